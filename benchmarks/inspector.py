@@ -12,7 +12,7 @@ from websockets.typing import Origin
 
 import cellengine
 from benchmarks.harness import GAMES, Row, Timed, race, require
-from cellengine.inspection import tree
+from cellengine.app.inspection import tree
 
 COUNT, TICKS = 100_000, 300
 LOOK = {"selected": 1, "tree": {"start": COUNT // 2, "count": 70}, "panels": ["entity", "systems"]}

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import orjson
 
 from cellengine import NO_ENTITY, Game, World
-from cellengine.cluster import Cluster
 from cellengine.hosting.checkpoint import resume
+from cellengine.hosting.database import Cluster
 
 MINTED = {"town": range(1, 101), "caves": range(101, 201), "mine": range(201, 301)}
 

@@ -16,8 +16,8 @@ from benchmarks.harness import GAMES
 from benchmarks.instances_census import MINTED, Census
 from benchmarks.instances_processes import Child, Line, Redis, hold_port, wait_until
 from cellengine import CellEngineError, Game
-from cellengine.cluster import open_cluster
 from cellengine.hosting import Host
+from cellengine.hosting.database import open_cluster
 from cellengine.net import Client, connect
 
 LEASE_SECONDS, TICKET_SECONDS = 4.0, 6.0
@@ -26,7 +26,7 @@ _ASK_AGAIN_SECONDS = 0.5
 
 def warm_game() -> Game:
     """The game, with all that a transfer runs imported and compiled, so that no fork does either."""
-    for module in "redis", "cellengine.net.dialer":
+    for module in "redis", "cellengine.net.transport.dialer":
         importlib.import_module(module)
     game = cellengine.load(GAMES / "instances")
     with Host(game) as host:

@@ -4,38 +4,38 @@ import importlib
 from typing import TYPE_CHECKING
 
 from cellengine import draw
-from cellengine.assets import Assets
-from cellengine.assets.lettering import add_text
+from cellengine.addons.collision.spatial import RayHit, Spatial
+from cellengine.addons.input.queue import Command, Input
+from cellengine.addons.navigation.flow import FlowField
+from cellengine.addons.navigation.tile_grid import TileGrid
+from cellengine.addons.pools.pools import PoolStats
+from cellengine.addons.tilemap.layer import TileLayer
+from cellengine.addons.tilemap.maps import Maps
+from cellengine.app.autosave import Autosave
+from cellengine.app.history import History
+from cellengine.app.inspection.snapshot import inspect
+from cellengine.app.loop.loop import Loop
+from cellengine.app.replay.playback import Replayed, replay
+from cellengine.app.replay.recording import Recording
+from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem
+from cellengine.core.game.game import Game, load
+from cellengine.core.save.snapshot import Snapshot
+from cellengine.core.schedule.system import System
+from cellengine.core.schema.color import Color
+from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.store.events import Events
+from cellengine.core.store.query import Query
+from cellengine.core.version import __version__
+from cellengine.core.world.world import World
 from cellengine.draw import DrawList
+from cellengine.draw.assets import Assets
 from cellengine.draw.renderer import Renderer
-from cellengine.errors import CellEngineError, CellEngineWarning, Problem
-from cellengine.game.game import Game, load
-from cellengine.grid.flow import FlowField
-from cellengine.grid.tile_grid import TileGrid
-from cellengine.input.queue import Command, Input
-from cellengine.inspection.snapshot import inspect
-from cellengine.loop.loop import Loop
-from cellengine.reload.reloader import Reloader
-from cellengine.replays.playback import Replayed, replay
-from cellengine.replays.recording import Recording
-from cellengine.save.autosave import Autosave
-from cellengine.save.history import History
-from cellengine.save.snapshot import Snapshot
-from cellengine.schedule.pools import PoolStats
-from cellengine.schedule.system import System
-from cellengine.schema.color import Color
-from cellengine.schema.field import NO_ENTITY
-from cellengine.spatial.spatial import RayHit, Spatial
-from cellengine.store.events import Events
-from cellengine.store.query import Query
-from cellengine.tiles.layer import TileLayer
-from cellengine.tiles.maps import Maps
-from cellengine.version import __version__
-from cellengine.world.world import World
+from cellengine.draw.text.add_text import add_text
+from cellengine.tools.reload.reloader import Reloader
 
 if TYPE_CHECKING:
     from cellengine import hosting, net
-    from cellengine.inspector.inspector import Inspector
+    from cellengine.tools.inspector.inspector import Inspector
 else:
 
     def __getattr__(name: str) -> object:
@@ -43,7 +43,7 @@ else:
         if name in ("hosting", "net"):
             return importlib.import_module(f"cellengine.{name}")
         if name == "Inspector":
-            return importlib.import_module("cellengine.inspector.inspector").Inspector
+            return importlib.import_module("cellengine.tools.inspector.inspector").Inspector
         raise AttributeError(f"module 'cellengine' has no attribute {name!r}")
 
 

@@ -1,6 +1,6 @@
 """`python -m cellengine`, the same as the `cellengine` command."""
 
-from cellengine.cli import main
+from cellengine.tools.cli import main
 
 if __name__ == "__main__":
     main()

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from make_art import WHITE, Canvas
 
-TEMPLATES = Path(__file__).resolve().parent.parent / "cellengine/authoring/templates"
+TEMPLATES = Path(__file__).resolve().parent.parent / "cellengine/tools/new/templates"
 DARK = (24, 24, 40)
 
 

@@ -59,7 +59,7 @@ class Shelves:
                 return None
 
 
-class Atlas:
+class TextureAtlas:
     """The images that frames have used so far. Its GL context must be current for every call."""
 
     def __init__(self, gl: moderngl.Context, assets: Assets) -> None:

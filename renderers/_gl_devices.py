@@ -30,7 +30,7 @@ _UNREAD = 10_000
 """How many events are kept for a caller who never asks for them."""
 
 
-class Listener:
+class DeviceListener:
     """Collects what glfw reports of one window while it polls."""
 
     def __init__(self, handle: Any) -> None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from cellengine import Assets, CellEngineError, Color, Problem
 from cellengine.draw import Affine, Frame, FrameStats, Hook, Material, Pass, Run, Sprites
 
-from ._gl_atlas import Atlas
+from ._gl_atlas import TextureAtlas
 from ._gl_calls import color_texture
 from ._gl_programs import Variant, choose, compile_material, compile_variant, distinct
 from ._gl_stream import Orphans, Ring, open_stream, padded
@@ -95,13 +95,13 @@ class _Shader:
                 self.quads.bind(location, kind, buffer, f"{elements}{element}", offset, stride, divisor)
 
 
-class Painter:
+class GLPainter:
     """Its GL context must be current for every call."""
 
     def __init__(self, gl: moderngl.Context, assets: Assets, size: tuple[int, int]) -> None:
         self._gl, self._assets = gl, assets
         self._make_target(size)
-        self.atlas = Atlas(gl, assets)
+        self.atlas = TextureAtlas(gl, assets)
         self.stream: Ring | Orphans = open_stream(gl)
         self._shaders: dict[Variant | Material, _Shader] = {}
         self._residents: dict[int, _Resident] = {}

@@ -10,7 +10,7 @@ import moderngl
 from cellengine import CellEngineError, Problem
 from cellengine.draw import Window, WindowOptions
 
-from ._gl_devices import Listener, read_gamepads
+from ._gl_devices import DeviceListener, read_gamepads
 
 # Untyped on purpose: its stubs promise str where it passes bytes, and refuse the None that it documents.
 glfw: Any = importlib.import_module("glfw")
@@ -64,7 +64,7 @@ class GLWindow(Window):
         self._handle = _create(size, options.title, install_gl)
         GLWindow._open += 1
         try:
-            self._listener = Listener(self._handle)
+            self._listener = DeviceListener(self._handle)
             glfw.make_context_current(self._handle)
             glfw.swap_interval(int(self._vsync))
             moderngl.init_context(_Loader(self._handle))

@@ -12,7 +12,7 @@ from PIL import Image
 from cellengine import Assets, CellEngineError, Problem
 from cellengine.draw import Backend, Frame, FrameStats, Material, WindowOptions
 
-from ._gl_painter import Painter
+from ._gl_painter import GLPainter
 
 if TYPE_CHECKING:
     from ._gl_window import GLWindow
@@ -39,7 +39,7 @@ class GLBackend(Backend):
         self._opaque = True
         try:
             with self._gl:
-                self._painter = Painter(self._gl, assets, size)
+                self._painter = GLPainter(self._gl, assets, size)
         except BaseException:
             self.close()
             raise

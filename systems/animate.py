@@ -26,7 +26,7 @@ class Animate(System):
     assets: Assets
 
     def __init__(self) -> None:
-        self._reel = _Reel()
+        self._reel = _ClipTable()
         self._changes = np.empty((2, 2, 0), np.intp)
 
     def start(self) -> None:
@@ -60,7 +60,7 @@ class Animate(System):
         _assign(texture, turns[0, :turned], turns[1, :turned], reel.textures)
 
 
-class _Reel:
+class _ClipTable:
     """Every clip met so far, in whole milliseconds, as `advance` reads them.
 
     It only repeats what the files say: its order depends on history, and no result depends on its order.

@@ -37,7 +37,7 @@ class Tween(System):
     def update_all(self, tween: Any) -> None:
         if not len(tween):
             return
-        run = _Run(self.world, tween, self._place)
+        run = _TweenTick(self.world, tween, self._place)
         orphans, ended = run.orphans(), run.play(self.dt)
         gone = run.ids[orphans]
         if len(ended):
@@ -69,7 +69,7 @@ def _turns(targets: _tweened.Ids, fields: Rows, times: Floats, rows: Rows) -> It
         yield youngest[turns == turn]
 
 
-class _Run:
+class _TweenTick:
     """One tick of all tweens. Rows are always ascending."""
 
     def __init__(self, world: World, tween: Any, place: Callable[[str], Place]) -> None:

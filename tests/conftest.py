@@ -16,10 +16,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import cellengine
-from cellengine.assets import Assets
-from cellengine.cli import main
+from cellengine.draw.assets import Assets
 from cellengine.draw.renderer import open_renderer
 from cellengine.draw.view import View
+from cellengine.tools.cli import main
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -62,7 +62,7 @@ def test_the_readme_lists_every_page():
 
 def test_the_manual_and_the_examples_import_only_what_is_public():
     public = set(re.findall(r"^cellengine[\w.]*", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE))
-    files = [*ROOT.glob("examples/**/*.py"), *ROOT.glob("cellengine/authoring/templates/**/*.py")]
+    files = [*ROOT.glob("examples/**/*.py"), *ROOT.glob("cellengine/tools/new/templates/**/*.py")]
     sources = [path.read_text("utf-8") for path in files]
     sources += [text for page in PAGES for language, _, text in blocks(page) if language in ("py", "python")]
     used = set()

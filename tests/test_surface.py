@@ -15,15 +15,15 @@ from pathlib import Path
 import cellengine.systems
 import typer.main
 
-from cellengine.assets.clip import Clip
-from cellengine.cli.commands import app
-from cellengine.loop.metrics import Metrics
-from cellengine.net.replica import PredictionStats
-from cellengine.replication.region import Candidates
-from cellengine.schedule.report import SystemReport
-from cellengine.schema.cell import Cell
-from cellengine.schema.field import Field
-from cellengine.store.hierarchy import Transforms
+from cellengine.addons.networking.region import Candidates
+from cellengine.app.loop.metrics import Metrics
+from cellengine.core.schedule.report import SystemReport
+from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.field import Field
+from cellengine.core.store.hierarchy import Transforms
+from cellengine.draw.assets.clip import Clip
+from cellengine.net.replica.replica import PredictionStats
+from cellengine.tools.cli.commands import app
 
 API = Path(__file__).parent.parent / "docs/api.md"
 MODULES = ["cellengine", "cellengine.draw", "cellengine.net", "cellengine.hosting"]

@@ -19,7 +19,7 @@ from cellengine.compiler.kinds import (
     Maybe,
     Value,
 )
-from cellengine.compiler.layout import Header, Layout, TextCode
+from cellengine.compiler.layout import BlockLayout, Header, TextCode
 from cellengine.compiler.signals import TURNS
 
 EXACT = 2**53
@@ -39,7 +39,7 @@ class Facts:
 
 
 @dataclass
-class Path:
+class Branch:
     """A block that still lacks its jump, and the variables at its end."""
 
     block: Block
@@ -47,7 +47,7 @@ class Path:
 
 
 class Body(Emitter):
-    def __init__(self, layout: Layout, facts: Facts) -> None:
+    def __init__(self, layout: BlockLayout, facts: Facts) -> None:
         super().__init__()
         self.layout = layout
         self.facts = facts
@@ -167,11 +167,11 @@ class Body(Emitter):
             flag, value = value.parts[0], Value(value.kind.inner, value.parts[1:])
         return [flag, *self.convert(value, kind.inner).parts]
 
-    def leave(self, result: Value | None = None) -> Path:
+    def leave(self, result: Value | None = None) -> Branch:
         """Set the current path aside, to be given to `meet`."""
-        return Path(self.block, {**self.variables, RESULT: result or Value(kinds.NONE)})
+        return Branch(self.block, {**self.variables, RESULT: result or Value(kinds.NONE)})
 
-    def follow(self, start: Path, code: Callable[[], Value | None]) -> list[Path]:
+    def follow(self, start: Branch, code: Callable[[], Value | None]) -> list[Branch]:
         """Emit `code` on a path, and return that path's end unless it never gets there."""
         self.block, self.variables = start.block, dict(start.variables)
         try:
@@ -179,7 +179,7 @@ class Body(Emitter):
         except Unreachable:
             return []
 
-    def arrive(self, path: Path, wanted: dict[str, Kind], target: Block) -> list[Path]:
+    def arrive(self, path: Branch, wanted: dict[str, Kind], target: Block) -> list[Branch]:
         """Convert a path's variables, and jump."""
 
         def convert() -> Value:
@@ -190,7 +190,7 @@ class Body(Emitter):
 
         return self.follow(path, convert)
 
-    def meet(self, paths: list[Path]) -> Value:
+    def meet(self, paths: list[Branch]) -> Value:
         """Continue from all these paths at once. Returns their result."""
         target = self.new_block()
         names = dict.fromkeys(name for path in paths for name in path.variables)
@@ -210,12 +210,12 @@ class Body(Emitter):
             self.variables[name] = Value(kind, tuple(parts))
         return self.variables.pop(RESULT)
 
-    def split(self, condition: str) -> tuple[list[Path], list[Path]]:
+    def split(self, condition: str) -> tuple[list[Branch], list[Branch]]:
         """The path on which a condition holds and the one on which it does not, where there can be one."""
         if condition in (TRUE, FALSE):
             return ([self.leave()], []) if condition == TRUE else ([], [self.leave()])
         yes, no = self.branch(condition)
-        return [Path(yes, self.variables)], [Path(no, self.variables)]
+        return [Branch(yes, self.variables)], [Branch(no, self.variables)]
 
     def fork(self, condition: str, yes: Callable[[], Value | None], no: Callable[[], Value | None]) -> Value:
         """`yes() if condition else no()`."""
@@ -229,7 +229,7 @@ class Body(Emitter):
         if (known := literal(index)) is not None:
             self.require(self.between(0, index, len(cases) - 1))
             return cases[known]() or Value(kinds.NONE)
-        starts = [Path(self.new_block(), self.variables) for _ in cases]
+        starts = [Branch(self.new_block(), self.variables) for _ in cases]
         targets = " ".join(f"i64 {number}, label %{start.block.label}" for number, start in enumerate(starts))
         self.do(f"switch i64 {index}, label %hand_back [{targets}]")
         return self.meet(
@@ -237,6 +237,6 @@ class Body(Emitter):
         )
 
 
-def phi(type: str, paths: list[Path], name: str, index: int) -> str:
+def phi(type: str, paths: list[Branch], name: str, index: int) -> str:
     sources = (f"[{path.variables[name].parts[index]}, %{path.block.label}]" for path in paths)
     return f"phi {type} {', '.join(sources)}"

@@ -7,7 +7,7 @@ from cellengine.compiler.arithmetic import ZERO
 from cellengine.compiler.body import Body
 from cellengine.compiler.ir import FALSE, TRUE, Unsupported
 from cellengine.compiler.kinds import BOOL, INT, NONE, NUMBERS, TEXT, Choice, Group, Maybe, Value, boolean
-from cellengine.schema.color import Color, parse_color
+from cellengine.core.schema.color import Color, parse_color
 
 _ORDER = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
 
@@ -26,7 +26,7 @@ def truth(body: Body, value: Value) -> str:
         return body.op(f"fcmp une double {value.operand}, {ZERO}")
     if isinstance(kind, Choice):
         return body.pick(value.operand, "i1", [TRUE if option else FALSE for option in kind.options])
-    if kind == NONE or isinstance(kind, Group | kinds.Row):
+    if kind == NONE or isinstance(kind, Group | kinds.CellRef):
         return FALSE if kind == NONE or (isinstance(kind, Group) and not kind.items) else TRUE
     raise Unsupported(f"{kind.noun} is used as a condition")
 

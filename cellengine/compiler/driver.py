@@ -10,7 +10,7 @@ to call the C library or to be handed back, the buffers are dropped and the grou
 from cellengine.compiler.fields import Fields, Staged, machine_type
 from cellengine.compiler.ir import Emitter
 from cellengine.compiler.layout import ColumnAddress, Header, Status
-from cellengine.store.buffers import BLOCK
+from cellengine.core.store.buffers import BLOCK
 
 DENSE = 12
 """With fewer matches in a block than this, visiting them one by one is quicker."""

@@ -14,11 +14,11 @@ from cellengine.compiler.fields import Fields
 from cellengine.compiler.ir import TRUE, Unsupported, double
 from cellengine.compiler.kinds import Choice, Group, Maybe, Value
 from cellengine.compiler.layout import Header
-from cellengine.errors import CellEngineError
-from cellengine.prefab.spawn import find_prefab
-from cellengine.schema.cell import find_cell
-from cellengine.schema.field import FLOAT_TYPES, Field
-from cellengine.store import random
+from cellengine.core.errors import CellEngineError
+from cellengine.core.prefab.spawn import find_prefab
+from cellengine.core.schema.cell import find_cell
+from cellengine.core.schema.field import FLOAT_TYPES, Field
+from cellengine.core.store import random
 
 RECORD_HEAD = 2
 

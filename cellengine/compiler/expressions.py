@@ -18,7 +18,7 @@ from cellengine.compiler.inputs import SELF, Inputs, attribute_of
 from cellengine.compiler.ir import FALSE, TRUE, Unsupported
 from cellengine.compiler.kinds import Group, Maybe, Method, Outside, Value, boolean
 from cellengine.compiler.library import FUNCTIONS
-from cellengine.errors import CellEngineError
+from cellengine.core.errors import CellEngineError
 
 _NAMES = {
     ast.JoinedStr: "an f-string",
@@ -195,7 +195,7 @@ class Expressions:
     def attribute(self, owner: Value, node: ast.Attribute) -> Value:
         owner, name = self.body.present(owner), _unmangled(node.attr)
         kind, engine = owner.kind, self.context.engine
-        if isinstance(kind, kinds.Row):
+        if isinstance(kind, kinds.CellRef):
             return self.fields.read(owner, name)
         if kind == kinds.WORLD and (name in ("tick", "query") or name in engine.world):
             return engine.tick() if name == "tick" else Value(Method(name, kind))

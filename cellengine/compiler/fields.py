@@ -15,16 +15,16 @@ from cellengine.compiler import kinds
 from cellengine.compiler.body import Body
 from cellengine.compiler.comparison import channels, equal, is_color
 from cellengine.compiler.ir import FALSE, TRUE, Unsupported, double, literal
-from cellengine.compiler.kinds import Array, Choice, Maybe, Row, Value
+from cellengine.compiler.kinds import Array, CellRef, Choice, Maybe, Value
 from cellengine.compiler.layout import UNDO_ENTRIES, ColumnAddress, Header, WordAddress
 from cellengine.compiler.subject import Subject
-from cellengine.schema.cell import find_cell
-from cellengine.schema.color import CHANNELS, Color
-from cellengine.schema.field import F32_LIMIT, FLOAT_TYPES, NO_ENTITY, Field
-from cellengine.schema.json_value import is_text
-from cellengine.schema.timed import companions_of, outdated_by
-from cellengine.store.allocator import SLOT_MASK
-from cellengine.store.store import bit_number
+from cellengine.core.schema.cell import find_cell
+from cellengine.core.schema.color import CHANNELS, Color
+from cellengine.core.schema.field import F32_LIMIT, FLOAT_TYPES, NO_ENTITY, Field
+from cellengine.core.schema.json_value import is_text
+from cellengine.core.schema.timed import companions_of, outdated_by
+from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.core.store.store import bit_number
 
 _BITS = {"float": 32, "double": 64}
 _CHANNEL = Field("", "", "u8")
@@ -81,14 +81,14 @@ class Fields:
         """A slot's cell, or None."""
         body, cell = self.body, find_cell(self.subject.cells, name)
         if slot == "%slot" and name in self.subject.required:
-            return Value(Row(name, own=True), (slot,))
+            return Value(CellRef(name, own=True), (slot,))
         address = body.op(f"getelementptr i8, ptr {body.given(WordAddress(name), 'ptr')}, i64 {slot}")
         bit = 1 << bit_number(self.subject.cells, cell.name) % 8
         masked = body.op(f"and i8 {body.op(f'load i8, ptr {address}')}, {np.uint8(bit).astype(np.int8)}")
-        return Value(Maybe(Row(name, own=False), kinds.NONE), (body.op(f"icmp ne i8 {masked}, 0"), slot))
+        return Value(Maybe(CellRef(name, own=False), kinds.NONE), (body.op(f"icmp ne i8 {masked}, 0"), slot))
 
     def resource(self, name: str) -> Value:
-        return Value(Row(find_cell(self.subject.cells, name, "resource").name, own=True), ("0",))
+        return Value(CellRef(find_cell(self.subject.cells, name, "resource").name, own=True), ("0",))
 
     def field(self, cell: str, name: str) -> Field:
         field = self.subject.cells[cell].field(name)
@@ -104,7 +104,7 @@ class Fields:
 
     def _place(self, row: Value, field: Field) -> str:
         """A pointer to a scalar field."""
-        assert isinstance(row.kind, Row)
+        assert isinstance(row.kind, CellRef)
         body, key = self.body, (field.cell, field.name)
         if not row.kind.own and key not in body.facts.shared_fields:
             body.facts.shared_fields.add(key)
@@ -119,7 +119,7 @@ class Fields:
         return self.staged[field].variable
 
     def read(self, row: Value, name: str) -> Value:
-        assert isinstance(row.kind, Row)
+        assert isinstance(row.kind, CellRef)
         if name == "eid":
             resource = self.subject.cells[row.kind.cell].kind == "resource"
             return kinds.integer(NO_ENTITY) if resource else self.entity_at(row.operand)
@@ -135,7 +135,7 @@ class Fields:
         return value
 
     def write(self, row: Value, name: str, value: Value) -> None:
-        assert isinstance(row.kind, Row)
+        assert isinstance(row.kind, CellRef)
         field = self.field(row.kind.cell, name)
         if field.shape:
             raise Unsupported(f"{field.path} is assigned as a whole, where only its elements can be")

@@ -8,8 +8,8 @@ import ast
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from cellengine.schema.field import FLOAT_TYPES, Field
-from cellengine.schema.timed import outdated_by
+from cellengine.core.schema.field import FLOAT_TYPES, Field
+from cellengine.core.schema.timed import outdated_by
 
 LATER = (ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.GeneratorExp)
 """Code that may run after this entity's turn. It needs a row, which knows when it has gone stale."""

@@ -27,11 +27,11 @@ from cellengine.compiler.body import Body
 from cellengine.compiler.ir import Unsupported
 from cellengine.compiler.kinds import Method, Outside, Value
 from cellengine.compiler.layout import LengthOf
-from cellengine.schema.color import Color
-from cellengine.store.query import Query
-from cellengine.store.row import Row
-from cellengine.store.sorted_set import SortedFrozenSet, SortedSet
-from cellengine.store.store import Store
+from cellengine.core.schema.color import Color
+from cellengine.core.store.query import Query
+from cellengine.core.store.row import Row
+from cellengine.core.store.sorted_set import SortedFrozenSet, SortedSet
+from cellengine.core.store.store import Store
 
 SELF = Outside("self", "self", lambda system: system)
 MAX_PASSED = 16
@@ -52,7 +52,7 @@ class Missing(Unsupported):
 
 
 @dataclass(frozen=True)
-class Input:
+class LoopInput:
     source: Outside
     accepts: Callable[[Any, Store], bool]
     passed: type | None = None
@@ -62,7 +62,7 @@ class Input:
 class Inputs:
     def __init__(self, system: object) -> None:
         self._system = system
-        self.found: dict[Hashable, Input] = {}
+        self.found: dict[Hashable, LoopInput] = {}
 
     def peek(self, source: Outside) -> Any:
         """The present value."""
@@ -72,7 +72,7 @@ class Inputs:
             raise Missing(f"{source.label} does not exist yet") from None
 
     def expect(self, source: Outside, accepts: Callable[[Any], bool], **options: Any) -> None:
-        self.found.setdefault(source.key, Input(source, lambda value, store: accepts(value), **options))
+        self.found.setdefault(source.key, LoopInput(source, lambda value, store: accepts(value), **options))
 
     def lift(self, body: Body, source: Outside) -> Value:
         """The compiled form of a Python value, recording what that assumes."""
@@ -106,8 +106,8 @@ class Inputs:
             return self._container(body, source, value)
         if isinstance(value, Row) and value._table.cell.kind == "resource":
             name = value._table.cell.name
-            self.found[source.key] = Input(source, lambda v, store: type(v) is store.resources[name].row)
-            return Value(kinds.Row(name, own=True), ("0",))
+            self.found[source.key] = LoopInput(source, lambda v, store: type(v) is store.resources[name].row)
+            return Value(kinds.CellRef(name, own=True), ("0",))
         if kind is MethodType:
             function = source.part("function", source.label, operator.attrgetter("__func__"))
             self.lift(body, function)

@@ -19,12 +19,12 @@ from cellengine.compiler.layout import (
 )
 from cellengine.compiler.signals import TURNS, SignalCheck
 from cellengine.compiler.translate import Translation
-from cellengine.store.allocator import Ids
-from cellengine.store.buffers import address, grown
-from cellengine.store.match import Members
-from cellengine.store.query import Query
-from cellengine.store.store import Store
-from cellengine.store.strings import Strings
+from cellengine.core.store.allocator import Ids
+from cellengine.core.store.buffers import address, grown
+from cellengine.core.store.match import Members
+from cellengine.core.store.query import Query
+from cellengine.core.store.store import Store
+from cellengine.core.store.strings import Strings
 
 MAX_BUFFER = 2**22
 """An entity that needs more records or ids than this by itself is handed back."""

@@ -91,7 +91,7 @@ class Group(Kind):
 
 
 @dataclass(frozen=True)
-class Row(Kind):
+class CellRef(Kind):
     """A cell, by slot. It is `own` if it is known to be a resource, or a cell that this entity must have."""
 
     cell: str
@@ -232,8 +232,8 @@ def unite(a: Kind, b: Kind) -> Kind:
         return Choice(tuple(dict.fromkeys(a.options + b.options)))
     if is_text(a) and is_text(b):
         return TEXT
-    if isinstance(a, Row) and isinstance(b, Row) and a.cell == b.cell:
-        return Row(a.cell, own=False)
+    if isinstance(a, CellRef) and isinstance(b, CellRef) and a.cell == b.cell:
+        return CellRef(a.cell, own=False)
     if isinstance(a, Group) and isinstance(b, Group) and _outline(a) == _outline(b):
         return Group(a.form, tuple(map(unite, a.items, b.items)), a.keys)
     return Conflict(f"{a.noun} on one path and {b.noun} on another")

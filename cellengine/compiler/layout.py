@@ -67,7 +67,7 @@ class LengthOf:
     query: Hashable
 
 
-class Layout:
+class BlockLayout:
     """Gives a word after the header to each thing that the loop needs."""
 
     def __init__(self) -> None:

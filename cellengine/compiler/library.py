@@ -13,7 +13,7 @@ from cellengine.compiler.comparison import order, truth
 from cellengine.compiler.fields import Fields
 from cellengine.compiler.ir import Unsupported, double
 from cellengine.compiler.kinds import Value, boolean, real
-from cellengine.schema.color import Color
+from cellengine.core.schema.color import Color
 
 C_FUNCTIONS = ("acos", "asin", "atan", "cos", "cosh", "exp", "log10", "log2", "sin", "sinh", "tan", "tanh")
 """Those that `math` passes straight to C, for one argument."""

@@ -2,7 +2,7 @@
 
 import ast
 
-from cellengine.compiler.source import stored_names
+from cellengine.core.parsing.python_source import stored_names
 
 
 def assigns_before_use(statements: list[ast.stmt]) -> bool:

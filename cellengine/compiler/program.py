@@ -9,7 +9,7 @@ from cellengine.compiler.kernel import Kernel
 from cellengine.compiler.rewrite import Rewritten, rewrite
 from cellengine.compiler.subject import Subject
 from cellengine.compiler.translate import Translation, translate
-from cellengine.store.store import Store
+from cellengine.core.store.store import Store
 
 MAX_KEPT = 16
 

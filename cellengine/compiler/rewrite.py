@@ -14,9 +14,9 @@ from typing import Any
 
 from cellengine.compiler.indexer import LATER, Indexer, code
 from cellengine.compiler.locals_check import assigns_before_use
-from cellengine.compiler.source import function_node, stored_names
 from cellengine.compiler.subject import Subject
-from cellengine.schema.field import Field
+from cellengine.core.parsing.python_source import function_node, stored_names
+from cellengine.core.schema.field import Field
 
 _NEEDS_ITS_OWN_FRAME = {"breakpoint", "dir", "eval", "exec", "locals", "set_trace", "super", "vars"}
 _BUILT_IN = {f"__{kind.__name__}": kind for kind in (type, bool, int, TypeError)}

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from cellengine.compiler import arithmetic, containers, kinds
-from cellengine.compiler.body import Path, phi
+from cellengine.compiler.body import Branch, phi
 from cellengine.compiler.containers import Walk
 from cellengine.compiler.expressions import Expressions
 from cellengine.compiler.fields import Place
 from cellengine.compiler.ir import Unreachable, Unsupported, literal
 from cellengine.compiler.kinds import UNBOUND, Outside, Value, integer
-from cellengine.compiler.source import stored_names
-from cellengine.schema.color import CHANNELS
+from cellengine.core.parsing.python_source import stored_names
+from cellengine.core.schema.color import CHANNELS
 
 SHORT_LOOP = 64
 """Loops that are known to take at most this many turns for one entity need not look out for Ctrl-C."""
@@ -34,9 +34,9 @@ def _has_effects(node: ast.expr) -> bool:
 
 
 @dataclass
-class _Loop:
-    breaks: list[Path] = field(default_factory=list)
-    continues: list[Path] = field(default_factory=list)
+class _LoopExits:
+    breaks: list[Branch] = field(default_factory=list)
+    continues: list[Branch] = field(default_factory=list)
 
 
 class Statements:
@@ -46,8 +46,8 @@ class Statements:
         self.expressions = expressions
         self.body, self.fields = expressions.body, expressions.fields
         self.value, self.test = expressions.value, expressions.test
-        self.returns: list[Path] = []
-        self._loops: list[_Loop] = []
+        self.returns: list[Branch] = []
+        self._loops: list[_LoopExits] = []
 
     def suite(self, statements: list[ast.stmt]) -> None:
         for node in statements:
@@ -132,7 +132,7 @@ class Statements:
         fields = self.fields
         if isinstance(target, ast.Attribute | ast.Subscript):
             owner = self.body.present(self.value(target.value))
-            if isinstance(target, ast.Attribute) and isinstance(owner.kind, kinds.Row):
+            if isinstance(target, ast.Attribute) and isinstance(owner.kind, kinds.CellRef):
                 return partial(fields.read, owner, target.attr), partial(fields.write, owner, target.attr)
             if isinstance(target, ast.Subscript) and isinstance(owner.kind, kinds.Array):
                 *outer, last = containers.array_steps(self.value(target.slice))
@@ -207,7 +207,7 @@ class Statements:
 
     def _loop(self, node: ast.For | ast.While, goes_on: Callable[[], str], turn: Callable[[], None]) -> None:
         """Variables that the loop assigns get the kinds that earlier passes found them to need."""
-        body, facts, loop = self.body, self.body.facts, _Loop()
+        body, facts, loop = self.body, self.body.facts, _LoopExits()
         keys = {name: (self.expressions.calls, node, name) for name in sorted(stored_names(node))}
         wanted = {}
         for name, key in keys.items():
@@ -221,7 +221,7 @@ class Statements:
             name: Value(kind, tuple(body.name() for _ in kind.layout)) for name, kind in wanted.items()
         }
         body.block, body.variables = head, {**arrivals[0].variables, **carried}
-        finished: list[Path] = []
+        finished: list[Branch] = []
         try:
             going, finished = body.split(goes_on())
             self._loops.append(loop)

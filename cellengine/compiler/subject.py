@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cellengine.prefab.template import Prefab
-from cellengine.schema.cell import Cell
+from cellengine.core.prefab.template import Prefab
+from cellengine.core.schema.cell import Cell
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,13 @@ from cellengine.compiler.driver import module_text
 from cellengine.compiler.engine_calls import RECORD_HEAD, EngineCalls, Site
 from cellengine.compiler.expressions import Context, Expressions
 from cellengine.compiler.fields import Fields
-from cellengine.compiler.inputs import SELF, Input, Inputs, attribute_of
+from cellengine.compiler.inputs import SELF, Inputs, LoopInput, attribute_of
 from cellengine.compiler.ir import Unreachable, Unsupported
 from cellengine.compiler.kinds import Method, Outside, Value
-from cellengine.compiler.layout import Header, Layout
-from cellengine.compiler.source import function_node
+from cellengine.compiler.layout import BlockLayout, Header
 from cellengine.compiler.statements import Statements
 from cellengine.compiler.subject import Subject
+from cellengine.core.parsing.python_source import function_node
 
 MAX_CALLS = 2000
 """How many calls may be inlined, which grows exponentially where helpers call helpers several times."""
@@ -25,8 +25,8 @@ MAX_CALLS = 2000
 @dataclass(frozen=True, eq=False)
 class Translation:
     text: str
-    layout: Layout
-    inputs: tuple[Input, ...]
+    layout: BlockLayout
+    inputs: tuple[LoopInput, ...]
     sites: tuple[Site, ...]
     record_width: int
     uses_random: bool
@@ -36,10 +36,10 @@ class Translation:
 
 def translate(subject: Subject, system: object) -> Translation:
     """Raises Unsupported. The result suits any system object that its inputs accept."""
-    layout, facts, inputs = Layout(), Facts(), Inputs(system)
+    layout, facts, inputs = BlockLayout(), Facts(), Inputs(system)
     while True:
         facts.changed = False
-        attempt = _Pass(subject, layout, facts, inputs)
+        attempt = _Translator(subject, layout, facts, inputs)
         try:
             finishes = attempt.run()
         except RecursionError:
@@ -57,8 +57,8 @@ def translate(subject: Subject, system: object) -> Translation:
     return Translation(text, layout, tuple(inputs.found.values()), tuple(engine.sites), width, *uses)
 
 
-class _Pass:
-    def __init__(self, subject: Subject, layout: Layout, facts: Facts, inputs: Inputs) -> None:
+class _Translator:
+    def __init__(self, subject: Subject, layout: BlockLayout, facts: Facts, inputs: Inputs) -> None:
         body = Body(layout, facts)
         fields = Fields(body, subject)
         self.context = Context(body, fields, EngineCalls(fields), inputs, self.inline)

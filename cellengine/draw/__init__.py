@@ -1,6 +1,6 @@
 """What a frame shows, in terms that any renderer can draw."""
 
-from cellengine.assets.material import Material
+from cellengine.draw.assets.material import Material
 from cellengine.draw.backend import Backend, FrameStats, Window, WindowOptions
 from cellengine.draw.camera import Camera
 from cellengine.draw.draw_list import DrawList as DrawList

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellengine.errors import CellEngineError, error, show
-from cellengine.schema.color import Color, parse_color
+from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.schema.color import Color, parse_color
 
 _LOWEST, _HIGHEST = -(2**15), 2**15 - 1
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.errors import CellEngineError, error, show, suggest
+from cellengine.core.save.kinds import PICTURE_MARK
 from cellengine.draw.frame import Frame
-from cellengine.errors import CellEngineError, error, show, suggest
-from cellengine.save.kinds import PICTURE_MARK
 
 if TYPE_CHECKING:
-    from cellengine.assets import Assets
-    from cellengine.assets.material import Material
+    from cellengine.draw.assets import Assets
+    from cellengine.draw.assets.material import Material
 
 ENTRY_POINTS = "cellengine.renderers"
 _PACKAGE = "cellengine.renderers"

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cellengine.core.errors import error
+from cellengine.core.schema.color import Color
 from cellengine.draw import arguments
 from cellengine.draw.frame import Affine
 from cellengine.draw.snapping import Trail
 from cellengine.draw.view import Points, View
-from cellengine.errors import error
-from cellengine.schema.color import Color
 
 Box = tuple[float, float, float, float]
 _CLEAR = Color(0, 0, 0, 0)

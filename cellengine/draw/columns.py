@@ -41,7 +41,7 @@ def kernels() -> ModuleType:
 
 
 @dataclass
-class Rows:
+class DrawRows:
     """What one call added. `texture` indexes `textures`. Lines have `to_x`, `to_y` and `to_z` as well."""
 
     count: int
@@ -50,7 +50,7 @@ class Rows:
     material: str = ""
     values: Columns = field(default_factory=dict)
 
-    def only(self, chosen: NDArray[np.bool_], scratch: Scratch) -> "Rows":
+    def only(self, chosen: NDArray[np.bool_], scratch: Scratch) -> "DrawRows":
         """The rows that a mask, of one row or of all, chooses."""
         if chosen.all():
             return self

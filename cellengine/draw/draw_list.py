@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cellengine.core.errors import error, show
 from cellengine.draw import arguments
 from cellengine.draw.camera import Camera, fit, fit_hud
-from cellengine.draw.columns import DEFAULTS, Rows
+from cellengine.draw.columns import DEFAULTS, DrawRows
 from cellengine.draw.frame import Frame, Hook, Pass
-from cellengine.draw.reader import Reader, Textures
+from cellengine.draw.reader import ColumnReader, Textures
 from cellengine.draw.scratch import Scratch, sealed
 from cellengine.draw.stage import Stage
-from cellengine.draw.static import Shown, StaticSprites
+from cellengine.draw.static import StaticCall, StaticSprites
 from cellengine.draw.view import View
-from cellengine.errors import error, show
 
 if TYPE_CHECKING:
-    from cellengine.assets import Assets
+    from cellengine.draw.assets import Assets
 
 _DEFAULT_CAMERA = Camera()
 
@@ -174,7 +174,7 @@ class DrawList:
         x, y, z, opacity = (arguments.number("add_static", name, each) for name, each in given.items())
         layer = arguments.layer("add_static", "layer", layer)
         parallax = arguments.rates("add_static", "parallax", parallax)
-        self._world.shown.append(Shown(sprites, (x, y, z), layer, parallax, opacity))
+        self._world.shown.append(StaticCall(sprites, (x, y, z), layer, parallax, opacity))
 
     def add_hook(self, function: Callable[..., Any], *, layer: int = 0, hud: bool = False) -> None:
         """Have the renderer call `function` over this layer's sprites, once for each camera or on the HUD."""
@@ -219,18 +219,18 @@ class DrawList:
         """Keep something alive through the next frame, which may well need it again."""
         self._held.append(made)
 
-    def _read(self, method: str, given: Mapping[str, Any]) -> Rows:
-        return Reader(method, self._added).rows(given)
+    def _read(self, method: str, given: Mapping[str, Any]) -> DrawRows:
+        return ColumnReader(method, self._added).rows(given)
 
     def _add_tiles(self, **given: Any) -> None:
         """Like `add_sprites`, for those that must meet without seams."""
         self._add(self._read("add_sprites", {**given, "seamless": True}))
 
-    def _add_shapes(self, rows: Rows) -> None:
+    def _add_shapes(self, rows: DrawRows) -> None:
         # To a sprite, a size of 0 means its texture's.
         self._add(rows.only((rows.columns["width"] != 0) & (rows.columns["height"] != 0), self._added))
 
-    def _add(self, rows: Rows) -> None:
+    def _add(self, rows: DrawRows) -> None:
         if rows.columns["screen"] is DEFAULTS["screen"]:
             self._world.add(rows)
         else:

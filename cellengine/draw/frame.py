@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.errors import show
-from cellengine.schema.color import Color
+from cellengine.core.errors import show
+from cellengine.core.schema.color import Color
 
 Affine = tuple[tuple[float, float, float], tuple[float, float, float]]
 """`((a, b, x), (c, d, y))` takes the point (u, v) to `(a * u + b * v + x, c * u + d * v + y)`."""

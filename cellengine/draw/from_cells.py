@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellengine.core.store.buffers import as_slots
+from cellengine.core.store.match import Filter, match_for
+from cellengine.core.store.store import Store
 from cellengine.draw.camera import Camera
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.placement import Placement
-from cellengine.store.buffers import as_slots
-from cellengine.store.match import Filter, match_for
-from cellengine.store.store import Store
 
 if TYPE_CHECKING:
-    from cellengine.assets import Assets
+    from cellengine.draw.assets import Assets
 
 _ANIMATED = Filter(frozenset(["animation", "sprite"]))
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.store.native import kernel
 from cellengine.draw.scratch import sealed
-from cellengine.store.native import kernel
 
 Array = NDArray[Any]
 UNSEEN, SEEN, DOUBTFUL = range(3)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.store.buffers import Slots
+from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
+from cellengine.core.store.match import Filter, match_for
+from cellengine.core.store.store import Store
 from cellengine.draw.columns import kernels
 from cellengine.draw.scratch import Scratch, spread
 from cellengine.draw.snapping import Pixel
-from cellengine.store.buffers import Slots
-from cellengine.store.hierarchy import TRANSFORM_FIELDS
-from cellengine.store.match import Filter, match_for
-from cellengine.store.store import Store
 
 PATIENCE = 256
 """After this many ticks without a frame nobody is watching, and nothing more is copied."""

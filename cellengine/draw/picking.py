@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.draw.camera import Lens
-from cellengine.draw.columns import Rows, kernels
+from cellengine.draw.columns import DrawRows, kernels
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.frame import Frame, Run, Sprites
 from cellengine.draw.scratch import sealed
 
 if TYPE_CHECKING:
-    from cellengine.assets import Assets
+    from cellengine.draw.assets import Assets
 
 Array = NDArray[Any]
 
@@ -23,7 +23,7 @@ class OwnedList(DrawList):
 
     owners: NDArray[np.int64]
 
-    def _read(self, method: str, given: Mapping[str, Any]) -> Rows:
+    def _read(self, method: str, given: Mapping[str, Any]) -> DrawRows:
         rows = super()._read(method, given)
         rows.values = {"entity": sealed(self.owners)}
         return rows

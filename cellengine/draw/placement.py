@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.store.buffers import Index, Slots, as_slots
+from cellengine.core.store.match import Filter, match_for
+from cellengine.core.store.store import Store
 from cellengine.draw.columns import DEFAULTS, kernels, shrunk
 from cellengine.draw.last_tick import LastTick
 from cellengine.draw.scratch import Scratch, sealed, spread
-from cellengine.store.buffers import Index, Slots, as_slots
-from cellengine.store.match import Filter, match_for
-from cellengine.store.store import Store
 
 _HUD = Filter(frozenset(["hud"]))
 

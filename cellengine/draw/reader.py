@@ -7,10 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.draw.columns import DEFAULTS, Rows, kernels, one_row, shrunk
+from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.schema.color import parse_color
+from cellengine.draw.columns import DEFAULTS, DrawRows, kernels, one_row, shrunk
 from cellengine.draw.scratch import Scratch, sealed
-from cellengine.errors import CellEngineError, error, show
-from cellengine.schema.color import parse_color
 
 _FLOAT = DEFAULTS["x"]
 _LAYOUTS = {name: (like.dtype, like.shape[1:]) for name, like in DEFAULTS.items() if name != "texture"}
@@ -43,7 +43,7 @@ def _written_color(text: str) -> NDArray[Any] | None:
     return None if color is None else one_row(color, np.uint8)
 
 
-class Reader:
+class ColumnReader:
     """Reads one call's arguments. A read-only array of the right type is kept, and any other is copied."""
 
     def __init__(self, method: str, scratch: Scratch) -> None:
@@ -53,9 +53,9 @@ class Reader:
     def refusal(self, argument: str, cause: str, fix: str) -> CellEngineError:
         return error(f"the `{argument}` given to {self._method} {cause}", fix)
 
-    def rows(self, given: Mapping[str, Any]) -> Rows:
+    def rows(self, given: Mapping[str, Any]) -> DrawRows:
         """Columns for these arguments, and the defaults for the rest. The first array sets the count."""
-        rows = Rows(1, dict(DEFAULTS))
+        rows = DrawRows(1, dict(DEFAULTS))
         for name, value in given.items():
             if value is None and name in _OPTIONAL:
                 continue

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.errors import error, show
+from cellengine.core.save.disk import as_path, write_picture
+from cellengine.core.save.kinds import PICTURE_MARK
 from cellengine.draw.backend import Backend, DeviceEvent, FrameStats, WindowOptions, find_backend
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.view import View
-from cellengine.errors import error, show
-from cellengine.save.disk import as_path, write_picture
-from cellengine.save.kinds import PICTURE_MARK
 
 if TYPE_CHECKING:
-    from cellengine.assets import Assets
-    from cellengine.assets.material import Material
+    from cellengine.draw.assets import Assets
+    from cellengine.draw.assets.material import Material
 
 _threads: "weakref.WeakKeyDictionary[Renderer, int]" = weakref.WeakKeyDictionary()
 """The thread that opened each renderer."""

@@ -8,6 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.store import by_id
+from cellengine.core.store.batch import Batch
+from cellengine.core.store.match import match_for
+from cellengine.core.store.query import Query, Terms
+from cellengine.core.store.store import Store
 from cellengine.draw import arguments, from_cells
 from cellengine.draw.camera import Camera, Lens, TrailingCamera, fit
 from cellengine.draw.columns import kernels
@@ -17,15 +23,9 @@ from cellengine.draw.picking import OwnedList, pick
 from cellengine.draw.placement import Placement, Placer
 from cellengine.draw.snapping import Trail
 from cellengine.draw.view import View
-from cellengine.errors import CellEngineError, error, show
-from cellengine.store import by_id
-from cellengine.store.batch import Batch
-from cellengine.store.match import match_for
-from cellengine.store.query import Query, Terms
-from cellengine.store.store import Store
 
 if TYPE_CHECKING:
-    from cellengine.assets import Assets
+    from cellengine.draw.assets import Assets
 
 Size = Sequence[int] | None
 

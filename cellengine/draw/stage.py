@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.draw.camera import Camera, Lens
-from cellengine.draw.columns import DEFAULTS, Columns, Rows, gather, kernels
+from cellengine.draw.columns import DEFAULTS, Columns, DrawRows, gather, kernels
 from cellengine.draw.frame import Hook, Run
 from cellengine.draw.order import stable_order
 from cellengine.draw.scratch import Scratch, fill, sealed, spread
-from cellengine.draw.static import DRAWN, Shown, as_sprites, measure
+from cellengine.draw.static import DRAWN, StaticCall, as_sprites, measure
 from cellengine.draw.view import View
 
 if TYPE_CHECKING:
-    from cellengine.assets import Assets
+    from cellengine.draw.assets import Assets
 
 _FLAT = View()
 _CULLED_BY = ("x", "y", "z", "matrix", "texture", "width", "height", "anchor_x", "anchor_y", "layer")
@@ -29,8 +29,8 @@ class Stage:
 
     def __init__(self, scratch: Scratch, *, hud: bool) -> None:
         self._scratch, self._hud = scratch, hud
-        self.added: list[Rows] = []
-        self.shown: list[Shown] = []
+        self.added: list[DrawRows] = []
+        self.shown: list[StaticCall] = []
         self.hooks: list[tuple[int, Hook]] = []
         self._measured: tuple[Any, ...] = ()
         self._counting = np.arange(0)
@@ -43,7 +43,7 @@ class Stage:
         self.shown.clear()
         self.hooks.clear()
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: DrawRows) -> None:
         if rows.count:
             self.added.append(rows)
 
@@ -80,7 +80,7 @@ class Stage:
         kernels().combine(x, y, z, *by, out)
         return sealed(out)
 
-    def _join(self, added: list[Rows]) -> Columns:
+    def _join(self, added: list[DrawRows]) -> Columns:
         numbers: dict[str, int] = {}
         styles: dict[Style, int] = {}
         parts: list[Columns] = []
@@ -197,7 +197,7 @@ class Stage:
         return runs
 
 
-def _style(rows: Rows) -> Style:
+def _style(rows: DrawRows) -> Style:
     return rows.material, tuple((name, column.shape[1:]) for name, column in rows.values.items())
 
 
@@ -210,7 +210,7 @@ def _moved(columns: Columns, by: NDArray[Any]) -> Columns:
     return columns | {"x": x, "y": y}
 
 
-def _as_rectangles(lines: Rows, view: View) -> Rows:
+def _as_rectangles(lines: DrawRows, view: View) -> DrawRows:
     """Each line as a unit square about its middle, stretched by its matrix."""
     columns = dict(lines.columns)
     with np.errstate(all="ignore"):

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cellengine.core.errors import error
 from cellengine.draw.camera import Camera, Lens, whole
 from cellengine.draw.columns import DEFAULTS, Columns
 from cellengine.draw.frame import Run, Sprites
-from cellengine.draw.reader import Reader, Textures
+from cellengine.draw.reader import ColumnReader, Textures
 from cellengine.draw.scratch import Scratch, sealed, spread
 from cellengine.draw.view import View
-from cellengine.errors import error
 
 if TYPE_CHECKING:
-    from cellengine.assets import Assets
+    from cellengine.draw.assets import Assets
 
 DRAWN = tuple(name for name in Sprites.__dataclass_fields__ if name in DEFAULTS)
 """The columns of `Sprites`, in order."""
@@ -68,7 +68,7 @@ class StaticSprites:
     ) -> None:
         given = {**locals(), "seamless": True}
         del given["self"]
-        self._rows = rows = Reader("StaticSprites", Scratch()).rows(given)
+        self._rows = rows = ColumnReader("StaticSprites", Scratch()).rows(given)
         rows.columns = {name: sealed(column.copy()) for name, column in rows.columns.items()}
         if not all(np.isfinite(rows.columns[name]).all() for name in (*DRAWN, "z")):
             raise error("StaticSprites was given a number that is NaN or infinite", "Leave such sprites out.")
@@ -93,7 +93,7 @@ class StaticSprites:
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class StaticCall:
     """One call of `add_static`."""
 
     sprites: StaticSprites

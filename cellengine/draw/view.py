@@ -7,9 +7,9 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cellengine.core.errors import error
+from cellengine.core.schema.color import Color
 from cellengine.draw import arguments
-from cellengine.errors import error
-from cellengine.schema.color import Color
 
 Projection = Literal["top_down", "isometric", "dimetric", "matrix"]
 Matrix = tuple[tuple[float, float, float], tuple[float, float, float]]

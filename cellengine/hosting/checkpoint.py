@@ -7,25 +7,25 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from cellengine.errors import error
-from cellengine.game.game import Game
+from cellengine.core.errors import error
+from cellengine.core.game.game import Game
+from cellengine.core.save.load import loading
+from cellengine.core.save.migrate import migrate
+from cellengine.core.save.reader import read_save
+from cellengine.core.save.state import live_state
+from cellengine.core.save.transfer import export_each
+from cellengine.core.save.writer import save_pieces
+from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.world.world import World
 from cellengine.hosting.names import name_today
-from cellengine.net.containment.hooks import despite_hooks
-from cellengine.net.containment.report import ErrorLog
-from cellengine.net.records import NOTE, Outline, outline_of, spawn_record
-from cellengine.save.load import loading
-from cellengine.save.migrate import migrate
-from cellengine.save.reader import read_save
-from cellengine.save.state import live_state
-from cellengine.save.transfer import export_each
-from cellengine.save.writer import save_pieces
-from cellengine.schema.field import NO_ENTITY
-from cellengine.world.world import World
+from cellengine.net.server.containment.hooks import despite_hooks
+from cellengine.net.server.containment.report import ErrorLog
+from cellengine.net.server.records import NOTE, Outline, outline_of, spawn_record
 
 
 def capture(world: World) -> bytes:
     """An ordinary save. It holds the avatars too, as leaving them out would mean copying the world first."""
-    return b"".join(save_pieces(live_state(world._store, world.game._edition)))
+    return b"".join(save_pieces(live_state(world.store, world.game.save_schema)))
 
 
 def resume(game: Game, checkpoint: bytes) -> World:
@@ -33,12 +33,14 @@ def resume(game: Game, checkpoint: bytes) -> World:
 
     A game with one world has them for the tick in which it hears `client_left`, as that event promises.
     """
-    place = Path(f"the checkpoint of {game._config.instance or game.name}")
+    place = Path(f"the checkpoint of {game.config.instance or game.name}")
     with loading(place):
-        state = migrate(read_save(checkpoint, game._edition), game._edition, game._steps, str(place))
+        state = migrate(
+            read_save(checkpoint, game.save_schema), game.save_schema, game.migrations, str(place)
+        )
     world = game._world_of(state, None, loading(place))
-    if game._config.instance is not None:
-        _follow_renames(world, game._config.instance)
+    if game.config.instance is not None:
+        _follow_renames(world, game.config.instance)
         errors = ErrorLog()
         for _, avatar in seated_avatars(world):
             despite_hooks(world, partial(world.despawn, avatar), errors)
@@ -69,8 +71,8 @@ def records_of(world: World, avatars: Mapping[str, int], outline: Outline | None
     """
     note = b"," + orjson.dumps({NOTE: outline_of(world.game) if outline is None else outline})[1:]
     living = {name: avatar for name, avatar in avatars.items() if avatar}
-    slots = world._store.allocator.slots(np.array(list(living.values()), np.int64))
-    exports = [text[:-1] + note for text in export_each(world._store, world.game._edition, slots)]
+    slots = world.store.allocator.slots(np.array(list(living.values()), np.int64))
+    exports = [text[:-1] + note for text in export_each(world.store, world.game.save_schema, slots)]
     return dict.fromkeys(avatars, b"null") | dict(zip(living, exports, strict=True))
 
 

@@ -6,22 +6,22 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from weakref import WeakValueDictionary
 
-from cellengine.errors import error, show
-from cellengine.game.config_instances import kind_of
-from cellengine.game.game import Game
+from cellengine.addons.networking.instances import kind_of
+from cellengine.core.errors import error, show
+from cellengine.core.game.game import Game
 from cellengine.hosting.instance import Instance
 from cellengine.hosting.names import entry_of, instances_of
 from cellengine.hosting.residents import Residents
-from cellengine.net.claims import AccountStore
-from cellengine.net.link import JoinedLink, ServedLink
-from cellengine.net.listener import Listener
-from cellengine.net.lobby import Lobby
-from cellengine.net.local import Conditions, local_pair
-from cellengine.net.login import Hook
-from cellengine.net.pace import Pace
-from cellengine.net.protocol import REDIRECT, Hello, RefusedError, Schema, read_object
-from cellengine.net.session import Session
-from cellengine.net.wire import Reader
+from cellengine.net.accounts.claims import AccountStore
+from cellengine.net.accounts.login import Hook
+from cellengine.net.protocol.framing import ByteReader
+from cellengine.net.protocol.messages import REDIRECT, Hello, RefusedError, Schema, read_object
+from cellengine.net.server.lobby import Lobby
+from cellengine.net.server.pace import Pace
+from cellengine.net.server.session import Session
+from cellengine.net.transport.link import JoinedLink, ServedLink
+from cellengine.net.transport.listener import Listener
+from cellengine.net.transport.local import Conditions, local_pair
 
 _DRAINING = "closed", "the server takes no new players"
 _DOORS: WeakValueDictionary[str, "Door"] = WeakValueDictionary()
@@ -138,7 +138,7 @@ class Door:
             time.sleep(0.001)
         if not (answers and answers[0][0] == REDIRECT):
             return link, answers
-        way = read_object(Reader(answers[0][1:]))
+        way = read_object(ByteReader(answers[0][1:]))
         again = Hello(self.schema.hash, ticket=way["ticket"], instance=way["instance"])
         return door_at(way["address"] or self.address).dial(conditions, seed, again.write(), timeout)
 

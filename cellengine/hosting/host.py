@@ -13,25 +13,25 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from cellengine.cluster import Agent, Order, Timing
-from cellengine.errors import error, show
-from cellengine.game.config_instances import kind_of
-from cellengine.game.game import Game
-from cellengine.hosting.database import open_database
+from cellengine.addons.networking.instances import kind_of
+from cellengine.app.loop.loop import _tick_limit
+from cellengine.core.errors import error, show
+from cellengine.core.game.game import Game
+from cellengine.hosting.database import Agent, Order, Timing
+from cellengine.hosting.database_calls import DatabaseCalls
 from cellengine.hosting.door import Door, door_at
-from cellengine.hosting.errands import Errands
 from cellengine.hosting.instance import Instance
+from cellengine.hosting.monitoring import Monitor, logging_for
 from cellengine.hosting.names import instances_of, is_single, label_of, require_on_demand, settings_of
+from cellengine.hosting.opening import open_database
 from cellengine.hosting.options import check_address, check_seconds, chosen_kinds, timing_of
-from cellengine.loop.loop import _tick_limit
-from cellengine.net.client import Client
-from cellengine.net.local import Conditions
-from cellengine.net.login import Hook, find_hook
-from cellengine.net.pace import Pace
-from cellengine.net.protocol import Schema
-from cellengine.net.roster import seats_in
-from cellengine.net.server import Server, check_hook, check_tls
-from cellengine.operations import Monitor, logging_for
+from cellengine.net.accounts.login import Hook, find_hook
+from cellengine.net.client.client import Client
+from cellengine.net.protocol.messages import Schema
+from cellengine.net.server.pace import Pace
+from cellengine.net.server.roster import seats_in
+from cellengine.net.server.server import Server, check_hook, check_tls
+from cellengine.net.transport.local import Conditions
 
 DRAIN_SECONDS = 20.0
 _LONGEST_SLEEP = 0.01
@@ -85,7 +85,7 @@ class Host:
             if cluster is None:
                 cluster = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "cluster.sqlite"
             self._cluster = stack.enter_context(open_database(game, cluster, secret, kinds))
-            self._errands = Errands(self._cluster, [kind for kind in kinds if declared[kind].on_demand])
+            self._errands = DatabaseCalls(self._cluster, [kind for kind in kinds if declared[kind].on_demand])
             stack.callback(self._errands.close)
             self._door = Door(
                 game, self._errands if hook is None else hook, self._instances, self._pace, self.step

@@ -4,14 +4,14 @@ import math
 import time
 from collections.abc import Callable, Collection
 
-from cellengine.cluster import Agent, events
-from cellengine.game.config_instances import InstanceConfig
-from cellengine.game.game import Game
+from cellengine.addons.networking.instances import InstanceConfig
+from cellengine.core.game.game import Game
+from cellengine.hosting.database import Agent, events
 from cellengine.hosting.log import log
+from cellengine.hosting.monitoring import InstanceMeter, Reading
 from cellengine.hosting.names import entry_of, game_of, is_single, label_of
 from cellengine.hosting.term import Term
-from cellengine.net.pace import Pace
-from cellengine.operations import Meter, Reading
+from cellengine.net.server.pace import Pace
 
 _MOST_BEHIND = 0.25
 _SLACK = 1e-9
@@ -31,7 +31,7 @@ class Instance:
         self.name, self.agent, self._game, self._pace = agent.name, agent, game_of(game, agent.name), pace
         self._settings, self.label = settings, label_of(game, self.name)
         self.farewell = "the server is closing" if is_single(game) else f"{self.name} is closing"
-        self._meter = Meter(self.label, self._game.tick_rate, publish)
+        self._meter = InstanceMeter(self.label, self._game.tick_rate, publish)
         self.term: Term | None = None
         self.due = math.inf
         self.leaving = False

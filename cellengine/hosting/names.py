@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from cellengine.cluster.tables import LONGEST_NAME
-from cellengine.errors import error, show, suggest
-from cellengine.game.config_instances import InstanceConfig, kind_of
-from cellengine.game.game import Game
+from cellengine.addons.networking.instances import InstanceConfig, kind_of
+from cellengine.core.errors import error, show, suggest
+from cellengine.core.game.game import Game
+from cellengine.hosting.database.tables import LONGEST_NAME
 
 MAIN = "main"
 """The one instance of a game whose game.yaml names none."""
@@ -13,18 +13,18 @@ MAIN = "main"
 
 def is_single(game: Game) -> bool:
     """Whether the game names no instances. It then lacks their cells, and its clients are told of none."""
-    return not game._config.instances
+    return not game.config.instances
 
 
 def instances_of(game: Game) -> Mapping[str, InstanceConfig]:
-    config = game._config
+    config = game.config
     return config.instances or {
         MAIN: InstanceConfig(config.start, config.tick_rate, config.systems, entry=True)
     }
 
 
 def entry_of(game: Game) -> str:
-    return game._config.entry or MAIN
+    return game.config.entry or MAIN
 
 
 def game_of(game: Game, name: str) -> Game:

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 
-from cellengine.cluster import Timing
-from cellengine.errors import error, show, suggest
-from cellengine.game.game import Game
+from cellengine.core.errors import error, show, suggest
+from cellengine.core.game.game import Game
+from cellengine.hosting.database import Timing
 from cellengine.hosting.names import instances_of
-from cellengine.net.protocol import Schema
-from cellengine.net.remote import check_advertised
+from cellengine.net.protocol.messages import Schema
+from cellengine.net.transport.remote import check_advertised
 
 EVERY_NETWORK = ("0.0.0.0", "::")
 

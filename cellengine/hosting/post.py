@@ -5,15 +5,15 @@ from functools import partial
 
 import orjson
 
-from cellengine.cluster import Agent, Message, Reason, Undelivered
-from cellengine.cluster.messages import LARGEST
-from cellengine.errors import CellEngineError, show
+from cellengine.core.errors import CellEngineError, show
+from cellengine.core.store.mail import EventBatch
+from cellengine.hosting.database import Agent, Message, Reason, Undelivered
+from cellengine.hosting.database.messages import LARGEST
 from cellengine.hosting.log import log
 from cellengine.hosting.names import name_today, settings_of
 from cellengine.hosting.server import InstanceServer
-from cellengine.net.layout import Layout
-from cellengine.net.wire import MalformedError, Reader, sized
-from cellengine.store.mail import Parcel
+from cellengine.net.protocol.framing import ByteReader, MalformedError, sized
+from cellengine.net.protocol.layout import MessageLayout
 
 EVENT = b"E"
 """A message's first byte. The event's name, a digest of its fields and their values follow."""
@@ -26,21 +26,21 @@ class Post:
     def __init__(self, server: InstanceServer, agent: Agent) -> None:
         self._name, self._world, self._agent = server.name, server.world, agent
         game = server.world.game
-        assert game._config.net is not None
+        assert game.config.net is not None
         self._layouts = {
-            name: Layout(
+            name: MessageLayout(
                 field for key, field in game.cells[name].fields.items() if key not in ("to", "sender")
             )
-            for name in game._config.net.session.messages
+            for name in game.config.net.session.messages
         }
         self._others = [
-            name for name, each in game._config.instances.items() if not each.on_demand and name != self._name
+            name for name, each in game.config.instances.items() if not each.on_demand and name != self._name
         ]
         self._outbox: list[tuple[str, str, bytes]] = []
         for name in self._layouts:
-            self._world._store.mail.subscribe(game.cells[name], partial(self._collect, name))
+            self._world.store.mail.subscribe(game.cells[name], partial(self._collect, name))
 
-    def _collect(self, name: str, parcel: Parcel) -> None:
+    def _collect(self, name: str, parcel: EventBatch) -> None:
         layout = self._layouts[name]
         head = EVENT + sized(name.encode()) + _digest(layout)
         for row, to in enumerate(map(str, parcel.columns["to"])):
@@ -71,7 +71,7 @@ class Post:
 
     def deliver(self, message: Message) -> None:
         """During an upgrade the sender may run another edition of the game, which must not be misread."""
-        reader = Reader(message.payload[1:])
+        reader = ByteReader(message.payload[1:])
         try:
             name = reader.text()
             if name not in self._layouts or reader.take(_DIGEST_BYTES) != _digest(self._layouts[name]):
@@ -85,9 +85,9 @@ class Post:
 
     def bounce(self, event: Undelivered) -> None:
         if event.payload.startswith(EVENT):
-            name = Reader(event.payload[1:]).text()
+            name = ByteReader(event.payload[1:]).text()
             self._world.emit("message_undelivered", to=event.target, event=name, code=event.reason.value)
 
 
-def _digest(layout: Layout) -> bytes:
+def _digest(layout: MessageLayout) -> bytes:
     return hashlib.blake2b(orjson.dumps(layout.describe()), digest_size=_DIGEST_BYTES).digest()

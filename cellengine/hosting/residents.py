@@ -4,18 +4,18 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from cellengine.cluster import Admitted, Agent, Denied, Reason, Redirected
-from cellengine.cluster.handover import Revision
-from cellengine.game.config_instances import InstanceConfig
+from cellengine.addons.networking.instances import InstanceConfig
 from cellengine.hosting import checkpoint
 from cellengine.hosting.arrival import Arrival, place, read_arrival
+from cellengine.hosting.database import Admitted, Agent, Denied, Reason, Redirected
+from cellengine.hosting.database.handover import Revision
 from cellengine.hosting.names import entry_of, is_single
 from cellengine.hosting.server import InstanceServer, way_to
-from cellengine.net.link import ServedLink
-from cellengine.net.protocol import REDIRECT, Hello, RefusedError, is_guest, turn_away, write_object
-from cellengine.net.records import with_note_of
-from cellengine.net.roster import Seat
-from cellengine.net.session import Session
+from cellengine.net.protocol.messages import REDIRECT, Hello, RefusedError, is_guest, turn_away, write_object
+from cellengine.net.server.records import with_note_of
+from cellengine.net.server.roster import Seat
+from cellengine.net.server.session import Session
+from cellengine.net.transport.link import ServedLink
 
 _CODES = {
     Reason.FULL: "full",
@@ -43,7 +43,7 @@ class Residents:
     def __init__(self, server: InstanceServer, agent: Agent, settings: InstanceConfig) -> None:
         self._server, self._agent, self._settings = server, agent, settings
         self._world, self._members = server.world, server.members
-        net, self._single = self._world.game._config.net, is_single(self._world.game)
+        net, self._single = self._world.game.config.net, is_single(self._world.game)
         self._remembers = net is not None and net.session.remember
         self._insist = self._members.guard.insist
         self._callers: dict[int, _Caller] = {}

@@ -10,26 +10,26 @@ from pathlib import Path
 
 import orjson
 
-from cellengine.cluster import Cluster
-from cellengine.cluster.accounts import ACCOUNTS
-from cellengine.cluster.contents import SAVES, Contents
-from cellengine.cluster.tables import CHECKPOINTS, META, PLAYERS, RECORDS, PlayerRow
-from cellengine.cluster.transaction import Transaction, transact
-from cellengine.errors import CellEngineError
-from cellengine.game.game import Game
+from cellengine.core.errors import CellEngineError
+from cellengine.core.game.game import Game
+from cellengine.core.save.additions import add_entities, add_rows
+from cellengine.core.save.disk import read_save_text
+from cellengine.core.save.migrate import migrate
+from cellengine.core.save.reader import read_save
+from cellengine.core.save.state import RESOURCE_IDS
+from cellengine.core.save.writer import save_pieces
+from cellengine.core.schema.json_value import FrozenJson
 from cellengine.hosting import checkpoint
+from cellengine.hosting.database import Cluster
+from cellengine.hosting.database.accounts import ACCOUNTS
+from cellengine.hosting.database.contents import SAVES, Contents
+from cellengine.hosting.database.tables import CHECKPOINTS, META, PLAYERS, RECORDS, PlayerRow
+from cellengine.hosting.database.transaction import Transaction, transact
 from cellengine.hosting.names import MAIN
 from cellengine.hosting.survey import CHECKED
-from cellengine.net.records import known_to, outline_of, with_new_names
-from cellengine.net.world_accounts import accounts_in, set_accounts
-from cellengine.replication.accounts import Account
-from cellengine.save.additions import add_entities, add_rows
-from cellengine.save.disk import read_save_text
-from cellengine.save.migrate import migrate
-from cellengine.save.reader import read_save
-from cellengine.save.state import RESOURCE_IDS
-from cellengine.save.writer import save_pieces
-from cellengine.schema.json_value import FrozenJson
+from cellengine.net.accounts.account import Account
+from cellengine.net.accounts.world_accounts import accounts_in, set_accounts
+from cellengine.net.server.records import known_to, outline_of, with_new_names
 
 SUPERSEDED = b"-"
 """Before a known digest: that save holds another world, in place of which one was loaded."""
@@ -67,8 +67,8 @@ def contents_of(game: Game, save: Path, digests: Iterable[bytes]) -> tuple[dict[
     }
     world.despawn(away)
     online = {name: avatar for name, avatar in checkpoint.seated_avatars(world) if name}
-    if online and game._config.net is not None and game._config.net.session.remember:
-        heard = with_new_names(game, read_save(read_save_text(save), game._edition).cells)
+    if online and game.config.net is not None and game.config.net.session.remember:
+        heard = with_new_names(game, read_save(read_save_text(save), game.save_schema).cells)
         records |= checkpoint.records_of(world, online, known_to(outline_of(game), heard))
     accounts = accounts_in(world)
     set_accounts(world, {})
@@ -87,7 +87,7 @@ def whole_save(game: Game, cluster: Cluster, world: bytes, online: Iterable[str]
     names = sorted(name for name in stored.keys() - set(online) if stored[name] != b"null")
     if not (names or accounts):
         return world
-    state = migrate(read_save(world, game._edition), game._edition, ())
+    state = migrate(read_save(world, game.save_schema), game.save_schema, ())
     ids, records = add_entities(state, len(names)), [FrozenJson(_as_json(stored[name])) for name in names]
     add_rows(state, game.cells["persistent"], ids, {})
     add_rows(state, game.cells["net_record"], ids, {"name": names, "exported": records})
@@ -110,7 +110,7 @@ def _as_json(stored: bytes) -> bytes:
 
 def why_unreadable(game: Game, save: Path) -> CellEngineError | None:
     try:
-        read_save(read_save_text(save), game._edition)
+        read_save(read_save_text(save), game.save_schema)
     except CellEngineError as failure:
         return failure
     return None

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellengine.cluster import Agent, Denied, Redirected
-from cellengine.errors import CellEngineError
+from cellengine.core.errors import CellEngineError
 from cellengine.hosting.arrival import Arrival
+from cellengine.hosting.database import Agent, Denied, Redirected
 from cellengine.hosting.names import is_single, settings_of
 from cellengine.hosting.server import InstanceServer, tell, way_to
 from cellengine.hosting.watchers import Places, write_places
-from cellengine.net.protocol import UNWATCH, WATCH
-from cellengine.net.session import Session
+from cellengine.net.protocol.messages import UNWATCH, WATCH
+from cellengine.net.server.session import Session
 
 _LOOK_SECONDS = 0.2
 _REPEAT_SECONDS = 2.0
@@ -23,7 +23,7 @@ _SLACK = 1.25
 
 
 @dataclass
-class _Watch:
+class _SeamWatch:
     offset: tuple[float, float]
     place: tuple[float, float] | None = None
     granted: bool = False
@@ -34,7 +34,7 @@ class Seams:
     def __init__(self, server: InstanceServer, agent: Agent) -> None:
         self._server, self._agent, self._world, self._members = server, agent, server.world, server.members
         self._portals = None if is_single(self._world.game) else self._world.query("portal", "transform")
-        self._watches: dict[tuple[Session, str], _Watch] = {}
+        self._watches: dict[tuple[Session, str], _SeamWatch] = {}
         self._requests: dict[int, tuple[Session, str]] = {}
         self._told: dict[str, tuple[float, Places]] = {}
         self._now = self._look_at = 0.0
@@ -42,7 +42,7 @@ class Seams:
     def arrived(self, session: Session, arrival: Arrival) -> None:
         """One who crossed a seam still has their connection to the side that they left."""
         if arrival.offset is not None:
-            self._watches[session, arrival.origin] = _Watch(
+            self._watches[session, arrival.origin] = _SeamWatch(
                 (-arrival.offset[0], -arrival.offset[1]), granted=True
             )
 
@@ -68,7 +68,7 @@ class Seams:
         before, self._watches = self._watches, {}
         for key, outer, offset, (x, y) in self._near():
             if key not in self._watches and (key in before or not outer):
-                watch = self._watches[key] = before.pop(key, _Watch(offset))
+                watch = self._watches[key] = before.pop(key, _SeamWatch(offset))
                 watch.place = x + watch.offset[0], y + watch.offset[1]
         for (session, target), watch in before.items():
             if session.role == "leaving" and session.seat.client in self._members.sessions:
@@ -103,7 +103,7 @@ class Seams:
                 (float(places.x[row]), float(places.y[row])),
             )
 
-    def _ask(self, session: Session, target: str, watch: _Watch) -> None:
+    def _ask(self, session: Session, target: str, watch: _SeamWatch) -> None:
         watch.ask_at = math.inf
         try:
             settings_of(self._world.game, target)

@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
-from cellengine.cluster import Departed, Redirected
-from cellengine.errors import error
+from cellengine.core.errors import error
+from cellengine.core.world.world import World
+from cellengine.hosting.database import Departed, Redirected
 from cellengine.hosting.names import is_single
 from cellengine.hosting.options import EVERY_NETWORK
-from cellengine.net.members import Members
-from cellengine.net.pace import Pace
-from cellengine.net.protocol import write_object
-from cellengine.net.server import Server
-from cellengine.net.session import Session
-from cellengine.world.world import World
+from cellengine.net.protocol.messages import write_object
+from cellengine.net.server.pace import Pace
+from cellengine.net.server.server import Server
+from cellengine.net.server.session import Session
+from cellengine.net.server.sessions import Sessions
 
 
 class InstanceServer(Server):
@@ -33,7 +33,7 @@ class InstanceServer(Server):
         return f"<Server of {self.world.game.name}, instance {self.name}, at tick {self.world.tick}: {state}>"
 
     @property
-    def members(self) -> Members:
+    def members(self) -> Sessions:
         return self._members
 
     def transfer(self, client: int, instance: str, *, at: str = "") -> bool:

@@ -14,23 +14,23 @@ from pathlib import Path
 
 import orjson
 
-from cellengine.cluster import Cluster
-from cellengine.cluster.backend import Key
-from cellengine.cluster.tables import CHECKPOINTS, INSTANCES, META, ORDERS, RECORDS
-from cellengine.cluster.transaction import Transaction
-from cellengine.cluster.upkeep import damaged_rows
-from cellengine.errors import CellEngineError, CellEngineWarning, Problem, from_game_code, show
-from cellengine.files.names import normal
-from cellengine.game.config_instances import kind_of
-from cellengine.game.game import Game
+from cellengine.addons.networking.instances import kind_of
+from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem, from_game_code, show
+from cellengine.core.game.game import Game
+from cellengine.core.parsing.names import normal
+from cellengine.core.save.merge import merge_exports
+from cellengine.core.save.migrate import check_parents, migrate
+from cellengine.core.save.parser import REPAIR
+from cellengine.core.save.reader import read_export, read_save
+from cellengine.core.save.state import State
+from cellengine.core.save.writer import FORMAT_VERSION
+from cellengine.core.version import __version__
+from cellengine.hosting.database import Cluster
+from cellengine.hosting.database.backend import Key
+from cellengine.hosting.database.tables import CHECKPOINTS, INSTANCES, META, ORDERS, RECORDS
+from cellengine.hosting.database.transaction import Transaction
+from cellengine.hosting.database.upkeep import damaged_rows
 from cellengine.hosting.names import MAIN, entry_of, game_of, instances_of, is_single, name_today, settings_of
-from cellengine.save.merge import merge_exports
-from cellengine.save.migrate import check_parents, migrate
-from cellengine.save.parser import REPAIR
-from cellengine.save.reader import read_export, read_save
-from cellengine.save.state import State
-from cellengine.save.writer import FORMAT_VERSION
-from cellengine.version import __version__
 
 CHECKED = "checked"
 """The key in META for the fingerprint of the game that all records were last found to fit."""
@@ -56,9 +56,9 @@ class Survey:
 
 def fingerprint(game: Game) -> bytes:
     """It changes with anything that decides whether a stored value fits."""
-    edition = game._edition
+    edition = game.save_schema
     former = [(cell.was, [each.was for each in cell.fields.values()]) for cell in edition.cells.values()]
-    steps = [(step.version, Path(step.file).read_bytes()) for step in game._steps]
+    steps = [(step.version, Path(step.file).read_bytes()) for step in game.migrations]
     facts = __version__, edition.layout, edition.was, sorted(edition.dropped), former, steps
     return hashlib.sha256(repr(facts).encode()).hexdigest().encode()
 
@@ -131,7 +131,7 @@ def _check_checkpoint(game: Game, name: str, checkpoint: bytes | None, found: Su
     found.checkpoints += 1
     place = f"the checkpoint of {show(name)}"
     try:
-        state, losses = _fitted(game, checkpoint, lambda: read_save(checkpoint, game._edition))
+        state, losses = _fitted(game, checkpoint, lambda: read_save(checkpoint, game.save_schema))
         _try_world(game, state)
     except _DamagedError as damage:
         outcome = "A server sets it aside, and starts the instance afresh."
@@ -209,7 +209,7 @@ def _records_of(names: list[str]) -> str:
 
 
 def _state_of(game: Game, export: object) -> State:
-    return read_export(export, game._edition)[0]
+    return read_export(export, game.save_schema)[0]
 
 
 class _DamagedError(Exception):
@@ -229,7 +229,7 @@ def _fitted(game: Game, text: bytes, read: Callable[[], State]) -> tuple[State, 
             raise
         raise _damage(failure) from None
     with warnings.catch_warnings(record=True, action="always", category=CellEngineWarning) as caught:
-        state = migrate(state, game._edition, game._steps)
+        state = migrate(state, game.save_schema, game.migrations)
     return state, [Problem(str(each.message)) for each in caught or () if each.category is CellEngineWarning]
 
 
@@ -240,6 +240,6 @@ def _from_another_edition(game: Game, text: bytes) -> bool:
         return bool(
             head["format_version"] > FORMAT_VERSION
             or head["game_version"] > game.version
-            or normal(head["game"]) not in map(normal, (game.name, *game._config.was))
+            or normal(head["game"]) not in map(normal, (game.name, *game.config.was))
         )
     return False

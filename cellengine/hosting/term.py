@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from cellengine.cluster import Agent, events
-from cellengine.errors import CellEngineError
-from cellengine.game.config_instances import InstanceConfig
-from cellengine.game.game import Game
+from cellengine.addons.networking.instances import InstanceConfig
+from cellengine.core.errors import CellEngineError
+from cellengine.core.game.game import Game
 from cellengine.hosting import checkpoint
+from cellengine.hosting.database import Agent, events
 from cellengine.hosting.log import log
+from cellengine.hosting.monitoring import InstanceMeter
 from cellengine.hosting.names import is_single, require_on_demand
 from cellengine.hosting.post import Post
 from cellengine.hosting.residents import Residents
@@ -15,9 +16,8 @@ from cellengine.hosting.seams import Seams
 from cellengine.hosting.server import InstanceServer
 from cellengine.hosting.transfers import EXPEL, Transfers
 from cellengine.hosting.watchers import PLACES, Watchers
-from cellengine.net.pace import Pace
-from cellengine.net.session import Session
-from cellengine.operations import Meter
+from cellengine.net.server.pace import Pace
+from cellengine.net.server.session import Session
 
 _LEAST_BETWEEN_EXTRA_SAVES = 1.0
 """Seconds. Clients can bring about the need for one, and must not be able to have one at every tick."""
@@ -35,7 +35,7 @@ class Term:
         agent: Agent,
         saved: bytes | None,
         pace: Pace,
-        meter: Meter,
+        meter: InstanceMeter,
     ) -> None:
         self._agent, self._meter, self._settings = agent, meter, settings
         if saved is None:

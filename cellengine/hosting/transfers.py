@@ -6,21 +6,21 @@ from typing import Any
 
 import orjson
 
-from cellengine.cluster import Agent, Departed, Reason, Refused, Transferred
-from cellengine.cluster.orders import Quota
-from cellengine.cluster.tables import LONGEST_NAME
-from cellengine.errors import CellEngineError, error, printable, show
-from cellengine.game.config_instances import kind_of
+from cellengine.addons.networking.instances import kind_of
+from cellengine.core.errors import CellEngineError, error, printable, show
 from cellengine.hosting.arrival import Arrival
+from cellengine.hosting.database import Agent, Departed, Reason, Refused, Transferred
+from cellengine.hosting.database.orders import Quota
+from cellengine.hosting.database.tables import LONGEST_NAME
 from cellengine.hosting.log import log
 from cellengine.hosting.names import is_single, name_today, settings_of
 from cellengine.hosting.residents import Residents, as_clause
 from cellengine.hosting.seams import Seams
 from cellengine.hosting.server import InstanceServer, tell, way_to
 from cellengine.hosting.watchers import Watchers
-from cellengine.net.protocol import LEAVING, REDIRECT, STAY
-from cellengine.net.session import Session
-from cellengine.net.travel_dial import LONGEST_REASON
+from cellengine.net.protocol.messages import LEAVING, REDIRECT, STAY
+from cellengine.net.server.session import Session
+from cellengine.net.travel.handshake import LONGEST_REASON
 
 EXPEL = b"X"
 """The first byte of a message that asks an instance to drop a player who has just come to it."""
@@ -30,7 +30,7 @@ _PLAYERS_AT_AN_ADDRESS = 4
 
 
 @dataclass
-class _Move:
+class _PendingTransfer:
     session: Session
     target: str
     arrival: Arrival
@@ -57,7 +57,7 @@ class Transfers:
             seams,
             watchers,
         )
-        self._moves: dict[str, _Move] = {}
+        self._moves: dict[str, _PendingTransfer] = {}
         self._cleared: list[str] = []
         self._asked: list[Any] = []
         if not is_single(self._world.game):
@@ -85,12 +85,12 @@ class Transfers:
         arrival = Arrival(self._server.name, at, offset)
         if not self._agent.transfer(name, target, arrival.write()):
             return False
-        self._moves[name] = _Move(session, target, arrival)
+        self._moves[name] = _PendingTransfer(session, target, arrival)
         self._began(name)
         return True
 
     def _quota(self, session: Session) -> Quota:
-        net = self._world.game._config.net
+        net = self._world.game.config.net
         assert net is not None
         most, each = net.session.limits.rooms, net.session.limits.rooms_per_player
         return Quota(session.seat.name, session.address, most, each, each * _PLAYERS_AT_AN_ADDRESS)

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import orjson
 
+from cellengine.addons.networking.region import Region
 from cellengine.hosting.server import InstanceServer, tell
-from cellengine.net.link import ServedLink
-from cellengine.net.protocol import WATCHING
-from cellengine.net.session import Session
-from cellengine.replication.region import Region
+from cellengine.net.protocol.messages import WATCHING
+from cellengine.net.server.session import Session
+from cellengine.net.transport.link import ServedLink
 
 Places = dict[str, tuple[float, float]]
 """Where players stand, by name, in the watched instance's coordinates."""
@@ -30,7 +30,7 @@ class Watchers:
     """A watch lasts while the player's own instance keeps saying where they are. A player has one at most."""
 
     def __init__(self, server: InstanceServer) -> None:
-        net = server.world.game._config.net
+        net = server.world.game.config.net
         self._name, self._members, self._view = server.name, server.members, (net and net.view) or Region()
         self._sessions: dict[str, Session] = {}
         self._places: Places = {}

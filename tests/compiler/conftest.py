@@ -129,7 +129,7 @@ class Trial:
         try:
             world.step(ticks)
         except Exception as failure:
-            world._store.interrupted_by = ""  # The half that was done must be equal too.
+            world.store.interrupted_by = ""  # The half that was done must be equal too.
             return type(failure), str(failure), failure.__notes__, world.hash()
         return None, "", [], world.hash()
 

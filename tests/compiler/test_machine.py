@@ -13,7 +13,7 @@ from cellengine.compiler.remarks import without_remarks
 
 
 def translation(world):
-    return world._schedule.runners[0].loop._kernel.translation
+    return world.schedule.runners[0].loop._kernel.translation
 
 
 @pytest.mark.parametrize(

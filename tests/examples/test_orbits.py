@@ -6,7 +6,7 @@ import math
 import pytest
 
 import cellengine
-from cellengine.inspection import browse, edits
+from cellengine.app.inspection import browse, edits
 
 SCENES = ["stacked_orbits", "counter_drift", "layered_motion", "diagonal_sweep", "shared_origin", "paths"]
 

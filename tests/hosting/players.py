@@ -3,9 +3,9 @@
 import orjson
 
 from cellengine.hosting.door import door_at
-from cellengine.net import keys
-from cellengine.net.local import Conditions
-from cellengine.net.protocol import Hello
+from cellengine.net.protocol.messages import Hello
+from cellengine.net.transport import keys
+from cellengine.net.transport.local import Conditions
 
 
 def places(name, *hosts):

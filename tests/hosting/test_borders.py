@@ -1,6 +1,6 @@
 """The server's side of seams."""
 
-from cellengine.net.protocol import GOODBYE, REDIRECT, UNWATCH, WATCH, WATCHING, WELCOME
+from cellengine.net.protocol.messages import GOODBYE, REDIRECT, UNWATCH, WATCH, WATCHING, WELCOME
 
 from .players import Wire, body, hear, places
 

@@ -2,7 +2,7 @@
 
 import random
 
-from cellengine.net.protocol import GOODBYE, REDIRECT, UNREACHED, WELCOME
+from cellengine.net.protocol.messages import GOODBYE, REDIRECT, UNREACHED, WELCOME
 
 from .players import Wire, places, set_store_clock, sword
 

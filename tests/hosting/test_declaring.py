@@ -3,16 +3,16 @@
 import pytest
 
 import cellengine
-from cellengine.net.protocol import Schema
+from cellengine.net.protocol.messages import Schema
 
 from .conftest import NET
 
 
 def test_each_instance_overrides_the_game(realm):
     town, caves = realm.instance("town"), realm.instance("caves")
-    assert [(each.tick_rate, each._config.start) for each in (town, caves)] == [(20, "town"), (10, "caves")]
-    assert [each.system for each in town._config.systems] == ["Portals"]
-    assert (realm._config.entry, town.instance("dungeon/7")._config.instance) == ("town", "dungeon")
+    assert [(each.tick_rate, each.config.start) for each in (town, caves)] == [(20, "town"), (10, "caves")]
+    assert [each.system for each in town.config.systems] == ["Portals"]
+    assert (realm.config.entry, town.instance("dungeon/7").config.instance) == ("town", "dungeon")
     assert Schema(town).hash == Schema(caves).hash == Schema(realm).hash
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import cellengine
 from cellengine import CellEngineError
-from cellengine.cluster import Agent
 from cellengine.hosting import Host, checkpoint, term
+from cellengine.hosting.database import Agent
 
 from .conftest import INSTANCES, NET
 from .players import hear, places, player, sword

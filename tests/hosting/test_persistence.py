@@ -3,10 +3,10 @@
 import pytest
 
 from cellengine import CellEngineError
-from cellengine.cluster import Agent
+from cellengine.hosting.database import Agent
 from cellengine.net import Server
-from cellengine.net.local import local_pair
-from cellengine.net.protocol import GOODBYE, REDIRECT, WELCOME, Hello
+from cellengine.net.protocol.messages import GOODBYE, REDIRECT, WELCOME, Hello
+from cellengine.net.transport.local import local_pair
 
 from .players import Wire, body, places, player, sword
 

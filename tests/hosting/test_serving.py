@@ -11,10 +11,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from cellengine.cli.serve_processes import _Child, _Supervisor
-from cellengine.cluster import open_cluster
+from cellengine.hosting.database import open_cluster
+from cellengine.hosting.monitoring import InstanceMeter, Monitor
 from cellengine.net import connect
-from cellengine.operations import Meter, Monitor
+from cellengine.tools.cli.serve.processes import _Child, _Supervisor
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_it_needs_nothing_but_the_game(realm, cli, tmp_path, monkeypatch):
 def test_the_instance_of_a_dead_process_is_unready_at_once(realm):
     monitor = Monitor(clock=lambda: 0.0)
     monitor.expect("town")
-    Meter("town", 20, monitor.publish).report("running", players=3, store_up=True)
+    InstanceMeter("town", 20, monitor.publish).report("running", players=3, store_up=True)
     child = _Child("town", None, process=SimpleNamespace(exitcode=-9), url="ws://127.0.0.1:1")
     assert monitor.why_unready() == []
     _Supervisor(realm, [child], monitor, 20)._bury(child)

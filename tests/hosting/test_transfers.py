@@ -5,8 +5,8 @@ import time
 import pytest
 
 from cellengine import CellEngineError
-from cellengine.cluster import StoreAway
-from cellengine.net.protocol import GOODBYE, LEAVING, REDIRECT, STAY, UNREACHED, WELCOME
+from cellengine.hosting.database import DatabaseUnavailableError
+from cellengine.net.protocol.messages import GOODBYE, LEAVING, REDIRECT, STAY, UNREACHED, WELCOME
 
 from .players import Wire, body, hear, places, player, set_store_clock, sword
 
@@ -168,7 +168,7 @@ def test_play_goes_on_while_the_store_is_away(host, until, monkeypatch):
     refused = hear(town.world, "transfer_refused")
 
     def away(*_):
-        raise StoreAway(*CellEngineError().problems)
+        raise DatabaseUnavailableError(*CellEngineError().problems)
 
     with monkeypatch.context() as patch:
         for method in ("read", "scan", "apply"):

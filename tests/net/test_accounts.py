@@ -18,10 +18,12 @@ from websockets.sync.server import serve as mock_server
 import cellengine
 from cellengine import CellEngineError
 from cellengine.hosting import Host
-from cellengine.net import Server, claims, connect, keys, throttle
-from cellengine.net.background import Background
-from cellengine.net.protocol import Schema
-from cellengine.replication.accounts import spellings
+from cellengine.net import Server, connect
+from cellengine.net.accounts import claims, throttle
+from cellengine.net.accounts.account import spellings
+from cellengine.net.protocol.messages import Schema
+from cellengine.net.transport import keys
+from cellengine.net.transport.background import Background
 
 
 @pytest.fixture(scope="module")
@@ -355,7 +357,7 @@ def test_guesses_wait_and_the_owner_does_not(game, greet, hook, monkeypatch):
         greet(server, url, right, at="192.0.2.1")
         assert {each["code"] for each in greet(server, url, *[wrong] * 4, at="192.0.2.66")} == {"login"}
         with monkeypatch.context() as patch:
-            patch.setattr("cellengine.net.lobby._PATIENCE", -4.8)
+            patch.setattr("cellengine.net.server.lobby._PATIENCE", -4.8)
             assert greet(server, url, right, at="192.0.2.66")[0]["code"] == "busy"
         assert greet(server, url, wrong, at="192.0.2.2")[0]["code"] == "login"
         assert "token" in greet(server, url, right, at="192.0.2.2")[0]

@@ -14,9 +14,10 @@ from websockets.sync.client import connect as open_socket
 import cellengine
 from cellengine import CellEngineError
 from cellengine.hosting import Host
-from cellengine.net import Server, connect, descriptors, listener
-from cellengine.net.protocol import Schema
-from cellengine.net.remote import Proxies, proxies_for
+from cellengine.net import Server, connect
+from cellengine.net.protocol.messages import Schema
+from cellengine.net.transport import descriptors, listener
+from cellengine.net.transport.remote import Proxies, proxies_for
 
 
 @pytest.fixture(params=["server", "host"])

@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 import pytest
 
-from cellengine.net.clock import Clock
+from cellengine.net.replica.clock import Clock
 
 RATE = 60
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import cellengine
-from cellengine.cli.check import check_game
+from cellengine.tools.cli.check import check_game
 
 from .predicted import REPLICATE, SYSTEMS, Match, shooter
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cellengine
-from cellengine.net.rewind import Rewind
+from cellengine.net.server.rewind import Rewind
 
 from .predicted import Match, shooter
 

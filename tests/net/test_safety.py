@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 
 import cellengine
 from cellengine import CellEngineError
-from cellengine.net import Server, keys
-from cellengine.net.local import local_pair
-from cellengine.net.protocol import Hello, Schema
-from cellengine.net.wire import varint
+from cellengine.net import Server
+from cellengine.net.protocol.framing import varint
+from cellengine.net.protocol.messages import Hello, Schema
+from cellengine.net.transport import keys
+from cellengine.net.transport.local import local_pair
 
 NAN = float("nan")
 FIRE, MOVE, POINTER = b"\0", b"\1", b"\2"
@@ -201,7 +202,7 @@ def test_input_that_would_take_minutes_to_play_out_is_cut_to_its_outcome(serve):
 
 
 def test_clients_together_cannot_fill_the_worlds_input(serve, monkeypatch):
-    monkeypatch.setattr("cellengine.limits.INPUT_QUEUE", 120)
+    monkeypatch.setattr("cellengine.core.limits.INPUT_QUEUE", 120)
     server = serve(limits={"clients": 3})
     good, *bad = (server.connect_local() for _ in range(3))
     for client in bad:

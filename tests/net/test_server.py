@@ -58,7 +58,7 @@ def test_the_send_rate_sets_how_many_packets_go(make_game):
 @pytest.mark.parametrize("start", [2**8, 2**16, 2**31, 2**32, 2**48])
 def test_the_tick_counter_never_wraps(town, serve, play, start):
     world = town.new_world()
-    world._store.tick = start - 5
+    world.store.tick = start - 5
     server = serve(world)
     client = server.connect_local(latency=0.04)
     client.world.input.set("move", 1, 0)

@@ -14,7 +14,7 @@ from websockets.sync.client import connect as open_socket
 
 from cellengine import CellEngineError
 from cellengine.net import connect
-from cellengine.net.protocol import Hello
+from cellengine.net.protocol.messages import Hello
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from cellengine.renderers._gl_programs import explain
 
 from cellengine import CellEngineError, DrawList
-from cellengine.assets.material import parse_material
+from cellengine.draw.assets.material import parse_material
 
 KEEP = "vec4 shade(vec4 color, vec2 uv) { return color; }\n"
 FILES = {

@@ -96,7 +96,7 @@ def test_an_install_runs_a_game_from_outside_the_checkout(source, request, tmp_p
 
 def test_importing_the_package_loads_neither_gl_nor_numba(tmp_path):
     loaded = run(sys.executable, "-c", "import sys, cellengine; print(*sys.modules)", cwd=tmp_path).split()
-    assert "cellengine.loop.loop" in loaded
+    assert "cellengine.app.loop.loop" in loaded
     assert not {"moderngl", "glcontext", "glfw", "numba", "llvmlite", "typer", "rich"} & set(loaded)
 
 

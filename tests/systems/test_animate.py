@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from cellengine import CellEngineError
-from cellengine.errors import from_game_code
+from cellengine.core.errors import from_game_code
 
 DURATIONS = [100, 50, 250, 100]
 TAGS = [

@@ -1,0 +1,1 @@
+"""The standard plugins, one to a folder."""

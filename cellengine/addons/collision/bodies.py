@@ -1,0 +1,55 @@
+"""Solid colliders, and what a contact does to their velocities."""
+
+from typing import NamedTuple
+
+from cellengine.addons.collision.native import Array, inlined
+
+FIXED, BLOCK, PUSH, BOUNCE = range(4)
+
+
+class Bodies(NamedTuple):
+    """The fixed solids, and those with a solid neighbour. `row` is each one's row of the shapes."""
+
+    row: Array
+    response: Array
+    lightness: Array
+    restitution: Array
+    place: Array
+    velocity: Array
+    move: Array
+    carrier: Array
+    """The swept wall that has run into each and takes it along, or -1."""
+
+
+@inlined
+def deflect(bodies: Bodies, a: int, b: int, x: float, y: float) -> tuple[float, float]:
+    """Stop `a` and `b` closing along the normal from b to a. Returns each one's share of the way apart."""
+    first, second, velocity = bodies.response[a], bodies.response[b], bodies.velocity
+    speed_a, speed_b = velocity[0, a] * x + velocity[1, a] * y, velocity[0, b] * x + velocity[1, b] * y
+    share_a = bodies.lightness[a] if first >= PUSH else 0.0
+    share_b = bodies.lightness[b] if second >= PUSH else 0.0
+    change_a = change_b = 0.0
+    if share_a + share_b > 0:
+        share_a, share_b = share_a / (share_a + share_b), share_b / (share_a + share_b)
+        closing = speed_b - speed_a
+        if closing > 0:
+            spring_a = bodies.restitution[a] if first == BOUNCE else 0.0
+            spring = max(spring_a, bodies.restitution[b] if second == BOUNCE else 0.0)
+            change_a, change_b = (1 + spring) * closing * share_a, -(1 + spring) * closing * share_b
+    else:
+        # Neither can be shoved, so each gives way as far as it was walking in.
+        share_a = max(0.0, -speed_a) if first == BLOCK else 0.0
+        share_b = max(0.0, speed_b) if second == BLOCK else 0.0
+        walking = share_a + share_b
+        if walking > 0:
+            closing = min(max(0.0, speed_b - speed_a), walking)
+            share_a, share_b = share_a / walking, share_b / walking
+            change_a, change_b = closing * share_a, -closing * share_b
+        elif first == BLOCK or second == BLOCK:
+            share_a = 0.5 if first == second else 1.0 if first == BLOCK else 0.0
+            share_b = 1 - share_a
+    velocity[0, a] += change_a * x
+    velocity[1, a] += change_a * y
+    velocity[0, b] += change_b * x
+    velocity[1, b] += change_b * y
+    return share_a, share_b

@@ -1,0 +1,307 @@
+"""The spatial hash: finds which discs of one set overlap discs of another, or of the same.
+
+A disc is a row of x, y, radius and its owner's number; a probe whose radius is NaN meets nothing.
+Discs are split into levels by size, so that a huge one does not coarsen the cells of the rest, and each level
+is sorted by the cell of its centres. Cells are numbered along their rows, so the neighbours in one row are
+one run of memory. Where there would be far more cells than discs the numbers wrap round, and a pair may then
+be found twice.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import uint64 as unsigned  # An unsigned index spares numba its test for a negative one.
+
+from cellengine.addons.collision.lanes import LANES, overlaps
+from cellengine.addons.collision.native import LOW, Array, inlined, kernel
+from cellengine.draw.scratch import Scratch
+
+TINY = 1e-44
+_FINEST = 2.0**-20
+_FARTHEST = 2.0**60
+_SLACK = 1 + 2.0**-30
+_BATCH = 512
+_LOWEST_BIT = sum(((bits & -bits).bit_length() - 1) << 2 * bits for bits in range(1, 16))
+"""A table of two bits for each number of four."""
+
+Probe = tuple[float, float, float, int]
+
+
+class Level(NamedTuple):
+    """Cell `c` has the discs from `starts[c]` up to `starts[c + 1]`, which lie end to end in a flat array.
+
+    Bounds are in cells, are inclusive, and take in a margin of empty ones.
+    """
+
+    discs: Array
+    starts: Array
+    reach: float
+    scale: float
+    left: int
+    top: int
+    right: int
+    bottom: int
+    stride: int
+    wrap: int
+    snug: bool
+    """Numbers do not wrap and rounding is far less than the slack, so two runs can hold all neighbours."""
+
+
+def rounding(precision: Any) -> float:
+    """By this part of its size and of its distance from the origin, and by TINY, a disc must be too large."""
+    return 4 * float(np.finfo(precision).eps)
+
+
+def build(discs: Array, scratch: Scratch, probe: float = 0.0) -> list[Level]:
+    """Levels, from the smallest discs up. `probe` is the usual radius of what will be looked for."""
+    if not len(discs):
+        return []
+    least, most, *bounds = _survey(discs.ravel())
+    finest = max(probe, _FINEST)
+    if most <= 2 * max(least, finest):
+        return [_level(discs, scratch, probe, most, *bounds)]
+    ranks = np.ceil(np.log2(np.maximum(discs[:, 2], finest, dtype=np.float64) / max(least, finest)))
+    ranks = ranks.clip(1, 255).astype(np.uint8)
+    ordered = discs.take(
+        ranks.argsort(kind="stable"), 0, scratch.array(len(discs), discs.dtype, (4,)), "clip"
+    )
+    parts = np.split(ordered, np.bincount(ranks).cumsum())
+    return [_level(part, scratch, probe, *_survey(part.ravel())[1:]) for part in parts if len(part)]
+
+
+def _level(discs: Array, scratch: Scratch, probe: float, reach: float, *bounds: float) -> Level:
+    count = len(discs)
+    scale = 1 / (min(max(2 * (reach + probe), _FINEST), 1e300) * _SLACK**4)
+    left, top, right, bottom = (math.floor(min(max(at * scale, -_FARTHEST), _FARTHEST)) for at in bounds)
+    left, top, right, bottom = left - 2, top - 2, right + 2, bottom + 2
+    stride, wrap = right - left + 1, -1
+    size = stride * (bottom - top + 1)
+    if size > 4 * count + 16384:
+        # Rows that start a golden section of the table apart spread evenly over it.
+        size = 1 << (2 * count + 64).bit_length()
+        stride, wrap = int(size * 0.6180339887) | 1, size - 1
+    # `overlaps` reads a little past the last disc.
+    ordered, starts = (
+        scratch.array(4 * (count + LANES), discs.dtype)[: 4 * count],
+        scratch.array(size + 1, np.uint32),
+    )
+    snug = wrap < 0 and max(-left, -top, right, bottom) < 2**19
+    level = Level(ordered, starts, reach, scale, left, top, right, bottom, stride, wrap, snug)
+    starts.fill(0)
+    flat, record = discs.ravel(), np.dtype([("parts", discs.dtype, 4)])
+    cells, order = scratch.array(count, np.uint32), scratch.array(count, np.uint32)
+    _sort(flat, level, cells, order, flat.view(record), ordered.view(record))
+    return level
+
+
+def usual_radius(probes: Array) -> float:
+    """One that most of a sample stay within, unless a few are far larger than the rest."""
+    radii = probes[:: len(probes) // 64 + 1, 2]
+    radii = np.sort(radii[radii >= 0])
+    return float(radii[radii / 2 <= radii[len(radii) // 2]][-1]) * 1.01 if len(radii) else 0.0
+
+
+def meet(levels: list[Level], probes: Array, scratch: Scratch) -> Iterator[Array]:
+    """Batches of `probe's number << 32 | disc's number`. Each is good until the next is asked for."""
+    for level in levels if len(probes) else ():
+        yield from _batches(level, probes.ravel(), scratch, own=False)
+
+
+def meet_each_other(levels: list[Level], scratch: Scratch) -> Iterator[Array]:
+    """Like `meet`, among the discs themselves. A pair comes either way round, and a disc may meet itself."""
+    for rank, level in enumerate(levels):
+        yield from _batches(level, level.discs, scratch, own=True)
+        yield from meet(levels[rank + 1 :], level.discs, scratch)
+
+
+def _batches(level: Level, probes: Array, scratch: Scratch, *, own: bool) -> Iterator[Array]:
+    near = scratch.array(3 * (len(level.discs) // 4) + _BATCH + 16, np.int64)
+    found = scratch.array(len(level.discs) // 4 + 32768, np.int64)
+    cells, done = scratch.array(_BATCH // 4, np.int32), 0
+    while 4 * done < len(probes):
+        done, count = _join(level, probes, done, own, cells, near, found)
+        yield found[:count]
+
+
+@kernel
+def _survey(discs: Array) -> tuple[float, ...]:
+    least = left = top = math.inf
+    most = right = bottom = -math.inf
+    for i in range(len(discs) // 4):
+        x, y, radius, _ = _disc(discs, i)
+        least, left, top = min(least, radius), min(left, x), min(top, y)
+        most, right, bottom = max(most, radius), max(right, x), max(bottom, y)
+    return least, most, left, top, right, bottom
+
+
+@inlined
+def _cell(at: float, scale: float) -> int:
+    return int(np.floor(min(max(at * scale, -_FARTHEST), _FARTHEST)))
+
+
+@inlined
+def _four(array: Array, i: int) -> tuple[Any, Any, Any, Any]:
+    return array[unsigned(i)], array[unsigned(i + 1)], array[unsigned(i + 2)], array[unsigned(i + 3)]
+
+
+@inlined
+def _claim(starts: Array, cell: int) -> Any:
+    place = starts[cell] = starts[cell] - 1
+    return place
+
+
+@kernel
+def _sort(discs: Array, level: Level, cells: Array, order: Array, whole: Array, ordered: Array) -> None:
+    """`whole` and `ordered` are the discs before and after, as records that are copied in one piece."""
+    starts = level.starts
+    for i in range(len(cells)):
+        column, row = _cell(discs[4 * i], level.scale), _cell(discs[4 * i + 1], level.scale)
+        cells[i] = ((row - level.top) * level.stride + column - level.left) & level.wrap
+    # Four are read before any is written, and each loop has one step that misses the cache: see `_join`.
+    fours = len(cells) // 4 * 4
+    for i in range(0, fours, 4):
+        a, b, c, d = _four(cells, i)
+        starts[a] += 1
+        starts[b] += 1
+        starts[c] += 1
+        starts[d] += 1
+    for i in range(fours, len(cells)):
+        starts[cells[i]] += 1
+    total = 0
+    for cell in range(len(starts)):
+        total += starts[cell]
+        starts[cell] = total
+    for i in range(0, fours, 4):
+        a, b, c, d = _four(cells, i)
+        places = _claim(starts, a), _claim(starts, b), _claim(starts, c), _claim(starts, d)
+        cells[i], cells[i + 1], cells[i + 2], cells[i + 3] = places
+    for i in range(fours, len(cells)):
+        cells[i] = _claim(starts, cells[i])
+    for i in range(len(cells)):
+        order[cells[i]] = i
+    for i in range(len(cells)):
+        ordered[i] = whole[order[i]]
+
+
+@inlined
+def _disc(discs: Array, i: int) -> tuple[float, float, float, float]:
+    x, y, radius, number = _four(discs, 4 * i)
+    return 1.0 * x, 1.0 * y, 1.0 * radius, 1.0 * number
+
+
+@inlined
+def _test(discs: Array, first: int, stop: int, probe: Probe, near: Array, listed: int) -> int:
+    """Test a run of discs, LANES at a time, and list each as `probe << 36 | first disc << 4 | hits`."""
+    x, y, radius, number = probe
+    at, end = int(np.int64(first)), int(np.int64(stop))
+    while True:
+        bits = overlaps(discs, at, x, y, radius) & (1 << min(end - at, LANES)) - 1
+        near[unsigned(listed)] = number << 36 | at << 4 | bits
+        listed += 1
+        at += LANES
+        if at >= end:
+            return listed
+
+
+@inlined
+def _test_any(level: Level, probe: Probe, own: int, near: Array, listed: int) -> int:
+    """`_test` for all that is near a probe of any size. `own` is its place among these discs, or -1."""
+    discs, starts, scale, before, seen = level.discs, level.starts, level.scale, listed, 0
+    x, y, radius, _ = probe
+    reach, total, size = (radius + level.reach) * _SLACK, len(discs) // 4, len(starts) - 1
+    left, right = max(_cell(x - reach, scale), level.left), min(_cell(x + reach, scale), level.right)
+    top = max(_cell(y if own >= 0 else y - reach, scale), level.top)
+    bottom = min(_cell(y + reach, scale), level.bottom)
+    if left > right or top > bottom:
+        return listed
+    if bottom - top <= total + 2 and right - left < size:
+        for row in range(top, bottom + 1):
+            mine = own >= 0 and row == top
+            column = _cell(x, scale) if mine else left
+            cell = ((row - level.top) * level.stride + column - level.left) & level.wrap
+            end = cell + right - column + 1
+            first = own + 1 if mine else np.int64(starts[unsigned(cell)])
+            stop, wrapped = starts[unsigned(min(end, size))], starts[unsigned(max(end - size, 0))]
+            seen += stop - first + wrapped
+            if seen > total:
+                break
+            listed = _test(discs, first, stop, probe, near, listed)
+            if wrapped:
+                listed = _test(discs, 0, wrapped, probe, near, listed)
+        if seen <= total:
+            return listed
+    return int(_test(discs, 0, total, probe, near, before))
+
+
+@inlined
+def _keep(near: Array, kept: int, entry: int) -> int:
+    near[unsigned(kept)] = entry
+    return kept + (entry & 15 != 0)
+
+
+@inlined
+def _drop_spent(near: Array, listed: int) -> int:
+    """Close up the entries that still have a hit."""
+    kept = 0
+    for ahead in range(4):
+        near[unsigned(listed + ahead)] = 0
+    for k in range(0, listed, 4):
+        a, b, c, d = _four(near, k)
+        kept = _keep(near, _keep(near, _keep(near, _keep(near, kept, a), b), c), d)
+    return kept
+
+
+@inlined
+def _locate(level: Level, probes: Array, own: bool, cells: Array) -> None:
+    """The cell where each probe's two runs start, or -1 if two runs will not do. This loop vectorises."""
+    left, top, scale = float(level.left), float(level.top), level.scale
+    columns, rows = float(level.right - level.left - 1), float(level.bottom - level.top - 1)
+    for i in range(len(probes) // 4):
+        x, y, radius = probes[4 * i], probes[4 * i + 1], probes[4 * i + 2]
+        reach = 0.0 if own else (radius + level.reach) * _SLACK
+        column = min(max(np.floor((x - reach) * scale) - left, 0.0), columns)
+        row = min(max(np.floor((y - reach) * scale) - top, 0.0), rows)
+        cell = row * level.stride + column if reach * scale < 0.5 / _SLACK else -1.0
+        cells[i] = np.int32((cell if radius >= 0 else 0.0) if level.snug else -1.0)
+
+
+@kernel
+def _join(
+    level: Level, probes: Array, i: int, own: bool, cells: Array, near: Array, found: Array
+) -> tuple[int, int]:
+    """Go on from probe `i` until `found` may fill. Returns the next probe, and how many were found.
+
+    Hits are first listed and then named, with hardly a branch that depends on the data: with about one disc
+    to a cell, mispredicted branches would otherwise be most of the cost. Nor does the place of a store wait
+    for a long calculation, because where a processor does not speculate past stores, later loads wait too.
+    """
+    discs, starts, count = level.discs, level.starts, 0
+    # From a cell, the first run ends 2 cells on. The second is in the next row, and is 3 cells among its own.
+    below, beyond = (level.stride - 1 if own else level.stride), level.stride + 2
+    while 4 * i < len(probes) and count + len(discs) // 4 + 8 + LANES * _BATCH <= len(found):
+        listed, base, last = 0, i, min(i + len(cells), len(probes) // 4)
+        _locate(level, probes[4 * i : 4 * last], own, cells)
+        while i < last and listed < _BATCH:
+            x, y, radius, _ = _disc(probes, i)
+            probe, cell = (x, y, radius, i - base), cells[unsigned(i - base)]
+            if cell >= 0:
+                first = i + 1 if own else np.int64(starts[unsigned(cell)])
+                listed = _test(discs, first, starts[unsigned(cell + 2)], probe, near, listed)
+                first, stop = starts[unsigned(cell + below)], starts[unsigned(cell + beyond)]
+                listed = _test(discs, first, stop, probe, near, listed)
+            elif radius >= 0:
+                listed = _test_any(level, probe, i if own else -1, near, listed)
+            i += 1
+        listed = _drop_spent(near, listed)
+        while listed:
+            # Each round names the lowest hit of every entry, and keeps the entries that have more.
+            for k in range(listed):
+                entry = near[k]
+                a, b = base + (entry >> 36), (entry >> 4 & LOW) + (_LOWEST_BIT >> 2 * (entry & 15) & 3)
+                numbers = np.int64(probes[unsigned(4 * a + 3)]), np.int64(discs[unsigned(4 * b + 3)])
+                found[unsigned(count + k)] = numbers[0] << 32 | numbers[1]
+                near[k] = entry & (entry - 1)
+            count, listed = count + listed, _drop_spent(near, listed)
+    return i, count

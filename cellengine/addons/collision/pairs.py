@@ -1,0 +1,225 @@
+"""Finds the pairs of colliders that meet."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from numpy import uint64 as unsigned
+
+from cellengine.addons.collision import grid
+from cellengine.addons.collision.geometry import INF, cast, gap_squared, slab
+from cellengine.addons.collision.native import LOW, Array, inlined, kernel
+from cellengine.addons.collision.shapes import Colliders, Shapes, is_real, joint_size, size
+from cellengine.draw.scratch import Scratch
+
+SKIPPED, INDEXED, PROBING = range(3)
+_KINDS = 64
+_BLOCK = 256
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+def overlapping(colliders: Colliders) -> Array:
+    """Each pair of rows that overlap, once, in ascending order."""
+    batches, exact = _candidates(colliders)
+    if not exact:
+        # Long boxes have far more neighbours than overlaps, so those are never all held at once.
+        batches = (batch[meeting_times(colliders.shapes, batch) <= 1] for batch in batches)
+    return in_order(batches, colliders.scratch, 2 * len(colliders.ids))
+
+
+def neighbours(colliders: Colliders) -> Array:
+    """The pairs whose layers agree and whose enclosing discs overlap."""
+    return in_order(_candidates(colliders)[0], colliders.scratch, 2 * len(colliders.ids))
+
+
+def _candidates(colliders: Colliders) -> tuple[Iterable[Array], bool]:
+    """Batches of neighbours, and whether they are sure to overlap."""
+    shapes, scratch = colliders.stored, colliders.scratch
+    roles, mixed = _roles(shapes, scratch)
+    indexed, probing, plain = discs(colliders, roles)
+    levels = grid.build(indexed, scratch, grid.usual_radius(probing) if len(probing) > len(indexed) else 0.0)
+    batches = (grid.meet_each_other(levels, scratch), grid.meet(levels, probing, scratch))
+    tidied = (batch[: _tidy(batch, shapes.layer, shapes.mask, mixed)] for each in batches for batch in each)
+    return tidied, plain
+
+
+def in_order(batches: Iterable[Array], scratch: Scratch, expected: int = 0) -> Array:
+    """All the pairs of some batches, each once, ascending."""
+    pairs, count = scratch.array(expected, np.int64), 0
+    for batch in batches:
+        if count + len(batch) > len(pairs):
+            pairs, earlier = scratch.array(2 * (count + len(batch)), np.int64), pairs[:count]
+            pairs[:count] = earlier
+        pairs[count : count + len(batch)] = batch
+        count += len(batch)
+    pairs[:count].sort()
+    return pairs[: _drop_repeats(pairs[:count])]
+
+
+def discs(colliders: Colliders, roles: Array) -> tuple[Array, Array, bool]:
+    """Discs round the INDEXED rows and round the PROBING ones, and whether they are the colliders exactly."""
+    out = colliders.scratch.array(len(roles), colliders.precision, (4,))
+    plain = _enclose(colliders.stored, grid.rounding(out.dtype), out.ravel(), roles)
+    indexed, probing = roles == INDEXED, roles == PROBING
+    if indexed.all():
+        return out, out[:0], plain
+    chosen = out.take(indexed.nonzero()[0], 0)
+    if 2 * np.count_nonzero(probing) < len(roles):
+        return chosen, out.take(probing.nonzero()[0], 0), plain
+    # Blanking the few costs less than copying the many.
+    out[(~probing).nonzero()[0], 2] = np.nan
+    return chosen, out, plain
+
+
+def meeting_times(shapes: Shapes, pairs: Array) -> Array:
+    """How far through their moves each pair first touches: 1 unless one is swept, and infinity for never."""
+    times = np.empty(len(pairs))
+    _times(shapes, pairs, times)
+    return times
+
+
+def as_ids(pairs: Array, ids: Array) -> Array:
+    out = np.empty((len(pairs), 2), np.int64)
+    _name(pairs, ids, out)
+    return out
+
+
+def _roles(shapes: Shapes, scratch: Scratch) -> tuple[Array, bool]:
+    """What to do with each row, and whether layers can still keep a pair apart.
+
+    The commonest kinds that cannot meet one another, such as bullets, are left out of the hash and only look
+    into it. However they crowd, no pair of them is ever considered.
+    """
+    kinds, table = scratch.array(len(shapes.x), np.uint8), np.zeros((_KINDS + 1, 3), np.int64)
+    known = table[: _classify(shapes.present, shapes.layer, shapes.mask, kinds, table)].tolist()
+    overflowed = mixed = bool(table[_KINDS, 2])
+    roles, probing = bytearray([INDEXED]) * 256, list[int]()
+    for kind in sorted(range(len(known)), key=lambda kind: -known[kind][2]):
+        layer, mask, _ = known[kind]
+        meets = [bool(layer & other[1] and mask & other[0]) for other in known]
+        mixed |= not all(meets)
+        if not overflowed and not any(meets):
+            roles[kind] = SKIPPED
+        elif not any(meets[other] for other in (kind, *probing)):
+            roles[kind] = PROBING
+            probing.append(kind)
+    if not mixed:
+        kinds.fill(INDEXED)
+        return kinds, False
+    return np.frombuffer(bytearray(kinds.data).translate(roles), np.uint8), True
+
+
+@kernel
+def _classify(present: Array, layer: Array, mask: Array, kinds: Array, table: Array) -> int:
+    """Number and count the distinct pairs of layer and mask. Those beyond the table share its last row."""
+    count = 0
+    for start in range(0, len(kinds), _BLOCK):
+        # Neighbours are mostly alike, and a whole block is tested for that in a few instructions.
+        stop, differences, members = min(start + _BLOCK, len(kinds)), np.uint32(0), np.uint32(0)
+        for i in range(unsigned(start), unsigned(stop)):
+            differences = np.uint32(differences | (layer[i] ^ layer[start]) | (mask[i] ^ mask[start]))
+            members = np.uint32(members + present[i])
+        kind = 0
+        for i in range(start, stop if differences else start + 1):
+            weight = np.uint32(present[i]) if differences else members
+            if weight and (kind >= count or table[kind, 0] != layer[i] or table[kind, 1] != mask[i]):
+                kind = 0
+                while kind < count and (table[kind, 0] != layer[i] or table[kind, 1] != mask[i]):
+                    kind += 1
+                if kind == count < _KINDS:
+                    table[kind, 0], table[kind, 1] = layer[i], mask[i]
+                    count += 1
+            table[kind, 2] += weight
+            kinds[i] = kind
+        for i in range(unsigned(start), unsigned(start if differences else stop)):
+            kinds[i] = kind
+    return count
+
+
+@kernel
+def _enclose(shapes: Shapes, rounding: float, out: Array, roles: Array) -> bool:
+    """A disc for each row, and no role for one that is not real. With no branches, it vectorises."""
+    sweeping, narrow, rough = len(shapes.dx) > 0, out.itemsize == 4, 0
+    for i in range(len(roles)):
+        half_x, half_y, radius = size(shapes, i)
+        dx, dy = (shapes.dx[i], shapes.dy[i]) if sweeping else (0.0, 0.0)
+        x, y, real = shapes.x[i] - 0.5 * dx, shapes.y[i] - 0.5 * dy, is_real(shapes, i)
+        across, down = half_x + 0.5 * abs(dx), half_y + 0.5 * abs(dy)
+        radius += math.sqrt(across * across + down * down)
+        rounded = (np.float32(x) != x) | (np.float32(y) != y) | (np.float32(radius) != radius)
+        inexact = sweeping | shapes.box[i] | (narrow & rounded)
+        radius += (radius + abs(x) + abs(y)) * rounding + grid.TINY if inexact else 0.0
+        fits = not (narrow & (max(abs(x), abs(y)) > _LARGEST))
+        x, y, radius = (x, y, radius) if fits else (0.0, 0.0, INF)
+        out[4 * i], out[4 * i + 1], out[4 * i + 2], out[4 * i + 3] = x, y, radius, i
+        roles[i] *= real
+        rough |= int(real & (inexact | (shapes.z_height[i] != 0)))
+    return not rough
+
+
+@kernel
+def _tidy(pairs: Array, layer: Array, mask: Array, mixed: bool) -> int:
+    """Put the lower row of each pair first, and keep those of two rows that accept each other."""
+    count = alone = 0
+    for k in range(len(pairs)):
+        a, b = pairs[k] >> 32, pairs[k] & LOW
+        pairs[k] = min(a, b) << 32 | max(a, b)
+        alone += a == b
+    if not (mixed or alone):
+        return len(pairs)
+    for k in range(len(pairs)):
+        a, b = unsigned(pairs[k] >> 32), unsigned(pairs[k] & LOW)
+        keep = (a != b) & (layer[a] & mask[b] != 0) & (layer[b] & mask[a] != 0)
+        pairs[unsigned(count)] = pairs[k]
+        count += keep
+    return count
+
+
+@kernel
+def _drop_repeats(pairs: Array) -> int:
+    repeats = 0
+    for k in range(len(pairs) - 1):
+        repeats += pairs[k] == pairs[k + 1]
+    if not repeats:
+        return len(pairs)
+    count, last = 0, -1
+    for k in range(len(pairs)):
+        pair = pairs[unsigned(count)] = pairs[k]
+        count += pair != last
+        last = pair
+    return count
+
+
+@kernel
+def _name(pairs: Array, ids: Array, out: Array) -> None:
+    for k in range(len(pairs)):
+        out[k, 0], out[k, 1] = ids[unsigned(pairs[k] >> 32)], ids[unsigned(pairs[k] & LOW)]
+
+
+@inlined
+def level_between(shapes: Shapes, a: int, b: int) -> tuple[float, float]:
+    """The part of their moves, from 0 to 1, during which the heights of two colliders overlap."""
+    if not (shapes.z_height[a] > 0 and shapes.z_height[b] > 0):
+        return 0.0, 1.0
+    dz = shapes.dz[a] - shapes.dz[b] if len(shapes.dz) else 0.0
+    # Counted back from the end of the move, so that the end itself is judged exactly.
+    late, early = slab(shapes.z[a] - shapes.z[b], -dz, -1.0 * shapes.z_height[a], 1.0 * shapes.z_height[b])
+    return (max(1 - early, 0.0), min(1 - late, 1.0)) if late <= early else (1.0, 0.0)
+
+
+@kernel
+def _times(shapes: Shapes, pairs: Array, times: Array) -> None:
+    for k in range(len(pairs)):
+        a, b = pairs[k] >> 32, pairs[k] & LOW
+        x, y = shapes.x[a] - shapes.x[b], shapes.y[a] - shapes.y[b]
+        half_x, half_y, radius = joint_size(shapes, a, b)
+        first, last = level_between(shapes, a, b)
+        time = 1.0 if first <= last == 1 and gap_squared(x, y, half_x, half_y) <= radius * radius else INF
+        if len(shapes.dx) and first <= last:
+            dx, dy, span = shapes.dx[a] - shapes.dx[b], shapes.dy[a] - shapes.dy[b], last - first
+            if dx != 0 or dy != 0 or span < 1:
+                x, y = x - (1 - first) * dx, y - (1 - first) * dy
+                part = cast(x, y, span * dx, span * dy, half_x, half_y, radius)
+                if part <= 1:
+                    time = min(time, first + span * part)
+        times[k] = time

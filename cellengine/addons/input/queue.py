@@ -1,0 +1,279 @@
+"""The one queue of commands that every source feeds, and how a tick's commands reach the resource."""
+
+import heapq
+import itertools
+import threading
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.input.bindings import POINTER, InputMap, fields_of
+from cellengine.addons.input.turns import Turns
+from cellengine.core import limits
+from cellengine.core.errors import error, show, suggest
+from cellengine.core.schema.cell import INPUT
+from cellengine.core.schema.field import MAX_ID
+from cellengine.core.store.store import Store
+
+_FARTHEST = 1e18
+_WHOLE = (int, np.integer)
+_NUMBERS = (float, int, np.bool_, Real)
+"""Real includes the first two, and is slow to test for."""
+_RANGES: dict[str, tuple[list[tuple[Any, Any]], str]] = {
+    "axis": ([(-1.0, 1.0)], "one number from -1 to 1"),
+    "direction": ([(-1.0, 1.0)] * 2, "x and y, each from -1 to 1"),
+    "pointer": ([(-_FARTHEST, _FARTHEST)] * 2 + [(0, MAX_ID)], "a finite x and y, and an entity's id or 0"),
+    "action": ([(0, 1)], "1 for held or 0 for not"),
+}
+
+
+@dataclass(frozen=True)
+class Command:
+    """In the tick that starts at `tick`, a player's control takes `values`. None is the next tick."""
+
+    name: str
+    values: tuple[float, ...]
+    player: int = 0
+    tick: int | None = None
+
+
+@dataclass(frozen=True)
+class Queued:
+    """A copy of the commands that have yet to take effect, as `Input` keeps them."""
+
+    timed: tuple[tuple[int, int, Command], ...] = ()
+    untimed: tuple[tuple[int, Command], ...] = ()
+    waiting: tuple[Command, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.timed) + len(self.untimed) + len(self.waiting)
+
+    @property
+    def commands(self) -> list[Command]:
+        return [each[2] for each in self.timed] + [each[1] for each in self.untimed] + [*self.waiting]
+
+    @property
+    def players(self) -> set[int]:
+        return {command.player for command in self.commands}
+
+    def without(self, players: Container[int]) -> "Queued":
+        return Queued(
+            tuple(sorted(each for each in self.timed if each[-1].player not in players)),
+            tuple(each for each in self.untimed if each[-1].player not in players),
+            tuple(command for command in self.waiting if command.player not in players),
+        )
+
+
+class Input:
+    """A world's queue of commands, `world.input`. Any thread may feed it. Mistakes raise CellEngineError."""
+
+    def __init__(self, store: Store, declared: InputMap | None) -> None:
+        self._store, self._map = store, declared or InputMap()
+        self._declared = declared is not None
+        columns = store.resources[INPUT].columns if declared else {}
+        # A resource's arrays never move. Flat, each has an element for each player.
+        self._fields: dict[str, list[NDArray[Any]]] = {
+            name: [columns[field].data[:1].reshape(-1) for field, _ in fields_of(name, kind)]
+            for name, kind in self._map.controls.items()
+        }
+        self._actions = [self._fields[name] for name, kind in self._map.controls.items() if kind == "action"]
+        self._lock, self._order = threading.Lock(), itertools.count()
+        self._timed: list[tuple[int, int, Command]] = []
+        self._untimed: list[tuple[int, Command]] = []
+        self._waiting: list[Command] = []
+        self._recorded = False
+        self._ticking_thread = 0
+
+    def __len__(self) -> int:
+        """How many commands have yet to take effect."""
+        return len(self._timed) + len(self._untimed) + len(self._waiting)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"<Input of {', '.join(self._map.controls) or 'nothing'}: {len(self)} queued>"
+
+    def press(self, action: str, *, player: int = 0, tick: int | None = None) -> None:
+        """Hold an action down until it is released."""
+        self.send(Command(self._action(action), (1,), player, tick))
+
+    def release(self, action: str, *, player: int = 0, tick: int | None = None) -> None:
+        self.send(Command(self._action(action), (0,), player, tick))
+
+    def tap(self, action: str, *, player: int = 0, tick: int | None = None) -> None:
+        """Press and release an action within one tick."""
+        self.send(*(Command(self._action(action), (level,), player, tick) for level in (1, 0)))
+
+    def set(self, axis: str, *values: float, player: int = 0, tick: int | None = None) -> None:
+        """Hold an axis at a value, or one with four sides at an x and a y in the world's directions."""
+        self.send(Command(axis, values, player, tick))
+
+    def point(self, x: float, y: float, entity: int = 0, *, player: int = 0, tick: int | None = None) -> None:
+        """Put the pointer at a place in the world."""
+        self.send(Command(POINTER, (x, y, entity), player, tick))
+
+    def release_all(self, *, player: int = 0, tick: int | None = None) -> None:
+        """Release every action and centre every axis."""
+        names = (name for name, kind in self._map.controls.items() if kind != "pointer")
+        zeros = {name: (0,) * len(_RANGES[self._map.controls[name]][0]) for name in names}
+        self.send(*(Command(name, values, player, tick) for name, values in zeros.items()))
+
+    def send(self, *commands: Command) -> None:
+        """Queue all of these, or none. One whose tick has passed takes effect in the next."""
+        if self._store.busy and self._ticking_thread in (0, threading.get_ident()):
+            fix = "The queue is no part of the world. Write to a cell, or emit an event."
+            raise error("a system cannot send input to its own world", fix)
+        checked = list(map(self._check, commands))
+        with self._lock:
+            if len(self) + len(checked) > limits.INPUT_QUEUE:
+                cause = f"the input queue is full at {limits.INPUT_QUEUE:,} commands"
+                raise error(cause, "Step the world before sending more.")
+            for command in checked:
+                if command.tick is None:
+                    self._untimed.append((next(self._order), command))
+                else:
+                    heapq.heappush(self._timed, (command.tick, next(self._order), command))
+
+    def _action(self, name: str) -> str:
+        if isinstance(name, str) and self._map.controls.get(name, "action") != "action":
+            raise error(
+                f"{show(name)} is not an action", "Use set() for an axis, and point() for the pointer."
+            )
+        return name
+
+    def _check(self, command: Command) -> Command:
+        if not isinstance(command, Command):
+            raise error(f"{show(command)} is not a command", "Pass a cellengine.Command.")
+        name, values, player, tick = command.name, command.values, command.player, command.tick
+        controls, players = self._map.controls, len(self._map.bindings)
+        if not isinstance(name, str) or name not in controls:
+            fix = suggest(name, controls, "actions and axes")
+            fix = "Add pointer: true under input in game.yaml." if name == POINTER else fix
+            raise error(f"the game's input has no {show(name)}", fix)
+        if not isinstance(player, _WHOLE) or not 0 <= player < players:
+            raise error(f"there is no player {show(player)}", f"The game has {players}, numbered from 0.")
+        if tick is not None and not (isinstance(tick, _WHOLE) and 0 <= tick <= MAX_ID):
+            raise error(f"{show(tick)} is not a tick", "Give a whole number from 0, or None for the next.")
+        ranges, wanted = _RANGES[controls[name]]
+        # A server gets one from each client at each tick, and seldom needs to make it anew.
+        if type(player) is type(tick) is int and _is_plain(values, ranges):
+            return command
+        if (plain := _plain(values, ranges)) is None:
+            raise error(f"{show(name)} cannot be {show(values)}", f"Give {wanted}.")
+        return Command(name, plain, int(player), None if tick is None else int(tick))
+
+    # The rest is for the world, and runs in the thread that steps it.
+
+    def _send_recorded(self, *commands: Command) -> None:
+        """These took effect in one tick, and do again: a replay does not depend on the rules for waiting."""
+        self.send(*commands)
+        self._recorded = True
+
+    def _count(self, player: int) -> int:
+        """How many of one player's commands wait."""
+        with self._lock:
+            queued = self._queued().commands
+        return sum(command.player == player for command in queued)
+
+    def _queued(self) -> Queued:
+        return Queued(tuple(self._timed), tuple(self._untimed), tuple(self._waiting))
+
+    def _requeue(self, queued: Queued) -> None:
+        self._timed, self._untimed, self._waiting = [*queued.timed], [*queued.untimed], [*queued.waiting]
+
+    def _let_go(self, player: int) -> None:
+        """Drop what a player has queued, and put their controls to rest."""
+        if not self._declared or player >= len(self._map.bindings):
+            return
+        with self._lock:
+            self._requeue(self._queued().without({player}))
+        self.release_all(player=player)
+        if POINTER in self._map.controls:
+            self.point(0, 0, player=player)
+
+    def _age_edges(self) -> None:
+        for held, pressed, released in self._actions:
+            if b"\1" in pressed.tobytes() + released.tobytes():
+                held &= ~released
+                pressed[:] = released[:] = False
+
+    def _begin_tick(self) -> list[Command]:
+        """Age the last tick's edges, and apply the commands that are due. Returns those that counted."""
+        self._ticking_thread, tick = threading.get_ident(), self._store.tick
+        self._age_edges()
+        applied: list[Command] = []
+        with self._lock:
+            due, self._untimed = self._untimed, []
+            while self._timed and self._timed[0][0] <= tick:
+                due.append(heapq.heappop(self._timed)[1:])
+            if due or self._waiting:
+                commands = self._waiting + [command for _, command in sorted(due)]
+                applied, self._waiting = self._apply(commands, tick)
+            self._recorded = False
+        return applied
+
+    def _apply(self, commands: list[Command], tick: int) -> tuple[list[Command], list[Command]]:
+        """Those that changed something, and those that wait because they would hide an earlier one."""
+        applied, waiting = [], []
+        turns = Turns(self._map.controls, commands, len(self._waiting))
+        for at, command in enumerate(commands):
+            name, values, player = command.name, command.values, command.player
+            fields, kind = self._fields[name], self._map.controls[name]
+            if kind == "action":
+                held, pressed, released = fields
+                went_up = bool(released[player])
+                now: tuple[float, ...] = (int(held[player] and not went_up),)
+            else:
+                went_up, now = False, tuple([field.item(player) for field in fields])
+            if not self._recorded and turns.waits(at, now, released=went_up):
+                waiting.append(command)
+            elif values != now:
+                if kind != "action":
+                    for field, value in zip(fields, values, strict=True):
+                        field[player] = value
+                elif values[0]:
+                    held[player] = pressed[player] = True
+                else:
+                    held[player], released[player] = pressed[player], True
+                applied.append(command if command.tick == tick else Command(name, values, player, tick))
+        return applied, waiting
+
+    def _keep(self) -> Callable[[], None]:
+        """A function that puts the resource back as it is now, but for the entity, whose id may be reused."""
+        kept = [(field, field.copy()) for fields in self._fields.values() for field in fields]
+
+        def put_back() -> None:
+            for field, values in kept:
+                field[:] = 0 if field.dtype == np.int64 else values
+
+        return put_back
+
+
+def _is_plain(values: Any, ranges: list[tuple[Any, Any]]) -> bool:
+    """Whether they are what `_plain` would give. A zero is left to that, as it may be negative."""
+    if type(values) is not tuple or len(values) != len(ranges):
+        return False
+    for at, (low, high) in enumerate(ranges):
+        value = values[at]
+        if not (type(value) is type(low) and value and low <= value <= high):
+            return False
+    return True
+
+
+def _plain(values: Any, ranges: list[tuple[Any, Any]]) -> tuple[float, ...] | None:
+    """Each value in the type of its range's ends, or None unless all fit."""
+    if not isinstance(values, (tuple, list)) or len(values) != len(ranges):
+        return None
+    plain = []
+    for value, (low, high) in zip(values, ranges, strict=True):
+        if not (isinstance(value, _NUMBERS) and low <= value <= high):
+            return None
+        if type(low) is int and value % 1:
+            return None
+        plain.append(type(low)(value) + 0)  # Adding 0 turns -0.0, which hashes differently, into 0.0.
+    return tuple(plain)

@@ -1,0 +1,86 @@
+"""Flow fields, and the cache that keeps the most recently used."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cellengine.addons.navigation.arguments import shaped, stack
+from cellengine.addons.navigation.terrain import Terrain, routes
+from cellengine.core import limits
+
+
+class Flood(NamedTuple):
+    """For each padded tile: the length of its way, the first step of that, and the goal where it ends."""
+
+    length: NDArray[np.float64]
+    way: NDArray[np.uint8]
+    goal: NDArray[np.int32]
+
+
+class Floods:
+    """Each is a function of the terrain and its key alone, so what is kept never changes an answer."""
+
+    def __init__(self, terrain: Terrain) -> None:
+        self.terrain = terrain
+        self.kept: OrderedDict[tuple[bytes, int], Flood] = OrderedDict()
+        self._bytes = 0
+
+    def get(self, key: tuple[bytes, int]) -> Flood:
+        """`key` is the goals' tiles and the steps that are allowed."""
+        if key in self.kept:
+            self.kept.move_to_end(key)
+            return self.kept[key]
+        terrain, size = self.terrain, self.terrain.padded.size
+        flood = Flood(
+            np.full(size, np.inf), np.full(size, routes().LOST, np.uint8), np.full(size, -1, np.int32)
+        )
+        goals = np.frombuffer(key[0], np.int64)
+        routes().flood(terrain.padded, terrain.steps, key[1], terrain.place, goals, *flood)
+        self.kept[key] = flood
+        each = sum(array.nbytes for array in flood)
+        self._bytes += each + len(key[0])
+        while len(self.kept) > limits.FLOW_FIELDS or (self._bytes > limits.FLOW_BYTES and len(self.kept) > 1):
+            self._bytes -= each + len(self.kept.popitem(last=False)[0][0])
+        return flood
+
+
+class FlowField:
+    """The shortest ways from everywhere to the nearest of some goals. Got from `TileGrid.flow`.
+
+    It follows changes to the grid, so it can be kept. Each method takes a world position, or arrays of them.
+    """
+
+    def __init__(self, floods: Callable[[], Floods], goals: NDArray[np.float64], allowed: int) -> None:
+        self._floods, self._goals, self._allowed = floods, goals, allowed
+        self._located: tuple[Any, ...] = ()
+        self._key = b"", allowed
+
+    def __repr__(self) -> str:
+        count = self._goals.shape[1]
+        return f"<FlowField to {count} goal{'s' * (count != 1)}>"
+
+    def _current(self) -> tuple[Terrain, Flood]:
+        floods = self._floods()
+        terrain = floods.terrain
+        if self._located != (layout := (terrain.place, terrain.solid.shape)):
+            self._located, self._key = layout, (terrain.locate(self._goals).tobytes(), self._allowed)
+        return terrain, floods.get(self._key)
+
+    def direction(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
+        """The x and y of a unit vector that leads along the way. Zero at the goal, or with no way."""
+        (terrain, flood), (points, shape) = self._current(), stack(x, y)
+        routes().steer(terrain.padded, terrain.place, flood.way, flood.goal, self._goals, points)
+        return shaped(points[0], shape), shaped(points[1], shape)
+
+    def distance(self, x: ArrayLike, y: ArrayLike) -> Any:
+        """The way's length in world units, between the middles of tiles. Infinite where there is none."""
+        (terrain, flood), (points, shape) = self._current(), stack(x, y)
+        return shaped(flood.length[terrain.locate(points)], shape)
+
+    def goal(self, x: ArrayLike, y: ArrayLike) -> Any:
+        """The index among the goals of the one that the way leads to, or -1."""
+        (terrain, flood), (points, shape) = self._current(), stack(x, y)
+        return shaped(flood.goal[terrain.locate(points)], shape)

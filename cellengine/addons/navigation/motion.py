@@ -1,0 +1,77 @@
+"""Moves every `grid_mover` in its columns, and tells of the walls that they hit."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cellengine.addons.navigation.terrain import Terrain, walls
+from cellengine.core.errors import error
+from cellengine.core.store.buffers import Slots
+from cellengine.core.store.match import Filter, match_for
+from cellengine.core.store.store import Store
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+_NO_TILES = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.int32), (0.0, 0.0, 1.0, 1.0), 0.0
+
+
+class Motion:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # A replica leaves what it does not own to the server.
+        movers, remote = frozenset(["transform", "velocity", "grid_mover"]), frozenset(["net_remote"])
+        self._match = match_for(store, Filter(movers, remote.intersection(store.tables)))
+        self._near = np.zeros((0, 6))
+
+    def _columns(self, cell: str, *fields: str) -> tuple[Any, ...]:
+        columns = self._store.table(cell).columns
+        return tuple(columns[field].data for field in fields)
+
+    def _optional(self, cell: str, *fields: str) -> tuple[Any, ...]:
+        table = self._store.table(cell)
+        self._store.allocate_word(table.word)
+        return table.word.data, table.bit, *self._columns(cell, *fields)
+
+    def run(self, terrain: Terrain | None, dt: float, slots: Slots) -> Slots:
+        """Returns a row of slot and tile for each new contact."""
+        if len(self._near) < len(slots):
+            self._near = np.empty((2 * len(slots), 6))
+        padded, sums, place, skin = (
+            (terrain.padded, terrain.sums, terrain.place, terrain.skin) if terrain else _NO_TILES
+        )
+        transforms = self._optional("transform", "x", "y", "z", "rotation", "scale_x", "scale_y")
+        velocities = self._columns("velocity", "x", "y", "z")
+        colliders = self._optional("collider", "shape", "radius", "width", "height")
+        movers = self._columns("grid_mover", "response", "touching", "normal_x", "normal_y")
+        cells = transforms, velocities, colliders, movers, self._optional("node", "parent")
+        count, bent = walls().coast(sums, place, skin, dt, slots, *cells, self._near)
+        if bent:
+            cause = f"entity {self._store.allocator.ids[bent]} is below one that is rotated or scaled"
+            raise error(cause, "Detach it with set_parent(entity, None).", field="grid_mover")
+        motions, hits = (*transforms[2:4], *velocities[:2]), np.empty((count, 2), np.int64)
+        return hits[: walls().meet(padded, place[2:], skin, dt, self._near[:count], motions, movers, hits)]
+
+    def step(self, world: "World", terrain: Terrain | None, dt: float) -> None:
+        store = self._store
+        if store.read_only:
+            raise store.refusal()
+        slots, tiles = self.run(terrain, float(dt), self._match.members().slots).T
+        if terrain is None or not len(slots):
+            return
+        ids = store.allocator.ids[slots]
+        response, normal_x, normal_y = self._columns("grid_mover", "response", "normal_x", "normal_y")
+        if store.mail.is_awaited("wall_hit"):
+            at, (rows, columns) = world.transforms(ids), np.divmod(tiles, terrain.padded.shape[1])
+            world.emit(
+                "wall_hit",
+                entity=ids,
+                x=at.x,
+                y=at.y,
+                normal_x=normal_x[slots],
+                normal_y=normal_y[slots],
+                column=columns + (terrain.first[0] - 1),
+                row=rows + (terrain.first[1] - 1),
+            )
+        if len(doomed := ids[response[slots] == walls().DESPAWN]):
+            world.despawn(doomed)

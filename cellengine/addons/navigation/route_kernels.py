@@ -1,0 +1,157 @@
+"""The native loops that find ways through a grid.
+
+A tile is its index in `Terrain.padded`, flattened. The first four of the eight steps are straight, and each
+is followed or preceded by its opposite, so `step ^ 1` leads back.
+"""
+
+import heapq
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.store.native import kernel
+
+Array = NDArray[Any]
+Place = tuple[float, float, float, float]
+ACROSS = np.array([1, -1, 0, 0, 1, -1, 1, -1])
+DOWN = np.array([0, 0, 1, -1, 1, -1, -1, 1])
+KIND = np.array([0, 0, 1, 1, 2, 2, 2, 2])
+"""Which of a tile's width, height and diagonal each step is as long as."""
+ARRIVED, LOST = 8, 9
+
+
+@kernel
+def find_steps(padded: Array, steps: Array) -> None:
+    """A bit for each step that stays within the bounds and cuts no solid tile's corner."""
+    height, width = padded.shape
+    for row in range(1, height - 1):
+        for column in range(1, width - 1):
+            bits = 0
+            for step in range(8):
+                x, y = column + ACROSS[step], row + DOWN[step]
+                if padded[y, x] != 2 and (step < 4 or not (padded[row, x] or padded[y, column])):
+                    bits |= 1 << step
+            steps[row * width + column] = bits
+
+
+@kernel
+def _tile(x: float, y: float, place: Place, height: int, width: int) -> int:
+    """Tile 0, which no step reaches, stands for everywhere outside."""
+    column, row = (x - place[0]) / place[2], (y - place[1]) / place[3]
+    if not (0 <= column < width - 2 and 0 <= row < height - 2):
+        return 0
+    return (int(row) + 1) * width + int(column) + 1
+
+
+@kernel
+def locate(padded: Array, place: Place, points: Array, tiles: Array) -> None:
+    height, width = padded.shape
+    for i in range(len(tiles)):
+        tiles[i] = _tile(points[0, i], points[1, i], place, height, width)
+
+
+@kernel
+def flood(
+    padded: Array,
+    steps: Array,
+    allowed: int,
+    place: Place,
+    goals: Array,
+    length: Array,
+    way: Array,
+    goal: Array,
+) -> None:
+    """Dijkstra's search from all goals at once. A solid tile is reached but, unless a goal, never left.
+
+    Steps have only three lengths, and a plain queue for each stays sorted by itself, so no heap is needed.
+    """
+    solid, width = padded.ravel(), padded.shape[1]
+    costs = np.array([place[2], place[3], math.sqrt(place[2] * place[2] + place[3] * place[3])])
+    queues, keys = np.empty((3, len(solid) + 1), np.int32), np.empty((3, len(solid) + 1))
+    heads, tails = np.zeros(3, np.int64), np.zeros(3, np.int64)
+    for i in range(len(goals)):
+        if goals[i] and length[goals[i]]:
+            length[goals[i]], way[goals[i]], goal[goals[i]] = 0.0, ARRIVED, i
+            queues[0, tails[0]], keys[0, tails[0]] = goals[i], 0.0
+            tails[0] += 1
+    while True:
+        best, here = -1, np.inf
+        for kind in range(3):
+            if heads[kind] < tails[kind] and keys[kind, heads[kind]] < here:
+                best, here = kind, keys[kind, heads[kind]]
+        if best < 0:
+            return
+        tile = queues[best, heads[best]]
+        heads[best] += 1
+        if here > length[tile]:
+            continue
+        bits = steps[tile] & allowed
+        for step in range(8):
+            to, kind = tile + DOWN[step] * width + ACROSS[step], KIND[step]
+            if bits >> step & 1 and here + costs[kind] < length[to]:
+                length[to], way[to], goal[to] = here + costs[kind], step ^ 1, goal[tile]
+                if not solid[to]:
+                    queues[kind, tails[kind]], keys[kind, tails[kind]] = to, length[to]
+                    tails[kind] += 1
+
+
+@kernel
+def steer(padded: Array, place: Place, way: Array, goal: Array, goals: Array, points: Array) -> None:
+    """Replace each point with the unit vector to the middle of its next tile, or in the last to the goal."""
+    height, width = padded.shape
+    for i in range(points.shape[1]):
+        x, y = points[0, i], points[1, i]
+        tile = _tile(x, y, place, height, width)
+        step, dx, dy = way[tile], 0.0, 0.0
+        if step == ARRIVED:
+            dx, dy = goals[0, goal[tile]] - x, goals[1, goal[tile]] - y
+        elif step != LOST:
+            dx = (int((x - place[0]) / place[2]) + ACROSS[step] + 0.5) * place[2] + place[0] - x
+            dy = (int((y - place[1]) / place[3]) + DOWN[step] + 0.5) * place[3] + place[1] - y
+        size = math.sqrt(dx * dx + dy * dy)
+        scale = 1 / size if size else 0.0
+        points[0, i], points[1, i] = dx * scale, dy * scale
+
+
+@kernel
+def search(padded: Array, steps: Array, allowed: int, place: Place, starts: Array, goals: Array) -> Any:
+    """A* for each pair. Returns the tiles of all paths, each from its goal back, and where each path ends."""
+    solid, width = padded.ravel(), padded.shape[1]
+    diagonal = math.sqrt(place[2] * place[2] + place[3] * place[3])
+    costs = np.array([place[2], place[3], diagonal])
+    saved = place[2] + place[3] - diagonal if allowed > 15 else 0.0
+    length, way = np.empty(len(solid)), np.empty(len(solid), np.uint8)
+    # The last pair that reached each tile, so that nothing need be cleared between pairs.
+    seen = np.zeros(len(solid), np.int32)
+    tiles, ends = [starts[0] for _ in range(0)], np.empty(len(starts), np.int64)
+    for i in range(len(starts)):
+        start, goal, mark = starts[i], goals[i], i + 1
+        goal_row, goal_column = goal // width, goal % width
+        # Of two that promise the same, the one that has come farther is tried first.
+        heap = [(0.0, 0.0, start)]
+        length[start], seen[start] = 0.0, mark
+        while start and goal and len(heap):
+            _, behind, tile = heapq.heappop(heap)
+            if -behind > length[tile]:
+                continue
+            if tile == goal:
+                tiles.append(tile)
+                while tile != start:
+                    tile -= DOWN[way[tile]] * width + ACROSS[way[tile]]
+                    tiles.append(tile)
+                break
+            bits, row, column = steps[tile] & allowed, tile // width, tile % width
+            for step in range(8):
+                to, there = tile + DOWN[step] * width + ACROSS[step], costs[KIND[step]] - behind
+                if not bits >> step & 1 or (solid[to] and to != goal):
+                    continue
+                # The same steps in another order may round differently, which is no shorter way.
+                if seen[to] != mark or there < length[to] * (1 - 1e-12):
+                    length[to], way[to], seen[to] = there, step, mark
+                    dx, dy = abs(column + ACROSS[step] - goal_column), abs(row + DOWN[step] - goal_row)
+                    ahead = dx * place[2] + dy * place[3] - min(dx, dy) * saved
+                    heapq.heappush(heap, (there + ahead, -there, to))
+        ends[i] = len(tiles)
+    return np.array(tiles), ends

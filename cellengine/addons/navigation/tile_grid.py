@@ -1,0 +1,227 @@
+"""The world's grid of solid tiles, as systems ask about it and change it."""
+
+import itertools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cellengine.addons.navigation.arguments import shaped, stack
+from cellengine.addons.navigation.flow import Floods, FlowField
+from cellengine.addons.navigation.motion import Motion
+from cellengine.addons.navigation.terrain import GridSource, Terrain, routes, walls
+from cellengine.addons.navigation.text import code_points, write_edits
+from cellengine.addons.navigation.watch import ChangeDetector
+from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.store.store import Store
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+_FAR = 2**40
+
+
+class TileGrid:
+    """Got from `World.grid`. It stays current, also across `restore`. Mistakes raise CellEngineError.
+
+    Positions are the world's. Each method takes numbers and gives one answer, or takes arrays that broadcast
+    and gives arrays. It is false while no entity has a `tile_grid`.
+    """
+
+    def __init__(self, world: "World", store: Store) -> None:
+        self._world, self._store = world, store
+        self._owners = world.query("tile_grid")
+        self._motion = Motion(store)
+        self._watch: ChangeDetector | None = None
+        self._source: GridSource
+        self._floods = _one_tile()
+        warm_up_grid(store)
+
+    def _asked(self) -> "TileGrid":
+        """The grid that a question is about. After `switch_scene`, that is the new scene's, if it has one."""
+        if (switch := self._world._next_scene.waiting()) is None:
+            return self
+        if switch.preview.grid:
+            return switch.preview.grid
+        switch.refuse_if_spawned("world.grid", "tile_grid")
+        return self
+
+    def _current(self) -> Floods:
+        return self._asked()._refresh()
+
+    def _refresh(self) -> Floods:
+        if self._watch is None or self._watch.changed():
+            self._watch = None
+            if len(self._owners) != 1:
+                cause = f"the world has {len(self._owners) or 'no'} entities with a tile_grid"
+                raise error(cause, 'It needs exactly one. "if world.grid:" tells whether it has any.')
+            self._source = source = GridSource(self._world, int(self._owners.ids[0]))
+            if not source.terrain.same_as(self._floods.terrain):
+                self._floods = Floods(source.terrain)
+            self._watch = ChangeDetector(self._store, source.entities)
+        return self._floods
+
+    def _terrain(self) -> Terrain:
+        return self._current().terrain
+
+    def __bool__(self) -> bool:
+        switch = self._world._next_scene.waiting()
+        return len((switch.preview.grid if switch else self)._owners) > 0
+
+    def __repr__(self) -> str:
+        try:
+            solid = self._terrain().solid
+        except CellEngineError:
+            return "<TileGrid: absent or unusable>"
+        return f"<TileGrid: {solid.shape[1]} x {solid.shape[0]}, {solid.sum()} solid>"
+
+    # Tiles
+
+    @property
+    def solid(self) -> NDArray[np.bool_]:
+        """Every tile as it is now, by row and column from the corner. Read-only."""
+        return self._terrain().solid
+
+    @property
+    def bounds(self) -> tuple[int, int, int, int]:
+        """The first column, the first row, and how many there are of each."""
+        terrain = self._terrain()
+        return *terrain.first, terrain.solid.shape[1], terrain.solid.shape[0]
+
+    @property
+    def tile_size(self) -> tuple[float, float]:
+        """A tile's width and height in world units."""
+        return self._terrain().place[2:]
+
+    @property
+    def checksum(self) -> int:
+        """48 bits that depend only on the solid tiles and their places, so a cell can keep them."""
+        return self._terrain().checksum
+
+    def to_tile(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
+        """The column and row that hold a position, whether or not they are within the bounds."""
+        terrain, (points, shape) = self._terrain(), stack(x, y)
+        with np.errstate(all="ignore"):
+            places = np.floor((points.T - terrain.place[:2]) / terrain.place[2:]) + terrain.first
+        column, row = np.where(np.abs(places) < _FAR, places, _FAR).astype(np.int64).T
+        return shaped(column, shape), shaped(row, shape)
+
+    def to_world(self, column: ArrayLike, row: ArrayLike) -> tuple[Any, Any]:
+        """The position of the middle of a tile."""
+        terrain, (places, shape) = self._terrain(), stack(column, row)
+        x, y = terrain.middles(places[0] - terrain.first[0], places[1] - terrain.first[1])
+        return shaped(x, shape), shaped(y, shape)
+
+    def solid_at(self, x: ArrayLike, y: ArrayLike) -> Any:
+        """Whether a position is in a solid tile, or outside the bounds."""
+        terrain, (points, shape) = self._terrain(), stack(x, y)
+        return shaped(terrain.padded.take(terrain.locate(points)) != 0, shape)
+
+    def solid_tiles(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The x and y of the middle of every solid tile, row by row."""
+        terrain = self._terrain()
+        return terrain.middles(*terrain.solid.nonzero()[::-1])
+
+    def find(self, characters: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The x and y of the middle of every tile that the grid's text writes as one of these, row by row."""
+        terrain, source = self._terrain(), self._asked()._source
+        if not isinstance(characters, str):
+            raise error(f"{show(characters)} is not text", 'Give characters of the rows, such as "P".')
+        if source.characters is None:
+            raise error("a grid from a map has no characters", "Ask world.tiles() about its layers.")
+        return terrain.middles(*np.isin(source.characters, code_points(characters)).nonzero()[::-1])
+
+    def set_solid(self, x: ArrayLike, y: ArrayLike, solid: ArrayLike = True) -> None:
+        """Block or open the tiles at these positions, whatever the text or map says. It applies at once."""
+        terrain, (rows, _) = self._terrain(), stack(x, y, solid)
+        tiles = terrain.locate(rows)
+        if not tiles.all():
+            cause = f"({rows[0, tiles.argmin()]:g}, {rows[1, tiles.argmin()]:g}) is outside the grid"
+            raise error(cause, "Check to_tile() against bounds first.")
+        padded = terrain.padded.copy()
+        padded.put(tiles, rows[2] != 0)
+        wanted = padded[1:-1, 1:-1]
+        grid = self._asked()
+        down, across = (wanted != grid._source.base).nonzero()
+        edits = write_edits(across + terrain.first[0], down + terrain.first[1], wanted[down, across])
+        grid._world.scatter(grid._owners.ids, "tile_grid", "edits", edits)
+
+    # Moving and seeing
+
+    def slide(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        dx: ArrayLike,
+        dy: ArrayLike,
+        *,
+        radius: ArrayLike = 0.0,
+        width: ArrayLike = 0.0,
+        height: ArrayLike = 0.0,
+    ) -> tuple[Any, Any, Any, Any]:
+        """Where a circle or a box ends that tries to move by (dx, dy), and the normal of what it meets."""
+        terrain, (rows, shape) = self._terrain(), stack(x, y, dx, dy, width, height, radius)
+        if not (np.abs(rows) < 1e100).all() or (rows[4:] < 0).any():
+            raise error("a position, move or size is not finite, or a size is negative", "Give real ones.")
+        rows[4:6] /= 2
+        walls().slide(terrain.padded, terrain.place, terrain.skin, rows)
+        normal_x, normal_y = rows[2:4].astype(np.int8)
+        return (
+            shaped(rows[0], shape),
+            shaped(rows[1], shape),
+            shaped(normal_x, shape),
+            shaped(normal_y, shape),
+        )
+
+    def move_entities(self, dt: float) -> None:
+        """Move each `grid_mover` by `dt` seconds of its velocity. This is all that `GridMovement` does."""
+        self._motion.step(self._world, self._refresh().terrain if len(self._owners) else None, dt)
+
+    def ray(self, x: ArrayLike, y: ArrayLike, to_x: ArrayLike, to_y: ArrayLike) -> Any:
+        """The share of a line, from 0 to 1, that lies before the first solid tile, or infinity."""
+        terrain, (lines, shape) = self._terrain(), stack(x, y, to_x, to_y)
+        shares = np.empty(lines.shape[1])
+        walls().cast(terrain.padded, terrain.sums, terrain.place, lines, shares)
+        return shaped(shares, shape)
+
+    def line_of_sight(self, x: ArrayLike, y: ArrayLike, to_x: ArrayLike, to_y: ArrayLike) -> Any:
+        """Whether the line between two positions meets no solid tile."""
+        return self.ray(x, y, to_x, to_y) > 1
+
+    # Finding ways
+
+    def path(
+        self, x: ArrayLike, y: ArrayLike, to_x: ArrayLike, to_y: ArrayLike, *, diagonal: bool = True
+    ) -> Any:
+        """The middles of the tiles of a shortest way, as rows of x and y, or None. Arrays give a list."""
+        terrain, (lines, shape) = self._terrain(), stack(x, y, to_x, to_y)
+        starts, goals = terrain.locate(lines[:2]), terrain.locate(lines[2:])
+        padded = terrain.padded
+        tiles, ends = routes().search(padded, terrain.steps, _allowed(diagonal), terrain.place, starts, goals)
+        rows, columns = np.divmod(tiles, padded.shape[1])
+        points, cuts = np.stack(terrain.middles(columns - 1, rows - 1), 1), [0, *ends.tolist()]
+        paths = [points[a:b][::-1] if b > a else None for a, b in itertools.pairwise(cuts)]
+        return paths if shape else paths[0]
+
+    def flow(self, x: ArrayLike, y: ArrayLike, *, diagonal: bool = True) -> FlowField:
+        """The ways from everywhere to a goal, or to the nearest of many. Recent ones cost nothing again."""
+        return FlowField(self._current, stack(x, y)[0], _allowed(diagonal))
+
+
+def _allowed(diagonal: bool) -> int:
+    return 255 if diagonal else 15
+
+
+def _one_tile() -> Floods:
+    return Floods(Terrain(np.zeros((1, 1), np.bool_), (0.0, 0.0, 1.0, 1.0), (0, 0)))
+
+
+def warm_up_grid(store: Store) -> None:
+    """Load the native code now, rather than in the middle of a game."""
+    terrain, none, no_tiles = _one_tile().terrain, np.zeros((7, 0)), np.zeros(0, np.int64)
+    FlowField(_one_tile, none, _allowed(True)).direction(0, 0)
+    routes().search(terrain.padded, terrain.steps, 0, terrain.place, no_tiles, no_tiles)
+    walls().cast(terrain.padded, terrain.sums, terrain.place, none, np.zeros(0))
+    walls().slide(terrain.padded, terrain.place, terrain.skin, none)
+    Motion(store).run(None, 0.0, no_tiles)
+    store.hierarchy.warm_up()

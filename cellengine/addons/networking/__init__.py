@@ -1,0 +1,1 @@
+"""What a networked game declares: `net`, `instances`, their cells, and its systems' sides."""

@@ -1,0 +1,70 @@
+"""The cells that only networked games have, and the marks that such a game's prefabs get."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from cellengine.core.prefab.template import Prefab
+from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.field import Field
+
+OWNER, REMOTE, SCOPE, PREFAB = "net_owner", "net_remote", "net_scope", "net_prefab"
+SCOPES = ("view", "all", "owner", "nobody", "scene")
+LOOKS = ("animation", "material", "particle_emitter", "shape", "sprite", "text")
+
+REPLICATION_CELLS = (
+    Cell(
+        OWNER,
+        {"player": Field(OWNER, "player", "u16")},
+        doc="The player who owns this entity and all below it.",
+    ),
+    Cell(REMOTE, {}, doc="On a client: the server sends this entity, and the client does not own it."),
+    Cell(
+        SCOPE,
+        {
+            "to": Field(SCOPE, "to", "enum", values=SCOPES),
+            "channel": Field(SCOPE, "channel", "str"),
+            "priority": Field(SCOPE, "priority", "f32", 1, min=0.001, max=1000),
+        },
+        doc="Which clients get this entity and all below it, and how soon when bytes are short.",
+    ),
+    Cell(
+        PREFAB,
+        {"name": Field(PREFAB, "name", "str"), "node": Field(PREFAB, "node", "u32")},
+        doc="The node of a prefab from which a client takes this entity's looks.",
+    ),
+)
+
+
+class MarkedPrefabs(Mapping[str, Prefab]):
+    """Each node with a cell that clients copy says where it is from, and a `start` prefab is a scene."""
+
+    def __init__(
+        self, prefabs: Mapping[str, Prefab], copied: Collection[str], starts: Collection[str]
+    ) -> None:
+        self._prefabs = prefabs
+        self._marked = {name: _marked(each, set(copied), name in starts) for name, each in prefabs.items()}
+
+    def __getitem__(self, name: str) -> Prefab:
+        return self._marked[self._prefabs[name].name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._prefabs
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._prefabs)
+
+    def __len__(self) -> int:
+        return len(self._prefabs)
+
+    def __repr__(self) -> str:
+        return repr(self._prefabs)
+
+
+def _marked(prefab: Prefab, copied: set[str], is_start: bool) -> Prefab:
+    nodes = [
+        node if copied.isdisjoint(node) else {PREFAB: {"name": prefab.name, "node": index}, **node}
+        for index, node in enumerate(prefab.nodes)
+    ]
+    if is_start and len(nodes) > 1:
+        nodes[0] = {**nodes[0], SCOPE: {"to": "scene", **nodes[0].get(SCOPE, {})}}
+    return replace(prefab, nodes=tuple(nodes))

@@ -1,0 +1,1 @@
+"""Limits on how many instances of a prefab may be alive."""

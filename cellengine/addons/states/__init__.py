@@ -1,0 +1,1 @@
+"""Game states, which decide which systems run."""

@@ -1,0 +1,120 @@
+"""A tile layer as sprites, which are worked out again only where and when its tiles change."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.tilemap.grid import Grid
+from cellengine.addons.tilemap.pictures import Floats, Named, Picture, fit, table
+from cellengine.addons.tilemap.space import from_pixels
+from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, NUMBER
+from cellengine.draw import StaticSprites, View
+from cellengine.draw.scratch import sealed
+
+BAND = 2**15
+"""Places in one static batch. A large layer has several, so that those off the screen cost nothing."""
+
+_KEPT_ROWS = 8 * BAND
+
+
+class TileBatch:
+    """Some tiles in the order in which they are drawn. `columns` are arguments for a draw list."""
+
+    def __init__(self, pictures: list[Picture], codes: NDArray[Any], columns: dict[str, Any]) -> None:
+        self.columns = {
+            name: sealed(np.ascontiguousarray(each, np.float32)) for name, each in columns.items()
+        }
+        self._codes = sealed(codes.astype(np.uint32))
+        self._names = [each.frames[0] for each in pictures]
+        self._animated = {code: each for code, each in enumerate(pictures) if len(each.frames) > 1}
+        self._statics: dict[tuple[Any, ...], StaticSprites] = {}
+
+    def texture(self, milliseconds: int) -> Named:
+        names = self._names.copy()
+        for code, picture in self._animated.items():
+            names[code] = picture.frame(milliseconds)
+        return Named(self._codes, names)
+
+    def static(self, milliseconds: int, color: tuple[int, ...]) -> StaticSprites:
+        """The same object whenever its animations are at the same frames, as far as memory allows."""
+        key = (color, *(picture.frame(milliseconds) for picture in self._animated.values()))
+        if key not in self._statics:
+            if len(self._statics) >= min(_KEPT_ROWS // len(self._codes), 64):
+                self._statics.clear()
+            columns: dict[str, Any] = self.columns
+            self._statics[key] = StaticSprites(**columns, texture=self.texture(milliseconds), color=color)
+        return self._statics[key]
+
+
+class LayerBatches:
+    """For one layer, as long as its map, its bounds, its `matrix` and whether it is `sorted` stay the same.
+
+    Positions are those of the middles of the tiles' places, from the layer's own position.
+    """
+
+    def __init__(
+        self, grid: Grid, view: View, matrix: Floats, sorts: bool, picture: Callable[[int], Picture]
+    ) -> None:
+        self._grid, self._matrix, self._sorts, self._picture = grid, matrix, sorts, picture
+        self._view = view
+        rows, columns = np.divmod(_drawing_order(grid), max(grid.width, 1))
+        self._rows, self._columns = rows.astype(np.int32), columns.astype(np.int32)
+        step = max(len(rows), 1) if sorts else BAND
+        self._bands = [slice(start, start + step) for start in range(0, len(rows), step)]
+        self._tiles = np.zeros(len(rows), np.uint32)
+        self._batches: list[list[TileBatch]] = [[] for _ in self._bands]
+        self._revision = -1
+
+    def __iter__(self) -> Iterator[TileBatch]:
+        if self._revision != self._grid.revision:
+            tiles = self._grid.tiles[self._rows, self._columns]
+            for index, band in enumerate(self._bands):
+                if not np.array_equal(tiles[band], self._tiles[band]):
+                    self._batches[index] = self._build(tiles[band], self._rows[band], self._columns[band])
+            self._tiles, self._revision = tiles, self._grid.revision
+        return (batch for batches in self._batches for batch in batches)
+
+    def _build(self, tiles: NDArray[np.uint32], rows: NDArray[Any], columns: NDArray[Any]) -> list[TileBatch]:
+        grid, used = self._grid, tiles.nonzero()[0]
+        if not len(used):
+            return []
+        kinds, codes = np.unique(tiles[used], return_inverse=True)
+        pictures = [self._picture(kind & NUMBER) for kind in kinds.tolist()]
+        box, cell = table(pictures, "layer_size"), np.array(grid.map.tile_size, np.float64)
+        # A picture stands on the bottom left corner of the box around its place.
+        corner = cell * (-0.5, 0.5) - box * (0, 1)
+        flips = kinds[:, None] & np.array([FLIP_X, FLIP_Y, FLIP_DIAGONAL], np.uint32) != 0
+        shapes = fit(pictures, np.arange(len(kinds)), corner, box, flips)
+        shapes["matrix"] = self._matrix @ shapes["matrix"]
+        pixels = grid.map.cell_axes @ (columns[used] + (grid.left + 0.5), rows[used] + (grid.top + 0.5))
+        # On an isometric grid of odd size, every other row would be between pixels, and blurred.
+        half = cell[:, None] / 2
+        x, y = self._matrix @ from_pixels(self._view, np.floor(pixels - half + 0.5) + half)
+        parts = [np.ones(len(codes), np.bool_)]
+        turned = np.where(flips[:, 2:], box[:, ::-1], box)
+        if not (
+            self._sorts or grid.map.isometric or (turned > cell).any() or table(pictures, "offset").any()
+        ):
+            # No tile overlaps another, so the still ones need not be uploaded again with the animated.
+            animated = np.array([len(each.frames) > 1 for each in pictures])[codes]
+            parts = [~animated, animated]
+        batches = []
+        for part in filter(np.any, parts):
+            own, renumbered = np.unique(codes[part], return_inverse=True) if len(parts) > 1 else (None, codes)
+            shown = pictures if own is None else [pictures[code] for code in own.tolist()]
+            chosen = codes[part]
+            shaped = {name: each.astype(np.float32).take(chosen, 0) for name, each in shapes.items()}
+            batches.append(TileBatch(shown, renumbered, {"x": x[part], "y": y[part], **shaped}))
+        return batches
+
+
+def _drawing_order(grid: Grid) -> NDArray[np.int64]:
+    """The layer's places, numbered row by row, from back to front."""
+    if grid.map.isometric:
+        rows, columns = np.ogrid[: grid.height, : grid.width]
+        return np.argsort((rows + columns) * grid.width + columns, None)
+    order = np.arange(grid.tiles.size).reshape(grid.tiles.shape)
+    across, down = grid.map.render_order.split("-")
+    return order[:: 1 if down == "down" else -1, :: 1 if across == "right" else -1].ravel()

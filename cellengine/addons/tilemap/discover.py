@@ -1,0 +1,88 @@
+"""Finds the maps among a game's assets, and names them as prefabs."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+from cellengine.addons.tilemap.prefab import MapSource
+from cellengine.addons.tilemap.tiled.model import TiledMap
+from cellengine.addons.tilemap.tiled.pictures import find_map
+from cellengine.core.errors import CellEngineError, Problem, show, suggest
+from cellengine.core.parsing.names import normal
+from cellengine.core.prefab.catalog import Catalog
+from cellengine.core.schema.json_value import is_text
+from cellengine.draw.assets import Assets
+from cellengine.draw.assets.parts import MAPS
+from cellengine.draw.view import View
+
+
+def add_maps(catalog: Catalog, assets: Assets, problems: list[Problem]) -> list[str]:
+    """Each is found by its path, and by any shorter form of that which means nothing else."""
+    try:
+        files = list(map(normal, assets._file_names(MAPS)))
+    except CellEngineError as failure:
+        problems += failure.problems
+        return []
+    for file in files:
+        if not is_text(file):
+            problems.append(
+                Problem("the file's name is not valid UTF-8", "Rename it.", str(assets._root / file))
+            )
+    ways = {file: _short_forms(PurePosixPath(file)) for file in files if is_text(file)}
+    uses = Counter(way for each in ways.values() for way in each)
+    for file, short in ways.items():
+        catalog.files[file] = assets._root / file
+        catalog.names |= {way: file for way in short if uses[way] == 1 and way not in catalog.names}
+        catalog.names[file] = file
+    return list(ways)
+
+
+def _short_forms(path: PurePosixPath) -> set[str]:
+    return {path.stem, path.name, str(path.with_suffix(""))}
+
+
+def read_maps(
+    names: list[str],
+    catalog: Catalog,
+    assets: Assets,
+    view: View,
+    problems: Mapping[str, list[Problem]],
+    doubts: list[Problem],
+) -> dict[str, MapSource | None]:
+    """None stands for a map that could not be read. `problems` has a list for each name."""
+    sources: dict[str, MapSource | None] = dict.fromkeys(names)
+    # An object's class never means a map by a short name: a door of class "cave" only leads there.
+    spawnable = {way: name for way, name in catalog.names.items() if name not in sources or way == name}
+    for name in names:
+        try:
+            tiled = find_map(assets, name).map
+        except CellEngineError as failure:
+            problems[name].extend(failure.problems)
+            continue
+        doubts += [*tiled.warnings, *_view_doubts(tiled, view)]
+        kinds = {each.kind: each.line for layer in tiled.leaves() for each in reversed(layer.objects)}
+        prefabs = {kind: spawnable[normal(kind)] for kind in kinds if normal(kind) in spawnable}
+        for kind in [kind for kind in kinds if kind and kind not in prefabs][:100]:
+            if (fix := suggest(kind, spawnable, "prefabs")).startswith("Did") and _is_close(kind, fix):
+                cause = f"objects of class {show(kind)} spawn no prefab"
+                doubts.append(Problem(cause, fix, str(tiled.file), kinds[kind]))
+        sources[name] = MapSource(tiled, name, assets._root, view, prefabs)
+    return sources
+
+
+def _is_close(kind: str, fix: str) -> bool:
+    """Most classes are not meant to be prefabs, so only what looks like a slip deserves a warning."""
+    ours, theirs = Counter(kind.casefold()), Counter(fix.split('"')[1].rpartition("/")[2].casefold())
+    return max((ours - theirs).total(), (theirs - ours).total()) <= 1
+
+
+def _view_doubts(tiled: TiledMap, view: View) -> list[Problem]:
+    if tiled.isometric:
+        fits = [list(axis[:2]) for axis in view.axes] == tiled.cell_axes.tolist()
+        wanted = f"{{projection: isometric, tile: {list(tiled.tile_size)}}}"
+    else:
+        fits, wanted = view.projection in ("top_down", "matrix"), "{projection: top_down}"
+    cause = "the game's view does not match the map, so the world's axes and units are not its grid's"
+    return (
+        [] if fits else [Problem(cause, f"Write view: {wanted} in game.yaml.", str(tiled.file), tiled.line)]
+    )

@@ -1,0 +1,222 @@
+"""The tiles of one layer, as systems read and change them."""
+
+import copy
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cellengine.addons.tilemap.grid import Grid
+from cellengine.addons.tilemap.space import tile_axes
+from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, NUMBER
+from cellengine.core.errors import CellEngineError, error, show, suggest
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+_FAR = 2**40
+
+
+class TileLayer:
+    """Got from `World.tiles`. It stays current, also across `restore`. Mistakes raise CellEngineError.
+
+    Coordinates are Tiled's column and row. Each method takes one pair and gives one answer, or takes arrays
+    that broadcast and gives an array. A tile is its number in the map, and 0 is none.
+    """
+
+    def __init__(self, world: "World", grid: Grid) -> None:
+        self._world, self._grid = world, grid
+        self.entity = grid.entity
+        self._tables: dict[tuple[str, str | None, str], NDArray[Any]] = {}
+
+    def _current(self) -> Grid:
+        self._grid.refresh()
+        return self._grid
+
+    def __repr__(self) -> str:
+        try:
+            grid = self._current()
+        except CellEngineError:
+            return f"<TileLayer {self.entity}: gone or damaged>"
+        return f"<TileLayer {self.entity} of {grid.file}: {grid.width} x {grid.height}>"
+
+    @property
+    def bounds(self) -> tuple[int, int, int, int]:
+        """The first column, the first row, and how many there are of each."""
+        grid = self._current()
+        return grid.left, grid.top, grid.width, grid.height
+
+    def coordinates(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The x and y of every place, each as [row, column], to ask about the whole layer at once."""
+        left, top, width, height = self.bounds
+        y, x = np.mgrid[top : top + height, left : left + width]
+        return x, y
+
+    def tile(self, name: str) -> int:
+        """The number of the one tile that has this class, or of one written as "tileset/id"."""
+        palette = self._current().map.palette
+        if not isinstance(name, str):
+            raise error(f"{show(name)} is not a tile's name", 'Give its class, or "tileset/id".')
+        if (found := palette.named(name)) and found[1] < palette.counts[found[0]]:
+            return palette.firsts[found[0]] + found[1]
+        numbers = palette.classes.get(name, [])
+        if len(numbers) == 1:
+            return numbers[0]
+        if numbers:
+            index, local = palette.locate(numbers[0])
+            fix = f'Name one by its tileset and id, such as "{palette.keys[index]}/{local}".'
+            raise error(f"{len(numbers)} tiles have the class {show(name)}", fix)
+        fix = suggest(name, palette.classes, "classes of tile")
+        if "/" in name:
+            fix = f"Write a tileset and an id that it has. The tilesets are: {', '.join(palette.keys[:20])}."
+        raise error(f"{self._grid.file} has no tile {show(name)}", fix)
+
+    def get(self, x: ArrayLike, y: ArrayLike) -> Any:
+        """The tile at each place. Outside the bounds there is none."""
+        return self._with_flips(x, y) & NUMBER
+
+    def flips(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any, Any]:
+        """Whether the tile is flipped left to right, top to bottom, and, before those, diagonally."""
+        tiles = self._with_flips(x, y)
+        return tiles & FLIP_X != 0, tiles & FLIP_Y != 0, tiles & FLIP_DIAGONAL != 0
+
+    def class_at(self, x: ArrayLike, y: ArrayLike) -> Any:
+        """The class that Tiled gives the tile, or ""."""
+        return self._look_up(self.get(x, y), None, "")
+
+    def property_at(self, x: ArrayLike, y: ArrayLike, name: str, default: Any = None) -> Any:
+        """A custom property of the tile, or `default`. Give one of the same type to get a typed array."""
+        return self._look_up(self.get(x, y), name, default)
+
+    def set(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        tile: ArrayLike,
+        *,
+        flip_x: ArrayLike = False,
+        flip_y: ArrayLike = False,
+        flip_diagonal: ArrayLike = False,
+    ) -> None:
+        """Put numbers, or one name as for `tile`, at places within the bounds. It takes effect at once."""
+        grid = self._current()
+        numbers = _whole(self.tile(tile) if isinstance(tile, str) else tile, "tile", "Give 0 for no tile.")
+        if (unknown := grid.map.palette.unknown(numbers)).any():
+            if fault := grid.map.palette.fault(int(numbers[unknown].flat[0])):
+                raise CellEngineError(fault)
+            cause = f"{grid.file} has no tile with the number {numbers[unknown].flat[0]}"
+            raise error(cause, "Take numbers from get() or tile().")
+        flips = [np.asarray(each, np.bool_) for each in (flip_x, flip_y, flip_diagonal)]
+        x, y, numbers, *flips = _together(*_coordinates(x, y), numbers, *flips)
+        columns, rows = x.ravel() - grid.left, y.ravel() - grid.top
+        if (outside := ~_inside(grid, columns, rows)).any():
+            place = f"({x.flat[outside.argmax()]}, {y.flat[outside.argmax()]})"
+            span = (
+                f"({grid.left}, {grid.top}) to ({grid.left + grid.width - 1}, {grid.top + grid.height - 1})"
+            )
+            raise error(f"{place} is outside the layer, which runs from {span}", "Check with bounds first.")
+        bits = flips[0] * FLIP_X | flips[1] * FLIP_Y | flips[2] * FLIP_DIAGONAL
+        grid.write(rows, columns, np.where(numbers, numbers | bits, 0).astype(np.uint32).ravel())
+
+    def to_world(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
+        """The world x and y of the middle of a tile. Fractions are allowed."""
+        ((a, b), (c, d)), left, top = self._placement()
+        x, y = (axis + 0.5 for axis in _together(_numbers(x), _numbers(y)))
+        return _plain(a * x + b * y + left), _plain(c * x + d * y + top)
+
+    def to_tile(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
+        """The column and row that hold a world position, whether or not they are within the bounds."""
+        ((a, b), (c, d)), left, top = self._placement()
+        x, y = _together(_numbers(x) - left, _numbers(y) - top)
+        with np.errstate(all="ignore"):
+            places = np.floor(np.array([d * x - b * y, a * y - c * x]) / (a * d - b * c))
+        # What is nowhere is in no tile.
+        column, row = np.where(np.abs(places) < _FAR, places, _FAR).astype(np.int64)
+        return _plain(column), _plain(row)
+
+    def _placement(self) -> tuple[list[list[float]], float, float]:
+        axes = tile_axes(self._current().map, self._world.game.view)
+        placed = self._world.transforms(self.entity)
+        (a, b), (c, d) = placed.matrix[0].tolist()
+        # Not a matrix product, whose rounding differs between processors.
+        rows = [(a * axes[0] + b * axes[1]).tolist(), (c * axes[0] + d * axes[1]).tolist()]
+        return rows, placed.x.item(), placed.y.item()
+
+    def _with_flips(self, x: Any, y: Any) -> Any:
+        grid = self._current()
+        if type(x) is int and type(y) is int:
+            column, row = x - grid.left, y - grid.top
+            return grid.tiles.item(row, column) if _inside(grid, column, row) else 0
+        x, y = _together(*_coordinates(x, y))
+        columns, rows = x - grid.left, y - grid.top
+        inside = _inside(grid, columns, rows)
+        tiles = grid.tiles[rows * inside, columns * inside] if grid.tiles.size else 0
+        return _plain(np.where(inside, tiles, 0).astype(np.int64))
+
+    def _look_up(self, tiles: Any, name: str | None, default: Any) -> Any:
+        grid = self._grid
+        palette = grid.map.palette
+
+        def value(number: int) -> Any:
+            if (tile := palette.described.get(number)) is None:
+                return default
+            if name is None:
+                return tile.kind
+            return tile.properties[name].plain(grid.assets._root) if name in tile.properties else default
+
+        if isinstance(tiles, int):
+            return value(tiles)
+        key = grid.file, name, repr(default)
+        if (table := self._tables.get(key)) is None:
+            values = [default, *map(value, palette.described)]
+            kinds = {type(each.item() if isinstance(each, np.generic) else each) for each in values}
+            typed = kinds <= {bool} or kinds <= {int, float}
+            rows = np.zeros(palette.end, np.intp)
+            rows[list(palette.described)] = np.arange(1, len(values))
+            table = (np.array(values) if typed else np.fromiter(values, object, len(values)))[rows]
+            if kinds & {dict, list}:
+                return copy.deepcopy(table[tiles])
+            if len(self._tables) > 64:
+                self._tables.clear()
+            self._tables[key] = table
+        return table[tiles]
+
+
+def _inside(grid: Grid, columns: Any, rows: Any) -> Any:
+    return (columns >= 0) & (columns < grid.width) & (rows >= 0) & (rows < grid.height)
+
+
+def _coordinates(x: ArrayLike, y: ArrayLike) -> list[NDArray[np.int64]]:
+    return [_whole(axis, "column or row", "Turn a world position into one with to_tile.") for axis in (x, y)]
+
+
+def _whole(value: Any, noun: str, fix: str) -> NDArray[np.int64]:
+    values = _array(value)
+    if values.dtype.kind not in "iu" and values.size:
+        raise error(f"{show(value)} is not a {noun}, which is an integer", fix)
+    return (np.minimum(values, np.uint64(_FAR)) if values.dtype == np.uint64 else values).astype(np.int64)
+
+
+def _numbers(value: Any) -> NDArray[np.float64]:
+    if (values := _array(value)).dtype.kind not in "iuf":
+        raise error(f"{show(value)} is not a coordinate", "Give a number, or an array of numbers.")
+    return values.astype(np.float64)
+
+
+def _array(value: Any) -> NDArray[Any]:
+    try:
+        return np.asarray(value)
+    except ValueError:
+        return np.array(None)
+
+
+def _together(*arrays: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    try:
+        return np.broadcast_arrays(*arrays)
+    except ValueError:
+        shapes = " and ".join(str(each.shape) for each in arrays if each.ndim)
+        raise error(f"arrays of shapes {shapes} do not match", "Give one value for each place.") from None
+
+
+def _plain(values: NDArray[Any]) -> Any:
+    return values if values.ndim else values.item()

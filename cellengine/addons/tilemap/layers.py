@@ -1,0 +1,68 @@
+"""Finds a world's tile layers, and keeps what has been derived from each."""
+
+from typing import TYPE_CHECKING, Any
+
+from cellengine.addons.tilemap.grid import Grid
+from cellengine.addons.tilemap.layer import TileLayer
+from cellengine.addons.tilemap.saved import check_pictures
+from cellengine.core.errors import error, show, suggest
+from cellengine.core.parsing.names import normal
+from cellengine.core.store.by_id import as_entity
+from cellengine.core.store.store import Store
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+
+class Layers:
+    def __init__(self, world: "World", store: Store) -> None:
+        self._world, self._store = world, store
+        self._known: dict[int, TileLayer] = {}
+
+    def find(self, layer: Any, under: int | None) -> TileLayer:
+        """See `World.tiles`."""
+        entity = self._named(normal(layer), under) if isinstance(layer, str) else as_entity(layer)
+        found = self.layer_of(entity)
+        found._grid.refresh()
+        return found
+
+    def grid(self, entity: int) -> Grid:
+        return self.find(entity, None)._grid
+
+    def check(self) -> None:
+        """Raises CellEngineError if the world holds tiles or pictures that their map no longer has."""
+        for entity in self._all():
+            self.grid(entity)
+        check_pictures(self._store, self._world.game.assets)
+
+    def _all(self) -> list[int]:
+        ids: list[int] = self._store.allocator.ids[self._store.table("tile_layer").slots()].tolist()
+        return ids
+
+    def layer_of(self, entity: int) -> TileLayer:
+        """Unchecked: it raises when it is used if the entity is no tile layer."""
+        if entity not in self._known:
+            world = self._world
+            self._known = {old: each for old, each in self._known.items() if world.has(old, "tile_layer")}
+            self._known[entity] = TileLayer(world, Grid(self._store, world.game.assets, entity))
+        return self._known[entity]
+
+    def _named(self, name: str, under: int | None) -> int:
+        paths = {entity: path for entity in self._all() if (path := self._path(entity, under)) is not None}
+        found = [entity for entity, path in paths.items() if path.endswith(f"/{name}")]
+        if len(found) > 1:
+            fix = f"Give its group too, as in {show(paths[found[0]][1:])}, or the map's root as under=."
+            raise error(f"{len(found)} tile layers are called {show(name)}", fix)
+        if not found:
+            names = dict.fromkeys(path.rpartition("/")[2] for path in paths.values())
+            raise error(f"there is no tile layer called {show(name)}", suggest(name, names, "tile layers"))
+        return found[0]
+
+    def _path(self, entity: int, under: int | None) -> str | None:
+        """The names from `under`, or from the top, down to `entity`. None if it is not below `under`."""
+        store, path = self._store, ""
+        nodes = store.hierarchy.nodes
+        while entity != under and nodes.has_one(slot := store.allocator.slot(entity)):
+            path = f"/{nodes.columns['name'].read(slot)}{path}"
+            entity = store.hierarchy.parents.read(slot)
+        return path if under is None or entity == under else None

@@ -1,0 +1,214 @@
+"""Draws the maps of a world."""
+
+import functools
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.tilemap.batches import LayerBatches
+from cellengine.addons.tilemap.grid import Grid
+from cellengine.addons.tilemap.layers import Layers
+from cellengine.addons.tilemap.pictures import Floats, Named, Picture, fit, named_picture, picture, table
+from cellengine.addons.tilemap.repeated import Image, Repeated, copies
+from cellengine.addons.tilemap.stacking import LAYERS
+from cellengine.core.errors import error
+from cellengine.draw import DrawList, Scene
+from cellengine.draw.from_cells import SomeRows
+from cellengine.draw.text.add_text import add_text
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+
+class _ObjectStyles(NamedTuple):
+    """A row for each object, from its layer. `shift` is what the origin of parallax adds to its position."""
+
+    visible: NDArray[np.bool_]
+    sorted: NDArray[np.bool_]
+    layer: NDArray[np.int64]
+    color: NDArray[np.int64]
+    parallax: Floats
+    shift: Floats
+
+
+class Maps:
+    """The `maps` service, through which `Render` draws a map's layers, tile objects and texts."""
+
+    def __init__(self, world: "World", layers: Layers, scene: Scene) -> None:
+        self._world, self._layers, self._scene, self._view = world, layers, scene, world.game.view
+        self._batches: dict[int, tuple[tuple[Any, ...], LayerBatches]] = {}
+        self._pictures: dict[Any, Picture] = {}
+
+    def __repr__(self) -> str:
+        return f"<Maps: {len(self._shown)} layers>"
+
+    @functools.cached_property
+    def _shown(self) -> Any:
+        return self._world.query("map_layer")
+
+    @functools.cached_property
+    def _objects(self) -> Any:
+        return self._world.query("transform", "tile_object", optional=["node"])
+
+    @functools.cached_property
+    def _texts(self) -> Any:
+        return self._world.query("transform", "text", "map_text", optional=["node"])
+
+    def add_to(self, draw_list: DrawList) -> None:
+        """Add all that the world's maps show at this tick. Call it from a draw system."""
+        if not (len(self._shown) or len(self._objects) or len(self._texts)):
+            self._batches.clear()
+            return
+        milliseconds = int(self._world.tick * 1000 / self._world.game.tick_rate)
+        layers = self._shown.ids
+        shifts = self._parallax_shifts()
+        placed = self._scene.place(layers)
+        if placed.screen is not None:
+            entity = layers[np.isnan(placed.screen[:, 0]).argmin()]
+            cause = f"a map cannot be drawn on the HUD, but entity {entity}, a layer of one, is on it"
+            fix = "Remove the hud cell. To keep a map in a corner, give it a camera with a viewport."
+            raise error(cause, fix, field="hud")
+        kept, self._batches = self._batches, {}
+        positions = np.array([placed.x + shifts[:, 0], placed.y + shifts[:, 1], placed.z]).T
+        matrices = placed.matrix.astype(np.float64)
+        for entity, position, matrix in zip(layers.tolist(), positions.tolist(), matrices, strict=True):
+            layer = self._world.get(entity, "map_layer")
+            if entity in kept:
+                self._batches[entity] = kept[entity]
+            if layer.visible and layer.color.a and np.isfinite(matrix).all():
+                if self._world.has(entity, "tile_layer"):
+                    self._add_tiles(draw_list, layer, position, matrix, milliseconds)
+                if self._world.has(entity, "image_layer"):
+                    self._add_image(draw_list, layer, position, matrix)
+        if len(self._objects):
+            self._add_objects(draw_list, shifts, milliseconds)
+        if len(self._texts):
+            self._add_texts(draw_list, shifts)
+
+    def _parallax_shifts(self) -> Floats:
+        """For each layer, what moves the point at which parallax has no effect from (0, 0) to its map's."""
+        cell, world = self._shown.map_layer, self._world
+        lag = np.array([cell.parallax_x, cell.parallax_y], np.float64) - 1
+        if not lag.any() or not (rooted := world.has(cell.map, "tile_map")).any():
+            return np.zeros((len(cell), 2))
+        roots = cell.map[rooted]
+        at = self._scene.place(roots)
+        origin = np.array([world.gather(roots, "tile_map", name) for name in ("origin_x", "origin_y")]).T
+        pixels = np.zeros((len(cell), 2))
+        pixels[rooted] = (at.matrix @ origin[:, :, None])[:, :, 0]
+        pixels[rooted] += np.stack(self._view.project(at.x, at.y, at.z), 1)
+        return np.stack(self._view.unproject(*(lag * pixels.T)), 1)
+
+    def _add_tiles(
+        self, draw_list: DrawList, layer: Any, position: list[float], matrix: Floats, milliseconds: int
+    ) -> None:
+        grid = self._layers.grid(layer.eid)
+        key = grid, grid.file, grid.left, grid.top, grid.tiles.shape, matrix.tobytes(), layer.sorted
+        if self._batches.get(layer.eid, (None,))[0] != key:
+            pictures = functools.partial(self._numbered, grid)
+            self._batches[layer.eid] = key, LayerBatches(grid, self._view, matrix, layer.sorted, pictures)
+        color, (x, y, z) = layer.color, position
+        shown = {"layer": layer.layer, "parallax": (layer.parallax_x, layer.parallax_y)}
+        for batch in self._batches[layer.eid][1]:
+            if not layer.sorted:
+                sprites = batch.static(milliseconds, color[:3])
+                draw_list.add_static(sprites, x, y, z, opacity=color.a / 255, **shown)
+                continue
+            columns: dict[str, Any] = {**batch.columns, **shown}
+            columns |= {"x": columns["x"] + x, "y": columns["y"] + y} if x or y else {}
+            if shown["parallax"] == (1, 1):
+                del columns["parallax"]
+            draw_list._add_tiles(**columns, z=z, texture=batch.texture(milliseconds), color=color)
+
+    def _add_image(self, draw_list: DrawList, layer: Any, position: list[float], matrix: Floats) -> None:
+        cell, color, (x, y, z) = self._world.get(layer.eid, "image_layer"), layer.color, position
+        if not cell.texture:
+            return
+        size = self._world.game.assets.size(cell.texture)
+        image = Image(cell.texture, size, color[:3], tuple(matrix.ravel().tolist()), self._view)
+        parallax, repeat = (layer.parallax_x, layer.parallax_y), (cell.repeat_x, cell.repeat_y)
+        shown = Repeated(copies(image, 1, 1), (x, y, z), layer.layer, parallax, color.a / 255, image, repeat)
+        draw_list._world.shown.append(shown)
+
+    def _looks(self, parents: NDArray[Any], shifts: Floats) -> _ObjectStyles:
+        """What each of these entities, if it is a layer, does to the objects in it."""
+        layers = self._shown.map_layer
+        # One more row stands for an object that is in no layer.
+        ids = np.append(self._shown.ids, -1)
+        order = ids.argsort()
+        owners = order[ids[order].searchsorted(parents, "right") - 1]
+        owners[ids[owners] != parents] = -1
+        parallax = np.array([np.append(each, 1) for each in (layers.parallax_x, layers.parallax_y)]).T
+        return _ObjectStyles(
+            np.append(layers.visible, True)[owners],
+            np.append(layers.sorted, False)[owners],
+            np.append(layers.layer, 0)[owners],
+            np.vstack([layers.color, [255] * 4])[owners],
+            parallax[owners],
+            np.vstack([shifts, [0, 0]])[owners],
+        )
+
+    def _add_objects(self, draw_list: DrawList, shifts: Floats, milliseconds: int) -> None:
+        cell, looks = self._objects.tile_object, self._looks(self._objects.node.parent, shifts)
+        box = np.stack([cell.width, cell.height], 1).astype(np.float64)
+        rows = np.flatnonzero(cell.visible & looks.visible & (cell.tile != ""))
+        if not len(rows):
+            return
+        looks, names = _ObjectStyles._make(each[rows] for each in looks), cell.tile.names
+        used, codes = np.unique(cell.tile.codes[rows], return_inverse=True)
+        pictures = [self._named(names[code]) for code in used.tolist()]
+        box = np.where(box[rows] == 0, table(pictures, "size")[codes], box[rows])
+        flips = np.stack([cell.flip_x, cell.flip_y, cell.flip_diagonal], 1)[rows]
+        with np.errstate(all="ignore"):
+            corner = -table(pictures, "alignment")[codes] * box
+            columns: dict[str, Any] = fit(pictures, codes, corner, box, flips)
+            placed = self._scene.place(self._objects.ids[rows])
+            columns["matrix"] = placed.matrix @ columns["matrix"]
+            # As a layer's tile does, it sorts by the middle of the place that its box stands on.
+            middle = corner + box * (0.5, 1) - table(pictures, "place_height")[codes] * (0, 0.5)
+            down = (placed.matrix[:, 1] * middle).sum(1)
+            columns["depth"] = np.where(looks.sorted, down / self._view._depth_unit, 0)
+        draw_list.add_sprites(
+            placed.x + looks.shift[:, 0],
+            placed.y + looks.shift[:, 1],
+            placed.z,
+            texture=Named(codes.astype(np.uint32), [each.frame(milliseconds) for each in pictures]),
+            color=(looks.color * cell.color[rows] + 127) // 255,
+            layer=looks.layer,
+            parallax=None if (looks.parallax == 1).all() else looks.parallax,
+            screen=placed.screen,
+            **columns,
+        )
+
+    def _add_texts(self, draw_list: DrawList, shifts: Floats) -> None:
+        world, objects = self._world, self._texts.node.parent
+        parents, nested = np.zeros_like(objects), world.has(objects, "node")
+        parents[nested] = world.gather(objects[nested], "node", "parent")
+        looks = self._looks(parents, shifts)
+        rows = np.flatnonzero(self._texts.map_text.visible & looks.visible)
+        if not len(rows):
+            return
+        text, placed = SomeRows(self._texts.text, rows), self._scene.place(self._texts.ids[rows])
+        add_text(
+            draw_list,
+            world.game.assets,
+            placed.x,
+            placed.y,
+            placed.z,
+            matrix=placed.matrix,
+            screen=placed.screen,
+            color=(looks.color[rows] * text.color + 127) // 255,
+            layer=np.clip(looks.layer[rows] + text.layer, *LAYERS),
+            **{name: getattr(text, name) for name in ("value", "font", "size", "align", "valign", "wrap")},
+        )
+
+    def _numbered(self, grid: Grid, number: int) -> Picture:
+        if (key := (grid.file, number)) not in self._pictures:
+            self._pictures[key] = picture(grid.map, grid.file, *grid.map.palette.locate(number))
+        return self._pictures[key]
+
+    def _named(self, name: str) -> Picture:
+        if name not in self._pictures:
+            self._pictures[name] = named_picture(self._world.game.assets, name)
+        return self._pictures[name]

@@ -1,0 +1,107 @@
+"""Turns tiles into the columns of sprites: their pictures, frames, sizes, flips and offsets."""
+
+import bisect
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.tilemap.tiled.model import TiledMap
+from cellengine.addons.tilemap.tiled.pictures import MapPictures
+from cellengine.core.errors import CellEngineError, error, show
+from cellengine.draw.assets import Assets
+from cellengine.draw.assets.parts import MAPS
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Named:
+    """A column of textures, in the form that a draw list takes without looking at each row's name."""
+
+    codes: NDArray[np.uint32]
+    names: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """How one tile is shown. `ends` says at which millisecond each of its `frames` gives way to the next."""
+
+    frames: tuple[str, ...]
+    ends: tuple[int, ...]
+    size: tuple[int, int]
+    offset: tuple[int, int]
+    keeps_aspect: bool
+    layer_size: tuple[int, int]
+    """The box that it fills in a tile layer."""
+    alignment: tuple[float, float]
+    """The point of its box that is at an object's position."""
+    place_height: int
+    """Of a place on its map's grid."""
+
+    def frame(self, milliseconds: int) -> str:
+        if len(self.ends) == len(self.frames):
+            milliseconds %= self.ends[-1]
+        return self.frames[bisect.bisect_right(self.ends, milliseconds)]
+
+
+def picture(tiled: TiledMap, file: str, index: int, local: int) -> Picture:
+    """Of the tile `local` in the tileset at `index` of the map, which is `file` among the assets."""
+    tileset = tiled.palette.tilesets[index]
+    if fault := tileset.fault_of(local):
+        raise CellEngineError(fault)
+    cut = tileset.cut(local)
+    assert cut is not None
+    steps = (tileset.tiles[local].frames if local in tileset.tiles else ()) or ((local, 0),)
+    # As in Tiled, an animation stops at a frame with no duration.
+    durations = list(itertools.takewhile(bool, (duration for _, duration in steps)))
+    return Picture(
+        tuple(f"{file}#{tiled.palette.name(index, frame)}" for frame, _ in steps[: len(durations) + 1]),
+        tuple(itertools.accumulate(durations)),
+        (cut.width, cut.height),
+        tileset.offset,
+        tileset.keeps_aspect,
+        tiled.tile_size if tileset.grid_sized else (cut.width, cut.height),
+        tileset.alignment or (0.5 if tiled.isometric else 0.0, 1.0),
+        tiled.tile_size[1],
+    )
+
+
+def named_picture(assets: Assets, name: str) -> Picture:
+    """Of a `tile_object.tile`. Raises CellEngineError."""
+    parts, part = assets._split(name, MAPS, "map") or (None, "")
+    if not isinstance(parts, MapPictures):
+        fix = 'Write "map.tmx#tileset/id". Other pictures go in a sprite.'
+        raise error(f"{show(name)} is not a map's tile", fix, field="tile_object.tile")
+    return picture(parts.map, name[: -len(part) - 1], *parts.tile(part))
+
+
+def table(pictures: Sequence[Picture], field: str) -> Floats:
+    """A field of each picture, a row for each."""
+    return np.array([getattr(each, field) for each in pictures], np.float64).reshape(len(pictures), -1)
+
+
+def fit(
+    pictures: Sequence[Picture], codes: NDArray[Any], corner: Floats, box: Floats, flips: NDArray[np.bool_]
+) -> dict[str, Floats]:
+    """The size, anchor and matrix that put each row's picture into a box, whose top left is at `corner`.
+
+    `flips` has a column each for left to right, top to bottom and diagonal. The diagonal comes first, and
+    keeps the box's bottom left corner where it is.
+    """
+    size = table(pictures, "size")[codes]
+    scale = box / size
+    scale = np.where(table(pictures, "keeps_aspect")[codes], scale.min(1, keepdims=True), scale)
+    turned = flips[:, 2:]
+    middle = corner + box / 2 + table(pictures, "offset")[codes] * scale + turned * np.diff(box) / 2
+    signs = np.where(flips[:, :2], -1.0, 1.0)
+    matrix = signs[:, :, None] * np.where(turned[:, :, None], np.eye(2)[::-1], np.eye(2))
+    middle *= signs
+    size *= scale
+    anchor = 0.5 - np.where(turned, middle[:, ::-1], middle) / size
+    return dict(
+        zip(("width", "height", "anchor_x", "anchor_y"), (*size.T, *anchor.T), strict=True), matrix=matrix
+    )

@@ -1,0 +1,284 @@
+"""Lays a map out as a prefab: a root, with groups, layers, chunks of tiles and objects below it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from cellengine.addons.tilemap.chunks import write_chunks, write_numbering
+from cellengine.addons.tilemap.overrides import Overrides, Reference
+from cellengine.addons.tilemap.space import layer_position, object_axes
+from cellengine.addons.tilemap.stacking import LAYERS, Stacking, stack
+from cellengine.addons.tilemap.tiled.model import LayerStyle, MapObject, TiledLayer, TiledMap
+from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, NUMBER
+from cellengine.addons.tilemap.tiled.pictures import image_name
+from cellengine.addons.tilemap.tiled.properties import Properties, plain
+from cellengine.core import limits
+from cellengine.core.errors import CellEngineError, Problem, show
+from cellengine.core.parsing.names import normal
+from cellengine.core.parsing.report import Report
+from cellengine.core.prefab.budget import Budget
+from cellengine.core.prefab.flatten import FlatTree
+from cellengine.core.prefab.paths import Hops
+from cellengine.core.schema.cell_files import CellFiles
+from cellengine.draw.view import View
+
+_Cells = dict[str, dict[str, Any]]
+_DRAWN = ("sprite", "shape", "text", "map_layer")
+"""The cells that have a `layer`."""
+_ACROSS = {"left": 0, "justify": 0, "center": 0.5, "right": 1}
+_DOWN = {"top": 0, "center": 0.5, "bottom": 1}
+
+
+@dataclass(frozen=True)
+class MapSource:
+    """A map among a game's prefabs. `name` is its file among the assets, which are in `folder`."""
+
+    map: TiledMap
+    name: str
+    folder: Path
+    view: View
+    prefabs: Mapping[str, str]
+    """The prefab that each class of its objects names, for those that name one."""
+
+    @property
+    def bases(self) -> dict[str, int]:
+        objects = [each for layer in self.map.leaves() for each in layer.objects if each.kind in self.prefabs]
+        return {self.prefabs[each.kind]: each.line for each in reversed(objects)}
+
+    def flatten(
+        self, trees: Mapping[str, FlatTree], cells: CellFiles, budget: Budget, report: Report
+    ) -> FlatTree:
+        """Raises TooLargeError."""
+        return _MapBuilder(self, trees, cells, budget, report).build()
+
+
+class _MapBuilder:
+    def __init__(
+        self,
+        source: MapSource,
+        trees: Mapping[str, FlatTree],
+        cells: CellFiles,
+        budget: Budget,
+        report: Report,
+    ) -> None:
+        self.source, self.map, self.trees = source, source.map, trees
+        self.cells, self.budget, self.report = cells.cells, budget, report
+        self.overrides = Overrides(cells, source.folder, report)
+        self.stacking: Mapping[TiledLayer, Stacking] = stack(self.map, source.prefabs, source.view, report)
+        self.axes = object_axes(self.map, source.view).tolist()
+        self.tree = FlatTree([], [], [], [], [], [])
+        self.nodes: dict[int, int] = {}
+        self.doubted: set[TiledLayer] = set()
+        self.references: list[tuple[int, str, str, Reference]] = []
+
+    def build(self) -> FlatTree:
+        tiled = self.map
+        x, y = tiled.parallax_origin
+        about = self._about(tiled.kind, tiled.properties) | {"origin_x": x - tiled.origin_x, "origin_y": y}
+        self._add(
+            0,
+            PurePosixPath(self.source.name).stem,
+            self._checked({"transform": {}, "tile_map": about}, tiled.line),
+        )
+        self._layers(0, tiled.layers, LayerStyle())
+        self.tree.sizes[0] = len(self.tree.cells)
+        for node, cell, field, reference in self.references:
+            if reference.id not in self.nodes:
+                problem = Problem(f"the map has no object with the id {reference.id}", "Choose one in Tiled.")
+                self.overrides.complain(reference.origin, problem, f"{cell}.{field}")
+            self.tree.merge(node, {cell: {field: _link(node, self.nodes.get(reference.id, node))}})
+        self.budget.spend(len(self.tree.cells), self.tree.values, tiled.line)
+        return self.tree
+
+    def _add(self, parent: int, name: str, cells: Mapping[str, Any], base: FlatTree | None = None) -> int:
+        tree, node = self.tree, len(self.tree.cells)
+        base = base or FlatTree([{}], [""], [0], [1], [False], [0])
+        for column in ("cells", "names", "ups", "sizes", "partial", "copies"):
+            getattr(tree, column).extend(getattr(base, column))
+        tree.values += base.values
+        tree.ups[node] = node - parent
+        tree.names[node] = _node_name(name) or tree.names[node]
+        tree.merge(node, cells)
+        self.budget.check(len(tree.cells), tree.values, self.map.line)
+        return node
+
+    def _checked(self, cells: _Cells, line: int) -> _Cells:
+        """A game may have narrowed a standard field, so even the engine's own values can be misfits."""
+        checked: _Cells = {cell: {} for cell in cells}
+        for cell, fields in cells.items():
+            for name, value in fields.items():
+                try:
+                    checked[cell][name] = self.cells[cell].fields[name].check(value)
+                except CellEngineError as failure:
+                    self.report.absorb(failure, line)
+        return checked
+
+    def _about(self, kind: str, properties: Properties) -> dict[str, Any]:
+        return {"kind": kind, "properties": plain(properties, self.source.folder)}
+
+    def _layers(self, parent: int, layers: Sequence[TiledLayer], outer: LayerStyle) -> None:
+        for layer in layers:
+            x, y = (own - above for own, above in zip(layer.look.offset, outer.offset, strict=True))
+            x -= self.map.origin_x if layer.tag == "imagelayer" else 0
+            cells = {"transform": layer_position(self.source.view, x, y), **self._layer_cells(layer)}
+            node = self._add(parent, layer.name, self._checked(cells, layer.line))
+            if layer.tag != "group":
+                self.tree.merge(node, {"map_layer": {"map": _link(node, 0)}})
+            self._layers(node, layer.layers, layer.look)
+            for index, text in enumerate(write_chunks(layer.tiles)):
+                self._add(node, "", {"tile_chunk": {"index": index, "tiles": text}})
+            for each in layer.objects:
+                self._object(node, layer, each)
+            self.tree.sizes[node] = len(self.tree.cells) - node
+
+    def _layer_cells(self, layer: TiledLayer) -> _Cells:
+        if layer.tag == "group":
+            return {}
+        look, file = layer.look, self.source.name
+        shown = {"visible": look.visible, "color": [round(255 * channel) for channel in look.tint]}
+        shown |= {"parallax_x": look.parallax[0], "parallax_y": look.parallax[1]}
+        cells = {
+            "map_layer": self._about(layer.kind, layer.properties) | shown | self.stacking[layer]._asdict()
+        }
+        if layer.tag == "layer":
+            bounds = dict(zip(("left", "top", "width", "height"), self.map.bounds, strict=True))
+            cells["tile_layer"] = {"file": file, "tilesets": write_numbering(self.map.palette), **bounds}
+        elif image := layer.image or layer.missing:
+            texture = f"{file}#{image_name(self.map, image)}"
+            cells["image_layer"] = {
+                "texture": texture,
+                "repeat_x": layer.repeat[0],
+                "repeat_y": layer.repeat[1],
+            }
+        return cells
+
+    def _object(self, parent: int, layer: TiledLayer, each: MapObject) -> None:
+        prefab = self.source.prefabs.get(each.kind)
+        base = self.trees.get(prefab) if prefab else None
+        inherited = base.cells[0] if base else {}
+        cells = {"transform": self._transform(each, inherited), "map_object": self._shape(each)}
+        if each.tile and not (base and any("sprite" in node or "shape" in node for node in base.cells)):
+            cells["tile_object"] = self._tile(each)
+        elif each.tile:
+            # The prefab has a look of its own, which is flipped as the tile was.
+            for field, flip in (("scale_x", FLIP_X), ("scale_y", FLIP_Y)):
+                if each.tile & flip:
+                    default = self.cells["transform"].fields[field].default
+                    cells["transform"][field] = -inherited.get("transform", {}).get(field, default)
+        elif each.text and base:
+            cells["text"] = {"value": each.text.text}
+        cells = self._checked(cells, each.line)
+        name = each.name or (base.names[0] or each.kind.rpartition("/")[2] if base else "")
+        node = self._add(parent, name, cells, base)
+        self.nodes.setdefault(each.id, node)
+        if prefab and base:
+            changes = self.overrides.read(each.properties, prefab, {"transform": {}, **inherited})
+            self.tree.merge(node, changes)
+            if self._lift(node, self.stacking[layer].layer, changes):
+                self._doubt_look(layer, each, prefab)
+            self.references += [
+                (node, cell, field, value)
+                for cell, fields in changes.items()
+                for field, value in fields.items()
+                if isinstance(value, Reference)
+            ]
+        elif each.text:
+            self._add(node, "", self._checked(self._text(each), each.line))
+            self.tree.sizes[node] += 1
+
+    def _lift(self, root: int, by: int, changes: _Cells) -> bool:
+        """Add a layer's number to all that an instance draws in the world. Returns whether there is any."""
+        tree, node, draws = self.tree, root, False
+        while node < root + tree.sizes[root]:
+            if "hud" in tree.cells[node]:
+                node += tree.sizes[node]
+                continue
+            for cell in filter(tree.cells[node].__contains__, _DRAWN):
+                draws = True
+                if by and not (node == root and "layer" in changes.get(cell, ())):
+                    own = tree.cells[node][cell].get("layer", self.cells[cell].fields["layer"].default)
+                    lifted = {cell: {"layer": min(max(own + by, LAYERS[0]), LAYERS[1])}}
+                    tree.merge(node, self._checked(lifted, self.map.line))
+            node += 1
+        return draws
+
+    def _doubt_look(self, layer: TiledLayer, each: MapObject, prefab: str) -> None:
+        """Once for a layer, where Tiled shows an object in a way that its prefab is not drawn."""
+        look = layer.look
+        ignored = {
+            "its layer is hidden": not look.visible,
+            "the object is hidden": not each.visible,
+            "its layer has an opacity or a tint": min(look.tint) < 1,
+            "the object has an opacity": each.opacity < 1,
+            "its layer has parallax": look.parallax != (1, 1),
+        }
+        if layer not in self.doubted and (reason := next(filter(ignored.get, ignored), None)):
+            self.doubted.add(layer)
+            cause = f"prefab {show(prefab)} is spawned and drawn as it is, although {reason}"
+            fix = 'Undo that in Tiled. To change its look, give it a property such as "sprite.color".'
+            self.report.warn(each.line, cause, fix)
+
+    def _place(self, x: float, y: float) -> list[float]:
+        return [across * x + down * y for across, down in self.axes]
+
+    def _transform(self, each: MapObject, inherited: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+        transform = dict(zip("xy", self._place(each.x, each.y), strict=True))
+        if each.rotation:
+            own = inherited.get("transform", {}).get("rotation", 0.0)
+            transform["rotation"] = own + math.radians(each.rotation)
+        return transform
+
+    def _shape(self, each: MapObject) -> dict[str, Any]:
+        across, down = (math.hypot(*axis) for axis in zip(*self.axes, strict=True))
+        size = {"width": each.width * across, "height": each.height * down}
+        outline = {"shape": each.shape, "points": [self._place(*point) for point in each.points]}
+        return {"id": each.id} | self._about(each.kind, each.properties) | size | outline
+
+    def _tile(self, each: MapObject) -> dict[str, Any]:
+        palette = self.map.palette
+        return {
+            "tile": f"{self.source.name}#{palette.name(*palette.locate(each.tile & NUMBER))}",
+            "width": each.width,
+            "height": each.height,
+            "flip_x": bool(each.tile & FLIP_X),
+            "flip_y": bool(each.tile & FLIP_Y),
+            "flip_diagonal": bool(each.tile & FLIP_DIAGONAL),
+            "visible": each.visible,
+            "color": (255, 255, 255, round(255 * each.opacity)),
+        }
+
+    def _text(self, each: MapObject) -> _Cells:
+        """A child of the object, at the point of its box by which the text is aligned."""
+        text = each.text
+        assert text is not None
+        # The child's offset is turned in the world, and the box on the screen.
+        cos, sin = math.cos(math.radians(each.rotation)), math.sin(math.radians(each.rotation))
+        across, down = each.width * _ACROSS[text.halign], each.height * _DOWN[text.valign]
+        x, y = map(float, self.source.view.unproject(cos * across - sin * down, sin * across + cos * down))
+        if text.size > limits.FONT_SIZE:
+            cause = f"the text {show(text.text)} is larger than {limits.FONT_SIZE} pixels, which is the limit"
+            self.report.add(each.line, cause, "Choose a smaller size.")
+        return {
+            "transform": {"x": cos * x + sin * y, "y": cos * y - sin * x},
+            "text": {
+                "value": text.text,
+                "size": min(text.size, limits.FONT_SIZE),
+                "color": (*text.color[:3], round(text.color.a * each.opacity)),
+                "align": text.halign.replace("justify", "left"),
+                "valign": text.valign.replace("center", "middle"),
+                "wrap": min(max(round(each.width), 0), 2**16 - 1) * text.wrap,
+            },
+            "map_text": {"visible": each.visible},
+        }
+
+
+def _link(node: int, target: int) -> Hops:
+    return Hops(1, (target - node,), 1)
+
+
+def _node_name(name: str) -> str:
+    """A name that a path can reach, since Tiled allows any."""
+    name = normal(name).replace("/", "_")[: limits.NAME_LENGTH]
+    return "_" * len(name) if name in (".", "..") else name

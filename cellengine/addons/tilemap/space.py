@@ -1,0 +1,30 @@
+"""Where a map's pixels and tiles lie in the world, so that any view shows them as Tiled does."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.tilemap.tiled.model import TiledMap
+from cellengine.draw.view import View
+
+
+def from_pixels(view: View, pixels: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The world x and y that show at these pixels, which are the columns of `pixels`."""
+    return np.array(view.unproject(pixels[0], pixels[1]))
+
+
+def tile_axes(tiled: TiledMap, view: View) -> NDArray[np.float64]:
+    """Takes a place on the grid to world units from its layer."""
+    return from_pixels(view, tiled.cell_axes)
+
+
+def object_axes(tiled: TiledMap, view: View) -> NDArray[np.float64]:
+    """The same for an object's position. An isometric map measures both axes in heights of a tile."""
+    return tile_axes(tiled, view) / (tiled.tile_size[1] if tiled.isometric else np.array(tiled.tile_size))
+
+
+def layer_position(view: View, x: float, y: float) -> dict[str, float]:
+    """The transform for an offset in pixels. Up and down is height, where the view has that."""
+    (_, _, across), (_, _, down) = view.axes
+    z = y / down if down else 0.0
+    ground = view.unproject(x - across * z, 0.0 if down else y)
+    return {"x": float(ground[0]) + 0.0, "y": float(ground[1]) + 0.0, "z": z + 0.0}

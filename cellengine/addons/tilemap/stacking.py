@@ -1,0 +1,59 @@
+"""Decides where each of a map's layers lies among the sprites, whose own layer is 0 by default."""
+
+from collections.abc import Container
+from typing import Any, NamedTuple
+
+from cellengine.addons.tilemap.tiled.model import TiledLayer, TiledMap
+from cellengine.core.errors import show
+from cellengine.core.parsing.report import Report
+from cellengine.draw.view import View
+
+LAYERS = -(2**15), 2**15 - 1
+"""The lowest and the highest that a draw list takes."""
+
+
+class Stacking(NamedTuple):
+    """The `map_layer` fields of these names."""
+
+    layer: int
+    sorted: bool
+
+
+def stack(tiled: TiledMap, prefabs: Container[str], view: View, report: Report) -> dict[TiledLayer, Stacking]:
+    """0 goes to the sorted layers, or else to the first that spawns a prefab, or else lies above them all."""
+    layers = tiled.leaves()
+    asked = [_setting(layer, "sorted", "bool", None, report) for layer in layers]
+    peopled = [any(each.kind in prefabs for each in layer.objects) for layer in layers]
+    tall = list(map(bool, asked))
+    # Characters belong among the sorted tiles next to them, unless something flat is drawn in between.
+    for order in (range(len(layers)), reversed(range(len(layers)))):
+        beside = False
+        for index in order:
+            if asked[index] is None and peopled[index]:
+                tall[index] |= beside
+            elif asked[index] or peopled[index] or _draws(layers[index]):
+                beside = tall[index]
+    zero = (tall if any(tall) else [*peopled, True]).index(True)
+    if any(tall) and not (view.projection != "top_down" if view.y_sort is None else view.y_sort):
+        first = layers[asked.index(True)]
+        cause = f"layer {show(first.name)} is sorted, but the view does not sort by depth"
+        report.warn(first.line, cause, 'Add "y_sort: true" to the view in game.yaml.')
+    return {
+        layer: Stacking(_setting(layer, "layer", "int", 0 if sorts else index - zero, report), sorts)
+        for index, (layer, sorts) in enumerate(zip(layers, tall, strict=True))
+    }
+
+
+def _draws(layer: TiledLayer) -> bool:
+    shows = layer.tag != "objectgroup" or any(each.tile or each.text for each in layer.objects)
+    return shows and layer.look.visible
+
+
+def _setting(layer: TiledLayer, name: str, kind: str, default: Any, report: Report) -> Any:
+    if (found := layer.properties.get(name)) is None:
+        return default
+    if found.type != kind:
+        cause = f"the property is ignored, because its type is {found.type}"
+        report.warn(found.line, cause, f"For the engine to use it, give it the type {kind}.", name)
+        return default
+    return found.value

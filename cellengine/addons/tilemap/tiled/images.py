@@ -1,0 +1,59 @@
+"""The image files of tilesets and image layers, which may be in any format that Tiled commonly reads."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.tilemap.tiled.element import Element
+from cellengine.core.errors import CellEngineError, Problem, error, show
+from cellengine.core.schema.color import Color
+
+
+@dataclass(frozen=True, slots=True)
+class ImageFile:
+    """`trans` is the colour that stands for no pixel."""
+
+    path: Path
+    width: int
+    height: int
+    trans: Color | None
+
+    def pixels(self, label: str) -> NDArray[np.uint8]:
+        """Raises CellEngineError, which names the file as `label`."""
+        from cellengine.draw.assets.images import read_pixels  # Pillow is slow to import.
+
+        pixels = read_pixels(self.path, label, upright=False)  # As Tiled shows it.
+        if pixels.shape[:2] != (self.height, self.width):
+            raise error(
+                "the image has changed size since its map was read", "Load the game again.", file=label
+            )
+        if self.trans is not None:
+            pixels = np.where((pixels[..., :3] == self.trans[:3]).all(-1, keepdims=True), np.uint8(0), pixels)
+        return pixels
+
+
+@dataclass(frozen=True, slots=True)
+class MissingImage:
+    """In place of an `ImageFile` that cannot be read."""
+
+    path: Path
+    trans: Color | None
+    fault: Problem
+
+
+def read_image(element: Element) -> ImageFile:
+    """Reads only the file's header. Its size counts, not the one that the element records."""
+    from cellengine.draw.assets.images import stored_size
+
+    if element.first("data"):
+        raise element.refusal("an image embedded in the file is not supported", "Save it as a file.")
+    path = element.existing("source")
+    try:
+        return ImageFile(path, *stored_size(path), element.color("trans"))
+    except CellEngineError as failure:
+        problem = failure.problems[0]
+        if problem.file:
+            raise
+        raise element.refusal(f"{show(element.get('source'))}: {problem.cause}", problem.fix) from None

@@ -1,0 +1,131 @@
+"""A map as its files describe it, with templates applied. Positions and sizes are in Tiled's pixels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.tilemap.tiled.images import ImageFile, MissingImage
+from cellengine.addons.tilemap.tiled.palette import Palette
+from cellengine.addons.tilemap.tiled.properties import Properties
+from cellengine.core.errors import Problem
+from cellengine.core.schema.color import Color
+
+CHUNK = 16
+"""The side of the blocks by which Tiled grows an infinite map."""
+
+Pair = tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class TiledText:
+    text: str
+    size: int
+    color: Color
+    wrap: bool
+    halign: str
+    valign: str
+
+
+@dataclass(frozen=True, slots=True)
+class MapObject:
+    """`tile` is a number with its flips, or 0. `kind` and `properties` include those of the tile."""
+
+    line: int
+    id: int
+    name: str
+    kind: str
+    shape: str
+    x: float
+    y: float
+    width: float
+    height: float
+    rotation: float
+    opacity: float
+    visible: bool
+    tile: int
+    points: tuple[Pair, ...]
+    text: TiledText | None
+    properties: Properties
+
+
+@dataclass(frozen=True, slots=True)
+class LayerStyle:
+    """How a layer is shown, with its groups' settings multiplied in. `tint` is RGBA from 0 to 1."""
+
+    offset: Pair = (0, 0)
+    parallax: Pair = (1, 1)
+    tint: tuple[float, ...] = (1, 1, 1, 1)
+    visible: bool = True
+
+
+@dataclass(eq=False)
+class TiledLayer:
+    """`tag` says which of the last fields it uses. `properties` include those of its groups."""
+
+    tag: str
+    line: int
+    name: str
+    kind: str
+    look: LayerStyle
+    properties: Properties
+    layers: Sequence["TiledLayer"] = ()
+    tiles: NDArray[np.uint32] = field(default_factory=lambda: np.zeros((0, 0), np.uint32))
+    """Numbers with their flips, by row, over the map's `bounds`."""
+    objects: Sequence[MapObject] = ()
+    """In the order in which they are drawn."""
+    image: ImageFile | None = None
+    missing: MissingImage | None = None
+    """Only a hidden layer has one."""
+    repeat: tuple[bool, bool] = (False, False)
+
+
+@dataclass(frozen=True, eq=False)
+class TiledMap:
+    """`bounds` is the left, top, width and height of its tiles. `rows` is the height that the file states."""
+
+    file: Path
+    line: int
+    kind: str
+    isometric: bool
+    infinite: bool
+    render_order: str
+    tile_size: tuple[int, int]
+    rows: int
+    bounds: tuple[int, int, int, int]
+    parallax_origin: Pair
+    palette: Palette
+    layers: Sequence[TiledLayer]
+    properties: Properties
+    warnings: tuple[Problem, ...]
+
+    @property
+    def cell_axes(self) -> NDArray[np.float64]:
+        """Takes a place on the grid to pixels from the top corner of tile (0, 0)."""
+        width, height = map(float, self.tile_size)
+        if self.isometric:
+            return np.array([[width / 2, -width / 2], [height / 2, height / 2]])
+        return np.diag([width, height])
+
+    @property
+    def origin_x(self) -> int:
+        """How far right of Tiled's own origin, which images and parallax start from, that corner is."""
+        return self.rows * self.tile_size[0] // 2 if self.isometric else 0
+
+    def leaves(self) -> list[TiledLayer]:
+        """The layers that are not groups, from back to front."""
+        return list(leaves(self.layers))
+
+    def images(self) -> list[ImageFile]:
+        """The image files of its tilesets and layers."""
+        tilesets = self.palette.tilesets
+        collected = [tile.cut.image for each in tilesets for tile in each.tiles.values() if tile.cut]
+        whole = [each.image for each in tilesets] + [each.image for each in self.leaves()]
+        return list(dict.fromkeys(filter(None, whole + collected)))
+
+
+def leaves(layers: Sequence[TiledLayer]) -> Iterator[TiledLayer]:
+    for layer in layers:
+        yield from leaves(layer.layers) if layer.tag == "group" else [layer]

@@ -1,0 +1,137 @@
+"""Reads a map's objects, each over its template and its tile."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from cellengine.addons.tilemap.tiled.document import read_document
+from cellengine.addons.tilemap.tiled.element import Element
+from cellengine.addons.tilemap.tiled.model import MapObject, Pair, TiledText
+from cellengine.addons.tilemap.tiled.palette import FLIPS, NUMBER, Palette
+from cellengine.addons.tilemap.tiled.properties import merged, read_properties
+from cellengine.addons.tilemap.tiled.tileset import Tile
+from cellengine.core.errors import CellEngineError, Problem, show
+from cellengine.core.schema.color import Color
+
+_SHAPES = ("ellipse", "capsule", "point", "polygon", "polyline", "text")
+
+
+@dataclass
+class ObjectReader:
+    """`adopt` takes a template's `tileset` element, and gives that tileset's first number in the map.
+
+    `listed` is the palette without the adopted tilesets, whose numbers mean nothing in the map's own file.
+    """
+
+    listed: Palette
+    palette: Callable[[], Palette]
+    adopt: Callable[[Element], int]
+    excuse: Callable[[Problem], None]
+    """Takes the problem of a hidden object, which goes without its tile."""
+    _templates: dict[Path, tuple[Element, int | Problem]] = field(default_factory=dict)
+
+    def read(self, own: Element, *, shown: bool) -> MapObject:
+        """`shown` is whether its layer is. Raises CellEngineError."""
+        base, tile = self._template(own) if own.get("template", "") else (own, 0)
+
+        def source(name: str) -> Element:
+            return own if name in own.attributes else base
+
+        tile, visible = self._own_tile(own) or tile, source("visible").flag("visible", True)
+        if isinstance(tile, Problem):
+            if shown and visible:
+                raise CellEngineError(tile)
+            self.excuse(tile)
+            tile = 0
+        described, size = self._tile(tile & NUMBER)
+        shape = next((part for each in (own, base) for part in each.children if part.tag in _SHAPES), None)
+        inherited = merged(described.properties, {} if base is own else read_properties(base))
+        return MapObject(
+            own.line,
+            own.whole("id", 0, 0),
+            source("name").get("name", ""),
+            own.kind or base.kind or described.kind,
+            "tile" if tile else shape.tag if shape else "rectangle",
+            own.number("x", 0),
+            own.number("y", 0),
+            source("width").number("width", 0) or size[0],
+            source("height").number("height", 0) or size[1],
+            source("rotation").number("rotation", 0),
+            source("opacity").number("opacity", 1, 0, 1),
+            visible,
+            tile,
+            _points(shape) if shape and shape.tag.startswith("poly") else (),
+            _text(shape) if shape and shape.tag == "text" and not tile else None,
+            merged(inherited, read_properties(own)),
+        )
+
+    def _own_tile(self, element: Element) -> int | Problem:
+        number = (tile := _gid(element)) & NUMBER
+        if not (number and self.listed.unknown(np.array(number))):
+            return tile
+        cause = f"the object shows tile {number}, which is in none of the map's tilesets"
+        return self.listed.fault(number) or element.refusal(cause).problems[0]
+
+    def _tile(self, number: int) -> tuple[Tile, Pair]:
+        if not number:
+            return Tile(), (0, 0)
+        palette = self.palette()
+        index, local = palette.locate(number)
+        cut = palette.tilesets[index].cut(local)
+        assert cut is not None
+        return palette.tilesets[index].tiles.get(local, Tile()), (cut.width, cut.height)
+
+    def _template(self, user: Element) -> tuple[Element, int | Problem]:
+        """The template's object, and its tile as the map numbers it, or why it has no number."""
+        path = user.existing("template")
+        if path not in self._templates:
+            root = read_document(path, "template")
+            if (element := root.first("object")) is None:
+                raise root.refusal("the template has no object")
+            try:
+                self._templates[path] = element, self._adopted_tile(root, element)
+            except CellEngineError as failure:
+                self._templates[path] = element, failure.problems[0]
+        return self._templates[path]
+
+    def _adopted_tile(self, template: Element, element: Element) -> int:
+        if not (tile := _gid(element)):
+            return 0
+        if not (tileset := template.first("tileset")):
+            raise template.refusal("the template shows a tile, but has no tileset")
+        local = (tile & NUMBER) - tileset.whole("firstgid", 1, 1)
+        number, palette = self.adopt(tileset) + local, self.palette()
+        if local >= 0 and palette.locate(number)[1] == local:
+            if not palette.unknown(np.array(number)):
+                return tile & FLIPS | number
+            if fault := palette.fault(number):
+                raise CellEngineError(fault)
+        raise element.refusal(f"the object shows tile {local}, which its tileset lacks")
+
+
+def _gid(element: Element) -> int:
+    gid = element.whole("gid", 0, 0, 2**32 - 1)
+    return gid & (FLIPS | NUMBER) if gid & NUMBER else 0
+
+
+def _points(shape: Element) -> tuple[Pair, ...]:
+    points = []
+    for pair in shape.get("points").split():
+        x, comma, y = pair.partition(",")
+        if not comma:
+            raise shape.refusal(f"{show(pair)} is not a point", "Write x,y, and spaces between points.")
+        points.append((shape.parse_number(x, "points"), shape.parse_number(y, "points")))
+    return tuple(points)
+
+
+def _text(element: Element) -> TiledText:
+    return TiledText(
+        element.text,
+        element.whole("pixelsize", 16, 1),
+        element.color("color") or Color(0, 0, 0),
+        element.flag("wrap"),
+        element.choice("halign", ("left", "center", "right", "justify"), "alignment"),
+        element.choice("valign", ("top", "center", "bottom"), "alignment"),
+    )

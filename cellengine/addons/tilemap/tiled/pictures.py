@@ -1,0 +1,95 @@
+"""The pictures of a map, as parts of its file: `village.tmx#terrain/12` is a tile."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cellengine.addons.tilemap.tiled.images import ImageFile, MissingImage
+from cellengine.addons.tilemap.tiled.model import TiledMap
+from cellengine.addons.tilemap.tiled.reader import read_map
+from cellengine.addons.tilemap.tiled.tileset import Cut
+from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
+from cellengine.draw.assets.once import Once
+from cellengine.draw.assets.parts import MAPS, Pixels
+
+if TYPE_CHECKING:
+    from cellengine.draw.assets import Assets
+
+
+class MapPictures:
+    """The `Parts` of a map: its tiles, and the images of its image layers."""
+
+    def __init__(self, assets: "Assets", tiled: TiledMap) -> None:
+        self.map, self._label = tiled, assets._label(tiled.file)
+        self._sheets = Once[ImageFile, Pixels](lambda image: image.pixels(assets._label(image.path)))
+        self._images = {
+            image_name(tiled, layer.image): layer.image for layer in tiled.leaves() if layer.image
+        }
+        self.missing = {
+            image_name(tiled, layer.missing): layer.missing.fault for layer in tiled.leaves() if layer.missing
+        }
+
+    def size(self, part: str) -> tuple[int, int]:
+        cut = self._cut(part)
+        return cut.width, cut.height
+
+    def image(self, part: str) -> Pixels:
+        cut = self._cut(part)
+        return self._sheets[cut.image][cut.y : cut.y + cut.height, cut.x : cut.x + cut.width].copy()
+
+    def problems(self) -> list[Problem]:
+        """Decode every image, of which reading the map has seen only the headers."""
+        found: list[Problem] = []
+        for image in self.map.images():
+            try:
+                self._sheets[image]
+            except CellEngineError as failure:
+                found += failure.problems
+        return found
+
+    def tile(self, part: str) -> tuple[int, int]:
+        """The place of a tile's tileset in the palette, and its id. Raises CellEngineError."""
+        palette = self.map.palette
+        if (found := palette.named(part)) is not None:
+            return found
+        key = part.rpartition("/")[0] or part
+        fix = f'Write "{key}/" and an id that Tiled shows.'
+        if key in palette.keys:
+            tileset, local = palette.tilesets[palette.keys.index(key)], part.rpartition("/")[2]
+            if fault := tileset.fault_of(int(local) if re.fullmatch("[0-9]{1,9}", local) else -1):
+                raise CellEngineError(fault)
+        elif namesakes := [other for other in palette.keys if other.startswith(f"{key}@")]:
+            cause = f"{self._label} has several tilesets called {show(key)}, so {show(part)} is ambiguous"
+            raise error(
+                cause, f"Rename the newer ones in Tiled, or write {show(namesakes[0])} for the first."
+            )
+        else:
+            fix = suggest(key, palette.keys, "tilesets")
+        raise error(f"{self._label} has no tile or image layer {show(part)}", fix)
+
+    def _cut(self, part: str) -> Cut:
+        if image := self._images.get(part):
+            return Cut(image, 0, 0, image.width, image.height)
+        if part in self.missing:
+            raise CellEngineError(self.missing[part])
+        index, local = self.tile(part)
+        cut = self.map.palette.tilesets[index].cut(local)
+        assert cut is not None
+        return cut
+
+
+def image_name(tiled: TiledMap, image: ImageFile | MissingImage) -> str:
+    """The part that is an image layer's picture."""
+    return Path(os.path.relpath(image.path, tiled.file.parent)).as_posix() + str(image.trans or "")
+
+
+def read_parts(assets: "Assets", path: Path) -> MapPictures:
+    return MapPictures(assets, read_map(path))
+
+
+def find_map(assets: "Assets", name: str) -> MapPictures:
+    """The map that has this name among the assets. Raises CellEngineError."""
+    pictures = assets._parts(assets._find(name, MAPS, "map"))
+    assert isinstance(pictures, MapPictures)
+    return pictures

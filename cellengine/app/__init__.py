@@ -1,0 +1,1 @@
+"""Runs a world: the loop, replays, autosaves and inspection."""

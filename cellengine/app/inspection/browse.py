@@ -1,0 +1,81 @@
+"""What an inspector lists: one entity, the resources, the cells' definitions and the scenes."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cellengine.app.inspection.nodes import describe, parent_slots
+from cellengine.app.inspection.tree import ancestors, slot_of
+from cellengine.app.inspection.values import Plain, cell_values, one, spelt
+from cellengine.core.save.state import default_column
+from cellengine.core.save.writer import plain_float
+from cellengine.core.schema.cell import STATE
+from cellengine.core.schema.field import NO_ENTITY, Field
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+ENGINE_WRITES = f"{STATE}.current"
+_KINDS = ("scene", "map", "prefab")
+
+
+def detail(world: "World", entity: int) -> Plain | None:
+    """All about an entity, or None if it is dead."""
+    store = world.store
+    if not (slot := slot_of(store, entity)):
+        return None
+    above = ancestors(store, slot)
+    return describe(world, one(slot))[0] | {
+        "parent": above[-1] if above else NO_ENTITY,
+        "ancestors": above,
+        "children": int(np.count_nonzero(parent_slots(store) == slot)),
+    }
+
+
+def resources(world: "World") -> Plain:
+    return {name: cell_values(table, one(0))[0] for name, table in world.store.resources.items()}
+
+
+def schema(world: "World") -> Plain:
+    return {
+        name: {
+            "kind": cell.kind,
+            "doc": cell.doc,
+            "fields": {key: _field(world, field) for key, field in cell.fields.items()},
+        }
+        for name, cell in world.game.cells.items()
+    }
+
+
+def is_editable(world: "World", field: Field) -> bool:
+    return not (world.game.config.states and field.path == ENGINE_WRITES)
+
+
+def _field(world: "World", field: Field) -> Plain:
+    return {
+        "type": field.type,
+        "shape": list(field.shape),
+        "values": list(field.values),
+        "min": None if field.min is None else plain_float(field.min),
+        "max": None if field.max is None else plain_float(field.max),
+        "default": spelt(field, default_column(field, 1))[0],
+        "doc": field.doc,
+        "transient": field.transient,
+        "editable": is_editable(world, field),
+    }
+
+
+def scenes(world: "World") -> list[Plain]:
+    """Every prefab and map, likely scenes first: the `start` prefab, and those under prefabs/scenes."""
+    game = world.game
+    start = None if game.config.start is None else game.prefabs[game.config.start]
+    listed: list[Plain] = []
+    for name, prefab in game.prefabs.items():
+        kind = "prefab"
+        if "tile_map" in prefab.nodes[0] and Path(prefab.file).suffix.lower() not in (".yaml", ".yml"):
+            kind = "map"
+        elif prefab is start or Path(prefab.file).is_relative_to(game.folder / "prefabs" / "scenes"):
+            kind = "scene"
+        listed.append({"name": name, "kind": kind, "entities": len(prefab.nodes)})
+    return sorted(listed, key=lambda each: _KINDS.index(each["kind"]))

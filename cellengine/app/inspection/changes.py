@@ -1,0 +1,153 @@
+"""What a person changed, in the terms of the prefabs that the entities came from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import orjson
+
+from cellengine.core.prefab.origins import Origin, origins_of
+from cellengine.core.prefab.outline import Template
+from cellengine.core.prefab.pairing import pair_nodes
+from cellengine.core.prefab.template import Prefab
+from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.field import MAX_ID, NO_ENTITY, Field
+from cellengine.core.schema.json_ids import LinkedJson, convert_ids, is_id
+from cellengine.core.schema.json_value import FrozenJson, freeze
+from cellengine.core.store.allocator import SLOT_MASK
+
+if TYPE_CHECKING:
+    from cellengine.core.game.game import Game
+    from cellengine.core.world.world import World
+
+NO_PREFAB = Prefab("", ({},))
+
+Kind = Literal["set", "add", "remove", "spawn", "despawn", "attribute"]
+_OPPOSITES: dict[Kind, Kind] = {"add": "remove", "remove": "add", "spawn": "despawn", "despawn": "spawn"}
+
+
+@dataclass(frozen=True, eq=False)
+class UserChange:
+    """It outlives its entity. `origin` is None for a resource.
+
+    A "set" is of one element, the `box`th of its field. Values are in checked form, with an Origin for an id.
+    An "attribute" is a system's: `name` is the system, `field` its dotted name, and the values are texts.
+    For a "spawn", `was` is the scene that was being played, and `value` the x and y, if any were given.
+    """
+
+    kind: Kind
+    entity: int
+    name: str
+    origin: Origin | None
+    cell: str = ""
+    field: str = ""
+    box: int = 0
+    was: Any = None
+    value: Any = None
+    outdated: bool = False
+    """Whether an edit of a file has given the field another value since."""
+
+    def reversed(self) -> "UserChange":
+        if self.kind not in _OPPOSITES:
+            return replace(self, was=self.value, value=self.was)
+        return replace(self, kind=_OPPOSITES[self.kind])
+
+
+def origin_of(world: "World", entity: int) -> Origin:
+    """An entity that came from no prefab is the root of NO_PREFAB."""
+    origin = origins_of(world).of(entity)
+    return (origin and followed(origin, world.game.cells, world.game)) or Origin(NO_PREFAB, 0, entity)
+
+
+def followed(origin: Origin, cells: Mapping[str, Cell], game: "Game") -> Origin | None:
+    """The same node in the game's prefab as it is today, if it is still there. `cells` are the origin's."""
+    if (prefab := game.prefabs.get(origin.prefab.name)) is None:
+        return None
+    if prefab is origin.prefab:
+        return origin if origin.node < len(prefab.nodes) else None
+    node = _successors(Template(origin.prefab, cells), Template(prefab, game.cells)).get(origin.node)
+    return None if node is None else Origin(prefab, node, origin.root)
+
+
+@lru_cache(maxsize=16)
+def _successors(old: Template, new: Template) -> dict[int, int]:
+    return {was: now for now, was in pair_nodes(old, new).items()}
+
+
+def name_of(world: "World", entity: int) -> str:
+    """What the tree calls a living entity."""
+    name, origin = str(world.gather([entity], "node", "name", "")[0]), origin_of(world, entity)
+    return name or (origin.node == 0 and origin.prefab.name) or f"#{entity}"
+
+
+def change_of(world: "World", kind: Kind, entity: int, cell: str = "") -> UserChange:
+    if entity == NO_ENTITY:
+        return UserChange(kind, entity, "", None, cell)
+    return UserChange(kind, entity, name_of(world, entity), origin_of(world, entity), cell)
+
+
+def elements(world: "World", entity: int, cell: str, field: str) -> list[Any]:
+    """A field's value as a UserChange holds it, box by box."""
+    store = world.store
+    column = (store.table(cell) if entity else store.resource(cell)).column(field)
+    stored = column.data[entity & SLOT_MASK]
+    if column.field.type == "json":
+        values = [freeze(stored)]
+    else:
+        values = [column.decode(each) for each in np.ravel(stored).tolist()]
+
+    def living(entity: int) -> Origin | None:
+        return origin_of(world, entity) if entity <= MAX_ID and world.alive(entity) else None
+
+    return [relinked(column.field, value, living) for value in values]
+
+
+def relinked(field: Field, value: Any, new: Callable[[Any], Any]) -> Any:
+    """A checked value or element, with `new(reference)`, which may be None, for each of its references."""
+    if field.type == "entity" and type(value) is tuple:
+        return tuple(relinked(field, each, new) for each in value)
+    if field.type == "entity":
+        return (value and new(value)) or NO_ENTITY
+    if not field.ids:
+        return value
+    links: list[Any] = []
+
+    def number(item: Any) -> Any:
+        if not is_id(item):
+            return item
+        if (target := new(value.links[item - 1] if isinstance(value, LinkedJson) else item)) is None:
+            return None
+        links.append(target)
+        return len(links)
+
+    old = orjson.loads(value.layout if isinstance(value, LinkedJson) else value.text)
+    layout = orjson.dumps(convert_ids(old, field.ids, number))
+    return LinkedJson(layout, layout, tuple(links)) if links else FrozenJson(layout)
+
+
+def references(field: Field, value: Any) -> list[Any]:
+    """Those in a checked value or element: ids, Links or Origins, as the value has them."""
+    found: list[Any] = []
+    relinked(field, value, found.append)
+    return found
+
+
+def flat(value: Any) -> list[Any]:
+    """A checked value's elements."""
+    return [each for part in value for each in flat(part)] if type(value) is tuple else [value]
+
+
+def with_element(field: Field, value: Any, box: int, element: Any) -> Any:
+    """A checked value with one element replaced."""
+    parts = flat(value)
+    parts[box] = element
+    for size in reversed(field.shape):
+        parts = [tuple(parts[start : start + size]) for start in range(0, len(parts), size)]
+    return parts[0]
+
+
+def same(a: Any, b: Any) -> bool:
+    """Whether two checked values are equal. NaN equals NaN."""
+    return all(x == y or (x != x and y != y) for x, y in zip(flat(a), flat(b), strict=True))

@@ -1,0 +1,148 @@
+"""What tick systems keep on `self`, as plain data and as text that can be edited."""
+
+import ast
+import inspect
+import json
+import math
+import reprlib
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cellengine.app.inspection.values import Plain
+from cellengine.core.attributes.frozen import DELETED, Frozen, Key, sorted_items, text_of
+from cellengine.core.attributes.holder import ABSENT, Holder
+from cellengine.core.attributes.thawing import thaw
+from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.parsing.python_source import own_classes
+from cellengine.core.save.snapshot import Snapshot
+from cellengine.core.schedule.system import System
+from cellengine.core.store.store import Store
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+_SCALARS = (bool, int, float, str, type(None))
+_MOST_ITEMS, _MOST_BYTES = 200, 1000
+
+
+def _changed(store: Store) -> dict[Key, Frozen]:
+    """A system that keeps something which cannot be saved is left out, as looking must not fail."""
+    if (keeper := store.attributes) is None:
+        return {}
+    with suppress(CellEngineError):
+        return keeper.capture().attributes().changed()
+    found: dict[Key, Frozen] = {}
+    for system in keeper.holders:
+        with suppress(CellEngineError):
+            found |= keeper.capture([system]).attributes().changed()
+    return found
+
+
+def saved_state(world: "World") -> Plain:
+    """By system, each attribute that has left its first value, as a save spells it."""
+    found: Plain = {}
+    for (system, name), group in _changed(world.store).items():
+        own = found.setdefault(system, {})
+        own[name] = json.loads(text_of(group.trees[system, name]))
+        if group.shared:
+            own["$shared"] = own.get("$shared", {}) | json.loads(text_of(group.shared))
+    return found
+
+
+def shown_state(world: "World") -> Plain:
+    """By system and attribute, a `text`, and whether it is `locked` for not being a short Python literal.
+
+    Numbers and text are listed even while they have their first values, such as parameters, but for `dt`.
+    """
+    keeper, changed, found = world.store.attributes, _changed(world.store), dict[str, Plain]()
+    for system, holder in keeper.holders.items() if keeper else ():
+        for name, value in _values(holder).items():
+            plain = type(value) in _SCALARS and name != "dt" and holder.rules.tracks(name)
+            if plain or (system, name) in changed:
+                text = _literal(value)
+                found.setdefault(system, {})[name] = {"text": text or _summary(value), "locked": not text}
+    return found
+
+
+def _values(holder: Holder) -> dict[str, Any]:
+    """The object's attributes, and the parameters that still have their class's defaults."""
+    kind = type(holder.system)
+    declared = (name for base in reversed(own_classes(kind)) for name in inspect.get_annotations(base))
+    defaults = {
+        name: getattr(kind, name) for name in declared if hasattr(kind, name) and not hasattr(System, name)
+    }
+    return {**defaults, **holder.attributes()}
+
+
+def _literal(value: Any) -> str:
+    """Empty unless the value is small, and `ast.literal_eval` would give it back."""
+    parts = [value := value.item() if isinstance(value, np.generic) else value]
+    for part in parts:
+        if type(part) in (list, tuple, dict) and len(parts) + len(part) <= _MOST_ITEMS:
+            parts += [*part, *part.values()] if type(part) is dict else part
+        elif (
+            type(part) not in _SCALARS
+            or sys.getsizeof(part) > _MOST_BYTES
+            or (type(part) is float and not math.isfinite(part))
+        ):
+            return ""
+    return repr(value)
+
+
+def _summary(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype}{list(value.shape)} {np.array2string(value, threshold=8, precision=4)}"
+    return reprlib.repr(value)
+
+
+def attribute_text(world: "World", system: str, name: str) -> str:
+    """Raises CellEngineError unless it can be edited."""
+    shown = shown_state(world).get(system, {}).get(name)
+    if shown is None or shown["locked"]:
+        raise error("it is not a number, text or a short list or dict", field=f"{system}.{name}")
+    return str(shown["text"])
+
+
+def set_attribute(world: "World", system: str, name: str, text: str) -> None:
+    """A number stays a number, and a float a float."""
+    attribute_text(world, system, name)
+    holder, path = _holder(world.store, system), f"{system}.{name}"
+    old = _values(holder)[name]
+    try:
+        value = ast.literal_eval(text.strip())
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        raise error(f"{show(text)} is not a Python literal", "Put text in quotes.", field=path) from None
+    if isinstance(old, Real) and not isinstance(value, Real):
+        raise error(f"{show(value)} is not a number", "Give one, in digits.", field=path)
+    holder.put(name, type(old)(value) if isinstance(old, float | np.floating) else value)
+
+
+def _holder(store: Store, system: str) -> Holder:
+    if store.attributes is None or system not in store.attributes.holders:
+        raise error(f"the game no longer has the system {show(system)}")
+    return store.attributes.holders[system]
+
+
+def differing(old: Snapshot, new: Snapshot) -> dict[Key, Frozen]:
+    """The attributes that differ, as they are in `new`."""
+    if old._attributes is None or new._attributes is None or old._attributes is new._attributes:
+        return {}
+    was, now = (dict(sorted_items(each.groups)) for each in (old._attributes, new._attributes))
+    now = {key: Frozen({key: DELETED}) for key in was} | now
+    return {
+        key: each for key, each in now.items() if key not in was or was[key].digest(key) != each.digest(key)
+    }
+
+
+def put_back(store: Store, attributes: Mapping[Key, Frozen]) -> None:
+    """Give the systems what `differing` found."""
+    for key, group in attributes.items():
+        holder = _holder(store, key[0])
+        assert store.attributes is not None
+        gone = isinstance(group.trees[key], dict) and group.trees[key].keys() == DELETED.keys()
+        holder.put(key[1], ABSENT if gone else thaw(group, [key], store.attributes.references)[key])

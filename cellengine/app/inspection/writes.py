@@ -1,0 +1,107 @@
+"""Finds which systems change one field, by reading it after each of them.
+
+Comparing values sees every writer alike, native loops included, and misses one that writes what was there.
+"""
+
+import itertools
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from cellengine.addons.input.queue import Command
+from cellengine.app.inspection.stepping import tick_in_parts
+from cellengine.app.inspection.values import Plain, column_values, one
+from cellengine.core.attributes.frozen import Attributes
+from cellengine.core.save.snapshot import Snapshot
+from cellengine.core.schedule.runner import Runner
+from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.store.store import Store
+from cellengine.core.world.world import World
+
+if TYPE_CHECKING:
+    from cellengine.core.game.game import Game
+
+INPUT, ENGINE = "(input)", "(engine)"
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """A field of an entity, or with NO_ENTITY of a resource."""
+
+    entity: int
+    cell: str
+    field: str
+
+    def read(self, store: Store) -> Any:
+        """None while the entity or its cell is absent."""
+        if self.entity == NO_ENTITY:
+            table, slot = store.resources[self.cell], 0
+        else:
+            table, slot = store.tables[self.cell], store.allocator.slot(self.entity)
+            if not table.has_one(slot):
+                return None
+        return column_values(table.columns[self.field], one(slot))[0]
+
+
+class Trace:
+    """The changes to a field in one tick. Make it before the tick, and give `probe` to the schedule."""
+
+    def __init__(self, store: Store, chosen: Chosen) -> None:
+        self._store, self._chosen = store, chosen
+        self._value = chosen.read(store)
+        self.writes: list[Plain] = []
+
+    def probe(self, runner: Runner | None) -> None:
+        self.blame(ENGINE if runner is None else runner.definition.key)
+
+    def blame(self, writer: str) -> None:
+        value = self._chosen.read(self._store)
+        if repr(value) != repr(self._value):  # Unlike ==, this tells 1 from true.
+            self.writes.append({"system": writer, "from": self._value, "to": value})
+            self._value = value
+
+
+class Rerun:
+    """Runs a past tick again in a world of its own, to trace a field that was chosen too late."""
+
+    def __init__(self, game: "Game") -> None:
+        self._game = game
+        self._world: World | None = None
+        self._trace: Trace | None = None
+
+    def writes(
+        self, before: Snapshot, commands: list[Command], chosen: Chosen, digest: str, parts: int | None = None
+    ) -> list[Plain] | None:
+        """In a tick, or its first `parts` systems. None unless that leads to the hash `digest` again."""
+        try:
+            world = self._world = self._world or self._new_world()
+            world.restore(before)
+            if commands:
+                world.input._send_recorded(*commands)
+            trace = self._trace = Trace(world.store, chosen)
+            world.schedule.probe = trace.probe
+            list(itertools.islice(tick_in_parts(world), parts))
+            world.schedule.part_run = None
+        except Exception:  # The real tick passed, so this says only that the copy is not faithful.
+            return None
+        return trace.writes if world.hash() == digest else None
+
+    def _new_world(self) -> World:
+        game = self._game
+        world = game._blank_world(0, {})
+        if world.schedule.needs_start(Attributes()):
+            game._start(world)
+        world.schedule.prepare()
+        world._observers.append(self)
+        return world
+
+    # The rest is called by that world.
+
+    def before_tick(self, commands: list[Command]) -> None:
+        if self._trace is not None:
+            self._trace.blame(INPUT)
+
+    def after_tick(self) -> None: ...
+
+    def replacing(self) -> None: ...
+
+    def replaced(self) -> None: ...

@@ -1,0 +1,43 @@
+"""How fast a loop has been running lately."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cellengine.core.schedule.report import SystemReport
+
+_RECENT_TICKS = 60
+_RECENT_SECONDS = 1.0
+_MOST_FRAMES = 1000
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """A reading of a loop's speed. A figure is 0.0 until there is something to measure."""
+
+    fps: float
+    tick_seconds: float
+    system_seconds: Mapping[str, float]
+
+
+class FrameMeter:
+    """The durations of the latest frames and ticks."""
+
+    def __init__(self) -> None:
+        self.frames: deque[float] = deque(maxlen=_MOST_FRAMES)
+        self.ticks: deque[float] = deque(maxlen=_RECENT_TICKS)
+
+    def read(self, systems: Iterable["SystemReport"]) -> Metrics:
+        tick_seconds = sum(self.ticks) / len(self.ticks) if self.ticks else 0.0
+        per_run = {system.name: system.seconds / max(system.runs, 1) for system in systems}
+        return Metrics(self._fps(), tick_seconds, per_run)
+
+    def _fps(self) -> float:
+        count, total = 0, 0.0
+        for seconds in reversed(self.frames):
+            count, total = count + 1, total + seconds
+            if total >= _RECENT_SECONDS:
+                break
+        return count / total if total else 0.0

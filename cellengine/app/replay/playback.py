@@ -1,0 +1,153 @@
+"""Runs a recording again, and compares each of its hashes."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from cellengine.addons.input.queue import Command
+from cellengine.app.replay.file import HASH_DIGITS, damaged, open_replay, read_head, read_records, unpack_save
+from cellengine.app.replay.transients import read_transients
+from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem, from_game_code
+from cellengine.core.save.digest import digest
+from cellengine.core.save.disk import as_path
+from cellengine.core.save.load import loading
+from cellengine.core.save.migrate import migrate
+from cellengine.core.save.reader import read_save
+from cellengine.core.save.state import State, live_state
+from cellengine.core.world.replacing import become
+
+if TYPE_CHECKING:
+    from cellengine.core.game.game import Game
+    from cellengine.core.world.world import World
+
+_WITHOUT_ATTRIBUTES = "0.1.0"
+"""The release whose hashes leave out what systems keep on `self`."""
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """How a replay went. `world` is as it ended, or as it first differed.
+
+    `differs_at` is the `world.tick` of the first hash that did not match, or None; `matched_at` is that of
+    the last that did. `ending` is "end", "failed" (in a tick), "cut" or "differs". `engine` is the release
+    that recorded it.
+    """
+
+    world: "World"
+    ticks: int
+    hashes: int
+    matched_at: int | None
+    differs_at: int | None
+    ending: str
+    engine: str
+
+
+def replay(
+    game: "Game", path: str | os.PathLike[str], *, services: Mapping[str, Any] | None = None
+) -> Replayed:
+    """Raises CellEngineError if the file cannot be replayed, and whatever a system raises."""
+    return play_file(game, path, services)[0]
+
+
+def play_file(
+    game: "Game", path: str | os.PathLike[str], services: Mapping[str, Any] | None = None
+) -> tuple[Replayed, int]:
+    """The result, and how many of its ticks had run by the last hash that matched."""
+    name = as_path(path)
+    with loading(name):
+        file = open_replay(name)
+    with file:
+        with loading(name):
+            found, checksum = read_head(file, game.save_schema)
+            records = file.tell()
+            # Damage is reported before any time is spent, and never as a difference.
+            lines = sum(1 for _ in read_records(file, checksum))
+        if found["game_version"] != game.version:
+            cause = f"it is of version {found['game_version']} of the game, and this is {game.version}"
+            warnings.warn(
+                str(Problem(cause, "Expect it to differ.", str(name))), CellEngineWarning, stacklevel=3
+            )
+        file.seek(records)
+        player = _Playback(game, services, str(name), found["engine"])
+        for _, (line, record) in zip(range(lines), read_records(file, checksum), strict=False):
+            if not player.play(line, *record):
+                break
+    return player.result, player.checked
+
+
+class _Playback:
+    result: Replayed
+    checked = 0
+
+    def __init__(self, game: "Game", services: Mapping[str, Any] | None, file: str, engine: str) -> None:
+        self._game, self._services, self._file, self._engine = game, services, file, engine
+
+    def play(self, line: int, kind: str, tick: int, value: Any = None) -> bool:
+        """Act on a record, and say whether to go on."""
+        if kind in ("new", "open"):
+            with self._at(line):
+                if kind == "new" and tick:
+                    raise damaged("a new world is not at tick 0")
+                world = (
+                    self._game.new_world(value, services=self._services)
+                    if kind == "new"
+                    else self._game._world_of(self._state(value, tick), self._services, nullcontext())
+                )
+            self.result = Replayed(world, 0, 0, None, None, "cut", self._engine)
+            return True
+        world = self.result.world
+        if kind == "load":
+            with self._at(line):
+                become(world, self._state(value, tick), keep_input=False)
+            return True
+        self._run_to(tick)
+        if kind == "input":
+            with self._at(line):
+                commands = (Command(name, tuple(values), player) for player, name, *values in value)
+                world.input._send_recorded(*commands)
+            self._run_to(tick + 1)
+        elif kind == "transient":
+            with self._at(line):
+                read_transients(world.store, self._game.save_schema, unpack_save(value))
+        elif kind == "hash" and self._hash(world) != value:
+            self.result = replace(self.result, differs_at=tick, ending="differs")
+            return False
+        elif kind == "hash":
+            self.result = replace(self.result, hashes=self.result.hashes + 1, matched_at=tick)
+            self.checked = self.result.ticks
+        else:
+            self._run_to(tick + (kind == "failed"))
+            self.result = replace(self.result, ending=kind)
+        return True
+
+    def _hash(self, world: "World") -> str:
+        attributes = self._engine != _WITHOUT_ATTRIBUTES
+        state = live_state(world.store, self._game.save_schema, unused=False, attributes=attributes)
+        return digest(state)[:HASH_DIGITS]
+
+    def _run_to(self, tick: int) -> None:
+        if (ticks := tick - self.result.world.tick) > 0:
+            self.result.world.step(ticks)
+            self.result = replace(self.result, ticks=self.result.ticks + ticks)
+
+    def _state(self, packed: str, tick: int) -> State:
+        edition = self._game.save_schema
+        state = migrate(read_save(unpack_save(packed), edition), edition, self._game.migrations, self._file)
+        if state.tick != tick:
+            raise damaged(f"its save is not of tick {tick}")
+        return state
+
+    @contextmanager
+    def _at(self, line: int) -> Iterator[None]:
+        try:
+            yield
+        except CellEngineError as failure:
+            if from_game_code(failure):
+                raise
+            placed = (
+                each if each.file else replace(each, file=self._file, line=line) for each in failure.problems
+            )
+            raise CellEngineError(*placed) from None

@@ -1,0 +1,47 @@
+"""Carries transient fields into a replay. A save leaves them out, yet a later tick may read them."""
+
+from cellengine.core.save.reader import read_save
+from cellengine.core.save.schema import SaveSchema
+from cellengine.core.save.snapshot import borrowed, take_snapshot
+from cellengine.core.save.state import State, block_rows, pack
+from cellengine.core.save.writer import save_pieces
+from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.core.store.store import Store
+
+
+def write_transients(store: Store, edition: SaveSchema) -> bytes:
+    """A save of the transient fields alone, or nothing if the world has none."""
+    fields = {
+        name: transient
+        for name, cell in edition.cells.items()
+        if (transient := [field for field in cell.fields.values() if field.transient])
+    }
+    if not fields:
+        return b""
+    snapshot = take_snapshot(store, edition, borrowed, attributes=False)
+    cells = {
+        name: block_rows(edition.cells[name], block, snapshot, fields[name])
+        for name, block in snapshot._blocks.items()
+        if name in fields
+    }
+    return b"".join(save_pieces(State(edition.name, edition.version, snapshot._ids, cells))) if cells else b""
+
+
+def read_transients(store: Store, edition: SaveSchema, text: bytes) -> None:
+    """A field that the game has changed since keeps its default. Raises CellEngineError."""
+    for name, rows in read_save(text, edition).cells.items():
+        table = (store.tables if rows.kind == "cell" else store.resources).get(name)
+        if table is None:
+            continue
+        if rows.kind == "cell":
+            rows = rows.only(table.has(store.allocator.slots(rows.ids)))
+        for key, saved in rows.columns.items():
+            field = table.cell.fields.get(key)
+            layout = saved.field.type, saved.data.shape[1:], saved.field.values
+            if (
+                field
+                and field.transient
+                and len(rows.ids)
+                and layout == (field.type, field.shape, field.values)
+            ):
+                table.columns[key].put(rows.ids & SLOT_MASK, pack(field, saved.data, store.strings))

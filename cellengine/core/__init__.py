@@ -1,0 +1,1 @@
+"""What every game needs: cells, the store, prefabs, systems, saves, worlds, and the plugin contract."""

@@ -1,0 +1,323 @@
+"""A world's attributes: captures them for snapshots, saves and hashes, and puts them back."""
+
+import copy
+import json
+import re
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from cellengine.core.attributes.freezing import freeze_together
+from cellengine.core.attributes.frozen import DELETED, Attributes, CapturedAttributes, Frozen, Key, text_of
+from cellengine.core.attributes.game_code import GameCode
+from cellengine.core.attributes.holder import ABSENT, AttributeRules, FrozenAttribute, Holder
+from cellengine.core.attributes.references import Handles, WorldReferences
+from cellengine.core.attributes.sets import SetSorter, has_unsorted
+from cellengine.core.attributes.thawing import thaw
+from cellengine.core.errors import CellEngineError
+from cellengine.core.store.sorted_set import SortedSet
+
+
+class Keeper:
+    """Standard systems keep no state, so one is looked at only once a program or a save has reached it."""
+
+    def __init__(self, code: GameCode, handles: Handles, services: Mapping[str, Any]) -> None:
+        self._code = code
+        self.references = WorldReferences(code, handles)
+        for name, service in services.items():
+            self.references.add("$service", name, service)
+        self.holders: dict[str, Holder] = {}
+        self._idle: dict[str, Holder] = {}
+        self._first: dict[Key, Frozen] = {}
+        """The attributes as `__init__` leaves them in any world. Snapshots share it, so it is replaced."""
+        self._resets: dict[Key, Frozen] = {}
+        """The same, also where they came from random numbers."""
+        self._apart: dict[Key, set[int]] = {}
+        """The objects in each attribute that shared none when it was last looked at."""
+        self._last: CapturedAttributes | None = None
+        self.watches_sets = False
+        """Whether `sort_sets` is needed before each tick."""
+        self._look_deep = False
+        """Whether the next `sort_sets` looks for sets that a program has put inside an attribute."""
+
+    # Setting up
+
+    def add(
+        self, key: str, system: object, rules: AttributeRules, given: Collection[str], *, random: bool
+    ) -> None:
+        """After its `__init__`. If that was `random`, all is state but what it was `given` and still has."""
+        self.remove(key)
+        self.references.add("$system", key, system)
+        holder = Holder(key, system, rules, self.references)
+        if rules.standard:
+            self._idle[key] = holder
+        else:
+            self.references.setting_up = True
+            self._begin(holder, given if random else None)
+
+    def remove(self, key: str) -> None:
+        self._idle.pop(key, None)
+        if self.holders.pop(key, None):
+            self._first = {each: frozen for each, frozen in self._first.items() if each[0] != key}
+            self._last = None
+
+    def _begin(self, holder: Holder, only_first: Collection[str] | None = None) -> None:
+        self.holders[holder.key], self._last = holder, None
+        self.watches_sets |= self._code.usage.makes_sets
+        self._adopt(holder)
+        holder.first = _savable(holder, filter(holder.rules.tracks, holder.attributes()))
+        holder.entries = dict(holder.first)
+        holder.remade = {name for name in holder.attributes() if name not in holder.first}
+        holder.remade |= {name for name, entry in holder.first.items() if entry.shape.foreign}
+        groups = {key: group for group in self._grouped([holder]) for key in group.trees}
+        self._resets |= groups
+        self._first = self._first | {
+            key: group
+            for key, group in groups.items()
+            if only_first is None or key[1] in only_first or _is_remade(group.trees[key])
+        }
+
+    def _adopt(self, holder: Holder) -> None:
+        """Give it its own copy of each global that it changes, and sorted sets."""
+        sorter, usage = SetSorter(self._code.class_name), self._code.usage
+        for name, value in list(holder.attributes().items()):
+            if type(value) in _ATOMS or not holder.rules.tracks(name) or self.references.is_known(value):
+                continue
+            is_global = id(value) in self._code.globals and type(value) in (list, dict)
+            if is_global and not usage.is_reached_through_its_class(name):
+                entry = _savable(holder, [name]).get(name)
+                if entry and not entry.settled and not entry.shape.foreign:
+                    value = copy.deepcopy(value, self._code.uncopied())
+            holder.put(name, value := sorter.sorted(value))
+            if usage.makes_sets:
+                sorter.sort_within([value])
+
+    def finish_setting_up(self) -> None:
+        """After `start`, or in its place. What has been made so far, a loaded world can make too."""
+        if not self.references.setting_up:
+            return
+        for holder in self.holders.values():
+            self._adopt(holder)
+            holder.caches = _savable(holder, holder.rules.caches.intersection(holder.attributes()))
+            for name, entry in _look_again_after_start(holder).items():
+                if _follows_the_code(holder, name, entry):
+                    key, holder.first[name] = (holder.key, name), entry
+                    holder.remade.add(name)
+                    self._first, self._resets[key] = self._first | {key: entry.frozen}, entry.frozen
+            holder.constants = {name: entry.value for name, entry in holder.entries.items() if entry.settled}
+        self.references.setting_up, self._last = False, None
+
+    def open(self, key: str) -> None:
+        """A program is about to get a system's object."""
+        self._look_deep = True
+        if (holder := self._holder(key)) and not holder.open:
+            holder.open = self.watches_sets = True
+            holder.forget()
+            self._last = None
+
+    def _holder(self, key: str) -> Holder | None:
+        if key in self._idle:
+            self._begin(self._idle.pop(key))
+        return self.holders.get(key)
+
+    def needs_start(self, saved: Attributes) -> bool:
+        """Whether `start` sets up something that a save does not hold."""
+        held = saved.initial.union(*(group.trees for group in saved.groups))
+        if any(
+            (key, name) not in held for key, holder in self.holders.items() for name in holder.left_by_start()
+        ):
+            return True
+        texts = (text_of([*group.trees.values(), group.shared]) for group in saved.groups)
+        labels = (json.loads(label) for text in texts for label in _MADE.findall(text))
+        return not all(self.references.knows("$made", label) for label in labels)
+
+    # Running
+
+    def sort_sets(self) -> None:
+        """Looking inside attributes takes as long as they are large, so it is done only where needed."""
+        sorter, look_deep, self._look_deep = None, self._look_deep, False
+        for holder in self.holders.values():
+            attributes, constants = holder.attributes(), holder.constants
+            deep = self._code.usage.nests_sets
+            if look_deep and holder.open:
+                deep, constants = True, {}
+            if deep or has_unsorted(attributes.values()):
+                sorter = sorter or SetSorter(self._code.class_name)
+                names = [
+                    name
+                    for name, value in attributes.items()
+                    if type(value) not in _ATOMS
+                    and holder.rules.tracks(name)
+                    and constants.get(name) is not value
+                ]
+                for name in names:
+                    holder.put(name, sorter.sorted(attributes[name]))
+                if deep:
+                    sorter.sort_within(attributes[name] for name in names)
+
+    def capture(self, only: Collection[str] | None = None) -> CapturedAttributes:
+        """Of all systems, or `only` of some. Raises CellEngineError if an attribute cannot be saved."""
+        holders, self._look_deep = self._chosen(only), True
+        stale = [holder for holder in holders if not holder.is_unchanged()]
+        if self._last is not None and not stale and only is None:
+            return self._last
+        self._last = None
+        for holder in stale:
+            holder.refresh()
+        started = frozenset(
+            (holder.key, name)
+            for holder in holders
+            if holder.rules.used_by_start
+            for name in holder.left_by_start()
+            if name not in holder.rules.caches and name not in holder.remade
+        )
+        own = frozenset(holder.key for holder in holders if not holder.rules.standard)
+        captured = CapturedAttributes(
+            self._grouped(holders), self._first, started, self._code.usage.named, own
+        )
+        self._last = captured if only is None else None
+        return captured
+
+    def _chosen(self, only: Collection[str] | None) -> Collection[Holder]:
+        return (
+            self.holders.values()
+            if only is None
+            else [self.holders[key] for key in only if key in self.holders]
+        )
+
+    def _grouped(self, holders: Iterable[Holder]) -> tuple[Frozen, ...]:
+        """Each attribute by itself, but for one group of all that share an object with another."""
+        entries = {(each.key, name): entry for each in holders for name, entry in each.entries.items()}
+        holding = [(key, entry.shape.objects) for key, entry in entries.items() if entry.shape.objects]
+        loose = [(key, objects) for key, objects in holding if self._apart.get(key) is not objects]
+        linked = {
+            each: entries[each]
+            for key, objects in loose
+            for other, theirs in holding
+            if other != key and not objects.isdisjoint(theirs)
+            for each in (key, other)
+        }
+        self._apart = {key: objects for key, objects in holding if key not in linked}
+        groups = [entry.frozen for key, entry in entries.items() if key not in linked]
+        if linked:
+            values = {key: entry.value for key, entry in linked.items()}
+            groups.append(
+                freeze_together(values, (entry.shape for entry in linked.values()), self.references)
+            )
+            for system, name in linked:
+                self.holders[system].unsettle(name)
+        return tuple(groups)
+
+    def restore(self, captured: CapturedAttributes, only: Collection[str] | None = None) -> None:
+        self.finish_setting_up()
+        if captured is not self._last or not all(map(Holder.is_unchanged, self.holders.values())):
+            # Another world's may come from other code, whose untouched attributes must not be taken over.
+            own = captured.first is self._first
+            self._put(Attributes(captured.groups) if own else captured.attributes(), only, complete=True)
+        self._reset_caches(only)
+
+    def install(self, saved: Attributes) -> None:
+        """As `restore`, but an attribute that `start` made stays if the save does not know of it."""
+        self.finish_setting_up()
+        self._put(saved, None, complete=False)
+        self._reset_caches(None)
+
+    def _put(self, saved: Attributes, only: Collection[str] | None, *, complete: bool) -> None:
+        """Raises CellEngineError before it changes anything."""
+        values: dict[Key, Any] = {}
+        alone: set[Key] = set()
+        for group in saved.groups:
+            keys = [
+                key for key in group.trees if (holder := self._holder(key[0])) and holder.rules.tracks(key[1])
+            ]
+            values |= self._thawed(group, keys)
+            alone.update(() if group.shared else keys)
+            for key in saved.initial.intersection(keys):  # It follows an edit to game.yaml or `__init__`.
+                if key not in self._first or self._first[key].digest(key) != group.digest(key):
+                    del values[key]
+        resets: dict[Frozen, list[Key]] = {}
+        for holder in self._chosen(only):
+            for name in {*holder.first, *filter(holder.rules.tracks, holder.attributes())}:
+                key = holder.key, name
+                if key in values or not (
+                    complete or key in saved.initial or name not in holder.rules.used_by_start
+                ):
+                    continue
+                if name in holder.first:
+                    resets.setdefault(self._resets[key], []).append(key)
+                elif name not in holder.remade:
+                    values[key] = ABSENT
+        for group, keys in resets.items():
+            values |= self._thawed(group, keys)
+            alone.update(() if group.shared else keys)
+        for key, value in values.items():
+            holder = self.holders[key[0]]
+            if not (key in alone and holder.refill(key[1], value)):
+                holder.put(key[1], value)
+
+    def _thawed(self, group: Frozen, keys: list[Key]) -> dict[Key, Any]:
+        values = {}
+        for key in keys:
+            holder = self.holders[key[0]]
+            entry = holder.entries.get(key[1])
+            if entry and holder.is_settled(key[1]) and _is_same(entry.frozen, group, key):
+                values[key] = entry.value
+            elif isinstance(group.trees[key], dict) and group.trees[key].keys() == DELETED.keys():
+                values[key] = ABSENT
+        return values | thaw(group, [key for key in keys if key not in values], self.references)
+
+    def _reset_caches(self, only: Collection[str] | None) -> None:
+        """What they hold may be true only of the world that was left."""
+        for holder in self._chosen(only):
+            for name in holder.rules.caches:
+                entry = holder.caches.get(name)
+                if entry is None:
+                    holder.put(name, ABSENT)
+                elif entry.settled:
+                    holder.put(name, entry.value)
+                else:
+                    holder.put(name, *thaw(entry.frozen, entry.frozen.trees, self.references).values())
+
+
+_MADE = re.compile(r'\{"\$made":("[^"]*")\}')
+_ATOMS = frozenset((int, float, str, bool, type(None), SortedSet))
+
+
+def _savable(holder: Holder, names: Iterable[str]) -> dict[str, FrozenAttribute]:
+    """What cannot be saved is refused only when somebody tries to."""
+    entries = {}
+    for name in sorted(names):
+        with suppress(CellEngineError):
+            entries[name] = holder.entry(name, holder.attributes()[name])
+    return entries
+
+
+def _is_same(own: Frozen, other: Frozen, key: Key) -> bool:
+    return own is other or (not other.shared and own.digest(key) == other.digest(key))
+
+
+def _is_remade(tree: Any) -> bool:
+    return isinstance(tree, dict) and len(tree) == 1 and ("$made" in tree or "$query" in tree)
+
+
+def _look_again_after_start(holder: Holder) -> dict[str, FrozenAttribute]:
+    """Renew the entries of the attributes that `start` may have set or changed, and return those."""
+    rules, old = holder.rules, holder.entries
+    stale = {
+        name
+        for name, value in holder.attributes().items()
+        if rules.tracks(name)
+        and (not holder.is_settled(name) or rules.may_change(name, value, old[name].shape, after_start=False))
+    }
+    holder.forget()
+    renewed = _savable(holder, stale)
+    holder.entries = {name: old[name] for name in old if name not in stale} | renewed
+    return renewed
+
+
+def _follows_the_code(holder: Holder, name: str, entry: FrozenAttribute) -> bool:
+    """Whether `start` would give an attribute this value in any world, so that no save need hold it."""
+    if not holder.rules.used_by_start.get(name):
+        return False
+    tree = entry.frozen.trees[holder.key, name]
+    return _is_remade(tree) or holder.rules.is_constant_of_start(name, entry.value, entry.shape)

@@ -1,0 +1,70 @@
+"""Replaces the sets in attributes with sorted ones, whose order a loaded world can have too."""
+
+import gc
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable
+from types import SimpleNamespace
+from typing import Any
+
+from cellengine.core.store.sorted_set import SORTED
+
+_HOLDERS = frozenset((list, tuple, deque, dict, defaultdict, OrderedDict, Counter, SimpleNamespace))
+_DEEPEST = 8
+
+
+class SetSorter:
+    """A set that is in several places is replaced with the same one in each."""
+
+    def __init__(self, is_object: Callable[[type], object]) -> None:
+        self._is_object = is_object
+        self._sorted: dict[int, tuple[Any, Any]] = {}
+
+    def sorted(self, value: Any) -> Any:
+        if type(value) in SORTED:
+            return self._sorted.setdefault(id(value), (value, SORTED[type(value)](value)))[1]
+        if type(value) is tuple and has_unsorted(value):
+            return tuple(map(self.sorted, value))
+        return value
+
+    def sort_within(self, values: Iterable[Any]) -> None:
+        """A level at a time, so that the collector's C code does the looking."""
+        above: list[Any] = []
+        level = list(values)
+        for _ in range(_DEEPEST):
+            kinds = {kind for kind in set(map(type, level)) if kind in _HOLDERS or self._is_object(kind)}
+            if not kinds:
+                return
+            holders = list({id(each): each for each in level if type(each) in kinds}.values())
+            level = _containers_in(holders)
+            if has_unsorted(level):
+                for holder in (*holders, *above):
+                    self._sort_in(holder)
+                level = _containers_in(holders)
+            above = holders
+
+    def _sort_in(self, holder: Any) -> None:
+        places: Iterable[tuple[Any, Any]]
+        if isinstance(holder, list | deque | dict):
+            places = holder.items() if isinstance(holder, dict) else enumerate(holder)
+            for place, item in list(places):
+                if (replacement := self.sorted(item)) is not item:
+                    holder[place] = replacement
+        elif not isinstance(holder, tuple):
+            for name, item in attributes_of(holder).items():
+                if (replacement := self.sorted(item)) is not item:
+                    object.__setattr__(holder, name, replacement)
+
+
+def has_unsorted(values: Iterable[Any]) -> bool:
+    return not SORTED.keys().isdisjoint(map(type, values))
+
+
+def _containers_in(holders: list[Any]) -> list[Any]:
+    """The collector tracks every set, and all that holds one. It skips numbers, and tuples of them."""
+    return list(filter(gc.is_tracked, gc.get_referents(*holders)))
+
+
+def attributes_of(owner: object) -> dict[str, Any]:
+    """Those in `__slots__` too."""
+    state: Any = object.__getstate__(owner)
+    return {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else dict(state or {})

@@ -1,0 +1,1 @@
+"""Spawning, despawning, adding and removing."""

@@ -1,0 +1,103 @@
+"""Replaces all that is not persistent with a prefab."""
+
+import numpy as np
+
+from cellengine.core.commands.structure import MAX_ROUNDS, Structure
+from cellengine.core.errors import error
+from cellengine.core.prefab.spawn import Overrides, SpawnPlan
+from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.core.store.buffers import Slots
+from cellengine.core.store.store import Store
+
+
+def switch_scene(structure: Structure, prefab: str | None, cells: dict[str, object]) -> Ids:
+    """Returns the ids of the new scene, root first."""
+    plan, overrides = structure.plans[prefab], structure.overrides(cells, None)
+    ids = structure.store.allocator.reserve(0 if prefab is None and not cells else plan.size)
+    structure.submit(enter_scene, structure, plan, ids, overrides)
+    return ids
+
+
+def enter_scene(structure: Structure, plan: SpawnPlan, ids: Ids, overrides: Overrides) -> None:
+    _clear(structure)
+    if not len(ids):
+        return
+    kept = structure.store.table("persistent").slots()
+    structure.apply_spawn(plan, ids, overrides, surplus=lambda: _duplicates(structure.store, plan, ids, kept))
+
+
+def _duplicates(store: Store, plan: SpawnPlan, ids: Ids, kept: Slots) -> Slots:
+    """The new scene's persistent entities that the world has already, with all that is below them.
+
+    The scene's references to those are turned to the ones that stay.
+    """
+    slots = ids[1:] & SLOT_MASK
+    twins = _twins(store, slots[store.table("persistent").has(slots)], kept)
+    tops = np.array(sorted(twins), np.int64)
+    waiting = list(twins.items())
+    for new, old in waiting:
+        below = _twins(store, _children(store, new), _children(store, old))
+        waiting += below.items()
+    staying = ids.copy()
+    for new, old in waiting:
+        staying[(ids & SLOT_MASK).searchsorted(new)] = store.allocator.ids[old]
+    for part in plan.parts if waiting else ():
+        for column, targets in part.links.items():
+            if column is not store.hierarchy.parents:
+                holders = ids[part.nodes] & SLOT_MASK
+                turned = (targets >= 0) & (column.data[holders] == ids[targets])
+                column.put(holders, np.where(turned, staying[targets], column.data[holders]))
+        for node, column, value in part.linked_json:
+            named = staying[[link.node for link in value.links]].tolist()
+            column.put(ids[[node]] & SLOT_MASK, [value.filled(column.field.ids, named)])
+    return store.hierarchy.descendants(tops) if waiting else tops
+
+
+def _children(store: Store, slot: int) -> Slots:
+    family = store.hierarchy.descendants(np.array([slot]), depth=1)
+    children: Slots = family[family != slot]
+    return children
+
+
+def _twins(store: Store, new: Slots, old: Slots) -> dict[int, int]:
+    """For each of `new`, one of `old` with its name, or if it has none, with none and with its cells."""
+    nodes, names = store.hierarchy.nodes, store.hierarchy.nodes.column("name")
+    namesakes: dict[str, list[int]] = {}
+    for slot in old.tolist() if len(new) else ():
+        namesakes.setdefault(names.read(slot) if nodes.has_one(slot) else "", []).append(slot)
+    twins = {}
+    for slot in new.tolist():
+        candidates = namesakes.get(name := names.read(slot), [])
+        cells = [] if name else [each for each in store.tables.values() if each.has_one(slot)]
+        if twin := next((other for other in candidates if all(each.has_one(other) for each in cells)), 0):
+            candidates.remove(twin)
+            twins[slot] = twin
+    return twins
+
+
+def _clear(structure: Structure) -> None:
+    """What `on_exit` hooks spawn meanwhile, such as a grave for each enemy, belongs to the old scene."""
+    later, structure.queue = structure.queue, []
+    for _ in range(MAX_ROUNDS):
+        if not len(roots := _doomed_roots(structure)):
+            structure.queue = later
+            return
+        structure.apply_despawn(roots)
+        structure.drain()
+    raise error("on_exit hooks keep refilling the scene that is being left", "Spawn nothing that they match.")
+
+
+def _doomed_roots(structure: Structure) -> Ids:
+    """The tops of the trees that must go, once what is persistent has been taken out of them."""
+    store, hierarchy = structure.store, structure.store.hierarchy
+    kept = hierarchy.descendants(store.table("persistent").slots())
+    doomed = store.everyone.has(slice(0, store.extent))
+    doomed[kept] = False
+    if (parents := hierarchy.parent_slots(slice(0, store.extent))) is not None:
+        loose = kept[doomed[parents[kept]]]
+        doomed &= parents == 0
+        if len(loose):
+            hierarchy.reparent(loose, loose * NO_ENTITY)
+    roots: Ids = store.allocator.ids[doomed.nonzero()[0]]
+    return roots

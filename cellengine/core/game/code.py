@@ -1,0 +1,208 @@
+"""Imports a game's `systems` folder under a private name, and finds the system classes in it."""
+
+import importlib
+import itertools
+import linecache
+import pkgutil
+import sys
+import traceback
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import decode_source, spec_from_file_location
+from pathlib import Path
+from types import CodeType, ModuleType
+
+from cellengine.core.errors import CellEngineError, Problem, blame_game_code, printable
+from cellengine.core.game.random_modules import replayable_builtins
+from cellengine.core.parsing.discover import find_files
+from cellengine.core.parsing.python_source import class_location
+from cellengine.core.schedule.random_source import RandomSource, current_source
+from cellengine.core.schedule.system import System
+
+_PREFIX = "_cellengine_game_"
+_SYSTEMS_PREFIX = f"{_PREFIX}systems_"
+_PROBLEMS = "_cellengine_problems"
+_counter = itertools.count(1)
+
+
+@dataclass(frozen=True)
+class Crash(Problem):
+    """An exception from the game's own Python, as one problem among the others."""
+
+    exception: BaseException | None = field(default=None, compare=False, repr=False)
+
+
+def crash(failure: BaseException, home: Path) -> Problem:
+    """`failure`, placed at the last line under `home` that it passed."""
+    frames = traceback.extract_tb(failure.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).absolute().is_relative_to(home.absolute())]
+    frame = (own or frames)[-1]
+    if isinstance(failure, SystemExit):
+        cause = "it calls sys.exit() while the game is loading"
+        return Problem(cause, "Remove the call.", frame.filename, frame.lineno)
+    cause = f"{type(failure).__name__}: {failure}"
+    return Crash(cause, "See the traceback.", frame.filename, frame.lineno, exception=failure)
+
+
+def failure_of(problems: Sequence[Problem]) -> BaseException:
+    """What to raise. The game's own exception keeps its type, and `problems_of` it gives them all."""
+    for problem in problems:
+        if isinstance(problem, Crash) and problem.exception is not None:
+            vars(problem.exception)[_PROBLEMS] = tuple(problems)
+            return problem.exception
+    return CellEngineError(*problems)
+
+
+def problems_of(failure: BaseException) -> tuple[Problem, ...]:
+    return tuple(vars(failure).get(_PROBLEMS, ()))
+
+
+class _FreshLoader(SourceFileLoader):
+    """Never uses a .pyc, which can miss an edit made within a second, and would litter the game's folder."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        data = self.get_data(self.path)
+        code = compile(data, self.path, "exec", dont_inherit=True)
+        # Pinning the text keeps tracebacks and the compiler right if the file is edited or moves.
+        linecache.cache[self.path] = (len(data), None, decode_source(data).splitlines(True), self.path)
+        return code
+
+
+class _SystemsLoader(_FreshLoader):
+    """Gives a module the engine's `random`. What it draws as it is imported depends on its name alone."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        text = self.get_data(self.path)
+        if b"random" in text or b"numpy" in text:
+            vars(module)["__builtins__"] = replayable_builtins()
+        outer = current_source.set(RandomSource.named(module.__name__.partition(".")[2]))
+        try:
+            super().exec_module(module)
+        finally:
+            current_source.reset(outer)
+
+
+class _GameFinder(MetaPathFinder):
+    """Knows the modules of every loaded game. A folder needs no `__init__.py` to be a package."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, Path | None] = {}
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if fullname not in self.files:
+            return None
+        if (file := self.files[fullname]) is None:
+            return ModuleSpec(fullname, None, is_package=True)
+        loader = _SystemsLoader if fullname.startswith(_SYSTEMS_PREFIX) else _FreshLoader
+        spec = spec_from_file_location(fullname, file, loader=loader(fullname, str(file)))
+        if spec:
+            spec.origin = str(file)
+        return spec
+
+
+_finder = _GameFinder()
+
+
+def register_modules(folder: Path, prefix: str = _PREFIX) -> dict[str, Path]:
+    package, modules = f"{prefix}{next(_counter)}", {}
+    for file in find_files(folder, [".py"]):
+        parts = [part.replace(".", "_") for part in file.relative_to(folder).with_suffix("").parts]
+        for depth in range(len(parts)):
+            _finder.files.setdefault(".".join([package, *parts[:depth]]), None)
+        modules[".".join([package, *(parts[:-1] if parts[-1] == "__init__" else parts)])] = file
+    _finder.files.update(modules)
+    if _finder not in sys.meta_path:
+        sys.meta_path.insert(0, _finder)
+    return modules
+
+
+@contextmanager
+def importing_afresh() -> Iterator[list[str]]:
+    """For a game that is loaded again. The list gets its packages; if anything raises, they are forgotten."""
+    known, texts, packages = set(_finder.files), dict(linecache.cache), list[str]()
+    try:
+        try:
+            yield packages
+        finally:
+            packages += {name.partition(".")[0] for name in _finder.files.keys() - known}
+    except BaseException:
+        # The version that goes on running needs its own text, for tracebacks and for the compiler.
+        files = {str(file) for file in _finder.files.values()}
+        linecache.cache.update({file: text for file, text in texts.items() if file in files})
+        forget_packages(packages)
+        raise
+
+
+def forget_packages(packages: Collection[str]) -> None:
+    for name in [name for name in _finder.files if name.partition(".")[0] in packages]:
+        del _finder.files[name]
+        sys.modules.pop(name, None)
+
+
+def is_game_code(function: object) -> bool:
+    return str(getattr(function, "__module__", "")).startswith(_PREFIX)
+
+
+def game_systems(folder: Path, problems: list[Problem]) -> dict[str, type[System]]:
+    """The System classes that the files under `folder` define."""
+    found: dict[str, type[System]] = {}
+    modules = register_modules(folder, _SYSTEMS_PREFIX)
+    for name in modules:
+        if isinstance(module := import_module(name, modules, folder), Problem):
+            if module not in problems:
+                problems.append(module)
+            continue
+        for system in _defined_in(module):
+            if (first := found.setdefault(system.__name__, system)) is not system:
+                cause = f'system "{system.__name__}" is also defined in {class_location(first, "")[0]}'
+                problems.append(Problem(cause, "Rename one of them.", *class_location(system, "")))
+    return found
+
+
+def import_module(name: str, modules: dict[str, Path], folder: Path) -> ModuleType | Problem:
+    """One of the `modules` that `folder` was registered with, or why it cannot be imported."""
+    try:
+        return importlib.import_module(name)
+    except (Exception, SystemExit) as failure:
+        blame_game_code(failure, printable(f"while importing {modules[name]}"))
+        return _explain_import(failure, modules[name], modules) or crash(failure, folder)
+
+
+def _explain_import(failure: BaseException, file: Path, modules: dict[str, Path]) -> Problem | None:
+    """Mistakes for which a traceback would be no help."""
+    if isinstance(failure, SyntaxError | UnicodeDecodeError) and file.read_bytes()[:2] in (
+        b"\xff\xfe",
+        b"\xfe\xff",
+    ):
+        return Problem("Python cannot read UTF-16", "Save the file as UTF-8.", str(file), 1)
+    if isinstance(failure, SyntaxError):
+        return Problem(failure.msg, "Correct the Python.", failure.filename or str(file), failure.lineno)
+    if isinstance(failure, ModuleNotFoundError):
+        neighbours = {"systems", *(path.stem for path in modules.values())}
+        if failure.name in neighbours:
+            trace, line = failure.__traceback__, None
+            while trace:
+                if Path(trace.tb_frame.f_code.co_filename) in modules.values():
+                    file, line = Path(trace.tb_frame.f_code.co_filename), trace.tb_lineno
+                trace = trace.tb_next
+            fix = "Import a game's own modules relatively, as in: from .steering import turn"
+            return Problem(f'there is no module "{failure.name}"', fix, str(file), line)
+    return None
+
+
+def _defined_in(module: ModuleType) -> Iterator[type[System]]:
+    for value in vars(module).values():
+        if isinstance(value, type) and issubclass(value, System) and value.__module__ == module.__name__:
+            yield value
+
+
+def standard_systems() -> dict[str, type[System]]:
+    package = importlib.import_module("cellengine.systems")
+    names = (info.name for info in pkgutil.iter_modules(package.__path__))
+    modules = (importlib.import_module(f"{package.__name__}.{name}") for name in names)
+    return {system.__name__: system for module in modules for system in _defined_in(module)}

@@ -1,0 +1,87 @@
+"""Turns the system lists of game.yaml into checked definitions, and compiles them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from cellengine.addons.networking.sides import side_of
+from cellengine.compiler.inputs import Missing
+from cellengine.compiler.ir import Unsupported
+from cellengine.compiler.program import Programs
+from cellengine.compiler.subject import Subject
+from cellengine.core.errors import Problem, show, suggest
+from cellengine.core.game.code import game_systems, standard_systems
+from cellengine.core.game.data import GameData
+from cellengine.core.game.oversights import oversights
+from cellengine.core.parsing.python_source import class_location
+from cellengine.core.schedule.definition import STATE_HOOKS, Definition, Phase, define
+from cellengine.core.schedule.entity_loop import refusal, switched_off
+from cellengine.core.schedule.entry import SystemEntry
+from cellengine.core.schedule.system import System
+from cellengine.core.store.store import Store
+
+
+def define_systems(data: GameData, problems: list[Problem]) -> list[Definition]:
+    return define_for_each([data], problems)[0]
+
+
+def define_for_each(variants: Sequence[GameData], problems: list[Problem]) -> list[list[Definition]]:
+    """For a game and its instances, which share one import of its code."""
+    before = len(problems)
+    classes = standard_systems() | game_systems(variants[0].folder / "systems", problems)
+    all_imported = len(problems) == before
+    return [_define(data, classes, all_imported, problems) for data in variants]
+
+
+def _define(
+    data: GameData, classes: Mapping[str, type[System]], all_imported: bool, problems: list[Problem]
+) -> list[Definition]:
+    entries: list[tuple[Phase, SystemEntry]] = [("tick", entry) for entry in data.config.systems]
+    entries += [("draw", entry) for entry in data.config.draw]
+    definitions, listed = [], Counter[str]()
+    for phase, entry in entries:
+        name = entry.system
+        listed[name] += 1
+        if name in classes:
+            key = name if listed[name] == 1 else f"{name}#{listed[name]}"
+            definition = define(classes[name], entry, key, phase, data.cells, data.broken_cells, problems)
+            if data.config.net:
+                side = side_of(definition, entry, data.folder / "systems", problems)
+                definition = replace(definition, side=side)
+            definitions.append(definition)
+        elif all_imported:
+            cause = f"system {show(name)} is neither in {data.folder / 'systems'} nor a standard one"
+            problems.append(Problem(cause, suggest(name, classes, "systems"), entry.file, entry.line))
+    problems += [
+        Problem(
+            "the game has no states, so this hook would never run",
+            'List them under "states" in game.yaml.',
+            *class_location(definition.system, hook),
+            f"{definition.name}.{hook}",
+        )
+        for definition in definitions
+        for hook in STATE_HOOKS
+        if hook in definition.methods and not data.config.states
+    ]
+    problems += oversights(data, definitions)
+    return definitions
+
+
+def compile_system(
+    definition: Definition, data: GameData, store: Store, problems: list[Problem]
+) -> Programs | None:
+    """Compile for a stand-in object. If that lacks what `__init__` or `start` sets, a world will do it."""
+    if not definition.per_entity:
+        return None
+    read_only, required = definition.phase == "draw", definition.terms.filter.cells
+    programs = Programs(
+        Subject(System, definition.methods["update"], required, read_only, data.cells, data.prefabs)
+    )
+    if not switched_off(definition):
+        stand_in = definition.new_object(store, data.config.tick_rate)
+        try:
+            programs.compile(store, stand_in)
+        except Unsupported as failure:
+            if definition.system.compiled and not isinstance(failure, Missing):
+                problems.append(refusal(definition, failure))
+    return programs

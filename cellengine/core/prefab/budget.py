@@ -1,0 +1,36 @@
+"""Keeps the size of a game's flattened prefabs within the limits, before the memory is taken."""
+
+from dataclasses import dataclass
+
+from cellengine.core import limits
+
+_FIX = "Lower a count or nest less, and make the rest with spawn_many."
+
+
+class TooLargeError(Exception):
+    """Ends the loading of prefabs: each one after it would only repeat the complaint."""
+
+    def __init__(self, what: str, line: int) -> None:
+        self.cause, self.fix, self.line = f"{what}, which is the limit", _FIX, line
+
+
+@dataclass
+class Budget:
+    """What the prefabs that are finished have used."""
+
+    nodes: int = 0
+    values: int = 0
+
+    def check(self, nodes: int, values: int, line: int) -> None:
+        """Raises TooLargeError if there is no room for a prefab of this size."""
+        if nodes > limits.PREFAB_NODES:
+            raise TooLargeError(f"the prefab expands to more than {limits.PREFAB_NODES:,} nodes", line)
+        if self.nodes + nodes > limits.GAME_NODES:
+            raise TooLargeError(f"the game's prefabs expand to more than {limits.GAME_NODES:,} nodes", line)
+        if self.values + values > limits.GAME_VALUES:
+            raise TooLargeError(f"the game's prefabs expand to more than {limits.GAME_VALUES:,} values", line)
+
+    def spend(self, nodes: int, values: int, line: int) -> None:
+        self.check(nodes, values, line)
+        self.nodes += nodes
+        self.values += values

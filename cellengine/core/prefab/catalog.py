@@ -1,0 +1,78 @@
+"""What a game's prefabs are called."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from cellengine.core.errors import Problem, error, show
+from cellengine.core.parsing.names import normal
+from cellengine.core.parsing.report import Report
+from cellengine.core.prefab.template import Prefab
+from cellengine.core.schema.json_value import is_text
+
+
+class Catalog:
+    """A prefab is named by its file's stem, or by its path in the folder if another has the same stem.
+
+    Its path finds it in either case, so that adding a file never breaks a reference by path.
+    """
+
+    def __init__(self) -> None:
+        self.files: dict[str, Path] = {}
+        self.names: dict[str, str] = {}
+        """The prefab's name, for each way of referring to it."""
+
+    def add(self, folder: Path, paths: Iterable[Path], problems: list[Problem]) -> None:
+        """Add a folder's files. They replace prefabs of the same name from an earlier folder."""
+        files: dict[str, Path] = {}
+        for path in paths:
+            place = normal(path.relative_to(folder).with_suffix("").as_posix())
+            if not is_text(place):
+                problems.append(Problem("the file's name is not valid UTF-8", "Rename it.", str(path)))
+            elif files.setdefault(place, path) != path:
+                cause = f"prefab {show(place)} is already defined in {files[place]}"
+                problems.append(Problem(cause, "Rename or remove one of the two.", str(path)))
+        stems = Counter(map(stem, files))
+        for place, path in files.items():
+            name = stem(place) if stems[stem(place)] == 1 else place
+            self.files[name] = path
+            self.names[name] = self.names[place] = name
+
+    def find(self, written: str, report: Report) -> str:
+        """The name of the prefab that a file refers to. Raises CellEngineError."""
+        written = normal(written)
+        if written in self.names:
+            return self.names[written]
+        namesakes = [] if report.full else [name for name in self.files if name.endswith("/" + written)]
+        if namesakes:
+            choices = " or ".join(map(show, namesakes[:10]))
+            raise error(f"prefab {show(written)} is ambiguous: several folders have one", f"Write {choices}.")
+        bare = written.removeprefix("prefabs/").removesuffix(".yaml").removesuffix(".yml")
+        raise error(f"prefab {show(written)} is unknown", report.suggest(bare, self.names, "prefabs"))
+
+
+class Prefabs(Mapping[str, Prefab]):
+    """The flattened prefabs, listed by name and found by any way of referring to them."""
+
+    def __init__(self, prefabs: Mapping[str, Prefab], names: Mapping[str, str]) -> None:
+        self._listed = sorted(prefabs)
+        self._found = {way: prefabs[name] for way, name in names.items() if name in prefabs}
+
+    def __getitem__(self, name: str) -> Prefab:
+        if isinstance(name, str) and name not in self._found:
+            name = normal(name)
+        return self._found[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._listed)
+
+    def __repr__(self) -> str:
+        return f"<prefabs: {', '.join(self._listed) or 'none'}>"
+
+
+def stem(name: str) -> str:
+    """A prefab's name without its folders."""
+    return name.rpartition("/")[2]

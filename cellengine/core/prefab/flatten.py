@@ -1,0 +1,234 @@
+"""Applies a prefab's inheritance, nesting, repeats, overrides and paths, to give a flat list of nodes."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from cellengine.core import limits
+from cellengine.core.errors import CellEngineError, show
+from cellengine.core.parsing.report import Report
+from cellengine.core.prefab.budget import Budget
+from cellengine.core.prefab.catalog import stem
+from cellengine.core.prefab.paths import Finder, Hops, NodePath, Paths
+from cellengine.core.prefab.source import Cells, RepeatStep, SourceNode
+from cellengine.core.prefab.template import NodeLink
+
+
+@dataclass(slots=True)
+class FlatTree:
+    """Nodes in depth-first order, as parallel lists.
+
+    Nothing in them depends on a node's index and no node's cells are ever changed in place, so one tree is
+    copied into another by extending the lists. `names[0]` is only a name that a file gave.
+    """
+
+    cells: list[Cells]
+    names: list[str]
+    ups: list[int]
+    sizes: list[int]
+    partial: list[bool]
+    """Where a mistake hides children, so that a path that ends there deserves no second complaint."""
+    copies: list[int]
+    """Which copy of a repeated child a node is."""
+    values: int = 0
+
+    def copy(self) -> "FlatTree":
+        return FlatTree(
+            self.cells[:],
+            self.names[:],
+            self.ups[:],
+            self.sizes[:],
+            self.partial[:],
+            self.copies[:],
+            self.values,
+        )
+
+    def merge(self, node: int, changes: Cells) -> None:
+        before = self.cells[node]
+        self.cells[node] = {**before, **{name: {**before.get(name, {}), **changes[name]} for name in changes}}
+        for name in changes:
+            self.values += _weight(self.cells[node][name]) - (_weight(before[name]) if name in before else 0)
+
+    def adopt(self, child: "FlatTree", count: int) -> range:
+        """Add copies of `child` under the root, and return where they start."""
+        starts = range(len(self.cells), len(self.cells) + count * len(child.cells), len(child.cells))
+        self.cells += child.cells * count
+        self.names += child.names * count
+        self.ups += child.ups * count
+        self.sizes += child.sizes * count
+        self.ups[starts.start :: starts.step] = starts
+        self.sizes[0] = len(self.cells)
+        self.values += child.values * count
+        self.partial += child.partial * count
+        self.copies += child.copies * count
+        self.copies[starts.start :: starts.step] = range(count)
+        return starts
+
+
+def _weight(fields: Mapping[str, Any]) -> int:
+    """The work that one node's cell takes to flatten."""
+    weight = 1 + len(fields)
+    for value in fields.values():
+        if isinstance(value, Paths):
+            weight += value.elements + value.levels + sum(len(path.steps) for path in value.paths)
+        elif isinstance(value, Hops):
+            weight += value.elements
+    return weight
+
+
+@dataclass
+class Flattener:
+    """Flattens one file. `trees` holds the prefabs that it uses, but for any that could not be read."""
+
+    trees: Mapping[str, FlatTree]
+    budget: Budget
+    report: Report
+    _failed: set[NodePath] = field(default_factory=set)
+
+    def flatten(self, name: str, source: SourceNode) -> FlatTree:
+        """Raises TooLargeError."""
+        tree = self._build(source, 1, 0, 0)
+        self.budget.spend(len(tree.cells), tree.values, source.line)
+        self._resolve(tree, tree.names[0] or stem(name))
+        return tree
+
+    def _build(self, source: SourceNode, copies: int, nodes: int, values: int) -> FlatTree:
+        """The file will hold `copies` of this tree, besides so many nodes and values that it has already."""
+        base = self.trees.get(source.base) if source.base else None
+        tree = base.copy() if base else FlatTree([{}], [""], [0], [1], [False], [0])
+        tree.partial[0] |= source.partial or (source.base is not None and base is None)
+        if source.name is not None:
+            tree.names[0] = source.name
+        if source.cells:
+            tree.merge(0, source.cells)
+        self.budget.check(nodes + copies * len(tree.cells), values + copies * tree.values, source.line)
+        inherited = self._finder(tree).children(0) if source.children else {}
+        for child in source.children:
+            if child.count is None and child.name in inherited:
+                self.report.add(
+                    child.line,
+                    f"prefab {show(source.base)} already has a child called {show(child.name)}",
+                    'To change that child, list it under "overrides". To add another, give it another name.',
+                )
+                continue
+            self._add_child(tree, child, copies, nodes, values)
+        if source.overrides:
+            self._override(tree, source.overrides)
+        return tree
+
+    def _add_child(self, tree: FlatTree, source: SourceNode, copies: int, nodes: int, values: int) -> None:
+        count = 1 if source.count is None else source.count
+        nodes, values = nodes + copies * len(tree.cells), values + copies * tree.values
+        self.budget.check(nodes + copies * count, values, source.count_line or source.line)
+        child = self._build(source, copies * max(count, 1), nodes, values)
+        tree.partial[0] |= source.in_doubt or (source.name is None and child.partial[0])
+        if source.name is None and source.base:
+            child.names[0] = child.names[0] or stem(source.base)
+        for step in source.offset:
+            first = child.cells[0].get(step.field.cell, {}).get(step.field.name, step.field.default)
+            child.merge(0, {step.field.cell: {step.field.name: first}})
+        self.budget.check(nodes, values + copies * count * child.values, source.count_line or source.line)
+        if not count:
+            # The copies are dropped, but making the one that was checked took time.
+            self.budget.spend(len(child.cells), 0, source.count_line)
+        starts = tree.adopt(child, count)
+        if source.count is not None and (name := child.names[0]):
+            tree.names[starts.start :: starts.step] = [f"{name}_{index}" for index in range(count)]
+        if source.offset:
+            self._offset(tree, starts, child.cells[0], source.offset)
+
+    def _offset(self, tree: FlatTree, starts: range, first: Cells, steps: list[RepeatStep]) -> None:
+        stepped = {step.field.cell for step in steps}
+        for index, start in enumerate(starts):
+            own = {name: dict(first[name]) for name in stepped}
+            for step in steps:
+                fields, target = own[step.field.cell], step.field
+                try:
+                    fields[target.name] = target.check_element(fields[target.name] + index * step.amount)
+                except CellEngineError as failure:
+                    cause = f"in copy {index}, {failure.problems[0].cause}"
+                    self.report.add(step.line, cause, "Change the count or the offset.", target.path)
+                    return
+            tree.cells[start] = {**first, **own}
+
+    def _override(self, tree: FlatTree, overrides: list[tuple[NodePath, Cells]]) -> None:
+        finder, renamed = self._finder(tree), {}
+        for path, changes in overrides:
+            if self._given_up(path):
+                continue
+            try:
+                node = finder.descendant(path)
+            except CellEngineError as failure:
+                self._fail(path, failure)
+                continue
+            tree.merge(node, changes)
+            if "name" in changes.get("node", ()):
+                renamed[node] = changes["node"]["name"]
+        # Last, so that every path of one list means the names as they were.
+        for node, name in renamed.items():
+            tree.names[node] = name
+
+    def _resolve(self, tree: FlatTree, root_name: str) -> None:
+        """Follow the paths that this file wrote. Those of the prefabs it uses were followed in theirs."""
+        finder = self._finder(tree)
+        for node, places in _holders(tree, Paths):
+            cells = dict(tree.cells[node])
+            for cell, name in places:
+                written = cells[cell][name]
+                distances = tuple(
+                    self._follow(finder, path, node, written.levels, root_name) - node
+                    for path in written.paths
+                )
+                cells[cell] = {**cells[cell], name: Hops(written.layout, distances, written.elements)}
+            tree.cells[node] = cells
+
+    def _follow(self, finder: Finder, path: NodePath, node: int, levels: int, root_name: str) -> int:
+        if not self._given_up(path):
+            try:
+                return finder.target(path, node, levels, root_name)
+            except CellEngineError as failure:
+                self._fail(path, failure)
+        return node
+
+    def _given_up(self, path: NodePath) -> bool:
+        return path in self._failed or len(self._failed) > limits.FILE_PROBLEMS
+
+    def _fail(self, path: NodePath, failure: CellEngineError) -> None:
+        self._failed.add(path)
+        self.report.absorb(failure, path.line, path.field)
+
+    def _finder(self, tree: FlatTree) -> Finder:
+        return Finder(tree.names, tree.ups, tree.sizes, tree.partial, self.report)
+
+
+def _holders(tree: FlatTree, kind: type) -> list[tuple[int, list[tuple[str, str]]]]:
+    """Each node that has values of this class, with their cells and fields."""
+    holders, previous, places = [], None, []
+    for node, cells in enumerate(tree.cells):
+        if cells is not previous:
+            previous = cells
+            places = [
+                (cell, name) for cell in cells for name in cells[cell] if type(cells[cell][name]) is kind
+            ]
+        if places:
+            holders.append((node, places))
+    return holders
+
+
+def finish(name: str, tree: FlatTree) -> tuple[Cells, ...]:
+    """The nodes as `Prefab` holds them: names and parents in the `node` cell, and paths as Links."""
+    link = functools.cache(NodeLink)
+    nodes = list(tree.cells)
+    for node, places in _holders(tree, Hops):
+        cells = nodes[node] = dict(nodes[node])
+        for cell, key in places:
+            cells[cell] = {**cells[cell], key: cells[cell][key].fill(node, link)}
+    if root_name := tree.names[0] or (stem(name) if len(nodes) > 1 else ""):
+        nodes[0] = {**nodes[0], "node": {**nodes[0].get("node", {}), "name": root_name}}
+    for node in range(1, len(nodes)):
+        place = {**nodes[node].get("node", {}), "parent": link(node - tree.ups[node])}
+        if tree.names[node]:
+            place["name"] = tree.names[node]
+        nodes[node] = {**nodes[node], "node": place}
+    return tuple(nodes)

@@ -1,0 +1,143 @@
+"""Loads a game's prefab files, each after the ones that it uses."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from cellengine.core.errors import Problem, show
+from cellengine.core.parsing.document import read_yaml
+from cellengine.core.parsing.report import Report
+from cellengine.core.prefab.budget import Budget, TooLargeError
+from cellengine.core.prefab.catalog import Catalog, Prefabs
+from cellengine.core.prefab.flatten import Flattener, FlatTree, finish
+from cellengine.core.prefab.source import SourceNode, SourceReader
+from cellengine.core.prefab.template import POOL_MEMBER, Node, Pool, Prefab
+from cellengine.core.schema.cell_files import CellFiles
+from cellengine.core.schema.field import Field
+from cellengine.core.schema.timed import COUNTED, TICKS
+
+_NONE: Mapping[str, None] = {}
+
+
+class Foreign(Protocol):
+    """A prefab that comes from another kind of file, such as a map."""
+
+    @property
+    def bases(self) -> Mapping[str, int]:
+        """The prefabs that it uses, each with the line of the first use."""
+
+    def flatten(
+        self, trees: Mapping[str, FlatTree], cells: CellFiles, budget: Budget, report: Report
+    ) -> FlatTree:
+        """Raises TooLargeError."""
+
+
+@dataclass(frozen=True)
+class _File:
+    source: SourceNode | Foreign
+    bases: Mapping[str, int]
+    report: Report
+    uses_broken_cell: bool
+
+
+def load_prefabs(
+    catalog: Catalog,
+    cell_files: CellFiles,
+    problems: list[Problem],
+    warnings: list[Problem],
+    foreign: Mapping[str, Foreign | None] = _NONE,
+) -> Prefabs:
+    """The prefabs that have no problem, and rely on nothing that has one.
+
+    `foreign` has those of the catalog that are not YAML, with None for one that could not be read.
+    """
+    budget = Budget()
+    files: dict[str, _File] = {}
+    trees: dict[str, FlatTree] = {}
+    pools: dict[str, Pool] = {}
+    sound: set[str] = set()
+    try:
+        for name, path in catalog.files.items():
+            report = Report(str(path), problems, warnings)
+            if name in foreign:
+                if (source := foreign[name]) is not None:
+                    files[name] = _File(source, source.bases, report, False)
+            elif (root := read_yaml(path, report)) is not None:
+                reader = SourceReader(cell_files, catalog, budget, report)
+                files[name] = _File(reader.read(root), reader.bases, report, reader.uses_broken_cell)
+        for name in _bases_first(files):
+            file = files[name]
+            report = file.report
+            if isinstance(file.source, SourceNode):
+                trees[name] = Flattener(trees, budget, report).flatten(name, file.source)
+                if file.source.pool:
+                    pools[name] = file.source.pool
+                    trees[name].merge(0, {POOL_MEMBER: {"pool": name}})
+            else:
+                trees[name] = file.source.flatten(trees, cell_files, budget, report)
+            if not report.count and not file.uses_broken_cell and sound.issuperset(file.bases):
+                sound.add(name)
+    except TooLargeError as failure:
+        report.add(failure.line, failure.cause, failure.fix)
+        sound.clear()
+    prefabs = {}
+    timed = [field for cell in cell_files.cells.values() for field in cell.fields.values() if field.timed]
+    for name in sorted(sound):
+        tree = trees[name]
+        copies = tuple(tree.copies) if any(tree.copies) else ()
+        prefabs[name] = Prefab(
+            name, _with_counted(finish(name, tree), timed), files[name].report.file, pools.get(name), copies
+        )
+    return Prefabs(prefabs, _with_former_names(catalog.names, files))
+
+
+def _with_former_names(names: Mapping[str, str], files: Mapping[str, _File]) -> dict[str, str]:
+    """A save may hold a prefab's name in any text, so a former name goes on finding the prefab."""
+    ways = dict(names)
+    for name, file in files.items():
+        if isinstance(source := file.source, SourceNode):
+            for former in source.was:
+                if (other := ways.setdefault(former, name)) != name:
+                    cause = f"{show(former)} already means the prefab {show(other)}"
+                    file.report.add(source.was_line, cause, "A name can mean only one: remove this.", "was")
+    return ways
+
+
+def _with_counted(nodes: tuple[Node, ...], timed: list[Field]) -> tuple[Node, ...]:
+    """Where a node gives a state along with its time, that time is the given state's."""
+    changed = list(nodes)
+    for field in timed:
+        for at, node in enumerate(changed):
+            fields = node.get(field.cell, {})
+            if field.name in fields and field.name + TICKS in fields:
+                changed[at] = {**node, field.cell: {field.name + COUNTED: fields[field.name], **fields}}
+    return tuple(changed)
+
+
+def _bases_first(files: Mapping[str, _File]) -> Iterator[str]:
+    """A depth-first walk that reports each cycle once. A chain may be far longer than Python can recurse."""
+    done: set[str] = set()
+    for first in files:
+        trail = {} if first in done else {first: iter(files[first].bases)}
+        while trail:
+            name = next(reversed(trail))
+            base = next(trail[name], None)
+            if base is None:
+                trail.popitem()
+                done.add(name)
+                yield name
+            elif base in trail:
+                _report_cycle(list(trail), base, files[name])
+            elif base in files and base not in done:
+                trail[base] = iter(files[base].bases)
+
+
+def _report_cycle(trail: list[str], base: str, file: _File) -> None:
+    cycle = [trail[-1], *trail[trail.index(base) :]]
+    if len(cycle) > 12:
+        cycle[6:-5] = ["..."]
+    file.report.add(
+        file.bases[base],
+        f"prefabs form a cycle: {' -> '.join(cycle)}",
+        "A prefab cannot start from itself or contain itself. Remove one of these uses.",
+    )

@@ -1,0 +1,45 @@
+"""Tells by looking which prefab's nodes the entities of a loaded save are."""
+
+import dataclasses
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cellengine.core.prefab.capture import capture
+from cellengine.core.prefab.origins import PrefabInstances, origins_of
+from cellengine.core.prefab.outline import Template
+from cellengine.core.prefab.pairing import pair_nodes
+from cellengine.core.prefab.template import Prefab
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+_FIRST_ID = 1
+
+
+def recognise(world: "World") -> None:
+    """Note the origins that can be told by looking: those of the `start` prefab's tree, and of maps."""
+    game, origins = world.game, origins_of(world)
+    # Ids are never used again, and the first that a world hands out is its start's.
+    if game.config.start is not None and world.alive(_FIRST_ID) and not origins.of(_FIRST_ID):
+        _recognise(world, game.prefabs[game.config.start], _FIRST_ID)
+    maps = defaultdict(list)
+    for prefab in game.prefabs.values():
+        if "tile_map" in prefab.nodes[0] and prefab.name.lower().endswith((".tmx", ".tmj")):
+            maps[prefab.nodes[0].get("node", {}).get("name", "")].append(prefab)
+    for root in world.query("tile_map", "node"):
+        found = maps[world.get(root, "node").name]
+        if len(found) == 1 and not origins.of(root):
+            _recognise(world, found[0], root)
+
+
+def _recognise(world: "World", prefab: Prefab, root: int) -> None:
+    """The live tree is paired with the prefab as if the game's changes were an edit."""
+    cells = world.game.cells
+    live, ids = capture(world.store, prefab.name, root)
+    # Nothing in a live tree says which of its nodes are copies.
+    pairs = pair_nodes(Template(live, cells), Template(dataclasses.replace(prefab, copies=()), cells))
+    grid = np.zeros((1, len(prefab.nodes)), np.int64)
+    grid[0, list(pairs)] = ids[list(pairs.values())]
+    origins_of(world).note(PrefabInstances(Template(prefab, cells), grid[:, 0], grid))

@@ -1,0 +1,164 @@
+"""Carries saved cells over to today's, by name and by `was`, and decides which losses `dropped` allows."""
+
+import dataclasses
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellengine.core.errors import Problem, show
+from cellengine.core.parsing.names import normal
+from cellengine.core.save.digest import form
+from cellengine.core.save.fit import Loss, fit
+from cellengine.core.save.schema import SaveSchema
+from cellengine.core.save.state import Array, SavedCell, SavedColumn
+from cellengine.core.save.step_column import workable
+from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.field import Field
+from cellengine.core.store.allocator import Ids
+
+_STEP_FIX = "A step in migrations/ wrote this, so dropped cannot let it go: correct the step, or add one."
+
+
+@dataclass
+class Carrier:
+    """`saved` is the save before any step. `altered` counts, by field, the values that `dropped` gave up."""
+
+    edition: SaveSchema
+    saved: Mapping[str, SavedCell]
+    problems: list[Problem] = dataclasses.field(default_factory=list)
+    altered: dict[str, int] = dataclasses.field(default_factory=dict)
+
+    def cells(self, held: Mapping[str, SavedCell]) -> dict[str, SavedCell]:
+        edition, cells = self.edition, {}
+        written = {name for name, rows in held.items() if any(each.loose for each in rows.columns.values())}
+        filled = {
+            name for name, rows in held.items() if len(rows.ids) and (rows.kind != "resource" or rows.columns)
+        }
+        names, rivals = _successors(held, edition.cells, filled, edition.dropped, written)
+        for name, rows in held.items():
+            cell = edition.cells[names[name]] if name in names else None
+            if cell and cell.kind == rows.kind:
+                cells[cell.name] = self._cell(name, rows, cell)
+            elif name in filled and edition.dropped.isdisjoint((name, names.get(name))):
+                self.problems.append(
+                    _both("", name, rivals[name], written) if name in rivals else _lost_cell(name, rows, cell)
+                )
+        return cells
+
+    def _cell(self, name: str, rows: SavedCell, cell: Cell) -> SavedCell:
+        owners, held, columns = (name, cell.name), rows.columns, {}
+        dropped = {key for key in held if any(f"{owner}.{key}" in self.edition.dropped for owner in owners)}
+        written = {key for key in held if held[key].loose}
+        names, rivals = _successors(held, cell.fields, held, dropped, written)
+        for key, column in held.items():
+            if key in names:
+                if not (field := cell.fields[names[key]]).transient:
+                    entries = {f"{owner}.{each}" for owner in owners for each in (key, field.name)}
+                    columns[field.name] = self._column(column, field, rows.ids, entries)
+            elif len(rows.ids) and key not in dropped:
+                self.problems.append(
+                    _both(f"{cell.name}.", key, rivals[key], written)
+                    if key in rivals
+                    else _lost_field(cell, key)
+                )
+        return SavedCell(cell.kind, rows.ids, columns)
+
+    def _column(self, column: SavedColumn, field: Field, ids: Ids, entries: Collection[str]) -> SavedColumn:
+        data, losses = fit(column, field, ids)
+        if losses and column.loose:
+            written = self._written(column, ids)
+            _, mistakes = fit(dataclasses.replace(column, data=column.data[written]), field, ids[written])
+            self.problems += [Problem(loss.cause, _STEP_FIX, field=field.path) for loss in mistakes]
+            losses = [] if mistakes else losses
+        if losses:
+            self._lose(losses, field, entries)
+        same = not column.loose and form(column) == (field.type, field.shape) and not losses
+        return column if same and (field.type != "enum" or data is column.data) else SavedColumn(field, data)
+
+    def _lose(self, losses: list[Loss], field: Field, entries: Collection[str]) -> None:
+        dropped = self.edition.dropped
+        for loss in losses if dropped.isdisjoint(entries) else ():
+            value = "" if loss.value is None else f".{normal(loss.value)}"
+            if dropped.isdisjoint(entry + value for entry in entries):
+                self.problems.append(Problem(loss.cause, _way_out(field.path + value), field=field.path))
+        marks = {id(loss.rows): loss.rows for loss in losses}
+        self.altered[field.path] = int(np.count_nonzero(np.any(list(marks.values()), axis=0)))
+
+    def _written(self, column: SavedColumn, ids: Ids) -> Array:
+        """Which rows of a column that a step touched no longer hold what was saved."""
+        rows = self.saved.get(column.field.cell)
+        if rows is None or column.field.name not in rows.columns:
+            return np.ones(len(ids), np.bool_)
+        before = dict(zip(rows.ids.tolist(), workable(rows.columns[column.field.name]).tolist(), strict=True))
+        # NaN equals nothing, but prints like itself.
+        kept = (
+            entity in before and (before[entity] == value or repr(before[entity]) == repr(value))
+            for entity, value in zip(ids.tolist(), column.data.tolist(), strict=True)
+        )
+        return ~np.fromiter(kept, np.bool_, len(ids))
+
+
+def _successors(
+    held: Collection[str],
+    current: Mapping[str, Cell | Field],
+    filled: Collection[str],
+    dropped: Collection[str],
+    written: Collection[str],
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Today's name for each saved name that has one, and for each that lost its place, what took it."""
+    names, rivals = dict[str, str](), dict[str, str]()
+    for name, definition in current.items():
+        former = (other for other in definition.was if other not in current)
+        if sources := [other for other in (*former, name) if other in held]:
+            chosen = min(
+                sources,
+                key=lambda other: (
+                    other not in filled,
+                    other != name or name not in written,
+                    other in dropped,
+                ),
+            )
+            names[chosen] = name
+            rivals |= {other: chosen for other in sources if other != chosen}
+    return names, rivals
+
+
+def _way_out(entry: str) -> str:
+    return (
+        f"To let it go, add {show(entry)} to dropped in game.yaml. "
+        f"To convert it, write a step in migrations/ for a version after the save's."
+    )
+
+
+def _both(prefix: str, name: str, chosen: str, written: Collection[str]) -> Problem:
+    if chosen in written:
+        cause = f"a step wrote {show(chosen)}, but the save also holds {show(name)} for the same place"
+        fix = (
+            f"Remove one of the two with del in a step, or add {show(prefix + name)} to dropped in game.yaml."
+        )
+    else:
+        cause = f"the save holds both {show(chosen)} and {show(name)}, which now lead to the same place"
+        fix = (
+            f"To keep the saved {show(chosen)}, add {show(prefix + name)} to dropped in game.yaml. "
+            f"To keep the saved {show(name)}, add {show(prefix + chosen)}."
+        )
+    return Problem(cause, fix, field=prefix + name)
+
+
+def _lost_field(cell: Cell, key: str) -> Problem:
+    path = f"{cell.name}.{key}"
+    fix = f'If it was renamed, give the new one "was": {show(key)}. {_way_out(path)}'
+    return Problem("the save holds this field, but the game no longer has it", fix, field=path)
+
+
+def _lost_cell(name: str, rows: SavedCell, cell: Cell | None) -> Problem:
+    count = len(rows.ids)
+    held = (
+        "this resource"
+        if rows.kind == "resource"
+        else f"this cell for {count:,} entit{'y' if count == 1 else 'ies'}"
+    )
+    now = f'it is now of the kind "{cell.kind}"' if cell else "the game no longer has it"
+    rename = "" if cell else f'If it was renamed, give the new one "$was": {show(name)}. '
+    return Problem(f"the save holds {held}, but {now}", rename + _way_out(name), field=name)

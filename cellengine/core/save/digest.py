@@ -1,0 +1,81 @@
+"""The hash of a state."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import orjson
+
+from cellengine.core.save.state import Array, SavedCell, SavedColumn, State
+
+ACCOUNTS = "net_accounts"
+"""Who may log in is saved with a world, and is no part of the simulation."""
+
+
+def digest(state: State) -> str:
+    """SHA-256 in hex. Each part goes in after its length, so no two states give the same bytes."""
+    total = hashlib.sha256()
+    for part in _parts(state):
+        total.update(memoryview(part).nbytes.to_bytes(8, "little"))
+        total.update(part)
+    return total.hexdigest()
+
+
+def _parts(state: State) -> Iterator[Any]:
+    yield f"{state.tick} {state.seed} {state.rolls}".encode()
+    yield _bits(state.slots)
+    yield from _cells(state.cells)
+    for key in sorted(state.seen):
+        yield orjson.dumps({"seen by": key})
+        yield from _cells(state.seen[key])
+    for key in sorted(state.events):
+        yield orjson.dumps({"waiting for": key})
+        yield from _cells(state.events[key])
+    for attribute, group in state.attributes.changed().items():
+        yield orjson.dumps({"attribute": attribute})
+        yield group.digest(attribute)
+
+
+def digest_cells(cells: Mapping[str, SavedCell]) -> list[bytes]:
+    """Equal exactly when these rows would add the same to a hash."""
+    return [bytes(part) for part in _cells(cells)]
+
+
+def _cells(cells: Mapping[str, SavedCell]) -> Iterator[Any]:
+    for name, rows in sorted(cells.items()):
+        if counts(rows) and name != ACCOUNTS:
+            columns = sorted(rows.columns.items())
+            yield orjson.dumps([name, [(field, *form(column)) for field, column in columns]])
+            yield _bits(rows.ids)
+            yield from (_content(column) for _, column in columns)
+
+
+def counts(rows: SavedCell) -> bool:
+    """Whether there is any state here: not in a cell that nobody has, nor a resource with nothing to save."""
+    return len(rows.ids) > 0 and (rows.kind != "resource" or bool(rows.columns))
+
+
+def form(column: SavedColumn) -> tuple[str, tuple[int, ...]]:
+    return column.field.type, column.data.shape[1:]
+
+
+def _content(column: SavedColumn) -> Any:
+    if column.field.type == "json":
+        return b"\n".join([value.text for value in column.data])
+    if column.data.dtype == object:
+        return orjson.dumps(column.data.ravel().tolist())
+    return _bits(comparable(column.data))
+
+
+def comparable(data: Array) -> Array:
+    """Floats as their bits, so that the two zeros differ. All NaNs are alike: processors disagree on them."""
+    if data.dtype.kind != "f":
+        return data
+    if (nans := np.isnan(data)).any():
+        data = np.where(nans, data.dtype.type("nan"), data)
+    return data.view(f"u{data.itemsize}")
+
+
+def _bits(data: Array) -> Array:
+    return np.ascontiguousarray(data, data.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)

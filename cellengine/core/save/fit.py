@@ -1,0 +1,176 @@
+"""Converts one saved column to the field that the game has today, and finds what would be lost."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cellengine.core.errors import MisfitError, show
+from cellengine.core.parsing.names import normal
+from cellengine.core.save.elements import owner
+from cellengine.core.save.state import Array, SavedColumn, by_row, default_column, empty_column
+from cellengine.core.save.writer import limits
+from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, Field
+from cellengine.core.store.allocator import Ids
+
+_FAMILIES = ({"bool", *INTEGER_TYPES, *FLOAT_TYPES}, {"enum", "str"})
+
+
+@dataclass(frozen=True, eq=False)
+class Loss:
+    """`rows` marks the rows that lose something; the losses of an enum's values share one array.
+
+    `value` is the name of an enum's value, where `dropped` can list that alone.
+    """
+
+    cause: str
+    rows: Array
+    value: str | None = None
+
+
+Fitted = tuple[Array, list[Loss]]
+"""A column that the field can hold, and what it lacks of the saved one."""
+
+
+def fit(column: SavedColumn, field: Field, ids: Ids) -> Fitted:
+    """What does not fit becomes the default, but a float is rounded and an array is cut."""
+    data, old = column.data, column.field.type
+    if not len(ids):
+        return default_column(field, 0), []
+    if column.loose:
+        return _fit_written(column, field, ids)
+    every = np.ones(len(ids), np.bool_)
+    if old != field.type and not any({old, field.type} <= family for family in _FAMILIES):
+        loss = Loss(f"it was saved as {old}, and is now {field.type}", every)
+        return default_column(field, len(ids)), [loss]
+    shape = data.shape[1:]
+    if shape == field.shape:
+        return _fit_elements(column, data, field, ids)
+    loss = Loss(f"it was saved with the shape {list(shape)}, and now has {list(field.shape)}", every)
+    resized = default_column(field, len(ids)).copy()
+    if len(shape) != len(field.shape):
+        return resized, [loss]
+    common = (slice(None), *map(slice, map(min, shape, field.shape)))
+    resized[common], losses = _fit_elements(column, data[common], field, ids)
+    return resized, losses if data[common].shape == data.shape else [loss, *losses]
+
+
+def _fit_elements(column: SavedColumn, data: Array, field: Field, ids: Ids) -> Fitted:
+    if field.type == "enum":
+        return _fit_names(data, field, ids)
+    return _fit_numbers(column, data, field, ids) if field.is_number else (data, [])
+
+
+def _defaults_where(wrong: Array, data: Array, field: Field) -> Array:
+    return np.where(wrong, default_column(field, len(data))[tuple(map(slice, data.shape))], data)
+
+
+def _loss(wrong: Array, data: Array, ids: Ids, explain: Callable[[Any], str]) -> Loss:
+    rows = by_row(wrong)
+    more = int(np.count_nonzero(rows)) - 1
+    others = f" (and so for {more:,} more)" if more else ""
+    return Loss(f"{owner(ids[rows.argmax()])}{explain(data[wrong][0])}{others}", rows)
+
+
+def _fit_names(data: Array, field: Field, ids: Ids) -> Fitted:
+    names = data.ravel().tolist()
+    if set(names) <= field.codes.keys():
+        return data, []
+    spellings = {normal(value): value for value in field.values}
+    respelt = {name: spellings.get(normal(name), name) for name in set(names)}
+    names = list(map(respelt.__getitem__, names))
+    data = np.array(names, object).reshape(data.shape)
+    wrong = ~np.fromiter(map(field.codes.__contains__, names), np.bool_).reshape(data.shape)
+    rows = by_row(wrong)
+    holders = dict(zip(data[wrong][::-1].tolist(), ids[wrong.nonzero()[0]][::-1].tolist(), strict=True))
+    losses = [
+        Loss(f"{owner(entity)}{show(name)} is no longer one of its values", rows, name)
+        for name, entity in sorted(holders.items())
+    ]
+    return _defaults_where(wrong, data, field), losses
+
+
+def _fit_numbers(column: SavedColumn, data: Array, field: Field, ids: Ids) -> Fitted:
+    with np.errstate(all="ignore"):
+        result = data.astype(field.dtype, copy=False)
+        inexact = None if column.loose else _inexact(data, result)
+        if (column.field.type, field.type) == ("f32", "f64") and field.bounded:
+            result = _onto_bounds(result, field)
+        wrong = _beyond_type(data, result, field) | _beyond_range(column, result, field, ids)
+    losses = []
+    if wrong.any():
+        low = field.bounds[0] if field.min is None else field.min
+        high = field.bounds[1] if field.max is None else field.max
+        span = f" from {low} to {high}" if field.bounded or field.type not in FLOAT_TYPES else ""
+        losses.append(_loss(wrong, data, ids, lambda value: f"{value!s} does not fit {field.type}{span}"))
+        result = _defaults_where(wrong, result, field)
+    if inexact is not None and (inexact := inexact & ~wrong).any():
+        losses.append(_loss(inexact, data, ids, lambda value: f"{value!s} would be rounded as {field.type}"))
+    return result, losses
+
+
+def _onto_bounds(wide: Array, field: Field) -> Array:
+    """The f32 that stood for a min or a max may lie just outside it as an f64."""
+    for bound, outside in zip(field.bounds, (np.less, np.greater), strict=True):
+        if np.isfinite(narrow := np.float32(bound)):
+            wide = np.where((wide == float(narrow)) & outside(wide, bound), bound, wide)
+    return wide
+
+
+def _beyond_type(data: Array, result: Array, field: Field) -> Any:
+    if result is data or data.dtype.kind == "b":
+        return np.False_
+    if field.type in FLOAT_TYPES:
+        return np.isinf(result) & np.isfinite(data)
+    low, high = (0, 1) if field.type == "bool" else (np.iinfo(field.dtype).min, np.iinfo(field.dtype).max)
+    if data.dtype.kind != "f":
+        return (data < low) | (data > high)
+    wide = data.astype(np.float64)
+    return ~((wide >= float(low)) & (wide < float(high + 1)) & (wide == np.trunc(wide)))
+
+
+def _beyond_range(column: SavedColumn, result: Array, field: Field, ids: Ids) -> Any:
+    """The reader has held saved values to the saved range, so only an end that moved inwards is checked."""
+    if not field.bounded and field.type != "entity":
+        return np.False_
+    (low, high), (old_low, old_high) = limits(field), limits(column.field)
+    below, above = ~(result >= field.bounds[0]), ~(result <= field.bounds[1])
+    wrong = below & (low > old_low) | above & (high < old_high)
+    if column.loose:
+        wrong |= ((below | above).T & ~np.isin(ids, column.excused)).T
+    return wrong
+
+
+def _inexact(data: Array, result: Array) -> Any:
+    if result is data or result.dtype.kind != "f" or data.dtype.kind == "b":
+        return None
+    if data.dtype.kind == "f":
+        return (result != data) & ~np.isnan(data)
+    # Casting back saturates on some processors, which would hide a value rounded up past the type's end.
+    return (result.astype(data.dtype) != data) | (result >= float(np.iinfo(data.dtype).max + 1))
+
+
+def _fit_written(column: SavedColumn, field: Field, ids: Ids) -> Fitted:
+    """What a step wrote is held to the rules of any other write."""
+    data = column.data
+    if data.ndim == 1 and field.shape and (data.dtype != object or set(map(type, data)) == {str}):
+        data = np.broadcast_to(data.reshape(-1, *[1] * len(field.shape)), (len(ids), *field.shape))
+    if data.shape[1:] == field.shape:
+        if field.is_number and data.dtype != object:
+            return _fit_numbers(column, data, field, ids)
+        if field.type == "enum" and set(map(type, data.flat)) == {str}:
+            return _fit_names(data, field, ids)
+    if field.type == "color" and data.dtype == np.uint8 and data.shape[1:] == (*field.shape, 4):
+        return np.ascontiguousarray(data).view("<u4")[..., 0], []
+    result, causes = empty_column(field, (len(ids), *field.shape)), {}
+    for row, value in enumerate(data.tolist()):
+        try:
+            checked = field.check(value)
+        except MisfitError as failure:
+            checked, causes[row] = field.default, failure.problems[0].cause
+        result[row] = checked if field.type == "enum" else field.stored(checked)
+    if not causes:
+        return result, []
+    wrong = np.isin(np.arange(len(ids)), list(causes))
+    return result, [_loss(wrong, ids, ids, lambda _: causes[min(causes)])]

@@ -1,0 +1,155 @@
+"""Brings a saved state up to the game as it is today: first by the game's steps, then automatically."""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from cellengine.addons.pools.renaming import follow_renamed_pools
+from cellengine.core import limits
+from cellengine.core.errors import (
+    CellEngineError,
+    CellEngineWarning,
+    Problem,
+    blame_game_code,
+    error,
+    printable,
+    show,
+)
+from cellengine.core.save.carry import Carrier
+from cellengine.core.save.digest import form
+from cellengine.core.save.old_save import OldSave
+from cellengine.core.save.parser import REPAIR
+from cellengine.core.save.schema import MigrationStep, SaveSchema
+from cellengine.core.save.state import SavedCell, SavedColumn, State, empty_rows, lasting_fields
+from cellengine.core.save.systems import follow_likeness, follow_was, let_go
+from cellengine.core.save.waiting import carry_events
+from cellengine.core.schema.cell import INPUT, INPUT_MARK, Cell
+from cellengine.core.store.allocator import SLOT_MASK
+
+_BOOKKEEPING = {"pool_counts": "pools", "contact_memory": "pairs"}
+
+
+def migrate(
+    state: State,
+    edition: SaveSchema,
+    steps: Sequence[MigrationStep],
+    file: str | None = None,
+    *,
+    running: bool = False,
+) -> State:
+    """Uses `state` up. Raises CellEngineError with everything that would be lost.
+
+    The state of a `running` world keeps the attributes that today's code has no use for.
+    """
+    follow_was(state, edition)
+    check_parents(state)
+    if due := [step for step in steps if state.version < step.version <= edition.version]:
+        _list_standard_cells(state, edition)
+    saved = {name: SavedCell(rows.kind, rows.ids, dict(rows.columns)) for name, rows in state.cells.items()}
+    for step in due:
+        _run(step, OldSave(state, edition))
+    follow_likeness(state, edition, file)
+    _trim_input(state, edition)
+    _trim_bookkeeping(state, edition)
+    carrier = Carrier(edition, saved)
+    cells = carrier.cells(state.cells)
+    carrier.problems += let_go(state, edition, running=running)
+    if carrier.problems:
+        raise CellEngineError(*carrier.problems[: limits.FILE_PROBLEMS])
+    seen = {
+        key: {name: rows.only(state.alive(rows.ids)) for name, rows in watched.items()}
+        for key, watched in state.seen.items()
+        if set(watched) == set(edition.watched.get(key, ()))
+        and all(
+            name in cells and _untouched(saved[name].columns, cells[name], edition.cells[name])
+            for name in watched
+        )
+        and all(_fits(rows, edition.cells[name]) for name, rows in watched.items())
+        and state.alive(next(iter(watched.values())).ids).any()
+    }
+    state = dataclasses.replace(
+        state, version=edition.version, cells=cells, seen=seen, events=carry_events(state, edition, file)
+    )
+    if "node" in cells and ("node" not in saved or cells["node"].columns != saved["node"].columns):
+        check_parents(state)
+    follow_renamed_pools(state, edition.prefabs, edition.dropped)
+    if carrier.altered:
+        counts = ", ".join(f"{count:,} of {path}" for path, count in carrier.altered.items())
+        cause = f"saved values that no longer fit were replaced or rounded, as dropped allows: {counts}"
+        fix = "To keep them, convert them in a step in migrations/."
+        warnings.warn(str(Problem(cause, fix, file)), CellEngineWarning, stacklevel=4)
+    return state
+
+
+def _list_standard_cells(state: State, edition: SaveSchema) -> None:
+    """A file leaves out those that nobody has, which must make no difference to a step."""
+    for name, cell in edition.standard.items():
+        if cell.kind == "cell" and state.cells.keys().isdisjoint((name, *edition.cells[name].was)):
+            state.cells[name] = empty_rows(cell)
+
+
+def _trim_bookkeeping(state: State, edition: SaveSchema) -> None:
+    """What the engine kept for a feature goes with that feature. A game's own fields beside it stay."""
+    for name, field in _BOOKKEEPING.items():
+        rows, cell = state.cells.get(name), edition.cells.get(name)
+        if rows and rows.kind == "resource" and not (cell and field in cell.fields):
+            kept = {key: column for key, column in rows.columns.items() if key != field}
+            state.cells[name] = SavedCell(rows.kind, rows.ids, kept)
+
+
+def _trim_input(state: State, edition: SaveSchema) -> None:
+    """What the players were holding is not worth refusing a save for, if the controls have changed."""
+    rows, cell = state.cells.get(INPUT), edition.cells.get(INPUT)
+    if rows is not None and rows.kind == "resource" and INPUT_MARK in rows.columns:
+        now = {name: (field.type, field.shape) for name, field in cell.fields.items()} if cell else {}
+        kept = {name: each for name, each in rows.columns.items() if form(each) == now.get(name)}
+        kept.pop(INPUT_MARK, None)
+        state.cells[INPUT] = SavedCell(rows.kind, rows.ids, kept)
+
+
+def _run(step: MigrationStep, save: OldSave) -> None:
+    function = step.load()
+    try:
+        result = function(save)
+    except SystemExit:
+        raise error("the step calls sys.exit()", "Use return to end it early.", file=step.file) from None
+    except Exception as failure:
+        blame_game_code(failure, printable(f"in the migration step {step.file}"))
+        raise
+    if result is not None and result is not save:
+        raise error(f"migrate() returned {show(result)}", "Change the save in place.", file=step.file)
+    save._close()
+
+
+def _untouched(before: Mapping[str, SavedColumn], rows: SavedCell, cell: Cell) -> bool:
+    """Whether a cell came through with the very columns that were saved, and gained none."""
+    fields = {field.name: (field.type, field.shape) for field in lasting_fields(cell)}
+    return fields == {name: form(column) for name, column in before.items()} and rows.columns == before
+
+
+def _fits(seen: SavedCell, cell: Cell) -> bool:
+    """A system may have seen an enum value that has gone since."""
+    enums = [field for field in lasting_fields(cell) if field.type == "enum"]
+    return all(set(seen.columns[field.name].data.flat) <= field.codes.keys() for field in enums)
+
+
+def check_parents(state: State) -> None:
+    """Raises CellEngineError unless each parent is alive and no entity is its own ancestor."""
+    rows = state.cells.get("node")
+    if rows is None or "parent" not in rows.columns or form(rows.columns["parent"]) != ("entity", ()):
+        return
+    parents = rows.columns["parent"].data
+    if (dead := ~state.alive(parents) & (parents != 0)).any():
+        cause = f"entity {rows.ids[dead.argmax()]}: its parent, {parents[dead.argmax()]}, does not exist"
+        raise error(cause, REPAIR, field="node.parent")
+    above = np.zeros(len(state.slots), np.int64)
+    above[rows.ids & SLOT_MASK] = parents & SLOT_MASK
+    # Each round doubles the distance, so whatever has not passed a root by the end is on a cycle.
+    for _ in range(len(above).bit_length()):
+        if not above.any():
+            return
+        above = above[above]
+    if above.any():
+        raise error(f"entity {state.slots[above.max()]} is its own ancestor", REPAIR, field="node.parent")

@@ -1,0 +1,187 @@
+"""Copies of a store's arrays, as they are, and the putting of them back."""
+
+import weakref
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.attributes.frozen import CapturedAttributes
+from cellengine.core.errors import error, show
+from cellengine.core.save.schema import SaveSchema
+from cellengine.core.schema.json_value import freeze
+from cellengine.core.store.allocator import Ids
+from cellengine.core.store.baseline import Baseline
+from cellengine.core.store.buffers import Index, take
+from cellengine.core.store.mail import EventBatch
+from cellengine.core.store.match import Filter, Members, match_for
+from cellengine.core.store.store import Store
+from cellengine.core.store.strings import Strings
+from cellengine.core.store.table import Table
+
+Keep = Callable[[Hashable, NDArray[Any], Index], NDArray[Any]]
+"""Gives these rows of a store's array in a form that lasts long enough. The key tells arrays apart."""
+
+_ONLY_ROW = Members(np.ones(1, np.bool_))
+_SPARSE = 4
+_LARGE = 2**14
+"""From this many slots, a snapshot is taken into one allocation."""
+
+
+@dataclass(frozen=True, eq=False)
+class SnapshotBlock:
+    """A cell's rows at `index`, which covers `members` and, where that is quicker, the gaps between them."""
+
+    members: Members
+    index: Index
+    columns: Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Snapshot:
+    """A world's whole state at `tick`, for `World.restore`. It never changes, and lives only in memory."""
+
+    tick: int
+    _edition: SaveSchema
+    _origin: "weakref.ref[Store]"
+    _structure: int
+    _seed: int
+    _rolls: int
+    _ids: Ids
+    _living: int
+    _words: Mapping[int, NDArray[np.uint8]]
+    _blocks: Mapping[str, SnapshotBlock]
+    _strings: Strings
+    _baselines: Mapping[str, Baseline]
+    _waiting: Mapping[tuple[str, str], EventBatch]
+    _notes: Mapping[str, Any]
+    _attributes: CapturedAttributes | None
+
+    def __repr__(self) -> str:
+        return f"<Snapshot of {self._edition.name} at tick {self.tick}: {self._living} entities>"
+
+
+def copied(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
+    return array[index].copy() if isinstance(index, slice) else array.take(index, axis=0)
+
+
+def _in_one_piece(size: int) -> Keep:
+    """Like `copied`, into one allocation for as long as `size` bytes last.
+
+    Once freed, many arrays of middling size go back to the system, and their pages must be faulted in anew
+    for the next snapshot, at ten times the cost of copying. The C library keeps one large block for reuse.
+    """
+    room = np.empty(size, np.uint8)
+
+    def keep(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
+        nonlocal room
+        if not isinstance(index, slice) or (rows := array[index]).nbytes > len(room):
+            return copied(key, array, index)
+        kept = np.ndarray(rows.shape, rows.dtype, room)
+        kept[...] = rows
+        room = room[(rows.nbytes + 63) // 64 * 64 :]
+        return kept
+
+    return keep
+
+
+def borrowed(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
+    """For a snapshot that is used up before the world changes."""
+    return take(array, index)
+
+
+def frozen(values: NDArray[Any]) -> NDArray[Any]:
+    """A json column's rows, with nothing left in them that can change."""
+    return np.fromiter(map(freeze, values), object, len(values))
+
+
+def take_snapshot(
+    store: Store, edition: SaveSchema, keep: Keep | None = None, *, attributes: bool = True
+) -> Snapshot:
+    """Every save, hash and copy of a world starts here. Raises CellEngineError after an interrupted tick."""
+    store.require_whole()
+    captured = store.attributes.capture() if attributes and store.attributes else None
+    everything = slice(0, min(store.allocator.end, store.capacity))
+    held = dict.fromkeys(store.resources.values(), _ONLY_ROW)
+    for name, table in store.tables.items():
+        if table.allocated and (members := match_for(store, Filter(frozenset([name]))).members()).count:
+            held[table] = members
+    keep = keep or (_in_one_piece(_size(held, everything.stop)) if everything.stop >= _LARGE else copied)
+    blocks = {table.cell.name: _block(table, members, keep) for table, members in held.items()}
+    return Snapshot(
+        store.tick,
+        edition,
+        weakref.ref(store),
+        store.structure,
+        store.seed,
+        store.rolls,
+        keep("ids", store.allocator.ids, everything),
+        store.allocator.living,
+        {at: keep(at, word.data, everything) for at, word in enumerate(store.words) if len(word.data)},
+        blocks,
+        store.strings,
+        dict(store.baselines),
+        store.mail.waiting(),
+        dict(store.notes),
+        captured,
+    )
+
+
+def _size(held: Mapping[Table, Members], slots: int) -> int:
+    """About the most bytes that a snapshot takes. A slot has 8 for its id, and a few for its bitmask."""
+    return 12 * slots + sum(
+        min(members.stop - members.first, members.count * _SPARSE) * column.data.strides[0] + 64
+        for table, members in held.items()
+        for column in table.columns.values()
+    )
+
+
+def _block(table: Table, members: Members, keep: Keep) -> SnapshotBlock:
+    # The gaps of a json column hold nothing that could be frozen.
+    exact = any(field.type == "json" for field in table.cell.fields.values())
+    index: Index = slice(members.first, members.stop)
+    if exact or members.count * _SPARSE < members.stop - members.first:
+        index = members.index
+    columns = {
+        name: frozen(column.data[index]) if column.field.type == "json" else keep(column, column.data, index)
+        for name, column in table.columns.items()
+    }
+    return SnapshotBlock(members, index, columns)
+
+
+def restore(store: Store, edition: SaveSchema, snapshot: Snapshot) -> None:
+    """Make the store what the snapshot's was. Raises CellEngineError before it changes anything."""
+    if not isinstance(snapshot, Snapshot):
+        raise error(f"{show(snapshot)} is not a snapshot", "Pass what world.snapshot() returned.")
+    if snapshot._edition is not edition and snapshot._edition.layout != edition.layout:
+        raise error(
+            f"the snapshot is of {show(snapshot._edition.name)}, whose definitions are not this world's",
+            "To carry a world over a change to its game, save and load it.",
+        )
+    end = len(snapshot._ids)
+    store.extend(end)
+    tables = [store.tables.get(name) or store.resources[name] for name in snapshot._blocks]
+    for table in tables:
+        if not table.allocated:
+            store.allocate(table)
+    for at, word in enumerate(store.words):
+        if len(word.data):
+            word.data[:end] = snapshot._words.get(at, 0)
+    for table, block in zip(tables, snapshot._blocks.values(), strict=True):
+        for name, values in block.columns.items():
+            column = table.columns[name]
+            (column.data if column.loans.copies else column.memory)[block.index] = values
+    # Two worlds never add to one table of strings, since they may run in two threads.
+    store.strings = snapshot._strings if snapshot._origin() is store else Strings(snapshot._strings.texts[:])
+    store.tick, store.seed, store.rolls = snapshot.tick, snapshot._seed, snapshot._rolls
+    store.baselines.clear()
+    store.baselines.update(snapshot._baselines)
+    store.mail.reset(snapshot._waiting)
+    store.notes = dict(snapshot._notes)
+    store.replaced(
+        snapshot._ids, snapshot._living, snapshot._structure if snapshot._origin() is store else None
+    )
+    if store.attributes and snapshot._attributes:
+        store.attributes.restore(snapshot._attributes)

@@ -1,0 +1,259 @@
+"""A world's lasting state as packed columns, free of any store: what is saved, hashed, compared and migrated.
+
+A column has a row for each entity with the cell. Text and enums are arrays of str, colours are packed, and
+json values are FrozenJson.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.attributes.frozen import Attributes
+from cellengine.core.save.schema import SaveSchema
+from cellengine.core.save.snapshot import Snapshot, SnapshotBlock, borrowed, take_snapshot
+from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.field import NO_ENTITY, Field
+from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
+from cellengine.core.store.baseline import Baseline
+from cellengine.core.store.buffers import as_index, take
+from cellengine.core.store.store import Store
+from cellengine.core.store.strings import Strings
+from cellengine.core.store.table import Table, Values
+
+Array = NDArray[Any]
+NOBODY: Ids = np.zeros(0, np.int64)
+RESOURCE_IDS: Ids = np.array([NO_ENTITY], np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class SavedColumn:
+    """`field` describes one element; the shape is that of `data`.
+
+    `excused` lists the entities whose values were out of range when they were saved. A `loose` column is
+    whatever a migration step wrote, and its `field` only says what it was before, if anything.
+    """
+
+    field: Field
+    data: Array
+    excused: Ids = dataclasses.field(default_factory=NOBODY.copy)
+    loose: bool = False
+
+
+@dataclass(eq=False)
+class SavedCell:
+    """Who has a cell, in slot order, and their values. A resource's one row belongs to NO_ENTITY."""
+
+    kind: str
+    ids: Ids
+    columns: dict[str, SavedColumn]
+
+    def only(self, rows: Array) -> "SavedCell":
+        """Those that a mask or an array of positions picks."""
+        columns = {name: dataclasses.replace(old, data=old.data[rows]) for name, old in self.columns.items()}
+        return SavedCell(self.kind, self.ids[rows], columns)
+
+
+@dataclass(eq=False)
+class State:
+    """`slots` is the allocator's array. `seen` has each cell as each `changed` system last saw it."""
+
+    game: str
+    version: int
+    slots: Ids
+    cells: dict[str, SavedCell]
+    tick: int = 0
+    seed: int = 0
+    rolls: int = 0
+    seen: dict[str, dict[str, SavedCell]] = dataclasses.field(default_factory=dict)
+    events: dict[str, dict[str, SavedCell]] = dataclasses.field(default_factory=dict)
+    """What each system has yet to read. The `ids` of these rows are the events' ticks."""
+    attributes: Attributes = dataclasses.field(default_factory=Attributes)
+
+    @property
+    def entities(self) -> Ids:
+        return self.slots[self.slots > 0]
+
+    @property
+    def free(self) -> Ids:
+        """The ids that empty slots hand out next."""
+        free: Ids = -self.slots[self.slots < RETIRED]
+        return free
+
+    @property
+    def retired(self) -> Ids:
+        """The slots that have used up their generations."""
+        return np.flatnonzero(self.slots == RETIRED)[1:]
+
+    def alive(self, ids: Ids) -> NDArray[np.bool_]:
+        living: NDArray[np.bool_] = (self.slots.take(ids & SLOT_MASK, mode="clip") == ids) & (ids > 0)
+        return living
+
+
+def lasting_fields(cell: Cell) -> list[Field]:
+    return [field for field in cell.fields.values() if not field.transient]
+
+
+def empty_column(field: Field, shape: tuple[int, ...]) -> Array:
+    return np.empty(shape, object if field.type in ("enum", "str") else field.dtype)
+
+
+def default_column(field: Field, count: int) -> Array:
+    """A read-only column of the field's default."""
+    one = empty_column(field, field.shape)
+    one[...] = field.default if field.type == "enum" else field.stored(field.default)
+    return np.broadcast_to(one, (count, *field.shape))
+
+
+def out_of_range(field: Field, data: Array) -> NDArray[np.bool_]:
+    """Which elements lie outside the field's min and max, or cannot be ids."""
+    if not field.bounded and field.type != "entity":
+        return np.zeros(data.shape, np.bool_)
+    inside: NDArray[np.bool_] = (data >= field.bounds[0]) & (data <= field.bounds[1])
+    return ~inside
+
+
+def by_row(flags: Array) -> NDArray[np.bool_]:
+    """Which rows have a flagged element."""
+    return np.asarray(flags.any(axis=tuple(range(1, flags.ndim)))) if flags.ndim > 1 else flags
+
+
+def unpack(field: Field, stored: Array, strings: Strings) -> SavedColumn:
+    """Rows of a store's column, with names in place of codes."""
+    if field.type == "enum":
+        stored = np.array(field.values, object)[stored]
+    return SavedColumn(field, strings.decode(stored) if field.type == "str" else stored)
+
+
+def pack(field: Field, data: Array, strings: Strings) -> Array:
+    """The reverse of `unpack`, for values that are known to fit."""
+    if field.type not in ("enum", "str"):
+        return data
+    texts = data.ravel().tolist()
+    codes = field.codes or {text: strings.code(text) for text in dict.fromkeys(texts)}
+    return np.fromiter(map(codes.__getitem__, texts), field.dtype, len(texts)).reshape(data.shape)
+
+
+def empty_rows(cell: Cell) -> SavedCell:
+    columns = {field.name: SavedColumn(field, default_column(field, 0)) for field in lasting_fields(cell)}
+    return SavedCell(cell.kind, NOBODY, columns)
+
+
+def live_state(store: Store, edition: SaveSchema, *, unused: bool = True, attributes: bool = True) -> State:
+    """Its arrays may be the store's own, so use it up before the world changes."""
+    return state_of(take_snapshot(store, edition, borrowed, attributes=attributes), unused=unused)
+
+
+def state_of(snapshot: Snapshot, *, unused: bool = True) -> State:
+    """Touches no store, so it may run in another thread. `unused` includes a game's own empty cells."""
+    edition = snapshot._edition
+    # What a system last saw is read with the schema of its cell, even if nobody has that any more.
+    watched = {name for key in snapshot._baselines for name in edition.watched[key]}
+    cells = {
+        name: block_rows(cell, snapshot._blocks[name], snapshot, lasting_fields(cell))
+        if name in snapshot._blocks
+        else empty_rows(cell)
+        for name, cell in edition.cells.items()
+        if cell.kind != "event"
+        and (name in snapshot._blocks or (unused and (name in watched or not edition.implies(name))))
+    }
+    state = State(
+        edition.name, edition.version, snapshot._ids, cells, snapshot.tick, snapshot._seed, snapshot._rolls
+    )
+    if snapshot._attributes:
+        state.attributes = snapshot._attributes.attributes()
+    for key, baseline in sorted(snapshot._baselines.items()):
+        # An id never comes back to life, so what was seen of the dead cannot matter.
+        if len(slots := state.alive(baseline.ids).nonzero()[0]):
+            state.seen[key] = {
+                name: _seen(edition.cells[name], baseline, slots) for name in sorted(edition.watched[key])
+            }
+    for (key, name), parcel in sorted(snapshot._waiting.items()):
+        columns = {
+            field.name: SavedColumn(field, parcel.columns[field.name])
+            if field.type == "str"
+            else unpack(field, parcel.columns[field.name], snapshot._strings)
+            for field in lasting_fields(edition.cells[name])
+        }
+        state.events.setdefault(key, {})[name] = SavedCell("event", parcel.ticks, columns)
+    return state
+
+
+def block_rows(cell: Cell, block: SnapshotBlock, snapshot: Snapshot, fields: list[Field]) -> SavedCell:
+    members = block.members
+    wanted: Any = slice(None)
+    if isinstance(block.index, slice) and members.count < members.stop - members.first:
+        wanted = members.slots - members.first
+    columns = {
+        field.name: unpack(field, take(block.columns[field.name], wanted), snapshot._strings)
+        for field in fields
+    }
+    return SavedCell(
+        cell.kind, RESOURCE_IDS if cell.kind == "resource" else snapshot._ids[members.index], columns
+    )
+
+
+def _seen(cell: Cell, baseline: Baseline, slots: Ids) -> SavedCell:
+    columns = {
+        field.name: unpack(field, baseline.columns[cell.name, field.name][slots], baseline.strings)
+        for field in lasting_fields(cell)
+    }
+    return SavedCell(cell.kind, baseline.ids[slots], columns)
+
+
+def stored_values(table: Table, rows: SavedCell) -> Values:
+    """What to write into each of a table's columns. One that `rows` lacks gets its default."""
+    values = dict(table.defaults)
+    for name, saved in rows.columns.items():
+        column = table.columns[name]
+        values[column] = pack(column.field, saved.data, table.store.strings)
+    return values
+
+
+def install(store: Store, state: State) -> None:
+    """Overwrite the store with a state that has been migrated to its game."""
+    end = len(state.slots)
+    store.extend(end)
+    for word in store.words:
+        word.data[:end] = 0
+    living = (state.slots > 0).nonzero()[0]
+    store.everyone.attach(as_index(living), {})
+    for name, table in store.resources.items():
+        values = stored_values(table, state.cells[name]) if name in state.cells else table.defaults
+        for column, value in values.items():
+            column.data[:1] = value
+    for name, table in store.tables.items():
+        if name in state.cells and len((rows := state.cells[name]).ids):
+            table.attach(as_index(rows.ids & SLOT_MASK), stored_values(table, rows))
+    store.tick, store.seed, store.rolls = state.tick, state.seed, state.rolls
+    store.baselines.clear()
+    store.baselines.update({key: _baseline(store, cells) for key, cells in state.seen.items()})
+    waiting = {
+        (key, name): store.mail.parcel(store.events[name], stored_values(store.events[name], rows), rows.ids)
+        for key, events in state.events.items()
+        for name, rows in events.items()
+    }
+    store.mail.reset(waiting)
+    store.notes = {}
+    store.replaced(state.slots, len(living))
+    if store.attributes:
+        store.attributes.install(state.attributes)
+
+
+def _baseline(store: Store, cells: dict[str, SavedCell]) -> Baseline:
+    ids = next(iter(cells.values())).ids
+    slots = ids & SLOT_MASK
+
+    def spread(values: Array) -> Array:
+        by_slot = np.zeros((slots[-1] + 1, *values.shape[1:]), values.dtype)
+        by_slot[slots] = values
+        return by_slot
+
+    columns = {
+        (cell, name): spread(pack(store.cells[cell].fields[name], saved.data, store.strings))
+        for cell, rows in cells.items()
+        for name, saved in rows.columns.items()
+    }
+    return Baseline(spread(ids), columns, store.strings)

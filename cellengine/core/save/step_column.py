@@ -1,0 +1,128 @@
+"""Columns in the form in which a migration step reads and writes them."""
+
+import operator
+from typing import Any
+
+import numpy as np
+import orjson
+
+from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.save.digest import comparable
+from cellengine.core.save.state import Array, SavedColumn
+from cellengine.core.store.column_array import channels
+
+
+class WholeColumn(np.ndarray[Any, np.dtype[Any]]):
+    """Integers or bools. A plain array would silently truncate what is written into it."""
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        self._require_exact(values)
+        super().__setitem__(key, values)
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def put(self, indices: Any, values: Any, /, mode: Any = "raise") -> None:
+        self._require_exact(values)
+        super().put(indices, values, mode)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        out = options.pop("out", ())
+        if method == "at" and len(inputs) > 2 and inputs[0] is self:
+            # The operand may be negative where the column is not, so only a fraction is refused.
+            np.empty(0, np.int64).view(WholeColumn)._require_exact(inputs[2])
+        options = {key: _plain(value) for key, value in options.items()}
+        if out:
+            options["out"] = tuple(map(_plain, out))
+        try:
+            result = getattr(ufunc, method)(*map(_plain, inputs), **options)
+        except TypeError as failure:
+            if out and out[0] is self and "Cannot cast ufunc" in str(failure):
+                raise self._refusal(f"the result of {ufunc.__name__}") from None
+            raise
+        return out[0] if len(out) == 1 else result
+
+    def _require_exact(self, values: Any) -> None:
+        if self.dtype.kind in "biu":
+            given = np.asarray(values)
+            with np.errstate(all="ignore"):
+                wrong = given.astype(self.dtype) != given
+            if np.any(wrong):
+                raise self._refusal(show(given[wrong].tolist()[0]))
+
+    def _refusal(self, what: str) -> CellEngineError:
+        return error(
+            f"{what} cannot be written in place into a column of {self.dtype}",
+            "Assign the whole column, as in cell[field] = cell[field] / 100, or round the values.",
+        )
+
+
+def _plain(value: Any) -> Any:
+    return value.view(np.ndarray) if isinstance(value, WholeColumn) else value
+
+
+def lend(column: SavedColumn) -> Array:
+    values = workable(column)
+    return values.view(WholeColumn) if values.dtype.kind in "biu" else values
+
+
+def workable(column: SavedColumn) -> Array:
+    """A copy in the form that a step sees. Numbers are widened, so that arithmetic does not wrap."""
+    data, kind = column.data, column.field.type
+    if column.loose or kind in ("bool", "u64", "enum", "str"):
+        return data.copy()
+    if kind == "json":
+        return np.fromiter((orjson.loads(value.text) for value in data), object, len(data))
+    if kind == "color":
+        return channels(data.copy())
+    return data.astype(np.float64 if data.dtype.kind == "f" else np.int64)
+
+
+def unchanged(changed: Array, original: Array) -> bool:
+    if changed.dtype != object:
+        return np.array_equal(comparable(changed), comparable(original))
+    # 1, 1.0 and True are equal, and so are two dicts in another order.
+    return repr(changed.tolist()) == repr(original.tolist())
+
+
+def as_column(values: Any, count: int, path: str) -> Array:
+    """A private array with a row for each entity, from an array, a list, or one value for all."""
+    if isinstance(values, np.generic) or (isinstance(values, np.ndarray) and not values.ndim):
+        values = values.item()
+    if not isinstance(values, np.ndarray | list | range):
+        return _from_list([values]).repeat(count)
+    if len(values) != count:
+        cause = f"{len(values)} values were given for {count} rows"
+        raise error(cause, "Give one for each row. A list or an array always counts as that.", field=path)
+    if not isinstance(values, np.ndarray):
+        return _from_list(list(values))
+    return np.array(values, values.dtype if values.dtype.kind in "biuf" else object)
+
+
+def _from_list(values: list[Any]) -> Array:
+    """Numbers become a numeric array only where numpy has nothing to guess."""
+    types = set(map(type, values))
+    if len(types) == 1 and issubclass(kind := types.pop(), bool | int | float | np.number | np.bool_):
+        array = np.array(values)
+        if kind is not int or array.dtype.kind in "iu":
+            return array
+    return np.fromiter(values, object, len(values))
+
+
+def one_row(value: Any, like: Array) -> Array:
+    """One row. A number fills a row of an array field."""
+    row = _from_list([value])
+    return row if row.dtype == object else np.broadcast_to(row, (1, *like.shape[1:]))
+
+
+def join_rows(first: Array, second: Array) -> Array:
+    if not len(first):
+        return second
+    if first.shape[1:] == second.shape[1:] and first.dtype.kind == second.dtype.kind:
+        return np.concatenate([first, second])
+    joined = np.fromiter([*first.tolist(), *second.tolist()], object, len(first) + len(second))
+    if first.shape[1:] == second.shape[1:] and object not in (first.dtype, second.dtype):
+        numbers = np.concatenate([first, second])
+        if all(map(operator.eq, numbers.tolist(), joined)):
+            return numbers
+    return joined

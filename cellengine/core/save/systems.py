@@ -1,0 +1,129 @@
+"""Brings what a save holds for each system up to the game's systems as they are today."""
+
+import dataclasses
+import json
+import re
+import warnings
+from collections.abc import Callable, Mapping
+
+from cellengine.core.attributes.frozen import Attributes, Frozen, Key, text_of
+from cellengine.core.errors import CellEngineWarning, Problem, error, show
+from cellengine.core.save.schema import SaveSchema
+from cellengine.core.save.state import State
+
+_SYSTEM_IN_TREE = re.compile(r'(\{"\$system":"|\{"\$made":")([^".]*)')
+
+
+def follow_was(state: State, edition: SaveSchema) -> None:
+    """Rename the systems whose classes say what they were called."""
+    saved, names = _saved_systems(state), {}
+    for key, system in edition.systems.items():
+        former = [name for name in system.was if name in saved and name not in edition.systems]
+        if former and key not in saved:
+            names[former[0]] = key
+    _rename(state, names)
+
+
+def follow_likeness(state: State, edition: SaveSchema, file: str | None) -> None:
+    """Rename each system that is gone to the one new system that has a use for all that it kept."""
+    saved = _saved_systems(state)
+    new = [key for key in edition.systems if key not in saved]
+    gone = [key for key in sorted(saved) if key not in edition.systems and not _is_dropped(key, edition)]
+    heirs = {old: [key for key in new if _could_inherit(key, old, state, edition)] for old in gone}
+    for old, keys in heirs.items():
+        fix = f"Give its new class was = {show(old)}, or add {show(old)} to dropped in game.yaml."
+        if len(keys) > 1 or any(keys and keys[0] in heirs[other] for other in gone if other != old):
+            cause = f"the save holds what this system had seen or kept, and it may now be {' or '.join(keys)}"
+            raise error(cause, fix, field=old)
+        if keys:
+            cause = f"{old} is gone, and {keys[0]} is taken to be its new name"
+            warnings.warn(str(Problem(cause, fix, file)), CellEngineWarning, stacklevel=5)
+    _rename(state, {old: keys[0] for old, keys in heirs.items() if keys})
+
+
+def let_go(state: State, edition: SaveSchema, *, running: bool) -> list[Problem]:
+    """Discard what `dropped` lists, and return any other loss. A `running` world keeps all that is left."""
+    saved, problems = state.attributes, dict[Problem, None]()
+
+    def is_kept(key: Key) -> bool:
+        system, name = key
+        if _is_dropped(system, edition) and system not in edition.systems:
+            return False
+        today = edition.systems.get(system)
+        if today and (name in today.caches or (not today.knows(name) and ".".join(key) in edition.dropped)):
+            return False
+        if (
+            not running
+            and key not in saved.initial
+            and not (today and (key in saved.unnamed or today.knows(name)))
+        ):
+            problems[_lost(key, system_is_gone=today is None)] = None
+        return bool(today and (key not in saved.initial or today.knows(name))) or running
+
+    state.attributes = only(saved, is_kept)
+    return list(problems)
+
+
+def only(saved: Attributes, wanted: Callable[[Key], bool]) -> Attributes:
+    """The attributes in groups that are `wanted`."""
+    groups = (
+        group if len(trees) == len(group.trees) else Frozen(trees, group.shared)
+        for group in saved.groups
+        if (trees := {key: tree for key, tree in group.trees.items() if wanted(key)})
+    )
+    return dataclasses.replace(saved, groups=tuple(groups))
+
+
+def _lost(key: Key, *, system_is_gone: bool) -> Problem:
+    entry = key[0] if system_is_gone else ".".join(key)
+    if system_is_gone:
+        cause = "the save holds attributes of this system, but the game no longer has it"
+        fix = f"If it was renamed, give the new class was = {show(entry)}. "
+    else:
+        cause, fix = "the save holds this attribute, but the game's code no longer uses it", ""
+    fix += f"To let it go, add {show(entry)} to dropped in game.yaml. "
+    return Problem(cause, f"{fix}To convert it, write a step in migrations/.", field=entry)
+
+
+def _is_dropped(system: str, edition: SaveSchema) -> bool:
+    return not edition.dropped.isdisjoint((system, system.partition("#")[0]))
+
+
+def _saved_systems(state: State) -> set[str]:
+    return {*state.seen, *state.events, *state.attributes.systems}
+
+
+def _could_inherit(key: str, old: str, state: State, edition: SaveSchema) -> bool:
+    seen, events = state.seen.get(old, {}), state.events.get(old, {})
+    names = [name for system, name in state.attributes.changed() if system == old]
+    return (
+        bool(seen or events or names)
+        and (not seen or set(seen) == set(edition.watched.get(key, ())))
+        and set(events) <= set(edition.readers.get(key, ()))
+        and all(map(edition.systems[key].uses, names))
+    )
+
+
+def _rename(state: State, names: Mapping[str, str]) -> None:
+    if not names:
+        return
+
+    def key_of(key: Key) -> Key:
+        return names.get(key[0], key[0]), key[1]
+
+    def renamed(group: Frozen) -> Frozen:
+        text = text_of([list(group.trees.values()), group.shared])
+        trees, shared = json.loads(
+            _SYSTEM_IN_TREE.sub(lambda match: match[1] + names.get(match[2], match[2]), text)
+        )
+        return Frozen(dict(zip(map(key_of, group.trees), trees, strict=True)), shared)
+
+    saved = state.attributes
+    state.seen = {names.get(key, key): cells for key, cells in state.seen.items()}
+    state.events = {names.get(key, key): events for key, events in state.events.items()}
+    state.attributes = Attributes(
+        tuple(map(renamed, saved.groups)),
+        frozenset(map(key_of, saved.initial)),
+        frozenset(map(key_of, saved.unnamed)),
+        frozenset(names.get(key, key) for key in saved.systems),
+    )

@@ -1,0 +1,205 @@
+"""Moves part of a world out as plain data, and into a world again."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+
+from cellengine.core.commands.structure import Structure
+from cellengine.core.prefab.spawn import Overrides, SpawnPlan
+from cellengine.core.save.migrate import migrate
+from cellengine.core.save.reader import read_export
+from cellengine.core.save.schema import MigrationStep, SaveSchema
+from cellengine.core.save.snapshot import frozen
+from cellengine.core.save.state import (
+    SavedCell,
+    SavedColumn,
+    State,
+    empty_rows,
+    lasting_fields,
+    stored_values,
+    unpack,
+)
+from cellengine.core.save.writer import export_pieces
+from cellengine.core.schema.field import Field
+from cellengine.core.schema.json_ids import renumber_ids
+from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
+from cellengine.core.store.buffers import Index, Slots
+from cellengine.core.store.store import Store
+from cellengine.core.store.table import Table
+
+
+def extract(store: Store, edition: SaveSchema, chosen: Slots, *, unused: bool = True) -> tuple[State, Ids]:
+    """Living entities and those below them as a small world of their own, and the chosen ones' ids in it.
+
+    Its ids count from 1, in the order of the slots here. A reference to any other entity is NO_ENTITY.
+    Without `unused`, a cell that none of them has is left out if the edition implies it.
+    """
+    families = _EntityGroups(store, [store.hierarchy.descendants(chosen)])
+    return families.state(edition, unused=unused), families.numbers(0, store.allocator.ids[chosen])
+
+
+def export(store: Store, edition: SaveSchema, chosen: Slots) -> dict[str, Any]:
+    return _document(*extract(store, edition, chosen, unused=False))
+
+
+def export_each(store: Store, edition: SaveSchema, roots: Slots) -> list[bytes]:
+    """The JSON of each root's own export. A root that is below another is left out of that one's.
+
+    An export costs by its columns far more than by its rows. So all are written as one, and that is cut up.
+    """
+    if not len(roots):
+        return []
+    families = _EntityGroups(store, _apart(store, roots))
+    chosen = families.numbers(np.arange(len(roots)), store.allocator.ids[roots])
+    document, starts = _document(families.state(edition, unused=False), chosen), families.starts
+    cells = {name: _Shares(cell, starts) for name, cell in document["cells"].items()}
+    optional = set(filter(edition.implies, cells))
+    texts = []
+    for family, (root, size) in enumerate(zip(chosen.tolist(), np.diff(starts).tolist(), strict=True)):
+        own = {
+            name: each.share(family)
+            for name, each in cells.items()
+            if name not in optional or each.has(family)
+        }
+        texts.append(
+            orjson.dumps(document | {"chosen": [root], "entities": [*range(1, size + 1)], "cells": own})
+        )
+    return texts
+
+
+def _apart(store: Store, roots: Slots) -> list[Slots]:
+    families = [store.hierarchy.descendants(root) for root in roots[:, None]]
+    if sum(map(len, families)) > len(store.hierarchy.descendants(roots)):
+        taken = np.zeros(store.capacity, np.bool_)
+        for at in np.argsort(list(map(len, families))).tolist():
+            families[at] = families[at][~taken[families[at]]]
+            taken[families[at]] = True
+    return families
+
+
+def _document(state: State, chosen: Ids) -> dict[str, Any]:
+    document: dict[str, Any] = orjson.loads(b"".join(export_pieces(state, chosen)))
+    return document
+
+
+class _EntityGroups:
+    """Groups of living entities, each in ascending order, laid end to end as rows."""
+
+    def __init__(self, store: Store, families: list[Slots]) -> None:
+        sizes = list(map(len, families))
+        self._store, self._slots = store, np.concatenate(families)
+        self.starts: Ids = np.cumsum([0, *sizes])
+        self._family = np.repeat(np.arange(len(sizes)), sizes)
+        self._keys, self._ids = self._family * (SLOT_MASK + 1) + self._slots, store.allocator.ids[self._slots]
+
+    def numbers(self, family: Any, ids: Ids) -> Ids:
+        """The place of each id in its family, counting from 1, or NO_ENTITY if it is no member."""
+        if not ids.size:
+            return ids
+        rows = np.searchsorted(self._keys, family * (SLOT_MASK + 1) + (ids & SLOT_MASK))
+        member = (self._ids.take(rows, mode="clip") == ids) & (self._family.take(rows, mode="clip") == family)
+        return np.where(member, rows + 1 - self.starts[family], 0)
+
+    def state(self, edition: SaveSchema, *, unused: bool) -> State:
+        """Its ids count the rows from 1, but a reference counts within its family."""
+        store, slots = self._store, self._slots
+        holders = {name: table.has(slots).nonzero()[0] for name, table in store.tables.items()}
+        cells = {
+            name: self._rows(store.tables[name], holders[name])
+            if len(holders.get(name, ()))
+            else empty_rows(cell)
+            for name, cell in edition.cells.items()
+            if cell.kind != "event" and (unused or len(holders.get(name, ())) or not edition.implies(name))
+        }
+        ids = np.arange(len(slots) + 1)
+        ids[0] = RETIRED
+        return State(edition.name, edition.version, ids, cells)
+
+    def _rows(self, table: Table, rows: Ids) -> SavedCell:
+        columns, slots = {}, self._slots[rows]
+        for field in lasting_fields(table.cell):
+            data = table.columns[field.name].data[slots]
+            if field.type == "json":
+                data = frozen(data)
+                if field.ids:
+                    data = renumber_ids(
+                        data, field.ids, lambda at, ids: self.numbers(self._family[rows[at]], ids)
+                    )
+            elif field.type == "entity":
+                data = self.numbers(self._family[rows].reshape(-1, *[1] * len(field.shape)), data)
+            columns[field.name] = unpack(field, data, self._store.strings)
+        return SavedCell("cell", rows + 1, columns)
+
+
+class _Shares:
+    """One cell of a document that holds many families, which it overwrites with one family's rows."""
+
+    def __init__(self, cell: dict[str, Any], starts: Ids) -> None:
+        self._cell, self._ids, self._starts = cell, cell["ids"], starts.tolist()
+        self._cuts = np.searchsorted(self._ids, starts, side="right").tolist()
+        fields = cell["fields"].values() if self._ids else ()
+        self._columns = [(field, field["data"]) for field in fields]
+        self._strays = [(field, field["out_of_range"]) for field in fields if "out_of_range" in field]
+
+    def has(self, family: int) -> bool:
+        return bool(self._cuts[family] < self._cuts[family + 1])
+
+    def share(self, family: int) -> dict[str, Any]:
+        """Valid until the next call."""
+        if self._ids:
+            rows, (start, end) = slice(*self._cuts[family : family + 2]), self._starts[family : family + 2]
+            self._cell["ids"] = [each - start for each in self._ids[rows]]
+            for field, data in self._columns:
+                field["data"] = data[rows]
+            for field, strays in self._strays:
+                field["out_of_range"] = [each - start for each in strays if start < each <= end]
+                if not field["out_of_range"]:
+                    del field["out_of_range"]
+        return self._cell
+
+
+def import_(structure: Structure, edition: SaveSchema, steps: Sequence[MigrationStep], data: Any) -> Ids:
+    """The new ids of the chosen entities. Raises CellEngineError before it changes anything."""
+    store = structure.store
+    if store.read_only:
+        raise store.refusal()
+    state, chosen = read_export(data, edition)
+    plan = _Arrivals(store, migrate(state, edition, steps))
+    ids = store.allocator.reserve(plan.size)
+    if plan.size:
+        structure.submit(structure.apply_spawn, plan, ids, {})
+    return plan.renumbered(chosen, ids)
+
+
+class _Arrivals(SpawnPlan):
+    """A state's entities as one tree to spawn. Text gets its codes only when it is built."""
+
+    def __init__(self, store: Store, state: State) -> None:
+        self.store, self._state = store, state
+        self.size, self.simple = len(state.entities), False
+        self._rank = np.cumsum(state.slots > 0)
+
+    def renumbered(self, old: Ids, new: Ids) -> Ids:
+        ranks = self._rank.take(old & SLOT_MASK, mode="clip") * self._state.alive(old)
+        ids: Ids = np.concatenate([[0], new])[ranks]
+        return ids
+
+    def _relinked(self, field: Field, old: SavedColumn, ids: Ids) -> SavedColumn:
+        if field.ids:
+            return SavedColumn(
+                field, renumber_ids(old.data, field.ids, lambda _, some: self.renumbered(some, ids))
+            )
+        return SavedColumn(field, self.renumbered(old.data, ids)) if field.type == "entity" else old
+
+    def build(self, ids: Ids, overrides: Overrides) -> Index:
+        index = self.store.create(ids)
+        for name, rows in self._state.cells.items():
+            if rows.kind == "cell" and len(rows.ids):
+                table, owners = self.store.tables[name], self.renumbered(rows.ids, ids)
+                columns = {
+                    key: self._relinked(table.cell.fields[key], old, ids) for key, old in rows.columns.items()
+                }
+                table.attach(owners & SLOT_MASK, stored_values(table, SavedCell("cell", owners, columns)))
+        return index

@@ -1,0 +1,237 @@
+"""A system's class, checked against the game's cells and its line in game.yaml."""
+
+import copy
+import hashlib
+import inspect
+import typing
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from types import FunctionType, NoneType
+from typing import Any, ClassVar, Literal
+
+from cellengine.core.attributes.holder import AttributeRules
+from cellengine.core.errors import CellEngineError, Problem, show, suggest
+from cellengine.core.parsing.python_source import attributes_used, class_location, names_read, own_classes
+from cellengine.core.schedule.arguments import Arguments, bind_hook, bind_state_hook, bind_update
+from cellengine.core.schedule.entry import SystemEntry, read_parameters
+from cellengine.core.schedule.system import Side, System
+from cellengine.core.schema.cell import Cell, find_cell
+from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.store.query import Terms, names
+from cellengine.core.store.store import Store
+
+Phase = Literal["tick", "draw"]
+STATE_HOOKS = ("on_state_enter", "on_state_exit")
+METHODS = ("update", "update_all", "start", "on_enter", "on_exit", *STATE_HOOKS)
+_TERMS = ("cells", "without", "optional", "any_of", "changed")
+# A game may have a parameter or a resource called "side".
+_RESERVED = frozenset((*dir(System), *System.__annotations__, *METHODS)) - {"side"}
+_UNCHANGING = (int, float, str, tuple, frozenset, Enum, NoneType, FunctionType, staticmethod, classmethod)
+Complain = Callable[[str, str, str], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """`key` names the entry in saves and seeds its random numbers: `Think`, or `Think#2` for a second."""
+
+    system: type[System]
+    key: str
+    phase: Phase
+    every: int
+    terms: Terms
+    resources: tuple[str, ...]
+    services: tuple[str, ...]
+    events: tuple[str, ...]
+    parameters: Mapping[str, Any]
+    methods: Mapping[str, Arguments]
+    """Each of METHODS that the class has, and what to pass it."""
+    states: tuple[str, ...] = ()
+    side: Side = "server"
+    """It means something only in a networked game."""
+    caches: tuple[str, ...] = ()
+    was: tuple[str, ...] = ()
+
+    def runs_in(self, state: str) -> bool:
+        return state in self.states or not self.states
+
+    @property
+    def name(self) -> str:
+        return self.system.__name__
+
+    @cached_property
+    def salt(self) -> int:
+        """From its first name, so that renaming a system does not change its random numbers."""
+        key = (*self.former_keys, self.key)[0]
+        return int.from_bytes(hashlib.sha256(key.encode()).digest()[:8], "little")
+
+    @property
+    def per_entity(self) -> bool:
+        return "update" in self.methods and self.terms != Terms()
+
+    @cached_property
+    def attribute_rules(self) -> AttributeRules:
+        given = (_RESERVED - {"dt"}).union(self.resources, self.services)
+        return AttributeRules(self.system, given, self.caches)
+
+    @property
+    def former_keys(self) -> tuple[str, ...]:
+        return tuple(name + self.key.removeprefix(self.name) for name in self.was)
+
+    def start_may_change(self, system: System) -> bool:
+        """Whether `start` assigns an attribute of this object, or uses one that it could change in place."""
+        engine = _RESERVED.union(self.resources, self.services)
+        for name, assigned in attributes_used(self.system, "start").items():
+            value = inspect.getattr_static(system, name, None)
+            if assigned or not (name in engine or isinstance(value, _UNCHANGING)):
+                return True
+        return False
+
+    def new_object(self, store: Store, tick_rate: float) -> System:
+        """An object with its parameters, resources and `dt`, on which `__init__` has not yet run."""
+        system = object.__new__(self.system)
+        resources = {name: store.resources[name].row(0, NO_ENTITY) for name in self.resources}
+        own = self.attribute_rules.own_copies() if self.phase == "tick" else {}
+        given = {
+            **own,
+            **copy.deepcopy(self.parameters),
+            **resources,
+            "dt": self.every / tick_rate,
+            "alpha": 1.0,
+        }
+        for name, value in given.items():
+            setattr(system, name, value)
+        return system
+
+    def __repr__(self) -> str:
+        return f"<{self.phase} system {self.key}>"
+
+
+def define(
+    system: type[System],
+    entry: SystemEntry,
+    key: str,
+    phase: Phase,
+    cells: Mapping[str, Cell],
+    broken_cells: frozenset[str],
+    problems: list[Problem],
+) -> Definition:
+    """Whatever is wrong is added to `problems`, and left out of the definition."""
+
+    def complain(member: str, cause: str, fix: str) -> None:
+        problems.append(Problem(cause, fix, *class_location(system, member), f"{system.__name__}.{member}"))
+
+    def known(member: str, kind: str) -> tuple[str, ...]:
+        found = []
+        for name in declared[member]:
+            try:
+                found.append(find_cell(cells, name, kind).name)
+            except CellEngineError as failure:
+                if name not in broken_cells:
+                    complain(member, failure.problems[0].cause, failure.problems[0].fix)
+        return tuple(found)
+
+    declared = {
+        member: _names(system, member, complain) for member in (*_TERMS, "resources", "services", "events")
+    }
+    terms = Terms(*(known(member, "cell") for member in _TERMS))
+    resources, services = known("resources", "resource"), declared["services"]
+    for member in ("resources", "services"):
+        for name in _RESERVED.intersection(declared[member]):
+            complain(member, f'"{name}" would hide self.{name}', "Give it another name.")
+    for name in sorted(terms.filter.cells & terms.filter.without):
+        complain("without", f'no entity can both have and lack "{name}"', "Take it out of one of the lists.")
+    _check_shape(system, phase, terms, complain)
+    # A misspelt name in a call is found with the other names in code.
+    written_out = (name for name in names_read(system) if getattr(cells.get(name), "kind", "") == "event")
+    events = tuple(dict.fromkeys((*known("events", "event"), *written_out)))
+    if events and phase == "draw":
+        complain("events", "a draw system cannot read events", "Use a tick system, or world.subscribe().")
+
+    # Checked against the names as written, so that one misspelt cell is one problem.
+    written = Terms(*(declared[member] for member in _TERMS))
+    methods = {}
+    for member in METHODS:
+        if hasattr(system, member):
+            try:
+                bind = bind_update if member.startswith("update") else bind_hook
+                offered = Terms() if member == "start" else written
+                methods[member] = (
+                    bind_state_hook(system, member)
+                    if member in STATE_HOOKS
+                    else bind(system, member, offered, resources, cells)
+                )
+            except CellEngineError as failure:
+                if written == terms:
+                    complain(member, failure.problems[0].cause, failure.problems[0].fix)
+    parameters = _parameters(system, entry, {*declared["resources"], *services}, problems, complain)
+    caches = tuple(
+        name
+        for base in own_classes(system)
+        if "caches" in vars(base)
+        for name in _names(base, "caches", complain)
+    )
+    was = _names(system, "was", complain) if "was" in vars(system) else ()
+    parts = entry.every, terms, resources, services, events, parameters, methods, entry.states
+    return Definition(system, key, phase, *parts, caches=caches, was=was)
+
+
+def _names(system: type, member: str, complain: Complain) -> tuple[str, ...]:
+    value = getattr(system, member)
+    if isinstance(value, str | list | tuple) and all(isinstance(name, str) for name in value):
+        return tuple(dict.fromkeys(names(value)))
+    complain(member, f"{show(value)} is not a list of names", f'Write {member} = ["name", ...].')
+    return ()
+
+
+def _check_shape(system: type[System], phase: Phase, terms: Terms, complain: Complain) -> None:
+    if hasattr(system, "update") and hasattr(system, "update_all"):
+        complain("update_all", "a system has update or update_all, not both", "Split it into two systems.")
+    if not any(hasattr(system, member) for member in METHODS):
+        own = [name for name in vars(system) if not name.startswith("_") and callable(getattr(system, name))]
+        fix = suggest(own[0], METHODS, "methods it may have") if own else "Define update(self, ...)."
+        complain(own[0] if own else "update", "the system has no update, update_all or hook", fix)
+    if system.compiled not in (None, True, False):
+        complain("compiled", f"{show(system.compiled)} is not True or False", "Or leave it out.")
+    elif system.compiled and not (hasattr(system, "update") and terms != Terms()):
+        complain("compiled", "only an update with cells can be compiled", "Remove compiled = True.")
+    for member in ("on_enter", "on_exit", *STATE_HOOKS) if phase == "draw" else ():
+        if hasattr(system, member):
+            complain(member, "a draw system cannot have this hook", "List it under systems in game.yaml.")
+
+
+def _parameters(
+    system: type[System], entry: SystemEntry, taken: set[str], problems: list[Problem], complain: Complain
+) -> dict[str, Any]:
+    annotations: dict[str, Any] = {}
+    for base in reversed(system.__mro__):
+        for name, annotation in inspect.get_annotations(base).items():
+            if name in _RESERVED or name in taken or name.startswith("_"):
+                continue
+            if entry.parameters and name in entry.parameters.entries:
+                try:
+                    holder = type(
+                        "_", (), {"__annotations__": {name: annotation}, "__module__": base.__module__}
+                    )
+                    annotation = typing.get_type_hints(holder, include_extras=True)[name]
+                except Exception as failure:
+                    complain(name, f"its annotation cannot be evaluated: {failure}", "Import what it names.")
+                    annotation = Any
+            if ClassVar not in (annotation, typing.get_origin(annotation)):
+                annotations[name] = annotation
+    for name in entry.parameters.entries if entry.parameters else ():
+        if name not in annotations and name not in _RESERVED and hasattr(system, name):
+            complain(
+                name, "game.yaml sets it, but it has no annotation", f"Write {name}: float = ..., or so."
+            )
+            annotations[name] = Any
+    # An annotation with no value may also just declare what `__init__` or `start` will assign.
+    assigned = {
+        name
+        for method in ("__init__", "start")
+        for name, stored in attributes_used(system, method).items()
+        if stored
+    }
+    required = [name for name in annotations if not hasattr(system, name) and name not in assigned]
+    return read_parameters(entry, annotations, required, problems)

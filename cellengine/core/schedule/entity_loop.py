@@ -1,0 +1,130 @@
+"""Runs a per-entity `update` over its matches: natively where it can, and otherwise as Python."""
+
+import os
+import sys
+from itertools import repeat
+from operator import getitem
+from typing import TYPE_CHECKING
+
+from cellengine.compiler.inputs import Missing
+from cellengine.compiler.ir import Unsupported
+from cellengine.compiler.kernel import Kernel, Recorded
+from cellengine.compiler.program import Programs
+from cellengine.core.errors import CellEngineError, Problem
+from cellengine.core.parsing.python_source import class_location
+from cellengine.core.schedule.definition import Definition
+from cellengine.core.schedule.recorded import apply_recorded
+from cellengine.core.store.match import Members
+
+if TYPE_CHECKING:
+    from cellengine.core.schedule.runner import Runner
+
+MAX_RECOMPILES = 8
+"""A system whose inputs change their kind more often than this stays in Python."""
+
+
+def switched_off(definition: Definition) -> Problem | None:
+    """Why the user does not want this system compiled, if so."""
+    if os.environ.get("CELLENGINE_JIT", "").strip().lower() in ("0", "false", "no", "off"):
+        return Problem("CELLENGINE_JIT turns the compiler off")
+    if definition.system.compiled is not None and not definition.system.compiled:
+        return Problem("it sets compiled = False", "", *class_location(definition.system, "compiled"))
+    return None
+
+
+def refusal(definition: Definition, failure: Unsupported) -> Problem:
+    """Why a system cannot be compiled, which with `compiled = True` is an error."""
+    file, line = (failure.file, failure.line) if failure.file else class_location(definition.system, "update")
+    if not definition.system.compiled:
+        return Problem(failure.cause, "", file, line)
+    fix = "Keep to the subset that compiles, or remove compiled = True."
+    return Problem(failure.cause, fix, file, line, f"{definition.name}.update")
+
+
+def _debugging() -> bool:
+    monitoring = getattr(sys, "monitoring", None)
+    return bool(sys.gettrace() or (monitoring and monitoring.get_tool(monitoring.DEBUGGER_ID)))
+
+
+class EntityLoop:
+    """`reason` says why it runs as Python, and is None while it is compiled."""
+
+    def __init__(self, runner: "Runner", programs: Programs) -> None:
+        self._runner, self._programs = runner, programs
+        self._call = runner.caller("update")
+        self._kernel: Kernel | None = None
+        self._compiles = 0
+        self._waiting = False
+        self.reason = switched_off(runner.definition)
+        self.handed_back = 0
+
+    def prepare(self) -> None:
+        """Find or make the native loop for the system object as it is now."""
+        runner, programs = self._runner, self._programs
+        if self.reason and not self._waiting:
+            return
+        stale, self._waiting = self._kernel and self._kernel.stale, False
+        self._kernel, self.reason = programs.find(runner.store, runner.system), None
+        try:
+            if not self._kernel:
+                self._compiles += 1
+                if stale and self._compiles > MAX_RECOMPILES:
+                    raise Unsupported(f"{stale} keeps changing, and not merely from one number to another")
+                self._kernel = programs.compile(runner.store, runner.system)
+        except Unsupported as failure:
+            self.reason = refusal(runner.definition, failure)
+            # What is missing when the world is made may yet be set before the first entity matches.
+            self._waiting = isinstance(failure, Missing) and self._compiles == 1
+            if runner.definition.system.compiled:
+                self._waiting = True
+                if self._compiles > 1 or not isinstance(failure, Missing):
+                    raise CellEngineError(self.reason) from None
+
+    def run(self, members: Members) -> None:
+        if not members.count:
+            return
+        if self._waiting or (self._kernel and not self._kernel.ready()):
+            self.prepare()
+        kernel, start, store = self._kernel, members.first, self._runner.store
+        if kernel:
+            if kernel.translation.uses_random:
+                kernel.seed(self._runner.random_key())
+            # Crossing over costs as much as several entities in Python, so it only pays while it is rare.
+            for _ in range(16 + members.count // 16):
+                if store.unsettled:
+                    store.share_with_native_code()
+                start = kernel.run(members, start, self._deliver)
+                if store.unsettled:
+                    store.share_with_native_code()
+                if not start:
+                    return
+                self.handed_back += 1
+                self._runner.with_random(self._call, start)
+                start += 1
+                if not kernel.ready():  # That Python may have run lines which the compiler never reached.
+                    break
+            self.handed_back += len(members.each(start))
+        self._runner.with_random(self._as_python, members.each(start))
+
+    def _deliver(self, recorded: Recorded) -> None:
+        structure = self._runner.structure
+        structure.submit(apply_recorded, structure, recorded)
+
+    def _as_python(self, slots: range | list[int]) -> None:
+        runner, tables = self._runner, self._runner.store.tables
+        rewritten = self._programs.rewritten(runner.system)
+        if rewritten is None or _debugging():
+            for slot in slots:
+                self._call(slot)
+            return
+        columns = {field: tables[field.cell].columns[field.name] for field in rewritten.fields}
+        # Each value is read as its entity's turn begins, so it shows what earlier turns wrote.
+        mirrors = [
+            cells[slots.start : slots.stop]
+            if isinstance(slots, range)
+            else map(getitem, repeat(cells), slots)
+            for cells in (columns[field].cells for field in rewritten.mirrored)
+        ]
+        arrays = [part for each in columns.values() for part in (each, each.cells, each.read, each.write)]
+        turns, ids = zip(slots, *mirrors, strict=False) if mirrors else slots, runner.store.allocator.cells
+        rewritten.loop(runner.system, turns, runner, ids, *arrays, *map(runner.maker, rewritten.rows))

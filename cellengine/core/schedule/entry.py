@@ -1,0 +1,38 @@
+"""One line of a game's `systems` or `draw` list, and the parameters that it gives."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from cellengine.core.errors import Problem
+from cellengine.core.parsing.report import Report
+from cellengine.core.parsing.tree import MappingNode
+from cellengine.core.schedule.system import Side
+from cellengine.core.schema.option_value import read_options
+
+
+@dataclass(frozen=True)
+class SystemEntry:
+    """`parameters` is the `with` mapping as written, since only the system's class knows their types."""
+
+    system: str
+    every: int = 1
+    file: str = ""
+    line: int | None = None
+    parameters: MappingNode | None = field(default=None, repr=False, compare=False)
+    states: tuple[str, ...] = ()
+    """The game states in which it runs. None listed means all."""
+    side: Side | None = None
+
+
+def read_parameters(
+    entry: SystemEntry, annotations: Mapping[str, Any], required: Collection[str], problems: list[Problem]
+) -> dict[str, Any]:
+    """The entry's valid parameters, each of its annotated type. Whatever is wrong is added to `problems`."""
+    report = Report(entry.file, problems)
+    given = replace(entry.parameters or MappingNode(1, {}, {}), line=entry.line or 1)
+    values = read_options(given, annotations, report, entry.system, "parameter")
+    for name in required:
+        fix = f"Write {{system: {entry.system}, with: {{{name}: ...}}}}, or give it a default in the class."
+        report.require(given, name, annotations, f'parameter "{name}" is missing', fix, entry.system)
+    return values

@@ -1,0 +1,106 @@
+"""Makes generators like Python's and numpy's out of one of the engine's random streams."""
+
+import hashlib
+import random
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cellengine.core.store.random import draw
+
+Stream = Callable[[int | None], Any]
+"""Like `System.random`: the next number in [0, 1), or an array of the next `count`."""
+
+_FLOAT_BITS = 53
+# PCG's own constants. The first spreads a few bits over its whole state.
+_MULTIPLIER, _INCREMENT = 0x2360ED051FC65DA44385DF649FCCF645, 0x5851F42D4C957F2D14057B7EF767814F
+
+
+class _StreamRandom(random.Random):
+    """Python builds every distribution on `random` and `getrandbits`, so this has no state of its own."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+
+    def random(self) -> float:
+        number: float = self._stream(None)
+        return number
+
+    def getrandbits(self, k: int, /) -> int:
+        if k < 0:
+            raise ValueError("number of bits must be non-negative")
+        if k <= _FLOAT_BITS:
+            return int(self._stream(None) * (1 << k))
+        words = (self._stream((k + 31) // 32) * 2**32).astype("<u4")
+        return int.from_bytes(words.tobytes(), "little") >> int(-k % 32)
+
+    def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
+        self.gauss_next = None  # It makes two numbers at a time, and the spare one is in no save.
+        return super().gauss(mu, sigma)
+
+
+class RandomSource:
+    """What answers `random` and `numpy.random` in one system, or in one module while it is imported.
+
+    A generator that the game's code seeds takes the stream's place until that call ends. `turn` tells
+    the calls of one run apart, and `seeded` is cleared before each run.
+    """
+
+    def __init__(self, stream: Stream, turn: Callable[[], int]) -> None:
+        self._stream, self._turn = stream, turn
+        self.seeded: dict[str, tuple[int, Any]] = {}
+
+    @classmethod
+    def named(cls, name: str) -> "RandomSource":
+        """One whose numbers depend on nothing but `name`."""
+        key, drawn = int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:8], "little"), 0
+
+        def stream(count: int | None) -> Any:
+            nonlocal drawn
+            numbers, drawn = draw(key, drawn, count)
+            return numbers
+
+        return cls(stream, lambda: 0)
+
+    @cached_property
+    def _python(self) -> random.Random:
+        return _StreamRandom(self._stream)
+
+    @cached_property
+    def _numpy(self) -> "np.random.RandomState":
+        return np.random.RandomState(np.random.PCG64(0))  # Far quicker to reseed than the Mersenne Twister.
+
+    def _seeded(self, library: str) -> Any:
+        turn, generator = self.seeded.get(library, (None, None))
+        return generator if turn == self._turn() else None
+
+    def generator(self, library: str) -> Any:
+        """For one call of a function of `library`, which is "random" or "numpy.random"."""
+        if self.seeded and (seeded := self._seeded(library)):
+            return seeded
+        if library == "random":
+            return self._python
+        state = {"state": self._python.getrandbits(_FLOAT_BITS) * _MULTIPLIER % 2**128, "inc": _INCREMENT}
+        spare = {"has_uint32": 0, "uinteger": 0, "has_gauss": 0, "gauss": 0.0}
+        self._numpy.set_state({"bit_generator": "PCG64", "state": state, **spare})
+        return self._numpy
+
+    def seedable(self, library: str, seed: Any = None) -> Any:
+        """A generator with a state to read or set, which answers `library` for the rest of this call."""
+        if not (generator := self._seeded(library)):
+            kind = random.Random if library == "random" else np.random.RandomState
+            generator = kind(self.new_seed(library) if seed is None else seed)
+            self.seeded[library] = self._turn(), generator
+        return generator
+
+    def new_seed(self, library: str) -> Any:
+        """64 bits of the stream, in a form that every generator of `library` takes."""
+        bits = self._python.getrandbits(64)
+        return bits if library == "random" else list(divmod(bits, 2**32))
+
+
+current_source: ContextVar[RandomSource | None] = ContextVar("current_source", default=None)
+"""That of the tick system that this thread is running. None in a draw system, and outside any system."""

@@ -1,0 +1,145 @@
+"""Applies the structural changes that a native loop recorded.
+
+The outcome is that of applying them one by one, in order. Usually they commute, and then all spawns, all
+changes to each cell and all despawns are each done at once.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.pools.refusals import refusals
+from cellengine.compiler.engine_calls import RECORD_HEAD, Site
+from cellengine.compiler.kernel import Recorded
+from cellengine.core.commands.structure import Structure
+from cellengine.core.commands.timed_enums import with_counted
+from cellengine.core.schema.field import FLOAT_TYPES
+from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.core.store.buffers import distinct
+from cellengine.core.store.column import Column
+from cellengine.core.store.table import Table
+
+Records = NDArray[np.int64]
+Values = dict[Table, dict[Column, Any]]
+_PHASE = {"spawn": 0, "add": 1, "remove": 1, "despawn": 2}
+
+
+def apply_recorded(structure: Structure, recorded: Recorded) -> None:
+    if any(site.action == "emit" for site in recorded.sites):
+        recorded = _post_events(structure, recorded)
+    numbers = recorded.records[:, 0]
+    used = np.bincount(numbers).nonzero()[0].tolist()
+    groups = [(recorded.sites[number], recorded.records.compress(numbers == number, 0)) for number in used]
+    bulk = _commute(structure, groups) and not _names_a_later_spawn(recorded, groups)
+    refused = refusals(structure, recorded, used) if bulk and structure.pools else None
+    if bulk and (refused is not None or not structure.pools):
+        for site, records in sorted(groups, key=lambda group: _PHASE[group[0].action]):
+            mine = None if refused is None else refused[numbers == records[0, 0]]
+            _apply(structure, site, records[:, 1], _values(structure, site, records), recorded.ids, mine)
+        return
+    values = {number: _each(_values(structure, *group)) for number, group in zip(used, groups, strict=True)}
+    for number, subject in recorded.records[:, :RECORD_HEAD].tolist():
+        _apply(structure, recorded.sites[number], subject, next(values[number]), recorded.ids)
+
+
+def _post_events(structure: Structure, recorded: Recorded) -> Recorded:
+    """Send each kind's events as one parcel, in order. Returns the other records, with which they commute."""
+    sites, store = recorded.sites, structure.store
+    sent = [site.cells[0] if site.action == "emit" else None for site in sites]
+    for event in filter(store.mail.is_awaited, filter(None, dict.fromkeys(sent))):
+        records = recorded.records[np.array([name == event for name in sent])[recorded.records[:, 0]]]
+        table, values = store.events[event], {}
+        for number in np.bincount(records[:, 0]).nonzero()[0].tolist():
+            rows = records[:, 0] == number
+            for column, given in _values(structure, sites[number], records[rows])[table].items():
+                if column not in values:
+                    values[column] = np.full(len(records), column.default, given.dtype)
+                values[column][rows] = given
+        store.mail.post(event, store.mail.parcel(table, values, np.full(len(records), store.tick)))
+    others = np.array([name is None for name in sent])[recorded.records[:, 0]]
+    return Recorded(sites, recorded.records[others], recorded.ids)
+
+
+def _commute(structure: Structure, groups: list[tuple[Site, Records]]) -> bool:
+    if any(_is_observed(structure, site, records) for site, records in groups):
+        return False
+    targets = defaultdict(list)
+    for site, records in groups:
+        if any(field.path == "node.parent" for field in site.fields) or (site.action, site.cells) == (
+            "remove",
+            ("node",),
+        ):
+            return False
+        if site.action in ("add", "remove"):
+            targets[site.cells].append(records[:, 1])
+    every = (np.concatenate(parts) for parts in targets.values() if len(parts) > 1)
+    return all(len(distinct(entities)) == len(entities) for entities in every)
+
+
+def _names_a_later_spawn(recorded: Recorded, groups: list[tuple[Site, Records]]) -> bool:
+    """Whether a command is for an id that is only spawned after it, and so must do nothing."""
+    ids, subjects = recorded.ids, recorded.records[:, 1]
+    if not len(ids) or all(site.action == "spawn" or site.own for site, _ in groups):
+        return False
+    spawns = np.array([site.action == "spawn" for site in recorded.sites])[recorded.records[:, 0]]
+    still_unborn = np.minimum.accumulate(np.where(spawns, subjects, len(ids))[::-1])[::-1]
+    places = (ids & SLOT_MASK).searchsorted(subjects & SLOT_MASK)
+    return bool((~spawns & (ids.take(places, mode="clip") == subjects) & (places >= still_unborn)).any())
+
+
+def _is_observed(structure: Structure, site: Site, records: Records) -> bool:
+    """Whether a hook may run, which would see the order."""
+    store, observers = structure.store, structure.observers
+    if not observers:
+        return False
+    if site.action == "spawn":
+        return observers.sees_spawn(structure.plans[site.prefab].cells(map(store.table, site.cells)))
+    if site.action == "despawn":
+        slots = store.allocator.slots(records[:, 1])
+        return observers.sees_death(store.hierarchy.descendants(slots[slots > 0]))
+    return observers.sees_cell(site.cells[0])
+
+
+def _values(structure: Structure, site: Site, records: Records) -> Values:
+    """An array for each field that the site sets."""
+    tables = structure.store.events if site.action == "emit" else structure.store.tables
+    values: Values = {tables[name]: {} for name in site.cells}
+    for index, field in enumerate(site.fields, RECORD_HEAD):
+        table, words = tables[field.cell], records[:, index]
+        numbers = words.view(np.float64) if field.type in FLOAT_TYPES else words
+        values[table][table.columns[field.name]] = numbers.astype(field.dtype)
+    return {table: dict(with_counted(table, each)) for table, each in values.items()}
+
+
+def _each(values: Values) -> Iterator[Values]:
+    """Those arrays, one record at a time."""
+    columns = {
+        table: {column: iter(array.tolist()) for column, array in arrays.items()}
+        for table, arrays in values.items()
+    }
+    while True:
+        yield {
+            table: {column: next(each) for column, each in rest.items()} for table, rest in columns.items()
+        }
+
+
+def _apply(
+    structure: Structure, site: Site, subjects: int | Ids, values: Values, pool: Ids, refused: Any = None
+) -> None:
+    if site.action == "spawn":
+        plan = structure.plans[site.prefab]
+        if isinstance(subjects, int) and plan.simple:
+            structure.apply_spawn_one(plan, int(pool[subjects]), values)
+        else:
+            ids = pool[np.add.outer(subjects, np.arange(plan.size)).ravel()]
+            doomed = None if refused is None else ids[refused.repeat(plan.size)] & SLOT_MASK
+            structure.apply_spawn(plan, ids, values, doomed)
+    elif site.action == "despawn":
+        structure.apply_despawn(subjects)
+    elif site.action == "add":
+        structure.apply_add(subjects, *values.popitem())
+    else:
+        structure.apply_remove(subjects, *values)

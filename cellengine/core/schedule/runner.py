@@ -1,0 +1,288 @@
+"""One system in one world: finds its matches, calls it, and keeps its figures."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from cellengine.core.commands.observers import MatchObserver
+from cellengine.core.commands.structure import Structure
+from cellengine.core.errors import CellEngineError, Problem, blame_game_code, error
+from cellengine.core.schedule.arguments import ENTITY
+from cellengine.core.schedule.definition import Definition
+from cellengine.core.schedule.entity_loop import EntityLoop
+from cellengine.core.schedule.random_source import RandomSource, current_source
+from cellengine.core.schedule.report import SystemReport
+from cellengine.core.schema.cell import STATE
+from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.store import random
+from cellengine.core.store.baseline import Baseline, changed_since, take_baseline, watched_columns
+from cellengine.core.store.batch import Batch
+from cellengine.core.store.buffers import Slots
+from cellengine.core.store.events import Events
+from cellengine.core.store.mail import Inbox
+from cellengine.core.store.match import Members, match_for
+from cellengine.core.store.query import Terms
+
+if TYPE_CHECKING:
+    from cellengine.compiler.program import Programs
+    from cellengine.core.world.world import World
+
+_STANDARD = "cellengine.systems."
+
+
+class Runner:
+    """`slot` is the entity that the system's Python is working on, or 0."""
+
+    def __init__(
+        self,
+        definition: Definition,
+        programs: "Programs | None",
+        world: "World",
+        structure: Structure,
+        services: Mapping[str, Any],
+    ) -> None:
+        self.definition = definition
+        self.every = definition.every
+        self.structure = structure
+        self.store = store = structure.store
+        self.slot = 0
+        self.active = True
+        """False while the game's state leaves this system out."""
+        self.suspended = False
+        """While true its update is skipped, and its events wait."""
+        self.runs = 0
+        self.seconds = 0.0
+        self._match = match_for(store, definition.terms.filter)
+        self._watched = watched_columns(store, definition.terms.changed)
+        self._watching = bool(definition.terms.changed)
+        self._drawn_baselines: dict[str, Baseline] = {}
+        self._members: Members | None = None
+        self._in_update = False
+        self._stream = (0, 0)
+        self._rolls = 0
+        self._source = RandomSource(self.random, lambda: self.slot) if definition.phase == "tick" else None
+        self._read: dict[str, Events] = {}
+        self._inboxes = {}
+        for name in definition.events:
+            inbox = Inbox(store.cells[name], definition.key, self._listening)
+            self._inboxes[name] = store.mail.inboxes[definition.key, name] = store.mail.open(inbox)
+
+        self.system = system = definition.new_object(store, world.game.tick_rate)
+        system.world, system._runner = world, self
+        for name in definition.services:
+            setattr(system, name, services[name])
+        rolls, given = store.rolls, {name: getattr(system, name) for name in ("dt", *definition.parameters)}
+        self.call("__init__", system.__init__)  # type: ignore[misc]
+        if store.attributes and definition.phase == "tick":
+            kept = [name for name, value in given.items() if getattr(system, name, None) is value]
+            store.attributes.add(
+                definition.key, system, definition.attribute_rules, kept, random=store.rolls != rolls
+            )
+
+        self.loop = EntityLoop(self, programs) if programs else None
+        self._body = None if self.loop else self._whole_body()
+        hooks = [
+            partial(self._hook, name) if name in definition.methods else None
+            for name in ("on_enter", "on_exit")
+        ]
+        if any(hooks):
+            structure.observers.append(MatchObserver(self._match, *hooks))
+
+    def _whole_body(self) -> Callable[[], None] | None:
+        """What runs `update_all`, or an `update` that has no cells. Matches are found only if it asks."""
+        methods, readable = self.definition.methods, self.definition.terms.readable
+        method = next((name for name in ("update_all", "update") if name in methods), None)
+        if method is None:
+            return None
+        arguments = [
+            Batch(self.store.table(name), self._current_members, optional=readable[name])
+            if name in readable
+            else self.store.resource(name).row(0, NO_ENTITY)
+            for name in methods[method]
+        ]
+        system = self.system
+
+        def body() -> None:
+            getattr(system, method)(*arguments)
+
+        return (
+            partial(self.with_random, body) if self.definition.attribute_rules.code.imports_random else body
+        )
+
+    def _current_members(self) -> Members:
+        return self._members or self._match.members()
+
+    def maker(self, name: str) -> Callable[[int, int], Any]:
+        """A function from a slot and its id to the argument for one parameter."""
+        if name == ENTITY:
+            return lambda slot, entity: entity
+        if name in self.store.resources:
+            resource = self.store.resources[name].row(0, NO_ENTITY)
+            return lambda slot, entity: resource
+        table = self.store.table(name)
+        if not self.definition.terms.readable[name]:
+            return table.row
+        return lambda slot, entity: table.row(slot, entity) if table.has_one(slot) else None
+
+    def caller(self, method: str) -> Callable[[int], None]:
+        """A function that calls a per-entity method for one slot."""
+        store, system = self.store, self.system
+        arguments = list(map(self.maker, self.definition.methods[method]))
+
+        def call(slot: int) -> None:
+            self.slot, entity = slot, store.allocator.cells[slot]
+            getattr(system, method)(*[make(slot, entity) for make in arguments])
+
+        return call
+
+    def run(self) -> None:
+        """One run, with the structural changes that it asks for."""
+        loop, body = self.loop, self._body
+        if self.suspended or (loop is None and body is None):
+            return
+        started, store, watching = perf_counter(), self.store, self._watching
+        if store.unsettled:
+            store.settle()
+        if loop is not None or watching:
+            everyone = members = self._members = self._match.members()
+        if watching:
+            # What a draw system has seen is no part of the simulation.
+            baselines, key = (
+                self._drawn_baselines if store.read_only else store.baselines,
+                self.definition.key,
+            )
+            members = self._members = changed_since(store, self._watched, everyone, baselines.get(key))
+        self._stream = 0, 0
+        store.busy = self._in_update = True
+        try:
+            if loop is not None:
+                loop.run(members)
+            elif body is not None:
+                body()
+            if self._inboxes:
+                self._finish_reading(idle=loop is not None and not everyone.count)
+            if watching:
+                baselines[key] = take_baseline(store, self._watched, everyone)
+            self._members, self._in_update, self.slot = None, False, 0
+            if self.structure.queue:
+                self.structure.flush()
+            if store.unsettled:
+                store.busy = True
+                store.settle()
+        except BaseException as failure:
+            self._fail(failure, "")
+            self.structure.discard()
+            raise
+        finally:
+            store.busy = False
+        self.runs += 1
+        self.seconds += perf_counter() - started
+
+    def call(self, name: str, method: Callable[[], None]) -> None:
+        """Call a method that has no entity, then apply its structural changes."""
+        self.store.settle()
+        self.store.busy = True
+        try:
+            self.with_random(method)
+            self.structure.flush()
+            self.store.busy = True
+            self.store.settle()
+        except BaseException as failure:
+            self._fail(failure, f".{name}")
+            self.structure.discard()
+            raise
+        finally:
+            self.store.busy = False
+
+    def with_random(self, function: Callable[..., None], *arguments: Any) -> None:
+        """Call the system's Python, in which `random` and `numpy.random` draw from `self.random`."""
+        source = self._source
+        if source is not None and source.seeded:
+            source.seeded.clear()
+        outer = current_source.set(source)
+        try:
+            function(*arguments)
+        finally:
+            current_source.reset(outer)
+
+    def _hook(self, name: str, slots: Slots) -> None:
+        if not len(slots):
+            return
+        call = self.caller(name)
+
+        def call_each() -> None:
+            for slot in slots.tolist():
+                call(slot)
+
+        try:
+            self.with_random(call_each)
+        except BaseException as failure:
+            self._fail(failure, f".{name}")
+            raise
+        self.slot = 0
+
+    def _fail(self, failure: BaseException, method: str) -> None:
+        self._read.clear()
+        entity = f", entity {self.eid()}" if self.slot else ""
+        place = f"in system {self.definition.name}{method}, tick {self.store.tick}{entity}"
+        if isinstance(failure, CellEngineError) and self.definition.system.__module__.startswith(_STANDARD):
+            failure.add_note(place)  # The mistake is in the game's data, and a traceback would not show it.
+        else:
+            blame_game_code(failure, place)
+        self._members, self._in_update, self.slot = None, False, 0
+
+    def _listening(self) -> bool:
+        """Also in the state that was asked for, so that an event can go along with a change of state."""
+        return self.active or self.definition.runs_in(self.store.resources[STATE].columns["next"].read(0))
+
+    def read(self, event: str) -> Events:
+        table = self.store.event(event)
+        if event not in self._inboxes:
+            fix = f'Add events = ["{event}"] to the class, or write the name out in self.read().'
+            raise error(f'{self.definition.name} is not known to read "{event}"', fix)
+        if not self._in_update:
+            raise error("events cannot be read in start or in a hook", "Read them in update or update_all.")
+        if event not in self._read:
+            self._read[event] = Events(table, self._inboxes[event].peek())
+        return self._read[event]
+
+    def _finish_reading(self, idle: bool) -> None:
+        """An `update` with no matches had no chance to read, and would otherwise be sent events for ever."""
+        for event in self._inboxes if idle else self._read:
+            self._inboxes[event].replace(None)
+        self._read.clear()
+
+    def eid(self) -> Any:
+        if self.slot:
+            return self.store.allocator.cells[self.slot]
+        if not self._in_update or "update_all" not in self.definition.methods:
+            return NO_ENTITY
+        return Batch(self.store.everyone, self._current_members).eid
+
+    def random_key(self) -> int:
+        """The key of this run's random numbers. Each entity's stream is derived from it."""
+        return random.derive(random.derive(self.store.seed, self.definition.salt), self.store.tick)
+
+    def random(self, count: int | None) -> Any:
+        """In a run, from a stream that only this system, tick and entity use. In a hook, from the world's."""
+        if not self._in_update:
+            return self.store.random(count)
+        slot, key = self._stream
+        if slot != self.slot or not key:
+            key = random.derive(self.random_key(), self.eid() if self.slot else NO_ENTITY)
+            self._stream, self._rolls = (self.slot, key), 0
+        numbers, self._rolls = random.draw(key, self._rolls, count)
+        return numbers
+
+    def report(self) -> SystemReport:
+        definition, loop = self.definition, self.loop
+        mode: Any = "columns" if "update_all" in definition.methods else "hooks"
+        reason = None
+        if loop:
+            mode, reason = "python" if loop.reason else "compiled", loop.reason
+        elif "update" in definition.methods:
+            mode, reason = "python", Problem("it has no cells, so it runs once a tick")
+        matches = self._match.members().count if definition.terms != Terms() else None
+        figures = matches, self.runs, self.seconds, loop.handed_back if loop else 0
+        return SystemReport(definition.key, definition.phase, mode, reason, *figures)

@@ -1,0 +1,123 @@
+"""The class that a game's systems derive from."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.errors import error
+from cellengine.core.store.by_id import as_entity
+from cellengine.core.store.events import Events
+
+if TYPE_CHECKING:
+    from cellengine.core.schedule.runner import Runner
+    from cellengine.core.world.world import World
+
+Side = Literal["server", "client", "shared"]
+
+# Not None, so that passing the result of a search that found nothing never means "this entity".
+_CURRENT: Any = object()
+
+
+class System:
+    """Says which entities it wants, and defines what to do with them.
+
+    Define `update(self, cell, ...)` to be called for each match, or `update_all(self, cell, ...)` to be
+    called once with arrays. The hooks `start`, `on_enter`, `on_exit`, `on_state_enter` and `on_state_exit`
+    are optional.
+    Annotated class attributes are parameters, which game.yaml sets under `with`.
+    """
+
+    cells: ClassVar[Sequence[str]] = ()
+    """Cells that an entity must have."""
+    without: ClassVar[Sequence[str]] = ()
+    optional: ClassVar[Sequence[str]] = ()
+    """Cells that are passed if the entity has them, and are None otherwise."""
+    any_of: ClassVar[Sequence[str]] = ()
+    changed: ClassVar[Sequence[str]] = ()
+    """Match only entities that are new to this system, or in which one of these differs since it last ran."""
+    resources: ClassVar[Sequence[str]] = ()
+    """Each becomes an attribute of `self`, as does each of `services`."""
+    services: ClassVar[Sequence[str]] = ()
+    events: ClassVar[Sequence[str]] = ()
+    """Events that it reads, besides those that the class names in a `self.read("name")`."""
+    caches: ClassVar[Sequence[str]] = ()
+    """Attributes that can be made again at any time. All others are saved, hashed and rolled back."""
+    was: ClassVar[Sequence[str]] = ()
+    """The class's names in older saves."""
+    compiled: ClassVar[bool | None] = None
+    """True: it is an error if `update` cannot be compiled. False: always run it as Python."""
+    side: ClassVar[Side]
+    """Where it runs in a networked game. If nothing says, on the server."""
+
+    world: "World"
+    dt: float
+    """Seconds of game time from one run of this system to the next."""
+    alpha: float
+    """In a draw system, how far the frame lies between the last tick and the next, from 0 to 1."""
+    _runner: "Runner"
+
+    @property
+    def tick(self) -> int:
+        """How many ticks the world has finished: 0 during the first."""
+        return self._runner.store.tick
+
+    @property
+    def eid(self) -> Any:
+        """The current entity's id; in `update_all`, an array of the matches' ids; elsewhere NO_ENTITY."""
+        return self._runner.eid()
+
+    def _entity(self, entity: Any) -> Any:
+        if entity is not _CURRENT:
+            return entity
+        if not self._runner.slot:
+            raise error("there is no current entity outside update, on_enter and on_exit", "Pass an id.")
+        return self.eid
+
+    def get_cell(self, name: str, entity: Any = _CURRENT) -> Any:
+        """A cell of the current entity or of another, or None if that is dead or lacks it. Or a resource."""
+        store = self._runner.store
+        if entity is _CURRENT and name in store.resources:
+            return self.world.resource(name)
+        table, entity = store.table(name), as_entity(self._entity(entity))
+        slot = store.allocator.slot(entity)
+        return table.row(slot, entity) if table.has_one(slot) else None
+
+    @overload
+    def random(self) -> float: ...
+    @overload
+    def random(self, count: int) -> NDArray[np.float64]: ...
+    def random(self, count: int | None = None) -> Any:
+        """A number from 0 up to but not including 1, or an array of `count`. The same on every replay."""
+        return self._runner.random(count)
+
+    def spawn(self, prefab: str | None = None, /, **cells: Any) -> int:
+        """Like `World.spawn`. The id is final at once, and the entity comes to life when this system ends."""
+        return self._runner.structure.spawn(prefab, cells)
+
+    def despawn(self, entity: Any = _CURRENT) -> None:
+        """When this system ends, remove the current entity, or those given, with their children."""
+        self._runner.structure.despawn(self._entity(entity))
+
+    def add(self, entity: Any, cell: str | None = None, /, **fields: Any) -> None:
+        """Add a cell at the system's end: `add(entity, "frozen")`, or for the current one `add("frozen")`."""
+        self._runner.structure.add(*self._target(entity, cell), fields)
+
+    def remove(self, entity: Any, cell: str | None = None, /) -> None:
+        """The opposite of `add`."""
+        self._runner.structure.remove(*self._target(entity, cell))
+
+    def emit(self, event: str, /, **fields: Any) -> None:
+        """Send an event when this system ends; or several, if some fields are arrays."""
+        self._runner.structure.emit(event, fields)
+
+    def read(self, event: str) -> Events:
+        """Every event of a kind that this system has not seen in an earlier run."""
+        return self._runner.read(event)
+
+    def _target(self, entity: Any, cell: str | None) -> tuple[Any, str]:
+        return (self._entity(_CURRENT), entity) if cell is None else (entity, cell)
+
+    def __repr__(self) -> str:
+        return f"<system {type(self).__name__}>"

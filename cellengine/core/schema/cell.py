@@ -1,0 +1,63 @@
+"""A cell's definition."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from cellengine.core.errors import Problem, UnknownFieldError, error, show, suggest
+from cellengine.core.schema.field import Field
+
+STATE = "game_state"
+INPUT, INPUT_MARK = "input", "player_count"
+"""The resource that is made from game.yaml's `input`, and the field that tells it from a game's own."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """A named set of fields. One with none is a tag. `eid` is never among them."""
+
+    name: str
+    fields: Mapping[str, Field]
+    kind: Literal["cell", "resource", "event"] = "cell"
+    was: tuple[str, ...] = ()
+    doc: str = ""
+    file: str = dataclasses.field(default="", repr=False)
+    limit: int = 2**20
+    """For an event, how many may wait for one reader."""
+
+    def field(self, name: str) -> Field:
+        """Raises UnknownFieldError, with a suggestion."""
+        if name in self.fields:
+            return self.fields[name]
+        raise self.unknown_field(name)
+
+    def unknown_field(self, name: str) -> UnknownFieldError:
+        if name == "eid":
+            return UnknownFieldError(
+                Problem("it is read-only", "An id never changes.", field=f"{self.name}.eid")
+            )
+        return UnknownFieldError(
+            Problem(f'cell "{self.name}" has no field {show(name)}', suggest(name, self.fields, "fields"))
+        )
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{field.name}: {field.type}" for field in self.fields.values())
+        return f"<{self.kind} {self.name}({fields})>"
+
+
+def find_cell(cells: Mapping[str, Cell], name: str, kind: str = "cell") -> Cell:
+    """The definition called `name`. Raises CellEngineError if there is none, or it is of another kind."""
+    cell = cells.get(name) if isinstance(name, str) else None
+    if cell is None:
+        known = (other.name for other in cells.values() if other.kind == kind)
+        raise error(f"{kind} {show(name)} is unknown", suggest(name, known, f"{kind}s"))
+    if cell.kind != kind:
+        fixes = {
+            "cell": f'If it should be one, add "$kind": "{kind}" to {cell.file or "its file"}.',
+            "resource": f'A system declares it with resources = ["{name}"]; a world has resource("{name}").',
+            "event": f'Emit it with emit("{name}"), and read it with read("{name}").',
+        }
+        found, wanted = (f"an {each}" if each == "event" else f"a {each}" for each in (cell.kind, kind))
+        raise error(f'"{name}" is {found}, not {wanted}', fixes[cell.kind])
+    return cell

@@ -1,0 +1,232 @@
+"""Reads one field of a cell file: a bare default, or an object with a type and options."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+import pydantic
+
+from cellengine.core import limits
+from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.parsing.names import check_field_name, normal
+from cellengine.core.parsing.report import Report
+from cellengine.core.parsing.scalars import read_exact, read_number
+from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar
+from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, TYPES, Field
+from cellengine.core.schema.field_value import read_element, read_value
+from cellengine.core.schema.json_ids import Pattern, parse_pattern
+from cellengine.core.schema.option_value import Name, read_options
+
+
+def former_names(check: Callable[[str], None]) -> Any:
+    """The annotation of a `was`: one name or a list, each of which `check` accepts."""
+
+    def validate(was: str | list[str]) -> tuple[str, ...]:
+        names = tuple(dict.fromkeys(map(normal, [was] if isinstance(was, str) else was)))
+        for name in names:
+            try:
+                check(name)
+            except CellEngineError:
+                raise ValueError(
+                    f"Nothing can have been called {show(name)}: give the old name alone"
+                ) from None
+        return names
+
+    return Annotated[str | list[str], pydantic.AfterValidator(validate)]
+
+
+def _patterns(ids: str | list[str]) -> tuple[Pattern, ...]:
+    return tuple(map(parse_pattern, [ids] if isinstance(ids, str) else ids))
+
+
+_Length = Annotated[int, pydantic.Field(ge=1)]
+FIELD_KEYS = {
+    "type": Node,
+    "default": Node,
+    "min": Node,
+    "max": Node,
+    "values": Annotated[tuple[Name, ...], pydantic.Field(min_length=1)],
+    "shape": Annotated[tuple[_Length, ...], pydantic.Field(max_length=limits.ARRAY_DIMENSIONS)],
+    "was": former_names(check_field_name),
+    "transient": bool,
+    "timed": bool,
+    "ids": Annotated[str | list[str], pydantic.AfterValidator(_patterns)],
+    "$doc": str,
+}
+_USUAL_NAMES = {
+    **dict.fromkeys(("int", "integer"), "i32"),
+    **dict.fromkeys(("float", "number", "real"), "f32"),
+    **dict.fromkeys(("string", "text"), "str"),
+    **dict.fromkeys(("list", "array", "dict", "object"), "json"),
+    **{
+        f"{word}{kind[1:]}": kind
+        for kind in TYPES[1:11]
+        for word in ("int", "uint", "float")
+        if word[0] == kind[0]
+    },
+    "double": "f64",
+    "byte": "u8",
+}
+
+
+def read_field(
+    cell: str, name: str, node: Node, standard: Field | None, room: int, report: Report
+) -> Field | None:
+    """The field, or None once its problems are reported. It may have at most `room` elements.
+
+    Over a standard field, whatever is not written stays as it was.
+    """
+    path, before = f"{cell}.{name}", report.count
+    try:
+        if isinstance(node, MappingNode) and (
+            "type" in node.entries or (standard and node.entries.keys() & FIELD_KEYS)
+        ):
+            options = read_options(node.listing("shape"), FIELD_KEYS, report, path, "option")
+            kind = (
+                standard.type if standard and "type" not in options else _read_type(options["type"], report)
+            )
+            if report.count > before:
+                return None
+            return _build(standard or Field(cell, name, "bool"), kind, options, node, bool(standard), room)
+        if standard:
+            field = standard
+        elif isinstance(node, Scalar) and not node.null:
+            field = Field(cell, name, _bare_type(node))
+        else:
+            raise _untyped(node)
+        return dataclasses.replace(field, default=read_value(node, field))
+    except CellEngineError as failure:
+        report.absorb(failure, node.line, path)
+        return None
+
+
+def _bare_type(node: Scalar) -> Literal["str", "bool", "f32"]:
+    return "str" if node.quoted else "bool" if node.text in ("true", "false") else "f32"
+
+
+def _read_type(node: Node, report: Report) -> str:
+    text = node.text if isinstance(node, Scalar) else "..."
+    if text in TYPES:
+        return text
+    usual = _USUAL_NAMES.get(text.lower())
+    fix = f'Did you mean "{usual}"?' if usual else report.suggest(text, TYPES, "types")
+    raise error(f"type {show(text)} is unknown", fix, line=node.line)
+
+
+def _untyped(node: Node) -> CellEngineError:
+    if isinstance(node, Scalar):
+        return error(
+            "null does not say what type the field has",
+            'Write {"type": "entity"} for an entity, {"type": "json"} for any data, or "" for text.',
+        )
+    if isinstance(node, Items):
+        first = node.items[0] if node.items else None
+        fix = 'Write {"type": "json", "default": [...]} for a list of any length'
+        if isinstance(first, Scalar) and not first.null:
+            array = {"type": _bare_type(first), "shape": [len(node.items)]}
+            fix += f', or {json.dumps(array)[:-1]}, "default": [...]}} for an array'
+        return error("a bare list does not say what type the field has", fix + ".")
+    if node.entries.keys() & FIELD_KEYS.keys():
+        kind = "enum" if "values" in node.entries else "f32"
+        return error('the field has no "type"', f'Add one: {{"type": "{kind}", ...}}.')
+    return error(
+        'the field is an object with no "type", but a cell is flat',
+        'Make each part a field of its own, or write {"type": "json", "default": {...}}.',
+    )
+
+
+def _build(
+    base: Field, kind: str, options: dict[str, Any], table: MappingNode, standard: bool, room: int
+) -> Field:
+    if standard and kind == base.type == "enum":
+        options = {"values": base.values, **options}
+    _check_options(kind, options, table, room)
+    if standard:
+        _check_replacement(base, kind, options, table)
+    plain = Field(base.cell, base.name, kind, values=options.get("values", ()))
+    low, high = (_bound(plain, options.get(key), getattr(base, key)) for key in ("min", "max"))
+    if low is not None and high is not None and low > high:
+        raise error(f"min, {low}, is above max, {high}", "Swap or correct them.")
+    field = dataclasses.replace(
+        plain,
+        default=None,
+        shape=options.get("shape", base.shape),
+        min=low,
+        max=high,
+        was=options.get("was", ()),
+        transient=options.get("transient", base.transient),
+        doc=options.get("$doc", base.doc),
+        timed=options.get("timed", base.timed),
+        ids=options.get("ids", base.ids),
+    )
+    if "default" in options:
+        return dataclasses.replace(field, default=read_value(options["default"], field))
+    return dataclasses.replace(field, default=base.default) if standard else field
+
+
+def _check_options(kind: str, options: dict[str, Any], table: MappingNode, room: int) -> None:
+    if kind == "enum" and "values" not in options:
+        raise error('an enum needs "values"', 'Write {"type": "enum", "values": ["idle", "busy"]}.')
+    number = kind in INTEGER_TYPES + FLOAT_TYPES
+    for key, applies, to_what in (
+        ("values", kind == "enum", "an enum"),
+        ("timed", kind == "enum", "an enum"),
+        ("ids", kind == "json", "json"),
+        ("min", number, "a number"),
+        ("max", number, "a number"),
+        ("shape", kind != "json", "a type of fixed size"),
+    ):
+        if key in options and not applies:
+            raise error(
+                f'"{key}" is for {to_what}, and the type is {kind}',
+                "Remove it, or change the type.",
+                line=table.lines[key],
+            )
+    if options.get("timed") and options.get("shape"):
+        raise error("an array cannot be timed", "Make each element a field.", line=table.lines["timed"])
+    seen = set()
+    for value in map(normal, options.get("values", ())):
+        if value in seen:
+            raise error(f"the value {show(value)} is listed twice", "Remove one.", line=table.lines["values"])
+        seen.add(value)
+    if options.get("shape") and math.prod(options["shape"]) > room:
+        raise error(
+            f"its shape takes the cell past the limit of {limits.CELL_ELEMENTS:,} elements "
+            f"({limits.RESOURCE_ELEMENTS:,} for a resource)",
+            'Make it smaller, or use the type "json".',
+            line=table.lines["shape"],
+        )
+
+
+def _check_replacement(standard: Field, kind: str, options: dict[str, Any], table: MappingNode) -> None:
+    """The standard systems rely on what kind of value a standard field holds."""
+    family = next(
+        (types for types in (FLOAT_TYPES, INTEGER_TYPES) if standard.type in types), (standard.type,)
+    )
+    if kind not in family:
+        raise error(
+            f"the standard field is {standard.type}, and cannot become {kind}",
+            f"Use {' or '.join(family)}, or add a field of another name.",
+            line=table.lines["type"],
+        )
+    if kind == "enum" and options["values"] != standard.values:
+        raise error(
+            "the values of a standard enum cannot change, because the engine acts on each by its place",
+            'Remove "values". To start from another one give "default", and for your own add another field.',
+            line=table.lines["values"],
+        )
+    for key in ("shape", "transient") if standard.cell == "node" else ("shape",):
+        if options.get(key):
+            raise error(f'this standard field cannot take "{key}"', "Remove it.", line=table.lines[key])
+
+
+def _bound(plain: Field, node: Node | None, inherited: float | None) -> float | None:
+    if node is None:
+        return inherited
+    value = read_element(node, plain)
+    if value != value:
+        raise error("NaN cannot be a min or a max", "Give a number.", line=node.line)
+    # A float's bound is kept as written, so that messages show 0.1 and not what f32 makes of it.
+    return read_exact(node) if plain.type in INTEGER_TYPES else read_number(node)

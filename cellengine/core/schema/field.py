@@ -1,0 +1,296 @@
+"""A field of a cell: its type, and the one rule for which values fit it."""
+
+import dataclasses
+import math
+import numbers
+import struct
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.errors import MisfitError, Problem, show, suggest
+from cellengine.core.schema.color import pack_color, parse_color
+from cellengine.core.schema.json_value import EXPORT_DEPTH, MAX_DEPTH, freeze, is_text
+
+NO_ENTITY = 0
+"""What an empty entity field reads as. No entity has this id, and it is false in a condition."""
+
+MAX_ID = 2**53 - 1
+F32_LIMIT = 2.0**128 - 2.0**103
+"""The smallest magnitude that rounds to infinity as an f32."""
+
+INTEGER_TYPES = ("i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64")
+FLOAT_TYPES = ("f32", "f64")
+TYPES = ("bool", *INTEGER_TYPES, *FLOAT_TYPES, "enum", "str", "color", "entity", "json")
+
+_STORAGE = {"bool": "?", "str": "u4", "color": "u4", "entity": "i8", "json": "O"}
+_EMPTY = {"str": "", "color": "#ffffff", "json": None}
+_F32 = struct.Struct("f")
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One field's definition.
+
+    A *checked* value is what `check` returns: a bool, an int, a float already rounded to the type, an
+    enum's name, a str, a Color, an id or a FrozenJson; with a `shape`, nested tuples of those.
+    `default` may be given in any form that `check` takes, or as None for the type's own, and is kept checked.
+    """
+
+    cell: str
+    name: str
+    type: str
+    default: Any = None
+    shape: tuple[int, ...] = ()
+    values: tuple[str, ...] = ()
+    min: float | None = None
+    max: float | None = None
+    was: tuple[str, ...] = ()
+    transient: bool = False
+    doc: str = dataclasses.field(default="", repr=False)
+    timed: bool = False
+    ids: tuple[tuple[str, ...], ...] = ()
+    """For json, the patterns of the places that hold entities' ids."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "default", self.check(self._empty() if self.default is None else self.default)
+        )
+
+    def _empty(self) -> Any:
+        if self.type == "enum":
+            return self.values[0]
+        return _EMPTY[self.type] if self.type in _EMPTY else min(max(0, self.bounds[0]), self.bounds[1])
+
+    @property
+    def path(self) -> str:
+        return f"{self.cell}.{self.name}"
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        """How one element is stored: an enum as its index, text as a code, a colour packed."""
+        if self.type == "enum":
+            return np.min_scalar_type(len(self.values) - 1)
+        return np.dtype(_STORAGE.get(self.type) or f"{self.type[0]}{int(self.type[1:]) // 8}")
+
+    @cached_property
+    def bounded(self) -> bool:
+        return self.min is not None or self.max is not None
+
+    @cached_property
+    def bounds(self) -> tuple[Any, Any]:
+        """The lowest and highest stored value of a number, bool or entity, `min` and `max` included."""
+        if self.type in FLOAT_TYPES:
+            low = -math.inf if self.min is None else self._round(self.min)
+            return low, math.inf if self.max is None else self._round(self.max)
+        if self.type in ("bool", "entity"):
+            return 0, 1 if self.type == "bool" else MAX_ID
+        limits = np.iinfo(self.dtype)
+        return (
+            limits.min if self.min is None else max(limits.min, math.ceil(self.min)),
+            limits.max if self.max is None else min(limits.max, math.floor(self.max)),
+        )
+
+    @cached_property
+    def plain_range(self) -> tuple[Any, Any]:
+        """Numbers from the first to the second certainly fit, and need nothing but a cast."""
+        low, high = self.bounds
+        if self.type not in FLOAT_TYPES:
+            return low, high
+        largest = float(np.finfo(self.dtype).max)
+        return max(low, -largest), min(high, largest)
+
+    @cached_property
+    def is_number(self) -> bool:
+        """Whether an element is stored as it reads: a number, a bool or an id."""
+        return self.type not in ("enum", "str", "color", "json")
+
+    @cached_property
+    def needs_checks(self) -> bool:
+        """Whether numpy could wrap, truncate or overstep a bound in an array of this field."""
+        return self.bounded or self.type in (*INTEGER_TYPES, "entity", "color")
+
+    @cached_property
+    def channel(self) -> "Field":
+        """For a colour, what one of its channels must fit."""
+        return _Channel(self.cell, self.name, "u8")
+
+    @cached_property
+    def json_depth(self) -> int:
+        """How deep a json value may be. An absent player's record is an export of fields that are as deep."""
+        return MAX_DEPTH + EXPORT_DEPTH * (self.path == "net_record.exported")
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        """An enum's stored index for each name."""
+        return {name: code for code, name in enumerate(self.values)}
+
+    def check(self, value: Any) -> Any:
+        """`value` in checked form. One element fills a whole array. Raises MisfitError."""
+        return self.check_nested(value, self.shape) if self.shape else self.check_element(value)
+
+    def check_nested(self, value: Any, shape: tuple[int, ...]) -> Any:
+        """Like `check`, for a part of an array that has this shape."""
+        if not shape:
+            return self.check_element(value)
+        single = isinstance(value, str) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0
+        if single or (self.type == "color" and parse_color(value) is not None):
+            return (self.check_nested(value, shape[1:]),) * shape[0]
+        if len(value) != shape[0] or isinstance(value, dict | set):
+            raise self.misfit(
+                f"{show(value)} does not have the shape {list(self.shape)}",
+                f"Give a list of {shape[0]}, or one value for all.",
+            )
+        return tuple(self.check_nested(item, shape[1:]) for item in value)
+
+    def check_element(self, value: Any) -> Any:
+        """Like `check`, for one element of an array."""
+        kind = self.type
+        if kind in FLOAT_TYPES:
+            return self._check_float(value)
+        if kind == "enum":
+            if isinstance(value, str) and value in self.codes:
+                return self.values[self.codes[value]]
+            raise self.misfit(
+                f"{show(value)} is not one of its values", suggest(value, self.values, "values")
+            )
+        if kind == "str":
+            if isinstance(value, str) and is_text(value):
+                return str.__str__(value)
+            raise self.misfit(f"{show(value)} is not valid text", "Give a str that UTF-8 can encode.")
+        if kind == "color":
+            if (color := parse_color(value)) is not None:
+                return color
+            raise self.misfit(
+                f"{show(value)} is not a colour",
+                'Write "#rrggbb" or "#rrggbbaa", or 3 or 4 whole numbers from 0 to 255.',
+            )
+        if kind == "json":
+            try:
+                return freeze(value, self.json_depth)
+            except MisfitError as failure:
+                raise self.misfit(failure.problems[0].cause, failure.problems[0].fix) from None
+        return self._check_whole(value)
+
+    def _round(self, number: float) -> float:
+        rounded = float(number)
+        if self.type == "f64":
+            return rounded
+        if F32_LIMIT <= abs(rounded) < math.inf:
+            raise OverflowError
+        return float(_F32.unpack(_F32.pack(rounded))[0])
+
+    def _check_float(self, value: Any) -> float:
+        if type(value) not in (float, int):
+            value = self._number(value)
+        try:
+            rounded = self._round(value)
+        except OverflowError:
+            raise self.misfit(
+                f"{show(value)} is too large for {self.type}", "Keep it smaller, or use a wider type."
+            ) from None
+        if self.bounded and not self.bounds[0] <= rounded <= self.bounds[1]:
+            raise self._out_of_range(value)
+        # Processors disagree on the sign and payload of a computed NaN, so only one is ever written.
+        return rounded if rounded == rounded else math.nan
+
+    def _check_whole(self, value: Any) -> int:
+        if value is None and self.type == "entity":
+            return NO_ENTITY
+        number = value if type(value) is int else self._number(value)
+        if isinstance(number, float) and not number.is_integer():
+            raise self.misfit(
+                f"{show(number)} is not a whole number, and the field is {self.type}",
+                "Round it, or make the field f32.",
+            )
+        if not self.bounds[0] <= number <= self.bounds[1]:
+            raise self._out_of_range(number)
+        return bool(number) if self.type == "bool" else int(number)
+
+    def _number(self, value: Any) -> float:
+        if isinstance(value, np.ndarray) and value.ndim == 0:
+            value = value[()]
+        if isinstance(value, numbers.Integral | np.bool_):
+            return int(value)
+        if isinstance(value, numbers.Real | Decimal):
+            return float(value)
+        wanted = {"bool": "true or false", "entity": "an entity's id"}.get(self.type, "a number")
+        raise self.misfit(f"{show(value)} is not {wanted}", f"Give {wanted}.")
+
+    def _out_of_range(self, value: Any) -> MisfitError:
+        if self.type == "bool":
+            return self.misfit(f"{show(value)} is not true or false", "Give true or false.")
+        if self.type == "entity":
+            return self.misfit(f"{show(value)} is not an entity's id", "Use NO_ENTITY for none.")
+        low = self.bounds[0] if self.min is None else self.min
+        high = self.bounds[1] if self.max is None else self.max
+        return self.misfit(
+            f"{show(value)} is out of range: this {self.type} field holds {low} to {high}",
+            f"Clamp the value, or widen the field's {'min, max or type' if self.bounded else 'type'}.",
+        )
+
+    def misfit(self, cause: str, fix: str) -> MisfitError:
+        return MisfitError(Problem(cause, fix, field=self.path))
+
+    def stored(self, checked: Any) -> Any:
+        """A checked value as a column holds it. Text stays text: only a world knows its code."""
+        if self.type not in ("enum", "color"):
+            return freeze(checked) if self.ids else checked
+        if type(checked) is tuple:
+            return tuple(map(self.stored, checked))
+        return self.codes[checked] if self.type == "enum" else pack_color(checked)
+
+    def check_array(self, values: Any) -> Any:
+        """`check_element` over one value, or an array or lists of any shape, for a field that `is_number`."""
+        if type(values) in (int, float, bool):
+            return self.check_element(values)
+        array = np.asarray(values)
+        if array.dtype.kind in "biuf":
+            return self.check_numbers(array)
+        elements = map(self.check_element, np.asarray(values, object).flat)
+        return np.fromiter(elements, self.dtype, array.size).reshape(array.shape)
+
+    def check_numbers(self, values: NDArray[Any]) -> NDArray[Any]:
+        """`check_array` for an array that is known to be numeric."""
+        if values.dtype == self.dtype and not self.bounded and self.type != "entity":
+            return values
+        if values.size and (values.dtype.kind != "f" or self.type in FLOAT_TYPES):
+            flat, (low, high) = values.ravel(), self.plain_range
+            # These find NaN too, and take far less time than `min` and `max` on a short array.
+            if low <= flat.item(flat.argmin()) and flat.item(flat.argmax()) <= high:
+                rounds_twice = self.type == "f32" and values.dtype.kind != "f"
+                return (values.astype(np.float64) if rounds_twice else values).astype(self.dtype, copy=False)
+        with np.errstate(all="ignore"):
+            if self.type in FLOAT_TYPES:
+                result = values.astype(np.float64, copy=False).astype(self.dtype)
+                wrong = np.isinf(result)
+                if wrong.any():
+                    wrong &= np.isfinite(values)
+                if self.bounded:
+                    wrong |= ~((result >= self.bounds[0]) & (result <= self.bounds[1]))
+            else:
+                result = values.astype(self.dtype)
+                wrong = (result != values) | (result < self.bounds[0]) | (result > self.bounds[1])
+                if values.dtype.kind == "f" and self.dtype.itemsize == 8:
+                    # A cast that saturates compares equal to the float just past the type's end.
+                    wrong |= values >= float(np.iinfo(self.dtype).max)
+        for suspect in values[wrong]:
+            self.check_element(suspect.item())
+        return result
+
+
+class _Channel(Field):
+    """It drops a fraction, which no eye could see, so that `color.a = 255 * fade` works."""
+
+    def check_element(self, value: Any) -> Any:
+        number = self._number(value)
+        return super().check_element(math.trunc(number) if abs(number) < math.inf else number)
+
+    def check_numbers(self, values: NDArray[Any]) -> NDArray[Any]:
+        if values.dtype.kind == "f" and values.size and values.min() > -1 and values.max() < 256:
+            return values.astype(np.uint8)
+        return super().check_numbers(np.trunc(values) if values.dtype.kind == "f" else values)

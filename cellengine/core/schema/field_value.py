@@ -1,0 +1,76 @@
+"""Reads a written value for a field: the field's type says what the text means, then whether it fits."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from cellengine.core.errors import CellEngineError, MisfitError, error
+from cellengine.core.parsing import scalars
+from cellengine.core.parsing.names import normal
+from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar, describe, is_null
+from cellengine.core.schema.field import FLOAT_TYPES, NO_ENTITY, Field
+
+
+def read_value(node: Node, field: Field, read_entity: Callable[[Node], int] | None = None) -> Any:
+    """The value in checked form. `read_entity` stands in for a path. Raises CellEngineError."""
+
+    def nested(node: Node, depth: int) -> Any:
+        if isinstance(node, Items) and depth < len(field.shape):
+            return [nested(item, depth + 1) for item in node.items]
+        if read_entity and field.type == "entity" and not is_null(node):
+            return read_entity(node)
+        element = read_element(node, field)
+        # As text, a colour fills an array; as a tuple it would be taken for a row of it.
+        return str(element) if field.type == "color" and field.shape else element
+
+    value = nested(node, 0)
+    return field.check(value) if field.shape else value
+
+
+def read_element(node: Node, field: Field) -> Any:
+    """Like `read_value`, for one element."""
+    try:
+        return field.check_element(_meaning(node, field))
+    except MisfitError as failure:
+        raise CellEngineError(dataclasses.replace(failure.problems[0], line=node.line)) from None
+
+
+def _meaning(node: Node, field: Field) -> Any:
+    kind = field.type
+    if kind == "json":
+        return scalars.read_untyped(node)
+    if isinstance(node, Items) and kind == "color":
+        return list(map(_channel, node.items))
+    if isinstance(node, Items | MappingNode):
+        fix = "Give one value."
+        if isinstance(node, Items) and not field.shape:
+            fix = 'Give one value, or give the field a "shape".'
+        raise error(f"expected one {kind} value, but found {describe(node)}", fix, line=node.line)
+    if kind in FLOAT_TYPES:
+        return scalars.read_number(node)
+    if kind == "enum" and (text := scalars.read_text(node)) not in field.codes:
+        return next((value for value in field.values if normal(value) == normal(text)), text)
+    if kind in ("str", "enum", "color"):
+        return scalars.read_text(node)
+    if kind == "bool":
+        return scalars.read_bool(node)
+    return _no_entity(node) if kind == "entity" else scalars.read_exact(node)
+
+
+def _channel(node: Node) -> int:
+    """1.0 would be full strength to its author, and next to nothing here."""
+    if isinstance(number := scalars.read_number(node), float):
+        fix = 'Write whole numbers from 0 to 255, with no point: [255, 0, 0] is red. Or write "#rrggbb".'
+        raise error(f"this is not a colour: a channel cannot be the float {number}", fix, line=node.line)
+    return number
+
+
+def _no_entity(node: Scalar) -> int:
+    scalars.refuse_comment(node)
+    if not node.null and node.text not in (str(NO_ENTITY), "-1"):
+        raise error(
+            f"an entity field starts empty, so it cannot default to {describe(node)}",
+            "Leave the default out. A prefab can set the field to a path.",
+            line=node.line,
+        )
+    return NO_ENTITY

@@ -1,0 +1,96 @@
+"""What a `json` field can hold, and the form in which it is stored."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import orjson
+
+from cellengine.core.errors import MisfitError, Problem, show
+
+MAX_DEPTH = 64
+EXPORT_DEPTH = 6
+"""How many lists and dicts an export puts around a field's value."""
+_CONTAINERS = (list, tuple, dict)
+
+
+@dataclass(frozen=True, slots=True)
+class FrozenJson:
+    """A checked value as compact JSON. Any number of entities share one until they first read it."""
+
+    text: bytes
+
+    def thaw(self) -> Any:
+        """A new copy, of plain lists and dicts."""
+        return orjson.loads(self.text)
+
+
+class ChangingJson(ABC):
+    """What a column holds in place of a FrozenJson while game code can change the value."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def frozen(self) -> FrozenJson:
+        """The value as it is now."""
+
+
+def freeze(value: Any, room: int = MAX_DEPTH) -> FrozenJson:
+    """An immutable copy of a stored or plain value. Raises MisfitError if JSON cannot hold it."""
+    if type(value) is FrozenJson:
+        return value
+    if isinstance(value, FrozenJson):
+        return FrozenJson(value.text)
+    return value.frozen() if isinstance(value, ChangingJson) else FrozenJson(orjson.dumps(plain(value, room)))
+
+
+def plain(value: Any, room: int = MAX_DEPTH) -> Any:
+    """A checked copy, at most `room` lists and dicts deep. Tuples and arrays become lists."""
+    kind = type(value)
+    if value is None or kind is bool or (kind is str and value.isascii()):
+        return value
+    if isinstance(value, int) and -(2**63) <= value < 2**64:
+        return int(value)
+    if isinstance(value, float) and math.isfinite(value):
+        return float(value)
+    if isinstance(value, _CONTAINERS):
+        if room <= 0:
+            raise too_deep()
+        if isinstance(value, dict):
+            return {plain_key(key): plain(item, room - 1) for key, item in value.items()}
+        return [plain(item, room - 1) for item in value]
+    if isinstance(value, str) and is_text(value):
+        return str.__str__(value)
+    if isinstance(value, np.generic | np.ndarray) and not isinstance(listed := value.tolist(), np.generic):
+        return plain(listed, room)
+    raise _misfit(
+        f"a json field cannot hold {show(value)}",
+        "Use None, booleans, finite numbers of at most 64 bits, text, lists and dicts.",
+    )
+
+
+def plain_key(key: Any) -> str:
+    if type(key) is str and key.isascii():
+        return key
+    if not isinstance(key, str) or not is_text(key):
+        raise _misfit(f"a key in a json field must be text, not {show(key)}", "Convert it with str().")
+    return str.__str__(key)
+
+
+def too_deep() -> MisfitError:
+    return _misfit(f"a json value is nested more than {MAX_DEPTH} deep, or contains itself", "Flatten it.")
+
+
+def is_text(text: str) -> bool:
+    """Whether UTF-8 can hold `text`, which it cannot if there is half a surrogate pair."""
+    try:
+        text.isascii() or text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _misfit(cause: str, fix: str) -> MisfitError:
+    return MisfitError(Problem(cause, fix))

@@ -1,0 +1,36 @@
+"""Fields that speak of another field's value, such as the two that a timed enum brings with it."""
+
+import dataclasses
+from collections.abc import Mapping
+
+from cellengine.core.schema.field import Field
+
+TICKS, COUNTED = "_ticks", "_counted"
+
+
+def companions(field: Field) -> tuple[Field, Field]:
+    """The time in state, and the value that it speaks of. Both follow the enum when it is renamed."""
+
+    def named(suffix: str) -> Field:
+        was = tuple(former + suffix for former in field.was)
+        return dataclasses.replace(field, name=field.name + suffix, was=was, timed=False)
+
+    ticks = dataclasses.replace(
+        named(TICKS), type="i64", default=0, values=(), doc=f"How many ticks {field.name} has had its value."
+    )
+    doc = f"Set by the engine: the value that {ticks.name} speaks of."
+    return ticks, dataclasses.replace(named(COUNTED), doc=doc)
+
+
+def companions_of(fields: Mapping[str, Field], ticks: str) -> tuple[str, str] | None:
+    """If this field is a time in state: the names of its enum, and of the value that it speaks of."""
+    if ticks.endswith(TICKS) and (state := fields.get(ticks.removesuffix(TICKS))) and state.timed:
+        return state.name, state.name + COUNTED
+    return None
+
+
+def outdated_by(fields: Mapping[str, Field], name: str) -> tuple[str, str] | None:
+    """Two fields that must be equal for this one to hold. While they differ, it reads as 0 or false."""
+    if name == "finished" and name in fields and fields[name].cell == "animation":
+        return "clip", "playing"
+    return companions_of(fields, name)

@@ -1,0 +1,156 @@
+"""Hands out entity ids.
+
+An id is `generation << 32 | slot`. The lowest free slot always goes first, which keeps entities packed and
+means that the array of ids is the allocator's whole state: there is no free list whose order could matter.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.schema.field import MAX_ID
+from cellengine.core.store.buffers import BLOCK, Index, Slots, grown, zeros
+
+Ids = NDArray[np.int64]
+
+SLOT_MASK = 2**32 - 1
+GENERATION = 2**32
+RETIRED = -1
+"""Marks slot 0, so that no id is NO_ENTITY, each slot that has used up its generations, and each that
+is held for an entity that hot reload has set aside."""
+_LAST_TO_RETURN = MAX_ID - GENERATION
+
+
+class Allocator:
+    """`ids[slot]` is the living entity's id, or minus the id that the slot hands out next, or RETIRED.
+
+    An id is first reserved, which a system may do while it iterates, and later either born or freed.
+    Slots from `end` on have never been reserved; `end` may run ahead of the arrays until those are born.
+    """
+
+    def __init__(self) -> None:
+        self.ids: Ids = zeros((BLOCK,), np.int64)
+        self.ids[0] = RETIRED
+        self.cells = self.ids.data
+        self.end = 1
+        self.living = 0
+        self._free = bytearray(BLOCK)
+        self._free_count = 0
+        self._lowest = 1
+
+    def grow(self, capacity: int) -> None:
+        self._free = self._free + bytes(capacity - len(self._free))
+        self.ids = grown(self.ids, capacity, self.end)
+        self.cells = self.ids.data
+
+    def reset(self, ids: Ids, living: int) -> None:
+        """Take on another allocator's `ids[:end]` and `living`. The capacity must already suffice."""
+        end = len(ids)
+        self.ids[:end] = ids
+        self.ids[end : self.end] = 0
+        free = self._free_flags()
+        free[:end] = living < end - 1 and ids < RETIRED
+        free[end : self.end] = False
+        self.end, self._lowest = end, 1
+        self._free_count = int(np.count_nonzero(free[:end]))
+        self.living = living
+
+    def _free_flags(self) -> NDArray[np.bool_]:
+        return np.frombuffer(self._free, np.bool_)
+
+    def slot(self, entity: int) -> int:
+        """The slot of a living entity, or 0."""
+        slot = entity & SLOT_MASK
+        try:
+            return slot if self.cells[slot] == entity else 0
+        except IndexError:
+            return 0
+
+    def slots(self, entities: Ids) -> Slots:
+        """`slot` for each of an array."""
+        slots = entities & SLOT_MASK
+        living = self.ids.take(slots, mode="clip") == entities
+        living &= entities > 0
+        if np.count_nonzero(living) < living.size:
+            slots *= living
+        return slots
+
+    def next_slot(self) -> int:
+        """The slot of the id that `reserve_one` would give."""
+        return self._free.find(1, self._lowest) if self._free_count else self.end
+
+    def reserve_one(self) -> int:
+        if not self._free_count:
+            self.end += 1
+            return self.end - 1
+        slot = self._free.find(1, self._lowest)
+        self._free[slot] = 0
+        self._free_count -= 1
+        self._lowest = slot + 1
+        return -self.cells[slot]
+
+    def peek(self, count: int) -> Ids:
+        """The ids that `reserve(count)` would give."""
+        reused = min(count, self._free_count)
+        fresh = np.arange(self.end, self.end + count - reused)
+        if not reused:
+            return fresh
+        # Looking no further than needed keeps a small spawn cheap in a large world.
+        flags, first = self._free_flags(), self._free.find(1, self._lowest)
+        span = 2 * reused if reused < self._free_count else self.end
+        while len(found := flags[first : first + span].nonzero()[0]) < reused:
+            span *= 4
+        if found[reused - 1] == reused - 1:
+            old = -self.ids[first : first + reused]
+        else:
+            old = -self.ids[first:].take(found[:reused])
+        return np.concatenate([old, fresh]) if len(fresh) else old
+
+    def reserve(self, count: int) -> Ids:
+        """Ids in ascending order of slot."""
+        return self.claim(self.peek(count))
+
+    def claim(self, ids: Ids) -> Ids:
+        """Reserve the first few ids that `peek` has just given."""
+        reused = min(len(ids), self._free_count)
+        if reused:
+            after = (int(ids[reused - 1]) & SLOT_MASK) + 1
+            self._free_flags()[self._lowest : after] = False
+            self._free_count -= reused
+            self._lowest = after
+        self.end += len(ids) - reused
+        return ids
+
+    def unborn(self) -> Ids:
+        """The ids that are reserved, and neither alive nor freed. The capacity must reach `end`."""
+        ids = self.ids[: self.end]
+        slots = ((ids <= 0) & (ids != RETIRED) & ~self._free_flags()[: self.end]).nonzero()[0]
+        unborn: Ids = np.where(ids[slots] == 0, slots, -ids[slots])
+        return unborn
+
+    def free_one(self, entity: int) -> None:
+        slot = entity & SLOT_MASK
+        if entity > _LAST_TO_RETURN:
+            self.cells[slot] = RETIRED
+            return
+        self.cells[slot] = -entity - GENERATION
+        self._free[slot] = 1
+        self._free_count += 1
+        if slot < self._lowest:
+            self._lowest = slot
+
+    def free(self, index: Index, entities: Ids) -> None:
+        """Free distinct ids, living or reserved; `index` is their slots, ascending."""
+        following = -GENERATION - entities
+        usable = following >= -MAX_ID
+        count = int(np.count_nonzero(usable))
+        self.ids[index] = following if count == len(entities) else np.where(usable, following, RETIRED)
+        self._free_flags()[index] = usable
+        self._free_count += count
+        self._lowest = min(self._lowest, index.start if isinstance(index, slice) else int(index[0]))
+
+    def retire(self, slots: Slots) -> None:
+        """Take distinct empty slots out of use. `Store.create` or `free` puts them back."""
+        flags = self._free_flags()
+        self._free_count -= int(np.count_nonzero(flags[slots]))
+        flags[slots] = False
+        self.ids[slots] = RETIRED

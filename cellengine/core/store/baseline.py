@@ -1,0 +1,81 @@
+"""What a `changed` filter last saw.
+
+Changes are found by comparing values, not by tracking writes. That costs nothing unless somebody asks, and
+sees every writer alike: a native loop, numpy, or a list changed in place.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.schema.json_value import freeze
+from cellengine.core.schema.timed import COUNTED, TICKS
+from cellengine.core.store.allocator import Ids
+from cellengine.core.store.column import Column
+from cellengine.core.store.match import Members
+from cellengine.core.store.strings import Strings
+
+if TYPE_CHECKING:
+    from cellengine.core.store.store import Store
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """Never modified, so snapshots share it. Arrays have a row per slot, and `ids` is 0 where none matched.
+
+    `columns` is keyed by cell and field. It holds codes into `strings` for text and FrozenJson for json, and
+    no transient field, since a loaded world must find the same changes.
+    """
+
+    ids: Ids
+    columns: Mapping[tuple[str, str], NDArray[Any]]
+    strings: Strings
+
+
+def watched_columns(store: "Store", cells: Iterable[str]) -> list[Column]:
+    columns = (column for name in cells for column in store.table(name).columns.values())
+    return [column for column in columns if not column.field.transient]
+
+
+def take_baseline(store: "Store", columns: list[Column], members: Members) -> Baseline:
+    seen = members.flags[: members.stop]
+    values = {(column.field.cell, column.field.name): _values(column, seen).copy() for column in columns}
+    return Baseline(store.allocator.ids[: len(seen)] * seen, values, store.strings)
+
+
+def changed_since(
+    store: "Store", columns: list[Column], members: Members, baseline: Baseline | None
+) -> Members:
+    """The members that the baseline lacks, or holds other values for."""
+    if baseline is None or not members.count:
+        return members
+    count = min(len(baseline.ids), members.stop)
+    same = members.flags[:count] & (baseline.ids[:count] == store.allocator.ids[:count])
+    # Time in state goes up in every tick. The state itself says whether there has been a change.
+    counts = {each.field.path + suffix for each in columns if each.field.timed for suffix in (TICKS, COUNTED)}
+    for column in [each for each in columns if each.field.path not in counts] if counts else columns:
+        old = baseline.columns[column.field.cell, column.field.name][:count]
+        new = _values(column, same)
+        if column.field.type == "str" and baseline.strings is not store.strings:
+            equal = np.zeros(old.shape, np.bool_)
+            equal[same] = baseline.strings.decode(old[same]) == store.strings.decode(new[same])
+        else:
+            equal = old == new
+            if new.dtype.kind == "f":
+                equal |= np.isnan(old) & np.isnan(new)
+        same &= equal.all(axis=tuple(range(1, equal.ndim))) if equal.ndim > 1 else equal
+    flags = members.flags.copy()
+    flags[:count] &= ~same
+    return Members(flags)
+
+
+def _values(column: Column, wanted: NDArray[np.bool_]) -> NDArray[Any]:
+    values = column.data[: len(wanted)]
+    if column.field.type != "json":
+        return values
+    frozen = np.empty(len(values), object)
+    frozen[wanted] = np.frompyfunc(freeze, 1, 1)(values[wanted])
+    return frozen

@@ -1,0 +1,255 @@
+"""One field's values for every slot, and the conversions between what users write and what is stored."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.errors import show
+from cellengine.core.schema.color import parse_color, unpack_color
+from cellengine.core.schema.field import FLOAT_TYPES, Field
+from cellengine.core.schema.json_value import FrozenJson, freeze
+from cellengine.core.store.buffers import Index, as_slots, grown, take
+from cellengine.core.store.column_array import up_to_date
+from cellengine.core.store.live_json import LiveJson
+from cellengine.core.store.loans import Loans, span_of
+
+if TYPE_CHECKING:
+    from cellengine.core.store.table import Table
+
+
+class PerEntity(list[Any]):
+    """Json values, one for each entity, which a plain list could not be told from one value for all."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return PerEntity(super().__getitem__(key)) if isinstance(key, slice) else super().__getitem__(key)
+
+
+class Column:
+    """`data` has a row per slot, or none until an entity gets the cell. Rows without the cell are garbage.
+
+    `cells` is the same memory in the form that is quickest to index from Python. Both are replaced when the
+    column moves, and both take in what was written to its `loans`, which `memory` and `bare_cells` do not.
+    A json column holds a FrozenJson until it is first read, and a LiveJson after that.
+    """
+
+    def __init__(self, field: Field, table: "Table") -> None:
+        self.field = field
+        self.store = table.store
+        self.plain = field.is_number and not field.shape
+        self.plain_types: tuple[type, ...] = ()
+        """A value of one of these, from `low` to `high`, is stored as it is."""
+        self.low = self.high = 0
+        if self.plain:
+            self.plain_types = (float, int) if field.type in FLOAT_TYPES else (int, bool)
+            self.low, self.high = field.plain_range
+        self.checked = field.needs_checks
+        self.labelled = field.type in ("enum", "str")
+        self.default = self.stored(field.default)
+        self.memory: NDArray[Any] = np.empty((0, *field.shape), field.dtype)
+        self.bare_cells: Any = self.memory
+        self.cells: Any = self.memory
+        self.loans = Loans(table, self)
+
+    @property
+    def data(self) -> NDArray[Any]:
+        loans = self.loans
+        if loans.copies:
+            loans.push()
+            loans.behind = bool(loans.copies)
+        return self.memory
+
+    def grow(self, capacity: int, used: int) -> None:
+        self.memory = memory = grown(self.memory, capacity, used)
+        self.cells = self.bare_cells = (
+            memory if self.field.shape or self.field.type == "json" else memory.data
+        )
+        if self.loans.all:
+            self.loans.moved()
+
+    def move(self) -> None:
+        """Leave the present memory to the views that game code holds."""
+        self.grow(len(self.memory), self.store.extent)
+        self.store.layout += 1
+
+    def load(self, index: Index, present: NDArray[np.bool_] | None, missing: Any = None) -> NDArray[Any]:
+        """Rows of `memory`. Those that are not `present` are `missing`, or else the default."""
+        if present is None:
+            return take(self.memory, index)
+        values = np.empty((len(present), *self.field.shape), self.field.dtype)
+        values[:] = self.default if missing is None else missing
+        values[present] = self.memory[as_slots(index)[present]]
+        return values
+
+    def fetch(self, index: Index, present: NDArray[np.bool_] | None, missing: Any = None) -> NDArray[Any]:
+        """`load`, with what was written to loans."""
+        if self.loans.copies:
+            self.loans.push(span_of(index))
+        return self.load(index, present, missing)
+
+    def put(self, index: Index, stored: Any) -> None:
+        """Write the rows of slots that have the cell, and show that in every loan."""
+        loans = self.loans
+        if loans.copies:
+            loans.push(span_of(index))
+        if loans.is_parent:
+            slots = as_slots(index)
+            self.store.hierarchy.reparent(slots, np.array(np.broadcast_to(stored, len(slots))))
+        else:
+            self.memory[index] = stored
+        if loans.copies:
+            loans.pull(span_of(index))
+
+    def stored(self, checked: Any) -> Any:
+        """The stored form of a checked value or element."""
+        if self.field.type != "str":
+            return self.field.stored(checked)
+        return (
+            self.store.strings.code(checked) if isinstance(checked, str) else tuple(map(self.stored, checked))
+        )
+
+    def encode(self, value: Any) -> Any:
+        """The stored form of one entity's value. Raises MisfitError."""
+        if type(value) in self.plain_types and self.low <= value <= self.high:
+            return value
+        return self.stored(self.field.check(value))
+
+    def decode(self, stored: Any, place: Any = None) -> Any:
+        """What one stored element reads as. A colour remembers its `place` in `data`, for its channels."""
+        kind = self.field.type
+        if kind == "enum":
+            return self.field.values[stored]
+        if kind == "str":
+            return self.store.strings.texts[stored]
+        return unpack_color(stored, (self.write_channel, place)) if kind == "color" else stored
+
+    def read(self, slot: int) -> Any:
+        """One entity's value, for a field without a shape."""
+        value = self.cells[slot]
+        if self.field.type != "json":
+            return self.decode(value, (slot,))
+        if self.store.read_only:
+            return freeze(value).thaw()
+        if type(value) is FrozenJson:
+            value = self.cells[slot] = LiveJson(self, slot, value)
+            value.thaw()
+        return value.read()
+
+    def write(self, slot: int, value: Any) -> None:
+        """Check and store one entity's value."""
+        store = self.store
+        if store.read_only:
+            raise store.refusal()
+        if self.loans.is_parent:
+            self.put(slice(slot, slot + 1), self.encode(value))
+        elif self.plain:
+            self.cells[slot] = self.encode(value)
+        elif self.field.type != "json" or not isinstance(value, list | dict | tuple):
+            self.cells[slot] = self.encode(value)
+            store.tidy()
+        else:
+            live = self.cells[slot]
+            if type(live) is FrozenJson:
+                live = LiveJson(self, slot, live)
+            if value is not live.box[0]:
+                live.assign(value)
+                self.cells[slot] = live
+
+    def write_channel(self, place: tuple[int, ...], channel: int, value: Any) -> None:
+        """Check and store one channel of one colour."""
+        if self.store.read_only:
+            raise self.store.refusal()
+        slot, shift, level = place[0], 8 * channel, self.field.channel.check_element(value)
+        row = self.fetch(slice(slot, slot + 1), None).copy()
+        at = (0, *place[1:])
+        row[at] = row.item(at) & ~(255 << shift) | level << shift
+        self.put(slice(slot, slot + 1), row)
+
+    def encode_many(self, values: Any, count: int) -> Any:
+        """Like `encode`, but `values` may also hold one value for each of `count` entities."""
+        field, values = self.field, up_to_date(values)
+        if not self.is_per_entity(values):
+            return self.encode(values)
+        if len(values) != count:
+            raise field.misfit(
+                f"{len(values)} values were given for {count} entities", "Give one for each, or one for all."
+            )
+        return self.encode_elements(values, (count, *field.shape))
+
+    def is_per_entity(self, values: Any) -> bool:
+        if self.field.type == "json":
+            return isinstance(values, PerEntity) or (
+                isinstance(values, np.ndarray) and values.dtype == object and values.ndim == 1
+            )
+        if isinstance(values, np.ndarray) and self.field.is_number and values.dtype != object and values.size:
+            return values.ndim > len(self.field.shape)
+        depth = 0
+        while _is_sequence(values):
+            if self.field.type == "color" and parse_color(values) is not None:
+                break
+            depth += 1
+            if not len(values):
+                return True
+            values = values[0]
+        return depth > len(self.field.shape)
+
+    def encode_elements(self, values: Any, shape: tuple[int, ...]) -> NDArray[Any]:
+        """Check nested sequences or an array of exactly `shape`, element by element."""
+        field = self.field
+        if 0 in shape:
+            return np.empty(shape, field.dtype)
+        if field.is_number or field.type == "color":
+            numbers = _numbers(values, exact=field.type not in FLOAT_TYPES)
+            if numbers is not None and field.is_number and numbers.shape == shape:
+                return field.check_numbers(numbers)
+            if numbers is not None and not field.is_number and (packed := _pack(numbers, shape)) is not None:
+                return packed
+        flat = values if len(shape) == 1 and len(values) == shape[0] else self._flatten(values, shape)
+        flat = flat.tolist() if hasattr(flat, "tolist") else flat
+        if field.type != "json" and set(map(type, flat)) == {str}:
+            # A text that the store holds has been checked before.
+            known = self.store.strings.codes if field.type == "str" else {}
+            codes = {
+                text: known[text] if text in known else self.stored(field.check_element(text))
+                for text in dict.fromkeys(flat)
+            }
+            stored = map(codes.__getitem__, flat)
+        else:
+            stored = map(self.stored, map(field.check_element, flat))
+        return np.fromiter(stored, field.dtype, len(flat)).reshape(shape)
+
+    def _flatten(self, values: Any, shape: tuple[int, ...]) -> list[Any]:
+        if not shape:
+            return [values]
+        if not _is_sequence(values) or len(values) != shape[0]:
+            raise self.field.misfit(f"{show(values)} has the wrong shape", f"Give a list of {shape[0]} here.")
+        return [element for part in values for element in self._flatten(part, shape[1:])]
+
+
+def _is_sequence(value: Any) -> bool:
+    return (
+        hasattr(value, "__len__")
+        and hasattr(value, "__getitem__")
+        and not isinstance(value, str | bytes | dict)
+        and getattr(value, "ndim", 1) > 0
+    )
+
+
+def _numbers(values: Any, *, exact: bool) -> NDArray[Any] | None:
+    """`values` as a numeric array, unless numpy would have to guess or round to make one."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        return None
+    rounded = exact and array.dtype.kind == "f" and not isinstance(values, np.ndarray)
+    return array if array.dtype.kind in "biuf" and not rounded else None
+
+
+def _pack(channels: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any] | None:
+    if channels.dtype.kind not in "iu" or channels.shape not in ((*shape, 3), (*shape, 4)):
+        return None
+    if channels.min() < 0 or channels.max() > 255:
+        return None
+    rgba = np.full((*shape, 4), 255, np.uint8)
+    rgba[..., : channels.shape[-1]] = channels
+    return rgba.view(np.uint32)[..., 0]

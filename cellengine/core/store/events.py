@@ -1,0 +1,59 @@
+"""Events as a reader sees them."""
+
+from collections import namedtuple
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from cellengine.core.schema.color import unpack_color
+from cellengine.core.store.column_array import for_arithmetic
+from cellengine.core.store.mail import EventBatch
+from cellengine.core.store.table import Table
+
+
+class Events:
+    """Events of one kind, oldest first. Each field, and `tick`, is a read-only array.
+
+    Iterating gives one named tuple of plain values for each event.
+    """
+
+    __slots__ = ("_parcel", "_table")
+
+    def __init__(self, table: Table, parcel: EventBatch) -> None:
+        self._table, self._parcel = table, parcel
+
+    def __len__(self) -> int:
+        return len(self._parcel)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        array: Any = self._parcel.ticks
+        if name != "tick":
+            field, array = self._table.cell.field(name), self._parcel.columns[name]
+            if field.type == "json":
+                return [value.thaw() for value in array]
+            array = np.array(field.values, object)[array] if field.values else for_arithmetic(field, array)
+        array = array.view()
+        array.flags.writeable = False
+        return array
+
+    def _plain(self, name: str) -> Any:
+        kind = self._table.cell.fields[name].type
+        if kind == "color":
+            return np.frompyfunc(unpack_color, 1, 1)(self._parcel.columns[name]).tolist()
+        return getattr(self, name) if kind == "json" else getattr(self, name).tolist()
+
+    def __iter__(self) -> Iterator[Any]:
+        names = tuple(self._table.cell.fields)
+        return map(_event_class(names), self._parcel.ticks.tolist(), *map(self._plain, names))
+
+    def __repr__(self) -> str:
+        return f"<Events: {len(self)} of {self._table.cell.name}>"
+
+
+@cache
+def _event_class(fields: tuple[str, ...]) -> Any:
+    return namedtuple("Event", ("tick", *fields))

@@ -1,0 +1,188 @@
+"""Parents and children.
+
+The truth is the `node.parent` column, which is always empty or a living entity, and never forms a cycle.
+Lists of children are derived from it on first use, and kept up to date from then on.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.errors import error
+from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.core.store.buffers import Index, Slots, distinct, grown
+
+if TYPE_CHECKING:
+    from cellengine.core.store.store import Store
+
+TRANSFORM_FIELDS = ("x", "y", "z", "rotation", "scale_x", "scale_y")
+
+
+@cache
+def _kernels() -> ModuleType:
+    """Importing numba takes most of a second, which a game with no hierarchy need not pay."""
+    from cellengine.core.store import hierarchy_kernels
+
+    return hierarchy_kernels
+
+
+@dataclass(frozen=True, eq=False)
+class Transforms:
+    """Places in the world: a local point `p` of entity `i` is at `matrix[i] @ p + (x[i], y[i])`."""
+
+    x: NDArray[np.float64]
+    y: NDArray[np.float64]
+    z: NDArray[np.float64]
+    matrix: NDArray[np.float64]
+
+
+class Hierarchy:
+    def __init__(self, store: "Store") -> None:
+        self._store = store
+        self.nodes = store.table("node")
+        self.parents = self.nodes.column("parent")
+        self._transforms = store.table("transform")
+        self._links: NDArray[np.int32] = np.zeros((0, 4), np.int32)
+        self._known = True
+        self._marks: NDArray[np.int32] = np.zeros(0, np.int32)
+        # Room for `compose`. It is kept, because touching fresh pages costs more than composing does.
+        self._composed, self._trail = np.empty((0, 7)), np.empty((2, 0), np.int64)
+
+    def forget(self) -> None:
+        self._links, self._known = self._links[:0], False
+
+    def warm_up(self) -> None:
+        """Load the native code now, rather than in the middle of a game."""
+        kernels, links, none = _kernels(), np.zeros((1, 4), np.int32), np.zeros(0, np.int64)
+        kernels.relink(links, none, none)
+        kernels.adopt(links, none, none)
+        kernels.descend(links, np.zeros(1, np.int32), none, 0)
+        kernels.find_cycle(links, np.zeros(1, np.int32), none)
+        self.transforms(none)
+
+    @property
+    def flat(self) -> bool:
+        """True if no entity has had a parent yet, which makes every question trivial."""
+        if not self._known:
+            self._known = True
+            self.adopt(self.nodes.slots())
+        return not len(self._links)
+
+    def _current(self) -> NDArray[np.int32]:
+        """The links, long enough for every slot."""
+        self.flat  # noqa: B018 - derives them if they were forgotten
+        if len(self._links) < self._store.capacity:
+            self._links = grown(self._links, self._store.capacity, len(self._links))
+        return self._links
+
+    def _current_if_any(self) -> NDArray[np.int32]:
+        return self._links if self.flat else self._current()
+
+    def _scratch(self) -> NDArray[np.int32]:
+        """A zero for each slot. Kernels mark slots in it, and leave it clean."""
+        if len(self._marks) < self._store.capacity:
+            self._marks = np.zeros(self._store.capacity, np.int32)
+        return self._marks
+
+    def adopt(self, slots: Slots) -> None:
+        """Link entities to the parents in their fields, which are known to be alive and to form no cycle."""
+        parents = self.parents.data[slots] & SLOT_MASK
+        if parents.any() or not self.flat:
+            _kernels().adopt(self._current(), slots, parents)
+
+    def release(self, slots: Slots) -> None:
+        """Unlink entities from their parents, before they lose their node cell or their lives."""
+        if not self.flat:
+            _kernels().adopt(self._current(), slots, np.zeros_like(slots))
+
+    def check_alive(self, parents: Ids) -> Slots:
+        """The slots of parents, each of which must be living or NO_ENTITY."""
+        slots = self._store.allocator.slots(parents)
+        if (dead := (slots == 0) & (parents != NO_ENTITY)).any():
+            raise error(
+                f"entity {parents[dead.argmax()]} is not alive, so it cannot be a parent",
+                "Check with alive(). For one that this system spawned, use world.set_parent().",
+                field="node.parent",
+            )
+        return slots
+
+    def check(self, slots: Slots, parents: Ids) -> None:
+        """Raise unless these entities can all move under these parents."""
+        parent_slots = self.check_alive(parents)
+        if not parent_slots.any():
+            return
+        links = self._current()
+        before = _kernels().relink(links, slots, parent_slots)
+        culprit = _kernels().find_cycle(links, self._scratch(), slots)
+        _kernels().relink(links, slots[::-1].copy(), before[::-1].copy())
+        if culprit:
+            raise error(
+                f"entity {self._store.allocator.ids[culprit]} would become its own ancestor",
+                "Detach the descendant first.",
+                field="node.parent",
+            )
+
+    def reparent(self, slots: Slots, parents: Ids) -> None:
+        """Set the field of entities that have the node cell: for all of them, or with an error for none."""
+        self.check(slots, parents)
+        self.parents.data[slots] = parents
+        self.adopt(slots)
+
+    def is_alone(self, slot: int) -> bool:
+        """Whether an entity has neither parent nor children."""
+        links = self._links if self._known else self._current_if_any()
+        return slot >= len(links) or not (links.item(slot, 0) or links.item(slot, 1))
+
+    def descendants(self, slots: Slots, depth: int = -1) -> Slots:
+        """Living entities and those below them, down to `depth` levels: each once, in ascending order."""
+        if self.flat:
+            return distinct(slots)
+        found: Slots = _kernels().descend(self._current(), self._scratch(), slots, depth)
+        found.sort()
+        return found
+
+    def find(self, path: str, under: int) -> int:
+        """The first slot that a name, or names joined by "/", lead to from below the slot `under`, or 0."""
+        names = self.nodes.column("name")
+        scope = self.nodes.slots() if not under else self.descendants(np.array([under]))
+        scope = scope[(scope != under) & self.nodes.has(scope)]
+
+        def called(name: str, slots: Slots) -> Slots:
+            found: Slots = slots[names.data[slots] == self._store.strings.codes.get(name, -1)]
+            return found
+
+        found = called(path, scope)
+        if not len(found) and "/" in path:
+            first, *rest = path.split("/")
+            found = called(first, scope)
+            for name in rest:
+                found = called(name, scope[np.isin(self.parents.data[scope] & SLOT_MASK, found)])
+        return int(found[0]) if len(found) else 0
+
+    def parent_slots(self, index: Index) -> NDArray[np.int32] | None:
+        """The slot of each one's parent, or 0. None if no entity has had a parent."""
+        return None if self.flat else self._current()[index, 0]
+
+    def transforms(self, slots: Slots, local: list[Any] | None = None) -> Transforms:
+        """Compose local transforms down from the roots. An entity without one is at its parent's origin.
+
+        `local` stands in for the columns of TRANSFORM_FIELDS.
+        """
+        table = self._transforms
+        self._store.allocate_word(table.word)
+        local = local or [table.columns[name].data for name in TRANSFORM_FIELDS]
+        links = self._current_if_any()
+        if len(self._composed) <= len(links):
+            self._composed, self._trail = (
+                np.empty((len(links) + 1, 7)),
+                np.empty((2, len(links) + 1), np.int64),
+            )
+        places, matrix = np.empty((3, len(slots))), np.empty((len(slots), 2, 2))
+        room = self._scratch(), self._composed, *self._trail
+        _kernels().compose(links, *room, slots, table.word.data, table.bit, *local, places, matrix)
+        return Transforms(places[0], places[1], places[2], matrix)

@@ -1,0 +1,213 @@
+"""The native loops behind `Hierarchy`. None recurses, so depth has no limit.
+
+`links` has a row per slot, with the slots of its parent, first child, next sibling and previous sibling;
+0 means none. `marks` is all zeros before and after each call.
+"""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.store.native import kernel
+
+Array = NDArray[Any]
+Affine = tuple[float, float, float, float, float, float, float]
+PARENT, CHILD, NEXT, PREVIOUS = range(4)
+_IDENTITY = 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 1.0
+
+_REDUCIBLE = 1e6
+_QUARTER_HIGH = math.floor(math.pi / 2 * 2**32) / 2**32
+"""The first 33 bits of pi / 2, whose product with the quarter turns in a reducible angle is exact."""
+_QUARTER_LOW = (math.pi / 2 - _QUARTER_HIGH) + 6.123233995736766e-17  # That is what math.pi / 2 lacks.
+_COS, _SIN = (tuple((-1) ** n / math.factorial(2 * n + odd) for n in range(8, 0, -1)) for odd in (0, 1))
+"""Taylor's series, from the last term to the second."""
+_AXES = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1]])
+
+_in_place = partial(kernel, _nrt=False)
+"""For a kernel that allocates nothing, and so need not count references to its arrays."""
+_inlined = partial(kernel, _nrt=False, forceinline=True)
+
+
+@kernel
+def adopt(links: Array, slots: Array, parents: Array) -> None:
+    """Move each slot out of its parent's list of children, and into its new parent's."""
+    for i in range(len(slots)):
+        slot, parent = slots[i], parents[i]
+        old, after, before = links[slot, PARENT], links[slot, NEXT], links[slot, PREVIOUS]
+        if old == parent:
+            continue
+        if before:
+            links[before, NEXT] = after
+        elif old:
+            links[old, CHILD] = after
+        if after:
+            links[after, PREVIOUS] = before
+        after = links[parent, CHILD]
+        links[slot, PARENT], links[slot, NEXT], links[slot, PREVIOUS] = parent, after, 0
+        if after:
+            links[after, PREVIOUS] = slot
+        if parent:
+            links[parent, CHILD] = slot
+
+
+@kernel
+def relink(links: Array, slots: Array, parents: Array) -> Array:
+    """Set only the upward links, to try a change out. Returns what they were."""
+    before = np.empty(len(slots), np.int64)
+    for i in range(len(slots)):
+        before[i] = links[slots[i], PARENT]
+        links[slots[i], PARENT] = parents[i]
+    return before
+
+
+@kernel
+def find_cycle(links: Array, marks: Array, slots: Array) -> int:
+    """A slot on a cycle above one of `slots`, or 0. No link is followed twice."""
+    found = 0
+    for i in range(len(slots)):
+        slot = slots[i]
+        while slot and not marks[slot]:
+            marks[slot] = i + 1
+            slot = links[slot, PARENT]
+        if slot and marks[slot] == i + 1:
+            found = slot
+    for i in range(len(slots)):
+        slot = slots[i]
+        while marks[slot]:
+            marks[slot] = 0
+            slot = links[slot, PARENT]
+    return found
+
+
+@kernel
+def descend(links: Array, marks: Array, slots: Array, depth: int) -> Array:
+    """Breadth first from `slots`, for `depth` levels or, if that is negative, all of them."""
+    found = np.empty(len(links), np.int64)
+    count = 0
+    for slot in slots:
+        if not marks[slot]:
+            marks[slot], found[count] = 1, slot
+            count += 1
+    done = 0
+    while done < count and depth:
+        level = count
+        for i in range(done, level):
+            child = links[found[i], CHILD]
+            while child:
+                if not marks[child]:
+                    marks[child], found[count] = 1, child
+                    count += 1
+                child = links[child, NEXT]
+        done, depth = level, depth - 1
+    for i in range(count):
+        marks[found[i]] = 0
+    return found[:count]
+
+
+@_inlined
+def _series(square: float, terms: tuple[float, ...]) -> float:
+    total = 0.0
+    for term in terms:
+        total = total * square + term
+    return total
+
+
+@_inlined
+def _cos_sin(angle: float) -> tuple[float, float]:
+    """Within 2.3e-16 of the C library's two calls, which would be three quarters of the time of `compose`."""
+    if not abs(angle) < _REDUCIBLE:
+        return math.cos(angle), math.sin(angle)
+    quarters = np.rint(angle * (2 / math.pi))
+    rest = angle - quarters * _QUARTER_HIGH - quarters * _QUARTER_LOW
+    square, turn = rest * rest, np.uint64(np.int64(quarters) & 3)
+    cos, sin = 1 + square * _series(square, _COS), rest + rest * square * _series(square, _SIN)
+    # Multiplying, where choosing would be a branch that is seldom predicted.
+    across, down = _AXES[turn, 0], _AXES[turn, 1]
+    return across * cos - down * sin, down * cos + across * sin
+
+
+@_inlined
+def _local(x: float, y: float, z: float, rotation: float, scale_x: float, scale_y: float) -> Affine:
+    """Scale, then rotate, then move: the position, then the matrix by rows."""
+    cos, sin = _cos_sin(rotation) if rotation else (1.0, 0.0)
+    return x, y, z, cos * scale_x, -sin * scale_y, sin * scale_x, cos * scale_y
+
+
+@_inlined
+def _within(outer: Affine, inner: Affine) -> Affine:
+    x, y, z, a, b, c, d = outer
+    u, v, w, e, f, g, h = inner
+    return (
+        x + (a * u + b * v),
+        y + (c * u + d * v),
+        z + w,
+        a * e + b * g,
+        a * f + b * h,
+        c * e + d * g,
+        c * f + d * h,
+    )
+
+
+@_in_place
+def compose(
+    links: Array,
+    marks: Array,
+    known: Array,
+    order: Array,
+    stack: Array,
+    slots: Array,
+    word: Array,
+    bit: int,
+    x: Array,
+    y: Array,
+    z: Array,
+    rotation: Array,
+    scale_x: Array,
+    scale_y: Array,
+    places: Array,
+    matrix: Array,
+) -> None:
+    """World transforms of `slots`. Each ancestor is composed once: `marks` gives its row in `known`.
+
+    Indices are unsigned, which spares each access numba's test for one that counts from the end.
+    """
+    count, linked = 0, len(links) > 0
+    world = _IDENTITY
+    for i in range(len(slots)):
+        slot, height = np.uint64(slots[i]), 0
+        while slot and not marks[slot]:
+            stack[np.uint64(height)] = slot
+            height += 1
+            slot = np.uint64(links[slot, PARENT] if linked else 0)
+        rooted = bool(slot)
+        if rooted:
+            row = known[np.uint64(marks[slot])]
+            world = row[0], row[1], row[2], row[3], row[4], row[5], row[6]
+        while height:
+            height -= 1
+            slot = np.uint64(stack[np.uint64(height)])
+            if word[slot] & bit:
+                local = _local(
+                    np.float64(x[slot]),
+                    np.float64(y[slot]),
+                    np.float64(z[slot]),
+                    np.float64(rotation[slot]),
+                    np.float64(scale_x[slot]),
+                    np.float64(scale_y[slot]),
+                )
+                world = _within(world, local) if rooted else local
+            elif not rooted:
+                world = _IDENTITY
+            rooted = True
+            if linked and links[slot, CHILD]:
+                count += 1
+                marks[slot], order[np.uint64(count)] = count, slot
+                row = known[np.uint64(count)]
+                row[0], row[1], row[2], row[3], row[4], row[5], row[6] = world
+        places[0, i], places[1, i], places[2, i] = world[:3]
+        matrix[i, 0, 0], matrix[i, 0, 1], matrix[i, 1, 0], matrix[i, 1, 1] = world[3:]
+    for k in range(1, count + 1):
+        marks[np.uint64(order[k])] = 0

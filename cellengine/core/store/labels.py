@@ -1,0 +1,177 @@
+"""Many entities' values of a field that numpy cannot hold as numbers: enums, text and json."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.schema.json_value import freeze
+from cellengine.core.store.allocator import Ids
+from cellengine.core.store.buffers import Slots
+from cellengine.core.store.column import Column, PerEntity
+from cellengine.core.store.column_array import ColumnArray
+from cellengine.core.store.json_containers import JsonDict, JsonList
+from cellengine.core.store.loans import Loan
+from cellengine.core.store.table import Table
+
+
+class Labels(Sequence[Any]):
+    """An enum or str field over many entities. It indexes, compares and assigns like an array of names.
+
+    Comparing with one name, or assigning one, runs at the speed of the small integers underneath.
+    """
+
+    __array_priority__ = 1
+
+    def __init__(self, column: Column, codes: NDArray[Any], loan: Loan | None = None) -> None:
+        self._column, self._array, self._loan = column, codes, loan
+
+    def _codes(self) -> NDArray[Any]:
+        loan = self._loan
+        codes: NDArray[Any] = (
+            ColumnArray.of(self._array, None, loan, True) if loan and loan.loans.copies else self._array
+        )
+        return codes
+
+    @property
+    def codes(self) -> NDArray[Any]:
+        """Each entity's index into `names`, read-only. Those of a str field may change between runs."""
+        if self._loan and self._loan.loans.tangled:
+            self._loan.loans.sync()
+        codes = self._array.view()
+        codes.flags.writeable = False
+        return codes
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self._column.field.values or self._column.store.strings.texts
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._array.shape
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def _decode(self, codes: Any) -> Any:
+        if np.ndim(codes) == 0:
+            return self.names[codes]
+        field, strings = self._column.field, self._column.store.strings
+        names = np.array(field.values, object)[codes] if field.values else strings.decode(codes)
+        names.flags.writeable = False
+        return names
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._decode(np.asarray(self._codes()[key]))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        column, codes = self._column, self._codes()
+        if column.store.read_only:
+            raise column.store.refusal()
+        if isinstance(value, str) or not (names := np.asarray(value, object)).ndim:
+            codes[key] = column.stored(column.field.check_element(value))
+        else:
+            codes[key] = column.encode_elements(names, names.shape)
+        column.store.tidy()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        names: NDArray[Any] = self[...]
+        return names.astype(dtype or object) if copy or dtype else names
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.tolist())
+
+    def tolist(self) -> list[Any]:
+        names: list[Any] = self[...].tolist()
+        return names
+
+    def copy(self) -> NDArray[np.object_]:
+        """The names as they are now, in an ordinary array."""
+        return np.array(self)
+
+    def isin(self, names: Iterable[str]) -> NDArray[np.bool_]:
+        """Which entities have one of these names."""
+        found = np.zeros(self.shape, np.bool_)
+        for name in [names] if isinstance(names, str) else names:
+            found |= self == name
+        return found
+
+    def __eq__(self, other: object) -> NDArray[np.bool_]:  # type: ignore[override]
+        if isinstance(other, str):
+            code = (self._column.field.codes or self._column.store.strings.codes).get(other)
+            equal = np.zeros(self.shape, np.bool_) if code is None else self.codes == code
+        else:
+            equal = self[...] == np.asarray(other, object)
+        return np.asarray(equal)
+
+    def __ne__(self, other: object) -> NDArray[np.bool_]:  # type: ignore[override]
+        return ~(self == other)
+
+    def __repr__(self) -> str:
+        return f"Labels({np.array2string(self[...], separator=', ')})"
+
+
+class JsonValues(Sequence[Any]):
+    """A json field over many entities: a sequence of the live values.
+
+    One that is dead or lacks the cell reads as the default, and ignores writes.
+    """
+
+    def __init__(self, table: Table, column: Column, ids: Ids) -> None:
+        self._table, self._column, self._ids = table, column, ids
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def _slot(self, entity: int) -> int:
+        slot = self._table.store.allocator.slot(entity)
+        return slot if self._table.has_one(slot) else 0
+
+    def __getitem__(self, key: Any) -> Any:
+        ids = self._ids[key]
+        if ids.ndim:
+            return JsonValues(self._table, self._column, ids)
+        slot = self._slot(int(ids))
+        return self._column.read(slot) if slot else self._column.default.thaw()
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        column, ids = self._column, self._ids[key]
+        if column.store.read_only:
+            raise column.store.refusal()
+        if ids.ndim:
+            slots = column.store.allocator.slots(ids)
+            write_json(column, slots * self._table.has(slots), value)
+        elif slot := self._slot(int(ids)):
+            column.write(slot, value)
+
+    def tolist(self) -> list[Any]:
+        return PerEntity(self)
+
+    def copy(self) -> list[Any]:
+        """The values as they are now, sharing nothing with the world."""
+        column, slots = self._column, map(self._slot, self._ids.tolist())
+        return PerEntity(freeze(column.cells[slot] if slot else column.default).thaw() for slot in slots)
+
+    def __repr__(self) -> str:
+        return f"JsonValues({self.tolist()!r})"
+
+
+def write_json(column: Column, slots: Slots, values: Any) -> None:
+    """Give each slot but 0 a copy of one value, or its own of several. Raises before it writes any."""
+    if isinstance(values, JsonValues):
+        values = values.tolist()
+    if not column.is_per_entity(values):
+        as_many = type(values) is list and 0 < len(values) == len(slots)
+        if as_many and all(isinstance(value, list | dict) for value in values):
+            raise column.field.misfit(
+                f"a list of {len(values)} for as many entities may be one value for all, or one for each",
+                "For one each, pass np.fromiter(values, object). For one for all, pass tuple(values).",
+            )
+        column.memory[slots[slots > 0]] = column.encode(values)
+        return
+    checked = column.encode_many(values, len(slots))
+    for slot, value, frozen in zip(slots.tolist(), values, checked, strict=True):
+        # A copy of what is there already would part the field from the objects that game code holds.
+        if slot and (isinstance(value, JsonList | JsonDict) or frozen != freeze(column.cells[slot])):
+            column.write(slot, value)

@@ -1,0 +1,378 @@
+"""Json values that game code has read or assigned, and so may change in place.
+
+They are ordinary Python objects, and Python lets one object be in two places. A save holds a tree for each
+entity, so values are *settled* when a system ends and before the world is copied. That checks whatever got in
+unseen, and gives each place after the first its own copy of a shared object. A world then behaves just as one
+that was loaded from its save.
+"""
+
+import math
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+import orjson
+
+from cellengine.core.errors import MisfitError
+from cellengine.core.schema.json_value import MAX_DEPTH, ChangingJson, FrozenJson, plain, plain_key, too_deep
+from cellengine.core.store.json_containers import JsonDict, JsonList, admit, places, put
+from cellengine.core.store.lasting import Lasting
+
+if TYPE_CHECKING:
+    from cellengine.core.store.column import Column
+    from cellengine.core.store.store import Store
+
+_SIMPLE = frozenset((str, int, bool, type(None)))
+_CONTAINERS = (list, dict)
+_NESTING = (list, dict, tuple)
+_TEXT = frozenset((str,))
+_OWN = frozenset((JsonList, JsonDict))
+_IDLE = 8
+"""After so many snapshots with no read, a value that nobody refers to is stored frozen again."""
+_guests: WeakValueDictionary[int, "LiveJson"] = WeakValueDictionary()
+"""By `id`, the value that each guest is in. It spans worlds, since two of them must share nothing."""
+
+
+class LiveJson(ChangingJson):
+    """One entity's value, as the only item of `box`. `last` is what it was when it was last settled.
+
+    Its `guests` are the plain lists and dicts that a script put in between ticks, and still refers to.
+    """
+
+    __slots__ = ("__weakref__", "assigned", "box", "column", "guests", "idle", "last", "slot", "sources")
+
+    def __init__(self, column: "Column", slot: int, last: FrozenJson) -> None:
+        self.column, self.slot, self.last = column, slot, last
+        self.guests: list[Any] = []
+        self.idle = 0
+        """How often it has been frozen since it was last read."""
+        self.sources: set[LiveJson] = set()
+        """The values from which it has received a list or dict since it was last read."""
+        self.box: list[Any] = [None]
+        self.assigned = False
+        """Whether a system has assigned it since it was last read."""
+
+    def read(self) -> Any:
+        self.idle = 0
+        if self.sources:
+            self._separate()
+        if self.assigned:
+            # By now the statement that assigned it is over, so reference counts tell who else has it.
+            self.assigned, held = False, sys.getrefcount(self.box[0]) > 2
+            self.box[0] = self._taken_over(self.box[0], self.column.field.json_depth, set(), held=held)
+        if self not in self.column.store.json.pending:
+            self.touch(rearranged=False)
+        return self.box[0]
+
+    def thaw(self) -> None:
+        """Become `last`."""
+        self.box[0] = self._adopted(self.last.thaw(), self.column.field.json_depth)
+
+    def _adopted(self, value: Any, room: int) -> Any:
+        """A checked copy that nothing else refers to, with its lists and dicts made this value's own."""
+        if type(value) is not list and type(value) is not dict:
+            return value
+        for key, item in places(value):
+            if type(item) is list or type(item) is dict:
+                value[key] = self._adopted(item, room - 1)
+        return self.own(value, room)
+
+    def own(self, items: Any, room: int) -> Any:
+        """A list or dict of this value's, with the same items."""
+        # Their `__init__` would take longer than all the rest.
+        own: Any
+        if isinstance(items, dict):
+            dict.update(own := dict.__new__(JsonDict), items)
+        else:
+            list.extend(own := list.__new__(JsonList), items)
+        own.owner, own.room = self, room - 1
+        return own
+
+    def assign(self, value: Any) -> None:
+        """Raises MisfitError."""
+        self.check(value, self.column.field.json_depth)
+        self.box[0] = value if isinstance(value, _CONTAINERS) else JsonList(value)
+        self._note_sources(self.box[0])
+        self.assigned = self.column.store.busy
+
+    def receive(self, container: Any, room: int, *, held: bool) -> Any:
+        """What to store for a checked list or dict. Unless it is `held`, nothing else refers to it."""
+        if not held and type(container) not in _OWN and not _odd_places(container):
+            self.touch(rearranged=True)
+            return self.own(container, room)
+        self._note_sources(container)
+        return self._taken_over(container, room, set(), held=held) if self.column.store.busy else container
+
+    def _taken_over(self, item: Any, room: int, seen: set[int], *, held: bool) -> Any:
+        """What to store for a list or dict from a system: itself only if a variable of that run has it."""
+        if room <= 0 or id(item) in seen or (type(item) in _OWN and item.owner is not None):
+            return item
+        if held:
+            if self.column.store.json.outlasts_run(item):
+                return self._adopted(self.check(item, room), room)
+            seen.add(id(item))
+        for key in _odd_places(item):
+            inner_held, inner = sys.getrefcount(item[key]) > 2, item[key]
+            # The system may yet use a tuple in its own list as a key.
+            if isinstance(inner, tuple) and not (held and _is_hashable(inner)):
+                inner, inner_held = list(inner), False
+            if isinstance(inner, _CONTAINERS):
+                put(item, key, self._taken_over(inner, room - 1, seen, held=inner_held))
+            del inner
+        return item if held else self.own(item, room)
+
+    def _note_sources(self, container: Any) -> None:
+        """Note where the lists and dicts in a checked item come from."""
+        self.touch(rearranged=True)
+        store, waiting = self.column.store, [container]
+        while waiting:
+            part = waiting.pop()
+            source = store.json.received.get(id(part)) or getattr(part, "owner", None)
+            if source is None and _guests:
+                source = _guests.get(id(part))
+            if type(source) is LiveJson and source is not self:
+                self.sources.add(source)
+            store.json.received[id(part)] = self
+            for key in _odd_places(part):
+                item = part[key]
+                # In a system it may be a global, which is left as it is, and copied when the system ends.
+                if not store.busy and not isinstance(item, _CONTAINERS):
+                    put(part, key, item := admit(item, MAX_DEPTH, None))
+                if isinstance(item, _NESTING):
+                    waiting.append(item)
+
+    def _separate(self) -> None:
+        """Take a copy of what was not moved here, but is still in its source too."""
+        sources, self.sources = self.sources, set()
+        theirs = [self.column.store.json.parts_of(source) for source in sources if source.is_current()]
+
+        def visit(holder: Any, room: int) -> None:
+            for key, item in places(holder):
+                if isinstance(item, _CONTAINERS) and room > 0:
+                    if any(id(item) in parts for parts in theirs):
+                        put(holder, key, self._adopted(self.check(item, room), room))
+                    else:
+                        visit(item, room - 1)
+
+        visit(self.box, self.column.field.json_depth)
+
+    def check(self, value: Any, room: int) -> Any:
+        try:
+            return plain(value, room)
+        except MisfitError as failure:
+            raise self.column.field.misfit(failure.problems[0].cause, failure.problems[0].fix) from None
+
+    def touch(self, *, rearranged: bool) -> None:
+        """Have it settled, which unless lists or dicts were `rearranged` is skipped if its text stays."""
+        store = self.column.store
+        pending = store.json.pending
+        if not pending:
+            store.unsettled[store.json] = None
+        if rearranged or self not in pending:
+            pending[self] = rearranged
+
+    def is_current(self) -> bool:
+        """Whether it is still some entity's value."""
+        table = self.column.loans.table
+        return self.column.memory[self.slot] is self and (not self.slot or table.has_one(self.slot))
+
+    def text(self) -> bytes | None:
+        """Quick, but it takes some things that a field does not, and gives None for some that it does."""
+        try:
+            return orjson.dumps(self.box[0])
+        except TypeError:
+            return None
+
+    def frozen(self) -> FrozenJson:
+        store, changed = self.column.store, self.text() != self.last.text
+        if store.busy:  # Settling now would part a system's local variables from the field.
+            room = self.column.field.json_depth
+            return FrozenJson(orjson.dumps(self.check(self.box[0], room))) if changed else self.last
+        if changed:
+            self.touch(rearranged=True)
+        if store.json.pending:
+            store.json.settle()
+        self.idle += 1
+        if not self.idle % _IDLE and not self.guests and self.is_current() and not _is_referred_to(self.box):
+            self.column.memory[self.slot] = self.last
+        return self.last
+
+
+class PendingJson:
+    """A store's values that have been used since they were settled."""
+
+    def __init__(self, store: "Store") -> None:
+        self._store = store
+        self.pending: dict[LiveJson, bool] = {}
+        self.received: dict[int, LiveJson] = {}
+        """By `id`, the value that each list or dict was last put into."""
+        self._parts: dict[LiveJson, tuple[bytes | None, dict[int, Any]]] = {}
+        self._lasting: Lasting | None = None
+
+    def outlasts_run(self, item: Any) -> bool:
+        """Whether a list or dict is part of a global, or of what a system keeps on `self`."""
+        if self._lasting is None and self._store.attributes:
+            self._lasting = Lasting(self._store.attributes)
+        return self._lasting is not None and item in self._lasting
+
+    def parts_of(self, live: LiveJson) -> dict[int, Any]:
+        """A value's lists and dicts by `id`. Many entities may draw on one large value, so they are kept."""
+        text = live.text()
+        if text is None or self._parts.get(live, (None,))[0] != text:
+            parts, waiting = {}, list[Any]([live.box])
+            while waiting:
+                for _, item in places(waiting.pop()):
+                    if isinstance(item, _CONTAINERS) and id(item) not in parts:
+                        parts[id(item)] = item
+                        waiting.append(item)
+            self._parts[live] = text, parts
+        return self._parts[live][1]
+
+    def settle(self) -> None:
+        """Raises MisfitError for a value that JSON cannot hold, after putting the last good one back."""
+        pending, self.pending = self.pending, {}
+        self._store.unsettled.pop(self, None)
+        self.received.clear()
+        self._parts.clear()
+        self._lasting = None
+        changed = []
+        for live, rearranged in pending.items():
+            text, live.assigned = live.text(), False
+            if not rearranged and text == live.last.text:
+                continue
+            if text and not live.guests and _is_own(live, live.box, live.column.field.json_depth, set()):
+                live.last = FrozenJson(text)
+                live.sources.clear()
+            elif live.is_current():
+                changed.append(live)
+        if changed:
+            _Sweep(self._store).run(changed)
+
+
+class _Sweep:
+    """Visits each list and dict of some values. An object stays where it was before, if it is still there."""
+
+    def __init__(self, store: "Store") -> None:
+        self._store = store
+        self._seen: set[int] = set()
+        self._begun: dict[LiveJson, None] = {}
+        self._former_guests: dict[int, LiveJson] = {}
+        self._waiting: list[LiveJson] = []
+        self._later: list[tuple[LiveJson, Any, Any, int]] = []
+        """Places whose object came from a value that had not been visited."""
+
+    def run(self, values: list[LiveJson]) -> None:
+        self._waiting = values[::-1]
+        failures: dict[LiveJson, MisfitError] = {}
+        while self._waiting or self._later:
+            if self._waiting:
+                if (live := self._waiting.pop()) in self._begun:
+                    continue
+                self._begin(live)
+                place = live, live.box, 0, live.column.field.json_depth
+            else:
+                place = self._later.pop()
+            try:
+                self._visit(*place)
+            except MisfitError as failure:
+                failures[place[0]] = failure
+        for live in self._begun:
+            try:
+                if live not in failures:
+                    live.last = FrozenJson(live.text() or orjson.dumps(plain(live.box[0])))
+            except MisfitError as failure:
+                failures[live] = failure
+        for live in failures:
+            live.thaw()
+        for live, misfit in failures.items():
+            whose = f"entity {self._store.allocator.cells[live.slot]}: " if live.slot else ""
+            cause = f"{whose}{misfit.problems[0].cause}, so the field has gone back to its last good value"
+            raise live.column.field.misfit(cause, misfit.problems[0].fix)
+
+    def _begin(self, live: LiveJson) -> None:
+        self._begun[live] = None
+        for key in map(id, live.guests):
+            if _guests.get(key) is live:
+                self._former_guests[key] = _guests.pop(key)
+        live.guests.clear()
+        live.sources.clear()
+
+    def _visit(self, live: LiveJson, holder: Any, key: Any, room: int) -> None:
+        referred_to = sys.getrefcount(holder[key]) > 2  # By more than the holder and this call.
+        item = holder[key]
+        kind = type(item)
+        if kind in _OWN:
+            owner = item.owner
+        elif isinstance(item, _NESTING) or (isinstance(item, np.ndarray) and item.ndim):
+            owner = self._former_guests.get(id(item)) or _guests.get(id(item))
+        else:
+            put(holder, key, plain(item, room))
+            return
+        if room <= 0:
+            raise too_deep()
+        elsewhere = False
+        if owner is not None and owner not in self._begun:
+            elsewhere = owner.column.store is not self._store
+            if not elsewhere and owner.is_current():
+                self._waiting.append(owner)
+                self._later.append((live, holder, key, room))
+                return
+        # What a system puts in may be a global or a parameter, which no rollback would put back.
+        welcome = kind in (list, dict) and referred_to and (owner is not None or not self._store.busy)
+        if elsewhere or id(item) in self._seen or not (kind in _OWN or welcome):
+            put(holder, key, item := live.own(item, room))
+        self._seen.add(id(item))
+        if type(item) in _OWN:
+            item.owner, item.room = live, room - 1
+        else:
+            live.guests.append(item)
+            _guests[id(item)] = live
+        for inner in _odd_places(item):
+            self._visit(live, item, inner, room - 1)
+
+
+def _is_own(live: LiveJson, items: Iterable[Any], room: int, seen: set[int]) -> bool:
+    """A quick proof that a sweep would change nothing: each list and dict is `live`'s, and is there once."""
+    for item in items:
+        kind = type(item)
+        if kind in _SIMPLE or (kind is float and math.isfinite(item)):
+            continue
+        if kind not in _OWN or item.owner is not live or item.room != room - 1 or id(item) in seen:
+            return False
+        seen.add(id(item))
+        if not _is_own(live, item if kind is JsonList else item.values(), room - 1, seen):
+            return False
+    return True
+
+
+def _is_hashable(items: tuple[Any, ...]) -> bool:
+    return all(
+        _is_hashable(each) if isinstance(each, tuple) else not isinstance(each, _CONTAINERS) for each in items
+    )
+
+
+def _is_referred_to(holder: Any) -> bool:
+    """Whether anything else refers to a list or dict inside `holder`, however deep."""
+    return any(
+        sys.getrefcount(holder[key]) > 2 or _is_referred_to(holder[key]) for key in _odd_places(holder)
+    )
+
+
+def _odd_places(container: Any) -> list[Any]:
+    """The keys or indices of the items that need a closer look."""
+    odd = []
+    pairs: Iterable[tuple[Any, Any]]
+    if not isinstance(container, dict):
+        pairs = enumerate(container)
+    else:
+        if not _TEXT.issuperset(map(type, container)):
+            renamed = {plain_key(key): item for key, item in container.items()}
+            container.clear()
+            dict.update(container, renamed)
+        pairs = container.items()
+    for key, item in pairs:
+        if type(item) not in _SIMPLE and not (type(item) is float and math.isfinite(item)):
+            odd.append(key)
+    return odd

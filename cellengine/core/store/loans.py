@@ -1,0 +1,326 @@
+"""Keeps the arrays that game code holds in step with their columns.
+
+A *loan* is one column's rows for a fixed list of entities, as real contiguous memory that any code may write.
+Where their slots are consecutive it is a view of the column. Otherwise it is a *copy*, with a shadow that
+tells which elements have been written since. Those are pushed before anything else uses the column, and the
+copy is pulled after anything else has written it.
+
+A view turns into a copy when the column moves, and the column moves before a newcomer takes one of the view's
+slots. So an array stands for the same entities for as long as it is held.
+"""
+
+import weakref
+from bisect import bisect_left
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.core.store.buffers import Index, Slots, as_slots
+
+if TYPE_CHECKING:
+    from cellengine.core.store.column import Column
+    from cellengine.core.store.match import Members
+    from cellengine.core.store.table import Table
+
+Span = tuple[int, int]
+"""A first slot, and the one after the last."""
+
+EVERYWHERE: Span = (0, SLOT_MASK + 1)
+_ALL = slice(None)
+_IDLE_VIEWS = 8
+"""How many views a column keeps ready before it looks for those that nobody holds."""
+_SPARES = 3
+"""How many copies that are over it keeps for their memory."""
+_SHORT = 16384
+"""Up to this many bytes, it is quicker to compare bytes than arrays."""
+
+
+class _Lent(np.ndarray[Any, Any]):
+    """Marks the memory at the bottom of every array that was lent."""
+
+
+def is_lent(array: NDArray[Any]) -> bool:
+    """Whether this is a field's array, or a view of one, so that its values are the world's."""
+    base: Any = array
+    while isinstance(base, np.ndarray):
+        base = base.base
+    return isinstance(base, memoryview) and isinstance(base.obj, _Lent)
+
+
+def span_of(index: Index) -> Span:
+    if isinstance(index, slice):
+        return index.start, index.stop
+    return (int(index.min()), int(index.max()) + 1) if index.size else (0, 0)
+
+
+class Loan:
+    """`array` is what is handed out. Every view of it keeps it alive, which is how `held` knows."""
+
+    def __init__(self, loans: "Loans", members: "Members", optional: bool) -> None:
+        table, column = loans.table, loans.column
+        self.loans, self.members, self.optional = loans, members, optional
+        self.version = table.version
+        self._ids = members.ids(table.store.allocator)
+        self.complete = not optional or bool(table.has(members.index).all())
+        """Whether all of them had the cell at `version`."""
+        self.shadow: NDArray[Any] | None = None
+        if isinstance(members.index, slice) and self.complete and not loans.is_parent:
+            self.rows = column.memory[members.index]
+        else:
+            self.rows = column.load(members.slots, None if self.complete else table.has(members.slots))
+            self.shadow = self.rows.copy()
+        self._buffer = self.rows.view(_Lent).data
+        # Numpy links a view to the first array above something that is no array.
+        self.array: Any = np.asarray(self._buffer)
+        self.wrapper: Any = None
+        """The ColumnArray of `array`, once one has been made."""
+
+    def is_for(self, members: "Members", optional: bool) -> bool:
+        return (
+            self.members is members and self.version == self.loans.table.version and self.optional == optional
+        )
+
+    def renew(self) -> None:
+        """Lend a copy again after it was over, since fresh memory costs more than filling it does."""
+        assert self.shadow is not None
+        if self.complete:
+            self.shadow[...] = self.loans.column.memory.take(self.members.slots, 0, self.rows, "clip")
+        else:
+            self.pull(EVERYWHERE)
+        self.array = np.asarray(self._buffer)
+
+    def held(self) -> bool:
+        """If not, the loan is over, and `array` is None."""
+        if self.array is not None:
+            probe, self.array, self.wrapper = weakref.ref(self.array), None, None
+            self.array = probe()
+        return self.array is not None
+
+    def span(self, first: int, stop: int) -> Span:
+        """The slots of these rows."""
+        slots = self.members.slots.data
+        return (slots[first], slots[stop - 1] + 1) if first < stop else (0, 0)
+
+    def _within(self, span: Span) -> slice:
+        if span is EVERYWHERE:
+            return _ALL
+        slots = self.members.slots.data
+        return slice(bisect_left(slots, span[0]), bisect_left(slots, span[1]))
+
+    def present(self, part: slice) -> NDArray[np.bool_] | None:
+        """Which of these rows' entities are alive and have the cell, or None if all do."""
+        table = self.loans.table
+        if self.complete and self.version == table.version:
+            return None
+        index = self.members.index if part is _ALL else self.members.slots[part]
+        present: NDArray[np.bool_] = table.has(index) & (table.store.allocator.ids[index] == self._ids[part])
+        if not present.all():
+            return present
+        if part is _ALL and self.complete:
+            self.version = table.version
+        return None
+
+    def push(self, span: Span, *, alone: bool = False) -> None:
+        """Give the column what was written here. `alone` says that nothing else can have written it."""
+        assert self.shadow is not None
+        part, rows, shadow, column = _ALL, self.rows, self.shadow, self.loans.column
+        if span is not EVERYWHERE:
+            part = self._within(span)
+            rows, shadow = rows[part], shadow[part]
+        if rows.nbytes <= _SHORT and rows.tobytes() == shadow.tobytes():
+            return
+        bits = f"u{rows.itemsize}"
+        changed = rows.view(bits) != shadow.view(bits)
+        count = np.count_nonzero(changed)
+        if not count:
+            return
+        slots, present = self.members.slots[part], self.present(part)
+        if alone and present is None and 8 * count > changed.size and not self.loans.is_parent:
+            column.memory[slots] = shadow[...] = rows
+            return
+        if present is not None:
+            changed[~present] = False
+        at = changed.nonzero()
+        before, shadow[...] = shadow[at], rows
+        if not self.loans.is_parent:
+            column.memory[(slots[at[0]], *at[1:])] = rows[at]
+            return
+        try:
+            column.store.hierarchy.reparent(slots[at], rows[at])
+        except BaseException:
+            rows[at] = shadow[at] = before
+            raise
+
+    def pull(self, span: Span) -> None:
+        """Take on the column's values. One that has gone keeps its last, or if optional the default."""
+        assert self.shadow is not None
+        part, column = self._within(span), self.loans.column
+        slots, present = self.members.slots[part], self.present(part)
+        if present is None:
+            self.shadow[part] = column.memory.take(slots, 0, self.rows[part], "clip")
+            return
+        values = column.load(slots, present)
+        if not self.optional:
+            values[~present] = self.rows[part][~present]
+        self.rows[part] = self.shadow[part] = values
+
+
+class Loans:
+    """One column's loans. `behind` says that the engine may have written it since the copies were pulled."""
+
+    def __init__(self, table: "Table", column: "Column") -> None:
+        self.table, self.column = table, column
+        self.is_parent = column.field.path == "node.parent"
+        self.all: list[Loan] = []
+        self.copies: list[Loan] = []
+        self.behind = False
+        self._watched = _WatchedCells(self)
+        self._spares: list[Loan] = []
+
+    @property
+    def tangled(self) -> bool:
+        """Whether some array may not show what the others, or the column, hold."""
+        return bool(self.copies) and (self.behind or len(self.all) > 1)
+
+    def lend(self, members: "Members", optional: bool) -> tuple[Loan, NDArray[Any]]:
+        """The loan for these members, and its array, which is up to date."""
+        for loan in self.all:
+            if loan.is_for(members, optional):
+                array = loan.array
+                if self.copies and self.tangled:
+                    self.sync()
+                return loan, array
+        if self.copies or len(self.all) >= _IDLE_VIEWS:
+            self.sync()
+        for loan in self._spares:
+            if loan.is_for(members, optional):
+                self._spares.remove(loan)
+                loan.renew()
+                break
+        else:
+            loan = Loan(self, members, optional)
+        array = loan.array
+        self.all.append(loan)
+        self.table.lent, self.column.store.lent_tables[self.table] = True, None
+        if loan.shadow is not None:
+            self.copies = [*self.copies, loan]
+            self.behind = False
+            self._watch()
+        return loan, array
+
+    def push(self, span: Span = EVERYWHERE) -> None:
+        """Bring the column up to date, and end the loans that nobody holds."""
+        alone, ended = not self.behind and len(self.all) == 1, span is EVERYWHERE
+        try:
+            for loan in self.copies:
+                held = loan.held()
+                ended |= not held
+                loan.push(span if held else EVERYWHERE, alone=alone)
+        finally:
+            if ended:
+                self._review()
+
+    def pull(self, span: Span = EVERYWHERE) -> None:
+        """After a write to the column, which a `push` must have come before."""
+        for loan in self.copies:
+            loan.pull(span)
+        if span is EVERYWHERE:
+            self.behind = False
+
+    def sync(self, span: Span = EVERYWHERE) -> None:
+        self.push(span)
+        self.pull(span)
+
+    def settle(self) -> None:
+        behind = self.behind or len(self.all) > 1
+        self.push()
+        if behind:
+            self.pull()
+
+    def _review(self) -> None:
+        """Forget the views that nobody holds, and the copies that `push` has ended."""
+        kept, copies = [], []
+        for loan in self.all:
+            if loan.shadow is None:
+                if loan.held():
+                    kept.append(loan)
+            elif loan.array is not None:
+                kept.append(loan)
+                copies.append(loan)
+            elif type(loan.members.index) is not slice:
+                self._spares.insert(0, loan)
+                del self._spares[_SPARES:]
+        self.behind = bool(copies) and (self.behind or len(kept) < len(self.all))
+        self.all, self.copies = kept, copies
+        self._watch()
+
+    def _watch(self) -> None:
+        column = self.column
+        if self.copies:
+            column.cells, column.store.unsettled[self] = self._watched, None
+        else:
+            column.cells = column.bare_cells
+            column.store.unsettled.pop(self, None)
+
+    def moved(self) -> None:
+        """The column has left its memory to the views, which makes them copies."""
+        for loan in self.all:
+            if loan.shadow is None and loan.held():
+                loan.shadow = loan.rows.copy()
+        self._review()
+
+    def make_room(self, index: Index) -> None:
+        """Before these slots are given the cell."""
+        self.push(span_of(index))
+        self._review()
+        if self.all:
+            fresh: Slots = as_slots(index)[~self.table.has(index)]
+            views = [loan.members for loan in self.all if loan.shadow is None]
+            if any(((fresh >= view.first) & (fresh < view.stop)).any() for view in views):
+                self.column.move()
+
+    def replaced(self, same_structure: bool) -> None:
+        """After the whole state was overwritten, so that a view's slots may be anybody's."""
+        version = self.table.version
+        if same_structure and not self.copies and all(loan.version == version - 1 for loan in self.all):
+            for loan in self.all:
+                loan.version = version
+            return
+        self._review()
+        strayed = [
+            (loan, present)
+            for loan in self.all
+            if loan.shadow is None and (present := loan.present(_ALL)) is not None
+        ]
+        if strayed:
+            self.column.move()
+        for loan, present in strayed:
+            loan.rows[~present] = self.column.default
+        self.sync()
+
+    def close(self) -> None:
+        """The store is no longer the world's, so a write would reach nothing."""
+        for loan in self.all:
+            if loan.array is not None:
+                loan.array.flags.writeable = False
+
+
+class _WatchedCells:
+    """Stands in for `Column.cells` while there are copies, at a cost that does not grow with them."""
+
+    def __init__(self, loans: Loans) -> None:
+        self._loans = loans
+
+    def __getitem__(self, slot: Any) -> Any:
+        if type(slot) is slice:
+            return map(self.__getitem__, range(slot.start, slot.stop))
+        self._loans.push((slot, slot + 1))
+        return self._loans.column.bare_cells[slot]
+
+    def __setitem__(self, slot: int, value: Any) -> None:
+        loans, span = self._loans, (slot, slot + 1)
+        loans.push(span)
+        loans.column.bare_cells[slot] = value
+        loans.pull(span)

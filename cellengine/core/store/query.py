@@ -1,0 +1,107 @@
+"""A standing question: which entities have these cells?"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cellengine.core.errors import Problem, UnknownFieldError, error, show, suggest
+from cellengine.core.store.allocator import Ids
+from cellengine.core.store.baseline import Baseline, changed_since, take_baseline, watched_columns
+from cellengine.core.store.batch import Batch
+from cellengine.core.store.buffers import take
+from cellengine.core.store.match import Filter, Members, match_for
+
+if TYPE_CHECKING:
+    from cellengine.core.store.store import Store
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a query or a system asks for. A cell under `changed` is required, like one under `cells`."""
+
+    cells: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    any_of: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
+
+    @property
+    def filter(self) -> Filter:
+        return Filter(frozenset(self.cells + self.changed), frozenset(self.without), frozenset(self.any_of))
+
+    @property
+    def readable(self) -> dict[str, bool]:
+        """The cells whose fields are on offer, in order, and whether a match may lack each."""
+        required = self.cells + self.changed
+        return {
+            name: name not in required for name in self.cells + self.optional + self.any_of + self.changed
+        }
+
+
+def names(value: str | Iterable[str]) -> tuple[str, ...]:
+    """A list of names, where a single one may go without its brackets."""
+    if not isinstance(value, Iterable):
+        raise error(f"{show(value)} is not a list of cells' names", "Leave it out, or pass [].")
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
+class Query:
+    """Always current. `len(q)`, `q.ids` and iteration give its entities; `q.cell.field` is an array."""
+
+    def __init__(self, store: "Store", terms: Terms) -> None:
+        self._terms = terms
+        self._match = match_for(store, terms.filter)
+        self._watched = watched_columns(store, terms.changed)
+        self._baseline: Baseline | None = None
+        self._batches = {
+            name: Batch(store.table(name), self._members, optional=optional)
+            for name, optional in terms.readable.items()
+        }
+
+    def _members(self) -> Members:
+        return changed_since(self._match.store, self._watched, self._match.members(), self._baseline)
+
+    def mark_seen(self) -> None:
+        """With `changed`: from now on match only what is new or differs from its present values."""
+        if self._terms.changed:
+            self._baseline = take_baseline(self._match.store, self._watched, self._match.members())
+
+    @property
+    def ids(self) -> Ids:
+        """A new array of the matching ids, in slot order."""
+        return np.array(take(self._match.store.allocator.ids, self._members().index))
+
+    def __len__(self) -> int:
+        return self._members().count
+
+    def __iter__(self) -> Iterator[int]:
+        yield from self.ids.tolist()
+
+    def __getitem__(self, cell: str) -> Batch:
+        if cell not in self._batches:
+            cause = f"the query does not ask for the cell {show(cell)}"
+            raise UnknownFieldError(Problem(cause, suggest(cell, self._batches, "cells it asks for")))
+        if not self._terms.changed:
+            return self._batches[cell]
+        # Writing changes who matches, so `q.cell.field += 1` must hold on to the members that it read.
+        store, members, version = self._match.store, self._members(), self._match.store.version
+        pinned = lambda: members if store.version == version else self._members()  # noqa: E731
+        return Batch(store.table(cell), pinned, optional=self._terms.readable[cell])
+
+    def __getattr__(self, cell: str) -> Batch:
+        if cell.startswith("_"):
+            raise AttributeError(cell)
+        return self[cell]
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise UnknownFieldError(
+                Problem(f"a query's {show(name)} cannot be assigned", "Assign to a field.")
+            )
+        super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        parts = [f"{kind}={list(cells)}" for kind, cells in vars(self._terms).items() if cells]
+        return f"<Query {' '.join(parts) or 'of everything'}: {len(self)} entities>"

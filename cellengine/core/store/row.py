@@ -1,0 +1,154 @@
+"""One entity's cell, seen as an object whose attributes are the fields."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from cellengine.core.errors import CellEngineError, error
+from cellengine.core.schema.timed import companions_of, outdated_by
+from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.core.store.column import Column
+from cellengine.core.store.field_array import FieldArray
+
+if TYPE_CHECKING:
+    from cellengine.core.store.table import Table
+
+
+class Row:
+    """Reads and writes go straight to the columns. Once the entity or its cell is gone, they raise."""
+
+    __slots__ = ("_place",)
+    _table: ClassVar["Table"]
+    _place: tuple[int, int]
+
+    def __init__(self, slot: int, entity: int) -> None:
+        _set_place(self, (slot, entity))
+
+    def _slot(self) -> int:
+        slot, entity = self._place
+        table = self._table
+        if slot and (table.store.allocator.cells[slot] != entity or not table.word.cells[slot] & table.bit):
+            raise absent(table, entity)
+        return slot
+
+    @property
+    def eid(self) -> int:
+        return self._place[1]
+
+    def __getattr__(self, name: str) -> Any:
+        raise self._table.cell.unknown_field(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        table, slot = self._table, self._slot()
+        table.column(name).write(slot, value)
+        if names := companions_of(table.cell.fields, name):
+            state, counted = map(table.column, names)
+            counted.write(slot, state.read(slot))
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and other._place == self._place
+
+    def __hash__(self) -> int:
+        return hash(self._place)
+
+    def __repr__(self) -> str:
+        cell = self._table.cell
+        try:
+            fields = [f"{name}={getattr(self, name)!r}" for name in cell.fields]
+        except CellEngineError:
+            fields = ["gone"]
+        return (
+            f"{cell.name}({', '.join(fields if cell.kind == 'resource' else [f'eid={self.eid}', *fields])})"
+        )
+
+
+_set_place = vars(Row)["_place"].__set__
+_new = object.__new__
+
+
+def absent(table: "Table", entity: int) -> CellEngineError:
+    """The error for reaching a cell that is not there."""
+    if table.store.allocator.slot(entity):
+        return error(f'entity {entity} has no cell "{table.cell.name}"', "Check with has() first.")
+    return error(
+        f'entity {entity} is not alive, so it has no cell "{table.cell.name}"',
+        "Check with alive() first. What a system spawns comes to life when that system ends.",
+    )
+
+
+# A call costs more than all the checks, so the functions below make the checks of `Row._slot` themselves.
+# Each use of a field goes through the table or the store, which raise once a reload has retired them.
+
+
+def row_class(table: "Table") -> type[Row]:
+    members: dict[str, Any] = {
+        name: property(_reader(table, column)) for name, column in table.columns.items()
+    }
+    if table.cell.kind == "cell":
+        members["__setattr__"] = _writer(table)
+    return type(table.cell.name, (Row,), {"__slots__": (), "_table": table, **members})
+
+
+def row_finder(table: "Table") -> Callable[[int], Row | None]:
+    """A function from any int to that entity's row, or to None if it is dead or lacks the cell."""
+    allocator, word, bit, kind = table.store.allocator, table.word, table.bit, table.row
+
+    def find(entity: int) -> Row | None:
+        slot = entity & SLOT_MASK
+        try:
+            if allocator.cells[slot] != entity or not word.cells[slot] & bit:
+                return None
+        except IndexError:
+            return None
+        row = _new(kind)
+        _set_place(row, (slot, entity))
+        return row
+
+    return find
+
+
+def _reader(table: "Table", column: Column) -> Callable[[Row], Any]:
+    if column.field.shape:
+        return lambda row: FieldArray(column, row._slot)
+    if names := outdated_by(table.cell.fields, column.field.name):
+        (state, counted), zero = names, False if column.field.type == "bool" else 0
+        return lambda row: column.read(row._slot()) if getattr(row, state) == getattr(row, counted) else zero
+    if not column.plain:
+        return lambda row: column.read(row._slot())
+    if table.cell.kind != "cell":
+        name = column.field.name
+        return lambda row: table.columns[name].cells[0]
+    allocator, bit = table.store.allocator, table.bit
+
+    def read(row: Row) -> Any:
+        slot, entity = row._place
+        if allocator.cells[slot] == entity and table.word.cells[slot] & bit:
+            return column.cells[slot]
+        return column.cells[row._slot()]
+
+    return read
+
+
+def _writer(table: "Table") -> Callable[[Row, str, Any], None]:
+    store, allocator, word, bit = table.store, table.store.allocator, table.word, table.bit
+    columns = {
+        name: column
+        for name, column in table.columns.items()
+        if column.field.path != "node.parent" and not companions_of(table.cell.fields, name)
+    }
+
+    def write(row: Row, name: str, value: Any) -> None:
+        slot, entity = row._place
+        column = columns.get(name)
+        if (
+            column is not None
+            and type(value) in column.plain_types
+            and column.low <= value <= column.high
+            and allocator.cells[slot] == entity
+            and word.cells[slot] & bit
+            and not store.read_only
+        ):
+            column.cells[slot] = value
+        else:
+            Row.__setattr__(row, name, value)
+
+    return write

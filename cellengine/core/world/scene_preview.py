@@ -1,0 +1,70 @@
+"""The world as it will be after a scene switch that is still waiting for its system to end."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cellengine.core.commands.scenes import enter_scene
+from cellengine.core.save.snapshot import borrowed, frozen, restore, take_snapshot
+from cellengine.core.store.allocator import Ids
+from cellengine.core.store.buffers import Slots
+from cellengine.core.store.column import Column
+from cellengine.core.store.store import Store
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+
+class ScenePreview:
+    """`world` is a copy with no systems, in which the scene has the ids that it will have in the real one."""
+
+    def __init__(
+        self, real: "World", prefab: str | None, cells: dict[str, Any], ids: Ids, earlier: list[Any]
+    ) -> None:
+        """`earlier` is the commands that wait ahead of the switch."""
+        self._real, game = real, real.game
+        store = Store(game.cells)
+        self.world = type(real)(game, store, (), {"assets": game.assets})
+        restore(
+            store, game.save_schema, take_snapshot(real.store, game.save_schema, borrowed, attributes=False)
+        )
+        store.busy = True  # So texts keep their codes.
+        structure = self.world.structure
+        self._settle_who_stays(earlier)
+        enter_scene(structure, structure.plans[prefab], ids, structure.overrides(cells, None))
+        self._as_built = [
+            (column, slots, _values(column, slots))
+            for table in store.tables.values()
+            if table.allocated and len(slots := table.slots().copy())
+            for column in table.columns.values()
+        ]
+
+    def _settle_who_stays(self, commands: list[Any]) -> None:
+        real, copy = self._real.structure, self.world.structure
+        real_tag, tag = real.store.table("persistent"), copy.store.table("persistent")
+        for apply, arguments in commands:
+            if apply == real.apply_despawn:
+                copy.apply_despawn(*arguments)
+            elif apply == real.apply_add and arguments[1] is real_tag:
+                copy.apply_add(arguments[0], tag, {})
+            elif apply == real.apply_remove and arguments[1] is real_tag:
+                copy.apply_remove(arguments[0], tag)
+
+    def hand_over(self) -> None:
+        """Once the real scene exists, give it what was written to this one's fields."""
+        real, world, store = self._real, self.world, self.world.store
+        store.settle()
+        for column, slots, before in self._as_built:
+            now = _values(column, slots)
+            if (changed := ((now != before) & (now == now)).reshape(len(slots), -1).any(1)).any():
+                place = store.allocator.ids[slots[changed]], column.field.cell, column.field.name
+                real.scatter(*place, world.gather(*place))
+        # A tile layer that the system has kept goes on working. A kept row raises.
+        for entity, layer in world._layers._known.items():
+            layer._world, layer._grid = real, real._layers.layer_of(entity)._grid
+        store.destroy(store.everyone.slots())
+
+
+def _values(column: Column, slots: Slots) -> Any:
+    values = column.data[slots]
+    return frozen(values) if column.field.type == "json" else np.array(values)

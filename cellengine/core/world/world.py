@@ -1,0 +1,427 @@
+"""A running game's state, and everything that can be asked of it."""
+
+import operator
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cellengine.addons.collision.spatial import Spatial
+from cellengine.addons.input.queue import Input
+from cellengine.addons.navigation.tile_grid import TileGrid
+from cellengine.addons.pools.pools import PoolStats
+from cellengine.addons.tilemap.layer import TileLayer
+from cellengine.addons.tilemap.layers import Layers
+from cellengine.addons.tilemap.maps import Maps
+from cellengine.core.commands.shortcuts import Shortcuts
+from cellengine.core.commands.structure import Structure
+from cellengine.core.errors import error, show, suggest
+from cellengine.core.save import prefab_file, transfer
+from cellengine.core.save.digest import digest
+from cellengine.core.save.disk import as_path, write_save
+from cellengine.core.save.snapshot import Snapshot, restore, take_snapshot
+from cellengine.core.save.state import live_state
+from cellengine.core.save.writer import save_pieces
+from cellengine.core.schedule.interrupts import delaying_ctrl_c
+from cellengine.core.schedule.report import SystemReport
+from cellengine.core.schedule.schedule import Schedule, Systems
+from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.store import by_id
+from cellengine.core.store.allocator import Ids
+from cellengine.core.store.buffers import Slots
+from cellengine.core.store.events import Events
+from cellengine.core.store.hierarchy import Transforms
+from cellengine.core.store.query import Query, Terms, names
+from cellengine.core.store.row import absent
+from cellengine.core.store.store import Store
+from cellengine.core.world.handles import WorldHandles
+from cellengine.core.world.next_scene import NextScene
+from cellengine.core.world.observer import Observer
+from cellengine.core.world.replacing import replace_state
+from cellengine.draw import DrawList, Scene
+from cellengine.draw.scene import Size
+
+if TYPE_CHECKING:
+    from cellengine.core.game.game import Game
+
+_LONG_STEP = 30
+"""From this many ticks, `step` is worth the few microseconds that it takes to delay Ctrl-C."""
+
+
+class World:
+    """Made by `Game.new_world` or `Game.load_world`. Mistakes raise CellEngineError.
+
+    Where a method takes `entities`, it takes one id or an array of them. Inside a system, `spawn`, `despawn`,
+    `add`, `remove` and `set_parent` take effect when that system ends.
+    """
+
+    def __init__(self, game: "Game", store: Store, systems: Systems, services: Mapping[str, Any]) -> None:
+        self.game = game
+        self.store = store
+        self._next_scene = NextScene(self)
+        self.spatial = Spatial(store)
+        self.input = Input(store, game.config.input)
+        self._observers: list[Observer] = []
+        self._before_input: list[Callable[[], None]] = []
+        """Called while the world is still as it was between ticks. Only for those that are also observers."""
+        self.structure = Structure(store, game.prefabs)
+        self._shortcuts = Shortcuts(self.structure)
+        services = {"assets": game.assets, "draw_list": DrawList(), "view": game.view, **services}
+        self._scene = Scene(store, services["view"], services["assets"], self._moves_cameras)
+        services.setdefault("scene", self._scene)
+        self._layers = Layers(self, store)
+        services.setdefault("maps", Maps(self, self._layers, self._scene))
+        self._draw_list: DrawList = services["draw_list"]
+        self.schedule = Schedule(systems, self, self.structure, services, WorldHandles(self, store))
+
+    # Entities and cells
+
+    def spawn(self, prefab: str | None = None, /, **cells: Any) -> int:
+        """Make an entity or a prefab's tree, and return the root's id. Each keyword is a cell's fields."""
+        return self._shortcuts.spawn(prefab, cells) or self.structure.spawn(prefab, cells)
+
+    def spawn_many(self, prefab: str | None, count: int, /, **cells: Any) -> Ids:
+        """Like `count` calls of `spawn`, at array speed. A field takes one value for all, or one for each."""
+        return self.structure.spawn_many(prefab, count, cells)
+
+    def despawn(self, entities: Any) -> None:
+        """Remove entities and everything below them. Those already dead are skipped."""
+        if not self._shortcuts.despawn(entities):
+            self.structure.despawn(entities)
+
+    def add(self, entities: Any, cell: str, /, **fields: Any) -> None:
+        """Give living entities a cell. One that has it already gets these fields, and keeps the rest."""
+        if not self._shortcuts.add(entities, cell, fields):
+            self.structure.add(entities, cell, fields)
+
+    def remove(self, entities: Any, cell: str, /) -> None:
+        """Take a cell from those entities that have it."""
+        self.structure.remove(entities, cell)
+
+    def switch_scene(self, prefab: str | None, /, **cells: Any) -> int:
+        """Despawn all that is not `persistent` or below something that is, then `spawn` a prefab or a map."""
+        return self._next_scene.switch(prefab, cells)
+
+    def pool(self, prefab: str) -> PoolStats:
+        """The figures of the pool to which a prefab's instances belong."""
+        return self.structure.pools.stats(prefab)
+
+    def get(self, entity: int, cell: str) -> Any:
+        """An object whose attributes read and write the fields. Raises if the entity is dead or lacks it."""
+        table = self.store.table(cell)
+        row = table.row_of(entity if type(entity) is int else by_id.as_entity(entity))
+        if row is None:
+            if (home := self._next_scene.home(entity)) is not self:
+                return home.get(entity, cell)
+            raise absent(table, by_id.as_entity(entity))
+        return row
+
+    def has(self, entities: Any, cell: str) -> Any:
+        """Whether an entity is alive and has the cell; for an array of ids, an array of answers."""
+        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
+            return home.has(entities, cell)
+        table, allocator = self.store.table(cell), self.store.allocator
+        if type(entities) is not int and by_id.is_many(entities):
+            return table.has(allocator.slots(by_id.as_ids(entities)))
+        return table.has_one(allocator.slot(by_id.as_entity(entities)))
+
+    def alive(self, entities: Any) -> Any:
+        """Whether an id names a living entity; for an array of ids, an array of answers."""
+        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
+            return home.alive(entities)
+        if type(entities) is not int and by_id.is_many(entities):
+            return self.store.allocator.slots(by_id.as_ids(entities)) != 0
+        return self.store.allocator.slot(by_id.as_entity(entities)) != 0
+
+    def cells_of(self, entity: int) -> tuple[str, ...]:
+        """The names of a living entity's cells."""
+        if self._next_scene.latest and (home := self._next_scene.home(entity)) is not self:
+            return home.cells_of(entity)
+        slot = int(self._living(entity)[0])
+        return tuple(name for name, table in self.store.tables.items() if table.has_one(slot))
+
+    def resource(self, name: str) -> Any:
+        """The world's one copy of a `$kind: resource` cell."""
+        return self.store.resource(name).row(0, NO_ENTITY)
+
+    def __len__(self) -> int:
+        return self.store.allocator.living
+
+    def __bool__(self) -> bool:
+        return True
+
+    # Many at once
+
+    def query(
+        self,
+        *cells: str,
+        without: Iterable[str] = (),
+        optional: Iterable[str] = (),
+        any_of: Iterable[str] = (),
+        changed: Iterable[str] = (),
+    ) -> Query:
+        """The entities that have `cells`, or with no arguments all of them. It stays current, so keep it."""
+        for cell in cells:
+            self.store.table(cell)
+        return Query(self.store, Terms(cells, *map(names, (without, optional, any_of, changed))))
+
+    def gather(self, entities: Any, cell: str, field: str, default: Any = None) -> Any:
+        """A copy of one field for each id. If one is dead or lacks the cell, gives `default` or raises."""
+        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
+            return home.gather(entities, cell, field, default)
+        table = self.store.table(cell)
+        return by_id.gather(self.store, by_id.as_ids(entities), table, table.column(field), default)
+
+    def scatter(self, entities: Any, cell: str, field: str, values: Any) -> None:
+        """Write one field at once: one value for all ids, or one for each. Skips ids without the cell."""
+        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
+            return home.scatter(entities, cell, field, values)
+        table = self.store.table(cell)
+        by_id.scatter(self.store, by_id.as_ids(entities), table, table.column(field), values)
+
+    def scatter_add(self, entities: Any, cell: str, field: str, amounts: ArrayLike) -> None:
+        """Add to one field, once for each time that an id appears. Ids without the cell are skipped."""
+        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
+            return home.scatter_add(entities, cell, field, amounts)
+        table = self.store.table(cell)
+        by_id.scatter_add(self.store, by_id.as_ids(entities), table, table.column(field), amounts)
+
+    # Hierarchy
+
+    def set_parent(self, entities: Any, parent: Any) -> None:
+        """Hang entities from `parent`, or with None from nothing. Local transforms stay. Cycles raise."""
+        self.structure.add(entities, "node", {"parent": parent})
+
+    def children(self, entity: int) -> Ids:
+        """The ids directly below a living entity, in slot order."""
+        if self._next_scene.latest and (home := self._next_scene.home(entity)) is not self:
+            return home.children(entity)
+        slot = self._living(entity)
+        family = self.store.hierarchy.descendants(slot, depth=1)
+        children: Ids = self.store.allocator.ids[family[family != slot[0]]]
+        return children
+
+    def find(self, name: str, under: int | None = None) -> int | None:
+        """The first entity with this `node.name`, or None. "arm/hand" is a hand whose parent is an arm."""
+        if not isinstance(name, str):
+            raise error(f"{show(name)} is not a name", "Pass the text of an entity's node.name.")
+        if self._next_scene.latest:
+            if under is None and (found := self._next_scene.find(name)):
+                return found
+            if under is not None and (home := self._next_scene.home(under)) is not self:
+                return home.find(name, under)
+        slot = self.store.hierarchy.find(name, 0 if under is None else int(self._living(under)[0]))
+        return int(self.store.allocator.ids[slot]) if slot else None
+
+    def transforms(self, entities: Any) -> Transforms:
+        """Where living entities are in the world now, with their parents' transforms applied."""
+        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
+            return home.transforms(entities)
+        return self.store.hierarchy.transforms(self._living(entities))
+
+    def world_position(self, entity: int) -> tuple[float, float, float]:
+        """One entity's x, y and z in the world. For many, `transforms` is far quicker."""
+        place = self.transforms(by_id.as_entity(entity))
+        return place.x.item(), place.y.item(), place.z.item()
+
+    def _living(self, entities: Any) -> Slots:
+        ids = by_id.as_ids(entities).ravel()
+        slots = self.store.allocator.slots(ids)
+        if not slots.all():
+            raise error(f"entity {ids[slots.argmin()]} is not alive", "Check with alive() first.")
+        return slots
+
+    # Maps
+
+    def tiles(self, layer: str | int, under: int | None = None) -> TileLayer:
+        """A map's tile layer, by its entity, its name or "group/name". Raises unless there is exactly one."""
+        home = self
+        if self._next_scene.latest:
+            known = under if isinstance(layer, str) else layer
+            if known is None:
+                known = self._next_scene.find(str(layer))
+            home = self if known is None else self._next_scene.home(known)
+        return home._layers.find(layer, under)
+
+    @cached_property
+    def grid(self) -> TileGrid:
+        """The solid tiles of the world's `tile_grid`, with sight and ways among them."""
+        return TileGrid(self, self.store)
+
+    # The screen. Points are numbers or arrays, in a frame of `size`, which by default is the view's.
+
+    def to_screen(
+        self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
+    ) -> tuple[Any, Any]:
+        """The pixels at which a camera, by default the lowest, shows world positions."""
+        return self._scene._to_screen(x, y, z, camera, size)
+
+    def to_world(
+        self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
+    ) -> tuple[Any, Any]:
+        """The world x and y at height `z` under pixels. By default each uses the topmost camera there."""
+        return self._scene._to_world(x, y, z, camera, size)
+
+    def pick(self, x: ArrayLike, y: ArrayLike, *, having: Iterable[str] = (), size: Size = None) -> Any:
+        """The topmost entity, of those `having` these cells, whose sprite or shape is at a pixel.
+
+        NO_ENTITY where there is none. It costs about what drawing does, so give many points in one call.
+        """
+        return self._scene._pick(x, y, names(having), size)
+
+    def _moves_cameras(self) -> bool:
+        """Whether a system such as CameraFollow is there to bring a smoothed camera to its target."""
+        systems = (runner.definition for runner in self.schedule.runners)
+        return any(each.phase == "tick" and "camera" in each.terms.readable for each in systems)
+
+    def teleport(self, entities: Any) -> None:
+        """Say that entities jumped, so that no frame draws them on the way. It changes no state."""
+        self._scene._last_tick.teleport(self.store.allocator.slots(by_id.as_ids(entities).ravel()))
+
+    # Events
+
+    def emit(self, event: str, /, **fields: Any) -> None:
+        """Send an event to the systems that read it; or several, if some fields are arrays."""
+        self.structure.emit(event, fields)
+
+    def subscribe(self, event: str, callback: Callable[[Events], object]) -> Callable[[], None]:
+        """After each tick in which there were any, call `callback` with them. Returns what ends that."""
+        if not callable(callback):
+            raise error(f"{show(callback)} is not a function", "Pass one that takes the events.")
+        table = self.store.event(event)
+        return self.store.mail.subscribe(table.cell, lambda parcel: callback(Events(table, parcel)))
+
+    # Time
+
+    @property
+    def tick(self) -> int:
+        """How many ticks have run."""
+        return self.store.tick
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether an exception has left a tick half done.
+
+        Such a world can be read and drawn. It refuses to be stepped, saved, copied or hashed until `restore`.
+        """
+        return bool(self.store.interrupted_by)
+
+    def step(self, ticks: int = 1) -> None:
+        """Run the game's systems, in order, `ticks` times. An exception leaves the world `interrupted`."""
+        if type(ticks) is not int or ticks < 0:
+            if not hasattr(ticks, "__index__") or ticks < 0:
+                raise error(f"{show(ticks)} is not a number of ticks", "Pass a whole number, 0 or more.")
+            ticks = operator.index(ticks)
+        if ticks < _LONG_STEP:
+            self._step(ticks, ())
+            return
+        pressed: list[bool] = []
+        with delaying_ctrl_c(lambda: pressed.append(True)):
+            self._step(ticks, pressed)
+
+    def _step(self, ticks: int, stop: Sequence[bool]) -> None:
+        """It ends early, between two ticks, once there is anything in `stop`."""
+        if not (self.input._declared or self._observers):
+            self.schedule.step(ticks, self._scene._last_tick.remember, None, stop)
+            return
+        for left in range(ticks, 0, -1):
+            if stop:
+                break
+            before = self._begin_drawn_tick if left == 1 else self._begin_tick
+            self.schedule.step(1, before, self._observers_after_tick)
+
+    def _begin_tick(self) -> None:
+        for call in self._before_input:
+            call()
+        commands = self.input._begin_tick()
+        for observer in self._observers:
+            observer.before_tick(commands)
+
+    def _begin_drawn_tick(self) -> None:
+        self._begin_tick()
+        self._scene._last_tick.remember()
+
+    def _observers_after_tick(self) -> None:
+        for observer in self._observers:
+            observer.after_tick()
+
+    def draw(self, alpha: float = 1.0) -> DrawList:
+        """Run the draw systems, `alpha` of the way through the last tick, and return what they drew.
+
+        The list is good until the world changes or is drawn again.
+        """
+        if not (isinstance(alpha, float | Real) and 0 <= float(alpha) <= 1):
+            raise error(f"alpha is {show(alpha)}", "Give a number from 0 to 1.")
+        self.schedule.require_idle("draw")
+        self._draw_list.clear()
+        self._scene._begin(float(alpha))
+        try:
+            self.schedule.draw(float(alpha))
+        finally:
+            self._scene._end()
+        return self._draw_list
+
+    @overload
+    def random(self) -> float: ...
+    @overload
+    def random(self, count: int) -> NDArray[np.float64]: ...
+    def random(self, count: int | None = None) -> Any:
+        """The world's next number from 0 up to but not including 1, or an array of the next `count`."""
+        return self.store.random(count)
+
+    @property
+    def systems(self) -> tuple[SystemReport, ...]:
+        """How each system runs and what it has cost: tick systems first, then draw systems."""
+        return tuple(runner.report() for runner in self.schedule.runners)
+
+    def system(self, name: str) -> Any:
+        """This world's object of a system, by its name in `systems`."""
+        objects = {runner.definition.key: runner.system for runner in self.schedule.runners}
+        if name not in objects:
+            raise error(f"system {show(name)} is not in this game", suggest(name, objects, "systems"))
+        if self.store.attributes and not self.store.busy:
+            self.store.attributes.open(name)
+        return objects[name]
+
+    # Saves and rollback
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole world as JSON, gzipped if the name ends in .gz. A failure leaves the old file."""
+        self.schedule.require_savable("save")
+        write_save(as_path(path), save_pieces(live_state(self.store, self.game.save_schema)))
+
+    def hash(self) -> str:
+        """A digest of all that a save holds. Worlds of one game with equal hashes have the same future."""
+        return digest(live_state(self.store, self.game.save_schema, unused=False))
+
+    def snapshot(self) -> Snapshot:
+        """A copy of the state in memory, transient fields included. It costs about what copying them does."""
+        self.schedule.require_savable("snapshot")
+        return take_snapshot(self.store, self.game.save_schema)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Become what a world of this game was at `snapshot`. Queries stay valid, and no hook runs."""
+        self.schedule.require_idle("restore")
+        replace_state(self, lambda: restore(self.store, self.game.save_schema, snapshot))
+
+    def export(self, entities: Any) -> dict[str, Any]:
+        """Living entities and everything below them, as plain data. References to others become NO_ENTITY."""
+        self.store.require_whole()
+        return transfer.export(self.store, self.game.save_schema, self._living(entities))
+
+    def import_(self, data: dict[str, Any]) -> Ids:
+        """Spawn what `export` returned, migrated like a save. Returns the chosen entities' new ids."""
+        return transfer.import_(self.structure, self.game.save_schema, self.game.migrations, data)
+
+    def save_prefab(self, entity: int, path: str | os.PathLike[str]) -> None:
+        """Write a living entity and everything below it as a prefab's YAML file."""
+        self.store.require_whole()
+        slot = self._living(by_id.as_entity(entity))
+        prefab_file.save_prefab(self.store, self.game.save_schema, slot, as_path(path))
+
+    def __repr__(self) -> str:
+        return f"<World of {self.game.name} at tick {self.tick}: {len(self)} entities>"

@@ -1,0 +1,261 @@
+"""An atlas: its frames as whole, upright pictures, and its clips."""
+
+import itertools
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cellengine.core import limits
+from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
+from cellengine.core.parsing.report import Report
+from cellengine.draw.assets.atlas_file import AtlasFile, AtlasFrame, Page, Tag, read_atlas_file
+from cellengine.draw.assets.clip import Clip, make_clip, numbered_runs, without_extension
+from cellengine.draw.assets.once import Once
+from cellengine.draw.assets.parts import IMAGES, Pixels
+from cellengine.draw.assets.tags import Sprite, sprites_of_tags
+
+if TYPE_CHECKING:
+    from cellengine.draw.assets.library import Assets
+
+_EVERY_FRAME = 'Export all frames, with "Ignore Empty" off.'
+_ABSOLUTE = re.compile(r"/|[A-Za-z][-+.\w]*:")
+
+
+def read_parts(assets: "Assets", path: Path) -> "Atlas":
+    return Atlas(assets, path, within=assets._root)
+
+
+class Atlas:
+    """Reads only JSON until a picture is asked for. It opens no file outside `within`, if that is given.
+
+    `frames` and `clips` are in the file's order. A clip's frames are keys of `frames`.
+    """
+
+    def __init__(self, assets: "Assets", path: Path, within: Path | None) -> None:
+        self._assets, self._within, self._label = assets, within, assets._label(path)
+        self._pages = Once(self._read_page)
+        self._stand_ins: dict[Page, str] = {}
+        problems: list[Problem] = []
+        report = Report(self._label, problems)
+        file = read_atlas_file(path, report)
+        self._frames = file.frames + list(self._related_frames(path, file, report))
+        self._single = len({frame.page for frame in self._frames}) == 1
+        self._names = _unique_names(self._frames)
+        self.frames = dict(zip(self._names, self._frames, strict=True))
+        self._places = _spellings(self._names)
+        self.clips: dict[str, Clip] = {}
+        self._unclear: dict[str, Problem] = {}
+        """Tags that could mean several clips. That is a mistake only once one is asked for."""
+        if not problems:
+            self._gather_clips(file, report)
+        if problems:
+            raise CellEngineError(*problems)
+
+    def __repr__(self) -> str:
+        return f"<Atlas {self._label}: {len(self.frames)} frames, {len(self.clips)} clips>"
+
+    def frame(self, part: str) -> AtlasFrame:
+        """By name, with or without its extension, or else by number. A clip stands for its first frame."""
+        part = _normal(part)
+        if part in self._places:
+            return self._frames[self._places[part]]
+        if part in self.clips or part in self._unclear:
+            return self.frames[self.clip(part).frames[0]]
+        fix = suggest(part, [*map(without_extension, self._names), *self.clips], "frames")
+        raise error(f"{self._label} has no frame {show(part)}", fix)
+
+    def clip(self, part: str) -> Clip:
+        """A clip by name. The empty name is all the frames, and a frame's name is that frame alone."""
+        part = _normal(part)
+        if part in self._unclear:
+            raise CellEngineError(self._unclear[part])
+        if part in self.clips:
+            return self.clips[part]
+        if not part:
+            return self._clip(range(len(self._frames)))
+        if part in self._places:
+            return self._clip([self._places[part]])
+        raise error(f"{self._label} has no clip {show(part)}", suggest(part, self.clips, "clips"))
+
+    def size(self, part: str) -> tuple[int, int]:
+        return self.frame(part).size
+
+    def image(self, part: str) -> Pixels:
+        frame = self.frame(part)
+        page = self._pages[frame.page]
+        across, down = (frame.height, frame.width) if frame.rotated else (frame.width, frame.height)
+        if frame.x + across > page.shape[1] or frame.y + down > page.shape[0]:
+            raise error(
+                f"frame {show(frame.name)} lies outside its {page.shape[1]} x {page.shape[0]} image",
+                "Export the image and the JSON again, together.",
+                file=self._assets._label(frame.page.file),
+                line=frame.line,
+            )
+        piece = page[frame.y : frame.y + down, frame.x : frame.x + across]
+        if frame.rotated:
+            piece = np.rot90(piece)  # TexturePacker turned it clockwise.
+        pixels = np.zeros((frame.size[1], frame.size[0], 4), np.uint8)
+        piece = piece[max(-frame.top, 0) :, max(-frame.left, 0) :]
+        target = pixels[max(frame.top, 0) :, max(frame.left, 0) :][: piece.shape[0], : piece.shape[1]]
+        target[...] = piece[: target.shape[0], : target.shape[1]]
+        return pixels
+
+    def doubts(self) -> Iterator[Problem]:
+        """A warning for each image read so far that is not the one that the JSON names, or not its size."""
+        for page in dict.fromkeys(frame.page for frame in self._frames):
+            if used := self._stand_ins.get(page):
+                cause = f"its image, {show(page.image)}, was not found, so {show(used)} is used"
+                fix = f"If that is the right picture, write {show(used)} here."
+                yield Problem(cause, fix, self._assets._label(page.file), page.line)
+            if page in self._pages and page.size not in (None, actual := self._pages[page].shape[1::-1]):
+                cause = f"the image is {actual[0]} x {actual[1]} pixels, which is not the size given here"
+                fix = "Export the image and the JSON again, together."
+                yield Problem(cause, fix, self._assets._label(page.file), page.line)
+
+    def _related_frames(self, path: Path, file: AtlasFile, report: Report) -> Iterator[AtlasFrame]:
+        seen, count = {path}, len(file.frames)
+        for name in file.related:
+            if (other := self._beside(path, name.text)) is None:
+                report.add(
+                    name.line, f"its other part, {show(name.text)}, was not found", "Put it beside this."
+                )
+            elif other not in seen:
+                seen.add(other)
+                frames = read_atlas_file(other, Report(self._assets._label(other), report.problems)).frames
+                if (count := count + len(frames)) > limits.ATLAS_FRAMES:
+                    report.add(name.line, f"the atlas has over {limits.ATLAS_FRAMES:,} frames", "Split it.")
+                    return
+                yield from frames
+
+    def _gather_clips(self, file: AtlasFile, report: Report) -> None:
+        steps = sum(map(len, file.animations.values()))
+        for tag, sprites in sprites_of_tags(file) if file.tags else ():
+            steps += sum(len(tag.frames) * len(sprite.steps[0]) for sprite in sprites)
+            if steps > limits.ATLAS_STEPS:
+                break
+            if any(not each.tagged and tag.frames.stop > each.counted for each in sprites):
+                cause = f"the tag {show(tag.name)} counts a frame that was left out of the sheet"
+                self._unclear[_normal(tag.name)] = Problem(cause, _EVERY_FRAME, self._label, tag.line)
+            elif sprites:
+                self._add_tag(tag, sprites)
+            else:
+                span = f"runs from frame {tag.frames[0]} to {tag.frames[-1]}"
+                cause = f"tag {show(tag.name)} {span}, but the frames are 0 to {len(file.frames) - 1}"
+                report.add(tag.line, cause, _EVERY_FRAME)
+        if steps > limits.ATLAS_STEPS:
+            report.add(None, f"its clips have over {limits.ATLAS_STEPS:,} frames in all", "Split the atlas.")
+            return
+        for name, frames in file.animations.items():
+            if unknown := [frame for frame in frames if _normal(frame.text) not in self._places]:
+                cause = f"animation {show(name)} lists frame {show(unknown[0].text)}, which the atlas lacks"
+                report.add(unknown[0].line, cause, report.suggest(unknown[0].text, self._names, "frames"))
+            elif frames:
+                places = [self._places[_normal(frame.text)] for frame in frames]
+                self.clips.setdefault(_normal(name), self._clip(places))
+        for name, places in numbered_runs(_normal(frame.name) for frame in self._frames).items():
+            if len(places) > 1:
+                self.clips.setdefault(name, self._clip(places))
+
+    def _add_tag(self, tag: Tag, sprites: Sequence[Sprite]) -> None:
+        """In a sheet of several sprites it is also "sprite/tag", and in a split grid "tag/cell"."""
+        name, clips = _normal(tag.name), dict[str, Clip]()
+        for sprite in sprites:
+            full, steps = _normal(f"{sprite.title}/{name}") if sprite.title else name, sprite.steps_of(tag)
+            if len(steps) == 1 or len(steps[0]) == 1:
+                clips[full] = self._clip([*itertools.chain(*steps)], tag.direction, tag.repeat)
+            else:
+                for cell, places in enumerate(zip(*steps, strict=False)):
+                    clips[f"{full}/{cell}"] = self._clip(places, tag.direction, tag.repeat)
+        choices = " or ".join(map(show, itertools.islice(clips, 3)))
+        if len(clips) > 1:
+            what = "sprite" if len(sprites) > 1 else "cell of the grid"
+            cause = f"the file does not say which {what} the tag {show(name)} is for"
+            self._unclear[name] = Problem(cause, f"Write {choices} after the #.", self._label, tag.line)
+        else:
+            clips[name] = next(iter(clips.values()))
+        for each, clip in clips.items():
+            if self.clips.setdefault(each, clip) != clip:
+                cause = f"there are several different tags named {show(each)}"
+                fix = f"Name the sprite too, as in {choices}." if sprites[0].title else "Rename all but one."
+                self._unclear[each] = Problem(cause, fix, self._label, tag.line)
+
+    def _clip(self, places: Sequence[int], direction: str = "forward", repeat: int = 0) -> Clip:
+        durations = [self._frames[place].duration for place in places]
+        return make_clip([self._names[place] for place in places], durations, direction, repeat)
+
+    def _read_page(self, page: Page) -> Pixels:
+        # Tools write the path on the artist's machine, and people convert images and rename both files.
+        stem, dot, _ = (written := page.image.partition("?")[0]).rpartition(".")
+        converted = [f"{stem if dot else written}{suffix}" for suffix in IMAGES]
+        own = [f"{page.file.stem}{suffix}" for suffix in IMAGES] * self._single
+        for name in (written, *converted, *own):
+            if name.lower().endswith(IMAGES) and (path := self._beside(page.file, name)):
+                if written and name not in (written, *converted):
+                    self._stand_ins[page] = path.name
+                return self._assets._pixels(path)
+        if not written:
+            cause, fix = (
+                f"the atlas names no image, and there is no {show((own or converted)[0])}",
+                "Put it beside this.",
+            )
+        elif dot and not written.lower().endswith(IMAGES):
+            cause = f"its image, {show(written)}, is not a PNG, a JPEG or a WebP"
+            fix = f"Convert it to {show(converted[0])}."
+        else:
+            cause, fix = f"its image, {show(written)}, was not found", "Put it beside this file."
+        raise error(cause, fix, file=self._assets._label(page.file), line=page.line)
+
+    def _beside(self, file: Path, name: str) -> Path | None:
+        """The file that `name` points to from `file`, or else one of that name in the same folder."""
+        name = name.replace("\\", "/")
+        for way in ([] if _ABSOLUTE.match(name) else [name]) + [PurePosixPath(name).name]:
+            path = Path(os.path.normpath(file.parent / way))
+            if self._within is not None and not path.parent.is_relative_to(self._within):
+                continue
+            try:
+                siblings = sorted(os.listdir(path.parent))
+            except (OSError, ValueError):
+                continue
+            # The tool that wrote the name may have run where letter case does not count.
+            alike = [other for other in siblings if _normal(other).lower() == _normal(path.name).lower()]
+            if alike and os.path.isfile(
+                found := path.parent / (path.name if path.name in alike else alike[0])
+            ):
+                return found
+        return None
+
+
+def _normal(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+def _unique_names(frames: Sequence[AtlasFrame]) -> list[str]:
+    """A frame that has no name, or shares it, goes by its number."""
+    names = [_normal(frame.name) for frame in frames]
+    counts = Counter(names)
+    for place, name in enumerate(names):
+        if not name or counts[name] > 1:
+            names[place] = str(place)
+            while names[place] in counts:
+                names[place] += "'"
+    return names
+
+
+def _spellings(names: Sequence[str]) -> dict[str, int]:
+    """Later entries win: a name over one without its extension, and that over a number."""
+    stems = Counter(map(without_extension, names))
+    return (
+        {str(place): place for place in range(len(names))}
+        | {
+            without_extension(name): place
+            for place, name in enumerate(names)
+            if stems[without_extension(name)] == 1
+        }
+        | {name: place for place, name in enumerate(names)}
+    )

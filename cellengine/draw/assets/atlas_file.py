@@ -1,0 +1,321 @@
+"""Reads the JSON that TexturePacker and Aseprite write. It looks at no pixels."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+from cellengine.core import limits
+from cellengine.core.errors import CellEngineError, error, show, suggest
+from cellengine.core.parsing.json_reader import REPEAT_MARK, parse_json
+from cellengine.core.parsing.report import Report
+from cellengine.core.parsing.scalars import read_bool, read_number, read_text, read_whole
+from cellengine.core.parsing.text import read_file_text
+from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar, describe, is_null
+from cellengine.draw.assets.clip import DIRECTIONS, split_number
+
+DEFAULT_MILLISECONDS = 100
+
+_EXPORT_AGAIN = "Export the atlas again."
+_FORMATS = 'Export it from TexturePacker or Aseprite as "JSON (Hash)" or "JSON (Array)".'
+# Scaling a sheet rounds each size on its own, so a trimmed frame may stick out of its original a little.
+_ROUNDING = 2
+
+
+@dataclass(frozen=True)
+class Page:
+    """One packed image, as `file` names it."""
+
+    file: Path
+    line: int
+    image: str
+    size: tuple[int, int] | None
+
+
+@dataclass(frozen=True)
+class AtlasFrame:
+    """`width` and `height` are those of the packed piece once upright, and `left` and `top` place it."""
+
+    name: str
+    page: Page
+    line: int
+    x: int
+    y: int
+    width: int
+    height: int
+    rotated: bool
+    left: int
+    top: int
+    size: tuple[int, int]
+    duration: int
+    pivot: tuple[float, float] | None
+    cell: tuple[int, int] | None = None
+    """Where on Aseprite's canvas it lay, unless it was trimmed. "Split Grid" cuts a frame into many."""
+
+
+@dataclass(frozen=True)
+class Tag:
+    name: str
+    line: int
+    frames: range
+    direction: str
+    repeat: int
+
+
+@dataclass
+class AtlasFile:
+    frames: list[AtlasFrame] = field(default_factory=list)
+    tags: list[Tag] = field(default_factory=list)
+    animations: dict[str, list[Scalar]] = field(default_factory=dict)
+    related: list[Scalar] = field(default_factory=list)
+    """The other files of a multipack."""
+    reordered: bool = False
+    """Whether a tool has moved the keys about. Aseprite starts each entry of a hash with "frame"."""
+
+
+def read_atlas_file(path: Path, report: Report) -> AtlasFile:
+    """What could be read. Every mistake is added to `report`."""
+    atlas = AtlasFile()
+    with _reporting(report):
+        if not (text := read_file_text(path)).strip():
+            raise error("the file is empty", _EXPORT_AGAIN)
+        root = parse_json(text, report, repeatable="frames")
+        if not isinstance(root, MappingNode) or not {"frames", "textures"} & root.entries.keys():
+            raise error('the file is not an atlas: it has no "frames"', _FORMATS, line=root.line)
+        meta = _table(_get(root, "meta") or MappingNode(root.line, {}, {}), "meta")
+        if "frames" in root.entries:
+            _read_page(path, root, meta, atlas, report)
+        else:
+            for page in _list(root, "textures", limits.ATLAS_PAGES):
+                _read_page(path, _table(page, "a page"), _table(page, "a page"), atlas, report)
+        if report.count:
+            return atlas  # Tags count frames, so a frame that is missing would fault them too.
+        if not atlas.frames:
+            raise error("the atlas has no frames", _EXPORT_AGAIN, line=root.line)
+        for tag in _list(meta, "frameTags", limits.ATLAS_FRAMES):
+            with _reporting(report):
+                atlas.tags.append(_read_tag(_table(tag, "a tag")))
+        if (node := _get(root, "animations")) is not None and not _is_empty(node):
+            animations = _table(node, "animations")
+            for name in animations.entries:
+                atlas.animations[name] = _names(animations, name, limits.ATLAS_FRAMES)
+        atlas.related = _names(meta, "related_multi_packs", limits.ATLAS_PAGES)
+    return atlas
+
+
+def _read_page(path: Path, holder: MappingNode, meta: MappingNode, atlas: AtlasFile, report: Report) -> None:
+    image, size = _get(meta, "image"), _get(meta, "size")
+    page = Page(
+        path,
+        (image or meta).line,
+        read_text(image) if image else "",
+        _pair(_table(size, "size"), "w", "h", _whole) if size else None,
+    )
+    frames = _need(holder, "frames")
+    entries: list[tuple[str | None, Node]]
+    if isinstance(frames, MappingNode):
+        first = next(iter(frames.entries.values()), None)
+        atlas.reordered = (
+            isinstance(first, MappingNode)
+            and "duration" in first.entries
+            and next(iter(first.entries)) != "frame"
+        )
+        keys = _in_order(list(frames.entries), atlas.reordered)
+        entries = [(key.partition(REPEAT_MARK)[0], frames.entries[key]) for key in keys]
+    else:
+        entries = [(None, entry) for entry in _list(holder, "frames", limits.ATLAS_FRAMES)]
+    if len(atlas.frames) + len(entries) > limits.ATLAS_FRAMES:
+        raise _too_many("frames", limits.ATLAS_FRAMES, frames.line)
+    seen = set()
+    for name, entry in entries:
+        if name is None and _is_empty(entry):
+            continue  # ShoeBox ends its list with {}.
+        with _reporting(report, name):
+            if not isinstance(entry, MappingNode):
+                raise error(f"a frame is {describe(entry)}, not a mapping", _FORMATS, line=entry.line)
+            if name is None:
+                label = _get(entry, "filename") or _get(entry, "name")
+                name = read_text(label) if label else ""
+            with _reporting(report, name):
+                atlas.frames.append(frame := _read_frame(name, entry, page))
+                if isinstance(frames, MappingNode) and (name, frame.cell) in seen:
+                    report.duplicate_key(frames, name, entry.line)
+                seen.add((name, frame.cell))
+
+
+def _in_order(names: list[str], reordered: bool) -> list[str]:
+    """Tags count frames in the file's order, which a tool that sorts keys loses: "a 10" goes before "a 2".
+
+    Where the names are one count from 0 or 1, as Aseprite writes them, they tell the order themselves.
+    """
+    parts = [split_number(name) for name in names]
+    numbered = {part[1]: name for part, name in zip(parts, names, strict=True) if part}
+    counted = (
+        len(numbered) == len(names) > 0 and min(numbered) <= 1 and max(numbered) - min(numbered) < len(names)
+    )
+    if counted and len({part[0] for part in parts if part}) == 1:
+        return [numbered[number] for number in sorted(numbered)]
+    if reordered and all(name.lower().endswith((".ase", ".aseprite")) for name in names):
+        return sorted(names, key=lambda name: split_number(name) or (name, 0))
+    return names
+
+
+def _read_frame(name: str, entry: MappingNode, page: Page) -> AtlasFrame:
+    if len(name) > limits.NAME_LENGTH:
+        raise error(f"its name is over {limits.NAME_LENGTH} characters long", "Shorten it.", line=entry.line)
+    if "triangles" in entry.entries or "vertices" in entry.entries:
+        raise error(
+            "polygon packing is not supported",
+            'In TexturePacker, set the algorithm to "MaxRects" and the trim mode to "Trim".',
+            line=entry.line,
+        )
+    packed = _table(_need(entry, "frame"), "frame")
+    x, y, width, height = (_whole(packed, key) for key in "xywh")
+    pivot = _get(entry, "pivot") or _get(entry, "anchor")
+    timed = _get(entry, "duration") is not None
+    duration = _whole(entry, "duration", 1, limits.FRAME_MILLISECONDS) if timed else DEFAULT_MILLISECONDS
+    frame = AtlasFrame(
+        name=name,
+        page=page,
+        line=packed.line,
+        x=x,
+        y=y,
+        width=width,
+        height=height,
+        rotated=_flag(entry, "rotated", False),
+        left=0,
+        top=0,
+        size=(width, height),
+        duration=duration,
+        pivot=_pair(_table(pivot, "pivot"), "x", "y", _fraction) if pivot else None,
+    )
+    frame = _untrimmed(frame, entry, timed)
+    if frame.size[0] * frame.size[1] > limits.IMAGE_PIXELS:
+        raise error(f"it has over {limits.IMAGE_PIXELS:,} pixels", "Shrink or split it.", line=entry.line)
+    return replace(frame, size=(max(frame.size[0], 1), max(frame.size[1], 1)))
+
+
+def _untrimmed(frame: AtlasFrame, entry: MappingNode, from_aseprite: bool) -> AtlasFrame:
+    if (node := _get(entry, "spriteSourceSize")) is None:
+        if _flag(entry, "trimmed", False):
+            _need(entry, "spriteSourceSize")
+        return frame
+    kept = _table(node, "spriteSourceSize")
+    if from_aseprite and {"w", "h"} <= kept.entries.keys():
+        # Aseprite counts its inner padding in "frame", and nowhere else.
+        width, height = _pair(kept, "w", "h", _whole)
+        padding, odd = divmod(frame.width - width, 2)
+        if padding > 0 and not odd and frame.height - height == 2 * padding:
+            x, y = frame.x + padding, frame.y + padding
+            frame = replace(frame, x=x, y=y, width=width, height=height, size=(width, height))
+        whole = _get(entry, "sourceSize")
+        if whole and _pair(_table(whole, "sourceSize"), "w", "h", _whole) == (width, height) == frame.size:
+            left, top = (_whole(kept, key, -limits.IMAGE_SIDE) for key in "xy")
+            return replace(frame, cell=(left, top))
+    if not _flag(entry, "trimmed", "sourceSize" in entry.entries):
+        return frame
+    left, top = (_whole(kept, key, -_ROUNDING) for key in "xy")
+    size = _pair(_table(_need(entry, "sourceSize"), "sourceSize"), "w", "h", _whole)
+    if left + frame.width > size[0] + _ROUNDING or top + frame.height > size[1] + _ROUNDING:
+        raise error(
+            f"its {frame.width} x {frame.height} pixels at ({left}, {top}) "
+            f"do not fit its sourceSize of {size[0]} x {size[1]}",
+            _EXPORT_AGAIN,
+            line=kept.line,
+        )
+    return replace(frame, left=left, top=top, size=size)
+
+
+def _read_tag(tag: MappingNode) -> Tag:
+    name = read_text(_need(tag, "name"))
+    first, last = (_whole(tag, key, 0, limits.ATLAS_FRAMES) for key in ("from", "to"))
+    if first > last:
+        raise error(f"tag {show(name)} runs from frame {first} to {last}", _EXPORT_AGAIN, line=tag.line)
+    node = _get(tag, "direction")
+    direction = read_text(node) if node else "forward"
+    if direction not in DIRECTIONS:
+        cause = f"direction {show(direction)} is unknown"
+        raise error(cause, suggest(direction, DIRECTIONS, "directions"), line=(node or tag).line)
+    repeat = _whole(tag, "repeat", 0, limits.CLIP_REPEATS) if _get(tag, "repeat") else 0
+    return Tag(name, tag.line, range(first, last + 1), direction, repeat)
+
+
+@contextmanager
+def _reporting(report: Report, frame: str | None = None) -> Iterator[None]:
+    try:
+        yield
+    except CellEngineError as failure:
+        report.absorb(failure, field=f"frame {show(frame)}" if frame else None)
+
+
+def _get(table: MappingNode, key: str) -> Node | None:
+    node = table.entries.get(key)
+    return None if node is None or is_null(node) else node
+
+
+def _need(table: MappingNode, key: str) -> Node:
+    if (node := _get(table, key)) is None:
+        raise error(f'"{key}" is missing', _FORMATS, line=table.line)
+    return node
+
+
+def _is_empty(node: Node) -> bool:
+    return not isinstance(node, Scalar) and not (node.items if isinstance(node, Items) else node.entries)
+
+
+def _table(node: Node, what: str) -> MappingNode:
+    if not isinstance(node, MappingNode):
+        raise error(f"{what} is {describe(node)}, not a mapping", _FORMATS, line=node.line)
+    return node
+
+
+def _list(table: MappingNode, key: str, most: int) -> list[Node]:
+    if (node := _get(table, key)) is None:
+        return []
+    if not isinstance(node, Items):
+        raise error(f"{show(key)} is {describe(node)}, not a list", _FORMATS, line=node.line)
+    if len(node.items) > most:
+        raise _too_many(key, most, node.line)
+    return node.items
+
+
+def _names(table: MappingNode, key: str, most: int) -> list[Scalar]:
+    return [Scalar(node.line, read_text(node)) for node in _list(table, key, most)]
+
+
+def _too_many(key: str, most: int, line: int) -> CellEngineError:
+    return error(f"{show(key)} has more than {most:,} entries, which is the limit", "Split it.", line=line)
+
+
+def _unquoted(node: Node) -> Node:
+    """Aseprite writes "repeat" in quotes, and some packers do so with every number."""
+    return replace(node, quoted=False) if isinstance(node, Scalar) else node
+
+
+def _whole(table: MappingNode, key: str, low: int = 0, high: int = limits.IMAGE_SIDE) -> int:
+    node = _need(table, key)
+    if not low <= (number := read_whole(_unquoted(node))) <= high:
+        raise error(f'"{key}" is {show(number)}', f"It must be from {low} to {high:,}.", line=node.line)
+    return number
+
+
+def _fraction(table: MappingNode, key: str) -> float:
+    node = _need(table, key)
+    if not abs(number := read_number(_unquoted(node))) <= limits.IMAGE_SIDE:
+        raise error(f'"{key}" is {show(number)}', "Give a fraction of the frame's size.", line=node.line)
+    return float(number)
+
+
+def _flag(table: MappingNode, key: str, default: bool) -> bool:
+    node = _get(table, key)
+    return read_bool(_unquoted(node)) if node else default
+
+
+_Number = TypeVar("_Number", int, float)
+
+
+def _pair(
+    table: MappingNode, a: str, b: str, read: Callable[[MappingNode, str], _Number]
+) -> tuple[_Number, _Number]:
+    return read(table, a), read(table, b)

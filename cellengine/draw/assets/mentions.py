@@ -1,0 +1,63 @@
+"""The assets that a game's prefabs name, so that they can be read before they are first drawn."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from cellengine.core.errors import CellEngineError, Problem
+from cellengine.core.prefab.template import Prefab
+from cellengine.draw.assets import Assets
+from cellengine.draw.assets.parts import FONTS
+
+FIELDS = (("sprite", "texture"), ("animation", "clip"), ("text", "font"), ("material", "name"))
+
+
+@dataclass(frozen=True)
+class Mention:
+    """An asset's name, as the value of a cell's field."""
+
+    cell: str
+    field: str
+    name: str
+
+
+def mentions(prefabs: Mapping[str, Prefab]) -> dict[Mention, set[str]]:
+    """Each with the files of the prefabs that have it."""
+    found: dict[tuple[str, str, str], set[str]] = {}
+    for prefab in prefabs.values():
+        for node in prefab.nodes:
+            for cell, field in FIELDS:
+                if cell in node and (name := node[cell].get(field)):
+                    found.setdefault((cell, field, name), set()).add(prefab.file)
+    return {Mention(*key): files for key, files in found.items()}
+
+
+def failures(assets: Assets, named: Mapping[Mention, object]) -> Iterator[tuple[Mention, Problem]]:
+    """Read them all, the pictures side by side, and give every problem."""
+    pictures: dict[Mention, tuple[str, ...]] = {}
+    for mention in named:
+        try:
+            if mention.cell == "text":
+                assets._parts(assets._find(mention.name, FONTS, "font"))
+            elif mention.cell == "material":
+                assets.material(mention.name)
+            else:
+                still = mention.cell == "sprite"
+                pictures[mention] = (mention.name,) if still else assets.clip(mention.name).frames
+        except CellEngineError as failure:
+            yield from ((mention, problem) for problem in failure.problems)
+    failed = assets._failures(name for names in pictures.values() for name in names)
+    for mention, names in pictures.items():
+        yield from ((mention, problem) for name in names for problem in failed.get(name, ()))
+
+
+def preload(assets: Assets, prefabs: Mapping[str, Prefab]) -> None:
+    """Raises one CellEngineError with all that failed."""
+    named = mentions(prefabs)
+    problems = [
+        problem
+        if problem.file
+        else replace(problem, file=min(named[mention]), field=f"{mention.cell}.{mention.field}")
+        for mention, problem in failures(assets, named)
+    ]
+    if problems:
+        raise CellEngineError(*dict.fromkeys(problems))

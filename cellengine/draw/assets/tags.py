@@ -1,0 +1,178 @@
+"""Works out which frames of a sheet each Aseprite tag means.
+
+A tag counts the frames of its own sprite, and the file does not say which sprite that is. Aseprite lists the
+sprites in one order for frames and for tags, and a sprite's tags by first frame, then the longest first.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from cellengine.draw.assets.atlas_file import AtlasFile, AtlasFrame, Tag
+from cellengine.draw.assets.clip import split_number, without_extension
+
+_DEFAULT_NAME = re.compile(r"(.*?)(?: ([0-9]{1,9}))?\.(?:ase|aseprite)", re.IGNORECASE | re.DOTALL)
+_MOST_GUESSES = 8
+
+Steps = list[list[int]]
+"""For each frame of a sprite, its places in the sheet: one, or with "Split Grid" one for each cell."""
+
+
+@dataclass
+class Sprite:
+    """`steps` are those of its first layer. With "Split Tags", `tagged` has each tag's instead."""
+
+    title: str
+    steps: Steps = field(default_factory=list)
+    tagged: dict[str, Steps] = field(default_factory=dict)
+    counted: int = 0
+    """How many of `steps` are where tags count them."""
+
+    def steps_of(self, tag: Tag) -> Steps:
+        return self.tagged[tag.name] if self.tagged else self.steps[tag.frames.start : tag.frames.stop]
+
+    def fits(self, tag: Tag) -> bool:
+        return tag.name in self.tagged if self.tagged else tag.frames.stop <= len(self.steps)
+
+
+def sprites_of_tags(file: AtlasFile) -> Iterator[tuple[Tag, list[Sprite]]]:
+    """Each tag, with the sprites that it could belong to. A lone sprite has no title."""
+    frames, tags, steps = file.frames, file.tags, _steps(file.frames)
+    names = [frames[step[0]].name for step in steps]
+    sprites = _sprites(names, steps, tags)
+    # Under other formats, "idle_0" and "walk_0" are as likely to be the tags of one sprite.
+    several = len(sprites) > 1 and (
+        all(map(_DEFAULT_NAME.fullmatch, names))
+        or any(b.frames.start <= a.frames.start for a, b in pairwise(tags))
+    )
+    owners = (_in_any_order if file.reordered else _owners)(sprites, tags) if several else None
+    if owners is None:
+        split = len(sprites) == 1 and sprites[0].tagged and all(map(sprites[0].fits, tags))
+        whole = Sprite("", steps, sprites[0].tagged if split else {})
+        owners = [[whole] if whole.fits(tag) else [] for tag in tags]
+    for sprite in {id(sprite): sprite for some in owners for sprite in some}.values():
+        sprite.counted = len(_before_gap(frames, sprite.steps))
+    return zip(tags, owners, strict=True)
+
+
+def _before_gap(frames: Sequence[AtlasFrame], steps: Steps) -> Steps:
+    """Up to the first frame that "Ignore Empty" has left out, after which a tag would count wrongly."""
+    matches = [_DEFAULT_NAME.fullmatch(frames[step[0]].name) for step in steps]
+    for index, (a, b) in enumerate(pairwise(matches), 1):
+        if a and b and a[1] == b[1] and a[2] and b[2] and int(b[2]) > int(a[2]) + 1:
+            return steps[:index]
+    return steps
+
+
+def _steps(frames: Sequence[AtlasFrame]) -> Steps:
+    """The cells of one frame share its name, and each lies elsewhere on the canvas."""
+    steps: Steps = []
+    for place, frame in enumerate(frames):
+        first = frames[steps[-1][0]] if steps else None
+        if (
+            first
+            and first.name == frame.name
+            and None not in (first.cell, frame.cell)
+            and first.cell != frame.cell
+        ):
+            steps[-1].append(place)
+        else:
+            steps.append([place])
+    return steps
+
+
+def _sprites(names: Sequence[str], steps: Steps, tags: Sequence[Tag]) -> list[Sprite]:
+    """A run of frames ends where the count starts again. By default a run is called "title (layer) #tag"."""
+    runs: list[tuple[str, Steps]] = []
+    last = None
+    for name, step in zip(names, steps, strict=True):
+        if match := _DEFAULT_NAME.fullmatch(name):
+            stem, number = match[1], int(match[2]) if match[2] else None
+        else:
+            stem, number = split_number(name) or (without_extension(name), None)
+        if not runs or number is None or last is None or number <= last:
+            runs.append((stem, []))
+        runs[-1][1].append(step)
+        last = number
+    known, sprites = {tag.name for tag in tags}, list[Sprite]()
+    for stem, run in runs:
+        rest, _, tag = stem.partition(" #")
+        rest = rest if tag in known else stem
+        title = rest.rpartition(" (")[0] if rest.endswith(")") and " (" in rest else rest
+        if not sprites or sprites[-1].title != title or stem == title:
+            sprites.append(Sprite(title))
+        if rest != stem:
+            sprites[-1].tagged.setdefault(tag, run)
+        sprites[-1].steps = sprites[-1].steps or run
+    return sprites
+
+
+def _owners(sprites: list[Sprite], tags: Sequence[Tag]) -> list[list[Sprite]] | None:
+    """None if the tags cannot be shared out among these sprites."""
+    earliest = _earliest(sprites, tags, backwards=False)
+    latest = _earliest(sprites[::-1], tags[::-1], backwards=True)
+    if earliest is None or latest is None:
+        return None
+    if plain := _by_title(sprites, tags) or _from_end_to_end(sprites, tags):
+        return [[sprite] for sprite in plain]
+    spans = zip(earliest, (len(sprites) - index for index in reversed(latest)), strict=True)
+    owners = []
+    for tag, (first, end) in zip(tags, spans, strict=True):
+        some = sprites[first : min(end - 1, first + _MOST_GUESSES)]
+        owners.append([sprite for sprite in some if sprite.fits(tag)] + [sprites[end - 1]])
+    return owners
+
+
+def _in_any_order(sprites: list[Sprite], tags: Sequence[Tag]) -> list[list[Sprite]] | None:
+    """For a hash whose keys were sorted, which has lost the order of its sprites."""
+    if titled := _by_title(sprites, tags):
+        return [[sprite] for sprite in titled]
+    longest = sorted(sprites, key=lambda sprite: -len(sprite.steps))[:_MOST_GUESSES]
+    owners = [[sprite for sprite in longest if sprite.fits(tag)] for tag in tags]
+    return owners if all(owners) else None
+
+
+def _earliest(sprites: list[Sprite], tags: Sequence[Tag], *, backwards: bool) -> list[int] | None:
+    """For each tag, the first sprite that the order of the tags allows."""
+    found, at = [], 0
+    for index, tag in enumerate(tags):
+        if index:
+            a, b = (tag, tags[index - 1]) if backwards else (tags[index - 1], tag)
+            at += (b.frames.start, -b.frames.stop) < (a.frames.start, -a.frames.stop)
+        while at < len(sprites) and not sprites[at].fits(tag):
+            at += 1
+        if at >= len(sprites):
+            return None
+        found.append(at)
+    return found
+
+
+def _by_title(sprites: list[Sprite], tags: Sequence[Tag]) -> list[Sprite] | None:
+    """If each tag's name starts with a sprite's title, as with --tagname-format "{title}-{tag}"."""
+    counts = Counter(sprite.title for sprite in sprites)
+    titled, found = {sprite.title: sprite for sprite in sprites if counts[sprite.title] == 1}, []
+    for tag in tags:
+        starts = [tag.name[: gap.start()] for gap in re.finditer(r"[\W_]", tag.name[:256])]
+        sprite = next((titled[start] for start in reversed(starts) if start in titled), None)
+        if sprite is None or not sprite.fits(tag):
+            return None
+        found.append(sprite)
+    return found
+
+
+def _from_end_to_end(sprites: list[Sprite], tags: Sequence[Tag]) -> list[Sprite] | None:
+    """If each sprite in turn, or each that has several frames, is tagged from its first frame to its last."""
+    groups: list[list[Tag]] = []
+    for tag in tags:
+        if not groups or tag.frames.start == 0:
+            groups.append([])
+        groups[-1].append(tag)
+    for chosen in (sprites, [sprite for sprite in sprites if len(sprite.steps) > 1]):
+        lengths = [max(tag.frames.stop for tag in group) for group in groups]
+        if lengths == [len(sprite.steps) for sprite in chosen if not sprite.tagged] and len(chosen) == len(
+            groups
+        ):
+            return [sprite for sprite, group in zip(chosen, groups, strict=True) for _ in group]
+    return None

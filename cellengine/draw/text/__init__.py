@@ -1,0 +1,1 @@
+"""Fonts, and the laying out of text as sprites."""

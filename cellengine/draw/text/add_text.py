@@ -1,0 +1,122 @@
+"""Adds texts to a draw list, as a sprite for each glyph."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.schema.color import parse_color
+from cellengine.draw.assets.library import Assets
+
+if TYPE_CHECKING:
+    from cellengine.draw import DrawList
+
+_DIMENSIONS = {"color": 1, "screen": 1, "matrix": 2}
+
+
+class _TextColumn(NamedTuple):
+    """Text in the form that a query gives it."""
+
+    codes: NDArray[Any]
+    names: Sequence[str]
+
+
+def add_text(
+    draw_list: "DrawList",
+    assets: Assets,
+    x: ArrayLike,
+    y: ArrayLike,
+    z: ArrayLike = 0.0,
+    *,
+    value: Any,
+    font: Any = "",
+    size: ArrayLike = 16,
+    color: ArrayLike = "#ffffff",
+    align: Any = "left",
+    valign: Any = "top",
+    wrap: ArrayLike = 0,
+    layer: ArrayLike = 0,
+    rotation: ArrayLike = 0.0,
+    matrix: ArrayLike | None = None,
+    screen: ArrayLike | None = None,
+) -> None:
+    """Add a text at each position. Every argument is one value for all, or one for each.
+
+    The keywords are the `text` cell's fields, and then some of `DrawList.add_sprites`'s.
+    Raises CellEngineError, and adds nothing, if an argument is wrong or a font cannot be read.
+    """
+    if not (hasattr(draw_list, "add_sprites") and hasattr(assets, "_texts")):
+        fix = "Give a draw list, and then the game's assets."
+        raise error(f"add_text was given {show(draw_list)} and {show(assets)}", fix)
+    given = {"x": x, "y": y, "z": z, "size": size, "wrap": wrap, "layer": layer, "rotation": rotation}
+    given |= {name: each for name, each in (("matrix", matrix), ("screen", screen)) if each is not None}
+    given |= {} if isinstance(color, str) else {"color": color}
+    numbers = {name: _numbers(name, each) for name, each in given.items()}
+    words = {"value": value, "font": font, "align": align, "valign": valign}
+    words = {name: _words(name, each) for name, each in words.items()}
+    count = next((len(numbers[axis]) for axis in "xyz" if numbers[axis].ndim), 1)
+    for name, each in (numbers | {name: column.codes for name, column in words.items()}).items():
+        if each.ndim > (one := _DIMENSIONS.get(name, 0)) and (each.ndim > one + 1 or len(each) != count):
+            raise _refusal(name, f"has shape {each.shape}", f"Give one value, or {count}.")
+    if not count:
+        return
+
+    fields = [_listed(column.codes, column.names) for column in words.values()]
+    fields[2:2] = [_listed(numbers.pop("size"))]
+    batch = assets._texts.batch(count, (*fields, _listed(numbers.pop("wrap"))))
+    if "screen" in numbers:
+        on_hud = ~np.isnan(np.atleast_1d(numbers["screen"]).sum(-1))
+        numbers |= {axis: np.where(on_hud, np.floor(numbers[axis] + 0.5), numbers[axis]) for axis in "xy"}
+    columns: dict[str, Any] = {"color": color}
+    for name, each in numbers.items():
+        columns[name] = _for_glyphs(each, batch.lengths) if each.ndim > _DIMENSIONS.get(name, 0) else each
+    columns["x"] = np.broadcast_to(columns["x"], len(batch.texture))
+    texture = _TextColumn(batch.texture, batch.names)
+    draw_list.add_sprites(texture=texture, anchor_x=batch.anchor_x, anchor_y=batch.anchor_y, **columns)
+    draw_list._hold(batch)
+
+
+def _alike(column: NDArray[Any]) -> bool:
+    return not column.strides[0] or bool((column == column[0]).all())
+
+
+def _listed(column: NDArray[Any], names: Sequence[str] | None = None) -> tuple[Any, ...]:
+    """The values, or the names that they are codes of. If all are alike, only one."""
+    values = [column.flat[0].item()] if not column.ndim or _alike(column) else column.tolist()
+    return tuple(values if names is None else map(names.__getitem__, values))
+
+
+def _for_glyphs(column: NDArray[Any], lengths: NDArray[np.intp]) -> NDArray[Any]:
+    if _alike(column):
+        return np.array(column[0])
+    repeated = column.repeat(lengths, 0)
+    repeated.flags.writeable = False  # So that the draw list need not copy it.
+    return repeated
+
+
+def _refusal(argument: str, cause: str, fix: str) -> CellEngineError:
+    return error(f"the `{argument}` given to add_text {cause}", fix)
+
+
+def _numbers(argument: str, value: Any) -> NDArray[Any]:
+    if argument == "color" and isinstance(value, list | tuple):
+        value = [(parse_color(each) or each) if isinstance(each, str) else each for each in value]
+    with suppress(ValueError):
+        if (values := np.asarray(value)).dtype.kind in "biuf":
+            return values
+    raise _refusal(argument, f"is {show(value)}", "Give a number, or an array of numbers.")
+
+
+def _words(argument: str, value: Any) -> _TextColumn:
+    if isinstance(value, str):
+        return _TextColumn(np.array(0), (value,))
+    if hasattr(value, "codes"):
+        return _TextColumn(np.asarray(value.codes), value.names)
+    listed = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(listed, list | tuple) or not all(issubclass(t, str) for t in set(map(type, listed))):
+        raise _refusal(argument, f"is {show(value)}", "Give a str, or one for each position.")
+    codes = {name: code for code, name in enumerate(dict.fromkeys(listed))}
+    return _TextColumn(np.fromiter(map(codes.__getitem__, listed), np.int32, len(listed)), tuple(codes))

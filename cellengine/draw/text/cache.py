@@ -1,0 +1,148 @@
+"""Keeps texts as they were laid out, so that those that do not change cost a frame no Python of their own."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import filterfalse, repeat
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.draw.text.style import Style, checked_style
+
+if TYPE_CHECKING:
+    from cellengine.draw.text.layout import TextLayout
+
+SPARE_WEIGHT = 250_000
+"""What is kept of the texts that nothing shows. One weighs its characters, and `_OVERHEAD` more."""
+
+_OVERHEAD = 24
+# A long batch is joined from parts of this many texts, so that one change redoes only its own part.
+_PART = 512
+# A camera that snaps rounds each glyph on its own. At an exact half, all must go the same way.
+_TIE_BREAK = 1 / 1024
+_COLUMNS = ("texture", "anchor_x", "anchor_y")
+_GLYPH = np.dtype([("texture", np.uint32), ("anchor_x", np.float32), ("anchor_y", np.float32)])
+
+Key = tuple[Any, ...]
+"""A text, and then the fields of its `Style`."""
+Fields = tuple[tuple[Any, ...], ...]
+"""For each part of a `Key`: one value for all texts, or one for each."""
+
+
+class _LaidOutText(NamedTuple):
+    glyphs: bytes
+    size: tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GlyphBatch:
+    """Some texts' glyphs, end to end. While it lives, none of its texts is forgotten."""
+
+    keys: list[Key]
+    lengths: NDArray[np.intp]
+    """How many glyphs each text has."""
+    names: list[str]
+    """What `texture` indexes."""
+    texture: NDArray[np.uint32]
+    anchor_x: NDArray[np.float32]
+    anchor_y: NDArray[np.float32]
+    parts: Sequence["GlyphBatch"] = ()
+    """What a long batch was joined from. They have its keys."""
+
+
+class TextCache:
+    """Holds every text of a living `GlyphBatch`, however many, and the latest of the others."""
+
+    def __init__(self, lay_out: Callable[[str, Style], "TextLayout"]) -> None:
+        self._lay_out = lay_out
+        self._lock = threading.Lock()
+        self._batches = WeakValueDictionary[tuple[int, Fields], GlyphBatch]()
+        self._texts: dict[Key, _LaidOutText] = {}
+        self._room = SPARE_WEIGHT
+        self._names: list[str] = []
+        self._numbers: dict[str, int] = {}
+        self._free: list[int] = []
+
+    def size(self, text: str, style: Style) -> tuple[int, int]:
+        key = (text, *style)
+        with self._lock:
+            found = self._texts.pop(key) if key in self._texts else self._set(key)
+            self._texts[key] = found
+            self._sweep()
+            return found.size
+
+    def batch(self, count: int, fields: Fields) -> GlyphBatch:
+        with self._lock:
+            try:
+                return self._batch(count, fields)
+            finally:
+                self._sweep()
+
+    def _batch(self, count: int, fields: Fields) -> GlyphBatch:
+        if (batch := self._batches.get((count, fields))) is None:
+            make = self._from_parts if count > _PART else self._from_texts
+            batch = self._batches[count, fields] = make(count, fields)
+            for column in (batch.texture, batch.anchor_x, batch.anchor_y):
+                column.flags.writeable = False
+        return batch
+
+    def _from_parts(self, count: int, fields: Fields) -> GlyphBatch:
+        parts = []
+        for start in range(0, count, _PART):
+            own = tuple(each[start : start + _PART] if len(each) > 1 else each for each in fields)
+            parts.append(self._batch(min(_PART, count - start), own))
+        lengths, texture, anchor_x, anchor_y = (
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("lengths", *_COLUMNS)
+        )
+        return GlyphBatch([], lengths, self._names, texture, anchor_x, anchor_y, parts)
+
+    def _from_texts(self, count: int, fields: Fields) -> GlyphBatch:
+        keys = list(zip(*(each if len(each) > 1 else repeat(each[0], count) for each in fields), strict=True))
+        for key in filterfalse(self._texts.__contains__, keys):
+            self._texts[key] = self._set(key)
+        pieces = list(map(itemgetter(0), map(self._texts.__getitem__, keys)))
+        lengths = np.fromiter(map(len, pieces), np.intp, count) // _GLYPH.itemsize
+        glyphs = np.frombuffer(b"".join(pieces), _GLYPH)
+        texture, anchor_x, anchor_y = (glyphs[name].copy() for name in _COLUMNS)
+        return GlyphBatch(keys, lengths, self._names, texture, anchor_x, anchor_y)
+
+    def _set(self, key: Key) -> _LaidOutText:
+        layout = self._lay_out(key[0], checked_style(*key[1:]))
+        glyphs = np.empty(len(layout.textures), _GLYPH)
+        glyphs["texture"] = list(map(self._number, layout.textures))
+        # A text's glyphs share its position, so that they sort and turn as one. Their anchors set them apart.
+        glyphs["anchor_x"], glyphs["anchor_y"] = ((-_TIE_BREAK - layout.boxes[:, :2]) / layout.boxes[:, 2:]).T
+        self._room -= _weight(key)
+        return _LaidOutText(glyphs.tobytes(), (layout.width, layout.height))
+
+    def _number(self, name: str) -> int:
+        if name not in self._numbers:
+            if not self._free:
+                self._free.append(len(self._names))
+                self._names.append("")
+            self._numbers[name] = number = self._free.pop()
+            self._names[number] = name
+        return self._numbers[name]
+
+    def _sweep(self) -> None:
+        """Once as much has been added as was last kept, so that its cost is spread over the new texts."""
+        if self._room >= 0:
+            return
+        shown = set[Key]().union(*(batch.keys for batch in self._batches.values()))
+        spare = 0
+        for key in [*filterfalse(shown.__contains__, reversed(self._texts))]:
+            if (spare := spare + _weight(key)) > SPARE_WEIGHT:
+                del self._texts[key]
+        self._room = max(SPARE_WEIGHT, sum(map(_weight, shown)))
+        unused = np.ones(len(self._names), np.bool_)
+        unused[np.frombuffer(b"".join(map(itemgetter(0), self._texts.values())), _GLYPH)["texture"]] = False
+        self._free = np.flatnonzero(unused).tolist()
+        self._numbers = {name: number for name, number in self._numbers.items() if not unused[number]}
+
+
+def _weight(key: Key) -> int:
+    return len(key[0]) + _OVERHEAD

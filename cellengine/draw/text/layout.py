@@ -1,0 +1,156 @@
+"""Lays text out as glyphs on whole pixels."""
+
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core import limits
+from cellengine.core.errors import CellEngineError, error, show
+from cellengine.draw.assets.parts import FONTS
+from cellengine.draw.text.font import SHAPES, Font, Glyph, default_fonts
+from cellengine.draw.text.segments import runs_leftward, split_lines, split_pieces, visual_order
+from cellengine.draw.text.style import ALIGNS, VALIGNS, Style
+
+if TYPE_CHECKING:
+    from cellengine.draw.assets.library import Assets
+
+_NO_BREAK = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class TextLayout:
+    """A texture for each visible glyph, and its box from the text's position: left, top, width, height."""
+
+    textures: tuple[str, ...]
+    boxes: NDArray[np.int32]
+    width: int
+    height: int
+
+
+class _Piece(NamedTuple):
+    text: str
+    file: str
+    font: Font
+    glyph: Glyph
+
+
+class Typesetter:
+    """Sets text in a game's fonts. A character that a font lacks comes from the first that has it."""
+
+    def __init__(self, assets: "Assets") -> None:
+        self._assets = assets
+        self._spares: list[tuple[str, Font]] | None = None
+
+    def borrowed(self, text: str, font: str) -> str:
+        """The characters that none of the game's fonts has, nor the default one."""
+        own = self._font(font)
+        pieces = dict.fromkeys(piece for line in split_lines(text) for piece in split_pieces(line, False))
+        chosen = (self._piece(piece, own, 16) for piece in pieces)
+        bundled = default_fonts().bundled
+        return "".join(piece.text for piece in chosen if not piece.file and not bundled.has(piece.text))
+
+    def _font(self, name: str) -> tuple[str, Font]:
+        """The name that its glyphs' textures start with, and the font."""
+        if not name:
+            return "", default_fonts().bundled
+        path = self._assets._find(name, FONTS, "font")
+        font = self._assets._parts(path)
+        assert isinstance(font, Font)
+        return path.relative_to(self._assets._root).as_posix(), font
+
+    def _spare_fonts(self) -> Iterator[tuple[str, Font]]:
+        if self._spares is None:
+            self._spares = []
+            for name in self._assets._file_names(FONTS):
+                # A damaged font is reported where it is named, not where it might have helped.
+                with suppress(CellEngineError):
+                    self._spares.append(self._font(name))
+        return iter(self._spares)
+
+    def _piece(self, text: str, own: tuple[str, Font], size: int) -> _Piece:
+        file, font = own
+        if text.isspace():
+            drawn = text if font.has(text) else " "
+            return _Piece(text, file, font, font.glyph(drawn, size))
+        if not font.has(text):
+            spare = next((spare for spare in self._spare_fonts() if spare[1].has(text)), None)
+            file, font = spare or ("", default_fonts().choose(text))
+        return _Piece(text, file, font, font.glyph(text, size))
+
+    def layout(self, text: str, style: Style) -> TextLayout:
+        if len(text) > limits.TEXT_LENGTH:
+            cause = f"the text {show(text)} has over {limits.TEXT_LENGTH:,} characters, which is the limit"
+            raise error(cause, "Draw only the part that is on screen.")
+        own = self._font(style.font)
+        known: dict[str, _Piece] = {}
+
+        def look_up(texts: list[str]) -> list[_Piece]:
+            for new in set(texts) - known.keys():
+                known[new] = self._piece(new, own, style.size)
+            return [known[each] for each in texts]
+
+        lines = []
+        for paragraph in split_lines(text):
+            texts = split_pieces(paragraph, SHAPES)
+            leftward = runs_leftward(texts)
+            for line in _wrap(look_up(texts), style):
+                lines.append(look_up(visual_order([piece.text for piece in line], leftward)))
+
+        ascent, spacing = own[1].metrics(style.size)
+        height = spacing * len(lines)
+        baseline = ascent - (0, height // 2, ascent, height)[VALIGNS.index(style.valign)]
+        textures, boxes, widest = [], [], 0
+        for line in lines:
+            *pens, width = _pens(line, style.size)
+            start, widest = -(width * ALIGNS.index(style.align) // 2), max(widest, width)
+            for (shown, file, _, glyph), pen in zip(line, pens, strict=True):
+                if glyph.width > 0 and glyph.height > 0 and not shown.isspace():
+                    textures.append(f"{file}#{glyph.part}")
+                    boxes.append((start + pen + glyph.left, baseline + glyph.top, glyph.width, glyph.height))
+            baseline += spacing
+        return TextLayout(tuple(textures), np.array(boxes, np.int32).reshape(-1, 4), widest, height)
+
+
+def _pens(line: list[_Piece], size: int) -> list[int]:
+    """Where each piece starts, and last where the line ends."""
+    pens = [0]
+    for piece, following in zip(line, [*line[1:], None], strict=False):
+        pen = pens[-1] + piece.glyph.advance
+        # Pairs are looked up in reading order, so those of scripts that may run leftward are left alone.
+        if following and following.font is piece.font and max(piece.text + following.text) < "\u0590":
+            pen += piece.font.kerning(piece.text, following.text, size)
+        pens.append(pen)
+    return pens
+
+
+def _wrap(pieces: list[_Piece], style: Style) -> Iterator[list[_Piece]]:
+    """Breaks at spaces, after hyphens and around ideographs, and inside a word only if it is too long."""
+    start = chance = 0
+    pens = _pens(pieces, style.size) if style.wrap > 0 else []
+    for index, piece in enumerate(pieces if pens else ()):
+        if _is_gap(piece):
+            continue
+        if index > start and _may_break(pieces[index - 1], piece):
+            chance = index
+        while index > start and pens[index] + piece.glyph.advance - pens[start] > style.wrap:
+            end = following = chance if chance > start else index
+            while end > start and _is_gap(pieces[end - 1]):
+                end -= 1
+            yield pieces[start:end]
+            start = following
+    yield pieces[start:]
+
+
+def _is_gap(piece: _Piece) -> bool:
+    return piece.text.isspace() and piece.text not in _NO_BREAK
+
+
+def _may_break(before: _Piece, after: _Piece) -> bool:
+    first, second = before.text[0], after.text[0]
+    wide = "W" in map(unicodedata.east_asian_width, (first, second))
+    return _is_gap(before) or (first == "-" and second.isalpha()) or (wide and second.isalnum())

@@ -1,0 +1,34 @@
+"""Claimed names in the database. A name with no row is unclaimed."""
+
+from collections.abc import Mapping
+
+from cellengine.hosting.database.tables import PLAYERS
+from cellengine.hosting.database.transaction import DatabaseTable, Transaction
+from cellengine.net.accounts.account import Account, Standing, spellings
+
+ACCOUNTS = DatabaseTable("accounts", Account)
+SPELLINGS = DatabaseTable("spellings", bytes)
+"""The name that has each spelling. An entry whose account is gone means nothing."""
+
+
+def standing_of(tx: Transaction, name: str) -> Standing:
+    if (account := tx.get(ACCOUNTS, name)) is not None:
+        return Standing(account)
+    others = [each.decode() for each in tx.get_many(SPELLINGS, spellings(name)).values()]
+    lookalike = min(tx.get_many(ACCOUNTS, others), default="")
+    return Standing(None, tx.peek(PLAYERS, name) is not None, lookalike)
+
+
+def put_account(tx: Transaction, name: str, found: Standing, account: Account) -> bool:
+    """False if the name's standing has changed since it was `found`."""
+    if standing_of(tx, name) != found:
+        return False
+    put_accounts(tx, {name: account})
+    return True
+
+
+def put_accounts(tx: Transaction, accounts: Mapping[str, Account]) -> None:
+    for name, account in accounts.items():
+        tx.put(ACCOUNTS, name, account)
+        for spelling in spellings(name):
+            tx.put(SPELLINGS, spelling, name.encode())

@@ -1,0 +1,315 @@
+"""What an instance embeds to take part in a cluster. The tick calls it, and it never waits for the store."""
+
+import itertools
+import math
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from cellengine.core.errors import error, show
+from cellengine.hosting.database import events, messages
+from cellengine.hosting.database.cluster import Cluster
+from cellengine.hosting.database.events import Event, Reason, TransferStep
+from cellengine.hosting.database.handover import Revision, Save, Transfer
+from cellengine.hosting.database.link import Closing, Command, Recall, SharedState, Timing
+from cellengine.hosting.database.logins import Login, Redeem, Request, WatchRequest
+from cellengine.hosting.database.orders import Opening, Quota
+from cellengine.hosting.database.tables import Order, check_name
+from cellengine.hosting.database.worker import Worker
+
+_LONGEST_NOTE = 1000
+_MOST_REQUESTS = 4096
+_CLOSING_SECONDS = 5.0
+
+
+class Agent:
+    """Call every method from the tick's thread. Outcomes come from `poll`, as the events of `events.py`."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        name: str,
+        address: str,
+        *,
+        capacity: int = 1000,
+        order: Order | None = None,
+        timing: Timing | None = None,
+        on_step: Callable[[TransferStep, str], None] | None = None,
+        clock: Callable[[], float] = time.perf_counter,
+        threaded: bool = True,
+    ) -> None:
+        check_name(name, "an instance")
+        if type(capacity) is not int or capacity < 0:
+            raise error(f"{show(capacity)} is not a number of players", field="capacity")
+        self.name, self.capacity = name, capacity
+        self.epoch: int | None = None
+        self._link = SharedState(cluster, timing or Timing(), clock, on_step or (lambda step, player: None))
+        self._worker = Worker(self._link, name, address, capacity, order)
+        self._numbers = itertools.count(1)
+        self._players: set[str] = set()
+        self._moves: dict[str, Transfer] = {}
+        self._cleared: set[str] = set()
+        self._requests: set[int] = set()
+        self._denials: list[Event] = []
+        self._unsaved = self._letters = self._letters_void = 0
+        self._wake, self._ended, self._stop_by = threading.Event(), False, math.inf
+        self._thread = threading.Thread(target=self._work, name=f"agent {name}", daemon=True)
+        if threaded:
+            self.start()
+
+    def start(self) -> None:
+        """Leave the store to a thread from now on, so that `pump` is not needed."""
+        if self._thread.ident is None:
+            self._thread.start()
+
+    def __repr__(self) -> str:
+        state = "not open" if self.epoch is None else f"epoch {self.epoch}, {len(self._players)} players"
+        return f"<Agent {self.name!r}: {state}>"
+
+    @property
+    def players(self) -> frozenset[str]:
+        """Those who are in the world now."""
+        return frozenset(self._players)
+
+    @property
+    def store_up(self) -> bool:
+        return self._link.store_up
+
+    @property
+    def last_error(self) -> str:
+        return self._link.last_error
+
+    @property
+    def opening(self) -> bool:
+        """Whether it is not open yet, and nothing is known to stand in the way."""
+        link = self._link
+        return self.epoch is None and link.store_up and not (link.queued or link.draining)
+
+    @property
+    def ready(self) -> bool:
+        return self.epoch is not None and self.store_up and not self._link.draining
+
+    @property
+    def expecting(self) -> bool:
+        """Whether a request or a transfer has yet to be answered."""
+        return bool(self._requests or self._moves or self._denials)
+
+    @property
+    def idle(self) -> bool:
+        """Whether every save, request and transfer has been answered."""
+        return not (self._unsaved or self.expecting)
+
+    def poll(self, load: float = 0.0) -> list[Event]:
+        """What has happened, in order. The lease is renewed only while this keeps being called."""
+        link = self._link
+        if link.failure:
+            raise link.failure
+        link.polls, link.load = link.polls + 1, float(load) if math.isfinite(load) else 0.0
+        found, self._denials = self._denials, []
+        for _ in range(len(link.events)):
+            event = link.events.popleft()
+            if self._note(event):
+                found.append(event)
+            # A list never spans two epochs, so the answer to an old event cannot act on the new world.
+            if isinstance(event, events.LeaseLost):
+                break
+        return found
+
+    def _note(self, event: Event) -> bool:
+        """Follow the event, and say whether it still concerns the tick."""
+        if isinstance(event, events.Answer):
+            self._requests.discard(event.request)
+        match event:
+            case events.Opened(epoch):
+                self.epoch = epoch
+            case events.LeaseLost():
+                self.epoch, self._unsaved, self._letters_void = None, 0, self._letters
+                for each in self._players, self._moves, self._cleared, self._requests:
+                    each.clear()
+            case events.Admitted(player=player):
+                self._players.add(player)
+                self._link.on_step(TransferStep.ADMITTED, player)
+            case events.Evict(player):
+                return player in self._players
+            case events.Cleared(player):
+                if player not in self._moves:
+                    return False
+                self._cleared.add(player)
+            case events.Departed(player):
+                self._link.on_step(TransferStep.TICKETED, player)
+            case events.Transferred(player) | events.Refused(player):
+                if isinstance(event, events.Refused) and event.record is not None:
+                    self._players.add(player)
+                return self._moves.pop(player, None) is not None
+            case events.Saved(number) if number == self._unsaved:
+                self._unsaved = 0
+            case events.Message():
+                self._link.messages_taken += 1
+        return True
+
+    def login(self, player: str, *, entry: str | None = None) -> int:
+        """Take the player from whoever has them. With `entry`: to their last instance, or else there."""
+        check_name(player, "a player")
+        return self._ask(Login(next(self._numbers), secrets.token_hex(16), player, entry))
+
+    def redeem(self, ticket: str) -> int:
+        text = ticket if isinstance(ticket, str) else ""
+        return self._ask(Redeem(next(self._numbers), secrets.token_hex(16), text))
+
+    def watch(self, player: str, target: str) -> int:
+        """Ask for a ticket with which the player's client may watch another instance."""
+        check_name(player, "a player")
+        check_name(target, "an instance")
+        return self._ask(WatchRequest(next(self._numbers), secrets.token_hex(16), player, target))
+
+    def _ask(self, request: Request) -> int:
+        if self.epoch is None or (self._link.draining and not isinstance(request, WatchRequest)):
+            self._denials.append(events.Denied(request.request, Reason.CLOSED))
+        elif len(self._requests) >= _MOST_REQUESTS:
+            self._denials.append(events.Denied(request.request, Reason.FULL))
+        else:
+            self._requests.add(request.request)
+            self._submit(request)
+        return request.request
+
+    def transfer(self, player: str, target: str, note: str = "") -> bool:
+        """Start a transfer, unless the player is not here or has one under way."""
+        check_name(target, "an instance")
+        if not (isinstance(note, str) and len(note) <= _LONGEST_NOTE and note.isprintable()):
+            raise error(
+                f"{show(note)} cannot be a note", f"Use at most {_LONGEST_NOTE} printable characters."
+            )
+        if player not in self._players or player in self._moves:
+            return False
+        self._link.on_step(TransferStep.REQUESTED, player)
+        self._moves[player] = Transfer(player, target, note, secrets.token_hex(16))
+        self._submit(self._moves[player])
+        return True
+
+    def is_moving(self, player: str) -> bool:
+        """Whether a transfer of the player has yet to be answered."""
+        return player in self._moves
+
+    def recall(self, player: str) -> None:
+        """Take back a departed player whose client cannot reach the target, unless they have arrived."""
+        if player in self._moves and player not in self._players:
+            self._submit(Recall(player))
+
+    def save(
+        self,
+        world: bytes,
+        records: Mapping[str, bytes | None],
+        *,
+        leaving: Iterable[str] = (),
+        departing: Iterable[str] = (),
+        forgotten: Iterable[str] = (),
+        stranded: Mapping[str, Revision] | None = None,
+    ) -> int:
+        """Write the world and every player in it, all or nothing. A record of None keeps the stored one.
+
+        The leavers among `forgotten` are deleted. `stranded` revises the records of players whom the world
+        held when it was opened, and whom nobody owns.
+        """
+        leaving = set(leaving)
+        departing = set(departing) - leaving
+        if self.epoch is None:
+            raise error(f"the instance {show(self.name)} is not open", "Save only after Opened.")
+        if odd := (self._players ^ records.keys()) | (leaving - self._players):
+            raise error(
+                f"the save and the instance disagree about the player {show(min(odd))}",
+                "Give a record for each of agent.players, and name nobody else.",
+            )
+        if odd := departing - self._cleared:
+            raise error(f"the player {show(min(odd))} has not been cleared to depart")
+        given = [
+            world,
+            *(value for name, value in records.items() if value is not None or name not in leaving),
+        ]
+        if not all(isinstance(value, bytes) for value in given):
+            raise error("a save's world and records must be bytes", "Only a leaver's record may be None.")
+        moves = [replace(self._moves[player], record=records[player]) for player in sorted(departing)]
+        self._players -= leaving | departing
+        self._cleared -= leaving | departing
+        for player in leaving:
+            self._moves.pop(player, None)
+        self._unsaved = next(self._numbers)
+        gone = frozenset(forgotten) & leaving
+        self._submit(Save(self._unsaved, world, dict(records), leaving, moves, gone, dict(stranded or {})))
+        return self._unsaved
+
+    def send(self, target: str, payload: bytes) -> bool:
+        """Queue a message. False if the instance is not open, or too many are waiting to go."""
+        check_name(target, "an instance")
+        if not isinstance(payload, bytes) or len(payload) > messages.LARGEST:
+            raise error(f"a message must be bytes, and at most {messages.LARGEST} of them")
+        waiting = self._letters - max(self._link.letters_done, self._letters_void)
+        if self.epoch is None or waiting >= messages.MOST_WAITING:
+            return False
+        self._letters += 1
+        self._submit(messages.Letter(self._letters, target, payload))
+        return True
+
+    def open_instance(self, name: str, kind: str, quota: Quota | None = None) -> None:
+        """As `Cluster.open_instance`, but fenced, and before any later transfer. An outage drops it.
+
+        If the `quota` is used up, its player's next transfer there is refused.
+        """
+        check_name(name, "an instance")
+        check_name(kind, "a kind of instance")
+        if self.epoch is not None:
+            self._submit(Opening(Order(name, kind, "", secrets.token_hex(16)), quota))
+
+    def close_instance(self, name: str) -> None:
+        """As `Cluster.close_instance` with `discard`, but fenced. It waits out an outage."""
+        check_name(name, "an instance")
+        if self.epoch is not None:
+            self._submit(Closing(name))
+
+    def drain(self) -> None:
+        """Take no more players."""
+        self._link.draining = True
+        self._wake.set()
+
+    def _submit(self, command: Command) -> None:
+        assert self.epoch is not None
+        self._link.commands.append((self.epoch, command))
+        self._wake.set()
+
+    def renew(self) -> None:
+        """Only keep the lease, for an agent without a thread. This blocks."""
+        if not self._worker.finished:
+            self._worker.renew()
+
+    def pump(self) -> None:
+        """Do one round of the worker's job, for an agent without a thread. This blocks."""
+        if not self._worker.finished:
+            self._worker.pump()
+
+    def _work(self) -> None:
+        try:
+            while not (self._worker.finished or self._ended):
+                self._wake.clear()
+                self._worker.pump()
+                if not self._worker.finished:
+                    self._wake.wait(self._link.timing.poll)
+        except Exception as failure:
+            self._link.failure = failure
+
+    def stop(self, timeout: float = _CLOSING_SECONDS) -> None:
+        """Begin to close, without blocking. Many that are stopped together wait for the store together."""
+        self._link.stopping, self.epoch = True, None
+        self._stop_by = min(self._stop_by, time.perf_counter() + timeout)
+        self._wake.set()
+
+    def close(self, timeout: float = _CLOSING_SECONDS) -> bool:
+        """Write what is waiting and release the lease. This blocks. False if a save may be unwritten."""
+        self.stop(timeout)
+        if self._thread.ident is not None:
+            self._thread.join(max(self._stop_by - time.perf_counter(), 0))
+        else:
+            for _ in range(messages.MOST_WAITING // messages.BATCH + 2):
+                self.pump()
+        self._ended = True
+        return self._worker.saved_all

@@ -1,0 +1,178 @@
+"""One game's store, as hosts and tools see it. Every call blocks."""
+
+import os
+import re
+import secrets
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+from cellengine.core.errors import CellEngineWarning, error
+from cellengine.hosting.database import leases, orders
+from cellengine.hosting.database.backend import DatabaseBackend
+from cellengine.hosting.database.redis_backend import RedisBackend
+from cellengine.hosting.database.sqlite_backend import SqliteBackend
+from cellengine.hosting.database.tables import (
+    CHECKPOINTS,
+    INSTANCES,
+    ORDERS,
+    PLAYERS,
+    RECORDS,
+    SEATS,
+    Order,
+    check_name,
+)
+from cellengine.hosting.database.tickets import Signer
+from cellengine.hosting.database.transaction import Transaction, transact
+
+_SHORTEST_SECRET = 16
+
+
+@dataclass(frozen=True)
+class InstanceStatus:
+    """An entry of the directory. `players` counts those on their way in or out too."""
+
+    name: str
+    address: str
+    epoch: int
+    capacity: int
+    players: int
+    load: float
+    live: bool
+    accepting: bool
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    """Where a player is or was last, and their last committed record."""
+
+    state: Literal["offline", "playing", "moving"]
+    instance: str
+    record: bytes | None = field(repr=False)
+    saved_by: str
+
+
+class Cluster:
+    """Safe for several threads. A call that raises `StoreAway` can be made again."""
+
+    def __init__(self, backend: DatabaseBackend, game: str, secret: bytes | None = None) -> None:
+        self.backend, self.game, self.signer = backend, game, Signer(game, secret)
+
+    def __repr__(self) -> str:
+        return f"<Cluster {self.game!r} at {self.backend.where!r}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.backend.close()
+
+    def instances(self) -> list[InstanceStatus]:
+        tx, found = Transaction(self.backend), []
+        for name, row in tx.scan(INSTANCES).items():
+            live, players = row.live(tx.now), tx.size(SEATS.of(name))
+            found.append(
+                InstanceStatus(
+                    name,
+                    row.address,
+                    row.epoch,
+                    row.capacity,
+                    players,
+                    row.load,
+                    live,
+                    live and row.accepting,
+                )
+            )
+        return found
+
+    def locate(self, player: str) -> Whereabouts | None:
+        check_name(player, "a player")
+
+        def locate(tx: Transaction) -> Whereabouts | None:
+            row = tx.get(PLAYERS, player)
+            if row is None:
+                return None
+            owner = tx.peek(INSTANCES, row.home)
+            awaited = row.state == "moving" and tx.now < row.expires
+            orphaned = not (awaited or (owner and owner.holder and owner.epoch == row.epoch))
+            return Whereabouts(
+                "offline" if orphaned else row.state, row.home, tx.get(RECORDS, player), row.saved_by
+            )
+
+        return transact(self.backend, locate)
+
+    def checkpoint(self, name: str) -> bytes | None:
+        check_name(name, "an instance")
+        return Transaction(self.backend).peek(CHECKPOINTS, name)
+
+    def open_instance(self, name: str, kind: str, settings: str = "") -> bool:
+        """Ask that some host run the instance. False if the name is in other use, or is closing."""
+        check_name(name, "an instance")
+        check_name(kind, "a kind of instance")
+        order = Order(name, kind, settings, secrets.token_hex(16))
+        return transact(self.backend, lambda tx: orders.place(tx, order))
+
+    def close_instance(self, name: str, *, discard: bool = False) -> None:
+        """Ask the instance to close. With `discard`, its checkpoint goes too. Players' records stay."""
+        check_name(name, "an instance")
+        transact(self.backend, lambda tx: orders.close(tx, name, discard=discard))
+
+    def orders(self) -> list[Order]:
+        return list(Transaction(self.backend).scan(ORDERS).values())
+
+    def claim(
+        self, host: str, kinds: Collection[str], running: Collection[str] = (), *, seconds: float = 10.0
+    ) -> Order | None:
+        """An order for this host to run. No other host is given it for `seconds`, nor while it then runs."""
+        check_name(host, "a host")
+        return transact(self.backend, lambda tx: orders.claim(tx, host, kinds, running, seconds))
+
+    def revoke(self, name: str, address: str | None = None) -> None:
+        """End an instance's epoch without waiting for its lease. With `address`, only if it is held there."""
+        check_name(name, "an instance")
+
+        def revoke(tx: Transaction) -> None:
+            row = tx.get(INSTANCES, name)
+            if row and row.holder and address in (None, row.address):
+                leases.end_epoch(tx, name, row)
+
+        transact(self.backend, revoke)
+
+
+def open_cluster(
+    where: str | os.PathLike[str], game: str, *, secret: bytes | None = None, upkeep: bool = False
+) -> Cluster:
+    """Connect to a Redis or Valkey URL, or open a SQLite file. `secret` signs the tickets.
+
+    One that is not durable draws a warning. With `upkeep` that is left to the caller, and a call may take
+    minutes, where an instance must hear of an outage at once.
+    """
+    if secret is not None and not (isinstance(secret, bytes) and len(secret) >= _SHORTEST_SECRET):
+        fix = f"Give at least {_SHORTEST_SECRET} random bytes, as the secret or in CELLENGINE_TICKET_SECRET."
+        raise error("the tickets' secret is too weak", fix)
+    backend = connect(where, game, patient=upkeep)
+    try:
+        if backend.risk and not upkeep:
+            warnings.warn(backend.risk, CellEngineWarning, stacklevel=2)
+        transact(backend, leases.check_format)
+    except BaseException:
+        backend.close()
+        raise
+    return Cluster(backend, game, secret)
+
+
+def connect(where: str | os.PathLike[str], game: str, *, patient: bool = False) -> DatabaseBackend:
+    """It stores nothing for the game."""
+    check_name(game, "a game")
+    if not (text := os.fspath(where)):
+        raise error("the cluster has no store", "Name a file, or a URL such as redis://HOST.")
+    return RedisBackend(text, game, patient=patient) if is_url(text) else SqliteBackend(text, game)
+
+
+def is_url(where: str) -> bool:
+    """A mistyped URL must not become a file with a password in its name. A letter and a colon is a drive."""
+    return "://" in where or bool(re.match(r"\w{2,}:", where))

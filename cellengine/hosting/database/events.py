@@ -1,0 +1,188 @@
+"""What an agent tells its instance, and the named steps of a transfer."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    """Why a login, a transfer or a message was turned down."""
+
+    FULL = "full"
+    UNKNOWN = "unknown"
+    UNREACHABLE = "unreachable"
+    CLOSED = "closed"
+    STORE_AWAY = "store_away"
+    BAD_TICKET = "bad_ticket"
+    EXPIRED = "expired"
+    USED = "used"
+    BUSY = "busy"
+    ALREADY_THERE = "already_there"
+    TOO_MANY_ROOMS = "too_many_rooms"
+
+    @property
+    def text(self) -> str:
+        return _TEXTS[self]
+
+
+_TEXTS = {
+    Reason.FULL: "The instance is full.",
+    Reason.UNKNOWN: "There is no such instance.",
+    Reason.UNREACHABLE: "The instance cannot be reached.",
+    Reason.CLOSED: "The instance is not taking players.",
+    Reason.STORE_AWAY: "The cluster's store is unavailable.",
+    Reason.BAD_TICKET: "The ticket is not valid here.",
+    Reason.EXPIRED: "The ticket has expired.",
+    Reason.USED: "The ticket has been used or withdrawn.",
+    Reason.BUSY: "The player is still held by another login.",
+    Reason.ALREADY_THERE: "The player is already in that instance.",
+    Reason.TOO_MANY_ROOMS: "No more rooms may be opened under net.limits.rooms_per_player or rooms.",
+}
+
+
+class TransferStep(StrEnum):
+    """The steps of a transfer, in order. docs/persistence.md says what a crash at each one leaves."""
+
+    REQUESTED = "requested"
+    CLEARED = "cleared"
+    FROZEN = "frozen"
+    COMMITTED = "committed"
+    TICKETED = "ticketed"
+    PRESENTED = "presented"
+    REDEEMED = "redeemed"
+    ADMITTED = "admitted"
+    SETTLED = "settled"
+
+
+@dataclass(frozen=True)
+class Opened:
+    """The lease is ours: build the world from the checkpoint, if there is one."""
+
+    epoch: int
+    checkpoint: bytes | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class LeaseLost:
+    """The epoch has ended: discard the world and its players."""
+
+
+@dataclass(frozen=True)
+class CloseRequested:
+    """The instance has been asked to close."""
+
+
+@dataclass(frozen=True)
+class Admitted:
+    """The player is ours. A new one has no record."""
+
+    request: int
+    player: str
+    record: bytes | None = field(repr=False)
+    saved_by: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Watching:
+    """The ticket lets its bearer watch."""
+
+    request: int
+    player: str
+
+
+@dataclass(frozen=True)
+class Redirected:
+    """The client is to present this ticket at another instance."""
+
+    request: int
+    player: str
+    target: str
+    address: str
+    ticket: str = field(repr=False)
+    watch: bool
+
+
+@dataclass(frozen=True)
+class Denied:
+    request: int
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Evict:
+    """The player has logged in again: save them as leaving."""
+
+    player: str
+
+
+@dataclass(frozen=True)
+class Cleared:
+    """The target is live and has room: save the player as departing."""
+
+    player: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Departed:
+    """The hand-over is committed: send the client on."""
+
+    player: str
+    target: str
+    address: str
+    ticket: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Transferred:
+    """The player has arrived, or a newer login took them on the way."""
+
+    player: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Refused:
+    """The player stays. If they had been taken out of the world, `record` puts them back."""
+
+    player: str
+    target: str
+    reason: Reason
+    record: bytes | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Saved:
+    """This save and all before it are durable."""
+
+    number: int
+
+
+@dataclass(frozen=True)
+class Message:
+    sender: str
+    payload: bytes
+
+
+@dataclass(frozen=True)
+class Undelivered:
+    target: str
+    payload: bytes
+    reason: Reason
+
+
+Answer = Admitted | Watching | Redirected | Denied
+Event = (
+    Answer
+    | Opened
+    | LeaseLost
+    | CloseRequested
+    | Evict
+    | Cleared
+    | Departed
+    | Transferred
+    | Refused
+    | Saved
+    | Message
+    | Undelivered
+)

@@ -1,0 +1,58 @@
+"""Ordered, bounded messages between instances, and the rest of what an instance looks for in the store."""
+
+from dataclasses import dataclass
+
+from cellengine.hosting.database import leases
+from cellengine.hosting.database.events import Message, Reason, Undelivered
+from cellengine.hosting.database.leases import Lease
+from cellengine.hosting.database.tables import EVICTIONS, INSTANCES, ORDERS, inbox
+from cellengine.hosting.database.transaction import Transaction
+
+MOST_WAITING = 1024
+LARGEST = 64 * 1024
+BATCH = 64
+
+
+@dataclass(frozen=True)
+class Letter:
+    number: int
+    target: str
+    payload: bytes
+
+
+@dataclass(frozen=True)
+class Incoming:
+    closing: bool
+    evictions: dict[str, str]  # The session of each player.
+    messages: dict[str, Message]  # By id, oldest first.
+
+
+def send(tx: Transaction, lease: Lease, letter: Letter) -> Undelivered | None:
+    """Append the letter, unless its number shows that this has been done."""
+    here, queue = leases.held(tx, lease), inbox(letter.target)
+    if here.sent >= letter.number:
+        return None
+    if not (tx.peek(INSTANCES, letter.target) or tx.peek(ORDERS, letter.target)):
+        return Undelivered(letter.target, letter.payload, Reason.UNKNOWN)
+    if tx.backend.queue_size(queue) >= MOST_WAITING:
+        return Undelivered(letter.target, letter.payload, Reason.FULL)
+    tx.change.queue_limits[queue] = MOST_WAITING - 1
+    tx.change.appends.append((queue, lease.name.encode() + b"\0" + letter.payload))
+    here.sent = letter.number
+    leases.stamp(tx, lease, here)
+    return None
+
+
+def receive(tx: Transaction, lease: Lease, *, with_messages: bool) -> Incoming:
+    """Messages stay in the inbox until they are acknowledged."""
+    here, messages = leases.held(tx, lease), {}
+    for number, entry in tx.backend.entries(inbox(lease.name), BATCH) if with_messages else ():
+        sender, _, payload = entry.partition(b"\0")
+        messages[number] = Message(sender.decode(), payload)
+    evictions = {player: session.decode() for player, session in tx.scan(EVICTIONS.of(lease.name)).items()}
+    return Incoming(bool(here.closing), evictions, messages)
+
+
+def acknowledge(tx: Transaction, lease: Lease, numbers: list[str]) -> None:
+    leases.stamp(tx, lease, leases.held(tx, lease))
+    tx.change.removals += [(inbox(lease.name), number) for number in numbers]

@@ -1,0 +1,112 @@
+"""The stored format. Any change to these tables or their rows needs a new `FORMAT`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cellengine.core.errors import error, show
+from cellengine.hosting.database.transaction import DatabaseTable
+
+FORMAT = b"1"
+LONGEST_NAME = 200
+
+
+@dataclass
+class InstanceRow:
+    """A lease and its fence. An empty `holder` means that the epoch has ended."""
+
+    epoch: int
+    holder: str
+    address: str
+    capacity: int
+    lease: float
+    expires: float
+    challenged: float | None = None  # When another party first found the lease expired.
+    load: float = 0.0
+    draining: bool = False
+    closing: Literal["", "keep", "discard"] = ""
+    # Every write of the holder raises this, which voids any earlier write of its that is still on its way.
+    serial: int = 0
+    saved: int = 0
+    sent: int = 0
+
+    def live(self, now: float) -> bool:
+        return bool(self.holder) and now < self.expires
+
+    @property
+    def accepting(self) -> bool:
+        return not self.draining and not self.closing
+
+
+@dataclass
+class PlayerRow:
+    """Who owns a player. While `state` is "moving" nobody does, and this is the hand-over record."""
+
+    state: Literal["offline", "playing", "moving"] = "offline"
+    home: str = ""
+    epoch: int = 0
+    session: str = ""
+    saved_by: str = ""
+    note: str = ""
+    target: str = ""
+    nonce: str = ""
+    expires: float = 0.0
+
+
+@dataclass
+class SeatRow:
+    """A place within an instance's capacity. One that is kept for an arrival expires with the ticket."""
+
+    expires: float | None = None
+
+
+@dataclass
+class Spent:
+    """A watch ticket that has been used."""
+
+    session: str
+    expires: float
+
+
+@dataclass
+class Receipt:
+    """The outcome of an instance's last save, for when the reply is lost."""
+
+    addresses: dict[str, str]
+    refusals: dict[str, str]
+    expires: float
+
+
+@dataclass(frozen=True)
+class Order:
+    """A request that some host run an instance."""
+
+    name: str
+    kind: str
+    settings: str
+    id: str
+    host: str = ""
+    claimed_until: float = 0.0
+
+
+META = DatabaseTable("meta", bytes)  # format, epoch (the last given to any instance), secret
+INSTANCES = DatabaseTable("instances", InstanceRow)
+CHECKPOINTS = DatabaseTable("checkpoints", bytes)
+RECEIPTS = DatabaseTable("receipts", Receipt)
+ORDERS = DatabaseTable("orders", Order)
+OPENERS = DatabaseTable("openers", bytes)  # For an order: its player, a zero byte and their address.
+PLAYERS = DatabaseTable("players", PlayerRow)
+RECORDS = DatabaseTable("records", bytes)
+# One of each for every instance:
+SEATS = DatabaseTable("seats", SeatRow)
+EVICTIONS = DatabaseTable("evictions", bytes)  # The session of each player whom a newer login wants.
+SPENT = DatabaseTable("spent", Spent)
+
+
+def inbox(instance: str) -> str:
+    """The queue of an instance's messages. An entry is the sender's name, a zero byte and the payload."""
+    return f"inbox/{instance}"
+
+
+def check_name(name: object, what: str) -> None:
+    if not (isinstance(name, str) and 0 < len(name) <= LONGEST_NAME and name.isprintable()):
+        raise error(f"{show(name)} cannot name {what}", f"Use 1 to {LONGEST_NAME} printable characters.")

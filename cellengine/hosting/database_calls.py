@@ -1,0 +1,84 @@
+"""A host's own calls to the store, which belong to no instance: accounts, orders and giving up leases."""
+
+import contextlib
+import secrets
+import time
+from collections.abc import Callable, Collection
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+from cellengine.hosting.database import Cluster, DatabaseUnavailableError, Order, accounts
+from cellengine.hosting.database.transaction import Transaction, transact
+from cellengine.net.accounts.account import Account, Standing
+
+T = TypeVar("T")
+_CLAIM_SECONDS = 0.1
+
+
+class DatabaseCalls:
+    """Until `go_threaded`, a call is made at once, so that a host that is stepped by hand repeats itself."""
+
+    def __init__(self, cluster: Cluster, kinds: Collection[str]) -> None:
+        self._cluster, self._kinds, self._host = cluster, kinds, secrets.token_hex(16)
+        self._pool: ThreadPoolExecutor | None = None
+        self._claim: Future[Order | None] | None = None
+        self._claim_at = 0.0
+
+    @property
+    def threaded(self) -> bool:
+        return self._pool is not None
+
+    def go_threaded(self) -> None:
+        self._pool = self._pool or ThreadPoolExecutor(8, "cellengine errands")
+
+    def submit(self, function: Callable[[], T]) -> Future[T]:
+        if self._pool is not None:
+            return self._pool.submit(function)
+        future: Future[Any] = Future()
+        try:
+            future.set_result(function())
+        except DatabaseUnavailableError as failure:
+            future.set_exception(failure)
+        return future
+
+    def find(self, name: str) -> Future[Standing | None]:
+        """With `put`, this makes an `AccountStore`."""
+        return self._try(lambda tx: accounts.standing_of(tx, name))
+
+    def put(self, name: str, found: Standing, account: Account) -> Future[bool | None]:
+        return self._try(lambda tx: accounts.put_account(tx, name, found, account))
+
+    def _try(self, body: Callable[[Transaction], T]) -> Future[T | None]:
+        def attempt() -> T | None:
+            with contextlib.suppress(DatabaseUnavailableError):
+                return transact(self._cluster.backend, body)
+            return None
+
+        return self.submit(attempt)
+
+    def take_back(self, address: str) -> None:
+        """End the epochs held at this host's address. Their process is gone, or it would have the port."""
+        with contextlib.suppress(DatabaseUnavailableError):
+            for each in self._cluster.instances():
+                if each.address == address:
+                    self._cluster.revoke(each.name, address)
+
+    def next_order(self, running: Collection[str]) -> Order | None:
+        """An instance on demand that is this host's to open."""
+        if (
+            self._claim is None
+            and self._kinds
+            and (not self.threaded or time.perf_counter() >= self._claim_at)
+        ):
+            self._claim = self.submit(partial(self._cluster.claim, self._host, self._kinds, set(running)))
+        if self._claim is None or not self._claim.done():
+            return None
+        claim, self._claim = self._claim, None
+        order = None if isinstance(claim.exception(), DatabaseUnavailableError) else claim.result()
+        self._claim_at = time.perf_counter() + (0 if order else _CLAIM_SECONDS)
+        return order
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown()

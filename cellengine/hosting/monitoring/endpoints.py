@@ -1,0 +1,121 @@
+"""The monitor's HTTP server: three read-only routes, on threads of their own."""
+
+import contextlib
+import socket
+import socketserver
+import threading
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from typing import Any, Protocol
+
+from prometheus_client.exposition import choose_encoder
+
+from cellengine.core.errors import error, printable, show
+from cellengine.hosting.monitoring.meter import Reading
+from cellengine.hosting.monitoring.metrics import new_registry
+
+_MOST_CONNECTIONS = 32
+_TEXT = "text/plain; charset=utf-8"
+
+
+class Monitored(Protocol):
+    def readings(self) -> list[Reading]: ...
+    def why_unhealthy(self) -> list[str]: ...
+    def why_unready(self) -> list[str]: ...
+
+
+class Endpoints(socketserver.ThreadingTCPServer):
+    """Answers at `url` until closed. Raises CellEngineError if it cannot listen."""
+
+    daemon_threads = True
+    request_queue_size = _MOST_CONNECTIONS
+
+    def __init__(self, host: str, port: int, watched: Monitored) -> None:
+        listening = _listen(host, port)
+        super().__init__(listening.getsockname(), _RequestHandler, bind_and_activate=False)
+        self.socket.close()
+        self.socket, self.watched, self.registry = listening, watched, new_registry(watched.readings)
+        name = f"[{host}]" if ":" in host else host
+        self.url = f"http://{name}:{listening.getsockname()[1]}"
+        self._open: list[socket.socket] = []
+        threading.Thread(
+            target=self.serve_forever, args=[0.1], name="cellengine monitor", daemon=True
+        ).start()
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+        for connection in self._open:
+            _hang_up(connection)
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        # The oldest gives way. Turning away the newest would let idle connections fail a liveness probe.
+        self._open = [each for each in self._open if each.fileno() >= 0]
+        if len(self._open) >= _MOST_CONNECTIONS:
+            _hang_up(self._open.pop(0))
+        self._open.append(request)
+        super().process_request(request, client_address)
+
+
+class _RequestHandler(BaseHTTPRequestHandler):
+    server: Endpoints
+    timeout = 10
+    error_content_type, error_message_format = _TEXT, "%(code)d\n"
+
+    def handle(self) -> None:
+        # A scraper that hangs up is no news.
+        with contextlib.suppress(OSError):
+            super().handle()
+
+    def do_GET(self) -> None:
+        match self.path.partition("?")[0]:
+            case "/healthz":
+                self._verdict(self.server.watched.why_unhealthy())
+            case "/readyz":
+                self._verdict(self.server.watched.why_unready())
+            case "/metrics":
+                encode, kind = choose_encoder(self.headers.get("Accept", ""))
+                self._answer(HTTPStatus.OK, encode(self.server.registry), kind)
+            case _:
+                self._answer(HTTPStatus.NOT_FOUND, b"The routes are /healthz, /readyz and /metrics.\n")
+
+    do_HEAD = do_GET
+
+    def _verdict(self, causes: list[str]) -> None:
+        text = "".join(f"{printable(line)}\n" for line in causes or ["ok"])
+        self._answer(HTTPStatus.SERVICE_UNAVAILABLE if causes else HTTPStatus.OK, text.encode())
+
+    def _answer(self, status: HTTPStatus, body: bytes, kind: str = _TEXT) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Cache-Control", "no-store")
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def version_string(self) -> str:
+        return "cellengine"
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Probes come every few seconds, and would drown the log."""
+
+
+def _hang_up(connection: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    # To the system an empty host means every network.
+    if not host:
+        raise error("the monitor has no host", 'Give "127.0.0.1", or "0.0.0.0" for every network.')
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError, UnicodeError, TypeError) as failure:
+        why = getattr(failure, "strerror", None) or failure
+        raise error(
+            f"the monitor cannot listen at {show(host)}, port {port}: {why}",
+            "Choose another --monitor-host or --monitor-port.",
+        ) from None

@@ -1,0 +1,80 @@
+"""Opens a game's database, and brings it up to the game before any instance runs."""
+
+import os
+from collections.abc import Collection
+from contextlib import closing
+from functools import partial
+
+from cellengine.core.errors import CellEngineError, Problem, show
+from cellengine.core.game.config import GameConfig
+from cellengine.core.game.game import Game
+from cellengine.hosting.database import Cluster, upkeep
+from cellengine.hosting.database.cluster import connect, open_cluster
+from cellengine.hosting.database.contents import holds_a_world, require_all_stopped
+from cellengine.hosting.database.tables import META, RECORDS
+from cellengine.hosting.database.transaction import Transaction, transact
+from cellengine.hosting.log import log
+from cellengine.hosting.survey import CHECKED, Survey, fingerprint, survey
+from cellengine.net.server.records import add_notes
+
+Where = str | os.PathLike[str]
+_BATCH = 1000
+
+
+def open_as_stored(config: GameConfig, where: Where) -> Cluster:
+    """For upkeep: under the first of the game's name and its `was` for which anything is stored."""
+    for name in (config.name, *config.was) if config.was else ():
+        with closing(connect(where, name)) as backend:
+            if holds_a_world(backend):
+                return open_cluster(where, name, upkeep=True)
+    return open_cluster(where, config.name, upkeep=True)
+
+
+def open_database(game: Game, where: Where, secret: bytes | None, kinds: Collection[str]) -> Cluster:
+    """For a host that is to run `kinds`. Renames are carried out, and damage is set aside.
+
+    Raises CellEngineError, with nothing changed, if the game would lose anything that is stored.
+    """
+    upgrade(game, where, kinds)
+    return open_cluster(where, game.name, secret=secret)
+
+
+def upgrade(game: Game, where: Where, kinds: Collection[str]) -> None:
+    with open_as_stored(game.config, where) as cluster:
+        found = survey(game, cluster, kinds)
+        if found.problems:
+            cause = f"the database {cluster.backend.where} does not fit the game, and is left as it is"
+            raise CellEngineError(*found.problems, Problem(cause))
+        _apply(game, cluster, found)
+
+
+def _apply(game: Game, cluster: Cluster, found: Survey) -> None:
+    backend = cluster.backend
+    for problem in found.damage:
+        log.error("%s", problem, extra={"event": "damaged"})
+    for key, value in found.damaged_rows.items():
+        transact(backend, partial(upkeep.repair_row, key=key, value=value))
+    for name, checkpoint in found.damaged_checkpoints.items():
+        if kept := transact(backend, partial(upkeep.set_aside, name=name, checkpoint=checkpoint)):
+            log.error("That checkpoint is kept as %s.", show(kept), extra={"event": "set_aside"})
+    if cluster.game != game.name:
+        transact(backend, require_all_stopped)
+        backend.rename_game(game.name)
+        log.info("The game %s goes on as %s.", show(cluster.game), show(game.name))
+    if found.new_names:
+        transact(backend, partial(upkeep.rename_instances, new_names=found.new_names))
+        for old, new in found.new_names.items():
+            log.info("The instance %s goes on as %s.", show(old), show(new))
+    if not Transaction(backend).peek(META, CHECKED):
+        # The records come from 0.1.0, or from a save that may.
+        names = backend.names(RECORDS.name)
+        for start in range(0, len(names), _BATCH):
+            transact(backend, partial(_add_notes, game=game, names=names[start : start + _BATCH]))
+    # Even if it is the same, so that a database which is read-only or full is refused here.
+    passed = fingerprint(game)
+    transact(backend, lambda tx: tx.put(META, CHECKED, passed))
+
+
+def _add_notes(tx: Transaction, game: Game, names: list[str]) -> None:
+    for name, record in add_notes(game, tx.get_many(RECORDS, names)).items():
+        tx.put(RECORDS, name, record)

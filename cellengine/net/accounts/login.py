@@ -1,0 +1,133 @@
+"""Runs a game's authentication hook away from the tick."""
+
+import asyncio
+import inspect
+import sys
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from cellengine.addons.networking.session_options import Limits, SessionOptions
+from cellengine.core.errors import CellEngineError, Problem, show, suggest
+from cellengine.core.game.code import failure_of, import_module, register_modules
+from cellengine.net.accounts.claims import NOT_CHALLENGED, Steps
+from cellengine.net.accounts.throttle import Guesses
+from cellengine.net.log import log
+from cellengine.net.protocol.messages import Hello, RefusedError
+from cellengine.net.transport.background import Background
+from cellengine.net.transport.link import ServedLink
+
+if TYPE_CHECKING:
+    from cellengine.core.game.game import Game
+
+Hook = Callable[[str, str], bool | Awaitable[bool]]
+
+
+def find_hook(game: "Game", options: SessionOptions) -> Hook | None:
+    """The function that `net.authenticate` names. Raises CellEngineError if it is not there."""
+    if options.authenticate is None:
+        return None
+    folder, (path, _, name) = game.folder / "systems", options.authenticate.rpartition(".")
+    modules = register_modules(folder)
+    if (found := next((each for each in modules if each.partition(".")[2] == path), None)) is None:
+        cause = f"{show(options.authenticate)} names no file in systems/"
+        raise CellEngineError(
+            options.problem("authenticate", cause, "For check in systems/login.py, write login.check.")
+        )
+    # The copy that the game's systems came from, if there are any, so that they share the module's state.
+    packages = (definition.system.__module__.partition(".")[0] for definition, _ in game.definitions)
+    loaded = (sys.modules.get(f"{package}.{path}") for package in packages if package != "cellengine")
+    module = next(filter(None, loaded), None) or import_module(found, modules, folder)
+    if isinstance(module, Problem):
+        raise failure_of([module])
+    hook: Hook | None = getattr(module, name, None)
+    if not callable(hook):
+        fix = suggest(
+            name, (key for key, each in vars(module).items() if inspect.isfunction(each)), "functions"
+        )
+        raise CellEngineError(options.problem("authenticate", f"{path} has no function {show(name)}", fix))
+    return hook
+
+
+class Attempt:
+    """Only a hook that returns True before the deadline lets anybody in."""
+
+    def __init__(self, seconds: float) -> None:
+        self.deadline = time.perf_counter() + seconds
+        self.answered = threading.Event()
+        self.passed = False
+
+    @property
+    def over(self) -> bool:
+        return self.answered.is_set() or time.perf_counter() >= self.deadline
+
+
+class Logins:
+    """Each call has a thread, as one that hangs cannot be ended. Coroutines all run on one loop."""
+
+    def __init__(self, hook: Hook, limits: Limits, guesses: Guesses) -> None:
+        self._hook, self._seconds, self._guesses = hook, limits.login_seconds, guesses
+        self._room = threading.Semaphore(limits.waiting)
+        self._lock = threading.Lock()
+        self._background: Background | None = None
+
+    def check(self, link: ServedLink, hello: Hello) -> Steps[None]:
+        """Raises RefusedError unless the hook lets the player in."""
+        if hello.challenge:
+            raise RefusedError(*NOT_CHALLENGED)
+        if guess := bool(hello.credentials):
+            yield from self._guesses.wait(hello.name, link.remote.network)
+        if (attempt := self._start(hello.name, hello.credentials)) is None:
+            raise RefusedError("busy", "the server is busy with other logins")
+        while not attempt.over:
+            yield
+        if not attempt.passed:
+            raise RefusedError("login", "the login was not accepted")
+        if guess:
+            self._guesses.forgive(hello.name, link.remote.network)
+
+    def _start(self, name: str, credentials: str) -> Attempt | None:
+        """None if too many calls have yet to return, or the system has no thread to spare."""
+        if not self._room.acquire(blocking=False):
+            return None
+        attempt = Attempt(self._seconds)
+        try:
+            threading.Thread(
+                target=self._run, args=(attempt, name, credentials), name="cellengine login", daemon=True
+            ).start()
+        except RuntimeError:
+            self._room.release()
+            return None
+        return attempt
+
+    def close(self) -> None:
+        with self._lock:
+            if self._background is not None:
+                self._background.close()
+
+    def _run(self, attempt: Attempt, name: str, credentials: str) -> None:
+        try:
+            answer: object = self._hook(name, credentials)
+            if inspect.isawaitable(answer):
+                with self._lock:
+                    self._background = self._background or Background("cellengine logins")
+                answer = self._background.submit(self._await(answer)).result(self._seconds)
+            if not isinstance(answer, bool):
+                log.error(
+                    "The login hook returned a %s, and only True lets a player in.", type(answer).__name__
+                )
+            attempt.passed = answer is True and time.perf_counter() < attempt.deadline
+        except BaseException as failure:
+            log.error("The login hook failed for %s.", show(name), exc_info=failure)
+        finally:
+            self._room.release()
+            attempt.answered.set()
+
+    async def _await(self, answer: Awaitable[object]) -> object:
+        try:
+            async with asyncio.timeout(self._seconds):
+                return await answer
+        except SystemExit as failure:
+            # It would end the loop, and every later login with it.
+            raise RuntimeError("the hook called sys.exit()") from failure

@@ -1,0 +1,98 @@
+"""Slows what one address does too often: logging in, claiming names and guessing passwords."""
+
+import math
+import time
+from collections import OrderedDict, deque
+from collections.abc import Generator, Hashable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from cellengine.net.transport.link import Allowance
+
+T = TypeVar("T")
+_MOST_KEPT = 65_536
+_FREE_FOR_A_NAME, _FREE_FOR_AN_ADDRESS = 3, 20
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5.0
+_FADE_SECONDS, _MOST_COUNTED = 60.0, 30
+
+
+def _recent(table: OrderedDict[Hashable, T], key: Hashable, new: T) -> T:
+    """The entry of a table that keeps only those used last."""
+    found = table.setdefault(key, new)
+    table.move_to_end(key)
+    if len(table) > _MOST_KEPT:
+        table.popitem(last=False)
+    return found
+
+
+class Allowances:
+    """A token bucket for each address. The empty address has no limit."""
+
+    def __init__(self, rate: float, burst: float) -> None:
+        self._rate, self._burst = rate, burst
+        self._buckets: OrderedDict[Hashable, Allowance] = OrderedDict()
+
+    def spend(self, address: str) -> bool:
+        now = time.perf_counter()
+        return not address or _recent(self._buckets, address, Allowance(self._rate, now, self._burst)).spend(
+            now
+        )
+
+
+@dataclass
+class _FailureCount:
+    wrong: float = 0.0
+    counted_at: float = 0.0
+    tried_at: float = -math.inf
+    line: deque[object] = field(default_factory=deque)
+
+    def count(self, more: int = 0) -> int:
+        """Wrong guesses fade, or the typing mistakes at a busy address would add up for ever."""
+        now = time.perf_counter()
+        faded = self.wrong - (now - self.counted_at) / _FADE_SECONDS
+        self.wrong, self.counted_at = min(max(max(faded, 0) + more, 0), _MOST_COUNTED), now
+        return math.ceil(self.wrong)
+
+    def turn(self, free: int) -> Generator[None, None, None]:
+        self.line.append(place := object())
+        try:
+            while self.line[0] is not place or time.perf_counter() < self.tried_at + self._pause(free):
+                yield
+            self.tried_at = time.perf_counter()
+        finally:
+            self.line.remove(place)
+
+    def _pause(self, free: int) -> float:
+        over = self.count() - free
+        return 0 if over < 0 else min(_FIRST_PAUSE * 2.0**over, _LONGEST_PAUSE)
+
+
+class Guesses:
+    """After a few wrong guesses, further ones wait their turn, with a pause that doubles up to a limit.
+
+    An address that keeps failing at a name waits with all others that do, and one that fails at many names
+    waits behind itself. Nobody else waits and nothing is locked, so a stranger cannot keep the owner out.
+    """
+
+    def __init__(self) -> None:
+        self._tallies: OrderedDict[Hashable, _FailureCount] = OrderedDict()
+
+    def wait(self, name: str, address: str) -> Generator[None, None, None]:
+        """Yield until a guess may be tried. It counts as wrong from then on, unless it is forgiven."""
+        pair, of_name, of_address = self._of(name, address)
+        if of_address.count() >= _FREE_FOR_AN_ADDRESS:
+            yield from of_address.turn(_FREE_FOR_AN_ADDRESS)
+        if pair.count() >= _FREE_FOR_A_NAME:
+            yield from of_name.turn(_FREE_FOR_A_NAME)
+        for each in pair, of_name, of_address:
+            each.count(1)
+
+    def forgive(self, name: str, address: str) -> None:
+        """Only this guess: a right password must not wipe out another's wrong ones."""
+        for each in self._of(name, address):
+            each.count(-1)
+            each.tried_at = -math.inf
+
+    def _of(self, name: str, address: str) -> list[_FailureCount]:
+        keys = (name, address), (name, None), (None, address)
+        return [_recent(self._tallies, key, _FailureCount()) for key in keys]

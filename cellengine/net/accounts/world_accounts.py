@@ -1,0 +1,80 @@
+"""The accounts of a `Server` that has no database. They are in a resource, and so in the world's saves."""
+
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cellengine.core.world.world import World
+from cellengine.net.accounts.account import Account, Standing, spellings
+
+T = TypeVar("T")
+
+
+def accounts_in(world: World) -> dict[str, Account]:
+    return {name: _account(entry) for name, entry in _entries(world).items()}
+
+
+def set_accounts(world: World, accounts: Mapping[str, Account]) -> None:
+    world.resource("net_accounts").names = {name: vars(each) for name, each in accounts.items()} or None
+
+
+class WorldAccounts:
+    """An `AccountStore`. Game code may delete an entry of the resource, which frees that name."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._records = world, world.query("net_record")
+        self._spelt: dict[str, str] = {}
+        self._before: dict[str, Account] = {}
+        self._index(accounts_in(world))
+
+    def find(self, name: str) -> Future[Standing | None]:
+        return _done(self._standing(name))
+
+    def put(self, name: str, found: Standing, account: Account) -> Future[bool | None]:
+        if unchanged := self._standing(name) == found:
+            resource = self._world.resource("net_accounts")
+            if not isinstance(resource.names, dict):
+                resource.names = {}
+            resource.names[name] = vars(account)
+            self._index({name: account})
+        return _done(unchanged)
+
+    def replacing(self) -> None:
+        self._before = accounts_in(self._world)
+
+    def replaced(self) -> None:
+        """A world that goes back to before a claim does not free the name."""
+        accounts, self._before = accounts_in(self._world) | self._before, {}
+        set_accounts(self._world, accounts)
+        self._index(accounts)
+
+    def _standing(self, name: str) -> Standing:
+        entries = _entries(self._world)
+        if name in entries:
+            return Standing(_account(entries[name]))
+        others = (self._spelt.get(each) for each in spellings(name))
+        stored = len(self._records) > 0 and bool(np.any(self._records.net_record.name == name))
+        return Standing(None, stored, min((each for each in others if each and each in entries), default=""))
+
+    def _index(self, accounts: Mapping[str, Account]) -> None:
+        self._spelt |= {spelling: name for name in accounts for spelling in spellings(name)}
+
+
+def _entries(world: World) -> dict[str, Any]:
+    names = world.resource("net_accounts").names
+    return names if isinstance(names, dict) else {}
+
+
+def _account(entry: Any) -> Account:
+    """A damaged entry keeps its name taken, and lets nobody in."""
+    given = entry if isinstance(entry, dict) else {}
+    return Account(*(str(given.get(each.name, "")) for each in fields(Account)))
+
+
+def _done(result: T) -> Future[T]:
+    future: Future[T] = Future()
+    future.set_result(result)
+    return future

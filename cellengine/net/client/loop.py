@@ -1,0 +1,130 @@
+"""A loop for a client, whose time is the server's."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
+
+from cellengine.app.loop.loop import Loop
+from cellengine.app.loop.timestep import MAX_FRAME, Timestep
+from cellengine.core.errors import CellEngineError, from_game_code
+from cellengine.draw.renderer import Renderer
+from cellengine.net.transport.link import LOST
+from cellengine.net.travel.handshake import Handshake
+
+if TYPE_CHECKING:
+    from cellengine.net.client.client import Client
+
+_RETRY_SECONDS = 1.0
+_RESUME_SECONDS, _LOGIN_SECONDS = 3.0, 25.0
+"""For one try. A login may have to wait for a dead instance's lease to end."""
+_PATIENCE = 60.0
+"""Seconds for which a player whose instance has died is logged in again."""
+_FINAL = ("version", "schema", "name", "login")
+"""Refusals that another try would not change."""
+
+
+class Stepped(Protocol):
+    def step(self) -> None: ...
+
+
+class ClientLoop(Loop):
+    """It cannot be paused or hurried. It also steps a `server` in this process, at `server_rate`."""
+
+    def __init__(self, client: "Client", server: Stepped | None = None, server_rate: float = 0) -> None:
+        super().__init__(client.world)
+        self._client, self._server = client, server
+        self._timestep = Timestep(server_rate or client.world.game.tick_rate, MAX_FRAME)
+        self._tick = client.step
+        self._lost_at: float | None = None
+        self._retry_at = 0.0
+        self._handshake: Handshake | None = None
+        self._resuming = self._token_void = False
+
+    @property
+    def alpha(self) -> float:
+        if self._server is None:
+            return self._client.alpha
+        # A server in this process keeps time in whole steps, of which the client's tick may take several.
+        share = self.world.game.tick_rate / self._timestep._tick_rate
+        if share == 1:
+            return self._timestep.fraction
+        return min(self._client.alpha + share * self._timestep.fraction, 1.0)
+
+    def _advance(self, seconds: float, may_go_on: Callable[[], bool]) -> int:
+        self.paused, self.time_scale = False, 1
+        self._meter.frames.append(seconds)
+        for tool in self._tools:
+            tool.frame()
+        before = self.ticks_run
+        if self._server is None:
+            self.step()
+        else:
+            for _ in range(self._timestep.add(seconds, 1)):
+                if may_go_on():
+                    self._server.step()
+                    self.step()
+        self._keep_connected()
+        return self.ticks_run - before
+
+    def step(self) -> None:
+        """Run the ticks that the client's clock says are due, which may be none."""
+        replica, heard = self._client._replica, self._client.server_tick
+        before = replica.ticks_run
+        self._begin_tick()
+        # The first packet sets the clock, and the ticks that it skips were not played.
+        if self._attempt(self._tick) and heard and replica.ticks_run > before:
+            self.ticks_run += replica.ticks_run - before - 1
+            # The world is not a client's to save, load or hurry.
+            self._requests[:] = [each for each in self._requests if each.action == "quit"]
+            self._end_tick()
+
+    def _pace(self, ticks: int | None = None, window: Renderer | None = None) -> None:
+        try:
+            super()._pace(ticks, window)
+        finally:
+            if self._handshake is not None:
+                self._handshake.cancel()
+            self._handshake = None
+
+    def _keep_connected(self) -> None:
+        """No try holds up a frame."""
+        if self._client.connected:
+            self._lost_at, self._token_void = None, False
+            return
+        now = time.perf_counter()
+        self._lost_at = self._lost_at or now
+        try:
+            if self._handshake is None and now >= self._retry_at:
+                self._handshake = self._next_try(now - self._lost_at)
+            if (handshake := self._handshake) is not None:
+                handshake.poll()
+                if handshake.welcome or handshake.failure:
+                    self._finish(handshake)
+        except CellEngineError as failure:
+            if from_game_code(failure):
+                raise
+            self._retry_at = now + _RETRY_SECONDS
+
+    def _next_try(self, waited: float) -> Handshake | None:
+        """In a game with instances, tries at the old place and new logins take turns."""
+        client = self._client
+        grace, code = client._schema.options.limits.reconnect_seconds, client._journey.code
+        may_resume = client.reason == LOST and waited < grace and not self._token_void
+        died = client.reason == LOST or code == "unavailable"
+        patience = _PATIENCE if died else grace if code == "closed" else 0
+        may_log_in = client.instance is not None and waited < patience
+        self._resuming = may_resume and not (may_log_in and self._resuming)
+        if self._resuming:
+            return client._resuming(_RESUME_SECONDS)
+        if may_log_in:
+            return client._logging_in(_LOGIN_SECONDS)
+        self.stop()
+        return None
+
+    def _finish(self, handshake: Handshake) -> None:
+        self._handshake = None
+        self._token_void |= handshake.code == "token"
+        if handshake.code in _FINAL:
+            self.stop()
+        self._client._journey.settle(handshake)
+        self._resuming = False

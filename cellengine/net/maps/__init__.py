@@ -1,0 +1,1 @@
+"""Streams a server's tile maps to its clients."""

@@ -1,0 +1,152 @@
+"""Follows the cells that frame a server's maps: roots, layers, decorations, the grid, and their ancestors."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.networking.cells import SCOPE, SCOPES
+from cellengine.core.store.buffers import Slots
+from cellengine.net.maps.format import REMOVE, SET, FieldGroup
+from cellengine.net.protocol.framing import sized, varint
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+Key = tuple[int, int]
+"""A group's number, and a piece's."""
+
+_ROOTS = ("tile_map", "map_layer", "tile_layer", "tile_grid")
+_DECORATION = {"node", "transform", "map_object", "tile_object", "net_prefab"}
+_PRIVATE = [SCOPES.index("owner"), SCOPES.index("nobody")]
+
+
+class MapFrames:
+    """`items` holds each group of each piece as it is sent."""
+
+    def __init__(self, world: "World", groups: list[FieldGroup]) -> None:
+        self._world, self._store, self._groups = world, world.store, groups
+        self.items: dict[Key, bytes] = {}
+        self.pieces: dict[int, int] = {}
+        """By entity. A number is never used again."""
+        self._count = 0
+        self._versions: list[int] = []
+        self._found: Slots = np.empty(0, np.int64)
+        """The parts of maps, whether or not they may be sent."""
+        self._slots = self._found
+        self._lineage = b"", b""
+        self._seen: dict[int, tuple[NDArray[np.int64], list[NDArray[Any]]]] = {}
+        self._strings = self._store.strings
+
+    def refresh(self) -> list[tuple[Key, bytes]]:
+        """The items that changed since the last call, in an order in which a client can apply them."""
+        store = self._store
+        versions = [store.tables[name].version for name in (*_ROOTS, "tile_object")]
+        if versions != self._versions:
+            self._found = self._find()
+        public = self._found[~self._restricted(self._found)]
+        if versions != self._versions or self._lineage != (public.tobytes(), self._parents()):
+            self._versions, self._slots = versions, self._with_ancestors(public)
+            self._lineage = public.tobytes(), self._parents()
+        if not (len(self._slots) or self.items):
+            return []
+        if self._strings is not store.strings:
+            self._strings = store.strings
+            self._seen = {number: (ids, []) for number, (ids, _) in self._seen.items()}
+        removed, changed = self._compare()
+        if removed:
+            living = store.allocator.ids[self._slots].tolist()
+            self.pieces = {entity: self.pieces[entity] for entity in living}
+        # A piece that moves from a parent that goes must have moved before that takes its children along.
+        late = [pair for pair in removed if pair[0][0] == 0]
+        return [*(pair for pair in removed if pair[0][0]), *changed, *late]
+
+    def in_order(self) -> list[bytes]:
+        """Every item, for a client that has none."""
+        pieces = [self.pieces[entity] for entity in self._store.allocator.ids[self._slots].tolist()]
+        keys = ((number, piece) for number in range(len(self._groups)) for piece in pieces)
+        return [self.items[key] for key in keys if key in self.items]
+
+    def _parents(self) -> bytes:
+        hierarchy, slots = self._store.hierarchy, self._slots
+        return hierarchy.parents.data[slots[hierarchy.nodes.has(slots)]].tobytes() if len(slots) else b""
+
+    def _find(self) -> Slots:
+        store, hierarchy = self._store, self._store.hierarchy
+        # A tile object with any other cell is a thing of the game, which replication may have to hide.
+        plain = store.tables["tile_object"].slots()
+        for name, table in store.tables.items():
+            if len(plain) and name not in _DECORATION:
+                plain = plain[~table.has(plain)]
+        plain = plain[hierarchy.nodes.has(plain)]
+        if len(plain):
+            plain = plain[store.tables["map_layer"].has(store.allocator.slots(hierarchy.parents.data[plain]))]
+        return np.unique(np.concatenate([plain, *(store.tables[name].slots() for name in _ROOTS)]))
+
+    def _restricted(self, slots: Slots) -> NDArray[np.bool_]:
+        """All clients get the same frames, so what net_scope keeps from any of them goes to none."""
+        store, scope = self._store, self._store.tables[SCOPE]
+        restricted, rows = np.zeros(len(slots), np.bool_), np.arange(len(slots))
+        while len(rows) and scope.allocated:
+            to, channel = (scope.columns[name].data[slots] for name in ("to", "channel"))
+            restricted[rows] |= scope.has(slots) & (np.isin(to, _PRIVATE) | (channel != 0))
+            if (above := store.hierarchy.parent_slots(slots)) is None:
+                break
+            rows, slots = rows[above != 0], above[above != 0]
+        return restricted
+
+    def _with_ancestors(self, found: Slots) -> Slots:
+        """Parents first. Each becomes a piece."""
+        store, hierarchy, levels = self._store, self._store.hierarchy, [found]
+        while len(level := levels[-1][hierarchy.nodes.has(levels[-1])]):
+            parents = np.unique(store.allocator.slots(hierarchy.parents.data[level]))
+            levels.append(parents[parents != 0])
+        ordered = list(dict.fromkeys(np.concatenate(levels[::-1]).tolist()))
+        for entity in store.allocator.ids[ordered].tolist():
+            if entity not in self.pieces:
+                self._count += 1
+                self.pieces[entity] = self._count
+        return np.array(ordered, np.int64)
+
+    def _compare(self) -> tuple[list[tuple[Key, bytes]], list[tuple[Key, bytes]]]:
+        store, removed, changed = self._store, [], []
+        for number, group in enumerate(self._groups):
+            table = store.tables[group.cell]
+            present = table.has(self._slots)
+            # Every piece has the first group, whose coming and going is the piece's own.
+            slots = self._slots if number == 0 else self._slots[present]
+            ids = store.allocator.ids[slots]
+            values = [table.columns[name].data[slots] for name in group.fields] if table.allocated else []
+            old_ids, old_values = self._seen.get(number, (ids[:0], []))
+            self._seen[number] = ids, values
+            if ids.tobytes() == old_ids.tobytes() and old_values:
+                pairs = [
+                    (a, b) for a, b in zip(values, old_values, strict=True) if a.tobytes() != b.tobytes()
+                ]
+                suspects = slots[np.any([a != b for a, b in pairs], axis=0)] if pairs else slots[:0]
+            else:
+                suspects = slots
+                for entity in np.setdiff1d(old_ids, ids).tolist() if len(old_ids) else ():
+                    key = number, self.pieces[entity]
+                    del self.items[key]
+                    removed.append((key, sized(varint(REMOVE) + varint(key[1]) + varint(number))))
+            for slot in suspects.tolist():
+                key = number, self.pieces[store.allocator.cells[slot]]
+                if (item := self._write(key, group, slot)) != self.items.get(key):
+                    self.items[key] = item
+                    changed.append((key, item))
+        return removed[::-1], changed
+
+    def _write(self, key: Key, group: FieldGroup, slot: int) -> bytes:
+        store, stored = self._store, {}
+        table = store.tables[group.cell]
+        for name in group.fields:
+            column = table.columns[name]
+            value = column.cells[slot] if table.has_one(slot) else column.default
+            stored[name] = store.strings.texts[value] if column.field.type == "str" else value
+        if group.cell == "tile_layer":
+            # Tiles travel as the map numbers them now, which a layer from an old save may not.
+            stored["tilesets"] = self._world._layers.grid(store.allocator.cells[slot])._current
+        links = (varint(self.pieces.get(entity, 0)) for entity in group.layout.references(stored))
+        head = varint(SET) + varint(key[1]) + varint(key[0])
+        return sized(head + group.layout.write_plain(stored) + b"".join(links))

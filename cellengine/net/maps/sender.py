@@ -1,0 +1,192 @@
+"""Streams a server's maps: their frames to everybody, and chunks of tiles to those whose view is near."""
+
+from collections import deque
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.tilemap.tiled.model import CHUNK
+from cellengine.net.maps.format import AREA, EDIT, TILES, FieldGroup, Tiles, write_edits, write_runs
+from cellengine.net.maps.frames import MapFrames
+from cellengine.net.protocol.framing import sized, varint
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+_MARGIN = 8
+"""Tiles beyond a view, so that a chunk is there before it is seen."""
+_FAR = 1e12
+_CORNERS = np.array([[-1, -1, 1, 1], [-1, 1, -1, 1]])
+_LONGEST_QUEUE = 100_000
+
+
+class _SentLayer:
+    """A copy of a layer's chunks. A chunk's version counts its changes, from 0 for an empty one."""
+
+    def __init__(self, world: "World", entity: int, piece: int, frame: bytes) -> None:
+        self.source, self.piece, self.frame = world.tiles(entity), piece, frame
+        self.revision = -1
+        down, across = (side // CHUNK for side in self.source._grid._padded.shape)
+        self.versions = np.zeros((down, across), np.uint32)
+        self._chunks: Tiles = np.zeros((down * across, AREA), np.uint32)
+        self._whole: dict[int, bytes] = {}
+        self._edits: dict[int, bytes] = {}
+
+    def refresh(self) -> None:
+        grid, (down, across) = self.source._current(), self.versions.shape
+        if grid.revision != self.revision:
+            first, self.revision = self.revision < 0, grid.revision
+            chunks = grid._padded.reshape(down, CHUNK, across, CHUNK).swapaxes(1, 2).reshape(-1, AREA).copy()
+            changed = np.flatnonzero((chunks != self._chunks).any(axis=1))
+            self.versions.flat[changed] += 1
+            for index in () if first else changed.tolist():
+                self._whole.pop(index, None)
+                self._edits[index] = self._item(EDIT, index, write_edits(self._chunks[index], chunks[index]))
+            self._chunks = chunks
+
+    def item(self, index: int, held: int) -> bytes:
+        """What brings a client's copy of a chunk up to date."""
+        if index not in self._whole:
+            self._whole[index] = self._item(TILES, index, write_runs(self._chunks[index]))
+        whole = self._whole[index]
+        return (
+            min(whole, self._edits.get(index, whole), key=len)
+            if held + 1 == self.versions.flat[index]
+            else whole
+        )
+
+    def _item(self, kind: int, index: int, content: bytes) -> bytes:
+        return sized(varint(kind) + varint(self.piece) + varint(index) + content)
+
+    def reach(self, views: NDArray[np.float64]) -> list[list[int]]:
+        """For each view, the first and the one past the last row of chunks, and the same for columns."""
+        (down, across), (left, top, _, _) = self.versions.shape, self.source.bounds
+        halves = np.minimum(views[:, 2:], _FAR)
+        x, y = (
+            np.nan_to_num(views[:, axis, None]) + halves[:, axis, None] * _CORNERS[axis] for axis in (0, 1)
+        )
+        columns, rows = self.source.to_tile(x, y)
+        edges = []
+        for places, count in ((rows - top, down), (columns - left, across)):
+            low, high = (places.min(axis=1) - _MARGIN) // CHUNK, (places.max(axis=1) + _MARGIN) // CHUNK + 1
+            edges += [low.clip(0, count), high.clip(0, count)]
+        reach = np.stack(edges, axis=1)
+        world, entity = self.source._world, self.source.entity
+        if world.has(entity, "map_layer"):
+            look = world.get(entity, "map_layer")
+            # Which part of a layer with parallax shows depends on the client's camera.
+            if (look.parallax_x, look.parallax_y) != (1, 1):
+                reach[:] = 0, down, 0, across
+        reach[np.isnan(views[:, 0])] = 0
+        listed: list[list[int]] = reach.tolist()
+        return listed
+
+
+class _Stream:
+    """One client's progress. An item may be cut anywhere, so that a packet never outgrows its budget."""
+
+    def __init__(self, frames: list[bytes]) -> None:
+        self.frames = deque(frames)
+        self.unsent = bytearray()
+        self.held: dict[_SentLayer, NDArray[np.uint32]] = {}
+        self.settled: dict[_SentLayer, tuple[int, list[int]]] = {}
+        """The revision and the reach at which a layer last had nothing left to send."""
+
+
+class MapSender:
+    def __init__(self, world: "World", groups: list[FieldGroup]) -> None:
+        self._world, self._frames = world, MapFrames(world, groups)
+        self._layer_group = next(at for at, group in enumerate(groups) if group.cell == "tile_layer")
+        self._layers: dict[int, _SentLayer] = {}
+        self._streams: dict[int, _Stream] = {}
+
+    def forget(self, client: int) -> None:
+        """The client has gone, or starts again from nothing."""
+        self._streams.pop(client, None)
+
+    def refresh(self) -> bool:
+        """Notice what changed. False if there is no map, and nothing left to say about one."""
+        if changes := self._frames.refresh():
+            for stream in self._streams.values():
+                stream.frames.extend(item for _, item in changes)
+            self._find_layers()
+        for layer in self._layers.values():
+            layer.refresh()
+        return bool(self._frames.items) or any(each.frames or each.unsent for each in self._streams.values())
+
+    def busy(self, client: int) -> bool:
+        """Whether a client is known to have more coming."""
+        stream = self._streams.get(client)
+        return stream is None or bool(stream.frames or stream.unsent)
+
+    def overrun(self, client: int) -> bool:
+        """Whether frames change faster than this client's budget carries them."""
+        stream = self._streams.get(client)
+        return stream is not None and len(stream.frames) > len(self._frames.items) + _LONGEST_QUEUE
+
+    def _find_layers(self) -> None:
+        layers, frames = {}, self._frames
+        for entity in self._world._layers._all():
+            if (piece := frames.pieces.get(entity)) is None:
+                continue
+            frame, known = frames.items[self._layer_group, piece], self._layers.get(piece)
+            # A client empties a layer whose frame it is sent again.
+            layers[piece] = (
+                known if known and known.frame == frame else _SentLayer(self._world, entity, piece, frame)
+            )
+        for gone in set(self._layers.values()) - set(layers.values()):
+            for stream in self._streams.values():
+                stream.held.pop(gone, None)
+                stream.settled.pop(gone, None)
+        self._layers = layers
+
+    def send(self, clients: list[int], views: NDArray[np.float64], room: dict[int, int]) -> dict[int, bytes]:
+        """The next bytes of each stream, for the clients that have `room`. `views` has a row for each."""
+        reaches = [(layer, layer.reach(views)) for layer in self._layers.values()]
+        parts = {}
+        for row, client in enumerate(clients):
+            if not (most := room.get(client)):
+                continue
+            if (stream := self._streams.get(client)) is None:
+                stream = self._streams[client] = _Stream(self._frames.in_order())
+            while stream.frames and len(stream.unsent) < most:
+                stream.unsent += stream.frames.popleft()
+            stale = [
+                (layer, reach[row])
+                for layer, reach in reaches
+                if stream.settled.get(layer) != (layer.revision, reach[row])
+            ]
+            if stale and len(stream.unsent) < most:
+                self._add_chunks(stream, stale, most)
+            if stream.unsent:
+                parts[client] = bytes(stream.unsent[:most])
+                del stream.unsent[:most]
+        return parts
+
+    def _add_chunks(self, stream: _Stream, stale: list[tuple[_SentLayer, list[int]]], most: int) -> None:
+        """The middle of the view goes first, in all layers."""
+        wanted = []
+        for layer, reach in stale:
+            top, bottom, left, right = reach
+            if layer not in stream.held:
+                stream.held[layer] = np.zeros_like(layer.versions)
+            window = slice(top, bottom), slice(left, right)
+            rows, columns = np.nonzero(layer.versions[window] != stream.held[layer][window])
+            if not len(rows):
+                stream.settled[layer] = layer.revision, reach
+                continue
+            far = np.hypot(rows - (bottom - top - 1) / 2, columns - (right - left - 1) / 2)
+            nearest = far.argsort(kind="stable")[: most // 4 + 1]
+            indices = (rows[nearest] + top) * layer.versions.shape[1] + columns[nearest] + left
+            wanted += [
+                (each, layer.piece, index)
+                for each, index in zip(far[nearest].tolist(), indices.tolist(), strict=True)
+            ]
+        for _, piece, index in sorted(wanted):
+            if len(stream.unsent) >= most:
+                break
+            layer = self._layers[piece]
+            held = stream.held[layer]
+            stream.unsent += layer.item(index, int(held.flat[index]))
+            held.flat[index] = layer.versions.flat[index]

@@ -1,0 +1,102 @@
+"""How the fields of an event, a command or a piece of a map are written as bytes."""
+
+import math
+import struct
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+
+from cellengine.core.errors import MisfitError
+from cellengine.core.schema.color import unpack_color
+from cellengine.core.schema.field import FLOAT_TYPES, Field
+from cellengine.core.schema.json_value import freeze
+from cellengine.net.protocol.framing import ByteReader, MalformedError, sized, varint
+
+_CODES = {"bool": "B", "color": "I", "f32": "f", "f64": "d"}
+_CODES |= {"i8": "b", "i16": "h", "i32": "i", "i64": "q", "u8": "B", "u16": "H", "u32": "I", "u64": "Q"}
+_STRUCTS = {kind: struct.Struct(f"<{code}") for kind, code in _CODES.items()}
+
+Resolve = Callable[[Field, int], int]
+"""Turns the number that stands for an entity in a field into the reader's own id."""
+
+
+class MessageLayout:
+    """Fields go in the order of their names, but entity fields last: only those differ between clients.
+
+    A *stored* value is as a column or a parcel holds it, with text as text.
+    """
+
+    def __init__(self, fields: Iterable[Field]) -> None:
+        ordered = sorted(fields, key=lambda field: field.name)
+        self.plain = [field for field in ordered if field.type != "entity"]
+        self.entities = [field for field in ordered if field.type == "entity"]
+
+    def describe(self) -> list[Any]:
+        """All that two sides must agree on, as plain data."""
+        fields = (*self.plain, *self.entities)
+        return [
+            [each.name, each.type, each.shape, each.values, *map(_bound, (each.min, each.max))]
+            for each in fields
+        ]
+
+    def write_plain(self, stored: Mapping[str, Any]) -> bytes:
+        return b"".join(
+            _write(field, each) for field in self.plain for each in _flat(field, stored[field.name])
+        )
+
+    def references(self, stored: Mapping[str, Any]) -> list[int]:
+        """The entities that follow the plain fields, in order."""
+        return [int(each) for field in self.entities for each in _flat(field, stored[field.name])]
+
+    def read(self, reader: ByteReader, resolve: Resolve, *, finite: bool) -> dict[str, Any]:
+        """Values that fit their fields, as `emit` takes them. Raises MalformedError."""
+        values = {}
+        for field in (*self.plain, *self.entities):
+            try:
+                flat = [_read(field, reader, resolve, finite) for _ in range(math.prod(field.shape))]
+                values[field.name] = field.check(_nested(flat, field.shape))
+            except (MisfitError, orjson.JSONDecodeError):
+                raise MalformedError(f"a value does not fit {field.path}") from None
+        return values
+
+
+def _bound(number: float | None) -> str:
+    return "" if number is None else struct.pack(">d", number).hex()
+
+
+def _flat(field: Field, stored: Any) -> Sequence[Any]:
+    return list(np.array(stored, object).flat) if field.shape else (stored,)
+
+
+def _nested(flat: list[Any], shape: tuple[int, ...]) -> Any:
+    if not shape:
+        return flat[0]
+    step = len(flat) // shape[0]
+    return [_nested(flat[at : at + step], shape[1:]) for at in range(0, len(flat), step)]
+
+
+def _write(field: Field, value: Any) -> bytes:
+    if field.type == "str":
+        return sized(value.encode())
+    if field.type == "json":
+        return sized(freeze(value).text)
+    if field.type == "enum":
+        return varint(int(value))
+    return _STRUCTS[field.type].pack(value if field.type in FLOAT_TYPES else int(value))
+
+
+def _read(field: Field, reader: ByteReader, resolve: Resolve, finite: bool) -> Any:
+    if field.type == "str":
+        return reader.text()
+    if field.type == "json":
+        return orjson.loads(reader.sized())
+    if field.type == "enum":
+        return field.values[reader.index(len(field.values), f"{field.path} number")]
+    if field.type == "entity":
+        return resolve(field, reader.varint())
+    (value,) = reader.unpack(_STRUCTS[field.type])
+    if finite and not math.isfinite(value):
+        raise MalformedError(f"{field.path} is not a finite number")
+    return unpack_color(value) if field.type == "color" else value

@@ -1,0 +1,1 @@
+"""A client's world: interpolation and prediction."""

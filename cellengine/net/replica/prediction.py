@@ -1,0 +1,191 @@
+"""Runs the shared systems ahead of the server, and runs them again when the server says otherwise."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cellengine.addons.networking.cells import REMOTE
+from cellengine.core.attributes.frozen import CapturedAttributes
+from cellengine.core.save.snapshot import restore, take_snapshot
+from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.core.store.baseline import Baseline
+from cellengine.core.store.mail import Inbox
+from cellengine.net.replica.entity_copies import EntityCopies, Part
+from cellengine.net.replica.own_input import OwnInput
+from cellengine.net.replica.sides import Fence
+from cellengine.net.replica.smoothing import Smoothing
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+Letters = dict[Inbox, tuple[list[Any], int]]
+
+
+@dataclass
+class _PredictedTick:
+    """All that the shared systems began a tick with."""
+
+    rows: EntityCopies
+    controls: list[Any]
+    letters: Letters
+    baselines: dict[str, Baseline]
+    attributes: CapturedAttributes
+
+
+class Prediction:
+    """`ids` is the entities that are predicted."""
+
+    def __init__(self, world: "World", controls: OwnInput, fence: Fence) -> None:
+        net = world.game.config.net
+        assert net
+        self._world, self._controls, self._fence = world, controls, fence
+        self._store = store = world.store
+        self._shared_keys = [runner.definition.key for runner in fence.shared]
+        self._smoothing = Smoothing(store, net.prediction.smoothing * world.game.tick_rate)
+        self._sent: set[Part] = set()
+        for cell in net.cells:
+            if not cell.resource and (table := store.table(cell.name)) is not store.hierarchy.nodes:
+                self._sent.update([table], (table.columns[each.field.name] for each in cell.fields))
+        self._written: set[Part] = set()
+        """What shared systems have been seen to change. The rest is the server's or a client system's."""
+        self._placing = set[Part](self._smoothing.columns)
+        self._history: dict[int, _PredictedTick] = {}
+        self.ids: Ids = np.zeros(0, np.int64)
+        self._told = self._now = EntityCopies(store, self.ids)
+        self._told_at: int | None = None
+        self._jumped = self.ids
+        self.corrections = self.replayed_ticks = 0
+        self.error = self.worst_error = 0.0
+
+    def forget(self) -> None:
+        self._history.clear()
+        self._now = EntityCopies(self._store, self.ids[:0])
+
+    def withdraw(self) -> None:
+        """Take the prediction out of the store, without any hook hearing of it."""
+        self._told.write(self._sent, self.ids)
+
+    def told(self, tick: int, ids: Ids, jumped: Ids) -> None:
+        """The store holds the server's state at `tick`, in which `ids` are this client's to predict."""
+        self.ids = np.sort(ids)
+        self._told, self._told_at = EntityCopies(self._store, self.ids), tick
+        if len(jumped):
+            self._jumped = np.concatenate([self._jumped, jumped[np.isin(jumped, ids)]])
+        while self._history and (oldest := next(iter(self._history))) < tick:
+            del self._history[oldest]
+
+    def reconcile(self) -> None:
+        """Check the prediction against what was last `told`, and mend it."""
+        tick, self._told_at = self._told_at, None
+        jumped, self._jumped = self._jumped, self.ids[:0]
+        if tick is None:
+            return
+        store, before = self._store, self._now
+        moment = self._history.get(tick)
+        guess = moment.rows if moment else before
+        wrong = self._sent.intersection(guess.differences(self._told))
+        comparable = moment is not None or tick == store.tick
+        if comparable and not wrong and np.array_equal(guess.ids, self.ids):
+            return
+        guess.write(self._written - self._sent, self.ids)
+        self._now = self._replay(tick) if moment and len(self.ids) else EntityCopies(store, self.ids)
+        self._smoothing.absorb(before, self._now, jumped)
+        self._world._scene._last_tick.teleport(jumped & SLOT_MASK)
+        if comparable and wrong & (self._written | self._placing):
+            ids, gaps = self._smoothing.gaps(guess, self._told)
+            gaps = gaps[:, ~np.isin(ids, jumped)]  # How far a teleport went says nothing about prediction.
+            self.error = float(np.linalg.norm(gaps[:3], axis=0).max(initial=0))
+            self.corrections, self.worst_error = self.corrections + 1, max(self.worst_error, self.error)
+
+    def tick(self) -> None:
+        """Run the shared systems for the store's tick, whose input has been taken."""
+        self._place()
+        with self._fence.now("predicting"):
+            self._now = self._run(EntityCopies(self._store, self.ids))
+        self._smoothing.fade()
+
+    def show(self) -> None:
+        """Put the prediction in the store, as it is to be seen."""
+        self._place()
+        self._smoothing.show(self._sent | self._written)
+
+    def _place(self) -> None:
+        self._now.write(self._sent | self._written, self.ids)
+
+    def _run(self, before: EntityCopies) -> EntityCopies:
+        store, machines = self._store, self._world.schedule._machines
+        letters = _letters(self._fence.inboxes)
+        attributes = self._world.schedule.attributes
+        if attributes.watches_sets:
+            attributes.sort_sets()
+        kept = attributes.capture(self._shared_keys)
+        self._history[store.tick] = _PredictedTick(
+            before, self._controls._read(), letters, dict(store.baselines), kept
+        )
+        for runner in self._fence.shared:
+            if runner.active and not store.tick % runner.every:
+                if machines:
+                    machines.notice()
+                runner.run()
+        if machines:
+            machines.notice()
+        after = EntityCopies(store, self.ids)
+        self._written.update(before.differences(after))
+        return after
+
+    def _replay(self, first: int) -> EntityCopies:
+        """From the store's rows as those of the tick `first`, to the present."""
+        store, end = self._store, self._store.tick
+        with self._aside(), self._fence.now("replaying"):
+            _put_back(self._history[first].letters)
+            store.baselines.clear()
+            store.baselines.update(self._history[first].baselines)
+            self._world.schedule.attributes.restore(self._history[first].attributes, self._shared_keys)
+            rows = EntityCopies(store, self.ids)
+            for store.tick in range(first, end):
+                self._controls._write(self._history[store.tick].controls)
+                rows = self._run(rows)
+        self.replayed_ticks += end - first
+        return rows
+
+    @contextmanager
+    def _aside(self) -> Iterator[None]:
+        """Local entities match no shared system in it, and only those systems' events outlast it."""
+        store, mail, edition = self._store, self._store.mail, self._world.game.save_schema
+        snapshot, subscribed, recipients = (
+            take_snapshot(store, edition, attributes=False),
+            _letters(mail.subscribers),
+            mail._recipients,
+        )
+        versions = {table: table.version for table in (store.everyone, *store.tables.values())}
+        shared = self._fence.inboxes
+        mail._recipients = {
+            name: [box for box in boxes if box in shared] for name, boxes in recipients.items()
+        }
+        remote = store.table(REMOTE)
+        for runner in self._fence.shared:
+            if REMOTE in runner.definition.terms.without:
+                local = np.setdiff1d(runner._match.members().slots, self.ids & SLOT_MASK, assume_unique=True)
+                remote.attach(local, remote.defaults)
+        try:
+            yield
+        finally:
+            untouched = {table: old for table, old in versions.items() if table.version == old}
+            mail._recipients, unread = recipients, _letters(shared)
+            restore(store, edition, snapshot)
+            _put_back(subscribed | unread)
+            # Or else all that is derived from tiles, say, would be made again after each correction.
+            for table, version in untouched.items():
+                table.rewind(version)
+
+
+def _letters(inboxes: Any) -> Letters:
+    return {inbox: (inbox.items[:], inbox.count) for inbox in inboxes}
+
+
+def _put_back(letters: Letters) -> None:
+    for inbox, (items, count) in letters.items():
+        inbox.items, inbox.count = items[:], count

@@ -1,0 +1,276 @@
+"""A client's world: the server's entities a little in the past, and its own a little in the future."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cellengine.addons.networking.cells import REMOTE
+from cellengine.core.errors import error
+from cellengine.core.save.snapshot import Snapshot
+from cellengine.core.schema.cell import STATE
+from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.core.store.buffers import Slots
+from cellengine.core.store.store import Store
+from cellengine.core.world.world import World
+from cellengine.draw import DrawList
+from cellengine.net.replica.clock import MARGIN, Clock
+from cellengine.net.replica.instance_systems import Crew
+from cellengine.net.replica.interpolation import Track, interpolation_delay, send_interval
+from cellengine.net.replica.own_input import InputFrame, OwnInput
+from cellengine.net.replica.prediction import Prediction
+from cellengine.net.replica.sides import Fence, predicts, replica_systems
+from cellengine.net.replication.receiver import Applied, Receiver
+
+if TYPE_CHECKING:
+    from cellengine.core.game.game import Game
+
+MAX_LEAD = 2.0
+"""Seconds. A client that hears nothing stops this far beyond the packet that is due. It bounds a replay."""
+_HEARTBEAT = 0.1
+"""Seconds between frames of input when there is nothing to say, which keep the clocks together."""
+
+
+@dataclass(frozen=True)
+class PredictionStats:
+    """How a client's prediction has gone."""
+
+    corrections: int
+    """How many times the server has disagreed with it."""
+    error: float
+    """How far out it was the last time, in world units."""
+    worst_error: float
+    replayed_ticks: int
+    late_inputs: int
+    """How often the server has said that input came after its tick."""
+    lead: float
+    """Seconds from the moment at which others are shown to the one that is predicted."""
+
+
+class ReplicaWorld(World):
+    _alpha = 1.0
+    """Of the last frame that was drawn since the last tick."""
+
+    def step(self, ticks: int = 1) -> None:
+        raise error("a client's world keeps time with its server", "Call client.step() instead.")
+
+    def restore(self, snapshot: Snapshot) -> None:
+        raise error("a client's world follows its server", "Restore the server's world instead.")
+
+    def draw(self, alpha: float = 1.0) -> DrawList:
+        drawn = super().draw(alpha)
+        self._alpha = alpha
+        return drawn
+
+
+class Replica:
+    """`clock` gives seconds, and `latency` is a first guess at the round trip. A watcher's player is None."""
+
+    def __init__(
+        self,
+        game: "Game",
+        player: int | None,
+        clock: Callable[[], float],
+        latency: float = 0.0,
+        services: Mapping[str, Any] | None = None,
+    ) -> None:
+        net = game.config.net
+        assert net
+        self._seconds = clock
+        self._store = store = Store(game.cells, game.config.seed)
+        self.world = world = ReplicaWorld(game, store, replica_systems(game), services or {})
+        world.input = self._input = OwnInput(store, game.config.input)
+        self.receiver = Receiver(world.structure, net, game.prefabs)
+        self.neighbours: list[Receiver] = []
+        self.also_show: list[Callable[[float], None]] = []
+        """Called when the store holds what is to be shown, with the clock's seconds for that."""
+        self._crew = Crew(world, services or {})
+        self._tune(game)
+        self._sent_state = {name for name in ("current", "previous", "ticks") if net.wire(STATE, name)}
+        self._remote: Slots = np.zeros(0, np.int64)
+        """The slots that are interpolated."""
+        self._late_inputs = self.ticks_run = 0
+        self._ahead = self._shown_at = 0.0
+        """The tick that is due less the clock's time in ticks, and the clock's seconds for the last tick."""
+        self.alpha = 1.0
+        """How far the present lies between the last tick and the next, for `World.draw`."""
+        self.restart(player, latency)
+        world.schedule.choose_first_state()
+        world.schedule.start()
+        world.schedule.enter_first_state()
+        world.schedule.prepare()
+
+    def _tune(self, game: "Game") -> None:
+        """Make all that depends on the tick rate or the systems."""
+        self._rate, self._delay, self._predicts = game.tick_rate, interpolation_delay(game), predicts(game)
+        self._fence = Fence(self.world, self._mirrored)
+        self._prediction = Prediction(self.world, self._input, self._fence)
+        self._patience = MAX_LEAD * self._rate + send_interval(game) + MARGIN
+        self._track = Track(self.world, self._patience + self._delay)
+
+    def _mirrored(self) -> Ids:
+        return np.concatenate([each.entities for each in (self.receiver, *self.neighbours)])
+
+    def move_to(self, game: "Game", receiver: Receiver) -> None:
+        """Follow another instance of the game, in the same world. Call `restart` next."""
+        old, self.receiver, self._remote = self._prediction, receiver, self._remote[:0]
+        self._crew.change(game)
+        self._tune(game)
+        for name in ("corrections", "error", "worst_error", "replayed_ticks"):
+            setattr(self._prediction, name, getattr(old, name))
+        self._crew.begin()
+
+    def restart(self, player: int | None, latency: float = 0.0) -> None:
+        """Begin again on a new connection."""
+        self._input._become(player)
+        self._forget_time(latency * self._rate)
+
+    def _forget_time(self, round_trip: float) -> None:
+        self._clock = Clock(self._rate, round_trip, self._delay)
+        self._prediction.forget()
+        self._track.forget()
+        self._newest: int | None = None
+        self._last_frame = InputFrame(-(2**62), 0.0)
+        self._view = self._view_before = 0.0
+        self._aimed: float | None = None
+        self._raw = False
+        """Whether the store holds the server's values, and not those to be shown."""
+
+    @property
+    def stats(self) -> PredictionStats:
+        own = self._prediction
+        lead = (self._store.tick - self._view) / self._rate
+        return PredictionStats(
+            own.corrections, own.error, own.worst_error, own.replayed_ticks, self._late_inputs, lead
+        )
+
+    def receive(
+        self,
+        tick: int,
+        body: bytes,
+        echo: tuple[int, int] | None = None,
+        also: Callable[[], None] | None = None,
+    ) -> Applied:
+        """Apply the server's state at `tick`. `echo` is an input's tick, and the tick at which it came."""
+        world, receiver, now = self.world, self.receiver, self._seconds() * self._rate
+        world.schedule.require_idle("poll")
+        if self._newest is not None and tick < self._newest:  # The server has gone back to a snapshot.
+            self._forget_time(max(self._store.tick - self._newest, 0))
+        if self._newest is None:
+            self._store.tick, self._view, self._view_before = tick, tick, tick
+        self._raw = True
+        with self._fence.now("receiving"):
+            self._prediction.withdraw()
+            receiver.restore()
+            applied = receiver.apply(body)
+        self._newest = tick
+        self._clock.heard(now, tick)
+        if echo:
+            self._clock.echoed(now, *echo)
+            self._late_inputs += echo[1] > echo[0]
+        owned = receiver.owned if self._predicts else receiver.owned[:0]
+        self._prediction.told(tick, owned, applied.teleported)
+        self._track.teleport(applied.teleported & SLOT_MASK)
+        self._track.record(tick)
+        self._remote = self._store.table(REMOTE).slots() if self._predicts else receiver.entities & SLOT_MASK
+        if len(applied.teleported):
+            world._scene._last_tick.teleport(np.setdiff1d(applied.teleported, owned) & SLOT_MASK)
+        if also:
+            also()
+        self._follow_state()
+        return applied
+
+    def _follow_state(self) -> None:
+        """If the server has sent another game state, enter it with the hooks that a change of state has."""
+        if (states := self.world.schedule._states) is None:
+            return
+        state = self.world.resource(STATE)
+        if state.current != states._current:
+            sent = {name: getattr(state, name) for name in self._sent_state}
+            state.current, state.next = states._current, state.current
+            states.settle()
+            for name, value in sent.items():
+                setattr(state, name, value)
+
+    def step(self) -> list[InputFrame]:
+        """Run the ticks that are due. Returns the input to send at once."""
+        self.world.schedule.require_idle("step")
+        if self._newest is None:
+            return []
+        store, now = self._store, self._seconds() * self._rate
+        seen = self._view - (1 - self.world._alpha) * (self._view - self._view_before)
+        # More frames may be drawn between a press and its tick, but the player aimed by this one.
+        if self._aimed is None and self._input._pressing():
+            self._aimed = seen
+        due = self._clock.due(now)
+        self._ahead = due - now
+        if self._raw:
+            self._raw = False
+            self._prediction.reconcile()
+            store.tick = max(store.tick, self._newest)
+            self._show()
+        last = math.floor(min(due + 1e-6, self._newest + self._patience))
+        self.alpha = min(max(due - last, 0.0), 1.0) if last + 1 >= store.tick else 1.0
+        if last < store.tick:
+            return []
+        while store.tick < last:
+            self._input._coast()
+            self._tick()
+        frame = InputFrame(last, seen if self._aimed is None else self._aimed, self._input._take())
+        self._aimed = None
+        self._tick()
+        if not self._worth_sending(frame):
+            return []
+        self._last_frame = frame
+        self._clock.sent(now, last)
+        return [frame]
+
+    def _worth_sending(self, frame: InputFrame) -> bool:
+        """Between frames, the server takes the view to keep pace with the tick."""
+        ticks = frame.tick - self._last_frame.tick
+        drift = abs(frame.view - self._last_frame.view - ticks)
+        aiming = self._input._holding()
+        return bool(frame.commands) or ticks >= _HEARTBEAT * self._rate or drift > (0.01 if aiming else 1)
+
+    def _tick(self) -> None:
+        """Shared systems see others as they were last shown, and client systems as they will be next."""
+        world = self.world
+        world._scene._last_tick.remember()
+        with self._owned_left_alone():
+            self._prediction.tick()
+        if "current" in self._sent_state:  # A state that was entered on a guess would be entered again.
+            world.resource(STATE).next = world.resource(STATE).current
+        self._view_before, self._view, world._alpha = self._view, self._clock.view(self._store.tick), 1.0
+        self._shown_at = (self._store.tick - self._ahead) / self._rate
+        self._show()
+        world.schedule.step(1, lambda: None)
+        self.ticks_run += 1
+
+    @contextmanager
+    def _owned_left_alone(self) -> Iterator[None]:
+        """In a game that does not predict, what the client owns is as remote as the rest."""
+        remote = self._store.table(REMOTE)
+        slots = () if self._predicts else self.receiver.owned & SLOT_MASK
+        if not len(slots):
+            yield
+            return
+        remote.attach(np.asarray(slots), remote.defaults)
+        try:
+            yield
+        finally:
+            remote.detach(np.asarray(slots))
+
+    def _show(self) -> None:
+        self._prediction.show()
+        track, columns = self._track, self._store.table("transform").columns
+        if track and len(self._remote) and len(slots := self._remote[track.known(self._remote)]):
+            for name, values in zip(track.fields, track.at(self._view, slots), strict=True):
+                columns[name].data[slots] = values
+        for show in self.also_show:
+            show(self._shown_at)
+
+    def __repr__(self) -> str:
+        return f"<Replica of {self.world.game.name}: predicting tick {self._store.tick}>"

@@ -1,0 +1,88 @@
+"""Native passes over every slot, made once a send for all clients: the families, and what has changed."""
+
+from typing import Any
+
+import numpy as np
+
+from cellengine.core.store.native import kernel
+from cellengine.net.replication.interest import (
+    ALL,
+    ALONE,
+    EVERYWHERE,
+    ICON,
+    LISTED,
+    NOBODY,
+    OWNER_ONLY,
+    PLACED,
+    PRIVATE,
+    SCENE,
+    SCENERY,
+    SOMEWHERE,
+    STAGE,
+    VIEW,
+    Families,
+)
+
+
+@kernel
+def arrange(families: Families, sendable: Any) -> None:
+    """Fill in what follows from `flags`, `parent`, `scope` and `channel`; `owner` becomes inherited."""
+    flags, parent, scope, channel = families.flags, families.parent, families.scope, families.channel
+    owner, head, role, gate = families.owner, families.head, families.role, families.gate
+    member, first_owned, next_owned = families.member, families.first_owned, families.next_owned
+    count = len(flags)
+    path = np.empty(count, np.int32)
+    hidden = np.zeros(count, np.bool_)
+    for first in range(count - 1, 0, -1):
+        if not flags[first] & LISTED:
+            continue
+        depth, slot = 0, first
+        while slot and not head[slot]:
+            path[depth] = slot
+            depth += 1
+            slot = parent[slot]
+        for step in range(depth - 1, -1, -1):
+            slot = path[step]
+            above, to = parent[slot], scope[slot]
+            hidden[slot] = hidden[above] or to == NOBODY
+            gate[slot] = slot if to in (OWNER_ONLY, NOBODY) or channel[slot] else gate[above]
+            if owner[slot] < 0:
+                owner[slot] = owner[above]
+            if flags[slot] & ICON and owner[slot] >= 0:
+                flags[slot] |= PRIVATE
+            if above and role[above] != STAGE:
+                head[slot] = head[above]
+                member[slot] = member[head[slot]]
+                member[head[slot]] = slot
+            else:
+                head[slot] = slot
+                if to == SCENE or (to == VIEW and (flags[slot] & SCENERY or not flags[slot] & PLACED)):
+                    role[slot] = STAGE
+                elif to == VIEW:
+                    role[slot] = SOMEWHERE
+                elif to == ALL:
+                    role[slot] = EVERYWHERE
+        slot = 0 if hidden[first] or (flags[first] & PRIVATE and owner[first] < 0) else first
+        while slot and not sendable[slot]:
+            sendable[slot] = True
+            slot = parent[slot]
+    for slot in range(count - 1, 0, -1):
+        if flags[slot] & LISTED and not (parent[slot] or member[slot] or gate[slot] or flags[slot] & PRIVATE):
+            flags[slot] |= ALONE
+        if 0 <= owner[slot] < len(first_owned):
+            next_owned[slot] = first_owned[owner[slot]]
+            first_owned[owner[slot]] = slot
+
+
+@kernel
+def absorb(new: Any, present: Any, first: int, values: Any, stamps: Any, touched: Any, now: int) -> None:
+    """Take in `new`, a row for each slot, from lane `first` on, and stamp what differs. Absent rows are 0."""
+    for element in range(new.shape[1]):
+        lane = first + element
+        known = values[lane]
+        for slot in range(len(present)):
+            value = np.int64(new[slot, element]) if present[slot] else 0
+            if value != known[slot]:
+                known[slot] = value
+                stamps[slot, lane] = now
+                touched[slot] = now

@@ -1,0 +1,113 @@
+"""Numbers the lanes of a replicated entity: one for each value that can change by itself.
+
+docs/wire-format.md describes the same, for those who write a client.
+"""
+
+import hashlib
+import math
+import struct
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.networking.cells import PREFAB
+from cellengine.addons.networking.config import NetConfig, WireCell
+from cellengine.addons.networking.wire_types import WireField
+from cellengine.core.schema.field import FLOAT_TYPES
+
+YOURS, JUMPED = 0, 1
+"""The two lanes that come before those of the cells."""
+NUMBER, TEXT, REFERENCE = range(3)
+EVERYONE, THE_OWNER, THE_OTHERS = range(3)
+DELETE, UPDATE, UPDATE_ALIKE, CREATE, CREATE_ALIKE, CONTROL, SINGLE = range(7)
+"""A record's code. SINGLE is that of lane 0, and the other lanes' follow."""
+RESET, PARTIAL = range(2)
+
+_KINDS = {"str": TEXT, "json": TEXT, "entity": REFERENCE}
+
+
+class Lanes(NamedTuple):
+    """What kernels know of each lane. `width` is in bytes; `references` lists the lanes of that kind.
+
+    `looks` marks those of `net_prefab`.
+    """
+
+    kind: NDArray[np.int64]
+    width: NDArray[np.int64]
+    audience: NDArray[np.int64]
+    references: NDArray[np.int64]
+    looks: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class LaneSpan:
+    """The lanes of one field's elements, for one audience."""
+
+    wire: WireField
+    lanes: slice
+    audience: int
+
+
+@dataclass(frozen=True)
+class CellLanes:
+    """A cell's lanes. The first says whether the entity has the cell."""
+
+    cell: WireCell
+    lanes: slice
+    spans: tuple[LaneSpan, ...]
+
+
+class LaneLayout:
+    def __init__(self, net: NetConfig) -> None:
+        lanes = [(NUMBER, 1, EVERYONE)] * 2
+        self.parts: list[CellLanes] = []
+        for cell in net.cells:
+            first, spans = len(lanes), []
+            lanes.append((NUMBER, 1, THE_OWNER if cell.owner_only else EVERYONE))
+            for wire, audience in (form for each in cell.fields for form in _forms(each, cell)):
+                count = math.prod(wire.field.shape)
+                spans.append(LaneSpan(wire, slice(len(lanes), len(lanes) + count), audience))
+                lanes += [(_KINDS.get(wire.type, NUMBER), wire.dtype.itemsize, audience)] * count
+            self.parts.append(CellLanes(cell, slice(first, len(lanes)), tuple(spans)))
+        kind, width, audience_of = np.array(lanes, np.int64).T.copy()
+        looks = np.zeros(len(lanes), np.bool_)
+        looks[self.part(PREFAB).lanes] = True
+        self.lanes = Lanes(kind, width, audience_of, np.flatnonzero(kind == REFERENCE).copy(), looks)
+        self.count = len(lanes)
+        self.texts = np.flatnonzero(kind == TEXT)
+
+    def part(self, cell: str) -> CellLanes:
+        return next(part for part in self.parts if part.cell.name == cell)
+
+    def lane(self, path: str) -> int:
+        """The first lane of a field."""
+        return int(
+            next(span.lanes.start for part in self.parts for span in part.spans if span.wire.path == path)
+        )
+
+
+def _forms(wire: WireField, cell: WireCell) -> list[tuple[WireField, int]]:
+    """An owner gets a rounded field exactly: what it predicts from a rounded value would never agree."""
+    if wire.owner_only:
+        return [(wire, THE_OWNER)]
+    own = wire.field.type
+    if not cell.resource and (wire.step is not None or (own in FLOAT_TYPES and wire.type != own)):
+        return [(wire, THE_OTHERS), (replace(wire, type=own, step=None, offset=0.0), THE_OWNER)]
+    return [(wire, EVERYONE)]
+
+
+def schema_hash(net: NetConfig) -> bytes:
+    """Sixteen bytes that are equal for two games if they read each other's bodies alike."""
+    words: list[str] = []
+    for cell in net.cells:
+        words += ["resource" if cell.resource else "cell", cell.name, str(len(cell.fields))]
+        for wire in cell.fields:
+            field = wire.field
+            words += [field.name, field.type, wire.type, "owner" if wire.owner_only else "all"]
+            numbers = (wire.step, wire.offset, field.min, field.max)
+            words += ["" if each is None else struct.pack(">d", each + 0.0).hex() for each in numbers]
+            words += ["x".join(map(str, field.shape)), str(len(field.values)), *field.values]
+    pieces = (struct.pack("<I", len(data)) + data for data in map(str.encode, words))
+    return hashlib.sha256(b"".join(pieces)).digest()[:16]

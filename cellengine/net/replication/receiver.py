@@ -1,0 +1,281 @@
+"""The client's half of replication: checks a body whole, then writes it to the replica as arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.networking.cells import PREFAB, REMOTE
+from cellengine.addons.networking.config import NetConfig
+from cellengine.addons.networking.wire_types import read_json
+from cellengine.core.commands.structure import Structure
+from cellengine.core.prefab.template import Prefab
+from cellengine.core.schema.field import Field
+from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.core.store.buffers import Slots
+from cellengine.core.store.column import Column
+from cellengine.core.store.table import Table
+from cellengine.net.replication.layout import (
+    EVERYONE,
+    JUMPED,
+    THE_OWNER,
+    YOURS,
+    CellLanes,
+    LaneLayout,
+    LaneSpan,
+)
+from cellengine.net.replication.mirror import BodyReader, Mirror, look_up
+from cellengine.net.replication.prefab_cells import Look, PrefabCells
+from cellengine.net.replication.texts import Recoding
+
+_Rows = NDArray[np.int64]
+_NONE = np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Applied:
+    """What a body did, in the replica's ids. `partial` says that the budget held something back."""
+
+    created: Ids
+    removed: Ids
+    changed: Ids
+    teleported: Ids
+    partial: bool = False
+
+
+@dataclass(frozen=True)
+class _CellUpdate:
+    """One cell's checked values for the rows `having` it, with texts and references as in the mirror."""
+
+    table: Table
+    having: _Rows
+    lacking: _Rows
+    values: dict[Column, NDArray[Any]]
+
+
+def _defaults(mirror: Mirror, field: Field, count: int) -> NDArray[Any]:
+    """What a field holds for a client that is not told it."""
+    values = np.zeros((count, *field.shape), field.dtype)
+    if field.type == "str":
+        values[:] = np.vectorize(mirror.strings.code)(np.array(field.stored(field.default), object))
+    elif field.type != "entity":
+        values[:] = field.stored(field.default)
+    return values
+
+
+class Receiver:
+    def __init__(self, structure: Structure, net: NetConfig, prefabs: Mapping[str, Prefab]) -> None:
+        self._structure, self._store = structure, structure.store
+        layout = self._layout = LaneLayout(net)
+        self._reader, self._mirror = BodyReader(layout), Mirror.empty(layout)
+        self._recode = Recoding()
+        self._looks = PrefabCells(self._store, prefabs, net.from_prefab)
+        self._ids = np.zeros(1, np.int64)
+        """The replica's id for each row of the mirror."""
+        tables = {**self._store.tables, **self._store.resources}
+        self._parts = {tables[part.cell.name]: part for part in layout.parts}
+        self._look = layout.part(PREFAB).lanes
+        self._look_name = layout.lane(f"{PREFAB}.name")
+        self._look_node = layout.lane(f"{PREFAB}.node")
+        self.columns = [
+            (table, table.columns[wire.field.name])
+            for table, part in self._parts.items()
+            for wire in (() if part.cell.resource else part.cell.fields)
+        ]
+        self._store.hierarchy.warm_up()
+
+    @property
+    def entities(self) -> Ids:
+        return self._ids[1:]
+
+    @property
+    def owned(self) -> Ids:
+        owned: Ids = self._ids[self._mirror.bits[:, YOURS] != 0]
+        return owned
+
+    def net_ids(self, entities: Ids) -> Ids:
+        """0 for an entity that the server did not send."""
+        order = self._ids.argsort()
+        return look_up(self._ids[order], self._mirror.net_ids[order], entities)
+
+    def entities_of(self, net_ids: Ids) -> Ids:
+        """NO_ENTITY for an id that the client does not hold."""
+        return look_up(self._mirror.net_ids, self._ids, net_ids)
+
+    def apply(self, body: bytes) -> Applied:
+        """Raises WireError, with nothing changed, if any of the body is wrong."""
+        if not body:
+            self._revive()
+            return Applied(_NONE, _NONE, _NONE, _NONE)
+        news = self._reader.read(self._mirror, bytes(body))
+        changes = self._check(news.mirror, news.dirty)
+        self._revive()
+        old, survivors = self._mirror, np.flatnonzero(news.kept)
+        removed, fresh = self._ids[~news.kept], np.arange(len(survivors), len(news.dirty))
+        created = self._store.allocator.reserve(len(fresh))
+        self._mirror, self._ids = news.mirror, np.concatenate([self._ids[survivors], created])
+        redressed = np.flatnonzero(news.dirty[: len(survivors), self._look].any(axis=1))
+        before = self._looks_of(old, survivors[redressed])
+        turned = np.flatnonzero(news.dirty[:, YOURS])
+        self._structure.submit(self._write, changes, fresh, turned, removed, redressed, before)
+        stayed, dirty = self._ids[1 : len(survivors)], news.dirty[1 : len(survivors)]
+        return Applied(created, removed, stayed[dirty.any(axis=1)], stayed[dirty[:, JUMPED]], news.partial)
+
+    def restore(self, entities: Ids | None = None) -> None:
+        """Write the server's last cells and values over these entities, or over all and the resources."""
+        self._revive()
+        chosen = np.ones(len(self._ids), np.bool_) if entities is None else np.isin(self._ids, entities)
+        chosen[0] = entities is None
+        self._rewrite(chosen, _NONE)
+
+    def _rewrite(self, chosen: NDArray[np.bool_], fresh: _Rows) -> None:
+        changes = self._check(self._mirror, np.broadcast_to(chosen[:, None], self._mirror.bits.shape))
+        self._structure.submit(self._write, changes, fresh, np.flatnonzero(chosen[1:]) + 1, _NONE, _NONE, [])
+
+    def _revive(self) -> None:
+        """Bring back what the client's own code has despawned: the server will not send it again."""
+        dead = np.flatnonzero(self._store.allocator.slots(self._ids[1:]) == 0) + 1
+        if len(dead):
+            self._ids = self._ids.copy()
+            self._ids[dead] = self._store.allocator.reserve(len(dead))
+            self._rewrite(np.ones(len(self._ids), np.bool_), dead)
+
+    # Checking, which changes nothing
+
+    def _check(self, mirror: Mirror, dirty: NDArray[np.bool_]) -> list[_CellUpdate]:
+        changes, any_dirty = [], np.asarray(dirty.any(axis=0)).tolist()
+        for table, part in self._parts.items():
+            if any(any_dirty[part.lanes]):
+                rows = np.flatnonzero(dirty[:, part.lanes].any(axis=1))
+                present = mirror.bits[rows, part.lanes.start] != 0
+                having = rows[present]
+                values = self._values(mirror, table, part, having) if len(having) else {}
+                changes.append(_CellUpdate(table, having, rows[~present & (rows > 0)], values))
+        return changes
+
+    def _values(
+        self, mirror: Mirror, table: Table, part: CellLanes, rows: _Rows
+    ) -> dict[Column, NDArray[Any]]:
+        values: dict[Column, NDArray[Any]] = {}
+        for span in part.spans:
+            field = span.wire.field
+            column = table.columns[field.name]
+            if span.audience == EVERYONE:
+                values[column] = self._unpack(mirror, span, rows)
+                continue
+            if column not in values:
+                values[column] = _defaults(mirror, field, len(rows))
+            told = (mirror.bits[rows, YOURS] != 0) == (span.audience == THE_OWNER)
+            if told.any():
+                values[column][told] = self._unpack(mirror, span, rows[told])
+        return values
+
+    def _unpack(self, mirror: Mirror, span: LaneSpan, rows: _Rows) -> NDArray[Any]:
+        wire = span.wire
+        if wire.type == "json":
+            codes = mirror.bits[rows, span.lanes.start].tolist()
+            checked = {code: read_json(wire.field, mirror.strings.texts[code]) for code in set(codes)}
+            values = np.fromiter(map(checked.__getitem__, codes), object)
+        elif wire.type in ("str", "entity"):
+            values = mirror.bits[rows, span.lanes]
+        else:
+            values = wire.unpack(
+                mirror.bits[rows, span.lanes].astype(f"u{wire.dtype.itemsize}").view(wire.dtype)
+            )
+        return values.reshape(len(rows), *wire.field.shape)
+
+    # Writing, which cannot fail
+
+    def _write(
+        self,
+        changes: list[_CellUpdate],
+        fresh: _Rows,
+        turned: _Rows,
+        removed: Ids,
+        redressed: _Rows,
+        before: list[Look],
+    ) -> None:
+        """Hooks hear of the `fresh` rows last, so that they find them whole."""
+        store, slots = self._store, self._ids & SLOT_MASK
+        is_fresh = np.zeros(len(slots), np.bool_)
+        if len(fresh):
+            is_fresh[fresh] = True
+            store.create(self._ids[fresh])
+            self._dress(fresh, [("", 0)] * len(fresh), is_fresh)
+        if len(redressed):
+            self._dress(redressed, before, is_fresh)
+        if len(turned):
+            mine = self._mirror.bits[turned, YOURS] != 0
+            changes = [*changes, _CellUpdate(store.tables[REMOTE], turned[~mine], turned[mine], {})]
+        for change in changes:
+            values = {column: self._stored(column, value) for column, value in change.values.items()}
+            if change.table.cell.kind == "resource":
+                for column, value in values.items():
+                    column.data[:1] = value
+                continue
+            if len(change.lacking) and (losing := change.table.has(slots[change.lacking])).any():
+                self._structure.apply_remove(self._ids[change.lacking[losing]], change.table)
+            if len(change.having):
+                self._fill(change.table, slots[change.having], values, is_fresh[change.having])
+        if len(removed):
+            self._structure.apply_despawn(removed)
+        if len(fresh):
+            self._structure.observers.born(slots[fresh])
+
+    def _stored(self, column: Column, values: NDArray[Any]) -> NDArray[Any]:
+        if column.field.type == "str":
+            strings = self._store.strings
+            return self._recode.of(values, self._mirror.strings, strings, strings.code)
+        return self.entities_of(values) if column.field.type == "entity" else values
+
+    def _fill(
+        self, table: Table, slots: Slots, values: Mapping[Column, Any], is_fresh: NDArray[np.bool_]
+    ) -> None:
+        gaining = ~table.has(slots)
+        write = partial(self._attach, table, slots, slots[gaining], values)
+        if (heard := gaining & ~is_fresh).any():
+            self._structure.observers.flip(table, np.sort(slots[heard]), write)
+        else:
+            write()
+
+    def _attach(self, table: Table, slots: Slots, gaining: Slots, values: Mapping[Column, Any]) -> None:
+        hierarchy = self._store.hierarchy
+        if len(gaining):
+            table.attach(gaining, table.defaults)
+        for column, value in values.items():
+            if column is not hierarchy.parents:
+                column.data[slots] = value
+            elif (moved := column.data[slots] != value).any():
+                hierarchy.reparent(slots[moved], np.broadcast_to(value, slots.shape)[moved])
+
+    def _looks_of(self, mirror: Mirror, rows: _Rows) -> list[Look]:
+        codes = mirror.bits[rows, self._look.start] * mirror.bits[rows, self._look_name]
+        names = mirror.strings.decode(codes)
+        return list(zip(names.tolist(), mirror.bits[rows, self._look_node].tolist(), strict=True))
+
+    def _dress(self, rows: _Rows, before: list[Look], is_fresh: NDArray[np.bool_]) -> None:
+        """Where a cell is replicated too, the server says whether it is there, and has the last word."""
+        groups: dict[tuple[Look, Look], list[int]] = {}
+        for row, change in zip(
+            rows.tolist(), zip(before, self._looks_of(self._mirror, rows), strict=True), strict=True
+        ):
+            groups.setdefault(change, []).append(row)
+        for (old, new), group in groups.items():
+            members, cells = np.array(group), self._looks.cells(new)
+            for table in self._looks.cells(old):
+                if table not in cells and table not in self._parts:
+                    self._structure.apply_remove(self._ids[members], table)
+            for table, values in cells.items():
+                chosen = members
+                if part := self._parts.get(table):
+                    sent = {table.columns[wire.field.name] for wire in part.cell.fields}
+                    values = {column: value for column, value in values.items() if column not in sent}
+                    chosen = members[self._mirror.bits[members, part.lanes.start] != 0]
+                if len(chosen):
+                    self._fill(table, self._ids[chosen] & SLOT_MASK, values, is_fresh[chosen])
+
+    def __repr__(self) -> str:
+        return f"<Receiver of {len(self.entities)} entities>"

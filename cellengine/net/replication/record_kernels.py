@@ -1,0 +1,227 @@
+"""Writes the records that bring one client up to date, and what it holds after them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.core.store.native import kernel
+from cellengine.net.replication.interest import PRIVATE, Families, Values
+from cellengine.net.replication.layout import (
+    CREATE,
+    DELETE,
+    JUMPED,
+    NUMBER,
+    REFERENCE,
+    SINGLE,
+    TEXT,
+    THE_OTHERS,
+    THE_OWNER,
+    UPDATE,
+    YOURS,
+    Lanes,
+)
+from cellengine.net.replication.seats import (
+    ACCESS,
+    BARE,
+    ENTITY,
+    MINE,
+    NET_ID,
+    OWED,
+    PUBLIC,
+    REFERENCES,
+    SINCE,
+    SYNCED,
+)
+
+
+class Work(NamedTuple):
+    """Arrays by slot, about one client. A slot is wanted, or its family put off, where it holds the mark."""
+
+    wanted: Any
+    put_off: Any
+    net_id: Any
+    since: Any
+    cost: Any
+    """The most that the slot's record can take, whichever other records are left out."""
+    urgent: Any
+
+
+class Task(NamedTuple):
+    """One client's send. `mark` is its own number, from 1."""
+
+    mark: int
+    now: int
+    player: int
+    next_id: int
+    held: Any
+    """Its entries."""
+    busy: Any
+    """The ranks, ascending, of those that may need a record. The others stay as they are."""
+    owed: Any
+    """The slots that it is to be sent for the first time."""
+
+
+@kernel
+def put(out: Any, at: int, number: int) -> int:
+    """Write a varint, and return where it ends."""
+    while number > 127:
+        out[at] = number & 127 | 128
+        number >>= 7
+        at += 1
+    out[at] = number
+    return at + 1
+
+
+@kernel
+def varint_size(number: int) -> int:
+    size = 1
+    while number > 127:
+        number >>= 7
+        size += 1
+    return size
+
+
+@kernel
+def copy_entries(old: Any, first: int, last: int, new: Any, kept: int) -> int:
+    """Append rows to the `kept` that `new` has, and return how many that makes."""
+    columns = old.shape[1]
+    source, target = old.ravel()[first * columns : last * columns], new.ravel()[kept * columns :]
+    for index in range(len(source)):
+        target[index] = source[index]
+    return kept + last - first
+
+
+@kernel
+def write_records(
+    lanes: Lanes, families: Families, values: Values, work: Work, task: Task, new: Any, out: Any, at: int
+) -> tuple[int, int, int, int]:
+    """Write the records from `at`, and the entries from the start of `new`.
+
+    Returns where the records end (-1 if `out` is too short), the count of entries, the next network id, and
+    the most that the deletes can take.
+    """
+    kind, width, audience, _, looks = lanes
+    bits, stamps, _, blob, bounds = values
+    wanted, put_off, net_id, since, cost, urgent = work
+    mark, now, player, next_id, held, busy, owed = task
+    ids, owner, head, flags = families.ids, families.owner, families.head, families.flags
+    total, codes = len(kind), len(kind) + SINGLE
+    room = 12 * total + 64
+    for slot in owed:
+        net_id[slot] = 0 if put_off[head[slot]] == mark else next_id
+        next_id += put_off[head[slot]] != mark
+    longest_head = varint_size((len(held) + 1) * codes)
+    lists = np.empty((3, total), np.int64)
+    chosen, numbers, last = lists[0], lists[1], lists[2]
+    kept, copied = np.int64(0), np.int64(0)
+    for rank in busy:
+        slot = held[rank, ENTITY] & SLOT_MASK
+        if wanted[slot] != mark or ids[slot] != held[rank, ENTITY]:
+            kept, copied = copy_entries(held, copied, rank, new, kept), rank + 1
+    kept = copy_entries(held, copied, len(held), new, kept)
+    last_count, cursor, deletes = -1, 0, 0
+    for turn in range(len(busy) + len(owed)):
+        if at + room > len(out):
+            return -1, 0, 0, 0
+        creating = turn >= len(busy)
+        rank = len(held) if creating else busy[turn]
+        slot = owed[turn - len(busy)] if creating else held[rank, ENTITY] & SLOT_MASK
+        if not creating and (wanted[slot] != mark or ids[slot] != held[rank, ENTITY]):
+            at = put(out, at, (rank - cursor) * codes + DELETE)
+            cursor, deletes = rank + 1, deletes + 1
+            continue
+        waits = put_off[head[slot]] == mark
+        if creating:
+            if waits:
+                continue
+            for column in range(new.shape[1]):
+                new[kept, column] = 0
+            kept += 1
+        entry = kept - 1 if creating else rank - deletes
+        if waits:
+            new[entry, SINCE] = since[slot] or now
+            continue
+        synced, access = new[entry, SYNCED], new[entry, ACCESS]
+        was_mine, was_bare = access == MINE, access == BARE
+        mine = player >= 0 and owner[slot] == player
+        bare = not mine and flags[slot] & PRIVATE != 0
+        new[entry, ENTITY], new[entry, NET_ID] = ids[slot], net_id[slot]
+        new[entry, SYNCED], new[entry, SINCE] = now, 0
+        new[entry, ACCESS] = MINE if mine else BARE if bare else PUBLIC
+        cost[slot], urgent[slot] = 0, mine or was_mine
+
+        # Choose the lanes that the client lacks.
+        count = 0
+        if mine != was_mine:
+            chosen[count], numbers[count], count = YOURS, mine, count + 1
+        if not creating and stamps[slot, JUMPED] > synced:
+            chosen[count], numbers[count], count = JUMPED, 1, count + 1
+        barred, told = THE_OTHERS if mine else THE_OWNER, REFERENCES
+        was_barred = THE_OTHERS if was_mine else THE_OWNER
+        for lane in range(JUMPED + 1, total):
+            if kind[lane] == REFERENCE:
+                target = bits[lane, slot] if audience[lane] != barred else 0
+                other = target & SLOT_MASK
+                seen = other < len(ids) and ids[other] == target and wanted[other] == mark
+                number = net_id[other] if seen else 0
+                send = number != new[entry, told] and audience[lane] != barred
+                new[entry, told], told = number, told + 1
+            elif audience[lane] == barred:
+                continue
+            elif bare and looks[lane]:
+                number = 0
+                send = not (creating or was_bare) and (bits[lane, slot] != 0 or stamps[slot, lane] > synced)
+            elif creating or audience[lane] == was_barred or (was_bare and looks[lane]):
+                number = bits[lane, slot]
+                send = number != 0
+            elif stamps[slot, lane] > synced:
+                number, send = bits[lane, slot], True
+            else:
+                continue
+            if send:
+                chosen[count], numbers[count], count = lane, number, count + 1
+        if not (count or creating):
+            continue
+
+        # Write the record's head and its list, and then the values.
+        gap, listing, alike = 0 if creating else rank - cursor, varint_size(count), count == last_count
+        cursor = rank + 1
+        for index in range(count):
+            listing += 1 if chosen[index] < 128 else 2
+            alike = alike and chosen[index] == last[index]
+        if count == 1 and not creating:
+            at, listing = put(out, at, gap * codes + SINGLE + chosen[0]), 0
+        else:
+            at = put(out, at, gap * codes + (CREATE if creating else UPDATE) + alike)
+            if not alike:
+                at, last_count = put(out, at, count), count
+                for index in range(count):
+                    at = put(out, at, chosen[index] - (chosen[index - 1] + 1 if index else 0))
+                    last[index] = chosen[index]
+        begin = at
+        for index in range(count):
+            lane, number = chosen[index], numbers[index]
+            if kind[lane] == NUMBER:
+                # There is room for all eight bytes, and what is past the width is written over.
+                for byte in range(8):
+                    out[np.uint64(at + byte)] = number >> 8 * byte & 255
+                at += width[lane]
+            elif kind[lane] == TEXT:
+                start, size = bounds[number], bounds[number + 1] - bounds[number]
+                if at + size + room > len(out):
+                    return -1, 0, 0, 0
+                at = put(out, at, size)
+                for byte in range(size):
+                    out[at + byte] = blob[start + byte]
+                at += size
+            else:
+                at = put(out, at, number)
+        cost[slot] = (1 if creating else longest_head) + listing + at - begin
+    for slot in owed:
+        if put_off[head[slot]] == mark:
+            for column in range(new.shape[1]):
+                new[kept, column] = 0
+            new[kept, ENTITY], new[kept, SYNCED], new[kept, SINCE] = ids[slot], OWED, since[slot] or now
+            kept += 1
+    return at, kept, next_id, deletes * longest_head

@@ -1,0 +1,298 @@
+"""The server's half of replication: each client's view, and the bytes that bring its replica up to date."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cellengine.addons.networking.cells import OWNER
+from cellengine.addons.networking.config import NetConfig
+from cellengine.addons.networking.region import CENTRE, REACH, Candidates, Region
+from cellengine.addons.networking.wire_types import WireField
+from cellengine.core.errors import error, show
+from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.core.store.buffers import Slots
+from cellengine.core.store.store import Store
+from cellengine.net.replication import seats as at
+from cellengine.net.replication.interest import Families, InterestIndex, Misfits
+from cellengine.net.replication.layout import LaneLayout
+from cellengine.net.replication.mirror import look_up
+
+
+class Sender:
+    """Every body that `send` gives must reach the client's Receiver, in order, unless `resync` follows."""
+
+    def __init__(self, store: Store, net: NetConfig) -> None:
+        from cellengine.net.replication import encode_kernels, interest_kernels
+
+        self._look, self._encoding = interest_kernels.look, encode_kernels
+        self._store, self._net, self._layout = store, net, LaneLayout(net)
+        self._census = InterestIndex(store, self._layout)
+        self._rows: dict[int, int] = {}
+        """Each client's row in the arrays, in that order."""
+        self._views: dict[int, Region] = {}
+        self._ruled: set[int] = set()
+        self._channels: dict[int, frozenset[str]] = {}
+        self._codes: tuple[Any, NDArray[np.int64]] = (None, np.zeros((0, 0), np.int64))
+        self._seats = np.zeros((0, at.SEAT_COLUMNS), np.int64)
+        self._regions = np.zeros((0, at.REGION_COLUMNS))
+        self._entries = np.zeros((0, at.REFERENCES + len(self._layout.lanes.references)), np.int64)
+        self._spare = self._entries.copy()
+        self._ruling = False
+        self.on_misfit: Callable[[Exception], None] | None = None
+        """If set, it gets the error for a value that does not fit, and the nearest that fits is sent."""
+        self.on_failed_rule: Callable[[Exception], None] | None = None
+        """If set, it gets what a view's rule raises, and the rule counts as having refused everything."""
+        self._gates = np.zeros(0, np.int32)
+        self._seen, self._out = np.zeros(0, np.int32), np.zeros(0, np.uint8)
+        # Loads the native code now. An empty world has no value that could be refused.
+        self._serve(InterestIndex(Store(store.cells), self._layout), (), {})
+
+    # Clients
+
+    def add(self, client: int, player: int | None) -> None:
+        """A client with no player owns nothing."""
+        self._require_no_rule()
+        self._rows[client] = len(self._rows)
+        self._seats = np.concatenate([self._seats, np.zeros((1, at.SEAT_COLUMNS), np.int64)])
+        self._regions = np.concatenate([self._regions, np.zeros((1, at.REGION_COLUMNS))])
+        self._seats[-1, [at.PLAYER, at.NEXT_ID]] = -1 if player is None else player, 1
+        self.set_view(client, self._net.view or Region())
+        self.set_budget(client, self._net.budget)
+        self.set_channels(client, ())
+
+    def remove(self, client: int) -> None:
+        self._require_no_rule()
+        row = self._row(client)
+        self._seats, self._regions = np.delete(self._seats, row, 0), np.delete(self._regions, row, 0)
+        self.set_channels(client, ())
+        del self._rows[client], self._views[client], self._channels[client]
+        self._ruled.discard(client)
+        self._rows = {other: index for index, other in enumerate(self._rows)}
+
+    def disown(self, client: int) -> None:
+        """The client owns nothing from now on."""
+        self._require_no_rule()
+        self._seats[self._row(client), at.PLAYER] = -1
+
+    def resync(self, client: int) -> None:
+        """Have the next body tell the client to drop everything, and send its view afresh."""
+        self._require_no_rule()
+        self._seats[self._row(client), [at.START, at.END, at.RESETTING]] = 0, 0, 1
+
+    def _require_no_rule(self) -> None:
+        """A rule runs in the middle of a send, whose native code has the clients as they were before it."""
+        if self._ruling:
+            raise error("a view's rule cannot change clients or send to them", "Do that between steps.")
+
+    def _row(self, client: int) -> int:
+        if client not in self._rows:
+            raise error(f"there is no client {show(client)}", "Pass the id of one that is connected.")
+        return self._rows[client]
+
+    def set_view(self, client: int, region: Region) -> None:
+        """One that follows shows nothing until there is something to follow, and stays put if that dies."""
+        self._require_no_rule()
+        row = self._row(client)
+        self._views[client] = region
+        self._regions[row] = [*(getattr(region, name) for name in (*CENTRE, *REACH)), bool(region.sphere)]
+        self._seats[row, at.FOLLOW] = -1 if region.follow is None else region.follow
+        if region.follow is not None:
+            self._regions[row, : at.Z + 1] = np.nan
+        (self._ruled.discard if region.rule is None else self._ruled.add)(client)
+
+    def view(self, client: int) -> Region:
+        """With its centre as of the last send."""
+        x, y, z = centre = self._regions[self._row(client), : at.Z + 1].tolist()
+        return (
+            replace(self._views[client], x=x, y=y, z=z) if np.isfinite(centre).all() else self._views[client]
+        )
+
+    def extents(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """The clients, and the x, y, half width and half height round each view. NaN follows nothing yet."""
+        boxes = self._regions[:, [at.X, at.Y, at.HALF_WIDTH, at.HALF_HEIGHT]]
+        np.minimum(boxes[:, 2:], self._regions[:, at.RADIUS, None], out=boxes[:, 2:])
+        return np.fromiter(self._rows, np.int64), boxes
+
+    def set_budget(self, client: int, budget: int | None) -> None:
+        self._require_no_rule()
+        if budget is not None and not (hasattr(budget, "__index__") and 0 < budget < 2**62):
+            raise error(f"{show(budget)} is not a budget", "Give a number of bytes, 1 or more, or None.")
+        self._seats[self._row(client), at.BUDGET] = -1 if budget is None else budget
+
+    def set_channels(self, client: int, names: Iterable[str]) -> None:
+        self._row(client)
+        listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+        for name in listed:
+            if not (isinstance(name, str) and name):
+                raise error(f"{show(name)} is not a channel's name", 'Pass names, as in ["red_team"].')
+        self._channels[client], self._codes = frozenset(listed), (None, self._codes[1])
+
+    def channels(self, client: int) -> frozenset[str]:
+        self._row(client)
+        return self._channels[client]
+
+    def teleport(self, slots: Slots | None) -> None:
+        """Tell clients that these entities jumped, or with None that all did."""
+        self._census.teleport(slots)
+
+    # Sending
+
+    def send(self, skip: Collection[int] = (), spent: Mapping[int, int] | None = None) -> dict[int, bytes]:
+        """A body for each client that is not skipped. `spent` is what else has used up some budgets.
+
+        If a value does not fit its wire type, or a view's rule raises, nothing is sent and nothing is lost.
+        """
+        self._require_no_rule()
+        return self._serve(self._census, skip, spent or {})
+
+    def misfits(self, known: Mapping[WireField, Ids], *, texts: bool) -> Misfits:
+        """The values that do not fit their wire types now. Unless `texts`, only numbers are checked."""
+        return self._census.misfits(self._players, known, texts=texts)
+
+    @property
+    def _players(self) -> int:
+        return int(self._seats[:, at.PLAYER].max(initial=-1)) + 1
+
+    def _serve(
+        self, census: InterestIndex, skip: Collection[int], spent: Mapping[int, int]
+    ) -> dict[int, bytes]:
+        seats = self._seats.copy()
+        seats[:, at.SKIPPED] = 0
+        for client in skip:
+            seats[self._row(client), at.SKIPPED] = 1
+        for client, used in spent.items():
+            if (budget := seats[self._row(client), at.BUDGET]) > 0:
+                seats[self._rows[client], at.BUDGET] = max(budget - used, 0)
+        families = census.families(self._players)
+        values, self._gates = census.take(families, self.on_misfit), families.gate
+        seen_ends = self._see(families, census.places(families), seats)
+        ends, kernels = np.zeros(len(seats), np.int64), self._encoding
+        while True:
+            after = seats.copy()
+            inputs = (after, self._channel_codes(), self._entries, self._seen, seen_ends)
+            outcome = kernels.encode(
+                self._layout.lanes, families, values, census.now, *inputs, self._spare, self._out, ends
+            )
+            if outcome == kernels.DONE:
+                break
+            if outcome == kernels.NEEDS_BYTES:
+                self._out = np.empty(4 * len(self._out) + 65536, np.uint8)
+            else:
+                self._spare = np.empty(
+                    (2 * len(self._spare) + len(self._seen) + 64, self._spare.shape[1]), np.int64
+                )
+        after[:, at.BUDGET] = self._seats[:, at.BUDGET]
+        self._seats, self._entries, self._spare = after, self._spare, self._entries
+        bounds = [0, *ends.tolist()]
+        data = self._out[: bounds[-1]].tobytes()
+        bodies = {client: data[bounds[row] : bounds[row + 1]] for client, row in self._rows.items()}
+        for client in skip:
+            bodies.pop(client, None)
+        return bodies
+
+    def _see(
+        self, families: Families, places: NDArray[np.float64], seats: NDArray[np.int64]
+    ) -> NDArray[np.int64]:
+        """Fill `_seen` with the heads in each view, and return where each client's end."""
+        ends = np.zeros(len(seats), np.int64)
+        while not self._look(families, places, seats, self._regions, self._entries, self._seen, ends):
+            self._seen = np.empty(2 * len(self._seen) + len(families.ids), np.int32)
+        for client in sorted(self._ruled):
+            row, rule = self._rows[client], self._views[client].rule
+            slots = self._seen[ends[row - 1] if row else 0 : ends[row]]
+            if rule is not None and len(slots):
+                slots.sort()
+                ids, (x, y, z) = families.ids[slots], places[:, slots]
+                try:
+                    slots[~self._ask(rule, Candidates(ids, x, y, z, np.isin(ids, self.held(client))))] = 0
+                except Exception as failure:
+                    if self.on_failed_rule is None:
+                        raise
+                    self.on_failed_rule(failure)
+                    slots[:] = 0
+        return ends
+
+    def _ask(self, rule: Callable[[Candidates], ArrayLike], candidates: Candidates) -> NDArray[np.bool_]:
+        self._ruling = True
+        try:
+            answer = np.asarray(rule(candidates))
+        finally:
+            self._ruling = False
+        if answer.dtype != np.bool_ or answer.shape != (len(candidates),):
+            raise error(
+                f"a view's rule gave {answer.dtype} of shape {answer.shape} for {len(candidates)} candidates",
+                "Return an array with true or false for each.",
+            )
+        return answer
+
+    def _channel_codes(self) -> NDArray[np.int64]:
+        """A row for each client of the store's codes for its channels, padded with -1."""
+        strings = self._store.strings
+        if self._codes[0] != (key := (strings, len(strings.texts))):
+            codes = np.full((len(self._rows), max(map(len, self._channels.values()), default=0)), -1)
+            for client, names in self._channels.items() if codes.size else ():
+                codes[self._rows[client], : len(names)] = [strings.codes.get(name, -1) for name in names]
+            self._codes = key, codes
+        return self._codes[1]
+
+    # Ids, as of the last send
+
+    def _held(self, client: int) -> NDArray[np.int64]:
+        """The entries of what a client holds, in order of network id."""
+        start, end = self._seats[self._row(client), at.START : at.END + 1].tolist()
+        entries = self._entries[start:end]
+        return entries.compress(entries[:, at.NET_ID] > 0, axis=0)
+
+    def held(self, client: int) -> Ids:
+        return self._held(client)[:, at.ENTITY]
+
+    def restricted(self, entities: Collection[int]) -> set[int]:
+        """Those that a net_scope at or above them keeps from some clients."""
+        ids = np.fromiter(entities, np.int64, len(entities))
+        ids = ids[ids & SLOT_MASK < len(self._gates)]
+        return set(ids[self._gates[ids & SLOT_MASK] != 0].tolist())
+
+    def net_ids(self, client: int, entities: Ids) -> Ids:
+        """0 for those that the client does not hold."""
+        held = self._held(client)
+        order = held[:, at.ENTITY].argsort()
+        return look_up(held[order, at.ENTITY], held[order, at.NET_ID], entities)
+
+    def net_ids_of_all(self, entities: Ids) -> tuple[NDArray[np.int64], Ids]:
+        """The clients, and a row of `net_ids` for each."""
+        distinct, back = np.unique(entities, return_inverse=True)
+        starts, ends = self._seats[:, at.START], self._seats[:, at.END]
+        listed = self._entries[: ends.max(initial=0), at.ENTITY]
+        columns = look_up(distinct, np.arange(1, len(distinct) + 1), listed)
+        found, live = np.flatnonzero(columns), np.flatnonzero(ends > starts)
+        # Between the clients' entries lie those of clients that have gone or are being resynced.
+        rows = live[np.searchsorted(ends[live], found, side="right")]
+        inside = found >= starts[rows]
+        table = np.zeros((len(self._rows), len(distinct)), np.int64)
+        table[rows[inside], columns[found[inside]] - 1] = self._entries[found[inside], at.NET_ID]
+        return np.fromiter(self._rows, np.int64), table[:, back]
+
+    def entities(self, client: int, net_ids: Ids) -> Ids:
+        """NO_ENTITY for those that the client does not hold, or that have died."""
+        held = self._held(client)
+        found = look_up(held[:, at.NET_ID], held[:, at.ENTITY], net_ids)
+        return np.where(self._store.allocator.slots(found) > 0, found, 0)
+
+    def owners(self, entities: Ids) -> NDArray[np.int64]:
+        """The player who owns each now, itself or through what it hangs from, or -1."""
+        store = self._store
+        table, nodes, slots = store.tables[OWNER], store.hierarchy.nodes, store.allocator.slots(entities)
+        players = np.full(len(slots), -1)
+        while slots.any():
+            owned = table.has(slots)
+            players[owned] = table.columns["player"].data[slots[owned]]
+            climbing = nodes.has(slots) & ~owned
+            slots[climbing] = store.hierarchy.parents.data[slots[climbing]] & SLOT_MASK
+            slots[~climbing] = 0
+        return players
+
+    def __repr__(self) -> str:
+        return f"<Sender to {len(self._rows)} clients>"

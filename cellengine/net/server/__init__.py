@@ -1,0 +1,1 @@
+"""The authoritative side of a networked game."""

@@ -1,0 +1,67 @@
+"""How often a client may send each command, and how much text one may hold."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cellengine.core.errors import show
+from cellengine.core.schema.field import Field
+from cellengine.core.schema.json_value import freeze
+from cellengine.net.log import log
+from cellengine.net.protocol.messages import Schema
+from cellengine.net.server.session import Session
+from cellengine.net.transport.link import BURST_SECONDS, Allowance
+
+_BYTES_FOR_ONE = 64
+"""A game often passes a command on to everybody, so by default a long one counts as several."""
+_LEAST_RATE = 30
+
+
+def text_fault(schema: Schema, name: str, values: Mapping[str, Any]) -> str | None:
+    """Why a command's text is too long, if it is."""
+    most = schema.options.commands[name].text_length or schema.options.limits.text_length
+    for field in _texts(schema, name):
+        value = values[field.name]
+        if field.type == "json":
+            length = len(freeze(value).text.decode())
+        else:
+            length = max(map(len, np.array(value, object).flat)) if field.shape else len(value)
+        if length > most:
+            return f"{field.path} has {length:,} characters, and a server takes {most:,}"
+    return None
+
+
+def _texts(schema: Schema, name: str) -> list[Field]:
+    return [each for each in schema.commands[name].plain if each.type in ("str", "json")]
+
+
+class CommandLimits:
+    def __init__(self, schema: Schema, tick_rate: float) -> None:
+        self._schema, limits = schema, schema.options.limits
+        self._rate = limits.command_rate or max(tick_rate, _LEAST_RATE)
+        self._messages = limits.messages_a_second(tick_rate) * BURST_SECONDS
+        self._logged: set[tuple[str, str]] = set()
+
+    def allow(self, session: Session, name: str, values: Mapping[str, Any], size: int, now: float) -> bool:
+        if (fault := text_fault(self._schema, name, values)) is not None:
+            return self._refuse(session, name, "text_length", fault)
+        own = self._schema.options.commands[name].rate
+        if name not in session.allowances:
+            # An order to each of many units comes all at once, and is harmless.
+            deep = not (own or self._schema.options.limits.command_rate or _texts(self._schema, name))
+            session.allowances[name] = Allowance(own or self._rate, now, self._messages if deep else None)
+        if session.allowances[name].spend(now, 1 if own else max(math.ceil(size / _BYTES_FOR_ONE), 1)):
+            return True
+        return self._refuse(session, name, "rate", "it came too often")
+
+    def _refuse(self, session: Session, name: str, key: str, cause: str) -> bool:
+        """Each cause is logged once, or a client could fill the log."""
+        if (name, key) not in self._logged:
+            self._logged.add((name, key))
+            log.warning(
+                "A %s from client %d was thrown away: %s. To allow more, set net.commands.%s.%s.",
+                *(show(name), session.seat.client, cause, name, key),
+            )
+        return False

@@ -1,0 +1,211 @@
+"""Runs a server's ticks, and the changes that it makes between them, so that a failure can be undone."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import TypeVar
+
+from cellengine.app.savepoint import Savepoint
+from cellengine.core.errors import show
+from cellengine.core.schema.cell import Cell
+from cellengine.core.world.world import World
+from cellengine.net.replication.sender import Sender
+from cellengine.net.server.containment.hooks import despite_hooks
+from cellengine.net.server.containment.input_remedies import InputRemedies
+from cellengine.net.server.containment.past import TickLog
+from cellengine.net.server.containment.plan import ClientCommand, Hidden, TickPlan, deliver
+from cellengine.net.server.containment.presence import clients_at_fault
+from cellengine.net.server.containment.report import ErrorLog, report_remedies
+from cellengine.net.server.containment.rescue import rescue
+from cellengine.net.server.containment.state_remedies import StateRemedies
+from cellengine.net.server.containment.trials import Trials
+from cellengine.net.server.containment.wire_check import WireCheck
+from cellengine.net.server.session import Session
+
+T = TypeVar("T")
+_MEMORY_SECONDS = 60
+"""Failures count against a player or the world for this long, in the game's time."""
+_MOST_OFFENCES = 100
+_OFFENCE_SECONDS = 0.05
+"""A failure counts as one offence for each such stretch of processor time that the recovery takes."""
+_MOST_STRIKES = 10
+_ATTEMPTS = 3
+"""A system that depends on something outside the world may fail in a plan that has just worked."""
+_BACKOFF = 8
+
+
+class Guard:
+    """Until `contain` is called it only delivers commands, and whatever is raised goes to the caller."""
+
+    def __init__(self, world: World, sender: Sender, sessions: Mapping[int, Session]) -> None:
+        self._world, self._store, self._sender, self._sessions = world, world.store, sender, sessions
+        self.commands: list[ClientCommand] = []
+        """For the next tick."""
+        self.errors = ErrorLog()
+        self.containing = False
+        self.failing = False
+        """Whether a system had to be left out of the last tick."""
+        self._past, self._wire = TickLog(world.game.tick_rate), WireCheck(sender)
+        self._memory = round(_MEMORY_SECONDS * world.game.tick_rate)
+        self._hidden: dict[Hidden, tuple[int, int]] = {}
+        """For each thing that has been hidden from systems, until when and for how many ticks."""
+        self._offences: dict[Session, deque[int]] = {}
+        self._strikes: deque[int] = deque()
+        self._reverts: deque[int] = deque()
+        self._commanded = False
+        """Whether any command has taken effect since a resource was last reverted."""
+        self._left_as: object = None
+        self._settled = 0
+        """The id of the newest client as of the last tick that left out no system."""
+        self.unwelcome: list[int] = []
+        """Clients who made the last tick fail by being in the world."""
+
+    def contain(self) -> None:
+        self.containing = True
+        report = self.errors.report
+        self._sender.on_misfit = partial(report, "send", outcome="clients get the nearest value that fits")
+        self._sender.on_failed_rule = partial(report, "send", outcome="a view whose rule failed is empty")
+
+    # Between ticks
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """If a hook raises, the world is as before, and the exception goes on."""
+        savepoint = Savepoint(self._world) if self._world.structure.observers else None
+        try:
+            yield
+        except Exception:
+            if savepoint is not None:
+                savepoint.restore()
+            raise
+
+    def insist(self, change: Callable[[], T]) -> T:
+        """Make a change to the world that cannot be refused, if need be without the hooks that raise."""
+        return despite_hooks(self._world, change, self.errors) if self.containing else change()
+
+    # Ticks
+
+    def step(self) -> list[Session]:
+        """Run a tick with `commands`. Returns the clients whose input has failed too often.
+
+        While it contains errors, it raises only if the world keeps failing, which is then as before the tick.
+        """
+        commands, self.commands, self.unwelcome = tuple(self.commands), [], []
+        if not self.containing:
+            _count_refusals(deliver(self._world, commands))
+            self._world.step()
+            return []
+        changed, savepoint, mail = self._sign() != self._left_as, Savepoint(self._world), self._store.mail
+        plan, offenders = (
+            TickPlan(commands, savepoint.queued, not savepoint.failure).hiding(self._still_hidden()),
+            [],
+        )
+        if savepoint.failure:
+            self.errors.report(
+                "resource", savepoint.failure, "a tick runs with no way back for what is on self"
+            )
+        mail.holding = True
+        try:
+            if (failure := self._run(plan)) is None:
+                self.failing = False
+            else:
+                trials, began = Trials(self._world, savepoint), time.thread_time()
+                plan, blamed = self._recover(trials, plan, failure)
+                savepoint, offenders = (
+                    trials.savepoint,
+                    self._over_the_limit(blamed, time.thread_time() - began),
+                )
+        finally:
+            mail.holding = False
+        self._past.record(savepoint, plan, changed=changed)
+        self._commanded |= bool(plan.commands)
+        if changed and not plan.left_out:
+            self._settled = self._world.resource("net_players").last_client
+        self._left_as = self._sign()
+        mail.tell_subscribers(self._subscriber_failed)
+        return offenders
+
+    def _sign(self) -> object:
+        """It changes with a spawn, a despawn, a cell added or removed, or an event emitted."""
+        return self._store.version, [inbox.count for inbox in self._store.mail.inboxes.values()]
+
+    def _run(self, plan: TickPlan) -> Exception | None:
+        try:
+            refused = plan.run(self._world)
+        except Exception as failure:
+            return failure
+        misfits = self._wire.check(texts=bool(plan.commands))
+        if misfits.failure is None:
+            self._wire.accept(misfits)
+            _count_refusals(refused)
+        return misfits.failure
+
+    def _recover(self, trials: Trials, plan: TickPlan, failure: Exception) -> tuple[TickPlan, list[Session]]:
+        """Run what can be run of the tick. Returns that, and the clients whose input was to blame."""
+        playing = {each.seat.player: each for each in self._sessions.values() if each.role != "watching"}
+        holders = sorted(playing) if self._world.game.config.input else []
+        inputs = InputRemedies(trials, self._past, self._wire, holders)
+        state = StateRemedies(trials, self._past, self._recent(self._reverts))
+        for _ in range(_ATTEMPTS):
+            found = rescue(plan, trials, self._past, inputs, state, hopeless=self.failing)
+            if found and found.left_out and not self.failing:
+                self.unwelcome = clients_at_fault(trials, found, self._settled)
+            if found is None or (self._is_strike(found) and self._recent(self._strikes) >= _MOST_STRIKES):
+                break
+            trials.savepoint.restore()
+            if self._run(found) is None:
+                self._note_remedies(plan, found)
+                for session in filter(None, map(self._sessions.get, self.unwelcome)):
+                    name = session.seat.name
+                    who = show(name) if name else f"client {session.seat.client}"
+                    self.errors.report("client", failure, f"{who} was disconnected", name or None)
+                return found, report_remedies(self.errors, failure, plan, found, inputs.undone, playing)
+        trials.savepoint.restore()
+        self.failing = True
+        raise failure
+
+    def _is_strike(self, found: TickPlan) -> bool:
+        """Whether it shows a fault that no player accounts for."""
+        return not self.unwelcome and bool(found.left_out or (found.reverted and not self._commanded))
+
+    def _note_remedies(self, plan: TickPlan, found: TickPlan) -> None:
+        now, self.failing = self._past.count, bool(found.left_out) and not self.unwelcome
+        for key in found.hidden_beyond(plan):
+            ticks = min(self._hidden[key][1] * _BACKOFF, self._memory) if key in self._hidden else 1
+            self._hidden[key] = now + ticks, ticks
+        if self._is_strike(found):
+            self._strikes.append(now)
+        if found.reverted:
+            self._reverts.append(now)
+            self._commanded = False
+
+    def _over_the_limit(self, blamed: list[Session], seconds: float) -> list[Session]:
+        """Charge the time of a recovery to those who caused it."""
+        self._offences = {each: ticks for each, ticks in self._offences.items() if self._recent(ticks)}
+        for session in blamed:
+            offences = math.ceil(seconds / len(blamed) / _OFFENCE_SECONDS) or 1
+            self._offences.setdefault(session, deque()).extend([self._past.count] * offences)
+        return [each for each in blamed if len(self._offences[each]) > _MOST_OFFENCES]
+
+    def _still_hidden(self) -> list[Hidden]:
+        now = self._past.count
+        self._hidden = {key: span for key, span in self._hidden.items() if now < span[0] + self._memory}
+        return [key for key, (until, _) in self._hidden.items() if now < until]
+
+    def _recent(self, ticks: deque[int]) -> int:
+        """How many are left once the old ones are forgotten."""
+        while ticks and self._past.count - ticks[0] > self._memory:
+            ticks.popleft()
+        return len(ticks)
+
+    def _subscriber_failed(self, event: Cell, failure: Exception) -> None:
+        self.errors.report("subscriber", failure, f"a subscriber to {show(event.name)} did not finish")
+
+
+def _count_refusals(commands: list[ClientCommand]) -> None:
+    """A reader's inbox was full, and the client that filled it may be another, so this is no offence."""
+    for command in commands:
+        command.session.refused += 1

@@ -1,0 +1,172 @@
+"""One tick as it is to be run: with which input, and with what left out."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.input.queue import Queued
+from cellengine.core.errors import CellEngineError
+from cellengine.core.schedule.runner import Runner
+from cellengine.core.schema.json_value import freeze
+from cellengine.core.store.allocator import Ids
+from cellengine.core.store.column import Column
+from cellengine.core.store.mail import EventBatch
+from cellengine.core.store.store import Store
+from cellengine.core.store.strings import Strings
+from cellengine.core.store.table import Table
+from cellengine.core.world.world import World
+from cellengine.net.server.session import Session
+
+Reader = tuple[str, str]
+"""A system's key and an event's name."""
+Hidden = tuple[Table, int] | Column
+"""An entity's cell or a resource's field whose values systems do not get to see."""
+
+
+class Revert(NamedTuple):
+    """Gives what `name` describes an earlier value."""
+
+    name: str
+    apply: Callable[[], None]
+
+
+@dataclass(frozen=True, eq=False)
+class ClientCommand:
+    """A command that has been checked, and waits for its tick."""
+
+    session: Session
+    player: int
+    name: str
+    values: Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class TickPlan:
+    """Run from the same state, a plan gives the same result. All but the first three fields are remedies."""
+
+    commands: tuple[ClientCommand, ...]
+    queued: Queued
+    savable: bool = True
+    """Whether the world could be saved before the tick. Its commands must then leave it so."""
+    released: tuple[int, ...] = ()
+    """Players whose controls are put to rest."""
+    dropped: tuple[tuple[Reader, int], ...] = ()
+    """Unread events, by their places in the inboxes."""
+    reverted: tuple[Revert, ...] = ()
+    aside: Mapping[Table, Ids] = field(default_factory=dict)
+    """Cells that these entities lack for the length of the tick."""
+    masked: frozenset[Column] = frozenset()
+    """Fields of resources that have their defaults for the length of the tick."""
+    left_out: frozenset[Runner] = frozenset()
+
+    def without(self, commands: Collection[ClientCommand]) -> "TickPlan":
+        kept = tuple(each for each in self.commands if each not in commands)
+        return self if len(kept) == len(self.commands) else replace(self, commands=kept)
+
+    def commands_not_in(self, other: "TickPlan") -> list[ClientCommand]:
+        return list(self.without(set(other.commands)).commands)
+
+    @property
+    def hidden(self) -> list[Hidden]:
+        return [*((table, each) for table, ids in self.aside.items() for each in ids.tolist()), *self.masked]
+
+    def hidden_beyond(self, other: "TickPlan") -> list[Hidden]:
+        before = set(other.hidden)
+        return [each for each in self.hidden if each not in before]
+
+    def hiding(self, more: Collection[Hidden]) -> "TickPlan":
+        if not more:
+            return self
+        cells, masked = dict[Table, list[int]](), set[Column]()
+        for each in dict.fromkeys((*self.hidden, *more)):
+            masked.add(each) if isinstance(each, Column) else cells.setdefault(each[0], []).append(each[1])
+        aside = {table: np.array(ids, np.int64) for table, ids in cells.items()}
+        return replace(self, aside=aside, masked=frozenset(masked))
+
+    def run(self, world: World) -> list[ClientCommand]:
+        """Returns the commands for which a reader had no room."""
+        store = world.store
+        world.input._requeue(self.queued)
+        for player in self.released:
+            world.input._let_go(player)
+        for reader in dict.fromkeys(reader for reader, _ in self.dropped):
+            _drop(store, reader, [row for each, row in self.dropped if each == reader])
+        for revert in self.reverted:
+            revert.apply()
+        refused = deliver(world, self.commands)
+        with ExitStack() as stack:
+            for table, ids in self.aside.items():
+                stack.enter_context(_set_aside(store, table, ids))
+            for column in self.masked:
+                stack.enter_context(_mask(column))
+            for runner in self.left_out:
+                runner.suspended = True
+                stack.callback(setattr, runner, "suspended", False)
+            world.step()
+        if self.commands and self.savable:
+            world.schedule.attributes.capture()
+        return refused
+
+
+def deliver(world: World, commands: tuple[ClientCommand, ...]) -> list[ClientCommand]:
+    """Emit commands, and return those for which a reader had no room."""
+    refused = []
+    for command in commands:
+        try:
+            world.emit(command.name, **command.values)
+        except CellEngineError:
+            refused.append(command)
+    return refused
+
+
+def remember(column: Column) -> Revert:
+    """What gives a resource's field the value that it has now."""
+    stored, strings = column.data[:1].copy(), column.store.strings
+    if column.field.type == "json":
+        stored[0] = freeze(stored[0])
+
+    def put_back() -> None:
+        column.data[:1] = _recoded(column, stored, strings)
+
+    return Revert(column.field.path, put_back)
+
+
+def _recoded(column: Column, stored: NDArray[Any], strings: Strings) -> NDArray[Any]:
+    """Values that were stored while the store had these `strings`, which it may have renumbered since."""
+    if column.field.type != "str":
+        return stored
+    codes: NDArray[Any] = np.vectorize(column.store.strings.code, [np.uint32])(strings.decode(stored))
+    return codes
+
+
+@contextmanager
+def _mask(column: Column) -> Iterator[None]:
+    revert = remember(column)
+    column.data[0] = column.stored(column.field.default)
+    yield
+    revert.apply()
+
+
+def _drop(store: Store, reader: Reader, rows: list[int]) -> None:
+    inbox = store.mail.inboxes[reader]
+    unread = inbox.peek()
+    columns = {name: np.delete(column, rows, 0) for name, column in unread.columns.items()}
+    inbox.replace(EventBatch(np.delete(unread.ticks, rows), columns))
+
+
+@contextmanager
+def _set_aside(store: Store, table: Table, ids: Ids) -> Iterator[None]:
+    """No hook runs. Those that survive the tick get the cell back as it was, even if a system added it."""
+    slots = store.allocator.slots(ids)
+    ids, slots = ids[(having := table.has(slots))], slots[having]
+    strings, values = store.strings, {column: column.data[slots] for column in table.columns.values()}
+    table.detach(slots)
+    yield
+    living = store.allocator.slots(ids) != 0
+    table.attach(
+        slots[living], {each: _recoded(each, kept[living], strings) for each, kept in values.items()}
+    )

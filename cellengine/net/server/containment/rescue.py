@@ -1,0 +1,39 @@
+"""Tries the remedies for a tick that failed, the mildest first."""
+
+from dataclasses import replace
+
+from cellengine.addons.input.queue import Queued
+from cellengine.net.server.containment.input_remedies import InputRemedies
+from cellengine.net.server.containment.past import TickLog
+from cellengine.net.server.containment.plan import TickPlan
+from cellengine.net.server.containment.state_remedies import StateRemedies
+from cellengine.net.server.containment.trials import Trials
+
+
+def rescue(
+    plan: TickPlan,
+    trials: Trials,
+    past: TickLog,
+    inputs: InputRemedies,
+    state: StateRemedies,
+    *,
+    hopeless: bool,
+) -> TickPlan | None:
+    """A plan that works, or None. After a `hopeless` tick, the long searches are not made again."""
+    if found := inputs.drop_input(plan):
+        return found
+
+    def cure(quiet: TickPlan) -> TickPlan | None:
+        if trials.runs(quiet) or inputs.undo_commands(quiet, plan.commands):
+            return quiet
+        return state.drop_events(quiet) or state.mend(quiet)
+
+    # What is being given another chance is the first suspect.
+    quiet = replace(plan, commands=(), queued=Queued()).hiding(past.last_hidden)
+    cured = None if hopeless else cure(quiet)
+    if cured is None and (cured := state.leave_out_systems(quiet)):
+        failed = [each for each in state.runners if each in cured.left_out]
+        # Systems that fail in the same tick may each have a cause of their own.
+        for runner in failed if len(failed) > 1 and not hopeless else ():
+            cured = cure(replace(cured, left_out=cured.left_out - {runner})) or cured
+    return cured and inputs.drop_input(replace(cured, commands=plan.commands, queued=plan.queued))

@@ -1,0 +1,40 @@
+"""Runs a tick that failed in different ways, to see which of them work."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from cellengine.app.savepoint import Savepoint
+from cellengine.core.world.world import World
+from cellengine.net.server.containment.plan import TickPlan
+from cellengine.net.server.containment.search import needed
+
+T = TypeVar("T")
+SEARCH_SECONDS = 1.0
+"""Of processor time, for each search that grows with the world or its past. Nobody is served meanwhile."""
+
+
+class Trials:
+    """Every trial starts from `savepoint`, and leaves the world as the trial ended."""
+
+    def __init__(self, world: World, savepoint: Savepoint) -> None:
+        self.world, self.savepoint = world, savepoint
+
+    def runs(
+        self, *plans: TickPlan, start: Savepoint | None = None, prepare: Callable[[], None] | None = None
+    ) -> bool:
+        """Whether nothing is raised."""
+        (start or self.savepoint).restore()
+        try:
+            if prepare is not None:
+                prepare()
+            for plan in plans:
+                plan.run(self.world)
+        except Exception:
+            return False
+        return True
+
+    def least(self, remedies: Sequence[T], plan_with: Callable[[list[T]], TickPlan]) -> TickPlan | None:
+        """The plan with only the remedies that it needs, or None if it fails even with all."""
+        if not (remedies and self.runs(plan_with(list(remedies)))):
+            return None
+        return plan_with(needed(remedies, lambda some: self.runs(plan_with(some))))

@@ -1,0 +1,126 @@
+"""Makes each client's packet at a send, and deals with those who do not keep up."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cellengine.net.maps.sender import MapSender
+from cellengine.net.protocol.messages import Schema
+from cellengine.net.protocol.packet import Packet
+from cellengine.net.replication.sender import Sender
+from cellengine.net.server.event_router import EventRouter
+from cellengine.net.server.session import Session
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+_MAP_BYTES = 8192
+"""A send's share for maps, where there is no budget."""
+_HEADER_BYTES = 8
+
+
+class Dispatch:
+    """One that is behind is skipped. Left too long, it loses its events and starts again from nothing."""
+
+    def __init__(
+        self, world: "World", schema: Schema, sender: Sender, sessions: Mapping[int, Session]
+    ) -> None:
+        self._world, self._sender, self._sessions, self._limits = (
+            world,
+            sender,
+            sessions,
+            schema.options.limits,
+        )
+        self.events = EventRouter(world, schema, sender, sessions)
+        # A game that sends its tiles some other way would otherwise have them twice.
+        sent = {*schema.net.from_prefab, *(each.name for each in schema.net.cells)}
+        streamed = schema.options.maps and sent.isdisjoint(("tile_layer", "tile_grid"))
+        self._maps = MapSender(world, schema.groups) if streamed else None
+
+    def restart(self, session: Session) -> None:
+        """Its next packet holds its whole view."""
+        self._sender.resync(session.seat.client)
+        self.forget(session)
+        session.reset, session.echo, session.avatar, session.events, session.debt = True, None, 0, [], 0
+
+    def forget(self, session: Session) -> None:
+        if self._maps is not None:
+            self._maps.forget(session.seat.client)
+
+    def send(self, now: float, avatars: Mapping[int, int]) -> None:
+        """Raises CellEngineError if a value does not fit its wire type."""
+        ready, skipped = {}, []
+        for client, session in self._sessions.items():
+            if session.link is not None and not session.link.congested:
+                session.behind_since, ready[client] = None, session
+            else:
+                skipped.append(client)
+                session.behind_since = now if session.behind_since is None else session.behind_since
+        maps = self._maps if self._maps is not None and self._maps.refresh() else None
+        self.events.before_send()
+        bodies = self._sender.send(skipped, self._spent(ready, maps))
+        self.events.after_send()
+        parts = self._map_parts(maps, ready, bodies) if maps is not None else {}
+        self._post(ready, bodies, parts, avatars)
+        for session in map(self._sessions.__getitem__, skipped):
+            waited = now - (now if session.behind_since is None else session.behind_since)
+            heavy = sum(map(len, session.events)) > self._limits.backlog_bytes
+            if heavy or (waited >= self._limits.resync_seconds and not session.reset):
+                self.restart(session)
+
+    def _post(
+        self,
+        ready: Mapping[int, Session],
+        bodies: Mapping[int, bytes],
+        parts: Mapping[int, bytes],
+        avatars: Mapping[int, int],
+    ) -> None:
+        tick, sender = self._world.tick, self._sender
+        restricted = sender.restricted(avatars.values())
+        # Most packets have nothing before the body but ticks, and clients mostly share those.
+        head = cache(lambda before, echo: Packet(tick, echo=echo).write(before))
+        for client, session in ready.items():
+            avatar, named = avatars.get(session.seat.player, 0), None
+            # An avatar that net_scope restricts may come and go, with a new network id each time.
+            if (unsteady := avatar in restricted) or avatar != session.avatar:
+                named = int(sender.net_ids(client, np.array([avatar]))[0])
+                session.avatar = -1 if unsteady else avatar
+            if named is None and not (session.reset or session.events or client in parts):
+                message, session.echo = head(session.tick, session.echo) + bodies[client], None
+            else:
+                events, part = b"".join(session.events), parts.get(client, b"")
+                packet = Packet(tick, session.reset, session.echo, named, part, events, bodies[client])
+                message = packet.write(session.tick)
+                session.reset, session.echo, session.events = False, None, []
+                session.debt += len(events)
+            if session.link is not None:
+                session.link.send(message)
+            session.tick = tick
+
+    def _spent(self, ready: Mapping[int, Session], maps: MapSender | None) -> dict[int, int]:
+        """What each budget must leave for the header, for the map, and for the events of the last send."""
+        spent = {}
+        for client, session in ready.items():
+            if maps is not None and maps.overrun(client):
+                self.restart(session)
+            if session.budget is not None:
+                share = session.budget // 2
+                streaming = maps is not None and maps.busy(client)
+                spent[client] = _HEADER_BYTES + (share if streaming else min(session.debt, share))
+            session.debt = 0
+        return spent
+
+    def _map_parts(
+        self, maps: MapSender, ready: Mapping[int, Session], bodies: Mapping[int, bytes]
+    ) -> dict[int, bytes]:
+        room = {}
+        for client, session in ready.items():
+            if session.budget is None:
+                room[client] = _MAP_BYTES
+            else:
+                left = session.budget - _HEADER_BYTES - len(bodies[client]) - sum(map(len, session.events))
+                room[client] = max(left, session.budget // 8, 1)
+        clients, views = self._sender.extents()
+        return maps.send(clients.tolist(), views, room)

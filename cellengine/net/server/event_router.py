@@ -1,0 +1,126 @@
+"""Collects the events that go down, and decides who hears each."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.networking.session_options import has_place, subject_of
+from cellengine.core.errors import error, show, suggest
+from cellengine.core.store.mail import EventBatch, Inbox
+from cellengine.net.protocol.framing import varint
+from cellengine.net.protocol.messages import Schema
+from cellengine.net.replication.sender import Sender
+from cellengine.net.server.session import Session
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+_FEW = 16
+"""For fewer hearers, asking about each is quicker than one pass over all that every client holds."""
+
+
+class EventRouter:
+    """Events wait here from their tick until the next send, and are then written for each hearer."""
+
+    def __init__(
+        self, world: "World", schema: Schema, sender: Sender, sessions: Mapping[int, Session]
+    ) -> None:
+        self._world, self._schema, self._sender, self._sessions = world, schema, sender, sessions
+        self._waiting: list[tuple[str, EventBatch, list[Session], bool]] = []
+        """Each with who was there to hear it, and whether its route chooses among them."""
+        self._knew: dict[int, dict[int, NDArray[np.bool_]]] = {}
+        mail = world.store.mail
+        self._stops = [
+            mail.subscribe(world.game.cells[name], partial(self._hear, name)) for name in schema.events
+        ]
+
+    def close(self) -> None:
+        while self._stops:
+            self._stops.pop()()
+
+    def emit(self, name: str, to: list[Session] | None, fields: Mapping[str, Any]) -> None:
+        if not isinstance(name, str) or name not in self._schema.events:
+            fix = suggest(name, self._schema.events, "events under net.events in game.yaml")
+            raise error(f"{show(name)} is not an event that goes to clients", fix)
+        self._hear(name, as_parcel(self._world, name, fields), to)
+
+    def _hear(self, name: str, parcel: EventBatch, to: list[Session] | None = None) -> None:
+        if hearers := list(self._sessions.values()) if to is None else to:
+            self._waiting.append((name, parcel, hearers, to is None))
+
+    def before_send(self) -> None:
+        """Note who holds the entities that place events: one that has just died is about to be forgotten."""
+        self._knew = {}
+        for at, (name, parcel, hearers, routed) in enumerate(self._waiting):
+            if routed and (subject := self._subject(name)) is not None:
+                dead = ~self._world.alive(parcel.columns[subject])
+                if dead.any():
+                    held = self._net_ids(hearers, parcel.columns[subject])
+                    self._knew[at] = {client: (ids != 0) & dead for client, ids in held.items()}
+
+    def after_send(self) -> None:
+        """Add to each hearer's `events`. An entity that it does not hold is written as none."""
+        waiting, self._waiting = self._waiting, []
+        for at, (name, parcel, hearers, routed) in enumerate(waiting):
+            hearers = [each for each in hearers if each.link is not None]
+            layout, number = self._schema.events[name], varint(self._schema.event_names.index(name))
+            rows = [
+                {key: column[row] for key, column in parcel.columns.items()} for row in range(len(parcel))
+            ]
+            heads = [number + layout.write_plain(row) for row in rows]
+            named = np.array([layout.references(row) for row in rows], np.int64)
+            everything = ((each, range(len(rows))) for each in hearers)
+            chosen = list(self._choose(at, name, parcel, hearers) if routed else everything)
+            ids = self._net_ids([each for each, _ in chosen], named.ravel()) if named.size else {}
+            for session, heard in chosen:
+                if ids:
+                    links: Any = ids[session.seat.client].reshape(named.shape).tolist()
+                    session.events += [heads[row] + b"".join(map(varint, links[row])) for row in heard]
+                else:
+                    session.events += [heads[row] for row in heard]
+
+    def _subject(self, name: str) -> str | None:
+        cell = self._world.game.cells[name]
+        return (
+            subject_of(cell) if self._schema.options.events[name] == "near" and not has_place(cell) else None
+        )
+
+    def _choose(
+        self, at: int, name: str, parcel: EventBatch, hearers: list[Session]
+    ) -> Iterator[tuple[Session, Any]]:
+        """Those who hear any of a parcel, with which rows."""
+        route, columns = self._schema.options.events[name], parcel.columns
+        if route == "all" or not hearers:
+            yield from ((each, range(len(parcel))) for each in hearers if each.role != "watching")
+            return
+        if route == "player":
+            heard = np.array([[each.seat.player] for each in hearers]) == columns["player"]
+        elif (subject := self._subject(name)) is not None:
+            held, knew = self._net_ids(hearers, columns[subject]), self._knew.get(at, {})
+            clients = [each.seat.client for each in hearers]
+            heard = np.array([(held[client] != 0) | knew.get(client, False) for client in clients])
+        else:
+            listed, views = self._sender.extents()
+            rows = dict(zip(listed.tolist(), range(len(listed)), strict=True))
+            x, y, across, down = views[[rows[each.seat.client] for each in hearers]].T[:, :, None]
+            radius = np.array([[self._sender._views[each.seat.client].radius] for each in hearers])
+            x, y = abs(columns["x"] - x), abs(columns["y"] - y)
+            heard = (x <= across) & (y <= down) & (np.hypot(x, y) <= radius)
+        for row in np.flatnonzero(heard.any(axis=1)).tolist():
+            yield hearers[row], np.flatnonzero(heard[row]).tolist()
+
+    def _net_ids(self, hearers: list[Session], entities: NDArray[np.int64]) -> dict[int, NDArray[np.int64]]:
+        clients = [each.seat.client for each in hearers if each.seat.client in self._sessions]
+        if len(clients) < _FEW:
+            return {client: self._sender.net_ids(client, entities) for client in clients}
+        everybody, table = self._sender.net_ids_of_all(entities)
+        return dict(zip(everybody.tolist(), table, strict=True))
+
+
+def as_parcel(world: "World", name: str, fields: Mapping[str, Any]) -> EventBatch:
+    """What `emit` would send, sent to nobody."""
+    table = world.store.event(name)
+    return Inbox(table.cell, "", items=[world.store.mail.encode(table, fields)]).peek()

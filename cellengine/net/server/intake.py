@@ -1,0 +1,156 @@
+"""Turns what admitted clients send into input and events of the server's world."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cellengine.core import limits as engine_limits
+from cellengine.core.errors import CellEngineError
+from cellengine.core.schema.field import Field
+from cellengine.core.store.mail import EventBatch
+from cellengine.net.protocol.framing import ByteReader, MalformedError
+from cellengine.net.protocol.messages import COMMAND, INPUT, SEEN, UNREACHED, RefusedError, Schema
+from cellengine.net.replication.sender import Sender
+from cellengine.net.server.command_limits import CommandLimits
+from cellengine.net.server.containment.guard import Guard
+from cellengine.net.server.containment.plan import ClientCommand
+from cellengine.net.server.rewind import Rewind
+from cellengine.net.server.roster import seats_in
+from cellengine.net.server.session import Session
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+_SENDS_KEPT = 1024
+_MOST_OVERDUE = 256
+"""Of one player's inputs. Taps take a tick each, and every tick goes through all that wait behind them."""
+
+
+class Intake:
+    def __init__(self, world: "World", schema: Schema, sender: Sender, rewind: Rewind, guard: Guard) -> None:
+        self._world, self._schema, self._sender, self._rewind = world, schema, sender, rewind
+        self._guard, limits = guard, schema.options.limits
+        self._window = math.ceil(limits.ahead_seconds * world.game.tick_rate) + 2
+        # The world's queue is shared, and must have room to put each player's controls to rest.
+        share = engine_limits.INPUT_QUEUE // seats_in(world.game) - len(schema.controls)
+        self._most_inputs = min(4 * limits.queue, share)
+        self._command_limits = CommandLimits(schema, world.game.tick_rate)
+        self._sent_at: dict[int, float] = {}
+        self._highest = world.tick
+        """A restore can turn the world back to before ticks that honest clients have seen."""
+        self.unreached: Callable[[Session, str], None] | None = None
+        """Hears of an instance to which a client was sent and could not connect."""
+
+    def sent(self, now: float) -> None:
+        """Note when this tick went out, to time the answers."""
+        tick = self._world.tick
+        self._sent_at[tick], self._highest = now, max(self._highest, tick)
+        if len(self._sent_at) > _SENDS_KEPT:
+            del self._sent_at[next(iter(self._sent_at))]
+
+    def catch_up(self) -> None:
+        """After a tick: of a player with too much overdue input, only each control's last value is kept."""
+        queue = self._world.input
+        if len(queue._waiting) <= _MOST_OVERDUE:
+            return
+        with queue._lock:
+            overdue = queue._waiting
+            counts = Counter(each.player for each in overdue)
+            last = {(each.player, each.name): at for at, each in enumerate(overdue)}
+            queue._waiting = [
+                each
+                for at, each in enumerate(overdue)
+                if counts[each.player] <= _MOST_OVERDUE or last[each.player, each.name] == at
+            ]
+
+    def forget(self, player: int) -> None:
+        """Throw away unread commands that bear this number, as they would pass for its next holder's."""
+        self._guard.commands = [
+            each for each in self._guard.commands if each.player != player or "player" not in each.values
+        ]
+        mail = self._world.store.mail
+        for inbox in (*mail.inboxes.values(), *mail.subscribers):
+            if inbox.count and inbox.cell.name in self._schema.commands and "player" in inbox.cell.fields:
+                unread = inbox.peek()
+                kept = unread.columns["player"] != player
+                columns = {name: column[kept] for name, column in unread.columns.items()}
+                inbox.replace(EventBatch(unread.ticks[kept], columns))
+
+    def take(self, session: Session, arrived: float, message: bytes) -> None:
+        """Raises MalformedError or RefusedError, and then has changed nothing."""
+        reader = ByteReader(message)
+        kind = reader.byte()
+        if session.role == "watching" and kind != SEEN:
+            # It may have been sent while the client still played here.
+            return
+        if kind == UNREACHED and self.unreached is not None:
+            self.unreached(session, reader.take(reader.left).decode(errors="replace"))
+        elif kind == INPUT:
+            self._input(session, arrived, reader)
+        elif kind == COMMAND:
+            self._command(session, arrived, reader)
+        elif kind == SEEN:
+            tick = reader.varint()
+            reader.end()
+            # An answer to a packet that it was never sent, or to an old one again, measures nothing.
+            if session.seen < tick <= session.tick and tick in self._sent_at:
+                session.seen, session.latency = tick, max(arrived - self._sent_at[tick], 0.0)
+                if session.role != "watching":
+                    self._rewind.measured(session.seat.player, session.latency)
+        else:
+            raise MalformedError(f"there is no kind of message {kind}")
+
+    def _entity(self, session: Session, net_id: int) -> int:
+        return int(self._sender.entities(session.seat.client, np.array([net_id]))[0]) if net_id else 0
+
+    def _input(self, session: Session, arrived: float, reader: ByteReader) -> None:
+        world, player = self._world, session.seat.player
+        now = world.tick
+        tick, view, commands = self._schema.read_input(
+            reader, player, lambda each: self._entity(session, each)
+        )
+        if tick > now + self._window:
+            if tick > self._highest + self._window:
+                raise RefusedError("limit", f"it sent input for more than {self._window} ticks ahead")
+            return
+        if commands:
+            session.inputs, session.active_at = session.inputs + len(commands), arrived
+            if session.inputs > self._most_inputs:
+                session.inputs = world.input._count(player) + len(commands)
+                if session.inputs > self._most_inputs:
+                    raise RefusedError("limit", f"more than {self._most_inputs:,} of its inputs were waiting")
+            try:
+                world.input.send(*commands)
+            except CellEngineError as failure:
+                raise MalformedError(failure.problems[0].cause) from None
+        self._rewind.claim(player, tick, view)
+        session.echo = tick, now
+
+    def _command(self, session: Session, arrived: float, reader: ByteReader) -> None:
+        schema, player = self._schema, session.seat.player
+        name = schema.command_names[reader.index(len(schema.command_names), "command")]
+        visible, own, size = schema.options.commands[name].visible, [], reader.left
+
+        def resolve(field: Field, net_id: int) -> int:
+            entity = self._entity(session, net_id)
+            if net_id and field.name not in visible:
+                own.append(entity)
+            return entity
+
+        values = schema.commands[name].read(reader, resolve, finite=True)
+        reader.end()
+        session.active_at = arrived
+        if not self._command_limits.allow(session, name, values, size, arrived):
+            session.refused += 1
+            return
+        # An honest client can name what it has only just lost, so this costs the command and no more.
+        foreign = own and not (all(own) and (self._sender.owners(np.array(own)) == player).all())
+        if foreign or session.role == "leaving":
+            session.refused += 1
+            return
+        if "player" in self._world.game.cells[name].fields:
+            values["player"] = player
+        self._guard.commands.append(ClientCommand(session, player, name, values))

@@ -1,0 +1,262 @@
+"""The authoritative side of a networked game."""
+
+import math
+import ssl
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self
+
+from cellengine.addons.networking.region import Region
+from cellengine.app.loop.loop import _tick_limit
+from cellengine.core.errors import error, show, suggest
+from cellengine.core.store import by_id
+from cellengine.core.world.world import World
+from cellengine.net.accounts.login import Hook, find_hook
+from cellengine.net.client.client import Client
+from cellengine.net.protocol.messages import Schema
+from cellengine.net.replica.sides import keep_server_side
+from cellengine.net.server.lobby import Lobby
+from cellengine.net.server.pace import Pace
+from cellengine.net.server.session import Player, Session
+from cellengine.net.server.sessions import Sessions
+from cellengine.net.transport.link import JoinedLink
+from cellengine.net.transport.local import Conditions, local_pair
+
+if TYPE_CHECKING:
+    from cellengine.net.transport.listener import Listener
+
+
+class Server:
+    """Ticks a world and sends each client its view. Mistakes raise CellEngineError.
+
+    `authenticate(name, credentials)` replaces the hook that game.yaml names. Use a server from one thread,
+    but for `stop`. A client is named by its `id`, which is never used again.
+
+    What the game's code raises goes to the caller of `step` until the server listens or runs. From then on
+    it is contained, and only a world that keeps failing raises.
+    """
+
+    def __init__(self, world: World, *, authenticate: Hook | None = None) -> None:
+        if not isinstance(world, World):
+            raise error(
+                f"{show(world)} is not a world", "Pass one from game.new_world() or game.load_world()."
+            )
+        if any(isinstance(each, Sessions) for each in world._observers):
+            raise error("this world has a server already", "Close that one first.")
+        check_hook(authenticate)
+        self.world, self._schema = world, Schema(world.game)
+        options, tick_rate = self._schema.options, world.game.tick_rate
+        hook = find_hook(world.game, options) if authenticate is None else authenticate
+        keep_server_side(world)
+        self._pace = Pace(tick_rate)
+        self._members = members = Sessions(world, self._schema, self._pace.now)
+        logins = members.accounts if hook is None else hook
+        self._lobby = Lobby(self._schema, logins, members.admit, members.early, members.sessions.values)
+        self._sends_per_tick = min((options.send_rate or tick_rate) / tick_rate, 1)
+        self._message_rate = options.limits.messages_a_second(tick_rate)
+        self._listeners: list[Listener] = []
+        self._closed = False
+        self.clients: Mapping[int, Player] = MappingProxyType(self._members.players)
+
+    def __repr__(self) -> str:
+        state = "closed" if self._closed else " ".join(each.url for each in self._listeners) or "in process"
+        world = self.world
+        return f"<Server of {world.game.name} at tick {world.tick}: {len(self.clients)} clients, {state}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Connections
+
+    def connect_local(
+        self,
+        name: str = "",
+        credentials: str = "",
+        *,
+        latency: float = 0,
+        jitter: float = 0,
+        stall: float = 0,
+        stall_chance: float = 0,
+        seed: int = 0,
+    ) -> Client:
+        """A client in this process, admitted at once. Raises CellEngineError with the reason if it is not.
+
+        Each way, a message takes `latency` seconds and up to `jitter` more. With `stall_chance` it takes
+        `stall` more again. Time is counted in steps until the server listens or runs.
+        """
+        conditions = Conditions(latency, jitter, stall, stall_chance)
+
+        def dial(hello: bytes, timeout: float) -> tuple[JoinedLink, list[bytes]]:
+            self._require_open()
+            served, joined = local_pair(self._pace.now, self._schema.options.limits, self._message_rate, seed)
+            joined.send(hello)
+            self._lobby.see_through(self._lobby.enter(served))
+            served.conditions = joined.conditions = conditions
+            return joined, [message for _, message in joined.receive()]
+
+        return Client(self.world.game, self._schema, dial, self._pace.now, name, credentials)
+
+    def listen(
+        self,
+        host: str = "127.0.0.1",
+        port: int = 0,
+        *,
+        tls: ssl.SSLContext | None = None,
+        advertise: str | None = None,
+    ) -> str:
+        """Take WebSocket connections, and return the URL to join. Port 0 is any free one.
+
+        `advertise` is the URL that players use, if it is another.
+        """
+        from cellengine.net.transport.listener import Listener
+
+        self._require_open()
+        check_tls(tls)
+        listener = Listener(
+            host, port, tls, self._schema.options, self._message_rate, self._pace.now, advertise
+        )
+        self._listeners.append(listener)
+        self._pace.go_real()
+        self._members.guard.contain()
+        return listener.url
+
+    def kick(self, client: int, reason: str = "it was removed by the server") -> None:
+        """Send a client away, with no right to reconnect."""
+        self.world.schedule.require_idle("kick")
+        self._members.drop(self._session(client), "kicked", str(reason))
+        self._flush()
+
+    def transfer(self, client: int, instance: str, *, at: str = "") -> bool:
+        """Start moving a player to the node `at` of another instance. False if they are on their way."""
+        raise error("this server has no instances", "Declare them in game.yaml, and run them with a Host.")
+
+    def close(self, reason: str = "the server is closing") -> None:
+        """End every connection. The world is left as it is, and may be saved with its players in it."""
+        if not self._closed:
+            self._closed = True
+            self._members.close(str(reason))
+            self._lobby.close(str(reason))
+            for listener in self._listeners:
+                listener.close()
+
+    # Time
+
+    def step(self, ticks: int = 1) -> None:
+        """Take in what clients sent, run a tick and, if a send is due, send; `ticks` times."""
+        if not hasattr(ticks, "__index__") or ticks < 0:
+            raise error(f"{show(ticks)} is not a number of ticks", "Pass a whole number, 0 or more.")
+        self._require_open()
+        self.world.schedule.require_idle("step")
+        for _ in range(ticks):
+            try:
+                self._step()
+            finally:
+                self._flush()
+
+    def run(self, ticks: int | None = None) -> None:
+        """Step in real time, for `ticks` more ticks or until `stop`."""
+        limit = _tick_limit(ticks)
+        self._members.guard.contain()
+        self._pace.run(self.step, limit)
+
+    def stop(self) -> None:
+        """End `run` once the current tick is over. Safe in a signal handler or another thread."""
+        self._pace.stopping = True
+
+    def _step(self) -> None:
+        members, pace = self._members, self._pace
+        pace.steps += 1
+        for listener in self._listeners:
+            while listener.arrivals:
+                self._lobby.enter(listener.arrivals.popleft())
+        members.take_in()
+        self._lobby.poll()
+        leaving = members.roster.leaving()
+        offenders = members.guard.step()
+        members.roster.settle(leaving)
+        for session in offenders:
+            if session.seat.client in members.sessions:
+                members.drop(session, "limit", "its input kept making the game fail")
+        for session in filter(None, map(members.sessions.get, members.guard.unwelcome)):
+            members.drop(session, "failed", "the game fails with this player in its world")
+        before, after = (
+            math.floor(each * self._sends_per_tick + 1e-9) for each in (pace.steps - 1, pace.steps)
+        )
+        if after > before or pace.steps == 1:
+            members.dispatch.send(pace.now(), members.roster.avatars())
+            members.rewind.record()
+            members.intake.sent(pace.now())
+
+    def _flush(self) -> None:
+        for listener in () if self._closed else self._listeners:
+            listener.flush()
+
+    # What each client gets
+
+    def set_view(
+        self,
+        client: int,
+        x: float = 0,
+        y: float = 0,
+        half_width: float = math.inf,
+        half_height: float = math.inf,
+        **more: Any,
+    ) -> None:
+        """Show a client what is in a rectangle.
+
+        `more` may be z, half_depth, radius, sphere, hysteresis, follow and rule.
+        """
+        for name in more.keys() - (known := [each.name for each in fields(Region)]):
+            raise error(f"a view has no {show(name)}", suggest(name, known, "keys"))
+        region = Region(x=x, y=y, half_width=half_width, half_height=half_height, **more)
+        self._members.sender.set_view(self._session(client).seat.client, region)
+
+    def set_budget(self, client: int, budget: int | None) -> None:
+        """The bytes that a client may be sent at each send, or None for any number."""
+        session = self._session(client)
+        self._members.sender.set_budget(session.seat.client, budget)
+        session.budget = budget
+
+    def set_channels(self, client: int, channels: Iterable[str]) -> None:
+        """The private channels that a client is in."""
+        self._members.sender.set_channels(self._session(client).seat.client, channels)
+
+    def emit(self, event: str, /, to: int | Iterable[int] | None = None, **values: Any) -> None:
+        """Send an event down with the next packet: to these clients, or else by its route in game.yaml."""
+        clients = to if isinstance(to, Iterable) else [to]
+        hearers = None if to is None else list(dict.fromkeys(map(self._session, clients)))
+        self._members.dispatch.events.emit(event, hearers, values)
+
+    def net_id(self, client: int, entities: Any) -> Any:
+        """What a client calls an entity, or an array of them, for `Client.entity`. 0 if it lacks it."""
+        ids = by_id.as_ids(entities)
+        found = self._members.sender.net_ids(self._session(client).seat.client, ids.ravel())
+        return found.reshape(ids.shape) if by_id.is_many(entities) else int(found[0])
+
+    def _session(self, client: Any) -> Session:
+        self._require_open()
+        if not hasattr(client, "__index__") or client not in self.clients:
+            raise error(
+                f"there is no client {show(client)}", "Pass a client's id, which is among server.clients."
+            )
+        return self._members.sessions[client]
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise error("the server is closed", "Make a new one.")
+
+
+def check_hook(authenticate: object) -> None:
+    if authenticate is not None and not callable(authenticate):
+        raise error(f"{show(authenticate)} is not a function", "Pass one that takes a name and credentials.")
+
+
+def check_tls(tls: object) -> None:
+    if tls is not None and not (isinstance(tls, ssl.SSLContext) and tls.protocol != ssl.PROTOCOL_TLS_CLIENT):
+        raise error(
+            f"tls is {show(tls)}", "Pass an ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) with a certificate."
+        )

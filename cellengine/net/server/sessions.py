@@ -1,0 +1,251 @@
+"""Who is admitted: joining, resuming by token, and each way of leaving."""
+
+import hashlib
+import itertools
+import secrets
+from collections.abc import Callable
+from dataclasses import replace
+
+from cellengine.core.errors import CellEngineError, from_game_code, printable, show
+from cellengine.core.world.world import World
+from cellengine.net.accounts.world_accounts import WorldAccounts
+from cellengine.net.log import log
+from cellengine.net.protocol.framing import MalformedError
+from cellengine.net.protocol.messages import (
+    WELCOME,
+    Hello,
+    RefusedError,
+    Schema,
+    goodbye,
+    is_guest,
+    write_object,
+)
+from cellengine.net.replication.sender import Sender
+from cellengine.net.server.containment.guard import Guard
+from cellengine.net.server.dispatch import Dispatch
+from cellengine.net.server.intake import Intake
+from cellengine.net.server.rewind import Rewind
+from cellengine.net.server.roster import Roster, Seat
+from cellengine.net.server.session import Player, Session
+from cellengine.net.transport.link import LEFT, LOST, ServedLink
+
+_NO_PLAYER = -1
+
+
+class Sessions:
+    """The lobby has checked each name, so a second login under one displaces the first."""
+
+    def __init__(self, world: World, schema: Schema, clock: Callable[[], float]) -> None:
+        self._world, self._schema, self._clock = world, schema, clock
+        self.accounts = WorldAccounts(world)
+        self.sessions: dict[int, Session] = {}
+        self.players: dict[int, Player] = {}
+        self.greeting = {"instance": name} if (name := world.game.config.instance) else {}
+        """What each welcome says besides the seat."""
+        self.on_drop: Callable[[Session, str, str], None] = lambda session, code, reason: None
+        self._watcher_ids = itertools.count(-1, -1)
+        self.sender, self.rewind = Sender(world.store, schema.net), Rewind(world)
+        world._scene._last_tick.listeners.append(self.sender.teleport)
+        self.guard = Guard(world, self.sender, self.sessions)
+        self.roster = Roster(world, schema.options, self.guard)
+        self.intake = Intake(world, schema, self.sender, self.rewind, self.guard)
+        self.dispatch = Dispatch(world, schema, self.sender, self.sessions)
+        world._observers.append(self)
+
+    def admit(self, link: ServedLink, hello: Hello) -> None:
+        """Raises RefusedError."""
+        if hello.ticket:
+            raise RefusedError("ticket", "this server has no instances")
+        self._make_room(hello)
+        self.welcome(link, self._resumed(hello) or self.join(hello.name))
+
+    def early(self, hello: Hello) -> bool:
+        """Whether it must wait a tick, for a leaver whose name or number it would take."""
+        self._make_room(hello)
+        return not hello.token and self.roster.displaces(hello.name)
+
+    def _make_room(self, hello: Hello) -> None:
+        if self.roster.full and not (hello.token or hello.ticket or self._resumed(hello)):
+            self.drop_idle_guest()
+
+    def drop_idle_guest(self) -> None:
+        """Free the seat of the guest who has been idle longest, if that is long enough."""
+        seconds = self._schema.options.limits.idle_seconds
+        playing = (each for each in self.sessions.values() if each.role == "playing")
+        guests = (each for each in playing if not each.seat.name or is_guest(each.seat.name))
+        idlest = min(guests, key=lambda each: each.active_at, default=None)
+        if idlest is not None and self._clock() - idlest.active_at >= seconds:
+            self.drop(idlest, "idle", f"it did nothing for {seconds:g} seconds, and the server is full")
+
+    def welcome(self, link: ServedLink, session: Session) -> None:
+        self._hang_up(session, "replaced", "this player has connected again from elsewhere")
+        token = secrets.token_urlsafe(24)
+        session.link, session.token, session.behind_since = link, _digest(token), None
+        # A seat that moved with each token would let one address fill the server by way of a second.
+        session.address, session.active_at = session.address or link.remote.limited, self._clock()
+        self.dispatch.restart(session)
+        link.admitted()
+        said = {**vars(session.seat), **self.greeting, **link.greeting, "token": token}
+        link.send(write_object(WELCOME, said))
+
+    def watch(self, link: ServedLink, name: str) -> Session:
+        """A connection with a view, of which the world knows nothing."""
+        seat = Seat(next(self._watcher_ids), _NO_PLAYER, name)
+        session = self.sessions[seat.client] = Session(
+            seat, link, budget=self._schema.net.budget, role="watching"
+        )
+        self.sender.add(seat.client, None)
+        link.admitted()
+        link.send(
+            write_object(WELCOME, {**vars(seat), **self.greeting, "player": 0, "token": "", "watch": True})
+        )
+        return session
+
+    def demote(self, session: Session, reason: str) -> None:
+        """The player leaves the world, and their connection goes on as a watcher's."""
+        seat = session.seat
+        self.roster.leave(seat, reason)
+        self.rewind.forget(seat.player)
+        self.sender.disown(seat.client)
+        self.sender.set_channels(seat.client, ())
+        del self.players[seat.client]
+        session.seat, session.role, session.token = replace(seat, player=_NO_PLAYER), "watching", b""
+
+    def holder_of(self, token: str) -> Session | None:
+        digest = _digest(token)
+        return next((each for each in self.sessions.values() if each.token == digest), None)
+
+    def _resumed(self, hello: Hello) -> Session | None:
+        if hello.token:
+            if (found := self.holder_of(hello.token)) is None:
+                raise RefusedError("token", "the token has been used, or has expired")
+            return found
+        return next((each for each in self.sessions.values() if each.seat.name == hello.name != ""), None)
+
+    def join(self, name: str, bring_back: Callable[[], int] | None = None) -> Session:
+        """Raises RefusedError. `bring_back` is as for `Roster.join`."""
+        if self.roster.full:
+            capped = self.roster.size < self._schema.options.limits.clients
+            key = "input.players" if capped else "net.limits.clients"
+            raise RefusedError(
+                "full", f"the server is full: {key} in its game.yaml allows {self.roster.size}"
+            )
+        try:
+            seat = self.roster.join(name, bring_back)
+        except Exception as failure:
+            if isinstance(failure, CellEngineError) and not from_game_code(failure):
+                log.error("%s cannot join: %s", show(name), failure)
+            elif self.guard.containing:
+                self.guard.errors.report("hook", failure, f"{show(name)} was turned away", name or None)
+            else:
+                raise
+            raise RefusedError("failed", "the server could not make this player's avatar") from None
+        session = self.sessions[seat.client] = Session(seat, budget=self._schema.net.budget)
+        self.players[seat.client] = Player(session, self.roster)
+        self.sender.add(seat.client, seat.player)
+        self.intake.forget(seat.player)
+        log.info("%s joined as player %d.", _called(session), seat.player)
+        return session
+
+    def take_in(self) -> None:
+        """Read every link, and see off those whose time is up."""
+        limits, now = self._schema.options.limits, self._clock()
+        for session in list(self.sessions.values()):
+            try:
+                if session.link is not None:
+                    self._read(session, session.link, now)
+            except MalformedError as failure:
+                self.drop(session, "malformed", f"it sent a malformed message: {failure}")
+            except RefusedError as refusal:
+                self.drop(session, *refusal.args)
+            except Exception as failure:
+                if not self.guard.containing:
+                    raise
+                outcome = f"{_called(session)} was disconnected"
+                self.guard.errors.report("client", failure, outcome, session.seat.name or None)
+                self.drop(session, "failed", "the server failed on one of its messages")
+            else:
+                if session.behind_since is None:
+                    continue
+                if session.link is None and now - session.behind_since >= limits.reconnect_seconds:
+                    self.drop(session, "lost", LOST)
+                elif session.link is not None and now - session.behind_since >= limits.drop_seconds:
+                    self.drop(session, "slow", f"it read nothing for {limits.drop_seconds:g} seconds")
+
+    def _read(self, session: Session, link: ServedLink, now: float) -> None:
+        messages = link.receive()
+        if (ended := link.ended) not in (None, LEFT, LOST):
+            raise RefusedError("limit", ended)
+        # Its last words may have come between the two looks.
+        for arrived, message in messages if ended is None else messages + link.receive():
+            self.intake.take(session, arrived, message)
+        if ended == LEFT or (ended == LOST and session.role == "watching"):
+            raise RefusedError("left", ended)
+        if ended == LOST:
+            link.close()
+            session.link, session.behind_since = None, now
+            self._world.input._let_go(session.seat.player)
+
+    def drop(self, session: Session, code: str, reason: str) -> None:
+        """For good: its token is void."""
+        self.part(session, code, reason)
+        if session.role != "watching":
+            self.roster.leave(session.seat, reason)
+            self.on_drop(session, code, reason)
+            log.info("%s is gone: %s.", _called(session), printable(reason))
+
+    def part(self, session: Session, code: str, reason: str) -> None:
+        """`drop`, but the world is not told."""
+        self._hang_up(session, code, reason)
+        client, session.token = session.seat.client, b""
+        del self.sessions[client]
+        self.sender.remove(client)
+        self.dispatch.forget(session)
+        if self.players.pop(client, None) is not None:
+            self.rewind.forget(session.seat.player)
+
+    def _hang_up(self, session: Session, code: str, reason: str) -> None:
+        if session.link is not None:
+            session.link.send(goodbye(code, reason))
+            session.link.close()
+            session.link = None
+            self._let_go(session)
+
+    def _let_go(self, session: Session) -> None:
+        if session.role != "watching":
+            self._world.input._let_go(session.seat.player)
+
+    def close(self, reason: str) -> None:
+        for session in list(self.sessions.values()):
+            self.part(session, "closed", reason)
+        self.dispatch.events.close()
+        self.rewind.close()
+        self._world._observers.remove(self)
+        self._world._scene._last_tick.listeners.remove(self.sender.teleport)
+
+    # What the world tells an observer.
+
+    def before_tick(self, commands: object) -> None: ...
+
+    def after_tick(self) -> None:
+        self.intake.catch_up()
+
+    def replacing(self) -> None:
+        self.accounts.replacing()
+
+    def replaced(self) -> None:
+        self.accounts.replaced()
+        self.roster.reconcile("the world was replaced")
+        for session in self.sessions.values():
+            self.dispatch.restart(session)
+            self._let_go(session)
+            session.seen = -1
+
+
+def _digest(token: str) -> bytes:
+    """Comparing digests, in whatever time, tells nothing of a token."""
+    return hashlib.sha256(token.encode()).digest()
+
+
+def _called(session: Session) -> str:
+    return f"Client {session.seat.client}" + (f" ({session.seat.name})" if session.seat.name else "")

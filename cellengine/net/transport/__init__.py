@@ -1,0 +1,1 @@
+"""Connections: WebSockets, and links within one process."""

@@ -1,0 +1,191 @@
+"""The client's WebSocket."""
+
+import asyncio
+import contextlib
+import ipaddress
+import logging
+import os
+import ssl
+import sys
+import threading
+import time
+import urllib.request
+from collections import deque
+from concurrent.futures import Future, wait
+from urllib.parse import urlsplit
+
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.asyncio.server import broadcast
+from websockets.exceptions import ConnectionClosed, InvalidProxy, InvalidURI, WebSocketException
+
+from cellengine.core.errors import CellEngineError, error, show
+from cellengine.net.transport.background import Background
+from cellengine.net.transport.descriptors import SELECT_SOCKETS
+from cellengine.net.transport.keys import address_of
+from cellengine.net.transport.link import LOST, MESSAGE_COST
+
+LARGEST_PACKET = 2**26
+_UNREAD = 2**20
+"""With this much waiting for a poll the socket is no longer read, and the server sees the backlog."""
+_QUIET = logging.Logger("cellengine.net.websockets", logging.CRITICAL)
+_NO_PROXY = "To connect without it, put the server's host in the variable no_proxy."
+_lock = threading.Lock()
+_shared: dict[Background, set["DialedLink"]] = {}
+"""Each thread with its open links."""
+if hasattr(os, "register_at_fork"):  # A forked process has none of its parent's threads.
+    os.register_at_fork(after_in_child=_shared.clear)
+
+
+def _background_for(link: "DialedLink") -> Background:
+    """One thread serves as many of the process's clients as it can, so that hundreds of bots are cheap."""
+    with _lock:
+        roomy = (each for each in _shared if sys.platform != "win32" or len(_shared[each]) < SELECT_SOCKETS)
+        background = next(roomy, None) or Background("cellengine client sockets")
+        _shared.setdefault(background, set()).add(link)
+        return background
+
+
+class DialedLink:
+    """A `JoinedLink` that opens in the background. If it cannot, it has `ended`, and `failure` says why."""
+
+    def __init__(self, url: str, tls: ssl.SSLContext | None, timeout: float) -> None:
+        self.ended: str | None = None
+        self.failure: CellEngineError | None = None
+        self.reached = False
+        """Whether a server has answered, be it with a certificate that cannot be trusted."""
+        self._inbox: deque[tuple[float, bytes]] = deque()
+        self._weight_in = self._weight_out = 0
+        self._connection: ClientConnection | None = None
+        self._early: list[bytes] = []
+        """What was sent before it was open. Only the background's thread touches it."""
+        self._closing: Future[None] | None = None
+        self._background = _background_for(self)
+        neighbours = _shared[self._background]
+        self._running = self._background.submit(self._run(url, tls, timeout))
+        self._running.add_done_callback(lambda _: neighbours.discard(self))
+
+    @property
+    def round_trip(self) -> float:
+        return self._connection.latency if self._connection else 0.0
+
+    def receive(self) -> list[tuple[float, bytes]]:
+        arrived = [self._inbox.popleft() for _ in range(len(self._inbox))]
+        self._weight_out += sum(len(message) + MESSAGE_COST for _, message in arrived)
+        return arrived
+
+    def send(self, message: bytes) -> None:
+        self._background.loop.call_soon_threadsafe(self._write, message)
+
+    def close(self) -> None:
+        self._closing = self._closing or self._background.submit(self._close())
+
+    def wait_closed(self) -> None:
+        """For a moment, so that the goodbye leaves before the process does."""
+        if self._closing is not None:
+            wait([self._closing], 1)
+
+    def abandon(self) -> None:
+        self._background.loop.call_soon_threadsafe(self._abort)
+
+    def _abort(self) -> None:
+        self._running.cancel()
+        self.ended = LOST
+        if self._connection is not None:
+            self._connection.transport.abort()
+
+    async def _close(self) -> None:
+        try:
+            if self._connection is not None:
+                await self._connection.close()
+        finally:
+            self._abort()
+
+    def _write(self, message: bytes) -> None:
+        if self._connection is None:
+            self._early.append(message)
+        elif self._connection.transport.get_write_buffer_size() > _UNREAD:
+            self._connection.transport.abort()
+        elif not self._connection.transport.is_closing():
+            broadcast((self._connection,), message)
+
+    async def _run(self, url: str, tls: ssl.SSLContext | None, timeout: float) -> None:
+        try:
+            self._connection = connection = await self._open(url, tls, timeout)
+        except ssl.SSLCertVerificationError as failure:
+            self.reached = True
+            cause = f"the certificate of {show(url)} cannot be trusted: {failure.verify_message}"
+            self.failure = error(cause, "If it is your own, pass it as --tls-ca.")
+        except ImportError:
+            cause = f"a SOCKS proxy is set for {show(url)}, and using one needs the package python-socks"
+            self.failure = error(cause, f"Install that with pip. {_NO_PROXY}")
+        except InvalidProxy as failure:
+            # The setting itself may hold a password.
+            cause = f"the proxy that is set for {show(url)} cannot be used: {failure.msg}"
+            self.failure = error(cause, f"Correct the setting. {_NO_PROXY}")
+        except (InvalidURI, ValueError) as failure:
+            cause = f"{show(url)} is not an address to join: {failure}"
+            self.failure = error(cause, "Write ws://host:port, or wss://host:port for TLS.")
+        except (OSError, WebSocketException, EOFError) as failure:
+            why, fix = str(failure)[:200] or "there was no answer in time", "that the server is running."
+            if _is_proxied(url):
+                why, fix = f"by way of the proxy that is set, {why}", f"the proxy. {_NO_PROXY}"
+            self.failure = error(f"cannot reach {show(url)}: {why}", f"Check the address, and {fix}")
+        else:
+            self.reached = True
+            for message in self._early:
+                self._write(message)
+            await self._read(connection)
+        finally:
+            self.ended = LOST
+
+    async def _open(self, url: str, tls: ssl.SSLContext | None, timeout: float) -> ClientConnection:
+        connection = await _Direct(
+            url,
+            ssl=(tls or True) if url.lower().startswith("wss:") else None,
+            proxy=_is_proxied(url) or None,
+            compression=None,
+            user_agent_header=None,
+            logger=_QUIET,
+            open_timeout=timeout,
+            close_timeout=1,
+            ping_interval=5,
+            ping_timeout=10,
+            max_size=LARGEST_PACKET,
+        )
+        # Its answer comes before the welcome does, and sets the connection's latency.
+        asyncio.ensure_future(await connection.ping()).add_done_callback(
+            lambda pong: pong.cancelled() or pong.exception()
+        )
+        return connection
+
+    async def _read(self, connection: ClientConnection) -> None:
+        with contextlib.suppress(ConnectionClosed):
+            while isinstance(message := await connection.recv(), bytes):
+                self._weight_in += len(message) + MESSAGE_COST
+                self._inbox.append((time.perf_counter(), message))
+                while self._weight_in - self._weight_out > _UNREAD:
+                    await asyncio.sleep(0.02)
+        connection.transport.abort()
+
+
+class _Direct(connect):
+    """Follows no redirect, which would hand the player's credentials to another host."""
+
+    def process_redirect(self, exc: Exception) -> Exception:
+        return exc
+
+
+def _is_proxied(url: str) -> bool:
+    """Whether the system or the environment sets a proxy of a kind that websockets would use."""
+    parts = urlsplit(url)
+    kinds = {parts.scheme, "socks", "https", "http" if parts.scheme == "ws" else "https"}
+    if _is_loopback(parts.hostname or "") or kinds.isdisjoint(urllib.request.getproxies()):
+        return False
+    return not urllib.request.proxy_bypass(address_of(url).partition("/")[0])
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

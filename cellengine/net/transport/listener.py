@@ -1,0 +1,303 @@
+"""The server's WebSockets. They live on one thread, and meet the tick's thread only in bounded queues."""
+
+import asyncio
+import contextlib
+import logging
+import socket
+import ssl
+from collections import deque
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Any
+
+from websockets.asyncio.server import Server, ServerConnection, broadcast, serve
+from websockets.exceptions import ConnectionClosed
+from websockets.frames import CloseCode, Frame
+from websockets.http11 import Request, Response
+
+from cellengine.addons.networking.session_options import Limits, SessionOptions
+from cellengine.core.errors import error, printable, show
+from cellengine.net.log import log
+from cellengine.net.protocol.messages import goodbye
+from cellengine.net.transport.background import Background
+from cellengine.net.transport.descriptors import most_sockets
+from cellengine.net.transport.keys import address_of
+from cellengine.net.transport.link import LEFT, LOST, MESSAGE_COST, Allowance, too_long, too_many
+from cellengine.net.transport.remote import (
+    Proxies,
+    Remote,
+    check_advertised,
+    may_open,
+    network_of,
+    proxies_for,
+)
+
+_CLOSE_SECONDS = 1.0
+_MOST_SOCKETS = 65_536
+_SPARE_SOCKETS = 8
+"""Kept free so that a server with no more to give can still say so."""
+# A stranger's broken handshake is no news, and must not be able to fill the log.
+_QUIET = logging.Logger("cellengine.net.websockets", logging.CRITICAL)
+
+
+class _LimitedSocket(socket.socket):
+    """A listening socket that turns connections away before TLS or HTTP has spent anything on them."""
+
+    limits: Limits
+    proxies: Proxies
+    most: int
+    """How many connections the system allows."""
+    open: list[socket.socket]
+    waiting: dict[socket.socket, str]
+    """The connections that are open and not admitted, with their networks."""
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        accepted, address = super().accept()
+        self.waiting = {each: host for each, host in self.waiting.items() if each.fileno() >= 0}
+        self.open = [each for each in self.open if each.fileno() >= 0]
+        network, limits = network_of(address[0]), self.limits
+        alike = 0 if address[0] in self.proxies else sum(each == network for each in self.waiting.values())
+        crowded = len(self.waiting) >= limits.waiting or alike >= limits.waiting_per_address
+        if crowded or len(self.open) >= self.most:
+            accepted.close()
+            raise ConnectionAbortedError
+        # The system's own buffer would otherwise hide megabytes of a stalled client's backlog.
+        accepted.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, self.limits.backlog_bytes // 2)
+        accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.waiting[accepted] = network
+        self.open.append(accepted)
+        return accepted, address
+
+    def admit(self, descriptor: int) -> None:
+        self.waiting = {each: host for each, host in self.waiting.items() if each.fileno() != descriptor}
+
+
+class _Connection(ServerConnection):
+    """Counts every frame, as pings and empty fragments cost work and memory too."""
+
+    allowance: Allowance
+    remote: Remote
+    complaint: str | None = None
+    pongs_unread = 0
+
+    def resume_writing(self) -> None:
+        self.pongs_unread = 0
+        super().resume_writing()
+
+    def process_event(self, event: Any) -> None:
+        if self.complaint is None and isinstance(event, Frame):
+            if not self.allowance.spend(self.loop.time()):
+                self.complaint = self.allowance.complaint
+            # A ping is answered whether or not the peer reads, so only the answers can overfill the buffer.
+            elif self.paused and event.opcode.name == "PING":
+                self.pongs_unread += 1
+                if self.pongs_unread > 100:
+                    self.complaint = "it sent pings and read no answers"
+            if self.complaint is not None:
+                self.transport.abort()
+        if self.complaint is None:
+            super().process_event(event)
+
+
+class SocketLink:
+    """A `ServedLink`. Each counter has one thread that writes it."""
+
+    def __init__(self, listener: "Listener", connection: _Connection) -> None:
+        self.ended: str | None = None
+        self.remote, self.answered = connection.remote, False
+        self.greeting: dict[str, str] = {}
+        self._listener, self._connection = listener, connection
+        self._inbox: deque[tuple[float, bytes]] = deque()
+        self._queued = self._written = 0
+
+    @property
+    def congested(self) -> bool:
+        return self._connection.paused or self._queued - self._written > self._listener.limits.backlog_bytes
+
+    def receive(self) -> list[tuple[float, bytes]]:
+        inbox = self._inbox
+        return [inbox.popleft() for _ in range(len(inbox))]
+
+    def send(self, message: bytes) -> None:
+        self._queued += len(message) + MESSAGE_COST
+        self._listener.outbox.append((self._write, message))
+
+    def admitted(self) -> None:
+        self.answered = True
+        self._listener.outbox.append((self._admit, b""))
+
+    def close(self) -> None:
+        self.answered = True
+        self._listener.outbox.append((self._close, b""))
+
+    def _write(self, message: bytes) -> None:
+        if not self._connection.transport.is_closing():
+            broadcast((self._connection,), message)
+        self._written += len(message) + MESSAGE_COST
+
+    def _admit(self, _: bytes) -> None:
+        if not self._connection.transport.is_closing():
+            self._listener.gate.admit(self._connection.transport.get_extra_info("socket").fileno())
+
+    def _close(self, _: bytes) -> None:
+        loop, connection = asyncio.get_running_loop(), self._connection
+        self._closing = loop.create_task(connection.close())
+        # Closing waits for the buffer to drain, which a peer that does not read can put off for ever.
+        loop.call_later(_CLOSE_SECONDS, connection.transport.abort)
+
+    async def _read(self) -> None:
+        connection, limits, clock = self._connection, self._listener.limits, self._listener.clock
+        try:
+            while self.ended is None:
+                message = await connection.recv()
+                if isinstance(message, str):
+                    self.ended = "it sent text, and messages are binary"
+                elif len(self._inbox) >= limits.queue:
+                    self.ended = too_many(limits.queue)
+                else:
+                    self._inbox.append((clock(), message))
+            # The tick's thread says why, and closes.
+            await asyncio.wait([asyncio.ensure_future(connection.wait_closed())], timeout=_CLOSE_SECONDS)
+        except ConnectionClosed as closed:
+            if closed.sent and not closed.rcvd_then_sent and closed.sent.code != CloseCode.INTERNAL_ERROR:
+                big = closed.sent.code == CloseCode.MESSAGE_TOO_BIG
+                self.ended = too_long(limits.message_bytes) if big else "it broke the rules of WebSocket"
+            elif closed.rcvd and closed.rcvd.code == CloseCode.NORMAL_CLOSURE:
+                self.ended = LEFT
+        finally:
+            self.ended = connection.complaint or self.ended or LOST
+            connection.transport.abort()
+
+
+class Listener:
+    """Takes connections at `url` until closed. Raises CellEngineError if it cannot.
+
+    `advertise` is another URL that leads here.
+    """
+
+    def __init__(
+        self,
+        host: str,
+        port: int,
+        tls: ssl.SSLContext | None,
+        options: SessionOptions,
+        rate: float,
+        clock: Callable[[], float],
+        advertise: str | None = None,
+    ) -> None:
+        self.limits, self.clock, self._rate, self._origins = options.limits, clock, rate, options.origins
+        self.arrivals: deque[SocketLink] = deque()
+        self.outbox: list[tuple[Callable[[bytes], None], bytes]] = []
+        advertised = [] if advertise is None else [check_advertised(advertise)]
+        self.gate = _open_gate(host, port, self.limits, proxies_for(options.proxies, bool(tls), advertise))
+        name = f"[{host}]" if ":" in host else host
+        self.url = f"{'wss' if tls else 'ws'}://{name}:{self.gate.getsockname()[1]}"
+        self._addresses = [address_of(each) for each in (self.url, *advertised)]
+        self._warned: set[str] = set()
+        self._background = Background("cellengine sockets")
+        self._server = self._background.submit(self._serve(tls)).result()
+
+    def flush(self) -> None:
+        """Hand over all that the links were given, waking the thread once.
+
+        Raises CellEngineError if the thread has died.
+        """
+        self._background.require_alive()
+        if self.outbox:
+            outbox, self.outbox = self.outbox, []
+            self._background.loop.call_soon_threadsafe(_carry_out, outbox)
+
+    def close(self) -> None:
+        if self._background.alive:
+            self.flush()
+            with contextlib.suppress(TimeoutError):
+                self._background.submit(self._shut()).result(2 * _CLOSE_SECONDS)
+            self._background.close()
+        else:
+            self.gate.close()
+        for unfinished in self.gate.waiting:
+            unfinished.close()
+
+    async def _serve(self, tls: ssl.SSLContext | None) -> Server:
+        def connection(*arguments: Any, **settings: Any) -> _Connection:
+            made = _Connection(*arguments, **settings)
+            made.allowance = Allowance(self._rate, made.loop.time())
+            return made
+
+        factory: Any = connection
+        return await serve(
+            self._handle,
+            sock=self.gate,
+            ssl=tls,
+            backlog=1024,
+            compression=None,
+            server_header=None,
+            logger=_QUIET,
+            create_connection=factory,
+            process_request=self._screen,
+            open_timeout=self.limits.login_seconds,
+            close_timeout=_CLOSE_SECONDS,
+            ping_interval=self.limits.drop_seconds / 2,
+            ping_timeout=self.limits.drop_seconds,
+            max_size=self.limits.message_bytes,
+            write_limit=self.limits.backlog_bytes,
+        )
+
+    def _screen(self, connection: Any, request: Request) -> Response | None:
+        """Note who is calling, and refuse a browser's page that is not the game's."""
+        peer, forwarded = connection.remote_address[0], request.headers.get_all("X-Forwarded-For")
+        remote = self.gate.proxies.remote(peer, forwarded, connection.local_address[:2], self._addresses)
+        if forwarded and peer not in self.gate.proxies:
+            self._warn(
+                "A connection from %s says that it is a proxy's. If so, list that in net.proxies.", peer
+            )
+        for origin in request.headers.get_all("Origin"):
+            if not may_open(origin, self._origins, remote.server_addresses):
+                self._warn("A page from %s was refused. To let it in, list it in net.origins.", show(origin))
+                refusal: Response = connection.respond(HTTPStatus.FORBIDDEN, "Not listed in net.origins.\n")
+                return refusal
+        connection.remote = remote
+        return None
+
+    def _warn(self, text: str, *values: object) -> None:
+        """Once, as strangers must not be able to fill the log."""
+        if text not in self._warned:
+            self._warned.add(text)
+            log.warning(text, *(printable(str(each)) for each in values))
+
+    async def _handle(self, connection: Any) -> None:
+        if sum(each.fileno() >= 0 for each in self.gate.open) > self.gate.most - _SPARE_SOCKETS:
+            cause = f"its system lets it hold {self.gate.most - _SPARE_SOCKETS} connections"
+            self._warn("The server is full: %s. Raise the limit on open files, or use more processes.", cause)
+            with contextlib.suppress(ConnectionClosed):
+                await connection.send(goodbye("full", f"the server is full: {cause}"))
+        # Connections that come and go while the tick is held up would otherwise pile up here.
+        elif len(self.arrivals) < self.limits.waiting:
+            link = SocketLink(self, connection)
+            self.arrivals.append(link)
+            await link._read()
+
+    async def _shut(self) -> None:
+        self._server.close()
+        await self._server.wait_closed()
+
+
+def _carry_out(outbox: list[tuple[Callable[[bytes], None], bytes]]) -> None:
+    for action, message in outbox:
+        action(message)
+
+
+def _open_gate(host: str, port: int, limits: Limits, proxies: Proxies) -> _LimitedSocket:
+    if not isinstance(host, str) or not host:
+        raise error(f"{show(host)} is not a host", 'Give "127.0.0.1", or "0.0.0.0" for every network.')
+    if not isinstance(port, int) or not 0 <= port <= 65535:
+        raise error(f"{show(port)} is not a port", "Give a number up to 65535, or 0 for any free one.")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        gate = _LimitedSocket(fileno=socket.create_server((host, port), family=family).detach())
+    except (OSError, UnicodeError, TypeError) as failure:
+        cause = f"cannot listen at {show(host)}, port {port}: {getattr(failure, 'strerror', None) or failure}"
+        raise error(cause, "Choose another host or port.") from None
+    gate.limits, gate.proxies, gate.waiting, gate.open = limits, proxies, {}, []
+    gate.most = most_sockets(_MOST_SOCKETS)
+    return gate

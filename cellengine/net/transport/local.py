@@ -1,0 +1,119 @@
+"""The in-process transport: two ends of a link, with seeded latency, jitter and stalls."""
+
+import math
+import random
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from numbers import Real
+
+from cellengine.addons.networking.session_options import Limits
+from cellengine.core.errors import error, show
+from cellengine.net.transport.link import LEFT, LOST, MESSAGE_COST, Allowance, too_long, too_many
+from cellengine.net.transport.remote import Remote
+
+_SLACK = 1e-9
+"""A latency of exactly three ticks takes three ticks, however the sum rounds."""
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Seconds, each way. A message stalls with `stall_chance`, and holds up those behind it, as TCP does."""
+
+    latency: float = 0
+    jitter: float = 0
+    stall: float = 0
+    stall_chance: float = 0
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value, most = getattr(self, each.name), 1 if each.name == "stall_chance" else 1e6
+            if not (isinstance(value, Real) and 0 <= float(value) <= most):
+                wanted = "a chance from 0 to 1" if most == 1 else "a number of seconds, 0 or more"
+                raise error(f"{each.name} is {show(value)}", f"Give {wanted}.")
+
+
+class LocalLink:
+    """One end. Links are prompt until they are given `conditions`, so that a handshake takes no time."""
+
+    peer: "LocalLink"
+
+    def __init__(self, clock: Callable[[], float], seed: str, backlog: float) -> None:
+        self.conditions = Conditions()
+        self.ended: str | None = None
+        self._clock, self._random, self._backlog = clock, random.Random(seed), backlog
+        self._arriving: deque[tuple[float, bytes | None]] = deque()
+        """None stands for the peer's goodbye."""
+        self._weight = 0
+        self._closed = self.answered = False
+        self.remote = Remote()
+        self.greeting: dict[str, str] = {}
+        self._guard: tuple[Limits, Allowance] | None = None
+
+    @property
+    def congested(self) -> bool:
+        return self.peer._weight > self._backlog
+
+    @property
+    def round_trip(self) -> float:
+        return 2 * self.conditions.latency
+
+    def receive(self) -> list[tuple[float, bytes]]:
+        arrived, now = [], self._clock() + _SLACK
+        while self._arriving and self._arriving[0][0] <= now:
+            due, message = self._arriving.popleft()
+            if message is None:
+                self.ended = self.ended or LEFT
+            else:
+                self._weight -= len(message) + MESSAGE_COST
+                arrived.append((due, message))
+        return arrived
+
+    def send(self, message: bytes) -> None:
+        if not (self._closed or self.peer._closed or self.peer.ended) and self.peer._accepts(message):
+            self.peer._weight += len(message) + MESSAGE_COST
+            self._post(message)
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = self.answered = True
+            self._post(None)
+            self._arriving.clear()
+
+    def abandon(self) -> None:
+        self._closed = True
+        self._arriving.clear()
+        self.peer.ended = self.peer.ended or LOST
+
+    def admitted(self) -> None:
+        self.answered = True
+
+    def _post(self, message: bytes | None) -> None:
+        weather, queue = self.conditions, self.peer._arriving
+        due = self._clock() + weather.latency
+        if weather.jitter:
+            due += self._random.random() * weather.jitter
+        if weather.stall_chance and self._random.random() < weather.stall_chance:
+            due += weather.stall
+        queue.append((max(due, queue[-1][0]) if queue else due, message))
+
+    def _accepts(self, message: bytes) -> bool:
+        if self._guard is not None:
+            limits, allowance = self._guard
+            if len(message) > limits.message_bytes:
+                self.ended = too_long(limits.message_bytes)
+            elif len(self._arriving) >= limits.queue:
+                self.ended = too_many(limits.queue)
+            elif not allowance.spend(self._clock()):
+                self.ended = allowance.complaint
+        return self.ended is None
+
+
+def local_pair(
+    clock: Callable[[], float], limits: Limits, rate: float, seed: int
+) -> tuple[LocalLink, LocalLink]:
+    """The server's end, which holds its peer to the same limits as a socket does, and the client's."""
+    served = LocalLink(clock, f"down {seed}", limits.backlog_bytes)
+    joined = LocalLink(clock, f"up {seed}", math.inf)
+    served.peer, joined.peer, served._guard = joined, served, (limits, Allowance(rate, clock()))
+    return served, joined

@@ -1,0 +1,1 @@
+"""A client's moves between instances, and its view across their seams."""

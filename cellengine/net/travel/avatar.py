@@ -1,0 +1,133 @@
+"""Keeps a player's avatar on the screen, and the same entity, while no server has it."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.net.travel.placing import Offset, PlacedReceiver, move
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+_NOBODY: Ids = np.zeros(0, np.int64)
+_WALKS_ON = 1.0
+"""Seconds for which an avatar goes on being predicted at a seam, with no server to confirm it."""
+_SHORTEST_GLIDE, _LONGEST_GLIDE = 0.2, 3.0
+
+
+class Passenger:
+    """Cameras and client systems hold the avatar's id, so the next server's avatar is written over it.
+
+    At a seam it walks on meanwhile, and so gets ahead of where the next server puts it. It then gives up that
+    lead more slowly than it gained it, so that one who walks on is not seen to step back.
+    """
+
+    def __init__(self, world: "World", clock: Callable[[], float]) -> None:
+        self._world, self._clock = world, clock
+        self.avatar = 0
+        self.expected = False
+        """Whether another server is to have it, so that its end on this one is not its death."""
+        self._family = _NOBODY
+        """The avatar and what the server had below it, while they are kept."""
+        self._from: PlacedReceiver | None = None
+        self._seam = self._loose = self._landing = False
+        self._boarded_at = self._landed_at = self._glide_seconds = 0.0
+        self._shown, self._lead = np.zeros(2), np.zeros(2)
+
+    @property
+    def aboard(self) -> bool:
+        return self._from is not None
+
+    @property
+    def released(self) -> bool:
+        """Whether the server that had the avatar has let go of it."""
+        return self._loose or not self.aboard
+
+    def board(self, receiver: PlacedReceiver, *, seam: bool, late: float = 0.0) -> None:
+        """`late` is the seconds by which the avatar is predicted beyond the server's."""
+        world = self._world
+        if self.aboard or not world.alive(self.avatar):
+            return
+        family = world.store.allocator.ids[world.store.hierarchy.descendants(self._slots)]
+        receiver.spared = self._family = np.intersect1d(family, receiver.entities)
+        self._from, self._seam, self._loose = receiver, seam, False
+        self._boarded_at = self._clock() - late
+
+    def notice(self) -> None:
+        """Call it after the server that it boarded at has been heard, or has been left."""
+        if self._from is not None and not self._loose and self.avatar not in self._from.entities:
+            self._loose = True
+            self._put(self._shown)
+
+    def adoption(self, net_id: int | None) -> tuple[int, int] | None:
+        """For the receiver, if a packet names the avatar."""
+        return (net_id, self.avatar) if net_id and self.aboard and self._world.alive(self.avatar) else None
+
+    def land(self, avatar: int) -> None:
+        """The server has said which entity is the avatar."""
+        self.expected = False
+        if self._from is not None:
+            self._landing = avatar == self.avatar
+            self._from.spared, self._from, self._loose = _NOBODY, None, False
+            # A client cannot despawn what a server holds, so only what has been replaced goes.
+            self._world.despawn(self._family)
+        if avatar != self.avatar:
+            self._glide_seconds = 0
+        self.avatar = avatar
+
+    def turn_back(self) -> None:
+        """The transfer is off. If the server has taken the avatar away, its next packet brings it back."""
+        self.expected = False
+        if not self._loose:
+            self.land(self.avatar)
+            self._landing = False
+
+    def jump(self) -> None:
+        """It will land where nothing of this place is seen."""
+        self._seam = False
+
+    def shift(self, by: Offset) -> None:
+        self._shown = self._shown + by
+
+    def show(self, seconds: float) -> None:
+        """Call it when the store holds what is to be shown at this time of the clock."""
+        if not self._world.has(self.avatar, "transform"):
+            self._landing = False
+            return
+        cell = self._world.get(self.avatar, "transform")
+        place = np.array([cell.x, cell.y], np.float64)
+        if self._landing:
+            self._arrive(place, seconds)
+        if self._loose:
+            if not (self._seam and seconds < self._boarded_at + _WALKS_ON):
+                self._put(place := self._shown)
+        elif (left := self._landed_at + self._glide_seconds - seconds) > 0 and self._glide_seconds:
+            # A new connection first runs ticks that are past, which must not be seen.
+            if seconds <= self._landed_at:
+                self._lead = self._shown - place
+            self._put(place := place + self._lead * min(left / self._glide_seconds, 1))
+        self._shown = place
+
+    def _arrive(self, place: NDArray[np.float64], seconds: float) -> None:
+        world, self._landing, self._landed_at, self._glide_seconds = self._world, False, seconds, 0.0
+        if self._seam:
+            waited = self._clock() - self._boarded_at
+            self._glide_seconds = min(max(2 * waited, _SHORTEST_GLIDE), _LONGEST_GLIDE)
+            return
+        # A camera that trails it would otherwise sweep across the new map.
+        cameras = world.query("transform", "camera", optional=["node"])
+        following = cameras.ids[(cameras.camera.follow == self.avatar) & (cameras.node.parent == 0)]
+        move(world.store, following & SLOT_MASK, tuple(place - self._shown))
+        world._scene._last_tick.forget()
+
+    @property
+    def _slots(self) -> Ids:
+        return np.array([self.avatar & SLOT_MASK])
+
+    def _put(self, place: NDArray[np.float64]) -> None:
+        if self._world.has(self.avatar, "transform"):
+            for name, value in zip("xy", place, strict=True):
+                self._world.store.table("transform").columns[name].data[self._slots] = value

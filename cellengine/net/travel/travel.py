@@ -1,0 +1,300 @@
+"""Where a client is: the server that it plays on, and the way from there to the next."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cellengine.addons.networking.wire_types import WireError
+from cellengine.core.errors import CellEngineError, error, printable, show
+from cellengine.net.protocol import messages as protocol
+from cellengine.net.protocol.framing import ByteReader, MalformedError, varint
+from cellengine.net.protocol.messages import Schema, read_object
+from cellengine.net.protocol.packet import Packet
+from cellengine.net.replica.replica import Replica
+from cellengine.net.transport.link import LOST
+from cellengine.net.travel.avatar import Passenger
+from cellengine.net.travel.feed import Feed, Traffic
+from cellengine.net.travel.handshake import LONGEST_REASON, Directions, Handshake, OpenLink, Welcome
+from cellengine.net.travel.placing import Offset, move_local
+from cellengine.net.travel.seam import Neighbour
+from cellengine.net.travel.watches import Watches
+
+if TYPE_CHECKING:
+    from cellengine.core.game.game import Game
+
+_TICKET_SECONDS = 30.0
+"""The source gives up long before, when the ticket expires. This is for when it has died."""
+_PARTING_SECONDS = 0.5
+"""How long an arrival waits for the source's packet that takes the avatar away."""
+
+
+@dataclass
+class _Trip:
+    way: Directions
+    handshake: Handshake
+    ready_at: float | None = None
+    final: bool = False
+    """Whether the source has said that it no longer has the player."""
+
+
+class Journey:
+    """`settle` it with a first handshake before use. `reason` is None while it is connected."""
+
+    seat: Welcome
+
+    def __init__(
+        self, game: "Game", schema: Schema, clock: Callable[[], float], open_link: OpenLink | None
+    ) -> None:
+        self._game, self._schema, self._clock, self._open_link = game, schema, clock, open_link
+        # A guess, which the welcome corrects. Only a plain server in this process gives no way to dial.
+        entry = open_link and not game.config.instance and game.config.entry
+        first = game.instance(entry) if entry else game
+        self.replica = replica = Replica(first, 0, clock)
+        self.world, self.traffic = replica.world, Traffic()
+        self.home = Feed(self.world, schema, clock, self.traffic)
+        replica.receiver = self.home.receiver
+        self.passenger, self.watches = Passenger(self.world, clock), Watches(replica, clock, self._feed_of)
+        replica.also_show.append(self.passenger.show)
+        self.reason: str | None = "it has not been connected"
+        self.code = ""
+        """That of the server's goodbye."""
+        self._trip: _Trip | None = None
+        self._source_ended = False
+        self._failure = ""
+        """Why the last ticket could not be used, which only the client knows."""
+        self._ticket_void = False
+        """Whether the target refused it."""
+        self._entered = ""
+        """The instance that the world was last told of."""
+
+    # Connections
+
+    def settle(self, handshake: Handshake, step: Offset | None = None) -> None:
+        """Play on the link of a handshake that is over. Raises CellEngineError if it failed."""
+        self._count(handshake)
+        if (seat := handshake.welcome) is None or handshake.link is None:
+            raise handshake.failure or error("the server did not answer")
+        try:
+            game = self._game_of(seat.instance)
+            if not 0 <= seat.player < (len(game.config.input.bindings) if game.config.input else 2**16):
+                raise MalformedError("the game has no such player")
+        except MalformedError as failure:
+            handshake.cancel()
+            raise error(
+                f"the server's welcome does not fit this game: {failure}", "Check the address."
+            ) from None
+        self.passenger.board(self.home.receiver, seam=False)
+        self.passenger.expected = False
+        self._end_trip(unless=handshake)
+        if step is not None and self.passenger.released:
+            self._cross(game, seat.instance, step)
+        elif handshake.resumes:
+            self.home.link.abandon()
+        elif seat.instance or game is not self.world.game:
+            self._jump(game)
+        self.home.connect(handshake.link, handshake.address, seat.instance, handshake.answers)
+        self.seat, self.reason, self.code, self._source_ended = seat, None, "", False
+        self.replica.restart(seat.player, handshake.link.round_trip)
+
+    def _jump(self, game: "Game") -> None:
+        """Through a portal, after which nothing of the old place is seen."""
+        old, self.home = self.home, Feed(self.world, self._schema, self._clock, self.traffic)
+        self.watches.close_all()
+        with self.replica._fence.now("receiving"):
+            old.receiver.clear()
+        old.maps.clear()
+        self.passenger.notice()
+        self.passenger.jump()
+        if hasattr(self, "seat"):
+            old.link.close()
+        self.replica.move_to(game, self.home.receiver)
+
+    def _cross(self, game: "Game", instance: str, step: Offset) -> None:
+        """Over a seam: the old home becomes a neighbour, and all is moved into the new one's coordinates."""
+        old, self.home, replica = (
+            self.home,
+            Feed(self.world, self._schema, self._clock, self.traffic),
+            self.replica,
+        )
+        self.home.instance = instance
+        feeds = [old, *(each.feed for each in self.watches.neighbours)]
+        theirs = [ids for feed in feeds for ids in (feed.receiver.entities, feed.maps.entities())]
+        move_local(self.world, np.concatenate(theirs).astype(np.int64), step)
+        self.passenger.shift(step)
+        self.watches.cross(self.home, step)
+        behind = Neighbour(old, self.world.game, replica, self._clock, (replica._clock, replica._track))
+        self.watches.add(behind, step)
+        replica.move_to(game, self.home.receiver)
+
+    def _feed_of(self, handshake: Handshake) -> Feed | None:
+        self._count(handshake)
+        if handshake.welcome is None or handshake.link is None:
+            return None
+        feed = Feed(self.world, self._schema, self._clock, self.traffic)
+        feed.connect(handshake.link, handshake.address, handshake.welcome.instance, handshake.answers)
+        return feed
+
+    def _count(self, handshake: Handshake) -> None:
+        self.traffic.sent += handshake.bytes_sent
+        self.traffic.received += handshake.bytes_received
+
+    def _game_of(self, instance: str) -> "Game":
+        try:
+            return self._game.instance(instance) if instance else self._game.variants.get(None, self._game)
+        except CellEngineError:
+            raise MalformedError(f"there is no instance {show(instance)}") from None
+
+    def end(self, reason: str, code: str = "") -> None:
+        if self.reason is None:
+            self.reason, self.code = printable(reason[:LONGEST_REASON]), code
+            self._end_trip()
+            self.watches.hang_up()
+            if reason != LOST:
+                self.home.link.close()
+
+    def _end_trip(self, unless: Handshake | None = None) -> None:
+        if self._trip is not None and self._trip.handshake is not unless:
+            self._trip.handshake.cancel()
+        self._trip = None
+
+    def send(self, message: bytes) -> None:
+        if self.reason is None and not self._source_ended:
+            self.home.send(message)
+
+    # What arrives
+
+    def poll(self) -> int:
+        """Returns how many packets of the player's own instance were applied."""
+        self.world.schedule.require_idle("poll")
+        count = self._read_home()
+        if self._trip is not None and self._follow(self._trip):
+            count += self._read_home()
+        if self.reason is None:
+            bound_for = self._trip.way.instance if self._trip else ""
+            for instance in self.watches.poll(bound_for):
+                self._unreached(instance)
+            self.world.store.mail.tell_subscribers()
+        return count
+
+    def _read_home(self) -> int:
+        home, count = self.home, 0
+        ended = home.fetch()
+        try:
+            while home.unread and self.reason is None and home is self.home:
+                if (message := home.unread.popleft())[:1] < bytes([protocol.WELCOME]):
+                    self._apply(home.read(message))
+                    count += 1
+                else:
+                    self._obey(message[0], read_object(ByteReader(message[1:])))
+        except (MalformedError, WireError) as failure:
+            self.end(f"the server sent a malformed message: {failure}")
+        self._source_ended |= ended is not None
+        if self._source_ended and self._trip is None:
+            self.end(LOST)
+        if count and self.reason is None and not self._source_ended:
+            home.answer()
+        return count
+
+    def _apply(self, packet: Packet) -> None:
+        home, passenger = self.home, self.passenger
+        if packet.reset and not home.first:
+            passenger.board(home.receiver, seam=False)
+            self.replica.restart(self.seat.player, home.link.round_trip)
+        home.receiver.adoption = passenger.adoption(packet.avatar)
+        applied = self.replica.receive(
+            packet.tick, packet.body, packet.echo, partial(self._after_body, packet)
+        )
+        home.has_entities |= not applied.partial
+        passenger.notice()
+        self.world.store.mail.tell_subscribers()
+
+    def _after_body(self, packet: Packet) -> None:
+        home, passenger = self.home, self.passenger
+        named = packet.avatar is not None or packet.reset
+        if named and (packet.avatar or not passenger.expected):
+            passenger.land(home.entity(packet.avatar or 0))
+        home.after_body(packet)
+        if home.instance != self._entered:
+            self.world.emit("instance_entered", instance=home.instance, previous=self._entered)
+            self._entered = home.instance
+
+    def _obey(self, kind: int, said: dict[str, Any]) -> None:
+        if kind == protocol.GOODBYE:
+            if said.get("code") == "transferred":
+                self._source_ended = True
+                self._handed_over()
+            else:
+                self.end(str(said.get("reason")), str(said.get("code")))
+        elif not self.home.instance or not protocol.REDIRECT <= kind <= protocol.WATCHING:
+            raise MalformedError(f"there is no kind of message {kind}")
+        elif kind == protocol.STAY:
+            self._stay(*(str(said.get(key, ""))[:LONGEST_REASON] for key in ("instance", "code", "reason")))
+        elif kind != protocol.WATCHING:
+            self._go(kind, Directions.read(said, seam=kind == protocol.WATCH))
+        else:
+            self._handed_over()
+
+    def _handed_over(self) -> None:
+        """The source no longer has the player. If the ticket was void, only a newer login can have them."""
+        if self._trip is not None:
+            self._trip.final = True
+        elif self._ticket_void:
+            self.end("this player has connected again from elsewhere", "replaced")
+        else:
+            self.end(LOST)
+
+    def _go(self, kind: int, way: Directions) -> None:
+        game = self._game_of(way.instance)
+        dial = partial(Handshake.following, way, self.home.address, self._open_link, self._schema.hash)
+        if kind == protocol.UNWATCH:
+            self.watches.close(way.instance)
+        elif kind == protocol.WATCH and not self.watches.full:
+            self.watches.open(way, game, dial(self._clock, _TICKET_SECONDS))
+        elif kind != protocol.WATCH:
+            late = self.replica.stats.lead
+            self.passenger.board(self.home.receiver, seam=way.step is not None, late=late)
+            self.passenger.expected = True
+            if kind == protocol.REDIRECT:
+                self._end_trip()
+                self._trip = _Trip(way, dial(self._clock, _TICKET_SECONDS))
+                self._failure, self._ticket_void = "", False
+
+    def _follow(self, trip: _Trip) -> bool:
+        """Whether the player has arrived. The old place is shown until the new one's first packet is here."""
+        handshake, now = trip.handshake, self._clock()
+        handshake.poll()
+        if handshake.failure is None:
+            if not handshake.welcome or not (handshake.answers or (handshake.link and handshake.link.ended)):
+                return False
+            trip.ready_at = now if trip.ready_at is None else trip.ready_at
+            if not (self.passenger.released or self._source_ended or now > trip.ready_at + _PARTING_SECONDS):
+                return False
+        try:
+            self.settle(handshake, trip.way.step)
+        except CellEngineError as failure:
+            self._trip, self._failure = None, failure.problems[0].cause
+            self._ticket_void = handshake.code == "ticket"
+            self._unreached(trip.way.instance)
+            if trip.final:
+                self._handed_over()
+            elif self._source_ended:
+                self.end(LOST)
+            return False
+        return True
+
+    def _stay(self, instance: str, code: str, reason: str) -> None:
+        self._end_trip()
+        if self.passenger.expected:
+            # The server has let go of the player's keys.
+            self.replica._input._become(self.seat.player)
+        self.passenger.turn_back()
+        reason, self._failure = f"{reason}: {self._failure}" if self._failure else reason, ""
+        who = {"client": self.seat.client, "player": self.seat.player, "name": printable(self.seat.name)}
+        texts = {"to": printable(instance), "code": printable(code), "reason": printable(reason)}
+        self.world.emit("transfer_refused", **who, **texts, avatar=self.passenger.avatar)
+
+    def _unreached(self, instance: str) -> None:
+        self.send(varint(protocol.UNREACHED) + instance.encode())

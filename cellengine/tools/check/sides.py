@@ -1,0 +1,72 @@
+"""Finds what a shared system reads that no client is sent, and that its prediction would get wrong."""
+
+from collections.abc import Iterator
+
+from cellengine.addons.networking.sides import is_standard
+from cellengine.addons.networking.wire_types import WireField
+from cellengine.core.errors import Problem
+from cellengine.core.game.game import Game
+from cellengine.core.parsing.python_source import class_location
+from cellengine.core.schedule.definition import Definition
+from cellengine.core.schedule.lint import fields_read
+from cellengine.core.schema.cell import INPUT, STATE
+from cellengine.core.schema.field import FLOAT_TYPES
+
+_MOVED_ON_GRIDS = frozenset(["transform", "velocity", "grid_mover"])
+
+
+def unsent_reads(game: Game) -> Iterator[Problem]:
+    from cellengine.net.replica.sides import predicts
+
+    net = game.config.net
+    if net is None:
+        return
+    for entry in game.config.systems if not net.wire(STATE, "current") else ():
+        sides = {definition.side for definition, _ in game.definitions if definition.name == entry.system}
+        if entry.states and "shared" in sides:
+            cause = f"{entry.system} is shared and depends on the state, which clients are not told"
+            yield Problem(cause, f"Add {STATE}: all under net.replicate.", entry.file, entry.line)
+    if not predicts(game):
+        return
+    given = {INPUT, *net.from_prefab}
+    sent = {cell.name for cell in net.cells} | given
+    avatar = game.prefabs[net.session.avatar].nodes[0] if net.session.avatar else {}
+    entries = {entry.system: entry for entry in game.config.systems}
+    for definition, _ in game.definitions:
+        if definition.side != "shared":
+            continue
+        name, standard = definition.name, is_standard(definition)
+        needed = _MOVED_ON_GRIDS if standard and name == "GridMovement" else definition.terms.filter.cells
+        # Most games list standard systems for entities that nobody owns.
+        if standard and not (needed <= avatar.keys() and definition.terms.filter.without.isdisjoint(avatar)):
+            continue
+        place = (
+            (entries[name].file, entries[name].line)
+            if standard
+            else class_location(definition.system, "cells")
+        )
+        for cell in sorted(needed - sent):
+            fix = f'List "{cell}" under net.replicate or net.from_prefab, or mark {name} as server or client.'
+            yield Problem(f'{name} is shared, and needs the cell "{cell}", which clients lack', fix, *place)
+        yield from _inexact_fields(game, definition, given | (needed - sent))
+
+
+def _inexact_fields(game: Game, definition: Definition, settled: set[str]) -> Iterator[Problem]:
+    assert game.config.net
+    for cell, field, file, line in fields_read(definition, game.cells):
+        wire = game.config.net.wire(cell, field)
+        reads = f"{definition.name} is shared, and reads {cell}.{field}"
+        # A standard system also reads what most games leave at 0, such as z.
+        if wire is None and cell not in settled and not is_standard(definition):
+            fix = "List it under net.replicate, with owner_only if it is a secret."
+            yield Problem(f"{reads}, which is not replicated", fix, file, line)
+        elif wire and wire.owner_only and _rounds(wire):
+            fix = (
+                "Remove its wire type and step under net.replicate, or prediction will keep being corrected."
+            )
+            yield Problem(f"{reads}, which even its owner gets rounded", fix, file, line)
+
+
+def _rounds(wire: WireField) -> bool:
+    own = wire.field.type
+    return wire.step is not None or (own in FLOAT_TYPES and wire.type not in (own, "f64"))

@@ -1,0 +1,5 @@
+"""The `cellengine` command."""
+
+from cellengine.tools.cli.commands import main
+
+__all__ = ["main"]

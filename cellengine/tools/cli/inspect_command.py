@@ -1,0 +1,41 @@
+"""`cellengine inspect`: prints a world's entities."""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cellengine.app.inspection import printing, snapshot
+from cellengine.core.game.game import load as load_game
+from cellengine.tools.cli.invoke import GameFolder, LoadFlag, finish
+from cellengine.tools.cli.terminal import count, say
+
+
+def inspect(
+    game: GameFolder,
+    ticks: Annotated[int, typer.Option(min=0, metavar="N", help="Run N ticks first.")] = 0,
+    load: LoadFlag = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print one JSON object, with every field's value.")
+    ] = False,
+) -> None:
+    """Print a world's entities as a tree, with their cells, transforms and systems."""
+    finish(lambda: _print_world(game, ticks, load, as_json=as_json))
+
+
+def _print_world(folder: Path, ticks: int, save: Path | None, *, as_json: bool) -> int:
+    # What a game prints must not end up in the JSON.
+    with contextlib.redirect_stdout(sys.stderr):
+        game = load_game(folder)
+        world = game.new_world() if save is None else game.load_world(save)
+        world.step(ticks)
+    seen = snapshot.inspect(world)
+    if as_json:
+        sys.stdout.writelines(printing.json_pieces(seen))
+        return 0
+    say(f"{game.name} at tick {world.tick}: {count(len(world), 'entity', 'entities')}")
+    unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    sys.stdout.writelines(f"{line}\n" for line in printing.tree_lines(seen, ascii_only=not unicode))
+    return 0

@@ -1,0 +1,54 @@
+"""The flags of `cellengine join`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cellengine.tools.cli.invoke import FullscreenFlag, GameFolder, NoVsyncFlag, RendererFlag, finish
+from cellengine.tools.cli.run_options import DEFAULT_RENDERER
+
+
+def join(
+    game: GameFolder,
+    url: Annotated[
+        str, typer.Argument(metavar="URL", help='ws://host:port, wss://host:port, or "local" to play alone.')
+    ],
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The player's name.")] = "",
+    credentials: Annotated[
+        str,
+        typer.Option(
+            metavar="TEXT",
+            envvar="CELLENGINE_CREDENTIALS",
+            help="A password or a token, for the game's login.",
+        ),
+    ] = "",
+    tls_ca: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Trust this PEM certificate, and not the system's.")
+    ] = None,
+    headless: Annotated[bool, typer.Option("--headless", help="Open no window.")] = False,
+    ticks: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Leave after N ticks. Default: play on.")
+    ] = None,
+    screenshot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a picture of the world on leaving.")
+    ] = None,
+    renderer: RendererFlag = DEFAULT_RENDERER,
+    fullscreen: FullscreenFlag = False,
+    no_vsync: NoVsyncFlag = False,
+) -> None:
+    """Play on a server, in a window or headless. A lost connection is resumed if the server allows."""
+    from cellengine.tools.cli.join import JoinOptions, join_game
+
+    options = JoinOptions(
+        name=name,
+        credentials=credentials,
+        tls_ca=tls_ca,
+        headless=headless,
+        ticks=ticks,
+        screenshot=screenshot,
+        renderer=renderer,
+        fullscreen=fullscreen,
+        vsync=not no_vsync,
+    )
+    finish(lambda: join_game(game, url, options))

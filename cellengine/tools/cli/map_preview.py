@@ -1,0 +1,123 @@
+"""Draws a whole map with no game around it, by making it the only prefab of one."""
+
+import math
+import os
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cellengine.addons.tilemap.prefab import MapSource
+from cellengine.addons.tilemap.tiled.model import TiledMap
+from cellengine.addons.tilemap.tiled.pictures import MapPictures
+from cellengine.core import limits
+from cellengine.core.errors import CellEngineError, Problem, error
+from cellengine.core.game.config import GameConfig
+from cellengine.core.game.data import GameData, standard_cells
+from cellengine.core.game.game import Game
+from cellengine.core.game.systems import define_systems
+from cellengine.core.prefab.catalog import Catalog
+from cellengine.core.prefab.load import load_prefabs
+from cellengine.core.schema.color import Color
+from cellengine.core.world.world import World
+from cellengine.draw import Camera, View
+from cellengine.draw.assets import Assets
+from cellengine.draw.assets.parts import READERS, Parts, Pixels
+from cellengine.draw.renderer import open_renderer
+
+_NAME = "map.tmx"
+_PIECE = 2048
+"""The side of one rendering, which any GL 3.3 can hold."""
+
+
+class _OneMap(Assets):
+    """Never lists the map's folder, which may be a whole home."""
+
+    def __init__(self, tiled: TiledMap) -> None:
+        super().__init__(tiled.file)
+        self._pictures = MapPictures(self, tiled)
+
+    def _label(self, path: Path) -> str:
+        return os.path.normpath(path)
+
+    def _find(self, name: str, suffixes: Collection[str], noun: str) -> Path:
+        return self._root if name == _NAME else super()._find(name, suffixes, noun)
+
+    def _parts(self, path: Path) -> Parts:
+        return self._pictures
+
+    def _split(
+        self, name: str, suffixes: Collection[str] = READERS, noun: str = "file"
+    ) -> tuple[Parts, str] | None:
+        file, _, part = name.partition("#")
+        return (self._pictures, part) if file == _NAME else super()._split(name, suffixes, noun)
+
+
+def frame_of(tiled: TiledMap) -> tuple[int, int, int, int]:
+    """Left, top, width and height in pixels from the map's root, as tmxrasterizer 1.8 chooses them.
+
+    It is the box around the grid, widened by the layers' offsets. What sticks out of that is cut off.
+    """
+    (x, y, columns, rows), (across, down) = tiled.bounds, tiled.tile_size
+    box = x * across, y * down, columns * across, rows * down
+    if tiled.isometric:
+        side = columns + rows
+        box = (x - y - rows) * across // 2, (x + y) * down // 2, side * across // 2, side * down // 2
+    xs, ys = zip((0, 0), *(layer.look.offset for layer in tiled.leaves()), strict=True)
+    left, top = math.floor(min(xs)), math.floor(min(ys))
+    width, height = box[2] + math.ceil(max(xs)) - left, box[3] + math.ceil(max(ys)) - top
+    if tiled.isometric and tiled.infinite:
+        # That version takes the left edge from the wrong corner. It is followed unless that loses tiles.
+        its_left = (x + y) * across // 2 - tiled.origin_x + left
+        if all(its_left <= low and high <= its_left + width for low, high in _spans(tiled)):
+            return its_left, box[1] + top, width, height
+    return box[0] + left, box[1] + top, width, height
+
+
+def _spans(tiled: TiledMap) -> Iterator[tuple[float, float]]:
+    """How far left and right the used places of each isometric layer reach, in pixels."""
+    for layer in tiled.leaves():
+        rows, columns = layer.tiles.nonzero()
+        if len(rows):
+            halves = columns - rows + tiled.bounds[0] - tiled.bounds[1]
+            low, high = np.array([halves.min() - 1, halves.max() + 1]) * tiled.tile_size[0] / 2
+            yield low + layer.look.offset[0], high + layer.look.offset[0]
+
+
+def draw_map(tiled: TiledMap, renderer: str = "gl") -> Pixels:
+    """At 1:1 on a clear ground, at its first frame, with no parallax. Raises CellEngineError."""
+    left, top, width, height = frame_of(tiled)
+    if not 0 < width * height <= limits.PREVIEW_PIXELS:
+        fix = f"A preview has from 1 to {limits.PREVIEW_PIXELS:,} pixels."
+        raise error(f"the map is {width:,} x {height:,} pixels", fix, file=str(tiled.file))
+    across, down = min(width, _PIECE), min(height, _PIECE)
+    view = View(size=(across, down), background=Color(0, 0, 0, 0))
+    world = _world(tiled, view)
+    pixels = np.zeros((height, width, 4), np.uint8)
+    with closing(open_renderer(renderer, view, world.game.assets)) as backend:
+        for y in range(0, height, down):
+            for x in range(0, width, across):
+                draw_list = world.draw()
+                draw_list.add_camera(Camera(left + x + across // 2, top + y + down // 2, snap=True))
+                backend.render(draw_list)
+                pixels[y : y + down, x : x + across] = backend.pixels()[: height - y, : width - x]
+    return pixels
+
+
+def _world(tiled: TiledMap, view: View) -> World:
+    """With a top-down view, which keeps the order of the file, and with every layer where the file has it."""
+    problems: list[Problem] = []
+    assets, cells, catalog = _OneMap(tiled), standard_cells(problems, []), Catalog()
+    catalog.files[_NAME], catalog.names[_NAME] = tiled.file, _NAME
+    for layer in tiled.leaves():
+        layer.properties, layer.look = {}, replace(layer.look, parallax=(1, 1))
+    source = MapSource(tiled, _NAME, tiled.file.parent, view, {})
+    prefabs = load_prefabs(catalog, cells, problems, [], {_NAME: source})
+    config = GameConfig("preview", start=_NAME, view=view)
+    data = GameData(tiled.file, config, cells.cells, prefabs, (), frozenset(), assets, {})
+    systems = [(definition, None) for definition in define_systems(data, problems)]
+    if problems:
+        raise CellEngineError(*problems)
+    return Game(data, systems, (), ()).new_world()

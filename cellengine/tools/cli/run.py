@@ -1,0 +1,207 @@
+"""`cellengine run`: start a world, run it, and write what was asked for however the run ends."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import astuple
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cellengine.app.loop.loop import Loop
+from cellengine.app.replay.recording import Recorder
+from cellengine.core.errors import CellEngineError, error, printable
+from cellengine.core.game.game import load
+from cellengine.core.save.known import known_saves
+from cellengine.core.world.world import World
+from cellengine.draw.renderer import Renderer
+from cellengine.tools.cli.autosave import ForgivingAutosave
+from cellengine.tools.cli.idle_cells import IdleCells
+from cellengine.tools.cli.progress import progress_bar
+from cellengine.tools.cli.run_options import RunOptions, file_problems, option_problems
+from cellengine.tools.cli.signals import StopRequest, stop_on_signals
+from cellengine.tools.cli.terminal import count, print_failure, print_systems, say, say_kept
+from cellengine.tools.reload.reloader import Reloader
+
+if TYPE_CHECKING:
+    from cellengine.tools.cli.movie import Movie
+
+
+def run_game(folder: Path, options: RunOptions) -> int:
+    """Return the exit status. A failure before the first tick is raised; a later one is printed."""
+    if problems := option_problems(options):
+        raise CellEngineError(*problems)
+    game = load(folder) if options.instance is None else load(folder).instance(options.instance)
+    if problems := file_problems(game, options):
+        raise CellEngineError(*problems)
+    if options.load is not None:
+        world = game.load_world(options.load)
+        known_saves(world).loaded(options.load)
+    else:
+        world = game.new_world()
+    with ExitStack() as stack:
+        return _run_world(world, _Pictures(world, options, stack), options)
+
+
+class _Pictures:
+    """A run's window and movie, and the renderer that its screenshot comes from. `stack` closes them."""
+
+    def __init__(self, world: World, options: RunOptions, stack: ExitStack) -> None:
+        self._world, self._name, self._stack = world, options.renderer, stack
+        self.window: Renderer | None = None
+        self.movie: Movie | None = None
+        if not options.headless:
+            self.window = self._open(window=True, fullscreen=options.fullscreen, vsync=options.vsync)
+        self.renderer = self.window
+        if options.movie is not None:
+            from cellengine.tools.cli import movie  # Pillow is slow to import, and most runs need none.
+
+            # Never the window's renderer, whose size can change.
+            recorder = self._open()
+            self.movie, self.renderer = movie.Movie(world, recorder, options.movie), self.window or recorder
+
+    def screenshot(self, path: Path) -> None:
+        """Draw the world as its last tick left it, which is what a save made now holds."""
+        self.renderer = self.renderer or self._open()
+        self.renderer.render(self._world.draw())
+        self.renderer.screenshot(path)
+
+    def _open(self, **settings: bool) -> Renderer:
+        return self._stack.enter_context(self._world.game.open_renderer(self._name, **settings))
+
+
+def _run_world(world: World, pictures: _Pictures, options: RunOptions) -> int:
+    listeners: list[Callable[[], object]] = [IdleCells(world).poll]
+    if pictures.movie is not None:
+        listeners.append(pictures.movie.poll)
+
+    def after_tick() -> None:
+        for listener in listeners:
+            listener()
+
+    autosave = None
+    if options.save is not None and options.autosave is not None:
+        autosave = ForgivingAutosave(world, options.save, options.autosave)
+        listeners.append(autosave.poll)
+    loop, failures = Loop(world, after_tick=after_tick, saves=options.saves), list[BaseException]()
+    recording, recorded = None, []
+    if options.record is not None:
+        _keep_recording(world, options.record)
+        every = options.hash_every or 1
+        recording = Recorder(world, options.record, every, new=options.load is None, scripted=False)
+    began = time.perf_counter()
+    with stop_on_signals(loop.stop, partial(_overdue, options)) as request:
+        with _reporting(failures), ExitStack() as stack:
+            _attach_tools(loop, options, stack)
+            if pictures.window is not None:
+                loop._play_in(pictures.window, options.ticks)
+            else:
+                if progress := stack.enter_context(progress_bar(options.ticks)):
+                    listeners.append(progress)
+                (loop._pace if options.inspect or options.watch else loop.run)(options.ticks)
+            request.may_break = False
+        request.may_break = False
+        ran, seconds = loop.ticks_run, time.perf_counter() - began
+        if recording is not None:
+            with _reporting(failures):
+                recording.close()
+                recorded.append(options.record)
+        if autosave is not None:
+            # An autosave still under way would otherwise land on top of the final save.
+            with _reporting(failures):
+                autosave.close()
+        if world.interrupted:
+            if options.save is not None:
+                print(
+                    "The run stopped part way through a tick, so its last state was not saved.",
+                    file=sys.stderr,
+                )
+            written = []
+        else:
+            written = _write_files(world, pictures, options, failures)
+    # Printing comes after writing: Ctrl-C also ends the reader of a pipe, and then printing fails.
+    entities = count(len(world), "entity", "entities")
+    say(f"{world.game.name}: ran {count(ran, 'tick')} in {seconds:.2f} s; {entities} at tick {world.tick}.")
+    say_kept(known_saves(world).backups)
+    for path in (*recorded, *written):
+        say(f"Wrote {path}")
+    if options.profile:
+        print_systems(world.systems, timed=True)
+        if pictures.renderer is not None:
+            _print_frames(pictures.renderer)
+    if failures:
+        return 128 + (request.signal or signal.SIGINT) if isinstance(failures[0], KeyboardInterrupt) else 1
+    # A script that asked for N ticks must be able to tell that it got fewer.
+    cut_short = options.ticks is not None and ran < options.ticks
+    return 128 + request.signal if request.signal is not None and cut_short else 0
+
+
+def _overdue(options: RunOptions, request: StopRequest) -> None:
+    """The run was asked to stop, and its tick goes on. That is worth waiting for only if it is to be kept."""
+    if options.save or options.screenshot or options.movie:
+        print("Finishing the tick, to write the run's files. Ctrl-C again abandons it.", file=sys.stderr)
+    else:
+        request.insist()
+
+
+def _keep_recording(world: World, path: Path) -> None:
+    """An earlier recording may be the only one of a bug."""
+    try:
+        known_saves(world).keep(path)
+    except OSError as failure:
+        cause = f"the earlier recording cannot be kept: {failure.strerror}"
+        raise error(cause, "Choose another path.", file=str(path)) from None
+
+
+def _attach_tools(loop: Loop, options: RunOptions, stack: ExitStack) -> None:
+    if options.watch:
+        stack.enter_context(Reloader(loop))
+        print(printable(f"Watching {loop.world.game.folder}"), file=sys.stderr, flush=True)
+    if options.inspect:
+        from cellengine.tools.inspector.inspector import Inspector  # It loads websockets.
+
+        # A watcher reloads by itself, and a recording or a movie is of one version of the game.
+        reloader = None if options.watch or options.record or options.movie else Reloader(loop)
+        inspector = stack.enter_context(Inspector(loop, port=options.inspect_port or 0, reloader=reloader))
+        print(f"Inspector: {inspector.url}", flush=True)
+
+
+def _print_frames(renderer: Renderer) -> None:
+    (frames, total), last = renderer._totals(), renderer.stats
+    if frames:
+        say(f"{renderer.name} drew {count(frames, 'frame')}.")
+        for label, stats, over in (("A frame on average", total, frames), ("The last frame", last, 1)):
+            calls, instances, size = (f"{each / over:,.1f}".removesuffix(".0") for each in astuple(stats))
+            say(f"{label}: draw calls {calls}, instances {instances}, bytes uploaded {size}")
+
+
+def _write_files(
+    world: World, pictures: _Pictures, options: RunOptions, failures: list[BaseException]
+) -> list[Path]:
+    # The save goes first, before anything touches GL: a driver can take the whole process down.
+    run_failed, written = bool(failures), []
+    if options.save is not None:
+        with _reporting(failures):
+            known_saves(world).save(options.save)
+            written.append(options.save)
+    if options.screenshot is not None and not run_failed:
+        with _reporting(failures):
+            pictures.screenshot(options.screenshot)
+            written.append(options.screenshot)
+    if pictures.movie is not None and options.movie is not None and not run_failed:
+        with _reporting(failures):
+            pictures.movie.write()
+            written.append(options.movie)
+    return written
+
+
+@contextmanager
+def _reporting(failures: list[BaseException]) -> Iterator[None]:
+    """Print a failure and carry on, so that it does not cost the files that can still be written."""
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as failure:
+        failures.append(failure)
+        print_failure(failure)

@@ -1,0 +1,71 @@
+"""What `cellengine run` was asked for, and the flags that do not go together."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cellengine.core.errors import Problem
+from cellengine.core.game.game import Game
+from cellengine.draw.backend import find_backend
+from cellengine.tools.cli.autosave import autosave_problems
+from cellengine.tools.cli.outputs import output_problems
+
+DEFAULT_RENDERER = "gl"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    headless: bool
+    ticks: int | None
+    load: Path | None
+    save: Path | None
+    screenshot: Path | None
+    movie: Path | None
+    renderer: str
+    fullscreen: bool
+    vsync: bool
+    profile: bool
+    autosave: float | None
+    record: Path | None
+    hash_every: int | None
+    saves: Path | None
+    inspect: bool
+    inspect_port: int | None
+    watch: bool
+    instance: str | None
+
+
+def file_problems(game: Game, options: RunOptions) -> list[Problem]:
+    # The default is left alone, as a run that takes no picture must not need its libraries.
+    picture = ".png" if options.renderer == DEFAULT_RENDERER else find_backend(options.renderer).suffix
+    problems = output_problems(
+        options.save,
+        options.screenshot,
+        options.movie,
+        options.record,
+        picture=picture,
+        game=game,
+        load=options.load,
+        autosave=options.autosave is not None,
+        saves=options.saves or game.folder / "saves",
+    )
+    return list(problems)
+
+
+def option_problems(options: RunOptions) -> list[Problem]:
+    problems = list(autosave_problems(options.autosave, options.save))
+    if options.headless and (options.fullscreen or not options.vsync):
+        flag = "--fullscreen" if options.fullscreen else "--no-vsync"
+        problems.append(Problem(f"{flag} is for a window, and --headless opens none", "Leave one out."))
+    if options.record is None and options.hash_every is not None:
+        problems.append(Problem("--hash-every is for a recording", "Add --record FILE."))
+    if options.inspect_port is not None and not options.inspect:
+        problems.append(Problem("--inspect-port is for the inspector", "Add --inspect."))
+    if options.watch and (options.record or options.movie):
+        flag = "--record" if options.record else "--movie"
+        cause = f"{flag} is for one version of a game, and --watch changes it as it runs"
+        problems.append(Problem(cause, "Leave one out."))
+    if options.record and options.instance is not None:
+        problems.append(
+            Problem("a recording does not hold --instance, so it would not replay", "Leave one out.")
+        )
+    return problems

@@ -1,0 +1,1 @@
+"""`cellengine serve`."""

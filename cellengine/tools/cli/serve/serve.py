@@ -1,0 +1,42 @@
+"""`cellengine serve`: check what is asked for, get the database ready, and host the game's instances."""
+
+from pathlib import Path
+
+from cellengine.core.errors import CellEngineError
+from cellengine.core.game.game import Game, load
+from cellengine.hosting.monitoring import Monitor
+from cellengine.tools.cli.outputs import output_problems
+from cellengine.tools.cli.serve.database import prepare_database
+from cellengine.tools.cli.serve.host import serve_host
+from cellengine.tools.cli.serve.options import ServeOptions, check_fit, option_problems, tls_of
+from cellengine.tools.cli.serve.output import announce, log, server_log
+from cellengine.tools.cli.serve.processes import serve_in_processes
+
+
+def serve_game(folder: Path, options: ServeOptions) -> int:
+    """Return the exit status. A failure before the first tick is raised; a later one is logged."""
+    if problems := option_problems(options):
+        raise CellEngineError(*problems)
+    tls_of(options)
+    with server_log(as_json=options.json_log):
+        game = load(folder)
+        check_fit(game, options)
+        autosave = options.autosave is not None
+        if problems := [*output_problems(options.save, game=game, load=options.load, autosave=autosave)]:
+            raise CellEngineError(*problems)
+        _warn_of_records(game)
+        with Monitor(options.monitor_host, options.monitor_port) as monitor:
+            database = prepare_database(game, options)
+            if options.processes:
+                return serve_in_processes(game, options, database, monitor)
+            return serve_host(
+                game, options, database, monitor, lambda url: announce(game.name, url, monitor.url)
+            )
+
+
+def _warn_of_records(game: Game) -> None:
+    """A `Server` keeps absent players as entities. Code that looks for those would silently find none."""
+    for file in sorted((game.folder / "systems").rglob("*.py")):
+        if file.is_file() and b"net_record" in file.read_bytes():
+            said = "%s names net_record, but players who are away are in the database. See cellengine store."
+            log.warning(said, file)

@@ -1,0 +1,279 @@
+"""Time under an inspector's control: pausing, stepping, scrubbing, and what happened in each tick."""
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from cellengine.addons.input.queue import Command
+from cellengine.app.inspection.activity import Activity
+from cellengine.app.inspection.past import RecentTicks
+from cellengine.app.inspection.stepping import tick_in_parts
+from cellengine.app.inspection.values import Plain
+from cellengine.app.inspection.writes import INPUT, Chosen, Rerun, Trace
+from cellengine.app.loop.tool import Tool
+from cellengine.core.errors import error
+from cellengine.core.save.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from cellengine.app.loop.loop import Loop
+
+
+class Timeline(Tool):
+    """While `watching`, it keeps every tick. Otherwise it keeps one a second, and measures nothing."""
+
+    def __init__(self, loop: "Loop", past: RecentTicks | None = None) -> None:
+        self._loop, self._world = loop, loop.world
+        self._past, self._activity = past or RecentTicks(), Activity(loop.world)
+        self._rerun = Rerun(loop.world.game)
+        self._watching = self._scrubbing = False
+        self._commands: list[Command] = []
+        self._chosen: Chosen | None = None
+        self._trace: Trace | None = None
+        self._writes: list[Plain] | None = None
+        self._tried_rerun = False
+        self._done: list[str] = []
+        self._next = ""
+        self._present_input: Callable[[], None] | None = None
+        self._scrubbed = False
+        """Whether the world is at a kept tick that it has been taken back to."""
+        self._in_loop_tick = self._due = False
+        """A running loop's tick is kept as the next one begins, so that recovery can share the snapshot."""
+        self._tick_start: Snapshot | None = None
+        self._observer = _TimelineHooks(self)
+        self._past.keep(self._world, None)
+        loop._tools.append(self)
+        self._world._observers.append(self._observer)
+
+    def close(self) -> None:
+        self.finish_tick()
+        self.watching = False
+        self._past.clear()
+        self._loop._tools[:] = [tool for tool in self._loop._tools if tool is not self]
+        self._world._observers = [each for each in self._world._observers if each is not self._observer]
+
+    def __repr__(self) -> str:
+        return f"<Timeline at tick {self._world.tick}: {len(self._past.moments)} ticks kept>"
+
+    @property
+    def watching(self) -> bool:
+        return self._watching
+
+    @watching.setter
+    def watching(self, value: bool) -> None:
+        if value and not self._watching:
+            self._activity.listen()
+        elif not value:
+            self._activity.stop_listening()
+            self.unwatch()
+        self._watching = bool(value)
+
+    # Moving
+
+    def pause(self) -> None:
+        self._loop.paused = True
+
+    def resume(self) -> None:
+        self._loop.paused = False
+
+    def step(self) -> None:
+        """Run a tick, or the rest of one."""
+        self.pause()
+        self._loop.step()
+
+    def step_system(self) -> None:
+        """Run the next system. The tick ends with its last one."""
+        if self._loop._tick != self._world.step:
+            raise error("this run's ticks cannot be taken a system at a time", "Step whole ticks.")
+        self.frame()
+        self._loop._step_part(self._parts)
+
+    def _parts(self) -> Iterator[None]:
+        self._done = []
+        for ran, following in tick_in_parts(self._world):
+            self._done.append(ran)
+            self._next = following
+            yield
+
+    def finish_tick(self) -> None:
+        """Through the loop, which must hear of it if a system fails."""
+        if self._loop._held is not None:
+            self._loop.step()
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        if self._due:
+            self._loop._guarded(self._keep_due, in_tick=True)
+
+    def _keep_due(self) -> Snapshot | None:
+        due, self._due = self._due, False
+        if not due:
+            return None
+        self._past.keep(self._world, self._commands)
+        return self._past.moments[-1].snapshot
+
+    def scrub(self, tick: int) -> None:
+        """Go to the nearest kept tick. Later ones stay until the world ticks or is edited."""
+        self.pause()
+        self.finish_tick()
+        world = self._world
+        self._present_input = self._present_input or world.input._keep()
+        if self._past.at(world.tick) is None and not world.interrupted:
+            self._past.keep(world, None)
+        snapshot = self._past.nearest(tick).snapshot
+        if self._scrubbed and snapshot.tick == world.tick:
+            return
+        self._scrubbing = True
+        try:
+            world.restore(snapshot)
+        finally:
+            self._scrubbing = False
+        self._scrubbed = True
+
+    # Looking
+
+    def status(self) -> Plain:
+        self._catch_up()
+        world, moments = self._world, self._past.moments
+        held = world.schedule.part_run is not None
+        return {
+            "tick": world.tick,
+            "paused": self._loop.paused,
+            "oldest": moments[0].snapshot.tick if moments else world.tick,
+            "newest": max(moments[-1].snapshot.tick if moments else 0, world.tick),
+            "kept": len(moments),
+            "bytes": self._past.size,
+            "valid_from": self._activity.valid_from,
+            "part": {"done": self._done.copy(), "next": self._next} if held else None,
+        }
+
+    def times(self, since: int = 0) -> Plain:
+        samples = [each | {"ms": each["ms"].copy()} for each in self._activity.samples if each["n"] > since]
+        return {"systems": self._activity.system_names(), "samples": samples}
+
+    def means(self) -> dict[str, float]:
+        return self._activity.means()
+
+    def events(self, since: int = 0) -> list[Plain]:
+        return copy.deepcopy([each for each in self._activity.events if each["n"] > since])
+
+    def writes(self, entity: int, cell: str, field: str) -> Plain:
+        """Who changed a field in the last tick, or so far in this one. It is traced until `unwatch`."""
+        world, store = self._world, self._world.store
+        table = store.table(cell) if entity else store.resource(cell)
+        table.column(field)
+        if (chosen := Chosen(int(entity), cell, field)) != self._chosen:
+            self.unwatch()
+            self._chosen = chosen
+        if self._writes is None and self._loop.paused and not self._tried_rerun:
+            self._tried_rerun = True
+            self._trace_again(chosen)
+        writes = copy.deepcopy(self._writes or [])
+        return {"tick": world.tick, "known": self._writes is not None, "writes": writes}
+
+    def _trace_again(self, chosen: Chosen) -> None:
+        self._catch_up()
+        world = self._world
+        if world.schedule.part_run is None:
+            before, now = self._past.at(world.tick - 1), self._past.at(world.tick)
+            if before and now and now.commands is not None:
+                self._writes = self._rerun.writes(before.snapshot, now.commands, chosen, world.hash())
+        elif before := self._past.at(world.tick):
+            parts = len(self._done)
+            so_far = self._rerun.writes(before.snapshot, self._commands, chosen, world.hash(), parts)
+            if so_far is not None:
+                self._follow(chosen).writes += so_far
+
+    def _follow(self, chosen: Chosen) -> Trace:
+        trace = self._trace = Trace(self._world.store, chosen)
+        self._writes, self._world.schedule.probe = trace.writes, trace.probe
+        return trace
+
+    def unwatch(self) -> None:
+        self._chosen = None
+        self._forget_writes()
+
+    def _forget_writes(self) -> None:
+        self._trace = self._writes = self._world.schedule.probe = None
+        self._tried_rerun = False
+
+    # Called by the loop
+
+    def frame(self) -> None:
+        if self._loop.paused:
+            self._catch_up()
+        if self._world.schedule.part_run is None and self._loop._held is not None:
+            self.finish_tick()  # A save or an edit may have run the rest of it.
+        if self._watching:
+            self._activity.note_draws()
+
+    def before_tick(self) -> None:
+        put_back, self._present_input, frames = self._present_input, None, self._loop._frames
+        if put_back is not None and frames is not None and frames.devices is not None:
+            self._take_present_input(put_back)
+        self._forget_writes()
+        if self._chosen is not None:
+            self._follow(self._chosen)
+        self._tick_start, self._in_loop_tick = self._keep_due(), True
+
+    def tick_start(self) -> Snapshot | None:
+        start, self._tick_start = self._tick_start, None
+        return start
+
+    def _take_present_input(self, put_back: Callable[[], None]) -> None:
+        """A window sends only changes, so a key that was down at the old tick would stay down for ever."""
+        world, was = self._world, self._world.hash()
+        put_back()
+        if world.hash() != was:
+            for observer in world._observers:
+                observer.replaced()
+
+    def reloaded(self) -> None:
+        self.unwatch()
+        self._rerun, self._scrubbed, self._present_input = Rerun(self._world.game), False, None
+        self._activity.restart()
+        self._past.clear()
+        self._past.keep(self._world, None)
+
+
+class _TimelineHooks:
+    """Tells a timeline what its world goes through, whoever steps, edits or loads it."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+
+    def before_tick(self, commands: list[Command]) -> None:
+        timeline = self._timeline
+        timeline._commands, timeline._due = commands, False
+        if timeline._scrubbed:
+            timeline._scrubbed = False
+            timeline._past.forget_from(timeline._world.tick + 1)
+            timeline._activity.forget_after(timeline._world.tick)
+        if timeline._trace is None:
+            timeline._forget_writes()
+        else:
+            timeline._trace.blame(INPUT)
+        if timeline.watching:
+            timeline._activity.begin_tick()
+
+    def after_tick(self) -> None:
+        timeline, world = self._timeline, self._timeline._world
+        timeline._trace = world.schedule.probe = None
+        timeline._activity.end_tick()
+        running, timeline._in_loop_tick = timeline._in_loop_tick and not timeline._loop.paused, False
+        if timeline.watching and running:
+            timeline._due = True
+        elif timeline.watching or not world.tick % max(round(world.game.tick_rate), 1):
+            timeline._past.keep(world, timeline._commands)
+
+    def replacing(self) -> None: ...
+
+    def replaced(self) -> None:
+        timeline = self._timeline
+        timeline._due = timeline._in_loop_tick = False
+        timeline._forget_writes()
+        if timeline.watching:
+            timeline._activity.listen()
+        if not timeline._scrubbing:
+            timeline._scrubbed = False
+            timeline._past.keep(timeline._world, None)
+            timeline._activity.forget_after(timeline._world.tick)

@@ -1,0 +1,145 @@
+"""The world through the inspector's own eye: a frame to paint, overlays, and what lies under a click."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.app.inspection.overlays import overlays
+from cellengine.draw.camera import Camera, Lens, fit
+from cellengine.draw.frame import Sprites
+from cellengine.draw.placement import Placer
+from cellengine.draw.scene import Scene
+from cellengine.tools.inspector.painter import detach
+from cellengine.tools.inspector.requests import Eye, Shot
+
+if TYPE_CHECKING:
+    from cellengine.core.world.world import World
+
+_MOST_PIXELS = 4_000_000
+_MOST_OUTLINED = 32
+_NEAR = 8
+"""In the page's pixels: how close a click must be to the position of an entity that shows nothing."""
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What `Painter` needs, and what the page draws over its picture."""
+
+    frame: bytes
+    static: dict[int, Sprites]
+    about: dict[str, Any]
+
+
+class _SceneThrough(Scene):
+    """Picks through cameras that are not the world's."""
+
+    def __init__(self, world: "World", cameras: Sequence[Camera]) -> None:
+        super().__init__(world.store, world.game.view, world.game.assets)
+        self._given = dict(enumerate(cameras))
+
+    def _cameras(self, placer: Placer) -> dict[int, Camera]:
+        return self._given
+
+
+class Viewer:
+    """Good for one moment of one world. It writes to no camera entity, so the game cannot tell."""
+
+    def __init__(self, world: "World", shot: Shot, cameras: Sequence[Camera] | None = None) -> None:
+        """`cameras` stand in for the game's in the picture."""
+        self._world, self._shot, self._view = world, shot, world.game.view
+        self._held = cameras
+        # The game's whole view fits the page, as in a window of the page's shape.
+        self._fit = min(shot.width / self._view.size[0], shot.height / self._view.size[1])
+        self._selected = shot.selected if world.alive(shot.selected) else 0
+        self._own = None if shot.eye is None else self._camera(shot.eye)
+
+    def sight(self) -> Sight:
+        shot, game = self._shot, self._world.game
+        density = min(shot.density, math.sqrt(_MOST_PIXELS / (shot.width * shot.height)))
+        draw_list = self._world.draw()
+        if self._own is not None:
+            draw_list._cameras[:] = [self._own]
+        elif self._held is not None:
+            draw_list._cameras[:] = self._held
+        size = math.ceil(shot.width * density), math.ceil(shot.height * density)
+        frame, static = detach(draw_list.frame(self._view, game.assets, size, self._fit * density))
+        lens = self._lens(draw_list._cameras)
+        lines = {kind: each for kind, (each, _) in self._lines(lens, shot.overlays).items()}
+        if self._selected:
+            lines["selected"] = self._outline(lens)
+        x, y = lens.from_screen(shot.width / 2, shot.height / 2)
+        about = {
+            "eye": {"x": float(x), "y": float(y), "scale": math.hypot(*lens.affine[0][:2])},
+            "lines": {kind: each.round(1).astype(np.float32).ravel() for kind, each in lines.items()},
+        }
+        return Sight(frame, static, about)
+
+    def pick(self, x: float, y: float) -> int:
+        """The topmost entity that shows at a point of the page, or else one whose position is near it."""
+        cameras = self._world._scene.cameras() if self._own is None else [self._own]
+        size = [max(round(side / self._fit), 1) for side in (self._shot.width, self._shot.height)]
+        if found := _SceneThrough(self._world, cameras)._pick(x / self._fit, y / self._fit, (), size):
+            return int(found)
+        box = x - _NEAR, y - _NEAR, x + _NEAR, y + _NEAR
+        segments, owners = self._lines(self._lens(cameras), ["positions"], box=box)["positions"]
+        gaps = np.hypot(*((segments[:, :2] + segments[:, 2:]) / 2 - (x, y)).T)
+        return int(owners[gaps.argmin()]) if len(gaps) and gaps.min() <= _NEAR else 0
+
+    def page_axes(self, *, on_screen: bool) -> NDArray[np.float64]:
+        """The matrix that takes a step on the ground, or `on_screen` in the HUD, to the page's pixels."""
+        if on_screen:
+            return np.eye(2) * self._fit
+        lens = self._lens(self._world._scene.cameras() if self._own is None else [self._own])
+        return np.asarray(np.array(lens.affine)[:, :2] @ np.array(self._view.axes)[:, :2])
+
+    def _outline(self, lens: Lens) -> NDArray[Any]:
+        """The selection's position and wireframe. If it has none, those of a few below it stand in."""
+        own = self._lines(lens, ("wireframes", "positions"), only=[self._selected])
+        store = self._world.store
+        family = store.allocator.ids[store.hierarchy.descendants(self._world._living(self._selected))]
+        if not len(own["wireframes"][0]) and len(family) <= _MOST_OUTLINED:
+            own |= self._lines(lens, ["wireframes"], only=family.tolist())
+        return np.concatenate([each for each, _ in own.values()])
+
+    def _camera(self, eye: Eye) -> Camera:
+        x, y = eye.x, eye.y
+        if self._shot.follow and self._selected:
+            there = self._view.project(*self._world.world_position(self._selected))
+            x, y = map(float, there) if np.isfinite(there).all() else (x, y)
+        ground_x, ground_y = self._view.unproject(x, y)
+        return Camera(float(ground_x), float(ground_y), zoom=eye.scale / self._fit)
+
+    def _lens(self, cameras: Sequence[Camera]) -> Lens:
+        """In the page's pixels, of the camera that has the most of them."""
+        size = self._shot.width, self._shot.height
+        lenses = [fit(camera, self._view, size, self._fit) for camera in cameras or [Camera()]]
+        return max(lenses, key=lambda lens: lens.viewport[2] * lens.viewport[3])
+
+    def _lines(
+        self,
+        lens: Lens,
+        kinds: Sequence[str],
+        *,
+        only: list[int] | None = None,
+        box: tuple[float, float, float, float] | None = None,
+    ) -> dict[str, tuple[NDArray[Any], NDArray[Any]]]:
+        """For each kind, its segments in the page's pixels, and their owners."""
+        if not kinds:
+            return {}
+        size = self._shot.width, self._shot.height
+        left, top, right, bottom = box or (0, 0, *size)
+        xs, ys = lens.from_screen([left, right, left, right], [top, top, bottom, bottom])
+        region = float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max())
+        pixel, found = 1 / math.hypot(*lens.affine[0][:2]), {}
+        for kind, lines in overlays(self._world, kinds, pixel=pixel, region=region, only=only).items():
+            ends, pins = lines.segments.reshape(-1, 2, 2), lines.screen[:, None]
+            with np.errstate(all="ignore"):
+                seen = np.stack(lens.to_screen(ends[..., 0], ends[..., 1]), -1)
+                seen = np.where(np.isnan(pins), seen, pins * size + ends * self._fit).reshape(-1, 4)
+                sound = (abs(seen) < 1e9).all(1)
+            found[kind] = seen[sound], lines.owners[sound]
+        return found

@@ -1,0 +1,1 @@
+"""Writes a small game into a new folder."""

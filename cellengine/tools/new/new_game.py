@@ -1,0 +1,59 @@
+"""Writes a small game into a new folder."""
+
+import json
+import os
+from pathlib import Path
+
+from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
+from cellengine.core.schema.json_value import is_text
+from cellengine.tools.types.generated import generate
+
+TEMPLATES = ("top-down", "isometric")
+_FOLDER = Path(__file__).parent / "templates"
+_IGNORED = "__pycache__/\n.mypy_cache/\n.pytest_cache/\n/saves/\n*.sqlite*\n"
+
+
+def new_game(folder: Path, template: str) -> None:
+    """Raises CellEngineError, before it writes anything, if the folder holds more than hidden files."""
+    if template not in TEMPLATES:
+        raise error(f"template {show(template)} is unknown", suggest(template, TEMPLATES, "templates"))
+    name = Path(os.path.abspath(folder)).name
+    files = _files(template, name if name and is_text(name) else "game")
+    try:
+        _require_empty(folder)
+        for place, content in files.items():
+            path = folder / place
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not os.path.lexists(path):
+                with path.open("xb") as file:
+                    file.write(content)
+    except OSError as failure:
+        cause = f"the game cannot be written: {failure.strerror}"
+        raise error(cause, "Check the path and its permissions.", file=str(folder)) from None
+    problems: list[Problem] = []
+    list(generate(folder, problems))
+    if problems:
+        raise CellEngineError(*problems)
+
+
+def _require_empty(folder: Path) -> None:
+    """Hidden files stay as they are, so that a game can be started in a fresh repository."""
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise error("this is a file, not a folder", "Give another name.", file=str(folder))
+    there = sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
+    if seen := [name for name in there if not name.startswith(".") or name == ".schemas"]:
+        cause = f"the folder already holds {show(seen[0])}"
+        raise error(cause, "Give a new or empty folder: nothing is ever overwritten.", file=str(folder))
+
+
+def _files(template: str, name: str) -> dict[str, bytes]:
+    files = {
+        path.relative_to(root).as_posix(): path.read_bytes()
+        for root in (_FOLDER / "common", _FOLDER / template)
+        for path in sorted(root.rglob("[!.]*"))
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    # JSON's way of quoting is YAML's too.
+    quoted = json.dumps(name, ensure_ascii=False)
+    files["game.yaml"] = files["game.yaml"].replace(b"name: template", f"name: {quoted}".encode(), 1)
+    return {**files, ".gitignore": _IGNORED.encode()}

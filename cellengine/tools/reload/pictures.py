@@ -1,0 +1,64 @@
+"""Checks an edited game's pictures, fonts and shaders, and has the open renderers draw with them."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cellengine.core.errors import CellEngineError
+from cellengine.draw.assets.mentions import FIELDS, Mention, failures, mentions
+from cellengine.draw.renderer import open_renderers
+
+if TYPE_CHECKING:
+    from cellengine.core.game.game import Game
+    from cellengine.core.world.world import World
+
+
+def unreadable(world: "World") -> set[Mention]:
+    return {mention for mention, _ in failures(world.game.assets, _in_use(world))}
+
+
+@contextmanager
+def redrawing(world: "World", old: "Game", excused: Collection[Mention]) -> Iterator[None]:
+    """Raises, with the renderers as they were, unless each has drawn the world as it is now.
+
+    `excused` were unreadable before watching began, which does not trouble a run that draws nothing.
+    """
+    game = world.game
+    named = {mention: files for mention, files in _in_use(world).items() if mention not in excused}
+    problems = [
+        problem
+        if problem.file
+        else replace(problem, file=min(named[each], default=None), field=f"{each.cell}.{each.field}")
+        for each, problem in failures(game.assets, named)
+    ]
+    if problems:
+        raise CellEngineError(*dict.fromkeys(problems))
+    materials = [game.assets.material(each.name) for each in named if each.cell == "material"]
+    renderers = open_renderers(old.assets)
+    try:
+        for renderer in renderers:
+            renderer._switch(game.view, game.assets, materials)
+            renderer._draw(world.draw())
+        yield
+    except BaseException:
+        for renderer in renderers:
+            renderer._switch(old.view, old.assets, [])
+        raise
+    if game.view.size != old.view.size:
+        for renderer in renderers:
+            renderer._fit_window()
+
+
+def _in_use(world: "World") -> dict[Mention, set[str]]:
+    """What prefabs name, with their files, and what entities name."""
+    named, store = mentions(world.game.prefabs), world.store
+    for cell, field in FIELDS:
+        table = store.table(cell)
+        if len(slots := table.slots()):
+            for name in store.strings.decode(np.unique(table.column(field).data[slots])).tolist():
+                if name:
+                    named.setdefault(Mention(cell, field, name), set())
+    return named

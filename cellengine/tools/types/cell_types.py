@@ -1,0 +1,118 @@
+"""Writes a game's cells as Python classes, for editors and type checkers."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+
+from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.field import FLOAT_TYPES, Field
+
+_OPENING = '''"""The game's cells as types, as in `def update(self, transform: Transform) -> None`."""
+
+# ruff: noqa
+# fmt: off
+from __future__ import annotations
+
+import builtins as _b
+import typing as _t
+
+if _t.TYPE_CHECKING:
+    import numpy as _np
+    import numpy.typing as _npt
+
+    import cellengine as _ce
+
+_Read = _t.TypeVar("_Read")
+_Write = _t.TypeVar("_Write")
+
+
+class _Fixed(_t.Generic[_Read]):
+    """A field that can only be read."""
+
+    def __get__(self, cell: _b.object, owner: _t.Any = None) -> _Read: raise NotImplementedError
+    def __set__(self, cell: _b.object, value: _t.Never) -> None: raise NotImplementedError
+
+
+class _Field(_t.Generic[_Read, _Write]):
+    """A field that takes more forms than it reads as."""
+
+    def __get__(self, cell: _b.object, owner: _t.Any = None) -> _Read: raise NotImplementedError
+    def __set__(self, cell: _b.object, value: _Write) -> None: raise NotImplementedError
+'''
+_IDS = "_Fixed[_npt.NDArray[_np.int64]]"
+
+
+def cell_types(cells: Mapping[str, Cell]) -> str:
+    """A module's text. Types are reached through private names, since a field may be called `int`."""
+    names = _class_names(cells)
+    classes = (text for cell in cells.values() for text in _classes(cell, *names[cell.name]))
+    return "\n\n".join([_OPENING, *classes])
+
+
+def _class_names(cells: Mapping[str, Cell]) -> dict[str, tuple[str, str]]:
+    """For each cell, the class of one entity's fields and that of the arrays. A clash gets a number."""
+    taken = set(keyword.kwlist)
+
+    def unused(wanted: str) -> str:
+        name, number = wanted, 1
+        while name in taken:
+            number += 1
+            name = f"{wanted}{number}"
+        taken.add(name)
+        return name
+
+    ones = {name: unused(_camel(name)) for name in cells}
+    return {name: (one, unused(f"{one}Arrays")) for name, one in ones.items()}
+
+
+def _camel(name: str) -> str:
+    words = re.split(r"[\W_]+", name)
+    joined = unicodedata.normalize("NFKC", "".join(word[:1].upper() + word[1:] for word in words))
+    letters = "".join(letter for letter in joined if f"a{letter}".isidentifier())
+    return letters if letters.isidentifier() else f"Cell{letters}"
+
+
+def _classes(cell: Cell, one: str, arrays: str) -> Iterator[str]:
+    about = cell.doc or f'The {cell.kind} "{cell.name}".'
+    fields = cell.fields.values()
+    if cell.kind == "event":
+        members = [(field.name, f"_Fixed[{_reads_as(field)}]", field.doc) for field in fields]
+        yield _class(one, about, [("tick", "_Fixed[_b.int]", ""), *members])
+        return
+    members = [(field.name, _one(field), field.doc) for field in fields]
+    yield _class(one, about, [("eid", "_Fixed[_b.int]", ""), *members])
+    if cell.kind == "cell":
+        members = [(field.name, _array(field), field.doc) for field in fields]
+        yield _class(arrays, f"{one} in update_all or a query.", [("eid", _IDS, ""), *members])
+
+
+def _class(name: str, doc: str, members: list[tuple[str, str, str]]) -> str:
+    """`repr` makes each description a literal, whatever it holds: a data file never becomes code."""
+    lines = [f"class {name}:", f"    {doc!r}"]
+    for member, annotation, about in members:
+        lines.append(f"    {member}: {annotation}")
+        if about:
+            lines.append(f"    {about!r}")
+    return "\n".join(lines) + "\n"
+
+
+def _reads_as(field: Field) -> str:
+    if field.shape or field.type == "json":
+        return "_t.Any"
+    if field.type == "enum":
+        return f"_t.Literal[{', '.join(map(repr, field.values))}]"
+    if field.type in FLOAT_TYPES:
+        return "_b.float"
+    return {"bool": "_b.bool", "str": "_b.str", "color": "_ce.Color"}.get(field.type, "_b.int")
+
+
+def _one(field: Field) -> str:
+    takes = {"color": "_b.str | _t.Sequence[_b.int]", "entity": "_b.int | None"}.get(field.type)
+    return f"_Field[{_reads_as(field)}, {takes}]" if takes and not field.shape else _reads_as(field)
+
+
+def _array(field: Field) -> str:
+    if field.type == "color":
+        return "_Field[_npt.NDArray[_np.uint8], _npt.ArrayLike]"
+    return f"_Field[_npt.NDArray[_np.{field.dtype.name}], _npt.ArrayLike]" if field.is_number else "_t.Any"

@@ -1,0 +1,102 @@
+"""The files that `cellengine types` keeps in a game's folder."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from cellengine.core.errors import CellEngineError, Problem, error
+from cellengine.core.game.code import game_systems, standard_systems
+from cellengine.core.game.data import GameData, load_data
+from cellengine.core.save.disk import write_whole
+from cellengine.tools.types.cell_schema import cell_schema
+from cellengine.tools.types.cell_types import cell_types
+from cellengine.tools.types.game_schema import game_schema
+from cellengine.tools.types.prefab_schema import prefab_schema
+
+TYPES = "systems/cell_types.py"
+SETTINGS = ".vscode/settings.json"
+_MARK = 'Written by "cellengine types". Edits will be lost.'
+_WIRING = {
+    "files.associations": {"**/cells/**/*.json": "jsonc"},
+    "json.schemas": [{"fileMatch": ["/cells/**/*.json"], "url": "./.schemas/cell.json"}],
+    "yaml.schemas": {
+        "./.schemas/game.json": ["/game.yaml", "/game.yml"],
+        "./.schemas/prefab.json": ["/prefabs/**/*.yaml", "/prefabs/**/*.yml"],
+    },
+    "python.analysis.typeCheckingMode": "standard",
+}
+
+
+def generate(folder: Path, problems: list[Problem]) -> Iterator[Path]:
+    """Bring the files up to date, and yield each that changed. The game's mistakes go to `problems`.
+
+    A game with mistakes gets what can be made of it, since that is when its author needs an editor's help.
+    """
+    data = load_data(folder, problems)
+    if data.broken_cells:
+        raise CellEngineError(*problems)
+    # The types come first, because the systems import them.
+    yield from _write(data.folder / TYPES, _types(data))
+    systems = standard_systems() | game_systems(data.folder / "systems", problems)
+    names = _prefab_names(data)
+    schemas = {
+        "cell": cell_schema(),
+        "prefab": prefab_schema(data.cells, names),
+        "game": game_schema(systems, data.cells, names),
+    }
+    for name, schema in schemas.items():
+        text = json.dumps({"$comment": _MARK, **schema}, indent=1, allow_nan=False)
+        yield from _write(data.folder / f".schemas/{name}.json", f"{text}\n")
+    if not (data.folder / SETTINGS).exists():
+        yield from _write(data.folder / SETTINGS, json.dumps(_WIRING, indent=2) + "\n")
+
+
+def stale_files(data: GameData) -> list[Problem]:
+    """A warning if the game has generated types, and they no longer say what its cells do."""
+    path = data.folder / TYPES
+    old = _read(path)
+    if old is None or not _is_ours(old) or data.broken_cells or old == _types(data):
+        return []
+    cause = "the game's cells, input or states have changed since this was written"
+    return [Problem(cause, "Run cellengine types.", str(path))]
+
+
+def _prefab_names(data: GameData) -> list[str]:
+    """Every way in which a file may refer to a prefab or a map."""
+    ways = set(data.prefabs)
+    for name, prefab in data.prefabs.items():
+        parts = Path(prefab.file or name).parts
+        for start in range(len(parts)):
+            tail = PurePosixPath(*parts[start:])
+            ways |= {str(tail), str(tail.with_suffix(""))}
+    return sorted(way for way in ways if way in data.prefabs)
+
+
+def _types(data: GameData) -> str:
+    return f"# {_MARK}\n{cell_types(data.cells)}"
+
+
+def _read(path: Path) -> str | None:
+    try:
+        return path.read_text("utf-8", "replace")
+    except OSError:
+        return None
+
+
+def _is_ours(text: str) -> bool:
+    return _MARK in text[:200].replace('\\"', '"')
+
+
+def _write(path: Path, text: str) -> Iterator[Path]:
+    old = _read(path)
+    if old == text:
+        return
+    if path.exists() and not _is_ours(old or ""):
+        raise error("this file is in the way, and was not generated", "Rename it.", file=str(path))
+    try:
+        path.parent.mkdir(exist_ok=True)
+    except OSError as failure:
+        cause = f"the folder cannot be made: {failure.strerror}"
+        raise error(cause, "Check the path and its permissions.", file=str(path.parent)) from None
+    write_whole(path, [text.encode()])
+    yield path

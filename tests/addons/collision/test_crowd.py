@@ -1,0 +1,38 @@
+"""Setting a distant crowd aside changes nothing but the time taken."""
+
+import numpy as np
+import pytest
+
+from cellengine.addons.collision import crowd
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_collisions_are_the_same_without_the_crowd(physics, monkeypatch, seed):
+    def run(smallest):
+        monkeypatch.setattr(crowd, "SMALLEST", smallest)
+        world, random, heard = physics.new_world(), np.random.default_rng(seed), []
+        narrowed.clear()  # A new world rehearses it.
+        for name in ("contact_enter", "contact_exit"):
+            world.subscribe(name, heard.extend)
+        for count, spread, layer, mask in (3, 8, 1, 7), (900, 90, 2, 1), (60, 90, 4, 5):
+            x, y, speed_x, speed_y = random.uniform(-1, 1, (4, count))
+            collider = {"layer": layer, "mask": mask, "swept": random.random(count) < 0.5}
+            collider |= {name: random.uniform(0, 5, count) for name in ("radius", "width", "height")}
+            collider["shape"] = random.choice(["circle", "box"], count).tolist()
+            collider["response"] = random.choice(["trigger", "push", "bounce"], count).tolist()
+            ids = world.spawn_many(
+                None,
+                count,
+                transform={"x": x * spread, "y": y * spread},
+                velocity={"x": speed_x * 120, "y": speed_y * 120},
+                collider=collider,
+            )
+            world.despawn(ids[5::7])
+        world.step(5)
+        return heard, world.hash()
+
+    narrowed, colliders = [], crowd.Colliders
+    monkeypatch.setattr(crowd, "Colliders", lambda *given: narrowed.append(1) or colliders(*given))
+    whole = run(10**9)
+    assert len(whole[0]) > 20 and not narrowed
+    assert run(1) == whole and narrowed

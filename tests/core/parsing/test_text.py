@@ -1,0 +1,51 @@
+import os
+
+import pytest
+
+from cellengine.core.game.data import load_data
+
+CELL = '{\n  "title": "café ☕",\n  "speed": 1.5\n}\n'
+PREFAB = "cells:\n  shop:\n    title: |\n      Zoë\n      🙂\n"
+GAME = "name: Café\ntick_rate: 30\n"
+SAVED_AS = {
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "notepad": lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode("utf-16-le"),
+    "notepad big endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "utf-16 with no mark": lambda text: text.encode("utf-16-le"),
+    "utf-16 big endian with no mark": lambda text: text.encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "dos end": lambda text: text.encode() + b"\x1a",
+}
+
+
+@pytest.mark.parametrize("how", SAVED_AS)
+def test_every_way_of_saving_gives_the_same_game(read, how):
+    files = {"cells/shop.json": CELL, "prefabs/a.yaml": PREFAB, "game.yaml": GAME}
+    data, problems = read({name: SAVED_AS[how](text) for name, text in files.items()})
+    assert problems == []
+    assert [field.default for field in data.cells["shop"].fields.values()] == ["café ☕", 1.5]
+    assert data.prefabs["a"].nodes == ({"shop": {"title": "Zoë\n🙂\n"}},)
+    assert (data.config.name, data.config.tick_rate) == ("Café", 30)
+
+
+@pytest.mark.parametrize("how", SAVED_AS)
+def test_lines_are_counted_as_an_editor_does(problem_in, how):
+    assert problem_in("prefabs/a.yaml", SAVED_AS[how]("cells:\n\n  helth:\n")).line == 3
+
+
+def test_a_legacy_encoding_is_refused_at_its_line(problem_in):
+    problem = problem_in("cells/shop.json", '{\r\n"title": "café"}'.encode("cp1252"))
+    assert (problem.line, "not UTF-8" in problem.cause) == (2, True)
+
+
+def test_a_pipe_or_a_broken_link_is_a_problem_and_no_wait(write_game):
+    folder, problems = write_game({"cells/a.json": {}}), []
+    (folder / "cells/link.json").symlink_to(folder / "gone")
+    os.mkfifo(folder / "cells/pipe.json")
+    assert load_data(folder, problems).broken_cells == {"link", "pipe"}
+    assert [problem.cause.split(":")[0] for problem in problems] == [
+        "the file cannot be read",
+        "it is not an ordinary file",
+    ]

@@ -1,0 +1,305 @@
+"""Text, in fonts built here whose glyphs are boxes, so that every pixel is known beforehand."""
+
+import io
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.t2CharStringPen import T2CharStringPen
+from fontTools.pens.ttGlyphPen import TTGlyphPen
+from PIL import Image, ImageDraw, ImageFont
+
+from cellengine import Assets, CellEngineError, DrawList, add_text
+from cellengine.draw import Camera, View
+from cellengine.draw.assets import library
+from cellengine.draw.text import cache as set_texts
+from cellengine.draw.text import font, layout
+from cellengine.draw.text.segments import runs_leftward, split_pieces, visual_order
+
+# Left, bottom, right, top and advance, in tenths of the em. A line is 8 above its baseline and 2 below.
+BOXES = {"A": (1, 0, 5, 7, 6), "g": (0, -2, 3, 4, 4), "é": (0, 0, 2, 6, 3), "-": (0, 2, 1, 3, 2), " ": (3,)}
+VIEW = View(size=(120, 80))
+
+
+def build_font(boxes, *, truetype=True, features=""):
+    shapes = {".notdef": (0, 0, 1, 1, 2)} | {f"u{ord(letter):04X}": box for letter, box in boxes.items()}
+    builder = FontBuilder(1000, isTTF=truetype)
+    builder.setupGlyphOrder(list(shapes))
+    builder.setupCharacterMap({ord(letter): f"u{ord(letter):04X}" for letter in boxes})
+    glyphs = {}
+    for name, (*box, advance) in shapes.items():
+        pen = TTGlyphPen(None) if truetype else T2CharStringPen(100 * advance, None)
+        if box:
+            left, bottom, right, top = (100 * edge for edge in box)
+            pen.moveTo((left, bottom))
+            for corner in ((left, top), (right, top), (right, bottom)):
+                pen.lineTo(corner)
+            pen.closePath()
+        glyphs[name] = pen.glyph() if truetype else pen.getCharString()
+    if truetype:
+        builder.setupGlyf(glyphs)
+    else:
+        builder.setupCFF("Boxes", {}, glyphs, {})
+    builder.setupHorizontalMetrics({n: (100 * b[-1], 100 * b[0] * (len(b) > 1)) for n, b in shapes.items()})
+    builder.setupHorizontalHeader(ascent=800, descent=-200)
+    builder.setupNameTable({"familyName": "Boxes", "styleName": "Regular"})
+    builder.setupOS2()
+    builder.setupPost()
+    if features:
+        builder.addOpenTypeFeatures(features)
+    builder.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.fixture(scope="module")
+def game(make_game):
+    return make_game(
+        {
+            "assets/boxes.ttf": build_font(BOXES),
+            "assets/fonts/curves.otf": build_font(BOXES, truetype=False),
+            "assets/kerned.ttf": build_font(BOXES, features="feature kern { pos u0041 u0067 -200; } kern;"),
+            "assets/spare.ttf": build_font({"日": (0, 0, 9, 3, 10)}),
+            "assets/broken.ttf": b"not a font",
+        }
+    )
+
+
+def glyphs(draw_list, assets):
+    """Each sprite's texture, and its top left corner from the middle of the view."""
+    for each in draw_list.frame(VIEW, assets).passes:
+        for run in each.runs:
+            s = run.sprites
+            for i in range(len(s)):
+                name = s.textures[s.texture[i]]
+                width, height = assets.size(name)
+                yield name, s.x[i] - s.anchor_x[i] * width, s.y[i] - s.anchor_y[i] * height
+
+
+def ink(draw_list, assets):
+    """Each glyph's box, which must be solid and on whole pixels."""
+    boxes = []
+    for name, x, y in glyphs(draw_list, assets):
+        assert max(abs(x - round(x)), abs(y - round(y))) < 0.002
+        alpha = assets.image(name)[..., 3]
+        # FreeType scales CFF outlines to a sixty-fourth of a pixel.
+        left, top, right, bottom = Image.fromarray(alpha > 8).getbbox()
+        assert alpha[top:bottom, left:right].min() > 240
+        boxes.append((round(x) + left, round(y) + top, round(x) + right, round(y) + bottom))
+    return boxes
+
+
+def written(assets, value, **style):
+    add_text(draw_list := DrawList(), assets, 0, 0, value=value, **{"font": "boxes", "size": 10, **style})
+    return ink(draw_list, assets)
+
+
+@pytest.mark.parametrize(
+    ("value", "style", "expected"),
+    [
+        ("Ag", {}, [(1, 1, 5, 8), (6, 4, 9, 10)]),
+        ("Ag", {"font": "fonts/curves"}, [(1, 1, 5, 8), (6, 4, 9, 10)]),
+        ("Ag", {"size": 30}, [(3, 3, 15, 24), (18, 12, 27, 30)]),
+        ("A", {"valign": "baseline"}, [(1, -7, 5, 0)]),
+        ("A\n", {"valign": "bottom"}, [(1, -19, 5, -12)]),
+        ("A\r\ng", {"align": "right"}, [(-5, 1, -1, 8), (-4, 14, -1, 20)]),
+        ("A\ng", {"align": "center", "valign": "middle"}, [(-2, -9, 2, -2), (-2, 4, 1, 10)]),
+        ("e\N{COMBINING ACUTE ACCENT}", {}, [(0, 2, 2, 8)]),
+        ("\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\x1bg", {}, [(3, 4, 6, 10)]),
+        ("\tg", {}, [(12, 4, 15, 10)]),
+        ("日g", {}, [(0, 5, 9, 8), (10, 4, 13, 10)]),
+        ("g  gg", {"wrap": 12, "align": "right"}, [(-4, 4, -1, 10), (-8, 14, -5, 20), (-4, 14, -1, 20)]),
+        ("ggg", {"wrap": 8}, [(0, 4, 3, 10), (4, 4, 7, 10), (0, 14, 3, 20)]),
+        ("gg", {"wrap": 1}, [(0, 4, 3, 10), (0, 14, 3, 20)]),
+        ("g-gg", {"wrap": 11}, [(0, 4, 3, 10), (4, 5, 5, 6), (0, 14, 3, 20), (4, 14, 7, 20)]),
+        (" \n", {}, []),
+        ("", {}, []),
+    ],
+)
+def test_where_glyphs_go(game, value, style, expected):
+    assert written(game.assets, value, **style) == expected
+
+
+@pytest.mark.skipif(not font.SHAPES, reason="Pillow reads kerning only where FriBiDi is installed")
+def test_kerning(game):
+    assert written(game.assets, "Ag", font="kerned")[1] == (4, 4, 7, 10)
+
+
+def test_text_size(game):
+    assert game.assets.text_size("A gg\nA", font="boxes", size=20) == (34, 40)
+    assert game.assets.text_size("A gg\nA", font="boxes", size=20, wrap=20) == (16, 60)
+
+
+def test_the_default_font_looks_as_pillow_draws_a_whole_line(tmp_path):
+    assets, draw_list, line = Assets(tmp_path), DrawList(), "Score 0129, quiz!"
+    add_text(draw_list, assets, -58, 0, value=line, size=14, valign="baseline")
+    ours, theirs = Image.new("L", VIEW.size), Image.new("L", VIEW.size)
+    for name, x, y in glyphs(draw_list, assets):
+        ours.paste(255, (round(x) + 60, round(y) + 40), Image.fromarray(assets.image(name)[..., 3]))
+    ImageDraw.Draw(theirs).text((2, 40), line, 255, ImageFont.load_default(14), "ls")
+    assert theirs.getbbox() and ours.tobytes() == theirs.tobytes()
+
+
+def test_a_character_that_no_font_has_is_a_box_and_never_nothing(game):
+    add_text(draw_list := DrawList(), game.assets, 0, 0, value="\U0010fffd\ud800Z", font="boxes")
+    names = [name for name, _, _ in glyphs(draw_list, game.assets)]
+    assert len(names) == 3 and all(game.assets.image(name)[..., 3].any() for name in names)
+    assert game.assets._typesetter.borrowed("Z日é\U0010fffd \n", "") == "\U0010fffd"
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [("ab CDE FG.", "ab GF EDC."), ("AB 12.5% C!", "!C 12.5% BA"), ("AB (cd ef) G", "G (cd ef) BA")],
+)
+def test_right_to_left_with_capitals_standing_for_hebrew(line, shown):
+    hebrew = str.maketrans("ABCDEFG", "".join(map(chr, range(0x5D0, 0x5D7))))
+    pieces = split_pieces(line.translate(hebrew), True)
+    assert "".join(visual_order(pieces, runs_leftward(pieces))) == shown.translate(hebrew)
+
+
+def test_joined_scripts_are_drawn_a_word_at_a_time():
+    word = "\u0645\u0631\u062d\u0628\u0627"
+    assert split_pieces(f"{word} q\u0323", True) == [word, " ", "q\u0323"]
+    assert split_pieces(word, False) == list(word)
+
+
+def test_the_cell_draws_each_entity_its_own_way_and_changes_nothing(game):
+    world = game.new_world()
+    fields = {"value": ["A", "", "gA", "A"], "size": [10, 10, 10, 20], "layer": [1, 0, 0, 0], "font": "boxes"}
+    world.spawn_many(None, 4, transform={"x": [0, 5, 10, 30]}, text=fields)
+    world.spawn(transform={"x": 2.4, "y": 2.6}, hud={}, text={"value": "g", "font": "boxes", "size": 10})
+    before = world.hash()
+    expected = [(10, 4, 13, 10), (15, 1, 19, 8), (32, 2, 40, 16), (1, 1, 5, 8), (2, 7, 5, 13)]
+    assert ink(world.draw(), game.assets) == expected
+    assert world.hash() == before
+
+
+def test_a_snapping_camera_moves_all_glyphs_alike(game):
+    def corners(x):
+        (draw_list := DrawList()).add_camera(Camera(snap=True))
+        add_text(draw_list, game.assets, x, x, value="The quick brown fox, 37", size=9, align="center")
+        return np.array([corner for _, *corner in glyphs(draw_list, game.assets)])
+
+    assert np.ptp(corners(0.5) - corners(0)) < 0.01
+
+
+def test_a_text_is_laid_out_once_and_a_changing_score_does_not_leak(tmp_path, monkeypatch):
+    monkeypatch.setattr(set_texts, "SPARE_WEIGHT", 1500)
+    assets, laid_out, original = Assets(tmp_path), 0, layout.Typesetter.layout
+
+    def counting(*arguments):
+        nonlocal laid_out
+        laid_out += 1
+        return original(*arguments)
+
+    def memory_after(scores):
+        for score in scores:
+            assets.text_size("Lives")
+            assets.text_size(f"Score {score}")
+        return tracemalloc.get_traced_memory()[0]
+
+    monkeypatch.setattr(layout.Typesetter, "layout", counting)
+    tracemalloc.start()
+    try:
+        early, late = memory_after(range(1000, 1500)), memory_after(range(1500, 3000))
+    finally:
+        tracemalloc.stop()
+    assert laid_out == 2001
+    assert late - early < 50_000
+
+
+@pytest.mark.parametrize("churn", [False, True])
+def test_unchanging_texts_run_no_python_of_their_own_however_many(game, monkeypatch, churn):
+    monkeypatch.setattr(set_texts, "SPARE_WEIGHT", 500)
+
+    def lines_run(count):
+        world, lines = game.new_world(), []
+        score = world.spawn(transform={}, text={})
+        ids = world.spawn_many(None, count, transform={}, text={"value": [f"{i:04}" for i in range(count)]})
+
+        def trace(frame, event, argument):
+            lines.append(event)
+            return trace
+
+        vars(game.assets).pop("texts", None)
+        for frame in range(3):
+            if churn:
+                world.despawn(int(ids[frame]))
+                world.get(score, "text").value = str(frame)
+            tracer = sys.gettrace()
+            sys.settrace(trace if frame == 2 else tracer)
+            try:
+                shown = len(world.draw())
+            finally:
+                sys.settrace(tracer)
+        assert shown == 4 * count - 11 * churn
+        return len(lines)
+
+    few = lines_run(100)
+    assert lines_run(1000) < few + 300
+
+
+def test_kept_texts_stay_right_while_others_are_forgotten(game, monkeypatch):
+    monkeypatch.setattr(set_texts, "SPARE_WEIGHT", 60)
+    assets, draw_list, rng = Assets(game.assets.folder), DrawList(), np.random.default_rng(2)
+    for size in range(11, 90):
+        values = ["Ag", "".join(rng.choice(list("Agé- "), 3)), "gA"]
+        given = {"value": values, "font": "boxes", "size": [10, size, 10], "wrap": [0, 0, size % 2]}
+        draw_list.clear()
+        with monkeypatch.context() as patch:
+            patch.setattr(set_texts, "_PART", 2)
+            add_text(draw_list, assets, [0, 1, 2], 0, **given)
+        add_text(fresh := DrawList(), Assets(assets.folder), [0, 1, 2], 0, **given)
+        assert list(glyphs(draw_list, assets)) == list(glyphs(fresh, assets))
+    assert len(assets._texts._names) < 40
+
+
+def test_glyph_pictures_are_bounded_and_made_again_when_needed(game, monkeypatch):
+    monkeypatch.setattr(library, "GLYPH_BYTES", 1 << 20)
+    assets = Assets(game.assets.folder)
+    written(assets, "Ag")
+    tracemalloc.start()
+    try:
+        made = sum(assets.image(f"boxes.ttf#{size}:41").nbytes for size in range(100, 300))
+        kept = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert made > 8 << 20 and kept < 2 << 20
+    assert written(assets, "Ag") == [(1, 1, 5, 8), (6, 4, 9, 10)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"font": "boxs"}, 'font "boxs" was not found.*Did you mean "boxes"'),
+        ({"font": "broken"}, "assets/broken.ttf: the font cannot be used"),
+        ({"size": float("nan")}, "size is nan"),
+        ({"size": 513}, "from 1 to 512"),
+        ({"align": "centre"}, 'Did you mean "center"'),
+        ({"value": 5}, "the `value` given to add_text is 5"),
+        ({"value": ["a", "b"]}, r"`value` given to add_text has shape \(2,\)"),
+        ({"layer": [1, 2]}, "`layer` given to add_text has shape"),
+        ({"value": "a" * 70_000}, "over 65,536 characters"),
+    ],
+)
+def test_mistakes(game, arguments, message):
+    with pytest.raises(CellEngineError, match=message):
+        add_text(draw_list := DrawList(), game.assets, 0, 0, **{"value": "A", **arguments})
+    assert len(draw_list) == 0
+
+
+def test_a_damaged_font_draws_or_is_refused(tmp_path):
+    whole, rng, refused = build_font(BOXES), np.random.default_rng(1), 0
+    for _ in range(150):
+        data = np.frombuffer(whole, np.uint8).copy()
+        data[rng.integers(len(data), size=8)] = rng.integers(256, size=8)
+        (tmp_path / "f.ttf").write_bytes(data)
+        assets, draw_list = Assets(tmp_path), DrawList()
+        try:
+            add_text(draw_list, assets, 0, 0, value="Ag g", font="f", wrap=20)
+            assets.load(name for name, _, _ in glyphs(draw_list, assets))
+        except CellEngineError as failure:
+            refused += 1
+            assert failure.problems[0].file.endswith("f.ttf")
+    assert 0 < refused < 150

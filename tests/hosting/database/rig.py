@@ -1,0 +1,94 @@
+"""Agents without threads on a real store, with a clock that the test moves and a wire that it can break."""
+
+from cellengine.hosting.database import Admitted, Agent, Cleared, Cluster, Departed, Opened, Timing
+from cellengine.hosting.database.backend import away
+
+TIMING = Timing(lease=10, ticket=10, patience=20)
+
+
+class Wire:
+    """A back end on the rig's clock. `fault(change)` may give "lost", "reply lost" or "late" for a write."""
+
+    def __init__(self, rig):
+        self.rig, self.backend, self.where = rig, rig.backend, rig.backend.where
+        self.fault = lambda change: None
+
+    def __getattr__(self, name):
+        if self.rig.down:
+            raise away(self.where, "switched off")
+        return getattr(self.backend, name)
+
+    def read(self, keys):
+        return self.rig.now, self.__getattr__("read")(keys)[1]
+
+    def apply(self, change):
+        fault = self.fault(change) if change.alters else None
+        apply = self.__getattr__("apply")
+        if fault == "late":
+            self.rig.late.append(change)
+        elif fault != "lost":
+            applied = apply(change)
+            if applied and change.alters:
+                self.rig.after_write()
+        if fault:
+            raise away(self.where, fault)
+        return applied
+
+    def before_next_write(self, action):
+        def fault(change):
+            self.fail_once(None)
+            action()
+
+        self.fault = fault
+
+    def fail_once(self, fault):
+        faults = iter([fault])
+        self.fault = lambda change: next(faults, None)
+
+
+class Rig:
+    def __init__(self, cluster):
+        self.backend, self.game = cluster.backend, cluster.game
+        self.now, self.down, self.late, self.wires = 1000.0, False, [], {}
+        self.cluster = Cluster(Wire(self), self.game)
+
+    def after_write(self):
+        pass
+
+    def agent(self, name, secret=None, **options):
+        wire = Wire(self)
+        cluster = Cluster(wire, self.game, secret)
+        agent = Agent(
+            cluster, name, f"ws://{name}", timing=TIMING, clock=lambda: self.now, threaded=False, **options
+        )
+        self.wires[agent] = wire
+        return agent
+
+    def turn(self, agent):
+        """The events of a round of the worker between two ticks."""
+        events = agent.poll()
+        agent.pump()
+        return events + agent.poll()
+
+    def one(self, agent, kind):
+        (event,) = [event for event in self.turn(agent) if isinstance(event, kind)]
+        return event
+
+    def open(self, name, **options):
+        agent = self.agent(name, **options)
+        self.one(agent, Opened)
+        self.turn(agent)
+        return agent
+
+    def join(self, agent, player):
+        agent.login(player)
+        return self.one(agent, Admitted)
+
+    def freeze(self, agent, player, target, note=""):
+        agent.transfer(player, target, note)
+        self.one(agent, Cleared)
+        agent.save(b"world", dict.fromkeys(agent.players, b"sword"), departing=[player])
+
+    def depart(self, agent, player, target, note=""):
+        self.freeze(agent, player, target, note)
+        return self.one(agent, Departed).ticket

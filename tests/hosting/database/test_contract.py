@@ -1,0 +1,346 @@
+"""What both stores promise."""
+
+import pytest
+
+from cellengine import CellEngineError
+from cellengine.hosting import database as c
+from cellengine.hosting.database import Reason, messages
+
+FAULTS = ["lost", "reply lost", "late"]
+
+
+@pytest.fixture
+def town(rig):
+    agent = rig.open("town")
+    rig.join(agent, "ann")
+    return agent
+
+
+@pytest.fixture
+def caves(rig):
+    return rig.open("caves", capacity=1)
+
+
+def denial(rig, agent, ticket):
+    agent.redeem(ticket)
+    return rig.one(agent, c.Denied).reason
+
+
+def test_the_directory(rig, town, caves):
+    rig.now += 5
+    town.poll(load=0.5)
+    town.pump()
+    rig.now += 6
+    assert rig.cluster.instances() == [
+        c.InstanceStatus("caves", "ws://caves", 2, 1, 0, 0.0, live=False, accepting=False),
+        c.InstanceStatus("town", "ws://town", 1, 1000, 1, 0.5, live=True, accepting=True),
+    ]
+
+
+def test_a_stuck_tick_does_not_renew(rig, town):
+    for _ in range(6):
+        rig.now += 3
+        town.pump()
+    assert not rig.cluster.instances()[0].live
+
+
+def test_an_instance_resumes_from_its_checkpoint(rig, town):
+    town.save(b"\0\xff", {"ann": b""})
+    assert town.close()
+    again = rig.agent("town")
+    assert rig.one(again, c.Opened) == c.Opened(2, b"\0\xff")
+    assert rig.join(again, "ann").record == b""
+
+
+@pytest.mark.parametrize("taker", ["successor", "login"])
+def test_a_paused_instance_cannot_write(rig, town, caves, taker):
+    town.save(b"old", {"ann": b"old"})
+    rig.turn(town)
+    other = rig.agent("town") if taker == "successor" else caves
+    rig.now += 11
+    if taker == "login":
+        caves.login("ann")
+    assert rig.turn(other) == []
+    rig.now += 5
+    assert rig.one(other, c.Opened | c.Admitted)
+    town.save(b"new", {"ann": b"new"})
+    assert rig.turn(town) == [c.LeaseLost()]
+    assert (rig.cluster.checkpoint("town"), rig.cluster.locate("ann").record) == (b"old", b"old")
+    assert not town.players
+
+
+def test_close_says_when_a_save_was_not_written(rig, town):
+    rig.cluster.revoke("town", "ws://elsewhere")
+    assert rig.turn(town) == []
+    rig.cluster.revoke("town")
+    assert rig.cluster.locate("ann").state == "offline"
+    town.save(b"", {"ann": b""})
+    assert not town.close()
+
+
+def test_a_transfer(rig, town, caves):
+    ticket = rig.depart(town, "ann", "caves", "gate")
+    assert rig.cluster.locate("ann") == c.Whereabouts("moving", "town", b"sword", "town")
+    request = caves.redeem(ticket)
+    assert rig.turn(caves) == [c.Admitted(request, "ann", b"sword", "town", "gate")]
+    assert rig.turn(town) == [c.Transferred("ann", "caves")]
+    assert denial(rig, caves, ticket) == Reason.USED
+    assert [each.players for each in rig.cluster.instances()] == [1, 0]
+    assert town.idle
+
+
+@pytest.mark.parametrize(
+    "reason", [Reason.FULL, Reason.UNKNOWN, Reason.UNREACHABLE, Reason.CLOSED, Reason.ALREADY_THERE]
+)
+def test_a_refusal_leaves_the_player(rig, town, caves, reason):
+    target = {Reason.UNKNOWN: "moon", Reason.ALREADY_THERE: "town"}.get(reason, "caves")
+    rig.join(caves, "bob")
+    if reason == Reason.CLOSED:
+        caves.drain()
+        rig.turn(caves)
+    rig.now += 11 * (reason == Reason.UNREACHABLE)
+    assert town.transfer("ann", target)
+    assert not town.transfer("ann", target)
+    assert rig.turn(town) == [c.Refused("ann", target, reason, None)]
+    assert town.players == {"ann"}
+    assert reason.text
+
+
+def test_the_last_seat_goes_to_one_of_two_who_race(rig, town, caves):
+    rig.freeze(town, "ann", "caves")
+    rig.wires[town].before_next_write(lambda: rig.join(caves, "bob"))
+    assert rig.one(town, c.Refused) == c.Refused("ann", "caves", Reason.FULL, b"sword")
+    assert town.players == {"ann"}
+
+
+@pytest.mark.parametrize("how", ["recall", "expiry"])
+def test_a_player_who_cannot_arrive_comes_back(rig, town, caves, how):
+    ticket = rig.depart(town, "ann", "caves")
+    if how == "recall":
+        town.recall("ann")
+    else:
+        rig.now += 10
+        rig.turn(caves)
+    assert rig.turn(town) == [c.Refused("ann", "caves", Reason.UNREACHABLE, b"sword")]
+    assert denial(rig, caves, ticket) == (Reason.USED if how == "recall" else Reason.EXPIRED)
+
+
+def test_the_seat_of_one_who_never_comes_is_freed(rig, town, caves):
+    rig.depart(town, "ann", "caves")
+    rig.cluster.revoke("town")
+    caves.login("bob")
+    assert rig.one(caves, c.Denied).reason == Reason.FULL
+    rig.now += 10
+    assert rig.join(caves, "bob")
+    assert rig.cluster.locate("ann") == c.Whereabouts("offline", "town", b"sword", "town")
+
+
+def test_bad_tickets(rig, town, caves):
+    ticket = rig.depart(town, "ann", "caves")
+    altered = [ticket[:at] + chr(ord(ticket[at]) ^ 1) + ticket[at + 1 :] for at in (0, 1, 9, len(ticket) - 2)]
+    for text in [*altered, "", "1..", "é\ud800", ticket + "=", ticket[:-1], "1." * 9999, None, b"x"]:
+        assert denial(rig, caves, text) == Reason.BAD_TICKET
+    assert denial(rig, town, ticket) == Reason.BAD_TICKET
+    caves.close()
+    assert denial(rig, rig.open("caves", secret=b"another secret.."), ticket) == Reason.BAD_TICKET
+
+
+def test_a_watch_ticket_is_used_once_and_moves_nobody(rig, town, caves):
+    tickets = []
+    for _ in range(2):
+        town.watch("ann", "caves")
+        tickets.append(rig.one(town, c.Redirected).ticket)
+    request = caves.redeem(tickets[0])
+    assert rig.turn(caves) == [c.Watching(request, "ann")]
+    assert denial(rig, caves, tickets[0]) == Reason.USED
+    assert rig.cluster.locate("ann").instance == "town"
+    rig.now += 10
+    assert denial(rig, caves, tickets[1]) == Reason.EXPIRED
+
+
+@pytest.mark.parametrize("where", ["here", "elsewhere"])
+def test_a_second_login_evicts_the_first(rig, town, caves, where):
+    second = town if where == "here" else caves
+    second.login("ann")
+    assert rig.turn(second) + rig.turn(town) == [c.Evict("ann")]
+    town.save(b"", {"ann": b"latest"}, leaving=["ann"])
+    events = rig.turn(town) + rig.turn(second)
+    assert [event.record for event in events if isinstance(event, c.Admitted)] == [b"latest"]
+    assert [*town.players, *caves.players] == ["ann"]
+
+
+def test_of_two_logins_at_once_the_later_stays(rig, town, caves):
+    town.login("bob")
+    rig.wires[town].before_next_write(lambda: rig.join(caves, "bob"))
+    assert rig.turn(town) == []
+    assert rig.turn(caves) == [c.Evict("bob")]
+    caves.save(b"", {"bob": b"torch"}, leaving=["bob"])
+    rig.turn(caves)
+    assert rig.one(town, c.Admitted).record == b"torch"
+
+
+def test_a_login_that_stalls_through_a_whole_visit_does_not_get_the_older_record(rig, town, caves):
+    def leave(record):
+        town.save(b"", {"ann": record}, leaving=["ann"])
+        rig.turn(town)
+
+    leave(b"sword")
+    caves.login("ann")
+    rig.wires[caves].before_next_write(lambda: (rig.join(town, "ann"), leave(b"empty hands")))
+    assert rig.one(caves, c.Admitted).record == b"empty hands"
+
+
+def test_a_recall_that_races_the_arrival_loses(rig, town, caves):
+    caves.redeem(rig.depart(town, "ann", "caves"))
+    town.recall("ann")
+    rig.wires[town].before_next_write(lambda: rig.one(caves, c.Admitted))
+    assert rig.turn(town) == [c.Transferred("ann", "caves")]
+    assert (town.players, caves.players) == (set(), {"ann"})
+
+
+def test_a_login_can_go_home(rig, town, caves):
+    town.save(b"", {"ann": b"sword"}, leaving=["ann"])
+    rig.turn(town)
+    caves.login("ann", entry="caves")
+    town.redeem(rig.one(caves, c.Redirected).ticket)
+    assert rig.one(town, c.Admitted).record == b"sword"
+
+
+@pytest.mark.parametrize("survives", [True, False])
+def test_a_login_after_an_outage_gives_its_home_time_to_renew(rig, town, caves, survives):
+    town.save(b"", {"ann": b"sword"}, leaving=["ann"])
+    rig.turn(town)
+    rig.now += 100
+    caves.login("ann", entry="caves")
+    assert rig.turn(caves) == []
+    if survives:
+        rig.turn(town)
+        assert rig.one(caves, c.Redirected).target == "town"
+    else:
+        rig.now += 2.5
+        assert rig.one(caves, c.Admitted).record == b"sword"
+        assert rig.turn(town) == []
+
+
+def test_an_outage_longer_than_the_lease_loses_nothing(rig, town, caves):
+    rig.freeze(town, "ann", "caves")
+    rig.down, rig.now = True, rig.now + 3
+    assert rig.turn(town) == [c.Refused("ann", "caves", Reason.STORE_AWAY, b"sword")]
+    town.transfer("ann", "caves")
+    assert rig.turn(town) == [c.Refused("ann", "caves", Reason.STORE_AWAY, None)]
+    assert not town.ready
+    assert "switched off" in town.last_error
+    last = town.save(b"later", {"ann": b"shield"})
+    rig.down, rig.now = False, rig.now + 100
+    standby = rig.agent("town")
+    assert rig.turn(standby) + rig.turn(standby) == []
+    assert rig.turn(town) == [c.Saved(last)]
+    rig.now += 6
+    assert rig.turn(standby) == []
+    assert town.ready
+    assert rig.cluster.locate("ann").record == b"shield"
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_login_that_was_given_up_holds_no_seat(rig, caves, fault):
+    request = caves.login("bob")
+    rig.wires[caves].fail_once(fault)
+    rig.turn(caves)
+    rig.down, rig.now = True, rig.now + 20
+    assert rig.turn(caves) == [c.Denied(request, Reason.STORE_AWAY)]
+    rig.down = False
+    rig.turn(caves)
+    assert not any(rig.backend.apply(change) for change in rig.late)
+    assert rig.join(caves, "cy")
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_messages_come_once_and_in_order(rig, town, caves, fault):
+    sent = [bytes([0, number]) for number in range(5)]
+    for payload in sent:
+        assert town.send("caves", payload)
+    for agent in town, caves:
+        rig.wires[agent].fail_once(fault)
+    events = [event for _ in range(5) for event in rig.turn(town) + rig.turn(caves)]
+    assert not any(rig.backend.apply(change) for change in rig.late)
+    assert events == [c.Message("town", payload) for payload in sent]
+
+
+def test_messages_are_bounded(rig, town, caves, monkeypatch):
+    monkeypatch.setattr(messages, "MOST_WAITING", 2)
+    assert [town.send("caves", b"a") for _ in range(3)] == [True, True, False]
+    assert rig.turn(town) == []
+    town.send("caves", b"b")
+    town.send("moon", b"c")
+    assert rig.turn(town) == [
+        c.Undelivered("caves", b"b", Reason.FULL),
+        c.Undelivered("moon", b"c", Reason.UNKNOWN),
+    ]
+
+
+@pytest.mark.parametrize("discard", [False, True])
+def test_an_ordered_instance_opens_and_closes(rig, town, discard):
+    cluster = rig.cluster
+    assert [cluster.open_instance("crypt", kind) for kind in ("dungeon", "dungeon", "x")] == [
+        True,
+        True,
+        False,
+    ]
+    assert not cluster.open_instance("town", "dungeon")
+    town.transfer("ann", "crypt")
+    assert rig.turn(town) == []
+    assert cluster.claim("a", ["arena"]) is None
+    order = cluster.claim("a", ["dungeon"])
+    assert cluster.claim("b", ["dungeon"]) is None
+    assert cluster.claim("a", ["dungeon"]) == order
+    crypt = rig.open("crypt", order=order)
+    assert rig.turn(town) == [c.Cleared("ann", "crypt")]
+    cluster.close_instance("crypt", discard=discard)
+    assert rig.turn(crypt) == [c.CloseRequested()]
+    crypt.save(b"bones", {})
+    assert crypt.close()
+    assert (cluster.orders(), [each.name for each in cluster.instances()]) == ([], ["town"])
+    assert cluster.checkpoint("crypt") == (None if discard else b"bones")
+
+
+def test_a_fenced_instance_opens_and_closes_nothing(rig, town):
+    rig.cluster.open_instance("crypt", "dungeon")
+    rig.cluster.revoke("town")
+    town.close_instance("crypt")
+    town.open_instance("vault", "dungeon")
+    assert rig.turn(town) == [c.LeaseLost()]
+    assert [order.name for order in rig.cluster.orders()] == ["crypt"]
+
+
+def test_closing_waits_out_an_outage(rig, town):
+    town.open_instance("crypt", "dungeon")
+    rig.turn(town)
+    crypt = rig.open("crypt", order=rig.cluster.claim("a", ["dungeon"]))
+    rig.down = True
+    town.close_instance("crypt")
+    rig.turn(town)
+    rig.down = False
+    assert rig.turn(town) + rig.turn(crypt) == [c.CloseRequested()]
+
+
+def test_an_order_passes_to_another_host(rig):
+    rig.cluster.open_instance("crypt", "dungeon")
+    slow = rig.cluster.claim("a", ["dungeon"])
+    rig.now += 10
+    rig.open("crypt", order=rig.cluster.claim("b", ["dungeon"]))
+    assert rig.turn(rig.agent("crypt", order=slow)) == [c.CloseRequested()]
+    rig.now += 10
+    assert rig.cluster.claim("c", ["dungeon"]) is None
+    rig.now += 5
+    assert rig.cluster.claim("c", ["dungeon"]).host == "c"
+
+
+def test_games_are_apart(rig, town, store):
+    with c.open_cluster(store, rig.game + ":seats") as other:
+        assert (other.instances(), other.locate("ann")) == ([], None)
+
+
+def test_another_format_is_refused(cluster, store):
+    cluster.backend.apply(c.backend.Change(writes={("meta", "format"): b"2"}))
+    with pytest.raises(CellEngineError, match='has format "2"'):
+        c.open_cluster(store, cluster.game)

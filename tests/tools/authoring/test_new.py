@@ -1,0 +1,89 @@
+"""`cellengine new`, and the games that it writes."""
+
+import runpy
+
+import pytest
+
+import cellengine
+from cellengine.tools.new.new_game import TEMPLATES
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def head_for_the_nearest_gem(world):
+    hero, gems = world.query("hero", "transform").transform, world.query("gem", "transform").transform
+    x, y = world.grid.flow(gems.x, gems.y).direction(hero.x[0], hero.y[0])
+    world.input.set("move", x, y)
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_a_template_is_clean_passes_its_tests_and_can_be_won(cli, tmp_path, template):
+    assert cli("new", "maze", "--template", template).status == 0
+    assert cli("check", "maze").out.endswith("maze: no problems.\n")
+    assert cli("types", "maze").out == "Everything is up to date.\n"
+    names = runpy.run_path(str(tmp_path / "maze/tests/test_game.py"))
+    assert len([test() for name, test in names.items() if name.startswith("test_")]) == 2
+
+    world = names["GAME"].new_world()
+    world.step()
+    world.despawn(world.query("ghost").ids)
+    while len(world.query("gem")) and world.tick < 3000:
+        head_for_the_nearest_gem(world)
+        world.step()
+    world.step(2)
+    assert world.get(world.find("status"), "text").value.startswith("You won, with 80 points")
+    world.input.tap("again")
+    world.step(3)
+    assert (len(world.query("gem")), len(world.query("ghost")), world.resource("score").points) == (8, 1, 0)
+
+
+@pytest.mark.parametrize("name", ["my game: #1", "no", "010", 'é "x" \\ 🎲'])
+def test_the_game_is_called_what_its_folder_is(cli, tmp_path, name):
+    assert cli("new", f"deep/{name}").status == 0
+    assert cellengine.load(tmp_path / "deep" / name).name == name
+
+
+@pytest.mark.parametrize("there", ["maze", "maze/notes.txt", "maze/game.yaml", "maze/.schemas/cell.json"])
+def test_nothing_is_overwritten(cli, tmp_path, there):
+    (tmp_path / there).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / there).write_text("mine")
+    done = cli("new", "maze")
+    assert done.status == 1 and done.err.startswith("maze: ")
+    assert contents(tmp_path) == {tmp_path / there: b"mine"}
+
+
+def test_hidden_files_are_left_as_they_are(cli, tmp_path):
+    (tmp_path / ".vscode").mkdir()
+    for name in (".gitignore", ".vscode/settings.json"):
+        (tmp_path / name).write_text("mine")
+    before = contents(tmp_path)
+    assert cli("new", ".").status == 0
+    assert before.items() < contents(tmp_path).items()
+
+
+def test_an_unknown_template_writes_nothing(cli, tmp_path):
+    assert 'Did you mean "top-down"?' in cli("new", "maze", "--template", "top_down").err
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_only_runs_the_chosen_systems_in_any_state(make_game):
+    game = make_game(
+        {
+            "game.yaml": """
+                name: test
+                start: ball
+                states: [menu, playing]
+                systems: [{system: Movement, states: [playing]}, Expire]
+            """,
+            "prefabs/ball.yaml": "cells: {transform: {}, velocity: {x: 60}, time_to_live: {ticks: 1}}",
+        }
+    )
+    world = game.only("Movement").new_world()
+    ball = world.spawn("ball")
+    world.step(3)
+    assert (len(world), world.world_position(ball)) == (1, (3, 0, 0))
+    assert len(game.new_world()) == 1
+    with pytest.raises(cellengine.CellEngineError, match='Did you mean "Movement"'):
+        game.only("Movment")

@@ -1,0 +1,25 @@
+import pytest
+
+from cellengine.core.game.data import load_data
+from cellengine.tools.check.colliders import idle_colliders
+
+
+@pytest.mark.parametrize(
+    ("cells", "systems", "warning"),
+    [
+        ({"collider": {}, "transform": {}, "rigid_body": {"mass": 2}}, [], None),
+        ({"collider": {}}, [], "without a transform"),
+        ({"collider": {"width": 2}, "transform": {}}, [], "shape: box"),
+        ({"collider": {"width": 2, "shape": "box"}, "transform": {}}, [], None),
+        ({"collider": {"response": "push"}, "transform": {}}, [], "does not run Collide"),
+        ({"collider": {"swept": True}, "transform": {}}, ["Collide"], None),
+        ({"rigid_body": {"drag": 1}}, [], "does not run Forces"),
+        ({"rigid_body": {"drag": 1}}, ["Forces"], None),
+    ],
+)
+def test_warnings(write_game, cells, systems, warning):
+    folder = write_game(
+        {"game.yaml": {"name": "test", "systems": systems}, "prefabs/a.yaml": {"cells": cells}}
+    )
+    found = [str(problem) for problem in idle_colliders(load_data(folder, []))]
+    assert [warning in text for text in found] == ([True] if warning else [])
