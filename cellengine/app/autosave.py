@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 from cellengine.app.history import Buffers, as_world, positive
 from cellengine.core.errors import error, printable
+from cellengine.core.save import filesystem
 from cellengine.core.save.backup import back_up, duplicate, warn_of_backup
 from cellengine.core.save.disk import as_path, write_save
 from cellengine.core.save.kinds import has_content, is_save
@@ -119,7 +120,7 @@ class Rotation:
         for path in (self.path, *older_saves(self.path, self._keep)):
             if has_content(path) and not is_save(path):
                 backup = back_up(path)
-                path.unlink()
+                filesystem.remove(path)
                 warn_of_backup(path, backup, "save")
         _rotate(self.path, self._keep)
 
@@ -128,11 +129,15 @@ def _rotate(path: Path, keep: int) -> None:
     """`path` is linked, not moved, so it is never missing."""
     if keep == 1 or not path.exists():
         return
+    # The last save got this far, and could not replace `path`. Another shift would push a good one out.
+    if _older(path, 1).exists() and os.path.samestat(path.stat(), _older(path, 1).lstat()):
+        return
     # A gap takes up the shift, so that no save is pushed out while there is room for it.
     last = next((age for age in range(1, keep) if not _older(path, age).exists()), keep - 1)
     for age in range(last, 1, -1):
-        os.replace(_older(path, age - 1), _older(path, age))
-    _older(path, 1).unlink(missing_ok=True)
+        filesystem.replace(_older(path, age - 1), _older(path, age))
+    with suppress(FileNotFoundError):
+        filesystem.remove(_older(path, 1))
     duplicate(path, _older(path, 1))
     with suppress(OSError):
         status = _older(path, 1).stat()

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cellengine.core.errors import CellEngineWarning
+from cellengine.core.save import filesystem
 
 _LONGEST_NAME = 240
 """In bytes. It leaves room for the ending within the 255 that file systems allow."""
@@ -50,7 +51,7 @@ def duplicate(path: Path, new: Path) -> None:
             try:
                 shutil.copyfileobj(source, copy)
                 copy.flush()
-                os.fsync(copy.fileno())
+                filesystem.sync(copy.fileno())
             except BaseException:
                 copy.close()
                 new.unlink()

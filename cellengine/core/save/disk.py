@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.save import filesystem
 from cellengine.core.save.backup import back_up, warn_of_backup
 from cellengine.core.save.kinds import has_content, is_art, is_save
 from cellengine.core.save.turn import Turn
@@ -98,8 +99,12 @@ def write_whole(
         with Turn(path):
             _replace(path, pieces, before_replace)
     except OSError as failure:
-        full = failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        fix = "Free some space." if full else "Check the path and its permissions."
+        if failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            fix = "Free some space."
+        elif filesystem.is_in_use(failure):
+            fix = "Close any program that has it open, and check its permissions."
+        else:
+            fix = "Check the path and its permissions."
         cause = f"the file cannot be written: {failure.strerror or failure}"
         raise error(
             cause, f"{fix} Any earlier file of this name is still whole.", file=str(path)
@@ -115,12 +120,12 @@ def _replace(path: Path, pieces: Iterable[bytes], before_replace: Callable[[], N
         _write(file, pieces)
         if old:
             _inherit(temporary, old)
-        os.fsync(file.fileno())
+        filesystem.sync(file.fileno())
         if before_replace:
             before_replace()
         if sys.platform == "win32":
             file.close()
-        os.replace(temporary, target)
+        filesystem.replace(temporary, target)
     except BaseException:
         with contextlib.suppress(OSError):
             if sys.platform == "win32":
@@ -223,7 +228,7 @@ def _sync_folder(folder: Path) -> None:
     except PermissionError:
         return
     try:
-        os.fsync(descriptor)
+        filesystem.sync(descriptor)
     except OSError as failure:
         if failure.errno not in (errno.EINVAL, errno.ENOTSUP):
             raise

@@ -19,6 +19,7 @@ from nacl.signing import SigningKey, VerifyKey
 
 from cellengine.core.errors import error
 from cellengine.core.parsing.text import read_file_text
+from cellengine.core.save import filesystem
 
 IN_PROCESS = "local"
 """The address of a server in the client's own process."""
@@ -85,6 +86,6 @@ def _create(path: Path) -> None:
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as file:
         file.write(secrets.token_hex(_SECRET_BYTES) + "\n")
         file.flush()
-        os.fsync(file.fileno())
+        filesystem.sync(file.fileno())
         with contextlib.suppress(FileExistsError):
             os.link(file.name, path)
