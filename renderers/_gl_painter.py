@@ -35,7 +35,11 @@ _COLUMNS = (
     "seamless",
 )
 # By dtype: the kind of the shader's input, and the format of one element.
-_FORMATS = {"f": ("f", "f4"), "i": ("i", "i4"), "u": ("f", "u1"), "b": ("f", "u1")}
+_FORMATS = {"f": ("f", "f4"), "i": ("i", "i4"), "u": ("f", "u1")}
+# Metal and some AMD drivers want strides that are multiples of 4. So the shader reads four one-byte flags as
+# one integer and picks its own, and the column is uploaded as it is. Its padding covers the last read.
+_FLAGS_AT_ONCE = 4
+_UNIFORM_FLAGS = {value: np.full(_FLAGS_AT_ONCE, value) for value in (False, True)}
 # A divisor that no draw call gets past: all its instances read the first row.
 _ONE_FOR_ALL = 2**31 - 1
 _PAGE_UNIT, _REGIONS_UNIT, _NUMBERS_UNIT = 0, 1, 2
@@ -89,10 +93,13 @@ class _Shader:
     def bind(self, buffer: moderngl.Buffer, placed: _Placed) -> None:
         for name, (offset, column) in placed.items():
             if name in self.members:
-                kind, element = _FORMATS[column.dtype.kind]
-                elements, divisor = column.size // len(column), 1 if len(column) > 1 else _ONE_FOR_ALL
-                location, stride = self.members[name].location, elements * column.itemsize
-                self.quads.bind(location, kind, buffer, f"{elements}{element}", offset, stride, divisor)
+                if column.dtype.kind == "b":
+                    kind, layout, stride, rows = "i", "1i4", _FLAGS_AT_ONCE, _FLAGS_AT_ONCE
+                else:
+                    (kind, element), elements = _FORMATS[column.dtype.kind], column.size // len(column)
+                    layout, stride, rows = f"{elements}{element}", elements * column.itemsize, 1
+                divisor = rows if len(column) > rows else _ONE_FOR_ALL
+                self.quads.bind(self.members[name].location, kind, buffer, layout, offset, stride, divisor)
 
 
 class GLPainter:
@@ -272,7 +279,13 @@ class GLPainter:
 
 
 def _columns(sprites: Sprites) -> dict[str, NDArray[Any]]:
-    return {f"_{name}": distinct(getattr(sprites, name)) for name in _COLUMNS}
+    return {f"_{name}": _uploaded(getattr(sprites, name)) for name in _COLUMNS}
+
+
+def _uploaded(column: NDArray[Any]) -> NDArray[Any]:
+    if column.strides[0]:
+        return column
+    return _UNIFORM_FLAGS[column.item(0)] if column.dtype.kind == "b" else column[:1]
 
 
 def _room(run: Run) -> int:

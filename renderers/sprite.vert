@@ -8,7 +8,9 @@ uniform vec2 _texel_size;
 uniform float _opacity;
 uniform isampler2D _numbers, _regions;
 
-in float _x, _y, _width, _height, _anchor_x, _anchor_y, _additive, _ellipse, _border, _seamless;
+in float _x, _y, _width, _height, _anchor_x, _anchor_y, _border;
+// Flags, a byte each, of four sprites in a row.
+in int _additive, _ellipse, _seamless;
 in vec4 _matrix;
 // From 0 to 255.
 in vec4 _color;
@@ -47,6 +49,10 @@ ivec4 entry(isampler2D table, int index) {
     return texelFetch(table, ivec2(index % row_length, index / row_length), 0);
 }
 
+float flag(int four) {
+    return float(((four >> ((gl_InstanceID & 3) * 8)) & 255) != 0);
+}
+
 void main() {
     vec2 corner = CORNERS[gl_VertexID];
     int image = entry(_numbers, _texture).x;
@@ -63,12 +69,12 @@ void main() {
     bool upright = min(abs(seen[0].x), abs(seen[0].y)) + min(abs(seen[1].x), abs(seen[1].y)) < 0.01;
     // An upright rectangle keeps hard edges, so that two of them meet without a seam.
     bool hard = image != WHITE || (upright && min(extent.x, extent.y) >= 0.999);
-    bool soft = !hard || _ellipse > 0.0 || _border > 0.0;
+    bool soft = !hard || flag(_ellipse) > 0.0 || _border > 0.0;
     if (soft) {
         corner += (corner * 2.0 - 1.0) * 0.75 / extent;
     }
     _extent_and_border = vec4(extent, max(_border, 0.0) * extent / abs(size));
-    _shape = vec3(soft, _ellipse, _border > 0.0);
+    _shape = vec3(soft, flag(_ellipse), _border > 0.0);
 #endif
 
     // The camera comes last, so that tiles which share a corner round it alike and leave no crack.
@@ -92,7 +98,7 @@ void main() {
 #endif
     vec4 color = _color / 255.0;
 #if TINTED
-    _tint = vec4(color.rgb, 1.0 - _additive) * color.a * _opacity;
+    _tint = vec4(color.rgb, 1.0 - flag(_additive)) * color.a * _opacity;
 #endif
 #if SHARP
     _sharpness = max(1.0 / shrink, 1.0);
@@ -102,11 +108,11 @@ void main() {
     _own_region = own;
     _to_own_texel = vec4(undo[0] * own.zw, undo[1] * own.zw);
     _origin = vec2(_x, _y) - sides * anchor;
-    _is_tile = _seamless;
+    _is_tile = flag(_seamless);
 #endif
 #if MATERIAL
     _straight_tint = color;
-    _size_and_additive = vec3(own.zw, _additive);
+    _size_and_additive = vec3(own.zw, flag(_additive));
     pass_fields();
 #endif
 }
