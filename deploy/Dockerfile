@@ -10,7 +10,7 @@ COPY cells cells
 COPY prefabs prefabs
 COPY renderers renderers
 COPY systems systems
-RUN python -m venv /venv && /venv/bin/pip install --no-cache-dir -c constraints.txt ".[cluster]"
+RUN python -m venv /venv && /venv/bin/pip install --no-cache-dir --only-binary :all: -c constraints.txt ".[cluster]"
 
 FROM python:3.11-slim
 ARG GAME=examples/arena

@@ -141,7 +141,16 @@ def find_backend(name: str) -> type[Backend]:
     modules = pkgutil.iter_modules(importlib.import_module(_PACKAGE).__path__)
     own = [module.name for module in modules if not module.name.startswith("_")]
     if name in own:
-        backend: type[Backend] = importlib.import_module(f"{_PACKAGE}.{name}").BACKEND
+        try:
+            backend: type[Backend] = importlib.import_module(f"{_PACKAGE}.{name}").BACKEND
+        except ModuleNotFoundError as failure:
+            if failure.name != "moderngl":
+                raise
+            fix = (
+                "Run `pip install moderngl`, which on Linux arm64 needs a C++ compiler and the X11 and GL"
+                " headers; or draw with `--headless --renderer svg`."
+            )
+            raise error(f"renderer {show(name)} needs moderngl, which is not installed", fix) from None
         return backend
     from importlib.metadata import entry_points  # Slow to import, and it reads every package's metadata.
 

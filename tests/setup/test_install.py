@@ -13,6 +13,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[2]
 CONTENT = ["cells", "prefabs", "renderers", "systems"]
@@ -114,10 +115,36 @@ def test_every_library_that_the_source_imports_is_declared_and_pinned():
     declared = set(map(canonical, project["dependencies"] + project["optional-dependencies"]["cluster"]))
     assert needed <= declared
     pins = (ROOT / "constraints.txt").read_text().splitlines()
-    assert all(re.fullmatch(r"[\w.-]+==[\w.]+", pin) for pin in pins)
+    assert all(re.fullmatch(r"[\w.-]+==[\w.]+(; .+)?", pin) for pin in pins)
     assert declared | set(map(canonical, project["optional-dependencies"]["dev"])) <= set(
         map(canonical, pins)
     )
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "llvmlite_46", "moderngl"),
+    [
+        ("linux", "x86_64", True, True),
+        ("linux", "aarch64", True, False),
+        ("win32", "AMD64", True, True),
+        ("darwin", "arm64", True, True),
+        ("darwin", "x86_64", False, True),
+    ],
+)
+def test_each_platform_has_one_pin_of_each_requirement_within_its_bounds(
+    system, machine, llvmlite_46, moderngl
+):
+    def applying(lines):
+        platform = {"sys_platform": system, "platform_machine": machine}
+        return [each for each in map(Requirement, lines) if not each.marker or each.marker.evaluate(platform)]
+
+    wanted = applying(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    pins = applying((ROOT / "constraints.txt").read_text().splitlines())
+    for requirement in wanted:
+        ((pin,),) = (each.specifier for each in pins if canonical(each.name) == canonical(requirement.name))
+        assert pin.version in requirement.specifier, requirement
+    assert all("0.46" in each.specifier for each in wanted if each.name == "llvmlite") == llvmlite_46
+    assert any(each.name == "moderngl" for each in wanted) == moderngl
 
 
 def test_a_game_runs_compiled_where_nothing_can_be_written(wheel, tmp_path, write_game):
