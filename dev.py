@@ -4,6 +4,7 @@
   python3 dev.py demo [EXAMPLE] [flags of "cellengine run"]   play an example (default: clocks)
   python3 dev.py test [arguments of pytest]                   lint, check types and run the tests
   python3 dev.py bench [NAME] [--json]                        measure the engine beside its peers
+  python3 dev.py platforms [NAME ...]                         test on emulated Windows, Arm and more
 
 Each command first makes .venv and installs whatever is missing.
 """
@@ -27,7 +28,7 @@ if sys.version_info < OLDEST_PYTHON:
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
-TYPED_SOURCE = ["cellengine", "systems", "renderers", "benchmarks", "dev.py"]
+TYPED_SOURCE = ["cellengine", "systems", "renderers", "benchmarks", "platforms", "dev.py"]
 DEMO_TICKS = 120
 
 # Debian's package names, each with the library or program that shows it is there on another Linux.
@@ -233,8 +234,16 @@ def bench(arguments: list[str]) -> int:
     return hand_over([PYTHON, "-m", "benchmarks", *arguments])
 
 
+def platforms(arguments: list[str]) -> int:
+    set_up(GL_PACKAGES)
+    tools = "platforms/requirements.txt"
+    ensure_installed("installer", ["--requirement", tools], tools)
+    os.chdir(ROOT)
+    return hand_over([PYTHON, "-m", "platforms", *arguments])
+
+
 def main(arguments: list[str]) -> int:
-    commands = {"demo": demo, "test": test, "bench": bench}
+    commands = {"demo": demo, "test": test, "bench": bench, "platforms": platforms}
     if arguments[:1] in (["-h"], ["--help"]):
         print(__doc__)
         return 0

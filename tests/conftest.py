@@ -27,9 +27,31 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--examples", type=int, default=sys.maxsize, help="the most that a property test tries")
+    parser.addoption("--kernel-cache", help="a folder that keeps machine code from run to run")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test's own `@settings` outrank any profile, so they are changed as hypothesis's plugin does it."""
+    for item in items:
+        test = getattr(item.obj, "__func__", item.obj)
+        own = getattr(test, "_hypothesis_internal_use_settings", None)
+        if own and own.max_examples > config.option.examples:
+            test._hypothesis_internal_use_settings = settings(own, max_examples=config.option.examples)
+
+
+@pytest.fixture(scope="session")
+def at_most(pytestconfig):
+    """So many random cases, or fewer under `--examples`. A plain `@given` test needs no such help."""
+    return lambda cases: min(cases, pytestconfig.option.examples)
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _private_kernel_cache(tmp_path_factory):
-    os.environ["CELLENGINE_CACHE"] = str(tmp_path_factory.mktemp("kernels"))
+def _private_kernel_cache(tmp_path_factory, pytestconfig):
+    os.environ["CELLENGINE_CACHE"] = pytestconfig.option.kernel_cache or str(
+        tmp_path_factory.mktemp("kernels")
+    )
     os.environ.pop("CELLENGINE_JIT", None)
 
 

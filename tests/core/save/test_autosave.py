@@ -139,4 +139,4 @@ def test_what_is_no_world_or_no_path(game, busy, path):
             make()
     for use in (busy.save, game.load_world, lambda name: Autosave(busy, name, every=1)):
         with pytest.raises(CellEngineError, match="is not a file's path"):
-            use("\ud800.json")
+            use("\0.json" if os.name == "nt" else "\ud800.json")  # Windows allows half a pair.

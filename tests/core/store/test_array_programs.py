@@ -165,6 +165,6 @@ class Program:
 
 
 @pytest.mark.parametrize("gapped", [False, True])
-def test_random_programs_agree_with_a_model(game, gapped):
-    for seed in range(100):
+def test_random_programs_agree_with_a_model(game, gapped, at_most):
+    for seed in range(at_most(100)):
         Program(game, seed, gapped).run()

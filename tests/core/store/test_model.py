@@ -142,5 +142,6 @@ class Model(RuleBasedStateMachine):
             }
 
 
-def test_the_store_agrees_with_a_dictionary(game):
-    run_state_machine_as_test(lambda: Model(game), settings=settings(max_examples=60, stateful_step_count=40))
+def test_the_store_agrees_with_a_dictionary(game, at_most):
+    effort = settings(max_examples=at_most(60), stateful_step_count=40)
+    run_state_machine_as_test(lambda: Model(game), settings=effort)

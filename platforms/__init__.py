@@ -1,0 +1,1 @@
+"""Runs the tests on other platforms, by emulation. docs/platforms.md says how."""
