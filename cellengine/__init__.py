@@ -17,6 +17,8 @@ from cellengine.app.inspection.snapshot import inspect
 from cellengine.app.loop.loop import Loop
 from cellengine.app.replay.playback import Replayed, replay
 from cellengine.app.replay.recording import Recording
+from cellengine.compiler.native.annotations import Array, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from cellengine.compiler.native.function import native
 from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem
 from cellengine.core.game.game import Game, load
 from cellengine.core.save.snapshot import Snapshot
@@ -49,6 +51,7 @@ else:
 
 __all__ = [
     "NO_ENTITY",
+    "Array",
     "Assets",
     "Autosave",
     "CellEngineError",
@@ -81,9 +84,20 @@ __all__ = [
     "__version__",
     "add_text",
     "draw",
+    "f32",
+    "f64",
     "hosting",
+    "i8",
+    "i16",
+    "i32",
+    "i64",
     "inspect",
     "load",
+    "native",
     "net",
     "replay",
+    "u8",
+    "u16",
+    "u32",
+    "u64",
 ]

@@ -52,6 +52,7 @@ def _private_kernel_cache(tmp_path_factory, pytestconfig):
     os.environ["CELLENGINE_CACHE"] = pytestconfig.option.kernel_cache or str(
         tmp_path_factory.mktemp("kernels")
     )
+    os.environ["CELLENGINE_CHECK_KERNELS"] = "1"
     os.environ.pop("CELLENGINE_JIT", None)
 
 

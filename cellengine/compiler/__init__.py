@@ -1,7 +1,6 @@
-"""Turns a system's per-entity update into a native loop.
+"""Turns Python into machine code.
 
-The native code only does the ordinary cases. On anything else, such as an overflow, a division by zero or a
-value that does not fit its field, it undoes what it did for that entity and *hands it back*: Python runs
-`update` for it, and the loop resumes with the next. Errors and odd results therefore always come from Python
-itself, and the native code only has to be right, never complete.
+`systems` and `native` read Python: a system's `update`, and a function marked `@native`. `codegen` has the
+typed intermediate form and writes it as LLVM. `runtime` compiles, caches and loads that. `fallback` speeds up
+the systems that stay in Python.
 """

@@ -226,7 +226,7 @@ def test_generated_programs_agree(trial, capfd, monkeypatch):
     native = failed = 0
     for seed in range(PROGRAMS):
         # Groups of either size run on any processor.
-        monkeypatch.setattr("cellengine.compiler.machine.has_avx512", (seed % 7 < 4).__bool__)
+        monkeypatch.setattr("cellengine.compiler.runtime.machine.has_avx512", (seed % 7 < 4).__bool__)
         world, failure = trial(Writer(seed).program(), outside=OUTSIDE).agree(odd=seed % 5 < 2)
         report = world.systems[0]
         assert report.mode == "compiled" or "every entity" in report.reason.cause, (seed, report.reason)

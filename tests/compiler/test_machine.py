@@ -7,9 +7,9 @@ import re
 import numpy as np
 import pytest
 
-from cellengine.compiler import machine
-from cellengine.compiler.library import C_FUNCTIONS
-from cellengine.compiler.remarks import without_remarks
+from cellengine.compiler.runtime import machine
+from cellengine.compiler.runtime.remarks import without_remarks
+from cellengine.compiler.systems.library import C_FUNCTIONS
 
 
 def translation(world):

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cellengine.addons.navigation import route_kernels
 from cellengine.addons.navigation.arguments import shaped, stack
-from cellengine.addons.navigation.terrain import Terrain, routes
+from cellengine.addons.navigation.terrain import Terrain
 from cellengine.core import limits
 
 
@@ -35,10 +36,10 @@ class Floods:
             return self.kept[key]
         terrain, size = self.terrain, self.terrain.padded.size
         flood = Flood(
-            np.full(size, np.inf), np.full(size, routes().LOST, np.uint8), np.full(size, -1, np.int32)
+            np.full(size, np.inf), np.full(size, route_kernels.LOST, np.uint8), np.full(size, -1, np.int32)
         )
         goals = np.frombuffer(key[0], np.int64)
-        routes().flood(terrain.padded, terrain.steps, key[1], terrain.place, goals, *flood)
+        route_kernels.flood(terrain.padded, terrain.steps, key[1], terrain.place, goals, *flood)
         self.kept[key] = flood
         each = sum(array.nbytes for array in flood)
         self._bytes += each + len(key[0])
@@ -72,7 +73,7 @@ class FlowField:
     def direction(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
         """The x and y of a unit vector that leads along the way. Zero at the goal, or with no way."""
         (terrain, flood), (points, shape) = self._current(), stack(x, y)
-        routes().steer(terrain.padded, terrain.place, flood.way, flood.goal, self._goals, points)
+        route_kernels.steer(terrain.padded, terrain.place, flood.way, flood.goal, self._goals, points)
         return shaped(points[0], shape), shaped(points[1], shape)
 
     def distance(self, x: ArrayLike, y: ArrayLike) -> Any:

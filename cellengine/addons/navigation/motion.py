@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cellengine.addons.navigation.terrain import Terrain, walls
+from cellengine.addons.navigation import wall_kernels
+from cellengine.addons.navigation.terrain import Terrain
 from cellengine.core.errors import error
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.match import Filter, match_for
@@ -33,7 +34,7 @@ class Motion:
         self._store.allocate_word(table.word)
         return table.word.data, table.bit, *self._columns(cell, *fields)
 
-    def run(self, terrain: Terrain | None, dt: float, slots: Slots) -> Slots:
+    def _run(self, terrain: Terrain | None, dt: float, slots: Slots) -> Slots:
         """Returns a row of slot and tile for each new contact."""
         if len(self._near) < len(slots):
             self._near = np.empty((2 * len(slots), 6))
@@ -45,18 +46,20 @@ class Motion:
         colliders = self._optional("collider", "shape", "radius", "width", "height")
         movers = self._columns("grid_mover", "response", "touching", "normal_x", "normal_y")
         cells = transforms, velocities, colliders, movers, self._optional("node", "parent")
-        count, bent = walls().coast(sums, place, skin, dt, slots, *cells, self._near)
+        count, bent = wall_kernels.coast(sums, place, skin, dt, slots, *cells, self._near)
         if bent:
             cause = f"entity {self._store.allocator.ids[bent]} is below one that is rotated or scaled"
             raise error(cause, "Detach it with set_parent(entity, None).", field="grid_mover")
         motions, hits = (*transforms[2:4], *velocities[:2]), np.empty((count, 2), np.int64)
-        return hits[: walls().meet(padded, place[2:], skin, dt, self._near[:count], motions, movers, hits)]
+        return hits[
+            : wall_kernels.meet(padded, place[2:], skin, dt, self._near[:count], motions, movers, hits)
+        ]
 
     def step(self, world: "World", terrain: Terrain | None, dt: float) -> None:
         store = self._store
         if store.read_only:
             raise store.refusal()
-        slots, tiles = self.run(terrain, float(dt), self._match.members().slots).T
+        slots, tiles = self._run(terrain, float(dt), self._match.members().slots).T
         if terrain is None or not len(slots):
             return
         ids = store.allocator.ids[slots]
@@ -73,5 +76,5 @@ class Motion:
                 column=columns + (terrain.first[0] - 1),
                 row=rows + (terrain.first[1] - 1),
             )
-        if len(doomed := ids[response[slots] == walls().DESPAWN]):
+        if len(doomed := ids[response[slots] == wall_kernels.DESPAWN]):
             world.despawn(doomed)

@@ -4,17 +4,17 @@ A tile is its index in `Terrain.padded`, flattened. The first four of the eight 
 is followed or preceded by its opposite, so `step ^ 1` leads back.
 """
 
-import heapq
 import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cellengine.core.store.native import kernel
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 
-Array = NDArray[Any]
 Place = tuple[float, float, float, float]
+Entry = tuple[float, float, float]
+"""A tile that waits in A*: the length that it promises, the length so far negated, and the tile."""
 ACROSS = np.array([1, -1, 0, 0, 1, -1, 1, -1])
 DOWN = np.array([0, 0, 1, -1, 1, -1, -1, 1])
 KIND = np.array([0, 0, 1, 1, 2, 2, 2, 2])
@@ -116,6 +116,40 @@ def steer(padded: Array, place: Place, way: Array, goal: Array, goals: Array, po
 
 
 @kernel
+def _doubled(rows: Array) -> Array:
+    """The same rows, with room for as many again."""
+    larger = np.empty((2 * len(rows), *rows.shape[1:]), rows.dtype)
+    larger[: len(rows)] = rows
+    return larger
+
+
+@kernel(inline=True)
+def _entry(heap: Array, at: int) -> Entry:
+    return heap[at, 0], heap[at, 1], heap[at, 2]
+
+
+@kernel(inline=True)
+def _rise(heap: Array, at: int, entry: Entry) -> None:
+    """Put an entry into a binary heap, at the free place `at` or above it."""
+    while at and entry < _entry(heap, (at - 1) // 2):
+        heap[at], at = _entry(heap, (at - 1) // 2), (at - 1) // 2
+    heap[at] = entry
+
+
+@kernel(inline=True)
+def _pop(heap: Array, count: int) -> Entry:
+    """Take the least entry, which leaves `count`. The gap sinks, and the last entry fills it."""
+    least, at = _entry(heap, 0), 0
+    while 2 * at + 1 < count:
+        child = 2 * at + 1
+        if child + 1 < count and _entry(heap, child + 1) < _entry(heap, child):
+            child += 1
+        heap[at], at = _entry(heap, child), child
+    _rise(heap, at, _entry(heap, count))
+    return least
+
+
+@kernel
 def search(padded: Array, steps: Array, allowed: int, place: Place, starts: Array, goals: Array) -> Any:
     """A* for each pair. Returns the tiles of all paths, each from its goal back, and where each path ends."""
     solid, width = padded.ravel(), padded.shape[1]
@@ -125,23 +159,31 @@ def search(padded: Array, steps: Array, allowed: int, place: Place, starts: Arra
     length, way = np.empty(len(solid)), np.empty(len(solid), np.uint8)
     # The last pair that reached each tile, so that nothing need be cleared between pairs.
     seen = np.zeros(len(solid), np.int32)
-    tiles, ends = [starts[0] for _ in range(0)], np.empty(len(starts), np.int64)
+    tiles, count, ends = np.empty(256, np.int64), 0, np.empty(len(starts), np.int64)
+    heap = np.empty((256, 3))
     for i in range(len(starts)):
         start, goal, mark = starts[i], goals[i], i + 1
         goal_row, goal_column = goal // width, goal % width
         # Of two that promise the same, the one that has come farther is tried first.
-        heap = [(0.0, 0.0, start)]
+        heap[0], waiting = (0.0, 0.0, start), 1
         length[start], seen[start] = 0.0, mark
-        while start and goal and len(heap):
-            _, behind, tile = heapq.heappop(heap)
+        while start and goal and waiting:
+            waiting -= 1
+            _, behind, number = _pop(heap, waiting)
+            tile = int(number)
             if -behind > length[tile]:
                 continue
             if tile == goal:
-                tiles.append(tile)
-                while tile != start:
+                while True:
+                    if count == len(tiles):
+                        tiles = _doubled(tiles)
+                    tiles[count], count = tile, count + 1
+                    if tile == start:
+                        break
                     tile -= DOWN[way[tile]] * width + ACROSS[way[tile]]
-                    tiles.append(tile)
                 break
+            if waiting + 8 > len(heap):
+                heap = _doubled(heap)
             bits, row, column = steps[tile] & allowed, tile // width, tile % width
             for step in range(8):
                 to, there = tile + DOWN[step] * width + ACROSS[step], costs[KIND[step]] - behind
@@ -152,6 +194,7 @@ def search(padded: Array, steps: Array, allowed: int, place: Place, starts: Arra
                     length[to], way[to], seen[to] = there, step, mark
                     dx, dy = abs(column + ACROSS[step] - goal_column), abs(row + DOWN[step] - goal_row)
                     ahead = dx * place[2] + dy * place[3] - min(dx, dy) * saved
-                    heapq.heappush(heap, (there + ahead, -there, to))
-        ends[i] = len(tiles)
-    return np.array(tiles), ends
+                    _rise(heap, waiting, (there + ahead, -there, to))
+                    waiting += 1
+        ends[i] = count
+    return tiles[:count], ends

@@ -2,13 +2,13 @@
 
 import hashlib
 import math
-from functools import cache, cached_property
-from types import ModuleType
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.navigation import route_kernels
 from cellengine.addons.navigation.text import check_size, check_source, code_points, read_edits, read_rows
 from cellengine.core.errors import error, show
 
@@ -18,20 +18,6 @@ if TYPE_CHECKING:
 Place = tuple[float, float, float, float]
 """The world x and y of the grid's corner, and a tile's width and height."""
 OUTSIDE = 2
-
-
-@cache
-def routes() -> ModuleType:
-    from cellengine.addons.navigation import route_kernels
-
-    return route_kernels
-
-
-@cache
-def walls() -> ModuleType:
-    from cellengine.addons.navigation import wall_kernels
-
-    return wall_kernels
 
 
 class Terrain:
@@ -62,7 +48,7 @@ class Terrain:
     @cached_property
     def steps(self) -> NDArray[np.uint8]:
         steps = np.zeros(self.padded.size, np.uint8)
-        routes().find_steps(self.padded, steps)
+        route_kernels.find_steps(self.padded, steps)
         return steps
 
     @cached_property
@@ -73,7 +59,7 @@ class Terrain:
     def locate(self, points: NDArray[np.float64]) -> NDArray[np.int64]:
         """Each point's index in `padded`, flattened. It is 0 outside the bounds."""
         tiles = np.empty(points.shape[1], np.int64)
-        routes().locate(self.padded, self.place, points, tiles)
+        route_kernels.locate(self.padded, self.place, points, tiles)
         return tiles
 
     def middles(self, columns: Any, rows: Any) -> tuple[Any, Any]:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cellengine.addons.navigation import route_kernels, wall_kernels
 from cellengine.addons.navigation.arguments import shaped, stack
 from cellengine.addons.navigation.flow import Floods, FlowField
 from cellengine.addons.navigation.motion import Motion
-from cellengine.addons.navigation.terrain import GridSource, Terrain, routes, walls
+from cellengine.addons.navigation.terrain import GridSource, Terrain
 from cellengine.addons.navigation.text import code_points, write_edits
 from cellengine.addons.navigation.watch import ChangeDetector
 from cellengine.core.errors import CellEngineError, error, show
@@ -35,7 +36,6 @@ class TileGrid:
         self._watch: ChangeDetector | None = None
         self._source: GridSource
         self._floods = _one_tile()
-        warm_up_grid(store)
 
     def _asked(self) -> "TileGrid":
         """The grid that a question is about. After `switch_scene`, that is the new scene's, if it has one."""
@@ -164,7 +164,7 @@ class TileGrid:
         if not (np.abs(rows) < 1e100).all() or (rows[4:] < 0).any():
             raise error("a position, move or size is not finite, or a size is negative", "Give real ones.")
         rows[4:6] /= 2
-        walls().slide(terrain.padded, terrain.place, terrain.skin, rows)
+        wall_kernels.slide(terrain.padded, terrain.place, terrain.skin, rows)
         normal_x, normal_y = rows[2:4].astype(np.int8)
         return (
             shaped(rows[0], shape),
@@ -181,7 +181,7 @@ class TileGrid:
         """The share of a line, from 0 to 1, that lies before the first solid tile, or infinity."""
         terrain, (lines, shape) = self._terrain(), stack(x, y, to_x, to_y)
         shares = np.empty(lines.shape[1])
-        walls().cast(terrain.padded, terrain.sums, terrain.place, lines, shares)
+        wall_kernels.cast(terrain.padded, terrain.sums, terrain.place, lines, shares)
         return shaped(shares, shape)
 
     def line_of_sight(self, x: ArrayLike, y: ArrayLike, to_x: ArrayLike, to_y: ArrayLike) -> Any:
@@ -197,7 +197,9 @@ class TileGrid:
         terrain, (lines, shape) = self._terrain(), stack(x, y, to_x, to_y)
         starts, goals = terrain.locate(lines[:2]), terrain.locate(lines[2:])
         padded = terrain.padded
-        tiles, ends = routes().search(padded, terrain.steps, _allowed(diagonal), terrain.place, starts, goals)
+        tiles, ends = route_kernels.search(
+            padded, terrain.steps, _allowed(diagonal), terrain.place, starts, goals
+        )
         rows, columns = np.divmod(tiles, padded.shape[1])
         points, cuts = np.stack(terrain.middles(columns - 1, rows - 1), 1), [0, *ends.tolist()]
         paths = [points[a:b][::-1] if b > a else None for a, b in itertools.pairwise(cuts)]
@@ -214,14 +216,3 @@ def _allowed(diagonal: bool) -> int:
 
 def _one_tile() -> Floods:
     return Floods(Terrain(np.zeros((1, 1), np.bool_), (0.0, 0.0, 1.0, 1.0), (0, 0)))
-
-
-def warm_up_grid(store: Store) -> None:
-    """Load the native code now, rather than in the middle of a game."""
-    terrain, none, no_tiles = _one_tile().terrain, np.zeros((7, 0)), np.zeros(0, np.int64)
-    FlowField(_one_tile, none, _allowed(True)).direction(0, 0)
-    routes().search(terrain.padded, terrain.steps, 0, terrain.place, no_tiles, no_tiles)
-    walls().cast(terrain.padded, terrain.sums, terrain.place, none, np.zeros(0))
-    walls().slide(terrain.padded, terrain.place, terrain.skin, none)
-    Motion(store).run(None, 0.0, no_tiles)
-    store.hierarchy.warm_up()

@@ -8,12 +8,11 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 from cellengine.core.store.allocator import SLOT_MASK
-from cellengine.core.store.native import kernel
 
-Array = NDArray[Any]
 Place = tuple[float, float, float, float]
 Pair = tuple[float, float]
 Body = tuple[float, float, float]
@@ -138,8 +137,8 @@ def _travel(padded: Array, tile: Pair, at: Pair, move: Pair, body: Body, skin: f
         struck, out_x, out_y = _deepest(padded, tile, x, y, body, skin)
         if struck < 0:
             break
-        x += _sweep(padded, np.bool_(False), tile, (x, y), body, skin, out_x)[0]
-        y += _sweep(padded, np.bool_(True), tile, (x, y), body, skin, out_y)[0]
+        x += _sweep(padded, False, tile, (x, y), body, skin, out_x)[0]
+        y += _sweep(padded, True, tile, (x, y), body, skin, out_y)[0]
     if padded[_index(y, tile[1], height), _index(x, tile[0], width)]:
         return at[0], at[1], 0, 0, row * width + column
     left = max(1.0, np.ceil(max(abs(move[0]) / tile[0], abs(move[1]) / tile[1]) / _STRIDE))
@@ -151,19 +150,19 @@ def _travel(padded: Array, tile: Pair, at: Pair, move: Pair, body: Body, skin: f
         left -= 1
         done_x = 0.0
         if step_x:
-            done_x, struck = _sweep(padded, np.bool_(False), tile, (x, y), body, skin, step_x)
+            done_x, struck = _sweep(padded, False, tile, (x, y), body, skin, step_x)
             x += done_x
             if struck >= 0:
                 if halts:
                     step_y, left = step_y * (done_x / step_x), 0.0
                 normal_x, step_x, first = -1 if step_x > 0 else 1, 0.0, struck if first < 0 else first
         if step_y:
-            done_y, struck = _sweep(padded, np.bool_(True), tile, (x, y), body, skin, step_y)
+            done_y, struck = _sweep(padded, True, tile, (x, y), body, skin, step_y)
             y += done_y
             if struck >= 0:
                 if halts:
                     back = done_x * (done_y / step_y - 1)
-                    x += _sweep(padded, np.bool_(False), tile, (x, y), body, skin, back)[0]
+                    x += _sweep(padded, False, tile, (x, y), body, skin, back)[0]
                     normal_x, first, left = 0, -1, 0.0
                 normal_y, step_y, first = -1 if step_y > 0 else 1, 0.0, struck if first < 0 else first
     return x, y, normal_x, normal_y, first
@@ -181,7 +180,7 @@ def slide(padded: Array, place: Place, skin: float, rows: Array) -> None:
     for i in range(rows.shape[1]):
         at, move = (rows[0, i] - place[0], rows[1, i] - place[1]), (rows[2, i], rows[3, i])
         body = _least((rows[4, i], rows[5, i], rows[6, i]), skin)
-        x, y, rows[2, i], rows[3, i], _ = _travel(padded, place[2:], at, move, body, skin, np.bool_(False))
+        x, y, rows[2, i], rows[3, i], _ = _travel(padded, place[2:], at, move, body, skin, False)
         rows[0, i], rows[1, i] = x + place[0], y + place[1]
 
 
@@ -212,7 +211,7 @@ def coast(
     count, known, left, top = 0, 0, place[0], place[1]
     across, down, width, height = 1 / place[2], 1 / place[3], float(sums.shape[1]), float(sums.shape[0])
     for i in range(len(slots)):
-        slot = np.uint64(slots[i])
+        slot = slots[i]
         parent = parents[slot] & SLOT_MASK if linked[slot] & linked_bit else 0
         if parent != known and height:
             known, left, top = parent, place[0], place[1]
@@ -235,7 +234,7 @@ def coast(
         x0, x1 = (min(x, xs[slot]) - left - wide) * across + 1, (max(x, xs[slot]) - left + wide) * across + 2
         y0, y1 = (min(y, ys[slot]) - top - high) * down + 1, (max(y, ys[slot]) - top + high) * down + 2
         if 0 <= x0 <= x1 < width and 0 <= y0 <= y1 < height:
-            c0, c1, r0, r1 = np.uint32(x0), np.uint32(x1), np.uint32(y0), np.uint32(y1)
+            c0, c1, r0, r1 = int(x0), int(x1), int(y0), int(y1)
             clear = sums[r1, c1] + sums[r0, c0] == sums[r0, c1] + sums[r1, c0]
         else:
             clear = not height
@@ -257,7 +256,7 @@ def meet(
     """Move what `coast` left. `hits` gets a row of slot and tile for each new contact. Returns how many."""
     (xs, ys, speeds_x, speeds_y), (responses, touching, normals_x, normals_y), count = motions, movers, 0
     for i in range(len(near)):
-        slot, left, top = np.uint64(near[i, 0]), near[i, 1], near[i, 2]
+        slot, left, top = int(near[i, 0]), near[i, 1], near[i, 2]
         x, y, dx, dy = xs[slot] - left, ys[slot] - top, speeds_x[slot] * dt, speeds_y[slot] * dt
         if not abs(x) + abs(y) + abs(dx) + abs(dy) + near[i, 3] + near[i, 4] + near[i, 5] < 1e100:
             touching[slot], normals_x[slot], normals_y[slot] = False, 0, 0

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.compiler.kernel import Recorded
+from cellengine.compiler.systems.kernel import Recorded
 from cellengine.core.commands.structure import Structure
 from cellengine.core.prefab.template import POOL_MEMBER
 from cellengine.core.store.allocator import SLOT_MASK

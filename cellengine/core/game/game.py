@@ -10,7 +10,6 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from cellengine.addons.navigation.tile_grid import warm_up_grid
 from cellengine.addons.networking.instances import kind_of
 from cellengine.addons.networking.sides import noting_client_spawns
 from cellengine.core.errors import CellEngineWarning, Problem, error, show, suggest
@@ -232,8 +231,6 @@ def load(folder: str | os.PathLike[str]) -> Game:
         ]
         if any(len(prefab.nodes) > 1 for prefab in data.prefabs.values()):
             store.hierarchy.warm_up()
-        if any("tile_grid" in node for prefab in data.prefabs.values() for node in prefab.nodes):
-            warm_up_grid(store)
     if problems:
         raise failure_of([*dict.fromkeys(problems + latent)])
     for warning in dict.fromkeys((*data.warnings, *latent)):

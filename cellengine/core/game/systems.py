@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from cellengine.addons.networking.sides import side_of
-from cellengine.compiler.inputs import Missing
-from cellengine.compiler.ir import Unsupported
-from cellengine.compiler.program import Programs
 from cellengine.compiler.subject import Subject
+from cellengine.compiler.systems.inputs import Missing
+from cellengine.compiler.systems.ir import Unsupported
+from cellengine.compiler.systems.program import Programs
 from cellengine.core.errors import Problem, show, suggest
 from cellengine.core.game.code import game_systems, standard_systems
 from cellengine.core.game.data import GameData

@@ -6,10 +6,10 @@ from itertools import repeat
 from operator import getitem
 from typing import TYPE_CHECKING
 
-from cellengine.compiler.inputs import Missing
-from cellengine.compiler.ir import Unsupported
-from cellengine.compiler.kernel import Kernel, Recorded
-from cellengine.compiler.program import Programs
+from cellengine.compiler.systems.inputs import Missing
+from cellengine.compiler.systems.ir import Unsupported
+from cellengine.compiler.systems.kernel import Kernel, Recorded
+from cellengine.compiler.systems.program import Programs
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition

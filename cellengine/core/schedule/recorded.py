@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.pools.refusals import refusals
-from cellengine.compiler.engine_calls import RECORD_HEAD, Site
-from cellengine.compiler.kernel import Recorded
+from cellengine.compiler.systems.engine_calls import RECORD_HEAD, Site
+from cellengine.compiler.systems.kernel import Recorded
 from cellengine.core.commands.structure import Structure
 from cellengine.core.commands.timed_enums import with_counted
 from cellengine.core.schema.field import FLOAT_TYPES

@@ -25,7 +25,7 @@ from cellengine.core.store.match import Members, match_for
 from cellengine.core.store.query import Terms
 
 if TYPE_CHECKING:
-    from cellengine.compiler.program import Programs
+    from cellengine.compiler.systems.program import Programs
     from cellengine.core.world.world import World
 
 _STANDARD = "cellengine.systems."

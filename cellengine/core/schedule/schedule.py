@@ -17,7 +17,7 @@ from cellengine.core.schedule.runner import Runner
 from cellengine.core.store.strays import refuse_strays
 
 if TYPE_CHECKING:
-    from cellengine.compiler.program import Programs
+    from cellengine.compiler.systems.program import Programs
     from cellengine.core.world.world import World
 
 Systems = Sequence[tuple[Definition, "Programs | None"]]

@@ -1,6 +1,7 @@
 """A field's array, where a plain one will not do: its writes need checking, or it is a copy of the column."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -187,6 +188,24 @@ class ColumnArray(np.ndarray[Any, Any]):
             changed = after != before
             target[changed] = self._checked(rule, after[changed])
         self._written()
+
+    @contextmanager
+    def lend_memory(self) -> Iterator[NDArray[Any]]:
+        """A plain array for a native function. What that writes is then checked, and reaches the world."""
+        view, rule = self._current(), self._rule()
+        if self._loan is not None and self._loan.loans.column.store.read_only:
+            view.flags.writeable = False
+            yield view
+            return
+        # Native code keeps to the dtype's range by itself.
+        before = view.copy() if rule and (rule.bounded or rule.type == "entity") else None
+        try:
+            yield view
+        finally:
+            if rule and before is not None and (changed := view != before).any():
+                written, view[changed] = view[changed], before[changed]
+                view[changed] = self._checked(rule, written)
+            self._written()
 
     def __array_ufunc__(self, ufunc: Any, method: str, *given: Any, out: Any = (), **options: Any) -> Any:
         inputs = [each._current() if type(each) is ColumnArray else each for each in given]

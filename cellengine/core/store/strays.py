@@ -39,7 +39,7 @@ def check_for_column(column: "Column", values: Any) -> Any:
 def _line_of_the_game() -> tuple[str, int]:
     frame: FrameType = sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(
-        ("cellengine.core.store.", "numpy")
+        ("cellengine.core.store.", "cellengine.compiler.", "contextlib", "numpy")
     ):
         frame = frame.f_back
     return frame.f_code.co_filename, frame.f_lineno

@@ -1,0 +1,1 @@
+"""Speeds up the systems that run as Python."""

@@ -1,0 +1,29 @@
+"""The names with which a native function's parameters are annotated.
+
+The numbers are numpy's own scalar types, so `f32(x)` converts, and `np.zeros(n, f32)` makes an array.
+"""
+
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    _Element = typing_extensions.TypeVar("_Element", bound=np.generic, default=Any)
+else:
+    _Element = TypeVar("_Element")
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[_Element]]
+"""`Array[f32]` is a numpy array of that dtype, with any shape and strides. A bare `Array` has any dtype."""
+
+f32: TypeAlias = np.float32
+f64: TypeAlias = np.float64
+i8: TypeAlias = np.int8
+i16: TypeAlias = np.int16
+i32: TypeAlias = np.int32
+i64: TypeAlias = np.int64
+u8: TypeAlias = np.uint8
+u16: TypeAlias = np.uint16
+u32: TypeAlias = np.uint32
+u64: TypeAlias = np.uint64

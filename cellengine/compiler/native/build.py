@@ -1,0 +1,120 @@
+"""Gets the machine code of a native function, from the cache if it can.
+
+A function has two files there. The first lists what it read from Python when it was last compiled. The values
+that those have now give the key of the second, which has the code. So a load needs no syntax tree.
+"""
+
+import hashlib
+import io
+import pickle
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cellengine.compiler.codegen import ir
+from cellengine.compiler.native import python_call
+from cellengine.compiler.native.definition import NativeDefinition
+from cellengine.compiler.native.failures import FailureSite
+from cellengine.compiler.native.reads import OutsideReads
+from cellengine.compiler.native.types import INT, NativeType, TupleType
+from cellengine.compiler.runtime import disk_cache, machine
+from cellengine.core.version import __version__
+
+
+class CompiledFunction(NamedTuple):
+    """`links` are the global arrays that it uses."""
+
+    code: machine.LoadedCode
+    reads: OutsideReads
+    result: NativeType
+    sites: list[FailureSite]
+    links: list[Any]
+
+
+@cache
+def _compiler_digest() -> str:
+    compiler, digest = Path(__file__).parent.parent, hashlib.sha256(f"{__version__} {sys.version}".encode())
+    for package in ("codegen", "native", "runtime"):
+        for file in sorted((compiler / package).glob("*.py")):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def _records(types: Sequence[NativeType]) -> Iterator[type]:
+    for each in types:
+        if isinstance(each, TupleType):
+            yield from [each.record] if each.record else []
+            yield from _records(each.items)
+
+
+def _dumps(value: object, reads: OutsideReads) -> bytes:
+    """Functions, classes and arrays are kept as their numbers among what was read."""
+
+    class ByNumber(pickle.Pickler):
+        def persistent_id(self, each: Any) -> int | None:
+            return (
+                None if each is None or isinstance(each, int | str | tuple | bytes) else reads.number_of(each)
+            )
+
+    ByNumber(file := io.BytesIO()).dump(value)
+    return file.getvalue()
+
+
+class _FromNumbers(pickle.Unpickler):
+    def __init__(self, stored: bytes, reads: OutsideReads) -> None:
+        super().__init__(io.BytesIO(stored))
+        self._objects = reads.objects
+
+    def persistent_load(self, number: int) -> Any:
+        return self._objects[number]
+
+
+def compiled_function(
+    definition: NativeDefinition, types: Sequence[NativeType], earlier: CompiledFunction | None = None
+) -> CompiledFunction:
+    """The code for these types and today's globals, which may be the `earlier`. Raises CellEngineError."""
+    roots = [definition, *_records(types)]
+    reads = OutsideReads(roots)
+    key = machine.cache_key(_compiler_digest(), reads.digest(), repr(types))
+    listed = None if earlier else disk_cache.read(key)
+    with suppress(AttributeError, LookupError, TypeError, ValueError):  # A step leads nowhere any more.
+        now = OutsideReads(roots, earlier.reads.steps if earlier else pickle.loads(listed) if listed else ())
+        if earlier and now.digest() == earlier.reads.digest():
+            return CompiledFunction(
+                earlier.code, now, *_FromNumbers(_dumps(earlier[2:], earlier.reads), now).load()
+            )
+        if stored := disk_cache.read(machine.cache_key(key, now.digest())):
+            code, *rest = _FromNumbers(stored, now).load()
+            return CompiledFunction(machine.LoadedCode(code), now, *rest)
+
+    from cellengine.compiler.codegen.llvm_text import llvm_text
+    from cellengine.compiler.native.translate import NativeTranslator
+
+    translator = NativeTranslator(ir.Module(), reads)
+    facts = translator.entry(definition, types), list(translator.facts.sites), translator.facts.links
+    code = machine.compile_text(
+        llvm_text(translator.module), machine.THOROUGH if definition.thorough else machine.LEAN
+    )
+    disk_cache.write(machine.cache_key(key, reads.digest()), _dumps((code, *facts), reads))
+    disk_cache.write(key, pickle.dumps(list(reads.steps)))
+    return CompiledFunction(machine.LoadedCode(code), reads, *facts)
+
+
+@cache
+def python_call_code() -> machine.LoadedCode:
+    """The functions of `python_call`, with C's convention."""
+    key = machine.cache_key(_compiler_digest(), "python_call")
+    if (code := disk_cache.read(key)) is None:
+        from cellengine.compiler.codegen.llvm_text import llvm_text
+        from cellengine.compiler.native.translate import NativeTranslator
+
+        translator = NativeTranslator(ir.Module(), OutsideReads([None]))
+        for definition in (python_call.call, python_call.poll, python_call.free_block):
+            written = translator.function(definition, [INT] * definition.function.__code__.co_argcount).code
+            assert written.frame is None, "it must not be able to fail"
+            written.function.exported = True
+        disk_cache.write(key, code := machine.compile_text(llvm_text(translator.module), machine.LEAN))
+    return machine.LoadedCode(code)

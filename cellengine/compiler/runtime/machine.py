@@ -1,0 +1,99 @@
+"""Turns LLVM text into machine code for this processor, and machine code into functions in this process."""
+
+import ctypes
+import hashlib
+import threading
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from cellengine.compiler.runtime import disk_cache, symbols
+from cellengine.compiler.runtime.remarks import without_remarks
+
+LEAN, THOROUGH = 1, 3
+"""LLVM's levels of optimisation. Both vectorise. On plain loops the first is as fast, and compiles sooner."""
+_lock = threading.RLock()
+
+
+@cache
+def _host() -> tuple[str, str, str]:
+    """Start LLVM, and return the triple, processor and features to compile for."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    for name, address in symbols.addresses().items():
+        llvm.add_symbol(name, address)
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:
+        features = ""
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+
+
+def has_avx512() -> bool:
+    with _lock:
+        return "+avx512f" in _host()[2].split(",")
+
+
+def cache_key(*parts: str) -> str:
+    """The key for machine code that depends on these parts, and otherwise only on LLVM and the processor."""
+    with _lock:
+        return hashlib.sha256("\n".join([llvmlite.__version__, *_host(), *parts]).encode()).hexdigest()
+
+
+@cache
+def _target(level: int) -> Any:
+    triple, cpu, features = _host()
+    target = llvm.Target.from_triple(triple)
+    return target.create_target_machine(cpu, features, opt=level, codemodel="jitdefault", jit=True)
+
+
+def optimised(text: str, level: int = THOROUGH) -> Any:
+    """The module after LLVM's passes. None of them may reorder or fuse floating-point arithmetic."""
+    target = _target(level)
+    module = llvm.parse_assembly(text)
+    module.triple, module.data_layout = target.triple, str(target.target_data)
+    module.verify()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+    tuning.loop_vectorization = True
+    builder = llvm.create_pass_builder(target, tuning)
+    with without_remarks():
+        builder.getModulePassManager().run(module, builder)
+    return module
+
+
+def compile_text(text: str, level: int) -> bytes:
+    """An object file, which holds no address of this process."""
+    with _lock:
+        return bytes(_target(level).emit_object(optimised(text, level)))
+
+
+class LoadedCode:
+    """An object file in executable memory, which is freed with this object."""
+
+    def __init__(self, code: bytes) -> None:
+        self._code = code  # LLVM reads it in place.
+        with _lock:
+            # The engine only links, and takes its target machine over, so a plain new one will do.
+            target = llvm.Target.from_triple(_host()[0]).create_target_machine(opt=0, jit=True)
+            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target)
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            self._engine.finalize_object()
+
+    def address(self, name: str) -> int:
+        """Of an exported function."""
+        return int(self._engine.get_function_address(name))
+
+
+@lru_cache(maxsize=256)
+def native_function(text: str) -> Callable[[int], int]:
+    """The module's `run`. The text says everything that the code depends on, so it is the cache's key."""
+    key = cache_key(text)
+    if (code := disk_cache.read(key)) is None:
+        disk_cache.write(key, code := compile_text(text, THOROUGH))
+    loaded = LoadedCode(code)
+    function = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(loaded.address("run"))
+    function.code = loaded  # type: ignore[attr-defined]
+    return function

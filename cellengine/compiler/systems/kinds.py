@@ -1,0 +1,251 @@
+"""What the translator knows about a Python value, and how two such facts combine where paths meet."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from cellengine.compiler.systems.ir import FALSE, TRUE, Unsupported, double
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`layout` is the machine types that hold a value of the kind; `noun` names it in messages."""
+
+    @property
+    def layout(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def noun(self) -> str:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Simple(Kind):
+    name: str
+    types: tuple[str, ...]
+
+    @property
+    def layout(self) -> tuple[str, ...]:
+        return self.types
+
+    @property
+    def noun(self) -> str:
+        return self.name
+
+
+BOOL = Simple("a bool", ("i1",))
+INT = Simple("an int", ("i64",))
+FLOAT = Simple("a float", ("double",))
+MIXED = Simple("a number", ("double", "i1"))
+"""An int on some paths and a float on others, as after `max(0, x)`: its value, and whether it is an int."""
+TEXT = Simple("text", ("i64",))
+"""A code in the world's table of strings."""
+IDS = Simple("a query", ("i64", "i64"))
+"""The address and length of its ids, which cannot change while a system runs."""
+NONE = Simple("None", ())
+UNBOUND = Simple("an unassigned variable", ())
+NUMBERS = (BOOL, INT, FLOAT, MIXED)
+
+
+@dataclass(frozen=True)
+class Choice(Kind):
+    """One of a few known strings, by index: a literal, or an enum field."""
+
+    options: tuple[str, ...]
+    layout = ("i64",)
+    noun = "text"
+
+
+@dataclass(frozen=True)
+class Maybe(Kind):
+    """Either `inner` or `absent`, which is NONE or UNBOUND. The first part says that it is `inner`."""
+
+    inner: Kind
+    absent: Kind
+
+    @property
+    def layout(self) -> tuple[str, ...]:
+        return ("i1", *self.inner.layout)
+
+    @property
+    def noun(self) -> str:
+        return f"{self.inner.noun} or {self.absent.noun}"
+
+
+@dataclass(frozen=True)
+class Group(Kind):
+    """A container that compiled code cannot change. A dict has `keys`, and its values as items."""
+
+    form: type
+    items: tuple[Kind, ...]
+    keys: tuple[Any, ...] = ()
+
+    @property
+    def layout(self) -> tuple[str, ...]:
+        return tuple(type for item in self.items for type in item.layout)
+
+    @property
+    def noun(self) -> str:
+        return f"a {self.form.__name__} of {len(self.items)}"
+
+
+@dataclass(frozen=True)
+class CellRef(Kind):
+    """A cell, by slot. It is `own` if it is known to be a resource, or a cell that this entity must have."""
+
+    cell: str
+    own: bool
+    layout = ("i64",)
+
+    @property
+    def noun(self) -> str:
+        return f'the cell "{self.cell}"'
+
+
+@dataclass(frozen=True)
+class ArrayField(Kind):
+    """A field with a shape, indexed along its first `depth` axes: by its index among such parts."""
+
+    cell: str
+    field: str
+    depth: int
+    layout = ("i64",)
+
+    @property
+    def noun(self) -> str:
+        return f"the array {self.cell}.{self.field}"
+
+
+@dataclass(frozen=True)
+class Outside(Kind):
+    """Something in Python, such as a global: `read` fetches it afresh, given the system object."""
+
+    key: Hashable
+    label: str = field(compare=False)
+    read: Callable[[Any], Any] = field(compare=False)
+
+    @property
+    def noun(self) -> str:
+        return self.label
+
+    def part(self, step: Hashable, label: str, get: Callable[[Any], Any]) -> "Outside":
+        read = self.read
+        return Outside((self.key, step), label, lambda system: get(read(system)))
+
+
+@dataclass(frozen=True)
+class Method(Kind):
+    """A Python function or one of the engine's, by name, with the object that it is bound to."""
+
+    function: Outside | str
+    receiver: Kind
+
+    @property
+    def layout(self) -> tuple[str, ...]:
+        return self.receiver.layout
+
+    @property
+    def noun(self) -> str:
+        return self.function if isinstance(self.function, str) else self.function.label
+
+
+WORLD = Simple("self.world", ())
+
+
+@dataclass(frozen=True)
+class Conflict(Kind):
+    """Kinds that cannot share a variable. That only matters if the variable is read."""
+
+    description: str = field(compare=False)
+
+    @property
+    def noun(self) -> str:
+        return self.description
+
+
+@dataclass(frozen=True)
+class Value:
+    kind: Kind
+    parts: tuple[str, ...] = ()
+
+    @property
+    def operand(self) -> str:
+        return self.parts[0]
+
+    def items(self) -> Iterator["Value"]:
+        assert isinstance(self.kind, Group)
+        start = 0
+        for kind in self.kind.items:
+            stop = start + len(kind.layout)
+            yield Value(kind, self.parts[start:stop])
+            start = stop
+
+
+def integer(operand: str | int) -> Value:
+    return Value(INT, (str(operand),))
+
+
+def real(operand: str) -> Value:
+    return Value(FLOAT, (operand,))
+
+
+def boolean(operand: str) -> Value:
+    return Value(BOOL, (operand,))
+
+
+def group(form: type, items: list[Value], keys: tuple[Any, ...] = ()) -> Value:
+    kind = Group(form, tuple(item.kind for item in items), keys)
+    return Value(kind, tuple(part for item in items for part in item.parts))
+
+
+def constant(value: Any) -> Value:
+    if value is None:
+        return Value(NONE)
+    if type(value) is bool:
+        return boolean(TRUE if value else FALSE)
+    if type(value) is int:
+        if not -(2**63) <= value < 2**63:
+            raise Unsupported("an int here needs more than 64 bits")
+        return integer(value)
+    if type(value) is float:
+        return real(double(value))
+    if type(value) is str:
+        return Value(Choice((value,)), ("0",))
+    raise Unsupported(f"a value of type {type(value).__name__} cannot be compiled")
+
+
+def unite(a: Kind, b: Kind) -> Kind:
+    """The narrowest kind that holds values of both."""
+    if a == b or isinstance(a, Conflict):
+        return a
+    if isinstance(b, Conflict):
+        return b
+    for absent in (UNBOUND, NONE):
+        present = [_without(kind, absent) for kind in (a, b) if kind != absent]
+        if present != [a, b]:
+            inner = unite(present[0], present[-1])
+            return inner if isinstance(inner, Conflict) else Maybe(inner, absent)
+    if a in NUMBERS and b in NUMBERS:
+        return INT if {a, b} == {BOOL, INT} else MIXED
+    if isinstance(a, Choice) and isinstance(b, Choice):
+        return Choice(tuple(dict.fromkeys(a.options + b.options)))
+    if is_text(a) and is_text(b):
+        return TEXT
+    if isinstance(a, CellRef) and isinstance(b, CellRef) and a.cell == b.cell:
+        return CellRef(a.cell, own=False)
+    if isinstance(a, Group) and isinstance(b, Group) and _outline(a) == _outline(b):
+        return Group(a.form, tuple(map(unite, a.items, b.items)), a.keys)
+    return Conflict(f"{a.noun} on one path and {b.noun} on another")
+
+
+def _without(kind: Kind, absent: Kind) -> Kind:
+    return kind.inner if isinstance(kind, Maybe) and kind.absent == absent else kind
+
+
+def _outline(kind: Group) -> tuple[Any, ...]:
+    return kind.form, len(kind.items), kind.keys
+
+
+def is_text(kind: Kind) -> bool:
+    return kind == TEXT or isinstance(kind, Choice)
