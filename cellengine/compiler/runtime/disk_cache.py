@@ -10,8 +10,6 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from cellengine.core.save import filesystem
-
 MAX_FILES = 2000
 _DIGEST = hashlib.sha256().digest_size
 
@@ -47,7 +45,8 @@ def write(key: str, code: bytes) -> None:
         place.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=place, suffix=".kernel", delete=False) as file:
             file.write(_seal(key, code) + code)
-        filesystem.replace(file.name, place / f"{key}.kernel")
+        # Windows refuses this while another process reads the file, which then has the code already.
+        os.replace(file.name, place / f"{key}.kernel")
         files = list(place.glob("*.kernel"))
         if len(files) > MAX_FILES:
             for old in sorted(files, key=os.path.getmtime)[: MAX_FILES // 2]:
