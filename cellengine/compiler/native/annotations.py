@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 
 if TYPE_CHECKING:
-    import typing_extensions
-
-    _Element = typing_extensions.TypeVar("_Element", bound=np.generic, default=Any)
+    # Type checkers know of defaults, which Python itself has from 3.13.
+    _Element = TypeVar("_Element", bound=np.generic, default=Any)  # type: ignore[call-arg, unused-ignore]
 else:
     _Element = TypeVar("_Element")
 
