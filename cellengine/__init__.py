@@ -1,50 +1,104 @@
 """A data-driven ECS game framework. `load` a game's folder, make a world, and step it."""
 
-import importlib
 from typing import TYPE_CHECKING
 
-from cellengine import draw
-from cellengine.addons.collision.spatial import RayHit, Spatial
-from cellengine.addons.input.queue import Command, Input
-from cellengine.addons.navigation.flow import FlowField
-from cellengine.addons.navigation.tile_grid import TileGrid
-from cellengine.addons.pools.pools import PoolStats
-from cellengine.addons.tilemap.layer import TileLayer
-from cellengine.addons.tilemap.maps import Maps
-from cellengine.app.autosave import Autosave
-from cellengine.app.history import History
-from cellengine.app.inspection.snapshot import inspect
-from cellengine.app.loop.loop import Loop
-from cellengine.app.replay.playback import Replayed, replay
-from cellengine.app.replay.recording import Recording
 from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem
-from cellengine.core.game.game import Game, load
-from cellengine.core.save.snapshot import Snapshot
-from cellengine.core.schedule.system import System
+from cellengine.core.hooks import Hooks
 from cellengine.core.schema.color import Color
 from cellengine.core.schema.field import NO_ENTITY
-from cellengine.core.store.events import Events
-from cellengine.core.store.query import Query
 from cellengine.core.version import __version__
-from cellengine.core.world.world import World
-from cellengine.draw import DrawList
-from cellengine.draw.assets import Assets
-from cellengine.draw.renderer import Renderer
-from cellengine.draw.text.add_text import add_text
-from cellengine.tools.reload.reloader import Reloader
 
 if TYPE_CHECKING:
-    from cellengine import hosting, net
+    from cellengine import draw, hosting, net
+    from cellengine.addons.collision.spatial import RayHit, Spatial
+    from cellengine.addons.input.queue import Command, Input
+    from cellengine.addons.navigation.flow import FlowField
+    from cellengine.addons.navigation.tile_grid import TileGrid
+    from cellengine.addons.pools.pools import PoolStats
+    from cellengine.addons.tilemap.layer import TileLayer
+    from cellengine.addons.tilemap.maps import Maps
+    from cellengine.app.autosave import Autosave
+    from cellengine.app.history import History
+    from cellengine.app.inspection.snapshot import inspect
+    from cellengine.app.loop.loop import Loop
+    from cellengine.app.replay.playback import Replayed, replay
+    from cellengine.app.replay.recording import Recording
+    from cellengine.core.plugin.plugin import Plugin
+    from cellengine.core.save.snapshot import Snapshot
+    from cellengine.core.store.events import Events
+    from cellengine.core.store.query import Query
+    from cellengine.draw import DrawList
+    from cellengine.draw.assets import Assets
+    from cellengine.draw.renderer import Renderer
+    from cellengine.draw.text.add_text import add_text
+    from cellengine.standard.api import Game, System, World, load
     from cellengine.tools.inspector.inspector import Inspector
+    from cellengine.tools.reload.reloader import Reloader
 else:
 
     def __getattr__(name: str) -> object:
-        """What needs sockets is imported when it is first asked for."""
-        if name in ("hosting", "net"):
-            return importlib.import_module(f"cellengine.{name}")
-        if name == "Inspector":
-            return importlib.import_module("cellengine.tools.inspector.inspector").Inspector
-        raise AttributeError(f"module 'cellengine' has no attribute {name!r}")
+        """Each part of the engine is imported when one of its names is first used."""
+        match name:
+            case "draw":
+                import cellengine.draw
+            case "hosting":
+                import cellengine.hosting
+            case "net":
+                import cellengine.net
+            case "RayHit" | "Spatial":
+                from cellengine.addons.collision.spatial import RayHit, Spatial
+            case "Command" | "Input":
+                from cellengine.addons.input.queue import Command, Input
+            case "FlowField":
+                from cellengine.addons.navigation.flow import FlowField
+            case "TileGrid":
+                from cellengine.addons.navigation.tile_grid import TileGrid
+            case "PoolStats":
+                from cellengine.addons.pools.pools import PoolStats
+            case "TileLayer":
+                from cellengine.addons.tilemap.layer import TileLayer
+            case "Maps":
+                from cellengine.addons.tilemap.maps import Maps
+            case "Autosave":
+                from cellengine.app.autosave import Autosave
+            case "History":
+                from cellengine.app.history import History
+            case "inspect":
+                from cellengine.app.inspection.snapshot import inspect
+            case "Loop":
+                from cellengine.app.loop.loop import Loop
+            case "Replayed" | "replay":
+                from cellengine.app.replay.playback import Replayed, replay
+            case "Recording":
+                from cellengine.app.replay.recording import Recording
+            case "Plugin":
+                from cellengine.core.plugin.plugin import Plugin
+            case "Snapshot":
+                from cellengine.core.save.snapshot import Snapshot
+            case "Events":
+                from cellengine.core.store.events import Events
+            case "Query":
+                from cellengine.core.store.query import Query
+            case "DrawList":
+                from cellengine.draw import DrawList
+            case "Assets":
+                from cellengine.draw.assets import Assets
+            case "Renderer":
+                from cellengine.draw.renderer import Renderer
+            case "add_text":
+                from cellengine.draw.text.add_text import add_text
+            case "Game" | "System" | "World" | "load":
+                from cellengine.standard.api import Game, System, World, load
+            case "Inspector":
+                from cellengine.tools.inspector.inspector import Inspector
+            case "Reloader":
+                from cellengine.tools.reload.reloader import Reloader
+            case _:
+                raise AttributeError(f"module 'cellengine' has no attribute {name!r}")
+        return globals().setdefault(name, locals().get(name))
+
+    def __dir__() -> list[str]:
+        return __all__
 
 
 __all__ = [
@@ -60,10 +114,12 @@ __all__ = [
     "FlowField",
     "Game",
     "History",
+    "Hooks",
     "Input",
     "Inspector",
     "Loop",
     "Maps",
+    "Plugin",
     "PoolStats",
     "Problem",
     "Query",

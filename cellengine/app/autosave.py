@@ -20,7 +20,7 @@ from cellengine.core.save.turn import Turn
 from cellengine.core.save.writer import save_pieces
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _KEEP = 3
 _ROTATED_NS = 271_828_100

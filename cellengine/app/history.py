@@ -15,7 +15,7 @@ from cellengine.core.store.buffers import Index
 from cellengine.core.store.column import Column
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 
 class Buffers:

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 from cellengine.core.errors import CellEngineError
 from cellengine.core.save.snapshot import take_snapshot
-from cellengine.core.world.replacing import roll_back
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 
 class Savepoint:
@@ -36,7 +35,7 @@ class Savepoint:
     def restore(self) -> None:
         """Unlike `World.restore`, it tells no observer: to them, what is undone never happened."""
         world = self._world
-        roll_back(world, self.snapshot)
+        world.roll_back(self.snapshot)
         world.input._requeue(self.queued)
         for inbox, events in self._unheard:
             inbox.replace(events)

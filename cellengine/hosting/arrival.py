@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import orjson
 import pydantic
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.core.errors import show
-from cellengine.core.world.world import World
 from cellengine.hosting.log import log
+from cellengine.standard.api import World
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ def place(world: World, avatar: int, arrival: Arrival, default: str | None) -> N
         if (node := world.find(name)) is not None:
             transform.x, transform.y, transform.z = world.world_position(node)
             return
-        log.warning("%s has no node %s for a player to arrive at.", world.game.config.instance, show(name))
-    net = world.game.config.net
-    if net is not None and net.session.avatar is not None:
+        log.warning("%s has no node %s for a player to arrive at.", world.game.config.variant, show(name))
+    net = net_config(world.game)
+    if net.session.avatar is not None:
         given = world.game.prefabs[net.session.avatar].nodes[0].get("transform", {})
         transform.x, transform.y, transform.z = (given.get(axis, 0) for axis in "xyz")

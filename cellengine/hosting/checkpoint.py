@@ -8,7 +8,6 @@ import numpy as np
 import orjson
 
 from cellengine.core.errors import error
-from cellengine.core.game.game import Game
 from cellengine.core.save.load import loading
 from cellengine.core.save.migrate import migrate
 from cellengine.core.save.reader import read_save
@@ -16,11 +15,12 @@ from cellengine.core.save.state import live_state
 from cellengine.core.save.transfer import export_each
 from cellengine.core.save.writer import save_pieces
 from cellengine.core.schema.field import NO_ENTITY
-from cellengine.core.world.world import World
+from cellengine.core.world.build import blank_world, take_on
 from cellengine.hosting.names import name_today
 from cellengine.net.server.containment.hooks import despite_hooks
 from cellengine.net.server.containment.report import ErrorLog
 from cellengine.net.server.records import NOTE, Outline, outline_of, spawn_record
+from cellengine.standard.api import Game, World
 
 
 def capture(world: World) -> bytes:
@@ -33,14 +33,14 @@ def resume(game: Game, checkpoint: bytes) -> World:
 
     A game with one world has them for the tick in which it hears `client_left`, as that event promises.
     """
-    place = Path(f"the checkpoint of {game.config.instance or game.name}")
+    place = Path(f"the checkpoint of {game.config.variant or game.name}")
     with loading(place):
         state = migrate(
             read_save(checkpoint, game.save_schema), game.save_schema, game.migrations, str(place)
         )
-    world = game._world_of(state, None, loading(place))
-    if game.config.instance is not None:
-        _follow_renames(world, game.config.instance)
+    world = take_on(blank_world(World, game, state.seed), state, loading(place))
+    if game.config.variant is not None:
+        _follow_renames(world, game.config.variant)
         errors = ErrorLog()
         for _, avatar in seated_avatars(world):
             despite_hooks(world, partial(world.despawn, avatar), errors)

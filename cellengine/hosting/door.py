@@ -8,7 +8,6 @@ from weakref import WeakValueDictionary
 
 from cellengine.addons.networking.instances import kind_of
 from cellengine.core.errors import error, show
-from cellengine.core.game.game import Game
 from cellengine.hosting.instance import Instance
 from cellengine.hosting.names import entry_of, instances_of
 from cellengine.hosting.residents import Residents
@@ -22,6 +21,7 @@ from cellengine.net.server.session import Session
 from cellengine.net.transport.link import JoinedLink, ServedLink
 from cellengine.net.transport.listener import Listener
 from cellengine.net.transport.local import Conditions, local_pair
+from cellengine.standard.api import Game
 
 _DRAINING = "closed", "the server takes no new players"
 _DOORS: WeakValueDictionary[str, "Door"] = WeakValueDictionary()

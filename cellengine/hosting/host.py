@@ -16,7 +16,6 @@ from typing import Self
 from cellengine.addons.networking.instances import kind_of
 from cellengine.app.loop.loop import _tick_limit
 from cellengine.core.errors import error, show
-from cellengine.core.game.game import Game
 from cellengine.hosting.database import Agent, Order, Timing
 from cellengine.hosting.database_calls import DatabaseCalls
 from cellengine.hosting.door import Door, door_at
@@ -32,6 +31,7 @@ from cellengine.net.server.pace import Pace
 from cellengine.net.server.roster import seats_in
 from cellengine.net.server.server import Server, check_hook, check_tls
 from cellengine.net.transport.local import Conditions
+from cellengine.standard.api import Game
 
 DRAIN_SECONDS = 20.0
 _LONGEST_SLEEP = 0.01

@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable, Collection
 
 from cellengine.addons.networking.instances import InstanceConfig
-from cellengine.core.game.game import Game
 from cellengine.hosting.database import Agent, events
 from cellengine.hosting.log import log
 from cellengine.hosting.monitoring import InstanceMeter, Reading
 from cellengine.hosting.names import entry_of, game_of, is_single, label_of
 from cellengine.hosting.term import Term
 from cellengine.net.server.pace import Pace
+from cellengine.standard.api import Game
 
 _MOST_BEHIND = 0.25
 _SLACK = 1e-9

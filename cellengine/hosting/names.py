@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from cellengine.addons.networking.instances import InstanceConfig, kind_of
+from cellengine.addons.networking.plugin import entry_instance, instance_configs
 from cellengine.core.errors import error, show, suggest
-from cellengine.core.game.game import Game
 from cellengine.hosting.database.tables import LONGEST_NAME
+from cellengine.standard.api import Game
 
 MAIN = "main"
 """The one instance of a game whose game.yaml names none."""
@@ -13,18 +14,18 @@ MAIN = "main"
 
 def is_single(game: Game) -> bool:
     """Whether the game names no instances. It then lacks their cells, and its clients are told of none."""
-    return not game.config.instances
+    return not instance_configs(game)
 
 
 def instances_of(game: Game) -> Mapping[str, InstanceConfig]:
     config = game.config
-    return config.instances or {
+    return instance_configs(game) or {
         MAIN: InstanceConfig(config.start, config.tick_rate, config.systems, entry=True)
     }
 
 
 def entry_of(game: Game) -> str:
-    return game.config.entry or MAIN
+    return entry_instance(game) or MAIN
 
 
 def game_of(game: Game, name: str) -> Game:

@@ -5,9 +5,8 @@ from collections.abc import Collection
 from contextlib import closing
 from functools import partial
 
+from cellengine.core.config import GameConfig
 from cellengine.core.errors import CellEngineError, Problem, show
-from cellengine.core.game.config import GameConfig
-from cellengine.core.game.game import Game
 from cellengine.hosting.database import Cluster, upkeep
 from cellengine.hosting.database.cluster import connect, open_cluster
 from cellengine.hosting.database.contents import holds_a_world, require_all_stopped
@@ -16,6 +15,7 @@ from cellengine.hosting.database.transaction import Transaction, transact
 from cellengine.hosting.log import log
 from cellengine.hosting.survey import CHECKED, Survey, fingerprint, survey
 from cellengine.net.server.records import add_notes
+from cellengine.standard.api import Game
 
 Where = str | os.PathLike[str]
 _BATCH = 1000

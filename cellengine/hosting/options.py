@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from cellengine.core.errors import error, show, suggest
-from cellengine.core.game.game import Game
 from cellengine.hosting.database import Timing
 from cellengine.hosting.names import instances_of
 from cellengine.net.protocol.messages import Schema
 from cellengine.net.transport.remote import check_advertised
+from cellengine.standard.api import Game
 
 EVERY_NETWORK = ("0.0.0.0", "::")
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import orjson
 
+from cellengine.addons.networking.plugin import instance_configs, net_config
 from cellengine.core.errors import CellEngineError, show
 from cellengine.core.store.mail import EventBatch
 from cellengine.hosting.database import Agent, Message, Reason, Undelivered
@@ -26,15 +27,14 @@ class Post:
     def __init__(self, server: InstanceServer, agent: Agent) -> None:
         self._name, self._world, self._agent = server.name, server.world, agent
         game = server.world.game
-        assert game.config.net is not None
         self._layouts = {
             name: MessageLayout(
                 field for key, field in game.cells[name].fields.items() if key not in ("to", "sender")
             )
-            for name in game.config.net.session.messages
+            for name in net_config(game).session.messages
         }
         self._others = [
-            name for name, each in game.config.instances.items() if not each.on_demand and name != self._name
+            name for name, each in instance_configs(game).items() if not each.on_demand and name != self._name
         ]
         self._outbox: list[tuple[str, str, bytes]] = []
         for name in self._layouts:

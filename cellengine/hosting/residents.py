@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from cellengine.addons.networking.instances import InstanceConfig
+from cellengine.addons.networking.plugin import net_config
 from cellengine.hosting import checkpoint
 from cellengine.hosting.arrival import Arrival, place, read_arrival
 from cellengine.hosting.database import Admitted, Agent, Denied, Reason, Redirected
@@ -43,8 +44,8 @@ class Residents:
     def __init__(self, server: InstanceServer, agent: Agent, settings: InstanceConfig) -> None:
         self._server, self._agent, self._settings = server, agent, settings
         self._world, self._members = server.world, server.members
-        net, self._single = self._world.game.config.net, is_single(self._world.game)
-        self._remembers = net is not None and net.session.remember
+        net, self._single = net_config(self._world.game), is_single(self._world.game)
+        self._remembers = net.session.remember
         self._insist = self._members.guard.insist
         self._callers: dict[int, _Caller] = {}
         self._seats: dict[str, Seat] = {}

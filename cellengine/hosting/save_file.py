@@ -10,8 +10,8 @@ from pathlib import Path
 
 import orjson
 
+from cellengine.addons.networking.plugin import is_networked, net_config
 from cellengine.core.errors import CellEngineError
-from cellengine.core.game.game import Game
 from cellengine.core.save.additions import add_entities, add_rows
 from cellengine.core.save.disk import read_save_text
 from cellengine.core.save.migrate import migrate
@@ -30,6 +30,7 @@ from cellengine.hosting.survey import CHECKED
 from cellengine.net.accounts.account import Account
 from cellengine.net.accounts.world_accounts import accounts_in, set_accounts
 from cellengine.net.server.records import known_to, outline_of, with_new_names
+from cellengine.standard.api import Game
 
 SUPERSEDED = b"-"
 """Before a known digest: that save holds another world, in place of which one was loaded."""
@@ -67,7 +68,7 @@ def contents_of(game: Game, save: Path, digests: Iterable[bytes]) -> tuple[dict[
     }
     world.despawn(away)
     online = {name: avatar for name, avatar in checkpoint.seated_avatars(world) if name}
-    if online and game.config.net is not None and game.config.net.session.remember:
+    if online and is_networked(game) and net_config(game).session.remember:
         heard = with_new_names(game, read_save(read_save_text(save), game.save_schema).cells)
         records |= checkpoint.records_of(world, online, known_to(outline_of(game), heard))
     accounts = accounts_in(world)

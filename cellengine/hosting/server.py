@@ -5,7 +5,6 @@ from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 from cellengine.core.errors import error
-from cellengine.core.world.world import World
 from cellengine.hosting.database import Departed, Redirected
 from cellengine.hosting.names import is_single
 from cellengine.hosting.options import EVERY_NETWORK
@@ -14,6 +13,7 @@ from cellengine.net.server.pace import Pace
 from cellengine.net.server.server import Server
 from cellengine.net.server.session import Session
 from cellengine.net.server.sessions import Sessions
+from cellengine.standard.api import World
 
 
 class InstanceServer(Server):

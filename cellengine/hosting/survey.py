@@ -7,7 +7,7 @@ no edit would help, so the rest must be able to go on without it.
 import hashlib
 import warnings
 from collections.abc import Callable, Collection
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,6 @@ import orjson
 
 from cellengine.addons.networking.instances import kind_of
 from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem, from_game_code, show
-from cellengine.core.game.game import Game
 from cellengine.core.parsing.names import normal
 from cellengine.core.save.merge import merge_exports
 from cellengine.core.save.migrate import check_parents, migrate
@@ -25,12 +24,14 @@ from cellengine.core.save.reader import read_export, read_save
 from cellengine.core.save.state import State
 from cellengine.core.save.writer import FORMAT_VERSION
 from cellengine.core.version import __version__
+from cellengine.core.world.build import blank_world, take_on
 from cellengine.hosting.database import Cluster
 from cellengine.hosting.database.backend import Key
 from cellengine.hosting.database.tables import CHECKPOINTS, INSTANCES, META, ORDERS, RECORDS
 from cellengine.hosting.database.transaction import Transaction
 from cellengine.hosting.database.upkeep import damaged_rows
 from cellengine.hosting.names import MAIN, entry_of, game_of, instances_of, is_single, name_today, settings_of
+from cellengine.standard.api import Game, World
 
 CHECKED = "checked"
 """The key in META for the fingerprint of the game that all records were last found to fit."""
@@ -148,7 +149,7 @@ def _check_checkpoint(game: Game, name: str, checkpoint: bytes | None, found: Su
 def _try_world(game: Game, state: State) -> None:
     """Maps, and the attributes of systems, are checked only as a world takes them on."""
     try:
-        game._world_of(state, None, nullcontext())
+        take_on(blank_world(World, game, state.seed), state)
     except Exception as failure:
         # A system that raises says nothing of what is stored, and is for its own instance to report.
         if from_game_code(failure):

@@ -4,7 +4,6 @@ from typing import Any
 
 from cellengine.addons.networking.instances import InstanceConfig
 from cellengine.core.errors import CellEngineError
-from cellengine.core.game.game import Game
 from cellengine.hosting import checkpoint
 from cellengine.hosting.database import Agent, events
 from cellengine.hosting.log import log
@@ -18,6 +17,7 @@ from cellengine.hosting.transfers import EXPEL, Transfers
 from cellengine.hosting.watchers import PLACES, Watchers
 from cellengine.net.server.pace import Pace
 from cellengine.net.server.session import Session
+from cellengine.standard.api import Game
 
 _LEAST_BETWEEN_EXTRA_SAVES = 1.0
 """Seconds. Clients can bring about the need for one, and must not be able to have one at every tick."""

@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from cellengine.addons.networking.instances import kind_of
+from cellengine.addons.networking.plugin import net_config
 from cellengine.core.errors import CellEngineError, error, printable, show
 from cellengine.hosting.arrival import Arrival
 from cellengine.hosting.database import Agent, Departed, Reason, Refused, Transferred
@@ -90,8 +91,7 @@ class Transfers:
         return True
 
     def _quota(self, session: Session) -> Quota:
-        net = self._world.game.config.net
-        assert net is not None
+        net = net_config(self._world.game)
         most, each = net.session.limits.rooms, net.session.limits.rooms_per_player
         return Quota(session.seat.name, session.address, most, each, each * _PLAYERS_AT_AN_ADDRESS)
 

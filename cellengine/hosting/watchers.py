@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import orjson
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.networking.region import Region
 from cellengine.hosting.server import InstanceServer, tell
 from cellengine.net.protocol.messages import WATCHING
@@ -30,8 +31,8 @@ class Watchers:
     """A watch lasts while the player's own instance keeps saying where they are. A player has one at most."""
 
     def __init__(self, server: InstanceServer) -> None:
-        net = server.world.game.config.net
-        self._name, self._members, self._view = server.name, server.members, (net and net.view) or Region()
+        net = net_config(server.world.game)
+        self._name, self._members, self._view = server.name, server.members, net.view or Region()
         self._sessions: dict[str, Session] = {}
         self._places: Places = {}
         self._heard: dict[str, float] = {}

@@ -3,6 +3,7 @@
 import pytest
 
 import cellengine
+from cellengine.addons.networking.plugin import entry_instance
 from cellengine.net.protocol.messages import Schema
 
 from .conftest import NET
@@ -12,7 +13,7 @@ def test_each_instance_overrides_the_game(realm):
     town, caves = realm.instance("town"), realm.instance("caves")
     assert [(each.tick_rate, each.config.start) for each in (town, caves)] == [(20, "town"), (10, "caves")]
     assert [each.system for each in town.config.systems] == ["Portals"]
-    assert (realm.config.entry, town.instance("dungeon/7").config.instance) == ("town", "dungeon")
+    assert (entry_instance(realm), town.instance("dungeon/7").config.variant) == ("town", "dungeon")
     assert Schema(town).hash == Schema(caves).hash == Schema(realm).hash
 
 

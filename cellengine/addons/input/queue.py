@@ -87,6 +87,8 @@ class Input:
         self._waiting: list[Command] = []
         self._recorded = False
         self._ticking_thread = 0
+        self.applied: list[Command] = []
+        """The commands that took effect in the current tick, or in the last."""
 
     def __len__(self) -> int:
         """How many commands have yet to take effect."""
@@ -215,6 +217,7 @@ class Input:
                 commands = self._waiting + [command for _, command in sorted(due)]
                 applied, self._waiting = self._apply(commands, tick)
             self._recorded = False
+        self.applied = applied
         return applied
 
     def _apply(self, commands: list[Command], tick: int) -> tuple[list[Command], list[Command]]:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from cellengine.addons.navigation.arguments import shaped, stack
 from cellengine.addons.navigation.terrain import Terrain, routes
 from cellengine.core import limits
+from cellengine.core.services import SavedByReference
 
 
 class Flood(NamedTuple):
@@ -47,7 +48,7 @@ class Floods:
         return flood
 
 
-class FlowField:
+class FlowField(SavedByReference):
     """The shortest ways from everywhere to the nearest of some goals. Got from `TileGrid.flow`.
 
     It follows changes to the grid, so it can be kept. Each method takes a world position, or arrays of them.
@@ -84,3 +85,7 @@ class FlowField:
         """The index among the goals of the one that the way leads to, or -1."""
         (terrain, flood), (points, shape) = self._current(), stack(x, y)
         return shaped(flood.goal[terrain.locate(points)], shape)
+
+    def saved_as(self) -> tuple[str, Any]:
+        straight = 15  # The steps that are allowed without diagonals.
+        return "$flow", [[list(map(repr, axis)) for axis in self._goals.tolist()], self._allowed > straight]

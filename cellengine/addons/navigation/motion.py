@@ -1,6 +1,6 @@
 """Moves every `grid_mover` in its columns, and tells of the walls that they hit."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +9,7 @@ from cellengine.core.errors import error
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.core.world.world import BaseWorld
 
 _NO_TILES = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.int32), (0.0, 0.0, 1.0, 1.0), 0.0
 
@@ -52,7 +50,7 @@ class Motion:
         motions, hits = (*transforms[2:4], *velocities[:2]), np.empty((count, 2), np.int64)
         return hits[: walls().meet(padded, place[2:], skin, dt, self._near[:count], motions, movers, hits)]
 
-    def step(self, world: "World", terrain: Terrain | None, dt: float) -> None:
+    def step(self, world: BaseWorld, terrain: Terrain | None, dt: float) -> None:
         store = self._store
         if store.read_only:
             raise store.refusal()

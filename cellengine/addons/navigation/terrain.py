@@ -4,16 +4,15 @@ import hashlib
 import math
 from functools import cache, cached_property
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.navigation.text import check_size, check_source, code_points, read_edits, read_rows
+from cellengine.addons.tilemap.layers import layers_of
 from cellengine.core.errors import error, show
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.core.world.world import BaseWorld
 
 Place = tuple[float, float, float, float]
 """The world x and y of the grid's corner, and a tile's width and height."""
@@ -85,7 +84,7 @@ class Terrain:
 class GridSource:
     """What a `tile_grid` entity describes now. `base` is the tiles before any `set_solid`."""
 
-    def __init__(self, world: "World", entity: int) -> None:
+    def __init__(self, world: BaseWorld, entity: int) -> None:
         self.entity, self.entities = entity, [entity]
         self.characters: NDArray[np.uint32] | None = None
         cell = world.get(entity, "tile_grid")
@@ -104,10 +103,10 @@ class GridSource:
         solid[rows[kept], columns[kept]] = values[kept]
         self.terrain = Terrain(solid, place, first)
 
-    def _read_layers(self, world: "World", cell: Any) -> tuple[NDArray[np.bool_], Place, tuple[int, int]]:
+    def _read_layers(self, world: BaseWorld, cell: Any) -> tuple[NDArray[np.bool_], Place, tuple[int, int]]:
         masks, layouts = [], []
         for name in map(str.strip, cell.layers.split(",")):
-            layer = world.tiles(name)
+            layer = layers_of(world).find(name)
             self.entities.append(layer.entity)
             left, top, width, height = layer.bounds
             check_size(height, width)

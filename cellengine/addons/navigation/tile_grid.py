@@ -1,7 +1,7 @@
 """The world's grid of solid tiles, as systems ask about it and change it."""
 
 import itertools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,9 +14,7 @@ from cellengine.addons.navigation.text import code_points, write_edits
 from cellengine.addons.navigation.watch import ChangeDetector
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.store.store import Store
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.core.world.world import BaseWorld
 
 _FAR = 2**40
 
@@ -28,7 +26,7 @@ class TileGrid:
     and gives arrays. It is false while no entity has a `tile_grid`.
     """
 
-    def __init__(self, world: "World", store: Store) -> None:
+    def __init__(self, world: BaseWorld, store: Store) -> None:
         self._world, self._store = world, store
         self._owners = world.query("tile_grid")
         self._motion = Motion(store)
@@ -39,10 +37,11 @@ class TileGrid:
 
     def _asked(self) -> "TileGrid":
         """The grid that a question is about. After `switch_scene`, that is the new scene's, if it has one."""
-        if (switch := self._world._next_scene.waiting()) is None:
+        if (switch := self._world.next_scene.waiting()) is None:
             return self
-        if switch.preview.grid:
-            return switch.preview.grid
+        previewed: TileGrid = switch.preview.services.own("grid")
+        if previewed:
+            return previewed
         switch.refuse_if_spawned("world.grid", "tile_grid")
         return self
 
@@ -65,8 +64,8 @@ class TileGrid:
         return self._current().terrain
 
     def __bool__(self) -> bool:
-        switch = self._world._next_scene.waiting()
-        return len((switch.preview.grid if switch else self)._owners) > 0
+        switch = self._world.next_scene.waiting()
+        return len((switch.preview.services.own("grid") if switch else self)._owners) > 0
 
     def __repr__(self) -> str:
         try:
@@ -128,7 +127,9 @@ class TileGrid:
         if not isinstance(characters, str):
             raise error(f"{show(characters)} is not text", 'Give characters of the rows, such as "P".')
         if source.characters is None:
-            raise error("a grid from a map has no characters", "Ask world.tiles() about its layers.")
+            raise error(
+                "a grid from a map has no characters", "Ask layers_of(world).find() about its layers."
+            )
         return terrain.middles(*np.isin(source.characters, code_points(characters)).nonzero()[::-1])
 
     def set_solid(self, x: ArrayLike, y: ArrayLike, solid: ArrayLike = True) -> None:

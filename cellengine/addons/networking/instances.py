@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import pydantic
 
+from cellengine.core.config import Rate
 from cellengine.core.errors import CellEngineError, show
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
@@ -17,11 +18,6 @@ from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
 from cellengine.core.schema.option_value import Name, read_options
 
-Rate = Annotated[
-    float,
-    pydantic.Field(ge=0.001, le=1e6),
-    pydantic.AfterValidator(lambda rate: int(rate) if rate.is_integer() else rate),
-]
 _Seconds = Annotated[float, pydantic.Field(gt=0, le=1e6)]
 INSTANCE_KEYS = {
     "was": tuple[Name, ...] | None,

@@ -46,10 +46,6 @@ def side_of(definition: Definition, entry: SystemEntry, folder: Path, problems: 
     return side or next((name for name in SIDES if file.is_relative_to(folder.absolute() / name)), "server")
 
 
-def is_standard(definition: Definition) -> bool:
-    return definition.system.__module__.startswith("cellengine.systems.")
-
-
 def call_within(runner: Runner, context: Callable[[], AbstractContextManager[None]]) -> None:
     """Have a system's `start` and its hooks for states run inside `context`."""
     plain = runner.call

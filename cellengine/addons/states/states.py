@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from cellengine.core.errors import error
+from cellengine.core.hooks import Hooks
 from cellengine.core.schedule.runner import Runner
 from cellengine.core.schema.cell import STATE, Cell
 from cellengine.core.schema.field import NO_ENTITY, Field
@@ -24,22 +25,26 @@ def state_cell(states: tuple[str, ...]) -> Cell:
     return Cell(STATE, {field.name: field for field in fields}, "resource", doc="Decides which systems run.")
 
 
-class States:
+class States(Hooks):
     """The resource is the truth, and each runner's `active` is derived from it."""
 
     def __init__(self, store: Store, runners: Sequence[Runner]) -> None:
         self._runners = runners
         self._state = store.resource(STATE).row(0, NO_ENTITY)
         self._first = store.cells[STATE].fields["current"].default
-        self.resume()
+        self._current = self._state.current
 
     def resume(self) -> None:
         """Adopt the resource as it is, with no hooks."""
         self._current = current = self._state.current
         for runner in self._runners:
             runner.active = runner.definition.runs_in(current)
+            runner.about_to_run = partial(self._runs_next, runner)
 
-    def choose_first(self) -> None:
+    def _runs_next(self, runner: Runner) -> bool:
+        return runner.definition.runs_in(self._state.next)
+
+    def before_start(self) -> None:
         """A new world may have been given its first state, in either field."""
         state = self._state
         state.current = state.next = state.previous = (
@@ -47,26 +52,26 @@ class States:
         )
         self.resume()
 
-    def start(self) -> None:
+    def after_start(self) -> None:
         self._tell("on_state_enter")
-        self.settle()
+        self.before_systems()
 
-    def end_tick(self) -> None:
+    def after_systems(self) -> None:
         self._state.ticks += 1
-        self.settle()
+        self.before_systems()
 
-    def check(self) -> None:
+    def check_state(self) -> None:
         """Raises, and puts it back, if someone else has written the current state."""
         if (written := self._state.current) != self._current:
             self._state.current = self._current
             fix = f'Write {STATE}.next = "{written}" instead.'
             raise error("only the engine may write it", fix, field=f"{STATE}.current")
 
-    def settle(self) -> None:
+    def before_systems(self) -> None:
         """Make the change that was asked for, and any that its hooks ask for."""
         state = self._state
         for _ in range(MAX_CHANGES):
-            self.check()
+            self.check_state()
             if (wanted := state.next) == self._current:
                 return
             self._tell("on_state_exit")

@@ -1,8 +1,7 @@
-"""Finds the maps among a game's assets, and names them as prefabs."""
+"""Reads a game's maps as prefabs."""
 
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import PurePosixPath
 
 from cellengine.addons.tilemap.prefab import MapSource
 from cellengine.addons.tilemap.tiled.model import TiledMap
@@ -10,35 +9,8 @@ from cellengine.addons.tilemap.tiled.pictures import find_map
 from cellengine.core.errors import CellEngineError, Problem, show, suggest
 from cellengine.core.parsing.names import normal
 from cellengine.core.prefab.catalog import Catalog
-from cellengine.core.schema.json_value import is_text
 from cellengine.draw.assets import Assets
-from cellengine.draw.assets.parts import MAPS
 from cellengine.draw.view import View
-
-
-def add_maps(catalog: Catalog, assets: Assets, problems: list[Problem]) -> list[str]:
-    """Each is found by its path, and by any shorter form of that which means nothing else."""
-    try:
-        files = list(map(normal, assets._file_names(MAPS)))
-    except CellEngineError as failure:
-        problems += failure.problems
-        return []
-    for file in files:
-        if not is_text(file):
-            problems.append(
-                Problem("the file's name is not valid UTF-8", "Rename it.", str(assets._root / file))
-            )
-    ways = {file: _short_forms(PurePosixPath(file)) for file in files if is_text(file)}
-    uses = Counter(way for each in ways.values() for way in each)
-    for file, short in ways.items():
-        catalog.files[file] = assets._root / file
-        catalog.names |= {way: file for way in short if uses[way] == 1 and way not in catalog.names}
-        catalog.names[file] = file
-    return list(ways)
-
-
-def _short_forms(path: PurePosixPath) -> set[str]:
-    return {path.stem, path.name, str(path.with_suffix(""))}
 
 
 def read_maps(

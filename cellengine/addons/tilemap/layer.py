@@ -1,7 +1,7 @@
 """The tiles of one layer, as systems read and change them."""
 
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,24 +10,27 @@ from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.space import tile_axes
 from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, NUMBER
 from cellengine.core.errors import CellEngineError, error, show, suggest
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.core.services import SavedByReference
+from cellengine.core.world.world import BaseWorld
+from cellengine.draw.plugin import view_of
 
 _FAR = 2**40
 
 
-class TileLayer:
+class TileLayer(SavedByReference):
     """Got from `World.tiles`. It stays current, also across `restore`. Mistakes raise CellEngineError.
 
     Coordinates are Tiled's column and row. Each method takes one pair and gives one answer, or takes arrays
     that broadcast and gives an array. A tile is its number in the map, and 0 is none.
     """
 
-    def __init__(self, world: "World", grid: Grid) -> None:
+    def __init__(self, world: BaseWorld, grid: Grid) -> None:
         self._world, self._grid = world, grid
         self.entity = grid.entity
         self._tables: dict[tuple[str, str | None, str], NDArray[Any]] = {}
+
+    def saved_as(self) -> tuple[str, int]:
+        return "$tiles", self.entity
 
     def _current(self) -> Grid:
         self._grid.refresh()
@@ -135,7 +138,7 @@ class TileLayer:
         return _plain(column), _plain(row)
 
     def _placement(self) -> tuple[list[list[float]], float, float]:
-        axes = tile_axes(self._current().map, self._world.game.view)
+        axes = tile_axes(self._current().map, view_of(self._world.game))
         placed = self._world.transforms(self.entity)
         (a, b), (c, d) = placed.matrix[0].tolist()
         # Not a matrix product, whose rounding differs between processors.

@@ -1,6 +1,6 @@
 """Finds a world's tile layers, and keeps what has been derived from each."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.layer import TileLayer
@@ -9,18 +9,22 @@ from cellengine.core.errors import error, show, suggest
 from cellengine.core.parsing.names import normal
 from cellengine.core.store.by_id import as_entity
 from cellengine.core.store.store import Store
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.core.world.world import BaseWorld
+from cellengine.draw.plugin import assets_of
 
 
 class Layers:
-    def __init__(self, world: "World", store: Store) -> None:
+    def __init__(self, world: BaseWorld, store: Store) -> None:
         self._world, self._store = world, store
         self._known: dict[int, TileLayer] = {}
 
-    def find(self, layer: Any, under: int | None) -> TileLayer:
+    def find(self, layer: Any, under: int | None = None) -> TileLayer:
         """See `World.tiles`."""
+        if (next_scene := self._world.next_scene).latest:
+            known = under if isinstance(layer, str) else layer
+            known = next_scene.find(str(layer)) if known is None else known
+            if known is not None and (home := next_scene.home(known)) is not self._world:
+                return layers_of(home).find(layer, under)
         entity = self._named(normal(layer), under) if isinstance(layer, str) else as_entity(layer)
         found = self.layer_of(entity)
         found._grid.refresh()
@@ -33,7 +37,7 @@ class Layers:
         """Raises CellEngineError if the world holds tiles or pictures that their map no longer has."""
         for entity in self._all():
             self.grid(entity)
-        check_pictures(self._store, self._world.game.assets)
+        check_pictures(self._store, assets_of(self._world.game))
 
     def _all(self) -> list[int]:
         ids: list[int] = self._store.allocator.ids[self._store.table("tile_layer").slots()].tolist()
@@ -44,8 +48,13 @@ class Layers:
         if entity not in self._known:
             world = self._world
             self._known = {old: each for old, each in self._known.items() if world.has(old, "tile_layer")}
-            self._known[entity] = TileLayer(world, Grid(self._store, world.game.assets, entity))
+            self._known[entity] = TileLayer(world, Grid(self._store, assets_of(world.game), entity))
         return self._known[entity]
+
+    def move_to(self, world: BaseWorld) -> None:
+        """Make the layers that systems have kept go on working, in the world that now has their entities."""
+        for entity, layer in self._known.items():
+            layer._world, layer._grid = world, layers_of(world).layer_of(entity)._grid
 
     def _named(self, name: str, under: int | None) -> int:
         paths = {entity: path for entity in self._all() if (path := self._path(entity, under)) is not None}
@@ -66,3 +75,8 @@ class Layers:
             path = f"/{nodes.columns['name'].read(slot)}{path}"
             entity = store.hierarchy.parents.read(slot)
         return path if under is None or entity == under else None
+
+
+def layers_of(world: BaseWorld) -> Layers:
+    layers: Layers = world.services.own("tile_layers")
+    return layers

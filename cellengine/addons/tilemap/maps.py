@@ -1,7 +1,7 @@
 """Draws the maps of a world."""
 
 import functools
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,11 @@ from cellengine.addons.tilemap.pictures import Floats, Named, Picture, fit, name
 from cellengine.addons.tilemap.repeated import Image, Repeated, copies
 from cellengine.addons.tilemap.stacking import LAYERS
 from cellengine.core.errors import error
+from cellengine.core.world.world import BaseWorld
 from cellengine.draw import DrawList, Scene
 from cellengine.draw.from_cells import SomeRows
+from cellengine.draw.plugin import assets_of, view_of
 from cellengine.draw.text.add_text import add_text
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
 
 
 class _ObjectStyles(NamedTuple):
@@ -35,8 +34,8 @@ class _ObjectStyles(NamedTuple):
 class Maps:
     """The `maps` service, through which `Render` draws a map's layers, tile objects and texts."""
 
-    def __init__(self, world: "World", layers: Layers, scene: Scene) -> None:
-        self._world, self._layers, self._scene, self._view = world, layers, scene, world.game.view
+    def __init__(self, world: BaseWorld, layers: Layers, scene: Scene) -> None:
+        self._world, self._layers, self._scene, self._view = world, layers, scene, view_of(world.game)
         self._batches: dict[int, tuple[tuple[Any, ...], LayerBatches]] = {}
         self._pictures: dict[Any, Picture] = {}
 
@@ -125,7 +124,7 @@ class Maps:
         cell, color, (x, y, z) = self._world.get(layer.eid, "image_layer"), layer.color, position
         if not cell.texture:
             return
-        size = self._world.game.assets.size(cell.texture)
+        size = assets_of(self._world.game).size(cell.texture)
         image = Image(cell.texture, size, color[:3], tuple(matrix.ravel().tolist()), self._view)
         parallax, repeat = (layer.parallax_x, layer.parallax_y), (cell.repeat_x, cell.repeat_y)
         shown = Repeated(copies(image, 1, 1), (x, y, z), layer.layer, parallax, color.a / 255, image, repeat)
@@ -192,7 +191,7 @@ class Maps:
         text, placed = SomeRows(self._texts.text, rows), self._scene.place(self._texts.ids[rows])
         add_text(
             draw_list,
-            world.game.assets,
+            assets_of(world.game),
             placed.x,
             placed.y,
             placed.z,
@@ -210,5 +209,5 @@ class Maps:
 
     def _named(self, name: str) -> Picture:
         if name not in self._pictures:
-            self._pictures[name] = named_picture(self._world.game.assets, name)
+            self._pictures[name] = named_picture(assets_of(self._world.game), name)
         return self._pictures[name]

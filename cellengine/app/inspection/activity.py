@@ -12,7 +12,7 @@ from cellengine.core.schema.cell import Cell
 from cellengine.core.store.mail import EventBatch, Inbox
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 SAMPLES, EVENTS, SHOWN, MEAN_OF = 240, 200, 8, 60
 

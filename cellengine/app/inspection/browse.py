@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cellengine.addons.states.plugin import states_of
 from cellengine.app.inspection.nodes import describe, parent_slots
 from cellengine.app.inspection.tree import ancestors, slot_of
 from cellengine.app.inspection.values import Plain, cell_values, one, spelt
@@ -14,7 +15,7 @@ from cellengine.core.schema.cell import STATE
 from cellengine.core.schema.field import NO_ENTITY, Field
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 ENGINE_WRITES = f"{STATE}.current"
 _KINDS = ("scene", "map", "prefab")
@@ -49,7 +50,7 @@ def schema(world: "World") -> Plain:
 
 
 def is_editable(world: "World", field: Field) -> bool:
-    return not (world.game.config.states and field.path == ENGINE_WRITES)
+    return not (states_of(world.game) and field.path == ENGINE_WRITES)
 
 
 def _field(world: "World", field: Field) -> Plain:

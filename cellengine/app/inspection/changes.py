@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import orjson
 
-from cellengine.core.prefab.origins import Origin, origins_of
+from cellengine.app.inspection.recognise import origins_of
+from cellengine.core.prefab.origins import Origin
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.pairing import pair_nodes
 from cellengine.core.prefab.template import Prefab
@@ -19,8 +20,7 @@ from cellengine.core.schema.json_value import FrozenJson, freeze
 from cellengine.core.store.allocator import SLOT_MASK
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import Game, World
 
 NO_PREFAB = Prefab("", ({},))
 

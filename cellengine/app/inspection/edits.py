@@ -7,23 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 from cellengine.app.inspection import patch, system_state
 from cellengine.app.inspection.browse import is_editable
+from cellengine.app.inspection.recognise import origins_of
 from cellengine.app.inspection.tree import slot_of
 from cellengine.app.inspection.values import unspelt
 from cellengine.core.errors import error, show
-from cellengine.core.prefab.origins import origins_of
 from cellengine.core.save.snapshot import Snapshot
 from cellengine.core.save.state import NOBODY
 from cellengine.core.schema.cell import STATE
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.row import absent
-from cellengine.core.world.replacing import roll_back
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
-
-
-_ENGINE_SERVICES = ("assets", "draw_list", "view", "scene", "maps")
+    from cellengine.standard.api import World
 
 
 @dataclass(eq=False)
@@ -42,18 +38,15 @@ def _editing(world: "World") -> Iterator[EditResult]:
     A game's hook may raise half way through, which only a snapshot can undo.
     """
     edit = EditResult(before := world.snapshot(), before)
-    for observer in world._observers:
-        observer.replacing()
+    world.hooks.before_replace()
     try:
         yield edit
         _require_no_new_fault(world, before)
         edit.after = world.snapshot()
     except BaseException:
-        roll_back(world, before)
+        world.roll_back(before)
         raise
-    world._scene._last_tick.forget()
-    for observer in world._observers:
-        observer.replaced()
+    world.hooks.after_replace()
 
 
 @contextmanager
@@ -70,17 +63,16 @@ def _require_no_new_fault(world: "World", before: Snapshot) -> None:
     if (fault := _fault(world)) is None:
         return
     after = world.snapshot()
-    roll_back(world, before)
+    world.roll_back(before)
     if _fault(world) is None:
         raise fault
-    roll_back(world, after)
+    world.roll_back(after)
 
 
 def _fault(world: "World") -> Exception | None:
     """What loading a save of this world, or drawing it, would raise."""
     try:
-        world._layers.check()
-        world.structure.pools.check()
+        world.hooks.check_loaded()
         world.draw().frame(world.game.view, world.game.assets)
     except Exception as failure:  # A draw system is the game's own code.
         return failure
@@ -160,20 +152,14 @@ def switch_scene(world: "World", prefab: str) -> EditResult:
 
 def new_world(world: "World", resources: Mapping[str, Mapping[str, Any]]) -> "World":
     """The world's game from its start, with the same seed and services."""
-    services = {
-        name: getattr(runner.system, name)
-        for runner in world.schedule.runners
-        for name in runner.definition.services
-        if name not in _ENGINE_SERVICES
-    }
-    return world.game.new_world(world.store.seed, resources=resources, services=services)
+    return world.game.new_world(world.store.seed, resources=resources, services=world.services.given)
 
 
 def replace_all(world: "World", snapshot: Snapshot) -> EditResult:
     """Become the snapshot, at its tick. Keys that are held stay held."""
     with _editing(world) as edit:
         put_back = world.input._keep()
-        roll_back(world, snapshot)
+        world.roll_back(snapshot)
         put_back()
     return edit
 
@@ -181,7 +167,7 @@ def replace_all(world: "World", snapshot: Snapshot) -> EditResult:
 def apply_patch(world: "World", change: patch.Patch) -> None:
     with _editing(world):
         patch.apply(world.store, change)
-        world.schedule.resume()
+        world.hooks.resume()
         for instances in change.origins:
             origins_of(world).note(instances)
 
@@ -189,7 +175,7 @@ def apply_patch(world: "World", change: patch.Patch) -> None:
 def erase(world: "World", entity: int) -> None:
     """Take an entity and all below it out of the world. No hook runs, as it does not die in the game."""
     store = world.store
-    family = store.allocator.ids[store.hierarchy.descendants(world._living(entity))]
+    family = store.allocator.ids[store.hierarchy.descendants(world.slots_of(entity))]
     apply_patch(world, patch.Patch(NOBODY, family, [], {}))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from cellengine.app.inspection.values import Plain
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 
 def systems(world: "World", means: Mapping[str, float]) -> list[Plain]:

@@ -15,7 +15,7 @@ from cellengine.core.store.query import Terms
 from cellengine.core.store.store import Store
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 
 def parent_slots(store: Store) -> Slots:

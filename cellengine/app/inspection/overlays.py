@@ -14,10 +14,11 @@ from cellengine.core.store.by_id import as_ids
 from cellengine.draw.camera import Box, Camera
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.placement import Placer
+from cellengine.draw.plugin import scene_of
 from cellengine.draw.static import measure
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 COLORS = {
     "wireframes": "#4fd6ff",
@@ -81,7 +82,7 @@ class _Geometry:
         self._world, self._store = world, world.store
         self._pixel, self._middle, self._limit = pixel, middle, limit
         self._axes = np.array(world.game.view.axes)
-        self._placer = Placer(self._store, world._scene._last_tick)
+        self._placer = Placer(self._store, scene_of(world)._last_tick)
         self._placer.begin(alpha)
         slots = self._store.table("transform").slots()
         self._slots = (

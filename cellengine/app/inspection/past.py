@@ -10,7 +10,7 @@ from cellengine.core.save.snapshot import Snapshot, take_snapshot
 from cellengine.core.save.state import Array
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 MOST_TICKS = 600
 MOST_BYTES = 256 * 2**20

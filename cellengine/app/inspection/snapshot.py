@@ -7,7 +7,7 @@ from cellengine.app.inspection.nodes import describe, parent_slots
 from cellengine.app.inspection.system_state import saved_state
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 
 def inspect(world: "World") -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from cellengine.core.schedule.runner import Runner
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 
 def tick_in_parts(world: "World") -> Iterator[tuple[str, str]]:
@@ -16,15 +16,20 @@ def tick_in_parts(world: "World") -> Iterator[tuple[str, str]]:
     """
     schedule = world.schedule
     schedule.require_savable("step")
-    stages = schedule.stages(world._observers_after_tick, world._begin_drawn_tick)
-    names = (runner.definition.key for runner in stages if _updates(runner))
-    ran = next(names, "")
-    for following in names:
-        schedule.part_run = stages
-        yield ran, following
-        if schedule.part_run is not stages:
+    schedule.ticks_left, names = 1, list[str]()
+
+    def pauses(runner: Runner) -> bool:
+        if _updates(runner):
+            names.append(runner.definition.key)
+        return len(names) > 1
+
+    schedule.tick(pauses)
+    while (rest := schedule.part_run) is not None:
+        yield names[0], names[1]
+        if schedule.part_run is not rest:
             return
-        ran, schedule.part_run = following, None
+        names.clear()
+        schedule.tick(pauses)
 
 
 def _updates(runner: Runner) -> bool:

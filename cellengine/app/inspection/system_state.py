@@ -20,11 +20,11 @@ from cellengine.core.attributes.thawing import thaw
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.parsing.python_source import own_classes
 from cellengine.core.save.snapshot import Snapshot
-from cellengine.core.schedule.system import System
+from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.store.store import Store
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _SCALARS = (bool, int, float, str, type(None))
 _MOST_ITEMS, _MOST_BYTES = 200, 1000
@@ -74,7 +74,9 @@ def _values(holder: Holder) -> dict[str, Any]:
     kind = type(holder.system)
     declared = (name for base in reversed(own_classes(kind)) for name in inspect.get_annotations(base))
     defaults = {
-        name: getattr(kind, name) for name in declared if hasattr(kind, name) and not hasattr(System, name)
+        name: getattr(kind, name)
+        for name in declared
+        if hasattr(kind, name) and not hasattr(BaseSystem, name)
     }
     return {**defaults, **holder.attributes()}
 

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from cellengine.app.inspection.nodes import parent_slots
+from cellengine.app.inspection.recognise import origins_of
 from cellengine.app.inspection.values import Plain
-from cellengine.core.prefab.origins import origins_of
 from cellengine.core.save.state import Array
 from cellengine.core.schema.field import MAX_ID
 from cellengine.core.store.buffers import Index, Slots
@@ -16,7 +16,7 @@ from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _SEARCHED: WeakKeyDictionary[Strings, tuple[str, Array]] = WeakKeyDictionary()
 _NONE: Array = np.zeros(0, np.bool_)

@@ -11,14 +11,16 @@ from cellengine.addons.input.queue import Command
 from cellengine.app.inspection.stepping import tick_in_parts
 from cellengine.app.inspection.values import Plain, column_values, one
 from cellengine.core.attributes.frozen import Attributes
+from cellengine.core.hooks import Observer
 from cellengine.core.save.snapshot import Snapshot
 from cellengine.core.schedule.runner import Runner
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.store import Store
-from cellengine.core.world.world import World
+from cellengine.core.world.build import blank_world, run_start
+from cellengine.standard.api import World
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
+    from cellengine.standard.api import Game
 
 INPUT, ENGINE = "(input)", "(engine)"
 
@@ -60,7 +62,7 @@ class Trace:
             self._value = value
 
 
-class Rerun:
+class Rerun(Observer):
     """Runs a past tick again in a world of its own, to trace a field that was chosen too late."""
 
     def __init__(self, game: "Game") -> None:
@@ -87,21 +89,15 @@ class Rerun:
 
     def _new_world(self) -> World:
         game = self._game
-        world = game._blank_world(0, {})
+        world = blank_world(World, game, 0)
         if world.schedule.needs_start(Attributes()):
-            game._start(world)
+            run_start(world, game.config.start)
         world.schedule.prepare()
-        world._observers.append(self)
+        world.hooks.add(self)
         return world
 
     # The rest is called by that world.
 
-    def before_tick(self, commands: list[Command]) -> None:
+    def begin_tick(self) -> None:
         if self._trace is not None:
             self._trace.blame(INPUT)
-
-    def after_tick(self) -> None: ...
-
-    def replacing(self) -> None: ...
-
-    def replaced(self) -> None: ...

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cellengine.addons.input.devices import Devices
+from cellengine.addons.input.plugin import input_map
 from cellengine.app.loop.controls import FULLSCREEN, press, title
+from cellengine.app.loop.devices import Devices
 from cellengine.app.loop.notice import add_banner
 from cellengine.app.loop.timestep import MAX_FRAME
 from cellengine.draw.assets.mentions import preload
@@ -58,7 +59,7 @@ class FrameLoop:
     def bind_devices(self) -> None:
         """To the game's controls as they are now. Keys that are down stay down."""
         world, old = self._loop.world, self.devices
-        declared = world.game.config.input
+        declared = input_map(world.game)
         self.devices = Devices(world, declared, self.window) if declared and self.window else None
         if old and self.devices:
             self.devices._down, self.devices._cursor = old._down & self.devices.buttons, old._cursor

@@ -9,6 +9,7 @@ from functools import partial
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
+from cellengine.addons.input.plugin import input_map
 from cellengine.app.loop.frames import FrameLoop
 from cellengine.app.loop.metrics import FrameMeter, Metrics
 from cellengine.app.loop.overlay_keys import OverlayKeys
@@ -22,8 +23,7 @@ from cellengine.core.schedule.interrupts import delaying_ctrl_c
 from cellengine.draw.renderer import Renderer
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import Game, World
 
 _OVER = object()
 
@@ -213,7 +213,7 @@ class Loop:
         """The world's game has taken the place of `old`."""
         fraction, self._timestep = self._timestep.fraction, Timestep(self.world.game.tick_rate, MAX_FRAME)
         self._timestep.fraction = fraction
-        if self._frames is not None and self.world.game.config.input != old.config.input:
+        if self._frames is not None and input_map(self.world.game) != input_map(old):
             self._frames.bind_devices()
         for tool in self._tools:
             tool.reloaded()

@@ -4,7 +4,7 @@ import traceback
 from pathlib import Path
 
 from cellengine.core.errors import CellEngineError, from_game_code, printable
-from cellengine.core.game.code import crash
+from cellengine.core.plugin.code import crash
 from cellengine.draw import DrawList
 from cellengine.draw.assets import Assets
 from cellengine.draw.text.add_text import add_text

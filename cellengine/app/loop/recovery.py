@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from cellengine.addons.input.queue import Command
 from cellengine.app.history import Buffers
 from cellengine.app.loop.notice import in_full, summary
+from cellengine.core.hooks import Observer
 from cellengine.core.save.snapshot import Snapshot, take_snapshot
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class Recovery:
     def release(self, loop: "Loop") -> None:
         """Call when a tool has left the loop."""
         if not _headline(loop):
-            loop.world._observers = [each for each in loop.world._observers if each is not self._mark]
+            loop.world.hooks.remove(self._mark)
             self.notice, self._paused_it, self._mark = "", False, None
 
 
@@ -65,14 +66,14 @@ def _headline(loop: "Loop") -> str:
     return ""
 
 
-class _Mark:
+class _Mark(Observer):
     """The world at the start of a tick, in memory that is used again. It is one of the world's observers."""
 
     def __init__(self, loop: "Loop") -> None:
         self._world, self._buffers = loop.world, [Buffers(), Buffers()]
         self._start: Snapshot | None = None
         self._commands: list[Command] = []
-        self._world._observers.append(self)
+        self._world.hooks.add(self)
 
     def take(self, shared: Snapshot | None) -> None:
         world = self._world
@@ -90,12 +91,8 @@ class _Mark:
         self._world.input.send(*commands)
         return True
 
-    def before_tick(self, commands: list[Command]) -> None:
-        self._commands = commands
+    def begin_tick(self) -> None:
+        self._commands = self._world.input.applied
 
-    def after_tick(self) -> None: ...
-
-    def replacing(self) -> None: ...
-
-    def replaced(self) -> None:
+    def after_replace(self) -> None:
         self._start = None

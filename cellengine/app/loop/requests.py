@@ -5,10 +5,10 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cellengine.app.become import become
+from cellengine.app.known_saves import known_saves
 from cellengine.core.errors import CellEngineError, CellEngineWarning, error, from_game_code, show
-from cellengine.core.save.known import known_saves
 from cellengine.core.save.load import load_state, loading
-from cellengine.core.world.replacing import become
 
 if TYPE_CHECKING:
     from cellengine.app.loop.loop import Loop

@@ -3,11 +3,12 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from cellengine.addons.input.queue import Command
+from cellengine.app.become import become
 from cellengine.app.replay.file import HASH_DIGITS, damaged, open_replay, read_head, read_records, unpack_save
 from cellengine.app.replay.transients import read_transients
 from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem, from_game_code
@@ -17,11 +18,11 @@ from cellengine.core.save.load import loading
 from cellengine.core.save.migrate import migrate
 from cellengine.core.save.reader import read_save
 from cellengine.core.save.state import State, live_state
-from cellengine.core.world.replacing import become
+from cellengine.core.world.build import blank_world, take_on
+from cellengine.standard.api import World
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import Game, World
 
 _WITHOUT_ATTRIBUTES = "0.1.0"
 """The release whose hashes leave out what systems keep on `self`."""
@@ -94,7 +95,12 @@ class _Playback:
                 world = (
                     self._game.new_world(value, services=self._services)
                     if kind == "new"
-                    else self._game._world_of(self._state(value, tick), self._services, nullcontext())
+                    else take_on(
+                        blank_world(
+                            World, self._game, (state := self._state(value, tick)).seed, self._services
+                        ),
+                        state,
+                    )
                 )
             self.result = Replayed(world, 0, 0, None, None, "cut", self._engine)
             return True

@@ -5,18 +5,18 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from cellengine.addons.input.queue import Command
 from cellengine.app.history import as_world
 from cellengine.app.replay.file import HASH_DIGITS, head, holds_other_data, line_of, pack_save
 from cellengine.app.replay.transients import write_transients
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, CellEngineWarning, error, show
+from cellengine.core.hooks import Observer
 from cellengine.core.save.disk import as_path, write_whole
 from cellengine.core.save.state import live_state
 from cellengine.core.save.writer import save_pieces
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 
 class Recording:
@@ -44,7 +44,7 @@ class Recording:
         return f"<Recording {self._recorder}>"
 
 
-class Recorder:
+class Recorder(Observer):
     """The observer of the world that does a recording's work.
 
     A `scripted` world may be changed between ticks without notice. Finding that out takes a second hash.
@@ -81,14 +81,13 @@ class Recorder:
             self._file = self._path.open("ab", buffering=0)
         except OSError as failure:
             raise self._unwritable(failure.strerror) from None
-        world._observers.append(self)
-        world._before_input.append(self._catch_up)
+        world.hooks.add(self)
 
     def close(self) -> None:
         if self._running is not None:
             self._write(["failed", self._running])
         elif not self._file.closed:
-            self._catch_up()
+            self.before_tick()
             if self._unhashed and self._world.tick == self._tick:
                 self._write(self._hash())
             self._write(["end", self._tick])
@@ -100,15 +99,15 @@ class Recorder:
     def __str__(self) -> str:
         return f"to {self._path}: {self._size:,} bytes{', closed' if self._file.closed else ''}"
 
-    def _catch_up(self) -> None:
+    def before_tick(self) -> None:
         """Record the whole world if it has changed since it was hashed, with no tick in between."""
         unchanged = self._left is None or self._unhashed or self._world.interrupted
         if not unchanged and self._left != (self._world.hash(), self._transients()):
-            self.replaced()
+            self.after_replace()
 
-    def before_tick(self, commands: list[Command]) -> None:
+    def begin_tick(self) -> None:
         self._running = self._world.tick
-        if commands:
+        if commands := self._world.input.applied:
             self._write(
                 ["input", self._running, [[each.player, each.name, *each.values] for each in commands]]
             )
@@ -119,13 +118,13 @@ class Recorder:
         if self._unhashed >= self._every:
             self._write(self._hash())
 
-    def replacing(self) -> None:
+    def before_replace(self) -> None:
         if self._running is not None:
             self.close()
         elif self._unhashed:
             self._write(self._hash())
 
-    def replaced(self) -> None:
+    def after_replace(self) -> None:
         self._tick = self._world.tick
         for record in (*self._state("load"), self._hash()):
             self._write(record)
@@ -172,6 +171,5 @@ class Recorder:
         return error(cause, "What it holds so far can be replayed.", file=str(self._path))
 
     def _stop(self) -> None:
-        self._world._observers = [each for each in self._world._observers if each is not self]
-        self._world._before_input = [each for each in self._world._before_input if each != self._catch_up]
+        self._world.hooks.remove(self)
         self._file.close()

@@ -19,11 +19,10 @@ from cellengine.core.attributes.sets import attributes_of
 from cellengine.core.attributes.start_constants import start_constants
 from cellengine.core.attributes.usage import UNTOUCHED
 from cellengine.core.errors import CellEngineError
-from cellengine.core.parsing.python_source import attributes_used, own_classes
+from cellengine.core.parsing.python_source import attributes_used, is_standard, own_classes
 from cellengine.core.store.sorted_set import SortedSet
 
 ABSENT: Any = object()
-_STANDARD = "cellengine.systems."
 
 
 class AttributeRules:
@@ -33,9 +32,9 @@ class AttributeRules:
         self._system, self._classes = system, own_classes(system)
         self.code: GameCode = code_of(system)
         self.caches = frozenset(caches)
-        self.standard = system.__module__.startswith(_STANDARD)
+        self.standard = is_standard(system)
         self._given = frozenset(given)
-        self._private_to_engine = any(base.__module__.startswith(_STANDARD) for base in self._classes)
+        self._private_to_engine = any(is_standard(base) for base in self._classes)
         self.slotted = any(vars(base).get("__slots__") for base in self._classes)
 
     def tracks(self, name: str) -> bool:
@@ -54,7 +53,7 @@ class AttributeRules:
 
     @cached_property
     def _own_names(self) -> set[str]:
-        own = (base for base in self._classes if not base.__module__.startswith(_STANDARD))
+        own = (base for base in self._classes if not is_standard(base))
         functions = (each for base in own for each in vars(base).values() if hasattr(each, "__code__"))
         return {name for function in functions for name in function.__code__.co_names}
 

@@ -3,7 +3,7 @@
 import copy
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -21,11 +21,9 @@ from cellengine.core.store.sorted_set import SortedSet
 class Keeper:
     """Standard systems keep no state, so one is looked at only once a program or a save has reached it."""
 
-    def __init__(self, code: GameCode, handles: Handles, services: Mapping[str, Any]) -> None:
+    def __init__(self, code: GameCode, handles: Handles) -> None:
         self._code = code
         self.references = WorldReferences(code, handles)
-        for name, service in services.items():
-            self.references.add("$service", name, service)
         self.holders: dict[str, Holder] = {}
         self._idle: dict[str, Holder] = {}
         self._first: dict[Key, Frozen] = {}

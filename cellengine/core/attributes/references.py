@@ -23,6 +23,9 @@ class Handles(Protocol):
     def tree_for(self, value: Any) -> Any:
         """None for any other value. Raises CellEngineError for one of its own that cannot be saved."""
 
+    def service_tree(self, value: Any) -> Any:
+        """Like `tree_for`, but only for the services that systems list."""
+
     def resolve(self, tag: str, payload: Any) -> Any: ...
 
     def is_settled(self, value: Any) -> bool: ...
@@ -49,8 +52,7 @@ class WorldReferences:
             return tree
         if (name := self._code.names.get(id(value))) is not None:
             return {"$global": name}
-        engines = self._handles and type(value).__module__.startswith("cellengine.")
-        return self._handles.tree_for(value) if self._handles and engines else None
+        return self._handles.tree_for(value) if self._handles else None
 
     def is_settled(self, value: Any) -> bool:
         return self._handles is None or self._handles.is_settled(value)
@@ -62,7 +64,7 @@ class WorldReferences:
 
     def method(self, receiver: Any, name: str) -> Any:
         if (function := self._function(receiver, name)) is None:
-            raise _gone(f"{type(receiver).__name__}.{name}")
+            raise no_longer_there(f"{type(receiver).__name__}.{name}")
         return MethodType(function, receiver)
 
     def _function(self, receiver: Any, name: str) -> Any:
@@ -74,7 +76,7 @@ class WorldReferences:
 
     def is_known(self, value: Any) -> bool:
         """Whether it is a service, a system or something else that is saved by name."""
-        return id(value) in self._trees
+        return id(value) in self._trees or bool(self._handles and self._handles.service_tree(value))
 
     def tree_for(self, value: Any, key: Key) -> Any:
         if isinstance(value, Enum) and (name := self._code.names.get(id(type(value)))):
@@ -91,13 +93,13 @@ class WorldReferences:
         return kind if isinstance(kind, type) and self._code.class_name(kind) else None
 
     def resolve(self, tag: str, payload: Any) -> Any:
-        if tag in ("$made", "$service", "$system"):
+        if tag in ("$made", "$system"):
             if (tag, payload) not in self._objects:
-                raise _gone(payload)
+                raise no_longer_there(payload)
             return self._objects[tag, payload]
         if tag == "$global":
             if (found := self._code.find(payload)) is None:
-                raise _gone(payload.partition(":")[2])
+                raise no_longer_there(payload.partition(":")[2])
             return found
         if tag == "$member":
             kind, member = self._code.find(payload[0]), payload[1]
@@ -105,13 +107,13 @@ class WorldReferences:
                 return kind(member)
             if isinstance(kind, type) and issubclass(kind, Enum) and member in kind.__members__:
                 return kind[member]
-            raise _gone(f"{payload[0].partition(':')[2]}.{member}")
+            raise no_longer_there(f"{payload[0].partition(':')[2]}.{member}")
         if self._handles is None:
             raise LookupError(tag)
         return self._handles.resolve(tag, payload)
 
 
-def _gone(name: str) -> CellEngineError:
+def no_longer_there(name: str) -> CellEngineError:
     cause = f"the save refers to {show(name)}, which the game no longer has"
     return error(cause, "Put it back, list the attribute in dropped, or convert it in a step.")
 

@@ -1,28 +1,26 @@
 """Loads everything in a game's folder that is data: game.yaml, cells, prefabs and maps."""
 
-import importlib
 import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from cellengine.addons.networking.cells import MarkedPrefabs
-from cellengine.addons.networking.config import read_net
-from cellengine.addons.tilemap.discover import add_maps
-from cellengine.addons.tilemap.unnamed import load_with_maps
+from cellengine.core.config import GAME_KEYS, GameConfig, is_nothing, read_config
 from cellengine.core.errors import CellEngineError, Problem, error
-from cellengine.core.game.config import GameConfig, read_config
-from cellengine.core.game.resources import with_net_cells, with_resources
 from cellengine.core.parsing.discover import find_files, find_named
 from cellengine.core.parsing.document import read_yaml
-from cellengine.core.parsing.report import Report
-from cellengine.core.parsing.tree import MappingNode
+from cellengine.core.parsing.report import Report, without_anchor_holders
+from cellengine.core.parsing.tree import MappingNode, Node, is_null
+from cellengine.core.plugin.draft import GameDraft
+from cellengine.core.plugin.plugin import Plugins
 from cellengine.core.prefab.catalog import Catalog
+from cellengine.core.prefab.foreign import load_all_prefabs
 from cellengine.core.prefab.template import Prefab
-from cellengine.core.schema.cell import INPUT, Cell
+from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.cell_files import CellFiles, load_cells
-from cellengine.draw.assets import Assets
+from cellengine.core.schema.option_value import read_options
 
 _GAME_FILES = ("game.yaml", "game.yml")
 _SUFFIXES = {"cells": (".json",), "prefabs": (".yaml", ".yml")}
@@ -39,13 +37,15 @@ class GameData:
     prefabs: Mapping[str, Prefab]
     warnings: tuple[Problem, ...]
     broken_cells: frozenset[str]
-    assets: Assets
+    plugins: Plugins
     standard: Mapping[str, Cell]
     read_at: int = 0
     """When reading began, as `time.time_ns` gives it. A file that has changed since may not be in here."""
 
 
-def load_data(folder: Path, problems: list[Problem], drafts: Mapping[Path, Path] = {}) -> GameData:
+def read_data(
+    folder: Path, plugins: Plugins, problems: list[Problem], drafts: Mapping[Path, Path] = {}
+) -> GameData:
     """What can be read of the game in `folder`, which may also be the path of its game.yaml.
 
     Every problem is added to `problems`. Raises CellEngineError only if there is no game there.
@@ -53,54 +53,67 @@ def load_data(folder: Path, problems: list[Problem], drafts: Mapping[Path, Path]
     """
     read_at = time.time_ns()
     game_file, *others = game_files(Path(folder))
-    folder = game_file.parent
+    folder, name = game_file.parent, game_file.parent.absolute().name
     found = [Problem(f"{game_file.name} is here too", "Remove one of the two.", str(path)) for path in others]
     warnings: list[Problem] = []
+    report = Report(str(game_file), found, warnings)
+    root = read_yaml(drafts.get(game_file, game_file), report)
+    sections = {key: kind for plugin in plugins for key, kind in plugin.sections.items()}
+    document = without_anchor_holders(report.table(root, "name: mygame"), GAME_KEYS | sections)
 
-    standard = standard_cells(found, warnings)
+    standard = plugin_cells(plugins, found, warnings)
     _, paths = _content(folder, "cells", found, warnings)
     cell_files = load_cells([drafts.get(path, path) for path in paths], standard.cells, found, warnings)
 
     catalog = Catalog()
-    catalog.add(_standard("prefabs"), find_files(_standard("prefabs"), _SUFFIXES["prefabs"]), found)
+    for home in (plugin.content("prefabs") for plugin in plugins):
+        catalog.add(home, find_files(home, _SUFFIXES["prefabs"]), found)
     home, paths = _content(folder, "prefabs", found, warnings)
     catalog.add(home, paths + [path for path in drafts if home in path.parents and path not in paths], found)
     catalog.files = {name: drafts.get(path, path) for name, path in catalog.files.items()}
-    assets = Assets(folder / "assets")
-    map_names = add_maps(catalog, assets, found)
 
-    report = Report(str(game_file), found, warnings)
-    root = read_yaml(drafts.get(game_file, game_file), report)
-    config = read_config(root, folder.absolute().name, catalog, cell_files.cells, report)
+    draft = GameDraft(folder, report, document, cell_files, catalog, GameConfig(name, draw=()))
+    for plugin in plugins:
+        plugin.find_prefabs(draft)
+    if root is not None:
+        draft.config = read_config(document, name, sections, catalog, draft.cells, report)
+    if isinstance(root, MappingNode) or (root is not None and is_null(root)):
+        fix = "Add a line such as name: mygame."
+        report.require(document, "name", GAME_KEYS | sections, "the game has no name", fix)
+    plugins.settings |= _read_sections(document, sections, report)
+    for plugin in plugins:
+        plugin.configure(draft)
+    starts = draft.config.starts
+    draft.prefabs = load_all_prefabs(catalog, draft.cell_files, draft.foreign, starts, found, warnings)
+    for plugin in plugins:
+        plugin.finish(draft)
 
-    if config.input is not None and INPUT not in cell_files.cells:
-        cells = {**cell_files.cells, INPUT: config.input.cell(str(game_file))}
-        cell_files = replace(cell_files, cells=dict(sorted(cells.items())))
-    if config.net is not None or config.instances:
-        cell_files = replace(cell_files, cells=with_net_cells(cell_files.cells, config, found))
-
-    starts = [each for each in (config.start, *(each.start for each in config.instances.values())) if each]
-    prefabs = load_with_maps(map_names, catalog, cell_files, assets, config.view, starts, found, warnings)
-    cells = with_resources(cell_files.cells, config, prefabs, found)
-    if config.net is not None and isinstance(root, MappingNode):
-        net = read_net(root.entries["net"], cells, cell_files.broken, catalog.names, report)
-        config, prefabs = replace(config, net=net), MarkedPrefabs(prefabs, net.from_prefab, starts)
-
-    found, warnings = ([_as_given(each, assets) for each in listed] for listed in (found, warnings))
+    found, warnings = ([_as_given(each, folder) for each in listed] for listed in (found, warnings))
     problems += sorted(found, key=lambda problem: (problem.file or "", problem.line or 0))
-    broken = frozenset(cell_files.broken)
-    return GameData(folder, config, cells, prefabs, tuple(warnings), broken, assets, standard.cells, read_at)
+    parts = draft.config, draft.cells, draft.prefabs, tuple(warnings), frozenset(cell_files.broken)
+    return GameData(folder, *parts, plugins, standard.cells, read_at)
 
 
-def standard_cells(problems: list[Problem], warnings: list[Problem]) -> CellFiles:
-    return load_cells(find_files(_standard("cells"), _SUFFIXES["cells"]), {}, problems, warnings)
+def _read_sections(document: MappingNode, sections: Mapping[str, Any], report: Report) -> dict[str, Any]:
+    """A section that is left out has its model's defaults. One that a plugin takes as a `Node` stays out."""
+    written = {
+        key: node for key, node in document.entries.items() if key in sections and not is_nothing(node)
+    }
+    empty = {key: MappingNode(document.line, {}, {}) for key, kind in sections.items() if kind is not Node}
+    return read_options(MappingNode(document.line, empty | written, document.lines), sections, report)
 
 
-def _as_given(problem: Problem, assets: Assets) -> Problem:
+def plugin_cells(plugins: Plugins, problems: list[Problem], warnings: list[Problem]) -> CellFiles:
+    paths = [path for plugin in plugins for path in find_files(plugin.content("cells"), _SUFFIXES["cells"])]
+    return load_cells(paths, {}, problems, warnings)
+
+
+def _as_given(problem: Problem, folder: Path) -> Problem:
     """Assets are opened by their full paths, but a problem names a file the way that the game was named."""
-    if problem.file is None or not Path(problem.file).is_relative_to(assets._root):
+    root = os.path.abspath(folder / "assets")
+    if problem.file is None or not Path(problem.file).is_relative_to(root):
         return problem
-    return replace(problem, file=str(assets.folder / Path(problem.file).relative_to(assets._root)))
+    return replace(problem, file=str(folder / "assets" / Path(problem.file).relative_to(root)))
 
 
 def game_files(path: Path) -> list[Path]:
@@ -117,11 +130,6 @@ def game_files(path: Path) -> list[Path]:
     if misnamed := find_named(path, [f"game{suffix}" for suffix in _LOOKALIKES]):
         fix = f"Rename {misnamed[0].name} to game.yaml."
     raise error("the folder has no game.yaml", fix, file=str(path))
-
-
-def _standard(kind: str) -> Path:
-    """The folder of a content package. An editable install keeps it outside the engine's own."""
-    return Path(next(iter(importlib.import_module(f"cellengine.{kind}").__path__)))
 
 
 def _content(

@@ -1,40 +1,29 @@
-"""A loaded game, and the making of its worlds."""
+"""A loaded game: its data, with its systems checked and compiled."""
 
 import dataclasses
-import operator
-import os
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Self, TypeVar, cast
 
-from cellengine.addons.navigation.tile_grid import warm_up_grid
-from cellengine.addons.networking.instances import kind_of
-from cellengine.addons.networking.sides import noting_client_spawns
 from cellengine.core.errors import CellEngineWarning, Problem, error, show, suggest
-from cellengine.core.game.code import failure_of
-from cellengine.core.game.data import GameData, load_data
+from cellengine.core.game.data import GameData, read_data
 from cellengine.core.game.migrations import find_steps
-from cellengine.core.game.restart import restart
 from cellengine.core.game.systems import compile_system, define_for_each
-from cellengine.core.save.disk import as_path
-from cellengine.core.save.load import load_state, loading
+from cellengine.core.plugin.code import failure_of
+from cellengine.core.plugin.plugin import Plugins
 from cellengine.core.save.schema import MigrationStep, SaveSchema, SystemFacts
-from cellengine.core.save.state import State, install
 from cellengine.core.schedule.lint import lint
 from cellengine.core.schedule.schedule import Systems
 from cellengine.core.store.store import Store
-from cellengine.core.world.world import World
-from cellengine.draw.renderer import Renderer, open_renderer
 
-FIRST_RESOURCES = "first_resources"
-"""The key, in a store's notes, of the `resources` that `new_world` was given."""
+G = TypeVar("G", bound="BaseGame")
 
 
-class Game:
-    """A game's definitions, which never change. Get one from `load`."""
+class BaseGame:
+    """The part of a `Game` that knows no plugin."""
 
     def __init__(
         self,
@@ -47,16 +36,19 @@ class Game:
         self.folder = data.folder
         self.config = data.config
         self.name, self.version = data.config.name, data.config.version
-        self.tick_rate, self.view = data.config.tick_rate, data.config.view
+        self.tick_rate = data.config.tick_rate
         self.cells = MappingProxyType(data.cells)
         self.prefabs = MappingProxyType(data.prefabs)
-        self.assets = data.assets
+        self.plugins = data.plugins
+        self.settings = MappingProxyType(data.plugins.settings)
+        """The sections of game.yaml that plugins add, by key."""
+        self.services = {name: make for plugin in self.plugins for name, make in plugin.services().items()}
         self.warnings = data.warnings
         self.latent_problems = latent_problems
         """Mistakes in systems, such as a misspelt field, that raise once their line runs."""
         self.definitions = systems
         self.migrations = steps
-        self.variants: dict[str | None, Game] = {data.config.instance: self}
+        self.variants: dict[str | None, Self] = {data.config.variant: cast(Self, self)}
         """The game itself under None, and each of its instances. They all share this dict."""
         watched = {
             definition.key: definition.terms.changed
@@ -83,88 +75,10 @@ class Game:
             data.standard,
             facts,
             data.prefabs,
+            [partial(plugin.migrate, data) for plugin in self.plugins],
         )
 
-    def new_world(
-        self,
-        seed: int | None = None,
-        *,
-        resources: Mapping[str, Mapping[str, Any]] | None = None,
-        services: Mapping[str, Any] | None = None,
-    ) -> World:
-        """A world at tick 0, with the `start` prefab spawned and each system's `start` run.
-
-        `resources` gives resources their first values, and `services` adds to or replaces the engine's.
-        """
-        seed = self.config.seed if seed is None else seed
-        if not hasattr(seed, "__index__") or not 0 <= seed < 2**64:
-            raise error(f"{show(seed)} is not a seed", "Pass a whole number from 0 to 2**64 - 1.")
-        store = Store(self.cells, operator.index(seed))
-        if not isinstance(resources or {}, Mapping):
-            raise error(
-                f"resources={show(resources)} is not a dict", 'Write resources={"name": {"field": 1}}.'
-            )
-        own = {"this_instance": {"name": self.config.instance}} if self.config.instance else {}
-        for name, fields in {**own, **(resources or {})}.items():
-            for column, value in store.resource(name).encode(fields).items():
-                column.cells[0] = value
-        if resources:
-            store.notes[FIRST_RESOURCES] = {name: dict(fields) for name, fields in resources.items()}
-        world = World(self, store, self.definitions, services or {})
-        world.schedule.choose_first_state()
-        # A tool can attach only once the world is made, too late to see these spawns.
-        store.tracks_origins = True
-        with noting_client_spawns(world.structure, world.schedule.runners):
-            self._start(world)
-            world.schedule.enter_first_state()
-        store.tracks_origins = False
-        world.schedule.prepare()
-        return world
-
-    def _start(self, world: World) -> None:
-        if self.config.start is not None:
-            world.spawn(self.config.start)
-        world.schedule.start()
-
-    def load_world(self, path: str | os.PathLike[str], *, services: Mapping[str, Any] | None = None) -> World:
-        """The world that `World.save` wrote, migrated if the game has changed since.
-
-        Raises CellEngineError if the file is damaged or data would be lost. The file is never changed.
-        """
-        file = as_path(path)
-        state = load_state(file, self.save_schema, self.migrations)
-        return self._world_of(state, services, loading(file))
-
-    def _world_of(
-        self, state: State, services: Mapping[str, Any] | None, naming: AbstractContextManager[None]
-    ) -> World:
-        """`naming` says which file is at fault, if the state is."""
-        world = self._blank_world(state.seed, services or {})
-        self._restart(world, state, services or {})
-        with naming:
-            install(world.store, state)
-            world._layers.check()
-            world.structure.pools.check()
-        world.schedule.resume()
-        world.schedule.prepare()
-        return world
-
-    def _blank_world(self, seed: int, services: Mapping[str, Any]) -> World:
-        return World(self, Store(self.cells, seed), self.definitions, services)
-
-    def _restart(self, world: World, state: State, services: Mapping[str, Any]) -> None:
-        """Set up a blank world's system objects for taking on a state."""
-        restart(world, state, self._start, lambda: self._blank_world(state.seed, services))
-
-    def instance(self, name: str) -> "Game":
-        """This game with the start prefab, tick rate and systems of one of its `instances`."""
-        if not isinstance(name, str) or kind_of(name) not in self.variants:
-            known = self.config.instances
-            fix = suggest(name, known, "instances") if known else "Declare it under instances in game.yaml."
-            raise error(f"instance {show(name)} is not in this game", fix)
-        return self.variants[kind_of(name)]
-
-    def only(self, *systems: str) -> "Game":
+    def only(self, *systems: str) -> Self:
         """For tests: this game with no `start` prefab and only these tick systems, which run in any state."""
         ticking = {
             definition.key: (dataclasses.replace(definition, states=()), programs)
@@ -179,44 +93,30 @@ class Game:
         dropped = (*self.config.dropped, *(key for key in ticking if key not in systems))
         config = dataclasses.replace(self.config, start=None, dropped=dropped)
         data = dataclasses.replace(self.data, config=config)
-        return Game(data, chosen, self.latent_problems, self.migrations)
-
-    def open_renderer(
-        self, name: str = "gl", *, window: bool = False, fullscreen: bool = False, vsync: bool = True
-    ) -> Renderer:
-        """A renderer for this game's worlds, off screen or in a window. Use it in `with`, or close it.
-
-        Raises CellEngineError if the back end is unknown, or cannot run on this machine.
-        """
-        return open_renderer(
-            name, self.view, self.assets, window=window, title=self.name, fullscreen=fullscreen, vsync=vsync
-        )
+        return type(self)(data, chosen, self.latent_problems, self.migrations)
 
     def __repr__(self) -> str:
         counts = f"{len(self.cells)} cells, {len(self.prefabs)} prefabs, {len(self.definitions)} systems"
         return f"<Game {self.name}: {counts}>"
 
 
-def load(folder: str | os.PathLike[str]) -> Game:
-    """Read and check a game's folder, import its systems and compile them.
-
-    Raises CellEngineError with every problem found. Importing runs the game's Python; data files run nothing.
-    """
+def load_game(kind: type[G], folder: Path, plugins: Plugins) -> G:
+    """Raises CellEngineError with every problem found."""
     problems: list[Problem] = []
-    data = load_data(as_path(folder), problems)
+    data = read_data(folder, plugins, problems)
     doubts = list(data.warnings)
     steps = find_steps(data.folder, data.config.version, problems, doubts)
     data = dataclasses.replace(data, warnings=tuple(doubts))
-    variants = [data, *(_as_instance(data, name) for name in data.config.instances)]
+    variants = [data, *(_as_variant(data, name) for name in data.config.variants)]
     defined = define_for_each(variants, problems)
     definitions = [definition for each in defined for definition in each]
     # A name in a system may be right although the file that defines it could not be read.
     prefabs = (
         None
         if any(
-            Path(p.file or "").is_relative_to(data.folder / kind)
+            Path(p.file or "").is_relative_to(data.folder / content)
             for p in problems
-            for kind in ("prefabs", "assets")
+            for content in ("prefabs", "assets")
         )
         else data.prefabs
     )
@@ -232,14 +132,12 @@ def load(folder: str | os.PathLike[str]) -> Game:
         ]
         if any(len(prefab.nodes) > 1 for prefab in data.prefabs.values()):
             store.hierarchy.warm_up()
-        if any("tile_grid" in node for prefab in data.prefabs.values() for node in prefab.nodes):
-            warm_up_grid(store)
     if problems:
         raise failure_of([*dict.fromkeys(problems + latent)])
     for warning in dict.fromkeys((*data.warnings, *latent)):
-        warnings.warn(str(warning), CellEngineWarning, stacklevel=2)
+        warnings.warn(str(warning), CellEngineWarning, stacklevel=3)
     games = {
-        variant.config.instance: Game(variant, each, tuple(dict.fromkeys(latent)), steps)
+        variant.config.variant: kind(variant, each, tuple(dict.fromkeys(latent)), steps)
         for variant, each in zip(variants, systems, strict=True)
     }
     for game in games.values():
@@ -247,9 +145,6 @@ def load(folder: str | os.PathLike[str]) -> Game:
     return games[None]
 
 
-def _as_instance(data: GameData, name: str) -> GameData:
-    own = data.config.instances[name]
-    config = dataclasses.replace(
-        data.config, instance=name, start=own.start, tick_rate=own.tick_rate, systems=own.systems
-    )
+def _as_variant(data: GameData, name: str) -> GameData:
+    config = dataclasses.replace(data.config, variant=name, **vars(data.config.variants[name]))
     return dataclasses.replace(data, config=config)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from cellengine.core.errors import Problem, error
-from cellengine.core.game.code import failure_of, import_module, register_modules
 from cellengine.core.parsing.discover import find_files, find_named
+from cellengine.core.plugin.code import failure_of, import_module, register_modules
 from cellengine.core.save.schema import MigrationStep
 
 _NAME = re.compile(r"([0-9]{1,10})(?:_.*)?")

@@ -2,22 +2,18 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
-from cellengine.addons.networking.sides import side_of
 from cellengine.compiler.inputs import Missing
 from cellengine.compiler.ir import Unsupported
 from cellengine.compiler.program import Programs
 from cellengine.compiler.subject import Subject
 from cellengine.core.errors import Problem, show, suggest
-from cellengine.core.game.code import game_systems, standard_systems
 from cellengine.core.game.data import GameData
-from cellengine.core.game.oversights import oversights
-from cellengine.core.parsing.python_source import class_location
-from cellengine.core.schedule.definition import STATE_HOOKS, Definition, Phase, define
+from cellengine.core.plugin.code import game_systems
+from cellengine.core.schedule.definition import Definition, Phase, define
 from cellengine.core.schedule.entity_loop import refusal, switched_off
 from cellengine.core.schedule.entry import SystemEntry
-from cellengine.core.schedule.system import System
+from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.store.store import Store
 
 
@@ -28,13 +24,19 @@ def define_systems(data: GameData, problems: list[Problem]) -> list[Definition]:
 def define_for_each(variants: Sequence[GameData], problems: list[Problem]) -> list[list[Definition]]:
     """For a game and its instances, which share one import of its code."""
     before = len(problems)
-    classes = standard_systems() | game_systems(variants[0].folder / "systems", problems)
+    classes = system_classes(variants[0], problems)
     all_imported = len(problems) == before
     return [_define(data, classes, all_imported, problems) for data in variants]
 
 
+def system_classes(data: GameData, problems: list[Problem]) -> dict[str, type[BaseSystem]]:
+    """The plugins' systems and the game's own, which replace any of the same name."""
+    classes = {name: kind for plugin in data.plugins for name, kind in plugin.systems(problems).items()}
+    return classes | game_systems(data.folder / "systems", problems)
+
+
 def _define(
-    data: GameData, classes: Mapping[str, type[System]], all_imported: bool, problems: list[Problem]
+    data: GameData, classes: Mapping[str, type[BaseSystem]], all_imported: bool, problems: list[Problem]
 ) -> list[Definition]:
     entries: list[tuple[Phase, SystemEntry]] = [("tick", entry) for entry in data.config.systems]
     entries += [("draw", entry) for entry in data.config.draw]
@@ -45,25 +47,14 @@ def _define(
         if name in classes:
             key = name if listed[name] == 1 else f"{name}#{listed[name]}"
             definition = define(classes[name], entry, key, phase, data.cells, data.broken_cells, problems)
-            if data.config.net:
-                side = side_of(definition, entry, data.folder / "systems", problems)
-                definition = replace(definition, side=side)
+            for plugin in data.plugins:
+                definition = plugin.define_system(data, definition, entry, problems)
             definitions.append(definition)
         elif all_imported:
             cause = f"system {show(name)} is neither in {data.folder / 'systems'} nor a standard one"
             problems.append(Problem(cause, suggest(name, classes, "systems"), entry.file, entry.line))
-    problems += [
-        Problem(
-            "the game has no states, so this hook would never run",
-            'List them under "states" in game.yaml.',
-            *class_location(definition.system, hook),
-            f"{definition.name}.{hook}",
-        )
-        for definition in definitions
-        for hook in STATE_HOOKS
-        if hook in definition.methods and not data.config.states
-    ]
-    problems += oversights(data, definitions)
+    for plugin in data.plugins:
+        problems += plugin.check_systems(data, definitions)
     return definitions
 
 
@@ -75,7 +66,7 @@ def compile_system(
         return None
     read_only, required = definition.phase == "draw", definition.terms.filter.cells
     programs = Programs(
-        Subject(System, definition.methods["update"], required, read_only, data.cells, data.prefabs)
+        Subject(BaseSystem, definition.methods["update"], required, read_only, data.cells, data.prefabs)
     )
     if not switched_off(definition):
         stand_in = definition.new_object(store, data.config.tick_rate)

@@ -62,9 +62,13 @@ def function_node(function: FunctionType) -> FunctionNode | None:
 
 def own_classes(cls: type) -> list[type]:
     """A system's class with its bases and mixins, less the engine's System and `object`."""
-    return [
-        base for base in cls.__mro__ if base.__module__ not in ("builtins", "cellengine.core.schedule.system")
-    ]
+    outside = (base for base in cls.__mro__ if base.__module__ != "builtins")
+    return [base for base in outside if is_standard(base) or not base.__module__.startswith("cellengine.")]
+
+
+def is_standard(system: type) -> bool:
+    """Whether a class is one of the systems that come with the engine."""
+    return system.__module__.startswith("cellengine.") and ".systems." in system.__module__
 
 
 def class_location(cls: type, member: str) -> tuple[str | None, int | None]:
@@ -136,3 +140,17 @@ def mangled(attribute: str, owner: str) -> str:
     """The name under which Python keeps an attribute that is written so in the class `owner`."""
     private = attribute.startswith("__") and not attribute.endswith("__")
     return f"_{owner.lstrip('_')}{attribute}" if private else attribute
+
+
+def attribute_reads(system: type, attributes: set[str]) -> Iterator[tuple[str, str, int]]:
+    """Each of these attributes that the class reads from anything but itself, with the file and line."""
+    members = (member for base in own_classes(system) for member in vars(base).values())
+    for function in filter(inspect.isfunction, members):
+        for node in ast.walk(function_node(function) or ast.Pass()):
+            if (
+                isinstance(node, ast.Attribute)
+                and node.attr in attributes
+                and isinstance(node.ctx, ast.Load)
+                and ast.unparse(node.value) != "self"
+            ):
+                yield node.attr, function.__code__.co_filename, node.lineno

@@ -6,7 +6,7 @@ before, so a snapshot keeps the log of its own time for the price of a reference
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,6 @@ from cellengine.core.prefab.template import Prefab
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
 from cellengine.core.store.buffers import grown
 from cellengine.core.store.store import Store
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
 
 _LOG = "origins"
 _ENTITY, _TEMPLATE, _NODE, _ROOT = range(4)
@@ -167,9 +164,3 @@ class Origins:
             columns = grid[places, nodes], np.full(len(nodes), code), nodes, roots[places]
             blocks += np.stack(columns, 1), []
         return np.concatenate([np.asarray(block, np.int64).reshape(-1, 4) for block in blocks])
-
-
-def origins_of(world: "World") -> Origins:
-    """The world's own, until a reload. It knows what was spawned as the world was made, and from now on."""
-    world.store.tracks_origins = True
-    return world.structure.plans.origins

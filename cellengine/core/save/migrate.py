@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cellengine.addons.pools.renaming import follow_renamed_pools
 from cellengine.core import limits
 from cellengine.core.errors import (
     CellEngineError,
@@ -74,7 +73,8 @@ def migrate(
     )
     if "node" in cells and ("node" not in saved or cells["node"].columns != saved["node"].columns):
         check_parents(state)
-    follow_renamed_pools(state, edition.prefabs, edition.dropped)
+    for plugin_step in edition.plugin_steps:
+        plugin_step(state)
     if carrier.altered:
         counts = ", ".join(f"{count:,} of {path}" for path, count in carrier.altered.items())
         cause = f"saved values that no longer fit were replaced or rounded, as dropped allows: {counts}"

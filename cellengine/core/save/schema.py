@@ -1,7 +1,7 @@
 """What saves need to know of a game."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -37,6 +37,8 @@ class SaveSchema:
     """The engine's definitions. One that the game does not override is the very object in `cells`."""
     systems: Mapping[str, SystemFacts] = dataclasses.field(default_factory=dict)
     prefabs: Mapping[str, Prefab] = dataclasses.field(default_factory=dict)
+    plugin_steps: Sequence[Callable[[Any], None]] = ()
+    """Each brings one plugin's part of a saved state up to date."""
 
     def implies(self, name: str) -> bool:
         """Whether a file may leave this cell out when nobody has it."""

@@ -16,7 +16,7 @@ from cellengine.core.errors import CellEngineError, Problem, show, suggest
 from cellengine.core.parsing.python_source import attributes_used, class_location, names_read, own_classes
 from cellengine.core.schedule.arguments import Arguments, bind_hook, bind_state_hook, bind_update
 from cellengine.core.schedule.entry import SystemEntry, read_parameters
-from cellengine.core.schedule.system import Side, System
+from cellengine.core.schedule.system import BaseSystem, Side
 from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.query import Terms, names
@@ -27,7 +27,7 @@ STATE_HOOKS = ("on_state_enter", "on_state_exit")
 METHODS = ("update", "update_all", "start", "on_enter", "on_exit", *STATE_HOOKS)
 _TERMS = ("cells", "without", "optional", "any_of", "changed")
 # A game may have a parameter or a resource called "side".
-_RESERVED = frozenset((*dir(System), *System.__annotations__, *METHODS)) - {"side"}
+_RESERVED = frozenset((*dir(BaseSystem), *BaseSystem.__annotations__, *METHODS)) - {"side"}
 _UNCHANGING = (int, float, str, tuple, frozenset, Enum, NoneType, FunctionType, staticmethod, classmethod)
 Complain = Callable[[str, str, str], None]
 
@@ -36,7 +36,7 @@ Complain = Callable[[str, str, str], None]
 class Definition:
     """`key` names the entry in saves and seeds its random numbers: `Think`, or `Think#2` for a second."""
 
-    system: type[System]
+    system: type[BaseSystem]
     key: str
     phase: Phase
     every: int
@@ -79,7 +79,7 @@ class Definition:
     def former_keys(self) -> tuple[str, ...]:
         return tuple(name + self.key.removeprefix(self.name) for name in self.was)
 
-    def start_may_change(self, system: System) -> bool:
+    def start_may_change(self, system: BaseSystem) -> bool:
         """Whether `start` assigns an attribute of this object, or uses one that it could change in place."""
         engine = _RESERVED.union(self.resources, self.services)
         for name, assigned in attributes_used(self.system, "start").items():
@@ -88,7 +88,7 @@ class Definition:
                 return True
         return False
 
-    def new_object(self, store: Store, tick_rate: float) -> System:
+    def new_object(self, store: Store, tick_rate: float) -> BaseSystem:
         """An object with its parameters, resources and `dt`, on which `__init__` has not yet run."""
         system = object.__new__(self.system)
         resources = {name: store.resources[name].row(0, NO_ENTITY) for name in self.resources}
@@ -109,7 +109,7 @@ class Definition:
 
 
 def define(
-    system: type[System],
+    system: type[BaseSystem],
     entry: SystemEntry,
     key: str,
     phase: Phase,
@@ -185,7 +185,7 @@ def _names(system: type, member: str, complain: Complain) -> tuple[str, ...]:
     return ()
 
 
-def _check_shape(system: type[System], phase: Phase, terms: Terms, complain: Complain) -> None:
+def _check_shape(system: type[BaseSystem], phase: Phase, terms: Terms, complain: Complain) -> None:
     if hasattr(system, "update") and hasattr(system, "update_all"):
         complain("update_all", "a system has update or update_all, not both", "Split it into two systems.")
     if not any(hasattr(system, member) for member in METHODS):
@@ -202,7 +202,7 @@ def _check_shape(system: type[System], phase: Phase, terms: Terms, complain: Com
 
 
 def _parameters(
-    system: type[System], entry: SystemEntry, taken: set[str], problems: list[Problem], complain: Complain
+    system: type[BaseSystem], entry: SystemEntry, taken: set[str], problems: list[Problem], complain: Complain
 ) -> dict[str, Any]:
     annotations: dict[str, Any] = {}
     for base in reversed(system.__mro__):

@@ -12,7 +12,7 @@ from cellengine.core.parsing.python_source import function_node, own_classes, st
 from cellengine.core.prefab.spawn import find_prefab
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schedule.definition import METHODS, Definition
-from cellengine.core.schedule.system import System
+from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.schema.color import CHANNELS, refuse_assignment
 
@@ -112,7 +112,7 @@ class _MethodLinter:
         """The method's name, if `node` calls one of `self` or `self.world`."""
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
             owner, name = ast.unparse(node.func.value), node.func.attr
-            inherited = name in vars(System) and getattr(self._system, name) is getattr(System, name)
+            inherited = name in vars(BaseSystem) and getattr(self._system, name) is getattr(BaseSystem, name)
             return name if owner == f"{self._this}.world" or (owner == self._this and inherited) else ""
         return ""
 

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from cellengine.compiler.program import Programs
 from cellengine.core.commands.observers import MatchObserver
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, error
+from cellengine.core.parsing.python_source import is_standard
 from cellengine.core.schedule.arguments import ENTITY
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.entity_loop import EntityLoop
 from cellengine.core.schedule.random_source import RandomSource, current_source
 from cellengine.core.schedule.report import SystemReport
-from cellengine.core.schema.cell import STATE
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store import random
 from cellengine.core.store.baseline import Baseline, changed_since, take_baseline, watched_columns
@@ -24,12 +25,6 @@ from cellengine.core.store.mail import Inbox
 from cellengine.core.store.match import Members, match_for
 from cellengine.core.store.query import Terms
 
-if TYPE_CHECKING:
-    from cellengine.compiler.program import Programs
-    from cellengine.core.world.world import World
-
-_STANDARD = "cellengine.systems."
-
 
 class Runner:
     """`slot` is the entity that the system's Python is working on, or 0."""
@@ -37,8 +32,8 @@ class Runner:
     def __init__(
         self,
         definition: Definition,
-        programs: "Programs | None",
-        world: "World",
+        programs: Programs | None,
+        world: Any,
         structure: Structure,
         services: Mapping[str, Any],
     ) -> None:
@@ -49,6 +44,8 @@ class Runner:
         self.slot = 0
         self.active = True
         """False while the game's state leaves this system out."""
+        self.about_to_run: Callable[[], bool] = lambda: False
+        """Whether an inactive system will be active next, so that an event can go along with the change."""
         self.suspended = False
         """While true its update is skipped, and its events wait."""
         self.runs = 0
@@ -226,15 +223,14 @@ class Runner:
         self._read.clear()
         entity = f", entity {self.eid()}" if self.slot else ""
         place = f"in system {self.definition.name}{method}, tick {self.store.tick}{entity}"
-        if isinstance(failure, CellEngineError) and self.definition.system.__module__.startswith(_STANDARD):
+        if isinstance(failure, CellEngineError) and is_standard(self.definition.system):
             failure.add_note(place)  # The mistake is in the game's data, and a traceback would not show it.
         else:
             blame_game_code(failure, place)
         self._members, self._in_update, self.slot = None, False, 0
 
     def _listening(self) -> bool:
-        """Also in the state that was asked for, so that an event can go along with a change of state."""
-        return self.active or self.definition.runs_in(self.store.resources[STATE].columns["next"].read(0))
+        return self.active or self.about_to_run()
 
     def read(self, event: str) -> Events:
         table = self.store.event(event)

@@ -1,9 +1,9 @@
 """A world's systems, in order."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from cellengine.addons.states.states import States
+from cellengine.compiler.program import Programs
 from cellengine.core.attributes.frozen import Attributes
 from cellengine.core.attributes.game_code import NO_CODE
 from cellengine.core.attributes.keeper import Keeper
@@ -11,28 +11,31 @@ from cellengine.core.attributes.references import Handles
 from cellengine.core.commands.structure import Structure
 from cellengine.core.commands.timed_enums import Machines
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
+from cellengine.core.hooks import WorldHooks
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.runner import Runner
+from cellengine.core.services import Services
 from cellengine.core.store.strays import refuse_strays
 
-if TYPE_CHECKING:
-    from cellengine.compiler.program import Programs
-    from cellengine.core.world.world import World
-
-Systems = Sequence[tuple[Definition, "Programs | None"]]
+Systems = Sequence[tuple[Definition, Programs | None]]
 """A game's systems, each with the native code that all its worlds share."""
 
 
 class Schedule:
-    def __init__(
-        self,
-        systems: Systems,
-        world: "World",
-        structure: Structure,
-        services: Mapping[str, Any],
-        handles: Handles,
-    ) -> None:
+    def __init__(self, structure: Structure, hooks: WorldHooks) -> None:
+        self._structure, self._store, self._hooks = structure, structure.store, hooks
+        self._drawn = False
+        self._machines = Machines(self._store) or None
+        self.runners: list[Runner] = []
+        self.probe: Callable[[Runner | None], None] | None = None
+        """Called after each tick system, and with None after the engine's own work before and after them."""
+        self.part_run: list[Runner] | None = None
+        """The systems that are left of a tick that has been paused."""
+        self.ticks_left = 1
+        """How many ticks the running `step` has yet to finish, the current one included."""
+
+    def add_systems(self, systems: Systems, world: Any, services: Services, handles: Handles) -> None:
         missing = [
             Problem(
                 f"service {show(name)} is unknown",
@@ -46,20 +49,15 @@ class Schedule:
         ]
         if missing:
             raise CellEngineError(*missing)
-        self._store = structure.store
-        self._drawn = False
         codes = (definition.attribute_rules.code for definition, _ in systems)
         code = next((code for code in codes if code is not NO_CODE), NO_CODE)
-        self.attributes = self._store.attributes = Keeper(code, handles, services)
-        self.runners = [Runner(*system, world, structure, services) for system in systems]
-        self._ticking = [runner for runner in self.runners if runner.definition.phase == "tick"]
-        self._drawing = [runner for runner in self.runners if runner.definition.phase == "draw"]
-        self._states = States(self._store, self.runners) if world.game.config.states else None
-        self._machines = Machines(self._store) or None
-        self.probe: Callable[[Runner | None], None] | None = None
-        """Called after each tick system, and with None after the engine's own work before and after them."""
-        self.part_run: Iterator[Runner] | None = None
-        """The rest of a tick that is being taken a system at a time."""
+        self.attributes = self._store.attributes = Keeper(code, handles)
+        self.set_runners([Runner(*system, world, self._structure, services) for system in systems])
+
+    def set_runners(self, runners: list[Runner]) -> None:
+        self.runners[:] = runners
+        self._ticking = [runner for runner in runners if runner.definition.phase == "tick"]
+        self._drawing = [runner for runner in runners if runner.definition.phase == "draw"]
 
     def needs_start(self, saved: Attributes) -> bool:
         """Whether a `start` hook sets up something on its system object that a save does not hold."""
@@ -68,10 +66,6 @@ class Schedule:
             for runner in self.runners
             if runner.definition.key not in self.attributes.holders
         )
-
-    def choose_first_state(self) -> None:
-        if self._states:
-            self._states.choose_first()
 
     def start(self) -> None:
         try:
@@ -82,15 +76,6 @@ class Schedule:
         finally:
             self._store.read_only = False
         self.attributes.finish_setting_up()
-
-    def enter_first_state(self) -> None:
-        if self._states:
-            self._states.start()
-
-    def resume(self) -> None:
-        """Follow a state that has been overwritten wholesale."""
-        if self._states:
-            self._states.resume()
 
     def prepare(self) -> None:
         """Compile what could not be compiled before the system objects were set up."""
@@ -107,107 +92,77 @@ class Schedule:
             self.finish_tick()
 
     def finish_tick(self) -> None:
-        rest, self.part_run = self.part_run, None
-        for _ in rest or ():
-            pass
+        if self.part_run is not None:
+            self.tick()
 
     def require_savable(self, action: str) -> None:
         """Raises unless the world is between two whole ticks."""
-        self.require_idle(action)
+        if self._store.busy or self.part_run is not None:
+            self.require_idle(action)
         if self._store.interrupted_by:
             self._store.require_whole()
-        if self._states:  # A copy could not tell that `game_state.current` had been written by hand.
-            self._states.check()
+        for check in self._hooks.check_state:
+            check()
 
-    def step(
-        self,
-        ticks: int,
-        before_last: Callable[[], None],
-        after: Callable[[], None] | None = None,
-        stop: Sequence[bool] = (),
-    ) -> None:
-        """`before_last` is part of the last tick. A tick is whole by the time that `after` is called.
+    def step(self, ticks: int, stop: Sequence[bool] = ()) -> None:
+        """No further tick begins once there is anything in `stop`."""
+        self.require_savable("step")
+        while ticks and not stop:
+            self.ticks_left = ticks
+            self.tick()
+            ticks -= 1
 
-        No further tick begins once there is anything in `stop`.
-        """
-        store, states, machines = self._store, self._states, self._machines
-        if store.busy or store.interrupted_by or states or self.part_run:
-            self.require_savable("step")
-        for left in range(ticks, 0, -1):
-            if stop:
-                break
-            if self.probe is not None:
-                self.part_run = self.stages(after, before_last if left == 1 else None)
-                self.finish_tick()
-                continue
-            try:
-                if left == 1:
-                    before_last()
+    def tick(self, pauses: Callable[[Runner], bool] | None = None) -> None:
+        """Run a tick, or the rest of a paused one. It pauses before a system that `pauses` accepts."""
+        store, hooks, machines = self._store, self._hooks, self._machines
+        runners, self.part_run = self.part_run, None
+        try:
+            if runners is None:
+                runners = self._ticking
+                for hook in hooks.before_tick:
+                    hook()
+                for hook in hooks.begin_tick:
+                    hook()
                 if self.attributes.watches_sets:
                     self.attributes.sort_sets()
-                if states:
-                    states.settle()
-                for runner in self._ticking:
-                    if runner.active and (runner.every == 1 or not store.tick % runner.every):
-                        if machines:
-                            machines.notice()
+                for hook in hooks.before_systems:
+                    hook()
+                if self.probe is not None:
+                    self.probe(None)
+            watched = machines or pauses or self.probe
+            for runner in runners:
+                if runner.active and (runner.every == 1 or not store.tick % runner.every):
+                    if not watched:
                         runner.run()
-                if states:
-                    states.end_tick()
-                if machines:
-                    machines.notice()
-                if store.strays:
-                    refuse_strays(store.strays)
-                store.tick += 1
-                store.tidy()
-            except BaseException as failure:
-                store.interrupted_by = type(failure).__name__
-                raise
-            if after is not None:
-                after()
-            if store.mail.subscribers:
-                store.mail.tell_subscribers()
-
-    def stages(
-        self, after: Callable[[], None] | None, before: Callable[[], None] | None = None
-    ) -> Iterator[Runner]:
-        """One tick, exactly as `step` runs it, stopping before each system that is due."""
-        store, states, machines = self._store, self._states, self._machines
-        try:
-            if before is not None:
-                before()
-            if self.attributes.watches_sets:
-                self.attributes.sort_sets()
-            if states:
-                states.settle()
-            self._tell_probe(None)
-            for runner in self._ticking:
-                if runner.active and not store.tick % runner.every:
-                    yield runner
-                    if machines:
-                        machines.notice()
-                        self._tell_probe(None)
-                    runner.run()
-                    self._tell_probe(runner)
-            if states:
-                states.end_tick()
+                    elif pauses is not None and pauses(runner):
+                        self.part_run = runners[runners.index(runner) :]
+                        return
+                    else:
+                        self._run_watched(runner)
+            for hook in hooks.after_systems:
+                hook()
             if machines:
                 machines.notice()
-            self._tell_probe(None)
-            refuse_strays(store.strays)
+            if self.probe is not None:
+                self.probe(None)
+            if store.strays:
+                refuse_strays(store.strays)
             store.tick += 1
             store.tidy()
-        except GeneratorExit:  # Whoever drops the rest of a tick replaces the state.
-            raise
         except BaseException as failure:
             store.interrupted_by = type(failure).__name__
             raise
-        if after is not None:
-            after()
+        for hook in hooks.after_tick:
+            hook()
         if store.mail.subscribers:
             store.mail.tell_subscribers()
 
-    def _tell_probe(self, runner: Runner | None) -> None:
+    def _run_watched(self, runner: Runner) -> None:
+        if self._machines:
+            self._machines.notice()
+            if self.probe is not None:
+                self.probe(None)
+        runner.run()
         if self.probe is not None:
             self.probe(runner)
 

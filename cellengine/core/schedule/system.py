@@ -1,18 +1,16 @@
 """The class that a game's systems derive from."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, overload
+from typing import Any, ClassVar, Literal, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error
 from cellengine.core.store.by_id import as_entity
 from cellengine.core.store.events import Events
-
-if TYPE_CHECKING:
-    from cellengine.core.schedule.runner import Runner
-    from cellengine.core.world.world import World
+from cellengine.core.store.store import Store
 
 Side = Literal["server", "client", "shared"]
 
@@ -20,14 +18,20 @@ Side = Literal["server", "client", "shared"]
 _CURRENT: Any = object()
 
 
-class System:
-    """Says which entities it wants, and defines what to do with them.
+class SystemHost(Protocol):
+    """What a system object needs of the runner that calls it."""
 
-    Define `update(self, cell, ...)` to be called for each match, or `update_all(self, cell, ...)` to be
-    called once with arrays. The hooks `start`, `on_enter`, `on_exit`, `on_state_enter` and `on_state_exit`
-    are optional.
-    Annotated class attributes are parameters, which game.yaml sets under `with`.
-    """
+    store: Store
+    structure: Structure
+    slot: int
+
+    def eid(self) -> Any: ...
+    def random(self, count: int | None) -> Any: ...
+    def read(self, event: str) -> Events: ...
+
+
+class BaseSystem:
+    """What the core needs of a system. Games derive from `cellengine.System`, whose `world` is typed."""
 
     cells: ClassVar[Sequence[str]] = ()
     """Cells that an entity must have."""
@@ -51,12 +55,12 @@ class System:
     side: ClassVar[Side]
     """Where it runs in a networked game. If nothing says, on the server."""
 
-    world: "World"
+    world: Any
     dt: float
     """Seconds of game time from one run of this system to the next."""
     alpha: float
     """In a draw system, how far the frame lies between the last tick and the next, from 0 to 1."""
-    _runner: "Runner"
+    _runner: SystemHost
 
     @property
     def tick(self) -> int:

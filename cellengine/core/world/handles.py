@@ -1,31 +1,33 @@
 """Saves the engine's objects that a system keeps on `self` as what they stand for, and makes them again."""
 
 from dataclasses import astuple
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from cellengine.addons.navigation.flow import FlowField
-from cellengine.addons.navigation.tile_grid import TileGrid
-from cellengine.addons.tilemap.layer import TileLayer
+from cellengine.core.attributes.references import no_longer_there
 from cellengine.core.errors import error
+from cellengine.core.services import SavedByReference, Services
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.json_containers import JsonDict, JsonList, places
 from cellengine.core.store.query import Query, Terms
 from cellengine.core.store.row import Row
 from cellengine.core.store.store import Store
 
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
-
-_STRAIGHT = 15
-"""The steps of a flow field without diagonals."""
-_PARTS = ("game", "grid", "input", "spatial")
-
 
 class WorldHandles:
-    def __init__(self, world: "World", store: Store) -> None:
-        self._world, self._store = world, store
+    """A service that the world also has as a property is tagged "$world", and any other "$service"."""
+
+    def __init__(self, world: Any) -> None:
+        self._world = world
+        self._store: Store = world.store
+        self._services: Services = world.services
+
+    def service_tree(self, value: Any) -> Any:
+        for services in (self._services.given, self._services.made):
+            for name, service in services.items():
+                if service is value:
+                    is_property = services is self._services.made and hasattr(type(self._world), name)
+                    return None if is_property else {"$service": name}
+        return None
 
     def is_settled(self, value: Any) -> bool:
         return not isinstance(value, JsonList | JsonDict) and not (
@@ -34,6 +36,8 @@ class WorldHandles:
 
     def tree_for(self, value: Any) -> Any:
         kind, world = type(value), self._world
+        if (tree := self.service_tree(value)) is not None:
+            return tree
         if kind is Query:
             if value._baseline is not None:
                 cause = "it holds a query with mark_seen(), and what that has seen cannot be saved"
@@ -41,16 +45,13 @@ class WorldHandles:
             return {"$query": [list(names) for names in astuple(value._terms)]}
         if isinstance(value, Row) and value._table.store is self._store:
             return {"$cell": [value._table.cell.name, value.eid]}
-        if kind is TileLayer:
-            return {"$tiles": value.entity}
-        if kind is FlowField:
-            goals, diagonal = value._goals, value._allowed > _STRAIGHT
-            return {"$flow": [[list(map(repr, axis)) for axis in goals.tolist()], diagonal]}
+        if isinstance(value, SavedByReference):
+            return dict([value.saved_as()])
         if kind in (JsonList, JsonDict):
             return self._place_in_a_field(value)
-        if value is world or kind is TileGrid:
-            return {"$world": "" if value is world else "grid"}
-        return next(({"$world": name} for name in _PARTS if vars(world).get(name) is value), None)
+        if value is world or value is world.game:
+            return {"$world": "" if value is world else "game"}
+        return next(({"$world": name} for name, each in self._services.made.items() if each is value), None)
 
     def _place_in_a_field(self, part: JsonList | JsonDict) -> Any:
         """None once it has been taken out of its field."""
@@ -75,18 +76,23 @@ class WorldHandles:
                 return Query(self._store, Terms(*map(tuple, payload)))
             case "$cell":
                 return self._row(*payload)
-            case "$tiles":
-                return world._layers.layer_of(int(payload))
-            case "$flow":
-                return world.grid.flow(*np.array(payload[0], np.float64), diagonal=bool(payload[1]))
             case "$json":
                 cell, entity, field, path = payload
                 value = getattr(self._row(cell, entity), self._store.cells[cell].field(field).name)
                 for key in path:
                     value = value[key]
                 return value
+            case "$world" if payload in ("", "game"):
+                return world.game if payload else world
             case "$world":
-                return getattr(world, _PARTS[_PARTS.index(payload)]) if payload else world
+                return self._services.own(payload)
+            case "$service":
+                if payload not in self._services:
+                    raise no_longer_there(payload)
+                return self._services[payload]
+        for plugin in world.game.plugins:
+            if tag in (makers := plugin.references()):
+                return makers[tag](world, payload)
         raise LookupError(f"the tag {tag} is unknown")
 
     def _row(self, cell: str, entity: int) -> Any:

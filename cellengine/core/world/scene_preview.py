@@ -1,6 +1,6 @@
 """The world as it will be after a scene switch that is still waiting for its system to end."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,20 +11,17 @@ from cellengine.core.store.buffers import Slots
 from cellengine.core.store.column import Column
 from cellengine.core.store.store import Store
 
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
-
 
 class ScenePreview:
     """`world` is a copy with no systems, in which the scene has the ids that it will have in the real one."""
 
     def __init__(
-        self, real: "World", prefab: str | None, cells: dict[str, Any], ids: Ids, earlier: list[Any]
+        self, real: Any, prefab: str | None, cells: dict[str, Any], ids: Ids, earlier: list[Any]
     ) -> None:
         """`earlier` is the commands that wait ahead of the switch."""
         self._real, game = real, real.game
         store = Store(game.cells)
-        self.world = type(real)(game, store, (), {"assets": game.assets})
+        self.world = type(real)(game, store, (), {})
         restore(
             store, game.save_schema, take_snapshot(real.store, game.save_schema, borrowed, attributes=False)
         )
@@ -59,9 +56,7 @@ class ScenePreview:
             if (changed := ((now != before) & (now == now)).reshape(len(slots), -1).any(1)).any():
                 place = store.allocator.ids[slots[changed]], column.field.cell, column.field.name
                 real.scatter(*place, world.gather(*place))
-        # A tile layer that the system has kept goes on working. A kept row raises.
-        for entity, layer in world._layers._known.items():
-            layer._world, layer._grid = real, real._layers.layer_of(entity)._grid
+        world.hooks.end_preview(real)
         store.destroy(store.everyone.slots())
 
 

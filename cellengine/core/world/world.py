@@ -2,24 +2,17 @@
 
 import operator
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
-from numbers import Real
-from typing import TYPE_CHECKING, Any, overload
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellengine.addons.collision.spatial import Spatial
-from cellengine.addons.input.queue import Input
-from cellengine.addons.navigation.tile_grid import TileGrid
-from cellengine.addons.pools.pools import PoolStats
-from cellengine.addons.tilemap.layer import TileLayer
-from cellengine.addons.tilemap.layers import Layers
-from cellengine.addons.tilemap.maps import Maps
 from cellengine.core.commands.shortcuts import Shortcuts
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error, show, suggest
+from cellengine.core.game.game import BaseGame
+from cellengine.core.hooks import WorldHooks
 from cellengine.core.save import prefab_file, transfer
 from cellengine.core.save.digest import digest
 from cellengine.core.save.disk import as_path, write_save
@@ -30,6 +23,7 @@ from cellengine.core.schedule.interrupts import delaying_ctrl_c
 from cellengine.core.schedule.report import SystemReport
 from cellengine.core.schedule.schedule import Schedule, Systems
 from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.services import Services
 from cellengine.core.store import by_id
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.buffers import Slots
@@ -40,43 +34,31 @@ from cellengine.core.store.row import absent
 from cellengine.core.store.store import Store
 from cellengine.core.world.handles import WorldHandles
 from cellengine.core.world.next_scene import NextScene
-from cellengine.core.world.observer import Observer
-from cellengine.core.world.replacing import replace_state
-from cellengine.draw import DrawList, Scene
-from cellengine.draw.scene import Size
-
-if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
 
 _LONG_STEP = 30
 """From this many ticks, `step` is worth the few microseconds that it takes to delay Ctrl-C."""
 
 
-class World:
-    """Made by `Game.new_world` or `Game.load_world`. Mistakes raise CellEngineError.
+class BaseWorld:
+    """The part of a `World` that knows no plugin."""
 
-    Where a method takes `entities`, it takes one id or an array of them. Inside a system, `spawn`, `despawn`,
-    `add`, `remove` and `set_parent` take effect when that system ends.
-    """
-
-    def __init__(self, game: "Game", store: Store, systems: Systems, services: Mapping[str, Any]) -> None:
+    def __init__(self, game: BaseGame, store: Store, systems: Systems, services: Mapping[str, Any]) -> None:
         self.game = game
+        """The game that this is a world of."""
         self.store = store
-        self._next_scene = NextScene(self)
-        self.spatial = Spatial(store)
-        self.input = Input(store, game.config.input)
-        self._observers: list[Observer] = []
-        self._before_input: list[Callable[[], None]] = []
-        """Called while the world is still as it was between ticks. Only for those that are also observers."""
+        """The columns, for plugins."""
+        self.hooks = WorldHooks()
+        """Add `Hooks` here to be called around ticks, structural changes and replacements of the state."""
+        self.services = Services(self, game.services, services)
+        """Every service that systems may list, by name."""
         self.structure = Structure(store, game.prefabs)
+        self.schedule = Schedule(self.structure, self.hooks)
+        self.next_scene = NextScene(self)
         self._shortcuts = Shortcuts(self.structure)
-        services = {"assets": game.assets, "draw_list": DrawList(), "view": game.view, **services}
-        self._scene = Scene(store, services["view"], services["assets"], self._moves_cameras)
-        services.setdefault("scene", self._scene)
-        self._layers = Layers(self, store)
-        services.setdefault("maps", Maps(self, self._layers, self._scene))
-        self._draw_list: DrawList = services["draw_list"]
-        self.schedule = Schedule(systems, self, self.structure, services, WorldHandles(self, store))
+        for plugin in game.plugins:
+            plugin.attach(self)
+        self.schedule.add_systems(systems, self, self.services, WorldHandles(self))
+        self.hooks.resume()
 
     # Entities and cells
 
@@ -104,25 +86,21 @@ class World:
 
     def switch_scene(self, prefab: str | None, /, **cells: Any) -> int:
         """Despawn all that is not `persistent` or below something that is, then `spawn` a prefab or a map."""
-        return self._next_scene.switch(prefab, cells)
-
-    def pool(self, prefab: str) -> PoolStats:
-        """The figures of the pool to which a prefab's instances belong."""
-        return self.structure.pools.stats(prefab)
+        return self.next_scene.switch(prefab, cells)
 
     def get(self, entity: int, cell: str) -> Any:
         """An object whose attributes read and write the fields. Raises if the entity is dead or lacks it."""
         table = self.store.table(cell)
         row = table.row_of(entity if type(entity) is int else by_id.as_entity(entity))
         if row is None:
-            if (home := self._next_scene.home(entity)) is not self:
+            if (home := self.next_scene.home(entity)) is not self:
                 return home.get(entity, cell)
             raise absent(table, by_id.as_entity(entity))
         return row
 
     def has(self, entities: Any, cell: str) -> Any:
         """Whether an entity is alive and has the cell; for an array of ids, an array of answers."""
-        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
+        if self.next_scene.latest and (home := self.next_scene.home(entities)) is not self:
             return home.has(entities, cell)
         table, allocator = self.store.table(cell), self.store.allocator
         if type(entities) is not int and by_id.is_many(entities):
@@ -131,7 +109,7 @@ class World:
 
     def alive(self, entities: Any) -> Any:
         """Whether an id names a living entity; for an array of ids, an array of answers."""
-        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
+        if self.next_scene.latest and (home := self.next_scene.home(entities)) is not self:
             return home.alive(entities)
         if type(entities) is not int and by_id.is_many(entities):
             return self.store.allocator.slots(by_id.as_ids(entities)) != 0
@@ -139,9 +117,9 @@ class World:
 
     def cells_of(self, entity: int) -> tuple[str, ...]:
         """The names of a living entity's cells."""
-        if self._next_scene.latest and (home := self._next_scene.home(entity)) is not self:
+        if self.next_scene.latest and (home := self.next_scene.home(entity)) is not self:
             return home.cells_of(entity)
-        slot = int(self._living(entity)[0])
+        slot = int(self.slots_of(entity)[0])
         return tuple(name for name, table in self.store.tables.items() if table.has_one(slot))
 
     def resource(self, name: str) -> Any:
@@ -171,21 +149,21 @@ class World:
 
     def gather(self, entities: Any, cell: str, field: str, default: Any = None) -> Any:
         """A copy of one field for each id. If one is dead or lacks the cell, gives `default` or raises."""
-        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
+        if self.next_scene.latest and (home := self.next_scene.home(entities)) is not self:
             return home.gather(entities, cell, field, default)
         table = self.store.table(cell)
         return by_id.gather(self.store, by_id.as_ids(entities), table, table.column(field), default)
 
     def scatter(self, entities: Any, cell: str, field: str, values: Any) -> None:
         """Write one field at once: one value for all ids, or one for each. Skips ids without the cell."""
-        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
+        if self.next_scene.latest and (home := self.next_scene.home(entities)) is not self:
             return home.scatter(entities, cell, field, values)
         table = self.store.table(cell)
         by_id.scatter(self.store, by_id.as_ids(entities), table, table.column(field), values)
 
     def scatter_add(self, entities: Any, cell: str, field: str, amounts: ArrayLike) -> None:
         """Add to one field, once for each time that an id appears. Ids without the cell are skipped."""
-        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
+        if self.next_scene.latest and (home := self.next_scene.home(entities)) is not self:
             return home.scatter_add(entities, cell, field, amounts)
         table = self.store.table(cell)
         by_id.scatter_add(self.store, by_id.as_ids(entities), table, table.column(field), amounts)
@@ -198,9 +176,9 @@ class World:
 
     def children(self, entity: int) -> Ids:
         """The ids directly below a living entity, in slot order."""
-        if self._next_scene.latest and (home := self._next_scene.home(entity)) is not self:
+        if self.next_scene.latest and (home := self.next_scene.home(entity)) is not self:
             return home.children(entity)
-        slot = self._living(entity)
+        slot = self.slots_of(entity)
         family = self.store.hierarchy.descendants(slot, depth=1)
         children: Ids = self.store.allocator.ids[family[family != slot[0]]]
         return children
@@ -209,78 +187,32 @@ class World:
         """The first entity with this `node.name`, or None. "arm/hand" is a hand whose parent is an arm."""
         if not isinstance(name, str):
             raise error(f"{show(name)} is not a name", "Pass the text of an entity's node.name.")
-        if self._next_scene.latest:
-            if under is None and (found := self._next_scene.find(name)):
+        if self.next_scene.latest:
+            if under is None and (found := self.next_scene.find(name)):
                 return found
-            if under is not None and (home := self._next_scene.home(under)) is not self:
+            if under is not None and (home := self.next_scene.home(under)) is not self:
                 return home.find(name, under)
-        slot = self.store.hierarchy.find(name, 0 if under is None else int(self._living(under)[0]))
+        slot = self.store.hierarchy.find(name, 0 if under is None else int(self.slots_of(under)[0]))
         return int(self.store.allocator.ids[slot]) if slot else None
 
     def transforms(self, entities: Any) -> Transforms:
         """Where living entities are in the world now, with their parents' transforms applied."""
-        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
+        if self.next_scene.latest and (home := self.next_scene.home(entities)) is not self:
             return home.transforms(entities)
-        return self.store.hierarchy.transforms(self._living(entities))
+        return self.store.hierarchy.transforms(self.slots_of(entities))
 
     def world_position(self, entity: int) -> tuple[float, float, float]:
         """One entity's x, y and z in the world. For many, `transforms` is far quicker."""
         place = self.transforms(by_id.as_entity(entity))
         return place.x.item(), place.y.item(), place.z.item()
 
-    def _living(self, entities: Any) -> Slots:
+    def slots_of(self, entities: Any) -> Slots:
+        """The rows of living entities in the columns. Raises if one is dead."""
         ids = by_id.as_ids(entities).ravel()
         slots = self.store.allocator.slots(ids)
         if not slots.all():
             raise error(f"entity {ids[slots.argmin()]} is not alive", "Check with alive() first.")
         return slots
-
-    # Maps
-
-    def tiles(self, layer: str | int, under: int | None = None) -> TileLayer:
-        """A map's tile layer, by its entity, its name or "group/name". Raises unless there is exactly one."""
-        home = self
-        if self._next_scene.latest:
-            known = under if isinstance(layer, str) else layer
-            if known is None:
-                known = self._next_scene.find(str(layer))
-            home = self if known is None else self._next_scene.home(known)
-        return home._layers.find(layer, under)
-
-    @cached_property
-    def grid(self) -> TileGrid:
-        """The solid tiles of the world's `tile_grid`, with sight and ways among them."""
-        return TileGrid(self, self.store)
-
-    # The screen. Points are numbers or arrays, in a frame of `size`, which by default is the view's.
-
-    def to_screen(
-        self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
-    ) -> tuple[Any, Any]:
-        """The pixels at which a camera, by default the lowest, shows world positions."""
-        return self._scene._to_screen(x, y, z, camera, size)
-
-    def to_world(
-        self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
-    ) -> tuple[Any, Any]:
-        """The world x and y at height `z` under pixels. By default each uses the topmost camera there."""
-        return self._scene._to_world(x, y, z, camera, size)
-
-    def pick(self, x: ArrayLike, y: ArrayLike, *, having: Iterable[str] = (), size: Size = None) -> Any:
-        """The topmost entity, of those `having` these cells, whose sprite or shape is at a pixel.
-
-        NO_ENTITY where there is none. It costs about what drawing does, so give many points in one call.
-        """
-        return self._scene._pick(x, y, names(having), size)
-
-    def _moves_cameras(self) -> bool:
-        """Whether a system such as CameraFollow is there to bring a smoothed camera to its target."""
-        systems = (runner.definition for runner in self.schedule.runners)
-        return any(each.phase == "tick" and "camera" in each.terms.readable for each in systems)
-
-    def teleport(self, entities: Any) -> None:
-        """Say that entities jumped, so that no frame draws them on the way. It changes no state."""
-        self._scene._last_tick.teleport(self.store.allocator.slots(by_id.as_ids(entities).ravel()))
 
     # Events
 
@@ -317,53 +249,11 @@ class World:
                 raise error(f"{show(ticks)} is not a number of ticks", "Pass a whole number, 0 or more.")
             ticks = operator.index(ticks)
         if ticks < _LONG_STEP:
-            self._step(ticks, ())
+            self.schedule.step(ticks)
             return
         pressed: list[bool] = []
         with delaying_ctrl_c(lambda: pressed.append(True)):
-            self._step(ticks, pressed)
-
-    def _step(self, ticks: int, stop: Sequence[bool]) -> None:
-        """It ends early, between two ticks, once there is anything in `stop`."""
-        if not (self.input._declared or self._observers):
-            self.schedule.step(ticks, self._scene._last_tick.remember, None, stop)
-            return
-        for left in range(ticks, 0, -1):
-            if stop:
-                break
-            before = self._begin_drawn_tick if left == 1 else self._begin_tick
-            self.schedule.step(1, before, self._observers_after_tick)
-
-    def _begin_tick(self) -> None:
-        for call in self._before_input:
-            call()
-        commands = self.input._begin_tick()
-        for observer in self._observers:
-            observer.before_tick(commands)
-
-    def _begin_drawn_tick(self) -> None:
-        self._begin_tick()
-        self._scene._last_tick.remember()
-
-    def _observers_after_tick(self) -> None:
-        for observer in self._observers:
-            observer.after_tick()
-
-    def draw(self, alpha: float = 1.0) -> DrawList:
-        """Run the draw systems, `alpha` of the way through the last tick, and return what they drew.
-
-        The list is good until the world changes or is drawn again.
-        """
-        if not (isinstance(alpha, float | Real) and 0 <= float(alpha) <= 1):
-            raise error(f"alpha is {show(alpha)}", "Give a number from 0 to 1.")
-        self.schedule.require_idle("draw")
-        self._draw_list.clear()
-        self._scene._begin(float(alpha))
-        try:
-            self.schedule.draw(float(alpha))
-        finally:
-            self._scene._end()
-        return self._draw_list
+            self.schedule.step(ticks, pressed)
 
     @overload
     def random(self) -> float: ...
@@ -406,12 +296,19 @@ class World:
     def restore(self, snapshot: Snapshot) -> None:
         """Become what a world of this game was at `snapshot`. Queries stay valid, and no hook runs."""
         self.schedule.require_idle("restore")
-        replace_state(self, lambda: restore(self.store, self.game.save_schema, snapshot))
+        self.hooks.before_replace()
+        self.roll_back(snapshot)
+        self.hooks.after_replace()
+
+    def roll_back(self, snapshot: Snapshot) -> None:
+        """Like `restore`, for a change that nothing outside the world has seen: observers are not told."""
+        restore(self.store, self.game.save_schema, snapshot)
+        self.hooks.resume()
 
     def export(self, entities: Any) -> dict[str, Any]:
         """Living entities and everything below them, as plain data. References to others become NO_ENTITY."""
         self.store.require_whole()
-        return transfer.export(self.store, self.game.save_schema, self._living(entities))
+        return transfer.export(self.store, self.game.save_schema, self.slots_of(entities))
 
     def import_(self, data: dict[str, Any]) -> Ids:
         """Spawn what `export` returned, migrated like a save. Returns the chosen entities' new ids."""
@@ -420,7 +317,7 @@ class World:
     def save_prefab(self, entity: int, path: str | os.PathLike[str]) -> None:
         """Write a living entity and everything below it as a prefab's YAML file."""
         self.store.require_whole()
-        slot = self._living(by_id.as_entity(entity))
+        slot = self.slots_of(by_id.as_entity(entity))
         prefab_file.save_prefab(self.store, self.game.save_schema, slot, as_path(path))
 
     def __repr__(self) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from cellengine.addons.networking.session_options import Limits, SessionOptions
 from cellengine.core.errors import CellEngineError, Problem, show, suggest
-from cellengine.core.game.code import failure_of, import_module, register_modules
+from cellengine.core.plugin.code import failure_of, import_module, register_modules
 from cellengine.net.accounts.claims import NOT_CHALLENGED, Steps
 from cellengine.net.accounts.throttle import Guesses
 from cellengine.net.log import log
@@ -19,7 +19,7 @@ from cellengine.net.transport.background import Background
 from cellengine.net.transport.link import ServedLink
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
+    from cellengine.standard.api import Game
 
 Hook = Callable[[str, str], bool | Awaitable[bool]]
 

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cellengine.core.world.world import World
 from cellengine.net.accounts.account import Account, Standing, spellings
+from cellengine.standard.api import World
 
 T = TypeVar("T")
 

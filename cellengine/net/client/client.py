@@ -28,7 +28,7 @@ from cellengine.net.travel.handshake import Handshake, OpenLink
 from cellengine.net.travel.travel import Journey
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
+    from cellengine.standard.api import Game
 
 Dial = Callable[[bytes, float], tuple[JoinedLink, list[bytes]]]
 """Opens a link in this process, says a hello on it, and returns it with what was answered."""

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.networking.cells import SCOPE, SCOPES
+from cellengine.addons.tilemap.layers import layers_of
 from cellengine.core.store.buffers import Slots
 from cellengine.net.maps.format import REMOVE, SET, FieldGroup
 from cellengine.net.protocol.framing import sized, varint
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 Key = tuple[int, int]
 """A group's number, and a piece's."""
@@ -146,7 +147,7 @@ class MapFrames:
             stored[name] = store.strings.texts[value] if column.field.type == "str" else value
         if group.cell == "tile_layer":
             # Tiles travel as the map numbers them now, which a layer from an old save may not.
-            stored["tilesets"] = self._world._layers.grid(store.allocator.cells[slot])._current
+            stored["tilesets"] = layers_of(self._world).grid(store.allocator.cells[slot])._current
         links = (varint(self.pieces.get(entity, 0)) for entity in group.layout.references(stored))
         head = varint(SET) + varint(key[1]) + varint(key[0])
         return sized(head + group.layout.write_plain(stored) + b"".join(links))

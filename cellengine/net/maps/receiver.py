@@ -16,7 +16,7 @@ from cellengine.net.maps.format import AREA, EDIT, REMOVE, SET, FieldGroup, Tile
 from cellengine.net.protocol.framing import ByteReader, MalformedError
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _LONGEST_ITEM = 2**26
 _EMPTY: Tiles = np.zeros(AREA, np.uint32)

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.tilemap.layers import layers_of
 from cellengine.addons.tilemap.tiled.model import CHUNK
 from cellengine.net.maps.format import AREA, EDIT, TILES, FieldGroup, Tiles, write_edits, write_runs
 from cellengine.net.maps.frames import MapFrames
 from cellengine.net.protocol.framing import sized, varint
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _MARGIN = 8
 """Tiles beyond a view, so that a chunk is there before it is seen."""
@@ -127,7 +128,7 @@ class MapSender:
 
     def _find_layers(self) -> None:
         layers, frames = {}, self._frames
-        for entity in self._world._layers._all():
+        for entity in layers_of(self._world)._all():
             if (piece := frames.pieces.get(entity)) is None:
                 continue
             frame, known = frames.items[self._layer_group, piece], self._layers.get(piece)

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from cellengine.addons.input.plugin import input_map
 from cellengine.addons.input.queue import Command
+from cellengine.addons.networking.plugin import instance_configs, is_networked, net_config
 from cellengine.core.errors import error
 from cellengine.net.maps.format import groups_of
 from cellengine.net.protocol.framing import ByteReader, MalformedError, varint
@@ -21,8 +23,8 @@ from cellengine.net.server.roster import seats_in
 from cellengine.net.transport.link import ServedLink
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
     from cellengine.net.replica.own_input import InputFrame
+    from cellengine.standard.api import Game
 
 VERSION = 1
 INPUT, COMMAND, SEEN, UNREACHED = 1, 2, 3, 4
@@ -40,9 +42,10 @@ class Schema:
     """What both sides derive from a game. Everything is numbered in the order of its names."""
 
     def __init__(self, game: "Game") -> None:
-        if (net := game.config.net) is None:
+        if not is_networked(game):
             fix = "Add net: {replicate: {transform: [x, y]}} to game.yaml."
             raise error(f"{game.name} is not a networked game", fix, file=str(game.folder / "game.yaml"))
+        net = net_config(game)
         self.net, self.options = net, net.session
         self.events = {
             name: MessageLayout(game.cells[name].fields.values()) for name in sorted(self.options.events)
@@ -52,13 +55,13 @@ class Schema:
             for name in sorted(self.options.commands)
         }
         self.event_names, self.command_names = list(self.events), list(self.commands)
-        self.controls = sorted(game.config.input.controls.items()) if game.config.input else []
+        self.controls = sorted(declared.controls.items()) if (declared := input_map(game)) else []
         self._control_numbers = {name: number for number, (name, _) in enumerate(self.controls)}
         self.groups = groups_of(game.cells)
         layouts = [self.events, self.commands, {str(at): each.layout for at, each in enumerate(self.groups)}]
         described = [{name: layout.describe() for name, layout in each.items()} for each in layouts]
         # One hash serves all instances, since a client does not know in which its login will land.
-        rates = {name: float(each.tick_rate) for name, each in sorted(game.config.instances.items())}
+        rates = {name: float(each.tick_rate) for name, each in sorted(instance_configs(game).items())}
         agreed = [game.name, rates or float(game.tick_rate), schema_hash(net).hex(), self.controls, described]
         self.hash = hashlib.blake2b(orjson.dumps(agreed), digest_size=16).hexdigest()
         limits = self.options.limits

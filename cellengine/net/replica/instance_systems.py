@@ -1,6 +1,6 @@
 """Gives a client's world the systems of another instance, and leaves running those that both have."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cellengine.addons.networking.sides import call_within
-from cellengine.addons.tilemap.maps import Maps
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.runner import Runner
 from cellengine.core.store.allocator import Ids
 from cellengine.net.replica.sides import replica_systems
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import Game, World
 
 
 class Crew:
@@ -27,8 +25,8 @@ class Crew:
     has to compute what the server's does, and that was made for the new tick rate.
     """
 
-    def __init__(self, world: "World", services: Mapping[str, Any]) -> None:
-        self._world, self._given = world, services
+    def __init__(self, world: "World") -> None:
+        self._world = world
         self._observers = list(world.structure.observers)
         """As they are without a fence."""
         self._spawned: dict[Runner, list[Ids]] = {}
@@ -50,21 +48,18 @@ class Crew:
         for name in ("apply_spawn", "apply_spawn_one", "apply_despawn"):
             vars(structure).pop(name, None)
         world.game, structure.observers[:] = game, self._observers
-        services = {"assets": game.assets, "draw_list": world._draw_list, "view": game.view}
-        services |= {"scene": world._scene, "maps": Maps(world, world._layers, world._scene), **self._given}
+        world.services.made.pop("maps", None)
         self._new = []
         for key, (definition, programs) in wanted.items():
             if key in kept:
                 _retune(kept[key], definition, game.tick_rate)
             else:
-                kept[key] = Runner(definition, programs, world, structure, services)
+                kept[key] = Runner(definition, programs, world, structure, world.services)
                 self._note_spawns(kept[key])
                 self._new.append(kept[key])
         self._observers = list(structure.observers)
-        schedule.runners[:] = [kept[key] for key in wanted]
-        schedule._ticking[:] = [each for each in schedule.runners if each.definition.phase == "tick"]
-        schedule._drawing[:] = [each for each in schedule.runners if each.definition.phase == "draw"]
-        schedule.resume()
+        schedule.set_runners([kept[key] for key in wanted])
+        world.hooks.resume()
 
     def begin(self) -> None:
         """Start the systems that are new, and tell the client's of what they match already."""

@@ -7,26 +7,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import Game, World
 
 Array = NDArray[Any]
 
 
 def send_interval(game: "Game") -> float:
     """In ticks."""
-    assert game.config.net
-    return max(game.tick_rate / (game.config.net.session.send_rate or game.tick_rate), 1)
+    return max(game.tick_rate / (net_config(game).session.send_rate or game.tick_rate), 1)
 
 
 def interpolation_delay(game: "Game") -> float:
     """How many ticks a client's screen is behind the packets that reach it."""
-    net = game.config.net
-    assert net
+    net = net_config(game)
     if (seconds := net.prediction.interpolation_delay) is not None:
         return seconds * game.tick_rate
     return 2 * send_interval(game)
@@ -46,13 +44,12 @@ class Track:
 
     def __init__(self, world: "World", span: float) -> None:
         game, self._store = world.game, world.store
-        assert game.config.net
         self._table = self._store.table("transform")
-        wires = {name: game.config.net.wire("transform", name) for name in TRANSFORM_FIELDS}
+        wires = {name: net_config(game).wire("transform", name) for name in TRANSFORM_FIELDS}
         self._wires = {name: wire for name, wire in wires.items() if wire}
         self.fields = list(self._wires)
         self._span, self._leap = span, game.view.teleport_distance
-        self._reach = game.config.net.prediction.max_extrapolation * game.tick_rate
+        self._reach = net_config(game).prediction.max_extrapolation * game.tick_rate
         self.forget()
 
     def __bool__(self) -> bool:

@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cellengine.addons.networking.cells import REMOTE
+from cellengine.addons.networking.plugin import net_config
 from cellengine.core.attributes.frozen import CapturedAttributes
 from cellengine.core.save.snapshot import restore, take_snapshot
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.baseline import Baseline
 from cellengine.core.store.mail import Inbox
+from cellengine.draw.plugin import scene_of
 from cellengine.net.replica.entity_copies import EntityCopies, Part
 from cellengine.net.replica.own_input import OwnInput
 from cellengine.net.replica.sides import Fence
 from cellengine.net.replica.smoothing import Smoothing
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 Letters = dict[Inbox, tuple[list[Any], int]]
 
@@ -39,8 +41,7 @@ class Prediction:
     """`ids` is the entities that are predicted."""
 
     def __init__(self, world: "World", controls: OwnInput, fence: Fence) -> None:
-        net = world.game.config.net
-        assert net
+        net = net_config(world.game)
         self._world, self._controls, self._fence = world, controls, fence
         self._store = store = world.store
         self._shared_keys = [runner.definition.key for runner in fence.shared]
@@ -93,7 +94,7 @@ class Prediction:
         guess.write(self._written - self._sent, self.ids)
         self._now = self._replay(tick) if moment and len(self.ids) else EntityCopies(store, self.ids)
         self._smoothing.absorb(before, self._now, jumped)
-        self._world._scene._last_tick.teleport(jumped & SLOT_MASK)
+        scene_of(self._world)._last_tick.teleport(jumped & SLOT_MASK)
         if comparable and wrong & (self._written | self._placing):
             ids, gaps = self._smoothing.gaps(guess, self._told)
             gaps = gaps[:, ~np.isin(ids, jumped)]  # How far a teleport went says nothing about prediction.

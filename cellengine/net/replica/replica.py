@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellengine.addons.input.plugin import InputHooks, input_map
 from cellengine.addons.networking.cells import REMOTE
+from cellengine.addons.networking.plugin import ClientSpawnHooks, net_config
+from cellengine.addons.states.states import States
 from cellengine.core.errors import error
 from cellengine.core.save.snapshot import Snapshot
 from cellengine.core.schema.cell import STATE
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots
-from cellengine.core.store.store import Store
-from cellengine.core.world.world import World
+from cellengine.core.world.build import begin, blank_world
 from cellengine.draw import DrawList
+from cellengine.draw.plugin import InterpolationHooks, scene_of
 from cellengine.net.replica.clock import MARGIN, Clock
 from cellengine.net.replica.instance_systems import Crew
 from cellengine.net.replica.interpolation import Track, interpolation_delay, send_interval
@@ -24,9 +27,10 @@ from cellengine.net.replica.own_input import InputFrame, OwnInput
 from cellengine.net.replica.prediction import Prediction
 from cellengine.net.replica.sides import Fence, predicts, replica_systems
 from cellengine.net.replication.receiver import Applied, Receiver
+from cellengine.standard.api import World
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
+    from cellengine.standard.api import Game
 
 MAX_LEAD = 2.0
 """Seconds. A client that hears nothing stops this far beyond the packet that is due. It bounds a replay."""
@@ -77,17 +81,22 @@ class Replica:
         latency: float = 0.0,
         services: Mapping[str, Any] | None = None,
     ) -> None:
-        net = game.config.net
-        assert net
+        net = net_config(game)
         self._seconds = clock
-        self._store = store = Store(game.cells, game.config.seed)
-        self.world = world = ReplicaWorld(game, store, replica_systems(game), services or {})
-        world.input = self._input = OwnInput(store, game.config.input)
+        self.world = world = blank_world(
+            ReplicaWorld, game, game.config.seed, services, None, replica_systems(game)
+        )
+        self._store = world.store
+        world.services.made["input"] = self._input = OwnInput(world.store, input_map(game))
+        scene_of(world)
+        # A replica does these itself, around its predicted ticks.
+        for kind in (InputHooks, InterpolationHooks, ClientSpawnHooks):
+            world.hooks.remove(*world.hooks.of(kind))
         self.receiver = Receiver(world.structure, net, game.prefabs)
         self.neighbours: list[Receiver] = []
         self.also_show: list[Callable[[float], None]] = []
         """Called when the store holds what is to be shown, with the clock's seconds for that."""
-        self._crew = Crew(world, services or {})
+        self._crew = Crew(world)
         self._tune(game)
         self._sent_state = {name for name in ("current", "previous", "ticks") if net.wire(STATE, name)}
         self._remote: Slots = np.zeros(0, np.int64)
@@ -98,10 +107,7 @@ class Replica:
         self.alpha = 1.0
         """How far the present lies between the last tick and the next, for `World.draw`."""
         self.restart(player, latency)
-        world.schedule.choose_first_state()
-        world.schedule.start()
-        world.schedule.enter_first_state()
-        world.schedule.prepare()
+        begin(world, None)
 
     def _tune(self, game: "Game") -> None:
         """Make all that depends on the tick rate or the systems."""
@@ -177,7 +183,7 @@ class Replica:
         self._track.record(tick)
         self._remote = self._store.table(REMOTE).slots() if self._predicts else receiver.entities & SLOT_MASK
         if len(applied.teleported):
-            world._scene._last_tick.teleport(np.setdiff1d(applied.teleported, owned) & SLOT_MASK)
+            scene_of(world)._last_tick.teleport(np.setdiff1d(applied.teleported, owned) & SLOT_MASK)
         if also:
             also()
         self._follow_state()
@@ -185,13 +191,14 @@ class Replica:
 
     def _follow_state(self) -> None:
         """If the server has sent another game state, enter it with the hooks that a change of state has."""
-        if (states := self.world.schedule._states) is None:
+        if not (found := self.world.hooks.of(States)):
             return
+        (states,) = found
         state = self.world.resource(STATE)
         if state.current != states._current:
             sent = {name: getattr(state, name) for name in self._sent_state}
             state.current, state.next = states._current, state.current
-            states.settle()
+            states.before_systems()
             for name, value in sent.items():
                 setattr(state, name, value)
 
@@ -238,7 +245,7 @@ class Replica:
     def _tick(self) -> None:
         """Shared systems see others as they were last shown, and client systems as they will be next."""
         world = self.world
-        world._scene._last_tick.remember()
+        scene_of(world)._last_tick.remember()
         with self._owned_left_alone():
             self._prediction.tick()
         if "current" in self._sent_state:  # A state that was entered on a guess would be entered again.
@@ -246,7 +253,7 @@ class Replica:
         self._view_before, self._view, world._alpha = self._view, self._clock.view(self._store.tick), 1.0
         self._shown_at = (self._store.tick - self._ahead) / self._rate
         self._show()
-        world.schedule.step(1, lambda: None)
+        world.schedule.step(1)
         self.ticks_run += 1
 
     @contextmanager

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from cellengine.addons.networking.cells import REMOTE
-from cellengine.addons.networking.sides import CLIENT_SPAWNS, call_within, is_standard
+from cellengine.addons.networking.plugin import net_config
+from cellengine.addons.networking.sides import CLIENT_SPAWNS, call_within
 from cellengine.core.commands.observers import MatchObserver
+from cellengine.core.parsing.python_source import is_standard
 from cellengine.core.schedule.runner import Runner
 from cellengine.core.schedule.schedule import Systems
 from cellengine.core.store.allocator import SLOT_MASK, Ids
@@ -19,8 +21,7 @@ from cellengine.core.store.by_id import as_ids
 from cellengine.core.store.query import Terms
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import Game, World
 
 Doing = Literal["showing", "receiving", "predicting", "replaying"]
 Hook = Callable[[Slots], None]
@@ -58,10 +59,9 @@ def replica_systems(game: "Game") -> Systems:
 
 def predicts(game: "Game") -> bool:
     """Unless game.yaml says, a game predicts if it shares a system of its own: no other reads input."""
-    assert game.config.net
-    if (chosen := game.config.net.prediction.predict) is not None:
+    if (chosen := net_config(game).prediction.predict) is not None:
         return chosen
-    return any(each.side == "shared" and not is_standard(each) for each, _ in game.definitions)
+    return any(each.side == "shared" and not is_standard(each.system) for each, _ in game.definitions)
 
 
 def _runner_of(observer: MatchObserver) -> Runner | None:

@@ -14,7 +14,7 @@ from cellengine.net.server.event_router import EventRouter
 from cellengine.net.server.session import Session
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _MAP_BYTES = 8192
 """A send's share for maps, where there is no budget."""

@@ -16,7 +16,7 @@ from cellengine.net.replication.sender import Sender
 from cellengine.net.server.session import Session
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _FEW = 16
 """For fewer hearers, asking about each is quicker than one pass over all that every client holds."""

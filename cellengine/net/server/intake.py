@@ -22,7 +22,7 @@ from cellengine.net.server.roster import seats_in
 from cellengine.net.server.session import Session
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _SENDS_KEPT = 1024
 _MOST_OVERDUE = 256

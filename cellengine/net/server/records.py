@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import orjson
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.core.prefab.template import NodeLink, Prefab
 from cellengine.core.save.additions import add_entities, add_rows
 from cellengine.core.save.migrate import migrate
@@ -20,8 +21,7 @@ from cellengine.core.save.writer import export_pieces
 from cellengine.core.schema.field import NO_ENTITY
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import Game, World
 
 NOTE = "prefab"
 Outline = dict[str, list[str]]
@@ -76,8 +76,8 @@ def spawn_record(world: "World", record: Any) -> int:
 
 
 def _avatar_prefab(game: "Game") -> Prefab | None:
-    net = game.config.net
-    return None if net is None or net.session.avatar is None else game.prefabs[net.session.avatar]
+    net = net_config(game)
+    return None if net.session.avatar is None else game.prefabs[net.session.avatar]
 
 
 def _is_outline(note: object) -> bool:

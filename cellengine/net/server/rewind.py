@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellengine.addons.collision.spatial import Fields, Spatial
-from cellengine.addons.input.queue import Command
 from cellengine.addons.networking.cells import OWNER
+from cellengine.addons.networking.plugin import net_config
 from cellengine.core.errors import error
+from cellengine.core.hooks import Observer
 from cellengine.core.store.buffers import Slots, as_slots
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
+from cellengine.draw.plugin import scene_of
 from cellengine.net.replica.interpolation import Track, interpolation_delay
 from cellengine.net.replica.sides import predicts
 
 if TYPE_CHECKING:
     from cellengine.addons.collision.shapes import Colliders
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _SLACK = 0.15
 """Seconds by which a view may be older than latency explains: an allowance for jitter, and a frame."""
@@ -41,29 +43,28 @@ class _PlayerView:
     claims: deque[_Claim] = field(default_factory=partial(deque, maxlen=_CLAIMS))
 
 
-class Rewind:
+class Rewind(Observer):
     """Makes `world.spatial.seen_by` look into the past. It is no part of the world's state."""
 
     def __init__(self, world: "World") -> None:
         game, self._store = world.game, world.store
-        net = game.config.net
-        assert net
+        net = net_config(game)
         self._rate, self._delay, self._predicts = game.tick_rate, interpolation_delay(game), predicts(game)
         self._farthest = net.prediction.max_rewind * game.tick_rate
         self._track = Track(world, self._farthest)
         self._sights: defaultdict[int, _PlayerView] = defaultdict(_PlayerView)
-        self._present, self._observers = world.spatial, world._observers
-        self._listeners = world._scene._last_tick.listeners
+        self._present, self._hooks = world.spatial, world.hooks
+        self._listeners = scene_of(world)._last_tick.listeners
         world.spatial._rewind = self._seen_by
         self._listeners.append(self._track.teleport)
-        world._observers.append(self)
+        world.hooks.add(self)
         if any("collider" in node for prefab in game.prefabs.values() for node in prefab.nodes):
             world.spatial.warm_up()
 
     def close(self) -> None:
         """Leave the world as it was without a server."""
-        if self in self._observers:
-            self._observers.remove(self)
+        if self in self._hooks.of(Rewind):
+            self._hooks.remove(self)
             self._listeners.remove(self._track.teleport)
             self._present._rewind = None
             self._sights.clear()
@@ -142,13 +143,7 @@ class Rewind:
 
     # As an observer of the world
 
-    def before_tick(self, commands: list[Command]) -> None: ...
-
-    def after_tick(self) -> None: ...
-
-    def replacing(self) -> None: ...
-
-    def replaced(self) -> None:
+    def after_replace(self) -> None:
         self._track.forget()
         for sight in self._sights.values():
             sight.claims.clear()

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cellengine.addons.input.plugin import input_map
+from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.networking.session_options import SessionOptions
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import Ids
 from cellengine.net.server.records import NOTE, outline_of, spawn_record
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
-    from cellengine.core.world.world import World
     from cellengine.net.server.containment.guard import Guard
+    from cellengine.standard.api import Game, World
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,7 @@ class Seat:
 
 def seats_in(game: "Game") -> int:
     """How many players one world of a networked game can hold."""
-    assert game.config.net is not None
-    declared, most = game.config.input, game.config.net.session.limits.clients
+    declared, most = input_map(game), net_config(game).session.limits.clients
     return min(len(declared.bindings), most) if declared else most
 
 
@@ -137,7 +137,7 @@ class Roster:
 
     def _family(self, avatar: int) -> Ids:
         store = self._world.store
-        family: Ids = store.allocator.ids[store.hierarchy.descendants(self._world._living(avatar))]
+        family: Ids = store.allocator.ids[store.hierarchy.descendants(self._world.slots_of(avatar))]
         return family
 
     def _finish(self, seat: Seat) -> None:

@@ -11,7 +11,6 @@ from cellengine.addons.networking.region import Region
 from cellengine.app.loop.loop import _tick_limit
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.store import by_id
-from cellengine.core.world.world import World
 from cellengine.net.accounts.login import Hook, find_hook
 from cellengine.net.client.client import Client
 from cellengine.net.protocol.messages import Schema
@@ -22,6 +21,7 @@ from cellengine.net.server.session import Player, Session
 from cellengine.net.server.sessions import Sessions
 from cellengine.net.transport.link import JoinedLink
 from cellengine.net.transport.local import Conditions, local_pair
+from cellengine.standard.api import World
 
 if TYPE_CHECKING:
     from cellengine.net.transport.listener import Listener
@@ -42,7 +42,7 @@ class Server:
             raise error(
                 f"{show(world)} is not a world", "Pass one from game.new_world() or game.load_world()."
             )
-        if any(isinstance(each, Sessions) for each in world._observers):
+        if world.hooks.of(Sessions):
             raise error("this world has a server already", "Close that one first.")
         check_hook(authenticate)
         self.world, self._schema = world, Schema(world.game)

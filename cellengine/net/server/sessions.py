@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from cellengine.core.errors import CellEngineError, from_game_code, printable, show
-from cellengine.core.world.world import World
+from cellengine.core.hooks import Observer
+from cellengine.draw.plugin import scene_of
 from cellengine.net.accounts.world_accounts import WorldAccounts
 from cellengine.net.log import log
 from cellengine.net.protocol.framing import MalformedError
@@ -28,11 +29,12 @@ from cellengine.net.server.rewind import Rewind
 from cellengine.net.server.roster import Roster, Seat
 from cellengine.net.server.session import Player, Session
 from cellengine.net.transport.link import LEFT, LOST, ServedLink
+from cellengine.standard.api import World
 
 _NO_PLAYER = -1
 
 
-class Sessions:
+class Sessions(Observer):
     """The lobby has checked each name, so a second login under one displaces the first."""
 
     def __init__(self, world: World, schema: Schema, clock: Callable[[], float]) -> None:
@@ -40,17 +42,17 @@ class Sessions:
         self.accounts = WorldAccounts(world)
         self.sessions: dict[int, Session] = {}
         self.players: dict[int, Player] = {}
-        self.greeting = {"instance": name} if (name := world.game.config.instance) else {}
+        self.greeting = {"instance": name} if (name := world.game.config.variant) else {}
         """What each welcome says besides the seat."""
         self.on_drop: Callable[[Session, str, str], None] = lambda session, code, reason: None
         self._watcher_ids = itertools.count(-1, -1)
         self.sender, self.rewind = Sender(world.store, schema.net), Rewind(world)
-        world._scene._last_tick.listeners.append(self.sender.teleport)
+        scene_of(world)._last_tick.listeners.append(self.sender.teleport)
         self.guard = Guard(world, self.sender, self.sessions)
         self.roster = Roster(world, schema.options, self.guard)
         self.intake = Intake(world, schema, self.sender, self.rewind, self.guard)
         self.dispatch = Dispatch(world, schema, self.sender, self.sessions)
-        world._observers.append(self)
+        world.hooks.add(self)
 
     def admit(self, link: ServedLink, hello: Hello) -> None:
         """Raises RefusedError."""
@@ -220,20 +222,18 @@ class Sessions:
             self.part(session, "closed", reason)
         self.dispatch.events.close()
         self.rewind.close()
-        self._world._observers.remove(self)
-        self._world._scene._last_tick.listeners.remove(self.sender.teleport)
+        self._world.hooks.remove(self)
+        scene_of(self._world)._last_tick.listeners.remove(self.sender.teleport)
 
     # What the world tells an observer.
-
-    def before_tick(self, commands: object) -> None: ...
 
     def after_tick(self) -> None:
         self.intake.catch_up()
 
-    def replacing(self) -> None:
+    def before_replace(self) -> None:
         self.accounts.replacing()
 
-    def replaced(self) -> None:
+    def after_replace(self) -> None:
         self.accounts.replaced()
         self.roster.reconcile("the world was replaced")
         for session in self.sessions.values():

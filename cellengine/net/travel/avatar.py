@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.draw.plugin import scene_of
 from cellengine.net.travel.placing import Offset, PlacedReceiver, move
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _NOBODY: Ids = np.zeros(0, np.int64)
 _WALKS_ON = 1.0
@@ -121,7 +122,7 @@ class Passenger:
         cameras = world.query("transform", "camera", optional=["node"])
         following = cameras.ids[(cameras.camera.follow == self.avatar) & (cameras.node.parent == 0)]
         move(world.store, following & SLOT_MASK, tuple(place - self._shown))
-        world._scene._last_tick.forget()
+        scene_of(world)._last_tick.forget()
 
     @property
     def _slots(self) -> Ids:

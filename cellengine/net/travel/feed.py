@@ -18,7 +18,7 @@ from cellengine.net.transport.link import JoinedLink
 from cellengine.net.travel.placing import PlacedMaps, PlacedReceiver
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _ANSWER_SECONDS = 0.2
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots, as_index
 from cellengine.core.store.store import Store
+from cellengine.draw.plugin import scene_of
 from cellengine.net.maps.format import FieldGroup
 from cellengine.net.maps.receiver import MapReceiver
 from cellengine.net.replication.layout import YOURS
@@ -17,7 +18,7 @@ from cellengine.net.replication.prefab_cells import Look
 from cellengine.net.replication.receiver import Receiver, _CellUpdate
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 Offset = tuple[float, float]
 _NOBODY: Ids = np.zeros(0, np.int64)
@@ -57,7 +58,7 @@ def move_local(world: "World", theirs: Ids, by: Offset) -> None:
     for slot in cameras.slots().tolist():
         if (bounds := cameras.columns["bounds"].data[slot]).any():
             bounds[:2] += by
-    world._scene._last_tick.forget()
+    scene_of(world)._last_tick.forget()
 
 
 class PlacedReceiver(Receiver):

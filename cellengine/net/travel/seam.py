@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.networking.wire_types import WireError
 from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.draw.plugin import scene_of
 from cellengine.net.protocol.framing import MalformedError
 from cellengine.net.protocol.messages import GOODBYE, WELCOME
 from cellengine.net.protocol.packet import Packet
@@ -18,7 +20,7 @@ from cellengine.net.travel.feed import Feed
 from cellengine.net.travel.placing import Offset, move, topmost
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
+    from cellengine.standard.api import Game
 
 LINGER = 3.0
 """Seconds for which a neighbour is shown after it falls silent, or if the new home does not name it."""
@@ -40,8 +42,7 @@ class Neighbour:
         span = MAX_LEAD * self._rate + self._delay
         self._clock, self._track = past or (Clock(self._rate, 0, self._delay), Track(replica.world, span))
         """The track is in the neighbour's own coordinates, so it holds when the offset changes."""
-        assert game.config.net
-        self._track._reach = game.config.net.prediction.max_extrapolation * self._rate
+        self._track._reach = net_config(game).prediction.max_extrapolation * self._rate
         self.offset: Offset = (0.0, 0.0)
         self.open = True
         self.until = math.inf
@@ -99,7 +100,7 @@ class Neighbour:
         self._track.teleport(applied.teleported & SLOT_MASK)
         self._track.record(packet.tick)
         move(store, moved, self.offset)
-        self._replica.world._scene._last_tick.teleport(applied.teleported & SLOT_MASK)
+        scene_of(self._replica.world)._last_tick.teleport(applied.teleported & SLOT_MASK)
         feed.after_body(packet)
         self._show()
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellengine.addons.input.plugin import input_map
+from cellengine.addons.networking.plugin import entry_instance
 from cellengine.addons.networking.wire_types import WireError
 from cellengine.core.errors import CellEngineError, error, printable, show
 from cellengine.net.protocol import messages as protocol
@@ -23,7 +25,7 @@ from cellengine.net.travel.seam import Neighbour
 from cellengine.net.travel.watches import Watches
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
+    from cellengine.standard.api import Game
 
 _TICKET_SECONDS = 30.0
 """The source gives up long before, when the ticket expires. This is for when it has died."""
@@ -50,7 +52,7 @@ class Journey:
     ) -> None:
         self._game, self._schema, self._clock, self._open_link = game, schema, clock, open_link
         # A guess, which the welcome corrects. Only a plain server in this process gives no way to dial.
-        entry = open_link and not game.config.instance and game.config.entry
+        entry = open_link and not game.config.variant and entry_instance(game)
         first = game.instance(entry) if entry else game
         self.replica = replica = Replica(first, 0, clock)
         self.world, self.traffic = replica.world, Traffic()
@@ -79,7 +81,7 @@ class Journey:
             raise handshake.failure or error("the server did not answer")
         try:
             game = self._game_of(seat.instance)
-            if not 0 <= seat.player < (len(game.config.input.bindings) if game.config.input else 2**16):
+            if not 0 <= seat.player < (len(declared.bindings) if (declared := input_map(game)) else 2**16):
                 raise MalformedError("the game has no such player")
         except MalformedError as failure:
             handshake.cancel()

@@ -10,7 +10,7 @@ from cellengine.net.travel.placing import Offset
 from cellengine.net.travel.seam import LINGER, Neighbour
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
+    from cellengine.standard.api import Game
 
 _MOST = 16
 """Instances that a server can have a client watch at once."""

@@ -19,8 +19,8 @@ from typing import Any
 import numpy as np
 
 from cellengine.core.errors import Problem
-from cellengine.core.game.game import Game
-from cellengine.core.game.random_modules import RandomFunction
+from cellengine.core.plugin.random_modules import RandomFunction
+from cellengine.standard.api import Game
 from cellengine.tools.check.known import SOMETHING, Shared
 from cellengine.tools.check.reach import THROUGH_SELF, Use, uses_of
 

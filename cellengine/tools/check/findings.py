@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cellengine.addons.networking.plugin import instance_configs, is_networked, net_config
 from cellengine.core.errors import CellEngineError, Problem, from_game_code
-from cellengine.core.game.code import crash, problems_of
-from cellengine.core.game.data import load_data
-from cellengine.core.game.game import Game, load
 from cellengine.core.game.migrations import find_steps
+from cellengine.core.plugin.code import crash, problems_of
 from cellengine.core.schedule.report import SystemReport
+from cellengine.standard.api import Game, load
+from cellengine.standard.plugins import load_data
 from cellengine.tools.check.colliders import idle_colliders
 from cellengine.tools.check.counting import uncounted
 from cellengine.tools.check.determinism import unrepeatable
@@ -32,7 +33,7 @@ class Findings:
     @property
     def sides(self) -> dict[str, str]:
         """Where each system runs, if the game is networked."""
-        networked = self.game.variants.values() if self.game and self.game.config.net else ()
+        networked = self.game.variants.values() if self.game and is_networked(self.game) else ()
         return {definition.key: definition.side for game in networked for definition, _ in game.definitions}
 
 
@@ -56,20 +57,20 @@ def examine(folder: Path) -> Findings:
             found.warnings += (*found.game.warnings, *unsent_reads(found.game))
             found.problems += (*found.game.latent_problems, *unrepeatable(found.game))
             found.systems = found.game.new_world().systems
-            if found.game.config.instances:
+            if instance_configs(found.game):
                 _examine_instances(found.game, found)
-            if found.game.config.net:
+            if is_networked(found.game):
                 from cellengine.net.accounts.login import (
                     find_hook,  # Every command would load the network code.
                 )
 
-                find_hook(found.game, found.game.config.net.session)
+                find_hook(found.game, net_config(found.game).session)
     found.problems, found.warnings = _in_order(found.problems), _in_order(found.warnings)
     return found
 
 
 def _examine_instances(game: Game, found: Findings) -> None:
-    worlds = {name: game.instance(name).new_world() for name in game.config.instances}
+    worlds = {name: game.instance(name).new_world() for name in instance_configs(game)}
     for world in worlds.values():
         found.warnings += unsent_reads(world.game)
         listed = {system.name for system in found.systems}

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from cellengine.core.game.code import is_game_code
+from cellengine.core.plugin.code import is_game_code
 
 SOMETHING: Any = object()
 """A part of a shared object, of which no more is known."""

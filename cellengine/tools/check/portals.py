@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from cellengine.addons.networking.instances import kind_of
+from cellengine.addons.networking.plugin import instance_configs
 from cellengine.core.errors import CellEngineError, Problem, show
-from cellengine.core.game.game import Game
-from cellengine.core.world.world import World
+from cellengine.standard.api import Game, World
 
 
 def examine_portals(
@@ -25,7 +25,7 @@ def examine_portals(
             else:
                 doubts += _missing(worlds, kind_of(portal["to"]), portal.get("at"), prefab.file, "portal.at")
     file = str(game.folder / "game.yaml")
-    for name, settings in game.config.instances.items():
+    for name, settings in instance_configs(game).items():
         doubts += _missing(worlds, name, settings.arrive, file, f"instances.{name}.arrive")
         if len(worlds[name].query("portal")) and all(each.system != "Portals" for each in settings.systems):
             cause = "its portals will take nobody, because it does not run Portals"

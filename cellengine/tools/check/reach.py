@@ -16,7 +16,7 @@ from typing import Any
 from cellengine.core.attributes.game_code import code_of
 from cellengine.core.parsing.python_source import function_node, stored_names
 from cellengine.core.schedule.definition import METHODS
-from cellengine.core.schedule.system import System
+from cellengine.core.schedule.system import BaseSystem
 from cellengine.tools.check.known import (
     SOMETHING,
     Bound,
@@ -58,7 +58,7 @@ class Use:
     keywords: Sequence[tuple[str, Known]] = ()
 
 
-def uses_of(system: type[System]) -> Iterator[tuple[str, Use]]:
+def uses_of(system: type[BaseSystem]) -> Iterator[tuple[str, Use]]:
     """Each use, with the method of the system that leads to it."""
     first = _CodeWalker({})
     uses = list(first.walk(system))
@@ -89,7 +89,7 @@ class _CodeWalker:
         self._waiting: list[Callable[[], object]] = []
         self._depth = 0
 
-    def walk(self, system: type[System]) -> Iterator[tuple[str, Use]]:
+    def walk(self, system: type[BaseSystem]) -> Iterator[tuple[str, Use]]:
         for name in ("__init__", *METHODS):
             self._copied = code_of(system).globals if name in ("__init__", "start") else set()
             self.call(attribute(KnownObject(system), name))
@@ -174,7 +174,7 @@ class _CodeWalker:
         return result or self._results.get(key)
 
     def _construct(self, cls: type, arguments: Sequence[Known], keywords: dict[str, Known]) -> Known:
-        if not is_users(cls) or issubclass(cls, System):
+        if not is_users(cls) or issubclass(cls, BaseSystem):
             return None
         self.classes[cls] = None
         self.call(attribute(KnownObject(cls), "__init__"), arguments, keywords)
@@ -456,7 +456,7 @@ class _FunctionWalker(ast.NodeVisitor):
 
 
 def _is_system(known: Known) -> bool:
-    return isinstance(known, KnownObject) and issubclass(known.cls, System)
+    return isinstance(known, KnownObject) and issubclass(known.cls, BaseSystem)
 
 
 def _subscribes(call: ast.Call) -> bool:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from cellengine.addons.networking.sides import is_standard
+from cellengine.addons.networking.plugin import is_networked, net_config
 from cellengine.addons.networking.wire_types import WireField
 from cellengine.core.errors import Problem
-from cellengine.core.game.game import Game
-from cellengine.core.parsing.python_source import class_location
+from cellengine.core.parsing.python_source import class_location, is_standard
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.lint import fields_read
 from cellengine.core.schema.cell import INPUT, STATE
 from cellengine.core.schema.field import FLOAT_TYPES
+from cellengine.standard.api import Game
 
 _MOVED_ON_GRIDS = frozenset(["transform", "velocity", "grid_mover"])
 
@@ -18,9 +18,9 @@ _MOVED_ON_GRIDS = frozenset(["transform", "velocity", "grid_mover"])
 def unsent_reads(game: Game) -> Iterator[Problem]:
     from cellengine.net.replica.sides import predicts
 
-    net = game.config.net
-    if net is None:
+    if not is_networked(game):
         return
+    net = net_config(game)
     for entry in game.config.systems if not net.wire(STATE, "current") else ():
         sides = {definition.side for definition, _ in game.definitions if definition.name == entry.system}
         if entry.states and "shared" in sides:
@@ -35,7 +35,7 @@ def unsent_reads(game: Game) -> Iterator[Problem]:
     for definition, _ in game.definitions:
         if definition.side != "shared":
             continue
-        name, standard = definition.name, is_standard(definition)
+        name, standard = definition.name, is_standard(definition.system)
         needed = _MOVED_ON_GRIDS if standard and name == "GridMovement" else definition.terms.filter.cells
         # Most games list standard systems for entities that nobody owns.
         if standard and not (needed <= avatar.keys() and definition.terms.filter.without.isdisjoint(avatar)):
@@ -52,12 +52,11 @@ def unsent_reads(game: Game) -> Iterator[Problem]:
 
 
 def _inexact_fields(game: Game, definition: Definition, settled: set[str]) -> Iterator[Problem]:
-    assert game.config.net
     for cell, field, file, line in fields_read(definition, game.cells):
-        wire = game.config.net.wire(cell, field)
+        wire = net_config(game).wire(cell, field)
         reads = f"{definition.name} is shared, and reads {cell}.{field}"
         # A standard system also reads what most games leave at 0, such as z.
-        if wire is None and cell not in settled and not is_standard(definition):
+        if wire is None and cell not in settled and not is_standard(definition.system):
             fix = "List it under net.replicate, with owner_only if it is a secret."
             yield Problem(f"{reads}, which is not replicated", fix, file, line)
         elif wire and wire.owner_only and _rounds(wire):

@@ -16,6 +16,7 @@ from cellengine.draw.assets import Assets
 from cellengine.draw.assets.atlas import Atlas
 from cellengine.draw.assets.mentions import Mention, failures, mentions
 from cellengine.draw.assets.parts import MAPS
+from cellengine.draw.plugin import assets_of
 
 _PIVOT_TOLERANCE = 0.01
 _Findings = list[tuple[Mention, set[str], Problem]]
@@ -46,7 +47,7 @@ def examine_assets(data: GameData) -> tuple[list[Problem], list[Problem]]:
 
 def _map_problems(data: GameData) -> list[Problem]:
     maps = [name for name, prefab in data.prefabs.items() if Path(prefab.file).suffix.lower() in MAPS]
-    found = (problem for name in maps for problem in find_map(data.assets, name).problems())
+    found = (problem for name in maps for problem in find_map(assets_of(data), name).problems())
     return list(dict.fromkeys(replace(each, file=str(data.folder / (each.file or ""))) for each in found))
 
 

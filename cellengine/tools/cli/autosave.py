@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from cellengine.app.autosave import Autosave, Rotation, older_saves, was_rotated
+from cellengine.app.known_saves import KnownSaves, known_saves
 from cellengine.core.errors import CellEngineError, Problem
-from cellengine.core.save.known import KnownSaves, known_saves
-from cellengine.core.world.world import World
+from cellengine.standard.api import World
 from cellengine.tools.cli.terminal import print_problems
 
 _MOST_TICKS = 2**53

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem, from_game_code, show
-from cellengine.core.game.code import Crash, crash
-from cellengine.core.game.game import Game
+from cellengine.core.plugin.code import Crash, crash
+from cellengine.standard.api import Game
 from cellengine.tools.check.findings import Findings, examine
 from cellengine.tools.cli.terminal import count, print_failure, print_problems, print_systems, say
 

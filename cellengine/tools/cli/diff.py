@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from cellengine.app.diff import Difference, diff
 from cellengine.core.errors import CellEngineError, Problem, from_game_code
-from cellengine.core.game.game import load
-from cellengine.core.save.diff import Difference, diff
-from cellengine.core.world.world import World
+from cellengine.standard.api import World, load
 from cellengine.tools.cli.terminal import count, say
 
 EXAMPLES = 10

@@ -1,7 +1,7 @@
 """Tells, during a run, of a standard cell that no system is there to play. `check` sees only prefabs."""
 
 from cellengine.core.errors import Problem
-from cellengine.core.world.world import World
+from cellengine.standard.api import World
 from cellengine.tools.check.motion import NEEDS
 from cellengine.tools.cli.terminal import print_problems
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from cellengine.app.inspection import printing, snapshot
-from cellengine.core.game.game import load as load_game
+from cellengine.standard.api import load as load_game
 from cellengine.tools.cli.invoke import GameFolder, LoadFlag, finish
 from cellengine.tools.cli.terminal import count, say
 

@@ -6,16 +6,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cellengine.addons.networking.plugin import instance_configs
 from cellengine.core.errors import CellEngineError, Problem, error, printable
-from cellengine.core.game.game import load
 from cellengine.core.store.events import Events
-from cellengine.core.world.world import World
 from cellengine.draw.assets.mentions import preload
 from cellengine.draw.backend import find_backend
 from cellengine.hosting import Host
 from cellengine.net.client.client import connect
 from cellengine.net.client.loop import ClientLoop
 from cellengine.net.server.server import Server
+from cellengine.standard.api import World, load
 from cellengine.tools.cli.outputs import output_problems
 from cellengine.tools.cli.run_options import DEFAULT_RENDERER
 from cellengine.tools.cli.signals import stop_on_signals
@@ -60,16 +60,16 @@ def join_game(folder: Path, url: str, options: JoinOptions) -> int:
             window = stack.enter_context(game.open_renderer(options.renderer, **settings))
             preload(game.assets, game.prefabs)
         if url == LOCAL:
-            server = Host(game) if game.config.instances else Server(game.new_world())
+            server = Host(game) if instance_configs(game) else Server(game.new_world())
             stack.callback(server.close)
             client = server.connect_local(options.name, options.credentials)
         else:
             client = connect(game, url, options.name, options.credentials, tls=tls)
         with client:
             print(printable(f"Joined {game.name} as player {client.player}."), flush=True)
-            if game.config.instances:
+            if instance_configs(game):
                 _report_travel(client.world)
-            rates = [each.tick_rate for each in game.config.instances.values()]
+            rates = [each.tick_rate for each in instance_configs(game).values()]
             loop = ClientLoop(client, server, max(rates, default=game.tick_rate))
             request = stack.enter_context(stop_on_signals(loop.stop))
             loop._pace(options.ticks, window)

@@ -13,19 +13,21 @@ from cellengine.addons.tilemap.prefab import MapSource
 from cellengine.addons.tilemap.tiled.model import TiledMap
 from cellengine.addons.tilemap.tiled.pictures import MapPictures
 from cellengine.core import limits
+from cellengine.core.config import GameConfig
 from cellengine.core.errors import CellEngineError, Problem, error
-from cellengine.core.game.config import GameConfig
-from cellengine.core.game.data import GameData, standard_cells
-from cellengine.core.game.game import Game
+from cellengine.core.game.data import GameData, plugin_cells
 from cellengine.core.game.systems import define_systems
+from cellengine.core.plugin.plugin import Plugins
 from cellengine.core.prefab.catalog import Catalog
 from cellengine.core.prefab.load import load_prefabs
 from cellengine.core.schema.color import Color
-from cellengine.core.world.world import World
 from cellengine.draw import Camera, View
 from cellengine.draw.assets import Assets
 from cellengine.draw.assets.parts import READERS, Parts, Pixels
+from cellengine.draw.plugin import Drawing
 from cellengine.draw.renderer import open_renderer
+from cellengine.standard.api import Game, World
+from cellengine.standard.plugins import ALWAYS_ON
 
 _NAME = "map.tmx"
 _PIECE = 2048
@@ -109,14 +111,16 @@ def draw_map(tiled: TiledMap, renderer: str = "gl") -> Pixels:
 def _world(tiled: TiledMap, view: View) -> World:
     """With a top-down view, which keeps the order of the file, and with every layer where the file has it."""
     problems: list[Problem] = []
-    assets, cells, catalog = _OneMap(tiled), standard_cells(problems, []), Catalog()
+    plugins = Plugins(ALWAYS_ON)
+    drawing, cells, catalog = plugins.of(Drawing), plugin_cells(plugins, problems, []), Catalog()
+    drawing.assets, drawing.view = _OneMap(tiled), view
     catalog.files[_NAME], catalog.names[_NAME] = tiled.file, _NAME
     for layer in tiled.leaves():
         layer.properties, layer.look = {}, replace(layer.look, parallax=(1, 1))
     source = MapSource(tiled, _NAME, tiled.file.parent, view, {})
     prefabs = load_prefabs(catalog, cells, problems, [], {_NAME: source})
-    config = GameConfig("preview", start=_NAME, view=view)
-    data = GameData(tiled.file, config, cells.cells, prefabs, (), frozenset(), assets, {})
+    config = GameConfig("preview", start=_NAME)
+    data = GameData(tiled.file, config, cells.cells, prefabs, (), frozenset(), plugins, {})
     systems = [(definition, None) for definition in define_systems(data, problems)]
     if problems:
         raise CellEngineError(*problems)

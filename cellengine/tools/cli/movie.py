@@ -14,8 +14,8 @@ from cellengine.core import limits
 from cellengine.core.errors import CellEngineWarning
 from cellengine.core.save.disk import write_picture
 from cellengine.core.save.kinds import PICTURE_MARK
-from cellengine.core.world.world import World
 from cellengine.draw.renderer import Renderer
+from cellengine.standard.api import World
 
 MOST_FRAMES_A_SECOND = 30
 # A GIF's delays are hundredths of a second, in 16 bits.

@@ -11,11 +11,11 @@ from cellengine.addons.tilemap.tiled.pictures import find_map
 from cellengine.app.autosave import older_saves
 from cellengine.app.replay.file import holds_other_data
 from cellengine.core.errors import Problem
-from cellengine.core.game.game import Game
 from cellengine.core.parsing.discover import find_files, find_named
 from cellengine.core.parsing.names import normal
 from cellengine.core.save.kinds import has_content, is_art, is_picture, is_save
 from cellengine.draw.assets.parts import MAPS
+from cellengine.standard.api import Game
 
 _MOVIES = (".gif", ".webp")
 _CONFIGS = ("game.yaml", "game.yml")

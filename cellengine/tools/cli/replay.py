@@ -3,11 +3,11 @@
 import sys
 from pathlib import Path
 
+from cellengine.app.known_saves import known_saves
 from cellengine.app.replay.playback import Replayed, play_file
 from cellengine.core.errors import CellEngineError, error, printable
-from cellengine.core.game.game import load
-from cellengine.core.save.known import known_saves
 from cellengine.core.version import __version__
+from cellengine.standard.api import load
 from cellengine.tools.cli.outputs import output_problems, same_file
 from cellengine.tools.cli.terminal import count, say, say_kept
 

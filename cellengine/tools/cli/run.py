@@ -10,13 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cellengine.app.known_saves import known_saves
 from cellengine.app.loop.loop import Loop
 from cellengine.app.replay.recording import Recorder
 from cellengine.core.errors import CellEngineError, error, printable
-from cellengine.core.game.game import load
-from cellengine.core.save.known import known_saves
-from cellengine.core.world.world import World
 from cellengine.draw.renderer import Renderer
+from cellengine.standard.api import World, load
 from cellengine.tools.cli.autosave import ForgivingAutosave
 from cellengine.tools.cli.idle_cells import IdleCells
 from cellengine.tools.cli.progress import progress_bar

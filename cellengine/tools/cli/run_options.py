@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cellengine.core.errors import Problem
-from cellengine.core.game.game import Game
 from cellengine.draw.backend import find_backend
+from cellengine.standard.api import Game
 from cellengine.tools.cli.autosave import autosave_problems
 from cellengine.tools.cli.outputs import output_problems
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import orjson
 
+from cellengine.addons.networking.plugin import instance_configs, is_networked
 from cellengine.core.errors import CellEngineError, Problem, error, printable, show, suggest
-from cellengine.core.game.data import GameData, load_data
-from cellengine.core.game.game import load
+from cellengine.core.game.data import GameData
 from cellengine.core.parsing.names import normal
 from cellengine.core.save.disk import write_save
 from cellengine.hosting import checkpoint
@@ -33,6 +33,8 @@ from cellengine.hosting.database.transaction import Transaction, transact
 from cellengine.hosting.names import MAIN, game_of, settings_of
 from cellengine.hosting.opening import open_as_stored
 from cellengine.net.accounts.world_accounts import set_accounts
+from cellengine.standard.api import load
+from cellengine.standard.plugins import load_data
 from cellengine.tools.cli.database import (
     find_database,
     named_database,
@@ -148,21 +150,21 @@ class Upkeep:
         self._list(rows, "world", as_json=as_json)
 
     def reset(self, instance: str | None, save: Path | None) -> None:
-        if instance is None and self._game.config.instances:
-            raise error("the game has several worlds", suggest("", self._game.config.instances, "instances"))
+        if instance is None and instance_configs(self._game):
+            raise error("the game has several worlds", suggest("", instance_configs(self._game), "instances"))
         name, backend, start = normal(instance or MAIN), self._cluster.backend, None
         if save is None:
             self._known(name, sorted(backend.names(CHECKPOINTS.name)), "world")
         else:
             settings_of(game := load(self._game.folder), name)
             world = game_of(game, name).load_world(save)
-            if game.config.instances:
+            if instance_configs(game):
                 world.resource("this_instance").name = name
             # Players and accounts come from the database alone.
             world.despawn(world.query("net_record").ids)
             for _, avatar in checkpoint.seated_avatars(world):
                 world.despawn(avatar)
-            if game.config.net is not None:
+            if is_networked(game):
                 set_accounts(world, {})
             start = checkpoint.capture(world)
         kept = transact(backend, partial(upkeep.reset, name=name, start=start))

@@ -17,18 +17,19 @@ from cellengine.app.inspection.changes import (
     with_element,
 )
 from cellengine.app.inspection.patch import difference
+from cellengine.app.inspection.recognise import origins_of
 from cellengine.app.inspection.system_state import attribute_text, set_attribute
 from cellengine.core.errors import CellEngineError, MisfitError, error, show
-from cellengine.core.game.game import FIRST_RESOURCES
-from cellengine.core.prefab.origins import PrefabInstances, origins_of
+from cellengine.core.prefab.origins import PrefabInstances
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import INPUT, STATE
 from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.world.build import FIRST_RESOURCES
 from cellengine.tools.inspector.history import EditHistory, UndoStep
 from cellengine.tools.inspector.parameters import parameter_of
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _FIRST_ID = 1
 """A new world's start prefab has the ids from here on, in the order of its nodes."""

@@ -10,8 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from cellengine.core.errors import CellEngineError, Problem, error, show
-from cellengine.core.game.data import GameData, game_files, load_data
-from cellengine.core.game.game import Game
+from cellengine.core.game.data import GameData, game_files
 from cellengine.core.parsing.discover import find_named
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
@@ -22,6 +21,8 @@ from cellengine.core.parsing.yaml_rewrite import read_data, rewrite
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.save.backup import back_up
 from cellengine.core.save.disk import replaceable, write_whole
+from cellengine.standard.api import Game
+from cellengine.standard.plugins import load_data
 
 _NAME = re.compile(r"\w[\w -]{0,59}(?<! )(/\w[\w -]{0,59}(?<! )){0,5}")
 

@@ -14,7 +14,7 @@ from cellengine.core.save.snapshot import Snapshot
 from cellengine.core.save.state import NOBODY
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 MOST_STEPS = 1000
 MOST_BYTES = 256 * 2**20

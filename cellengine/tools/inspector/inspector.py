@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from cellengine.app.inspection.recognise import recognise
 from cellengine.app.loop.loop import Loop
 from cellengine.app.loop.notice import summary
 from cellengine.app.loop.tool import Tool
 from cellengine.core.errors import error, show
-from cellengine.core.prefab.recognise import recognise
 from cellengine.draw.columns import kernels
 from cellengine.tools.inspector.desk import Desk
 from cellengine.tools.inspector.painter import Painter

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from cellengine.app.inspection import browse
 from cellengine.app.inspection.changes import NO_PREFAB, UserChange, relinked, with_element
+from cellengine.app.inspection.recognise import origins_of
 from cellengine.core.prefab.catalog import stem
-from cellengine.core.prefab.origins import Origin, origins_of
+from cellengine.core.prefab.origins import Origin
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
@@ -16,7 +17,7 @@ from cellengine.tools.inspector.game_files import GameFiles
 from cellengine.tools.inspector.prefab_writer import number_apart
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 
 def current_scene(world: "World", spawned: Iterable[int]) -> Prefab:

@@ -8,10 +8,10 @@ from typing import Any
 from cellengine.app.inspection.changes import UserChange
 from cellengine.core.errors import CellEngineError, Problem, error, show
 from cellengine.core.game.data import GameData
-from cellengine.core.game.game import Game
 from cellengine.core.parsing.python_source import attributes_used, own_classes
 from cellengine.core.parsing.yaml_data import Data, as_dict, as_list, text_of, with_value
 from cellengine.core.schedule.definition import Definition, define
+from cellengine.standard.api import Game
 from cellengine.tools.inspector.listings import json_data
 
 

@@ -39,7 +39,7 @@ def places(
         raise error("the file has given it another value since", "Tune it again to replace that.")
     if change.kind == "attribute":
         parameter_of(files.game, change)
-        if files.game.config.instance is not None:
+        if files.game.config.variant is not None:
             raise error("an instance may list systems of its own", "Change it in game.yaml.")
         return [None], 0
     if (origin := change.origin) is None:

@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cellengine.app.inspection import patch
+from cellengine.app.known_saves import known_saves
 from cellengine.core.errors import CellEngineError, error, printable
 from cellengine.core.save.backup import back_up
 from cellengine.core.save.kinds import has_content, is_save
-from cellengine.core.save.known import known_saves
 from cellengine.core.store.allocator import Ids
-from cellengine.core.world.replacing import roll_back
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _MOST_PRINTED = 10
 
@@ -37,7 +36,7 @@ def save_world(world: "World", path: Path, held: Ids) -> list[Path]:
         patch.release(world.store, held)
         saves.save(path)
     finally:
-        roll_back(world, before)
+        world.roll_back(before)
     return backups
 
 

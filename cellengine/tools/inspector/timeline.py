@@ -12,6 +12,7 @@ from cellengine.app.inspection.values import Plain
 from cellengine.app.inspection.writes import INPUT, Chosen, Rerun, Trace
 from cellengine.app.loop.tool import Tool
 from cellengine.core.errors import error
+from cellengine.core.hooks import Observer
 from cellengine.core.save.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -42,14 +43,14 @@ class Timeline(Tool):
         self._observer = _TimelineHooks(self)
         self._past.keep(self._world, None)
         loop._tools.append(self)
-        self._world._observers.append(self._observer)
+        self._world.hooks.add(self._observer)
 
     def close(self) -> None:
         self.finish_tick()
         self.watching = False
         self._past.clear()
         self._loop._tools[:] = [tool for tool in self._loop._tools if tool is not self]
-        self._world._observers = [each for each in self._world._observers if each is not self._observer]
+        self._world.hooks.remove(self._observer)
 
     def __repr__(self) -> str:
         return f"<Timeline at tick {self._world.tick}: {len(self._past.moments)} ticks kept>"
@@ -224,8 +225,7 @@ class Timeline(Tool):
         world, was = self._world, self._world.hash()
         put_back()
         if world.hash() != was:
-            for observer in world._observers:
-                observer.replaced()
+            world.hooks.after_replace()
 
     def reloaded(self) -> None:
         self.unwatch()
@@ -235,15 +235,15 @@ class Timeline(Tool):
         self._past.keep(self._world, None)
 
 
-class _TimelineHooks:
+class _TimelineHooks(Observer):
     """Tells a timeline what its world goes through, whoever steps, edits or loads it."""
 
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
 
-    def before_tick(self, commands: list[Command]) -> None:
+    def begin_tick(self) -> None:
         timeline = self._timeline
-        timeline._commands, timeline._due = commands, False
+        timeline._commands, timeline._due = timeline._world.input.applied, False
         if timeline._scrubbed:
             timeline._scrubbed = False
             timeline._past.forget_from(timeline._world.tick + 1)
@@ -265,9 +265,7 @@ class _TimelineHooks:
         elif timeline.watching or not world.tick % max(round(world.game.tick_rate), 1):
             timeline._past.keep(world, timeline._commands)
 
-    def replacing(self) -> None: ...
-
-    def replaced(self) -> None:
+    def after_replace(self) -> None:
         timeline = self._timeline
         timeline._due = timeline._in_loop_tick = False
         timeline._forget_writes()

@@ -12,12 +12,13 @@ from cellengine.app.inspection.overlays import overlays
 from cellengine.draw.camera import Camera, Lens, fit
 from cellengine.draw.frame import Sprites
 from cellengine.draw.placement import Placer
+from cellengine.draw.plugin import scene_of
 from cellengine.draw.scene import Scene
 from cellengine.tools.inspector.painter import detach
 from cellengine.tools.inspector.requests import Eye, Shot
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _MOST_PIXELS = 4_000_000
 _MOST_OUTLINED = 32
@@ -80,7 +81,7 @@ class Viewer:
 
     def pick(self, x: float, y: float) -> int:
         """The topmost entity that shows at a point of the page, or else one whose position is near it."""
-        cameras = self._world._scene.cameras() if self._own is None else [self._own]
+        cameras = scene_of(self._world).cameras() if self._own is None else [self._own]
         size = [max(round(side / self._fit), 1) for side in (self._shot.width, self._shot.height)]
         if found := _SceneThrough(self._world, cameras)._pick(x / self._fit, y / self._fit, (), size):
             return int(found)
@@ -93,14 +94,14 @@ class Viewer:
         """The matrix that takes a step on the ground, or `on_screen` in the HUD, to the page's pixels."""
         if on_screen:
             return np.eye(2) * self._fit
-        lens = self._lens(self._world._scene.cameras() if self._own is None else [self._own])
+        lens = self._lens(scene_of(self._world).cameras() if self._own is None else [self._own])
         return np.asarray(np.array(lens.affine)[:, :2] @ np.array(self._view.axes)[:, :2])
 
     def _outline(self, lens: Lens) -> NDArray[Any]:
         """The selection's position and wireframe. If it has none, those of a few below it stand in."""
         own = self._lines(lens, ("wireframes", "positions"), only=[self._selected])
         store = self._world.store
-        family = store.allocator.ids[store.hierarchy.descendants(self._world._living(self._selected))]
+        family = store.allocator.ids[store.hierarchy.descendants(self._world.slots_of(self._selected))]
         if not len(own["wireframes"][0]) and len(family) <= _MOST_OUTLINED:
             own |= self._lines(lens, ["wireframes"], only=family.tolist())
         return np.concatenate([each for each, _ in own.values()])

@@ -161,7 +161,7 @@ class Workspace:
         world, files = self._world, self._files
         if not world.alive(entity):
             raise error(f"entity {entity} is not alive", "Choose another.")
-        if len(world.store.hierarchy.descendants(world._living(entity))) > _MOST_NODES:
+        if len(world.store.hierarchy.descendants(world.slots_of(entity))) > _MOST_NODES:
             raise error(
                 f"it has more than {_MOST_NODES:,} entities below it", "Write a part, or save the world."
             )

@@ -12,7 +12,7 @@ from cellengine.tools.reload.shelf import Shelf, WrittenCell
 from cellengine.tools.reload.values import changes, follow_value, resolved
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 
 class _Gift(NamedTuple):

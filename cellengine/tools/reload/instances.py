@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cellengine.core.prefab.origins import PrefabInstances, origins_of
+from cellengine.app.inspection.recognise import origins_of
+from cellengine.core.prefab.origins import PrefabInstances
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.pairing import pair_nodes
 from cellengine.core.prefab.renumbering import may_link, relinked, relinked_node, succeed
@@ -20,7 +21,7 @@ from cellengine.tools.reload.shelf import Shelf, WrittenCell, former_name
 from cellengine.tools.reload.values import changes, follow_resources, follow_routes, follow_value, resolved
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 
 def follow_edit(old: "World", world: "World") -> None:

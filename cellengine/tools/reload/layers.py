@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from cellengine.addons.tilemap.chunks import Numbering, count_chunks, write_chunk, write_numbering
 from cellengine.addons.tilemap.grid import Grid
+from cellengine.addons.tilemap.layers import layers_of
 from cellengine.addons.tilemap.tiled.model import CHUNK
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.template import parent_of
 from cellengine.tools.reload.shelf import Shelf
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _Layer = tuple[Template, int]
 """A map, and the index of a tile layer in it."""
@@ -44,7 +45,7 @@ def carry_tiles(old: "World", world: "World", shelf: Shelf, entity: int, was: _L
     fields = {"index": np.arange(len(new_chunks)), "tiles": new_chunks}
     world.spawn_many(None, len(new_chunks), node={"parent": entity}, tile_chunk=fields)
 
-    grid = world._layers.grid(entity)
+    grid = layers_of(world).grid(entity)
     # An earlier change is out of date where there is a later one, which comes last.
     hidden = [_place(grid, each) for each in (*shelf.tiles.pop(entity, ()), changed)]
     shelf.tiles[entity] = tuple(each for each in hidden if len(each.tiles))

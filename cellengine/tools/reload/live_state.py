@@ -7,7 +7,6 @@ import numpy as np
 
 from cellengine.core.attributes.frozen import Attributes
 from cellengine.core.errors import CellEngineError, Problem, error, from_game_code
-from cellengine.core.game.game import Game
 from cellengine.core.save.fit import fit
 from cellengine.core.save.migrate import migrate
 from cellengine.core.save.schema import SaveSchema
@@ -16,10 +15,11 @@ from cellengine.core.save.state import SavedCell, SavedColumn, State, default_co
 from cellengine.core.save.systems import only
 from cellengine.core.schema.cell import Cell
 from cellengine.core.store.table import Table
+from cellengine.standard.api import Game
 from cellengine.tools.reload.shelf import former_name
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 
 def migrated(world: "World", game: Game) -> State:

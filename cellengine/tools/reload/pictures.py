@@ -12,8 +12,7 @@ from cellengine.draw.assets.mentions import FIELDS, Mention, failures, mentions
 from cellengine.draw.renderer import open_renderers
 
 if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import Game, World
 
 
 def unreadable(world: "World") -> set[Mention]:

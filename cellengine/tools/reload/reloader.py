@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import Any, Self
 
+from cellengine.app.inspection.recognise import recognise
 from cellengine.app.loop.loop import Loop
 from cellengine.app.loop.notice import in_full, summary
 from cellengine.app.loop.tool import Tool
 from cellengine.app.replay.recording import Recorder
 from cellengine.core.errors import CellEngineError, error, printable, show
-from cellengine.core.game.code import forget_packages, importing_afresh
-from cellengine.core.game.game import load
-from cellengine.core.prefab.recognise import recognise
+from cellengine.core.plugin.code import forget_packages, importing_afresh
+from cellengine.standard.api import load
 from cellengine.tools.reload.pictures import redrawing, unreadable
 from cellengine.tools.reload.swap import retire, swapping
 from cellengine.tools.reload.watcher import Watcher
@@ -66,7 +66,7 @@ class Reloader:
     def _require_reloadable(self) -> None:
         if self._loop._tick != self._loop.world.step:
             raise error("the loop runs a networked game, whose peers would not follow", "Run it on its own.")
-        if any(isinstance(each, Recorder) for each in self._loop.world._observers):
+        if self._loop.world.hooks.of(Recorder):
             cause = "the world is being recorded, and a replay runs on one version of a game"
             raise error(cause, "Close the recording first.")
 
@@ -82,8 +82,8 @@ class Reloader:
             packages = stack.enter_context(importing_afresh())
             # Problems name files as the game was named, unless the working directory has changed since.
             game = load(self._folder if self._folder.absolute() == self._absolute else self._absolute)
-            if old.config.instance is not None:
-                game = game.instance(old.config.instance)
+            if old.config.variant is not None:
+                game = game.instance(old.config.variant)
             if overtaken():
                 raise _OvertakenError
             store = stack.enter_context(swapping(world, game, self._services))

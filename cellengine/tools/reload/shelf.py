@@ -31,7 +31,7 @@ from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
 from cellengine.core.store.buffers import as_index
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _SHELF = "shelf"
 

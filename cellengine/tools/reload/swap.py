@@ -3,17 +3,16 @@
 import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any, NoReturn
 
 from cellengine.addons.input.queue import Input
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.core.game.code import is_game_code
-from cellengine.core.game.game import Game
-from cellengine.core.save.state import install
+from cellengine.core.hooks import Observer
+from cellengine.core.plugin.code import is_game_code
 from cellengine.core.store.mail import Inbox
 from cellengine.core.store.store import Store
-from cellengine.core.world.world import World
+from cellengine.core.world.build import take_on
+from cellengine.standard.api import Game, World
 from cellengine.tools.reload.instances import follow_edit
 from cellengine.tools.reload.live_state import migrated, with_those_set_aside
 
@@ -32,33 +31,22 @@ def swapping(world: World, game: Game, services: Mapping[str, Any]) -> Iterator[
         world.__dict__ = vars(old)
         raise
     new, world.__dict__ = vars(world), vars(old)
-    for observer in old._observers:
-        observer.replacing()
+    old.hooks.before_replace()
     world.__dict__ = new
-    world._observers = old._observers
+    world.hooks.add(*old.hooks.of(Observer))
     _carry_subscribers(old.store, world.store, subscribers)
-    world.input = _carry_input(old.input, world.input)
-    for observer in world._observers:
-        observer.replaced()
+    world.services.made["input"] = _carry_input(old.input, world.input)
+    world.hooks.after_replace()
 
 
 def _rebuild(old: World, world: World, game: Game, services: Mapping[str, Any]) -> None:
     state = migrated(old, game)
-    for name, member in vars(World).items():
-        if isinstance(member, cached_property):
-            vars(world).pop(name, None)
     World.__init__(world, game, Store(game.cells, state.seed), game.definitions, services)
     state.attributes, aside = with_those_set_aside(
         state.attributes, old.store.notes.get(_ASIDE), game.save_schema
     )
-    game._restart(world, state, services)
-    install(world.store, state)
-    world.schedule.resume()
-    follow_edit(old, world)
+    take_on(world, state, adjust=lambda: follow_edit(old, world))
     world.store.notes[_ASIDE] = aside
-    world._layers.check()
-    world.structure.pools.check()
-    world.schedule.prepare()
 
 
 def _subscribers(store: Store, game: Game) -> list[Inbox]:

@@ -19,7 +19,7 @@ from cellengine.core.store.column import Column
 from cellengine.tools.reload.shelf import Shelf, former_name
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 
 def follow_resources(old: "World", world: "World", shelf: Shelf) -> None:

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Mapping
 from cellengine.addons.input import config as input_config
 from cellengine.addons.input.bindings import BUTTONS, SIDES
 from cellengine.addons.networking import instances as config_instances
-from cellengine.core.game import config
-from cellengine.core.schedule.system import System
+from cellengine.core import config
+from cellengine.core.parsing.python_source import own_classes
+from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.schema.cell import Cell
+from cellengine.draw.plugin import VIEW_KEYS
 from cellengine.tools.types.json_schema import (
     NULL,
     TEXT,
@@ -28,7 +30,7 @@ from cellengine.tools.types.net_schema import net_schema
 
 
 def game_schema(
-    systems: Mapping[str, type[System]], cells: Mapping[str, Cell], prefabs: Iterable[str]
+    systems: Mapping[str, type[BaseSystem]], cells: Mapping[str, Cell], prefabs: Iterable[str]
 ) -> Schema:
     instance = options(
         config_instances.INSTANCE_KEYS,
@@ -39,14 +41,14 @@ def game_schema(
         fallback=TEXT,
     )
     game = options(
-        config.GAME_KEYS,
+        config.GAME_KEYS | dict.fromkeys(("view", "input", "net", "instances")),
         name=TEXT,
         was=one_or_listed(TEXT),
         start=reference("prefab"),
         states=one_or_listed(TEXT),
         systems=listed(reference("entry")),
         draw=listed(reference("entry")),
-        view=options(config.VIEW_KEYS),
+        view=options(VIEW_KEYS),
         input=_input(),
         net=net_schema(cells, reference("prefab")),
         instances=mapping({}, instance),
@@ -61,7 +63,7 @@ def game_schema(
     )
 
 
-def _entry(systems: Mapping[str, type[System]]) -> Schema:
+def _entry(systems: Mapping[str, type[BaseSystem]]) -> Schema:
     names = choice(sorted(systems))
     entry = options(config.ENTRY_KEYS, system=names, states=one_or_listed(TEXT))
     parameters = [
@@ -78,11 +80,11 @@ def _entry(systems: Mapping[str, type[System]]) -> Schema:
     }
 
 
-def _parameters(system: type[System]) -> Schema:
-    declared = {*System.__annotations__, *system.resources, *system.services}
+def _parameters(system: type[BaseSystem]) -> Schema:
+    declared = {*BaseSystem.__annotations__, *system.resources, *system.services}
     found: dict[str, Schema] = {}
     for base in reversed(system.__mro__):
-        if base is System:
+        if base not in own_classes(system):
             continue
         try:
             annotations = inspect.get_annotations(base, eval_str=True)

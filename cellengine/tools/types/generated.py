@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from cellengine.core.errors import CellEngineError, Problem, error
-from cellengine.core.game.code import game_systems, standard_systems
-from cellengine.core.game.data import GameData, load_data
+from cellengine.core.game.data import GameData
+from cellengine.core.game.systems import system_classes
 from cellengine.core.save.disk import write_whole
+from cellengine.standard.plugins import load_data
 from cellengine.tools.types.cell_schema import cell_schema
 from cellengine.tools.types.cell_types import cell_types
 from cellengine.tools.types.game_schema import game_schema
@@ -37,7 +38,7 @@ def generate(folder: Path, problems: list[Problem]) -> Iterator[Path]:
         raise CellEngineError(*problems)
     # The types come first, because the systems import them.
     yield from _write(data.folder / TYPES, _types(data))
-    systems = standard_systems() | game_systems(data.folder / "systems", problems)
+    systems = system_classes(data, problems)
     names = _prefab_names(data)
     schemas = {
         "cell": cell_schema(),

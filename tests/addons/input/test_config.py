@@ -3,6 +3,7 @@
 import pytest
 
 from cellengine import CellEngineError
+from cellengine.addons.input.plugin import input_map
 
 
 @pytest.mark.parametrize(
@@ -38,7 +39,7 @@ def test_a_mistake_is_one_problem_with_its_line(make_game, text, words):
 
 def test_keys_that_yaml_would_misread_are_keys(make_game):
     game = make_game({"game.yaml": "name: a\ninput: {actions: {on: [1, y, n, F5]}}"})
-    assert game.config.input.buttons == {"1", "y", "n", "f5"}
+    assert input_map(game).buttons == {"1", "y", "n", "f5"}
 
 
 def test_a_cell_called_input_clashes(game_with):

@@ -9,7 +9,8 @@ import pytest
 
 from cellengine import Loop
 from cellengine.addons.input.bindings import KEYS, PAD
-from cellengine.addons.input.devices import Devices
+from cellengine.addons.input.plugin import input_map
+from cellengine.app.loop.devices import Devices
 
 gl_devices = importlib.import_module("cellengine.renderers._gl_devices")
 glfw = gl_devices.glfw
@@ -21,7 +22,7 @@ class Desk:
     def __init__(self, world):
         self.world, self.events, self._frame_size = world, [], ((800, 600), 1.0)
         self.gamepads = gl_devices.read_gamepads
-        self.devices = Devices(world, world.game.config.input, self)
+        self.devices = Devices(world, input_map(world.game), self)
 
     def device_events(self):
         events, self.events = self.events, []

@@ -1,9 +1,9 @@
 import pytest
 
-from cellengine.core.game.config import GameConfig
-from cellengine.core.game.data import load_data
+from cellengine.core.config import GameConfig
 from cellengine.core.schema.color import Color
 from cellengine.draw.view import View
+from cellengine.standard.plugins import load_data
 
 
 @pytest.fixture
@@ -50,7 +50,12 @@ def test_every_key(read):
         ("Movement", 1, 7),
         ("Think", 4, 8),
     ]
-    assert config.view == View("isometric", (320, 200), (64, 37.5), 8, Color(16, 16, 24))
+
+
+def test_every_key_of_the_view(make_game):
+    view = "{projection: isometric, size: [320, 200], tile: [64, 37.5], z_scale: 8, background: '#101018'}"
+    game = make_game({"game.yaml": f"name: a\nview: {view}"})
+    assert game.view == View("isometric", (320, 200), (64, 37.5), 8, Color(16, 16, 24))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from cellengine.core.errors import CellEngineError
-from cellengine.core.game.data import load_data
+from cellengine.standard.plugins import load_data
 
 
 def test_every_problem_at_once_with_paths_as_the_user_gave_them(write_game, monkeypatch):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cellengine.core.game.data import load_data
+from cellengine.standard.plugins import load_data
 
 UNIT = {
     "speed": 0,

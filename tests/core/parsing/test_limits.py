@@ -12,7 +12,7 @@ from cellengine.core import limits
 CAPPED = """
 import json, resource, sys
 from pathlib import Path
-from cellengine.core.game.data import load_data
+from cellengine.standard.plugins import load_data
 
 used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + (400 << 20),) * 2)

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from cellengine.core.game.data import load_data
+from cellengine.standard.plugins import load_data
 
 CELL = '{\n  "title": "café ☕",\n  "speed": 1.5\n}\n'
 PREFAB = "cells:\n  shop:\n    title: |\n      Zoë\n      🙂\n"

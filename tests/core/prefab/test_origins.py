@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cellengine
-from cellengine.core.prefab.origins import origins_of
+from cellengine.app.inspection.recognise import origins_of
 
 FILES = {
     "game.yaml": "name: camp\nsystems: [Muster]",

@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pytest
 
-from cellengine.core.save.diff import Difference, diff
+from cellengine.app.diff import Difference, diff
 
 FIRST = 2**32 + 1
 

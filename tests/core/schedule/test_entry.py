@@ -6,9 +6,9 @@ import numpy as np
 import pydantic
 import pytest
 
-from cellengine.core.game.data import load_data
 from cellengine.core.schedule.entry import SystemEntry, read_parameters
 from cellengine.core.schema.color import Color
+from cellengine.standard.plugins import load_data
 
 
 class Switch(enum.Enum):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cellengine import CellEngineError, CellEngineWarning
-from cellengine.core.save.diff import diff
+from cellengine.app.diff import diff
 
 pytestmark = pytest.mark.usefixtures("either_way")
 

@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from cellengine.core.game.data import load_data
 from cellengine.core.schema.color import Color
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES
+from cellengine.standard.plugins import load_data
 
 
 @pytest.fixture

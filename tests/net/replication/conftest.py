@@ -3,6 +3,7 @@ import random
 import numpy as np
 import pytest
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.networking.region import Region
 from cellengine.net.replication.receiver import Receiver
 from cellengine.net.replication.sender import Sender
@@ -63,7 +64,7 @@ class Peer:
     def __init__(self, rig, id, player):
         self.id, self.player, self._sender = id, player, rig.sender
         self.world = rig.game.new_world()
-        self.receiver = Receiver(self.world.structure, rig.game.config.net, rig.game.prefabs)
+        self.receiver = Receiver(self.world.structure, net_config(rig.game), rig.game.prefabs)
         self.bodies = []
 
     def take(self, body):
@@ -90,7 +91,7 @@ class Rig:
 
     def __init__(self, game):
         self.game, self.world, self.peers = game, game.new_world(), {}
-        self.sender = Sender(self.world.store, game.config.net)
+        self.sender = Sender(self.world.store, net_config(game))
         self._last = 0
 
     def join(self, player=None, **region):

@@ -1,6 +1,7 @@
 import pytest
 
 from cellengine import CellEngineError
+from cellengine.addons.networking.plugin import net_config
 from cellengine.net.replication.layout import schema_hash
 
 CELLS = {
@@ -64,7 +65,7 @@ def test_a_broken_cell_is_reported_once(load):
 
 def test_only_a_networked_game_has_the_cells(make_game, load):
     plain = make_game({"prefabs/ball.yaml": "cells: {shape: {}}"})
-    assert plain.config.net is None
+    assert "net" not in plain.settings
     assert not [name for name in (*plain.cells, *plain.prefabs["ball"].nodes[0]) if name.startswith("net_")]
     extended = load("budget: 9", {"cells/net_owner.json": {"team": ""}})
     assert set(extended.cells["net_owner"].fields) == {"team", "player"}
@@ -74,7 +75,7 @@ def test_only_a_networked_game_has_the_cells(make_game, load):
 
 def test_the_hash_ignores_order_and_what_is_not_sent(load):
     def hashed(listed, cells=()):
-        return schema_hash(load(f"replicate: {listed}", cells).config.net)
+        return schema_hash(net_config(load(f"replicate: {listed}", cells)))
 
     usual = hashed("{troll: [hp, speed], score: all}")
     shuffled = {"cells/troll.json": {"other": 0, "speed": 5, "hp": {"type": "u8"}}}

@@ -6,6 +6,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.networking.wire_types import WireError
 from cellengine.net.protocol.framing import varint
 from cellengine.net.replication import decode_kernels
@@ -78,7 +79,7 @@ class Strict(np.ndarray):
 
 
 def test_the_kernel_stays_in_bounds_as_python_and_agrees_with_itself(game, bodies, monkeypatch):
-    lanes, rng, faults = LaneLayout(game.config.net).lanes, random.Random(2), set()
+    lanes, rng, faults = LaneLayout(net_config(game)).lanes, random.Random(2), set()
 
     def parse(kernel, body, kind):
         outputs = np.zeros((3, len(body)), np.int64), np.zeros(len(body), np.int64), np.zeros(5, np.int64)
@@ -95,7 +96,7 @@ def test_the_kernel_stays_in_bounds_as_python_and_agrees_with_itself(game, bodie
 
 
 def test_each_fault_is_named(rig):
-    layout, peer = LaneLayout(rig.game.config.net), rig.join()
+    layout, peer = LaneLayout(net_config(rig.game)), rig.join()
     first = rig.world.spawn(troll={}, transform={}, gear={}, node={})
     rig.world.spawn(troll={}, node={"parent": first})
     rig.send()

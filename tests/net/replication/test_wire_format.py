@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import yaml
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.net.replication.layout import schema_hash
 
 CODES = dict(
@@ -176,7 +177,7 @@ def test_the_hash_is_as_the_page_says(game, game_files):
                 *field.get("values", ()),
             ]
     data = b"".join(struct.pack("<I", len(str(word).encode())) + str(word).encode() for word in words)
-    assert schema_hash(game.config.net) == hashlib.sha256(data).digest()[:16]
+    assert schema_hash(net_config(game)) == hashlib.sha256(data).digest()[:16]
 
 
 def test_the_example_on_the_page(make_game, make_rig):

@@ -1,6 +1,6 @@
 import pytest
 
-from cellengine.core.game.data import load_data
+from cellengine.standard.plugins import load_data
 from cellengine.tools.check.colliders import idle_colliders
 
 

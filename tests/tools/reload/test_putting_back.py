@@ -3,7 +3,7 @@
 import pytest
 
 import cellengine
-from cellengine.core.prefab.origins import origins_of
+from cellengine.app.inspection.recognise import origins_of
 from cellengine.tools.reload.reloader import Reloader
 
 FISH = {

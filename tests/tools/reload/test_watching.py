@@ -204,7 +204,7 @@ def test_an_instance_stays_that_instance(pond):
     world = cellengine.load(pond({"game.yaml": settings})).instance("ice").new_world()
     cellengine.Reloader(cellengine.Loop(world)).reload()
     world.step()
-    assert (world.game.config.instance, world.get(world.find("carp"), "fish").age) == ("ice", 0)
+    assert (world.game.config.variant, world.get(world.find("carp"), "fish").age) == ("ice", 0)
 
 
 def test_a_quick_load_brings_back_entities_whose_prefab_is_not_guessed(run):

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TypeVar
 
+from cellengine.addons.input.plugin import input_map
 from cellengine.app.savepoint import Savepoint
 from cellengine.core.errors import show
 from cellengine.core.schema.cell import Cell
-from cellengine.core.world.world import World
 from cellengine.net.replication.sender import Sender
 from cellengine.net.server.containment.hooks import despite_hooks
 from cellengine.net.server.containment.input_remedies import InputRemedies
@@ -24,6 +24,7 @@ from cellengine.net.server.containment.state_remedies import StateRemedies
 from cellengine.net.server.containment.trials import Trials
 from cellengine.net.server.containment.wire_check import WireCheck
 from cellengine.net.server.session import Session
+from cellengine.standard.api import World
 
 T = TypeVar("T")
 _MEMORY_SECONDS = 60
@@ -146,7 +147,7 @@ class Guard:
     def _recover(self, trials: Trials, plan: TickPlan, failure: Exception) -> tuple[TickPlan, list[Session]]:
         """Run what can be run of the tick. Returns that, and the clients whose input was to blame."""
         playing = {each.seat.player: each for each in self._sessions.values() if each.role != "watching"}
-        holders = sorted(playing) if self._world.game.config.input else []
+        holders = sorted(playing) if input_map(self._world.game) else []
         inputs = InputRemedies(trials, self._past, self._wire, holders)
         state = StateRemedies(trials, self._past, self._recent(self._reverts))
         for _ in range(_ATTEMPTS):

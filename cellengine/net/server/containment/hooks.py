@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from cellengine.app.savepoint import Savepoint
 from cellengine.core.commands.observers import MatchObserver
-from cellengine.core.world.world import World
 from cellengine.net.server.containment.report import ErrorLog
 from cellengine.net.server.containment.search import needed
+from cellengine.standard.api import World
 
 T = TypeVar("T")
 

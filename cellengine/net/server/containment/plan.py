@@ -18,8 +18,8 @@ from cellengine.core.store.mail import EventBatch
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table
-from cellengine.core.world.world import World
 from cellengine.net.server.session import Session
+from cellengine.standard.api import World
 
 Reader = tuple[str, str]
 """A system's key and an event's name."""

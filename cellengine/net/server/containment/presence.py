@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from cellengine.addons.input.queue import Queued
-from cellengine.core.world.world import World
 from cellengine.net.server.containment.plan import TickPlan
 from cellengine.net.server.containment.search import needed
 from cellengine.net.server.containment.trials import SEARCH_SECONDS, Trials
+from cellengine.standard.api import World
 
 
 def clients_at_fault(trials: Trials, plan: TickPlan, settled: int) -> list[int]:

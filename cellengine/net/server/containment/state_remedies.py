@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.core.prefab.template import POOL_MEMBER
 from cellengine.core.schedule.runner import Runner
 from cellengine.core.schema.cell import INPUT, STATE
@@ -121,8 +122,7 @@ class StateRemedies:
     def _fails_when_new(self, quiet: TickPlan, cells: Mapping[Table, Ids]) -> bool:
         """Whether the tick also fails with these cells as every player or world starts with them."""
         game = self._world.game
-        assert game.config.net is not None
-        names = filter(None, (game.config.start, game.config.net.session.avatar))
+        names = filter(None, (game.config.start, net_config(game).session.avatar))
         nodes = [node for name in names for node in game.prefabs[name].nodes]
         given = {table: node[table.cell.name] for node in nodes for table in cells if table.cell.name in node}
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from cellengine.app.savepoint import Savepoint
-from cellengine.core.world.world import World
 from cellengine.net.server.containment.plan import TickPlan
 from cellengine.net.server.containment.search import needed
+from cellengine.standard.api import World
 
 T = TypeVar("T")
 SEARCH_SECONDS = 1.0

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from cellengine.core.errors import error
-from cellengine.core.game.game import Game
 from cellengine.hosting import save_file
 from cellengine.hosting.database import Cluster
 from cellengine.hosting.database.accounts import put_accounts
@@ -13,6 +12,7 @@ from cellengine.hosting.database.locks import InstanceLocks, end_dead_epochs
 from cellengine.hosting.database.transaction import transact
 from cellengine.hosting.names import MAIN
 from cellengine.hosting.opening import open_as_stored, upgrade
+from cellengine.standard.api import Game
 from cellengine.tools.cli.database import (
     beside,
     find_database,

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from cellengine.core.game.game import Game
 from cellengine.hosting.database import Timing
 from cellengine.hosting.database.locks import InstanceLocks
 from cellengine.hosting.host import DRAIN_SECONDS, Host
@@ -12,6 +11,7 @@ from cellengine.hosting.monitoring import Monitor
 from cellengine.hosting.names import MAIN, instances_of, is_single, label_of
 from cellengine.hosting.opening import open_as_stored
 from cellengine.hosting.options import chosen_kinds
+from cellengine.standard.api import Game
 from cellengine.tools.cli.serve.options import ServeOptions, tls_of
 from cellengine.tools.cli.serve.output import failed, log
 from cellengine.tools.cli.serve.saves import CapturedWorld, ServerSaves, capture

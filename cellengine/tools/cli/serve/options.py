@@ -7,9 +7,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from cellengine.core.errors import Problem, error
-from cellengine.core.game.game import Game
 from cellengine.hosting.names import instances_of, is_single
 from cellengine.hosting.options import check_address, chosen_kinds
+from cellengine.standard.api import Game
 from cellengine.tools.cli.autosave import autosave_problems
 from cellengine.tools.cli.database import named_database
 

@@ -16,11 +16,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from cellengine.core.errors import CellEngineWarning, error, show
-from cellengine.core.game.game import Game, load
 from cellengine.hosting.host import DRAIN_SECONDS
 from cellengine.hosting.monitoring import Monitor, Reading
 from cellengine.hosting.names import instances_of, label_of
 from cellengine.hosting.options import chosen_kinds
+from cellengine.standard.api import Game, load
 from cellengine.tools.cli.serve.host import serve_host
 from cellengine.tools.cli.serve.options import ServeOptions
 from cellengine.tools.cli.serve.output import announce, failed, log, server_log

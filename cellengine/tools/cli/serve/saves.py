@@ -8,14 +8,13 @@ from pathlib import Path
 
 from cellengine.app.autosave import Rotation
 from cellengine.core.errors import CellEngineError
-from cellengine.core.game.game import Game
 from cellengine.core.save.backup import back_up
 from cellengine.core.save.disk import write_save
 from cellengine.core.save.kinds import has_content
-from cellengine.core.world.world import World
 from cellengine.hosting import checkpoint, save_file
 from cellengine.hosting.database import Cluster
 from cellengine.hosting.instance import Instance
+from cellengine.standard.api import Game, World
 from cellengine.tools.cli.serve.output import log
 
 _PATIENCE_SECONDS = 1.0

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from cellengine.core.errors import CellEngineError
-from cellengine.core.game.game import Game, load
 from cellengine.hosting.monitoring import Monitor
+from cellengine.standard.api import Game, load
 from cellengine.tools.cli.outputs import output_problems
 from cellengine.tools.cli.serve.database import prepare_database
 from cellengine.tools.cli.serve.host import serve_host

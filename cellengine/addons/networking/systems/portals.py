@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cellengine import System
+from cellengine.core.schedule.system import BaseSystem
 
 _RETRY_SECONDS = 1.0
 
 
-class Portals(System):
+class Portals(BaseSystem):
     """Emits `transfer` for each avatar that steps into a `portal`.
 
     One that stays in it, or arrives in it, must step out first. A seam is tried again each second instead,

@@ -15,7 +15,7 @@ from cellengine.core.save.writer import column_pieces
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 Kind = Literal["world", "entity", "cell", "field", "resource", "schema", "seen", "events", "attribute"]
 

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from cellengine import DrawList, System
+from cellengine.core.schedule.system import BaseSystem
+from cellengine.draw import DrawList
+from cellengine.draw.plugin import view_of
 
 
-class DrawGrid(System):
+class DrawGrid(BaseSystem):
     """Fills each solid tile with a colour, flat on the ground of any projection."""
 
     services = ["draw_list"]
@@ -15,7 +17,7 @@ class DrawGrid(System):
 
     def __init__(self) -> None:
         self._grid = self.world.grid
-        self._ground = np.array(self.world.game.view.axes)[:, :2]
+        self._ground = np.array(view_of(self.world.game).axes)[:, :2]
 
     def update_all(self) -> None:
         if self._grid:

@@ -1,36 +1,38 @@
-"""Loads prefabs and maps together, such that a broken map stops only a game that names it."""
+"""Loads prefabs along with those from other kinds of file, such as maps."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from cellengine.addons.tilemap.discover import read_maps
-from cellengine.addons.tilemap.prefab import MapSource
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.prefab.budget import Budget
 from cellengine.core.prefab.catalog import Catalog
 from cellengine.core.prefab.flatten import FlatTree
-from cellengine.core.prefab.load import load_prefabs
+from cellengine.core.prefab.load import Foreign, load_prefabs
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell_files import CellFiles
-from cellengine.draw.assets import Assets
-from cellengine.draw.view import View
 
 
-def load_with_maps(
-    names: list[str],
+@dataclass(frozen=True)
+class ForeignPrefab:
+    """A prefab that is not a YAML file. `source` is None if it could not be read."""
+
+    source: Foreign | None
+    problems: list[Problem]
+
+
+def load_all_prefabs(
     catalog: Catalog,
     cell_files: CellFiles,
-    assets: Assets,
-    view: View,
+    foreign: Mapping[str, ForeignPrefab],
     starts: Iterable[str],
     problems: list[Problem],
     doubts: list[Problem],
 ) -> Mapping[str, Prefab]:
-    """The sound prefabs. The problems of a map that neither `starts` nor a prefab leads to are warnings."""
-    faults: dict[str, list[Problem]] = {name: [] for name in names}
-    sources = read_maps(names, catalog, assets, view, faults, doubts)
+    """The sound prefabs. A broken foreign one is only a warning, unless `starts` or a prefab leads to it."""
+    faults = {name: each.problems for name, each in foreign.items()}
+    sources = {name: each.source for name, each in foreign.items()}
     apart = {name: source and _Apart(source, faults[name]) for name, source in sources.items()}
     watched = _RecordingCatalog(catalog)
     prefabs = load_prefabs(watched, cell_files, problems, doubts, apart)
@@ -43,7 +45,7 @@ def load_with_maps(
             doubts.append(replace(found[0], cause=f"{name} cannot be spawned: {found[0].cause}"))
     refusals = {
         name: [problem for each in _reached([name], uses) for problem in faults[each]]
-        for name in names
+        for name in foreign
         if name not in named and name not in prefabs
     }
     return _Refusing(
@@ -78,11 +80,11 @@ class _RecordingCatalog(Catalog):
 class _Apart:
     """A map whose problems go to a list of its own."""
 
-    source: MapSource
+    source: Foreign
     problems: list[Problem]
 
     @property
-    def bases(self) -> dict[str, int]:
+    def bases(self) -> Mapping[str, int]:
         return self.source.bases
 
     def flatten(

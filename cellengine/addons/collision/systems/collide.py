@@ -1,9 +1,9 @@
 """Makes colliders meet."""
 
-from cellengine import System
+from cellengine.core.schedule.system import BaseSystem
 
 
-class Collide(System):
+class Collide(BaseSystem):
     """Keeps solids apart, and emits `contact_enter` and `contact_exit`. List it after what moves them."""
 
     def __init__(self) -> None:

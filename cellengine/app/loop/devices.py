@@ -3,15 +3,13 @@
 import math
 from collections import deque
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from cellengine.addons.input.bindings import MOUSE, PAD, POINTER, Binding, InputMap
 from cellengine.addons.input.queue import Command
 from cellengine.draw.backend import DeviceEvent
+from cellengine.draw.plugin import scene_of
 from cellengine.draw.renderer import Renderer
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.standard.api import World
 
 _HELD = 0.5
 _CLICKS = frozenset(button for button in MOUSE if button.startswith("mouse_"))
@@ -20,7 +18,7 @@ _CLICKS = frozenset(button for button in MOUSE if button.startswith("mouse_"))
 class Devices:
     """Call `feed` after each `poll` of the window."""
 
-    def __init__(self, world: "World", declared: InputMap, window: Renderer) -> None:
+    def __init__(self, world: World, declared: InputMap, window: Renderer) -> None:
         self._world, self._map, self._window = world, declared, window
         self.buttons = declared.buttons
         self._present = {
@@ -109,7 +107,7 @@ class Devices:
         """The way in the world that looks like this on the screen, no longer than 1."""
         if not (length := min(math.hypot(right, down), 1.0)):
             return 0.0, 0.0
-        cameras = self._world._scene.cameras()
+        cameras = scene_of(self._world).cameras()
         turn = cameras[0].rotation if cameras else 0.0
         cos, sin = math.cos(turn), math.sin(turn)
         x, y = map(float, self._world.game.view.unproject(cos * right - sin * down, sin * right + cos * down))

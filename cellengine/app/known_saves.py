@@ -12,7 +12,7 @@ from cellengine.core.save.turn import Turn
 from cellengine.core.save.writer import save_pieces
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _by_world: "weakref.WeakKeyDictionary[World, KnownSaves]" = weakref.WeakKeyDictionary()
 

@@ -4,29 +4,25 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import pydantic
 
-from cellengine.addons.input.bindings import InputMap
-from cellengine.addons.input.config import read_input
-from cellengine.addons.networking.config import NetConfig
-from cellengine.addons.networking.instances import InstanceConfig, Rate, read_instances
-from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, show
 from cellengine.core.parsing.names import check_cell_name, check_field_name, normal
-from cellengine.core.parsing.report import Report, without_anchor_holders
+from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.scalars import lost_color
-from cellengine.core.parsing.tree import MappingNode, Node, Scalar, is_null
+from cellengine.core.parsing.tree import MappingNode, Node, Scalar
 from cellengine.core.prefab.catalog import Catalog
 from cellengine.core.schedule.entry import SystemEntry
-from cellengine.core.schema.cell import INPUT
-from cellengine.core.schema.color import Color
 from cellengine.core.schema.option_value import Name, read_options
-from cellengine.draw.view import Projection, View
 
 _Count = Annotated[int, pydantic.Field(ge=1, lt=2**31)]
-_Pixels = Annotated[float, pydantic.Field(gt=0, le=1e6)]
+Rate = Annotated[
+    float,
+    pydantic.Field(ge=0.001, le=1e6),
+    pydantic.AfterValidator(lambda rate: int(rate) if rate.is_integer() else rate),
+]
 GAME_KEYS = {
     "name": Name,
     "was": tuple[Name, ...] | None,
@@ -37,23 +33,7 @@ GAME_KEYS = {
     "states": tuple[Name, ...] | None,
     "systems": Node,
     "draw": Node,
-    "view": Node,
-    "input": Node,
-    "net": Node,
-    "instances": Node,
     "dropped": tuple[Name, ...] | None,
-}
-_Side = Annotated[int, pydantic.Field(ge=1, le=limits.VIEW_PIXELS)]
-_Scale = Annotated[float, pydantic.Field(ge=-1e6, le=1e6)]
-VIEW_KEYS = {
-    "projection": Projection,
-    "size": tuple[_Side, _Side],
-    "tile": tuple[_Pixels, _Pixels],
-    "z_scale": _Scale | None,
-    "background": Color,
-    "matrix": tuple[tuple[_Scale, _Scale, _Scale], tuple[_Scale, _Scale, _Scale]],
-    "y_sort": bool,
-    "teleport_distance": Annotated[float, pydantic.Field(ge=0, le=1e18)] | None,
 }
 ENTRY_KEYS = {
     "system": Name,
@@ -62,6 +42,16 @@ ENTRY_KEYS = {
     "side": Literal["server", "client", "shared"],
     "with": Node,
 }
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A version of a game with its own start, tick rate, systems and first values of resources."""
+
+    start: str | None
+    tick_rate: float
+    systems: tuple[SystemEntry, ...]
+    resources: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -75,46 +65,40 @@ class GameConfig:
     start: str | None = None
     systems: tuple[SystemEntry, ...] = ()
     draw: tuple[SystemEntry, ...] = (SystemEntry("Render"),)
-    view: View = field(default_factory=View)
     dropped: tuple[str, ...] = ()
     was: tuple[str, ...] = ()
-    input: InputMap | None = None
     states: tuple[str, ...] = ()
-    states_listed: bool = False
-    """Otherwise `states` are those that entries name."""
-    net: NetConfig | None = None
-    instances: Mapping[str, InstanceConfig] = field(default_factory=dict)
-    instance: str | None = None
-    """The key of `instances` whose start, tick rate and systems these are. None for the game's own."""
-
-    @property
-    def entry(self) -> str | None:
-        """The instance that new players go to."""
-        return next((name for name, each in self.instances.items() if each.entry), None)
+    """Those that game.yaml lists, if it does."""
+    variants: Mapping[str, Variant] = field(default_factory=dict)
+    variant: str | None = None
+    """The key of `variants` whose settings these are. None for the game's own."""
+    resources: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @property
     def every_system(self) -> tuple[SystemEntry, ...]:
-        """The tick systems that the game or any of its instances lists."""
-        return (*self.systems, *(entry for each in self.instances.values() for entry in each.systems))
+        """The tick systems that the game or any of its variants lists."""
+        return (*self.systems, *(entry for each in self.variants.values() for entry in each.systems))
+
+    @property
+    def starts(self) -> list[str]:
+        """The start prefabs of the game and its variants."""
+        return [*filter(None, (self.start, *(each.start for each in self.variants.values())))]
 
 
 def read_config(
-    root: Node | None, fallback_name: str, catalog: Catalog, cells: Collection[str], report: Report
+    table: MappingNode,
+    fallback_name: str,
+    sections: Collection[str],
+    catalog: Catalog,
+    cells: Collection[str],
+    report: Report,
 ) -> GameConfig:
-    """The settings in game.yaml. One that is wrong is reported, and has its default.
-
-    Of `net` it notes only whether it is there: what that lists cannot be read until all cells are known.
-    """
-    if root is None:
-        return GameConfig(fallback_name, draw=())
-    table = without_anchor_holders(report.table(root, "name: mygame"), GAME_KEYS).listing(
-        "was", "dropped", "states"
-    )
-    keys = read_options(table, GAME_KEYS, report)
-    if isinstance(root, MappingNode) or is_null(root):
-        report.require(table, "name", GAME_KEYS, "the game has no name", "Add a line such as name: mygame.")
-    # A key with nothing after its colon says no more than a key that is left out.
-    settings = {key: value for key, value in keys.items() if value is not None and not _is_nothing(value)}
+    """The core's own settings in game.yaml. One that is wrong is reported, and has its default."""
+    table = table.listing("was", "dropped", "states")
+    keys = read_options(table, GAME_KEYS | dict.fromkeys(sections, Node), report)
+    settings = {
+        key: keys[key] for key in GAME_KEYS if keys.get(key) is not None and not is_nothing(keys[key])
+    }
     if "start" in settings:
         try:
             settings["start"] = catalog.find(settings["start"], report)
@@ -124,35 +108,10 @@ def read_config(
     states = tuple(map(normal, settings.get("states", ())))
     if repeated := [state for state, count in Counter(states).items() if count > 1]:
         report.add(table.lines["states"], f"{show(repeated[0])} is listed twice", "Remove one.", "states")
+    settings["states"] = tuple(dict.fromkeys(states))
     for phase in ("systems", "draw"):
         if phase in settings:
-            settings[phase] = _read_entries(settings[phase], phase, states, report)
-    if "instances" in settings:
-        if "net" not in settings:
-            fix = "Add net: {replicate: {transform: [x, y]}}."
-            report.add(table.lines["instances"], "only a networked game has instances", fix, "instances")
-        rate = settings.get("tick_rate", GameConfig.tick_rate)
-        settings["instances"] = read_instances(
-            settings["instances"],
-            InstanceConfig(settings.get("start"), rate, settings.get("systems", ())),
-            catalog,
-            lambda node: _read_entries(node, "systems", states, report),
-            report,
-        )
-    entries = (*settings.get("systems", ()), *settings.get("draw", ()))
-    entries += tuple(entry for each in settings.get("instances", {}).values() for entry in each.systems)
-    settings["states_listed"] = bool(states)
-    settings["states"] = tuple(dict.fromkeys(states or (name for entry in entries for name in entry.states)))
-    if "view" in settings:
-        view = report.table(settings["view"], "{projection: isometric}", "view")
-        settings["view"] = _read_view(view, report)
-    if "input" in settings:
-        settings["input"] = read_input(settings["input"], report)
-        if INPUT in cells:
-            cause = f'this makes a resource called "{INPUT}", and the game has a cell of that name'
-            report.add(table.lines["input"], cause, f"Rename cells/{INPUT}.json.", "input")
-    if "net" in settings:
-        settings["net"] = NetConfig()
+            settings[phase] = read_entries(settings[phase], phase, states, report)
     if "dropped" in settings:
         settings["dropped"] = tuple(map(normal, settings["dropped"]))
         for entry, node in zip(settings["dropped"], report.items(table.entries["dropped"], ""), strict=True):
@@ -184,22 +143,12 @@ def _check_dropped(entry: str, line: int, cells: Collection[str], report: Report
         report.warn(line, cause, f"For a field, write {parts[1]}.{parts[2]}.", "dropped")
 
 
-def _read_view(table: MappingNode, report: Report) -> View:
-    options = read_options(table, VIEW_KEYS, report, "view")
-    try:
-        return View(**options)
-    except CellEngineError as failure:
-        # If either key is itself wrong, that is reported already, and is the cause of this.
-        if all(key in options or key not in table.entries for key in ("projection", "matrix")):
-            report.absorb(failure, table.lines.get("matrix") or table.lines["projection"], "view.matrix")
-        return View()
-
-
-def _is_nothing(value: object) -> bool:
+def is_nothing(value: object) -> bool:
+    """A key with nothing after its colon says no more than a key that is left out."""
     return isinstance(value, Scalar) and value.null and not lost_color(value)
 
 
-def _read_entries(node: Node, phase: str, states: tuple[str, ...], report: Report) -> tuple[SystemEntry, ...]:
+def read_entries(node: Node, phase: str, states: tuple[str, ...], report: Report) -> tuple[SystemEntry, ...]:
     nodes = report.items(node, "[Movement, Bounce], or each after a dash", phase)
     return tuple(filter(None, (_read_entry(each, phase, states, report) for each in nodes)))
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from cellengine import System
+from cellengine.core.schedule.system import BaseSystem
 
 
-class Forces(System):
+class Forces(BaseSystem):
     """Applies gravity and drag to the velocity. List it before Movement."""
 
     side = "shared"

@@ -7,15 +7,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellengine.core.prefab.capture import capture
-from cellengine.core.prefab.origins import PrefabInstances, origins_of
+from cellengine.core.prefab.origins import Origins, PrefabInstances
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.pairing import pair_nodes
 from cellengine.core.prefab.template import Prefab
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.standard.api import World
 
 _FIRST_ID = 1
+
+
+def origins_of(world: "World") -> Origins:
+    """The world's own, until a reload. It knows what was spawned as the world was made, and from now on."""
+    world.store.tracks_origins = True
+    return world.structure.plans.origins
 
 
 def recognise(world: "World") -> None:

@@ -1,9 +1,9 @@
 """Moves what walls stop."""
 
-from cellengine import System
+from cellengine.core.schedule.system import BaseSystem
 
 
-class GridMovement(System):
+class GridMovement(BaseSystem):
     """Adds `velocity * dt` to the position of each `grid_mover`, as far as the solid tiles let it."""
 
     side = "shared"

@@ -11,21 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from cellengine.addons.tilemap.layer import TileLayer
 from cellengine.core.attributes.sets import attributes_of
-from cellengine.core.game.code import is_game_code
+from cellengine.core.plugin.code import is_game_code
 from cellengine.core.save.state import State
-from cellengine.core.schedule.system import System
+from cellengine.core.schedule.system import BaseSystem
+from cellengine.core.services import SavedByReference
 from cellengine.core.store.allocator import GENERATION, RETIRED, SLOT_MASK
 from cellengine.core.store.loans import is_lent
 from cellengine.core.store.row import Row
-from cellengine.core.world.world import World
+from cellengine.core.world.world import BaseWorld
 
 _MARK = 0x1ACE5 * GENERATION
 """Added to the ids of a trial world, so that no other number is mistaken for one."""
 
 
-def restart(world: World, state: State, start: Callable[[World], None], blank: Callable[[], World]) -> None:
+def restart(
+    world: BaseWorld, state: State, start: Callable[[BaseWorld], None], blank: Callable[[], BaseWorld]
+) -> None:
     """`world` and `blank()` are empty worlds with the save's seed."""
     if not world.schedule.needs_start(state.attributes):
         return
@@ -48,7 +50,7 @@ def restart(world: World, state: State, start: Callable[[World], None], blank: C
                 setattr(runner.system, name, corrected)
 
 
-def _names_in(world: World) -> dict[int, tuple[str, int]]:
+def _names_in(world: BaseWorld) -> dict[int, tuple[str, int]]:
     """Each named entity's name and parent."""
     nodes = world.query("node").node
     rows = zip(nodes.eid.tolist(), nodes.name.tolist(), nodes.parent.tolist(), strict=True)
@@ -94,7 +96,7 @@ def _moved(new: Mapping[int, tuple[str, int]], saved: Mapping[int, tuple[str, in
     return moved
 
 
-def _corrected(value: Any, marked: Any, moved: Mapping[int, int], world: World, depth: int = 0) -> Any:
+def _corrected(value: Any, marked: Any, moved: Mapping[int, int], world: BaseWorld, depth: int = 0) -> Any:
     """`value` with its ids corrected, in place where possible. `marked` is the same from the trial world."""
     kind = type(value)
 
@@ -108,8 +110,11 @@ def _corrected(value: Any, marked: Any, moved: Mapping[int, int], world: World, 
     if isinstance(value, Row) and isinstance(marked, Row):
         entity = inner(value.eid, marked.eid)
         return kind(entity & SLOT_MASK, entity) if entity and entity != value.eid else value
-    if isinstance(value, TileLayer) and isinstance(marked, TileLayer):
-        return world._layers.layer_of(inner(value.entity, marked.entity))
+    if isinstance(value, SavedByReference) and isinstance(marked, SavedByReference):
+        tag, entity = value.saved_as()
+        if type(entity) is not int:
+            return value
+        return world.schedule.attributes.references.resolve(tag, inner(entity, marked.saved_as()[1]))
     if isinstance(value, np.ndarray) and isinstance(marked, np.ndarray):
         if value.shape != marked.shape or value.dtype.kind != "i" or is_lent(value):
             return value
@@ -140,7 +145,7 @@ def _corrected(value: Any, marked: Any, moved: Mapping[int, int], world: World, 
             value[:] = items
             return value
         return tuple.__new__(kind, items)
-    if kind is type(marked) and is_game_code(kind) and not isinstance(value, System):
+    if kind is type(marked) and is_game_code(kind) and not isinstance(value, BaseSystem):
         twins = attributes_of(marked)
         for name, item in attributes_of(value).items():
             if (corrected := inner(item, twins.get(name))) is not item:

@@ -16,11 +16,11 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, printable
-from cellengine.core.game.random_modules import replayable_builtins
 from cellengine.core.parsing.discover import find_files
 from cellengine.core.parsing.python_source import class_location
+from cellengine.core.plugin.random_modules import replayable_builtins
 from cellengine.core.schedule.random_source import RandomSource, current_source
-from cellengine.core.schedule.system import System
+from cellengine.core.schedule.system import BaseSystem
 
 _PREFIX = "_cellengine_game_"
 _SYSTEMS_PREFIX = f"{_PREFIX}systems_"
@@ -148,9 +148,9 @@ def is_game_code(function: object) -> bool:
     return str(getattr(function, "__module__", "")).startswith(_PREFIX)
 
 
-def game_systems(folder: Path, problems: list[Problem]) -> dict[str, type[System]]:
+def game_systems(folder: Path, problems: list[Problem]) -> dict[str, type[BaseSystem]]:
     """The System classes that the files under `folder` define."""
-    found: dict[str, type[System]] = {}
+    found: dict[str, type[BaseSystem]] = {}
     modules = register_modules(folder, _SYSTEMS_PREFIX)
     for name in modules:
         if isinstance(module := import_module(name, modules, folder), Problem):
@@ -195,14 +195,14 @@ def _explain_import(failure: BaseException, file: Path, modules: dict[str, Path]
     return None
 
 
-def _defined_in(module: ModuleType) -> Iterator[type[System]]:
+def _defined_in(module: ModuleType) -> Iterator[type[BaseSystem]]:
     for value in vars(module).values():
-        if isinstance(value, type) and issubclass(value, System) and value.__module__ == module.__name__:
+        if isinstance(value, type) and issubclass(value, BaseSystem) and value.__module__ == module.__name__:
             yield value
 
 
-def standard_systems() -> dict[str, type[System]]:
-    package = importlib.import_module("cellengine.systems")
-    names = (info.name for info in pkgutil.iter_modules(package.__path__))
-    modules = (importlib.import_module(f"{package.__name__}.{name}") for name in names)
+def systems_of_package(name: str) -> dict[str, type[BaseSystem]]:
+    """The System classes that the modules of an installed package define."""
+    found = pkgutil.iter_modules(importlib.import_module(name).__path__, f"{name}.")
+    modules = (importlib.import_module(module.name) for module in found)
     return {system.__name__: system for module in modules for system in _defined_in(module)}

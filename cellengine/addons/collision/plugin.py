@@ -1,0 +1,32 @@
+"""Attaches collision: `world.spatial`, and the resource in which Collide remembers contacts."""
+
+from collections.abc import Mapping
+
+from cellengine.core.plugin.draft import GameDraft
+from cellengine.core.plugin.plugin import Plugin
+from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.field import Field
+from cellengine.core.services import Factory
+from cellengine.core.world.world import BaseWorld
+
+_CONTACTS = Cell(
+    "contact_memory",
+    {"pairs": Field("contact_memory", "pairs", "json")},
+    "resource",
+    doc="What touched when Collide last ran, so that it can tell what is new.",
+)
+
+
+class Collision(Plugin):
+    def finish(self, draft: GameDraft) -> None:
+        if any(entry.system == "Collide" for entry in draft.config.every_system):
+            draft.add_cells([_CONTACTS], "Collide")
+
+    def services(self) -> Mapping[str, Factory]:
+        return {"spatial": _new_spatial}
+
+
+def _new_spatial(world: BaseWorld) -> object:
+    from cellengine.addons.collision.spatial import Spatial
+
+    return Spatial(world.store)

@@ -1,0 +1,74 @@
+"""Attaches input: the `input` section and resource, and each world's queue of commands."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from cellengine.addons.input.bindings import InputMap
+from cellengine.core.errors import Problem
+from cellengine.core.game.data import GameData
+from cellengine.core.game.game import BaseGame
+from cellengine.core.hooks import Hooks
+from cellengine.core.parsing.python_source import attribute_reads
+from cellengine.core.parsing.tree import Node
+from cellengine.core.plugin.draft import GameDraft
+from cellengine.core.plugin.plugin import Plugin
+from cellengine.core.schedule.definition import Definition
+from cellengine.core.schema.cell import INPUT
+from cellengine.core.services import Factory
+from cellengine.core.world.world import BaseWorld
+
+
+class InputPlugin(Plugin):
+    sections = {"input": Node}
+
+    def configure(self, draft: GameDraft) -> None:
+        if "input" not in self.settings:
+            return
+        from cellengine.addons.input.config import read_input
+
+        controls = self.settings["input"] = read_input(self.settings["input"], draft.report)
+        if INPUT in draft.cells:
+            cause = f'this makes a resource called "{INPUT}", and the game has a cell of that name'
+            draft.report.add(draft.document.lines["input"], cause, f"Rename cells/{INPUT}.json.", "input")
+        else:
+            draft.add_cells([controls.cell(draft.report.file)], "input")
+
+    def check_systems(self, game: GameData, definitions: Sequence[Definition]) -> Iterator[Problem]:
+        controls = declared.controls if (declared := input_map(game)) else {}
+        actions = [name for name, kind in controls.items() if kind == "action"]
+        edges = {action + edge for action in actions for edge in ("_pressed", "_released")}
+        for each in definitions:
+            if each.phase == "tick" and each.every > 1 and INPUT in each.resources:
+                for edge, file, line in attribute_reads(each.system, edges):
+                    cause = f"{edge} lasts one tick, and {each.name} has every: {each.every}"
+                    cause += ", so it would miss some"
+                    fix = (
+                        'Remove "every", or emit an event from a system that runs every tick, and read that.'
+                    )
+                    yield Problem(cause, fix, file, line)
+
+    def services(self) -> Mapping[str, Factory]:
+        return {"input": _new_input}
+
+    def attach(self, world: BaseWorld) -> None:
+        if "input" in self.settings:
+            world.hooks.add(InputHooks(world))
+
+
+def input_map(game: BaseGame | GameData) -> InputMap | None:
+    """What game.yaml's `input` declares, if it has that section."""
+    declared: InputMap | None = game.plugins.settings.get("input")
+    return declared
+
+
+class InputHooks(Hooks):
+    def __init__(self, world: BaseWorld) -> None:
+        self._services = world.services
+
+    def begin_tick(self) -> None:
+        self._services.own("input")._begin_tick()
+
+
+def _new_input(world: BaseWorld) -> object:
+    from cellengine.addons.input.queue import Input
+
+    return Input(world.store, input_map(world.game))

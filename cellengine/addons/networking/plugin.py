@@ -1,0 +1,119 @@
+"""Attaches networking: the `net` and `instances` sections, their cells, and each system's side."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cellengine.core.config import Variant, read_entries
+from cellengine.core.errors import Problem, error
+from cellengine.core.game.data import GameData
+from cellengine.core.game.game import BaseGame
+from cellengine.core.hooks import Hooks
+from cellengine.core.parsing.tree import Node
+from cellengine.core.plugin.draft import GameDraft
+from cellengine.core.plugin.plugin import Plugin
+from cellengine.core.schedule.definition import Definition
+from cellengine.core.schedule.entry import SystemEntry
+from cellengine.core.world.world import BaseWorld
+
+if TYPE_CHECKING:
+    from cellengine.addons.networking.config import NetConfig
+    from cellengine.addons.networking.instances import InstanceConfig
+
+
+class Networking(Plugin):
+    requires = ["input"]
+    sections = {"net": Node, "instances": Node}
+
+    def configure(self, draft: GameDraft) -> None:
+        if not self.settings.keys() & self.sections.keys():
+            return
+        from cellengine.addons.networking.cells import REPLICATION_CELLS
+        from cellengine.addons.networking.session_options import SESSION_CELLS
+
+        draft.add_cells((*REPLICATION_CELLS, *SESSION_CELLS), "net")
+        if "instances" in self.settings:
+            self._read_instances(draft)
+
+    def _read_instances(self, draft: GameDraft) -> None:
+        from cellengine.addons.networking.instances import INSTANCE_CELLS, InstanceConfig, read_instances
+
+        config, report = draft.config, draft.report
+        if "net" not in self.settings:
+            fix = "Add net: {replicate: {transform: [x, y]}}."
+            report.add(
+                draft.document.lines["instances"], "only a networked game has instances", fix, "instances"
+            )
+        instances = self.settings["instances"] = read_instances(
+            self.settings["instances"],
+            InstanceConfig(config.start, config.tick_rate, config.systems),
+            draft.catalog,
+            partial(read_entries, phase="systems", states=config.states, report=report),
+            report,
+        )
+        variants = {
+            name: Variant(each.start, each.tick_rate, each.systems, {"this_instance": {"name": name}})
+            for name, each in instances.items()
+        }
+        draft.config = replace(config, variants=variants)
+        draft.add_cells(INSTANCE_CELLS if instances else (), "instances")
+
+    def finish(self, draft: GameDraft) -> None:
+        if "net" not in self.settings:
+            return
+        from cellengine.addons.networking.cells import MarkedPrefabs
+        from cellengine.addons.networking.config import read_net
+
+        broken, names = draft.cell_files.broken, draft.catalog.names
+        net = self.settings["net"] = read_net(self.settings["net"], draft.cells, broken, names, draft.report)
+        draft.prefabs = MarkedPrefabs(draft.prefabs, net.from_prefab, draft.config.starts)
+
+    def define_system(
+        self, game: GameData, definition: Definition, entry: SystemEntry, problems: list[Problem]
+    ) -> Definition:
+        if "net" not in self.settings:
+            return definition
+        from cellengine.addons.networking.sides import side_of
+
+        return replace(definition, side=side_of(definition, entry, game.folder / "systems", problems))
+
+    def attach(self, world: BaseWorld) -> None:
+        if "net" in self.settings:
+            world.hooks.add(ClientSpawnHooks(world))
+
+
+class ClientSpawnHooks(Hooks):
+    def __init__(self, world: BaseWorld) -> None:
+        self._world, self._noting = world, ExitStack()
+
+    def before_start(self) -> None:
+        from cellengine.addons.networking.sides import noting_client_spawns
+
+        self._noting.enter_context(noting_client_spawns(self._world.structure, self._world.schedule.runners))
+
+    def after_start(self) -> None:
+        self._noting.close()
+
+
+def is_networked(game: BaseGame | GameData) -> bool:
+    return "net" in game.plugins.settings
+
+
+def net_config(game: BaseGame | GameData) -> "NetConfig":
+    """What game.yaml's `net` says. Raises CellEngineError if it has no such section."""
+    if not is_networked(game):
+        raise error("the game is not networked", "Add net: {replicate: {transform: [x, y]}} to game.yaml.")
+    net: NetConfig = game.plugins.settings["net"]
+    return net
+
+
+def instance_configs(game: BaseGame | GameData) -> Mapping[str, "InstanceConfig"]:
+    instances: Mapping[str, InstanceConfig] = game.plugins.settings.get("instances", {})
+    return instances
+
+
+def entry_instance(game: BaseGame) -> str | None:
+    """The instance that new players go to."""
+    return next((name for name, each in instance_configs(game).items() if each.entry), None)

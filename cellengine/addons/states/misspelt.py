@@ -1,0 +1,51 @@
+"""Finds a state that is probably a misspelling of another."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+
+from cellengine.core.errors import Problem, show
+from cellengine.core.game.data import GameData
+from cellengine.core.schema.cell import STATE
+
+_NEAR_MISS = 0.8
+
+
+def misspelt_states(data: GameData, states: Sequence[str]) -> Iterator[Problem]:
+    """Without a list of states, a misspelt one is a state of its own, which no code ever asks for."""
+    for state in states[1:]:
+        close = [other for other in states if _one_slip_apart(state, other)]
+        if close and not _is_asked_for(data, state):
+            entry = next(
+                each for each in (*data.config.every_system, *data.config.draw) if state in each.states
+            )
+            cause = f"no system asks for the state {show(state)}, which is much like {show(close[0])}"
+            fix = 'Correct the one that is misspelt, or list both under "states".'
+            yield Problem(cause, fix, entry.file, entry.line, "states")
+
+
+def _one_slip_apart(a: str, b: str) -> bool:
+    """As "playng" is from "playing", but not "replaying", nor "level_a" from "level_b"."""
+    words = [re.findall(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]", name) for name in (a, b)]
+    differing = [(x, y) for x, y in zip(*words, strict=False) if x != y]
+    if len(words[0]) != len(words[1]) or len(differing) != 1:
+        return False
+    x, y = differing[0]
+    return abs(len(x) - len(y)) <= 1 and difflib.SequenceMatcher(None, x, y).ratio() >= _NEAR_MISS
+
+
+def _is_asked_for(data: GameData, state: str) -> bool:
+    """By a system's code or parameters, or by data such as a button's prefab."""
+    word = re.compile(rf"(?<!\w){re.escape(state)}(?!\w)")
+    code = (path.read_text("utf-8", "replace") for path in (data.folder / "systems").rglob("*.py"))
+    values = (
+        [prefab.nodes for prefab in data.prefabs.values()],
+        [
+            (field.default, field.values)
+            for cell in data.cells.values()
+            if cell.name != STATE
+            for field in cell.fields.values()
+        ],
+        [entry.parameters for entry in data.config.every_system],
+    )
+    return any(map(word.search, (*code, repr(values))))

@@ -1,0 +1,59 @@
+"""A game while its data is being read, as plugins see it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from cellengine.core.config import GameConfig
+from cellengine.core.errors import Problem
+from cellengine.core.parsing.report import Report
+from cellengine.core.parsing.tree import MappingNode
+from cellengine.core.prefab.catalog import Catalog
+from cellengine.core.prefab.foreign import ForeignPrefab
+from cellengine.core.prefab.template import Prefab
+from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.cell_files import CellFiles
+
+
+@dataclass
+class GameDraft:
+    """Plugins may change it. Mistakes go to `report`, so that one run finds them all."""
+
+    folder: Path
+    """The game's folder."""
+    report: Report
+    """For mistakes in game.yaml. Its `problems` and `warnings` lists also take those of other files."""
+    document: MappingNode
+    """game.yaml as written, with the line of each key."""
+    cell_files: CellFiles
+    """The cells of the game and its plugins."""
+    catalog: Catalog
+    """The names and files of the prefabs."""
+    config: GameConfig
+    """The core's own settings. Until `configure`, it has only the defaults."""
+    foreign: dict[str, ForeignPrefab] = field(default_factory=dict)
+    """Those prefabs of the catalog that are not YAML files."""
+    prefabs: Mapping[str, Prefab] = field(default_factory=dict)
+    """Empty until `finish`."""
+
+    @property
+    def cells(self) -> Mapping[str, Cell]:
+        """Every cell, resource and event so far, by name."""
+        return self.cell_files.cells
+
+    def add_cells(self, cells: Iterable[Cell], feature: str) -> None:
+        """Add cells that only some games need. A game's own cell of the same name adds its fields.
+
+        A resource is part of every hash, so add one only to games that use the feature.
+        """
+        merged = dict(self.cells)
+        for cell in cells:
+            own = merged.get(cell.name, cell)
+            if own is not cell and (own.kind != cell.kind or own.fields.keys() & cell.fields.keys()):
+                cause = f'a game with {feature} has the {cell.kind} "{cell.name}"'
+                cause += f", with {', '.join(cell.fields)}" if cell.fields else ""
+                kind = "an event" if cell.kind == "event" else f"a {cell.kind}"
+                fix = f"Rename this file, or make it {kind} of other fields."
+                self.report.problems.append(Problem(cause, fix, own.file))
+            merged[cell.name] = replace(own, kind=cell.kind, fields={**own.fields, **cell.fields})
+        self.cell_files = replace(self.cell_files, cells=dict(sorted(merged.items())))

@@ -1,0 +1,89 @@
+"""The one way in which a world is put together: new, loaded, reloaded or a client's."""
+
+import operator
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
+
+from cellengine.core.errors import error, show
+from cellengine.core.game.game import BaseGame
+from cellengine.core.save.state import State, install
+from cellengine.core.schedule.schedule import Systems
+from cellengine.core.store.store import Store
+from cellengine.core.world.restart import restart
+from cellengine.core.world.world import BaseWorld
+
+W = TypeVar("W", bound=BaseWorld)
+Resources = Mapping[str, Mapping[str, Any]]
+FIRST_RESOURCES = "first_resources"
+"""The key, in a store's notes, of the `resources` that `new_world` was given."""
+
+
+def blank_world(
+    kind: type[W],
+    game: BaseGame,
+    seed: int,
+    services: Mapping[str, Any] | None = None,
+    resources: Resources | None = None,
+    systems: Systems | None = None,
+) -> W:
+    """A world with its plugins and system objects, and no entities. Next, `begin` it or have it `take_on`."""
+    if not hasattr(seed, "__index__") or not 0 <= seed < 2**64:
+        raise error(f"{show(seed)} is not a seed", "Pass a whole number from 0 to 2**64 - 1.")
+    store = Store(game.cells, operator.index(seed))
+    for name, fields in (resources or {}).items():
+        for column, value in store.resource(name).encode(fields).items():
+            column.cells[0] = value
+    return kind(game, store, game.definitions if systems is None else systems, services or {})
+
+
+def new_world(
+    kind: type[W], game: BaseGame, seed: int, services: Mapping[str, Any] | None, resources: Resources
+) -> W:
+    if not isinstance(resources, Mapping):
+        raise error(f"resources={show(resources)} is not a dict", 'Write resources={"name": {"field": 1}}.')
+    world = blank_world(kind, game, seed, services, {**game.config.resources, **resources})
+    if resources:
+        world.store.notes[FIRST_RESOURCES] = {name: dict(fields) for name, fields in resources.items()}
+    # A tool can attach only once the world is made, too late to see these spawns.
+    world.store.tracks_origins = True
+    begin(world, game.config.start)
+    world.store.tracks_origins = False
+    return world
+
+
+def begin(world: BaseWorld, start: str | None) -> None:
+    """Make a blank world a new one at tick 0."""
+    world.hooks.before_start()
+    run_start(world, start)
+    world.hooks.after_start()
+    world.schedule.prepare()
+
+
+def run_start(world: BaseWorld, start: str | None) -> None:
+    """Spawn the start prefab, and run the systems' `start` hooks."""
+    if start is not None:
+        world.spawn(start)
+    world.schedule.start()
+
+
+def take_on(
+    world: W,
+    state: State,
+    blame: AbstractContextManager[None] | None = None,
+    adjust: Callable[[], None] = lambda: None,
+) -> W:
+    """Make a blank world the one that was saved. `blame` names the file, should the state be at fault."""
+    restart(
+        world,
+        state,
+        lambda each: run_start(each, world.game.config.start),
+        lambda: blank_world(type(world), world.game, state.seed, world.services.given),
+    )
+    with blame or nullcontext():
+        install(world.store, state)
+        world.hooks.resume()
+        adjust()
+        world.hooks.check_loaded()
+    world.schedule.prepare()
+    return world

@@ -1,0 +1,126 @@
+"""Attaches drawing: the `view` section, the game's assets, and each world's draw list and scene."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Annotated
+
+import pydantic
+
+from cellengine.core import limits
+from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.game.data import GameData
+from cellengine.core.game.game import BaseGame
+from cellengine.core.hooks import Hooks
+from cellengine.core.parsing.report import Report
+from cellengine.core.parsing.tree import MappingNode, Node
+from cellengine.core.plugin.draft import GameDraft
+from cellengine.core.plugin.plugin import Plugin
+from cellengine.core.schema.color import Color
+from cellengine.core.schema.option_value import read_options
+from cellengine.core.services import Factory
+from cellengine.core.world.world import BaseWorld
+from cellengine.draw.assets import Assets
+from cellengine.draw.draw_list import DrawList
+from cellengine.draw.last_tick import LastTick
+from cellengine.draw.scene import Scene
+from cellengine.draw.view import Projection, View
+
+_Pixels = Annotated[float, pydantic.Field(gt=0, le=1e6)]
+_Side = Annotated[int, pydantic.Field(ge=1, le=limits.VIEW_PIXELS)]
+_Scale = Annotated[float, pydantic.Field(ge=-1e6, le=1e6)]
+VIEW_KEYS = {
+    "projection": Projection,
+    "size": tuple[_Side, _Side],
+    "tile": tuple[_Pixels, _Pixels],
+    "z_scale": _Scale | None,
+    "background": Color,
+    "matrix": tuple[tuple[_Scale, _Scale, _Scale], tuple[_Scale, _Scale, _Scale]],
+    "y_sort": bool,
+    "teleport_distance": Annotated[float, pydantic.Field(ge=0, le=1e18)] | None,
+}
+
+
+class Drawing(Plugin):
+    sections = {"view": Node}
+    assets: Assets
+    view = View()
+
+    def find_prefabs(self, draft: GameDraft) -> None:
+        self.assets = Assets(draft.folder / "assets")
+
+    def configure(self, draft: GameDraft) -> None:
+        table = draft.report.table(self.settings.get("view"), "{projection: isometric}", "view")
+        self.view = self.settings["view"] = _read_view(table, draft.report)
+
+    def services(self) -> Mapping[str, Factory]:
+        return {
+            "assets": lambda world: self.assets,
+            "draw_list": lambda world: DrawList(),
+            "view": lambda world: self.view,
+            "scene": _new_scene,
+        }
+
+
+def assets_of(game: BaseGame | GameData) -> Assets:
+    return game.plugins.of(Drawing).assets
+
+
+def view_of(game: BaseGame | GameData) -> View:
+    return game.plugins.of(Drawing).view
+
+
+def scene_of(world: BaseWorld) -> Scene:
+    scene: Scene = world.services.own("scene")
+    return scene
+
+
+def draw_world(world: BaseWorld, alpha: float) -> DrawList:
+    """See `World.draw`."""
+    if not (isinstance(alpha, float | Real) and 0 <= float(alpha) <= 1):
+        raise error(f"alpha is {show(alpha)}", "Give a number from 0 to 1.")
+    world.schedule.require_idle("draw")
+    draw_list: DrawList = world.services["draw_list"]
+    draw_list.clear()
+    scene = scene_of(world)
+    scene._begin(float(alpha))
+    try:
+        world.schedule.draw(float(alpha))
+    finally:
+        scene._end()
+    return draw_list
+
+
+class InterpolationHooks(Hooks):
+    """Keeps the copy of the last tick from which frames are interpolated."""
+
+    def __init__(self, world: BaseWorld, last_tick: LastTick) -> None:
+        self._schedule, self._last_tick = world.schedule, last_tick
+
+    def begin_tick(self) -> None:
+        if self._schedule.ticks_left == 1:
+            self._last_tick.remember()
+
+    def after_replace(self) -> None:
+        self._last_tick.forget()
+
+
+def _new_scene(world: BaseWorld) -> Scene:
+    def moves_cameras() -> bool:
+        """Whether a system such as CameraFollow is there to bring a smoothed camera to its target."""
+        systems = (runner.definition for runner in world.schedule.runners)
+        return any(each.phase == "tick" and "camera" in each.terms.readable for each in systems)
+
+    scene = Scene(world.store, world.services["view"], world.services["assets"], moves_cameras)
+    world.hooks.add(InterpolationHooks(world, scene._last_tick))
+    return scene
+
+
+def _read_view(table: MappingNode, report: Report) -> View:
+    options = read_options(table, VIEW_KEYS, report, "view")
+    try:
+        return View(**options)
+    except CellEngineError as failure:
+        # If either key is itself wrong, that is reported already, and is the cause of this.
+        if all(key in options or key not in table.entries for key in ("projection", "matrix")):
+            report.absorb(failure, table.lines.get("matrix") or table.lines["projection"], "view.matrix")
+        return View()

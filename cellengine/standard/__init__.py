@@ -1,0 +1,1 @@
+"""The core together with the plugins that every game has: the `World`, `Game` and `System` that users see."""

@@ -1,0 +1,181 @@
+"""`World`, `Game` and `System`: the core's classes, with typed access to what the standard plugins add."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from cellengine.addons.pools.pools import PoolStats
+from cellengine.core.errors import error, show, suggest
+from cellengine.core.game.game import BaseGame, load_game
+from cellengine.core.plugin.plugin import Plugins
+from cellengine.core.save.disk import as_path
+from cellengine.core.save.load import load_state, loading
+from cellengine.core.schedule.system import BaseSystem
+from cellengine.core.store import by_id
+from cellengine.core.store.query import names
+from cellengine.core.world import build
+from cellengine.core.world.world import BaseWorld
+from cellengine.draw import DrawList, View
+from cellengine.draw.assets import Assets
+from cellengine.draw.plugin import assets_of, draw_world, scene_of, view_of
+from cellengine.draw.renderer import Renderer, open_renderer
+from cellengine.draw.scene import Size
+from cellengine.standard.plugins import ALWAYS_ON
+
+if TYPE_CHECKING:
+    from cellengine.addons.collision.spatial import Spatial
+    from cellengine.addons.input.queue import Input
+    from cellengine.addons.navigation.tile_grid import TileGrid
+    from cellengine.addons.tilemap.layer import TileLayer
+
+
+class World(BaseWorld):
+    """Made by `Game.new_world` or `Game.load_world`. Mistakes raise CellEngineError.
+
+    Where a method takes `entities`, it takes one id or an array of them. Inside a system, `spawn`, `despawn`,
+    `add`, `remove` and `set_parent` take effect when that system ends.
+    """
+
+    game: "Game"
+
+    @property
+    def input(self) -> "Input":
+        """The queue of commands through which all input reaches the world."""
+        return self.services.own("input")  # type: ignore[no-any-return]
+
+    @property
+    def spatial(self) -> "Spatial":
+        """Questions about colliders: what is near a point, in a box or along a ray."""
+        return self.services.own("spatial")  # type: ignore[no-any-return]
+
+    @property
+    def grid(self) -> "TileGrid":
+        """The solid tiles of the world's `tile_grid`, with sight and ways among them."""
+        return self.services.own("grid")  # type: ignore[no-any-return]
+
+    def tiles(self, layer: str | int, under: int | None = None) -> "TileLayer":
+        """A map's tile layer, by its entity, its name or "group/name". Raises unless there is exactly one."""
+        return self.services.own("tile_layers").find(layer, under)  # type: ignore[no-any-return]
+
+    def pool(self, prefab: str) -> PoolStats:
+        """The figures of the pool to which a prefab's instances belong."""
+        return self.structure.pools.stats(prefab)
+
+    def switch_scene(self, prefab: str | None, /, **cells: Any) -> int:
+        """Despawn all that is not `persistent` or below something that is, then `spawn` a prefab or a map."""
+        cameras = self.query("camera").camera
+        smoothed = cameras.eid[cameras.smoothing > 0]
+        root = super().switch_scene(prefab, **cells)
+        if len(smoothed):
+            self.add(smoothed, "camera_cut")  # Only the persistent ones are left to get it.
+        return root
+
+    # The screen. Points are numbers or arrays, in a frame of `size`, which by default is the view's.
+
+    def draw(self, alpha: float = 1.0) -> DrawList:
+        """Run the draw systems, `alpha` of the way through the last tick, and return what they drew.
+
+        The list is good until the world changes or is drawn again.
+        """
+        return draw_world(self, alpha)
+
+    def to_screen(
+        self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
+    ) -> tuple[Any, Any]:
+        """The pixels at which a camera, by default the lowest, shows world positions."""
+        return scene_of(self)._to_screen(x, y, z, camera, size)
+
+    def to_world(
+        self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
+    ) -> tuple[Any, Any]:
+        """The world x and y at height `z` under pixels. By default each uses the topmost camera there."""
+        return scene_of(self)._to_world(x, y, z, camera, size)
+
+    def pick(self, x: ArrayLike, y: ArrayLike, *, having: Iterable[str] = (), size: Size = None) -> Any:
+        """The topmost entity, of those `having` these cells, whose sprite or shape is at a pixel.
+
+        NO_ENTITY where there is none. It costs about what drawing does, so give many points in one call.
+        """
+        return scene_of(self)._pick(x, y, names(having), size)
+
+    def teleport(self, entities: Any) -> None:
+        """Say that entities jumped, so that no frame draws them on the way. It changes no state."""
+        scene_of(self)._last_tick.teleport(self.store.allocator.slots(by_id.as_ids(entities).ravel()))
+
+
+class Game(BaseGame):
+    """A game's definitions, which never change. Get one from `load`."""
+
+    @property
+    def assets(self) -> Assets:
+        """The files of the game's `assets` folder."""
+        return assets_of(self)
+
+    @property
+    def view(self) -> View:
+        """What game.yaml's `view` says."""
+        return view_of(self)
+
+    def new_world(
+        self,
+        seed: int | None = None,
+        *,
+        resources: Mapping[str, Mapping[str, Any]] | None = None,
+        services: Mapping[str, Any] | None = None,
+    ) -> World:
+        """A world at tick 0, with the `start` prefab spawned and each system's `start` run.
+
+        `resources` gives resources their first values, and `services` adds to or replaces the engine's.
+        """
+        return build.new_world(
+            World, self, self.config.seed if seed is None else seed, services, resources or {}
+        )
+
+    def load_world(self, path: str | os.PathLike[str], *, services: Mapping[str, Any] | None = None) -> World:
+        """The world that `World.save` wrote, migrated if the game has changed since.
+
+        Raises CellEngineError if the file is damaged or data would be lost. The file is never changed.
+        """
+        file = as_path(path)
+        state = load_state(file, self.save_schema, self.migrations)
+        return build.take_on(build.blank_world(World, self, state.seed, services), state, loading(file))
+
+    def instance(self, name: str) -> "Game":
+        """This game with the start prefab, tick rate and systems of one of its `instances`."""
+        if not isinstance(name, str) or (kind := name.partition("/")[0]) not in self.variants:
+            known = self.config.variants
+            fix = suggest(name, known, "instances") if known else "Declare it under instances in game.yaml."
+            raise error(f"instance {show(name)} is not in this game", fix)
+        return self.variants[kind]
+
+    def open_renderer(
+        self, name: str = "gl", *, window: bool = False, fullscreen: bool = False, vsync: bool = True
+    ) -> Renderer:
+        """A renderer for this game's worlds, off screen or in a window. Use it in `with`, or close it.
+
+        Raises CellEngineError if the back end is unknown, or cannot run on this machine.
+        """
+        return open_renderer(
+            name, self.view, self.assets, window=window, title=self.name, fullscreen=fullscreen, vsync=vsync
+        )
+
+
+class System(BaseSystem):
+    """Says which entities it wants, and defines what to do with them.
+
+    Define `update(self, cell, ...)` to be called for each match, or `update_all(self, cell, ...)` to be
+    called once with arrays. The hooks `start`, `on_enter`, `on_exit`, `on_state_enter` and `on_state_exit`
+    are optional. Annotated class attributes are parameters, which game.yaml sets under `with`.
+    """
+
+    world: World
+
+
+def load(folder: str | os.PathLike[str]) -> Game:
+    """Read and check a game's folder, import its systems and compile them.
+
+    Raises CellEngineError with every problem found. Importing runs the game's Python; data files run nothing.
+    """
+    return load_game(Game, as_path(folder), Plugins(ALWAYS_ON))

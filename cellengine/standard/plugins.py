@@ -1,0 +1,63 @@
+"""The plugins that every game has without listing them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from cellengine.addons.collision.plugin import Collision
+from cellengine.addons.input.plugin import InputPlugin
+from cellengine.addons.navigation.plugin import Navigation
+from cellengine.addons.networking.plugin import Networking
+from cellengine.addons.pools.plugin import PoolsPlugin
+from cellengine.addons.states.plugin import StatesPlugin
+from cellengine.addons.tilemap.plugin import Tilemaps
+from cellengine.core.errors import Problem
+from cellengine.core.game.data import GameData, read_data
+from cellengine.core.parsing.python_source import attribute_reads
+from cellengine.core.plugin.code import systems_of_package
+from cellengine.core.plugin.plugin import Plugin, Plugins
+from cellengine.core.schedule.definition import Definition
+from cellengine.core.schedule.system import BaseSystem
+from cellengine.draw.plugin import Drawing
+
+
+class Basics(Plugin):
+    """The top-level `cells`, `prefabs` and `systems`, which an editable install keeps outside the package."""
+
+    def content(self, kind: str) -> Path:
+        return Path(str(files(f"cellengine.{kind}")))
+
+    def systems(self, problems: list[Problem]) -> Mapping[str, type[BaseSystem]]:
+        return systems_of_package("cellengine.systems")
+
+    def check_systems(self, game: GameData, definitions: Sequence[Definition]) -> Iterator[Problem]:
+        definitions = [each for each in definitions if each.phase == "tick"]
+        period = next((each.every for each in definitions if each.name == "RunTimers"), None)
+        for each in definitions:
+            if period not in (None, each.every) and "event_timer" in each.terms.readable:
+                for _, file, line in attribute_reads(each.system, {"fired"}):
+                    cause = (
+                        f"fired lasts for one run of RunTimers, which has every: {period}, "
+                        f"so with every: {each.every} {each.name} would miss some or see them twice"
+                    )
+                    yield Problem(
+                        cause, 'Give both the same "every", or read the event timer_fired.', file, line
+                    )
+
+
+ALWAYS_ON: Mapping[str, type[Plugin]] = {
+    "basics": Basics,
+    "draw": Drawing,
+    "input": InputPlugin,
+    "tilemap": Tilemaps,
+    "navigation": Navigation,
+    "collision": Collision,
+    "states": StatesPlugin,
+    "pools": PoolsPlugin,
+    "networking": Networking,
+}
+
+
+def load_data(folder: Path, problems: list[Problem], drafts: Mapping[Path, Path] = {}) -> GameData:
+    """What can be read of a game without running its code. See `read_data`."""
+    return read_data(folder, Plugins(ALWAYS_ON), problems, drafts)
