@@ -6,7 +6,7 @@ from cellengine.standard.api import World
 
 def become(world: World, state: State, *, keep_input: bool) -> None:
     """Take on a loaded save, or raise and stay as before."""
-    before, put_back = world.snapshot(), world.input._keep()
+    before, put_back = world.snapshot(), world.input.remember_controls()
     world.hooks.before_replace()
     try:
         install(world.store, state)

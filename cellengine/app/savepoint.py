@@ -17,7 +17,7 @@ class Savepoint:
     """
 
     def __init__(self, world: "World") -> None:
-        self._world, self.queued = world, world.input._queued()
+        self._world, self.queued = world, world.input.copy_queue()
         self.failure: CellEngineError | None = None
         self._take_snapshot()
         self._unheard = [(inbox, inbox.peek()) for inbox in world.store.mail.subscribers if inbox.count]
@@ -36,7 +36,7 @@ class Savepoint:
         """Unlike `World.restore`, it tells no observer: to them, what is undone never happened."""
         world = self._world
         world.roll_back(self.snapshot)
-        world.input._requeue(self.queued)
+        world.input.restore_queue(self.queued)
         for inbox, events in self._unheard:
             inbox.replace(events)
 

@@ -65,7 +65,7 @@ class InputHooks(Hooks):
         self._services = world.services
 
     def begin_tick(self) -> None:
-        self._services.own("input")._begin_tick()
+        self._services.own("input").apply_due()
 
 
 def _new_input(world: BaseWorld) -> object:

@@ -171,29 +171,31 @@ class Input:
 
     # The rest is for the world, and runs in the thread that steps it.
 
-    def _send_recorded(self, *commands: Command) -> None:
-        """These took effect in one tick, and do again: a replay does not depend on the rules for waiting."""
+    def send_recorded(self, *commands: Command) -> None:
+        """Internal: queue one recorded tick's commands. None of them is deferred to a later tick."""
         self.send(*commands)
         self._recorded = True
 
-    def _count(self, player: int) -> int:
-        """How many of one player's commands wait."""
+    def count_queued(self, player: int) -> int:
+        """Internal: how many of one player's commands have yet to take effect."""
         with self._lock:
-            queued = self._queued().commands
+            queued = self.copy_queue().commands
         return sum(command.player == player for command in queued)
 
-    def _queued(self) -> Queued:
+    def copy_queue(self) -> Queued:
+        """Internal: a copy of the commands that have yet to take effect."""
         return Queued(tuple(self._timed), tuple(self._untimed), tuple(self._waiting))
 
-    def _requeue(self, queued: Queued) -> None:
+    def restore_queue(self, queued: Queued) -> None:
+        """Internal: replace the queue with an earlier copy."""
         self._timed, self._untimed, self._waiting = [*queued.timed], [*queued.untimed], [*queued.waiting]
 
-    def _let_go(self, player: int) -> None:
-        """Drop what a player has queued, and put their controls to rest."""
+    def reset_player(self, player: int) -> None:
+        """Internal: drop a player's queued commands, and release all their controls."""
         if not self._declared or player >= len(self._map.bindings):
             return
         with self._lock:
-            self._requeue(self._queued().without({player}))
+            self.restore_queue(self.copy_queue().without({player}))
         self.release_all(player=player)
         if POINTER in self._map.controls:
             self.point(0, 0, player=player)
@@ -204,8 +206,8 @@ class Input:
                 held &= ~released
                 pressed[:] = released[:] = False
 
-    def _begin_tick(self) -> list[Command]:
-        """Age the last tick's edges, and apply the commands that are due. Returns those that counted."""
+    def apply_due(self) -> list[Command]:
+        """Internal: start a tick by applying the commands that are due. Returns those that had an effect."""
         self._ticking_thread, tick = threading.get_ident(), self._store.tick
         self._age_edges()
         applied: list[Command] = []
@@ -246,8 +248,11 @@ class Input:
                 applied.append(command if command.tick == tick else Command(name, values, player, tick))
         return applied, waiting
 
-    def _keep(self) -> Callable[[], None]:
-        """A function that puts the resource back as it is now, but for the entity, whose id may be reused."""
+    def remember_controls(self) -> Callable[[], None]:
+        """Internal: returns a function that resets the `input` resource to its present values.
+
+        The entity under the pointer is cleared instead, because its id may be reused by then.
+        """
         kept = [(field, field.copy()) for fields in self._fields.values() for field in fields]
 
         def put_back() -> None:

@@ -158,7 +158,7 @@ def new_world(world: "World", resources: Mapping[str, Mapping[str, Any]]) -> "Wo
 def replace_all(world: "World", snapshot: Snapshot) -> EditResult:
     """Become the snapshot, at its tick. Keys that are held stay held."""
     with _editing(world) as edit:
-        put_back = world.input._keep()
+        put_back = world.input.remember_controls()
         world.roll_back(snapshot)
         put_back()
     return edit

@@ -78,7 +78,7 @@ class Rerun(Observer):
             world = self._world = self._world or self._new_world()
             world.restore(before)
             if commands:
-                world.input._send_recorded(*commands)
+                world.input.send_recorded(*commands)
             trace = self._trace = Trace(world.store, chosen)
             world.schedule.probe = trace.probe
             list(itertools.islice(tick_in_parts(world), parts))

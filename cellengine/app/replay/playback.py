@@ -113,7 +113,7 @@ class _Playback:
         if kind == "input":
             with self._at(line):
                 commands = (Command(name, tuple(values), player) for player, name, *values in value)
-                world.input._send_recorded(*commands)
+                world.input.send_recorded(*commands)
             self._run_to(tick + 1)
         elif kind == "transient":
             with self._at(line):

@@ -47,7 +47,7 @@ class OwnInput(Input):
 
     def _take(self) -> tuple[Command, ...]:
         """Begin a tick. The commands that counted, in an order in which a server makes none of them wait."""
-        applied = self._begin_tick()
+        applied = self.apply_due()
         actions = [each for each in applied if self._map.controls[each.name] == "action"]
         others = {each.name: each for each in applied if self._map.controls[each.name] != "action"}
         return (*others.values(), *actions)

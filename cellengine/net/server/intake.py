@@ -119,7 +119,7 @@ class Intake:
         if commands:
             session.inputs, session.active_at = session.inputs + len(commands), arrived
             if session.inputs > self._most_inputs:
-                session.inputs = world.input._count(player) + len(commands)
+                session.inputs = world.input.count_queued(player) + len(commands)
                 if session.inputs > self._most_inputs:
                     raise RefusedError("limit", f"more than {self._most_inputs:,} of its inputs were waiting")
             try:

@@ -102,7 +102,7 @@ class Roster:
     def leave(self, seat: Seat, reason: str) -> None:
         """Systems get one tick in which to look at the avatar. Then call `settle`."""
         self._leaving.append(seat)
-        self._world.input._let_go(seat.player)
+        self._world.input.reset_player(seat.player)
         self._world.emit(
             "client_left", **vars(seat), avatar=self.avatars().get(seat.player, 0), reason=reason
         )

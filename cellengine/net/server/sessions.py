@@ -186,7 +186,7 @@ class Sessions(Observer):
         if ended == LOST:
             link.close()
             session.link, session.behind_since = None, now
-            self._world.input._let_go(session.seat.player)
+            self._world.input.reset_player(session.seat.player)
 
     def drop(self, session: Session, code: str, reason: str) -> None:
         """For good: its token is void."""
@@ -215,7 +215,7 @@ class Sessions(Observer):
 
     def _let_go(self, session: Session) -> None:
         if session.role != "watching":
-            self._world.input._let_go(session.seat.player)
+            self._world.input.reset_player(session.seat.player)
 
     def close(self, reason: str) -> None:
         for session in list(self.sessions.values()):

@@ -117,7 +117,7 @@ class Timeline(Tool):
         self.pause()
         self.finish_tick()
         world = self._world
-        self._present_input = self._present_input or world.input._keep()
+        self._present_input = self._present_input or world.input.remember_controls()
         if self._past.at(world.tick) is None and not world.interrupted:
             self._past.keep(world, None)
         snapshot = self._past.nearest(tick).snapshot

@@ -90,9 +90,9 @@ class TickPlan:
     def run(self, world: World) -> list[ClientCommand]:
         """Returns the commands for which a reader had no room."""
         store = world.store
-        world.input._requeue(self.queued)
+        world.input.restore_queue(self.queued)
         for player in self.released:
-            world.input._let_go(player)
+            world.input.reset_player(player)
         for reader in dict.fromkeys(reader for reader, _ in self.dropped):
             _drop(store, reader, [row for each, row in self.dropped if each == reader])
         for revert in self.reverted:
