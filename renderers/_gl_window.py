@@ -150,7 +150,7 @@ class GLWindow(Window):
         if not GLWindow._open:
             glfw.terminate()
 
-    def _resize(self, size: tuple[int, int]) -> None:
+    def fit_view(self, size: tuple[int, int]) -> None:
         # Where a window is measured in real pixels, it is scaled as it was when it opened.
         scale = self.pixel_ratio if glfw.get_window_size(self._handle) == self.size else 1
         sides = [round(side * scale) for side in size]

@@ -69,8 +69,8 @@ class GLBackend(Backend):
         if self.window is not None:
             self.window.close()
 
-    def _switch_assets(self, assets: Assets, materials: Sequence[Material]) -> None:
-        super()._switch_assets(assets, materials)
+    def switch_assets(self, assets: Assets, materials: Sequence[Material]) -> None:
+        super().switch_assets(assets, materials)
         with self._gl:
             self._painter.switch_assets(assets, materials)
 

@@ -90,8 +90,8 @@ class Window(ABC):
     def set_title(self, text: str) -> None:
         """Name the window."""
 
-    def _resize(self, size: tuple[int, int]) -> None:  # noqa: B027 - a window may keep its size.
-        """A reload has changed the view's size."""
+    def fit_view(self, size: tuple[int, int]) -> None:  # noqa: B027 - a window may keep its size.
+        """Internal: a reload has changed the view's size."""
 
 
 class Backend(ABC):
@@ -121,8 +121,8 @@ class Backend(ABC):
     def close(self) -> None:  # noqa: B027 - a back end may have nothing to release.
         """Release everything, the window too. It is called once."""
 
-    def _switch_assets(self, assets: "Assets", materials: Sequence["Material"]) -> None:
-        """After a reload: forget what was made from the old assets, and compile these materials."""
+    def switch_assets(self, assets: "Assets", materials: Sequence["Material"]) -> None:
+        """Internal: after a reload, forget what was made from the old assets, and compile these materials."""
         self.assets = assets
 
 

@@ -37,7 +37,8 @@ class DrawList:
     def __init__(self) -> None:
         self._added, self._resolved = Scratch(), Scratch()
         self._world, self._hud = Stage(self._resolved, hud=False), Stage(self._resolved, hud=True)
-        self._cameras: list[Camera] = []
+        self.cameras: list[Camera] = []
+        """Internal: the cameras added so far."""
         self._held: list[object] = []
         self._held_before: list[object] = []
 
@@ -52,7 +53,7 @@ class DrawList:
         self._added.reset()
         self._world.clear()
         self._hud.clear()
-        self._cameras.clear()
+        self.cameras.clear()
         self._held_before, self._held = self._held, []
 
     def add_sprites(
@@ -174,7 +175,7 @@ class DrawList:
         x, y, z, opacity = (arguments.number("add_static", name, each) for name, each in given.items())
         layer = arguments.layer("add_static", "layer", layer)
         parallax = arguments.rates("add_static", "parallax", parallax)
-        self._world.shown.append(StaticCall(sprites, (x, y, z), layer, parallax, opacity))
+        self.add_static_call(StaticCall(sprites, (x, y, z), layer, parallax, opacity))
 
     def add_hook(self, function: Callable[..., Any], *, layer: int = 0, hud: bool = False) -> None:
         """Have the renderer call `function` over this layer's sprites, once for each camera or on the HUD."""
@@ -187,7 +188,7 @@ class DrawList:
         """Show the world through a camera, over those added before. With none, one looks at (0, 0)."""
         if not isinstance(camera, Camera):
             raise error(f"add_camera was given {show(camera)}", "Give a cellengine.draw.Camera.")
-        self._cameras.append(camera)
+        self.cameras.append(camera)
 
     def frame(
         self, view: View, assets: "Assets", size: tuple[int, int] | None = None, pixel_ratio: float = 1.0
@@ -204,7 +205,7 @@ class DrawList:
         self._resolved.reset()
         self._world.prepare(view, assets)
         passes = []
-        for camera in self._cameras or (_DEFAULT_CAMERA,):
+        for camera in self.cameras or (_DEFAULT_CAMERA,):
             lens = fit(camera, view, size, pixel_ratio)
             if lens.viewport[2] and lens.viewport[3]:
                 background = camera.background if camera.background.a else None
@@ -215,15 +216,19 @@ class DrawList:
             passes.append(Pass(lens.viewport, None, lens.affine, self._hud.runs(_DEFAULT_CAMERA, lens)))
         return Frame(size, view.background, tuple(passes))
 
-    def _hold(self, made: object) -> None:
-        """Keep something alive through the next frame, which may well need it again."""
+    def keep_alive(self, made: object) -> None:
+        """Internal: hold a reference through the next frame, so that a weak cache keeps the object."""
         self._held.append(made)
+
+    def add_static_call(self, call: StaticCall) -> None:
+        """Internal: like `add_static`, for a batch that works out its own run for each camera."""
+        self._world.shown.append(call)
 
     def _read(self, method: str, given: Mapping[str, Any]) -> DrawRows:
         return ColumnReader(method, self._added).rows(given)
 
-    def _add_tiles(self, **given: Any) -> None:
-        """Like `add_sprites`, for those that must meet without seams."""
+    def add_tiles(self, **given: Any) -> None:
+        """Internal: like `add_sprites`, for sprites that must meet without seams."""
         self._add(self._read("add_sprites", {**given, "seamless": True}))
 
     def _add_shapes(self, rows: DrawRows) -> None:

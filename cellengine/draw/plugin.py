@@ -82,11 +82,11 @@ def draw_world(world: BaseWorld, alpha: float) -> DrawList:
     draw_list: DrawList = world.services["draw_list"]
     draw_list.clear()
     scene = scene_of(world)
-    scene._begin(float(alpha))
+    scene.begin_frame(float(alpha))
     try:
         world.schedule.draw(float(alpha))
     finally:
-        scene._end()
+        scene.end_frame()
     return draw_list
 
 
@@ -111,7 +111,7 @@ def _new_scene(world: BaseWorld) -> Scene:
         return any(each.phase == "tick" and "camera" in each.terms.readable for each in systems)
 
     scene = Scene(world.store, world.services["view"], world.services["assets"], moves_cameras)
-    world.hooks.add(InterpolationHooks(world, scene._last_tick))
+    world.hooks.add(InterpolationHooks(world, scene.last_tick))
     return scene
 
 

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from cellengine.draw.assets import Assets
     from cellengine.draw.assets.material import Material
 
-_threads: "weakref.WeakKeyDictionary[Renderer, int]" = weakref.WeakKeyDictionary()
-"""The thread that opened each renderer."""
+_open: "weakref.WeakKeyDictionary[Renderer, tuple[int, Assets]]" = weakref.WeakKeyDictionary()
+"""Each open renderer, with the thread that opened it and the assets that it draws."""
 
 
 class Renderer:
@@ -35,7 +35,7 @@ class Renderer:
         self._window, self._view, self._assets = backend.window, view, assets
         self._size = view.size
         self._frames, self._total = 0, (0, 0, 0)
-        _threads[self] = threading.get_ident()
+        _open[self] = threading.get_ident(), assets
 
     def __repr__(self) -> str:
         place = "closed" if self._backend is None else "headless" if self._window is None else "in a window"
@@ -66,18 +66,18 @@ class Renderer:
         """Draw a frame, such as `world.draw()`. Raises CellEngineError if an asset cannot be used."""
         if not isinstance(draw_list, DrawList):
             raise error(f"render was given {show(draw_list)}", "Pass a draw list, such as world.draw().")
-        self._draw(draw_list)
+        self.redraw(draw_list)
         self._frames += 1
         (calls, instances, uploaded), last = self._total, self.stats
         self._total = calls + last.draw_calls, instances + last.instances, uploaded + last.bytes_uploaded
 
     def pixels(self) -> NDArray[np.uint8]:
         """A new array of the last frame as [height, width, RGBA], top row first, with straight alpha."""
-        return self._open().pixels()
+        return self._require_open().pixels()
 
     def screenshot(self, path: str | os.PathLike[str]) -> None:
         """Write the last frame: a `.png`, or whatever the back end makes. Raises CellEngineError."""
-        backend, file = self._open(), as_path(path)
+        backend, file = self._require_open(), as_path(path)
         if file.suffix.lower() != backend.suffix:
             cause = f"the renderer {show(self.name)} writes {backend.suffix} files"
             raise error(cause, f'End the name in "{backend.suffix}".', file=str(file))
@@ -86,7 +86,7 @@ class Renderer:
 
     def present(self) -> None:
         """Show the last frame in the window, if there is one."""
-        self._open()
+        self._require_open()
         if self._window is not None:
             self._window.present()
 
@@ -105,47 +105,52 @@ class Renderer:
         """Release everything. Closing twice is harmless."""
         backend, self._backend, self._window = self._backend, None, None
         if backend is not None:
+            del _open[self]
             backend.close()
-
-    # The rest serves the loop and the command line, and is not for games.
 
     @property
     def refresh_rate(self) -> float:
+        """Internal: the display's frames per second, or 0 without a window."""
         return 0.0 if self._window is None else self._window.refresh_rate
 
     @property
-    def _frame_size(self) -> tuple[tuple[int, int], float]:
-        """Of the last frame, in real pixels, and how many of those there are to each of the game's."""
+    def frame_size(self) -> tuple[tuple[int, int], float]:
+        """Internal: the last frame's size in real pixels, and the real pixels per pixel of the game."""
         return self._size, 1.0 if self._window is None else self._window.pixel_ratio
 
     def device_events(self) -> list[DeviceEvent]:
+        """Internal: see `Window.device_events`."""
         return [] if self._window is None else self._window.device_events()
 
     def gamepads(self) -> dict[int, dict[str, float]]:
+        """Internal: see `Window.gamepads`."""
         return {} if self._window is None else self._window.gamepads()
 
-    def _totals(self) -> tuple[int, FrameStats]:
-        """How many frames have been drawn, and what they cost together."""
+    def totals(self) -> tuple[int, FrameStats]:
+        """Internal: how many frames have been drawn, and what they cost together."""
         return self._frames, FrameStats(*self._total)
 
-    def _open(self) -> Backend:
+    def _require_open(self) -> Backend:
         if self._backend is None:
             raise error("the renderer is closed", "Open another one to draw again.")
         return self._backend
 
-    def _switch(self, view: View, assets: "Assets", materials: Sequence["Material"]) -> None:
-        """Draw for a reloaded game. Raises CellEngineError if one of `materials` cannot be compiled."""
+    def switch_game(self, view: View, assets: "Assets", materials: Sequence["Material"]) -> None:
+        """Internal: draw for a reloaded game. Raises CellEngineError if a material cannot be compiled."""
         self._view, self._assets = view, assets
+        _open[self] = threading.get_ident(), assets
         if self._window is None:
             self._size = view.size
-        self._open()._switch_assets(assets, materials)
+        self._require_open().switch_assets(assets, materials)
 
-    def _fit_window(self) -> None:
+    def fit_window(self) -> None:
+        """Internal: give the window the size of the view."""
         if self._window is not None:
-            self._window._resize(self._view.size)
+            self._window.fit_view(self._view.size)
 
-    def _draw(self, draw_list: DrawList) -> None:
-        backend, ratio = self._open(), 1.0
+    def redraw(self, draw_list: DrawList) -> None:
+        """Internal: like `render`, but not counted in `totals`."""
+        backend, ratio = self._require_open(), 1.0
         if self._window is not None:
             size, ratio = self._window.size, self._window.pixel_ratio
             self._size = size if all(size) else self._size
@@ -154,8 +159,7 @@ class Renderer:
 
 def open_renderers(assets: "Assets") -> list[Renderer]:
     """Those that this thread has opened for the game with these assets, and has not closed."""
-    own = [each for each, thread in list(_threads.items()) if thread == threading.get_ident()]
-    return [each for each in own if each._assets is assets and each._backend is not None]
+    return [each for each, owner in list(_open.items()) if owner == (threading.get_ident(), assets)]
 
 
 def open_renderer(
@@ -170,11 +174,12 @@ def open_renderer(
 ) -> Renderer:
     """Start the back end `name`. Raises CellEngineError if it is unknown, or cannot run on this machine."""
     options = WindowOptions(title, fullscreen, vsync) if window else None
-    renderer = Renderer(name, find_backend(name)(assets, view.size, options), view, assets)
+    backend = find_backend(name)(assets, view.size, options)
+    renderer = Renderer(name, backend, view, assets)
     try:
-        if window and renderer._window is None:
+        if window and backend.window is None:
             raise error(f"the renderer {show(name)} cannot open a window", "Pass --headless, or use gl.")
-        renderer._draw(DrawList())
+        renderer.redraw(DrawList())
     except BaseException:
         renderer.close()
         raise

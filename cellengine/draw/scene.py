@@ -41,8 +41,9 @@ class Scene:
     ) -> None:
         self._store, self._view, self._assets = store, view, assets
         self._moves_cameras = moves_cameras
-        self._last_tick = LastTick(store, view.teleport_distance)
-        self._frame, self._now = Placer(store, self._last_tick), Placer(store, self._last_tick)
+        self.last_tick = LastTick(store, view.teleport_distance)
+        """Internal: the previous tick's transforms, from which frames are interpolated."""
+        self._frame, self._now = Placer(store, self.last_tick), Placer(store, self.last_tick)
         self._drawing = False
         self._owned: OwnedList | None = None
 
@@ -52,7 +53,7 @@ class Scene:
     def place(self, entities: Any) -> Placement:
         """Where living entities are drawn. Give ids or, which is quicker, a cell."""
         # Outside a frame, nothing says when memory could be used again.
-        placer = self._frame if self._drawing else Placer(self._store, self._last_tick)
+        placer = self._frame if self._drawing else Placer(self._store, self.last_tick)
         if isinstance(entities, Batch):
             return placer.place(entities._members().index)
         ids = by_id.as_ids(entities).ravel()
@@ -63,7 +64,7 @@ class Scene:
 
     def cameras(self) -> list[Camera]:
         """The camera entities, from the lowest `order` up."""
-        return list(self._cameras(self._frame if self._drawing else self._fresh()).values())
+        return list(self.cameras_by_entity(self._frame if self._drawing else self._fresh()).values())
 
     def add_sprites(self, draw_list: DrawList, sprite: Any, rows: Any = None, **more: Any) -> None:
         """Add entities, or those `rows`, as their `sprite` cell says. Keywords go on to the draw list."""
@@ -85,23 +86,24 @@ class Scene:
         if len(shape):
             from_cells.add_shapes(draw_list, shape, self.place(shape))
 
-    # The rest is World's, which documents it.
-
-    def _begin(self, alpha: float) -> None:
+    def begin_frame(self, alpha: float) -> None:
+        """Internal: answer for a frame `alpha` of the way through the last tick, until `end_frame`."""
         if alpha < 1:  # Somebody is watching in real time. A screenshot loads only what it needs.
             kernels().warm_up()
-        self._last_tick.watch()
+        self.last_tick.watch()
         self._frame.begin(alpha)
         self._drawing = True
 
-    def _end(self) -> None:
+    def end_frame(self) -> None:
+        """Internal: answer for the present again."""
         self._drawing = False
 
     def _fresh(self) -> Placer:
         self._now.begin(self._frame.alpha if self._drawing else 1.0)
         return self._now
 
-    def _cameras(self, placer: Placer) -> dict[int, Camera]:
+    def cameras_by_entity(self, placer: Placer) -> dict[int, Camera]:
+        """Internal: each camera entity as `placer` places it, from the lowest `order` up."""
         store, found = self._store, []
         for slot in match_for(store, CAMERAS).members().each():
             entity = store.allocator.cells[slot]
@@ -112,7 +114,7 @@ class Scene:
             target = follow if arriving or not trails else 0
             at = placer.place(np.array([slot, target]) if target else slice(slot, slot + 1))
             try:
-                camera = from_cells.as_camera(cell, at, self._last_tick.zoom(entity, cell.zoom, placer.alpha))
+                camera = from_cells.as_camera(cell, at, self.last_tick.zoom(entity, cell.zoom, placer.alpha))
             except CellEngineError as failure:
                 (problem,) = failure.problems
                 raise error(f"entity {entity}: {problem.cause}", problem.fix, field="camera") from None
@@ -130,7 +132,7 @@ class Scene:
         return above or slot
 
     def _trailing(self, entity: int, camera: Camera, at: Placement) -> Camera:
-        subject, store, trails = (at.x.item(), at.y.item(), at.z.item()), self._store, self._last_tick.trails
+        subject, store, trails = (at.x.item(), at.y.item(), at.z.item()), self._store, self.last_tick.trails
         if not math.isfinite(sum(subject)):
             return camera
         if store.busy and not self._drawing:
@@ -152,19 +154,19 @@ class Scene:
 
     def _lenses(self, camera: Any, size: Size) -> list[Lens]:
         """Of one camera, or with None of all, lowest first."""
-        cameras, size = self._cameras(self._fresh()), self._size(size)
+        cameras, size = self.cameras_by_entity(self._fresh()), self._size(size)
         if camera is None:
             return [fit(each, self._view, size) for each in cameras.values() or [Camera()]]
         if (entity := by_id.as_entity(camera)) not in cameras:
             raise error(f"entity {entity} is not a camera", "Pass a living entity with the camera cell.")
         return [fit(cameras[entity], self._view, size)]
 
-    def _to_screen(
-        self, x: ArrayLike, y: ArrayLike, z: ArrayLike, camera: Any, size: Size
-    ) -> tuple[Any, Any]:
+    def to_screen(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, camera: Any, size: Size) -> tuple[Any, Any]:
+        """Internal: see `World.to_screen`."""
         return _plain(*self._lenses(camera, size)[0].to_screen(*self._view.project(*_points(x, y, z))))
 
-    def _to_world(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, camera: Any, size: Size) -> tuple[Any, Any]:
+    def to_world(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, camera: Any, size: Size) -> tuple[Any, Any]:
+        """Internal: see `World.to_world`."""
         x, y, z = _points(x, y, z)
         first, *others = self._lenses(camera, size)
         projected = np.array(first.from_screen(x, y))
@@ -172,12 +174,13 @@ class Scene:
             projected = np.where(lens.holds(x, y), lens.from_screen(x, y), projected)
         return _plain(*self._view.unproject(projected[0], projected[1], z))
 
-    def _pick(self, x: ArrayLike, y: ArrayLike, having: Sequence[str], size: Size) -> Any:
+    def pick(self, x: ArrayLike, y: ArrayLike, having: Sequence[str], size: Size) -> Any:
+        """Internal: see `World.pick`."""
         x, y = _points(x, y)
         owned = self._owned = self._owned if self._owned is not None else OwnedList()
         owned.clear()
         placer = self._fresh()
-        for camera in self._cameras(placer).values():
+        for camera in self.cameras_by_entity(placer).values():
             owned.add_camera(camera)
         sprites, shapes = (
             Query(self._store, Terms(("transform", cell, *having))) for cell in ("sprite", "shape")

@@ -67,7 +67,7 @@ class Stage:
         if view.projection != "top_down" if view.y_sort is None else view.y_sort:
             # Depth is how far down the screen the ground below a sprite is, in world units.
             across, down, _ = view.axes[1]
-            unit = view._depth_unit
+            unit = view.depth_unit
             columns["depth"] = self._combine(x, y, columns["depth"], (across / unit, down / unit, 1.0))
         if view.projection != "top_down":
             columns["x"], columns["y"] = (self._combine(x, y, z, axis) for axis in view.axes)

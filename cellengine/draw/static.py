@@ -80,7 +80,8 @@ class StaticSprites:
     def __repr__(self) -> str:
         return f"<StaticSprites: {len(self)} sprites>"
 
-    def _project(self, view: View, assets: "Assets") -> _Projected:
+    def project(self, view: View, assets: "Assets") -> _Projected:
+        """Internal: the sprites in projected pixels, kept while the view and the assets stay the same."""
         known, rows = self._projected, self._rows
         if known is None or known.view.axes != view.axes or known.assets is not assets:
             x, y = view.project(*(rows.columns[axis] for axis in "xyz"))
@@ -107,7 +108,7 @@ class StaticCall:
         finite = all(map(math.isfinite, (*self.position, *self.parallax)))
         if not (len(self.sprites) and self.opacity > 0 and finite):
             return None
-        projected = self.sprites._project(view, assets)
+        projected = self.sprites.project(view, assets)
         x, y = (
             float(axis[0] * self.position[0] + axis[1] * self.position[1] + axis[2] * self.position[2])
             + (1 - float(rate)) * centre

@@ -76,8 +76,8 @@ class View:
         return (width / 2, -width / 2, 0.0), (height / 2, height / 2, -float(rise))
 
     @property
-    def _depth_unit(self) -> float:
-        """The pixels down the screen that make one unit of depth."""
+    def depth_unit(self) -> float:
+        """Internal: the pixels down the screen that make one unit of depth."""
         return max(map(abs, self.axes[1][:2]))
 
     def project(self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0) -> Points:

@@ -85,24 +85,24 @@ class World(BaseWorld):
         self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
     ) -> tuple[Any, Any]:
         """The pixels at which a camera, by default the lowest, shows world positions."""
-        return scene_of(self)._to_screen(x, y, z, camera, size)
+        return scene_of(self).to_screen(x, y, z, camera, size)
 
     def to_world(
         self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
     ) -> tuple[Any, Any]:
         """The world x and y at height `z` under pixels. By default each uses the topmost camera there."""
-        return scene_of(self)._to_world(x, y, z, camera, size)
+        return scene_of(self).to_world(x, y, z, camera, size)
 
     def pick(self, x: ArrayLike, y: ArrayLike, *, having: Iterable[str] = (), size: Size = None) -> Any:
         """The topmost entity, of those `having` these cells, whose sprite or shape is at a pixel.
 
         NO_ENTITY where there is none. It costs about what drawing does, so give many points in one call.
         """
-        return scene_of(self)._pick(x, y, names(having), size)
+        return scene_of(self).pick(x, y, names(having), size)
 
     def teleport(self, entities: Any) -> None:
         """Say that entities jumped, so that no frame draws them on the way. It changes no state."""
-        scene_of(self)._last_tick.teleport(self.store.allocator.slots(by_id.as_ids(entities).ravel()))
+        scene_of(self).last_tick.teleport(self.store.allocator.slots(by_id.as_ids(entities).ravel()))
 
 
 class Game(BaseGame):

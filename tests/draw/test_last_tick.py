@@ -164,7 +164,7 @@ def test_a_world_that_nobody_draws_copies_nothing(game, world):
     for each in (unseen, world):
         each.spawn_many(None, 50_000, transform={})
         each.step()
-        assert each._scene._last_tick._owners.size == 0
+        assert each._scene.last_tick._owners.size == 0
 
 
 @pytest.mark.parametrize("view", ["{}", "{projection: isometric, tile: [2, 1]}"])

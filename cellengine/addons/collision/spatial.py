@@ -42,10 +42,12 @@ class Spatial:
     passing arrays. `mask` is the layers to look for, and `ignore` an id to pass over, or one for each.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, scratch: Scratch | None = None) -> None:
         self._store = store
-        self._scratch = Scratch()
-        self._rewind: Callable[[int], Spatial] | None = None
+        self.scratch = scratch or Scratch()
+        """Internal: the memory that each query uses again."""
+        self.rewind: Callable[[int], Spatial] | None = None
+        """Internal: set by a server, to answer `seen_by`."""
 
     def seen_by(self, player: int) -> "Spatial":
         """The same questions, about colliders where a player's screen had them when they gave this input.
@@ -54,13 +56,13 @@ class Spatial:
         """
         if not isinstance(player, Integral) or player < 0:
             raise error(f"{show(player)} is not a player", "Pass one number, such as net_owner.player.")
-        return self._rewind(int(player)) if self._rewind else self
+        return self.rewind(int(player)) if self.rewind else self
 
     def pairs(self) -> Ids:
         """Each pair that overlaps and whose layers agree, once: an (n, 2) array of ids, in slot order."""
         from cellengine.addons.collision import pairs
 
-        colliders = self._colliders()
+        colliders = self.read_colliders()
         return pairs.as_ids(pairs.overlapping(colliders), colliders.ids)
 
     def within(
@@ -129,7 +131,7 @@ class Spatial:
             raise error("this game keeps no contacts", 'Add Collide to "systems" in game.yaml.')
         with np.errstate(all="ignore"):
             return collide(
-                self._colliders(), float(dt), self._store.resource("contact_memory").row(0, NO_ENTITY)
+                self.read_colliders(), float(dt), self._store.resource("contact_memory").row(0, NO_ENTITY)
             )
 
     def warm_up(self) -> None:
@@ -139,12 +141,13 @@ class Spatial:
         store = Store(self._store.cells)
         rehearse(store, Spatial(store))
 
-    def _colliders(self) -> "Colliders":
+    def read_colliders(self) -> "Colliders":
+        """Internal: the colliders that one query searches. A server's subclass moves them into the past."""
         from cellengine.addons.collision.shapes import Colliders
 
-        self._scratch.reset()
+        self.scratch.reset()
         with np.errstate(all="ignore"):
-            return Colliders(self._store, self._scratch)
+            return Colliders(self._store, self.scratch)
 
     def _search(self, kind: str, asked: NDArray[Any], mask: int, ignored: Ids) -> tuple["Search", Ids]:
         from cellengine.addons.collision import queries
@@ -153,7 +156,7 @@ class Spatial:
             raise error(
                 f"{show(mask)} is not a mask", "Pass one whole number: the sum of the layers to find."
             )
-        colliders = self._colliders()
+        colliders = self.read_colliders()
         search = queries.Search(colliders, getattr(queries, kind), asked, int(mask) & ALL_LAYERS, ignored)
         return search, colliders.ids
 

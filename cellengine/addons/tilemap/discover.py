@@ -38,7 +38,7 @@ def read_maps(
             if (fix := suggest(kind, spawnable, "prefabs")).startswith("Did") and _is_close(kind, fix):
                 cause = f"objects of class {show(kind)} spawn no prefab"
                 doubts.append(Problem(cause, fix, str(tiled.file), kinds[kind]))
-        sources[name] = MapSource(tiled, name, assets._root, view, prefabs)
+        sources[name] = MapSource(tiled, name, assets.root, view, prefabs)
     return sources
 
 

@@ -21,7 +21,8 @@ _HEADER = ("file", "tilesets", "left", "top", "width", "height")
 class Grid:
     """Derived from cells alone. Call `refresh` before reading anything; `revision` then counts changes.
 
-    `tiles` holds numbers with their flips, as the map gives them today, by row.
+    `tiles` holds numbers with their flips, as the map gives them today, by row. `padded` is the same array
+    extended to whole chunks, and `tilesets` is what `tile_layer.tilesets` holds for today's numbering.
     """
 
     def __init__(self, store: Store, assets: Assets, entity: int) -> None:
@@ -67,9 +68,9 @@ class Grid:
             )
         self.map = find_map(self.assets, self.file).map
         self._numbering = Numbering(written, self.map.palette, self.file)
-        self._current = write_numbering(self.map.palette)
-        self._padded = np.zeros((down * CHUNK, self._across * CHUNK), np.uint32)
-        self.tiles = self._padded[: self.height, : self.width]
+        self.tilesets = write_numbering(self.map.palette)
+        self.padded = np.zeros((down * CHUNK, self._across * CHUNK), np.uint32)
+        self.tiles = self.padded[: self.height, : self.width]
         self._texts = [""] * (self._across * down)
         self._header, self._version, self._seen = header, -1, None
         self.revision += 1
@@ -86,7 +87,7 @@ class Grid:
 
     def _block(self, index: int) -> NDArray[np.uint32]:
         row, column = divmod(index, self._across)
-        return self._padded[row * CHUNK : (row + 1) * CHUNK, column * CHUNK : (column + 1) * CHUNK]
+        return self.padded[row * CHUNK : (row + 1) * CHUNK, column * CHUNK : (column + 1) * CHUNK]
 
     def write(self, rows: NDArray[np.int64], columns: NDArray[np.int64], tiles: NDArray[np.uint32]) -> None:
         """Change places of a refreshed grid, and the chunks that hold them."""
@@ -100,12 +101,12 @@ class Grid:
             return
         self.revision += 1
         touched = np.unique(rows[changed] // CHUNK * self._across + columns[changed] // CHUNK).tolist()
-        if self._header[1] != self._current:
+        if self._header[1] != self.tilesets:
             # The first change after the tilesets have changed renumbers the whole layer.
             touched = list(range(len(self._texts)))
-            self._fields[1].write(store.allocator.slot(self.entity), self._current)
-            self._numbering = Numbering(self._current, self.map.palette, self.file)
-            self._header[1] = self._current
+            self._fields[1].write(store.allocator.slot(self.entity), self.tilesets)
+            self._numbering = Numbering(self.tilesets, self.map.palette, self.file)
+            self._header[1] = self.tilesets
         for index in touched:
             text = self._texts[index] = write_chunk(self._block(index))
             self._column.data[self._slots[index]] = store.strings.code(text)

@@ -25,20 +25,26 @@ class TileLayer(SavedByReference):
     """
 
     def __init__(self, world: BaseWorld, grid: Grid) -> None:
-        self._world, self._grid = world, grid
+        self.world = world
+        """Internal: the world that has the layer."""
+        self.grid = grid
+        """Internal: the tiles as they were last read. See `current_grid`."""
         self.entity = grid.entity
+        """The entity with the layer's `tile_layer` cell."""
         self._tables: dict[tuple[str, str | None, str], NDArray[Any]] = {}
 
     def saved_as(self) -> tuple[str, int]:
+        """Internal: see `SavedByReference`."""
         return "$tiles", self.entity
 
-    def _current(self) -> Grid:
-        self._grid.refresh()
-        return self._grid
+    def current_grid(self) -> Grid:
+        """Internal: the layer's tiles as one array, brought up to date."""
+        self.grid.refresh()
+        return self.grid
 
     def __repr__(self) -> str:
         try:
-            grid = self._current()
+            grid = self.current_grid()
         except CellEngineError:
             return f"<TileLayer {self.entity}: gone or damaged>"
         return f"<TileLayer {self.entity} of {grid.file}: {grid.width} x {grid.height}>"
@@ -46,7 +52,7 @@ class TileLayer(SavedByReference):
     @property
     def bounds(self) -> tuple[int, int, int, int]:
         """The first column, the first row, and how many there are of each."""
-        grid = self._current()
+        grid = self.current_grid()
         return grid.left, grid.top, grid.width, grid.height
 
     def coordinates(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -57,7 +63,7 @@ class TileLayer(SavedByReference):
 
     def tile(self, name: str) -> int:
         """The number of the one tile that has this class, or of one written as "tileset/id"."""
-        palette = self._current().map.palette
+        palette = self.current_grid().map.palette
         if not isinstance(name, str):
             raise error(f"{show(name)} is not a tile's name", 'Give its class, or "tileset/id".')
         if (found := palette.named(name)) and found[1] < palette.counts[found[0]]:
@@ -72,7 +78,7 @@ class TileLayer(SavedByReference):
         fix = suggest(name, palette.classes, "classes of tile")
         if "/" in name:
             fix = f"Write a tileset and an id that it has. The tilesets are: {', '.join(palette.keys[:20])}."
-        raise error(f"{self._grid.file} has no tile {show(name)}", fix)
+        raise error(f"{self.grid.file} has no tile {show(name)}", fix)
 
     def get(self, x: ArrayLike, y: ArrayLike) -> Any:
         """The tile at each place. Outside the bounds there is none."""
@@ -102,7 +108,7 @@ class TileLayer(SavedByReference):
         flip_diagonal: ArrayLike = False,
     ) -> None:
         """Put numbers, or one name as for `tile`, at places within the bounds. It takes effect at once."""
-        grid = self._current()
+        grid = self.current_grid()
         numbers = _whole(self.tile(tile) if isinstance(tile, str) else tile, "tile", "Give 0 for no tile.")
         if (unknown := grid.map.palette.unknown(numbers)).any():
             if fault := grid.map.palette.fault(int(numbers[unknown].flat[0])):
@@ -138,15 +144,15 @@ class TileLayer(SavedByReference):
         return _plain(column), _plain(row)
 
     def _placement(self) -> tuple[list[list[float]], float, float]:
-        axes = tile_axes(self._current().map, view_of(self._world.game))
-        placed = self._world.transforms(self.entity)
+        axes = tile_axes(self.current_grid().map, view_of(self.world.game))
+        placed = self.world.transforms(self.entity)
         (a, b), (c, d) = placed.matrix[0].tolist()
         # Not a matrix product, whose rounding differs between processors.
         rows = [(a * axes[0] + b * axes[1]).tolist(), (c * axes[0] + d * axes[1]).tolist()]
         return rows, placed.x.item(), placed.y.item()
 
     def _with_flips(self, x: Any, y: Any) -> Any:
-        grid = self._current()
+        grid = self.current_grid()
         if type(x) is int and type(y) is int:
             column, row = x - grid.left, y - grid.top
             return grid.tiles.item(row, column) if _inside(grid, column, row) else 0
@@ -157,7 +163,7 @@ class TileLayer(SavedByReference):
         return _plain(np.where(inside, tiles, 0).astype(np.int64))
 
     def _look_up(self, tiles: Any, name: str | None, default: Any) -> Any:
-        grid = self._grid
+        grid = self.grid
         palette = grid.map.palette
 
         def value(number: int) -> Any:
@@ -165,7 +171,7 @@ class TileLayer(SavedByReference):
                 return default
             if name is None:
                 return tile.kind
-            return tile.properties[name].plain(grid.assets._root) if name in tile.properties else default
+            return tile.properties[name].plain(grid.assets.root) if name in tile.properties else default
 
         if isinstance(tiles, int):
             return value(tiles)

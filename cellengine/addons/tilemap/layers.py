@@ -27,19 +27,20 @@ class Layers:
                 return layers_of(home).find(layer, under)
         entity = self._named(normal(layer), under) if isinstance(layer, str) else as_entity(layer)
         found = self.layer_of(entity)
-        found._grid.refresh()
+        found.grid.refresh()
         return found
 
     def grid(self, entity: int) -> Grid:
-        return self.find(entity, None)._grid
+        return self.find(entity, None).grid
 
     def check(self) -> None:
         """Raises CellEngineError if the world holds tiles or pictures that their map no longer has."""
-        for entity in self._all():
+        for entity in self.entities():
             self.grid(entity)
         check_pictures(self._store, assets_of(self._world.game))
 
-    def _all(self) -> list[int]:
+    def entities(self) -> list[int]:
+        """The ids of all tile layers."""
         ids: list[int] = self._store.allocator.ids[self._store.table("tile_layer").slots()].tolist()
         return ids
 
@@ -54,10 +55,12 @@ class Layers:
     def move_to(self, world: BaseWorld) -> None:
         """Make the layers that systems have kept go on working, in the world that now has their entities."""
         for entity, layer in self._known.items():
-            layer._world, layer._grid = world, layers_of(world).layer_of(entity)._grid
+            layer.world, layer.grid = world, layers_of(world).layer_of(entity).grid
 
     def _named(self, name: str, under: int | None) -> int:
-        paths = {entity: path for entity in self._all() if (path := self._path(entity, under)) is not None}
+        paths = {
+            entity: path for entity in self.entities() if (path := self._path(entity, under)) is not None
+        }
         found = [entity for entity, path in paths.items() if path.endswith(f"/{name}")]
         if len(found) > 1:
             fix = f"Give its group too, as in {show(paths[found[0]][1:])}, or the map's root as under=."

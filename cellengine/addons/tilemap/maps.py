@@ -118,7 +118,7 @@ class Maps:
             columns |= {"x": columns["x"] + x, "y": columns["y"] + y} if x or y else {}
             if shown["parallax"] == (1, 1):
                 del columns["parallax"]
-            draw_list._add_tiles(**columns, z=z, texture=batch.texture(milliseconds), color=color)
+            draw_list.add_tiles(**columns, z=z, texture=batch.texture(milliseconds), color=color)
 
     def _add_image(self, draw_list: DrawList, layer: Any, position: list[float], matrix: Floats) -> None:
         cell, color, (x, y, z) = self._world.get(layer.eid, "image_layer"), layer.color, position
@@ -128,7 +128,7 @@ class Maps:
         image = Image(cell.texture, size, color[:3], tuple(matrix.ravel().tolist()), self._view)
         parallax, repeat = (layer.parallax_x, layer.parallax_y), (cell.repeat_x, cell.repeat_y)
         shown = Repeated(copies(image, 1, 1), (x, y, z), layer.layer, parallax, color.a / 255, image, repeat)
-        draw_list._world.shown.append(shown)
+        draw_list.add_static_call(shown)
 
     def _looks(self, parents: NDArray[Any], shifts: Floats) -> _ObjectStyles:
         """What each of these entities, if it is a layer, does to the objects in it."""
@@ -167,7 +167,7 @@ class Maps:
             # As a layer's tile does, it sorts by the middle of the place that its box stands on.
             middle = corner + box * (0.5, 1) - table(pictures, "place_height")[codes] * (0, 0.5)
             down = (placed.matrix[:, 1] * middle).sum(1)
-            columns["depth"] = np.where(looks.sorted, down / self._view._depth_unit, 0)
+            columns["depth"] = np.where(looks.sorted, down / self._view.depth_unit, 0)
         draw_list.add_sprites(
             placed.x + looks.shift[:, 0],
             placed.y + looks.shift[:, 1],

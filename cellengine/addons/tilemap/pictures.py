@@ -72,7 +72,7 @@ def picture(tiled: TiledMap, file: str, index: int, local: int) -> Picture:
 
 def named_picture(assets: Assets, name: str) -> Picture:
     """Of a `tile_object.tile`. Raises CellEngineError."""
-    parts, part = assets._split(name, MAPS, "map") or (None, "")
+    parts, part = assets.split(name, MAPS, "map") or (None, "")
     if not isinstance(parts, MapPictures):
         fix = 'Write "map.tmx#tileset/id". Other pictures go in a sprite.'
         raise error(f"{show(name)} is not a map's tile", fix, field="tile_object.tile")

@@ -75,19 +75,19 @@ def _new_maps(world: BaseWorld) -> object:
 def _add_maps(catalog: Catalog, assets: Assets, problems: list[Problem]) -> list[str]:
     """Each is found by its path, and by any shorter form of that which means nothing else."""
     try:
-        files = list(map(normal, assets._file_names(MAPS)))
+        files = list(map(normal, assets.file_names(MAPS)))
     except CellEngineError as failure:
         problems += failure.problems
         return []
     for file in files:
         if not is_text(file):
             problems.append(
-                Problem("the file's name is not valid UTF-8", "Rename it.", str(assets._root / file))
+                Problem("the file's name is not valid UTF-8", "Rename it.", str(assets.root / file))
             )
     ways = {file: _short_forms(PurePosixPath(file)) for file in files if is_text(file)}
     uses = Counter(way for each in ways.values() for way in each)
     for file, short in ways.items():
-        catalog.files[file] = assets._root / file
+        catalog.files[file] = assets.root / file
         catalog.names |= {way: file for way in short if uses[way] == 1 and way not in catalog.names}
         catalog.names[file] = file
     return list(ways)

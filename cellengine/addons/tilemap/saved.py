@@ -26,7 +26,7 @@ def check_pictures(store: Store, assets: Assets) -> None:
             if field == "tile_object.tile":
                 named_picture(assets, name)
                 continue
-            parts, part = assets._split(name) or (None, "")
+            parts, part = assets.split(name) or (None, "")
             # A new world also holds a hidden layer whose picture's file is missing.
             if isinstance(parts, MapPictures) and (shown or part not in parts.missing):
                 parts.size(part)
@@ -45,7 +45,7 @@ def _names(store: Store, assets: Assets) -> Iterator[tuple[str, str, bool]]:
         shown = layers.has_one(slot) and layers.column("visible").read(slot)
         yield "image_layer.texture", images.column("texture").read(slot), shown
     if parts := [name for name in _texts(store, "sprite", "texture") if "#" in name]:
-        files = [normal(file) for file in assets._file_names(MAPS)]
+        files = [normal(file) for file in assets.file_names(MAPS)]
         starts = tuple(f"{way}#" for file in files for way in (file, PurePosixPath(file).with_suffix("")))
         yield from (("sprite.texture", name, True) for name in parts if normal(name).startswith(starts))
 

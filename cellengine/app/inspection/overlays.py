@@ -82,7 +82,7 @@ class _Geometry:
         self._world, self._store = world, world.store
         self._pixel, self._middle, self._limit = pixel, middle, limit
         self._axes = np.array(world.game.view.axes)
-        self._placer = Placer(self._store, scene_of(world)._last_tick)
+        self._placer = Placer(self._store, scene_of(world).last_tick)
         self._placer.begin(alpha)
         slots = self._store.table("transform").slots()
         self._slots = (
@@ -228,7 +228,7 @@ def draw_overlays(
     alpha: float = 1.0,
 ) -> None:
     """Add overlays over all else, sized for the list's lowest camera."""
-    camera = next(iter(draw_list._cameras), Camera())
+    camera = next(iter(draw_list.cameras), Camera())
     view, pixel = world.game.view, 1 / camera.zoom
     x, y = map(float, view.project(camera.x, camera.y, camera.z))
     found = overlays(world, kinds, alpha=alpha, pixel=pixel, region=(x, y, x, y))

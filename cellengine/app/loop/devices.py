@@ -74,7 +74,7 @@ class Devices:
     def _point(self, *, click: bool) -> None:
         if self._cursor is None:
             return
-        (width, height), ratio = self._window._frame_size
+        (width, height), ratio = self._window.frame_size
         size = max(round(width / ratio), 1), max(round(height / ratio), 1)
         x, y = (value / ratio for value in self._cursor)
         if click:

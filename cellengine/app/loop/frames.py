@@ -102,6 +102,6 @@ class FrameLoop:
         for tool in self._loop._tools:
             tool.draw(draw_list)
         if notice := self._loop._notice:
-            (width, _), ratio = window._frame_size
+            (width, _), ratio = window.frame_size
             add_banner(draw_list, self._loop.world.game.assets, notice, round(width / ratio))
         window.render(draw_list)

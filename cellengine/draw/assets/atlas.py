@@ -28,7 +28,7 @@ _ABSOLUTE = re.compile(r"/|[A-Za-z][-+.\w]*:")
 
 
 def read_parts(assets: "Assets", path: Path) -> "Atlas":
-    return Atlas(assets, path, within=assets._root)
+    return Atlas(assets, path, within=assets.root)
 
 
 class Atlas:
@@ -38,7 +38,7 @@ class Atlas:
     """
 
     def __init__(self, assets: "Assets", path: Path, within: Path | None) -> None:
-        self._assets, self._within, self._label = assets, within, assets._label(path)
+        self._assets, self._within, self._label = assets, within, assets.label(path)
         self._pages = Once(self._read_page)
         self._stand_ins: dict[Page, str] = {}
         problems: list[Problem] = []
@@ -94,7 +94,7 @@ class Atlas:
             raise error(
                 f"frame {show(frame.name)} lies outside its {page.shape[1]} x {page.shape[0]} image",
                 "Export the image and the JSON again, together.",
-                file=self._assets._label(frame.page.file),
+                file=self._assets.label(frame.page.file),
                 line=frame.line,
             )
         piece = page[frame.y : frame.y + down, frame.x : frame.x + across]
@@ -112,11 +112,11 @@ class Atlas:
             if used := self._stand_ins.get(page):
                 cause = f"its image, {show(page.image)}, was not found, so {show(used)} is used"
                 fix = f"If that is the right picture, write {show(used)} here."
-                yield Problem(cause, fix, self._assets._label(page.file), page.line)
+                yield Problem(cause, fix, self._assets.label(page.file), page.line)
             if page in self._pages and page.size not in (None, actual := self._pages[page].shape[1::-1]):
                 cause = f"the image is {actual[0]} x {actual[1]} pixels, which is not the size given here"
                 fix = "Export the image and the JSON again, together."
-                yield Problem(cause, fix, self._assets._label(page.file), page.line)
+                yield Problem(cause, fix, self._assets.label(page.file), page.line)
 
     def _related_frames(self, path: Path, file: AtlasFile, report: Report) -> Iterator[AtlasFrame]:
         seen, count = {path}, len(file.frames)
@@ -127,7 +127,7 @@ class Atlas:
                 )
             elif other not in seen:
                 seen.add(other)
-                frames = read_atlas_file(other, Report(self._assets._label(other), report.problems)).frames
+                frames = read_atlas_file(other, Report(self._assets.label(other), report.problems)).frames
                 if (count := count + len(frames)) > limits.ATLAS_FRAMES:
                     report.add(name.line, f"the atlas has over {limits.ATLAS_FRAMES:,} frames", "Split it.")
                     return
@@ -198,7 +198,7 @@ class Atlas:
             if name.lower().endswith(IMAGES) and (path := self._beside(page.file, name)):
                 if written and name not in (written, *converted):
                     self._stand_ins[page] = path.name
-                return self._assets._pixels(path)
+                return self._assets.pixels(path)
         if not written:
             cause, fix = (
                 f"the atlas names no image, and there is no {show((own or converted)[0])}",
@@ -209,7 +209,7 @@ class Atlas:
             fix = f"Convert it to {show(converted[0])}."
         else:
             cause, fix = f"its image, {show(written)}, was not found", "Put it beside this file."
-        raise error(cause, fix, file=self._assets._label(page.file), line=page.line)
+        raise error(cause, fix, file=self._assets.label(page.file), line=page.line)
 
     def _beside(self, file: Path, name: str) -> Path | None:
         """The file that `name` points to from `file`, or else one of that name in the same folder."""

@@ -47,8 +47,8 @@ class Assets:
     def __init__(self, folder: str | PathLike[str]) -> None:
         self.folder = Path(folder)
         # A later change of working directory must not lose the files.
-        self._root = Path(os.path.abspath(self.folder))
-        self._listing = Listing(self._root, [*IMAGES, *MATERIALS, *READERS])
+        self.root = Path(os.path.abspath(self.folder))
+        self._listing = Listing(self.root, [*IMAGES, *MATERIALS, *READERS])
         self._decoded = Once(self._decode)
         self._files = Once[Path, Parts](lambda path: read_parts(self, path))
         self._images = Once(self._read_image, _glyph_bytes, GLYPH_BYTES)
@@ -80,14 +80,14 @@ class Assets:
 
     def text_size(self, text: str, *, font: str = "", size: float = 16, wrap: float = 0) -> tuple[int, int]:
         """The width and height in pixels of a `text` cell with these fields."""
-        return self._texts.size(_text(text), checked_style(_text(font), size, "left", "top", wrap))
+        return self.texts.size(_text(text), checked_style(_text(font), size, "left", "top", wrap))
 
     def load(self, names: Iterable[str]) -> None:
         """Read these pictures side by side. One CellEngineError lists all that failed; the rest are kept."""
-        if problems := [problem for found in self._failures(names).values() for problem in found]:
+        if problems := [problem for found in self.failures(names).values() for problem in found]:
             raise CellEngineError(*dict.fromkeys(problems))
 
-    def _failures(self, names: Iterable[str]) -> dict[str, tuple[Problem, ...]]:
+    def failures(self, names: Iterable[str]) -> dict[str, tuple[Problem, ...]]:
         """Like `load`, but returns the problems of each name that failed. Empty names are passed over."""
         listed = names if np.iterable(names) and not isinstance(names, str) else [names]
         new = [name for name in dict.fromkeys(map(_text, listed)) if name and name not in self._images]
@@ -102,21 +102,21 @@ class Assets:
         return {name: problems for name, problems in zip(new, results, strict=True) if problems}
 
     @functools.cached_property
-    def _typesetter(self) -> "Typesetter":
+    def typesetter(self) -> "Typesetter":
         from cellengine.draw.text.layout import Typesetter  # It imports Pillow.
 
         return Typesetter(self)
 
     @functools.cached_property
-    def _texts(self) -> TextCache:
-        return TextCache(self._typesetter.layout)
+    def texts(self) -> TextCache:
+        return TextCache(self.typesetter.layout)
 
-    def _file_names(self, suffixes: Collection[str]) -> list[str]:
+    def file_names(self, suffixes: Collection[str]) -> list[str]:
         """The names of all files of these kinds, in order."""
         self._listing.refresh()
-        return [path.relative_to(self._root).as_posix() for path in self._listing.paths(suffixes)]
+        return [path.relative_to(self.root).as_posix() for path in self._listing.paths(suffixes)]
 
-    def _find(self, name: str, suffixes: Collection[str], noun: str) -> Path:
+    def find(self, name: str, suffixes: Collection[str], noun: str) -> Path:
         """The one file of these kinds that `name` means. Raises CellEngineError."""
         if not self._listing.matches(name, suffixes):
             self._listing.refresh()
@@ -124,15 +124,15 @@ class Assets:
         if not paths:
             raise self._listing.missing(name, suffixes, noun)
         if len(paths) > 1:
-            files = " and ".join(map(self._label, paths))
+            files = " and ".join(map(self.label, paths))
             raise error(f"{noun} {show(name)} could be either of {files}", "Rename or remove one.")
         return paths[0]
 
-    def _parts(self, path: Path) -> Parts:
+    def contents(self, path: Path) -> Parts:
         """What the reader of this kind of file made of it."""
         return self._files[path]
 
-    def _split(
+    def split(
         self, name: str, suffixes: Collection[str] = READERS, noun: str = "file"
     ) -> tuple[Parts, str] | None:
         """The file and the part that `name` means, or None for an image. Either half may hold a "#"."""
@@ -148,7 +148,7 @@ class Assets:
                 return None
             for mark in marks:
                 if self._listing.matches(name[:mark], suffixes):
-                    return self._parts(self._find(name[:mark], suffixes, noun)), name[mark + 1 :]
+                    return self.contents(self.find(name[:mark], suffixes, noun)), name[mark + 1 :]
             if stale:
                 self._listing.refresh()
         if not marks[0]:
@@ -157,13 +157,13 @@ class Assets:
             )
         raise self._listing.missing(name[: marks[0]], suffixes, noun)
 
-    def _pixels(self, path: Path) -> Pixels:
+    def pixels(self, path: Path) -> Pixels:
         """The pixels of an image that another file points to."""
         return self._decoded[Path(os.path.normpath(path))]
 
-    def _label(self, path: Path) -> str:
+    def label(self, path: Path) -> str:
         """A file as problems name it: from the game's folder."""
-        return Path(os.path.relpath(path, self._root.parent)).as_posix()
+        return Path(os.path.relpath(path, self.root.parent)).as_posix()
 
     def _problems(self, name: str) -> tuple[Problem, ...]:
         try:
@@ -177,28 +177,28 @@ class Assets:
             read_pixels,
         )  # Pillow is slow to import, and a server needs none.
 
-        return read_pixels(path, self._label(path))
+        return read_pixels(path, self.label(path))
 
     def _read_image(self, name: str) -> Pixels:
-        if (found := self._split(name)) is None:
-            return self._pixels(self._loose(name))
+        if (found := self.split(name)) is None:
+            return self.pixels(self._loose(name))
         pixels = found[0].image(found[1])
         pixels.flags.writeable = False
         return pixels
 
     def _read_material(self, name: str) -> Material:
-        path = self._find(name, MATERIALS, "material")
-        return read_material(path, self._label(path))
+        path = self.find(name, MATERIALS, "material")
+        return read_material(path, self.label(path))
 
     def _read_size(self, name: str) -> tuple[int, int]:
-        if (found := self._split(name)) is not None:
+        if (found := self.split(name)) is not None:
             return found[0].size(found[1])
         height, width, _ = self.image(name).shape
         return width, height
 
     def _read_clip(self, name: str) -> Clip:
         whole = name if "#" in name else f"{name}#"
-        atlas, part = self._split(whole, ATLASES, "atlas") or (None, "")
+        atlas, part = self.split(whole, ATLASES, "atlas") or (None, "")
         if not isinstance(atlas, Atlas):
             raise error(f"{show(name)} is not a clip of an atlas", 'Name one as "atlas#clip".')
         clip, file = atlas.clip(part), whole[: len(whole) - len(part) - 1]
@@ -216,7 +216,7 @@ class Assets:
             self._listing.refresh()
         # A PNG is the texture, whatever copies of it lie beside it in other formats.
         formats = {path.suffix.lower() for path in self._listing.matches(name, IMAGES)}
-        return self._find(name, IMAGES[:1] if IMAGES[0] in formats else IMAGES, "texture")
+        return self.find(name, IMAGES[:1] if IMAGES[0] in formats else IMAGES, "texture")
 
 
 def _text(value: object) -> str:

@@ -37,7 +37,7 @@ def failures(assets: Assets, named: Mapping[Mention, object]) -> Iterator[tuple[
     for mention in named:
         try:
             if mention.cell == "text":
-                assets._parts(assets._find(mention.name, FONTS, "font"))
+                assets.contents(assets.find(mention.name, FONTS, "font"))
             elif mention.cell == "material":
                 assets.material(mention.name)
             else:
@@ -45,7 +45,7 @@ def failures(assets: Assets, named: Mapping[Mention, object]) -> Iterator[tuple[
                 pictures[mention] = (mention.name,) if still else assets.clip(mention.name).frames
         except CellEngineError as failure:
             yield from ((mention, problem) for problem in failure.problems)
-    failed = assets._failures(name for names in pictures.values() for name in names)
+    failed = assets.failures(name for names in pictures.values() for name in names)
     for mention, names in pictures.items():
         yield from ((mention, problem) for name in names for problem in failed.get(name, ()))
 

@@ -48,7 +48,7 @@ def add_text(
     The keywords are the `text` cell's fields, and then some of `DrawList.add_sprites`'s.
     Raises CellEngineError, and adds nothing, if an argument is wrong or a font cannot be read.
     """
-    if not (hasattr(draw_list, "add_sprites") and hasattr(assets, "_texts")):
+    if not (hasattr(draw_list, "add_sprites") and hasattr(assets, "texts")):
         fix = "Give a draw list, and then the game's assets."
         raise error(f"add_text was given {show(draw_list)} and {show(assets)}", fix)
     given = {"x": x, "y": y, "z": z, "size": size, "wrap": wrap, "layer": layer, "rotation": rotation}
@@ -66,7 +66,7 @@ def add_text(
 
     fields = [_listed(column.codes, column.names) for column in words.values()]
     fields[2:2] = [_listed(numbers.pop("size"))]
-    batch = assets._texts.batch(count, (*fields, _listed(numbers.pop("wrap"))))
+    batch = assets.texts.batch(count, (*fields, _listed(numbers.pop("wrap"))))
     if "screen" in numbers:
         on_hud = ~np.isnan(np.atleast_1d(numbers["screen"]).sum(-1))
         numbers |= {axis: np.where(on_hud, np.floor(numbers[axis] + 0.5), numbers[axis]) for axis in "xy"}
@@ -76,7 +76,7 @@ def add_text(
     columns["x"] = np.broadcast_to(columns["x"], len(batch.texture))
     texture = _TextColumn(batch.texture, batch.names)
     draw_list.add_sprites(texture=texture, anchor_x=batch.anchor_x, anchor_y=batch.anchor_y, **columns)
-    draw_list._hold(batch)
+    draw_list.keep_alive(batch)
 
 
 def _alike(column: NDArray[Any]) -> bool:

@@ -170,7 +170,7 @@ def _find_installed(name: str) -> Font | None:
 
 
 def read_parts(assets: "Assets", path: Path) -> Font:
-    label = assets._label(path)
+    label = assets.label(path)
     try:
         if not path.is_file():
             raise error("it is not an ordinary file", "Replace it with one, or remove it.", file=label)

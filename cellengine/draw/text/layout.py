@@ -58,15 +58,15 @@ class Typesetter:
         """The name that its glyphs' textures start with, and the font."""
         if not name:
             return "", default_fonts().bundled
-        path = self._assets._find(name, FONTS, "font")
-        font = self._assets._parts(path)
+        path = self._assets.find(name, FONTS, "font")
+        font = self._assets.contents(path)
         assert isinstance(font, Font)
-        return path.relative_to(self._assets._root).as_posix(), font
+        return path.relative_to(self._assets.root).as_posix(), font
 
     def _spare_fonts(self) -> Iterator[tuple[str, Font]]:
         if self._spares is None:
             self._spares = []
-            for name in self._assets._file_names(FONTS):
+            for name in self._assets.file_names(FONTS):
                 # A damaged font is reported where it is named, not where it might have helped.
                 with suppress(CellEngineError):
                     self._spares.append(self._font(name))

@@ -147,7 +147,7 @@ class MapFrames:
             stored[name] = store.strings.texts[value] if column.field.type == "str" else value
         if group.cell == "tile_layer":
             # Tiles travel as the map numbers them now, which a layer from an old save may not.
-            stored["tilesets"] = layers_of(self._world).grid(store.allocator.cells[slot])._current
+            stored["tilesets"] = layers_of(self._world).grid(store.allocator.cells[slot]).tilesets
         links = (varint(self.pieces.get(entity, 0)) for entity in group.layout.references(stored))
         head = varint(SET) + varint(key[1]) + varint(key[0])
         return sized(head + group.layout.write_plain(stored) + b"".join(links))

@@ -28,17 +28,17 @@ class _SentLayer:
     def __init__(self, world: "World", entity: int, piece: int, frame: bytes) -> None:
         self.source, self.piece, self.frame = world.tiles(entity), piece, frame
         self.revision = -1
-        down, across = (side // CHUNK for side in self.source._grid._padded.shape)
+        down, across = (side // CHUNK for side in self.source.grid.padded.shape)
         self.versions = np.zeros((down, across), np.uint32)
         self._chunks: Tiles = np.zeros((down * across, AREA), np.uint32)
         self._whole: dict[int, bytes] = {}
         self._edits: dict[int, bytes] = {}
 
     def refresh(self) -> None:
-        grid, (down, across) = self.source._current(), self.versions.shape
+        grid, (down, across) = self.source.current_grid(), self.versions.shape
         if grid.revision != self.revision:
             first, self.revision = self.revision < 0, grid.revision
-            chunks = grid._padded.reshape(down, CHUNK, across, CHUNK).swapaxes(1, 2).reshape(-1, AREA).copy()
+            chunks = grid.padded.reshape(down, CHUNK, across, CHUNK).swapaxes(1, 2).reshape(-1, AREA).copy()
             changed = np.flatnonzero((chunks != self._chunks).any(axis=1))
             self.versions.flat[changed] += 1
             for index in () if first else changed.tolist():
@@ -73,7 +73,7 @@ class _SentLayer:
             low, high = (places.min(axis=1) - _MARGIN) // CHUNK, (places.max(axis=1) + _MARGIN) // CHUNK + 1
             edges += [low.clip(0, count), high.clip(0, count)]
         reach = np.stack(edges, axis=1)
-        world, entity = self.source._world, self.source.entity
+        world, entity = self.source.world, self.source.entity
         if world.has(entity, "map_layer"):
             look = world.get(entity, "map_layer")
             # Which part of a layer with parallax shows depends on the client's camera.
@@ -128,7 +128,7 @@ class MapSender:
 
     def _find_layers(self) -> None:
         layers, frames = {}, self._frames
-        for entity in layers_of(self._world)._all():
+        for entity in layers_of(self._world).entities():
             if (piece := frames.pieces.get(entity)) is None:
                 continue
             frame, known = frames.items[self._layer_group, piece], self._layers.get(piece)

@@ -94,7 +94,7 @@ class Prediction:
         guess.write(self._written - self._sent, self.ids)
         self._now = self._replay(tick) if moment and len(self.ids) else EntityCopies(store, self.ids)
         self._smoothing.absorb(before, self._now, jumped)
-        scene_of(self._world)._last_tick.teleport(jumped & SLOT_MASK)
+        scene_of(self._world).last_tick.teleport(jumped & SLOT_MASK)
         if comparable and wrong & (self._written | self._placing):
             ids, gaps = self._smoothing.gaps(guess, self._told)
             gaps = gaps[:, ~np.isin(ids, jumped)]  # How far a teleport went says nothing about prediction.

@@ -183,7 +183,7 @@ class Replica:
         self._track.record(tick)
         self._remote = self._store.table(REMOTE).slots() if self._predicts else receiver.entities & SLOT_MASK
         if len(applied.teleported):
-            scene_of(world)._last_tick.teleport(np.setdiff1d(applied.teleported, owned) & SLOT_MASK)
+            scene_of(world).last_tick.teleport(np.setdiff1d(applied.teleported, owned) & SLOT_MASK)
         if also:
             also()
         self._follow_state()
@@ -245,7 +245,7 @@ class Replica:
     def _tick(self) -> None:
         """Shared systems see others as they were last shown, and client systems as they will be next."""
         world = self.world
-        scene_of(world)._last_tick.remember()
+        scene_of(world).last_tick.remember()
         with self._owned_left_alone():
             self._prediction.tick()
         if "current" in self._sent_state:  # A state that was entered on a guess would be entered again.

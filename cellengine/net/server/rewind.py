@@ -54,8 +54,8 @@ class Rewind(Observer):
         self._track = Track(world, self._farthest)
         self._sights: defaultdict[int, _PlayerView] = defaultdict(_PlayerView)
         self._present, self._hooks = world.spatial, world.hooks
-        self._listeners = scene_of(world)._last_tick.listeners
-        world.spatial._rewind = self._seen_by
+        self._listeners = scene_of(world).last_tick.listeners
+        world.spatial.rewind = self._seen_by
         self._listeners.append(self._track.teleport)
         world.hooks.add(self)
         if any("collider" in node for prefab in game.prefabs.values() for node in prefab.nodes):
@@ -66,7 +66,7 @@ class Rewind(Observer):
         if self in self._hooks.of(Rewind):
             self._hooks.remove(self)
             self._listeners.remove(self._track.teleport)
-            self._present._rewind = None
+            self._present.rewind = None
             self._sights.clear()
 
     def record(self) -> None:
@@ -154,11 +154,11 @@ class _RewoundSpatial(Spatial):
 
     def __init__(self, rewind: Rewind, player: int) -> None:
         super().__init__(rewind._store)
-        self._scratch, self._rewind = rewind._present._scratch, rewind._seen_by
+        self.scratch, self.rewind = rewind._present.scratch, rewind._seen_by
         self._history, self._player = rewind, player
 
-    def _colliders(self) -> "Colliders":
-        colliders = super()._colliders()
+    def read_colliders(self) -> "Colliders":
+        colliders = super().read_colliders()
         with np.errstate(all="ignore"):
             self._history._move_back(colliders, self._player)
         return colliders

@@ -47,7 +47,7 @@ class Sessions(Observer):
         self.on_drop: Callable[[Session, str, str], None] = lambda session, code, reason: None
         self._watcher_ids = itertools.count(-1, -1)
         self.sender, self.rewind = Sender(world.store, schema.net), Rewind(world)
-        scene_of(world)._last_tick.listeners.append(self.sender.teleport)
+        scene_of(world).last_tick.listeners.append(self.sender.teleport)
         self.guard = Guard(world, self.sender, self.sessions)
         self.roster = Roster(world, schema.options, self.guard)
         self.intake = Intake(world, schema, self.sender, self.rewind, self.guard)
@@ -223,7 +223,7 @@ class Sessions(Observer):
         self.dispatch.events.close()
         self.rewind.close()
         self._world.hooks.remove(self)
-        scene_of(self._world)._last_tick.listeners.remove(self.sender.teleport)
+        scene_of(self._world).last_tick.listeners.remove(self.sender.teleport)
 
     # What the world tells an observer.
 

@@ -122,7 +122,7 @@ class Passenger:
         cameras = world.query("transform", "camera", optional=["node"])
         following = cameras.ids[(cameras.camera.follow == self.avatar) & (cameras.node.parent == 0)]
         move(world.store, following & SLOT_MASK, tuple(place - self._shown))
-        scene_of(world)._last_tick.forget()
+        scene_of(world).last_tick.forget()
 
     @property
     def _slots(self) -> Ids:

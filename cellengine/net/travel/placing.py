@@ -58,7 +58,7 @@ def move_local(world: "World", theirs: Ids, by: Offset) -> None:
     for slot in cameras.slots().tolist():
         if (bounds := cameras.columns["bounds"].data[slot]).any():
             bounds[:2] += by
-    scene_of(world)._last_tick.forget()
+    scene_of(world).last_tick.forget()
 
 
 class PlacedReceiver(Receiver):

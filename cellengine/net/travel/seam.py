@@ -100,7 +100,7 @@ class Neighbour:
         self._track.teleport(applied.teleported & SLOT_MASK)
         self._track.record(packet.tick)
         move(store, moved, self.offset)
-        scene_of(self._replica.world)._last_tick.teleport(applied.teleported & SLOT_MASK)
+        scene_of(self._replica.world).last_tick.teleport(applied.teleported & SLOT_MASK)
         feed.after_body(packet)
         self._show()
 

@@ -64,7 +64,7 @@ def _doubts(
         if "sprite" not in node:
             yield clip, Problem("the animation has no sprite to play on", 'Add "sprite: {}".')
     text = node.get("text", {})
-    if (value := text.get("value")) and (lacking := assets._typesetter.borrowed(value, text.get("font", ""))):
+    if (value := text.get("value")) and (lacking := assets.typesetter.borrowed(value, text.get("font", ""))):
         cause = f"no font of the game has {show(lacking)}, so how it looks depends on the player's machine"
         yield Mention("text", "value", value), Problem(cause, "Put a font that has it in assets/.")
     anchored = not {"anchor_x", "anchor_y"}.isdisjoint(node.get("sprite", {}))
@@ -78,7 +78,7 @@ def _doubts(
 def _frame(assets: Assets, mention: Mention) -> tuple[Atlas, str] | None:
     """The atlas and the frame of a texture, or of a clip's start."""
     name = assets.clip(mention.name).frames[0] if mention.cell == "animation" else mention.name
-    file, part = assets._split(name) or (None, "")
+    file, part = assets.split(name) or (None, "")
     return (file, part) if isinstance(file, Atlas) else None
 
 

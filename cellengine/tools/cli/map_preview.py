@@ -41,20 +41,20 @@ class _OneMap(Assets):
         super().__init__(tiled.file)
         self._pictures = MapPictures(self, tiled)
 
-    def _label(self, path: Path) -> str:
+    def label(self, path: Path) -> str:
         return os.path.normpath(path)
 
-    def _find(self, name: str, suffixes: Collection[str], noun: str) -> Path:
-        return self._root if name == _NAME else super()._find(name, suffixes, noun)
+    def find(self, name: str, suffixes: Collection[str], noun: str) -> Path:
+        return self.root if name == _NAME else super().find(name, suffixes, noun)
 
-    def _parts(self, path: Path) -> Parts:
+    def contents(self, path: Path) -> Parts:
         return self._pictures
 
-    def _split(
+    def split(
         self, name: str, suffixes: Collection[str] = READERS, noun: str = "file"
     ) -> tuple[Parts, str] | None:
         file, _, part = name.partition("#")
-        return (self._pictures, part) if file == _NAME else super()._split(name, suffixes, noun)
+        return (self._pictures, part) if file == _NAME else super().split(name, suffixes, noun)
 
 
 def frame_of(tiled: TiledMap) -> tuple[int, int, int, int]:

@@ -42,9 +42,9 @@ class _Beside(Assets):
         super().__init__(folder)
         self._screenshot = screenshot
 
-    def _pixels(self, path: Path) -> Pixels:
+    def pixels(self, path: Path) -> Pixels:
         self.protect(path)
-        return super()._pixels(path)
+        return super().pixels(path)
 
     def protect(self, path: Path) -> None:
         # `preview hero.json --screenshot hero.png` is easily typed, and would destroy the artist's sheet.
@@ -52,8 +52,8 @@ class _Beside(Assets):
             cause = "--screenshot would replace an image that the preview is made from"
             raise error(cause, "Choose another path.", file=str(self._screenshot))
 
-    def _label(self, path: Path) -> str:
-        return os.path.normpath(self.folder / os.path.relpath(path, self._root))
+    def label(self, path: Path) -> str:
+        return os.path.normpath(self.folder / os.path.relpath(path, self.root))
 
 
 def preview_file(file: Path, screenshot: Path | None) -> int:
@@ -64,7 +64,7 @@ def preview_file(file: Path, screenshot: Path | None) -> int:
         cause = "it is not a file" if os.path.exists(file) else "there is no such file"
         raise error(cause, _KINDS, file=str(file))
     assets = _Beside(file.parent, screenshot)
-    pixels = _picture(assets, assets._root / file.name)
+    pixels = _picture(assets, assets.root / file.name)
     if screenshot is None:
         _show(pixels, file.name)
     else:
@@ -76,13 +76,13 @@ def preview_file(file: Path, screenshot: Path | None) -> int:
 def _picture(assets: _Beside, path: Path) -> Pixels:
     suffix = path.suffix.lower()
     if suffix in IMAGES:
-        return assets._pixels(path)
+        return assets.pixels(path)
     if suffix in MAPS or (suffix == ".json" and is_json_map(path)):
-        return _map_picture(assets, Path(assets._label(path)))
+        return _map_picture(assets, Path(assets.label(path)))
     if suffix == ".json":
-        return _atlas_sheet(Atlas(assets, path, within=None), assets._label(path))
+        return _atlas_sheet(Atlas(assets, path, within=None), assets.label(path))
     fix = "In Aseprite, use File > Export Sprite Sheet." if suffix in (".ase", ".aseprite") else _KINDS
-    raise error("this kind of file cannot be previewed", fix, file=assets._label(path))
+    raise error("this kind of file cannot be previewed", fix, file=assets.label(path))
 
 
 def _map_picture(assets: _Beside, path: Path) -> Pixels:

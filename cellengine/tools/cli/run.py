@@ -168,7 +168,7 @@ def _attach_tools(loop: Loop, options: RunOptions, stack: ExitStack) -> None:
 
 
 def _print_frames(renderer: Renderer) -> None:
-    (frames, total), last = renderer._totals(), renderer.stats
+    (frames, total), last = renderer.totals(), renderer.stats
     if frames:
         say(f"{renderer.name} drew {count(frames, 'frame')}.")
         for label, stats, over in (("A frame on average", total, frames), ("The last frame", last, 1)):

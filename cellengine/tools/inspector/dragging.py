@@ -32,7 +32,7 @@ class Drag:
         # A file should get 12.3, and not 12.34567, if a pixel cannot tell them apart.
         self._decimals = math.ceil(math.log10(2 * np.linalg.norm(to_page, 2)))
         row = world.get(self.entity, "transform")
-        self.cameras = list(world.draw()._cameras)
+        self.cameras = list(world.draw().cameras)
         """As the drag found them. One that followed the entity would take the view along."""
         self._loop, self._start = loop, (row.x, row.y)
         self._was_paused, loop.paused = loop.paused, True

@@ -42,7 +42,7 @@ class _SceneThrough(Scene):
         super().__init__(world.store, world.game.view, world.game.assets)
         self._given = dict(enumerate(cameras))
 
-    def _cameras(self, placer: Placer) -> dict[int, Camera]:
+    def cameras_by_entity(self, placer: Placer) -> dict[int, Camera]:
         return self._given
 
 
@@ -63,12 +63,12 @@ class Viewer:
         density = min(shot.density, math.sqrt(_MOST_PIXELS / (shot.width * shot.height)))
         draw_list = self._world.draw()
         if self._own is not None:
-            draw_list._cameras[:] = [self._own]
+            draw_list.cameras[:] = [self._own]
         elif self._held is not None:
-            draw_list._cameras[:] = self._held
+            draw_list.cameras[:] = self._held
         size = math.ceil(shot.width * density), math.ceil(shot.height * density)
         frame, static = detach(draw_list.frame(self._view, game.assets, size, self._fit * density))
-        lens = self._lens(draw_list._cameras)
+        lens = self._lens(draw_list.cameras)
         lines = {kind: each for kind, (each, _) in self._lines(lens, shot.overlays).items()}
         if self._selected:
             lines["selected"] = self._outline(lens)
@@ -83,7 +83,7 @@ class Viewer:
         """The topmost entity that shows at a point of the page, or else one whose position is near it."""
         cameras = scene_of(self._world).cameras() if self._own is None else [self._own]
         size = [max(round(side / self._fit), 1) for side in (self._shot.width, self._shot.height)]
-        if found := _SceneThrough(self._world, cameras)._pick(x / self._fit, y / self._fit, (), size):
+        if found := _SceneThrough(self._world, cameras).pick(x / self._fit, y / self._fit, (), size):
             return int(found)
         box = x - _NEAR, y - _NEAR, x + _NEAR, y + _NEAR
         segments, owners = self._lines(self._lens(cameras), ["positions"], box=box)["positions"]

@@ -39,16 +39,16 @@ def redrawing(world: "World", old: "Game", excused: Collection[Mention]) -> Iter
     renderers = open_renderers(old.assets)
     try:
         for renderer in renderers:
-            renderer._switch(game.view, game.assets, materials)
-            renderer._draw(world.draw())
+            renderer.switch_game(game.view, game.assets, materials)
+            renderer.redraw(world.draw())
         yield
     except BaseException:
         for renderer in renderers:
-            renderer._switch(old.view, old.assets, [])
+            renderer.switch_game(old.view, old.assets, [])
         raise
     if game.view.size != old.view.size:
         for renderer in renderers:
-            renderer._fit_window()
+            renderer.fit_window()
 
 
 def _in_use(world: "World") -> dict[Mention, set[str]]:

@@ -20,7 +20,7 @@ class Desk:
     """`frame("+a", "-a", (x, y))` reports those events, runs a tick and gives the resource."""
 
     def __init__(self, world):
-        self.world, self.events, self._frame_size = world, [], ((800, 600), 1.0)
+        self.world, self.events, self.frame_size = world, [], ((800, 600), 1.0)
         self.gamepads = gl_devices.read_gamepads
         self.devices = Devices(world, input_map(world.game), self)
 
@@ -93,7 +93,7 @@ def test_the_pointer_follows_the_camera_and_the_window(game_with):
     assert (now.pointer_x, now.pointer_y) == (110, -10)
     world.get(camera, "transform").x = 0
     assert desk.frame().pointer_x == 10
-    desk._frame_size = (400, 400), 2.0
+    desk.frame_size = (400, 400), 2.0
     assert (desk.frame().pointer_x, now.pointer_y) == (55, 20)
 
 

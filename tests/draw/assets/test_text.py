@@ -145,7 +145,7 @@ def test_a_character_that_no_font_has_is_a_box_and_never_nothing(game):
     add_text(draw_list := DrawList(), game.assets, 0, 0, value="\U0010fffd\ud800Z", font="boxes")
     names = [name for name, _, _ in glyphs(draw_list, game.assets)]
     assert len(names) == 3 and all(game.assets.image(name)[..., 3].any() for name in names)
-    assert game.assets._typesetter.borrowed("Z日é\U0010fffd \n", "") == "\U0010fffd"
+    assert game.assets.typesetter.borrowed("Z日é\U0010fffd \n", "") == "\U0010fffd"
 
 
 @pytest.mark.parametrize(
@@ -252,7 +252,7 @@ def test_kept_texts_stay_right_while_others_are_forgotten(game, monkeypatch):
             add_text(draw_list, assets, [0, 1, 2], 0, **given)
         add_text(fresh := DrawList(), Assets(assets.folder), [0, 1, 2], 0, **given)
         assert list(glyphs(draw_list, assets)) == list(glyphs(fresh, assets))
-    assert len(assets._texts._names) < 40
+    assert len(assets.texts._names) < 40
 
 
 def test_glyph_pictures_are_bounded_and_made_again_when_needed(game, monkeypatch):

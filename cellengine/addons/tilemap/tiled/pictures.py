@@ -21,8 +21,8 @@ class MapPictures:
     """The `Parts` of a map: its tiles, and the images of its image layers."""
 
     def __init__(self, assets: "Assets", tiled: TiledMap) -> None:
-        self.map, self._label = tiled, assets._label(tiled.file)
-        self._sheets = Once[ImageFile, Pixels](lambda image: image.pixels(assets._label(image.path)))
+        self.map, self._label = tiled, assets.label(tiled.file)
+        self._sheets = Once[ImageFile, Pixels](lambda image: image.pixels(assets.label(image.path)))
         self._images = {
             image_name(tiled, layer.image): layer.image for layer in tiled.leaves() if layer.image
         }
@@ -90,6 +90,6 @@ def read_parts(assets: "Assets", path: Path) -> MapPictures:
 
 def find_map(assets: "Assets", name: str) -> MapPictures:
     """The map that has this name among the assets. Raises CellEngineError."""
-    pictures = assets._parts(assets._find(name, MAPS, "map"))
+    pictures = assets.contents(assets.find(name, MAPS, "map"))
     assert isinstance(pictures, MapPictures)
     return pictures
