@@ -16,7 +16,7 @@ from cellengine.core.save.disk import as_path, write_save
 from cellengine.core.save.kinds import has_content, is_save
 from cellengine.core.save.snapshot import Snapshot, take_snapshot
 from cellengine.core.save.state import state_of
-from cellengine.core.save.turn import Turn
+from cellengine.core.save.write_order import WriteTicket
 from cellengine.core.save.writer import save_pieces
 
 if TYPE_CHECKING:
@@ -65,12 +65,12 @@ class Autosave:
             return False
         self._last = world.tick
         snapshot = take_snapshot(world.store, world.game.save_schema, self._buffers.keep)
-        turn = Turn(self._path)
-        writer = threading.Thread(target=self._write, args=(snapshot, turn), name="autosave", daemon=False)
+        ticket = WriteTicket(self._path)
+        writer = threading.Thread(target=self._write, args=(snapshot, ticket), name="autosave", daemon=False)
         try:
             writer.start()
         except RuntimeError:
-            turn.end()
+            ticket.end()
             raise
         self._writer = writer
         return True
@@ -86,9 +86,9 @@ class Autosave:
         if self._failures:
             raise self._failures.pop()
 
-    def _write(self, snapshot: Snapshot, turn: Turn) -> None:
+    def _write(self, snapshot: Snapshot, ticket: WriteTicket) -> None:
         try:
-            with turn:
+            with ticket:
                 self._rotation.save(save_pieces(state_of(snapshot)))
         except Exception as failure:
             self._failures.append(failure)

@@ -8,7 +8,7 @@ from cellengine.core.save.backup import back_up
 from cellengine.core.save.disk import write_save
 from cellengine.core.save.kinds import has_content
 from cellengine.core.save.state import live_state
-from cellengine.core.save.turn import Turn
+from cellengine.core.save.write_order import WriteTicket
 from cellengine.core.save.writer import save_pieces
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class KnownSaves:
         world = self._world
         world.schedule.require_savable("save")
         pieces = save_pieces(live_state(world.store, world.game.save_schema))
-        with Turn(path):
+        with WriteTicket(path):
             write_save(path, pieces, lambda: self.keep(path))
             self.loaded(path)
 

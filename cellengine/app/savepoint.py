@@ -20,7 +20,7 @@ class Savepoint:
         self._world, self.queued = world, world.input.copy_queue()
         self.failure: CellEngineError | None = None
         self._take_snapshot()
-        self._unheard = [(inbox, inbox.peek()) for inbox in world.store.mail.subscribers if inbox.count]
+        self._unheard = [(inbox, inbox.peek()) for inbox in world.store.event_bus.subscribers if inbox.count]
 
     def _take_snapshot(self) -> None:
         world = self._world

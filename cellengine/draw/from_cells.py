@@ -9,6 +9,7 @@ import numpy as np
 
 from cellengine.core.store.buffers import as_slots
 from cellengine.core.store.match import Filter, match_for
+from cellengine.core.store.query import members_of
 from cellengine.core.store.store import Store
 from cellengine.draw.camera import Camera
 from cellengine.draw.draw_list import DrawList
@@ -48,7 +49,7 @@ class FirstFrames:
         slots = as_slots(animated.index)[blank]
         if not len(slots := slots[clips.data[slots] != 0]):
             return
-        own = as_slots(sprite._members().index)
+        own = as_slots(members_of(sprite).index)
         rows = own.searchsorted(slots).clip(max=len(own) - 1)
         rows = rows[own[rows] == slots]
         used, which = np.unique(clips.data[own[rows]], return_inverse=True)

@@ -12,7 +12,7 @@ from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.store import by_id
 from cellengine.core.store.batch import Batch
 from cellengine.core.store.match import match_for
-from cellengine.core.store.query import Query, Terms
+from cellengine.core.store.query import Query, Terms, members_of
 from cellengine.core.store.store import Store
 from cellengine.draw import arguments, from_cells
 from cellengine.draw.camera import Camera, Lens, TrailingCamera, fit
@@ -55,7 +55,7 @@ class Scene:
         # Outside a frame, nothing says when memory could be used again.
         placer = self._frame if self._drawing else Placer(self._store, self.last_tick)
         if isinstance(entities, Batch):
-            return placer.place(entities._members().index)
+            return placer.place(members_of(entities).index)
         ids = by_id.as_ids(entities).ravel()
         slots = self._store.allocator.slots(ids)
         if not slots.all():
@@ -187,9 +187,9 @@ class Scene:
         )
         if len(sprites):
             owned.owners = sprites.ids
-            from_cells.add_sprites(owned, sprites.sprite, placer.place(sprites._members().index))
+            from_cells.add_sprites(owned, sprites.sprite, placer.place(members_of(sprites).index))
         if len(shapes):
-            at, ids = placer.place(shapes._members().index), shapes.ids
+            at, ids = placer.place(members_of(shapes).index), shapes.ids
             from_cells.add_shapes(owned, shapes.shape, at, lambda rows: setattr(owned, "owners", ids[rows]))
         frame = owned.frame(self._view, self._assets, self._size(size))
         found = pick(frame, self._assets, x.ravel(), y.ravel()).reshape(x.shape)

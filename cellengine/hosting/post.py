@@ -7,7 +7,7 @@ import orjson
 
 from cellengine.addons.networking.plugin import instance_configs, net_config
 from cellengine.core.errors import CellEngineError, show
-from cellengine.core.store.mail import EventBatch
+from cellengine.core.store.event_bus import EventBatch
 from cellengine.hosting.database import Agent, Message, Reason, Undelivered
 from cellengine.hosting.database.messages import LARGEST
 from cellengine.hosting.log import log
@@ -38,15 +38,15 @@ class Post:
         ]
         self._outbox: list[tuple[str, str, bytes]] = []
         for name in self._layouts:
-            self._world.store.mail.subscribe(game.cells[name], partial(self._collect, name))
+            self._world.store.event_bus.subscribe(game.cells[name], partial(self._collect, name))
 
-    def _collect(self, name: str, parcel: EventBatch) -> None:
+    def _collect(self, name: str, batch: EventBatch) -> None:
         layout = self._layouts[name]
         head = EVENT + sized(name.encode()) + _digest(layout)
-        for row, to in enumerate(map(str, parcel.columns["to"])):
+        for row, to in enumerate(map(str, batch.columns["to"])):
             if to:
                 payload = head + layout.write_plain(
-                    {key: column[row] for key, column in parcel.columns.items()}
+                    {key: column[row] for key, column in batch.columns.items()}
                 )
                 self._outbox += [
                     (target, name, payload)

@@ -57,10 +57,10 @@ class Survey:
 
 def fingerprint(game: Game) -> bytes:
     """It changes with anything that decides whether a stored value fits."""
-    edition = game.save_schema
-    former = [(cell.was, [each.was for each in cell.fields.values()]) for cell in edition.cells.values()]
+    schema = game.save_schema
+    former = [(cell.was, [each.was for each in cell.fields.values()]) for cell in schema.cells.values()]
     steps = [(step.version, Path(step.file).read_bytes()) for step in game.migrations]
-    facts = __version__, edition.layout, edition.was, sorted(edition.dropped), former, steps
+    facts = __version__, schema.layout, schema.was, sorted(schema.dropped), former, steps
     return hashlib.sha256(repr(facts).encode()).hexdigest().encode()
 
 

@@ -59,7 +59,7 @@ class Motion:
             return
         ids = store.allocator.ids[slots]
         response, normal_x, normal_y = self._columns("grid_mover", "response", "normal_x", "normal_y")
-        if store.mail.is_awaited("wall_hit"):
+        if store.event_bus.has_readers("wall_hit"):
             at, (rows, columns) = world.transforms(ids), np.divmod(tiles, terrain.padded.shape[1])
             world.emit(
                 "wall_hit",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from cellengine.app.inspection.values import Plain, as_dicts, spelt
 from cellengine.core.save.state import unpack
 from cellengine.core.schema.cell import Cell
-from cellengine.core.store.mail import EventBatch, Inbox
+from cellengine.core.store.event_bus import EventBatch, Inbox
 
 if TYPE_CHECKING:
     from cellengine.standard.api import World
@@ -64,22 +64,19 @@ class Activity:
         store = self._world.store
         # With the event's own limit, this inbox could overflow where the game's would not, and fail a tick.
         cells = [dataclasses.replace(table.cell, limit=sys.maxsize) for table in store.events.values()]
-        self._inboxes = [store.mail.open(Inbox(cell, "the inspector")) for cell in cells]
+        self._inboxes = [store.event_bus.open(Inbox(cell, "the inspector")) for cell in cells]
 
     def stop_listening(self) -> None:
-        recipients = self._world.store.mail._recipients
         while self._inboxes:
-            inbox = self._inboxes.pop()
-            if inbox in recipients.get(inbox.cell.name, ()):
-                recipients[inbox.cell.name].remove(inbox)
+            self._world.store.event_bus.close(self._inboxes.pop())
 
-    def _hear(self, cell: Cell, parcel: EventBatch) -> None:
+    def _hear(self, cell: Cell, batch: EventBatch) -> None:
         strings, columns = self._world.store.strings, []
         for name, field in cell.fields.items():
-            first = parcel.columns[name][:SHOWN]
+            first = batch.columns[name][:SHOWN]
             columns.append(spelt(field, first if field.type == "str" else unpack(field, first, strings).data))
-        items = as_dicts(cell.fields, columns, min(len(parcel), SHOWN))
-        entry = {"tick": self._world.tick, "event": cell.name, "count": len(parcel), "items": items}
+        items = as_dicts(cell.fields, columns, min(len(batch), SHOWN))
+        entry = {"tick": self._world.tick, "event": cell.name, "count": len(batch), "items": items}
         self.events.append({"n": next(self._serial), **entry})
 
     def system_names(self) -> list[str]:

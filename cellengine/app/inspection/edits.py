@@ -54,7 +54,7 @@ def _editing_entities(world: "World") -> Iterator[EditResult]:
     """The slots of those that die are held, so that `apply_patch` can bring them back."""
     with _editing(world) as edit:
         yield edit
-        ids = edit.before._ids[edit.before._ids > 0]
+        ids = edit.before.data.ids[edit.before.data.ids > 0]
         patch.hold(world.store, ids[world.store.allocator.slots(ids) == 0])
 
 

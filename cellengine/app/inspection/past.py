@@ -68,12 +68,12 @@ def _size(snapshot: Snapshot, buffers: Buffers) -> int:
     """What snapshots may share is counted in each, which errs on the safe side."""
     arrays: list[Array] = list(buffers._arrays.values())
     texts = 0
-    for block in snapshot._blocks.values():
+    for block in snapshot.data.blocks.values():
         json = [column for column in block.columns.values() if column.dtype == object]
         arrays += [block.members.flags, *json]
         texts += sum(len(value.text) for column in json for value in column)
-    for baseline in snapshot._baselines.values():
+    for baseline in snapshot.data.baselines.values():
         arrays += [baseline.ids, *baseline.columns.values()]
-    for parcel in snapshot._waiting.values():
-        arrays += parcel.columns.values()
+    for batch in snapshot.data.waiting.values():
+        arrays += batch.columns.values()
     return texts + sum(array.nbytes for array in arrays)

@@ -49,50 +49,59 @@ class Patch:
 
 def difference(old: Snapshot, new: Snapshot, origins: list[PrefabInstances]) -> Patch:
     """`origins` are those of `new`. Only entities that differ are kept."""
-    before, after = old._ids[old._ids > 0], new._ids[new._ids > 0]
+    before, after = old.data.ids[old.data.ids > 0], new.data.ids[new.data.ids > 0]
     born = after[~_among(after, before)]
     known = []
     for each in origins if len(born) else ():
         if (some := by_row(among := np.isin(each.grid, born))).any():
             known.append(PrefabInstances(each.template, each.roots[some], (each.grid * among)[some]))
     patch = Patch(born, before[~_among(before, after)], known, system_state.differing(old, new))
-    for name in sorted({*old._blocks, *new._blocks}):
+    for name in sorted({*old.data.blocks, *new.data.blocks}):
         if _is_untouched(old, new, name):
             continue
         (old_ids, old_rows), (ids, rows) = _holders(old, name), _holders(new, name)
         stays, had = _among(old_ids, ids), _among(ids, old_ids)
         patch.added[name], patch.removed[name] = ids[~had], old_ids[~stays]
-        for key, column in new._blocks[name].columns.items() if len(ids) else ():
+        for key, column in new.data.blocks[name].columns.items() if len(ids) else ():
             if had.all() and _same_column(old, new, name, key):
                 continue
-            definition, values = new._edition.cells[name].fields[key], column[rows]
+            definition, values = new.data.schema.cells[name].fields[key], column[rows]
             changed = np.ones(values.shape, np.bool_)
             if had.any():
-                was, now = old._blocks[name].columns[key][old_rows[stays]], values[had]
-                if definition.type == "str" and old._strings is not new._strings:
-                    was, now = old._strings.decode(was), new._strings.decode(now)
+                was, now = old.data.blocks[name].columns[key][old_rows[stays]], values[had]
+                if definition.type == "str" and old.data.strings is not new.data.strings:
+                    was, now = old.data.strings.decode(was), new.data.strings.decode(now)
                 changed[had] = (was != now) & ((was == was) | (now == now))
             if (some := by_row(changed)).any():
-                plain = unpack(definition, values[some], new._strings).data
+                plain = unpack(definition, values[some], new.data.strings).data
                 patch.writes.append(_FieldWrite(definition, ids[some], plain, changed[some]))
     return patch
 
 
 def _is_untouched(old: Snapshot, new: Snapshot, cell: str) -> bool:
     """A quick test, which most cells pass."""
-    was, now = old._blocks.get(cell), new._blocks.get(cell)
-    if was is None or now is None or old._strings is not new._strings or was.members is not now.members:
+    was, now = old.data.blocks.get(cell), new.data.blocks.get(cell)
+    if (
+        was is None
+        or now is None
+        or old.data.strings is not new.data.strings
+        or was.members is not now.members
+    ):
         return False
-    if not np.array_equal(old._ids[was.members.index], new._ids[now.members.index]):
+    if not np.array_equal(old.data.ids[was.members.index], new.data.ids[now.members.index]):
         return False
     return all(np.array_equal(was.columns[key], column) for key, column in now.columns.items())
 
 
 def _same_column(old: Snapshot, new: Snapshot, cell: str, field: str) -> bool:
     """Whether the two blocks cover the same slots, and have the same values in all of them."""
-    was, now = old._blocks[cell], new._blocks[cell]
+    was, now = old.data.blocks[cell], new.data.blocks[cell]
     aligned = isinstance(was.index, slice) and isinstance(now.index, slice) and was.index == now.index
-    return aligned and old._strings is new._strings and np.array_equal(was.columns[field], now.columns[field])
+    return (
+        aligned
+        and old.data.strings is new.data.strings
+        and np.array_equal(was.columns[field], now.columns[field])
+    )
 
 
 def _among(ids: Ids, others: Ids) -> Array:
@@ -101,11 +110,11 @@ def _among(ids: Ids, others: Ids) -> Array:
 
 def _holders(snapshot: Snapshot, cell: str) -> tuple[Ids, Ids]:
     """Who has the cell, and the row of each in its block."""
-    if (block := snapshot._blocks.get(cell)) is None:
+    if (block := snapshot.data.blocks.get(cell)) is None:
         return NOBODY, NOBODY
     slots, index = block.members.slots, block.index
     rows = slots - index.start if isinstance(index, slice) else index.searchsorted(slots)
-    return snapshot._ids[slots].clip(NO_ENTITY), rows
+    return snapshot.data.ids[slots].clip(NO_ENTITY), rows
 
 
 def apply(store: Store, patch: Patch) -> None:

@@ -132,9 +132,13 @@ def _holder(store: Store, system: str) -> Holder:
 
 def differing(old: Snapshot, new: Snapshot) -> dict[Key, Frozen]:
     """The attributes that differ, as they are in `new`."""
-    if old._attributes is None or new._attributes is None or old._attributes is new._attributes:
+    if (
+        old.data.attributes is None
+        or new.data.attributes is None
+        or old.data.attributes is new.data.attributes
+    ):
         return {}
-    was, now = (dict(sorted_items(each.groups)) for each in (old._attributes, new._attributes))
+    was, now = (dict(sorted_items(each.groups)) for each in (old.data.attributes, new.data.attributes))
     now = {key: Frozen({key: DELETED}) for key in was} | now
     return {
         key: each for key, each in now.items() if key not in was or was[key].digest(key) != each.digest(key)

@@ -39,8 +39,8 @@ _STARTS, _ENDS = ("new", "open"), ("failed", "end")
 _HASH = re.compile(rf"[0-9a-f]{{{HASH_DIGITS}}}")
 
 
-def head(edition: SaveSchema) -> dict[str, Any]:
-    values = FORMAT, FORMAT_VERSION, __version__, edition.name, edition.version
+def head(save_schema: SaveSchema) -> dict[str, Any]:
+    values = FORMAT, FORMAT_VERSION, __version__, save_schema.name, save_schema.version
     return dict(zip(_HEAD, values, strict=True))
 
 
@@ -103,7 +103,7 @@ def holds_other_data(path: Path) -> bool:
     return bool(text) and not _OPENING.match(text)
 
 
-def read_head(file: BinaryIO, edition: SaveSchema) -> tuple[dict[str, Any], int]:
+def read_head(file: BinaryIO, save_schema: SaveSchema) -> tuple[dict[str, Any], int]:
     """The first line, and its checksum. Raises CellEngineError unless this engine and game can go on."""
     file.seek(0)
     text = file.readline(_HEAD_BYTES)
@@ -115,8 +115,8 @@ def read_head(file: BinaryIO, edition: SaveSchema) -> tuple[dict[str, Any], int]
     found, checksum = _parse(text, 0, 1)
     if {key: type(value) for key, value in found.items()} != _HEAD or found["format_version"] != 1:
         raise damaged("its first line does not have the right keys", 1)
-    if normal(found["game"]) not in map(normal, (edition.name, *edition.was)):
-        cause = f"the replay is from another game: {show(found['game'])}, not {show(edition.name)}"
+    if normal(found["game"]) not in map(normal, (save_schema.name, *save_schema.was)):
+        cause = f"the replay is from another game: {show(found['game'])}, not {show(save_schema.name)}"
         raise error(cause, "Replay it with that game.")
     return found, checksum
 

@@ -140,8 +140,10 @@ class _Playback:
             self.result = replace(self.result, ticks=self.result.ticks + ticks)
 
     def _state(self, packed: str, tick: int) -> State:
-        edition = self._game.save_schema
-        state = migrate(read_save(unpack_save(packed), edition), edition, self._game.migrations, self._file)
+        save_schema = self._game.save_schema
+        state = migrate(
+            read_save(unpack_save(packed), save_schema), save_schema, self._game.migrations, self._file
+        )
         if state.tick != tick:
             raise damaged(f"its save is not of tick {tick}")
         return state

@@ -9,27 +9,31 @@ from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.store import Store
 
 
-def write_transients(store: Store, edition: SaveSchema) -> bytes:
+def write_transients(store: Store, save_schema: SaveSchema) -> bytes:
     """A save of the transient fields alone, or nothing if the world has none."""
     fields = {
         name: transient
-        for name, cell in edition.cells.items()
+        for name, cell in save_schema.cells.items()
         if (transient := [field for field in cell.fields.values() if field.transient])
     }
     if not fields:
         return b""
-    snapshot = take_snapshot(store, edition, borrowed, attributes=False)
+    snapshot = take_snapshot(store, save_schema, borrowed, attributes=False)
     cells = {
-        name: block_rows(edition.cells[name], block, snapshot, fields[name])
-        for name, block in snapshot._blocks.items()
+        name: block_rows(save_schema.cells[name], block, snapshot, fields[name])
+        for name, block in snapshot.data.blocks.items()
         if name in fields
     }
-    return b"".join(save_pieces(State(edition.name, edition.version, snapshot._ids, cells))) if cells else b""
+    return (
+        b"".join(save_pieces(State(save_schema.name, save_schema.version, snapshot.data.ids, cells)))
+        if cells
+        else b""
+    )
 
 
-def read_transients(store: Store, edition: SaveSchema, text: bytes) -> None:
+def read_transients(store: Store, save_schema: SaveSchema, text: bytes) -> None:
     """A field that the game has changed since keeps its default. Raises CellEngineError."""
-    for name, rows in read_save(text, edition).cells.items():
+    for name, rows in read_save(text, save_schema).cells.items():
         table = (store.tables if rows.kind == "cell" else store.resources).get(name)
         if table is None:
             continue

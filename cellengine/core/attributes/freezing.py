@@ -24,8 +24,8 @@ from cellengine.core.attributes.frozen import Frozen, Key, PlainTuples
 from cellengine.core.attributes.sets import attributes_of
 from cellengine.core.errors import CellEngineError, error
 from cellengine.core.schema.color import Color
+from cellengine.core.store.held_arrays import is_field_array
 from cellengine.core.store.json_containers import JsonDict, JsonList
-from cellengine.core.store.loans import is_lent
 from cellengine.core.store.sorted_set import SortedFrozenSet, SortedSet, in_order
 
 ATOMS = frozenset((int, str, bool, type(None)))
@@ -299,7 +299,7 @@ def is_changeable(value: Any) -> bool:
     if type(value) in _CHANGEABLE:
         return True
     if isinstance(value, np.ndarray):
-        return not is_lent(value) and not hasattr(value, "mask")
+        return not is_field_array(value) and not hasattr(value, "mask")
     if isinstance(value, random.Random):
         return not isinstance(value, random.SystemRandom)
     return type(value).__module__.startswith("numpy.random") and isinstance(

@@ -132,8 +132,8 @@ class Structure:
 
     def emit(self, event: str, fields: Mapping[str, Any]) -> None:
         """Not a change of structure, but it waits and is dropped with those."""
-        mail = self.store.mail
-        self.submit(mail.post, event, mail.encode(self.store.event(event), fields))
+        bus = self.store.event_bus
+        self.submit(bus.post, event, bus.encode(self.store.event(event), fields))
 
     def apply_spawn_one(self, plan: SpawnPlan, entity: int, overrides: Overrides) -> None:
         """For a `simple` plan."""

@@ -17,7 +17,7 @@ from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.save.backup import back_up, warn_of_backup
 from cellengine.core.save.kinds import has_content, is_art, is_save
-from cellengine.core.save.turn import Turn
+from cellengine.core.save.write_order import WriteTicket
 
 if sys.platform != "win32":
     import fcntl
@@ -95,7 +95,7 @@ def write_whole(
 ) -> None:
     """Raises CellEngineError. `before_replace` is called once the new content is safely on the disk."""
     try:
-        with Turn(path):
+        with WriteTicket(path):
             _replace(path, pieces, before_replace)
     except OSError as failure:
         full = failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

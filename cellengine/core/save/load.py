@@ -27,7 +27,7 @@ def loading(path: Path) -> Iterator[None]:
         raise CellEngineError(*problems) from None
 
 
-def load_state(path: Path, edition: SaveSchema, steps: Sequence[MigrationStep]) -> State:
+def load_state(path: Path, schema: SaveSchema, steps: Sequence[MigrationStep]) -> State:
     """Raises CellEngineError, or whatever a step raises."""
     with loading(path):
-        return migrate(read_save(read_save_text(path), edition), edition, steps, str(path))
+        return migrate(read_save(read_save_text(path), schema), schema, steps, str(path))

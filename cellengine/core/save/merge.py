@@ -30,12 +30,12 @@ def merge_exports(texts: Iterable[bytes]) -> list[Any]:
         whole["entities"] += range(start + 1, start + size + 1)
         for cell, own, columns in zip(whole["cells"].values(), ids, fields, strict=True):
             cell["ids"] += _shifted(own, start, size)
-            for field, (data, strays) in zip(cell["fields"].values(), columns, strict=True):
+            for field, (data, outside) in zip(cell["fields"].values(), columns, strict=True):
                 if type(data) is not list or len(data) != len(own):
                     raise ValueError("a column has the wrong length")
                 field["data"] += _shifted(data, start, size) if field["type"] == "entity" else data
-                if strays:
-                    field.setdefault("out_of_range", []).extend(_shifted(strays, start, size))
+                if outside:
+                    field.setdefault("out_of_range", []).extend(_shifted(outside, start, size))
     return list(merged.values())
 
 

@@ -16,14 +16,14 @@ from cellengine.core.errors import (
     printable,
     show,
 )
-from cellengine.core.save.carry import Carrier
 from cellengine.core.save.digest import form
+from cellengine.core.save.migrate_cells import CellMigration
+from cellengine.core.save.migrate_events import migrate_events
+from cellengine.core.save.migrate_systems import follow_likeness, follow_was, let_go
 from cellengine.core.save.old_save import OldSave
 from cellengine.core.save.parser import REPAIR
 from cellengine.core.save.schema import MigrationStep, SaveSchema
 from cellengine.core.save.state import SavedCell, SavedColumn, State, empty_rows, lasting_fields
-from cellengine.core.save.systems import follow_likeness, follow_was, let_go
-from cellengine.core.save.waiting import carry_events
 from cellengine.core.schema.cell import INPUT, INPUT_MARK, Cell
 from cellengine.core.store.allocator import SLOT_MASK
 
@@ -32,7 +32,7 @@ _BOOKKEEPING = {"pool_counts": "pools", "contact_memory": "pairs"}
 
 def migrate(
     state: State,
-    edition: SaveSchema,
+    schema: SaveSchema,
     steps: Sequence[MigrationStep],
     file: str | None = None,
     *,
@@ -42,66 +42,66 @@ def migrate(
 
     The state of a `running` world keeps the attributes that today's code has no use for.
     """
-    follow_was(state, edition)
+    follow_was(state, schema)
     check_parents(state)
-    if due := [step for step in steps if state.version < step.version <= edition.version]:
-        _list_standard_cells(state, edition)
+    if due := [step for step in steps if state.version < step.version <= schema.version]:
+        _list_standard_cells(state, schema)
     saved = {name: SavedCell(rows.kind, rows.ids, dict(rows.columns)) for name, rows in state.cells.items()}
     for step in due:
-        _run(step, OldSave(state, edition))
-    follow_likeness(state, edition, file)
-    _trim_input(state, edition)
-    _trim_bookkeeping(state, edition)
-    carrier = Carrier(edition, saved)
-    cells = carrier.cells(state.cells)
-    carrier.problems += let_go(state, edition, running=running)
-    if carrier.problems:
-        raise CellEngineError(*carrier.problems[: limits.FILE_PROBLEMS])
+        _run(step, OldSave(state, schema))
+    follow_likeness(state, schema, file)
+    _trim_input(state, schema)
+    _trim_bookkeeping(state, schema)
+    migration = CellMigration(schema, saved)
+    cells = migration.cells(state.cells)
+    migration.problems += let_go(state, schema, running=running)
+    if migration.problems:
+        raise CellEngineError(*migration.problems[: limits.FILE_PROBLEMS])
     seen = {
         key: {name: rows.only(state.alive(rows.ids)) for name, rows in watched.items()}
         for key, watched in state.seen.items()
-        if set(watched) == set(edition.watched.get(key, ()))
+        if set(watched) == set(schema.watched.get(key, ()))
         and all(
-            name in cells and _untouched(saved[name].columns, cells[name], edition.cells[name])
+            name in cells and _untouched(saved[name].columns, cells[name], schema.cells[name])
             for name in watched
         )
-        and all(_fits(rows, edition.cells[name]) for name, rows in watched.items())
+        and all(_fits(rows, schema.cells[name]) for name, rows in watched.items())
         and state.alive(next(iter(watched.values())).ids).any()
     }
     state = dataclasses.replace(
-        state, version=edition.version, cells=cells, seen=seen, events=carry_events(state, edition, file)
+        state, version=schema.version, cells=cells, seen=seen, events=migrate_events(state, schema, file)
     )
     if "node" in cells and ("node" not in saved or cells["node"].columns != saved["node"].columns):
         check_parents(state)
-    for plugin_step in edition.plugin_steps:
+    for plugin_step in schema.plugin_steps:
         plugin_step(state)
-    if carrier.altered:
-        counts = ", ".join(f"{count:,} of {path}" for path, count in carrier.altered.items())
+    if migration.altered:
+        counts = ", ".join(f"{count:,} of {path}" for path, count in migration.altered.items())
         cause = f"saved values that no longer fit were replaced or rounded, as dropped allows: {counts}"
         fix = "To keep them, convert them in a step in migrations/."
         warnings.warn(str(Problem(cause, fix, file)), CellEngineWarning, stacklevel=4)
     return state
 
 
-def _list_standard_cells(state: State, edition: SaveSchema) -> None:
+def _list_standard_cells(state: State, schema: SaveSchema) -> None:
     """A file leaves out those that nobody has, which must make no difference to a step."""
-    for name, cell in edition.standard.items():
-        if cell.kind == "cell" and state.cells.keys().isdisjoint((name, *edition.cells[name].was)):
+    for name, cell in schema.standard.items():
+        if cell.kind == "cell" and state.cells.keys().isdisjoint((name, *schema.cells[name].was)):
             state.cells[name] = empty_rows(cell)
 
 
-def _trim_bookkeeping(state: State, edition: SaveSchema) -> None:
+def _trim_bookkeeping(state: State, schema: SaveSchema) -> None:
     """What the engine kept for a feature goes with that feature. A game's own fields beside it stay."""
     for name, field in _BOOKKEEPING.items():
-        rows, cell = state.cells.get(name), edition.cells.get(name)
+        rows, cell = state.cells.get(name), schema.cells.get(name)
         if rows and rows.kind == "resource" and not (cell and field in cell.fields):
             kept = {key: column for key, column in rows.columns.items() if key != field}
             state.cells[name] = SavedCell(rows.kind, rows.ids, kept)
 
 
-def _trim_input(state: State, edition: SaveSchema) -> None:
+def _trim_input(state: State, schema: SaveSchema) -> None:
     """What the players were holding is not worth refusing a save for, if the controls have changed."""
-    rows, cell = state.cells.get(INPUT), edition.cells.get(INPUT)
+    rows, cell = state.cells.get(INPUT), schema.cells.get(INPUT)
     if rows is not None and rows.kind == "resource" and INPUT_MARK in rows.columns:
         now = {name: (field.type, field.shape) for name, field in cell.fields.items()} if cell else {}
         kept = {name: each for name, each in rows.columns.items() if form(each) == now.get(name)}

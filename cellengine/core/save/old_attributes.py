@@ -27,14 +27,14 @@ class SavedObject:
 
 
 class OldAttributes:
-    def __init__(self, saved: Attributes, edition: SaveSchema) -> None:
-        self._saved, self._edition = saved, edition
+    def __init__(self, saved: Attributes, schema: SaveSchema) -> None:
+        self._saved, self._schema = saved, schema
         self._systems: dict[str, dict[str, Any]] | None = None
         self._classes: dict[str, type] = {}
         self._names: dict[type, str] = {}
 
     def system(self, name: str) -> dict[str, Any]:
-        today = self._edition.systems
+        today = self._schema.systems
         if self._systems is None:
             self._systems = {key: {} for key in (*self._saved.systems, *today)}
             for group in self._saved.groups:

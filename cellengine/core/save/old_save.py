@@ -162,9 +162,9 @@ class OldCell:
 class OldSave:
     """A save on its way to the next version: a mapping from the names of cells and resources to columns."""
 
-    def __init__(self, state: State, edition: SaveSchema) -> None:
-        self._state, self._cells = state, edition.cells
-        self._attributes = OldAttributes(state.attributes, edition)
+    def __init__(self, state: State, schema: SaveSchema) -> None:
+        self._state, self._cells = state, schema.cells
+        self._attributes = OldAttributes(state.attributes, schema)
         self._open: dict[str, OldCell] = {}
         self._gone: set[str] = set()
 

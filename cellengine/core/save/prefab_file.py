@@ -29,11 +29,11 @@ _KEYWORDS = frozenset(("null", "true", "false", "yes", "no", "on", "off", "y", "
 _LONGEST_KEY = 200
 
 
-def save_prefab(store: Store, edition: SaveSchema, slot: Slots, path: Path) -> None:
+def save_prefab(store: Store, schema: SaveSchema, slot: Slots, path: Path) -> None:
     """Raises CellEngineError, and writes nothing, if the prefab loader could not read the tree back."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise error("a prefab's file must end in .yaml or .yml", "Rename it.", file=str(path))
-    tree = _ExtractedTree(store, edition, slot)
+    tree = _ExtractedTree(store, schema, slot)
     lines = tree.lines()
     if tree.problems:
         raise CellEngineError(*tree.problems[: limits.FILE_PROBLEMS])
@@ -52,8 +52,8 @@ def save_prefab(store: Store, edition: SaveSchema, slot: Slots, path: Path) -> N
 class _ExtractedTree:
     """Nodes are numbered from 1, as `extract` does. `values` and `nesting` measure what has been written."""
 
-    def __init__(self, store: Store, edition: SaveSchema, slot: Slots) -> None:
-        self.state, chosen = extract(store, edition, slot)
+    def __init__(self, store: Store, schema: SaveSchema, slot: Slots) -> None:
+        self.state, chosen = extract(store, schema, slot)
         self.root = int(chosen[0])
         self.ids = [0, *store.allocator.ids[store.hierarchy.descendants(slot)].tolist()]
         self.problems: list[Problem] = []

@@ -38,18 +38,18 @@ _OPTIONAL = {SAVE: ["events", "systems", "shared"], EXPORT: ["prefab"]}
 _COUNTERS = {"tick": MAX_ID, "seed": 2**64 - 1, "rolls": 2**64 - 1}
 
 
-def read_save(text: bytes, edition: SaveSchema) -> State:
+def read_save(text: bytes, schema: SaveSchema) -> State:
     """The state as it was saved, not yet migrated. Raises CellEngineError."""
     try:
-        return _SaveReader(parse_quickly(text), SAVE, edition).read()
+        return _SaveReader(parse_quickly(text), SAVE, schema).read()
     except CellEngineError:
         pass
-    return _SaveReader(parse(text), SAVE, edition).read()
+    return _SaveReader(parse(text), SAVE, schema).read()
 
 
-def read_export(document: Any, edition: SaveSchema) -> tuple[State, Ids]:
+def read_export(document: Any, schema: SaveSchema) -> tuple[State, Ids]:
     """The same for an export, with the ids of the entities that were chosen."""
-    reader = _SaveReader(document, EXPORT, edition)
+    reader = _SaveReader(document, EXPORT, schema)
     state = reader.read()
     with reader.at("chosen"):
         chosen = reader.living(read_ids(document["chosen"]))
@@ -58,10 +58,10 @@ def read_export(document: Any, edition: SaveSchema) -> tuple[State, Ids]:
 
 
 class _SaveReader:
-    def __init__(self, document: Any, kind: str, edition: SaveSchema) -> None:
-        _check_head(document, kind, edition)
+    def __init__(self, document: Any, kind: str, schema: SaveSchema) -> None:
+        _check_head(document, kind, schema)
         self.document, self.kind = _members(document, _KEYS[kind], _OPTIONAL[kind]), kind
-        self.state = State(edition.name, document["game_version"], NOBODY, {})
+        self.state = State(schema.name, document["game_version"], NOBODY, {})
         self.problems: list[Problem] = []
 
     @contextmanager
@@ -172,7 +172,7 @@ def _attributes(systems: Any, shared: Any) -> Attributes:
     return Attributes(groups, frozenset(lists["initial"]), frozenset(lists["unnamed"]), frozenset(systems))
 
 
-def _check_head(document: Any, kind: str, edition: SaveSchema) -> None:
+def _check_head(document: Any, kind: str, schema: SaveSchema) -> None:
     noun = "save" if kind == SAVE else "export"
     found = document.get("format") if isinstance(document, dict) else None
     if not isinstance(found, str) or found not in _KEYS:
@@ -192,15 +192,15 @@ def _check_head(document: Any, kind: str, edition: SaveSchema) -> None:
     for key in ("engine", "game"):
         if not isinstance(document.get(key), str):
             raise error(f"expected text, but found {describe(document.get(key))}", REPAIR, field=key)
-    if normal(document["game"]) not in map(normal, (edition.name, *edition.was)):
+    if normal(document["game"]) not in map(normal, (schema.name, *schema.was)):
         raise error(
-            f"the {noun} is from another game: {show(document['game'])}, not {show(edition.name)}",
+            f"the {noun} is from another game: {show(document['game'])}, not {show(schema.name)}",
             "Open it with that game. If the game was renamed, give the old name as was in game.yaml.",
         )
-    if _head_number(document, "game_version") > edition.version:
+    if _head_number(document, "game_version") > schema.version:
         raise error(
             f"the {noun} is from a newer version of the game: {document['game_version']}, "
-            f"and this is version {edition.version}",
+            f"and this is version {schema.version}",
             "Update the game.",
         )
 
@@ -279,10 +279,10 @@ def _column(cell: str, name: str, entry: Any, ids: Ids) -> SavedColumn:
     field, shape = _schema(cell, name, entry)
     data = read_column(field, shape, entry["data"], ids)
     excused = read_ids(entry.get("out_of_range", []))
-    strays = out_of_range(field, data)
-    if strays.any() and (wrong := by_row(strays) & ~np.isin(ids, excused)).any():
+    outside = out_of_range(field, data)
+    if outside.any() and (wrong := by_row(outside) & ~np.isin(ids, excused)).any():
         row = int(wrong.argmax())
-        value = data[row : row + 1][strays[row : row + 1]][0]
+        value = data[row : row + 1][outside[row : row + 1]][0]
         wanted = f"from {field.bounds[0]} to {field.bounds[1]}" if field.bounded else "an entity's id"
         raise error(f"{owner(ids[row])}{value!s} is out of range: it must be {wanted}", REPAIR)
     return SavedColumn(field, data, excused)

@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from cellengine.core.schema.json_value import freeze
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.baseline import Baseline
 from cellengine.core.store.buffers import Index, take
-from cellengine.core.store.mail import EventBatch
+from cellengine.core.store.event_bus import EventBatch
 from cellengine.core.store.match import Filter, Members, match_for
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
@@ -39,28 +39,41 @@ class SnapshotBlock:
     columns: Mapping[str, NDArray[Any]]
 
 
+class SnapshotData(NamedTuple):
+    """What a snapshot copied from its store. `blocks` is keyed by cell, and `words` by position."""
+
+    schema: SaveSchema
+    origin: weakref.ref[Store]
+    structure: int
+    seed: int
+    rolls: int
+    ids: Ids
+    living: int
+    words: Mapping[int, NDArray[np.uint8]]
+    blocks: Mapping[str, SnapshotBlock]
+    strings: Strings
+    baselines: Mapping[str, Baseline]
+    waiting: Mapping[tuple[str, str], EventBatch]
+    notes: Mapping[str, Any]
+    attributes: CapturedAttributes | None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Snapshot:
-    """A world's whole state at `tick`, for `World.restore`. It never changes, and lives only in memory."""
+    """A world's whole state at one tick. `World.snapshot` makes one, and `World.restore` goes back to it.
+
+    It never changes, so it can be restored any number of times, also into another world of the same game.
+    It lives only in memory, where it takes about as much as the world's columns. To keep a state for longer,
+    use `World.save`.
+    """
 
     tick: int
-    _edition: SaveSchema
-    _origin: "weakref.ref[Store]"
-    _structure: int
-    _seed: int
-    _rolls: int
-    _ids: Ids
-    _living: int
-    _words: Mapping[int, NDArray[np.uint8]]
-    _blocks: Mapping[str, SnapshotBlock]
-    _strings: Strings
-    _baselines: Mapping[str, Baseline]
-    _waiting: Mapping[tuple[str, str], EventBatch]
-    _notes: Mapping[str, Any]
-    _attributes: CapturedAttributes | None
+    """The world's tick when the snapshot was taken."""
+    data: SnapshotData
+    """Internal: the copied arrays."""
 
     def __repr__(self) -> str:
-        return f"<Snapshot of {self._edition.name} at tick {self.tick}: {self._living} entities>"
+        return f"<Snapshot of {self.data.schema.name} at tick {self.tick}: {self.data.living} entities>"
 
 
 def copied(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
@@ -98,7 +111,7 @@ def frozen(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def take_snapshot(
-    store: Store, edition: SaveSchema, keep: Keep | None = None, *, attributes: bool = True
+    store: Store, schema: SaveSchema, keep: Keep | None = None, *, attributes: bool = True
 ) -> Snapshot:
     """Every save, hash and copy of a world starts here. Raises CellEngineError after an interrupted tick."""
     store.require_whole()
@@ -110,9 +123,8 @@ def take_snapshot(
             held[table] = members
     keep = keep or (_in_one_piece(_size(held, everything.stop)) if everything.stop >= _LARGE else copied)
     blocks = {table.cell.name: _block(table, members, keep) for table, members in held.items()}
-    return Snapshot(
-        store.tick,
-        edition,
+    data = SnapshotData(
+        schema,
         weakref.ref(store),
         store.structure,
         store.seed,
@@ -123,10 +135,11 @@ def take_snapshot(
         blocks,
         store.strings,
         dict(store.baselines),
-        store.mail.waiting(),
+        store.event_bus.waiting(),
         dict(store.notes),
         captured,
     )
+    return Snapshot(store.tick, data)
 
 
 def _size(held: Mapping[Table, Members], slots: int) -> int:
@@ -151,37 +164,36 @@ def _block(table: Table, members: Members, keep: Keep) -> SnapshotBlock:
     return SnapshotBlock(members, index, columns)
 
 
-def restore(store: Store, edition: SaveSchema, snapshot: Snapshot) -> None:
+def restore(store: Store, schema: SaveSchema, snapshot: Snapshot) -> None:
     """Make the store what the snapshot's was. Raises CellEngineError before it changes anything."""
     if not isinstance(snapshot, Snapshot):
         raise error(f"{show(snapshot)} is not a snapshot", "Pass what world.snapshot() returned.")
-    if snapshot._edition is not edition and snapshot._edition.layout != edition.layout:
+    data = snapshot.data
+    if data.schema is not schema and data.schema.layout != schema.layout:
         raise error(
-            f"the snapshot is of {show(snapshot._edition.name)}, whose definitions are not this world's",
+            f"the snapshot is of {show(data.schema.name)}, whose definitions are not this world's",
             "To carry a world over a change to its game, save and load it.",
         )
-    end = len(snapshot._ids)
+    end = len(data.ids)
     store.extend(end)
-    tables = [store.tables.get(name) or store.resources[name] for name in snapshot._blocks]
+    tables = [store.tables.get(name) or store.resources[name] for name in data.blocks]
     for table in tables:
         if not table.allocated:
             store.allocate(table)
     for at, word in enumerate(store.words):
         if len(word.data):
-            word.data[:end] = snapshot._words.get(at, 0)
-    for table, block in zip(tables, snapshot._blocks.values(), strict=True):
+            word.data[:end] = data.words.get(at, 0)
+    for table, block in zip(tables, data.blocks.values(), strict=True):
         for name, values in block.columns.items():
             column = table.columns[name]
-            (column.data if column.loans.copies else column.memory)[block.index] = values
+            (column.data if column.arrays.copies else column.memory)[block.index] = values
     # Two worlds never add to one table of strings, since they may run in two threads.
-    store.strings = snapshot._strings if snapshot._origin() is store else Strings(snapshot._strings.texts[:])
-    store.tick, store.seed, store.rolls = snapshot.tick, snapshot._seed, snapshot._rolls
+    store.strings = data.strings if data.origin() is store else Strings(data.strings.texts[:])
+    store.tick, store.seed, store.rolls = snapshot.tick, data.seed, data.rolls
     store.baselines.clear()
-    store.baselines.update(snapshot._baselines)
-    store.mail.reset(snapshot._waiting)
-    store.notes = dict(snapshot._notes)
-    store.replaced(
-        snapshot._ids, snapshot._living, snapshot._structure if snapshot._origin() is store else None
-    )
-    if store.attributes and snapshot._attributes:
-        store.attributes.restore(snapshot._attributes)
+    store.baselines.update(data.baselines)
+    store.event_bus.reset(data.waiting)
+    store.notes = dict(data.notes)
+    store.replaced(data.ids, data.living, data.structure if data.origin() is store else None)
+    if store.attributes and data.attributes:
+        store.attributes.restore(data.attributes)

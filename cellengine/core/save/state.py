@@ -141,43 +141,49 @@ def empty_rows(cell: Cell) -> SavedCell:
     return SavedCell(cell.kind, NOBODY, columns)
 
 
-def live_state(store: Store, edition: SaveSchema, *, unused: bool = True, attributes: bool = True) -> State:
+def live_state(store: Store, schema: SaveSchema, *, unused: bool = True, attributes: bool = True) -> State:
     """Its arrays may be the store's own, so use it up before the world changes."""
-    return state_of(take_snapshot(store, edition, borrowed, attributes=attributes), unused=unused)
+    return state_of(take_snapshot(store, schema, borrowed, attributes=attributes), unused=unused)
 
 
 def state_of(snapshot: Snapshot, *, unused: bool = True) -> State:
     """Touches no store, so it may run in another thread. `unused` includes a game's own empty cells."""
-    edition = snapshot._edition
+    schema = snapshot.data.schema
     # What a system last saw is read with the schema of its cell, even if nobody has that any more.
-    watched = {name for key in snapshot._baselines for name in edition.watched[key]}
+    watched = {name for key in snapshot.data.baselines for name in schema.watched[key]}
     cells = {
-        name: block_rows(cell, snapshot._blocks[name], snapshot, lasting_fields(cell))
-        if name in snapshot._blocks
+        name: block_rows(cell, snapshot.data.blocks[name], snapshot, lasting_fields(cell))
+        if name in snapshot.data.blocks
         else empty_rows(cell)
-        for name, cell in edition.cells.items()
+        for name, cell in schema.cells.items()
         if cell.kind != "event"
-        and (name in snapshot._blocks or (unused and (name in watched or not edition.implies(name))))
+        and (name in snapshot.data.blocks or (unused and (name in watched or not schema.implies(name))))
     }
     state = State(
-        edition.name, edition.version, snapshot._ids, cells, snapshot.tick, snapshot._seed, snapshot._rolls
+        schema.name,
+        schema.version,
+        snapshot.data.ids,
+        cells,
+        snapshot.tick,
+        snapshot.data.seed,
+        snapshot.data.rolls,
     )
-    if snapshot._attributes:
-        state.attributes = snapshot._attributes.attributes()
-    for key, baseline in sorted(snapshot._baselines.items()):
+    if snapshot.data.attributes:
+        state.attributes = snapshot.data.attributes.attributes()
+    for key, baseline in sorted(snapshot.data.baselines.items()):
         # An id never comes back to life, so what was seen of the dead cannot matter.
         if len(slots := state.alive(baseline.ids).nonzero()[0]):
             state.seen[key] = {
-                name: _seen(edition.cells[name], baseline, slots) for name in sorted(edition.watched[key])
+                name: _seen(schema.cells[name], baseline, slots) for name in sorted(schema.watched[key])
             }
-    for (key, name), parcel in sorted(snapshot._waiting.items()):
+    for (key, name), batch in sorted(snapshot.data.waiting.items()):
         columns = {
-            field.name: SavedColumn(field, parcel.columns[field.name])
+            field.name: SavedColumn(field, batch.columns[field.name])
             if field.type == "str"
-            else unpack(field, parcel.columns[field.name], snapshot._strings)
-            for field in lasting_fields(edition.cells[name])
+            else unpack(field, batch.columns[field.name], snapshot.data.strings)
+            for field in lasting_fields(schema.cells[name])
         }
-        state.events.setdefault(key, {})[name] = SavedCell("event", parcel.ticks, columns)
+        state.events.setdefault(key, {})[name] = SavedCell("event", batch.ticks, columns)
     return state
 
 
@@ -187,11 +193,11 @@ def block_rows(cell: Cell, block: SnapshotBlock, snapshot: Snapshot, fields: lis
     if isinstance(block.index, slice) and members.count < members.stop - members.first:
         wanted = members.slots - members.first
     columns = {
-        field.name: unpack(field, take(block.columns[field.name], wanted), snapshot._strings)
+        field.name: unpack(field, take(block.columns[field.name], wanted), snapshot.data.strings)
         for field in fields
     }
     return SavedCell(
-        cell.kind, RESOURCE_IDS if cell.kind == "resource" else snapshot._ids[members.index], columns
+        cell.kind, RESOURCE_IDS if cell.kind == "resource" else snapshot.data.ids[members.index], columns
     )
 
 
@@ -231,11 +237,13 @@ def install(store: Store, state: State) -> None:
     store.baselines.clear()
     store.baselines.update({key: _baseline(store, cells) for key, cells in state.seen.items()})
     waiting = {
-        (key, name): store.mail.parcel(store.events[name], stored_values(store.events[name], rows), rows.ids)
+        (key, name): store.event_bus.batch(
+            store.events[name], stored_values(store.events[name], rows), rows.ids
+        )
         for key, events in state.events.items()
         for name, rows in events.items()
     }
-    store.mail.reset(waiting)
+    store.event_bus.reset(waiting)
     store.notes = {}
     store.replaced(state.slots, len(living))
     if store.attributes:

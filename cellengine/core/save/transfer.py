@@ -30,21 +30,21 @@ from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table
 
 
-def extract(store: Store, edition: SaveSchema, chosen: Slots, *, unused: bool = True) -> tuple[State, Ids]:
+def extract(store: Store, schema: SaveSchema, chosen: Slots, *, unused: bool = True) -> tuple[State, Ids]:
     """Living entities and those below them as a small world of their own, and the chosen ones' ids in it.
 
     Its ids count from 1, in the order of the slots here. A reference to any other entity is NO_ENTITY.
-    Without `unused`, a cell that none of them has is left out if the edition implies it.
+    Without `unused`, a cell that none of them has is left out if the schema implies it.
     """
     families = _EntityGroups(store, [store.hierarchy.descendants(chosen)])
-    return families.state(edition, unused=unused), families.numbers(0, store.allocator.ids[chosen])
+    return families.state(schema, unused=unused), families.numbers(0, store.allocator.ids[chosen])
 
 
-def export(store: Store, edition: SaveSchema, chosen: Slots) -> dict[str, Any]:
-    return _document(*extract(store, edition, chosen, unused=False))
+def export(store: Store, schema: SaveSchema, chosen: Slots) -> dict[str, Any]:
+    return _document(*extract(store, schema, chosen, unused=False))
 
 
-def export_each(store: Store, edition: SaveSchema, roots: Slots) -> list[bytes]:
+def export_each(store: Store, schema: SaveSchema, roots: Slots) -> list[bytes]:
     """The JSON of each root's own export. A root that is below another is left out of that one's.
 
     An export costs by its columns far more than by its rows. So all are written as one, and that is cut up.
@@ -53,9 +53,9 @@ def export_each(store: Store, edition: SaveSchema, roots: Slots) -> list[bytes]:
         return []
     families = _EntityGroups(store, _apart(store, roots))
     chosen = families.numbers(np.arange(len(roots)), store.allocator.ids[roots])
-    document, starts = _document(families.state(edition, unused=False), chosen), families.starts
+    document, starts = _document(families.state(schema, unused=False), chosen), families.starts
     cells = {name: _Shares(cell, starts) for name, cell in document["cells"].items()}
-    optional = set(filter(edition.implies, cells))
+    optional = set(filter(schema.implies, cells))
     texts = []
     for family, (root, size) in enumerate(zip(chosen.tolist(), np.diff(starts).tolist(), strict=True)):
         own = {
@@ -102,7 +102,7 @@ class _EntityGroups:
         member = (self._ids.take(rows, mode="clip") == ids) & (self._family.take(rows, mode="clip") == family)
         return np.where(member, rows + 1 - self.starts[family], 0)
 
-    def state(self, edition: SaveSchema, *, unused: bool) -> State:
+    def state(self, schema: SaveSchema, *, unused: bool) -> State:
         """Its ids count the rows from 1, but a reference counts within its family."""
         store, slots = self._store, self._slots
         holders = {name: table.has(slots).nonzero()[0] for name, table in store.tables.items()}
@@ -110,12 +110,12 @@ class _EntityGroups:
             name: self._rows(store.tables[name], holders[name])
             if len(holders.get(name, ()))
             else empty_rows(cell)
-            for name, cell in edition.cells.items()
-            if cell.kind != "event" and (unused or len(holders.get(name, ())) or not edition.implies(name))
+            for name, cell in schema.cells.items()
+            if cell.kind != "event" and (unused or len(holders.get(name, ())) or not schema.implies(name))
         }
         ids = np.arange(len(slots) + 1)
         ids[0] = RETIRED
-        return State(edition.name, edition.version, ids, cells)
+        return State(schema.name, schema.version, ids, cells)
 
     def _rows(self, table: Table, rows: Ids) -> SavedCell:
         columns, slots = {}, self._slots[rows]
@@ -141,7 +141,7 @@ class _Shares:
         self._cuts = np.searchsorted(self._ids, starts, side="right").tolist()
         fields = cell["fields"].values() if self._ids else ()
         self._columns = [(field, field["data"]) for field in fields]
-        self._strays = [(field, field["out_of_range"]) for field in fields if "out_of_range" in field]
+        self._outside = [(field, field["out_of_range"]) for field in fields if "out_of_range" in field]
 
     def has(self, family: int) -> bool:
         return bool(self._cuts[family] < self._cuts[family + 1])
@@ -153,20 +153,20 @@ class _Shares:
             self._cell["ids"] = [each - start for each in self._ids[rows]]
             for field, data in self._columns:
                 field["data"] = data[rows]
-            for field, strays in self._strays:
-                field["out_of_range"] = [each - start for each in strays if start < each <= end]
+            for field, outside in self._outside:
+                field["out_of_range"] = [each - start for each in outside if start < each <= end]
                 if not field["out_of_range"]:
                     del field["out_of_range"]
         return self._cell
 
 
-def import_(structure: Structure, edition: SaveSchema, steps: Sequence[MigrationStep], data: Any) -> Ids:
+def import_(structure: Structure, schema: SaveSchema, steps: Sequence[MigrationStep], data: Any) -> Ids:
     """The new ids of the chosen entities. Raises CellEngineError before it changes anything."""
     store = structure.store
     if store.read_only:
         raise store.refusal()
-    state, chosen = read_export(data, edition)
-    plan = _Arrivals(store, migrate(state, edition, steps))
+    state, chosen = read_export(data, schema)
+    plan = _Arrivals(store, migrate(state, schema, steps))
     ids = store.allocator.reserve(plan.size)
     if plan.size:
         structure.submit(structure.apply_spawn, plan, ids, {})

@@ -109,8 +109,8 @@ def _field(column: SavedColumn, ids: Ids) -> Pieces:
         schema["values"] = field.values
     schema |= {key: end for key, end in zip(("min", "max"), limits(field), strict=True) if math.isfinite(end)}
     members = {"data": column_pieces(column.data, field.type)}
-    if len(strays := ids[by_row(out_of_range(field, column.data))]):
-        members["out_of_range"] = column_pieces(strays)
+    if len(outside := ids[by_row(out_of_range(field, column.data))]):
+        members["out_of_range"] = column_pieces(outside)
     yield from _object(schema, members)
 
 

@@ -46,10 +46,10 @@ def apply_recorded(structure: Structure, recorded: Recorded) -> None:
 
 
 def _post_events(structure: Structure, recorded: Recorded) -> Recorded:
-    """Send each kind's events as one parcel, in order. Returns the other records, with which they commute."""
+    """Send each kind's events as one batch, in order. Returns the other records, with which they commute."""
     sites, store = recorded.sites, structure.store
     sent = [site.cells[0] if site.action == "emit" else None for site in sites]
-    for event in filter(store.mail.is_awaited, filter(None, dict.fromkeys(sent))):
+    for event in filter(store.event_bus.has_readers, filter(None, dict.fromkeys(sent))):
         records = recorded.records[np.array([name == event for name in sent])[recorded.records[:, 0]]]
         table, values = store.events[event], {}
         for number in np.bincount(records[:, 0]).nonzero()[0].tolist():
@@ -58,7 +58,7 @@ def _post_events(structure: Structure, recorded: Recorded) -> Recorded:
                 if column not in values:
                     values[column] = np.full(len(records), column.default, given.dtype)
                 values[column][rows] = given
-        store.mail.post(event, store.mail.parcel(table, values, np.full(len(records), store.tick)))
+        store.event_bus.post(event, store.event_bus.batch(table, values, np.full(len(records), store.tick)))
     others = np.array([name is None for name in sent])[recorded.records[:, 0]]
     return Recorded(sites, recorded.records[others], recorded.ids)
 

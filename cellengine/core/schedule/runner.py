@@ -20,8 +20,8 @@ from cellengine.core.store import random
 from cellengine.core.store.baseline import Baseline, changed_since, take_baseline, watched_columns
 from cellengine.core.store.batch import Batch
 from cellengine.core.store.buffers import Slots
+from cellengine.core.store.event_bus import Inbox
 from cellengine.core.store.events import Events
-from cellengine.core.store.mail import Inbox
 from cellengine.core.store.match import Members, match_for
 from cellengine.core.store.query import Terms
 
@@ -63,7 +63,7 @@ class Runner:
         self._inboxes = {}
         for name in definition.events:
             inbox = Inbox(store.cells[name], definition.key, self._listening)
-            self._inboxes[name] = store.mail.inboxes[definition.key, name] = store.mail.open(inbox)
+            self._inboxes[name] = store.event_bus.inboxes[definition.key, name] = store.event_bus.open(inbox)
 
         self.system = system = definition.new_object(store, world.game.tick_rate)
         system.world, system._runner = world, self

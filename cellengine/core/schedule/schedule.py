@@ -16,7 +16,7 @@ from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.runner import Runner
 from cellengine.core.services import Services
-from cellengine.core.store.strays import refuse_strays
+from cellengine.core.store.out_of_range import refuse_out_of_range
 
 Systems = Sequence[tuple[Definition, Programs | None]]
 """A game's systems, each with the native code that all its worlds share."""
@@ -145,8 +145,8 @@ class Schedule:
                 machines.notice()
             if self.probe is not None:
                 self.probe(None)
-            if store.strays:
-                refuse_strays(store.strays)
+            if store.out_of_range:
+                refuse_out_of_range(store.out_of_range)
             store.tick += 1
             store.tidy()
         except BaseException as failure:
@@ -154,8 +154,8 @@ class Schedule:
             raise
         for hook in hooks.after_tick:
             hook()
-        if store.mail.subscribers:
-            store.mail.tell_subscribers()
+        if store.event_bus.subscribers:
+            store.event_bus.notify_subscribers()
 
     def _run_watched(self, runner: Runner) -> None:
         if self._machines:

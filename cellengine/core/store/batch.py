@@ -14,7 +14,7 @@ from cellengine.core.store.column import Column
 from cellengine.core.store.column_array import ColumnArray, channels, for_arithmetic, up_to_date
 from cellengine.core.store.labels import JsonValues, Labels
 from cellengine.core.store.match import Members
-from cellengine.core.store.strays import check_for_column
+from cellengine.core.store.out_of_range import check_for_column
 from cellengine.core.store.table import Table
 from cellengine.core.store.time_in_state import restart_changed
 
@@ -56,16 +56,16 @@ class Batch:
             return JsonValues(self._table, column, members.ids(column.store.allocator))
         if column.store.read_only:
             return self._to_read(column, members.index)
-        loan, array = column.loans.lend(members, self._optional)
+        held, array = column.arrays.hand_out(members, self._optional)
         if column.labelled:
-            return Labels(column, array, loan)
-        if not (column.checked or column.loans.copies):
+            return Labels(column, array, held)
+        if not (column.checked or column.arrays.copies):
             return array
-        if loan.wrapper is None:
-            loan.wrapper = ColumnArray.of(
-                channels(array) if kind == "color" else array, column.field, loan, True
+        if held.wrapper is None:
+            held.wrapper = ColumnArray.of(
+                channels(array) if kind == "color" else array, column.field, held, True
             )
-        return loan.wrapper
+        return held.wrapper
 
     def _to_read(self, column: Column, index: Index) -> Any:
         if self._optional and not (present := self._table.has(index)).all():
@@ -84,12 +84,12 @@ class Batch:
             raise store.refusal()
         if name.endswith(TICKS):
             restart_changed(self._table, name, members.slots)
-        for loan in column.loans.all:
-            if loan.members is members and (
-                value is loan.array or (type(value) is ColumnArray and value.is_all_of(loan))
+        for held in column.arrays.all:
+            if held.members is members and (
+                value is held.array or (type(value) is ColumnArray and value.is_all_of(held))
             ):
-                if column.loans.tangled:
-                    column.loans.sync()
+                if column.arrays.needs_sync:
+                    column.arrays.sync()
                 return  # The second half of `+=`, whose first half did the work.
         if column.labelled or field.type == "json":
             getattr(self, name)[:] = value
@@ -103,7 +103,7 @@ class Batch:
 
     def _assign(self, column: Column, members: Members, stored: Any) -> None:
         index = members.index
-        if self._optional or column.loans.is_parent:
+        if self._optional or column.arrays.is_parent:
             present = self._table.has(index)
             index = members.slots[present]
             stored = np.broadcast_to(stored, (members.count, *column.field.shape))[present]

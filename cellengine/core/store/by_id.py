@@ -12,8 +12,8 @@ from cellengine.core.store.allocator import Ids
 from cellengine.core.store.buffers import Slots, take
 from cellengine.core.store.column import Column, PerEntity
 from cellengine.core.store.column_array import for_arithmetic, up_to_date
+from cellengine.core.store.held_arrays import span_of
 from cellengine.core.store.labels import JsonValues, Labels, write_json
-from cellengine.core.store.loans import span_of
 from cellengine.core.store.row import absent
 from cellengine.core.store.table import Table
 from cellengine.core.store.time_in_state import restart_changed
@@ -129,15 +129,15 @@ def scatter_add(store: "Store", entities: Ids, table: Table, column: Column, amo
         slots, steps = slots[present], steps[present] if steps.shape == shape else steps
     if not len(slots):
         return
-    if column.loans.copies:
-        column.loans.push(span_of(slots))
+    if column.arrays.copies:
+        column.arrays.push(span_of(slots))
     if _surely_fits(column, slots, steps):
         # Amounts of the column's own type take numpy's fast path; negative ones wrap round to subtract.
         np.add.at(column.memory, slots, steps.astype(field.dtype, copy=False))
     else:
         (_add_floats if field.type in FLOAT_TYPES else _add_whole)(column, slots, steps)
-    if column.loans.copies:
-        column.loans.pull(span_of(slots))
+    if column.arrays.copies:
+        column.arrays.pull(span_of(slots))
 
 
 def _surely_fits(column: Column, slots: Slots, steps: NDArray[Any]) -> bool:

@@ -11,8 +11,8 @@ from cellengine.core.schema.field import FLOAT_TYPES, Field
 from cellengine.core.schema.json_value import FrozenJson, freeze
 from cellengine.core.store.buffers import Index, as_slots, grown, take
 from cellengine.core.store.column_array import up_to_date
+from cellengine.core.store.held_arrays import HeldArrays, span_of
 from cellengine.core.store.live_json import LiveJson
-from cellengine.core.store.loans import Loans, span_of
 
 if TYPE_CHECKING:
     from cellengine.core.store.table import Table
@@ -29,7 +29,7 @@ class Column:
     """`data` has a row per slot, or none until an entity gets the cell. Rows without the cell are garbage.
 
     `cells` is the same memory in the form that is quickest to index from Python. Both are replaced when the
-    column moves, and both take in what was written to its `loans`, which `memory` and `bare_cells` do not.
+    column moves, and both take in what was written to its `arrays`, which `memory` and `bare_cells` do not.
     A json column holds a FrozenJson until it is first read, and a LiveJson after that.
     """
 
@@ -49,14 +49,14 @@ class Column:
         self.memory: NDArray[Any] = np.empty((0, *field.shape), field.dtype)
         self.bare_cells: Any = self.memory
         self.cells: Any = self.memory
-        self.loans = Loans(table, self)
+        self.arrays = HeldArrays(table, self)
 
     @property
     def data(self) -> NDArray[Any]:
-        loans = self.loans
-        if loans.copies:
-            loans.push()
-            loans.behind = bool(loans.copies)
+        arrays = self.arrays
+        if arrays.copies:
+            arrays.push()
+            arrays.behind = bool(arrays.copies)
         return self.memory
 
     def grow(self, capacity: int, used: int) -> None:
@@ -64,8 +64,8 @@ class Column:
         self.cells = self.bare_cells = (
             memory if self.field.shape or self.field.type == "json" else memory.data
         )
-        if self.loans.all:
-            self.loans.moved()
+        if self.arrays.all:
+            self.arrays.moved()
 
     def move(self) -> None:
         """Leave the present memory to the views that game code holds."""
@@ -82,23 +82,23 @@ class Column:
         return values
 
     def fetch(self, index: Index, present: NDArray[np.bool_] | None, missing: Any = None) -> NDArray[Any]:
-        """`load`, with what was written to loans."""
-        if self.loans.copies:
-            self.loans.push(span_of(index))
+        """`load`, with what was written to arrays."""
+        if self.arrays.copies:
+            self.arrays.push(span_of(index))
         return self.load(index, present, missing)
 
     def put(self, index: Index, stored: Any) -> None:
-        """Write the rows of slots that have the cell, and show that in every loan."""
-        loans = self.loans
-        if loans.copies:
-            loans.push(span_of(index))
-        if loans.is_parent:
+        """Write the rows of slots that have the cell, and show that in every held."""
+        arrays = self.arrays
+        if arrays.copies:
+            arrays.push(span_of(index))
+        if arrays.is_parent:
             slots = as_slots(index)
             self.store.hierarchy.reparent(slots, np.array(np.broadcast_to(stored, len(slots))))
         else:
             self.memory[index] = stored
-        if loans.copies:
-            loans.pull(span_of(index))
+        if arrays.copies:
+            arrays.pull(span_of(index))
 
     def stored(self, checked: Any) -> Any:
         """The stored form of a checked value or element."""
@@ -140,7 +140,7 @@ class Column:
         store = self.store
         if store.read_only:
             raise store.refusal()
-        if self.loans.is_parent:
+        if self.arrays.is_parent:
             self.put(slice(slot, slot + 1), self.encode(value))
         elif self.plain:
             self.cells[slot] = self.encode(value)

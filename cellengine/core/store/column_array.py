@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from cellengine.core.schema.color import CHANNELS, parse_color
 from cellengine.core.schema.field import INTEGER_TYPES, Field
-from cellengine.core.store.loans import EVERYWHERE, Loan, Span
-from cellengine.core.store.strays import check_for_column, unbounded
+from cellengine.core.store.held_arrays import EVERYWHERE, HeldArray, Span
+from cellengine.core.store.out_of_range import check_for_column, unbounded
 from cellengine.core.store.whole_numbers import GROWING, exact, stays_within
 
 _WRITES_FIRST_ARGUMENT = {
@@ -58,7 +58,7 @@ def _channel(number: int) -> Any:
 
     def write(self: "ColumnArray", value: Any) -> None:
         read(self)
-        if self._field and self._loan is None and self.flags.writeable:
+        if self._field and self._held is None and self.flags.writeable:
             name = CHANNELS[number]
             raise self._field.misfit(
                 "these colours are a copy, so the world would not see the change",
@@ -70,34 +70,36 @@ def _channel(number: int) -> Any:
 
 
 class ColumnArray(np.ndarray[Any, Any]):
-    """Checks that writes fit the field, and syncs its loan around each use.
+    """Checks that writes fit the field, and syncs its held around each use.
 
-    Views share the loan. Rows picked by a mask have none, but keep the arithmetic, which is what makes
+    Views share the held. Rows picked by a mask have none, but keep the arithmetic, which is what makes
     `hp[mask] -= 10` safe. All other results are ordinary arrays. Code that goes straight to the memory, such
-    as a numba function, is not checked, and the loan finds its writes later.
+    as a numba function, is not checked, and the held finds its writes later.
     """
 
     _field: Field | None = None
-    _loan: Loan | None = None
+    _held: HeldArray | None = None
     _whole = False
 
     @classmethod
-    def of(cls, values: NDArray[Any], field: Field | None, loan: Loan | None, whole: bool = False) -> Any:
+    def of(
+        cls, values: NDArray[Any], field: Field | None, held: HeldArray | None, whole: bool = False
+    ) -> Any:
         array = values.view(cls)
-        array._field, array._loan, array._whole = field, loan, whole
+        array._field, array._held, array._whole = field, held, whole
         return array
 
     def __array_finalize__(self, source: Any) -> None:
         if type(source) is ColumnArray and self.base is not None:
-            self._field, self._loan = source._field, source._loan
+            self._field, self._held = source._field, source._held
 
-    def is_all_of(self, loan: Loan) -> bool:
-        return self._whole and self._loan is loan
+    def is_all_of(self, held: HeldArray) -> bool:
+        return self._whole and self._held is held
 
     def _span(self, key: Any) -> Span:
         """Slots that cover the elements at `key`, so that using a few of many rows costs little."""
-        loan = self._loan
-        assert loan is not None
+        held = self._held
+        assert held is not None
         if self._whole:
             row = key[0] if type(key) is tuple and key else key
             if (
@@ -106,33 +108,33 @@ class ColumnArray(np.ndarray[Any, Any]):
                 or not -len(self) <= row < len(self)
             ):
                 return EVERYWHERE
-            return loan.span(int(row) % len(self), int(row) % len(self) + 1)
+            return held.span(int(row) % len(self), int(row) % len(self) + 1)
         if not self.size:
             return 0, 0
-        (start, stop), base = byte_bounds(self.view(np.ndarray)), byte_bounds(loan.rows)[0]
-        size = loan.rows.nbytes // len(loan.rows)
-        return loan.span((start - base) // size, -((base - stop) // size))
+        (start, stop), base = byte_bounds(self.view(np.ndarray)), byte_bounds(held.rows)[0]
+        size = held.rows.nbytes // len(held.rows)
+        return held.span((start - base) // size, -((base - stop) // size))
 
     def _current(self, key: Any = _ALL) -> NDArray[Any]:
         """The same memory as a plain array, up to date at `key`."""
-        loan = self._loan
-        if loan is not None and loan.loans.copies and loan.loans.tangled:
-            loan.loans.sync(self._span(key))
+        held = self._held
+        if held is not None and held.arrays.copies and held.arrays.needs_sync:
+            held.arrays.sync(self._span(key))
         return self.view(np.ndarray)
 
     def _writable(self, key: Any = _ALL) -> NDArray[Any]:
-        if self._loan is not None and (store := self._loan.loans.column.store).read_only:
+        if self._held is not None and (store := self._held.arrays.column.store).read_only:
             raise store.refusal()
         return self._current(key)
 
     def _written(self, key: Any = _ALL) -> None:
-        loan = self._loan
+        held = self._held
         if (
-            loan is not None
-            and (loans := loan.loans).copies
-            and (loans.tangled or loans.is_parent or loan.optional)
+            held is not None
+            and (arrays := held.arrays).copies
+            and (arrays.needs_sync or arrays.is_parent or held.optional)
         ):
-            loans.sync(self._span(key))
+            arrays.sync(self._span(key))
 
     def _rule(self) -> Field | None:
         """What each element must fit, if anything. `min` and `max` are only for what reaches the world."""
@@ -143,11 +145,11 @@ class ColumnArray(np.ndarray[Any, Any]):
             return field.channel if self.dtype == np.uint8 else None
         if self.dtype != field.dtype:
             return None
-        return field if self._loan is not None else unbounded(field.cell, field.name, field.type)
+        return field if self._held is not None else unbounded(field.cell, field.name, field.type)
 
     def _checked(self, rule: Field, values: Any) -> Any:
-        if self._loan is not None and rule is self._field:
-            return check_for_column(self._loan.loans.column, values)
+        if self._held is not None and rule is self._field:
+            return check_for_column(self._held.arrays.column, values)
         return rule.check_array(values)
 
     def __getitem__(self, key: Any) -> Any:
@@ -155,8 +157,8 @@ class ColumnArray(np.ndarray[Any, Any]):
         part = values[key if type(key) is int else _plain(key)]
         if type(part) is not np.ndarray:
             return _widened(part) if self._field is not None else part
-        if self._loan is not None and part.base is values.base:
-            return ColumnArray.of(part, self._field, self._loan)
+        if self._held is not None and part.base is values.base:
+            return ColumnArray.of(part, self._field, self._held)
         return ColumnArray.of(part, self._field, None) if part.dtype.kind in "iu" else part
 
     def __iter__(self) -> Iterator[Any]:
@@ -230,11 +232,16 @@ class ColumnArray(np.ndarray[Any, Any]):
 
     def _shift(self, ufunc: Any, step: Any, sign: int) -> bool:
         """The quick way for `+= 1` on a field's whole array. False, having done nothing, if in doubt."""
-        loan, field = self._loan, self._field
-        if type(step) is not int or not self._whole or loan is None or field is None:
+        held, field = self._held, self._field
+        if type(step) is not int or not self._whole or held is None or field is None:
             return False
-        loans, rows = loan.loans, loan.rows
-        if field.type not in INTEGER_TYPES or loans.tangled or loan.optional or loans.column.store.read_only:
+        arrays, rows = held.arrays, held.rows
+        if (
+            field.type not in INTEGER_TYPES
+            or arrays.needs_sync
+            or held.optional
+            or arrays.column.store.read_only
+        ):
             return False
         low, high = field.bounds
         if not (
@@ -274,7 +281,7 @@ class ColumnArray(np.ndarray[Any, Any]):
             return out
         # Numpy's own code gets the array itself, so that views stay views, and its writes are seen.
         result = super().__array_function__(function, types, args, kwargs)
-        return result.view(np.ndarray) if type(result) is ColumnArray and result._loan is None else result
+        return result.view(np.ndarray) if type(result) is ColumnArray and result._held is None else result
 
     def fill(self, value: Any) -> None:
         self[...] = value

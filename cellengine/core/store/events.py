@@ -9,7 +9,7 @@ import numpy as np
 
 from cellengine.core.schema.color import unpack_color
 from cellengine.core.store.column_array import for_arithmetic
-from cellengine.core.store.mail import EventBatch
+from cellengine.core.store.event_bus import EventBatch
 from cellengine.core.store.table import Table
 
 
@@ -19,20 +19,20 @@ class Events:
     Iterating gives one named tuple of plain values for each event.
     """
 
-    __slots__ = ("_parcel", "_table")
+    __slots__ = ("_batch", "_table")
 
-    def __init__(self, table: Table, parcel: EventBatch) -> None:
-        self._table, self._parcel = table, parcel
+    def __init__(self, table: Table, batch: EventBatch) -> None:
+        self._table, self._batch = table, batch
 
     def __len__(self) -> int:
-        return len(self._parcel)
+        return len(self._batch)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        array: Any = self._parcel.ticks
+        array: Any = self._batch.ticks
         if name != "tick":
-            field, array = self._table.cell.field(name), self._parcel.columns[name]
+            field, array = self._table.cell.field(name), self._batch.columns[name]
             if field.type == "json":
                 return [value.thaw() for value in array]
             array = np.array(field.values, object)[array] if field.values else for_arithmetic(field, array)
@@ -43,12 +43,12 @@ class Events:
     def _plain(self, name: str) -> Any:
         kind = self._table.cell.fields[name].type
         if kind == "color":
-            return np.frompyfunc(unpack_color, 1, 1)(self._parcel.columns[name]).tolist()
+            return np.frompyfunc(unpack_color, 1, 1)(self._batch.columns[name]).tolist()
         return getattr(self, name) if kind == "json" else getattr(self, name).tolist()
 
     def __iter__(self) -> Iterator[Any]:
         names = tuple(self._table.cell.fields)
-        return map(_event_class(names), self._parcel.ticks.tolist(), *map(self._plain, names))
+        return map(_event_class(names), self._batch.ticks.tolist(), *map(self._plain, names))
 
     def __repr__(self) -> str:
         return f"<Events: {len(self)} of {self._table.cell.name}>"

@@ -52,8 +52,8 @@ class FieldArray(Sequence[Any]):
         place: Any = (*self._path, key) if isinstance(key, slice) else self._follow(key)
         stored = column.stored(column.field.check_nested(value, column.cells[slot][place].shape))
         column.cells[slot][place] = stored
-        if column.loans.copies:
-            column.loans.pull((slot, slot + 1))
+        if column.arrays.copies:
+            column.arrays.pull((slot, slot + 1))
         column.store.tidy()
 
     def __iter__(self) -> Iterator[Any]:

@@ -11,8 +11,8 @@ from cellengine.core.store.allocator import Ids
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.column import Column, PerEntity
 from cellengine.core.store.column_array import ColumnArray
+from cellengine.core.store.held_arrays import HeldArray
 from cellengine.core.store.json_containers import JsonDict, JsonList
-from cellengine.core.store.loans import Loan
 from cellengine.core.store.table import Table
 
 
@@ -24,21 +24,21 @@ class Labels(Sequence[Any]):
 
     __array_priority__ = 1
 
-    def __init__(self, column: Column, codes: NDArray[Any], loan: Loan | None = None) -> None:
-        self._column, self._array, self._loan = column, codes, loan
+    def __init__(self, column: Column, codes: NDArray[Any], held: HeldArray | None = None) -> None:
+        self._column, self._array, self._held = column, codes, held
 
     def _codes(self) -> NDArray[Any]:
-        loan = self._loan
+        held = self._held
         codes: NDArray[Any] = (
-            ColumnArray.of(self._array, None, loan, True) if loan and loan.loans.copies else self._array
+            ColumnArray.of(self._array, None, held, True) if held and held.arrays.copies else self._array
         )
         return codes
 
     @property
     def codes(self) -> NDArray[Any]:
         """Each entity's index into `names`, read-only. Those of a str field may change between runs."""
-        if self._loan and self._loan.loans.tangled:
-            self._loan.loans.sync()
+        if self._held and self._held.arrays.needs_sync:
+            self._held.arrays.sync()
         codes = self._array.view()
         codes.flags.writeable = False
         return codes

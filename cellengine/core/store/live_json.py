@@ -175,7 +175,7 @@ class LiveJson(ChangingJson):
 
     def is_current(self) -> bool:
         """Whether it is still some entity's value."""
-        table = self.column.loans.table
+        table = self.column.arrays.table
         return self.column.memory[self.slot] is self and (not self.slot or table.has_one(self.slot))
 
     def text(self) -> bytes | None:

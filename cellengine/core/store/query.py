@@ -105,3 +105,18 @@ class Query:
     def __repr__(self) -> str:
         parts = [f"{kind}={list(cells)}" for kind, cells in vars(self._terms).items() if cells]
         return f"<Query {' '.join(parts) or 'of everything'}: {len(self)} entities>"
+
+
+def terms_of(query: Query) -> Terms:
+    """What the query asks for. These are functions because a query's attributes are the names of cells."""
+    return query._terms
+
+
+def has_baseline(query: Query) -> bool:
+    """Whether `mark_seen` has recorded any values."""
+    return query._baseline is not None
+
+
+def members_of(source: Query | Batch) -> Members:
+    """The slots that a query, or one of its cells, covers now."""
+    return source._members()

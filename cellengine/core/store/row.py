@@ -65,6 +65,11 @@ _set_place = vars(Row)["_place"].__set__
 _new = object.__new__
 
 
+def table_of(row: Row) -> "Table":
+    """The table that a row reads. This is a function because a row's attributes are the names of fields."""
+    return row._table
+
+
 def absent(table: "Table", entity: int) -> CellEngineError:
     """The error for reaching a cell that is not there."""
     if table.store.allocator.slot(entity):

@@ -11,11 +11,11 @@ from cellengine.core.store import random
 from cellengine.core.store.allocator import SLOT_MASK, Allocator, Ids
 from cellengine.core.store.buffers import BLOCK, Index, as_index, take
 from cellengine.core.store.column import Column
+from cellengine.core.store.event_bus import EventBus
+from cellengine.core.store.held_arrays import HeldArrays
 from cellengine.core.store.hierarchy import Hierarchy
 from cellengine.core.store.live_json import PendingJson
-from cellengine.core.store.loans import Loans
-from cellengine.core.store.mail import Mail
-from cellengine.core.store.strays import Strays
+from cellengine.core.store.out_of_range import OutOfRange
 from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table, Word
 
@@ -28,7 +28,7 @@ _SPARE_TEXT = 256 * 1024
 
 
 class Store:
-    """The state is `tick`, `seed`, `rolls`, the ids, words, columns, resources, `baselines`, `mail` and
+    """The state is `tick`, `seed`, `rolls`, the ids, words, columns, resources, `baselines`, `event_bus` and
     `attributes`.
 
     Everything else is derived from those. Code that overwrites them wholesale must call `replaced`.
@@ -59,7 +59,7 @@ class Store:
             "json",
         ),
         *(
-            "lent_tables",
+            "tables_with_held_arrays",
             "unsettled",
             "strings",
             "words",
@@ -67,9 +67,9 @@ class Store:
             "tables",
             "resources",
             "events",
-            "mail",
+            "event_bus",
         ),
-        *("hierarchy", "strays", "_pinned", "_restored", "_text_budget", "_words_in_use", "__weakref__"),
+        *("hierarchy", "out_of_range", "_pinned", "_restored", "_text_budget", "words_in_use", "__weakref__"),
     )
 
     def __init__(self, cells: Mapping[str, Cell], seed: int = 0) -> None:
@@ -102,11 +102,11 @@ class Store:
         self.interrupted_by = ""
         """The type of the exception that left a tick half done, until the state is replaced."""
         self.matches: dict[Filter, Match] = {}
-        self.strays: Strays = {}
+        self.out_of_range: OutOfRange = {}
         self.json = PendingJson(self)
-        self.lent_tables: dict[Table, None] = {}
+        self.tables_with_held_arrays: dict[Table, None] = {}
         """Those whose `lent` is true."""
-        self.unsettled: dict[Loans | PendingJson, None] = {}
+        self.unsettled: dict[HeldArrays | PendingJson, None] = {}
         """What `settle` has to see to: copies that game code holds, and json values that it has used."""
 
         self.strings = Strings([""])
@@ -115,13 +115,13 @@ class Store:
         self.tables: dict[str, Table] = {}
         self.resources: dict[str, Table] = {}
         self.events: dict[str, Table] = {}
-        self.mail = Mail(self)
+        self.event_bus = EventBus(self)
         for name in sorted(cells):
             self._add_table(cells[name])
         # The defaults keep their codes in every later table of strings, and in every world of the game.
         self._pinned = len(self.strings.texts)
         self._text_budget = self.strings.weight + _SPARE_TEXT
-        self._words_in_use: list[Word] = []
+        self.words_in_use: list[Word] = []
         self.allocate(self.everyone)
         self.hierarchy = Hierarchy(self)
 
@@ -184,14 +184,14 @@ class Store:
     def allocate_word(self, word: Word) -> None:
         if not len(word.data):
             word.grow(self.capacity, 0)
-            self._words_in_use.append(word)
+            self.words_in_use.append(word)
 
     def extend(self, extent: int) -> None:
         """Make room for every slot below `extent`."""
         if extent > self.capacity:
             self.capacity = -(-max(extent, 2 * self.capacity) // BLOCK) * BLOCK
             self.allocator.grow(self.capacity)
-            for word in self._words_in_use:
+            for word in self.words_in_use:
                 word.grow(self.capacity, self.extent)
             for table in self.tables.values():
                 if table.allocated:
@@ -214,7 +214,7 @@ class Store:
         If the state is an earlier one of this store, its `structure` may spare each held array a check.
         """
         same_structure = structure == self.structure
-        for word in self._words_in_use:
+        for word in self.words_in_use:
             word.data[len(ids) : self.extent] = 0
             for table in word.tables:
                 table.version += 1
@@ -224,10 +224,10 @@ class Store:
         self._restored = self.version, self.version if structure is None else structure
         self.hierarchy.forget()
         self.interrupted_by = ""
-        self.strays.clear()
-        for table in list(self.lent_tables):
-            for loans in table.lenders():
-                loans.replaced(same_structure)
+        self.out_of_range.clear()
+        for table in list(self.tables_with_held_arrays):
+            for arrays in table.held_arrays():
+                arrays.replaced(same_structure)
 
     def settle(self) -> None:
         """Around a system's run, take in what was written to arrays and json. May raise MisfitError."""
@@ -237,7 +237,7 @@ class Store:
     def share_with_native_code(self) -> None:
         """Before and after a compiled loop, which uses the columns by their addresses."""
         for each in list(self.unsettled):
-            if isinstance(each, Loans):
+            if isinstance(each, HeldArrays):
                 each.sync()
 
     def create_one(self, entity: int) -> int:
@@ -271,7 +271,7 @@ class Store:
 
     def destroy_one(self, slot: int) -> None:
         """Remove a living entity, which must not be linked into the hierarchy."""
-        for word in self._words_in_use:
+        for word in self.words_in_use:
             if bits := word.cells[slot]:
                 word.cells[slot] = 0
                 for table in word.holders(bits):
@@ -283,7 +283,7 @@ class Store:
 
     def destroy(self, index: Index) -> None:
         """`destroy_one` for distinct slots, ascending."""
-        for word in self._words_in_use:
+        for word in self.words_in_use:
             if bits := int(np.bitwise_or.reduce(take(word.data, index))):
                 word.data[index] = 0
                 for table in word.holders(bits):

@@ -11,7 +11,7 @@ from cellengine.core.errors import error, show
 from cellengine.core.schema.cell import Cell
 from cellengine.core.store.buffers import Index, Slots, grown, take
 from cellengine.core.store.column import Column
-from cellengine.core.store.loans import Loans, span_of
+from cellengine.core.store.held_arrays import HeldArrays, span_of
 from cellengine.core.store.row import Row, row_class, row_finder
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Table:
         self.defaults = {column: column.default for column in self.columns.values()}
         self.allocated = False
         self.version = 0
-        self.lent = False
+        self.has_held_arrays = False
         """Whether game code may hold an array of one of its columns."""
 
     @cached_property
@@ -102,7 +102,7 @@ class Table:
 
     def attach_one(self, slot: int, values: Values) -> None:
         """Give a slot the cell. `values` covers every column, so nothing of an earlier owner is left."""
-        if self.lent:
+        if self.has_held_arrays:
             return self.attach(slice(slot, slot + 1), values)
         if not self.allocated:
             self.store.allocate(self)
@@ -118,7 +118,12 @@ class Table:
         False unless they are a dict of plain numbers that fit. Then only the unused row has been written.
         """
         columns, bits = self.columns, self.word.cells
-        if self.lent or not self.allocated or type(fields) is not dict or (had := bits[slot]) & self.bit:
+        if (
+            self.has_held_arrays
+            or not self.allocated
+            or type(fields) is not dict
+            or (had := bits[slot]) & self.bit
+        ):
             return False
         if len(fields) < len(columns):
             for column, value in (base or self.defaults).items():
@@ -138,32 +143,32 @@ class Table:
     def attach(self, index: Index, values: Values) -> None:
         if not self.allocated:
             self.store.allocate(self)
-        lenders = self.lenders() if self.lent else ()
-        for loans in lenders:
-            loans.make_room(index)
+        held_arrays = self.held_arrays() if self.has_held_arrays else ()
+        for arrays in held_arrays:
+            arrays.make_room(index)
         for column, value in values.items():
             column.memory[index] = value
         self.word.data[index] |= self.bit
         self.version += 1
         self.store.version += 1
-        for loans in lenders:
-            if loans.copies:
-                loans.pull(span_of(index))
+        for arrays in held_arrays:
+            if arrays.copies:
+                arrays.pull(span_of(index))
 
     def rewind(self, version: int) -> None:
         """Take back the count of a restore that left the same entities with this cell."""
-        for loans in self.lenders() if self.lent else ():
-            for loan in loans.all:
-                loan.version = version if loan.version == self.version else min(loan.version, version)
+        for arrays in self.held_arrays() if self.has_held_arrays else ():
+            for held in arrays.all:
+                held.version = version if held.version == self.version else min(held.version, version)
         self.version = version
 
-    def lenders(self) -> list[Loans]:
-        """The loans of those columns that have any."""
-        lenders = [column.loans for column in self.columns.values() if column.loans.all]
-        if not lenders:
-            self.lent = False
-            self.store.lent_tables.pop(self, None)
-        return lenders
+    def held_arrays(self) -> list[HeldArrays]:
+        """The arrays of those columns that have any."""
+        held_arrays = [column.arrays for column in self.columns.values() if column.arrays.all]
+        if not held_arrays:
+            self.has_held_arrays = False
+            self.store.tables_with_held_arrays.pop(self, None)
+        return held_arrays
 
     def detach_one(self, slot: int) -> None:
         self.word.cells[slot] &= ~self.bit

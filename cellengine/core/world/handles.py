@@ -8,8 +8,8 @@ from cellengine.core.errors import error
 from cellengine.core.services import SavedByReference, Services
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.json_containers import JsonDict, JsonList, places
-from cellengine.core.store.query import Query, Terms
-from cellengine.core.store.row import Row
+from cellengine.core.store.query import Query, Terms, has_baseline, terms_of
+from cellengine.core.store.row import Row, table_of
 from cellengine.core.store.store import Store
 
 
@@ -31,7 +31,7 @@ class WorldHandles:
 
     def is_settled(self, value: Any) -> bool:
         return not isinstance(value, JsonList | JsonDict) and not (
-            type(value) is Query and value._terms.changed
+            type(value) is Query and terms_of(value).changed
         )
 
     def tree_for(self, value: Any) -> Any:
@@ -39,12 +39,12 @@ class WorldHandles:
         if (tree := self.service_tree(value)) is not None:
             return tree
         if kind is Query:
-            if value._baseline is not None:
+            if has_baseline(value):
                 cause = "it holds a query with mark_seen(), and what that has seen cannot be saved"
                 raise error(cause, "Declare changed on the class instead.")
-            return {"$query": [list(names) for names in astuple(value._terms)]}
-        if isinstance(value, Row) and value._table.store is self._store:
-            return {"$cell": [value._table.cell.name, value.eid]}
+            return {"$query": [list(names) for names in astuple(terms_of(value))]}
+        if isinstance(value, Row) and table_of(value).store is self._store:
+            return {"$cell": [table_of(value).cell.name, value.eid]}
         if isinstance(value, SavedByReference):
             return dict([value.saved_as()])
         if kind in (JsonList, JsonDict):

@@ -17,7 +17,7 @@ from cellengine.core.save.state import State
 from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.services import SavedByReference
 from cellengine.core.store.allocator import GENERATION, RETIRED, SLOT_MASK
-from cellengine.core.store.loans import is_lent
+from cellengine.core.store.held_arrays import is_field_array
 from cellengine.core.store.row import Row
 from cellengine.core.world.world import BaseWorld
 
@@ -116,7 +116,7 @@ def _corrected(value: Any, marked: Any, moved: Mapping[int, int], world: BaseWor
             return value
         return world.schedule.attributes.references.resolve(tag, inner(entity, marked.saved_as()[1]))
     if isinstance(value, np.ndarray) and isinstance(marked, np.ndarray):
-        if value.shape != marked.shape or value.dtype.kind != "i" or is_lent(value):
+        if value.shape != marked.shape or value.dtype.kind != "i" or is_field_array(value):
             return value
         places = np.flatnonzero((marked - value == _MARK) & np.isin(value, list(moved)))
         if len(places):

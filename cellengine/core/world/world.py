@@ -225,7 +225,7 @@ class BaseWorld:
         if not callable(callback):
             raise error(f"{show(callback)} is not a function", "Pass one that takes the events.")
         table = self.store.event(event)
-        return self.store.mail.subscribe(table.cell, lambda parcel: callback(Events(table, parcel)))
+        return self.store.event_bus.subscribe(table.cell, lambda batch: callback(Events(table, batch)))
 
     # Time
 

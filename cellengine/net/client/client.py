@@ -14,14 +14,14 @@ from cellengine.core.errors import error, printable, show, suggest
 from cellengine.core.parsing.names import normal
 from cellengine.core.schema.json_value import is_text
 from cellengine.core.store import by_id
-from cellengine.core.store.mail import EventBatch
+from cellengine.core.store.event_bus import EventBatch
 from cellengine.net.client.loop import ClientLoop
 from cellengine.net.client.new_address import follow_move
 from cellengine.net.protocol.framing import varint
 from cellengine.net.protocol.messages import COMMAND, Hello, Schema
 from cellengine.net.replica.replica import PredictionStats
 from cellengine.net.server.command_limits import text_fault
-from cellengine.net.server.event_router import as_parcel
+from cellengine.net.server.event_router import as_event_batch
 from cellengine.net.transport import keys
 from cellengine.net.transport.link import JoinedLink
 from cellengine.net.travel.handshake import Handshake, OpenLink
@@ -66,7 +66,7 @@ class Client:
             self._login = Hello(schema.hash, name, **_proof(name, "", self._dial))
         self._journey.settle(handshake)
         for command in schema.commands:
-            self.world.store.mail.subscribe(game.cells[command], partial(self._send_commands, command))
+            self.world.store.event_bus.subscribe(game.cells[command], partial(self._send_commands, command))
 
     def __repr__(self) -> str:
         state = f"at the server's tick {self.server_tick}" if self.connected else self.reason
@@ -164,7 +164,7 @@ class Client:
             raise error(f"{show(name)} is not a command", fix)
         if self.reason is not None:
             raise error(f"the client is not connected: {self.reason}", "Check with connected first.")
-        self._send_commands(name, as_parcel(self.world, name, fields))
+        self._send_commands(name, as_event_batch(self.world, name, fields))
 
     def reconnect(self, *, timeout: float = 10) -> None:
         """Take the same place again on a new connection. Raises CellEngineError if that fails."""
@@ -201,17 +201,17 @@ class Client:
     def _net_id(self, entity: int) -> int:
         return int(self._replica.receiver.net_ids(np.array([entity]))[0]) if entity else 0
 
-    def _send_commands(self, name: str, parcel: EventBatch) -> None:
+    def _send_commands(self, name: str, batch: EventBatch) -> None:
         """The server would drop the client for what this raises for."""
         layout, most = self._schema.commands[name], self._schema.options.limits.message_bytes
         for field in layout.plain:
-            if field.dtype.kind == "f" and not np.isfinite(parcel.columns[field.name]).all():
+            if field.dtype.kind == "f" and not np.isfinite(batch.columns[field.name]).all():
                 raise error(
                     "a command's numbers must be finite", "Leave out NaN and infinity.", field=field.path
                 )
         head, messages = varint(COMMAND) + varint(self._schema.command_names.index(name)), []
-        for row in range(len(parcel)):
-            stored = {key: column[row] for key, column in parcel.columns.items()}
+        for row in range(len(batch)):
+            stored = {key: column[row] for key, column in batch.columns.items()}
             links = b"".join(varint(self._net_id(entity)) for entity in layout.references(stored))
             messages.append(head + layout.write_plain(stored) + links)
             if len(messages[-1]) > most:

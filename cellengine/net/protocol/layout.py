@@ -25,7 +25,7 @@ Resolve = Callable[[Field, int], int]
 class MessageLayout:
     """Fields go in the order of their names, but entity fields last: only those differ between clients.
 
-    A *stored* value is as a column or a parcel holds it, with text as text.
+    A *stored* value is as a column or a batch holds it, with text as text.
     """
 
     def __init__(self, fields: Iterable[Field]) -> None:

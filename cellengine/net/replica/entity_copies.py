@@ -26,7 +26,7 @@ class EntityCopies:
         self.holders: dict[Table, Ids] = {}
         self.values: dict[Column, NDArray[Any]] = {}
         everyone = ids & SLOT_MASK
-        for word in store._words_in_use if len(ids) else ():
+        for word in store.words_in_use if len(ids) else ():
             bits = word.data[everyone]
             some, all_ = int(np.bitwise_or.reduce(bits)), int(np.bitwise_and.reduce(bits))
             for table in word.tables:

@@ -78,9 +78,9 @@ class Crew:
         self._observers = [each for each in self._observers if not _is_of(each, runner)]
         world.store.baselines.pop(key, None)
         world.schedule.attributes.remove(key)
-        mail = world.store.mail
+        bus = world.store.event_bus
         for name in runner._inboxes:
-            mail._recipients[name].remove(mail.inboxes.pop((key, name)))
+            bus.recipients[name].remove(bus.inboxes.pop((key, name)))
 
     def _note_spawns(self, runner: Runner) -> None:
         self._spawned[runner] = []

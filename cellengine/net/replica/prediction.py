@@ -13,7 +13,7 @@ from cellengine.core.attributes.frozen import CapturedAttributes
 from cellengine.core.save.snapshot import restore, take_snapshot
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.baseline import Baseline
-from cellengine.core.store.mail import Inbox
+from cellengine.core.store.event_bus import Inbox
 from cellengine.draw.plugin import scene_of
 from cellengine.net.replica.entity_copies import EntityCopies, Part
 from cellengine.net.replica.own_input import OwnInput
@@ -155,17 +155,15 @@ class Prediction:
     @contextmanager
     def _aside(self) -> Iterator[None]:
         """Local entities match no shared system in it, and only those systems' events outlast it."""
-        store, mail, edition = self._store, self._store.mail, self._world.game.save_schema
+        store, bus, save_schema = self._store, self._store.event_bus, self._world.game.save_schema
         snapshot, subscribed, recipients = (
-            take_snapshot(store, edition, attributes=False),
-            _letters(mail.subscribers),
-            mail._recipients,
+            take_snapshot(store, save_schema, attributes=False),
+            _letters(bus.subscribers),
+            bus.recipients,
         )
         versions = {table: table.version for table in (store.everyone, *store.tables.values())}
         shared = self._fence.inboxes
-        mail._recipients = {
-            name: [box for box in boxes if box in shared] for name, boxes in recipients.items()
-        }
+        bus.recipients = {name: [box for box in boxes if box in shared] for name, boxes in recipients.items()}
         remote = store.table(REMOTE)
         for runner in self._fence.shared:
             if REMOTE in runner.definition.terms.without:
@@ -175,8 +173,8 @@ class Prediction:
             yield
         finally:
             untouched = {table: old for table, old in versions.items() if table.version == old}
-            mail._recipients, unread = recipients, _letters(shared)
-            restore(store, edition, snapshot)
+            bus.recipients, unread = recipients, _letters(shared)
+            restore(store, save_schema, snapshot)
             _put_back(subscribed | unread)
             # Or else all that is derived from tiles, say, would be made again after each correction.
             for table, version in untouched.items():

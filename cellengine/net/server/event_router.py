@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cellengine.addons.networking.session_options import has_place, subject_of
 from cellengine.core.errors import error, show, suggest
-from cellengine.core.store.mail import EventBatch, Inbox
+from cellengine.core.store.event_bus import EventBatch, Inbox
 from cellengine.net.protocol.framing import varint
 from cellengine.net.protocol.messages import Schema
 from cellengine.net.replication.sender import Sender
@@ -32,9 +32,9 @@ class EventRouter:
         self._waiting: list[tuple[str, EventBatch, list[Session], bool]] = []
         """Each with who was there to hear it, and whether its route chooses among them."""
         self._knew: dict[int, dict[int, NDArray[np.bool_]]] = {}
-        mail = world.store.mail
+        bus = world.store.event_bus
         self._stops = [
-            mail.subscribe(world.game.cells[name], partial(self._hear, name)) for name in schema.events
+            bus.subscribe(world.game.cells[name], partial(self._hear, name)) for name in schema.events
         ]
 
     def close(self) -> None:
@@ -45,35 +45,33 @@ class EventRouter:
         if not isinstance(name, str) or name not in self._schema.events:
             fix = suggest(name, self._schema.events, "events under net.events in game.yaml")
             raise error(f"{show(name)} is not an event that goes to clients", fix)
-        self._hear(name, as_parcel(self._world, name, fields), to)
+        self._hear(name, as_event_batch(self._world, name, fields), to)
 
-    def _hear(self, name: str, parcel: EventBatch, to: list[Session] | None = None) -> None:
+    def _hear(self, name: str, batch: EventBatch, to: list[Session] | None = None) -> None:
         if hearers := list(self._sessions.values()) if to is None else to:
-            self._waiting.append((name, parcel, hearers, to is None))
+            self._waiting.append((name, batch, hearers, to is None))
 
     def before_send(self) -> None:
         """Note who holds the entities that place events: one that has just died is about to be forgotten."""
         self._knew = {}
-        for at, (name, parcel, hearers, routed) in enumerate(self._waiting):
+        for at, (name, batch, hearers, routed) in enumerate(self._waiting):
             if routed and (subject := self._subject(name)) is not None:
-                dead = ~self._world.alive(parcel.columns[subject])
+                dead = ~self._world.alive(batch.columns[subject])
                 if dead.any():
-                    held = self._net_ids(hearers, parcel.columns[subject])
+                    held = self._net_ids(hearers, batch.columns[subject])
                     self._knew[at] = {client: (ids != 0) & dead for client, ids in held.items()}
 
     def after_send(self) -> None:
         """Add to each hearer's `events`. An entity that it does not hold is written as none."""
         waiting, self._waiting = self._waiting, []
-        for at, (name, parcel, hearers, routed) in enumerate(waiting):
+        for at, (name, batch, hearers, routed) in enumerate(waiting):
             hearers = [each for each in hearers if each.link is not None]
             layout, number = self._schema.events[name], varint(self._schema.event_names.index(name))
-            rows = [
-                {key: column[row] for key, column in parcel.columns.items()} for row in range(len(parcel))
-            ]
+            rows = [{key: column[row] for key, column in batch.columns.items()} for row in range(len(batch))]
             heads = [number + layout.write_plain(row) for row in rows]
             named = np.array([layout.references(row) for row in rows], np.int64)
             everything = ((each, range(len(rows))) for each in hearers)
-            chosen = list(self._choose(at, name, parcel, hearers) if routed else everything)
+            chosen = list(self._choose(at, name, batch, hearers) if routed else everything)
             ids = self._net_ids([each for each, _ in chosen], named.ravel()) if named.size else {}
             for session, heard in chosen:
                 if ids:
@@ -89,12 +87,12 @@ class EventRouter:
         )
 
     def _choose(
-        self, at: int, name: str, parcel: EventBatch, hearers: list[Session]
+        self, at: int, name: str, batch: EventBatch, hearers: list[Session]
     ) -> Iterator[tuple[Session, Any]]:
-        """Those who hear any of a parcel, with which rows."""
-        route, columns = self._schema.options.events[name], parcel.columns
+        """Those who hear any of a batch, with which rows."""
+        route, columns = self._schema.options.events[name], batch.columns
         if route == "all" or not hearers:
-            yield from ((each, range(len(parcel))) for each in hearers if each.role != "watching")
+            yield from ((each, range(len(batch))) for each in hearers if each.role != "watching")
             return
         if route == "player":
             heard = np.array([[each.seat.player] for each in hearers]) == columns["player"]
@@ -120,7 +118,7 @@ class EventRouter:
         return dict(zip(everybody.tolist(), table, strict=True))
 
 
-def as_parcel(world: "World", name: str, fields: Mapping[str, Any]) -> EventBatch:
+def as_event_batch(world: "World", name: str, fields: Mapping[str, Any]) -> EventBatch:
     """What `emit` would send, sent to nobody."""
     table = world.store.event(name)
-    return Inbox(table.cell, "", items=[world.store.mail.encode(table, fields)]).peek()
+    return Inbox(table.cell, "", items=[world.store.event_bus.encode(table, fields)]).peek()

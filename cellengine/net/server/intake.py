@@ -10,7 +10,7 @@ import numpy as np
 from cellengine.core import limits as engine_limits
 from cellengine.core.errors import CellEngineError
 from cellengine.core.schema.field import Field
-from cellengine.core.store.mail import EventBatch
+from cellengine.core.store.event_bus import EventBatch
 from cellengine.net.protocol.framing import ByteReader, MalformedError
 from cellengine.net.protocol.messages import COMMAND, INPUT, SEEN, UNREACHED, RefusedError, Schema
 from cellengine.net.replication.sender import Sender
@@ -71,8 +71,8 @@ class Intake:
         self._guard.commands = [
             each for each in self._guard.commands if each.player != player or "player" not in each.values
         ]
-        mail = self._world.store.mail
-        for inbox in (*mail.inboxes.values(), *mail.subscribers):
+        bus = self._world.store.event_bus
+        for inbox in (*bus.inboxes.values(), *bus.subscribers):
             if inbox.count and inbox.cell.name in self._schema.commands and "player" in inbox.cell.fields:
                 unread = inbox.peek()
                 kept = unread.columns["player"] != player

@@ -178,7 +178,7 @@ class Journey:
             bound_for = self._trip.way.instance if self._trip else ""
             for instance in self.watches.poll(bound_for):
                 self._unreached(instance)
-            self.world.store.mail.tell_subscribers()
+            self.world.store.event_bus.notify_subscribers()
         return count
 
     def _read_home(self) -> int:
@@ -211,7 +211,7 @@ class Journey:
         )
         home.has_entities |= not applied.partial
         passenger.notice()
-        self.world.store.mail.tell_subscribers()
+        self.world.store.event_bus.notify_subscribers()
 
     def _after_body(self, packet: Packet) -> None:
         home, passenger = self.home, self.passenger

@@ -136,5 +136,5 @@ def _target(step: UndoStep) -> set[tuple[object, ...]]:
 
 def _size(way: Patch | Snapshot | None) -> int:
     if isinstance(way, Snapshot):
-        return sum(column.nbytes for block in way._blocks.values() for column in block.columns.values())
+        return sum(column.nbytes for block in way.data.blocks.values() for column in block.columns.values())
     return 0 if way is None else way.size

@@ -9,10 +9,10 @@ from cellengine.core.attributes.frozen import Attributes
 from cellengine.core.errors import CellEngineError, Problem, error, from_game_code
 from cellengine.core.save.fit import fit
 from cellengine.core.save.migrate import migrate
+from cellengine.core.save.migrate_systems import only
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.snapshot import frozen, take_snapshot
 from cellengine.core.save.state import SavedCell, SavedColumn, State, default_column, state_of, unpack
-from cellengine.core.save.systems import only
 from cellengine.core.schema.cell import Cell
 from cellengine.core.store.table import Table
 from cellengine.standard.api import Game
@@ -45,15 +45,15 @@ def migrated(world: "World", game: Game) -> State:
 
 
 def with_those_set_aside(
-    live: Attributes, aside: Attributes | None, edition: SaveSchema
+    live: Attributes, aside: Attributes | None, save_schema: SaveSchema
 ) -> tuple[Attributes, Attributes]:
     """The attributes for today's systems, and those to set aside until their system is listed again."""
     aside = aside or Attributes()
     both = Attributes(live.groups + aside.groups, live.initial | aside.initial)
-    today = only(both, lambda key: key[0] in edition.systems)
-    later = only(both, lambda key: key[0] not in edition.systems)
+    today = only(both, lambda key: key[0] in save_schema.systems)
+    later = only(both, lambda key: key[0] not in save_schema.systems)
     return today, replace(
-        later, initial=frozenset(key for key in both.initial if key[0] not in edition.systems)
+        later, initial=frozenset(key for key in both.initial if key[0] not in save_schema.systems)
     )
 
 

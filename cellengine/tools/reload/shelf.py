@@ -44,9 +44,9 @@ def former_name(now: Cell | Field, before: Collection[str], today: Mapping[str, 
 
 @dataclass(frozen=True, eq=False)
 class _Copy:
-    """Entities in slot order, with every field of every cell as it was in `edition`."""
+    """Entities in slot order, with every field of every cell as it was in `save_schema`."""
 
-    edition: SaveSchema
+    save_schema: SaveSchema
     ids: Ids
     cells: Mapping[str, SavedCell]
 
@@ -64,7 +64,7 @@ class _Copy:
 
     def only(self, ids: Ids) -> "_Copy":
         cells = {name: rows.only(np.isin(rows.ids, ids)) for name, rows in self.cells.items()}
-        return _Copy(self.edition, self.ids[np.isin(self.ids, ids)], cells)
+        return _Copy(self.save_schema, self.ids[np.isin(self.ids, ids)], cells)
 
     def parents(self) -> Ids:
         parents = np.zeros(len(self.ids), np.int64)
@@ -74,7 +74,7 @@ class _Copy:
 
     def migrated(self, world: "World", wanted: str | None = None) -> dict[str, SavedCell]:
         """As today's game has them, with no parents. Raises CellEngineError if data would be lost."""
-        game, then = world.game, self.edition
+        game, then = world.game, self.save_schema
         # A step may read any cell. With none to run, a change to another is no reason to refuse this one.
         names = self.cells if wanted is None or then.version != game.version else {wanted} & self.cells.keys()
         cells = {name: empty_rows(cell) for name, cell in then.cells.items() if cell.kind != "event"}

@@ -9,7 +9,7 @@ from cellengine.addons.input.queue import Input
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.hooks import Observer
 from cellengine.core.plugin.code import is_game_code
-from cellengine.core.store.mail import Inbox
+from cellengine.core.store.event_bus import Inbox
 from cellengine.core.store.store import Store
 from cellengine.core.world.build import take_on
 from cellengine.standard.api import Game, World
@@ -53,7 +53,7 @@ def _subscribers(store: Store, game: Game) -> list[Inbox]:
     """Those from outside the game. What its own systems subscribed goes with their code."""
     kept = [
         inbox
-        for inbox, deliver in store.mail.subscribers.items()
+        for inbox, deliver in store.event_bus.subscribers.items()
         if not any(is_game_code(each.cell_contents) for each in getattr(deliver, "__closure__", None) or ())
     ]
     for inbox in kept:
@@ -65,19 +65,19 @@ def _subscribers(store: Store, game: Game) -> list[Inbox]:
 
 def _carry_subscribers(old: Store, store: Store, kept: list[Inbox]) -> None:
     """A subscription holds the old mail and the event's old table, so those become views of the new."""
-    mail = store.mail
+    bus = store.event_bus
     for inbox in kept:
         name = inbox.cell.name
         inbox.cell = store.cells[name]
         inbox.replace(None)
-        mail.subscribers[mail.open(inbox)] = old.mail.subscribers[inbox]
+        bus.subscribers[bus.open(inbox)] = old.event_bus.subscribers[inbox]
         store.events[name] = _as_view(old.events[name], store.events[name])
     # The containers themselves are handed on, since the mails of earlier reloads share them.
-    for name in ("subscribers", "_recipients"):
-        shared = getattr(old.mail, name)
+    for name in ("subscribers", "recipients"):
+        shared = getattr(old.event_bus, name)
         shared.clear()
-        shared.update(getattr(mail, name))
-        setattr(mail, name, shared)
+        shared.update(getattr(bus, name))
+        setattr(bus, name, shared)
 
 
 def _carry_input(old: Input, new: Input) -> Input:
@@ -109,8 +109,8 @@ def _stale(self: object, name: str) -> NoReturn:
 def retire(store: Store) -> None:
     """Make queries, rows and layers of an old store raise, where they would answer from the past."""
     for table in store.tables.values():
-        for loans in table.lenders():
-            loans.close()
+        for arrays in table.held_arrays():
+            arrays.close()
     stale = type("Stale", (), {"__getattr__": _stale})
     for part in (*store.matches.values(), *store.tables.values(), *store.resources.values()):
         vars(part).clear()

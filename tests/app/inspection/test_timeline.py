@@ -107,7 +107,7 @@ def test_unwatched_it_keeps_a_tick_a_second_and_measures_nothing(world, loop):
     timeline.watching = False
     loop.run(130)
     assert (timeline.status()["kept"], timeline.times()["samples"], timeline.events()) == (3, [], [])
-    assert (world.schedule.probe, world.store.mail.is_awaited("flood")) == (None, False)
+    assert (world.schedule.probe, world.store.event_bus.has_readers("flood")) == (None, False)
     timeline.scrub(70)
     assert world.tick == 60
     timeline.scrub(10**9)

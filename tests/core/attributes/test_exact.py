@@ -495,7 +495,7 @@ def test_constant_tables_are_never_copied_again(folder):
     world.restore(first)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert second._attributes is first._attributes and peak < 40_000
+    assert second.data.attributes is first.data.attributes and peak < 40_000
 
 
 @pytest.mark.parametrize("kind", ["set", "frozenset"])

@@ -56,7 +56,7 @@ def future():
 
 
 @pytest.fixture(scope="session")
-def edition(make_game):
+def game_with(make_game):
     """A game from its cells, steps as {file name: body of migrate}, and lines of game.yaml."""
 
     def make(cells, steps=None, files=None, **settings):

@@ -93,7 +93,7 @@ def test_a_last_failure_is_raised_by_close_or_else_printed(busy, tmp_path, capsy
     assert capsys.readouterr().err.count("The last autosave failed") == 1
 
 
-def test_a_process_that_ends_finishes_its_save_or_says_why_not(edition, path, python):
+def test_a_process_that_ends_finishes_its_save_or_says_why_not(game_with, path, python):
     script = """
         import sys, cellengine
         sys.stderr = sys.stdout
@@ -103,7 +103,7 @@ def test_a_process_that_ends_finishes_its_save_or_says_why_not(edition, path, py
         world.step()
         assert all([saver.poll() for saver in savers])
     """
-    game = edition({})
+    game = game_with({})
     assert "The last autosave failed" in python(script, game.folder, path, path.parent)
     assert len(game.load_world(path)) == 100_000
 

@@ -110,18 +110,18 @@ def test_what_is_no_part_of_the_state_does_not_count(still, twin):
     assert (diff(still, twin), still.hash()) == ([], twin.hash())
 
 
-def test_nor_do_the_order_of_fields_and_values_or_unused_cells(edition):
-    first = edition({"c": {"a": 1, "e": {"type": "enum", "values": ["x", "y"]}}})
-    second = edition({"c": {"e": {"type": "enum", "values": ["y", "x"]}, "a": 2}, "b": {"s": "text"}})
+def test_nor_do_the_order_of_fields_and_values_or_unused_cells(game_with):
+    first = game_with({"c": {"a": 1, "e": {"type": "enum", "values": ["x", "y"]}}})
+    second = game_with({"c": {"e": {"type": "enum", "values": ["y", "x"]}, "a": 2}, "b": {"s": "text"}})
     worlds = first.new_world(), second.new_world()
     for world in worlds:
         world.spawn(c={"a": 3, "e": "y"})
     assert (diff(*worlds), worlds[0].hash()) == ([], worlds[1].hash())
 
 
-def test_worlds_of_two_schemas(edition):
-    first = edition({"c": {"a": 0, "b": 0}, "r": {"$kind": "resource", "v": 0}}).new_world()
-    second = edition({"c": {"a": {"type": "i32"}}}).new_world()
+def test_worlds_of_two_schemas(game_with):
+    first = game_with({"c": {"a": 0, "b": 0}, "r": {"$kind": "resource", "v": 0}}).new_world()
+    second = game_with({"c": {"a": {"type": "i32"}}}).new_world()
     first.spawn(c={}), second.spawn(c={})
     assert first.hash() != second.hash()
     assert [(each.kind, each.field, each.examples) for each in diff(first, second)] == [

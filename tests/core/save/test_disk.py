@@ -18,8 +18,8 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals, modes
 
 
 @pytest.fixture(scope="module")
-def plain(edition):
-    return edition({})
+def plain(game_with):
+    return game_with({})
 
 
 @posix

@@ -18,14 +18,14 @@ def enum(*values, **options):
 
 
 @pytest.fixture
-def carry(edition, path):
+def carry(game_with, path):
     """Save values of the field c.v, and return them as a game with a new definition of it loads them."""
 
     def run(old, new, values, **settings):
-        world = edition({"c": {"v": old}}).new_world()
+        world = game_with({"c": {"v": old}}).new_world()
         ids = [world.spawn(c={"v": value}) for value in values]
         world.save(path)
-        loaded = edition({"c": {"v": new}}, **settings).load_world(path)
+        loaded = game_with({"c": {"v": new}}, **settings).load_world(path)
         found = [loaded.get(entity, "c").v for entity in ids]
         return [np.array(value).tolist() if hasattr(value, "shape") else value for value in found]
 
@@ -112,19 +112,19 @@ def test_a_field_that_became_transient_loads_as_its_default(carry):
     assert carry(0, typed("f32", default=4, transient=True), [1]) == [4]
 
 
-def test_a_value_saved_out_of_range_is_refused_only_by_a_tighter_range(edition, path):
-    world = edition({"c": {"v": typed("i16", min=0, max=10)}}).new_world()
+def test_a_value_saved_out_of_range_is_refused_only_by_a_tighter_range(game_with, path):
+    world = game_with({"c": {"v": typed("i16", min=0, max=10)}}).new_world()
     world.spawn(c={})
     world.query("c").c.v[:] = 50
     world.save(path)
     for new in (typed("i32", min=0, max=10), typed("i16", min=5, max=20)):
-        assert edition({"c": {"v": new}}).load_world(path).get(1, "c").v == 50
+        assert game_with({"c": {"v": new}}).load_world(path).get(1, "c").v == 50
     with pytest.raises(CellEngineError, match=r"c\.v: entity 1: 50 does not fit"):
-        edition({"c": {"v": typed("i16", min=0, max=9)}}).load_world(path)
+        game_with({"c": {"v": typed("i16", min=0, max=9)}}).load_world(path)
 
 
-def test_new_and_renamed_fields_cells_and_resources(edition, path):
-    world = edition({"life": {"points": 1, "kept": ""}, "score": {"$kind": "resource", "n": 0}}).new_world()
+def test_new_and_renamed_fields_cells_and_resources(game_with, path):
+    world = game_with({"life": {"points": 1, "kept": ""}, "score": {"$kind": "resource", "n": 0}}).new_world()
     entity = world.spawn(life={"points": 3, "kept": "yes"})
     world.resource("score").n = 12
     world.save(path)
@@ -139,7 +139,7 @@ def test_new_and_renamed_fields_cells_and_resources(edition, path):
         "weather": {"$kind": "resource", "sky": "blue"},
         "shield": {"v": 1},
     }
-    loaded = edition(cells, version=4).load_world(path)
+    loaded = game_with(cells, version=4).load_world(path)
     health, tally = loaded.get(entity, "health"), loaded.resource("tally")
     assert (loaded.cells_of(entity), health.hp, health.kept, health.armour) == (
         ("health",),
@@ -150,7 +150,7 @@ def test_new_and_renamed_fields_cells_and_resources(edition, path):
     assert (tally.total, tally.best, loaded.resource("weather").sky) == (12, 99, "blue")
 
 
-def test_all_losses_are_reported_at_once_and_only_real_ones(edition, path):
+def test_all_losses_are_reported_at_once_and_only_real_ones(game_with, path):
     old = {
         "c": {"gone": 0, "big": 0},
         "idle": {"gone": 0},
@@ -160,16 +160,16 @@ def test_all_losses_are_reported_at_once_and_only_real_ones(edition, path):
         "score": {"$kind": "resource", "n": 0},
     }
     new = {"c": {"big": typed("u8")}, "idle": {}, "moved": {"$kind": "resource", "v": 4}}
-    world = edition(old).new_world()
+    world = game_with(old).new_world()
     entity = world.spawn(c={"big": 999}, tag={}, moved={})
     world.save(path)
     before = path.read_bytes()
     with pytest.raises(CellEngineError) as caught:
-        edition(new).load_world(path)
+        game_with(new).load_world(path)
     names = [problem.field for problem in caught.value.problems]
     assert names == ["c.gone", "c.big", "moved", "tag", "score"]
     with pytest.warns(CellEngineWarning, match=r"allows: 1 of c\.big\. "):
-        loaded = edition(new, dropped=names).load_world(path)
+        loaded = game_with(new, dropped=names).load_world(path)
     assert (loaded.cells_of(entity), loaded.resource("moved").v, path.read_bytes()) == (("c",), 4, before)
 
 
@@ -198,14 +198,14 @@ WATCHED = {"v": 0, "e": enum("a", "b", "old")}
     ],
 )
 def test_a_changed_system_sees_everything_again_once_its_cell_is_migrated(
-    edition, path, cell, step, systems, runs
+    game_with, path, cell, step, systems, runs
 ):
     files, counter = {"systems/watch.py": WATCH}, {"$kind": "resource", "n": 0}
-    world = edition({"c": WATCHED, "runs": counter}, files=files, systems=["Watch"]).new_world()
+    world = game_with({"c": WATCHED, "runs": counter}, files=files, systems=["Watch"]).new_world()
     world.spawn_many(None, 2, c={"e": "b"})
     world.step()
     world.save(path)
-    game = edition({"c": cell, "runs": counter}, {"2": step}, files, systems=systems, version=2)
+    game = game_with({"c": cell, "runs": counter}, {"2": step}, files, systems=systems, version=2)
     loaded = game.load_world(path)
     loaded.save(path)
     assert (b"Watch" in path.read_bytes()) == (bool(systems) and not runs)
@@ -213,14 +213,14 @@ def test_a_changed_system_sees_everything_again_once_its_cell_is_migrated(
     assert loaded.resource("runs").n == 2 + runs
 
 
-def test_a_removed_enum_value_that_only_a_system_remembers(edition, path):
+def test_a_removed_enum_value_that_only_a_system_remembers(game_with, path):
     files, counter = {"systems/watch.py": WATCH}, {"$kind": "resource", "n": 0}
-    world = edition({"c": WATCHED, "runs": counter}, files=files, systems=["Watch"]).new_world()
+    world = game_with({"c": WATCHED, "runs": counter}, files=files, systems=["Watch"]).new_world()
     entity = world.spawn(c={"e": "old"})
     world.step()
     world.get(entity, "c").e = "a"
     world.save(path)
-    game = edition({"c": {"v": 0, "e": enum("a")}, "runs": counter}, files=files, systems=["Watch"])
+    game = game_with({"c": {"v": 0, "e": enum("a")}, "runs": counter}, files=files, systems=["Watch"])
     loaded = game.load_world(path)
     loaded.step()
     assert loaded.resource("runs").n == 2
@@ -236,42 +236,42 @@ def test_an_enum_value_in_another_normal_form(carry):
 
 
 @pytest.mark.parametrize(("dropped", "value"), [(["c.b"], 1), (["c.a"], 2), (["c.a", "c.b"], 1)])
-def test_a_field_renamed_onto_one_that_was_removed(edition, path, dropped, value):
-    world = edition({"c": {"a": 1, "b": 2}}).new_world()
+def test_a_field_renamed_onto_one_that_was_removed(game_with, path, dropped, value):
+    world = game_with({"c": {"a": 1, "b": 2}}).new_world()
     world.spawn(c={})
     world.save(path)
     new = {"c": {"b": typed("f32", was="a")}}
     with pytest.raises(CellEngineError, match=r'holds both "a" and "b".*saved "a", add "c\.b"'):
-        edition(new).load_world(path)
-    assert edition(new, dropped=dropped).load_world(path).get(1, "c").b == value
+        game_with(new).load_world(path)
+    assert game_with(new, dropped=dropped).load_world(path).get(1, "c").b == value
 
 
-def test_a_cell_renamed_onto_one_that_was_removed(edition, path):
-    world, new = edition({"a": {"v": 1}, "b": {"v": 2}}).new_world(), {"b": {"$was": "a", "v": 0}}
+def test_a_cell_renamed_onto_one_that_was_removed(game_with, path):
+    world, new = game_with({"a": {"v": 1}, "b": {"v": 2}}).new_world(), {"b": {"$was": "a", "v": 0}}
     world.spawn(a={})
     world.save(path)
-    assert edition(new).load_world(path).get(1, "b").v == 1
+    assert game_with(new).load_world(path).get(1, "b").v == 1
     world.spawn(b={})
     world.save(path)
     with pytest.raises(CellEngineError, match='holds both "a" and "b"'):
-        edition(new).load_world(path)
-    assert edition(new, dropped=["b"]).load_world(path).query("b").b.v.tolist() == [1]
+        game_with(new).load_world(path)
+    assert game_with(new, dropped=["b"]).load_world(path).query("b").b.v.tolist() == [1]
 
 
 @pytest.mark.parametrize("was", ["test", ["first", "test"]])
-def test_a_renamed_game(edition, path, was):
-    world = edition({}).new_world()
+def test_a_renamed_game(game_with, path, was):
+    world = game_with({}).new_world()
     data = world.export(world.spawn(transform={"x": 3}))
     world.save(path)
     with pytest.raises(CellEngineError, match=r"another game.*give the old name as was"):
-        edition({}, name="new").load_world(path)
-    loaded = edition({}, name="new", was=was).load_world(path)
+        game_with({}, name="new").load_world(path)
+    loaded = game_with({}, name="new", was=was).load_world(path)
     loaded.import_(data)
     loaded.save(path)
-    assert edition({}, name="new").load_world(path).query("transform").transform.x.tolist() == [3, 3]
+    assert game_with({}, name="new").load_world(path).query("transform").transform.x.tolist() == [3, 3]
 
 
-def test_cells_with_spaces_and_hyphens_in_their_names(edition, path):
+def test_cells_with_spaces_and_hyphens_in_their_names(game_with, path):
     system = """
         from cellengine import System
 
@@ -282,7 +282,7 @@ def test_cells_with_spaces_and_hyphens_in_their_names(edition, path):
                 my_cell.v += box.w
     """
     files = {"systems/grow.py": system, "prefabs/p.yaml": "cells: {my cell: {v: 1}, hit-box: {w: 2}}"}
-    game = edition({"my cell": {"v": 0}, "hit-box": {"w": 0}}, files=files, systems=["Grow"], start="p")
+    game = game_with({"my cell": {"v": 0}, "hit-box": {"w": 0}}, files=files, systems=["Grow"], start="p")
     world = game.new_world()
     world.step(2)
     assert (world.systems[0].mode, world.query("my cell")["my cell"].v.tolist()) == ("compiled", [5])
@@ -290,5 +290,5 @@ def test_cells_with_spaces_and_hyphens_in_their_names(edition, path):
     assert game.load_world(path).hash() == world.hash()
     world.save_prefab(1, game.folder / "prefabs/p.yaml")
     assert cellengine.load(game.folder).new_world().get(1, "my cell").v == 5
-    renamed = edition({"mine": {"$was": "my cell", "v": 0}}, dropped="hit-box")
+    renamed = game_with({"mine": {"$was": "my cell", "v": 0}}, dropped="hit-box")
     assert renamed.load_world(path).get(1, "mine").v == 5

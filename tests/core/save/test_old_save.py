@@ -21,9 +21,9 @@ OLD = {
 
 
 @pytest.fixture(scope="module")
-def saved(edition, tmp_path_factory):
+def saved(game_with, tmp_path_factory):
     """Entities 1, 2 and 4 are units, and 3 is a child of 2."""
-    world = edition(OLD).new_world()
+    world = game_with(OLD).new_world()
     world.spawn_many(None, 2, unit={"hp": [200, 30], "mode": ["flee", "idle"], "slots": [[1, 2], [3, 4]]})
     world.spawn(node={"parent": 2}, transform={"x": 5})
     world.spawn(unit={"hp": 1, "bag": ["key"]}, transform={"x": 9})
@@ -32,13 +32,13 @@ def saved(edition, tmp_path_factory):
 
 
 @pytest.fixture
-def after(edition, saved):
+def after(game_with, saved):
     """Load the save through one step, into a game with these changes to `unit` and these other cells."""
 
     def load(step, unit=None, dropped=(), **cells):
         fields = {name: field for name, field in {**OLD["unit"], **(unit or {})}.items() if field is not None}
         cells = {name: cell for name, cell in {**OLD, "unit": fields, **cells}.items() if cell is not None}
-        return edition(cells, {"2": step}, version=2, dropped=dropped).load_world(saved)
+        return game_with(cells, {"2": step}, version=2, dropped=dropped).load_world(saved)
 
     return load
 
@@ -132,15 +132,15 @@ def test_a_step_runs_on_a_cell_that_nobody_had(after):
     assert len(after("save['unused']['v'] *= 2\ndel save['unused']", unused=None)) == 4
 
 
-def test_steps_chain_in_order_and_only_from_the_version_of_the_save(edition, saved, path):
+def test_steps_chain_in_order_and_only_from_the_version_of_the_save(game_with, saved, path):
     steps = {
         "10_last": "save['score']['points'] -= 1",
         "2": "save['score']['points'] += 3",
         "03_scale": "from ._shared import FACTOR\nsave['score']['points'] *= FACTOR",
     }
     files = {"migrations/_shared.py": "FACTOR = 10"}
-    latest = edition(OLD, steps, files, version=11)
-    edition(OLD, {"2": steps["2"]}, version=2).load_world(saved).save(path)
+    latest = game_with(OLD, steps, files, version=11)
+    game_with(OLD, {"2": steps["2"]}, version=2).load_world(saved).save(path)
     for file in (saved, path):
         assert latest.load_world(file).resource("score").points == 99
     latest.load_world(path).save(path)
@@ -148,7 +148,7 @@ def test_steps_chain_in_order_and_only_from_the_version_of_the_save(edition, sav
     assert not list(latest.folder.rglob("__pycache__"))
 
 
-def test_a_step_sees_what_versions_without_a_step_renamed(edition, saved):
+def test_a_step_sees_what_versions_without_a_step_renamed(game_with, saved):
     unit = {**OLD["unit"], "life": {"type": "i32", "was": ["hp", "vigour"]}, "armour": 5}
     del unit["hp"]
     cells = {"hero": {"$was": ["unit", "troop"], **unit}, "score": OLD["score"]}
@@ -157,7 +157,7 @@ def test_a_step_sees_what_versions_without_a_step_renamed(edition, saved):
         assert "troop" in save and "vigour" in troop and "armour" not in troop
         troop["vigour"] = troop["vigour"] + 5
     """
-    assert column(edition(cells, {"3": step}, version=4).load_world(saved), "hero", "life") == [205, 35, 6]
+    assert column(game_with(cells, {"3": step}, version=4).load_world(saved), "hero", "life") == [205, 35, 6]
 
 
 @pytest.mark.parametrize(
@@ -210,21 +210,21 @@ def test_an_exception_keeps_its_traceback_and_a_stale_array_cannot_lose_a_write(
     assert caught.value.__notes__[0].endswith("2.py")
 
 
-def test_a_step_is_imported_only_for_a_save_that_needs_it(edition, saved, path):
-    game = edition(OLD, files={"migrations/2.py": "upgrade = None"}, version=2)
+def test_a_step_is_imported_only_for_a_save_that_needs_it(game_with, saved, path):
+    game = game_with(OLD, files={"migrations/2.py": "upgrade = None"}, version=2)
     game.new_world().save(path)
     game.load_world(path)
     with pytest.raises(CellEngineError, match=r"2\.py: the step has no function migrate"):
         game.load_world(saved)
 
 
-def test_steps_that_would_silently_never_run_are_found_at_load(edition):
+def test_steps_that_would_silently_never_run_are_found_at_load(game_with):
     with pytest.raises(CellEngineError, match=r"v2\.py: the name does not say which version"):
-        edition({}, {"v2": "pass"}, version=2)
+        game_with({}, {"v2": "pass"}, version=2)
     with pytest.raises(CellEngineError, match="is also the step to version 2"):
-        edition({}, {"2": "pass", "2_more": "pass"}, version=2)
+        game_with({}, {"2": "pass", "2_more": "pass"}, version=2)
     with pytest.warns(CellEngineWarning, match=r"3\.py: the step never runs"):
-        edition({}, {"3": "pass"}, version=2)
+        game_with({}, {"3": "pass"}, version=2)
 
 
 def test_dropped_never_excuses_what_a_step_wrote(after):
@@ -269,21 +269,21 @@ def test_a_column_that_the_save_never_had_cannot_be_read(after):
 
 
 @pytest.mark.parametrize("name", ["2_to_3", "2_3", "2_TO_v3_health", "2_to3"])
-def test_a_name_with_two_versions_is_refused(edition, name):
+def test_a_name_with_two_versions_is_refused(game_with, name):
     with pytest.raises(CellEngineError, match=r"two versions.*as in 3\.py"):
-        edition({}, {name: "pass"}, version=3)
+        game_with({}, {name: "pass"}, version=3)
 
 
 @pytest.mark.parametrize(
     "name", ["migrations/2.py.txt", "migrations/2/__init__.py", "migrations/_2.py", "migration/2.py"]
 )
-def test_a_near_miss_of_a_step_draws_a_warning(edition, name):
+def test_a_near_miss_of_a_step_draws_a_warning(game_with, name):
     with pytest.warns(CellEngineWarning, match="not taken as a step|not looked for here") as caught:
-        edition({}, {"3_3d_points": "pass"}, {name: "", "migrations/3.py.bak": ""}, version=3)
+        game_with({}, {"3_3d_points": "pass"}, {name: "", "migrations/3.py.bak": ""}, version=3)
     assert len(caught) == 1
 
 
 @pytest.mark.parametrize("source", ["def migrate(): pass", "def migrate(save): yield"])
-def test_a_migrate_that_cannot_be_called(edition, saved, source):
+def test_a_migrate_that_cannot_be_called(game_with, saved, source):
     with pytest.raises(CellEngineError, match=r"2\.py:1: migrate must"):
-        edition(OLD, files={"migrations/2.py": source}, version=2).load_world(saved)
+        game_with(OLD, files={"migrations/2.py": source}, version=2).load_world(saved)

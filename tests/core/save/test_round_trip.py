@@ -48,8 +48,8 @@ def test_an_empty_world(game, path):
 
 @pytest.mark.parametrize("finite", [True, False])
 @pytest.mark.parametrize("kind", ["f32", "f64", "i64", "u64"])
-def test_random_bit_patterns_are_exact(edition, path, kind, finite):
-    game = edition({"c": {"v": {"type": kind}}})
+def test_random_bit_patterns_are_exact(game_with, path, kind, finite):
+    game = game_with({"c": {"v": {"type": kind}}})
     dtype = game.cells["c"].fields["v"].dtype
     values = np.frombuffer(np.random.default_rng(1).bytes(8 * 150_000), dtype).copy()
     if kind == "f32":
@@ -99,16 +99,16 @@ def test_any_text_json_and_float(game, tmp_path_factory, label, bag, number):
     assert repr((loaded.label, loaded.bag, loaded.f64)) == repr((label, bag, number))
 
 
-def test_a_large_array_in_a_resource(edition, path):
-    game = edition({"map": {"$kind": "resource", "tiles": {"type": "u16", "shape": [3, 10_000]}}})
+def test_a_large_array_in_a_resource(game_with, path):
+    game = game_with({"map": {"$kind": "resource", "tiles": {"type": "u16", "shape": [3, 10_000]}}})
     world, tiles = game.new_world(), np.arange(30_000).reshape(3, -1)
     world.resource("map").tiles = tiles
     world.save(path)
     assert (np.array(game.load_world(path).resource("map").tiles) == tiles).all()
 
 
-def test_many_cells(edition, path):
-    game = edition({f"c{number}": {"v": number} for number in range(70)})
+def test_many_cells(game_with, path):
+    game = game_with({f"c{number}": {"v": number} for number in range(70)})
     world = game.new_world()
     ids = [world.spawn(**{f"c{number}": {}, f"c{69 - number}": {"v": -1}}) for number in range(70)]
     world.save(path)
@@ -182,11 +182,11 @@ SETUP = """
 
 
 @pytest.mark.parametrize("sets_up", [False, True])
-def test_loading_starts_the_game_only_to_set_up_system_objects(edition, path, future, sets_up):
+def test_loading_starts_the_game_only_to_set_up_system_objects(game_with, path, future, sets_up):
     lines = ("self.pace = self.random().__abs__", "self.pace()") if sets_up else ("pass", "1")
     source = SETUP.replace("PREPARE", lines[0]).replace("PACE", lines[1])
     files = {"systems/setup.py": source, "prefabs/level.yaml": "cells: {transform: {}, sprite: {}}"}
-    game = edition({}, files=files, systems=["Setup"], start="level")
+    game = game_with({}, files=files, systems=["Setup"], start="level")
     world = game.new_world(seed=99, services={"calls": []})
     world.despawn(world.query("sprite").ids)
     world.step(2)
@@ -198,7 +198,7 @@ def test_loading_starts_the_game_only_to_set_up_system_objects(edition, path, fu
 
 
 @pytest.mark.parametrize("action", ["save", "snapshot", "restore", "record", "poll"])
-def test_a_system_cannot_save_or_roll_back(edition, path, action):
+def test_a_system_cannot_save_or_roll_back(game_with, path, action):
     source = """
         from cellengine import System
 
@@ -208,7 +208,7 @@ def test_a_system_cannot_save_or_roll_back(edition, path, action):
             def update(self):
                 self.calls[0]()
     """
-    game = edition({}, files={"systems/meddle.py": source}, systems=["Meddle"])
+    game = game_with({}, files={"systems/meddle.py": source}, systems=["Meddle"])
     world = game.new_world(services={"calls": (calls := [])})
     snapshot = world.snapshot()
     actions = {

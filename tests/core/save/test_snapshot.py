@@ -47,12 +47,12 @@ def test_into_other_worlds_of_the_game(game, busy, future, format_1):
         assert future(other) == expected
 
 
-def test_not_into_another_game(edition):
-    world = edition({"c": {"v": 0}}).new_world()
+def test_not_into_another_game(game_with):
+    world = game_with({"c": {"v": 0}}).new_world()
     world.spawn(c={})
     before = world.hash()
     with pytest.raises(CellEngineError, match="definitions are not this world's"):
-        world.restore(edition({"c": {"v": {"type": "i32"}}}).new_world().snapshot())
+        world.restore(game_with({"c": {"v": {"type": "i32"}}}).new_world().snapshot())
     with pytest.raises(CellEngineError, match="is not a snapshot"):
         world.restore("a.json")
     assert world.hash() == before

@@ -56,7 +56,7 @@ def test_on_enter_fires_and_resources_stay_behind(game, busy):
     assert other.get(other.find("pet", under=root), "every").friend == root
 
 
-def test_inside_a_system_it_waits_for_the_end_of_the_system(edition):
+def test_inside_a_system_it_waits_for_the_end_of_the_system(game_with):
     source = """
         from cellengine import System
 
@@ -67,20 +67,20 @@ def test_inside_a_system_it_waits_for_the_end_of_the_system(edition):
                 ids = self.world.import_(self.world.export(self.eid))
                 assert not self.world.alive(ids).any()
     """
-    world = edition({}, files={"systems/clone.py": source}, systems=["Clone"]).new_world()
+    world = game_with({}, files={"systems/clone.py": source}, systems=["Clone"]).new_world()
     world.spawn(node={"name": "sheep"})
     world.step(2)
     assert world.query("node").node.name.tolist() == ["sheep"] * 4
 
 
-def test_it_migrates_like_a_save(edition):
-    world = edition({"c": {"v": 0, "old": 0}, "r": {"$kind": "resource", "n": 1}}).new_world()
+def test_it_migrates_like_a_save(game_with):
+    world = game_with({"c": {"v": 0, "old": 0}, "r": {"$kind": "resource", "n": 1}}).new_world()
     data = world.export(world.spawn_many(None, 2, c={"v": [1, 2]}))
     cells = {"d": {"$was": "c", "w": {"type": "i32", "was": "v"}}}
     with pytest.raises(CellEngineError, match=r"d\.old: the save holds this field"):
-        edition(cells).new_world().import_(data)
+        game_with(cells).new_world().import_(data)
     step = "save['c']['v'] *= 10\nsave['r']['n'] += 1\nsave.despawn(save['c'].ids[0])"
-    newer = edition(cells, {"2": step}, version=2, dropped=["c.old"]).new_world()
+    newer = game_with(cells, {"2": step}, version=2, dropped=["c.old"]).new_world()
     gone, kept = newer.import_(data)
     assert (gone, newer.get(kept, "d").w, len(newer)) == (NO_ENTITY, 20, 1)
     with pytest.raises(CellEngineError, match="the export is from a newer version of the game"):

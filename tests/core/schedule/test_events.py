@@ -149,7 +149,7 @@ def test_events_that_nobody_can_read_are_not_kept(game_of):
         + "class Idle(System):\n    cells = ['velocity']\n    def update(self, velocity): self.read('ping')"
     )
     world = started(game_of({**PING, "$limit": 5}, "[Write, Idle]", source), 50)
-    assert world.store.mail.waiting() == {}
+    assert world.store.event_bus.waiting() == {}
 
 
 @pytest.mark.parametrize(
@@ -193,6 +193,6 @@ def test_a_name_that_is_not_written_out_must_be_declared(game_of):
         game_of(systems="[S]", source=source).new_world().step()
     world = game_of(systems="[S]", source=source + "\n    events = ['ping']").new_world()
     world.emit("ping")
-    assert world.store.mail.waiting()
+    assert world.store.event_bus.waiting()
     world.step()
-    assert not world.store.mail.waiting()
+    assert not world.store.event_bus.waiting()

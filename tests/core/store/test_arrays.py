@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from cellengine import CellEngineError
-from cellengine.core.store.loans import is_lent
+from cellengine.core.store.held_arrays import is_field_array
 
 
 @numba.njit
@@ -100,10 +100,10 @@ def test_a_kept_array_of_parents_still_refuses_a_cycle(world):
 
 def test_what_is_derived_from_an_array_is_ordinary(world, six):
     hp = world.query("health").health.hp
-    assert all(map(is_lent, [hp, hp[1:], np.asarray(hp)[::2], hp.reshape(2, 3).T]))
+    assert all(map(is_field_array, [hp, hp[1:], np.asarray(hp)[::2], hp.reshape(2, 3).T]))
     for own in hp.copy(), hp + 0, hp.astype(int), np.sort(hp), copy.deepcopy(hp), hp[hp > 0], np.array(hp):
         own -= 500
-        assert not is_lent(own) and own[0] == -400
+        assert not is_field_array(own) and own[0] == -400
     assert hp.tolist() == [100] * 6
 
 

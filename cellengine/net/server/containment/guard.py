@@ -99,7 +99,7 @@ class Guard:
             _count_refusals(deliver(self._world, commands))
             self._world.step()
             return []
-        changed, savepoint, mail = self._sign() != self._left_as, Savepoint(self._world), self._store.mail
+        changed, savepoint, bus = self._sign() != self._left_as, Savepoint(self._world), self._store.event_bus
         plan, offenders = (
             TickPlan(commands, savepoint.queued, not savepoint.failure).hiding(self._still_hidden()),
             [],
@@ -108,7 +108,7 @@ class Guard:
             self.errors.report(
                 "resource", savepoint.failure, "a tick runs with no way back for what is on self"
             )
-        mail.holding = True
+        bus.deferring = True
         try:
             if (failure := self._run(plan)) is None:
                 self.failing = False
@@ -120,18 +120,18 @@ class Guard:
                     self._over_the_limit(blamed, time.thread_time() - began),
                 )
         finally:
-            mail.holding = False
+            bus.deferring = False
         self._past.record(savepoint, plan, changed=changed)
         self._commanded |= bool(plan.commands)
         if changed and not plan.left_out:
             self._settled = self._world.resource("net_players").last_client
         self._left_as = self._sign()
-        mail.tell_subscribers(self._subscriber_failed)
+        bus.notify_subscribers(self._subscriber_failed)
         return offenders
 
     def _sign(self) -> object:
         """It changes with a spawn, a despawn, a cell added or removed, or an event emitted."""
-        return self._store.version, [inbox.count for inbox in self._store.mail.inboxes.values()]
+        return self._store.version, [inbox.count for inbox in self._store.event_bus.inboxes.values()]
 
     def _run(self, plan: TickPlan) -> Exception | None:
         try:

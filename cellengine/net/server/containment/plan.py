@@ -14,7 +14,7 @@ from cellengine.core.schedule.runner import Runner
 from cellengine.core.schema.json_value import freeze
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.column import Column
-from cellengine.core.store.mail import EventBatch
+from cellengine.core.store.event_bus import EventBatch
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table
@@ -152,7 +152,7 @@ def _mask(column: Column) -> Iterator[None]:
 
 
 def _drop(store: Store, reader: Reader, rows: list[int]) -> None:
-    inbox = store.mail.inboxes[reader]
+    inbox = store.event_bus.inboxes[reader]
     unread = inbox.peek()
     columns = {name: np.delete(column, rows, 0) for name, column in unread.columns.items()}
     inbox.replace(EventBatch(np.delete(unread.ticks, rows), columns))

@@ -40,5 +40,5 @@ def _take_out(world: World, clients: list[int]) -> None:
     numbers = {each["player"] for each in players.online if each["client"] in clients}
     players.online = [dict(each) for each in players.online if each["client"] not in clients]
     world.despawn(owned.ids[[each in numbers for each in owned.net_owner.player.tolist()]])
-    for inbox in world.store.mail.inboxes.values():
+    for inbox in world.store.event_bus.inboxes.values():
         inbox.replace(None)

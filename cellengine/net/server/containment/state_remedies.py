@@ -32,7 +32,7 @@ class StateRemedies:
 
     def drop_events(self, quiet: TickPlan) -> TickPlan | None:
         self._trials.savepoint.restore()
-        inboxes = self._store.mail.inboxes
+        inboxes = self._store.event_bus.inboxes
         unread = [(reader, row) for reader, inbox in inboxes.items() for row in range(inbox.count)]
         return self._trials.least(unread, lambda some: replace(quiet, dropped=(*quiet.dropped, *some)))
 

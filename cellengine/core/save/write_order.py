@@ -6,14 +6,14 @@ import threading
 from pathlib import Path
 
 _AGE = re.compile(r"\.[0-9]+(?=\.|$)")
-_open: list["Turn"] = []
+_open: list["WriteTicket"] = []
 
 if hasattr(os, "register_at_fork"):
     # The threads that would end these turns do not exist in a child.
     os.register_at_fork(after_in_child=_open.clear)
 
 
-class Turn:
+class WriteTicket:
     """A place in line, taken when it is made. Entering it, in any thread, waits for those ahead.
 
     "auto.1.json" shares a line with "auto.json", since an autosave of that moves it along.
@@ -30,11 +30,11 @@ class Turn:
         self._thread = threading.get_ident()
         try:
             line = _open.copy()
-            ahead = [turn for turn in line[: line.index(self)] if turn._names & self._names]
+            ahead = [ticket for ticket in line[: line.index(self)] if ticket._names & self._names]
             # A write that is part of another, or interrupts it, would wait for itself.
-            if all(turn._thread != self._thread for turn in ahead):
-                for turn in ahead:
-                    turn._ended.wait()
+            if all(ticket._thread != self._thread for ticket in ahead):
+                for ticket in ahead:
+                    ticket._ended.wait()
         except BaseException:
             self.end()
             raise

@@ -3,12 +3,12 @@
 import warnings
 
 from cellengine.core.errors import CellEngineWarning, Problem
-from cellengine.core.save.carry import Carrier
+from cellengine.core.save.migrate_cells import CellMigration
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.state import SavedCell, State
 
 
-def carry_events(state: State, edition: SaveSchema, file: str | None) -> dict[str, dict[str, SavedCell]]:
+def migrate_events(state: State, schema: SaveSchema, file: str | None) -> dict[str, dict[str, SavedCell]]:
     """Those that no longer fit are let go with a warning.
 
     Only the odd save holds any, so a refusal would first be met by a player, long after the change.
@@ -16,9 +16,9 @@ def carry_events(state: State, edition: SaveSchema, file: str | None) -> dict[st
     carried: dict[str, dict[str, SavedCell]] = {}
     for system, events in state.events.items():
         for name, rows in events.items():
-            carrier = Carrier(edition, {})
-            fitted = carrier.cells({name: rows})
-            if not carrier.problems and all(event in edition.readers.get(system, ()) for event in fitted):
+            migration = CellMigration(schema, {})
+            fitted = migration.cells({name: rows})
+            if not migration.problems and all(event in schema.readers.get(system, ()) for event in fitted):
                 carried.setdefault(system, {}).update(fitted)
             else:
                 cause = f'{len(rows.ids):,} "{name}" events that {system} had yet to read were dropped'

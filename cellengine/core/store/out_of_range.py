@@ -11,7 +11,7 @@ from cellengine.core.schema.field import Field
 if TYPE_CHECKING:
     from cellengine.core.store.column import Column
 
-Strays = dict["Column", tuple[str, int]]
+OutOfRange = dict["Column", tuple[str, int]]
 """Each column that a system has taken out of range in this tick, with the file and line that first did."""
 
 
@@ -26,13 +26,13 @@ def check_for_column(column: "Column", values: Any) -> Any:
     try:
         return field.check_array(values)
     except MisfitError:
-        if not (field.bounded or field.type == "entity") or column.loans.is_parent:
+        if not (field.bounded or field.type == "entity") or column.arrays.is_parent:
             raise
     checked = unbounded(field.cell, field.name, "i64" if field.type == "entity" else field.type).check_array(
         values
     )
-    if store.busy and column not in store.strays:
-        store.strays[column] = _line_of_the_game()
+    if store.busy and column not in store.out_of_range:
+        store.out_of_range[column] = _line_of_the_game()
     return checked
 
 
@@ -45,12 +45,12 @@ def _line_of_the_game() -> tuple[str, int]:
     return frame.f_code.co_filename, frame.f_lineno
 
 
-def refuse_strays(strays: Strays) -> None:
+def refuse_out_of_range(out_of_range: OutOfRange) -> None:
     """At the end of a tick. Raises CellEngineError if a living entity still has such a value."""
-    while strays:
-        column, (file, line) = strays.popitem()
+    while out_of_range:
+        column, (file, line) = out_of_range.popitem()
         try:
-            column.field.check_numbers(column.data[column.loans.table.slots()])
+            column.field.check_numbers(column.data[column.arrays.table.slots()])
         except MisfitError as failure:
             problem = failure.problems[0]
             cause = f"at the end of the tick, {problem.cause}"

@@ -21,26 +21,26 @@ _STEP_FIX = "A step in migrations/ wrote this, so dropped cannot let it go: corr
 
 
 @dataclass
-class Carrier:
+class CellMigration:
     """`saved` is the save before any step. `altered` counts, by field, the values that `dropped` gave up."""
 
-    edition: SaveSchema
+    schema: SaveSchema
     saved: Mapping[str, SavedCell]
     problems: list[Problem] = dataclasses.field(default_factory=list)
     altered: dict[str, int] = dataclasses.field(default_factory=dict)
 
     def cells(self, held: Mapping[str, SavedCell]) -> dict[str, SavedCell]:
-        edition, cells = self.edition, {}
+        schema, cells = self.schema, {}
         written = {name for name, rows in held.items() if any(each.loose for each in rows.columns.values())}
         filled = {
             name for name, rows in held.items() if len(rows.ids) and (rows.kind != "resource" or rows.columns)
         }
-        names, rivals = _successors(held, edition.cells, filled, edition.dropped, written)
+        names, rivals = _successors(held, schema.cells, filled, schema.dropped, written)
         for name, rows in held.items():
-            cell = edition.cells[names[name]] if name in names else None
+            cell = schema.cells[names[name]] if name in names else None
             if cell and cell.kind == rows.kind:
                 cells[cell.name] = self._cell(name, rows, cell)
-            elif name in filled and edition.dropped.isdisjoint((name, names.get(name))):
+            elif name in filled and schema.dropped.isdisjoint((name, names.get(name))):
                 self.problems.append(
                     _both("", name, rivals[name], written) if name in rivals else _lost_cell(name, rows, cell)
                 )
@@ -48,7 +48,7 @@ class Carrier:
 
     def _cell(self, name: str, rows: SavedCell, cell: Cell) -> SavedCell:
         owners, held, columns = (name, cell.name), rows.columns, {}
-        dropped = {key for key in held if any(f"{owner}.{key}" in self.edition.dropped for owner in owners)}
+        dropped = {key for key in held if any(f"{owner}.{key}" in self.schema.dropped for owner in owners)}
         written = {key for key in held if held[key].loose}
         names, rivals = _successors(held, cell.fields, held, dropped, written)
         for key, column in held.items():
@@ -77,7 +77,7 @@ class Carrier:
         return column if same and (field.type != "enum" or data is column.data) else SavedColumn(field, data)
 
     def _lose(self, losses: list[Loss], field: Field, entries: Collection[str]) -> None:
-        dropped = self.edition.dropped
+        dropped = self.schema.dropped
         for loss in losses if dropped.isdisjoint(entries) else ():
             value = "" if loss.value is None else f".{normal(loss.value)}"
             if dropped.isdisjoint(entry + value for entry in entries):

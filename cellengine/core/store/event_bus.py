@@ -45,24 +45,24 @@ class Inbox:
     count: int = 0
 
     def peek(self) -> EventBatch:
-        parcels: list[Any] = []
+        batches: list[Any] = []
         for single, run in itertools.groupby(self.items, lambda item: isinstance(item, tuple)):
             items = list(run)
-            parcels += [_parcel(self.cell, items)] if single else items
-        if len(parcels) > 1:
+            batches += [_batch(self.cell, items)] if single else items
+        if len(batches) > 1:
             columns = {
-                name: np.concatenate([each.columns[name] for each in parcels]) for name in self.cell.fields
+                name: np.concatenate([each.columns[name] for each in batches]) for name in self.cell.fields
             }
-            parcels = [EventBatch(np.concatenate([each.ticks for each in parcels]), columns)]
-        self.items = parcels
-        parcel: EventBatch = parcels[0] if parcels else _parcel(self.cell, [])
-        return parcel
+            batches = [EventBatch(np.concatenate([each.ticks for each in batches]), columns)]
+        self.items = batches
+        batch: EventBatch = batches[0] if batches else _batch(self.cell, [])
+        return batch
 
-    def replace(self, parcel: EventBatch | None) -> None:
-        self.items, self.count = ([parcel], len(parcel)) if parcel else ([], 0)
+    def replace(self, batch: EventBatch | None) -> None:
+        self.items, self.count = ([batch], len(batch)) if batch else ([], 0)
 
 
-def _parcel(cell: Cell, singles: list[Any]) -> EventBatch:
+def _batch(cell: Cell, singles: list[Any]) -> EventBatch:
     ticks, *values = zip(*singles, strict=True) if singles else [()] * (1 + len(cell.fields))
     columns = {
         name: np.array(column, object if each.type == "str" else each.dtype).reshape(len(ticks), *each.shape)
@@ -71,32 +71,37 @@ def _parcel(cell: Cell, singles: list[Any]) -> EventBatch:
     return EventBatch(np.array(ticks, np.int64), columns)
 
 
-class Mail:
+class EventBus:
     """`inboxes`, by system and event, are simulation state. Those of subscribers are not."""
 
     def __init__(self, store: "Store") -> None:
         self._store = store
         self.inboxes: dict[tuple[str, str], Inbox] = {}
         self.subscribers: dict[Inbox, Callable[[EventBatch], object]] = {}
-        self._recipients: dict[str, list[Inbox]] = {}
-        self.holding = False
+        self.recipients: dict[str, list[Inbox]] = {}
+        self.deferring = False
         """While true, subscribers are told nothing: the tick that runs may yet be undone."""
 
     def open(self, inbox: Inbox) -> Inbox:
-        self._recipients.setdefault(inbox.cell.name, []).append(inbox)
+        self.recipients.setdefault(inbox.cell.name, []).append(inbox)
         return inbox
 
-    def is_awaited(self, event: str) -> bool:
+    def close(self, inbox: Inbox) -> None:
+        """Stop delivering to an inbox, if it is open."""
+        if inbox in self.recipients.get(inbox.cell.name, ()):
+            self.recipients[inbox.cell.name].remove(inbox)
+
+    def has_readers(self, event: str) -> bool:
         """Whether any system or subscriber might get it, for those whose events take work to prepare."""
-        return bool(self._recipients.get(event))
+        return bool(self.recipients.get(event))
 
     def subscribe(self, event: Cell, callback: Callable[[EventBatch], object]) -> Callable[[], None]:
         inbox = self.open(Inbox(event, "a subscriber"))
         self.subscribers[inbox] = callback
 
         def unsubscribe() -> None:
-            if self.subscribers.pop(inbox, None):
-                self._recipients[event.name].remove(inbox)
+            self.subscribers.pop(inbox, None)
+            self.close(inbox)
 
         return unsubscribe
 
@@ -105,7 +110,7 @@ class Mail:
         given = {table.column(name): value for name, value in fields.items()}
         count = next((len(value) for column, value in given.items() if column.is_per_entity(value)), None)
         if count is not None:
-            return self.parcel(table, table.encode(fields, count), np.full(count, self._store.tick))
+            return self.batch(table, table.encode(fields, count), np.full(count, self._store.tick))
         checked = (
             column.field.check(given[column]) if column in given else column.field.default
             for column in table.columns.values()
@@ -113,7 +118,7 @@ class Mail:
         pairs = zip(table.cell.fields.values(), checked, strict=True)
         return (self._store.tick, *(each.stored(value) for each, value in pairs))
 
-    def parcel(self, table: Table, values: Values, ticks: NDArray[np.int64]) -> EventBatch:
+    def batch(self, table: Table, values: Values, ticks: NDArray[np.int64]) -> EventBatch:
         """From stored values, which are copied."""
         columns = {}
         for name, column in table.columns.items():
@@ -125,7 +130,7 @@ class Mail:
     def post(self, event: str, item: Single | EventBatch) -> None:
         """Raises CellEngineError, and delivers to nobody, if some inbox would overflow."""
         count = 1 if isinstance(item, tuple) else len(item)
-        inboxes = [inbox for inbox in self._recipients.get(event, ()) if count and inbox.listening()]
+        inboxes = [inbox for inbox in self.recipients.get(event, ()) if count and inbox.listening()]
         for inbox in inboxes:
             if inbox.count + count > inbox.cell.limit:
                 raise error(
@@ -136,14 +141,14 @@ class Mail:
             inbox.items.append(item)
             inbox.count += count
 
-    def tell_subscribers(self, failed: Callable[[Cell, Exception], None] | None = None) -> None:
+    def notify_subscribers(self, failed: Callable[[Cell, Exception], None] | None = None) -> None:
         """With `failed`, that hears what a subscriber raises, and the rest are told all the same."""
-        for inbox, callback in () if self.holding else list(self.subscribers.items()):
+        for inbox, callback in () if self.deferring else list(self.subscribers.items()):
             if inbox.count and inbox in self.subscribers:
-                parcel = inbox.peek()
+                batch = inbox.peek()
                 inbox.replace(None)
                 try:
-                    callback(parcel)
+                    callback(batch)
                 except Exception as failure:
                     if failed is None:
                         raise

@@ -14,22 +14,22 @@ from cellengine.core.save.state import State
 _SYSTEM_IN_TREE = re.compile(r'(\{"\$system":"|\{"\$made":")([^".]*)')
 
 
-def follow_was(state: State, edition: SaveSchema) -> None:
+def follow_was(state: State, schema: SaveSchema) -> None:
     """Rename the systems whose classes say what they were called."""
     saved, names = _saved_systems(state), {}
-    for key, system in edition.systems.items():
-        former = [name for name in system.was if name in saved and name not in edition.systems]
+    for key, system in schema.systems.items():
+        former = [name for name in system.was if name in saved and name not in schema.systems]
         if former and key not in saved:
             names[former[0]] = key
     _rename(state, names)
 
 
-def follow_likeness(state: State, edition: SaveSchema, file: str | None) -> None:
+def follow_likeness(state: State, schema: SaveSchema, file: str | None) -> None:
     """Rename each system that is gone to the one new system that has a use for all that it kept."""
     saved = _saved_systems(state)
-    new = [key for key in edition.systems if key not in saved]
-    gone = [key for key in sorted(saved) if key not in edition.systems and not _is_dropped(key, edition)]
-    heirs = {old: [key for key in new if _could_inherit(key, old, state, edition)] for old in gone}
+    new = [key for key in schema.systems if key not in saved]
+    gone = [key for key in sorted(saved) if key not in schema.systems and not _is_dropped(key, schema)]
+    heirs = {old: [key for key in new if _could_inherit(key, old, state, schema)] for old in gone}
     for old, keys in heirs.items():
         fix = f"Give its new class was = {show(old)}, or add {show(old)} to dropped in game.yaml."
         if len(keys) > 1 or any(keys and keys[0] in heirs[other] for other in gone if other != old):
@@ -41,16 +41,16 @@ def follow_likeness(state: State, edition: SaveSchema, file: str | None) -> None
     _rename(state, {old: keys[0] for old, keys in heirs.items() if keys})
 
 
-def let_go(state: State, edition: SaveSchema, *, running: bool) -> list[Problem]:
+def let_go(state: State, schema: SaveSchema, *, running: bool) -> list[Problem]:
     """Discard what `dropped` lists, and return any other loss. A `running` world keeps all that is left."""
     saved, problems = state.attributes, dict[Problem, None]()
 
     def is_kept(key: Key) -> bool:
         system, name = key
-        if _is_dropped(system, edition) and system not in edition.systems:
+        if _is_dropped(system, schema) and system not in schema.systems:
             return False
-        today = edition.systems.get(system)
-        if today and (name in today.caches or (not today.knows(name) and ".".join(key) in edition.dropped)):
+        today = schema.systems.get(system)
+        if today and (name in today.caches or (not today.knows(name) and ".".join(key) in schema.dropped)):
             return False
         if (
             not running
@@ -85,22 +85,22 @@ def _lost(key: Key, *, system_is_gone: bool) -> Problem:
     return Problem(cause, f"{fix}To convert it, write a step in migrations/.", field=entry)
 
 
-def _is_dropped(system: str, edition: SaveSchema) -> bool:
-    return not edition.dropped.isdisjoint((system, system.partition("#")[0]))
+def _is_dropped(system: str, schema: SaveSchema) -> bool:
+    return not schema.dropped.isdisjoint((system, system.partition("#")[0]))
 
 
 def _saved_systems(state: State) -> set[str]:
     return {*state.seen, *state.events, *state.attributes.systems}
 
 
-def _could_inherit(key: str, old: str, state: State, edition: SaveSchema) -> bool:
+def _could_inherit(key: str, old: str, state: State, schema: SaveSchema) -> bool:
     seen, events = state.seen.get(old, {}), state.events.get(old, {})
     names = [name for system, name in state.attributes.changed() if system == old]
     return (
         bool(seen or events or names)
-        and (not seen or set(seen) == set(edition.watched.get(key, ())))
-        and set(events) <= set(edition.readers.get(key, ()))
-        and all(map(edition.systems[key].uses, names))
+        and (not seen or set(seen) == set(schema.watched.get(key, ())))
+        and set(events) <= set(schema.readers.get(key, ()))
+        and all(map(schema.systems[key].uses, names))
     )
 
 

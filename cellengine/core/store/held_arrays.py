@@ -1,6 +1,6 @@
 """Keeps the arrays that game code holds in step with their columns.
 
-A *loan* is one column's rows for a fixed list of entities, as real contiguous memory that any code may write.
+A *held* is one column's rows for a fixed list of entities, as real contiguous memory that any code may write.
 Where their slots are consecutive it is a view of the column. Otherwise it is a *copy*, with a shadow that
 tells which elements have been written since. Those are pushed before anything else uses the column, and the
 copy is pulled after anything else has written it.
@@ -37,16 +37,16 @@ _SHORT = 16384
 """Up to this many bytes, it is quicker to compare bytes than arrays."""
 
 
-class _Lent(np.ndarray[Any, Any]):
+class _Marker(np.ndarray[Any, Any]):
     """Marks the memory at the bottom of every array that was lent."""
 
 
-def is_lent(array: NDArray[Any]) -> bool:
+def is_field_array(array: NDArray[Any]) -> bool:
     """Whether this is a field's array, or a view of one, so that its values are the world's."""
     base: Any = array
     while isinstance(base, np.ndarray):
         base = base.base
-    return isinstance(base, memoryview) and isinstance(base.obj, _Lent)
+    return isinstance(base, memoryview) and isinstance(base.obj, _Marker)
 
 
 def span_of(index: Index) -> Span:
@@ -55,23 +55,23 @@ def span_of(index: Index) -> Span:
     return (int(index.min()), int(index.max()) + 1) if index.size else (0, 0)
 
 
-class Loan:
+class HeldArray:
     """`array` is what is handed out. Every view of it keeps it alive, which is how `held` knows."""
 
-    def __init__(self, loans: "Loans", members: "Members", optional: bool) -> None:
-        table, column = loans.table, loans.column
-        self.loans, self.members, self.optional = loans, members, optional
+    def __init__(self, arrays: "HeldArrays", members: "Members", optional: bool) -> None:
+        table, column = arrays.table, arrays.column
+        self.arrays, self.members, self.optional = arrays, members, optional
         self.version = table.version
         self._ids = members.ids(table.store.allocator)
         self.complete = not optional or bool(table.has(members.index).all())
         """Whether all of them had the cell at `version`."""
         self.shadow: NDArray[Any] | None = None
-        if isinstance(members.index, slice) and self.complete and not loans.is_parent:
+        if isinstance(members.index, slice) and self.complete and not arrays.is_parent:
             self.rows = column.memory[members.index]
         else:
             self.rows = column.load(members.slots, None if self.complete else table.has(members.slots))
             self.shadow = self.rows.copy()
-        self._buffer = self.rows.view(_Lent).data
+        self._buffer = self.rows.view(_Marker).data
         # Numpy links a view to the first array above something that is no array.
         self.array: Any = np.asarray(self._buffer)
         self.wrapper: Any = None
@@ -79,20 +79,22 @@ class Loan:
 
     def is_for(self, members: "Members", optional: bool) -> bool:
         return (
-            self.members is members and self.version == self.loans.table.version and self.optional == optional
+            self.members is members
+            and self.version == self.arrays.table.version
+            and self.optional == optional
         )
 
     def renew(self) -> None:
         """Lend a copy again after it was over, since fresh memory costs more than filling it does."""
         assert self.shadow is not None
         if self.complete:
-            self.shadow[...] = self.loans.column.memory.take(self.members.slots, 0, self.rows, "clip")
+            self.shadow[...] = self.arrays.column.memory.take(self.members.slots, 0, self.rows, "clip")
         else:
             self.pull(EVERYWHERE)
         self.array = np.asarray(self._buffer)
 
-    def held(self) -> bool:
-        """If not, the loan is over, and `array` is None."""
+    def is_in_use(self) -> bool:
+        """If not, the held is over, and `array` is None."""
         if self.array is not None:
             probe, self.array, self.wrapper = weakref.ref(self.array), None, None
             self.array = probe()
@@ -111,7 +113,7 @@ class Loan:
 
     def present(self, part: slice) -> NDArray[np.bool_] | None:
         """Which of these rows' entities are alive and have the cell, or None if all do."""
-        table = self.loans.table
+        table = self.arrays.table
         if self.complete and self.version == table.version:
             return None
         index = self.members.index if part is _ALL else self.members.slots[part]
@@ -125,7 +127,7 @@ class Loan:
     def push(self, span: Span, *, alone: bool = False) -> None:
         """Give the column what was written here. `alone` says that nothing else can have written it."""
         assert self.shadow is not None
-        part, rows, shadow, column = _ALL, self.rows, self.shadow, self.loans.column
+        part, rows, shadow, column = _ALL, self.rows, self.shadow, self.arrays.column
         if span is not EVERYWHERE:
             part = self._within(span)
             rows, shadow = rows[part], shadow[part]
@@ -137,14 +139,14 @@ class Loan:
         if not count:
             return
         slots, present = self.members.slots[part], self.present(part)
-        if alone and present is None and 8 * count > changed.size and not self.loans.is_parent:
+        if alone and present is None and 8 * count > changed.size and not self.arrays.is_parent:
             column.memory[slots] = shadow[...] = rows
             return
         if present is not None:
             changed[~present] = False
         at = changed.nonzero()
         before, shadow[...] = shadow[at], rows
-        if not self.loans.is_parent:
+        if not self.arrays.is_parent:
             column.memory[(slots[at[0]], *at[1:])] = rows[at]
             return
         try:
@@ -156,7 +158,7 @@ class Loan:
     def pull(self, span: Span) -> None:
         """Take on the column's values. One that has gone keeps its last, or if optional the default."""
         assert self.shadow is not None
-        part, column = self._within(span), self.loans.column
+        part, column = self._within(span), self.arrays.column
         slots, present = self.members.slots[part], self.present(part)
         if present is None:
             self.shadow[part] = column.memory.take(slots, 0, self.rows[part], "clip")
@@ -167,65 +169,65 @@ class Loan:
         self.rows[part] = self.shadow[part] = values
 
 
-class Loans:
-    """One column's loans. `behind` says that the engine may have written it since the copies were pulled."""
+class HeldArrays:
+    """One column's arrays. `behind` says that the engine may have written it since the copies were pulled."""
 
     def __init__(self, table: "Table", column: "Column") -> None:
         self.table, self.column = table, column
         self.is_parent = column.field.path == "node.parent"
-        self.all: list[Loan] = []
-        self.copies: list[Loan] = []
+        self.all: list[HeldArray] = []
+        self.copies: list[HeldArray] = []
         self.behind = False
         self._watched = _WatchedCells(self)
-        self._spares: list[Loan] = []
+        self._spares: list[HeldArray] = []
 
     @property
-    def tangled(self) -> bool:
+    def needs_sync(self) -> bool:
         """Whether some array may not show what the others, or the column, hold."""
         return bool(self.copies) and (self.behind or len(self.all) > 1)
 
-    def lend(self, members: "Members", optional: bool) -> tuple[Loan, NDArray[Any]]:
-        """The loan for these members, and its array, which is up to date."""
-        for loan in self.all:
-            if loan.is_for(members, optional):
-                array = loan.array
-                if self.copies and self.tangled:
+    def hand_out(self, members: "Members", optional: bool) -> tuple[HeldArray, NDArray[Any]]:
+        """The held for these members, and its array, which is up to date."""
+        for held in self.all:
+            if held.is_for(members, optional):
+                array = held.array
+                if self.copies and self.needs_sync:
                     self.sync()
-                return loan, array
+                return held, array
         if self.copies or len(self.all) >= _IDLE_VIEWS:
             self.sync()
-        for loan in self._spares:
-            if loan.is_for(members, optional):
-                self._spares.remove(loan)
-                loan.renew()
+        for held in self._spares:
+            if held.is_for(members, optional):
+                self._spares.remove(held)
+                held.renew()
                 break
         else:
-            loan = Loan(self, members, optional)
-        array = loan.array
-        self.all.append(loan)
-        self.table.lent, self.column.store.lent_tables[self.table] = True, None
-        if loan.shadow is not None:
-            self.copies = [*self.copies, loan]
+            held = HeldArray(self, members, optional)
+        array = held.array
+        self.all.append(held)
+        self.table.has_held_arrays, self.column.store.tables_with_held_arrays[self.table] = True, None
+        if held.shadow is not None:
+            self.copies = [*self.copies, held]
             self.behind = False
             self._watch()
-        return loan, array
+        return held, array
 
     def push(self, span: Span = EVERYWHERE) -> None:
-        """Bring the column up to date, and end the loans that nobody holds."""
+        """Bring the column up to date, and end the arrays that nobody holds."""
         alone, ended = not self.behind and len(self.all) == 1, span is EVERYWHERE
         try:
-            for loan in self.copies:
-                held = loan.held()
-                ended |= not held
-                loan.push(span if held else EVERYWHERE, alone=alone)
+            for held in self.copies:
+                in_use = held.is_in_use()
+                ended |= not in_use
+                held.push(span if in_use else EVERYWHERE, alone=alone)
         finally:
             if ended:
                 self._review()
 
     def pull(self, span: Span = EVERYWHERE) -> None:
         """After a write to the column, which a `push` must have come before."""
-        for loan in self.copies:
-            loan.pull(span)
+        for held in self.copies:
+            held.pull(span)
         if span is EVERYWHERE:
             self.behind = False
 
@@ -242,15 +244,15 @@ class Loans:
     def _review(self) -> None:
         """Forget the views that nobody holds, and the copies that `push` has ended."""
         kept, copies = [], []
-        for loan in self.all:
-            if loan.shadow is None:
-                if loan.held():
-                    kept.append(loan)
-            elif loan.array is not None:
-                kept.append(loan)
-                copies.append(loan)
-            elif type(loan.members.index) is not slice:
-                self._spares.insert(0, loan)
+        for held in self.all:
+            if held.shadow is None:
+                if held.is_in_use():
+                    kept.append(held)
+            elif held.array is not None:
+                kept.append(held)
+                copies.append(held)
+            elif type(held.members.index) is not slice:
+                self._spares.insert(0, held)
                 del self._spares[_SPARES:]
         self.behind = bool(copies) and (self.behind or len(kept) < len(self.all))
         self.all, self.copies = kept, copies
@@ -266,9 +268,9 @@ class Loans:
 
     def moved(self) -> None:
         """The column has left its memory to the views, which makes them copies."""
-        for loan in self.all:
-            if loan.shadow is None and loan.held():
-                loan.shadow = loan.rows.copy()
+        for held in self.all:
+            if held.shadow is None and held.is_in_use():
+                held.shadow = held.rows.copy()
         self._review()
 
     def make_room(self, index: Index) -> None:
@@ -277,50 +279,50 @@ class Loans:
         self._review()
         if self.all:
             fresh: Slots = as_slots(index)[~self.table.has(index)]
-            views = [loan.members for loan in self.all if loan.shadow is None]
+            views = [held.members for held in self.all if held.shadow is None]
             if any(((fresh >= view.first) & (fresh < view.stop)).any() for view in views):
                 self.column.move()
 
     def replaced(self, same_structure: bool) -> None:
         """After the whole state was overwritten, so that a view's slots may be anybody's."""
         version = self.table.version
-        if same_structure and not self.copies and all(loan.version == version - 1 for loan in self.all):
-            for loan in self.all:
-                loan.version = version
+        if same_structure and not self.copies and all(held.version == version - 1 for held in self.all):
+            for held in self.all:
+                held.version = version
             return
         self._review()
         strayed = [
-            (loan, present)
-            for loan in self.all
-            if loan.shadow is None and (present := loan.present(_ALL)) is not None
+            (held, present)
+            for held in self.all
+            if held.shadow is None and (present := held.present(_ALL)) is not None
         ]
         if strayed:
             self.column.move()
-        for loan, present in strayed:
-            loan.rows[~present] = self.column.default
+        for held, present in strayed:
+            held.rows[~present] = self.column.default
         self.sync()
 
     def close(self) -> None:
         """The store is no longer the world's, so a write would reach nothing."""
-        for loan in self.all:
-            if loan.array is not None:
-                loan.array.flags.writeable = False
+        for held in self.all:
+            if held.array is not None:
+                held.array.flags.writeable = False
 
 
 class _WatchedCells:
     """Stands in for `Column.cells` while there are copies, at a cost that does not grow with them."""
 
-    def __init__(self, loans: Loans) -> None:
-        self._loans = loans
+    def __init__(self, arrays: HeldArrays) -> None:
+        self._arrays = arrays
 
     def __getitem__(self, slot: Any) -> Any:
         if type(slot) is slice:
             return map(self.__getitem__, range(slot.start, slot.stop))
-        self._loans.push((slot, slot + 1))
-        return self._loans.column.bare_cells[slot]
+        self._arrays.push((slot, slot + 1))
+        return self._arrays.column.bare_cells[slot]
 
     def __setitem__(self, slot: int, value: Any) -> None:
-        loans, span = self._loans, (slot, slot + 1)
-        loans.push(span)
-        loans.column.bare_cells[slot] = value
-        loans.pull(span)
+        arrays, span = self._arrays, (slot, slot + 1)
+        arrays.push(span)
+        arrays.column.bare_cells[slot] = value
+        arrays.pull(span)
