@@ -8,9 +8,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
-from cellengine.hosting.database import Cluster, DatabaseUnavailableError, Order, accounts
+from cellengine.hosting.database import Cluster, DatabaseUnavailableError, LaunchRequest, accounts
 from cellengine.hosting.database.transaction import Transaction, transact
-from cellengine.net.accounts.account import Account, Standing
+from cellengine.net.accounts.account import Account, NameStatus
 
 T = TypeVar("T")
 _CLAIM_SECONDS = 0.1
@@ -22,7 +22,7 @@ class DatabaseCalls:
     def __init__(self, cluster: Cluster, kinds: Collection[str]) -> None:
         self._cluster, self._kinds, self._host = cluster, kinds, secrets.token_hex(16)
         self._pool: ThreadPoolExecutor | None = None
-        self._claim: Future[Order | None] | None = None
+        self._claim: Future[LaunchRequest | None] | None = None
         self._claim_at = 0.0
 
     @property
@@ -42,11 +42,11 @@ class DatabaseCalls:
             future.set_exception(failure)
         return future
 
-    def find(self, name: str) -> Future[Standing | None]:
+    def find(self, name: str) -> Future[NameStatus | None]:
         """With `put`, this makes an `AccountStore`."""
-        return self._try(lambda tx: accounts.standing_of(tx, name))
+        return self._try(lambda tx: accounts.name_status(tx, name))
 
-    def put(self, name: str, found: Standing, account: Account) -> Future[bool | None]:
+    def put(self, name: str, found: NameStatus, account: Account) -> Future[bool | None]:
         return self._try(lambda tx: accounts.put_account(tx, name, found, account))
 
     def _try(self, body: Callable[[Transaction], T]) -> Future[T | None]:
@@ -64,7 +64,7 @@ class DatabaseCalls:
                 if each.address == address:
                     self._cluster.revoke(each.name, address)
 
-    def next_order(self, running: Collection[str]) -> Order | None:
+    def next_launch(self, running: Collection[str]) -> LaunchRequest | None:
         """An instance on demand that is this host's to open."""
         if (
             self._claim is None
@@ -75,9 +75,9 @@ class DatabaseCalls:
         if self._claim is None or not self._claim.done():
             return None
         claim, self._claim = self._claim, None
-        order = None if isinstance(claim.exception(), DatabaseUnavailableError) else claim.result()
-        self._claim_at = time.perf_counter() + (0 if order else _CLAIM_SECONDS)
-        return order
+        launch = None if isinstance(claim.exception(), DatabaseUnavailableError) else claim.result()
+        self._claim_at = time.perf_counter() + (0 if launch else _CLAIM_SECONDS)
+        return launch
 
     def close(self) -> None:
         if self._pool is not None:

@@ -16,9 +16,9 @@ from typing import Self
 from cellengine.addons.networking.instances import kind_of
 from cellengine.app.loop.loop import _tick_limit
 from cellengine.core.errors import error, show
-from cellengine.hosting.database import Agent, Order, Timing
+from cellengine.hosting.database import DatabaseClient, LaunchRequest, Timing
 from cellengine.hosting.database_calls import DatabaseCalls
-from cellengine.hosting.door import Door, door_at
+from cellengine.hosting.gateway import Gateway, gateway_at
 from cellengine.hosting.instance import Instance
 from cellengine.hosting.monitoring import Monitor, logging_for
 from cellengine.hosting.names import instances_of, is_single, label_of, require_on_demand, settings_of
@@ -27,8 +27,8 @@ from cellengine.hosting.options import check_address, check_seconds, chosen_kind
 from cellengine.net.accounts.login import Hook, find_hook
 from cellengine.net.client.client import Client
 from cellengine.net.protocol.messages import Schema
-from cellengine.net.server.pace import Pace
-from cellengine.net.server.roster import seats_in
+from cellengine.net.server.clock import ServerClock
+from cellengine.net.server.seats import max_players
 from cellengine.net.server.server import Server, check_hook, check_tls
 from cellengine.net.transport.local import Conditions
 from cellengine.standard.api import Game
@@ -69,32 +69,32 @@ class Host:
         hook = find_hook(game, Schema(game).options) if authenticate is None else authenticate
         self._checkpoint_seconds = check_seconds(checkpoint_seconds, "checkpoint_seconds")
         self.game, declared = game, instances_of(game)
-        self._standing = [kind for kind in kinds if not declared[kind].on_demand]
+        self._always_open = [kind for kind in kinds if not declared[kind].on_demand]
         self._alone = is_single(game) or (len(kinds) == len(declared) and "://" not in str(cluster))
         self._tick_rate = max(each.tick_rate for each in declared.values())
-        self._pace = Pace(self._tick_rate)
+        self._clock = ServerClock(self._tick_rate)
         self._instances: dict[str, Instance] = {}
         self._releasing: dict[str, Future[bool]] = {}
         self._failed: dict[str, tuple[float, Exception]] = {}
         """When and why instances have closed on an error."""
         self._monitor = Monitor()
         self._time, self._drain_by = 0.0, math.inf
-        self._started = self._closed = self._turning = False
+        self._started = self._closed = self._polling = False
         self._all_saved = True
         with ExitStack() as stack:
             if cluster is None:
                 cluster = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "cluster.sqlite"
             self._cluster = stack.enter_context(open_database(game, cluster, secret, kinds))
-            self._errands = DatabaseCalls(self._cluster, [kind for kind in kinds if declared[kind].on_demand])
-            stack.callback(self._errands.close)
-            self._door = Door(
-                game, self._errands if hook is None else hook, self._instances, self._pace, self.step
+            self._calls = DatabaseCalls(self._cluster, [kind for kind in kinds if declared[kind].on_demand])
+            stack.callback(self._calls.close)
+            self._gateway = Gateway(
+                game, self._calls if hook is None else hook, self._instances, self._clock, self.step
             )
             self._resources = stack.pop_all()
 
     def __repr__(self) -> str:
         state = (
-            "closed" if self._closed else f"{', '.join(self.servers) or 'nothing'} at {self._door.address}"
+            "closed" if self._closed else f"{', '.join(self.servers) or 'nothing'} at {self._gateway.address}"
         )
         return f"<Host of {self.game.name}: {state}>"
 
@@ -107,7 +107,9 @@ class Host:
     @property
     def servers(self) -> Mapping[str, Server]:
         """By name, for the instances open here now. One that loses its lease comes back with a new one."""
-        return {name: each.term.server for name, each in self._instances.items() if each.term is not None}
+        return {
+            name: each.running.server for name, each in self._instances.items() if each.running is not None
+        }
 
     # Connections
 
@@ -121,13 +123,13 @@ class Host:
     ) -> str:
         """As `Server.listen`, once and before the first step. Clients are sent to `advertise`, if given."""
         self._require_open()
-        if self._started or self._door.listener is not None:
+        if self._started or self._gateway.listener is not None:
             raise error("the host has its address already", "Call listen once, before the first step.")
         check_tls(tls)
         check_address(host, advertise, alone=self._alone)
-        url = self._door.listen(host, port, tls, advertise)
-        self._errands.take_back(self._door.address)
-        self._go_real()
+        url = self._gateway.listen(host, port, tls, advertise)
+        self._calls.take_back(self._gateway.address)
+        self._use_real_time()
         return url
 
     def connect_local(
@@ -142,16 +144,18 @@ class Host:
         seed: int = 0,
     ) -> Client:
         """As `Server.connect_local`, but it steps the host until the login is answered."""
-        conditions, door = Conditions(latency, jitter, stall, stall_chance), self._door
-        self._open_standing()
+        conditions, gateway = Conditions(latency, jitter, stall, stall_chance), self._gateway
+        self.wait_until_open()
         return Client(
             self.game,
-            door.schema,
-            partial(door.dial, conditions, seed),
-            self._pace.now,
+            gateway.schema,
+            partial(gateway.dial, conditions, seed),
+            self._clock.now,
             name,
             credentials,
-            open_link=lambda address: (door_at(address) if address else door).open_link(conditions, seed),
+            open_link=lambda address: (gateway_at(address) if address else gateway).open_link(
+                conditions, seed
+            ),
         )
 
     # Instances on demand
@@ -160,13 +164,13 @@ class Host:
         """Have some host open one, as a transfer to it would. The answer is False if it is still closing."""
         self._require_open()
         require_on_demand(self.game, name)
-        return self._errands.submit(partial(self._cluster.open_instance, name, kind_of(name)))
+        return self._calls.submit(partial(self._cluster.open_instance, name, kind_of(name)))
 
     def close_instance(self, name: str) -> Future[None]:
         """Have one hand its players to its fallback or the entry, close, and discard its world."""
         self._require_open()
         require_on_demand(self.game, name)
-        return self._errands.submit(partial(self._cluster.close_instance, name, discard=True))
+        return self._calls.submit(partial(self._cluster.close_instance, name, discard=True))
 
     # Time
 
@@ -175,27 +179,27 @@ class Host:
         if not hasattr(ticks, "__index__") or ticks < 0:
             raise error(f"{show(ticks)} is not a number of ticks", "Pass a whole number, 0 or more.")
         for _ in range(ticks):
-            self._turn()
-            self._pace.steps += 1
+            self._poll()
+            self._clock.steps += 1
             self._time += 1 / self._tick_rate
 
     def run(self, ticks: int | None = None) -> None:
         """Step in real time, for `ticks` more ticks, until `stop`, or until a drain is over."""
         self._run(ticks, lambda: None)
 
-    def _run(self, ticks: int | None, after_turn: Callable[[], object]) -> int:
+    def _run(self, ticks: int | None, after_poll: Callable[[], object]) -> int:
         """Returns how many ticks passed. As for an instance, those that it was too slow for do not count."""
         self._require_open()
-        self._go_real()
+        self._use_real_time()
         ran, limit = 0, _tick_limit(ticks)
         try:
-            self._open_standing()
+            self.wait_until_open()
             origin, next_tick = time.perf_counter() - self._time, self._time
             while ran < limit and not (
-                self._pace.stopping or self.drained or time.perf_counter() > self._drain_by
+                self._clock.stopping or self.drained or time.perf_counter() > self._drain_by
             ):
-                self._turn()
-                after_turn()
+                self._poll()
+                after_poll()
                 if self._time + _SLACK >= next_tick:
                     ran, next_tick = ran + 1, max(next_tick + 1 / self._tick_rate, self._time - _MOST_BEHIND)
                 due = min((each.due for each in self._instances.values()), default=math.inf)
@@ -204,12 +208,12 @@ class Host:
             # The next step or run begins with the tick that is due next.
             self._time = max(self._time, next_tick) if ran == limit else self._time
         finally:
-            self._pace.stopping = False
+            self._clock.stopping = False
         return ran
 
     def stop(self) -> None:
         """End `run` once the current tick is over. Safe in a signal handler or another thread."""
-        self._pace.stopping = True
+        self._clock.stopping = True
 
     def drain(self, seconds: float = DRAIN_SECONDS) -> None:
         """Refuse joins, and hand over or save each player. `run` gives up after `seconds`."""
@@ -229,102 +233,102 @@ class Host:
             # Each step is taken, the last listed first, even if an earlier one raises.
             with self._resources, ExitStack() as stack:
                 stack.callback(self._await_releases)
-                stack.callback(self._door.close, str(reason))
+                stack.callback(self._gateway.close, str(reason))
                 for instance in instances:
                     stack.callback(self._release, instance)
-                    stack.callback(instance.shut, str(reason))
+                    stack.callback(instance.shut_down, str(reason))
         return self._all_saved
 
-    def _open_standing(self) -> None:
+    def wait_until_open(self) -> None:
         """Wait, without ticking, until each instance that is always open is, or is known to be held up."""
-        while not (self._started or self._drain_by < math.inf) or self._door.starting:
-            self._turn(may_tick=False)
+        while not (self._started or self._drain_by < math.inf) or self._gateway.starting:
+            self._poll(may_tick=False)
             time.sleep(0.002)
 
-    def _turn(self, *, may_tick: bool = True) -> None:
+    def _poll(self, *, may_tick: bool = True) -> None:
         self._require_open()
-        if self._turning:
+        if self._polling:
             raise error("the host is in the middle of a step", "Step it from outside the game's systems.")
-        self._turning = True
+        self._polling = True
         try:
-            self._arrange()
-            self._door.take_in()
+            self._open_and_reap()
+            self._gateway.read_links()
             # After a long wait between steps, an instance must not find its neighbour's lease expired.
-            for instance in () if self._errands.threaded else self._instances.values():
-                instance.agent.renew()
+            for instance in () if self._calls.threaded else self._instances.values():
+                instance.db.renew()
             for instance in list(self._instances.values()):
-                if not self._errands.threaded:
-                    instance.agent.pump()
+                if not self._calls.threaded:
+                    instance.db.pump()
                 with logging_for(instance.label):
-                    instance.turn(self._time, may_tick=may_tick)
+                    instance.poll(self._time, may_tick=may_tick)
                 if instance.finished:
                     del self._instances[instance.name]
-                    instance.shut(instance.farewell)
+                    instance.shut_down(instance.close_reason)
                     self._release(instance)
                     if instance.failure is not None:
                         self._failed[instance.name] = self._time, instance.failure
-            if self._standing and not self._instances and self._failed.keys() >= {*self._standing}:
-                raise self._failed[self._standing[-1]][1]
+            if self._always_open and not self._instances and self._failed.keys() >= {*self._always_open}:
+                raise self._failed[self._always_open[-1]][1]
         finally:
-            self._turning = False
-            self._door.flush()
+            self._polling = False
+            self._gateway.flush()
 
-    def _arrange(self) -> None:
+    def _open_and_reap(self) -> None:
         """Open what should be running, and note what has closed."""
         for name in [name for name, released in self._releasing.items() if released.done()]:
             self._all_saved &= self._releasing.pop(name).result()
-            if name not in self._failed or name not in self._standing:
+            if name not in self._failed or name not in self._always_open:
                 self._monitor.forget(label_of(self.game, name))
         for name in [name for name, (at, _) in self._failed.items() if self._time - at > _REOPEN_SECONDS]:
-            if name not in self._standing:
+            if name not in self._always_open:
                 del self._failed[name]
         if self._drain_by < math.inf:
             for instance in self._instances.values():
-                instance.drain(self._standing)
+                instance.drain(self._always_open)
         elif not self._started:
             self._started = True
-            self._monitor.expect(*(label_of(self.game, name) for name in self._standing))
-            for name in self._standing:
+            self._monitor.expect(*(label_of(self.game, name) for name in self._always_open))
+            for name in self._always_open:
                 self._open(name, None)
         elif (
-            order := self._errands.next_order([*self._instances, *self._releasing, *self._failed])
+            launch := self._calls.next_launch([*self._instances, *self._releasing, *self._failed])
         ) is not None:
-            self._open(order.name, order)
+            self._open(launch.name, launch)
 
-    def _open(self, name: str, order: Order | None) -> None:
-        seats, settings = seats_in(self.game), settings_of(self.game, name)
+    def _open(self, name: str, launch: LaunchRequest | None) -> None:
+        seats, settings = max_players(self.game), settings_of(self.game, name)
         settings = replace(
             settings, checkpoint_seconds=self._checkpoint_seconds or settings.checkpoint_seconds
         )
         # A game's only world counts its own seats, so those who have left and are not yet saved hold none.
         capacity = _UNCOUNTED if is_single(self.game) else min(settings.capacity or seats, seats)
-        address, threaded = self._door.address, self._errands.threaded
-        agent = Agent(
+        address, threaded = self._gateway.address, self._calls.threaded
+        db = DatabaseClient(
             self._cluster,
             name,
             address,
             capacity=capacity,
-            order=order,
+            launch=launch,
             timing=self._timing,
             threaded=threaded,
         )
-        self._instances[name] = Instance(self.game, settings, agent, self._pace, self._monitor.publish)
+        self._instances[name] = Instance(self.game, settings, db, self._clock, self._monitor.publish)
         # An agent asks for no lease before it has been polled.
-        self._instances[name].turn(self._time, may_tick=False)
+        self._instances[name].poll(self._time, may_tick=False)
 
     def _release(self, instance: Instance) -> None:
-        instance.agent.stop()
-        self._releasing[instance.name] = self._errands.submit(instance.release)
+        instance.db.stop()
+        self._releasing[instance.name] = self._calls.submit(instance.release)
 
     def _await_releases(self) -> None:
         while self._releasing:
             self._all_saved &= self._releasing.popitem()[1].result()
 
-    def _go_real(self) -> None:
-        self._pace.go_real()
-        self._errands.go_threaded()
+    def _use_real_time(self) -> None:
+        self._clock.use_real_time()
+        self._calls.go_threaded()
         for instance in self._instances.values():
-            instance.agent.start()
+            instance.db.start()
 
     def _require_open(self) -> None:
         if self._closed:

@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable, Collection
 
 from cellengine.addons.networking.instances import InstanceConfig
-from cellengine.hosting.database import Agent, events
+from cellengine.hosting.database import DatabaseClient, events
 from cellengine.hosting.log import log
-from cellengine.hosting.monitoring import InstanceMeter, Reading
+from cellengine.hosting.monitoring import InstanceMeter, InstanceStats
 from cellengine.hosting.names import entry_of, game_of, is_single, label_of
-from cellengine.hosting.term import Term
-from cellengine.net.server.pace import Pace
+from cellengine.hosting.running import RunningInstance
+from cellengine.net.server.clock import ServerClock
 from cellengine.standard.api import Game
 
 _MOST_BEHIND = 0.25
@@ -24,19 +24,19 @@ class Instance:
         self,
         game: Game,
         settings: InstanceConfig,
-        agent: Agent,
-        pace: Pace,
-        publish: Callable[[Reading], object],
+        db: DatabaseClient,
+        clock: ServerClock,
+        publish: Callable[[InstanceStats], object],
     ) -> None:
-        self.name, self.agent, self._game, self._pace = agent.name, agent, game_of(game, agent.name), pace
+        self.name, self.db, self._game, self._clock = db.name, db, game_of(game, db.name), clock
         self._settings, self.label = settings, label_of(game, self.name)
-        self.farewell = "the server is closing" if is_single(game) else f"{self.name} is closing"
+        self.close_reason = "the server is closing" if is_single(game) else f"{self.name} is closing"
         self._meter = InstanceMeter(self.label, self._game.tick_rate, publish)
-        self.term: Term | None = None
+        self.running: RunningInstance | None = None
         self.due = math.inf
         self.leaving = False
         self._fallback: str | None = None
-        self._saved_last = self._store_was_away = self._broken = False
+        self._saved_last = self._was_unavailable = self._broken = False
         self.failure: Exception | None = None
         """What made it close."""
         self._load = 0.0
@@ -44,7 +44,7 @@ class Instance:
     @property
     def finished(self) -> bool:
         """Whether it has failed, or was to leave and all is written."""
-        written = self.term is None or (self._saved_last and self.agent.idle)
+        written = self.running is None or (self._saved_last and self.db.idle)
         return self.failure is not None or (self.leaving and written)
 
     def drain(self, leaving_too: Collection[str]) -> None:
@@ -55,46 +55,46 @@ class Instance:
     def _leave(self, fallback: str | None) -> None:
         if not self.leaving:
             self.leaving, self._fallback = True, fallback
-            self.agent.drain()
+            self.db.drain()
 
-    def turn(self, now: float, *, may_tick: bool = True) -> None:
+    def poll(self, now: float, *, may_tick: bool = True) -> None:
         """Hear the store, and tick if it is time. It never waits."""
         if self.failure is not None:
             return
         # Stays true if anything raises, as the world and the store may then disagree about a player.
         self._broken = True
         try:
-            self._turn(now, may_tick)
+            self._poll(now, may_tick)
         except Exception as failure:
             self.failure, message = failure, "%s has failed, and closes. Its last good checkpoint is kept."
             log.error(message, self.label, exc_info=failure, extra=self._about("instance_failed"))
             self._discard(f"{self.label} has failed")
-            self._meter.report("failed", store_up=self.agent.store_up)
+            self._meter.report("failed", database_up=self.db.database_up)
         else:
             self._broken = False
 
-    def _turn(self, now: float, may_tick: bool) -> None:
-        for event in self.agent.poll(self._load):
+    def _poll(self, now: float, may_tick: bool) -> None:
+        for event in self.db.poll(self._load):
             self._follow(event, now)
-        if (term := self.term) is not None:
+        if (running := self.running) is not None:
             if self.leaving:
-                term.see_off(self._fallback, self.farewell)
+                running.evacuate(self._fallback, self.close_reason)
             if may_tick and now + _SLACK >= self.due:
-                self._tick(term, now)
+                self._tick(running, now)
             elif not self._saved_last:
-                term.save()
-            if self.leaving and term.deserted and not self._saved_last:
-                term.save(now=True)
+                running.save()
+            if self.leaving and running.empty and not self._saved_last:
+                running.save(now=True)
                 self._saved_last = True
         self._report()
 
-    def _tick(self, term: Term, now: float) -> None:
+    def _tick(self, running: RunningInstance, now: float) -> None:
         began, rate = time.perf_counter(), self._game.tick_rate
         # What happened after the last checkpoint would be lost.
         if not self._saved_last:
             with self._meter.tick():
-                term.tick()
-                term.save()
+                running.tick()
+                running.save()
         self._load += ((time.perf_counter() - began) * rate - self._load) / 16
         self.due = max(self.due + 1 / rate, now - _MOST_BEHIND)
 
@@ -102,11 +102,11 @@ class Instance:
         self._meter.follow(event)
         match event:
             case events.Opened(epoch, saved):
-                self.term, self.due = (
-                    Term(self._game, self._settings, self.agent, saved, self._pace, self._meter),
+                self.running, self.due = (
+                    RunningInstance(self._game, self._settings, self.db, saved, self._clock, self._meter),
                     now,
                 )
-                how = "new" if saved is None else f"resumed at tick {self.term.server.world.tick}"
+                how = "new" if saved is None else f"resumed at tick {self.running.server.world.tick}"
                 log.info("%s is open: %s, epoch %d.", self.label, how, epoch, extra=self._about("opened"))
             case events.LeaseLost():
                 log.warning(
@@ -116,42 +116,42 @@ class Instance:
             case events.CloseRequested():
                 entry = entry_of(self._game)
                 self._leave(self._settings.fallback or (None if entry == self.name else entry))
-            case _ if self.term is not None:
-                self.term.follow(event)
+            case _ if self.running is not None:
+                self.running.follow(event)
 
     def _report(self) -> None:
-        store_up, term = self.agent.store_up, self.term
-        if store_up == self._store_was_away:
-            self._store_was_away = not store_up
-            if store_up:
+        database_up, running = self.db.database_up, self.running
+        if database_up == self._was_unavailable:
+            self._was_unavailable = not database_up
+            if database_up:
                 log.info("%s reaches the store again.", self.label, extra=self._about("store_back"))
             else:
-                cause = self.agent.last_error
+                cause = self.db.last_error
                 log.warning(
                     "%s cannot reach the store: %s", self.label, cause, extra=self._about("store_away")
                 )
-        if term is None:
-            self._meter.report("waiting", store_up=store_up)
+        if running is None:
+            self._meter.report("waiting", database_up=database_up)
         else:
-            players, entities = len(term.server.clients), len(term.server.world)
+            players, entities = len(running.server.clients), len(running.server.world)
             self._meter.report(
                 "draining" if self.leaving else "running",
                 players=players,
                 entities=entities,
-                store_up=store_up,
+                database_up=database_up,
             )
 
-    def shut(self, reason: str) -> None:
+    def shut_down(self, reason: str) -> None:
         """Make a last checkpoint of whoever is still here, and end their connections."""
         try:
-            if self.term is not None and not (self._broken or self._saved_last or self.term.failing):
-                self.term.save(now=True)
+            if self.running is not None and not (self._broken or self._saved_last or self.running.failing):
+                self.running.save(now=True)
         finally:
             self._discard(reason)
 
     def release(self) -> bool:
         """Give up the lease once all is written. This blocks. False if the store did not answer."""
-        if saved := self.agent.close():
+        if saved := self.db.close():
             log.info("%s is closed.", self.label, extra=self._about("closed"))
         else:
             log.error(
@@ -160,9 +160,9 @@ class Instance:
         return saved
 
     def _discard(self, reason: str) -> None:
-        if self.term is not None:
-            self.term.end(reason)
-        self.term, self.due = None, math.inf
+        if self.running is not None:
+            self.running.end(reason)
+        self.running, self.due = None, math.inf
 
     def _about(self, event: str) -> dict[str, str]:
         return {"event": event, "instance": self.label}

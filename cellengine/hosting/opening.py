@@ -7,13 +7,13 @@ from functools import partial
 
 from cellengine.core.config import GameConfig
 from cellengine.core.errors import CellEngineError, Problem, show
-from cellengine.hosting.database import Cluster, upkeep
+from cellengine.hosting.compatibility import CHECKED, CompatibilityReport, check_database, fingerprint
+from cellengine.hosting.database import Cluster, maintenance
 from cellengine.hosting.database.cluster import connect, open_cluster
 from cellengine.hosting.database.contents import holds_a_world, require_all_stopped
 from cellengine.hosting.database.tables import META, RECORDS
 from cellengine.hosting.database.transaction import Transaction, transact
 from cellengine.hosting.log import log
-from cellengine.hosting.survey import CHECKED, Survey, fingerprint, survey
 from cellengine.net.server.records import add_notes
 from cellengine.standard.api import Game
 
@@ -26,8 +26,8 @@ def open_as_stored(config: GameConfig, where: Where) -> Cluster:
     for name in (config.name, *config.was) if config.was else ():
         with closing(connect(where, name)) as backend:
             if holds_a_world(backend):
-                return open_cluster(where, name, upkeep=True)
-    return open_cluster(where, config.name, upkeep=True)
+                return open_cluster(where, name, maintenance=True)
+    return open_cluster(where, config.name, maintenance=True)
 
 
 def open_database(game: Game, where: Where, secret: bytes | None, kinds: Collection[str]) -> Cluster:
@@ -41,28 +41,28 @@ def open_database(game: Game, where: Where, secret: bytes | None, kinds: Collect
 
 def upgrade(game: Game, where: Where, kinds: Collection[str]) -> None:
     with open_as_stored(game.config, where) as cluster:
-        found = survey(game, cluster, kinds)
+        found = check_database(game, cluster, kinds)
         if found.problems:
             cause = f"the database {cluster.backend.where} does not fit the game, and is left as it is"
             raise CellEngineError(*found.problems, Problem(cause))
         _apply(game, cluster, found)
 
 
-def _apply(game: Game, cluster: Cluster, found: Survey) -> None:
+def _apply(game: Game, cluster: Cluster, found: CompatibilityReport) -> None:
     backend = cluster.backend
     for problem in found.damage:
         log.error("%s", problem, extra={"event": "damaged"})
     for key, value in found.damaged_rows.items():
-        transact(backend, partial(upkeep.repair_row, key=key, value=value))
+        transact(backend, partial(maintenance.repair_row, key=key, value=value))
     for name, checkpoint in found.damaged_checkpoints.items():
-        if kept := transact(backend, partial(upkeep.set_aside, name=name, checkpoint=checkpoint)):
+        if kept := transact(backend, partial(maintenance.set_aside, name=name, checkpoint=checkpoint)):
             log.error("That checkpoint is kept as %s.", show(kept), extra={"event": "set_aside"})
     if cluster.game != game.name:
         transact(backend, require_all_stopped)
         backend.rename_game(game.name)
         log.info("The game %s goes on as %s.", show(cluster.game), show(game.name))
     if found.new_names:
-        transact(backend, partial(upkeep.rename_instances, new_names=found.new_names))
+        transact(backend, partial(maintenance.rename_instances, new_names=found.new_names))
         for old, new in found.new_names.items():
             log.info("The instance %s goes on as %s.", show(old), show(new))
     if not Transaction(backend).peek(META, CHECKED):

@@ -20,13 +20,13 @@ from cellengine.core.save.state import RESOURCE_IDS
 from cellengine.core.save.writer import save_pieces
 from cellengine.core.schema.json_value import FrozenJson
 from cellengine.hosting import checkpoint
+from cellengine.hosting.compatibility import CHECKED
 from cellengine.hosting.database import Cluster
 from cellengine.hosting.database.accounts import ACCOUNTS
 from cellengine.hosting.database.contents import SAVES, Contents
 from cellengine.hosting.database.tables import CHECKPOINTS, META, PLAYERS, RECORDS, PlayerRow
 from cellengine.hosting.database.transaction import Transaction, transact
 from cellengine.hosting.names import MAIN
-from cellengine.hosting.survey import CHECKED
 from cellengine.net.accounts.account import Account
 from cellengine.net.accounts.world_accounts import accounts_in, set_accounts
 from cellengine.net.server.records import known_to, outline_of, with_new_names

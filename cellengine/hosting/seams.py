@@ -8,9 +8,9 @@ import numpy as np
 
 from cellengine.core.errors import CellEngineError
 from cellengine.hosting.arrival import Arrival
-from cellengine.hosting.database import Agent, Denied, Redirected
+from cellengine.hosting.database import DatabaseClient, Denied, Redirected
 from cellengine.hosting.names import is_single, settings_of
-from cellengine.hosting.server import InstanceServer, tell, way_to
+from cellengine.hosting.server import InstanceServer, destination_of, tell
 from cellengine.hosting.watchers import Places, write_places
 from cellengine.net.protocol.messages import UNWATCH, WATCH
 from cellengine.net.server.session import Session
@@ -31,8 +31,8 @@ class _SeamWatch:
 
 
 class Seams:
-    def __init__(self, server: InstanceServer, agent: Agent) -> None:
-        self._server, self._agent, self._world, self._members = server, agent, server.world, server.members
+    def __init__(self, server: InstanceServer, db: DatabaseClient) -> None:
+        self._server, self._db, self._world, self._sessions = server, db, server.world, server.sessions
         self._portals = None if is_single(self._world.game) else self._world.query("portal", "transform")
         self._watches: dict[tuple[Session, str], _SeamWatch] = {}
         self._requests: dict[int, tuple[Session, str]] = {}
@@ -56,7 +56,7 @@ class Seams:
             self.unreached(*key)
         elif (watch := self._watches.get(key)) is not None and key[0].link is not None:
             watch.granted, (dx, dy) = True, watch.offset
-            tell(key[0], WATCH, {**way_to(event), "dx": dx, "dy": dy})
+            tell(key[0], WATCH, {**destination_of(event), "dx": dx, "dy": dy})
         else:
             self.unreached(*key)
 
@@ -71,7 +71,7 @@ class Seams:
                 watch = self._watches[key] = before.pop(key, _SeamWatch(offset))
                 watch.place = x + watch.offset[0], y + watch.offset[1]
         for (session, target), watch in before.items():
-            if session.role == "leaving" and session.seat.client in self._members.sessions:
+            if session.role == "leaving" and session.seat.client in self._sessions.by_id:
                 self._watches[session, target] = watch
             elif session.role == "playing" and watch.granted:
                 tell(session, UNWATCH, {"instance": target})
@@ -84,8 +84,8 @@ class Seams:
         """Nearest first: player and neighbour, whether only within the slack, the offset, the place."""
         if (portals := self._portals) is None:
             return
-        avatars = self._members.roster.avatars()
-        seated = [each for each in self._members.players.values() if each.player in avatars]
+        avatars = self._sessions.seats.avatars()
+        seated = [each for each in self._sessions.players.values() if each.player in avatars]
         if not (seated and len(portals) and (portals.portal.seam > 0).any()):
             return
         cell, boxes = portals.portal, self._world.transforms(portals.ids)
@@ -95,7 +95,7 @@ class Seams:
         distance, reach, targets = np.hypot(across, down), np.asarray(cell.seam), np.asarray(cell.to)
         pairs = np.argwhere((distance <= reach * _SLACK) & (reach > 0)).tolist()
         for row, column in sorted(pairs, key=lambda pair: distance[pair[0], pair[1]]):
-            session = self._members.sessions[seated[row].id]
+            session = self._sessions.by_id[seated[row].id]
             yield (
                 (session, str(targets[column]).replace("{name}", session.seat.name)),
                 bool(distance[row, column] > reach[column]),
@@ -111,7 +111,7 @@ class Seams:
             # The mistake is reported when somebody steps into the portal.
             return
         if target != self._server.name:
-            self._requests[self._agent.watch(session.seat.name, target)] = session, target
+            self._requests[self._db.watch(session.seat.name, target)] = session, target
 
     def _tell_neighbours(self) -> None:
         """The view follows what this server says, since a client could ask to be shown anywhere."""
@@ -120,9 +120,9 @@ class Seams:
             if watch.granted and watch.place is not None and all(map(math.isfinite, watch.place)):
                 places.setdefault(target, {})[session.seat.name] = watch.place
         self._told = {target: told for target, told in self._told.items() if target in places}
-        for target, standing in places.items() if self._agent.store_up else ():
+        for target, positions in places.items() if self._db.database_up else ():
             told_at, told = self._told.get(target, (0.0, {}))
-            if standing != told or self._now - told_at >= _REPEAT_SECONDS:
-                self._told[target] = self._now, standing
-                for payload in write_places(standing):
-                    self._agent.send(target, payload)
+            if positions != told or self._now - told_at >= _REPEAT_SECONDS:
+                self._told[target] = self._now, positions
+                for payload in write_places(positions):
+                    self._db.send(target, payload)

@@ -9,7 +9,7 @@ from cellengine.hosting.database import Departed, Redirected
 from cellengine.hosting.names import is_single
 from cellengine.hosting.options import EVERY_NETWORK
 from cellengine.net.protocol.messages import write_object
-from cellengine.net.server.pace import Pace
+from cellengine.net.server.clock import ServerClock
 from cellengine.net.server.server import Server
 from cellengine.net.server.session import Session
 from cellengine.net.server.sessions import Sessions
@@ -19,22 +19,22 @@ from cellengine.standard.api import World
 class InstanceServer(Server):
     start_transfer: Callable[[Session, str, str], bool]
 
-    def __init__(self, world: World, name: str, pace: Pace) -> None:
+    def __init__(self, world: World, name: str, clock: ServerClock) -> None:
         # Logins pass through the host's lobby, and never through this one.
         super().__init__(world, authenticate=lambda name, credentials: False)
         self.name = name
         if not is_single(world.game):
-            self._members.greeting["instance"] = name
-        self._pace.leader = pace
-        self._members.guard.contain()
+            self._sessions.greeting["instance"] = name
+        self._clock.leader = clock
+        self._sessions.guard.contain()
 
     def __repr__(self) -> str:
         state = "closed" if self._closed else f"{len(self.clients)} clients"
         return f"<Server of {self.world.game.name}, instance {self.name}, at tick {self.world.tick}: {state}>"
 
     @property
-    def members(self) -> Sessions:
-        return self._members
+    def sessions(self) -> Sessions:
+        return self._sessions
 
     def transfer(self, client: int, instance: str, *, at: str = "") -> bool:
         return self.start_transfer(self._session(client), instance, at)
@@ -42,7 +42,7 @@ class InstanceServer(Server):
     def tick(self) -> None:
         self._step()
 
-    def shut(self, reason: str) -> None:
+    def shut_down(self, reason: str) -> None:
         super().close(reason)
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
@@ -51,7 +51,7 @@ class InstanceServer(Server):
     connect_local = listen = step = run = stop = close = _refuse
 
 
-def way_to(event: Departed | Redirected) -> dict[str, str]:
+def destination_of(event: Departed | Redirected) -> dict[str, str]:
     """A host that listens on every network runs all instances, so the client is to keep its own address."""
     address = "" if urlsplit(event.address).hostname in EVERY_NETWORK else event.address
     return {"instance": event.target, "address": address, "ticket": event.ticket}

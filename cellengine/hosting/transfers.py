@@ -10,14 +10,14 @@ from cellengine.addons.networking.instances import kind_of
 from cellengine.addons.networking.plugin import net_config
 from cellengine.core.errors import CellEngineError, error, printable, show
 from cellengine.hosting.arrival import Arrival
-from cellengine.hosting.database import Agent, Departed, Reason, Refused, Transferred
-from cellengine.hosting.database.orders import Quota
+from cellengine.hosting.database import DatabaseClient, Departed, Reason, Refused, Transferred
+from cellengine.hosting.database.launches import Quota
 from cellengine.hosting.database.tables import LONGEST_NAME
 from cellengine.hosting.log import log
 from cellengine.hosting.names import is_single, name_today, settings_of
-from cellengine.hosting.residents import Residents, as_clause
+from cellengine.hosting.owned_players import OwnedPlayers, as_clause
 from cellengine.hosting.seams import Seams
-from cellengine.hosting.server import InstanceServer, tell, way_to
+from cellengine.hosting.server import InstanceServer, destination_of, tell
 from cellengine.hosting.watchers import Watchers
 from cellengine.net.protocol.messages import LEAVING, REDIRECT, STAY
 from cellengine.net.server.session import Session
@@ -45,16 +45,16 @@ class Transfers:
     def __init__(
         self,
         server: InstanceServer,
-        agent: Agent,
-        residents: Residents,
+        db: DatabaseClient,
+        owned: OwnedPlayers,
         seams: Seams,
         watchers: Watchers,
         began: Callable[[str], None],
     ) -> None:
-        self._server, self._agent, self._residents, self._began = server, agent, residents, began
-        self._world, self._members, self._seams, self._watchers = (
+        self._server, self._db, self._owned, self._began = server, db, owned, began
+        self._world, self._sessions, self._seams, self._watchers = (
             server.world,
-            server.members,
+            server.sessions,
             seams,
             watchers,
         )
@@ -64,7 +64,7 @@ class Transfers:
         if not is_single(self._world.game):
             self._world.subscribe("transfer", self._asked.extend)
         server.start_transfer = self.start
-        self._members.intake.unreached, self._members.on_drop = self._unreached, self._dropped
+        self._sessions.handler.unreached, self._sessions.on_drop = self._unreached, self._dropped
 
     def under_way(self, session: Session) -> bool:
         move = self._moves.get(session.seat.name)
@@ -82,9 +82,9 @@ class Transfers:
             return False
         if on_demand:
             # If this fails, so does the transfer, which gives the reason.
-            self._agent.open_instance(target, kind_of(target), self._quota(session))
+            self._db.open_instance(target, kind_of(target), self._quota(session))
         arrival = Arrival(self._server.name, at, offset)
-        if not self._agent.transfer(name, target, arrival.write()):
+        if not self._db.transfer(name, target, arrival.write()):
             return False
         self._moves[name] = _PendingTransfer(session, target, arrival)
         self._began(name)
@@ -98,9 +98,9 @@ class Transfers:
     def after_tick(self) -> None:
         """Start what systems asked for. A mistake in that costs the transfer and no more."""
         asked, self._asked[:] = list(self._asked), []
-        clients = {each.player: each.id for each in self._members.players.values()} if asked else {}
+        clients = {each.player: each.id for each in self._sessions.players.values()} if asked else {}
         for request in (each for each in asked if each.player in clients):
-            session = self._members.sessions[clients[request.player]]
+            session = self._sessions.by_id[clients[request.player]]
             try:
                 self.start(session, request.to, request.at, self._offset(request.portal))
             except CellEngineError as failure:
@@ -120,65 +120,65 @@ class Transfers:
     def departing(self) -> list[Session]:
         """Those to leave with the checkpoint that must now be made. Their clients are told."""
         moves, self._cleared = [self._moves[name] for name in self._cleared if name in self._moves], []
-        moves = [move for move in moves if self._residents.session(move.session.seat.name) is move.session]
+        moves = [move for move in moves if self._owned.session(move.session.seat.name) is move.session]
         for move in moves:
             tell(move.session, LEAVING, {"instance": move.target, **move.arrival.for_client})
         return [move.session for move in moves]
 
     def forget_leavers(self) -> None:
         """The agent says no more of the transfer of a player who was saved as leaving."""
-        here = self._agent.players
+        here = self._db.players
         for name, move in list(self._moves.items()):
             if move.session.role == "playing" and name not in here:
                 del self._moves[name]
 
-    def send_on(self, event: Departed) -> None:
+    def redirect(self, event: Departed) -> None:
         move = self._moves[event.player]
         if move.session.link is None:
-            self._agent.recall(event.player)
-        tell(move.session, REDIRECT, {**way_to(event), **move.arrival.for_client})
+            self._db.cancel_transfer(event.player)
+        tell(move.session, REDIRECT, {**destination_of(event), **move.arrival.for_client})
 
     def _unreached(self, session: Session, target: str) -> None:
         name = session.seat.name
         if session.role == "leaving" and self._moves[name].target == target:
-            self._agent.recall(name)
+            self._db.cancel_transfer(name)
         self._seams.unreached(session, target)
 
     def _dropped(self, session: Session, code: str, reason: str) -> None:
         """Void the ticket of one who is thrown out. If it is used first, `finish` sends word after them."""
         if session.role == "leaving" and code in _EXPULSIONS:
             self._moves[session.seat.name].expulsion = code, reason[:LONGEST_REASON]
-            self._agent.recall(session.seat.name)
+            self._db.cancel_transfer(session.seat.name)
 
     def expel(self, payload: bytes) -> None:
         name, code, reason = orjson.loads(payload[1:])
-        for client in [each.id for each in self._members.players.values() if each.name == name]:
-            self._members.drop(self._members.sessions[client], code, reason)
+        for client in [each.id for each in self._sessions.players.values() if each.name == name]:
+            self._sessions.drop(self._sessions.by_id[client], code, reason)
 
     def finish(self, event: Transferred) -> None:
         move, reason = self._moves.pop(event.player), f"it went to {event.target}"
         extra = {"event": "transferred", "player": event.player, "target": event.target}
         log.info("%s went from %s to %s.", show(event.player), self._server.name, event.target, extra=extra)
         if move.expulsion is not None:
-            self._agent.send(event.target, EXPEL + orjson.dumps([event.player, *move.expulsion]))
-        if move.session.seat.client not in self._members.sessions:
+            self._db.send(event.target, EXPEL + orjson.dumps([event.player, *move.expulsion]))
+        if move.session.seat.client not in self._sessions.by_id:
             return
         if move.arrival.offset is not None and move.session.link is not None:
             self._watchers.keep(move.session, reason)
         else:
-            self._members.drop(move.session, "transferred", reason)
+            self._sessions.drop(move.session, "transferred", reason)
 
     def refuse(self, event: Refused) -> None:
         session = self._moves.pop(event.player).session
         if event.record is not None:
-            self._residents.put_back(session, event.record)
-        if session.seat.client in self._members.sessions:
+            self._owned.put_back(session, event.record)
+        if session.seat.client in self._sessions.by_id:
             self._announce(session, event.target, event.reason)
 
     def _announce(self, session: Session, target: str, why: Reason) -> None:
         seat, said = session.seat, {"code": why.value, "reason": as_clause(why)}
         extra = {"event": "transfer_refused", "player": seat.name, "target": target, "reason": why.value}
         log.info("%s cannot go to %s: %s.", show(seat.name), printable(target), said["reason"], extra=extra)
-        avatar = self._members.roster.avatars().get(seat.player, 0)
+        avatar = self._sessions.seats.avatars().get(seat.player, 0)
         self._world.emit("transfer_refused", **vars(seat), avatar=avatar, to=target, **said)
         tell(session, STAY, {"instance": target, **said})

@@ -32,21 +32,21 @@ class Watchers:
 
     def __init__(self, server: InstanceServer) -> None:
         net = net_config(server.world.game)
-        self._name, self._members, self._view = server.name, server.members, net.view or Region()
-        self._sessions: dict[str, Session] = {}
+        self._name, self._sessions, self._view = server.name, server.sessions, net.view or Region()
+        self._watching: dict[str, Session] = {}
         self._places: Places = {}
         self._heard: dict[str, float] = {}
         self._now = 0.0
 
     def admit(self, link: ServedLink, name: str) -> None:
-        self._add(self._members.watch(link, name))
+        self._add(self._sessions.watch(link, name))
         self._aim(name)
 
     def keep(self, session: Session, reason: str) -> None:
         """A player who has crossed a seam watches from where they left, until word comes."""
-        self._members.demote(session, reason)
-        view = self._members.sender.view(session.seat.client)
-        self._members.sender.set_view(session.seat.client, replace(view, follow=None))
+        self._sessions.demote(session, reason)
+        view = self._sessions.sender.view(session.seat.client)
+        self._sessions.sender.set_view(session.seat.client, replace(view, follow=None))
         self._add(session)
         tell(session, WATCHING, {"instance": self._name})
 
@@ -65,18 +65,18 @@ class Watchers:
     def _add(self, session: Session) -> None:
         name = session.seat.name
         self._end(name, "replaced", "this player watches on another connection")
-        self._sessions[name], self._heard[name] = session, self._now
+        self._watching[name], self._heard[name] = session, self._now
 
     def _present(self, name: str) -> Session | None:
-        session = self._sessions.get(name)
-        return session if session and session.seat.client in self._members.sessions else None
+        session = self._watching.get(name)
+        return session if session and session.seat.client in self._sessions.by_id else None
 
     def _aim(self, name: str) -> None:
         if (session := self._present(name)) is not None and name in self._places:
             x, y = self._places[name]
-            self._members.sender.set_view(session.seat.client, replace(self._view, x=x, y=y, follow=None))
+            self._sessions.sender.set_view(session.seat.client, replace(self._view, x=x, y=y, follow=None))
 
     def _end(self, name: str, code: str, reason: str) -> None:
         if (session := self._present(name)) is not None:
-            self._members.drop(session, code, reason)
-        self._sessions.pop(name, None)
+            self._sessions.drop(session, code, reason)
+        self._watching.pop(name, None)

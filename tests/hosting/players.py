@@ -2,7 +2,7 @@
 
 import orjson
 
-from cellengine.hosting.door import door_at
+from cellengine.hosting.gateway import gateway_at
 from cellengine.net.protocol.messages import Hello
 from cellengine.net.transport import keys
 from cellengine.net.transport.local import Conditions
@@ -38,7 +38,7 @@ def hear(world, event):
     return heard
 
 
-def set_store_clock(host, clock):
+def set_database_clock(host, clock):
     """So that tickets expire when the test says, however slow the machine."""
     backend = host._cluster.backend
     read = backend.read
@@ -48,14 +48,14 @@ def set_store_clock(host, clock):
 class Wire:
     """`said` has the newest message of each kind that is not a packet."""
 
-    def __init__(self, door, **hello):
-        self.link, self.said, self.packets = door.open_link(Conditions(), 0), {}, 0
+    def __init__(self, gateway, **hello):
+        self.link, self.said, self.packets = gateway.open_link(Conditions(), 0), {}, 0
         hello |= keys.sign(hello["name"], keys.IN_PROCESS) if hello.get("name") else {}
-        self.link.send(Hello(door.schema.hash, **hello).write())
+        self.link.send(Hello(gateway.schema.hash, **hello).write())
 
     @classmethod
     def following(cls, way):
-        return cls(door_at(way["address"]), ticket=way["ticket"], instance=way["instance"])
+        return cls(gateway_at(way["address"]), ticket=way["ticket"], instance=way["instance"])
 
     def step(self):
         for _, message in self.link.receive():

@@ -6,7 +6,7 @@ from .players import Wire, body, hear, places
 
 
 def at_the_border(host, until):
-    wire = Wire(host._door, name="ada")
+    wire = Wire(host._gateway, name="ada")
     until(lambda: WELCOME in wire.said, host, wire)
     host.step(8)
     wire.step()
@@ -17,7 +17,7 @@ def at_the_border(host, until):
 
 
 def shown(server, welcome, *nodes):
-    held = server.members.sender.held(welcome["client"])
+    held = server.sessions.sender.held(welcome["client"])
     return [node for node in nodes if server.world.find(node) in held]
 
 
@@ -45,5 +45,5 @@ def test_crossing_keeps_the_position_and_the_old_connection_watches(host, until)
     assert heir.player == wire.said[WELCOME]["player"]
     until(lambda: wire.packets > 200, host, wire, arrived, heir)
     assert (GOODBYE in wire.said, WATCH in arrived.said) == (False, False)
-    view = town.members.sender.view(wire.said[WELCOME]["client"])
+    view = town.sessions.sender.view(wire.said[WELCOME]["client"])
     assert (view.x, view.y) == (1003, 2)

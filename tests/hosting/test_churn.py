@@ -4,14 +4,14 @@ import random
 
 from cellengine.net.protocol.messages import GOODBYE, REDIRECT, UNREACHED, WELCOME
 
-from .players import Wire, places, set_store_clock, sword
+from .players import Wire, places, set_database_clock, sword
 
 NAMES = ("ada", "bob", "cy")
 
 
 def test_players_stay_whole(new_host, until):
     host, chance = new_host(ticket_seconds=0.3), random.Random(3)
-    set_store_clock(host, lambda: host._time)
+    set_database_clock(host, lambda: host._time)
     wires, gold = [], dict.fromkeys(NAMES, 5)
     for _ in range(250):
         for server in host.servers.values():
@@ -24,7 +24,7 @@ def test_players_stay_whole(new_host, until):
                 if chance.random() < 0.01:
                     server.kick(each.id)
         if chance.random() < 0.12:
-            wires.append(Wire(host._door, name=chance.choice(NAMES)))
+            wires.append(Wire(host._gateway, name=chance.choice(NAMES)))
         for wire in list(wires):
             wire.step()
             if (way := wire.said.pop(REDIRECT, None)) and chance.random() < 0.8:

@@ -6,8 +6,9 @@ import pytest
 
 import cellengine
 from cellengine import CellEngineError
-from cellengine.hosting import Host, checkpoint, term
-from cellengine.hosting.database import Agent
+from cellengine.hosting import Host, checkpoint, running
+from cellengine.hosting.database import DatabaseClient
+from cellengine.net.transport.local import Conditions
 
 from .conftest import INSTANCES, NET
 from .players import hear, places, player, sword
@@ -16,8 +17,10 @@ from .players import hear, places, player, sword
 @pytest.fixture
 def saves(monkeypatch):
     """The instance of each checkpoint."""
-    made, save = [], Agent.save
-    monkeypatch.setattr(Agent, "save", lambda self, *a, **k: made.append(self.name) or save(self, *a, **k))
+    made, save = [], DatabaseClient.save
+    monkeypatch.setattr(
+        DatabaseClient, "save", lambda self, *a, **k: made.append(self.name) or save(self, *a, **k)
+    )
     return made
 
 
@@ -79,7 +82,7 @@ def test_a_login_at_another_host_and_a_full_instance_do_not_wait_for_the_next_ch
     with town.connect_local("ada"):
         sword(town.servers["town"], "ada").gold = 9
     town.step(3)
-    step, caves._door._step = caves._door._step, lambda: (town.step(), step())
+    step, caves._gateway._step = caves._gateway._step, lambda: (town.step(), step())
     caves.connect_local("ada")
     assert sword(town.servers["town"], "ada").gold == 9
     for name in "bob", "cy", "dee":
@@ -100,7 +103,7 @@ def test_a_guest_is_forgotten_on_leaving_but_comes_back_after_a_restart(new_host
     assert again._cluster.locate(gone.name) is None
     with pytest.raises(CellEngineError, match="to give to guests"):
         again.connect_local(kept.name)
-    link = again._door.open_link(cellengine.net.local.Conditions(), 0)
+    link = again._gateway.open_link(Conditions(), 0)
     link.send(kept._login.write())
     until(lambda: places(kept.name, again), again)
     assert sword(again.servers["town"], kept.name).gold == 9
@@ -125,9 +128,9 @@ def test_a_player_who_keeps_leaving_a_large_world_waits_and_others_do_not(host, 
         return town.world.tick - began
 
     ada, bob, town = host.connect_local("ada"), host.connect_local("bob"), host.servers["town"]
-    monkeypatch.setattr(term, "_DEPARTURE_BYTES_A_SECOND", len(checkpoint.capture(town.world)) / 5)
+    monkeypatch.setattr(running, "_DEPARTURE_BYTES_A_SECOND", len(checkpoint.capture(town.world)) / 5)
     trips = [(ada, "caves"), (ada, "town"), (bob, "caves"), (ada, "caves")]
-    assert [ticks_to_reach(*trip) > 40 for trip in trips] == [False, False, False, True]
+    assert [ticks_to_reach(*transfer) > 40 for transfer in trips] == [False, False, False, True]
 
 
 def test_rooms_are_limited_for_a_player_an_address_and_the_game(new_host, write_realm, until):
@@ -139,7 +142,7 @@ def test_rooms_are_limited_for_a_player_an_address_and_the_game(new_host, write_
     def goes(name, room, address=""):
         client = clients[name] = clients.get(name) or host.connect_local(name)
         here, target = host.servers[client.instance], f"dungeon/{room}"
-        here.members.sessions[client.id].address = address
+        here.sessions.by_id[client.id].address = address
         refused = hear(client.world, "transfer_refused")
         here.transfer(player(here, name).id, target)
         until(lambda: refused or client.instance == target, host, client)
@@ -150,5 +153,5 @@ def test_rooms_are_limited_for_a_player_an_address_and_the_game(new_host, write_
     assert [goes(f"bot{each}", each, "192.0.2.1") for each in range(2, 6)] == [True, True, True, False]
     assert goes("ada", 2) and goes("bob", 5) and not goes("cy", 6) and player(town, "cy")
     host.close_instance("dungeon/1")
-    until(lambda: len(host._cluster.orders()) == 4, host)
+    until(lambda: len(host._cluster.launches()) == 4, host)
     assert goes("ada", 7)

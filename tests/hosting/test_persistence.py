@@ -3,7 +3,7 @@
 import pytest
 
 from cellengine import CellEngineError
-from cellengine.hosting.database import Agent
+from cellengine.hosting.database import DatabaseClient
 from cellengine.net import Server
 from cellengine.net.protocol.messages import GOODBYE, REDIRECT, WELCOME, Hello
 from cellengine.net.transport.local import local_pair
@@ -46,10 +46,10 @@ def test_a_login_that_comes_while_instances_open_waits_for_its_own(new_host, unt
     host = new_host()
     go(host, host.connect_local("ada"), until)
     host.close()
-    again, pump = new_host(step=False), Agent.pump
-    wire = Wire(again._door, name="ada")
+    again, pump = new_host(step=False), DatabaseClient.pump
+    wire = Wire(again._gateway, name="ada")
     with monkeypatch.context() as patch:
-        patch.setattr(Agent, "pump", lambda agent: agent.name == "caves" or pump(agent))
+        patch.setattr(DatabaseClient, "pump", lambda agent: agent.name == "caves" or pump(agent))
         again.step(5)
     wire.step()
     assert (list(again.servers), wire.said) == (["town"], {})
@@ -131,7 +131,7 @@ def test_a_drain_hands_players_to_the_fallback(new_host, until):
     go(town, client, until, caves)
     sword(caves.servers["caves"], "ada").gold = 41
     caves.drain()
-    late = Wire(caves._door, name="bob")
+    late = Wire(caves._gateway, name="bob")
     until(lambda: caves.drained, caves, town, client, late)
     assert (late.said[GOODBYE]["code"], client.connected) == ("closed", True)
     assert sword(town.servers["town"], "ada").gold == 41
@@ -154,7 +154,7 @@ def test_a_new_player_is_sent_to_the_entry_from_any_host(new_host, until):
     caves = new_host("caves")
     with pytest.raises(CellEngineError, match="refused"):
         caves.connect_local("ada")
-    town, wire = new_host("town"), Wire(caves._door, name="ada")
+    town, wire = new_host("town"), Wire(caves._gateway, name="ada")
     until(lambda: wire.said, caves, wire)
     arrived = Wire.following(wire.said[REDIRECT])
     until(lambda: arrived.said, town, arrived)
@@ -165,7 +165,7 @@ def test_the_hook_guards_logins_and_a_false_ticket_does_not_get_round_it(new_hos
     host = new_host(authenticate=lambda name, credentials: credentials == "open")
     with pytest.raises(CellEngineError, match="not accepted"):
         host.connect_local("ada", "shut")
-    wire = Wire(host._door, name="ada", ticket="1.e30=.AAAA", instance="town")
+    wire = Wire(host._gateway, name="ada", ticket="1.e30=.AAAA", instance="town")
     until(lambda: wire.said, host, wire)
     assert (wire.said[GOODBYE]["code"], places("ada", host)) == ("ticket", [])
     go(host, host.connect_local("ada", "open"), until)
@@ -173,9 +173,9 @@ def test_the_hook_guards_logins_and_a_false_ticket_does_not_get_round_it(new_hos
 
 def test_a_plain_server_takes_no_ticket(realm):
     with Server(realm.new_world(), authenticate=lambda name, credentials: False) as server:
-        served, joined = local_pair(server._pace.now, server._schema.options.limits, 100, 0)
+        served, joined = local_pair(server._clock.now, server._schema.options.limits, 100, 0)
         joined.send(Hello(server._schema.hash, "ada", ticket="any").write())
-        server._lobby.enter(served)
+        server._login_queue.enter(served)
         server.step()
         assert (joined.receive()[0][1][0], len(server.clients)) == (GOODBYE, 0)
 

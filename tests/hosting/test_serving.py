@@ -42,10 +42,10 @@ def test_it_needs_nothing_but_the_game(realm, cli, tmp_path, monkeypatch):
 def test_the_instance_of_a_dead_process_is_unready_at_once(realm):
     monitor = Monitor(clock=lambda: 0.0)
     monitor.expect("town")
-    InstanceMeter("town", 20, monitor.publish).report("running", players=3, store_up=True)
+    InstanceMeter("town", 20, monitor.publish).report("running", players=3, database_up=True)
     child = _Child("town", None, process=SimpleNamespace(exitcode=-9), url="ws://127.0.0.1:1")
     assert monitor.why_unready() == []
-    _Supervisor(realm, [child], monitor, 20)._bury(child)
+    _Supervisor(realm, [child], monitor, 20)._handle_exit(child)
     assert (monitor.why_unready(), monitor.readings()[0].players) == (["town is waiting for its lease"], 0)
 
 

@@ -8,7 +8,7 @@ from cellengine import CellEngineError
 from cellengine.hosting.database import DatabaseUnavailableError
 from cellengine.net.protocol.messages import GOODBYE, LEAVING, REDIRECT, STAY, UNREACHED, WELCOME
 
-from .players import Wire, body, hear, places, player, set_store_clock, sword
+from .players import Wire, body, hear, places, player, set_database_clock, sword
 
 
 def test_a_transfer_moves_the_family_and_the_client_follows(host, until):
@@ -57,7 +57,7 @@ def test_a_full_target_leaves_the_player_and_tells_both_sides(host, until):
 
 
 def frozen(host, until):
-    wire = Wire(host._door, name="ada")
+    wire = Wire(host._gateway, name="ada")
     until(lambda: WELCOME in wire.said, host, wire)
     town = host.servers["town"]
     sword(town, "ada").gold = 41
@@ -89,9 +89,9 @@ def test_a_host_that_is_stepped_by_hand_may_rest_for_longer_than_a_lease(new_hos
     host = new_host(lease_seconds=10)
     client, town = host.connect_local("ada"), host.servers["town"]
     refused = hear(town.world, "transfer_refused")
-    set_store_clock(host, lambda: time.time() + 60)
+    set_database_clock(host, lambda: time.time() + 60)
     for each in host._instances.values():
-        monkeypatch.setattr(each.agent._link, "clock", lambda: time.monotonic() + 60)
+        monkeypatch.setattr(each.db._shared, "clock", lambda: time.monotonic() + 60)
     town.transfer(client.id, "caves")
     until(lambda: refused or not town.clients, host, client)
     assert places("ada", host) == ["caves"]
@@ -108,7 +108,7 @@ def test_one_who_is_kicked_on_the_way_does_not_get_in_by_the_ticket(new_host, un
     assert (WELCOME in late.said) == head_start
     assert late.said[GOODBYE]["code"] == ("kicked" if head_start else "ticket")
     until(lambda: source._cluster.locate("ada").state == "offline", source, target)
-    back = Wire((target if head_start else source)._door, name="ada")
+    back = Wire((target if head_start else source)._gateway, name="ada")
     until(lambda: back.said, source, target, back)
     (place,) = places("ada", source, target)
     assert sword({**source.servers, **target.servers}[place], "ada").gold == 41
@@ -145,10 +145,10 @@ def test_a_ticket_works_once(host, until):
 @pytest.mark.parametrize("logs_in_at_once", [False, True])
 def test_a_client_that_quits_on_the_way_loses_nothing(new_host, until, logs_in_at_once):
     host = new_host(ticket_seconds=0.5)
-    set_store_clock(host, lambda: host._time)
+    set_database_clock(host, lambda: host._time)
     wire, town = frozen(host, until)
     wire.link.close()
-    until(lambda: logs_in_at_once or host._instances["town"].term.deserted, host)
+    until(lambda: logs_in_at_once or host._instances["town"].running.empty, host)
     host.connect_local("ada")
     host.step(5)
     assert (places("ada", host), sword(town, "ada").gold) == (["town"], 41)
@@ -204,7 +204,7 @@ def test_a_dungeon_opens_for_a_player_and_closes_when_empty(host, until):
     assert (dungeon.world.resource("this_instance").name, body(dungeon, "ada").y) == ("dungeon/ada", 2)
     client.close()
     until(lambda: "dungeon/ada" not in host.servers, host)
-    assert (host._cluster.checkpoint("dungeon/ada"), host._cluster.orders()) == (None, [])
+    assert (host._cluster.checkpoint("dungeon/ada"), host._cluster.launches()) == (None, [])
     host.connect_local("ada")
     assert places("ada", host) == ["town"]
 

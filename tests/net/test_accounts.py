@@ -23,7 +23,7 @@ from cellengine.net.accounts import claims, throttle
 from cellengine.net.accounts.account import spellings
 from cellengine.net.protocol.messages import Schema
 from cellengine.net.transport import keys
-from cellengine.net.transport.background import Background
+from cellengine.net.transport.loop_thread import LoopThread
 
 
 @pytest.fixture(scope="module")
@@ -237,7 +237,7 @@ def test_another_server_cannot_use_the_key_but_this_one_may_move(start, unproxie
 @pytest.fixture
 def forward():
     """Opens a port that passes bytes on to a URL, as a router does. Returns its URL, and what closes it."""
-    background = Background("router")
+    background = LoopThread("router")
 
     async def pipe(reader, writer):
         with contextlib.closing(writer), contextlib.suppress(OSError):
@@ -357,7 +357,7 @@ def test_guesses_wait_and_the_owner_does_not(game, greet, hook, monkeypatch):
         greet(server, url, right, at="192.0.2.1")
         assert {each["code"] for each in greet(server, url, *[wrong] * 4, at="192.0.2.66")} == {"login"}
         with monkeypatch.context() as patch:
-            patch.setattr("cellengine.net.server.lobby._PATIENCE", -4.8)
+            patch.setattr("cellengine.net.server.login_queue._PATIENCE", -4.8)
             assert greet(server, url, right, at="192.0.2.66")[0]["code"] == "busy"
         assert greet(server, url, wrong, at="192.0.2.2")[0]["code"] == "login"
         assert "token" in greet(server, url, right, at="192.0.2.2")[0]
@@ -366,7 +366,7 @@ def test_guesses_wait_and_the_owner_does_not(game, greet, hook, monkeypatch):
 def test_pauses_double_up_to_a_limit_for_a_name_and_for_an_address(monkeypatch):
     now = [1000.0]
     monkeypatch.setattr(throttle, "time", type("Clock", (), {"perf_counter": lambda: now[0]}))
-    guesses = throttle.Guesses()
+    guesses = throttle.GuessThrottle()
 
     def waited(name, address):
         began = now[0]

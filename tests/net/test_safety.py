@@ -34,9 +34,9 @@ def signed(server, name):
 
 
 def answer(server, hello, ticks=1):
-    served, joined = local_pair(server._pace.now, server._schema.options.limits, 100, 0)
+    served, joined = local_pair(server._clock.now, server._schema.options.limits, 100, 0)
     joined.send(hello)
-    server._lobby.enter(served)
+    server._login_queue.enter(served)
     server.step(ticks)
     return joined.receive()[0][1]
 
@@ -180,7 +180,7 @@ def test_the_queue_is_bounded_while_the_server_does_not_tick(serve):
     server = serve(limits={"queue": 5})
     client = server.connect_local()
     client.command("buy", price=[1] * 100)
-    assert len(server._members.sessions[client.id].link._arriving) == 5
+    assert len(server._sessions.by_id[client.id].link._arriving) == 5
     server.step()
     client.poll()
     assert "more than 5 of its messages" in client.reason
@@ -329,8 +329,8 @@ def test_no_bytes_from_a_client_harm_the_server(serve):
         st.lists(damaged([held, buy(note=b"hi"), b"\2\1\1\2", b"\3\5"]), max_size=3),
     )
     def fuzz(first, rest):
-        served, joined = local_pair(server._pace.now, schema.options.limits, 100, 0)
-        server._lobby.enter(served)
+        served, joined = local_pair(server._clock.now, schema.options.limits, 100, 0)
+        server._login_queue.enter(served)
         for messages in ([first], rest):
             for message in messages:
                 joined.send(message)

@@ -36,7 +36,7 @@ def test_a_list_of_fields_is_all_that_a_game_needs(bare):
 def test_bytes_received_counts_every_byte_of_every_message(bare):
     server = Server(bare.new_world())
     client = server.connect_local()
-    link, sent = server._members.sessions[client.id].link, []
+    link, sent = server._sessions.by_id[client.id].link, []
     deliver, welcome = link.send, client.bytes_received
     link.send = lambda message: (sent.append(message), deliver(message))
     server.world.spawn_many(None, 50, transform={"x": 1})

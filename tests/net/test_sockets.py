@@ -97,8 +97,8 @@ def test_a_busy_port_and_a_silent_server_are_explained(serve, town):
         ({"tls": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}, "has no TLS"),
     ],
 )
-def test_mistakes_in_connecting_are_explained(serve, town, options, complaint):
-    with pytest.raises(CellEngineError, match=complaint):
+def test_mistakes_in_connecting_are_explained(serve, town, options, violation):
+    with pytest.raises(CellEngineError, match=violation):
         connect(town, serve().listen(), **options)
 
 
@@ -143,8 +143,8 @@ def test_connections_that_say_nothing_are_limited_but_players_do_not_count(serve
         join(server, url)
     with plain(url), plain(url), plain(url) as third:
         assert third.recv(1) == b""
-    gate = server._listeners[0].gate
-    until(lambda: all(each.fileno() < 0 for each in gate.waiting))
+    acceptor = server._listeners[0].acceptor
+    until(lambda: all(each.fileno() < 0 for each in acceptor.waiting))
     assert join(server, url).connected
 
 
@@ -185,7 +185,7 @@ def test_abuse_drops_that_socket_alone(serve, raw, until, hear, abuse, reason):
 def test_pings_count_against_a_client_only_within_one_spell_of_not_reading(serve, raw, until, hear):
     server = serve()
     opened, left = raw(server, server.listen(), max_queue=None), hear(server.world, "client_left")
-    connection = server._members.sessions[1].link._connection
+    connection = server._sessions.by_id[1].link._connection
     for _ in range(3):
         connection.pause_writing()
         assert all(opened.ping().wait(60) for _ in range(60))
@@ -202,7 +202,7 @@ def test_a_socket_that_is_not_read_holds_little_and_is_dropped(serve, raw, until
     server = serve(limits={"backlog_bytes": 20_000, "drop_seconds": 0.5, "reconnect_seconds": 0})
     url, left = server.listen(), hear(server.world, "client_left")
     raw(server, url, max_queue=1)
-    link, most = server._members.sessions[1].link, [0]
+    link, most = server._sessions.by_id[1].link, [0]
     server.world.spawn_many(None, 2000, transform={})
     movers = server.world.query("transform")
 

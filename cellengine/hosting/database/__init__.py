@@ -1,8 +1,8 @@
 """Instances of one game, and the hand-over of players between them."""
 
-from cellengine.hosting.database.agent import Agent
 from cellengine.hosting.database.backend import DatabaseUnavailableError
-from cellengine.hosting.database.cluster import Cluster, InstanceStatus, Whereabouts, open_cluster
+from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.database.cluster import Cluster, InstanceStatus, PlayerLocation, open_cluster
 from cellengine.hosting.database.events import (
     Admitted,
     Cleared,
@@ -23,25 +23,26 @@ from cellengine.hosting.database.events import (
     Undelivered,
     Watching,
 )
-from cellengine.hosting.database.link import Timing
-from cellengine.hosting.database.tables import Order
+from cellengine.hosting.database.shared_state import Timing
+from cellengine.hosting.database.tables import LaunchRequest
 
 __all__ = [
     "Admitted",
-    "Agent",
     "Cleared",
     "CloseRequested",
     "Cluster",
+    "DatabaseClient",
     "DatabaseUnavailableError",
     "Denied",
     "Departed",
     "Event",
     "Evict",
     "InstanceStatus",
+    "LaunchRequest",
     "LeaseLost",
     "Message",
     "Opened",
-    "Order",
+    "PlayerLocation",
     "Reason",
     "Redirected",
     "Refused",
@@ -51,6 +52,5 @@ __all__ = [
     "Transferred",
     "Undelivered",
     "Watching",
-    "Whereabouts",
     "open_cluster",
 ]

@@ -4,24 +4,24 @@ from collections.abc import Mapping
 
 from cellengine.hosting.database.tables import PLAYERS
 from cellengine.hosting.database.transaction import DatabaseTable, Transaction
-from cellengine.net.accounts.account import Account, Standing, spellings
+from cellengine.net.accounts.account import Account, NameStatus, spellings
 
 ACCOUNTS = DatabaseTable("accounts", Account)
 SPELLINGS = DatabaseTable("spellings", bytes)
 """The name that has each spelling. An entry whose account is gone means nothing."""
 
 
-def standing_of(tx: Transaction, name: str) -> Standing:
+def name_status(tx: Transaction, name: str) -> NameStatus:
     if (account := tx.get(ACCOUNTS, name)) is not None:
-        return Standing(account)
+        return NameStatus(account)
     others = [each.decode() for each in tx.get_many(SPELLINGS, spellings(name)).values()]
     lookalike = min(tx.get_many(ACCOUNTS, others), default="")
-    return Standing(None, tx.peek(PLAYERS, name) is not None, lookalike)
+    return NameStatus(None, tx.peek(PLAYERS, name) is not None, lookalike)
 
 
-def put_account(tx: Transaction, name: str, found: Standing, account: Account) -> bool:
+def put_account(tx: Transaction, name: str, found: NameStatus, account: Account) -> bool:
     """False if the name's standing has changed since it was `found`."""
-    if standing_of(tx, name) != found:
+    if name_status(tx, name) != found:
         return False
     put_accounts(tx, {name: account})
     return True

@@ -16,7 +16,7 @@ class DatabaseUnavailableError(CellEngineError):
     """The store did not answer, or would not write. What was asked may have been applied all the same."""
 
 
-def away(where: str, cause: object) -> DatabaseUnavailableError:
+def unavailable(where: str, cause: object) -> DatabaseUnavailableError:
     return DatabaseUnavailableError(Problem(f"the store at {where} is unavailable: {cause}"))
 
 

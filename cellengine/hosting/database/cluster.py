@@ -9,18 +9,18 @@ from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from cellengine.core.errors import CellEngineWarning, error
-from cellengine.hosting.database import leases, orders
+from cellengine.hosting.database import launches, leases
 from cellengine.hosting.database.backend import DatabaseBackend
 from cellengine.hosting.database.redis_backend import RedisBackend
 from cellengine.hosting.database.sqlite_backend import SqliteBackend
 from cellengine.hosting.database.tables import (
     CHECKPOINTS,
     INSTANCES,
-    ORDERS,
+    LAUNCHES,
     PLAYERS,
     RECORDS,
     SEATS,
-    Order,
+    LaunchRequest,
     check_name,
 )
 from cellengine.hosting.database.tickets import Signer
@@ -44,7 +44,7 @@ class InstanceStatus:
 
 
 @dataclass(frozen=True)
-class Whereabouts:
+class PlayerLocation:
     """Where a player is or was last, and their last committed record."""
 
     state: Literal["offline", "playing", "moving"]
@@ -89,17 +89,17 @@ class Cluster:
             )
         return found
 
-    def locate(self, player: str) -> Whereabouts | None:
+    def locate(self, player: str) -> PlayerLocation | None:
         check_name(player, "a player")
 
-        def locate(tx: Transaction) -> Whereabouts | None:
+        def locate(tx: Transaction) -> PlayerLocation | None:
             row = tx.get(PLAYERS, player)
             if row is None:
                 return None
             owner = tx.peek(INSTANCES, row.home)
             awaited = row.state == "moving" and tx.now < row.expires
             orphaned = not (awaited or (owner and owner.holder and owner.epoch == row.epoch))
-            return Whereabouts(
+            return PlayerLocation(
                 "offline" if orphaned else row.state, row.home, tx.get(RECORDS, player), row.saved_by
             )
 
@@ -113,23 +113,23 @@ class Cluster:
         """Ask that some host run the instance. False if the name is in other use, or is closing."""
         check_name(name, "an instance")
         check_name(kind, "a kind of instance")
-        order = Order(name, kind, settings, secrets.token_hex(16))
-        return transact(self.backend, lambda tx: orders.place(tx, order))
+        launch = LaunchRequest(name, kind, settings, secrets.token_hex(16))
+        return transact(self.backend, lambda tx: launches.place(tx, launch))
 
     def close_instance(self, name: str, *, discard: bool = False) -> None:
         """Ask the instance to close. With `discard`, its checkpoint goes too. Players' records stay."""
         check_name(name, "an instance")
-        transact(self.backend, lambda tx: orders.close(tx, name, discard=discard))
+        transact(self.backend, lambda tx: launches.close(tx, name, discard=discard))
 
-    def orders(self) -> list[Order]:
-        return list(Transaction(self.backend).scan(ORDERS).values())
+    def launches(self) -> list[LaunchRequest]:
+        return list(Transaction(self.backend).scan(LAUNCHES).values())
 
     def claim(
         self, host: str, kinds: Collection[str], running: Collection[str] = (), *, seconds: float = 10.0
-    ) -> Order | None:
+    ) -> LaunchRequest | None:
         """An order for this host to run. No other host is given it for `seconds`, nor while it then runs."""
         check_name(host, "a host")
-        return transact(self.backend, lambda tx: orders.claim(tx, host, kinds, running, seconds))
+        return transact(self.backend, lambda tx: launches.claim(tx, host, kinds, running, seconds))
 
     def revoke(self, name: str, address: str | None = None) -> None:
         """End an instance's epoch without waiting for its lease. With `address`, only if it is held there."""
@@ -144,7 +144,7 @@ class Cluster:
 
 
 def open_cluster(
-    where: str | os.PathLike[str], game: str, *, secret: bytes | None = None, upkeep: bool = False
+    where: str | os.PathLike[str], game: str, *, secret: bytes | None = None, maintenance: bool = False
 ) -> Cluster:
     """Connect to a Redis or Valkey URL, or open a SQLite file. `secret` signs the tickets.
 
@@ -154,9 +154,9 @@ def open_cluster(
     if secret is not None and not (isinstance(secret, bytes) and len(secret) >= _SHORTEST_SECRET):
         fix = f"Give at least {_SHORTEST_SECRET} random bytes, as the secret or in CELLENGINE_TICKET_SECRET."
         raise error("the tickets' secret is too weak", fix)
-    backend = connect(where, game, patient=upkeep)
+    backend = connect(where, game, patient=maintenance)
     try:
-        if backend.risk and not upkeep:
+        if backend.risk and not maintenance:
             warnings.warn(backend.risk, CellEngineWarning, stacklevel=2)
         transact(backend, leases.check_format)
     except BaseException:

@@ -10,8 +10,8 @@ from cellengine.hosting.database.backend import DatabaseBackend
 from cellengine.hosting.database.tables import (
     CHECKPOINTS,
     INSTANCES,
+    LAUNCHES,
     META,
-    ORDERS,
     PLAYERS,
     RECEIPTS,
     PlayerRow,
@@ -48,9 +48,11 @@ def read_contents(backend: DatabaseBackend) -> Contents:
     for name, value in (players := contents.get(PLAYERS.name, {})).items():
         with suppress(CellEngineError):
             players[name] = PLAYERS.encode(offline(PLAYERS.decode(name, value)))
-    for name, value in (orders := contents.get(ORDERS.name, {})).items():
+    for name, value in (launches := contents.get(LAUNCHES.name, {})).items():
         with suppress(CellEngineError):
-            orders[name] = ORDERS.encode(replace(ORDERS.decode(name, value), host="", claimed_until=0.0))
+            launches[name] = LAUNCHES.encode(
+                replace(LAUNCHES.decode(name, value), host="", claimed_until=0.0)
+            )
     return contents
 
 

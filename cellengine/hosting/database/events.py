@@ -11,7 +11,7 @@ class Reason(StrEnum):
     UNKNOWN = "unknown"
     UNREACHABLE = "unreachable"
     CLOSED = "closed"
-    STORE_AWAY = "store_away"
+    UNAVAILABLE = "store_away"
     BAD_TICKET = "bad_ticket"
     EXPIRED = "expired"
     USED = "used"
@@ -29,7 +29,7 @@ _TEXTS = {
     Reason.UNKNOWN: "There is no such instance.",
     Reason.UNREACHABLE: "The instance cannot be reached.",
     Reason.CLOSED: "The instance is not taking players.",
-    Reason.STORE_AWAY: "The cluster's store is unavailable.",
+    Reason.UNAVAILABLE: "The cluster's store is unavailable.",
     Reason.BAD_TICKET: "The ticket is not valid here.",
     Reason.EXPIRED: "The ticket has expired.",
     Reason.USED: "The ticket has been used or withdrawn.",

@@ -34,7 +34,7 @@ class Transfer:
     note: str
     nonce: str
     record: bytes | None = field(default=None, repr=False)
-    recalled: bool = False
+    cancelled: bool = False
 
     def refused(self, reason: Reason) -> Refused:
         return Refused(self.player, self.target, reason, self.record)
@@ -149,7 +149,7 @@ def settle(tx: Transaction, lease: Lease, move: Transfer, session: str) -> Trans
     if row is None or row.session != session:
         return Transferred(move.player, move.target)
     if row.state == "moving":
-        if not (move.recalled or tx.now >= row.expires or isinstance(leases.reach(tx, move.target), Reason)):
+        if not (move.cancelled or tx.now >= row.expires or isinstance(leases.reach(tx, move.target), Reason)):
             return None
         tx.put(PLAYERS, move.player, PlayerRow("playing", lease.name, here.epoch, session, row.saved_by))
         tx.delete(SEATS.of(move.target), move.player)

@@ -10,13 +10,13 @@ from cellengine.hosting.database.tables import (
     EVICTIONS,
     FORMAT,
     INSTANCES,
+    LAUNCHES,
     META,
-    ORDERS,
     RECEIPTS,
     SEATS,
-    SPENT,
+    USED_TICKETS,
     InstanceRow,
-    Order,
+    LaunchRequest,
     SeatRow,
     inbox,
 )
@@ -54,20 +54,20 @@ def check_format(tx: Transaction) -> None:
 
 
 def acquire(
-    tx: Transaction, lease: Lease, address: str, capacity: int, seconds: float, order: Order | None
+    tx: Transaction, lease: Lease, address: str, capacity: int, seconds: float, launch: LaunchRequest | None
 ) -> Opened | CloseRequested | None:
     """Start a new epoch. None means that another holds the lease, so ask again."""
     check_format(tx)
     name, row = lease.name, tx.get(INSTANCES, lease.name)
     if row is None or row.holder != lease.holder:
-        if order:
-            stored = tx.get(ORDERS, name)
-            if stored is None or (stored.id, stored.host) != (order.id, order.host):
+        if launch:
+            stored = tx.get(LAUNCHES, name)
+            if stored is None or (stored.id, stored.host) != (launch.id, launch.host):
                 return CloseRequested()
         if not vacate(tx, name):
             return None
-        if order:
-            tx.put(ORDERS, name, replace(order, claimed_until=0.0))
+        if launch:
+            tx.put(LAUNCHES, name, replace(launch, claimed_until=0.0))
         # One count for the whole game, so that a name which is opened again never repeats an epoch.
         epoch = max(int(tx.get(META, "epoch") or 0), row.epoch if row else 0) + 1
         tx.put(META, "epoch", b"%d" % epoch)
@@ -157,11 +157,11 @@ def release(tx: Transaction, lease: Lease) -> None:
 def remove(tx: Transaction, name: str, *, discard: bool) -> None:
     """Forget an instance that nobody holds."""
     tx.delete(INSTANCES, name)
-    tx.delete(ORDERS, name)
+    tx.delete(LAUNCHES, name)
     tx.delete(RECEIPTS, name)
     if discard:
         tx.delete(CHECKPOINTS, name)
-    for table in SEATS.of(name).name, SPENT.of(name).name:
+    for table in SEATS.of(name).name, USED_TICKETS.of(name).name:
         tx.change.writes.update({(table, key): None for key in tx.backend.scan(table)})
     tx.change.dropped_queues.append(inbox(name))
 
@@ -170,7 +170,7 @@ def reach(tx: Transaction, name: str) -> InstanceRow | Reason:
     """Another instance, if it is live and takes players."""
     row = tx.peek(INSTANCES, name)
     if row is None:
-        return Reason.UNREACHABLE if tx.peek(ORDERS, name) else Reason.UNKNOWN
+        return Reason.UNREACHABLE if tx.peek(LAUNCHES, name) else Reason.UNKNOWN
     if not row.live(tx.now):
         return Reason.UNREACHABLE
     return row if row.accepting else Reason.CLOSED

@@ -15,10 +15,10 @@ from cellengine.hosting.database.tables import (
     PLAYERS,
     RECORDS,
     SEATS,
-    SPENT,
+    USED_TICKETS,
     InstanceRow,
     PlayerRow,
-    Spent,
+    UsedTicket,
 )
 from cellengine.hosting.database.tickets import Signer, Ticket
 from cellengine.hosting.database.transaction import Transaction
@@ -155,7 +155,7 @@ def _redeem(tx: Transaction, name: str, here: InstanceRow, signer: Signer, redee
 
 
 def _redeem_watch(tx: Transaction, name: str, here: InstanceRow, ticket: Ticket, redeem: Redeem) -> Answer:
-    table = SPENT.of(name)
+    table = USED_TICKETS.of(name)
     spent = tx.get(table, ticket.nonce)
     if spent and spent.session == redeem.session:
         return Watching(redeem.request, ticket.player)
@@ -166,7 +166,7 @@ def _redeem_watch(tx: Transaction, name: str, here: InstanceRow, ticket: Ticket,
     for nonce, old in tx.scan(table).items():
         if tx.now >= old.expires:
             tx.delete(table, nonce)
-    tx.put(table, ticket.nonce, Spent(redeem.session, ticket.expires))
+    tx.put(table, ticket.nonce, UsedTicket(redeem.session, ticket.expires))
     return Watching(redeem.request, ticket.player)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cellengine.hosting.database import leases
 from cellengine.hosting.database.events import Message, Reason, Undelivered
 from cellengine.hosting.database.leases import Lease
-from cellengine.hosting.database.tables import EVICTIONS, INSTANCES, ORDERS, inbox
+from cellengine.hosting.database.tables import EVICTIONS, INSTANCES, LAUNCHES, inbox
 from cellengine.hosting.database.transaction import Transaction
 
 MOST_WAITING = 1024
@@ -14,7 +14,7 @@ BATCH = 64
 
 
 @dataclass(frozen=True)
-class Letter:
+class OutgoingMessage:
     number: int
     target: str
     payload: bytes
@@ -27,18 +27,18 @@ class Incoming:
     messages: dict[str, Message]  # By id, oldest first.
 
 
-def send(tx: Transaction, lease: Lease, letter: Letter) -> Undelivered | None:
+def send(tx: Transaction, lease: Lease, message: OutgoingMessage) -> Undelivered | None:
     """Append the letter, unless its number shows that this has been done."""
-    here, queue = leases.held(tx, lease), inbox(letter.target)
-    if here.sent >= letter.number:
+    here, queue = leases.held(tx, lease), inbox(message.target)
+    if here.sent >= message.number:
         return None
-    if not (tx.peek(INSTANCES, letter.target) or tx.peek(ORDERS, letter.target)):
-        return Undelivered(letter.target, letter.payload, Reason.UNKNOWN)
+    if not (tx.peek(INSTANCES, message.target) or tx.peek(LAUNCHES, message.target)):
+        return Undelivered(message.target, message.payload, Reason.UNKNOWN)
     if tx.backend.queue_size(queue) >= MOST_WAITING:
-        return Undelivered(letter.target, letter.payload, Reason.FULL)
+        return Undelivered(message.target, message.payload, Reason.FULL)
     tx.change.queue_limits[queue] = MOST_WAITING - 1
-    tx.change.appends.append((queue, lease.name.encode() + b"\0" + letter.payload))
-    here.sent = letter.number
+    tx.change.appends.append((queue, lease.name.encode() + b"\0" + message.payload))
+    here.sent = message.number
     leases.stamp(tx, lease, here)
     return None
 

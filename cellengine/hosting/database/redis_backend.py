@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
 from cellengine.core.errors import error
-from cellengine.hosting.database.backend import GuardedWrite, Key, away
+from cellengine.hosting.database.backend import GuardedWrite, Key, unavailable
 
 _SCHEMES = {"redis": "redis", "rediss": "rediss", "valkey": "redis", "valkeys": "rediss", "unix": "unix"}
 _TIMEOUT_SECONDS = 2.0
@@ -104,7 +104,7 @@ class RedisBackend:
         try:
             yield
         except (self._errors.RedisError, OSError) as failure:
-            raise away(self.where, failure) from None
+            raise unavailable(self.where, failure) from None
 
     def read(self, keys: Sequence[Key]) -> tuple[float, list[bytes | None]]:
         with self._reaching():

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from cellengine.core.errors import error
-from cellengine.hosting.database.backend import GuardedWrite, Key, away
+from cellengine.hosting.database.backend import GuardedWrite, Key, unavailable
 
 UNUSABLE = "If it is the game's database, move it and its -wal file away, and run cellengine store restore."
 _BUSY_SECONDS = 5.0
@@ -67,7 +67,7 @@ class SqliteBackend:
                 return
             except sqlite3.OperationalError as failure:
                 if time.perf_counter() > deadline:
-                    raise away(self.where, failure) from None
+                    raise unavailable(self.where, failure) from None
                 time.sleep(0.01)
 
     @contextmanager
@@ -78,7 +78,7 @@ class SqliteBackend:
                     self._db.execute(f"BEGIN {mode}")
                     yield
             except sqlite3.OperationalError as failure:
-                raise away(self.where, failure) from None
+                raise unavailable(self.where, failure) from None
             except sqlite3.DatabaseError as failure:
                 raise error(
                     f"the cluster's file cannot be used: {failure}", UNUSABLE, file=self.where

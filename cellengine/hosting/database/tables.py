@@ -60,7 +60,7 @@ class SeatRow:
 
 
 @dataclass
-class Spent:
+class UsedTicket:
     """A watch ticket that has been used."""
 
     session: str
@@ -77,7 +77,7 @@ class Receipt:
 
 
 @dataclass(frozen=True)
-class Order:
+class LaunchRequest:
     """A request that some host run an instance."""
 
     name: str
@@ -92,14 +92,14 @@ META = DatabaseTable("meta", bytes)  # format, epoch (the last given to any inst
 INSTANCES = DatabaseTable("instances", InstanceRow)
 CHECKPOINTS = DatabaseTable("checkpoints", bytes)
 RECEIPTS = DatabaseTable("receipts", Receipt)
-ORDERS = DatabaseTable("orders", Order)
+LAUNCHES = DatabaseTable("orders", LaunchRequest)
 OPENERS = DatabaseTable("openers", bytes)  # For an order: its player, a zero byte and their address.
 PLAYERS = DatabaseTable("players", PlayerRow)
 RECORDS = DatabaseTable("records", bytes)
 # One of each for every instance:
 SEATS = DatabaseTable("seats", SeatRow)
 EVICTIONS = DatabaseTable("evictions", bytes)  # The session of each player whom a newer login wants.
-SPENT = DatabaseTable("spent", Spent)
+USED_TICKETS = DatabaseTable("spent", UsedTicket)
 
 
 def inbox(instance: str) -> str:

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import orjson
 
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.hosting.database.backend import DatabaseBackend, GuardedWrite, Key, away
+from cellengine.hosting.database.backend import DatabaseBackend, GuardedWrite, Key, unavailable
 
 T = TypeVar("T")
 _ATTEMPTS = 64
@@ -131,7 +131,7 @@ def transact(backend: DatabaseBackend, body: Callable[[Transaction], T]) -> T:
         if transaction.commit():
             break
         if attempt == _ATTEMPTS:
-            raise away(backend.where, "too many writers are contending")
+            raise unavailable(backend.where, "too many writers are contending")
         if attempt > 2:
             time.sleep(_jitter.uniform(0, attempt / 1000))
     return result

@@ -9,10 +9,10 @@ from functools import partial
 from cellengine.hosting.database import leases
 from cellengine.hosting.database.backend import DatabaseUnavailableError
 from cellengine.hosting.database.events import LeaseLost, Opened
+from cellengine.hosting.database.held_lease import HeldLease
 from cellengine.hosting.database.leases import Fenced, Lease
-from cellengine.hosting.database.link import SharedState
-from cellengine.hosting.database.tables import InstanceRow, Order
-from cellengine.hosting.database.tenure import Tenure
+from cellengine.hosting.database.shared_state import SharedState
+from cellengine.hosting.database.tables import InstanceRow, LaunchRequest
 from cellengine.hosting.database.transaction import transact
 from cellengine.hosting.database.write_back import LastWritten, write_back
 
@@ -21,11 +21,11 @@ log = logging.getLogger("cellengine.cluster")
 
 class Worker:
     def __init__(
-        self, link: SharedState, name: str, address: str, capacity: int, order: Order | None
+        self, shared: SharedState, name: str, address: str, capacity: int, launch: LaunchRequest | None
     ) -> None:
-        self._link, self._address, self._capacity, self._order = link, address, capacity, order
+        self._shared, self._address, self._capacity, self._launch = shared, address, capacity, launch
         self._lease = Lease(name, secrets.token_hex(16))
-        self._tenure: Tenure | None = None
+        self._held: HeldLease | None = None
         self._renewed_at, self._renewed_polls, self._draining = 0.0, 0, False
         self._withdrawn = self._releasing = self._fenced = False
         self.finished = False
@@ -33,55 +33,55 @@ class Worker:
 
     def pump(self) -> None:
         """Do one round of all that is waiting."""
-        link = self._link
+        shared = self._shared
         # Read before the commands, so that the last save of a closing agent is among them.
-        stopping = link.stopping
-        while link.commands:
-            epoch, command = link.commands.popleft()
-            if self._tenure and self._tenure.epoch == epoch:
-                self._tenure.take(command)
+        stopping = shared.stopping
+        while shared.commands:
+            epoch, command = shared.commands.popleft()
+            if self._held and self._held.epoch == epoch:
+                self._held.take(command)
             else:
                 self._fenced = True
-        with self._riding_out():
-            if self._tenure:
-                self._serve(self._tenure, stopping)
+        with self._surviving_outage():
+            if self._held:
+                self._serve(self._held, stopping)
             elif stopping:
                 self.finished, self.saved_all = True, not self._fenced
-            elif link.polls != self._renewed_polls and not self._withdrawn:
+            elif shared.polls != self._renewed_polls and not self._withdrawn:
                 self._acquire()
 
     def renew(self) -> None:
-        if self._tenure and self._link.store_up:
-            with self._riding_out():
+        if self._held and self._shared.database_up:
+            with self._surviving_outage():
                 self._keep_lease()
 
     @contextmanager
-    def _riding_out(self) -> Iterator[None]:
-        link = self._link
+    def _surviving_outage(self) -> Iterator[None]:
+        shared = self._shared
         try:
             try:
                 yield
             except Fenced:
-                if self._tenure is None or self._releasing or not self._write_back(self._tenure):
+                if self._held is None or self._releasing or not self._write_back(self._held):
                     raise
         except DatabaseUnavailableError as failure:
-            link.store_up, link.last_error = False, str(failure)
-            if self._tenure:
-                self._tenure.do_without_store()
+            shared.database_up, shared.last_error = False, str(failure)
+            if self._held:
+                self._held.handle_outage()
         except Fenced:
             # A release whose reply was lost also ends here, with nothing left unwritten.
-            self._tenure, self._fenced, link.store_up = None, not self._releasing, True
+            self._held, self._fenced, shared.database_up = None, not self._releasing, True
             self._lease = Lease(self._lease.name, secrets.token_hex(16))
-            link.emit(LeaseLost())
+            shared.emit(LeaseLost())
 
-    def _write_back(self, tenure: Tenure) -> bool:
+    def _write_back(self, held: HeldLease) -> bool:
         """Whether the database had only forgotten this epoch, and has it again."""
-        link, lease = self._link, self._lease
-        row = InstanceRow(tenure.epoch, lease.holder, self._address, self._capacity, link.timing.lease, 0)
-        row.draining, row.closing = link.draining, "discard" if tenure.closing and self._order else ""
-        state = row, self._order, tenure.written, tenure.sessions, tenure.settling
-        if done := transact(link.cluster.backend, lambda tx: write_back(tx, lease, *state)):
-            link.store_up = True
+        shared, lease = self._shared, self._lease
+        row = InstanceRow(held.epoch, lease.holder, self._address, self._capacity, shared.timing.lease, 0)
+        row.draining, row.closing = shared.draining, "discard" if held.closing and self._launch else ""
+        state = row, self._launch, held.written, held.sessions, held.settling
+        if done := transact(shared.cluster.backend, lambda tx: write_back(tx, lease, *state)):
+            shared.database_up = True
             log.error(
                 "The database had forgotten %s, which has written its world and its players back. "
                 "Those who have not played here lately are as the database has them.",
@@ -91,28 +91,28 @@ class Worker:
         return done
 
     def _acquire(self) -> None:
-        link, polls = self._link, self._link.polls
-        terms = self._lease, self._address, self._capacity, link.timing.lease, self._order
-        outcome = transact(link.cluster.backend, lambda tx: leases.acquire(tx, *terms))
-        link.store_up, link.queued = True, outcome is None
+        shared, polls = self._shared, self._shared.polls
+        open_now = self._lease, self._address, self._capacity, shared.timing.lease, self._launch
+        outcome = transact(shared.cluster.backend, lambda tx: leases.acquire(tx, *open_now))
+        shared.database_up, shared.queued = True, outcome is None
         if isinstance(outcome, Opened):
             # The lease may be old, if the reply to an earlier try was lost: the next poll renews it.
-            self._renewed_at, self._renewed_polls = link.clock() - link.timing.lease, polls
-            self._tenure = Tenure(
-                link, self._lease, outcome.epoch, self._keep_lease, LastWritten(outcome.checkpoint)
+            self._renewed_at, self._renewed_polls = shared.clock() - shared.timing.lease, polls
+            self._held = HeldLease(
+                shared, self._lease, outcome.epoch, self._keep_lease, LastWritten(outcome.checkpoint)
             )
             self._draining = self._fenced = False
         elif outcome:
             self._withdrawn = True
         if outcome:
-            link.emit(outcome)
+            shared.emit(outcome)
 
-    def _serve(self, tenure: Tenure, stopping: bool) -> None:
+    def _serve(self, held: HeldLease, stopping: bool) -> None:
         self._keep_lease()
-        tenure.work()
-        if stopping and not tenure.letters:
+        held.work()
+        if stopping and not held.outgoing:
             self._releasing = True
-            transact(self._link.cluster.backend, lambda tx: leases.release(tx, self._lease))
+            transact(self._shared.cluster.backend, lambda tx: leases.release(tx, self._lease))
             self.finished = self.saved_all = True
 
     def _keep_lease(self) -> None:
@@ -121,14 +121,14 @@ class Worker:
         After a failure this writes in any case. A write that timed out may still be on its way to the store,
         and this one voids it, so that what is read afterwards is final.
         """
-        link = self._link
-        polls, now, draining = link.polls, link.clock(), link.draining
+        shared = self._shared
+        polls, now, draining = shared.polls, shared.clock(), shared.draining
         advanced = polls != self._renewed_polls
-        due = advanced and now - self._renewed_at >= link.timing.lease / 4
-        if due or not link.store_up or draining != self._draining:
-            saved = self._tenure.written.number if self._tenure else 0
-            renew = partial(leases.renew, extend=advanced, load=link.load, draining=draining, saved=saved)
-            transact(link.cluster.backend, lambda tx: renew(tx, self._lease))
-            link.store_up, self._draining = True, draining
+        due = advanced and now - self._renewed_at >= shared.timing.lease / 4
+        if due or not shared.database_up or draining != self._draining:
+            saved = self._held.written.number if self._held else 0
+            renew = partial(leases.renew, extend=advanced, load=shared.load, draining=draining, saved=saved)
+            transact(shared.cluster.backend, lambda tx: renew(tx, self._lease))
+            shared.database_up, self._draining = True, draining
             if advanced:
                 self._renewed_at, self._renewed_polls = now, polls

@@ -15,13 +15,13 @@ from cellengine.hosting.database.logins import log_out
 from cellengine.hosting.database.tables import (
     CHECKPOINTS,
     INSTANCES,
+    LAUNCHES,
     META,
-    ORDERS,
     PLAYERS,
     RECORDS,
     SEATS,
     InstanceRow,
-    Order,
+    LaunchRequest,
     PlayerRow,
     SeatRow,
 )
@@ -38,7 +38,7 @@ _MOST_BYTES_GONE = 16_000_000
 
 
 @dataclass
-class Visit:
+class CachedPlayer:
     """A player's stay in one epoch. `began` is by the database's clock, so it orders their stays."""
 
     began: float
@@ -58,11 +58,11 @@ class LastWritten:
 
     world: bytes | None = field(repr=False)
     number: int = 0
-    here: dict[str, Visit] = field(default_factory=dict)
-    gone: OrderedDict[str, Visit] = field(default_factory=OrderedDict)
+    here: dict[str, CachedPlayer] = field(default_factory=dict)
+    gone: OrderedDict[str, CachedPlayer] = field(default_factory=OrderedDict)
     _bytes_gone: int = 0
 
-    def admitted(self, player: str, visit: Visit) -> None:
+    def admitted(self, player: str, visit: CachedPlayer) -> None:
         self.here[player] = visit
         if earlier := self.gone.pop(player, None):
             self._bytes_gone -= earlier.size
@@ -85,7 +85,7 @@ def write_back(
     tx: Transaction,
     lease: Lease,
     row: InstanceRow,
-    order: Order | None,
+    launch: LaunchRequest | None,
     written: LastWritten,
     sessions: Mapping[str, str],
     departed: Collection[str],
@@ -114,8 +114,8 @@ def write_back(
     tx.put(META, "epoch", b"%d" % max(int(tx.get(META, "epoch") or 0), row.epoch))
     tx.put(_EPOCHS, name, b"%d" % row.epoch)
     tx.put(INSTANCES, name, replace(row, expires=tx.now + row.lease, saved=written.number))
-    if order is not None:
-        tx.put(ORDERS, name, replace(order, claimed_until=0.0))
+    if launch is not None:
+        tx.put(LAUNCHES, name, replace(launch, claimed_until=0.0))
     if written.world is not None:
         tx.put(CHECKPOINTS, name, written.world)
 
@@ -136,7 +136,9 @@ def write_back(
     return True
 
 
-def _put_player(tx: Transaction, player: str, found: PlayerRow | None, row: PlayerRow, visit: Visit) -> None:
+def _put_player(
+    tx: Transaction, player: str, found: PlayerRow | None, row: PlayerRow, visit: CachedPlayer
+) -> None:
     for instance in filter(None, {found.home, found.target}) if found else ():
         tx.delete(SEATS.of(instance), player)
     tx.put(PLAYERS, player, row)

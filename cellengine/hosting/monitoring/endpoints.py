@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from prometheus_client.exposition import choose_encoder
 
 from cellengine.core.errors import error, printable, show
-from cellengine.hosting.monitoring.meter import Reading
+from cellengine.hosting.monitoring.meter import InstanceStats
 from cellengine.hosting.monitoring.metrics import new_registry
 
 _MOST_CONNECTIONS = 32
@@ -19,7 +19,7 @@ _TEXT = "text/plain; charset=utf-8"
 
 
 class Monitored(Protocol):
-    def readings(self) -> list[Reading]: ...
+    def readings(self) -> list[InstanceStats]: ...
     def why_unhealthy(self) -> list[str]: ...
     def why_unready(self) -> list[str]: ...
 

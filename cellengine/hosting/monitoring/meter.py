@@ -16,7 +16,7 @@ State = Literal["waiting", "running", "draining", "failed"]
 _PUBLISH_SECONDS = 0.25
 # A tick at 120, 60, 30, 20 and 10 Hz is a bound, so the share of ticks over budget can be read off.
 _TICK_BOUNDS = (0.001, 0.002, 0.004, 0.0083, 0.0167, 0.025, 0.0333, 0.05, 0.1, 0.25, 1.0)
-_STORE_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0)
+_DATABASE_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0)
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,12 @@ class Durations:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class InstanceStats:
     """An instance at one moment. It can be pickled, to cross from a process of its own."""
 
     name: str
     state: State
-    store_up: bool
+    database_up: bool
     players: int
     entities: int
     tick_rate: float
@@ -70,12 +70,15 @@ class InstanceMeter:
         self,
         name: str,
         tick_rate: float,
-        publish: Callable[[Reading], object],
+        publish: Callable[[InstanceStats], object],
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
         self._name, self._tick_rate, self._publish, self._clock = name, tick_rate, publish, clock
         self._ticks = _Histogram(_TICK_BOUNDS)
-        self._transfer_times, self._checkpoint_times = _Histogram(_STORE_BOUNDS), _Histogram(_STORE_BOUNDS)
+        self._transfer_times, self._checkpoint_times = (
+            _Histogram(_DATABASE_BOUNDS),
+            _Histogram(_DATABASE_BOUNDS),
+        )
         # Prometheus misses the first rise of a series that it never saw at zero.
         self._transfers, self._admissions = Counter(transferred=0), Counter(admitted=0)
         self.errors = Counter[str]()
@@ -127,17 +130,17 @@ class InstanceMeter:
                 self._moving_since.clear()
                 self._writing_since.clear()
 
-    def report(self, state: State, *, players: int = 0, entities: int = 0, store_up: bool = True) -> None:
+    def report(self, state: State, *, players: int = 0, entities: int = 0, database_up: bool = True) -> None:
         """The loop's heartbeat. It publishes a change of state at once, and else a few times a second."""
         now = self._clock()
-        if (state, store_up) == self._published and now - self._published_at < _PUBLISH_SECONDS:
+        if (state, database_up) == self._published and now - self._published_at < _PUBLISH_SECONDS:
             return
-        self._published, self._published_at = (state, store_up), now
+        self._published, self._published_at = (state, database_up), now
         self._publish(
-            Reading(
+            InstanceStats(
                 name=self._name,
                 state=state,
-                store_up=store_up,
+                database_up=database_up,
                 players=players,
                 entities=entities,
                 tick_rate=self._tick_rate,

@@ -8,13 +8,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from cellengine.core.version import __version__
-from cellengine.hosting.monitoring.meter import Durations, Reading
+from cellengine.hosting.monitoring.meter import Durations, InstanceStats
 
 # Prometheus keeps the label `instance` for the address that it scrapes.
 _LABEL = "game_instance"
 
 
-def new_registry(readings: Callable[[], Sequence[Reading]]) -> CollectorRegistry:
+def new_registry(readings: Callable[[], Sequence[InstanceStats]]) -> CollectorRegistry:
     """A registry of our own, so that a game's use of the global one neither clashes nor leaks."""
     registry = CollectorRegistry()
     registry.register(_InstanceCollector(readings))
@@ -23,7 +23,7 @@ def new_registry(readings: Callable[[], Sequence[Reading]]) -> CollectorRegistry
 
 
 class _InstanceCollector(Collector):
-    def __init__(self, readings: Callable[[], Sequence[Reading]]) -> None:
+    def __init__(self, readings: Callable[[], Sequence[InstanceStats]]) -> None:
         self._readings = readings
 
     def collect(self) -> Iterator[Metric]:
@@ -35,7 +35,7 @@ class _InstanceCollector(Collector):
         yield from _of_the_database(readings)
 
 
-def _of_servers(readings: Sequence[Reading]) -> Iterator[Metric]:
+def _of_servers(readings: Sequence[InstanceStats]) -> Iterator[Metric]:
     yield _gauge(
         "running", "1 unless waiting, draining or failed.", readings, lambda it: it.state == "running"
     )
@@ -47,8 +47,8 @@ def _of_servers(readings: Sequence[Reading]) -> Iterator[Metric]:
     yield _histogram("tick_seconds", "The time of a step.", readings, lambda it: it.ticks)
 
 
-def _of_the_database(readings: Sequence[Reading]) -> Iterator[Metric]:
-    yield _gauge("store_up", "1 while the store answers.", readings, lambda it: it.store_up)
+def _of_the_database(readings: Sequence[InstanceStats]) -> Iterator[Metric]:
+    yield _gauge("store_up", "1 while the store answers.", readings, lambda it: it.database_up)
     yield _outcomes("admissions", "Logins and arrivals.", readings, lambda it: it.admissions)
     yield _outcomes("transfers", "Transfers from the instance.", readings, lambda it: it.transfers)
     yield _histogram("transfer_seconds", "From asked to settled.", readings, lambda it: it.transfer_times)
@@ -63,7 +63,9 @@ def _of_the_database(readings: Sequence[Reading]) -> Iterator[Metric]:
     yield lost
 
 
-def _gauge(name: str, about: str, readings: Sequence[Reading], read: Callable[[Reading], float]) -> Metric:
+def _gauge(
+    name: str, about: str, readings: Sequence[InstanceStats], read: Callable[[InstanceStats], float]
+) -> Metric:
     family = GaugeMetricFamily(f"cellengine_{name}", about, labels=[_LABEL])
     for each in readings:
         family.add_metric([each.name], float(read(each)))
@@ -73,8 +75,8 @@ def _gauge(name: str, about: str, readings: Sequence[Reading], read: Callable[[R
 def _outcomes(
     name: str,
     about: str,
-    readings: Sequence[Reading],
-    read: Callable[[Reading], Mapping[str, int]],
+    readings: Sequence[InstanceStats],
+    read: Callable[[InstanceStats], Mapping[str, int]],
     label: str = "outcome",
 ) -> Metric:
     family = CounterMetricFamily(f"cellengine_{name}", about, labels=[_LABEL, label])
@@ -85,7 +87,7 @@ def _outcomes(
 
 
 def _histogram(
-    name: str, about: str, readings: Sequence[Reading], read: Callable[[Reading], Durations]
+    name: str, about: str, readings: Sequence[InstanceStats], read: Callable[[InstanceStats], Durations]
 ) -> Metric:
     family = HistogramMetricFamily(f"cellengine_{name}", about, labels=[_LABEL])
     for each in readings:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
-from cellengine.hosting.monitoring.meter import Reading
+from cellengine.hosting.monitoring.meter import InstanceStats
 
 if TYPE_CHECKING:
     from cellengine.hosting.monitoring.endpoints import Endpoints
@@ -24,7 +24,7 @@ class Monitor:
         self, host: str = "127.0.0.1", port: int | None = None, clock: Callable[[], float] = time.perf_counter
     ) -> None:
         self._clock = clock
-        self._latest: dict[str, tuple[float, Reading]] = {}
+        self._latest: dict[str, tuple[float, InstanceStats]] = {}
         self._expected: set[str] = set()
         self._started = self._draining = False
         self._endpoints: Endpoints | None = None
@@ -57,7 +57,7 @@ class Monitor:
         self._expected.update(names)
         self._started = True
 
-    def publish(self, reading: Reading) -> None:
+    def publish(self, reading: InstanceStats) -> None:
         self._latest[reading.name] = self._clock(), reading
 
     def forget(self, name: str) -> None:
@@ -67,7 +67,7 @@ class Monitor:
     def drain(self) -> None:
         self._draining = True
 
-    def readings(self) -> list[Reading]:
+    def readings(self) -> list[InstanceStats]:
         return [reading for _, reading in self._latest.copy().values()]
 
     def why_unhealthy(self) -> list[str]:
@@ -94,7 +94,7 @@ class Monitor:
             return f"{name} has failed"
         if (silence := self._clock() - heard) > _UNREADY_AFTER_SECONDS:
             return _silent(name, silence)
-        if not reading.store_up:
+        if not reading.database_up:
             return f"{name} cannot reach the store"
         if reading.state == "waiting":
             return f"{name} is waiting for its lease"

@@ -33,7 +33,7 @@ class Account:
 
 
 @dataclass(frozen=True)
-class Standing:
+class NameStatus:
     """Of a name. `stored` says that a player is kept under it, and `lookalike` names a rival's account."""
 
     account: Account | None = None

@@ -15,8 +15,8 @@ from nacl.pwhash import argon2id
 from cellengine.addons.networking.session_options import Limits
 from cellengine.core.errors import printable, show
 from cellengine.core.parsing.names import normal
-from cellengine.net.accounts.account import Account, Standing, lookalike_letters
-from cellengine.net.accounts.throttle import Allowances, Guesses
+from cellengine.net.accounts.account import Account, NameStatus, lookalike_letters
+from cellengine.net.accounts.throttle import GuessThrottle, RateLimiter
 from cellengine.net.protocol.messages import Hello, RefusedError
 from cellengine.net.transport import keys
 from cellengine.net.transport.link import ServedLink
@@ -32,21 +32,21 @@ _CHALLENGE_SECONDS = 60
 NOT_CHALLENGED = "challenge", "the challenge is not this server's, or has expired"
 
 
-class AccountStore(Protocol):
+class AccountDatabase(Protocol):
     """An answer of None means that the database is away."""
 
-    def find(self, name: str) -> Future[Standing | None]: ...
+    def find(self, name: str) -> Future[NameStatus | None]: ...
 
-    def put(self, name: str, found: Standing, account: Account) -> Future[bool | None]:
+    def put(self, name: str, found: NameStatus, account: Account) -> Future[bool | None]:
         """Atomically, unless the name's standing has changed since it was `found`."""
 
 
-class Claims:
+class AccountLogins:
     """Passwords are hashed on one thread, so that logins can take no more than one core from the game."""
 
-    def __init__(self, store: AccountStore, limits: Limits, guesses: Guesses) -> None:
-        self._store, self._guesses = store, guesses
-        self._new_names = Allowances(limits.names_per_hour / 3600, limits.names_per_hour)
+    def __init__(self, database: AccountDatabase, limits: Limits, guesses: GuessThrottle) -> None:
+        self._database, self._guesses = database, guesses
+        self._new_names = RateLimiter(limits.names_per_hour / 3600, limits.names_per_hour)
         self._hasher = ThreadPoolExecutor(1, "cellengine passwords")
         lookalike_letters()
 
@@ -59,7 +59,7 @@ class Claims:
         ):
             raise RefusedError("login", "the signature is not that of the key")
         while True:
-            found = yield from _stored(partial(self._store.find, hello.name))
+            found = yield from _stored(partial(self._database.find, hello.name))
             if hello.challenge and not _is_answer(hello, found.account):
                 raise RefusedError(*NOT_CHALLENGED)
             if found.account is None:
@@ -69,7 +69,7 @@ class Claims:
             else:
                 account = yield from self._by_credentials(link, hello, found.account)
             # Of two first logins at once, the second finds the name claimed when it goes round again.
-            put = partial(self._store.put, hello.name, found, account)
+            put = partial(self._database.put, hello.name, found, account)
             if account == found.account or (yield from _stored(put)):
                 break
             hello = replace(hello, credentials=link.greeting.get("credentials", hello.credentials))
@@ -80,7 +80,7 @@ class Claims:
     def close(self) -> None:
         self._hasher.shutdown(wait=False, cancel_futures=True)
 
-    def _first(self, link: ServedLink, hello: Hello, found: Standing) -> Steps[Account]:
+    def _first(self, link: ServedLink, hello: Hello, found: NameStatus) -> Steps[Account]:
         name = show(hello.name)
         if found.lookalike and not found.stored:
             raise RefusedError("name", f"{name} looks too like {show(found.lookalike)}, which is taken")

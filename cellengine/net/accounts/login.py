@@ -12,11 +12,11 @@ from cellengine.addons.networking.session_options import Limits, SessionOptions
 from cellengine.core.errors import CellEngineError, Problem, show, suggest
 from cellengine.core.plugin.code import failure_of, import_module, register_modules
 from cellengine.net.accounts.claims import NOT_CHALLENGED, Steps
-from cellengine.net.accounts.throttle import Guesses
+from cellengine.net.accounts.throttle import GuessThrottle
 from cellengine.net.log import log
 from cellengine.net.protocol.messages import Hello, RefusedError
-from cellengine.net.transport.background import Background
 from cellengine.net.transport.link import ServedLink
+from cellengine.net.transport.loop_thread import LoopThread
 
 if TYPE_CHECKING:
     from cellengine.standard.api import Game
@@ -50,7 +50,7 @@ def find_hook(game: "Game", options: SessionOptions) -> Hook | None:
     return hook
 
 
-class Attempt:
+class HookCall:
     """Only a hook that returns True before the deadline lets anybody in."""
 
     def __init__(self, seconds: float) -> None:
@@ -63,14 +63,14 @@ class Attempt:
         return self.answered.is_set() or time.perf_counter() >= self.deadline
 
 
-class Logins:
+class HookLogins:
     """Each call has a thread, as one that hangs cannot be ended. Coroutines all run on one loop."""
 
-    def __init__(self, hook: Hook, limits: Limits, guesses: Guesses) -> None:
+    def __init__(self, hook: Hook, limits: Limits, guesses: GuessThrottle) -> None:
         self._hook, self._seconds, self._guesses = hook, limits.login_seconds, guesses
         self._room = threading.Semaphore(limits.waiting)
         self._lock = threading.Lock()
-        self._background: Background | None = None
+        self._io: LoopThread | None = None
 
     def check(self, link: ServedLink, hello: Hello) -> Steps[None]:
         """Raises RefusedError unless the hook lets the player in."""
@@ -87,11 +87,11 @@ class Logins:
         if guess:
             self._guesses.forgive(hello.name, link.remote.network)
 
-    def _start(self, name: str, credentials: str) -> Attempt | None:
+    def _start(self, name: str, credentials: str) -> HookCall | None:
         """None if too many calls have yet to return, or the system has no thread to spare."""
         if not self._room.acquire(blocking=False):
             return None
-        attempt = Attempt(self._seconds)
+        attempt = HookCall(self._seconds)
         try:
             threading.Thread(
                 target=self._run, args=(attempt, name, credentials), name="cellengine login", daemon=True
@@ -103,16 +103,16 @@ class Logins:
 
     def close(self) -> None:
         with self._lock:
-            if self._background is not None:
-                self._background.close()
+            if self._io is not None:
+                self._io.close()
 
-    def _run(self, attempt: Attempt, name: str, credentials: str) -> None:
+    def _run(self, attempt: HookCall, name: str, credentials: str) -> None:
         try:
             answer: object = self._hook(name, credentials)
             if inspect.isawaitable(answer):
                 with self._lock:
-                    self._background = self._background or Background("cellengine logins")
-                answer = self._background.submit(self._await(answer)).result(self._seconds)
+                    self._io = self._io or LoopThread("cellengine logins")
+                answer = self._io.submit(self._await(answer)).result(self._seconds)
             if not isinstance(answer, bool):
                 log.error(
                     "The login hook returned a %s, and only True lets a player in.", type(answer).__name__

@@ -7,7 +7,7 @@ from collections.abc import Generator, Hashable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from cellengine.net.transport.link import Allowance
+from cellengine.net.transport.link import TokenBucket
 
 T = TypeVar("T")
 _MOST_KEPT = 65_536
@@ -25,18 +25,18 @@ def _recent(table: OrderedDict[Hashable, T], key: Hashable, new: T) -> T:
     return found
 
 
-class Allowances:
+class RateLimiter:
     """A token bucket for each address. The empty address has no limit."""
 
     def __init__(self, rate: float, burst: float) -> None:
         self._rate, self._burst = rate, burst
-        self._buckets: OrderedDict[Hashable, Allowance] = OrderedDict()
+        self._buckets: OrderedDict[Hashable, TokenBucket] = OrderedDict()
 
     def spend(self, address: str) -> bool:
         now = time.perf_counter()
-        return not address or _recent(self._buckets, address, Allowance(self._rate, now, self._burst)).spend(
-            now
-        )
+        return not address or _recent(
+            self._buckets, address, TokenBucket(self._rate, now, self._burst)
+        ).spend(now)
 
 
 @dataclass
@@ -67,7 +67,7 @@ class _FailureCount:
         return 0 if over < 0 else min(_FIRST_PAUSE * 2.0**over, _LONGEST_PAUSE)
 
 
-class Guesses:
+class GuessThrottle:
     """After a few wrong guesses, further ones wait their turn, with a pause that doubles up to a limit.
 
     An address that keeps failing at a name waits with all others that do, and one that fails at many names

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cellengine.net.accounts.account import Account, Standing, spellings
+from cellengine.net.accounts.account import Account, NameStatus, spellings
 from cellengine.standard.api import World
 
 T = TypeVar("T")
@@ -30,11 +30,11 @@ class WorldAccounts:
         self._before: dict[str, Account] = {}
         self._index(accounts_in(world))
 
-    def find(self, name: str) -> Future[Standing | None]:
-        return _done(self._standing(name))
+    def find(self, name: str) -> Future[NameStatus | None]:
+        return _done(self._status(name))
 
-    def put(self, name: str, found: Standing, account: Account) -> Future[bool | None]:
-        if unchanged := self._standing(name) == found:
+    def put(self, name: str, found: NameStatus, account: Account) -> Future[bool | None]:
+        if unchanged := self._status(name) == found:
             resource = self._world.resource("net_accounts")
             if not isinstance(resource.names, dict):
                 resource.names = {}
@@ -51,13 +51,15 @@ class WorldAccounts:
         set_accounts(self._world, accounts)
         self._index(accounts)
 
-    def _standing(self, name: str) -> Standing:
+    def _status(self, name: str) -> NameStatus:
         entries = _entries(self._world)
         if name in entries:
-            return Standing(_account(entries[name]))
+            return NameStatus(_account(entries[name]))
         others = (self._spelt.get(each) for each in spellings(name))
         stored = len(self._records) > 0 and bool(np.any(self._records.net_record.name == name))
-        return Standing(None, stored, min((each for each in others if each and each in entries), default=""))
+        return NameStatus(
+            None, stored, min((each for each in others if each and each in entries), default="")
+        )
 
     def _index(self, accounts: Mapping[str, Account]) -> None:
         self._spelt |= {spelling: name for name in accounts for spelling in spellings(name)}

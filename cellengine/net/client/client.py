@@ -25,7 +25,7 @@ from cellengine.net.server.event_router import as_event_batch
 from cellengine.net.transport import keys
 from cellengine.net.transport.link import JoinedLink
 from cellengine.net.travel.handshake import Handshake, OpenLink
-from cellengine.net.travel.travel import Journey
+from cellengine.net.travel.session import ClientSession
 
 if TYPE_CHECKING:
     from cellengine.standard.api import Game
@@ -57,14 +57,14 @@ class Client:
             raise error("the name or the credentials are not text", "Pass a str for each.")
         self._schema, self._dial, self._clock, self._open_link = schema, dial, clock, open_link
         # It is made first, as compiling may take longer than a server waits for a client to read.
-        self._journey = Journey(game, schema, clock, open_link)
-        self._replica, self.world = self._journey.replica, self._journey.world
+        self._session = ClientSession(game, schema, clock, open_link)
+        self._replica, self.world = self._session.replica, self._session.world
         self._login = Hello(schema.hash, name, credentials, **_proof(name, credentials, dial))
         handshake = self._logging_in(_seconds(timeout)).finish()
         if handshake.challenge and self._login.key and isinstance(dial, str):
             self._dial, handshake = follow_move(handshake, self._login, partial(self._greet, timeout=timeout))
             self._login = Hello(schema.hash, name, **_proof(name, "", self._dial))
-        self._journey.settle(handshake)
+        self._session.settle(handshake)
         for command in schema.commands:
             self.world.store.event_bus.subscribe(game.cells[command], partial(self._send_commands, command))
 
@@ -87,42 +87,42 @@ class Client:
     @property
     def reason(self) -> str | None:
         """Why it is not connected, safe to print."""
-        return self._journey.reason
+        return self._session.reason
 
     @property
     def id(self) -> int:
-        return self._journey.seat.client
+        return self._session.seat.client
 
     @property
     def player(self) -> int:
-        return self._journey.seat.player
+        return self._session.seat.player
 
     @property
     def name(self) -> str:
-        return printable(self._journey.seat.name)
+        return printable(self._session.seat.name)
 
     @property
     def instance(self) -> str | None:
         """The name of the instance that the player is in, or None on a server that has no instances."""
-        return self._journey.seat.instance or None
+        return self._session.seat.instance or None
 
     @property
     def server_tick(self) -> int:
-        return self._journey.home.tick
+        return self._session.home.tick
 
     @property
     def bytes_received(self) -> int:
         """Of messages on all its connections, with handshakes. WebSocket, TLS and TCP add their own."""
-        return self._journey.traffic.received
+        return self._session.traffic.received
 
     @property
     def bytes_sent(self) -> int:
-        return self._journey.traffic.sent
+        return self._session.traffic.sent
 
     @property
     def avatar(self) -> int:
         """The player's avatar in `world`, or NO_ENTITY."""
-        avatar = self._journey.passenger.avatar
+        avatar = self._session.traveller.avatar
         return avatar if self.world.alive(avatar) else 0
 
     @property
@@ -143,13 +143,13 @@ class Client:
 
     def poll(self) -> int:
         """Apply the packets that have arrived, and return how many. A bad one ends the connection."""
-        return self._journey.poll() if self.connected else 0
+        return self._session.poll() if self.connected else 0
 
     def step(self) -> None:
         """Poll, run the ticks that are due by the synchronised clock, and send their input."""
         self.poll()
         for frame in self._replica.step():
-            self._journey.send(self._schema.write_input(frame, self._net_id))
+            self._session.send(self._schema.write_input(frame, self._net_id))
 
     def play(
         self, ticks: int | None = None, *, renderer: str = "gl", fullscreen: bool = False, vsync: bool = True
@@ -168,23 +168,23 @@ class Client:
 
     def reconnect(self, *, timeout: float = 10) -> None:
         """Take the same place again on a new connection. Raises CellEngineError if that fails."""
-        self._journey.settle(self._resuming(_seconds(timeout)).finish())
+        self._session.settle(self._resuming(_seconds(timeout)).finish())
 
     def close(self) -> None:
         """Leave the game. `world` stays as it was."""
-        self._journey.end("it was closed")
+        self._session.end("it was closed")
         getattr(self._link, "wait_closed", lambda: None)()
 
     @property
     def _link(self) -> JoinedLink:
-        return self._journey.home.link
+        return self._session.home.link
 
     @property
     def _token(self) -> str:
-        return self._journey.seat.token
+        return self._session.seat.token
 
     def _resuming(self, timeout: float) -> Handshake:
-        home = self._journey.home
+        home = self._session.home
         return self._greet(
             Hello(self._schema.hash, token=self._token, instance=home.instance), home.address, timeout
         )
@@ -222,7 +222,7 @@ class Client:
             if (fault := text_fault(self._schema, name, stored)) is not None:
                 raise error(fault, f"Send less, or raise net.commands.{name}.text_length.")
         for message in messages:
-            self._journey.send(message)
+            self._session.send(message)
 
 
 def _proof(name: str, credentials: str, dial: Dial | str) -> dict[str, str]:

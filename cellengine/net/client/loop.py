@@ -108,7 +108,7 @@ class ClientLoop(Loop):
     def _next_try(self, waited: float) -> Handshake | None:
         """In a game with instances, tries at the old place and new logins take turns."""
         client = self._client
-        grace, code = client._schema.options.limits.reconnect_seconds, client._journey.code
+        grace, code = client._schema.options.limits.reconnect_seconds, client._session.code
         may_resume = client.reason == LOST and waited < grace and not self._token_void
         died = client.reason == LOST or code == "unavailable"
         patience = _PATIENCE if died else grace if code == "closed" else 0
@@ -126,5 +126,5 @@ class ClientLoop(Loop):
         self._token_void |= handshake.code == "token"
         if handshake.code in _FINAL:
             self.stop()
-        self._client._journey.settle(handshake)
+        self._client._session.settle(handshake)
         self._resuming = False

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from cellengine.addons.networking.cells import SCOPE, SCOPES
 from cellengine.addons.tilemap.layers import layers_of
 from cellengine.core.store.buffers import Slots
-from cellengine.net.maps.format import REMOVE, SET, FieldGroup
 from cellengine.net.protocol.framing import sized, varint
+from cellengine.net.protocol.map_format import REMOVE, SET, FieldGroup
 
 if TYPE_CHECKING:
     from cellengine.standard.api import World

@@ -12,8 +12,17 @@ from cellengine.addons.tilemap.tiled.pictures import find_map
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, from_game_code
 from cellengine.core.store.allocator import Ids
-from cellengine.net.maps.format import AREA, EDIT, REMOVE, SET, FieldGroup, Tiles, read_edits, read_runs
 from cellengine.net.protocol.framing import ByteReader, MalformedError
+from cellengine.net.protocol.map_format import (
+    AREA,
+    EDIT,
+    REMOVE,
+    SET,
+    FieldGroup,
+    Tiles,
+    read_edits,
+    read_runs,
+)
 
 if TYPE_CHECKING:
     from cellengine.standard.api import World

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from cellengine.addons.tilemap.layers import layers_of
 from cellengine.addons.tilemap.tiled.model import CHUNK
-from cellengine.net.maps.format import AREA, EDIT, TILES, FieldGroup, Tiles, write_edits, write_runs
 from cellengine.net.maps.frames import MapFrames
 from cellengine.net.protocol.framing import sized, varint
+from cellengine.net.protocol.map_format import AREA, EDIT, TILES, FieldGroup, Tiles, write_edits, write_runs
 
 if TYPE_CHECKING:
     from cellengine.standard.api import World

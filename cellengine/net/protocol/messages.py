@@ -15,11 +15,11 @@ from cellengine.addons.input.plugin import input_map
 from cellengine.addons.input.queue import Command
 from cellengine.addons.networking.plugin import instance_configs, is_networked, net_config
 from cellengine.core.errors import error
-from cellengine.net.maps.format import groups_of
 from cellengine.net.protocol.framing import ByteReader, MalformedError, varint
 from cellengine.net.protocol.layout import MessageLayout
+from cellengine.net.protocol.map_format import groups_of
 from cellengine.net.replication.layout import schema_hash
-from cellengine.net.server.roster import seats_in
+from cellengine.net.server.seats import max_players
 from cellengine.net.transport.link import ServedLink
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Schema:
         agreed = [game.name, rates or float(game.tick_rate), schema_hash(net).hex(), self.controls, described]
         self.hash = hashlib.blake2b(orjson.dumps(agreed), digest_size=16).hexdigest()
         limits = self.options.limits
-        self.seats_per_address = limits.clients_per_address or max(2, min(seats_in(game) // 2, 16))
+        self.seats_per_address = limits.clients_per_address or max(2, min(max_players(game) // 2, 16))
 
     def write_input(self, frame: "InputFrame", net_id: Callable[[int], int]) -> bytes:
         parts = [varint(INPUT), varint(frame.tick), _F32.pack(frame.tick - frame.view)]
@@ -163,7 +163,7 @@ def goodbye(code: str, reason: str, **more: str) -> bytes:
     return write_object(GOODBYE, {"code": code, "reason": reason, **more})
 
 
-def turn_away(link: ServedLink, code: str, reason: str) -> None:
+def refuse_link(link: ServedLink, code: str, reason: str) -> None:
     link.send(goodbye(code, reason, **link.greeting))
     link.close()
 

@@ -23,7 +23,7 @@ class Delays:
     def __init__(self, rate: float) -> None:
         self._rate = rate
         self._samples: deque[tuple[float, float]] = deque()
-        self._strays: list[tuple[float, float]] = []
+        self._outliers: list[tuple[float, float]] = []
         self._middle = self.worst = 0.0
         """`worst` is a delay that hardly any message exceeds."""
 
@@ -34,16 +34,16 @@ class Delays:
         samples, leap = self._samples, _LEAP * self._rate + 1
         if samples and abs(delay - self._middle) > leap:
             # One far from the rest is a stall. Several in a row are a new route, or a server that paused.
-            if self._strays and (self._strays[-1][1] > self._middle) != (delay > self._middle):
-                self._strays.clear()
-            self._strays.append((now, delay))
-            if len(self._strays) < _CONVINCING:
+            if self._outliers and (self._outliers[-1][1] > self._middle) != (delay > self._middle):
+                self._outliers.clear()
+            self._outliers.append((now, delay))
+            if len(self._outliers) < _CONVINCING:
                 return
             samples.clear()
-            samples.extend(self._strays[-2:])
+            samples.extend(self._outliers[-2:])
         else:
             samples.append((now, delay))
-        self._strays.clear()
+        self._outliers.clear()
         while samples[0][0] < now - _WINDOW * self._rate and len(samples) > _CONVINCING:
             samples.popleft()
         ordered = sorted(delay for _, delay in samples)

@@ -35,7 +35,7 @@ def short_way(turn: Array) -> Array:
     return shortest
 
 
-class Track:
+class TransformHistory:
     """The replicated fields of local transforms in the last `span` ticks, by slot.
 
     A slot's past is cut when it gets a new entity, a new parent or a teleport. Asked about a moment before

@@ -23,7 +23,7 @@ from cellengine.net.replica.smoothing import Smoothing
 if TYPE_CHECKING:
     from cellengine.standard.api import World
 
-Letters = dict[Inbox, tuple[list[Any], int]]
+Unread = dict[Inbox, tuple[list[Any], int]]
 
 
 @dataclass
@@ -32,7 +32,7 @@ class _PredictedTick:
 
     rows: EntityCopies
     controls: list[Any]
-    letters: Letters
+    unread_events: Unread
     baselines: dict[str, Baseline]
     attributes: CapturedAttributes
 
@@ -118,13 +118,13 @@ class Prediction:
 
     def _run(self, before: EntityCopies) -> EntityCopies:
         store, machines = self._store, self._world.schedule._machines
-        letters = _letters(self._fence.inboxes)
+        unread_events = _unread(self._fence.inboxes)
         attributes = self._world.schedule.attributes
         if attributes.watches_sets:
             attributes.sort_sets()
         kept = attributes.capture(self._shared_keys)
         self._history[store.tick] = _PredictedTick(
-            before, self._controls._read(), letters, dict(store.baselines), kept
+            before, self._controls._read(), unread_events, dict(store.baselines), kept
         )
         for runner in self._fence.shared:
             if runner.active and not store.tick % runner.every:
@@ -141,7 +141,7 @@ class Prediction:
         """From the store's rows as those of the tick `first`, to the present."""
         store, end = self._store, self._store.tick
         with self._aside(), self._fence.now("replaying"):
-            _put_back(self._history[first].letters)
+            _put_back(self._history[first].unread_events)
             store.baselines.clear()
             store.baselines.update(self._history[first].baselines)
             self._world.schedule.attributes.restore(self._history[first].attributes, self._shared_keys)
@@ -158,7 +158,7 @@ class Prediction:
         store, bus, save_schema = self._store, self._store.event_bus, self._world.game.save_schema
         snapshot, subscribed, recipients = (
             take_snapshot(store, save_schema, attributes=False),
-            _letters(bus.subscribers),
+            _unread(bus.subscribers),
             bus.recipients,
         )
         versions = {table: table.version for table in (store.everyone, *store.tables.values())}
@@ -173,7 +173,7 @@ class Prediction:
             yield
         finally:
             untouched = {table: old for table, old in versions.items() if table.version == old}
-            bus.recipients, unread = recipients, _letters(shared)
+            bus.recipients, unread = recipients, _unread(shared)
             restore(store, save_schema, snapshot)
             _put_back(subscribed | unread)
             # Or else all that is derived from tiles, say, would be made again after each correction.
@@ -181,10 +181,10 @@ class Prediction:
                 table.rewind(version)
 
 
-def _letters(inboxes: Any) -> Letters:
+def _unread(inboxes: Any) -> Unread:
     return {inbox: (inbox.items[:], inbox.count) for inbox in inboxes}
 
 
-def _put_back(letters: Letters) -> None:
-    for inbox, (items, count) in letters.items():
+def _put_back(unread_events: Unread) -> None:
+    for inbox, (items, count) in unread_events.items():
         inbox.items, inbox.count = items[:], count

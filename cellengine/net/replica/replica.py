@@ -22,7 +22,7 @@ from cellengine.draw import DrawList
 from cellengine.draw.plugin import InterpolationHooks, scene_of
 from cellengine.net.replica.clock import MARGIN, Clock
 from cellengine.net.replica.instance_systems import Crew
-from cellengine.net.replica.interpolation import Track, interpolation_delay, send_interval
+from cellengine.net.replica.interpolation import TransformHistory, interpolation_delay, send_interval
 from cellengine.net.replica.own_input import InputFrame, OwnInput
 from cellengine.net.replica.prediction import Prediction
 from cellengine.net.replica.sides import Fence, predicts, replica_systems
@@ -115,7 +115,7 @@ class Replica:
         self._fence = Fence(self.world, self._mirrored)
         self._prediction = Prediction(self.world, self._input, self._fence)
         self._patience = MAX_LEAD * self._rate + send_interval(game) + MARGIN
-        self._track = Track(self.world, self._patience + self._delay)
+        self._track = TransformHistory(self.world, self._patience + self._delay)
 
     def _mirrored(self) -> Ids:
         return np.concatenate([each.entities for each in (self.receiver, *self.neighbours)])

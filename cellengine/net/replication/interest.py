@@ -29,9 +29,15 @@ SOMEWHERE, EVERYWHERE, STAGE = 1, 2, 3
 """A head's role: it is seen where it is; it is seen by all; or that, and its children are heads too."""
 
 _SCENERY = ("tile_map", "map_layer")
-_FURNITURE = (*_SCENERY, "tile_chunk", "hud")
+_CLIENT_MADE = (*_SCENERY, "tile_chunk", "hud")
 """A client has these of its own, so merely having a place is no reason to send them."""
-_KIN = ((SCOPE, "to"), (SCOPE, "channel"), (SCOPE, "priority"), ("node", "parent"), (OWNER, "player"))
+_FAMILY_FIELDS = (
+    (SCOPE, "to"),
+    (SCOPE, "channel"),
+    (SCOPE, "priority"),
+    ("node", "parent"),
+    (OWNER, "player"),
+)
 """The fields that families depend on."""
 _Links = NDArray[np.int32]
 
@@ -78,9 +84,9 @@ class InterestIndex:
     """Slot 0, which no entity has, holds the resources. How the world got as it is does not matter."""
 
     def __init__(self, store: Store, layout: LaneLayout) -> None:
-        from cellengine.net.replication import change_kernels as census_kernels
+        from cellengine.net.replication import change_kernels
 
-        self._kernels = census_kernels
+        self._kernels = change_kernels
         self._store, self._layout, self._texts = store, layout, Texts()
         self.now = 0
         """The number of the latest send."""
@@ -114,7 +120,7 @@ class InterestIndex:
         store = self._store
         # A restored world may be smaller, and clients still hold what was in the slots beyond it.
         size = self._size = max(self._size, store.extent)
-        columns = (store.tables[cell].columns[name] for cell, name in _KIN)
+        columns = (store.tables[cell].columns[name] for cell, name in _FAMILY_FIELDS)
         arrays: list[NDArray[Any]] = [store.allocator.ids, *(word.data for word in store.words)]
         arrays += [column.data for column in columns]
         basis = players, [each[:size].tobytes() for each in arrays]
@@ -157,7 +163,7 @@ class InterestIndex:
         placed, looks = self._having("transform"), self._having(PREFAB)
         public = self._having(*for_all - {"transform"}) | (placed & looks)
         if "transform" in for_all:
-            public |= placed & ~self._having(*_FURNITURE)
+            public |= placed & ~self._having(*_CLIENT_MADE)
         secret = self._having(*(cell.name for cell in listed if cell.owner_only))
         chosen = {
             LISTED: (public | secret | looks) & ~self._having("net_record"),

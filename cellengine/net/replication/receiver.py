@@ -117,10 +117,10 @@ class Receiver:
         removed, fresh = self._ids[~news.kept], np.arange(len(survivors), len(news.dirty))
         created = self._store.allocator.reserve(len(fresh))
         self._mirror, self._ids = news.mirror, np.concatenate([self._ids[survivors], created])
-        redressed = np.flatnonzero(news.dirty[: len(survivors), self._look].any(axis=1))
-        before = self._looks_of(old, survivors[redressed])
+        restyled = np.flatnonzero(news.dirty[: len(survivors), self._look].any(axis=1))
+        before = self._looks_of(old, survivors[restyled])
         turned = np.flatnonzero(news.dirty[:, YOURS])
-        self._structure.submit(self._write, changes, fresh, turned, removed, redressed, before)
+        self._structure.submit(self._write, changes, fresh, turned, removed, restyled, before)
         stayed, dirty = self._ids[1 : len(survivors)], news.dirty[1 : len(survivors)]
         return Applied(created, removed, stayed[dirty.any(axis=1)], stayed[dirty[:, JUMPED]], news.partial)
 
@@ -195,7 +195,7 @@ class Receiver:
         fresh: _Rows,
         turned: _Rows,
         removed: Ids,
-        redressed: _Rows,
+        restyled: _Rows,
         before: list[Look],
     ) -> None:
         """Hooks hear of the `fresh` rows last, so that they find them whole."""
@@ -204,9 +204,9 @@ class Receiver:
         if len(fresh):
             is_fresh[fresh] = True
             store.create(self._ids[fresh])
-            self._dress(fresh, [("", 0)] * len(fresh), is_fresh)
-        if len(redressed):
-            self._dress(redressed, before, is_fresh)
+            self._copy_prefab_cells(fresh, [("", 0)] * len(fresh), is_fresh)
+        if len(restyled):
+            self._copy_prefab_cells(restyled, before, is_fresh)
         if len(turned):
             mine = self._mirror.bits[turned, YOURS] != 0
             changes = [*changes, _CellUpdate(store.tables[REMOTE], turned[~mine], turned[mine], {})]
@@ -256,7 +256,7 @@ class Receiver:
         names = mirror.strings.decode(codes)
         return list(zip(names.tolist(), mirror.bits[rows, self._look_node].tolist(), strict=True))
 
-    def _dress(self, rows: _Rows, before: list[Look], is_fresh: NDArray[np.bool_]) -> None:
+    def _copy_prefab_cells(self, rows: _Rows, before: list[Look], is_fresh: NDArray[np.bool_]) -> None:
         """Where a cell is replicated too, the server says whether it is there, and has the last word."""
         groups: dict[tuple[Look, Look], list[int]] = {}
         for row, change in zip(

@@ -29,7 +29,7 @@ class Sender:
 
         self._look, self._encoding = interest_kernels.look, encode_kernels
         self._store, self._net, self._layout = store, net, LaneLayout(net)
-        self._census = InterestIndex(store, self._layout)
+        self._index = InterestIndex(store, self._layout)
         self._rows: dict[int, int] = {}
         """Each client's row in the arrays, in that order."""
         self._views: dict[int, Region] = {}
@@ -136,7 +136,7 @@ class Sender:
 
     def teleport(self, slots: Slots | None) -> None:
         """Tell clients that these entities jumped, or with None that all did."""
-        self._census.teleport(slots)
+        self._index.teleport(slots)
 
     # Sending
 
@@ -146,18 +146,18 @@ class Sender:
         If a value does not fit its wire type, or a view's rule raises, nothing is sent and nothing is lost.
         """
         self._require_no_rule()
-        return self._serve(self._census, skip, spent or {})
+        return self._serve(self._index, skip, spent or {})
 
     def misfits(self, known: Mapping[WireField, Ids], *, texts: bool) -> Misfits:
         """The values that do not fit their wire types now. Unless `texts`, only numbers are checked."""
-        return self._census.misfits(self._players, known, texts=texts)
+        return self._index.misfits(self._players, known, texts=texts)
 
     @property
     def _players(self) -> int:
         return int(self._seats[:, at.PLAYER].max(initial=-1)) + 1
 
     def _serve(
-        self, census: InterestIndex, skip: Collection[int], spent: Mapping[int, int]
+        self, index: InterestIndex, skip: Collection[int], spent: Mapping[int, int]
     ) -> dict[int, bytes]:
         seats = self._seats.copy()
         seats[:, at.SKIPPED] = 0
@@ -166,15 +166,15 @@ class Sender:
         for client, used in spent.items():
             if (budget := seats[self._row(client), at.BUDGET]) > 0:
                 seats[self._rows[client], at.BUDGET] = max(budget - used, 0)
-        families = census.families(self._players)
-        values, self._gates = census.take(families, self.on_misfit), families.gate
-        seen_ends = self._see(families, census.places(families), seats)
+        families = index.families(self._players)
+        values, self._gates = index.take(families, self.on_misfit), families.gate
+        seen_ends = self._see(families, index.places(families), seats)
         ends, kernels = np.zeros(len(seats), np.int64), self._encoding
         while True:
             after = seats.copy()
             inputs = (after, self._channel_codes(), self._entries, self._seen, seen_ends)
             outcome = kernels.encode(
-                self._layout.lanes, families, values, census.now, *inputs, self._spare, self._out, ends
+                self._layout.lanes, families, values, index.now, *inputs, self._spare, self._out, ends
             )
             if outcome == kernels.DONE:
                 break

@@ -12,7 +12,7 @@ from cellengine.core.schema.json_value import freeze
 from cellengine.net.log import log
 from cellengine.net.protocol.messages import Schema
 from cellengine.net.server.session import Session
-from cellengine.net.transport.link import BURST_SECONDS, Allowance
+from cellengine.net.transport.link import BURST_SECONDS, TokenBucket
 
 _BYTES_FOR_ONE = 64
 """A game often passes a command on to everybody, so by default a long one counts as several."""
@@ -48,11 +48,11 @@ class CommandLimits:
         if (fault := text_fault(self._schema, name, values)) is not None:
             return self._refuse(session, name, "text_length", fault)
         own = self._schema.options.commands[name].rate
-        if name not in session.allowances:
+        if name not in session.buckets:
             # An order to each of many units comes all at once, and is harmless.
             deep = not (own or self._schema.options.limits.command_rate or _texts(self._schema, name))
-            session.allowances[name] = Allowance(own or self._rate, now, self._messages if deep else None)
-        if session.allowances[name].spend(now, 1 if own else max(math.ceil(size / _BYTES_FOR_ONE), 1)):
+            session.buckets[name] = TokenBucket(own or self._rate, now, self._messages if deep else None)
+        if session.buckets[name].spend(now, 1 if own else max(math.ceil(size / _BYTES_FOR_ONE), 1)):
             return True
         return self._refuse(session, name, "rate", "it came too often")
 

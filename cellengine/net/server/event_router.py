@@ -48,30 +48,30 @@ class EventRouter:
         self._hear(name, as_event_batch(self._world, name, fields), to)
 
     def _hear(self, name: str, batch: EventBatch, to: list[Session] | None = None) -> None:
-        if hearers := list(self._sessions.values()) if to is None else to:
-            self._waiting.append((name, batch, hearers, to is None))
+        if recipients := list(self._sessions.values()) if to is None else to:
+            self._waiting.append((name, batch, recipients, to is None))
 
     def before_send(self) -> None:
         """Note who holds the entities that place events: one that has just died is about to be forgotten."""
         self._knew = {}
-        for at, (name, batch, hearers, routed) in enumerate(self._waiting):
+        for at, (name, batch, recipients, routed) in enumerate(self._waiting):
             if routed and (subject := self._subject(name)) is not None:
                 dead = ~self._world.alive(batch.columns[subject])
                 if dead.any():
-                    held = self._net_ids(hearers, batch.columns[subject])
+                    held = self._net_ids(recipients, batch.columns[subject])
                     self._knew[at] = {client: (ids != 0) & dead for client, ids in held.items()}
 
     def after_send(self) -> None:
         """Add to each hearer's `events`. An entity that it does not hold is written as none."""
         waiting, self._waiting = self._waiting, []
-        for at, (name, batch, hearers, routed) in enumerate(waiting):
-            hearers = [each for each in hearers if each.link is not None]
+        for at, (name, batch, recipients, routed) in enumerate(waiting):
+            recipients = [each for each in recipients if each.link is not None]
             layout, number = self._schema.events[name], varint(self._schema.event_names.index(name))
             rows = [{key: column[row] for key, column in batch.columns.items()} for row in range(len(batch))]
             heads = [number + layout.write_plain(row) for row in rows]
             named = np.array([layout.references(row) for row in rows], np.int64)
-            everything = ((each, range(len(rows))) for each in hearers)
-            chosen = list(self._choose(at, name, batch, hearers) if routed else everything)
+            everything = ((each, range(len(rows))) for each in recipients)
+            chosen = list(self._choose(at, name, batch, recipients) if routed else everything)
             ids = self._net_ids([each for each, _ in chosen], named.ravel()) if named.size else {}
             for session, heard in chosen:
                 if ids:
@@ -87,31 +87,33 @@ class EventRouter:
         )
 
     def _choose(
-        self, at: int, name: str, batch: EventBatch, hearers: list[Session]
+        self, at: int, name: str, batch: EventBatch, recipients: list[Session]
     ) -> Iterator[tuple[Session, Any]]:
         """Those who hear any of a batch, with which rows."""
         route, columns = self._schema.options.events[name], batch.columns
-        if route == "all" or not hearers:
-            yield from ((each, range(len(batch))) for each in hearers if each.role != "watching")
+        if route == "all" or not recipients:
+            yield from ((each, range(len(batch))) for each in recipients if each.role != "watching")
             return
         if route == "player":
-            heard = np.array([[each.seat.player] for each in hearers]) == columns["player"]
+            heard = np.array([[each.seat.player] for each in recipients]) == columns["player"]
         elif (subject := self._subject(name)) is not None:
-            held, knew = self._net_ids(hearers, columns[subject]), self._knew.get(at, {})
-            clients = [each.seat.client for each in hearers]
+            held, knew = self._net_ids(recipients, columns[subject]), self._knew.get(at, {})
+            clients = [each.seat.client for each in recipients]
             heard = np.array([(held[client] != 0) | knew.get(client, False) for client in clients])
         else:
             listed, views = self._sender.extents()
             rows = dict(zip(listed.tolist(), range(len(listed)), strict=True))
-            x, y, across, down = views[[rows[each.seat.client] for each in hearers]].T[:, :, None]
-            radius = np.array([[self._sender._views[each.seat.client].radius] for each in hearers])
+            x, y, across, down = views[[rows[each.seat.client] for each in recipients]].T[:, :, None]
+            radius = np.array([[self._sender._views[each.seat.client].radius] for each in recipients])
             x, y = abs(columns["x"] - x), abs(columns["y"] - y)
             heard = (x <= across) & (y <= down) & (np.hypot(x, y) <= radius)
         for row in np.flatnonzero(heard.any(axis=1)).tolist():
-            yield hearers[row], np.flatnonzero(heard[row]).tolist()
+            yield recipients[row], np.flatnonzero(heard[row]).tolist()
 
-    def _net_ids(self, hearers: list[Session], entities: NDArray[np.int64]) -> dict[int, NDArray[np.int64]]:
-        clients = [each.seat.client for each in hearers if each.seat.client in self._sessions]
+    def _net_ids(
+        self, recipients: list[Session], entities: NDArray[np.int64]
+    ) -> dict[int, NDArray[np.int64]]:
+        clients = [each.seat.client for each in recipients if each.seat.client in self._sessions]
         if len(clients) < _FEW:
             return {client: self._sender.net_ids(client, entities) for client in clients}
         everybody, table = self._sender.net_ids_of_all(entities)

@@ -15,7 +15,7 @@ from cellengine.core.hooks import Observer
 from cellengine.core.store.buffers import Slots, as_slots
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
 from cellengine.draw.plugin import scene_of
-from cellengine.net.replica.interpolation import Track, interpolation_delay
+from cellengine.net.replica.interpolation import TransformHistory, interpolation_delay
 from cellengine.net.replica.sides import predicts
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Rewind(Observer):
         net = net_config(game)
         self._rate, self._delay, self._predicts = game.tick_rate, interpolation_delay(game), predicts(game)
         self._farthest = net.prediction.max_rewind * game.tick_rate
-        self._track = Track(world, self._farthest)
+        self._track = TransformHistory(world, self._farthest)
         self._sights: defaultdict[int, _PlayerView] = defaultdict(_PlayerView)
         self._present, self._hooks = world.spatial, world.hooks
         self._listeners = scene_of(world).last_tick.listeners

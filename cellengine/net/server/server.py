@@ -15,8 +15,8 @@ from cellengine.net.accounts.login import Hook, find_hook
 from cellengine.net.client.client import Client
 from cellengine.net.protocol.messages import Schema
 from cellengine.net.replica.sides import keep_server_side
-from cellengine.net.server.lobby import Lobby
-from cellengine.net.server.pace import Pace
+from cellengine.net.server.clock import ServerClock
+from cellengine.net.server.login_queue import LoginQueue
 from cellengine.net.server.session import Player, Session
 from cellengine.net.server.sessions import Sessions
 from cellengine.net.transport.link import JoinedLink
@@ -49,15 +49,17 @@ class Server:
         options, tick_rate = self._schema.options, world.game.tick_rate
         hook = find_hook(world.game, options) if authenticate is None else authenticate
         keep_server_side(world)
-        self._pace = Pace(tick_rate)
-        self._members = members = Sessions(world, self._schema, self._pace.now)
-        logins = members.accounts if hook is None else hook
-        self._lobby = Lobby(self._schema, logins, members.admit, members.early, members.sessions.values)
+        self._clock = ServerClock(tick_rate)
+        self._sessions = sessions = Sessions(world, self._schema, self._clock.now)
+        logins = sessions.accounts if hook is None else hook
+        self._login_queue = LoginQueue(
+            self._schema, logins, sessions.admit, sessions.early, sessions.by_id.values
+        )
         self._sends_per_tick = min((options.send_rate or tick_rate) / tick_rate, 1)
         self._message_rate = options.limits.messages_a_second(tick_rate)
         self._listeners: list[Listener] = []
         self._closed = False
-        self.clients: Mapping[int, Player] = MappingProxyType(self._members.players)
+        self.clients: Mapping[int, Player] = MappingProxyType(self._sessions.players)
 
     def __repr__(self) -> str:
         state = "closed" if self._closed else " ".join(each.url for each in self._listeners) or "in process"
@@ -92,13 +94,15 @@ class Server:
 
         def dial(hello: bytes, timeout: float) -> tuple[JoinedLink, list[bytes]]:
             self._require_open()
-            served, joined = local_pair(self._pace.now, self._schema.options.limits, self._message_rate, seed)
+            served, joined = local_pair(
+                self._clock.now, self._schema.options.limits, self._message_rate, seed
+            )
             joined.send(hello)
-            self._lobby.see_through(self._lobby.enter(served))
+            self._login_queue.wait_for(self._login_queue.enter(served))
             served.conditions = joined.conditions = conditions
             return joined, [message for _, message in joined.receive()]
 
-        return Client(self.world.game, self._schema, dial, self._pace.now, name, credentials)
+        return Client(self.world.game, self._schema, dial, self._clock.now, name, credentials)
 
     def listen(
         self,
@@ -117,17 +121,17 @@ class Server:
         self._require_open()
         check_tls(tls)
         listener = Listener(
-            host, port, tls, self._schema.options, self._message_rate, self._pace.now, advertise
+            host, port, tls, self._schema.options, self._message_rate, self._clock.now, advertise
         )
         self._listeners.append(listener)
-        self._pace.go_real()
-        self._members.guard.contain()
+        self._clock.use_real_time()
+        self._sessions.guard.contain()
         return listener.url
 
     def kick(self, client: int, reason: str = "it was removed by the server") -> None:
         """Send a client away, with no right to reconnect."""
         self.world.schedule.require_idle("kick")
-        self._members.drop(self._session(client), "kicked", str(reason))
+        self._sessions.drop(self._session(client), "kicked", str(reason))
         self._flush()
 
     def transfer(self, client: int, instance: str, *, at: str = "") -> bool:
@@ -138,8 +142,8 @@ class Server:
         """End every connection. The world is left as it is, and may be saved with its players in it."""
         if not self._closed:
             self._closed = True
-            self._members.close(str(reason))
-            self._lobby.close(str(reason))
+            self._sessions.close(str(reason))
+            self._login_queue.close(str(reason))
             for listener in self._listeners:
                 listener.close()
 
@@ -160,36 +164,36 @@ class Server:
     def run(self, ticks: int | None = None) -> None:
         """Step in real time, for `ticks` more ticks or until `stop`."""
         limit = _tick_limit(ticks)
-        self._members.guard.contain()
-        self._pace.run(self.step, limit)
+        self._sessions.guard.contain()
+        self._clock.run(self.step, limit)
 
     def stop(self) -> None:
         """End `run` once the current tick is over. Safe in a signal handler or another thread."""
-        self._pace.stopping = True
+        self._clock.stopping = True
 
     def _step(self) -> None:
-        members, pace = self._members, self._pace
-        pace.steps += 1
+        sessions, clock = self._sessions, self._clock
+        clock.steps += 1
         for listener in self._listeners:
             while listener.arrivals:
-                self._lobby.enter(listener.arrivals.popleft())
-        members.take_in()
-        self._lobby.poll()
-        leaving = members.roster.leaving()
-        offenders = members.guard.step()
-        members.roster.settle(leaving)
+                self._login_queue.enter(listener.arrivals.popleft())
+        sessions.read_links()
+        self._login_queue.poll()
+        leaving = sessions.seats.leaving()
+        offenders = sessions.guard.step()
+        sessions.seats.settle(leaving)
         for session in offenders:
-            if session.seat.client in members.sessions:
-                members.drop(session, "limit", "its input kept making the game fail")
-        for session in filter(None, map(members.sessions.get, members.guard.unwelcome)):
-            members.drop(session, "failed", "the game fails with this player in its world")
+            if session.seat.client in sessions.by_id:
+                sessions.drop(session, "limit", "its input kept making the game fail")
+        for session in filter(None, map(sessions.by_id.get, sessions.guard.faulty_clients)):
+            sessions.drop(session, "failed", "the game fails with this player in its world")
         before, after = (
-            math.floor(each * self._sends_per_tick + 1e-9) for each in (pace.steps - 1, pace.steps)
+            math.floor(each * self._sends_per_tick + 1e-9) for each in (clock.steps - 1, clock.steps)
         )
-        if after > before or pace.steps == 1:
-            members.dispatch.send(pace.now(), members.roster.avatars())
-            members.rewind.record()
-            members.intake.sent(pace.now())
+        if after > before or clock.steps == 1:
+            sessions.packets.send(clock.now(), sessions.seats.avatars())
+            sessions.rewind.record()
+            sessions.handler.sent(clock.now())
 
     def _flush(self) -> None:
         for listener in () if self._closed else self._listeners:
@@ -213,28 +217,28 @@ class Server:
         for name in more.keys() - (known := [each.name for each in fields(Region)]):
             raise error(f"a view has no {show(name)}", suggest(name, known, "keys"))
         region = Region(x=x, y=y, half_width=half_width, half_height=half_height, **more)
-        self._members.sender.set_view(self._session(client).seat.client, region)
+        self._sessions.sender.set_view(self._session(client).seat.client, region)
 
     def set_budget(self, client: int, budget: int | None) -> None:
         """The bytes that a client may be sent at each send, or None for any number."""
         session = self._session(client)
-        self._members.sender.set_budget(session.seat.client, budget)
+        self._sessions.sender.set_budget(session.seat.client, budget)
         session.budget = budget
 
     def set_channels(self, client: int, channels: Iterable[str]) -> None:
         """The private channels that a client is in."""
-        self._members.sender.set_channels(self._session(client).seat.client, channels)
+        self._sessions.sender.set_channels(self._session(client).seat.client, channels)
 
     def emit(self, event: str, /, to: int | Iterable[int] | None = None, **values: Any) -> None:
         """Send an event down with the next packet: to these clients, or else by its route in game.yaml."""
         clients = to if isinstance(to, Iterable) else [to]
-        hearers = None if to is None else list(dict.fromkeys(map(self._session, clients)))
-        self._members.dispatch.events.emit(event, hearers, values)
+        recipients = None if to is None else list(dict.fromkeys(map(self._session, clients)))
+        self._sessions.packets.events.emit(event, recipients, values)
 
     def net_id(self, client: int, entities: Any) -> Any:
         """What a client calls an entity, or an array of them, for `Client.entity`. 0 if it lacks it."""
         ids = by_id.as_ids(entities)
-        found = self._members.sender.net_ids(self._session(client).seat.client, ids.ravel())
+        found = self._sessions.sender.net_ids(self._session(client).seat.client, ids.ravel())
         return found.reshape(ids.shape) if by_id.is_many(entities) else int(found[0])
 
     def _session(self, client: Any) -> Session:
@@ -243,7 +247,7 @@ class Server:
             raise error(
                 f"there is no client {show(client)}", "Pass a client's id, which is among server.clients."
             )
-        return self._members.sessions[client]
+        return self._sessions.by_id[client]
 
     def _require_open(self) -> None:
         if self._closed:

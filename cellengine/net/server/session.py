@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from cellengine.core.errors import show
-from cellengine.net.server.roster import Seat
-from cellengine.net.transport.link import Allowance, ServedLink
+from cellengine.net.server.seats import Seat
+from cellengine.net.transport.link import ServedLink, TokenBucket
 
 if TYPE_CHECKING:
-    from cellengine.net.server.roster import Roster
+    from cellengine.net.server.seats import SeatTable
 
 
 @dataclass(eq=False, slots=True)
@@ -37,7 +37,7 @@ class Session:
     seen: int = -1
     latency: float = 0.0
     refused: int = 0
-    allowances: dict[str, Allowance] = field(default_factory=dict)
+    buckets: dict[str, TokenBucket] = field(default_factory=dict)
     """For each kind of command that it has sent."""
     address: str = ""
     """The network that its seat is counted against, if any."""
@@ -50,8 +50,8 @@ class Session:
 class Player:
     """A client in `Server.clients`."""
 
-    def __init__(self, session: Session, roster: "Roster") -> None:
-        self._session, self._roster = session, roster
+    def __init__(self, session: Session, seats: "SeatTable") -> None:
+        self._session, self._roster = session, seats
         self.id, self.player, self.name = session.seat.client, session.seat.player, session.seat.name
 
     @property

@@ -22,11 +22,11 @@ from cellengine.net.protocol.messages import (
     write_object,
 )
 from cellengine.net.replication.sender import Sender
-from cellengine.net.server.containment.guard import Guard
-from cellengine.net.server.dispatch import Dispatch
-from cellengine.net.server.intake import Intake
+from cellengine.net.server.containment.guard import TickGuard
+from cellengine.net.server.message_handler import MessageHandler
+from cellengine.net.server.packet_sender import PacketSender
 from cellengine.net.server.rewind import Rewind
-from cellengine.net.server.roster import Roster, Seat
+from cellengine.net.server.seats import Seat, SeatTable
 from cellengine.net.server.session import Player, Session
 from cellengine.net.transport.link import LEFT, LOST, ServedLink
 from cellengine.standard.api import World
@@ -40,7 +40,7 @@ class Sessions(Observer):
     def __init__(self, world: World, schema: Schema, clock: Callable[[], float]) -> None:
         self._world, self._schema, self._clock = world, schema, clock
         self.accounts = WorldAccounts(world)
-        self.sessions: dict[int, Session] = {}
+        self.by_id: dict[int, Session] = {}
         self.players: dict[int, Player] = {}
         self.greeting = {"instance": name} if (name := world.game.config.variant) else {}
         """What each welcome says besides the seat."""
@@ -48,10 +48,10 @@ class Sessions(Observer):
         self._watcher_ids = itertools.count(-1, -1)
         self.sender, self.rewind = Sender(world.store, schema.net), Rewind(world)
         scene_of(world).last_tick.listeners.append(self.sender.teleport)
-        self.guard = Guard(world, self.sender, self.sessions)
-        self.roster = Roster(world, schema.options, self.guard)
-        self.intake = Intake(world, schema, self.sender, self.rewind, self.guard)
-        self.dispatch = Dispatch(world, schema, self.sender, self.sessions)
+        self.guard = TickGuard(world, self.sender, self.by_id)
+        self.seats = SeatTable(world, schema.options, self.guard)
+        self.handler = MessageHandler(world, schema, self.sender, self.rewind, self.guard)
+        self.packets = PacketSender(world, schema, self.sender, self.by_id)
         world.hooks.add(self)
 
     def admit(self, link: ServedLink, hello: Hello) -> None:
@@ -64,16 +64,16 @@ class Sessions(Observer):
     def early(self, hello: Hello) -> bool:
         """Whether it must wait a tick, for a leaver whose name or number it would take."""
         self._make_room(hello)
-        return not hello.token and self.roster.displaces(hello.name)
+        return not hello.token and self.seats.displaces(hello.name)
 
     def _make_room(self, hello: Hello) -> None:
-        if self.roster.full and not (hello.token or hello.ticket or self._resumed(hello)):
+        if self.seats.full and not (hello.token or hello.ticket or self._resumed(hello)):
             self.drop_idle_guest()
 
     def drop_idle_guest(self) -> None:
         """Free the seat of the guest who has been idle longest, if that is long enough."""
         seconds = self._schema.options.limits.idle_seconds
-        playing = (each for each in self.sessions.values() if each.role == "playing")
+        playing = (each for each in self.by_id.values() if each.role == "playing")
         guests = (each for each in playing if not each.seat.name or is_guest(each.seat.name))
         idlest = min(guests, key=lambda each: each.active_at, default=None)
         if idlest is not None and self._clock() - idlest.active_at >= seconds:
@@ -85,7 +85,7 @@ class Sessions(Observer):
         session.link, session.token, session.behind_since = link, _digest(token), None
         # A seat that moved with each token would let one address fill the server by way of a second.
         session.address, session.active_at = session.address or link.remote.limited, self._clock()
-        self.dispatch.restart(session)
+        self.packets.restart(session)
         link.admitted()
         said = {**vars(session.seat), **self.greeting, **link.greeting, "token": token}
         link.send(write_object(WELCOME, said))
@@ -93,7 +93,7 @@ class Sessions(Observer):
     def watch(self, link: ServedLink, name: str) -> Session:
         """A connection with a view, of which the world knows nothing."""
         seat = Seat(next(self._watcher_ids), _NO_PLAYER, name)
-        session = self.sessions[seat.client] = Session(
+        session = self.by_id[seat.client] = Session(
             seat, link, budget=self._schema.net.budget, role="watching"
         )
         self.sender.add(seat.client, None)
@@ -106,34 +106,32 @@ class Sessions(Observer):
     def demote(self, session: Session, reason: str) -> None:
         """The player leaves the world, and their connection goes on as a watcher's."""
         seat = session.seat
-        self.roster.leave(seat, reason)
+        self.seats.leave(seat, reason)
         self.rewind.forget(seat.player)
         self.sender.disown(seat.client)
         self.sender.set_channels(seat.client, ())
         del self.players[seat.client]
         session.seat, session.role, session.token = replace(seat, player=_NO_PLAYER), "watching", b""
 
-    def holder_of(self, token: str) -> Session | None:
+    def session_of(self, token: str) -> Session | None:
         digest = _digest(token)
-        return next((each for each in self.sessions.values() if each.token == digest), None)
+        return next((each for each in self.by_id.values() if each.token == digest), None)
 
     def _resumed(self, hello: Hello) -> Session | None:
         if hello.token:
-            if (found := self.holder_of(hello.token)) is None:
+            if (found := self.session_of(hello.token)) is None:
                 raise RefusedError("token", "the token has been used, or has expired")
             return found
-        return next((each for each in self.sessions.values() if each.seat.name == hello.name != ""), None)
+        return next((each for each in self.by_id.values() if each.seat.name == hello.name != ""), None)
 
     def join(self, name: str, bring_back: Callable[[], int] | None = None) -> Session:
         """Raises RefusedError. `bring_back` is as for `Roster.join`."""
-        if self.roster.full:
-            capped = self.roster.size < self._schema.options.limits.clients
+        if self.seats.full:
+            capped = self.seats.size < self._schema.options.limits.clients
             key = "input.players" if capped else "net.limits.clients"
-            raise RefusedError(
-                "full", f"the server is full: {key} in its game.yaml allows {self.roster.size}"
-            )
+            raise RefusedError("full", f"the server is full: {key} in its game.yaml allows {self.seats.size}")
         try:
-            seat = self.roster.join(name, bring_back)
+            seat = self.seats.join(name, bring_back)
         except Exception as failure:
             if isinstance(failure, CellEngineError) and not from_game_code(failure):
                 log.error("%s cannot join: %s", show(name), failure)
@@ -142,17 +140,17 @@ class Sessions(Observer):
             else:
                 raise
             raise RefusedError("failed", "the server could not make this player's avatar") from None
-        session = self.sessions[seat.client] = Session(seat, budget=self._schema.net.budget)
-        self.players[seat.client] = Player(session, self.roster)
+        session = self.by_id[seat.client] = Session(seat, budget=self._schema.net.budget)
+        self.players[seat.client] = Player(session, self.seats)
         self.sender.add(seat.client, seat.player)
-        self.intake.forget(seat.player)
+        self.handler.forget(seat.player)
         log.info("%s joined as player %d.", _called(session), seat.player)
         return session
 
-    def take_in(self) -> None:
+    def read_links(self) -> None:
         """Read every link, and see off those whose time is up."""
         limits, now = self._schema.options.limits, self._clock()
-        for session in list(self.sessions.values()):
+        for session in list(self.by_id.values()):
             try:
                 if session.link is not None:
                     self._read(session, session.link, now)
@@ -180,7 +178,7 @@ class Sessions(Observer):
             raise RefusedError("limit", ended)
         # Its last words may have come between the two looks.
         for arrived, message in messages if ended is None else messages + link.receive():
-            self.intake.take(session, arrived, message)
+            self.handler.take(session, arrived, message)
         if ended == LEFT or (ended == LOST and session.role == "watching"):
             raise RefusedError("left", ended)
         if ended == LOST:
@@ -192,7 +190,7 @@ class Sessions(Observer):
         """For good: its token is void."""
         self.part(session, code, reason)
         if session.role != "watching":
-            self.roster.leave(session.seat, reason)
+            self.seats.leave(session.seat, reason)
             self.on_drop(session, code, reason)
             log.info("%s is gone: %s.", _called(session), printable(reason))
 
@@ -200,9 +198,9 @@ class Sessions(Observer):
         """`drop`, but the world is not told."""
         self._hang_up(session, code, reason)
         client, session.token = session.seat.client, b""
-        del self.sessions[client]
+        del self.by_id[client]
         self.sender.remove(client)
-        self.dispatch.forget(session)
+        self.packets.forget(session)
         if self.players.pop(client, None) is not None:
             self.rewind.forget(session.seat.player)
 
@@ -218,9 +216,9 @@ class Sessions(Observer):
             self._world.input.reset_player(session.seat.player)
 
     def close(self, reason: str) -> None:
-        for session in list(self.sessions.values()):
+        for session in list(self.by_id.values()):
             self.part(session, "closed", reason)
-        self.dispatch.events.close()
+        self.packets.events.close()
         self.rewind.close()
         self._world.hooks.remove(self)
         scene_of(self._world).last_tick.listeners.remove(self.sender.teleport)
@@ -228,16 +226,16 @@ class Sessions(Observer):
     # What the world tells an observer.
 
     def after_tick(self) -> None:
-        self.intake.catch_up()
+        self.handler.catch_up()
 
     def before_replace(self) -> None:
         self.accounts.replacing()
 
     def after_replace(self) -> None:
         self.accounts.replaced()
-        self.roster.reconcile("the world was replaced")
-        for session in self.sessions.values():
-            self.dispatch.restart(session)
+        self.seats.reconcile("the world was replaced")
+        for session in self.by_id.values():
+            self.packets.restart(session)
             self._let_go(session)
             session.seen = -1
 

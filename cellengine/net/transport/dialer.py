@@ -19,10 +19,10 @@ from websockets.asyncio.server import broadcast
 from websockets.exceptions import ConnectionClosed, InvalidProxy, InvalidURI, WebSocketException
 
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.net.transport.background import Background
 from cellengine.net.transport.descriptors import SELECT_SOCKETS
 from cellengine.net.transport.keys import address_of
 from cellengine.net.transport.link import LOST, MESSAGE_COST
+from cellengine.net.transport.loop_thread import LoopThread
 
 LARGEST_PACKET = 2**26
 _UNREAD = 2**20
@@ -30,19 +30,19 @@ _UNREAD = 2**20
 _QUIET = logging.Logger("cellengine.net.websockets", logging.CRITICAL)
 _NO_PROXY = "To connect without it, put the server's host in the variable no_proxy."
 _lock = threading.Lock()
-_shared: dict[Background, set["DialedLink"]] = {}
+_shared: dict[LoopThread, set["DialedLink"]] = {}
 """Each thread with its open links."""
 if hasattr(os, "register_at_fork"):  # A forked process has none of its parent's threads.
     os.register_at_fork(after_in_child=_shared.clear)
 
 
-def _background_for(link: "DialedLink") -> Background:
+def _thread_for(link: "DialedLink") -> LoopThread:
     """One thread serves as many of the process's clients as it can, so that hundreds of bots are cheap."""
     with _lock:
         roomy = (each for each in _shared if sys.platform != "win32" or len(_shared[each]) < SELECT_SOCKETS)
-        background = next(roomy, None) or Background("cellengine client sockets")
-        _shared.setdefault(background, set()).add(link)
-        return background
+        thread = next(roomy, None) or LoopThread("cellengine client sockets")
+        _shared.setdefault(thread, set()).add(link)
+        return thread
 
 
 class DialedLink:
@@ -59,9 +59,9 @@ class DialedLink:
         self._early: list[bytes] = []
         """What was sent before it was open. Only the background's thread touches it."""
         self._closing: Future[None] | None = None
-        self._background = _background_for(self)
-        neighbours = _shared[self._background]
-        self._running = self._background.submit(self._run(url, tls, timeout))
+        self._io = _thread_for(self)
+        neighbours = _shared[self._io]
+        self._running = self._io.submit(self._run(url, tls, timeout))
         self._running.add_done_callback(lambda _: neighbours.discard(self))
 
     @property
@@ -74,10 +74,10 @@ class DialedLink:
         return arrived
 
     def send(self, message: bytes) -> None:
-        self._background.loop.call_soon_threadsafe(self._write, message)
+        self._io.loop.call_soon_threadsafe(self._write, message)
 
     def close(self) -> None:
-        self._closing = self._closing or self._background.submit(self._close())
+        self._closing = self._closing or self._io.submit(self._close())
 
     def wait_closed(self) -> None:
         """For a moment, so that the goodbye leaves before the process does."""
@@ -85,7 +85,7 @@ class DialedLink:
             wait([self._closing], 1)
 
     def abandon(self) -> None:
-        self._background.loop.call_soon_threadsafe(self._abort)
+        self._io.loop.call_soon_threadsafe(self._abort)
 
     def _abort(self) -> None:
         self._running.cancel()

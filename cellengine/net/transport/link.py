@@ -51,7 +51,7 @@ class JoinedLink(Link, Protocol):
         """End it with no goodbye, so that the server keeps the player's place."""
 
 
-class Allowance:
+class TokenBucket:
     """A token bucket. What costs more than its `depth` takes a full one."""
 
     def __init__(self, rate: float, now: float, depth: float | None = None) -> None:
@@ -59,7 +59,7 @@ class Allowance:
         self._left = self._depth = max(rate * BURST_SECONDS, 1) if depth is None else depth
 
     @property
-    def complaint(self) -> str:
+    def violation(self) -> str:
         return f"it sent more than {self._rate:g} messages a second"
 
     def spend(self, now: float, cost: float = 1) -> bool:

@@ -19,10 +19,10 @@ from cellengine.addons.networking.session_options import Limits, SessionOptions
 from cellengine.core.errors import error, printable, show
 from cellengine.net.log import log
 from cellengine.net.protocol.messages import goodbye
-from cellengine.net.transport.background import Background
 from cellengine.net.transport.descriptors import most_sockets
 from cellengine.net.transport.keys import address_of
-from cellengine.net.transport.link import LEFT, LOST, MESSAGE_COST, Allowance, too_long, too_many
+from cellengine.net.transport.link import LEFT, LOST, MESSAGE_COST, TokenBucket, too_long, too_many
+from cellengine.net.transport.loop_thread import LoopThread
 from cellengine.net.transport.remote import (
     Proxies,
     Remote,
@@ -75,9 +75,9 @@ class _LimitedSocket(socket.socket):
 class _Connection(ServerConnection):
     """Counts every frame, as pings and empty fragments cost work and memory too."""
 
-    allowance: Allowance
+    bucket: TokenBucket
     remote: Remote
-    complaint: str | None = None
+    violation: str | None = None
     pongs_unread = 0
 
     def resume_writing(self) -> None:
@@ -85,17 +85,17 @@ class _Connection(ServerConnection):
         super().resume_writing()
 
     def process_event(self, event: Any) -> None:
-        if self.complaint is None and isinstance(event, Frame):
-            if not self.allowance.spend(self.loop.time()):
-                self.complaint = self.allowance.complaint
+        if self.violation is None and isinstance(event, Frame):
+            if not self.bucket.spend(self.loop.time()):
+                self.violation = self.bucket.violation
             # A ping is answered whether or not the peer reads, so only the answers can overfill the buffer.
             elif self.paused and event.opcode.name == "PING":
                 self.pongs_unread += 1
                 if self.pongs_unread > 100:
-                    self.complaint = "it sent pings and read no answers"
-            if self.complaint is not None:
+                    self.violation = "it sent pings and read no answers"
+            if self.violation is not None:
                 self.transport.abort()
-        if self.complaint is None:
+        if self.violation is None:
             super().process_event(event)
 
 
@@ -137,7 +137,7 @@ class SocketLink:
 
     def _admit(self, _: bytes) -> None:
         if not self._connection.transport.is_closing():
-            self._listener.gate.admit(self._connection.transport.get_extra_info("socket").fileno())
+            self._listener.acceptor.admit(self._connection.transport.get_extra_info("socket").fileno())
 
     def _close(self, _: bytes) -> None:
         loop, connection = asyncio.get_running_loop(), self._connection
@@ -165,7 +165,7 @@ class SocketLink:
             elif closed.rcvd and closed.rcvd.code == CloseCode.NORMAL_CLOSURE:
                 self.ended = LEFT
         finally:
-            self.ended = connection.complaint or self.ended or LOST
+            self.ended = connection.violation or self.ended or LOST
             connection.transport.abort()
 
 
@@ -189,45 +189,47 @@ class Listener:
         self.arrivals: deque[SocketLink] = deque()
         self.outbox: list[tuple[Callable[[bytes], None], bytes]] = []
         advertised = [] if advertise is None else [check_advertised(advertise)]
-        self.gate = _open_gate(host, port, self.limits, proxies_for(options.proxies, bool(tls), advertise))
+        self.acceptor = _open_socket(
+            host, port, self.limits, proxies_for(options.proxies, bool(tls), advertise)
+        )
         name = f"[{host}]" if ":" in host else host
-        self.url = f"{'wss' if tls else 'ws'}://{name}:{self.gate.getsockname()[1]}"
+        self.url = f"{'wss' if tls else 'ws'}://{name}:{self.acceptor.getsockname()[1]}"
         self._addresses = [address_of(each) for each in (self.url, *advertised)]
         self._warned: set[str] = set()
-        self._background = Background("cellengine sockets")
-        self._server = self._background.submit(self._serve(tls)).result()
+        self._io = LoopThread("cellengine sockets")
+        self._server = self._io.submit(self._serve(tls)).result()
 
     def flush(self) -> None:
         """Hand over all that the links were given, waking the thread once.
 
         Raises CellEngineError if the thread has died.
         """
-        self._background.require_alive()
+        self._io.require_alive()
         if self.outbox:
             outbox, self.outbox = self.outbox, []
-            self._background.loop.call_soon_threadsafe(_carry_out, outbox)
+            self._io.loop.call_soon_threadsafe(_carry_out, outbox)
 
     def close(self) -> None:
-        if self._background.alive:
+        if self._io.alive:
             self.flush()
             with contextlib.suppress(TimeoutError):
-                self._background.submit(self._shut()).result(2 * _CLOSE_SECONDS)
-            self._background.close()
+                self._io.submit(self._shut()).result(2 * _CLOSE_SECONDS)
+            self._io.close()
         else:
-            self.gate.close()
-        for unfinished in self.gate.waiting:
+            self.acceptor.close()
+        for unfinished in self.acceptor.waiting:
             unfinished.close()
 
     async def _serve(self, tls: ssl.SSLContext | None) -> Server:
         def connection(*arguments: Any, **settings: Any) -> _Connection:
             made = _Connection(*arguments, **settings)
-            made.allowance = Allowance(self._rate, made.loop.time())
+            made.bucket = TokenBucket(self._rate, made.loop.time())
             return made
 
         factory: Any = connection
         return await serve(
             self._handle,
-            sock=self.gate,
+            sock=self.acceptor,
             ssl=tls,
             backlog=1024,
             compression=None,
@@ -246,8 +248,8 @@ class Listener:
     def _screen(self, connection: Any, request: Request) -> Response | None:
         """Note who is calling, and refuse a browser's page that is not the game's."""
         peer, forwarded = connection.remote_address[0], request.headers.get_all("X-Forwarded-For")
-        remote = self.gate.proxies.remote(peer, forwarded, connection.local_address[:2], self._addresses)
-        if forwarded and peer not in self.gate.proxies:
+        remote = self.acceptor.proxies.remote(peer, forwarded, connection.local_address[:2], self._addresses)
+        if forwarded and peer not in self.acceptor.proxies:
             self._warn(
                 "A connection from %s says that it is a proxy's. If so, list that in net.proxies.", peer
             )
@@ -266,8 +268,8 @@ class Listener:
             log.warning(text, *(printable(str(each)) for each in values))
 
     async def _handle(self, connection: Any) -> None:
-        if sum(each.fileno() >= 0 for each in self.gate.open) > self.gate.most - _SPARE_SOCKETS:
-            cause = f"its system lets it hold {self.gate.most - _SPARE_SOCKETS} connections"
+        if sum(each.fileno() >= 0 for each in self.acceptor.open) > self.acceptor.most - _SPARE_SOCKETS:
+            cause = f"its system lets it hold {self.acceptor.most - _SPARE_SOCKETS} connections"
             self._warn("The server is full: %s. Raise the limit on open files, or use more processes.", cause)
             with contextlib.suppress(ConnectionClosed):
                 await connection.send(goodbye("full", f"the server is full: {cause}"))
@@ -287,17 +289,17 @@ def _carry_out(outbox: list[tuple[Callable[[bytes], None], bytes]]) -> None:
         action(message)
 
 
-def _open_gate(host: str, port: int, limits: Limits, proxies: Proxies) -> _LimitedSocket:
+def _open_socket(host: str, port: int, limits: Limits, proxies: Proxies) -> _LimitedSocket:
     if not isinstance(host, str) or not host:
         raise error(f"{show(host)} is not a host", 'Give "127.0.0.1", or "0.0.0.0" for every network.')
     if not isinstance(port, int) or not 0 <= port <= 65535:
         raise error(f"{show(port)} is not a port", "Give a number up to 65535, or 0 for any free one.")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        gate = _LimitedSocket(fileno=socket.create_server((host, port), family=family).detach())
+        acceptor = _LimitedSocket(fileno=socket.create_server((host, port), family=family).detach())
     except (OSError, UnicodeError, TypeError) as failure:
         cause = f"cannot listen at {show(host)}, port {port}: {getattr(failure, 'strerror', None) or failure}"
         raise error(cause, "Choose another host or port.") from None
-    gate.limits, gate.proxies, gate.waiting, gate.open = limits, proxies, {}, []
-    gate.most = most_sockets(_MOST_SOCKETS)
-    return gate
+    acceptor.limits, acceptor.proxies, acceptor.waiting, acceptor.open = limits, proxies, {}, []
+    acceptor.most = most_sockets(_MOST_SOCKETS)
+    return acceptor

@@ -9,7 +9,7 @@ from numbers import Real
 
 from cellengine.addons.networking.session_options import Limits
 from cellengine.core.errors import error, show
-from cellengine.net.transport.link import LEFT, LOST, MESSAGE_COST, Allowance, too_long, too_many
+from cellengine.net.transport.link import LEFT, LOST, MESSAGE_COST, TokenBucket, too_long, too_many
 from cellengine.net.transport.remote import Remote
 
 _SLACK = 1e-9
@@ -48,7 +48,7 @@ class LocalLink:
         self._closed = self.answered = False
         self.remote = Remote()
         self.greeting: dict[str, str] = {}
-        self._guard: tuple[Limits, Allowance] | None = None
+        self._guard: tuple[Limits, TokenBucket] | None = None
 
     @property
     def congested(self) -> bool:
@@ -89,23 +89,23 @@ class LocalLink:
         self.answered = True
 
     def _post(self, message: bytes | None) -> None:
-        weather, queue = self.conditions, self.peer._arriving
-        due = self._clock() + weather.latency
-        if weather.jitter:
-            due += self._random.random() * weather.jitter
-        if weather.stall_chance and self._random.random() < weather.stall_chance:
-            due += weather.stall
+        conditions, queue = self.conditions, self.peer._arriving
+        due = self._clock() + conditions.latency
+        if conditions.jitter:
+            due += self._random.random() * conditions.jitter
+        if conditions.stall_chance and self._random.random() < conditions.stall_chance:
+            due += conditions.stall
         queue.append((max(due, queue[-1][0]) if queue else due, message))
 
     def _accepts(self, message: bytes) -> bool:
         if self._guard is not None:
-            limits, allowance = self._guard
+            limits, bucket = self._guard
             if len(message) > limits.message_bytes:
                 self.ended = too_long(limits.message_bytes)
             elif len(self._arriving) >= limits.queue:
                 self.ended = too_many(limits.queue)
-            elif not allowance.spend(self._clock()):
-                self.ended = allowance.complaint
+            elif not bucket.spend(self._clock()):
+                self.ended = bucket.violation
         return self.ended is None
 
 
@@ -115,5 +115,5 @@ def local_pair(
     """The server's end, which holds its peer to the same limits as a socket does, and the client's."""
     served = LocalLink(clock, f"down {seed}", limits.backlog_bytes)
     joined = LocalLink(clock, f"up {seed}", math.inf)
-    served.peer, joined.peer, served._guard = joined, served, (limits, Allowance(rate, clock()))
+    served.peer, joined.peer, served._guard = joined, served, (limits, TokenBucket(rate, clock()))
     return served, joined

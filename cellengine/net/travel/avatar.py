@@ -19,7 +19,7 @@ _WALKS_ON = 1.0
 _SHORTEST_GLIDE, _LONGEST_GLIDE = 0.2, 3.0
 
 
-class Passenger:
+class TravellingAvatar:
     """Cameras and client systems hold the avatar's id, so the next server's avatar is written over it.
 
     At a seam it walks on meanwhile, and so gets ahead of where the next server puts it. It then gives up that
@@ -35,29 +35,29 @@ class Passenger:
         """The avatar and what the server had below it, while they are kept."""
         self._from: PlacedReceiver | None = None
         self._seam = self._loose = self._landing = False
-        self._boarded_at = self._landed_at = self._glide_seconds = 0.0
+        self._departed_at = self._landed_at = self._glide_seconds = 0.0
         self._shown, self._lead = np.zeros(2), np.zeros(2)
 
     @property
-    def aboard(self) -> bool:
+    def in_transit(self) -> bool:
         return self._from is not None
 
     @property
     def released(self) -> bool:
         """Whether the server that had the avatar has let go of it."""
-        return self._loose or not self.aboard
+        return self._loose or not self.in_transit
 
-    def board(self, receiver: PlacedReceiver, *, seam: bool, late: float = 0.0) -> None:
+    def depart(self, receiver: PlacedReceiver, *, seam: bool, late: float = 0.0) -> None:
         """`late` is the seconds by which the avatar is predicted beyond the server's."""
         world = self._world
-        if self.aboard or not world.alive(self.avatar):
+        if self.in_transit or not world.alive(self.avatar):
             return
         family = world.store.allocator.ids[world.store.hierarchy.descendants(self._slots)]
         receiver.spared = self._family = np.intersect1d(family, receiver.entities)
         self._from, self._seam, self._loose = receiver, seam, False
-        self._boarded_at = self._clock() - late
+        self._departed_at = self._clock() - late
 
-    def notice(self) -> None:
+    def check_released(self) -> None:
         """Call it after the server that it boarded at has been heard, or has been left."""
         if self._from is not None and not self._loose and self.avatar not in self._from.entities:
             self._loose = True
@@ -65,9 +65,11 @@ class Passenger:
 
     def adoption(self, net_id: int | None) -> tuple[int, int] | None:
         """For the receiver, if a packet names the avatar."""
-        return (net_id, self.avatar) if net_id and self.aboard and self._world.alive(self.avatar) else None
+        return (
+            (net_id, self.avatar) if net_id and self.in_transit and self._world.alive(self.avatar) else None
+        )
 
-    def land(self, avatar: int) -> None:
+    def arrive(self, avatar: int) -> None:
         """The server has said which entity is the avatar."""
         self.expected = False
         if self._from is not None:
@@ -79,11 +81,11 @@ class Passenger:
             self._glide_seconds = 0
         self.avatar = avatar
 
-    def turn_back(self) -> None:
+    def cancel_departure(self) -> None:
         """The transfer is off. If the server has taken the avatar away, its next packet brings it back."""
         self.expected = False
         if not self._loose:
-            self.land(self.avatar)
+            self.arrive(self.avatar)
             self._landing = False
 
     def jump(self) -> None:
@@ -101,9 +103,9 @@ class Passenger:
         cell = self._world.get(self.avatar, "transform")
         place = np.array([cell.x, cell.y], np.float64)
         if self._landing:
-            self._arrive(place, seconds)
+            self._start_glide(place, seconds)
         if self._loose:
-            if not (self._seam and seconds < self._boarded_at + _WALKS_ON):
+            if not (self._seam and seconds < self._departed_at + _WALKS_ON):
                 self._put(place := self._shown)
         elif (left := self._landed_at + self._glide_seconds - seconds) > 0 and self._glide_seconds:
             # A new connection first runs ticks that are past, which must not be seen.
@@ -112,10 +114,10 @@ class Passenger:
             self._put(place := place + self._lead * min(left / self._glide_seconds, 1))
         self._shown = place
 
-    def _arrive(self, place: NDArray[np.float64], seconds: float) -> None:
+    def _start_glide(self, place: NDArray[np.float64], seconds: float) -> None:
         world, self._landing, self._landed_at, self._glide_seconds = self._world, False, seconds, 0.0
         if self._seam:
-            waited = self._clock() - self._boarded_at
+            waited = self._clock() - self._departed_at
             self._glide_seconds = min(max(2 * waited, _SHORTEST_GLIDE), _LONGEST_GLIDE)
             return
         # A camera that trails it would otherwise sweep across the new map.

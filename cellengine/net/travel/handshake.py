@@ -29,7 +29,7 @@ class Welcome:
 
 
 @dataclass(frozen=True)
-class Directions:
+class Destination:
     """What a server says of another instance. Across a seam, a place here plus `step` is that place there."""
 
     instance: str
@@ -38,7 +38,7 @@ class Directions:
     step: tuple[float, float] | None
 
     @classmethod
-    def read(cls, said: dict[str, Any], *, seam: bool = False) -> "Directions":
+    def read(cls, said: dict[str, Any], *, seam: bool = False) -> "Destination":
         """Raises MalformedError."""
         instance, address, ticket = texts = [said.get(key, "") for key in ("instance", "address", "ticket")]
         step = said.get("dx", 0), said.get("dy", 0)
@@ -85,7 +85,7 @@ class Handshake:
     @classmethod
     def following(
         cls,
-        way: Directions,
+        target: Destination,
         here: str,
         open_link: OpenLink | None,
         schema: str,
@@ -93,8 +93,8 @@ class Handshake:
         timeout: float,
     ) -> "Handshake":
         """Present a ticket that was given by the server at the address `here`."""
-        hello = Hello(schema, ticket=way.ticket, instance=way.instance)
-        return cls(open_link and _no_less_safe(open_link, here), way.address or here, hello, clock, timeout)
+        hello = Hello(schema, ticket=target.ticket, instance=target.instance)
+        return cls(open_link and _keeping_tls(open_link, here), target.address or here, hello, clock, timeout)
 
     def poll(self) -> None:
         if self.link is None or self.failure is not None:
@@ -146,9 +146,9 @@ class Handshake:
         try:
             reader = ByteReader(answer)
             kind, said = reader.byte(), read_object(reader)
-            way = Directions.read(said) if kind == REDIRECT else None
+            target = Destination.read(said) if kind == REDIRECT else None
         except MalformedError:
-            kind, said, way = 0, {}, None
+            kind, said, target = 0, {}, None
         seat: Any = (
             *(said.get(key) for key in ("client", "player", "name", "token")),
             said.get("instance", ""),
@@ -157,14 +157,15 @@ class Handshake:
             self.code = str(said.get("code"))
             self.previous, self.challenge = (str(said.get(key, "")) for key in ("previous", "challenge"))
             self.fail(error(f"the server refused: {str(said.get('reason'))[:LONGEST_REASON]}"))
-        elif way is not None and self._redirects >= _MOST_REDIRECTS:
+        elif target is not None and self._redirects >= _MOST_REDIRECTS:
             self.fail(error("each server sends the login on to another", "Try again in a moment."))
-        elif way is not None:
+        elif target is not None:
             self.cancel()
             self._redirects += 1
-            self._open_link = self._open_link and _no_less_safe(self._open_link, self.address)
+            self._open_link = self._open_link and _keeping_tls(self._open_link, self.address)
             self._dial(
-                way.address or self.address, Hello(self._schema, ticket=way.ticket, instance=way.instance)
+                target.address or self.address,
+                Hello(self._schema, ticket=target.ticket, instance=target.instance),
             )
         elif kind == WELCOME and list(map(type, seat)) == [int, int, str, str, str]:
             self.welcome = Welcome(*seat)
@@ -172,7 +173,7 @@ class Handshake:
             self.fail(error("the answer is not a cellengine server's welcome", "Check the address."))
 
 
-def _no_less_safe(open_link: OpenLink, here: str) -> OpenLink:
+def _keeping_tls(open_link: OpenLink, here: str) -> OpenLink:
     def checked(address: str) -> JoinedLink:
         if here.lower().startswith("wss:") and not address.lower().startswith("wss:"):
             cause = f"{show(address)} has no TLS, and a ticket that came over TLS is not sent without"

@@ -10,8 +10,8 @@ from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots, as_index
 from cellengine.core.store.store import Store
 from cellengine.draw.plugin import scene_of
-from cellengine.net.maps.format import FieldGroup
 from cellengine.net.maps.receiver import MapReceiver
+from cellengine.net.protocol.map_format import FieldGroup
 from cellengine.net.replication.layout import YOURS
 from cellengine.net.replication.mirror import Mirror, look_up
 from cellengine.net.replication.prefab_cells import Look
@@ -111,7 +111,7 @@ class PlacedReceiver(Receiver):
         fresh: Ids,
         turned: Ids,
         removed: Ids,
-        redressed: Ids,
+        restyled: Ids,
         before: list[Look],
     ) -> None:
         if self.adoption is not None and (own := self._mirror.net_ids[fresh] == self.adoption[0]).any():
@@ -121,7 +121,7 @@ class PlacedReceiver(Receiver):
             self._ids[fresh[own]], fresh = self.adoption[1], fresh[~own]
         if len(self.spared):
             removed = np.setdiff1d(removed, self.spared)
-        super()._write(changes, fresh, turned, removed, redressed, before)
+        super()._write(changes, fresh, turned, removed, restyled, before)
         if self.offset is not None:
             self._keep_off_the_screen()
 

@@ -14,7 +14,7 @@ from cellengine.net.protocol.framing import MalformedError
 from cellengine.net.protocol.messages import GOODBYE, WELCOME
 from cellengine.net.protocol.packet import Packet
 from cellengine.net.replica.clock import Clock
-from cellengine.net.replica.interpolation import Track, interpolation_delay
+from cellengine.net.replica.interpolation import TransformHistory, interpolation_delay
 from cellengine.net.replica.replica import MAX_LEAD, Replica
 from cellengine.net.travel.feed import Feed
 from cellengine.net.travel.placing import Offset, move, topmost
@@ -35,12 +35,15 @@ class Neighbour:
         game: "Game",
         replica: Replica,
         clock: Callable[[], float],
-        past: tuple[Clock, Track] | None = None,
+        past: tuple[Clock, TransformHistory] | None = None,
     ) -> None:
         self.feed, self._replica, self._seconds = feed, replica, clock
         self._store, self._rate, self._delay = replica.world.store, game.tick_rate, interpolation_delay(game)
         span = MAX_LEAD * self._rate + self._delay
-        self._clock, self._track = past or (Clock(self._rate, 0, self._delay), Track(replica.world, span))
+        self._clock, self._track = past or (
+            Clock(self._rate, 0, self._delay),
+            TransformHistory(replica.world, span),
+        )
         """The track is in the neighbour's own coordinates, so it holds when the offset changes."""
         self._track._reach = net_config(game).prediction.max_extrapolation * self._rate
         self.offset: Offset = (0.0, 0.0)
@@ -122,7 +125,7 @@ class Neighbour:
             for name, values in zip(track.fields, track.at(self._moment, slots), strict=True):
                 columns[name].data[slots] = values + moved * shifts.get(name, 0.0)
 
-    def give_way(self) -> bool:
+    def update_visibility(self) -> bool:
         """Take away what the successor now shows. Returns whether nothing is left to show."""
         if self.successor is not None and self.successor.has_entities:
             self.hang_up()

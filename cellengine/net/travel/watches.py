@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from cellengine.net.replica.replica import Replica
 from cellengine.net.travel.feed import Feed
-from cellengine.net.travel.handshake import Directions, Handshake
+from cellengine.net.travel.handshake import Destination, Handshake
 from cellengine.net.travel.placing import Offset
 from cellengine.net.travel.seam import LINGER, Neighbour
 
@@ -33,10 +33,10 @@ class Watches:
     def full(self) -> bool:
         return len(self.neighbours) + len(self._opening) >= 2 * _MOST
 
-    def open(self, way: Directions, game: "Game", handshake: Handshake) -> None:
-        self._cancel(way.instance)
-        dx, dy = way.step or (0, 0)
-        self._opening[way.instance] = handshake, game, (-dx, -dy)
+    def open(self, target: Destination, game: "Game", handshake: Handshake) -> None:
+        self._cancel(target.instance)
+        dx, dy = target.step or (0, 0)
+        self._opening[target.instance] = handshake, game, (-dx, -dy)
 
     def close(self, instance: str) -> None:
         self._cancel(instance)
@@ -72,7 +72,7 @@ class Watches:
             each.poll(expecting_avatar=each.feed.instance == bound_for)
             if was_open and not each.open and each.successor is None:
                 self._lost.add(each.feed.instance)
-        for each in [each for each in self.neighbours if each.give_way()]:
+        for each in [each for each in self.neighbours if each.update_visibility()]:
             self._remove(each)
         # To a server, word of the instance that the player is bound for means that the transfer has failed.
         lost, self._lost = sorted(self._lost - {bound_for}), self._lost & {bound_for}

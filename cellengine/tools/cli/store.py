@@ -17,7 +17,7 @@ from cellengine.core.game.data import GameData
 from cellengine.core.parsing.names import normal
 from cellengine.core.save.disk import write_save
 from cellengine.hosting import checkpoint
-from cellengine.hosting.database import Cluster, players, upkeep
+from cellengine.hosting.database import Cluster, maintenance, players
 from cellengine.hosting.database.backup import back_up, name_for_backup, readable_copy
 from cellengine.hosting.database.contents import (
     SET_ASIDE,
@@ -46,18 +46,20 @@ from cellengine.tools.cli.serve.output import printed_log
 from cellengine.tools.cli.terminal import count, print_table, say
 
 
-def look_after(folder: Path, flag: str | None, work: Callable[["Upkeep"], None], *, create: bool) -> int:
+def run_command(
+    folder: Path, flag: str | None, work: Callable[["StoreCommands"], None], *, create: bool
+) -> int:
     problems: list[Problem] = []
     game = load_data(folder, problems)
     if in_config := [each for each in problems if Path(each.file or "").stem == "game" and not each.field]:
         # The game's name may not have been read.
         raise CellEngineError(*in_config)
-    with printed_log(), closing(Upkeep(game, flag, create=create)) as commands:
+    with printed_log(), closing(StoreCommands(game, flag, create=create)) as commands:
         work(commands)
     return 0
 
 
-class Upkeep:
+class StoreCommands:
     """A method for each command. Each raises CellEngineError before it changes anything."""
 
     def __init__(self, game: GameData, flag: str | None, *, create: bool) -> None:
@@ -167,7 +169,7 @@ class Upkeep:
             if is_networked(game):
                 set_accounts(world, {})
             start = checkpoint.capture(world)
-        kept = transact(backend, partial(upkeep.reset, name=name, start=start))
+        kept = transact(backend, partial(maintenance.reset, name=name, start=start))
         was = f" Its world is kept as {json.dumps(kept, ensure_ascii=False)}." if kept else ""
         say(f"{show(name)} will start {f'from {save}' if save else 'afresh'}.{was}")
 

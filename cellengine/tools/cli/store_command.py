@@ -9,7 +9,7 @@ import typer
 from cellengine.tools.cli.invoke import GameFolder, finish
 
 if TYPE_CHECKING:
-    from cellengine.tools.cli.store import Upkeep
+    from cellengine.tools.cli.store import StoreCommands
 
 store = typer.Typer(
     no_args_is_help=True,
@@ -30,22 +30,24 @@ _Instance = Annotated[
 ]
 
 
-def _run(game: Path, cluster: str | None, work: "Callable[[Upkeep], None]", *, create: bool = False) -> None:
-    from cellengine.tools.cli.store import look_after
+def _run(
+    game: Path, cluster: str | None, work: "Callable[[StoreCommands], None]", *, create: bool = False
+) -> None:
+    from cellengine.tools.cli.store import run_command
 
-    finish(lambda: look_after(game, cluster, work, create=create))
+    finish(lambda: run_command(game, cluster, work, create=create))
 
 
 @store.command("list")
 def list_players(game: GameFolder, cluster: DatabaseFlag = None, as_json: _Json = False) -> None:
     """List the players, and where each is."""
-    _run(game, cluster, lambda upkeep: upkeep.list_players(as_json=as_json))
+    _run(game, cluster, lambda commands: commands.list_players(as_json=as_json))
 
 
 @store.command()
 def show(game: GameFolder, name: _Player, cluster: DatabaseFlag = None, as_json: _Json = False) -> None:
     """Print a player's avatar and all below it, as it was last stored."""
-    _run(game, cluster, lambda upkeep: upkeep.show(name, as_json=as_json))
+    _run(game, cluster, lambda commands: commands.show(name, as_json=as_json))
 
 
 @store.command()
@@ -59,7 +61,7 @@ def export(
     cluster: DatabaseFlag = None,
 ) -> None:
     """Write a player's record, as JSON that world.import_ takes."""
-    _run(game, cluster, lambda upkeep: upkeep.export(name, file, world=world))
+    _run(game, cluster, lambda commands: commands.export(name, file, world=world))
 
 
 @store.command()
@@ -70,19 +72,19 @@ def delete(
     cluster: DatabaseFlag = None,
 ) -> None:
     """Delete a player who is offline, with their account, for good."""
-    _run(game, cluster, lambda upkeep: upkeep.delete_world(name) if world else upkeep.delete(name))
+    _run(game, cluster, lambda commands: commands.delete_world(name) if world else commands.delete(name))
 
 
 @store.command()
 def unclaim(game: GameFolder, name: _Player, cluster: DatabaseFlag = None) -> None:
     """Free a name whose key or password was lost. The player is kept, for the next login to claim."""
-    _run(game, cluster, lambda upkeep: upkeep.unclaim(name))
+    _run(game, cluster, lambda commands: commands.unclaim(name))
 
 
 @store.command()
 def worlds(game: GameFolder, cluster: DatabaseFlag = None, as_json: _Json = False) -> None:
     """List the instances' checkpoints, and those that were set aside."""
-    _run(game, cluster, lambda upkeep: upkeep.list_worlds(as_json=as_json))
+    _run(game, cluster, lambda commands: commands.list_worlds(as_json=as_json))
 
 
 @store.command()
@@ -93,7 +95,7 @@ def reset(
     cluster: DatabaseFlag = None,
 ) -> None:
     """Have a stopped instance begin again from its start prefab. Its world is set aside, and players stay."""
-    _run(game, cluster, lambda upkeep: upkeep.reset(instance, load))
+    _run(game, cluster, lambda commands: commands.reset(instance, load))
 
 
 @store.command()
@@ -103,7 +105,7 @@ def backup(
     cluster: DatabaseFlag = None,
 ) -> None:
     """Copy every world, player and account as they are at one moment. Servers may be running."""
-    _run(game, cluster, lambda upkeep: upkeep.back_up(file))
+    _run(game, cluster, lambda commands: commands.back_up(file))
 
 
 @store.command()
@@ -113,4 +115,4 @@ def restore(
     cluster: DatabaseFlag = None,
 ) -> None:
     """Replace all that is stored with a backup, after backing it up too. No server may be running."""
-    _run(game, cluster, lambda upkeep: upkeep.restore(file), create=True)
+    _run(game, cluster, lambda commands: commands.restore(file), create=True)

@@ -1,7 +1,7 @@
 """Agents without threads on a real store, with a clock that the test moves and a wire that it can break."""
 
-from cellengine.hosting.database import Admitted, Agent, Cleared, Cluster, Departed, Opened, Timing
-from cellengine.hosting.database.backend import away
+from cellengine.hosting.database import Admitted, Cleared, Cluster, DatabaseClient, Departed, Opened, Timing
+from cellengine.hosting.database.backend import unavailable
 
 TIMING = Timing(lease=10, ticket=10, patience=20)
 
@@ -15,7 +15,7 @@ class Wire:
 
     def __getattr__(self, name):
         if self.rig.down:
-            raise away(self.where, "switched off")
+            raise unavailable(self.where, "switched off")
         return getattr(self.backend, name)
 
     def read(self, keys):
@@ -31,7 +31,7 @@ class Wire:
             if applied and change.alters:
                 self.rig.after_write()
         if fault:
-            raise away(self.where, fault)
+            raise unavailable(self.where, fault)
         return applied
 
     def before_next_write(self, action):
@@ -58,7 +58,7 @@ class Rig:
     def agent(self, name, secret=None, **options):
         wire = Wire(self)
         cluster = Cluster(wire, self.game, secret)
-        agent = Agent(
+        agent = DatabaseClient(
             cluster, name, f"ws://{name}", timing=TIMING, clock=lambda: self.now, threaded=False, **options
         )
         self.wires[agent] = wire
@@ -75,7 +75,7 @@ class Rig:
         return event
 
     def open(self, name, **options):
-        agent = self.agent(name, **options)
+        agent = self.db(name, **options)
         self.one(agent, Opened)
         self.turn(agent)
         return agent

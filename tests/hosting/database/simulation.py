@@ -32,8 +32,8 @@ class Process:
 
     def __init__(self, game, name):
         self.game, self.name, self.busy = game, name, False
-        self.agent = game.agent(name, capacity=PLACES[name], on_step=lambda step, _: game.at_step(self, step))
-        game.wires[self.agent].fault = lambda change: game.at_write()
+        self.db = game.db(name, capacity=PLACES[name], on_step=lambda step, _: game.at_step(self, step))
+        game.wires[self.db].fault = lambda change: game.at_write()
         self.ground, self.bags, self.unconfirmed = None, {}, {}
 
     def run(self, part):
@@ -48,7 +48,7 @@ class Process:
 
     def tick(self):
         game, leaving, departing = self.game, set(), set()
-        for event in self.agent.poll():
+        for event in self.db.poll():
             game.seen[type(event).__name__] += 1
             match event:
                 case c.Opened(_, checkpoint):
@@ -69,7 +69,7 @@ class Process:
                     for done in [each for each in self.unconfirmed if each <= number]:
                         for player, version in self.unconfirmed.pop(done).items():
                             game.confirmed[player] = max(game.confirmed[player], version)
-        assert self.agent.players == self.bags.keys()
+        assert self.db.players == self.bags.keys()
         if self.ground is None:
             return
         chance = game.random.random
@@ -78,7 +78,7 @@ class Process:
             if source:
                 sink.append(source.pop(0))
             if chance() < 0.25:
-                self.agent.transfer(player, game.random.choice(list(PLACES)))
+                self.db.transfer(player, game.random.choice(list(PLACES)))
             if chance() < 0.03:
                 leaving.add(player)
         if leaving or departing or (game.playing and chance() < 0.15):
@@ -92,7 +92,7 @@ class Process:
 
     @property
     def current(self):
-        return (self.name, self.agent.epoch) in self.game.holders()
+        return (self.name, self.db.epoch) in self.game.holders()
 
     def save(self, leaving=(), departing=()):
         self.game.version += 1
@@ -101,7 +101,7 @@ class Process:
             return json.dumps({"items": things, "version": self.game.version}).encode()
 
         records = {player: encode(bag) for player, bag in self.bags.items()}
-        number = self.agent.save(encode(self.ground), records, leaving=leaving, departing=departing)
+        number = self.db.save(encode(self.ground), records, leaving=leaving, departing=departing)
         self.unconfirmed[number] = dict.fromkeys(records, self.game.version)
         for player in {*leaving, *departing}:
             del self.bags[player]
@@ -127,7 +127,7 @@ class Game(Rig):
 
     def check_places(self):
         holders = self.holders()
-        current = [each for each in self.processes.values() if (each.name, each.agent.epoch) in holders]
+        current = [each for each in self.processes.values() if (each.name, each.db.epoch) in holders]
         assert max(Counter(player for each in current for player in each.bags).values(), default=1) == 1
         assert all(len(each.bags) <= PLACES[each.name] for each in current)
 
@@ -175,7 +175,7 @@ class Game(Rig):
         elif fault == "outage":
             self.down = True
         else:
-            self.wires[process.agent].fault = self.once("reply lost")
+            self.wires[process.db].fault = self.once("reply lost")
 
     def once(self, fault):
         faults = iter([fault])
@@ -191,16 +191,16 @@ class Game(Rig):
         if self.playing and self.random.random() < 0.5:
             player = self.random.choice(PLAYERS)
             for name in self.random.choices(list(PLACES), k=self.random.choice([1, 1, 2])):
-                self.processes[name].agent.login(player, entry=name if self.random.random() < 0.3 else None)
+                self.processes[name].db.login(player, entry=name if self.random.random() < 0.3 else None)
         clients, self.clients = self.clients, []
         for source, player, target, ticket in clients:
             for _ in range(0 if self.happens(0.1) else 2 if self.happens(0.2) else 1):
-                self.processes[target].agent.redeem(ticket)
+                self.processes[target].db.redeem(ticket)
             if self.happens(0.2):
-                source.agent.recall(player)
+                source.db.cancel_transfer(player)
         for name, part in self.random.sample([(name, part) for name in PLACES for part in (0, 1)], 6):
             process = self.processes[name]
-            process.run(process.agent.pump if part else process.tick)
+            process.run(process.db.pump if part else process.tick)
         self.check_places()
 
     def recover(self):
@@ -208,14 +208,14 @@ class Game(Rig):
         self.trouble, self.playing, self.down = 0, False, False
         for _ in range(14):
             self.round(2.5)
-        assert all(each.agent.ready and each.agent.idle for each in self.processes.values())
+        assert all(each.db.ready and each.db.idle for each in self.processes.values())
         for instance in self.cluster.instances():
             seats = self.backend.scan(f"seats/{instance.name}")
             kept = {player for player, seat in seats.items() if json.loads(seat)["expires"] is None}
             assert kept == self.processes[instance.name].bags.keys()
         town = self.processes["town"]
         for player in PLAYERS:
-            town.agent.login(player)
+            town.db.login(player)
         for _ in range(8):
             self.round()
         assert sorted(player for each in self.processes.values() for player in each.bags) == PLAYERS

@@ -47,7 +47,7 @@ def test_a_stuck_tick_does_not_renew(rig, town):
 def test_an_instance_resumes_from_its_checkpoint(rig, town):
     town.save(b"\0\xff", {"ann": b""})
     assert town.close()
-    again = rig.agent("town")
+    again = rig.db("town")
     assert rig.one(again, c.Opened) == c.Opened(2, b"\0\xff")
     assert rig.join(again, "ann").record == b""
 
@@ -56,7 +56,7 @@ def test_an_instance_resumes_from_its_checkpoint(rig, town):
 def test_a_paused_instance_cannot_write(rig, town, caves, taker):
     town.save(b"old", {"ann": b"old"})
     rig.turn(town)
-    other = rig.agent("town") if taker == "successor" else caves
+    other = rig.db("town") if taker == "successor" else caves
     rig.now += 11
     if taker == "login":
         caves.login("ann")
@@ -80,7 +80,7 @@ def test_close_says_when_a_save_was_not_written(rig, town):
 
 def test_a_transfer(rig, town, caves):
     ticket = rig.depart(town, "ann", "caves", "gate")
-    assert rig.cluster.locate("ann") == c.Whereabouts("moving", "town", b"sword", "town")
+    assert rig.cluster.locate("ann") == c.PlayerLocation("moving", "town", b"sword", "town")
     request = caves.redeem(ticket)
     assert rig.turn(caves) == [c.Admitted(request, "ann", b"sword", "town", "gate")]
     assert rig.turn(town) == [c.Transferred("ann", "caves")]
@@ -117,7 +117,7 @@ def test_the_last_seat_goes_to_one_of_two_who_race(rig, town, caves):
 def test_a_player_who_cannot_arrive_comes_back(rig, town, caves, how):
     ticket = rig.depart(town, "ann", "caves")
     if how == "recall":
-        town.recall("ann")
+        town.cancel_transfer("ann")
     else:
         rig.now += 10
         rig.turn(caves)
@@ -132,7 +132,7 @@ def test_the_seat_of_one_who_never_comes_is_freed(rig, town, caves):
     assert rig.one(caves, c.Denied).reason == Reason.FULL
     rig.now += 10
     assert rig.join(caves, "bob")
-    assert rig.cluster.locate("ann") == c.Whereabouts("offline", "town", b"sword", "town")
+    assert rig.cluster.locate("ann") == c.PlayerLocation("offline", "town", b"sword", "town")
 
 
 def test_bad_tickets(rig, town, caves):
@@ -192,7 +192,7 @@ def test_a_login_that_stalls_through_a_whole_visit_does_not_get_the_older_record
 
 def test_a_recall_that_races_the_arrival_loses(rig, town, caves):
     caves.redeem(rig.depart(town, "ann", "caves"))
-    town.recall("ann")
+    town.cancel_transfer("ann")
     rig.wires[town].before_next_write(lambda: rig.one(caves, c.Admitted))
     assert rig.turn(town) == [c.Transferred("ann", "caves")]
     assert (town.players, caves.players) == (set(), {"ann"})
@@ -225,14 +225,14 @@ def test_a_login_after_an_outage_gives_its_home_time_to_renew(rig, town, caves, 
 def test_an_outage_longer_than_the_lease_loses_nothing(rig, town, caves):
     rig.freeze(town, "ann", "caves")
     rig.down, rig.now = True, rig.now + 3
-    assert rig.turn(town) == [c.Refused("ann", "caves", Reason.STORE_AWAY, b"sword")]
+    assert rig.turn(town) == [c.Refused("ann", "caves", Reason.UNAVAILABLE, b"sword")]
     town.transfer("ann", "caves")
-    assert rig.turn(town) == [c.Refused("ann", "caves", Reason.STORE_AWAY, None)]
+    assert rig.turn(town) == [c.Refused("ann", "caves", Reason.UNAVAILABLE, None)]
     assert not town.ready
     assert "switched off" in town.last_error
     last = town.save(b"later", {"ann": b"shield"})
     rig.down, rig.now = False, rig.now + 100
-    standby = rig.agent("town")
+    standby = rig.db("town")
     assert rig.turn(standby) + rig.turn(standby) == []
     assert rig.turn(town) == [c.Saved(last)]
     rig.now += 6
@@ -247,7 +247,7 @@ def test_a_login_that_was_given_up_holds_no_seat(rig, caves, fault):
     rig.wires[caves].fail_once(fault)
     rig.turn(caves)
     rig.down, rig.now = True, rig.now + 20
-    assert rig.turn(caves) == [c.Denied(request, Reason.STORE_AWAY)]
+    assert rig.turn(caves) == [c.Denied(request, Reason.UNAVAILABLE)]
     rig.down = False
     rig.turn(caves)
     assert not any(rig.backend.apply(change) for change in rig.late)
@@ -290,16 +290,16 @@ def test_an_ordered_instance_opens_and_closes(rig, town, discard):
     town.transfer("ann", "crypt")
     assert rig.turn(town) == []
     assert cluster.claim("a", ["arena"]) is None
-    order = cluster.claim("a", ["dungeon"])
+    launch = cluster.claim("a", ["dungeon"])
     assert cluster.claim("b", ["dungeon"]) is None
-    assert cluster.claim("a", ["dungeon"]) == order
-    crypt = rig.open("crypt", order=order)
+    assert cluster.claim("a", ["dungeon"]) == launch
+    crypt = rig.open("crypt", launch=launch)
     assert rig.turn(town) == [c.Cleared("ann", "crypt")]
     cluster.close_instance("crypt", discard=discard)
     assert rig.turn(crypt) == [c.CloseRequested()]
     crypt.save(b"bones", {})
     assert crypt.close()
-    assert (cluster.orders(), [each.name for each in cluster.instances()]) == ([], ["town"])
+    assert (cluster.launches(), [each.name for each in cluster.instances()]) == ([], ["town"])
     assert cluster.checkpoint("crypt") == (None if discard else b"bones")
 
 
@@ -309,13 +309,13 @@ def test_a_fenced_instance_opens_and_closes_nothing(rig, town):
     town.close_instance("crypt")
     town.open_instance("vault", "dungeon")
     assert rig.turn(town) == [c.LeaseLost()]
-    assert [order.name for order in rig.cluster.orders()] == ["crypt"]
+    assert [launch.name for launch in rig.cluster.launches()] == ["crypt"]
 
 
 def test_closing_waits_out_an_outage(rig, town):
     town.open_instance("crypt", "dungeon")
     rig.turn(town)
-    crypt = rig.open("crypt", order=rig.cluster.claim("a", ["dungeon"]))
+    crypt = rig.open("crypt", launch=rig.cluster.claim("a", ["dungeon"]))
     rig.down = True
     town.close_instance("crypt")
     rig.turn(town)
@@ -327,8 +327,8 @@ def test_an_order_passes_to_another_host(rig):
     rig.cluster.open_instance("crypt", "dungeon")
     slow = rig.cluster.claim("a", ["dungeon"])
     rig.now += 10
-    rig.open("crypt", order=rig.cluster.claim("b", ["dungeon"]))
-    assert rig.turn(rig.agent("crypt", order=slow)) == [c.CloseRequested()]
+    rig.open("crypt", launch=rig.cluster.claim("b", ["dungeon"]))
+    assert rig.turn(rig.db("crypt", launch=slow)) == [c.CloseRequested()]
     rig.now += 10
     assert rig.cluster.claim("c", ["dungeon"]) is None
     rig.now += 5

@@ -54,7 +54,7 @@ def test_threads_and_processes_claim_each_order_once(cluster, store):
 def test_agents_ride_out_a_killed_redis(new_redis):
     with new_redis() as server, c.open_cluster(server.url, "game") as cluster:
         timing = c.Timing(lease=600, ticket=600, patience=600, poll=0.005)
-        town, caves = (c.Agent(cluster, name, name, timing=timing) for name in ("town", "caves"))
+        town, caves = (c.DatabaseClient(cluster, name, name, timing=timing) for name in ("town", "caves"))
         until(town, c.Opened), until(caves, c.Opened)
         town.login("ann")
         until(town, c.Admitted)
@@ -67,7 +67,7 @@ def test_agents_ride_out_a_killed_redis(new_redis):
         server.kill()
         caves.redeem(ticket)
         town.transfer("bob", "caves")
-        assert until(town, c.Refused).reason == c.Reason.STORE_AWAY
+        assert until(town, c.Refused).reason == c.Reason.UNAVAILABLE
         server.start()
         assert until(caves, c.Admitted).record == b"sword"
         until(town, c.Transferred)

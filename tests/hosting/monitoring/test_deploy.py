@@ -83,7 +83,7 @@ def test_the_variables_and_flags_that_are_named_exist():
 
 def test_the_page_lists_every_metric_and_key_of_the_log(fetch):
     with Monitor(port=0) as monitor:
-        InstanceMeter("town", 20, monitor.publish).report("running", store_up=True)
+        InstanceMeter("town", 20, monitor.publish).report("running", database_up=True)
         served = set(re.findall(r"# TYPE (cellengine_\w+)", fetch(monitor.url, "/metrics").text))
     assert set(re.findall(r"^\| `(cellengine_\w+)`", PAGE, re.MULTILINE)) == served
     assert [key for key in logs._KEYS if f"`{key}`" not in PAGE] == []

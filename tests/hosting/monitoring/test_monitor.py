@@ -59,13 +59,13 @@ def test_a_host_is_ready_only_while_it_could_admit_a_player(monitor, town, probe
     assert probe("/readyz") == (503, "the host is starting")
     monitor.expect("town")
     assert probe("/readyz") == (503, "town is starting")
-    for state, store_up, verdict in [
+    for state, database_up, verdict in [
         ("waiting", True, (503, "town is waiting for its lease")),
         ("running", True, (200, "ok")),
         ("running", False, (503, "town cannot reach the store")),
         ("draining", True, (503, "town is draining")),
     ]:
-        town.report(state, store_up=store_up)
+        town.report(state, database_up=database_up)
         assert (probe("/readyz"), probe("/healthz")) == (verdict, (200, "ok"))
     monitor.drain()
     assert (probe("/readyz"), probe("/healthz")) == ((503, "the host is draining"), (200, "ok"))
@@ -84,7 +84,7 @@ def test_a_hung_tick_is_first_unready_and_then_unhealthy(monitor, town, clock, p
 
 def test_an_instance_on_demand_does_not_affect_readiness_and_leaves_nothing(monitor, clock, probe, scrape):
     monitor.expect()
-    InstanceMeter("dungeon/7", 20, monitor.publish, clock).report("waiting", store_up=True)
+    InstanceMeter("dungeon/7", 20, monitor.publish, clock).report("waiting", database_up=True)
     assert probe("/readyz") == (200, "ok")
     assert scrape(monitor.url)["cellengine_running", "dungeon/7"] == 0
     monitor.forget("dungeon/7")
@@ -114,7 +114,7 @@ def test_transfers_and_admissions_are_counted_by_outcome(monitor, town, clock, s
     town.follow(Refused("bob", "caves", Reason.FULL, None))
     town.follow(Admitted(1, "cy", None, "", ""))
     town.follow(Denied(2, Reason.EXPIRED))
-    town.report("running", store_up=True)
+    town.report("running", database_up=True)
     found = scrape(monitor.url)
     counted = {key: value for key, value in found.items() if len(key) == 3 and key[0].endswith("_total")}
     assert counted == {
@@ -130,7 +130,7 @@ def test_transfers_and_admissions_are_counted_by_outcome(monitor, town, clock, s
 def test_unwritten_checkpoints_age_until_they_are_saved_or_the_lease_is_lost(monitor, town, clock, scrape):
     def after_a_second(*names):
         clock.now += 1
-        town.report("running", store_up=False)
+        town.report("running", database_up=False)
         found = scrape(monitor.url)
         return [found[f"cellengine_{name}", "town"] for name in names]
 
@@ -159,7 +159,7 @@ def test_readings_are_not_made_at_every_tick(clock):
 def test_a_name_stays_text(monitor, clock, fetch, scrape):
     name = 'dungeon/"} 1\\n<b>é'
     monitor.expect("a\x1b[2J\nb")
-    InstanceMeter(name, 20, monitor.publish, clock).report("running", players=2, store_up=True)
+    InstanceMeter(name, 20, monitor.publish, clock).report("running", players=2, database_up=True)
     assert scrape(monitor.url)["cellengine_players", name] == 2
     answer = fetch(monitor.url, "/metrics", Accept="application/openmetrics-text; version=1.0.0")
     (players,) = (each for each in read_open_metrics(answer.text) if each.name == "cellengine_players")

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.instances_processes import FORK, wait_until
 from benchmarks.instances_stage import TICKET_SECONDS, Instance, Stage, warm_game
-from cellengine.hosting.database import agent, handover, leases, tables
+from cellengine.hosting.database import DatabaseClient, handover, leases, tables
 from cellengine.hosting.database.transaction import transact
 
 TARGET_STEPS = "presented", "redeemed", "admitted"
@@ -27,13 +27,13 @@ class Trapped(Instance):
     """Holds its thread at a step, once, if a file says so. Files outlive any process that is killed."""
 
     def __init__(self, stage, place):
-        self.folder, start_agent = stage.folder, agent.Agent.__init__
+        self.folder, start_agent = stage.folder, DatabaseClient.__init__
 
         def with_trap(made, *arguments, **options):
-            self.agent = made
+            self.db = made
             start_agent(made, *arguments, **options, on_step=self.on_step)
 
-        agent.Agent.__init__ = with_trap
+        DatabaseClient.__init__ = with_trap
         super().__init__(stage, place)
 
     def on_step(self, step, player):
@@ -43,13 +43,13 @@ class Trapped(Instance):
             wait_until("the trap was opened", lambda: not sprung.exists())
 
     def idle(self):
-        return self.agent.idle and self.agent.ready
+        return self.db.idle and self.db.ready
 
-    def store_up(self):
-        return self.agent.store_up
+    def database_up(self):
+        return self.db.database_up
 
     def epoch(self):
-        return self.agent.epoch
+        return self.db.epoch
 
 
 class Unfenced(Trapped):
@@ -151,8 +151,8 @@ def rest(stage):
     def look():
         place = stage.at_rest("ada")
         if place and all(host.call("idle") for host in stage.hosts.values()):
-            census = stage.live_census()
-            return census and place == stage.at_rest("ada") and (place, census)
+            index = stage.live_census()
+            return index and place == stage.at_rest("ada") and (place, index)
 
     stage.players["ada"].call("enter_by", "town", "caves")
     # A last request to travel may still be on its way.
@@ -166,8 +166,8 @@ def verdict(stage, place, live):
     return {
         "client_is_in": place,
         "avatars_are_in": [hero.place for hero in live.heroes],
-        "lost": [each for census in censuses for each in census.lost(stage.keepsakes, stage.hosts)],
-        "duplicated": [each for census in censuses for each in census.duplicated()],
+        "lost": [each for index in censuses for each in index.lost(stage.keepsakes, stage.hosts)],
+        "duplicated": [each for index in censuses for each in index.duplicated()],
     }
 
 

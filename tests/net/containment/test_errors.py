@@ -281,6 +281,6 @@ def test_the_death_of_the_socket_thread_is_fatal(bank_game):
 
     with Server(bank_game.instance("town").new_world()) as server:
         server.listen()
-        server._listeners[0]._background.loop.call_soon_threadsafe(die)
+        server._listeners[0]._io.loop.call_soon_threadsafe(die)
         with pytest.raises(CellEngineError, match='"cellengine sockets" died of SystemExit'):
             server.run(1000)

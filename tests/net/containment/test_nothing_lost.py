@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 NAMES = ("ada", "bob", "clingy")
-ORDERS = {"give": 25, "rob": 5, "spoil": 2, "spoil all": 2, "echo": 3, "arm": 3, "go": 8}
-WEIGHTS = {**ORDERS, "smash": 3, "leave": 5, "join": 8, "step": 30, "restart": 1, "kill": 3}
+LAUNCHES = {"give": 25, "rob": 5, "spoil": 2, "spoil all": 2, "echo": 3, "arm": 3, "go": 8}
+WEIGHTS = {**LAUNCHES, "smash": 3, "leave": 5, "join": 8, "step": 30, "restart": 1, "kill": 3}
 
 
 def avatars(bank):

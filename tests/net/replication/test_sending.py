@@ -282,7 +282,7 @@ def test_counters_do_not_wrap_and_events_do_not_name_the_hidden(make_game, tick)
     world.store.tick, heard = tick, []
     seen, hidden = world.spawn(transform={}), world.spawn(transform={"x": 99})
     with Server(world) as server:
-        server._members.sender._census.now = tick
+        server._sessions.sender._index.now = tick
         client = server.connect_local()
         client.world.subscribe("hit", heard.extend)
         server.set_view(client.id, 0, 0, 10, 10)

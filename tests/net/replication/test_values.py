@@ -62,7 +62,7 @@ def test_texts_stay_right_and_bounded_while_they_are_tidied(rig):
         assert (peer.get(still, "troll").name, peer.get(chatty, "troll").name) == ("still", text)
         assert not turn or peer.applied.changed.tolist() == [peer.of(chatty)]
     assert world.store.strings is not strings
-    assert len(rig.sender._census._texts.blob) < 1_000_000
+    assert len(rig.sender._index._texts.blob) < 1_000_000
     assert peer.receiver._mirror.strings.weight < 1_000_000
     assert peer.world.store.strings.weight < 1_000_000
 

@@ -102,7 +102,7 @@ def test_the_client_plays_on_while_a_target_says_nothing(two_hosts, hear):
         west, client, step = two_hosts(advertise=f"ws://127.0.0.1:{mute.getsockname()[1]}")
         refusals = hear(client.world, "transfer_refused")
         west.transfer(client.id, "cave")
-        until(lambda: client._journey._trip, step)
+        until(lambda: client._session._transfer, step)
         tick = client.server_tick
         until(lambda: client.server_tick > tick + 5, step)
         assert not refusals and client.avatar
@@ -132,7 +132,7 @@ def test_a_loop_logs_in_again_when_its_instance_has_died(lands, tmp_path, shown,
 def test_a_window_is_driven_over_a_seam_and_through_a_portal(
     hosting, write_lands, x_server, tmp_path, monkeypatch
 ):
-    lands = cellengine.load(write_lands(door=True))
+    lands = cellengine.load(write_lands(gateway=True))
     monkeypatch.setenv("DISPLAY", x_server("320x240"))
     host, picture = hosting(lands), tmp_path / "last.png"
     url = host.listen()

@@ -74,7 +74,7 @@ def test_the_source_is_told_at_once_of_a_target_that_cannot_be_reached(hosting, 
     refusals = hear(client.world, "transfer_refused")
     client.world.input.set("move", -1, 0)
     run(host, client, ticks=10)
-    avatar, client._journey._open_link = client.avatar, None
+    avatar, client._session._open_link = client.avatar, None
     send_to(host, client, "cave")
 
     def once():

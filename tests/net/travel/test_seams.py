@@ -91,7 +91,7 @@ def test_the_neighbour_goes_when_the_player_walks_away_and_nothing_is_left(hosti
     client.world.input.set("move", -1, 0)
     run(host, client, until=lambda: not shown(client, "ffff00"))
     run(host, client, ticks=15)
-    assert len(client.world) == alone and not host.servers["east"]._members.sessions
+    assert len(client.world) == alone and not host.servers["east"]._sessions.by_id
 
 
 @pytest.mark.parametrize("home_too", [False, True])
@@ -104,7 +104,7 @@ def test_a_watch_that_is_lost_comes_back(hosting, run, shown, home_too):
         client.poll()
         client.reconnect()
     else:
-        client._journey.watches.neighbours[0].feed.link.peer.close()
+        client._session.watches.neighbours[0].feed.link.peer.close()
     run(host, client, until=lambda: not shown(client, "ffff00"))
     run(host, client, until=lambda: shown(client, "ffff00"))
     assert shown(client, "ffff00") == EAST_POSTS and client.connected
@@ -117,13 +117,13 @@ def test_a_client_that_loses_the_target_as_it_is_let_in_does_not_stay_on_as_a_wa
     host = hosting()
     client = host.connect_local("ada")
     client.world.input.set("move", 1, 0)
-    run(host, client, until=lambda: client._journey._trip)
-    handshake = client._journey._trip.handshake
+    run(host, client, until=lambda: client._session._transfer)
+    handshake = client._session._transfer.handshake
     run(host, until=lambda: not host.servers["west"].clients)
     handshake.link.receive()
     handshake.link.peer.abandon()
     if heard_first == "target":
-        client._journey._follow(client._journey._trip)
+        client._session._follow(client._session._transfer)
     client.poll()
     assert client.reason == LOST
 
@@ -137,7 +137,7 @@ def test_a_client_whose_player_logs_in_elsewhere_on_the_way_is_told_so(
     client = host.connect_local("ada")
     client.world.input.set("move", *way)
     run(client, host, until=lambda: host._cluster.locate("ada").state == "moving")
-    second, home = host.connect_local("ada"), client._journey.home
+    second, home = host.connect_local("ada"), client._session.home
     home.fetch()
     held_back = []
     while heard_first == "target" and home.unread[-1][0] != REDIRECT:
@@ -145,10 +145,10 @@ def test_a_client_whose_player_logs_in_elsewhere_on_the_way_is_told_so(
     with monkeypatch.context() as patch:
         patch.setattr(home, "fetch", lambda: None)
         client.poll()
-        run(host, second, client, until=lambda: client._journey._trip is None)
+        run(host, second, client, until=lambda: client._session._transfer is None)
     home.unread += held_back
     run(host, second, client, until=lambda: not client.connected)
-    assert client._journey.code == "replaced" and second.connected
+    assert client._session.code == "replaced" and second.connected
 
 
 def test_both_sides_are_drawn_together_in_order_of_depth(hosting, lands, run, gl, tmp_path):
@@ -196,4 +196,4 @@ def test_a_neighbours_camera_and_hud_are_not_shown(hosting, run):
     west = host.servers["west"].world
     west.remove(west.query("camera").ids, "camera")
     run(host, client, ticks=5)
-    assert on_screen() == (1, 1) and any(each.open for each in client._journey.watches.neighbours)
+    assert on_screen() == (1, 1) and any(each.open for each in client._session.watches.neighbours)

@@ -14,13 +14,13 @@ from cellengine.core.errors import show
 from cellengine.core.schema.cell import Cell
 from cellengine.net.replication.sender import Sender
 from cellengine.net.server.containment.hooks import despite_hooks
-from cellengine.net.server.containment.input_remedies import InputRemedies
-from cellengine.net.server.containment.past import TickLog
+from cellengine.net.server.containment.input_recovery import InputRecovery
 from cellengine.net.server.containment.plan import ClientCommand, Hidden, TickPlan, deliver
 from cellengine.net.server.containment.presence import clients_at_fault
-from cellengine.net.server.containment.report import ErrorLog, report_remedies
-from cellengine.net.server.containment.rescue import rescue
-from cellengine.net.server.containment.state_remedies import StateRemedies
+from cellengine.net.server.containment.recovery import find_working_plan
+from cellengine.net.server.containment.report import ErrorLog, report_recovery
+from cellengine.net.server.containment.state_recovery import StateRecovery
+from cellengine.net.server.containment.tick_log import TickLog
 from cellengine.net.server.containment.trials import Trials
 from cellengine.net.server.containment.wire_check import WireCheck
 from cellengine.net.server.session import Session
@@ -38,7 +38,7 @@ _ATTEMPTS = 3
 _BACKOFF = 8
 
 
-class Guard:
+class TickGuard:
     """Until `contain` is called it only delivers commands, and whatever is raised goes to the caller."""
 
     def __init__(self, world: World, sender: Sender, sessions: Mapping[int, Session]) -> None:
@@ -49,7 +49,7 @@ class Guard:
         self.containing = False
         self.failing = False
         """Whether a system had to be left out of the last tick."""
-        self._past, self._wire = TickLog(world.game.tick_rate), WireCheck(sender)
+        self._log, self._wire = TickLog(world.game.tick_rate), WireCheck(sender)
         self._memory = round(_MEMORY_SECONDS * world.game.tick_rate)
         self._hidden: dict[Hidden, tuple[int, int]] = {}
         """For each thing that has been hidden from systems, until when and for how many ticks."""
@@ -61,7 +61,7 @@ class Guard:
         self._left_as: object = None
         self._settled = 0
         """The id of the newest client as of the last tick that left out no system."""
-        self.unwelcome: list[int] = []
+        self.faulty_clients: list[int] = []
         """Clients who made the last tick fail by being in the world."""
 
     def contain(self) -> None:
@@ -83,7 +83,7 @@ class Guard:
                 savepoint.restore()
             raise
 
-    def insist(self, change: Callable[[], T]) -> T:
+    def force(self, change: Callable[[], T]) -> T:
         """Make a change to the world that cannot be refused, if need be without the hooks that raise."""
         return despite_hooks(self._world, change, self.errors) if self.containing else change()
 
@@ -94,7 +94,7 @@ class Guard:
 
         While it contains errors, it raises only if the world keeps failing, which is then as before the tick.
         """
-        commands, self.commands, self.unwelcome = tuple(self.commands), [], []
+        commands, self.commands, self.faulty_clients = tuple(self.commands), [], []
         if not self.containing:
             _count_refusals(deliver(self._world, commands))
             self._world.step()
@@ -121,7 +121,7 @@ class Guard:
                 )
         finally:
             bus.deferring = False
-        self._past.record(savepoint, plan, changed=changed)
+        self._log.record(savepoint, plan, changed=changed)
         self._commanded |= bool(plan.commands)
         if changed and not plan.left_out:
             self._settled = self._world.resource("net_players").last_client
@@ -148,32 +148,32 @@ class Guard:
         """Run what can be run of the tick. Returns that, and the clients whose input was to blame."""
         playing = {each.seat.player: each for each in self._sessions.values() if each.role != "watching"}
         holders = sorted(playing) if input_map(self._world.game) else []
-        inputs = InputRemedies(trials, self._past, self._wire, holders)
-        state = StateRemedies(trials, self._past, self._recent(self._reverts))
+        inputs = InputRecovery(trials, self._log, self._wire, holders)
+        state = StateRecovery(trials, self._log, self._recent(self._reverts))
         for _ in range(_ATTEMPTS):
-            found = rescue(plan, trials, self._past, inputs, state, hopeless=self.failing)
+            found = find_working_plan(plan, trials, self._log, inputs, state, hopeless=self.failing)
             if found and found.left_out and not self.failing:
-                self.unwelcome = clients_at_fault(trials, found, self._settled)
+                self.faulty_clients = clients_at_fault(trials, found, self._settled)
             if found is None or (self._is_strike(found) and self._recent(self._strikes) >= _MOST_STRIKES):
                 break
             trials.savepoint.restore()
             if self._run(found) is None:
-                self._note_remedies(plan, found)
-                for session in filter(None, map(self._sessions.get, self.unwelcome)):
+                self._note_recovery(plan, found)
+                for session in filter(None, map(self._sessions.get, self.faulty_clients)):
                     name = session.seat.name
                     who = show(name) if name else f"client {session.seat.client}"
                     self.errors.report("client", failure, f"{who} was disconnected", name or None)
-                return found, report_remedies(self.errors, failure, plan, found, inputs.undone, playing)
+                return found, report_recovery(self.errors, failure, plan, found, inputs.undone, playing)
         trials.savepoint.restore()
         self.failing = True
         raise failure
 
     def _is_strike(self, found: TickPlan) -> bool:
         """Whether it shows a fault that no player accounts for."""
-        return not self.unwelcome and bool(found.left_out or (found.reverted and not self._commanded))
+        return not self.faulty_clients and bool(found.left_out or (found.reverted and not self._commanded))
 
-    def _note_remedies(self, plan: TickPlan, found: TickPlan) -> None:
-        now, self.failing = self._past.count, bool(found.left_out) and not self.unwelcome
+    def _note_recovery(self, plan: TickPlan, found: TickPlan) -> None:
+        now, self.failing = self._log.count, bool(found.left_out) and not self.faulty_clients
         for key in found.hidden_beyond(plan):
             ticks = min(self._hidden[key][1] * _BACKOFF, self._memory) if key in self._hidden else 1
             self._hidden[key] = now + ticks, ticks
@@ -188,17 +188,17 @@ class Guard:
         self._offences = {each: ticks for each, ticks in self._offences.items() if self._recent(ticks)}
         for session in blamed:
             offences = math.ceil(seconds / len(blamed) / _OFFENCE_SECONDS) or 1
-            self._offences.setdefault(session, deque()).extend([self._past.count] * offences)
+            self._offences.setdefault(session, deque()).extend([self._log.count] * offences)
         return [each for each in blamed if len(self._offences[each]) > _MOST_OFFENCES]
 
     def _still_hidden(self) -> list[Hidden]:
-        now = self._past.count
+        now = self._log.count
         self._hidden = {key: span for key, span in self._hidden.items() if now < span[0] + self._memory}
         return [key for key, (until, _) in self._hidden.items() if now < until]
 
     def _recent(self, ticks: deque[int]) -> int:
         """How many are left once the old ones are forgotten."""
-        while ticks and self._past.count - ticks[0] > self._memory:
+        while ticks and self._log.count - ticks[0] > self._memory:
             ticks.popleft()
         return len(ticks)
 

@@ -45,7 +45,7 @@ class ErrorLog:
         log.error("An error was contained: %s.%s", printable(outcome), more, exc_info=failure, extra=extra)
 
 
-def report_remedies(
+def report_recovery(
     errors: ErrorLog,
     failure: Exception,
     plan: TickPlan,

@@ -25,10 +25,10 @@ def serve_host(
     """Return the exit status. `announce` is given the URL once players can join."""
     secret, lease = os.environ.get("CELLENGINE_TICKET_SECRET"), options.lease or Timing.lease
     kinds = chosen_kinds(game, options.instances or None)
-    standing = [kind for kind in kinds if not instances_of(game)[kind].on_demand]
+    always_open = [kind for kind in kinds if not instances_of(game)[kind].on_demand]
     with ExitStack() as stack:
         cluster = stack.enter_context(open_as_stored(game.config, database))
-        locks = stack.enter_context(InstanceLocks(cluster, standing, required=not options.stands_by(game)))
+        locks = stack.enter_context(InstanceLocks(cluster, always_open, required=not options.stands_by(game)))
         host = Host(
             game,
             database,
@@ -45,8 +45,8 @@ def serve_host(
         request = stack.enter_context(stop_on_signals(run.stop))
         url = host.listen(options.host, options.port, tls=tls_of(options), advertise=options.advertise)
         locks.sign(options.advertise or url)
-        host._open_standing()
-        for name in (name for name in standing if name not in host.servers):
+        host.wait_until_open()
+        for name in (name for name in always_open if name not in host.servers):
             said = "%s is not open yet. If another server runs it, this one stands by until that has gone."
             log.warning(said, label_of(game, name), extra={"event": "waiting"})
         announce(url)

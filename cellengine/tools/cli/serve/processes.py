@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 
 from cellengine.core.errors import CellEngineWarning, error, show
 from cellengine.hosting.host import DRAIN_SECONDS
-from cellengine.hosting.monitoring import Monitor, Reading
+from cellengine.hosting.monitoring import InstanceStats, Monitor
 from cellengine.hosting.names import instances_of, label_of
 from cellengine.hosting.options import chosen_kinds
 from cellengine.standard.api import Game, load
@@ -103,7 +103,7 @@ class _Supervisor:
     def run(self) -> int:
         try:
             while time.perf_counter() < self._kill_at and any(self._wanted(each) for each in self._children):
-                self._turn()
+                self._poll()
         finally:
             for child in self._children:
                 if child.process is not None:
@@ -116,7 +116,7 @@ class _Supervisor:
     def _wanted(self, child: _Child) -> bool:
         return child.process is not None or (child.start_at < math.inf and not self._draining)
 
-    def _turn(self) -> None:
+    def _poll(self) -> None:
         for child in self._children:
             if child.process is None and not self._draining and time.perf_counter() >= child.start_at:
                 self._start(child)
@@ -128,7 +128,7 @@ class _Supervisor:
             ended = child.process is not None and not child.process.is_alive()
             self._hear(child)
             if ended:
-                self._bury(child)
+                self._handle_exit(child)
         if not self._announced and all(each.url for each in self._children):
             self._announced = True
             announce(self._game.name, str(self._children[0].url), self._monitor.url)
@@ -156,7 +156,7 @@ class _Supervisor:
         try:
             while child.pipe is not None and child.pipe.poll():
                 match child.pipe.recv():
-                    case Reading() as reading:
+                    case InstanceStats() as reading:
                         self._monitor.publish(reading)
                     case ("forget", name):
                         self._monitor.forget(name)
@@ -165,7 +165,7 @@ class _Supervisor:
         except (EOFError, OSError):
             child.pipe = None
 
-    def _bury(self, child: _Child) -> None:
+    def _handle_exit(self, child: _Child) -> None:
         assert child.process is not None
         code, child.process, child.pipe = child.process.exitcode, None, None
         for reading in self._monitor.readings():
@@ -198,7 +198,7 @@ class _Relay(Monitor):
         with contextlib.suppress(OSError):
             self._pipe.send(message)
 
-    def publish(self, reading: Reading) -> None:
+    def publish(self, reading: InstanceStats) -> None:
         self.tell(reading)
 
     def forget(self, name: str) -> None:

@@ -46,15 +46,15 @@ class ServerSaves:
 
     def poll(self, instance: Instance) -> None:
         """Call between ticks. An autosave waits until the database has the record of each who has left."""
-        if (term := instance.term) is None:
+        if (running := instance.running) is None:
             return
-        world = term.server.world
+        world = running.server.world
         self._last = world.tick if self._last is None else min(self._last, world.tick)
         if self._waiting is None and world.tick - self._last >= self._every and self._writing.done():
             self._writing.result()
-            term.save(now=True)
+            running.save(now=True)
             self._last, self._waiting = world.tick, (capture(world), time.perf_counter() + _PATIENCE_SECONDS)
-        if self._waiting is not None and (instance.agent.idle or time.perf_counter() > self._waiting[1]):
+        if self._waiting is not None and (instance.db.idle or time.perf_counter() > self._waiting[1]):
             self._writing, self._waiting = self._writer.submit(self._autosave, self._waiting[0]), None
 
     def _autosave(self, captured: CapturedWorld) -> None:

@@ -8,13 +8,20 @@ from cellengine.addons.networking.instances import InstanceConfig
 from cellengine.addons.networking.plugin import net_config
 from cellengine.hosting import checkpoint
 from cellengine.hosting.arrival import Arrival, place, read_arrival
-from cellengine.hosting.database import Admitted, Agent, Denied, Reason, Redirected
+from cellengine.hosting.database import Admitted, DatabaseClient, Denied, Reason, Redirected
 from cellengine.hosting.database.handover import Revision
 from cellengine.hosting.names import entry_of, is_single
-from cellengine.hosting.server import InstanceServer, way_to
-from cellengine.net.protocol.messages import REDIRECT, Hello, RefusedError, is_guest, turn_away, write_object
+from cellengine.hosting.server import InstanceServer, destination_of
+from cellengine.net.protocol.messages import (
+    REDIRECT,
+    Hello,
+    RefusedError,
+    is_guest,
+    refuse_link,
+    write_object,
+)
 from cellengine.net.server.records import with_note_of
-from cellengine.net.server.roster import Seat
+from cellengine.net.server.seats import Seat
 from cellengine.net.server.session import Session
 from cellengine.net.transport.link import ServedLink
 
@@ -27,12 +34,12 @@ _CODES = {
 
 
 @dataclass(frozen=True)
-class _Caller:
+class _WaitingClient:
     link: ServedLink
     ticketed: bool
 
 
-class Residents:
+class OwnedPlayers:
     """Each of `agent.players` is either among `_seats` or among `_leaving`, and so is in every save.
 
     A leaver's record waits for the next checkpoint. Written alone, it could hold an item that the last
@@ -41,13 +48,13 @@ class Residents:
     In a game with one world, guests and players who are not remembered are none of those.
     """
 
-    def __init__(self, server: InstanceServer, agent: Agent, settings: InstanceConfig) -> None:
-        self._server, self._agent, self._settings = server, agent, settings
-        self._world, self._members = server.world, server.members
+    def __init__(self, server: InstanceServer, db: DatabaseClient, settings: InstanceConfig) -> None:
+        self._server, self._db, self._settings = server, db, settings
+        self._world, self._sessions = server.world, server.sessions
         net, self._single = net_config(self._world.game), is_single(self._world.game)
         self._remembers = net.session.remember
-        self._insist = self._members.guard.insist
-        self._callers: dict[int, _Caller] = {}
+        self._force = self._sessions.guard.force
+        self._requests: dict[int, _WaitingClient] = {}
         self._seats: dict[str, Seat] = {}
         self._leaving: dict[str, bytes | None] = {}
         self._unused: dict[str, Admitted] = {}
@@ -56,19 +63,19 @@ class Residents:
         """Those whom a login waits for in the database."""
         self._replaced: set[str] = set()
         """Those whom a login waits for here."""
-        roster = self._members.roster
-        avatars = roster.avatars() if self._single and self._remembers else {}
-        self._resumed = {seat for seat in roster.leaving() if seat.name and seat.player in avatars}
+        seats = self._sessions.seats
+        avatars = seats.avatars() if self._single and self._remembers else {}
+        self._resumed = {seat for seat in seats.leaving() if seat.name and seat.player in avatars}
         """Those who were online in the checkpoint. The game may change their avatars as it sees them off."""
         self.stranded: dict[str, Revision] = {}
         """Their records, once it has. They must be saved before a login reads the stored ones."""
         self.closing = False
-        self._members.roster.put_away = self._put_away
+        self._sessions.seats.on_leave = self._on_leave
 
     def session(self, name: str) -> Session | None:
         """That of a player who is in the world, and is not on the way out."""
         seat = self._seats.get(name)
-        return None if seat is None else self._members.sessions.get(seat.client)
+        return None if seat is None else self._sessions.by_id.get(seat.client)
 
     def holds(self, name: str) -> bool:
         return name in self._seats or name in self._leaving
@@ -79,66 +86,68 @@ class Residents:
         return len(self._leaving)
 
     @property
-    def in_the_way(self) -> bool:
+    def blocks_a_login(self) -> bool:
         """Whether a leaver keeps somebody else from a seat, or from logging in elsewhere, until saved."""
         return bool(self._leaving) and (self._full or not self._wanted.isdisjoint(self._leaving))
 
     @property
     def _full(self) -> bool:
-        return len(self._seats) + len(self._leaving) >= self._agent.capacity
+        return len(self._seats) + len(self._leaving) >= self._db.capacity
 
     # Coming
 
     def log_in(self, link: ServedLink, hello: Hello) -> None:
         """Raises RefusedError."""
-        if self._needs_no_record(hello.name):
-            return self._members.admit(link, hello)
+        if self._skips_database(hello.name):
+            return self._sessions.admit(link, hello)
         name = hello.name or hello.guest_name()
-        if name in self._leaving and self._is_ours_to_give(name):
+        if name in self._leaving and self._is_uncontested(name):
             held = Admitted(0, name, self._leaving[name], self._server.name, "")
             self._seat(link, self._unused.get(name, held))
         else:
-            self._callers[self._agent.login(name, entry=entry_of(self._world.game))] = _Caller(link, False)
+            self._requests[self._db.login(name, entry=entry_of(self._world.game))] = _WaitingClient(
+                link, False
+            )
         return None
 
     def early(self, hello: Hello) -> bool:
         """Whether a login must wait for a leaver whose name or place it would take. It may make one leave."""
         if self._single:
-            return self._members.early(hello)
+            return self._sessions.early(hello)
         name = hello.name or hello.guest_name()
-        if name in self._seats and self._is_ours_to_give(name):
+        if name in self._seats and self._is_uncontested(name):
             self._replaced.add(name)
             self._displace(name)
             return True
-        if self.holds(name) or not (self._full and self._agent.store_up):
+        if self.holds(name) or not (self._full and self._db.database_up):
             return False
-        if not (self._leaving or self._members.roster.leaving()):
-            self._members.drop_idle_guest()
-        return bool(self._leaving or self._members.roster.leaving())
+        if not (self._leaving or self._sessions.seats.leaving()):
+            self._sessions.drop_idle_guest()
+        return bool(self._leaving or self._sessions.seats.leaving())
 
-    def _is_ours_to_give(self, name: str) -> bool:
+    def _is_uncontested(self, name: str) -> bool:
         """Only the database can settle between a new login and another, or a transfer."""
-        return name not in self._wanted and not self._agent.is_moving(name)
+        return name not in self._wanted and not self._db.is_moving(name)
 
-    def _needs_no_record(self, name: str) -> bool:
+    def _skips_database(self, name: str) -> bool:
         """A game's only world can answer by itself for one who is not remembered, is here or cannot fit."""
         if not self._single:
             return False
-        return not (name and self._remembers) or name in self._seats or self._members.roster.full
+        return not (name and self._remembers) or name in self._seats or self._sessions.seats.full
 
     def redeem(self, link: ServedLink, ticket: str) -> None:
-        self._callers[self._agent.redeem(ticket)] = _Caller(link, True)
+        self._requests[self._db.redeem(ticket)] = _WaitingClient(link, True)
 
     def link_of(self, request: int) -> ServedLink:
         """It is the caller's to answer from now on."""
-        return self._callers.pop(request).link
+        return self._requests.pop(request).link
 
     def awaits(self, request: int) -> bool:
-        return request in self._callers
+        return request in self._requests
 
     def admit(self, event: Admitted) -> Arrival | None:
         """Returns how they came, if their client has just crossed over with them."""
-        caller = self._callers.pop(event.request)
+        caller = self._requests.pop(event.request)
         try:
             caller.link.receive()
             if caller.link.ended is not None:
@@ -146,33 +155,33 @@ class Residents:
             arrival = self._seat(caller.link, event)
         except RefusedError as refusal:
             self._leaving[event.player], self._unused[event.player] = None, event
-            turn_away(caller.link, *refusal.args)
+            refuse_link(caller.link, *refusal.args)
             return None
         return arrival if caller.ticketed else None
 
     def _seat(self, link: ServedLink, event: Admitted) -> Arrival:
         """Raises RefusedError, and then has changed nothing."""
         name = event.player
-        session = self._members.join(name, partial(checkpoint.bring_back, self._world, event.record))
+        session = self._sessions.join(name, partial(checkpoint.bring_back, self._world, event.record))
         self._seats[name] = session.seat
         self._leaving.pop(name, None)
         self._unused.pop(name, None)
         self._replaced.discard(name)
         arrival = read_arrival(event.note, event.saved_by)
-        avatar = self._members.roster.avatars().get(session.seat.player)
+        avatar = self._sessions.seats.avatars().get(session.seat.player)
         if avatar and not self._single and (event.note or event.saved_by != self._server.name):
             place(self._world, avatar, arrival, self._settings.arrive)
-            self._insist(partial(self._world.add, avatar, "in_portal", seconds=0))
-        self._members.welcome(link, session)
+            self._force(partial(self._world.add, avatar, "in_portal", seconds=0))
+        self._sessions.welcome(link, session)
         return arrival
 
-    def send_on(self, event: Redirected) -> None:
+    def redirect(self, event: Redirected) -> None:
         link = self.link_of(event.request)
-        link.send(write_object(REDIRECT, way_to(event) | link.greeting))
+        link.send(write_object(REDIRECT, destination_of(event) | link.greeting))
         link.close()
 
     def deny(self, event: Denied) -> None:
-        turn_away(
+        refuse_link(
             self.link_of(event.request), _CODES.get(event.reason, "unavailable"), as_clause(event.reason)
         )
 
@@ -184,38 +193,38 @@ class Residents:
 
     def _displace(self, name: str) -> None:
         if (session := self.session(name)) is not None:
-            self._members.drop(session, "replaced", "this player has connected again from elsewhere")
+            self._sessions.drop(session, "replaced", "this player has connected again from elsewhere")
 
     def _take_out(self, sessions: Collection[Session]) -> dict[str, bytes]:
         """Despawn players' avatars, and return them as records. They keep their seats."""
         avatars = self._avatars_of(session.seat for session in sessions)
         for avatar in avatars.values():
-            self._members.roster.set_down_riders(avatar)
+            self._sessions.seats.detach_child_avatars(avatar)
         records = checkpoint.records_of(self._world, avatars)
         for session in sessions:
-            self._insist(partial(self._world.despawn, avatars[session.seat.name]))
+            self._force(partial(self._world.despawn, avatars[session.seat.name]))
             del self._seats[session.seat.name]
             session.role = "leaving"
         return records
 
     def _avatars_of(self, seats: Iterable[Seat]) -> dict[str, int]:
-        avatars = self._members.roster.avatars()
+        avatars = self._sessions.seats.avatars()
         return {seat.name: avatars.get(seat.player, 0) for seat in seats}
 
     def put_back(self, session: Session, record: bytes) -> None:
         """Undo `_take_out`."""
-        if session.seat.client not in self._members.sessions:
+        if session.seat.client not in self._sessions.by_id:
             self._leaving[session.seat.name] = record
             return
-        roster, player = self._members.roster, session.seat.player
+        seats, player = self._sessions.seats, session.seat.player
         # To the game, a player who was on the way may have looked like one to respawn.
-        if stand_in := roster.avatars().get(player):
-            roster.set_down_riders(stand_in)
-            self._insist(partial(self._world.despawn, stand_in))
-        roster.claim(self._insist(partial(checkpoint.bring_back, self._world, record)), player)
+        if stand_in := seats.avatars().get(player):
+            seats.detach_child_avatars(stand_in)
+            self._force(partial(self._world.despawn, stand_in))
+        seats.claim(self._force(partial(checkpoint.bring_back, self._world, record)), player)
         self._seats[session.seat.name], session.role = session.seat, "playing"
 
-    def _put_away(self, seat: Seat, avatar: int) -> None:
+    def _on_leave(self, seat: Seat, avatar: int) -> None:
         if self._seats.get(seat.name) == seat:
             self._leaving |= checkpoint.records_of(self._world, {seat.name: avatar})
             del self._seats[seat.name]
@@ -235,7 +244,7 @@ class Residents:
             () if self.closing else [name for name in leaving if is_guest(name) and name not in expected]
         )
         world = checkpoint.capture(self._world)
-        number = self._agent.save(
+        number = self._db.save(
             world, records, leaving=leaving, departing=moved, forgotten=forgotten, stranded=self.stranded
         )
         self._leaving, self._unused, self.stranded = {}, {}, {}
@@ -244,8 +253,8 @@ class Residents:
         return number, len(world) + sum(len(record or b"") for record in records.values())
 
     def close(self, reason: str) -> None:
-        while self._callers:
-            turn_away(self._callers.popitem()[1].link, "closed", reason)
+        while self._requests:
+            refuse_link(self._requests.popitem()[1].link, "closed", reason)
 
 
 def as_clause(reason: Reason) -> str:

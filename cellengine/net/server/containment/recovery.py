@@ -3,19 +3,19 @@
 from dataclasses import replace
 
 from cellengine.addons.input.queue import Queued
-from cellengine.net.server.containment.input_remedies import InputRemedies
-from cellengine.net.server.containment.past import TickLog
+from cellengine.net.server.containment.input_recovery import InputRecovery
 from cellengine.net.server.containment.plan import TickPlan
-from cellengine.net.server.containment.state_remedies import StateRemedies
+from cellengine.net.server.containment.state_recovery import StateRecovery
+from cellengine.net.server.containment.tick_log import TickLog
 from cellengine.net.server.containment.trials import Trials
 
 
-def rescue(
+def find_working_plan(
     plan: TickPlan,
     trials: Trials,
-    past: TickLog,
-    inputs: InputRemedies,
-    state: StateRemedies,
+    log: TickLog,
+    inputs: InputRecovery,
+    state: StateRecovery,
     *,
     hopeless: bool,
 ) -> TickPlan | None:
@@ -29,7 +29,7 @@ def rescue(
         return state.drop_events(quiet) or state.mend(quiet)
 
     # What is being given another chance is the first suspect.
-    quiet = replace(plan, commands=(), queued=Queued()).hiding(past.last_hidden)
+    quiet = replace(plan, commands=(), queued=Queued()).hiding(log.last_hidden)
     cured = None if hopeless else cure(quiet)
     if cured is None and (cured := state.leave_out_systems(quiet)):
         failed = [each for each in state.runners if each in cured.left_out]

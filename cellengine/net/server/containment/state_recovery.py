@@ -14,20 +14,20 @@ from cellengine.core.schema.cell import INPUT, STATE
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.column import Column
 from cellengine.core.store.table import Table
-from cellengine.net.server.containment.past import TickLog
 from cellengine.net.server.containment.plan import Revert, TickPlan, remember
 from cellengine.net.server.containment.search import needed
+from cellengine.net.server.containment.tick_log import TickLog
 from cellengine.net.server.containment.trials import SEARCH_SECONDS, Trials
 
 _ENGINE_OWN = ("node", "this_instance", POOL_MEMBER, INPUT, STATE)
 
 
-class StateRemedies:
+class StateRecovery:
     """`reverts` is how often a resource has been reverted lately: each time it goes further back."""
 
-    def __init__(self, trials: Trials, past: TickLog, reverts: int) -> None:
+    def __init__(self, trials: Trials, log: TickLog, reverts: int) -> None:
         self._trials, self._world, self._store = trials, trials.world, trials.world.store
-        self._past, self._reverts = past, reverts
+        self._log, self._reverts = log, reverts
         self.runners = [each for each in self._world.schedule.runners if each.definition.phase == "tick"]
 
     def drop_events(self, quiet: TickPlan) -> TickPlan | None:
@@ -62,7 +62,7 @@ class StateRemedies:
         online = list(players.online)
         return any(
             self._trials.runs(*plans, quiet, start=start) and players.online == online
-            for start, plans in self._past.marks()[:1]
+            for start, plans in self._log.marks()[:1]
         )
 
     @property
@@ -73,7 +73,7 @@ class StateRemedies:
         def reverting(some: list[Revert]) -> TickPlan:
             return replace(quiet, reverted=(*quiet.reverted, *some))
 
-        marks, attributes = self._past.marks(), self._world.schedule.attributes
+        marks, attributes = self._log.marks(), self._world.schedule.attributes
         for start, _ in marks[self._reverts :] or marks[-1:]:
             start.restore()
             earlier = list(map(remember, self._resource_fields))

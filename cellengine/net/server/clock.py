@@ -7,13 +7,13 @@ _MOST_BEHIND = 0.25
 _LONGEST_SLEEP = 0.05
 
 
-class Pace:
+class ServerClock:
     def __init__(self, tick_rate: float) -> None:
         self._tick_rate = tick_rate
         self.steps = 0
         self._origin: float | None = None
         self.stopping = False
-        self.leader: Pace | None = None
+        self.leader: ServerClock | None = None
         """That of the host, whose instances all keep its time."""
 
     def now(self) -> float:
@@ -22,12 +22,12 @@ class Pace:
             return self.leader.now()
         return self.steps / self._tick_rate if self._origin is None else time.perf_counter() - self._origin
 
-    def go_real(self) -> None:
+    def use_real_time(self) -> None:
         self._origin = time.perf_counter() - self.now()
 
     def run(self, step: Callable[[], object], ticks: float) -> None:
         """Call `step` at the tick rate. What cannot be caught up in a quarter of a second is dropped."""
-        self.go_real()
+        self.use_real_time()
         due = time.perf_counter()
         try:
             while ticks > 0 and not self.stopping:

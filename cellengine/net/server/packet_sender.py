@@ -21,7 +21,7 @@ _MAP_BYTES = 8192
 _HEADER_BYTES = 8
 
 
-class Dispatch:
+class PacketSender:
     """One that is behind is skipped. Left too long, it loses its events and starts again from nothing."""
 
     def __init__(

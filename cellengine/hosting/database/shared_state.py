@@ -9,9 +9,9 @@ from cellengine.core.errors import error, show
 from cellengine.hosting.database.cluster import Cluster
 from cellengine.hosting.database.events import Event, TransferStep
 from cellengine.hosting.database.handover import Save, Transfer
+from cellengine.hosting.database.launches import OpenInstance
 from cellengine.hosting.database.logins import Request
-from cellengine.hosting.database.messages import Letter
-from cellengine.hosting.database.orders import Opening
+from cellengine.hosting.database.messages import OutgoingMessage
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,16 @@ class Timing:
 
 
 @dataclass(frozen=True)
-class Recall:
+class CancelTransfer:
     player: str
 
 
 @dataclass(frozen=True)
-class Closing:
+class CloseInstance:
     instance: str
 
 
-Command = Request | Transfer | Save | Recall | Letter | Opening | Closing
+Command = Request | Transfer | Save | CancelTransfer | OutgoingMessage | OpenInstance | CloseInstance
 
 
 @dataclass
@@ -64,8 +64,8 @@ class SharedState:
     # Written by the worker.
     events: deque[Event] = field(default_factory=deque)
     messages_given: int = 0
-    letters_done: int = 0
-    store_up: bool = True
+    outgoing_done: int = 0
+    database_up: bool = True
     queued: bool = False  # Whether another was found to hold the lease that is wanted.
     last_error: str = ""
     failure: Exception | None = None

@@ -15,10 +15,10 @@ from cellengine.net.protocol.framing import ByteReader, MalformedError
 from cellengine.net.protocol.messages import COMMAND, INPUT, SEEN, UNREACHED, RefusedError, Schema
 from cellengine.net.replication.sender import Sender
 from cellengine.net.server.command_limits import CommandLimits
-from cellengine.net.server.containment.guard import Guard
+from cellengine.net.server.containment.guard import TickGuard
 from cellengine.net.server.containment.plan import ClientCommand
 from cellengine.net.server.rewind import Rewind
-from cellengine.net.server.roster import seats_in
+from cellengine.net.server.seats import max_players
 from cellengine.net.server.session import Session
 
 if TYPE_CHECKING:
@@ -29,13 +29,15 @@ _MOST_OVERDUE = 256
 """Of one player's inputs. Taps take a tick each, and every tick goes through all that wait behind them."""
 
 
-class Intake:
-    def __init__(self, world: "World", schema: Schema, sender: Sender, rewind: Rewind, guard: Guard) -> None:
+class MessageHandler:
+    def __init__(
+        self, world: "World", schema: Schema, sender: Sender, rewind: Rewind, guard: TickGuard
+    ) -> None:
         self._world, self._schema, self._sender, self._rewind = world, schema, sender, rewind
         self._guard, limits = guard, schema.options.limits
         self._window = math.ceil(limits.ahead_seconds * world.game.tick_rate) + 2
         # The world's queue is shared, and must have room to put each player's controls to rest.
-        share = engine_limits.INPUT_QUEUE // seats_in(world.game) - len(schema.controls)
+        share = engine_limits.INPUT_QUEUE // max_players(world.game) - len(schema.controls)
         self._most_inputs = min(4 * limits.queue, share)
         self._command_limits = CommandLimits(schema, world.game.tick_rate)
         self._sent_at: dict[int, float] = {}

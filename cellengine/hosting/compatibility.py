@@ -27,9 +27,9 @@ from cellengine.core.version import __version__
 from cellengine.core.world.build import blank_world, take_on
 from cellengine.hosting.database import Cluster
 from cellengine.hosting.database.backend import Key
-from cellengine.hosting.database.tables import CHECKPOINTS, INSTANCES, META, ORDERS, RECORDS
+from cellengine.hosting.database.maintenance import damaged_rows
+from cellengine.hosting.database.tables import CHECKPOINTS, INSTANCES, LAUNCHES, META, RECORDS
 from cellengine.hosting.database.transaction import Transaction
-from cellengine.hosting.database.upkeep import damaged_rows
 from cellengine.hosting.names import MAIN, entry_of, game_of, instances_of, is_single, name_today, settings_of
 from cellengine.standard.api import Game, World
 
@@ -41,7 +41,7 @@ _MOST_MISFITS = 100
 
 
 @dataclass
-class Survey:
+class CompatibilityReport:
     problems: list[Problem] = field(default_factory=list)
     new_names: dict[str, str] = field(default_factory=dict)
     """For the instances that have been renamed."""
@@ -64,12 +64,15 @@ def fingerprint(game: Game) -> bytes:
     return hashlib.sha256(repr(facts).encode()).hexdigest().encode()
 
 
-def survey(game: Game, cluster: Cluster, only: Collection[str] | None = None) -> Survey:
+def check_database(game: Game, cluster: Cluster, only: Collection[str] | None = None) -> CompatibilityReport:
     """With `only`, and a game that has passed before, just those kinds' checkpoints are read, and no record.
 
     Raises whatever a migration step raises.
     """
-    found, tx = Survey(damaged_rows=dict(damaged_rows(cluster.backend))), Transaction(cluster.backend)
+    found, tx = (
+        CompatibilityReport(damaged_rows=dict(damaged_rows(cluster.backend))),
+        Transaction(cluster.backend),
+    )
     for table, name in found.damaged_rows:
         cause = f"the entry {show(name)} in {show(table)} is damaged"
         found.damage.append(Problem(cause, "A server makes it again."))
@@ -82,8 +85,8 @@ def survey(game: Game, cluster: Cluster, only: Collection[str] | None = None) ->
         and (row := tx.peek(INSTANCES, name))
         and row.live(tx.now)
     }
-    for name in sorted({*stored, *cluster.backend.names(ORDERS.name)}):
-        new = _successor(game, name)
+    for name in sorted({*stored, *cluster.backend.names(LAUNCHES.name)}):
+        new = _current_name(game, name)
         if new is None:
             # A newer edition may be running it.
             if name in stored and name not in live:
@@ -101,7 +104,7 @@ def survey(game: Game, cluster: Cluster, only: Collection[str] | None = None) ->
     return found
 
 
-def _successor(game: Game, name: str) -> str | None:
+def _current_name(game: Game, name: str) -> str | None:
     """None if the game has no such instance."""
     name = name_today(game, name)
     if name == MAIN and MAIN not in instances_of(game):
@@ -126,7 +129,7 @@ def _orphan(game: Game, name: str) -> Problem:
     return Problem(cause, fix, str(game.folder / "game.yaml"), field="instances")
 
 
-def _check_checkpoint(game: Game, name: str, checkpoint: bytes | None, found: Survey) -> None:
+def _check_checkpoint(game: Game, name: str, checkpoint: bytes | None, found: CompatibilityReport) -> None:
     if checkpoint is None:
         return
     found.checkpoints += 1
@@ -159,7 +162,7 @@ def _try_world(game: Game, state: State) -> None:
         raise
 
 
-def _check_records(game: Game, tx: Transaction, found: Survey) -> None:
+def _check_records(game: Game, tx: Transaction, found: CompatibilityReport) -> None:
     """A problem that many players share is listed once. It stops once it has plenty to tell."""
     names, misfits = sorted(tx.backend.names(RECORDS.name)), dict[str, tuple[Problem, ...]]()
     found.records, lossy = len(names), False
@@ -226,7 +229,7 @@ def _fitted(game: Game, text: bytes, read: Callable[[], State]) -> tuple[State, 
     try:
         check_parents(state := read())
     except CellEngineError as failure:
-        if _from_another_edition(game, text):
+        if _from_another_version(game, text):
             raise
         raise _damage(failure) from None
     with warnings.catch_warnings(record=True, action="always", category=CellEngineWarning) as caught:
@@ -234,7 +237,7 @@ def _fitted(game: Game, text: bytes, read: Callable[[], State]) -> tuple[State, 
     return state, [Problem(str(each.message)) for each in caught or () if each.category is CellEngineWarning]
 
 
-def _from_another_edition(game: Game, text: bytes) -> bool:
+def _from_another_version(game: Game, text: bytes) -> bool:
     """Whether it was written by a later engine or game, or under a name that the game has dropped."""
     with suppress(ValueError, TypeError, KeyError):
         head = orjson.loads(text)

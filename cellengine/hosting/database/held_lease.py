@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from cellengine.hosting.database import handover, logins, messages, orders
+from cellengine.hosting.database import handover, launches, logins, messages
 from cellengine.hosting.database.accounts import ACCOUNTS
 from cellengine.hosting.database.events import (
     Admitted,
@@ -24,20 +24,20 @@ from cellengine.hosting.database.events import (
     TransferStep,
 )
 from cellengine.hosting.database.handover import Save, Transfer
+from cellengine.hosting.database.launches import OpenInstance
 from cellengine.hosting.database.leases import Lease
-from cellengine.hosting.database.link import Closing, Command, Recall, SharedState
 from cellengine.hosting.database.logins import Login, Redeem, Request, WatchRequest
-from cellengine.hosting.database.messages import Letter
-from cellengine.hosting.database.orders import Opening
+from cellengine.hosting.database.messages import OutgoingMessage
+from cellengine.hosting.database.shared_state import CancelTransfer, CloseInstance, Command, SharedState
 from cellengine.hosting.database.transaction import Transaction, transact
-from cellengine.hosting.database.write_back import LastWritten, Visit
+from cellengine.hosting.database.write_back import CachedPlayer, LastWritten
 
 T = TypeVar("T")
 
 
 @dataclass
-class Tenure:
-    link: SharedState
+class HeldLease:
+    shared: SharedState
     lease: Lease
     epoch: int
     keep_lease: Callable[[], None]
@@ -50,17 +50,17 @@ class Tenure:
         self.pending: Save | None = None
         self.writing: Save | None = None  # It may have been applied, so it must not change.
         self.settling: dict[str, Transfer] = {}
-        self.letters: deque[Letter] = deque()
-        self.to_open: deque[Opening] = deque()
+        self.outgoing: deque[OutgoingMessage] = deque()
+        self.to_open: deque[OpenInstance] = deque()
         self.over_quota: dict[str, str] = {}  # The instance that was not opened for each player.
         self.to_close: set[str] = set()
         self.unacknowledged: list[str] = []
         self.evicted: set[str] = set()
-        self.strays = False  # Whether the store may hold a player for us whom the tick never heard of.
+        self.has_orphans = False  # Whether the store may hold a player for us whom the tick never heard of.
         self.closing = False
 
     def take(self, command: Command) -> None:
-        deadline = self.link.clock() + self.link.timing.patience
+        deadline = self.shared.clock() + self.shared.timing.patience
         match command:
             case Login() | Redeem() | WatchRequest():
                 self.requests[command] = deadline
@@ -70,26 +70,26 @@ class Tenure:
                 self.pending = self.pending.then(command) if self.pending else command
                 for player in command.leaving:
                     self.checking.pop(player, None)
-            case Recall(player) if player in self.settling:
-                self.settling[player].recalled = True
-            case Letter():
-                self.letters.append(command)
-            case Opening():
+            case CancelTransfer(player) if player in self.settling:
+                self.settling[player].cancelled = True
+            case OutgoingMessage():
+                self.outgoing.append(command)
+            case OpenInstance():
                 self.to_open.append(command)
-            case Closing(name):
+            case CloseInstance(name):
                 self.to_close.add(name)
 
     def work(self) -> None:
         self._write_saves()
         self._settle()
-        self._give_orders()
-        if not self.link.stopping:
+        self._open_and_close()
+        if not self.shared.stopping:
             self._answer_requests()
             self._check_targets()
-        self._send_letters()
-        self._read_news()
+        self._send_messages()
+        self._receive()
 
-    def do_without_store(self) -> None:
+    def handle_outage(self) -> None:
         """Refuse the transfers that have written nothing, and the requests that have waited long enough."""
         refused = [move for move, _ in self.checking.values()]
         self.checking.clear()
@@ -98,35 +98,35 @@ class Tenure:
             refused += self.pending.moves
             self.pending.moves = []
         for move in refused:
-            self._conclude(move.refused(Reason.STORE_AWAY))
+            self._conclude(move.refused(Reason.UNAVAILABLE))
         for request, deadline in list(self.requests.items()):
-            if isinstance(request, WatchRequest) or self.link.clock() >= deadline:
+            if isinstance(request, WatchRequest) or self.shared.clock() >= deadline:
                 del self.requests[request]
-                self.strays = True
-                self.link.emit(Denied(request.request, Reason.STORE_AWAY))
+                self.has_orphans = True
+                self.shared.emit(Denied(request.request, Reason.UNAVAILABLE))
 
     def _run(self, operation: Callable[..., T], *arguments: object, **options: object) -> T:
         def body(tx: Transaction) -> T:
             return operation(tx, self.lease, *arguments, **options)
 
         self.keep_lease()
-        return transact(self.link.cluster.backend, body)
+        return transact(self.shared.cluster.backend, body)
 
     def _conclude(self, outcome: Transferred | Refused) -> None:
         self.settling.pop(outcome.player, None)
         self.evicted.discard(outcome.player)
         if isinstance(outcome, Transferred):
             del self.sessions[outcome.player]
-        self.link.emit(outcome)
+        self.shared.emit(outcome)
 
     def _write_saves(self) -> None:
-        link = self.link
+        shared = self.shared
         while save := self.writing or self.pending:
             if self.writing is None:
                 self.writing, self.pending = save, None
                 for move in save.moves:
-                    link.on_step(TransferStep.FROZEN, move.player)
-            outcomes = self._run(handover.commit, link.cluster.signer, link.timing.ticket, save)
+                    shared.on_step(TransferStep.FROZEN, move.player)
+            outcomes = self._run(handover.commit, shared.cluster.signer, shared.timing.ticket, save)
             self.writing = None
             for player in save.leaving:
                 del self.sessions[player]
@@ -134,84 +134,84 @@ class Tenure:
             self.written.saved(save, self.sessions)
             for move, outcome in zip(save.moves, outcomes, strict=True):
                 if isinstance(outcome, Departed):
-                    link.on_step(TransferStep.COMMITTED, move.player)
+                    shared.on_step(TransferStep.COMMITTED, move.player)
                     self.settling[move.player] = move
-                    link.emit(outcome)
+                    shared.emit(outcome)
                 else:
                     self._conclude(outcome)
-            link.emit(Saved(save.number))
+            shared.emit(Saved(save.number))
 
     def _settle(self) -> None:
         for player, move in list(self.settling.items()):
             if outcome := self._run(handover.settle, move, self.sessions[player]):
-                self.link.on_step(TransferStep.SETTLED, player)
+                self.shared.on_step(TransferStep.SETTLED, player)
                 self._conclude(outcome)
 
-    def _give_orders(self) -> None:
+    def _open_and_close(self) -> None:
         for name in sorted(self.to_close):
-            self._run(orders.close_as_holder, name)
+            self._run(launches.close_as_holder, name)
             self.to_close.remove(name)
         while self.to_open:
-            placed, opening = self._run(orders.place_as_holder, self.to_open[0]), self.to_open.popleft()
+            placed, opening = self._run(launches.place_as_holder, self.to_open[0]), self.to_open.popleft()
             if not placed and opening.quota is not None:
-                self.over_quota[opening.quota.player] = opening.order.name
+                self.over_quota[opening.quota.player] = opening.launch.name
 
     def _answer_requests(self) -> None:
-        link = self.link
-        if self.strays:
+        shared = self.shared
+        if self.has_orphans:
             self._run(logins.abandon, {*self.sessions.values(), *(each.session for each in self.requests)})
-            self.strays = False
+            self.has_orphans = False
         for request, deadline in list(self.requests.items()):
             if not isinstance(request, WatchRequest):
-                link.on_step(TransferStep.PRESENTED, request.player if isinstance(request, Login) else "")
-            answer = self._run(logins.answer, link.cluster.signer, link.timing.ticket, request)
-            if answer is None and link.clock() < deadline:
+                shared.on_step(TransferStep.PRESENTED, request.player if isinstance(request, Login) else "")
+            answer = self._run(logins.answer, shared.cluster.signer, shared.timing.ticket, request)
+            if answer is None and shared.clock() < deadline:
                 continue
             if isinstance(answer, Admitted):
-                now, (account,) = link.cluster.backend.read([(ACCOUNTS.name, answer.player)])
-                self.written.admitted(answer.player, Visit(now, answer.record, account))
+                now, (account,) = shared.cluster.backend.read([(ACCOUNTS.name, answer.player)])
+                self.written.admitted(answer.player, CachedPlayer(now, answer.record, account))
             del self.requests[request]
             if isinstance(answer, Admitted):
-                link.on_step(TransferStep.REDEEMED, answer.player)
+                shared.on_step(TransferStep.REDEEMED, answer.player)
                 # A player can come back before we have looked to see that they left.
                 if move := self.settling.get(answer.player):
                     self._conclude(Transferred(move.player, move.target))
                 self.sessions[answer.player] = request.session
-            link.emit(answer or Denied(request.request, Reason.BUSY))
+            shared.emit(answer or Denied(request.request, Reason.BUSY))
 
     def _check_targets(self) -> None:
         for player, (move, deadline) in list(self.checking.items()):
             over_quota = self.over_quota.pop(player, None) == move.target
             outcome = move.refused(Reason.TOO_MANY_ROOMS) if over_quota else self._run(handover.check, move)
-            if outcome is None and self.link.clock() < deadline:
+            if outcome is None and self.shared.clock() < deadline:
                 continue
             del self.checking[player]
             if outcome and not isinstance(outcome, Refused):
-                self.link.on_step(TransferStep.CLEARED, player)
-            self.link.emit(outcome or move.refused(Reason.UNREACHABLE))
+                self.shared.on_step(TransferStep.CLEARED, player)
+            self.shared.emit(outcome or move.refused(Reason.UNREACHABLE))
 
-    def _send_letters(self) -> None:
-        for _ in range(min(len(self.letters), messages.BATCH)):
-            if bounced := self._run(messages.send, self.letters[0]):
-                self.link.emit(bounced)
-            self.link.letters_done = self.letters.popleft().number
+    def _send_messages(self) -> None:
+        for _ in range(min(len(self.outgoing), messages.BATCH)):
+            if bounced := self._run(messages.send, self.outgoing[0]):
+                self.shared.emit(bounced)
+            self.shared.outgoing_done = self.outgoing.popleft().number
 
-    def _read_news(self) -> None:
-        link = self.link
-        if self.unacknowledged and link.messages_taken == link.messages_given:
+    def _receive(self) -> None:
+        shared = self.shared
+        if self.unacknowledged and shared.messages_taken == shared.messages_given:
             self._run(messages.acknowledge, self.unacknowledged)
             self.unacknowledged = []
-        news = self._run(messages.receive, with_messages=not self.unacknowledged)
-        self.unacknowledged += news.messages
-        link.messages_given += len(news.messages)
-        for message in news.messages.values():
-            link.emit(message)
-        for player, session in news.evictions.items():
+        incoming = self._run(messages.receive, with_messages=not self.unacknowledged)
+        self.unacknowledged += incoming.messages
+        shared.messages_given += len(incoming.messages)
+        for message in incoming.messages.values():
+            shared.emit(message)
+        for player, session in incoming.evictions.items():
             if self.sessions.get(player) != session:
-                self.strays = True
+                self.has_orphans = True
             elif player not in self.evicted:
                 self.evicted.add(player)
-                link.emit(Evict(player))
-        if news.closing and not self.closing:
+                shared.emit(Evict(player))
+        if incoming.closing and not self.closing:
             self.closing = True
-            link.emit(CloseRequested())
+            shared.emit(CloseRequested())

@@ -8,7 +8,7 @@ import orjson
 from cellengine.addons.networking.plugin import instance_configs, net_config
 from cellengine.core.errors import CellEngineError, show
 from cellengine.core.store.event_bus import EventBatch
-from cellengine.hosting.database import Agent, Message, Reason, Undelivered
+from cellengine.hosting.database import DatabaseClient, Message, Reason, Undelivered
 from cellengine.hosting.database.messages import LARGEST
 from cellengine.hosting.log import log
 from cellengine.hosting.names import name_today, settings_of
@@ -21,11 +21,11 @@ EVENT = b"E"
 _DIGEST_BYTES = 8
 
 
-class Post:
+class MessageRouter:
     """An event is sent if its field `to` is filled in. It arrives with that empty, so it travels once."""
 
-    def __init__(self, server: InstanceServer, agent: Agent) -> None:
-        self._name, self._world, self._agent = server.name, server.world, agent
+    def __init__(self, server: InstanceServer, db: DatabaseClient) -> None:
+        self._name, self._world, self._db = server.name, server.world, db
         game = server.world.game
         self._layouts = {
             name: MessageLayout(
@@ -67,7 +67,7 @@ class Post:
             return Reason.UNKNOWN.value
         if len(payload) > LARGEST:
             return "too_large"
-        return None if self._agent.send(target, payload) else Reason.FULL.value
+        return None if self._db.send(target, payload) else Reason.FULL.value
 
     def deliver(self, message: Message) -> None:
         """During an upgrade the sender may run another edition of the game, which must not be misread."""

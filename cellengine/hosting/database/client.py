@@ -13,10 +13,16 @@ from cellengine.hosting.database import events, messages
 from cellengine.hosting.database.cluster import Cluster
 from cellengine.hosting.database.events import Event, Reason, TransferStep
 from cellengine.hosting.database.handover import Revision, Save, Transfer
-from cellengine.hosting.database.link import Closing, Command, Recall, SharedState, Timing
+from cellengine.hosting.database.launches import OpenInstance, Quota
 from cellengine.hosting.database.logins import Login, Redeem, Request, WatchRequest
-from cellengine.hosting.database.orders import Opening, Quota
-from cellengine.hosting.database.tables import Order, check_name
+from cellengine.hosting.database.shared_state import (
+    CancelTransfer,
+    CloseInstance,
+    Command,
+    SharedState,
+    Timing,
+)
+from cellengine.hosting.database.tables import LaunchRequest, check_name
 from cellengine.hosting.database.worker import Worker
 
 _LONGEST_NOTE = 1000
@@ -24,7 +30,7 @@ _MOST_REQUESTS = 4096
 _CLOSING_SECONDS = 5.0
 
 
-class Agent:
+class DatabaseClient:
     """Call every method from the tick's thread. Outcomes come from `poll`, as the events of `events.py`."""
 
     def __init__(
@@ -34,7 +40,7 @@ class Agent:
         address: str,
         *,
         capacity: int = 1000,
-        order: Order | None = None,
+        launch: LaunchRequest | None = None,
         timing: Timing | None = None,
         on_step: Callable[[TransferStep, str], None] | None = None,
         clock: Callable[[], float] = time.perf_counter,
@@ -45,15 +51,15 @@ class Agent:
             raise error(f"{show(capacity)} is not a number of players", field="capacity")
         self.name, self.capacity = name, capacity
         self.epoch: int | None = None
-        self._link = SharedState(cluster, timing or Timing(), clock, on_step or (lambda step, player: None))
-        self._worker = Worker(self._link, name, address, capacity, order)
+        self._shared = SharedState(cluster, timing or Timing(), clock, on_step or (lambda step, player: None))
+        self._worker = Worker(self._shared, name, address, capacity, launch)
         self._numbers = itertools.count(1)
         self._players: set[str] = set()
         self._moves: dict[str, Transfer] = {}
         self._cleared: set[str] = set()
         self._requests: set[int] = set()
         self._denials: list[Event] = []
-        self._unsaved = self._letters = self._letters_void = 0
+        self._unsaved = self._queued = self._queued_void = 0
         self._wake, self._ended, self._stop_by = threading.Event(), False, math.inf
         self._thread = threading.Thread(target=self._work, name=f"agent {name}", daemon=True)
         if threaded:
@@ -74,22 +80,22 @@ class Agent:
         return frozenset(self._players)
 
     @property
-    def store_up(self) -> bool:
-        return self._link.store_up
+    def database_up(self) -> bool:
+        return self._shared.database_up
 
     @property
     def last_error(self) -> str:
-        return self._link.last_error
+        return self._shared.last_error
 
     @property
     def opening(self) -> bool:
         """Whether it is not open yet, and nothing is known to stand in the way."""
-        link = self._link
-        return self.epoch is None and link.store_up and not (link.queued or link.draining)
+        shared = self._shared
+        return self.epoch is None and shared.database_up and not (shared.queued or shared.draining)
 
     @property
     def ready(self) -> bool:
-        return self.epoch is not None and self.store_up and not self._link.draining
+        return self.epoch is not None and self.database_up and not self._shared.draining
 
     @property
     def expecting(self) -> bool:
@@ -103,13 +109,13 @@ class Agent:
 
     def poll(self, load: float = 0.0) -> list[Event]:
         """What has happened, in order. The lease is renewed only while this keeps being called."""
-        link = self._link
-        if link.failure:
-            raise link.failure
-        link.polls, link.load = link.polls + 1, float(load) if math.isfinite(load) else 0.0
+        shared = self._shared
+        if shared.failure:
+            raise shared.failure
+        shared.polls, shared.load = shared.polls + 1, float(load) if math.isfinite(load) else 0.0
         found, self._denials = self._denials, []
-        for _ in range(len(link.events)):
-            event = link.events.popleft()
+        for _ in range(len(shared.events)):
+            event = shared.events.popleft()
             if self._note(event):
                 found.append(event)
             # A list never spans two epochs, so the answer to an old event cannot act on the new world.
@@ -125,12 +131,12 @@ class Agent:
             case events.Opened(epoch):
                 self.epoch = epoch
             case events.LeaseLost():
-                self.epoch, self._unsaved, self._letters_void = None, 0, self._letters
+                self.epoch, self._unsaved, self._queued_void = None, 0, self._queued
                 for each in self._players, self._moves, self._cleared, self._requests:
                     each.clear()
             case events.Admitted(player=player):
                 self._players.add(player)
-                self._link.on_step(TransferStep.ADMITTED, player)
+                self._shared.on_step(TransferStep.ADMITTED, player)
             case events.Evict(player):
                 return player in self._players
             case events.Cleared(player):
@@ -138,7 +144,7 @@ class Agent:
                     return False
                 self._cleared.add(player)
             case events.Departed(player):
-                self._link.on_step(TransferStep.TICKETED, player)
+                self._shared.on_step(TransferStep.TICKETED, player)
             case events.Transferred(player) | events.Refused(player):
                 if isinstance(event, events.Refused) and event.record is not None:
                     self._players.add(player)
@@ -146,7 +152,7 @@ class Agent:
             case events.Saved(number) if number == self._unsaved:
                 self._unsaved = 0
             case events.Message():
-                self._link.messages_taken += 1
+                self._shared.messages_taken += 1
         return True
 
     def login(self, player: str, *, entry: str | None = None) -> int:
@@ -165,7 +171,7 @@ class Agent:
         return self._ask(WatchRequest(next(self._numbers), secrets.token_hex(16), player, target))
 
     def _ask(self, request: Request) -> int:
-        if self.epoch is None or (self._link.draining and not isinstance(request, WatchRequest)):
+        if self.epoch is None or (self._shared.draining and not isinstance(request, WatchRequest)):
             self._denials.append(events.Denied(request.request, Reason.CLOSED))
         elif len(self._requests) >= _MOST_REQUESTS:
             self._denials.append(events.Denied(request.request, Reason.FULL))
@@ -183,7 +189,7 @@ class Agent:
             )
         if player not in self._players or player in self._moves:
             return False
-        self._link.on_step(TransferStep.REQUESTED, player)
+        self._shared.on_step(TransferStep.REQUESTED, player)
         self._moves[player] = Transfer(player, target, note, secrets.token_hex(16))
         self._submit(self._moves[player])
         return True
@@ -192,10 +198,10 @@ class Agent:
         """Whether a transfer of the player has yet to be answered."""
         return player in self._moves
 
-    def recall(self, player: str) -> None:
+    def cancel_transfer(self, player: str) -> None:
         """Take back a departed player whose client cannot reach the target, unless they have arrived."""
         if player in self._moves and player not in self._players:
-            self._submit(Recall(player))
+            self._submit(CancelTransfer(player))
 
     def save(
         self,
@@ -244,11 +250,11 @@ class Agent:
         check_name(target, "an instance")
         if not isinstance(payload, bytes) or len(payload) > messages.LARGEST:
             raise error(f"a message must be bytes, and at most {messages.LARGEST} of them")
-        waiting = self._letters - max(self._link.letters_done, self._letters_void)
+        waiting = self._queued - max(self._shared.outgoing_done, self._queued_void)
         if self.epoch is None or waiting >= messages.MOST_WAITING:
             return False
-        self._letters += 1
-        self._submit(messages.Letter(self._letters, target, payload))
+        self._queued += 1
+        self._submit(messages.OutgoingMessage(self._queued, target, payload))
         return True
 
     def open_instance(self, name: str, kind: str, quota: Quota | None = None) -> None:
@@ -259,22 +265,22 @@ class Agent:
         check_name(name, "an instance")
         check_name(kind, "a kind of instance")
         if self.epoch is not None:
-            self._submit(Opening(Order(name, kind, "", secrets.token_hex(16)), quota))
+            self._submit(OpenInstance(LaunchRequest(name, kind, "", secrets.token_hex(16)), quota))
 
     def close_instance(self, name: str) -> None:
         """As `Cluster.close_instance` with `discard`, but fenced. It waits out an outage."""
         check_name(name, "an instance")
         if self.epoch is not None:
-            self._submit(Closing(name))
+            self._submit(CloseInstance(name))
 
     def drain(self) -> None:
         """Take no more players."""
-        self._link.draining = True
+        self._shared.draining = True
         self._wake.set()
 
     def _submit(self, command: Command) -> None:
         assert self.epoch is not None
-        self._link.commands.append((self.epoch, command))
+        self._shared.commands.append((self.epoch, command))
         self._wake.set()
 
     def renew(self) -> None:
@@ -293,13 +299,13 @@ class Agent:
                 self._wake.clear()
                 self._worker.pump()
                 if not self._worker.finished:
-                    self._wake.wait(self._link.timing.poll)
+                    self._wake.wait(self._shared.timing.poll)
         except Exception as failure:
-            self._link.failure = failure
+            self._shared.failure = failure
 
     def stop(self, timeout: float = _CLOSING_SECONDS) -> None:
         """Begin to close, without blocking. Many that are stopped together wait for the store together."""
-        self._link.stopping, self.epoch = True, None
+        self._shared.stopping, self.epoch = True, None
         self._stop_by = min(self._stop_by, time.perf_counter() + timeout)
         self._wake.set()
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from cellengine.core.errors import from_game_code
 from cellengine.core.parsing.names import normal
 from cellengine.net.accounts.account import is_visible
-from cellengine.net.accounts.claims import AccountStore, Claims, Steps
-from cellengine.net.accounts.login import Hook, Logins
-from cellengine.net.accounts.throttle import Allowances, Guesses
+from cellengine.net.accounts.claims import AccountDatabase, AccountLogins, Steps
+from cellengine.net.accounts.login import Hook, HookLogins
+from cellengine.net.accounts.throttle import GuessThrottle, RateLimiter
 from cellengine.net.log import log
 from cellengine.net.protocol.framing import MalformedError
 from cellengine.net.protocol.messages import (
@@ -19,7 +19,7 @@ from cellengine.net.protocol.messages import (
     Schema,
     is_guest,
     read_hello,
-    turn_away,
+    refuse_link,
 )
 from cellengine.net.server.session import Session
 from cellengine.net.transport.link import ServedLink
@@ -30,14 +30,14 @@ _PATIENCE = 20.0
 
 
 @dataclass(eq=False)
-class Applicant:
+class PendingLogin:
     link: ServedLink
     deadline: float
     hello: Hello | None = None
     check: Steps[None] | None = None
 
 
-class Lobby:
+class LoginQueue:
     """`admit` takes a link whose hello has passed. It raises RefusedError to turn that away after all.
 
     A hello with a token or a ticket is no login, so `admit` must check those. One waits while `early` says
@@ -47,7 +47,7 @@ class Lobby:
     def __init__(
         self,
         schema: Schema,
-        logins: Hook | AccountStore,
+        logins: Hook | AccountDatabase,
         admit: Callable[[ServedLink, Hello], None],
         early: Callable[[Hello], bool],
         sessions: Callable[[], Iterable[Session]],
@@ -55,88 +55,90 @@ class Lobby:
         self._schema, self._limits, self._admit, self._early = schema, schema.options.limits, admit, early
         self._sessions, limits = sessions, self._limits
         self._logins = (
-            Logins(logins, limits, Guesses()) if callable(logins) else Claims(logins, limits, Guesses())
+            HookLogins(logins, limits, GuessThrottle())
+            if callable(logins)
+            else AccountLogins(logins, limits, GuessThrottle())
         )
-        self._frequent = Allowances(limits.logins_per_minute / 60, limits.logins_per_minute)
-        self._waiting: list[Applicant] = []
+        self._frequent = RateLimiter(limits.logins_per_minute / 60, limits.logins_per_minute)
+        self._waiting: list[PendingLogin] = []
         self._passed: list[ServedLink] = []
         """Links that `admit` has taken, and may not have answered yet."""
 
-    def enter(self, link: ServedLink) -> Applicant:
-        applicant = Applicant(link, time.perf_counter() + self._limits.login_seconds)
-        self._waiting.append(applicant)
-        return applicant
+    def enter(self, link: ServedLink) -> PendingLogin:
+        pending = PendingLogin(link, time.perf_counter() + self._limits.login_seconds)
+        self._waiting.append(pending)
+        return pending
 
     def poll(self) -> None:
         self._passed = [link for link in self._passed if not link.answered]
-        for applicant in list(self._waiting):
-            self._advance(applicant, self._early)
+        for pending in list(self._waiting):
+            self._advance(pending, self._early)
 
-    def see_through(self, applicant: Applicant) -> None:
+    def wait_for(self, pending: PendingLogin) -> None:
         """Wait for the verdict on one whose hello has come, however early. Not for use in a tick."""
-        while self._advance(applicant, lambda hello: False):
+        while self._advance(pending, lambda hello: False):
             time.sleep(0.001)
 
     def refuse_logins(self, code: str, reason: str) -> None:
         """Turn away those whose logins are still being checked."""
-        for applicant in [each for each in self._waiting if each.check is not None]:
-            self._refuse(applicant, code, reason)
+        for pending in [each for each in self._waiting if each.check is not None]:
+            self._refuse(pending, code, reason)
 
     def close(self, reason: str) -> None:
-        for applicant in list(self._waiting):
-            self._refuse(applicant, "closed", reason)
+        for pending in list(self._waiting):
+            self._refuse(pending, "closed", reason)
         self._logins.close()
 
-    def _advance(self, applicant: Applicant, early: Callable[[Hello], bool]) -> bool:
+    def _advance(self, pending: PendingLogin, early: Callable[[Hello], bool]) -> bool:
         """Whether it is still waiting."""
-        link = applicant.link
+        link = pending.link
         try:
-            if (hello := self._cleared(applicant)) is None:
+            if (hello := self._cleared(pending)) is None:
                 return True
             self._require_seat(link, hello)
             if early(hello):
                 return True
             self._admit(link, hello)
-            self._waiting.remove(applicant)
+            self._waiting.remove(pending)
             self._passed.append(link)
         except RefusedError as refusal:
-            self._refuse(applicant, *refusal.args)
+            self._refuse(pending, *refusal.args)
         except MalformedError as failure:
-            self._refuse(applicant, "malformed", str(failure))
+            self._refuse(pending, "malformed", str(failure))
         except Exception as failure:
             # Only a server that does not contain errors lets a hook's come this far.
-            if applicant.check is None and from_game_code(failure):
+            if pending.check is None and from_game_code(failure):
                 raise
             log.error("A login could not be checked.", exc_info=failure)
-            self._refuse(applicant, "failed", "the server could not check the login")
+            self._refuse(pending, "failed", "the server could not check the login")
         return False
 
-    def _cleared(self, applicant: Applicant) -> Hello | None:
-        link = applicant.link
+    def _cleared(self, pending: PendingLogin) -> Hello | None:
+        link = pending.link
         for _, message in link.receive():
-            if applicant.hello is not None:
+            if pending.hello is not None:
                 raise MalformedError("a message came before the welcome")
-            applicant.hello = hello = self._checked(read_hello(message))
+            pending.hello = hello = self._checked(read_hello(message))
             if not (hello.token or hello.ticket):
                 if not self._frequent.spend(link.remote.limited):
                     raise RefusedError(
                         "busy", "this address has logged in as often as net.limits.logins_per_minute allows"
                     )
                 self._require_seat(link, hello)
-                applicant.check = self._logins.check(link, hello)
-                applicant.deadline = time.perf_counter() + _PATIENCE + self._limits.login_seconds
+                pending.check = self._logins.check(link, hello)
+                pending.deadline = time.perf_counter() + _PATIENCE + self._limits.login_seconds
         if link.ended is not None:
             raise RefusedError("limit", link.ended)
-        late = time.perf_counter() > applicant.deadline
-        if applicant.hello is None and late:
+        late = time.perf_counter() > pending.deadline
+        if pending.hello is None and late:
             raise RefusedError("timeout", "no hello came in time")
-        if applicant.check is not None:
-            for _ in applicant.check:
+        if pending.check is not None:
+            for _ in pending.check:
                 if late:
                     raise RefusedError("busy", "the login could not be checked in time")
                 return None
-            applicant.check = None
-        return applicant.hello
+            pending.check = None
+        return pending.hello
 
     def _checked(self, hello: Hello) -> Hello:
         if hello.schema != self._schema.hash:
@@ -167,10 +169,10 @@ class Lobby:
                 "If it is a proxy's, the server must list it under net.proxies",
             )
 
-    def _refuse(self, applicant: Applicant, code: str, reason: str) -> None:
-        if applicant.check is not None:
-            applicant.check.close()
+    def _refuse(self, pending: PendingLogin, code: str, reason: str) -> None:
+        if pending.check is not None:
+            pending.check.close()
         if code == "schema":
-            applicant.link.greeting["schema"] = self._schema.hash
-        turn_away(applicant.link, code, reason)
-        self._waiting.remove(applicant)
+            pending.link.greeting["schema"] = self._schema.hash
+        refuse_link(pending.link, code, reason)
+        self._waiting.remove(pending)

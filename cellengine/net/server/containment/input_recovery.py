@@ -9,18 +9,18 @@ import numpy as np
 
 from cellengine.addons.input.queue import Queued
 from cellengine.app.savepoint import Savepoint
-from cellengine.net.server.containment.past import TickLog
 from cellengine.net.server.containment.plan import ClientCommand, TickPlan
 from cellengine.net.server.containment.search import needed
+from cellengine.net.server.containment.tick_log import TickLog
 from cellengine.net.server.containment.trials import SEARCH_SECONDS, Trials
 from cellengine.net.server.containment.wire_check import WireCheck
 
 
-class InputRemedies:
+class InputRecovery:
     """`players` are those who may hold controls."""
 
-    def __init__(self, trials: Trials, past: TickLog, wire: WireCheck, players: Collection[int]) -> None:
-        self._trials, self._world, self._past, self._wire = trials, trials.world, past, wire
+    def __init__(self, trials: Trials, log: TickLog, wire: WireCheck, players: Collection[int]) -> None:
+        self._trials, self._world, self._log, self._wire = trials, trials.world, log, wire
         self._players = players
         self.undone: list[ClientCommand] = []
         """Commands of earlier ticks that have been taken out of the state in the trials' savepoint."""
@@ -79,7 +79,7 @@ class InputRemedies:
             unwanted = set(dropped)
             return trials.runs(*(plan.without(unwanted) for plan in plans), quiet, start=start)
 
-        for start, plans in self._past.marks():
+        for start, plans in self._log.marks():
             commands = [each for plan in plans for each in plan.commands]
             if not (commands and time.thread_time() < deadline and works(start, plans, commands)):
                 continue
@@ -97,7 +97,7 @@ class InputRemedies:
                 return False
             trials.savepoint = trials.savepoint.with_present_state()
             self.undone += guilty
-            self._past.rewrite(plans)
+            self._log.rewrite(plans)
             return True
         return False
 

@@ -11,7 +11,7 @@ from cellengine.core.errors import error
 _Result = TypeVar("_Result")
 
 
-class Background:
+class LoopThread:
     def __init__(self, name: str) -> None:
         # Only the selector loop calls a socket's own accept, which is where connections are counted.
         self.loop = asyncio.SelectorEventLoop()

@@ -14,7 +14,7 @@ from cellengine.core.store.allocator import Ids
 from cellengine.net.server.records import NOTE, outline_of, spawn_record
 
 if TYPE_CHECKING:
-    from cellengine.net.server.containment.guard import Guard
+    from cellengine.net.server.containment.guard import TickGuard
     from cellengine.standard.api import Game, World
 
 
@@ -27,24 +27,24 @@ class Seat:
     name: str
 
 
-def seats_in(game: "Game") -> int:
+def max_players(game: "Game") -> int:
     """How many players one world of a networked game can hold."""
     declared, most = input_map(game), net_config(game).session.limits.clients
     return min(len(declared.bindings), most) if declared else most
 
 
-class Roster:
+class SeatTable:
     """Who is online is part of the world, so a save made at any moment knows whose avatars it holds."""
 
-    def __init__(self, world: "World", options: SessionOptions, guard: "Guard") -> None:
+    def __init__(self, world: "World", options: SessionOptions, guard: "TickGuard") -> None:
         self._world, self._options, self._guard = world, options, guard
-        self.size = seats_in(world.game)
+        self.size = max_players(world.game)
         self._seats: dict[int, Seat] = {}
         self._leaving: list[Seat] = []
         self._last_client = 0
         self._avatars = world.query("net_avatar", "net_owner")
         self._owned, self._records = world.query("net_owner"), world.query("net_record")
-        self.put_away: Callable[[Seat, int], None] = self._remember
+        self.on_leave: Callable[[Seat, int], None] = self._remember
         """Sees a leaver's avatar, or NO_ENTITY, just before it is despawned."""
         self.reconcile("the server stopped")
 
@@ -122,7 +122,7 @@ class Roster:
             return {}
         return dict(zip(found.net_owner.player[::-1].tolist(), found.ids[::-1].tolist(), strict=True))
 
-    def set_down_riders(self, avatar: int) -> None:
+    def detach_child_avatars(self, avatar: int) -> None:
         """Other players' avatars that hang below one must not go with it."""
         world = self._world
         if not world.alive(avatar):
@@ -142,15 +142,15 @@ class Roster:
 
     def _finish(self, seat: Seat) -> None:
         world, avatar = self._world, self.avatars().get(seat.player, NO_ENTITY)
-        self.set_down_riders(avatar)
-        self.put_away(seat, avatar)
+        self.detach_child_avatars(avatar)
+        self.on_leave(seat, avatar)
 
         def remove() -> None:
             world.despawn(avatar)
             # Whoever gets the number next must not inherit what this player owned.
             world.remove(self._owned.ids[self._owned.net_owner.player == seat.player], "net_owner")
 
-        self._guard.insist(remove)
+        self._guard.force(remove)
         self._leaving.remove(seat)
         del self._seats[seat.player]
         self._publish()

@@ -5,17 +5,17 @@ from typing import Any
 from cellengine.addons.networking.instances import InstanceConfig
 from cellengine.core.errors import CellEngineError
 from cellengine.hosting import checkpoint
-from cellengine.hosting.database import Agent, events
+from cellengine.hosting.database import DatabaseClient, events
 from cellengine.hosting.log import log
+from cellengine.hosting.message_router import MessageRouter
 from cellengine.hosting.monitoring import InstanceMeter
 from cellengine.hosting.names import is_single, require_on_demand
-from cellengine.hosting.post import Post
-from cellengine.hosting.residents import Residents
+from cellengine.hosting.owned_players import OwnedPlayers
 from cellengine.hosting.seams import Seams
 from cellengine.hosting.server import InstanceServer
 from cellengine.hosting.transfers import EXPEL, Transfers
 from cellengine.hosting.watchers import PLACES, Watchers
-from cellengine.net.server.pace import Pace
+from cellengine.net.server.clock import ServerClock
 from cellengine.net.server.session import Session
 from cellengine.standard.api import Game
 
@@ -25,32 +25,32 @@ _DEPARTURE_BYTES_A_SECOND = 5e6
 """The bytes of checkpoints that one player's transfers may cause."""
 
 
-class Term:
+class RunningInstance:
     """Times are in seconds of the game since the term began."""
 
     def __init__(
         self,
         game: Game,
         settings: InstanceConfig,
-        agent: Agent,
+        db: DatabaseClient,
         saved: bytes | None,
-        pace: Pace,
+        clock: ServerClock,
         meter: InstanceMeter,
     ) -> None:
-        self._agent, self._meter, self._settings = agent, meter, settings
+        self._db, self._meter, self._settings = db, meter, settings
         if saved is None:
-            world = game.new_world(
-                resources={} if is_single(game) else {"this_instance": {"name": agent.name}}
-            )
+            world = game.new_world(resources={} if is_single(game) else {"this_instance": {"name": db.name}})
         else:
             world = checkpoint.resume(game, saved)
-        self.server = server = InstanceServer(world, agent.name, pace)
-        server.members.guard.errors.count_in(meter.errors)
-        self.residents = Residents(server, agent, self._settings)
-        self._seams, self._watchers, self._post = Seams(server, agent), Watchers(server), Post(server, agent)
-        self._transfers = Transfers(
-            server, agent, self.residents, self._seams, self._watchers, meter.transfer_began
+        self.server = server = InstanceServer(world, db.name, clock)
+        server.sessions.guard.errors.count_in(meter.errors)
+        self.owned = OwnedPlayers(server, db, self._settings)
+        self._seams, self._watchers, self._messages = (
+            Seams(server, db),
+            Watchers(server),
+            MessageRouter(server, db),
         )
+        self._transfers = Transfers(server, db, self.owned, self._seams, self._watchers, meter.transfer_began)
         self._closings: list[Any] = []
         if not is_single(game):
             world.subscribe("close_instance", self._closings.extend)
@@ -67,25 +67,25 @@ class Term:
         return (world.tick - self._first_tick) / world.game.tick_rate
 
     def follow(self, event: events.Event) -> None:
-        residents, transfers = self.residents, self._transfers
+        owned, transfers = self.owned, self._transfers
         match event:
             case events.Admitted(player=name):
-                if (arrival := residents.admit(event)) and (session := residents.session(name)):
+                if (arrival := owned.admit(event)) and (session := owned.session(name)):
                     self._seams.arrived(session, arrival)
             case events.Watching(request, name):
-                self._watchers.admit(residents.link_of(request), name)
-            case events.Redirected(request) | events.Denied(request) if not residents.awaits(request):
+                self._watchers.admit(owned.link_of(request), name)
+            case events.Redirected(request) | events.Denied(request) if not owned.awaits(request):
                 self._seams.answer(event)
             case events.Redirected():
-                residents.send_on(event)
+                owned.redirect(event)
             case events.Denied():
-                residents.deny(event)
+                owned.deny(event)
             case events.Evict(name):
-                residents.evict(name)
+                owned.evict(name)
             case events.Cleared(name):
                 self._cleared.append(name)
             case events.Departed():
-                transfers.send_on(event)
+                transfers.redirect(event)
             case events.Transferred():
                 transfers.finish(event)
             case events.Refused():
@@ -95,23 +95,23 @@ class Term:
             case events.Message(_, payload) if payload.startswith(EXPEL):
                 transfers.expel(payload)
             case events.Message():
-                self._post.deliver(event)
+                self._messages.deliver(event)
             case events.Undelivered():
-                self._post.bounce(event)
+                self._messages.bounce(event)
 
     def tick(self) -> None:
         self.server.tick()
-        self._post.after_tick()
+        self._messages.after_tick()
         self._transfers.after_tick()
         self._seams.after_tick(self._now)
         self._watchers.after_tick(self._now)
         while self._closings:
-            self._ask_to_close(self._closings.pop().name or self._agent.name)
-        if len(self._agent.players) > self.residents.leavers or self.server.clients or self._agent.expecting:
+            self._ask_to_close(self._closings.pop().name or self._db.name)
+        if len(self._db.players) > self.owned.leavers or self.server.clients or self._db.expecting:
             self._occupied_at = self._now
         elif self._settings.on_demand and self._now - self._occupied_at >= self._settings.empty_seconds:
             self._occupied_at = self._now
-            self._ask_to_close(self._agent.name)
+            self._ask_to_close(self._db.name)
 
     def _ask_to_close(self, name: str) -> None:
         try:
@@ -119,32 +119,32 @@ class Term:
         except CellEngineError as failure:
             log.error("An instance cannot be closed: %s", failure)
         else:
-            self._agent.close_instance(name)
+            self._db.close_instance(name)
 
     @property
-    def deserted(self) -> bool:
+    def empty(self) -> bool:
         """Whether no player is here, or on the way in or out."""
-        return not (self._agent.players or self.server.clients or self._agent.expecting)
+        return not (self._db.players or self.server.clients or self._db.expecting)
 
     @property
     def failing(self) -> bool:
         """Whether the last tick could not be run whole, so that the world is not worth a checkpoint."""
-        return self.server.members.guard.failing
+        return self.server.sessions.guard.failing
 
     def save(self, *, now: bool = False) -> None:
         """Make a checkpoint if one is due, or if somebody waits for it. A logout alone is no reason."""
         self._release_departures()
         departing = self._transfers.departing()
         due = self._now - self._saved_at >= self._settings.checkpoint_seconds and not self.failing
-        if extra := self._now >= self._extra_save_at and self.residents.in_the_way:
+        if extra := self._now >= self._extra_save_at and self.owned.blocks_a_login:
             self._extra_save_at = self._now + _LEAST_BETWEEN_EXTRA_SAVES
-        awaited = self.residents.stranded or (self.residents.closing and self.residents.leavers)
+        awaited = self.owned.stranded or (self.owned.closing and self.owned.leavers)
         if now or due or departing or extra or awaited:
-            number, size = self.residents.save(departing)
+            number, size = self.owned.save(departing)
             self._meter.checkpoint(number, size)
             self._transfers.forget_leavers()
             self._saved_at = self._now
-            self._cleared = [name for name in self._cleared if self._agent.is_moving(name)]
+            self._cleared = [name for name in self._cleared if self._db.is_moving(name)]
             again = self._now + size / _DEPARTURE_BYTES_A_SECOND
             self._departs_at |= {each.address or each.seat.name: again for each in departing}
 
@@ -154,23 +154,23 @@ class Term:
             return
         self._departs_at = {who: at for who, at in self._departs_at.items() if at > self._now}
         for name in list(self._cleared):
-            session = self.residents.session(name)
+            session = self.owned.session(name)
             if session is None or (session.address or name) not in self._departs_at:
                 self._cleared.remove(name)
                 self._transfers.clear(name)
 
-    def see_off(self, fallback: str | None, reason: str) -> None:
+    def evacuate(self, fallback: str | None, reason: str) -> None:
         """Offer each player to `fallback` once, and send away those whom it does not take."""
-        members, self.residents.closing = self.server.members, True
-        for session in [members.sessions[client] for client in self.server.clients]:
+        sessions, self.owned.closing = self.server.sessions, True
+        for session in [sessions.by_id[client] for client in self.server.clients]:
             if self._transfers.under_way(session):
                 continue
             if fallback is None or session in self._offered or session.link is None:
-                members.drop(session, "closed", reason)
+                sessions.drop(session, "closed", reason)
             else:
                 self._offered.add(session)
                 self._transfers.start(session, fallback)
 
     def end(self, reason: str) -> None:
-        self.residents.close(reason)
-        self.server.shut(reason)
+        self.owned.close(reason)
+        self.server.shut_down(reason)

@@ -17,9 +17,9 @@ from cellengine.net.protocol.messages import Schema, read_object
 from cellengine.net.protocol.packet import Packet
 from cellengine.net.replica.replica import Replica
 from cellengine.net.transport.link import LOST
-from cellengine.net.travel.avatar import Passenger
+from cellengine.net.travel.avatar import TravellingAvatar
 from cellengine.net.travel.feed import Feed, Traffic
-from cellengine.net.travel.handshake import LONGEST_REASON, Directions, Handshake, OpenLink, Welcome
+from cellengine.net.travel.handshake import LONGEST_REASON, Destination, Handshake, OpenLink, Welcome
 from cellengine.net.travel.placing import Offset, move_local
 from cellengine.net.travel.seam import Neighbour
 from cellengine.net.travel.watches import Watches
@@ -34,15 +34,15 @@ _PARTING_SECONDS = 0.5
 
 
 @dataclass
-class _Trip:
-    way: Directions
+class _Transfer:
+    target: Destination
     handshake: Handshake
     ready_at: float | None = None
     final: bool = False
     """Whether the source has said that it no longer has the player."""
 
 
-class Journey:
+class ClientSession:
     """`settle` it with a first handshake before use. `reason` is None while it is connected."""
 
     seat: Welcome
@@ -58,12 +58,15 @@ class Journey:
         self.world, self.traffic = replica.world, Traffic()
         self.home = Feed(self.world, schema, clock, self.traffic)
         replica.receiver = self.home.receiver
-        self.passenger, self.watches = Passenger(self.world, clock), Watches(replica, clock, self._feed_of)
-        replica.also_show.append(self.passenger.show)
+        self.traveller, self.watches = (
+            TravellingAvatar(self.world, clock),
+            Watches(replica, clock, self._feed_of),
+        )
+        replica.also_show.append(self.traveller.show)
         self.reason: str | None = "it has not been connected"
         self.code = ""
         """That of the server's goodbye."""
-        self._trip: _Trip | None = None
+        self._transfer: _Transfer | None = None
         self._source_ended = False
         self._failure = ""
         """Why the last ticket could not be used, which only the client knows."""
@@ -88,10 +91,10 @@ class Journey:
             raise error(
                 f"the server's welcome does not fit this game: {failure}", "Check the address."
             ) from None
-        self.passenger.board(self.home.receiver, seam=False)
-        self.passenger.expected = False
-        self._end_trip(unless=handshake)
-        if step is not None and self.passenger.released:
+        self.traveller.depart(self.home.receiver, seam=False)
+        self.traveller.expected = False
+        self._end_transfer(unless=handshake)
+        if step is not None and self.traveller.released:
             self._cross(game, seat.instance, step)
         elif handshake.resumes:
             self.home.link.abandon()
@@ -108,8 +111,8 @@ class Journey:
         with self.replica._fence.now("receiving"):
             old.receiver.clear()
         old.maps.clear()
-        self.passenger.notice()
-        self.passenger.jump()
+        self.traveller.check_released()
+        self.traveller.jump()
         if hasattr(self, "seat"):
             old.link.close()
         self.replica.move_to(game, self.home.receiver)
@@ -125,7 +128,7 @@ class Journey:
         feeds = [old, *(each.feed for each in self.watches.neighbours)]
         theirs = [ids for feed in feeds for ids in (feed.receiver.entities, feed.maps.entities())]
         move_local(self.world, np.concatenate(theirs).astype(np.int64), step)
-        self.passenger.shift(step)
+        self.traveller.shift(step)
         self.watches.cross(self.home, step)
         behind = Neighbour(old, self.world.game, replica, self._clock, (replica._clock, replica._track))
         self.watches.add(behind, step)
@@ -152,15 +155,15 @@ class Journey:
     def end(self, reason: str, code: str = "") -> None:
         if self.reason is None:
             self.reason, self.code = printable(reason[:LONGEST_REASON]), code
-            self._end_trip()
+            self._end_transfer()
             self.watches.hang_up()
             if reason != LOST:
                 self.home.link.close()
 
-    def _end_trip(self, unless: Handshake | None = None) -> None:
-        if self._trip is not None and self._trip.handshake is not unless:
-            self._trip.handshake.cancel()
-        self._trip = None
+    def _end_transfer(self, unless: Handshake | None = None) -> None:
+        if self._transfer is not None and self._transfer.handshake is not unless:
+            self._transfer.handshake.cancel()
+        self._transfer = None
 
     def send(self, message: bytes) -> None:
         if self.reason is None and not self._source_ended:
@@ -172,10 +175,10 @@ class Journey:
         """Returns how many packets of the player's own instance were applied."""
         self.world.schedule.require_idle("poll")
         count = self._read_home()
-        if self._trip is not None and self._follow(self._trip):
+        if self._transfer is not None and self._follow(self._transfer):
             count += self._read_home()
         if self.reason is None:
-            bound_for = self._trip.way.instance if self._trip else ""
+            bound_for = self._transfer.target.instance if self._transfer else ""
             for instance in self.watches.poll(bound_for):
                 self._unreached(instance)
             self.world.store.event_bus.notify_subscribers()
@@ -190,40 +193,40 @@ class Journey:
                     self._apply(home.read(message))
                     count += 1
                 else:
-                    self._obey(message[0], read_object(ByteReader(message[1:])))
+                    self._handle_control(message[0], read_object(ByteReader(message[1:])))
         except (MalformedError, WireError) as failure:
             self.end(f"the server sent a malformed message: {failure}")
         self._source_ended |= ended is not None
-        if self._source_ended and self._trip is None:
+        if self._source_ended and self._transfer is None:
             self.end(LOST)
         if count and self.reason is None and not self._source_ended:
             home.answer()
         return count
 
     def _apply(self, packet: Packet) -> None:
-        home, passenger = self.home, self.passenger
+        home, traveller = self.home, self.traveller
         if packet.reset and not home.first:
-            passenger.board(home.receiver, seam=False)
+            traveller.depart(home.receiver, seam=False)
             self.replica.restart(self.seat.player, home.link.round_trip)
-        home.receiver.adoption = passenger.adoption(packet.avatar)
+        home.receiver.adoption = traveller.adoption(packet.avatar)
         applied = self.replica.receive(
             packet.tick, packet.body, packet.echo, partial(self._after_body, packet)
         )
         home.has_entities |= not applied.partial
-        passenger.notice()
+        traveller.check_released()
         self.world.store.event_bus.notify_subscribers()
 
     def _after_body(self, packet: Packet) -> None:
-        home, passenger = self.home, self.passenger
+        home, traveller = self.home, self.traveller
         named = packet.avatar is not None or packet.reset
-        if named and (packet.avatar or not passenger.expected):
-            passenger.land(home.entity(packet.avatar or 0))
+        if named and (packet.avatar or not traveller.expected):
+            traveller.arrive(home.entity(packet.avatar or 0))
         home.after_body(packet)
         if home.instance != self._entered:
             self.world.emit("instance_entered", instance=home.instance, previous=self._entered)
             self._entered = home.instance
 
-    def _obey(self, kind: int, said: dict[str, Any]) -> None:
+    def _handle_control(self, kind: int, said: dict[str, Any]) -> None:
         if kind == protocol.GOODBYE:
             if said.get("code") == "transferred":
                 self._source_ended = True
@@ -235,52 +238,54 @@ class Journey:
         elif kind == protocol.STAY:
             self._stay(*(str(said.get(key, ""))[:LONGEST_REASON] for key in ("instance", "code", "reason")))
         elif kind != protocol.WATCHING:
-            self._go(kind, Directions.read(said, seam=kind == protocol.WATCH))
+            self._go(kind, Destination.read(said, seam=kind == protocol.WATCH))
         else:
             self._handed_over()
 
     def _handed_over(self) -> None:
         """The source no longer has the player. If the ticket was void, only a newer login can have them."""
-        if self._trip is not None:
-            self._trip.final = True
+        if self._transfer is not None:
+            self._transfer.final = True
         elif self._ticket_void:
             self.end("this player has connected again from elsewhere", "replaced")
         else:
             self.end(LOST)
 
-    def _go(self, kind: int, way: Directions) -> None:
-        game = self._game_of(way.instance)
-        dial = partial(Handshake.following, way, self.home.address, self._open_link, self._schema.hash)
+    def _go(self, kind: int, target: Destination) -> None:
+        game = self._game_of(target.instance)
+        dial = partial(Handshake.following, target, self.home.address, self._open_link, self._schema.hash)
         if kind == protocol.UNWATCH:
-            self.watches.close(way.instance)
+            self.watches.close(target.instance)
         elif kind == protocol.WATCH and not self.watches.full:
-            self.watches.open(way, game, dial(self._clock, _TICKET_SECONDS))
+            self.watches.open(target, game, dial(self._clock, _TICKET_SECONDS))
         elif kind != protocol.WATCH:
             late = self.replica.stats.lead
-            self.passenger.board(self.home.receiver, seam=way.step is not None, late=late)
-            self.passenger.expected = True
+            self.traveller.depart(self.home.receiver, seam=target.step is not None, late=late)
+            self.traveller.expected = True
             if kind == protocol.REDIRECT:
-                self._end_trip()
-                self._trip = _Trip(way, dial(self._clock, _TICKET_SECONDS))
+                self._end_transfer()
+                self._transfer = _Transfer(target, dial(self._clock, _TICKET_SECONDS))
                 self._failure, self._ticket_void = "", False
 
-    def _follow(self, trip: _Trip) -> bool:
+    def _follow(self, transfer: _Transfer) -> bool:
         """Whether the player has arrived. The old place is shown until the new one's first packet is here."""
-        handshake, now = trip.handshake, self._clock()
+        handshake, now = transfer.handshake, self._clock()
         handshake.poll()
         if handshake.failure is None:
             if not handshake.welcome or not (handshake.answers or (handshake.link and handshake.link.ended)):
                 return False
-            trip.ready_at = now if trip.ready_at is None else trip.ready_at
-            if not (self.passenger.released or self._source_ended or now > trip.ready_at + _PARTING_SECONDS):
+            transfer.ready_at = now if transfer.ready_at is None else transfer.ready_at
+            if not (
+                self.traveller.released or self._source_ended or now > transfer.ready_at + _PARTING_SECONDS
+            ):
                 return False
         try:
-            self.settle(handshake, trip.way.step)
+            self.settle(handshake, transfer.target.step)
         except CellEngineError as failure:
-            self._trip, self._failure = None, failure.problems[0].cause
+            self._transfer, self._failure = None, failure.problems[0].cause
             self._ticket_void = handshake.code == "ticket"
-            self._unreached(trip.way.instance)
-            if trip.final:
+            self._unreached(transfer.target.instance)
+            if transfer.final:
                 self._handed_over()
             elif self._source_ended:
                 self.end(LOST)
@@ -288,15 +293,15 @@ class Journey:
         return True
 
     def _stay(self, instance: str, code: str, reason: str) -> None:
-        self._end_trip()
-        if self.passenger.expected:
+        self._end_transfer()
+        if self.traveller.expected:
             # The server has let go of the player's keys.
             self.replica._input._become(self.seat.player)
-        self.passenger.turn_back()
+        self.traveller.cancel_departure()
         reason, self._failure = f"{reason}: {self._failure}" if self._failure else reason, ""
         who = {"client": self.seat.client, "player": self.seat.player, "name": printable(self.seat.name)}
         texts = {"to": printable(instance), "code": printable(code), "reason": printable(reason)}
-        self.world.emit("transfer_refused", **who, **texts, avatar=self.passenger.avatar)
+        self.world.emit("transfer_refused", **who, **texts, avatar=self.traveller.avatar)
 
     def _unreached(self, instance: str) -> None:
         self.send(varint(protocol.UNREACHED) + instance.encode())

@@ -17,18 +17,18 @@ from cellengine.hosting.database.contents import SET_ASIDE, offline, require_sto
 from cellengine.hosting.database.tables import (
     CHECKPOINTS,
     INSTANCES,
+    LAUNCHES,
     META,
-    ORDERS,
     PLAYERS,
     RECEIPTS,
     SEATS,
-    SPENT,
+    USED_TICKETS,
     PlayerRow,
 )
 from cellengine.hosting.database.transaction import DatabaseTable, Transaction
 
 _OF_ROWS: dict[str, DatabaseTable[Any]] = {
-    table.name: table for table in (INSTANCES, RECEIPTS, ORDERS, PLAYERS, SEATS, SPENT)
+    table.name: table for table in (INSTANCES, RECEIPTS, LAUNCHES, PLAYERS, SEATS, USED_TICKETS)
 }
 
 
@@ -60,12 +60,12 @@ def rename_instances(tx: Transaction, new_names: dict[str, str]) -> None:
     for old, new in new_names.items():
         require_stopped(tx, old)
         require_stopped(tx, new)
-        checkpoint, order = tx.get(CHECKPOINTS, old), tx.get(ORDERS, old)
+        checkpoint, launch = tx.get(CHECKPOINTS, old), tx.get(LAUNCHES, old)
         leases.remove(tx, old, discard=True)
         if checkpoint is not None:
             tx.put(CHECKPOINTS, new, checkpoint)
-        if order is not None:
-            tx.put(ORDERS, new, replace(order, name=new, kind=new.partition("/")[0], host=""))
+        if launch is not None:
+            tx.put(LAUNCHES, new, replace(launch, name=new, kind=new.partition("/")[0], host=""))
     concerned = [
         player
         for player, row in tx.scan(PLAYERS).items()
@@ -88,7 +88,7 @@ def damaged_rows(backend: DatabaseBackend) -> Iterator[tuple[Key, bytes]]:
                     typed.validate_json(value, strict=True)
                 except (CellEngineError, pydantic.ValidationError):
                     row = None
-                if row is None or (table is ORDERS and row.name != key):
+                if row is None or (table is LAUNCHES and row.name != key):
                     yield (name, key), value
     if not (epoch := Transaction(backend).peek(META, "epoch") or b"0").isdigit():
         yield (META.name, "epoch"), epoch
