@@ -43,7 +43,7 @@ class Activity:
 
     def note_draws(self) -> None:
         """Call once a frame."""
-        for runner in self._world.schedule._drawing:
+        for runner in self._world.schedule.drawing:
             totals = self._draws.setdefault(runner.definition.key, deque(maxlen=MEAN_OF + 1))
             if not totals or totals[-1][0] != runner.runs:
                 totals.append((runner.runs, runner.seconds))
@@ -80,10 +80,10 @@ class Activity:
         self.events.append({"n": next(self._serial), **entry})
 
     def system_names(self) -> list[str]:
-        return [runner.definition.key for runner in self._world.schedule._ticking]
+        return [runner.definition.key for runner in self._world.schedule.ticking]
 
     def _totals(self) -> list[float]:
-        return [runner.seconds for runner in self._world.schedule._ticking]
+        return [runner.seconds for runner in self._world.schedule.ticking]
 
     def begin_tick(self) -> None:
         self._seconds = self._totals()

@@ -15,8 +15,9 @@ import numpy as np
 
 from cellengine.app.inspection.values import Plain
 from cellengine.core.attributes.frozen import DELETED, Frozen, Key, sorted_items, text_of
-from cellengine.core.attributes.holder import ABSENT, Holder
+from cellengine.core.attributes.system_attributes import ABSENT, SystemAttributes
 from cellengine.core.attributes.thawing import thaw
+from cellengine.core.attributes.world_attributes import WorldAttributes
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.parsing.python_source import own_classes
 from cellengine.core.save.snapshot import Snapshot
@@ -32,14 +33,14 @@ _MOST_ITEMS, _MOST_BYTES = 200, 1000
 
 def _changed(store: Store) -> dict[Key, Frozen]:
     """A system that keeps something which cannot be saved is left out, as looking must not fail."""
-    if (keeper := store.attributes) is None:
+    if not isinstance(tracked := store.attributes, WorldAttributes):
         return {}
     with suppress(CellEngineError):
-        return keeper.capture().attributes().changed()
+        return tracked.capture().attributes().changed()
     found: dict[Key, Frozen] = {}
-    for system in keeper.holders:
+    for system in tracked.systems:
         with suppress(CellEngineError):
-            found |= keeper.capture([system]).attributes().changed()
+            found |= tracked.capture([system]).attributes().changed()
     return found
 
 
@@ -59,8 +60,8 @@ def shown_state(world: "World") -> Plain:
 
     Numbers and text are listed even while they have their first values, such as parameters, but for `dt`.
     """
-    keeper, changed, found = world.store.attributes, _changed(world.store), dict[str, Plain]()
-    for system, holder in keeper.holders.items() if keeper else ():
+    tracked, changed, found = world.schedule.attributes, _changed(world.store), dict[str, Plain]()
+    for system, holder in tracked.systems.items():
         for name, value in _values(holder).items():
             plain = type(value) in _SCALARS and name != "dt" and holder.rules.tracks(name)
             if plain or (system, name) in changed:
@@ -69,7 +70,7 @@ def shown_state(world: "World") -> Plain:
     return found
 
 
-def _values(holder: Holder) -> dict[str, Any]:
+def _values(holder: SystemAttributes) -> dict[str, Any]:
     """The object's attributes, and the parameters that still have their class's defaults."""
     kind = type(holder.system)
     declared = (name for base in reversed(own_classes(kind)) for name in inspect.get_annotations(base))
@@ -124,10 +125,10 @@ def set_attribute(world: "World", system: str, name: str, text: str) -> None:
     holder.put(name, type(old)(value) if isinstance(old, float | np.floating) else value)
 
 
-def _holder(store: Store, system: str) -> Holder:
-    if store.attributes is None or system not in store.attributes.holders:
+def _holder(store: Store, system: str) -> SystemAttributes:
+    if not isinstance(store.attributes, WorldAttributes) or system not in store.attributes.systems:
         raise error(f"the game no longer has the system {show(system)}")
-    return store.attributes.holders[system]
+    return store.attributes.systems[system]
 
 
 def differing(old: Snapshot, new: Snapshot) -> dict[Key, Frozen]:
@@ -149,6 +150,6 @@ def put_back(store: Store, attributes: Mapping[Key, Frozen]) -> None:
     """Give the systems what `differing` found."""
     for key, group in attributes.items():
         holder = _holder(store, key[0])
-        assert store.attributes is not None
+        assert isinstance(store.attributes, WorldAttributes)
         gone = isinstance(group.trees[key], dict) and group.trees[key].keys() == DELETED.keys()
         holder.put(key[1], ABSENT if gone else thaw(group, [key], store.attributes.references)[key])

@@ -11,6 +11,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,11 @@ class Frozen:
     trees: Mapping[Key, Any]
     shared: Mapping[str, Any] = field(default_factory=dict)
     _digests: dict[Key, bytes] = field(default_factory=dict)
+
+    @cached_property
+    def text(self) -> str:
+        """The JSON of `[list of the trees, shared]`. Raises if JSON cannot hold them."""
+        return text_of([list(self.trees.values()), self.shared])
 
     def digest(self, key: Key) -> bytes:
         """Equal for equal values. Whether two places hold one object or two equal ones does not count."""

@@ -16,7 +16,7 @@ def with_counted(table: Table, values: Values) -> Values:
     return values
 
 
-class Machines:
+class TimedEnums:
     """False if the game has no timed field."""
 
     def __init__(self, store: Store) -> None:

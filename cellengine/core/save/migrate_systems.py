@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping
 
-from cellengine.core.attributes.frozen import Attributes, Frozen, Key, text_of
+from cellengine.core.attributes.frozen import Attributes, Frozen, Key
 from cellengine.core.errors import CellEngineWarning, Problem, error, show
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.state import State
@@ -112,9 +112,8 @@ def _rename(state: State, names: Mapping[str, str]) -> None:
         return names.get(key[0], key[0]), key[1]
 
     def renamed(group: Frozen) -> Frozen:
-        text = text_of([list(group.trees.values()), group.shared])
         trees, shared = json.loads(
-            _SYSTEM_IN_TREE.sub(lambda match: match[1] + names.get(match[2], match[2]), text)
+            _SYSTEM_IN_TREE.sub(lambda match: match[1] + names.get(match[2], match[2]), group.text)
         )
         return Frozen(dict(zip(map(key_of, group.trees), trees, strict=True)), shared)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cellengine.core import limits
-from cellengine.core.attributes.frozen import Attributes, Frozen, Key, text_of
+from cellengine.core.attributes.frozen import Attributes, Frozen, Key
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.parsing.names import normal
 from cellengine.core.save.elements import describe, located, owner, read_column, read_ids
@@ -164,11 +164,12 @@ def _attributes(systems: Any, shared: Any) -> Attributes:
             if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
                 raise error(f"{show(label)} of {show(system)} is not a list of names", REPAIR)
             keys.update((system, name) for name in names)
+    group = Frozen(trees, _named(shared))
     try:
-        text_of([*trees.values(), _named(shared)])
+        _ = group.text
     except (TypeError, ValueError, RecursionError):
         raise error("an attribute holds a number that is too large, or is nested too deep", REPAIR) from None
-    groups = (Frozen(trees, shared),) if trees else ()
+    groups = (group,) if trees else ()
     return Attributes(groups, frozenset(lists["initial"]), frozenset(lists["unnamed"]), frozenset(systems))
 
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from types import FunctionType, NoneType
 from typing import Any, ClassVar, Literal
 
-from cellengine.core.attributes.holder import AttributeRules
+from cellengine.core.attributes.system_attributes import AttributeRules
 from cellengine.core.errors import CellEngineError, Problem, show, suggest
 from cellengine.core.parsing.python_source import attributes_used, class_location, names_read, own_classes
 from cellengine.core.schedule.arguments import Arguments, bind_hook, bind_state_hook, bind_update

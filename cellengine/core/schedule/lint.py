@@ -47,7 +47,7 @@ def fields_read(definition: Definition, cells: Mapping[str, Cell]) -> Iterator[t
         updated = [part.target for part in ast.walk(node) if isinstance(part, ast.AugAssign)]
         for part in ast.walk(node):
             if isinstance(part, ast.Attribute) and (isinstance(part.ctx, ast.Load) or part in updated):
-                cell = method._cell_of(part.value) or ""
+                cell = method.cell_of(part.value) or ""
                 if cell in cells and part.attr in cells[cell].fields and (cell, part.attr) not in found:
                     found.add((cell, part.attr))
                     yield cell, part.attr, member.__code__.co_filename, part.lineno
@@ -85,7 +85,7 @@ class _MethodLinter:
         bindings = Counter(name for part in ast.walk(node) for name in _binds(part))
         for part in ast.walk(node):
             if isinstance(part, ast.Assign) and isinstance(part.targets[0], ast.Name):
-                given.append((part.targets[0].id, self._cell_of(part.value) or ""))
+                given.append((part.targets[0].id, self.cell_of(part.value) or ""))
         self._holders |= {variable: cell for variable, cell in given if bindings[variable] == 1}
         self._per_entity = name in METHODS and name != "update_all"
         self._colors = {
@@ -101,7 +101,7 @@ class _MethodLinter:
     def _is_one_color(self, node: ast.expr) -> bool:
         """In `update_all`, a cell's colour may be an array, whose channels can be assigned."""
         if not isinstance(node, ast.Attribute) or not (
-            cell := self._cells.get(self._cell_of(node.value) or "")
+            cell := self._cells.get(self.cell_of(node.value) or "")
         ):
             return False
         field = cell.fields.get(node.attr)
@@ -116,7 +116,7 @@ class _MethodLinter:
             return name if owner == f"{self._this}.world" or (owner == self._this and inherited) else ""
         return ""
 
-    def _cell_of(self, node: ast.expr) -> str | None:
+    def cell_of(self, node: ast.expr) -> str | None:
         """The cell that an expression certainly is."""
         position = {"get_cell": 0, "resource": 0, "get": 1}.get(self._engine_call(node))
         if position is not None:
@@ -136,7 +136,7 @@ class _MethodLinter:
             subject, texts = node.targets[0], [node.value]
         else:
             return
-        cell = self._cell_of(subject.value) if isinstance(subject, ast.Attribute) else None
+        cell = self.cell_of(subject.value) if isinstance(subject, ast.Attribute) else None
         if cell and cell in self._cells and cell not in self._broken:
             field = self._cells[cell].fields.get(getattr(subject, "attr", ""))
             for text in texts if field and field.type == "enum" else ():
@@ -146,7 +146,7 @@ class _MethodLinter:
     def checks(self, node: ast.AST) -> Iterator[Callable[[], Any]]:
         """Each raises CellEngineError if it finds a mistake."""
         if isinstance(node, ast.Attribute) and not node.attr.startswith("_"):
-            cell = self._cell_of(node.value)
+            cell = self.cell_of(node.value)
             yield from self._field_checks(cell, [node.attr])
             if cell and cell in self._cells and node.attr == "eid" and isinstance(node.ctx, ast.Store):
                 yield partial(self._cells[cell].field, "eid")

@@ -1,11 +1,12 @@
 """One system in one world: finds its matches, calls it, and keeps its figures."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from time import perf_counter
 from typing import Any
 
 from cellengine.compiler.program import Programs
+from cellengine.core.attributes.world_attributes import WorldAttributes
 from cellengine.core.commands.observers import MatchObserver
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, error
@@ -35,7 +36,7 @@ class Runner:
         programs: Programs | None,
         world: Any,
         structure: Structure,
-        services: Mapping[str, Any],
+        attributes: WorldAttributes,
     ) -> None:
         self.definition = definition
         self.every = definition.every
@@ -50,7 +51,7 @@ class Runner:
         """While true its update is skipped, and its events wait."""
         self.runs = 0
         self.seconds = 0.0
-        self._match = match_for(store, definition.terms.filter)
+        self.match = match_for(store, definition.terms.filter)
         self._watched = watched_columns(store, definition.terms.changed)
         self._watching = bool(definition.terms.changed)
         self._drawn_baselines: dict[str, Baseline] = {}
@@ -60,20 +61,20 @@ class Runner:
         self._rolls = 0
         self._source = RandomSource(self.random, lambda: self.slot) if definition.phase == "tick" else None
         self._read: dict[str, Events] = {}
-        self._inboxes = {}
+        self.inboxes = {}
         for name in definition.events:
             inbox = Inbox(store.cells[name], definition.key, self._listening)
-            self._inboxes[name] = store.event_bus.inboxes[definition.key, name] = store.event_bus.open(inbox)
+            self.inboxes[name] = store.event_bus.inboxes[definition.key, name] = store.event_bus.open(inbox)
 
         self.system = system = definition.new_object(store, world.game.tick_rate)
         system.world, system._runner = world, self
         for name in definition.services:
-            setattr(system, name, services[name])
+            setattr(system, name, world.services[name])
         rolls, given = store.rolls, {name: getattr(system, name) for name in ("dt", *definition.parameters)}
         self.call("__init__", system.__init__)  # type: ignore[misc]
-        if store.attributes and definition.phase == "tick":
+        if definition.phase == "tick":
             kept = [name for name, value in given.items() if getattr(system, name, None) is value]
-            store.attributes.add(
+            attributes.add(
                 definition.key, system, definition.attribute_rules, kept, random=store.rolls != rolls
             )
 
@@ -84,7 +85,7 @@ class Runner:
             for name in ("on_enter", "on_exit")
         ]
         if any(hooks):
-            structure.observers.append(MatchObserver(self._match, *hooks))
+            structure.observers.append(MatchObserver(self.match, *hooks))
 
     def _whole_body(self) -> Callable[[], None] | None:
         """What runs `update_all`, or an `update` that has no cells. Matches are found only if it asks."""
@@ -108,7 +109,7 @@ class Runner:
         )
 
     def _current_members(self) -> Members:
-        return self._members or self._match.members()
+        return self._members or self.match.members()
 
     def maker(self, name: str) -> Callable[[int, int], Any]:
         """A function from a slot and its id to the argument for one parameter."""
@@ -142,7 +143,7 @@ class Runner:
         if store.unsettled:
             store.settle()
         if loop is not None or watching:
-            everyone = members = self._members = self._match.members()
+            everyone = members = self._members = self.match.members()
         if watching:
             # What a draw system has seen is no part of the simulation.
             baselines, key = (
@@ -157,7 +158,7 @@ class Runner:
                 loop.run(members)
             elif body is not None:
                 body()
-            if self._inboxes:
+            if self.inboxes:
                 self._finish_reading(idle=loop is not None and not everyone.count)
             if watching:
                 baselines[key] = take_baseline(store, self._watched, everyone)
@@ -234,19 +235,19 @@ class Runner:
 
     def read(self, event: str) -> Events:
         table = self.store.event(event)
-        if event not in self._inboxes:
+        if event not in self.inboxes:
             fix = f'Add events = ["{event}"] to the class, or write the name out in self.read().'
             raise error(f'{self.definition.name} is not known to read "{event}"', fix)
         if not self._in_update:
             raise error("events cannot be read in start or in a hook", "Read them in update or update_all.")
         if event not in self._read:
-            self._read[event] = Events(table, self._inboxes[event].peek())
+            self._read[event] = Events(table, self.inboxes[event].peek())
         return self._read[event]
 
     def _finish_reading(self, idle: bool) -> None:
         """An `update` with no matches had no chance to read, and would otherwise be sent events for ever."""
-        for event in self._inboxes if idle else self._read:
-            self._inboxes[event].replace(None)
+        for event in self.inboxes if idle else self._read:
+            self.inboxes[event].replace(None)
         self._read.clear()
 
     def eid(self) -> Any:
@@ -279,6 +280,6 @@ class Runner:
             mode, reason = "python" if loop.reason else "compiled", loop.reason
         elif "update" in definition.methods:
             mode, reason = "python", Problem("it has no cells, so it runs once a tick")
-        matches = self._match.members().count if definition.terms != Terms() else None
+        matches = self.match.members().count if definition.terms != Terms() else None
         figures = matches, self.runs, self.seconds, loop.handed_back if loop else 0
         return SystemReport(definition.key, definition.phase, mode, reason, *figures)

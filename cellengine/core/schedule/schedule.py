@@ -6,10 +6,10 @@ from typing import Any
 from cellengine.compiler.program import Programs
 from cellengine.core.attributes.frozen import Attributes
 from cellengine.core.attributes.game_code import NO_CODE
-from cellengine.core.attributes.keeper import Keeper
 from cellengine.core.attributes.references import Handles
+from cellengine.core.attributes.world_attributes import WorldAttributes
 from cellengine.core.commands.structure import Structure
-from cellengine.core.commands.timed_enums import Machines
+from cellengine.core.commands.timed_enums import TimedEnums
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.hooks import WorldHooks
 from cellengine.core.parsing.python_source import class_location
@@ -26,7 +26,7 @@ class Schedule:
     def __init__(self, structure: Structure, hooks: WorldHooks) -> None:
         self._structure, self._store, self._hooks = structure, structure.store, hooks
         self._drawn = False
-        self._machines = Machines(self._store) or None
+        self.timed_enums = TimedEnums(self._store) or None
         self.runners: list[Runner] = []
         self.probe: Callable[[Runner | None], None] | None = None
         """Called after each tick system, and with None after the engine's own work before and after them."""
@@ -51,20 +51,20 @@ class Schedule:
             raise CellEngineError(*missing)
         codes = (definition.attribute_rules.code for definition, _ in systems)
         code = next((code for code in codes if code is not NO_CODE), NO_CODE)
-        self.attributes = self._store.attributes = Keeper(code, handles)
-        self.set_runners([Runner(*system, world, self._structure, services) for system in systems])
+        self.attributes = self._store.attributes = WorldAttributes(code, handles)
+        self.set_runners([Runner(*system, world, self._structure, self.attributes) for system in systems])
 
     def set_runners(self, runners: list[Runner]) -> None:
         self.runners[:] = runners
-        self._ticking = [runner for runner in runners if runner.definition.phase == "tick"]
-        self._drawing = [runner for runner in runners if runner.definition.phase == "draw"]
+        self.ticking = [runner for runner in runners if runner.definition.phase == "tick"]
+        self.drawing = [runner for runner in runners if runner.definition.phase == "draw"]
 
     def needs_start(self, saved: Attributes) -> bool:
         """Whether a `start` hook sets up something on its system object that a save does not hold."""
         return self.attributes.needs_start(saved) or any(
             runner.definition.start_may_change(runner.system)
             for runner in self.runners
-            if runner.definition.key not in self.attributes.holders
+            if runner.definition.key not in self.attributes.systems
         )
 
     def start(self) -> None:
@@ -114,11 +114,11 @@ class Schedule:
 
     def tick(self, pauses: Callable[[Runner], bool] | None = None) -> None:
         """Run a tick, or the rest of a paused one. It pauses before a system that `pauses` accepts."""
-        store, hooks, machines = self._store, self._hooks, self._machines
+        store, hooks, machines = self._store, self._hooks, self.timed_enums
         runners, self.part_run = self.part_run, None
         try:
             if runners is None:
-                runners = self._ticking
+                runners = self.ticking
                 for hook in hooks.before_tick:
                     hook()
                 for hook in hooks.begin_tick:
@@ -158,8 +158,8 @@ class Schedule:
             store.event_bus.notify_subscribers()
 
     def _run_watched(self, runner: Runner) -> None:
-        if self._machines:
-            self._machines.notice()
+        if self.timed_enums:
+            self.timed_enums.notice()
             if self.probe is not None:
                 self.probe(None)
         runner.run()
@@ -172,7 +172,7 @@ class Schedule:
             self._store.hierarchy.warm_up()
         self._store.read_only = True
         try:
-            for runner in self._drawing:
+            for runner in self.drawing:
                 if runner.active:
                     runner.system.alpha = alpha
                     runner.run()

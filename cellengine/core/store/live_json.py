@@ -8,7 +8,7 @@ that was loaded from its save.
 
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
@@ -18,7 +18,6 @@ import orjson
 from cellengine.core.errors import MisfitError
 from cellengine.core.schema.json_value import MAX_DEPTH, ChangingJson, FrozenJson, plain, plain_key, too_deep
 from cellengine.core.store.json_containers import JsonDict, JsonList, admit, places, put
-from cellengine.core.store.lasting import Lasting
 
 if TYPE_CHECKING:
     from cellengine.core.store.column import Column
@@ -209,13 +208,13 @@ class PendingJson:
         self.received: dict[int, LiveJson] = {}
         """By `id`, the value that each list or dict was last put into."""
         self._parts: dict[LiveJson, tuple[bytes | None, dict[int, Any]]] = {}
-        self._lasting: Lasting | None = None
+        self._long_lived: Container[object] | None = None
 
     def outlasts_run(self, item: Any) -> bool:
         """Whether a list or dict is part of a global, or of what a system keeps on `self`."""
-        if self._lasting is None and self._store.attributes:
-            self._lasting = Lasting(self._store.attributes)
-        return self._lasting is not None and item in self._lasting
+        if self._long_lived is None and self._store.attributes:
+            self._long_lived = self._store.attributes.long_lived()
+        return self._long_lived is not None and item in self._long_lived
 
     def parts_of(self, live: LiveJson) -> dict[int, Any]:
         """A value's lists and dicts by `id`. Many entities may draw on one large value, so they are kept."""
@@ -236,7 +235,7 @@ class PendingJson:
         self._store.unsettled.pop(self, None)
         self.received.clear()
         self._parts.clear()
-        self._lasting = None
+        self._long_lived = None
         changed = []
         for live, rearranged in pending.items():
             text, live.assigned = live.text(), False

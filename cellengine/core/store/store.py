@@ -1,7 +1,7 @@
 """All of a world's simulation state."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Container, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -20,11 +20,19 @@ from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table, Word
 
 if TYPE_CHECKING:
-    from cellengine.core.attributes.keeper import Keeper
     from cellengine.core.store.baseline import Baseline
     from cellengine.core.store.match import Filter, Match
 
 _SPARE_TEXT = 256 * 1024
+
+
+class SystemState(Protocol):
+    """What tick systems keep on `self`, as far as the store and saves need it. See `WorldAttributes`."""
+
+    def long_lived(self) -> Container[object]: ...
+    def capture(self) -> Any: ...
+    def restore(self, captured: Any) -> None: ...
+    def install(self, saved: Any) -> None: ...
 
 
 class Store:
@@ -80,7 +88,7 @@ class Store:
         """How many numbers the world's own random stream has given."""
         self.baselines: dict[str, Baseline] = {}
         """For each system with a `changed` filter, what it last saw."""
-        self.attributes: Keeper | None = None
+        self.attributes: SystemState | None = None
         """What the tick systems keep on `self`, once there are systems."""
         self.notes: dict[str, Any] = {}
         """What tools know of the entities, as values that never change. Snapshots keep it; saves do not."""

@@ -273,8 +273,8 @@ class BaseWorld:
         objects = {runner.definition.key: runner.system for runner in self.schedule.runners}
         if name not in objects:
             raise error(f"system {show(name)} is not in this game", suggest(name, objects, "systems"))
-        if self.store.attributes and not self.store.busy:
-            self.store.attributes.open(name)
+        if not self.store.busy:
+            self.schedule.attributes.open(name)
         return objects[name]
 
     # Saves and rollback

@@ -54,7 +54,7 @@ class Crew:
             if key in kept:
                 _retune(kept[key], definition, game.tick_rate)
             else:
-                kept[key] = Runner(definition, programs, world, structure, world.services)
+                kept[key] = Runner(definition, programs, world, structure, schedule.attributes)
                 self._note_spawns(kept[key])
                 self._new.append(kept[key])
         self._observers = list(structure.observers)
@@ -64,22 +64,22 @@ class Crew:
     def begin(self) -> None:
         """Start the systems that are new, and tell the client's of what they match already."""
         for runner in self._new:
-            members = runner._match.members().slots.copy()
+            members = runner.match.members().slots.copy()
             if "start" in runner.definition.methods:
                 runner.call("start", runner.system.start)  # type: ignore[attr-defined]
-            _tell(runner, "on_enter", members[runner._match.test(members)])
+            _tell(runner, "on_enter", members[runner.match.test(members)])
         self._world.schedule.prepare()
 
     def _dismiss(self, runner: Runner) -> None:
         world, key = self._world, runner.definition.key
-        _tell(runner, "on_exit", runner._match.members().slots.copy())
+        _tell(runner, "on_exit", runner.match.members().slots.copy())
         for ids in self._spawned.pop(runner):
             world.despawn(ids)
         self._observers = [each for each in self._observers if not _is_of(each, runner)]
         world.store.baselines.pop(key, None)
         world.schedule.attributes.remove(key)
         bus = world.store.event_bus
-        for name in runner._inboxes:
+        for name in runner.inboxes:
             bus.recipients[name].remove(bus.inboxes.pop((key, name)))
 
     def _note_spawns(self, runner: Runner) -> None:

@@ -117,7 +117,7 @@ class Prediction:
         self._now.write(self._sent | self._written, self.ids)
 
     def _run(self, before: EntityCopies) -> EntityCopies:
-        store, machines = self._store, self._world.schedule._machines
+        store, machines = self._store, self._world.schedule.timed_enums
         unread_events = _unread(self._fence.inboxes)
         attributes = self._world.schedule.attributes
         if attributes.watches_sets:
@@ -167,7 +167,7 @@ class Prediction:
         remote = store.table(REMOTE)
         for runner in self._fence.shared:
             if REMOTE in runner.definition.terms.without:
-                local = np.setdiff1d(runner._match.members().slots, self.ids & SLOT_MASK, assume_unique=True)
+                local = np.setdiff1d(runner.match.members().slots, self.ids & SLOT_MASK, assume_unique=True)
                 remote.attach(local, remote.defaults)
         try:
             yield

@@ -30,15 +30,15 @@ Hook = Callable[[Slots], None]
 def keep_server_side(world: "World") -> None:
     """Take the client systems out of a world for good, with what they spawned as it began."""
     schedule, store = world.schedule, world.store
-    gone = [runner for runner in schedule._ticking if runner.definition.side == "client"]
-    for runners in (schedule.runners, schedule._ticking):
+    gone = [runner for runner in schedule.ticking if runner.definition.side == "client"]
+    for runners in (schedule.runners, schedule.ticking):
         runners[:] = [runner for runner in runners if runner not in gone]
     observers = world.structure.observers
     observers[:] = [observer for observer in observers if _runner_of(observer) not in gone]
     for runner in gone:
         store.baselines.pop(runner.definition.key, None)
         schedule.attributes.remove(runner.definition.key)
-        for inbox in runner._inboxes.values():
+        for inbox in runner.inboxes.values():
             inbox.listening = lambda: False
             inbox.replace(None)
     for ids in CLIENT_SPAWNS.pop(store, ()):
@@ -79,10 +79,10 @@ class Fence:
         self.doing: Doing = "showing"
         self._store, self._mirrored = world.store, mirrored
         schedule, structure = world.schedule, world.structure
-        self.shared = [runner for runner in schedule._ticking if runner.definition.side == "shared"]
+        self.shared = [runner for runner in schedule.ticking if runner.definition.side == "shared"]
         """These are taken out of the schedule, which then runs the client systems."""
-        schedule._ticking[:] = [runner for runner in schedule._ticking if runner not in self.shared]
-        self.inboxes = [inbox for runner in self.shared for inbox in runner._inboxes.values()]
+        schedule.ticking[:] = [runner for runner in schedule.ticking if runner not in self.shared]
+        self.inboxes = [inbox for runner in self.shared for inbox in runner.inboxes.values()]
         for inbox in self.inboxes:
             inbox.listening = partial(self._hears, inbox.listening)
         for runner in self.shared:

@@ -273,7 +273,7 @@ def test_looking_changes_nothing(busy, looks):
 
 
 def test_the_times_of_draw_systems_are_recent_means_too(world, loop, timeline):
-    (render,) = world.schedule._drawing
+    (render,) = world.schedule.drawing
     world.draw()
     render.seconds += 1000  # A slow first frame.
     for _ in range(61):

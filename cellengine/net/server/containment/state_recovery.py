@@ -80,7 +80,7 @@ class StateRecovery:
             if start.failure is None:
                 put_back = partial(attributes.restore, attributes.capture())
                 earlier += [
-                    Revert(f"the state of {key}", partial(put_back, [key])) for key in attributes.holders
+                    Revert(f"the state of {key}", partial(put_back, [key])) for key in attributes.systems
                 ]
             if found := self._trials.least(earlier, reverting):
                 return found

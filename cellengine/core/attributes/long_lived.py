@@ -10,19 +10,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import is_dataclass
 from functools import cache
 from types import FunctionType, MappingProxyType, SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from cellengine.core.attributes.game_code import GameCode
-    from cellengine.core.attributes.keeper import Keeper
+from cellengine.core.attributes.game_code import GameCode
+from cellengine.core.attributes.system_attributes import SystemAttributes
 
 Parts = dict[int, tuple[Any, Any]]
 """By `id`, each object and the one that it was found in, or None for a root."""
 
 _ATOMS = frozenset((str, int, float, bool, type(None)))
-_HOLDERS = (list, dict, tuple, SimpleNamespace, MappingProxyType)
+_CONTAINERS = (list, dict, tuple, SimpleNamespace, MappingProxyType)
 _MEMOISED = type(cache(len))
-_KEPT_AS = "__lasting__"
+_KEPT_AS = "__long_lived__"
 
 
 class _Globals(NamedTuple):
@@ -31,24 +30,24 @@ class _Globals(NamedTuple):
     """The functions with `functools.cache` or `lru_cache`."""
 
 
-class Lasting:
-    """For one run of a system. Making it takes time in proportion to the attributes that can change."""
+class LongLivedObjects:
+    """Valid for one run of a system. Making it takes time in proportion to the attributes that can change."""
 
-    def __init__(self, keeper: "Keeper") -> None:
+    def __init__(self, systems: Iterable[SystemAttributes]) -> None:
         self._globals = _Globals({}, [])
         self._attributes: Parts = {}
         self._caches: list[tuple[Mapping[str, Any], str]] = []
         self._cached: dict[int, Any] = {}
         self._misses: dict[int, int] = {}
-        for holder in keeper.holders.values():
-            code, attributes, caches = holder.rules.code, holder.attributes(), holder.rules.caches
-            if code.defines(type(holder.system)):
-                self._globals = _globals_of(type(holder.system), code)
+        for owner in systems:
+            code, attributes, caches = owner.rules.code, owner.attributes(), owner.rules.caches
+            if code.defines(type(owner.system)):
+                self._globals = _globals_of(type(owner.system), code)
             self._caches += [(attributes, name) for name in caches]
             state = []
             for name, value in attributes.items():
-                if holder.rules.tracks(name):
-                    if not holder.is_settled(name):  # The game's code passes no settled one on.
+                if owner.rules.tracks(name):
+                    if not owner.is_settled(name):  # The game's code passes no settled one on.
                         state.append(value)
                 elif name not in caches and isinstance(value, list | dict):
                     self._caches.append((attributes, name))  # A service, which may be as large.
@@ -83,7 +82,7 @@ class Lasting:
         return id(item) in self._cached
 
 
-def _globals_of(system: type, code: "GameCode") -> _Globals:
+def _globals_of(system: type, code: GameCode) -> _Globals:
     """They are found once, and go when the game's code does."""
     package = system.__module__.partition(".")[0]
     kept: dict[str, _Globals] = vars(sys.modules[package]) if package in sys.modules else {}
@@ -95,7 +94,7 @@ def _globals_of(system: type, code: "GameCode") -> _Globals:
     return kept[_KEPT_AS]
 
 
-def _parts(roots: Iterable[Any], code: "GameCode") -> Parts:
+def _parts(roots: Iterable[Any], code: GameCode) -> Parts:
     parts: Parts = {}
     waiting: list[tuple[Iterable[Any], Any]] = [(roots, None)]
     while waiting:
@@ -111,9 +110,9 @@ def _parts(roots: Iterable[Any], code: "GameCode") -> Parts:
     return parts
 
 
-def _inside(item: Any, code: "GameCode") -> Iterable[Any] | None:
+def _inside(item: Any, code: GameCode) -> Iterable[Any] | None:
     """None for what is neither plain data nor the game's own."""
-    if isinstance(item, _HOLDERS):
+    if isinstance(item, _CONTAINERS):
         return gc.get_referents(item)
     if isinstance(item, type):
         return vars(item).values() if code.defines(item) else None

@@ -8,24 +8,30 @@ from contextlib import suppress
 from typing import Any
 
 from cellengine.core.attributes.freezing import freeze_together
-from cellengine.core.attributes.frozen import DELETED, Attributes, CapturedAttributes, Frozen, Key, text_of
+from cellengine.core.attributes.frozen import DELETED, Attributes, CapturedAttributes, Frozen, Key
 from cellengine.core.attributes.game_code import GameCode
-from cellengine.core.attributes.holder import ABSENT, AttributeRules, FrozenAttribute, Holder
+from cellengine.core.attributes.long_lived import LongLivedObjects
 from cellengine.core.attributes.references import Handles, WorldReferences
 from cellengine.core.attributes.sets import SetSorter, has_unsorted
+from cellengine.core.attributes.system_attributes import (
+    ABSENT,
+    AttributeRules,
+    FrozenAttribute,
+    SystemAttributes,
+)
 from cellengine.core.attributes.thawing import thaw
 from cellengine.core.errors import CellEngineError
 from cellengine.core.store.sorted_set import SortedSet
 
 
-class Keeper:
+class WorldAttributes:
     """Standard systems keep no state, so one is looked at only once a program or a save has reached it."""
 
     def __init__(self, code: GameCode, handles: Handles) -> None:
         self._code = code
         self.references = WorldReferences(code, handles)
-        self.holders: dict[str, Holder] = {}
-        self._idle: dict[str, Holder] = {}
+        self.systems: dict[str, SystemAttributes] = {}
+        self._idle: dict[str, SystemAttributes] = {}
         self._first: dict[Key, Frozen] = {}
         """The attributes as `__init__` leaves them in any world. Snapshots share it, so it is replaced."""
         self._resets: dict[Key, Frozen] = {}
@@ -46,28 +52,28 @@ class Keeper:
         """After its `__init__`. If that was `random`, all is state but what it was `given` and still has."""
         self.remove(key)
         self.references.add("$system", key, system)
-        holder = Holder(key, system, rules, self.references)
+        owner = SystemAttributes(key, system, rules, self.references)
         if rules.standard:
-            self._idle[key] = holder
+            self._idle[key] = owner
         else:
             self.references.setting_up = True
-            self._begin(holder, given if random else None)
+            self._begin(owner, given if random else None)
 
     def remove(self, key: str) -> None:
         self._idle.pop(key, None)
-        if self.holders.pop(key, None):
+        if self.systems.pop(key, None):
             self._first = {each: frozen for each, frozen in self._first.items() if each[0] != key}
             self._last = None
 
-    def _begin(self, holder: Holder, only_first: Collection[str] | None = None) -> None:
-        self.holders[holder.key], self._last = holder, None
+    def _begin(self, owner: SystemAttributes, only_first: Collection[str] | None = None) -> None:
+        self.systems[owner.key], self._last = owner, None
         self.watches_sets |= self._code.usage.makes_sets
-        self._adopt(holder)
-        holder.first = _savable(holder, filter(holder.rules.tracks, holder.attributes()))
-        holder.entries = dict(holder.first)
-        holder.remade = {name for name in holder.attributes() if name not in holder.first}
-        holder.remade |= {name for name, entry in holder.first.items() if entry.shape.foreign}
-        groups = {key: group for group in self._grouped([holder]) for key in group.trees}
+        self._adopt(owner)
+        owner.first = _savable(owner, filter(owner.rules.tracks, owner.attributes()))
+        owner.entries = dict(owner.first)
+        owner.remade = {name for name in owner.attributes() if name not in owner.first}
+        owner.remade |= {name for name, entry in owner.first.items() if entry.shape.foreign}
+        groups = {key: group for group in self._grouped([owner]) for key in group.trees}
         self._resets |= groups
         self._first = self._first | {
             key: group
@@ -75,18 +81,18 @@ class Keeper:
             if only_first is None or key[1] in only_first or _is_remade(group.trees[key])
         }
 
-    def _adopt(self, holder: Holder) -> None:
+    def _adopt(self, owner: SystemAttributes) -> None:
         """Give it its own copy of each global that it changes, and sorted sets."""
         sorter, usage = SetSorter(self._code.class_name), self._code.usage
-        for name, value in list(holder.attributes().items()):
-            if type(value) in _ATOMS or not holder.rules.tracks(name) or self.references.is_known(value):
+        for name, value in list(owner.attributes().items()):
+            if type(value) in _ATOMS or not owner.rules.tracks(name) or self.references.is_known(value):
                 continue
             is_global = id(value) in self._code.globals and type(value) in (list, dict)
             if is_global and not usage.is_reached_through_its_class(name):
-                entry = _savable(holder, [name]).get(name)
+                entry = _savable(owner, [name]).get(name)
                 if entry and not entry.settled and not entry.shape.foreign:
                     value = copy.deepcopy(value, self._code.uncopied())
-            holder.put(name, value := sorter.sorted(value))
+            owner.put(name, value := sorter.sorted(value))
             if usage.makes_sets:
                 sorter.sort_within([value])
 
@@ -94,39 +100,38 @@ class Keeper:
         """After `start`, or in its place. What has been made so far, a loaded world can make too."""
         if not self.references.setting_up:
             return
-        for holder in self.holders.values():
-            self._adopt(holder)
-            holder.caches = _savable(holder, holder.rules.caches.intersection(holder.attributes()))
-            for name, entry in _look_again_after_start(holder).items():
-                if _follows_the_code(holder, name, entry):
-                    key, holder.first[name] = (holder.key, name), entry
-                    holder.remade.add(name)
+        for owner in self.systems.values():
+            self._adopt(owner)
+            owner.caches = _savable(owner, owner.rules.caches.intersection(owner.attributes()))
+            for name, entry in _look_again_after_start(owner).items():
+                if _follows_the_code(owner, name, entry):
+                    key, owner.first[name] = (owner.key, name), entry
+                    owner.remade.add(name)
                     self._first, self._resets[key] = self._first | {key: entry.frozen}, entry.frozen
-            holder.constants = {name: entry.value for name, entry in holder.entries.items() if entry.settled}
+            owner.constants = {name: entry.value for name, entry in owner.entries.items() if entry.settled}
         self.references.setting_up, self._last = False, None
 
     def open(self, key: str) -> None:
         """A program is about to get a system's object."""
         self._look_deep = True
-        if (holder := self._holder(key)) and not holder.open:
-            holder.open = self.watches_sets = True
-            holder.forget()
+        if (owner := self._tracked(key)) and not owner.open:
+            owner.open = self.watches_sets = True
+            owner.forget()
             self._last = None
 
-    def _holder(self, key: str) -> Holder | None:
+    def _tracked(self, key: str) -> SystemAttributes | None:
         if key in self._idle:
             self._begin(self._idle.pop(key))
-        return self.holders.get(key)
+        return self.systems.get(key)
 
     def needs_start(self, saved: Attributes) -> bool:
         """Whether `start` sets up something that a save does not hold."""
         held = saved.initial.union(*(group.trees for group in saved.groups))
         if any(
-            (key, name) not in held for key, holder in self.holders.items() for name in holder.left_by_start()
+            (key, name) not in held for key, owner in self.systems.items() for name in owner.left_by_start()
         ):
             return True
-        texts = (text_of([*group.trees.values(), group.shared]) for group in saved.groups)
-        labels = (json.loads(label) for text in texts for label in _MADE.findall(text))
+        labels = (json.loads(label) for group in saved.groups for label in _MADE.findall(group.text))
         return not all(self.references.knows("$made", label) for label in labels)
 
     # Running
@@ -134,10 +139,10 @@ class Keeper:
     def sort_sets(self) -> None:
         """Looking inside attributes takes as long as they are large, so it is done only where needed."""
         sorter, look_deep, self._look_deep = None, self._look_deep, False
-        for holder in self.holders.values():
-            attributes, constants = holder.attributes(), holder.constants
+        for owner in self.systems.values():
+            attributes, constants = owner.attributes(), owner.constants
             deep = self._code.usage.nests_sets
-            if look_deep and holder.open:
+            if look_deep and owner.open:
                 deep, constants = True, {}
             if deep or has_unsorted(attributes.values()):
                 sorter = sorter or SetSorter(self._code.class_name)
@@ -145,47 +150,51 @@ class Keeper:
                     name
                     for name, value in attributes.items()
                     if type(value) not in _ATOMS
-                    and holder.rules.tracks(name)
+                    and owner.rules.tracks(name)
                     and constants.get(name) is not value
                 ]
                 for name in names:
-                    holder.put(name, sorter.sorted(attributes[name]))
+                    owner.put(name, sorter.sorted(attributes[name]))
                 if deep:
                     sorter.sort_within(attributes[name] for name in names)
 
+    def long_lived(self) -> LongLivedObjects:
+        """The lists and dicts that outlast the running system's call."""
+        return LongLivedObjects(self.systems.values())
+
     def capture(self, only: Collection[str] | None = None) -> CapturedAttributes:
         """Of all systems, or `only` of some. Raises CellEngineError if an attribute cannot be saved."""
-        holders, self._look_deep = self._chosen(only), True
-        stale = [holder for holder in holders if not holder.is_unchanged()]
+        owners, self._look_deep = self._chosen(only), True
+        stale = [owner for owner in owners if not owner.is_unchanged()]
         if self._last is not None and not stale and only is None:
             return self._last
         self._last = None
-        for holder in stale:
-            holder.refresh()
+        for owner in stale:
+            owner.refresh()
         started = frozenset(
-            (holder.key, name)
-            for holder in holders
-            if holder.rules.used_by_start
-            for name in holder.left_by_start()
-            if name not in holder.rules.caches and name not in holder.remade
+            (owner.key, name)
+            for owner in owners
+            if owner.rules.used_by_start
+            for name in owner.left_by_start()
+            if name not in owner.rules.caches and name not in owner.remade
         )
-        own = frozenset(holder.key for holder in holders if not holder.rules.standard)
+        own = frozenset(owner.key for owner in owners if not owner.rules.standard)
         captured = CapturedAttributes(
-            self._grouped(holders), self._first, started, self._code.usage.named, own
+            self._grouped(owners), self._first, started, self._code.usage.named, own
         )
         self._last = captured if only is None else None
         return captured
 
-    def _chosen(self, only: Collection[str] | None) -> Collection[Holder]:
+    def _chosen(self, only: Collection[str] | None) -> Collection[SystemAttributes]:
         return (
-            self.holders.values()
+            self.systems.values()
             if only is None
-            else [self.holders[key] for key in only if key in self.holders]
+            else [self.systems[key] for key in only if key in self.systems]
         )
 
-    def _grouped(self, holders: Iterable[Holder]) -> tuple[Frozen, ...]:
+    def _grouped(self, owners: Iterable[SystemAttributes]) -> tuple[Frozen, ...]:
         """Each attribute by itself, but for one group of all that share an object with another."""
-        entries = {(each.key, name): entry for each in holders for name, entry in each.entries.items()}
+        entries = {(each.key, name): entry for each in owners for name, entry in each.entries.items()}
         holding = [(key, entry.shape.objects) for key, entry in entries.items() if entry.shape.objects]
         loose = [(key, objects) for key, objects in holding if self._apart.get(key) is not objects]
         linked = {
@@ -203,12 +212,12 @@ class Keeper:
                 freeze_together(values, (entry.shape for entry in linked.values()), self.references)
             )
             for system, name in linked:
-                self.holders[system].unsettle(name)
+                self.systems[system].unsettle(name)
         return tuple(groups)
 
     def restore(self, captured: CapturedAttributes, only: Collection[str] | None = None) -> None:
         self.finish_setting_up()
-        if captured is not self._last or not all(map(Holder.is_unchanged, self.holders.values())):
+        if captured is not self._last or not all(map(SystemAttributes.is_unchanged, self.systems.values())):
             # Another world's may come from other code, whose untouched attributes must not be taken over.
             own = captured.first is self._first
             self._put(Attributes(captured.groups) if own else captured.attributes(), only, complete=True)
@@ -226,7 +235,7 @@ class Keeper:
         alone: set[Key] = set()
         for group in saved.groups:
             keys = [
-                key for key in group.trees if (holder := self._holder(key[0])) and holder.rules.tracks(key[1])
+                key for key in group.trees if (owner := self._tracked(key[0])) and owner.rules.tracks(key[1])
             ]
             values |= self._thawed(group, keys)
             alone.update(() if group.shared else keys)
@@ -234,31 +243,31 @@ class Keeper:
                 if key not in self._first or self._first[key].digest(key) != group.digest(key):
                     del values[key]
         resets: dict[Frozen, list[Key]] = {}
-        for holder in self._chosen(only):
-            for name in {*holder.first, *filter(holder.rules.tracks, holder.attributes())}:
-                key = holder.key, name
+        for owner in self._chosen(only):
+            for name in {*owner.first, *filter(owner.rules.tracks, owner.attributes())}:
+                key = owner.key, name
                 if key in values or not (
-                    complete or key in saved.initial or name not in holder.rules.used_by_start
+                    complete or key in saved.initial or name not in owner.rules.used_by_start
                 ):
                     continue
-                if name in holder.first:
+                if name in owner.first:
                     resets.setdefault(self._resets[key], []).append(key)
-                elif name not in holder.remade:
+                elif name not in owner.remade:
                     values[key] = ABSENT
         for group, keys in resets.items():
             values |= self._thawed(group, keys)
             alone.update(() if group.shared else keys)
         for key, value in values.items():
-            holder = self.holders[key[0]]
-            if not (key in alone and holder.refill(key[1], value)):
-                holder.put(key[1], value)
+            owner = self.systems[key[0]]
+            if not (key in alone and owner.refill(key[1], value)):
+                owner.put(key[1], value)
 
     def _thawed(self, group: Frozen, keys: list[Key]) -> dict[Key, Any]:
         values = {}
         for key in keys:
-            holder = self.holders[key[0]]
-            entry = holder.entries.get(key[1])
-            if entry and holder.is_settled(key[1]) and _is_same(entry.frozen, group, key):
+            owner = self.systems[key[0]]
+            entry = owner.entries.get(key[1])
+            if entry and owner.is_settled(key[1]) and _is_same(entry.frozen, group, key):
                 values[key] = entry.value
             elif isinstance(group.trees[key], dict) and group.trees[key].keys() == DELETED.keys():
                 values[key] = ABSENT
@@ -266,27 +275,27 @@ class Keeper:
 
     def _reset_caches(self, only: Collection[str] | None) -> None:
         """What they hold may be true only of the world that was left."""
-        for holder in self._chosen(only):
-            for name in holder.rules.caches:
-                entry = holder.caches.get(name)
+        for owner in self._chosen(only):
+            for name in owner.rules.caches:
+                entry = owner.caches.get(name)
                 if entry is None:
-                    holder.put(name, ABSENT)
+                    owner.put(name, ABSENT)
                 elif entry.settled:
-                    holder.put(name, entry.value)
+                    owner.put(name, entry.value)
                 else:
-                    holder.put(name, *thaw(entry.frozen, entry.frozen.trees, self.references).values())
+                    owner.put(name, *thaw(entry.frozen, entry.frozen.trees, self.references).values())
 
 
 _MADE = re.compile(r'\{"\$made":("[^"]*")\}')
 _ATOMS = frozenset((int, float, str, bool, type(None), SortedSet))
 
 
-def _savable(holder: Holder, names: Iterable[str]) -> dict[str, FrozenAttribute]:
+def _savable(owner: SystemAttributes, names: Iterable[str]) -> dict[str, FrozenAttribute]:
     """What cannot be saved is refused only when somebody tries to."""
     entries = {}
     for name in sorted(names):
         with suppress(CellEngineError):
-            entries[name] = holder.entry(name, holder.attributes()[name])
+            entries[name] = owner.entry(name, owner.attributes()[name])
     return entries
 
 
@@ -298,24 +307,24 @@ def _is_remade(tree: Any) -> bool:
     return isinstance(tree, dict) and len(tree) == 1 and ("$made" in tree or "$query" in tree)
 
 
-def _look_again_after_start(holder: Holder) -> dict[str, FrozenAttribute]:
+def _look_again_after_start(owner: SystemAttributes) -> dict[str, FrozenAttribute]:
     """Renew the entries of the attributes that `start` may have set or changed, and return those."""
-    rules, old = holder.rules, holder.entries
+    rules, old = owner.rules, owner.entries
     stale = {
         name
-        for name, value in holder.attributes().items()
+        for name, value in owner.attributes().items()
         if rules.tracks(name)
-        and (not holder.is_settled(name) or rules.may_change(name, value, old[name].shape, after_start=False))
+        and (not owner.is_settled(name) or rules.may_change(name, value, old[name].shape, after_start=False))
     }
-    holder.forget()
-    renewed = _savable(holder, stale)
-    holder.entries = {name: old[name] for name in old if name not in stale} | renewed
+    owner.forget()
+    renewed = _savable(owner, stale)
+    owner.entries = {name: old[name] for name in old if name not in stale} | renewed
     return renewed
 
 
-def _follows_the_code(holder: Holder, name: str, entry: FrozenAttribute) -> bool:
+def _follows_the_code(owner: SystemAttributes, name: str, entry: FrozenAttribute) -> bool:
     """Whether `start` would give an attribute this value in any world, so that no save need hold it."""
-    if not holder.rules.used_by_start.get(name):
+    if not owner.rules.used_by_start.get(name):
         return False
-    tree = entry.frozen.trees[holder.key, name]
-    return _is_remade(tree) or holder.rules.is_constant_of_start(name, entry.value, entry.shape)
+    tree = entry.frozen.trees[owner.key, name]
+    return _is_remade(tree) or owner.rules.is_constant_of_start(name, entry.value, entry.shape)

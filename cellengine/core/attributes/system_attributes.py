@@ -135,7 +135,7 @@ class FrozenAttribute:
     settled: bool
 
 
-class Holder:
+class SystemAttributes:
     """`open` is true once a program has the object, and may change anything on it."""
 
     def __init__(self, key: str, system: object, rules: AttributeRules, references: WorldReferences) -> None:
