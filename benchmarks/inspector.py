@@ -30,7 +30,7 @@ def _pester(url: str, answered: list[int]) -> None:
 def _per_tick(loop: cellengine.Loop) -> float:
     """Milliseconds of the game's thread, which sleeps between ticks."""
     began = time.thread_time()
-    loop._pace(TICKS)
+    loop.run_in_real_time(TICKS)
     return (time.thread_time() - began) * 1000 / TICKS
 
 

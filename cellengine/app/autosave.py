@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from cellengine.app.history import Buffers, as_world, positive
 from cellengine.core.errors import error, printable
@@ -18,9 +18,7 @@ from cellengine.core.save.snapshot import Snapshot, take_snapshot
 from cellengine.core.save.state import state_of
 from cellengine.core.save.write_order import WriteTicket
 from cellengine.core.save.writer import save_pieces
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _KEEP = 3
 _ROTATED_NS = 271_828_100
@@ -37,7 +35,7 @@ class Autosave:
     "auto.2.json".
     """
 
-    def __init__(self, world: "World", path: str | os.PathLike[str], every: int, keep: int = _KEEP) -> None:
+    def __init__(self, world: World, path: str | os.PathLike[str], every: int, keep: int = _KEEP) -> None:
         self._world, self._path = as_world(world), as_path(path).absolute()
         self._every, self._keep = positive(every, "every"), positive(keep, "keep")
         self._rotation = Rotation(self._path, self._keep)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import orjson
@@ -13,9 +13,7 @@ from cellengine.core.save.digest import comparable, counts, digest_cells, form
 from cellengine.core.save.state import NOBODY, Array, SavedCell, SavedColumn, State, by_row, live_state
 from cellengine.core.save.writer import column_pieces
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 Kind = Literal["world", "entity", "cell", "field", "resource", "schema", "seen", "events", "attribute"]
 
@@ -46,7 +44,7 @@ class Difference:
     system: str | None = None
 
 
-def diff(a: "World", b: "World", limit: int | None = None) -> list[Difference]:
+def diff(a: World, b: World, limit: int | None = None) -> list[Difference]:
     """`limit` bounds the examples of each difference, whose making is the only costly part."""
     first, second = (live_state(world.store, world.game.save_schema) for world in (a, b))
     return list(_Comparison(first, second, slice(limit)).run())

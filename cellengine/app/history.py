@@ -4,7 +4,7 @@ import math
 import operator
 from collections import deque
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,7 @@ from cellengine.core.errors import error, show
 from cellengine.core.save.snapshot import Snapshot, take_snapshot
 from cellengine.core.store.buffers import Index
 from cellengine.core.store.column import Column
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 
 class Buffers:
@@ -47,7 +45,7 @@ def positive(value: Any, name: str) -> int:
     return operator.index(value)
 
 
-def as_world(value: "World") -> "World":
+def as_world(value: World) -> World:
     """Raises CellEngineError."""
     if not (hasattr(value, "store") and hasattr(value, "game")):
         raise error(f"{show(value)} is not a world", "Pass what game.new_world() or load_world() returned.")
@@ -57,7 +55,7 @@ def as_world(value: "World") -> "World":
 class History:
     """The last `ticks` recordings of a world. Once it is full, each reuses the memory of the oldest."""
 
-    def __init__(self, world: "World", ticks: int) -> None:
+    def __init__(self, world: World, ticks: int) -> None:
         self._world, self._size = as_world(world), positive(ticks, "ticks")
         self._entries: deque[tuple[Snapshot, Buffers]] = deque()
         self._spare: list[Buffers] = []

@@ -2,7 +2,6 @@
 
 import weakref
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cellengine.core.save.backup import back_up
 from cellengine.core.save.disk import write_save
@@ -10,14 +9,12 @@ from cellengine.core.save.kinds import has_content
 from cellengine.core.save.state import live_state
 from cellengine.core.save.write_order import WriteTicket
 from cellengine.core.save.writer import save_pieces
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _by_world: "weakref.WeakKeyDictionary[World, KnownSaves]" = weakref.WeakKeyDictionary()
 
 
-def known_saves(world: "World") -> "KnownSaves":
+def known_saves(world: World) -> "KnownSaves":
     """The one that a world's final save, autosaves and quick saves share."""
     if world not in _by_world:
         _by_world[world] = KnownSaves(world)
@@ -27,7 +24,7 @@ def known_saves(world: "World") -> "KnownSaves":
 class KnownSaves:
     """A file is known by its identity on the disk, so under any name, and only until something changes it."""
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: World) -> None:
         self._world = weakref.proxy(world)
         self._known: set[tuple[int, int, int, int]] = set()
         self.backups: list[tuple[Path, Path]] = []

@@ -1,13 +1,10 @@
 """A moment to which a world can go back unnoticed, so that a change can be tried and undone."""
 
 import copy
-from typing import TYPE_CHECKING
 
 from cellengine.core.errors import CellEngineError
 from cellengine.core.save.snapshot import take_snapshot
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 
 class Savepoint:
@@ -16,7 +13,7 @@ class Savepoint:
     If what systems keep on `self` cannot be saved, it is left out, and `failure` says why.
     """
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: World) -> None:
         self._world, self.queued = world, world.input.copy_queue()
         self.failure: CellEngineError | None = None
         self._take_snapshot()

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Self
 
 from cellengine.addons.networking.instances import kind_of
-from cellengine.app.loop.loop import _tick_limit
+from cellengine.app.loop.loop import tick_limit
 from cellengine.core.errors import error, show
 from cellengine.hosting.database import DatabaseClient, LaunchRequest, Timing
 from cellengine.hosting.database_calls import DatabaseCalls
@@ -191,7 +191,7 @@ class Host:
         """Returns how many ticks passed. As for an instance, those that it was too slow for do not count."""
         self._require_open()
         self._use_real_time()
-        ran, limit = 0, _tick_limit(ticks)
+        ran, limit = 0, tick_limit(ticks)
         try:
             self.wait_until_open()
             origin, next_tick = time.perf_counter() - self._time, self._time

@@ -4,21 +4,18 @@ import dataclasses
 import itertools
 import sys
 from collections import deque
-from typing import TYPE_CHECKING
 
 from cellengine.app.inspection.values import Plain, as_dicts, spelt
 from cellengine.core.save.state import unpack
 from cellengine.core.schema.cell import Cell
 from cellengine.core.store.event_bus import EventBatch, Inbox
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 SAMPLES, EVENTS, SHOWN, MEAN_OF = 240, 200, 8, 60
 
 
 class Activity:
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: World) -> None:
         self._world = world
         self._serial = itertools.count(1)
         self._seconds: list[float] = []

@@ -1,7 +1,6 @@
 """What an inspector lists: one entity, the resources, the cells' definitions and the scenes."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,15 +12,13 @@ from cellengine.core.save.state import default_column
 from cellengine.core.save.writer import plain_float
 from cellengine.core.schema.cell import STATE
 from cellengine.core.schema.field import NO_ENTITY, Field
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 ENGINE_WRITES = f"{STATE}.current"
 _KINDS = ("scene", "map", "prefab")
 
 
-def detail(world: "World", entity: int) -> Plain | None:
+def detail(world: World, entity: int) -> Plain | None:
     """All about an entity, or None if it is dead."""
     store = world.store
     if not (slot := slot_of(store, entity)):
@@ -34,11 +31,11 @@ def detail(world: "World", entity: int) -> Plain | None:
     }
 
 
-def resources(world: "World") -> Plain:
+def resources(world: World) -> Plain:
     return {name: cell_values(table, one(0))[0] for name, table in world.store.resources.items()}
 
 
-def schema(world: "World") -> Plain:
+def schema(world: World) -> Plain:
     return {
         name: {
             "kind": cell.kind,
@@ -49,11 +46,11 @@ def schema(world: "World") -> Plain:
     }
 
 
-def is_editable(world: "World", field: Field) -> bool:
+def is_editable(world: World, field: Field) -> bool:
     return not (states_of(world.game) and field.path == ENGINE_WRITES)
 
 
-def _field(world: "World", field: Field) -> Plain:
+def _field(world: World, field: Field) -> Plain:
     return {
         "type": field.type,
         "shape": list(field.shape),
@@ -67,7 +64,7 @@ def _field(world: "World", field: Field) -> Plain:
     }
 
 
-def scenes(world: "World") -> list[Plain]:
+def scenes(world: World) -> list[Plain]:
     """Every prefab and map, likely scenes first: the `start` prefab, and those under prefabs/scenes."""
     game = world.game
     start = None if game.config.start is None else game.prefabs[game.config.start]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import orjson
@@ -18,9 +18,7 @@ from cellengine.core.schema.field import MAX_ID, NO_ENTITY, Field
 from cellengine.core.schema.json_ids import LinkedJson, convert_ids, is_id
 from cellengine.core.schema.json_value import FrozenJson, freeze
 from cellengine.core.store.allocator import SLOT_MASK
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game, World
+from cellengine.standard.api import Game, World
 
 NO_PREFAB = Prefab("", ({},))
 
@@ -55,13 +53,13 @@ class UserChange:
         return replace(self, kind=_OPPOSITES[self.kind])
 
 
-def origin_of(world: "World", entity: int) -> Origin:
+def origin_of(world: World, entity: int) -> Origin:
     """An entity that came from no prefab is the root of NO_PREFAB."""
     origin = origins_of(world).of(entity)
     return (origin and followed(origin, world.game.cells, world.game)) or Origin(NO_PREFAB, 0, entity)
 
 
-def followed(origin: Origin, cells: Mapping[str, Cell], game: "Game") -> Origin | None:
+def followed(origin: Origin, cells: Mapping[str, Cell], game: Game) -> Origin | None:
     """The same node in the game's prefab as it is today, if it is still there. `cells` are the origin's."""
     if (prefab := game.prefabs.get(origin.prefab.name)) is None:
         return None
@@ -76,19 +74,19 @@ def _successors(old: Template, new: Template) -> dict[int, int]:
     return {was: now for now, was in pair_nodes(old, new).items()}
 
 
-def name_of(world: "World", entity: int) -> str:
+def name_of(world: World, entity: int) -> str:
     """What the tree calls a living entity."""
     name, origin = str(world.gather([entity], "node", "name", "")[0]), origin_of(world, entity)
     return name or (origin.node == 0 and origin.prefab.name) or f"#{entity}"
 
 
-def change_of(world: "World", kind: Kind, entity: int, cell: str = "") -> UserChange:
+def change_of(world: World, kind: Kind, entity: int, cell: str = "") -> UserChange:
     if entity == NO_ENTITY:
         return UserChange(kind, entity, "", None, cell)
     return UserChange(kind, entity, name_of(world, entity), origin_of(world, entity), cell)
 
 
-def elements(world: "World", entity: int, cell: str, field: str) -> list[Any]:
+def elements(world: World, entity: int, cell: str, field: str) -> list[Any]:
     """A field's value as a UserChange holds it, box by box."""
     store = world.store
     column = (store.table(cell) if entity else store.resource(cell)).column(field)

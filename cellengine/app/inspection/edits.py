@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cellengine.app.inspection import patch, system_state
 from cellengine.app.inspection.browse import is_editable
@@ -17,9 +17,7 @@ from cellengine.core.schema.cell import STATE
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.row import absent
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 
 @dataclass(eq=False)
@@ -32,7 +30,7 @@ class EditResult:
 
 
 @contextmanager
-def _editing(world: "World") -> Iterator[EditResult]:
+def _editing(world: World) -> Iterator[EditResult]:
     """Observers are told as of a load, so a recording keeps the edited world and still replays.
 
     A game's hook may raise half way through, which only a snapshot can undo.
@@ -50,7 +48,7 @@ def _editing(world: "World") -> Iterator[EditResult]:
 
 
 @contextmanager
-def _editing_entities(world: "World") -> Iterator[EditResult]:
+def _editing_entities(world: World) -> Iterator[EditResult]:
     """The slots of those that die are held, so that `apply_patch` can bring them back."""
     with _editing(world) as edit:
         yield edit
@@ -58,7 +56,7 @@ def _editing_entities(world: "World") -> Iterator[EditResult]:
         patch.hold(world.store, ids[world.store.allocator.slots(ids) == 0])
 
 
-def _require_no_new_fault(world: "World", before: Snapshot) -> None:
+def _require_no_new_fault(world: World, before: Snapshot) -> None:
     """A misspelt texture or a tile layer of no map fits its cell, yet would end the run or spoil a save."""
     if (fault := _fault(world)) is None:
         return
@@ -69,7 +67,7 @@ def _require_no_new_fault(world: "World", before: Snapshot) -> None:
     world.roll_back(after)
 
 
-def _fault(world: "World") -> Exception | None:
+def _fault(world: World) -> Exception | None:
     """What loading a save of this world, or drawing it, would raise."""
     try:
         world.hooks.check_loaded()
@@ -79,14 +77,14 @@ def _fault(world: "World") -> Exception | None:
     return None
 
 
-def _alive(world: "World", entity: int) -> int:
+def _alive(world: World, entity: int) -> int:
     """Its slot."""
     if not (slot := slot_of(world.store, entity)):
         raise error(f"entity {entity} is not alive", "Choose another.")
     return slot
 
 
-def set_fields(world: "World", entity: int, cell: str, values: Mapping[str, Any]) -> EditResult:
+def set_fields(world: World, entity: int, cell: str, values: Mapping[str, Any]) -> EditResult:
     """For a resource, `entity` is NO_ENTITY."""
     store = world.store
     is_resource = entity == NO_ENTITY
@@ -103,35 +101,35 @@ def set_fields(world: "World", entity: int, cell: str, values: Mapping[str, Any]
     return edit
 
 
-def set_attribute(world: "World", system: str, name: str, text: str) -> EditResult:
+def set_attribute(world: World, system: str, name: str, text: str) -> EditResult:
     """`text` is a Python literal."""
     with _editing(world) as edit:
         system_state.set_attribute(world, system, name, text)
     return edit
 
 
-def add_cell(world: "World", entity: int, cell: str) -> EditResult:
+def add_cell(world: World, entity: int, cell: str) -> EditResult:
     with _editing_entities(world) as edit:
         _alive(world, entity)
         world.add(entity, cell)
     return edit
 
 
-def remove_cell(world: "World", entity: int, cell: str) -> EditResult:
+def remove_cell(world: World, entity: int, cell: str) -> EditResult:
     with _editing_entities(world) as edit:
         _alive(world, entity)
         world.remove(entity, cell)
     return edit
 
 
-def despawn(world: "World", entity: int) -> EditResult:
+def despawn(world: World, entity: int) -> EditResult:
     with _editing_entities(world) as edit:
         _alive(world, entity)
         world.despawn(entity)
     return edit
 
 
-def spawn(world: "World", prefab: str | None = None, at: tuple[float, float] | None = None) -> EditResult:
+def spawn(world: World, prefab: str | None = None, at: tuple[float, float] | None = None) -> EditResult:
     """`at` is the local x and y. With no prefab, the entity has a node and a transform."""
     cells: dict[str, Any] = {"node": {}, "transform": {}} if prefab is None else {}
     if at is not None:
@@ -144,18 +142,18 @@ def spawn(world: "World", prefab: str | None = None, at: tuple[float, float] | N
     return edit
 
 
-def switch_scene(world: "World", prefab: str) -> EditResult:
+def switch_scene(world: World, prefab: str) -> EditResult:
     with _editing(world) as edit:
         edit.entity = world.switch_scene(prefab)
     return edit
 
 
-def new_world(world: "World", resources: Mapping[str, Mapping[str, Any]]) -> "World":
+def new_world(world: World, resources: Mapping[str, Mapping[str, Any]]) -> World:
     """The world's game from its start, with the same seed and services."""
     return world.game.new_world(world.store.seed, resources=resources, services=world.services.given)
 
 
-def replace_all(world: "World", snapshot: Snapshot) -> EditResult:
+def replace_all(world: World, snapshot: Snapshot) -> EditResult:
     """Become the snapshot, at its tick. Keys that are held stay held."""
     with _editing(world) as edit:
         put_back = world.input.remember_controls()
@@ -164,7 +162,7 @@ def replace_all(world: "World", snapshot: Snapshot) -> EditResult:
     return edit
 
 
-def apply_patch(world: "World", change: patch.Patch) -> None:
+def apply_patch(world: World, change: patch.Patch) -> None:
     with _editing(world):
         patch.apply(world.store, change)
         world.hooks.resume()
@@ -172,14 +170,14 @@ def apply_patch(world: "World", change: patch.Patch) -> None:
             origins_of(world).note(instances)
 
 
-def erase(world: "World", entity: int) -> None:
+def erase(world: World, entity: int) -> None:
     """Take an entity and all below it out of the world. No hook runs, as it does not die in the game."""
     store = world.store
     family = store.allocator.ids[store.hierarchy.descendants(world.slots_of(entity))]
     apply_patch(world, patch.Patch(NOBODY, family, [], {}))
 
 
-def release_slots(world: "World", dead: Ids) -> None:
+def release_slots(world: World, dead: Ids) -> None:
     """Give up bringing these entities back."""
     with _editing(world):
         patch.release(world.store, dead)

@@ -2,17 +2,14 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cellengine.app.inspection.values import Plain
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 
-def systems(world: "World", means: Mapping[str, float]) -> list[Plain]:
+def systems(world: World, means: Mapping[str, float]) -> list[Plain]:
     """`means` has the recent seconds of those that have been timed."""
     return [
         {
@@ -28,11 +25,11 @@ def systems(world: "World", means: Mapping[str, float]) -> list[Plain]:
     ]
 
 
-def pools(world: "World") -> list[Plain]:
+def pools(world: World) -> list[Plain]:
     return [{"name": name, **dataclasses.asdict(world.pool(name))} for name in world.structure.pools.rules]
 
 
-def memory(world: "World") -> Plain:
+def memory(world: World) -> Plain:
     """Bytes of columns: allocated, and `used` by those that have the cell. json values count as pointers."""
     store = world.store
     cells: list[Plain] = []

@@ -1,7 +1,7 @@
 """What is shown of any entity: its name, cells, place and systems."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from cellengine.core.store.buffers import Slots
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
 from cellengine.core.store.query import Terms
 from cellengine.core.store.store import Store
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 
 def parent_slots(store: Store) -> Slots:
@@ -27,7 +25,7 @@ def parent_slots(store: Store) -> Slots:
     return parents
 
 
-def describe(world: "World", slots: Slots) -> list[Plain]:
+def describe(world: World, slots: Slots) -> list[Plain]:
     """A node without its children for each of these living slots."""
     store = world.store
     cells: list[Plain] = [{} for _ in range(len(slots))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +16,7 @@ from cellengine.draw.draw_list import DrawList
 from cellengine.draw.placement import Placer
 from cellengine.draw.plugin import scene_of
 from cellengine.draw.static import measure
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 COLORS = {
     "wireframes": "#4fd6ff",
@@ -77,7 +75,7 @@ def _circle(at: _Placed) -> Array:
 
 class _Geometry:
     def __init__(
-        self, world: "World", alpha: float, pixel: float, middle: Array, only: Any, limit: int
+        self, world: World, alpha: float, pixel: float, middle: Array, only: Any, limit: int
     ) -> None:
         self._world, self._store = world, world.store
         self._pixel, self._middle, self._limit = pixel, middle, limit
@@ -196,7 +194,7 @@ class _Geometry:
 
 
 def overlays(
-    world: "World",
+    world: World,
     kinds: Iterable[str],
     *,
     alpha: float = 1.0,
@@ -222,7 +220,7 @@ def overlays(
 
 
 def draw_overlays(
-    world: "World",
+    world: World,
     draw_list: DrawList,
     kinds: Iterable[str],
     alpha: float = 1.0,

@@ -2,15 +2,12 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from cellengine.addons.input.queue import Command
 from cellengine.app.history import Buffers
 from cellengine.core.save.snapshot import Snapshot, take_snapshot
 from cellengine.core.save.state import Array
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 MOST_TICKS = 600
 MOST_BYTES = 256 * 2**20
@@ -36,7 +33,7 @@ class RecentTicks:
         self._spare: Buffers | None = None
         """The last to be dropped. Filling it again costs far less than fresh memory does."""
 
-    def keep(self, world: "World", commands: list[Command] | None) -> None:
+    def keep(self, world: World, commands: list[Command] | None) -> None:
         world.schedule.require_savable("snapshot")
         self.forget_from(world.tick)
         buffers, self._spare = self._spare or Buffers(), None

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,20 +10,18 @@ from cellengine.core.prefab.origins import Origins, PrefabInstances
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.pairing import pair_nodes
 from cellengine.core.prefab.template import Prefab
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _FIRST_ID = 1
 
 
-def origins_of(world: "World") -> Origins:
+def origins_of(world: World) -> Origins:
     """The world's own, until a reload. It knows what was spawned as the world was made, and from now on."""
     world.store.tracks_origins = True
     return world.structure.plans.origins
 
 
-def recognise(world: "World") -> None:
+def recognise(world: World) -> None:
     """Note the origins that can be told by looking: those of the `start` prefab's tree, and of maps."""
     game, origins = world.game, origins_of(world)
     # Ids are never used again, and the first that a world hands out is its start's.
@@ -40,7 +37,7 @@ def recognise(world: "World") -> None:
             _recognise(world, found[0], root)
 
 
-def _recognise(world: "World", prefab: Prefab, root: int) -> None:
+def _recognise(world: World, prefab: Prefab, root: int) -> None:
     """The live tree is paired with the prefab as if the game's changes were an edit."""
     cells = world.game.cells
     live, ids = capture(world.store, prefab.name, root)

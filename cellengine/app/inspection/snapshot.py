@@ -1,16 +1,14 @@
 """A whole world as a tree of plain data."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cellengine.app.history import as_world
 from cellengine.app.inspection.nodes import describe, parent_slots
 from cellengine.app.inspection.system_state import saved_state
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 
-def inspect(world: "World") -> dict[str, Any]:
+def inspect(world: World) -> dict[str, Any]:
     """`{"tick", "systems", "entities"}`: systems' state, and the roots, each with its `children`.
 
     It shares nothing with the world and changes no state. It makes Python objects for every entity, which

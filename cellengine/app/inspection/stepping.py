@@ -1,15 +1,12 @@
 """One tick of a world, taken a system at a time."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from cellengine.core.schedule.runner import Runner
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 
-def tick_in_parts(world: "World") -> Iterator[tuple[str, str]]:
+def tick_in_parts(world: World) -> Iterator[tuple[str, str]]:
     """`World.step`, stopping between systems with the names of the one that ran and the one that will.
 
     While it is stopped, whatever needs a whole tick has the schedule run the rest, and this then just ends.

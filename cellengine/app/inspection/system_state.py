@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +23,7 @@ from cellengine.core.parsing.python_source import own_classes
 from cellengine.core.save.snapshot import Snapshot
 from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.store.store import Store
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _SCALARS = (bool, int, float, str, type(None))
 _MOST_ITEMS, _MOST_BYTES = 200, 1000
@@ -44,7 +42,7 @@ def _changed(store: Store) -> dict[Key, Frozen]:
     return found
 
 
-def saved_state(world: "World") -> Plain:
+def saved_state(world: World) -> Plain:
     """By system, each attribute that has left its first value, as a save spells it."""
     found: Plain = {}
     for (system, name), group in _changed(world.store).items():
@@ -55,7 +53,7 @@ def saved_state(world: "World") -> Plain:
     return found
 
 
-def shown_state(world: "World") -> Plain:
+def shown_state(world: World) -> Plain:
     """By system and attribute, a `text`, and whether it is `locked` for not being a short Python literal.
 
     Numbers and text are listed even while they have their first values, such as parameters, but for `dt`.
@@ -103,7 +101,7 @@ def _summary(value: Any) -> str:
     return reprlib.repr(value)
 
 
-def attribute_text(world: "World", system: str, name: str) -> str:
+def attribute_text(world: World, system: str, name: str) -> str:
     """Raises CellEngineError unless it can be edited."""
     shown = shown_state(world).get(system, {}).get(name)
     if shown is None or shown["locked"]:
@@ -111,7 +109,7 @@ def attribute_text(world: "World", system: str, name: str) -> str:
     return str(shown["text"])
 
 
-def set_attribute(world: "World", system: str, name: str, text: str) -> None:
+def set_attribute(world: World, system: str, name: str, text: str) -> None:
     """A number stays a number, and a float a float."""
     attribute_text(world, system, name)
     holder, path = _holder(world.store, system), f"{system}.{name}"

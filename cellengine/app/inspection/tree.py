@@ -1,7 +1,6 @@
 """The entity tree a page at a time. Only the rows that are asked for cost any Python."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,9 +13,7 @@ from cellengine.core.schema.field import MAX_ID
 from cellengine.core.store.buffers import Index, Slots
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _SEARCHED: WeakKeyDictionary[Strings, tuple[str, Array]] = WeakKeyDictionary()
 _NONE: Array = np.zeros(0, np.bool_)
@@ -29,7 +26,7 @@ def slot_of(store: Store, entity: int) -> int:
     return store.allocator.slot(entity)
 
 
-def living(world: "World", entities: Iterable[int]) -> list[int]:
+def living(world: World, entities: Iterable[int]) -> list[int]:
     return [int(entity) for entity in entities if slot_of(world.store, entity)]
 
 
@@ -43,7 +40,7 @@ def ancestors(store: Store, slot: int) -> list[int]:
 
 
 def window(
-    world: "World",
+    world: World,
     expanded: Iterable[int] = (),
     offset: int = 0,
     limit: int = 200,
@@ -61,7 +58,7 @@ def window(
     return _page(world, *_listed(world, expanded), offset, limit)
 
 
-def locate(world: "World", entity: int, expanded: Iterable[int] = ()) -> Plain | None:
+def locate(world: World, entity: int, expanded: Iterable[int] = ()) -> Plain | None:
     """An entity's `ancestors`, and its `index` in `window` with those unfolded too. None if it is dead."""
     if not (slot := slot_of(world.store, entity)):
         return None
@@ -70,7 +67,7 @@ def locate(world: "World", entity: int, expanded: Iterable[int] = ()) -> Plain |
     return {"index": int((slots == slot).argmax()), "ancestors": above}
 
 
-def _found(world: "World", name: str, cell: str) -> Slots:
+def _found(world: World, name: str, cell: str) -> Slots:
     store = world.store
     every, nodes = slice(0, store.extent), store.hierarchy.nodes
     wanted = (store.table(cell) if cell else store.everyone).has(every)
@@ -92,7 +89,7 @@ def _found(world: "World", name: str, cell: str) -> Slots:
     return (wanted & fits).nonzero()[0]
 
 
-def _prefabs(world: "World", index: Index) -> tuple[list[str], Array]:
+def _prefabs(world: World, index: Index) -> tuple[list[str], Array]:
     """Names, and for each slot an index into them: the prefab whose root it was spawned as, or else ""."""
     prefabs, which, nodes, _ = origins_of(world).of_many(world.store.allocator.ids[index])
     return [*(prefab.name for prefab in prefabs), ""], np.where(nodes == 0, which, -1)
@@ -108,7 +105,7 @@ def _containing(strings: Strings, part: str) -> Array:
     return verdicts
 
 
-def _listed(world: "World", expanded: Iterable[int]) -> tuple[Slots, Slots]:
+def _listed(world: World, expanded: Iterable[int]) -> tuple[Slots, Slots]:
     """Every slot that shows, from the top of the list down, and its depth."""
     store = world.store
     parents, unfolded = parent_slots(store), np.zeros(store.extent, np.bool_)
@@ -132,7 +129,7 @@ def _listed(world: "World", expanded: Iterable[int]) -> tuple[Slots, Slots]:
     return np.concatenate(runs), np.repeat(depths, list(map(len, runs)))
 
 
-def _page(world: "World", slots: Slots, depths: Slots | None, offset: int, limit: int) -> Plain:
+def _page(world: World, slots: Slots, depths: Slots | None, offset: int, limit: int) -> Plain:
     store, part = world.store, slice(offset, offset + limit)
     chosen, parents, nodes = slots[part], parent_slots(store), store.hierarchy.nodes
     counts = np.bincount(parents, minlength=store.extent)

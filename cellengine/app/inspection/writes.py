@@ -5,7 +5,7 @@ Comparing values sees every writer alike, native loops included, and misses one 
 
 import itertools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cellengine.addons.input.queue import Command
 from cellengine.app.inspection.stepping import tick_in_parts
@@ -17,10 +17,7 @@ from cellengine.core.schedule.runner import Runner
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.store import Store
 from cellengine.core.world.build import blank_world, run_start
-from cellengine.standard.api import World
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game
+from cellengine.standard.api import Game, World
 
 INPUT, ENGINE = "(input)", "(engine)"
 
@@ -65,7 +62,7 @@ class Trace:
 class Rerun(Observer):
     """Runs a past tick again in a world of its own, to trace a field that was chosen too late."""
 
-    def __init__(self, game: "Game") -> None:
+    def __init__(self, game: Game) -> None:
         self._game = game
         self._world: World | None = None
         self._trace: Trace | None = None

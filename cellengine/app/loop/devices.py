@@ -18,8 +18,11 @@ _CLICKS = frozenset(button for button in MOUSE if button.startswith("mouse_"))
 class Devices:
     """Call `feed` after each `poll` of the window."""
 
-    def __init__(self, world: World, declared: InputMap, window: Renderer) -> None:
-        self._world, self._map, self._window = world, declared, window
+    def __init__(
+        self, world: World, declared: InputMap, window: Renderer, old: "Devices | None" = None
+    ) -> None:
+        """The keys that are down in `old` stay down."""
+        self._world, self.map, self._window = world, declared, window
         self.buttons = declared.buttons
         self._present = {
             player
@@ -28,13 +31,13 @@ class Devices:
         }
         """The players who have keys, or have had a gamepad. The rest cost nothing in a frame."""
         self._events: deque[DeviceEvent] = deque()
-        self._down: set[str] = set()
+        self.down: set[str] = old.down & self.buttons if old else set()
         self._focused = True
         self._seats: dict[int, int] = {}
         """The player of each gamepad."""
         self._pads: dict[int, dict[str, float]] = {}
         self._sent: dict[tuple[int, str], tuple[float, ...]] = {}
-        self._cursor: tuple[float, ...] | None = None
+        self.cursor: tuple[float, ...] | None = old and old.cursor
         self._clicked = 0
         self._clicked_at: int | None = None
         # A loaded world may hold keys that nobody is pressing now.
@@ -51,20 +54,20 @@ class Devices:
         while self._events and not (self._events[0][0] == POINTER and self._clicked_at == ticks_run):
             name, values = self._events.popleft()
             if name == POINTER:
-                self._cursor = values
+                self.cursor = values
             elif name == "focus":
                 self._focused = bool(values[0])
-                self._down = self._down if self._focused else set()
+                self.down = self.down if self._focused else set()
             elif name in self.buttons:
-                (self._down.add if values[0] else self._down.discard)(name)
-                if name in _CLICKS and values[0] and POINTER in self._map.controls:
+                (self.down.add if values[0] else self.down.discard)(name)
+                if name in _CLICKS and values[0] and POINTER in self.map.controls:
                     self._point(click=True)
                     self._clicked_at = ticks_run
                 self._send_levels()
         if not self.buttons.isdisjoint(PAD):
             self._read_pads(self._window.gamepads())
         self._send_levels()
-        if POINTER in self._map.controls and self._clicked_at != ticks_run:
+        if POINTER in self.map.controls and self._clicked_at != ticks_run:
             self._point(click=False)
 
     def forget_click(self) -> None:
@@ -72,27 +75,27 @@ class Devices:
         self._clicked = 0
 
     def _point(self, *, click: bool) -> None:
-        if self._cursor is None:
+        if self.cursor is None:
             return
         (width, height), ratio = self._window.frame_size
         size = max(round(width / ratio), 1), max(round(height / ratio), 1)
-        x, y = (value / ratio for value in self._cursor)
+        x, y = (value / ratio for value in self.cursor)
         if click:
             self._clicked = self._world.pick(x, y, size=size)
         self._send(0, POINTER, (*self._world.to_world(x, y, size=size), self._clicked))
 
     def _read_pads(self, pads: Mapping[int, Mapping[str, float]]) -> None:
         self._seats = {pad: player for pad, player in self._seats.items() if pad in pads}
-        free = (player for player in range(len(self._map.bindings)) if player not in self._seats.values())
+        free = (player for player in range(len(self.map.bindings)) if player not in self._seats.values())
         self._seats |= dict(zip(sorted(pads.keys() - self._seats.keys()), free, strict=False))
         self._present.update(self._seats.values())
         seats = self._seats if self._focused else {}
-        self._pads = {player: _pad_levels(pads[pad], self._map.dead_zone) for pad, player in seats.items()}
+        self._pads = {player: _pad_levels(pads[pad], self.map.dead_zone) for pad, player in seats.items()}
 
     def _send_levels(self) -> None:
         for player in sorted(self._present):
-            levels = self._pads.get(player, {}) | dict.fromkeys(self._down, 1.0)
-            for name, sides in self._map.bindings[player].items():
+            levels = self._pads.get(player, {}) | dict.fromkeys(self.down, 1.0)
+            for name, sides in self.map.bindings[player].items():
                 self._send(player, name, self._values(sides, levels))
 
     def _values(self, sides: Binding, levels: Mapping[str, float]) -> tuple[float, ...]:

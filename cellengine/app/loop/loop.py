@@ -1,4 +1,4 @@
-"""The loop: it decides when a world ticks and when it is drawn."""
+"""The loop, which decides when a world ticks and when it is drawn."""
 
 import math
 import os
@@ -7,60 +7,66 @@ import weakref
 from collections.abc import Callable, Iterator
 from functools import partial
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from cellengine.addons.input.plugin import input_map
-from cellengine.app.loop.frames import FrameLoop
 from cellengine.app.loop.metrics import FrameMeter, Metrics
-from cellengine.app.loop.overlay_keys import OverlayKeys
 from cellengine.app.loop.recovery import Recovery
-from cellengine.app.loop.requests import REQUEST, serve
+from cellengine.app.loop.requests import REQUEST, save_or_load
 from cellengine.app.loop.timestep import MAX_FRAME, Timestep
 from cellengine.app.loop.tool import Tool
+from cellengine.app.loop.window import OVERLAY_KEYS, GameWindow
 from cellengine.core.errors import error, show
 from cellengine.core.save.disk import as_path
 from cellengine.core.schedule.interrupts import delaying_ctrl_c
+from cellengine.draw.assets.mentions import preload
 from cellengine.draw.renderer import Renderer
+from cellengine.standard.api import World
 
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game, World
-
-_OVER = object()
+# F5 and F9 are left for a game's quick save and load.
+_SLOWER, _NORMAL_SPEED, _FASTER, _PAUSE, _STEP, _FULLSCREEN = "f2", "f3", "f4", "f6", "f7", "f11"
+_SLOWEST, _FASTEST = 1 / 16, 16.0
+_TITLE_EVERY = 0.5
+_LOWEST_FRAME_CAP, _HIGHEST_FRAME_CAP = 60, 240
+_ENDED, FAILED = object(), object()
 
 
 class Loop:
-    """Runs a world at its game's tick rate, in a window, or as fast as it can.
+    """Runs a world: in a window with `play`, headless with `run`, or in your own frames with `advance`.
 
     `after_tick` is called with no arguments after every tick. An exception from it or from a system
-    passes through to the caller. `saves` is the folder for the saves that systems ask for.
+    passes through to the caller. `saves` is the folder for quick saves, by default `saves` in the game's.
     """
+
+    networked = False
+    """Internal: whether a server decides the ticks, so that they cannot be saved, undone or reloaded."""
 
     def __init__(
         self,
-        world: "World",
+        world: World,
         *,
         after_tick: Callable[[], object] | None = None,
         saves: str | os.PathLike[str] | None = None,
     ) -> None:
         self.world = world
+        """The world that it runs."""
         self.ticks_run = 0
-        self._saves = (world.game.folder / "saves" if saves is None else as_path(saves)).absolute()
-        self._requests: list[Any] = []
-        self._frames: FrameLoop | None = None
-        self._tools: list[Tool] = []
-        self._tick: Callable[[], object] = world.step
-        self._held: Iterator[object] | None = None
-        """What is left of a tick that is being run one part at a time."""
-        self._spent = 0.0
-        self._recovery = Recovery()
-        self._refusal = ""
-        """Why the latest edit of the game's files was not reloaded."""
-        weakref.finalize(self, world.subscribe(REQUEST, self._requests.extend))
+        """How many ticks this loop has run. Unlike `world.tick`, a load does not change it."""
         self.paused = False
-        self._after_tick = after_tick
-        self._time_scale = 1.0
-        self._timestep = Timestep(world.game.tick_rate, MAX_FRAME)
-        self._meter = FrameMeter()
+        """While true, `play` and `advance` run no ticks. `step` and `run` still do."""
+        self.saves = (world.game.folder / "saves" if saves is None else as_path(saves)).absolute()
+        """Internal: the folder of the quick saves."""
+        self.tools: list[Tool] = []
+        """Internal: change it with `add_tool` and `remove_tool`."""
+        self.window: GameWindow | None = None
+        """Internal: the window, while the loop plays in one."""
+        self.timestep = Timestep(world.game.tick_rate, MAX_FRAME)
+        """Internal: the real time that has not been simulated yet."""
+        self._requests: list[Any] = []
+        weakref.finalize(self, world.subscribe(REQUEST, self._requests.extend))
+        self._parts: Iterator[object] | None = None
+        """The rest of a tick that `step_part` has begun."""
+        self._recovery, self._meter = Recovery(world, self.tools), FrameMeter()
+        self._after_tick, self._time_scale, self._tick_seconds = after_tick, 1.0, 0.0
         self._stopping = False
 
     def __repr__(self) -> str:
@@ -69,7 +75,10 @@ class Loop:
 
     @property
     def time_scale(self) -> float:
-        """Seconds of game per second of real time. It changes how often ticks run, never their `dt`."""
+        """Seconds of game per second of real time. It changes how often ticks run, never their `dt`.
+
+        Setting it to anything but a finite number, 0 or more, raises CellEngineError.
+        """
         return self._time_scale
 
     @time_scale.setter
@@ -78,40 +87,39 @@ class Loop:
 
     @property
     def alpha(self) -> float:
-        """How far real time is past the last tick, from 0 to 1, for `world.draw`. 1 while paused."""
-        return 1.0 if self.paused else self._timestep.fraction
+        """How far real time is past the last tick, from 0 to 1, for `world.draw`. It is 1 while paused."""
+        return 1.0 if self.paused else self.timestep.fraction
 
     @property
     def metrics(self) -> Metrics:
         """Recent frames per second and seconds per tick, and each system's seconds per run."""
         return self._meter.read(self.world.systems)
 
-    @property
-    def _notice(self) -> str:
-        """What is wrong with the game as edited, for the window and tools to show."""
-        return "\n".join(filter(None, (self._refusal, self._recovery.notice)))
-
     def step(self) -> None:
         """Run one tick, paused or not."""
-        if self._held is None and self._begin_tick() and self._attempt(self._tick):
-            self._end_tick()
-        while self._held is not None:
-            self._continue_held()
+        ticks = self._timed(self.run_ticks) if self._parts is None and self._begin_tick() else 0
+        if ticks and ticks is not FAILED:
+            self._end_tick(ticks)
+        while self._parts is not None:
+            self._run_part()
 
     def advance(self, seconds: float) -> int:
-        """Let a frame of real time pass: run the ticks that fall due, and return how many."""
+        """Let a frame of real time pass: run the ticks that fall due, and return how many.
+
+        A frame counts as 0.25 s at most, so a slow game falls behind instead of freezing.
+        """
         return self._advance(_amount(seconds, "seconds"), lambda: True)
 
     def run(self, ticks: int | None = None) -> None:
         """Tick as fast as possible and draw nothing, for `ticks` more ticks or until `stop`."""
-        end = self.ticks_run + _tick_limit(ticks)
+        end = self.ticks_run + tick_limit(ticks)
         try:
             with delaying_ctrl_c(self.stop):
                 while (ran := self.ticks_run) < end and not self._stopping:
-                    for tool in self._tools:
+                    for tool in self.tools:
                         tool.frame()
                     self.step()
-                    if self.ticks_run == ran:  # It raised, and waits for an edit.
+                    if self.ticks_run == ran:  # The tick raised, and a tool is waiting for an edit.
                         time.sleep(MAX_FRAME)
         finally:
             self._stopping = False
@@ -125,111 +133,220 @@ class Loop:
         """
         game = self.world.game
         with game.open_renderer(renderer, window=True, fullscreen=fullscreen, vsync=vsync) as window:
-            self._play_in(window, ticks)
-
-    def _play_in(self, window: Renderer, ticks: int | None = None) -> None:
-        """`play`, in a window that the caller opens and closes."""
-        self._tools.append(overlays := OverlayKeys(self))
-        try:
-            self._pace(ticks, window)
-        finally:
-            self._tools.remove(overlays)
+            self.run_in_real_time(ticks, window)
 
     def stop(self) -> None:
         """End `run` or `play` once the current tick is over. Safe in a signal handler or another thread."""
         self._stopping = True
 
-    def _pace(self, ticks: int | None = None, window: Renderer | None = None) -> None:
-        """Run in real time, with or without a window."""
-        self._frames = FrameLoop(self, window, self.ticks_run + _tick_limit(ticks))
-        try:
-            with delaying_ctrl_c(self.stop):
-                self._frames.run()
-                if self._held is not None:
-                    self.step()
-        finally:
-            self._stopping, self._frames = False, None
+    # For tools and for a client's loop
 
-    def _advance(self, seconds: float, may_go_on: Callable[[], bool]) -> int:
-        self._meter.frames.append(seconds)
-        for tool in self._tools:
-            tool.frame()
-        due = 0 if self.paused else self._timestep.add(seconds, self._time_scale)
-        before = self.ticks_run
-        for _ in range(due):
+    def add_tool(self, tool: Tool) -> None:
+        """Internal: call the tool from now on."""
+        self.tools.append(tool)
+        self.world.hooks.add(tool)
+
+    def remove_tool(self, tool: Tool) -> None:
+        """Internal: stop calling the tool, if it is there."""
+        self.tools[:] = [each for each in self.tools if each is not tool]
+        self.world.hooks.remove(tool)
+        if not self._recovery.headline:
+            self._recovery.stop()
+
+    @property
+    def notice(self) -> str:
+        """Internal: the latest bad edit or exception, for the window and the inspector to show."""
+        return "\n".join(filter(None, (*(tool.notice for tool in self.tools), self._recovery.notice)))
+
+    @property
+    def mid_tick(self) -> bool:
+        """Internal: whether `step_part` has begun a tick that is not over. `step` finishes it."""
+        return self._parts is not None
+
+    def step_part(self, begin: Callable[[], Iterator[object]]) -> None:
+        """Internal: pause, and run the next part of a tick. If none is under way, `begin` gives its parts."""
+        self.paused = True
+        if self._parts is None and self._begin_tick():
+            self._parts = begin()
+        if self._parts is not None:
+            self._run_part()
+
+    def guarded(self, work: Callable[[], Any], *, in_tick: bool = False) -> Any:
+        """Internal: the result of `work`, or FAILED if it raised and a tool has paused the game for that."""
+        try:
+            return work()
+        except Exception as failure:
+            if not self._recovery.recover(failure, in_tick=in_tick):
+                raise
+            self._recovery.paused_game |= not self.paused
+            self.paused = True
+            return FAILED
+
+    def reloaded(self) -> None:
+        """Internal: the world has a new game. If a failure had paused it, it goes on."""
+        fraction, self.timestep = self.timestep.fraction, Timestep(self.world.game.tick_rate, MAX_FRAME)
+        self.timestep.fraction = fraction
+        for tool in self.tools:
+            tool.reloaded()
+        self.paused = self.paused and not self._recovery.paused_game
+        self._recovery.forget_failure()
+
+    def run_ticks(self) -> int:
+        """Internal: the work of one `step`. Returns how many ticks that was."""
+        self.world.step()
+        return 1
+
+    def run_due_ticks(self, seconds: float, may_go_on: Callable[[], bool]) -> None:
+        """Internal: run the ticks of a frame that lasted `seconds`, for as long as `may_go_on()`."""
+        for _ in range(0 if self.paused else self.timestep.add(seconds, self._time_scale)):
             if self.paused or not may_go_on():
                 break
             self.step()
+
+    def run_in_real_time(self, ticks: int | None = None, window: Renderer | None = None) -> None:
+        """Internal: like `play`, with no window or in one that the caller opens and closes."""
+        end = self.ticks_run + tick_limit(ticks)
+        self.window = shown = None if window is None else GameWindow(self.world, window)
+        try:
+            with delaying_ctrl_c(self.stop):
+                if shown is not None:
+                    self.add_tool(shown)
+                    preload(self.world.game.assets, self.world.game.prefabs)
+                    # The first frame loads the textures, and the game should not catch up on that time.
+                    self._show(shown)
+                    shown.bind_devices()
+                self._run_frames(shown, lambda: self.ticks_run < end and not self._stopping)
+                if self.mid_tick:
+                    self.step()
+        finally:
+            self._stopping, self.window = False, None
+            if shown is not None:
+                self.remove_tool(shown)
+
+    # Frames
+
+    def _run_frames(self, window: GameWindow | None, going: Callable[[], bool]) -> None:
+        def in_time(deadline: float) -> bool:
+            # Ticks still due at the deadline are dropped, so that a slow game's window goes on answering.
+            return going() and time.perf_counter() < deadline
+
+        period = self._period()
+        previous = next_frame = next_title = time.perf_counter()
+        while going():
+            # With vsync, showing a frame has already used up the period. Without it, this spares a core.
+            now = time.perf_counter()
+            next_frame = max(next_frame + period, now)
+            time.sleep(next_frame - now)
+            pressed = window is not None and self._read_keys(window, going)
+            if window is not None and window.renderer.closed:
+                break
+            now = time.perf_counter()
+            self._advance(now - previous, partial(in_time, now + MAX_FRAME))
+            previous = now
+            if window is not None:
+                self._show(window)
+            if pressed or now >= next_title:
+                if window is not None:
+                    window.renderer.set_title(self._title())
+                # The window may have been moved to a display with another refresh rate.
+                next_title, period = now + _TITLE_EVERY, self._period()
+
+    def _advance(self, seconds: float, may_go_on: Callable[[], bool]) -> int:
+        self._meter.frames.append(seconds)
+        for tool in self.tools:
+            tool.frame()
+        before = self.ticks_run
+        self.run_due_ticks(seconds, may_go_on)
         return self.ticks_run - before
 
-    def _step_part(self, start: Callable[[], Iterator[object]]) -> bool:
-        """Pause, and run one part of the held tick, or of one that `start` begins. True if that ended it."""
-        self.paused = True
-        if self._held is None:
-            if not self._begin_tick():
-                return True
-            self._held = start()
-        self._continue_held()
-        return self._held is None
+    def _period(self) -> float:
+        refresh_rate = 0 if self.window is None else self.window.renderer.refresh_rate
+        return 1 / min(max(self.world.game.tick_rate, refresh_rate, _LOWEST_FRAME_CAP), _HIGHEST_FRAME_CAP)
 
-    def _continue_held(self) -> None:
-        parts, self._held = self._held or iter(()), None
+    def _show(self, window: GameWindow) -> None:
+        if self.guarded(lambda: window.render(self.alpha, self.notice)) is FAILED:
+            window.render(self.alpha, self.notice, blank=True)
+        window.renderer.present()
 
-        def run_part() -> None:
-            self._held = None if next(parts, _OVER) is _OVER else parts
+    def _read_keys(self, window: GameWindow, going: Callable[[], bool]) -> bool:
+        """Pass on the window's events. Returns whether a key was pressed that the game does not bind."""
+        keys = window.renderer.poll()
+        if window.renderer.closed:
+            return False
+        if window.devices:
+            self.guarded(partial(window.devices.feed, self.ticks_run))
+            keys = [key for key in keys if key not in window.devices.buttons]
+        for key in keys:
+            if key == _FULLSCREEN:
+                window.renderer.fullscreen = not window.renderer.fullscreen
+            elif key in OVERLAY_KEYS and not self.networked:
+                window.overlays ^= OVERLAY_KEYS[key]
+            elif going():
+                self._control_time(key)
+        return bool(keys)
 
-        if self._attempt(run_part) and self._held is None:
-            self._end_tick()
+    def _control_time(self, key: str) -> None:
+        if key == _STEP:
+            self.paused = True
+            self.step()
+        elif key == _PAUSE:
+            self.paused = not self.paused
+        elif key in (_SLOWER, _FASTER):
+            self.time_scale = min(max(self.time_scale * (2 if key == _FASTER else 0.5), _SLOWEST), _FASTEST)
+        elif key == _NORMAL_SPEED:
+            self.time_scale = 1.0
+
+    def _title(self) -> str:
+        """Such as `mygame | 60 fps | 0.12 ms per tick | x2 | paused at tick 90`."""
+        name, metrics = self.world.game.name, self.metrics
+        title = f"{name} | {metrics.fps:.0f} fps | {metrics.tick_seconds * 1e3:.2f} ms per tick"
+        title += f" | x{self.time_scale:g}" if self.time_scale != 1 else ""
+        return title + (f" | paused at tick {self.world.tick}" if self.paused else "")
+
+    # Ticks
 
     def _begin_tick(self) -> bool:
         """False if the last tick left something that no snapshot can hold, and has been taken back."""
         self._requests.clear()
-        self._spent = 0.0
-        return not self._tools or self._guarded(self._tell_tools, in_tick=True)
+        self._tick_seconds = 0.0
+        return not self.tools or self.guarded(self._recovery.before_step, in_tick=True) is not FAILED
 
-    def _tell_tools(self) -> None:
-        for tool in self._tools:
-            tool.before_tick()
-        self._recovery.before_tick(self)
-
-    def _attempt(self, work: Callable[[], object]) -> bool:
-        """Run all or part of a tick, guarded."""
+    def _timed(self, work: Callable[[], Any]) -> Any:
         began = time.perf_counter()
-        done = self._guarded(work, in_tick=True)
-        self._spent += time.perf_counter() - began
-        return done
+        result = self.guarded(work, in_tick=True)
+        self._tick_seconds += time.perf_counter() - began
+        return result
 
-    def _guarded(self, work: Callable[[], object], *, in_tick: bool = False) -> bool:
-        """False if `work` raised and the game has been paused for that."""
-        try:
-            work()
-        except Exception as failure:
-            if not self._recovery.failed(self, failure, in_tick=in_tick):
-                raise
-            return False
-        return True
+    def _run_part(self) -> None:
+        parts, self._parts = self._parts or iter(()), None
+        if (part := self._timed(lambda: next(parts, _ENDED))) is _ENDED:
+            self._end_tick(1)
+        elif part is not FAILED:
+            self._parts = parts
 
-    def _reloaded(self, old: "Game") -> None:
-        """The world's game has taken the place of `old`."""
-        fraction, self._timestep = self._timestep.fraction, Timestep(self.world.game.tick_rate, MAX_FRAME)
-        self._timestep.fraction = fraction
-        if self._frames is not None and input_map(self.world.game) != input_map(old):
-            self._frames.bind_devices()
-        for tool in self._tools:
-            tool.reloaded()
-
-    def _end_tick(self) -> None:
-        self._recovery.after_tick(self)
-        self._meter.ticks.append(self._spent)
-        self.ticks_run += 1
+    def _end_tick(self, ticks: int) -> None:
+        if self.tools and not self.paused:
+            self._recovery.forget_failure()
+        self._meter.ticks.append(self._tick_seconds)
+        self.ticks_run += ticks
         for request in self._requests:
-            self._guarded(partial(serve, self, request, self._saves))
-            if request.action == "load" and self._frames is not None and self._frames.devices is not None:
-                self._frames.devices.forget_click()
-        for tool in self._tools:
-            tool.after_tick()
+            self.guarded(partial(self._carry_out, request))
+        for tool in self.tools:
+            tool.after_step()
         if self._after_tick is not None:
             self._after_tick()
+
+    def _carry_out(self, request: Any) -> None:
+        if request.action == "quit":
+            self.stop()
+        elif self.networked:
+            return  # The world is not a client's to save, load or speed up.
+        elif request.action == "speed":
+            self.time_scale = request.speed
+        else:
+            save_or_load(self.world, request.action, request.slot, self.saves)
+            for tool in self.tools if request.action == "load" else ():
+                tool.loaded()
 
 
 def _amount(value: object, name: str) -> float:
@@ -238,7 +355,8 @@ def _amount(value: object, name: str) -> float:
     return float(value)
 
 
-def _tick_limit(ticks: object) -> float:
+def tick_limit(ticks: object) -> float:
+    """A checked number of ticks, or infinity for None. Raises CellEngineError."""
     if ticks is None:
         return math.inf
     if not isinstance(ticks, Integral) or int(ticks) < 0:

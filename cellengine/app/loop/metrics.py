@@ -3,10 +3,8 @@
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from cellengine.core.schedule.report import SystemReport
+from cellengine.core.schedule.report import SystemReport
 
 _RECENT_TICKS = 60
 _RECENT_SECONDS = 1.0
@@ -29,7 +27,7 @@ class FrameMeter:
         self.frames: deque[float] = deque(maxlen=_MOST_FRAMES)
         self.ticks: deque[float] = deque(maxlen=_RECENT_TICKS)
 
-    def read(self, systems: Iterable["SystemReport"]) -> Metrics:
+    def read(self, systems: Iterable[SystemReport]) -> Metrics:
         tick_seconds = sum(self.ticks) / len(self.ticks) if self.ticks else 0.0
         per_run = {system.name: system.seconds / max(system.runs, 1) for system in systems}
         return Metrics(self._fps(), tick_seconds, per_run)

@@ -1,95 +1,70 @@
-"""Keeps a run alive through a failure, for hot reload and the inspector: it pauses at the last good tick."""
+"""Takes back a tick that raised, so that a watched or inspected game can pause instead of ending."""
 
 import sys
-from typing import TYPE_CHECKING
 
 from cellengine.addons.input.queue import Command
 from cellengine.app.history import Buffers
 from cellengine.app.loop.notice import in_full, summary
+from cellengine.app.loop.tool import Tool
 from cellengine.core.hooks import Observer
 from cellengine.core.save.snapshot import Snapshot, take_snapshot
-
-if TYPE_CHECKING:
-    from cellengine.app.loop.loop import Loop
+from cellengine.standard.api import World
 
 
-class Recovery:
-    """It acts while one of the loop's tools has a `recovery` headline, and then costs a snapshot a tick."""
+class Recovery(Observer):
+    """It is active while one of `tools` has a `recovery` headline, and then costs a snapshot in each tick."""
 
-    def __init__(self) -> None:
+    def __init__(self, world: World, tools: list[Tool]) -> None:
+        self._world, self._tools = world, tools
         self.notice = ""
         """What failed. It is empty again once the game runs on."""
-        self._paused_it = False
-        self._mark: _Mark | None = None
+        self.paused_game = False
+        """Whether a failure paused the game, and not the player."""
+        self._buffers: list[Buffers] = []
+        """Two while it is active. They take turns, so a snapshot that fails leaves the last one whole."""
+        self._start: Snapshot | None = None
+        self._commands: list[Command] = []
 
-    def before_tick(self, loop: "Loop") -> None:
-        if _headline(loop):
-            self._mark = self._mark or _Mark(loop)
-            self._mark.take(next(filter(None, (tool.tick_start() for tool in loop._tools)), None))
-        elif self._mark is not None:
-            self.release(loop)
+    @property
+    def headline(self) -> str:
+        return next((tool.recovery for tool in self._tools if tool.recovery), "")
 
-    def after_tick(self, loop: "Loop") -> None:
-        if not loop.paused:
-            self.notice, self._paused_it = "", False
+    def before_step(self) -> None:
+        """Tell the tools that a tick is coming, and keep the world as it is before that tick."""
+        world, taken = self._world, [tool.before_step() for tool in self._tools]
+        if not self.headline:
+            return self.stop()
+        if not self._buffers:
+            self._buffers = [Buffers(), Buffers()]
+            world.hooks.add(self)
+        shared = next(filter(None, taken), None)
+        self._start = shared or take_snapshot(world.store, world.game.save_schema, self._buffers[0].keep)
+        self._buffers.reverse()
+        self._commands = []
 
-    def failed(self, loop: "Loop", failure: Exception, *, in_tick: bool) -> bool:
-        """A tick or a frame raised. True if the run can go on."""
-        headline = _headline(loop)
-        if not headline or (in_tick and not (self._mark is not None and self._mark.go_back())):
+    def recover(self, failure: Exception, *, in_tick: bool) -> bool:
+        """Report a failure, and take back its tick. Returns False if the run cannot go on."""
+        world, headline, start, commands = self._world, self.headline, self._start, self._commands
+        if not headline or (in_tick and start is None):
             return False
-        self._paused_it |= not loop.paused
-        loop.paused = True
-        notice = f"{headline}\n{summary(failure, loop.world.game.folder)}"
-        if notice != self.notice:
+        if in_tick and start is not None:
+            world.restore(start)
+            # The tick took these from the queue. If a release were lost, its key would stay held.
+            world.input.send(*commands)
+        if (notice := f"{headline}\n{summary(failure, world.game.folder)}") != self.notice:
             self.notice = notice
             print(f"{in_full(failure)}\n{headline}", file=sys.stderr, flush=True)
         return True
 
-    def resume(self, loop: "Loop") -> None:
-        """The cause may be gone. A game that was paused for it goes on."""
-        if self._paused_it:
-            loop.paused = False
-        self.notice, self._paused_it = "", False
+    def forget_failure(self) -> None:
+        self.notice, self.paused_game = "", False
 
-    def release(self, loop: "Loop") -> None:
-        """Call when a tool has left the loop."""
-        if not _headline(loop):
-            loop.world.hooks.remove(self._mark)
-            self.notice, self._paused_it, self._mark = "", False, None
-
-
-def _headline(loop: "Loop") -> str:
-    for tool in loop._tools:
-        if tool.recovery:
-            return tool.recovery
-    return ""
-
-
-class _Mark(Observer):
-    """The world at the start of a tick, in memory that is used again. It is one of the world's observers."""
-
-    def __init__(self, loop: "Loop") -> None:
-        self._world, self._buffers = loop.world, [Buffers(), Buffers()]
-        self._start: Snapshot | None = None
-        self._commands: list[Command] = []
-        self._world.hooks.add(self)
-
-    def take(self, shared: Snapshot | None) -> None:
-        world = self._world
-        self._start = shared or take_snapshot(world.store, world.game.save_schema, self._buffers[0].keep)
-        self._buffers.reverse()  # A snapshot that fails must not spoil this one.
-        self._commands = []
-
-    def go_back(self) -> bool:
-        """False if the state has been replaced since the mark."""
-        start, commands = self._start, self._commands
-        if start is None:
-            return False
-        self._world.restore(start)
-        # The tick has taken these from the queue. A release that was lost would leave its key held.
-        self._world.input.send(*commands)
-        return True
+    def stop(self) -> None:
+        """Free the snapshots, and stop listening to the world."""
+        if self._buffers:
+            self._world.hooks.remove(self)
+            self._buffers, self._start = [], None
+        self.forget_failure()
 
     def begin_tick(self) -> None:
         self._commands = self._world.input.applied

@@ -11,14 +11,14 @@ class Timestep:
     """Time that has passed and has not been simulated yet, counted in ticks."""
 
     def __init__(self, tick_rate: float, max_frame: float) -> None:
-        self._tick_rate = tick_rate
+        self.tick_rate = tick_rate
         # A frame of one tick is never a long frame, however low the tick rate.
         self._max_frame = max(max_frame, 1 / tick_rate)
         self.fraction = 0.0
 
     def add(self, seconds: float, time_scale: float) -> int:
         """Add a frame of real time, and take out the whole ticks that are now due."""
-        owed = self.fraction + min(seconds, self._max_frame) * time_scale * self._tick_rate
+        owed = self.fraction + min(seconds, self._max_frame) * time_scale * self.tick_rate
         due = math.floor(owed + _SLACK)
         self.fraction = max(owed - due, 0.0)
         return due

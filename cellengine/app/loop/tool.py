@@ -1,32 +1,29 @@
-"""What the engine's own tools, such as the inspector, are told as a loop runs."""
+"""How the engine's own tools, such as hot reload and the inspector, attach to a loop."""
 
+from cellengine.core.hooks import Observer
 from cellengine.core.save.snapshot import Snapshot
-from cellengine.draw.draw_list import DrawList
 
 
-class Tool:
-    """Goes in `Loop._tools`. Every hook is called on the loop's thread, and does nothing by default."""
+class Tool(Observer):
+    """Once passed to `Loop.add_tool`, it gets the world's hooks and the calls below."""
 
     recovery = ""
-    """While this is not empty, a failure pauses the game at its last good tick, under this headline."""
+    """While this is not empty, an exception pauses the game at its last good tick, and this is shown."""
+    notice = ""
+    """A message for the window and the inspector to show."""
 
     def frame(self) -> None:
-        """Once a frame, before its ticks, paused or not. No tick is under way, unless one is held."""
+        """Called once a frame, before its ticks, even while the game is paused."""
 
-    def before_tick(self) -> None: ...
-
-    def tick_start(self) -> Snapshot | None:
-        """A snapshot that `before_tick` has just taken, if any. Recovery then needs none of its own."""
+    def before_step(self) -> Snapshot | None:
+        """The loop is about to run a tick. Return a snapshot taken just now, if any, for recovery."""
         return None
 
-    def after_tick(self) -> None: ...
+    def after_step(self) -> None:
+        """The loop has run a tick, and has carried out what its systems asked for."""
 
-    def key(self, key: str) -> bool:
-        """A key that the game does not bind was pressed in the window. Return whether it is taken."""
-        return False
-
-    def draw(self, draw_list: DrawList) -> None:
-        """Add to the frame that the window is about to show."""
+    def loaded(self) -> None:
+        """A system has asked for a quick load, so an id may now belong to another entity."""
 
     def reloaded(self) -> None:
-        """The world has a new game and a new store, so what was kept of the old ones is stale."""
+        """The world has a new game and a new store, so whatever was kept from the old ones is out of date."""

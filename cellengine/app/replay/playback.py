@@ -5,10 +5,10 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cellengine.addons.input.queue import Command
-from cellengine.app.become import become
+from cellengine.app.replacing import load_into
 from cellengine.app.replay.file import HASH_DIGITS, damaged, open_replay, read_head, read_records, unpack_save
 from cellengine.app.replay.transients import read_transients
 from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem, from_game_code
@@ -19,10 +19,7 @@ from cellengine.core.save.migrate import migrate
 from cellengine.core.save.reader import read_save
 from cellengine.core.save.state import State, live_state
 from cellengine.core.world.build import blank_world, take_on
-from cellengine.standard.api import World
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game, World
+from cellengine.standard.api import Game, World
 
 _WITHOUT_ATTRIBUTES = "0.1.0"
 """The release whose hashes leave out what systems keep on `self`."""
@@ -37,7 +34,7 @@ class Replayed:
     that recorded it.
     """
 
-    world: "World"
+    world: World
     ticks: int
     hashes: int
     matched_at: int | None
@@ -47,14 +44,14 @@ class Replayed:
 
 
 def replay(
-    game: "Game", path: str | os.PathLike[str], *, services: Mapping[str, Any] | None = None
+    game: Game, path: str | os.PathLike[str], *, services: Mapping[str, Any] | None = None
 ) -> Replayed:
     """Raises CellEngineError if the file cannot be replayed, and whatever a system raises."""
     return play_file(game, path, services)[0]
 
 
 def play_file(
-    game: "Game", path: str | os.PathLike[str], services: Mapping[str, Any] | None = None
+    game: Game, path: str | os.PathLike[str], services: Mapping[str, Any] | None = None
 ) -> tuple[Replayed, int]:
     """The result, and how many of its ticks had run by the last hash that matched."""
     name = as_path(path)
@@ -83,7 +80,7 @@ class _Playback:
     result: Replayed
     checked = 0
 
-    def __init__(self, game: "Game", services: Mapping[str, Any] | None, file: str, engine: str) -> None:
+    def __init__(self, game: Game, services: Mapping[str, Any] | None, file: str, engine: str) -> None:
         self._game, self._services, self._file, self._engine = game, services, file, engine
 
     def play(self, line: int, kind: str, tick: int, value: Any = None) -> bool:
@@ -107,7 +104,7 @@ class _Playback:
         world = self.result.world
         if kind == "load":
             with self._at(line):
-                become(world, self._state(value, tick), keep_input=False)
+                load_into(world, self._state(value, tick), keep_input=False)
             return True
         self._run_to(tick)
         if kind == "input":
@@ -129,7 +126,7 @@ class _Playback:
             self.result = replace(self.result, ending=kind)
         return True
 
-    def _hash(self, world: "World") -> str:
+    def _hash(self, world: World) -> str:
         attributes = self._engine != _WITHOUT_ATTRIBUTES
         state = live_state(world.store, self._game.save_schema, unused=False, attributes=attributes)
         return digest(state)[:HASH_DIGITS]

@@ -3,7 +3,7 @@
 import os
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from cellengine.app.history import as_world
 from cellengine.app.replay.file import HASH_DIGITS, head, holds_other_data, line_of, pack_save
@@ -14,9 +14,7 @@ from cellengine.core.hooks import Observer
 from cellengine.core.save.disk import as_path, write_whole
 from cellengine.core.save.state import live_state
 from cellengine.core.save.writer import save_pieces
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 
 class Recording:
@@ -26,7 +24,7 @@ class Recording:
     """
 
     def __init__(
-        self, world: "World", path: str | os.PathLike[str], *, hash_every: int = 1, new: bool = False
+        self, world: World, path: str | os.PathLike[str], *, hash_every: int = 1, new: bool = False
     ) -> None:
         self._recorder = Recorder(as_world(world), as_path(path), hash_every, new, scripted=True)
 
@@ -50,7 +48,7 @@ class Recorder(Observer):
     A `scripted` world may be changed between ticks without notice. Finding that out takes a second hash.
     """
 
-    def __init__(self, world: "World", path: Path, hash_every: int, new: bool, *, scripted: bool) -> None:
+    def __init__(self, world: World, path: Path, hash_every: int, new: bool, *, scripted: bool) -> None:
         self._world, self._path = world, path
         if not hasattr(hash_every, "__index__") or not 1 <= hash_every <= limits.REPLAY_HASH_EVERY:
             fix = f"Give a whole number from 1 to {limits.REPLAY_HASH_EVERY:,}."

@@ -30,11 +30,12 @@ class Stepped(Protocol):
 class ClientLoop(Loop):
     """It cannot be paused or hurried. It also steps a `server` in this process, at `server_rate`."""
 
+    networked = True
+
     def __init__(self, client: "Client", server: Stepped | None = None, server_rate: float = 0) -> None:
         super().__init__(client.world)
         self._client, self._server = client, server
-        self._timestep = Timestep(server_rate or client.world.game.tick_rate, MAX_FRAME)
-        self._tick = client.step
+        self.timestep = Timestep(server_rate or client.world.game.tick_rate, MAX_FRAME)
         self._lost_at: float | None = None
         self._retry_at = 0.0
         self._handshake: Handshake | None = None
@@ -45,42 +46,33 @@ class ClientLoop(Loop):
         if self._server is None:
             return self._client.alpha
         # A server in this process keeps time in whole steps, of which the client's tick may take several.
-        share = self.world.game.tick_rate / self._timestep._tick_rate
+        share = self.world.game.tick_rate / self.timestep.tick_rate
         if share == 1:
-            return self._timestep.fraction
-        return min(self._client.alpha + share * self._timestep.fraction, 1.0)
+            return self.timestep.fraction
+        return min(self._client.alpha + share * self.timestep.fraction, 1.0)
 
-    def _advance(self, seconds: float, may_go_on: Callable[[], bool]) -> int:
+    def run_due_ticks(self, seconds: float, may_go_on: Callable[[], bool]) -> None:
         self.paused, self.time_scale = False, 1
-        self._meter.frames.append(seconds)
-        for tool in self._tools:
-            tool.frame()
-        before = self.ticks_run
         if self._server is None:
             self.step()
         else:
-            for _ in range(self._timestep.add(seconds, 1)):
+            for _ in range(self.timestep.add(seconds, 1)):
                 if may_go_on():
                     self._server.step()
                     self.step()
         self._keep_connected()
-        return self.ticks_run - before
 
-    def step(self) -> None:
+    def run_ticks(self) -> int:
         """Run the ticks that the client's clock says are due, which may be none."""
         replica, heard = self._client._replica, self._client.server_tick
         before = replica.ticks_run
-        self._begin_tick()
+        self._client.step()
         # The first packet sets the clock, and the ticks that it skips were not played.
-        if self._attempt(self._tick) and heard and replica.ticks_run > before:
-            self.ticks_run += replica.ticks_run - before - 1
-            # The world is not a client's to save, load or hurry.
-            self._requests[:] = [each for each in self._requests if each.action == "quit"]
-            self._end_tick()
+        return replica.ticks_run - before if heard else 0
 
-    def _pace(self, ticks: int | None = None, window: Renderer | None = None) -> None:
+    def run_in_real_time(self, ticks: int | None = None, window: Renderer | None = None) -> None:
         try:
-            super()._pace(ticks, window)
+            super().run_in_real_time(ticks, window)
         finally:
             if self._handshake is not None:
                 self._handshake.cancel()

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 from cellengine.addons.networking.region import Region
-from cellengine.app.loop.loop import _tick_limit
+from cellengine.app.loop.loop import tick_limit
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.store import by_id
 from cellengine.net.accounts.login import Hook, find_hook
@@ -163,7 +163,7 @@ class Server:
 
     def run(self, ticks: int | None = None) -> None:
         """Step in real time, for `ticks` more ticks or until `stop`."""
-        limit = _tick_limit(ticks)
+        limit = tick_limit(ticks)
         self._sessions.guard.contain()
         self._clock.run(self.step, limit)
 

@@ -72,7 +72,7 @@ def join_game(folder: Path, url: str, options: JoinOptions) -> int:
             rates = [each.tick_rate for each in instance_configs(game).values()]
             loop = ClientLoop(client, server, max(rates, default=game.tick_rate))
             request = stack.enter_context(stop_on_signals(loop.stop))
-            loop._pace(options.ticks, window)
+            loop.run_in_real_time(options.ticks, window)
             reason = client.reason
         if options.screenshot is not None:
             renderer = window or stack.enter_context(game.open_renderer(options.renderer))

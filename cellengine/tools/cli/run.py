@@ -95,11 +95,11 @@ def _run_world(world: World, pictures: _Pictures, options: RunOptions) -> int:
         with _reporting(failures), ExitStack() as stack:
             _attach_tools(loop, options, stack)
             if pictures.window is not None:
-                loop._play_in(pictures.window, options.ticks)
+                loop.run_in_real_time(options.ticks, pictures.window)
             else:
                 if progress := stack.enter_context(progress_bar(options.ticks)):
                     listeners.append(progress)
-                (loop._pace if options.inspect or options.watch else loop.run)(options.ticks)
+                (loop.run_in_real_time if options.inspect or options.watch else loop.run)(options.ticks)
             request.may_break = False
         request.may_break = False
         ran, seconds = loop.ticks_run, time.perf_counter() - began

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cellengine.app.inspection import browse, figures
 from cellengine.app.inspection.changes import NO_PREFAB, name_of, origin_of
 from cellengine.app.inspection.overlays import COLORS
 from cellengine.app.inspection.system_state import shown_state
 from cellengine.app.inspection.tree import living, locate, window
+from cellengine.app.loop.loop import Loop
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.prefab.spawn import find_prefab
 from cellengine.tools.inspector.dragging import Drag
@@ -29,15 +30,12 @@ from cellengine.tools.inspector.timeline import Timeline
 from cellengine.tools.inspector.viewer import Viewer
 from cellengine.tools.inspector.workspace import Workspace
 
-if TYPE_CHECKING:
-    from cellengine.app.loop.loop import Loop
-
 Data = dict[str, Any]
 _MOST_ANCESTORS = 8
 
 
 class Desk:
-    def __init__(self, loop: "Loop") -> None:
+    def __init__(self, loop: Loop) -> None:
         self._loop, self._world = loop, loop.world
         self.timeline = Timeline(loop)
         self.editor = Editor(loop.world)
@@ -216,7 +214,7 @@ class Desk:
             "undo": history.undoable and history.undoable.label,
             "redo": history.redoable and history.redoable.label,
             "speed": loop.time_scale,
-            "notice": loop._notice.encode("utf-8", "replace").decode(),
+            "notice": loop.notice.encode("utf-8", "replace").decode(),
             "entities": len(self._world),
             "fps": metrics.fps,
             "tick_seconds": metrics.tick_seconds,

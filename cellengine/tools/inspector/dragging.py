@@ -1,23 +1,20 @@
 """Moves an entity with the pointer. The game waits meanwhile, and hears of one edit, at the drop."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cellengine.app.inspection.tree import ancestors, slot_of
+from cellengine.app.loop.loop import Loop
 from cellengine.core.errors import error
 from cellengine.tools.inspector.requests import Shot
 from cellengine.tools.inspector.viewer import Viewer
-
-if TYPE_CHECKING:
-    from cellengine.app.loop.loop import Loop
 
 
 class Drag:
     """Until `end`, the entity's x and y are only on show: nothing may tick, save or edit the world."""
 
-    def __init__(self, loop: "Loop", shot: Shot) -> None:
+    def __init__(self, loop: Loop, shot: Shot) -> None:
         world, self.entity = loop.world, shot.selected
         if not world.has(self.entity, "transform"):
             raise error("it has no transform, so it cannot be moved", "Add one first.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cellengine.app.inspection import edits
 from cellengine.app.inspection.changes import (
@@ -25,11 +25,9 @@ from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import INPUT, STATE
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.world.build import FIRST_RESOURCES
+from cellengine.standard.api import World
 from cellengine.tools.inspector.history import EditHistory, UndoStep
 from cellengine.tools.inspector.parameters import parameter_of
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
 
 _FIRST_ID = 1
 """A new world's start prefab has the ids from here on, in the order of its nodes."""
@@ -38,7 +36,7 @@ _FIRST_ID = 1
 class Editor:
     """A mistake raises CellEngineError, and changes nothing. A resource's entity is NO_ENTITY."""
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: World) -> None:
         self._world = world
         self._first_resources = world.store.notes.get(FIRST_RESOURCES, {})
         self.history = EditHistory(world)
@@ -156,7 +154,7 @@ class Editor:
         return UndoStep(label, changes, undo, redo, changes[0].entity if changes else 0)
 
 
-def _tune_again(fresh: "World", change: UserChange) -> None:
+def _tune_again(fresh: World, change: UserChange) -> None:
     cell, origin = fresh.game.cells.get(change.cell), change.origin
     if change.kind != "set" or cell is None or (field := cell.fields.get(change.field)) is None:
         return

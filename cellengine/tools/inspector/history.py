@@ -2,7 +2,6 @@
 
 from collections.abc import Container
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +11,7 @@ from cellengine.app.inspection.patch import Patch
 from cellengine.core.errors import error
 from cellengine.core.save.snapshot import Snapshot
 from cellengine.core.save.state import NOBODY
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 MOST_STEPS = 1000
 MOST_BYTES = 256 * 2**20
@@ -39,7 +36,7 @@ class UndoStep:
 class EditHistory:
     """`steps[:position]` are done. Those too old to be undone stay, as their changes can still be written."""
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: World) -> None:
         self._world = world
         self.steps: list[UndoStep] = []
         self.position = 0

@@ -57,7 +57,7 @@ class Inspector:
         except BaseException:
             self._host.close()
             raise
-        loop._tools.append(self._host)
+        loop.add_tool(self._host)
 
     @property
     def url(self) -> str:
@@ -75,13 +75,12 @@ class Inspector:
         self._close(describe(failure) if isinstance(failure, Exception) else "")
 
     def __repr__(self) -> str:
-        state = f"on port {self._server.port}" if self._host in self._loop._tools else "closed"
+        state = f"on port {self._server.port}" if self._host in self._loop.tools else "closed"
         return f"<Inspector of {self._loop.world.game.name!r}, {state}>"
 
     def _close(self, failure: str) -> None:
-        if self._host in self._loop._tools:
-            self._loop._tools.remove(self._host)
-            self._loop._recovery.release(self._loop)
+        if self._host in self._loop.tools:
+            self._loop.remove_tool(self._host)
             unsaved = ""
             try:
                 unsaved = self._host.close()
@@ -112,18 +111,19 @@ class _ThreadBridge(Tool):
         self._looks.run(paused=self._loop.paused)
         self._pictures.run(paused=self._loop.paused)
 
-    def before_tick(self) -> None:
+    def before_step(self) -> None:
         desk, loop = self._desk, self._loop
         desk.end_drag()
         desk.editor.history.forget_later_ticks()
         # With nobody looking and no work to lose, a failure ends the run as it would without the inspector.
         needed = desk.timeline.watching or desk.editor.history.steps or self._orders.idle_for < PATIENCE
-        self.recovery = _PAUSED if needed and loop._tick == loop.world.step else ""
+        self.recovery = _PAUSED if needed and not loop.networked else ""
 
-    def after_tick(self) -> None:
-        if any(request.action == "load" for request in self._loop._requests):
-            self._desk.editor.history.freeze()
-            recognise(self._loop.world)
+    def loaded(self) -> None:
+        self._desk.editor.history.freeze()
+        recognise(self._loop.world)
+
+    def after_step(self) -> None:
         # A game that cannot keep up has long frames of many ticks, and the tree should not wait for one.
         self._looks.run(paused=False)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cellengine.app.inspection import browse
 from cellengine.app.inspection.changes import NO_PREFAB, UserChange, relinked, with_element
@@ -12,15 +12,13 @@ from cellengine.core.prefab.origins import Origin
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
+from cellengine.standard.api import World
 from cellengine.tools.inspector.entity_tree import Entity, entities_of
 from cellengine.tools.inspector.game_files import GameFiles
 from cellengine.tools.inspector.prefab_writer import number_apart
 
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
 
-
-def current_scene(world: "World", spawned: Iterable[int]) -> Prefab:
+def current_scene(world: World, spawned: Iterable[int]) -> Prefab:
     """The prefab that the world is most likely playing, or NO_PREFAB. `spawned` are the person's own."""
     kinds, own = {each["name"]: each["kind"] for each in browse.scenes(world)}, set(spawned)
     found = [

@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cellengine.app.inspection import patch
 from cellengine.app.known_saves import known_saves
@@ -13,9 +12,7 @@ from cellengine.core.errors import CellEngineError, error, printable
 from cellengine.core.save.backup import back_up
 from cellengine.core.save.kinds import has_content, is_save
 from cellengine.core.store.allocator import Ids
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _MOST_PRINTED = 10
 
@@ -27,7 +24,7 @@ def require_replaceable(path: Path) -> None:
         raise error("the file is not a save", "Choose another name.", file=str(path))
 
 
-def save_world(world: "World", path: Path, held: Ids) -> list[Path]:
+def save_world(world: World, path: Path, held: Ids) -> list[Path]:
     """Returns the backup, if a save was there. The slots that are `held` for undo are free in the file."""
     saves, before = known_saves(world), world.snapshot()
     backups = [back_up(path)] if has_content(path) else []
@@ -40,7 +37,7 @@ def save_world(world: "World", path: Path, held: Ids) -> list[Path]:
     return backups
 
 
-def keep_unsaved(world: "World", folder: Path, lines: Sequence[str]) -> str:
+def keep_unsaved(world: World, folder: Path, lines: Sequence[str]) -> str:
     """List the changes in a file, beside a save that has them. Returns what the terminal has been told."""
     shown, ending = len(lines), []
     try:

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from cellengine.addons.input.queue import Command
 from cellengine.app.inspection.activity import Activity
@@ -10,19 +9,16 @@ from cellengine.app.inspection.past import RecentTicks
 from cellengine.app.inspection.stepping import tick_in_parts
 from cellengine.app.inspection.values import Plain
 from cellengine.app.inspection.writes import INPUT, Chosen, Rerun, Trace
+from cellengine.app.loop.loop import Loop
 from cellengine.app.loop.tool import Tool
 from cellengine.core.errors import error
-from cellengine.core.hooks import Observer
 from cellengine.core.save.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from cellengine.app.loop.loop import Loop
 
 
 class Timeline(Tool):
     """While `watching`, it keeps every tick. Otherwise it keeps one a second, and measures nothing."""
 
-    def __init__(self, loop: "Loop", past: RecentTicks | None = None) -> None:
+    def __init__(self, loop: Loop, past: RecentTicks | None = None) -> None:
         self._loop, self._world = loop, loop.world
         self._past, self._activity = past or RecentTicks(), Activity(loop.world)
         self._rerun = Rerun(loop.world.game)
@@ -39,18 +35,14 @@ class Timeline(Tool):
         """Whether the world is at a kept tick that it has been taken back to."""
         self._in_loop_tick = self._due = False
         """A running loop's tick is kept as the next one begins, so that recovery can share the snapshot."""
-        self._tick_start: Snapshot | None = None
-        self._observer = _TimelineHooks(self)
         self._past.keep(self._world, None)
-        loop._tools.append(self)
-        self._world.hooks.add(self._observer)
+        loop.add_tool(self)
 
     def close(self) -> None:
         self.finish_tick()
         self.watching = False
         self._past.clear()
-        self._loop._tools[:] = [tool for tool in self._loop._tools if tool is not self]
-        self._world.hooks.remove(self._observer)
+        self._loop.remove_tool(self)
 
     def __repr__(self) -> str:
         return f"<Timeline at tick {self._world.tick}: {len(self._past.moments)} ticks kept>"
@@ -83,10 +75,10 @@ class Timeline(Tool):
 
     def step_system(self) -> None:
         """Run the next system. The tick ends with its last one."""
-        if self._loop._tick != self._world.step:
+        if self._loop.networked:
             raise error("this run's ticks cannot be taken a system at a time", "Step whole ticks.")
         self.frame()
-        self._loop._step_part(self._parts)
+        self._loop.step_part(self._parts)
 
     def _parts(self) -> Iterator[None]:
         self._done = []
@@ -97,13 +89,13 @@ class Timeline(Tool):
 
     def finish_tick(self) -> None:
         """Through the loop, which must hear of it if a system fails."""
-        if self._loop._held is not None:
+        if self._loop.mid_tick:
             self._loop.step()
         self._catch_up()
 
     def _catch_up(self) -> None:
         if self._due:
-            self._loop._guarded(self._keep_due, in_tick=True)
+            self._loop.guarded(self._keep_due, in_tick=True)
 
     def _keep_due(self) -> Snapshot | None:
         due, self._due = self._due, False
@@ -202,22 +194,19 @@ class Timeline(Tool):
     def frame(self) -> None:
         if self._loop.paused:
             self._catch_up()
-        if self._world.schedule.part_run is None and self._loop._held is not None:
+        if self._world.schedule.part_run is None and self._loop.mid_tick:
             self.finish_tick()  # A save or an edit may have run the rest of it.
         if self._watching:
             self._activity.note_draws()
 
-    def before_tick(self) -> None:
-        put_back, self._present_input, frames = self._present_input, None, self._loop._frames
-        if put_back is not None and frames is not None and frames.devices is not None:
+    def before_step(self) -> Snapshot | None:
+        put_back, self._present_input, window = self._present_input, None, self._loop.window
+        if put_back is not None and window is not None and window.devices is not None:
             self._take_present_input(put_back)
         self._forget_writes()
         if self._chosen is not None:
             self._follow(self._chosen)
-        self._tick_start, self._in_loop_tick = self._keep_due(), True
-
-    def tick_start(self) -> Snapshot | None:
-        start, self._tick_start = self._tick_start, None
+        start, self._in_loop_tick = self._keep_due(), True
         return start
 
     def _take_present_input(self, put_back: Callable[[], None]) -> None:
@@ -234,44 +223,37 @@ class Timeline(Tool):
         self._past.clear()
         self._past.keep(self._world, None)
 
-
-class _TimelineHooks(Observer):
-    """Tells a timeline what its world goes through, whoever steps, edits or loads it."""
-
-    def __init__(self, timeline: Timeline) -> None:
-        self._timeline = timeline
+    # Called by the world, whoever steps, edits or loads it
 
     def begin_tick(self) -> None:
-        timeline = self._timeline
-        timeline._commands, timeline._due = timeline._world.input.applied, False
-        if timeline._scrubbed:
-            timeline._scrubbed = False
-            timeline._past.forget_from(timeline._world.tick + 1)
-            timeline._activity.forget_after(timeline._world.tick)
-        if timeline._trace is None:
-            timeline._forget_writes()
+        self._commands, self._due = self._world.input.applied, False
+        if self._scrubbed:
+            self._scrubbed = False
+            self._past.forget_from(self._world.tick + 1)
+            self._activity.forget_after(self._world.tick)
+        if self._trace is None:
+            self._forget_writes()
         else:
-            timeline._trace.blame(INPUT)
-        if timeline.watching:
-            timeline._activity.begin_tick()
+            self._trace.blame(INPUT)
+        if self.watching:
+            self._activity.begin_tick()
 
     def after_tick(self) -> None:
-        timeline, world = self._timeline, self._timeline._world
-        timeline._trace = world.schedule.probe = None
-        timeline._activity.end_tick()
-        running, timeline._in_loop_tick = timeline._in_loop_tick and not timeline._loop.paused, False
-        if timeline.watching and running:
-            timeline._due = True
-        elif timeline.watching or not world.tick % max(round(world.game.tick_rate), 1):
-            timeline._past.keep(world, timeline._commands)
+        world = self._world
+        self._trace = world.schedule.probe = None
+        self._activity.end_tick()
+        running, self._in_loop_tick = self._in_loop_tick and not self._loop.paused, False
+        if self.watching and running:
+            self._due = True
+        elif self.watching or not world.tick % max(round(world.game.tick_rate), 1):
+            self._past.keep(world, self._commands)
 
     def after_replace(self) -> None:
-        timeline = self._timeline
-        timeline._due = timeline._in_loop_tick = False
-        timeline._forget_writes()
-        if timeline.watching:
-            timeline._activity.listen()
-        if not timeline._scrubbing:
-            timeline._scrubbed = False
-            timeline._past.keep(timeline._world, None)
-            timeline._activity.forget_after(timeline._world.tick)
+        self._due = self._in_loop_tick = False
+        self._forget_writes()
+        if self.watching:
+            self._activity.listen()
+        if not self._scrubbing:
+            self._scrubbed = False
+            self._past.keep(self._world, None)
+            self._activity.forget_after(self._world.tick)

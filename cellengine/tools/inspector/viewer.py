@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,9 @@ from cellengine.draw.frame import Sprites
 from cellengine.draw.placement import Placer
 from cellengine.draw.plugin import scene_of
 from cellengine.draw.scene import Scene
+from cellengine.standard.api import World
 from cellengine.tools.inspector.painter import detach
 from cellengine.tools.inspector.requests import Eye, Shot
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
 
 _MOST_PIXELS = 4_000_000
 _MOST_OUTLINED = 32
@@ -38,7 +36,7 @@ class Sight:
 class _SceneThrough(Scene):
     """Picks through cameras that are not the world's."""
 
-    def __init__(self, world: "World", cameras: Sequence[Camera]) -> None:
+    def __init__(self, world: World, cameras: Sequence[Camera]) -> None:
         super().__init__(world.store, world.game.view, world.game.assets)
         self._given = dict(enumerate(cameras))
 
@@ -49,7 +47,7 @@ class _SceneThrough(Scene):
 class Viewer:
     """Good for one moment of one world. It writes to no camera entity, so the game cannot tell."""
 
-    def __init__(self, world: "World", shot: Shot, cameras: Sequence[Camera] | None = None) -> None:
+    def __init__(self, world: World, shot: Shot, cameras: Sequence[Camera] | None = None) -> None:
         """`cameras` stand in for the game's in the picture."""
         self._world, self._shot, self._view = world, shot, world.game.view
         self._held = cameras

@@ -3,10 +3,11 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cellengine.app.inspection import edits
 from cellengine.app.inspection.changes import NO_PREFAB, UserChange, followed, origin_of
+from cellengine.app.loop.loop import Loop
 from cellengine.app.loop.requests import slot_path
 from cellengine.core.errors import CellEngineError, error
 from cellengine.core.parsing.yaml_data import Data
@@ -24,9 +25,6 @@ from cellengine.tools.inspector.places import Destination, label, places
 from cellengine.tools.inspector.prefab_writer import PrefabWriter
 from cellengine.tools.inspector.unsaved import Unsaved, describe, follow_reload, key_of
 
-if TYPE_CHECKING:
-    from cellengine.app.loop.loop import Loop
-
 Plain = dict[str, Any]
 _MOST_NODES = 20_000
 _MOST_DIFF_LINES, _MOST_ROWS = 400, 500
@@ -36,7 +34,7 @@ class Workspace:
     """Each writing method returns what it would write, and with `preview` writes nothing. They raise
     CellEngineError before any file is changed."""
 
-    def __init__(self, loop: "Loop", history: EditHistory) -> None:
+    def __init__(self, loop: Loop, history: EditHistory) -> None:
         self._loop, self._world, self._history = loop, loop.world, history
         self._writes = 0
         self._listed: tuple[int, list[UserChange]] = -1, []
@@ -188,7 +186,7 @@ class Workspace:
         return result
 
     def save_world(self, name: str, *, preview: bool) -> Plain:
-        path, short = slot_path(self._loop._saves, name.strip().removesuffix(".json")), self._files.label
+        path, short = slot_path(self._loop.saves, name.strip().removesuffix(".json")), self._files.label
         saving.require_replaceable(path)
         written = [{"path": short(path), "diff": [], "new": not has_content(path)}]
         notes = ["It replaces the save of that name, which is kept as a backup."] * has_content(path)
@@ -201,7 +199,7 @@ class Workspace:
         if len(self._history.held) and not world.interrupted:
             with suppress(CellEngineError):  # A world that cannot be saved has no need of them.
                 edits.release_slots(world, self._history.held)
-        return saving.keep_unsaved(world, self._loop._saves, lines) if lines else ""
+        return saving.keep_unsaved(world, self._loop.saves, lines) if lines else ""
 
     def _roots_at(self, origin: Origin) -> list[Prefab]:
         """The prefabs whose root the node is."""

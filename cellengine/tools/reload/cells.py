@@ -2,17 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cellengine.core.prefab.renumbering import may_link
 from cellengine.core.store.allocator import Ids
+from cellengine.standard.api import World
 from cellengine.tools.reload.shelf import Shelf, WrittenCell
 from cellengine.tools.reload.values import changes, follow_value, resolved
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
 
 
 class _Gift(NamedTuple):
@@ -24,7 +22,7 @@ class _Gift(NamedTuple):
 class CellEdits:
     """Collects what nodes have lost and gained. `apply` makes the changes, a cell at a time."""
 
-    def __init__(self, world: "World", shelf: Shelf) -> None:
+    def __init__(self, world: World, shelf: Shelf) -> None:
         self._world, self._shelf = world, shelf
         self._taken: dict[str, dict[int, WrittenCell]] = defaultdict(dict)
         self._given: dict[str, list[_Gift]] = defaultdict(list)

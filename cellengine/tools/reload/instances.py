@@ -1,7 +1,7 @@
 """Carries an edit of a prefab or a map over to its live instances, and leaves what the game has changed."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,16 +15,14 @@ from cellengine.core.prefab.template import POOL_MEMBER, Prefab, parent_of
 from cellengine.core.save.state import NOBODY
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.standard.api import World
 from cellengine.tools.reload.cells import CellEdits
 from cellengine.tools.reload.layers import carry_tiles
 from cellengine.tools.reload.shelf import Shelf, WrittenCell, former_name
 from cellengine.tools.reload.values import changes, follow_resources, follow_routes, follow_value, resolved
 
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
 
-
-def follow_edit(old: "World", world: "World") -> None:
+def follow_edit(old: World, world: World) -> None:
     """`world` has been migrated from `old`, and has yet to follow the edits of prefabs, maps and defaults.
 
     Fields come before structure, so that the hooks which that sets off see today's values.
@@ -50,7 +48,7 @@ def follow_edit(old: "World", world: "World") -> None:
     follow_routes(old, world)
 
 
-def _successor(old: "World", world: "World", prefab: Prefab) -> Prefab | None:
+def _successor(old: World, world: World, prefab: Prefab) -> Prefab | None:
     """The prefab of the same name, or the only new one that is the same but for its name."""
     today = world.game.prefabs
     if prefab.name in today:
@@ -70,7 +68,7 @@ def _successor(old: "World", world: "World", prefab: Prefab) -> Prefab | None:
 class _Followers:
     """The instances of one template. Those of a prefab whose file is gone wait for it as they are."""
 
-    def __init__(self, old: "World", world: "World", shelf: Shelf, instances: PrefabInstances) -> None:
+    def __init__(self, old: World, world: World, shelf: Shelf, instances: PrefabInstances) -> None:
         self._old, self._world, self._shelf, self._instances = old, world, shelf, instances
         self._was = self._now = was = instances.template
         self._pairs: dict[int, int] = {}

@@ -1,6 +1,6 @@
 """Gives a live tile layer the tiles of its edited map, except where the game has changed them."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,8 @@ from cellengine.addons.tilemap.layers import layers_of
 from cellengine.addons.tilemap.tiled.model import CHUNK
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.template import parent_of
+from cellengine.standard.api import World
 from cellengine.tools.reload.shelf import Shelf
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
 
 _Layer = tuple[Template, int]
 """A map, and the index of a tile layer in it."""
@@ -29,7 +27,7 @@ class _Changes(NamedTuple):
     tiles: NDArray[Any]
 
 
-def carry_tiles(old: "World", world: "World", shelf: Shelf, entity: int, was: _Layer, now: _Layer) -> None:
+def carry_tiles(old: World, world: World, shelf: Shelf, entity: int, was: _Layer, now: _Layer) -> None:
     """Raises CellEngineError if the game has placed a tile that the map no longer has."""
     (header, chunks), (new_header, new_chunks) = _contents(*was), _contents(*now)
     if (header, chunks) == (new_header, new_chunks) or not world.has(entity, "tile_layer"):

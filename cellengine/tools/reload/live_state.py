@@ -1,7 +1,6 @@
 """Migrates a running world's state to its edited game, as a save is migrated, and keeps transient fields."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,14 +14,11 @@ from cellengine.core.save.snapshot import frozen, take_snapshot
 from cellengine.core.save.state import SavedCell, SavedColumn, State, default_column, state_of, unpack
 from cellengine.core.schema.cell import Cell
 from cellengine.core.store.table import Table
-from cellengine.standard.api import Game
+from cellengine.standard.api import Game, World
 from cellengine.tools.reload.shelf import former_name
 
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
 
-
-def migrated(world: "World", game: Game) -> State:
+def migrated(world: World, game: Game) -> State:
     """The world is not changed. Raises CellEngineError with all that would be lost."""
     store, old = world.store, world.game
     if any(game.version < step.version <= old.version for step in old.migrations):

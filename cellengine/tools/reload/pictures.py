@@ -3,24 +3,21 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cellengine.core.errors import CellEngineError
 from cellengine.draw.assets.mentions import FIELDS, Mention, failures, mentions
 from cellengine.draw.renderer import open_renderers
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game, World
+from cellengine.standard.api import Game, World
 
 
-def unreadable(world: "World") -> set[Mention]:
+def unreadable(world: World) -> set[Mention]:
     return {mention for mention, _ in failures(world.game.assets, _in_use(world))}
 
 
 @contextmanager
-def redrawing(world: "World", old: "Game", excused: Collection[Mention]) -> Iterator[None]:
+def redrawing(world: World, old: Game, excused: Collection[Mention]) -> Iterator[None]:
     """Raises, with the renderers as they were, unless each has drawn the world as it is now.
 
     `excused` were unreadable before watching began, which does not trouble a run that draws nothing.
@@ -51,7 +48,7 @@ def redrawing(world: "World", old: "Game", excused: Collection[Mention]) -> Iter
             renderer.fit_window()
 
 
-def _in_use(world: "World") -> dict[Mention, set[str]]:
+def _in_use(world: World) -> dict[Mention, set[str]]:
     """What prefabs name, with their files, and what entities name."""
     named, store = mentions(world.game.prefabs), world.store
     for cell, field in FIELDS:

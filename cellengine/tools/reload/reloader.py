@@ -38,23 +38,22 @@ class Reloader:
         recognise(loop.world)
 
     def __repr__(self) -> str:
-        doing = "watching" if self._watch in self._loop._tools else "not watching"
+        doing = "watching" if self._watch in self._loop.tools else "not watching"
         return f"<Reloader of {self._loop.world.game.name!r}: {doing}>"
 
     @property
     def error(self) -> str | None:
         """While watching: what the window shows of a bad edit or of a system that raised, or None."""
-        return self._loop._notice or None
+        return self._loop.notice or None
 
     def reload(self) -> None:
         """Load the files now. Raises what `load` or `load_world` would, and then nothing has changed."""
         stamps = self._watch.watcher.stamps()
         self._reload(lambda: False)
         self._watch.watcher.done(stamps)
-        self._watch.recover()
 
     def __enter__(self) -> Self:
-        if any(isinstance(tool, _ReloadTool) for tool in self._loop._tools):
+        if any(isinstance(tool, _ReloadTool) for tool in self._loop.tools):
             raise error("the loop is being watched already", "Use one Reloader, in one with.")
         self._require_reloadable()
         self._watch.start()
@@ -64,7 +63,7 @@ class Reloader:
         self._watch.close()
 
     def _require_reloadable(self) -> None:
-        if self._loop._tick != self._loop.world.step:
+        if self._loop.networked:
             raise error("the loop runs a networked game, whose peers would not follow", "Run it on its own.")
         if self._loop.world.hooks.of(Recorder):
             cause = "the world is being recorded, and a replay runs on one version of a game"
@@ -75,7 +74,7 @@ class Reloader:
         loop, world = self._loop, self._loop.world
         world.schedule.require_idle("reload")
         self._require_reloadable()
-        if loop._held is not None:
+        if loop.mid_tick:
             loop.step()
         old = world.game
         with ExitStack() as stack:
@@ -90,7 +89,7 @@ class Reloader:
             stack.enter_context(redrawing(world, old, self._excused))
         forget_packages(self._packages)
         self._packages = packages
-        loop._reloaded(old)
+        loop.reloaded()
         retire(store)
 
 
@@ -105,29 +104,23 @@ class _ReloadTool(Tool):
 
     def __init__(self, loop: Loop, reload: Callable[[Callable[[], bool]], None]) -> None:
         self._loop, self._reload = loop, reload
-        self.watcher = Watcher(loop.world.game.folder, loop._saves, loop.world.game.data.read_at)
+        self.watcher = Watcher(loop.world.game.folder, loop.saves, loop.world.game.data.read_at)
 
     def start(self) -> None:
         self.watcher.start()
-        self._loop._tools.append(self)
+        self._loop.add_tool(self)
 
     def close(self) -> None:
         self.watcher.close()
-        self._loop._tools.remove(self)
-        self._loop._refusal = ""
-        self._loop._recovery.release(self._loop)
-
-    def recover(self) -> None:
-        """A new version is running."""
-        self._loop._refusal = ""
-        self._loop._recovery.resume(self._loop)
+        self._loop.remove_tool(self)
+        self.notice = ""
 
     def frame(self) -> None:
         try:
             self.watcher.check()
         except CellEngineError as failure:
             self._refuse(failure)
-        if self._loop._held is not None or not (edits := self.watcher.edits()):
+        if self._loop.mid_tick or not (edits := self.watcher.edits()):
             return
         try:
             self._reload(self.watcher.overtaken)
@@ -139,18 +132,18 @@ class _ReloadTool(Tool):
                 self._refuse(failure)
             return
         self.watcher.done()
-        self.recover()
         more = f" and {len(edits) - 3} more" if len(edits) > 3 else ""
         _report(printable(f"Reloaded at tick {self._loop.world.tick}: {', '.join(edits[:3])}{more}"))
 
-    def after_tick(self) -> None:
-        loop = self._loop
-        if any(request.action == "load" for request in loop._requests):
-            recognise(loop.world)
+    def reloaded(self) -> None:
+        self.notice = ""
+
+    def loaded(self) -> None:
+        recognise(self._loop.world)
 
     def _refuse(self, failure: BaseException) -> None:
         _report(f"{in_full(failure)}\n{_REFUSED}")
-        self._loop._refusal = f"{_REFUSED}\n{summary(failure, self._loop.world.game.folder)}"
+        self.notice = f"{_REFUSED}\n{summary(failure, self._loop.world.game.folder)}"
 
 
 def _report(text: str) -> None:

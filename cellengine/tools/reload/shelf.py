@@ -7,7 +7,7 @@ and whatever held that id finds it. The shelf is among the store's notes: snapsh
 import dataclasses
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -29,9 +29,7 @@ from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import NO_ENTITY, Field
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
 from cellengine.core.store.buffers import as_index
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _SHELF = "shelf"
 
@@ -51,7 +49,7 @@ class _Copy:
     cells: Mapping[str, SavedCell]
 
     @classmethod
-    def of(cls, world: "World", slots: Ids) -> "_Copy":
+    def of(cls, world: World, slots: Ids) -> "_Copy":
         store, cells = world.store, {}
         for name, table in store.tables.items():
             if len(own := slots[table.has(slots)]):
@@ -72,7 +70,7 @@ class _Copy:
             parents[np.isin(self.ids, rows.ids)] = rows.columns["parent"].data
         return parents
 
-    def migrated(self, world: "World", wanted: str | None = None) -> dict[str, SavedCell]:
+    def migrated(self, world: World, wanted: str | None = None) -> dict[str, SavedCell]:
         """As today's game has them, with no parents. Raises CellEngineError if data would be lost."""
         game, then = world.game, self.save_schema
         # A step may read any cell. With none to run, a change to another is no reason to refuse this one.
@@ -130,7 +128,7 @@ class _TakenCell:
 class Shelf:
     """A copy of an old world's shelf, for the world that takes its place. `close` gives it to that world."""
 
-    def __init__(self, old: "World", world: "World") -> None:
+    def __init__(self, old: World, world: World) -> None:
         self._world = world
         entities, cells, marks, tiles = old.store.notes.get(_SHELF, ((), (), {}, {}))
         self._entities: list[_Copy] = list(entities)

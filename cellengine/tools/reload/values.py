@@ -1,7 +1,7 @@
 """Gives a field its edited value in the entities that still hold the old one."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +16,11 @@ from cellengine.core.schema.json_ids import LinkedJson
 from cellengine.core.schema.json_value import freeze
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.column import Column
+from cellengine.standard.api import World
 from cellengine.tools.reload.shelf import Shelf, former_name
 
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
 
-
-def follow_resources(old: "World", world: "World", shelf: Shelf) -> None:
+def follow_resources(old: World, world: World, shelf: Shelf) -> None:
     """A resource's file is its prefab: a field that still holds the old default takes the new one."""
     for name, table in world.store.resources.items():
         former = former_name(table.cell, old.store.resources, world.game.cells)
@@ -32,7 +30,7 @@ def follow_resources(old: "World", world: "World", shelf: Shelf) -> None:
                     follow_value(shelf, table.columns[field.name], RESOURCE_IDS, was, now)
 
 
-def follow_routes(old: "World", world: "World") -> None:
+def follow_routes(old: World, world: World) -> None:
     """A path holds a copy of its route's points. Without one it takes another, and keeps its distance."""
     paths = world.query("waypoint_path").waypoint_path
     routes = np.array(paths.route)

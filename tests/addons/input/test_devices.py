@@ -156,7 +156,7 @@ def test_the_loops_keys_give_way(game_with):
     window = SimpleNamespace(closed=False, refresh_rate=60, gamepads=dict, device_events=lambda: events)
     window.render = window.present = window.set_title = lambda *_: None
     window.poll = lambda: next(polls, [])
-    loop._play_in(window, 1)
+    loop.run_in_real_time(1, window)
     assert (loop.paused, loop.time_scale, loop.world.resource("input").menu) == (False, 2, True)
 
 

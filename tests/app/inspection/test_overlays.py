@@ -138,6 +138,6 @@ def test_function_keys_toggle_them_in_any_window(world):
         return presses.pop(0)
 
     window.poll = poll
-    loop._play_in(window)
+    loop.run_in_real_time(None, window)
     box, crosses, diamond, links = 4, 3 * 2, 4, 1
     assert sizes == [0, 0, box, box + crosses + diamond, links, 0]

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from cellengine import Assets
-from cellengine.app.loop import frames
 from cellengine.app.loop import loop as loop_module
+from cellengine.core.hooks import WorldHooks
 
 
 class FakeClock:
@@ -28,7 +28,8 @@ class FakeWorld:
     def __init__(self, clock, tick_rate=60, tick_cost=0.0):
         self.clock, self.tick_cost = clock, tick_cost
         self.game = SimpleNamespace(name="fake", tick_rate=tick_rate, assets=Assets("none"), prefabs={})
-        self.game.folder, self.game.config = Path("fake"), SimpleNamespace(input=None)
+        self.game.folder, self.game.plugins = Path("fake"), SimpleNamespace(settings={})
+        self.hooks = WorldHooks()
         self.tick = 0
         self.systems = ()
 
@@ -72,7 +73,6 @@ class FakeWindow:
 def clock(monkeypatch):
     fake = FakeClock()
     monkeypatch.setattr(loop_module, "time", fake)
-    monkeypatch.setattr(frames, "time", fake)
     return fake
 
 

@@ -132,7 +132,7 @@ def test_a_window_reports_all_before_its_first_frame(write_game):
     game = write_game({**MISNAMED, "game.yaml": "name: test\n"})
     write_hero(game / "assets")
     with pytest.raises(cellengine.CellEngineError) as caught:
-        cellengine.Loop(cellengine.load(game).new_world())._play_in(object(), 1)
+        cellengine.Loop(cellengine.load(game).new_world()).run_in_real_time(1, object())
     assert sorted(p.field for p in caught.value.problems) == ["animation.clip", "sprite.texture", "text.font"]
 
 

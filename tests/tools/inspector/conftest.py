@@ -88,7 +88,7 @@ class Run:
     def _run(self):
         try:
             with self.inspector:
-                self.loop._pace()
+                self.loop.run_in_real_time()
         except Exception as failure:
             self.failure = failure
 
@@ -144,7 +144,7 @@ class Bench:
         self.folder, self.world = folder, cellengine.load(folder).new_world(**world)
         self.loop = cellengine.Loop(self.world)
         self.host = _ThreadBridge(self.loop, cellengine.Reloader(self.loop) if reloads else None)
-        self.loop._tools.append(self.host)
+        self.loop.add_tool(self.host)
         self.desk = self.host._desk
         self.desk.timeline.watching = True
 

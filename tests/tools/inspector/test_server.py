@@ -122,7 +122,7 @@ def test_a_page_that_stops_reading_is_soon_not_served_and_holds_nothing_up(start
         tick = run.world.tick
         wait_for(lambda: run.world.tick > tick + 2)
         run.end()
-    assert len(answered) < 100 and run.failure is None and run.loop._tools == []
+    assert len(answered) < 100 and run.failure is None and run.loop.tools == []
 
 
 def test_there_is_a_limit_to_pages(start, monkeypatch):
@@ -140,7 +140,7 @@ def test_a_port_that_cannot_be_had(yard):
         for port, cause in ((taken.getsockname()[1], "cannot listen on port"), (70_000, "is not a port")):
             with pytest.raises(cellengine.CellEngineError, match=cause):
                 cellengine.Inspector(loop, port=port)
-    assert loop._tools == []
+    assert loop.tools == []
     with cellengine.Inspector(loop) as attached:
         assert repr(attached) == f"<Inspector of 'yard', on port {urlsplit(attached.url).port}>"
     attached.close()

@@ -173,5 +173,5 @@ def test_a_tick_that_leaves_what_cannot_be_kept_pauses_the_game(bench, watching)
     bench.tune(0, "rules.spoil", "true")
     while not bench.loop.paused and bench.world.tick < 10:
         bench.loop.step()
-    assert bench.loop.paused and "junk" in bench.loop._notice
+    assert bench.loop.paused and "junk" in bench.loop.notice
     assert "junk" not in cellengine.inspect(bench.world)["systems"]["Swim"]

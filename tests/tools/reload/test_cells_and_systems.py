@@ -229,7 +229,7 @@ def test_a_recorded_world_is_not_reloaded(run, tmp_path):
 
 def test_a_loop_that_runs_a_network_client_is_not_reloaded(run):
     game = run()
-    game.loop._tick = lambda: None
+    game.loop.networked = True
     game.refuse({}, "networked")
 
 

@@ -125,7 +125,7 @@ def test_a_tick_that_raises_is_undone_and_waits_for_the_next_edit(run, capsys):
 def test_a_pause_of_the_users_own_outlasts_a_reload_and_a_part_run_tick_holds_it_back(run):
     game = run()
     with game.reloader:
-        game.loop._step_part(lambda: iter([1]))
+        game.loop.step_part(lambda: iter([1]))
         game.write({"prefabs/fish.yaml": SPEED.format(3)})
         game.until(game.reloader._watch.watcher.edits)
         assert game.get().speed == 2
@@ -184,7 +184,7 @@ def test_a_tick_that_raises_is_undone_when_a_scrub_has_changed_the_keys_that_are
         game.world.input.press("dive")
         game.loop.step()
         timeline.scrub(1)
-        game.loop._frames = SimpleNamespace(devices=object())
+        game.loop.window = SimpleNamespace(devices=object())
         timeline.step()
         assert game.world.tick == 1 and "fish.age" in game.reloader.error
 
