@@ -27,7 +27,7 @@ def replacing(world: World) -> Iterator[Snapshot]:
 def load_into(world: World, state: State, *, keep_input: bool) -> None:
     """Give a running world the state of a save. With `keep_input`, keys that are held stay held."""
     with replacing(world):
-        put_back = world.input._keep()
+        put_back = world.input.remember_controls()
         install(world.store, state)
         world.hooks.check_loaded()
         if keep_input:

@@ -37,7 +37,7 @@ class Devices:
         """The player of each gamepad."""
         self._pads: dict[int, dict[str, float]] = {}
         self._sent: dict[tuple[int, str], tuple[float, ...]] = {}
-        self.cursor: tuple[float, ...] | None = old and old.cursor
+        self.cursor: tuple[float, ...] | None = old.cursor if old else None
         self._clicked = 0
         self._clicked_at: int | None = None
         # A loaded world may hold keys that nobody is pressing now.

@@ -24,7 +24,7 @@ class GameWindow(Tool):
         """Follow the game's controls as they are now. Keys that are down stay down."""
         declared, old = input_map(self._world.game), self.devices
         if declared != (old and old.map):
-            self.devices = declared and Devices(self._world, declared, self.renderer, old)
+            self.devices = Devices(self._world, declared, self.renderer, old) if declared else None
 
     def render(self, alpha: float, notice: str, *, blank: bool = False) -> None:
         """Draw the world, or with `blank` nothing of it, under the overlays and the notice."""
@@ -32,7 +32,7 @@ class GameWindow(Tool):
         if self.overlays:
             draw_overlays(self._world, draw_list, [kind for kind in KINDS if kind in self.overlays], alpha)
         if notice:
-            (width, _), ratio = self.renderer._frame_size
+            (width, _), ratio = self.renderer.frame_size
             add_banner(draw_list, self._world.game.assets, notice, round(width / ratio))
         self.renderer.render(draw_list)
 

@@ -116,8 +116,8 @@ class Desk:
         """The result's `entity` is one to select, if any."""
         timeline, editor, entity, name = self.timeline, self.editor, command.entity, command.name
         moves: dict[str, Callable[[], Any]] = {
-            "pause": timeline.pause,
-            "resume": timeline.resume,
+            "pause": lambda: setattr(self._loop, "paused", True),
+            "resume": lambda: setattr(self._loop, "paused", False),
             "step": timeline.step,
             "step_system": timeline.step_system,
             "scrub": lambda: self._scrub(command.tick),

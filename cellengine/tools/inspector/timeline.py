@@ -62,15 +62,9 @@ class Timeline(Tool):
 
     # Moving
 
-    def pause(self) -> None:
-        self._loop.paused = True
-
-    def resume(self) -> None:
-        self._loop.paused = False
-
     def step(self) -> None:
         """Run a tick, or the rest of one."""
-        self.pause()
+        self._loop.paused = True
         self._loop.step()
 
     def step_system(self) -> None:
@@ -106,7 +100,7 @@ class Timeline(Tool):
 
     def scrub(self, tick: int) -> None:
         """Go to the nearest kept tick. Later ones stay until the world ticks or is edited."""
-        self.pause()
+        self._loop.paused = True
         self.finish_tick()
         world = self._world
         self._present_input = self._present_input or world.input.remember_controls()

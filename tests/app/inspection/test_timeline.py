@@ -86,7 +86,7 @@ def test_scrubbing_both_ways_and_resuming(world, loop, timeline, hashes):
     for tick in (5, 20, 0, 12):
         timeline.scrub(tick)
         assert (world.hash(), loop.paused, timeline.status()["newest"]) == (hashes[tick], True, 20)
-    timeline.resume()
+    loop.paused = False
     loop.advance(2.5 / 60)
     assert (world.hash(), timeline.status()["newest"]) == (hashes[14], 14)
 
