@@ -11,7 +11,8 @@ from cellengine.core.version import __version__
 if TYPE_CHECKING:
     from cellengine import draw, hosting, net
     from cellengine.addons.collision.spatial import RayHit, Spatial
-    from cellengine.addons.input.queue import Command, Input
+    from cellengine.addons.input.command import Command
+    from cellengine.addons.input.queue import Input
     from cellengine.addons.navigation.flow import FlowField
     from cellengine.addons.navigation.tile_grid import TileGrid
     from cellengine.addons.pools.pools import PoolStats
@@ -48,7 +49,8 @@ else:
             case "RayHit" | "Spatial":
                 from cellengine.addons.collision.spatial import RayHit, Spatial
             case "Command" | "Input":
-                from cellengine.addons.input.queue import Command, Input
+                from cellengine.addons.input.command import Command
+                from cellengine.addons.input.queue import Input
             case "FlowField":
                 from cellengine.addons.navigation.flow import FlowField
             case "TileGrid":

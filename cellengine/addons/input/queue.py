@@ -1,8 +1,9 @@
-"""The one queue of commands that every source feeds, and how a tick's commands reach the resource."""
+"""The queue of input commands, and how each tick writes them to the `input` resource."""
 
 import heapq
 import itertools
 import threading
+from collections import Counter
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from numbers import Real
@@ -12,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.input.bindings import POINTER, InputMap, fields_of
-from cellengine.addons.input.turns import Turns
+from cellengine.addons.input.command import Command
+from cellengine.addons.input.deferral import Deferral
 from cellengine.core import limits
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.schema.cell import INPUT
@@ -29,16 +31,6 @@ _RANGES: dict[str, tuple[list[tuple[Any, Any]], str]] = {
     "pointer": ([(-_FARTHEST, _FARTHEST)] * 2 + [(0, MAX_ID)], "a finite x and y, and an entity's id or 0"),
     "action": ([(0, 1)], "1 for held or 0 for not"),
 }
-
-
-@dataclass(frozen=True)
-class Command:
-    """In the tick that starts at `tick`, a player's control takes `values`. None is the next tick."""
-
-    name: str
-    values: tuple[float, ...]
-    player: int = 0
-    tick: int | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +61,12 @@ class Queued:
 
 
 class Input:
-    """A world's queue of commands, `world.input`. Any thread may feed it. Mistakes raise CellEngineError."""
+    """`world.input`: the queue through which keys, bots, tests and the network control a world.
+
+    A command takes effect at the start of the next tick, or of the tick that it names. Any thread may send.
+    Every method raises CellEngineError for an unknown control or player, a value out of range, a full queue,
+    or a call from one of the world's own systems.
+    """
 
     def __init__(self, store: Store, declared: InputMap | None) -> None:
         self._store, self._map = store, declared or InputMap()
@@ -105,6 +102,7 @@ class Input:
         self.send(Command(self._action(action), (1,), player, tick))
 
     def release(self, action: str, *, player: int = 0, tick: int | None = None) -> None:
+        """Let go of an action. Nothing happens if it is not held."""
         self.send(Command(self._action(action), (0,), player, tick))
 
     def tap(self, action: str, *, player: int = 0, tick: int | None = None) -> None:
@@ -116,7 +114,7 @@ class Input:
         self.send(Command(axis, values, player, tick))
 
     def point(self, x: float, y: float, entity: int = 0, *, player: int = 0, tick: int | None = None) -> None:
-        """Put the pointer at a place in the world."""
+        """Put the pointer at a world position, over `entity`. It needs `pointer: true` in game.yaml."""
         self.send(Command(POINTER, (x, y, entity), player, tick))
 
     def release_all(self, *, player: int = 0, tick: int | None = None) -> None:
@@ -126,7 +124,7 @@ class Input:
         self.send(*(Command(name, values, player, tick) for name, values in zeros.items()))
 
     def send(self, *commands: Command) -> None:
-        """Queue all of these, or none. One whose tick has passed takes effect in the next."""
+        """Queue all of these commands, or none if one is wrong. A late one takes effect in the next tick."""
         if self._store.busy and self._ticking_thread in (0, threading.get_ident()):
             fix = "The queue is no part of the world. Write to a cell, or emit an event."
             raise error("a system cannot send input to its own world", fix)
@@ -162,7 +160,7 @@ class Input:
         if tick is not None and not (isinstance(tick, _WHOLE) and 0 <= tick <= MAX_ID):
             raise error(f"{show(tick)} is not a tick", "Give a whole number from 0, or None for the next.")
         ranges, wanted = _RANGES[controls[name]]
-        # A server gets one from each client at each tick, and seldom needs to make it anew.
+        # A server gets one from each client in each tick, so avoid copying a command that is already normal.
         if type(player) is type(tick) is int and _is_plain(values, ranges):
             return command
         if (plain := _plain(values, ranges)) is None:
@@ -190,6 +188,19 @@ class Input:
         """Internal: replace the queue with an earlier copy."""
         self._timed, self._untimed, self._waiting = [*queued.timed], [*queued.untimed], [*queued.waiting]
 
+    def collapse_backlog(self, limit: int) -> None:
+        """Internal: for each player with over `limit` deferred commands, keep only each control's last."""
+        if len(self._waiting) <= limit:
+            return
+        with self._lock:
+            counts = Counter(each.player for each in self._waiting)
+            last = {(each.player, each.name): at for at, each in enumerate(self._waiting)}
+            self._waiting = [
+                each
+                for at, each in enumerate(self._waiting)
+                if counts[each.player] <= limit or last[each.player, each.name] == at
+            ]
+
     def reset_player(self, player: int) -> None:
         """Internal: drop a player's queued commands, and release all their controls."""
         if not self._declared or player >= len(self._map.bindings):
@@ -200,7 +211,7 @@ class Input:
         if POINTER in self._map.controls:
             self.point(0, 0, player=player)
 
-    def _age_edges(self) -> None:
+    def _clear_edges(self) -> None:
         for held, pressed, released in self._actions:
             if b"\1" in pressed.tobytes() + released.tobytes():
                 held &= ~released
@@ -209,7 +220,7 @@ class Input:
     def apply_due(self) -> list[Command]:
         """Internal: start a tick by applying the commands that are due. Returns those that had an effect."""
         self._ticking_thread, tick = threading.get_ident(), self._store.tick
-        self._age_edges()
+        self._clear_edges()
         applied: list[Command] = []
         with self._lock:
             due, self._untimed = self._untimed, []
@@ -223,9 +234,9 @@ class Input:
         return applied
 
     def _apply(self, commands: list[Command], tick: int) -> tuple[list[Command], list[Command]]:
-        """Those that changed something, and those that wait because they would hide an earlier one."""
+        """Returns the commands that changed something, and those that are deferred to the next tick."""
         applied, waiting = [], []
-        turns = Turns(self._map.controls, commands, len(self._waiting))
+        deferral = Deferral(self._map.controls, commands, len(self._waiting))
         for at, command in enumerate(commands):
             name, values, player = command.name, command.values, command.player
             fields, kind = self._fields[name], self._map.controls[name]
@@ -235,7 +246,7 @@ class Input:
                 now: tuple[float, ...] = (int(held[player] and not went_up),)
             else:
                 went_up, now = False, tuple([field.item(player) for field in fields])
-            if not self._recorded and turns.waits(at, now, released=went_up):
+            if not self._recorded and deferral.waits(at, now, released=went_up):
                 waiting.append(command)
             elif values != now:
                 if kind != "action":
@@ -263,7 +274,7 @@ class Input:
 
 
 def _is_plain(values: Any, ranges: list[tuple[Any, Any]]) -> bool:
-    """Whether they are what `_plain` would give. A zero is left to that, as it may be negative."""
+    """Whether `_plain` would return the values unchanged. A zero never counts, as it may be -0.0."""
     if type(values) is not tuple or len(values) != len(ranges):
         return False
     for at, (low, high) in enumerate(ranges):
@@ -274,7 +285,7 @@ def _is_plain(values: Any, ranges: list[tuple[Any, Any]]) -> bool:
 
 
 def _plain(values: Any, ranges: list[tuple[Any, Any]]) -> tuple[float, ...] | None:
-    """Each value in the type of its range's ends, or None unless all fit."""
+    """The values as Python ints or floats, like their ranges. None if any is out of range."""
     if not isinstance(values, (tuple, list)) or len(values) != len(ranges):
         return None
     plain = []

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 
-from cellengine.addons.input.queue import Command
+from cellengine.addons.input.command import Command
 from cellengine.app.history import Buffers
 from cellengine.core.save.snapshot import Snapshot, take_snapshot
 from cellengine.core.save.state import Array

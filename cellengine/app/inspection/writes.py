@@ -7,7 +7,7 @@ import itertools
 from dataclasses import dataclass
 from typing import Any
 
-from cellengine.addons.input.queue import Command
+from cellengine.addons.input.command import Command
 from cellengine.app.inspection.stepping import tick_in_parts
 from cellengine.app.inspection.values import Plain, column_values, one
 from cellengine.core.attributes.frozen import Attributes

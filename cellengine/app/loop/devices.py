@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Mapping
 
 from cellengine.addons.input.bindings import MOUSE, PAD, POINTER, Binding, InputMap
-from cellengine.addons.input.queue import Command
+from cellengine.addons.input.command import Command
 from cellengine.draw.backend import DeviceEvent
 from cellengine.draw.plugin import scene_of
 from cellengine.draw.renderer import Renderer

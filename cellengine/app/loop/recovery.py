@@ -2,7 +2,7 @@
 
 import sys
 
-from cellengine.addons.input.queue import Command
+from cellengine.addons.input.command import Command
 from cellengine.app.history import Buffers
 from cellengine.app.loop.notice import in_full, summary
 from cellengine.app.loop.tool import Tool

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cellengine.addons.input.queue import Command
+from cellengine.addons.input.command import Command
 from cellengine.app.replacing import load_into
 from cellengine.app.replay.file import HASH_DIGITS, damaged, open_replay, read_head, read_records, unpack_save
 from cellengine.app.replay.transients import read_transients

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from cellengine.addons.input.command import Command
 from cellengine.addons.input.plugin import input_map
-from cellengine.addons.input.queue import Command
 from cellengine.addons.networking.plugin import instance_configs, is_networked, net_config
 from cellengine.core.errors import error
 from cellengine.net.protocol.framing import ByteReader, MalformedError, varint
@@ -23,7 +23,7 @@ from cellengine.net.server.seats import max_players
 from cellengine.net.transport.link import ServedLink
 
 if TYPE_CHECKING:
-    from cellengine.net.replica.own_input import InputFrame
+    from cellengine.addons.input.own_input import InputFrame
     from cellengine.standard.api import Game
 
 VERSION = 1

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellengine.addons.input.own_input import OwnInput
 from cellengine.addons.networking.cells import REMOTE
 from cellengine.addons.networking.plugin import net_config
 from cellengine.core.attributes.frozen import CapturedAttributes
@@ -16,7 +17,6 @@ from cellengine.core.store.baseline import Baseline
 from cellengine.core.store.event_bus import Inbox
 from cellengine.draw.plugin import scene_of
 from cellengine.net.replica.entity_copies import EntityCopies, Part
-from cellengine.net.replica.own_input import OwnInput
 from cellengine.net.replica.sides import Fence
 from cellengine.net.replica.smoothing import Smoothing
 
@@ -124,7 +124,7 @@ class Prediction:
             attributes.sort_sets()
         kept = attributes.capture(self._shared_keys)
         self._history[store.tick] = _PredictedTick(
-            before, self._controls._read(), unread_events, dict(store.baselines), kept
+            before, self._controls.get_values(), unread_events, dict(store.baselines), kept
         )
         for runner in self._fence.shared:
             if runner.active and not store.tick % runner.every:
@@ -147,7 +147,7 @@ class Prediction:
             self._world.schedule.attributes.restore(self._history[first].attributes, self._shared_keys)
             rows = EntityCopies(store, self.ids)
             for store.tick in range(first, end):
-                self._controls._write(self._history[store.tick].controls)
+                self._controls.set_values(self._history[store.tick].controls)
                 rows = self._run(rows)
         self.replayed_ticks += end - first
         return rows

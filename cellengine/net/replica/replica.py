@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellengine.addons.input.own_input import InputFrame, OwnInput
 from cellengine.addons.input.plugin import InputHooks, input_map
 from cellengine.addons.networking.cells import REMOTE
 from cellengine.addons.networking.plugin import ClientSpawnHooks, net_config
@@ -23,7 +24,6 @@ from cellengine.draw.plugin import InterpolationHooks, scene_of
 from cellengine.net.replica.clock import MARGIN, Clock
 from cellengine.net.replica.instance_systems import Crew
 from cellengine.net.replica.interpolation import TransformHistory, interpolation_delay, send_interval
-from cellengine.net.replica.own_input import InputFrame, OwnInput
 from cellengine.net.replica.prediction import Prediction
 from cellengine.net.replica.sides import Fence, predicts, replica_systems
 from cellengine.net.replication.receiver import Applied, Receiver
@@ -131,7 +131,7 @@ class Replica:
 
     def restart(self, player: int | None, latency: float = 0.0) -> None:
         """Begin again on a new connection."""
-        self._input._become(player)
+        self._input.set_player(player)
         self._forget_time(latency * self._rate)
 
     def _forget_time(self, round_trip: float) -> None:
@@ -210,7 +210,7 @@ class Replica:
         store, now = self._store, self._seconds() * self._rate
         seen = self._view - (1 - self.world._alpha) * (self._view - self._view_before)
         # More frames may be drawn between a press and its tick, but the player aimed by this one.
-        if self._aimed is None and self._input._pressing():
+        if self._aimed is None and self._input.has_pending_press():
             self._aimed = seen
         due = self._clock.due(now)
         self._ahead = due - now
@@ -224,9 +224,9 @@ class Replica:
         if last < store.tick:
             return []
         while store.tick < last:
-            self._input._coast()
+            self._input.skip_commands()
             self._tick()
-        frame = InputFrame(last, seen if self._aimed is None else self._aimed, self._input._take())
+        frame = InputFrame(last, seen if self._aimed is None else self._aimed, self._input.take_commands())
         self._aimed = None
         self._tick()
         if not self._worth_sending(frame):
@@ -239,7 +239,7 @@ class Replica:
         """Between frames, the server takes the view to keep pace with the tick."""
         ticks = frame.tick - self._last_frame.tick
         drift = abs(frame.view - self._last_frame.view - ticks)
-        aiming = self._input._holding()
+        aiming = self._input.is_holding()
         return bool(frame.commands) or ticks >= _HEARTBEAT * self._rate or drift > (0.01 if aiming else 1)
 
     def _tick(self) -> None:

@@ -1,7 +1,6 @@
 """Turns what admitted clients send into input and events of the server's world."""
 
 import math
-from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -55,18 +54,7 @@ class MessageHandler:
 
     def catch_up(self) -> None:
         """After a tick: of a player with too much overdue input, only each control's last value is kept."""
-        queue = self._world.input
-        if len(queue._waiting) <= _MOST_OVERDUE:
-            return
-        with queue._lock:
-            overdue = queue._waiting
-            counts = Counter(each.player for each in overdue)
-            last = {(each.player, each.name): at for at, each in enumerate(overdue)}
-            queue._waiting = [
-                each
-                for at, each in enumerate(overdue)
-                if counts[each.player] <= _MOST_OVERDUE or last[each.player, each.name] == at
-            ]
+        self._world.input.collapse_backlog(_MOST_OVERDUE)
 
     def forget(self, player: int) -> None:
         """Throw away unread commands that bear this number, as they would pass for its next holder's."""

@@ -296,7 +296,7 @@ class ClientSession:
         self._end_transfer()
         if self.traveller.expected:
             # The server has let go of the player's keys.
-            self.replica._input._become(self.seat.player)
+            self.replica._input.set_player(self.seat.player)
         self.traveller.cancel_departure()
         reason, self._failure = f"{reason}: {self._failure}" if self._failure else reason, ""
         who = {"client": self.seat.client, "player": self.seat.player, "name": printable(self.seat.name)}

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 
-from cellengine.addons.input.queue import Command
+from cellengine.addons.input.command import Command
 from cellengine.app.inspection.activity import Activity
 from cellengine.app.inspection.past import RecentTicks
 from cellengine.app.inspection.stepping import tick_in_parts

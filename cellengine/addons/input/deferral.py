@@ -1,22 +1,19 @@
-"""Decides which of a tick's commands must wait for the next, because they would hide an earlier one."""
+"""Decides which of a tick's commands are deferred to the next, so that no quick tap or click is lost."""
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from cellengine.addons.input.bindings import Kind
-
-if TYPE_CHECKING:
-    from cellengine.addons.input.queue import Command
+from cellengine.addons.input.command import Command
 
 Key = tuple[str, int]
 Values = tuple[float, ...]
 
 _JUMP = 0.25
-"""A key moves an axis at least this far at once, and a stick's drift and tremble do not."""
+"""A key changes an axis by at least this much at once. A stick's drift and jitter are smaller."""
 
 
-def _contested(commands: Sequence["Command"], carried: int) -> set[int]:
+def _contested(commands: Sequence[Command], carried: int) -> set[int]:
     """The players who could have to wait: those with a command carried over, or with two for one control."""
     players, seen = {each.player for each in commands[:carried]}, set[Key]()
     for each in commands:
@@ -26,22 +23,22 @@ def _contested(commands: Sequence["Command"], carried: int) -> set[int]:
     return players
 
 
-class Turns:
-    """One tick's commands, of which the first `carried` have waited already. Ask about each in order."""
+class Deferral:
+    """One tick's commands, of which the first `carried` were deferred. Call `waits` on each in order."""
 
-    def __init__(self, controls: Mapping[str, Kind], commands: Sequence["Command"], carried: int) -> None:
+    def __init__(self, controls: Mapping[str, Kind], commands: Sequence[Command], carried: int) -> None:
         self._controls, self._commands, self._carried = controls, commands, carried
         self._blocked: set[Key] = set()
         self._earlier: dict[Key, set[Values]] = {}
-        """The values that each axis has left in this tick."""
+        """The values that each axis had earlier in this tick."""
         self._pushed: set[tuple[Key, int]] = set()
         """The parts of axes that have changed sign in this tick."""
         self._pressed: set[Key] = set()
         self._pointed: set[int] = set()
         self._pinned: set[int] = set()
-        """The players with a press that has yet to be seen where the pointer is now."""
+        """The players whose pointer must stay where it is, until systems have seen their click there."""
         self._behind: set[int] = set()
-        """The players whose pointer waits, and their actions with it."""
+        """The players whose pointer is deferred. Their later actions are deferred with it."""
         self._contested = _contested(commands, carried)
         rivals = [(at, each) for at, each in enumerate(commands) if each.player in self._contested]
         self._last_push = {(each.name, each.player): at for at, each in rivals if any(each.values)}

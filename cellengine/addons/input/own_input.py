@@ -1,10 +1,11 @@
-"""A replica's input: all of it is its own player's, and each tick's is kept to be sent and replayed."""
+"""The input of a network client, which belongs to one player and is sent to the server tick by tick."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 from cellengine.addons.input.bindings import InputMap
-from cellengine.addons.input.queue import Command, Input
+from cellengine.addons.input.command import Command
+from cellengine.addons.input.queue import Input
 from cellengine.core.store.store import Store
 
 
@@ -18,7 +19,7 @@ class InputFrame:
 
 
 class OwnInput(Input):
-    """Whichever player a command names, it is this client's."""
+    """An `Input` that gives every command to this client's player, whichever player the command names."""
 
     def __init__(self, store: Store, declared: InputMap | None) -> None:
         super().__init__(store, declared)
@@ -28,8 +29,8 @@ class OwnInput(Input):
         own = (replace(each, player=self._player) if isinstance(each, Command) else each for each in commands)
         super().send(*own)
 
-    def _become(self, player: int | None) -> None:
-        """Start afresh, as the server does for a new connection. What is held is pressed again."""
+    def set_player(self, player: int | None) -> None:
+        """Switch to a player. The server starts a connection with no input, so held controls are resent."""
         before, again = self._player, []
         self._player = player if player is not None and player < len(self._map.bindings) else 0
         for name, fields in self._fields.items():
@@ -45,30 +46,30 @@ class OwnInput(Input):
             self._untimed = [(at, replace(each, player=self._player)) for at, each in self._untimed]
             self._timed = [(tick, at, replace(each, player=self._player)) for tick, at, each in self._timed]
 
-    def _take(self) -> tuple[Command, ...]:
-        """Begin a tick. The commands that counted, in an order in which a server makes none of them wait."""
+    def take_commands(self) -> tuple[Command, ...]:
+        """Begin a tick, and return the commands that had an effect, ordered so that a server defers none."""
         applied = self.apply_due()
         actions = [each for each in applied if self._map.controls[each.name] == "action"]
         others = {each.name: each for each in applied if self._map.controls[each.name] != "action"}
         return (*others.values(), *actions)
 
-    def _coast(self) -> None:
+    def skip_commands(self) -> None:
         """Begin a tick for which commands would reach the server too late, and leave them queued."""
-        self._age_edges()
+        self._clear_edges()
 
-    def _pressing(self) -> bool:
+    def has_pending_press(self) -> bool:
         """Whether a press has been sent for the next tick."""
         with self._lock:
             return any(
                 self._map.controls[each.name] == "action" and each.values[0] for _, each in self._untimed
             )
 
-    def _holding(self) -> bool:
+    def is_holding(self) -> bool:
         return any(held[self._player] for held, _, _ in self._actions)
 
-    def _read(self) -> list[Any]:
+    def get_values(self) -> list[Any]:
         return [field[self._player] for fields in self._fields.values() for field in fields]
 
-    def _write(self, values: list[Any]) -> None:
+    def set_values(self, values: list[Any]) -> None:
         for field, value in zip((f for fields in self._fields.values() for f in fields), values, strict=True):
             field[self._player] = value
