@@ -16,7 +16,7 @@ from cellengine.addons.input.bindings import POINTER, InputMap, fields_of
 from cellengine.addons.input.command import Command
 from cellengine.addons.input.deferral import Deferral
 from cellengine.core import limits
-from cellengine.core.errors import error, show, suggest
+from cellengine.core.errors import CellEngineError, error, show, suggest
 from cellengine.core.schema.cell import INPUT
 from cellengine.core.schema.field import MAX_ID
 from cellengine.core.store.store import Store
@@ -69,21 +69,13 @@ class Input:
     """
 
     def __init__(self, store: Store, declared: InputMap | None) -> None:
-        self._store, self._map = store, declared or InputMap()
-        self._declared = declared is not None
-        columns = store.resources[INPUT].columns if declared else {}
-        # A resource's arrays never move. Flat, each has an element for each player.
-        self._fields: dict[str, list[NDArray[Any]]] = {
-            name: [columns[field].data[:1].reshape(-1) for field, _ in fields_of(name, kind)]
-            for name, kind in self._map.controls.items()
-        }
-        self._actions = [self._fields[name] for name, kind in self._map.controls.items() if kind == "action"]
         self._lock, self._order = threading.Lock(), itertools.count()
         self._timed: list[tuple[int, int, Command]] = []
         self._untimed: list[tuple[int, Command]] = []
         self._waiting: list[Command] = []
         self._recorded = False
         self._ticking_thread = 0
+        self.rebind(store, declared)
         self.applied: list[Command] = []
         """The commands that took effect in the current tick, or in the last."""
 
@@ -168,6 +160,27 @@ class Input:
         return Command(name, plain, int(player), None if tick is None else int(tick))
 
     # The rest is for the world, and runs in the thread that steps it.
+
+    def rebind(self, store: Store, declared: InputMap | None) -> None:
+        """Internal: write to this store from now on. Commands that no longer fit the controls are dropped."""
+        with self._lock:
+            self._store, self._map, self._declared = store, declared or InputMap(), declared is not None
+            controls, columns = self._map.controls, store.resources[INPUT].columns if declared else {}
+            # A resource's arrays never move. Flat, each has an element for each player.
+            self._fields: dict[str, list[NDArray[Any]]] = {
+                name: [columns[field].data[:1].reshape(-1) for field, _ in fields_of(name, kind)]
+                for name, kind in controls.items()
+            }
+            self._actions = [self._fields[name] for name, kind in controls.items() if kind == "action"]
+            self._timed = sorted((at, n, fit) for at, n, each in self._timed for fit in self._if_fits(each))
+            self._untimed = [(order, fit) for order, each in self._untimed for fit in self._if_fits(each)]
+            self._waiting = [fit for each in self._waiting for fit in self._if_fits(each)]
+
+    def _if_fits(self, command: Command) -> list[Command]:
+        try:
+            return [self._check(command)]
+        except CellEngineError:
+            return []
 
     def send_recorded(self, *commands: Command) -> None:
         """Internal: queue one recorded tick's commands. None of them is deferred to a later tick."""

@@ -43,6 +43,10 @@ class Inbox:
     listening: Callable[[], bool] = lambda: True
     items: list[Single | EventBatch] = field(default_factory=list)
     count: int = 0
+    outlives_reload: bool = True
+    """For a subscriber: false if the game or a plugin subscribed, as their new code will do so again."""
+    bus: "EventBus" = field(init=False, repr=False)
+    """The one that opened it last."""
 
     def peek(self) -> EventBatch:
         batches: list[Any] = []
@@ -83,6 +87,7 @@ class EventBus:
         """While true, subscribers are told nothing: the tick that runs may yet be undone."""
 
     def open(self, inbox: Inbox) -> Inbox:
+        inbox.bus = self
         self.recipients.setdefault(inbox.cell.name, []).append(inbox)
         return inbox
 
@@ -95,15 +100,25 @@ class EventBus:
         """Whether any system or subscriber might get it, for those whose events take work to prepare."""
         return bool(self.recipients.get(event))
 
-    def subscribe(self, event: Cell, callback: Callable[[EventBatch], object]) -> Callable[[], None]:
-        inbox = self.open(Inbox(event, "a subscriber"))
+    def subscribe(
+        self, event: Cell, callback: Callable[[EventBatch], object], *, outlives_reload: bool = True
+    ) -> Callable[[], None]:
+        inbox = self.open(Inbox(event, "a subscriber", outlives_reload=outlives_reload))
         self.subscribers[inbox] = callback
 
         def unsubscribe() -> None:
-            self.subscribers.pop(inbox, None)
-            self.close(inbox)
+            inbox.bus.subscribers.pop(inbox, None)
+            inbox.bus.close(inbox)
 
         return unsubscribe
+
+    def take_subscribers(self, old: "EventBus") -> None:
+        """Take over those that outlive a reload. Events that they had yet to hear are dropped."""
+        for inbox, callback in old.subscribers.items():
+            if inbox.outlives_reload:
+                inbox.cell = self._store.cells[inbox.cell.name]
+                inbox.replace(None)
+                self.subscribers[self.open(inbox)] = callback
 
     def encode(self, table: Table, fields: Mapping[str, Any]) -> Single | EventBatch:
         """One event, or as many as the arrays among `fields` are long. Raises CellEngineError."""

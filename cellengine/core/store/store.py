@@ -10,6 +10,7 @@ from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.store import random
 from cellengine.core.store.allocator import SLOT_MASK, Allocator, Ids
 from cellengine.core.store.buffers import BLOCK, Index, as_index, take
+from cellengine.core.store.closed import Closed
 from cellengine.core.store.column import Column
 from cellengine.core.store.event_bus import EventBus
 from cellengine.core.store.held_arrays import HeldArrays
@@ -300,6 +301,18 @@ class Store:
         self.allocator.living -= len(entities)
         self.allocator.free(index, entities)
         self.version += 1
+
+    def close(self) -> None:
+        """Give up the contents, after a reload. Whatever still uses this store raises CellEngineError."""
+        closed: Any = Closed()
+        for table in (*self.tables.values(), *self.resources.values()):
+            for arrays in table.held_arrays():
+                arrays.close()
+            for column in table.columns.values():
+                column.memory = column.cells = column.bare_cells = closed
+            table.columns = table.word = table.version = closed
+        for name in set(Store.__slots__) - {"__weakref__"}:
+            setattr(self, name, closed)
 
     def tidy(self) -> None:
         """Drop texts that no field holds any more, once they outweigh the rest.

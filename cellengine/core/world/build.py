@@ -1,12 +1,14 @@
 """The one way in which a world is put together: new, loaded, reloaded or a client's."""
 
+import copy
 import operator
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from cellengine.core.errors import error, show
 from cellengine.core.game.game import BaseGame
+from cellengine.core.hooks import Observer
 from cellengine.core.save.state import State, install
 from cellengine.core.schedule.schedule import Systems
 from cellengine.core.store.store import Store
@@ -50,6 +52,29 @@ def new_world(
     begin(world, game.config.start)
     world.store.tracks_origins = False
     return world
+
+
+@contextmanager
+def rebuilding(
+    world: W, game: BaseGame, seed: int, services: Mapping[str, Any], kept: Mapping[str, Any]
+) -> Iterator[W]:
+    """Make a running world a blank one of `game`, and yield a copy of it that still has the old parts.
+
+    If the block raises, the world gets those back. Otherwise its observers and subscribers move over, and
+    the old store is closed. Plugins' hooks and services are made anew, except for the `kept` services.
+    """
+    old = copy.copy(world)
+    world.hooks.before_replace()
+    try:
+        world.assemble(game, Store(game.cells, seed), game.definitions, services, kept)
+        yield old
+    except BaseException:
+        world.take_parts(old)
+        raise
+    world.hooks.add(*old.hooks.of(Observer))
+    world.store.event_bus.take_subscribers(old.store.event_bus)
+    old.store.close()
+    world.hooks.after_replace()
 
 
 def begin(world: BaseWorld, start: str | None) -> None:

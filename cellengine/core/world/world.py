@@ -13,6 +13,7 @@ from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.game.game import BaseGame
 from cellengine.core.hooks import WorldHooks
+from cellengine.core.plugin.code import is_game_code
 from cellengine.core.save import prefab_file, transfer
 from cellengine.core.save.digest import digest
 from cellengine.core.save.disk import as_path, write_save
@@ -42,15 +43,30 @@ _LONG_STEP = 30
 class BaseWorld:
     """The part of a `World` that knows no plugin."""
 
+    game: BaseGame
+    """The game that this is a world of. A hot reload replaces it."""
+    store: Store
+    """The columns, for plugins."""
+    hooks: WorldHooks
+    """Add `Hooks` here to be called around ticks, structural changes and replacements of the state."""
+    services: Services
+    """Every service that systems may list, by name."""
+
     def __init__(self, game: BaseGame, store: Store, systems: Systems, services: Mapping[str, Any]) -> None:
-        self.game = game
-        """The game that this is a world of."""
-        self.store = store
-        """The columns, for plugins."""
-        self.hooks = WorldHooks()
-        """Add `Hooks` here to be called around ticks, structural changes and replacements of the state."""
-        self.services = Services(self, game.services, services)
-        """Every service that systems may list, by name."""
+        self.assemble(game, store, systems, services, {})
+
+    def assemble(
+        self,
+        game: BaseGame,
+        store: Store,
+        systems: Systems,
+        given: Mapping[str, Any],
+        kept: Mapping[str, Any],
+    ) -> None:
+        """Internal: make all the world's parts. `kept` are plugins' services that exist already."""
+        self.game, self.store, self.hooks = game, store, WorldHooks()
+        self.services = Services(self, game.services, given)
+        self.services.made.update(kept)
         self.structure = Structure(store, game.prefabs)
         self.schedule = Schedule(self.structure, self.hooks)
         self.next_scene = NextScene(self)
@@ -59,6 +75,19 @@ class BaseWorld:
             plugin.attach(self)
         self.schedule.add_systems(systems, self, self.services, WorldHandles(self))
         self.hooks.resume()
+        for inbox in store.event_bus.subscribers:
+            inbox.outlives_reload = False
+
+    def take_parts(self, other: "BaseWorld") -> None:
+        """Internal: use the parts that `assemble` made for a copy of this world, to undo a reload."""
+        self.game, self.store, self.hooks, self.services = (
+            other.game,
+            other.store,
+            other.hooks,
+            other.services,
+        )
+        self.structure, self.schedule, self.next_scene = other.structure, other.schedule, other.next_scene
+        self._shortcuts = Shortcuts(self.structure)
 
     # Entities and cells
 
@@ -224,8 +253,11 @@ class BaseWorld:
         """After each tick in which there were any, call `callback` with them. Returns what ends that."""
         if not callable(callback):
             raise error(f"{show(callback)} is not a function", "Pass one that takes the events.")
-        table = self.store.event(event)
-        return self.store.event_bus.subscribe(table.cell, lambda batch: callback(Events(table, batch)))
+        return self.store.event_bus.subscribe(
+            self.store.event(event).cell,
+            lambda batch: callback(Events(self.store.events[event], batch)),
+            outlives_reload=not is_game_code(callback),
+        )
 
     # Time
 

@@ -40,7 +40,7 @@ def migrated(world: World, game: Game) -> State:
     return state
 
 
-def with_those_set_aside(
+def split_attributes(
     live: Attributes, aside: Attributes | None, save_schema: SaveSchema
 ) -> tuple[Attributes, Attributes]:
     """The attributes for today's systems, and those to set aside until their system is listed again."""

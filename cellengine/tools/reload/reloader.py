@@ -14,7 +14,7 @@ from cellengine.core.errors import CellEngineError, error, printable, show
 from cellengine.core.plugin.code import forget_packages, importing_afresh
 from cellengine.standard.api import load
 from cellengine.tools.reload.pictures import redrawing, unreadable
-from cellengine.tools.reload.swap import retire, swapping
+from cellengine.tools.reload.swap import swapping
 from cellengine.tools.reload.watcher import Watcher
 
 _REFUSED = "Not reloaded. The game goes on as it was."
@@ -29,7 +29,7 @@ class Reloader:
     def __init__(self, loop: Loop, *, services: Mapping[str, Any] | None = None) -> None:
         if not isinstance(loop, Loop):
             raise error(f"{show(loop)} is not a loop", "Pass a cellengine.Loop.")
-        self._loop, self._services = loop, services or {}
+        self._loop, self._services = loop, loop.world.services.given if services is None else services
         self._folder = loop.world.game.folder
         self._absolute = self._folder.absolute()
         self._packages: list[str] = []
@@ -85,12 +85,11 @@ class Reloader:
                 game = game.instance(old.config.variant)
             if overtaken():
                 raise _OvertakenError
-            store = stack.enter_context(swapping(world, game, self._services))
+            stack.enter_context(swapping(world, game, self._services))
             stack.enter_context(redrawing(world, old, self._excused))
         forget_packages(self._packages)
         self._packages = packages
         loop.reloaded()
-        retire(store)
 
 
 class _OvertakenError(Exception):

@@ -213,12 +213,28 @@ def test_quick_saves_and_autosaves_write_the_new_cells(run, tmp_path):
 
 
 def test_what_was_taken_from_the_world_before_raises_and_does_not_answer_from_the_past(run):
-    game = run()
+    game = run(
+        {"cells/score.json": {"$kind": "resource", "total": 1, "rank": {"type": "enum", "values": ["a"]}}}
+    )
     query, row = game.world.query("fish"), game.get()
+    score, grid, spatial = game.world.resource("score"), game.world.grid, game.world.spatial
+    assert len(query) == 1
     game.edit({})
-    for read in (lambda: len(query), lambda: query.fish.age, lambda: row.age):
+    reads = [lambda: len(query), lambda: query.ids, lambda: query.fish.age, lambda: row.age, lambda: row.mood]
+    reads += [lambda: score.total, lambda: score.rank, lambda: spatial.pairs(), lambda: grid.solid]
+    for use in [*reads, lambda: setattr(row, "age", 1), lambda: setattr(score, "total", 1)] * 2:
         with pytest.raises(CellEngineError, match="before a reload"):
-            read()
+            use()
+
+
+def test_a_failed_reload_leaves_the_world_with_the_parts_that_it_had(run):
+    game = run()
+    parts, query = dict(vars(game.world)), game.world.query("fish")
+    game.refuse(
+        {"prefabs/fish.yaml": ("transform: {}", "transform: {}, sprite: {texture: none.png}")}, "none.png"
+    )
+    assert {name for name, part in vars(game.world).items() if part is not parts[name]} <= {"_shortcuts"}
+    assert query.fish.age.tolist() == [1] and game.world.alive(game.world.spawn("fish")) and len(query) == 2
 
 
 def test_a_recorded_world_is_not_reloaded(run, tmp_path):
@@ -239,6 +255,6 @@ def test_services_reach_the_new_systems(pond):
         [],
     )
     loop = cellengine.Loop(cellengine.load(folder).new_world(services={"log": heard.append}))
-    Reloader(loop, services={"log": heard.append}).reload()
+    Reloader(loop).reload()
     loop.step()
     assert heard == [1]
