@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from cellengine.addons.navigation.tile_grid import TileGrid
     from cellengine.addons.pools.pools import PoolStats
     from cellengine.addons.tilemap.layer import TileLayer
-    from cellengine.addons.tilemap.maps import Maps
+    from cellengine.addons.tilemap.plugin import Maps
     from cellengine.app.autosave import Autosave
     from cellengine.app.history import History
     from cellengine.app.inspection.snapshot import inspect
@@ -29,10 +29,10 @@ if TYPE_CHECKING:
     from cellengine.core.store.events import Events
     from cellengine.core.store.query import Query
     from cellengine.draw import DrawList
-    from cellengine.draw.assets import Assets
+    from cellengine.draw.add_text import add_text
     from cellengine.draw.renderer import Renderer
-    from cellengine.draw.text.add_text import add_text
     from cellengine.standard.api import Game, System, World, load
+    from cellengine.standard.assets import Assets
     from cellengine.tools.inspector.inspector import Inspector
     from cellengine.tools.reload.reloader import Reloader
 else:
@@ -60,7 +60,7 @@ else:
             case "TileLayer":
                 from cellengine.addons.tilemap.layer import TileLayer
             case "Maps":
-                from cellengine.addons.tilemap.maps import Maps
+                from cellengine.addons.tilemap.plugin import Maps
             case "Autosave":
                 from cellengine.app.autosave import Autosave
             case "History":
@@ -84,11 +84,11 @@ else:
             case "DrawList":
                 from cellengine.draw import DrawList
             case "Assets":
-                from cellengine.draw.assets import Assets
+                from cellengine.standard.assets import Assets
             case "Renderer":
                 from cellengine.draw.renderer import Renderer
             case "add_text":
-                from cellengine.draw.text.add_text import add_text
+                from cellengine.draw.add_text import add_text
             case "Game" | "System" | "World" | "load":
                 from cellengine.standard.api import Game, System, World, load
             case "Inspector":

@@ -75,9 +75,6 @@ class GLBackend(Backend):
             self._painter.switch_assets(assets, materials)
 
 
-BACKEND = GLBackend
-
-
 def _open_window(size: tuple[int, int], options: WindowOptions) -> "GLWindow":
     try:
         from ._gl_window import GLWindow

@@ -129,9 +129,6 @@ class SVGBackend(Backend):
             warnings.warn(f"the svg renderer has no GL, so {what}.", CellEngineWarning, stacklevel=1)
 
 
-BACKEND = SVGBackend
-
-
 def _outline(ellipse: bool, across: float, down: float) -> str:
     """A shape in the unit square, with a hole if its border leaves one."""
     if not (0 < across < 0.5 and 0 < down < 0.5):

@@ -16,7 +16,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import cellengine
-from cellengine.draw.assets import Assets
+from cellengine import Assets
 from cellengine.draw.renderer import open_renderer
 from cellengine.draw.view import View
 from cellengine.tools.cli import main

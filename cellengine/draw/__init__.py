@@ -4,6 +4,7 @@ from cellengine.draw.assets.material import Material
 from cellengine.draw.backend import Backend, FrameStats, Window, WindowOptions
 from cellengine.draw.camera import Camera
 from cellengine.draw.draw_list import DrawList as DrawList
+from cellengine.draw.formats import Parts
 from cellengine.draw.frame import Affine, Frame, Hook, Pass, Run, Sprites
 from cellengine.draw.placement import Placement
 from cellengine.draw.scene import Scene
@@ -18,6 +19,7 @@ __all__ = [
     "FrameStats",
     "Hook",
     "Material",
+    "Parts",
     "Pass",
     "Placement",
     "Run",

@@ -1,26 +1,21 @@
 """What a back end has to do, and how one is found by name."""
 
-import importlib
 import io
-import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.core.errors import CellEngineError, error, show, suggest
 from cellengine.core.save.kinds import PICTURE_MARK
+from cellengine.draw.assets import BaseAssets
+from cellengine.draw.assets.material import Material
 from cellengine.draw.frame import Frame
 
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
-    from cellengine.draw.assets.material import Material
-
 ENTRY_POINTS = "cellengine.renderers"
-_PACKAGE = "cellengine.renderers"
 
 DeviceEvent = tuple[str, tuple[float, ...]]
 """A key, a button or "focus" with 1 or 0, or "pointer" with its x and y in real pixels."""
@@ -102,7 +97,7 @@ class Backend(ABC):
     window: Window | None = None
     """Set by a back end that was asked for a window, and has them."""
 
-    def __init__(self, assets: "Assets", size: tuple[int, int], window: WindowOptions | None) -> None:
+    def __init__(self, assets: BaseAssets, size: tuple[int, int], window: WindowOptions | None) -> None:
         """`size` is the view's. Raises CellEngineError if the back end cannot run on this machine."""
         self.assets = assets
 
@@ -121,7 +116,7 @@ class Backend(ABC):
     def close(self) -> None:  # noqa: B027 - a back end may have nothing to release.
         """Release everything, the window too. It is called once."""
 
-    def switch_assets(self, assets: "Assets", materials: Sequence["Material"]) -> None:
+    def switch_assets(self, assets: Any, materials: Sequence[Material]) -> None:
         """Internal: after a reload, forget what was made from the old assets, and compile these materials."""
         self.assets = assets
 
@@ -138,17 +133,21 @@ def encode_png(pixels: NDArray[np.uint8]) -> bytes:
 
 def find_backend(name: str) -> type[Backend]:
     """One of the engine's own, or else one that an installed package offers. Raises CellEngineError."""
-    modules = pkgutil.iter_modules(importlib.import_module(_PACKAGE).__path__)
-    own = [module.name for module in modules if not module.name.startswith("_")]
-    if name in own:
-        backend: type[Backend] = importlib.import_module(f"{_PACKAGE}.{name}").BACKEND
-        return backend
+    # The type checker knows these by their folder, which is outside the package.
+    if name == "gl":
+        from cellengine.renderers.gl import GLBackend  # type: ignore[import-not-found]
+
+        return GLBackend  # type: ignore[no-any-return]
+    if name == "svg":
+        from cellengine.renderers.svg import SVGBackend  # type: ignore[import-not-found]
+
+        return SVGBackend  # type: ignore[no-any-return]
     from importlib.metadata import entry_points  # Slow to import, and it reads every package's metadata.
 
     offered = entry_points(group=ENTRY_POINTS)
     targets = {entry.value: entry for entry in offered if entry.name == name}
     if not targets:
-        known = [*own, *sorted(offered.names - set(own))]
+        known = dict.fromkeys(["gl", "svg", *sorted(offered.names)])
         raise error(f"renderer {show(name)} is unknown", suggest(name, known, "renderers"))
     if len(targets) > 1:
         raise error(f"renderer {show(name)} could be {' or '.join(sorted(targets))}", "Uninstall one.")

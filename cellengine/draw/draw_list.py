@@ -1,13 +1,14 @@
 """The draw list: what one frame shows, in world coordinates and in terms of no renderer."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cellengine.core.errors import error, show
 from cellengine.draw import arguments
+from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, fit, fit_hud
 from cellengine.draw.columns import DEFAULTS, DrawRows
 from cellengine.draw.frame import Frame, Hook, Pass
@@ -16,9 +17,6 @@ from cellengine.draw.scratch import Scratch, sealed
 from cellengine.draw.stage import Stage
 from cellengine.draw.static import StaticCall, StaticSprites
 from cellengine.draw.view import View
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
 
 _DEFAULT_CAMERA = Camera()
 
@@ -191,7 +189,7 @@ class DrawList:
         self.cameras.append(camera)
 
     def frame(
-        self, view: View, assets: "Assets", size: tuple[int, int] | None = None, pixel_ratio: float = 1.0
+        self, view: View, assets: BaseAssets, size: tuple[int, int] | None = None, pixel_ratio: float = 1.0
     ) -> Frame:
         """Project, cull and sort for a frame of `size` real pixels, with `pixel_ratio` of them to a game's.
 

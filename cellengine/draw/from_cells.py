@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,10 @@ from cellengine.core.store.buffers import as_slots
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.query import members_of
 from cellengine.core.store.store import Store
+from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.placement import Placement
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
 
 _ANIMATED = Filter(frozenset(["animation", "sprite"]))
 
@@ -37,7 +35,7 @@ class SomeRows:
 class FirstFrames:
     """A `sprite` cell in which an animation that `Animate` has yet to reach shows its clip's first frame."""
 
-    def __init__(self, sprite: Any, store: Store, assets: "Assets") -> None:
+    def __init__(self, sprite: Any, store: Store, assets: BaseAssets) -> None:
         self._sprite, self.texture = sprite, sprite.texture
         animated = match_for(store, _ANIMATED).members()
         if not animated.count:

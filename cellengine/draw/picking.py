@@ -1,19 +1,17 @@
 """Finds the topmost entity at points of a frame."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Lens
 from cellengine.draw.columns import DrawRows, kernels
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.frame import Frame, Run, Sprites
 from cellengine.draw.scratch import sealed
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
 
 Array = NDArray[Any]
 
@@ -29,7 +27,7 @@ class OwnedList(DrawList):
         return rows
 
 
-def pick(frame: Frame, assets: "Assets", x: Array, y: Array) -> NDArray[np.int64]:
+def pick(frame: Frame, assets: BaseAssets, x: Array, y: Array) -> NDArray[np.int64]:
     """For each point of a frame made from an `OwnedList`, the last entity to put colour there, or 0."""
     found = np.zeros(len(x), np.int64)
     for each in frame.passes:
@@ -44,7 +42,7 @@ def pick(frame: Frame, assets: "Assets", x: Array, y: Array) -> NDArray[np.int64
     return found
 
 
-def _topmost(sprites: Sprites, assets: "Assets", x: Array, y: Array) -> Array:
+def _topmost(sprites: Sprites, assets: BaseAssets, x: Array, y: Array) -> Array:
     """The last row that shows at each projected point, or -1."""
     quads, found = sprites.quads(), np.full(len(x), -1)
     # Each round takes the next quad down at every point that has met only transparent pixels so far.
@@ -59,7 +57,7 @@ def _topmost(sprites: Sprites, assets: "Assets", x: Array, y: Array) -> Array:
     return found
 
 
-def _shows(sprites: Sprites, assets: "Assets", rows: Array, inside: Array) -> Array:
+def _shows(sprites: Sprites, assets: BaseAssets, rows: Array, inside: Array) -> Array:
     """Whether each row has colour at a (u, v) of its quad. An outline counts as filled."""
     shows: Array = sprites.color[rows, 3] > 0
     shows &= ~sprites.ellipse[rows] | (np.square(inside - 0.5).sum(1) <= 0.25)

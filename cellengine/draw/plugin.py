@@ -1,6 +1,7 @@
 """Attaches drawing: the `view` section, the game's assets, and each world's draw list and scene."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Real
 from typing import Annotated
 
@@ -19,7 +20,7 @@ from cellengine.core.schema.color import Color
 from cellengine.core.schema.option_value import read_options
 from cellengine.core.services import Factory
 from cellengine.core.world.world import BaseWorld
-from cellengine.draw.assets import Assets
+from cellengine.draw.assets.library import READERS, BaseAssets, Readers
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.last_tick import LastTick
 from cellengine.draw.scene import Scene
@@ -42,11 +43,21 @@ VIEW_KEYS = {
 
 class Drawing(Plugin):
     sections = {"view": Node}
-    assets: Assets
+    assets_class = BaseAssets
+    assets: BaseAssets
     view = View()
 
+    def asset_readers(self) -> Readers:
+        return READERS
+
     def find_prefabs(self, draft: GameDraft) -> None:
-        self.assets = Assets(draft.folder / "assets")
+        folders = [folder for plugin in self.plugins if (folder := plugin.content("assets")).is_dir()]
+        readers = {suffix: read for plugin in self.plugins for suffix, read in plugin.asset_readers().items()}
+        self.assets = self.assets_class(draft.folder / "assets", plugin_folders=folders, readers=readers)
+        if len(folders) > 1:
+            with suppress(CellEngineError):  # A folder that cannot be listed is reported with the maps.
+                self.assets.index.refresh()
+            draft.report.problems += self.assets.index.clashes()
 
     def configure(self, draft: GameDraft) -> None:
         table = draft.report.table(self.settings.get("view"), "{projection: isometric}", "view")
@@ -61,7 +72,7 @@ class Drawing(Plugin):
         }
 
 
-def assets_of(game: BaseGame | GameData) -> Assets:
+def assets_of(game: BaseGame | GameData) -> BaseAssets:
     return game.plugins.of(Drawing).assets
 
 

@@ -4,7 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,22 +12,20 @@ from numpy.typing import NDArray
 from cellengine.core.errors import error, show
 from cellengine.core.save.disk import as_path, write_picture
 from cellengine.core.save.kinds import PICTURE_MARK
+from cellengine.draw.assets import BaseAssets
+from cellengine.draw.assets.material import Material
 from cellengine.draw.backend import Backend, DeviceEvent, FrameStats, WindowOptions, find_backend
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.view import View
 
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
-    from cellengine.draw.assets.material import Material
-
-_open: "weakref.WeakKeyDictionary[Renderer, tuple[int, Assets]]" = weakref.WeakKeyDictionary()
+_open: "weakref.WeakKeyDictionary[Renderer, tuple[int, BaseAssets]]" = weakref.WeakKeyDictionary()
 """Each open renderer, with the thread that opened it and the assets that it draws."""
 
 
 class Renderer:
     """Draws draw lists, off screen or in a window. Get one from `Game.open_renderer`, and close it."""
 
-    def __init__(self, name: str, backend: Backend, view: View, assets: "Assets") -> None:
+    def __init__(self, name: str, backend: Backend, view: View, assets: BaseAssets) -> None:
         self.name = name
         self.stats = FrameStats()
         """What the last frame cost."""
@@ -135,7 +133,7 @@ class Renderer:
             raise error("the renderer is closed", "Open another one to draw again.")
         return self._backend
 
-    def switch_game(self, view: View, assets: "Assets", materials: Sequence["Material"]) -> None:
+    def switch_game(self, view: View, assets: BaseAssets, materials: Sequence[Material]) -> None:
         """Internal: draw for a reloaded game. Raises CellEngineError if a material cannot be compiled."""
         self._view, self._assets = view, assets
         _open[self] = threading.get_ident(), assets
@@ -157,7 +155,7 @@ class Renderer:
         self.stats = backend.draw(draw_list.frame(self._view, self._assets, self._size, ratio))
 
 
-def open_renderers(assets: "Assets") -> list[Renderer]:
+def open_renderers(assets: BaseAssets) -> list[Renderer]:
     """Those that this thread has opened for the game with these assets, and has not closed."""
     return [each for each, owner in list(_open.items()) if owner == (threading.get_ident(), assets)]
 
@@ -165,7 +163,7 @@ def open_renderers(assets: "Assets") -> list[Renderer]:
 def open_renderer(
     name: str,
     view: View,
-    assets: "Assets",
+    assets: "BaseAssets",
     *,
     window: bool = False,
     title: str = "cellengine",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,7 @@ from cellengine.core.store.match import match_for
 from cellengine.core.store.query import Query, Terms, members_of
 from cellengine.core.store.store import Store
 from cellengine.draw import arguments, from_cells
+from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, Lens, TrailingCamera, fit
 from cellengine.draw.columns import kernels
 from cellengine.draw.draw_list import DrawList
@@ -23,9 +24,6 @@ from cellengine.draw.picking import OwnedList, pick
 from cellengine.draw.placement import Placement, Placer
 from cellengine.draw.snapping import Trail
 from cellengine.draw.view import View
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
 
 Size = Sequence[int] | None
 
@@ -37,7 +35,7 @@ class Scene:
     """
 
     def __init__(
-        self, store: Store, view: View, assets: "Assets", moves_cameras: Callable[[], bool] = lambda: True
+        self, store: Store, view: View, assets: BaseAssets, moves_cameras: Callable[[], bool] = lambda: True
     ) -> None:
         self._store, self._view, self._assets = store, view, assets
         self._moves_cameras = moves_cameras

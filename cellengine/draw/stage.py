@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, Lens
 from cellengine.draw.columns import DEFAULTS, Columns, DrawRows, gather, kernels
 from cellengine.draw.frame import Hook, Run
@@ -14,9 +15,6 @@ from cellengine.draw.order import stable_order
 from cellengine.draw.scratch import Scratch, fill, sealed, spread
 from cellengine.draw.static import DRAWN, StaticCall, as_sprites, measure
 from cellengine.draw.view import View
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
 
 _FLAT = View()
 _CULLED_BY = ("x", "y", "z", "matrix", "texture", "width", "height", "anchor_x", "anchor_y", "layer")
@@ -47,7 +45,7 @@ class Stage:
         if rows.count:
             self.added.append(rows)
 
-    def prepare(self, view: View, assets: "Assets") -> None:
+    def prepare(self, view: View, assets: BaseAssets) -> None:
         """Do what no camera affects: join the calls' rows, and project them."""
         self._view, self._assets = _FLAT if self._hud else view, assets
         added = [_as_rectangles(rows, self._view) if "to_x" in rows.columns else rows for rows in self.added]

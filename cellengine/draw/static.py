@@ -3,21 +3,18 @@
 import itertools
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cellengine.core.errors import error
+from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, Lens, whole
 from cellengine.draw.columns import DEFAULTS, Columns
 from cellengine.draw.frame import Run, Sprites
 from cellengine.draw.reader import ColumnReader, Textures
 from cellengine.draw.scratch import Scratch, sealed, spread
 from cellengine.draw.view import View
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
 
 DRAWN = tuple(name for name in Sprites.__dataclass_fields__ if name in DEFAULTS)
 """The columns of `Sprites`, in order."""
@@ -30,7 +27,7 @@ def as_sprites(
     return Sprites(textures, sizes, *[spread(columns[name], count) for name in DRAWN])
 
 
-def measure(textures: tuple[str, ...], assets: "Assets") -> NDArray[np.float32]:
+def measure(textures: tuple[str, ...], assets: BaseAssets) -> NDArray[np.float32]:
     """Each texture's width and height. Raises one CellEngineError for all that cannot be loaded."""
     assets.load([name for name in textures if name])
     sizes = [assets.size(name) if name else (1, 1) for name in textures]
@@ -40,7 +37,7 @@ def measure(textures: tuple[str, ...], assets: "Assets") -> NDArray[np.float32]:
 @dataclass(frozen=True, eq=False)
 class _Projected:
     view: View
-    assets: "Assets"
+    assets: BaseAssets
     key: int
     sprites: Sprites
     box: list[float]
@@ -80,7 +77,7 @@ class StaticSprites:
     def __repr__(self) -> str:
         return f"<StaticSprites: {len(self)} sprites>"
 
-    def project(self, view: View, assets: "Assets") -> _Projected:
+    def project(self, view: View, assets: BaseAssets) -> _Projected:
         """Internal: the sprites in projected pixels, kept while the view and the assets stay the same."""
         known, rows = self._projected, self._rows
         if known is None or known.view.axes != view.axes or known.assets is not assets:
@@ -103,7 +100,7 @@ class StaticCall:
     parallax: tuple[float, float]
     opacity: float
 
-    def run(self, view: View, assets: "Assets", camera: Camera, lens: Lens) -> Run | None:
+    def run(self, view: View, assets: BaseAssets, camera: Camera, lens: Lens) -> Run | None:
         """None if this camera sees none of it."""
         finite = all(map(math.isfinite, (*self.position, *self.parallax)))
         if not (len(self.sprites) and self.opacity > 0 and finite):

@@ -18,10 +18,10 @@ from cellengine.core.store.query import names
 from cellengine.core.world import build
 from cellengine.core.world.world import BaseWorld
 from cellengine.draw import DrawList, View
-from cellengine.draw.assets import Assets
 from cellengine.draw.plugin import assets_of, draw_world, scene_of, view_of
 from cellengine.draw.renderer import Renderer, open_renderer
 from cellengine.draw.scene import Size
+from cellengine.standard.assets import Assets
 from cellengine.standard.plugins import ALWAYS_ON
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ class Game(BaseGame):
     @property
     def assets(self) -> Assets:
         """The files of the game's `assets` folder."""
-        return assets_of(self)
+        return assets_of(self)  # type: ignore[return-value]
 
     @property
     def view(self) -> View:

@@ -18,14 +18,14 @@ from cellengine.core.plugin.code import systems_of_package
 from cellengine.core.plugin.plugin import Plugin, Plugins
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.system import BaseSystem
-from cellengine.draw.plugin import Drawing
+from cellengine.standard.assets import StandardDrawing
 
 
 class Basics(Plugin):
     """The top-level `cells`, `prefabs` and `systems`, which an editable install keeps outside the package."""
 
     def content(self, kind: str) -> Path:
-        return Path(str(files(f"cellengine.{kind}")))
+        return super().content(kind) if kind == "assets" else Path(str(files(f"cellengine.{kind}")))
 
     def systems(self, problems: list[Problem]) -> Mapping[str, type[BaseSystem]]:
         return systems_of_package("cellengine.systems")
@@ -47,7 +47,7 @@ class Basics(Plugin):
 
 ALWAYS_ON: Mapping[str, type[Plugin]] = {
     "basics": Basics,
-    "draw": Drawing,
+    "draw": StandardDrawing,
     "input": InputPlugin,
     "tilemap": Tilemaps,
     "navigation": Navigation,

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cellengine import Assets
 from cellengine.draw import View
-from cellengine.draw.assets import Assets
 from cellengine.draw.renderer import open_renderer
 
 

@@ -9,9 +9,8 @@ import moderngl
 import numpy as np
 import pytest
 
-from cellengine import CellEngineError, Color, DrawList
+from cellengine import Assets, CellEngineError, Color, DrawList
 from cellengine.draw import View
-from cellengine.draw.assets import Assets
 from cellengine.draw.renderer import open_renderer
 
 BLACK, WHITE = (0, 0, 0, 255), (255, 255, 255, 255)
@@ -221,7 +220,7 @@ def test_an_unknown_renderer_gets_a_suggestion():
 def test_what_is_missing_is_said(window, environment, advice):
     code = f"""if True:
         from cellengine import CellEngineError
-        from cellengine.draw.assets import Assets
+        from cellengine import Assets
         from cellengine.draw import View
         from cellengine.draw.renderer import open_renderer
         try:

@@ -15,7 +15,7 @@ CHILD = """
 import sys
 import glfw
 from cellengine import Color, DrawList
-from cellengine.draw.assets import Assets
+from cellengine import Assets
 from cellengine.draw import View
 from cellengine.draw.renderer import open_renderer
 

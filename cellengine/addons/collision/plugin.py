@@ -18,6 +18,8 @@ _CONTACTS = Cell(
 
 
 class Collision(Plugin):
+    requires = ["draw"]
+
     def finish(self, draft: GameDraft) -> None:
         if any(entry.system == "Collide" for entry in draft.config.every_system):
             draft.add_cells([_CONTACTS], "Collide")

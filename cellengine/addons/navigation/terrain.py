@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.navigation.text import check_size, check_source, code_points, read_edits, read_rows
-from cellengine.addons.tilemap.layers import layers_of
 from cellengine.core.errors import error, show
 from cellengine.core.world.world import BaseWorld
 
@@ -106,7 +105,7 @@ class GridSource:
     def _read_layers(self, world: BaseWorld, cell: Any) -> tuple[NDArray[np.bool_], Place, tuple[int, int]]:
         masks, layouts = [], []
         for name in map(str.strip, cell.layers.split(",")):
-            layer = layers_of(world).find(name)
+            layer = world.services.own("tile_layers").find(name)
             self.entities.append(layer.entity)
             left, top, width, height = layer.bounds
             check_size(height, width)

@@ -127,9 +127,7 @@ class TileGrid:
         if not isinstance(characters, str):
             raise error(f"{show(characters)} is not text", 'Give characters of the rows, such as "P".')
         if source.characters is None:
-            raise error(
-                "a grid from a map has no characters", "Ask layers_of(world).find() about its layers."
-            )
+            raise error("a grid from a map has no characters", "Ask world.tiles() about its layers.")
         return terrain.middles(*np.isin(source.characters, code_points(characters)).nonzero()[::-1])
 
     def set_solid(self, x: ArrayLike, y: ArrayLike, solid: ArrayLike = True) -> None:

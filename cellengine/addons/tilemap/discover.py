@@ -1,7 +1,7 @@
 """Reads a game's maps as prefabs."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from cellengine.addons.tilemap.prefab import MapSource
 from cellengine.addons.tilemap.tiled.model import TiledMap
@@ -9,14 +9,14 @@ from cellengine.addons.tilemap.tiled.pictures import find_map
 from cellengine.core.errors import CellEngineError, Problem, show, suggest
 from cellengine.core.parsing.names import normal
 from cellengine.core.prefab.catalog import Catalog
-from cellengine.draw.assets import Assets
+from cellengine.draw.assets import BaseAssets
 from cellengine.draw.view import View
 
 
 def read_maps(
-    names: list[str],
+    names: Sequence[str],
     catalog: Catalog,
-    assets: Assets,
+    assets: BaseAssets,
     view: View,
     problems: Mapping[str, list[Problem]],
     doubts: list[Problem],
@@ -38,7 +38,7 @@ def read_maps(
             if (fix := suggest(kind, spawnable, "prefabs")).startswith("Did") and _is_close(kind, fix):
                 cause = f"objects of class {show(kind)} spawn no prefab"
                 doubts.append(Problem(cause, fix, str(tiled.file), kinds[kind]))
-        sources[name] = MapSource(tiled, name, assets.root, view, prefabs)
+        sources[name] = MapSource(tiled, name, assets.root_of(tiled.file), view, prefabs)
     return sources
 
 

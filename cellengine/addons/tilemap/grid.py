@@ -13,7 +13,7 @@ from cellengine.core.errors import error
 from cellengine.core.store.row import absent
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
-from cellengine.draw.assets import Assets
+from cellengine.draw.assets import BaseAssets
 
 _HEADER = ("file", "tilesets", "left", "top", "width", "height")
 
@@ -25,7 +25,7 @@ class Grid:
     extended to whole chunks, and `tilesets` is what `tile_layer.tilesets` holds for today's numbering.
     """
 
-    def __init__(self, store: Store, assets: Assets, entity: int) -> None:
+    def __init__(self, store: Store, assets: BaseAssets, entity: int) -> None:
         self.store, self.assets, self.entity = store, assets, entity
         self.revision = 0
         self._layers, self._chunks = store.table("tile_layer"), store.table("tile_chunk")
@@ -67,6 +67,7 @@ class Grid:
                 f"a layer cannot be {self.width} x {self.height}", HANDS_OFF, field="tile_layer.width"
             )
         self.map = find_map(self.assets, self.file).map
+        self.folder = self.assets.root_of(self.map.file)
         self._numbering = Numbering(written, self.map.palette, self.file)
         self.tilesets = write_numbering(self.map.palette)
         self.padded = np.zeros((down * CHUNK, self._across * CHUNK), np.uint32)

@@ -171,7 +171,7 @@ class TileLayer(SavedByReference):
                 return default
             if name is None:
                 return tile.kind
-            return tile.properties[name].plain(grid.assets.root) if name in tile.properties else default
+            return tile.properties[name].plain(grid.folder) if name in tile.properties else default
 
         if isinstance(tiles, int):
             return value(tiles)

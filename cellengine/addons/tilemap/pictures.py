@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.tilemap import MAPS
 from cellengine.addons.tilemap.tiled.model import TiledMap
 from cellengine.addons.tilemap.tiled.pictures import MapPictures
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.draw.assets import Assets
-from cellengine.draw.assets.parts import MAPS
+from cellengine.draw.assets import BaseAssets
 
 Floats = NDArray[np.float64]
 
@@ -70,7 +70,7 @@ def picture(tiled: TiledMap, file: str, index: int, local: int) -> Picture:
     )
 
 
-def named_picture(assets: Assets, name: str) -> Picture:
+def named_picture(assets: BaseAssets, name: str) -> Picture:
     """Of a `tile_object.tile`. Raises CellEngineError."""
     parts, part = assets.split(name, MAPS, "map") or (None, "")
     if not isinstance(parts, MapPictures):

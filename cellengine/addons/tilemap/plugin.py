@@ -1,10 +1,14 @@
-"""Attaches Tiled maps: as prefabs, as `world.tiles`, and as the `maps` service that draws them."""
+"""Attaches Tiled maps: as assets, as prefabs, as `world.tiles`, and as the `maps` service that draws them.
+
+A game with no map imports no other module of this package.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
-from pathlib import PurePosixPath
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+from cellengine.addons.tilemap import MAPS
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.hooks import Hooks
 from cellengine.core.parsing.names import normal
@@ -15,13 +19,27 @@ from cellengine.core.prefab.foreign import ForeignPrefab
 from cellengine.core.schema.json_value import is_text
 from cellengine.core.services import Factory
 from cellengine.core.world.world import BaseWorld
-from cellengine.draw.assets import Assets
-from cellengine.draw.assets.parts import MAPS
-from cellengine.draw.plugin import Drawing, scene_of
+from cellengine.draw import DrawList
+from cellengine.draw.assets.library import BaseAssets, Readers
+from cellengine.draw.plugin import Drawing
+
+
+def _read_map(assets: BaseAssets, path: Path) -> object:
+    from cellengine.addons.tilemap.tiled.pictures import MapPictures
+    from cellengine.addons.tilemap.tiled.reader import read_map
+
+    return MapPictures(assets, read_map(path))
+
+
+MAP_READERS: Readers = dict.fromkeys(MAPS, _read_map)
 
 
 class Tilemaps(Plugin):
     requires = ["draw"]
+    _names: Sequence[str] = ()
+
+    def asset_readers(self) -> Readers:
+        return MAP_READERS
 
     def find_prefabs(self, draft: GameDraft) -> None:
         self._names = _add_maps(draft.catalog, self.plugins.of(Drawing).assets, draft.report.problems)
@@ -38,21 +56,48 @@ class Tilemaps(Plugin):
         draft.foreign |= {name: ForeignPrefab(sources[name], faults[name]) for name in self._names}
 
     def services(self) -> Mapping[str, Factory]:
-        return {"tile_layers": _new_layers, "maps": _new_maps}
+        return {"tile_layers": _new_layers, "maps": Maps}
 
     def attach(self, world: BaseWorld) -> None:
-        world.hooks.add(_MapHooks(world))
+        world.hooks.add(_MapHooks(world, bool(self._names)))
 
     def references(self) -> Mapping[str, Callable[[Any, Any], Any]]:
         return {"$tiles": lambda world, entity: world.services.own("tile_layers").layer_of(int(entity))}
 
 
-class _MapHooks(Hooks):
+class Maps:
+    """The `maps` service, through which `Render` draws a map's layers, tile objects and texts."""
+
     def __init__(self, world: BaseWorld) -> None:
-        self._services = world.services
+        self._world, self._layers = world, world.query("map_layer")
+        self._others = world.query("tile_object"), world.query("map_text")
+        self._painter: Any = None
+
+    def __repr__(self) -> str:
+        return f"<Maps: {len(self._layers)} layers>"
+
+    def add_to(self, draw_list: DrawList) -> None:
+        """Add all that the world's maps show at this tick. Call it from a draw system.
+
+        A layer's sprites are built again only where its tiles have changed. Raises CellEngineError if a
+        layer is on the HUD, or a `tile_object` names no tile.
+        """
+        if self._painter is None and (len(self._layers) or any(map(len, self._others))):
+            from cellengine.addons.tilemap.painter import MapPainter
+
+            self._painter = MapPainter(self._world)
+        if self._painter is not None:
+            self._painter.add_to(draw_list)
+
+
+class _MapHooks(Hooks):
+    def __init__(self, world: BaseWorld, has_maps: bool) -> None:
+        self._services, self._store, self._has_maps = world.services, world.store, has_maps
 
     def check_loaded(self) -> None:
-        self._services.own("tile_layers").check()
+        tables = map(self._store.table, ("tile_layer", "tile_object", "image_layer"))
+        if self._has_maps or any(len(table.slots()) for table in tables):
+            self._services.own("tile_layers").check()
 
     def end_preview(self, world: BaseWorld) -> None:
         if "tile_layers" in self._services.made:
@@ -65,29 +110,20 @@ def _new_layers(world: BaseWorld) -> object:
     return Layers(world, world.store)
 
 
-def _new_maps(world: BaseWorld) -> object:
-    from cellengine.addons.tilemap.layers import layers_of
-    from cellengine.addons.tilemap.maps import Maps
-
-    return Maps(world, layers_of(world), scene_of(world))
-
-
-def _add_maps(catalog: Catalog, assets: Assets, problems: list[Problem]) -> list[str]:
+def _add_maps(catalog: Catalog, assets: BaseAssets, problems: list[Problem]) -> list[str]:
     """Each is found by its path, and by any shorter form of that which means nothing else."""
     try:
-        files = list(map(normal, assets.file_names(MAPS)))
+        files = {normal(name): assets.index.matches(name, MAPS)[0] for name in assets.file_names(MAPS)}
     except CellEngineError as failure:
         problems += failure.problems
         return []
     for file in files:
         if not is_text(file):
-            problems.append(
-                Problem("the file's name is not valid UTF-8", "Rename it.", str(assets.root / file))
-            )
+            problems.append(Problem("the file's name is not valid UTF-8", "Rename it.", str(files[file])))
     ways = {file: _short_forms(PurePosixPath(file)) for file in files if is_text(file)}
     uses = Counter(way for each in ways.values() for way in each)
     for file, short in ways.items():
-        catalog.files[file] = assets.root / file
+        catalog.files[file] = files[file]
         catalog.names |= {way: file for way in short if uses[way] == 1 and way not in catalog.names}
         catalog.names[file] = file
     return list(ways)

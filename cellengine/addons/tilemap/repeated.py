@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellengine.draw import Camera, Run, StaticSprites, View
-from cellengine.draw.assets import Assets
+from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Lens
 from cellengine.draw.static import StaticCall
 
@@ -41,7 +41,7 @@ class Repeated(StaticCall):
     image: Image
     repeat: tuple[bool, bool]
 
-    def run(self, view: View, assets: Assets, camera: Camera, lens: Lens) -> Run | None:
+    def run(self, view: View, assets: BaseAssets, camera: Camera, lens: Lens) -> Run | None:
         sides = np.reshape(self.image.matrix, (2, 2)) * self.image.size
         left, top, width, height = lens.viewport
         seen = np.array(lens.from_screen([left, left + width] * 2, [top] * 2 + [top + height] * 2))

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.addons.tilemap import MAPS
 from cellengine.addons.tilemap.pictures import named_picture
 from cellengine.addons.tilemap.tiled.pictures import MapPictures
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.parsing.names import normal
 from cellengine.core.store.store import Store
-from cellengine.draw.assets import Assets
-from cellengine.draw.assets.parts import MAPS
+from cellengine.draw.assets import BaseAssets
 
 _FIX = "Undo that change to the map: a save needs its pictures, under the names that they had."
 
 
-def check_pictures(store: Store, assets: Assets) -> None:
+def check_pictures(store: Store, assets: BaseAssets) -> None:
     """Raises CellEngineError with each one that is gone. It decodes no image."""
     problems: list[Problem] = []
     for field, name, shown in _names(store, assets):
@@ -37,7 +37,7 @@ def check_pictures(store: Store, assets: Assets) -> None:
         raise CellEngineError(*dict.fromkeys(problems))
 
 
-def _names(store: Store, assets: Assets) -> Iterator[tuple[str, str, bool]]:
+def _names(store: Store, assets: BaseAssets) -> Iterator[tuple[str, str, bool]]:
     """Each distinct one with its field, and whether it is drawn."""
     yield from (("tile_object.tile", name, True) for name in _texts(store, "tile_object", "tile"))
     images, layers = store.table("image_layer"), store.table("map_layer")

@@ -6,8 +6,8 @@ from pathlib import Path
 from cellengine.core.errors import CellEngineError, from_game_code, printable
 from cellengine.core.plugin.code import crash
 from cellengine.draw import DrawList
-from cellengine.draw.assets import Assets
-from cellengine.draw.text.add_text import add_text
+from cellengine.draw.add_text import add_text
+from cellengine.draw.assets import BaseAssets
 
 _MOST_LINES, _LONGEST_LINE = 6, 400
 _TEXT_SIZE, _MARGIN = 14, 8
@@ -33,7 +33,7 @@ def in_full(failure: BaseException) -> str:
     return "\n".join(map(printable, "".join(traceback.format_exception(failure)).expandtabs().splitlines()))
 
 
-def add_banner(draw_list: DrawList, assets: Assets, notice: str, width: int) -> None:
+def add_banner(draw_list: DrawList, assets: BaseAssets, notice: str, width: int) -> None:
     lines = [line[:_LONGEST_LINE] for line in notice.split("\n")]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES - 1 :] = [f"The terminal has {len(lines) - _MOST_LINES + 1} more."]

@@ -1,5 +1,5 @@
-"""Images, found by name in a game's assets folder."""
+"""Pictures, atlases, materials and plugins' files, found by name in a game's assets folders."""
 
-from cellengine.draw.assets.library import Assets
+from cellengine.draw.assets.library import BaseAssets
 
-__all__ = ["Assets"]
+__all__ = ["BaseAssets"]

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,19 +16,20 @@ from cellengine.core.errors import CellEngineError, Problem, error, show, sugges
 from cellengine.core.parsing.report import Report
 from cellengine.draw.assets.atlas_file import AtlasFile, AtlasFrame, Page, Tag, read_atlas_file
 from cellengine.draw.assets.clip import Clip, make_clip, numbered_runs, without_extension
-from cellengine.draw.assets.once import Once
-from cellengine.draw.assets.parts import IMAGES, Pixels
 from cellengine.draw.assets.tags import Sprite, sprites_of_tags
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets.library import Assets
+from cellengine.draw.formats import IMAGES, Pixels
+from cellengine.draw.once import Once
 
 _EVERY_FRAME = 'Export all frames, with "Ignore Empty" off.'
 _ABSOLUTE = re.compile(r"/|[A-Za-z][-+.\w]*:")
 
 
-def read_parts(assets: "Assets", path: Path) -> "Atlas":
-    return Atlas(assets, path, within=assets.root)
+class _Files(Protocol):
+    """What an atlas needs of the game's assets."""
+
+    def label(self, path: Path) -> str: ...
+
+    def contents(self, path: Path) -> Any: ...
 
 
 class Atlas:
@@ -37,9 +38,9 @@ class Atlas:
     `frames` and `clips` are in the file's order. A clip's frames are keys of `frames`.
     """
 
-    def __init__(self, assets: "Assets", path: Path, within: Path | None) -> None:
+    def __init__(self, assets: _Files, path: Path, within: Path | None) -> None:
         self._assets, self._within, self._label = assets, within, assets.label(path)
-        self._pages = Once(self._read_page)
+        self._pages = Once[Page, Pixels](self._read_page)
         self._stand_ins: dict[Page, str] = {}
         problems: list[Problem] = []
         report = Report(self._label, problems)
@@ -189,7 +190,7 @@ class Atlas:
         durations = [self._frames[place].duration for place in places]
         return make_clip([self._names[place] for place in places], durations, direction, repeat)
 
-    def _read_page(self, page: Page) -> Pixels:
+    def _read_page(self, page: Page) -> Any:
         # Tools write the path on the artist's machine, and people convert images and rename both files.
         stem, dot, _ = (written := page.image.partition("?")[0]).rpartition(".")
         converted = [f"{stem if dot else written}{suffix}" for suffix in IMAGES]
@@ -198,7 +199,7 @@ class Atlas:
             if name.lower().endswith(IMAGES) and (path := self._beside(page.file, name)):
                 if written and name not in (written, *converted):
                     self._stand_ins[page] = path.name
-                return self._assets.pixels(path)
+                return self._assets.contents(path)
         if not written:
             cause, fix = (
                 f"the atlas names no image, and there is no {show((own or converted)[0])}",

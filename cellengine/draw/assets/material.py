@@ -14,8 +14,6 @@ from cellengine.core.parsing.text import read_file_text
 from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.schema.field import Field
 
-MATERIALS = (".glsl",)
-
 _SIZES = {"float": 1, "vec2": 2, "vec3": 3, "vec4": 4}
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _LANDMARK = re.compile(r"[(){}]|^[ \t]*#[ \t]*(\w*).*|\b(?:flat\s+)?(in|uniform)\b", re.MULTILINE)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.prefab.template import Prefab
-from cellengine.draw.assets import Assets
-from cellengine.draw.assets.parts import FONTS
+from cellengine.draw.assets import BaseAssets
 
 FIELDS = (("sprite", "texture"), ("animation", "clip"), ("text", "font"), ("material", "name"))
 
@@ -31,13 +30,13 @@ def mentions(prefabs: Mapping[str, Prefab]) -> dict[Mention, set[str]]:
     return {Mention(*key): files for key, files in found.items()}
 
 
-def failures(assets: Assets, named: Mapping[Mention, object]) -> Iterator[tuple[Mention, Problem]]:
+def failures(assets: BaseAssets, named: Mapping[Mention, object]) -> Iterator[tuple[Mention, Problem]]:
     """Read them all, the pictures side by side, and give every problem."""
     pictures: dict[Mention, tuple[str, ...]] = {}
     for mention in named:
         try:
             if mention.cell == "text":
-                assets.contents(assets.find(mention.name, FONTS, "font"))
+                assets.font(mention.name)
             elif mention.cell == "material":
                 assets.material(mention.name)
             else:
@@ -50,7 +49,7 @@ def failures(assets: Assets, named: Mapping[Mention, object]) -> Iterator[tuple[
         yield from ((mention, problem) for name in names for problem in failed.get(name, ()))
 
 
-def preload(assets: Assets, prefabs: Mapping[str, Prefab]) -> None:
+def preload(assets: BaseAssets, prefabs: Mapping[str, Prefab]) -> None:
     """Raises one CellEngineError with all that failed."""
     named = mentions(prefabs)
     problems = [

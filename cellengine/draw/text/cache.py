@@ -5,16 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse, repeat
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.draw.text.style import Style, checked_style
-
-if TYPE_CHECKING:
-    from cellengine.draw.text.layout import TextLayout
+from cellengine.draw.text.style import Style, TextLayout, checked_style
 
 SPARE_WEIGHT = 250_000
 """What is kept of the texts that nothing shows. One weighs its characters, and `_OVERHEAD` more."""
@@ -57,7 +54,7 @@ class GlyphBatch:
 class TextCache:
     """Holds every text of a living `GlyphBatch`, however many, and the latest of the others."""
 
-    def __init__(self, lay_out: Callable[[str, Style], "TextLayout"]) -> None:
+    def __init__(self, lay_out: Callable[[str, Style], TextLayout]) -> None:
         self._lay_out = lay_out
         self._lock = threading.Lock()
         self._batches = WeakValueDictionary[tuple[int, Fields], GlyphBatch]()

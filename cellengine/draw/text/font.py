@@ -8,18 +8,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, features
 
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.draw.assets.once import Once
-from cellengine.draw.assets.parts import Pixels
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets.library import Assets
+from cellengine.draw.formats import Pixels
+from cellengine.draw.once import Once
 
 SHAPES = bool(features.check("raqm"))
 """Whether Pillow can join and reorder letters, for which it needs the FriBiDi library."""
@@ -169,17 +166,14 @@ def _find_installed(name: str) -> Font | None:
         return None
 
 
-def read_parts(assets: "Assets", path: Path) -> Font:
-    label = assets.label(path)
-    try:
-        if not path.is_file():
-            raise error("it is not an ordinary file", "Replace it with one, or remove it.", file=label)
-        if path.stat().st_size > limits.FONT_BYTES:
-            cause = f"the font is larger than {limits.FONT_BYTES >> 20} MiB, which is the limit"
-            raise error(cause, "Keep only the characters that the game needs.", file=label)
-        data = path.read_bytes()
-    except OSError as failure:
-        raise error(f"the file cannot be read ({failure.strerror})", file=label) from None
+def read_font(path: Path, label: str) -> Font:
+    """Raises CellEngineError or OSError."""
+    if not path.is_file():
+        raise error("it is not an ordinary file", "Replace it with one, or remove it.", file=label)
+    if path.stat().st_size > limits.FONT_BYTES:
+        cause = f"the font is larger than {limits.FONT_BYTES >> 20} MiB, which is the limit"
+        raise error(cause, "Keep only the characters that the game needs.", file=label)
+    data = path.read_bytes()
     return Font(label, lambda: io.BytesIO(data))
 
 

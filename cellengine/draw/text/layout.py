@@ -1,35 +1,20 @@
 """Lays text out as glyphs on whole pixels."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.draw.assets.parts import FONTS
 from cellengine.draw.text.font import SHAPES, Font, Glyph, default_fonts
 from cellengine.draw.text.segments import runs_leftward, split_lines, split_pieces, visual_order
-from cellengine.draw.text.style import ALIGNS, VALIGNS, Style
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets.library import Assets
+from cellengine.draw.text.style import ALIGNS, VALIGNS, Style, TextLayout
 
 _NO_BREAK = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class TextLayout:
-    """A texture for each visible glyph, and its box from the text's position: left, top, width, height."""
-
-    textures: tuple[str, ...]
-    boxes: NDArray[np.int32]
-    width: int
-    height: int
 
 
 class _Piece(NamedTuple):
@@ -42,9 +27,9 @@ class _Piece(NamedTuple):
 class Typesetter:
     """Sets text in a game's fonts. A character that a font lacks comes from the first that has it."""
 
-    def __init__(self, assets: "Assets") -> None:
-        self._assets = assets
-        self._spares: list[tuple[str, Font]] | None = None
+    def __init__(self, find: Callable[[str], tuple[str, Font]], names: Callable[[], list[str]]) -> None:
+        """`find` gives a font's full name and the font, and `names` lists all of the game's fonts."""
+        self._find, self._names = find, names
 
     def borrowed(self, text: str, font: str) -> str:
         """The characters that none of the game's fonts has, nor the default one."""
@@ -56,21 +41,16 @@ class Typesetter:
 
     def _font(self, name: str) -> tuple[str, Font]:
         """The name that its glyphs' textures start with, and the font."""
-        if not name:
-            return "", default_fonts().bundled
-        path = self._assets.find(name, FONTS, "font")
-        font = self._assets.contents(path)
-        assert isinstance(font, Font)
-        return path.relative_to(self._assets.root).as_posix(), font
+        return self._find(name) if name else ("", default_fonts().bundled)
 
-    def _spare_fonts(self) -> Iterator[tuple[str, Font]]:
-        if self._spares is None:
-            self._spares = []
-            for name in self._assets.file_names(FONTS):
-                # A damaged font is reported where it is named, not where it might have helped.
-                with suppress(CellEngineError):
-                    self._spares.append(self._font(name))
-        return iter(self._spares)
+    @cached_property
+    def _fallbacks(self) -> list[tuple[str, Font]]:
+        fonts = []
+        for name in self._names():
+            # A damaged font is reported where it is named, not where it might have helped.
+            with suppress(CellEngineError):
+                fonts.append(self._find(name))
+        return fonts
 
     def _piece(self, text: str, own: tuple[str, Font], size: int) -> _Piece:
         file, font = own
@@ -78,8 +58,8 @@ class Typesetter:
             drawn = text if font.has(text) else " "
             return _Piece(text, file, font, font.glyph(drawn, size))
         if not font.has(text):
-            spare = next((spare for spare in self._spare_fonts() if spare[1].has(text)), None)
-            file, font = spare or ("", default_fonts().choose(text))
+            fallback = next((fallback for fallback in self._fallbacks if fallback[1].has(text)), None)
+            file, font = fallback or ("", default_fonts().choose(text))
         return _Piece(text, file, font, font.glyph(text, size))
 
     def layout(self, text: str, style: Style) -> TextLayout:

@@ -1,7 +1,10 @@
-"""How a text is set. It is apart from the layout, which needs Pillow, and a draw list does not."""
+"""What goes into laying out a text, and what comes out. Unlike `layout`, this module needs no Pillow."""
 
 from numbers import Real
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cellengine.core import limits
 from cellengine.core.errors import error, show, suggest
@@ -18,6 +21,15 @@ class Style(NamedTuple):
     align: str
     valign: str
     wrap: int
+
+
+class TextLayout(NamedTuple):
+    """A texture for each visible glyph, and its box from the text's position: left, top, width, height."""
+
+    textures: tuple[str, ...]
+    boxes: NDArray[np.int32]
+    width: int
+    height: int
 
 
 def checked_style(font: str, size: float, align: str, valign: str, wrap: float) -> Style:

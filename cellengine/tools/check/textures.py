@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cellengine.addons.tilemap import MAPS
 from cellengine.addons.tilemap.tiled.pictures import find_map
 from cellengine.core.errors import CellEngineError, Problem, show
 from cellengine.core.game.data import GameData
 from cellengine.core.parsing.document import read_yaml
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar
-from cellengine.draw.assets import Assets
+from cellengine.draw.assets import BaseAssets
 from cellengine.draw.assets.atlas import Atlas
 from cellengine.draw.assets.mentions import Mention, failures, mentions
-from cellengine.draw.assets.parts import MAPS
 from cellengine.draw.plugin import assets_of
 
 _PIVOT_TOLERANCE = 0.01
@@ -24,7 +24,7 @@ _Findings = list[tuple[Mention, set[str], Problem]]
 
 def examine_assets(data: GameData) -> tuple[list[Problem], list[Problem]]:
     """Problems and warnings: a wrong name at each line that has it, and a damaged file once, as itself."""
-    assets, named = Assets(data.folder / "assets"), mentions(data.prefabs)
+    assets, named = assets_of(data), mentions(data.prefabs)
     problems = [(mention, named[mention], problem) for mention, problem in failures(assets, named)]
     warnings: _Findings = []
     for prefab in data.prefabs.values():
@@ -52,7 +52,7 @@ def _map_problems(data: GameData) -> list[Problem]:
 
 
 def _doubts(
-    node: Mapping[str, Mapping[str, Any]], data: GameData, assets: Assets
+    node: Mapping[str, Mapping[str, Any]], data: GameData, assets: BaseAssets
 ) -> Iterator[tuple[Mention, Problem]]:
     picture = Mention("sprite", "texture", node.get("sprite", {}).get("texture", ""))
     if "animation" in node:
@@ -75,7 +75,7 @@ def _doubts(
             yield picture, Problem(f"the pivot of {show(picture.name)} is not applied", fix)
 
 
-def _frame(assets: Assets, mention: Mention) -> tuple[Atlas, str] | None:
+def _frame(assets: BaseAssets, mention: Mention) -> tuple[Atlas, str] | None:
     """The atlas and the frame of a texture, or of a clip's start."""
     name = assets.clip(mention.name).frames[0] if mention.cell == "animation" else mention.name
     file, part = assets.split(name) or (None, "")

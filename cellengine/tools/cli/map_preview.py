@@ -22,11 +22,11 @@ from cellengine.core.prefab.catalog import Catalog
 from cellengine.core.prefab.load import load_prefabs
 from cellengine.core.schema.color import Color
 from cellengine.draw import Camera, View
-from cellengine.draw.assets import Assets
-from cellengine.draw.assets.parts import READERS, Parts, Pixels
+from cellengine.draw.formats import Parts, Pixels
 from cellengine.draw.plugin import Drawing
 from cellengine.draw.renderer import open_renderer
 from cellengine.standard.api import Game, World
+from cellengine.standard.assets import Assets
 from cellengine.standard.plugins import ALWAYS_ON
 
 _NAME = "map.tmx"
@@ -45,13 +45,13 @@ class _OneMap(Assets):
         return os.path.normpath(path)
 
     def find(self, name: str, suffixes: Collection[str], noun: str) -> Path:
-        return self.root if name == _NAME else super().find(name, suffixes, noun)
+        return self.roots[0] if name == _NAME else super().find(name, suffixes, noun)
 
     def contents(self, path: Path) -> Parts:
         return self._pictures
 
     def split(
-        self, name: str, suffixes: Collection[str] = READERS, noun: str = "file"
+        self, name: str, suffixes: Collection[str] = (), noun: str = "file"
     ) -> tuple[Parts, str] | None:
         file, _, part = name.partition("#")
         return (self._pictures, part) if file == _NAME else super().split(name, suffixes, noun)

@@ -7,14 +7,13 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from cellengine.addons.tilemap.tiled.pictures import find_map
+from cellengine.addons.tilemap import MAPS
 from cellengine.app.autosave import older_saves
 from cellengine.app.replay.file import holds_other_data
 from cellengine.core.errors import Problem
 from cellengine.core.parsing.discover import find_files, find_named
 from cellengine.core.parsing.names import normal
 from cellengine.core.save.kinds import has_content, is_art, is_picture, is_save
-from cellengine.draw.assets.parts import MAPS
 from cellengine.standard.api import Game
 
 _MOVIES = (".gif", ".webp")
@@ -140,7 +139,7 @@ def _map_images(game: Game) -> Iterator[Path]:
     """A map may take its images from outside the game's folder."""
     for name, prefab in game.prefabs.items():
         if Path(prefab.file or "").suffix.lower() in MAPS:
-            yield from (image.path for image in find_map(game.assets, name).map.images())
+            yield from (image.path for image in game.assets.read(name, *MAPS).map.images())
 
 
 def _is_any(path: Path, others: Iterable[Path]) -> bool:

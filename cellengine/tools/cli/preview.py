@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cellengine.addons.tilemap import MAPS
 from cellengine.addons.tilemap.tiled.document import is_json_map
 from cellengine.addons.tilemap.tiled.reader import read_map
 from cellengine.core import limits
@@ -16,11 +17,11 @@ from cellengine.core.errors import CellEngineError, Problem, error
 from cellengine.core.save.disk import write_picture
 from cellengine.core.schema.color import Color
 from cellengine.draw import DrawList, View
-from cellengine.draw.assets import Assets
 from cellengine.draw.assets.atlas import Atlas
-from cellengine.draw.assets.parts import IMAGES, MAPS, Pixels
 from cellengine.draw.backend import encode_png
+from cellengine.draw.formats import IMAGES, Pixels
 from cellengine.draw.renderer import open_renderer
+from cellengine.standard.assets import Assets
 from cellengine.tools.cli.map_preview import draw_map
 from cellengine.tools.cli.outputs import output_problems, same_file
 from cellengine.tools.cli.run_options import DEFAULT_RENDERER
@@ -42,9 +43,10 @@ class _Beside(Assets):
         super().__init__(folder)
         self._screenshot = screenshot
 
-    def pixels(self, path: Path) -> Pixels:
+    def contents(self, path: Path) -> Pixels:
         self.protect(path)
-        return super().pixels(path)
+        pixels: Pixels = super().contents(path)
+        return pixels
 
     def protect(self, path: Path) -> None:
         # `preview hero.json --screenshot hero.png` is easily typed, and would destroy the artist's sheet.
@@ -53,7 +55,7 @@ class _Beside(Assets):
             raise error(cause, "Choose another path.", file=str(self._screenshot))
 
     def label(self, path: Path) -> str:
-        return os.path.normpath(self.folder / os.path.relpath(path, self.root))
+        return os.path.normpath(self.folder / os.path.relpath(path, self.roots[0]))
 
 
 def preview_file(file: Path, screenshot: Path | None) -> int:
@@ -64,7 +66,7 @@ def preview_file(file: Path, screenshot: Path | None) -> int:
         cause = "it is not a file" if os.path.exists(file) else "there is no such file"
         raise error(cause, _KINDS, file=str(file))
     assets = _Beside(file.parent, screenshot)
-    pixels = _picture(assets, assets.root / file.name)
+    pixels = _picture(assets, assets.roots[0] / file.name)
     if screenshot is None:
         _show(pixels, file.name)
     else:
@@ -76,7 +78,7 @@ def preview_file(file: Path, screenshot: Path | None) -> int:
 def _picture(assets: _Beside, path: Path) -> Pixels:
     suffix = path.suffix.lower()
     if suffix in IMAGES:
-        return assets.pixels(path)
+        return assets.contents(path)
     if suffix in MAPS or (suffix == ".json" and is_json_map(path)):
         return _map_picture(assets, Path(assets.label(path)))
     if suffix == ".json":

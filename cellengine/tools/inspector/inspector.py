@@ -201,7 +201,7 @@ class _ThreadBridge(Tool):
     async def _picture(self, shot: Shot) -> Reply:
         def see() -> tuple[Sight, Path, int, bool]:
             world, sight = self._loop.world, self._desk.viewer(shot).sight()
-            return sight, world.game.assets.root, self._desk.edition, self._loop.paused
+            return sight, world.game.assets.roots[0], self._desk.edition, self._loop.paused
 
         sight, assets, edition, still = await _on(self._pictures, see)
         painted = await asyncio.to_thread(

@@ -19,9 +19,9 @@ from typing import Any
 import numpy as np
 
 from cellengine.core.errors import CellEngineError, error
-from cellengine.draw.assets import Assets
 from cellengine.draw.backend import Backend, find_backend
 from cellengine.draw.frame import Frame, Run, Sprites
+from cellengine.standard.assets import Assets
 
 MOST_IN_SVG = 5000
 _NICENESS = 5

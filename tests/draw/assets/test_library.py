@@ -7,8 +7,8 @@ import unicodedata
 import pytest
 from PIL import Image
 
-from cellengine import CellEngineError
-from cellengine.draw.assets import Assets, png
+from cellengine import Assets, CellEngineError
+from cellengine.draw.assets import png
 
 
 @pytest.fixture
@@ -104,14 +104,14 @@ def test_load_reports_all_that_failed_once_and_keeps_the_rest(assets):
 
 def test_load_reads_files_side_by_side_and_each_once(assets, monkeypatch):
     # Each read waits for the other, so reading them in turn would break the barrier.
-    barrier, read, original = threading.Barrier(2, timeout=30), [], png.read_png
+    barrier, read, original = threading.Barrier(2, timeout=30), [], png.decode
 
-    def read_png(path, label):
+    def decode(data):
         barrier.wait()
-        read.append(label)
-        return original(path, label)
+        read.append(data)
+        return original(data)
 
-    monkeypatch.setattr(png, "read_png", read_png)
+    monkeypatch.setattr(png, "decode", decode)
     monkeypatch.setattr(os, "cpu_count", lambda: 4)
     assets.load(["orc", "orc.png", "./orc", "v1.2"])
-    assert sorted(read) == ["assets/orc.png", "assets/v1.2.png"]
+    assert sorted(read) == sorted((assets.folder / name).read_bytes() for name in ("orc.png", "v1.2.png"))

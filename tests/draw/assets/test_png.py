@@ -12,9 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cellengine import CellEngineError
+from cellengine import Assets, CellEngineError
 from cellengine.addons.tilemap.tiled.images import ImageFile
-from cellengine.draw.assets import Assets
 
 SUITE = Path(__file__).parents[4] / "shared" / "assets" / "png" / "pngsuite"
 GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6

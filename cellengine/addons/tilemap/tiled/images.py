@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cellengine.addons.tilemap.tiled.element import Element
 from cellengine.core.errors import CellEngineError, Problem, error, show
 from cellengine.core.schema.color import Color
+from cellengine.draw.assets.images import read_pixels, stored_size
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +23,6 @@ class ImageFile:
 
     def pixels(self, label: str) -> NDArray[np.uint8]:
         """Raises CellEngineError, which names the file as `label`."""
-        from cellengine.draw.assets.images import read_pixels  # Pillow is slow to import.
-
         pixels = read_pixels(self.path, label, upright=False)  # As Tiled shows it.
         if pixels.shape[:2] != (self.height, self.width):
             raise error(
@@ -45,8 +44,6 @@ class MissingImage:
 
 def read_image(element: Element) -> ImageFile:
     """Reads only the file's header. Its size counts, not the one that the element records."""
-    from cellengine.draw.assets.images import stored_size
-
     if element.first("data"):
         raise element.refusal("an image embedded in the file is not supported", "Save it as a file.")
     path = element.existing("source")

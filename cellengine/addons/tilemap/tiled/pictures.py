@@ -3,24 +3,21 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from cellengine.addons.tilemap import MAPS
 from cellengine.addons.tilemap.tiled.images import ImageFile, MissingImage
 from cellengine.addons.tilemap.tiled.model import TiledMap
-from cellengine.addons.tilemap.tiled.reader import read_map
 from cellengine.addons.tilemap.tiled.tileset import Cut
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
-from cellengine.draw.assets.once import Once
-from cellengine.draw.assets.parts import MAPS, Pixels
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
+from cellengine.draw.assets import BaseAssets
+from cellengine.draw.formats import Pixels
+from cellengine.draw.once import Once
 
 
 class MapPictures:
     """The `Parts` of a map: its tiles, and the images of its image layers."""
 
-    def __init__(self, assets: "Assets", tiled: TiledMap) -> None:
+    def __init__(self, assets: BaseAssets, tiled: TiledMap) -> None:
         self.map, self._label = tiled, assets.label(tiled.file)
         self._sheets = Once[ImageFile, Pixels](lambda image: image.pixels(assets.label(image.path)))
         self._images = {
@@ -84,11 +81,7 @@ def image_name(tiled: TiledMap, image: ImageFile | MissingImage) -> str:
     return Path(os.path.relpath(image.path, tiled.file.parent)).as_posix() + str(image.trans or "")
 
 
-def read_parts(assets: "Assets", path: Path) -> MapPictures:
-    return MapPictures(assets, read_map(path))
-
-
-def find_map(assets: "Assets", name: str) -> MapPictures:
+def find_map(assets: BaseAssets, name: str) -> MapPictures:
     """The map that has this name among the assets. Raises CellEngineError."""
     pictures = assets.contents(assets.find(name, MAPS, "map"))
     assert isinstance(pictures, MapPictures)

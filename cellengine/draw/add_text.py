@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.schema.color import parse_color
-from cellengine.draw.assets.library import Assets
-
-if TYPE_CHECKING:
-    from cellengine.draw import DrawList
+from cellengine.draw.assets import BaseAssets
+from cellengine.draw.draw_list import DrawList
 
 _DIMENSIONS = {"color": 1, "screen": 1, "matrix": 2}
 
@@ -25,8 +23,8 @@ class _TextColumn(NamedTuple):
 
 
 def add_text(
-    draw_list: "DrawList",
-    assets: Assets,
+    draw_list: DrawList,
+    assets: BaseAssets,
     x: ArrayLike,
     y: ArrayLike,
     z: ArrayLike = 0.0,

@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 
 from cellengine.addons.tilemap.batches import LayerBatches
 from cellengine.addons.tilemap.grid import Grid
-from cellengine.addons.tilemap.layers import Layers
+from cellengine.addons.tilemap.layers import layers_of
 from cellengine.addons.tilemap.pictures import Floats, Named, Picture, fit, named_picture, picture, table
 from cellengine.addons.tilemap.repeated import Image, Repeated, copies
 from cellengine.addons.tilemap.stacking import LAYERS
 from cellengine.core.errors import error
 from cellengine.core.world.world import BaseWorld
-from cellengine.draw import DrawList, Scene
+from cellengine.draw import DrawList
+from cellengine.draw.add_text import add_text
 from cellengine.draw.from_cells import SomeRows
-from cellengine.draw.plugin import assets_of, view_of
-from cellengine.draw.text.add_text import add_text
+from cellengine.draw.plugin import assets_of, scene_of, view_of
 
 
 class _ObjectStyles(NamedTuple):
@@ -31,31 +31,19 @@ class _ObjectStyles(NamedTuple):
     shift: Floats
 
 
-class Maps:
-    """The `maps` service, through which `Render` draws a map's layers, tile objects and texts."""
+class MapPainter:
+    """Does the work of `Maps`, and keeps each layer's sprites from frame to frame."""
 
-    def __init__(self, world: BaseWorld, layers: Layers, scene: Scene) -> None:
-        self._world, self._layers, self._scene, self._view = world, layers, scene, view_of(world.game)
+    def __init__(self, world: BaseWorld) -> None:
+        self._world, self._layers, self._scene = world, layers_of(world), scene_of(world)
+        self._view, self._assets = view_of(world.game), assets_of(world.game)
+        self._shown: Any = world.query("map_layer")
+        self._objects: Any = world.query("transform", "tile_object", optional=["node"])
+        self._texts: Any = world.query("transform", "text", "map_text", optional=["node"])
         self._batches: dict[int, tuple[tuple[Any, ...], LayerBatches]] = {}
         self._pictures: dict[Any, Picture] = {}
 
-    def __repr__(self) -> str:
-        return f"<Maps: {len(self._shown)} layers>"
-
-    @functools.cached_property
-    def _shown(self) -> Any:
-        return self._world.query("map_layer")
-
-    @functools.cached_property
-    def _objects(self) -> Any:
-        return self._world.query("transform", "tile_object", optional=["node"])
-
-    @functools.cached_property
-    def _texts(self) -> Any:
-        return self._world.query("transform", "text", "map_text", optional=["node"])
-
     def add_to(self, draw_list: DrawList) -> None:
-        """Add all that the world's maps show at this tick. Call it from a draw system."""
         if not (len(self._shown) or len(self._objects) or len(self._texts)):
             self._batches.clear()
             return
@@ -124,7 +112,7 @@ class Maps:
         cell, color, (x, y, z) = self._world.get(layer.eid, "image_layer"), layer.color, position
         if not cell.texture:
             return
-        size = assets_of(self._world.game).size(cell.texture)
+        size = self._assets.size(cell.texture)
         image = Image(cell.texture, size, color[:3], tuple(matrix.ravel().tolist()), self._view)
         parallax, repeat = (layer.parallax_x, layer.parallax_y), (cell.repeat_x, cell.repeat_y)
         shown = Repeated(copies(image, 1, 1), (x, y, z), layer.layer, parallax, color.a / 255, image, repeat)
@@ -191,7 +179,7 @@ class Maps:
         text, placed = SomeRows(self._texts.text, rows), self._scene.place(self._texts.ids[rows])
         add_text(
             draw_list,
-            assets_of(world.game),
+            self._assets,
             placed.x,
             placed.y,
             placed.z,
@@ -209,5 +197,5 @@ class Maps:
 
     def _named(self, name: str) -> Picture:
         if name not in self._pictures:
-            self._pictures[name] = named_picture(assets_of(self._world.game), name)
+            self._pictures[name] = named_picture(self._assets, name)
         return self._pictures[name]
