@@ -25,8 +25,9 @@ from cellengine.addons.input.own_input import InputFrame
 from cellengine.hosting import checkpoint
 from cellengine.net import Server, connect
 from cellengine.net.protocol.framing import varint
-from cellengine.net.protocol.messages import GOODBYE, SEEN, Hello, Schema
+from cellengine.net.protocol.messages import GOODBYE, SEEN, Hello
 from cellengine.net.protocol.packet import read_packet
+from cellengine.net.protocol.schema import Schema
 
 CLIENTS, ENTITIES, FIELD, VIEW, RATE = 200, 10_000, 4000, 283, 20
 PATIENCE = 120

@@ -1,13 +1,16 @@
 """Where a player is put in the instance that they come to."""
 
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 import orjson
 import pydantic
 
 from cellengine.addons.networking.plugin import net_config
 from cellengine.core.errors import show
+from cellengine.hosting.database import Departed, Redirected
 from cellengine.hosting.log import log
+from cellengine.hosting.options import EVERY_NETWORK
 from cellengine.standard.api import World
 
 
@@ -56,3 +59,9 @@ def place(world: World, avatar: int, arrival: Arrival, default: str | None) -> N
     if net.session.avatar is not None:
         given = world.game.prefabs[net.session.avatar].nodes[0].get("transform", {})
         transform.x, transform.y, transform.z = (given.get(axis, 0) for axis in "xyz")
+
+
+def destination_of(event: Departed | Redirected) -> dict[str, str]:
+    """A host that listens on every network runs all instances, so the client is to keep its own address."""
+    address = "" if urlsplit(event.address).hostname in EVERY_NETWORK else event.address
+    return {"instance": event.target, "address": address, "ticket": event.ticket}

@@ -14,13 +14,13 @@ from cellengine.hosting.owned_players import OwnedPlayers
 from cellengine.net.accounts.claims import AccountDatabase
 from cellengine.net.accounts.login import Hook
 from cellengine.net.protocol.framing import ByteReader
-from cellengine.net.protocol.messages import REDIRECT, Hello, RefusedError, Schema, read_object
+from cellengine.net.protocol.messages import REDIRECT, Hello, RefusedError, read_object
+from cellengine.net.protocol.schema import Schema
 from cellengine.net.server.clock import ServerClock
 from cellengine.net.server.login_queue import LoginQueue
 from cellengine.net.server.session import Session
 from cellengine.net.transport.link import JoinedLink, ServedLink
-from cellengine.net.transport.listener import Listener
-from cellengine.net.transport.local import Conditions, local_pair
+from cellengine.net.transport.local import Conditions
 from cellengine.standard.api import Game
 
 _DRAINING = "closed", "the server takes no new players"
@@ -40,38 +40,29 @@ class Gateway:
         step: Callable[[], None],
     ) -> None:
         self.schema = Schema(game)
-        self._entry, self._instances, self._clock, self._step = entry_of(game), instances, clock, step
-        self._login_queue = LoginQueue(self.schema, logins, self._admit, self._early, self._sessions)
+        self._entry, self._instances, self._step = entry_of(game), instances, step
         fastest = max(each.tick_rate for each in instances_of(game).values())
-        self._message_rate = self.schema.options.limits.messages_a_second(fastest)
-        self.listener: Listener | None = None
+        self.login_queue = LoginQueue(
+            self.schema, logins, self._admit, self._early, self._sessions, clock.now, fastest
+        )
         self.address = f"local://{secrets.token_hex(8)}"
         _GATEWAYS[self.address] = self
 
     def listen(self, host: str, port: int, tls: ssl.SSLContext | None, advertise: str | None) -> str:
-        options = self.schema.options
-        self.listener = Listener(host, port, tls, options, self._message_rate, self._clock.now, advertise)
-        self.address = advertise or self.listener.url
+        url = self.login_queue.listen(host, port, tls, advertise)
+        self.address = advertise or url
         _GATEWAYS[self.address] = self
-        return self.listener.url
+        return url
 
     def read_links(self) -> None:
-        while self.listener is not None and self.listener.arrivals:
-            self._login_queue.enter(self.listener.arrivals.popleft())
-        self._login_queue.poll()
+        self.login_queue.poll()
         if self._instances and all(each.leaving for each in self._instances.values()):
-            self._login_queue.refuse_logins(*_DRAINING)
-
-    def flush(self) -> None:
-        if self.listener is not None:
-            self.listener.flush()
+            self.login_queue.refuse_logins(*_DRAINING)
 
     def close(self, reason: str) -> None:
         for address in [address for address, gateway in _GATEWAYS.items() if gateway is self]:
             del _GATEWAYS[address]
-        self._login_queue.close(reason)
-        if self.listener is not None:
-            self.listener.close()
+        self.login_queue.close(reason)
 
     @property
     def starting(self) -> bool:
@@ -121,9 +112,9 @@ class Gateway:
     # Local clients
 
     def open_link(self, conditions: Conditions, seed: int) -> JoinedLink:
-        served, joined = local_pair(self._clock.now, self.schema.options.limits, self._message_rate, seed)
+        served, joined = self.login_queue.local_pair(seed)
         served.conditions = joined.conditions = conditions
-        self._login_queue.enter(served)
+        self.login_queue.enter(served)
         return joined
 
     def dial(

@@ -26,10 +26,11 @@ from cellengine.hosting.opening import open_database
 from cellengine.hosting.options import check_address, check_seconds, chosen_kinds, timing_of
 from cellengine.net.accounts.login import Hook, find_hook
 from cellengine.net.client.client import Client
-from cellengine.net.protocol.messages import Schema
+from cellengine.net.client.connector import Connector
+from cellengine.net.protocol.schema import Schema, max_players
 from cellengine.net.server.clock import ServerClock
-from cellengine.net.server.seats import max_players
-from cellengine.net.server.server import Server, check_hook, check_tls
+from cellengine.net.server.server import Server
+from cellengine.net.transport.link import JoinedLink
 from cellengine.net.transport.local import Conditions
 from cellengine.standard.api import Game
 
@@ -65,19 +66,20 @@ class Host:
         checkpoint_seconds: float | None = None,
     ) -> None:
         kinds, self._timing = chosen_kinds(game, instances), timing_of(lease_seconds, ticket_seconds)
-        check_hook(authenticate)
-        hook = find_hook(game, Schema(game).options) if authenticate is None else authenticate
+        hook = find_hook(game, Schema(game).options, authenticate)
         self._checkpoint_seconds = check_seconds(checkpoint_seconds, "checkpoint_seconds")
         self.game, declared = game, instances_of(game)
         self._always_open = [kind for kind in kinds if not declared[kind].on_demand]
         self._alone = is_single(game) or (len(kinds) == len(declared) and "://" not in str(cluster))
         self._tick_rate = max(each.tick_rate for each in declared.values())
         self._clock = ServerClock(self._tick_rate)
-        self._instances: dict[str, Instance] = {}
+        self.instances: dict[str, Instance] = {}
+        """Internal: the instances of this host, including those that wait for their lease."""
         self._releasing: dict[str, Future[bool]] = {}
         self._failed: dict[str, tuple[float, Exception]] = {}
         """When and why instances have closed on an error."""
-        self._monitor = Monitor()
+        self.monitor = Monitor()
+        """Internal: receives each instance's statistics."""
         self._time, self._drain_by = 0.0, math.inf
         self._started = self._closed = self._polling = False
         self._all_saved = True
@@ -88,7 +90,7 @@ class Host:
             self._calls = DatabaseCalls(self._cluster, [kind for kind in kinds if declared[kind].on_demand])
             stack.callback(self._calls.close)
             self._gateway = Gateway(
-                game, self._calls if hook is None else hook, self._instances, self._clock, self.step
+                game, self._calls if hook is None else hook, self.instances, self._clock, self.step
             )
             self._resources = stack.pop_all()
 
@@ -108,7 +110,7 @@ class Host:
     def servers(self) -> Mapping[str, Server]:
         """By name, for the instances open here now. One that loses its lease comes back with a new one."""
         return {
-            name: each.running.server for name, each in self._instances.items() if each.running is not None
+            name: each.running.server for name, each in self.instances.items() if each.running is not None
         }
 
     # Connections
@@ -123,9 +125,8 @@ class Host:
     ) -> str:
         """As `Server.listen`, once and before the first step. Clients are sent to `advertise`, if given."""
         self._require_open()
-        if self._started or self._gateway.listener is not None:
+        if self._started or self._gateway.login_queue.listeners:
             raise error("the host has its address already", "Call listen once, before the first step.")
-        check_tls(tls)
         check_address(host, advertise, alone=self._alone)
         url = self._gateway.listen(host, port, tls, advertise)
         self._calls.take_back(self._gateway.address)
@@ -146,17 +147,12 @@ class Host:
         """As `Server.connect_local`, but it steps the host until the login is answered."""
         conditions, gateway = Conditions(latency, jitter, stall, stall_chance), self._gateway
         self.wait_until_open()
-        return Client(
-            self.game,
-            gateway.schema,
-            partial(gateway.dial, conditions, seed),
-            self._clock.now,
-            name,
-            credentials,
-            open_link=lambda address: (gateway_at(address) if address else gateway).open_link(
-                conditions, seed
-            ),
-        )
+
+        def open_link(address: str) -> JoinedLink:
+            return (gateway_at(address) if address else gateway).open_link(conditions, seed)
+
+        dial, now = partial(gateway.dial, conditions, seed), self._clock.now
+        return Client(Connector(self.game, gateway.schema, dial, now, name, credentials, open_link))
 
     # Instances on demand
 
@@ -185,9 +181,9 @@ class Host:
 
     def run(self, ticks: int | None = None) -> None:
         """Step in real time, for `ticks` more ticks, until `stop`, or until a drain is over."""
-        self._run(ticks, lambda: None)
+        self.run_with(ticks, lambda: None)
 
-    def _run(self, ticks: int | None, after_poll: Callable[[], object]) -> int:
+    def run_with(self, ticks: int | None, after_poll: Callable[[], object]) -> int:
         """Returns how many ticks passed. As for an instance, those that it was too slow for do not count."""
         self._require_open()
         self._use_real_time()
@@ -202,7 +198,7 @@ class Host:
                 after_poll()
                 if self._time + _SLACK >= next_tick:
                     ran, next_tick = ran + 1, max(next_tick + 1 / self._tick_rate, self._time - _MOST_BEHIND)
-                due = min((each.due for each in self._instances.values()), default=math.inf)
+                due = min((each.due for each in self.instances.values()), default=math.inf)
                 time.sleep(min(max(due + origin - time.perf_counter(), 0), _LONGEST_SLEEP))
                 self._time = time.perf_counter() - origin
             # The next step or run begins with the tick that is due next.
@@ -222,14 +218,14 @@ class Host:
     @property
     def drained(self) -> bool:
         """Whether a drain has closed every instance."""
-        return self._drain_by < math.inf and not (self._instances or self._releasing)
+        return self._drain_by < math.inf and not (self.instances or self._releasing)
 
     def close(self, reason: str = "the server is closing") -> bool:
         """Make the last checkpoints and give up the leases. False if the store did not take them in time."""
         if not self._closed:
             self._closed = True
-            instances = list(self._instances.values())
-            self._instances.clear()
+            instances = list(self.instances.values())
+            self.instances.clear()
             # Each step is taken, the last listed first, even if an earlier one raises.
             with self._resources, ExitStack() as stack:
                 stack.callback(self._await_releases)
@@ -254,45 +250,43 @@ class Host:
             self._open_and_reap()
             self._gateway.read_links()
             # After a long wait between steps, an instance must not find its neighbour's lease expired.
-            for instance in () if self._calls.threaded else self._instances.values():
+            for instance in () if self._calls.threaded else self.instances.values():
                 instance.db.renew()
-            for instance in list(self._instances.values()):
+            for instance in list(self.instances.values()):
                 if not self._calls.threaded:
                     instance.db.pump()
                 with logging_for(instance.label):
                     instance.poll(self._time, may_tick=may_tick)
                 if instance.finished:
-                    del self._instances[instance.name]
+                    del self.instances[instance.name]
                     instance.shut_down(instance.close_reason)
                     self._release(instance)
                     if instance.failure is not None:
                         self._failed[instance.name] = self._time, instance.failure
-            if self._always_open and not self._instances and self._failed.keys() >= {*self._always_open}:
+            if self._always_open and not self.instances and self._failed.keys() >= {*self._always_open}:
                 raise self._failed[self._always_open[-1]][1]
         finally:
             self._polling = False
-            self._gateway.flush()
+            self._gateway.login_queue.flush()
 
     def _open_and_reap(self) -> None:
         """Open what should be running, and note what has closed."""
         for name in [name for name, released in self._releasing.items() if released.done()]:
             self._all_saved &= self._releasing.pop(name).result()
             if name not in self._failed or name not in self._always_open:
-                self._monitor.forget(label_of(self.game, name))
+                self.monitor.forget(label_of(self.game, name))
         for name in [name for name, (at, _) in self._failed.items() if self._time - at > _REOPEN_SECONDS]:
             if name not in self._always_open:
                 del self._failed[name]
         if self._drain_by < math.inf:
-            for instance in self._instances.values():
+            for instance in self.instances.values():
                 instance.drain(self._always_open)
         elif not self._started:
             self._started = True
-            self._monitor.expect(*(label_of(self.game, name) for name in self._always_open))
+            self.monitor.expect(*(label_of(self.game, name) for name in self._always_open))
             for name in self._always_open:
                 self._open(name, None)
-        elif (
-            launch := self._calls.next_launch([*self._instances, *self._releasing, *self._failed])
-        ) is not None:
+        elif launch := self._calls.next_launch([*self.instances, *self._releasing, *self._failed]):
             self._open(launch.name, launch)
 
     def _open(self, name: str, launch: LaunchRequest | None) -> None:
@@ -302,19 +296,18 @@ class Host:
         )
         # A game's only world counts its own seats, so those who have left and are not yet saved hold none.
         capacity = _UNCOUNTED if is_single(self.game) else min(settings.capacity or seats, seats)
-        address, threaded = self._gateway.address, self._calls.threaded
         db = DatabaseClient(
             self._cluster,
             name,
-            address,
+            self._gateway.address,
             capacity=capacity,
             launch=launch,
             timing=self._timing,
-            threaded=threaded,
+            threaded=self._calls.threaded,
         )
-        self._instances[name] = Instance(self.game, settings, db, self._clock, self._monitor.publish)
+        self.instances[name] = Instance(self.game, settings, db, self._clock, self.monitor.publish)
         # An agent asks for no lease before it has been polled.
-        self._instances[name].poll(self._time, may_tick=False)
+        self.instances[name].poll(self._time, may_tick=False)
 
     def _release(self, instance: Instance) -> None:
         instance.db.stop()
@@ -327,7 +320,7 @@ class Host:
     def _use_real_time(self) -> None:
         self._clock.use_real_time()
         self._calls.go_threaded()
-        for instance in self._instances.values():
+        for instance in self.instances.values():
             instance.db.start()
 
     def _require_open(self) -> None:

@@ -12,9 +12,9 @@ from cellengine.hosting.database import DatabaseClient, Message, Reason, Undeliv
 from cellengine.hosting.database.messages import LARGEST
 from cellengine.hosting.log import log
 from cellengine.hosting.names import name_today, settings_of
-from cellengine.hosting.server import InstanceServer
 from cellengine.net.protocol.framing import ByteReader, MalformedError, sized
 from cellengine.net.protocol.layout import MessageLayout
+from cellengine.net.server.instance_server import InstanceServer
 
 EVENT = b"E"
 """A message's first byte. The event's name, a digest of its fields and their values follow."""

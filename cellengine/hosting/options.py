@@ -7,7 +7,7 @@ from dataclasses import replace
 from cellengine.core.errors import error, show, suggest
 from cellengine.hosting.database import Timing
 from cellengine.hosting.names import instances_of
-from cellengine.net.protocol.messages import Schema
+from cellengine.net.protocol.schema import Schema
 from cellengine.net.transport.remote import check_advertised
 from cellengine.standard.api import Game
 

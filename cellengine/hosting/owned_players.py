@@ -7,23 +7,15 @@ from functools import partial
 from cellengine.addons.networking.instances import InstanceConfig
 from cellengine.addons.networking.plugin import net_config
 from cellengine.hosting import checkpoint
-from cellengine.hosting.arrival import Arrival, place, read_arrival
+from cellengine.hosting.arrival import Arrival, destination_of, place, read_arrival
 from cellengine.hosting.database import Admitted, DatabaseClient, Denied, Reason, Redirected
 from cellengine.hosting.database.handover import Revision
 from cellengine.hosting.names import entry_of, is_single
-from cellengine.hosting.server import InstanceServer, destination_of
-from cellengine.net.protocol.messages import (
-    REDIRECT,
-    Hello,
-    RefusedError,
-    is_guest,
-    refuse_link,
-    write_object,
-)
+from cellengine.net.protocol.messages import REDIRECT, Hello, RefusedError, is_guest, write_object
+from cellengine.net.server.instance_server import InstanceServer
 from cellengine.net.server.records import with_note_of
-from cellengine.net.server.seats import Seat
-from cellengine.net.server.session import Session
-from cellengine.net.transport.link import ServedLink
+from cellengine.net.server.session import Seat, Session
+from cellengine.net.transport.link import ServedLink, refuse_link
 
 _CODES = {
     Reason.FULL: "full",

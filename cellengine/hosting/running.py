@@ -12,10 +12,10 @@ from cellengine.hosting.monitoring import InstanceMeter
 from cellengine.hosting.names import is_single, require_on_demand
 from cellengine.hosting.owned_players import OwnedPlayers
 from cellengine.hosting.seams import Seams
-from cellengine.hosting.server import InstanceServer
 from cellengine.hosting.transfers import EXPEL, Transfers
 from cellengine.hosting.watchers import PLACES, Watchers
 from cellengine.net.server.clock import ServerClock
+from cellengine.net.server.instance_server import InstanceServer
 from cellengine.net.server.session import Session
 from cellengine.standard.api import Game
 

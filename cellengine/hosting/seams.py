@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellengine.core.errors import CellEngineError
-from cellengine.hosting.arrival import Arrival
+from cellengine.hosting.arrival import Arrival, destination_of
 from cellengine.hosting.database import DatabaseClient, Denied, Redirected
 from cellengine.hosting.names import is_single, settings_of
-from cellengine.hosting.server import InstanceServer, destination_of, tell
 from cellengine.hosting.watchers import Places, write_places
 from cellengine.net.protocol.messages import UNWATCH, WATCH
+from cellengine.net.server.instance_server import InstanceServer
 from cellengine.net.server.session import Session
 
 _LOOK_SECONDS = 0.2
@@ -56,7 +56,7 @@ class Seams:
             self.unreached(*key)
         elif (watch := self._watches.get(key)) is not None and key[0].link is not None:
             watch.granted, (dx, dy) = True, watch.offset
-            tell(key[0], WATCH, {**destination_of(event), "dx": dx, "dy": dy})
+            key[0].tell(WATCH, {**destination_of(event), "dx": dx, "dy": dy})
         else:
             self.unreached(*key)
 
@@ -74,7 +74,7 @@ class Seams:
             if session.role == "leaving" and session.seat.client in self._sessions.by_id:
                 self._watches[session, target] = watch
             elif session.role == "playing" and watch.granted:
-                tell(session, UNWATCH, {"instance": target})
+                session.tell(UNWATCH, {"instance": target})
         for (session, target), watch in self._watches.items():
             if not watch.granted and now >= watch.ask_at:
                 self._ask(session, target, watch)

@@ -9,7 +9,7 @@ import orjson
 from cellengine.addons.networking.instances import kind_of
 from cellengine.addons.networking.plugin import net_config
 from cellengine.core.errors import CellEngineError, error, printable, show
-from cellengine.hosting.arrival import Arrival
+from cellengine.hosting.arrival import Arrival, destination_of
 from cellengine.hosting.database import DatabaseClient, Departed, Reason, Refused, Transferred
 from cellengine.hosting.database.launches import Quota
 from cellengine.hosting.database.tables import LONGEST_NAME
@@ -17,9 +17,9 @@ from cellengine.hosting.log import log
 from cellengine.hosting.names import is_single, name_today, settings_of
 from cellengine.hosting.owned_players import OwnedPlayers, as_clause
 from cellengine.hosting.seams import Seams
-from cellengine.hosting.server import InstanceServer, destination_of, tell
 from cellengine.hosting.watchers import Watchers
 from cellengine.net.protocol.messages import LEAVING, REDIRECT, STAY
+from cellengine.net.server.instance_server import InstanceServer
 from cellengine.net.server.session import Session
 from cellengine.net.travel.handshake import LONGEST_REASON
 
@@ -122,7 +122,7 @@ class Transfers:
         moves, self._cleared = [self._moves[name] for name in self._cleared if name in self._moves], []
         moves = [move for move in moves if self._owned.session(move.session.seat.name) is move.session]
         for move in moves:
-            tell(move.session, LEAVING, {"instance": move.target, **move.arrival.for_client})
+            move.session.tell(LEAVING, {"instance": move.target, **move.arrival.for_client})
         return [move.session for move in moves]
 
     def forget_leavers(self) -> None:
@@ -136,7 +136,7 @@ class Transfers:
         move = self._moves[event.player]
         if move.session.link is None:
             self._db.cancel_transfer(event.player)
-        tell(move.session, REDIRECT, {**destination_of(event), **move.arrival.for_client})
+        move.session.tell(REDIRECT, {**destination_of(event), **move.arrival.for_client})
 
     def _unreached(self, session: Session, target: str) -> None:
         name = session.seat.name
@@ -181,4 +181,4 @@ class Transfers:
         log.info("%s cannot go to %s: %s.", show(seat.name), printable(target), said["reason"], extra=extra)
         avatar = self._sessions.seats.avatars().get(seat.player, 0)
         self._world.emit("transfer_refused", **vars(seat), avatar=avatar, to=target, **said)
-        tell(session, STAY, {"instance": target, **said})
+        session.tell(STAY, {"instance": target, **said})

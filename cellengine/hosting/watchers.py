@@ -8,8 +8,8 @@ import orjson
 
 from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.networking.region import Region
-from cellengine.hosting.server import InstanceServer, tell
 from cellengine.net.protocol.messages import WATCHING
+from cellengine.net.server.instance_server import InstanceServer
 from cellengine.net.server.session import Session
 from cellengine.net.transport.link import ServedLink
 
@@ -48,7 +48,7 @@ class Watchers:
         view = self._sessions.sender.view(session.seat.client)
         self._sessions.sender.set_view(session.seat.client, replace(view, follow=None))
         self._add(session)
-        tell(session, WATCHING, {"instance": self._name})
+        session.tell(WATCHING, {"instance": self._name})
 
     def hear(self, payload: bytes) -> None:
         for name, (x, y) in orjson.loads(payload[1:]).items():

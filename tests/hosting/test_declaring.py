@@ -4,7 +4,7 @@ import pytest
 
 import cellengine
 from cellengine.addons.networking.plugin import entry_instance
-from cellengine.net.protocol.messages import Schema
+from cellengine.net.protocol.schema import Schema
 
 from .conftest import NET
 

@@ -104,7 +104,7 @@ def test_a_guest_is_forgotten_on_leaving_but_comes_back_after_a_restart(new_host
     with pytest.raises(CellEngineError, match="to give to guests"):
         again.connect_local(kept.name)
     link = again._gateway.open_link(Conditions(), 0)
-    link.send(kept._login.write())
+    link.send(kept._connector._login.write())
     until(lambda: places(kept.name, again), again)
     assert sword(again.servers["town"], kept.name).gold == 9
 

@@ -90,7 +90,7 @@ def test_a_host_that_is_stepped_by_hand_may_rest_for_longer_than_a_lease(new_hos
     client, town = host.connect_local("ada"), host.servers["town"]
     refused = hear(town.world, "transfer_refused")
     set_database_clock(host, lambda: time.time() + 60)
-    for each in host._instances.values():
+    for each in host.instances.values():
         monkeypatch.setattr(each.db._shared, "clock", lambda: time.monotonic() + 60)
     town.transfer(client.id, "caves")
     until(lambda: refused or not town.clients, host, client)
@@ -148,7 +148,7 @@ def test_a_client_that_quits_on_the_way_loses_nothing(new_host, until, logs_in_a
     set_database_clock(host, lambda: host._time)
     wire, town = frozen(host, until)
     wire.link.close()
-    until(lambda: logs_in_at_once or host._instances["town"].running.empty, host)
+    until(lambda: logs_in_at_once or host.instances["town"].running.empty, host)
     host.connect_local("ada")
     host.step(5)
     assert (places("ada", host), sword(town, "ada").gold) == (["town"], 41)

@@ -21,7 +21,7 @@ from cellengine.hosting import Host
 from cellengine.net import Server, connect
 from cellengine.net.accounts import claims, throttle
 from cellengine.net.accounts.account import spellings
-from cellengine.net.protocol.messages import Schema
+from cellengine.net.protocol.schema import Schema
 from cellengine.net.transport import keys
 from cellengine.net.transport.loop_thread import LoopThread
 

@@ -15,7 +15,7 @@ import cellengine
 from cellengine import CellEngineError
 from cellengine.hosting import Host
 from cellengine.net import Server, connect
-from cellengine.net.protocol.messages import Schema
+from cellengine.net.protocol.schema import Schema
 from cellengine.net.transport import descriptors, listener
 from cellengine.net.transport.remote import Proxies, proxies_for
 
@@ -86,7 +86,7 @@ def test_long_text_is_refused_on_both_sides(serve, hear):
     client.command("buy", note="\u00e9" * 5)
     with pytest.raises(CellEngineError, match=r"buy\.note has 6 characters.*net\.commands\.buy\.text_length"):
         client.command("buy", note="123456")
-    client._link.send(b"\2\0\6" + b"123456" + bytes(4))
+    client._session.home.link.send(b"\2\0\6" + b"123456" + bytes(4))
     server.step()
     assert [each.note for each in heard] == ["\u00e9" * 5] and server.clients[client.id].refused == 1
 

@@ -79,7 +79,7 @@ def test_a_jump_is_never_shown_on_the_way(game, jump):
 def test_extrapolation_is_capped_and_comes_back(game):
     match = Match(game)
     entity = runner(match)
-    link = match.client._link
+    link = match.client._session.home.link
     link.receive, receive = list, link.receive
     last = 2 * (45 - 45 % 3)
     x = np.array(match.watch(entity, 40))[:, 0]

@@ -13,7 +13,8 @@ import cellengine
 from cellengine import CellEngineError
 from cellengine.net import Server
 from cellengine.net.protocol.framing import varint
-from cellengine.net.protocol.messages import Hello, Schema
+from cellengine.net.protocol.messages import Hello
+from cellengine.net.protocol.schema import Schema
 from cellengine.net.transport import keys
 from cellengine.net.transport.local import local_pair
 
@@ -170,7 +171,7 @@ def test_a_bad_message_drops_its_sender_alone(serve, play, messages, reason):
     server = serve()
     good, bad = server.connect_local(), server.connect_local()
     for message in messages:
-        bad._link.send(message)
+        bad._session.home.link.send(message)
     play(server, good, bad, ticks=2)
     assert reason in bad.reason and list(server.clients) == [good.id]
     assert good.server_tick == 2 and len(server.world.input) == 0
@@ -180,7 +181,7 @@ def test_the_queue_is_bounded_while_the_server_does_not_tick(serve):
     server = serve(limits={"queue": 5})
     client = server.connect_local()
     client.command("buy", price=[1] * 100)
-    assert len(server._sessions.by_id[client.id].link._arriving) == 5
+    assert len(server._sessions.by_id[client.id].link.arriving) == 5
     server.step()
     client.poll()
     assert "more than 5 of its messages" in client.reason
@@ -191,8 +192,8 @@ def test_input_that_would_take_minutes_to_play_out_is_cut_to_its_outcome(serve):
     good, bad = server.connect_local(), server.connect_local()
     for client, count in ((good, 1), (bad, 300)):
         for _ in range(count):
-            client._link.send(frame(*[FIRE + b"\1", FIRE + b"\0"] * 6))
-    bad._link.send(frame(FIRE + b"\1", MOVE + struct.pack("<2d", 1, 0)))
+            client._session.home.link.send(frame(*[FIRE + b"\1", FIRE + b"\0"] * 6))
+    bad._session.home.link.send(frame(FIRE + b"\1", MOVE + struct.pack("<2d", 1, 0)))
     controls, presses = server.world.resource("input"), 0
     for _ in range(8):
         server.step()
@@ -207,9 +208,9 @@ def test_clients_together_cannot_fill_the_worlds_input(serve, monkeypatch):
     good, *bad = (server.connect_local() for _ in range(3))
     for client in bad:
         for _ in range(5):
-            client._link.send(frame(*[FIRE + b"\1"] * 12, tick=100))
+            client._session.home.link.send(frame(*[FIRE + b"\1"] * 12, tick=100))
     server.step()
-    good._link.send(frame(FIRE + b"\1"))
+    good._session.home.link.send(frame(FIRE + b"\1"))
     server.step()
     assert list(server.clients) == [good.id] and server.world.resource("input").fire[good.player]
 
@@ -273,7 +274,7 @@ def test_a_token_works_once_even_while_the_old_link_seems_alive(serve, play, hea
     joined, client = hear(server.world, "client_joined"), server.connect_local("ada", "pw")
     client.world.input.press("fire")
     play(server, client, ticks=5)
-    place, used = (client.id, client.player, server.clients[client.id].avatar), client._token
+    place, used = (client.id, client.player, server.clients[client.id].avatar), client._session.seat.token
     client.reconnect()
     play(server, client, ticks=5)
     assert (client.id, client.player, server.clients[client.id].avatar) == place and len(joined) == 1
@@ -289,7 +290,7 @@ def test_a_lost_player_is_kept_for_a_while_with_controls_at_rest(serve, play, he
     client, left = server.connect_local(), hear(server.world, "client_left")
     client.world.input.press("fire")
     play(server, client, ticks=5)
-    client._link.abandon()
+    client._session.home.link.abandon()
     server.step(45)
     assert not server.clients[client.id].connected and not server.world.resource("input").fire[0]
     server.step(10)
@@ -355,14 +356,14 @@ def test_no_bytes_from_a_server_crash_a_client(serve, write_town, maze_files):
     server.world.tiles("walls").set(1, 1, 1)
     server.emit("boom")
     server.step()
-    real, outcomes = [message for _, message in client._link.receive()], set()
+    real, outcomes = [message for _, message in client._session.home.link.receive()], set()
 
     @settings(max_examples=150)
     @given(st.booleans(), damaged([*real, b'\x81{"reason": "bye"}']))
     def fuzz(begun, message):
         client.reconnect()
         for each in (*real[:begun], message):
-            client._link.peer.send(each)
+            client._session.home.link.peer.send(each)
         client.poll()
         outcomes.add(client.connected)
         assert client.connected or client.reason.isprintable()

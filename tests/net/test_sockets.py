@@ -143,7 +143,7 @@ def test_connections_that_say_nothing_are_limited_but_players_do_not_count(serve
         join(server, url)
     with plain(url), plain(url), plain(url) as third:
         assert third.recv(1) == b""
-    acceptor = server._listeners[0].acceptor
+    acceptor = server._login_queue.listeners[0].acceptor
     until(lambda: all(each.fileno() < 0 for each in acceptor.waiting))
     assert join(server, url).connected
 
@@ -223,7 +223,7 @@ def test_a_client_reconnects_whether_or_not_the_old_socket_is_known_dead(serve, 
     until(lambda: client.avatar, server.step, client.poll)
     player = server.clients[client.id]
     if noticed:
-        client._link.abandon()
+        client._session.home.link.abandon()
         until(lambda: not player.connected and not client.connected, server.step, client.poll)
     beside(server, client.reconnect)
     server.world.get(player.avatar, "purse").gold = 5

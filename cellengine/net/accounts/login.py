@@ -6,10 +6,9 @@ import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
 from cellengine.addons.networking.session_options import Limits, SessionOptions
-from cellengine.core.errors import CellEngineError, Problem, show, suggest
+from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.plugin.code import failure_of, import_module, register_modules
 from cellengine.net.accounts.claims import NOT_CHALLENGED, Steps
 from cellengine.net.accounts.throttle import GuessThrottle
@@ -17,17 +16,17 @@ from cellengine.net.log import log
 from cellengine.net.protocol.messages import Hello, RefusedError
 from cellengine.net.transport.link import ServedLink
 from cellengine.net.transport.loop_thread import LoopThread
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game
+from cellengine.standard.api import Game
 
 Hook = Callable[[str, str], bool | Awaitable[bool]]
 
 
-def find_hook(game: "Game", options: SessionOptions) -> Hook | None:
+def find_hook(game: Game, options: SessionOptions, given: Hook | None = None) -> Hook | None:
     """The function that `net.authenticate` names. Raises CellEngineError if it is not there."""
-    if options.authenticate is None:
-        return None
+    if given is not None and not callable(given):
+        raise error(f"{show(given)} is not a function", "Pass one that takes a name and credentials.")
+    if given is not None or options.authenticate is None:
+        return given
     folder, (path, _, name) = game.folder / "systems", options.authenticate.rpartition(".")
     modules = register_modules(folder)
     if (found := next((each for each in modules if each.partition(".")[2] == path), None)) is None:

@@ -1,37 +1,23 @@
 """A player's side of a networked game."""
 
-import secrets
 import ssl
 import time
 from collections.abc import Callable
 from functools import partial
-from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from cellengine.core.errors import error, printable, show, suggest
-from cellengine.core.parsing.names import normal
-from cellengine.core.schema.json_value import is_text
 from cellengine.core.store import by_id
 from cellengine.core.store.event_bus import EventBatch
+from cellengine.net.client.connector import Connector, check_timeout
 from cellengine.net.client.loop import ClientLoop
-from cellengine.net.client.new_address import follow_move
 from cellengine.net.protocol.framing import varint
-from cellengine.net.protocol.messages import COMMAND, Hello, Schema
+from cellengine.net.protocol.messages import COMMAND
+from cellengine.net.protocol.schema import Schema, as_event_batch
 from cellengine.net.replica.replica import PredictionStats
-from cellengine.net.server.command_limits import text_fault
-from cellengine.net.server.event_router import as_event_batch
-from cellengine.net.transport import keys
-from cellengine.net.transport.link import JoinedLink
-from cellengine.net.travel.handshake import Handshake, OpenLink
-from cellengine.net.travel.session import ClientSession
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game
-
-Dial = Callable[[bytes, float], tuple[JoinedLink, list[bytes]]]
-"""Opens a link in this process, says a hello on it, and returns it with what was answered."""
+from cellengine.standard.api import Game, World
 
 
 class Client:
@@ -40,33 +26,15 @@ class Client:
     `world` is its replica, which stays the same object in whichever instance the player is.
     """
 
-    def __init__(
-        self,
-        game: "Game",
-        schema: Schema,
-        dial: Dial | str,
-        clock: Callable[[], float],
-        name: str,
-        credentials: str,
-        timeout: float = 10,
-        *,
-        open_link: OpenLink | None = None,
-    ) -> None:
-        """`dial` may be an address, for `open_link`."""
-        if not all(isinstance(each, str) and is_text(each) for each in (name, credentials)):
-            raise error("the name or the credentials are not text", "Pass a str for each.")
-        self._schema, self._dial, self._clock, self._open_link = schema, dial, clock, open_link
-        # It is made first, as compiling may take longer than a server waits for a client to read.
-        self._session = ClientSession(game, schema, clock, open_link)
-        self._replica, self.world = self._session.replica, self._session.world
-        self._login = Hello(schema.hash, name, credentials, **_proof(name, credentials, dial))
-        handshake = self._logging_in(_seconds(timeout)).finish()
-        if handshake.challenge and self._login.key and isinstance(dial, str):
-            self._dial, handshake = follow_move(handshake, self._login, partial(self._greet, timeout=timeout))
-            self._login = Hello(schema.hash, name, **_proof(name, "", self._dial))
-        self._session.settle(handshake)
-        for command in schema.commands:
-            self.world.store.event_bus.subscribe(game.cells[command], partial(self._send_commands, command))
+    def __init__(self, connector: Connector) -> None:
+        self._connector, self._session, self._schema = connector, connector.session, connector.schema
+        self._replica = self._session.replica
+        self.world: World = self._replica.world
+        """The client's copy of the game. It stays the same object when the player changes instance."""
+        for name in self._schema.commands:
+            self.world.store.event_bus.subscribe(
+                self.world.game.cells[name], partial(self._send_commands, name)
+            )
 
     def __repr__(self) -> str:
         state = f"at the server's tick {self.server_tick}" if self.connected else self.reason
@@ -155,7 +123,11 @@ class Client:
         self, ticks: int | None = None, *, renderer: str = "gl", fullscreen: bool = False, vsync: bool = True
     ) -> None:
         """As `Loop.play`, and also until the connection ends. A lost one is resumed if the server allows."""
-        ClientLoop(self).play(ticks, renderer=renderer, fullscreen=fullscreen, vsync=vsync)
+        self.make_loop().play(ticks, renderer=renderer, fullscreen=fullscreen, vsync=vsync)
+
+    def make_loop(self, step_server: Callable[[], None] | None = None, server_rate: float = 0) -> ClientLoop:
+        """Internal: a loop that steps this client, and optionally a server in the same process."""
+        return ClientLoop(self._connector, self.step, step_server, server_rate)
 
     def command(self, name: str, /, **fields: Any) -> None:
         """Send the server one of `net.commands`; or several, if some fields are arrays."""
@@ -168,35 +140,12 @@ class Client:
 
     def reconnect(self, *, timeout: float = 10) -> None:
         """Take the same place again on a new connection. Raises CellEngineError if that fails."""
-        self._session.settle(self._resuming(_seconds(timeout)).finish())
+        self._session.settle(self._connector.resume(check_timeout(timeout)).finish())
 
     def close(self) -> None:
         """Leave the game. `world` stays as it was."""
         self._session.end("it was closed")
-        getattr(self._link, "wait_closed", lambda: None)()
-
-    @property
-    def _link(self) -> JoinedLink:
-        return self._session.home.link
-
-    @property
-    def _token(self) -> str:
-        return self._session.seat.token
-
-    def _resuming(self, timeout: float) -> Handshake:
-        home = self._session.home
-        return self._greet(
-            Hello(self._schema.hash, token=self._token, instance=home.instance), home.address, timeout
-        )
-
-    def _logging_in(self, timeout: float) -> Handshake:
-        return self._greet(self._login, "", timeout)
-
-    def _greet(self, hello: Hello, address: str, timeout: float) -> Handshake:
-        """With no address, it goes where the first login went."""
-        if isinstance(self._dial, str):
-            return Handshake(self._open_link, address or self._dial, hello, self._clock, timeout)
-        return Handshake(None, "", hello, self._clock, timeout, self._dial(hello.write(), timeout))
+        getattr(self._session.home.link, "wait_closed", lambda: None)()
 
     def _net_id(self, entity: int) -> int:
         return int(self._replica.receiver.net_ids(np.array([entity]))[0]) if entity else 0
@@ -215,37 +164,17 @@ class Client:
             links = b"".join(varint(self._net_id(entity)) for entity in layout.references(stored))
             messages.append(head + layout.write_plain(stored) + links)
             if len(messages[-1]) > most:
-                cause = (
-                    f'a "{name}" of {len(messages[-1]):,} bytes is more than the {most:,} that a server takes'
-                )
+                size = len(messages[-1])
+                cause = f'a "{name}" of {size:,} bytes is more than the {most:,} that a server takes'
                 raise error(cause, "Send less, or raise net.limits.message_bytes.")
-            if (fault := text_fault(self._schema, name, stored)) is not None:
+            if (fault := self._schema.text_fault(name, stored)) is not None:
                 raise error(fault, f"Send less, or raise net.commands.{name}.text_length.")
         for message in messages:
             self._session.send(message)
 
 
-def _proof(name: str, credentials: str, dial: Dial | str) -> dict[str, str]:
-    """The parts of a hello by which a player who has no credentials is known again."""
-    if not name:
-        return {"guest": secrets.token_hex(16)}
-    if credentials:
-        return {}
-    try:
-        address = keys.address_of(dial) if isinstance(dial, str) else keys.IN_PROCESS
-    except ValueError:
-        return {}  # Dialling says what is wrong with it.
-    return keys.sign(normal(name), address)
-
-
-def _seconds(timeout: Any) -> float:
-    if not (isinstance(timeout, Real) and 0 < float(timeout) <= 1e6):
-        raise error(f"timeout is {show(timeout)}", "Give a number of seconds above 0.")
-    return float(timeout)
-
-
 def connect(
-    game: "Game",
+    game: Game,
     url: str,
     name: str = "",
     credentials: str = "",
@@ -266,5 +195,7 @@ def connect(
         raise error(f"tls is {show(tls)}", "Pass one from ssl.create_default_context().")
     if tls is not None and not url.lower().startswith("wss:"):
         raise error(f"tls is given, and {show(url)} has no TLS", "Start the URL with wss://.")
-    open_link = partial(DialedLink, tls=tls, timeout=_seconds(timeout))
-    return Client(game, Schema(game), url, time.perf_counter, name, credentials, timeout, open_link=open_link)
+    open_link = partial(DialedLink, tls=tls, timeout=check_timeout(timeout))
+    return Client(
+        Connector(game, Schema(game), url, time.perf_counter, name, credentials, open_link, timeout)
+    )

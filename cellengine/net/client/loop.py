@@ -2,17 +2,14 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Protocol
 
 from cellengine.app.loop.loop import Loop
 from cellengine.app.loop.timestep import MAX_FRAME, Timestep
 from cellengine.core.errors import CellEngineError, from_game_code
 from cellengine.draw.renderer import Renderer
+from cellengine.net.client.connector import Connector
 from cellengine.net.transport.link import LOST
 from cellengine.net.travel.handshake import Handshake
-
-if TYPE_CHECKING:
-    from cellengine.net.client.client import Client
 
 _RETRY_SECONDS = 1.0
 _RESUME_SECONDS, _LOGIN_SECONDS = 3.0, 25.0
@@ -23,19 +20,22 @@ _FINAL = ("version", "schema", "name", "login")
 """Refusals that another try would not change."""
 
 
-class Stepped(Protocol):
-    def step(self) -> None: ...
-
-
 class ClientLoop(Loop):
     """It cannot be paused or hurried. It also steps a `server` in this process, at `server_rate`."""
 
     networked = True
 
-    def __init__(self, client: "Client", server: Stepped | None = None, server_rate: float = 0) -> None:
-        super().__init__(client.world)
-        self._client, self._server = client, server
-        self.timestep = Timestep(server_rate or client.world.game.tick_rate, MAX_FRAME)
+    def __init__(
+        self,
+        connector: Connector,
+        step: Callable[[], None],
+        step_server: Callable[[], None] | None,
+        server_rate: float,
+    ) -> None:
+        self._connector, self._session = connector, connector.session
+        super().__init__(self._session.world)
+        self._step_client, self._step_server = step, step_server
+        self.timestep = Timestep(server_rate or self.world.game.tick_rate, MAX_FRAME)
         self._lost_at: float | None = None
         self._retry_at = 0.0
         self._handshake: Handshake | None = None
@@ -43,30 +43,30 @@ class ClientLoop(Loop):
 
     @property
     def alpha(self) -> float:
-        if self._server is None:
-            return self._client.alpha
+        if self._step_server is None:
+            return self._session.replica.alpha
         # A server in this process keeps time in whole steps, of which the client's tick may take several.
         share = self.world.game.tick_rate / self.timestep.tick_rate
         if share == 1:
             return self.timestep.fraction
-        return min(self._client.alpha + share * self.timestep.fraction, 1.0)
+        return min(self._session.replica.alpha + share * self.timestep.fraction, 1.0)
 
     def run_due_ticks(self, seconds: float, may_go_on: Callable[[], bool]) -> None:
         self.paused, self.time_scale = False, 1
-        if self._server is None:
+        if self._step_server is None:
             self.step()
         else:
             for _ in range(self.timestep.add(seconds, 1)):
                 if may_go_on():
-                    self._server.step()
+                    self._step_server()
                     self.step()
         self._keep_connected()
 
     def run_ticks(self) -> int:
         """Run the ticks that the client's clock says are due, which may be none."""
-        replica, heard = self._client._replica, self._client.server_tick
+        replica, heard = self._session.replica, self._session.home.tick
         before = replica.ticks_run
-        self._client.step()
+        self._step_client()
         # The first packet sets the clock, and the ticks that it skips were not played.
         return replica.ticks_run - before if heard else 0
 
@@ -80,7 +80,7 @@ class ClientLoop(Loop):
 
     def _keep_connected(self) -> None:
         """No try holds up a frame."""
-        if self._client.connected:
+        if self._session.reason is None:
             self._lost_at, self._token_void = None, False
             return
         now = time.perf_counter()
@@ -99,17 +99,17 @@ class ClientLoop(Loop):
 
     def _next_try(self, waited: float) -> Handshake | None:
         """In a game with instances, tries at the old place and new logins take turns."""
-        client = self._client
-        grace, code = client._schema.options.limits.reconnect_seconds, client._session.code
-        may_resume = client.reason == LOST and waited < grace and not self._token_void
-        died = client.reason == LOST or code == "unavailable"
+        session = self._session
+        grace, code = self._connector.schema.options.limits.reconnect_seconds, session.code
+        may_resume = session.reason == LOST and waited < grace and not self._token_void
+        died = session.reason == LOST or code == "unavailable"
         patience = _PATIENCE if died else grace if code == "closed" else 0
-        may_log_in = client.instance is not None and waited < patience
+        may_log_in = session.seat.instance != "" and waited < patience
         self._resuming = may_resume and not (may_log_in and self._resuming)
         if self._resuming:
-            return client._resuming(_RESUME_SECONDS)
+            return self._connector.resume(_RESUME_SECONDS)
         if may_log_in:
-            return client._logging_in(_LOGIN_SECONDS)
+            return self._connector.log_in(_LOGIN_SECONDS)
         self.stop()
         return None
 
@@ -118,5 +118,5 @@ class ClientLoop(Loop):
         self._token_void |= handshake.code == "token"
         if handshake.code in _FINAL:
             self.stop()
-        self._client._session.settle(handshake)
+        self._session.settle(handshake)
         self._resuming = False

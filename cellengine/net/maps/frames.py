@@ -1,6 +1,6 @@
 """Follows the cells that frame a server's maps: roots, layers, decorations, the grid, and their ancestors."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,7 @@ from cellengine.addons.tilemap.layers import layers_of
 from cellengine.core.store.buffers import Slots
 from cellengine.net.protocol.framing import sized, varint
 from cellengine.net.protocol.map_format import REMOVE, SET, FieldGroup
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 Key = tuple[int, int]
 """A group's number, and a piece's."""
@@ -25,7 +23,7 @@ _PRIVATE = [SCOPES.index("owner"), SCOPES.index("nobody")]
 class MapFrames:
     """`items` holds each group of each piece as it is sent."""
 
-    def __init__(self, world: "World", groups: list[FieldGroup]) -> None:
+    def __init__(self, world: World, groups: list[FieldGroup]) -> None:
         self._world, self._store, self._groups = world, world.store, groups
         self.items: dict[Key, bytes] = {}
         self.pieces: dict[int, int] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +23,7 @@ from cellengine.net.protocol.map_format import (
     read_edits,
     read_runs,
 )
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _LONGEST_ITEM = 2**26
 _EMPTY: Tiles = np.zeros(AREA, np.uint32)
@@ -41,11 +39,32 @@ class _ReceivedLayer:
 class MapReceiver:
     """A chunk that has not come is empty."""
 
-    def __init__(self, world: "World", groups: list[FieldGroup]) -> None:
+    def __init__(self, world: World, groups: list[FieldGroup]) -> None:
         self._world, self._groups = world, groups
         self._pieces: dict[int, int] = {}
         self._layers: dict[int, _ReceivedLayer] = {}
         self._unread = bytearray()
+        self._anchor = 0
+        """The parent of all the maps once they belong to a neighbouring instance, and 0 until then."""
+
+    def place(self, offset: tuple[float, float]) -> None:
+        """Make them a neighbour's, for good."""
+        world = self._world
+        if not self._anchor:
+            self._anchor = world.spawn(transform={}, persistent={})
+            pieces = np.array(list(self._pieces.values()), np.int64)
+            pieces = pieces[world.has(pieces, "node")]
+            world.remove(pieces, "tile_grid")
+            world.scatter(pieces, "node", "name", "")
+            world.set_parent(pieces[world.gather(pieces, "node", "parent") == 0], self._anchor)
+        world.add(self._anchor, "transform", x=offset[0], y=offset[1])
+
+    def entities(self) -> list[int]:
+        return [self._anchor, *self._pieces.values()]
+
+    def clear(self) -> None:
+        self.reset()
+        self._world.despawn(self._anchor)
 
     def reset(self) -> None:
         self._world.despawn(list(self._pieces.values()))
@@ -93,6 +112,10 @@ class MapReceiver:
 
     def _set(self, piece: int, cell: str, values: Mapping[str, Any]) -> None:
         world = self._world
+        if self._anchor and cell == "tile_grid":
+            return
+        if self._anchor and cell == "node":
+            values = {"name": "", "parent": values["parent"] or self._anchor}
         if piece not in self._pieces:
             if cell != "node":
                 raise MalformedError("a cell came for no piece of a map")

@@ -1,7 +1,6 @@
 """Streams a server's maps: their frames to everybody, and chunks of tiles to those whose view is near."""
 
 from collections import deque
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +10,7 @@ from cellengine.addons.tilemap.tiled.model import CHUNK
 from cellengine.net.maps.frames import MapFrames
 from cellengine.net.protocol.framing import sized, varint
 from cellengine.net.protocol.map_format import AREA, EDIT, TILES, FieldGroup, Tiles, write_edits, write_runs
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _MARGIN = 8
 """Tiles beyond a view, so that a chunk is there before it is seen."""
@@ -25,7 +22,7 @@ _LONGEST_QUEUE = 100_000
 class _SentLayer:
     """A copy of a layer's chunks. A chunk's version counts its changes, from 0 for an empty one."""
 
-    def __init__(self, world: "World", entity: int, piece: int, frame: bytes) -> None:
+    def __init__(self, world: World, entity: int, piece: int, frame: bytes) -> None:
         self.source, self.piece, self.frame = world.tiles(entity), piece, frame
         self.revision = -1
         down, across = (side // CHUNK for side in self.source.grid.padded.shape)
@@ -96,7 +93,7 @@ class _Stream:
 
 
 class MapSender:
-    def __init__(self, world: "World", groups: list[FieldGroup]) -> None:
+    def __init__(self, world: World, groups: list[FieldGroup]) -> None:
         self._world, self._frames = world, MapFrames(world, groups)
         self._layer_group = next(at for at, group in enumerate(groups) if group.cell == "tile_layer")
         self._layers: dict[int, _SentLayer] = {}

@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,19 +10,17 @@ from numpy.typing import NDArray
 from cellengine.addons.networking.plugin import net_config
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game, World
+from cellengine.standard.api import Game, World
 
 Array = NDArray[Any]
 
 
-def send_interval(game: "Game") -> float:
+def send_interval(game: Game) -> float:
     """In ticks."""
     return max(game.tick_rate / (net_config(game).session.send_rate or game.tick_rate), 1)
 
 
-def interpolation_delay(game: "Game") -> float:
+def interpolation_delay(game: Game) -> float:
     """How many ticks a client's screen is behind the packets that reach it."""
     net = net_config(game)
     if (seconds := net.prediction.interpolation_delay) is not None:
@@ -42,14 +40,14 @@ class TransformHistory:
     the cut, it is where it was just after.
     """
 
-    def __init__(self, world: "World", span: float) -> None:
+    def __init__(self, world: World, span: float) -> None:
         game, self._store = world.game, world.store
         self._table = self._store.table("transform")
         wires = {name: net_config(game).wire("transform", name) for name in TRANSFORM_FIELDS}
         self._wires = {name: wire for name, wire in wires.items() if wire}
         self.fields = list(self._wires)
         self._span, self._leap = span, game.view.teleport_distance
-        self._reach = net_config(game).prediction.max_extrapolation * game.tick_rate
+        self.max_extrapolation = net_config(game).prediction.max_extrapolation * game.tick_rate
         self.forget()
 
     def __bool__(self) -> bool:
@@ -111,9 +109,9 @@ class TransformHistory:
         late = min(bisect.bisect_right(ticks, moment), len(ticks) - 1)
         early = max(late - 1, 0)
         beyond = moment - ticks[late]
-        if beyond > self._reach:
+        if beyond > self.max_extrapolation:
             # Having gone as far as it may on a guess, it goes back to where it is known to have been.
-            beyond = max(2 * self._reach - beyond, 0)
+            beyond = max(2 * self.max_extrapolation - beyond, 0)
         share = beyond / (ticks[late] - ticks[early]) if late else 0.0
         cut, found = self._cut[slots] > ticks[early], []
         for name, before, after, first in zip(

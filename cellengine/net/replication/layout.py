@@ -3,9 +3,7 @@
 docs/wire-format.md describes the same, for those who write a client.
 """
 
-import hashlib
 import math
-import struct
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -96,18 +94,3 @@ def _forms(wire: WireField, cell: WireCell) -> list[tuple[WireField, int]]:
     if not cell.resource and (wire.step is not None or (own in FLOAT_TYPES and wire.type != own)):
         return [(wire, THE_OTHERS), (replace(wire, type=own, step=None, offset=0.0), THE_OWNER)]
     return [(wire, EVERYONE)]
-
-
-def schema_hash(net: NetConfig) -> bytes:
-    """Sixteen bytes that are equal for two games if they read each other's bodies alike."""
-    words: list[str] = []
-    for cell in net.cells:
-        words += ["resource" if cell.resource else "cell", cell.name, str(len(cell.fields))]
-        for wire in cell.fields:
-            field = wire.field
-            words += [field.name, field.type, wire.type, "owner" if wire.owner_only else "all"]
-            numbers = (wire.step, wire.offset, field.min, field.max)
-            words += ["" if each is None else struct.pack(">d", each + 0.0).hex() for each in numbers]
-            words += ["x".join(map(str, field.shape)), str(len(field.values)), *field.values]
-    pieces = (struct.pack("<I", len(data)) + data for data in map(str.encode, words))
-    return hashlib.sha256(b"".join(pieces)).digest()[:16]

@@ -110,6 +110,9 @@ class Sender:
             replace(self._views[client], x=x, y=y, z=z) if np.isfinite(centre).all() else self._views[client]
         )
 
+    def radius(self, client: int) -> float:
+        return self._views[client].radius
+
     def extents(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """The clients, and the x, y, half width and half height round each view. NaN follows nothing yet."""
         boxes = self._regions[:, [at.X, at.Y, at.HALF_WIDTH, at.HALF_HEIGHT]]

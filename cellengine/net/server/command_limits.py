@@ -4,37 +4,15 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from cellengine.core.errors import show
-from cellengine.core.schema.field import Field
-from cellengine.core.schema.json_value import freeze
 from cellengine.net.log import log
-from cellengine.net.protocol.messages import Schema
+from cellengine.net.protocol.schema import Schema
 from cellengine.net.server.session import Session
 from cellengine.net.transport.link import BURST_SECONDS, TokenBucket
 
 _BYTES_FOR_ONE = 64
 """A game often passes a command on to everybody, so by default a long one counts as several."""
 _LEAST_RATE = 30
-
-
-def text_fault(schema: Schema, name: str, values: Mapping[str, Any]) -> str | None:
-    """Why a command's text is too long, if it is."""
-    most = schema.options.commands[name].text_length or schema.options.limits.text_length
-    for field in _texts(schema, name):
-        value = values[field.name]
-        if field.type == "json":
-            length = len(freeze(value).text.decode())
-        else:
-            length = max(map(len, np.array(value, object).flat)) if field.shape else len(value)
-        if length > most:
-            return f"{field.path} has {length:,} characters, and a server takes {most:,}"
-    return None
-
-
-def _texts(schema: Schema, name: str) -> list[Field]:
-    return [each for each in schema.commands[name].plain if each.type in ("str", "json")]
 
 
 class CommandLimits:
@@ -45,12 +23,12 @@ class CommandLimits:
         self._logged: set[tuple[str, str]] = set()
 
     def allow(self, session: Session, name: str, values: Mapping[str, Any], size: int, now: float) -> bool:
-        if (fault := text_fault(self._schema, name, values)) is not None:
+        if (fault := self._schema.text_fault(name, values)) is not None:
             return self._refuse(session, name, "text_length", fault)
         own = self._schema.options.commands[name].rate
         if name not in session.buckets:
             # An order to each of many units comes all at once, and is harmless.
-            deep = not (own or self._schema.options.limits.command_rate or _texts(self._schema, name))
+            deep = not (own or self._schema.options.limits.command_rate or self._schema.text_fields(name))
             session.buckets[name] = TokenBucket(own or self._rate, now, self._messages if deep else None)
         if session.buckets[name].spend(now, 1 if own else max(math.ceil(size / _BYTES_FOR_ONE), 1)):
             return True

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.networking.session_options import has_place, subject_of
 from cellengine.core.errors import error, show, suggest
-from cellengine.core.store.event_bus import EventBatch, Inbox
+from cellengine.core.store.event_bus import EventBatch
 from cellengine.net.protocol.framing import varint
-from cellengine.net.protocol.messages import Schema
+from cellengine.net.protocol.schema import Schema, as_event_batch
 from cellengine.net.replication.sender import Sender
 from cellengine.net.server.session import Session
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _FEW = 16
 """For fewer hearers, asking about each is quicker than one pass over all that every client holds."""
@@ -25,9 +23,7 @@ _FEW = 16
 class EventRouter:
     """Events wait here from their tick until the next send, and are then written for each hearer."""
 
-    def __init__(
-        self, world: "World", schema: Schema, sender: Sender, sessions: Mapping[int, Session]
-    ) -> None:
+    def __init__(self, world: World, schema: Schema, sender: Sender, sessions: Mapping[int, Session]) -> None:
         self._world, self._schema, self._sender, self._sessions = world, schema, sender, sessions
         self._waiting: list[tuple[str, EventBatch, list[Session], bool]] = []
         """Each with who was there to hear it, and whether its route chooses among them."""
@@ -104,7 +100,7 @@ class EventRouter:
             listed, views = self._sender.extents()
             rows = dict(zip(listed.tolist(), range(len(listed)), strict=True))
             x, y, across, down = views[[rows[each.seat.client] for each in recipients]].T[:, :, None]
-            radius = np.array([[self._sender._views[each.seat.client].radius] for each in recipients])
+            radius = np.array([[self._sender.radius(each.seat.client)] for each in recipients])
             x, y = abs(columns["x"] - x), abs(columns["y"] - y)
             heard = (x <= across) & (y <= down) & (np.hypot(x, y) <= radius)
         for row in np.flatnonzero(heard.any(axis=1)).tolist():
@@ -118,9 +114,3 @@ class EventRouter:
             return {client: self._sender.net_ids(client, entities) for client in clients}
         everybody, table = self._sender.net_ids_of_all(entities)
         return dict(zip(everybody.tolist(), table, strict=True))
-
-
-def as_event_batch(world: "World", name: str, fields: Mapping[str, Any]) -> EventBatch:
-    """What `emit` would send, sent to nobody."""
-    table = world.store.event(name)
-    return Inbox(table.cell, "", items=[world.store.event_bus.encode(table, fields)]).peek()

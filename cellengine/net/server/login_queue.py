@@ -1,10 +1,12 @@
 """Connections from their arrival until they are let in or turned away."""
 
+import ssl
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from cellengine.core.errors import from_game_code
+from cellengine.core.errors import error, from_game_code, show
 from cellengine.core.parsing.names import normal
 from cellengine.net.accounts.account import is_visible
 from cellengine.net.accounts.claims import AccountDatabase, AccountLogins, Steps
@@ -12,17 +14,14 @@ from cellengine.net.accounts.login import Hook, HookLogins
 from cellengine.net.accounts.throttle import GuessThrottle, RateLimiter
 from cellengine.net.log import log
 from cellengine.net.protocol.framing import MalformedError
-from cellengine.net.protocol.messages import (
-    NAME_LENGTH,
-    Hello,
-    RefusedError,
-    Schema,
-    is_guest,
-    read_hello,
-    refuse_link,
-)
+from cellengine.net.protocol.messages import NAME_LENGTH, Hello, RefusedError, is_guest, read_hello
+from cellengine.net.protocol.schema import Schema
 from cellengine.net.server.session import Session
-from cellengine.net.transport.link import ServedLink
+from cellengine.net.transport.link import ServedLink, refuse_link
+from cellengine.net.transport.local import LocalLink, local_pair
+
+if TYPE_CHECKING:
+    from cellengine.net.transport.listener import Listener
 
 _OTHER_GAME = "the server runs another game, or another edition of it: what the two would send differs"
 _PATIENCE = 20.0
@@ -51,18 +50,44 @@ class LoginQueue:
         admit: Callable[[ServedLink, Hello], None],
         early: Callable[[Hello], bool],
         sessions: Callable[[], Iterable[Session]],
+        clock: Callable[[], float],
+        tick_rate: float,
     ) -> None:
         self._schema, self._limits, self._admit, self._early = schema, schema.options.limits, admit, early
         self._sessions, limits = sessions, self._limits
+        self._clock, self._message_rate = clock, limits.messages_a_second(tick_rate)
+        self.listeners: list[Listener] = []
+        guesses = GuessThrottle()
         self._logins = (
-            HookLogins(logins, limits, GuessThrottle())
+            HookLogins(logins, limits, guesses)
             if callable(logins)
-            else AccountLogins(logins, limits, GuessThrottle())
+            else AccountLogins(logins, limits, guesses)
         )
         self._frequent = RateLimiter(limits.logins_per_minute / 60, limits.logins_per_minute)
         self._waiting: list[PendingLogin] = []
         self._passed: list[ServedLink] = []
         """Links that `admit` has taken, and may not have answered yet."""
+
+    def listen(self, host: str, port: int, tls: ssl.SSLContext | None, advertise: str | None) -> str:
+        """Accept WebSocket connections, and return the URL. Raises CellEngineError if it cannot."""
+        from cellengine.net.transport.listener import Listener
+
+        if tls is not None and (
+            not isinstance(tls, ssl.SSLContext) or tls.protocol == ssl.PROTOCOL_TLS_CLIENT
+        ):
+            fix = "Pass an ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) with a certificate."
+            raise error(f"tls is {show(tls)}", fix)
+        listener = Listener(host, port, tls, self._schema.options, self._message_rate, self._clock, advertise)
+        self.listeners.append(listener)
+        return listener.url
+
+    def local_pair(self, seed: int) -> tuple[LocalLink, LocalLink]:
+        """The server's and the client's end of a new in-process link. Pass the first to `enter`."""
+        return local_pair(self._clock, self._limits, self._message_rate, seed)
+
+    def flush(self) -> None:
+        for listener in self.listeners:
+            listener.flush()
 
     def enter(self, link: ServedLink) -> PendingLogin:
         pending = PendingLogin(link, time.perf_counter() + self._limits.login_seconds)
@@ -70,6 +95,9 @@ class LoginQueue:
         return pending
 
     def poll(self) -> None:
+        for listener in self.listeners:
+            while listener.arrivals:
+                self.enter(listener.arrivals.popleft())
         self._passed = [link for link in self._passed if not link.answered]
         for pending in list(self._waiting):
             self._advance(pending, self._early)
@@ -88,6 +116,8 @@ class LoginQueue:
         for pending in list(self._waiting):
             self._refuse(pending, "closed", reason)
         self._logins.close()
+        while self.listeners:
+            self.listeners.pop().close()
 
     def _advance(self, pending: PendingLogin, early: Callable[[Hello], bool]) -> bool:
         """Whether it is still waiting."""

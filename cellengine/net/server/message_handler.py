@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,17 +10,15 @@ from cellengine.core.errors import CellEngineError
 from cellengine.core.schema.field import Field
 from cellengine.core.store.event_bus import EventBatch
 from cellengine.net.protocol.framing import ByteReader, MalformedError
-from cellengine.net.protocol.messages import COMMAND, INPUT, SEEN, UNREACHED, RefusedError, Schema
+from cellengine.net.protocol.messages import COMMAND, INPUT, SEEN, UNREACHED, RefusedError
+from cellengine.net.protocol.schema import Schema, max_players
 from cellengine.net.replication.sender import Sender
 from cellengine.net.server.command_limits import CommandLimits
 from cellengine.net.server.containment.guard import TickGuard
 from cellengine.net.server.containment.plan import ClientCommand
 from cellengine.net.server.rewind import Rewind
-from cellengine.net.server.seats import max_players
 from cellengine.net.server.session import Session
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _SENDS_KEPT = 1024
 _MOST_OVERDUE = 256
@@ -30,7 +27,7 @@ _MOST_OVERDUE = 256
 
 class MessageHandler:
     def __init__(
-        self, world: "World", schema: Schema, sender: Sender, rewind: Rewind, guard: TickGuard
+        self, world: World, schema: Schema, sender: Sender, rewind: Rewind, guard: TickGuard
     ) -> None:
         self._world, self._schema, self._sender, self._rewind = world, schema, sender, rewind
         self._guard, limits = guard, schema.options.limits

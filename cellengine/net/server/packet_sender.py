@@ -2,19 +2,16 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cellengine.net.maps.sender import MapSender
-from cellengine.net.protocol.messages import Schema
 from cellengine.net.protocol.packet import Packet
+from cellengine.net.protocol.schema import Schema
 from cellengine.net.replication.sender import Sender
 from cellengine.net.server.event_router import EventRouter
 from cellengine.net.server.session import Session
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _MAP_BYTES = 8192
 """A send's share for maps, where there is no budget."""
@@ -24,9 +21,7 @@ _HEADER_BYTES = 8
 class PacketSender:
     """One that is behind is skipped. Left too long, it loses its events and starts again from nothing."""
 
-    def __init__(
-        self, world: "World", schema: Schema, sender: Sender, sessions: Mapping[int, Session]
-    ) -> None:
+    def __init__(self, world: World, schema: Schema, sender: Sender, sessions: Mapping[int, Session]) -> None:
         self._world, self._sender, self._sessions, self._limits = (
             world,
             sender,

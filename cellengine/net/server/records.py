@@ -6,7 +6,7 @@ game took away from this player, which stays away.
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import orjson
@@ -19,16 +19,14 @@ from cellengine.core.save.reader import read_export
 from cellengine.core.save.state import State
 from cellengine.core.save.writer import export_pieces
 from cellengine.core.schema.field import NO_ENTITY
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game, World
+from cellengine.standard.api import Game, World
 
 NOTE = "prefab"
 Outline = dict[str, list[str]]
 """The cells of each of a prefab's nodes, by the path of names that leads to it. The root's path is empty."""
 
 
-def outline_of(game: "Game") -> Outline:
+def outline_of(game: Game) -> Outline:
     if (prefab := _avatar_prefab(game)) is None:
         return {}
     return {path: sorted(prefab.nodes[index]) for index, path in _paths(prefab).items()}
@@ -39,7 +37,7 @@ def known_to(outline: Outline, cells: Collection[str]) -> Outline:
     return {path: [name for name in names if name in cells] for path, names in outline.items()}
 
 
-def add_notes(game: "Game", records: Mapping[str, bytes]) -> dict[str, bytes]:
+def add_notes(game: Game, records: Mapping[str, bytes]) -> dict[str, bytes]:
     """Those of the records that have no note, with the best guess. All that is gained later is then known."""
     outline, guesses, noted = outline_of(game), dict[tuple[str, ...], Outline](), {}
     for name, record in records.items():
@@ -61,7 +59,7 @@ def with_note_of(record: bytes, earlier: bytes | None) -> bytes:
     return record if record == b"null" else orjson.dumps(orjson.loads(record) | note)
 
 
-def spawn_record(world: "World", record: Any) -> int:
+def spawn_record(world: World, record: Any) -> int:
     """Import an avatar, with what its prefab has gained. Raises CellEngineError."""
     game, prefab = world.game, _avatar_prefab(world.game)
     if prefab is not None and isinstance(record, dict) and record.get(NOTE) != (today := outline_of(game)):
@@ -75,7 +73,7 @@ def spawn_record(world: "World", record: Any) -> int:
     return next(iter(world.import_(record).tolist()), NO_ENTITY)
 
 
-def _avatar_prefab(game: "Game") -> Prefab | None:
+def _avatar_prefab(game: Game) -> Prefab | None:
     net = net_config(game)
     return None if net.session.avatar is None else game.prefabs[net.session.avatar]
 
@@ -86,7 +84,7 @@ def _is_outline(note: object) -> bool:
     )
 
 
-def with_new_names(game: "Game", names: Collection[str]) -> set[str]:
+def with_new_names(game: Game, names: Collection[str]) -> set[str]:
     """Today's cells that have or had one of these names."""
     return {name for name, cell in game.cells.items() if any(each in names for each in (name, *cell.was))}
 
@@ -101,7 +99,7 @@ def _paths(prefab: Prefab) -> dict[int, str]:
     return paths
 
 
-def _catch_up(game: "Game", prefab: Prefab, state: State, avatar: int, before: Outline) -> None:
+def _catch_up(game: Game, prefab: Prefab, state: State, avatar: int, before: Outline) -> None:
     """Add the nodes and cells that `before` lacks. A node that the player has lost gains nothing."""
     paths, entities, new = _paths(prefab), {0: avatar}, set()
     for index, cells in enumerate(prefab.nodes[1:], 1):

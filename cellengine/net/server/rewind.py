@@ -14,13 +14,15 @@ from cellengine.core.errors import error
 from cellengine.core.hooks import Observer
 from cellengine.core.store.buffers import Slots, as_slots
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
+from cellengine.core.store.store import Store
 from cellengine.draw.plugin import scene_of
+from cellengine.draw.scratch import Scratch
 from cellengine.net.replica.interpolation import TransformHistory, interpolation_delay
 from cellengine.net.replica.sides import predicts
+from cellengine.standard.api import World
 
 if TYPE_CHECKING:
     from cellengine.addons.collision.shapes import Colliders
-    from cellengine.standard.api import World
 
 _SLACK = 0.15
 """Seconds by which a view may be older than latency explains: an allowance for jitter, and a frame."""
@@ -46,7 +48,7 @@ class _PlayerView:
 class Rewind(Observer):
     """Makes `world.spatial.seen_by` look into the past. It is no part of the world's state."""
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: World) -> None:
         game, self._store = world.game, world.store
         net = net_config(game)
         self._rate, self._delay, self._predicts = game.tick_rate, interpolation_delay(game), predicts(game)
@@ -107,9 +109,11 @@ class Rewind(Observer):
         return claims[0] if claims and claims[0].due <= now else None
 
     def _seen_by(self, player: int) -> Spatial:
-        return _RewoundSpatial(self, player)
+        past = _RewoundSpatial(self._store, self._present.scratch, self, player)
+        past.rewind = self._seen_by
+        return past
 
-    def _move_back(self, colliders: "Colliders", player: int) -> None:
+    def move_back(self, colliders: "Colliders", player: int) -> None:
         if (view := self.view(player)) is None or not self._track or not len(colliders.ids):
             return
         store, track = self._store, self._track
@@ -152,15 +156,14 @@ class Rewind(Observer):
 class _RewoundSpatial(Spatial):
     """Each question is answered at the player's view of the tick in which it is asked."""
 
-    def __init__(self, rewind: Rewind, player: int) -> None:
-        super().__init__(rewind._store)
-        self.scratch, self.rewind = rewind._present.scratch, rewind._seen_by
+    def __init__(self, store: Store, scratch: Scratch, rewind: Rewind, player: int) -> None:
+        super().__init__(store, scratch)
         self._history, self._player = rewind, player
 
     def read_colliders(self) -> "Colliders":
         colliders = super().read_colliders()
         with np.errstate(all="ignore"):
-            self._history._move_back(colliders, self._player)
+            self._history.move_back(colliders, self._player)
         return colliders
 
     def collide(self, dt: float) -> tuple[Fields, Fields]:

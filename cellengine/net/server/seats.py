@@ -1,42 +1,23 @@
 """Players as the world knows them: their numbers, their avatars, and the records of those who are away."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cellengine.addons.input.plugin import input_map
-from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.networking.session_options import SessionOptions
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import Ids
+from cellengine.net.protocol.schema import max_players
+from cellengine.net.server.containment.guard import TickGuard
 from cellengine.net.server.records import NOTE, outline_of, spawn_record
-
-if TYPE_CHECKING:
-    from cellengine.net.server.containment.guard import TickGuard
-    from cellengine.standard.api import Game, World
-
-
-@dataclass(frozen=True)
-class Seat:
-    """`client` is never used again, also after a restart. `player` is, once its holder is wholly gone."""
-
-    client: int
-    player: int
-    name: str
-
-
-def max_players(game: "Game") -> int:
-    """How many players one world of a networked game can hold."""
-    declared, most = input_map(game), net_config(game).session.limits.clients
-    return min(len(declared.bindings), most) if declared else most
+from cellengine.net.server.session import Seat
+from cellengine.standard.api import World
 
 
 class SeatTable:
     """Who is online is part of the world, so a save made at any moment knows whose avatars it holds."""
 
-    def __init__(self, world: "World", options: SessionOptions, guard: "TickGuard") -> None:
+    def __init__(self, world: World, options: SessionOptions, guard: TickGuard) -> None:
         self._world, self._options, self._guard = world, options, guard
         self.size = max_players(world.game)
         self._seats: dict[int, Seat] = {}

@@ -5,7 +5,7 @@ import ssl
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from cellengine.addons.networking.region import Region
 from cellengine.app.loop.loop import tick_limit
@@ -13,18 +13,16 @@ from cellengine.core.errors import error, show, suggest
 from cellengine.core.store import by_id
 from cellengine.net.accounts.login import Hook, find_hook
 from cellengine.net.client.client import Client
-from cellengine.net.protocol.messages import Schema
+from cellengine.net.client.connector import Connector
+from cellengine.net.protocol.schema import Schema
 from cellengine.net.replica.sides import keep_server_side
 from cellengine.net.server.clock import ServerClock
 from cellengine.net.server.login_queue import LoginQueue
 from cellengine.net.server.session import Player, Session
 from cellengine.net.server.sessions import Sessions
 from cellengine.net.transport.link import JoinedLink
-from cellengine.net.transport.local import Conditions, local_pair
+from cellengine.net.transport.local import Conditions
 from cellengine.standard.api import World
-
-if TYPE_CHECKING:
-    from cellengine.net.transport.listener import Listener
 
 
 class Server:
@@ -44,26 +42,29 @@ class Server:
             )
         if world.hooks.of(Sessions):
             raise error("this world has a server already", "Close that one first.")
-        check_hook(authenticate)
         self.world, self._schema = world, Schema(world.game)
         options, tick_rate = self._schema.options, world.game.tick_rate
-        hook = find_hook(world.game, options) if authenticate is None else authenticate
+        hook = find_hook(world.game, options, authenticate)
         keep_server_side(world)
         self._clock = ServerClock(tick_rate)
         self._sessions = sessions = Sessions(world, self._schema, self._clock.now)
         logins = sessions.accounts if hook is None else hook
         self._login_queue = LoginQueue(
-            self._schema, logins, sessions.admit, sessions.early, sessions.by_id.values
+            self._schema,
+            logins,
+            sessions.admit,
+            sessions.early,
+            sessions.by_id.values,
+            self._clock.now,
+            tick_rate,
         )
         self._sends_per_tick = min((options.send_rate or tick_rate) / tick_rate, 1)
-        self._message_rate = options.limits.messages_a_second(tick_rate)
-        self._listeners: list[Listener] = []
         self._closed = False
         self.clients: Mapping[int, Player] = MappingProxyType(self._sessions.players)
 
     def __repr__(self) -> str:
-        state = "closed" if self._closed else " ".join(each.url for each in self._listeners) or "in process"
-        world = self.world
+        world, urls = self.world, " ".join(each.url for each in self._login_queue.listeners)
+        state = "closed" if self._closed else urls or "in process"
         return f"<Server of {world.game.name} at tick {world.tick}: {len(self.clients)} clients, {state}>"
 
     def __enter__(self) -> Self:
@@ -94,15 +95,13 @@ class Server:
 
         def dial(hello: bytes, timeout: float) -> tuple[JoinedLink, list[bytes]]:
             self._require_open()
-            served, joined = local_pair(
-                self._clock.now, self._schema.options.limits, self._message_rate, seed
-            )
+            served, joined = self._login_queue.local_pair(seed)
             joined.send(hello)
             self._login_queue.wait_for(self._login_queue.enter(served))
             served.conditions = joined.conditions = conditions
             return joined, [message for _, message in joined.receive()]
 
-        return Client(self.world.game, self._schema, dial, self._clock.now, name, credentials)
+        return Client(Connector(self.world.game, self._schema, dial, self._clock.now, name, credentials))
 
     def listen(
         self,
@@ -116,23 +115,17 @@ class Server:
 
         `advertise` is the URL that players use, if it is another.
         """
-        from cellengine.net.transport.listener import Listener
-
         self._require_open()
-        check_tls(tls)
-        listener = Listener(
-            host, port, tls, self._schema.options, self._message_rate, self._clock.now, advertise
-        )
-        self._listeners.append(listener)
+        url = self._login_queue.listen(host, port, tls, advertise)
         self._clock.use_real_time()
         self._sessions.guard.contain()
-        return listener.url
+        return url
 
     def kick(self, client: int, reason: str = "it was removed by the server") -> None:
         """Send a client away, with no right to reconnect."""
         self.world.schedule.require_idle("kick")
         self._sessions.drop(self._session(client), "kicked", str(reason))
-        self._flush()
+        self._login_queue.flush()
 
     def transfer(self, client: int, instance: str, *, at: str = "") -> bool:
         """Start moving a player to the node `at` of another instance. False if they are on their way."""
@@ -144,8 +137,6 @@ class Server:
             self._closed = True
             self._sessions.close(str(reason))
             self._login_queue.close(str(reason))
-            for listener in self._listeners:
-                listener.close()
 
     # Time
 
@@ -159,7 +150,7 @@ class Server:
             try:
                 self._step()
             finally:
-                self._flush()
+                self._login_queue.flush()
 
     def run(self, ticks: int | None = None) -> None:
         """Step in real time, for `ticks` more ticks or until `stop`."""
@@ -174,9 +165,6 @@ class Server:
     def _step(self) -> None:
         sessions, clock = self._sessions, self._clock
         clock.steps += 1
-        for listener in self._listeners:
-            while listener.arrivals:
-                self._login_queue.enter(listener.arrivals.popleft())
         sessions.read_links()
         self._login_queue.poll()
         leaving = sessions.seats.leaving()
@@ -194,10 +182,6 @@ class Server:
             sessions.packets.send(clock.now(), sessions.seats.avatars())
             sessions.rewind.record()
             sessions.handler.sent(clock.now())
-
-    def _flush(self) -> None:
-        for listener in () if self._closed else self._listeners:
-            listener.flush()
 
     # What each client gets
 
@@ -252,15 +236,3 @@ class Server:
     def _require_open(self) -> None:
         if self._closed:
             raise error("the server is closed", "Make a new one.")
-
-
-def check_hook(authenticate: object) -> None:
-    if authenticate is not None and not callable(authenticate):
-        raise error(f"{show(authenticate)} is not a function", "Pass one that takes a name and credentials.")
-
-
-def check_tls(tls: object) -> None:
-    if tls is not None and not (isinstance(tls, ssl.SSLContext) and tls.protocol != ssl.PROTOCOL_TLS_CLIENT):
-        raise error(
-            f"tls is {show(tls)}", "Pass an ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) with a certificate."
-        )

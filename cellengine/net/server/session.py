@@ -1,14 +1,21 @@
 """One admitted client, as the server keeps it and as its users see it."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 from cellengine.core.errors import show
-from cellengine.net.server.seats import Seat
+from cellengine.net.protocol.messages import write_object
 from cellengine.net.transport.link import ServedLink, TokenBucket
 
-if TYPE_CHECKING:
-    from cellengine.net.server.seats import SeatTable
+
+@dataclass(frozen=True)
+class Seat:
+    """`client` is never used again, also after a restart. `player` is, once its holder is wholly gone."""
+
+    client: int
+    player: int
+    name: str
 
 
 @dataclass(eq=False, slots=True)
@@ -46,18 +53,28 @@ class Session:
     role: Literal["playing", "leaving", "watching"] = "playing"
     """One that is leaving for another instance has a seat and no avatar. A watcher has neither."""
 
+    def tell(self, kind: int, content: Mapping[str, Any]) -> None:
+        """Send a control message. It is dropped if the client is disconnected."""
+        if self.link is not None:
+            self.link.send(write_object(kind, content))
+
+    @property
+    def label(self) -> str:
+        """How an error report names the client."""
+        return show(self.seat.name) if self.seat.name else f"client {self.seat.client}"
+
 
 class Player:
     """A client in `Server.clients`."""
 
-    def __init__(self, session: Session, seats: "SeatTable") -> None:
-        self._session, self._roster = session, seats
+    def __init__(self, session: Session, avatars: Callable[[], dict[int, int]]) -> None:
+        self._session, self._avatars = session, avatars
         self.id, self.player, self.name = session.seat.client, session.seat.player, session.seat.name
 
     @property
     def avatar(self) -> int:
         """The entity with `net_avatar` that the player owns, or NO_ENTITY."""
-        return self._roster.avatars().get(self.player, 0) if self._session.token else 0
+        return self._avatars().get(self.player, 0) if self._session.token else 0
 
     @property
     def connected(self) -> bool:

@@ -12,22 +12,15 @@ from cellengine.draw.plugin import scene_of
 from cellengine.net.accounts.world_accounts import WorldAccounts
 from cellengine.net.log import log
 from cellengine.net.protocol.framing import MalformedError
-from cellengine.net.protocol.messages import (
-    WELCOME,
-    Hello,
-    RefusedError,
-    Schema,
-    goodbye,
-    is_guest,
-    write_object,
-)
+from cellengine.net.protocol.messages import WELCOME, Hello, RefusedError, goodbye, is_guest, write_object
+from cellengine.net.protocol.schema import Schema
 from cellengine.net.replication.sender import Sender
 from cellengine.net.server.containment.guard import TickGuard
 from cellengine.net.server.message_handler import MessageHandler
 from cellengine.net.server.packet_sender import PacketSender
 from cellengine.net.server.rewind import Rewind
-from cellengine.net.server.seats import Seat, SeatTable
-from cellengine.net.server.session import Player, Session
+from cellengine.net.server.seats import SeatTable
+from cellengine.net.server.session import Player, Seat, Session
 from cellengine.net.transport.link import LEFT, LOST, ServedLink
 from cellengine.standard.api import World
 
@@ -141,7 +134,7 @@ class Sessions(Observer):
                 raise
             raise RefusedError("failed", "the server could not make this player's avatar") from None
         session = self.by_id[seat.client] = Session(seat, budget=self._schema.net.budget)
-        self.players[seat.client] = Player(session, self.seats)
+        self.players[seat.client] = Player(session, self.seats.avatars)
         self.sender.add(seat.client, seat.player)
         self.handler.forget(seat.player)
         log.info("%s joined as player %d.", _called(session), seat.player)

@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from cellengine.net.protocol.messages import goodbye
 from cellengine.net.transport.remote import Remote
 
 LEFT, LOST = "left", "the connection was lost"
@@ -76,3 +77,8 @@ def too_long(size: int) -> str:
 
 def too_many(count: int) -> str:
     return f"more than {count:,} of its messages were waiting"
+
+
+def refuse_link(link: ServedLink, code: str, reason: str) -> None:
+    link.send(goodbye(code, reason, **link.greeting))
+    link.close()

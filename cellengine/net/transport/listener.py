@@ -145,7 +145,7 @@ class SocketLink:
         # Closing waits for the buffer to drain, which a peer that does not read can put off for ever.
         loop.call_later(_CLOSE_SECONDS, connection.transport.abort)
 
-    async def _read(self) -> None:
+    async def read(self) -> None:
         connection, limits, clock = self._connection, self._listener.limits, self._listener.clock
         try:
             while self.ended is None:
@@ -277,7 +277,7 @@ class Listener:
         elif len(self.arrivals) < self.limits.waiting:
             link = SocketLink(self, connection)
             self.arrivals.append(link)
-            await link._read()
+            await link.read()
 
     async def _shut(self) -> None:
         self._server.close()

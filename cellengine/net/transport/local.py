@@ -42,17 +42,18 @@ class LocalLink:
         self.conditions = Conditions()
         self.ended: str | None = None
         self._clock, self._random, self._backlog = clock, random.Random(seed), backlog
-        self._arriving: deque[tuple[float, bytes | None]] = deque()
+        self.arriving: deque[tuple[float, bytes | None]] = deque()
         """None stands for the peer's goodbye."""
-        self._weight = 0
+        self._unread = 0
+        """The size of the messages that this end has sent and the peer has not read."""
         self._closed = self.answered = False
         self.remote = Remote()
         self.greeting: dict[str, str] = {}
-        self._guard: tuple[Limits, TokenBucket] | None = None
+        self.guard: tuple[Limits, TokenBucket] | None = None
 
     @property
     def congested(self) -> bool:
-        return self.peer._weight > self._backlog
+        return self._unread > self._backlog
 
     @property
     def round_trip(self) -> float:
@@ -60,36 +61,39 @@ class LocalLink:
 
     def receive(self) -> list[tuple[float, bytes]]:
         arrived, now = [], self._clock() + _SLACK
-        while self._arriving and self._arriving[0][0] <= now:
-            due, message = self._arriving.popleft()
+        while self.arriving and self.arriving[0][0] <= now:
+            due, message = self.arriving.popleft()
             if message is None:
                 self.ended = self.ended or LEFT
             else:
-                self._weight -= len(message) + MESSAGE_COST
+                self.peer.note_read(message)
                 arrived.append((due, message))
         return arrived
 
+    def note_read(self, message: bytes) -> None:
+        self._unread -= len(message) + MESSAGE_COST
+
     def send(self, message: bytes) -> None:
-        if not (self._closed or self.peer._closed or self.peer.ended) and self.peer._accepts(message):
-            self.peer._weight += len(message) + MESSAGE_COST
+        if not self._closed and self.peer.accepts(message):
+            self._unread += len(message) + MESSAGE_COST
             self._post(message)
 
     def close(self) -> None:
         if not self._closed:
             self._closed = self.answered = True
             self._post(None)
-            self._arriving.clear()
+            self.arriving.clear()
 
     def abandon(self) -> None:
         self._closed = True
-        self._arriving.clear()
+        self.arriving.clear()
         self.peer.ended = self.peer.ended or LOST
 
     def admitted(self) -> None:
         self.answered = True
 
     def _post(self, message: bytes | None) -> None:
-        conditions, queue = self.conditions, self.peer._arriving
+        conditions, queue = self.conditions, self.peer.arriving
         due = self._clock() + conditions.latency
         if conditions.jitter:
             due += self._random.random() * conditions.jitter
@@ -97,12 +101,14 @@ class LocalLink:
             due += conditions.stall
         queue.append((max(due, queue[-1][0]) if queue else due, message))
 
-    def _accepts(self, message: bytes) -> bool:
-        if self._guard is not None:
-            limits, bucket = self._guard
+    def accepts(self, message: bytes) -> bool:
+        if self._closed or self.ended:
+            return False
+        if self.guard is not None:
+            limits, bucket = self.guard
             if len(message) > limits.message_bytes:
                 self.ended = too_long(limits.message_bytes)
-            elif len(self._arriving) >= limits.queue:
+            elif len(self.arriving) >= limits.queue:
                 self.ended = too_many(limits.queue)
             elif not bucket.spend(self._clock()):
                 self.ended = bucket.violation
@@ -115,5 +121,5 @@ def local_pair(
     """The server's end, which holds its peer to the same limits as a socket does, and the client's."""
     served = LocalLink(clock, f"down {seed}", limits.backlog_bytes)
     joined = LocalLink(clock, f"up {seed}", math.inf)
-    served.peer, joined.peer, served._guard = joined, served, (limits, TokenBucket(rate, clock()))
+    served.peer, joined.peer, served.guard = joined, served, (limits, TokenBucket(rate, clock()))
     return served, joined

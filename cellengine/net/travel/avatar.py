@@ -1,17 +1,15 @@
 """Keeps a player's avatar on the screen, and the same entity, while no server has it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.draw.plugin import scene_of
-from cellengine.net.travel.placing import Offset, PlacedReceiver, move
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.net.replication.placed import Offset, PlacedReceiver
+from cellengine.net.travel.placing import move
+from cellengine.standard.api import World
 
 _NOBODY: Ids = np.zeros(0, np.int64)
 _WALKS_ON = 1.0
@@ -26,7 +24,7 @@ class TravellingAvatar:
     lead more slowly than it gained it, so that one who walks on is not seen to step back.
     """
 
-    def __init__(self, world: "World", clock: Callable[[], float]) -> None:
+    def __init__(self, world: World, clock: Callable[[], float]) -> None:
         self._world, self._clock = world, clock
         self.avatar = 0
         self.expected = False

@@ -4,21 +4,21 @@ import contextlib
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cellengine.addons.networking.session_options import has_place
 from cellengine.core.errors import CellEngineError
+from cellengine.net.maps.receiver import MapReceiver
 from cellengine.net.protocol.framing import ByteReader, MalformedError, varint
 from cellengine.net.protocol.layout import Resolve
-from cellengine.net.protocol.messages import SEEN, Schema
+from cellengine.net.protocol.messages import SEEN
 from cellengine.net.protocol.packet import Packet, read_packet
+from cellengine.net.protocol.schema import Schema
+from cellengine.net.replication.placed import PlacedReceiver
 from cellengine.net.transport.link import JoinedLink
-from cellengine.net.travel.placing import PlacedMaps, PlacedReceiver
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 _ANSWER_SECONDS = 0.2
 
@@ -36,10 +36,10 @@ class Feed:
 
     link: JoinedLink
 
-    def __init__(self, world: "World", schema: Schema, clock: Callable[[], float], traffic: Traffic) -> None:
+    def __init__(self, world: World, schema: Schema, clock: Callable[[], float], traffic: Traffic) -> None:
         self._world, self._schema, self._clock, self._traffic = world, schema, clock, traffic
         self.receiver = PlacedReceiver(world.structure, schema.net, world.game.prefabs)
-        self.maps = PlacedMaps(world, schema.groups)
+        self.maps = MapReceiver(world, schema.groups)
         self.instance = self.address = ""
         self.unread: deque[bytes] = deque()
         self.tick = 0

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,11 +15,10 @@ from cellengine.net.protocol.packet import Packet
 from cellengine.net.replica.clock import Clock
 from cellengine.net.replica.interpolation import TransformHistory, interpolation_delay
 from cellengine.net.replica.replica import MAX_LEAD, Replica
+from cellengine.net.replication.placed import Offset
 from cellengine.net.travel.feed import Feed
-from cellengine.net.travel.placing import Offset, move, topmost
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game
+from cellengine.net.travel.placing import move, topmost
+from cellengine.standard.api import Game
 
 LINGER = 3.0
 """Seconds for which a neighbour is shown after it falls silent, or if the new home does not name it."""
@@ -32,7 +30,7 @@ class Neighbour:
     def __init__(
         self,
         feed: Feed,
-        game: "Game",
+        game: Game,
         replica: Replica,
         clock: Callable[[], float],
         past: tuple[Clock, TransformHistory] | None = None,
@@ -45,7 +43,7 @@ class Neighbour:
             TransformHistory(replica.world, span),
         )
         """The track is in the neighbour's own coordinates, so it holds when the offset changes."""
-        self._track._reach = net_config(game).prediction.max_extrapolation * self._rate
+        self._track.max_extrapolation = net_config(game).prediction.max_extrapolation * self._rate
         self.offset: Offset = (0.0, 0.0)
         self.open = True
         self.until = math.inf

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,19 +13,19 @@ from cellengine.addons.networking.wire_types import WireError
 from cellengine.core.errors import CellEngineError, error, printable, show
 from cellengine.net.protocol import messages as protocol
 from cellengine.net.protocol.framing import ByteReader, MalformedError, varint
-from cellengine.net.protocol.messages import Schema, read_object
+from cellengine.net.protocol.messages import read_object
 from cellengine.net.protocol.packet import Packet
+from cellengine.net.protocol.schema import Schema
 from cellengine.net.replica.replica import Replica
+from cellengine.net.replication.placed import Offset
 from cellengine.net.transport.link import LOST
 from cellengine.net.travel.avatar import TravellingAvatar
 from cellengine.net.travel.feed import Feed, Traffic
 from cellengine.net.travel.handshake import LONGEST_REASON, Destination, Handshake, OpenLink, Welcome
-from cellengine.net.travel.placing import Offset, move_local
+from cellengine.net.travel.placing import move_local
 from cellengine.net.travel.seam import Neighbour
 from cellengine.net.travel.watches import Watches
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game
+from cellengine.standard.api import Game
 
 _TICKET_SECONDS = 30.0
 """The source gives up long before, when the ticket expires. This is for when it has died."""
@@ -48,7 +48,7 @@ class ClientSession:
     seat: Welcome
 
     def __init__(
-        self, game: "Game", schema: Schema, clock: Callable[[], float], open_link: OpenLink | None
+        self, game: Game, schema: Schema, clock: Callable[[], float], open_link: OpenLink | None
     ) -> None:
         self._game, self._schema, self._clock, self._open_link = game, schema, clock, open_link
         # A guess, which the welcome corrects. Only a plain server in this process gives no way to dial.
@@ -56,7 +56,8 @@ class ClientSession:
         first = game.instance(entry) if entry else game
         self.replica = replica = Replica(first, 0, clock)
         self.world, self.traffic = replica.world, Traffic()
-        self.home = Feed(self.world, schema, clock, self.traffic)
+        self._new_feed = partial(Feed, self.world, schema, clock, self.traffic)
+        self.home = self._new_feed()
         replica.receiver = self.home.receiver
         self.traveller, self.watches = (
             TravellingAvatar(self.world, clock),
@@ -104,9 +105,9 @@ class ClientSession:
         self.seat, self.reason, self.code, self._source_ended = seat, None, "", False
         self.replica.restart(seat.player, handshake.link.round_trip)
 
-    def _jump(self, game: "Game") -> None:
+    def _jump(self, game: Game) -> None:
         """Through a portal, after which nothing of the old place is seen."""
-        old, self.home = self.home, Feed(self.world, self._schema, self._clock, self.traffic)
+        old, self.home = self.home, self._new_feed()
         self.watches.close_all()
         with self.replica._fence.now("receiving"):
             old.receiver.clear()
@@ -117,13 +118,9 @@ class ClientSession:
             old.link.close()
         self.replica.move_to(game, self.home.receiver)
 
-    def _cross(self, game: "Game", instance: str, step: Offset) -> None:
+    def _cross(self, game: Game, instance: str, step: Offset) -> None:
         """Over a seam: the old home becomes a neighbour, and all is moved into the new one's coordinates."""
-        old, self.home, replica = (
-            self.home,
-            Feed(self.world, self._schema, self._clock, self.traffic),
-            self.replica,
-        )
+        old, self.home, replica = self.home, self._new_feed(), self.replica
         self.home.instance = instance
         feeds = [old, *(each.feed for each in self.watches.neighbours)]
         theirs = [ids for feed in feeds for ids in (feed.receiver.entities, feed.maps.entities())]
@@ -138,7 +135,7 @@ class ClientSession:
         self._count(handshake)
         if handshake.welcome is None or handshake.link is None:
             return None
-        feed = Feed(self.world, self._schema, self._clock, self.traffic)
+        feed = self._new_feed()
         feed.connect(handshake.link, handshake.address, handshake.welcome.instance, handshake.answers)
         return feed
 
@@ -146,7 +143,7 @@ class ClientSession:
         self.traffic.sent += handshake.bytes_sent
         self.traffic.received += handshake.bytes_received
 
-    def _game_of(self, instance: str) -> "Game":
+    def _game_of(self, instance: str) -> Game:
         try:
             return self._game.instance(instance) if instance else self._game.variants.get(None, self._game)
         except CellEngineError:

@@ -1,16 +1,13 @@
 """Opens and closes a client's watches on neighbouring instances, as its own server tells it to."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from cellengine.net.replica.replica import Replica
+from cellengine.net.replication.placed import Offset
 from cellengine.net.travel.feed import Feed
 from cellengine.net.travel.handshake import Destination, Handshake
-from cellengine.net.travel.placing import Offset
 from cellengine.net.travel.seam import LINGER, Neighbour
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game
+from cellengine.standard.api import Game
 
 _MOST = 16
 """Instances that a server can have a client watch at once."""
@@ -33,7 +30,7 @@ class Watches:
     def full(self) -> bool:
         return len(self.neighbours) + len(self._opening) >= 2 * _MOST
 
-    def open(self, target: Destination, game: "Game", handshake: Handshake) -> None:
+    def open(self, target: Destination, game: Game, handshake: Handshake) -> None:
         self._cancel(target.instance)
         dx, dy = target.step or (0, 0)
         self._opening[target.instance] = handshake, game, (-dx, -dy)

@@ -13,7 +13,6 @@ from cellengine.draw.assets.mentions import preload
 from cellengine.draw.backend import find_backend
 from cellengine.hosting import Host
 from cellengine.net.client.client import connect
-from cellengine.net.client.loop import ClientLoop
 from cellengine.net.server.server import Server
 from cellengine.standard.api import World, load
 from cellengine.tools.cli.outputs import output_problems
@@ -70,7 +69,7 @@ def join_game(folder: Path, url: str, options: JoinOptions) -> int:
             if instance_configs(game):
                 _report_travel(client.world)
             rates = [each.tick_rate for each in instance_configs(game).values()]
-            loop = ClientLoop(client, server, max(rates, default=game.tick_rate))
+            loop = client.make_loop(server.step if server else None, max(rates, default=game.tick_rate))
             request = stack.enter_context(stop_on_signals(loop.stop))
             loop.run_in_real_time(options.ticks, window)
             reason = client.reason

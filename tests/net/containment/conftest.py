@@ -208,7 +208,7 @@ class Bank:
 
     @property
     def errors(self):
-        counts = self.host._instances["town"].running.server.sessions.guard.errors.counts
+        counts = self.host.instances["town"].running.server.sessions.guard.errors.counts
         return {kind: count for kind, count in counts.items() if count}
 
 

@@ -222,7 +222,7 @@ def test_an_instance_that_keeps_failing_closes_alone_with_its_last_good_checkpoi
     caves = bank.host.servers["caves"].world
     doom = caves.resource("rules").doom = caves.tick
     bank.step(15)
-    monitor = bank.host._monitor
+    monitor = bank.host.monitor
     page = generate_latest(new_registry(monitor.readings)).decode()
     assert 'cellengine_failed{game_instance="caves"} 1.0' in page
     assert 'cellengine_errors_total{game_instance="caves",kind="system"} 10.0' in page
@@ -281,6 +281,6 @@ def test_the_death_of_the_socket_thread_is_fatal(bank_game):
 
     with Server(bank_game.instance("town").new_world()) as server:
         server.listen()
-        server._listeners[0]._io.loop.call_soon_threadsafe(die)
+        server._login_queue.listeners[0]._io.loop.call_soon_threadsafe(die)
         with pytest.raises(CellEngineError, match='"cellengine sockets" died of SystemExit'):
             server.run(1000)

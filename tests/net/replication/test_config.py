@@ -2,7 +2,7 @@ import pytest
 
 from cellengine import CellEngineError
 from cellengine.addons.networking.plugin import net_config
-from cellengine.net.replication.layout import schema_hash
+from cellengine.net.protocol.schema import schema_hash
 
 CELLS = {
     "cells/troll.json": {

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from cellengine.addons.networking.plugin import net_config
-from cellengine.net.replication.layout import schema_hash
+from cellengine.net.protocol.schema import schema_hash
 
 CODES = dict(
     zip(

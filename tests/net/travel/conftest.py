@@ -91,7 +91,7 @@ def level(name, *children):
 def write_lands(write_game):
     """With `door`, the east has a portal just past the seam. Other keywords go under `net`."""
 
-    def write(gateway=False, **net):
+    def write(door=False, **net):
         common = ["Steer", "GridMovement", "Movement", "Portals", "Screen", "CameraFollow"]
         game = {
             "name": "lands",
@@ -150,7 +150,7 @@ def write_lands(write_game):
                     "east",
                     box("#ffff00", 24, 30, 4, 60),
                     box("#ffff00", 24, 30, 4, 125),
-                    portal(50, 80, to="cave") if gateway else {"cells": {}},
+                    portal(50, 80, to="cave") if door else {"cells": {}},
                     portal(-31, 80, to="west", dx=WIDE, **seam),
                 ),
                 **level("cave", {"name": "mouth", "cells": {"transform": {"x": 60, "y": 100}}}),

@@ -16,7 +16,6 @@ from PIL import Image
 import cellengine
 from cellengine.hosting import Host
 from cellengine.net import connect
-from cellengine.net.client.loop import ClientLoop
 
 
 def until(condition, *actions):
@@ -116,10 +115,10 @@ def test_a_loop_logs_in_again_when_its_instance_has_died(lands, tmp_path, shown,
         url = first.listen()
         with running(first):
             client = connect(lands, url, timeout=60)
-            loop, name = ClientLoop(client), client.name
+            loop, name = client.make_loop(), client.name
             until(lambda: client.avatar, loop.step)
             avatar = client.avatar
-        client._link.abandon()
+        client._session.home.link.abandon()
         until(lambda: not client.connected, loop.step)
     with client, Host(lands, tmp_path / "s.sqlite") as second:
         loop.advance(0.01)
@@ -132,7 +131,7 @@ def test_a_loop_logs_in_again_when_its_instance_has_died(lands, tmp_path, shown,
 def test_a_window_is_driven_over_a_seam_and_through_a_portal(
     hosting, write_lands, x_server, tmp_path, monkeypatch
 ):
-    lands = cellengine.load(write_lands(gateway=True))
+    lands = cellengine.load(write_lands(door=True))
     monkeypatch.setenv("DISPLAY", x_server("320x240"))
     host, picture = hosting(lands), tmp_path / "last.png"
     url = host.listen()

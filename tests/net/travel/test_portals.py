@@ -120,7 +120,7 @@ def test_commands_logins_and_reconnections_go_to_the_new_instance(hosting, run, 
 )
 def test_bad_directions_end_the_connection_with_a_reason(hosting, message):
     client = hosting().connect_local("ada")
-    client._link.peer.send(message)
+    client._session.home.link.peer.send(message)
     client.poll()
     assert "malformed" in client.reason
 

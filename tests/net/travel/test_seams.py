@@ -100,7 +100,7 @@ def test_a_watch_that_is_lost_comes_back(hosting, run, shown, home_too):
     client = host.connect_local("ada")
     run(host, client, until=lambda: shown(client, "ffff00"))
     if home_too:
-        client._link.peer.abandon()
+        client._session.home.link.peer.abandon()
         client.poll()
         client.reconnect()
     else:

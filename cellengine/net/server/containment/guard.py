@@ -160,9 +160,8 @@ class TickGuard:
             if self._run(found) is None:
                 self._note_recovery(plan, found)
                 for session in filter(None, map(self._sessions.get, self.faulty_clients)):
-                    name = session.seat.name
-                    who = show(name) if name else f"client {session.seat.client}"
-                    self.errors.report("client", failure, f"{who} was disconnected", name or None)
+                    outcome = f"{session.label} was disconnected"
+                    self.errors.report("client", failure, outcome, session.seat.name or None)
                 return found, report_recovery(self.errors, failure, plan, found, inputs.undone, playing)
         trials.savepoint.restore()
         self.failing = True

@@ -62,9 +62,7 @@ def report_recovery(
     players = {*found.released, *plan.queued.players - found.queued.players} & playing.keys()
     lost += [(playing[player], "the input", "dropped") for player in sorted(players)]
     for session, what, fate in lost:
-        name = session.seat.name
-        who = show(name) if name else f"client {session.seat.client}"
-        errors.report("input", failure, f"{what} of {who} was {fate}", name or None)
+        errors.report("input", failure, f"{what} of {session.label} was {fate}", session.seat.name or None)
     for (system, event), _ in found.dropped:
         errors.report("event", failure, f"a {show(event)} event was kept from {system}")
     for each in found.hidden_beyond(plan):

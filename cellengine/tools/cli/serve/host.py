@@ -39,7 +39,7 @@ def serve_host(
             checkpoint_seconds=options.checkpoint_seconds,
         )
         stack.enter_context(host)
-        host._monitor = monitor
+        host.monitor = monitor
         saves = None if options.save is None else ServerSaves(game, cluster, options.save, options.autosave)
         run = _ServerRun(host, options, saves)
         request = stack.enter_context(stop_on_signals(run.stop))
@@ -71,7 +71,7 @@ class _ServerRun:
         self.cut_short = False
 
     def stop(self) -> None:
-        self._host._monitor.drain()
+        self._host.monitor.drain()
         if self._single:
             self._host.stop()
         else:
@@ -82,7 +82,7 @@ class _ServerRun:
 
     def play(self) -> int:
         host, ticks = self._host, self._options.ticks
-        ran = host._run(ticks, self._autosave)
+        ran = host.run_with(ticks, self._autosave)
         self.cut_short = ticks is not None and ran < ticks
         if self._single and (server := host.servers.get(MAIN)) is not None:
             world, entities = server.world, count(len(server.world), "entity", "entities")
@@ -96,7 +96,7 @@ class _ServerRun:
         return 0
 
     def _autosave(self) -> None:
-        if self._saves and (instance := self._host._instances.get(MAIN)):
+        if self._saves and (instance := self._host.instances.get(MAIN)):
             self._saves.poll(instance)
 
     def finish(self) -> None:

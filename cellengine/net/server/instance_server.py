@@ -1,14 +1,10 @@
 """The `Server` of one instance. Its host gives it connections and time."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NoReturn
-from urllib.parse import urlsplit
 
+from cellengine.addons.networking.plugin import instance_configs
 from cellengine.core.errors import error
-from cellengine.hosting.database import Departed, Redirected
-from cellengine.hosting.names import is_single
-from cellengine.hosting.options import EVERY_NETWORK
-from cellengine.net.protocol.messages import write_object
 from cellengine.net.server.clock import ServerClock
 from cellengine.net.server.server import Server
 from cellengine.net.server.session import Session
@@ -23,7 +19,7 @@ class InstanceServer(Server):
         # Logins pass through the host's lobby, and never through this one.
         super().__init__(world, authenticate=lambda name, credentials: False)
         self.name = name
-        if not is_single(world.game):
+        if instance_configs(world.game):
             self._sessions.greeting["instance"] = name
         self._clock.leader = clock
         self._sessions.guard.contain()
@@ -49,15 +45,3 @@ class InstanceServer(Server):
         raise error("this server belongs to a host", "Call that method of the host instead.")
 
     connect_local = listen = step = run = stop = close = _refuse
-
-
-def destination_of(event: Departed | Redirected) -> dict[str, str]:
-    """A host that listens on every network runs all instances, so the client is to keep its own address."""
-    address = "" if urlsplit(event.address).hostname in EVERY_NETWORK else event.address
-    return {"instance": event.target, "address": address, "ticket": event.ticket}
-
-
-def tell(session: Session, kind: int, content: Mapping[str, Any]) -> None:
-    """A client that is away does not hear it."""
-    if session.link is not None:
-        session.link.send(write_object(kind, content))

@@ -1,0 +1,89 @@
+"""A receiver that shares a world with others, so that a client can show several instances at once."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.core.store.buffers import as_index
+from cellengine.net.replication.layout import YOURS
+from cellengine.net.replication.mirror import Mirror, look_up
+from cellengine.net.replication.prefab_cells import Look
+from cellengine.net.replication.receiver import Receiver, _CellUpdate
+
+Offset = tuple[float, float]
+_NOBODY: Ids = np.zeros(0, np.int64)
+_OFF_THE_FRAME = -1000
+"""In widths of the frame. Without its `hud` cell, a HUD would be drawn on the ground."""
+
+
+class PlacedReceiver(Receiver):
+    """One of several that write to a world."""
+
+    offset: Offset | None = None
+    """With one it is a neighbour's: it adds that to positions, and leaves the resources alone."""
+    spared: Ids = _NOBODY
+    """These stay in the world, as local entities, when the server takes them away."""
+    adoption: tuple[int, int] | None = None
+    """A network id that is yet to come, and the living entity to use for it."""
+
+    def creates(self, body: bytes) -> bool:
+        """Whether a body would bring a new entity. Raises WireError."""
+        return bool(body) and self._reader.read(self._mirror, body).mirror.next_id != self._mirror.next_id
+
+    def clear(self) -> None:
+        gone = np.setdiff1d(self.entities, self.spared)
+        self._mirror, self._ids = Mirror.empty(self._layout), self._ids[:1]
+        self._structure.submit(self._structure.apply_despawn, gone)
+
+    def _check(self, mirror: Mirror, dirty: NDArray[np.bool_]) -> list[_CellUpdate]:
+        changes = super()._check(mirror, dirty)
+        if self.offset is None:
+            return changes
+        for change in changes:
+            if change.table.cell.name == "transform":
+                moved = self._topmost(mirror, change.having)
+                for name, amount in zip("xy", self.offset, strict=True):
+                    if (column := change.table.columns[name]) in change.values:
+                        change.values[column] = change.values[column] + moved * amount
+        rows = np.flatnonzero(dirty[1:, YOURS]) + 1
+        marking = _CellUpdate(self._store.table("net_neighbour"), rows, _NOBODY, {})
+        return [marking, *(each for each in changes if each.table.cell.kind != "resource")]
+
+    def _topmost(self, mirror: Mirror, rows: Ids) -> NDArray[np.bool_]:
+        """As `topmost`, for rows that are not in the store yet."""
+        layout, bits = self._layout, mirror.bits
+        named = bits[:, layout.lane("node.parent")] * bits[:, layout.part("node").lanes.start]
+        parents = look_up(mirror.net_ids, np.arange(len(bits)), named)
+        placed, above = bits[:, layout.part("transform").lanes.start] != 0, parents[rows]
+        while (climbing := (above != 0) & ~placed[above]).any():
+            above[climbing] = parents[above[climbing]]
+        found: NDArray[np.bool_] = above == 0
+        return found
+
+    def _write(
+        self,
+        changes: list[_CellUpdate],
+        fresh: Ids,
+        turned: Ids,
+        removed: Ids,
+        restyled: Ids,
+        before: list[Look],
+    ) -> None:
+        if self.adoption is not None and (own := self._mirror.net_ids[fresh] == self.adoption[0]).any():
+            unused = self._ids[fresh[own]]
+            self._store.extend(int(unused[0] & SLOT_MASK) + 1)
+            self._store.allocator.free(as_index(unused & SLOT_MASK), unused)
+            self._ids[fresh[own]], fresh = self.adoption[1], fresh[~own]
+        if len(self.spared):
+            removed = np.setdiff1d(removed, self.spared)
+        super()._write(changes, fresh, turned, removed, restyled, before)
+        if self.offset is not None:
+            self._keep_off_the_screen()
+
+    def _keep_off_the_screen(self) -> None:
+        """A neighbour's cameras and HUD are for those who play there."""
+        cameras, hud, slots = self._store.table("camera"), self._store.table("hud"), self.entities & SLOT_MASK
+        if (filming := cameras.has(slots)).any():
+            self._structure.apply_remove(self.entities[filming], cameras)
+        if (pinned := hud.has(slots)).any():
+            hud.columns["anchor_x"].data[slots[pinned]] = _OFF_THE_FRAME
