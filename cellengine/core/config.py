@@ -1,10 +1,9 @@
 """A game's settings, and how they are read from game.yaml."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, get_origin
 
 import pydantic
 
@@ -30,18 +29,12 @@ GAME_KEYS = {
     "tick_rate": Rate,
     "seed": Annotated[int, pydantic.Field(ge=0, lt=2**64)],
     "start": str | None,
-    "states": tuple[Name, ...] | None,
+    "plugins": Node,
     "systems": Node,
     "draw": Node,
     "dropped": tuple[Name, ...] | None,
 }
-ENTRY_KEYS = {
-    "system": Name,
-    "every": _Count,
-    "states": tuple[Name, ...],
-    "side": Literal["server", "client", "shared"],
-    "with": Node,
-}
+ENTRY_KEYS = {"system": Name, "every": _Count, "with": Node}
 
 
 @dataclass(frozen=True)
@@ -67,8 +60,8 @@ class GameConfig:
     draw: tuple[SystemEntry, ...] = (SystemEntry("Render"),)
     dropped: tuple[str, ...] = ()
     was: tuple[str, ...] = ()
-    states: tuple[str, ...] = ()
-    """Those that game.yaml lists, if it does."""
+    file: str = field(default="", compare=False)
+    """The path of game.yaml."""
     variants: Mapping[str, Variant] = field(default_factory=dict)
     variant: str | None = None
     """The key of `variants` whose settings these are. None for the game's own."""
@@ -89,12 +82,13 @@ def read_config(
     table: MappingNode,
     fallback_name: str,
     sections: Collection[str],
+    entry_keys: Mapping[str, Any],
     catalog: Catalog,
     cells: Collection[str],
     report: Report,
 ) -> GameConfig:
     """The core's own settings in game.yaml. One that is wrong is reported, and has its default."""
-    table = table.listing("was", "dropped", "states")
+    table = table.listing("was", "dropped")
     keys = read_options(table, GAME_KEYS | dict.fromkeys(sections, Node), report)
     settings = {
         key: keys[key] for key in GAME_KEYS if keys.get(key) is not None and not is_nothing(keys[key])
@@ -105,18 +99,15 @@ def read_config(
         except CellEngineError as failure:
             report.absorb(failure, table.entries["start"].line, "start")
             del settings["start"]
-    states = tuple(map(normal, settings.get("states", ())))
-    if repeated := [state for state, count in Counter(states).items() if count > 1]:
-        report.add(table.lines["states"], f"{show(repeated[0])} is listed twice", "Remove one.", "states")
-    settings["states"] = tuple(dict.fromkeys(states))
     for phase in ("systems", "draw"):
         if phase in settings:
-            settings[phase] = read_entries(settings[phase], phase, states, report)
+            settings[phase] = read_entries(settings[phase], phase, entry_keys, report)
     if "dropped" in settings:
         settings["dropped"] = tuple(map(normal, settings["dropped"]))
         for entry, node in zip(settings["dropped"], report.items(table.entries["dropped"], ""), strict=True):
             _check_dropped(entry, node.line, cells, report)
-    return GameConfig(**{"name": fallback_name, **settings})
+    settings.pop("plugins", None)
+    return GameConfig(**{"name": fallback_name, **settings}, file=report.file)
 
 
 def _check_dropped(entry: str, line: int, cells: Collection[str], report: Report) -> None:
@@ -144,16 +135,17 @@ def _check_dropped(entry: str, line: int, cells: Collection[str], report: Report
 
 
 def is_nothing(value: object) -> bool:
-    """A key with nothing after its colon says no more than a key that is left out."""
+    """Whether a key has nothing after its colon, which means the same as leaving it out."""
     return isinstance(value, Scalar) and value.null and not lost_color(value)
 
 
-def read_entries(node: Node, phase: str, states: tuple[str, ...], report: Report) -> tuple[SystemEntry, ...]:
+def read_entries(node: Node, phase: str, added: Mapping[str, Any], report: Report) -> tuple[SystemEntry, ...]:
+    """A list of systems. `added` has the keys that plugins add to an entry, with their annotations."""
     nodes = report.items(node, "[Movement, Bounce], or each after a dash", phase)
-    return tuple(filter(None, (_read_entry(each, phase, states, report) for each in nodes)))
+    return tuple(filter(None, (_read_entry(each, phase, added, report) for each in nodes)))
 
 
-def _read_entry(node: Node, phase: str, declared: tuple[str, ...], report: Report) -> SystemEntry | None:
+def _read_entry(node: Node, phase: str, added: Mapping[str, Any], report: Report) -> SystemEntry | None:
     if isinstance(node, Scalar):
         node = MappingNode(node.line, {"system": node}, {"system": node.line})
     if not isinstance(node, MappingNode):
@@ -165,16 +157,10 @@ def _read_entry(node: Node, phase: str, declared: tuple[str, ...], report: Repor
         fix = f"Write {name[:60]} with no colon, or {{system: {name[:60]}, every: 2, with: {{...}}}}."
         report.add(node.line, "a system's name is not a key", fix, phase)
         return None
-    keys = read_options(node.listing("states"), ENTRY_KEYS, report, phase)
-    report.require(node, "system", ENTRY_KEYS, "the entry names no system", "Add system: ClassName.", phase)
-    states = tuple(map(normal, keys.get("states", ())))
-    if "states" in keys and not states:
-        fix = 'Name some, or remove "states" to run it in all.'
-        report.add(node.lines["states"], "the system would run in no state", fix, f"{phase}.states")
-    for state in states if declared else ():
-        if state not in declared:
-            fix = report.suggest(state, declared, "states")
-            report.add(node.lines["states"], f"state {show(state)} is unknown", fix, f"{phase}.states")
+    known = {**ENTRY_KEYS, **added}
+    lists = (key for key, kind in added.items() if get_origin(kind) in (list, tuple))
+    keys = read_options(node.listing(*lists), known, report, phase)
+    report.require(node, "system", known, "the entry names no system", "Add system: ClassName.", phase)
     if "every" in keys and phase == "draw":
         report.add(
             node.lines["every"], 'a draw system runs each frame, so it takes no "every"', "Remove it.", phase
@@ -183,5 +169,5 @@ def _read_entry(node: Node, phase: str, declared: tuple[str, ...], report: Repor
     if "system" not in keys:
         return None
     name, line = normal(keys["system"]), node.entries["system"].line
-    side = {"side": keys["side"]} if "side" in keys else {}
-    return SystemEntry(name, keys.get("every", 1), report.file, line, parameters, states, **side)
+    options = {key: keys[key] for key in added if key in keys}
+    return SystemEntry(name, keys.get("every", 1), report.file, line, parameters, options, node.lines)

@@ -15,7 +15,7 @@ from cellengine.core.hooks import Hooks
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import MappingNode, Node
 from cellengine.core.plugin.draft import GameDraft
-from cellengine.core.plugin.plugin import Plugin
+from cellengine.core.plugin.plugin import OVERRIDES, Plugin, subfolder
 from cellengine.core.schema.color import Color
 from cellengine.core.schema.option_value import read_options
 from cellengine.core.services import Factory
@@ -52,9 +52,13 @@ class Drawing(Plugin):
 
     def find_prefabs(self, draft: GameDraft) -> None:
         folders = [folder for plugin in self.plugins if (folder := plugin.content("assets")).is_dir()]
+        overrides = [subfolder(plugin.content(OVERRIDES), "assets") for plugin in self.plugins.listed]
+        overrides = [folder for folder in overrides if folder.is_dir()]
         readers = {suffix: read for plugin in self.plugins for suffix, read in plugin.asset_readers().items()}
-        self.assets = self.assets_class(draft.folder / "assets", plugin_folders=folders, readers=readers)
-        if len(folders) > 1:
+        self.assets = self.assets_class(
+            draft.folder / "assets", plugin_folders=folders, override_folders=overrides, readers=readers
+        )
+        if len(folders) > 1 or len(overrides) > 1:
             with suppress(CellEngineError):  # A folder that cannot be listed is reported with the maps.
                 self.assets.index.refresh()
             draft.report.problems += self.assets.index.clashes()

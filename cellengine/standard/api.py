@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from numpy.typing import ArrayLike
 
+from cellengine.addons.networking import Side
 from cellengine.addons.pools.pools import PoolStats
-from cellengine.core.errors import error, show, suggest
-from cellengine.core.game.game import BaseGame, load_game
-from cellengine.core.plugin.plugin import Plugins
+from cellengine.core.errors import Problem, error, show, suggest
+from cellengine.core.game.game import BaseGame, build_game
 from cellengine.core.save.disk import as_path
 from cellengine.core.save.load import load_state, loading
 from cellengine.core.schedule.system import BaseSystem
@@ -22,7 +23,7 @@ from cellengine.draw.plugin import assets_of, draw_world, scene_of, view_of
 from cellengine.draw.renderer import Renderer, open_renderer
 from cellengine.draw.scene import Size
 from cellengine.standard.assets import Assets
-from cellengine.standard.plugins import ALWAYS_ON
+from cellengine.standard.plugins import load_data
 
 if TYPE_CHECKING:
     from cellengine.addons.collision.spatial import Spatial
@@ -150,6 +151,25 @@ class Game(BaseGame):
             raise error(f"instance {show(name)} is not in this game", fix)
         return self.variants[kind]
 
+    def only(self, *systems: str) -> "Game":
+        """For tests: this game with no `start` prefab and only these tick systems, which run in any state.
+
+        Raises CellEngineError if the game does not list one of them.
+        """
+        ticking = {
+            definition.key: (replace(definition, options={**definition.options, "states": ()}), programs)
+            for definition, programs in self.definitions
+            if definition.phase == "tick"
+        }
+        for name in systems:
+            if not isinstance(name, str) or name not in ticking:
+                raise error(f"system {show(name)} is not in this game", suggest(name, ticking, "systems"))
+        chosen = [ticking[name] for name in dict.fromkeys(systems)]
+        chosen += [system for system in self.definitions if system[0].phase == "draw"]
+        dropped = (*self.config.dropped, *(key for key in ticking if key not in systems))
+        data = replace(self.data, config=replace(self.config, start=None, dropped=dropped))
+        return Game(data, chosen, self.latent_problems, self.migrations)
+
     def open_renderer(
         self, name: str = "gl", *, window: bool = False, fullscreen: bool = False, vsync: bool = True
     ) -> Renderer:
@@ -171,11 +191,16 @@ class System(BaseSystem):
     """
 
     world: World
+    """The world that this object belongs to."""
+    side: ClassVar[Side]
+    """Where it runs in a networked game: "server", "client" or "shared". By default, on the server."""
 
 
 def load(folder: str | os.PathLike[str]) -> Game:
     """Read and check a game's folder, import its systems and compile them.
 
-    Raises CellEngineError with every problem found. Importing runs the game's Python; data files run nothing.
+    Raises CellEngineError with every problem found. It runs the Python in `systems/` and that of the listed
+    plugins, and an exception from there keeps its type. Data files run nothing.
     """
-    return load_game(Game, as_path(folder), Plugins(ALWAYS_ON))
+    problems: list[Problem] = []
+    return build_game(Game, load_data(as_path(folder), problems), problems)

@@ -12,8 +12,9 @@ class Assets(BaseAssets):
     folder, with or without its suffix: `orc`, `trees/oak.png`. `file#part` names a part of a file, such as
     an atlas's frame. Letter case counts on every platform, so that a game made on one runs on the others.
 
-    A name that the game's folder lacks is looked up in `plugin_folders`. `readers` adds kinds of file, in
-    the form that `Plugin.asset_readers` returns. A game passes both from its plugins.
+    A name that the game's folder lacks is looked up in `plugin_folders`, and a file in `override_folders`
+    hides the game's. `readers` adds kinds of file, in the form that `Plugin.asset_readers` returns. A game
+    passes all three from its plugins.
     """
 
     default_readers = {**READERS, **MAP_READERS}

@@ -1,6 +1,6 @@
-"""The plugins that every game has without listing them."""
+"""The standard plugins: those that every game has, and those that it may list."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -24,8 +24,8 @@ from cellengine.standard.assets import StandardDrawing
 class Basics(Plugin):
     """The top-level `cells`, `prefabs` and `systems`, which an editable install keeps outside the package."""
 
-    def content(self, kind: str) -> Path:
-        return super().content(kind) if kind == "assets" else Path(str(files(f"cellengine.{kind}")))
+    def __init__(self) -> None:
+        self.folder = Path(str(files("cellengine.cells"))).parent
 
     def systems(self, problems: list[Problem]) -> Mapping[str, type[BaseSystem]]:
         return systems_of_package("cellengine.systems")
@@ -56,8 +56,10 @@ ALWAYS_ON: Mapping[str, type[Plugin]] = {
     "pools": PoolsPlugin,
     "networking": Networking,
 }
+OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {}
+"""The standard plugins that a game must list, each as a function that imports and returns its class."""
 
 
 def load_data(folder: Path, problems: list[Problem], drafts: Mapping[Path, Path] = {}) -> GameData:
-    """What can be read of a game without running its code. See `read_data`."""
-    return read_data(folder, Plugins(ALWAYS_ON), problems, drafts)
+    """What can be read of a game without importing its systems. See `read_data`."""
+    return read_data(folder, Plugins(ALWAYS_ON, OPTIONAL), problems, drafts)

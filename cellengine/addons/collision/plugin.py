@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from cellengine.core.game.data import GameData
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
+from cellengine.core.save.state import State
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
 from cellengine.core.services import Factory
@@ -23,6 +25,11 @@ class Collision(Plugin):
     def finish(self, draft: GameDraft) -> None:
         if any(entry.system == "Collide" for entry in draft.config.every_system):
             draft.add_cells([_CONTACTS], "Collide")
+
+    def before_migrate(self, game: GameData, state: State) -> None:
+        """The contacts go when Collide does. A game's own fields beside them stay."""
+        if "pairs" not in getattr(game.cells.get(_CONTACTS.name), "fields", ()):
+            state.discard_fields(_CONTACTS.name, ["pairs"])
 
     def services(self) -> Mapping[str, Factory]:
         return {"spatial": _new_spatial}

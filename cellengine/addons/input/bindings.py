@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cellengine.core.schema.cell import INPUT, INPUT_MARK, Cell
+from cellengine.addons.input import INPUT, INPUT_MARK
+from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
 
 Kind = Literal["action", "axis", "direction", "pointer"]

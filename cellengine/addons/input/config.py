@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 
+from cellengine.addons.input import INPUT_MARK
 from cellengine.addons.input.bindings import BUTTONS, PAD, POINTER, SIDES, Binding, InputMap, Kind, fields_of
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, show
 from cellengine.core.parsing.names import check_field_name, normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar, describe, is_null
-from cellengine.core.schema.cell import INPUT_MARK
 from cellengine.core.schema.option_value import read_options
 
 _PLAYER_KEYS: dict[str, Any] = {"actions": Node, "axes": Node}

@@ -1,8 +1,9 @@
 """Attaches input: the `input` section and resource, and each world's queue of commands."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from cellengine.addons.input.bindings import InputMap
+from cellengine.addons.input import INPUT, INPUT_MARK
 from cellengine.core.errors import Problem
 from cellengine.core.game.data import GameData
 from cellengine.core.game.game import BaseGame
@@ -11,10 +12,14 @@ from cellengine.core.parsing.python_source import attribute_reads
 from cellengine.core.parsing.tree import Node
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
+from cellengine.core.save.digest import form
+from cellengine.core.save.state import State
 from cellengine.core.schedule.definition import Definition
-from cellengine.core.schema.cell import INPUT
 from cellengine.core.services import Factory
 from cellengine.core.world.world import BaseWorld
+
+if TYPE_CHECKING:
+    from cellengine.addons.input.bindings import InputMap
 
 
 class InputPlugin(Plugin):
@@ -53,8 +58,16 @@ class InputPlugin(Plugin):
         if "input" in self.settings:
             world.hooks.add(InputHooks(world))
 
+    def before_migrate(self, game: GameData, state: State) -> None:
+        """If the controls have changed, what the players were holding is not worth refusing a save for."""
+        if INPUT in state.cells and INPUT_MARK in (columns := state.cells[INPUT].columns):
+            fields = game.cells[INPUT].fields if INPUT in game.cells else {}
+            forms = {name: (field.type, field.shape) for name, field in fields.items()}
+            changed = [name for name, column in columns.items() if form(column) != forms.get(name)]
+            state.discard_fields(INPUT, [INPUT_MARK, *changed])
 
-def input_map(game: BaseGame | GameData) -> InputMap | None:
+
+def input_map(game: BaseGame | GameData) -> "InputMap | None":
     """What game.yaml's `input` declares, if it has that section."""
     declared: InputMap | None = game.plugins.settings.get("input")
     return declared

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.input import INPUT
 from cellengine.addons.input.bindings import POINTER, InputMap, fields_of
 from cellengine.addons.input.command import Command
 from cellengine.addons.input.deferral import Deferral
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show, suggest
-from cellengine.core.schema.cell import INPUT
 from cellengine.core.schema.field import MAX_ID
 from cellengine.core.store.store import Store
 

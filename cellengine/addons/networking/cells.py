@@ -41,11 +41,14 @@ class MarkedPrefabs(Mapping[str, Prefab]):
     def __init__(
         self, prefabs: Mapping[str, Prefab], copied: Collection[str], starts: Collection[str]
     ) -> None:
-        self._prefabs = prefabs
-        self._marked = {name: _marked(each, set(copied), name in starts) for name, each in prefabs.items()}
+        self._prefabs, self._copied, self._starts = prefabs, set(copied), starts
+        self._marked: dict[str, Prefab] = {}
 
     def __getitem__(self, name: str) -> Prefab:
-        return self._marked[self._prefabs[name].name]
+        prefab = self._prefabs[name]
+        if prefab.name not in self._marked:
+            self._marked[prefab.name] = _marked(prefab, self._copied, prefab.name in self._starts)
+        return self._marked[prefab.name]
 
     def __contains__(self, name: object) -> bool:
         return name in self._prefabs

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
-from cellengine.core.config import Variant, read_entries
+from cellengine.addons.networking import Side
+from cellengine.core.config import Variant
 from cellengine.core.errors import Problem, error
 from cellengine.core.game.data import GameData
 from cellengine.core.game.game import BaseGame
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 class Networking(Plugin):
     requires = ["input"]
     sections = {"net": Node, "instances": Node}
+    entry_keys = {"side": Side}
 
     def configure(self, draft: GameDraft) -> None:
         if not self.settings.keys() & self.sections.keys():
@@ -50,7 +51,7 @@ class Networking(Plugin):
             self.settings["instances"],
             InstanceConfig(config.start, config.tick_rate, config.systems),
             draft.catalog,
-            partial(read_entries, phase="systems", states=config.states, report=report),
+            draft.read_systems,
             report,
         )
         variants = {
@@ -75,9 +76,11 @@ class Networking(Plugin):
     ) -> Definition:
         if "net" not in self.settings:
             return definition
-        from cellengine.addons.networking.sides import side_of
+        from cellengine.addons.networking.sides import choose_side
 
-        return replace(definition, side=side_of(definition, entry, game.folder / "systems", problems))
+        folders = [game.folder / "systems", *(plugin.content("systems") for plugin in self.plugins.listed)]
+        side = choose_side(definition, entry, folders, problems)
+        return replace(definition, options={**definition.options, "side": side})
 
     def attach(self, world: BaseWorld) -> None:
         if "net" in self.settings:

@@ -8,13 +8,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from cellengine.addons.networking import Side, side_of
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import Problem, show
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.entry import SystemEntry
 from cellengine.core.schedule.runner import Runner
-from cellengine.core.schedule.system import Side
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.store import Store
 
@@ -23,8 +23,10 @@ CLIENT_SPAWNS: WeakKeyDictionary[Store, list[Ids]] = WeakKeyDictionary()
 """What client systems spawned while each world was made, which a server has no use for."""
 
 
-def side_of(definition: Definition, entry: SystemEntry, folder: Path, problems: list[Problem]) -> Side:
-    """The first that says of: game.yaml, the class, and the sub-folder of `folder` that the class is in."""
+def choose_side(
+    definition: Definition, entry: SystemEntry, folders: Sequence[Path], problems: list[Problem]
+) -> Side:
+    """The first that says of: game.yaml, the class, and the sub-folder of `folders` that the class is in."""
     system, place = definition.system, f"{definition.name}.side"
     marked: Any = getattr(system, "side", None)
     if marked is not None and marked not in SIDES:
@@ -34,16 +36,17 @@ def side_of(definition: Definition, entry: SystemEntry, folder: Path, problems: 
                 Problem(f"{show(marked)} is not a side", fix, *class_location(system, "side"), place)
             )
         marked = None
-    side: Side | None = entry.side or marked
+    side: Side | None = entry.options.get("side") or marked
     if definition.phase == "draw":
         if side == "server":
-            where = (entry.file, entry.line) if entry.side else class_location(system, "side")
+            where = (entry.file, entry.line) if "side" in entry.options else class_location(system, "side")
             problems.append(
                 Problem("a draw system runs where there is a screen", "Remove it.", *where, place)
             )
         return "client"
     file = Path(class_location(system, "")[0] or "").absolute()
-    return side or next((name for name in SIDES if file.is_relative_to(folder.absolute() / name)), "server")
+    homes = (name for name in SIDES for folder in folders if file.is_relative_to(folder.absolute() / name))
+    return side or next(homes, "server")
 
 
 def call_within(runner: Runner, context: Callable[[], AbstractContextManager[None]]) -> None:
@@ -60,7 +63,7 @@ def call_within(runner: Runner, context: Callable[[], AbstractContextManager[Non
 @contextmanager
 def noting_client_spawns(structure: Structure, runners: Sequence[Runner]) -> Iterator[None]:
     """Fill CLIENT_SPAWNS, since a world may be given to a server after all its systems have started."""
-    clients = [runner for runner in runners if runner.definition.side == "client"]
+    clients = [runner for runner in runners if side_of(runner.definition) == "client"]
     calls = 0
 
     @contextmanager

@@ -18,6 +18,11 @@ class PoolsPlugin(Plugin):
     def attach(self, world: BaseWorld) -> None:
         world.hooks.add(_PoolHooks(world))
 
+    def before_migrate(self, game: GameData, state: State) -> None:
+        """The counts go when the last pool does. A game's own fields beside them stay."""
+        if "pools" not in getattr(game.cells.get("pool_counts"), "fields", ()):
+            state.discard_fields("pool_counts", ["pools"])
+
     def migrate(self, game: GameData, state: State) -> None:
         follow_renamed_pools(state, game.prefabs, game.config.dropped)
 

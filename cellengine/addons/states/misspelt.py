@@ -4,20 +4,22 @@ import difflib
 import re
 from collections.abc import Iterator, Sequence
 
+from cellengine.addons.states import STATE
 from cellengine.core.errors import Problem, show
 from cellengine.core.game.data import GameData
-from cellengine.core.schema.cell import STATE
 
 _NEAR_MISS = 0.8
 
 
 def misspelt_states(data: GameData, states: Sequence[str]) -> Iterator[Problem]:
-    """Without a list of states, a misspelt one is a state of its own, which no code ever asks for."""
+    """Without a `states` list, a misspelling makes a new state. The sign is that no code ever names it."""
     for state in states[1:]:
         close = [other for other in states if _one_slip_apart(state, other)]
         if close and not _is_asked_for(data, state):
             entry = next(
-                each for each in (*data.config.every_system, *data.config.draw) if state in each.states
+                each
+                for each in (*data.config.every_system, *data.config.draw)
+                if state in each.options.get("states", ())
             )
             cause = f"no system asks for the state {show(state)}, which is much like {show(close[0])}"
             fix = 'Correct the one that is misspelt, or list both under "states".'
@@ -25,7 +27,7 @@ def misspelt_states(data: GameData, states: Sequence[str]) -> Iterator[Problem]:
 
 
 def _one_slip_apart(a: str, b: str) -> bool:
-    """As "playng" is from "playing", but not "replaying", nor "level_a" from "level_b"."""
+    """True for "playng" and "playing". False for "replaying" and "playing", or "level_a" and "level_b"."""
     words = [re.findall(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]", name) for name in (a, b)]
     differing = [(x, y) for x, y in zip(*words, strict=False) if x != y]
     if len(words[0]) != len(words[1]) or len(differing) != 1:
@@ -35,9 +37,10 @@ def _one_slip_apart(a: str, b: str) -> bool:
 
 
 def _is_asked_for(data: GameData, state: str) -> bool:
-    """By a system's code or parameters, or by data such as a button's prefab."""
+    """Whether a system's code or parameters name the state, or data does, such as a button's prefab."""
     word = re.compile(rf"(?<!\w){re.escape(state)}(?!\w)")
-    code = (path.read_text("utf-8", "replace") for path in (data.folder / "systems").rglob("*.py"))
+    files = (path for home in (data.folder / "systems", *data.plugin_folders) for path in home.rglob("*.py"))
+    code = (path.read_text("utf-8", "replace") for path in files)
     values = (
         [prefab.nodes for prefab in data.prefabs.values()],
         [

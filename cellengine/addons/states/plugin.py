@@ -1,46 +1,87 @@
-"""Attaches game states."""
+"""Attaches game states: the `states` section and entry key, and the two hooks of systems."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Annotated
 
-from cellengine.addons.states.misspelt import misspelt_states
-from cellengine.addons.states.states import States, state_cell
-from cellengine.core.errors import Problem
+import pydantic
+
+from cellengine.core.errors import Problem, show
 from cellengine.core.game.data import GameData
 from cellengine.core.game.game import BaseGame
+from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.python_source import class_location
+from cellengine.core.parsing.tree import MappingNode, Node
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
-from cellengine.core.schedule.definition import STATE_HOOKS, Definition
+from cellengine.core.schedule.definition import Definition
+from cellengine.core.schema.option_value import Name, read_options
 from cellengine.core.world.world import BaseWorld
+
+_States = tuple[Annotated[Name, pydantic.AfterValidator(normal)], ...]
 
 
 class StatesPlugin(Plugin):
+    sections = {"states": Node}
+    entry_keys = {"states": _States}
+    system_hooks = {"on_state_enter": ["state"], "on_state_exit": ["state"]}
+    declared: tuple[str, ...] = ()
+    """The states that the section lists."""
     states: tuple[str, ...] = ()
+    """The same, or else those that the entries of systems name."""
+
+    def configure(self, draft: GameDraft) -> None:
+        if "states" in self.settings:
+            line = draft.document.lines["states"]
+            table = MappingNode(line, {"states": self.settings["states"]}, {"states": line}).listing("states")
+            listed = read_options(table, {"states": _States}, draft.report).get("states", ())
+            if repeated := [state for state, count in Counter(listed).items() if count > 1]:
+                draft.report.add(line, f"{show(repeated[0])} is listed twice", "Remove one.", "states")
+            self.declared = self.settings["states"] = tuple(dict.fromkeys(listed))
 
     def finish(self, draft: GameDraft) -> None:
-        config = draft.config
-        entries = (*config.systems, *config.draw, *config.every_system)
-        self.states = config.states or tuple(dict.fromkeys(name for each in entries for name in each.states))
+        config, report, named = draft.config, draft.report, list[str]()
+        for phase, entries in (
+            ("systems", config.systems),
+            ("draw", config.draw),
+            ("systems", config.every_system),
+        ):
+            for entry in (each for each in entries if "states" in each.options):
+                states, line, place = entry.options["states"], entry.lines["states"], f"{phase}.states"
+                named += states
+                if not states:
+                    fix = 'Name some, or remove "states" to run it in all.'
+                    report.add(line, "the system would run in no state", fix, place)
+                for state in (each for each in states if self.declared and each not in self.declared):
+                    fix = report.suggest(state, self.declared, "states")
+                    report.add(line, f"state {show(state)} is unknown", fix, place)
+        self.states = self.declared or tuple(dict.fromkeys(named))
         if self.states:
+            from cellengine.addons.states.states import state_cell
+
             draft.add_cells([state_cell(self.states)], "states")
 
     def check_systems(self, game: GameData, definitions: Sequence[Definition]) -> Iterator[Problem]:
         for definition in () if self.states else definitions:
-            for hook in filter(definition.methods.__contains__, STATE_HOOKS):
+            for hook in filter(definition.methods.__contains__, self.system_hooks):
                 yield Problem(
                     "the game has no states, so this hook would never run",
                     'List them under "states" in game.yaml.',
                     *class_location(definition.system, hook),
                     f"{definition.name}.{hook}",
                 )
-        if not game.config.states:
+        if self.states and not self.declared:
+            from cellengine.addons.states.misspelt import misspelt_states
+
             yield from misspelt_states(game, self.states)
 
     def attach(self, world: BaseWorld) -> None:
         if self.states:
-            world.hooks.add(States(world.store, world.schedule.runners))
+            from cellengine.addons.states.states import States
+
+            world.hooks.add(States(world))
 
 
 def states_of(game: BaseGame) -> tuple[str, ...]:
-    """Those that game.yaml lists, or else those that its entries name."""
+    """The game's states: those that game.yaml lists, or else those that its entries name."""
     return game.plugins.of(StatesPlugin).states

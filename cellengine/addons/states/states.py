@@ -1,17 +1,17 @@
 """Game states: which systems run, and the change from one state to the next."""
 
-from collections.abc import Sequence
 from functools import partial
 
+from cellengine.addons.states import STATE
 from cellengine.core.errors import error
 from cellengine.core.hooks import Hooks
 from cellengine.core.schedule.runner import Runner
-from cellengine.core.schema.cell import STATE, Cell
+from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import NO_ENTITY, Field
-from cellengine.core.store.store import Store
+from cellengine.core.world.world import BaseWorld
 
 MAX_CHANGES = 100
-"""How often hooks may answer a change of state with another."""
+"""How many times in a row the state hooks may themselves change the state."""
 
 
 def state_cell(states: tuple[str, ...]) -> Cell:
@@ -26,23 +26,23 @@ def state_cell(states: tuple[str, ...]) -> Cell:
 
 
 class States(Hooks):
-    """The resource is the truth, and each runner's `active` is derived from it."""
+    """Turns systems on and off to match the `game_state` resource, and calls their state hooks."""
 
-    def __init__(self, store: Store, runners: Sequence[Runner]) -> None:
-        self._runners = runners
+    def __init__(self, world: BaseWorld) -> None:
+        self._world, store = world, world.store
         self._state = store.resource(STATE).row(0, NO_ENTITY)
         self._first = store.cells[STATE].fields["current"].default
         self._current = self._state.current
 
     def resume(self) -> None:
-        """Adopt the resource as it is, with no hooks."""
+        """Take the state from the resource, without calling any system's hook."""
         self._current = current = self._state.current
-        for runner in self._runners:
-            runner.active = runner.definition.runs_in(current)
+        for runner in self._world.schedule.runners:
+            runner.active = _runs_in(runner, current)
             runner.about_to_run = partial(self._runs_next, runner)
 
     def _runs_next(self, runner: Runner) -> bool:
-        return runner.definition.runs_in(self._state.next)
+        return _runs_in(runner, self._state.next)
 
     def before_start(self) -> None:
         """A new world may have been given its first state, in either field."""
@@ -53,7 +53,7 @@ class States(Hooks):
         self.resume()
 
     def after_start(self) -> None:
-        self._tell("on_state_enter")
+        self._world.call_systems("on_state_enter", self._current)
         self.before_systems()
 
     def after_systems(self) -> None:
@@ -61,7 +61,7 @@ class States(Hooks):
         self.before_systems()
 
     def check_state(self) -> None:
-        """Raises, and puts it back, if someone else has written the current state."""
+        """If anything but the engine has written `current`, undo that and raise CellEngineError."""
         if (written := self._state.current) != self._current:
             self._state.current = self._current
             fix = f'Write {STATE}.next = "{written}" instead.'
@@ -74,16 +74,16 @@ class States(Hooks):
             self.check_state()
             if (wanted := state.next) == self._current:
                 return
-            self._tell("on_state_exit")
+            self._world.call_systems("on_state_exit", self._current)
             state.previous, state.current, state.ticks = self._current, wanted, 0
             self.resume()
-            self._tell("on_state_enter")
+            self._world.call_systems("on_state_enter", self._current)
         raise error(
             f"hooks have changed the game's state {MAX_CHANGES} times in a row",
             f"Look for an on_state_enter that always writes {STATE}.next.",
         )
 
-    def _tell(self, hook: str) -> None:
-        for runner in self._runners:
-            if runner.active and (parameters := runner.definition.methods.get(hook)) is not None:
-                runner.call(hook, partial(getattr(runner.system, hook), *[self._current] * len(parameters)))
+
+def _runs_in(runner: Runner, state: str) -> bool:
+    states = runner.definition.options.get("states")
+    return not states or state in states

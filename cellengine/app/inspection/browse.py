@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from cellengine.addons.states import STATE
 from cellengine.addons.states.plugin import states_of
 from cellengine.app.inspection.nodes import describe, parent_slots
 from cellengine.app.inspection.tree import ancestors, slot_of
 from cellengine.app.inspection.values import Plain, cell_values, one, spelt
 from cellengine.core.save.state import default_column
 from cellengine.core.save.writer import plain_float
-from cellengine.core.schema.cell import STATE
 from cellengine.core.schema.field import NO_ENTITY, Field
 from cellengine.standard.api import World
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from cellengine.addons.states import STATE
 from cellengine.app.inspection import patch, system_state
 from cellengine.app.inspection.browse import is_editable
 from cellengine.app.inspection.recognise import origins_of
@@ -13,7 +14,6 @@ from cellengine.app.inspection.values import unspelt
 from cellengine.core.errors import error, show
 from cellengine.core.save.snapshot import Snapshot
 from cellengine.core.save.state import NOBODY
-from cellengine.core.schema.cell import STATE
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.row import absent

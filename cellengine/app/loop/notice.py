@@ -19,7 +19,7 @@ def summary(failure: BaseException, folder: Path) -> str:
     if isinstance(failure, CellEngineError) and not from_game_code(failure):
         lines = list(map(str, failure.problems))
     else:
-        place = crash(failure, folder)
+        place = crash(failure)
         lines = [f"{place.file}:{place.line}: {place.cause}", *getattr(failure, "__notes__", ())]
     for home in (folder.absolute(), folder):
         lines = [line.removeprefix(str(home / "_")[:-1]) for line in lines]

@@ -41,7 +41,9 @@ _HASH = re.compile(rf"[0-9a-f]{{{HASH_DIGITS}}}")
 
 def head(save_schema: SaveSchema) -> dict[str, Any]:
     values = FORMAT, FORMAT_VERSION, __version__, save_schema.name, save_schema.version
-    return dict(zip(_HEAD, values, strict=True))
+    return dict(zip(_HEAD, values, strict=True)) | (
+        {"plugins": [*save_schema.plugins]} if save_schema.plugins else {}
+    )
 
 
 def line_of(record: Any, checksum: int) -> tuple[bytes, int]:
@@ -113,11 +115,18 @@ def read_head(file: BinaryIO, save_schema: SaveSchema) -> tuple[dict[str, Any], 
         cause = f"it has format {version}, and cellengine {__version__} reads up to {FORMAT_VERSION}"
         raise error(f"the replay is from a newer engine: {cause}", "Upgrade cellengine.")
     found, checksum = _parse(text, 0, 1)
-    if {key: type(value) for key, value in found.items()} != _HEAD or found["format_version"] != 1:
+    plugins = found.pop("plugins", [])
+    named = isinstance(plugins, list) and all(isinstance(name, str) for name in plugins)
+    if (
+        {key: type(value) for key, value in found.items()} != _HEAD
+        or found["format_version"] != 1
+        or not named
+    ):
         raise damaged("its first line does not have the right keys", 1)
     if normal(found["game"]) not in map(normal, (save_schema.name, *save_schema.was)):
         cause = f"the replay is from another game: {show(found['game'])}, not {show(save_schema.name)}"
         raise error(cause, "Replay it with that game.")
+    save_schema.require_plugins(plugins, "replay")
     return found, checksum
 
 

@@ -1,5 +1,6 @@
-"""Loads everything in a game's folder that is data: game.yaml, cells, prefabs and maps."""
+"""Loads everything in a game's folder but its systems: game.yaml, plugins, cells, prefabs and maps."""
 
+import dataclasses
 import os
 import time
 from collections.abc import Mapping
@@ -7,29 +8,30 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from cellengine.core.config import GAME_KEYS, GameConfig, is_nothing, read_config
+import pydantic
+
+from cellengine.core.config import ENTRY_KEYS, GAME_KEYS, GameConfig, is_nothing, read_config
 from cellengine.core.errors import CellEngineError, Problem, error
-from cellengine.core.parsing.discover import find_files, find_named
+from cellengine.core.game.content import LOOKALIKES, Content
+from cellengine.core.parsing.discover import find_named
 from cellengine.core.parsing.document import read_yaml
 from cellengine.core.parsing.report import Report, without_anchor_holders
 from cellengine.core.parsing.tree import MappingNode, Node, is_null
+from cellengine.core.plugin.code import failure_of
 from cellengine.core.plugin.draft import GameDraft
+from cellengine.core.plugin.listing import add_listed
 from cellengine.core.plugin.plugin import Plugins
-from cellengine.core.prefab.catalog import Catalog
 from cellengine.core.prefab.foreign import load_all_prefabs
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
-from cellengine.core.schema.cell_files import CellFiles, load_cells
 from cellengine.core.schema.option_value import read_options
 
 _GAME_FILES = ("game.yaml", "game.yml")
-_SUFFIXES = {"cells": (".json",), "prefabs": (".yaml", ".yml")}
-_LOOKALIKES = (".json", ".jsonc", ".json5", ".yaml", ".yml", ".json.txt", ".yaml.txt", ".yml.txt")
 
 
 @dataclass(frozen=True)
 class GameData:
-    """`broken_cells` names the cell files that have a problem, so that their users need add no second one."""
+    """What could be read of a game, which may have mistakes."""
 
     folder: Path
     config: GameConfig
@@ -37,18 +39,26 @@ class GameData:
     prefabs: Mapping[str, Prefab]
     warnings: tuple[Problem, ...]
     broken_cells: frozenset[str]
+    """The cells whose files have a problem, so that nothing that uses one reports a second."""
     plugins: Plugins
     standard: Mapping[str, Cell]
+    """The cells as the plugins define them, before the game extends any."""
     read_at: int = 0
     """When reading began, as `time.time_ns` gives it. A file that has changed since may not be in here."""
+
+    @property
+    def plugin_folders(self) -> list[Path]:
+        """The folders of the listed plugins, other than standard ones."""
+        return [plugin.folder for plugin in self.plugins if plugin.name in self.plugins.modules]
 
 
 def read_data(
     folder: Path, plugins: Plugins, problems: list[Problem], drafts: Mapping[Path, Path] = {}
 ) -> GameData:
-    """What can be read of the game in `folder`, which may also be the path of its game.yaml.
+    """Read the game in `folder`, which may also be the path of its game.yaml.
 
-    Every problem is added to `problems`. Raises CellEngineError only if there is no game there.
+    The only Python that runs is the `plugin.py` of each listed plugin. Every problem is added to `problems`.
+    It raises only if there is no game there, or if its plugins cannot be set up: the rest depends on them.
     `drafts` gives, for each file that is about to be written, a file of the same name to read.
     """
     read_at = time.time_ns()
@@ -58,35 +68,34 @@ def read_data(
     warnings: list[Problem] = []
     report = Report(str(game_file), found, warnings)
     root = read_yaml(drafts.get(game_file, game_file), report)
-    sections = {key: kind for plugin in plugins for key, kind in plugin.sections.items()}
-    document = without_anchor_holders(report.table(root, "name: mygame"), GAME_KEYS | sections)
+    document = report.table(root, "name: mygame")
 
-    standard = plugin_cells(plugins, found, warnings)
-    _, paths = _content(folder, "cells", found, warnings)
-    cell_files = load_cells([drafts.get(path, path) for path in paths], standard.cells, found, warnings)
+    before = len(found)
+    add_listed(plugins, folder, document, report)
+    sections = plugins.collect("section", "sections", found, GAME_KEYS)
+    entry_keys = plugins.collect("entry key", "entry_keys", found, ENTRY_KEYS)
+    if len(found) > before:
+        raise failure_of(found)
+    document = without_anchor_holders(document, GAME_KEYS | sections)
+    plugins.settings |= _read_sections(document, sections, report)
 
-    catalog = Catalog()
-    for home in (plugin.content("prefabs") for plugin in plugins):
-        catalog.add(home, find_files(home, _SUFFIXES["prefabs"]), found)
-    home, paths = _content(folder, "prefabs", found, warnings)
-    catalog.add(home, paths + [path for path in drafts if home in path.parents and path not in paths], found)
-    catalog.files = {name: drafts.get(path, path) for name, path in catalog.files.items()}
-
-    draft = GameDraft(folder, report, document, cell_files, catalog, GameConfig(name, draw=()))
+    content = Content(plugins, found, warnings, drafts)
+    standard = content.plugin_cells()
+    cell_files, catalog = content.cells(folder, standard), content.catalog(folder)
+    draft = GameDraft(folder, report, document, cell_files, catalog, GameConfig(name, draw=()), entry_keys)
     for plugin in plugins:
         plugin.find_prefabs(draft)
     if root is not None:
-        draft.config = read_config(document, name, sections, catalog, draft.cells, report)
+        draft.config = read_config(document, name, sections, entry_keys, catalog, draft.cells, report)
     if isinstance(root, MappingNode) or (root is not None and is_null(root)):
         fix = "Add a line such as name: mygame."
         report.require(document, "name", GAME_KEYS | sections, "the game has no name", fix)
-    plugins.settings |= _read_sections(document, sections, report)
-    for plugin in plugins:
-        plugin.configure(draft)
+    _call_each(plugins, "configure", draft)
     starts = draft.config.starts
     draft.prefabs = load_all_prefabs(catalog, draft.cell_files, draft.foreign, starts, found, warnings)
-    for plugin in plugins:
-        plugin.finish(draft)
+    _call_each(plugins, "finish", draft)
+    for kind, member in (("service", "services"), ("suffix", "asset_readers"), ("tag", "references")):
+        plugins.collect(kind, member, found)
 
     found, warnings = ([_as_given(each, folder) for each in listed] for listed in (found, warnings))
     problems += sorted(found, key=lambda problem: (problem.file or "", problem.line or 0))
@@ -94,22 +103,36 @@ def read_data(
     return GameData(folder, *parts, plugins, standard.cells, read_at)
 
 
+def _call_each(plugins: Plugins, method: str, draft: GameDraft) -> None:
+    """Call one of the plugins' loading methods, and note which plugin each new cell comes from."""
+    for plugin in plugins:
+        before = draft.cells
+        getattr(plugin, method)(draft)
+        for name in draft.cells.keys() - before.keys():
+            plugins.claim(plugin, "cell", name, draft.report.problems)
+
+
 def _read_sections(document: MappingNode, sections: Mapping[str, Any], report: Report) -> dict[str, Any]:
-    """A section that is left out has its model's defaults. One that a plugin takes as a `Node` stays out."""
+    """A model that is left out or wrong gets its defaults, so that its plugin can go on loading."""
     written = {
         key: node for key, node in document.entries.items() if key in sections and not is_nothing(node)
     }
-    empty = {key: MappingNode(document.line, {}, {}) for key, kind in sections.items() if kind is not Node}
-    return read_options(MappingNode(document.line, empty | written, document.lines), sections, report)
+    models = {key: MappingNode(document.line, {}, {}) for key, kind in sections.items() if _is_model(kind)}
+    values = read_options(MappingNode(document.line, models | written, document.lines), sections, report)
+    wrong: dict[str, Node] = {key: node for key, node in models.items() if key not in values}
+    values |= read_options(MappingNode(document.line, wrong, {}), sections, Report(report.file, []))
+    if (models.keys() | written.keys()) - values.keys():
+        raise CellEngineError(*report.problems)
+    return values
 
 
-def plugin_cells(plugins: Plugins, problems: list[Problem], warnings: list[Problem]) -> CellFiles:
-    paths = [path for plugin in plugins for path in find_files(plugin.content("cells"), _SUFFIXES["cells"])]
-    return load_cells(paths, {}, problems, warnings)
+def _is_model(kind: Any) -> bool:
+    is_class = isinstance(kind, type) and kind is not Node
+    return is_class and (issubclass(kind, pydantic.BaseModel) or dataclasses.is_dataclass(kind))
 
 
 def _as_given(problem: Problem, folder: Path) -> Problem:
-    """Assets are opened by their full paths, but a problem names a file the way that the game was named."""
+    """Assets are opened by absolute path, but a problem should spell the game's folder as the user did."""
     root = os.path.abspath(folder / "assets")
     if problem.file is None or not Path(problem.file).is_relative_to(root):
         return problem
@@ -117,6 +140,7 @@ def _as_given(problem: Problem, folder: Path) -> Problem:
 
 
 def game_files(path: Path) -> list[Path]:
+    """The game.yaml and game.yml of a folder. Raises CellEngineError if it has neither."""
     fix = "Give the folder that holds game.yaml."
     if os.path.isfile(path):
         if path.name.lower() not in _GAME_FILES:
@@ -127,25 +151,6 @@ def game_files(path: Path) -> list[Path]:
     if files := find_named(path, _GAME_FILES):
         return files
     fix = 'A game needs one, with at least a line such as "name: mygame".'
-    if misnamed := find_named(path, [f"game{suffix}" for suffix in _LOOKALIKES]):
+    if misnamed := find_named(path, [f"game{suffix}" for suffix in LOOKALIKES]):
         fix = f"Rename {misnamed[0].name} to game.yaml."
     raise error("the folder has no game.yaml", fix, file=str(path))
-
-
-def _content(
-    game: Path, kind: str, problems: list[Problem], warnings: list[Problem]
-) -> tuple[Path, list[Path]]:
-    """The game's folder of this kind, and the files in it."""
-    try:
-        folder, *others = find_named(game, [kind]) or [game / kind]
-        paths = find_files(folder, _LOOKALIKES)
-    except CellEngineError as failure:
-        problems += failure.problems
-        return game / kind, []
-    problems += [Problem(f"{folder.name} is here too", "Merge the two.", str(other)) for other in others]
-    suffixes = _SUFFIXES[kind]
-    for path in paths:
-        if path.suffix.lower() not in suffixes:
-            cause = f"the file is ignored, because {kind} are {suffixes[0]} files"
-            warnings.append(Problem(cause, "Rename it, or move it out of this folder.", str(path)))
-    return folder, [path for path in paths if path.suffix.lower() in suffixes]

@@ -1,6 +1,7 @@
 """A loaded game: its data, with its systems checked and compiled."""
 
 import dataclasses
+import itertools
 import warnings
 from collections.abc import Sequence
 from functools import partial
@@ -8,12 +9,11 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Self, TypeVar, cast
 
-from cellengine.core.errors import CellEngineWarning, Problem, error, show, suggest
-from cellengine.core.game.data import GameData, read_data
+from cellengine.core.errors import CellEngineWarning, Problem
+from cellengine.core.game.data import GameData
 from cellengine.core.game.migrations import find_steps
 from cellengine.core.game.systems import compile_system, define_for_each
 from cellengine.core.plugin.code import failure_of
-from cellengine.core.plugin.plugin import Plugins
 from cellengine.core.save.schema import MigrationStep, SaveSchema, SystemFacts
 from cellengine.core.schedule.lint import lint
 from cellengine.core.schedule.schedule import Systems
@@ -33,23 +33,37 @@ class BaseGame:
         steps: Sequence[MigrationStep],
     ) -> None:
         self.data = data
+        """Internal: the game without its systems."""
         self.folder = data.folder
+        """The folder that holds game.yaml."""
         self.config = data.config
-        self.name, self.version = data.config.name, data.config.version
+        """The core's own settings in game.yaml, with defaults for those that it leaves out."""
+        self.name = data.config.name
+        """The `name` in game.yaml, which saves record."""
+        self.version = data.config.version
+        """The `version` in game.yaml, which decides the migration steps that a save needs."""
         self.tick_rate = data.config.tick_rate
+        """Ticks in a second of game time."""
         self.cells = MappingProxyType(data.cells)
+        """The definition of every cell, resource and event, by name."""
         self.prefabs = MappingProxyType(data.prefabs)
+        """The prefabs and maps, by name. The standard prefabs can be looked up, but are not listed."""
         self.plugins = data.plugins
+        """The game's `Plugin` objects, in order. `plugins.named("weather")` finds one."""
         self.settings = MappingProxyType(data.plugins.settings)
         """The sections of game.yaml that plugins add, by key."""
         self.services = {name: make for plugin in self.plugins for name, make in plugin.services().items()}
+        """Internal: what makes each service for a world."""
         self.warnings = data.warnings
+        """What loading found that works, but is probably not what was meant."""
         self.latent_problems = latent_problems
         """Mistakes in systems, such as a misspelt field, that raise once their line runs."""
         self.definitions = systems
+        """Internal: each listed system, with its compiled code."""
         self.migrations = steps
+        """Internal: the steps in the `migrations` folder."""
         self.variants: dict[str | None, Self] = {data.config.variant: cast(Self, self)}
-        """The game itself under None, and each of its instances. They all share this dict."""
+        """Internal: the game itself under None, and each of its instances. They all share this dict."""
         watched = {
             definition.key: definition.terms.changed
             for definition, _ in systems
@@ -76,52 +90,35 @@ class BaseGame:
             facts,
             data.prefabs,
             [partial(plugin.migrate, data) for plugin in self.plugins],
+            [partial(plugin.before_migrate, data) for plugin in self.plugins],
+            {
+                each.name: self.plugins.defined_by(each, "cell", "field", "system")
+                for each in self.plugins.listed
+            },
         )
-
-    def only(self, *systems: str) -> Self:
-        """For tests: this game with no `start` prefab and only these tick systems, which run in any state."""
-        ticking = {
-            definition.key: (dataclasses.replace(definition, states=()), programs)
-            for definition, programs in self.definitions
-            if definition.phase == "tick"
-        }
-        for name in systems:
-            if not isinstance(name, str) or name not in ticking:
-                raise error(f"system {show(name)} is not in this game", suggest(name, ticking, "systems"))
-        chosen = [ticking[name] for name in dict.fromkeys(systems)]
-        chosen += [system for system in self.definitions if system[0].phase == "draw"]
-        dropped = (*self.config.dropped, *(key for key in ticking if key not in systems))
-        config = dataclasses.replace(self.config, start=None, dropped=dropped)
-        data = dataclasses.replace(self.data, config=config)
-        return type(self)(data, chosen, self.latent_problems, self.migrations)
 
     def __repr__(self) -> str:
         counts = f"{len(self.cells)} cells, {len(self.prefabs)} prefabs, {len(self.definitions)} systems"
         return f"<Game {self.name}: {counts}>"
 
 
-def load_game(kind: type[G], folder: Path, plugins: Plugins) -> G:
-    """Raises CellEngineError with every problem found."""
-    problems: list[Problem] = []
-    data = read_data(folder, plugins, problems)
-    doubts = list(data.warnings)
-    steps = find_steps(data.folder, data.config.version, problems, doubts)
-    data = dataclasses.replace(data, warnings=tuple(doubts))
+def build_game(kind: type[G], data: GameData, problems: list[Problem]) -> G:
+    """Import and compile a game's systems. `problems` has those of its data.
+
+    Raises CellEngineError with every problem found, or the exception that the game's own Python raised.
+    """
+    problems, noted = list(problems), list(data.warnings)
+    steps = find_steps(data.folder, data.config.version, problems, noted)
+    data = dataclasses.replace(data, warnings=tuple(noted))
     variants = [data, *(_as_variant(data, name) for name in data.config.variants)]
     defined = define_for_each(variants, problems)
-    definitions = [definition for each in defined for definition in each]
-    # A name in a system may be right although the file that defines it could not be read.
-    prefabs = (
-        None
-        if any(
-            Path(p.file or "").is_relative_to(data.folder / content)
-            for p in problems
-            for content in ("prefabs", "assets")
-        )
-        else data.prefabs
-    )
+    # A prefab's name in a system may be right although the file that defines it could not be read.
+    homes = [root / content for root in data.plugins.roots(data.folder) for content in ("prefabs", "assets")]
+    unread = any(Path(each.file or "").is_relative_to(home) for each in problems for home in homes)
     latent = [
-        problem for each in definitions for problem in lint(each, data.cells, data.broken_cells, prefabs)
+        problem
+        for definition in itertools.chain(*defined)
+        for problem in lint(definition, data.cells, data.broken_cells, None if unread else data.prefabs)
     ]
     systems: list[Systems] = []
     if not problems:

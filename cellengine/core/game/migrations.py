@@ -35,7 +35,7 @@ def find_steps(
                 fix = f"Give only the one that it leads to, as in {both[1]}.py or {both[1]}_words.py."
                 problems.append(Problem("the name has two versions in it", fix, str(file)))
                 continue
-            step = MigrationStep(int(match[1]), str(file), partial(_load, module, modules, folder))
+            step = MigrationStep(int(match[1]), str(file), partial(_load, module, modules))
             if (first := steps.setdefault(step.version, step)) is not step:
                 cause = f"{first.file} is also the step to version {step.version}"
                 problems.append(Problem(cause, "Merge the two.", step.file))
@@ -63,8 +63,8 @@ def _warn_of_near_misses(folder: Path, steps: Collection[int], warnings: list[Pr
             warnings.append(Problem("the file is not taken as a step", fix, str(file)))
 
 
-def _load(name: str, modules: dict[str, Path], folder: Path) -> Callable[[Any], object]:
-    if isinstance(module := import_module(name, modules, folder), Problem):
+def _load(name: str, modules: dict[str, Path]) -> Callable[[Any], object]:
+    if isinstance(module := import_module(name, modules), Problem):
         raise failure_of([module])
     file, function = str(modules[name]), getattr(module, "migrate", None)
     if not callable(function):

@@ -9,20 +9,16 @@ from cellengine.compiler.program import Programs
 from cellengine.compiler.subject import Subject
 from cellengine.core.errors import Problem, show, suggest
 from cellengine.core.game.data import GameData
-from cellengine.core.plugin.code import game_systems
-from cellengine.core.schedule.definition import Definition, Phase, define
+from cellengine.core.parsing.python_source import class_location
+from cellengine.core.schedule.definition import METHODS, Definition, Phase, define
 from cellengine.core.schedule.entity_loop import refusal, switched_off
 from cellengine.core.schedule.entry import SystemEntry
 from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.store.store import Store
 
 
-def define_systems(data: GameData, problems: list[Problem]) -> list[Definition]:
-    return define_for_each([data], problems)[0]
-
-
 def define_for_each(variants: Sequence[GameData], problems: list[Problem]) -> list[list[Definition]]:
-    """For a game and its instances, which share one import of its code."""
+    """The definitions of a game and of each of its instances, which share one import of its code."""
     before = len(problems)
     classes = system_classes(variants[0], problems)
     all_imported = len(problems) == before
@@ -31,8 +27,14 @@ def define_for_each(variants: Sequence[GameData], problems: list[Problem]) -> li
 
 def system_classes(data: GameData, problems: list[Problem]) -> dict[str, type[BaseSystem]]:
     """The plugins' systems and the game's own, which replace any of the same name."""
-    classes = {name: kind for plugin in data.plugins for name, kind in plugin.systems(problems).items()}
-    return classes | game_systems(data.folder / "systems", problems)
+    plugins = data.plugins
+    classes = {}
+    for plugin in plugins:
+        for name, kind in plugin.systems(problems).items():
+            place = class_location(kind, "") if plugin in plugins.listed else ()
+            if plugins.claim(plugin, "system", name, problems, *place):
+                classes[name] = kind
+    return classes | plugins.package.game_systems(data.folder / "systems", problems)
 
 
 def _define(
@@ -41,17 +43,21 @@ def _define(
     entries: list[tuple[Phase, SystemEntry]] = [("tick", entry) for entry in data.config.systems]
     entries += [("draw", entry) for entry in data.config.draw]
     definitions, listed = [], Counter[str]()
+    hooks = data.plugins.collect("system hook", "system_hooks", problems, METHODS)
     for phase, entry in entries:
         name = entry.system
         listed[name] += 1
         if name in classes:
             key = name if listed[name] == 1 else f"{name}#{listed[name]}"
-            definition = define(classes[name], entry, key, phase, data.cells, data.broken_cells, problems)
+            definition = define(
+                classes[name], entry, key, phase, data.cells, data.broken_cells, hooks, problems
+            )
             for plugin in data.plugins:
                 definition = plugin.define_system(data, definition, entry, problems)
             definitions.append(definition)
         elif all_imported:
             cause = f"system {show(name)} is neither in {data.folder / 'systems'} nor a standard one"
+            cause += ", nor a listed plugin's" if data.plugins.listed else ""
             problems.append(Problem(cause, suggest(name, classes, "systems"), entry.file, entry.line))
     for plugin in data.plugins:
         problems += plugin.check_systems(data, definitions)
@@ -61,7 +67,7 @@ def _define(
 def compile_system(
     definition: Definition, data: GameData, store: Store, problems: list[Problem]
 ) -> Programs | None:
-    """Compile for a stand-in object. If that lacks what `__init__` or `start` sets, a world will do it."""
+    """Compile `update` ahead of time. If it needs what `__init__` or `start` sets, a world does it later."""
     if not definition.per_entity:
         return None
     read_only, required = definition.phase == "draw", definition.terms.filter.cells

@@ -1,4 +1,4 @@
-"""Imports a game's `systems` folder under a private name, and finds the system classes in it."""
+"""Imports the Python of a game and its listed plugins under a private name, and finds the systems in it."""
 
 import importlib
 import itertools
@@ -6,14 +6,16 @@ import linecache
 import pkgutil
 import sys
 import traceback
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
 
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, printable
 from cellengine.core.parsing.discover import find_files
@@ -35,11 +37,16 @@ class Crash(Problem):
     exception: BaseException | None = field(default=None, compare=False, repr=False)
 
 
-def crash(failure: BaseException, home: Path) -> Problem:
-    """`failure`, placed at the last line under `home` that it passed."""
-    frames = traceback.extract_tb(failure.__traceback__)
-    own = [frame for frame in frames if Path(frame.filename).absolute().is_relative_to(home.absolute())]
-    frame = (own or frames)[-1]
+def game_frames(failure: BaseException) -> list[traceback.FrameSummary]:
+    """The part of a traceback that is in the Python of a game or of a listed plugin."""
+    steps = traceback.walk_tb(failure.__traceback__)
+    own = (step for step in steps if str(step[0].f_globals.get("__name__")).startswith(_PREFIX))
+    return traceback.StackSummary.extract(own)
+
+
+def crash(failure: BaseException) -> Problem:
+    """`failure` as a problem, at the last line of the game's or a plugin's Python that it passed."""
+    frame = (game_frames(failure) or traceback.extract_tb(failure.__traceback__))[-1]
     if isinstance(failure, SystemExit):
         cause = "it calls sys.exit() while the game is loading"
         return Problem(cause, "Remove the call.", frame.filename, frame.lineno)
@@ -48,7 +55,10 @@ def crash(failure: BaseException, home: Path) -> Problem:
 
 
 def failure_of(problems: Sequence[Problem]) -> BaseException:
-    """What to raise. The game's own exception keeps its type, and `problems_of` it gives them all."""
+    """The exception to raise for these problems.
+
+    If one of them is an exception from the game's own code, it is that one, and `problems_of` gives the list.
+    """
     for problem in problems:
         if isinstance(problem, Crash) and problem.exception is not None:
             vars(problem.exception)[_PROBLEMS] = tuple(problems)
@@ -72,17 +82,52 @@ class _FreshLoader(SourceFileLoader):
 
 
 class _SystemsLoader(_FreshLoader):
-    """Gives a module the engine's `random`. What it draws as it is imported depends on its name alone."""
+    """Gives a module the engine's `random`, and this load's copies of the listed plugins.
+
+    The random numbers that a module draws while it is imported depend only on its name.
+    """
 
     def exec_module(self, module: ModuleType) -> None:
         text = self.get_data(self.path)
-        if b"random" in text or b"numpy" in text:
-            vars(module)["__builtins__"] = replayable_builtins()
-        outer = current_source.set(RandomSource.named(module.__name__.partition(".")[2]))
+        package, _, name = module.__name__.partition(".")
+        plugins = _finder.plugins.get(package, {})
+        if any(word.encode() in text for word in ("random", "numpy", *plugins)):
+            names = vars(module)["__builtins__"] = replayable_builtins()
+            if plugins:
+                names["__import__"] = partial(_import_plugin, plugins, names["__import__"])
+        outer = current_source.set(RandomSource.named(name))
         try:
             super().exec_module(module)
         finally:
             current_source.reset(outer)
+
+
+def _import_plugin(
+    plugins: Mapping[str, str],
+    plain_import: Callable[..., ModuleType],
+    name: str,
+    globals: Any = None,
+    locals: Any = None,
+    fromlist: Sequence[str] = (),
+    level: int = 0,
+) -> ModuleType:
+    """An `__import__` with which `from weather.plugin import Forecast` gives the class that the game uses."""
+    for public, private in plugins.items() if level == 0 else ():
+        if f"{name}.".startswith(f"{public}."):
+            module = plain_import(
+                private + name.removeprefix(public), globals, locals, fromlist or ["__name__"]
+            )
+            return module if fromlist else _outermost(public, sys.modules[private])
+    return plain_import(name, globals, locals, fromlist, level)
+
+
+def _outermost(dotted: str, module: ModuleType) -> ModuleType:
+    """What `import a.b` binds to `a`, where `module` stands for `a.b`."""
+    while "." in dotted:
+        dotted, _, last = dotted.rpartition(".")
+        inner, module = module, ModuleType(dotted)
+        setattr(module, last, inner)
+    return module
 
 
 class _GameFinder(MetaPathFinder):
@@ -90,6 +135,8 @@ class _GameFinder(MetaPathFinder):
 
     def __init__(self) -> None:
         self.files: dict[str, Path | None] = {}
+        self.plugins: dict[str, dict[str, str]] = {}
+        """For each game's package, the private name of each plugin, by the name that code imports it by."""
 
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -108,8 +155,9 @@ class _GameFinder(MetaPathFinder):
 _finder = _GameFinder()
 
 
-def register_modules(folder: Path, prefix: str = _PREFIX) -> dict[str, Path]:
-    package, modules = f"{prefix}{next(_counter)}", {}
+def register_modules(folder: Path, package: str = "") -> dict[str, Path]:
+    """Make a folder's Python files importable in `package`, or in a new one. Returns them by module name."""
+    package, modules = package or f"{_PREFIX}{next(_counter)}", {}
     for file in find_files(folder, [".py"]):
         parts = [part.replace(".", "_") for part in file.relative_to(folder).with_suffix("").parts]
         for depth in range(len(parts)):
@@ -123,7 +171,7 @@ def register_modules(folder: Path, prefix: str = _PREFIX) -> dict[str, Path]:
 
 @contextmanager
 def importing_afresh() -> Iterator[list[str]]:
-    """For a game that is loaded again. The list gets its packages; if anything raises, they are forgotten."""
+    """Wraps another load of a game. The list gets the load's packages, which are removed if it raises."""
     known, texts, packages = set(_finder.files), dict(linecache.cache), list[str]()
     try:
         try:
@@ -141,6 +189,7 @@ def importing_afresh() -> Iterator[list[str]]:
 def forget_packages(packages: Collection[str]) -> None:
     for name in [name for name in _finder.files if name.partition(".")[0] in packages]:
         del _finder.files[name]
+        _finder.plugins.pop(name, None)
         sys.modules.pop(name, None)
 
 
@@ -148,12 +197,46 @@ def is_game_code(function: object) -> bool:
     return str(getattr(function, "__module__", "")).startswith(_PREFIX)
 
 
-def game_systems(folder: Path, problems: list[Problem]) -> dict[str, type[BaseSystem]]:
-    """The System classes that the files under `folder` define."""
+class GamePackage:
+    """The private package into which one load of a game imports its systems and its listed plugins.
+
+    The game's `systems/waves.py` is the module `waves` in it, and a plugin's is `@weather.systems.waves`.
+    Saves name classes by these modules, so they do not depend on where the folders are.
+    """
+
+    def __init__(self) -> None:
+        self._name = f"{_SYSTEMS_PREFIX}{next(_counter)}"
+
+    def add_plugin(self, name: str, folder: Path, import_name: str) -> dict[str, Path]:
+        """Make a plugin's Python importable as `import_name`. Returns its files by module name."""
+        private = self.module_of(name)
+        modules = register_modules(folder, private)
+        if modules:
+            _finder.files.setdefault(self._name, None)
+            if import_name not in sys.stdlib_module_names:
+                _finder.plugins.setdefault(self._name, {})[import_name] = private
+        return modules
+
+    def module_of(self, plugin: str) -> str:
+        """The full name of a plugin's package."""
+        return f"{self._name}.@{plugin}"
+
+    def game_systems(self, folder: Path, problems: list[Problem]) -> dict[str, type[BaseSystem]]:
+        """The System classes that the files under the game's `systems` folder define."""
+        modules = register_modules(folder, self._name)
+        if self._name in modules:
+            # Importing a plugin made an empty package, which must give way to the folder's __init__.py.
+            sys.modules.pop(self._name, None)
+        return import_systems(modules, modules, problems)
+
+
+def import_systems(
+    names: Iterable[str], modules: Mapping[str, Path], problems: list[Problem]
+) -> dict[str, type[BaseSystem]]:
+    """The System classes that some of the registered `modules` define."""
     found: dict[str, type[BaseSystem]] = {}
-    modules = register_modules(folder, _SYSTEMS_PREFIX)
-    for name in modules:
-        if isinstance(module := import_module(name, modules, folder), Problem):
+    for name in names:
+        if isinstance(module := import_module(name, modules), Problem):
             if module not in problems:
                 problems.append(module)
             continue
@@ -164,16 +247,16 @@ def game_systems(folder: Path, problems: list[Problem]) -> dict[str, type[BaseSy
     return found
 
 
-def import_module(name: str, modules: dict[str, Path], folder: Path) -> ModuleType | Problem:
-    """One of the `modules` that `folder` was registered with, or why it cannot be imported."""
+def import_module(name: str, modules: Mapping[str, Path]) -> ModuleType | Problem:
+    """One of the `modules` that `register_modules` returned, or why it cannot be imported."""
     try:
         return importlib.import_module(name)
     except (Exception, SystemExit) as failure:
         blame_game_code(failure, printable(f"while importing {modules[name]}"))
-        return _explain_import(failure, modules[name], modules) or crash(failure, folder)
+        return _explain_import(failure, modules[name], modules) or crash(failure)
 
 
-def _explain_import(failure: BaseException, file: Path, modules: dict[str, Path]) -> Problem | None:
+def _explain_import(failure: BaseException, file: Path, modules: Mapping[str, Path]) -> Problem | None:
     """Mistakes for which a traceback would be no help."""
     if isinstance(failure, SyntaxError | UnicodeDecodeError) and file.read_bytes()[:2] in (
         b"\xff\xfe",

@@ -3,21 +3,26 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from cellengine.core.config import GameConfig
+from cellengine.core.config import GameConfig, read_entries
 from cellengine.core.errors import Problem
 from cellengine.core.parsing.report import Report
-from cellengine.core.parsing.tree import MappingNode
+from cellengine.core.parsing.tree import MappingNode, Node
 from cellengine.core.prefab.catalog import Catalog
 from cellengine.core.prefab.foreign import ForeignPrefab
 from cellengine.core.prefab.template import Prefab
+from cellengine.core.schedule.entry import SystemEntry
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.cell_files import CellFiles
 
 
 @dataclass
 class GameDraft:
-    """Plugins may change it. Mistakes go to `report`, so that one run finds them all."""
+    """A game that is being loaded, which plugins may change.
+
+    Add mistakes to `report` instead of raising them, so that one run finds them all.
+    """
 
     folder: Path
     """The game's folder."""
@@ -31,15 +36,21 @@ class GameDraft:
     """The names and files of the prefabs."""
     config: GameConfig
     """The core's own settings. Until `configure`, it has only the defaults."""
+    entry_keys: Mapping[str, Any] = field(default_factory=dict)
+    """Internal: the keys that plugins add to the entries of a list of systems."""
     foreign: dict[str, ForeignPrefab] = field(default_factory=dict)
     """Those prefabs of the catalog that are not YAML files."""
     prefabs: Mapping[str, Prefab] = field(default_factory=dict)
-    """Empty until `finish`."""
+    """The prefabs by name. Empty until `finish`."""
 
     @property
     def cells(self) -> Mapping[str, Cell]:
         """Every cell, resource and event so far, by name."""
         return self.cell_files.cells
+
+    def read_systems(self, node: Node) -> tuple[SystemEntry, ...]:
+        """Read a part of game.yaml that is written like `systems`. Mistakes go to `report`."""
+        return read_entries(node, "systems", self.entry_keys, self.report)
 
     def add_cells(self, cells: Iterable[Cell], feature: str) -> None:
         """Add cells that only some games need. A game's own cell of the same name adds its fields.

@@ -21,6 +21,8 @@ class Catalog:
         self.files: dict[str, Path] = {}
         self.names: dict[str, str] = {}
         """The prefab's name, for each way of referring to it."""
+        self.unlisted: dict[str, Path] = {}
+        """The standard prefabs. They are found only by their whole names, and are not among a game's own."""
 
     def add(self, folder: Path, paths: Iterable[Path], problems: list[Problem]) -> None:
         """Add a folder's files. They replace prefabs of the same name from an earlier folder."""
@@ -43,6 +45,12 @@ class Catalog:
         written = normal(written)
         if written in self.names:
             return self.names[written]
+        if written in self.unlisted:
+            return written
+        if written.startswith("standard/"):
+            raise error(
+                f"prefab {show(written)} is unknown", report.suggest(written, self.unlisted, "prefabs")
+            )
         namesakes = [] if report.full else [name for name in self.files if name.endswith("/" + written)]
         if namesakes:
             choices = " or ".join(map(show, namesakes[:10]))
@@ -54,8 +62,10 @@ class Catalog:
 class Prefabs(Mapping[str, Prefab]):
     """The flattened prefabs, listed by name and found by any way of referring to them."""
 
-    def __init__(self, prefabs: Mapping[str, Prefab], names: Mapping[str, str]) -> None:
-        self._listed = sorted(prefabs)
+    def __init__(
+        self, prefabs: Mapping[str, Prefab], names: Mapping[str, str], unlisted: Iterable[str] = ()
+    ) -> None:
+        self._listed = sorted(prefabs.keys() - set(unlisted))
         self._found = {way: prefabs[name] for way, name in names.items() if name in prefabs}
 
     def __getitem__(self, name: str) -> Prefab:

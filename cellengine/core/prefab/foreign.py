@@ -68,7 +68,7 @@ class _RecordingCatalog(Catalog):
     """Notes the prefabs that files refer to."""
 
     def __init__(self, catalog: Catalog) -> None:
-        self.files, self.names = catalog.files, catalog.names
+        self.files, self.names, self.unlisted = catalog.files, catalog.names, catalog.unlisted
         self.found: list[str] = []
 
     def find(self, written: str, report: Report) -> str:

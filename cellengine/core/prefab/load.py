@@ -56,9 +56,12 @@ def load_prefabs(
     trees: dict[str, FlatTree] = {}
     pools: dict[str, Pool] = {}
     sound: set[str] = set()
+    unlisted = {name: path for name, path in catalog.unlisted.items() if name not in catalog.names}
     try:
-        for name, path in catalog.files.items():
-            report = Report(str(path), problems, warnings)
+        for name, path in (catalog.files | unlisted).items():
+            # A game's own cells may not suit a standard prefab, which matters only if the game uses it.
+            unused = name in unlisted and not any(name in file.bases for file in files.values())
+            report = Report(str(path), [], []) if unused else Report(str(path), problems, warnings)
             if name in foreign:
                 if (source := foreign[name]) is not None:
                     files[name] = _File(source, source.bases, report, False)
@@ -88,7 +91,9 @@ def load_prefabs(
         prefabs[name] = Prefab(
             name, _with_counted(finish(name, tree), timed), files[name].report.file, pools.get(name), copies
         )
-    return Prefabs(prefabs, _with_former_names(catalog.names, files))
+    return Prefabs(
+        prefabs, {name: name for name in unlisted} | _with_former_names(catalog.names, files), unlisted
+    )
 
 
 def _with_former_names(names: Mapping[str, str], files: Mapping[str, _File]) -> dict[str, str]:

@@ -24,10 +24,8 @@ from cellengine.core.save.old_save import OldSave
 from cellengine.core.save.parser import REPAIR
 from cellengine.core.save.schema import MigrationStep, SaveSchema
 from cellengine.core.save.state import SavedCell, SavedColumn, State, empty_rows, lasting_fields
-from cellengine.core.schema.cell import INPUT, INPUT_MARK, Cell
+from cellengine.core.schema.cell import Cell
 from cellengine.core.store.allocator import SLOT_MASK
-
-_BOOKKEEPING = {"pool_counts": "pools", "contact_memory": "pairs"}
 
 
 def migrate(
@@ -42,6 +40,12 @@ def migrate(
 
     The state of a `running` world keeps the attributes that today's code has no use for.
     """
+    schema.require_plugins(state.plugins, "save")
+    if gone := [
+        name for plugin, names in state.plugins.items() if plugin not in schema.plugins for name in names
+    ]:
+        schema = dataclasses.replace(schema, dropped=schema.dropped.union(gone))
+    state.plugins = schema.plugins
     follow_was(state, schema)
     check_parents(state)
     if due := [step for step in steps if state.version < step.version <= schema.version]:
@@ -50,8 +54,8 @@ def migrate(
     for step in due:
         _run(step, OldSave(state, schema))
     follow_likeness(state, schema, file)
-    _trim_input(state, schema)
-    _trim_bookkeeping(state, schema)
+    for early_step in schema.early_steps:
+        early_step(state)
     migration = CellMigration(schema, saved)
     cells = migration.cells(state.cells)
     migration.problems += let_go(state, schema, running=running)
@@ -88,25 +92,6 @@ def _list_standard_cells(state: State, schema: SaveSchema) -> None:
     for name, cell in schema.standard.items():
         if cell.kind == "cell" and state.cells.keys().isdisjoint((name, *schema.cells[name].was)):
             state.cells[name] = empty_rows(cell)
-
-
-def _trim_bookkeeping(state: State, schema: SaveSchema) -> None:
-    """What the engine kept for a feature goes with that feature. A game's own fields beside it stay."""
-    for name, field in _BOOKKEEPING.items():
-        rows, cell = state.cells.get(name), schema.cells.get(name)
-        if rows and rows.kind == "resource" and not (cell and field in cell.fields):
-            kept = {key: column for key, column in rows.columns.items() if key != field}
-            state.cells[name] = SavedCell(rows.kind, rows.ids, kept)
-
-
-def _trim_input(state: State, schema: SaveSchema) -> None:
-    """What the players were holding is not worth refusing a save for, if the controls have changed."""
-    rows, cell = state.cells.get(INPUT), schema.cells.get(INPUT)
-    if rows is not None and rows.kind == "resource" and INPUT_MARK in rows.columns:
-        now = {name: (field.type, field.shape) for name, field in cell.fields.items()} if cell else {}
-        kept = {name: each for name, each in rows.columns.items() if form(each) == now.get(name)}
-        kept.pop(INPUT_MARK, None)
-        state.cells[INPUT] = SavedCell(rows.kind, rows.ids, kept)
 
 
 def _run(step: MigrationStep, save: OldSave) -> None:

@@ -33,7 +33,7 @@ _KEYS = {
     SAVE: (*_COMMON, "tick", "seed", "rolls", "free", "retired", "seen"),
     EXPORT: (*_COMMON, "chosen"),
 }
-_OPTIONAL = {SAVE: ["events", "systems", "shared"], EXPORT: ["prefab"]}
+_OPTIONAL = {SAVE: ["events", "systems", "shared", "plugins"], EXPORT: ["prefab", "plugins"]}
 """A player's record is an export with a note on their prefab, which only a server reads."""
 _COUNTERS = {"tick": MAX_ID, "seed": 2**64 - 1, "rolls": 2**64 - 1}
 
@@ -83,6 +83,11 @@ class _SaveReader:
         for key, largest in _COUNTERS.items():
             with self.at(key):
                 setattr(state, key, _whole(document.get(key, 0), 0, largest))
+        with self.at("plugins"):
+            state.plugins = _named(document.get("plugins", {}))
+            for names in state.plugins.values():
+                if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+                    raise error(f"expected a list of names, but found {describe(names)}", REPAIR)
         lists = {}
         for key in ("entities", "free", "retired"):
             with self.at(key):

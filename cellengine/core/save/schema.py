@@ -1,11 +1,13 @@
 """What saves need to know of a game."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from cellengine.core import limits
+from cellengine.core.errors import CellEngineError, Problem, show
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
@@ -39,6 +41,20 @@ class SaveSchema:
     prefabs: Mapping[str, Prefab] = dataclasses.field(default_factory=dict)
     plugin_steps: Sequence[Callable[[Any], None]] = ()
     """Each brings one plugin's part of a saved state up to date."""
+    early_steps: Sequence[Callable[[Any], None]] = ()
+    """Like `plugin_steps`, but run before the state is fitted to today's cells."""
+    plugins: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+    """The listed plugins, each with its cells, fields and systems: what goes if it is ever `dropped`."""
+
+    def require_plugins(self, needed: Iterable[str], noun: str) -> None:
+        """Raises CellEngineError for each of a file's plugins that the game neither lists nor has dropped."""
+        fix = "List it under plugins in game.yaml. To go on without it and its data, add {} to dropped there."
+        problems = [
+            Problem(f"the {noun} was made with the plugin {name}, which the game lacks", fix.format(name))
+            for name in (show(each) for each in needed if each not in (*self.plugins, *self.dropped))
+        ]
+        if problems:
+            raise CellEngineError(*problems[: limits.FILE_PROBLEMS])
 
     def implies(self, name: str) -> bool:
         """Whether a file may leave this cell out when nobody has it."""

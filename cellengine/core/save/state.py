@@ -5,6 +5,7 @@ json values are FrozenJson.
 """
 
 import dataclasses
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,6 +72,14 @@ class State:
     events: dict[str, dict[str, SavedCell]] = dataclasses.field(default_factory=dict)
     """What each system has yet to read. The `ids` of these rows are the events' ticks."""
     attributes: Attributes = dataclasses.field(default_factory=Attributes)
+    plugins: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+    """Those that the game listed, as in `SaveSchema`. They are no part of the hash."""
+
+    def discard_fields(self, resource: str, fields: Collection[str]) -> None:
+        """Remove these fields of a resource, if the state has them."""
+        if (rows := self.cells.get(resource)) and rows.kind == "resource":
+            kept = {name: column for name, column in rows.columns.items() if name not in fields}
+            self.cells[resource] = SavedCell(rows.kind, rows.ids, kept)
 
     @property
     def entities(self) -> Ids:
@@ -167,6 +176,7 @@ def state_of(snapshot: Snapshot, *, unused: bool = True) -> State:
         snapshot.tick,
         snapshot.data.seed,
         snapshot.data.rolls,
+        plugins=schema.plugins,
     )
     if snapshot.data.attributes:
         state.attributes = snapshot.data.attributes.attributes()

@@ -115,7 +115,7 @@ class _EntityGroups:
         }
         ids = np.arange(len(slots) + 1)
         ids[0] = RETIRED
-        return State(schema.name, schema.version, ids, cells)
+        return State(schema.name, schema.version, ids, cells, plugins=schema.plugins)
 
     def _rows(self, table: Table, rows: Ids) -> SavedCell:
         columns, slots = {}, self._slots[rows]

@@ -73,6 +73,7 @@ def _head(kind: str, state: State) -> dict[str, Any]:
         "engine": __version__,
         "game": state.game,
         "game_version": state.version,
+        **({"plugins": state.plugins} if state.plugins else {}),
     }
 
 

@@ -3,7 +3,7 @@
 import difflib
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from cellengine.core.errors import error
 from cellengine.core.schedule.own_names import ANNOTATED, PLAIN, Clues, contradicts, find_clues, match_by_name
@@ -115,12 +115,13 @@ def _stands_for(name: str, cell: str, mixed: bool, cells: Mapping[str, Cell]) ->
     return not mixed and not difflib.get_close_matches(name, cells, cutoff=0.8)
 
 
-def bind_state_hook(system: type, method: str) -> Arguments:
-    """Its one parameter, if it has any, gets the state's name."""
+def bind_plugin_hook(system: type, method: str, offered: Sequence[str]) -> Arguments:
+    """The parameters of a hook that a plugin calls: the first few of those `offered`, under any names."""
     given = _parameters(system, method)
-    if given and len(given) > 1:
-        raise error(f'it has the parameter "{given[1]}"', f"Write def {method}(self, state).")
-    return ("state",) if given is None else tuple(given)
+    if given and len(given) > len(offered):
+        fix = f"Write def {method}({', '.join(['self', *offered])})."
+        raise error(f'it has the parameter "{given[len(offered)]}"', fix)
+    return tuple(offered if given is None else given)
 
 
 def bind_hook(

@@ -4,8 +4,8 @@ import copy
 import hashlib
 import inspect
 import typing
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from types import FunctionType, NoneType
@@ -14,20 +14,18 @@ from typing import Any, ClassVar, Literal
 from cellengine.core.attributes.system_attributes import AttributeRules
 from cellengine.core.errors import CellEngineError, Problem, show, suggest
 from cellengine.core.parsing.python_source import attributes_used, class_location, names_read, own_classes
-from cellengine.core.schedule.arguments import Arguments, bind_hook, bind_state_hook, bind_update
+from cellengine.core.schedule.arguments import Arguments, bind_hook, bind_plugin_hook, bind_update
 from cellengine.core.schedule.entry import SystemEntry, read_parameters
-from cellengine.core.schedule.system import BaseSystem, Side
+from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.query import Terms, names
 from cellengine.core.store.store import Store
 
 Phase = Literal["tick", "draw"]
-STATE_HOOKS = ("on_state_enter", "on_state_exit")
-METHODS = ("update", "update_all", "start", "on_enter", "on_exit", *STATE_HOOKS)
+METHODS = ("update", "update_all", "start", "on_enter", "on_exit")
 _TERMS = ("cells", "without", "optional", "any_of", "changed")
-# A game may have a parameter or a resource called "side".
-_RESERVED = frozenset((*dir(BaseSystem), *BaseSystem.__annotations__, *METHODS)) - {"side"}
+_RESERVED = frozenset((*dir(BaseSystem), *BaseSystem.__annotations__, *METHODS))
 _UNCHANGING = (int, float, str, tuple, frozenset, Enum, NoneType, FunctionType, staticmethod, classmethod)
 Complain = Callable[[str, str, str], None]
 
@@ -46,15 +44,11 @@ class Definition:
     events: tuple[str, ...]
     parameters: Mapping[str, Any]
     methods: Mapping[str, Arguments]
-    """Each of METHODS that the class has, and what to pass it."""
-    states: tuple[str, ...] = ()
-    side: Side = "server"
-    """It means something only in a networked game."""
+    """Each of METHODS and of the plugins' hooks that the class has, and what to pass it."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """What its entry gives for the keys that plugins add, and what plugins have derived from those."""
     caches: tuple[str, ...] = ()
     was: tuple[str, ...] = ()
-
-    def runs_in(self, state: str) -> bool:
-        return state in self.states or not self.states
 
     @property
     def name(self) -> str:
@@ -72,7 +66,7 @@ class Definition:
 
     @cached_property
     def attribute_rules(self) -> AttributeRules:
-        given = (_RESERVED - {"dt"}).union(self.resources, self.services)
+        given = (_RESERVED - {"dt"}).union(self.resources, self.services, self.methods)
         return AttributeRules(self.system, given, self.caches)
 
     @property
@@ -81,7 +75,7 @@ class Definition:
 
     def start_may_change(self, system: BaseSystem) -> bool:
         """Whether `start` assigns an attribute of this object, or uses one that it could change in place."""
-        engine = _RESERVED.union(self.resources, self.services)
+        engine = _RESERVED.union(self.resources, self.services, self.methods)
         for name, assigned in attributes_used(self.system, "start").items():
             value = inspect.getattr_static(system, name, None)
             if assigned or not (name in engine or isinstance(value, _UNCHANGING)):
@@ -115,6 +109,7 @@ def define(
     phase: Phase,
     cells: Mapping[str, Cell],
     broken_cells: frozenset[str],
+    hooks: Mapping[str, Sequence[str]],
     problems: list[Problem],
 ) -> Definition:
     """Whatever is wrong is added to `problems`, and left out of the definition."""
@@ -142,7 +137,7 @@ def define(
             complain(member, f'"{name}" would hide self.{name}', "Give it another name.")
     for name in sorted(terms.filter.cells & terms.filter.without):
         complain("without", f'no entity can both have and lack "{name}"', "Take it out of one of the lists.")
-    _check_shape(system, phase, terms, complain)
+    _check_shape(system, phase, terms, hooks, complain)
     # A misspelt name in a call is found with the other names in code.
     written_out = (name for name in names_read(system) if getattr(cells.get(name), "kind", "") == "event")
     events = tuple(dict.fromkeys((*known("events", "event"), *written_out)))
@@ -152,14 +147,14 @@ def define(
     # Checked against the names as written, so that one misspelt cell is one problem.
     written = Terms(*(declared[member] for member in _TERMS))
     methods = {}
-    for member in METHODS:
+    for member in (*METHODS, *hooks):
         if hasattr(system, member):
             try:
                 bind = bind_update if member.startswith("update") else bind_hook
                 offered = Terms() if member == "start" else written
                 methods[member] = (
-                    bind_state_hook(system, member)
-                    if member in STATE_HOOKS
+                    bind_plugin_hook(system, member, hooks[member])
+                    if member in hooks
                     else bind(system, member, offered, resources, cells)
                 )
             except CellEngineError as failure:
@@ -173,7 +168,7 @@ def define(
         for name in _names(base, "caches", complain)
     )
     was = _names(system, "was", complain) if "was" in vars(system) else ()
-    parts = entry.every, terms, resources, services, events, parameters, methods, entry.states
+    parts = entry.every, terms, resources, services, events, parameters, methods, entry.options
     return Definition(system, key, phase, *parts, caches=caches, was=was)
 
 
@@ -185,18 +180,21 @@ def _names(system: type, member: str, complain: Complain) -> tuple[str, ...]:
     return ()
 
 
-def _check_shape(system: type[BaseSystem], phase: Phase, terms: Terms, complain: Complain) -> None:
+def _check_shape(
+    system: type[BaseSystem], phase: Phase, terms: Terms, hooks: Collection[str], complain: Complain
+) -> None:
+    methods = (*METHODS, *hooks)
     if hasattr(system, "update") and hasattr(system, "update_all"):
         complain("update_all", "a system has update or update_all, not both", "Split it into two systems.")
-    if not any(hasattr(system, member) for member in METHODS):
+    if not any(hasattr(system, member) for member in methods):
         own = [name for name in vars(system) if not name.startswith("_") and callable(getattr(system, name))]
-        fix = suggest(own[0], METHODS, "methods it may have") if own else "Define update(self, ...)."
+        fix = suggest(own[0], methods, "methods it may have") if own else "Define update(self, ...)."
         complain(own[0] if own else "update", "the system has no update, update_all or hook", fix)
     if system.compiled not in (None, True, False):
         complain("compiled", f"{show(system.compiled)} is not True or False", "Or leave it out.")
     elif system.compiled and not (hasattr(system, "update") and terms != Terms()):
         complain("compiled", "only an update with cells can be compiled", "Remove compiled = True.")
-    for member in ("on_enter", "on_exit", *STATE_HOOKS) if phase == "draw" else ():
+    for member in ("on_enter", "on_exit", *hooks) if phase == "draw" else ():
         if hasattr(system, member):
             complain(member, "a draw system cannot have this hook", "List it under systems in game.yaml.")
 

@@ -7,7 +7,6 @@ from typing import Any
 from cellengine.core.errors import Problem
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import MappingNode
-from cellengine.core.schedule.system import Side
 from cellengine.core.schema.option_value import read_options
 
 
@@ -20,9 +19,10 @@ class SystemEntry:
     file: str = ""
     line: int | None = None
     parameters: MappingNode | None = field(default=None, repr=False, compare=False)
-    states: tuple[str, ...] = ()
-    """The game states in which it runs. None listed means all."""
-    side: Side | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """What it gives for the keys that plugins add."""
+    lines: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)
+    """The line of each key."""
 
 
 def read_parameters(

@@ -1,7 +1,7 @@
 """The class that a game's systems derive from."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, Protocol, overload
+from typing import Any, ClassVar, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,6 @@ from cellengine.core.errors import error
 from cellengine.core.store.by_id import as_entity
 from cellengine.core.store.events import Events
 from cellengine.core.store.store import Store
-
-Side = Literal["server", "client", "shared"]
 
 # Not None, so that passing the result of a search that found nothing never means "this entity".
 _CURRENT: Any = object()
@@ -52,8 +50,6 @@ class BaseSystem:
     """The class's names in older saves."""
     compiled: ClassVar[bool | None] = None
     """True: it is an error if `update` cannot be compiled. False: always run it as Python."""
-    side: ClassVar[Side]
-    """Where it runs in a networked game. If nothing says, on the server."""
 
     world: Any
     dt: float

@@ -8,10 +8,6 @@ from typing import Literal
 from cellengine.core.errors import Problem, UnknownFieldError, error, show, suggest
 from cellengine.core.schema.field import Field
 
-STATE = "game_state"
-INPUT, INPUT_MARK = "input", "player_count"
-"""The resource that is made from game.yaml's `input`, and the field that tells it from a game's own."""
-
 
 @dataclass(frozen=True, eq=False)
 class Cell:

@@ -3,6 +3,7 @@
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, overload
 
 import numpy as np
@@ -71,8 +72,7 @@ class BaseWorld:
         self.schedule = Schedule(self.structure, self.hooks)
         self.next_scene = NextScene(self)
         self._shortcuts = Shortcuts(self.structure)
-        for plugin in game.plugins:
-            plugin.attach(self)
+        game.plugins.attach(self)
         self.schedule.add_systems(systems, self, self.services, WorldHandles(self))
         self.hooks.resume()
         for inbox in store.event_bus.subscribers:
@@ -308,6 +308,17 @@ class BaseWorld:
         if not self.store.busy:
             self.schedule.attributes.open(name)
         return objects[name]
+
+    def call_systems(self, hook: str, *arguments: Any) -> None:
+        """For plugins: call one of their `system_hooks` on each active system that defines it, in order.
+
+        Call it from a `Hooks` method of the tick, or between ticks. Raises CellEngineError inside a system.
+        """
+        if self.store.busy:
+            raise error(f"a system cannot have {show(hook)} called", "Emit an event, or call it from a hook.")
+        for runner in self.schedule.runners:
+            if runner.active and (parameters := runner.definition.methods.get(hook)) is not None:
+                runner.call(hook, partial(getattr(runner.system, hook), *arguments[: len(parameters)]))
 
     # Saves and rollback
 

@@ -16,11 +16,14 @@ def _tidy(name: str) -> str:
 class FileIndex:
     """The files under `roots`, of which the first is the game's and hides the others' files of one name.
 
+    Those of them that are `overrides` hide even the game's files.
     Names are looked up here and never opened as paths, so none can lead out of the folders.
     """
 
-    def __init__(self, roots: Sequence[Path], suffixes: Collection[str]) -> None:
-        self._roots, self._suffixes = roots, suffixes
+    def __init__(
+        self, roots: Sequence[Path], suffixes: Collection[str], overrides: Collection[Path] = ()
+    ) -> None:
+        self._roots, self._suffixes, self._overrides = roots, suffixes, overrides
         self._files: dict[str, list[tuple[Path, Path]]] = {}
         """The root and the path of each file, by its name without the suffix."""
 
@@ -56,8 +59,9 @@ class FileIndex:
         for stem, files in self._files.items():
             for suffix in sorted({path.suffix.lower() for _, path in files}):
                 owners = {root: path for root, path in files if path.suffix.lower() == suffix}
-                if len(owners) > 1 and self._roots[0] not in owners:
-                    first, second, *_ = owners.values()
+                shown = self._of(stem, [suffix])
+                if len(rivals := [path for path in owners.values() if path in shown]) > 1:
+                    first, second, *_ = rivals
                     cause = f"two plugins have the asset {show(stem + suffix)}: the other is {first}"
                     fix = "Rename one, or put the one that you want in the game's assets folder."
                     yield Problem(cause, fix, str(second))
@@ -85,4 +89,6 @@ class FileIndex:
 
     def _of(self, stem: str, suffixes: Collection[str]) -> list[Path]:
         files = [(root, path) for root, path in self._files.get(stem, ()) if path.suffix.lower() in suffixes]
+        if self._overrides and (winners := [path for root, path in files if root in self._overrides]):
+            return winners
         return [path for root, path in files if root is self._roots[0]] or [path for _, path in files]

@@ -65,16 +65,19 @@ class BaseAssets:
         folder: str | os.PathLike[str],
         *,
         plugin_folders: Iterable[Path] = (),
+        override_folders: Iterable[Path] = (),
         readers: Readers | None = None,
     ) -> None:
         self.folder = Path(folder)
         """The game's own assets folder, as it was given."""
-        self.roots = tuple(dict.fromkeys(Path(os.path.abspath(each)) for each in (folder, *plugin_folders)))
+        overrides = [Path(os.path.abspath(each)) for each in override_folders]
+        roots = (folder, *plugin_folders, *overrides)
+        self.roots = tuple(dict.fromkeys(Path(os.path.abspath(each)) for each in roots))
         """Internal: the game's folder and then the plugins', absolute so that a `chdir` loses nothing."""
         readers = {**self.default_readers, **(readers or {})}
         self.readers = {suffix.lower(): read for suffix, read in readers.items()}
         """Internal: the reader of each suffix."""
-        self.index = FileIndex(self.roots, self.readers)
+        self.index = FileIndex(self.roots, self.readers, overrides)
         """Internal: the files in `roots`."""
         self._with_parts = [suffix for suffix in self.readers if suffix not in (*IMAGES, *MATERIALS)]
         self._from_plugins = tuple(suffix for suffix in self.readers if suffix not in READERS) or (*READERS,)

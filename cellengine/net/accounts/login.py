@@ -37,7 +37,7 @@ def find_hook(game: Game, options: SessionOptions, given: Hook | None = None) ->
     # The copy that the game's systems came from, if there are any, so that they share the module's state.
     packages = (definition.system.__module__.partition(".")[0] for definition, _ in game.definitions)
     loaded = (sys.modules.get(f"{package}.{path}") for package in packages if package != "cellengine")
-    module = next(filter(None, loaded), None) or import_module(found, modules, folder)
+    module = next(filter(None, loaded), None) or import_module(found, modules)
     if isinstance(module, Problem):
         raise failure_of([module])
     hook: Hook | None = getattr(module, name, None)

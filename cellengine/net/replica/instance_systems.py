@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellengine.addons.networking import side_of
 from cellengine.addons.networking.sides import call_within
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.runner import Runner
@@ -41,7 +42,7 @@ class Crew:
         kept: dict[str, Runner] = {}
         for runner in schedule.runners:
             key = runner.definition.key
-            if key in wanted and runner.definition.side == wanted[key][0].side == "client":
+            if key in wanted and side_of(runner.definition) == side_of(wanted[key][0]) == "client":
                 kept[key] = runner
             else:
                 self._dismiss(runner)
@@ -84,7 +85,7 @@ class Crew:
 
     def _note_spawns(self, runner: Runner) -> None:
         self._spawned[runner] = []
-        if runner.definition.side == "client":
+        if side_of(runner.definition) == "client":
             call_within(runner, partial(self._noting, runner))
 
     @contextmanager
@@ -102,7 +103,7 @@ def _is_of(observer: Any, runner: Runner) -> bool:
 
 
 def _tell(runner: Runner, hook: str, slots: Any) -> None:
-    if runner.definition.side == "client" and hook in runner.definition.methods:
+    if side_of(runner.definition) == "client" and hook in runner.definition.methods:
         runner.call(hook, partial(runner._hook, hook, slots))
 
 
@@ -113,4 +114,4 @@ def _retune(runner: Runner, new: Definition, tick_rate: float) -> None:
         if old.parameters.get(name) != new.parameters.get(name):
             setattr(runner.system, name, getattr(fresh, name))
     runner.system.dt, runner.every = fresh.dt, new.every
-    runner.definition = replace(old, every=new.every, parameters=new.parameters, states=new.states)
+    runner.definition = replace(old, every=new.every, parameters=new.parameters, options=new.options)

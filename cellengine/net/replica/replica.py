@@ -12,10 +12,10 @@ from cellengine.addons.input.own_input import InputFrame, OwnInput
 from cellengine.addons.input.plugin import InputHooks, input_map
 from cellengine.addons.networking.cells import REMOTE
 from cellengine.addons.networking.plugin import ClientSpawnHooks, net_config
+from cellengine.addons.states import STATE
 from cellengine.addons.states.states import States
 from cellengine.core.errors import error
 from cellengine.core.save.snapshot import Snapshot
-from cellengine.core.schema.cell import STATE
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots
 from cellengine.core.world.build import begin, blank_world

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from cellengine.addons.networking import side_of
 from cellengine.addons.networking.cells import REMOTE
 from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.networking.sides import CLIENT_SPAWNS, call_within
@@ -30,7 +31,7 @@ Hook = Callable[[Slots], None]
 def keep_server_side(world: "World") -> None:
     """Take the client systems out of a world for good, with what they spawned as it began."""
     schedule, store = world.schedule, world.store
-    gone = [runner for runner in schedule.ticking if runner.definition.side == "client"]
+    gone = [runner for runner in schedule.ticking if side_of(runner.definition) == "client"]
     for runners in (schedule.runners, schedule.ticking):
         runners[:] = [runner for runner in runners if runner not in gone]
     observers = world.structure.observers
@@ -50,9 +51,9 @@ def replica_systems(game: "Game") -> Systems:
     kept = []
     for definition, programs in game.definitions:
         terms = definition.terms
-        if definition.side == "shared" and terms != Terms():
+        if side_of(definition) == "shared" and terms != Terms():
             definition = replace(definition, terms=replace(terms, without=(*terms.without, REMOTE)))
-        if definition.side != "server":
+        if side_of(definition) != "server":
             kept.append((definition, programs))
     return kept
 
@@ -61,7 +62,7 @@ def predicts(game: "Game") -> bool:
     """Unless game.yaml says, a game predicts if it shares a system of its own: no other reads input."""
     if (chosen := net_config(game).prediction.predict) is not None:
         return chosen
-    return any(each.side == "shared" and not is_standard(each.system) for each, _ in game.definitions)
+    return any(side_of(each) == "shared" and not is_standard(each.system) for each, _ in game.definitions)
 
 
 def _runner_of(observer: MatchObserver) -> Runner | None:
@@ -79,7 +80,7 @@ class Fence:
         self.doing: Doing = "showing"
         self._store, self._mirrored = world.store, mirrored
         schedule, structure = world.schedule, world.structure
-        self.shared = [runner for runner in schedule.ticking if runner.definition.side == "shared"]
+        self.shared = [runner for runner in schedule.ticking if side_of(runner.definition) == "shared"]
         """These are taken out of the schedule, which then runs the client systems."""
         schedule.ticking[:] = [runner for runner in schedule.ticking if runner not in self.shared]
         self.inboxes = [inbox for runner in self.shared for inbox in runner.inboxes.values()]

@@ -72,8 +72,10 @@ def unrepeatable(game: Game) -> Iterator[Problem]:
     """One problem for each line and cause, in the game and in its instances."""
     definitions = (definition for variant in game.variants.values() for definition, _ in variant.definitions)
     told = set()
-    for system in dict.fromkeys(each.system for each in definitions if each.phase == "tick"):
-        for method, use in uses_of(system):
+    for system, methods in {
+        each.system: each.methods for each in definitions if each.phase == "tick"
+    }.items():
+        for method, use in uses_of(system, list(methods)):
             if fault := _changed_global(use) or _clock(use) or _randomness(use):
                 place = use.function.__code__.co_filename, getattr(use.node, "lineno", None)
                 if (*place, fault[1]) not in told:

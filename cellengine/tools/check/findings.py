@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cellengine.addons.networking import side_of
 from cellengine.addons.networking.plugin import instance_configs, is_networked, net_config
 from cellengine.core.errors import CellEngineError, Problem, from_game_code
 from cellengine.core.game.migrations import find_steps
@@ -34,7 +35,9 @@ class Findings:
     def sides(self) -> dict[str, str]:
         """Where each system runs, if the game is networked."""
         networked = self.game.variants.values() if self.game and is_networked(self.game) else ()
-        return {definition.key: definition.side for game in networked for definition, _ in game.definitions}
+        return {
+            definition.key: side_of(definition) for game in networked for definition, _ in game.definitions
+        }
 
 
 def examine(folder: Path) -> Findings:
@@ -86,7 +89,7 @@ def _noting(found: Findings, folder: Path) -> Iterator[None]:
         yield
     except (Exception, SystemExit) as failure:
         if from_game_code(failure) or isinstance(failure, SystemExit):
-            found.problems += problems_of(failure) or [crash(failure, folder / "systems")]
+            found.problems += problems_of(failure) or [crash(failure)]
         elif isinstance(failure, CellEngineError):
             # Starting a world meets a bad clip again, without knowing where it was written.
             known = {problem.cause for problem in found.problems}

@@ -15,7 +15,6 @@ from typing import Any
 
 from cellengine.core.attributes.game_code import code_of
 from cellengine.core.parsing.python_source import function_node, stored_names
-from cellengine.core.schedule.definition import METHODS
 from cellengine.core.schedule.system import BaseSystem
 from cellengine.tools.check.known import (
     SOMETHING,
@@ -58,12 +57,12 @@ class Use:
     keywords: Sequence[tuple[str, Known]] = ()
 
 
-def uses_of(system: type[BaseSystem]) -> Iterator[tuple[str, Use]]:
-    """Each use, with the method of the system that leads to it."""
+def uses_of(system: type[BaseSystem], methods: Sequence[str]) -> Iterator[tuple[str, Use]]:
+    """Each use, with the one of `methods` or `__init__` that leads to it."""
     first = _CodeWalker({})
-    uses = list(first.walk(system))
+    uses = list(first.walk(system, methods))
     kept = {name: known for name, known in first.assigned.items() if known}
-    return _CodeWalker(kept).walk(system) if kept else iter(uses)
+    return _CodeWalker(kept).walk(system, methods) if kept else iter(uses)
 
 
 def _key(known: Known) -> Hashable:
@@ -89,8 +88,8 @@ class _CodeWalker:
         self._waiting: list[Callable[[], object]] = []
         self._depth = 0
 
-    def walk(self, system: type[BaseSystem]) -> Iterator[tuple[str, Use]]:
-        for name in ("__init__", *METHODS):
+    def walk(self, system: type[BaseSystem], methods: Sequence[str]) -> Iterator[tuple[str, Use]]:
+        for name in ("__init__", *methods):
             self._copied = code_of(system).globals if name in ("__init__", "start") else set()
             self.call(attribute(KnownObject(system), name))
             self.finish()

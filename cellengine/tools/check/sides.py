@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from cellengine.addons.input import INPUT
+from cellengine.addons.networking import side_of
 from cellengine.addons.networking.plugin import is_networked, net_config
 from cellengine.addons.networking.wire_types import WireField
+from cellengine.addons.states import STATE
 from cellengine.core.errors import Problem
 from cellengine.core.parsing.python_source import class_location, is_standard
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.lint import fields_read
-from cellengine.core.schema.cell import INPUT, STATE
 from cellengine.core.schema.field import FLOAT_TYPES
 from cellengine.standard.api import Game
 
@@ -22,8 +24,8 @@ def unsent_reads(game: Game) -> Iterator[Problem]:
         return
     net = net_config(game)
     for entry in game.config.systems if not net.wire(STATE, "current") else ():
-        sides = {definition.side for definition, _ in game.definitions if definition.name == entry.system}
-        if entry.states and "shared" in sides:
+        sides = {side_of(definition) for definition, _ in game.definitions if definition.name == entry.system}
+        if entry.options.get("states") and "shared" in sides:
             cause = f"{entry.system} is shared and depends on the state, which clients are not told"
             yield Problem(cause, f"Add {STATE}: all under net.replicate.", entry.file, entry.line)
     if not predicts(game):
@@ -33,7 +35,7 @@ def unsent_reads(game: Game) -> Iterator[Problem]:
     avatar = game.prefabs[net.session.avatar].nodes[0] if net.session.avatar else {}
     entries = {entry.system: entry for entry in game.config.systems}
     for definition, _ in game.definitions:
-        if definition.side != "shared":
+        if side_of(definition) != "shared":
             continue
         name, standard = definition.name, is_standard(definition.system)
         needed = _MOVED_ON_GRIDS if standard and name == "GridMovement" else definition.terms.filter.cells

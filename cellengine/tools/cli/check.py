@@ -43,7 +43,7 @@ def _examine_database(game: Game, database: str | None, found: Findings) -> list
             stored = check_database(game, cluster)
     except Exception as failure:
         if from_game_code(failure):
-            found.problems.append(crash(failure, game.folder / "migrations"))
+            found.problems.append(crash(failure))
         elif isinstance(failure, CellEngineError):
             found.problems += failure.problems
         else:

@@ -15,8 +15,9 @@ from cellengine.addons.tilemap.tiled.pictures import MapPictures
 from cellengine.core import limits
 from cellengine.core.config import GameConfig
 from cellengine.core.errors import CellEngineError, Problem, error
-from cellengine.core.game.data import GameData, plugin_cells
-from cellengine.core.game.systems import define_systems
+from cellengine.core.game.content import Content
+from cellengine.core.game.data import GameData
+from cellengine.core.game.systems import define_for_each
 from cellengine.core.plugin.plugin import Plugins
 from cellengine.core.prefab.catalog import Catalog
 from cellengine.core.prefab.load import load_prefabs
@@ -112,7 +113,7 @@ def _world(tiled: TiledMap, view: View) -> World:
     """With a top-down view, which keeps the order of the file, and with every layer where the file has it."""
     problems: list[Problem] = []
     plugins = Plugins(ALWAYS_ON)
-    drawing, cells, catalog = plugins.of(Drawing), plugin_cells(plugins, problems, []), Catalog()
+    drawing, cells, catalog = plugins.of(Drawing), Content(plugins, problems, []).plugin_cells(), Catalog()
     drawing.assets, drawing.view = _OneMap(tiled), view
     catalog.files[_NAME], catalog.names[_NAME] = tiled.file, _NAME
     for layer in tiled.leaves():
@@ -121,7 +122,7 @@ def _world(tiled: TiledMap, view: View) -> World:
     prefabs = load_prefabs(catalog, cells, problems, [], {_NAME: source})
     config = GameConfig("preview", start=_NAME)
     data = GameData(tiled.file, config, cells.cells, prefabs, (), frozenset(), plugins, {})
-    systems = [(definition, None) for definition in define_systems(data, problems)]
+    systems = [(definition, None) for definition in define_for_each([data], problems)[0]]
     if problems:
         raise CellEngineError(*problems)
     return Game(data, systems, (), ()).new_world()

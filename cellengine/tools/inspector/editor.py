@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from cellengine.addons.input import INPUT
+from cellengine.addons.states import STATE
 from cellengine.app.inspection import edits
 from cellengine.app.inspection.changes import (
     Kind,
@@ -22,7 +24,6 @@ from cellengine.app.inspection.system_state import attribute_text, set_attribute
 from cellengine.core.errors import CellEngineError, MisfitError, error, show
 from cellengine.core.prefab.origins import PrefabInstances
 from cellengine.core.prefab.template import Prefab
-from cellengine.core.schema.cell import INPUT, STATE
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.world.build import FIRST_RESOURCES
 from cellengine.standard.api import World

@@ -43,7 +43,8 @@ def require_parameter(game: Game, loaded: GameData, change: UserChange) -> None:
     """Raises CellEngineError unless the system accepts its entry in the loaded data."""
     old, problems = parameter_of(game, change)[0], list[Problem]()
     entry = loaded.config.systems[_position(old, [each.system for each in loaded.config.systems])]
-    define(old.system, entry, old.key, "tick", loaded.cells, loaded.broken_cells, problems)
+    hooks = loaded.plugins.collect("system hook", "system_hooks", problems)
+    define(old.system, entry, old.key, "tick", loaded.cells, loaded.broken_cells, hooks, problems)
     if problems:
         causes = (Problem(each.cause, each.fix, field=each.field) for each in problems)
         raise CellEngineError(Problem("nothing was written, as the game would not load"), *causes)

@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
+from cellengine.addons.input import INPUT
+from cellengine.addons.states import STATE
 from cellengine.app.inspection.changes import (
     NO_PREFAB,
     UserChange,
@@ -14,7 +16,6 @@ from cellengine.app.inspection.changes import (
     same,
 )
 from cellengine.core.prefab.origins import Origin
-from cellengine.core.schema.cell import INPUT, STATE
 from cellengine.core.schema.json_ids import LinkedJson
 from cellengine.core.schema.json_value import FrozenJson
 from cellengine.tools.inspector.game_files import GameFiles

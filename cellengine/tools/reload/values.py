@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.addons.input import INPUT
+from cellengine.addons.states import STATE
 from cellengine.core.errors import MisfitError
 from cellengine.core.prefab.outline import without_links
 from cellengine.core.prefab.renumbering import may_link
 from cellengine.core.prefab.template import NodeLink
 from cellengine.core.save.state import RESOURCE_IDS
-from cellengine.core.schema.cell import INPUT, STATE, Cell
+from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
 from cellengine.core.schema.json_ids import LinkedJson
 from cellengine.core.schema.json_value import freeze

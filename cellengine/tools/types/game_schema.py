@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from cellengine.addons.input import config as input_config
 from cellengine.addons.input.bindings import BUTTONS, SIDES
+from cellengine.addons.networking import Side
 from cellengine.addons.networking import instances as config_instances
 from cellengine.core import config
 from cellengine.core.parsing.python_source import own_classes
@@ -41,9 +42,10 @@ def game_schema(
         fallback=TEXT,
     )
     game = options(
-        config.GAME_KEYS | dict.fromkeys(("view", "input", "net", "instances")),
+        config.GAME_KEYS | dict.fromkeys(("view", "input", "net", "instances", "states")),
         name=TEXT,
         was=one_or_listed(TEXT),
+        plugins=one_or_listed(TEXT),
         start=reference("prefab"),
         states=one_or_listed(TEXT),
         systems=listed(reference("entry")),
@@ -65,7 +67,9 @@ def game_schema(
 
 def _entry(systems: Mapping[str, type[BaseSystem]]) -> Schema:
     names = choice(sorted(systems))
-    entry = options(config.ENTRY_KEYS, system=names, states=one_or_listed(TEXT))
+    entry = options(
+        config.ENTRY_KEYS | {"states": None, "side": Side}, system=names, states=one_or_listed(TEXT)
+    )
     parameters = [
         {
             "if": {"properties": {"system": {"const": name}}, "required": ["system"]},

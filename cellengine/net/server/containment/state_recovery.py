@@ -7,10 +7,11 @@ from functools import partial
 
 import numpy as np
 
+from cellengine.addons.input import INPUT
 from cellengine.addons.networking.plugin import net_config
+from cellengine.addons.states import STATE
 from cellengine.core.prefab.template import POOL_MEMBER
 from cellengine.core.schedule.runner import Runner
-from cellengine.core.schema.cell import INPUT, STATE
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.column import Column
 from cellengine.core.store.table import Table

@@ -1,0 +1,189 @@
+"""Finds, imports and orders the plugins that game.yaml lists."""
+
+import importlib.util
+import os
+import pkgutil
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
+from cellengine.core.hooks import Hooks
+from cellengine.core.parsing.discover import find_named
+from cellengine.core.parsing.names import normal
+from cellengine.core.parsing.python_source import class_location
+from cellengine.core.parsing.report import Report
+from cellengine.core.parsing.scalars import read_text
+from cellengine.core.parsing.tree import MappingNode
+from cellengine.core.plugin.code import import_module
+from cellengine.core.plugin.plugin import OVERRIDES, Plugin, Plugins, subfolder
+from cellengine.core.store.query import names
+
+_CONTENTS = ("plugin.py", "cells", "prefabs", "systems", "assets", OVERRIDES)
+
+
+@dataclass
+class _Listed:
+    """An item of the list. A standard plugin has no `folder`."""
+
+    name: str
+    line: int
+    folder: Path | None = None
+    import_name: str = ""
+    kind: type[Plugin] = Plugin
+
+
+def add_listed(plugins: Plugins, game: Path, document: MappingNode, report: Report) -> None:
+    """Add the plugins of game.yaml's list, which runs each `plugin.py`. Mistakes go to `report`."""
+    listed: dict[str, _Listed] = {}
+    nodes = report.items(document.listing("plugins").entries.get("plugins"), "[../weather]", "plugins")
+    before = len(report.problems)
+    for node in nodes:
+        try:
+            item = _find(read_text(node), node.line, game, plugins)
+            if item and listed.setdefault(item.name, item) is not item:
+                fix = "Remove one. If they are different plugins, rename a folder."
+                raise error(f"a plugin called {show(item.name)} is listed already", fix)
+        except CellEngineError as failure:
+            report.absorb(failure, node.line, "plugins")
+    if len(report.problems) > before:
+        return
+    # All are registered before any is imported, since one may import another.
+    for item in listed.values():
+        if item.folder:
+            plugins.modules[item.name] = plugins.package.add_plugin(item.name, item.folder, item.import_name)
+    for item in listed.values():
+        item.kind = (
+            _class_of(item, plugins, report.problems) if item.folder else plugins.optional[item.name]()
+        )
+    if len(report.problems) == before:
+        for item in _in_order(listed, [plugin.name for plugin in plugins], report):
+            plugins.listed.append(plugins.add(item.name, item.kind, item.folder))
+
+
+def _find(written: str, line: int, game: Path, plugins: Plugins) -> _Listed | None:
+    """None for a plugin that every game has. Runs no code. Raises CellEngineError."""
+    always_on = [plugin.name for plugin in plugins]
+    if written in (*always_on, *plugins.optional):
+        return None if written in always_on else _Listed(written, line)
+    path = written.replace("\\", "/")
+    is_path = "/" in path or path.startswith(".")
+    folder = game / os.path.expanduser(path) if is_path else _package_folder(written)
+    if folder is None or not os.path.isdir(folder):
+        what = "there is no such folder" if is_path else "it is not a standard plugin or an installed package"
+        fix = _suggestion(path, game, [*plugins.optional, *always_on])
+        raise error(f"plugin {show(written)} is missing: {what}", fix)
+    if not _is_plugin(folder):
+        inner = [each.name for each in _plugins_in(folder)]
+        fix = (
+            f"Did you mean {show(path.rstrip('/') + ('/' if is_path else '.') + inner[0])}?" if inner else ""
+        )
+        raise error(f"{show(written)} is not a plugin: it has none of {', '.join(_CONTENTS)}", fix)
+    if find_named(folder, ["game.yaml", "game.yml"]):
+        raise error(f"{show(written)} is a game", "Move what is shared to a folder that has no game.yaml.")
+    last = Path(os.path.abspath(folder)).name if is_path else written.rpartition(".")[2]
+    name = normal(last).replace(".", "_")
+    if name in (*always_on, *plugins.optional):
+        raise error(f"a standard plugin is called {show(name)}", "Rename the folder.")
+    return _Listed(name, line, folder.resolve(), name.replace("-", "_") if is_path else written)
+
+
+def _package_folder(name: str) -> Path | None:
+    """Looks up only the first part of a dotted name, because looking up more would import that package."""
+    first, *rest = name.split(".")
+    with suppress(ImportError, ValueError):
+        spec = importlib.util.find_spec(first)
+        places = [Path(place, *rest) for place in (spec and spec.submodule_search_locations) or ()]
+        return next(filter(os.path.isdir, places), None)
+    return None
+
+
+def _is_plugin(folder: Path) -> bool:
+    with suppress(CellEngineError):
+        return bool(find_named(folder, _CONTENTS))
+    return False
+
+
+def _plugins_in(folder: Path) -> list[Path]:
+    found = (each.parent for name in _CONTENTS for each in folder.glob(f"*/{name}"))
+    return sorted({each for each in found if not (each / "game.yaml").exists()})
+
+
+def _suggestion(written: str, game: Path, standard: list[str]) -> str:
+    """The plugin with the closest name among the standard, nearby and installed ones."""
+    packages = (each.name for each in pkgutil.iter_modules() if each.ispkg)
+    ways = {name: name for name in packages if (folder := _package_folder(name)) and _is_plugin(folder)}
+    beside, _, last = written.rstrip("/").rpartition("/")
+    for parent in ("..", "../plugins", ".", "plugins", "mods", beside or "."):
+        ways |= {each.name: f"{parent}/{each.name}" for each in _plugins_in(game / parent)}
+    ways |= {name: name for name in standard}
+    for name, way in ways.items():
+        if suggest(last, ways, "plugins") == f'Did you mean "{name}"?':
+            return f'Did you mean "{way}"?'
+    return "Install it, or give its folder relative to game.yaml, as in ../weather."
+
+
+def _class_of(item: _Listed, plugins: Plugins, problems: list[Problem]) -> type[Plugin]:
+    """The class that a folder's plugin.py defines. Without that file it is `Plugin` itself."""
+    modules, file = plugins.modules[item.name], subfolder(item.folder or Path(), "plugin.py")
+    if (name := next((name for name, path in modules.items() if path == file), None)) is None:
+        return Plugin
+    if isinstance(module := import_module(name, modules), Problem):
+        problems.append(module)
+        return Plugin
+    classes = (each for each in vars(module).values() if isinstance(each, type) and issubclass(each, Plugin))
+    own = [each for each in dict.fromkeys(classes) if each.__module__ in modules]
+    own = [each for each in own if not any(each in other.__mro__[1:] for other in own)]
+    if not own:
+        fix = "Define a subclass of cellengine.Plugin, or remove the file: a plugin works without it."
+        problems.append(Problem("the file defines no plugin", fix, str(file)))
+    elif len(own) > 1:
+        cause = f"the file defines {len(own)} plugins: {', '.join(each.__name__ for each in own)}"
+        problems.append(Problem(cause, "Merge them, or give each a folder.", *class_location(own[1], "")))
+    else:
+        for member, cause, fix in _misshapen(own[0]):
+            problems.append(
+                Problem(cause, fix, *class_location(own[0], member), f"{own[0].__name__}.{member}")
+            )
+    return own[0] if own else Plugin
+
+
+def _misshapen(kind: type[Plugin]) -> Iterator[tuple[str, str, str]]:
+    """The members of a plugin's class that the engine could not use, each with the cause and the fix."""
+    for member in (name for name in dir(kind) if not name.startswith("_")):
+        value, usual = getattr(kind, member), getattr(Plugin, member, None)
+        if callable(usual) and not callable(value):
+            yield member, "it must be a method", f"Write def {member}(self, ...)."
+        elif isinstance(usual, Mapping) and not isinstance(value, Mapping):
+            yield member, "it must be a dict", f'Write {member} = {{"name": ...}}.'
+        elif member == "requires" and not (
+            isinstance(value, str | list | tuple) and all(isinstance(each, str) for each in value)
+        ):
+            yield member, "it must be a list of names", 'Write requires = ["weather"].'
+        elif member in vars(Hooks) and not issubclass(kind, Hooks):
+            fix = "Move it to a subclass of Hooks, and add that in attach with world.hooks.add()."
+            yield member, "a plugin's own method of this name is never called", fix
+
+
+def _in_order(listed: Mapping[str, _Listed], always_on: list[str], report: Report) -> list[_Listed]:
+    """The order of the list, except that each plugin comes after those that it requires."""
+    ordered: dict[str, _Listed] = {}
+
+    def visit(item: _Listed, chain: list[str]) -> None:
+        for name in names(item.kind.requires):
+            if name in chain:
+                cycle = " -> ".join([*chain[chain.index(name) :], name])
+                fix = 'Take one of them out of "requires".'
+                report.add(item.line, f"plugins require each other: {cycle}", fix, "plugins")
+            elif name in listed and name not in ordered:
+                visit(listed[name], [*chain, name])
+            elif name not in (*listed, *always_on):
+                cause = f"plugin {show(item.name)} requires {show(name)}, which is not listed"
+                report.add(item.line, cause, "Add its name or its folder to plugins.", "plugins")
+        ordered[item.name] = item
+
+    for item in listed.values():
+        if item.name not in ordered:
+            visit(item, [item.name])
+    return list(ordered.values())
