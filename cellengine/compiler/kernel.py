@@ -21,7 +21,7 @@ from cellengine.compiler.signals import TURNS, SignalCheck
 from cellengine.compiler.translate import Translation
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.buffers import address, grown
-from cellengine.core.store.match import Members
+from cellengine.core.store.members import Members
 from cellengine.core.store.query import Query
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings

@@ -1,6 +1,7 @@
-"""Reads a data file as text, however an editor encoded it."""
+"""Reads a data file as text. It may be UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
 
 import codecs
+import json
 import stat
 from collections.abc import Callable
 from pathlib import Path
@@ -8,13 +9,6 @@ from pathlib import Path
 from cellengine.core import limits
 from cellengine.core.errors import error
 
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _MARK, _DOS_END_OF_FILE = "\N{ZERO WIDTH NO-BREAK SPACE}", "\x1a"
 
 
@@ -24,7 +18,7 @@ def read_file_text(path: Path) -> str:
 
 
 def read_file_bytes(path: Path) -> bytes:
-    """Raises CellEngineError."""
+    """The file's bytes. Raises CellEngineError if it cannot be read or is past the limit on size."""
     try:
         # Opening a pipe would wait for ever.
         if not stat.S_ISREG(path.stat().st_mode):
@@ -48,7 +42,7 @@ def read_file_bytes(path: Path) -> bytes:
 
 def as_text(data: bytes) -> str:
     """What `read_file_text` gives for a file of these bytes."""
-    text = _unify(_decode(data)).lstrip(_MARK).removesuffix(_DOS_END_OF_FILE)
+    text = _unify(decode(data)).lstrip(_MARK).removesuffix(_DOS_END_OF_FILE)
     if text.startswith("```"):
         raise error("the file starts with a Markdown fence", "Remove the lines of ```.", line=1)
     return text
@@ -56,27 +50,25 @@ def as_text(data: bytes) -> str:
 
 def edit_text(data: bytes, edit: Callable[[str], str]) -> bytes:
     """A file's bytes with their text edited, in the same encoding. `edit` gets the line ends as they are."""
-    text = _decode(data)
+    encoding: str = json.detect_encoding(data)
+    if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        encoding += "-be"  # Encoding would otherwise use this machine's byte order.
+    text = data.decode(encoding)
     body = text.lstrip(_MARK).removesuffix(_DOS_END_OF_FILE)
     start = len(text) - len(text.lstrip(_MARK))
-    return (text[:start] + edit(body) + text[start + len(body) :]).encode(_encoding(data))
+    return (text[:start] + edit(body) + text[start + len(body) :]).encode(encoding)
 
 
-def _encoding(data: bytes) -> str:
-    marked = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    # Both formats begin with an ASCII character, so a zero byte beside it gives UTF-16 away.
-    return marked or {0: "utf-16-be", 1: "utf-16-le"}.get(data[:2].find(0), "utf-8")
-
-
-def _decode(data: bytes) -> str:
-    encoding = _encoding(data)
+def decode(data: bytes) -> str:
+    """The text of a file that a person saved. Raises CellEngineError for other encodings."""
     try:
-        return data.decode(encoding)
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as failure:
+        before, encoding = failure.object[: failure.start], failure.encoding
         raise error(
-            f"the file is not {encoding[:6].upper()} text (byte 0x{data[failure.start]:02x})",
+            f"the file is not {encoding[:6].upper()} text (byte 0x{failure.object[failure.start]:02x})",
             "Save it as UTF-8. An older encoding, such as Windows-1252, cannot be told from the others.",
-            line=_unify(data[: failure.start].decode(encoding, "replace")).count("\n") + 1,
+            line=_unify(before.decode(encoding, "replace")).count("\n") + 1,
         ) from None
 
 

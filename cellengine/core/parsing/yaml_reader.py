@@ -16,7 +16,7 @@ from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar, check_extent
 from cellengine.core.parsing.yaml_syntax import explain, refuse_lost_color, refuse_special_space
 
-_PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {
     None,
@@ -35,7 +35,7 @@ def parse_yaml(text: str, report: Report) -> Node:
     """Raises CellEngineError at a mistake of syntax or a limit. A duplicate key is only reported."""
     builder = _TreeBuilder(_BREAK.split(text), report)
     try:
-        return builder.build(yaml.parse(text, _PARSER))
+        return builder.build(yaml.parse(text, PARSER))
     except yaml.YAMLError as failure:
         # The parser objects to a tab even on a line that says nothing.
         tidied = _TABS_BEFORE_NOTHING.sub("", text)

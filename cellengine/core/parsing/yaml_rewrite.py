@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import orjson
 import yaml
 
 from cellengine.core.errors import error
 from cellengine.core.parsing.yaml_data import Bare, Data, align, is_word, unquoted
+from cellengine.core.parsing.yaml_reader import PARSER
 
-_PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _WIDTH = 100
 _PROPERTIES = re.compile(r"(?:[&!][^\s,\[\]{}]*(?:\s|#.*)*)*")
 _COLON = re.compile(r"[ \t]*:")
@@ -23,6 +24,7 @@ _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _LINE_END = re.compile(r"\r*\n|\r")
 _IDLE_TABS = re.compile(r"^[ \t]+(?=#|\r|$)", re.MULTILINE)
 _MOST_PASSES = 4
+_LONGEST_KEY = 200
 
 
 @dataclass(eq=False)
@@ -70,7 +72,7 @@ class _SpanReader:
         self._text = text
         self._anchors: dict[str, Data] = {}
         tidied = _IDLE_TABS.sub(lambda blank: " " * len(blank[0]), text)
-        self._events: Iterator[Any] = iter(yaml.parse(tidied, _PARSER))
+        self._events: Iterator[Any] = iter(yaml.parse(tidied, PARSER))
 
     def root(self) -> _TextSpan:
         for event in self._events:
@@ -198,9 +200,9 @@ class _Splicer:
             )
         elif not self._text[old.start : old.end].strip():
             colon = "" if self._text[old.start - 1] in ":-" else ":"
-            self._splice(old.start, old.end, f"{colon} {_flow(data)}")
+            self._splice(old.start, old.end, f"{colon} {flow(data)}")
         else:
-            self._splice(old.start, old.end, _flow(data, old.style))
+            self._splice(old.start, old.end, flow(data, old.style))
 
     def _literal(self, old: _TextSpan, text: str) -> str:
         """The lines of a `|` block that holds `text`, or "" if it takes quotes to spell it."""
@@ -214,7 +216,7 @@ class _Splicer:
         """`part` is a mapping of one entry, or a list of one item."""
         indent = self._indent(holder)
         if holder.style == "flow":
-            new = _flow(part)[1:-1]
+            new = flow(part)[1:-1]
             at, new = (first.start, f"{new}, ") if after is None else (after.value.end, f", {new}")
         elif after is None:
             at, new = first.start, f"{_block(part, indent)}\n{' ' * indent}"
@@ -253,23 +255,27 @@ def _end(pattern: re.Pattern[str], text: str, start: int) -> int:
     return found.end() if (found := pattern.match(text, start)) else start
 
 
-def _flow(data: Data, style: str = "") -> str:
-    """On one line. Text keeps the quotes of `style`."""
+def flow(data: Data, style: str = "") -> str:
+    """`data` as YAML on one line. Text keeps the quotes of `style`."""
     if isinstance(data, dict):
-        return "{" + ", ".join(f"{_key(key)}: {_flow(value)}" for key, value in data.items()) + "}"
+        return "{" + ", ".join(f"{_key(key)}: {flow(value)}" for key, value in data.items()) + "}"
     if isinstance(data, list):
-        return f"[{', '.join(map(_flow, data))}]"
+        return f"[{', '.join(map(flow, data))}]"
     if isinstance(data, Bare):
         return data.text
     if style == "'" and data.isprintable():
         return "'{}'".format(data.replace("'", "''"))
     if style != '"' and is_word(data):
         return str(data)
+    if data.isprintable():  # A JSON string is YAML too, and is written much faster.
+        return orjson.dumps(data).decode()
     return str(yaml.safe_dump(data, default_style='"', allow_unicode=True, width=2**30)).rstrip("\n")
 
 
 def _key(key: str) -> str:
-    return key if key.isidentifier() else _flow(key)
+    """YAML needs a "?" before a long key."""
+    written = key if key.isidentifier() else flow(key)
+    return written if len(written) <= _LONGEST_KEY else f"? {written} "
 
 
 def _fits_a_line(data: Data, indent: int) -> bool:
@@ -281,13 +287,13 @@ def _fits_a_line(data: Data, indent: int) -> bool:
     ]
     if isinstance(data, list) and any(isinstance(part, dict) for part in parts):
         return False
-    return not parts or (indent + len(_flow(data)) <= _WIDTH and all(_fits_a_line(part, 0) for part in parts))
+    return not parts or (indent + len(flow(data)) <= _WIDTH and all(_fits_a_line(part, 0) for part in parts))
 
 
 def _member_value(data: Data, indent: int, *, keyed: bool) -> str:
     """What follows a key's colon, or else an item's dash."""
     if _fits_a_line(data, indent):
-        return f" {_flow(data)}"
+        return f" {flow(data)}"
     return (f"\n{' ' * indent}" if keyed else " ") + _block(data, indent)
 
 
@@ -297,4 +303,4 @@ def _block(data: Data, indent: int) -> str:
         lines = [f"{_key(key)}:{_member_value(value, indent + 2, keyed=True)}" for key, value in data.items()]
     else:
         lines = [f"-{_member_value(item, indent + 2, keyed=False)}" for item in data]
-    return f"\n{' ' * indent}".join(lines) or _flow(data)
+    return f"\n{' ' * indent}".join(lines) or flow(data)

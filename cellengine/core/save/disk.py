@@ -4,6 +4,7 @@ import contextlib
 import errno
 import gzip
 import itertools
+import json
 import os
 import re
 import stat
@@ -28,7 +29,7 @@ _GZIP_LEVEL = 3
 _TRUSTED_BYTES = 64 * 2**20
 """How much is unpacked into memory before the whole is known to be within the limit."""
 _PIECE = 2**20
-_OPENING = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*+\{\s*+"')
+_OPENING = re.compile(r'\s*+\{\s*+"')
 _ZEROS = bytes(8)
 """More in a row than JSON has in any encoding."""
 
@@ -277,7 +278,7 @@ def _unpack(file: BinaryIO, path: Path) -> bytes:
 def _check_opening(head: bytes) -> None:
     """Spares reading a large file that is plainly no save. The parser says more about a small one."""
     if len(head) == _PIECE:
-        if not _OPENING.match(head.replace(b"\0", b"")):
+        if not _OPENING.match(head.decode(json.detect_encoding(head), "replace")):
             raise error("this is not a cellengine save", "Give the file that world.save() wrote.")
         _refuse_zeros(head)
 

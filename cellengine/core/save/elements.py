@@ -14,7 +14,7 @@ from cellengine.core.save.parser import REPAIR, Numbers
 from cellengine.core.save.state import Array, empty_column
 from cellengine.core.save.writer import NOT_FINITE
 from cellengine.core.schema.color import pack_color, parse_color
-from cellengine.core.schema.field import F32_LIMIT, FLOAT_TYPES, Field
+from cellengine.core.schema.field import FLOAT_TYPES, Field
 from cellengine.core.schema.json_value import is_text
 from cellengine.core.store.allocator import Ids
 
@@ -144,16 +144,7 @@ def _floats(items: list[Any]) -> Array:
 
 
 def _narrow(field: Field, wide: Array) -> Array:
-    if wide.dtype == field.dtype:
-        return wide
-    with np.errstate(all="ignore"):
-        narrow = wide.astype(field.dtype)
-    if field.type in FLOAT_TYPES:
-        wrong = np.isinf(narrow)
-        if wrong.any():
-            wrong = np.isfinite(wide) & (np.abs(wide) >= F32_LIMIT)
-    else:
-        wrong = narrow != wide
+    narrow, wrong = field.cast(wide)
     if wrong.any():
         index = int(wrong.argmax())
         raise _ElementError(index, f"{wide[index]} is not in range for {field.type}")

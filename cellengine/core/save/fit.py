@@ -92,16 +92,16 @@ def _fit_names(data: Array, field: Field, ids: Ids) -> Fitted:
 
 
 def _fit_numbers(column: SavedColumn, data: Array, field: Field, ids: Ids) -> Fitted:
+    result, wrong = field.cast(data)
     with np.errstate(all="ignore"):
-        result = data.astype(field.dtype, copy=False)
         inexact = None if column.loose else _inexact(data, result)
         if (column.field.type, field.type) == ("f32", "f64") and field.bounded:
             result = _onto_bounds(result, field)
-        wrong = _beyond_type(data, result, field) | _beyond_range(column, result, field, ids)
+    if (outside := field.out_of_range(result)).any():
+        wrong |= outside & ~_is_excused(column, result, field, ids)
     losses = []
     if wrong.any():
-        low = field.bounds[0] if field.min is None else field.min
-        high = field.bounds[1] if field.max is None else field.max
+        low, high = field.written_bounds
         span = f" from {low} to {high}" if field.bounded or field.type not in FLOAT_TYPES else ""
         losses.append(_loss(wrong, data, ids, lambda value: f"{value!s} does not fit {field.type}{span}"))
         result = _defaults_where(wrong, result, field)
@@ -118,28 +118,12 @@ def _onto_bounds(wide: Array, field: Field) -> Array:
     return wide
 
 
-def _beyond_type(data: Array, result: Array, field: Field) -> Any:
-    if result is data or data.dtype.kind == "b":
-        return np.False_
-    if field.type in FLOAT_TYPES:
-        return np.isinf(result) & np.isfinite(data)
-    low, high = (0, 1) if field.type == "bool" else (np.iinfo(field.dtype).min, np.iinfo(field.dtype).max)
-    if data.dtype.kind != "f":
-        return (data < low) | (data > high)
-    wide = data.astype(np.float64)
-    return ~((wide >= float(low)) & (wide < float(high + 1)) & (wide == np.trunc(wide)))
-
-
-def _beyond_range(column: SavedColumn, result: Array, field: Field, ids: Ids) -> Any:
-    """The reader has held saved values to the saved range, so only an end that moved inwards is checked."""
-    if not field.bounded and field.type != "entity":
-        return np.False_
+def _is_excused(column: SavedColumn, result: Array, field: Field, ids: Ids) -> Any:
+    """Which values were already out of range when they were saved, past an end that is no tighter now."""
     (low, high), (old_low, old_high) = limits(field), limits(column.field)
     below, above = ~(result >= field.bounds[0]), ~(result <= field.bounds[1])
-    wrong = below & (low > old_low) | above & (high < old_high)
-    if column.loose:
-        wrong |= ((below | above).T & ~np.isin(ids, column.excused)).T
-    return wrong
+    excused = ~(below & (low > old_low) | above & (high < old_high))
+    return (excused.T & np.isin(ids, column.excused)).T if column.loose else excused
 
 
 def _inexact(data: Array, result: Array) -> Any:

@@ -1,6 +1,8 @@
 """Tells what kind of file is at a path, so that a write does not destroy one of another kind."""
 
+import codecs
 import gzip
+import json
 import os
 import re
 import zlib
@@ -19,9 +21,8 @@ _PICTURES = {
     ".webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
     ".svg": re.compile(rb".*?<svg\b", re.DOTALL),
 }
-_SAVE_OPENING = b'{"format":"cellengine save"'
-_OBJECT = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*+\{")
-_SAVE_FORMAT = re.compile(rb'"format"\s*+:\s*+"cellengine save"')
+_SAVE_OPENING = '{"format":"cellengine save"'
+_SAVE_FORMAT = re.compile(r'"format"\s*+:\s*+"cellengine save"')
 
 
 def has_content(path: Path) -> bool:
@@ -31,14 +32,14 @@ def has_content(path: Path) -> bool:
 
 def is_save(path: Path) -> bool:
     """Whether the file says that it is a save. It may be reformatted, compressed or cut short."""
-    text, size = b"", 0
-    for piece in _unpacked(path):
-        # Without its zero bytes, a key in UTF-16 reads as it does in UTF-8.
-        text = text[-_OVERLAP:] + piece.replace(b"\0", b"")
-        if _SAVE_FORMAT.search(text) and (size or _OBJECT.match(text)):
-            return True
-        if (not size and not _OBJECT.match(text)) or (size := size + len(piece)) > limits.SAVE_BYTES:
+    encoding, text, size = json.detect_encoding(next(_unpacked(path), b"")), "", 0
+    for piece in codecs.iterdecode(_unpacked(path), encoding, "replace"):
+        text = text[-_OVERLAP:] + piece
+        if (not size and not text.lstrip().startswith("{")) or size > limits.SAVE_BYTES:
             return False
+        if _SAVE_FORMAT.search(text):
+            return True
+        size += len(piece)
     return bool(text) and _SAVE_OPENING.startswith(text)
 
 

@@ -19,7 +19,7 @@ from cellengine.core.save.state import (
     State,
     default_column,
 )
-from cellengine.core.save.step_column import as_column, join_rows, lend, one_row, unchanged, workable
+from cellengine.core.save.step_column import as_column, join_rows, one_row, unchanged, workable, writable
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import MAX_ID, Field
 from cellengine.core.store.allocator import GENERATION, RETIRED, SLOT_MASK, Ids
@@ -34,7 +34,7 @@ class OldCell:
     def __init__(self, name: str, rows: SavedCell, today: Cell | None) -> None:
         self._name, self._rows = name, rows
         self._fields = today.fields if today else {}
-        self._lent: dict[str, Array] = {}
+        self._handed_out: dict[str, Array] = {}
         self._gone: set[str] = set()
 
     @property
@@ -67,22 +67,22 @@ class OldCell:
                 "Left alone, it gets today's default.",
             )
         self._find(field)
-        if field not in self._lent:
-            self._lent[field] = lend(self._rows.columns[field])
-        return self._lent[field]
+        if field not in self._handed_out:
+            self._handed_out[field] = writable(self._rows.columns[field])
+        return self._handed_out[field]
 
     def __setitem__(self, field: str, values: Any) -> None:
         data = as_column(values, len(self), f"{self._name}.{field}")
         old = self._rows.columns.get(field) or SavedColumn(Field(self._name, field, "json"), data)
         self._rows.columns[field] = dataclasses.replace(old, data=data, loose=True)
-        # `cell[field] += 1` hands back the lent array, which stays the column. Any other replaces it.
-        if self._lent.get(field, values) is not values:
-            self._lent.pop(field).flags.writeable = False
+        # `cell[field] += 1` hands back the array that it read, which stays the column. Any other replaces it.
+        if self._handed_out.get(field, values) is not values:
+            self._handed_out.pop(field).flags.writeable = False
 
     def __delitem__(self, field: str) -> None:
         self._find(field)
         del self._rows.columns[field]
-        self._lent.pop(field, None)
+        self._handed_out.pop(field, None)
         self._gone.add(field)
 
     def pop(self, field: str) -> Array:
@@ -112,14 +112,14 @@ class OldCell:
             columns[field] = SavedColumn(today, default_column(today, len(self)))
             return
         columns[field] = columns.pop(former)
-        if former in self._lent:
-            self._lent[field] = self._lent.pop(former)
+        if former in self._handed_out:
+            self._handed_out[field] = self._handed_out.pop(former)
         self._gone.add(former)
 
     def _settle(self) -> None:
         """Take in what was changed in place. The arrays are locked, since a later write would be lost."""
-        lent, self._lent = self._lent, {}
-        for field, values in lent.items():
+        arrays, self._handed_out = self._handed_out, {}
+        for field, values in arrays.items():
             column = self._rows.columns[field]
             if not column.loose and not unchanged(values, workable(column)):
                 self[field] = values

@@ -7,13 +7,14 @@ of numbers laid out as the writer does are cut out first, and go through orjson 
 import array
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import orjson
 
 from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.parsing.text import decode
 from cellengine.core.save.state import Array
 
 REPAIR = "Correct the file, or load an earlier save."
@@ -22,6 +23,7 @@ _START = b'{"format":"'
 # No string holds a line break, so this never matches inside one.
 _LIST = re.compile(rb'\n"\w{1,255}":\[(?=[-0-9])')
 _MINUS_ZERO = re.compile(rb"-0(?![.0-9eE])")
+_MINUS_ZERO_TEXT = re.compile(_MINUS_ZERO.pattern.decode())
 _PIECE = 1 << 16
 
 
@@ -81,19 +83,17 @@ def parse(text: bytes) -> Any:
 
 def _parse(data: bytes, constant: Any) -> Any:
     try:
-        encoding = json.detect_encoding(data)
-        text = data.decode(encoding)
-        signed = _MINUS_ZERO.search(data if encoding == "utf-8" else text.encode())
+        text = decode(data)
+    except CellEngineError as failure:
+        fix = "If it was edited, save it as UTF-8. Otherwise load an earlier save."
+        raise CellEngineError(replace(failure.problems[0], fix=fix)) from None
+    try:
+        signed = _MINUS_ZERO_TEXT.search(text)
         return json.loads(
             text, object_pairs_hook=_object, parse_constant=constant, parse_int=_integer if signed else None
         )
     except json.JSONDecodeError as failure:
         raise _syntax_error(failure) from None
-    except UnicodeDecodeError as failure:
-        raise error(
-            f"the file is not UTF-8 or UTF-16 text (at byte {failure.start})",
-            "If it was edited, save it as UTF-8. Otherwise load an earlier save.",
-        ) from None
     except RecursionError:
         raise error("the file's lists and objects are nested too deep for a save", REPAIR) from None
     except ValueError:

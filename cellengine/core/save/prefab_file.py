@@ -1,7 +1,6 @@
 """Writes a live subtree as the YAML of a prefab."""
 
 import math
-import re
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -13,20 +12,20 @@ import orjson
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem, error, show
 from cellengine.core.parsing.names import normal
+from cellengine.core.parsing.report import Report
+from cellengine.core.parsing.yaml_data import Bare, Data
+from cellengine.core.parsing.yaml_reader import parse_yaml
+from cellengine.core.parsing.yaml_rewrite import flow
 from cellengine.core.save.digest import comparable
 from cellengine.core.save.disk import write_whole
 from cellengine.core.save.schema import SaveSchema
-from cellengine.core.save.state import SavedColumn, by_row, default_column, out_of_range
+from cellengine.core.save.state import SavedColumn, by_row, default_column
 from cellengine.core.save.transfer import extract
 from cellengine.core.save.writer import DOUBLY_ROUNDED
 from cellengine.core.schema.color import unpack_color
 from cellengine.core.schema.json_ids import convert_ids, is_id
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.store import Store
-
-_WORD = re.compile(r"[^\W\d]\w{0,200}")
-_KEYWORDS = frozenset(("null", "true", "false", "yes", "no", "on", "off", "y", "n", "nan", "inf", "infinity"))
-_LONGEST_KEY = 200
 
 
 def save_prefab(store: Store, schema: SaveSchema, slot: Slots, path: Path) -> None:
@@ -38,7 +37,7 @@ def save_prefab(store: Store, schema: SaveSchema, slot: Slots, path: Path) -> No
     if tree.problems:
         raise CellEngineError(*tree.problems[: limits.FILE_PROBLEMS])
     text = "".join(f"{line}\n" for line in lines).encode()
-    if len(text) > limits.FILE_BYTES or tree.values > limits.FILE_VALUES or tree.nesting > limits.NESTING:
+    if not lines or len(text) > limits.FILE_BYTES or not _can_be_read(text):
         raise error(
             "the tree is too large or too deep for a prefab's file",
             "Write a part of it, or use world.export().",
@@ -49,8 +48,16 @@ def save_prefab(store: Store, schema: SaveSchema, slot: Slots, path: Path) -> No
     write_whole(path, [text])
 
 
+def _can_be_read(text: bytes) -> bool:
+    try:
+        parse_yaml(text.decode(), Report("", []))
+    except CellEngineError:
+        return False
+    return True
+
+
 class _ExtractedTree:
-    """Nodes are numbered from 1, as `extract` does. `values` and `nesting` measure what has been written."""
+    """A copy of a subtree. Its nodes are numbered from 1, as `extract` numbers them."""
 
     def __init__(self, store: Store, schema: SaveSchema, slot: Slots) -> None:
         self.state, chosen = extract(store, schema, slot)
@@ -58,7 +65,6 @@ class _ExtractedTree:
         self.ids = [0, *store.allocator.ids[store.hierarchy.descendants(slot)].tolist()]
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
-        self.values = self.nesting = 0
         self.names, self.parents = [""] * len(self.ids), [0] * len(self.ids)
         self.children: list[list[int]] = [[] for _ in self.ids]
         nodes = self.state.cells["node"]
@@ -82,42 +88,40 @@ class _ExtractedTree:
         self.problems.append(Problem(f"entity {self.ids[node]}: {cause}", fix, field=field))
 
     def lines(self) -> list[str]:
-        self.nesting = 2 * max(self.depths) - 1
-        if self.nesting > limits.NESTING:
+        """The YAML, or nothing if the tree is too deep for a file."""
+        if 2 * max(self.depths) - 1 > limits.NESTING:
             return []
         cells = self._cells()
         lines = []
         for node in self.order:
-            own = [f"name: {_text(self.names[node])}"] if self.names[node] else []
+            own = [f"name: {flow(self.names[node])}"] if self.names[node] else []
             if cells[node]:
                 own.append("cells:")
-                own += (f"  {_text(name)}: {{{', '.join(fields)}}}" for name, fields in cells[node].items())
+                own += (f"  {flow(name)}: {flow(fields)}" for name, fields in cells[node].items())
             if self.children[node]:
                 own.append("children:")
-            self.values += 1 + 2 * len(own)
             indent = "    " * (self.depths[node] - 1)
             first, *rest = own or ["{}"]
             lines += [f"{indent[:-2]}- {first}" if indent else first, *(indent + line for line in rest)]
         return lines
 
-    def _cells(self) -> list[dict[str, list[str]]]:
+    def _cells(self) -> list[dict[str, Data]]:
         """For each node, each of its cells with the fields that are not at their defaults."""
-        cells: list[dict[str, list[str]]] = [{} for _ in self.ids]
+        cells: list[dict[str, Data]] = [{} for _ in self.ids]
         for name, rows in self.state.cells.items():
             nodes = rows.ids.tolist()
             for node in nodes:
                 if name != "node" or not (self.names[node] or self.parents[node]):
-                    cells[node][name] = []
+                    cells[node][name] = {}
             for key, column in rows.columns.items():
                 field = column.field
-                for row in by_row(out_of_range(field, column.data)).nonzero()[0]:
+                for row in by_row(field.out_of_range(column.data)).nonzero()[0]:
                     self._refuse(nodes[row], "the value is out of range", "Clamp it first.", field.path)
                 default = default_column(field, len(nodes))
                 for row in by_row(comparable(column.data) != comparable(default)).nonzero()[0]:
                     node = nodes[row]
-                    value = self._flow(self._plain(column, column.data[row], node), 2 * self.depths[node] + 1)
-                    cells[node].setdefault(name, []).append(f"{_key(key)}: {value}")
-                    self.values += 1
+                    value = self._plain(column, column.data[row], node)
+                    cells[node].setdefault(name, {})[key] = _as_yaml(value)
         return cells
 
     def _plain(self, column: SavedColumn, value: Any, node: int) -> Any:
@@ -165,30 +169,13 @@ class _ExtractedTree:
             self.warnings.append(Problem(cause, "A path to it needs a name of its own.", field="node.name"))
         return new
 
-    def _flow(self, value: Any, depth: int) -> str:
-        self.values += 1
-        self.nesting = max(self.nesting, depth + isinstance(value, list | dict))
-        if isinstance(value, list):
-            return f"[{', '.join(self._flow(item, depth + 1) for item in value)}]"
-        if isinstance(value, dict):
-            self.values += len(value)
-            members = (f"{_key(key)}: {self._flow(item, depth + 1)}" for key, item in value.items())
-            return f"{{{', '.join(members)}}}"
-        if isinstance(value, str):
-            return _text(value)
-        if isinstance(value, float) and not math.isfinite(value):
-            return ".nan" if value != value else ".inf" if value > 0 else "-.inf"
-        return orjson.dumps(value).decode()
 
-
-def _key(text: str) -> str:
-    """YAML needs warning of a long key."""
-    written = _text(text)
-    return written if len(written) <= _LONGEST_KEY else f"? {written} "
-
-
-def _text(text: str) -> str:
-    if _WORD.fullmatch(text) and text.lower() not in _KEYWORDS:
-        return text
-    text = text.replace("\\", "\\\\").replace('"', '\\"')
-    return '"{}"'.format("".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text))
+def _as_yaml(value: Any) -> Data:
+    """Plain data with its numbers, bools and nulls spelt as YAML does."""
+    if isinstance(value, list):
+        return list(map(_as_yaml, value))
+    if isinstance(value, dict):
+        return {key: _as_yaml(item) for key, item in value.items()}
+    if isinstance(value, float) and not math.isfinite(value):
+        return Bare(".nan" if value != value else ".inf" if value > 0 else "-.inf")
+    return value if isinstance(value, str) else Bare(orjson.dumps(value).decode())

@@ -21,7 +21,6 @@ from cellengine.core.save.state import (
     SavedColumn,
     State,
     by_row,
-    out_of_range,
 )
 from cellengine.core.save.writer import EXPORT, FORMAT_VERSION, SAVE
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, MAX_ID, TYPES, Field
@@ -285,7 +284,7 @@ def _column(cell: str, name: str, entry: Any, ids: Ids) -> SavedColumn:
     field, shape = _schema(cell, name, entry)
     data = read_column(field, shape, entry["data"], ids)
     excused = read_ids(entry.get("out_of_range", []))
-    outside = out_of_range(field, data)
+    outside = field.out_of_range(data)
     if outside.any() and (wrong := by_row(outside) & ~np.isin(ids, excused)).any():
         row = int(wrong.argmax())
         value = data[row : row + 1][outside[row : row + 1]][0]

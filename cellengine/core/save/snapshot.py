@@ -16,7 +16,8 @@ from cellengine.core.store.allocator import Ids
 from cellengine.core.store.baseline import Baseline
 from cellengine.core.store.buffers import Index, take
 from cellengine.core.store.event_bus import EventBatch
-from cellengine.core.store.match import Filter, Members, match_for
+from cellengine.core.store.match import Filter, match_for
+from cellengine.core.store.members import Members
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table

@@ -116,14 +116,6 @@ def default_column(field: Field, count: int) -> Array:
     return np.broadcast_to(one, (count, *field.shape))
 
 
-def out_of_range(field: Field, data: Array) -> NDArray[np.bool_]:
-    """Which elements lie outside the field's min and max, or cannot be ids."""
-    if not field.bounded and field.type != "entity":
-        return np.zeros(data.shape, np.bool_)
-    inside: NDArray[np.bool_] = (data >= field.bounds[0]) & (data <= field.bounds[1])
-    return ~inside
-
-
 def by_row(flags: Array) -> NDArray[np.bool_]:
     """Which rows have a flagged element."""
     return np.asarray(flags.any(axis=tuple(range(1, flags.ndim)))) if flags.ndim > 1 else flags

@@ -6,64 +6,33 @@ from typing import Any
 import numpy as np
 import orjson
 
-from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.errors import MisfitError, error
 from cellengine.core.save.digest import comparable
 from cellengine.core.save.state import Array, SavedColumn
-from cellengine.core.store.column_array import channels
+from cellengine.core.schema.field import Field
+from cellengine.core.store.column_array import ColumnArray, channels
 
 
-class WholeColumn(np.ndarray[Any, np.dtype[Any]]):
-    """Integers or bools. A plain array would silently truncate what is written into it."""
+class _InPlace(Field):
+    """Checks a write into a column of integers or bools, which a plain array would silently truncate."""
 
-    def __setitem__(self, key: Any, values: Any) -> None:
-        self._require_exact(values)
-        super().__setitem__(key, values)
+    needs_checks = True
 
-    def fill(self, value: Any) -> None:
-        self[...] = value
-
-    def put(self, indices: Any, values: Any, /, mode: Any = "raise") -> None:
-        self._require_exact(values)
-        super().put(indices, values, mode)
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        out = options.pop("out", ())
-        if method == "at" and len(inputs) > 2 and inputs[0] is self:
-            # The operand may be negative where the column is not, so only a fraction is refused.
-            np.empty(0, np.int64).view(WholeColumn)._require_exact(inputs[2])
-        options = {key: _plain(value) for key, value in options.items()}
-        if out:
-            options["out"] = tuple(map(_plain, out))
-        try:
-            result = getattr(ufunc, method)(*map(_plain, inputs), **options)
-        except TypeError as failure:
-            if out and out[0] is self and "Cannot cast ufunc" in str(failure):
-                raise self._refusal(f"the result of {ufunc.__name__}") from None
-            raise
-        return out[0] if len(out) == 1 else result
-
-    def _require_exact(self, values: Any) -> None:
-        if self.dtype.kind in "biu":
-            given = np.asarray(values)
-            with np.errstate(all="ignore"):
-                wrong = given.astype(self.dtype) != given
-            if np.any(wrong):
-                raise self._refusal(show(given[wrong].tolist()[0]))
-
-    def _refusal(self, what: str) -> CellEngineError:
-        return error(
-            f"{what} cannot be written in place into a column of {self.dtype}",
+    def misfit(self, cause: str, fix: str) -> MisfitError:
+        return super().misfit(
+            f"{cause.partition(' is ')[0]} cannot be written in place into a column of {self.dtype}",
             "Assign the whole column, as in cell[field] = cell[field] / 100, or round the values.",
         )
 
 
-def _plain(value: Any) -> Any:
-    return value.view(np.ndarray) if isinstance(value, WholeColumn) else value
-
-
-def lend(column: SavedColumn) -> Array:
+def writable(column: SavedColumn) -> Array:
+    """What `workable` gives, in an array that refuses a write that it could not hold exactly."""
     values = workable(column)
-    return values.view(WholeColumn) if values.dtype.kind in "biu" else values
+    if (kind := values.dtype.kind) not in "biu":
+        return values
+    name = "bool" if kind == "b" else f"{kind}{8 * values.itemsize}"
+    checked: Array = ColumnArray.of(values, _InPlace(column.field.cell, column.field.name, name), None)
+    return checked
 
 
 def workable(column: SavedColumn) -> Array:

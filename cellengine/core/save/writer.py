@@ -12,7 +12,7 @@ import numpy as np
 import orjson
 
 from cellengine.core.attributes.frozen import Attributes, text_of
-from cellengine.core.save.state import Array, SavedCell, SavedColumn, State, by_row, out_of_range
+from cellengine.core.save.state import Array, SavedCell, SavedColumn, State, by_row
 from cellengine.core.schema.field import FLOAT_TYPES, Field
 from cellengine.core.store.allocator import Ids
 from cellengine.core.version import __version__
@@ -110,7 +110,7 @@ def _field(column: SavedColumn, ids: Ids) -> Pieces:
         schema["values"] = field.values
     schema |= {key: end for key, end in zip(("min", "max"), limits(field), strict=True) if math.isfinite(end)}
     members = {"data": column_pieces(column.data, field.type)}
-    if len(outside := ids[by_row(out_of_range(field, column.data))]):
+    if len(outside := ids[by_row(field.out_of_range(column.data))]):
         members["out_of_range"] = column_pieces(outside)
     yield from _object(schema, members)
 

@@ -14,7 +14,7 @@ from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.recorded import apply_recorded
-from cellengine.core.store.match import Members
+from cellengine.core.store.members import Members
 
 if TYPE_CHECKING:
     from cellengine.core.schedule.runner import Runner

@@ -23,7 +23,8 @@ from cellengine.core.store.batch import Batch
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.event_bus import Inbox
 from cellengine.core.store.events import Events
-from cellengine.core.store.match import Members, match_for
+from cellengine.core.store.match import match_for
+from cellengine.core.store.members import Members
 from cellengine.core.store.query import Terms
 
 

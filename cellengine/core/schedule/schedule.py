@@ -16,7 +16,6 @@ from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.runner import Runner
 from cellengine.core.services import Services
-from cellengine.core.store.out_of_range import refuse_out_of_range
 
 Systems = Sequence[tuple[Definition, Programs | None]]
 """A game's systems, each with the native code that all its worlds share."""
@@ -146,7 +145,7 @@ class Schedule:
             if self.probe is not None:
                 self.probe(None)
             if store.out_of_range:
-                refuse_out_of_range(store.out_of_range)
+                store.refuse_out_of_range()
             store.tick += 1
             store.tidy()
         except BaseException as failure:

@@ -1,4 +1,13 @@
-"""A field of a cell: its type, and the one rule for which values fit it."""
+"""A field of a cell: its type, and the one rule for which values fit it.
+
+`Field.check_element` is the rule, and it writes every error message. Everything else derives from it:
+
+- Files, events, network messages and migration steps turn what they read into Python values, and call it.
+- Arrays, saves and migrations use `cast` and `out_of_range`, which are its two halves for a numeric array.
+- Writes from Python skip it for a number within `plain_range`, and compiled writes for one within `bounds`.
+
+tests/core/schema/test_fitting.py checks that they all agree.
+"""
 
 import dataclasses
 import math
@@ -34,25 +43,32 @@ _F32 = struct.Struct("f")
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """One field's definition.
-
-    A *checked* value is what `check` returns: a bool, an int, a float already rounded to the type, an
-    enum's name, a str, a Color, an id or a FrozenJson; with a `shape`, nested tuples of those.
-    `default` may be given in any form that `check` takes, or as None for the type's own, and is kept checked.
-    """
+    """One field of a cell, as its file defines it. Get it from `game.cells[cell].fields[name]`."""
 
     cell: str
+    """The name of the cell that it belongs to."""
     name: str
+    """Its name, which is a Python identifier."""
     type: str
+    """One of bool, i8 to i64, u8 to u64, f32, f64, enum, str, color, entity and json."""
     default: Any = None
+    """The value that a new cell starts with, as `check` returns it. Give None for the type's own default."""
     shape: tuple[int, ...] = ()
+    """The lengths of a fixed-size array, or () for a single value."""
     values: tuple[str, ...] = ()
+    """The names that an enum can hold."""
     min: float | None = None
+    """The lowest number that it can hold, or None for that of its type."""
     max: float | None = None
+    """The highest number that it can hold, or None for that of its type."""
     was: tuple[str, ...] = ()
+    """Its former names, under which older saves hold it."""
     transient: bool = False
+    """Whether saves and hashes leave it out."""
     doc: str = dataclasses.field(default="", repr=False)
+    """Its "$doc"."""
     timed: bool = False
+    """Whether the engine counts the ticks for which this enum has had its value."""
     ids: tuple[tuple[str, ...], ...] = ()
     """For json, the patterns of the places that hold entities' ids."""
 
@@ -68,6 +84,7 @@ class Field:
 
     @property
     def path(self) -> str:
+        """Its dotted name, such as "health.hp"."""
         return f"{self.cell}.{self.name}"
 
     @cached_property
@@ -79,6 +96,7 @@ class Field:
 
     @cached_property
     def bounded(self) -> bool:
+        """Whether it has a `min` or a `max`."""
         return self.min is not None or self.max is not None
 
     @cached_property
@@ -95,9 +113,20 @@ class Field:
             limits.max if self.max is None else min(limits.max, math.floor(self.max)),
         )
 
+    @property
+    def written_bounds(self) -> tuple[Any, Any]:
+        """`bounds` for a message, with `min` and `max` as the cell's file has them."""
+        low, high = self.bounds
+        return low if self.min is None else self.min, high if self.max is None else self.max
+
+    @cached_property
+    def unbounded(self) -> "Field":
+        """This number field with no range but that of the type in which it is stored."""
+        return Field(self.cell, self.name, "i64" if self.type == "entity" else self.type)
+
     @cached_property
     def plain_range(self) -> tuple[Any, Any]:
-        """Numbers from the first to the second certainly fit, and need nothing but a cast."""
+        """A range in which every number of the field's kind fits, and can be stored with no check."""
         low, high = self.bounds
         if self.type not in FLOAT_TYPES:
             return low, high
@@ -106,7 +135,7 @@ class Field:
 
     @cached_property
     def is_number(self) -> bool:
-        """Whether an element is stored as it reads: a number, a bool or an id."""
+        """Whether an element is stored as it is: a number, a bool or an id."""
         return self.type not in ("enum", "str", "color", "json")
 
     @cached_property
@@ -116,7 +145,7 @@ class Field:
 
     @cached_property
     def channel(self) -> "Field":
-        """For a colour, what one of its channels must fit."""
+        """For a colour, the field that checks one of its channels."""
         return _Channel(self.cell, self.name, "u8")
 
     @cached_property
@@ -130,7 +159,11 @@ class Field:
         return {name: code for code, name in enumerate(self.values)}
 
     def check(self, value: Any) -> Any:
-        """`value` in checked form. One element fills a whole array. Raises MisfitError."""
+        """Return `value` in *checked* form, or raise MisfitError if it does not fit.
+
+        That is a bool, an int, a float rounded to the type, an enum's name, a str, a Color, an id or a
+        FrozenJson. With a `shape` it is nested tuples of those, and a single element fills the whole array.
+        """
         return self.check_nested(value, self.shape) if self.shape else self.check_element(value)
 
     def check_nested(self, value: Any, shape: tuple[int, ...]) -> Any:
@@ -194,7 +227,7 @@ class Field:
                 f"{show(value)} is too large for {self.type}", "Keep it smaller, or use a wider type."
             ) from None
         if self.bounded and not self.bounds[0] <= rounded <= self.bounds[1]:
-            raise self._out_of_range(value)
+            raise self._range_error(value)
         # Processors disagree on the sign and payload of a computed NaN, so only one is ever written.
         return rounded if rounded == rounded else math.nan
 
@@ -208,7 +241,7 @@ class Field:
                 "Round it, or make the field f32.",
             )
         if not self.bounds[0] <= number <= self.bounds[1]:
-            raise self._out_of_range(number)
+            raise self._range_error(number)
         return bool(number) if self.type == "bool" else int(number)
 
     def _number(self, value: Any) -> float:
@@ -221,19 +254,19 @@ class Field:
         wanted = {"bool": "true or false", "entity": "an entity's id"}.get(self.type, "a number")
         raise self.misfit(f"{show(value)} is not {wanted}", f"Give {wanted}.")
 
-    def _out_of_range(self, value: Any) -> MisfitError:
+    def _range_error(self, value: Any) -> MisfitError:
         if self.type == "bool":
             return self.misfit(f"{show(value)} is not true or false", "Give true or false.")
         if self.type == "entity":
             return self.misfit(f"{show(value)} is not an entity's id", "Use NO_ENTITY for none.")
-        low = self.bounds[0] if self.min is None else self.min
-        high = self.bounds[1] if self.max is None else self.max
+        low, high = self.written_bounds
         return self.misfit(
             f"{show(value)} is out of range: this {self.type} field holds {low} to {high}",
             f"Clamp the value, or widen the field's {'min, max or type' if self.bounded else 'type'}.",
         )
 
     def misfit(self, cause: str, fix: str) -> MisfitError:
+        """An error that names this field."""
         return MisfitError(Problem(cause, fix, field=self.path))
 
     def stored(self, checked: Any) -> Any:
@@ -264,27 +297,37 @@ class Field:
             if low <= flat.item(flat.argmin()) and flat.item(flat.argmax()) <= high:
                 rounds_twice = self.type == "f32" and values.dtype.kind != "f"
                 return (values.astype(np.float64) if rounds_twice else values).astype(self.dtype, copy=False)
+        result, wrong = self.cast(values)
+        for suspect in values[wrong | self.out_of_range(result)]:
+            self.check_element(suspect.item())
+        return result
+
+    def cast(self, values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        """A numeric array in the field's dtype, and a mask of the elements that the dtype cannot hold."""
+        if values.dtype == self.dtype:
+            return values, np.zeros(values.shape, np.bool_)
         with np.errstate(all="ignore"):
             if self.type in FLOAT_TYPES:
                 result = values.astype(np.float64, copy=False).astype(self.dtype)
                 wrong = np.isinf(result)
-                if wrong.any():
-                    wrong &= np.isfinite(values)
-                if self.bounded:
-                    wrong |= ~((result >= self.bounds[0]) & (result <= self.bounds[1]))
-            else:
-                result = values.astype(self.dtype)
-                wrong = (result != values) | (result < self.bounds[0]) | (result > self.bounds[1])
-                if values.dtype.kind == "f" and self.dtype.itemsize == 8:
-                    # A cast that saturates compares equal to the float just past the type's end.
-                    wrong |= values >= float(np.iinfo(self.dtype).max)
-        for suspect in values[wrong]:
-            self.check_element(suspect.item())
-        return result
+                return result, wrong & np.isfinite(values) if wrong.any() else wrong
+            result = values.astype(self.dtype)
+            wrong = result != values
+            if values.dtype.kind == "f" and self.dtype.itemsize == 8:
+                # A cast that saturates compares equal to the float just past the type's end.
+                wrong |= values >= float(np.iinfo(self.dtype).max)
+        return result, wrong
+
+    def out_of_range(self, stored: NDArray[Any]) -> NDArray[np.bool_]:
+        """A mask of the stored elements that lie outside `min` and `max`, or cannot be ids."""
+        if not self.bounded and self.type != "entity":
+            return np.zeros(stored.shape, np.bool_)
+        inside: NDArray[np.bool_] = (stored >= self.bounds[0]) & (stored <= self.bounds[1])
+        return ~inside
 
 
 class _Channel(Field):
-    """It drops a fraction, which no eye could see, so that `color.a = 255 * fade` works."""
+    """One channel of a colour. It drops a fraction, so that `color.a = 255 * fade` works."""
 
     def check_element(self, value: Any) -> Any:
         number = self._number(value)

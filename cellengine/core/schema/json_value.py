@@ -30,11 +30,19 @@ class FrozenJson:
 class ChangingJson(ABC):
     """What a column holds in place of a FrozenJson while game code can change the value."""
 
-    __slots__ = ()
+    __slots__ = ("__weakref__",)
 
     @abstractmethod
     def frozen(self) -> FrozenJson:
         """The value as it is now."""
+
+    @abstractmethod
+    def check(self, value: Any, room: int) -> Any:
+        """`plain`, with the field's name in any error."""
+
+    @abstractmethod
+    def receive(self, container: Any, room: int, *, held: bool) -> Any:
+        """What to store for a checked list or dict that is put in. `held` says that a variable has it too."""
 
 
 def freeze(value: Any, room: int = MAX_DEPTH) -> FrozenJson:

@@ -6,7 +6,7 @@ sees every writer alike: a native loop, numpy, or a list changed in place.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 from cellengine.core.schema.json_value import freeze
 from cellengine.core.schema.timed import COUNTED, TICKS
 from cellengine.core.store.allocator import Ids
+from cellengine.core.store.base import StoreBase
 from cellengine.core.store.column import Column
-from cellengine.core.store.match import Members
+from cellengine.core.store.match import Tables
+from cellengine.core.store.members import Members
 from cellengine.core.store.strings import Strings
-
-if TYPE_CHECKING:
-    from cellengine.core.store.store import Store
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +34,19 @@ class Baseline:
     strings: Strings
 
 
-def watched_columns(store: "Store", cells: Iterable[str]) -> list[Column]:
+def watched_columns(store: Tables, cells: Iterable[str]) -> list[Column]:
     columns = (column for name in cells for column in store.table(name).columns.values())
     return [column for column in columns if not column.field.transient]
 
 
-def take_baseline(store: "Store", columns: list[Column], members: Members) -> Baseline:
+def take_baseline(store: StoreBase, columns: list[Column], members: Members) -> Baseline:
     seen = members.flags[: members.stop]
     values = {(column.field.cell, column.field.name): _values(column, seen).copy() for column in columns}
     return Baseline(store.allocator.ids[: len(seen)] * seen, values, store.strings)
 
 
 def changed_since(
-    store: "Store", columns: list[Column], members: Members, baseline: Baseline | None
+    store: StoreBase, columns: list[Column], members: Members, baseline: Baseline | None
 ) -> Members:
     """The members that the baseline lacks, or holds other values for."""
     if baseline is None or not members.count:

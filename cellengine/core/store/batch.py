@@ -13,7 +13,7 @@ from cellengine.core.store.buffers import Index, take
 from cellengine.core.store.column import Column
 from cellengine.core.store.column_array import ColumnArray, channels, for_arithmetic, up_to_date
 from cellengine.core.store.labels import JsonValues, Labels
-from cellengine.core.store.match import Members
+from cellengine.core.store.members import Members
 from cellengine.core.store.out_of_range import check_for_column
 from cellengine.core.store.table import Table
 from cellengine.core.store.time_in_state import restart_changed

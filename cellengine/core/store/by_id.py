@@ -1,7 +1,7 @@
 """Reads and writes through arrays of ids, which may repeat, be empty or have died."""
 
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from cellengine.core.errors import MisfitError, error, show
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, MAX_ID, NO_ENTITY
 from cellengine.core.store.allocator import Ids
+from cellengine.core.store.base import StoreBase
 from cellengine.core.store.buffers import Slots, take
 from cellengine.core.store.column import Column, PerEntity
 from cellengine.core.store.column_array import for_arithmetic, up_to_date
@@ -18,9 +19,6 @@ from cellengine.core.store.row import absent
 from cellengine.core.store.table import Table
 from cellengine.core.store.time_in_state import restart_changed
 from cellengine.core.store.whole_numbers import extremes
-
-if TYPE_CHECKING:
-    from cellengine.core.store.store import Store
 
 _LOST_IN_ROUNDING = 1e30
 """Adding less than this to the largest f32 leaves it as it is."""
@@ -60,7 +58,7 @@ def as_ids(entities: Any) -> Ids:
     return ids.astype(np.int64, copy=False)
 
 
-def gather(store: "Store", entities: Ids, table: Table, column: Column, default: Any) -> Any:
+def gather(store: StoreBase, entities: Ids, table: Table, column: Column, default: Any) -> Any:
     """A copy of each entity's value. One that lacks the cell gives `default`, or raises if that is None."""
     slots = store.allocator.slots(entities.ravel())
     present = table.has(slots)
@@ -80,7 +78,7 @@ def gather(store: "Store", entities: Ids, table: Table, column: Column, default:
     return Labels(column, values).copy() if column.labelled else for_arithmetic(field, values)
 
 
-def scatter(store: "Store", entities: Ids, table: Table, column: Column, values: Any) -> None:
+def scatter(store: StoreBase, entities: Ids, table: Table, column: Column, values: Any) -> None:
     """Write one value for all, or one for each. Those that lack the cell are skipped."""
     if store.read_only:
         raise store.refusal()
@@ -104,7 +102,7 @@ def scatter(store: "Store", entities: Ids, table: Table, column: Column, values:
     store.tidy()
 
 
-def scatter_add(store: "Store", entities: Ids, table: Table, column: Column, amounts: ArrayLike) -> None:
+def scatter_add(store: StoreBase, entities: Ids, table: Table, column: Column, amounts: ArrayLike) -> None:
     """Add each amount to its entity, as often as that appears. Those that lack the cell are skipped.
 
     Raises MisfitError, having changed nothing, unless each entity's total fits the field.

@@ -1,6 +1,6 @@
 """One field's values for every slot, and the conversions between what users write and what is stored."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,13 +9,11 @@ from cellengine.core.errors import show
 from cellengine.core.schema.color import parse_color, unpack_color
 from cellengine.core.schema.field import FLOAT_TYPES, Field
 from cellengine.core.schema.json_value import FrozenJson, freeze
-from cellengine.core.store.buffers import Index, as_slots, grown, take
+from cellengine.core.store.base import ColumnBase, TableBase
+from cellengine.core.store.buffers import Index, as_slots
 from cellengine.core.store.column_array import up_to_date
 from cellengine.core.store.held_arrays import HeldArrays, span_of
-from cellengine.core.store.live_json import LiveJson
-
-if TYPE_CHECKING:
-    from cellengine.core.store.table import Table
+from cellengine.core.store.live_json import LiveJson, PendingJson
 
 
 class PerEntity(list[Any]):
@@ -25,17 +23,15 @@ class PerEntity(list[Any]):
         return PerEntity(super().__getitem__(key)) if isinstance(key, slice) else super().__getitem__(key)
 
 
-class Column:
-    """`data` has a row per slot, or none until an entity gets the cell. Rows without the cell are garbage.
+class Column(ColumnBase):
+    """One field's values. It converts and checks them, and keeps `arrays` in step with its memory.
 
-    `cells` is the same memory in the form that is quickest to index from Python. Both are replaced when the
-    column moves, and both take in what was written to its `arrays`, which `memory` and `bare_cells` do not.
-    A json column holds a FrozenJson until it is first read, and a LiveJson after that.
+    A json column holds a FrozenJson until the value is first read, and a LiveJson after that.
     """
 
-    def __init__(self, field: Field, table: "Table") -> None:
-        self.field = field
-        self.store = table.store
+    def __init__(self, field: Field, table: TableBase["Column"], json: PendingJson) -> None:
+        super().__init__(field, table)
+        self._json = json
         self.plain = field.is_number and not field.shape
         self.plain_types: tuple[type, ...] = ()
         """A value of one of these, from `low` to `high`, is stored as it is."""
@@ -46,13 +42,11 @@ class Column:
         self.checked = field.needs_checks
         self.labelled = field.type in ("enum", "str")
         self.default = self.stored(field.default)
-        self.memory: NDArray[Any] = np.empty((0, *field.shape), field.dtype)
-        self.bare_cells: Any = self.memory
-        self.cells: Any = self.memory
-        self.arrays = HeldArrays(table, self)
+        self.arrays = HeldArrays(self)
 
     @property
     def data(self) -> NDArray[Any]:
+        """`memory`, brought up to date with what game code has written to the arrays that it holds."""
         arrays = self.arrays
         if arrays.copies:
             arrays.push()
@@ -60,26 +54,9 @@ class Column:
         return self.memory
 
     def grow(self, capacity: int, used: int) -> None:
-        self.memory = memory = grown(self.memory, capacity, used)
-        self.cells = self.bare_cells = (
-            memory if self.field.shape or self.field.type == "json" else memory.data
-        )
+        self.reallocate(capacity, used)
         if self.arrays.all:
             self.arrays.moved()
-
-    def move(self) -> None:
-        """Leave the present memory to the views that game code holds."""
-        self.grow(len(self.memory), self.store.extent)
-        self.store.layout += 1
-
-    def load(self, index: Index, present: NDArray[np.bool_] | None, missing: Any = None) -> NDArray[Any]:
-        """Rows of `memory`. Those that are not `present` are `missing`, or else the default."""
-        if present is None:
-            return take(self.memory, index)
-        values = np.empty((len(present), *self.field.shape), self.field.dtype)
-        values[:] = self.default if missing is None else missing
-        values[present] = self.memory[as_slots(index)[present]]
-        return values
 
     def fetch(self, index: Index, present: NDArray[np.bool_] | None, missing: Any = None) -> NDArray[Any]:
         """`load`, with what was written to arrays."""
@@ -94,7 +71,7 @@ class Column:
             arrays.push(span_of(index))
         if arrays.is_parent:
             slots = as_slots(index)
-            self.store.hierarchy.reparent(slots, np.array(np.broadcast_to(stored, len(slots))))
+            self.store.reparent(slots, np.array(np.broadcast_to(stored, len(slots))))
         else:
             self.memory[index] = stored
         if arrays.copies:
@@ -131,7 +108,7 @@ class Column:
         if self.store.read_only:
             return freeze(value).thaw()
         if type(value) is FrozenJson:
-            value = self.cells[slot] = LiveJson(self, slot, value)
+            value = self.cells[slot] = LiveJson(self, self._json, slot, value)
             value.thaw()
         return value.read()
 
@@ -150,7 +127,7 @@ class Column:
         else:
             live = self.cells[slot]
             if type(live) is FrozenJson:
-                live = LiveJson(self, slot, live)
+                live = LiveJson(self, self._json, slot, live)
             if value is not live.box[0]:
                 live.assign(value)
                 self.cells[slot] = live

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cellengine.core.schema.color import CHANNELS, parse_color
 from cellengine.core.schema.field import INTEGER_TYPES, Field
 from cellengine.core.store.held_arrays import EVERYWHERE, HeldArray, Span
-from cellengine.core.store.out_of_range import check_for_column, unbounded
+from cellengine.core.store.out_of_range import check_for_column
 from cellengine.core.store.whole_numbers import GROWING, exact, stays_within
 
 _WRITES_FIRST_ARGUMENT = {
@@ -145,7 +145,7 @@ class ColumnArray(np.ndarray[Any, Any]):
             return field.channel if self.dtype == np.uint8 else None
         if self.dtype != field.dtype:
             return None
-        return field if self._held is not None else unbounded(field.cell, field.name, field.type)
+        return field.unbounded if self._held is None and field.bounded else field
 
     def _checked(self, rule: Field, values: Any) -> Any:
         if self._held is not None and rule is self._field:
@@ -159,7 +159,8 @@ class ColumnArray(np.ndarray[Any, Any]):
             return _widened(part) if self._field is not None else part
         if self._held is not None and part.base is values.base:
             return ColumnArray.of(part, self._field, self._held)
-        return ColumnArray.of(part, self._field, None) if part.dtype.kind in "iu" else part
+        checked = part.dtype.kind in "iu" or (self._held is None and self._field is not None)
+        return ColumnArray.of(part, self._field, None) if checked else part
 
     def __iter__(self) -> Iterator[Any]:
         if self.ndim != 1:

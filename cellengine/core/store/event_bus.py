@@ -7,17 +7,15 @@ reads is never kept.
 import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.core.errors import error
 from cellengine.core.schema.cell import Cell
+from cellengine.core.store.base import StoreBase
 from cellengine.core.store.table import Table, Values
-
-if TYPE_CHECKING:
-    from cellengine.core.store.store import Store
 
 Single = tuple[Any, ...]
 """One event: its tick, then each field. Emitting one from Python then needs no arrays."""
@@ -78,7 +76,7 @@ def _batch(cell: Cell, singles: list[Any]) -> EventBatch:
 class EventBus:
     """`inboxes`, by system and event, are simulation state. Those of subscribers are not."""
 
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: StoreBase) -> None:
         self._store = store
         self.inboxes: dict[tuple[str, str], Inbox] = {}
         self.subscribers: dict[Inbox, Callable[[EventBatch], object]] = {}

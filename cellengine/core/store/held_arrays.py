@@ -11,18 +11,15 @@ slots. So an array stands for the same entities for as long as it is held.
 
 import weakref
 from bisect import bisect_left
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.core.store.base import ColumnBase
 from cellengine.core.store.buffers import Index, Slots, as_slots
-
-if TYPE_CHECKING:
-    from cellengine.core.store.column import Column
-    from cellengine.core.store.match import Members
-    from cellengine.core.store.table import Table
+from cellengine.core.store.members import Members
 
 Span = tuple[int, int]
 """A first slot, and the one after the last."""
@@ -58,7 +55,7 @@ def span_of(index: Index) -> Span:
 class HeldArray:
     """`array` is what is handed out. Every view of it keeps it alive, which is how `held` knows."""
 
-    def __init__(self, arrays: "HeldArrays", members: "Members", optional: bool) -> None:
+    def __init__(self, arrays: "HeldArrays", members: Members, optional: bool) -> None:
         table, column = arrays.table, arrays.column
         self.arrays, self.members, self.optional = arrays, members, optional
         self.version = table.version
@@ -77,7 +74,7 @@ class HeldArray:
         self.wrapper: Any = None
         """The ColumnArray of `array`, once one has been made."""
 
-    def is_for(self, members: "Members", optional: bool) -> bool:
+    def is_for(self, members: Members, optional: bool) -> bool:
         return (
             self.members is members
             and self.version == self.arrays.table.version
@@ -150,7 +147,7 @@ class HeldArray:
             column.memory[(slots[at[0]], *at[1:])] = rows[at]
             return
         try:
-            column.store.hierarchy.reparent(slots[at], rows[at])
+            column.store.reparent(slots[at], rows[at])
         except BaseException:
             rows[at] = shadow[at] = before
             raise
@@ -172,8 +169,8 @@ class HeldArray:
 class HeldArrays:
     """One column's arrays. `behind` says that the engine may have written it since the copies were pulled."""
 
-    def __init__(self, table: "Table", column: "Column") -> None:
-        self.table, self.column = table, column
+    def __init__(self, column: ColumnBase) -> None:
+        self.table, self.column = column.table, column
         self.is_parent = column.field.path == "node.parent"
         self.all: list[HeldArray] = []
         self.copies: list[HeldArray] = []
@@ -186,7 +183,7 @@ class HeldArrays:
         """Whether some array may not show what the others, or the column, hold."""
         return bool(self.copies) and (self.behind or len(self.all) > 1)
 
-    def hand_out(self, members: "Members", optional: bool) -> tuple[HeldArray, NDArray[Any]]:
+    def hand_out(self, members: Members, optional: bool) -> tuple[HeldArray, NDArray[Any]]:
         """The held for these members, and its array, which is up to date."""
         for held in self.all:
             if held.is_for(members, optional):
@@ -205,7 +202,7 @@ class HeldArrays:
             held = HeldArray(self, members, optional)
         array = held.array
         self.all.append(held)
-        self.table.has_held_arrays, self.column.store.tables_with_held_arrays[self.table] = True, None
+        self.table.has_held_arrays = True
         if held.shadow is not None:
             self.copies = [*self.copies, held]
             self.behind = False
@@ -266,6 +263,13 @@ class HeldArrays:
             column.cells = column.bare_cells
             column.store.unsettled.pop(self, None)
 
+    def _move(self) -> None:
+        """Give the column new memory, and leave the old to the views that game code holds."""
+        column = self.column
+        column.reallocate(len(column.memory), column.store.extent)
+        self.moved()
+        column.store.layout += 1
+
     def moved(self) -> None:
         """The column has left its memory to the views, which makes them copies."""
         for held in self.all:
@@ -281,7 +285,7 @@ class HeldArrays:
             fresh: Slots = as_slots(index)[~self.table.has(index)]
             views = [held.members for held in self.all if held.shadow is None]
             if any(((fresh >= view.first) & (fresh < view.stop)).any() for view in views):
-                self.column.move()
+                self._move()
 
     def replaced(self, same_structure: bool) -> None:
         """After the whole state was overwritten, so that a view's slots may be anybody's."""
@@ -297,7 +301,7 @@ class HeldArrays:
             if held.shadow is None and (present := held.present(_ALL)) is not None
         ]
         if strayed:
-            self.column.move()
+            self._move()
         for held, present in strayed:
             held.rows[~present] = self.column.default
         self.sync()

@@ -7,7 +7,7 @@ Lists of children are derived from it on first use, and kept up to date from the
 from dataclasses import dataclass
 from functools import cache
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,7 @@ from cellengine.core.errors import error
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Index, Slots, distinct, grown
-
-if TYPE_CHECKING:
-    from cellengine.core.store.store import Store
+from cellengine.core.store.table import Table
 
 TRANSFORM_FIELDS = ("x", "y", "z", "rotation", "scale_x", "scale_y")
 
@@ -42,11 +40,10 @@ class Transforms:
 
 
 class Hierarchy:
-    def __init__(self, store: "Store") -> None:
-        self._store = store
-        self.nodes = store.table("node")
+    def __init__(self, nodes: Table, transforms: Table) -> None:
+        """The tables of the cells `node` and `transform`."""
+        self._store, self.nodes, self._transforms = nodes.store, nodes, transforms
         self.parents = self.nodes.column("parent")
-        self._transforms = store.table("transform")
         self._links: NDArray[np.int32] = np.zeros((0, 4), np.int32)
         self._known = True
         self._marks: NDArray[np.int32] = np.zeros(0, np.int32)

@@ -2,15 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex
 
-from cellengine.core.schema.json_value import MAX_DEPTH, plain, plain_key
-
-if TYPE_CHECKING:
-    from cellengine.core.store.live_json import LiveJson
+from cellengine.core.schema.json_value import MAX_DEPTH, ChangingJson, plain, plain_key
 
 
-def admit(item: Any, room: int, owner: "LiveJson | None") -> Any:
+def admit(item: Any, room: int, owner: ChangingJson | None) -> Any:
     """What to store for `item`: a list or dict itself, a tuple as a list. Raises MisfitError."""
     held = sys.getrefcount(item) > _UNHELD
     checked = plain(item, room) if owner is None else owner.check(item, room)
@@ -50,7 +47,7 @@ class JsonList(list[Any]):
     """It compares with a tuple as with a list, since it may have been put in as one."""
 
     __slots__ = ("owner", "room")
-    owner: "LiveJson | None"
+    owner: ChangingJson | None
     room: int
     """How deep its items may be."""
 
@@ -92,7 +89,7 @@ class JsonList(list[Any]):
 
 class JsonDict(dict[str, Any]):
     __slots__ = ("owner", "room")
-    owner: "LiveJson | None"
+    owner: ChangingJson | None
     room: int
 
     def __init__(self, items: Any = (), /, **more: Any) -> None:

@@ -9,7 +9,7 @@ that was loaded from its save.
 import math
 import sys
 from collections.abc import Container, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -17,11 +17,8 @@ import orjson
 
 from cellengine.core.errors import MisfitError
 from cellengine.core.schema.json_value import MAX_DEPTH, ChangingJson, FrozenJson, plain, plain_key, too_deep
+from cellengine.core.store.base import ColumnBase, StoreBase
 from cellengine.core.store.json_containers import JsonDict, JsonList, admit, places, put
-
-if TYPE_CHECKING:
-    from cellengine.core.store.column import Column
-    from cellengine.core.store.store import Store
 
 _SIMPLE = frozenset((str, int, bool, type(None)))
 _CONTAINERS = (list, dict)
@@ -40,10 +37,10 @@ class LiveJson(ChangingJson):
     Its `guests` are the plain lists and dicts that a script put in between ticks, and still refers to.
     """
 
-    __slots__ = ("__weakref__", "assigned", "box", "column", "guests", "idle", "last", "slot", "sources")
+    __slots__ = ("assigned", "box", "column", "guests", "idle", "last", "slot", "sources", "tracker")
 
-    def __init__(self, column: "Column", slot: int, last: FrozenJson) -> None:
-        self.column, self.slot, self.last = column, slot, last
+    def __init__(self, column: ColumnBase, tracker: "PendingJson", slot: int, last: FrozenJson) -> None:
+        self.column, self.tracker, self.slot, self.last = column, tracker, slot, last
         self.guests: list[Any] = []
         self.idle = 0
         """How often it has been frozen since it was last read."""
@@ -61,7 +58,7 @@ class LiveJson(ChangingJson):
             # By now the statement that assigned it is over, so reference counts tell who else has it.
             self.assigned, held = False, sys.getrefcount(self.box[0]) > 2
             self.box[0] = self._taken_over(self.box[0], self.column.field.json_depth, set(), held=held)
-        if self not in self.column.store.json.pending:
+        if self not in self.tracker.pending:
             self.touch(rearranged=False)
         return self.box[0]
 
@@ -109,7 +106,7 @@ class LiveJson(ChangingJson):
         if room <= 0 or id(item) in seen or (type(item) in _OWN and item.owner is not None):
             return item
         if held:
-            if self.column.store.json.outlasts_run(item):
+            if self.tracker.outlasts_run(item):
                 return self._adopted(self.check(item, room), room)
             seen.add(id(item))
         for key in _odd_places(item):
@@ -128,12 +125,12 @@ class LiveJson(ChangingJson):
         store, waiting = self.column.store, [container]
         while waiting:
             part = waiting.pop()
-            source = store.json.received.get(id(part)) or getattr(part, "owner", None)
+            source = self.tracker.received.get(id(part)) or getattr(part, "owner", None)
             if source is None and _guests:
                 source = _guests.get(id(part))
             if type(source) is LiveJson and source is not self:
                 self.sources.add(source)
-            store.json.received[id(part)] = self
+            self.tracker.received[id(part)] = self
             for key in _odd_places(part):
                 item = part[key]
                 # In a system it may be a global, which is left as it is, and copied when the system ends.
@@ -145,7 +142,7 @@ class LiveJson(ChangingJson):
     def _separate(self) -> None:
         """Take a copy of what was not moved here, but is still in its source too."""
         sources, self.sources = self.sources, set()
-        theirs = [self.column.store.json.parts_of(source) for source in sources if source.is_current()]
+        theirs = [self.tracker.parts_of(source) for source in sources if source.is_current()]
 
         def visit(holder: Any, room: int) -> None:
             for key, item in places(holder):
@@ -165,17 +162,17 @@ class LiveJson(ChangingJson):
 
     def touch(self, *, rearranged: bool) -> None:
         """Have it settled, which unless lists or dicts were `rearranged` is skipped if its text stays."""
-        store = self.column.store
-        pending = store.json.pending
+        pending = self.tracker.pending
         if not pending:
-            store.unsettled[store.json] = None
+            self.column.store.unsettled[self.tracker] = None
         if rearranged or self not in pending:
             pending[self] = rearranged
 
     def is_current(self) -> bool:
         """Whether it is still some entity's value."""
-        table = self.column.arrays.table
-        return self.column.memory[self.slot] is self and (not self.slot or table.has_one(self.slot))
+        return self.column.memory[self.slot] is self and (
+            not self.slot or self.column.table.has_one(self.slot)
+        )
 
     def text(self) -> bytes | None:
         """Quick, but it takes some things that a field does not, and gives None for some that it does."""
@@ -191,8 +188,8 @@ class LiveJson(ChangingJson):
             return FrozenJson(orjson.dumps(self.check(self.box[0], room))) if changed else self.last
         if changed:
             self.touch(rearranged=True)
-        if store.json.pending:
-            store.json.settle()
+        if self.tracker.pending:
+            self.tracker.settle()
         self.idle += 1
         if not self.idle % _IDLE and not self.guests and self.is_current() and not _is_referred_to(self.box):
             self.column.memory[self.slot] = self.last
@@ -202,7 +199,7 @@ class LiveJson(ChangingJson):
 class PendingJson:
     """A store's values that have been used since they were settled."""
 
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: StoreBase) -> None:
         self._store = store
         self.pending: dict[LiveJson, bool] = {}
         self.received: dict[int, LiveJson] = {}
@@ -253,7 +250,7 @@ class PendingJson:
 class _Sweep:
     """Visits each list and dict of some values. An object stays where it was before, if it is still there."""
 
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: StoreBase) -> None:
         self._store = store
         self._seen: set[int] = set()
         self._begun: dict[LiveJson, None] = {}

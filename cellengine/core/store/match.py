@@ -1,24 +1,20 @@
 """Finds the slots that fit a filter, and remembers them until one of its cells comes or goes."""
 
-import ctypes
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.core.store.allocator import Allocator, Ids
-from cellengine.core.store.buffers import BLOCK, Index, Slots, take
-from cellengine.core.store.table import Table, Word
-
-if TYPE_CHECKING:
-    from cellengine.core.store.store import Store
+from cellengine.core.store.base import Word
+from cellengine.core.store.buffers import Index, Slots
+from cellengine.core.store.members import Members
+from cellengine.core.store.table import Table
 
 LARGE = 16384
 """With fewer slots, it costs little to test them all."""
 _FEW = 8
-_NOTHING = ctypes.c_char * 0
 
 
 @dataclass(frozen=True)
@@ -42,50 +38,20 @@ class Filter:
         )
 
 
-class Members:
-    """A fixed set of slots, as a byte for each. All of them lie in `range(first, stop)`."""
+class Tables(Protocol):
+    """What a query needs of a `Store`."""
 
-    def __init__(self, flags: NDArray[np.bool_]) -> None:
-        self._bytes = bytearray(-(-len(flags) // BLOCK) * BLOCK)
-        self.flags = np.frombuffer(self._bytes, np.bool_)
-        self.flags[: len(flags)] = flags
-        self.count = int(np.count_nonzero(flags))
-        self.first = max(self._bytes.find(1), 0)
-        self.stop = self._bytes.rfind(1) + 1
-        self._ids: Ids | None = None
+    everyone: Table
+    matches: dict[Filter, "Match"]
 
-    def ids(self, allocator: Allocator) -> Ids:
-        """The members' ids, read-only. It is first asked for while they are still the members."""
-        if self._ids is None:
-            self._ids = np.array(take(allocator.ids, self.index))
-            self._ids.flags.writeable = False
-        return self._ids
-
-    @cached_property
-    def address(self) -> int:
-        return ctypes.addressof(_NOTHING.from_buffer(self._bytes))  # Several times as fast as asking numpy.
-
-    @cached_property
-    def slots(self) -> Slots:
-        return self.flags.nonzero()[0]
-
-    @cached_property
-    def index(self) -> Index:
-        return slice(self.first, self.stop) if self.stop - self.first == self.count else self.slots
-
-    def each(self, start: int = 0) -> range | list[int]:
-        """The slots from `start` on, for a Python loop."""
-        if isinstance(self.index, slice):
-            return range(max(self.first, start), self.stop)
-        slots: list[int] = self.slots[self.slots.searchsorted(start) :].tolist()
-        return slots
+    def table(self, name: str) -> Table: ...
 
 
 class Match:
     """One filter's members in one store. Get it from `match_for`, so that equal filters share the work."""
 
-    def __init__(self, store: "Store", filter: Filter) -> None:
-        self.store = store
+    def __init__(self, store: Tables, filter: Filter) -> None:
+        self.store = store.everyone.store
         self.filter = filter
         self._required = [store.table(name) for name in sorted(filter.cells)] or [store.everyone]
         self._without = [store.table(name) for name in sorted(filter.without)]
@@ -167,7 +133,7 @@ def _by_word(tables: list[Table]) -> dict[Word, np.uint8]:
     return masks
 
 
-def match_for(store: "Store", filter: Filter) -> Match:
+def match_for(store: Tables, filter: Filter) -> Match:
     """Raises CellEngineError for an unknown cell."""
     if filter not in store.matches:
         store.matches[filter] = Match(store, filter)

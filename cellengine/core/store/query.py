@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,10 +10,8 @@ from cellengine.core.store.allocator import Ids
 from cellengine.core.store.baseline import Baseline, changed_since, take_baseline, watched_columns
 from cellengine.core.store.batch import Batch
 from cellengine.core.store.buffers import take
-from cellengine.core.store.match import Filter, Members, match_for
-
-if TYPE_CHECKING:
-    from cellengine.core.store.store import Store
+from cellengine.core.store.match import Filter, Tables, match_for
+from cellengine.core.store.members import Members
 
 
 @dataclass(frozen=True)
@@ -50,13 +47,14 @@ def names(value: str | Iterable[str]) -> tuple[str, ...]:
 class Query:
     """Always current. `len(q)`, `q.ids` and iteration give its entities; `q.cell.field` is an array."""
 
-    def __init__(self, store: "Store", terms: Terms) -> None:
+    def __init__(self, store: Tables, terms: Terms) -> None:
         self._terms = terms
         self._match = match_for(store, terms.filter)
         self._watched = watched_columns(store, terms.changed)
         self._baseline: Baseline | None = None
+        self._tables = {name: store.table(name) for name in terms.readable}
         self._batches = {
-            name: Batch(store.table(name), self._members, optional=optional)
+            name: Batch(self._tables[name], self._members, optional=optional)
             for name, optional in terms.readable.items()
         }
 
@@ -88,7 +86,7 @@ class Query:
         # Writing changes who matches, so `q.cell.field += 1` must hold on to the members that it read.
         store, members, version = self._match.store, self._members(), self._match.store.version
         pinned = lambda: members if store.version == version else self._members()  # noqa: E731
-        return Batch(store.table(cell), pinned, optional=self._terms.readable[cell])
+        return Batch(self._tables[cell], pinned, optional=self._terms.readable[cell])
 
     def __getattr__(self, cell: str) -> Batch:
         if cell.startswith("_"):

@@ -1,23 +1,21 @@
 """One entity's cell, seen as an object whose attributes are the fields."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from cellengine.core.errors import CellEngineError, error
 from cellengine.core.schema.timed import companions_of, outdated_by
 from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.core.store.base import TableBase
 from cellengine.core.store.column import Column
 from cellengine.core.store.field_array import FieldArray
-
-if TYPE_CHECKING:
-    from cellengine.core.store.table import Table
 
 
 class Row:
     """Reads and writes go straight to the columns. Once the entity or its cell is gone, they raise."""
 
     __slots__ = ("_place",)
-    _table: ClassVar["Table"]
+    _table: ClassVar[TableBase[Column]]
     _place: tuple[int, int]
 
     def __init__(self, slot: int, entity: int) -> None:
@@ -65,12 +63,12 @@ _set_place = vars(Row)["_place"].__set__
 _new = object.__new__
 
 
-def table_of(row: Row) -> "Table":
+def table_of(row: Row) -> TableBase[Column]:
     """The table that a row reads. This is a function because a row's attributes are the names of fields."""
     return row._table
 
 
-def absent(table: "Table", entity: int) -> CellEngineError:
+def absent(table: TableBase[Column], entity: int) -> CellEngineError:
     """The error for reaching a cell that is not there."""
     if table.store.allocator.slot(entity):
         return error(f'entity {entity} has no cell "{table.cell.name}"', "Check with has() first.")
@@ -84,7 +82,7 @@ def absent(table: "Table", entity: int) -> CellEngineError:
 # Each use of a field goes through the table or the store, which raise once a reload has retired them.
 
 
-def row_class(table: "Table") -> type[Row]:
+def row_class(table: TableBase[Column]) -> type[Row]:
     members: dict[str, Any] = {
         name: property(_reader(table, column)) for name, column in table.columns.items()
     }
@@ -93,9 +91,9 @@ def row_class(table: "Table") -> type[Row]:
     return type(table.cell.name, (Row,), {"__slots__": (), "_table": table, **members})
 
 
-def row_finder(table: "Table") -> Callable[[int], Row | None]:
+def row_finder(table: TableBase[Column], kind: type[Row]) -> Callable[[int], Row | None]:
     """A function from any int to that entity's row, or to None if it is dead or lacks the cell."""
-    allocator, word, bit, kind = table.store.allocator, table.word, table.bit, table.row
+    allocator, word, bit = table.store.allocator, table.word, table.bit
 
     def find(entity: int) -> Row | None:
         slot = entity & SLOT_MASK
@@ -111,7 +109,7 @@ def row_finder(table: "Table") -> Callable[[int], Row | None]:
     return find
 
 
-def _reader(table: "Table", column: Column) -> Callable[[Row], Any]:
+def _reader(table: TableBase[Column], column: Column) -> Callable[[Row], Any]:
     if column.field.shape:
         return lambda row: FieldArray(column, row._slot)
     if names := outdated_by(table.cell.fields, column.field.name):
@@ -133,7 +131,7 @@ def _reader(table: "Table", column: Column) -> Callable[[Row], Any]:
     return read
 
 
-def _writer(table: "Table") -> Callable[[Row, str, Any], None]:
+def _writer(table: TableBase[Column]) -> Callable[[Row, str, Any], None]:
     store, allocator, word, bit = table.store, table.store.allocator, table.word, table.bit
     columns = {
         name: column

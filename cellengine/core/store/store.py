@@ -1,14 +1,17 @@
 """All of a world's simulation state."""
 
-from collections.abc import Container, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from cellengine.core.errors import CellEngineError, error
+from cellengine.core.errors import MisfitError, error
 from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.store import random
-from cellengine.core.store.allocator import SLOT_MASK, Allocator, Ids
+from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.core.store.base import StoreBase, Word
+from cellengine.core.store.baseline import Baseline
 from cellengine.core.store.buffers import BLOCK, Index, as_index, take
 from cellengine.core.store.closed import Closed
 from cellengine.core.store.column import Column
@@ -16,137 +19,67 @@ from cellengine.core.store.event_bus import EventBus
 from cellengine.core.store.held_arrays import HeldArrays
 from cellengine.core.store.hierarchy import Hierarchy
 from cellengine.core.store.live_json import PendingJson
-from cellengine.core.store.out_of_range import OutOfRange
+from cellengine.core.store.match import Filter, Match
 from cellengine.core.store.strings import Strings
-from cellengine.core.store.table import Table, Word
-
-if TYPE_CHECKING:
-    from cellengine.core.store.baseline import Baseline
-    from cellengine.core.store.match import Filter, Match
+from cellengine.core.store.table import Table
 
 _SPARE_TEXT = 256 * 1024
 
 
-class SystemState(Protocol):
-    """What tick systems keep on `self`, as far as the store and saves need it. See `WorldAttributes`."""
+@dataclass(slots=True, init=False, kw_only=True, eq=False, repr=False)
+class Store(StoreBase):
+    """A world's entities, cells, resources and waiting events.
 
-    def long_lived(self) -> Container[object]: ...
-    def capture(self) -> Any: ...
-    def restore(self, captured: Any) -> None: ...
-    def install(self, saved: Any) -> None: ...
-
-
-class Store:
-    """The state is `tick`, `seed`, `rolls`, the ids, words, columns, resources, `baselines`, `event_bus` and
-    `attributes`.
-
-    Everything else is derived from those. Code that overwrites them wholesale must call `replaced`.
+    Its state is `tick`, `seed`, `rolls`, the ids, words, columns, resources, `baselines`, `event_bus` and
+    `attributes`. Everything else is derived, so code that overwrites the whole state must call `replaced`.
     """
 
-    # From 30 attributes on, CPython gives an object without slots a dict of its own, which is slower to read.
-    __slots__ = (
-        *(
-            "cells",
-            "tick",
-            "seed",
-            "rolls",
-            "baselines",
-            "attributes",
-            "notes",
-            "tracks_origins",
-            "allocator",
-        ),
-        *(
-            "capacity",
-            "extent",
-            "version",
-            "layout",
-            "busy",
-            "read_only",
-            "interrupted_by",
-            "matches",
-            "json",
-        ),
-        *(
-            "tables_with_held_arrays",
-            "unsettled",
-            "strings",
-            "words",
-            "everyone",
-            "tables",
-            "resources",
-            "events",
-            "event_bus",
-        ),
-        *("hierarchy", "out_of_range", "_pinned", "_restored", "_text_budget", "words_in_use", "__weakref__"),
-    )
+    cells: Mapping[str, Cell]
+    words: list[Word]
+    everyone: Table
+    """A cell with no fields that every living entity has."""
+    tables: dict[str, Table]
+    resources: dict[str, Table]
+    events: dict[str, Table]
+    event_bus: EventBus
+    hierarchy: Hierarchy
+    json: PendingJson
+    baselines: dict[str, Baseline]
+    """For each system with a `changed` filter, the values that it last saw."""
+    matches: dict[Filter, Match]
+    _restored: tuple[int, int]
+    _pinned: int
+    _text_budget: int
 
     def __init__(self, cells: Mapping[str, Cell], seed: int = 0) -> None:
-        self.cells = cells
-        self.tick = 0
-        self.seed = seed
-        self.rolls = 0
-        """How many numbers the world's own random stream has given."""
-        self.baselines: dict[str, Baseline] = {}
-        """For each system with a `changed` filter, what it last saw."""
-        self.attributes: SystemState | None = None
-        """What the tick systems keep on `self`, once there are systems."""
-        self.notes: dict[str, Any] = {}
-        """What tools know of the entities, as values that never change. Snapshots keep it; saves do not."""
-        self.tracks_origins = False
-        """Whether spawns of prefabs are written to `notes`."""
-
-        self.allocator = Allocator()
-        self.capacity = BLOCK
-        self.extent = 1
-        """No slot from here on holds anything."""
-        self.version = 0
-        """Counts structural changes."""
-        self._restored = 0, 0
-        self.layout = 0
-        """Counts the times that any array moved, for those who keep addresses."""
-        self.busy = False
-        """Whether game code is running, so that arrays must not move and codes must not change."""
-        self.read_only = False
-        self.interrupted_by = ""
-        """The type of the exception that left a tick half done, until the state is replaced."""
-        self.matches: dict[Filter, Match] = {}
-        self.out_of_range: OutOfRange = {}
-        self.json = PendingJson(self)
-        self.tables_with_held_arrays: dict[Table, None] = {}
-        """Those whose `lent` is true."""
-        self.unsettled: dict[HeldArrays | PendingJson, None] = {}
-        """What `settle` has to see to: copies that game code holds, and json values that it has used."""
-
-        self.strings = Strings([""])
-        self.words = [Word()]
-        self.everyone = Table(Cell("", {}), self, self.words[0])
-        self.tables: dict[str, Table] = {}
-        self.resources: dict[str, Table] = {}
-        self.events: dict[str, Table] = {}
-        self.event_bus = EventBus(self)
+        StoreBase.__init__(self, seed)
+        self.cells, self.words = cells, [Word()]
+        self.tables, self.resources, self.events = {}, {}, {}
+        self.baselines, self.matches, self._restored = {}, {}, (0, 0)
+        self.json, self.event_bus = PendingJson(self), EventBus(self)
+        self.everyone = Table(Cell("", {}), self, self.words[0], self.json)
         for name in sorted(cells):
             self._add_table(cells[name])
         # The defaults keep their codes in every later table of strings, and in every world of the game.
         self._pinned = len(self.strings.texts)
         self._text_budget = self.strings.weight + _SPARE_TEXT
-        self.words_in_use: list[Word] = []
         self.allocate(self.everyone)
-        self.hierarchy = Hierarchy(self)
+        self.hierarchy = Hierarchy(self.table("node"), self.table("transform"))
+        self.reparent = self.hierarchy.reparent
 
     def _add_table(self, cell: Cell) -> None:
         if cell.kind == "cell":
             if len(self.words[-1].tables) == 8:
                 self.words.append(Word())
-            self.tables[cell.name] = Table(cell, self, self.words[-1])
+            self.tables[cell.name] = Table(cell, self, self.words[-1], self.json)
         elif cell.kind == "resource":
-            table = self.resources[cell.name] = Table(cell, self, Word())
+            table = self.resources[cell.name] = Table(cell, self, Word(), self.json)
             table.allocated = True
             for column in table.columns.values():
                 column.grow(1, 0)
                 column.cells[0] = column.default
         else:
-            self.events[cell.name] = Table(cell, self, Word())
+            self.events[cell.name] = Table(cell, self, Word(), self.json)
 
     def table(self, name: str) -> Table:
         """Raises CellEngineError unless entities can have this cell."""
@@ -163,9 +96,6 @@ class Store:
         """It never has rows, and only checks values."""
         return self.events[find_cell(self.cells, name, "event").name]
 
-    def refusal(self) -> CellEngineError:
-        return error("a draw system cannot change the world", "Do this in one of the game's tick systems.")
-
     def require_whole(self) -> None:
         """Raises CellEngineError if the state is that of a tick half done."""
         if self.interrupted_by:
@@ -181,19 +111,6 @@ class Store:
             raise self.refusal()
         numbers, self.rolls = random.draw(random.derive(self.seed, 1), self.rolls, count)
         return numbers
-
-    def allocate(self, table: Table) -> None:
-        """Give a table its memory, which it has none of until it is first needed."""
-        self.allocate_word(table.word)
-        for column in table.columns.values():
-            column.grow(self.capacity, 0)
-        table.allocated = True
-        self.layout += 1
-
-    def allocate_word(self, word: Word) -> None:
-        if not len(word.data):
-            word.grow(self.capacity, 0)
-            self.words_in_use.append(word)
 
     def extend(self, extent: int) -> None:
         """Make room for every slot below `extent`."""
@@ -234,14 +151,27 @@ class Store:
         self.hierarchy.forget()
         self.interrupted_by = ""
         self.out_of_range.clear()
-        for table in list(self.tables_with_held_arrays):
-            for arrays in table.held_arrays():
-                arrays.replaced(same_structure)
+        for table in self.tables.values():
+            if table.has_held_arrays:
+                for arrays in table.held_arrays():
+                    arrays.replaced(same_structure)
 
     def settle(self) -> None:
         """Around a system's run, take in what was written to arrays and json. May raise MisfitError."""
         for each in list(self.unsettled):
             each.settle()
+
+    def refuse_out_of_range(self) -> None:
+        """At the end of a tick, raise CellEngineError if an array write has left a value out of range."""
+        while self.out_of_range:
+            field, (file, line) = self.out_of_range.popitem()
+            table = self.tables[field.cell]
+            try:
+                field.check_numbers(table.columns[field.name].data[table.slots()])
+            except MisfitError as failure:
+                problem = failure.problems[0]
+                cause = f"at the end of the tick, {problem.cause}"
+                raise error(cause, problem.fix, file=file, line=line, field=problem.field) from None
 
     def share_with_native_code(self) -> None:
         """Before and after a compiled loop, which uses the columns by their addresses."""

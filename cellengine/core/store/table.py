@@ -1,56 +1,29 @@
 """A cell's columns, and the bit that says which slots have the cell."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-from numpy.typing import NDArray
+from functools import cached_property
+from typing import Any
 
 from cellengine.core.errors import error, show
 from cellengine.core.schema.cell import Cell
-from cellengine.core.store.buffers import Index, Slots, grown, take
+from cellengine.core.store.base import StoreBase, TableBase, Word
+from cellengine.core.store.buffers import Index
 from cellengine.core.store.column import Column
 from cellengine.core.store.held_arrays import HeldArrays, span_of
+from cellengine.core.store.live_json import PendingJson
 from cellengine.core.store.row import Row, row_class, row_finder
-
-if TYPE_CHECKING:
-    from cellengine.core.store.store import Store
 
 Values = Mapping[Column, Any]
 """Stored values for some of a table's columns: one for all slots, or an array with one for each."""
 
 
-class Word:
-    """One word of every slot's bitmask. Words are bytes, so matching 100,000 slots reads only 100 kB."""
+class Table(TableBase[Column]):
+    """One cell's columns, and the ways to give it to slots and take it away. A resource's has one row."""
 
-    def __init__(self) -> None:
-        self.data: NDArray[np.uint8] = np.empty(0, np.uint8)
-        self.cells = self.data.data
-        self.tables: list[Table] = []
-        self.holders = cache(lambda bits: [table for table in self.tables if bits & table.bit])
-        """From a slot's bits to the tables that they stand for."""
-
-    def grow(self, capacity: int, used: int) -> None:
-        self.data = grown(self.data, capacity, used)
-        self.cells = self.data.data
-
-
-class Table:
-    """`version` counts changes to who has the cell. A resource's table has one row, and no bit."""
-
-    def __init__(self, cell: Cell, store: "Store", word: Word) -> None:
-        self.cell = cell
-        self.store = store
-        self.word = word
-        self.bit = 1 << len(word.tables)
-        word.tables.append(self)
-        self.columns = {name: Column(field, self) for name, field in cell.fields.items()}
+    def __init__(self, cell: Cell, store: StoreBase, word: Word, json: PendingJson) -> None:
+        super().__init__(cell, store, word)
+        self.columns = {name: Column(field, self, json) for name, field in cell.fields.items()}
         self.defaults = {column: column.default for column in self.columns.values()}
-        self.allocated = False
-        self.version = 0
-        self.has_held_arrays = False
-        """Whether game code may hold an array of one of its columns."""
 
     @cached_property
     def row(self) -> type[Row]:
@@ -60,13 +33,7 @@ class Table:
     @cached_property
     def row_of(self) -> Callable[[int], Row | None]:
         """Call it with an id to get that entity's row, or None if it is dead or lacks the cell."""
-        return row_finder(self)
-
-    def column(self, name: str) -> Column:
-        """Raises UnknownFieldError."""
-        if name not in self.columns:
-            raise self.cell.unknown_field(name)
-        return self.columns[name]
+        return row_finder(self, self.row)
 
     def encode(self, fields: Mapping[str, Any], count: int | None = None) -> dict[Column, Any]:
         """Check values for one entity, or for `count` of them. `eid` is ignored, as it is in files."""
@@ -86,19 +53,6 @@ class Table:
             else:
                 values[column] = column.encode(value) if count is None else column.encode_many(value, count)
         return values
-
-    def has_one(self, slot: int) -> bool:
-        return self.allocated and self.word.cells[slot] & self.bit != 0
-
-    def has(self, index: Index) -> NDArray[np.bool_]:
-        if not self.allocated:
-            return np.zeros(len(self.store.allocator.ids[index]), np.bool_)
-        present: NDArray[np.bool_] = take(self.word.data, index) & self.bit != 0
-        return present
-
-    def slots(self) -> Slots:
-        """Every slot that has the cell, ascending."""
-        return self.has(slice(0, self.store.extent)).nonzero()[0]
 
     def attach_one(self, slot: int, values: Values) -> None:
         """Give a slot the cell. `values` covers every column, so nothing of an earlier owner is left."""
@@ -167,7 +121,6 @@ class Table:
         held_arrays = [column.arrays for column in self.columns.values() if column.arrays.all]
         if not held_arrays:
             self.has_held_arrays = False
-            self.store.tables_with_held_arrays.pop(self, None)
         return held_arrays
 
     def detach_one(self, slot: int) -> None:

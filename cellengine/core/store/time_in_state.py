@@ -1,15 +1,11 @@
 """Keeps a timed enum's `_ticks`, and `animation.finished`, from speaking of the state or clip before."""
 
-from typing import TYPE_CHECKING
-
 from cellengine.core.schema.timed import companions_of, outdated_by
 from cellengine.core.store.buffers import Slots
-
-if TYPE_CHECKING:
-    from cellengine.core.store.table import Table
+from cellengine.core.store.table import Table
 
 
-def restart_changed(table: "Table", name: str, slots: Slots) -> None:
+def restart_changed(table: Table, name: str, slots: Slots) -> None:
     """Call this before using the field `name` as an array. It acts only on those fields."""
     if (names := outdated_by(table.cell.fields, name)) and table.allocated and not table.store.read_only:
         state, counted = map(table.column, names)

@@ -8,6 +8,7 @@ from cellengine.core.errors import error
 from cellengine.core.services import SavedByReference, Services
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.json_containers import JsonDict, JsonList, places
+from cellengine.core.store.live_json import LiveJson
 from cellengine.core.store.query import Query, Terms, has_baseline, terms_of
 from cellengine.core.store.row import Row, table_of
 from cellengine.core.store.store import Store
@@ -56,7 +57,7 @@ class WorldHandles:
     def _place_in_a_field(self, part: JsonList | JsonDict) -> Any:
         """None once it has been taken out of its field."""
         live = part.owner
-        if live is None or live.column.store is not self._store or not live.is_current():
+        if not isinstance(live, LiveJson) or live.column.store is not self._store or not live.is_current():
             return None
         waiting: list[tuple[Any, list[Any]]] = [(live.box[0], [])]
         for value, path in waiting:

@@ -186,7 +186,7 @@ def test_a_step_sees_what_versions_without_a_step_renamed(game_with, saved):
             "save['unit']['hp'][:] = save['unit']['hp'] / 100",
             r"0\.3 cannot be written in place.*whole column",
         ),
-        ("save['unit']['hp'] /= 100", "divide cannot be written in place"),
+        ("save['unit']['hp'] /= 100", r"0\.3 cannot be written in place"),
         ("save['unit']['slots'][0][1] = 0.5", "0.5 cannot be written in place"),
         ("save['unit']['tint'][:, 3] = 256", "256 cannot be written in place"),
         ("save['unit']['hp'].fill(np.nan)", "nan cannot be written in place"),
