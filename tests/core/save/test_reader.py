@@ -109,7 +109,7 @@ def test_every_damaged_column_is_reported_at_once(game, text, path):
         (b"", "the file is empty"),
         (b"[]", "not a cellengine save"),
         (b'{"format": []}', "not a cellengine save"),
-        (b"\x89PNG\r\n", "not UTF-8 or UTF-16"),
+        (b"\x89PNG\r\n", "not UTF-8 text"),
         (b"name: game", "not valid JSON"),
         (b"[" * 100_000, "nested too deep"),
         (b"\x1f\x8b garbage", "compressed file is damaged"),

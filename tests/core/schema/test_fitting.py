@@ -24,7 +24,7 @@ class Write(System):
     cells = ["c", "source"]
     compiled = True
 
-    def update(self, dt, c, source):
+    def update(self, c, source):
 {body}
 """
 REFUSED = "refused"
@@ -96,6 +96,9 @@ class Ways:
     def scatter(self, name, number):
         self.world.scatter([self.entity], "c", name, np.array([number]))
 
+    def array(self, name, number):
+        getattr(self.world.query("c").c, name)[:] = np.array([number])
+
     def event(self, name, number):
         heard = []
         stop = self.world.subscribe("told", heard.extend)
@@ -132,6 +135,9 @@ def check(ways, name, number):
     wanted = dict.fromkeys(("attribute", "spawn", "spawn_many", "scatter", "event"), right)
     if source_of(number) != "u64":
         wanted["compiled"] = right
+    # An array of floats is numpy's own, and an array's min and max are checked when the tick ends.
+    if name[0] in "iu":
+        wanted["array"] = right
     # A save spells a whole number with no point, and a migration also refuses to round.
     wanted["imported"] = REFUSED if isinstance(number, float) and FIELDS[name]["type"][0] != "f" else right
     wanted["migrated"] = right if right == number or right != right else REFUSED
@@ -153,7 +159,7 @@ def test_any_number(ways, name, number):
 
 def test_the_compiled_way_is_compiled(ways):
     assert ways.outcome("compiled", "i8", 5) == 5
-    assert [(each.mode, each.handed_back) for each in ways.world.report()] == [("compiled", 0)]
+    assert [(each.mode, each.handed_back) for each in ways.world.systems] == [("compiled", 0)]
 
 
 def test_a_prefab_accepts_the_same_numbers(write_game):
