@@ -6,7 +6,7 @@ So the parts refer to these base classes, and no two files import each other.
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, Protocol, TypeVar
@@ -57,8 +57,9 @@ class Word:
 # From 30 attributes on, CPython gives an object without slots a dict of its own, which is slower to read.
 @dataclass(slots=True, weakref_slot=True, eq=False, repr=False)
 class StoreBase(ABC):
-    """The part of a `Store` that does not depend on which cells the game has."""
+    """A `Store` without its tables."""
 
+    cells: Mapping[str, Cell]
     seed: int
     tick: int = 0
     rolls: int = 0

@@ -1,7 +1,7 @@
 """All of a world's simulation state."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,6 @@ class Store(StoreBase):
     `attributes`. Everything else is derived, so code that overwrites the whole state must call `replaced`.
     """
 
-    cells: Mapping[str, Cell]
     words: list[Word]
     everyone: Table
     """A cell with no fields that every living entity has."""
@@ -52,8 +51,8 @@ class Store(StoreBase):
     _text_budget: int
 
     def __init__(self, cells: Mapping[str, Cell], seed: int = 0) -> None:
-        StoreBase.__init__(self, seed)
-        self.cells, self.words = cells, [Word()]
+        StoreBase.__init__(self, cells, seed)
+        self.words = [Word()]
         self.tables, self.resources, self.events = {}, {}, {}
         self.baselines, self.matches, self._restored = {}, {}, (0, 0)
         self.json, self.event_bus = PendingJson(self), EventBus(self)
@@ -241,8 +240,8 @@ class Store(StoreBase):
             for column in table.columns.values():
                 column.memory = column.cells = column.bare_cells = closed
             table.columns = table.word = table.version = closed
-        for name in set(Store.__slots__) - {"__weakref__"}:
-            setattr(self, name, closed)
+        for slot in fields(self):
+            setattr(self, slot.name, closed)
 
     def tidy(self) -> None:
         """Drop texts that no field holds any more, once they outweigh the rest.

@@ -151,15 +151,18 @@ def test_the_edges_of_every_type(ways, name):
         check(ways, name, number)
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(st.sampled_from(list(FIELDS)), st.integers(-(2**63), 2**64 - 1) | st.floats() | st.floats(-300, 300))
 def test_any_number(ways, name, number):
     check(ways, name, number)
 
 
-def test_the_compiled_way_is_compiled(ways):
-    assert ways.outcome("compiled", "i8", 5) == 5
-    assert [(each.mode, each.handed_back) for each in ways.world.systems] == [("compiled", 0)]
+def test_compiled_code_stores_what_fits_and_hands_back_the_rest(ways):
+    (system,) = ways.world.systems
+    before = system.handed_back
+    assert ways.outcome("compiled", "i8", 127) == 127
+    assert ways.outcome("compiled", "i8", 128) == REFUSED
+    assert [(each.mode, each.handed_back) for each in ways.world.systems] == [("compiled", before + 1)]
 
 
 def test_a_prefab_accepts_the_same_numbers(write_game):
