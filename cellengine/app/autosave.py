@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from cellengine.app.history import Buffers, as_world, positive
+from cellengine.app.known_saves import KnownSaves
 from cellengine.core.errors import error, printable
 from cellengine.core.save.backup import back_up, duplicate, warn_of_backup
 from cellengine.core.save.disk import as_path, write_save
@@ -24,12 +25,15 @@ _KEEP = 3
 _ROTATED_NS = 271_828_100
 """The fraction of a second in the modification time of a save that a rotation gave its name.
 
-Its content cannot tell it from one that a person saved or copied there. A lost mark only costs a backup.
+Nothing in its content tells it from a save that a person put there. If the mark is lost, it gets a backup.
 """
 
 
 class Autosave:
-    """Call `poll` between ticks, and `close` at the end, or use it in a `with`.
+    """Saves a world every `every` ticks in a background thread, and keeps the last `keep` files.
+
+    Call `poll` between ticks, and `close` at the end, or use it in a `with`. The game's thread pays for one
+    snapshot in each save. Raises CellEngineError unless `every` and `keep` are whole numbers from 1.
 
     `path` is always the newest save. For "auto.json" and `keep=3`, the two before it are "auto.1.json" and
     "auto.2.json".
@@ -37,8 +41,10 @@ class Autosave:
 
     def __init__(self, world: World, path: str | os.PathLike[str], every: int, keep: int = _KEEP) -> None:
         self._world, self._path = as_world(world), as_path(path).absolute()
-        self._every, self._keep = positive(every, "every"), positive(keep, "keep")
-        self._rotation = Rotation(self._path, self._keep)
+        self.every = positive(every, "every")
+        """Internal: the ticks between two saves."""
+        self.rotation = Rotation(self._path, positive(keep, "keep"))
+        """Internal: the files that it writes."""
         self._last = world.tick
         self._buffers = Buffers()
         self._writer: threading.Thread | None = None
@@ -59,7 +65,7 @@ class Autosave:
             return False
         self._raise_failure()
         self._last = min(self._last, world.tick)
-        if world.tick - self._last < self._every:
+        if world.tick - self._last < self.every:
             return False
         self._last = world.tick
         snapshot = take_snapshot(world.store, world.game.save_schema, self._buffers.keep)
@@ -87,7 +93,7 @@ class Autosave:
     def _write(self, snapshot: Snapshot, ticket: WriteTicket) -> None:
         try:
             with ticket:
-                self._rotation.save(save_pieces(state_of(snapshot)))
+                self.rotation.save(save_pieces(state_of(snapshot)))
         except Exception as failure:
             self._failures.append(failure)
             # The traceback holds this frame, which must not keep a forgotten autosave from being finalised.
@@ -100,33 +106,42 @@ class Autosave:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Autosave to {self._path} every {self._every} ticks, keeping {self._keep}>"
+        return f"<Autosave to {self._path} every {self.every} ticks, keeping {self.rotation.keep}>"
 
 
 class Rotation:
-    """The files of an autosave."""
+    """The files of an autosave. With `known`, it backs up the saves of other runs that it would push out."""
 
-    def __init__(self, path: Path, keep: int = _KEEP) -> None:
-        self.path, self._keep = path, keep
+    def __init__(self, path: Path, keep: int = _KEEP, known: KnownSaves | None = None) -> None:
+        self.path, self.keep, self._known = path, keep, known
+        # A run that was loaded from `path` takes over the rotation that led up to it.
+        continues = known is not None and known.knows(path)
+        self._others = [each for each in older_saves(path, keep) if not (continues and _was_rotated(each))]
 
     def save(self, pieces: Iterable[bytes]) -> None:
         write_save(self.path, pieces, self.make_room)
+        if self._known is not None:
+            self._known.loaded(self.path)
 
     def make_room(self) -> None:
-        """Runs once the new save is on the disk. A file of another kind is kept, and out of the rotation."""
-        for path in (self.path, *older_saves(self.path, self._keep)):
+        """Shift the older saves, once the new one is on the disk. A file that is no save is backed up."""
+        if self._known is not None:
+            for path in (self.path, *self._others):
+                self._known.keep(path)
+            self._others.clear()
+        for path in (self.path, *older_saves(self.path, self.keep)):
             if has_content(path) and not is_save(path):
                 backup = back_up(path)
                 path.unlink()
                 warn_of_backup(path, backup, "save")
-        _rotate(self.path, self._keep)
+        _rotate(self.path, self.keep)
 
 
 def _rotate(path: Path, keep: int) -> None:
     """`path` is linked, not moved, so it is never missing."""
     if keep == 1 or not path.exists():
         return
-    # A gap takes up the shift, so that no save is pushed out while there is room for it.
+    # Only the files before the first gap move, so no save is dropped while there is room for it.
     last = next((age for age in range(1, keep) if not _older(path, age).exists()), keep - 1)
     for age in range(last, 1, -1):
         os.replace(_older(path, age - 1), _older(path, age))
@@ -138,7 +153,7 @@ def _rotate(path: Path, keep: int) -> None:
         os.utime(_older(path, 1), ns=(status.st_atime_ns, marked))
 
 
-def was_rotated(path: Path) -> bool:
+def _was_rotated(path: Path) -> bool:
     """Whether an autosave moved this file here, and nothing has written it since."""
     return has_content(path) and path.stat().st_mtime_ns % 10**9 == _ROTATED_NS
 

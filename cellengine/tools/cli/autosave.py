@@ -1,11 +1,11 @@
 """`run --autosave`: saves during a run, without letting a failed one end the game."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from cellengine.app.autosave import Autosave, Rotation, older_saves, was_rotated
-from cellengine.app.known_saves import KnownSaves, known_saves
+from cellengine.app.autosave import Autosave, Rotation
+from cellengine.app.known_saves import known_saves
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.standard.api import World
 from cellengine.tools.cli.terminal import print_problems
@@ -20,41 +20,20 @@ def autosave_problems(seconds: float | None, save: Path | None) -> Iterator[Prob
         yield Problem("--autosave has no file to write", "Add --save FILE.")
 
 
-class _RunRotation(Rotation):
-    """Backs up the saves of other runs, which would be pushed out."""
-
-    def __init__(self, path: Path, known: KnownSaves) -> None:
-        super().__init__(path)
-        self._known = known
-        # A run that goes on from `path` takes over the rotation that led up to it.
-        continues = known.knows(path)
-        self._others = [each for each in older_saves(path) if not (continues and was_rotated(each))]
-
-    def save(self, pieces: Iterable[bytes]) -> None:
-        super().save(pieces)
-        self._known.loaded(self.path)
-
-    def make_room(self) -> None:
-        for path in (self.path, *self._others):
-            self._known.keep(path)
-        self._others.clear()
-        super().make_room()
-
-
 class ForgivingAutosave:
     """An Autosave whose failures are warnings. The disk may have room again by the next save, or the last."""
 
     def __init__(self, world: World, path: Path, seconds: float) -> None:
         self._world, self._seconds = world, seconds
         self._autosave = Autosave(world, path, every=self._ticks())
-        self._autosave._rotation = _RunRotation(path.absolute(), known_saves(world))
+        self._autosave.rotation = Rotation(path.absolute(), known=known_saves(world))
         self._last_warning: tuple[Problem, ...] = ()
 
     def _ticks(self) -> int:
         return max(round(min(self._seconds * self._world.game.tick_rate, _MOST_TICKS)), 1)
 
     def poll(self) -> None:
-        self._autosave._every = self._ticks()  # A reload can change the tick rate.
+        self._autosave.every = self._ticks()  # A reload can change the tick rate.
         self._warn_if_fails(self._autosave.poll)
 
     def close(self) -> None:

@@ -34,7 +34,6 @@ def check_game(folder: Path, *, as_json: bool, stored: bool = False, database: s
 
 def _examine_database(game: Game, database: str | None, found: Findings) -> list[str]:
     """Add what a server would refuse, and return what else it would do."""
-    # Every command would load the network code.
     from cellengine.hosting.compatibility import check_database
     from cellengine.tools.cli.database import open_existing
 

@@ -1,24 +1,34 @@
-"""The commands, their flags and their exit statuses."""
+"""The commands and their flags. Each imports its work when it runs, so that `--help` loads no engine."""
 
 import io
+import shlex
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cellengine.core import limits
+from cellengine.core.errors import Problem
 from cellengine.core.version import __version__
-from cellengine.tools.cli.authoring_commands import new, types
-from cellengine.tools.cli.check import check_game
-from cellengine.tools.cli.diff import EXAMPLES, diff_saves
-from cellengine.tools.cli.inspect_command import inspect
-from cellengine.tools.cli.invoke import GameFolder, finish
+from cellengine.tools.cli.invoke import (
+    DEFAULT_RENDERER,
+    AutosaveFlag,
+    FullscreenFlag,
+    GameFolder,
+    LoadFlag,
+    NoVsyncFlag,
+    RendererFlag,
+    finish,
+)
 from cellengine.tools.cli.join_command import join
-from cellengine.tools.cli.preview import preview_file
-from cellengine.tools.cli.replay import replay_file
-from cellengine.tools.cli.run_command import run
 from cellengine.tools.cli.serve.command import serve
 from cellengine.tools.cli.store_command import DatabaseFlag, store
+from cellengine.tools.cli.terminal import print_problems, say
+from cellengine.tools.new import TEMPLATES
+
+_EXAMPLES = 10
 
 # Plain help and errors: rich would wrap them in boxes, and dress up a game's traceback.
 app = typer.Typer(
@@ -53,10 +63,119 @@ def _root(
     """Make, check, run and serve games."""
 
 
-app.command()(run)
-app.command()(inspect)
-app.command()(new)
-app.command()(types)
+@app.command()
+def run(
+    game: GameFolder,
+    headless: Annotated[
+        bool, typer.Option("--headless", help="Open no window, and tick as fast as possible.")
+    ] = False,
+    ticks: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Stop after N more ticks. Default: run on.")
+    ] = None,
+    load: LoadFlag = None,
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Save here when the run ends.")] = None,
+    screenshot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a picture of the world when the run ends.")
+    ] = None,
+    movie: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write an animated .gif or .webp of the run.")
+    ] = None,
+    renderer: RendererFlag = DEFAULT_RENDERER,
+    fullscreen: FullscreenFlag = False,
+    no_vsync: NoVsyncFlag = False,
+    profile: Annotated[
+        bool, typer.Option("--profile", help="At the end, list what each system and each frame cost.")
+    ] = False,
+    autosave: AutosaveFlag = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Record the run, for cellengine replay.")
+    ] = None,
+    hash_every: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=limits.REPLAY_HASH_EVERY, metavar="N", help="Record a hash every N ticks. Default: 1."
+        ),
+    ] = None,
+    saves: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder for quick saves. Default: GAME/saves.")
+    ] = None,
+    inspect: Annotated[
+        bool, typer.Option("--inspect", help="Serve the inspector, and print its address.")
+    ] = False,
+    inspect_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, metavar="N", help="Its port. Default: any free one.")
+    ] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Reload the game's files as they are edited.")
+    ] = False,
+    instance: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use this instance's start, tick rate and systems.")
+    ] = None,
+) -> None:
+    """Run a game, in a window or headless.
+
+    Ctrl-C, SIGTERM or closing the window ends the run after the current tick, and still writes the save
+    and the pictures. In a window, F6 pauses, F7 steps one tick, F2, F3 and F4 halve, reset and double the
+    speed, and F11 switches full screen. F1, F8, F10 and F12 show links to parents, wireframes, markers and
+    colliders.
+
+    With --inspect or --watch, a headless run keeps to the game's tick rate.
+    """
+    flags = dict(locals())
+    from cellengine.tools.cli.run import run_game
+    from cellengine.tools.cli.run_options import RunOptions
+
+    finish(lambda: run_game(RunOptions(**flags)))
+
+
+@app.command()
+def inspect(
+    game: GameFolder,
+    ticks: Annotated[int, typer.Option(min=0, metavar="N", help="Run N ticks first.")] = 0,
+    load: LoadFlag = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print one JSON object, with every field's value.")
+    ] = False,
+) -> None:
+    """Print a world's entities as a tree, with their cells, transforms and systems."""
+    from cellengine.tools.cli.inspect import print_world
+
+    finish(lambda: print_world(game, ticks, load, as_json=as_json))
+
+
+@app.command()
+def new(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    template: Annotated[str, typer.Option(metavar="NAME", help=f"{' or '.join(TEMPLATES)}.")] = TEMPLATES[0],
+) -> None:
+    """Write a small playable game, with a test and what an editor needs. Nothing is overwritten."""
+    from cellengine.tools.new.new_game import new_game
+
+    def work() -> int:
+        new_game(folder, template)
+        say(f"Wrote {folder}. Play it with: cellengine run {shlex.quote(str(folder))}")
+        return 0
+
+    finish(work)
+
+
+@app.command()
+def types(game: GameFolder) -> None:
+    """Write a game's cells as Python types, and JSON Schemas for its files, for editors."""
+    from cellengine.tools.types.generated import generate
+
+    def work() -> int:
+        problems: list[Problem] = []
+        with redirect_stdout(sys.stderr):
+            written = list(generate(game, problems))
+        for line in [f"Wrote {path}" for path in written] or ["Everything is up to date."]:
+            say(line)
+        print_problems(problems)
+        return 1 if problems else 0
+
+    finish(work)
+
+
 app.command()(serve)
 app.command()(join)
 app.add_typer(store, name="store")
@@ -74,6 +193,8 @@ def replay(
 
     Exits with 0 if every hash matches, 1 if one differs, and 2 if it cannot be checked or a system raises.
     """
+    from cellengine.tools.cli.replay import replay_file
+
     finish(lambda: replay_file(game, file, save), on_failure=2)
 
 
@@ -90,13 +211,12 @@ def check(
     cluster: DatabaseFlag = None,
 ) -> None:
     """Report every problem in a game, and how each system will run."""
+    from cellengine.tools.cli.check import check_game
+
     if database is not None and (cluster is not None or not stored):
         raise typer.BadParameter("it goes after --store, and without --cluster.", param_hint="DATABASE")
-    finish(
-        lambda: check_game(
-            game, as_json=as_json, stored=stored or bool(cluster), database=database or cluster
-        )
-    )
+    stored, database = stored or bool(cluster), database or cluster
+    finish(lambda: check_game(game, as_json=as_json, stored=stored, database=database))
 
 
 @app.command()
@@ -107,6 +227,8 @@ def preview(
     ] = None,
 ) -> None:
     """Show an image, an atlas's frames or a whole map. Escape closes the window."""
+    from cellengine.tools.cli.preview import preview_file
+
     finish(lambda: preview_file(file, screenshot))
 
 
@@ -116,11 +238,13 @@ def diff(
     first: Annotated[Path, typer.Argument(metavar="A", help="A save of the game.")],
     second: Annotated[Path, typer.Argument(metavar="B", help="Another.")],
     everything: Annotated[
-        bool, typer.Option("--all", help=f"List every entity, not the first {EXAMPLES} of each difference.")
+        bool, typer.Option("--all", help=f"List every entity, not the first {_EXAMPLES} of each difference.")
     ] = False,
 ) -> None:
     """Name the entities, cells and fields in which two saves differ.
 
     Exits with 0 if they hold the same world, 1 if they differ, and 2 if they cannot be compared.
     """
-    finish(lambda: diff_saves(game, first, second, everything=everything), on_failure=2)
+    from cellengine.tools.cli.diff import diff_saves
+
+    finish(lambda: diff_saves(game, first, second, None if everything else _EXAMPLES), on_failure=2)

@@ -10,12 +10,11 @@ from cellengine.core.errors import CellEngineError, Problem, from_game_code
 from cellengine.standard.api import World, load
 from cellengine.tools.cli.terminal import count, say
 
-EXAMPLES = 10
 _WORLD_FIELDS = {"rolls": "random numbers drawn", "next_id": "next id of an empty slot"}
 
 
-def diff_saves(folder: Path, first: Path, second: Path, *, everything: bool) -> int:
-    """Print the differences, and return the exit status."""
+def diff_saves(folder: Path, first: Path, second: Path, examples: int | None) -> int:
+    """Print the differences, each with at most so many `examples`, and return the exit status."""
     game, worlds, problems = load(folder), list[World](), list[Problem]()
     for path in (first, second):
         try:
@@ -26,7 +25,7 @@ def diff_saves(folder: Path, first: Path, second: Path, *, everything: bool) -> 
             problems += failure.problems
     if problems:
         raise CellEngineError(*dict.fromkeys(problems))
-    differences = diff(worlds[0], worlds[1], None if everything else EXAMPLES)
+    differences = diff(worlds[0], worlds[1], examples)
     if not differences:
         say("The saves hold the same world.")
         return 0

@@ -1,4 +1,4 @@
-"""Tells, during a run, of a standard cell that no system is there to play. `check` sees only prefabs."""
+"""Warns during a run of a standard cell whose system the game does not list. `check` sees only prefabs."""
 
 from cellengine.core.errors import Problem
 from cellengine.standard.api import World

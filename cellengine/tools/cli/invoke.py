@@ -11,6 +11,8 @@ import typer
 from cellengine.core.errors import from_game_code
 from cellengine.tools.cli.terminal import print_failure, print_warning
 
+DEFAULT_RENDERER = "gl"
+
 GameFolder = Annotated[Path, typer.Argument(metavar="GAME", help="The folder that holds game.yaml.")]
 LoadFlag = Annotated[Path | None, typer.Option(metavar="FILE", help="Start from this save.")]
 AutosaveFlag = Annotated[
@@ -27,6 +29,7 @@ NoVsyncFlag = Annotated[
 
 
 def finish(work: Callable[[], int], *, on_failure: int = 1) -> NoReturn:
+    """Do a command's work, print its warnings and any failure, and exit with its status."""
     with warnings.catch_warnings():
         warnings.showwarning = print_warning
         try:

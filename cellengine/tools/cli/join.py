@@ -15,8 +15,8 @@ from cellengine.hosting import Host
 from cellengine.net.client.client import connect
 from cellengine.net.server.server import Server
 from cellengine.standard.api import World, load
+from cellengine.tools.cli.invoke import DEFAULT_RENDERER
 from cellengine.tools.cli.outputs import output_problems
-from cellengine.tools.cli.run_options import DEFAULT_RENDERER
 from cellengine.tools.cli.signals import stop_on_signals
 from cellengine.tools.cli.terminal import count, say
 

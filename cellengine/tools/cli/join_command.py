@@ -5,8 +5,14 @@ from typing import Annotated
 
 import typer
 
-from cellengine.tools.cli.invoke import FullscreenFlag, GameFolder, NoVsyncFlag, RendererFlag, finish
-from cellengine.tools.cli.run_options import DEFAULT_RENDERER
+from cellengine.tools.cli.invoke import (
+    DEFAULT_RENDERER,
+    FullscreenFlag,
+    GameFolder,
+    NoVsyncFlag,
+    RendererFlag,
+    finish,
+)
 
 
 def join(

@@ -56,7 +56,7 @@ class Movie:
         step, each = _GIF_STEP if gif else 1, min(1000 * self._every / game.tick_rate, _LONGEST_DELAY)
         ends = [step * round(frame * each / step) for frame in range(len(self._frames) + 1)]
         delays = [end - start for start, end in itertools.pairwise(ends)]
-        reel = _LazyAnimation(self._frames, game.view.size, "RGB" if opaque else "RGBA")
+        animation = _LazyAnimation(self._frames, game.view.size, "RGB" if opaque else "RGBA")
         common: dict[str, Any] = {
             "save_all": True,
             "duration": delays if delays[1:] else delays[0],
@@ -64,9 +64,9 @@ class Movie:
         }
         if gif:
             # Without disposal, a transparent frame would show the one before it.
-            reel.save(file, "GIF", disposal=1 if opaque else 2, comment=PICTURE_MARK, **common)
+            animation.save(file, "GIF", disposal=1 if opaque else 2, comment=PICTURE_MARK, **common)
         else:
-            reel.save(file, "WEBP", lossless=True, quality=25, method=1, xmp=_XMP.encode(), **common)
+            animation.save(file, "WEBP", lossless=True, quality=25, method=1, xmp=_XMP.encode(), **common)
         write_picture(self._path, file.getvalue())
 
 

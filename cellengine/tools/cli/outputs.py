@@ -34,7 +34,7 @@ def output_problems(
     autosave: bool = False,
     saves: Path | None = None,
 ) -> Iterator[Problem]:
-    """Why these files cannot be written, or would destroy another. It is known before a run and not after.
+    """Why these files cannot be written, or would destroy another. Ask before a run, so that none is lost.
 
     `picture` is the suffix of the chosen renderer's screenshots, or None for a command with no --renderer.
     `load` is the save that the run starts from, and `saves` is the folder of its quick saves.

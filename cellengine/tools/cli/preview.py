@@ -22,9 +22,9 @@ from cellengine.draw.backend import encode_png
 from cellengine.draw.formats import IMAGES, Pixels
 from cellengine.draw.renderer import open_renderer
 from cellengine.standard.assets import Assets
+from cellengine.tools.cli.invoke import DEFAULT_RENDERER
 from cellengine.tools.cli.map_preview import draw_map
 from cellengine.tools.cli.outputs import output_problems, same_file
-from cellengine.tools.cli.run_options import DEFAULT_RENDERER
 from cellengine.tools.cli.signals import stop_on_signals
 from cellengine.tools.cli.terminal import count, print_problems, say
 
@@ -36,7 +36,7 @@ _GROUND = Color(72, 72, 80, 255)
 _KINDS = "Give a .png, .jpg or .webp image, a .json atlas, or a .tmx or .tmj map."
 
 
-class _Beside(Assets):
+class _PreviewAssets(Assets):
     """The folder of the previewed file. Problems name its files the way that the command did."""
 
     def __init__(self, folder: Path, screenshot: Path | None) -> None:
@@ -65,7 +65,7 @@ def preview_file(file: Path, screenshot: Path | None) -> int:
     if not os.path.isfile(file):
         cause = "it is not a file" if os.path.exists(file) else "there is no such file"
         raise error(cause, _KINDS, file=str(file))
-    assets = _Beside(file.parent, screenshot)
+    assets = _PreviewAssets(file.parent, screenshot)
     pixels = _picture(assets, assets.roots[0] / file.name)
     if screenshot is None:
         _show(pixels, file.name)
@@ -75,7 +75,7 @@ def preview_file(file: Path, screenshot: Path | None) -> int:
     return 0
 
 
-def _picture(assets: _Beside, path: Path) -> Pixels:
+def _picture(assets: _PreviewAssets, path: Path) -> Pixels:
     suffix = path.suffix.lower()
     if suffix in IMAGES:
         return assets.contents(path)
@@ -87,7 +87,7 @@ def _picture(assets: _Beside, path: Path) -> Pixels:
     raise error("this kind of file cannot be previewed", fix, file=assets.label(path))
 
 
-def _map_picture(assets: _Beside, path: Path) -> Pixels:
+def _map_picture(assets: _PreviewAssets, path: Path) -> Pixels:
     tiled = read_map(path)
     for image in tiled.images():
         assets.protect(image.path)

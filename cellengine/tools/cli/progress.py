@@ -1,6 +1,5 @@
 """The progress bar of a headless run."""
 
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,11 +11,8 @@ _REDRAW_EVERY = 0.1
 
 
 @contextmanager
-def progress_bar(ticks: int | None) -> Iterator[Callable[[], None] | None]:
-    """Yield what to call after each tick, or None when standard error is not a terminal."""
-    if not sys.stderr.isatty():
-        yield None
-        return
+def progress_bar(ticks: int | None) -> Iterator[Callable[[], None]]:
+    """Yield what to call after each tick."""
     label = "{task.completed:,} ticks" if ticks is None else "{task.completed:,} of {task.total:,} ticks"
     clock = TextColumn("Ctrl-C ends the run") if ticks is None else TimeRemainingColumn()
     # No drawing thread to compete with the ticks, and no redirection: a game's prints go where they would.

@@ -18,22 +18,21 @@ from cellengine.draw.renderer import Renderer
 from cellengine.standard.api import World, load
 from cellengine.tools.cli.autosave import ForgivingAutosave
 from cellengine.tools.cli.idle_cells import IdleCells
-from cellengine.tools.cli.progress import progress_bar
 from cellengine.tools.cli.run_options import RunOptions, file_problems, option_problems
 from cellengine.tools.cli.signals import StopRequest, stop_on_signals
 from cellengine.tools.cli.terminal import count, print_failure, print_systems, say, say_kept
-from cellengine.tools.reload.reloader import Reloader
 
 if TYPE_CHECKING:
     from cellengine.tools.cli.movie import Movie
 
 
-def run_game(folder: Path, options: RunOptions) -> int:
+def run_game(options: RunOptions) -> int:
     """Return the exit status. A failure before the first tick is raised; a later one is printed."""
-    if problems := option_problems(options):
+    if problems := list(option_problems(options)):
         raise CellEngineError(*problems)
-    game = load(folder) if options.instance is None else load(folder).instance(options.instance)
-    if problems := file_problems(game, options):
+    game = load(options.game)
+    game = game if options.instance is None else game.instance(options.instance)
+    if problems := list(file_problems(game, options)):
         raise CellEngineError(*problems)
     if options.load is not None:
         world = game.load_world(options.load)
@@ -52,7 +51,7 @@ class _Pictures:
         self.window: Renderer | None = None
         self.movie: Movie | None = None
         if not options.headless:
-            self.window = self._open(window=True, fullscreen=options.fullscreen, vsync=options.vsync)
+            self.window = self._open(window=True, fullscreen=options.fullscreen, vsync=not options.no_vsync)
         self.renderer = self.window
         if options.movie is not None:
             from cellengine.tools.cli import movie  # Pillow is slow to import, and most runs need none.
@@ -66,6 +65,10 @@ class _Pictures:
         self.renderer = self.renderer or self._open()
         self.renderer.render(self._world.draw())
         self.renderer.screenshot(path)
+
+    def write_movie(self, path: Path) -> None:
+        if self.movie is not None:
+            self.movie.write()
 
     def _open(self, **settings: bool) -> Renderer:
         return self._stack.enter_context(self._world.game.open_renderer(self._name, **settings))
@@ -93,13 +96,16 @@ def _run_world(world: World, pictures: _Pictures, options: RunOptions) -> int:
     began = time.perf_counter()
     with stop_on_signals(loop.stop, partial(_overdue, options)) as request:
         with _reporting(failures), ExitStack() as stack:
-            _attach_tools(loop, options, stack)
-            if pictures.window is not None:
-                loop.run_in_real_time(options.ticks, pictures.window)
+            if options.watch or options.inspect:
+                _attach_tools(loop, options, stack)
+            if options.headless and sys.stderr.isatty():
+                from cellengine.tools.cli.progress import progress_bar
+
+                listeners.append(stack.enter_context(progress_bar(options.ticks)))
+            if options.headless and not (options.inspect or options.watch):
+                loop.run(options.ticks)
             else:
-                if progress := stack.enter_context(progress_bar(options.ticks)):
-                    listeners.append(progress)
-                (loop.run_in_real_time if options.inspect or options.watch else loop.run)(options.ticks)
+                loop.run_in_real_time(options.ticks, pictures.window)
             request.may_break = False
         request.may_break = False
         ran, seconds = loop.ticks_run, time.perf_counter() - began
@@ -111,15 +117,11 @@ def _run_world(world: World, pictures: _Pictures, options: RunOptions) -> int:
             # An autosave still under way would otherwise land on top of the final save.
             with _reporting(failures):
                 autosave.close()
-        if world.interrupted:
-            if options.save is not None:
-                print(
-                    "The run stopped part way through a tick, so its last state was not saved.",
-                    file=sys.stderr,
-                )
-            written = []
-        else:
-            written = _write_files(world, pictures, options, failures)
+        if world.interrupted and options.save is not None:
+            print(
+                "The run stopped part way through a tick, so its last state was not saved.", file=sys.stderr
+            )
+        written = [] if world.interrupted else _write_files(world, pictures, options, failures)
     # Printing comes after writing: Ctrl-C also ends the reader of a pipe, and then printing fails.
     entities = count(len(world), "entity", "entities")
     say(f"{world.game.name}: ran {count(ran, 'tick')} in {seconds:.2f} s; {entities} at tick {world.tick}.")
@@ -138,7 +140,7 @@ def _run_world(world: World, pictures: _Pictures, options: RunOptions) -> int:
 
 
 def _overdue(options: RunOptions, request: StopRequest) -> None:
-    """The run was asked to stop, and its tick goes on. That is worth waiting for only if it is to be kept."""
+    """A stop was asked for, but the tick is still running. Wait for it only if there are files to write."""
     if options.save or options.screenshot or options.movie:
         print("Finishing the tick, to write the run's files. Ctrl-C again abandons it.", file=sys.stderr)
     else:
@@ -155,6 +157,8 @@ def _keep_recording(world: World, path: Path) -> None:
 
 
 def _attach_tools(loop: Loop, options: RunOptions, stack: ExitStack) -> None:
+    from cellengine.tools.reload.reloader import Reloader
+
     if options.watch:
         stack.enter_context(Reloader(loop))
         print(printable(f"Watching {loop.world.game.folder}"), file=sys.stderr, flush=True)
@@ -180,19 +184,15 @@ def _write_files(
     world: World, pictures: _Pictures, options: RunOptions, failures: list[BaseException]
 ) -> list[Path]:
     # The save goes first, before anything touches GL: a driver can take the whole process down.
-    run_failed, written = bool(failures), []
-    if options.save is not None:
-        with _reporting(failures):
-            known_saves(world).save(options.save)
-            written.append(options.save)
-    if options.screenshot is not None and not run_failed:
-        with _reporting(failures):
-            pictures.screenshot(options.screenshot)
-            written.append(options.screenshot)
-    if pictures.movie is not None and options.movie is not None and not run_failed:
-        with _reporting(failures):
-            pictures.movie.write()
-            written.append(options.movie)
+    writers: list[tuple[Path | None, Callable[[Path], None]]] = [(options.save, known_saves(world).save)]
+    if not failures:
+        writers += [(options.screenshot, pictures.screenshot), (options.movie, pictures.write_movie)]
+    written = []
+    for path, write in writers:
+        if path is not None:
+            with _reporting(failures):
+                write(path)
+                written.append(path)
     return written
 
 

@@ -1,5 +1,6 @@
 """What `cellengine run` was asked for, and the flags that do not go together."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,13 +8,13 @@ from cellengine.core.errors import Problem
 from cellengine.draw.backend import find_backend
 from cellengine.standard.api import Game
 from cellengine.tools.cli.autosave import autosave_problems
+from cellengine.tools.cli.invoke import DEFAULT_RENDERER
 from cellengine.tools.cli.outputs import output_problems
-
-DEFAULT_RENDERER = "gl"
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
+    game: Path
     headless: bool
     ticks: int | None
     load: Path | None
@@ -22,7 +23,7 @@ class RunOptions:
     movie: Path | None
     renderer: str
     fullscreen: bool
-    vsync: bool
+    no_vsync: bool
     profile: bool
     autosave: float | None
     record: Path | None
@@ -34,10 +35,10 @@ class RunOptions:
     instance: str | None
 
 
-def file_problems(game: Game, options: RunOptions) -> list[Problem]:
+def file_problems(game: Game, options: RunOptions) -> Iterator[Problem]:
     # The default is left alone, as a run that takes no picture must not need its libraries.
     picture = ".png" if options.renderer == DEFAULT_RENDERER else find_backend(options.renderer).suffix
-    problems = output_problems(
+    return output_problems(
         options.save,
         options.screenshot,
         options.movie,
@@ -48,24 +49,20 @@ def file_problems(game: Game, options: RunOptions) -> list[Problem]:
         autosave=options.autosave is not None,
         saves=options.saves or game.folder / "saves",
     )
-    return list(problems)
 
 
-def option_problems(options: RunOptions) -> list[Problem]:
-    problems = list(autosave_problems(options.autosave, options.save))
-    if options.headless and (options.fullscreen or not options.vsync):
+def option_problems(options: RunOptions) -> Iterator[Problem]:
+    yield from autosave_problems(options.autosave, options.save)
+    if options.headless and (options.fullscreen or options.no_vsync):
         flag = "--fullscreen" if options.fullscreen else "--no-vsync"
-        problems.append(Problem(f"{flag} is for a window, and --headless opens none", "Leave one out."))
+        yield Problem(f"{flag} is for a window, and --headless opens none", "Leave one out.")
     if options.record is None and options.hash_every is not None:
-        problems.append(Problem("--hash-every is for a recording", "Add --record FILE."))
+        yield Problem("--hash-every is for a recording", "Add --record FILE.")
     if options.inspect_port is not None and not options.inspect:
-        problems.append(Problem("--inspect-port is for the inspector", "Add --inspect."))
+        yield Problem("--inspect-port is for the inspector", "Add --inspect.")
     if options.watch and (options.record or options.movie):
         flag = "--record" if options.record else "--movie"
         cause = f"{flag} is for one version of a game, and --watch changes it as it runs"
-        problems.append(Problem(cause, "Leave one out."))
+        yield Problem(cause, "Leave one out.")
     if options.record and options.instance is not None:
-        problems.append(
-            Problem("a recording does not hold --instance, so it would not replay", "Leave one out.")
-        )
-    return problems
+        yield Problem("a recording does not hold --instance, so it would not replay", "Leave one out.")

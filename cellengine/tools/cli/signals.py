@@ -33,11 +33,11 @@ class StopRequest:
 
     signal: int | None = None
     may_break: bool = True
-    _insisting: bool = False
+    insisting: bool = False
 
     def insist(self) -> None:
-        """From another thread: do what a later Ctrl-C would."""
-        self._insisting = True
+        """Act as a second Ctrl-C would. Call it from another thread."""
+        self.insisting = True
         interrupt_main_thread()
 
 
@@ -58,7 +58,7 @@ def stop_on_signals(
             signalled.put(True)
             stop()
             return
-        again = request._insisting or time.perf_counter() - first_at > _SAME_PRESS
+        again = request.insisting or time.perf_counter() - first_at > _SAME_PRESS
         if number == signal.SIGINT and request.may_break and again:
             raise KeyboardInterrupt
 
@@ -85,7 +85,7 @@ def stop_on_signals(
             stack.enter_context(hold_close(lambda: signal.raise_signal(signal.SIGTERM), ctypes.WinDLL))
         for redirect, stream in ((redirect_stdout, sys.stdout), (redirect_stderr, sys.stderr)):
             if stream is not None:
-                stack.enter_context(redirect(cast(TextIO, _Outlet(stream, lambda: handle(_SIGPIPE)))))
+                stack.enter_context(redirect(cast(TextIO, _SafeStream(stream, lambda: handle(_SIGPIPE)))))
         if overdue is not None:
             watcher = threading.Thread(target=watch, args=(overdue,), name="stop", daemon=True)
             watcher.start()
@@ -94,7 +94,7 @@ def stop_on_signals(
         yield request
 
 
-class _Outlet:
+class _SafeStream:
     """A standard stream that discards its output once nobody can read it.
 
     A terminal fails before its SIGHUP arrives, and a print that raised would spoil the tick, and so the save.

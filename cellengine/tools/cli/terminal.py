@@ -7,11 +7,13 @@ import sys
 import traceback
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 from warnings import formatwarning
 
 from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem, from_game_code, printable
-from cellengine.core.schedule.report import SystemReport
+
+if TYPE_CHECKING:  # Importing it would load the engine for `--help`.
+    from cellengine.core.schedule.report import SystemReport
 
 
 def say(line: str) -> None:
@@ -57,7 +59,7 @@ def print_warning(
 
 
 def print_systems(
-    systems: Sequence[SystemReport], *, timed: bool, sides: Mapping[str, str] | None = None
+    systems: Sequence["SystemReport"], *, timed: bool, sides: Mapping[str, str] | None = None
 ) -> None:
     """A table of which way each system runs, then what kept any of them from compiling."""
     if not systems:

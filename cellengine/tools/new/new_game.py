@@ -6,9 +6,9 @@ from pathlib import Path
 
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.schema.json_value import is_text
+from cellengine.tools.new import TEMPLATES
 from cellengine.tools.types.generated import generate
 
-TEMPLATES = ("top-down", "isometric")
 _FOLDER = Path(__file__).parent / "templates"
 _IGNORED = "__pycache__/\n.mypy_cache/\n.pytest_cache/\n/saves/\n*.sqlite*\n"
 

@@ -4,19 +4,15 @@ import json
 import math
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from cellengine import CellEngineError
+from cellengine import CellEngineError, inspect
 from cellengine.app.inspection.printing import json_pieces, tree_lines
-from cellengine.app.inspection.snapshot import inspect
-from cellengine.tools.cli import inspect_command
+from cellengine.tools.cli.commands import app
 
 
 def run(*arguments):
-    app = typer.Typer(add_completion=False)
-    app.command()(inspect_command.inspect)
-    return CliRunner().invoke(app, list(map(str, arguments)))
+    return CliRunner().invoke(app, ["inspect", *map(str, arguments)])
 
 
 def strict(text):

@@ -3,32 +3,16 @@
 import contextlib
 import sys
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from cellengine.app.inspection import printing, snapshot
-from cellengine.standard.api import load as load_game
-from cellengine.tools.cli.invoke import GameFolder, LoadFlag, finish
+from cellengine.standard.api import load
 from cellengine.tools.cli.terminal import count, say
 
 
-def inspect(
-    game: GameFolder,
-    ticks: Annotated[int, typer.Option(min=0, metavar="N", help="Run N ticks first.")] = 0,
-    load: LoadFlag = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print one JSON object, with every field's value.")
-    ] = False,
-) -> None:
-    """Print a world's entities as a tree, with their cells, transforms and systems."""
-    finish(lambda: _print_world(game, ticks, load, as_json=as_json))
-
-
-def _print_world(folder: Path, ticks: int, save: Path | None, *, as_json: bool) -> int:
+def print_world(folder: Path, ticks: int, save: Path | None, *, as_json: bool) -> int:
     # What a game prints must not end up in the JSON.
     with contextlib.redirect_stdout(sys.stderr):
-        game = load_game(folder)
+        game = load(folder)
         world = game.new_world() if save is None else game.load_world(save)
         world.step(ticks)
     seen = snapshot.inspect(world)
