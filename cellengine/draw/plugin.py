@@ -126,7 +126,8 @@ def _new_scene(world: BaseWorld) -> Scene:
         return any(each.phase == "tick" and "camera" in each.terms.readable for each in systems)
 
     scene = Scene(world.store, world.services["view"], world.services["assets"], moves_cameras)
-    world.hooks.add(InterpolationHooks(world, scene.last_tick))
+    if not world.is_replica:  # A client takes the copy itself, before it predicts.
+        world.hooks.add(InterpolationHooks(world, scene.last_tick))
     return scene
 
 

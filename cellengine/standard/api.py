@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from numpy.typing import ArrayLike
 
 from cellengine.addons.networking import Side
-from cellengine.addons.pools.pools import PoolStats
 from cellengine.core.errors import Problem, error, show, suggest
 from cellengine.core.game.game import BaseGame, build_game
 from cellengine.core.save.disk import as_path
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from cellengine.addons.collision.spatial import Spatial
     from cellengine.addons.input.queue import Input
     from cellengine.addons.navigation.tile_grid import TileGrid
+    from cellengine.addons.pools.pools import PoolStats
     from cellengine.addons.tilemap.layer import TileLayer
 
 
@@ -60,9 +60,9 @@ class World(BaseWorld):
         """A map's tile layer, by its entity, its name or "group/name". Raises unless there is exactly one."""
         return self.services.own("tile_layers").find(layer, under)  # type: ignore[no-any-return]
 
-    def pool(self, prefab: str) -> PoolStats:
+    def pool(self, prefab: str) -> "PoolStats":
         """The figures of the pool to which a prefab's instances belong."""
-        return self.structure.pools.stats(prefab)
+        return self.services.own("pools").stats(prefab)  # type: ignore[no-any-return]
 
     def switch_scene(self, prefab: str | None, /, **cells: Any) -> int:
         """Despawn all that is not `persistent` or below something that is, then `spawn` a prefab or a map."""

@@ -18,7 +18,9 @@ from cellengine.core.plugin.code import systems_of_package
 from cellengine.core.plugin.plugin import Plugin, Plugins
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.system import BaseSystem
+from cellengine.core.world.world import BaseWorld
 from cellengine.standard.assets import StandardDrawing
+from cellengine.standard.restarts import RESTARTS
 
 
 class Basics(Plugin):
@@ -29,6 +31,9 @@ class Basics(Plugin):
 
     def systems(self, problems: list[Problem]) -> Mapping[str, type[BaseSystem]]:
         return systems_of_package("cellengine.systems")
+
+    def attach(self, world: BaseWorld) -> None:
+        world.structure.restarts.update(RESTARTS)
 
     def check_systems(self, game: GameData, definitions: Sequence[Definition]) -> Iterator[Problem]:
         definitions = [each for each in definitions if each.phase == "tick"]

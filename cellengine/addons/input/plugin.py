@@ -55,7 +55,7 @@ class InputPlugin(Plugin):
         return {"input": _new_input}
 
     def attach(self, world: BaseWorld) -> None:
-        if "input" in self.settings:
+        if "input" in self.settings and not world.is_replica:
             world.hooks.add(InputHooks(world))
 
     def before_migrate(self, game: GameData, state: State) -> None:

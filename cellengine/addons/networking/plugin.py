@@ -1,7 +1,6 @@
 """Attaches networking: the `net` and `instances` sections, their cells, and each system's side."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -21,6 +20,9 @@ from cellengine.core.world.world import BaseWorld
 if TYPE_CHECKING:
     from cellengine.addons.networking.config import NetConfig
     from cellengine.addons.networking.instances import InstanceConfig
+
+CLIENT_SPAWNS = "client_spawns"
+"""The key, in a store's notes, of the arrays of ids that client systems spawned while the world started."""
 
 
 class Networking(Plugin):
@@ -83,21 +85,25 @@ class Networking(Plugin):
         return replace(definition, options={**definition.options, "side": side})
 
     def attach(self, world: BaseWorld) -> None:
-        if "net" in self.settings:
-            world.hooks.add(ClientSpawnHooks(world))
+        if "net" in self.settings and not world.is_replica:
+            world.hooks.add(_ClientStart(world))
 
 
-class ClientSpawnHooks(Hooks):
+class _ClientStart(Hooks):
+    """Notes what client systems spawn while a world starts, in case it is then given to a server."""
+
     def __init__(self, world: BaseWorld) -> None:
-        self._world, self._noting = world, ExitStack()
+        from cellengine.addons.networking.sides import ClientSpawns
+
+        self._world, self._spawns = world, ClientSpawns(entity_hooks=True)
 
     def before_start(self) -> None:
-        from cellengine.addons.networking.sides import noting_client_spawns
-
-        self._noting.enter_context(noting_client_spawns(self._world.structure, self._world.schedule.runners))
+        self._world.hooks.add(self._spawns)
 
     def after_start(self) -> None:
-        self._noting.close()
+        self._world.hooks.remove(self._spawns)
+        if spawned := [ids for each in self._spawns.by_runner.values() for ids in each]:
+            self._world.store.notes[CLIENT_SPAWNS] = spawned
 
 
 def is_networked(game: BaseGame | GameData) -> bool:

@@ -1,26 +1,22 @@
 """Decides whether a system of a networked game is the server's, the clients' or both's."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cellengine.addons.networking import Side, side_of
-from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import Problem, show
+from cellengine.core.hooks import Hooks, RecordedCommands
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.entry import SystemEntry
 from cellengine.core.schedule.runner import Runner
 from cellengine.core.store.allocator import Ids
-from cellengine.core.store.store import Store
 
 SIDES: tuple[Side, ...] = get_args(Side)
-CLIENT_SPAWNS: WeakKeyDictionary[Store, list[Ids]] = WeakKeyDictionary()
-"""What client systems spawned while each world was made, which a server has no use for."""
 
 
 def choose_side(
@@ -49,45 +45,40 @@ def choose_side(
     return side or next(homes, "server")
 
 
-def call_within(runner: Runner, context: Callable[[], AbstractContextManager[None]]) -> None:
-    """Have a system's `start` and its hooks for states run inside `context`."""
-    plain = runner.call
+class ClientSpawns(Hooks):
+    """Records what each client system spawns in `start` and in its hooks for game states.
 
-    def call(name: str, method: Callable[[], None]) -> None:
-        with context():
-            plain(name, method)
+    With `entity_hooks`, it also records what they spawn in `on_enter` and `on_exit`.
+    """
 
-    vars(runner)["call"] = call
-
-
-@contextmanager
-def noting_client_spawns(structure: Structure, runners: Sequence[Runner]) -> Iterator[None]:
-    """Fill CLIENT_SPAWNS, since a world may be given to a server after all its systems have started."""
-    clients = [runner for runner in runners if side_of(runner.definition) == "client"]
-    calls = 0
+    def __init__(self, *, entity_hooks: bool) -> None:
+        self.by_runner: dict[Runner, list[Ids]] = {}
+        self._entity_hooks = entity_hooks
+        self._calling: list[Runner] = []
 
     @contextmanager
-    def calling() -> Iterator[None]:
-        nonlocal calls
-        calls += 1
-        yield
-        calls -= 1
+    def around_call(self, runner: Runner) -> Iterator[None]:
+        if side_of(runner.definition) != "client":
+            yield
+            return
+        structure, first = runner.structure, len(runner.structure.queue)
+        self._calling.append(runner)
+        try:
+            yield
+        finally:
+            self._calling.pop()
+        # The commands of `on_enter` and `on_exit` are still waiting when they return.
+        for apply, arguments in structure.queue[first:] if self._entity_hooks and not self._calling else ():
+            if apply == structure.apply_spawn:
+                self.by_runner.setdefault(runner, []).append(np.array(arguments[1], ndmin=1))
 
-    def noting(spawn: Callable[..., Any]) -> Callable[..., Any]:
-        def noted(*arguments: Any) -> Any:
-            ids = spawn(*arguments)
-            # A runner has a slot while its on_enter or on_exit runs.
-            if calls or any(runner.slot for runner in clients):
-                CLIENT_SPAWNS.setdefault(structure.store, []).append(np.array(ids, np.int64, ndmin=1))
-            return ids
+    def after_spawn(self, entities: Ids) -> None:
+        if self._calling:
+            runner = self._calling[0]
+            spawned = self.by_runner.setdefault(runner, [])
+            if len(spawned).bit_count() == 1:  # Drop the dead whenever the list has doubled.
+                spawned[:] = [ids for ids in spawned if runner.store.allocator.slots(ids).any()]
+            spawned.append(entities)
 
-        return noted
-
-    with ExitStack() as undo:
-        for runner in clients:
-            call_within(runner, calling)
-            undo.callback(delattr, runner, "call")
-        for name in ("spawn", "spawn_many") if clients else ():
-            setattr(structure, name, noting(getattr(structure, name)))
-            undo.callback(delattr, structure, name)
-        yield
+    def allows_bulk(self, commands: RecordedCommands) -> bool:
+        return True

@@ -1,22 +1,59 @@
-"""Attaches pools."""
+"""Attaches pools: the `pool` key of a prefab's file, and the hooks that hold its instances to the limit."""
 
-from cellengine.addons.pools.pools import COUNTS_CELL
-from cellengine.addons.pools.renaming import follow_renamed_pools
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import pydantic
+
+from cellengine.addons.pools import COUNTS, POOL_MEMBER
 from cellengine.core.game.data import GameData
-from cellengine.core.hooks import Hooks
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
+from cellengine.core.prefab.catalog import PrefabKey
 from cellengine.core.save.state import State
+from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.field import Field
+from cellengine.core.services import Factory
 from cellengine.core.world.world import BaseWorld
+
+_TOTALS = Field(COUNTS, "pools", "json", {}, doc="The running totals of each pool, by its name.")
+_COUNTS_CELL = Cell(
+    COUNTS, {"pools": _TOTALS}, "resource", doc="What world.pool() reports. Only a game with pools has it."
+)
 
 
 class PoolsPlugin(Plugin):
+    prefab_keys = {
+        "pool": PrefabKey(
+            {
+                "limit": Annotated[int, pydantic.Field(ge=1, lt=2**31)],
+                "when_full": Literal["refuse", "recycle"],
+            },
+            example="{limit: 100, when_full: refuse}",
+            required=("limit",),
+            cells=lambda prefab: {POOL_MEMBER: {"pool": prefab}},
+        )
+    }
+    declared: Mapping[str, Mapping[str, Any]] = {}
+    """What each prefab that declares a pool says of it."""
+
     def finish(self, draft: GameDraft) -> None:
-        if any(prefab.pool for prefab in draft.prefabs.values()):
-            draft.add_cells([COUNTS_CELL], "pools")
+        prefabs = draft.prefabs.items()
+        self.declared = {name: each.options["pool"] for name, each in prefabs if "pool" in each.options}
+        if self.declared:
+            draft.add_cells([_COUNTS_CELL], "pools")
+
+    def services(self) -> Mapping[str, Factory]:
+        return {"pools": self._new_pools}
+
+    def _new_pools(self, world: BaseWorld) -> object:
+        from cellengine.addons.pools.pools import Pools
+
+        return Pools(world.structure, world.game.prefabs, self.declared)
 
     def attach(self, world: BaseWorld) -> None:
-        world.hooks.add(_PoolHooks(world))
+        if self.declared:
+            world.hooks.add(world.services.own("pools"))
 
     def before_migrate(self, game: GameData, state: State) -> None:
         """The counts go when the last pool does. A game's own fields beside them stay."""
@@ -24,12 +61,7 @@ class PoolsPlugin(Plugin):
             state.discard_fields("pool_counts", ["pools"])
 
     def migrate(self, game: GameData, state: State) -> None:
-        follow_renamed_pools(state, game.prefabs, game.config.dropped)
+        if self.declared:
+            from cellengine.addons.pools.renaming import follow_renamed_pools
 
-
-class _PoolHooks(Hooks):
-    def __init__(self, world: BaseWorld) -> None:
-        self._pools = world.structure.pools
-
-    def check_loaded(self) -> None:
-        self._pools.check()
+            follow_renamed_pools(state, set(self.declared), game.prefabs, game.config.dropped)

@@ -1,75 +1,88 @@
 """Holds the instances of a prefab to its limit.
 
-A pool that refuses decides as each entity is born. One that recycles is trimmed after each round of commands,
-and ages are given then too, so neither depends on whether the round was applied in order or in bulk.
+A pool that refuses decides as each entity is spawned. One that recycles is trimmed after each round of
+changes. Ages are given then too, so neither depends on whether the round was applied in order or in bulk.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.pools import COUNTS, POOL_MEMBER
+from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error, show, suggest
-from cellengine.core.prefab.template import POOL_MEMBER, Prefab
-from cellengine.core.schema.cell import Cell
-from cellengine.core.schema.field import Field
+from cellengine.core.hooks import Hooks, RecordedCommands, Refusals
+from cellengine.core.prefab.template import Node, Prefab
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots, distinct
-from cellengine.core.store.store import Store
 
-COUNTS = "pool_counts"
-COUNTS_CELL = Cell(
-    COUNTS,
-    {"pools": Field(COUNTS, "pools", "json", {}, doc="The running totals of each pool, by its name.")},
-    "resource",
-    doc="What world.pool() reports. Only a game with pools has it.",
-)
 _ZERO = {"peak": 0, "recycled": 0, "refused": 0, "spawned": 0}
 _MOST = 2**62
 
 
 @dataclass(frozen=True)
 class PoolStats:
-    """`live` and `peak` count members now and at most. The rest are totals since the world began."""
+    """A pool's figures, from `world.pool`. The totals count from the world's start, and are saved."""
 
     limit: int
+    """How many members may be alive at once."""
     live: int
+    """How many are alive now."""
     peak: int
+    """The most that have been alive at once."""
     spawned: int
+    """How many have been spawned, not counting those refused."""
     refused: int
+    """How many spawns did nothing, because the pool was full."""
     recycled: int
+    """How many were despawned to make room."""
 
 
-@dataclass
-class _PoolRound:
-    """What a round of commands has done to one pool so far. `ceiling` is never below its living members."""
+class PoolRule(NamedTuple):
+    """One member too many is refused, unless the pool `recycles` its oldest."""
 
-    born: list[Ids] = field(default_factory=list)
-    singles: list[int] = field(default_factory=list)
-    refused: int = 0
-    ceiling: int | None = None
-    counted_at: int = -1
+    limit: int
+    recycles: bool
 
 
-class Pools:
-    """False if the game has none. Between rounds it holds no state."""
+def pool_of(node: Node) -> str:
+    """The pool that a prefab's node is in, or ""."""
+    return str(node.get(POOL_MEMBER, {}).get("pool", ""))
 
-    def __init__(self, store: Store, prefabs: Mapping[str, Prefab]) -> None:
-        self._store, self._prefabs = store, prefabs
-        self.rules = {name: prefab.pool for name, prefab in prefabs.items() if prefab.pool}
-        self.table = store.tables.get(POOL_MEMBER, store.everyone)
-        self._tallies: dict[str, _PoolRound] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self.rules)
+class Pools(Hooks):
+    """A world's pools. Between rounds of changes it holds no state."""
+
+    watched_cell = POOL_MEMBER
+
+    def __init__(
+        self, structure: Structure, prefabs: Mapping[str, Prefab], declared: Mapping[str, Mapping[str, Any]]
+    ) -> None:
+        self._structure, self._store, self._prefabs = structure, structure.store, prefabs
+        self.rules = {
+            name: PoolRule(each["limit"], each.get("when_full") == "recycle")
+            for name, each in declared.items()
+        }
+        self._table = self._store.table(POOL_MEMBER)
+        self._demands: dict[str | None, Counter[str]] = {None: Counter()}
+        # The rest describes the current round.
+        self._admitted: dict[str, list[Ids]] = defaultdict(list)
+        self._refused = Counter[str]()
+        self._live: dict[str, int] = {}
+        """The members of each pool that has had to be counted, kept up to date."""
+        self._decided: tuple[int, Ids] | None = None
+        """The last slot that a compiled loop has spawned into, and which of that loop's ids to refuse."""
 
     def flags(self, name: str) -> NDArray[np.bool_]:
         """For each slot, whether it holds a member."""
         every = slice(0, self._store.extent)
-        flags = self.table.has(every)
-        if self.table.allocated:
-            flags &= self.table.columns["pool"].data[every] == self._store.strings.codes.get(name, -1)
+        flags = self._table.has(every)
+        if self._table.allocated:
+            flags &= self._table.columns["pool"].data[every] == self._store.strings.codes.get(name, -1)
         return flags
 
     def live(self, name: str) -> int:
@@ -77,7 +90,7 @@ class Pools:
 
     def stats(self, prefab: str) -> PoolStats:
         found = self._prefabs.get(prefab) if isinstance(prefab, str) else None
-        name = found.nodes[0].get(POOL_MEMBER, {}).get("pool") if found else None
+        name = pool_of(found.nodes[0]) if found else ""
         if name not in self.rules:
             raise error(f"{show(prefab)} is not a prefab with a pool", suggest(prefab, self.rules, "pools"))
         return PoolStats(self.rules[name].limit, self.live(name), **self._totals(name))
@@ -91,104 +104,150 @@ class Pools:
             raise error(cause, "Set it to {} to count afresh.", field=f"{COUNTS}.pools")
         return totals
 
-    def check(self) -> None:
-        """Raises if a save's totals are damaged."""
+    def check_loaded(self) -> None:
         for name in self.rules:
             self._totals(name)
 
-    def _tally(self, name: str) -> _PoolRound:
-        if name not in self._tallies:
-            self._tallies[name] = _PoolRound()
-        return self._tallies[name]
+    def _room(self, name: str, undecided: int = 0) -> int:
+        """How many more members fit. `undecided` have just been built, and do not count yet."""
+        if name not in self._live:
+            self._live[name] = self.live(name) - undecided
+        return self.rules[name].limit - self._live[name]
 
-    def recount(self) -> None:
-        """Members have come by some way other than a spawn."""
-        for tally in self._tallies.values():
-            tally.ceiling = None
+    def _by_pool(self, slots: Slots) -> dict[str, NDArray[np.int64]]:
+        """The indexes of each pool's members among `slots`."""
+        codes, texts = self._table.columns["pool"].data[slots], self._store.strings.texts
+        if len(codes) == 1 or (codes == codes[0]).all():
+            return {texts[codes[0]]: np.arange(len(slots))} if texts[codes[0]] in self.rules else {}
+        names = {texts[code]: code for code in np.unique(codes)}
+        return {name: (codes == code).nonzero()[0] for name, code in names.items() if name in self.rules}
 
-    def forget(self) -> None:
-        self._tallies.clear()
+    def refuse_spawn(self, entities: Ids) -> Refusals:
+        slots = entities & SLOT_MASK
+        groups = self._by_pool(slots)
+        if self._decided and slots[0] <= self._decided[0]:
+            refused: Any = np.isin(entities, self._decided[1])
+        else:
+            refused = self._over_limit(slots, groups)
+        for name, places in groups.items():
+            admitted = entities[places if refused is False else places[~refused[places]]]
+            self._admitted[name].append(admitted)
+            self._refused[name] += len(places) - len(admitted)
+            if name in self._live:
+                self._live[name] += len(admitted)
+        return refused  # type: ignore[no-any-return]
 
-    def admit_one(self, name: str, entity: int) -> bool:
-        """Whether an entity that is about to be born may be. Members are counted only near the limit."""
-        rule, tally = self.rules[name], self._tally(name)
-        if not rule.recycles:
-            if tally.ceiling is None or (
-                tally.ceiling >= rule.limit and tally.counted_at != self.table.version
-            ):
-                tally.ceiling, tally.counted_at = self.live(name), self.table.version
-            if tally.ceiling >= rule.limit:
-                tally.refused += 1
-                return False
-            tally.ceiling += 1
-        tally.singles.append(entity)
-        return True
-
-    def admit(self, newborn: Slots, refused: Slots | None) -> Slots:
-        """Those of some entities just built that must go again. `refused` is given if it is known already."""
-        members = newborn[self.table.has(newborn)]
-        if not len(members):
-            return members
-        groups = dict(self._by_pool(members))
-        doomed = self._excess(groups) if refused is None else refused
-        for name, slots in groups.items():
-            tally = self._tally(name)
-            kept = slots[~np.isin(slots, doomed, assume_unique=True)] if len(doomed) else slots
-            tally.born.append(self._store.allocator.ids[kept])
-            tally.refused += len(slots) - len(kept)
-            tally.ceiling = None
-        return doomed
-
-    def _by_pool(self, members: Slots) -> Iterator[tuple[str, Slots]]:
-        codes = self.table.columns["pool"].data[members]
-        for code in [codes[0]] if (codes == codes[0]).all() else np.unique(codes):
-            if (name := self._store.strings.texts[code]) in self.rules:
-                yield name, members[codes == code]
-
-    def _excess(self, groups: Mapping[str, Slots]) -> Slots:
-        """The members for which there is no room, with all that is below them."""
-        hierarchy = self._store.hierarchy
-        room = {
-            name: max(0, self.rules[name].limit - self.live(name) + len(slots))
-            for name, slots in groups.items()
-            if not self.rules[name].recycles
-        }
-        if all(len(groups[name]) <= room[name] for name in room):
-            return np.zeros(0, np.int64)
-        over = np.sort(
-            np.concatenate([np.zeros(0, np.int64), *(groups[name][room[name] :] for name in room)])
-        )
-        doomed = hierarchy.descendants(over) if len(over) else over
-        if np.count_nonzero(self.table.has(doomed)) == len(over):
-            return doomed
+    def _over_limit(self, slots: Slots, groups: Mapping[str, NDArray[np.int64]]) -> Refusals:
+        """Which of these new members there is no room for, or hang from one for which there is none."""
+        limited = [name for name in groups if not self.rules[name].recycles]
+        room = {name: max(0, self._room(name, len(groups[name]))) for name in limited}
+        if all(len(groups[name]) <= room[name] for name in limited):
+            return False
+        refused, descendants = np.zeros(len(slots), np.bool_), self._store.hierarchy.descendants
+        for name in limited:
+            refused[groups[name][room[name] :]] = True
+        if len(slots) == 1 or self._table.has(descendants(slots[refused])).sum() == refused.sum():
+            return refused
         # Members hang from members, and one that goes with its parent leaves its place to a later one.
         gone: set[int] = set()
-        for slot, name in sorted((each, pool) for pool in room for each in groups[pool].tolist()):
+        for slot, name in sorted((each, pool) for pool in limited for each in slots[groups[pool]].tolist()):
             if slot not in gone and room[name]:
                 room[name] -= 1
             elif slot not in gone:
-                gone.update(hierarchy.descendants(np.array([slot])).tolist())
-        return np.array(sorted(gone), np.int64)
+                gone.update(descendants(np.array([slot])).tolist())
+        return np.isin(slots, list(gone))
 
-    def settle(self, despawn: Callable[[Ids], None]) -> None:
-        """End a round: give its newborn their ages, recycle the oldest, and bring the totals up to date."""
-        if not self._tallies:
+    def before_despawn(self, entities: Ids) -> None:
+        for name, places in self._by_pool(entities & SLOT_MASK).items() if self._live else ():
+            if name in self._live:
+                self._live[name] -= len(places)
+
+    def after_add(self, entities: Ids, cell: str) -> None:
+        self._live.clear()
+
+    before_remove = after_add
+
+    def allows_bulk(self, commands: RecordedCommands) -> bool:
+        """Works out which spawns `refuse_spawn` would refuse, if the commands were applied one by one."""
+        kinds = commands.kinds
+        if any(POOL_MEMBER in kind.cells for kind in kinds.values()):
+            return False
+        spawns = {number: kind.prefab for number, kind in kinds.items() if kind.action == "spawn"}
+        refused = []
+        for name in {name for prefab in spawns.values() for name in self._demand(prefab)}:
+            if name not in self.rules or self.rules[name].recycles:
+                continue
+            demands = np.zeros(max(kinds) + 1, np.int64)
+            demands[list(spawns)] = [self._demand(prefab)[name] for prefab in spawns.values()]
+            steps, room = demands[commands.numbers], self._room(name)
+            if steps.sum() <= room:
+                continue
+            only_roots = all(
+                self._demand(prefab).total() == 1 and pool_of(self._prefabs[prefab].nodes[0])
+                for prefab in spawns.values()
+                if prefab is not None and self._demand(prefab)[name]
+            )
+            if room < 0 or not only_roots or (leaving := self._leaving(commands, name)) is None:
+                return False
+            steps[leaving] = -1
+            # Each refusal takes one off the running count, so their total is the most that it has overshot.
+            overshot = np.maximum.accumulate(np.maximum(steps.cumsum() - room, 0))
+            refused.append(commands.reserved[commands.subjects[np.diff(overshot, prepend=0) > 0]])
+        if refused:
+            # The lowest free slot is reserved first, so the spawns that come later have higher ones.
+            self._decided = int(commands.reserved[-1] & SLOT_MASK), np.concatenate(refused)
+        return True
+
+    def _demand(self, prefab: str | None) -> Counter[str]:
+        """How many members of each pool an instance has."""
+        if prefab is not None and prefab not in self._demands:
+            nodes = self._prefabs[prefab].nodes
+            self._demands[prefab] = Counter(pool_of(node) for node in nodes if POOL_MEMBER in node)
+        return self._demands[prefab]
+
+    def _leaving(self, commands: RecordedCommands, name: str) -> NDArray[np.int64] | None:
+        """The commands that each despawn one member of a pool. None if one may go in some other way."""
+        store, ids = self._store, commands.reserved
+        despawns = np.zeros(max(commands.kinds) + 1, np.bool_)
+        despawns[list(commands.kinds)] = [kind.action == "despawn" for kind in commands.kinds.values()]
+        rows = despawns[commands.numbers].nonzero()[0]
+        entities = commands.subjects[rows]
+        if (ids.take((ids & SLOT_MASK).searchsorted(entities & SLOT_MASK), mode="clip") == entities).any():
+            return None
+        slots, first = np.unique(store.allocator.slots(entities), return_index=True)
+        members = self.flags(name)
+        family = store.hierarchy.descendants(slots[slots > 0])
+        parents = store.hierarchy.parent_slots(family[members[family]])
+        if parents is not None and np.isin(parents, family).any():
+            return None
+        leaving: NDArray[np.int64] = rows[first[members[slots]]]
+        return leaving
+
+    def discard_changes(self) -> None:
+        self._admitted, self._refused, self._live, self._decided = defaultdict(list), Counter(), {}, None
+
+    def after_changes(self) -> None:
+        """Give the round's new members their ages, recycle the oldest, and bring the totals up to date."""
+        admitted, refused = self._admitted, self._refused
+        if admitted or self._live:
+            self.discard_changes()
+        if not admitted:
             return
-        tallies, self._tallies = self._tallies, {}
-        allocator, orders = self._store.allocator, self.table.columns["order"]
-        totals = {name: self._totals(name) for name in sorted(tallies)}
+        allocator, orders = self._store.allocator, self._table.columns["order"]
+        totals = {name: self._totals(name) for name in sorted(admitted)}
         for name, total in totals.items():
-            tally, rule = tallies[name], self.rules[name]
-            born = np.concatenate([np.array(tally.singles, np.int64), *tally.born])
+            rule, born = self.rules[name], np.concatenate(admitted[name])
             # The lowest free slot is handed out first, so this is the order in which they were asked for.
             slots = distinct(born[allocator.slots(born) > 0] & SLOT_MASK)
             orders.data[slots] = total["spawned"] + 1 + np.arange(len(slots))
             total["spawned"] += len(born)
-            total["refused"] += tally.refused
+            total["refused"] += refused[name]
             flags = self.flags(name)
             live = int(np.count_nonzero(flags))
             if rule.recycles and live > rule.limit:
-                despawn(allocator.ids[self._oldest(flags.nonzero()[0], live - rule.limit)])
+                self._structure.apply_despawn(
+                    allocator.ids[self._oldest(flags.nonzero()[0], live - rule.limit)]
+                )
                 total["recycled"] += live - rule.limit
                 live = rule.limit
             total["peak"] = max(total["peak"], live)
@@ -201,8 +260,8 @@ class Pools:
             column.cells[0] = column.encode(dict(sorted({**kept, **totals}.items())))
 
     def _oldest(self, members: Slots, count: int) -> Slots:
-        """Of equal ages, the lowest slots: which of them a partition would pick depends on the processor."""
-        orders = self.table.columns["order"].data[members]
+        """Among equal ages it takes the lowest slots, since a partition's choice depends on the processor."""
+        orders = self._table.columns["order"].data[members]
         last = np.partition(orders, count - 1)[count - 1]
         places = (orders <= last).nonzero()[0]
         if len(places) > count:

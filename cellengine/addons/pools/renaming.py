@@ -9,29 +9,30 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.addons.pools import COUNTS, POOL_MEMBER
+from cellengine.addons.pools.pools import pool_of
 from cellengine.core.errors import error, show
-from cellengine.core.prefab.template import POOL_MEMBER, Node, Prefab
+from cellengine.core.prefab.template import Node, Prefab
 from cellengine.core.save.state import SavedCell, State
 from cellengine.core.schema.json_value import freeze
 from cellengine.core.store.allocator import Ids
 
-_MEMBERS, _TOTALS, _EMITTERS = (POOL_MEMBER, "pool"), ("pool_counts", "pools"), ("particle_emitter", "prefab")
+_MEMBERS, _TOTALS, _EMITTERS = (POOL_MEMBER, "pool"), (COUNTS, "pools"), ("particle_emitter", "prefab")
 # Whether an entity has these says nothing of which prefab it is.
 _INCIDENTAL = {"node", POOL_MEMBER}
 
 
-def follow_renamed_pools(state: State, prefabs: Mapping[str, Prefab], dropped: Collection[str]) -> None:
-    """`state` has today's cells, and is changed. Raises CellEngineError where a member's pool is in doubt."""
-    pools = {name for name, prefab in prefabs.items() if prefab.pool}
-    if not pools:
-        return
+def follow_renamed_pools(
+    state: State, pools: set[str], prefabs: Mapping[str, Prefab], dropped: Collection[str]
+) -> None:
+    """Changes `state`, which has today's cells. Raises CellEngineError if a member's pool is ambiguous."""
     names, counts = _column(state.cells, *_MEMBERS, "str"), _column(state.cells, *_TOTALS, "json")
     totals = counts[0].thaw() if counts is not None and len(counts) else {}
     totals = dict(totals) if isinstance(totals, Mapping) else {}
     filled = set() if names is None else set(names.tolist())
     # An export has no totals. In a save, a name that has none was never a pool's.
     gone = sorted(set(totals or filled) - pools - {""})
-    moves = {old: _pool_of(prefabs[old].nodes[0]) for old in gone if old in prefabs}
+    moves = {old: pool_of(prefabs[old].nodes[0]) for old in gone if old in prefabs}
     unused = pools - filled - totals.keys() - set(moves.values())
     for old in gone:
         if old not in moves and old in filled and _entry(old) not in dropped:
@@ -47,10 +48,6 @@ def follow_renamed_pools(state: State, prefabs: Mapping[str, Prefab], dropped: C
 
 def _entry(pool: str) -> str:
     return ".".join((*_MEMBERS, pool))
-
-
-def _pool_of(node: Node) -> str:
-    return str(node.get(POOL_MEMBER, {}).get("pool", ""))
 
 
 def _column(cells: Mapping[str, SavedCell], cell: str, field: str, kind: str) -> Any:
@@ -100,14 +97,14 @@ def _successor(old: str, state: State, members: Ids, prefabs: Mapping[str, Prefa
     has = {name: np.isin(members, rows.ids) for name, rows in held.items()}
     counts = sum(has.values(), np.zeros(len(members), np.int64))
     plain, alike = set(), set()
-    for root in (prefab.nodes[0] for prefab in prefabs.values() if _pool_of(prefab.nodes[0]) in unused):
+    for root in (prefab.nodes[0] for prefab in prefabs.values() if pool_of(prefab.nodes[0]) in unused):
         cells = root.keys() - _INCIDENTAL
         common = sum((has[name] for name in cells & has.keys()), np.zeros_like(counts))
         if ((common == counts) | (common == len(cells)) | (2 * common >= counts + len(cells) - common)).any():
-            alike.add(_pool_of(root))
+            alike.add(pool_of(root))
         same = members[(common == counts) & (common == len(cells))]
         if len(same) and all(_texts_agree(root, held, same)):
-            plain.add(_pool_of(root))
+            plain.add(pool_of(root))
     if len(plain) == 1 or not alike:
         return "".join(plain)
     rivals = " or ".join(map(show, sorted(plain or alike)))

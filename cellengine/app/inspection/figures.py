@@ -26,7 +26,9 @@ def systems(world: World, means: Mapping[str, float]) -> list[Plain]:
 
 
 def pools(world: World) -> list[Plain]:
-    return [{"name": name, **dataclasses.asdict(world.pool(name))} for name in world.structure.pools.rules]
+    return [
+        {"name": name, **dataclasses.asdict(world.pool(name))} for name in world.services.own("pools").rules
+    ]
 
 
 def memory(world: World) -> Plain:

@@ -4,9 +4,11 @@ import copy
 import inspect
 import operator
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from enum import Enum
+from functools import cached_property, partial
+from types import FunctionType, NoneType
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,7 @@ from cellengine.core.parsing.python_source import attributes_used, is_standard, 
 from cellengine.core.store.sorted_set import SortedSet
 
 ABSENT: Any = object()
+_IMMUTABLE = (int, float, str, tuple, frozenset, Enum, NoneType, FunctionType, staticmethod, classmethod)
 
 
 class AttributeRules:
@@ -62,6 +65,15 @@ class AttributeRules:
         """The attributes in `start`, and whether it assigns each."""
         used = attributes_used(self._system, "start")
         return {name: assigned for name, assigned in used.items() if name not in self._given}
+
+    def left_by_start(self, is_mutable: Callable[[str], object]) -> Iterator[str]:
+        """The attributes that `start` assigns, and those that it uses and could change in place."""
+        return (name for name, assigned in self.used_by_start.items() if assigned or is_mutable(name))
+
+    def start_sets_up(self, system: object) -> bool:
+        """Whether `start` leaves anything on an object whose attributes are not saved."""
+        own = partial(inspect.getattr_static, system, default=None)
+        return any(self.left_by_start(lambda name: not isinstance(own(name), _IMMUTABLE)))
 
     def is_constant_of_start(self, name: str, value: Any, shape: Shape) -> bool:
         """Whether it is set once, from the code and the parameters, and so should follow edits to those."""
@@ -199,15 +211,11 @@ class SystemAttributes:
                 entries[name] = replace(entries[name], settled=False)
 
     def left_by_start(self) -> Iterator[str]:
-        """The attributes that `start` assigns, or could change in place."""
-        for name, assigned in self.rules.used_by_start.items():
-            entry = self.first.get(name)
-            if (
-                assigned
-                or name in self.rules.caches
-                or (entry and (entry.shape.foreign or entry.shape.depth))
-            ):
-                yield name
+        return self.rules.left_by_start(self._is_mutable)
+
+    def _is_mutable(self, name: str) -> object:
+        entry = self.first.get(name)
+        return name in self.rules.caches or (entry and (entry.shape.foreign or entry.shape.depth))
 
     def put(self, name: str, value: Any) -> None:
         if value is ABSENT:

@@ -1,19 +1,24 @@
-"""Tells `on_enter` and `on_exit` hooks of the entities that start or cease to match their systems."""
+"""Reports structural changes to systems' `on_enter` and `on_exit` hooks, and to plugins' hooks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from cellengine.core.store.buffers import Slots
-from cellengine.core.store.hierarchy import Hierarchy
+from cellengine.core.hooks import Listeners, WorldHooks
+from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.core.store.buffers import Index, Slots, as_slots, distinct, take
 from cellengine.core.store.match import Match
+from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table
+
+NO_SLOTS = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
 class MatchObserver:
-    """Told of slots just after they start to fit `match`, and just before they cease to."""
+    """Is called with slots just after they start to fit `match`, and just before they stop fitting it."""
 
     match: Match
     entered: Callable[[Slots], None] | None
@@ -21,57 +26,109 @@ class MatchObserver:
 
 
 class Observers(list[MatchObserver]):
-    """The `sees_` methods say whether a change may run a hook, so that other changes can take quick ways."""
+    """A world's match observers. Code that changes structure reports here, which also calls `Hooks`.
+
+    Where a method takes `slots`, an int stands for one slot, and spares the work of arrays.
+    """
+
+    def __init__(self, store: Store, hooks: WorldHooks) -> None:
+        self._store, self._hooks = store, hooks
 
     def sees_cell(self, name: str) -> bool:
-        return any(name in observer.match.filter.names for observer in self)
+        """Whether adding or removing this cell may call anything."""
+        listeners = self._hooks.after_add + self._hooks.before_remove
+        return any(name in each.match.filter.names for each in self) or any(
+            _watched_cell(each) in (None, name) for each in listeners
+        )
 
-    def sees_spawn(self, nodes: Iterable[frozenset[str]]) -> bool:
-        """Given the cells of each entity."""
-        return any(observer.match.filter.accepts(cells) for cells in nodes for observer in self)
+    def sees_spawn(self, cells: frozenset[str]) -> bool:
+        """Whether spawning an entity with these cells would run an `on_enter` hook."""
+        return any(each.entered and each.match.filter.accepts(cells) for each in self)
 
-    def sees_any_death(self) -> bool:
-        return any(observer.leaving for observer in self)
+    def sees_despawn(self, slot: int) -> bool:
+        """Whether despawning this entity would run an `on_exit` hook."""
+        return any(each.leaving and each.match.fits(slot) for each in self)
 
-    def sees_death(self, slots: int | Slots) -> bool:
+    def _watched(self, listener: Any, slots: int | Index) -> Ids:
+        """The ids of the living entities in `slots` that a plugin's hook asks to hear of."""
+        store, cell = self._store, _watched_cell(listener)
+        table = store.everyone if cell is None else store.table(cell)
         if isinstance(slots, int):
-            return any(observer.leaving and observer.match.fits(slots) for observer in self)
-        return any(observer.leaving and observer.match.test(slots).any() for observer in self)
+            return np.array([store.allocator.cells[slots]]) if table.has_one(slots) else NO_SLOTS
+        ids: Ids = take(store.allocator.ids, slots)[table.has(slots)]
+        return ids
 
-    def born(self, slots: Slots) -> None:
-        for observer in self:
-            if observer.entered:
-                observer.entered(slots[observer.match.test(slots)])
+    def tell(self, listeners: Listeners, slots: int | Index) -> None:
+        for listener in listeners:
+            if len(ids := self._watched(listener, slots)):
+                listener(ids)
 
-    def dying(self, roots: Slots, hierarchy: Hierarchy) -> Slots:
-        """Tell of these distinct slots, then of each level below them. Returns all that must go.
+    def refused(self, listener: Callable[[Ids], Any], slots: int | Index) -> Slots:
+        """The slots that one `refuse_spawn` or `refuse_despawn` hook refuses."""
+        if not len(ids := self._watched(listener, slots)) or (flags := listener(ids)) is False:
+            return NO_SLOTS
+        refused: Slots = ids[np.full(len(ids), flags, np.bool_)] & SLOT_MASK
+        return refused
 
-        A hook may move entities in or out of the family, so each level is looked up after the one above.
+    def spawned(self, slots: int | Index) -> None:
+        if self._hooks.after_spawn:
+            self.tell(self._hooks.after_spawn, slots)
+        for each in self:
+            if each.entered and not isinstance(slots, int):
+                each.entered(as_slots(slots)[each.match.test(slots)])
+            elif each.entered and isinstance(slots, int) and each.match.fits(slots):
+                each.entered(np.array([slots]))
+
+    def despawning(self, roots: Slots) -> Slots:
+        """Run `on_exit` for these distinct slots, then for each level below them. Returns all that must go.
+
+        A hook may move entities into or out of the tree, so each level is looked up after the one above.
         """
-        doomed = hierarchy.descendants(roots)
-        if not self.sees_death(doomed):
+        hierarchy = self._store.hierarchy
+        doomed = roots if hierarchy.flat else hierarchy.descendants(roots)
+        if not any(each.leaving and each.match.test(doomed).any() for each in self):
             return doomed
         told, level = [], roots
         while len(level):
-            for observer in self:
-                if observer.leaving:
-                    observer.leaving(level[observer.match.test(level)])
+            for each in self:
+                if each.leaving:
+                    each.leaving(level[each.match.test(level)])
             told.append(level)
             doomed = np.concatenate(told)
             level = np.setdiff1d(hierarchy.descendants(doomed, depth=1), doomed, assume_unique=True)
         return np.sort(doomed)
 
-    def flip(self, table: Table, slots: Slots, change: Callable[[], None]) -> None:
-        """Make a change by which each of `slots` gains or loses a cell."""
+    def changing(
+        self, table: Table, slots: Slots, change: Callable[[], None], added: Slots | None = None
+    ) -> None:
+        """Call `change`, by which each of `slots` gains or loses a cell, and report it.
+
+        For an add, `added` is all the slots that it writes, with those that have the cell already.
+        """
+        name = table.cell.name
         affected = [
-            (observer, observer.match.test(slots), observer.match.test(slots, table))
-            for observer in self
-            if table.cell.name in observer.match.filter.names
+            (each, each.match.test(slots), each.match.test(slots, table))
+            for each in self
+            if name in each.match.filter.names
         ]
-        for observer, before, after in affected:
-            if observer.leaving:
-                observer.leaving(slots[before & ~after])
+        for each, before, after in affected:
+            if each.leaving:
+                each.leaving(slots[before & ~after])
+        if added is None:
+            self._tell_of_cell(self._hooks.before_remove, slots, name)
         change()
-        for observer, before, after in affected:
-            if observer.entered:
-                observer.entered(slots[after & ~before])
+        if added is not None:
+            self._tell_of_cell(self._hooks.after_add, added, name)
+        for each, before, after in affected:
+            if each.entered:
+                each.entered(slots[after & ~before])
+
+    def _tell_of_cell(self, listeners: Listeners, slots: Slots, name: str) -> None:
+        for listener in listeners:
+            if _watched_cell(listener) in (None, name):
+                listener(self._store.allocator.ids[distinct(slots)], name)
+
+
+def _watched_cell(listener: Any) -> str | None:
+    cell: str | None = listener.__self__.watched_cell
+    return cell

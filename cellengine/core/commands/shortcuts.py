@@ -1,8 +1,8 @@
-"""The commonest changes to one entity, made on the spot.
+"""The fast path for one spawn, despawn or add from outside any system, as esper's users write them.
 
 `Structure` checks a change, queues it and applies it, in calls that cost far more than the change does. Where
-nothing can make it wait or see it happen, and the values are plain numbers, these do the same in one step.
-Each returns something false, having changed nothing, to leave a change or a mistake to `Structure`.
+the change need not wait, no hook sees it and its values are plain numbers, these do the same in one step.
+Otherwise each changes nothing and returns something false, and the caller goes on to `Structure`.
 """
 
 from typing import Any
@@ -15,20 +15,17 @@ class Shortcuts:
     def __init__(self, structure: Structure) -> None:
         store = self._store = structure.store
         self._allocator, self._hierarchy = store.allocator, store.hierarchy
-        self._structure, self._observers, self._pools = structure, structure.observers, structure.pools
-        special = store.hierarchy.nodes, structure.pools.table
-        self._tables = {name: table for name, table in store.tables.items() if table not in special}
-        self.despawns = True
-        """False in a client's world, where not every despawn is allowed."""
+        self._structure, self._observers, self._hooks = structure, structure.observers, structure.hooks
+        self._tables = {name: table for name, table in store.tables.items() if name != "node"}
 
     def spawn(self, prefab: str | None, cells: dict[str, Any]) -> int:
         store, allocator = self._store, self._allocator
-        if store.busy or store.read_only or self._pools.rules:
+        if store.busy or store.read_only or self._hooks.structural:
             return NO_ENTITY
         plan, slot = self._structure.plans[prefab], allocator.next_slot()
         if not plan.simple or slot >= store.capacity:
             return NO_ENTITY
-        if self._observers and self._observers.sees_spawn([plan.root_cells.union(cells)]):
+        if self._observers and self._observers.sees_spawn(plan.root_cells.union(cells)):
             return NO_ENTITY
         own, tables = plan.single, self._tables
         for name in cells:
@@ -47,14 +44,13 @@ class Shortcuts:
 
     def despawn(self, entity: Any) -> bool:
         store = self._store
-        if type(entity) is not int or store.busy or store.read_only or self._pools.rules:
+        if type(entity) is not int or store.busy or store.read_only or self._hooks.structural:
             return False
         slot = self._allocator.slot(entity)
         if (
             not slot
-            or not self.despawns
             or not self._hierarchy.is_alone(slot)
-            or (self._observers and self._observers.sees_death(slot))
+            or (self._observers and self._observers.sees_despawn(slot))
         ):
             return False
         store.destroy_one(slot)
@@ -62,7 +58,7 @@ class Shortcuts:
 
     def add(self, entity: Any, cell: str, fields: dict[str, Any]) -> bool:
         store = self._store
-        if type(entity) is not int or store.busy or store.read_only or self._pools.rules:
+        if type(entity) is not int or store.busy or store.read_only or self._hooks.structural:
             return False
         if self._observers and self._observers.sees_cell(cell):
             return False

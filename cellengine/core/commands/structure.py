@@ -6,40 +6,49 @@ from typing import Any
 
 import numpy as np
 
-from cellengine.addons.pools.pools import Pools
 from cellengine.core.commands.observers import Observers
-from cellengine.core.commands.restarts import RESTARTS, restart
 from cellengine.core.commands.timed_enums import with_counted
 from cellengine.core.errors import error, show
+from cellengine.core.hooks import WorldHooks
 from cellengine.core.prefab.spawn import Overrides, SpawnPlan, SpawnPlans
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.field import NO_ENTITY
-from cellengine.core.store.allocator import SLOT_MASK, Ids
-from cellengine.core.store.buffers import Slots, as_index, as_slots, distinct
+from cellengine.core.store.allocator import Ids
+from cellengine.core.store.buffers import Index, Slots, as_index, as_slots, distinct
 from cellengine.core.store.by_id import as_entities, as_ids
 from cellengine.core.store.column import Column
 from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table, Values
 
 MAX_ROUNDS = 1000
-"""How often hooks may answer changes with further changes."""
+"""How many times in a row hooks may answer changes with further changes."""
+
+Restart = Callable[[Table, Slots, Mapping[str, Any]], None]
+"""Takes a cell's table, some slots, and by field the stored values that `add` is about to write to them."""
 
 
 class Structure:
-    """The plain methods take what users pass. The `apply_` ones take stored values, and act at once."""
+    """A world's structural changes. `spawn`, `add` and the like check what users pass, and submit a command.
 
-    def __init__(self, store: Store, prefabs: Mapping[str, Prefab]) -> None:
-        self.store = store
+    Each kind of change has one `apply_` method, which takes stored values and acts at once. Given an int in
+    place of an array of ids, it does the same without arrays where it can.
+    """
+
+    def __init__(self, store: Store, prefabs: Mapping[str, Prefab], hooks: WorldHooks) -> None:
+        self.store, self.hooks = store, hooks
         self.plans = SpawnPlans(store, prefabs)
-        self.observers = Observers()
-        self.pools = Pools(store, prefabs)
+        self.observers = Observers(store, hooks)
+        self.restarts: dict[str, Restart] = {}
+        """By cell, a plugin's function that resets the fields which an `add` makes out of date."""
         self.queue: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
+        """The commands that are waiting, each as a function and its arguments."""
 
     def submit(self, apply: Callable[..., None], *arguments: Any) -> None:
+        """Apply a command now, or when the running system ends."""
         store = self.store
         if store.read_only:
             raise store.refusal()
-        if store.busy or self.observers or self.pools.rules:
+        if store.busy or self.observers or self.hooks.structural:
             self.queue.append((apply, arguments))
             if not store.busy:
                 self.flush()
@@ -59,12 +68,13 @@ class Structure:
             self.store.busy = False
 
     def drain(self) -> None:
-        """The work of `flush`, for a command that must see its own consequences through."""
+        """Like `flush`, from inside a command whose consequences must be applied before it goes on."""
         for _ in range(MAX_ROUNDS):
             commands, self.queue = self.queue, []
             for apply, arguments in commands:
                 apply(*arguments)
-            self.pools.settle(self.apply_despawn)
+            for hook in self.hooks.after_changes:
+                hook()
             if not self.queue:
                 return
         raise error(
@@ -74,7 +84,7 @@ class Structure:
 
     def discard(self) -> None:
         self.queue = []
-        self.pools.forget()
+        self.hooks.discard_changes()
         self.store.cancel_reservations()
 
     def _encode(self, table: Table, fields: Any, count: int | None) -> Values:
@@ -97,13 +107,9 @@ class Structure:
 
     def spawn(self, prefab: str | None, cells: Mapping[str, Any]) -> int:
         plan, overrides, store = self.plans[prefab], self.overrides(cells, None), self.store
-        if plan.simple:
-            entity = store.allocator.reserve_one()
-            self.submit(self.apply_spawn_one, plan, entity, overrides)
-            return entity
-        ids = store.allocator.reserve(plan.size)
+        ids = store.allocator.reserve_one() if plan.simple else store.allocator.reserve(plan.size)
         self.submit(self.apply_spawn, plan, ids, overrides)
-        return int(ids[0])
+        return ids if isinstance(ids, int) else int(ids[0])
 
     def spawn_many(self, prefab: str | None, count: int, cells: Mapping[str, Any]) -> Ids:
         if not hasattr(count, "__index__") or operator.index(count) < 0:
@@ -111,59 +117,59 @@ class Structure:
         count = operator.index(count)
         plan, overrides = self.plans[prefab], self.overrides(cells, count)
         if self.store.busy:
-            overrides = {table: _own_values(values) for table, values in overrides.items()}
+            overrides = {table: _copied_values(values) for table, values in overrides.items()}
         ids = self.store.allocator.reserve(count * plan.size)
         if count:
             self.submit(self.apply_spawn, plan, ids, overrides)
         return ids if plan.size == 1 and not self.store.busy else ids[:: plan.size].copy()
 
     def despawn(self, entities: Any) -> None:
-        self.submit(self.apply_despawn, _own(as_entities(entities)))
+        self.submit(self.apply_despawn, _copied(as_entities(entities)))
 
     def add(self, entities: Any, cell: str, fields: Mapping[str, Any]) -> None:
-        entities, table = _own(as_entities(entities)), self.store.table(cell)
+        entities, table = _copied(as_entities(entities)), self.store.table(cell)
         values = self._encode(table, fields, None if isinstance(entities, int) else len(entities))
         self.submit(
-            self.apply_add, entities, table, values if isinstance(entities, int) else _own_values(values)
+            self.apply_add, entities, table, values if isinstance(entities, int) else _copied_values(values)
         )
 
     def remove(self, entities: Any, cell: str) -> None:
-        self.submit(self.apply_remove, _own(as_entities(entities)), self.store.table(cell))
+        self.submit(self.apply_remove, _copied(as_entities(entities)), self.store.table(cell))
 
     def emit(self, event: str, fields: Mapping[str, Any]) -> None:
-        """Not a change of structure, but it waits and is dropped with those."""
+        """An event is not a structural change, but it waits with those, and is dropped with them."""
         bus = self.store.event_bus
         self.submit(bus.post, event, bus.encode(self.store.event(event), fields))
-
-    def apply_spawn_one(self, plan: SpawnPlan, entity: int, overrides: Overrides) -> None:
-        """For a `simple` plan."""
-        hierarchy = self.store.hierarchy
-        linked = hierarchy.nodes in overrides and overrides[hierarchy.nodes].get(hierarchy.parents)
-        pools = self.pools
-        seen = self.observers and self.observers.sees_spawn(plan.cells(overrides))
-        if linked or seen or pools.table in overrides:
-            self.apply_spawn(plan, np.array([entity]), overrides)
-        elif plan.root_pool in pools.rules and not pools.admit_one(plan.root_pool, entity):
-            self.store.extend((entity & SLOT_MASK) + 1)
-            self.store.allocator.free_one(entity)
-        else:
-            plan.build_one(entity, overrides)
 
     def apply_spawn(
         self,
         plan: SpawnPlan,
-        ids: Ids,
+        ids: int | Ids,
         overrides: Overrides,
-        refused: Slots | None = None,
         surplus: Callable[[], Slots] | None = None,
     ) -> None:
-        """`refused` is the slots for which pools have no room, if the caller has worked that out.
+        """`surplus` gives the slots to empty again as soon as they are built, before any hook is called."""
+        hierarchy, hooks = self.store.hierarchy, self.hooks
+        parents = overrides[hierarchy.nodes].get(hierarchy.parents) if hierarchy.nodes in overrides else None
+        slots: int | Index
+        if not isinstance(ids, int):
+            slots = self._build(plan, ids, overrides, parents)
+        elif parents:
+            slots = self._build(plan, np.array([ids]), overrides, parents)
+        else:
+            slots = plan.build_one(ids, overrides)
+        if surplus is not None and len(doomed := surplus()):
+            self._destroy(doomed)
+        if self.observers or hooks.structural:
+            for refuse in reversed(hooks.refuse_spawn):
+                if len(doomed := self.observers.refused(refuse, slots)):
+                    if isinstance(slots, int):
+                        return self.store.destroy_one(slots)
+                    self._destroy(hierarchy.descendants(doomed))
+            self.observers.spawned(slots)
 
-        `surplus` gives those that must go again as soon as they are built, before any pool or hook knows.
-        """
-        store, hierarchy = self.store, self.store.hierarchy
-        parents = overrides.get(hierarchy.nodes, {}).get(hierarchy.parents)
-        orphans = None
+    def _build(self, plan: SpawnPlan, ids: Ids, overrides: Overrides, parents: Any) -> Index:
+        store, hierarchy, orphans = self.store, self.store.hierarchy, None
         if parents is not None:
             parents = np.broadcast_to(parents, len(ids) // plan.size)
             orphans = (store.allocator.slots(parents) == 0) & (parents != NO_ENTITY)
@@ -174,49 +180,55 @@ class Structure:
             slots = as_slots(index)
             hierarchy.adopt(slots[hierarchy.nodes.has(slots)])
             if orphans is not None and orphans.any():
-                # Their parent died while they waited, and takes them along.
+                # Their parent was despawned while they waited, so they go too.
                 self._destroy(slots[orphans.repeat(plan.size)])
-        if surplus is not None and len(doomed := surplus()):
-            self._destroy(doomed)
-        if self.pools.rules and len(doomed := self.pools.admit(as_slots(index), refused)):
-            self._destroy(doomed)
-        if self.observers:
-            self.observers.born(as_slots(index))
+        return index
 
     def apply_despawn(self, entities: int | Ids) -> None:
-        store, observers = self.store, self.observers
+        store, observers, hooks = self.store, self.observers, self.hooks
         if isinstance(entities, int):
             slot = store.allocator.slot(entities)
             if not slot:
                 return
-            if store.hierarchy.is_alone(slot) and not (observers and observers.sees_death(slot)):
+            seen = hooks.refuse_despawn or (observers and observers.sees_despawn(slot))
+            if not seen and store.hierarchy.is_alone(slot):
+                if hooks.before_despawn:
+                    observers.tell(hooks.before_despawn, slot)
                 return store.destroy_one(slot)
             slots = np.array([slot])
         else:
             slots = store.allocator.slots(entities)
             slots = distinct(slots if slots.all() else slots[slots > 0])
+        for refuse in reversed(hooks.refuse_despawn):
+            if len(staying := observers.refused(refuse, slots)):
+                slots = np.setdiff1d(slots, staying, assume_unique=True)
         if len(slots):
-            alone = store.hierarchy.flat and not (observers and observers.sees_any_death())
-            self._destroy(slots if alone else observers.dying(slots, store.hierarchy))
+            slots = observers.despawning(slots)
+            observers.tell(hooks.before_despawn, slots)
+            self._destroy(slots)
 
     def _destroy(self, slots: Slots) -> None:
         self.store.hierarchy.release(slots)
         self.store.destroy(as_index(slots))
 
     def _watches(self, table: Table) -> bool:
-        return bool(self.observers) and self.observers.sees_cell(table.cell.name)
+        return bool(self.observers or self.hooks.structural) and self.observers.sees_cell(table.cell.name)
+
+    def _restart(self, table: Table, slots: Slots, values: Values) -> None:
+        # Rows without the cell hold garbage, and are about to get its defaults.
+        if table.allocated:
+            given = {column.field.name: each for column, each in values.items()}
+            self.restarts[table.cell.name](table, slots, given)
 
     def apply_add(self, entities: int | Ids, table: Table, values: Values) -> None:
         """Entities that have the cell already get the given fields, and keep the rest."""
         store, hierarchy = self.store, self.store.hierarchy
-        if table is self.pools.table:
-            self.pools.recount()
-        restarts = table.cell.name in RESTARTS
+        restarts = table.cell.name in self.restarts
         if isinstance(entities, int) and not self._watches(table) and hierarchy.parents not in values:
             slot = store.allocator.slot(entities)
             if slot:
                 if restarts and table.has_one(slot):
-                    restart(table, np.array([slot]), values)
+                    self._restart(table, np.array([slot]), values)
                 table.attach_one(slot, values if table.has_one(slot) else {**table.defaults, **values})
             return
         slots = store.allocator.slots(as_ids(entities))
@@ -226,19 +238,19 @@ class Structure:
             slots *= (store.allocator.slots(parents) > 0) | (parents == NO_ENTITY)
         if not (living := slots > 0).all():
             slots = slots[living]
-            values = {column: _some(column, value, living) for column, value in values.items()}
+            values = {column: _selected(column, value, living) for column, value in values.items()}
         if not len(slots):
             return
         if restarts:
-            restart(table, slots, values)
+            self._restart(table, slots, values)
         parents = values.pop(hierarchy.parents, None)
         if parents is not None:
             hierarchy.check(slots, parents)
         fresh = distinct(slots[~table.has(slots)])
-        self.observers.flip(table, fresh, lambda: self._fill(table, slots, fresh, values, parents))
+        self.observers.changing(table, fresh, lambda: self._fill(table, slots, fresh, values, parents), slots)
 
     def _fill(self, table: Table, slots: Slots, fresh: Slots, values: Values, parents: Ids | None) -> None:
-        # With nothing repeated and nothing present, `slots` is `fresh`, unless it was out of order.
+        # One write is enough if the slots are distinct, in order, and all lack the cell.
         if len(fresh) == len(slots) and (fresh == slots).all():
             table.attach(as_index(fresh), {**table.defaults, **values})
         else:
@@ -262,18 +274,18 @@ class Structure:
             table.detach(as_index(slots))
 
         if len(slots):
-            self.observers.flip(table, slots, detach)
+            self.observers.changing(table, slots, detach)
 
 
-def _own_values(values: Values) -> Values:
-    return {column: _own(value) for column, value in values.items()}
+def _copied_values(values: Values) -> Values:
+    return {column: _copied(value) for column, value in values.items()}
 
 
-def _own(value: Any) -> Any:
+def _copied(value: Any) -> Any:
     """The caller's array may change before the command is done, or be a view of what the command writes."""
     return value.copy() if isinstance(value, np.ndarray) else value
 
 
-def _some(column: Column, value: Any, wanted: Any) -> Any:
+def _selected(column: Column, value: Any, wanted: Any) -> Any:
     per_entity = isinstance(value, np.ndarray) and value.ndim > len(column.field.shape)
     return value[wanted] if per_entity else value

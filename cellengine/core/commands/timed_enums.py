@@ -17,24 +17,21 @@ def with_counted(table: Table, values: Values) -> Values:
 
 
 class TimedEnums:
-    """False if the game has no timed field."""
+    """The timed fields of one store."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._columns = [
+        self.columns = [
             (column, table.columns[name + COUNTED], table.columns[name + TICKS])
             for table in (*store.tables.values(), *store.resources.values())
             for name, column in table.columns.items()
             if column.field.timed
         ]
 
-    def __bool__(self) -> bool:
-        return bool(self._columns)
-
-    def notice(self) -> None:
+    def restart_changed(self) -> None:
         # Rows without the cell hold garbage, which is cheaper to treat alike than to leave out.
         end = self._store.extent
-        for state, counted, ticks in self._columns:
+        for state, counted, ticks in self.columns:
             now, before = state.data[:end], counted.data[:end]
             if now.tobytes() != before.tobytes():
                 changed = (now != before).nonzero()[0]

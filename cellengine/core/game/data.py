@@ -22,6 +22,7 @@ from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.listing import add_listed
 from cellengine.core.plugin.plugin import Plugins
 from cellengine.core.prefab.foreign import load_all_prefabs
+from cellengine.core.prefab.source import NODE_KEYS
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.option_value import read_options
@@ -74,6 +75,7 @@ def read_data(
     add_listed(plugins, folder, document, report)
     sections = plugins.collect("section", "sections", found, GAME_KEYS)
     entry_keys = plugins.collect("entry key", "entry_keys", found, ENTRY_KEYS)
+    prefab_keys = plugins.collect("prefab key", "prefab_keys", found, NODE_KEYS)
     if len(found) > before:
         raise failure_of(found)
     document = without_anchor_holders(document, GAME_KEYS | sections)
@@ -82,6 +84,7 @@ def read_data(
     content = Content(plugins, found, warnings, drafts)
     standard = content.plugin_cells()
     cell_files, catalog = content.cells(folder, standard), content.catalog(folder)
+    catalog.keys = prefab_keys
     draft = GameDraft(folder, report, document, cell_files, catalog, GameConfig(name, draw=()), entry_keys)
     for plugin in plugins:
         plugin.find_prefabs(draft)

@@ -11,6 +11,7 @@ from cellengine.core.parsing.python_source import class_location
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.code import GamePackage, import_systems, systems_of_package
 from cellengine.core.plugin.draft import GameDraft
+from cellengine.core.prefab.catalog import PrefabKey
 from cellengine.core.save.state import State
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.entry import SystemEntry
@@ -34,6 +35,8 @@ class Plugin:
     """The plugins that the game must also list. They come before this one, whatever the list's order."""
     sections: ClassVar[Mapping[str, Any]] = {}
     """The keys that it adds to game.yaml, each with a pydantic model or another annotation."""
+    prefab_keys: ClassVar[Mapping[str, PrefabKey]] = {}
+    """The keys that it adds to the root of a prefab's file."""
     entry_keys: ClassVar[Mapping[str, Any]] = {}
     """The keys that it adds to the entries of `systems` and `draw`, each with an annotation.
 

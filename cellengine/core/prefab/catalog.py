@@ -1,14 +1,30 @@
 """What a game's prefabs are called."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from cellengine.core.errors import Problem, error, show
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
-from cellengine.core.prefab.template import Prefab
+from cellengine.core.prefab.template import Node, Prefab
 from cellengine.core.schema.json_value import is_text
+
+
+@dataclass(frozen=True)
+class PrefabKey:
+    """A key that a plugin adds to the root of prefab files. Its checked value goes in `Prefab.options`."""
+
+    fields: Mapping[str, Any]
+    """The annotation of each key of the mapping that it takes."""
+    example: str
+    """A valid value in YAML, which errors show."""
+    required: tuple[str, ...] = ()
+    """Those of `fields` that must be given."""
+    cells: Callable[[str], Node] = lambda prefab: {}
+    """Takes the prefab's name, and returns cells for its root. These are inherited like any others."""
 
 
 class Catalog:
@@ -18,6 +34,8 @@ class Catalog:
     """
 
     def __init__(self) -> None:
+        self.keys: Mapping[str, PrefabKey] = {}
+        """The keys that plugins add to prefab files."""
         self.files: dict[str, Path] = {}
         self.names: dict[str, str] = {}
         """The prefab's name, for each way of referring to it."""

@@ -69,6 +69,7 @@ class _RecordingCatalog(Catalog):
 
     def __init__(self, catalog: Catalog) -> None:
         self.files, self.names, self.unlisted = catalog.files, catalog.names, catalog.unlisted
+        self.keys = catalog.keys
         self.found: list[str] = []
 
     def find(self, written: str, report: Report) -> str:

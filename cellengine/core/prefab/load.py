@@ -11,7 +11,7 @@ from cellengine.core.prefab.budget import Budget, TooLargeError
 from cellengine.core.prefab.catalog import Catalog, Prefabs
 from cellengine.core.prefab.flatten import Flattener, FlatTree, finish
 from cellengine.core.prefab.source import SourceNode, SourceReader
-from cellengine.core.prefab.template import POOL_MEMBER, Node, Pool, Prefab
+from cellengine.core.prefab.template import Node, Prefab
 from cellengine.core.schema.cell_files import CellFiles
 from cellengine.core.schema.field import Field
 from cellengine.core.schema.timed import COUNTED, TICKS
@@ -54,7 +54,6 @@ def load_prefabs(
     budget = Budget()
     files: dict[str, _File] = {}
     trees: dict[str, FlatTree] = {}
-    pools: dict[str, Pool] = {}
     sound: set[str] = set()
     unlisted = {name: path for name, path in catalog.unlisted.items() if name not in catalog.names}
     try:
@@ -73,9 +72,8 @@ def load_prefabs(
             report = file.report
             if isinstance(file.source, SourceNode):
                 trees[name] = Flattener(trees, budget, report).flatten(name, file.source)
-                if file.source.pool:
-                    pools[name] = file.source.pool
-                    trees[name].merge(0, {POOL_MEMBER: {"pool": name}})
+                for key in file.source.options:
+                    trees[name].merge(0, catalog.keys[key].cells(name))
             else:
                 trees[name] = file.source.flatten(trees, cell_files, budget, report)
             if not report.count and not file.uses_broken_cell and sound.issuperset(file.bases):
@@ -88,12 +86,11 @@ def load_prefabs(
     for name in sorted(sound):
         tree = trees[name]
         copies = tuple(tree.copies) if any(tree.copies) else ()
-        prefabs[name] = Prefab(
-            name, _with_counted(finish(name, tree), timed), files[name].report.file, pools.get(name), copies
-        )
-    return Prefabs(
-        prefabs, {name: name for name in unlisted} | _with_former_names(catalog.names, files), unlisted
-    )
+        nodes, file = _with_counted(finish(name, tree), timed), files[name]
+        options = file.source.options if isinstance(file.source, SourceNode) else {}
+        prefabs[name] = Prefab(name, nodes, file.report.file, options, copies)
+    names = {name: name for name in unlisted} | _with_former_names(catalog.names, files)
+    return Prefabs(prefabs, names, unlisted)
 
 
 def _with_former_names(names: Mapping[str, str], files: Mapping[str, _File]) -> dict[str, str]:

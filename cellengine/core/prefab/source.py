@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import pydantic
 
@@ -16,7 +16,6 @@ from cellengine.core.parsing.tree import MappingNode, Node, Scalar, is_null
 from cellengine.core.prefab.budget import Budget
 from cellengine.core.prefab.catalog import Catalog
 from cellengine.core.prefab.paths import NodePath, Paths
-from cellengine.core.prefab.template import Pool
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.cell_files import CellFiles
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, NO_ENTITY, Field
@@ -35,12 +34,7 @@ NODE_KEYS = {
     "overrides": Node,
     "count": Annotated[int, pydantic.Field(ge=0)],
     "offset": Node,
-    "pool": Node,
     "was": tuple[Name, ...] | None,
-}
-POOL_KEYS = {
-    "limit": Annotated[int, pydantic.Field(ge=1, lt=2**31)],
-    "when_full": Literal["refuse", "recycle"],
 }
 
 
@@ -69,7 +63,7 @@ class SourceNode:
     count: int | None = None
     count_line: int = 0
     offset: list[RepeatStep] = field(default_factory=list)
-    pool: Pool | None = None
+    options: dict[str, dict[str, Any]] = field(default_factory=dict)
     was: tuple[str, ...] = ()
     was_line: int = 0
     partial: bool = False
@@ -87,6 +81,9 @@ class SourceReader:
     bases: dict[str, int] = field(default_factory=dict)
     uses_broken_cell: bool = False
 
+    def __post_init__(self) -> None:
+        self._keys = NODE_KEYS | dict.fromkeys(self.catalog.keys, Node)
+
     def read(self, node: Node, root: bool = True) -> SourceNode:
         report, source = self.report, SourceNode(node.line)
         if not root and is_null(node):
@@ -95,23 +92,23 @@ class SourceReader:
             )
         word = node.text[:60] if isinstance(node, Scalar) else "..."
         table = self._without_stray_cells(report.table(node, f"{{prefab: {word}}} or {{cells: {{...}}}}"))
-        table = without_anchor_holders(table, NODE_KEYS).listing("was")
-        keys = read_options(table, NODE_KEYS, report)
+        table = without_anchor_holders(table, self._keys).listing("was")
+        keys = read_options(table, self._keys, report)
         before = report.count
         if "prefab" in keys and not is_null(keys["prefab"]):
             self._read_base(source, keys["prefab"])
         children = report.items(keys.get("children"), 'each child after "- ", with its own name', "children")
         source.partial, source.in_doubt = report.count > before, not isinstance(node, MappingNode)
         if table.doubled or len(keys) < len(table.entries):
-            lost = (report.misspelt(table, NODE_KEYS) | table.entries.keys()) - keys.keys()
+            lost = (report.misspelt(table, self._keys) | table.entries.keys()) - keys.keys()
             source.partial |= table.doubled or not lost.isdisjoint(("prefab", "children"))
             source.in_doubt |= table.doubled or not lost.isdisjoint(("name", "count"))
         cells = self._read_cells(keys.get("cells"))
         self._read_name(source, keys.get("name"), cells, table)
         source.cells = cells
         self._read_repeat(source, keys, table, root)
-        if "pool" in keys:
-            source.pool = self._read_pool(keys["pool"], table.lines["pool"], root)
+        for key in filter(keys.__contains__, self.catalog.keys):
+            self._read_option(source, key, keys[key], table.lines[key], root)
         if keys.get("was"):
             source.was, source.was_line = tuple(map(normal, keys["was"])), table.lines["was"]
             if not root:
@@ -126,7 +123,7 @@ class SourceReader:
         return source
 
     def _without_stray_cells(self, table: MappingNode) -> MappingNode:
-        strays = [key for key in table.entries if key not in NODE_KEYS and key in self.cell_files.cells]
+        strays = [key for key in table.entries if key not in self._keys and key in self.cell_files.cells]
         for key in strays:
             self.report.add(
                 table.lines[key], f'"{key}" is a cell, not a key of a node', 'Put it under "cells".'
@@ -177,17 +174,16 @@ class SourceReader:
                 except CellEngineError as failure:
                     self.report.absorb(failure, node.line, target.path)
 
-    def _read_pool(self, node: Node, line: int, root: bool) -> Pool | None:
-        report, example = self.report, "{limit: 100, when_full: refuse}"
+    def _read_option(self, source: SourceNode, key: str, node: Node, line: int, root: bool) -> None:
+        report, kind = self.report, self.catalog.keys[key]
         if not root:
-            fix = "Make this node a prefab of its own, and declare the pool there."
-            report.add(line, "only the root of a prefab can have a pool", fix)
-            return None
-        table = report.table(node, example, "pool")
-        keys = read_options(table, POOL_KEYS, report, "pool")
-        if isinstance(node, MappingNode) or is_null(node):
-            report.require(table, "limit", POOL_KEYS, "it has no limit", f"Write {example}.", "pool")
-        return Pool(keys["limit"], keys.get("when_full") == "recycle") if "limit" in keys else None
+            fix = f"Make this node a prefab of its own, and declare the {key} there."
+            report.add(line, f"only the root of a prefab can have a {key}", fix)
+            return
+        table = report.table(node, kind.example, key)
+        source.options[key] = read_options(table, kind.fields, report, key)
+        for name in kind.required if isinstance(node, MappingNode) or is_null(node) else ():
+            report.require(table, name, kind.fields, f"it has no {name}", f"Write {kind.example}.", key)
 
     def _is_bare_axis(self, key: str, steps: MappingNode) -> bool:
         return isinstance(steps.entries[key], Scalar) and key in self.cell_files.cells["transform"].fields
@@ -258,7 +254,7 @@ class SourceReader:
         self.uses_broken_cell |= name in self.cell_files.broken
         if cell is None:
             fix = self.report.suggest(name, self.cell_files.known, "cells")
-            if name in NODE_KEYS:
+            if name in self._keys:
                 fix = f'Only cells go here. "{name}" is a key of a node: check the indentation.'
             self.report.add(line, f"cell {show(name)} is unknown", fix)
         elif cell.kind != "cell":

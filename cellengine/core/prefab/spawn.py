@@ -1,6 +1,5 @@
 """Turns a prefab into array writes."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.prefab.origins import Origins
 from cellengine.core.prefab.outline import Template
-from cellengine.core.prefab.template import POOL_MEMBER, NodeLink, Prefab
+from cellengine.core.prefab.template import NodeLink, Prefab
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.schema.json_ids import LinkedJson
 from cellengine.core.store.allocator import SLOT_MASK, Ids
@@ -48,9 +47,6 @@ class SpawnPlan:
         self.size = len(prefab.nodes)
         self.root_cells = frozenset(prefab.nodes[0])
         self._child_cells = set(map(frozenset, prefab.nodes[1:]))
-        self.root_pool: str | None = prefab.nodes[0].get(POOL_MEMBER, {}).get("pool")
-        self.pools = Counter(node[POOL_MEMBER].get("pool") for node in prefab.nodes if POOL_MEMBER in node)
-        """How many members of each pool an instance has."""
         self.parts = list(_parts(store, prefab))
         self.simple = self.size == 1 and not any(part.links or part.linked_json for part in self.parts)
         self.single: Overrides = {
@@ -63,9 +59,9 @@ class SpawnPlan:
         }
         """For a `simple` plan, every field of the one entity."""
 
-    def cells(self, added: Iterable[Table]) -> set[frozenset[str]]:
+    def cells(self, added: Iterable[str]) -> set[frozenset[str]]:
         """Each set of cells that some entity of an instance has, once the root has got `added` too."""
-        return {self.root_cells.union(table.cell.name for table in added), *self._child_cells}
+        return {self.root_cells.union(added), *self._child_cells}
 
     def _merged(self, overrides: Overrides) -> Overrides:
         if not overrides:
@@ -75,8 +71,8 @@ class SpawnPlan:
             merged[table] = {**merged.get(table, table.defaults), **values}
         return merged
 
-    def build_one(self, entity: int, overrides: Overrides) -> None:
-        """Bring one reserved id to life from a `simple` plan. Cells that its slot already has are kept."""
+    def build_one(self, entity: int, overrides: Overrides) -> int:
+        """Like `build`, for one id and a `simple` plan. Cells that its slot already has are kept."""
         slot, own = self.store.create_one(entity), self.single
         for table in overrides:
             table.attach_one(slot, {**own.get(table, table.defaults), **overrides[table]})
@@ -85,6 +81,7 @@ class SpawnPlan:
                 table.attach_one(slot, own[table])
         if self.store.tracks_origins and self._origins:
             self._origins.note_spawn(self._template, entity)
+        return slot
 
     def build(self, ids: Ids, overrides: Overrides) -> Index:
         """Bring reserved ids to life, without linking the hierarchy. Returns their slots."""

@@ -1,10 +1,8 @@
 """A prefab after loading: a flat list of nodes, with inheritance and overrides already applied."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
-
-POOL_MEMBER = "pool_member"
 
 Node = Mapping[str, Mapping[str, Any]]
 
@@ -16,27 +14,19 @@ class NodeLink:
     node: int
 
 
-@dataclass(frozen=True, slots=True)
-class Pool:
-    """How many instances may live at once. One too many is refused, unless the pool `recycles` its oldest."""
-
-    limit: int
-    recycles: bool
-
-
 @dataclass(frozen=True, eq=False)
 class Prefab:
     """Each node maps its cells' names to the fields that it sets, in checked form (see `Field`).
 
     Node 0 is the root, and a parent comes before its children. The tree's shape is ordinary data: when there
-    are several nodes, each has the `node` cell, whose `parent` is a Link on all but the root.
+    are several nodes, each has the `node` cell, whose `parent` is a NodeLink on all but the root.
     """
 
     name: str
     nodes: tuple[Node, ...]
     file: str = ""
-    pool: Pool | None = None
-    """The one that its own file declares. Membership is a cell, so it is inherited and nested like any."""
+    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """What its own file gives for the keys that plugins add. They are not inherited."""
     copies: tuple[int, ...] = ()
     """Which copy of a repeated child each node is, from 0. Empty if nothing is repeated."""
 

@@ -6,9 +6,7 @@ import inspect
 import typing
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum
 from functools import cached_property
-from types import FunctionType, NoneType
 from typing import Any, ClassVar, Literal
 
 from cellengine.core.attributes.system_attributes import AttributeRules
@@ -26,7 +24,6 @@ Phase = Literal["tick", "draw"]
 METHODS = ("update", "update_all", "start", "on_enter", "on_exit")
 _TERMS = ("cells", "without", "optional", "any_of", "changed")
 _RESERVED = frozenset((*dir(BaseSystem), *BaseSystem.__annotations__, *METHODS))
-_UNCHANGING = (int, float, str, tuple, frozenset, Enum, NoneType, FunctionType, staticmethod, classmethod)
 Complain = Callable[[str, str, str], None]
 
 
@@ -72,15 +69,6 @@ class Definition:
     @property
     def former_keys(self) -> tuple[str, ...]:
         return tuple(name + self.key.removeprefix(self.name) for name in self.was)
-
-    def start_may_change(self, system: BaseSystem) -> bool:
-        """Whether `start` assigns an attribute of this object, or uses one that it could change in place."""
-        engine = _RESERVED.union(self.resources, self.services, self.methods)
-        for name, assigned in attributes_used(self.system, "start").items():
-            value = inspect.getattr_static(system, name, None)
-            if assigned or not (name in engine or isinstance(value, _UNCHANGING)):
-                return True
-        return False
 
     def new_object(self, store: Store, tick_rate: float) -> BaseSystem:
         """An object with its parameters, resources and `dt`, on which `__init__` has not yet run."""

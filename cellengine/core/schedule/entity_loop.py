@@ -2,9 +2,10 @@
 
 import os
 import sys
+from collections.abc import Callable
 from itertools import repeat
 from operator import getitem
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from cellengine.compiler.inputs import Missing
 from cellengine.compiler.ir import Unsupported
@@ -14,10 +15,8 @@ from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.recorded import apply_recorded
+from cellengine.core.schedule.system import BaseSystem, SystemHost
 from cellengine.core.store.members import Members
-
-if TYPE_CHECKING:
-    from cellengine.core.schedule.runner import Runner
 
 MAX_RECOMPILES = 8
 """A system whose inputs change their kind more often than this stays in Python."""
@@ -46,10 +45,22 @@ def _debugging() -> bool:
     return bool(sys.gettrace() or (monitoring and monitoring.get_tool(monitoring.DEBUGGER_ID)))
 
 
+class LoopHost(SystemHost, Protocol):
+    """What a loop needs of the runner that owns it."""
+
+    definition: Definition
+    system: BaseSystem
+
+    def caller(self, method: str) -> Callable[[int], None]: ...
+    def maker(self, name: str) -> Callable[[int, int], Any]: ...
+    def random_key(self) -> int: ...
+    def with_random(self, function: Callable[..., None], *arguments: Any) -> None: ...
+
+
 class EntityLoop:
     """`reason` says why it runs as Python, and is None while it is compiled."""
 
-    def __init__(self, runner: "Runner", programs: Programs) -> None:
+    def __init__(self, runner: LoopHost, programs: Programs) -> None:
         self._runner, self._programs = runner, programs
         self._call = runner.caller("update")
         self._kernel: Kernel | None = None
@@ -89,7 +100,7 @@ class EntityLoop:
         if kernel:
             if kernel.translation.uses_random:
                 kernel.seed(self._runner.random_key())
-            # Crossing over costs as much as several entities in Python, so it only pays while it is rare.
+            # Going back to native code costs as much as several entities in Python, so it is limited.
             for _ in range(16 + members.count // 16):
                 if store.unsettled:
                     store.share_with_native_code()

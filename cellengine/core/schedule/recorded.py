@@ -11,18 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.addons.pools.refusals import refusals
 from cellengine.compiler.engine_calls import RECORD_HEAD, Site
 from cellengine.compiler.kernel import Recorded
 from cellengine.core.commands.structure import Structure
 from cellengine.core.commands.timed_enums import with_counted
+from cellengine.core.hooks import CommandKind, RecordedCommands
 from cellengine.core.schema.field import FLOAT_TYPES
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import distinct
 from cellengine.core.store.column import Column
+from cellengine.core.store.match import Filter, Match, match_for
 from cellengine.core.store.table import Table
 
 Records = NDArray[np.int64]
+Groups = list[tuple[Site, Records]]
 Values = dict[Table, dict[Column, Any]]
 _PHASE = {"spawn": 0, "add": 1, "remove": 1, "despawn": 2}
 
@@ -33,12 +35,13 @@ def apply_recorded(structure: Structure, recorded: Recorded) -> None:
     numbers = recorded.records[:, 0]
     used = np.bincount(numbers).nonzero()[0].tolist()
     groups = [(recorded.sites[number], recorded.records.compress(numbers == number, 0)) for number in used]
-    bulk = _commute(structure, groups) and not _names_a_later_spawn(recorded, groups)
-    refused = refusals(structure, recorded, used) if bulk and structure.pools else None
-    if bulk and (refused is not None or not structure.pools):
+    if (
+        _commute(groups)
+        and not _names_a_later_spawn(recorded, groups)
+        and _unseen(structure, recorded, groups)
+    ):
         for site, records in sorted(groups, key=lambda group: _PHASE[group[0].action]):
-            mine = None if refused is None else refused[numbers == records[0, 0]]
-            _apply(structure, site, records[:, 1], _values(structure, site, records), recorded.ids, mine)
+            _apply(structure, site, records[:, 1], _values(structure, site, records), recorded.ids)
         return
     values = {number: _each(_values(structure, *group)) for number, group in zip(used, groups, strict=True)}
     for number, subject in recorded.records[:, :RECORD_HEAD].tolist():
@@ -63,15 +66,11 @@ def _post_events(structure: Structure, recorded: Recorded) -> Recorded:
     return Recorded(sites, recorded.records[others], recorded.ids)
 
 
-def _commute(structure: Structure, groups: list[tuple[Site, Records]]) -> bool:
-    if any(_is_observed(structure, site, records) for site, records in groups):
-        return False
+def _commute(groups: Groups) -> bool:
     targets = defaultdict(list)
     for site, records in groups:
-        if any(field.path == "node.parent" for field in site.fields) or (site.action, site.cells) == (
-            "remove",
-            ("node",),
-        ):
+        unlinks = site.action == "remove" and site.cells == ("node",)
+        if unlinks or any(field.path == "node.parent" for field in site.fields):
             return False
         if site.action in ("add", "remove"):
             targets[site.cells].append(records[:, 1])
@@ -79,7 +78,7 @@ def _commute(structure: Structure, groups: list[tuple[Site, Records]]) -> bool:
     return all(len(distinct(entities)) == len(entities) for entities in every)
 
 
-def _names_a_later_spawn(recorded: Recorded, groups: list[tuple[Site, Records]]) -> bool:
+def _names_a_later_spawn(recorded: Recorded, groups: Groups) -> bool:
     """Whether a command is for an id that is only spawned after it, and so must do nothing."""
     ids, subjects = recorded.ids, recorded.records[:, 1]
     if not len(ids) or all(site.action == "spawn" or site.own for site, _ in groups):
@@ -90,17 +89,43 @@ def _names_a_later_spawn(recorded: Recorded, groups: list[tuple[Site, Records]])
     return bool((~spawns & (ids.take(places, mode="clip") == subjects) & (places >= still_unborn)).any())
 
 
-def _is_observed(structure: Structure, site: Site, records: Records) -> bool:
-    """Whether a hook may run, which would see the order."""
-    store, observers = structure.store, structure.observers
-    if not observers:
+def _unseen(structure: Structure, recorded: Recorded, groups: Groups) -> bool:
+    """Whether no hook would notice that the commands were applied out of order."""
+    observers, hooks = structure.observers, structure.hooks.structural
+    leaving = [each.match for each in observers if each.leaving]
+    if observers and _affect(structure, groups, [each.match for each in observers], leaving):
         return False
-    if site.action == "spawn":
-        return observers.sees_spawn(structure.plans[site.prefab].cells(map(store.table, site.cells)))
-    if site.action == "despawn":
-        slots = store.allocator.slots(records[:, 1])
-        return observers.sees_death(store.hierarchy.descendants(slots[slots > 0]))
-    return observers.sees_cell(site.cells[0])
+    if not hooks:
+        return True
+    kinds = {int(rows[0, 0]): CommandKind(site.action, site.prefab, site.cells) for site, rows in groups}
+    commands = RecordedCommands(kinds, recorded.records[:, 0], recorded.records[:, 1], recorded.ids)
+    for hook in reversed(hooks):
+        if not hook.allows_bulk(commands):
+            if hook.watched_cell is None:
+                return False
+            watched = [match_for(structure.store, Filter(frozenset([hook.watched_cell])))]
+            if _affect(structure, groups, watched, watched):
+                return False
+    return True
+
+
+def _affect(structure: Structure, groups: Groups, matches: list[Match], leaving: list[Match]) -> bool:
+    """Whether a command may change who fits one of `matches`. For despawns, only those in `leaving` count."""
+    store = structure.store
+    for site, records in groups:
+        if site.action == "spawn":
+            nodes = structure.plans[site.prefab].cells(site.cells)
+            if any(match.filter.accepts(cells) for match in matches for cells in nodes):
+                return True
+        elif site.action != "despawn":
+            if any(site.cells[0] in match.filter.names for match in matches):
+                return True
+        elif leaving:
+            slots = store.allocator.slots(records[:, 1])
+            doomed = store.hierarchy.descendants(slots[slots > 0])
+            if any(match.test(doomed).any() for match in leaving):
+                return True
+    return False
 
 
 def _values(structure: Structure, site: Site, records: Records) -> Values:
@@ -126,17 +151,15 @@ def _each(values: Values) -> Iterator[Values]:
         }
 
 
-def _apply(
-    structure: Structure, site: Site, subjects: int | Ids, values: Values, pool: Ids, refused: Any = None
-) -> None:
+def _apply(structure: Structure, site: Site, subjects: int | Ids, values: Values, reserved: Ids) -> None:
     if site.action == "spawn":
         plan = structure.plans[site.prefab]
         if isinstance(subjects, int) and plan.simple:
-            structure.apply_spawn_one(plan, int(pool[subjects]), values)
+            structure.apply_spawn(plan, int(reserved[subjects]), values)
         else:
-            ids = pool[np.add.outer(subjects, np.arange(plan.size)).ravel()]
-            doomed = None if refused is None else ids[refused.repeat(plan.size)] & SLOT_MASK
-            structure.apply_spawn(plan, ids, values, doomed)
+            structure.apply_spawn(
+                plan, reserved[np.add.outer(subjects, np.arange(plan.size)).ravel()], values
+            )
     elif site.action == "despawn":
         structure.apply_despawn(subjects)
     elif site.action == "add":

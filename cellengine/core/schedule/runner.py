@@ -1,6 +1,7 @@
 """One system in one world: finds its matches, calls it, and keeps its figures."""
 
 from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -16,6 +17,7 @@ from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.entity_loop import EntityLoop
 from cellengine.core.schedule.random_source import RandomSource, current_source
 from cellengine.core.schedule.report import SystemReport
+from cellengine.core.schedule.system import attach_host
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store import random
 from cellengine.core.store.baseline import Baseline, changed_since, take_baseline, watched_columns
@@ -29,7 +31,7 @@ from cellengine.core.store.query import Terms
 
 
 class Runner:
-    """`slot` is the entity that the system's Python is working on, or 0."""
+    """Made by `Schedule.add_system`. `system` is the game's object."""
 
     def __init__(
         self,
@@ -44,12 +46,15 @@ class Runner:
         self.structure = structure
         self.store = store = structure.store
         self.slot = 0
+        """The entity that the system's Python is working on, or 0."""
         self.active = True
         """False while the game's state leaves this system out."""
         self.about_to_run: Callable[[], bool] = lambda: False
         """Whether an inactive system will be active next, so that an event can go along with the change."""
         self.suspended = False
         """While true its update is skipped, and its events wait."""
+        self.filter_hooked: Callable[[Slots], Slots] = lambda slots: slots
+        """Chooses, among the entities that enter or leave, those for which `on_enter` and `on_exit` run."""
         self.runs = 0
         self.seconds = 0.0
         self.match = match_for(store, definition.terms.filter)
@@ -68,11 +73,11 @@ class Runner:
             self.inboxes[name] = store.event_bus.inboxes[definition.key, name] = store.event_bus.open(inbox)
 
         self.system = system = definition.new_object(store, world.game.tick_rate)
-        system.world, system._runner = world, self
+        attach_host(system, world, self)
         for name in definition.services:
             setattr(system, name, world.services[name])
         rolls, given = store.rolls, {name: getattr(system, name) for name in ("dt", *definition.parameters)}
-        self.call("__init__", system.__init__)  # type: ignore[misc]
+        self._call("__init__", system.__init__)  # type: ignore[misc]
         if definition.phase == "tick":
             kept = [name for name, value in given.items() if getattr(system, name, None) is value]
             attributes.add(
@@ -80,15 +85,24 @@ class Runner:
             )
 
         self.loop = EntityLoop(self, programs) if programs else None
-        self._body = None if self.loop else self._whole_body()
+        self._body = None if self.loop else self._bind_update_all()
         hooks = [
-            partial(self._hook, name) if name in definition.methods else None
+            partial(self._run_hook, name) if name in definition.methods else None
             for name in ("on_enter", "on_exit")
         ]
+        self._observer = MatchObserver(self.match, *hooks)
         if any(hooks):
-            structure.observers.append(MatchObserver(self.match, *hooks))
+            structure.observers.append(self._observer)
 
-    def _whole_body(self) -> Callable[[], None] | None:
+    def close(self) -> None:
+        """Stop getting events and hooks, and drop what the store keeps for this system."""
+        key, bus, observers = self.definition.key, self.store.event_bus, self.structure.observers
+        observers[:] = [each for each in observers if each is not self._observer]
+        self.store.baselines.pop(key, None)
+        for event in self.inboxes:
+            bus.close(bus.inboxes.pop((key, event)))
+
+    def _bind_update_all(self) -> Callable[[], None] | None:
         """What runs `update_all`, or an `update` that has no cells. Matches are found only if it asks."""
         methods, readable = self.definition.methods, self.definition.terms.readable
         method = next((name for name in ("update_all", "update") if name in methods), None)
@@ -178,8 +192,32 @@ class Runner:
         self.runs += 1
         self.seconds += perf_counter() - started
 
+    def start(self) -> None:
+        """Run the system's `start`, if it has one."""
+        if "start" in self.definition.methods:
+            self.store.read_only = self.definition.phase == "draw"
+            try:
+                self.call("start", self.system.start)  # type: ignore[attr-defined]
+            finally:
+                self.store.read_only = False
+
+    def call_for(self, name: str, slots: Slots) -> None:
+        """Run `on_enter` or `on_exit`, if the system has it, for those of `slots` that it matches."""
+        if name in self.definition.methods:
+            self.call(name, partial(self._run_hook, name, slots[self.match.test(slots)]))
+
     def call(self, name: str, method: Callable[[], None]) -> None:
-        """Call a method that has no entity, then apply its structural changes."""
+        """Call a method that has no entity, then apply its structural changes. `name` is for errors."""
+        with self._around_call():
+            self._call(name, method)
+
+    def _around_call(self) -> ExitStack:
+        with ExitStack() as contexts:
+            for hook in self.structure.hooks.around_call:
+                contexts.enter_context(hook(self))
+            return contexts.pop_all()
+
+    def _call(self, name: str, method: Callable[[], None]) -> None:
         self.store.settle()
         self.store.busy = True
         try:
@@ -205,8 +243,8 @@ class Runner:
         finally:
             current_source.reset(outer)
 
-    def _hook(self, name: str, slots: Slots) -> None:
-        if not len(slots):
+    def _run_hook(self, name: str, slots: Slots) -> None:
+        if not len(slots) or not len(slots := self.filter_hooked(slots)):
             return
         call = self.caller(name)
 
@@ -215,7 +253,8 @@ class Runner:
                 call(slot)
 
         try:
-            self.with_random(call_each)
+            with self._around_call() if self.structure.hooks.around_call else nullcontext():
+                self.with_random(call_each)
         except BaseException as failure:
             self._fail(failure, f".{name}")
             raise
@@ -246,7 +285,7 @@ class Runner:
         return self._read[event]
 
     def _finish_reading(self, idle: bool) -> None:
-        """An `update` with no matches had no chance to read, and would otherwise be sent events for ever."""
+        """Empty the inboxes that were read. An `idle` update had no matches, and loses them all."""
         for event in self.inboxes if idle else self._read:
             self.inboxes[event].replace(None)
         self._read.clear()

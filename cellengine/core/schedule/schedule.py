@@ -15,18 +15,23 @@ from cellengine.core.hooks import WorldHooks
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.runner import Runner
-from cellengine.core.services import Services
 
 Systems = Sequence[tuple[Definition, Programs | None]]
 """A game's systems, each with the native code that all its worlds share."""
 
 
 class Schedule:
+    """`world.schedule`. It runs ticks and frames."""
+
     def __init__(self, structure: Structure, hooks: WorldHooks) -> None:
         self._structure, self._store, self._hooks = structure, structure.store, hooks
         self._drawn = False
-        self.timed_enums = TimedEnums(self._store) or None
+        self.timed_enums = timed if (timed := TimedEnums(self._store)).columns else None
         self.runners: list[Runner] = []
+        """All systems, in order. It stays the same list when they change."""
+        self.ticking: list[Runner] = []
+        """Those that a tick runs. A plugin may take some out, and pass them to `run_systems` itself."""
+        self.drawing: list[Runner] = []
         self.probe: Callable[[Runner | None], None] | None = None
         """Called after each tick system, and with None after the engine's own work before and after them."""
         self.part_run: list[Runner] | None = None
@@ -34,7 +39,9 @@ class Schedule:
         self.ticks_left = 1
         """How many ticks the running `step` has yet to finish, the current one included."""
 
-    def add_systems(self, systems: Systems, world: Any, services: Services, handles: Handles) -> None:
+    def add_systems(self, systems: Systems, world: Any, handles: Handles) -> None:
+        """Make the objects of a new world's systems. Raises if one lists an unknown service."""
+        self._world, services = world, world.services
         missing = [
             Problem(
                 f"service {show(name)} is unknown",
@@ -51,9 +58,24 @@ class Schedule:
         codes = (definition.attribute_rules.code for definition, _ in systems)
         code = next((code for code in codes if code is not NO_CODE), NO_CODE)
         self.attributes = self._store.attributes = WorldAttributes(code, handles)
-        self.set_runners([Runner(*system, world, self._structure, self.attributes) for system in systems])
+        self.set_order([self._new_runner(*system) for system in systems])
 
-    def set_runners(self, runners: list[Runner]) -> None:
+    def _new_runner(self, definition: Definition, programs: Programs | None) -> Runner:
+        return Runner(definition, programs, self._world, self._structure, self.attributes)
+
+    def add_system(self, definition: Definition, programs: Programs | None) -> Runner:
+        """Add a system at the end, between ticks. Next, call the runner's `start`, and then `prepare`."""
+        self.set_order([*self.runners, runner := self._new_runner(definition, programs)])
+        return runner
+
+    def remove_system(self, runner: Runner) -> None:
+        """Take a system out between ticks, with its attributes and unread events. No hook of it runs."""
+        self.set_order([each for each in self.runners if each is not runner])
+        self.attributes.remove(runner.definition.key)
+        runner.close()
+
+    def set_order(self, runners: list[Runner]) -> None:
+        """Run the systems in this order from now on."""
         self.runners[:] = runners
         self.ticking = [runner for runner in runners if runner.definition.phase == "tick"]
         self.drawing = [runner for runner in runners if runner.definition.phase == "draw"]
@@ -61,19 +83,14 @@ class Schedule:
     def needs_start(self, saved: Attributes) -> bool:
         """Whether a `start` hook sets up something on its system object that a save does not hold."""
         return self.attributes.needs_start(saved) or any(
-            runner.definition.start_may_change(runner.system)
+            runner.definition.attribute_rules.start_sets_up(runner.system)
             for runner in self.runners
             if runner.definition.key not in self.attributes.systems
         )
 
     def start(self) -> None:
-        try:
-            for runner in self.runners:
-                if "start" in runner.definition.methods:
-                    self._store.read_only = runner.definition.phase == "draw"
-                    runner.call("start", runner.system.start)  # type: ignore[attr-defined]
-        finally:
-            self._store.read_only = False
+        for runner in self.runners:
+            runner.start()
         self.attributes.finish_setting_up()
 
     def prepare(self) -> None:
@@ -84,7 +101,7 @@ class Schedule:
                 runner.loop.prepare()
 
     def require_idle(self, action: str) -> None:
-        """Only drawing may see a tick that is part run. For anything else it is finished first."""
+        """Raises inside a system. A paused tick is finished first, unless the action is to draw."""
         if self._store.busy:
             raise error(f"a system cannot {action} its own world", "Do it between ticks, outside any system.")
         if self.part_run is not None and action != "draw":
@@ -104,44 +121,45 @@ class Schedule:
             check()
 
     def step(self, ticks: int, stop: Sequence[bool] = ()) -> None:
-        """No further tick begins once there is anything in `stop`."""
-        self.require_savable("step")
-        while ticks and not stop:
-            self.ticks_left = ticks
-            self.tick()
-            ticks -= 1
+        """Run ticks. It stops between two ticks as soon as `stop` is not empty."""
+        store = self._store
+        if store.busy or store.interrupted_by or self.part_run is not None or self._hooks.check_state:
+            self.require_savable("step")
+        try:
+            while ticks and not stop:
+                self.ticks_left = ticks
+                self.tick()
+                ticks -= 1
+        finally:
+            self.ticks_left = 1
 
     def tick(self, pauses: Callable[[Runner], bool] | None = None) -> None:
         """Run a tick, or the rest of a paused one. It pauses before a system that `pauses` accepts."""
-        store, hooks, machines = self._store, self._hooks, self.timed_enums
-        runners, self.part_run = self.part_run, None
+        store, hooks, runners = self._store, self._hooks, self.part_run
+        if runners is None and hooks.before_tick:
+            hooks.before_tick()
         try:
             if runners is None:
                 runners = self.ticking
-                for hook in hooks.before_tick:
-                    hook()
-                for hook in hooks.begin_tick:
-                    hook()
+                if hooks.begin_tick:
+                    for hook in hooks.begin_tick:
+                        hook()
                 if self.attributes.watches_sets:
                     self.attributes.sort_sets()
-                for hook in hooks.before_systems:
-                    hook()
+                if hooks.before_systems:
+                    for hook in hooks.before_systems:
+                        hook()
                 if self.probe is not None:
                     self.probe(None)
-            watched = machines or pauses or self.probe
-            for runner in runners:
-                if runner.active and (runner.every == 1 or not store.tick % runner.every):
-                    if not watched:
-                        runner.run()
-                    elif pauses is not None and pauses(runner):
-                        self.part_run = runners[runners.index(runner) :]
-                        return
-                    else:
-                        self._run_watched(runner)
-            for hook in hooks.after_systems:
-                hook()
-            if machines:
-                machines.notice()
+            else:
+                self.part_run = None
+            if runners and not self.run_systems(runners, pauses):
+                return
+            if hooks.after_systems:
+                for hook in hooks.after_systems:
+                    hook()
+            if self.timed_enums:
+                self.timed_enums.restart_changed()
             if self.probe is not None:
                 self.probe(None)
             if store.out_of_range:
@@ -151,19 +169,30 @@ class Schedule:
         except BaseException as failure:
             store.interrupted_by = type(failure).__name__
             raise
-        for hook in hooks.after_tick:
-            hook()
+        if hooks.after_tick:
+            hooks.after_tick()
         if store.event_bus.subscribers:
             store.event_bus.notify_subscribers()
 
-    def _run_watched(self, runner: Runner) -> None:
-        if self.timed_enums:
-            self.timed_enums.notice()
-            if self.probe is not None:
-                self.probe(None)
-        runner.run()
-        if self.probe is not None:
-            self.probe(runner)
+    def run_systems(self, runners: list[Runner], pauses: Callable[[Runner], bool] | None = None) -> bool:
+        """Run those of these systems that are due in this tick. False if it has paused."""
+        tick, plain = self._store.tick, self.timed_enums is None and pauses is None and self.probe is None
+        for runner in runners:
+            if runner.active and (runner.every == 1 or not tick % runner.every):
+                if plain:
+                    runner.run()
+                    continue
+                if pauses is not None and pauses(runner):
+                    self.part_run = runners[runners.index(runner) :]
+                    return False
+                if self.timed_enums:
+                    self.timed_enums.restart_changed()
+                    if self.probe is not None:
+                        self.probe(None)
+                runner.run()
+                if self.probe is not None:
+                    self.probe(runner)
+        return True
 
     def draw(self, alpha: float) -> None:
         if not self._drawn:

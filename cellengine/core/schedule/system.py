@@ -121,3 +121,8 @@ class BaseSystem:
 
     def __repr__(self) -> str:
         return f"<system {type(self).__name__}>"
+
+
+def attach_host(system: BaseSystem, world: Any, host: SystemHost) -> None:
+    """Give a new system object its world, and the runner that calls it."""
+    system.world, system._runner = world, host

@@ -23,11 +23,12 @@ class WorldHandles:
         self._services: Services = world.services
 
     def service_tree(self, value: Any) -> Any:
-        for services in (self._services.given, self._services.made):
-            for name, service in services.items():
-                if service is value:
-                    is_property = services is self._services.made and hasattr(type(self._world), name)
-                    return None if is_property else {"$service": name}
+        for name, service in self._services.given.items():
+            if service is value:
+                return {"$service": name}
+        for name, service in self._services.made.items():
+            if service is value:
+                return {"$world" if hasattr(type(self._world), name) else "$service": name}
         return None
 
     def is_settled(self, value: Any) -> bool:
@@ -52,7 +53,7 @@ class WorldHandles:
             return self._place_in_a_field(value)
         if value is world or value is world.game:
             return {"$world": "" if value is world else "game"}
-        return next(({"$world": name} for name, each in self._services.made.items() if each is value), None)
+        return None
 
     def _place_in_a_field(self, part: JsonList | JsonDict) -> Any:
         """None once it has been taken out of its field."""

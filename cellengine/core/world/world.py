@@ -4,7 +4,7 @@ import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, overload
+from typing import Any, ClassVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -52,6 +52,8 @@ class BaseWorld:
     """Add `Hooks` here to be called around ticks, structural changes and replacements of the state."""
     services: Services
     """Every service that systems may list, by name."""
+    is_replica: ClassVar[bool] = False
+    """True for a client's copy of a server's world. The client applies its input and predicts its ticks."""
 
     def __init__(self, game: BaseGame, store: Store, systems: Systems, services: Mapping[str, Any]) -> None:
         self.assemble(game, store, systems, services, {})
@@ -68,12 +70,12 @@ class BaseWorld:
         self.game, self.store, self.hooks = game, store, WorldHooks()
         self.services = Services(self, game.services, given)
         self.services.made.update(kept)
-        self.structure = Structure(store, game.prefabs)
+        self.structure = Structure(store, game.prefabs, self.hooks)
         self.schedule = Schedule(self.structure, self.hooks)
         self.next_scene = NextScene(self)
         self._shortcuts = Shortcuts(self.structure)
         game.plugins.attach(self)
-        self.schedule.add_systems(systems, self, self.services, WorldHandles(self))
+        self.schedule.add_systems(systems, self, WorldHandles(self))
         self.hooks.resume()
         for inbox in store.event_bus.subscribers:
             inbox.outlives_reload = False
@@ -129,27 +131,24 @@ class BaseWorld:
 
     def has(self, entities: Any, cell: str) -> Any:
         """Whether an entity is alive and has the cell; for an array of ids, an array of answers."""
-        if self.next_scene.latest and (home := self.next_scene.home(entities)) is not self:
-            return home.has(entities, cell)
-        table, allocator = self.store.table(cell), self.store.allocator
+        store = self._store_of(entities)
+        table, allocator = store.table(cell), store.allocator
         if type(entities) is not int and by_id.is_many(entities):
             return table.has(allocator.slots(by_id.as_ids(entities)))
-        return table.has_one(allocator.slot(by_id.as_entity(entities)))
+        return table.has_one(allocator.slot(entities if type(entities) is int else by_id.as_entity(entities)))
 
     def alive(self, entities: Any) -> Any:
         """Whether an id names a living entity; for an array of ids, an array of answers."""
-        if self.next_scene.latest and (home := self.next_scene.home(entities)) is not self:
-            return home.alive(entities)
+        store = self._store_of(entities)
         if type(entities) is not int and by_id.is_many(entities):
-            return self.store.allocator.slots(by_id.as_ids(entities)) != 0
-        return self.store.allocator.slot(by_id.as_entity(entities)) != 0
+            return store.allocator.slots(by_id.as_ids(entities)) != 0
+        return store.allocator.slot(entities if type(entities) is int else by_id.as_entity(entities)) != 0
 
     def cells_of(self, entity: int) -> tuple[str, ...]:
         """The names of a living entity's cells."""
-        if self.next_scene.latest and (home := self.next_scene.home(entity)) is not self:
-            return home.cells_of(entity)
-        slot = int(self.slots_of(entity)[0])
-        return tuple(name for name, table in self.store.tables.items() if table.has_one(slot))
+        store = self._store_of(entity)
+        slot = int(_living_slots(store, entity)[0])
+        return tuple(name for name, table in store.tables.items() if table.has_one(slot))
 
     def resource(self, name: str) -> Any:
         """The world's one copy of a `$kind: resource` cell."""
@@ -178,24 +177,21 @@ class BaseWorld:
 
     def gather(self, entities: Any, cell: str, field: str, default: Any = None) -> Any:
         """A copy of one field for each id. If one is dead or lacks the cell, gives `default` or raises."""
-        if self.next_scene.latest and (home := self.next_scene.home(entities)) is not self:
-            return home.gather(entities, cell, field, default)
-        table = self.store.table(cell)
-        return by_id.gather(self.store, by_id.as_ids(entities), table, table.column(field), default)
+        store = self._store_of(entities)
+        table = store.table(cell)
+        return by_id.gather(store, by_id.as_ids(entities), table, table.column(field), default)
 
     def scatter(self, entities: Any, cell: str, field: str, values: Any) -> None:
         """Write one field at once: one value for all ids, or one for each. Skips ids without the cell."""
-        if self.next_scene.latest and (home := self.next_scene.home(entities)) is not self:
-            return home.scatter(entities, cell, field, values)
-        table = self.store.table(cell)
-        by_id.scatter(self.store, by_id.as_ids(entities), table, table.column(field), values)
+        store = self._store_of(entities)
+        table = store.table(cell)
+        by_id.scatter(store, by_id.as_ids(entities), table, table.column(field), values)
 
     def scatter_add(self, entities: Any, cell: str, field: str, amounts: ArrayLike) -> None:
         """Add to one field, once for each time that an id appears. Ids without the cell are skipped."""
-        if self.next_scene.latest and (home := self.next_scene.home(entities)) is not self:
-            return home.scatter_add(entities, cell, field, amounts)
-        table = self.store.table(cell)
-        by_id.scatter_add(self.store, by_id.as_ids(entities), table, table.column(field), amounts)
+        store = self._store_of(entities)
+        table = store.table(cell)
+        by_id.scatter_add(store, by_id.as_ids(entities), table, table.column(field), amounts)
 
     # Hierarchy
 
@@ -205,11 +201,10 @@ class BaseWorld:
 
     def children(self, entity: int) -> Ids:
         """The ids directly below a living entity, in slot order."""
-        if self.next_scene.latest and (home := self.next_scene.home(entity)) is not self:
-            return home.children(entity)
-        slot = self.slots_of(entity)
-        family = self.store.hierarchy.descendants(slot, depth=1)
-        children: Ids = self.store.allocator.ids[family[family != slot[0]]]
+        store = self._store_of(entity)
+        slot = _living_slots(store, entity)
+        family = store.hierarchy.descendants(slot, depth=1)
+        children: Ids = store.allocator.ids[family[family != slot[0]]]
         return children
 
     def find(self, name: str, under: int | None = None) -> int | None:
@@ -226,9 +221,8 @@ class BaseWorld:
 
     def transforms(self, entities: Any) -> Transforms:
         """Where living entities are in the world now, with their parents' transforms applied."""
-        if self.next_scene.latest and (home := self.next_scene.home(entities)) is not self:
-            return home.transforms(entities)
-        return self.store.hierarchy.transforms(self.slots_of(entities))
+        store = self._store_of(entities)
+        return store.hierarchy.transforms(_living_slots(store, entities))
 
     def world_position(self, entity: int) -> tuple[float, float, float]:
         """One entity's x, y and z in the world. For many, `transforms` is far quicker."""
@@ -237,11 +231,11 @@ class BaseWorld:
 
     def slots_of(self, entities: Any) -> Slots:
         """The rows of living entities in the columns. Raises if one is dead."""
-        ids = by_id.as_ids(entities).ravel()
-        slots = self.store.allocator.slots(ids)
-        if not slots.all():
-            raise error(f"entity {ids[slots.argmin()]} is not alive", "Check with alive() first.")
-        return slots
+        return _living_slots(self.store, entities)
+
+    def _store_of(self, entities: Any) -> Store:
+        """The ids that a waiting `switch_scene` has handed out are answered by its preview of the scene."""
+        return self.store if self.next_scene.latest is None else self.next_scene.home(entities).store
 
     # Events
 
@@ -365,3 +359,11 @@ class BaseWorld:
 
     def __repr__(self) -> str:
         return f"<World of {self.game.name} at tick {self.tick}: {len(self)} entities>"
+
+
+def _living_slots(store: Store, entities: Any) -> Slots:
+    ids = by_id.as_ids(entities).ravel()
+    slots = store.allocator.slots(ids)
+    if not slots.all():
+        raise error(f"entity {ids[slots.argmin()]} is not alive", "Check with alive() first.")
+    return slots

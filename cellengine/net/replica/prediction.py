@@ -17,7 +17,7 @@ from cellengine.core.store.baseline import Baseline
 from cellengine.core.store.event_bus import Inbox
 from cellengine.draw.plugin import scene_of
 from cellengine.net.replica.entity_copies import EntityCopies, Part
-from cellengine.net.replica.sides import Fence
+from cellengine.net.replica.sides import SideRules
 from cellengine.net.replica.smoothing import Smoothing
 
 if TYPE_CHECKING:
@@ -40,11 +40,11 @@ class _PredictedTick:
 class Prediction:
     """`ids` is the entities that are predicted."""
 
-    def __init__(self, world: "World", controls: OwnInput, fence: Fence) -> None:
+    def __init__(self, world: "World", controls: OwnInput, rules: SideRules) -> None:
         net = net_config(world.game)
-        self._world, self._controls, self._fence = world, controls, fence
+        self._world, self._controls, self._rules = world, controls, rules
         self._store = store = world.store
-        self._shared_keys = [runner.definition.key for runner in fence.shared]
+        self._shared_keys = [runner.definition.key for runner in rules.shared]
         self._smoothing = Smoothing(store, net.prediction.smoothing * world.game.tick_rate)
         self._sent: set[Part] = set()
         for cell in net.cells:
@@ -104,7 +104,7 @@ class Prediction:
     def tick(self) -> None:
         """Run the shared systems for the store's tick, whose input has been taken."""
         self._place()
-        with self._fence.now("predicting"):
+        with self._rules.during("predicting"):
             self._now = self._run(EntityCopies(self._store, self.ids))
         self._smoothing.fade()
 
@@ -117,22 +117,18 @@ class Prediction:
         self._now.write(self._sent | self._written, self.ids)
 
     def _run(self, before: EntityCopies) -> EntityCopies:
-        store, machines = self._store, self._world.schedule.timed_enums
-        unread_events = _unread(self._fence.inboxes)
-        attributes = self._world.schedule.attributes
+        store, schedule = self._store, self._world.schedule
+        unread_events = _unread(self._rules.inboxes)
+        attributes = schedule.attributes
         if attributes.watches_sets:
             attributes.sort_sets()
         kept = attributes.capture(self._shared_keys)
         self._history[store.tick] = _PredictedTick(
             before, self._controls.get_values(), unread_events, dict(store.baselines), kept
         )
-        for runner in self._fence.shared:
-            if runner.active and not store.tick % runner.every:
-                if machines:
-                    machines.notice()
-                runner.run()
-        if machines:
-            machines.notice()
+        schedule.run_systems(self._rules.shared)
+        if schedule.timed_enums:
+            schedule.timed_enums.restart_changed()
         after = EntityCopies(store, self.ids)
         self._written.update(before.differences(after))
         return after
@@ -140,7 +136,7 @@ class Prediction:
     def _replay(self, first: int) -> EntityCopies:
         """From the store's rows as those of the tick `first`, to the present."""
         store, end = self._store, self._store.tick
-        with self._aside(), self._fence.now("replaying"):
+        with self._aside(), self._rules.during("replaying"):
             _put_back(self._history[first].unread_events)
             store.baselines.clear()
             store.baselines.update(self._history[first].baselines)
@@ -162,10 +158,10 @@ class Prediction:
             bus.recipients,
         )
         versions = {table: table.version for table in (store.everyone, *store.tables.values())}
-        shared = self._fence.inboxes
+        shared = self._rules.inboxes
         bus.recipients = {name: [box for box in boxes if box in shared] for name, boxes in recipients.items()}
         remote = store.table(REMOTE)
-        for runner in self._fence.shared:
+        for runner in self._rules.shared:
             if REMOTE in runner.definition.terms.without:
                 local = np.setdiff1d(runner.match.members().slots, self.ids & SLOT_MASK, assume_unique=True)
                 remote.attach(local, remote.defaults)

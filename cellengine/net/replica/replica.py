@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cellengine.addons.input.own_input import InputFrame, OwnInput
-from cellengine.addons.input.plugin import InputHooks, input_map
+from cellengine.addons.input.plugin import input_map
 from cellengine.addons.networking.cells import REMOTE
-from cellengine.addons.networking.plugin import ClientSpawnHooks, net_config
+from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.states import STATE
 from cellengine.addons.states.states import States
 from cellengine.core.errors import error
@@ -20,12 +20,12 @@ from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots
 from cellengine.core.world.build import begin, blank_world
 from cellengine.draw import DrawList
-from cellengine.draw.plugin import InterpolationHooks, scene_of
+from cellengine.draw.plugin import scene_of
 from cellengine.net.replica.clock import MARGIN, Clock
-from cellengine.net.replica.instance_systems import Crew
+from cellengine.net.replica.instance_systems import InstanceSystems
 from cellengine.net.replica.interpolation import TransformHistory, interpolation_delay, send_interval
 from cellengine.net.replica.prediction import Prediction
-from cellengine.net.replica.sides import Fence, predicts, replica_systems
+from cellengine.net.replica.sides import SideRules, predicts, replica_systems
 from cellengine.net.replication.receiver import Applied, Receiver
 from cellengine.standard.api import World
 
@@ -55,6 +55,7 @@ class PredictionStats:
 
 
 class ReplicaWorld(World):
+    is_replica = True
     _alpha = 1.0
     """Of the last frame that was drawn since the last tick."""
 
@@ -87,16 +88,13 @@ class Replica:
             ReplicaWorld, game, game.config.seed, services, None, replica_systems(game)
         )
         self._store = world.store
-        world.services.made["input"] = self._input = OwnInput(world.store, input_map(game))
+        world.services.made["input"] = self.input = OwnInput(world.store, input_map(game))
         scene_of(world)
-        # A replica does these itself, around its predicted ticks.
-        for kind in (InputHooks, InterpolationHooks, ClientSpawnHooks):
-            world.hooks.remove(*world.hooks.of(kind))
         self.receiver = Receiver(world.structure, net, game.prefabs)
         self.neighbours: list[Receiver] = []
         self.also_show: list[Callable[[float], None]] = []
         """Called when the store holds what is to be shown, with the clock's seconds for that."""
-        self._crew = Crew(world)
+        self._systems, self.rules = InstanceSystems(world), SideRules(world, self._mirrored)
         self._tune(game)
         self._sent_state = {name for name in ("current", "previous", "ticks") if net.wire(STATE, name)}
         self._remote: Slots = np.zeros(0, np.int64)
@@ -112,8 +110,8 @@ class Replica:
     def _tune(self, game: "Game") -> None:
         """Make all that depends on the tick rate or the systems."""
         self._rate, self._delay, self._predicts = game.tick_rate, interpolation_delay(game), predicts(game)
-        self._fence = Fence(self.world, self._mirrored)
-        self._prediction = Prediction(self.world, self._input, self._fence)
+        self.rules.apply()
+        self._prediction = Prediction(self.world, self.input, self.rules)
         self._patience = MAX_LEAD * self._rate + send_interval(game) + MARGIN
         self._track = TransformHistory(self.world, self._patience + self._delay)
 
@@ -123,15 +121,15 @@ class Replica:
     def move_to(self, game: "Game", receiver: Receiver) -> None:
         """Follow another instance of the game, in the same world. Call `restart` next."""
         old, self.receiver, self._remote = self._prediction, receiver, self._remote[:0]
-        self._crew.change(game)
+        self._systems.change(game)
         self._tune(game)
         for name in ("corrections", "error", "worst_error", "replayed_ticks"):
             setattr(self._prediction, name, getattr(old, name))
-        self._crew.begin()
+        self._systems.start()
 
     def restart(self, player: int | None, latency: float = 0.0) -> None:
         """Begin again on a new connection."""
-        self._input.set_player(player)
+        self.input.set_player(player)
         self._forget_time(latency * self._rate)
 
     def _forget_time(self, round_trip: float) -> None:
@@ -168,7 +166,7 @@ class Replica:
         if self._newest is None:
             self._store.tick, self._view, self._view_before = tick, tick, tick
         self._raw = True
-        with self._fence.now("receiving"):
+        with self.rules.during("receiving"):
             self._prediction.withdraw()
             receiver.restore()
             applied = receiver.apply(body)
@@ -210,7 +208,7 @@ class Replica:
         store, now = self._store, self._seconds() * self._rate
         seen = self._view - (1 - self.world._alpha) * (self._view - self._view_before)
         # More frames may be drawn between a press and its tick, but the player aimed by this one.
-        if self._aimed is None and self._input.has_pending_press():
+        if self._aimed is None and self.input.has_pending_press():
             self._aimed = seen
         due = self._clock.due(now)
         self._ahead = due - now
@@ -224,9 +222,9 @@ class Replica:
         if last < store.tick:
             return []
         while store.tick < last:
-            self._input.skip_commands()
+            self.input.skip_commands()
             self._tick()
-        frame = InputFrame(last, seen if self._aimed is None else self._aimed, self._input.take_commands())
+        frame = InputFrame(last, seen if self._aimed is None else self._aimed, self.input.take_commands())
         self._aimed = None
         self._tick()
         if not self._worth_sending(frame):
@@ -239,7 +237,7 @@ class Replica:
         """Between frames, the server takes the view to keep pace with the tick."""
         ticks = frame.tick - self._last_frame.tick
         drift = abs(frame.view - self._last_frame.view - ticks)
-        aiming = self._input.is_holding()
+        aiming = self.input.is_holding()
         return bool(frame.commands) or ticks >= _HEARTBEAT * self._rate or drift > (0.01 if aiming else 1)
 
     def _tick(self) -> None:

@@ -223,7 +223,7 @@ class Receiver:
         if len(removed):
             self._structure.apply_despawn(removed)
         if len(fresh):
-            self._structure.observers.born(slots[fresh])
+            self._structure.observers.spawned(slots[fresh])
 
     def _stored(self, column: Column, values: NDArray[Any]) -> NDArray[Any]:
         if column.field.type == "str":
@@ -237,7 +237,7 @@ class Receiver:
         gaining = ~table.has(slots)
         write = partial(self._attach, table, slots, slots[gaining], values)
         if (heard := gaining & ~is_fresh).any():
-            self._structure.observers.flip(table, np.sort(slots[heard]), write)
+            self._structure.observers.changing(table, added := np.sort(slots[heard]), write, added)
         else:
             write()
 

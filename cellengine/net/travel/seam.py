@@ -58,7 +58,7 @@ class Neighbour:
         self.feed.receiver.offset = self.offset = offset
         self.feed.maps.place(offset)
         if self._showing:
-            with self._replica._fence.now("receiving"):
+            with self._replica.rules.during("receiving"):
                 self.feed.receiver.restore()
             self._show()
 
@@ -91,7 +91,7 @@ class Neighbour:
             self._clock = Clock(self._rate, 0, self._delay)
             self._track.forget()
             self._moment = packet.tick
-        with self._replica._fence.now("receiving"):
+        with self._replica.rules.during("receiving"):
             feed.receiver.restore()
             applied = feed.receiver.apply(packet.body)
         feed.has_entities |= not applied.partial
@@ -147,5 +147,5 @@ class Neighbour:
         if self._showing:
             self._showing = False
             self._replica.neighbours.remove(self.feed.receiver)
-            with self._replica._fence.now("receiving"):
+            with self._replica.rules.during("receiving"):
                 self.feed.receiver.clear()

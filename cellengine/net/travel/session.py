@@ -109,7 +109,7 @@ class ClientSession:
         """Through a portal, after which nothing of the old place is seen."""
         old, self.home = self.home, self._new_feed()
         self.watches.close_all()
-        with self.replica._fence.now("receiving"):
+        with self.replica.rules.during("receiving"):
             old.receiver.clear()
         old.maps.clear()
         self.traveller.check_released()
@@ -293,7 +293,7 @@ class ClientSession:
         self._end_transfer()
         if self.traveller.expected:
             # The server has let go of the player's keys.
-            self.replica._input.set_player(self.seat.player)
+            self.replica.input.set_player(self.seat.player)
         self.traveller.cancel_departure()
         reason, self._failure = f"{reason}: {self._failure}" if self._failure else reason, ""
         who = {"client": self.seat.client, "player": self.seat.player, "name": printable(self.seat.name)}

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from cellengine.addons.pools import POOL_MEMBER
 from cellengine.app.inspection.changes import relinked, same
 from cellengine.core.prefab.origins import Origin
-from cellengine.core.prefab.template import POOL_MEMBER, NodeLink, Prefab
+from cellengine.core.prefab.template import NodeLink, Prefab
 from cellengine.core.schema.cell import Cell
 from cellengine.tools.inspector.listings import authored, node_name, parent_in
 

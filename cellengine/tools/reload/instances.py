@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.addons.pools import POOL_MEMBER
 from cellengine.app.inspection.recognise import origins_of
 from cellengine.core.prefab.origins import PrefabInstances
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.pairing import pair_nodes
 from cellengine.core.prefab.renumbering import may_link, relinked, relinked_node, succeed
 from cellengine.core.prefab.spawn import SpawnPlan
-from cellengine.core.prefab.template import POOL_MEMBER, Prefab, parent_of
+from cellengine.core.prefab.template import Prefab, parent_of
 from cellengine.core.save.state import NOBODY
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import SLOT_MASK, Ids
@@ -34,7 +35,7 @@ def follow_edit(old: World, world: World) -> None:
     returned = shelf.bring_back(np.concatenate([NOBODY, *(each.absent() for each in everyone)]))
     for each in everyone:
         each.follow_fields()
-    structure.submit(structure.observers.born, returned)
+    structure.submit(structure.observers.spawned, returned)
     for each in everyone:
         each.remove_nodes()
     cells = CellEdits(world, shelf)

@@ -42,7 +42,9 @@ def generate(folder: Path, problems: list[Problem]) -> Iterator[Path]:
     names = _prefab_names(data)
     schemas = {
         "cell": cell_schema(),
-        "prefab": prefab_schema(data.cells, names),
+        "prefab": prefab_schema(
+            data.cells, names, data.plugins.collect("prefab key", "prefab_keys", problems)
+        ),
         "game": game_schema(systems, data.cells, names),
     }
     for name, schema in schemas.items():

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterable, Mapping
 
+from cellengine.core.parsing.tree import Node
 from cellengine.core.prefab import source
+from cellengine.core.prefab.catalog import PrefabKey
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, Field
 from cellengine.tools.types.json_schema import (
@@ -28,14 +30,16 @@ _TRUTHS = [
 ]
 
 
-def prefab_schema(cells: Mapping[str, Cell], prefabs: Iterable[str]) -> Schema:
+def prefab_schema(
+    cells: Mapping[str, Cell], prefabs: Iterable[str], added: Mapping[str, PrefabKey]
+) -> Schema:
     held = {name: cell for name, cell in cells.items() if cell.kind == "cell"}
     steps = {
         name: mapping({field.name: {"type": "number"} for field in cell.fields.values() if _counts(field)})
         for name, cell in held.items()
     }
     node = options(
-        source.NODE_KEYS,
+        source.NODE_KEYS | dict.fromkeys(added, Node),
         name=TEXT,
         prefab={"anyOf": [choice(prefabs), NULL]},
         cells=reference("cells"),
@@ -43,12 +47,12 @@ def prefab_schema(cells: Mapping[str, Cell], prefabs: Iterable[str]) -> Schema:
         overrides=mapping({}, reference("cells")),
         offset=mapping(steps),
         was=one_or_listed(TEXT),
-        pool={**options(source.POOL_KEYS), "required": ["limit"]},
+        **{name: {**options(key.fields), "required": list(key.required)} for name, key in added.items()},
     )
     return document(
         "A cellengine prefab",
         with_anchor_holders(_without(node, "count", "offset")),
-        child=_without(node, "pool", "was"),
+        child=_without(node, *added, "was"),
         cells=mapping({name: _cell(cell) for name, cell in held.items()}),
     )
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cellengine import CellEngineError, PoolStats
-from cellengine.core.commands.structure import Structure
+from cellengine.core.hooks import Hooks
 
 PREFABS = {
     "prefabs/shot.yaml": "pool: {limit: 20, when_full: recycle}\ncells: {health: {}}",
@@ -82,18 +82,27 @@ CHURN = """
     ],
 )
 def test_compiled_and_python_agree_through_saves(game_with, monkeypatch, tmp_path, systems, extra, bulk):
-    hashes, singly, apply = [], [], Structure.apply_spawn_one
-    monkeypatch.setattr(Structure, "apply_spawn_one", lambda *given: (singly.append(1), apply(*given)))
+    hashes, sizes = [], []
+
+    class Sizes(Hooks):
+        def refuse_spawn(self, entities):
+            sizes.append(int(world.has(entities, "health").sum()) if len(entities) < 3 else 0)
+            return False
+
+        def allows_bulk(self, commands):
+            return True
+
     for jit in "10":
         monkeypatch.setenv("CELLENGINE_JIT", jit)
         game = game_with(systems, CHURN.replace("EXTRA", extra) + WATCH, **PREFABS)
         world = game.new_world()
         world.spawn_many("orc", 10)
+        world.hooks.add(Sizes())
         world.step(15)
         if jit == "1":
             world.save(tmp_path / "s.json")
             world = game.load_world(tmp_path / "s.json")
-            assert bulk is None or bulk == (not singly)
+            assert bulk is None or bulk == (2 in sizes)  # Only in bulk do two orcs come at once.
         world.step(15)
         assert world.pool("orc").refused and world.pool("shot").recycled and world.pool("shot").live <= 20
         hashes.append(world.hash())

@@ -9,8 +9,8 @@ import numpy as np
 
 from cellengine.addons.input import INPUT
 from cellengine.addons.networking.plugin import net_config
+from cellengine.addons.pools import POOL_MEMBER
 from cellengine.addons.states import STATE
-from cellengine.core.prefab.template import POOL_MEMBER
 from cellengine.core.schedule.runner import Runner
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.column import Column
