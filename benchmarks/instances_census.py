@@ -8,7 +8,7 @@ import orjson
 
 from cellengine import NO_ENTITY, Game, World
 from cellengine.hosting.checkpoint import resume
-from cellengine.hosting.database import Cluster
+from cellengine.hosting.database.cluster import Cluster
 
 MINTED = {"town": range(1, 101), "caves": range(101, 201), "mine": range(201, 301)}
 

@@ -17,7 +17,7 @@ from benchmarks.instances_census import MINTED, Census
 from benchmarks.instances_processes import Child, Line, Redis, hold_port, wait_until
 from cellengine import CellEngineError, Game
 from cellengine.hosting import Host
-from cellengine.hosting.database import open_cluster
+from cellengine.hosting.database.cluster import open_cluster
 from cellengine.net import Client, connect
 
 LEASE_SECONDS, TICKET_SECONDS = 4.0, 6.0

@@ -8,7 +8,7 @@ import pydantic
 
 from cellengine.addons.networking.plugin import net_config
 from cellengine.core.errors import show
-from cellengine.hosting.database import Departed, Redirected
+from cellengine.hosting.database.events import Departed, Redirected
 from cellengine.hosting.log import log
 from cellengine.hosting.options import EVERY_NETWORK
 from cellengine.standard.api import World

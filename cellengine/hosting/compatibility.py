@@ -25,8 +25,8 @@ from cellengine.core.save.state import State
 from cellengine.core.save.writer import FORMAT_VERSION
 from cellengine.core.version import __version__
 from cellengine.core.world.build import blank_world, take_on
-from cellengine.hosting.database import Cluster
 from cellengine.hosting.database.backend import Key
+from cellengine.hosting.database.cluster import Cluster
 from cellengine.hosting.database.maintenance import damaged_rows
 from cellengine.hosting.database.tables import CHECKPOINTS, INSTANCES, LAUNCHES, META, RECORDS
 from cellengine.hosting.database.transaction import Transaction

@@ -8,7 +8,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
-from cellengine.hosting.database import Cluster, DatabaseUnavailableError, LaunchRequest, accounts
+from cellengine.hosting.database import accounts
+from cellengine.hosting.database.backend import DatabaseUnavailableError
+from cellengine.hosting.database.cluster import Cluster
+from cellengine.hosting.database.tables import LaunchRequest
 from cellengine.hosting.database.transaction import Transaction, transact
 from cellengine.net.accounts.account import Account, NameStatus
 

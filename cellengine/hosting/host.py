@@ -16,7 +16,9 @@ from typing import Self
 from cellengine.addons.networking.instances import kind_of
 from cellengine.app.loop.loop import tick_limit
 from cellengine.core.errors import error, show
-from cellengine.hosting.database import DatabaseClient, LaunchRequest, Timing
+from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.database.shared_state import Timing
+from cellengine.hosting.database.tables import LaunchRequest
 from cellengine.hosting.database_calls import DatabaseCalls
 from cellengine.hosting.gateway import Gateway, gateway_at
 from cellengine.hosting.instance import Instance

@@ -3,11 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Collection
+from logging import ERROR, INFO, WARNING
 
 from cellengine.addons.networking.instances import InstanceConfig
-from cellengine.hosting.database import DatabaseClient, events
+from cellengine.hosting.database import events
+from cellengine.hosting.database.client import DatabaseClient
 from cellengine.hosting.log import log
 from cellengine.hosting.monitoring import InstanceMeter, InstanceStats
+from cellengine.hosting.monitoring.meter import State
 from cellengine.hosting.names import entry_of, game_of, is_single, label_of
 from cellengine.hosting.running import RunningInstance
 from cellengine.net.server.clock import ServerClock
@@ -66,8 +69,10 @@ class Instance:
         try:
             self._poll(now, may_tick)
         except Exception as failure:
-            self.failure, message = failure, "%s has failed, and closes. Its last good checkpoint is kept."
-            log.error(message, self.label, exc_info=failure, extra=self._about("instance_failed"))
+            self.failure = failure
+            self._log(
+                ERROR, "instance_failed", "has failed, and closes. Its last good checkpoint is kept.", failure
+            )
             self._discard(f"{self.label} has failed")
             self._meter.report("failed", database_up=self.db.database_up)
         else:
@@ -102,16 +107,14 @@ class Instance:
         self._meter.follow(event)
         match event:
             case events.Opened(epoch, saved):
-                self.running, self.due = (
-                    RunningInstance(self._game, self._settings, self.db, saved, self._clock, self._meter),
-                    now,
+                self.running = RunningInstance(
+                    self._game, self._settings, self.db, saved, self._clock, self._meter
                 )
+                self.due = now
                 how = "new" if saved is None else f"resumed at tick {self.running.server.world.tick}"
-                log.info("%s is open: %s, epoch %d.", self.label, how, epoch, extra=self._about("opened"))
+                self._log(INFO, "opened", f"is open: {how}, epoch {epoch}.")
             case events.LeaseLost():
-                log.warning(
-                    "%s lost its lease, and discards its world.", self.label, extra=self._about("lease_lost")
-                )
+                self._log(WARNING, "lease_lost", "lost its lease, and discards its world.")
                 self._discard(f"{self.label} was taken over by another server")
             case events.CloseRequested():
                 entry = entry_of(self._game)
@@ -124,22 +127,15 @@ class Instance:
         if database_up == self._was_unavailable:
             self._was_unavailable = not database_up
             if database_up:
-                log.info("%s reaches the store again.", self.label, extra=self._about("store_back"))
+                self._log(INFO, "store_back", "reaches the store again.")
             else:
-                cause = self.db.last_error
-                log.warning(
-                    "%s cannot reach the store: %s", self.label, cause, extra=self._about("store_away")
-                )
+                self._log(WARNING, "store_away", f"cannot reach the store: {self.db.last_error}")
         if running is None:
             self._meter.report("waiting", database_up=database_up)
         else:
             players, entities = len(running.server.clients), len(running.server.world)
-            self._meter.report(
-                "draining" if self.leaving else "running",
-                players=players,
-                entities=entities,
-                database_up=database_up,
-            )
+            state: State = "draining" if self.leaving else "running"
+            self._meter.report(state, players=players, entities=entities, database_up=database_up)
 
     def shut_down(self, reason: str) -> None:
         """Make a last checkpoint of whoever is still here, and end their connections."""
@@ -152,11 +148,9 @@ class Instance:
     def release(self) -> bool:
         """Give up the lease once all is written. This blocks. False if the store did not answer."""
         if saved := self.db.close():
-            log.info("%s is closed.", self.label, extra=self._about("closed"))
+            self._log(INFO, "closed", "is closed.")
         else:
-            log.error(
-                "%s closed before its last checkpoint was written.", self.label, extra=self._about("unsaved")
-            )
+            self._log(ERROR, "unsaved", "closed before its last checkpoint was written.")
         return saved
 
     def _discard(self, reason: str) -> None:
@@ -164,5 +158,7 @@ class Instance:
             self.running.end(reason)
         self.running, self.due = None, math.inf
 
-    def _about(self, event: str) -> dict[str, str]:
-        return {"event": event, "instance": self.label}
+    def _log(self, level: int, event: str, text: str, failure: Exception | None = None) -> None:
+        log.log(
+            level, "%s %s", self.label, text, exc_info=failure, extra={"event": event, "instance": self.label}
+        )

@@ -8,7 +8,8 @@ import orjson
 from cellengine.addons.networking.plugin import instance_configs, net_config
 from cellengine.core.errors import CellEngineError, show
 from cellengine.core.store.event_bus import EventBatch
-from cellengine.hosting.database import DatabaseClient, Message, Reason, Undelivered
+from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.database.events import Message, Reason, Undelivered
 from cellengine.hosting.database.messages import LARGEST
 from cellengine.hosting.log import log
 from cellengine.hosting.names import name_today, settings_of

@@ -8,8 +8,8 @@ from functools import partial
 from cellengine.core.config import GameConfig
 from cellengine.core.errors import CellEngineError, Problem, show
 from cellengine.hosting.compatibility import CHECKED, CompatibilityReport, check_database, fingerprint
-from cellengine.hosting.database import Cluster, maintenance
-from cellengine.hosting.database.cluster import connect, open_cluster
+from cellengine.hosting.database import maintenance
+from cellengine.hosting.database.cluster import Cluster, connect, open_cluster
 from cellengine.hosting.database.contents import holds_a_world, require_all_stopped
 from cellengine.hosting.database.tables import META, RECORDS
 from cellengine.hosting.database.transaction import Transaction, transact

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from cellengine.core.errors import error, show, suggest
-from cellengine.hosting.database import Timing
+from cellengine.hosting.database.shared_state import Timing
 from cellengine.hosting.names import instances_of
 from cellengine.net.protocol.schema import Schema
 from cellengine.net.transport.remote import check_advertised

@@ -8,7 +8,8 @@ from cellengine.addons.networking.instances import InstanceConfig
 from cellengine.addons.networking.plugin import net_config
 from cellengine.hosting import checkpoint
 from cellengine.hosting.arrival import Arrival, destination_of, place, read_arrival
-from cellengine.hosting.database import Admitted, DatabaseClient, Denied, Reason, Redirected
+from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.database.events import Admitted, Denied, Reason, Redirected
 from cellengine.hosting.database.handover import Revision
 from cellengine.hosting.names import entry_of, is_single
 from cellengine.net.protocol.messages import REDIRECT, Hello, RefusedError, is_guest, write_object
@@ -173,9 +174,7 @@ class OwnedPlayers:
         link.close()
 
     def deny(self, event: Denied) -> None:
-        refuse_link(
-            self.link_of(event.request), _CODES.get(event.reason, "unavailable"), as_clause(event.reason)
-        )
+        refuse_link(self.link_of(event.request), _CODES.get(event.reason, "unavailable"), event.reason.text)
 
     # Going
 
@@ -247,8 +246,3 @@ class OwnedPlayers:
     def close(self, reason: str) -> None:
         while self._requests:
             refuse_link(self._requests.popitem()[1].link, "closed", reason)
-
-
-def as_clause(reason: Reason) -> str:
-    """Its text in the form of every other reason that a client is given."""
-    return reason.text[0].lower() + reason.text[1:-1]

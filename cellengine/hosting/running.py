@@ -5,7 +5,8 @@ from typing import Any
 from cellengine.addons.networking.instances import InstanceConfig
 from cellengine.core.errors import CellEngineError
 from cellengine.hosting import checkpoint
-from cellengine.hosting.database import DatabaseClient, events
+from cellengine.hosting.database import events
+from cellengine.hosting.database.client import DatabaseClient
 from cellengine.hosting.log import log
 from cellengine.hosting.message_router import MessageRouter
 from cellengine.hosting.monitoring import InstanceMeter
@@ -43,13 +44,10 @@ class RunningInstance:
         else:
             world = checkpoint.resume(game, saved)
         self.server = server = InstanceServer(world, db.name, clock)
-        server.sessions.guard.errors.count_in(meter.errors)
+        server.sessions.guard.errors.count_in(meter.stats.errors)
         self.owned = OwnedPlayers(server, db, self._settings)
-        self._seams, self._watchers, self._messages = (
-            Seams(server, db),
-            Watchers(server),
-            MessageRouter(server, db),
-        )
+        self._seams, self._watchers = Seams(server, db), Watchers(server)
+        self._messages = MessageRouter(server, db)
         self._transfers = Transfers(server, db, self.owned, self._seams, self._watchers, meter.transfer_began)
         self._closings: list[Any] = []
         if not is_single(game):

@@ -21,8 +21,8 @@ from cellengine.core.save.writer import save_pieces
 from cellengine.core.schema.json_value import FrozenJson
 from cellengine.hosting import checkpoint
 from cellengine.hosting.compatibility import CHECKED
-from cellengine.hosting.database import Cluster
 from cellengine.hosting.database.accounts import ACCOUNTS
+from cellengine.hosting.database.cluster import Cluster
 from cellengine.hosting.database.contents import SAVES, Contents
 from cellengine.hosting.database.tables import CHECKPOINTS, META, PLAYERS, RECORDS, PlayerRow
 from cellengine.hosting.database.transaction import Transaction, transact

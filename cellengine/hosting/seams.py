@@ -8,7 +8,8 @@ import numpy as np
 
 from cellengine.core.errors import CellEngineError
 from cellengine.hosting.arrival import Arrival, destination_of
-from cellengine.hosting.database import DatabaseClient, Denied, Redirected
+from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.database.events import Denied, Redirected
 from cellengine.hosting.names import is_single, settings_of
 from cellengine.hosting.watchers import Places, write_places
 from cellengine.net.protocol.messages import UNWATCH, WATCH

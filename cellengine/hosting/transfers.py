@@ -10,12 +10,13 @@ from cellengine.addons.networking.instances import kind_of
 from cellengine.addons.networking.plugin import net_config
 from cellengine.core.errors import CellEngineError, error, printable, show
 from cellengine.hosting.arrival import Arrival, destination_of
-from cellengine.hosting.database import DatabaseClient, Departed, Reason, Refused, Transferred
+from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.database.events import Departed, Reason, Refused, Transferred
 from cellengine.hosting.database.launches import Quota
 from cellengine.hosting.database.tables import LONGEST_NAME
 from cellengine.hosting.log import log
 from cellengine.hosting.names import is_single, name_today, settings_of
-from cellengine.hosting.owned_players import OwnedPlayers, as_clause
+from cellengine.hosting.owned_players import OwnedPlayers
 from cellengine.hosting.seams import Seams
 from cellengine.hosting.watchers import Watchers
 from cellengine.net.protocol.messages import LEAVING, REDIRECT, STAY
@@ -52,12 +53,8 @@ class Transfers:
         began: Callable[[str], None],
     ) -> None:
         self._server, self._db, self._owned, self._began = server, db, owned, began
-        self._world, self._sessions, self._seams, self._watchers = (
-            server.world,
-            server.sessions,
-            seams,
-            watchers,
-        )
+        self._world, self._sessions = server.world, server.sessions
+        self._seams, self._watchers = seams, watchers
         self._moves: dict[str, _PendingTransfer] = {}
         self._cleared: list[str] = []
         self._asked: list[Any] = []
@@ -176,7 +173,7 @@ class Transfers:
             self._announce(session, event.target, event.reason)
 
     def _announce(self, session: Session, target: str, why: Reason) -> None:
-        seat, said = session.seat, {"code": why.value, "reason": as_clause(why)}
+        seat, said = session.seat, {"code": why.value, "reason": why.text}
         extra = {"event": "transfer_refused", "player": seat.name, "target": target, "reason": why.value}
         log.info("%s cannot go to %s: %s.", show(seat.name), printable(target), said["reason"], extra=extra)
         avatar = self._sessions.seats.avatars().get(seat.player, 0)

@@ -7,7 +7,7 @@ import pytest
 import cellengine
 from cellengine import CellEngineError
 from cellengine.hosting import Host, checkpoint, running
-from cellengine.hosting.database import DatabaseClient
+from cellengine.hosting.database.client import DatabaseClient
 from cellengine.net.transport.local import Conditions
 
 from .conftest import INSTANCES, NET

@@ -3,7 +3,7 @@
 import pytest
 
 from cellengine import CellEngineError
-from cellengine.hosting.database import DatabaseClient
+from cellengine.hosting.database.client import DatabaseClient
 from cellengine.net import Server
 from cellengine.net.protocol.messages import GOODBYE, REDIRECT, WELCOME, Hello
 from cellengine.net.transport.local import local_pair

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from cellengine.hosting.database import open_cluster
+from cellengine.hosting.database.cluster import open_cluster
 from cellengine.hosting.monitoring import InstanceMeter, Monitor
 from cellengine.net import connect
 from cellengine.tools.cli.serve.processes import _Child, _Supervisor

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from cellengine import CellEngineError
-from cellengine.hosting.database import DatabaseUnavailableError
+from cellengine.hosting.database.backend import DatabaseUnavailableError
 from cellengine.net.protocol.messages import GOODBYE, LEAVING, REDIRECT, STAY, UNREACHED, WELCOME
 
 from .players import Wire, body, hear, places, player, set_database_clock, sword

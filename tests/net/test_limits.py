@@ -16,7 +16,7 @@ from cellengine import CellEngineError
 from cellengine.hosting import Host
 from cellengine.net import Server, connect
 from cellengine.net.protocol.schema import Schema
-from cellengine.net.transport import descriptors, listener
+from cellengine.net.transport import listener, sockets
 from cellengine.net.transport.remote import Proxies, proxies_for
 
 
@@ -242,15 +242,15 @@ def test_a_server_with_no_more_sockets_says_so_and_plays_on(serve, knock, monkey
 
 
 def test_windows_is_given_no_more_than_select_takes(monkeypatch):
-    monkeypatch.setattr(descriptors, "sys", type("Windows", (), {"platform": "win32"}))
-    assert 256 < descriptors.most_sockets(5000) < 512
+    monkeypatch.setattr(sockets, "sys", type("Windows", (), {"platform": "win32"}))
+    assert 256 < sockets.most_sockets(5000) < 512
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no limit on open files")
 def test_the_limit_on_open_files_is_raised_and_respected():
     code = "import resource as r, runpy, sys; r.setrlimit(r.RLIMIT_NOFILE, (100, 1000));"
     code += "print(runpy.run_path(sys.argv[1])['most_sockets'](5000), r.getrlimit(r.RLIMIT_NOFILE)[0])"
-    assert subprocess.check_output([sys.executable, "-c", code, descriptors.__file__]).split() == [
+    assert subprocess.check_output([sys.executable, "-c", code, sockets.__file__]).split() == [
         b"500",
         b"1000",
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
@@ -71,3 +72,9 @@ def _marked(prefab: Prefab, copied: set[str], is_start: bool) -> Prefab:
     if is_start and len(nodes) > 1:
         nodes[0] = {**nodes[0], SCOPE: {"to": "scene", **nodes[0].get(SCOPE, {})}}
     return replace(prefab, nodes=tuple(nodes))
+
+
+def declare(name: str, kind: Any, doc: str, /, *more: Field, **types: str) -> Cell:
+    """A built-in cell, whose fields are `more` and one of each of the given `types`."""
+    fields = [*(Field(name, key, type_) for key, type_ in types.items()), *more]
+    return Cell(name, {each.name: each for each in fields}, kind, doc=doc)

@@ -8,11 +8,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 
 from cellengine.addons.networking.cells import LOOKS, OWNER, PREFAB, REMOTE
-from cellengine.addons.networking.prediction_options import (
-    PREDICTION_KEYS,
-    PredictionOptions,
-    read_prediction,
-)
+from cellengine.addons.networking.prediction_options import PREDICTION_KEYS, PredictionOptions
 from cellengine.addons.networking.region import REACH, Region
 from cellengine.addons.networking.session_options import (
     SESSION_KEYS,
@@ -38,7 +34,8 @@ NET_KEYS = {
     "view": Node,
     "budget": Annotated[int, pydantic.Field(ge=1, lt=2**31)] | None,
     "from_prefab": tuple[Name, ...] | None,
-    **dict.fromkeys((*SESSION_KEYS, *PREDICTION_KEYS), Node),
+    **dict.fromkeys(SESSION_KEYS, Node),
+    **PREDICTION_KEYS,
 }
 VIEW_KEYS = {**dict.fromkeys(REACH, Annotated[_Finite, pydantic.Field(ge=0)]), "sphere": bool}
 FIELD_KEYS = {
@@ -102,7 +99,8 @@ def read_net(
         except CellEngineError as failure:
             report.absorb(failure, table.lines["from_prefab"], "net.from_prefab")
     view = _read_view(keys.get("view"), report)
-    return NetConfig(sent, view, keys.get("budget"), copied, session, read_prediction(table.entries, report))
+    prediction = PredictionOptions(**{key: keys[key] for key in PREDICTION_KEYS if key in keys})
+    return NetConfig(sent, view, keys.get("budget"), copied, session, prediction)
 
 
 def _read_view(node: Node | None, report: Report) -> Region | None:

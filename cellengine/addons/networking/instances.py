@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated
 
 import pydantic
 
+from cellengine.addons.networking.cells import declare
 from cellengine.core.config import Rate
 from cellengine.core.errors import CellEngineError, show
 from cellengine.core.parsing.names import normal
@@ -14,7 +15,6 @@ from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import MappingNode, Node, is_null
 from cellengine.core.prefab.catalog import Catalog
 from cellengine.core.schedule.entry import SystemEntry
-from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
 from cellengine.core.schema.option_value import Name, read_options
 
@@ -145,14 +145,9 @@ def _faults(
         yield "fallback", cause, report.suggest(config.fallback, others, "instances")
 
 
-def _cell(name: str, kind: Any, doc: str, /, *more: Field, **types: str) -> Cell:
-    fields = [*(Field(name, key, type_) for key, type_ in types.items()), *more]
-    return Cell(name, {each.name: each for each in fields}, kind, doc=doc)
-
-
 _SIZES = {"half_width": 8, "half_height": 8, "seam": 0}
 INSTANCE_CELLS = (
-    _cell(
+    declare(
         "portal",
         "cell",
         "A box that takes avatars to another instance.",
@@ -162,9 +157,9 @@ INSTANCE_CELLS = (
         dx="f32",
         dy="f32",
     ),
-    _cell("net_neighbour", "cell", "On a client: this entity belongs to an instance beyond a seam."),
-    _cell("in_portal", "cell", "An avatar that stands in a portal, and for how long.", seconds="f32"),
-    _cell(
+    declare("net_neighbour", "cell", "On a client: this entity belongs to an instance beyond a seam."),
+    declare("in_portal", "cell", "An avatar that stands in a portal, and for how long.", seconds="f32"),
+    declare(
         "transfer",
         "event",
         "Asks that a player be moved to another instance.",
@@ -173,7 +168,7 @@ INSTANCE_CELLS = (
         at="str",
         portal="entity",
     ),
-    _cell(
+    declare(
         "transfer_refused",
         "event",
         "A player stays where they are.",
@@ -185,14 +180,14 @@ INSTANCE_CELLS = (
         code="str",
         reason="str",
     ),
-    _cell(
+    declare(
         "instance_entered",
         "event",
         "On a client: it plays in another instance now.",
         instance="str",
         previous="str",
     ),
-    _cell("close_instance", "event", "Asks that an instance on demand be closed.", name="str"),
-    _cell("message_undelivered", "event", "A message came back.", to="str", event="str", code="str"),
-    _cell("this_instance", "resource", "The instance that this world is.", name="str"),
+    declare("close_instance", "event", "Asks that an instance on demand be closed.", name="str"),
+    declare("message_undelivered", "event", "A message came back.", to="str", event="str", code="str"),
+    declare("this_instance", "resource", "The instance that this world is.", name="str"),
 )

@@ -8,12 +8,13 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 import pydantic
 
+from cellengine.addons.networking.cells import declare
 from cellengine.core.errors import CellEngineError, Problem, show, suggest
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import Items, MappingNode, Node
 from cellengine.core.schema.cell import Cell, find_cell
-from cellengine.core.schema.field import INTEGER_TYPES, Field
+from cellengine.core.schema.field import INTEGER_TYPES
 from cellengine.core.schema.option_value import Name, read_options
 
 Route = Literal["all", "near", "player"]
@@ -115,18 +116,16 @@ COMMAND_KEYS = {"visible": tuple[Name, ...], "rate": _Rate, "text_length": _Coun
 _HOSTED = {"transfer", "transfer_refused", "close_instance", "message_undelivered"}
 
 
-def _cell(name: str, kind: Any, doc: str, /, **types: str) -> Cell:
-    return Cell(name, {key: Field(name, key, type_) for key, type_ in types.items()}, kind, doc=doc)
-
-
 _WHO = {"client": "i64", "player": "u16", "name": "str", "avatar": "entity"}
 SESSION_CELLS = (
-    _cell("client_joined", "event", "A player has come.", **_WHO, returning="bool"),
-    _cell("client_left", "event", "A player has gone. The avatar lasts for this tick.", **_WHO, reason="str"),
-    _cell("net_avatar", "cell", "The entity that stands for the player who owns it.", name="str"),
-    _cell("net_record", "cell", "The avatar of a player who is away.", name="str", exported="json"),
-    _cell("net_players", "resource", "Who is in the game.", online="json", last_client="i64"),
-    _cell("net_accounts", "resource", "The names claimed on a server that has no database.", names="json"),
+    declare("client_joined", "event", "A player has come.", **_WHO, returning="bool"),
+    declare(
+        "client_left", "event", "A player has gone. The avatar lasts for this tick.", **_WHO, reason="str"
+    ),
+    declare("net_avatar", "cell", "The entity that stands for the player who owns it.", name="str"),
+    declare("net_record", "cell", "The avatar of a player who is away.", name="str", exported="json"),
+    declare("net_players", "resource", "Who is in the game.", online="json", last_client="i64"),
+    declare("net_accounts", "resource", "The names claimed on a server that has no database.", names="json"),
 )
 
 
@@ -184,11 +183,8 @@ def check_session(
         cause = "it is both a command and an event, so a client would send back what it hears"
         problems.append(options.problem(f"events.{name}", cause, "Give each direction a cell of its own."))
     if options.messages and "this_instance" not in cells:
-        problems.append(
-            options.problem(
-                "messages", "the game has no instances to send them between", "Add instances, or remove this."
-            )
-        )
+        cause = "the game has no instances to send them between"
+        problems.append(options.problem("messages", cause, "Add instances, or remove this."))
     for name in sorted(options.commands.keys() & _HOSTED) if "this_instance" in cells else ():
         problems.append(
             options.problem(f"commands.{name}", f'only the server may emit "{name}"', "Remove it.")

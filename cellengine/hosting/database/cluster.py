@@ -5,8 +5,9 @@ import re
 import secrets
 import warnings
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Literal
 
 from cellengine.core.errors import CellEngineWarning, error
 from cellengine.hosting.database import launches, leases
@@ -53,7 +54,7 @@ class PlayerLocation:
     saved_by: str
 
 
-class Cluster:
+class Cluster(AbstractContextManager["Cluster"]):
     """Safe for several threads. A call that raises `StoreAway` can be made again."""
 
     def __init__(self, backend: DatabaseBackend, game: str, secret: bytes | None = None) -> None:
@@ -61,9 +62,6 @@ class Cluster:
 
     def __repr__(self) -> str:
         return f"<Cluster {self.game!r} at {self.backend.where!r}>"
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -75,18 +73,8 @@ class Cluster:
         tx, found = Transaction(self.backend), []
         for name, row in tx.scan(INSTANCES).items():
             live, players = row.live(tx.now), tx.size(SEATS.of(name))
-            found.append(
-                InstanceStatus(
-                    name,
-                    row.address,
-                    row.epoch,
-                    row.capacity,
-                    players,
-                    row.load,
-                    live,
-                    live and row.accepting,
-                )
-            )
+            held = row.address, row.epoch, row.capacity
+            found.append(InstanceStatus(name, *held, players, row.load, live, live and row.accepting))
         return found
 
     def locate(self, player: str) -> PlayerLocation | None:

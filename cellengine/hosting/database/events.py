@@ -25,17 +25,17 @@ class Reason(StrEnum):
 
 
 _TEXTS = {
-    Reason.FULL: "The instance is full.",
-    Reason.UNKNOWN: "There is no such instance.",
-    Reason.UNREACHABLE: "The instance cannot be reached.",
-    Reason.CLOSED: "The instance is not taking players.",
-    Reason.UNAVAILABLE: "The cluster's store is unavailable.",
-    Reason.BAD_TICKET: "The ticket is not valid here.",
-    Reason.EXPIRED: "The ticket has expired.",
-    Reason.USED: "The ticket has been used or withdrawn.",
-    Reason.BUSY: "The player is still held by another login.",
-    Reason.ALREADY_THERE: "The player is already in that instance.",
-    Reason.TOO_MANY_ROOMS: "No more rooms may be opened under net.limits.rooms_per_player or rooms.",
+    Reason.FULL: "the instance is full",
+    Reason.UNKNOWN: "there is no such instance",
+    Reason.UNREACHABLE: "the instance cannot be reached",
+    Reason.CLOSED: "the instance is not taking players",
+    Reason.UNAVAILABLE: "the database is unavailable",
+    Reason.BAD_TICKET: "the ticket is not valid here",
+    Reason.EXPIRED: "the ticket has expired",
+    Reason.USED: "the ticket has been used or withdrawn",
+    Reason.BUSY: "the player is still held by another login",
+    Reason.ALREADY_THERE: "the player is already in that instance",
+    Reason.TOO_MANY_ROOMS: "no more rooms may be opened under net.limits.rooms_per_player or rooms",
 }
 
 

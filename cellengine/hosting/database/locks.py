@@ -8,9 +8,8 @@ import hashlib
 import os
 import sqlite3
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
-from typing import Self
 
 from cellengine.core.errors import error, show
 from cellengine.hosting.database.cluster import Cluster
@@ -22,7 +21,7 @@ _WAIT_SECONDS = 1.0
 """Long enough for `end_dead_epochs` in another process to let go."""
 
 
-class InstanceLocks:
+class InstanceLocks(AbstractContextManager["InstanceLocks"]):
     """Locks the instances `names` until it is closed. On Redis it does nothing.
 
     Raises CellEngineError if one is locked already, or with `required=False` does without that one.
@@ -45,9 +44,6 @@ class InstanceLocks:
         except BaseException:
             self.close()
             raise
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

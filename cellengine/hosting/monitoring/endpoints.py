@@ -10,9 +10,11 @@ from typing import Any, Protocol
 
 from prometheus_client.exposition import choose_encoder
 
-from cellengine.core.errors import error, printable, show
+from cellengine.core.errors import error, printable
 from cellengine.hosting.monitoring.meter import InstanceStats
 from cellengine.hosting.monitoring.metrics import new_registry
+from cellengine.net.transport.keys import address_at
+from cellengine.net.transport.sockets import listen_on
 
 _MOST_CONNECTIONS = 32
 _TEXT = "text/plain; charset=utf-8"
@@ -31,12 +33,13 @@ class Endpoints(socketserver.ThreadingTCPServer):
     request_queue_size = _MOST_CONNECTIONS
 
     def __init__(self, host: str, port: int, watched: Monitored) -> None:
-        listening = _listen(host, port)
+        if not host:
+            raise error("the monitor has no host", 'Give "127.0.0.1", or "0.0.0.0" for every network.')
+        listening = listen_on(host, port, "Choose another --monitor-host or --monitor-port.", "the monitor ")
         super().__init__(listening.getsockname(), _RequestHandler, bind_and_activate=False)
         self.socket.close()
         self.socket, self.watched, self.registry = listening, watched, new_registry(watched.readings)
-        name = f"[{host}]" if ":" in host else host
-        self.url = f"http://{name}:{listening.getsockname()[1]}"
+        self.url = f"http://{address_at(host, listening.getsockname()[1])}"
         self._open: list[socket.socket] = []
         threading.Thread(
             target=self.serve_forever, args=[0.1], name="cellengine monitor", daemon=True
@@ -105,17 +108,3 @@ class _RequestHandler(BaseHTTPRequestHandler):
 def _hang_up(connection: socket.socket) -> None:
     with contextlib.suppress(OSError):
         connection.shutdown(socket.SHUT_RDWR)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    # To the system an empty host means every network.
-    if not host:
-        raise error("the monitor has no host", 'Give "127.0.0.1", or "0.0.0.0" for every network.')
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError, UnicodeError, TypeError) as failure:
-        why = getattr(failure, "strerror", None) or failure
-        raise error(
-            f"the monitor cannot listen at {show(host)}, port {port}: {why}",
-            "Choose another --monitor-host or --monitor-port.",
-        ) from None

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 from cellengine.hosting.monitoring.meter import InstanceStats
 
@@ -13,7 +14,7 @@ _UNREADY_AFTER_SECONDS = 5.0
 _UNHEALTHY_AFTER_SECONDS = 30.0
 
 
-class Monitor:
+class Monitor(AbstractContextManager["Monitor"]):
     """Serves /healthz, /readyz and /metrics at `url`, unless `port` is None.
 
     Any thread or signal handler may call it. It takes no lock: each change is one operation on a dict or a
@@ -37,9 +38,6 @@ class Monitor:
 
     def __repr__(self) -> str:
         return f"<Monitor of {len(self._latest)} instances at {self.url or 'no address'}>"
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -2,41 +2,27 @@
 
 import math
 import time
-from collections import OrderedDict, deque
-from collections.abc import Generator, Hashable
+from collections import deque
+from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import lru_cache
 
 from cellengine.net.transport.link import TokenBucket
 
-T = TypeVar("T")
 _MOST_KEPT = 65_536
 _FREE_FOR_A_NAME, _FREE_FOR_AN_ADDRESS = 3, 20
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5.0
 _FADE_SECONDS, _MOST_COUNTED = 60.0, 30
 
 
-def _recent(table: OrderedDict[Hashable, T], key: Hashable, new: T) -> T:
-    """The entry of a table that keeps only those used last."""
-    found = table.setdefault(key, new)
-    table.move_to_end(key)
-    if len(table) > _MOST_KEPT:
-        table.popitem(last=False)
-    return found
-
-
 class RateLimiter:
     """A token bucket for each address. The empty address has no limit."""
 
     def __init__(self, rate: float, burst: float) -> None:
-        self._rate, self._burst = rate, burst
-        self._buckets: OrderedDict[Hashable, TokenBucket] = OrderedDict()
+        self._bucket = lru_cache(_MOST_KEPT)(lambda address: TokenBucket(rate, time.perf_counter(), burst))
 
     def spend(self, address: str) -> bool:
-        now = time.perf_counter()
-        return not address or _recent(
-            self._buckets, address, TokenBucket(self._rate, now, self._burst)
-        ).spend(now)
+        return not address or self._bucket(address).spend(time.perf_counter())
 
 
 @dataclass
@@ -75,7 +61,7 @@ class GuessThrottle:
     """
 
     def __init__(self) -> None:
-        self._tallies: OrderedDict[Hashable, _FailureCount] = OrderedDict()
+        self._count = lru_cache(_MOST_KEPT)(lambda name, address: _FailureCount())
 
     def wait(self, name: str, address: str) -> Generator[None, None, None]:
         """Yield until a guess may be tried. It counts as wrong from then on, unless it is forgiven."""
@@ -94,5 +80,4 @@ class GuessThrottle:
             each.tried_at = -math.inf
 
     def _of(self, name: str, address: str) -> list[_FailureCount]:
-        keys = (name, address), (name, None), (None, address)
-        return [_recent(self._tallies, key, _FailureCount()) for key in keys]
+        return [self._count(name, address), self._count(name, None), self._count(None, address)]

@@ -276,6 +276,3 @@ class Receiver:
                     chosen = members[self._mirror.bits[members, part.lanes.start] != 0]
                 if len(chosen):
                     self._fill(table, self._ids[chosen] & SLOT_MASK, values, is_fresh[chosen])
-
-    def __repr__(self) -> str:
-        return f"<Receiver of {len(self.entities)} entities>"

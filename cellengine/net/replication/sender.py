@@ -296,6 +296,3 @@ class Sender:
             slots[climbing] = store.hierarchy.parents.data[slots[climbing]] & SLOT_MASK
             slots[~climbing] = 0
         return players
-
-    def __repr__(self) -> str:
-        return f"<Sender to {len(self._rows)} clients>"

@@ -22,12 +22,8 @@ class PacketSender:
     """One that is behind is skipped. Left too long, it loses its events and starts again from nothing."""
 
     def __init__(self, world: World, schema: Schema, sender: Sender, sessions: Mapping[int, Session]) -> None:
-        self._world, self._sender, self._sessions, self._limits = (
-            world,
-            sender,
-            sessions,
-            schema.options.limits,
-        )
+        self._world, self._sender, self._sessions = world, sender, sessions
+        self._limits = schema.options.limits
         self.events = EventRouter(world, schema, sender, sessions)
         # A game that sends its tiles some other way would otherwise have them twice.
         sent = {*schema.net.from_prefab, *(each.name for each in schema.net.cells)}

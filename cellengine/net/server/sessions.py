@@ -202,9 +202,9 @@ class Sessions(Observer):
             session.link.send(goodbye(code, reason))
             session.link.close()
             session.link = None
-            self._let_go(session)
+            self._release_controls(session)
 
-    def _let_go(self, session: Session) -> None:
+    def _release_controls(self, session: Session) -> None:
         if session.role != "watching":
             self._world.input.reset_player(session.seat.player)
 
@@ -229,7 +229,7 @@ class Sessions(Observer):
         self.seats.reconcile("the world was replaced")
         for session in self.by_id.values():
             self.packets.restart(session)
-            self._let_go(session)
+            self._release_controls(session)
             session.seen = -1
 
 

@@ -19,10 +19,10 @@ from websockets.asyncio.server import broadcast
 from websockets.exceptions import ConnectionClosed, InvalidProxy, InvalidURI, WebSocketException
 
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.net.transport.descriptors import SELECT_SOCKETS
 from cellengine.net.transport.keys import address_of
 from cellengine.net.transport.link import LOST, MESSAGE_COST
 from cellengine.net.transport.loop_thread import LoopThread
+from cellengine.net.transport.sockets import SELECT_SOCKETS
 
 LARGEST_PACKET = 2**26
 _UNREAD = 2**20

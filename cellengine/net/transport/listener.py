@@ -16,11 +16,10 @@ from websockets.frames import CloseCode, Frame
 from websockets.http11 import Request, Response
 
 from cellengine.addons.networking.session_options import Limits, SessionOptions
-from cellengine.core.errors import error, printable, show
+from cellengine.core.errors import printable, show
 from cellengine.net.log import log
 from cellengine.net.protocol.messages import goodbye
-from cellengine.net.transport.descriptors import most_sockets
-from cellengine.net.transport.keys import address_of
+from cellengine.net.transport.keys import address_at, address_of
 from cellengine.net.transport.link import LEFT, LOST, MESSAGE_COST, TokenBucket, too_long, too_many
 from cellengine.net.transport.loop_thread import LoopThread
 from cellengine.net.transport.remote import (
@@ -31,6 +30,7 @@ from cellengine.net.transport.remote import (
     network_of,
     proxies_for,
 )
+from cellengine.net.transport.sockets import listen_on, most_sockets
 
 _CLOSE_SECONDS = 1.0
 _MOST_SOCKETS = 65_536
@@ -192,8 +192,7 @@ class Listener:
         self.acceptor = _open_socket(
             host, port, self.limits, proxies_for(options.proxies, bool(tls), advertise)
         )
-        name = f"[{host}]" if ":" in host else host
-        self.url = f"{'wss' if tls else 'ws'}://{name}:{self.acceptor.getsockname()[1]}"
+        self.url = f"{'wss' if tls else 'ws'}://{address_at(host, self.acceptor.getsockname()[1])}"
         self._addresses = [address_of(each) for each in (self.url, *advertised)]
         self._warned: set[str] = set()
         self._io = LoopThread("cellengine sockets")
@@ -290,16 +289,7 @@ def _carry_out(outbox: list[tuple[Callable[[bytes], None], bytes]]) -> None:
 
 
 def _open_socket(host: str, port: int, limits: Limits, proxies: Proxies) -> _LimitedSocket:
-    if not isinstance(host, str) or not host:
-        raise error(f"{show(host)} is not a host", 'Give "127.0.0.1", or "0.0.0.0" for every network.')
-    if not isinstance(port, int) or not 0 <= port <= 65535:
-        raise error(f"{show(port)} is not a port", "Give a number up to 65535, or 0 for any free one.")
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        acceptor = _LimitedSocket(fileno=socket.create_server((host, port), family=family).detach())
-    except (OSError, UnicodeError, TypeError) as failure:
-        cause = f"cannot listen at {show(host)}, port {port}: {getattr(failure, 'strerror', None) or failure}"
-        raise error(cause, "Choose another host or port.") from None
+    acceptor = _LimitedSocket(fileno=listen_on(host, port).detach())
     acceptor.limits, acceptor.proxies, acceptor.waiting, acceptor.open = limits, proxies, {}, []
     acceptor.most = most_sockets(_MOST_SOCKETS)
     return acceptor

@@ -115,10 +115,8 @@ class Neighbour:
     def _show(self) -> None:
         track, slots = self._track, self.feed.receiver.entities & SLOT_MASK
         if track and len(slots) and len(slots := slots[track.known(slots)]):
-            columns, shifts = (
-                self._store.table("transform").columns,
-                dict(zip("xy", self.offset, strict=True)),
-            )
+            columns = self._store.table("transform").columns
+            shifts = dict(zip("xy", self.offset, strict=True))
             moved = np.isin(slots, topmost(self._store, slots))
             for name, values in zip(track.fields, track.at(self._moment, slots), strict=True):
                 columns[name].data[slots] = values + moved * shifts.get(name, 0.0)
@@ -128,10 +126,8 @@ class Neighbour:
         if self.successor is not None and self.successor.has_entities:
             self.hang_up()
             self._end_entities()
-        return self._seconds() >= self.until or (not self._showing and self._has_successor_maps())
-
-    def _has_successor_maps(self) -> bool:
-        return self.successor is not None and self.successor.has_maps
+        replaced = not self._showing and self.successor is not None and self.successor.has_maps
+        return replaced or self._seconds() >= self.until
 
     def hang_up(self) -> None:
         if self.open:

@@ -59,10 +59,8 @@ class ClientSession:
         self._new_feed = partial(Feed, self.world, schema, clock, self.traffic)
         self.home = self._new_feed()
         replica.receiver = self.home.receiver
-        self.traveller, self.watches = (
-            TravellingAvatar(self.world, clock),
-            Watches(replica, clock, self._feed_of),
-        )
+        self.traveller = TravellingAvatar(self.world, clock)
+        self.watches = Watches(replica, clock, self._feed_of)
         replica.also_show.append(self.traveller.show)
         self.reason: str | None = "it has not been connected"
         self.code = ""

@@ -12,8 +12,7 @@ import platformdirs
 
 from cellengine.core.errors import error, show
 from cellengine.core.game.data import GameData
-from cellengine.hosting.database import Cluster
-from cellengine.hosting.database.cluster import is_url
+from cellengine.hosting.database.cluster import Cluster, is_url
 from cellengine.hosting.database.sqlite_backend import SqliteBackend, is_cluster_file
 from cellengine.hosting.opening import open_as_stored
 from cellengine.tools.cli.serve.output import log

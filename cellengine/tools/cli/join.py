@@ -3,7 +3,6 @@
 import ssl
 import sys
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from cellengine.addons.networking.plugin import instance_configs
@@ -16,6 +15,7 @@ from cellengine.net.client.client import connect
 from cellengine.net.server.server import Server
 from cellengine.standard.api import World, load
 from cellengine.tools.cli.invoke import DEFAULT_RENDERER
+from cellengine.tools.cli.join_flags import JoinOptions
 from cellengine.tools.cli.outputs import output_problems
 from cellengine.tools.cli.signals import stop_on_signals
 from cellengine.tools.cli.terminal import count, say
@@ -23,25 +23,12 @@ from cellengine.tools.cli.terminal import count, say
 LOCAL = "local"
 
 
-@dataclass(frozen=True, kw_only=True)
-class JoinOptions:
-    name: str
-    credentials: str = field(repr=False)
-    tls_ca: Path | None
-    headless: bool
-    ticks: int | None
-    screenshot: Path | None
-    renderer: str
-    fullscreen: bool
-    vsync: bool
-
-
-def join_game(folder: Path, url: str, options: JoinOptions) -> int:
+def join_game(options: JoinOptions) -> int:
     """Return the exit status, which is 1 if it was not the player who ended the game."""
     picture = ".png" if options.renderer == DEFAULT_RENDERER else find_backend(options.renderer).suffix
-    game = load(folder)
+    game, url = load(options.game), options.url
     problems = list(output_problems(screenshot=options.screenshot, picture=picture, game=game))
-    if options.headless and (options.fullscreen or not options.vsync):
+    if options.headless and (options.fullscreen or options.no_vsync):
         problems.append(
             Problem("--fullscreen and --no-vsync are for a window", "Leave them or --headless out.")
         )
@@ -55,7 +42,7 @@ def join_game(folder: Path, url: str, options: JoinOptions) -> int:
         window = None
         server: Server | Host | None = None
         if not options.headless:
-            settings = {"window": True, "fullscreen": options.fullscreen, "vsync": options.vsync}
+            settings = {"window": True, "fullscreen": options.fullscreen, "vsync": not options.no_vsync}
             window = stack.enter_context(game.open_renderer(options.renderer, **settings))
             preload(game.assets, game.prefabs)
         if url == LOCAL:

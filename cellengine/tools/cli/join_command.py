@@ -1,60 +1,15 @@
-"""The flags of `cellengine join`."""
+"""The entry point of `cellengine join`. It imports the engine only when it is run."""
 
-from pathlib import Path
-from typing import Annotated
+from functools import wraps
+from typing import Any
 
-import typer
-
-from cellengine.tools.cli.invoke import (
-    DEFAULT_RENDERER,
-    FullscreenFlag,
-    GameFolder,
-    NoVsyncFlag,
-    RendererFlag,
-    finish,
-)
+from cellengine.tools.cli.invoke import finish
+from cellengine.tools.cli.join_flags import JoinOptions
 
 
-def join(
-    game: GameFolder,
-    url: Annotated[
-        str, typer.Argument(metavar="URL", help='ws://host:port, wss://host:port, or "local" to play alone.')
-    ],
-    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The player's name.")] = "",
-    credentials: Annotated[
-        str,
-        typer.Option(
-            metavar="TEXT",
-            envvar="CELLENGINE_CREDENTIALS",
-            help="A password or a token, for the game's login.",
-        ),
-    ] = "",
-    tls_ca: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Trust this PEM certificate, and not the system's.")
-    ] = None,
-    headless: Annotated[bool, typer.Option("--headless", help="Open no window.")] = False,
-    ticks: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Leave after N ticks. Default: play on.")
-    ] = None,
-    screenshot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a picture of the world on leaving.")
-    ] = None,
-    renderer: RendererFlag = DEFAULT_RENDERER,
-    fullscreen: FullscreenFlag = False,
-    no_vsync: NoVsyncFlag = False,
-) -> None:
+@wraps(JoinOptions, assigned=(), updated=())  # Typer reads the flags from the dataclass's signature.
+def join(**flags: Any) -> None:
     """Play on a server, in a window or headless. A lost connection is resumed if the server allows."""
-    from cellengine.tools.cli.join import JoinOptions, join_game
+    from cellengine.tools.cli.join import join_game
 
-    options = JoinOptions(
-        name=name,
-        credentials=credentials,
-        tls_ca=tls_ca,
-        headless=headless,
-        ticks=ticks,
-        screenshot=screenshot,
-        renderer=renderer,
-        fullscreen=fullscreen,
-        vsync=not no_vsync,
-    )
-    finish(lambda: join_game(game, url, options))
+    finish(lambda: join_game(JoinOptions(**flags)))

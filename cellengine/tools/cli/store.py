@@ -17,8 +17,9 @@ from cellengine.core.game.data import GameData
 from cellengine.core.parsing.names import normal
 from cellengine.core.save.disk import write_save
 from cellengine.hosting import checkpoint
-from cellengine.hosting.database import Cluster, maintenance, players
+from cellengine.hosting.database import maintenance, players
 from cellengine.hosting.database.backup import back_up, name_for_backup, readable_copy
+from cellengine.hosting.database.cluster import Cluster
 from cellengine.hosting.database.contents import (
     SET_ASIDE,
     Contents,

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from cellengine.hosting.database import open_cluster
+from cellengine.hosting.database.cluster import open_cluster
 
 from .redis_server import RedisServer
 from .rig import Rig

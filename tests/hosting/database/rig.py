@@ -1,7 +1,10 @@
 """Agents without threads on a real store, with a clock that the test moves and a wire that it can break."""
 
-from cellengine.hosting.database import Admitted, Cleared, Cluster, DatabaseClient, Departed, Opened, Timing
 from cellengine.hosting.database.backend import unavailable
+from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.database.cluster import Cluster
+from cellengine.hosting.database.events import Admitted, Cleared, Departed, Opened
+from cellengine.hosting.database.shared_state import Timing
 
 TIMING = Timing(lease=10, ticket=10, patience=20)
 

@@ -7,7 +7,17 @@ import json
 import random
 from collections import Counter
 
-from cellengine.hosting import database as c
+from cellengine.hosting.database.events import (
+    Admitted,
+    Cleared,
+    Departed,
+    Evict,
+    LeaseLost,
+    Opened,
+    Redirected,
+    Refused,
+    Saved,
+)
 
 from .rig import Rig
 
@@ -51,21 +61,21 @@ class Process:
         for event in self.db.poll():
             game.seen[type(event).__name__] += 1
             match event:
-                case c.Opened(_, checkpoint):
+                case Opened(_, checkpoint):
                     self.ground = items(checkpoint, self.name)
-                case c.LeaseLost():
+                case LeaseLost():
                     self.ground, self.bags, self.unconfirmed, leaving, departing = None, {}, {}, set(), set()
-                case c.Admitted(player=player, record=record):
+                case Admitted(player=player, record=record):
                     self.enter(player, record)
-                case c.Refused(player, _, _, record) if record is not None:
+                case Refused(player, _, _, record) if record is not None:
                     self.enter(player, record)
-                case c.Evict(player):
+                case Evict(player):
                     leaving.add(player)
-                case c.Cleared(player):
+                case Cleared(player):
                     departing.add(player)
-                case c.Departed(player, target, _, ticket) | c.Redirected(_, player, target, _, ticket):
+                case Departed(player, target, _, ticket) | Redirected(_, player, target, _, ticket):
                     game.clients.append((self, player, target, ticket))
-                case c.Saved(number):
+                case Saved(number):
                     for done in [each for each in self.unconfirmed if each <= number]:
                         for player, version in self.unconfirmed.pop(done).items():
                             game.confirmed[player] = max(game.confirmed[player], version)

@@ -3,8 +3,26 @@
 import pytest
 
 from cellengine import CellEngineError
-from cellengine.hosting import database as c
-from cellengine.hosting.database import Reason, messages
+from cellengine.hosting.database import messages
+from cellengine.hosting.database.backend import GuardedWrite
+from cellengine.hosting.database.cluster import InstanceStatus, PlayerLocation, open_cluster
+from cellengine.hosting.database.events import (
+    Admitted,
+    Cleared,
+    CloseRequested,
+    Denied,
+    Evict,
+    LeaseLost,
+    Message,
+    Opened,
+    Reason,
+    Redirected,
+    Refused,
+    Saved,
+    Transferred,
+    Undelivered,
+    Watching,
+)
 
 FAULTS = ["lost", "reply lost", "late"]
 
@@ -23,7 +41,7 @@ def caves(rig):
 
 def denial(rig, agent, ticket):
     agent.redeem(ticket)
-    return rig.one(agent, c.Denied).reason
+    return rig.one(agent, Denied).reason
 
 
 def test_the_directory(rig, town, caves):
@@ -32,8 +50,8 @@ def test_the_directory(rig, town, caves):
     town.pump()
     rig.now += 6
     assert rig.cluster.instances() == [
-        c.InstanceStatus("caves", "ws://caves", 2, 1, 0, 0.0, live=False, accepting=False),
-        c.InstanceStatus("town", "ws://town", 1, 1000, 1, 0.5, live=True, accepting=True),
+        InstanceStatus("caves", "ws://caves", 2, 1, 0, 0.0, live=False, accepting=False),
+        InstanceStatus("town", "ws://town", 1, 1000, 1, 0.5, live=True, accepting=True),
     ]
 
 
@@ -48,7 +66,7 @@ def test_an_instance_resumes_from_its_checkpoint(rig, town):
     town.save(b"\0\xff", {"ann": b""})
     assert town.close()
     again = rig.db("town")
-    assert rig.one(again, c.Opened) == c.Opened(2, b"\0\xff")
+    assert rig.one(again, Opened) == Opened(2, b"\0\xff")
     assert rig.join(again, "ann").record == b""
 
 
@@ -62,9 +80,9 @@ def test_a_paused_instance_cannot_write(rig, town, caves, taker):
         caves.login("ann")
     assert rig.turn(other) == []
     rig.now += 5
-    assert rig.one(other, c.Opened | c.Admitted)
+    assert rig.one(other, Opened | Admitted)
     town.save(b"new", {"ann": b"new"})
-    assert rig.turn(town) == [c.LeaseLost()]
+    assert rig.turn(town) == [LeaseLost()]
     assert (rig.cluster.checkpoint("town"), rig.cluster.locate("ann").record) == (b"old", b"old")
     assert not town.players
 
@@ -80,10 +98,10 @@ def test_close_says_when_a_save_was_not_written(rig, town):
 
 def test_a_transfer(rig, town, caves):
     ticket = rig.depart(town, "ann", "caves", "gate")
-    assert rig.cluster.locate("ann") == c.PlayerLocation("moving", "town", b"sword", "town")
+    assert rig.cluster.locate("ann") == PlayerLocation("moving", "town", b"sword", "town")
     request = caves.redeem(ticket)
-    assert rig.turn(caves) == [c.Admitted(request, "ann", b"sword", "town", "gate")]
-    assert rig.turn(town) == [c.Transferred("ann", "caves")]
+    assert rig.turn(caves) == [Admitted(request, "ann", b"sword", "town", "gate")]
+    assert rig.turn(town) == [Transferred("ann", "caves")]
     assert denial(rig, caves, ticket) == Reason.USED
     assert [each.players for each in rig.cluster.instances()] == [1, 0]
     assert town.idle
@@ -101,7 +119,7 @@ def test_a_refusal_leaves_the_player(rig, town, caves, reason):
     rig.now += 11 * (reason == Reason.UNREACHABLE)
     assert town.transfer("ann", target)
     assert not town.transfer("ann", target)
-    assert rig.turn(town) == [c.Refused("ann", target, reason, None)]
+    assert rig.turn(town) == [Refused("ann", target, reason, None)]
     assert town.players == {"ann"}
     assert reason.text
 
@@ -109,7 +127,7 @@ def test_a_refusal_leaves_the_player(rig, town, caves, reason):
 def test_the_last_seat_goes_to_one_of_two_who_race(rig, town, caves):
     rig.freeze(town, "ann", "caves")
     rig.wires[town].before_next_write(lambda: rig.join(caves, "bob"))
-    assert rig.one(town, c.Refused) == c.Refused("ann", "caves", Reason.FULL, b"sword")
+    assert rig.one(town, Refused) == Refused("ann", "caves", Reason.FULL, b"sword")
     assert town.players == {"ann"}
 
 
@@ -121,7 +139,7 @@ def test_a_player_who_cannot_arrive_comes_back(rig, town, caves, how):
     else:
         rig.now += 10
         rig.turn(caves)
-    assert rig.turn(town) == [c.Refused("ann", "caves", Reason.UNREACHABLE, b"sword")]
+    assert rig.turn(town) == [Refused("ann", "caves", Reason.UNREACHABLE, b"sword")]
     assert denial(rig, caves, ticket) == (Reason.USED if how == "recall" else Reason.EXPIRED)
 
 
@@ -129,10 +147,10 @@ def test_the_seat_of_one_who_never_comes_is_freed(rig, town, caves):
     rig.depart(town, "ann", "caves")
     rig.cluster.revoke("town")
     caves.login("bob")
-    assert rig.one(caves, c.Denied).reason == Reason.FULL
+    assert rig.one(caves, Denied).reason == Reason.FULL
     rig.now += 10
     assert rig.join(caves, "bob")
-    assert rig.cluster.locate("ann") == c.PlayerLocation("offline", "town", b"sword", "town")
+    assert rig.cluster.locate("ann") == PlayerLocation("offline", "town", b"sword", "town")
 
 
 def test_bad_tickets(rig, town, caves):
@@ -149,9 +167,9 @@ def test_a_watch_ticket_is_used_once_and_moves_nobody(rig, town, caves):
     tickets = []
     for _ in range(2):
         town.watch("ann", "caves")
-        tickets.append(rig.one(town, c.Redirected).ticket)
+        tickets.append(rig.one(town, Redirected).ticket)
     request = caves.redeem(tickets[0])
-    assert rig.turn(caves) == [c.Watching(request, "ann")]
+    assert rig.turn(caves) == [Watching(request, "ann")]
     assert denial(rig, caves, tickets[0]) == Reason.USED
     assert rig.cluster.locate("ann").instance == "town"
     rig.now += 10
@@ -162,10 +180,10 @@ def test_a_watch_ticket_is_used_once_and_moves_nobody(rig, town, caves):
 def test_a_second_login_evicts_the_first(rig, town, caves, where):
     second = town if where == "here" else caves
     second.login("ann")
-    assert rig.turn(second) + rig.turn(town) == [c.Evict("ann")]
+    assert rig.turn(second) + rig.turn(town) == [Evict("ann")]
     town.save(b"", {"ann": b"latest"}, leaving=["ann"])
     events = rig.turn(town) + rig.turn(second)
-    assert [event.record for event in events if isinstance(event, c.Admitted)] == [b"latest"]
+    assert [event.record for event in events if isinstance(event, Admitted)] == [b"latest"]
     assert [*town.players, *caves.players] == ["ann"]
 
 
@@ -173,10 +191,10 @@ def test_of_two_logins_at_once_the_later_stays(rig, town, caves):
     town.login("bob")
     rig.wires[town].before_next_write(lambda: rig.join(caves, "bob"))
     assert rig.turn(town) == []
-    assert rig.turn(caves) == [c.Evict("bob")]
+    assert rig.turn(caves) == [Evict("bob")]
     caves.save(b"", {"bob": b"torch"}, leaving=["bob"])
     rig.turn(caves)
-    assert rig.one(town, c.Admitted).record == b"torch"
+    assert rig.one(town, Admitted).record == b"torch"
 
 
 def test_a_login_that_stalls_through_a_whole_visit_does_not_get_the_older_record(rig, town, caves):
@@ -187,14 +205,14 @@ def test_a_login_that_stalls_through_a_whole_visit_does_not_get_the_older_record
     leave(b"sword")
     caves.login("ann")
     rig.wires[caves].before_next_write(lambda: (rig.join(town, "ann"), leave(b"empty hands")))
-    assert rig.one(caves, c.Admitted).record == b"empty hands"
+    assert rig.one(caves, Admitted).record == b"empty hands"
 
 
 def test_a_recall_that_races_the_arrival_loses(rig, town, caves):
     caves.redeem(rig.depart(town, "ann", "caves"))
     town.cancel_transfer("ann")
-    rig.wires[town].before_next_write(lambda: rig.one(caves, c.Admitted))
-    assert rig.turn(town) == [c.Transferred("ann", "caves")]
+    rig.wires[town].before_next_write(lambda: rig.one(caves, Admitted))
+    assert rig.turn(town) == [Transferred("ann", "caves")]
     assert (town.players, caves.players) == (set(), {"ann"})
 
 
@@ -202,8 +220,8 @@ def test_a_login_can_go_home(rig, town, caves):
     town.save(b"", {"ann": b"sword"}, leaving=["ann"])
     rig.turn(town)
     caves.login("ann", entry="caves")
-    town.redeem(rig.one(caves, c.Redirected).ticket)
-    assert rig.one(town, c.Admitted).record == b"sword"
+    town.redeem(rig.one(caves, Redirected).ticket)
+    assert rig.one(town, Admitted).record == b"sword"
 
 
 @pytest.mark.parametrize("survives", [True, False])
@@ -215,26 +233,26 @@ def test_a_login_after_an_outage_gives_its_home_time_to_renew(rig, town, caves, 
     assert rig.turn(caves) == []
     if survives:
         rig.turn(town)
-        assert rig.one(caves, c.Redirected).target == "town"
+        assert rig.one(caves, Redirected).target == "town"
     else:
         rig.now += 2.5
-        assert rig.one(caves, c.Admitted).record == b"sword"
+        assert rig.one(caves, Admitted).record == b"sword"
         assert rig.turn(town) == []
 
 
 def test_an_outage_longer_than_the_lease_loses_nothing(rig, town, caves):
     rig.freeze(town, "ann", "caves")
     rig.down, rig.now = True, rig.now + 3
-    assert rig.turn(town) == [c.Refused("ann", "caves", Reason.UNAVAILABLE, b"sword")]
+    assert rig.turn(town) == [Refused("ann", "caves", Reason.UNAVAILABLE, b"sword")]
     town.transfer("ann", "caves")
-    assert rig.turn(town) == [c.Refused("ann", "caves", Reason.UNAVAILABLE, None)]
+    assert rig.turn(town) == [Refused("ann", "caves", Reason.UNAVAILABLE, None)]
     assert not town.ready
     assert "switched off" in town.last_error
     last = town.save(b"later", {"ann": b"shield"})
     rig.down, rig.now = False, rig.now + 100
     standby = rig.db("town")
     assert rig.turn(standby) + rig.turn(standby) == []
-    assert rig.turn(town) == [c.Saved(last)]
+    assert rig.turn(town) == [Saved(last)]
     rig.now += 6
     assert rig.turn(standby) == []
     assert town.ready
@@ -247,7 +265,7 @@ def test_a_login_that_was_given_up_holds_no_seat(rig, caves, fault):
     rig.wires[caves].fail_once(fault)
     rig.turn(caves)
     rig.down, rig.now = True, rig.now + 20
-    assert rig.turn(caves) == [c.Denied(request, Reason.UNAVAILABLE)]
+    assert rig.turn(caves) == [Denied(request, Reason.UNAVAILABLE)]
     rig.down = False
     rig.turn(caves)
     assert not any(rig.backend.apply(change) for change in rig.late)
@@ -263,7 +281,7 @@ def test_messages_come_once_and_in_order(rig, town, caves, fault):
         rig.wires[agent].fail_once(fault)
     events = [event for _ in range(5) for event in rig.turn(town) + rig.turn(caves)]
     assert not any(rig.backend.apply(change) for change in rig.late)
-    assert events == [c.Message("town", payload) for payload in sent]
+    assert events == [Message("town", payload) for payload in sent]
 
 
 def test_messages_are_bounded(rig, town, caves, monkeypatch):
@@ -273,8 +291,8 @@ def test_messages_are_bounded(rig, town, caves, monkeypatch):
     town.send("caves", b"b")
     town.send("moon", b"c")
     assert rig.turn(town) == [
-        c.Undelivered("caves", b"b", Reason.FULL),
-        c.Undelivered("moon", b"c", Reason.UNKNOWN),
+        Undelivered("caves", b"b", Reason.FULL),
+        Undelivered("moon", b"c", Reason.UNKNOWN),
     ]
 
 
@@ -294,9 +312,9 @@ def test_an_ordered_instance_opens_and_closes(rig, town, discard):
     assert cluster.claim("b", ["dungeon"]) is None
     assert cluster.claim("a", ["dungeon"]) == launch
     crypt = rig.open("crypt", launch=launch)
-    assert rig.turn(town) == [c.Cleared("ann", "crypt")]
+    assert rig.turn(town) == [Cleared("ann", "crypt")]
     cluster.close_instance("crypt", discard=discard)
-    assert rig.turn(crypt) == [c.CloseRequested()]
+    assert rig.turn(crypt) == [CloseRequested()]
     crypt.save(b"bones", {})
     assert crypt.close()
     assert (cluster.launches(), [each.name for each in cluster.instances()]) == ([], ["town"])
@@ -308,7 +326,7 @@ def test_a_fenced_instance_opens_and_closes_nothing(rig, town):
     rig.cluster.revoke("town")
     town.close_instance("crypt")
     town.open_instance("vault", "dungeon")
-    assert rig.turn(town) == [c.LeaseLost()]
+    assert rig.turn(town) == [LeaseLost()]
     assert [launch.name for launch in rig.cluster.launches()] == ["crypt"]
 
 
@@ -320,7 +338,7 @@ def test_closing_waits_out_an_outage(rig, town):
     town.close_instance("crypt")
     rig.turn(town)
     rig.down = False
-    assert rig.turn(town) + rig.turn(crypt) == [c.CloseRequested()]
+    assert rig.turn(town) + rig.turn(crypt) == [CloseRequested()]
 
 
 def test_an_order_passes_to_another_host(rig):
@@ -328,7 +346,7 @@ def test_an_order_passes_to_another_host(rig):
     slow = rig.cluster.claim("a", ["dungeon"])
     rig.now += 10
     rig.open("crypt", launch=rig.cluster.claim("b", ["dungeon"]))
-    assert rig.turn(rig.db("crypt", launch=slow)) == [c.CloseRequested()]
+    assert rig.turn(rig.db("crypt", launch=slow)) == [CloseRequested()]
     rig.now += 10
     assert rig.cluster.claim("c", ["dungeon"]) is None
     rig.now += 5
@@ -336,11 +354,11 @@ def test_an_order_passes_to_another_host(rig):
 
 
 def test_games_are_apart(rig, town, store):
-    with c.open_cluster(store, rig.game + ":seats") as other:
+    with open_cluster(store, rig.game + ":seats") as other:
         assert (other.instances(), other.locate("ann")) == ([], None)
 
 
 def test_another_format_is_refused(cluster, store):
-    cluster.backend.apply(c.backend.Change(writes={("meta", "format"): b"2"}))
+    cluster.backend.apply(GuardedWrite(writes={("meta", "format"): b"2"}))
     with pytest.raises(CellEngineError, match='has format "2"'):
-        c.open_cluster(store, cluster.game)
+        open_cluster(store, cluster.game)

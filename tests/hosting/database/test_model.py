@@ -5,7 +5,8 @@ from collections import Counter
 
 import pytest
 
-from cellengine.hosting.database import TransferStep, open_cluster
+from cellengine.hosting.database.cluster import open_cluster
+from cellengine.hosting.database.events import TransferStep
 
 from .simulation import FAULTS, Game
 

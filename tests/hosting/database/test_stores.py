@@ -12,7 +12,19 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cellengine import CellEngineError, CellEngineWarning
-from cellengine.hosting import database as c
+from cellengine.hosting.database.backend import DatabaseUnavailableError
+from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.database.cluster import open_cluster
+from cellengine.hosting.database.events import (
+    Admitted,
+    Cleared,
+    Departed,
+    Opened,
+    Reason,
+    Refused,
+    Transferred,
+)
+from cellengine.hosting.database.shared_state import Timing
 
 from .rig import Rig
 
@@ -52,32 +64,32 @@ def test_threads_and_processes_claim_each_order_once(cluster, store):
 
 
 def test_agents_ride_out_a_killed_redis(new_redis):
-    with new_redis() as server, c.open_cluster(server.url, "game") as cluster:
-        timing = c.Timing(lease=600, ticket=600, patience=600, poll=0.005)
-        town, caves = (c.DatabaseClient(cluster, name, name, timing=timing) for name in ("town", "caves"))
-        until(town, c.Opened), until(caves, c.Opened)
+    with new_redis() as server, open_cluster(server.url, "game") as cluster:
+        timing = Timing(lease=600, ticket=600, patience=600, poll=0.005)
+        town, caves = (DatabaseClient(cluster, name, name, timing=timing) for name in ("town", "caves"))
+        until(town, Opened), until(caves, Opened)
         town.login("ann")
-        until(town, c.Admitted)
+        until(town, Admitted)
         town.transfer("ann", "caves")
-        until(town, c.Cleared)
+        until(town, Cleared)
         town.save(b"world", {"ann": b"sword"}, departing=["ann"])
-        ticket = until(town, c.Departed).ticket
+        ticket = until(town, Departed).ticket
         town.login("bob")
-        until(town, c.Admitted)
+        until(town, Admitted)
         server.kill()
         caves.redeem(ticket)
         town.transfer("bob", "caves")
-        assert until(town, c.Refused).reason == c.Reason.UNAVAILABLE
+        assert until(town, Refused).reason == Reason.UNAVAILABLE
         server.start()
-        assert until(caves, c.Admitted).record == b"sword"
-        until(town, c.Transferred)
+        assert until(caves, Admitted).record == b"sword"
+        until(town, Transferred)
         assert cluster.checkpoint("town") == b"world"
         assert town.close(60)
         assert caves.close(60)
 
 
 def test_an_agent_that_was_stopped_earlier_has_that_much_less_time_to_close():
-    with c.open_cluster(":memory:", "game") as cluster:
+    with open_cluster(":memory:", "game") as cluster:
         rig = Rig(cluster)
         agent = rig.open("town")
         agent.save(b"world", {})
@@ -92,17 +104,17 @@ def test_unsafe_settings_warn_and_passwords_stay_hidden(new_redis):
         url = server.url.replace("redis://", "valkey://:hunter2@")
         needs = "appendonly yes, appendfsync always, maxmemory-policy noeviction"
         with pytest.warns(CellEngineWarning, match=needs) as caught:
-            cluster = c.open_cluster(url, "game")
+            cluster = open_cluster(url, "game")
         with pytest.raises(CellEngineError, match="refused the login") as refused:
-            c.open_cluster(url.replace("hunter2", "hunter3"), "game")
-    with cluster, pytest.raises(c.DatabaseUnavailableError) as gone:
+            open_cluster(url.replace("hunter2", "hunter3"), "game")
+    with cluster, pytest.raises(DatabaseUnavailableError) as gone:
         cluster.instances()
     assert "hunter" not in f"{cluster} {caught[0].message} {refused.value} {gone.value}"
 
 
 def test_safe_settings_do_not_warn(redis_server):
     with warnings.catch_warnings(action="error"):
-        c.open_cluster(redis_server.url, "quiet").close()
+        open_cluster(redis_server.url, "quiet").close()
 
 
 @pytest.mark.parametrize(
@@ -120,14 +132,14 @@ def test_safe_settings_do_not_warn(redis_server):
 def test_a_bad_url_is_refused_and_not_shown(redis_server, form):
     url = form.format(f"127.0.0.1:{redis_server.port}")
     with pytest.raises(CellEngineError, match="URL") as caught:
-        c.open_cluster(url, "game")
+        open_cluster(url, "game")
     assert "hun" not in "".join(traceback.format_exception(caught.value))
 
 
 def test_a_missing_client_names_the_extra(redis_server, monkeypatch):
     monkeypatch.setitem(sys.modules, "redis", None)
     with pytest.raises(CellEngineError, match=r"cellengine\[cluster\]"):
-        c.open_cluster(redis_server.url, "game")
+        open_cluster(redis_server.url, "game")
 
 
 def test_other_files_are_left_alone(tmp_path):
@@ -138,13 +150,13 @@ def test_other_files_are_left_alone(tmp_path):
     for path in tmp_path / "notes", tmp_path / "other":
         before = path.read_bytes()
         with pytest.raises(CellEngineError, match=path.name):
-            c.open_cluster(path, "game")
+            open_cluster(path, "game")
         assert path.read_bytes() == before
 
 
 def test_many_can_create_one_file_at_once(tmp_path):
     with ThreadPoolExecutor(6) as pool:
-        clusters = list(pool.map(lambda _: c.open_cluster(tmp_path / "new" / "db", "game"), range(6)))
+        clusters = list(pool.map(lambda _: open_cluster(tmp_path / "new" / "db", "game"), range(6)))
     assert len({cluster.backend.scan("meta")["secret"] for cluster in clusters}) == 1
     for cluster in clusters:
         cluster.close()
@@ -159,12 +171,12 @@ def test_many_can_create_one_file_at_once(tmp_path):
         (lambda agent: agent.save(b"", {"ann": None}), "must be bytes"),
         (lambda agent: agent.login("a\nb"), "cannot name a player"),
         (lambda agent: agent.send("town", bytes(70000)), "at most"),
-        (lambda agent: c.Timing(lease=float("nan")), "not a time"),
-        (lambda agent: c.open_cluster(":memory:", "game", secret=b"short"), "too weak"),
+        (lambda agent: Timing(lease=float("nan")), "not a time"),
+        (lambda agent: open_cluster(":memory:", "game", secret=b"short"), "too weak"),
     ],
 )
 def test_misuse(misuse, message):
-    with c.open_cluster(":memory:", "game") as cluster:
+    with open_cluster(":memory:", "game") as cluster:
         rig = Rig(cluster)
         agent = rig.open("town")
         rig.join(agent, "ann")

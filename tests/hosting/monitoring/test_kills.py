@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from cellengine.hosting.database import TransferStep
+from cellengine.hosting.database.events import TransferStep
 
 STEPS = [step.value for step in TransferStep]
 ARRIVED = STEPS[STEPS.index("redeemed") :]

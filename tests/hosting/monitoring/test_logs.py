@@ -13,7 +13,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cellengine import CellEngineWarning
-from cellengine.hosting.monitoring import InstanceMeter, json_log
+from cellengine.hosting.monitoring import json_log, logging_for
 
 log = logging.getLogger("cellengine.hosting")
 
@@ -45,7 +45,7 @@ def test_a_line_has_its_keys_and_no_others():
 
 def test_what_is_logged_in_a_tick_names_the_instance():
     def action():
-        with InstanceMeter("town", 20, print).tick():
+        with logging_for("town"):
             logging.getLogger("mygame").warning("inside")
             log.info("named", extra={"instance": "caves"})
         log.info("outside")

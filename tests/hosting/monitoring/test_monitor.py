@@ -12,7 +12,15 @@ import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families as read_open_metrics
 
 from cellengine import CellEngineError
-from cellengine.hosting.database import Admitted, Denied, LeaseLost, Reason, Refused, Saved, Transferred
+from cellengine.hosting.database.events import (
+    Admitted,
+    Denied,
+    LeaseLost,
+    Reason,
+    Refused,
+    Saved,
+    Transferred,
+)
 from cellengine.hosting.monitoring import InstanceMeter, Monitor, metrics
 
 
@@ -176,14 +184,14 @@ def test_the_global_registry_is_left_alone(monitor, town, fetch):
 
 
 def test_a_scrape_that_hangs_holds_up_neither_the_tick_nor_a_probe(monitor, town, probe, scrape, monkeypatch):
-    inside, go_on, gauge = threading.Event(), threading.Event(), metrics._gauge
+    inside, go_on, family = threading.Event(), threading.Event(), metrics.CounterMetricFamily
 
-    def stuck(*arguments):
+    def stuck(*arguments, **options):
         inside.set()
         assert go_on.wait(60)
-        return gauge(*arguments)
+        return family(*arguments, **options)
 
-    monkeypatch.setattr(metrics, "_gauge", stuck)
+    monkeypatch.setattr(metrics, "CounterMetricFamily", stuck)
     monitor.expect("town")
     town.report("waiting", players=1)
     with ThreadPoolExecutor(1) as pool:

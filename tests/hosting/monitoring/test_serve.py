@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 import cellengine
-from cellengine.hosting.database import open_cluster
+from cellengine.hosting.database.cluster import open_cluster
 from cellengine.net import connect
 
 from ..database.redis_server import DURABLE, RedisServer

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from benchmarks.instances_processes import FORK, wait_until
 from benchmarks.instances_stage import TICKET_SECONDS, Instance, Stage, warm_game
-from cellengine.hosting.database import DatabaseClient, handover, leases, tables
+from cellengine.hosting.database import handover, leases, tables
+from cellengine.hosting.database.client import DatabaseClient
 from cellengine.hosting.database.transaction import transact
 
 TARGET_STEPS = "presented", "redeemed", "admitted"

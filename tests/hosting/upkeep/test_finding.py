@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import cellengine
-from cellengine.hosting.database import open_cluster
+from cellengine.hosting.database.cluster import open_cluster
 from cellengine.hosting.database.locks import InstanceLocks
 from cellengine.net import connect
 

@@ -12,7 +12,7 @@ import pytest
 
 import cellengine
 from cellengine.hosting import Host
-from cellengine.hosting.database import open_cluster
+from cellengine.hosting.database.cluster import open_cluster
 
 FORMAT_1 = Path(__file__).parent / "formats" / "1"
 

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 import cellengine
-from cellengine.hosting.database import DatabaseUnavailableError, open_cluster
+from cellengine.hosting.database.backend import DatabaseUnavailableError
+from cellengine.hosting.database.cluster import open_cluster
 from cellengine.hosting.database.redis_backend import _tls_options
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import cellengine
-from cellengine.hosting.database import open_cluster
 from cellengine.hosting.database.backend import GuardedWrite
+from cellengine.hosting.database.cluster import open_cluster
 from cellengine.net import Server
 
 

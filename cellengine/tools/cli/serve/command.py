@@ -1,111 +1,19 @@
-"""The flags of `cellengine serve`."""
+"""The entry point of `cellengine serve`. It imports the engine only when it is run."""
 
-from enum import StrEnum
-from pathlib import Path
-from typing import Annotated
+from functools import wraps
+from typing import Any
 
-import typer
-
-from cellengine.tools.cli.invoke import AutosaveFlag, GameFolder, LoadFlag, finish
-
-DEFAULT_PORT = 8765
+from cellengine.tools.cli.invoke import finish
+from cellengine.tools.cli.serve.flags import ServeOptions
 
 
-class LogFormat(StrEnum):
-    text = "text"
-    json = "json"
-
-
-def serve(
-    game: GameFolder,
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Where to listen. 0.0.0.0 lets other machines in.")
-    ] = "127.0.0.1",
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free one.")
-    ] = DEFAULT_PORT,
-    tls_cert: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Use TLS, with this PEM certificate chain.")
-    ] = None,
-    tls_key: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Its private key, if that is a file of its own.")
-    ] = None,
-    ticks: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Stop after N more ticks. Default: run on.")
-    ] = None,
-    load: LoadFlag = None,
-    save: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Keep the world in this save too, written at each stop."),
-    ] = None,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Use --load only if there is no world yet.")
-    ] = False,
-    autosave: AutosaveFlag = None,
-    cluster: Annotated[
-        str | None,
-        typer.Option(metavar="DATABASE", help="A SQLite file or a redis:// URL. Default: NAME.sqlite."),
-    ] = None,
-    accept_data_loss: Annotated[
-        bool, typer.Option("--accept-data-loss", help="Serve from a Redis that is not known to be durable.")
-    ] = False,
-    instance: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Run this instance. Repeat it for more. Default: all."),
-    ] = None,
-    processes: Annotated[
-        bool, typer.Option("--processes", help="Give each instance a process, and the next port.")
-    ] = False,
-    advertise: Annotated[
-        str | None, typer.Option(metavar="URL", help="Where other instances send players for this server.")
-    ] = None,
-    lease: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="How long leases and tickets last. Default: 10.")
-    ] = None,
-    checkpoint_seconds: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="How much play a crash may lose. Default: 3, or game.yaml's."),
-    ] = None,
-    drain_seconds: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="The longest that a drain may take. Default: 20.")
-    ] = None,
-    monitor_port: Annotated[
-        int | None,
-        typer.Option(
-            min=0, max=65535, metavar="N", help="Serve /healthz, /readyz and /metrics on this port."
-        ),
-    ] = None,
-    monitor_host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to serve those.")] = "127.0.0.1",
-    log_format: Annotated[LogFormat, typer.Option(help="json writes one object to a line.")] = LogFormat.text,
-) -> None:
+@wraps(ServeOptions, assigned=(), updated=())  # Typer reads the flags from the dataclass's signature.
+def serve(**flags: Any) -> None:
     """Run a networked game for others to join. It prints the URL, and needs no GL.
 
     The world and its players are kept in a database, from which the next start goes on. Ctrl-C or SIGTERM
     drains the server: its players are handed over or saved.
     """
-    from cellengine.tools.cli.serve.options import ServeOptions
     from cellengine.tools.cli.serve.serve import serve_game
 
-    options = ServeOptions(
-        host=host,
-        port=port,
-        tls_cert=tls_cert,
-        tls_key=tls_key,
-        ticks=ticks,
-        load=load,
-        save=save,
-        resume=resume,
-        autosave=autosave,
-        cluster=cluster,
-        accept_data_loss=accept_data_loss,
-        instances=tuple(instance or ()),
-        processes=processes,
-        advertise=advertise,
-        lease=lease,
-        checkpoint_seconds=checkpoint_seconds,
-        drain_seconds=drain_seconds,
-        monitor_host=monitor_host,
-        monitor_port=monitor_port,
-        json_log=log_format is LogFormat.json,
-    )
-    finish(lambda: serve_game(game, options))
+    finish(lambda: serve_game(ServeOptions(**flags)))

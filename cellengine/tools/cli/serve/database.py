@@ -4,9 +4,9 @@ from pathlib import Path
 
 from cellengine.core.errors import error
 from cellengine.hosting import save_file
-from cellengine.hosting.database import Cluster
 from cellengine.hosting.database.accounts import put_accounts
 from cellengine.hosting.database.backup import back_up, name_for_backup
+from cellengine.hosting.database.cluster import Cluster
 from cellengine.hosting.database.contents import holds_a_world, replace_contents
 from cellengine.hosting.database.locks import InstanceLocks, end_dead_epochs
 from cellengine.hosting.database.transaction import transact
@@ -21,7 +21,7 @@ from cellengine.tools.cli.database import (
     remember_database,
 )
 from cellengine.tools.cli.outputs import same_file
-from cellengine.tools.cli.serve.options import ServeOptions
+from cellengine.tools.cli.serve.flags import ServeOptions
 from cellengine.tools.cli.serve.output import log
 
 

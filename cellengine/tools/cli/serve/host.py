@@ -4,15 +4,17 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from cellengine.hosting.database import Timing
 from cellengine.hosting.database.locks import InstanceLocks
+from cellengine.hosting.database.shared_state import Timing
 from cellengine.hosting.host import DRAIN_SECONDS, Host
 from cellengine.hosting.monitoring import Monitor
 from cellengine.hosting.names import MAIN, instances_of, is_single, label_of
 from cellengine.hosting.opening import open_as_stored
 from cellengine.hosting.options import chosen_kinds
 from cellengine.standard.api import Game
-from cellengine.tools.cli.serve.options import ServeOptions, tls_of
+from cellengine.tools.cli.database import named_database
+from cellengine.tools.cli.serve.flags import ServeOptions
+from cellengine.tools.cli.serve.options import tls_of
 from cellengine.tools.cli.serve.output import failed, log
 from cellengine.tools.cli.serve.saves import CapturedWorld, ServerSaves, capture
 from cellengine.tools.cli.signals import stop_on_signals
@@ -28,7 +30,9 @@ def serve_host(
     always_open = [kind for kind in kinds if not instances_of(game)[kind].on_demand]
     with ExitStack() as stack:
         cluster = stack.enter_context(open_as_stored(game.config, database))
-        locks = stack.enter_context(InstanceLocks(cluster, always_open, required=not options.stands_by(game)))
+        # Only with instances and a named database may a second server be a standby rather than a mistake.
+        standby = named_database(options.cluster) is not None and not is_single(game)
+        locks = stack.enter_context(InstanceLocks(cluster, always_open, required=not standby))
         host = Host(
             game,
             database,

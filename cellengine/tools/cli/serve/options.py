@@ -1,9 +1,7 @@
-"""What `cellengine serve` was asked for, and the flags that do not go together."""
+"""Checks that the flags of `cellengine serve` fit each other and the game."""
 
 import math
 import ssl
-from dataclasses import dataclass, field
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from cellengine.core.errors import Problem, error
@@ -11,35 +9,7 @@ from cellengine.hosting.names import instances_of, is_single
 from cellengine.hosting.options import check_address, chosen_kinds
 from cellengine.standard.api import Game
 from cellengine.tools.cli.autosave import autosave_problems
-from cellengine.tools.cli.database import named_database
-
-
-@dataclass(frozen=True, kw_only=True)
-class ServeOptions:
-    host: str
-    port: int
-    tls_cert: Path | None
-    tls_key: Path | None
-    ticks: int | None
-    load: Path | None
-    save: Path | None
-    resume: bool
-    autosave: float | None
-    cluster: str | None = field(repr=False)
-    accept_data_loss: bool
-    instances: tuple[str, ...]
-    processes: bool
-    advertise: str | None
-    lease: float | None
-    checkpoint_seconds: float | None
-    drain_seconds: float | None
-    monitor_host: str
-    monitor_port: int | None
-    json_log: bool
-
-    def stands_by(self, game: Game) -> bool:
-        """Whether to wait for an instance that another server runs. Otherwise that is taken for a mistake."""
-        return named_database(self.cluster) is not None and not is_single(game)
+from cellengine.tools.cli.serve.flags import ServeOptions
 
 
 def option_problems(options: ServeOptions) -> list[Problem]:

@@ -4,7 +4,6 @@ import contextlib
 import math
 import multiprocessing
 import signal
-import socket
 import sys
 import threading
 import time
@@ -12,17 +11,17 @@ import warnings
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from cellengine.core.errors import CellEngineWarning, error, show
+from cellengine.core.errors import CellEngineWarning
 from cellengine.hosting.host import DRAIN_SECONDS
 from cellengine.hosting.monitoring import InstanceStats, Monitor
 from cellengine.hosting.names import instances_of, label_of
 from cellengine.hosting.options import chosen_kinds
+from cellengine.net.transport.sockets import listen_on
 from cellengine.standard.api import Game, load
+from cellengine.tools.cli.serve.flags import ServeOptions
 from cellengine.tools.cli.serve.host import serve_host
-from cellengine.tools.cli.serve.options import ServeOptions
 from cellengine.tools.cli.serve.output import announce, failed, log, server_log
 from cellengine.tools.cli.signals import stop_on_signals
 
@@ -68,27 +67,18 @@ def _options_for(kind: str, index: int, options: ServeOptions) -> ServeOptions:
         netloc = f"{parts.netloc.rpartition(':')[0]}:{(parts.port or 0) + index}"
         advertise = parts._replace(netloc=netloc).geturl()
     port = options.port + index if options.port else _free_port(options.host)
-    return replace(options, instances=(kind,), port=port, advertise=advertise)
+    return replace(options, instances=[kind], port=port, advertise=advertise)
 
 
 def _free_port(host: str) -> int:
-    try:
-        with socket.create_server(
-            (host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ) as probe:
-            return int(probe.getsockname()[1])
-    except (OSError, UnicodeError) as failure:
-        raise error(f"cannot listen at {show(host)}: {failure}", "Choose another host.") from None
+    with listen_on(host, 0, "Choose another host.") as probe:
+        return int(probe.getsockname()[1])
 
 
 class _Supervisor:
     def __init__(self, game: Game, children: list[_Child], monitor: Monitor, drain_seconds: float) -> None:
-        self._game, self._children, self._monitor, self._drain_seconds = (
-            game,
-            children,
-            monitor,
-            drain_seconds,
-        )
+        self._game, self._children, self._monitor = game, children, monitor
+        self._drain_seconds = drain_seconds
         self._kill_at, self._status = math.inf, 0
         self._announced = False
 
@@ -138,19 +128,14 @@ class _Supervisor:
         context = multiprocessing.get_context("spawn")
         child.pipe, theirs = context.Pipe(duplex=False)
         watched, child.stopper = context.Pipe(duplex=False)
-        arguments = self._game.folder, child.options, child.database, theirs, watched
+        arguments = child.options, child.database, theirs, watched
         child.process = context.Process(target=_serve_child, args=arguments)
         child.process.start()
         theirs.close()
         watched.close()
         child.start_at, extra = time.perf_counter(), {"event": "started", "instance": child.kind}
-        log.info(
-            "%s runs in process %s, on port %d.",
-            child.kind,
-            child.process.pid,
-            child.options.port,
-            extra=extra,
-        )
+        said = "%s runs in process %s, on port %d."
+        log.info(said, child.kind, child.process.pid, child.options.port, extra=extra)
 
     def _hear(self, child: _Child) -> None:
         try:
@@ -205,18 +190,16 @@ class _Relay(Monitor):
         self.tell(("forget", name))
 
 
-def _serve_child(
-    folder: Path, options: ServeOptions, database: str, pipe: Connection, watched: Connection
-) -> None:
+def _serve_child(options: ServeOptions, database: str, pipe: Connection, watched: Connection) -> None:
     threading.Thread(
         target=_drain_when_closed, args=(watched,), name="cellengine drain watch", daemon=True
     ).start()
     relay = _Relay(pipe)
-    with server_log(as_json=options.json_log):
+    with server_log(as_json=options.log_format == "json"):
         try:
             # The supervisor has shown them.
             with warnings.catch_warnings(action="ignore", category=CellEngineWarning):
-                game = load(folder)
+                game = load(options.game)
             status = serve_host(game, options, database, relay, lambda url: relay.tell(("url", url)))
         except (Exception, KeyboardInterrupt) as failure:
             status = failed(failure)

@@ -12,7 +12,7 @@ from cellengine.core.save.backup import back_up
 from cellengine.core.save.disk import write_save
 from cellengine.core.save.kinds import has_content
 from cellengine.hosting import checkpoint, save_file
-from cellengine.hosting.database import Cluster
+from cellengine.hosting.database.cluster import Cluster
 from cellengine.hosting.instance import Instance
 from cellengine.standard.api import Game, World
 from cellengine.tools.cli.serve.output import log

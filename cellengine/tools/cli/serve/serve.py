@@ -1,25 +1,24 @@
 """`cellengine serve`: check what is asked for, get the database ready, and host the game's instances."""
 
-from pathlib import Path
-
 from cellengine.core.errors import CellEngineError
 from cellengine.hosting.monitoring import Monitor
 from cellengine.standard.api import Game, load
 from cellengine.tools.cli.outputs import output_problems
 from cellengine.tools.cli.serve.database import prepare_database
+from cellengine.tools.cli.serve.flags import ServeOptions
 from cellengine.tools.cli.serve.host import serve_host
-from cellengine.tools.cli.serve.options import ServeOptions, check_fit, option_problems, tls_of
+from cellengine.tools.cli.serve.options import check_fit, option_problems, tls_of
 from cellengine.tools.cli.serve.output import announce, log, server_log
 from cellengine.tools.cli.serve.processes import serve_in_processes
 
 
-def serve_game(folder: Path, options: ServeOptions) -> int:
+def serve_game(options: ServeOptions) -> int:
     """Return the exit status. A failure before the first tick is raised; a later one is logged."""
     if problems := option_problems(options):
         raise CellEngineError(*problems)
     tls_of(options)
-    with server_log(as_json=options.json_log):
-        game = load(folder)
+    with server_log(as_json=options.log_format == "json"):
+        game = load(options.game)
         check_fit(game, options)
         autosave = options.autosave is not None
         if problems := [*output_problems(options.save, game=game, load=options.load, autosave=autosave)]:
