@@ -1,4 +1,4 @@
-"""Where a player is put in the instance that they come to."""
+"""Where a player is sent in a transfer, and where their avatar is put on arrival."""
 
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -16,7 +16,7 @@ from cellengine.standard.api import World
 
 @dataclass(frozen=True)
 class Arrival:
-    """What the source tells the target. Across a seam, `offset` turns its coordinates into the target's."""
+    """What the source of a transfer tells the target. At a seam, `offset` converts source coordinates."""
 
     origin: str
     at: str = ""
@@ -34,7 +34,7 @@ _NOTE = pydantic.TypeAdapter(Arrival)
 
 
 def read_arrival(note: str, origin: str) -> Arrival:
-    """One from `origin` with nothing more to say, if the note is empty or damaged."""
+    """Parse a transfer's note. If it is empty or damaged, return a plain arrival from `origin`."""
     try:
         return _NOTE.validate_json(note)
     except pydantic.ValidationError:
@@ -42,7 +42,7 @@ def read_arrival(note: str, origin: str) -> Arrival:
 
 
 def place(world: World, avatar: int, arrival: Arrival, default: str | None) -> None:
-    """By the seam's offset, or else at the node `arrival.at`, the node `default` or its prefab's place."""
+    """Position an avatar: by the seam's offset, or else at `arrival.at`, at `default`, or as its prefab."""
     if not world.has(avatar, "transform"):
         return
     transform = world.get(avatar, "transform")
@@ -62,6 +62,6 @@ def place(world: World, avatar: int, arrival: Arrival, default: str | None) -> N
 
 
 def destination_of(event: Departed | Redirected) -> dict[str, str]:
-    """A host that listens on every network runs all instances, so the client is to keep its own address."""
+    """The fields of a redirect. The address is empty, meaning the same one, for a host on every network."""
     address = "" if urlsplit(event.address).hostname in EVERY_NETWORK else event.address
     return {"instance": event.target, "address": address, "ticket": event.ticket}

@@ -1,4 +1,4 @@
-"""A world and its avatars as the bytes that the cluster's store keeps."""
+"""Converts a world and its avatars to and from the bytes that the database keeps."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -24,14 +24,17 @@ from cellengine.standard.api import Game, World
 
 
 def capture(world: World) -> bytes:
-    """An ordinary save. It holds the avatars too, as leaving them out would mean copying the world first."""
+    """The world as an ordinary save.
+
+    Avatars are included, as removing them would need a copy of the world.
+    """
     return b"".join(save_pieces(live_state(world.store, world.game.save_schema)))
 
 
 def resume(game: Game, checkpoint: bytes) -> World:
-    """The world of a checkpoint. Its players come back from their records alone, so their avatars go.
+    """Load a checkpoint. Its avatars are despawned, because players come back from their records.
 
-    A game with one world has them for the tick in which it hears `client_left`, as that event promises.
+    A game with one world keeps them for the tick in which it gets `client_left`, as that event promises.
     """
     place = Path(f"the checkpoint of {game.config.variant or game.name}")
     with loading(place):
@@ -57,7 +60,7 @@ def _follow_renames(world: World, kind: str) -> None:
 
 
 def seated_avatars(world: World) -> list[tuple[str, int]]:
-    """The name of each player whom the world takes to be online, and their avatar or NO_ENTITY."""
+    """The name of each player who is online in this world, and their avatar or NO_ENTITY."""
     avatars = world.query("net_avatar", "net_owner")
     by_player = dict(zip(avatars.net_owner.player[::-1].tolist(), avatars.ids[::-1].tolist(), strict=True))
     seats = world.resource("net_players").online or ()
@@ -65,9 +68,9 @@ def seated_avatars(world: World) -> list[tuple[str, int]]:
 
 
 def records_of(world: World, avatars: Mapping[str, int], outline: Outline | None = None) -> dict[str, bytes]:
-    """Exports as JSON. A player with no avatar gets null, or else their last record would revive it.
+    """Each player's record, as JSON. One with no avatar gets null, so that an old record cannot revive it.
 
-    `outline` is that of the prefab which the avatars were made from, if that is not today's.
+    `outline` describes the prefab that the avatars were made from, if that is not the current one.
     """
     note = b"," + orjson.dumps({NOTE: outline_of(world.game) if outline is None else outline})[1:]
     living = {name: avatar for name, avatar in avatars.items() if avatar}

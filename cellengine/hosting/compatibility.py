@@ -1,7 +1,7 @@
-"""Checks what a database holds against the game as it is today. It changes nothing.
+"""Checks a database's contents against the current game, without changing anything.
 
-What the game has stopped fitting is a problem, which an edit to the game solves. What is damaged is not:
-no edit would help, so the rest must be able to go on without it.
+Data that the game no longer fits is a problem, which an edit to the game solves. Damaged data is not: no edit
+would help, so the server must be able to go on without it.
 """
 
 import hashlib
@@ -34,7 +34,7 @@ from cellengine.hosting.names import MAIN, entry_of, game_of, instances_of, is_s
 from cellengine.standard.api import Game, World
 
 CHECKED = "checked"
-"""The key in META for the fingerprint of the game that all records were last found to fit."""
+"""The META key for the fingerprint of the game that all records were last found to fit."""
 _NAMED = 3
 _BATCH = 1000
 _MOST_MISFITS = 100
@@ -44,9 +44,9 @@ _MOST_MISFITS = 100
 class CompatibilityReport:
     problems: list[Problem] = field(default_factory=list)
     new_names: dict[str, str] = field(default_factory=dict)
-    """For the instances that have been renamed."""
+    """The new name of each instance that has been renamed."""
     damage: list[Problem] = field(default_factory=list)
-    """Each with what becomes of it."""
+    """The damaged entries, each with what a server will do about it."""
     damaged_checkpoints: dict[str, bytes] = field(default_factory=dict)
     damaged_rows: dict[Key, bytes] = field(default_factory=dict)
     losses: list[Problem] = field(default_factory=list)
@@ -56,7 +56,7 @@ class CompatibilityReport:
 
 
 def fingerprint(game: Game) -> bytes:
-    """It changes with anything that decides whether a stored value fits."""
+    """A digest of everything that decides whether a stored value fits the game."""
     schema = game.save_schema
     former = [(cell.was, [each.was for each in cell.fields.values()]) for cell in schema.cells.values()]
     steps = [(step.version, Path(step.file).read_bytes()) for step in game.migrations]
@@ -65,9 +65,9 @@ def fingerprint(game: Game) -> bytes:
 
 
 def check_database(game: Game, cluster: Cluster, only: Collection[str] | None = None) -> CompatibilityReport:
-    """With `only`, and a game that has passed before, just those kinds' checkpoints are read, and no record.
+    """Check the database. Raises whatever a migration step raises.
 
-    Raises whatever a migration step raises.
+    With `only`, if this game has passed before, just the checkpoints of those kinds are read, and no records.
     """
     found, tx = (
         CompatibilityReport(damaged_rows=dict(damaged_rows(cluster.backend))),
@@ -88,7 +88,7 @@ def check_database(game: Game, cluster: Cluster, only: Collection[str] | None = 
     for name in sorted({*stored, *cluster.backend.names(LAUNCHES.name)}):
         new = _current_name(game, name)
         if new is None:
-            # A newer edition may be running it.
+            # A newer version of the game may be running it.
             if name in stored and name not in live:
                 found.problems.append(_orphan(game, name))
             continue
@@ -105,7 +105,7 @@ def check_database(game: Game, cluster: Cluster, only: Collection[str] | None = 
 
 
 def _current_name(game: Game, name: str) -> str | None:
-    """None if the game has no such instance."""
+    """A stored instance's name in the current game, or None if the game no longer has it."""
     name = name_today(game, name)
     if name == MAIN and MAIN not in instances_of(game):
         # The game had one world, and has gained instances.
@@ -150,11 +150,11 @@ def _check_checkpoint(game: Game, name: str, checkpoint: bytes | None, found: Co
 
 
 def _try_world(game: Game, state: State) -> None:
-    """Maps, and the attributes of systems, are checked only as a world takes them on."""
+    """Load a state into a world. Maps and systems' attributes can be checked only in this way."""
     try:
         take_on(blank_world(World, game, state.seed), state)
     except Exception as failure:
-        # A system that raises says nothing of what is stored, and is for its own instance to report.
+        # A system that raises says nothing about the stored data. Its own instance will report it.
         if from_game_code(failure):
             return
         if isinstance(failure, CellEngineError) and failure.problems[0].fix == REPAIR:
@@ -163,7 +163,7 @@ def _try_world(game: Game, state: State) -> None:
 
 
 def _check_records(game: Game, tx: Transaction, found: CompatibilityReport) -> None:
-    """A problem that many players share is listed once. It stops once it has plenty to tell."""
+    """Check the players' records. A shared problem is listed once, and it stops after `_MOST_MISFITS`."""
     names, misfits = sorted(tx.backend.names(RECORDS.name)), dict[str, tuple[Problem, ...]]()
     found.records, lossy = len(names), False
     for start in range(0, len(names), _BATCH):
@@ -198,7 +198,7 @@ def _check_records(game: Game, tx: Transaction, found: CompatibilityReport) -> N
 
 
 def _fit_records(game: Game, records: list[bytes]) -> bool:
-    """Whether any loses a value. What it raises says why only if there is one record."""
+    """Migrate records, and return whether any loses a value. Errors are specific only for a single record."""
     try:
         exports = [orjson.loads(records[0])] if len(records) == 1 else merge_exports(records)
     except (ValueError, TypeError, LookupError, AttributeError):
@@ -217,7 +217,7 @@ def _state_of(game: Game, export: object) -> State:
 
 
 class _DamagedError(Exception):
-    """Its text is the first thing that is wrong."""
+    """Stored data is damaged. The message is the first fault that was found."""
 
 
 def _damage(failure: CellEngineError) -> _DamagedError:
@@ -225,7 +225,7 @@ def _damage(failure: CellEngineError) -> _DamagedError:
 
 
 def _fitted(game: Game, text: bytes, read: Callable[[], State]) -> tuple[State, list[Problem]]:
-    """The migrated state, and what it lost on the way."""
+    """The migrated state, and the values that migration lost."""
     try:
         check_parents(state := read())
     except CellEngineError as failure:

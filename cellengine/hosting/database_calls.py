@@ -1,4 +1,4 @@
-"""A host's own calls to the store, which belong to no instance: accounts, orders and giving up leases."""
+"""A host's own database calls, which belong to no instance: accounts, launches and releasing leases."""
 
 import contextlib
 import secrets
@@ -20,7 +20,10 @@ _CLAIM_SECONDS = 0.1
 
 
 class DatabaseCalls:
-    """Until `go_threaded`, a call is made at once, so that a host that is stepped by hand repeats itself."""
+    """Runs calls on a thread pool.
+
+    Until `go_threaded` they run at once, so a stepped host is deterministic.
+    """
 
     def __init__(self, cluster: Cluster, kinds: Collection[str]) -> None:
         self._cluster, self._kinds, self._host = cluster, kinds, secrets.token_hex(16)
@@ -46,7 +49,7 @@ class DatabaseCalls:
         return future
 
     def find(self, name: str) -> Future[NameStatus | None]:
-        """With `put`, this makes an `AccountStore`."""
+        """Look up a name. With `put`, this implements `AccountDatabase`."""
         return self._try(lambda tx: accounts.name_status(tx, name))
 
     def put(self, name: str, found: NameStatus, account: Account) -> Future[bool | None]:
@@ -61,14 +64,17 @@ class DatabaseCalls:
         return self.submit(attempt)
 
     def take_back(self, address: str) -> None:
-        """End the epochs held at this host's address. Their process is gone, or it would have the port."""
+        """End the epochs held at this host's address.
+
+        Their process is dead, or it would still have the port.
+        """
         with contextlib.suppress(DatabaseUnavailableError):
             for each in self._cluster.instances():
                 if each.address == address:
                     self._cluster.revoke(each.name, address)
 
     def next_launch(self, running: Collection[str]) -> LaunchRequest | None:
-        """An instance on demand that is this host's to open."""
+        """The next on-demand instance that this host has claimed and should open, if any."""
         if (
             self._claim is None
             and self._kinds

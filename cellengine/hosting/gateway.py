@@ -1,4 +1,4 @@
-"""Takes each connection that comes to a host to the instance that it is for."""
+"""Routes each connection that comes to a host to the right instance."""
 
 import secrets
 import ssl
@@ -29,7 +29,7 @@ _GATEWAYS: WeakValueDictionary[str, "Gateway"] = WeakValueDictionary()
 
 
 class Gateway:
-    """`step` steps the host, for a local client that waits for its answer."""
+    """A host's single address. `step` steps the host while a local client waits for its answer."""
 
     def __init__(
         self,
@@ -66,11 +66,13 @@ class Gateway:
 
     @property
     def starting(self) -> bool:
-        """Whether an instance that is always open has yet to hear from the store."""
+        """Whether an always-open instance is still waiting for the database's first answer."""
         return any(each.db.opening for name, each in self._instances.items() if kind_of(name) == name)
 
     def _early(self, hello: Hello) -> bool:
-        """A login that was answered now could be refused, or be sent to the entry in place of its home."""
+        """Whether a hello must wait, because answering now could refuse it or send it to the
+        wrong instance.
+        """
         if hello.ticket:
             return hello.instance in self._instances and self._instances[hello.instance].db.opening
         if hello.token:
@@ -82,7 +84,10 @@ class Gateway:
             yield from () if each.running is None else each.running.server.sessions.by_id.values()
 
     def _login_instance(self, hello: Hello) -> OwnedPlayers | None:
-        """Any instance can find a player's own. One that still holds them, or else the entry, is quickest."""
+        """The instance to handle a login.
+
+        Any can, but one that holds the player, or the entry, is fastest.
+        """
         taking = {
             name: each.running.owned
             for name, each in self._instances.items()
@@ -120,12 +125,12 @@ class Gateway:
     def dial(
         self, conditions: Conditions, seed: int, hello: bytes, timeout: float
     ) -> tuple[JoinedLink, list[bytes]]:
-        """Say hello, and step until the answer comes. One who is sent on is followed to the next host."""
+        """Send a hello, and step the host until it answers. A redirect is followed to the next host."""
         link, deadline = self.open_link(conditions, seed), time.perf_counter() + timeout
         link.send(hello)
         while not (answers := [message for _, message in link.receive()]) and time.perf_counter() < deadline:
             self._step()
-            # A login hook or the store may be at work on another thread.
+            # A login hook or a database call may be running on another thread.
             time.sleep(0.001)
         if not (answers and answers[0][0] == REDIRECT):
             return link, answers

@@ -39,20 +39,28 @@ from cellengine.standard.api import Game
 DRAIN_SECONDS = 20.0
 _LONGEST_SLEEP = 0.01
 _REOPEN_SECONDS = 60.0
-"""For how long a host leaves an instance on demand that has failed to other hosts."""
+"""For how many seconds a host leaves a failed on-demand instance to other hosts."""
 _MOST_BEHIND = 0.25
 _SLACK = 1e-9
 _UNCOUNTED = 2**31
 
 
 class Host:
-    """`cluster` is the store that hosts share: a SQLite file or a Redis URL, or None for a temporary file.
+    """Runs a game's instances, keeps them and their players in a database, and moves players between them.
 
-    `instances` are the keys of game.yaml's `instances` to run here, by default all. A game that names none
-    has one, "main". `secret` signs tickets, and `checkpoint_seconds` replaces that of every instance.
-    Use a host from one thread, but for `stop` and `drain`. Mistakes raise CellEngineError.
+    Call `listen` and then `run` to serve real players, or `connect_local` and `step` in tests. Call `close`,
+    or use a `with` block, to save and stop. Use a host from one thread, except for `stop` and `drain`.
 
-    An instance that keeps failing closes alone. Once none is left, `step` and `run` raise its error.
+    `cluster` is the database that hosts share: a SQLite file or a Redis URL, or None for a temporary file.
+    `instances` are the keys of game.yaml's `instances` to run here, by default all. A game that declares none
+    has one, "main". `secret` signs transfer tickets, and `authenticate` is as for `Server`. `lease_seconds`
+    is how long a silent host keeps its instances, and `ticket_seconds` how long a client has to reach a
+    transfer's target. `checkpoint_seconds` overrides every instance's own.
+
+    The constructor blocks while it checks the database, and reads every record if the game's cells have
+    changed. It raises CellEngineError for an invalid argument, or if the game would lose stored data.
+
+    An instance that keeps failing closes on its own. Once none is left, `step` and `run` raise its error.
     """
 
     def __init__(
@@ -70,7 +78,9 @@ class Host:
         kinds, self._timing = chosen_kinds(game, instances), timing_of(lease_seconds, ticket_seconds)
         hook = find_hook(game, Schema(game).options, authenticate)
         self._checkpoint_seconds = check_seconds(checkpoint_seconds, "checkpoint_seconds")
-        self.game, declared = game, instances_of(game)
+        self.game = game
+        """The game that this host runs."""
+        declared = instances_of(game)
         self._always_open = [kind for kind in kinds if not declared[kind].on_demand]
         self._alone = is_single(game) or (len(kinds) == len(declared) and "://" not in str(cluster))
         self._tick_rate = max(each.tick_rate for each in declared.values())
@@ -79,7 +89,7 @@ class Host:
         """Internal: the instances of this host, including those that wait for their lease."""
         self._releasing: dict[str, Future[bool]] = {}
         self._failed: dict[str, tuple[float, Exception]] = {}
-        """When and why instances have closed on an error."""
+        """When and why each failed instance closed."""
         self.monitor = Monitor()
         """Internal: receives each instance's statistics."""
         self._time, self._drain_by = 0.0, math.inf
@@ -110,7 +120,11 @@ class Host:
 
     @property
     def servers(self) -> Mapping[str, Server]:
-        """By name, for the instances open here now. One that loses its lease comes back with a new one."""
+        """The `Server` of each instance that is open here now, by name.
+
+        The host steps and closes these, so their own `step`, `run`, `listen` and `close` raise
+        CellEngineError. An instance that loses its lease comes back with a new server.
+        """
         return {
             name: each.running.server for name, each in self.instances.items() if each.running is not None
         }
@@ -125,7 +139,11 @@ class Host:
         tls: ssl.SSLContext | None = None,
         advertise: str | None = None,
     ) -> str:
-        """As `Server.listen`, once and before the first step. Clients are sent to `advertise`, if given."""
+        """Accept WebSocket connections for all instances, and return the URL. See `Server.listen`.
+
+        Other hosts redirect clients to `advertise`, if it is given. Call this once, before the first step, or
+        it raises CellEngineError.
+        """
         self._require_open()
         if self._started or self._gateway.login_queue.listeners:
             raise error("the host has its address already", "Call listen once, before the first step.")
@@ -146,7 +164,10 @@ class Host:
         stall_chance: float = 0,
         seed: int = 0,
     ) -> Client:
-        """As `Server.connect_local`, but it steps the host until the login is answered."""
+        """Return a logged-in client in this process. See `Server.connect_local`.
+
+        It steps the host until the login is answered, and raises CellEngineError if that is a refusal.
+        """
         conditions, gateway = Conditions(latency, jitter, stall, stall_chance), self._gateway
         self.wait_until_open()
 
@@ -159,13 +180,21 @@ class Host:
     # Instances on demand
 
     def open_instance(self, name: str) -> Future[bool]:
-        """Have some host open one, as a transfer to it would. The answer is False if it is still closing."""
+        """Ask that some host open an on-demand instance such as "dungeon/7", as a transfer to it would.
+
+        The future's result is False if that instance is still closing. Raises CellEngineError if the name is
+        not that of an on-demand instance.
+        """
         self._require_open()
         require_on_demand(self.game, name)
         return self._calls.submit(partial(self._cluster.open_instance, name, kind_of(name)))
 
     def close_instance(self, name: str) -> Future[None]:
-        """Have one hand its players to its fallback or the entry, close, and discard its world."""
+        """Ask an on-demand instance to move its players to its fallback or the entry, and discard its world.
+
+        The future is done once the request is stored. Raises CellEngineError if the name is not that of an
+        on-demand instance.
+        """
         self._require_open()
         require_on_demand(self.game, name)
         return self._calls.submit(partial(self._cluster.close_instance, name, discard=True))
@@ -173,7 +202,11 @@ class Host:
     # Time
 
     def step(self, ticks: int = 1) -> None:
-        """Let `ticks` ticks of the game's fastest instance pass. Slower ones tick when they are due."""
+        """Advance by `ticks` ticks of the game's fastest instance. Slower instances tick when they are due.
+
+        Until the host listens or runs, database calls are made inside this call. Raises CellEngineError if
+        the host is closed, or if it is called from a system.
+        """
         if not hasattr(ticks, "__index__") or ticks < 0:
             raise error(f"{show(ticks)} is not a number of ticks", "Pass a whole number, 0 or more.")
         for _ in range(ticks):
@@ -182,11 +215,11 @@ class Host:
             self._time += 1 / self._tick_rate
 
     def run(self, ticks: int | None = None) -> None:
-        """Step in real time, for `ticks` more ticks, until `stop`, or until a drain is over."""
+        """Step in real time, for `ticks` more ticks, until `stop`, or until a drain is over. This blocks."""
         self.run_with(ticks, lambda: None)
 
     def run_with(self, ticks: int | None, after_poll: Callable[[], object]) -> int:
-        """Returns how many ticks passed. As for an instance, those that it was too slow for do not count."""
+        """Internal: `run`, calling `after_poll` between ticks. Returns how many ticks ran."""
         self._require_open()
         self._use_real_time()
         ran, limit = 0, tick_limit(ticks)
@@ -210,11 +243,15 @@ class Host:
         return ran
 
     def stop(self) -> None:
-        """End `run` once the current tick is over. Safe in a signal handler or another thread."""
+        """End `run` after the current tick. It is safe to call from a signal handler or another thread."""
         self._clock.stopping = True
 
     def drain(self, seconds: float = DRAIN_SECONDS) -> None:
-        """Refuse joins, and hand over or save each player. `run` gives up after `seconds`."""
+        """Begin a graceful shutdown: refuse new players, and move each player to a fallback or save them.
+
+        It returns at once, and is safe to call from a signal handler or another thread. Keep stepping until
+        `drained`. `run` returns then, or gives up after `seconds`.
+        """
         self._drain_by = min(self._drain_by, time.perf_counter() + min(seconds, 1e9))
 
     @property
@@ -223,12 +260,16 @@ class Host:
         return self._drain_by < math.inf and not (self.instances or self._releasing)
 
     def close(self, reason: str = "the server is closing") -> bool:
-        """Make the last checkpoints and give up the leases. False if the store did not take them in time."""
+        """Write the last checkpoints, disconnect every client with `reason`, and release the leases.
+
+        It may block for several seconds, and returns False if the database did not confirm a checkpoint in
+        time.
+        """
         if not self._closed:
             self._closed = True
             instances = list(self.instances.values())
             self.instances.clear()
-            # Each step is taken, the last listed first, even if an earlier one raises.
+            # The callbacks run in reverse order, and each runs even if an earlier one raises.
             with self._resources, ExitStack() as stack:
                 stack.callback(self._await_releases)
                 stack.callback(self._gateway.close, str(reason))
@@ -238,7 +279,7 @@ class Host:
         return self._all_saved
 
     def wait_until_open(self) -> None:
-        """Wait, without ticking, until each instance that is always open is, or is known to be held up."""
+        """Internal: wait, without ticking, until each always-open instance is open or known to be blocked."""
         while not (self._started or self._drain_by < math.inf) or self._gateway.starting:
             self._poll(may_tick=False)
             time.sleep(0.002)
@@ -272,7 +313,7 @@ class Host:
             self._gateway.login_queue.flush()
 
     def _open_and_reap(self) -> None:
-        """Open what should be running, and note what has closed."""
+        """Open the instances that should be running, and clean up after those that have closed."""
         for name in [name for name, released in self._releasing.items() if released.done()]:
             self._all_saved &= self._releasing.pop(name).result()
             if name not in self._failed or name not in self._always_open:
@@ -296,7 +337,7 @@ class Host:
         settings = replace(
             settings, checkpoint_seconds=self._checkpoint_seconds or settings.checkpoint_seconds
         )
-        # A game's only world counts its own seats, so those who have left and are not yet saved hold none.
+        # A game's only world counts its own seats, so that unsaved leavers do not take any.
         capacity = _UNCOUNTED if is_single(self.game) else min(settings.capacity or seats, seats)
         db = DatabaseClient(
             self._cluster,
@@ -308,7 +349,7 @@ class Host:
             threaded=self._calls.threaded,
         )
         self.instances[name] = Instance(self.game, settings, db, self._clock, self.monitor.publish)
-        # An agent asks for no lease before it has been polled.
+        # The worker does not ask for a lease until the first poll.
         self.instances[name].poll(self._time, may_tick=False)
 
     def _release(self, instance: Instance) -> None:

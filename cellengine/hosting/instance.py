@@ -1,4 +1,4 @@
-"""One instance on a host: it waits for its lease, ticks while it has that, and winds down when asked."""
+"""One instance on a host: it waits for its lease, ticks while it holds it, and shuts down when asked."""
 
 import math
 import time
@@ -21,7 +21,7 @@ _SLACK = 1e-9
 
 
 class Instance:
-    """Times are the host's: seconds that pass with its steps, or with the clock while it runs."""
+    """An instance's life cycle. Times are in seconds of the host's clock."""
 
     def __init__(
         self,
@@ -41,17 +41,17 @@ class Instance:
         self._fallback: str | None = None
         self._saved_last = self._was_unavailable = self._broken = False
         self.failure: Exception | None = None
-        """What made it close."""
+        """The error that made it close, if any."""
         self._load = 0.0
 
     @property
     def finished(self) -> bool:
-        """Whether it has failed, or was to leave and all is written."""
+        """Whether it has failed, or was asked to close and has written everything."""
         written = self.running is None or (self._saved_last and self.db.idle)
         return self.failure is not None or (self.leaving and written)
 
     def drain(self, leaving_too: Collection[str]) -> None:
-        """Its host is stopping, and with it the instances `leaving_too`."""
+        """Begin closing because the host is stopping, along with the instances `leaving_too`."""
         fallback = self._settings.fallback
         self._leave(None if fallback in leaving_too else fallback)
 
@@ -61,10 +61,10 @@ class Instance:
             self.db.drain()
 
     def poll(self, now: float, *, may_tick: bool = True) -> None:
-        """Hear the store, and tick if it is time. It never waits."""
+        """Handle events from the database, and tick if one is due. It never blocks."""
         if self.failure is not None:
             return
-        # Stays true if anything raises, as the world and the store may then disagree about a player.
+        # Stays true if anything raises: the world and the database may then disagree about a player.
         self._broken = True
         try:
             self._poll(now, may_tick)
@@ -95,7 +95,7 @@ class Instance:
 
     def _tick(self, running: RunningInstance, now: float) -> None:
         began, rate = time.perf_counter(), self._game.tick_rate
-        # What happened after the last checkpoint would be lost.
+        # A tick after the final checkpoint would be lost.
         if not self._saved_last:
             with self._meter.tick():
                 running.tick()
@@ -138,7 +138,7 @@ class Instance:
             self._meter.report(state, players=players, entities=entities, database_up=database_up)
 
     def shut_down(self, reason: str) -> None:
-        """Make a last checkpoint of whoever is still here, and end their connections."""
+        """Make a last checkpoint with the remaining players, and disconnect them."""
         try:
             if self.running is not None and not (self._broken or self._saved_last or self.running.failing):
                 self.running.save(now=True)
@@ -146,7 +146,7 @@ class Instance:
             self._discard(reason)
 
     def release(self) -> bool:
-        """Give up the lease once all is written. This blocks. False if the store did not answer."""
+        """Release the lease once everything is written. This blocks. False if the database did not answer."""
         if saved := self.db.close():
             self._log(INFO, "closed", "is closed.")
         else:

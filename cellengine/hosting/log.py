@@ -1,4 +1,4 @@
-"""Where a host tells of instances and transfers."""
+"""The logger for instances and transfers."""
 
 import logging
 

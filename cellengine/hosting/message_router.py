@@ -18,12 +18,15 @@ from cellengine.net.protocol.layout import MessageLayout
 from cellengine.net.server.instance_server import InstanceServer
 
 EVENT = b"E"
-"""A message's first byte. The event's name, a digest of its fields and their values follow."""
+"""The first byte of an event message. The event's name, a digest of its layout and its values follow."""
 _DIGEST_BYTES = 8
 
 
 class MessageRouter:
-    """An event is sent if its field `to` is filled in. It arrives with that empty, so it travels once."""
+    """Sends each event whose `to` field is set.
+
+    It arrives with `to` empty, so that it is not sent on again.
+    """
 
     def __init__(self, server: InstanceServer, db: DatabaseClient) -> None:
         self._name, self._world, self._db = server.name, server.world, db
@@ -61,7 +64,7 @@ class MessageRouter:
                 self._world.emit("message_undelivered", to=target, event=name, code=code)
 
     def _send(self, target: str, payload: bytes) -> str | None:
-        """Why it cannot go, if it cannot."""
+        """Queue a message. Returns the code for why it cannot be sent, or None."""
         try:
             settings_of(self._world.game, target)
         except CellEngineError:
@@ -71,7 +74,9 @@ class MessageRouter:
         return None if self._db.send(target, payload) else Reason.FULL.value
 
     def deliver(self, message: Message) -> None:
-        """During an upgrade the sender may run another edition of the game, which must not be misread."""
+        """Emit a received event, unless its layout differs: during an upgrade, the sender may be another
+        version.
+        """
         reader = ByteReader(message.payload[1:])
         try:
             name = reader.text()

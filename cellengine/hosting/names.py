@@ -1,4 +1,4 @@
-"""The names of running instances: a key of `instances`, and for one on demand a slash and any text."""
+"""Instance names: a key of `instances`, followed for an on-demand instance by a slash and any text."""
 
 from collections.abc import Mapping
 
@@ -13,7 +13,7 @@ MAIN = "main"
 
 
 def is_single(game: Game) -> bool:
-    """Whether the game names no instances. It then lacks their cells, and its clients are told of none."""
+    """Whether the game declares no instances. It then lacks their cells, and clients see no instance name."""
     return not instance_configs(game)
 
 
@@ -38,7 +38,9 @@ def game_of(game: Game, name: str) -> Game:
 
 
 def name_today(game: Game, name: str) -> str:
-    """A stored world or record may still call an instance by a name in its `was`."""
+    """An instance's current name, given one that may be in its `was`, as stored worlds and
+    records may use.
+    """
     kind, slash, rest = name.partition("/")
     return next((key for key, each in instances_of(game).items() if kind in each.was), kind) + slash + rest
 
@@ -49,7 +51,7 @@ def label_of(game: Game, name: str) -> str:
 
 
 def settings_of(game: Game, name: str) -> InstanceConfig:
-    """Raises CellEngineError if no instance of the game can have this name."""
+    """An instance's settings. Raises CellEngineError if no instance of the game can have this name."""
     game_of(game, name)
     kind = kind_of(name)
     settings = instances_of(game)[kind]

@@ -1,4 +1,4 @@
-"""Opens a game's database, and brings it up to the game before any instance runs."""
+"""Opens a game's database, and upgrades it to match the game before any instance runs."""
 
 import os
 from collections.abc import Collection
@@ -22,7 +22,7 @@ _BATCH = 1000
 
 
 def open_as_stored(config: GameConfig, where: Where) -> Cluster:
-    """For upkeep: under the first of the game's name and its `was` for which anything is stored."""
+    """Open for maintenance, under the game's name or the first of its `was` names that has any data."""
     for name in (config.name, *config.was) if config.was else ():
         with closing(connect(where, name)) as backend:
             if holds_a_world(backend):
@@ -31,9 +31,9 @@ def open_as_stored(config: GameConfig, where: Where) -> Cluster:
 
 
 def open_database(game: Game, where: Where, secret: bytes | None, kinds: Collection[str]) -> Cluster:
-    """For a host that is to run `kinds`. Renames are carried out, and damage is set aside.
+    """Open for a host that will run `kinds`, after applying renames and setting damaged data aside.
 
-    Raises CellEngineError, with nothing changed, if the game would lose anything that is stored.
+    Raises CellEngineError, with nothing changed, if the game would lose any stored data.
     """
     upgrade(game, where, kinds)
     return open_cluster(where, game.name, secret=secret)
@@ -66,11 +66,11 @@ def _apply(game: Game, cluster: Cluster, found: CompatibilityReport) -> None:
         for old, new in found.new_names.items():
             log.info("The instance %s goes on as %s.", show(old), show(new))
     if not Transaction(backend).peek(META, CHECKED):
-        # The records come from 0.1.0, or from a save that may.
+        # The records were written by 0.1.0, or loaded from a save that may have been.
         names = backend.names(RECORDS.name)
         for start in range(0, len(names), _BATCH):
             transact(backend, partial(_add_notes, game=game, names=names[start : start + _BATCH]))
-    # Even if it is the same, so that a database which is read-only or full is refused here.
+    # Write it even if it is unchanged, so that a read-only or full database is refused here.
     passed = fingerprint(game)
     transact(backend, lambda tx: tx.put(META, CHECKED, passed))
 

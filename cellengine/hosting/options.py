@@ -15,7 +15,7 @@ EVERY_NETWORK = ("0.0.0.0", "::")
 
 
 def chosen_kinds(game: Game, instances: Iterable[str] | None) -> list[str]:
-    """Keys of the game's instances, the entry first."""
+    """The keys of the instances to run, with the entry first. Raises CellEngineError for an unknown one."""
     if not isinstance(game, Game):
         raise error(f"{show(game)} is not a game", "Pass one from cellengine.load().")
     # It refuses a game that is not networked.
@@ -42,7 +42,7 @@ def check_seconds(seconds: float | None, field: str) -> float | None:
 
 
 def check_address(host: str, advertise: str | None, *, alone: bool) -> None:
-    """Other hosts must be told an address that their clients can use, unless this one is `alone`."""
+    """Require an address that clients can be redirected to, unless this host is `alone`."""
     if advertise is None:
         if host in EVERY_NETWORK and not alone:
             cause = f"clients cannot be sent to {host}, which stands for every network"

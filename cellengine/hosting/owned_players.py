@@ -1,4 +1,4 @@
-"""The players whom an instance owns: how they come in, and their records for each checkpoint."""
+"""The players that an instance owns: how they are admitted, and their records for each checkpoint."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -33,12 +33,11 @@ class _WaitingClient:
 
 
 class OwnedPlayers:
-    """Each of `agent.players` is either among `_seats` or among `_leaving`, and so is in every save.
+    """Tracks every player in `db.players`. Each is in `_seats` or `_leaving`, and so is in every save.
 
     A leaver's record waits for the next checkpoint. Written alone, it could hold an item that the last
-    checkpoint has on the ground or in another's bag. One who comes back meanwhile is seated from memory.
-
-    In a game with one world, guests and players who are not remembered are none of those.
+    checkpoint has on the ground or in another player's bag. A leaver who returns meanwhile is seated from
+    memory. In a game with one world, guests and players who are not remembered are not tracked here.
     """
 
     def __init__(self, server: InstanceServer, db: DatabaseClient, settings: InstanceConfig) -> None:
@@ -51,22 +50,22 @@ class OwnedPlayers:
         self._seats: dict[str, Seat] = {}
         self._leaving: dict[str, bytes | None] = {}
         self._unused: dict[str, Admitted] = {}
-        """Of the leavers who never got in, and whose stored records therefore stand."""
+        """The admissions of leavers who never got in, whose stored records therefore stay as they are."""
         self._wanted: set[str] = set()
-        """Those whom a login waits for in the database."""
+        """Players for whom a login is waiting in the database."""
         self._replaced: set[str] = set()
-        """Those whom a login waits for here."""
+        """Players for whom a login is waiting on this host."""
         seats = self._sessions.seats
         avatars = seats.avatars() if self._single and self._remembers else {}
         self._resumed = {seat for seat in seats.leaving() if seat.name and seat.player in avatars}
-        """Those who were online in the checkpoint. The game may change their avatars as it sees them off."""
+        """Players who were online in the checkpoint. The game may change their avatars on `client_left`."""
         self.stranded: dict[str, Revision] = {}
-        """Their records, once it has. They must be saved before a login reads the stored ones."""
+        """Their records after that. These must be saved before a login reads the stored ones."""
         self.closing = False
         self._sessions.seats.on_leave = self._on_leave
 
     def session(self, name: str) -> Session | None:
-        """That of a player who is in the world, and is not on the way out."""
+        """A player's session, if they are in the world and are not leaving it."""
         seat = self._seats.get(name)
         return None if seat is None else self._sessions.by_id.get(seat.client)
 
@@ -75,22 +74,22 @@ class OwnedPlayers:
 
     @property
     def leavers(self) -> int:
-        """How many have gone and are not yet saved."""
+        """How many players have left and are not saved yet."""
         return len(self._leaving)
 
     @property
     def blocks_a_login(self) -> bool:
-        """Whether a leaver keeps somebody else from a seat, or from logging in elsewhere, until saved."""
+        """Whether an unsaved leaver is keeping someone from taking a seat, or from logging in elsewhere."""
         return bool(self._leaving) and (self._full or not self._wanted.isdisjoint(self._leaving))
 
     @property
     def _full(self) -> bool:
         return len(self._seats) + len(self._leaving) >= self._db.capacity
 
-    # Coming
+    # Arriving
 
     def log_in(self, link: ServedLink, hello: Hello) -> None:
-        """Raises RefusedError."""
+        """Admit a player at once, or start their login in the database. Raises RefusedError."""
         if self._skips_database(hello.name):
             return self._sessions.admit(link, hello)
         name = hello.name or hello.guest_name()
@@ -104,7 +103,7 @@ class OwnedPlayers:
         return None
 
     def early(self, hello: Hello) -> bool:
-        """Whether a login must wait for a leaver whose name or place it would take. It may make one leave."""
+        """Whether a login must wait for a leaver whose name or seat it needs. It may make a player leave."""
         if self._single:
             return self._sessions.early(hello)
         name = hello.name or hello.guest_name()
@@ -119,11 +118,13 @@ class OwnedPlayers:
         return bool(self._leaving or self._sessions.seats.leaving())
 
     def _is_uncontested(self, name: str) -> bool:
-        """Only the database can settle between a new login and another, or a transfer."""
+        """Whether no other login or transfer wants this player. Only the database can settle such a race."""
         return name not in self._wanted and not self._db.is_moving(name)
 
     def _skips_database(self, name: str) -> bool:
-        """A game's only world can answer by itself for one who is not remembered, is here or cannot fit."""
+        """Whether a game's only world can answer alone: the player is not remembered, is here,
+        or cannot fit.
+        """
         if not self._single:
             return False
         return not (name and self._remembers) or name in self._seats or self._sessions.seats.full
@@ -132,14 +133,14 @@ class OwnedPlayers:
         self._requests[self._db.redeem(ticket)] = _WaitingClient(link, True)
 
     def link_of(self, request: int) -> ServedLink:
-        """It is the caller's to answer from now on."""
+        """Take the link that is waiting for a request. The caller must answer it."""
         return self._requests.pop(request).link
 
     def awaits(self, request: int) -> bool:
         return request in self._requests
 
     def admit(self, event: Admitted) -> Arrival | None:
-        """Returns how they came, if their client has just crossed over with them."""
+        """Seat a player. Returns their arrival if they came with a ticket, and otherwise None."""
         caller = self._requests.pop(event.request)
         try:
             caller.link.receive()
@@ -153,7 +154,7 @@ class OwnedPlayers:
         return arrival if caller.ticketed else None
 
     def _seat(self, link: ServedLink, event: Admitted) -> Arrival:
-        """Raises RefusedError, and then has changed nothing."""
+        """Spawn and welcome a player. Raises RefusedError, with nothing changed."""
         name = event.player
         session = self._sessions.join(name, partial(checkpoint.bring_back, self._world, event.record))
         self._seats[name] = session.seat
@@ -176,7 +177,7 @@ class OwnedPlayers:
     def deny(self, event: Denied) -> None:
         refuse_link(self.link_of(event.request), _CODES.get(event.reason, "unavailable"), event.reason.text)
 
-    # Going
+    # Leaving
 
     def evict(self, name: str) -> None:
         self._wanted.add(name)
@@ -208,7 +209,7 @@ class OwnedPlayers:
             self._leaving[session.seat.name] = record
             return
         seats, player = self._sessions.seats, session.seat.player
-        # To the game, a player who was on the way may have looked like one to respawn.
+        # A system may have respawned the player while they were in transit.
         if stand_in := seats.avatars().get(player):
             seats.detach_child_avatars(stand_in)
             self._force(partial(self._world.despawn, stand_in))
@@ -225,11 +226,11 @@ class OwnedPlayers:
             self.stranded[seat.name] = partial(with_note_of, record)
 
     def save(self, departing: Collection[Session] = ()) -> tuple[int, int]:
-        """Hand a checkpoint to the agent, and return its number and size."""
+        """Queue a checkpoint for writing, and return its number and size."""
         moved, leaving = self._take_out(departing), self._leaving
         staying = checkpoint.records_of(self._world, self._avatars_of(self._seats.values()))
         records: dict[str, bytes | None] = {**staying, **moved, **leaving}
-        # A guest who has gone cannot come back, unless it was the server or their own next login that did it.
+        # A guest who left cannot return, unless a shutdown or their own new login removed them.
         expected = self._wanted | self._replaced
         forgotten = (
             () if self.closing else [name for name in leaving if is_guest(name) and name not in expected]

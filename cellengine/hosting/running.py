@@ -1,4 +1,4 @@
-"""An instance's world for as long as one epoch lasts, and what it does with each word from the store."""
+"""An instance's world during one epoch, and how it handles each event from the database."""
 
 from typing import Any
 
@@ -21,13 +21,13 @@ from cellengine.net.server.session import Session
 from cellengine.standard.api import Game
 
 _LEAST_BETWEEN_EXTRA_SAVES = 1.0
-"""Seconds. Clients can bring about the need for one, and must not be able to have one at every tick."""
+"""In seconds. Clients can cause extra checkpoints, and must not be able to cause one every tick."""
 _DEPARTURE_BYTES_A_SECOND = 5e6
-"""The bytes of checkpoints that one player's transfers may cause."""
+"""The rate of checkpoint bytes that one player's transfers may cause."""
 
 
 class RunningInstance:
-    """Times are in seconds of the game since the term began."""
+    """An instance that holds its lease. Times are in seconds of game time since it opened."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class RunningInstance:
         self._saved_at = self._occupied_at = self._extra_save_at = 0.0
         self._cleared: list[str] = []
         self._departs_at: dict[str, float] = {}
-        """By player or address, for those who have lately caused a checkpoint by leaving."""
+        """When each player or address that has recently caused a checkpoint by leaving may do so again."""
         self._offered: set[Session] = set()
 
     @property
@@ -126,11 +126,14 @@ class RunningInstance:
 
     @property
     def failing(self) -> bool:
-        """Whether the last tick could not be run whole, so that the world is not worth a checkpoint."""
+        """Whether the last tick had to leave out a system, so that the world should not be checkpointed."""
         return self.server.sessions.guard.failing
 
     def save(self, *, now: bool = False) -> None:
-        """Make a checkpoint if one is due, or if somebody waits for it. A logout alone is no reason."""
+        """Make a checkpoint if one is due, or if something is waiting for it.
+
+        A logout alone does not cause one.
+        """
         self._release_departures()
         departing = self._transfers.departing()
         due = self._now - self._saved_at >= self._settings.checkpoint_seconds and not self.failing
@@ -147,7 +150,7 @@ class RunningInstance:
             self._departs_at |= {each.address or each.seat.name: again for each in departing}
 
     def _release_departures(self) -> None:
-        """One who keeps leaving and coming back waits, for longer the larger the world is."""
+        """Let cleared transfers go ahead. A player who keeps transferring waits, longer in a larger world."""
         if not self._cleared:
             return
         self._departs_at = {who: at for who, at in self._departs_at.items() if at > self._now}
@@ -158,7 +161,7 @@ class RunningInstance:
                 self._transfers.clear(name)
 
     def evacuate(self, fallback: str | None, reason: str) -> None:
-        """Offer each player to `fallback` once, and send away those whom it does not take."""
+        """Try once to transfer each player to `fallback`, and disconnect those that it does not take."""
         sessions, self.owned.closing = self.server.sessions, True
         for session in [sessions.by_id[client] for client in self.server.clients]:
             if self._transfers.under_way(session):

@@ -1,7 +1,7 @@
-"""Saves of a game with one world, as they go into its database and come out of it.
+"""Moves the saves of a game with one world into and out of its database.
 
-A save holds the players who are away as `net_record` entities, and the accounts in `net_accounts`. The
-database has tables for both.
+A save holds offline players as `net_record` entities, and accounts in `net_accounts`. The database has tables
+for both.
 """
 
 import hashlib
@@ -33,11 +33,11 @@ from cellengine.net.server.records import known_to, outline_of, with_new_names
 from cellengine.standard.api import Game
 
 SUPERSEDED = b"-"
-"""Before a known digest: that save holds another world, in place of which one was loaded."""
+"""A prefix for a known digest. It marks a save that holds a different world from the one that was loaded."""
 
 
 def digest_of(path: Path) -> bytes | None:
-    """None if it cannot be read as a save."""
+    """A save file's digest, or None if it cannot be read."""
     try:
         return digest(read_save_text(path))
     except CellEngineError:
@@ -58,7 +58,7 @@ def set_known_digests(cluster: Cluster, digests: Iterable[bytes]) -> None:
 
 
 def contents_of(game: Game, save: Path, digests: Iterable[bytes]) -> tuple[dict[str, Account], Contents]:
-    """The accounts in a save, and the rest that the database is to hold. Raises as `load_world` does."""
+    """Split a save into its accounts and the other database contents. Raises as `load_world` does."""
     world = game.load_world(save)
     away = world.query("net_record").ids.copy()
     records = {
@@ -82,7 +82,7 @@ def contents_of(game: Game, save: Path, digests: Iterable[bytes]) -> tuple[dict[
 
 
 def whole_save(game: Game, cluster: Cluster, world: bytes, online: Iterable[str]) -> bytes:
-    """A captured world, with the stored players who are not `online` in it. Any thread may call this."""
+    """A save of a captured world plus the stored players who are not `online`. Any thread may call this."""
     tables = cluster.backend.scan_many([RECORDS.name, ACCOUNTS.name])
     stored, accounts = tables[RECORDS.name], tables[ACCOUNTS.name]
     names = sorted(name for name in stored.keys() - set(online) if stored[name] != b"null")

@@ -20,7 +20,7 @@ _LOOK_SECONDS = 0.2
 _REPEAT_SECONDS = 2.0
 _RETRY_SECONDS = 5.0
 _SLACK = 1.25
-"""A watch ends this much further out than it begins, so that pacing at the edge does not churn."""
+"""A watch ends this many times farther out than it starts, so that it does not flicker at the edge."""
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Seams:
         self._now = self._look_at = 0.0
 
     def arrived(self, session: Session, arrival: Arrival) -> None:
-        """One who crossed a seam still has their connection to the side that they left."""
+        """Record that a player who crossed a seam is still connected to the instance that they left."""
         if arrival.offset is not None:
             self._watches[session, arrival.origin] = _SeamWatch(
                 (-arrival.offset[0], -arrival.offset[1]), granted=True
@@ -82,7 +82,9 @@ class Seams:
         self._tell_neighbours()
 
     def _near(self) -> Iterator[tuple[tuple[Session, str], bool, tuple[float, float], tuple[float, float]]]:
-        """Nearest first: player and neighbour, whether only within the slack, the offset, the place."""
+        """Yield, nearest first: (player, neighbour), whether only within the slack, the
+        offset, the position.
+        """
         if (portals := self._portals) is None:
             return
         avatars = self._sessions.seats.avatars()
@@ -115,7 +117,7 @@ class Seams:
             self._requests[self._db.watch(session.seat.name, target)] = session, target
 
     def _tell_neighbours(self) -> None:
-        """The view follows what this server says, since a client could ask to be shown anywhere."""
+        """Send watchers' positions. Clients cannot be trusted with that: they could ask to see anywhere."""
         places: dict[str, Places] = {}
         for (session, target), watch in self._watches.items():
             if watch.granted and watch.place is not None and all(map(math.isfinite, watch.place)):

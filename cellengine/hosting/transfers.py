@@ -1,4 +1,4 @@
-"""The source's side of a transfer: from the game's request to the player's going, or their staying."""
+"""The source's side of a transfer, from the game's request until the player has left or been refused."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,11 +37,11 @@ class _PendingTransfer:
     target: str
     arrival: Arrival
     expulsion: tuple[str, str] | None = None
-    """The code and the reason, if the player was thrown out while on the way."""
+    """The code and the reason, if the player was kicked while in transit."""
 
 
 class Transfers:
-    """`began` hears the name of each player whose transfer starts."""
+    """An instance's outgoing transfers. `began` is called with the player's name as each starts."""
 
     def __init__(
         self,
@@ -70,7 +70,10 @@ class Transfers:
     def start(
         self, session: Session, target: str, at: str = "", offset: tuple[float, float] | None = None
     ) -> bool:
-        """Raises CellEngineError if no instance can have that name."""
+        """Start a transfer.
+
+        False if one is under way. Raises CellEngineError for an invalid target or node.
+        """
         target = name_today(self._world.game, target) if isinstance(target, str) else target
         on_demand, name = settings_of(self._world.game, target).on_demand, session.seat.name
         if not (isinstance(at, str) and at.isprintable() and len(at) <= LONGEST_NAME):
@@ -78,7 +81,7 @@ class Transfers:
         if self.under_way(session):
             return False
         if on_demand:
-            # If this fails, so does the transfer, which gives the reason.
+            # If this fails, so does the transfer, which reports the reason.
             self._db.open_instance(target, kind_of(target), self._quota(session))
         arrival = Arrival(self._server.name, at, offset)
         if not self._db.transfer(name, target, arrival.write()):
@@ -93,7 +96,7 @@ class Transfers:
         return Quota(session.seat.name, session.address, most, each, each * _PLAYERS_AT_AN_ADDRESS)
 
     def after_tick(self) -> None:
-        """Start what systems asked for. A mistake in that costs the transfer and no more."""
+        """Start the transfers that systems asked for. An invalid request fails only that transfer."""
         asked, self._asked[:] = list(self._asked), []
         clients = {each.player: each.id for each in self._sessions.players.values()} if asked else {}
         for request in (each for each in asked if each.player in clients):
@@ -115,7 +118,7 @@ class Transfers:
         self._cleared.append(name)
 
     def departing(self) -> list[Session]:
-        """Those to leave with the checkpoint that must now be made. Their clients are told."""
+        """Return the players who must leave with a checkpoint now, and tell their clients."""
         moves, self._cleared = [self._moves[name] for name in self._cleared if name in self._moves], []
         moves = [move for move in moves if self._owned.session(move.session.seat.name) is move.session]
         for move in moves:
@@ -123,7 +126,7 @@ class Transfers:
         return [move.session for move in moves]
 
     def forget_leavers(self) -> None:
-        """The agent says no more of the transfer of a player who was saved as leaving."""
+        """Drop the transfers of players who were saved as leaving, because no outcome will come for them."""
         here = self._db.players
         for name, move in list(self._moves.items()):
             if move.session.role == "playing" and name not in here:
@@ -142,7 +145,7 @@ class Transfers:
         self._seams.unreached(session, target)
 
     def _dropped(self, session: Session, code: str, reason: str) -> None:
-        """Void the ticket of one who is thrown out. If it is used first, `finish` sends word after them."""
+        """Void the ticket of a kicked player. If they use it first, `finish` has the target drop them."""
         if session.role == "leaving" and code in _EXPULSIONS:
             self._moves[session.seat.name].expulsion = code, reason[:LONGEST_REASON]
             self._db.cancel_transfer(session.seat.name)

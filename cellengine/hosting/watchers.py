@@ -28,7 +28,10 @@ def write_places(places: Places) -> Iterator[bytes]:
 
 
 class Watchers:
-    """A watch lasts while the player's own instance keeps saying where they are. A player has one at most."""
+    """An instance's watchers, one per player.
+
+    A watch lasts while the player's instance reports their position.
+    """
 
     def __init__(self, server: InstanceServer) -> None:
         net = net_config(server.world.game)
@@ -43,7 +46,9 @@ class Watchers:
         self._aim(name)
 
     def keep(self, session: Session, reason: str) -> None:
-        """A player who has crossed a seam watches from where they left, until word comes."""
+        """Turn a player who has crossed a seam into a watcher, at their last position until a
+        report comes.
+        """
         self._sessions.demote(session, reason)
         view = self._sessions.sender.view(session.seat.client)
         self._sessions.sender.set_view(session.seat.client, replace(view, follow=None))

@@ -1,4 +1,4 @@
-"""Where a server tells of players and of failures."""
+"""The logger for players joining and leaving, and for errors."""
 
 import logging
 

@@ -37,7 +37,11 @@ REPLICATION_CELLS = (
 
 
 class MarkedPrefabs(Mapping[str, Prefab]):
-    """Each node with a cell that clients copy says where it is from, and a `start` prefab is a scene."""
+    """A game's prefabs, marked for replication.
+
+    Each node that has a cell which clients copy from their own prefabs gets `net_prefab`, which names the
+    node. The root of a `start` prefab gets `net_scope: {to: scene}`.
+    """
 
     def __init__(
         self, prefabs: Mapping[str, Prefab], copied: Collection[str], starts: Collection[str]

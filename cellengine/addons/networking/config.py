@@ -26,7 +26,7 @@ from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, TYPES, Fiel
 from cellengine.core.schema.option_value import Name, read_options
 
 MAX_VALUES = 4096
-"""How many values may be replicated in all, with each element of an array counted."""
+"""The most values that a game may replicate, counting each element of an array."""
 
 _Finite = Annotated[float, pydantic.Field(allow_inf_nan=False)]
 NET_KEYS = {
@@ -49,7 +49,10 @@ _FORMS = "[hp, state], or {x: i16, y: i16}, or all"
 
 @dataclass(frozen=True)
 class WireCell:
-    """A replicated cell or resource, its fields in order of name. `listed`: the game asked for it."""
+    """A replicated cell or resource, with its fields sorted by name.
+
+    `listed` is false for one that the engine replicates without being asked.
+    """
 
     name: str
     fields: tuple[WireField, ...]
@@ -58,13 +61,16 @@ class WireCell:
 
     @property
     def owner_only(self) -> bool:
-        """Whether others do not even learn that an entity has the cell."""
+        """Whether only the owner's client learns that an entity has this cell."""
         return bool(self.fields) and all(each.owner_only for each in self.fields)
 
 
 @dataclass(frozen=True)
 class NetConfig:
-    """What `net` says. `cells` is in order of name, and includes those that every client needs."""
+    """The parsed `net` section.
+
+    `cells` is sorted by name, and includes those that the engine always sends.
+    """
 
     cells: tuple[WireCell, ...] = ()
     view: Region | None = None
@@ -74,7 +80,7 @@ class NetConfig:
     prediction: PredictionOptions = field(default_factory=PredictionOptions)
 
     def wire(self, cell: str, name: str) -> WireField | None:
-        """How a field travels, or None if it does not."""
+        """How a field is sent, or None if it is not replicated."""
         path = f"{cell}.{name}"
         return next((each for sent in self.cells for each in sent.fields if each.path == path), None)
 
@@ -85,7 +91,7 @@ class NetConfig:
 def read_net(
     node: Node, cells: Mapping[str, Cell], broken: Collection[str], prefabs: Collection[str], report: Report
 ) -> NetConfig:
-    """What is wrong is reported and left out. The `broken` cells have been reported already."""
+    """Parse `net`. Invalid entries are reported and skipped. `broken` cells have been reported already."""
     table = report.table(node, "{replicate: {transform: [x, y]}}", "net").listing("from_prefab")
     keys = read_options(table, NET_KEYS, report, "net")
     session = read_session(table.entries, report)
@@ -178,7 +184,7 @@ def _read_fields(cell: Cell, node: Node, report: Report) -> dict[str, WireField]
 
 
 def _entries(node: Node, within: str, report: Report) -> Iterator[tuple[str, int, Node | None]]:
-    """Each field that is listed, its line, and what is said of it."""
+    """Yield the name, line and options of each listed field."""
     for item in node.items if isinstance(node, Items) else [node]:
         if isinstance(item, MappingNode):
             for name, how in item.entries.items():

@@ -37,7 +37,7 @@ INSTANCE_KEYS = {
 
 @dataclass(frozen=True)
 class InstanceConfig:
-    """One entry of `instances`, with the game's own settings for what it leaves out."""
+    """One entry of `instances`. Keys that it omits have the game's own values."""
 
     start: str | None
     tick_rate: float
@@ -53,7 +53,7 @@ class InstanceConfig:
 
 
 def kind_of(name: str) -> str:
-    """The key in `instances` of an instance's name: "dungeon" for "dungeon/7"."""
+    """The key in `instances` for an instance's name, such as "dungeon" for "dungeon/7"."""
     return name.partition("/")[0]
 
 
@@ -64,7 +64,7 @@ def read_instances(
     read_systems: Callable[[Node], tuple[SystemEntry, ...]],
     report: Report,
 ) -> dict[str, InstanceConfig]:
-    """Exactly one is the entry, unless that is reported. What is wrong has its default."""
+    """Parse `instances`, and mark one as the entry. An invalid key is reported and gets its default."""
     table = report.table(node, "{town: {start: town}, caves: {start: caves}}", "instances")
     found, tables = {}, {}
     for written, entry in table.entries.items():
@@ -125,7 +125,7 @@ def _read_one(
 def _faults(
     name: str, config: InstanceConfig, table: MappingNode, every: Mapping[str, InstanceConfig], report: Report
 ) -> Iterator[tuple[str, str, str]]:
-    """Each is a key, a cause and a fix."""
+    """Yield the key, cause and fix of each mistake."""
     first = next((other for other, each in every.items() if each.entry), name)
     if config.entry and config.on_demand:
         yield "entry", "the entry must always be open, and this is on demand", "Remove one of the two."

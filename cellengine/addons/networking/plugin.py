@@ -124,5 +124,5 @@ def instance_configs(game: BaseGame | GameData) -> Mapping[str, "InstanceConfig"
 
 
 def entry_instance(game: BaseGame) -> str | None:
-    """The instance that new players go to."""
+    """The name of the instance that new players join, or None if the game has no instances."""
     return next((name for name, each in instance_configs(game).items() if each.entry), None)

@@ -10,7 +10,7 @@ _Seconds = Annotated[float, pydantic.Field(ge=0, le=10)]
 
 @dataclass(frozen=True)
 class PredictionOptions:
-    """Times are in seconds. None leaves the choice to the engine."""
+    """Times are in seconds. None means that the engine chooses."""
 
     predict: bool | None = None
     interpolation_delay: _Seconds | None = None

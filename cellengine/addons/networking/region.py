@@ -19,13 +19,21 @@ REACH = ("half_width", "half_height", "half_depth", "radius", "hysteresis")
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """What a view's rule chooses from: entities, their places in the world, and which the client has now."""
+    """The entities that a view's `rule` chooses from, as parallel arrays.
+
+    The rule returns a bool for each.
+    """
 
     eid: Ids
+    """The entities' ids in the server's world."""
     x: NDArray[np.float64]
+    """Their x in world coordinates."""
     y: NDArray[np.float64]
+    """Their y in world coordinates."""
     z: NDArray[np.float64]
+    """Their z in world coordinates."""
     held: NDArray[np.bool_]
+    """Whether the client already has each one. Use it to keep an entity from flickering at an edge."""
 
     def __len__(self) -> int:
         return len(self.eid)
@@ -36,10 +44,11 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Region:
-    """What lies within every limit that is given, edges included. With none, it is everywhere.
+    """A client's view: everything within all the given limits, edges included. The default is unlimited.
 
-    `radius` leaves z out unless `sphere`. What a client has stays until it is `hysteresis` further out.
-    `follow` is an entity whose place is the centre; 0 stands for the first that the client owns.
+    `radius` ignores z unless `sphere` is set. An entity that the client already has stays until it is
+    `hysteresis` beyond the limit. `follow` centres the view on an entity, and 0 means the first one that the
+    client owns.
     """
 
     x: float = 0.0

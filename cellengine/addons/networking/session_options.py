@@ -1,4 +1,4 @@
-"""The keys of game.yaml's `net` that concern players and messages, and the cells that tell of players."""
+"""The keys of game.yaml's `net` that concern players and messages, and the cells that describe players."""
 
 import ipaddress
 import re
@@ -24,7 +24,7 @@ _Rate = Annotated[float, pydantic.Field(gt=0, le=1e6)]
 
 
 def _origin(text: str) -> str:
-    """As a browser sends it: in small letters, with no slash at the end and no default port."""
+    """Normalise an origin as browsers send it: lower case, with no trailing slash or default port."""
     found = re.fullmatch(r"([a-z][a-z0-9+.-]*)://([^/?#*@\s]+)/?", text.lower())
     if found is None and text != "*":
         raise ValueError('Write a scheme and a host with no path, as in https://example.org, or "*" for any')
@@ -41,7 +41,7 @@ def _network(text: str) -> str:
 
 @dataclass(frozen=True)
 class Limits:
-    """What one client may cost a server. docs/net-safety.md explains each."""
+    """Limits on what one client may cost a server. docs/net-safety.md explains each."""
 
     clients: Annotated[int, pydantic.Field(ge=1, le=65535)] = 1024
     clients_per_address: _Count | None = None
@@ -70,7 +70,11 @@ class Limits:
 
 @dataclass(frozen=True)
 class CommandRules:
-    """`visible` are the entity fields that need not be the sender's. The others replace those of `Limits`."""
+    """The rules for one command.
+
+    `visible` lists the entity fields that may name entities which the sender does not own. `rate` and
+    `text_length` override the defaults in `Limits`.
+    """
 
     visible: tuple[str, ...] = ()
     rate: float | None = None
@@ -79,7 +83,7 @@ class CommandRules:
 
 @dataclass(frozen=True)
 class SessionOptions:
-    """`lines` is for messages."""
+    """The session keys of `net`. `file` and `lines` locate them for error messages."""
 
     send_rate: float | None = None
     avatar: str | None = None
@@ -130,7 +134,7 @@ SESSION_CELLS = (
 
 
 def read_session(entries: Mapping[str, Node], report: Report) -> SessionOptions:
-    """From the entries of `net`, of which it takes `SESSION_KEYS`. What is wrong is reported and left out."""
+    """Parse the `SESSION_KEYS` among the entries of `net`. Invalid ones are reported and skipped."""
     own = {key: node for key, node in entries.items() if key in SESSION_KEYS}
     lines = {key: node.line for key, node in own.items()}
     table = MappingNode(1, own, dict(lines)).listing("messages").listing("origins").listing("proxies")
@@ -175,7 +179,7 @@ def _commands(node: Node | None, lines: dict[str, int], report: Report) -> dict[
 def check_session(
     options: SessionOptions, cells: Mapping[str, Cell], prefabs: Collection[str], problems: list[Problem]
 ) -> None:
-    """Adds what is wrong with the cells and prefabs that `options` names."""
+    """Append to `problems` any mistakes in the cells and prefabs that `options` names."""
     if options.avatar is not None and options.avatar not in prefabs:
         fix = suggest(options.avatar, prefabs, "prefabs")
         problems.append(options.problem("avatar", f"prefab {show(options.avatar)} is unknown", fix))
@@ -246,10 +250,10 @@ def _message_faults(cell: Cell, _: None) -> Iterator[tuple[str, str]]:
 
 
 def has_place(cell: Cell) -> bool:
-    """Whether a `near` event says where it happens by x and y."""
+    """Whether an event has numeric x and y fields, which give the position of a `near` event."""
     return all(_is_single(cell, name, (*INTEGER_TYPES, "f32", "f64")) for name in "xy")
 
 
 def subject_of(cell: Cell) -> str | None:
-    """The entity field that places a `near` event with no x and y: the first by name."""
+    """The entity field that positions a `near` event without x and y: the first in name order."""
     return min((name for name in cell.fields if _is_single(cell, name, ["entity"])), default=None)

@@ -1,4 +1,4 @@
-"""How one field travels: its type on the wire, and the conversions to and from that."""
+"""How one field is sent: its type on the wire, and the conversions to and from that type."""
 
 import dataclasses
 import math
@@ -15,11 +15,11 @@ from cellengine.core.schema.json_value import FrozenJson, freeze
 
 NUMBER_TYPES = (*INTEGER_TYPES, "f16", *FLOAT_TYPES)
 TEXT_BYTES = 2**16 - 1
-"""The most UTF-8 that one str or json value may have."""
+"""The longest str or json value that can be sent, in bytes of UTF-8."""
 
 
 class WireError(CellEngineError):
-    """Bytes from the other side that break the wire format."""
+    """The peer sent bytes that break the wire format."""
 
 
 def malformed(cause: str) -> WireError:
@@ -27,7 +27,7 @@ def malformed(cause: str) -> WireError:
 
 
 def read_json(field: Field, text: str) -> FrozenJson:
-    """Raises WireError."""
+    """Parse a json field's text. Raises WireError if it is invalid."""
     try:
         return freeze(FrozenJson(text.encode()).thaw())
     except ValueError:
@@ -56,7 +56,7 @@ class WireField:
         return self.type in ("str", "json")
 
     def pack(self, values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-        """Stored values in the wire's type, and which of them do not fit; None where all must."""
+        """Convert stored values to the wire type. Also returns a mask of those that do not fit, or None."""
         if self.step is None and values.dtype == self.dtype:
             return values, np.isnan(values) if self.dtype.kind == "f" else None
         if self.type == "bool":
@@ -74,9 +74,10 @@ class WireField:
             return values.astype(self.dtype), ~((values >= limits.min) & (values < limits.max + 1))
 
     def unpack(self, packed: NDArray[Any]) -> NDArray[Any]:
-        """The stored values that these from the wire stand for. Raises WireError if there are none.
+        """Convert wire values to stored values. Raises WireError if one is invalid for the field's type.
 
-        Arithmetic can take a field past its `min` or `max`, and a replica then holds what the server does.
+        The field's `min` and `max` are not enforced: arithmetic on the server can exceed them, and the client
+        must hold what the server holds.
         """
         field = self.field
         if field.type == "color":
@@ -101,7 +102,7 @@ class WireField:
 
     @cached_property
     def _type_range(self) -> tuple[int, int]:
-        """Of a field that holds whole numbers."""
+        """The lowest and highest stored value of an integer, bool or enum field."""
         field = self.field
         if field.type in ("bool", "enum"):
             return 0, 1 if field.type == "bool" else len(field.values) - 1
@@ -109,13 +110,13 @@ class WireField:
 
     @cached_property
     def _rounded_limits(self) -> NDArray[Any]:
-        """What the field's `min` and `max` become on the wire."""
+        """The field's `min` and `max`, converted to the wire type."""
         given = np.array([self.field.min is not None, self.field.max is not None])
         packed, wrong = self.pack(np.array(self.field.bounds, self.field.dtype)[given])
         return packed if wrong is None else packed[~wrong]
 
     def rounded(self, values: NDArray[Any]) -> NDArray[Any]:
-        """What a client would get for these stored numbers. Those that do not fit stay as they are."""
+        """The values that a client would receive for these numbers. Those that do not fit are unchanged."""
         packed, wrong = self.pack(values)
         if wrong is None:
             return values
@@ -127,7 +128,7 @@ class WireField:
 
     @cached_property
     def safe_range(self) -> tuple[float, float] | None:
-        """Stored numbers in this range are sure to fit. None if all do, or if the field is text."""
+        """A range of stored numbers that certainly fit. None if every value fits, or if the field is text."""
         if self.type not in NUMBER_TYPES:
             return None
         if self.step is not None:
@@ -138,12 +139,12 @@ class WireField:
         return low, high
 
     def nearest(self, values: NDArray[Any]) -> NDArray[Any]:
-        """What stands in on the wire for stored numbers that do not fit: the nearer limit, or 0 for NaN."""
+        """The wire values sent in place of numbers that do not fit: the nearer limit, or 0 for NaN."""
         low, high, zero = np.array([self._limits.min, self._limits.max, 0], self.dtype)
         return np.where(np.isnan(values), zero, np.where(values > self.offset, high, low))
 
     def span(self) -> str:
-        """What the wire's type holds, as a message says it."""
+        """The wire type's range, as text for an error message."""
         limits = self._limits
         if self.step is None and self.dtype.kind != "f":
             return f"{limits.min} to {limits.max}"

@@ -1,4 +1,4 @@
-"""Claimed names in the database. A name with no row is unclaimed."""
+"""Accounts in the database. A name with no row is unclaimed."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ from cellengine.net.accounts.account import Account, NameStatus, spellings
 
 ACCOUNTS = DatabaseTable("accounts", Account)
 SPELLINGS = DatabaseTable("spellings", bytes)
-"""The name that has each spelling. An entry whose account is gone means nothing."""
+"""The name that has each spelling. An entry whose account is gone is ignored."""
 
 
 def name_status(tx: Transaction, name: str) -> NameStatus:
@@ -20,7 +20,7 @@ def name_status(tx: Transaction, name: str) -> NameStatus:
 
 
 def put_account(tx: Transaction, name: str, found: NameStatus, account: Account) -> bool:
-    """False if the name's standing has changed since it was `found`."""
+    """Store an account. Returns False, storing nothing, if the name's status is no longer `found`."""
     if name_status(tx, name) != found:
         return False
     put_accounts(tx, {name: account})

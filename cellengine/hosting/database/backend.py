@@ -1,6 +1,6 @@
-"""What a store must do: read tables and queues, tell the time, and apply a guarded change atomically.
+"""What a database must provide: tables, queues, a clock, and atomic guarded writes.
 
-Every rule of the cluster is written once, above this, so the back ends have nothing in which to differ.
+All the rules of the cluster are written once, on top of this, so they cannot differ between back ends.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ Key = tuple[str, str]  # A table and a name in it.
 
 
 class DatabaseUnavailableError(CellEngineError):
-    """The store did not answer, or would not write. What was asked may have been applied all the same."""
+    """The database did not answer, or refused a write. The write may have been applied anyway."""
 
 
 def unavailable(where: str, cause: object) -> DatabaseUnavailableError:
@@ -22,7 +22,10 @@ def unavailable(where: str, cause: object) -> DatabaseUnavailableError:
 
 @dataclass
 class GuardedWrite:
-    """Applied whole if every guard holds beforehand, and otherwise not at all. None is an absent value."""
+    """A change that is applied completely if every guard holds, and otherwise not at all.
+
+    None means absent.
+    """
 
     expected: dict[Key, bytes | None] = field(default_factory=dict)
     table_limits: dict[str, int] = field(default_factory=dict)
@@ -38,13 +41,13 @@ class GuardedWrite:
 
 
 class DatabaseBackend(Protocol):
-    """One game's part of a store. Safe for several threads; any call may raise `DatabaseUnavailableError`."""
+    """One game's part of a database. It is thread-safe. Any call may raise `DatabaseUnavailableError`."""
 
-    where: str  # Fit to show: it has no password.
+    where: str  # Safe to show: it has no password.
     risk: str  # Why it could lose writes that it has confirmed, as a sentence. Empty if it is durable.
 
     def read(self, keys: Sequence[Key]) -> tuple[float, list[bytes | None]]:
-        """The store's time in seconds, and the values."""
+        """The database's time in seconds, and the values of these keys."""
 
     def scan(self, table: str) -> dict[str, bytes]: ...
 
@@ -52,7 +55,7 @@ class DatabaseBackend(Protocol):
         """Several tables as they were at one moment."""
 
     def tables(self) -> list[str]:
-        """Those that are not empty."""
+        """The names of the tables that are not empty."""
 
     def names(self, table: str) -> list[str]: ...
 
@@ -61,12 +64,12 @@ class DatabaseBackend(Protocol):
     def queue_size(self, queue: str) -> int: ...
 
     def entries(self, queue: str, most: int) -> list[tuple[str, bytes]]:
-        """The oldest entries and their ids, which are not used again unless the queue is dropped."""
+        """The oldest entries of a queue, with their ids. Ids are not reused unless the queue is dropped."""
 
     def apply(self, change: GuardedWrite) -> bool:
-        """Whether the guards held. A change that was applied is durable."""
+        """Apply a change, and return whether its guards held. An applied change is durable."""
 
     def rename_game(self, name: str) -> None:
-        """Move all of the game's part to this name in one step, in place of what is there, and follow it."""
+        """Atomically move the game's data to a new name, replacing what is there, and use that name."""
 
     def close(self) -> None: ...

@@ -1,4 +1,4 @@
-"""Backups. One is a SQLite database of the usual format, whichever kind it was taken from."""
+"""Backups. A backup is an ordinary SQLite database, whichever back end it was taken from."""
 
 import itertools
 import os
@@ -16,7 +16,7 @@ from cellengine.hosting.database.sqlite_backend import UNUSABLE
 
 
 def name_for_backup(cluster: Cluster, otherwise: Path) -> Path:
-    """A free one beside the database, or for Redis beside `otherwise`."""
+    """An unused file name beside the database or, for Redis, beside `otherwise`."""
     base = otherwise if is_url(cluster.backend.where) else cluster.backend.where
     return next(
         path for number in itertools.count(1) if not os.path.lexists(path := Path(f"{base}.{number}.bak"))
@@ -40,7 +40,7 @@ def back_up(cluster: Cluster, path: Path) -> Contents:
 
 @contextmanager
 def readable_copy(path: Path) -> Iterator[Path]:
-    """Opening a database writes to it and beside it, and a backup may be read-only."""
+    """A temporary copy of a backup. Opening a SQLite file writes to it, and a backup may be read-only."""
     if not path.is_file():
         raise error("there is no such file", "Give one that cellengine store backup wrote.", file=str(path))
     with tempfile.TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""What an instance embeds to take part in a cluster. The tick calls it, and it never waits for the store."""
+"""An instance's interface to the database. The tick calls it, and it never blocks the tick."""
 
 import itertools
 import math
@@ -31,7 +31,10 @@ _CLOSING_SECONDS = 5.0
 
 
 class DatabaseClient:
-    """Call every method from the tick's thread. Outcomes come from `poll`, as the events of `events.py`."""
+    """Queues one instance's database work for a `Worker`.
+
+    Call every method from the tick's thread. Results come from `poll`, as the events in `events.py`.
+    """
 
     def __init__(
         self,
@@ -66,7 +69,7 @@ class DatabaseClient:
             self.start()
 
     def start(self) -> None:
-        """Leave the store to a thread from now on, so that `pump` is not needed."""
+        """Run the worker on its own thread from now on, so that `pump` is not needed."""
         if self._thread.ident is None:
             self._thread.start()
 
@@ -76,7 +79,7 @@ class DatabaseClient:
 
     @property
     def players(self) -> frozenset[str]:
-        """Those who are in the world now."""
+        """The players who are in the world now."""
         return frozenset(self._players)
 
     @property
@@ -89,7 +92,7 @@ class DatabaseClient:
 
     @property
     def opening(self) -> bool:
-        """Whether it is not open yet, and nothing is known to stand in the way."""
+        """Whether the instance is not open yet, but nothing is known to prevent it."""
         shared = self._shared
         return self.epoch is None and shared.database_up and not (shared.queued or shared.draining)
 
@@ -108,7 +111,7 @@ class DatabaseClient:
         return not (self._unsaved or self.expecting)
 
     def poll(self, load: float = 0.0) -> list[Event]:
-        """What has happened, in order. The lease is renewed only while this keeps being called."""
+        """Return the new events, in order. The lease is renewed only while this keeps being called."""
         shared = self._shared
         if shared.failure:
             raise shared.failure
@@ -118,13 +121,13 @@ class DatabaseClient:
             event = shared.events.popleft()
             if self._note(event):
                 found.append(event)
-            # A list never spans two epochs, so the answer to an old event cannot act on the new world.
+            # Never return two epochs in one list, or a reply to an old event could reach the new world.
             if isinstance(event, events.LeaseLost):
                 break
         return found
 
     def _note(self, event: Event) -> bool:
-        """Follow the event, and say whether it still concerns the tick."""
+        """Update this object for an event, and return whether the tick still needs to see it."""
         if isinstance(event, events.Answer):
             self._requests.discard(event.request)
         match event:
@@ -156,7 +159,10 @@ class DatabaseClient:
         return True
 
     def login(self, player: str, *, entry: str | None = None) -> int:
-        """Take the player from whoever has them. With `entry`: to their last instance, or else there."""
+        """Request a login, evicting any current owner. With `entry`, the player goes to their last instance.
+
+        If that is unavailable they go to `entry`. Returns the request's number.
+        """
         check_name(player, "a player")
         return self._ask(Login(next(self._numbers), secrets.token_hex(16), player, entry))
 
@@ -181,7 +187,7 @@ class DatabaseClient:
         return request.request
 
     def transfer(self, player: str, target: str, note: str = "") -> bool:
-        """Start a transfer, unless the player is not here or has one under way."""
+        """Start a transfer. Returns False if the player is not here, or is already being transferred."""
         check_name(target, "an instance")
         if not (isinstance(note, str) and len(note) <= _LONGEST_NOTE and note.isprintable()):
             raise error(
@@ -213,10 +219,10 @@ class DatabaseClient:
         forgotten: Iterable[str] = (),
         stranded: Mapping[str, Revision] | None = None,
     ) -> int:
-        """Write the world and every player in it, all or nothing. A record of None keeps the stored one.
+        """Write the world and every player in it atomically. A record of None keeps the stored one.
 
-        The leavers among `forgotten` are deleted. `stranded` revises the records of players whom the world
-        held when it was opened, and whom nobody owns.
+        Leavers who are in `forgotten` are deleted. `stranded` revises the records of players who were in the
+        checkpoint that this world was loaded from, and whom no instance owns.
         """
         leaving = set(leaving)
         departing = set(departing) - leaving
@@ -258,9 +264,9 @@ class DatabaseClient:
         return True
 
     def open_instance(self, name: str, kind: str, quota: Quota | None = None) -> None:
-        """As `Cluster.open_instance`, but fenced, and before any later transfer. An outage drops it.
+        """Like `Cluster.open_instance`, but fenced, and ordered before later transfers. An outage drops it.
 
-        If the `quota` is used up, its player's next transfer there is refused.
+        If the `quota` is used up, its player's next transfer to that instance is refused.
         """
         check_name(name, "an instance")
         check_name(kind, "a kind of instance")
@@ -268,7 +274,7 @@ class DatabaseClient:
             self._submit(OpenInstance(LaunchRequest(name, kind, "", secrets.token_hex(16)), quota))
 
     def close_instance(self, name: str) -> None:
-        """As `Cluster.close_instance` with `discard`, but fenced. It waits out an outage."""
+        """Like `Cluster.close_instance` with `discard`, but fenced. It is retried after an outage."""
         check_name(name, "an instance")
         if self.epoch is not None:
             self._submit(CloseInstance(name))
@@ -284,12 +290,12 @@ class DatabaseClient:
         self._wake.set()
 
     def renew(self) -> None:
-        """Only keep the lease, for an agent without a thread. This blocks."""
+        """Renew the lease and do nothing else. For use without a thread. This blocks."""
         if not self._worker.finished:
             self._worker.renew()
 
     def pump(self) -> None:
-        """Do one round of the worker's job, for an agent without a thread. This blocks."""
+        """Do one round of the worker's job. For use without a thread. This blocks."""
         if not self._worker.finished:
             self._worker.pump()
 
@@ -304,7 +310,7 @@ class DatabaseClient:
             self._shared.failure = failure
 
     def stop(self, timeout: float = _CLOSING_SECONDS) -> None:
-        """Begin to close, without blocking. Many that are stopped together wait for the store together."""
+        """Begin closing without blocking, so that several instances can wait for the database in parallel."""
         self._shared.stopping, self.epoch = True, None
         self._stop_by = min(self._stop_by, time.perf_counter() + timeout)
         self._wake.set()

@@ -1,4 +1,4 @@
-"""One game's store, as hosts and tools see it. Every call blocks."""
+"""One game's database, as hosts and tools use it. Every call blocks."""
 
 import os
 import re
@@ -32,7 +32,7 @@ _SHORTEST_SECRET = 16
 
 @dataclass(frozen=True)
 class InstanceStatus:
-    """An entry of the directory. `players` counts those on their way in or out too."""
+    """An instance's status. `players` includes those who are arriving or leaving."""
 
     name: str
     address: str
@@ -55,7 +55,10 @@ class PlayerLocation:
 
 
 class Cluster(AbstractContextManager["Cluster"]):
-    """Safe for several threads. A call that raises `StoreAway` can be made again."""
+    """A connection to one game's database.
+
+    It is thread-safe, and a call that finds it unavailable can be retried.
+    """
 
     def __init__(self, backend: DatabaseBackend, game: str, secret: bytes | None = None) -> None:
         self.backend, self.game, self.signer = backend, game, Signer(game, secret)
@@ -115,7 +118,10 @@ class Cluster(AbstractContextManager["Cluster"]):
     def claim(
         self, host: str, kinds: Collection[str], running: Collection[str] = (), *, seconds: float = 10.0
     ) -> LaunchRequest | None:
-        """An order for this host to run. No other host is given it for `seconds`, nor while it then runs."""
+        """Claim a launch request for this host.
+
+        No other host gets it for `seconds`, or while it is running.
+        """
         check_name(host, "a host")
         return transact(self.backend, lambda tx: launches.claim(tx, host, kinds, running, seconds))
 
@@ -136,8 +142,8 @@ def open_cluster(
 ) -> Cluster:
     """Connect to a Redis or Valkey URL, or open a SQLite file. `secret` signs the tickets.
 
-    One that is not durable draws a warning. With `upkeep` that is left to the caller, and a call may take
-    minutes, where an instance must hear of an outage at once.
+    It warns if the database is not durable. With `maintenance` that warning is left to the caller, and
+    timeouts are minutes long. A running instance needs short ones, to notice an outage at once.
     """
     if secret is not None and not (isinstance(secret, bytes) and len(secret) >= _SHORTEST_SECRET):
         fix = f"Give at least {_SHORTEST_SECRET} random bytes, as the secret or in CELLENGINE_TICKET_SECRET."
@@ -154,7 +160,7 @@ def open_cluster(
 
 
 def connect(where: str | os.PathLike[str], game: str, *, patient: bool = False) -> DatabaseBackend:
-    """It stores nothing for the game."""
+    """Open the back end, without writing anything for the game."""
     check_name(game, "a game")
     if not (text := os.fspath(where)):
         raise error("the cluster has no store", "Name a file, or a URL such as redis://HOST.")
@@ -162,5 +168,7 @@ def connect(where: str | os.PathLike[str], game: str, *, patient: bool = False) 
 
 
 def is_url(where: str) -> bool:
-    """A mistyped URL must not become a file with a password in its name. A letter and a colon is a drive."""
+    """Whether this looks like a URL, even a mistyped one, which must not become a file name
+    with a password.
+    """
     return "://" in where or bool(re.match(r"\w{2,}:", where))

@@ -1,4 +1,4 @@
-"""All that lasts in a game's database, read or replaced in one step: for backups, and for loading a save."""
+"""Reads or replaces all of a game's durable data in one step, for backups and for loading a save."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -27,11 +27,11 @@ SET_ASIDE = DatabaseTable("set_aside", bytes)
 SAVES = "saves"
 """The key in META for the digests of the save files that hold nothing newer than this database."""
 _OWN_META = ("format", "epoch", "secret", SAVES)
-"""These belong to a database, and not to what is copied into it."""
+"""META keys that belong to the database itself, and are not copied with its contents."""
 
 
 def _lasting_tables(backend: DatabaseBackend) -> list[str]:
-    """The others, and those of one instance, say only who holds what at this moment."""
+    """The tables to copy. The others only record who holds what at this moment."""
     passing = (INSTANCES.name, RECEIPTS.name)
     return [table for table in backend.tables() if "/" not in table and table not in passing]
 
@@ -41,7 +41,7 @@ def holds_a_world(backend: DatabaseBackend) -> bool:
 
 
 def read_contents(backend: DatabaseBackend) -> Contents:
-    """As a crash of every instance now would leave it. Servers may be running. Damage is copied."""
+    """The data as it would be if every instance crashed now. Servers may be running. Damage is copied."""
     contents = backend.scan_many(_lasting_tables(backend))
     for key in _OWN_META:
         contents.get(META.name, {}).pop(key, None)
@@ -57,13 +57,16 @@ def read_contents(backend: DatabaseBackend) -> Contents:
 
 
 def offline(row: PlayerRow) -> PlayerRow:
-    """A player who was on the way stays at the source, for which the note was not meant."""
+    """A player's row once offline.
+
+    One who was mid-transfer stays at the source, without the target's note.
+    """
     note = row.note if row.target in ("", row.home) else ""
     return PlayerRow("offline", row.home, saved_by=row.saved_by, note=note)
 
 
 def replace_contents(backend: DatabaseBackend, contents: Contents, *, whole: bool = True) -> None:
-    """Make the tables of `contents` hold just that, and with `whole` empty the others.
+    """Replace the tables in `contents`. With `whole`, also empty the other tables.
 
     Raises CellEngineError if an instance is running.
     """

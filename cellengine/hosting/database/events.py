@@ -1,4 +1,4 @@
-"""What an agent tells its instance, and the named steps of a transfer."""
+"""The events that a `DatabaseClient` gives its instance, and the steps of a transfer."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -55,7 +55,7 @@ class TransferStep(StrEnum):
 
 @dataclass(frozen=True)
 class Opened:
-    """The lease is ours: build the world from the checkpoint, if there is one."""
+    """The lease was acquired: build the world, from the checkpoint if there is one."""
 
     epoch: int
     checkpoint: bytes | None = field(repr=False)
@@ -73,7 +73,7 @@ class CloseRequested:
 
 @dataclass(frozen=True)
 class Admitted:
-    """The player is ours. A new one has no record."""
+    """This instance now owns the player. A new player has no record."""
 
     request: int
     player: str
@@ -84,7 +84,7 @@ class Admitted:
 
 @dataclass(frozen=True)
 class Watching:
-    """The ticket lets its bearer watch."""
+    """A watch ticket was accepted."""
 
     request: int
     player: str
@@ -125,7 +125,7 @@ class Cleared:
 
 @dataclass(frozen=True)
 class Departed:
-    """The hand-over is committed: send the client on."""
+    """The hand-over is committed: redirect the client."""
 
     player: str
     target: str
@@ -135,7 +135,7 @@ class Departed:
 
 @dataclass(frozen=True)
 class Transferred:
-    """The player has arrived, or a newer login took them on the way."""
+    """The player has arrived, or a newer login took them while they were in transit."""
 
     player: str
     target: str
@@ -143,7 +143,7 @@ class Transferred:
 
 @dataclass(frozen=True)
 class Refused:
-    """The player stays. If they had been taken out of the world, `record` puts them back."""
+    """The transfer failed. If the player had been removed from the world, `record` restores them."""
 
     player: str
     target: str

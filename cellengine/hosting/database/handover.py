@@ -1,4 +1,4 @@
-"""How an instance writes its world and lets players go: a fenced save, then settling each hand-over."""
+"""How an instance saves its world and hands players over: a fenced write, then settling each transfer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -22,7 +22,7 @@ from cellengine.hosting.database.tickets import Signer, Ticket
 from cellengine.hosting.database.transaction import Transaction
 
 Revision = Callable[[bytes | None], bytes]
-"""Makes a player's record from the stored one."""
+"""A function from a player's stored record to their new one."""
 
 
 @dataclass
@@ -50,12 +50,12 @@ class Save:
     leaving: set[str]
     moves: list[Transfer]
     forgotten: frozenset[str] = frozenset()
-    """Those of `leaving` of whom nothing is to be kept."""
+    """The players in `leaving` whose data is deleted."""
     stranded: dict[str, Revision] = field(default_factory=dict, repr=False)
-    """For players who were in the checkpoint that this epoch began from, and have left since."""
+    """Revisions for players who were in the checkpoint that this epoch started from, and have since left."""
 
     def then(self, later: "Save") -> "Save":
-        """One save with the effect of both. Whoever left in this one cannot have changed since."""
+        """Merge with a later save. A player who left in this one cannot have changed since."""
         records, leaving = self.records | later.records, self.leaving | later.leaving
         moves, forgotten = self.moves + later.moves, self.forgotten | later.forgotten
         return Save(
@@ -64,7 +64,7 @@ class Save:
 
 
 def check(tx: Transaction, lease: Lease, move: Transfer) -> Cleared | Refused | None:
-    """Whether the target looks able to take the player. None means that it is ordered and not yet open."""
+    """Check that the target can take the player. None means that it is requested but not open yet."""
     leases.held(tx, lease)
     if move.target == lease.name:
         return move.refused(Reason.ALREADY_THERE)
@@ -82,7 +82,7 @@ def check(tx: Transaction, lease: Lease, move: Transfer) -> Cleared | Refused | 
 def commit(
     tx: Transaction, lease: Lease, signer: Signer, seconds: float, save: Save
 ) -> list[Departed | Refused]:
-    """Write the save, and give the outcome of each of its moves. Their tickets last for `seconds`."""
+    """Write the save, and return the outcome of each of its transfers. Their tickets last for `seconds`."""
     here = leases.held(tx, lease)
     receipt = tx.peek(RECEIPTS, lease.name) if here.saved == save.number else None
     if receipt is None:
@@ -105,7 +105,7 @@ def _write(tx: Transaction, name: str, epoch: int, save: Save, expires: float) -
     rows = tx.get_many(PLAYERS, save.records, guard=False)
     tx.put(CHECKPOINTS, name, save.world)
     for player, found in tx.get_many(PLAYERS, save.stranded).items():
-        # One who has been deleted, or has played since that checkpoint, stays as stored.
+        # A player who was deleted, or has played since that checkpoint, is left as stored.
         if found.saved_by == name and (found.state == "offline" or found.epoch < epoch):
             tx.put(RECORDS, player, save.stranded[player](tx.get(RECORDS, player)))
     for player, record in save.records.items():
@@ -140,9 +140,9 @@ def _write(tx: Transaction, name: str, epoch: int, save: Save, expires: float) -
 
 
 def settle(tx: Transaction, lease: Lease, move: Transfer, session: str) -> Transferred | Refused | None:
-    """End a committed hand-over, taking the player back if they cannot arrive. None means not yet.
+    """Finish a committed transfer, taking the player back if they cannot arrive. None means not yet.
 
-    This and the redeeming of the ticket both guard the player's row, so exactly one of them wins.
+    This and redeeming the ticket both guard the player's row, so exactly one of them wins.
     """
     here = leases.held(tx, lease)
     row = tx.get(PLAYERS, move.player)

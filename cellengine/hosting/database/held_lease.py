@@ -1,7 +1,9 @@
-"""The worker's side of the protocol for one epoch: what is asked of the store, in what order, and until when.
+"""The worker's state for one epoch: what is waiting to be sent to the database, in what order, and until
+when.
 
-A transfer goes from `checking` to the tick, which answers with a save; then from `pending` through `writing`
-to `settling`. A call that raises `StoreAway` leaves everything in place, to be tried again.
+A transfer goes from `checking` to the tick, which answers with a save, and then from `pending` through
+`writing` to `settling`. A call that raises `DatabaseUnavailableError` leaves everything in place to be
+retried.
 """
 
 from collections import deque
@@ -44,7 +46,7 @@ class HeldLease:
     written: LastWritten
 
     def __post_init__(self) -> None:
-        self.sessions: dict[str, str] = {}  # Of each player who has been admitted and has not gone for good.
+        self.sessions: dict[str, str] = {}  # For each admitted player who has not left for good.
         self.requests: dict[Request, float] = {}  # With their deadlines.
         self.checking: dict[str, tuple[Transfer, float]] = {}
         self.pending: Save | None = None
@@ -56,7 +58,7 @@ class HeldLease:
         self.to_close: set[str] = set()
         self.unacknowledged: list[str] = []
         self.evicted: set[str] = set()
-        self.has_orphans = False  # Whether the store may hold a player for us whom the tick never heard of.
+        self.has_orphans = False  # Whether the database may assign us a player who never got in.
         self.closing = False
 
     def take(self, command: Command) -> None:
@@ -90,7 +92,7 @@ class HeldLease:
         self._receive()
 
     def handle_outage(self) -> None:
-        """Refuse the transfers that have written nothing, and the requests that have waited long enough."""
+        """Refuse the transfers that have written nothing yet, and the requests that have timed out."""
         refused = [move for move, _ in self.checking.values()]
         self.checking.clear()
         self.to_open.clear()
@@ -173,7 +175,7 @@ class HeldLease:
             del self.requests[request]
             if isinstance(answer, Admitted):
                 shared.on_step(TransferStep.REDEEMED, answer.player)
-                # A player can come back before we have looked to see that they left.
+                # A player can come back before we have noticed that they left.
                 if move := self.settling.get(answer.player):
                     self._conclude(Transferred(move.player, move.target))
                 self.sessions[answer.player] = request.session

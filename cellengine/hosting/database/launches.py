@@ -1,4 +1,4 @@
-"""Requests to open and close instances while the game runs, and their claiming by hosts."""
+"""Requests to open and close instances while the game runs, and how hosts claim them."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from cellengine.hosting.database.transaction import Transaction
 
 @dataclass(frozen=True)
 class Quota:
-    """Who an instance is opened for, and how many may be open. An empty `address` has no limit."""
+    """Who an instance is opened for, and the limits on open instances. An empty `address` has no limit."""
 
     player: str
     address: str
@@ -46,7 +46,7 @@ def close(tx: Transaction, name: str, *, discard: bool) -> None:
 
 
 def place_as_holder(tx: Transaction, lease: Lease, opening: OpenInstance) -> bool:
-    """False if the quota is used up. To join an instance that is ordered already takes none of it."""
+    """Request an instance. False if the quota is used up. One that is already requested uses no quota."""
     here, launch, quota = leases.held(tx, lease), opening.launch, opening.quota
     if (
         allowed := quota is None
@@ -74,7 +74,7 @@ def _charge(tx: Transaction, name: str, quota: Quota) -> bool:
 
 
 def close_as_holder(tx: Transaction, lease: Lease, name: str) -> None:
-    """The holder may be closing itself, and is then alive whatever its lease says."""
+    """Request a close. A holder that closes itself is evidently alive, whatever its lease says."""
     here = leases.held(tx, lease)
     if name == lease.name:
         here.closing = "discard"
@@ -86,7 +86,7 @@ def close_as_holder(tx: Transaction, lease: Lease, name: str) -> None:
 def claim(
     tx: Transaction, host: str, kinds: Collection[str], running: Collection[str], seconds: float
 ) -> LaunchRequest | None:
-    """The first order that has no holder and no other claimant. A host whose reply was lost gets it again."""
+    """Claim the first request that has no holder and no other claimant. A retry gets the same one again."""
     names = [
         name for name, launch in tx.scan(LAUNCHES).items() if launch.kind in kinds and name not in running
     ]

@@ -23,7 +23,7 @@ from cellengine.hosting.database.tables import (
 from cellengine.hosting.database.transaction import DatabaseTable, Transaction
 
 ENDED = DatabaseTable("ended/holders", bytes)
-"""Each holder whose epoch another party has ended, with the name of its instance."""
+"""Each holder whose epoch was ended by another party, with the name of its instance."""
 
 
 class Fenced(Exception):
@@ -39,7 +39,7 @@ class Lease:
 
 
 def check_format(tx: Transaction) -> None:
-    """Refuse a store in another format, and mark an empty one."""
+    """Refuse a database in another format, and initialise an empty one."""
     found = tx.get(META, "format")
     if found is None:
         tx.put(META, "format", FORMAT)
@@ -68,7 +68,7 @@ def acquire(
             return None
         if launch:
             tx.put(LAUNCHES, name, replace(launch, claimed_until=0.0))
-        # One count for the whole game, so that a name which is opened again never repeats an epoch.
+        # The counter is shared by the whole game, so a reopened instance never repeats an epoch.
         epoch = max(int(tx.get(META, "epoch") or 0), row.epoch if row else 0) + 1
         tx.put(META, "epoch", b"%d" % epoch)
         closing = row.closing if row else ""
@@ -78,10 +78,10 @@ def acquire(
 
 
 def vacate(tx: Transaction, name: str) -> bool:
-    """Whether nobody holds the instance, after ending the epoch of a holder that has lapsed.
+    """Return whether nobody holds the instance, after ending the epoch of a holder that has lapsed.
 
-    An expired lease is first challenged, and ends only if half a lease more passes with no renewal. When the
-    store comes back from an outage every lease has expired, and their holders must get the chance to renew.
+    An expired lease is first challenged, and ends only if half a lease more passes without a renewal. After a
+    database outage every lease has expired, and its holder must get the chance to renew.
     """
     row = tx.peek(INSTANCES, name)
     if row and row.live(tx.now):
@@ -100,7 +100,7 @@ def vacate(tx: Transaction, name: str) -> bool:
 
 
 def may_revive(tx: Transaction, name: str) -> bool:
-    """Whether a lease that `reach` found expired has yet to be given time for a renewal. It is challenged."""
+    """Challenge a lease that `reach` found expired. Returns True while its holder has time left to renew."""
     row = tx.get(INSTANCES, name)
     if row is None or not row.holder:
         return False
@@ -122,7 +122,7 @@ def end_epoch(tx: Transaction, name: str, row: InstanceRow) -> None:
 
 
 def held(tx: Transaction, lease: Lease) -> InstanceRow:
-    """The fence: the holder's row, guarded."""
+    """The fencing check: return the holder's row, guarded. Raises Fenced if the lease is no longer held."""
     row = tx.get(INSTANCES, lease.name)
     if row is None or row.holder != lease.holder:
         raise Fenced
@@ -130,13 +130,13 @@ def held(tx: Transaction, lease: Lease) -> InstanceRow:
 
 
 def stamp(tx: Transaction, lease: Lease, row: InstanceRow) -> None:
-    """Write the holder's row. Every transaction in which a holder alters anything must."""
+    """Write the holder's row. Every transaction in which a holder changes anything must call this."""
     row.serial += 1
     tx.put(INSTANCES, lease.name, row)
 
 
 def renew(tx: Transaction, lease: Lease, *, extend: bool, load: float, draining: bool, saved: int) -> None:
-    """`saved` is the number of the last save that the database confirmed."""
+    """Renew the lease. `saved` is the number of the last save that the database confirmed."""
     row = held(tx, lease)
     if row.saved < saved:
         raise Fenced
@@ -167,7 +167,7 @@ def remove(tx: Transaction, name: str, *, discard: bool) -> None:
 
 
 def reach(tx: Transaction, name: str) -> InstanceRow | Reason:
-    """Another instance, if it is live and takes players."""
+    """Another instance's row if it is live and accepts players, or else the reason why not."""
     row = tx.peek(INSTANCES, name)
     if row is None:
         return Reason.UNREACHABLE if tx.peek(LAUNCHES, name) else Reason.UNKNOWN

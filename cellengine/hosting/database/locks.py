@@ -1,7 +1,7 @@
-"""Locks beside a SQLite database, by which a server knows at once whether the one before it still runs.
+"""File locks beside a SQLite database, which tell a server at once whether the previous one still runs.
 
-A lease cannot tell that until it has expired. The system gives a lock up when its process ends, however
-it ends. Each is an exclusive lock on a small SQLite file, which holds the address of its last holder.
+A lease cannot tell that until it expires, but the system releases a lock however its process ends. Each is an
+exclusive lock on a small SQLite file, which holds the address of its last holder.
 """
 
 import hashlib
@@ -24,7 +24,7 @@ _WAIT_SECONDS = 1.0
 class InstanceLocks(AbstractContextManager["InstanceLocks"]):
     """Locks the instances `names` until it is closed. On Redis it does nothing.
 
-    Raises CellEngineError if one is locked already, or with `required=False` does without that one.
+    If one is already locked it raises CellEngineError, or with `required=False` skips that one.
     """
 
     def __init__(self, cluster: Cluster, names: Iterable[str], *, required: bool = True) -> None:
@@ -49,7 +49,7 @@ class InstanceLocks(AbstractContextManager["InstanceLocks"]):
         self.close()
 
     def sign(self, address: str) -> None:
-        """Say at which address the instances are about to be held."""
+        """Record in each lock the address at which its instance is about to run."""
         for lock in self._held:
             lock.execute("INSERT OR REPLACE INTO holder VALUES (0, ?)", [address])
 
@@ -59,13 +59,13 @@ class InstanceLocks(AbstractContextManager["InstanceLocks"]):
 
 
 def end_dead_epochs(cluster: Cluster) -> None:
-    """Free the instances of each server that has lost its locks without giving up its leases."""
+    """Free the instances of any server that has lost its locks without releasing its leases."""
     holders = _holders(cluster) if _has_locks(cluster) else {}
     for name, row in holders.items():
         if (path := _path(cluster, name)).exists() and (lock := _take(path, 0)) is not None:
             with closing(lock):
                 if lock.execute("SELECT address FROM holder").fetchone() == (row.address,):
-                    # Its instances on demand have no locks of their own.
+                    # Its on-demand instances have no locks of their own.
                     for other in holders:
                         cluster.revoke(other, row.address)
 
@@ -79,13 +79,13 @@ def _holders(cluster: Cluster) -> dict[str, InstanceRow]:
 
 
 def _path(cluster: Cluster, name: str) -> Path:
-    """Games may share a database, and their names may hold any character."""
+    """A lock's path. It is hashed, because games may share a database and names may hold any character."""
     digest = hashlib.sha256(f"{cluster.game}\0{name}".encode()).hexdigest()[:16]
     return Path(f"{os.path.realpath(cluster.backend.where)}-locks", digest)
 
 
 def _take(path: Path, seconds: float) -> sqlite3.Connection | None:
-    """None if another has it."""
+    """Take a lock, waiting up to `seconds`. Returns None if another process has it."""
     lock = None
     try:
         path.parent.mkdir(exist_ok=True)

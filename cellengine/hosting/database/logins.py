@@ -1,7 +1,7 @@
 """How an instance comes to own a player: by a login or by a ticket.
 
-Each attempt has a random `session`, which is written with its effect. A retry that finds its own session
-knows that only the reply was lost.
+Each attempt has a random `session`, which is written along with its effect. A retry that finds its own
+session knows that only the reply was lost.
 """
 
 from dataclasses import dataclass, field, replace
@@ -51,7 +51,7 @@ Request = Login | Redeem | WatchRequest
 
 
 def answer(tx: Transaction, lease: Lease, signer: Signer, seconds: float, request: Request) -> Answer | None:
-    """None means that the player's owner or home is waited for: ask again. Tickets last for `seconds`."""
+    """Answer a request. None means ask again: it waits for another instance. Tickets last for `seconds`."""
     here = leases.held(tx, lease)
     result: Answer | None
     match request:
@@ -80,7 +80,7 @@ def _login(
     if not here.accepting:
         return Denied(login.request, Reason.CLOSED)
 
-    # The choice of a seat comes first, so that a login which has none evicts nobody.
+    # Choose a seat first, so that a login which finds none evicts nobody.
     choices = [name] if login.entry is None else [row.home or login.entry, login.entry]
     for target in choices:
         there = here if target == name else leases.reach(tx, target)
@@ -113,10 +113,10 @@ def _login(
 
 
 def _freed(tx: Transaction, name: str, player: str, row: PlayerRow) -> bool:
-    """Whether nobody owns the player. If somebody does, they are asked to let go.
+    """Return whether nobody owns the player. If an instance does, ask it to evict them.
 
-    A silent owner loses its whole epoch and not just this player. Its world has moved on from the player's
-    record, so a later checkpoint could hold an item that the record holds too.
+    An unresponsive owner loses its whole epoch, not just this player. Its world has moved on from the
+    player's record, so a later checkpoint could hold an item that the record also holds.
     """
     owner = tx.peek(INSTANCES, row.home) if row.state == "playing" else None
     if owner is None or not owner.holder or owner.epoch != row.epoch:
@@ -171,12 +171,14 @@ def _redeem_watch(tx: Transaction, name: str, here: InstanceRow, ticket: Ticket,
 
 
 def _admitted(tx: Transaction, request: int, player: str, row: PlayerRow) -> Admitted:
-    # The player's row is no guard for the record: after a whole visit elsewhere it can be just as it was.
+    # Guard the record too: after a whole visit elsewhere, the player's row can be unchanged.
     return Admitted(request, player, tx.get(RECORDS, player), row.saved_by, row.note)
 
 
 def abandon(tx: Transaction, lease: Lease, keep: set[str]) -> None:
-    """Free each player whom the store says we own but whose session is not in `keep`: they never got in."""
+    """Log out each player whom the database assigns to us but who never got in: their session is not in
+    `keep`.
+    """
     here = leases.held(tx, lease)
     for player, row in tx.get_many(PLAYERS, tx.scan(SEATS.of(lease.name)), guard=False).items():
         if row.state == "playing" and row.epoch == here.epoch and row.session not in keep:

@@ -33,7 +33,7 @@ _OF_ROWS: dict[str, DatabaseTable[Any]] = {
 
 
 def reset(tx: Transaction, name: str, start: bytes | None) -> str | None:
-    """Have an instance start afresh, or from a save. Returns the key of the world that it had, if any."""
+    """Make an instance start afresh, or from a save. Returns the key under which its old world is kept."""
     require_stopped(tx, name)
     checkpoint = tx.get(CHECKPOINTS, name)
     kept = None if checkpoint is None else set_aside(tx, name, checkpoint)
@@ -44,7 +44,7 @@ def reset(tx: Transaction, name: str, start: bytes | None) -> str | None:
 
 
 def set_aside(tx: Transaction, name: str, checkpoint: bytes) -> str | None:
-    """Returns the key under which it is kept, or None if a holder has written another since."""
+    """Move a checkpoint aside, and return its new key. None if a holder has written another since."""
     if tx.get(CHECKPOINTS, name) != checkpoint:
         return None
     tx.delete(CHECKPOINTS, name)
@@ -56,7 +56,10 @@ def set_aside(tx: Transaction, name: str, checkpoint: bytes) -> str | None:
 
 
 def rename_instances(tx: Transaction, new_names: dict[str, str]) -> None:
-    """Their checkpoints and orders move, and their players come back to where they stood."""
+    """Rename instances.
+
+    Their checkpoints and launch requests move, and their players keep their positions.
+    """
     for old, new in new_names.items():
         require_stopped(tx, old)
         require_stopped(tx, new)
@@ -78,7 +81,7 @@ def rename_instances(tx: Transaction, new_names: dict[str, str]) -> None:
 
 
 def damaged_rows(backend: DatabaseBackend) -> Iterator[tuple[Key, bytes]]:
-    """The entries that say who holds what, and cannot be read."""
+    """Yield the unreadable entries in the tables that record who holds what."""
     for name in backend.tables():
         if (table := _OF_ROWS.get(name.partition("/")[0])) is not None:
             typed = pydantic.TypeAdapter(table.row)
@@ -95,14 +98,14 @@ def damaged_rows(backend: DatabaseBackend) -> Iterator[tuple[Key, bytes]]:
 
 
 def repair_row(tx: Transaction, key: Key, value: bytes) -> None:
-    """All can be made again. A player keeps their record, and comes back to the entry."""
+    """Replace or delete a damaged entry. A player keeps their record, and returns to the entry instance."""
     table, name = DatabaseTable(key[0], bytes), key[1]
     if tx.get(table, name) != value:
         return
     if table.name == PLAYERS.name:
         tx.put(PLAYERS, name, PlayerRow())
     elif table.name == META.name:
-        # Above any that has been given out.
+        # The time in milliseconds is higher than any epoch that has been given out.
         tx.put(META, name, b"%d" % (tx.now * 1000))
     else:
         tx.delete(table, name)

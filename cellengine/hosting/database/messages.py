@@ -1,4 +1,4 @@
-"""Ordered, bounded messages between instances, and the rest of what an instance looks for in the store."""
+"""Ordered, bounded messages between instances, and the other notices that an instance polls for."""
 
 from dataclasses import dataclass
 
@@ -28,7 +28,7 @@ class Incoming:
 
 
 def send(tx: Transaction, lease: Lease, message: OutgoingMessage) -> Undelivered | None:
-    """Append the letter, unless its number shows that this has been done."""
+    """Append a message to its target's inbox, unless its number shows that this was already done."""
     here, queue = leases.held(tx, lease), inbox(message.target)
     if here.sent >= message.number:
         return None
@@ -44,7 +44,7 @@ def send(tx: Transaction, lease: Lease, message: OutgoingMessage) -> Undelivered
 
 
 def receive(tx: Transaction, lease: Lease, *, with_messages: bool) -> Incoming:
-    """Messages stay in the inbox until they are acknowledged."""
+    """Read this instance's notices. Messages stay in the inbox until they are acknowledged."""
     here, messages = leases.held(tx, lease), {}
     for number, entry in tx.backend.entries(inbox(lease.name), BATCH) if with_messages else ():
         sender, _, payload = entry.partition(b"\0")

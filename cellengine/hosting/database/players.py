@@ -1,4 +1,4 @@
-"""Stored players, as an operator lists, deletes and frees them."""
+"""Lists, deletes and unclaims stored players, for `cellengine store`."""
 
 from dataclasses import dataclass
 
@@ -50,7 +50,10 @@ def _is_held(row: PlayerRow, owner: InstanceRow | None, now: float) -> bool:
 
 
 def delete(tx: Transaction, name: str) -> None:
-    """Raises CellEngineError if they are playing, as their instance would write them again."""
+    """Delete a player.
+
+    Raises CellEngineError if they are playing, as their instance would write them again.
+    """
     row = tx.get(PLAYERS, name) or PlayerRow()
     owner = tx.get(INSTANCES, row.home) if row.state != "offline" else None
     if _is_held(row, owner, tx.now):

@@ -1,4 +1,4 @@
-"""The store across machines: hashes, streams and one Lua script on a Redis or Valkey server."""
+"""The back end for several machines: hashes, streams and Lua scripts on a Redis or Valkey server."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from cellengine.hosting.database.backend import GuardedWrite, Key, unavailable
 _SCHEMES = {"redis": "redis", "rediss": "rediss", "valkey": "redis", "valkeys": "rediss", "unix": "unix"}
 _TIMEOUT_SECONDS = 2.0
 _PATIENT_SECONDS = 300.0
-"""For calls that read or write every player at once."""
+"""The timeout for calls that read or write every player at once."""
 _SETTINGS = {
     "appendonly": "yes",
     "appendfsync": "always",
@@ -37,7 +37,7 @@ end
 return 1
 """
 
-# Old and new keys by turns. Nothing moves if another server has got here first.
+# KEYS alternates old and new names. Nothing moves if another server has renamed them first.
 _RENAME = """
 for i = 1, #KEYS, 2 do
   if redis.call('EXISTS', KEYS[i]) == 0 then return end
@@ -61,7 +61,7 @@ class RedisBackend:
         self._errors = redis.exceptions
         self._prefix = _prefix_of(game)
         try:
-            # The agent retries by itself, and must hear of an outage at once to refuse transfers.
+            # No retries here: the worker retries, and must notice an outage at once to refuse transfers.
             self._client: Any = redis.Redis.from_url(
                 url,
                 socket_timeout=_PATIENT_SECONDS if patient else _TIMEOUT_SECONDS,
@@ -182,14 +182,14 @@ def _prefix_of(game: str) -> str:
 
 
 def _tls_options(url: str) -> dict[str, bool]:
-    """Before version 6 the redis package takes a trusted certificate of any host, unless it is told."""
+    """Turn on host name checks, which the redis package leaves off before version 6."""
     parts = urlsplit(url)
     verifies = parts.scheme == "rediss" and parse_qs(parts.query).get("ssl_cert_reqs") != ["none"]
     return {"ssl_check_hostname": True} if verifies else {}
 
 
 def _parse(url: str) -> tuple[str, str]:
-    """The URL as the client takes it, and as it may be shown. No error quotes it."""
+    """Return the URL for the redis package, and a form without the password. No error quotes the URL."""
     scheme, _, rest = url.partition("://")
     if scheme.lower() not in _SCHEMES:
         raise error(

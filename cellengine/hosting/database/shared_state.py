@@ -1,4 +1,4 @@
-"""All that an agent's two threads share. Each field has one writer, so neither ever waits for the other."""
+"""The state shared by the tick and the worker. Each field has one writer, so neither needs a lock."""
 
 import math
 from collections import deque
@@ -16,7 +16,9 @@ from cellengine.hosting.database.messages import OutgoingMessage
 
 @dataclass(frozen=True)
 class Timing:
-    """Seconds that a lease and a ticket last, that a request may wait, and between looks at the store."""
+    """In seconds: how long a lease and a ticket last, how long a request may wait, and the
+    polling interval.
+    """
 
     lease: float = 10.0
     ticket: float = 10.0
@@ -53,7 +55,7 @@ class SharedState:
     clock: Callable[[], float]
     on_step: Callable[[TransferStep, str], None]
 
-    # Written by the tick. A command carries the epoch that the tick believed in.
+    # Written by the tick. Each command carries the epoch that the tick knew of.
     commands: deque[tuple[int, Command]] = field(default_factory=deque)
     polls: int = 0
     load: float = 0.0
@@ -66,7 +68,7 @@ class SharedState:
     messages_given: int = 0
     outgoing_done: int = 0
     database_up: bool = True
-    queued: bool = False  # Whether another was found to hold the lease that is wanted.
+    queued: bool = False  # Whether another process was found to hold the lease.
     last_error: str = ""
     failure: Exception | None = None
 

@@ -1,4 +1,4 @@
-"""The embedded store: one SQLite file, shared by the threads and processes of one machine."""
+"""The embedded back end: one SQLite file, shared by the threads and processes of one machine."""
 
 import os
 import sqlite3
@@ -164,7 +164,7 @@ class SqliteBackend:
         self._game = name
 
     def games(self) -> list[str]:
-        """Those that have a world or a player in this file."""
+        """The games that have a world or a player in this file."""
         return self._column("SELECT DISTINCT game FROM rows WHERE tbl IN ('checkpoints', 'players')")
 
     def close(self) -> None:
@@ -173,7 +173,7 @@ class SqliteBackend:
 
 
 def is_cluster_file(path: Path) -> bool:
-    """False if it is missing, empty or another program's database. A damaged one is named on opening."""
+    """False if the file is missing, empty or another program's. True if damaged, so that opening says so."""
     if not path.is_file():
         return False
     try:

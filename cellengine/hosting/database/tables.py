@@ -24,7 +24,7 @@ class InstanceRow:
     load: float = 0.0
     draining: bool = False
     closing: Literal["", "keep", "discard"] = ""
-    # Every write of the holder raises this, which voids any earlier write of its that is still on its way.
+    # Every write by the holder increments this, which voids any earlier write still in flight.
     serial: int = 0
     saved: int = 0
     sent: int = 0
@@ -54,7 +54,7 @@ class PlayerRow:
 
 @dataclass
 class SeatRow:
-    """A place within an instance's capacity. One that is kept for an arrival expires with the ticket."""
+    """A seat within an instance's capacity. One that is reserved for an arrival expires with the ticket."""
 
     expires: float | None = None
 
@@ -69,7 +69,7 @@ class UsedTicket:
 
 @dataclass
 class Receipt:
-    """The outcome of an instance's last save, for when the reply is lost."""
+    """The outcome of an instance's last save, kept in case the reply is lost."""
 
     addresses: dict[str, str]
     refusals: dict[str, str]
@@ -93,7 +93,7 @@ INSTANCES = DatabaseTable("instances", InstanceRow)
 CHECKPOINTS = DatabaseTable("checkpoints", bytes)
 RECEIPTS = DatabaseTable("receipts", Receipt)
 LAUNCHES = DatabaseTable("orders", LaunchRequest)
-OPENERS = DatabaseTable("openers", bytes)  # For an order: its player, a zero byte and their address.
+OPENERS = DatabaseTable("openers", bytes)  # Who asked for each launch: player, zero byte, address.
 PLAYERS = DatabaseTable("players", PlayerRow)
 RECORDS = DatabaseTable("records", bytes)
 # One of each for every instance:

@@ -20,11 +20,11 @@ class Ticket:
     player: str
     target: str
     nonce: str
-    expires: float  # By the store's clock.
+    expires: float  # By the database's clock.
 
 
 class Signer:
-    """Signs with the configured secret, or else with the one in the store."""
+    """Signs tickets with the configured secret, or else with the one in the database."""
 
     def __init__(self, game: str, secret: bytes | None) -> None:
         self._game, self._secret = game.encode(), secret
@@ -39,7 +39,10 @@ class Signer:
         return self._signed(tx, _VERSION + b"." + base64.urlsafe_b64encode(orjson.dumps(ticket))).decode()
 
     def verify(self, tx: Transaction, text: object) -> Ticket | None:
-        """The claims, if the signature is good. Nothing is parsed before that is known."""
+        """The ticket, or None if its signature is wrong.
+
+        Nothing is parsed before the signature is checked.
+        """
         if not (isinstance(text, str) and len(text) <= _LONGEST and text.isascii()):
             return None
         body = text.encode().rpartition(b".")[0]

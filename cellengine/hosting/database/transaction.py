@@ -44,7 +44,10 @@ class DatabaseTable(Generic[T]):
 
 
 class Transaction:
-    """Reads see this transaction's own writes. `get` guards what it read, and `peek` and `scan` do not."""
+    """One attempt at a change.
+
+    Reads see its own writes. `get` guards what it reads; `peek` and `scan` do not.
+    """
 
     def __init__(self, backend: DatabaseBackend) -> None:
         self.backend, self.change = backend, GuardedWrite()
@@ -54,7 +57,7 @@ class Transaction:
 
     @property
     def now(self) -> float:
-        """The store's time at the first read."""
+        """The database's time at the first read."""
         if self._now is None:
             self._now = self.backend.read([])[0]
         return self._now

@@ -1,4 +1,4 @@
-"""The part of an agent that talks to the store: it takes and keeps the lease, and rides out outages."""
+"""The blocking half of a `DatabaseClient`: it acquires and renews the lease, and survives outages."""
 
 import logging
 import secrets
@@ -32,9 +32,9 @@ class Worker:
         self.saved_all = False
 
     def pump(self) -> None:
-        """Do one round of all that is waiting."""
+        """Do one round of all the waiting work."""
         shared = self._shared
-        # Read before the commands, so that the last save of a closing agent is among them.
+        # Read this before the commands, so that the last save of a closing instance is among them.
         stopping = shared.stopping
         while shared.commands:
             epoch, command = shared.commands.popleft()
@@ -75,7 +75,7 @@ class Worker:
             shared.emit(LeaseLost())
 
     def _write_back(self, held: HeldLease) -> bool:
-        """Whether the database had only forgotten this epoch, and has it again."""
+        """If the database has merely forgotten this epoch, write it back and return True."""
         shared, lease = self._shared, self._lease
         row = InstanceRow(held.epoch, lease.holder, self._address, self._capacity, shared.timing.lease, 0)
         row.draining, row.closing = shared.draining, "discard" if held.closing and self._launch else ""
@@ -96,7 +96,7 @@ class Worker:
         outcome = transact(shared.cluster.backend, lambda tx: leases.acquire(tx, *open_now))
         shared.database_up, shared.queued = True, outcome is None
         if isinstance(outcome, Opened):
-            # The lease may be old, if the reply to an earlier try was lost: the next poll renews it.
+            # The lease may be old, if an earlier reply was lost, so renew it at the next poll.
             self._renewed_at, self._renewed_polls = shared.clock() - shared.timing.lease, polls
             self._held = HeldLease(
                 shared, self._lease, outcome.epoch, self._keep_lease, LastWritten(outcome.checkpoint)
@@ -116,9 +116,9 @@ class Worker:
             self.finished = self.saved_all = True
 
     def _keep_lease(self) -> None:
-        """Renew if it is time and the tick has advanced.
+        """Renew the lease if that is due and the tick has advanced.
 
-        After a failure this writes in any case. A write that timed out may still be on its way to the store,
+        After a failure this always writes. A write that timed out may still be on its way to the database,
         and this one voids it, so that what is read afterwards is final.
         """
         shared = self._shared

@@ -1,6 +1,7 @@
-"""What a holder does when the database has forgotten it, as a Redis that restarts with older data or none.
+"""Restores an instance's data when the database has lost it, as when Redis restarts with older data or none.
 
-Its copy is then the only good one. It can tell this from being fenced, which always leaves a note in ENDED.
+The holder's copy is then the only good one. This differs from being fenced, which always leaves a row in
+ENDED.
 """
 
 from collections import OrderedDict
@@ -28,24 +29,24 @@ from cellengine.hosting.database.tables import (
 from cellengine.hosting.database.transaction import DatabaseTable, Transaction
 from cellengine.net.accounts.account import spellings
 
-# Of two holders that were both forgotten, these say who has written an instance or a player back already.
+# If two holders were both forgotten, these record which has already written its data back.
 _EPOCHS = DatabaseTable("written_back/instances", bytes)
 _SESSIONS = DatabaseTable("written_back/players", bytes)
 _ARRIVALS = DatabaseTable("written_back/arrivals", bytes)
 
 _MOST_BYTES_GONE = 16_000_000
-"""How much an epoch keeps in memory of the players who have left it."""
+"""How many bytes an epoch keeps in memory for players who have left it."""
 
 
 @dataclass
 class CachedPlayer:
-    """A player's stay in one epoch. `began` is by the database's clock, so it orders their stays."""
+    """A player's data during one stay. `began` is by the database's clock, so it orders their stays."""
 
     began: float
     record: bytes | None = field(repr=False)
     account: bytes | None = field(repr=False)
     saved: int = 0
-    """The number of the last save that they were in."""
+    """The number of the last save that included them."""
 
     @property
     def size(self) -> int:
@@ -54,7 +55,9 @@ class CachedPlayer:
 
 @dataclass
 class LastWritten:
-    """What the database should have of one epoch: its last save, its players, and the latest to have left."""
+    """What the database should hold for one epoch: its last save, its players, and its most
+    recent leavers.
+    """
 
     world: bytes | None = field(repr=False)
     number: int = 0
@@ -90,9 +93,9 @@ def write_back(
     sessions: Mapping[str, str],
     departed: Collection[str],
 ) -> bool:
-    """Store the lease `row` and all that was `written` again. False if the epoch has truly ended.
+    """Store the lease `row` and everything in `written` again. Returns False if the epoch has really ended.
 
-    `departed` are those of `sessions` who were handed over, and may belong to another instance by now.
+    `departed` are the players in `sessions` who were handed over, and may belong to another instance by now.
     """
     name, found = lease.name, tx.get(INSTANCES, lease.name)
     if tx.get(ENDED, lease.holder) or (found and (found.epoch, found.holder) == (row.epoch, "")):
@@ -125,7 +128,7 @@ def write_back(
         tx.put(SEATS.of(name), player, SeatRow())
         tx.put(_SESSIONS, player, session.encode())
 
-    # The database has all that followed the saves which it still has, and that may be newer than ours.
+    # Players from saves that the database still has are skipped: its data may be newer than ours.
     kept = found.saved if found and found.holder == lease.holder else 0
     visits = written.gone | written.here
     lost = {player: each for player, each in visits.items() if player not in staying and each.saved > kept}
@@ -146,7 +149,7 @@ def _put_player(
     if visit.record is not None:
         tx.put(RECORDS, player, visit.record)
     if visit.account is not None:
-        # A damaged one lets nobody in, and must go on doing so.
+        # Write the raw bytes, so that a damaged account still lets nobody in.
         tx.change.writes[ACCOUNTS.name, player] = visit.account
         for spelling in spellings(player):
             tx.put(SPELLINGS, spelling, player.encode())

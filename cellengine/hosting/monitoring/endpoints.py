@@ -1,4 +1,4 @@
-"""The monitor's HTTP server: three read-only routes, on threads of their own."""
+"""The monitor's HTTP server: three read-only routes, served on their own threads."""
 
 import contextlib
 import socket
@@ -52,7 +52,7 @@ class Endpoints(socketserver.ThreadingTCPServer):
             _hang_up(connection)
 
     def process_request(self, request: Any, client_address: Any) -> None:
-        # The oldest gives way. Turning away the newest would let idle connections fail a liveness probe.
+        # Drop the oldest connection. Refusing the newest would let idle ones fail a liveness probe.
         self._open = [each for each in self._open if each.fileno() >= 0]
         if len(self._open) >= _MOST_CONNECTIONS:
             _hang_up(self._open.pop(0))
@@ -66,7 +66,7 @@ class _RequestHandler(BaseHTTPRequestHandler):
     error_content_type, error_message_format = _TEXT, "%(code)d\n"
 
     def handle(self) -> None:
-        # A scraper that hangs up is no news.
+        # A scraper that hangs up is not worth logging.
         with contextlib.suppress(OSError):
             super().handle()
 
@@ -102,7 +102,7 @@ class _RequestHandler(BaseHTTPRequestHandler):
         return "cellengine"
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Probes come every few seconds, and would drown the log."""
+        """Log nothing: probes come every few seconds, and would drown the log."""
 
 
 def _hang_up(connection: socket.socket) -> None:

@@ -21,7 +21,7 @@ _URL_LOGIN = re.compile(r"(?<=://)[^\s/]+@")
 
 @contextlib.contextmanager
 def logging_for(instance: str) -> Iterator[None]:
-    """Mark all that this thread logs meanwhile as the instance's."""
+    """Tag everything that this thread logs during the block with an instance's name."""
     before = _instance.set(instance)
     try:
         yield
@@ -33,7 +33,7 @@ class _JsonLines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # ASCII alone, so that a user's text can neither end the line nor drive a terminal.
         line = json.dumps(_entry(record), ensure_ascii=True) + "\n"
-        # A game goes on although whoever read its log has left.
+        # Keep the game running even if the log's reader has gone.
         with contextlib.suppress(OSError, ValueError):
             sys.stderr.write(line)
             sys.stderr.flush()
@@ -61,13 +61,13 @@ def _entry(record: logging.LogRecord) -> dict[str, object]:
 
 
 def _clean(text: str) -> str:
-    """Without the logins of URLs, and without lone surrogates, for which strict readers refuse a line."""
+    """Remove credentials from URLs, and escape lone surrogates, which strict JSON readers reject."""
     return _URL_LOGIN.sub("***@", text).encode(errors="backslashreplace").decode()
 
 
 @contextlib.contextmanager
 def json_log() -> Iterator[None]:
-    """Write the engine's news, anybody's warnings and errors, and the failures of threads as JSON."""
+    """During the block, write the engine's log, all warnings and errors, and thread failures as JSON."""
     root, engine, handler = logging.getLogger(), logging.getLogger("cellengine"), _JsonLines()
 
     def warn(message: Warning | str, *_: object, **__: object) -> None:

@@ -1,4 +1,4 @@
-"""Counts what one instance does, on its tick's thread, and hands out copies that other threads may keep."""
+"""Collects one instance's statistics on the tick's thread, and publishes copies for other threads."""
 
 import bisect
 import copy
@@ -15,7 +15,7 @@ from cellengine.hosting.database import events
 State = Literal["waiting", "running", "draining", "failed"]
 
 _PUBLISH_SECONDS = 0.25
-# A tick at 120, 60, 30, 20 and 10 Hz is a bound, so the share of ticks over budget can be read off.
+# The tick times at 120, 60, 30, 20 and 10 Hz are bounds, to show the share of ticks over budget.
 _TICK_BOUNDS = (0.001, 0.002, 0.004, 0.0083, 0.0167, 0.025, 0.0333, 0.05, 0.1, 0.25, 1.0)
 _DATABASE_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0)
 
@@ -56,7 +56,10 @@ class InstanceStats:
 
 
 class InstanceMeter:
-    """Call every method from the tick's thread. `publish` is called there too, so it must not wait."""
+    """Measures an instance.
+
+    Use it from the tick's thread. `publish` is called there, so it must not block.
+    """
 
     def __init__(
         self,
@@ -83,7 +86,7 @@ class InstanceMeter:
         self._moving_since[player] = self._clock()
 
     def checkpoint(self, number: int, size: int) -> None:
-        """A save of `size` bytes has been handed to the agent, which gave it this number."""
+        """Record that save `number`, of `size` bytes, has been queued for writing."""
         self._writing_since[number], self.stats.checkpoint_bytes = self._clock(), size
 
     def follow(self, event: events.Event) -> None:
@@ -108,7 +111,10 @@ class InstanceMeter:
                 self._writing_since.clear()
 
     def report(self, state: State, *, players: int = 0, entities: int = 0, database_up: bool = True) -> None:
-        """The loop's heartbeat. It publishes a change of state at once, and else a few times a second."""
+        """The host loop's heartbeat.
+
+        It publishes at once on a change of state, or else a few times a second.
+        """
         now, stats = self._clock(), self.stats
         changed = (state, database_up) != (stats.state, stats.database_up)
         if changed or now - self._published_at >= _PUBLISH_SECONDS:

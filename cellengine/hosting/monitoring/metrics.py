@@ -1,4 +1,4 @@
-"""Readings as Prometheus metrics. Their names and labels are public."""
+"""Instance statistics as Prometheus metrics. Their names and labels are public."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -37,7 +37,7 @@ _HISTOGRAMS = [
 
 
 def new_registry(readings: Callable[[], Sequence[InstanceStats]]) -> CollectorRegistry:
-    """A registry of our own, so that a game's use of the global one neither clashes nor leaks."""
+    """A private registry, so that a game's use of the global one cannot clash with it or leak into it."""
     registry = CollectorRegistry()
     registry.register(_InstanceCollector(readings))
     ProcessCollector(registry=registry)

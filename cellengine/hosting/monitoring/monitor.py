@@ -1,4 +1,4 @@
-"""A host's health and readiness, judged from the latest reading of each of its instances."""
+"""A host's health and readiness, judged from the latest statistics of each of its instances."""
 
 import time
 from collections.abc import Callable
@@ -48,9 +48,9 @@ class Monitor(AbstractContextManager["Monitor"]):
             self._endpoints = None
 
     def expect(self, *names: str) -> None:
-        """The host is ready only after this call, and while these instances run.
+        """Declare the instances that must be running for the host to be ready. It is unready until this call.
 
-        Leave out those that are opened on demand, or the host would turn unready for each of them.
+        Leave out on-demand instances, or the host would turn unready while each of them opens.
         """
         self._expected.update(names)
         self._started = True
@@ -69,7 +69,10 @@ class Monitor(AbstractContextManager["Monitor"]):
         return [reading for _, reading in self._latest.copy().values()]
 
     def why_unhealthy(self) -> list[str]:
-        """Only what a restart would cure. One during an outage of the store would lose unsaved play."""
+        """The problems that a restart would cure.
+
+        A database outage is not one: restarting would lose play.
+        """
         now = self._clock()
         return [
             _silent(name, now - heard)

@@ -1,4 +1,7 @@
-"""Logins on a server with no hook: the first claims a name, and each later one must prove the same secret."""
+"""Logins on a server without a login hook.
+
+The first claims a name, and later ones must prove the same secret.
+"""
 
 import hmac
 import secrets
@@ -23,26 +26,29 @@ from cellengine.net.transport.link import ServedLink
 
 T = TypeVar("T")
 Steps = Generator[None, None, T]
-"""Work that yields whenever it would have to wait."""
+"""A generator that yields instead of blocking, and returns a T."""
 
 _PASSES, _MEMORY = 2, 19 * 2**20
-"""Of Argon2id. A hash takes about 30 ms, and holds its own costs, so these can be raised."""
+"""Argon2id's costs, about 30 ms a hash. Each hash records its own costs, so these can be raised."""
 _RETRY_SECONDS = 0.25
 _CHALLENGE_SECONDS = 60
 NOT_CHALLENGED = "challenge", "the challenge is not this server's, or has expired"
 
 
 class AccountDatabase(Protocol):
-    """An answer of None means that the database is away."""
+    """Where accounts are kept. A result of None means that the database is unavailable."""
 
     def find(self, name: str) -> Future[NameStatus | None]: ...
 
     def put(self, name: str, found: NameStatus, account: Account) -> Future[bool | None]:
-        """Atomically, unless the name's standing has changed since it was `found`."""
+        """Store an account atomically. The result is False if the name's status is no longer `found`."""
 
 
 class AccountLogins:
-    """Passwords are hashed on one thread, so that logins can take no more than one core from the game."""
+    """Checks logins against stored accounts.
+
+    One thread hashes all passwords, so logins use one core at most.
+    """
 
     def __init__(self, database: AccountDatabase, limits: Limits, guesses: GuessThrottle) -> None:
         self._database, self._guesses = database, guesses
@@ -51,7 +57,7 @@ class AccountLogins:
         lookalike_letters()
 
     def check(self, link: ServedLink, hello: Hello) -> Steps[None]:
-        """Raises RefusedError unless the name is the caller's, or has just become so. A guest needs none."""
+        """Raise RefusedError unless the caller owns the name or can claim it now. Guests always pass."""
         if not hello.name:
             return
         if hello.key and not keys.is_signed(
@@ -68,7 +74,7 @@ class AccountLogins:
                 account = _by_key(link, hello, found.account)
             else:
                 account = yield from self._by_credentials(link, hello, found.account)
-            # Of two first logins at once, the second finds the name claimed when it goes round again.
+            # If two first logins race, the loser's put fails, and it finds the name claimed next time.
             put = partial(self._database.put, hello.name, found, account)
             if account == found.account or (yield from _stored(put)):
                 break
@@ -93,7 +99,7 @@ class AccountLogins:
         if hello.credentials:
             return Account(password=(yield from _result(self._hasher.submit(_hash, hello.credentials))))
         if found.stored:
-            # A client that sends neither may not keep what it is given, and the player would be lost.
+            # Such a client may not keep the credentials that it is given, and would lose the player.
             cause = f"{name} is a stored player, and is claimed only with credentials or a key"
             raise RefusedError("login", f"{cause}: give a password, or update the client")
         link.greeting["credentials"] = made = secrets.token_urlsafe(24)
@@ -113,14 +119,14 @@ class AccountLogins:
 
 
 def _by_key(link: ServedLink, hello: Hello, account: Account) -> Account:
-    """The account as it is to be stored. If that has a challenge, the player must answer it first."""
+    """Check a key, and return the account to store. If that has a challenge, the player must answer it."""
     if hello.key != account.key:
         raise _taken(hello, account)
     if hello.challenge or hello.address in (account.address, *link.remote.server_addresses):
         return replace(account, address=hello.address, challenge="")
     if account.address == keys.IN_PROCESS:
         raise _unknown_address(hello, account)
-    # A challenge that is replaced too soon would fail the login that is answering it.
+    # Replacing a recent challenge would fail a login that is in the middle of answering it.
     if _seconds_left(account) > _CHALLENGE_SECONDS / 2:
         return account
     return replace(account, challenge=f"{int(time.time()) + _CHALLENGE_SECONDS}-{secrets.token_hex(16)}")
@@ -170,7 +176,7 @@ def _matches(stored: str, password: str) -> bool:
 
 
 def _result(future: Future[T]) -> Steps[T]:
-    """If the caller gives up, work that has not begun is not done."""
+    """Wait for a future. If the login is abandoned, work that has not started is cancelled."""
     try:
         while not future.done():
             yield
@@ -180,7 +186,7 @@ def _result(future: Future[T]) -> Steps[T]:
 
 
 def _stored(ask: Callable[[], Future[T | None]]) -> Steps[T]:
-    """Ask until the database answers. The lobby ends a login that has waited too long."""
+    """Retry until the database answers. The `LoginQueue` ends a login that has waited too long."""
     while (answer := (yield from _result(ask()))) is None:
         again = time.perf_counter() + _RETRY_SECONDS
         while time.perf_counter() < again:

@@ -1,4 +1,4 @@
-"""Runs a game's authentication hook away from the tick."""
+"""Runs a game's login hook outside the tick's thread."""
 
 import asyncio
 import inspect
@@ -22,7 +22,10 @@ Hook = Callable[[str, str], bool | Awaitable[bool]]
 
 
 def find_hook(game: Game, options: SessionOptions, given: Hook | None = None) -> Hook | None:
-    """The function that `net.authenticate` names. Raises CellEngineError if it is not there."""
+    """The login hook: `given`, or else the function that `net.authenticate` names, or None.
+
+    Raises CellEngineError if it is missing or is not a function.
+    """
     if given is not None and not callable(given):
         raise error(f"{show(given)} is not a function", "Pass one that takes a name and credentials.")
     if given is not None or options.authenticate is None:
@@ -34,7 +37,7 @@ def find_hook(game: Game, options: SessionOptions, given: Hook | None = None) ->
         raise CellEngineError(
             options.problem("authenticate", cause, "For check in systems/login.py, write login.check.")
         )
-    # The copy that the game's systems came from, if there are any, so that they share the module's state.
+    # Prefer the module that the game's systems were loaded from, so that they share its globals.
     packages = (definition.system.__module__.partition(".")[0] for definition, _ in game.definitions)
     loaded = (sys.modules.get(f"{package}.{path}") for package in packages if package != "cellengine")
     module = next(filter(None, loaded), None) or import_module(found, modules)
@@ -50,7 +53,7 @@ def find_hook(game: Game, options: SessionOptions, given: Hook | None = None) ->
 
 
 class HookCall:
-    """Only a hook that returns True before the deadline lets anybody in."""
+    """One call of the hook. It passes only if the hook returns True before the deadline."""
 
     def __init__(self, seconds: float) -> None:
         self.deadline = time.perf_counter() + seconds
@@ -63,7 +66,10 @@ class HookCall:
 
 
 class HookLogins:
-    """Each call has a thread, as one that hangs cannot be ended. Coroutines all run on one loop."""
+    """Checks logins with the game's hook.
+
+    Each call gets its own thread, because one that hangs cannot be stopped. Coroutines share one event loop.
+    """
 
     def __init__(self, hook: Hook, limits: Limits, guesses: GuessThrottle) -> None:
         self._hook, self._seconds, self._guesses = hook, limits.login_seconds, guesses
@@ -87,7 +93,7 @@ class HookLogins:
             self._guesses.forgive(hello.name, link.remote.network)
 
     def _start(self, name: str, credentials: str) -> HookCall | None:
-        """None if too many calls have yet to return, or the system has no thread to spare."""
+        """Start a call. Returns None if too many are unfinished, or if no thread can be started."""
         if not self._room.acquire(blocking=False):
             return None
         attempt = HookCall(self._seconds)
@@ -128,5 +134,5 @@ class HookLogins:
             async with asyncio.timeout(self._seconds):
                 return await answer
         except SystemExit as failure:
-            # It would end the loop, and every later login with it.
+            # SystemExit would stop the event loop, and with it every later login.
             raise RuntimeError("the hook called sys.exit()") from failure

@@ -1,4 +1,4 @@
-"""Slows what one address does too often: logging in, claiming names and guessing passwords."""
+"""Rate limits by address for logging in, claiming names and guessing passwords."""
 
 import math
 import time
@@ -33,7 +33,7 @@ class _FailureCount:
     line: deque[object] = field(default_factory=deque)
 
     def count(self, more: int = 0) -> int:
-        """Wrong guesses fade, or the typing mistakes at a busy address would add up for ever."""
+        """Add `more` failures and return the count. It decays, so typos at a busy address do not add up."""
         now = time.perf_counter()
         faded = self.wrong - (now - self.counted_at) / _FADE_SECONDS
         self.wrong, self.counted_at = min(max(max(faded, 0) + more, 0), _MOST_COUNTED), now
@@ -54,17 +54,17 @@ class _FailureCount:
 
 
 class GuessThrottle:
-    """After a few wrong guesses, further ones wait their turn, with a pause that doubles up to a limit.
+    """Slows password guessing. After a few failures, guesses queue up, with a delay that doubles to a limit.
 
-    An address that keeps failing at a name waits with all others that do, and one that fails at many names
-    waits behind itself. Nobody else waits and nothing is locked, so a stranger cannot keep the owner out.
+    All addresses that keep failing at one name share a queue, and an address that fails at many names has its
+    own. Nobody else waits and no account is locked, so a stranger cannot keep the owner out.
     """
 
     def __init__(self) -> None:
         self._count = lru_cache(_MOST_KEPT)(lambda name, address: _FailureCount())
 
     def wait(self, name: str, address: str) -> Generator[None, None, None]:
-        """Yield until a guess may be tried. It counts as wrong from then on, unless it is forgiven."""
+        """Yield until a guess may be tried. It then counts as a failure, unless `forgive` is called."""
         pair, of_name, of_address = self._of(name, address)
         if of_address.count() >= _FREE_FOR_AN_ADDRESS:
             yield from of_address.turn(_FREE_FOR_AN_ADDRESS)
@@ -74,7 +74,7 @@ class GuessThrottle:
             each.count(1)
 
     def forgive(self, name: str, address: str) -> None:
-        """Only this guess: a right password must not wipe out another's wrong ones."""
+        """Take back one failure only, so that a correct password does not erase an attacker's failures."""
         for each in self._of(name, address):
             each.count(-1)
             each.tried_at = -math.inf

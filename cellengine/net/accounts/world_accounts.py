@@ -1,4 +1,4 @@
-"""The accounts of a `Server` that has no database. They are in a resource, and so in the world's saves."""
+"""Accounts for a `Server` without a database. They are kept in a resource, and so in the world's saves."""
 
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -22,7 +22,10 @@ def set_accounts(world: World, accounts: Mapping[str, Account]) -> None:
 
 
 class WorldAccounts:
-    """An `AccountStore`. Game code may delete an entry of the resource, which frees that name."""
+    """An `AccountDatabase` in the `net_accounts` resource.
+
+    Game code can free a name by deleting its entry.
+    """
 
     def __init__(self, world: World) -> None:
         self._world, self._records = world, world.query("net_record")
@@ -46,7 +49,7 @@ class WorldAccounts:
         self._before = accounts_in(self._world)
 
     def replaced(self) -> None:
-        """A world that goes back to before a claim does not free the name."""
+        """Keep the accounts from before a restore, so that rewinding the world does not free names."""
         accounts, self._before = accounts_in(self._world) | self._before, {}
         set_accounts(self._world, accounts)
         self._index(accounts)
@@ -71,7 +74,7 @@ def _entries(world: World) -> dict[str, Any]:
 
 
 def _account(entry: Any) -> Account:
-    """A damaged entry keeps its name taken, and lets nobody in."""
+    """Read an entry. A damaged one keeps its name taken, and lets nobody in."""
     given = entry if isinstance(entry, dict) else {}
     return Account(*(str(given.get(each.name, "")) for each in fields(Account)))
 

@@ -1,4 +1,4 @@
-"""A player's side of a networked game."""
+"""`Client` and `connect`: a player's side of a networked game."""
 
 import ssl
 import time
@@ -21,9 +21,10 @@ from cellengine.standard.api import Game, World
 
 
 class Client:
-    """Got from `connect` or `connect_local`. Use it from one thread.
+    """A player's connection to a server, and their copy of its world.
 
-    `world` is its replica, which stays the same object in whichever instance the player is.
+    Get one from `connect`, `Server.connect_local` or `Host.connect_local`. Call `step` once a frame, or
+    `play` to run in a window, and `close`, or use a `with` block, to leave. Use it from one thread.
     """
 
     def __init__(self, connector: Connector) -> None:
@@ -49,24 +50,27 @@ class Client:
 
     @property
     def connected(self) -> bool:
-        """As of the last `poll`."""
+        """Whether the connection was open at the last `poll` or `step`."""
         return self.reason is None
 
     @property
     def reason(self) -> str | None:
-        """Why it is not connected, safe to print."""
+        """Why the client is disconnected, as text that is safe to print. None while it is connected."""
         return self._session.reason
 
     @property
     def id(self) -> int:
+        """The client's id on its server. It changes when the player enters another instance."""
         return self._session.seat.client
 
     @property
     def player(self) -> int:
+        """The player number, as in `net_owner.player` and the `input` resource."""
         return self._session.seat.player
 
     @property
     def name(self) -> str:
+        """The name that the server gave this player, safe to print."""
         return printable(self._session.seat.name)
 
     @property
@@ -76,45 +80,54 @@ class Client:
 
     @property
     def server_tick(self) -> int:
+        """The server's tick in the last packet that was applied."""
         return self._session.home.tick
 
     @property
     def bytes_received(self) -> int:
-        """Of messages on all its connections, with handshakes. WebSocket, TLS and TCP add their own."""
+        """The bytes of all messages received, handshakes included. WebSocket, TLS and TCP overhead is not."""
         return self._session.traffic.received
 
     @property
     def bytes_sent(self) -> int:
+        """The bytes of all messages sent, counted like `bytes_received`."""
         return self._session.traffic.sent
 
     @property
     def avatar(self) -> int:
-        """The player's avatar in `world`, or NO_ENTITY."""
+        """The player's avatar in `world`, or NO_ENTITY if it has not arrived or is dead."""
         avatar = self._session.traveller.avatar
         return avatar if self.world.alive(avatar) else 0
 
     @property
     def alpha(self) -> float:
-        """How far the client's clock is past its last tick, for `world.draw`."""
+        """How far the client's clock is past its last tick, from 0 to 1. Pass it to `world.draw`."""
         return self._replica.alpha
 
     @property
     def prediction(self) -> PredictionStats:
-        """How well prediction is doing."""
+        """Statistics on how well prediction has matched the server."""
         return self._replica.stats
 
     def entity(self, net_ids: Any) -> Any:
-        """The entity in `world` for a `Server.net_id`, or NO_ENTITY. It takes arrays too."""
+        """The entity in `world` for a `Server.net_id`, or NO_ENTITY. Takes one id or an array."""
         ids = by_id.as_ids(net_ids)
         found = self._replica.receiver.entities_of(ids.ravel())
         return found.reshape(ids.shape) if by_id.is_many(net_ids) else int(found[0])
 
     def poll(self) -> int:
-        """Apply the packets that have arrived, and return how many. A bad one ends the connection."""
+        """Apply the packets that have arrived, without running a tick, and return how many there were.
+
+        It never blocks. A malformed packet ends the connection. Raises CellEngineError if it is called from a
+        system.
+        """
         return self._session.poll() if self.connected else 0
 
     def step(self) -> None:
-        """Poll, run the ticks that are due by the synchronised clock, and send their input."""
+        """Poll, run the ticks that are due by the server's clock, and send their input. Call it once a frame.
+
+        It never blocks, and may run no tick or several. An exception from a system propagates.
+        """
         self.poll()
         for frame in self._replica.step():
             self._session.send(self._schema.write_input(frame, self._net_id))
@@ -122,7 +135,10 @@ class Client:
     def play(
         self, ticks: int | None = None, *, renderer: str = "gl", fullscreen: bool = False, vsync: bool = True
     ) -> None:
-        """As `Loop.play`, and also until the connection ends. A lost one is resumed if the server allows."""
+        """Play in a window, for `ticks` ticks or until the window is closed or the connection ends.
+
+        A lost connection is resumed if the server allows it. Raises CellEngineError if there is no display.
+        """
         self.make_loop().play(ticks, renderer=renderer, fullscreen=fullscreen, vsync=vsync)
 
     def make_loop(self, step_server: Callable[[], None] | None = None, server_rate: float = 0) -> ClientLoop:
@@ -130,7 +146,11 @@ class Client:
         return ClientLoop(self._connector, self.step, step_server, server_rate)
 
     def command(self, name: str, /, **fields: Any) -> None:
-        """Send the server one of `net.commands`; or several, if some fields are arrays."""
+        """Send one of `net.commands` to the server, or several if some fields are arrays.
+
+        Raises CellEngineError if the client is disconnected, if the command or a field is unknown, or if a
+        value is not finite or exceeds the server's limits on size.
+        """
         if not isinstance(name, str) or name not in self._schema.commands:
             fix = suggest(name, self._schema.commands, "commands under net.commands in game.yaml")
             raise error(f"{show(name)} is not a command", fix)
@@ -139,11 +159,14 @@ class Client:
         self._send_commands(name, as_event_batch(self.world, name, fields))
 
     def reconnect(self, *, timeout: float = 10) -> None:
-        """Take the same place again on a new connection. Raises CellEngineError if that fails."""
+        """Resume the same seat on a new connection, blocking for up to `timeout` seconds.
+
+        Raises CellEngineError if the server cannot be reached, or has stopped keeping the seat.
+        """
         self._session.settle(self._connector.resume(check_timeout(timeout)).finish())
 
     def close(self) -> None:
-        """Leave the game. `world` stays as it was."""
+        """Leave the game. `world` keeps its last state. It may block for a second while the socket closes."""
         self._session.end("it was closed")
         getattr(self._session.home.link, "wait_closed", lambda: None)()
 
@@ -151,7 +174,7 @@ class Client:
         return int(self._replica.receiver.net_ids(np.array([entity]))[0]) if entity else 0
 
     def _send_commands(self, name: str, batch: EventBatch) -> None:
-        """The server would drop the client for what this raises for."""
+        """Send commands. Raises CellEngineError for any that would make the server drop this client."""
         layout, most = self._schema.commands[name], self._schema.options.limits.message_bytes
         for field in layout.plain:
             if field.dtype.kind == "f" and not np.isfinite(batch.columns[field.name]).all():
@@ -182,10 +205,13 @@ def connect(
     tls: ssl.SSLContext | None = None,
     timeout: float = 10,
 ) -> Client:
-    """Join the server at a ws:// or wss:// URL. It blocks until the server answers, in one of its ticks.
+    """Join the server at a ws:// or wss:// URL, and return the logged-in client.
 
-    A name with no credentials is proved by the user's key, which is made on first use. `tls` replaces the
-    system's trusted certificates. Raises CellEngineError with the reason if it fails.
+    It builds the client's world, which may compile systems, and then blocks until the server answers in one
+    of its ticks. Without a `name` the player is a guest. A name without `credentials` is proved by the user's
+    key file, which is created on first use. `tls` replaces the system's trusted certificates.
+
+    Raises CellEngineError with the reason if the server refuses, or does not answer within `timeout` seconds.
     """
     from cellengine.net.transport.dialer import DialedLink
 

@@ -19,7 +19,7 @@ from cellengine.net.travel.session import ClientSession
 from cellengine.standard.api import Game
 
 Dial = Callable[[bytes, float], tuple[JoinedLink, list[bytes]]]
-"""Opens a link in this process, says a hello on it, and returns it with what was answered."""
+"""Opens an in-process link, sends a hello on it, and returns the link with the replies."""
 
 
 class Connector:
@@ -36,11 +36,11 @@ class Connector:
         open_link: OpenLink | None = None,
         timeout: float = 10,
     ) -> None:
-        """`dial` may be an address, for `open_link`."""
+        """`dial` is a function for a server in this process, or else a URL for `open_link`."""
         if not all(isinstance(each, str) and is_text(each) for each in (name, credentials)):
             raise error("the name or the credentials are not text", "Pass a str for each.")
         self.schema, self._dial, self._clock, self._open_link = schema, dial, clock, open_link
-        # It is made first, as compiling may take longer than a server waits for a client to read.
+        # Build the world first: compiling may take longer than a server waits for a client to read.
         self.session = ClientSession(game, schema, clock, open_link)
         self._login = Hello(schema.hash, name, credentials, **_proof(name, credentials, dial))
         handshake = self.log_in(check_timeout(timeout)).finish()
@@ -58,14 +58,14 @@ class Connector:
         return self._greet(self._login, "", timeout)
 
     def _greet(self, hello: Hello, address: str, timeout: float) -> Handshake:
-        """With no address, it goes where the first login went."""
+        """Start a handshake with `address`, or if that is empty, with the server of the first login."""
         if isinstance(self._dial, str):
             return Handshake(self._open_link, address or self._dial, hello, self._clock, timeout)
         return Handshake(None, "", hello, self._clock, timeout, self._dial(hello.write(), timeout))
 
 
 def _proof(name: str, credentials: str, dial: Dial | str) -> dict[str, str]:
-    """The parts of a hello by which a player who has no credentials is known again."""
+    """The fields of a hello that identify a player who has no credentials."""
     if not name:
         return {"guest": secrets.token_hex(16)}
     if credentials:

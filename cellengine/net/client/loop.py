@@ -1,4 +1,4 @@
-"""A loop for a client, whose time is the server's."""
+"""The game loop of a client, which follows its server's clock."""
 
 import time
 from collections.abc import Callable
@@ -13,15 +13,15 @@ from cellengine.net.travel.handshake import Handshake
 
 _RETRY_SECONDS = 1.0
 _RESUME_SECONDS, _LOGIN_SECONDS = 3.0, 25.0
-"""For one try. A login may have to wait for a dead instance's lease to end."""
+"""The timeouts of one attempt. A login may have to wait for a dead instance's lease to expire."""
 _PATIENCE = 60.0
-"""Seconds for which a player whose instance has died is logged in again."""
+"""For how many seconds the client keeps trying to log in after its instance has died."""
 _FINAL = ("version", "schema", "name", "login")
-"""Refusals that another try would not change."""
+"""Refusals that a retry would not change."""
 
 
 class ClientLoop(Loop):
-    """It cannot be paused or hurried. It also steps a `server` in this process, at `server_rate`."""
+    """A loop that cannot be paused or sped up. It can also step an in-process server, at `server_rate`."""
 
     networked = True
 
@@ -45,7 +45,7 @@ class ClientLoop(Loop):
     def alpha(self) -> float:
         if self._step_server is None:
             return self._session.replica.alpha
-        # A server in this process keeps time in whole steps, of which the client's tick may take several.
+        # An in-process server's clock moves in whole steps, and one client tick may span several.
         share = self.world.game.tick_rate / self.timestep.tick_rate
         if share == 1:
             return self.timestep.fraction
@@ -79,7 +79,7 @@ class ClientLoop(Loop):
             self._handshake = None
 
     def _keep_connected(self) -> None:
-        """No try holds up a frame."""
+        """Reconnect if the connection has ended, without blocking the frame."""
         if self._session.reason is None:
             self._lost_at, self._token_void = None, False
             return
@@ -98,7 +98,7 @@ class ClientLoop(Loop):
             self._retry_at = now + _RETRY_SECONDS
 
     def _next_try(self, waited: float) -> Handshake | None:
-        """In a game with instances, tries at the old place and new logins take turns."""
+        """Start the next attempt, or stop the loop. With instances, resuming and logging in alternate."""
         session = self._session
         grace, code = self._connector.schema.options.limits.reconnect_seconds, session.code
         may_resume = session.reason == LOST and waited < grace and not self._token_void

@@ -1,8 +1,8 @@
-"""Logs in with a key at an address that the server does not know as its own.
+"""Logs in with a key at an address that the server does not recognise as its own.
 
-To the server, that looks the same as another server passing the login on to steal the name. So the client
-first presents the server's challenge where it last logged in, and plays there if the server still answers.
-Only if the server has gone from there does it sign the challenge for the new address.
+To the server, that looks the same as a rogue server relaying the login to steal the name. So the client first
+presents the server's challenge at the address where it last logged in, and plays there if the server still
+answers. Only if the server has gone from there does it sign the challenge for the new address.
 """
 
 import time
@@ -23,14 +23,14 @@ _ANOTHER_SERVER = "challenge", "schema", "version"
 def follow_move(
     refused: Handshake, login: Hello, greet: Callable[[Hello, str], Handshake]
 ) -> tuple[str, Handshake]:
-    """The URL for later logins, and a handshake that is over. That is `refused` if nothing can be done."""
+    """Return the URL for later logins and a finished handshake, which is `refused` if nothing worked."""
     url, previous, challenge = refused.address, refused.previous, refused.challenge
 
     def signed(address: str) -> Hello:
         hello = replace(login, name=normal(login.name), previous=previous, challenge=challenge)
         return replace(hello, **keys.sign(hello.name, address, hello.move))
 
-    # The signed address has no scheme. One who asked for TLS is never logged in without it.
+    # The signed address has no scheme. A player who asked for TLS is never logged in without it.
     bare = urlsplit(url).scheme == "ws"
     hellos = {
         f"wss://{previous}": signed(previous),

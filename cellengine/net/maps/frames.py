@@ -1,4 +1,4 @@
-"""Follows the cells that frame a server's maps: roots, layers, decorations, the grid, and their ancestors."""
+"""Tracks the structure of a server's maps: roots, layers, decorations, the grid, and their ancestors."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from cellengine.net.protocol.map_format import REMOVE, SET, FieldGroup
 from cellengine.standard.api import World
 
 Key = tuple[int, int]
-"""A group's number, and a piece's."""
+"""The number of a field group, and the number of a piece (an entity that is part of a map)."""
 
 _ROOTS = ("tile_map", "map_layer", "tile_layer", "tile_grid")
 _DECORATION = {"node", "transform", "map_object", "tile_object", "net_prefab"}
@@ -21,17 +21,17 @@ _PRIVATE = [SCOPES.index("owner"), SCOPES.index("nobody")]
 
 
 class MapFrames:
-    """`items` holds each group of each piece as it is sent."""
+    """The map structure that all clients receive. `items` holds each piece's field groups, encoded."""
 
     def __init__(self, world: World, groups: list[FieldGroup]) -> None:
         self._world, self._store, self._groups = world, world.store, groups
         self.items: dict[Key, bytes] = {}
         self.pieces: dict[int, int] = {}
-        """By entity. A number is never used again."""
+        """Each entity's piece number. Numbers are never reused."""
         self._count = 0
         self._versions: list[int] = []
         self._found: Slots = np.empty(0, np.int64)
-        """The parts of maps, whether or not they may be sent."""
+        """The slots of all map parts, including those that may not be sent."""
         self._slots = self._found
         self._lineage = b"", b""
         self._seen: dict[int, tuple[NDArray[np.int64], list[NDArray[Any]]]] = {}
@@ -56,12 +56,12 @@ class MapFrames:
         if removed:
             living = store.allocator.ids[self._slots].tolist()
             self.pieces = {entity: self.pieces[entity] for entity in living}
-        # A piece that moves from a parent that goes must have moved before that takes its children along.
+        # Remove pieces last, so that a child moves to its new parent before the old one is despawned.
         late = [pair for pair in removed if pair[0][0] == 0]
         return [*(pair for pair in removed if pair[0][0]), *changed, *late]
 
     def in_order(self) -> list[bytes]:
-        """Every item, for a client that has none."""
+        """Every item, in order, for a new client."""
         pieces = [self.pieces[entity] for entity in self._store.allocator.ids[self._slots].tolist()]
         keys = ((number, piece) for number in range(len(self._groups)) for piece in pieces)
         return [self.items[key] for key in keys if key in self.items]
@@ -72,7 +72,7 @@ class MapFrames:
 
     def _find(self) -> Slots:
         store, hierarchy = self._store, self._store.hierarchy
-        # A tile object with any other cell is a thing of the game, which replication may have to hide.
+        # A tile object with any other cell is a game entity, which replication may have to hide.
         plain = store.tables["tile_object"].slots()
         for name, table in store.tables.items():
             if len(plain) and name not in _DECORATION:
@@ -83,7 +83,7 @@ class MapFrames:
         return np.unique(np.concatenate([plain, *(store.tables[name].slots() for name in _ROOTS)]))
 
     def _restricted(self, slots: Slots) -> NDArray[np.bool_]:
-        """All clients get the same frames, so what net_scope keeps from any of them goes to none."""
+        """Which slots `net_scope` hides from any client. All share one map stream, so those go to nobody."""
         store, scope = self._store, self._store.tables[SCOPE]
         restricted, rows = np.zeros(len(slots), np.bool_), np.arange(len(slots))
         while len(rows) and scope.allocated:
@@ -95,7 +95,7 @@ class MapFrames:
         return restricted
 
     def _with_ancestors(self, found: Slots) -> Slots:
-        """Parents first. Each becomes a piece."""
+        """These slots and their ancestors, parents first. Each is given a piece number."""
         store, hierarchy, levels = self._store, self._store.hierarchy, [found]
         while len(level := levels[-1][hierarchy.nodes.has(levels[-1])]):
             parents = np.unique(store.allocator.slots(hierarchy.parents.data[level]))
@@ -112,7 +112,7 @@ class MapFrames:
         for number, group in enumerate(self._groups):
             table = store.tables[group.cell]
             present = table.has(self._slots)
-            # Every piece has the first group, whose coming and going is the piece's own.
+            # Every piece has group 0, so setting or removing that group creates or removes the piece.
             slots = self._slots if number == 0 else self._slots[present]
             ids = store.allocator.ids[slots]
             values = [table.columns[name].data[slots] for name in group.fields] if table.allocated else []
@@ -144,7 +144,7 @@ class MapFrames:
             value = column.cells[slot] if table.has_one(slot) else column.default
             stored[name] = store.strings.texts[value] if column.field.type == "str" else value
         if group.cell == "tile_layer":
-            # Tiles travel as the map numbers them now, which a layer from an old save may not.
+            # Tiles are sent with the map's current numbering, which may differ from an old save's.
             stored["tilesets"] = layers_of(self._world).grid(store.allocator.cells[slot]).tilesets
         links = (varint(self.pieces.get(entity, 0)) for entity in group.layout.references(stored))
         head = varint(SET) + varint(key[1]) + varint(key[0])

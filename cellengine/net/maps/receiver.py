@@ -37,7 +37,7 @@ class _ReceivedLayer:
 
 
 class MapReceiver:
-    """A chunk that has not come is empty."""
+    """Applies a map stream to a client's world. Chunks that have not arrived yet are empty."""
 
     def __init__(self, world: World, groups: list[FieldGroup]) -> None:
         self._world, self._groups = world, groups
@@ -48,7 +48,7 @@ class MapReceiver:
         """The parent of all the maps once they belong to a neighbouring instance, and 0 until then."""
 
     def place(self, offset: tuple[float, float]) -> None:
-        """Make them a neighbour's, for good."""
+        """Make these a neighbour's maps: shifted, unnamed and without a grid, so `world.tiles` skips them."""
         world = self._world
         if not self._anchor:
             self._anchor = world.spawn(transform={}, persistent={})
@@ -71,7 +71,7 @@ class MapReceiver:
         self._pieces, self._layers, self._unread = {}, {}, bytearray()
 
     def take(self, part: bytes) -> None:
-        """Apply the items that this completes. Raises MalformedError."""
+        """Add bytes from the stream, and apply each item that is now complete. Raises MalformedError."""
         self._unread += part
         while any(byte < 128 for byte in self._unread[:8]) or len(self._unread) >= 8:
             head = ByteReader(bytes(self._unread[:9]))

@@ -1,4 +1,4 @@
-"""Streams a server's maps: their frames to everybody, and chunks of tiles to those whose view is near."""
+"""Streams a server's maps: their structure to every client, and tile chunks to those whose view is near."""
 
 from collections import deque
 
@@ -13,7 +13,7 @@ from cellengine.net.protocol.map_format import AREA, EDIT, TILES, FieldGroup, Ti
 from cellengine.standard.api import World
 
 _MARGIN = 8
-"""Tiles beyond a view, so that a chunk is there before it is seen."""
+"""How many tiles beyond a view are sent, so that a chunk arrives before it is visible."""
 _FAR = 1e12
 _CORNERS = np.array([[-1, -1, 1, 1], [-1, 1, -1, 1]])
 _LONGEST_QUEUE = 100_000
@@ -44,7 +44,7 @@ class _SentLayer:
             self._chunks = chunks
 
     def item(self, index: int, held: int) -> bytes:
-        """What brings a client's copy of a chunk up to date."""
+        """The shortest item that updates a chunk for a client that has version `held`."""
         if index not in self._whole:
             self._whole[index] = self._item(TILES, index, write_runs(self._chunks[index]))
         whole = self._whole[index]
@@ -58,7 +58,7 @@ class _SentLayer:
         return sized(varint(kind) + varint(self.piece) + varint(index) + content)
 
     def reach(self, views: NDArray[np.float64]) -> list[list[int]]:
-        """For each view, the first and the one past the last row of chunks, and the same for columns."""
+        """For each view, the chunks that it needs: the start and stop row, then the start and stop column."""
         (down, across), (left, top, _, _) = self.versions.shape, self.source.bounds
         halves = np.minimum(views[:, 2:], _FAR)
         x, y = (
@@ -82,14 +82,14 @@ class _SentLayer:
 
 
 class _Stream:
-    """One client's progress. An item may be cut anywhere, so that a packet never outgrows its budget."""
+    """One client's map stream. Items may be split across packets, so no packet exceeds its budget."""
 
     def __init__(self, frames: list[bytes]) -> None:
         self.frames = deque(frames)
         self.unsent = bytearray()
         self.held: dict[_SentLayer, NDArray[np.uint32]] = {}
         self.settled: dict[_SentLayer, tuple[int, list[int]]] = {}
-        """The revision and the reach at which a layer last had nothing left to send."""
+        """For each layer, the revision and chunk range at which nothing was left to send."""
 
 
 class MapSender:
@@ -100,11 +100,11 @@ class MapSender:
         self._streams: dict[int, _Stream] = {}
 
     def forget(self, client: int) -> None:
-        """The client has gone, or starts again from nothing."""
+        """Drop a client's stream, because it has left or is being reset."""
         self._streams.pop(client, None)
 
     def refresh(self) -> bool:
-        """Notice what changed. False if there is no map, and nothing left to say about one."""
+        """Find what has changed. Returns False if there is no map and nothing is left to send."""
         if changes := self._frames.refresh():
             for stream in self._streams.values():
                 stream.frames.extend(item for _, item in changes)
@@ -114,12 +114,12 @@ class MapSender:
         return bool(self._frames.items) or any(each.frames or each.unsent for each in self._streams.values())
 
     def busy(self, client: int) -> bool:
-        """Whether a client is known to have more coming."""
+        """Whether more of the map is known to be waiting for this client."""
         stream = self._streams.get(client)
         return stream is None or bool(stream.frames or stream.unsent)
 
     def overrun(self, client: int) -> bool:
-        """Whether frames change faster than this client's budget carries them."""
+        """Whether the map's structure is changing faster than this client's budget can carry."""
         stream = self._streams.get(client)
         return stream is not None and len(stream.frames) > len(self._frames.items) + _LONGEST_QUEUE
 
@@ -129,7 +129,7 @@ class MapSender:
             if (piece := frames.pieces.get(entity)) is None:
                 continue
             frame, known = frames.items[self._layer_group, piece], self._layers.get(piece)
-            # A client empties a layer whose frame it is sent again.
+            # A client clears a layer whenever the layer's own cell is sent again.
             layers[piece] = (
                 known if known and known.frame == frame else _SentLayer(self._world, entity, piece, frame)
             )
@@ -140,7 +140,7 @@ class MapSender:
         self._layers = layers
 
     def send(self, clients: list[int], views: NDArray[np.float64], room: dict[int, int]) -> dict[int, bytes]:
-        """The next bytes of each stream, for the clients that have `room`. `views` has a row for each."""
+        """The next bytes of each client's stream, up to its `room`. `views` has a row for each client."""
         reaches = [(layer, layer.reach(views)) for layer in self._layers.values()]
         parts = {}
         for row, client in enumerate(clients):
@@ -163,7 +163,7 @@ class MapSender:
         return parts
 
     def _add_chunks(self, stream: _Stream, stale: list[tuple[_SentLayer, list[int]]], most: int) -> None:
-        """The middle of the view goes first, in all layers."""
+        """Queue the chunks that a client lacks, those nearest the middle of its view first."""
         wanted = []
         for layer, reach in stale:
             top, bottom, left, right = reach

@@ -1,4 +1,4 @@
-"""The primitives of the framing: unsigned LEB128 numbers, and a reader that trusts nothing."""
+"""Reads and writes the protocol's primitives, such as unsigned LEB128 numbers. Every read is checked."""
 
 import struct
 from typing import Any
@@ -7,7 +7,7 @@ _SMALL = [bytes([number]) for number in range(128)]
 
 
 class MalformedError(Exception):
-    """A peer broke the protocol. The text says how, and holds nothing that the peer wrote."""
+    """A peer broke the protocol. The message says how, and never quotes the peer."""
 
 
 def varint(number: int) -> bytes:
@@ -30,7 +30,7 @@ def sized(data: bytes) -> bytes:
 
 
 class ByteReader:
-    """Each method raises MalformedError where the bytes are not what it reads."""
+    """Reads values from a message in order. Every method raises MalformedError on invalid bytes."""
 
     __slots__ = ("at", "data")
 
@@ -50,7 +50,7 @@ class ByteReader:
         return value
 
     def varint(self) -> int:
-        """Below 2**56, so that sums of a few fit an int64."""
+        """Read a number below 2**56, so that the sum of a few still fits an int64."""
         value = self.byte()
         if value < 128:
             return value

@@ -19,13 +19,14 @@ _CODES |= {"i8": "b", "i16": "h", "i32": "i", "i64": "q", "u8": "B", "u16": "H",
 _STRUCTS = {kind: struct.Struct(f"<{code}") for kind, code in _CODES.items()}
 
 Resolve = Callable[[Field, int], int]
-"""Turns the number that stands for an entity in a field into the reader's own id."""
+"""Converts the number sent for an entity field into the reader's own entity id."""
 
 
 class MessageLayout:
-    """Fields go in the order of their names, but entity fields last: only those differ between clients.
+    """The byte layout of a set of fields.
 
-    A *stored* value is as a column or a batch holds it, with text as text.
+    Fields are sorted by name, with entity fields last, because only those differ between clients. A `stored`
+    value is in the form that a column or an event batch holds, except that text is a str.
     """
 
     def __init__(self, fields: Iterable[Field]) -> None:
@@ -34,7 +35,7 @@ class MessageLayout:
         self.entities = [field for field in ordered if field.type == "entity"]
 
     def describe(self) -> list[Any]:
-        """All that two sides must agree on, as plain data."""
+        """Everything about the layout that both sides must agree on, as plain data."""
         fields = (*self.plain, *self.entities)
         return [
             [each.name, each.type, each.shape, each.values, *map(_bound, (each.min, each.max))]
@@ -47,11 +48,11 @@ class MessageLayout:
         )
 
     def references(self, stored: Mapping[str, Any]) -> list[int]:
-        """The entities that follow the plain fields, in order."""
+        """The values of the entity fields, in the order in which they are sent."""
         return [int(each) for field in self.entities for each in _flat(field, stored[field.name])]
 
     def read(self, reader: ByteReader, resolve: Resolve, *, finite: bool) -> dict[str, Any]:
-        """Values that fit their fields, as `emit` takes them. Raises MalformedError."""
+        """Read and validate the values, in the form that `emit` takes. Raises MalformedError."""
         values = {}
         for field in (*self.plain, *self.entities):
             try:

@@ -1,4 +1,4 @@
-"""The items of a map stream: the cells that frame a map, whole chunks of tiles, and edits to them."""
+"""The items of a map stream: the cells that describe a map, whole chunks of tiles, and edits to chunks."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,12 +26,12 @@ _GROUPS = (
     ("tile_grid", "rows solid tile_size layers property"),
     ("tile_grid", "edits"),
 )
-"""What a client needs to draw a map and to meet its walls. Each needs only those before it."""
+"""The fields that a client needs to draw a map and collide with it. Each depends only on earlier ones."""
 
 
 @dataclass(frozen=True)
 class FieldGroup:
-    """Fields of one cell that travel together."""
+    """Fields of one cell that are sent together."""
 
     cell: str
     fields: tuple[str, ...]

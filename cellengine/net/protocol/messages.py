@@ -1,4 +1,4 @@
-"""The handshake, and the messages that a client sends. docs/protocol.md describes the bytes."""
+"""Message kinds and the handshake. docs/protocol.md describes the bytes."""
 
 import hashlib
 import re
@@ -23,9 +23,10 @@ _GUEST = re.compile("guest-[0-9a-f]{16}")
 
 @dataclass(frozen=True)
 class Hello:
-    """A name comes with `credentials`, or with a `key` and its `signature` of the `address`.
+    """A client's first message.
 
-    A `token`, or a `ticket` for an `instance`, stands in for all those. `guest` is a guest's own secret.
+    A `name` is proved by `credentials`, or by a `key` and its `signature` of the `address`. A reconnection
+    `token`, or a `ticket` for an `instance`, replaces all of those. `guest` is a guest's random secret.
     """
 
     schema: str
@@ -43,11 +44,13 @@ class Hello:
 
     @property
     def move(self) -> tuple[str, ...]:
-        """What is signed as well in answer to the `challenge` of a server that was last at `previous`."""
+        """The extra lines to sign when answering the `challenge` of a server that has moved
+        from `previous`.
+        """
         return (self.previous, self.challenge, self.schema) if self.challenge else ()
 
     def guest_name(self) -> str:
-        """The same for the same secret, so that a guest can come back under it and nobody else can."""
+        """A name derived from the guest's secret, so that only the same guest can come back under it."""
         secret = self.guest or secrets.token_hex(16)
         return f"guest-{hashlib.sha256(secret.encode()).hexdigest()[:16]}"
 
@@ -60,11 +63,11 @@ def is_guest(name: str) -> bool:
 
 
 class RefusedError(Exception):
-    """Its arguments are a code for programs and a reason for people."""
+    """A client is refused. The arguments are a code for programs and a reason for people."""
 
 
 def read_hello(message: bytes) -> Hello:
-    """Raises MalformedError or RefusedError. The version comes first, so that any version can read it."""
+    """Parse a hello. Raises MalformedError, or RefusedError for another protocol version."""
     reader = ByteReader(message)
     if reader.byte() != HELLO:
         raise MalformedError("the first message is not a hello")

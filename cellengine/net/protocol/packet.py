@@ -10,7 +10,11 @@ _KNOWN = RESET | ECHO | AVATAR | MAP | EVENTS
 
 @dataclass(slots=True)
 class Packet:
-    """`echo` is the newest input's tick, and the server's tick when it came. `avatar` is a network id."""
+    """One send to one client.
+
+    `echo` is the tick of the client's newest input, and the server's tick when that arrived. `avatar` is a
+    network id.
+    """
 
     tick: int
     reset: bool = False
@@ -21,7 +25,7 @@ class Packet:
     body: bytes = b""
 
     def write(self, previous_tick: int) -> bytes:
-        """Ticks travel as differences of any size, so the counter has no width to wrap at."""
+        """Encode the packet. Ticks are sent as variable-length differences, so they never wrap."""
         flags, head = RESET * self.reset, signed(self.tick - (0 if self.reset else previous_tick))
         if self.echo is not None:
             flags |= ECHO
@@ -39,7 +43,7 @@ class Packet:
 
 
 def read_packet(message: bytes, previous_tick: int) -> Packet:
-    """Raises MalformedError."""
+    """Decode a packet. Raises MalformedError."""
     reader = ByteReader(message)
     if (flags := reader.byte()) & ~_KNOWN:
         raise MalformedError("a packet has an unknown flag")

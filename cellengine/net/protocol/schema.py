@@ -29,7 +29,7 @@ _AXES = {"axis": struct.Struct("<d"), "direction": struct.Struct("<2d"), "pointe
 
 
 class Schema:
-    """What both sides derive from a game. Everything is numbered in the order of its names."""
+    """The protocol of one game. Events, commands and controls are numbered in name order."""
 
     def __init__(self, game: Game) -> None:
         if not is_networked(game):
@@ -50,7 +50,7 @@ class Schema:
         self.groups = groups_of(game.cells)
         layouts = [self.events, self.commands, {str(at): each.layout for at, each in enumerate(self.groups)}]
         described = [{name: layout.describe() for name, layout in each.items()} for each in layouts]
-        # One hash serves all instances, since a client does not know in which its login will land.
+        # One hash covers all instances, because a client does not know which one it will log in to.
         rates = {name: float(each.tick_rate) for name, each in sorted(instance_configs(game).items())}
         agreed = [game.name, rates or float(game.tick_rate), schema_hash(net).hex(), self.controls, described]
         self.hash = hashlib.blake2b(orjson.dumps(agreed), digest_size=16).hexdigest()
@@ -71,7 +71,9 @@ class Schema:
     def read_input(
         self, reader: ByteReader, player: int, entity: Callable[[int], int]
     ) -> tuple[int, float, list[Command]]:
-        """The tick, the tick that was on the screen, and the commands. `Input.send` checks their ranges."""
+        """Return the input's tick, the tick that was on screen, and the commands, whose ranges
+        are unchecked.
+        """
         tick, (behind,) = reader.varint(), reader.unpack(_F32)
         if not math.isfinite(behind):
             raise MalformedError("the tick in view is not a finite number")
@@ -89,7 +91,7 @@ class Schema:
         return tick, tick - behind, commands
 
     def text_fault(self, name: str, values: Mapping[str, Any]) -> str | None:
-        """Why a command's text is too long, if it is."""
+        """Why a command's text is too long, or None if it is not."""
         most = self.options.commands[name].text_length or self.options.limits.text_length
         for field in self.text_fields(name):
             value = values[field.name]
@@ -112,7 +114,7 @@ def max_players(game: Game) -> int:
 
 
 def schema_hash(net: NetConfig) -> bytes:
-    """Sixteen bytes that are equal for two games if they read each other's bodies alike."""
+    """Sixteen bytes that are equal for two games if they have the same layout of replicated state."""
     words: list[str] = []
     for cell in net.cells:
         words += ["resource" if cell.resource else "cell", cell.name, str(len(cell.fields))]
@@ -127,6 +129,6 @@ def schema_hash(net: NetConfig) -> bytes:
 
 
 def as_event_batch(world: World, name: str, fields: Mapping[str, Any]) -> EventBatch:
-    """What `emit` would send, sent to nobody."""
+    """Validate an event's fields as `emit` does, and return the batch without emitting it."""
     table = world.store.event(name)
     return Inbox(table.cell, "", items=[world.store.event_bus.encode(table, fields)]).peek()

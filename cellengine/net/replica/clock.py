@@ -7,18 +7,18 @@ import statistics
 from collections import deque
 
 MARGIN = 1.5
-"""Input is meant to arrive this early. Half a tick keeps a client that steps with its server off the edge."""
+"""How many ticks early input should arrive. The half keeps a lockstep client away from a tick boundary."""
 _WINDOW = 3.0
 _LEAP = 0.25
-"""Seconds. A clock that is this far out is set, where one that is nearer runs a little fast or slow."""
+"""A clock that is wrong by more seconds than this jumps. A smaller error is corrected gradually."""
 _WIDEST = 0.1
-"""Seconds. The most that is allowed for jitter beyond what has been seen."""
+"""The largest safety margin for jitter, in seconds, beyond the delays that were measured."""
 _CONVINCING = 4
 _GENTLY, _BRISKLY = 0.1, 0.5
 
 
 class Delays:
-    """Recent delays of one direction, each with the unknown difference between the two clocks in it."""
+    """Recent delays in one direction. Each includes the unknown offset between the two clocks."""
 
     def __init__(self, rate: float) -> None:
         self._rate = rate
@@ -33,7 +33,7 @@ class Delays:
     def add(self, now: float, delay: float) -> None:
         samples, leap = self._samples, _LEAP * self._rate + 1
         if samples and abs(delay - self._middle) > leap:
-            # One far from the rest is a stall. Several in a row are a new route, or a server that paused.
+            # One outlier is a stall. Several in a row mean a new route, or a server that paused.
             if self._outliers and (self._outliers[-1][1] > self._middle) != (delay > self._middle):
                 self._outliers.clear()
             self._outliers.append((now, delay))
@@ -52,7 +52,10 @@ class Delays:
 
 
 class Clock:
-    """`round_trip` is a guess for use until the server has answered, and `delay` how far back to show."""
+    """A client's estimate of the server's time.
+
+    `round_trip` is a guess to use until the server has answered. `delay` is the interpolation delay.
+    """
 
     def __init__(self, rate: float, round_trip: float, delay: float) -> None:
         self._rate, self._round_trip, self._delay = rate, round_trip, delay
@@ -64,20 +67,20 @@ class Clock:
         self._guessing = True
 
     def heard(self, now: float, tick: int) -> None:
-        """A packet made at `tick` has come. Of several that come together, only the last was not held up."""
+        """Record a packet from `tick`. Of several that arrive together, only the last is a fair sample."""
         self._newest = now, tick
 
     def sent(self, now: float, tick: int) -> None:
         self._sent.append((tick, now))
 
     def echoed(self, now: float, tick: int, arrived: int) -> None:
-        """The input for `tick` reached the server just before it ran the tick `arrived`."""
+        """Record that the input for `tick` reached the server just before it ran tick `arrived`."""
         while self._sent and self._sent[0][0] <= tick:
             if (sent := self._sent.popleft())[0] == tick:
                 self._up.add(now, arrived - sent[1])
 
     def due(self, now: float) -> float:
-        """The latest tick that should have been predicted by now. A packet must have been heard."""
+        """The latest tick that should have been predicted by now. Call `heard` at least once first."""
         if self._newest:
             (when, tick), self._newest = self._newest, None
             self._down.add(when, when - tick)
@@ -87,7 +90,7 @@ class Clock:
             self._ahead, self._behind = ahead, behind
         else:
             elapsed = max(now - self._read_at, 0)
-            # Input that is late costs a correction, and input that is early only a little delay.
+            # Catch up faster than falling back: late input costs a correction, early input only delay.
             pace = _BRISKLY if ahead > self._ahead else _GENTLY
             self._ahead = self._toward(self._ahead, ahead, pace * elapsed)
             self._behind = self._toward(self._behind, behind, _GENTLY * elapsed)
@@ -97,7 +100,7 @@ class Clock:
         return now + self._ahead
 
     def view(self, tick: int) -> float:
-        """The server's moment to show once `tick` has been predicted."""
+        """The server tick at which to show remote entities once `tick` has been predicted."""
         return tick - self._ahead + self._behind
 
     def _toward(self, value: float, target: float, most: float) -> float:

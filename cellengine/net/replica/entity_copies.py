@@ -14,12 +14,12 @@ from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table
 
 Part = Table | Column
-"""A column stands for its values, and a table for who has the cell."""
+"""A column stands for its values, and a table for which entities have its cell."""
 _NOBODY: Ids = np.zeros(0, np.int64)
 
 
 class EntityCopies:
-    """Every cell but `node` of living `ids`, which ascend. It outlasts any change to the store."""
+    """A copy of every cell but `node` of some living entities. `ids` must be sorted."""
 
     def __init__(self, store: Store, ids: Ids) -> None:
         self._store, self.ids = store, ids
@@ -42,7 +42,7 @@ class EntityCopies:
             self.values[column] = values
 
     def differences(self, other: "EntityCopies") -> Iterator[Part]:
-        """What differs, bit for bit, among the entities that both have."""
+        """Yield the parts that differ, bit for bit, among the entities that both copies have."""
         both = None if _same(self.ids, other.ids) else np.intersect1d(self.ids, other.ids)
         for table in self.holders.keys() | other.holders.keys():
             mine, theirs = self.holders.get(table, _NOBODY), other.holders.get(table, _NOBODY)
@@ -60,7 +60,7 @@ class EntityCopies:
                     yield column
 
     def write(self, parts: Collection[Part], ids: Ids) -> None:
-        """Put these parts back for those of `ids` that were copied. No hook runs."""
+        """Write these parts back to the store, for those of `ids` that were copied. No hook runs."""
         if not self.holders:
             return
         store, everyone = self._store, _same(ids, self.ids)

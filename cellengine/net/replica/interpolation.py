@@ -1,4 +1,4 @@
-"""Where entities were at each send, and so between sends. A client shows it, and a server aims by it."""
+"""Positions at each send, interpolated between sends. Clients draw them, and servers rewind to them."""
 
 import bisect
 import math
@@ -16,7 +16,7 @@ Array = NDArray[Any]
 
 
 def send_interval(game: Game) -> float:
-    """In ticks."""
+    """The number of ticks between sends."""
     return max(game.tick_rate / (net_config(game).session.send_rate or game.tick_rate), 1)
 
 
@@ -34,10 +34,10 @@ def short_way(turn: Array) -> Array:
 
 
 class TransformHistory:
-    """The replicated fields of local transforms in the last `span` ticks, by slot.
+    """The replicated fields of local transforms over the last `span` ticks, by slot.
 
-    A slot's past is cut when it gets a new entity, a new parent or a teleport. Asked about a moment before
-    the cut, it is where it was just after.
+    A slot's history is cut when it gets a new entity, a new parent or a teleport. At any time before the cut,
+    it is where it was just after the cut.
     """
 
     def __init__(self, world: World, span: float) -> None:
@@ -64,7 +64,7 @@ class TransformHistory:
         self._jumped[slots[slots < len(self._jumped)]] = True
 
     def record(self, tick: int) -> None:
-        """Note the store's transforms as those of `tick`."""
+        """Record the store's transforms as those of `tick`."""
         if not self._table.allocated or (self._ticks and tick < self._ticks[-1]):
             self.forget()
         if not self._table.allocated:
@@ -80,7 +80,7 @@ class TransformHistory:
         self._owners, self._parents, self._cut[cut], self._jumped[:] = owners, parents, tick, False
         for first, values in zip(self._first, now, strict=True):
             first[cut] = values[cut]
-        # A field that nothing changed, such as z, is kept once.
+        # A field that has not changed, such as z, shares the previous tick's array.
         before = self._places[-1] if self._places else [values[:0] for values in now]
         kept = [old if np.array_equal(old, new) else new.copy() for old, new in zip(before, now, strict=True)]
         if self._ticks and tick == self._ticks[-1]:
@@ -91,7 +91,7 @@ class TransformHistory:
             del self._ticks[0], self._places[0]
 
     def known(self, slots: Slots) -> NDArray[np.bool_]:
-        """Which of these have a past that leads to their present: they have not been cut since `record`."""
+        """Which slots have a usable history, because they have not been cut since the last `record`."""
         self._grow()
         owners, parents = self._identities(slots)
         same = (owners == self._owners[slots]) & (owners != 0) & (parents == self._parents[slots])
@@ -99,18 +99,18 @@ class TransformHistory:
         return known
 
     def born(self, slots: Slots) -> Array:
-        """The first recorded tick that had each of these, which is infinity if none has."""
+        """The first recorded tick in which each slot's entity existed, or infinity if there is none."""
         self._grow()
         return np.where(self._identities(slots)[0] == self._owners[slots], self._born[slots], math.inf)
 
     def at(self, moment: float, slots: Slots, *, rounded: bool = False) -> list[Array]:
-        """Each of `fields` for slots that are `known`. `rounded` is as their wire types would leave them."""
+        """The values of `fields` at `moment`, for `known` slots. `rounded` rounds them as the wire would."""
         ticks = self._ticks
         late = min(bisect.bisect_right(ticks, moment), len(ticks) - 1)
         early = max(late - 1, 0)
         beyond = moment - ticks[late]
         if beyond > self.max_extrapolation:
-            # Having gone as far as it may on a guess, it goes back to where it is known to have been.
+            # Past the limit of extrapolation, move back towards the last known position.
             beyond = max(2 * self.max_extrapolation - beyond, 0)
         share = beyond / (ticks[late] - ticks[early]) if late else 0.0
         cut, found = self._cut[slots] > ticks[early], []
@@ -137,7 +137,7 @@ class TransformHistory:
         return owners, np.zeros_like(owners) if parents is None else parents.astype(np.int64)
 
     def _leaps(self, tick: int, now: list[Array]) -> Any:
-        """Which have gone farther in a tick than the view's `teleport_distance`."""
+        """Which slots moved farther per tick than the view's `teleport_distance`."""
         if self._leap is None or not self._ticks:
             return False
         squares, ticks = np.zeros(len(self._owners)), max(tick - self._ticks[-1], 1)

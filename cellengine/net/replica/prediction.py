@@ -1,4 +1,4 @@
-"""Runs the shared systems ahead of the server, and runs them again when the server says otherwise."""
+"""Runs the shared systems ahead of the server, and runs them again when the server disagrees."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +28,7 @@ Unread = dict[Inbox, tuple[list[Any], int]]
 
 @dataclass
 class _PredictedTick:
-    """All that the shared systems began a tick with."""
+    """The state that the shared systems began a tick with."""
 
     rows: EntityCopies
     controls: list[Any]
@@ -38,7 +38,7 @@ class _PredictedTick:
 
 
 class Prediction:
-    """`ids` is the entities that are predicted."""
+    """Predicts the entities in `ids`, which are those that the client owns."""
 
     def __init__(self, world: "World", controls: OwnInput, rules: SideRules) -> None:
         net = net_config(world.game)
@@ -51,7 +51,10 @@ class Prediction:
             if not cell.resource and (table := store.table(cell.name)) is not store.hierarchy.nodes:
                 self._sent.update([table], (table.columns[each.field.name] for each in cell.fields))
         self._written: set[Part] = set()
-        """What shared systems have been seen to change. The rest is the server's or a client system's."""
+        """The parts that shared systems have changed so far.
+
+        The rest belong to the server or client systems.
+        """
         self._placing = set[Part](self._smoothing.columns)
         self._history: dict[int, _PredictedTick] = {}
         self.ids: Ids = np.zeros(0, np.int64)
@@ -66,11 +69,11 @@ class Prediction:
         self._now = EntityCopies(self._store, self.ids[:0])
 
     def withdraw(self) -> None:
-        """Take the prediction out of the store, without any hook hearing of it."""
+        """Put the server's last values back in the store, without running any hook."""
         self._told.write(self._sent, self.ids)
 
     def told(self, tick: int, ids: Ids, jumped: Ids) -> None:
-        """The store holds the server's state at `tick`, in which `ids` are this client's to predict."""
+        """Record that the store holds the server's state at `tick`, and that `ids` are to be predicted."""
         self.ids = np.sort(ids)
         self._told, self._told_at = EntityCopies(self._store, self.ids), tick
         if len(jumped):
@@ -79,7 +82,7 @@ class Prediction:
             del self._history[oldest]
 
     def reconcile(self) -> None:
-        """Check the prediction against what was last `told`, and mend it."""
+        """Compare the prediction with the state that was last `told`, and correct it."""
         tick, self._told_at = self._told_at, None
         jumped, self._jumped = self._jumped, self.ids[:0]
         if tick is None:
@@ -102,14 +105,14 @@ class Prediction:
             self.corrections, self.worst_error = self.corrections + 1, max(self.worst_error, self.error)
 
     def tick(self) -> None:
-        """Run the shared systems for the store's tick, whose input has been taken."""
+        """Run the shared systems for the current tick, whose input has been applied."""
         self._place()
         with self._rules.during("predicting"):
             self._now = self._run(EntityCopies(self._store, self.ids))
         self._smoothing.fade()
 
     def show(self) -> None:
-        """Put the prediction in the store, as it is to be seen."""
+        """Write the prediction to the store, smoothed for display."""
         self._place()
         self._smoothing.show(self._sent | self._written)
 
@@ -134,7 +137,7 @@ class Prediction:
         return after
 
     def _replay(self, first: int) -> EntityCopies:
-        """From the store's rows as those of the tick `first`, to the present."""
+        """Rerun the ticks from `first` to the present, starting from the store's current values."""
         store, end = self._store, self._store.tick
         with self._aside(), self._rules.during("replaying"):
             _put_back(self._history[first].unread_events)
@@ -150,7 +153,9 @@ class Prediction:
 
     @contextmanager
     def _aside(self) -> Iterator[None]:
-        """Local entities match no shared system in it, and only those systems' events outlast it."""
+        """Isolate a replay: shared systems skip local entities, and only their own inboxes
+        keep any change.
+        """
         store, bus, save_schema = self._store, self._store.event_bus, self._world.game.save_schema
         snapshot, subscribed, recipients = (
             take_snapshot(store, save_schema, attributes=False),
@@ -172,7 +177,7 @@ class Prediction:
             bus.recipients, unread = recipients, _unread(shared)
             restore(store, save_schema, snapshot)
             _put_back(subscribed | unread)
-            # Or else all that is derived from tiles, say, would be made again after each correction.
+            # Otherwise everything derived from tiles, for example, would be rebuilt after each correction.
             for table, version in untouched.items():
                 table.rewind(version)
 

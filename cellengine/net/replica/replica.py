@@ -33,31 +33,33 @@ if TYPE_CHECKING:
     from cellengine.standard.api import Game
 
 MAX_LEAD = 2.0
-"""Seconds. A client that hears nothing stops this far beyond the packet that is due. It bounds a replay."""
+"""How many seconds a client predicts beyond an overdue packet before it stops. This bounds a replay."""
 _HEARTBEAT = 0.1
-"""Seconds between frames of input when there is nothing to say, which keep the clocks together."""
+"""Seconds between input frames while there is no input. They keep the clocks synchronised."""
 
 
 @dataclass(frozen=True)
 class PredictionStats:
-    """How a client's prediction has gone."""
+    """Statistics on a client's prediction, from `Client.prediction`."""
 
     corrections: int
-    """How many times the server has disagreed with it."""
+    """How many packets have contradicted the prediction."""
     error: float
-    """How far out it was the last time, in world units."""
+    """The position error at the last correction, in world units."""
     worst_error: float
+    """The largest `error` so far."""
     replayed_ticks: int
+    """How many ticks have been run again to make corrections."""
     late_inputs: int
-    """How often the server has said that input came after its tick."""
+    """How many packets have reported that input arrived after its tick."""
     lead: float
-    """Seconds from the moment at which others are shown to the one that is predicted."""
+    """Seconds between the time at which other entities are shown and the time that is predicted."""
 
 
 class ReplicaWorld(World):
     is_replica = True
     _alpha = 1.0
-    """Of the last frame that was drawn since the last tick."""
+    """The alpha of the last frame that was drawn since the last tick."""
 
     def step(self, ticks: int = 1) -> None:
         raise error("a client's world keeps time with its server", "Call client.step() instead.")
@@ -72,7 +74,7 @@ class ReplicaWorld(World):
 
 
 class Replica:
-    """`clock` gives seconds, and `latency` is a first guess at the round trip. A watcher's player is None."""
+    """Runs a client's world. `clock` returns seconds, and `latency` is a first guess at the round trip."""
 
     def __init__(
         self,
@@ -93,7 +95,7 @@ class Replica:
         self.receiver = Receiver(world.structure, net, game.prefabs)
         self.neighbours: list[Receiver] = []
         self.also_show: list[Callable[[float], None]] = []
-        """Called when the store holds what is to be shown, with the clock's seconds for that."""
+        """Functions to call, with the displayed clock time, once the store holds the values to be shown."""
         self._systems, self.rules = InstanceSystems(world), SideRules(world, self._mirrored)
         self._tune(game)
         self._sent_state = {name for name in ("current", "previous", "ticks") if net.wire(STATE, name)}
@@ -101,14 +103,14 @@ class Replica:
         """The slots that are interpolated."""
         self._late_inputs = self.ticks_run = 0
         self._ahead = self._shown_at = 0.0
-        """The tick that is due less the clock's time in ticks, and the clock's seconds for the last tick."""
+        """The due tick minus the clock's time in ticks, and the clock time of the last tick in seconds."""
         self.alpha = 1.0
         """How far the present lies between the last tick and the next, for `World.draw`."""
         self.restart(player, latency)
         begin(world, None)
 
     def _tune(self, game: "Game") -> None:
-        """Make all that depends on the tick rate or the systems."""
+        """Create everything that depends on the tick rate or the systems."""
         self._rate, self._delay, self._predicts = game.tick_rate, interpolation_delay(game), predicts(game)
         self.rules.apply()
         self._prediction = Prediction(self.world, self.input, self.rules)
@@ -141,7 +143,7 @@ class Replica:
         self._view = self._view_before = 0.0
         self._aimed: float | None = None
         self._raw = False
-        """Whether the store holds the server's values, and not those to be shown."""
+        """Whether the store holds the server's values, rather than the values to be shown."""
 
     @property
     def stats(self) -> PredictionStats:
@@ -207,7 +209,7 @@ class Replica:
             return []
         store, now = self._store, self._seconds() * self._rate
         seen = self._view - (1 - self.world._alpha) * (self._view - self._view_before)
-        # More frames may be drawn between a press and its tick, but the player aimed by this one.
+        # More frames may be drawn between a press and its tick, but the player aimed at this one.
         if self._aimed is None and self.input.has_pending_press():
             self._aimed = seen
         due = self._clock.due(now)
@@ -234,7 +236,10 @@ class Replica:
         return [frame]
 
     def _worth_sending(self, frame: InputFrame) -> bool:
-        """Between frames, the server takes the view to keep pace with the tick."""
+        """Whether to send a frame.
+
+        Between frames, the server assumes that the view advances with the tick.
+        """
         ticks = frame.tick - self._last_frame.tick
         drift = abs(frame.view - self._last_frame.view - ticks)
         aiming = self.input.is_holding()
@@ -246,7 +251,7 @@ class Replica:
         scene_of(world).last_tick.remember()
         with self._owned_left_alone():
             self._prediction.tick()
-        if "current" in self._sent_state:  # A state that was entered on a guess would be entered again.
+        if "current" in self._sent_state:  # A state that was entered by prediction would be entered twice.
             world.resource(STATE).next = world.resource(STATE).current
         self._view_before, self._view, world._alpha = self._view, self._clock.view(self._store.tick), 1.0
         self._shown_at = (self._store.tick - self._ahead) / self._rate
@@ -256,7 +261,7 @@ class Replica:
 
     @contextmanager
     def _owned_left_alone(self) -> Iterator[None]:
-        """In a game that does not predict, what the client owns is as remote as the rest."""
+        """In a game that does not predict, treat the client's own entities as remote during the block."""
         remote = self._store.table(REMOTE)
         slots = () if self._predicts else self.receiver.owned & SLOT_MASK
         if not len(slots):

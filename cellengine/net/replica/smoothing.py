@@ -14,7 +14,7 @@ from cellengine.net.replica.interpolation import short_way
 _FIELDS = ("x", "y", "z", "rotation")
 _UNSEEN = 1e-3
 _LEFT = 0.05
-"""The share of an error that is left once the smoothing time is over."""
+"""The fraction of an error that remains when the smoothing time is over."""
 
 
 class Smoothing:
@@ -26,7 +26,7 @@ class Smoothing:
         self._offsets = np.zeros((len(_FIELDS), 0))
 
     def gaps(self, old: EntityCopies, new: EntityCopies) -> tuple[Ids, NDArray[Any]]:
-        """The entities that have a transform in both, and each field's way from `new` to `old`."""
+        """The entities that have a transform in both copies, and `old` minus `new` for each field."""
         if self._table not in old.holders or self._table not in new.holders:
             return self._ids[:0], self._offsets[:, :0]
         ids, here, there = np.intersect1d(old.holders[self._table], new.holders[self._table], True, True)
@@ -38,7 +38,7 @@ class Smoothing:
         return ids, np.nan_to_num(gaps, posinf=0, neginf=0)
 
     def absorb(self, old: EntityCopies, new: EntityCopies, jumped: Ids) -> None:
-        """The prediction has changed from `old` to `new`. Those that `jumped` are shown there at once."""
+        """Hide a change of prediction from `old` to `new`. Entities that `jumped` move at once."""
         ids, offsets = self.gaps(old, new)
         _, here, there = np.intersect1d(ids, self._ids, True, True)
         offsets[:, here] += self._offsets[:, there]
@@ -46,7 +46,7 @@ class Smoothing:
         self._ids, self._offsets = ids[kept], offsets[:, kept]
 
     def fade(self) -> None:
-        """A tick has passed."""
+        """Shrink the offsets by one tick's worth."""
         if len(self._ids):
             self._offsets *= self._fade
             seen = (abs(self._offsets) > _UNSEEN).any(0)

@@ -1,4 +1,4 @@
-"""What a server works out once a send for all its clients: who goes with whom, and which values changed."""
+"""The work that a server does once per send for all clients: grouping entities, and finding changes."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -18,19 +18,24 @@ from cellengine.net.replication.layout import JUMPED, CellLanes, LaneLayout
 from cellengine.net.replication.texts import Texts
 
 LISTED, PLACED, SCENERY, AVATAR, ALONE, PRIVATE, ICON = 1, 2, 4, 8, 16, 32, 64
-"""The flags. What is ALONE is a family of one, with no parent and no restriction on who gets it.
+"""Flags for each slot.
 
-What is PRIVATE has nothing that anyone but its owner may see. An ICON has looks and nothing else, not even a
-place at which to draw them, and becomes PRIVATE if it has an owner.
+ALONE: a family of one, with no parent and no restriction on who receives it. PRIVATE: it has nothing that
+anyone but its owner may see. ICON: it has cells that are copied from its prefab and nothing else, not even a
+transform. An ICON with an owner becomes PRIVATE.
 """
 VIEW, ALL, OWNER_ONLY, NOBODY, SCENE = range(5)
 """The codes of `net_scope.to`."""
 SOMEWHERE, EVERYWHERE, STAGE = 1, 2, 3
-"""A head's role: it is seen where it is; it is seen by all; or that, and its children are heads too."""
+"""The roles of a family's head.
+
+SOMEWHERE is sent to clients whose view contains it, and EVERYWHERE to all. STAGE is sent to all, and each of
+its children heads its own family.
+"""
 
 _SCENERY = ("tile_map", "map_layer")
 _CLIENT_MADE = (*_SCENERY, "tile_chunk", "hud")
-"""A client has these of its own, so merely having a place is no reason to send them."""
+"""Clients make their own entities with these cells, so a transform alone is no reason to send one."""
 _FAMILY_FIELDS = (
     (SCOPE, "to"),
     (SCOPE, "channel"),
@@ -38,14 +43,15 @@ _FAMILY_FIELDS = (
     ("node", "parent"),
     (OWNER, "player"),
 )
-"""The fields that families depend on."""
+"""The fields from which families are computed."""
 _Links = NDArray[np.int32]
 
 
 class Families(NamedTuple):
-    """Arrays by slot. A family is a `head` and the chain of `member`s after it; it comes and goes as one.
+    """Groups of entities that enter and leave a view together. Arrays are indexed by slot.
 
-    `gate` is the nearest slot, at or above each, that restricts who gets it. `first_owned` is by player.
+    A family is a `head` and the linked list of `member`s that follows it. `gate` is the nearest slot, the
+    entity's own or an ancestor's, that restricts who receives it. `first_owned` is indexed by player.
     """
 
     ids: NDArray[np.int64]
@@ -64,7 +70,11 @@ class Families(NamedTuple):
 
 
 class Values(NamedTuple):
-    """`bits[lane, slot]` last changed in send `stamps[slot, lane]`; `touched` is a slot's latest stamp."""
+    """The replicated values.
+
+    `bits[lane, slot]` last changed in send number `stamps[slot, lane]`. `touched` is each slot's latest
+    stamp.
+    """
 
     bits: NDArray[np.int64]
     stamps: NDArray[np.int64]
@@ -74,14 +84,20 @@ class Values(NamedTuple):
 
 
 class Misfits(NamedTuple):
-    """By field, the entities whose values do not fit. `failure` tells of one that was not known, if any."""
+    """For each field, the entities whose values do not fit its wire type.
+
+    `failure` describes one that was not already known, if there is one.
+    """
 
     ids: dict[WireField, Ids]
     failure: MisfitError | None
 
 
 class InterestIndex:
-    """Slot 0, which no entity has, holds the resources. How the world got as it is does not matter."""
+    """Tracks families and changed values by comparing the store with the last send.
+
+    Slot 0, which no entity has, holds the resources.
+    """
 
     def __init__(self, store: Store, layout: LaneLayout) -> None:
         from cellengine.net.replication import change_kernels
@@ -97,7 +113,7 @@ class InterestIndex:
         self._jumped = np.zeros(0, np.int64)
         self._arranged: tuple[object, Families] | None = None
         self._present: list[NDArray[np.bool_]] = []
-        """For each part of the layout, the slots that have it and that some client could get."""
+        """For each part of the layout, the slots that have that cell and could be sent to some client."""
         self._present_taken = False
         self._fallible = [
             (index, self._table(part).columns[wire.field.name], wire)
@@ -116,7 +132,7 @@ class InterestIndex:
         self._jumped[index] = store.allocator.ids[index]
 
     def families(self, players: int) -> Families:
-        """They are worked out again only if something that they depend on has changed."""
+        """The current families. They are recomputed only if something that they depend on has changed."""
         store = self._store
         # A restored world may be smaller, and clients still hold what was in the slots beyond it.
         size = self._size = max(self._size, store.extent)
@@ -157,7 +173,7 @@ class InterestIndex:
         return families
 
     def _flags(self) -> NDArray[np.uint8]:
-        """Those that follow from an entity's own cells."""
+        """The flags that depend only on an entity's own cells."""
         listed = [part.cell for part in self._layout.parts if part.cell.listed and not part.cell.resource]
         for_all = {cell.name for cell in listed if not cell.owner_only}
         placed, looks = self._having("transform"), self._having(PREFAB)
@@ -193,7 +209,7 @@ class InterestIndex:
         return values
 
     def places(self, families: Families) -> NDArray[np.float64]:
-        """x, y and z in the world, by slot. They mean nothing for a slot with no transform and no parent."""
+        """World x, y and z by slot. They are meaningless for a slot with no transform and no parent."""
         places, table = np.zeros((3, self._size)), self._store.tables["transform"]
         if table.allocated:
             with np.errstate(invalid="ignore"):
@@ -206,9 +222,10 @@ class InterestIndex:
         return places
 
     def take(self, families: Families, tell: Callable[[MisfitError], None] | None = None) -> Values:
-        """Begin a send. Raises MisfitError, with nothing changed, if a value does not fit its wire type.
+        """Begin a send by recording which values have changed.
 
-        With `tell`, that gets the error instead, and the nearest value that fits is sent.
+        If a value does not fit its wire type, raises MisfitError with nothing changed. If `tell` is given, it
+        receives the error instead, and the nearest value that fits is sent.
         """
         news: list[tuple[NDArray[Any], NDArray[np.bool_], int]] = []
         for part, present in zip(self._layout.parts, self._present, strict=True):
@@ -248,7 +265,9 @@ class InterestIndex:
     def _pack(
         self, column: Column, wire: WireField, present: NDArray[np.bool_]
     ) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-        """A field in its wire type, a row for each slot, and which elements do not fit, if any."""
+        """A field's values in its wire type, one row per slot, and a mask of those that do not
+        fit, or None.
+        """
         stored = column.data[: len(present)].reshape(len(present), -1)
         wrong: NDArray[np.bool_] | None
         if wire.is_text:
@@ -280,7 +299,10 @@ class InterestIndex:
         return np.ascontiguousarray(packed).view(f"u{packed.itemsize}")
 
     def misfits(self, players: int, known: Mapping[WireField, Ids], *, texts: bool) -> Misfits:
-        """What a send would refuse now. Text costs more to check, and is left as `known` unless `texts`."""
+        """The values that a send would refuse now.
+
+        Text is slower to check, and is checked only with `texts`.
+        """
         found, failure, families = dict[WireField, Ids](), None, None
         for index, column, wire in self._fallible:
             if wire.is_text and not texts:

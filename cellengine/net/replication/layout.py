@@ -1,6 +1,6 @@
-"""Numbers the lanes of a replicated entity: one for each value that can change by itself.
+"""Numbers the lanes of a replicated entity. A lane is one value that can change independently.
 
-docs/wire-format.md describes the same, for those who write a client.
+docs/wire-format.md describes the same layout, for authors of other clients.
 """
 
 import math
@@ -20,16 +20,17 @@ YOURS, JUMPED = 0, 1
 NUMBER, TEXT, REFERENCE = range(3)
 EVERYONE, THE_OWNER, THE_OTHERS = range(3)
 DELETE, UPDATE, UPDATE_ALIKE, CREATE, CREATE_ALIKE, CONTROL, SINGLE = range(7)
-"""A record's code. SINGLE is that of lane 0, and the other lanes' follow."""
+"""Record codes. SINGLE + n updates lane n alone."""
 RESET, PARTIAL = range(2)
 
 _KINDS = {"str": TEXT, "json": TEXT, "entity": REFERENCE}
 
 
 class Lanes(NamedTuple):
-    """What kernels know of each lane. `width` is in bytes; `references` lists the lanes of that kind.
+    """Arrays that describe each lane, for the kernels.
 
-    `looks` marks those of `net_prefab`.
+    `width` is in bytes. `references` lists the lanes that hold entities, and `looks` marks those of
+    `net_prefab`.
     """
 
     kind: NDArray[np.int64]
@@ -87,7 +88,11 @@ class LaneLayout:
 
 
 def _forms(wire: WireField, cell: WireCell) -> list[tuple[WireField, int]]:
-    """An owner gets a rounded field exactly: what it predicts from a rounded value would never agree."""
+    """The forms in which a field is sent, each with its audience.
+
+    The owner gets a rounded field exactly, because a prediction from rounded values would never match the
+    server.
+    """
     if wire.owner_only:
         return [(wire, THE_OWNER)]
     own = wire.field.type

@@ -1,4 +1,4 @@
-"""What a client was last told, in the wire's own terms, and how a body changes that."""
+"""A client's copy of the replicated state in wire form, and the reader that applies a packet's body to it."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,12 +12,12 @@ from cellengine.core.store.strings import Strings
 from cellengine.net.replication.layout import JUMPED, TEXT, THE_OTHERS, THE_OWNER, YOURS, LaneLayout
 
 MAX_VALUES = 2**25
-"""A client refuses to hold more entities than have this many lanes together."""
+"""The most lanes, over all entities, that a client will hold."""
 _SPARE_TEXT = 256 * 1024
 
 
 def look_up(keys: Ids, values: Ids, wanted: Ids) -> Ids:
-    """The value of each wanted key, or 0. `keys` ascend."""
+    """The value for each wanted key, or 0 if it is missing. `keys` must be sorted."""
     if not len(keys):
         return np.zeros(np.shape(wanted), np.int64)
     places = np.searchsorted(keys, wanted)
@@ -26,9 +26,10 @@ def look_up(keys: Ids, values: Ids, wanted: Ids) -> Ids:
 
 @dataclass(frozen=True)
 class Mirror:
-    """A row for the resources, then one for each entity in order of network id. Never modified.
+    """The state that the server last sent. It is never modified.
 
-    A lane of text holds a code of `strings`, which only grows. Past `most_text`, it is worth tidying.
+    Row 0 holds the resources, and the entities follow in order of network id. A text lane holds a code in
+    `strings`, which only grows until it passes `most_text` and is compacted.
     """
 
     net_ids: Ids
@@ -42,7 +43,7 @@ class Mirror:
         return cls(np.zeros(1, np.int64), np.zeros((1, layout.count), np.int64), Strings([""]), next_id)
 
     def tidied(self, layout: LaneLayout) -> "Mirror":
-        """The same, without the texts that no lane holds, once those outweigh the rest."""
+        """A copy without the unused texts, or this mirror if there are too few to be worth removing."""
         if self.strings.weight <= self.most_text:
             return self
         # Row 0 has no net_prefab, so the empty text is among them and keeps the code 0.
@@ -54,12 +55,12 @@ class Mirror:
 
 @dataclass(frozen=True)
 class MirrorUpdate:
-    """A mirror after a body. It has the old rows that are `kept`, then those that were created."""
+    """The result of reading a body. The new mirror has the old rows that are `kept`, then the new rows."""
 
     mirror: Mirror
     kept: NDArray[np.bool_]
     dirty: NDArray[np.bool_]
-    """By row and lane: what must be written to the replica."""
+    """For each row and lane, whether it must be written to the client's world."""
     partial: bool
 
 
@@ -95,7 +96,10 @@ class BodyReader:
         return writes[:, : tallies[kernels.WRITES]], deleted[: tallies[kernels.DELETES]], tallies[2:].tolist()
 
     def read(self, old: Mirror, body: bytes) -> MirrorUpdate:
-        """Raises WireError. Whether each value fits its field is yet to be checked."""
+        """Apply a body to `old`.
+
+        Raises WireError. The caller must still check that values fit their fields.
+        """
         layout = self._layout
         (ranks, lanes, numbers), deleted, (creates, first_id, partial) = self._parse(body, len(old.bits))
         if 0 < first_id < old.next_id:
@@ -137,7 +141,9 @@ class BodyReader:
         return MirrorUpdate(mirror.tidied(layout), kept, dirty, bool(partial))
 
     def _keep_to_audience(self, bits: NDArray[np.int64], dirty: NDArray[np.bool_]) -> None:
-        """An entity that changes hands loses the lanes of its former audience."""
+        """Check that each value is meant for this client, and clear those that a change of
+        owner has hidden.
+        """
         audience = self._layout.lanes.audience
         barred = audience == np.where(bits[:, YOURS], THE_OTHERS, THE_OWNER)[:, None]
         if (barred & dirty).any():

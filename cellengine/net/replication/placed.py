@@ -13,21 +13,21 @@ from cellengine.net.replication.receiver import Receiver, _CellUpdate
 Offset = tuple[float, float]
 _NOBODY: Ids = np.zeros(0, np.int64)
 _OFF_THE_FRAME = -1000
-"""In widths of the frame. Without its `hud` cell, a HUD would be drawn on the ground."""
+"""A HUD anchor far off screen, in frame widths. Removing `hud` instead would draw it in the world."""
 
 
 class PlacedReceiver(Receiver):
-    """One of several that write to a world."""
+    """A `Receiver` that can shift its entities, and hand the avatar over to another receiver."""
 
     offset: Offset | None = None
-    """With one it is a neighbour's: it adds that to positions, and leaves the resources alone."""
+    """Set for a neighbouring instance. It is added to positions, and resources are then ignored."""
     spared: Ids = _NOBODY
-    """These stay in the world, as local entities, when the server takes them away."""
+    """Entities that stay in the world, as local ones, when the server removes them."""
     adoption: tuple[int, int] | None = None
-    """A network id that is yet to come, and the living entity to use for it."""
+    """A network id that has not arrived yet, and the existing entity to use for it."""
 
     def creates(self, body: bytes) -> bool:
-        """Whether a body would bring a new entity. Raises WireError."""
+        """Whether a body would create an entity. Raises WireError."""
         return bool(body) and self._reader.read(self._mirror, body).mirror.next_id != self._mirror.next_id
 
     def clear(self) -> None:
@@ -50,7 +50,7 @@ class PlacedReceiver(Receiver):
         return [marking, *(each for each in changes if each.table.cell.kind != "resource")]
 
     def _topmost(self, mirror: Mirror, rows: Ids) -> NDArray[np.bool_]:
-        """As `topmost`, for rows that are not in the store yet."""
+        """Which rows have no ancestor with a transform."""
         layout, bits = self._layout, mirror.bits
         named = bits[:, layout.lane("node.parent")] * bits[:, layout.part("node").lanes.start]
         parents = look_up(mirror.net_ids, np.arange(len(bits)), named)
@@ -81,7 +81,7 @@ class PlacedReceiver(Receiver):
             self._keep_off_the_screen()
 
     def _keep_off_the_screen(self) -> None:
-        """A neighbour's cameras and HUD are for those who play there."""
+        """Disable a neighbour's cameras and HUD, which are meant for the players there."""
         cameras, hud, slots = self._store.table("camera"), self._store.table("hud"), self.entities & SLOT_MASK
         if (filming := cameras.has(slots)).any():
             self._structure.apply_remove(self.entities[filming], cameras)

@@ -12,7 +12,7 @@ from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table, Values
 
 Look = tuple[str, int]
-"""What `net_prefab` says. The name is empty for an entity with none."""
+"""The prefab name and node number in `net_prefab`. The name is empty for an entity without that cell."""
 
 
 class PrefabCells:
@@ -21,7 +21,7 @@ class PrefabCells:
         self._copied = {*copied, "transform"}
 
     def cells(self, look: Look) -> dict[Table, Values]:
-        """Every field of each, in stored form. A prefab or node that this client lacks has none."""
+        """The cells to copy from a prefab's node, in stored form. Empty if this client lacks the node."""
         try:
             node = self._prefabs[look[0]].nodes[look[1]] if look[0] else {}
         except (LookupError, CellEngineError):

@@ -1,4 +1,4 @@
-"""The client's half of replication: checks a body whole, then writes it to the replica as arrays."""
+"""The client's half of replication: validates a whole body, then writes it to the world as arrays."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ _NONE = np.zeros(0, np.int64)
 
 @dataclass(frozen=True, eq=False)
 class Applied:
-    """What a body did, in the replica's ids. `partial` says that the budget held something back."""
+    """The entities that a body affected, by the client's ids. `partial`: the budget held something back."""
 
     created: Ids
     removed: Ids
@@ -48,7 +48,7 @@ class Applied:
 
 @dataclass(frozen=True)
 class _CellUpdate:
-    """One cell's checked values for the rows `having` it, with texts and references as in the mirror."""
+    """The validated changes to one cell. Texts and references are still in the mirror's form."""
 
     table: Table
     having: _Rows
@@ -57,7 +57,7 @@ class _CellUpdate:
 
 
 def _defaults(mirror: Mirror, field: Field, count: int) -> NDArray[Any]:
-    """What a field holds for a client that is not told it."""
+    """The values of a field that this client is not sent."""
     values = np.zeros((count, *field.shape), field.dtype)
     if field.type == "str":
         values[:] = np.vectorize(mirror.strings.code)(np.array(field.stored(field.default), object))
@@ -97,16 +97,16 @@ class Receiver:
         return owned
 
     def net_ids(self, entities: Ids) -> Ids:
-        """0 for an entity that the server did not send."""
+        """The network ids of entities, with 0 for any that the server did not send."""
         order = self._ids.argsort()
         return look_up(self._ids[order], self._mirror.net_ids[order], entities)
 
     def entities_of(self, net_ids: Ids) -> Ids:
-        """NO_ENTITY for an id that the client does not hold."""
+        """The entities for network ids, with NO_ENTITY for any that the client does not hold."""
         return look_up(self._mirror.net_ids, self._ids, net_ids)
 
     def apply(self, body: bytes) -> Applied:
-        """Raises WireError, with nothing changed, if any of the body is wrong."""
+        """Apply a packet's body. Raises WireError, with nothing changed, if any part of it is invalid."""
         if not body:
             self._revive()
             return Applied(_NONE, _NONE, _NONE, _NONE)
@@ -125,7 +125,7 @@ class Receiver:
         return Applied(created, removed, stayed[dirty.any(axis=1)], stayed[dirty[:, JUMPED]], news.partial)
 
     def restore(self, entities: Ids | None = None) -> None:
-        """Write the server's last cells and values over these entities, or over all and the resources."""
+        """Reset these entities to what the server last sent. By default, all entities and the resources."""
         self._revive()
         chosen = np.ones(len(self._ids), np.bool_) if entities is None else np.isin(self._ids, entities)
         chosen[0] = entities is None
@@ -136,7 +136,9 @@ class Receiver:
         self._structure.submit(self._write, changes, fresh, np.flatnonzero(chosen[1:]) + 1, _NONE, _NONE, [])
 
     def _revive(self) -> None:
-        """Bring back what the client's own code has despawned: the server will not send it again."""
+        """Recreate replicated entities that client code has despawned: the server will not
+        send them again.
+        """
         dead = np.flatnonzero(self._store.allocator.slots(self._ids[1:]) == 0) + 1
         if len(dead):
             self._ids = self._ids.copy()
@@ -198,7 +200,7 @@ class Receiver:
         restyled: _Rows,
         before: list[Look],
     ) -> None:
-        """Hooks hear of the `fresh` rows last, so that they find them whole."""
+        """Write validated changes. `on_enter` hooks for `fresh` rows run last, so they see whole entities."""
         store, slots = self._store, self._ids & SLOT_MASK
         is_fresh = np.zeros(len(slots), np.bool_)
         if len(fresh):
@@ -257,7 +259,10 @@ class Receiver:
         return list(zip(names.tolist(), mirror.bits[rows, self._look_node].tolist(), strict=True))
 
     def _copy_prefab_cells(self, rows: _Rows, before: list[Look], is_fresh: NDArray[np.bool_]) -> None:
-        """Where a cell is replicated too, the server says whether it is there, and has the last word."""
+        """Copy cells from the client's own prefabs.
+
+        For a cell that is also replicated, the server decides.
+        """
         groups: dict[tuple[Look, Look], list[int]] = {}
         for row, change in zip(
             rows.tolist(), zip(before, self._looks_of(self._mirror, rows), strict=True), strict=True

@@ -22,7 +22,10 @@ from cellengine.net.replication.mirror import look_up
 
 
 class Sender:
-    """Every body that `send` gives must reach the client's Receiver, in order, unless `resync` follows."""
+    """Encodes each client's updates.
+
+    Every body that `send` returns must reach the client's `Receiver` in order, unless `resync` is called.
+    """
 
     def __init__(self, store: Store, net: NetConfig) -> None:
         from cellengine.net.replication import encode_kernels, interest_kernels
@@ -31,7 +34,7 @@ class Sender:
         self._store, self._net, self._layout = store, net, LaneLayout(net)
         self._index = InterestIndex(store, self._layout)
         self._rows: dict[int, int] = {}
-        """Each client's row in the arrays, in that order."""
+        """Each client's row in the arrays, in row order."""
         self._views: dict[int, Region] = {}
         self._ruled: set[int] = set()
         self._channels: dict[int, frozenset[str]] = {}
@@ -42,9 +45,9 @@ class Sender:
         self._spare = self._entries.copy()
         self._ruling = False
         self.on_misfit: Callable[[Exception], None] | None = None
-        """If set, it gets the error for a value that does not fit, and the nearest that fits is sent."""
+        """If set, it receives the error for a value that does not fit, and the nearest that fits is sent."""
         self.on_failed_rule: Callable[[Exception], None] | None = None
-        """If set, it gets what a view's rule raises, and the rule counts as having refused everything."""
+        """If set, it receives any exception from a view's rule, and that view is empty."""
         self._gates = np.zeros(0, np.int32)
         self._seen, self._out = np.zeros(0, np.int32), np.zeros(0, np.uint8)
         # Loads the native code now. An empty world has no value that could be refused.
@@ -53,7 +56,7 @@ class Sender:
     # Clients
 
     def add(self, client: int, player: int | None) -> None:
-        """A client with no player owns nothing."""
+        """Add a client. If `player` is None, it owns nothing."""
         self._require_no_rule()
         self._rows[client] = len(self._rows)
         self._seats = np.concatenate([self._seats, np.zeros((1, at.SEAT_COLUMNS), np.int64)])
@@ -73,17 +76,17 @@ class Sender:
         self._rows = {other: index for index, other in enumerate(self._rows)}
 
     def disown(self, client: int) -> None:
-        """The client owns nothing from now on."""
+        """Make the client own nothing from now on."""
         self._require_no_rule()
         self._seats[self._row(client), at.PLAYER] = -1
 
     def resync(self, client: int) -> None:
-        """Have the next body tell the client to drop everything, and send its view afresh."""
+        """Make the next body reset the client and send its whole view again."""
         self._require_no_rule()
         self._seats[self._row(client), [at.START, at.END, at.RESETTING]] = 0, 0, 1
 
     def _require_no_rule(self) -> None:
-        """A rule runs in the middle of a send, whose native code has the clients as they were before it."""
+        """Refuse changes from inside a view's rule: the send that called it has already read the clients."""
         if self._ruling:
             raise error("a view's rule cannot change clients or send to them", "Do that between steps.")
 
@@ -93,7 +96,7 @@ class Sender:
         return self._rows[client]
 
     def set_view(self, client: int, region: Region) -> None:
-        """One that follows shows nothing until there is something to follow, and stays put if that dies."""
+        """Set a view. One that follows an entity is empty until that exists, and stays put if it dies."""
         self._require_no_rule()
         row = self._row(client)
         self._views[client] = region
@@ -104,7 +107,7 @@ class Sender:
         (self._ruled.discard if region.rule is None else self._ruled.add)(client)
 
     def view(self, client: int) -> Region:
-        """With its centre as of the last send."""
+        """A client's view, centred where it was at the last send."""
         x, y, z = centre = self._regions[self._row(client), : at.Z + 1].tolist()
         return (
             replace(self._views[client], x=x, y=y, z=z) if np.isfinite(centre).all() else self._views[client]
@@ -114,7 +117,10 @@ class Sender:
         return self._views[client].radius
 
     def extents(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """The clients, and the x, y, half width and half height round each view. NaN follows nothing yet."""
+        """The client ids, and each view's x, y, half width and half height.
+
+        x is NaN until it has a centre.
+        """
         boxes = self._regions[:, [at.X, at.Y, at.HALF_WIDTH, at.HALF_HEIGHT]]
         np.minimum(boxes[:, 2:], self._regions[:, at.RADIUS, None], out=boxes[:, 2:])
         return np.fromiter(self._rows, np.int64), boxes
@@ -138,15 +144,16 @@ class Sender:
         return self._channels[client]
 
     def teleport(self, slots: Slots | None) -> None:
-        """Tell clients that these entities jumped, or with None that all did."""
+        """Tell clients that these entities have teleported. None means all entities."""
         self._index.teleport(slots)
 
     # Sending
 
     def send(self, skip: Collection[int] = (), spent: Mapping[int, int] | None = None) -> dict[int, bytes]:
-        """A body for each client that is not skipped. `spent` is what else has used up some budgets.
+        """Encode a body for each client that is not in `skip`. `spent` is the bytes already used of budgets.
 
-        If a value does not fit its wire type, or a view's rule raises, nothing is sent and nothing is lost.
+        If a value does not fit its wire type, or a view's rule raises, the error propagates and the next send
+        includes everything that this one would have.
         """
         self._require_no_rule()
         return self._serve(self._index, skip, spent or {})
@@ -199,7 +206,7 @@ class Sender:
     def _see(
         self, families: Families, places: NDArray[np.float64], seats: NDArray[np.int64]
     ) -> NDArray[np.int64]:
-        """Fill `_seen` with the heads in each view, and return where each client's end."""
+        """Fill `_seen` with the family heads in each view, and return where each client's part of it ends."""
         ends = np.zeros(len(seats), np.int64)
         while not self._look(families, places, seats, self._regions, self._entries, self._seen, ends):
             self._seen = np.empty(2 * len(self._seen) + len(families.ids), np.int32)
@@ -232,7 +239,7 @@ class Sender:
         return answer
 
     def _channel_codes(self) -> NDArray[np.int64]:
-        """A row for each client of the store's codes for its channels, padded with -1."""
+        """The store's string codes for each client's channels, one row per client, padded with -1."""
         strings = self._store.strings
         if self._codes[0] != (key := (strings, len(strings.texts))):
             codes = np.full((len(self._rows), max(map(len, self._channels.values()), default=0)), -1)
@@ -244,7 +251,7 @@ class Sender:
     # Ids, as of the last send
 
     def _held(self, client: int) -> NDArray[np.int64]:
-        """The entries of what a client holds, in order of network id."""
+        """The entries for the entities that a client holds, in order of network id."""
         start, end = self._seats[self._row(client), at.START : at.END + 1].tolist()
         entries = self._entries[start:end]
         return entries.compress(entries[:, at.NET_ID] > 0, axis=0)
@@ -253,19 +260,19 @@ class Sender:
         return self._held(client)[:, at.ENTITY]
 
     def restricted(self, entities: Collection[int]) -> set[int]:
-        """Those that a net_scope at or above them keeps from some clients."""
+        """The entities that a `net_scope`, their own or an ancestor's, hides from some clients."""
         ids = np.fromiter(entities, np.int64, len(entities))
         ids = ids[ids & SLOT_MASK < len(self._gates)]
         return set(ids[self._gates[ids & SLOT_MASK] != 0].tolist())
 
     def net_ids(self, client: int, entities: Ids) -> Ids:
-        """0 for those that the client does not hold."""
+        """A client's network ids for entities, with 0 for those that it does not hold."""
         held = self._held(client)
         order = held[:, at.ENTITY].argsort()
         return look_up(held[order, at.ENTITY], held[order, at.NET_ID], entities)
 
     def net_ids_of_all(self, entities: Ids) -> tuple[NDArray[np.int64], Ids]:
-        """The clients, and a row of `net_ids` for each."""
+        """The client ids, and a row of `net_ids` for each."""
         distinct, back = np.unique(entities, return_inverse=True)
         starts, ends = self._seats[:, at.START], self._seats[:, at.END]
         listed = self._entries[: ends.max(initial=0), at.ENTITY]
@@ -279,13 +286,13 @@ class Sender:
         return np.fromiter(self._rows, np.int64), table[:, back]
 
     def entities(self, client: int, net_ids: Ids) -> Ids:
-        """NO_ENTITY for those that the client does not hold, or that have died."""
+        """The entities for a client's network ids, with NO_ENTITY for any that it lacks or that have died."""
         held = self._held(client)
         found = look_up(held[:, at.NET_ID], held[:, at.ENTITY], net_ids)
         return np.where(self._store.allocator.slots(found) > 0, found, 0)
 
     def owners(self, entities: Ids) -> NDArray[np.int64]:
-        """The player who owns each now, itself or through what it hangs from, or -1."""
+        """The player who owns each entity, directly or through an ancestor, or -1."""
         store = self._store
         table, nodes, slots = store.tables[OWNER], store.hierarchy.nodes, store.allocator.slots(entities)
         players = np.full(len(slots), -1)

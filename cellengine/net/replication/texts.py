@@ -1,4 +1,4 @@
-"""Takes texts from one table of codes to another, a text at a time and never an entity at a time."""
+"""Translates string codes between tables, with Python work per distinct text rather than per entity."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,17 +16,17 @@ _OVERHEAD = 128
 
 
 class Recoding:
-    """Remembers the number that `number` gives for the text of each code."""
+    """A cache from a table's string codes to the numbers that a function gives for their texts."""
 
     def __init__(self) -> None:
         self._tables: tuple[object, object] = None, None
         self._known: NDArray[np.int64] = np.zeros(0, np.int64)
-        """By code, one more than its number, or 0 if it has none yet."""
+        """For each code, its number plus one, or 0 if that is not known yet."""
 
     def of(
         self, codes: NDArray[Any], strings: Strings, target: object, number: Callable[[str], int]
     ) -> NDArray[np.int64]:
-        """The numbers hold for as long as `strings` and `target` are the same objects."""
+        """Translate codes. The cache is cleared when `strings` or `target` becomes a different object."""
         if self._tables[0] is not strings or self._tables[1] is not target:
             self._tables, self._known = (strings, target), self._known[:0]
         if len(self._known) < len(strings.texts):
@@ -41,11 +41,10 @@ class Recoding:
 
 
 class Texts:
-    """The UTF-8 that a server replicates, encoded once for all its clients.
+    """The texts that a server replicates, encoded as UTF-8 once for all clients.
 
-    Text number i is `blob[bounds[i] : bounds[i + 1]]`, and number 0 is empty.
-
-    A store's own codes will not do, since they change when it is tidied or restored.
+    Text number i is `blob[bounds[i] : bounds[i + 1]]`, and number 0 is empty. The store's own codes cannot be
+    used, because they change when it is compacted or restored.
     """
 
     def __init__(self) -> None:
@@ -77,7 +76,7 @@ class Texts:
         return self._recode.of(codes, strings, self._numbers, lambda text: self._number(text.encode()))
 
     def blank(self, column: Column) -> int:
-        """The number of what stands in for a text that is too long to send."""
+        """The number of the placeholder for a text that is too long to send."""
         return self._number(b"null" if column.field.type == "json" else b"")
 
     def sizes(self, numbers: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -87,7 +86,7 @@ class Texts:
         return int(self.bounds[len(self._numbers)]) + _OVERHEAD * len(self._numbers)
 
     def tidy(self, values: NDArray[np.int64], lanes: NDArray[np.int64]) -> None:
-        """Once unused texts outweigh the rest, drop them, and renumber these lanes of `values`."""
+        """Drop unused texts once they outweigh the used ones, and renumber these `lanes` of `values`."""
         if self._weight() <= self._budget:
             return
         texts, held = list(self._numbers), values[lanes]

@@ -1,4 +1,4 @@
-"""A server's time: counted in ticks until real players come, and real from then on."""
+"""A server's clock. It counts steps until the server listens or runs, and then follows real time."""
 
 import time
 from collections.abc import Callable
@@ -14,10 +14,10 @@ class ServerClock:
         self._origin: float | None = None
         self.stopping = False
         self.leader: ServerClock | None = None
-        """That of the host, whose instances all keep its time."""
+        """The host's clock, if this server is one of a host's instances."""
 
     def now(self) -> float:
-        """Seconds. Any thread may ask."""
+        """The time in seconds. Any thread may call it."""
         if self.leader is not None:
             return self.leader.now()
         return self.steps / self._tick_rate if self._origin is None else time.perf_counter() - self._origin
@@ -26,7 +26,7 @@ class ServerClock:
         self._origin = time.perf_counter() - self.now()
 
     def run(self, step: Callable[[], object], ticks: float) -> None:
-        """Call `step` at the tick rate. What cannot be caught up in a quarter of a second is dropped."""
+        """Call `step` at the tick rate. Ticks that are over a quarter of a second late are dropped."""
         self.use_real_time()
         due = time.perf_counter()
         try:

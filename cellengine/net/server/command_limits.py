@@ -11,7 +11,7 @@ from cellengine.net.server.session import Session
 from cellengine.net.transport.link import BURST_SECONDS, TokenBucket
 
 _BYTES_FOR_ONE = 64
-"""A game often passes a command on to everybody, so by default a long one counts as several."""
+"""Games often relay a command to every player, so by default each this many bytes count as one command."""
 _LEAST_RATE = 30
 
 
@@ -27,7 +27,7 @@ class CommandLimits:
             return self._refuse(session, name, "text_length", fault)
         own = self._schema.options.commands[name].rate
         if name not in session.buckets:
-            # An order to each of many units comes all at once, and is harmless.
+            # Allow a large burst: ordering many units sends many small commands at once.
             deep = not (own or self._schema.options.limits.command_rate or self._schema.text_fields(name))
             session.buckets[name] = TokenBucket(own or self._rate, now, self._messages if deep else None)
         if session.buckets[name].spend(now, 1 if own else max(math.ceil(size / _BYTES_FOR_ONE), 1)):
@@ -35,7 +35,7 @@ class CommandLimits:
         return self._refuse(session, name, "rate", "it came too often")
 
     def _refuse(self, session: Session, name: str, key: str, cause: str) -> bool:
-        """Each cause is logged once, or a client could fill the log."""
+        """Log each cause only once, so that a client cannot fill the log. Returns False."""
         if (name, key) not in self._logged:
             self._logged.add((name, key))
             log.warning(

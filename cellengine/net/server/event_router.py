@@ -1,4 +1,4 @@
-"""Collects the events that go down, and decides who hears each."""
+"""Collects the events that go to clients, and decides who receives each."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -17,16 +17,16 @@ from cellengine.net.server.session import Session
 from cellengine.standard.api import World
 
 _FEW = 16
-"""For fewer hearers, asking about each is quicker than one pass over all that every client holds."""
+"""With fewer recipients, one lookup each is faster than a pass over everything that all clients hold."""
 
 
 class EventRouter:
-    """Events wait here from their tick until the next send, and are then written for each hearer."""
+    """Holds events from their tick until the next send, and then encodes them for each recipient."""
 
     def __init__(self, world: World, schema: Schema, sender: Sender, sessions: Mapping[int, Session]) -> None:
         self._world, self._schema, self._sender, self._sessions = world, schema, sender, sessions
         self._waiting: list[tuple[str, EventBatch, list[Session], bool]] = []
-        """Each with who was there to hear it, and whether its route chooses among them."""
+        """Each event batch with its possible recipients, and whether its route must still filter them."""
         self._knew: dict[int, dict[int, NDArray[np.bool_]]] = {}
         bus = world.store.event_bus
         self._stops = [
@@ -48,7 +48,9 @@ class EventRouter:
             self._waiting.append((name, batch, recipients, to is None))
 
     def before_send(self) -> None:
-        """Note who holds the entities that place events: one that has just died is about to be forgotten."""
+        """Note which clients hold the dead entities that `near` events refer to, before the send removes
+        them.
+        """
         self._knew = {}
         for at, (name, batch, recipients, routed) in enumerate(self._waiting):
             if routed and (subject := self._subject(name)) is not None:
@@ -58,7 +60,7 @@ class EventRouter:
                     self._knew[at] = {client: (ids != 0) & dead for client, ids in held.items()}
 
     def after_send(self) -> None:
-        """Add to each hearer's `events`. An entity that it does not hold is written as none."""
+        """Append to each recipient's `events`. An entity that a client does not hold is sent as NO_ENTITY."""
         waiting, self._waiting = self._waiting, []
         for at, (name, batch, recipients, routed) in enumerate(waiting):
             recipients = [each for each in recipients if each.link is not None]
@@ -85,7 +87,7 @@ class EventRouter:
     def _choose(
         self, at: int, name: str, batch: EventBatch, recipients: list[Session]
     ) -> Iterator[tuple[Session, Any]]:
-        """Those who hear any of a batch, with which rows."""
+        """Yield each client that receives any of a batch, with the rows that it receives."""
         route, columns = self._schema.options.events[name], batch.columns
         if route == "all" or not recipients:
             yield from ((each, range(len(batch))) for each in recipients if each.role != "watching")

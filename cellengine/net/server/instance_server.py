@@ -1,4 +1,4 @@
-"""The `Server` of one instance. Its host gives it connections and time."""
+"""The `Server` of one instance. Its host supplies its connections and its clock."""
 
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -16,7 +16,7 @@ class InstanceServer(Server):
     start_transfer: Callable[[Session, str, str], bool]
 
     def __init__(self, world: World, name: str, clock: ServerClock) -> None:
-        # Logins pass through the host's lobby, and never through this one.
+        # Logins go through the host's queue, never through this server's own.
         super().__init__(world, authenticate=lambda name, credentials: False)
         self.name = name
         if instance_configs(world.game):

@@ -1,4 +1,4 @@
-"""Connections from their arrival until they are let in or turned away."""
+"""Accepts connections, and holds them until they are admitted or refused."""
 
 import ssl
 import time
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _OTHER_GAME = "the server runs another game, or another edition of it: what the two would send differs"
 _PATIENCE = 20.0
-"""Seconds for which a login waits for the database, for its password to be hashed, or for its turn."""
+"""Seconds that a login may wait for the database, for its password to be hashed, or in the throttle."""
 
 
 @dataclass(eq=False)
@@ -37,10 +37,10 @@ class PendingLogin:
 
 
 class LoginQueue:
-    """`admit` takes a link whose hello has passed. It raises RefusedError to turn that away after all.
+    """Checks each new connection's hello, and passes it to `admit`, which may still raise RefusedError.
 
-    A hello with a token or a ticket is no login, so `admit` must check those. One waits while `early` says
-    that it has come too soon for an answer. `sessions` gives those who have been admitted.
+    A hello with a token or a ticket skips the login check, so `admit` must verify those. A hello waits for as
+    long as `early` returns True for it. `sessions` returns the clients that have been admitted.
     """
 
     def __init__(
@@ -103,12 +103,15 @@ class LoginQueue:
             self._advance(pending, self._early)
 
     def wait_for(self, pending: PendingLogin) -> None:
-        """Wait for the verdict on one whose hello has come, however early. Not for use in a tick."""
+        """Block until a connection that has sent its hello is admitted or refused.
+
+        Do not call it in a tick.
+        """
         while self._advance(pending, lambda hello: False):
             time.sleep(0.001)
 
     def refuse_logins(self, code: str, reason: str) -> None:
-        """Turn away those whose logins are still being checked."""
+        """Refuse the connections whose logins are still being checked."""
         for pending in [each for each in self._waiting if each.check is not None]:
             self._refuse(pending, code, reason)
 
@@ -120,7 +123,7 @@ class LoginQueue:
             self.listeners.pop().close()
 
     def _advance(self, pending: PendingLogin, early: Callable[[Hello], bool]) -> bool:
-        """Whether it is still waiting."""
+        """Move a login forward. Returns whether it is still waiting."""
         link = pending.link
         try:
             if (hello := self._cleared(pending)) is None:
@@ -136,7 +139,7 @@ class LoginQueue:
         except MalformedError as failure:
             self._refuse(pending, "malformed", str(failure))
         except Exception as failure:
-            # Only a server that does not contain errors lets a hook's come this far.
+            # A game's exception gets this far only on a server that does not contain errors.
             if pending.check is None and from_game_code(failure):
                 raise
             log.error("A login could not be checked.", exc_info=failure)
@@ -185,7 +188,7 @@ class LoginQueue:
         return replace(hello, name=name)
 
     def _require_seat(self, link: ServedLink, hello: Hello) -> None:
-        """A player who comes back to their own seat takes no other."""
+        """Enforce the limit on players per address. A player who returns to their own seat does not count."""
         if hello.token or not (address := link.remote.limited):
             return
         others = (each for each in self._sessions() if not hello.name or each.seat.name != hello.name)

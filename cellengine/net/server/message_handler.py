@@ -22,7 +22,7 @@ from cellengine.standard.api import World
 
 _SENDS_KEPT = 1024
 _MOST_OVERDUE = 256
-"""Of one player's inputs. Taps take a tick each, and every tick goes through all that wait behind them."""
+"""The most overdue inputs kept per player. Each tap takes a tick, and every tick scans those behind it."""
 
 
 class MessageHandler:
@@ -38,12 +38,12 @@ class MessageHandler:
         self._command_limits = CommandLimits(schema, world.game.tick_rate)
         self._sent_at: dict[int, float] = {}
         self._highest = world.tick
-        """A restore can turn the world back to before ticks that honest clients have seen."""
+        """The highest tick sent so far. After a restore, honest clients may be ahead of the world."""
         self.unreached: Callable[[Session, str], None] | None = None
-        """Hears of an instance to which a client was sent and could not connect."""
+        """Called when a client reports that it could not connect to the instance that it was sent to."""
 
     def sent(self, now: float) -> None:
-        """Note when this tick went out, to time the answers."""
+        """Record when this tick was sent, to measure latency from the replies."""
         tick = self._world.tick
         self._sent_at[tick], self._highest = now, max(self._highest, tick)
         if len(self._sent_at) > _SENDS_KEPT:
@@ -54,7 +54,9 @@ class MessageHandler:
         self._world.input.collapse_backlog(_MOST_OVERDUE)
 
     def forget(self, player: int) -> None:
-        """Throw away unread commands that bear this number, as they would pass for its next holder's."""
+        """Discard unread commands from this player number, which would appear to come from its
+        next holder.
+        """
         self._guard.commands = [
             each for each in self._guard.commands if each.player != player or "player" not in each.values
         ]
@@ -67,7 +69,7 @@ class MessageHandler:
                 inbox.replace(EventBatch(unread.ticks[kept], columns))
 
     def take(self, session: Session, arrived: float, message: bytes) -> None:
-        """Raises MalformedError or RefusedError, and then has changed nothing."""
+        """Handle one message. Raises MalformedError or RefusedError, with nothing changed."""
         reader = ByteReader(message)
         kind = reader.byte()
         if session.role == "watching" and kind != SEEN:
@@ -82,7 +84,7 @@ class MessageHandler:
         elif kind == SEEN:
             tick = reader.varint()
             reader.end()
-            # An answer to a packet that it was never sent, or to an old one again, measures nothing.
+            # A reply to a packet that was never sent, or a repeated reply, says nothing about latency.
             if session.seen < tick <= session.tick and tick in self._sent_at:
                 session.seen, session.latency = tick, max(arrived - self._sent_at[tick], 0.0)
                 if session.role != "watching":
@@ -133,7 +135,7 @@ class MessageHandler:
         if not self._command_limits.allow(session, name, values, size, arrived):
             session.refused += 1
             return
-        # An honest client can name what it has only just lost, so this costs the command and no more.
+        # An honest client can name an entity that it has just lost, so only the command is refused.
         foreign = own and not (all(own) and (self._sender.owners(np.array(own)) == player).all())
         if foreign or session.role == "leaving":
             session.refused += 1

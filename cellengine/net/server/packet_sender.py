@@ -1,4 +1,4 @@
-"""Makes each client's packet at a send, and deals with those who do not keep up."""
+"""Builds each client's packet at every send, and handles clients that fall behind."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -14,12 +14,12 @@ from cellengine.net.server.session import Session
 from cellengine.standard.api import World
 
 _MAP_BYTES = 8192
-"""A send's share for maps, where there is no budget."""
+"""Bytes of map data per send for a client that has no budget."""
 _HEADER_BYTES = 8
 
 
 class PacketSender:
-    """One that is behind is skipped. Left too long, it loses its events and starts again from nothing."""
+    """Sends packets. A client that is behind is skipped, and after too long loses its events and is reset."""
 
     def __init__(self, world: World, schema: Schema, sender: Sender, sessions: Mapping[int, Session]) -> None:
         self._world, self._sender, self._sessions = world, sender, sessions
@@ -31,7 +31,7 @@ class PacketSender:
         self._maps = MapSender(world, schema.groups) if streamed else None
 
     def restart(self, session: Session) -> None:
-        """Its next packet holds its whole view."""
+        """Reset a client, so that its next packet holds its whole view."""
         self._sender.resync(session.seat.client)
         self.forget(session)
         session.reset, session.echo, session.avatar, session.events, session.debt = True, None, 0, [], 0
@@ -41,7 +41,7 @@ class PacketSender:
             self._maps.forget(session.seat.client)
 
     def send(self, now: float, avatars: Mapping[int, int]) -> None:
-        """Raises CellEngineError if a value does not fit its wire type."""
+        """Send a packet to each client that is ready. Raises CellEngineError if a value does not fit."""
         ready, skipped = {}, []
         for client, session in self._sessions.items():
             if session.link is not None and not session.link.congested:
@@ -70,7 +70,7 @@ class PacketSender:
     ) -> None:
         tick, sender = self._world.tick, self._sender
         restricted = sender.restricted(avatars.values())
-        # Most packets have nothing before the body but ticks, and clients mostly share those.
+        # Most headers hold only ticks, which most clients share, so each is encoded once.
         head = cache(lambda before, echo: Packet(tick, echo=echo).write(before))
         for client, session in ready.items():
             avatar, named = avatars.get(session.seat.player, 0), None
@@ -91,7 +91,7 @@ class PacketSender:
             session.tick = tick
 
     def _spent(self, ready: Mapping[int, Session], maps: MapSender | None) -> dict[int, int]:
-        """What each budget must leave for the header, for the map, and for the events of the last send."""
+        """The bytes of each budget to reserve for the header, the map, and the last send's events."""
         spent = {}
         for client, session in ready.items():
             if maps is not None and maps.overrun(client):

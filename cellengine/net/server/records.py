@@ -1,7 +1,7 @@
-"""A player's record: the export of their avatar, with a note of what the avatar's prefab had at the time.
+"""A player's record: the export of their avatar, with a note of which cells the avatar's prefab had then.
 
-The note tells a cell that the prefab has gained since, which a returning player gets, from one that the
-game took away from this player, which stays away.
+The note distinguishes a cell that has since been added to the prefab, which a returning player gets, from one
+that the game removed from this player, which stays removed.
 """
 
 from collections.abc import Collection, Mapping
@@ -23,7 +23,7 @@ from cellengine.standard.api import Game, World
 
 NOTE = "prefab"
 Outline = dict[str, list[str]]
-"""The cells of each of a prefab's nodes, by the path of names that leads to it. The root's path is empty."""
+"""The cell names of each node of a prefab, keyed by the node's path of names. The root's path is empty."""
 
 
 def outline_of(game: Game) -> Outline:
@@ -33,12 +33,14 @@ def outline_of(game: Game) -> Outline:
 
 
 def known_to(outline: Outline, cells: Collection[str]) -> Outline:
-    """The best guess for an avatar with no note: its prefab had each cell that its file has heard of."""
+    """Guess the outline for a record with no note: assume that the prefab had every cell known
+    to the file.
+    """
     return {path: [name for name in names if name in cells] for path, names in outline.items()}
 
 
 def add_notes(game: Game, records: Mapping[str, bytes]) -> dict[str, bytes]:
-    """Those of the records that have no note, with the best guess. All that is gained later is then known."""
+    """Add a guessed note to each record that has none, and return those records."""
     outline, guesses, noted = outline_of(game), dict[tuple[str, ...], Outline](), {}
     for name, record in records.items():
         with suppress(ValueError, TypeError, KeyError):  # It is null, or damaged.
@@ -50,7 +52,7 @@ def add_notes(game: Game, records: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 def with_note_of(record: bytes, earlier: bytes | None) -> bytes:
-    """For an avatar that came with a stored world, and so has yet to get what its prefab has gained."""
+    """Give `record` the note of `earlier`. An avatar from a checkpoint has not had the prefab's additions."""
     try:
         note = {NOTE: orjson.loads(earlier or b"")[NOTE]}
     except (ValueError, TypeError, KeyError):
@@ -60,7 +62,7 @@ def with_note_of(record: bytes, earlier: bytes | None) -> bytes:
 
 
 def spawn_record(world: World, record: Any) -> int:
-    """Import an avatar, with what its prefab has gained. Raises CellEngineError."""
+    """Spawn an avatar from its record, adding what its prefab has gained since. Raises CellEngineError."""
     game, prefab = world.game, _avatar_prefab(world.game)
     if prefab is not None and isinstance(record, dict) and record.get(NOTE) != (today := outline_of(game)):
         state, chosen = read_export(record, game.save_schema)
@@ -85,12 +87,12 @@ def _is_outline(note: object) -> bool:
 
 
 def with_new_names(game: Game, names: Collection[str]) -> set[str]:
-    """Today's cells that have or had one of these names."""
+    """The current names of the cells that have, or once had, one of these names."""
     return {name for name, cell in game.cells.items() if any(each in names for each in (name, *cell.was))}
 
 
 def _paths(prefab: Prefab) -> dict[int, str]:
-    """By index, for the nodes that names lead to. Of two with the same path, the first has it."""
+    """The path of each node that can be reached by names, by node index. The first of two duplicates wins."""
     paths = {0: ""}
     for index, cells in enumerate(prefab.nodes[1:], 1):
         name, parent = cells["node"].get("name"), cells["node"]["parent"].node
@@ -100,7 +102,7 @@ def _paths(prefab: Prefab) -> dict[int, str]:
 
 
 def _catch_up(game: Game, prefab: Prefab, state: State, avatar: int, before: Outline) -> None:
-    """Add the nodes and cells that `before` lacks. A node that the player has lost gains nothing."""
+    """Add the prefab's nodes and cells that are not in `before`. Nodes that the player has lost stay lost."""
     paths, entities, new = _paths(prefab), {0: avatar}, set()
     for index, cells in enumerate(prefab.nodes[1:], 1):
         if (parent := cells["node"]["parent"].node) not in entities:

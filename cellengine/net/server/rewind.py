@@ -1,4 +1,4 @@
-"""A server's memory of where things were, so that each player aims at what they saw."""
+"""Lag compensation: a server remembers where things were, so that players hit what they saw."""
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
@@ -25,14 +25,14 @@ if TYPE_CHECKING:
     from cellengine.addons.collision.shapes import Colliders
 
 _SLACK = 0.15
-"""Seconds by which a view may be older than latency explains: an allowance for jitter, and a frame."""
+"""Seconds by which a claimed view may be older than latency explains, to allow for jitter and one frame."""
 _SAMPLES = 8
 _CLAIMS = 1024
 
 
 @dataclass(slots=True)
 class _Claim:
-    """In the tick `due` the player saw `view`. After it, they are taken to be `lag` behind."""
+    """At tick `due` the player was seeing tick `view`. Later, they are assumed to be `lag` ticks behind."""
 
     due: int
     view: float
@@ -46,7 +46,7 @@ class _PlayerView:
 
 
 class Rewind(Observer):
-    """Makes `world.spatial.seen_by` look into the past. It is no part of the world's state."""
+    """Makes `world.spatial.seen_by` look into the past. It is not part of the world's state."""
 
     def __init__(self, world: World) -> None:
         game, self._store = world.game, world.store
@@ -64,7 +64,7 @@ class Rewind(Observer):
             world.spatial.warm_up()
 
     def close(self) -> None:
-        """Leave the world as it was without a server."""
+        """Detach from the world."""
         if self in self._hooks.of(Rewind):
             self._hooks.remove(self)
             self._listeners.remove(self._track.teleport)
@@ -72,16 +72,18 @@ class Rewind(Observer):
             self._sights.clear()
 
     def record(self) -> None:
-        """Call when the clients have been sent the present state. A game without colliders pays nothing."""
+        """Record the positions that were just sent to clients. Does nothing in a game without colliders."""
         if self._store.table("collider").allocated and self._farthest:
             self._track.record(self._store.tick)
 
     def measured(self, player: int, seconds: float) -> None:
-        """The server has timed a round trip to this player."""
+        """Record a measured round trip to this player."""
         self._sights[player].round_trips.append(seconds * self._rate)
 
     def claim(self, player: int, tick: int, view: float) -> None:
-        """Input for `tick` has just come, given at `view`. That is believed as far as latency explains it."""
+        """Record that the input for `tick` was given while seeing `view`, as far as latency
+        makes plausible.
+        """
         sight, now = self._sights[player], self._store.tick
         explained = max(sight.round_trips, default=0) + self._delay + _SLACK * self._rate + 2
         due = max(tick, now)
@@ -95,7 +97,7 @@ class Rewind(Observer):
         self._sights.pop(player, None)
 
     def view(self, player: int) -> float | None:
-        """The moment at which a player's queries are answered, or None for the present."""
+        """The tick at which a player's queries are answered, or None for the present."""
         now = self._store.tick
         claim = self._in_force(self._sights[player]) if player in self._sights else None
         if claim is None or not self._farthest:
@@ -121,7 +123,7 @@ class Rewind(Observer):
         local = {name: columns[name].data[: store.extent].copy() for name in TRANSFORM_FIELDS}
         rows = colliders.stored.present.nonzero()[0]
         slots = as_slots(colliders.index)[rows]
-        # A player sees what they predict in the present, and has heard of what was born in the delay.
+        # Players see their own entities in the present, and know of entities spawned during the delay.
         others = np.ones(store.extent, np.bool_)
         others[self._own(player)] = False
         movers = slots if store.hierarchy.flat else store.table("transform").slots()
@@ -154,7 +156,7 @@ class Rewind(Observer):
 
 
 class _RewoundSpatial(Spatial):
-    """Each question is answered at the player's view of the tick in which it is asked."""
+    """Answers each query at the tick that a player was seeing when they gave the current tick's input."""
 
     def __init__(self, store: Store, scratch: Scratch, rewind: Rewind, player: int) -> None:
         super().__init__(store, scratch)

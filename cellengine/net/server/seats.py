@@ -1,4 +1,4 @@
-"""Players as the world knows them: their numbers, their avatars, and the records of those who are away."""
+"""Players as the world knows them: their numbers, their avatars, and the records of those who are offline."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ from cellengine.standard.api import World
 
 
 class SeatTable:
-    """Who is online is part of the world, so a save made at any moment knows whose avatars it holds."""
+    """Seats players and removes them. The table is mirrored in `net_players`, so every save records it."""
 
     def __init__(self, world: World, options: SessionOptions, guard: TickGuard) -> None:
         self._world, self._options, self._guard = world, options, guard
@@ -26,11 +26,13 @@ class SeatTable:
         self._avatars = world.query("net_avatar", "net_owner")
         self._owned, self._records = world.query("net_owner"), world.query("net_record")
         self.on_leave: Callable[[Seat, int], None] = self._remember
-        """Sees a leaver's avatar, or NO_ENTITY, just before it is despawned."""
+        """Called with a leaver's seat and avatar, or NO_ENTITY, just before the avatar is despawned."""
         self.reconcile("the server stopped")
 
     def reconcile(self, reason: str) -> None:
-        """After the world's state was replaced: those whom only the state knows leave, and the rest join."""
+        """Match a replaced state to the connected players: those only in the state leave, and the others
+        join.
+        """
         players = self._world.resource("net_players")
         self._last_client = max(self._last_client, players.last_client)
         known = [Seat(each["client"], each["player"], each["name"]) for each in players.online or ()]
@@ -49,14 +51,14 @@ class SeatTable:
         return len(self._seats) - len(self._leaving) >= self.size
 
     def displaces(self, name: str) -> bool:
-        """Whether joining now would put a leaver away before their last tick."""
+        """Whether joining now would remove a leaver before systems have had their last tick with them."""
         crowded = len(self._seats) >= self.size
         return any(crowded or seat.name == name != "" for seat in self._leaving)
 
     def join(self, name: str, bring_back: Callable[[], int] | None = None) -> Seat:
-        """`bring_back` spawns the avatar from a record that the world does not keep.
+        """Seat a player. `bring_back` spawns their avatar from a record that is kept outside the world.
 
-        Raises CellEngineError, with the record kept, if that no longer fits the game.
+        Raises CellEngineError, and keeps the record, if that no longer fits the game.
         """
         taken = self._seats.keys()
         if len(taken) >= self.size:
@@ -81,7 +83,10 @@ class SeatTable:
         self._world.emit("client_joined", **vars(seat), avatar=avatar, returning=returning)
 
     def leave(self, seat: Seat, reason: str) -> None:
-        """Systems get one tick in which to look at the avatar. Then call `settle`."""
+        """Start a player's departure.
+
+        Systems get one more tick with the avatar, and then `settle` removes it.
+        """
         self._leaving.append(seat)
         self._world.input.reset_player(seat.player)
         self._world.emit(
@@ -92,19 +97,19 @@ class SeatTable:
         return list(self._leaving)
 
     def settle(self, seats: list[Seat]) -> None:
-        """Put away those who were `leaving` before the tick that has just run."""
+        """Remove the players who were `leaving` before the tick that has just run."""
         for seat in seats:
             if seat in self._leaving:
                 self._finish(seat)
 
     def avatars(self) -> dict[int, int]:
-        """By player."""
+        """Each player number's avatar."""
         if not len(found := self._avatars):
             return {}
         return dict(zip(found.net_owner.player[::-1].tolist(), found.ids[::-1].tolist(), strict=True))
 
     def detach_child_avatars(self, avatar: int) -> None:
-        """Other players' avatars that hang below one must not go with it."""
+        """Unparent other players' avatars from below this one, so that they are not despawned with it."""
         world = self._world
         if not world.alive(avatar):
             return
@@ -153,7 +158,9 @@ class SeatTable:
         return avatar
 
     def claim(self, avatar: int, player: int) -> None:
-        """Parts of an avatar may carry the number that their player had last time, or their prefab's."""
+        """Set `net_owner` throughout an avatar, whose parts may still have an old or default
+        player number.
+        """
         if self._world.alive(avatar):
             self._world.scatter(self._family(avatar), "net_owner", "player", player)
 

@@ -1,4 +1,4 @@
-"""The authoritative side of a networked game."""
+"""`Server`, the authoritative side of a networked game."""
 
 import math
 import ssl
@@ -26,13 +26,19 @@ from cellengine.standard.api import World
 
 
 class Server:
-    """Ticks a world and sends each client its view. Mistakes raise CellEngineError.
+    """Ticks a world, and sends each client the part that it can see.
 
-    `authenticate(name, credentials)` replaces the hook that game.yaml names. Use a server from one thread,
-    but for `stop`. A client is named by its `id`, which is never used again.
+    Clients join through `connect_local`, or through `cellengine.net.connect` after `listen`. Call `step` or
+    `run` to advance the game, and `close`, or use a `with` block, to end it. Methods name a client by its
+    `id`, which is never reused. Use a server from one thread, except for `stop`.
 
-    What the game's code raises goes to the caller of `step` until the server listens or runs. From then on
-    it is contained, and only a world that keeps failing raises.
+    `authenticate(name, credentials)` replaces the login hook that game.yaml names. It runs on another thread,
+    may be async, and must return True to admit the player.
+
+    Until the server listens or runs, an exception from the game's code propagates from `step`. After that,
+    errors are contained, and only a world that keeps failing raises.
+
+    Raises CellEngineError if the game has no `net` section, or if the world already has a server.
     """
 
     def __init__(self, world: World, *, authenticate: Hook | None = None) -> None:
@@ -42,7 +48,9 @@ class Server:
             )
         if world.hooks.of(Sessions):
             raise error("this world has a server already", "Close that one first.")
-        self.world, self._schema = world, Schema(world.game)
+        self.world = world
+        """The authoritative world. Change it freely between steps, but step it through the server."""
+        self._schema = Schema(world.game)
         options, tick_rate = self._schema.options, world.game.tick_rate
         hook = find_hook(world.game, options, authenticate)
         keep_server_side(world)
@@ -61,6 +69,7 @@ class Server:
         self._sends_per_tick = min((options.send_rate or tick_rate) / tick_rate, 1)
         self._closed = False
         self.clients: Mapping[int, Player] = MappingProxyType(self._sessions.players)
+        """A live, read-only mapping from client id to `Player`, including clients that may reconnect."""
 
     def __repr__(self) -> str:
         world, urls = self.world, " ".join(each.url for each in self._login_queue.listeners)
@@ -86,10 +95,11 @@ class Server:
         stall_chance: float = 0,
         seed: int = 0,
     ) -> Client:
-        """A client in this process, admitted at once. Raises CellEngineError with the reason if it is not.
+        """Return a logged-in client in this process, for tests and bots.
 
-        Each way, a message takes `latency` seconds and up to `jitter` more. With `stall_chance` it takes
-        `stall` more again. Time is counted in steps until the server listens or runs.
+        Raises CellEngineError if it is refused. Each way, a message takes `latency` seconds plus up to
+        `jitter`. With probability `stall_chance` it takes `stall` seconds more, and delays those behind it.
+        `seed` makes those draws repeatable. Time is counted in steps until the server listens or runs.
         """
         conditions = Conditions(latency, jitter, stall, stall_chance)
 
@@ -111,9 +121,11 @@ class Server:
         tls: ssl.SSLContext | None = None,
         advertise: str | None = None,
     ) -> str:
-        """Take WebSocket connections, and return the URL to join. Port 0 is any free one.
+        """Accept WebSocket connections, and return the URL to join. Port 0 picks a free port.
 
-        `advertise` is the URL that players use, if it is another.
+        `tls` is a server context with a certificate. `advertise` is the URL that players use, if it differs,
+        as it does behind a proxy. Logins are answered during `step` or `run`. Raises CellEngineError if the
+        address cannot be used.
         """
         self._require_open()
         url = self._login_queue.listen(host, port, tls, advertise)
@@ -122,17 +134,28 @@ class Server:
         return url
 
     def kick(self, client: int, reason: str = "it was removed by the server") -> None:
-        """Send a client away, with no right to reconnect."""
+        """Disconnect a client, void its reconnection token, and tell it `reason`.
+
+        Raises CellEngineError for an unknown client, or if it is called from a system.
+        """
         self.world.schedule.require_idle("kick")
         self._sessions.drop(self._session(client), "kicked", str(reason))
         self._login_queue.flush()
 
     def transfer(self, client: int, instance: str, *, at: str = "") -> bool:
-        """Start moving a player to the node `at` of another instance. False if they are on their way."""
+        """Start moving a player to another instance, where they arrive at the node named `at`.
+
+        Returns False if they are already being moved. A refusal arrives later, as a `transfer_refused` event.
+        Raises CellEngineError for an unknown client or instance, or if this server is not one of
+        `Host.servers`.
+        """
         raise error("this server has no instances", "Declare them in game.yaml, and run them with a Host.")
 
     def close(self, reason: str = "the server is closing") -> None:
-        """End every connection. The world is left as it is, and may be saved with its players in it."""
+        """Disconnect every client, telling each `reason`, and stop listening. Calling it again does nothing.
+
+        The world is left as it is, and can be saved with its players in it.
+        """
         if not self._closed:
             self._closed = True
             self._sessions.close(str(reason))
@@ -141,7 +164,11 @@ class Server:
     # Time
 
     def step(self, ticks: int = 1) -> None:
-        """Take in what clients sent, run a tick and, if a send is due, send; `ticks` times."""
+        """Run `ticks` ticks.
+
+        Each reads what clients have sent, steps the world, and sends packets if a send is due. Raises
+        CellEngineError if the server is closed, or if it is called from a system.
+        """
         if not hasattr(ticks, "__index__") or ticks < 0:
             raise error(f"{show(ticks)} is not a number of ticks", "Pass a whole number, 0 or more.")
         self._require_open()
@@ -153,13 +180,16 @@ class Server:
                 self._login_queue.flush()
 
     def run(self, ticks: int | None = None) -> None:
-        """Step in real time, for `ticks` more ticks or until `stop`."""
+        """Step in real time, for `ticks` more ticks or until `stop`.
+
+        This blocks, and turns on error containment.
+        """
         limit = tick_limit(ticks)
         self._sessions.guard.contain()
         self._clock.run(self.step, limit)
 
     def stop(self) -> None:
-        """End `run` once the current tick is over. Safe in a signal handler or another thread."""
+        """End `run` after the current tick. It is safe to call from a signal handler or another thread."""
         self._clock.stopping = True
 
     def _step(self) -> None:
@@ -194,9 +224,11 @@ class Server:
         half_height: float = math.inf,
         **more: Any,
     ) -> None:
-        """Show a client what is in a rectangle.
+        """Send a client only the entities in a rectangle centred on (x, y), in place of `net.view`.
 
-        `more` may be z, half_depth, radius, sphere, hysteresis, follow and rule.
+        `more` may give `z`, `half_depth`, `radius`, `sphere`, `hysteresis`, `follow` (an entity to centre on)
+        and `rule`. A rule is a function from `Candidates` to an array of bools; it is called at every send,
+        so keep it vectorised. Raises CellEngineError for an unknown client or key, or an invalid size.
         """
         for name in more.keys() - (known := [each.name for each in fields(Region)]):
             raise error(f"a view has no {show(name)}", suggest(name, known, "keys"))
@@ -204,23 +236,38 @@ class Server:
         self._sessions.sender.set_view(self._session(client).seat.client, region)
 
     def set_budget(self, client: int, budget: int | None) -> None:
-        """The bytes that a client may be sent at each send, or None for any number."""
+        """Limit the bytes that a client gets at each send. None removes the limit.
+
+        Updates that do not fit wait for a later send. Raises CellEngineError for an unknown client or a
+        budget below 1.
+        """
         session = self._session(client)
         self._sessions.sender.set_budget(session.seat.client, budget)
         session.budget = budget
 
     def set_channels(self, client: int, channels: Iterable[str]) -> None:
-        """The private channels that a client is in."""
+        """Replace the channels that a client is in.
+
+        An entity whose `net_scope` names one goes to no other client. Raises CellEngineError for an unknown
+        client or an empty name.
+        """
         self._sessions.sender.set_channels(self._session(client).seat.client, channels)
 
     def emit(self, event: str, /, to: int | Iterable[int] | None = None, **values: Any) -> None:
-        """Send an event down with the next packet: to these clients, or else by its route in game.yaml."""
+        """Send one of `net.events` with the next packet, without emitting it in the server's world.
+
+        `to` is a client id or several. By default the event follows its route in game.yaml. Raises
+        CellEngineError for an unknown event, field or client.
+        """
         clients = to if isinstance(to, Iterable) else [to]
         recipients = None if to is None else list(dict.fromkeys(map(self._session, clients)))
         self._sessions.packets.events.emit(event, recipients, values)
 
     def net_id(self, client: int, entities: Any) -> Any:
-        """What a client calls an entity, or an array of them, for `Client.entity`. 0 if it lacks it."""
+        """The network id by which a client knows an entity, for `Client.entity`, or 0 if it does not have it.
+
+        Takes one entity or an array. Raises CellEngineError for an unknown client.
+        """
         ids = by_id.as_ids(entities)
         found = self._sessions.sender.net_ids(self._session(client).seat.client, ids.ravel())
         return found.reshape(ids.shape) if by_id.is_many(entities) else int(found[0])

@@ -1,4 +1,4 @@
-"""Who is admitted: joining, resuming by token, and each way of leaving."""
+"""The admitted clients: joining, resuming with a token, and each way of leaving."""
 
 import hashlib
 import itertools
@@ -28,7 +28,7 @@ _NO_PLAYER = -1
 
 
 class Sessions(Observer):
-    """The lobby has checked each name, so a second login under one displaces the first."""
+    """A server's clients. Names have been verified already, so a second login replaces the first."""
 
     def __init__(self, world: World, schema: Schema, clock: Callable[[], float]) -> None:
         self._world, self._schema, self._clock = world, schema, clock
@@ -36,7 +36,7 @@ class Sessions(Observer):
         self.by_id: dict[int, Session] = {}
         self.players: dict[int, Player] = {}
         self.greeting = {"instance": name} if (name := world.game.config.variant) else {}
-        """What each welcome says besides the seat."""
+        """Fields that every welcome includes besides the seat."""
         self.on_drop: Callable[[Session, str, str], None] = lambda session, code, reason: None
         self._watcher_ids = itertools.count(-1, -1)
         self.sender, self.rewind = Sender(world.store, schema.net), Rewind(world)
@@ -48,14 +48,16 @@ class Sessions(Observer):
         world.hooks.add(self)
 
     def admit(self, link: ServedLink, hello: Hello) -> None:
-        """Raises RefusedError."""
+        """Welcome a client to its old session or a new one. Raises RefusedError."""
         if hello.ticket:
             raise RefusedError("ticket", "this server has no instances")
         self._make_room(hello)
         self.welcome(link, self._resumed(hello) or self.join(hello.name))
 
     def early(self, hello: Hello) -> bool:
-        """Whether it must wait a tick, for a leaver whose name or number it would take."""
+        """Whether a login must wait a tick, until a leaver has freed the name or player number
+        that it needs.
+        """
         self._make_room(hello)
         return not hello.token and self.seats.displaces(hello.name)
 
@@ -76,7 +78,7 @@ class Sessions(Observer):
         self._hang_up(session, "replaced", "this player has connected again from elsewhere")
         token = secrets.token_urlsafe(24)
         session.link, session.token, session.behind_since = link, _digest(token), None
-        # A seat that moved with each token would let one address fill the server by way of a second.
+        # Keep the first address, or one address could fill the server by moving seats to a second.
         session.address, session.active_at = session.address or link.remote.limited, self._clock()
         self.packets.restart(session)
         link.admitted()
@@ -84,7 +86,7 @@ class Sessions(Observer):
         link.send(write_object(WELCOME, said))
 
     def watch(self, link: ServedLink, name: str) -> Session:
-        """A connection with a view, of which the world knows nothing."""
+        """Admit a watcher: a client that has a view, but no player in the world."""
         seat = Seat(next(self._watcher_ids), _NO_PLAYER, name)
         session = self.by_id[seat.client] = Session(
             seat, link, budget=self._schema.net.budget, role="watching"
@@ -97,7 +99,7 @@ class Sessions(Observer):
         return session
 
     def demote(self, session: Session, reason: str) -> None:
-        """The player leaves the world, and their connection goes on as a watcher's."""
+        """Remove a player from the world, and keep their connection as a watcher."""
         seat = session.seat
         self.seats.leave(seat, reason)
         self.rewind.forget(seat.player)
@@ -118,7 +120,7 @@ class Sessions(Observer):
         return next((each for each in self.by_id.values() if each.seat.name == hello.name != ""), None)
 
     def join(self, name: str, bring_back: Callable[[], int] | None = None) -> Session:
-        """Raises RefusedError. `bring_back` is as for `Roster.join`."""
+        """Seat a new player. Raises RefusedError. `bring_back` is as for `SeatTable.join`."""
         if self.seats.full:
             capped = self.seats.size < self._schema.options.limits.clients
             key = "input.players" if capped else "net.limits.clients"
@@ -141,7 +143,7 @@ class Sessions(Observer):
         return session
 
     def read_links(self) -> None:
-        """Read every link, and see off those whose time is up."""
+        """Handle every client's messages, and drop clients that have timed out."""
         limits, now = self._schema.options.limits, self._clock()
         for session in list(self.by_id.values()):
             try:
@@ -169,7 +171,7 @@ class Sessions(Observer):
         messages = link.receive()
         if (ended := link.ended) not in (None, LEFT, LOST):
             raise RefusedError("limit", ended)
-        # Its last words may have come between the two looks.
+        # More messages may have arrived just before the link ended.
         for arrived, message in messages if ended is None else messages + link.receive():
             self.handler.take(session, arrived, message)
         if ended == LEFT or (ended == LOST and session.role == "watching"):
@@ -180,7 +182,7 @@ class Sessions(Observer):
             self._world.input.reset_player(session.seat.player)
 
     def drop(self, session: Session, code: str, reason: str) -> None:
-        """For good: its token is void."""
+        """Remove a client for good, and tell the world that it left."""
         self.part(session, code, reason)
         if session.role != "watching":
             self.seats.leave(session.seat, reason)
@@ -188,7 +190,7 @@ class Sessions(Observer):
             log.info("%s is gone: %s.", _called(session), printable(reason))
 
     def part(self, session: Session, code: str, reason: str) -> None:
-        """`drop`, but the world is not told."""
+        """Remove a client without telling the world."""
         self._hang_up(session, code, reason)
         client, session.token = session.seat.client, b""
         del self.by_id[client]
@@ -216,7 +218,7 @@ class Sessions(Observer):
         self._world.hooks.remove(self)
         scene_of(self._world).last_tick.listeners.remove(self.sender.teleport)
 
-    # What the world tells an observer.
+    # Hooks
 
     def after_tick(self) -> None:
         self.handler.catch_up()
@@ -234,7 +236,7 @@ class Sessions(Observer):
 
 
 def _digest(token: str) -> bytes:
-    """Comparing digests, in whatever time, tells nothing of a token."""
+    """Tokens are compared by digest, so that the time of a comparison reveals nothing about them."""
     return hashlib.sha256(token.encode()).digest()
 
 

@@ -26,18 +26,18 @@ from cellengine.net.transport.sockets import SELECT_SOCKETS
 
 LARGEST_PACKET = 2**26
 _UNREAD = 2**20
-"""With this much waiting for a poll the socket is no longer read, and the server sees the backlog."""
+"""With this many bytes waiting for `poll`, reading pauses, so that the server sees the backlog."""
 _QUIET = logging.Logger("cellengine.net.websockets", logging.CRITICAL)
 _NO_PROXY = "To connect without it, put the server's host in the variable no_proxy."
 _lock = threading.Lock()
 _shared: dict[LoopThread, set["DialedLink"]] = {}
-"""Each thread with its open links."""
+"""The open links of each socket thread."""
 if hasattr(os, "register_at_fork"):  # A forked process has none of its parent's threads.
     os.register_at_fork(after_in_child=_shared.clear)
 
 
 def _thread_for(link: "DialedLink") -> LoopThread:
-    """One thread serves as many of the process's clients as it can, so that hundreds of bots are cheap."""
+    """Choose a link's thread. Clients share threads where possible, so that hundreds of bots are cheap."""
     with _lock:
         roomy = (each for each in _shared if sys.platform != "win32" or len(_shared[each]) < SELECT_SOCKETS)
         thread = next(roomy, None) or LoopThread("cellengine client sockets")
@@ -46,18 +46,21 @@ def _thread_for(link: "DialedLink") -> LoopThread:
 
 
 class DialedLink:
-    """A `JoinedLink` that opens in the background. If it cannot, it has `ended`, and `failure` says why."""
+    """A `JoinedLink` over a WebSocket that opens in the background.
+
+    If it cannot open, `ended` is set and `failure` says why.
+    """
 
     def __init__(self, url: str, tls: ssl.SSLContext | None, timeout: float) -> None:
         self.ended: str | None = None
         self.failure: CellEngineError | None = None
         self.reached = False
-        """Whether a server has answered, be it with a certificate that cannot be trusted."""
+        """Whether any server answered, even one with an untrusted certificate."""
         self._inbox: deque[tuple[float, bytes]] = deque()
         self._weight_in = self._weight_out = 0
         self._connection: ClientConnection | None = None
         self._early: list[bytes] = []
-        """What was sent before it was open. Only the background's thread touches it."""
+        """Messages sent before the socket opened. Only the socket thread uses this list."""
         self._closing: Future[None] | None = None
         self._io = _thread_for(self)
         neighbours = _shared[self._io]
@@ -80,7 +83,7 @@ class DialedLink:
         self._closing = self._closing or self._io.submit(self._close())
 
     def wait_closed(self) -> None:
-        """For a moment, so that the goodbye leaves before the process does."""
+        """Wait up to a second, so that the close frame is sent before the process exits."""
         if self._closing is not None:
             wait([self._closing], 1)
 
@@ -119,7 +122,7 @@ class DialedLink:
             cause = f"a SOCKS proxy is set for {show(url)}, and using one needs the package python-socks"
             self.failure = error(cause, f"Install that with pip. {_NO_PROXY}")
         except InvalidProxy as failure:
-            # The setting itself may hold a password.
+            # Do not quote the setting: it may contain a password.
             cause = f"the proxy that is set for {show(url)} cannot be used: {failure.msg}"
             self.failure = error(cause, f"Correct the setting. {_NO_PROXY}")
         except (InvalidURI, ValueError) as failure:
@@ -152,7 +155,7 @@ class DialedLink:
             ping_timeout=10,
             max_size=LARGEST_PACKET,
         )
-        # Its answer comes before the welcome does, and sets the connection's latency.
+        # The pong arrives before the welcome, and gives the first measurement of latency.
         asyncio.ensure_future(await connection.ping()).add_done_callback(
             lambda pong: pong.cancelled() or pong.exception()
         )

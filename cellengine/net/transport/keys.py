@@ -1,6 +1,6 @@
-"""The key with which a player who gives no password proves a name, and the signatures made with it.
+"""Key-based login, for players who give no password.
 
-A signature covers the address that the client dialled, so the server there cannot present it to another.
+A signature covers the address that the client dialled, so that server cannot replay it to another one.
 """
 
 import contextlib
@@ -26,7 +26,7 @@ _SECRET_BYTES = 32
 
 
 def address_of(url: str) -> str:
-    """A URL as it is signed: host, port and path. Raises ValueError."""
+    """The form of a URL that is signed: host, port and path. Raises ValueError if it is invalid."""
     parts = urlsplit(url)
     port = parts.port or (443 if parts.scheme == "wss" else 80)
     return address_at(parts.hostname or "", port) + parts.path.rstrip("/")
@@ -37,14 +37,17 @@ def address_at(host: str, port: int) -> str:
 
 
 def sign(name: str, address: str, move: Sequence[str] = ()) -> dict[str, str]:
-    """A hello's `key`, `address` and `signature`. Each name has its own key, so servers cannot link names."""
+    """The `key`, `address` and `signature` fields of a hello.
+
+    Each name gets its own key, so servers cannot tell that two names belong to one user.
+    """
     key = SigningKey(hmac.digest(_secret(), name.encode(), "sha256"))
     signature = key.sign(_statement(name, address, *move)).signature
     return {"key": bytes(key.verify_key).hex(), "address": address, "signature": signature.hex()}
 
 
 def is_signed(name: str, key: str, address: str, signature: str, move: Sequence[str]) -> bool:
-    # With a line feed in one, the same statement could be read as other lines.
+    # A line feed inside a part would make the signed statement ambiguous.
     if any("\n" in line for line in (address, *move)):
         return False
     try:
@@ -55,7 +58,7 @@ def is_signed(name: str, key: str, address: str, signature: str, move: Sequence[
 
 
 def key_of(credentials: str) -> str:
-    """What is stored of credentials that the server made. They are random, and need no slow hash."""
+    """The stored form of server-generated credentials. They are random, so they need no slow hash."""
     return bytes(SigningKey(hashlib.sha256(credentials.encode()).digest()).verify_key).hex()
 
 
@@ -80,7 +83,7 @@ def _secret() -> bytes:
 
 
 def _create(path: Path) -> None:
-    """It appears whole and for its owner alone. Of two clients that start at once, both use the first's."""
+    """Create the key file atomically, readable only by its owner. If two clients race, the first wins."""
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as file:
         file.write(secrets.token_hex(_SECRET_BYTES) + "\n")

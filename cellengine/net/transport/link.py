@@ -1,4 +1,4 @@
-"""What a server or a client needs of a connection, whatever carries it."""
+"""The interface that servers and clients need from a connection, whatever its transport."""
 
 from typing import Protocol
 
@@ -6,32 +6,32 @@ from cellengine.net.protocol.messages import goodbye
 from cellengine.net.transport.remote import Remote
 
 LEFT, LOST = "left", "the connection was lost"
-"""Why a link ended: the peer said goodbye, or nobody did."""
+"""Why a link ended: the peer closed it, or it broke."""
 MESSAGE_COST = 64
-"""What a waiting message counts for besides its bytes, so that a queue of tiny ones is bounded too."""
+"""Bytes charged for each queued message on top of its length, so that many tiny ones are limited too."""
 BURST_SECONDS = 5
-"""How much of a rate may come at once, as it does from a link that has stalled."""
+"""How many seconds' worth of messages may arrive at once, as happens after a link stalls."""
 
 
 class Link(Protocol):
-    """Reliable, ordered messages. No method blocks, and only one thread calls them."""
+    """A reliable, ordered stream of messages. No method blocks. Use it from one thread."""
 
     ended: str | None
-    """Why nothing more will arrive: LEFT, LOST, or the limit that the peer broke."""
+    """Why nothing more will arrive: LEFT, LOST, or the limit that the peer broke. None while it is open."""
 
     def receive(self) -> list[tuple[float, bytes]]:
-        """What has arrived since the last call, each with the time at which it did."""
+        """The messages that have arrived since the last call, each with its arrival time."""
 
     def send(self, message: bytes) -> None: ...
 
     def close(self) -> None:
-        """End the link after what was sent."""
+        """Close the link once the queued messages have been sent."""
 
 
 class ServedLink(Link, Protocol):
     remote: Remote
     greeting: dict[str, str]
-    """What the answer to its hello is to say as well, whichever answer that is."""
+    """Extra fields for the reply to this link's hello, whether that is a welcome, redirect or refusal."""
     answered: bool
     """Whether it has been admitted or closed."""
 
@@ -40,20 +40,20 @@ class ServedLink(Link, Protocol):
         """Whether the client is too far behind to be sent more."""
 
     def admitted(self) -> None:
-        """It no longer counts among the connections that wait."""
+        """Stop counting this link among the connections that are waiting to log in."""
 
 
 class JoinedLink(Link, Protocol):
     @property
     def round_trip(self) -> float:
-        """Seconds, as a first guess."""
+        """A first estimate of the round trip, in seconds."""
 
     def abandon(self) -> None:
-        """End it with no goodbye, so that the server keeps the player's place."""
+        """Drop the link without closing it properly, so that the server keeps the player's seat."""
 
 
 class TokenBucket:
-    """A token bucket. What costs more than its `depth` takes a full one."""
+    """A rate limit. A cost above `depth` is allowed when the bucket is full, and empties it."""
 
     def __init__(self, rate: float, now: float, depth: float | None = None) -> None:
         self._rate, self._at = rate, now

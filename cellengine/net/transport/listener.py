@@ -1,4 +1,4 @@
-"""The server's WebSockets. They live on one thread, and meet the tick's thread only in bounded queues."""
+"""The server's WebSockets. They run on their own thread, and talk to the tick through bounded queues."""
 
 import asyncio
 import contextlib
@@ -35,13 +35,13 @@ from cellengine.net.transport.sockets import listen_on, most_sockets
 _CLOSE_SECONDS = 1.0
 _MOST_SOCKETS = 65_536
 _SPARE_SOCKETS = 8
-"""Kept free so that a server with no more to give can still say so."""
-# A stranger's broken handshake is no news, and must not be able to fill the log.
+"""Sockets kept free so that a full server can still tell a client that it is full."""
+# Broken handshakes from strangers are routine, and must not be able to fill the log.
 _QUIET = logging.Logger("cellengine.net.websockets", logging.CRITICAL)
 
 
 class _LimitedSocket(socket.socket):
-    """A listening socket that turns connections away before TLS or HTTP has spent anything on them."""
+    """A listening socket that refuses excess connections before TLS or HTTP does any work for them."""
 
     limits: Limits
     proxies: Proxies
@@ -49,7 +49,7 @@ class _LimitedSocket(socket.socket):
     """How many connections the system allows."""
     open: list[socket.socket]
     waiting: dict[socket.socket, str]
-    """The connections that are open and not admitted, with their networks."""
+    """The open connections that have not been admitted yet, each with its client's network."""
 
     def accept(self) -> tuple[socket.socket, Any]:
         accepted, address = super().accept()
@@ -73,7 +73,7 @@ class _LimitedSocket(socket.socket):
 
 
 class _Connection(ServerConnection):
-    """Counts every frame, as pings and empty fragments cost work and memory too."""
+    """A WebSocket that rate-limits every frame, because pings and empty fragments also cost work."""
 
     bucket: TokenBucket
     remote: Remote
@@ -88,7 +88,7 @@ class _Connection(ServerConnection):
         if self.violation is None and isinstance(event, Frame):
             if not self.bucket.spend(self.loop.time()):
                 self.violation = self.bucket.violation
-            # A ping is answered whether or not the peer reads, so only the answers can overfill the buffer.
+            # Pings are answered even if the peer is not reading, so pongs could overfill the buffer.
             elif self.paused and event.opcode.name == "PING":
                 self.pongs_unread += 1
                 if self.pongs_unread > 100:
@@ -100,7 +100,7 @@ class _Connection(ServerConnection):
 
 
 class SocketLink:
-    """A `ServedLink`. Each counter has one thread that writes it."""
+    """A `ServedLink` over a WebSocket. Each counter is written by only one thread, so no lock is needed."""
 
     def __init__(self, listener: "Listener", connection: _Connection) -> None:
         self.ended: str | None = None
@@ -142,7 +142,7 @@ class SocketLink:
     def _close(self, _: bytes) -> None:
         loop, connection = asyncio.get_running_loop(), self._connection
         self._closing = loop.create_task(connection.close())
-        # Closing waits for the buffer to drain, which a peer that does not read can put off for ever.
+        # A close waits for the buffer to drain, which never happens if the peer does not read.
         loop.call_later(_CLOSE_SECONDS, connection.transport.abort)
 
     async def read(self) -> None:
@@ -156,7 +156,7 @@ class SocketLink:
                     self.ended = too_many(limits.queue)
                 else:
                     self._inbox.append((clock(), message))
-            # The tick's thread says why, and closes.
+            # Give the tick's thread time to send the reason and close the link.
             await asyncio.wait([asyncio.ensure_future(connection.wait_closed())], timeout=_CLOSE_SECONDS)
         except ConnectionClosed as closed:
             if closed.sent and not closed.rcvd_then_sent and closed.sent.code != CloseCode.INTERNAL_ERROR:
@@ -170,9 +170,9 @@ class SocketLink:
 
 
 class Listener:
-    """Takes connections at `url` until closed. Raises CellEngineError if it cannot.
+    """Accepts connections at `url` until it is closed. Raises CellEngineError if it cannot listen.
 
-    `advertise` is another URL that leads here.
+    `advertise` is another URL by which clients reach this server.
     """
 
     def __init__(
@@ -199,9 +199,9 @@ class Listener:
         self._server = self._io.submit(self._serve(tls)).result()
 
     def flush(self) -> None:
-        """Hand over all that the links were given, waking the thread once.
+        """Pass everything that the links have queued to the socket thread, waking it only once.
 
-        Raises CellEngineError if the thread has died.
+        Raises CellEngineError if that thread has died.
         """
         self._io.require_alive()
         if self.outbox:
@@ -245,7 +245,7 @@ class Listener:
         )
 
     def _screen(self, connection: Any, request: Request) -> Response | None:
-        """Note who is calling, and refuse a browser's page that is not the game's."""
+        """Identify the caller, and refuse web pages whose origin is not allowed."""
         peer, forwarded = connection.remote_address[0], request.headers.get_all("X-Forwarded-For")
         remote = self.acceptor.proxies.remote(peer, forwarded, connection.local_address[:2], self._addresses)
         if forwarded and peer not in self.acceptor.proxies:
@@ -261,7 +261,7 @@ class Listener:
         return None
 
     def _warn(self, text: str, *values: object) -> None:
-        """Once, as strangers must not be able to fill the log."""
+        """Log a warning once only, so that strangers cannot fill the log."""
         if text not in self._warned:
             self._warned.add(text)
             log.warning(text, *(printable(str(each)) for each in values))
@@ -272,7 +272,7 @@ class Listener:
             self._warn("The server is full: %s. Raise the limit on open files, or use more processes.", cause)
             with contextlib.suppress(ConnectionClosed):
                 await connection.send(goodbye("full", f"the server is full: {cause}"))
-        # Connections that come and go while the tick is held up would otherwise pile up here.
+        # The limit keeps connections from piling up while the tick is stalled.
         elif len(self.arrivals) < self.limits.waiting:
             link = SocketLink(self, connection)
             self.arrivals.append(link)

@@ -13,12 +13,15 @@ from cellengine.net.transport.link import LEFT, LOST, MESSAGE_COST, TokenBucket,
 from cellengine.net.transport.remote import Remote
 
 _SLACK = 1e-9
-"""A latency of exactly three ticks takes three ticks, however the sum rounds."""
+"""Absorbs rounding, so that a latency of exactly three ticks takes three ticks."""
 
 
 @dataclass(frozen=True)
 class Conditions:
-    """Seconds, each way. A message stalls with `stall_chance`, and holds up those behind it, as TCP does."""
+    """Simulated network conditions, in seconds each way.
+
+    A message stalls with probability `stall_chance`, and delays those behind it, as in TCP.
+    """
 
     latency: float = 0
     jitter: float = 0
@@ -34,7 +37,7 @@ class Conditions:
 
 
 class LocalLink:
-    """One end. Links are prompt until they are given `conditions`, so that a handshake takes no time."""
+    """One end of an in-process link. It has no delay until `conditions` is set."""
 
     peer: "LocalLink"
 
@@ -43,7 +46,7 @@ class LocalLink:
         self.ended: str | None = None
         self._clock, self._random, self._backlog = clock, random.Random(seed), backlog
         self.arriving: deque[tuple[float, bytes | None]] = deque()
-        """None stands for the peer's goodbye."""
+        """Each message with its arrival time. None means that the peer closed the link."""
         self._unread = 0
         """The size of the messages that this end has sent and the peer has not read."""
         self._closed = self.answered = False
@@ -118,7 +121,7 @@ class LocalLink:
 def local_pair(
     clock: Callable[[], float], limits: Limits, rate: float, seed: int
 ) -> tuple[LocalLink, LocalLink]:
-    """The server's end, which holds its peer to the same limits as a socket does, and the client's."""
+    """The server's end and the client's end of a new link. The server's enforces `limits`, as sockets do."""
     served = LocalLink(clock, f"down {seed}", limits.backlog_bytes)
     joined = LocalLink(clock, f"up {seed}", math.inf)
     served.peer, joined.peer, served.guard = joined, served, (limits, TokenBucket(rate, clock()))

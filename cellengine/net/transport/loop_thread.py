@@ -1,4 +1,4 @@
-"""An asyncio loop on a thread of its own."""
+"""Runs an asyncio event loop on its own thread."""
 
 import asyncio
 import threading
@@ -27,14 +27,14 @@ class LoopThread:
         return self._thread.is_alive()
 
     def require_alive(self) -> None:
-        """Raises CellEngineError. Without the thread a process would look well, and hear nobody."""
+        """Raise CellEngineError if the thread has died. Otherwise a deaf server would look healthy."""
         if not self.alive:
             why = f"of {self._failure!r}" if self._failure else "for no known reason"
             cause = f'the thread "{self._thread.name}" died {why}, so no connection can be served'
             raise error(cause, "Start the program again.") from self._failure
 
     def close(self) -> None:
-        """Cancel what is left. Work that ignores that is abandoned with its thread."""
+        """Cancel the remaining tasks. If one ignores that, the thread is abandoned after two seconds."""
         if self.alive:
             self.loop.call_soon_threadsafe(self.loop.stop)
             self._thread.join(2)

@@ -1,4 +1,4 @@
-"""Who is at the other end of a connection, as far as addresses and headers tell."""
+"""Identifies the other end of a connection from its address and HTTP headers."""
 
 import ipaddress
 from collections.abc import Collection, Iterable
@@ -10,24 +10,24 @@ from cellengine.net.transport.keys import IN_PROCESS, address_at, address_of
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 _HOME_PREFIX = 56
-"""Bits. A household is usually given this much of IPv6, and can use any address in it."""
+"""The length of the IPv6 prefix that a household usually gets. It can use any address in that range."""
 _PRIVATE = "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"
 
 
 @dataclass(frozen=True)
 class Remote:
-    """The default is a client in this process."""
+    """Where a connection comes from. The defaults describe a client in this process."""
 
     network: str = IN_PROCESS
     """Its IPv4 address or IPv6 prefix."""
     limited: str = ""
-    """The network that its seats, logins and rooms are counted against. Empty if they are not limited."""
+    """The network that its seats, logins and rooms count against. Empty if it is exempt from those limits."""
     server_addresses: Collection[str] = (IN_PROCESS,)
-    """Those that are known to lead here, and so cannot be another server's."""
+    """The addresses that are known to belong to this server."""
 
 
 class Proxies:
-    """The machines whose X-Forwarded-For is believed."""
+    """The proxies whose X-Forwarded-For header is trusted."""
 
     def __init__(self, networks: Iterable[str]) -> None:
         self._networks = [ipaddress.ip_network(each, strict=False) for each in networks]
@@ -37,22 +37,25 @@ class Proxies:
         return address is not None and any(address in each for each in self._networks)
 
     def remote(self, peer: str, forwarded: Iterable[str], local: tuple[str, int], own: list[str]) -> Remote:
-        """`local` is this end of the socket, and `own` are the addresses that the server was told it has."""
+        """Identify a caller.
+
+        `local` is this end of the socket, and `own` the server's configured addresses.
+        """
         hops = [hop for line in forwarded for hop in map(str.strip, line.split(",")) if hop]
         if not hops and peer not in self:
             own = [*own, address_at(*local), *[address_at("localhost", local[1])] * _is_loopback(local[0])]
-        # Each proxy adds its caller at the end. What stands before the first unlisted one may be made up.
+        # Each proxy appends its caller. Entries before the last untrusted hop may be forged.
         while peer in self and hops and _parse(hops[-1]) is not None:
             peer = hops.pop()
-        # An unlisted proxy on this machine is believed only where that takes an exemption away.
+        # An unlisted proxy on this machine is trusted only to take away the loopback exemption.
         counted = hops[-1] if hops and _is_loopback(peer) and _parse(hops[-1]) else peer
-        # A listed proxy that adds no header speaks for all its players at once.
+        # A listed proxy that adds no header stands for all its players, so it cannot be limited.
         exempt = _is_loopback(counted) or (counted in self and not hops)
         return Remote(network_of(peer), "" if exempt else network_of(counted), own)
 
 
 def proxies_for(listed: Collection[str], tls: bool, advertise: str | None) -> Proxies:
-    """A server that advertises TLS and has none is behind a proxy, which is on a private network."""
+    """The `listed` proxies. By default, a server that advertises TLS but has none trusts private networks."""
     behind_one = not tls and urlsplit(advertise or "").scheme == "wss"
     return Proxies(listed or (_PRIVATE if behind_one else ()))
 
@@ -78,9 +81,9 @@ def check_advertised(url: str) -> str:
 
 
 def may_open(origin: str, allowed: Collection[str], own: Collection[str]) -> bool:
-    """Whether a page may connect: it is listed, or is at one of the server's `own` addresses.
+    """Whether a web page may connect: its origin is listed, or is one of the server's `own` addresses.
 
-    The Host header is no guide to those, as any site can point its name at the server.
+    The Host header is not used, because any site can point its own name at the server.
     """
     if "*" in allowed or origin.lower() in allowed:
         return True
@@ -93,7 +96,7 @@ def may_open(origin: str, allowed: Collection[str], own: Collection[str]) -> boo
 
 
 def _parse(host: str) -> Address | None:
-    """Some proxies add the port."""
+    """Parse an address, with or without the port that some proxies add. None if it is invalid."""
     for text in host, host.rpartition(":")[0].strip("[]"):
         try:
             address = ipaddress.ip_address(text)

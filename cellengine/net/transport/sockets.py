@@ -7,13 +7,13 @@ import sys
 from cellengine.core.errors import error, show
 
 SELECT_SOCKETS = 500
-"""Python's `select` takes 512 on Windows, and raises if given more. The loop has a few of its own."""
+"""On Windows, `select` raises if it is given over 512 sockets. The event loop uses a few itself."""
 _OTHER_FILES = 512
-"""Left for the database, which each instance opens, and for saves, assets and the game's own files."""
+"""File descriptors reserved for the database, saves, assets and the game's own files."""
 
 
 def most_sockets(wanted: int) -> int:
-    """As many of `wanted` as can be had. The process's soft limit on open files is raised to fit them."""
+    """How many of `wanted` sockets can be opened, after raising the process's soft limit on open files."""
     if sys.platform == "win32":
         return min(wanted, SELECT_SOCKETS)
     import resource

@@ -1,4 +1,4 @@
-"""Keeps a player's avatar on the screen, and the same entity, while no server has it."""
+"""Keeps a player's avatar on screen, as the same entity, while it is between two servers."""
 
 from collections.abc import Callable
 
@@ -13,24 +13,25 @@ from cellengine.standard.api import World
 
 _NOBODY: Ids = np.zeros(0, np.int64)
 _WALKS_ON = 1.0
-"""Seconds for which an avatar goes on being predicted at a seam, with no server to confirm it."""
+"""For how many seconds an avatar is still predicted at a seam, with no server to confirm it."""
 _SHORTEST_GLIDE, _LONGEST_GLIDE = 0.2, 3.0
 
 
 class TravellingAvatar:
-    """Cameras and client systems hold the avatar's id, so the next server's avatar is written over it.
+    """The client's avatar during a transfer.
 
-    At a seam it walks on meanwhile, and so gets ahead of where the next server puts it. It then gives up that
-    lead more slowly than it gained it, so that one who walks on is not seen to step back.
+    Cameras and client systems hold the avatar's id, so the next server's avatar is written over the same
+    entity. At a seam it keeps walking meanwhile, and gets ahead of where the next server puts it. It then
+    gives up that lead more slowly than it gained it, so a walking player never appears to step back.
     """
 
     def __init__(self, world: World, clock: Callable[[], float]) -> None:
         self._world, self._clock = world, clock
         self.avatar = 0
         self.expected = False
-        """Whether another server is to have it, so that its end on this one is not its death."""
+        """Whether another server will take the avatar, so that its removal from this one is not a death."""
         self._family = _NOBODY
-        """The avatar and what the server had below it, while they are kept."""
+        """The avatar and its replicated descendants, while they are in transit."""
         self._from: PlacedReceiver | None = None
         self._seam = self._loose = self._landing = False
         self._departed_at = self._landed_at = self._glide_seconds = 0.0
@@ -42,11 +43,11 @@ class TravellingAvatar:
 
     @property
     def released(self) -> bool:
-        """Whether the server that had the avatar has let go of it."""
+        """Whether the previous server has removed the avatar."""
         return self._loose or not self.in_transit
 
     def depart(self, receiver: PlacedReceiver, *, seam: bool, late: float = 0.0) -> None:
-        """`late` is the seconds by which the avatar is predicted beyond the server's."""
+        """Start keeping the avatar. `late` is how many seconds its prediction is ahead of the server."""
         world = self._world
         if self.in_transit or not world.alive(self.avatar):
             return
@@ -56,45 +57,47 @@ class TravellingAvatar:
         self._departed_at = self._clock() - late
 
     def check_released(self) -> None:
-        """Call it after the server that it boarded at has been heard, or has been left."""
+        """Call after each packet from the previous server, and after leaving that server."""
         if self._from is not None and not self._loose and self.avatar not in self._from.entities:
             self._loose = True
             self._put(self._shown)
 
     def adoption(self, net_id: int | None) -> tuple[int, int] | None:
-        """For the receiver, if a packet names the avatar."""
+        """The value for `PlacedReceiver.adoption`, given the avatar's network id in a packet."""
         return (
             (net_id, self.avatar) if net_id and self.in_transit and self._world.alive(self.avatar) else None
         )
 
     def arrive(self, avatar: int) -> None:
-        """The server has said which entity is the avatar."""
+        """End the transit: the server has said which entity is the avatar."""
         self.expected = False
         if self._from is not None:
             self._landing = avatar == self.avatar
             self._from.spared, self._from, self._loose = _NOBODY, None, False
-            # A client cannot despawn what a server holds, so only what has been replaced goes.
+            # A client cannot despawn replicated entities, so this removes only the replaced ones.
             self._world.despawn(self._family)
         if avatar != self.avatar:
             self._glide_seconds = 0
         self.avatar = avatar
 
     def cancel_departure(self) -> None:
-        """The transfer is off. If the server has taken the avatar away, its next packet brings it back."""
+        """Cancel the transfer. If the server has removed the avatar, its next packet brings it back."""
         self.expected = False
         if not self._loose:
             self.arrive(self.avatar)
             self._landing = False
 
     def jump(self) -> None:
-        """It will land where nothing of this place is seen."""
+        """Note that the avatar is going through a portal, and not across a seam."""
         self._seam = False
 
     def shift(self, by: Offset) -> None:
         self._shown = self._shown + by
 
     def show(self, seconds: float) -> None:
-        """Call it when the store holds what is to be shown at this time of the clock."""
+        """Adjust the avatar's displayed position for clock time `seconds`, after the world's
+        is in the store.
+        """
         if not self._world.has(self.avatar, "transform"):
             self._landing = False
             return

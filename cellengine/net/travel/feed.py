@@ -1,4 +1,4 @@
-"""One connection to one instance, with the entities and maps that it has put into the client's world."""
+"""One connection to one instance, with the entities and maps that it has added to the client's world."""
 
 import contextlib
 from collections import deque
@@ -32,7 +32,7 @@ class Traffic:
 
 
 class Feed:
-    """`connect` it before use. `instance` is empty on a server that has none."""
+    """The stream from one instance. Call `connect` before use. `instance` is empty for a plain server."""
 
     link: JoinedLink
 
@@ -44,9 +44,9 @@ class Feed:
         self.unread: deque[bytes] = deque()
         self.tick = 0
         self.first = True
-        """No packet has been applied since `connect`."""
+        """Whether no packet has been applied since `connect`."""
         self.has_entities = self.has_maps = False
-        """Whether all that was in view has come, so that another feed of the instance is no longer needed."""
+        """Whether everything in view has arrived, so that an older feed from this instance can be dropped."""
         self._answer_at = -np.inf
 
     def connect(self, link: JoinedLink, address: str, instance: str, answers: list[bytes]) -> None:
@@ -54,7 +54,7 @@ class Feed:
         self.first, self._answer_at = True, -np.inf
 
     def fetch(self) -> str | None:
-        """Add what has arrived to `unread`. Returns why nothing will follow that, if so."""
+        """Append new messages to `unread`. Returns why the link has ended, or None if it is open."""
         ended, arrived = self.link.ended, [message for _, message in self.link.receive()]
         self._traffic.received += sum(map(len, arrived))
         self.unread += arrived
@@ -65,13 +65,13 @@ class Feed:
         self.link.send(message)
 
     def answer(self) -> None:
-        """Call it when a packet has been applied. The server measures latency by it."""
+        """Acknowledge the last packet that was applied. The server measures latency from this."""
         if self._clock() >= self._answer_at:
             self._answer_at = self._clock() + _ANSWER_SECONDS
             self.send(varint(SEEN) + varint(self.tick))
 
     def read(self, message: bytes) -> Packet:
-        """Changes nothing. Raises MalformedError."""
+        """Decode and validate a packet without applying it. Raises MalformedError."""
         packet = read_packet(message, self.tick)
         if self.first and not packet.reset:
             raise MalformedError("the first packet does not start from nothing")
@@ -79,7 +79,7 @@ class Feed:
         return packet
 
     def after_body(self, packet: Packet) -> None:
-        """Apply the rest of a packet."""
+        """Apply a packet's map data and events, once its body has been applied."""
         if packet.reset:
             self.maps.reset()
         if packet.map:
@@ -101,7 +101,7 @@ class Feed:
             for axis, amount in zip("xy", offset, strict=True):
                 field, value = cell.fields[axis], fields[axis] + amount
                 fields[axis] = value if field.dtype.kind == "f" else round(value)
-        # A place in the neighbour may be one that the field cannot hold, as when it is unsigned.
+        # The shifted position may not fit the field, for example if that is unsigned.
         with contextlib.suppress(CellEngineError):
             self._world.emit(name, **fields)
 

@@ -1,4 +1,4 @@
-"""A handshake that nobody has to wait for: it dials, says hello, and follows a login's redirect."""
+"""A non-blocking handshake: it connects, sends a hello, and follows redirects."""
 
 import math
 import time
@@ -12,7 +12,7 @@ from cellengine.net.protocol.messages import GOODBYE, REDIRECT, WELCOME, Hello, 
 from cellengine.net.transport.link import JoinedLink
 
 OpenLink = Callable[[str], JoinedLink]
-"""Returns at once with a link to an address, which may be sent to. It may raise CellEngineError."""
+"""Starts connecting to an address, and returns a link that accepts messages at once. It may raise."""
 
 LONGEST_REASON = 500
 _MOST_REDIRECTS = 4
@@ -30,7 +30,7 @@ class Welcome:
 
 @dataclass(frozen=True)
 class Destination:
-    """What a server says of another instance. Across a seam, a place here plus `step` is that place there."""
+    """How to reach another instance. Across a seam, a position here plus `step` is that position there."""
 
     instance: str
     address: str
@@ -39,7 +39,7 @@ class Destination:
 
     @classmethod
     def read(cls, said: dict[str, Any], *, seam: bool = False) -> "Destination":
-        """Raises MalformedError."""
+        """Parse a server's message. Raises MalformedError."""
         instance, address, ticket = texts = [said.get(key, "") for key in ("instance", "address", "ticket")]
         step = said.get("dx", 0), said.get("dy", 0)
         if not (instance and all(isinstance(each, str) for each in texts)):
@@ -50,7 +50,7 @@ class Destination:
 
 
 class Handshake:
-    """Call `poll` until there is a `welcome` or a `failure`. `answers` then holds what came after."""
+    """One login. Call `poll` until `welcome` or `failure` is set. `answers` then holds any later messages."""
 
     def __init__(
         self,
@@ -65,16 +65,16 @@ class Handshake:
         self._clock, self._deadline = clock, clock() + timeout
         self._redirects = 0
         self.resumes = bool(hello.token)
-        """Whether it takes up the same place again, where network ids go on from the last."""
+        """Whether it resumes a session, in which case network ids continue from the last connection."""
         self.address = address
         self.link: JoinedLink | None = None
         self.answers: list[bytes] = []
         self.welcome: Welcome | None = None
         self.failure: CellEngineError | None = None
         self.code = ""
-        """That of the server's refusal, if there was one."""
+        """The code of the server's refusal, if there was one."""
         self.previous = self.challenge = ""
-        """Of a refusal because the server knows the player's key from another address."""
+        """Set by a refusal from a server that knows the player's key from another address."""
         self.bytes_sent = self.bytes_received = 0
         if dialled is None:
             self._dial(address, hello)
@@ -92,7 +92,7 @@ class Handshake:
         clock: Callable[[], float],
         timeout: float,
     ) -> "Handshake":
-        """Present a ticket that was given by the server at the address `here`."""
+        """Start a handshake that presents a ticket from the server at address `here`."""
         hello = Hello(schema, ticket=target.ticket, instance=target.instance)
         return cls(open_link and _keeping_tls(open_link, here), target.address or here, hello, clock, timeout)
 
@@ -111,7 +111,7 @@ class Handshake:
             self.fail(getattr(self.link, "failure", None) or silent)
 
     def finish(self) -> Self:
-        """Wait until it is over."""
+        """Block until the handshake has succeeded or failed."""
         try:
             self.poll()
             while not (self.welcome or self.failure):

@@ -1,4 +1,4 @@
-"""Puts another instance's entities and maps into a client's world, moved to where that instance lies."""
+"""Shifts entities in a client's world when its coordinates change at a seam."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from cellengine.standard.api import World
 
 
 def topmost(store: Store, slots: Slots) -> Slots:
-    """Those that have a transform, and are below nothing that has. Moving these moves all."""
+    """The slots that have a transform but no ancestor with one. Moving these moves all the others."""
     table = store.table("transform")
     slots = slots[table.has(slots)]
     if (parents := store.hierarchy.parent_slots(slots)) is None:
@@ -31,7 +31,7 @@ def move(store: Store, slots: Slots, by: Offset) -> None:
 
 
 def move_local(world: World, theirs: Ids, by: Offset) -> None:
-    """Move all that stands in a client's world, but for what is `theirs` or on the HUD."""
+    """Move everything in a client's world except the HUD and the entities in `theirs`."""
     store = world.store
     hud = store.hierarchy.descendants(store.table("hud").slots())
     slots = np.setdiff1d(

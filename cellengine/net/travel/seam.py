@@ -1,4 +1,4 @@
-"""The instances beside the player's own, which a client watches near a border and shows in the same world."""
+"""A neighbouring instance, which a client watches near a seam and shows in the same world."""
 
 import math
 from collections.abc import Callable
@@ -21,11 +21,11 @@ from cellengine.net.travel.placing import move, topmost
 from cellengine.standard.api import Game
 
 LINGER = 3.0
-"""Seconds for which a neighbour is shown after it falls silent, or if the new home does not name it."""
+"""For how many seconds a neighbour stays visible after it goes silent or is no longer offered."""
 
 
 class Neighbour:
-    """A feed that is only looked at. Its entities are interpolated by a clock of its own."""
+    """A feed that is only watched. Its entities are interpolated by its own clock."""
 
     def __init__(
         self,
@@ -42,14 +42,14 @@ class Neighbour:
             Clock(self._rate, 0, self._delay),
             TransformHistory(replica.world, span),
         )
-        """The track is in the neighbour's own coordinates, so it holds when the offset changes."""
+        """The history is in the neighbour's own coordinates, so it stays valid when the offset changes."""
         self._track.max_extrapolation = net_config(game).prediction.max_extrapolation * self._rate
         self.offset: Offset = (0.0, 0.0)
         self.open = True
         self.until = math.inf
-        """When it is no longer shown."""
+        """The time at which it stops being shown."""
         self.successor: Feed | None = None
-        """A newer feed of the same instance, to which this one gives way."""
+        """A newer feed from the same instance, which will replace this one."""
         self._showing = True
         self._moment = float(feed.tick)
         replica.neighbours.append(feed.receiver)
@@ -63,7 +63,10 @@ class Neighbour:
             self._show()
 
     def poll(self, *, expecting_avatar: bool) -> None:
-        """The player's own avatar would come as anybody's does, so no newcomer is let in while it may."""
+        """Apply new packets.
+
+        While `expecting_avatar`, stop at one that creates an entity: it may be a copy.
+        """
         feed = self.feed
         if not self.open:
             return
@@ -106,7 +109,7 @@ class Neighbour:
         self._show()
 
     def show(self, seconds: float) -> None:
-        """As it is to be seen when the client's clock reads `seconds`."""
+        """Interpolate the neighbour's entities to the client's clock time `seconds`."""
         if self._showing and not self.feed.first:
             now = self._seconds() * self._rate
             self._moment = self._clock.view(0) + self._clock.due(now) - now + seconds * self._rate
@@ -122,7 +125,7 @@ class Neighbour:
                 columns[name].data[slots] = values + moved * shifts.get(name, 0.0)
 
     def update_visibility(self) -> bool:
-        """Take away what the successor now shows. Returns whether nothing is left to show."""
+        """Remove whatever the successor now shows. Returns whether nothing is left to show."""
         if self.successor is not None and self.successor.has_entities:
             self.hang_up()
             self._end_entities()

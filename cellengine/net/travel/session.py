@@ -1,4 +1,4 @@
-"""Where a client is: the server that it plays on, and the way from there to the next."""
+"""A client's session: the server that it plays on, and its moves from there to the next."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,9 +28,9 @@ from cellengine.net.travel.watches import Watches
 from cellengine.standard.api import Game
 
 _TICKET_SECONDS = 30.0
-"""The source gives up long before, when the ticket expires. This is for when it has died."""
+"""The timeout of a transfer whose source has died. A live source gives up sooner, when the ticket expires."""
 _PARTING_SECONDS = 0.5
-"""How long an arrival waits for the source's packet that takes the avatar away."""
+"""How long an arrival waits for the source's packet that removes the avatar."""
 
 
 @dataclass
@@ -43,7 +43,10 @@ class _Transfer:
 
 
 class ClientSession:
-    """`settle` it with a first handshake before use. `reason` is None while it is connected."""
+    """A client's connections.
+
+    Call `settle` with a first handshake. `reason` is None while it is connected.
+    """
 
     seat: Welcome
 
@@ -51,7 +54,7 @@ class ClientSession:
         self, game: Game, schema: Schema, clock: Callable[[], float], open_link: OpenLink | None
     ) -> None:
         self._game, self._schema, self._clock, self._open_link = game, schema, clock, open_link
-        # A guess, which the welcome corrects. Only a plain server in this process gives no way to dial.
+        # Guess the instance; the welcome corrects it. Only a plain in-process server has no `open_link`.
         entry = open_link and not game.config.variant and entry_instance(game)
         first = game.instance(entry) if entry else game
         self.replica = replica = Replica(first, 0, clock)
@@ -64,20 +67,20 @@ class ClientSession:
         replica.also_show.append(self.traveller.show)
         self.reason: str | None = "it has not been connected"
         self.code = ""
-        """That of the server's goodbye."""
+        """The code in the server's goodbye."""
         self._transfer: _Transfer | None = None
         self._source_ended = False
         self._failure = ""
         """Why the last ticket could not be used, which only the client knows."""
         self._ticket_void = False
-        """Whether the target refused it."""
+        """Whether the target refused the last ticket."""
         self._entered = ""
-        """The instance that the world was last told of."""
+        """The instance named in the last `instance_entered` event."""
 
     # Connections
 
     def settle(self, handshake: Handshake, step: Offset | None = None) -> None:
-        """Play on the link of a handshake that is over. Raises CellEngineError if it failed."""
+        """Switch to the link of a finished handshake. Raises CellEngineError if the handshake failed."""
         self._count(handshake)
         if (seat := handshake.welcome) is None or handshake.link is None:
             raise handshake.failure or error("the server did not answer")
@@ -104,7 +107,7 @@ class ClientSession:
         self.replica.restart(seat.player, handshake.link.round_trip)
 
     def _jump(self, game: Game) -> None:
-        """Through a portal, after which nothing of the old place is seen."""
+        """Go through a portal: remove everything that belongs to the old instance."""
         old, self.home = self.home, self._new_feed()
         self.watches.close_all()
         with self.replica.rules.during("receiving"):
@@ -117,7 +120,7 @@ class ClientSession:
         self.replica.move_to(game, self.home.receiver)
 
     def _cross(self, game: Game, instance: str, step: Offset) -> None:
-        """Over a seam: the old home becomes a neighbour, and all is moved into the new one's coordinates."""
+        """Cross a seam: the old instance becomes a neighbour, and everything moves to the new coordinates."""
         old, self.home, replica = self.home, self._new_feed(), self.replica
         self.home.instance = instance
         feeds = [old, *(each.feed for each in self.watches.neighbours)]
@@ -167,7 +170,7 @@ class ClientSession:
     # What arrives
 
     def poll(self) -> int:
-        """Returns how many packets of the player's own instance were applied."""
+        """Read every connection. Returns how many packets from the player's own instance were applied."""
         self.world.schedule.require_idle("poll")
         count = self._read_home()
         if self._transfer is not None and self._follow(self._transfer):
@@ -238,7 +241,7 @@ class ClientSession:
             self._handed_over()
 
     def _handed_over(self) -> None:
-        """The source no longer has the player. If the ticket was void, only a newer login can have them."""
+        """Handle the source having lost the player. If the ticket was void, a newer login has taken them."""
         if self._transfer is not None:
             self._transfer.final = True
         elif self._ticket_void:
@@ -263,7 +266,7 @@ class ClientSession:
                 self._failure, self._ticket_void = "", False
 
     def _follow(self, transfer: _Transfer) -> bool:
-        """Whether the player has arrived. The old place is shown until the new one's first packet is here."""
+        """Advance a transfer, and return whether it is done. It waits for the target's first packet."""
         handshake, now = transfer.handshake, self._clock()
         handshake.poll()
         if handshake.failure is None:
@@ -290,7 +293,7 @@ class ClientSession:
     def _stay(self, instance: str, code: str, reason: str) -> None:
         self._end_transfer()
         if self.traveller.expected:
-            # The server has let go of the player's keys.
+            # The server has released the player's controls, so press the held ones again.
             self.replica.input.set_player(self.seat.player)
         self.traveller.cancel_departure()
         reason, self._failure = f"{reason}: {self._failure}" if self._failure else reason, ""

@@ -1,4 +1,4 @@
-"""Opens and closes a client's watches on neighbouring instances, as its own server tells it to."""
+"""Opens and closes a client's connections to neighbouring instances, as its own server directs."""
 
 from collections.abc import Callable
 
@@ -10,11 +10,14 @@ from cellengine.net.travel.seam import LINGER, Neighbour
 from cellengine.standard.api import Game
 
 _MOST = 16
-"""Instances that a server can have a client watch at once."""
+"""The most instances that a server can ask a client to watch at once."""
 
 
 class Watches:
-    """`feed_of` makes the feed for a handshake that is over, be it welcomed or not."""
+    """A client's neighbours.
+
+    `feed_of` makes a feed from a finished handshake, or returns None if it failed.
+    """
 
     def __init__(
         self, replica: Replica, clock: Callable[[], float], feed_of: Callable[[Handshake], Feed | None]
@@ -23,7 +26,7 @@ class Watches:
         self.neighbours: list[Neighbour] = []
         self._opening: dict[str, tuple[Handshake, Game, Offset]] = {}
         self._lost: set[str] = set()
-        """Those that the server takes to be watched, and has yet to be told are not."""
+        """Instances whose connections have failed, which the server has not been told yet."""
         replica.also_show.append(self._show)
 
     @property
@@ -54,7 +57,7 @@ class Watches:
             each.hang_up()
 
     def poll(self, bound_for: str) -> list[str]:
-        """`bound_for` is the instance that may have the avatar by now. Returns those that have been lost."""
+        """Read the neighbours, and return those that were lost. `bound_for` is the target of any transfer."""
         for instance, (handshake, game, offset) in list(self._opening.items()):
             handshake.poll()
             if handshake.welcome or handshake.failure:
@@ -71,7 +74,7 @@ class Watches:
                 self._lost.add(each.feed.instance)
         for each in [each for each in self.neighbours if each.update_visibility()]:
             self._remove(each)
-        # To a server, word of the instance that the player is bound for means that the transfer has failed.
+        # Do not report the transfer's target: the server would take that to mean the transfer failed.
         lost, self._lost = sorted(self._lost - {bound_for}), self._lost & {bound_for}
         return lost
 
@@ -80,7 +83,7 @@ class Watches:
         neighbour.place(offset)
 
     def cross(self, home: Feed, step: Offset) -> None:
-        """The player has gone over a seam. The new home will say which of these are still to be watched."""
+        """Shift the neighbours after crossing a seam. The new instance will say which to keep watching."""
         self._lost.clear()
         for instance in list(self._opening):
             self._cancel(instance)

@@ -31,20 +31,20 @@ def named_database(flag: str | None) -> str | None:
 
 
 def beside(save: Path) -> Path:
-    """A world that is kept in a save has a database of its own, so that a game can have several."""
+    """The database for a `--save` file. Each save has its own, so that a game can have several worlds."""
     return save.with_name(f"{save.name}.sqlite")
 
 
 def find_database(game: GameData) -> Path | None:
-    """The game's own: the one in the working directory, or else the one that it was served from before.
+    """The game's database: the one in the working directory, or else the one that it was last served from.
 
-    Raises CellEngineError if that knows the game only by a name that it has dropped.
+    Raises CellEngineError if that database knows the game only by a name that the game no longer lists.
     """
     names, folder, served = [game.config.name, *game.config.was], game.folder.resolve(), _served()
     own = next((each.database for each in served if each.folder == folder and each.database.exists()), None)
     others = {each.database for each in served if each.folder != folder and each.folder.exists()}
     for here in (Path(_file_name(name)).absolute() for name in names):
-        # Another folder's may be that of the game's previous edition, unless this folder has its own.
+        # A database that another folder uses may be this game's older version, unless it has its own.
         if is_cluster_file(here) and not (own and here in others):
             return here
     if own is None:
@@ -63,7 +63,7 @@ def find_database(game: GameData) -> Path | None:
 
 
 def _places_after_a_move(folder: Path, names: list[str], served: list[_Served]) -> Iterator[Path]:
-    """The database may be inside the game's folder, have stayed behind, or have moved along beside it."""
+    """Where a moved game's database may be: inside its folder, left behind, or moved along beside it."""
     yield from (folder / _file_name(name) for name in names)
     for each in served:
         if each.name in names and not each.folder.exists():
@@ -77,7 +77,7 @@ def _places_after_a_move(folder: Path, names: list[str], served: list[_Served]) 
 
 
 def open_existing(game: GameData, flag: str | None) -> Cluster:
-    """For a command that is not to make a database."""
+    """Open the game's database. Raises CellEngineError rather than creating one."""
     if (where := named_database(flag) or find_database(game)) is None:
         fix = "Serve it first, or name one with --cluster. That of --save world.json is world.json.sqlite."
         raise error(f"{game.config.name} has no database here", fix)
@@ -87,7 +87,7 @@ def open_existing(game: GameData, flag: str | None) -> Cluster:
 
 
 def new_database(game: GameData) -> Path:
-    """In the working directory, unless that cannot be written or the name is taken."""
+    """A path for a new database: in the working directory, unless that is read-only or the name is taken."""
     folder = game.folder.resolve()
     for each in _served():
         if each.folder == folder:
@@ -133,7 +133,7 @@ def _index() -> Iterator[sqlite3.Connection]:
 
 
 def _served() -> list[_Served]:
-    """The latest first."""
+    """The games that have been served, most recent first."""
     try:
         with _index() as index:
             rows = index.execute("SELECT * FROM served ORDER BY rowid DESC").fetchall()

@@ -24,7 +24,7 @@ LOCAL = "local"
 
 
 def join_game(options: JoinOptions) -> int:
-    """Return the exit status, which is 1 if it was not the player who ended the game."""
+    """Return the exit status, which is 1 if the server or the network ended the game."""
     picture = ".png" if options.renderer == DEFAULT_RENDERER else find_backend(options.renderer).suffix
     game, url = load(options.game), options.url
     problems = list(output_problems(screenshot=options.screenshot, picture=picture, game=game))
@@ -38,7 +38,7 @@ def join_game(options: JoinOptions) -> int:
         raise CellEngineError(*problems)
     tls = _trusting(options.tls_ca)
     with ExitStack() as stack:
-        # All that is slow comes before the player is in the world.
+        # Do everything slow before the player enters the world.
         window = None
         server: Server | Host | None = None
         if not options.headless:

@@ -220,7 +220,7 @@ def _summed_up(contents: Contents) -> str:
 
 
 def _entities_of(name: str, record: bytes | None) -> dict[int, dict[str, dict[str, Any]]]:
-    """By the record's own schema, whatever the game's is today."""
+    """Decode a record by its own schema, whatever the game's is now."""
 
     def rows(export: Any) -> Iterator[tuple[int, str, dict[str, Any]]]:
         for cell, stored in export["cells"].items():

@@ -10,8 +10,8 @@ _RETRY_SECONDS = 1.0
 class Portals(BaseSystem):
     """Emits `transfer` for each avatar that steps into a `portal`.
 
-    One that stays in it, or arrives in it, must step out first. A seam is tried again each second instead,
-    since whoever is past it has walked off the map.
+    An avatar that stays in a portal, or arrives in one, must step out before it triggers again. A seam is
+    retried every second instead, because a player who is past it has walked off the map.
     """
 
     side = "server"

@@ -28,23 +28,26 @@ from cellengine.standard.api import World
 
 T = TypeVar("T")
 _MEMORY_SECONDS = 60
-"""Failures count against a player or the world for this long, in the game's time."""
+"""How long a failure counts against a player or the world, in seconds of game time."""
 _MOST_OFFENCES = 100
 _OFFENCE_SECONDS = 0.05
-"""A failure counts as one offence for each such stretch of processor time that the recovery takes."""
+"""A failure counts as one offence for each this many seconds of processor time spent recovering."""
 _MOST_STRIKES = 10
 _ATTEMPTS = 3
-"""A system that depends on something outside the world may fail in a plan that has just worked."""
+"""Recovery is retried, because a system that depends on outside state can fail in a plan that just worked."""
 _BACKOFF = 8
 
 
 class TickGuard:
-    """Until `contain` is called it only delivers commands, and whatever is raised goes to the caller."""
+    """Runs a server's ticks, and recovers from those that fail.
+
+    Until `contain` is called it only delivers commands, and exceptions propagate to the caller.
+    """
 
     def __init__(self, world: World, sender: Sender, sessions: Mapping[int, Session]) -> None:
         self._world, self._store, self._sender, self._sessions = world, world.store, sender, sessions
         self.commands: list[ClientCommand] = []
-        """For the next tick."""
+        """The commands for the next tick."""
         self.errors = ErrorLog()
         self.containing = False
         self.failing = False
@@ -52,7 +55,7 @@ class TickGuard:
         self._log, self._wire = TickLog(world.game.tick_rate), WireCheck(sender)
         self._memory = round(_MEMORY_SECONDS * world.game.tick_rate)
         self._hidden: dict[Hidden, tuple[int, int]] = {}
-        """For each thing that has been hidden from systems, until when and for how many ticks."""
+        """For each value hidden from systems, the tick until which it is hidden, and for how many ticks."""
         self._offences: dict[Session, deque[int]] = {}
         self._strikes: deque[int] = deque()
         self._reverts: deque[int] = deque()
@@ -62,7 +65,7 @@ class TickGuard:
         self._settled = 0
         """The id of the newest client as of the last tick that left out no system."""
         self.faulty_clients: list[int] = []
-        """Clients who made the last tick fail by being in the world."""
+        """The clients whose mere presence in the world made the last tick fail."""
 
     def contain(self) -> None:
         self.containing = True
@@ -74,7 +77,7 @@ class TickGuard:
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
-        """If a hook raises, the world is as before, and the exception goes on."""
+        """Undo the block's changes to the world if it raises. The exception propagates."""
         savepoint = Savepoint(self._world) if self._world.structure.observers else None
         try:
             yield
@@ -84,7 +87,7 @@ class TickGuard:
             raise
 
     def force(self, change: Callable[[], T]) -> T:
-        """Make a change to the world that cannot be refused, if need be without the hooks that raise."""
+        """Make a change that must happen, skipping any `on_enter` or `on_exit` hooks that raise."""
         return despite_hooks(self._world, change, self.errors) if self.containing else change()
 
     # Ticks
@@ -92,7 +95,8 @@ class TickGuard:
     def step(self) -> list[Session]:
         """Run a tick with `commands`. Returns the clients whose input has failed too often.
 
-        While it contains errors, it raises only if the world keeps failing, which is then as before the tick.
+        When containing errors, it raises only if the world keeps failing. The world is then as it was before
+        the tick.
         """
         commands, self.commands, self.faulty_clients = tuple(self.commands), [], []
         if not self.containing:
@@ -130,7 +134,7 @@ class TickGuard:
         return offenders
 
     def _sign(self) -> object:
-        """It changes with a spawn, a despawn, a cell added or removed, or an event emitted."""
+        """A value that changes with any spawn, despawn, added or removed cell, or emitted event."""
         return self._store.version, [inbox.count for inbox in self._store.event_bus.inboxes.values()]
 
     def _run(self, plan: TickPlan) -> Exception | None:
@@ -145,7 +149,7 @@ class TickGuard:
         return misfits.failure
 
     def _recover(self, trials: Trials, plan: TickPlan, failure: Exception) -> tuple[TickPlan, list[Session]]:
-        """Run what can be run of the tick. Returns that, and the clients whose input was to blame."""
+        """Run as much of a failed tick as works. Returns the plan that ran, and the clients to blame."""
         playing = {each.seat.player: each for each in self._sessions.values() if each.role != "watching"}
         holders = sorted(playing) if input_map(self._world.game) else []
         inputs = InputRecovery(trials, self._log, self._wire, holders)
@@ -168,7 +172,7 @@ class TickGuard:
         raise failure
 
     def _is_strike(self, found: TickPlan) -> bool:
-        """Whether it shows a fault that no player accounts for."""
+        """Whether this recovery shows a fault in the game that no player caused."""
         return not self.faulty_clients and bool(found.left_out or (found.reverted and not self._commanded))
 
     def _note_recovery(self, plan: TickPlan, found: TickPlan) -> None:
@@ -183,7 +187,7 @@ class TickGuard:
             self._commanded = False
 
     def _over_the_limit(self, blamed: list[Session], seconds: float) -> list[Session]:
-        """Charge the time of a recovery to those who caused it."""
+        """Charge a recovery's time to the clients who caused it, and return those who are over the limit."""
         self._offences = {each: ticks for each, ticks in self._offences.items() if self._recent(ticks)}
         for session in blamed:
             offences = math.ceil(seconds / len(blamed) / _OFFENCE_SECONDS) or 1
@@ -196,7 +200,7 @@ class TickGuard:
         return [key for key, (until, _) in self._hidden.items() if now < until]
 
     def _recent(self, ticks: deque[int]) -> int:
-        """How many are left once the old ones are forgotten."""
+        """Drop expired entries from `ticks`, and return how many are left."""
         while ticks and self._log.count - ticks[0] > self._memory:
             ticks.popleft()
         return len(ticks)
@@ -206,6 +210,6 @@ class TickGuard:
 
 
 def _count_refusals(commands: list[ClientCommand]) -> None:
-    """A reader's inbox was full, and the client that filled it may be another, so this is no offence."""
+    """Count commands refused by a full inbox. This is no offence: another client may have filled it."""
     for command in commands:
         command.session.refused += 1

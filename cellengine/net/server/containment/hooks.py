@@ -1,4 +1,4 @@
-"""Makes a change that cannot be refused, such as a leaver's despawn, even if hooks raise."""
+"""Makes a change that must happen, such as despawning a leaver's avatar, even if systems' hooks raise."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -13,7 +13,10 @@ T = TypeVar("T")
 
 
 def despite_hooks(world: World, change: Callable[[], T], errors: ErrorLog) -> T:
-    """`change` may be called again after it has been undone, so it must alter nothing but the world."""
+    """Run `change` without the hooks that raise.
+
+    It may be undone and rerun, so it must change only the world.
+    """
     if not (observers := world.structure.observers):
         return change()
     savepoint, everybody = Savepoint(world), list(observers)

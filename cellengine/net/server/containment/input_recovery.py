@@ -1,4 +1,4 @@
-"""Finds the input that makes a tick fail: that of the tick itself, or a command of the ticks before it."""
+"""Finds the input that makes a tick fail: the tick's own, or a command from an earlier tick."""
 
 import time
 from collections.abc import Collection, Iterable
@@ -17,13 +17,13 @@ from cellengine.net.server.containment.wire_check import WireCheck
 
 
 class InputRecovery:
-    """`players` are those who may hold controls."""
+    """Recovers from a failed tick by dropping input. `players` are those who may be holding controls."""
 
     def __init__(self, trials: Trials, log: TickLog, wire: WireCheck, players: Collection[int]) -> None:
         self._trials, self._world, self._log, self._wire = trials, trials.world, log, wire
         self._players = players
         self.undone: list[ClientCommand] = []
-        """Commands of earlier ticks that have been taken out of the state in the trials' savepoint."""
+        """The commands from earlier ticks that have been undone in the trials' savepoint."""
 
     def drop_input(self, plan: TickPlan) -> TickPlan | None:
         """The plan with as much of its input as works, or None if the input is not the cause."""
@@ -31,7 +31,7 @@ class InputRecovery:
             return found
         if not self._trials.runs(replace(plan, commands=(), queued=Queued(), released=tuple(self._players))):
             return None
-        # What leaves its wire type even when nobody does anything is no player's doing.
+        # A value that overflows its wire type even with no input is not a player's fault.
         self._wire.excuse(self._wire.check(texts=True))
         return self._blame_players(plan)
 
@@ -60,7 +60,7 @@ class InputRecovery:
         return None
 
     def _spare_commands(self, plan: TickPlan, found: TickPlan) -> TickPlan:
-        """Of the offenders' commands, those that do no harm go through."""
+        """Put back as many of the offenders' commands as do no harm."""
         everything = replace(found, commands=plan.commands)
         deadline = time.thread_time() + SEARCH_SECONDS / 10
         guilty = needed(
@@ -69,7 +69,7 @@ class InputRecovery:
         return everything.without(guilty)
 
     def undo_commands(self, quiet: TickPlan, coming: Iterable[ClientCommand]) -> bool:
-        """Run the last ticks again without the commands that make `quiet` fail, if there are such."""
+        """Replay recent ticks without the commands that make `quiet` fail. False if there are none such."""
         trials = self._trials
         trials.savepoint.restore()
         present, deadline = self._world.hash(), time.thread_time() + SEARCH_SECONDS
@@ -83,7 +83,7 @@ class InputRecovery:
             commands = [each for plan in plans for each in plan.commands]
             if not (commands and time.thread_time() < deadline and works(start, plans, commands)):
                 continue
-            # If the same ticks give another world, something outside them has changed it, and would be lost.
+            # If the replay differs, something outside those ticks changed the world, and would be lost.
             if not trials.runs(*plans, start=start) or self._world.hash() != present:
                 return False
             guilty = needed(commands, partial(works, start, plans), deadline)
@@ -92,7 +92,7 @@ class InputRecovery:
             plans = [plan.without(guilty) for plan in plans]
             if time.thread_time() >= deadline or not trials.runs(*plans, start=start):
                 return False
-            # With other spawns, the id in a later command could be that of somebody else's entity.
+            # If different entities spawned, an id in a later command could name the wrong entity.
             if names_newer and not np.array_equal(ids, self._world.query().ids):
                 return False
             trials.savepoint = trials.savepoint.with_present_state()

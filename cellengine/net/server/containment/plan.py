@@ -1,4 +1,4 @@
-"""One tick as it is to be run: with which input, and with what left out."""
+"""A plan for running one tick: its input, and what is left out to make it succeed."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -24,11 +24,11 @@ from cellengine.standard.api import World
 Reader = tuple[str, str]
 """A system's key and an event's name."""
 Hidden = tuple[Table, int] | Column
-"""An entity's cell or a resource's field whose values systems do not get to see."""
+"""An entity's cell, or a resource's field, whose value is hidden from systems."""
 
 
 class Revert(NamedTuple):
-    """Gives what `name` describes an earlier value."""
+    """A function that restores an earlier value, and the name of that value for the log."""
 
     name: str
     apply: Callable[[], None]
@@ -36,7 +36,7 @@ class Revert(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ClientCommand:
-    """A command that has been checked, and waits for its tick."""
+    """A validated command that is waiting for its tick."""
 
     session: Session
     player: int
@@ -46,21 +46,24 @@ class ClientCommand:
 
 @dataclass(frozen=True, eq=False)
 class TickPlan:
-    """Run from the same state, a plan gives the same result. All but the first three fields are remedies."""
+    """How to run one tick. From the same state, a plan always gives the same result.
+
+    The fields after `savable` are set only when recovering from a failure.
+    """
 
     commands: tuple[ClientCommand, ...]
     queued: Queued
     savable: bool = True
-    """Whether the world could be saved before the tick. Its commands must then leave it so."""
+    """Whether the world could be saved before the tick. If so, its commands must leave it savable."""
     released: tuple[int, ...] = ()
-    """Players whose controls are put to rest."""
+    """Players whose controls are released."""
     dropped: tuple[tuple[Reader, int], ...] = ()
-    """Unread events, by their places in the inboxes."""
+    """Unread events to discard, by reader and position in the inbox."""
     reverted: tuple[Revert, ...] = ()
     aside: Mapping[Table, Ids] = field(default_factory=dict)
-    """Cells that these entities lack for the length of the tick."""
+    """Cells that are removed from these entities during the tick."""
     masked: frozenset[Column] = frozenset()
-    """Fields of resources that have their defaults for the length of the tick."""
+    """Resource fields that hold their defaults during the tick."""
     left_out: frozenset[Runner] = frozenset()
 
     def without(self, commands: Collection[ClientCommand]) -> "TickPlan":
@@ -88,7 +91,7 @@ class TickPlan:
         return replace(self, aside=aside, masked=frozenset(masked))
 
     def run(self, world: World) -> list[ClientCommand]:
-        """Returns the commands for which a reader had no room."""
+        """Run the tick. Returns the commands that were refused because an inbox was full."""
         store = world.store
         world.input.restore_queue(self.queued)
         for player in self.released:
@@ -113,7 +116,7 @@ class TickPlan:
 
 
 def deliver(world: World, commands: tuple[ClientCommand, ...]) -> list[ClientCommand]:
-    """Emit commands, and return those for which a reader had no room."""
+    """Emit commands, and return those that were refused because an inbox was full."""
     refused = []
     for command in commands:
         try:
@@ -124,7 +127,7 @@ def deliver(world: World, commands: tuple[ClientCommand, ...]) -> list[ClientCom
 
 
 def remember(column: Column) -> Revert:
-    """What gives a resource's field the value that it has now."""
+    """A `Revert` that restores a resource field's current value."""
     stored, strings = column.data[:1].copy(), column.store.strings
     if column.field.type == "json":
         stored[0] = freeze(stored[0])
@@ -136,7 +139,7 @@ def remember(column: Column) -> Revert:
 
 
 def _recoded(column: Column, stored: NDArray[Any], strings: Strings) -> NDArray[Any]:
-    """Values that were stored while the store had these `strings`, which it may have renumbered since."""
+    """Translate values stored with an older `strings` table into the store's current codes."""
     if column.field.type != "str":
         return stored
     codes: NDArray[Any] = np.vectorize(column.store.strings.code, [np.uint32])(strings.decode(stored))
@@ -160,7 +163,7 @@ def _drop(store: Store, reader: Reader, rows: list[int]) -> None:
 
 @contextmanager
 def _set_aside(store: Store, table: Table, ids: Ids) -> Iterator[None]:
-    """No hook runs. Those that survive the tick get the cell back as it was, even if a system added it."""
+    """Remove a cell during the block, with no hooks. Surviving entities then get their old values back."""
     slots = store.allocator.slots(ids)
     ids, slots = ids[(having := table.has(slots))], slots[having]
     strings, values = store.strings, {column: column.data[slots] for column in table.columns.values()}

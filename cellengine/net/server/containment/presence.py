@@ -1,4 +1,4 @@
-"""Finds players who make a system fail just by being in the world, as one seat too many can."""
+"""Finds players whose mere presence makes a system fail, such as one player more than it expects."""
 
 import time
 from dataclasses import replace
@@ -12,10 +12,10 @@ from cellengine.standard.api import World
 
 
 def clients_at_fault(trials: Trials, plan: TickPlan, settled: int) -> list[int]:
-    """The clients without whom `plan` need leave out no system, the newest by preference.
+    """The clients to remove so that `plan` needs to leave out no system, preferring the newest.
 
-    Those with ids above `settled` have joined since the last whole tick. Others are blamed only if somebody
-    can stay: a system that has begun to fail for every player is no player's doing.
+    Clients with ids above `settled` joined after the last complete tick. Older ones are blamed only if
+    someone can stay, because a system that fails for every player is not a player's fault.
     """
     trials.savepoint.restore()
     world = trials.world
@@ -35,7 +35,7 @@ def clients_at_fault(trials: Trials, plan: TickPlan, settled: int) -> list[int]:
 
 
 def _take_out(world: World, clients: list[int]) -> None:
-    """Unread events go too, as they may name the avatars."""
+    """Remove these clients from the world, along with all unread events, which may name their avatars."""
     players, owned = world.resource("net_players"), world.query("net_avatar", "net_owner")
     numbers = {each["player"] for each in players.online if each["client"] in clients}
     players.online = [dict(each) for each in players.online if each["client"] not in clients]

@@ -1,4 +1,4 @@
-"""Tries the remedies for a tick that failed, the mildest first."""
+"""Tries the ways of recovering from a failed tick, starting with the one that loses least."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ def find_working_plan(
     *,
     hopeless: bool,
 ) -> TickPlan | None:
-    """A plan that works, or None. After a `hopeless` tick, the long searches are not made again."""
+    """A plan that works, or None. `hopeless`: the last tick failed too, so skip the slow searches."""
     if found := inputs.drop_input(plan):
         return found
 
@@ -28,7 +28,7 @@ def find_working_plan(
             return quiet
         return state.drop_events(quiet) or state.mend(quiet)
 
-    # What is being given another chance is the first suspect.
+    # Values that were hidden last tick, and have just been put back, are the first suspects.
     quiet = replace(plan, commands=(), queued=Queued()).hiding(log.last_hidden)
     cured = None if hopeless else cure(quiet)
     if cured is None and (cured := state.leave_out_systems(quiet)):

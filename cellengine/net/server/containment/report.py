@@ -1,4 +1,4 @@
-"""Tells the log of contained errors, and counts them for the metrics."""
+"""Logs contained errors, and counts them for the metrics."""
 
 import math
 import time
@@ -18,7 +18,7 @@ _QUIET_SECONDS = 10.0
 
 
 class ErrorLog:
-    """An error that recurs at the same line is logged once in ten seconds, so no client can fill the log."""
+    """Logs an error from the same line at most once in ten seconds, so that no client can fill the log."""
 
     def __init__(self) -> None:
         self.counts = Counter[str]()
@@ -26,12 +26,12 @@ class ErrorLog:
         """For each sort of error, when it was last logged and how often it has happened since."""
 
     def count_in(self, counts: Counter[str]) -> None:
-        """Add to these from now on. Each kind is put there, as a metric's first rise shows only after a 0."""
+        """Count into `counts` from now on. Each kind starts at 0, or Prometheus would miss its first rise."""
         counts.update(dict.fromkeys(get_args(Kind), 0))
         self.counts = counts
 
     def report(self, kind: Kind, failure: Exception, outcome: str, player: str | None = None) -> None:
-        """`outcome` is a clause that says what was done about it."""
+        """Count and log an error. `outcome` is a clause that says what was done about it."""
         self.counts[kind] += 1
         place = [(frame.f_code, line) for frame, line in traceback.walk_tb(failure.__traceback__)][-1:]
         sort, now = (kind, type(failure), *place), time.perf_counter()
@@ -53,7 +53,7 @@ def report_recovery(
     undone: list[ClientCommand],
     playing: Mapping[int, Session],
 ) -> list[Session]:
-    """Tell how `found` differs from the `plan` that failed. Returns the clients who lost input."""
+    """Log how the plan that ran, `found`, differs from the one that failed. Returns who lost input."""
     reported, lost = errors.counts.total(), []
     for commands, fate in (undone, "undone"), (plan.commands_not_in(found), "dropped"):
         for command in commands:
@@ -76,7 +76,7 @@ def report_recovery(
         errors.report("resource", failure, f"{revert.name} went back to an earlier value")
     for runner in found.left_out:
         errors.report("system", failure, f"{runner.definition.key} was left out of a tick")
-    # A value that was found to be nobody's doing is reported when it is sent.
+    # A value that overflows its wire type through no player's fault is reported when it is sent.
     off_the_wire = isinstance(failure, MisfitError) and not from_game_code(failure)
     if errors.counts.total() == reported and not off_the_wire:
         errors.report("system", failure, "the tick was run again, and then did not fail")

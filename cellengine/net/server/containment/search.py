@@ -1,4 +1,4 @@
-"""Finds, by halving, which of several remedies a failure needs."""
+"""Finds, by bisection, which of several fixes a failure needs."""
 
 import math
 import time
@@ -9,10 +9,10 @@ T = TypeVar("T")
 
 
 def needed(remedies: Sequence[T], works: Callable[[list[T]], bool], deadline: float = math.inf) -> list[T]:
-    """Some of `remedies` that work, given that all of them together do and none at all do not.
+    """A minimal subset of `remedies` that works, given that all together work and the empty set does not.
 
-    Earlier ones are given up first. It takes about two trials for each halving of each one that is needed.
-    Once `thread_time` passes the `deadline`, those that have not been tried yet are kept.
+    Earlier items are dropped first. Each needed item costs about two trials per halving. Once
+    `time.thread_time()` passes `deadline`, the untried items are all kept.
     """
     kept: list[T] = []
     untried = _halves(list(remedies))

@@ -1,4 +1,4 @@
-"""Finds what in the world's state makes a tick fail although it has no input. Such a plan is *quiet*."""
+"""Finds what in the world's state makes a tick fail even without input. A plan without input is `quiet`."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -24,7 +24,10 @@ _ENGINE_OWN = ("node", "this_instance", POOL_MEMBER, INPUT, STATE)
 
 
 class StateRecovery:
-    """`reverts` is how often a resource has been reverted lately: each time it goes further back."""
+    """Recovers by hiding or reverting state.
+
+    The more `reverts` there were lately, the further back it goes.
+    """
 
     def __init__(self, trials: Trials, log: TickLog, reverts: int) -> None:
         self._trials, self._world, self._store = trials, trials.world, trials.world.store
@@ -38,12 +41,12 @@ class StateRecovery:
         return self._trials.least(unread, lambda some: replace(quiet, dropped=(*quiet.dropped, *some)))
 
     def mend(self, quiet: TickPlan) -> TickPlan | None:
-        """Set cells aside, or revert or mask resources."""
+        """A plan that works by hiding cells, or by reverting or hiding resource fields, or None."""
         if self._broken_by_its_host(quiet):
             return None
         cells = self._cells_to_set_aside(quiet)
         self._trials.savepoint.restore()
-        # If every holder of a cell seems to be at fault, a resource that they all use is likelier.
+        # If every entity with a cell seems to be at fault, a resource that they all use is more likely.
         some_only = all(len(ids) < len(table.slots()) for table, ids in cells.items())
         found = _hiding(quiet, cells) if cells else None
         if found and (some_only or self._reverts):
@@ -57,7 +60,7 @@ class StateRecovery:
         return self._trials.least(self.runners, without)
 
     def _broken_by_its_host(self, quiet: TickPlan) -> bool:
-        """Whether the cause is a change since the last tick that was neither a join nor a leave."""
+        """Whether the cause is a change that the embedding program made since the last tick."""
         self._trials.savepoint.restore()
         players = self._world.resource("net_players")
         online = list(players.online)
@@ -88,7 +91,7 @@ class StateRecovery:
         return None
 
     def _mask_resources(self, quiet: TickPlan) -> TickPlan | None:
-        """For a value that is older than all that the server remembers. Cells may be at fault as well."""
+        """Hide fields whose bad value is older than every savepoint, and any cells that are also at fault."""
         fields = self._resource_fields
         masked = quiet.hiding(fields)
         if fields and not self._trials.runs(masked):
@@ -98,7 +101,7 @@ class StateRecovery:
         return self._trials.least(fields, quiet.hiding)
 
     def _cells_to_set_aside(self, quiet: TickPlan) -> dict[Table, Ids]:
-        """Empty if none would help."""
+        """The fewest cells to hide so that the tick runs. Empty if hiding cells does not help."""
         self._trials.savepoint.restore()
         store, deadline = self._store, time.thread_time() + SEARCH_SECONDS
         holders = {table: store.allocator.ids[table.slots()] for table in _of_the_game(store.tables)}
@@ -109,7 +112,7 @@ class StateRecovery:
         def runs_if_only(table: Table, ids: list[int]) -> bool:
             return self._trials.runs(_hiding(quiet, {**cells, table: np.array(ids, np.int64)}))
 
-        # Of two cells that a system needs, the rarer is the less missed.
+        # If a system needs two cells, hiding the rarer one affects fewer other systems.
         held = [table for table, ids in holders.items() if len(ids)]
         common_first = sorted(held, key=lambda table: -len(holders[table]))
         choices = [common_first, *([table] for table in reversed(common_first))]
@@ -121,7 +124,9 @@ class StateRecovery:
         return {} if time.thread_time() >= deadline or self._fails_when_new(quiet, cells) else cells
 
     def _fails_when_new(self, quiet: TickPlan, cells: Mapping[Table, Ids]) -> bool:
-        """Whether the tick also fails with these cells as every player or world starts with them."""
+        """Whether the tick also fails with these cells reset to their values in the start or
+        avatar prefab.
+        """
         game = self._world.game
         names = filter(None, (game.config.start, net_config(game).session.avatar))
         nodes = [node for name in names for node in game.prefabs[name].nodes]

@@ -1,4 +1,4 @@
-"""A server's last seconds: a few savepoints, and the plans of the ticks since."""
+"""A log of a server's last few seconds: some savepoints, and the plan of every tick since."""
 
 from collections import deque
 from itertools import islice
@@ -8,14 +8,14 @@ from cellengine.net.server.containment.plan import Hidden, TickPlan
 
 _SECONDS_APART = 5
 _INPUTS_APART = 2000
-"""A busy server marks more often and remembers less: its plans are large, and slow to run again."""
+"""A busy server takes savepoints more often and keeps less history, because its ticks replay slowly."""
 
 Mark = tuple[int, Savepoint]
-"""How many ticks had been recorded, and the world just before the next."""
+"""The number of ticks recorded so far, and a savepoint from just before the next one."""
 
 
 class TickLog:
-    """Ticks can be run again only from a mark since which nothing but ticks has changed the world."""
+    """Recent ticks. They can be replayed only from a mark since which nothing else has changed the world."""
 
     def __init__(self, tick_rate: float) -> None:
         self._apart = max(round(_SECONDS_APART * tick_rate), 1)
@@ -27,10 +27,10 @@ class TickLog:
         self.count = 0
 
     def record(self, before: Savepoint, plan: TickPlan, *, changed: bool) -> None:
-        """`changed`: something other than a tick, such as a join, has changed the world since the last."""
+        """Log a tick. `changed`: something else, such as a join, changed the world since the last one."""
         mark = self.count, before
         self._latest.append(mark)
-        # Only commands are undone, so the ticks before the first of them need never be run again.
+        # Only commands are ever undone, so ticks before the first command need not be kept.
         if idle := self._last_command < self.count - len(self._plans):
             self._plans.clear()
         if plan.commands:
@@ -51,7 +51,9 @@ class TickLog:
         return self._plans[-1].hidden if self._plans else []
 
     def marks(self) -> list[tuple[Savepoint, list[TickPlan]]]:
-        """The newest first, each with the plans of the ticks since, or with none if those are not kept."""
+        """Each savepoint, newest first, with the plans of the ticks since, or with none if
+        they were dropped.
+        """
         marks = dict([*self._timed, *self._after_changes, *self._latest])
         first = self.count - len(self._plans)
         return [
@@ -60,7 +62,7 @@ class TickLog:
         ]
 
     def rewrite(self, plans: list[TickPlan]) -> None:
-        """The last ticks have been run again with these plans, which voids the marks among them."""
+        """Replace the last plans with those that were replayed, and drop the marks that are now stale."""
         start = self.count - len(plans)
         for marks in (self._timed, self._after_changes, self._latest):
             while marks and marks[-1][0] > start:

@@ -10,11 +10,11 @@ from cellengine.standard.api import World
 
 T = TypeVar("T")
 SEARCH_SECONDS = 1.0
-"""Of processor time, for each search that grows with the world or its past. Nobody is served meanwhile."""
+"""The processor time allowed for each search that grows with the world. No client is served meanwhile."""
 
 
 class Trials:
-    """Every trial starts from `savepoint`, and leaves the world as the trial ended."""
+    """Runs trial ticks. Each starts from `savepoint`, and leaves the world as it ended."""
 
     def __init__(self, world: World, savepoint: Savepoint) -> None:
         self.world, self.savepoint = world, savepoint
@@ -22,7 +22,7 @@ class Trials:
     def runs(
         self, *plans: TickPlan, start: Savepoint | None = None, prepare: Callable[[], None] | None = None
     ) -> bool:
-        """Whether nothing is raised."""
+        """Whether these plans run without raising."""
         (start or self.savepoint).restore()
         try:
             if prepare is not None:
@@ -34,7 +34,7 @@ class Trials:
         return True
 
     def least(self, remedies: Sequence[T], plan_with: Callable[[list[T]], TickPlan]) -> TickPlan | None:
-        """The plan with only the remedies that it needs, or None if it fails even with all."""
+        """The plan with only those of `remedies` that it needs, or None if it fails even with all of them."""
         if not (remedies and self.runs(plan_with(list(remedies)))):
             return None
         return plan_with(needed(remedies, lambda some: self.runs(plan_with(some))))

@@ -9,7 +9,10 @@ from cellengine.net.replication.sender import Sender
 
 
 class WireCheck:
-    """A value that has been excused stays so until it fits again. Clients get the nearest that fits."""
+    """Finds values that newly overflow their wire types.
+
+    An excused value stays excused until it fits again. Meanwhile clients get the nearest value that fits.
+    """
 
     def __init__(self, sender: Sender) -> None:
         self._sender = sender
@@ -23,5 +26,5 @@ class WireCheck:
             self._excused[wire] = np.union1d(ids, self._excused.get(wire, ids))
 
     def accept(self, misfits: Misfits) -> None:
-        """These are the misfits of a tick that stands."""
+        """Excuse exactly the misfits of a tick that has been accepted."""
         self._excused = misfits.ids

@@ -26,7 +26,7 @@ from cellengine.tools.cli.serve.output import log
 
 
 def prepare_database(game: Game, options: ServeOptions) -> str:
-    """Returns its file or URL. Whatever a database held is kept: in place, or else in a backup beside it."""
+    """Return the database's file or URL. Its old contents are always kept, in place or in a backup."""
     named = named_database(options.cluster)
     where = named or str(_unnamed(game, options))
     with open_as_stored(game.config, where) as cluster:
@@ -38,7 +38,7 @@ def prepare_database(game: Game, options: ServeOptions) -> str:
             with InstanceLocks(cluster, [MAIN]):
                 _load(game, cluster, start, options, may_replace=named is None)
         log.info("The database is %s.", cluster.backend.where)
-    # Once for all processes, and before their locks are taken, which go by the game's stored name.
+    # Upgrade once for all processes, before they take their locks, which use the game's stored name.
     upgrade(game, where, ())
     return where
 
@@ -59,7 +59,7 @@ def _unnamed(game: Game, options: ServeOptions) -> Path:
 
 
 def _save_to_start_from(game: Game, cluster: Cluster, options: ServeOptions) -> Path | None:
-    """None to go on from the database."""
+    """The save to load into the database, or None to continue from the database."""
     load, save, filled = options.load, options.save, holds_a_world(cluster.backend)
     if not (options.resume or load is None or (save and same_file(load, save))):
         return load
@@ -88,7 +88,7 @@ def _load(game: Game, cluster: Cluster, start: Path, options: ServeOptions, *, m
             )
         back_up(cluster, backup := name_for_backup(cluster, start))
         log.warning("%s replaces the world in %s, which is kept as %s.", start, where, backup)
-    # A name that the save does not know to be claimed stays as it is.
+    # Accounts that are not in the save are left as they are.
     transact(cluster.backend, lambda tx: put_accounts(tx, accounts))
     replace_contents(cluster.backend, contents, whole=False)
     log.info("Loaded %s.", start)

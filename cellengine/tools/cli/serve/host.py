@@ -65,7 +65,10 @@ def serve_host(
 
 
 class _ServerRun:
-    """A game with one world is saved and summed up as it was before the drain, with its players in it."""
+    """One run of a host.
+
+    A game with one world is saved as it was before the drain, with its players in it.
+    """
 
     def __init__(self, host: Host, options: ServeOptions, saves: ServerSaves | None) -> None:
         self._host, self._options, self._saves = host, options, saves

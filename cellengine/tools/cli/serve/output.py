@@ -36,13 +36,13 @@ class _Printer(logging.Handler):
             if record.exc_info and record.exc_info[1] is not None:
                 print_failure(record.exc_info[1])
         except OSError:
-            # A game goes on although whoever read its log has left.
+            # Keep the game running even if the log's reader has gone.
             pass
 
 
 @contextmanager
 def printed_log() -> Iterator[None]:
-    """Tell of players' comings and goings on standard error."""
+    """Print the engine's log on standard error during the block."""
     engine = logging.getLogger("cellengine")
     printer, level = _Printer(), engine.level
     engine.addHandler(printer)

@@ -28,7 +28,7 @@ from cellengine.tools.cli.signals import stop_on_signals
 _TURN_SECONDS = 0.05
 _LONGEST_PAUSE = 30.0
 _CLOSING_SECONDS = 10.0
-"""What a child is allowed after its drain, before it is killed."""
+"""How many seconds a child gets after its drain before it is killed."""
 _ENDED_BY_SIGTERM = (3 if sys.platform == "win32" else -signal.SIGTERM, 128 + signal.SIGTERM)
 
 
@@ -47,7 +47,7 @@ class _Child:
 
 
 def serve_in_processes(game: Game, options: ServeOptions, database: str, monitor: Monitor) -> int:
-    """Return the exit status. A child that dies before it has ever listened ends them all."""
+    """Return the exit status. If a child dies before it has ever listened, all are stopped."""
     kinds = chosen_kinds(game, options.instances or None)
     children = [
         _Child(label_of(game, kind), _options_for(kind, index, options), database)
@@ -60,7 +60,7 @@ def serve_in_processes(game: Game, options: ServeOptions, database: str, monitor
 
 
 def _options_for(kind: str, index: int, options: ServeOptions) -> ServeOptions:
-    """A child keeps its port through restarts, which lets it take its instances back at once."""
+    """A child's options. It keeps its port across restarts, which lets it take its instances back at once."""
     advertise = options.advertise
     if advertise is not None:
         parts = urlsplit(advertise)
@@ -173,7 +173,7 @@ class _Supervisor:
 
 
 class _Relay(Monitor):
-    """Stands in a child for the supervisor's monitor."""
+    """A child's monitor, which forwards everything to the supervisor's."""
 
     def __init__(self, pipe: Connection) -> None:
         super().__init__()
@@ -197,7 +197,7 @@ def _serve_child(options: ServeOptions, database: str, pipe: Connection, watched
     relay = _Relay(pipe)
     with server_log(as_json=options.log_format == "json"):
         try:
-            # The supervisor has shown them.
+            # The supervisor has already shown these warnings.
             with warnings.catch_warnings(action="ignore", category=CellEngineWarning):
                 game = load(options.game)
             status = serve_host(game, options, database, relay, lambda url: relay.tell(("url", url)))
@@ -207,7 +207,7 @@ def _serve_child(options: ServeOptions, database: str, pipe: Connection, watched
 
 
 def _drain_when_closed(watched: Connection) -> None:
-    """The supervisor closes its end to ask for a drain, and so does its death."""
+    """Drain when the pipe closes, which happens when the supervisor asks for a drain or dies."""
     with contextlib.suppress(EOFError, OSError):
         watched.recv()
     signal.raise_signal(signal.SIGTERM)

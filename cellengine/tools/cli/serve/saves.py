@@ -33,7 +33,7 @@ def capture(world: World) -> CapturedWorld:
 
 
 class ServerSaves:
-    """`every` is in seconds of the game, or None for no autosaves."""
+    """Writes a server's saves. `every` is in seconds of game time, or None for no autosaves."""
 
     def __init__(self, game: Game, cluster: Cluster, path: Path, every: float | None) -> None:
         self._game, self._cluster, self._path = game, cluster, path
@@ -45,7 +45,7 @@ class ServerSaves:
         self._last_warning = ""
 
     def poll(self, instance: Instance) -> None:
-        """Call between ticks. An autosave waits until the database has the record of each who has left."""
+        """Call between ticks. An autosave waits until the database has the records of all who have left."""
         if (running := instance.running) is None:
             return
         world = running.server.world
@@ -72,7 +72,7 @@ class ServerSaves:
     def write(self, captured: CapturedWorld, *, rotate: bool = False) -> None:
         cluster, path = self._cluster, self._path
         text = save_file.whole_save(self._game, cluster, captured.world, captured.online)
-        # Whichever of the two files a crash leaves must not be taken for a save to start from.
+        # Record the digest first, so that after a crash neither the old nor the new file looks foreign.
         digest, known = save_file.digest(text), save_file.known_digests(cluster)
         save_file.set_known_digests(cluster, [*known, digest])
 
