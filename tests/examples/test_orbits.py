@@ -6,7 +6,8 @@ import math
 import pytest
 
 import cellengine
-from cellengine.app.inspection import browse, edits
+from cellengine.app.inspection import browse
+from cellengine.app.inspection.editor import Editor
 
 SCENES = ["stacked_orbits", "counter_drift", "layered_motion", "diagonal_sweep", "shared_origin", "paths"]
 
@@ -25,7 +26,7 @@ def seconds(request):
 def play(game, seconds):
     def play(scene):
         world = game.new_world()
-        edits.switch_scene(world, scene)
+        Editor(world).switch_scene(scene)
         world.step(round(seconds * 60))
         return world
 

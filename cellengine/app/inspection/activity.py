@@ -1,11 +1,11 @@
-"""Recent ticks' times and events. Each entry has a serial number, so that a reader can ask for the rest."""
+"""Recent ticks' times and events. Each has a serial number, so that a page can ask for only the new ones."""
 
 import dataclasses
 import itertools
 import sys
 from collections import deque
 
-from cellengine.app.inspection.values import Plain, as_dicts, spelt
+from cellengine.app.inspection.values import Plain, as_dicts, to_plain
 from cellengine.core.save.state import unpack
 from cellengine.core.schema.cell import Cell
 from cellengine.core.store.event_bus import EventBatch, Inbox
@@ -34,7 +34,7 @@ class Activity:
                 self.valid_from = next(self._serial)
 
     def restart(self) -> None:
-        """The systems may be others now."""
+        """Forget the times, after a reload that may have changed the systems."""
         self.samples.clear()
         self._draws.clear()
 
@@ -46,7 +46,7 @@ class Activity:
                 totals.append((runner.runs, runner.seconds))
 
     def means(self) -> dict[str, float]:
-        """Seconds for each of the latest ticks, or for a draw system frames. None that has not been timed."""
+        """Each timed system's mean seconds per tick, or per frame for a draw system."""
         recent = [each["ms"] for each in list(self.samples)[-MEAN_OF:]]
         columns = zip(self.system_names(), zip(*recent, strict=True), strict=False)
         means = {name: sum(column) / len(column) / 1e3 for name, column in columns}
@@ -56,7 +56,7 @@ class Activity:
         return means
 
     def listen(self) -> None:
-        """Start afresh. These are no subscribers, which would stop a reload from removing their events."""
+        """Open an inbox for each event. Subscribing instead would stop a reload from removing an event."""
         self.stop_listening()
         store = self._world.store
         # With the event's own limit, this inbox could overflow where the game's would not, and fail a tick.
@@ -67,11 +67,13 @@ class Activity:
         while self._inboxes:
             self._world.store.event_bus.close(self._inboxes.pop())
 
-    def _hear(self, cell: Cell, batch: EventBatch) -> None:
+    def _log_events(self, cell: Cell, batch: EventBatch) -> None:
         strings, columns = self._world.store.strings, []
         for name, field in cell.fields.items():
             first = batch.columns[name][:SHOWN]
-            columns.append(spelt(field, first if field.type == "str" else unpack(field, first, strings).data))
+            columns.append(
+                to_plain(field, first if field.type == "str" else unpack(field, first, strings).data)
+            )
         items = as_dicts(cell.fields, columns, min(len(batch), SHOWN))
         entry = {"tick": self._world.tick, "event": cell.name, "count": len(batch), "items": items}
         self.events.append({"n": next(self._serial), **entry})
@@ -93,5 +95,5 @@ class Activity:
             self.samples.append({"n": next(self._serial), **entry})
         for inbox in self._inboxes:
             if inbox.count:
-                self._hear(inbox.cell, inbox.peek())
+                self._log_events(inbox.cell, inbox.peek())
                 inbox.replace(None)

@@ -7,8 +7,8 @@ import numpy as np
 from cellengine.addons.states import STATE
 from cellengine.addons.states.plugin import states_of
 from cellengine.app.inspection.nodes import describe, parent_slots
-from cellengine.app.inspection.tree import ancestors, slot_of
-from cellengine.app.inspection.values import Plain, cell_values, one, spelt
+from cellengine.app.inspection.tree import ancestors
+from cellengine.app.inspection.values import Plain, cell_values, one, to_plain
 from cellengine.core.save.state import default_column
 from cellengine.core.save.writer import plain_float
 from cellengine.core.schema.field import NO_ENTITY, Field
@@ -21,7 +21,7 @@ _KINDS = ("scene", "map", "prefab")
 def detail(world: World, entity: int) -> Plain | None:
     """All about an entity, or None if it is dead."""
     store = world.store
-    if not (slot := slot_of(store, entity)):
+    if not (slot := store.allocator.slot(entity)):
         return None
     above = ancestors(store, slot)
     return describe(world, one(slot))[0] | {
@@ -57,7 +57,7 @@ def _field(world: World, field: Field) -> Plain:
         "values": list(field.values),
         "min": None if field.min is None else plain_float(field.min),
         "max": None if field.max is None else plain_float(field.max),
-        "default": spelt(field, default_column(field, 1))[0],
+        "default": to_plain(field, default_column(field, 1))[0],
         "doc": field.doc,
         "transient": field.transient,
         "editable": is_editable(world, field),

@@ -1,5 +1,6 @@
 """What a person changed, in the terms of the prefabs that the entities came from."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -9,10 +10,13 @@ import numpy as np
 import orjson
 
 from cellengine.app.inspection.recognise import origins_of
+from cellengine.core.errors import error
+from cellengine.core.parsing.python_source import attributes_used, own_classes
 from cellengine.core.prefab.origins import Origin
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.pairing import pair_nodes
 from cellengine.core.prefab.template import Prefab
+from cellengine.core.schedule.definition import Definition
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import MAX_ID, NO_ENTITY, Field
 from cellengine.core.schema.json_ids import LinkedJson, convert_ids, is_id
@@ -28,7 +32,7 @@ _OPPOSITES: dict[Kind, Kind] = {"add": "remove", "remove": "add", "spawn": "desp
 
 @dataclass(frozen=True, eq=False)
 class UserChange:
-    """It outlives its entity. `origin` is None for a resource.
+    """One change that a person made. It outlives its entity. `origin` is None for a resource.
 
     A "set" is of one element, the `box`th of its field. Values are in checked form, with an Origin for an id.
     An "attribute" is a system's: `name` is the system, `field` its dotted name, and the values are texts.
@@ -81,9 +85,23 @@ def name_of(world: World, entity: int) -> str:
 
 
 def change_of(world: World, kind: Kind, entity: int, cell: str = "") -> UserChange:
-    if entity == NO_ENTITY:
+    """Raises CellEngineError if the entity is dead."""
+    if entity == NO_ENTITY and kind == "set":
         return UserChange(kind, entity, "", None, cell)
+    if not world.alive(entity):
+        raise error(f"entity {entity} is not alive", "Choose another.")
     return UserChange(kind, entity, name_of(world, entity), origin_of(world, entity), cell)
+
+
+def parameter_of(game: Game, change: UserChange) -> tuple[Definition, str]:
+    """The system and the parameter that an "attribute" change sets. Raises CellEngineError if it is none."""
+    name = change.field.rpartition(".")[2]
+    for definition in (each for each, _ in game.definitions if each.key == change.name):
+        declared = any(name in inspect.get_annotations(base) for base in own_classes(definition.system))
+        assigned = any(attributes_used(definition.system, each).get(name) for each in ("__init__", "start"))
+        if declared and not assigned and not name.startswith("_"):
+            return definition, name
+    raise error("it is the system's own state, and not a parameter", "Change it in the code.")
 
 
 def elements(world: World, entity: int, cell: str, field: str) -> list[Any]:
@@ -126,7 +144,7 @@ def relinked(field: Field, value: Any, new: Callable[[Any], Any]) -> Any:
 
 
 def references(field: Field, value: Any) -> list[Any]:
-    """Those in a checked value or element: ids, Links or Origins, as the value has them."""
+    """The references in a checked value or element: ids, NodeLinks or Origins, as the value has them."""
     found: list[Any] = []
     relinked(field, value, found.append)
     return found

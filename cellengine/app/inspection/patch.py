@@ -12,11 +12,12 @@ from cellengine.app.inspection import system_state
 from cellengine.core.attributes.frozen import Frozen, Key
 from cellengine.core.errors import error
 from cellengine.core.prefab.origins import PrefabInstances
-from cellengine.core.save.snapshot import Snapshot
+from cellengine.core.save.snapshot import SnapshotData
 from cellengine.core.save.state import NOBODY, Array, by_row, pack, unpack
 from cellengine.core.schema.field import NO_ENTITY, Field
 from cellengine.core.store.allocator import GENERATION, RETIRED, SLOT_MASK, Ids
 from cellengine.core.store.store import Store
+from cellengine.standard.api import World
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +32,12 @@ class _FieldWrite:
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """What takes a world from one state to another. A resource's row belongs to NO_ENTITY."""
+    """The changes that take a world from one state to another. A resource's row belongs to NO_ENTITY."""
 
     born: Ids
     dead: Ids
     origins: list[PrefabInstances]
-    """Of those that are born."""
+    """The prefabs that the `born` entities came from."""
     attributes: dict[Key, Frozen]
     added: dict[str, Ids] = field(default_factory=dict)
     removed: dict[str, Ids] = field(default_factory=dict)
@@ -47,82 +48,73 @@ class Patch:
         return sum(write.ids.nbytes + write.values.nbytes for write in self.writes)
 
 
-def difference(old: Snapshot, new: Snapshot, origins: list[PrefabInstances]) -> Patch:
+def difference(old: SnapshotData, new: SnapshotData, origins: list[PrefabInstances]) -> Patch:
     """`origins` are those of `new`. Only entities that differ are kept."""
-    before, after = old.data.ids[old.data.ids > 0], new.data.ids[new.data.ids > 0]
+    before, after = old.ids[old.ids > 0], new.ids[new.ids > 0]
     born = after[~_among(after, before)]
     known = []
     for each in origins if len(born) else ():
         if (some := by_row(among := np.isin(each.grid, born))).any():
             known.append(PrefabInstances(each.template, each.roots[some], (each.grid * among)[some]))
     patch = Patch(born, before[~_among(before, after)], known, system_state.differing(old, new))
-    for name in sorted({*old.data.blocks, *new.data.blocks}):
+    for name in sorted({*old.blocks, *new.blocks}):
         if _is_untouched(old, new, name):
             continue
-        (old_ids, old_rows), (ids, rows) = _holders(old, name), _holders(new, name)
+        (old_ids, old_rows), (ids, rows) = _owners(old, name), _owners(new, name)
         stays, had = _among(old_ids, ids), _among(ids, old_ids)
         patch.added[name], patch.removed[name] = ids[~had], old_ids[~stays]
-        for key, column in new.data.blocks[name].columns.items() if len(ids) else ():
+        for key, column in new.blocks[name].columns.items() if len(ids) else ():
             if had.all() and _same_column(old, new, name, key):
                 continue
-            definition, values = new.data.schema.cells[name].fields[key], column[rows]
+            definition, values = new.schema.cells[name].fields[key], column[rows]
             changed = np.ones(values.shape, np.bool_)
             if had.any():
-                was, now = old.data.blocks[name].columns[key][old_rows[stays]], values[had]
-                if definition.type == "str" and old.data.strings is not new.data.strings:
-                    was, now = old.data.strings.decode(was), new.data.strings.decode(now)
+                was, now = old.blocks[name].columns[key][old_rows[stays]], values[had]
+                if definition.type == "str" and old.strings is not new.strings:
+                    was, now = old.strings.decode(was), new.strings.decode(now)
                 changed[had] = (was != now) & ((was == was) | (now == now))
             if (some := by_row(changed)).any():
-                plain = unpack(definition, values[some], new.data.strings).data
+                plain = unpack(definition, values[some], new.strings).data
                 patch.writes.append(_FieldWrite(definition, ids[some], plain, changed[some]))
     return patch
 
 
-def _is_untouched(old: Snapshot, new: Snapshot, cell: str) -> bool:
+def _is_untouched(old: SnapshotData, new: SnapshotData, cell: str) -> bool:
     """A quick test, which most cells pass."""
-    was, now = old.data.blocks.get(cell), new.data.blocks.get(cell)
-    if (
-        was is None
-        or now is None
-        or old.data.strings is not new.data.strings
-        or was.members is not now.members
-    ):
+    was, now = old.blocks.get(cell), new.blocks.get(cell)
+    if was is None or now is None or old.strings is not new.strings or was.members is not now.members:
         return False
-    if not np.array_equal(old.data.ids[was.members.index], new.data.ids[now.members.index]):
+    if not np.array_equal(old.ids[was.members.index], new.ids[now.members.index]):
         return False
     return all(np.array_equal(was.columns[key], column) for key, column in now.columns.items())
 
 
-def _same_column(old: Snapshot, new: Snapshot, cell: str, field: str) -> bool:
+def _same_column(old: SnapshotData, new: SnapshotData, cell: str, field: str) -> bool:
     """Whether the two blocks cover the same slots, and have the same values in all of them."""
-    was, now = old.data.blocks[cell], new.data.blocks[cell]
+    was, now = old.blocks[cell], new.blocks[cell]
     aligned = isinstance(was.index, slice) and isinstance(now.index, slice) and was.index == now.index
-    return (
-        aligned
-        and old.data.strings is new.data.strings
-        and np.array_equal(was.columns[field], now.columns[field])
-    )
+    return aligned and old.strings is new.strings and np.array_equal(was.columns[field], now.columns[field])
 
 
 def _among(ids: Ids, others: Ids) -> Array:
     return np.ones(len(ids), np.bool_) if np.array_equal(ids, others) else np.isin(ids, others)
 
 
-def _holders(snapshot: Snapshot, cell: str) -> tuple[Ids, Ids]:
+def _owners(snapshot: SnapshotData, cell: str) -> tuple[Ids, Ids]:
     """Who has the cell, and the row of each in its block."""
-    if (block := snapshot.data.blocks.get(cell)) is None:
+    if (block := snapshot.blocks.get(cell)) is None:
         return NOBODY, NOBODY
     slots, index = block.members.slots, block.index
     rows = slots - index.start if isinstance(index, slice) else index.searchsorted(slots)
-    return snapshot.data.ids[slots].clip(NO_ENTITY), rows
+    return snapshot.ids[slots].clip(NO_ENTITY), rows
 
 
-def apply(store: Store, patch: Patch) -> None:
-    """No hook runs: what the edit's hooks did is in the patch. What has died since is skipped.
+def apply(world: World, patch: Patch) -> None:
+    """No hook runs, as the patch includes what the edit's hooks did. Entities that have died are skipped.
 
     Raises CellEngineError, after which the store must be restored.
     """
-    allocator = store.allocator
+    store, allocator = world.store, world.store.allocator
     doomed = allocator.slots(patch.dead)
     born = patch.born[allocator.slots(patch.born) == 0]
     for name, ids in patch.removed.items():
@@ -149,8 +141,8 @@ def apply(store: Store, patch: Patch) -> None:
     for write in patch.writes:
         if write not in parents:
             _write(store, write)
-    _mend_hierarchy(store, parents)
-    system_state.put_back(store, patch.attributes)
+    _repair_hierarchy(store, parents)
+    system_state.put_back(world, patch.attributes)
 
 
 def _living(store: Store, ids: Ids) -> Ids:
@@ -167,7 +159,7 @@ def _write(store: Store, write: _FieldWrite) -> None:
         data[slots[rows]] = np.where(write.changed[rows], values[rows], data[slots[rows]])
 
 
-def _mend_hierarchy(store: Store, writes: list[_FieldWrite]) -> None:
+def _repair_hierarchy(store: Store, writes: list[_FieldWrite]) -> None:
     """An entity whose parent is gone becomes a root, and parents are set with the check for cycles."""
     hierarchy, allocator = store.hierarchy, store.allocator
     if len(slots := hierarchy.nodes.slots()):

@@ -1,4 +1,4 @@
-"""Tells by looking which prefab's nodes the entities of a loaded save are."""
+"""Finds which prefab each entity came from. A save does not say, so after a load it is worked out."""
 
 import dataclasses
 from collections import defaultdict
@@ -12,21 +12,21 @@ from cellengine.core.prefab.pairing import pair_nodes
 from cellengine.core.prefab.template import Prefab
 from cellengine.standard.api import World
 
-_FIRST_ID = 1
+FIRST_ID = 1
+"""A new world's start prefab has the ids from here on, in the order of its nodes."""
 
 
 def origins_of(world: World) -> Origins:
-    """The world's own, until a reload. It knows what was spawned as the world was made, and from now on."""
+    """It knows the entities that the world was made with, and all that are spawned from now on."""
     world.store.tracks_origins = True
     return world.structure.plans.origins
 
 
 def recognise(world: World) -> None:
-    """Note the origins that can be told by looking: those of the `start` prefab's tree, and of maps."""
+    """Work out the origins of the `start` prefab's tree and of maps, by comparing them with their prefabs."""
     game, origins = world.game, origins_of(world)
-    # Ids are never used again, and the first that a world hands out is its start's.
-    if game.config.start is not None and world.alive(_FIRST_ID) and not origins.of(_FIRST_ID):
-        _recognise(world, game.prefabs[game.config.start], _FIRST_ID)
+    if game.config.start is not None and world.alive(FIRST_ID) and not origins.of(FIRST_ID):
+        _recognise(world, game.prefabs[game.config.start], FIRST_ID)
     maps = defaultdict(list)
     for prefab in game.prefabs.values():
         if "tile_map" in prefab.nodes[0] and prefab.name.lower().endswith((".tmx", ".tmj")):

@@ -17,22 +17,19 @@ from cellengine.app.inspection.values import Plain
 from cellengine.core.attributes.frozen import DELETED, Frozen, Key, sorted_items, text_of
 from cellengine.core.attributes.system_attributes import ABSENT, SystemAttributes
 from cellengine.core.attributes.thawing import thaw
-from cellengine.core.attributes.world_attributes import WorldAttributes
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.parsing.python_source import own_classes
-from cellengine.core.save.snapshot import Snapshot
+from cellengine.core.save.snapshot import SnapshotData
 from cellengine.core.schedule.system import BaseSystem
-from cellengine.core.store.store import Store
 from cellengine.standard.api import World
 
 _SCALARS = (bool, int, float, str, type(None))
 _MOST_ITEMS, _MOST_BYTES = 200, 1000
 
 
-def _changed(store: Store) -> dict[Key, Frozen]:
+def _changed(world: World) -> dict[Key, Frozen]:
     """A system that keeps something which cannot be saved is left out, as looking must not fail."""
-    if not isinstance(tracked := store.attributes, WorldAttributes):
-        return {}
+    tracked = world.schedule.attributes
     with suppress(CellEngineError):
         return tracked.capture().attributes().changed()
     found: dict[Key, Frozen] = {}
@@ -45,7 +42,7 @@ def _changed(store: Store) -> dict[Key, Frozen]:
 def saved_state(world: World) -> Plain:
     """By system, each attribute that has left its first value, as a save spells it."""
     found: Plain = {}
-    for (system, name), group in _changed(world.store).items():
+    for (system, name), group in _changed(world).items():
         own = found.setdefault(system, {})
         own[name] = json.loads(text_of(group.trees[system, name]))
         if group.shared:
@@ -56,28 +53,28 @@ def saved_state(world: World) -> Plain:
 def shown_state(world: World) -> Plain:
     """By system and attribute, a `text`, and whether it is `locked` for not being a short Python literal.
 
-    Numbers and text are listed even while they have their first values, such as parameters, but for `dt`.
+    Numbers and text other than `dt` are listed even while they have their first values, as parameters do.
     """
-    tracked, changed, found = world.schedule.attributes, _changed(world.store), dict[str, Plain]()
-    for system, holder in tracked.systems.items():
-        for name, value in _values(holder).items():
-            plain = type(value) in _SCALARS and name != "dt" and holder.rules.tracks(name)
+    tracked, changed, found = world.schedule.attributes, _changed(world), dict[str, Plain]()
+    for system, own in tracked.systems.items():
+        for name, value in _values(own).items():
+            plain = type(value) in _SCALARS and name != "dt" and own.rules.tracks(name)
             if plain or (system, name) in changed:
                 text = _literal(value)
                 found.setdefault(system, {})[name] = {"text": text or _summary(value), "locked": not text}
     return found
 
 
-def _values(holder: SystemAttributes) -> dict[str, Any]:
+def _values(own: SystemAttributes) -> dict[str, Any]:
     """The object's attributes, and the parameters that still have their class's defaults."""
-    kind = type(holder.system)
+    kind = type(own.system)
     declared = (name for base in reversed(own_classes(kind)) for name in inspect.get_annotations(base))
     defaults = {
         name: getattr(kind, name)
         for name in declared
         if hasattr(kind, name) and not hasattr(BaseSystem, name)
     }
-    return {**defaults, **holder.attributes()}
+    return {**defaults, **own.attributes()}
 
 
 def _literal(value: Any) -> str:
@@ -112,42 +109,37 @@ def attribute_text(world: World, system: str, name: str) -> str:
 def set_attribute(world: World, system: str, name: str, text: str) -> None:
     """A number stays a number, and a float a float."""
     attribute_text(world, system, name)
-    holder, path = _holder(world.store, system), f"{system}.{name}"
-    old = _values(holder)[name]
+    own, path = _attributes_of(world, system), f"{system}.{name}"
+    old = _values(own)[name]
     try:
         value = ast.literal_eval(text.strip())
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         raise error(f"{show(text)} is not a Python literal", "Put text in quotes.", field=path) from None
     if isinstance(old, Real) and not isinstance(value, Real):
         raise error(f"{show(value)} is not a number", "Give one, in digits.", field=path)
-    holder.put(name, type(old)(value) if isinstance(old, float | np.floating) else value)
+    own.put(name, type(old)(value) if isinstance(old, float | np.floating) else value)
 
 
-def _holder(store: Store, system: str) -> SystemAttributes:
-    if not isinstance(store.attributes, WorldAttributes) or system not in store.attributes.systems:
+def _attributes_of(world: World, system: str) -> SystemAttributes:
+    if system not in world.schedule.attributes.systems:
         raise error(f"the game no longer has the system {show(system)}")
-    return store.attributes.systems[system]
+    return world.schedule.attributes.systems[system]
 
 
-def differing(old: Snapshot, new: Snapshot) -> dict[Key, Frozen]:
+def differing(old: SnapshotData, new: SnapshotData) -> dict[Key, Frozen]:
     """The attributes that differ, as they are in `new`."""
-    if (
-        old.data.attributes is None
-        or new.data.attributes is None
-        or old.data.attributes is new.data.attributes
-    ):
+    if old.attributes is None or new.attributes is None or old.attributes is new.attributes:
         return {}
-    was, now = (dict(sorted_items(each.groups)) for each in (old.data.attributes, new.data.attributes))
+    was, now = (dict(sorted_items(each.groups)) for each in (old.attributes, new.attributes))
     now = {key: Frozen({key: DELETED}) for key in was} | now
     return {
         key: each for key, each in now.items() if key not in was or was[key].digest(key) != each.digest(key)
     }
 
 
-def put_back(store: Store, attributes: Mapping[Key, Frozen]) -> None:
+def put_back(world: World, attributes: Mapping[Key, Frozen]) -> None:
     """Give the systems what `differing` found."""
     for key, group in attributes.items():
-        holder = _holder(store, key[0])
-        assert isinstance(store.attributes, WorldAttributes)
+        own = _attributes_of(world, key[0])
         gone = isinstance(group.trees[key], dict) and group.trees[key].keys() == DELETED.keys()
-        holder.put(key[1], ABSENT if gone else thaw(group, [key], store.attributes.references)[key])
+        own.put(key[1], ABSENT if gone else thaw(group, [key], world.schedule.attributes.references)[key])

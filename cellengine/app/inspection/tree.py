@@ -17,17 +17,12 @@ from cellengine.standard.api import World
 
 _SEARCHED: WeakKeyDictionary[Strings, tuple[str, Array]] = WeakKeyDictionary()
 _NONE: Array = np.zeros(0, np.bool_)
-_UNSAID = ("node", "transform")
-"""A row with no name lists its cells, but for these."""
-
-
-def slot_of(store: Store, entity: int) -> int:
-    """0 unless it is alive."""
-    return store.allocator.slot(entity)
+_COMMON_CELLS = ("node", "transform")
+"""A row with no name lists its cells, except for these."""
 
 
 def living(world: World, entities: Iterable[int]) -> list[int]:
-    return [int(entity) for entity in entities if slot_of(world.store, entity)]
+    return [int(entity) for entity in entities if world.store.allocator.slot(entity)]
 
 
 def ancestors(store: Store, slot: int) -> list[int]:
@@ -48,10 +43,10 @@ def window(
     name: str = "",
     cell: str = "",
 ) -> Plain:
-    """Part of the tree as it is listed with these ids unfolded.
+    """`limit` rows of the tree from `offset` on, with the `expanded` entities showing their children.
 
-    With `name` or `cell`, it lists those that have the cell, and `name` as their id or within what their row
-    shows: their name, their prefab's, or for one with neither its cells'.
+    With `name` or `cell` it is a search. It lists the entities that have the cell, and whose id is `name` or
+    whose row contains it. A row shows the entity's name, or else its prefab's, or else its cells.
     """
     if name or cell:
         return _page(world, _found(world, name, cell), None, offset, limit)
@@ -60,7 +55,7 @@ def window(
 
 def locate(world: World, entity: int, expanded: Iterable[int] = ()) -> Plain | None:
     """An entity's `ancestors`, and its `index` in `window` with those unfolded too. None if it is dead."""
-    if not (slot := slot_of(world.store, entity)):
+    if not (slot := world.store.allocator.slot(entity)):
         return None
     above = ancestors(world.store, slot)
     slots, _ = _listed(world, living(world, expanded) + above)
@@ -81,7 +76,7 @@ def _found(world: World, name: str, cell: str) -> Slots:
         fits[named] |= _containing(store.strings, part)[codes]
         blank[named] &= codes == store.strings.codes[""]
     for each, table in store.tables.items():
-        if part in each.casefold() and each not in _UNSAID:
+        if part in each.casefold() and each not in _COMMON_CELLS:
             fits |= blank & table.has(every)
     digits = part.removeprefix("#")
     if digits.isascii() and digits.isdigit() and len(digits) <= len(str(MAX_ID)):

@@ -17,7 +17,7 @@ from cellengine.core.store.table import Table
 Plain = dict[str, Any]
 
 
-def spelt(field: Field, data: Array) -> list[Any]:
+def to_plain(field: Field, data: Array) -> list[Any]:
     """The rows of a column that has names in place of codes."""
     values: list[Any] = orjson.loads(b"".join(column_pieces(data, field.type)))
     return values
@@ -26,8 +26,8 @@ def spelt(field: Field, data: Array) -> list[Any]:
 def column_values(column: Column, slots: Slots) -> list[Any]:
     field, stored = column.field, column.data[slots]
     if field.type == "json":
-        return spelt(field, frozen(stored))
-    return spelt(field, unpack(field, stored, column.store.strings).data)
+        return to_plain(field, frozen(stored))
+    return to_plain(field, unpack(field, stored, column.store.strings).data)
 
 
 def as_dicts(names: Iterable[str], columns: list[list[Any]], count: int) -> list[Plain]:
@@ -46,10 +46,10 @@ def one(slot: int) -> Slots:
     return np.array([slot], np.int64)
 
 
-def unspelt(field: Field, value: Any, depth: int = 0) -> Any:
+def from_plain(field: Field, value: Any, depth: int = 0) -> Any:
     """Undo the spellings that JSON forces: text for NaN and infinity, and for integers too long for it."""
     if isinstance(value, list) and depth < len(field.shape):
-        return [unspelt(field, each, depth + 1) for each in value]
+        return [from_plain(field, each, depth + 1) for each in value]
     if isinstance(value, str) and field.type in FLOAT_TYPES:
         return NOT_FINITE.get(value, value)
     if isinstance(value, str) and field.type in INTEGER_TYPES:

@@ -1,6 +1,6 @@
 """Finds which systems change one field, by reading it after each of them.
 
-Comparing values sees every writer alike, native loops included, and misses one that writes what was there.
+Comparing values catches every writer, compiled ones too. It misses only a write of the same value.
 """
 
 import itertools
@@ -23,7 +23,7 @@ INPUT, ENGINE = "(input)", "(engine)"
 
 
 @dataclass(frozen=True)
-class Chosen:
+class WatchedField:
     """A field of an entity, or with NO_ENTITY of a resource."""
 
     entity: int
@@ -41,19 +41,19 @@ class Chosen:
         return column_values(table.columns[self.field], one(slot))[0]
 
 
-class Trace:
+class FieldTrace:
     """The changes to a field in one tick. Make it before the tick, and give `probe` to the schedule."""
 
-    def __init__(self, store: Store, chosen: Chosen) -> None:
-        self._store, self._chosen = store, chosen
-        self._value = chosen.read(store)
+    def __init__(self, store: Store, watched: WatchedField) -> None:
+        self._store, self._watched = store, watched
+        self._value = watched.read(store)
         self.writes: list[Plain] = []
 
     def probe(self, runner: Runner | None) -> None:
         self.blame(ENGINE if runner is None else runner.definition.key)
 
     def blame(self, writer: str) -> None:
-        value = self._chosen.read(self._store)
+        value = self._watched.read(self._store)
         if repr(value) != repr(self._value):  # Unlike ==, this tells 1 from true.
             self.writes.append({"system": writer, "from": self._value, "to": value})
             self._value = value
@@ -65,10 +65,15 @@ class Rerun(Observer):
     def __init__(self, game: Game) -> None:
         self._game = game
         self._world: World | None = None
-        self._trace: Trace | None = None
+        self._trace: FieldTrace | None = None
 
     def writes(
-        self, before: Snapshot, commands: list[Command], chosen: Chosen, digest: str, parts: int | None = None
+        self,
+        before: Snapshot,
+        commands: list[Command],
+        watched: WatchedField,
+        digest: str,
+        parts: int | None = None,
     ) -> list[Plain] | None:
         """In a tick, or its first `parts` systems. None unless that leads to the hash `digest` again."""
         try:
@@ -76,7 +81,7 @@ class Rerun(Observer):
             world.restore(before)
             if commands:
                 world.input.send_recorded(*commands)
-            trace = self._trace = Trace(world.store, chosen)
+            trace = self._trace = FieldTrace(world.store, watched)
             world.schedule.probe = trace.probe
             list(itertools.islice(tick_in_parts(world), parts))
             world.schedule.part_run = None

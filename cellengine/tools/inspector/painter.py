@@ -28,7 +28,7 @@ _NICENESS = 5
 
 
 @dataclass(frozen=True)
-class Painted:
+class PictureFile:
     file: bytes
     media_type: str
     note: str = ""
@@ -56,37 +56,37 @@ class Painter:
         self._process: subprocess.Popen[bytes] | None = None
         self._sent: set[int] = set()
         self._assets: object = None
-        self._last: tuple[object, Painted] | None = None
+        self._last: tuple[object, PictureFile] | None = None
         self._closed = False
 
     def paint(
-        self, frame: bytes, static: dict[int, Sprites], folder: Path, edition: object, *, lossless: bool
-    ) -> Painted:
-        """Blocks. The assets in `folder` are read again when `edition` changes. Raises CellEngineError."""
+        self, frame: bytes, static: dict[int, Sprites], folder: Path, reloads: object, *, lossless: bool
+    ) -> PictureFile:
+        """Blocks. The assets in `folder` are read again when `reloads` changes. Raises CellEngineError."""
         with self._lock:
             if self._closed:
                 raise error("the game has ended")
             # A paused game is asked for the same picture again and again.
-            order = frame, folder, edition, lossless
-            if self._last is not None and self._last[0] == order:
+            request = frame, folder, reloads, lossless
+            if self._last is not None and self._last[0] == request:
                 return self._last[1]
             if self._process is None:
                 self._process, self._sent, self._assets = _start(), set(), None
             process = self._process
             assert process.stdin and process.stdout
             new = {key: sprites for key, sprites in static.items() if key not in self._sent}
-            assets = None if self._assets == (folder, edition) else folder
-            self._sent, self._assets = set(static), (folder, edition)
+            assets = None if self._assets == (folder, reloads) else folder
+            self._sent, self._assets = set(static), (folder, reloads)
             try:
                 process.stdin.write(_dumped((assets, new, self._sent, frame, lossless), {}))
                 process.stdin.flush()
-                reply: Painted | str = pickle.load(process.stdout)
+                reply: PictureFile | str = pickle.load(process.stdout)
             except (OSError, EOFError, pickle.UnpicklingError):
                 self._stop()
                 raise error("the process that draws the picture stopped", "It starts again.") from None
             if isinstance(reply, str):
                 raise error(reply)
-            self._last = order, reply
+            self._last = request, reply
             return reply
 
     def close(self) -> None:
@@ -149,7 +149,7 @@ def work() -> None:
                     backend.close()
                 backend, note = _open(Assets(folder))
             try:
-                reply: Painted | str = _paint(
+                reply: PictureFile | str = _paint(
                     backend, PictureReader(io.BytesIO(frame)).load(), note, lossless
                 )
             except CellEngineError as failure:
@@ -165,7 +165,7 @@ def _open(assets: Assets) -> tuple[Backend, str]:
         return find_backend("svg")(assets, (1, 1), None), f"Drawn as SVG, without materials: {failure}"
 
 
-def _paint(backend: Backend, frame: Frame, note: str, lossless: bool) -> Painted:
+def _paint(backend: Backend, frame: Frame, note: str, lossless: bool) -> PictureFile:
     from PIL import Image
 
     if backend.suffix == ".svg":
@@ -174,11 +174,11 @@ def _paint(backend: Backend, frame: Frame, note: str, lossless: bool) -> Painted
             cause = f"there is no OpenGL, and {count:,} sprites are too many to draw as SVG"
             raise error(cause, f"Zoom in until {MOST_IN_SVG:,} or fewer are in sight.")
         backend.draw(frame)
-        return Painted(backend.encode(), "image/svg+xml", note)
+        return PictureFile(backend.encode(), "image/svg+xml", note)
     backend.draw(frame)
     file, image = io.BytesIO(), Image.fromarray(backend.pixels()).convert("RGB")
     if lossless:
         image.save(file, "PNG", compress_level=1)
     else:
         image.save(file, "JPEG", quality=92, subsampling=0)
-    return Painted(file.getvalue(), "image/png" if lossless else "image/jpeg")
+    return PictureFile(file.getvalue(), "image/png" if lossless else "image/jpeg")

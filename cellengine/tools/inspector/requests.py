@@ -35,8 +35,8 @@ class FieldName(PageRequest):
 
 
 class LookRequest(PageRequest):
-    edition: int = -1
-    """Of the catalogue that the page has."""
+    reloads: int = -1
+    """That of the catalogue that the page has."""
     tree: TreeRequest = TreeRequest()
     selected: Id = 0
     watched: FieldName | None = None
@@ -48,10 +48,10 @@ class LookRequest(PageRequest):
     valid_from: Count = 0
     """As the status last gave it. If ticks have been discarded since, all times and events are sent."""
     revision: int = -1
-    """Of the list of unsaved changes that the page has."""
+    """That of the list of unsaved changes that the page has."""
 
 
-class Eye(PageRequest):
+class Viewpoint(PageRequest):
     """The projected point in the middle of the picture, and the page's pixels to each projected one."""
 
     x: Place
@@ -59,11 +59,11 @@ class Eye(PageRequest):
     scale: Annotated[float, Field(ge=1e-4, le=1e4)]
 
 
-class Shot(PageRequest):
+class PictureRequest(PageRequest):
     width: Side
     height: Side
     density: Annotated[float, Field(ge=0.1, le=4)] = 1.0
-    eye: Eye | None = None
+    eye: Viewpoint | None = None
     """None looks through the game's cameras."""
     follow: bool = False
     selected: Id = 0
@@ -71,7 +71,7 @@ class Shot(PageRequest):
 
 
 class Pick(PageRequest):
-    shot: Shot
+    shot: PictureRequest
     x: Place
     y: Place
 
@@ -92,7 +92,7 @@ class Attribute(PageRequest):
 class DragStep(PageRequest):
     """The selected entity of `shot` has been dragged by so many of the page's pixels."""
 
-    shot: Shot
+    shot: PictureRequest
     dx: Place
     dy: Place
     snap: bool = False
@@ -118,7 +118,7 @@ class PageCommand(PageRequest):
     name: Name | None = None
     tick: Count = 0
     speed: Annotated[float, Field(ge=0, le=16)] = 1.0
-    eye: Eye | None = None
+    eye: Viewpoint | None = None
 
 
 R = TypeVar("R", bound=PageRequest)

@@ -15,14 +15,14 @@ from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.tools.inspector.gate import RequestFilter
+from cellengine.tools.inspector.request_filter import RequestFilter
 
 Reply = tuple[Any, bytes]
 """Plain data, and a picture's file or nothing."""
 Answer = Callable[[str, dict[str, Any]], Awaitable[Reply]]
 
 MOST_BYTES, MOST_PAGES = 2**20, 8
-_MOST_WAITING, _FAREWELL_SECONDS = 16, 1.0
+_MOST_WAITING, _CLOSING_SECONDS = 16, 1.0
 
 # A refused or broken connection is no news for the game's terminal.
 _QUIET = logging.Logger(__name__, logging.CRITICAL)
@@ -39,9 +39,9 @@ class PageServer:
         except OSError as failure:
             cause = f"the inspector cannot listen on port {port} ({failure.strerror})"
             raise error(cause, "Choose another, or 0 for any free one.") from None
-        self._gate, self._answer = RequestFilter(), answer
+        self._filter, self._answer = RequestFilter(), answer
         self.port: int = listener.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}/{self._gate.token}/"
+        self.url = f"http://127.0.0.1:{self.port}/{self._filter.token}/"
         self._pages: set[ServerConnection] = set()
         self._ending: Future[dict[str, str]] = Future()
         self._thread = threading.Thread(
@@ -53,13 +53,13 @@ class PageServer:
         """Tell the pages that the game has ended, why if it failed, and where unsaved changes are."""
         if not self._ending.done():
             self._ending.set_result({"ended": failure, "unsaved": unsaved})
-            self._thread.join(5 * _FAREWELL_SECONDS)
+            self._thread.join(5 * _CLOSING_SECONDS)
 
     async def _serve(self, listener: socket.socket) -> None:
         server = await serve(
-            self._attend,
+            self._serve_page,
             sock=listener,
-            process_request=lambda _, request: self._gate.answer(request),
+            process_request=lambda _, request: self._filter.answer(request),
             compression=None,
             server_header=None,
             max_size=MOST_BYTES,
@@ -68,15 +68,15 @@ class PageServer:
             ping_timeout=None,
             logger=_QUIET,
         )
-        farewell = _packed(await asyncio.wrap_future(self._ending))
+        last_message = _packed(await asyncio.wrap_future(self._ending))
         server.close(close_connections=False)
         with suppress(TimeoutError):
-            async with asyncio.timeout(_FAREWELL_SECONDS):
-                await asyncio.gather(*(_part(page, farewell) for page in self._pages))
+            async with asyncio.timeout(_CLOSING_SECONDS):
+                await asyncio.gather(*(_send_and_close(page, last_message) for page in self._pages))
         for page in self._pages:
             page.transport.abort()
 
-    async def _attend(self, page: ServerConnection) -> None:
+    async def _serve_page(self, page: ServerConnection) -> None:
         if len(self._pages) >= MOST_PAGES:
             await page.close(CloseCode.TRY_AGAIN_LATER, f"{MOST_PAGES} pages are open already.")
             return
@@ -127,7 +127,7 @@ def _packed(header: dict[str, Any], file: bytes = b"") -> bytes:
     return b"\n".join([orjson.dumps(header, option=orjson.OPT_SERIALIZE_NUMPY), file])
 
 
-async def _part(page: ServerConnection, farewell: bytes) -> None:
+async def _send_and_close(page: ServerConnection, last_message: bytes) -> None:
     with suppress(ConnectionClosed):
-        await page.send(farewell)
+        await page.send(last_message)
         await page.close()

@@ -1,18 +1,20 @@
-"""Time under an inspector's control: pausing, stepping, scrubbing, and what happened in each tick."""
+"""The inspector's control of time: stepping, scrubbing, and what happened in each tick."""
 
 import copy
 from collections.abc import Callable, Iterator
 
 from cellengine.addons.input.command import Command
+from cellengine.app.history import RecentTicks
 from cellengine.app.inspection.activity import Activity
-from cellengine.app.inspection.past import RecentTicks
 from cellengine.app.inspection.stepping import tick_in_parts
 from cellengine.app.inspection.values import Plain
-from cellengine.app.inspection.writes import INPUT, Chosen, Rerun, Trace
+from cellengine.app.inspection.writes import INPUT, FieldTrace, Rerun, WatchedField
 from cellengine.app.loop.loop import Loop
 from cellengine.app.loop.tool import Tool
 from cellengine.core.errors import error
 from cellengine.core.save.snapshot import Snapshot
+
+MOST_TICKS, MOST_BYTES = 600, 256 * 2**20
 
 
 class Timeline(Tool):
@@ -20,12 +22,12 @@ class Timeline(Tool):
 
     def __init__(self, loop: Loop, past: RecentTicks | None = None) -> None:
         self._loop, self._world = loop, loop.world
-        self._past, self._activity = past or RecentTicks(), Activity(loop.world)
+        self._past, self._activity = past or RecentTicks(MOST_TICKS, MOST_BYTES), Activity(loop.world)
         self._rerun = Rerun(loop.world.game)
         self._watching = self._scrubbing = False
         self._commands: list[Command] = []
-        self._chosen: Chosen | None = None
-        self._trace: Trace | None = None
+        self._watched: WatchedField | None = None
+        self._trace: FieldTrace | None = None
         self._writes: list[Plain] | None = None
         self._tried_rerun = False
         self._done: list[str] = []
@@ -34,8 +36,8 @@ class Timeline(Tool):
         self._scrubbed = False
         """Whether the world is at a kept tick that it has been taken back to."""
         self._in_loop_tick = self._due = False
-        """A running loop's tick is kept as the next one begins, so that recovery can share the snapshot."""
-        self._past.keep(self._world, None)
+        """While the loop runs, a tick is `_due` to be kept when the next begins, so recovery can share it."""
+        self._past.keep(self._world)
         loop.add_tool(self)
 
     def close(self) -> None:
@@ -45,7 +47,7 @@ class Timeline(Tool):
         self._loop.remove_tool(self)
 
     def __repr__(self) -> str:
-        return f"<Timeline at tick {self._world.tick}: {len(self._past.moments)} ticks kept>"
+        return f"<Timeline at tick {self._world.tick}: {len(self._past.kept)} ticks kept>"
 
     @property
     def watching(self) -> bool:
@@ -82,12 +84,12 @@ class Timeline(Tool):
             yield
 
     def finish_tick(self) -> None:
-        """Through the loop, which must hear of it if a system fails."""
+        """Run the rest of a tick that is part run. The loop does it, to handle a system's failure."""
         if self._loop.mid_tick:
             self._loop.step()
-        self._catch_up()
+        self._keep_due_guarded()
 
-    def _catch_up(self) -> None:
+    def _keep_due_guarded(self) -> None:
         if self._due:
             self._loop.guarded(self._keep_due, in_tick=True)
 
@@ -96,7 +98,7 @@ class Timeline(Tool):
         if not due:
             return None
         self._past.keep(self._world, self._commands)
-        return self._past.moments[-1].snapshot
+        return self._past.kept[-1].snapshot
 
     def scrub(self, tick: int) -> None:
         """Go to the nearest kept tick. Later ones stay until the world ticks or is edited."""
@@ -105,8 +107,8 @@ class Timeline(Tool):
         world = self._world
         self._present_input = self._present_input or world.input.remember_controls()
         if self._past.at(world.tick) is None and not world.interrupted:
-            self._past.keep(world, None)
-        snapshot = self._past.nearest(tick).snapshot
+            self._past.keep(world)
+        snapshot = min((each.snapshot for each in self._past.kept), key=lambda each: abs(each.tick - tick))
         if self._scrubbed and snapshot.tick == world.tick:
             return
         self._scrubbing = True
@@ -119,15 +121,15 @@ class Timeline(Tool):
     # Looking
 
     def status(self) -> Plain:
-        self._catch_up()
-        world, moments = self._world, self._past.moments
+        self._keep_due_guarded()
+        world, kept = self._world, self._past.kept
         held = world.schedule.part_run is not None
         return {
             "tick": world.tick,
             "paused": self._loop.paused,
-            "oldest": moments[0].snapshot.tick if moments else world.tick,
-            "newest": max(moments[-1].snapshot.tick if moments else 0, world.tick),
-            "kept": len(moments),
+            "oldest": kept[0].snapshot.tick if kept else world.tick,
+            "newest": max(kept[-1].snapshot.tick if kept else 0, world.tick),
+            "kept": len(kept),
             "bytes": self._past.size,
             "valid_from": self._activity.valid_from,
             "part": {"done": self._done.copy(), "next": self._next} if held else None,
@@ -148,35 +150,35 @@ class Timeline(Tool):
         world, store = self._world, self._world.store
         table = store.table(cell) if entity else store.resource(cell)
         table.column(field)
-        if (chosen := Chosen(int(entity), cell, field)) != self._chosen:
+        if (watched := WatchedField(int(entity), cell, field)) != self._watched:
             self.unwatch()
-            self._chosen = chosen
+            self._watched = watched
         if self._writes is None and self._loop.paused and not self._tried_rerun:
             self._tried_rerun = True
-            self._trace_again(chosen)
+            self._trace_again(watched)
         writes = copy.deepcopy(self._writes or [])
         return {"tick": world.tick, "known": self._writes is not None, "writes": writes}
 
-    def _trace_again(self, chosen: Chosen) -> None:
-        self._catch_up()
+    def _trace_again(self, watched: WatchedField) -> None:
+        self._keep_due_guarded()
         world = self._world
         if world.schedule.part_run is None:
             before, now = self._past.at(world.tick - 1), self._past.at(world.tick)
             if before and now and now.commands is not None:
-                self._writes = self._rerun.writes(before.snapshot, now.commands, chosen, world.hash())
+                self._writes = self._rerun.writes(before.snapshot, now.commands, watched, world.hash())
         elif before := self._past.at(world.tick):
             parts = len(self._done)
-            so_far = self._rerun.writes(before.snapshot, self._commands, chosen, world.hash(), parts)
+            so_far = self._rerun.writes(before.snapshot, self._commands, watched, world.hash(), parts)
             if so_far is not None:
-                self._follow(chosen).writes += so_far
+                self._follow(watched).writes += so_far
 
-    def _follow(self, chosen: Chosen) -> Trace:
-        trace = self._trace = Trace(self._world.store, chosen)
+    def _follow(self, watched: WatchedField) -> FieldTrace:
+        trace = self._trace = FieldTrace(self._world.store, watched)
         self._writes, self._world.schedule.probe = trace.writes, trace.probe
         return trace
 
     def unwatch(self) -> None:
-        self._chosen = None
+        self._watched = None
         self._forget_writes()
 
     def _forget_writes(self) -> None:
@@ -187,7 +189,7 @@ class Timeline(Tool):
 
     def frame(self) -> None:
         if self._loop.paused:
-            self._catch_up()
+            self._keep_due_guarded()
         if self._world.schedule.part_run is None and self._loop.mid_tick:
             self.finish_tick()  # A save or an edit may have run the rest of it.
         if self._watching:
@@ -198,8 +200,8 @@ class Timeline(Tool):
         if put_back is not None and window is not None and window.devices is not None:
             self._take_present_input(put_back)
         self._forget_writes()
-        if self._chosen is not None:
-            self._follow(self._chosen)
+        if self._watched is not None:
+            self._follow(self._watched)
         start, self._in_loop_tick = self._keep_due(), True
         return start
 
@@ -215,7 +217,7 @@ class Timeline(Tool):
         self._rerun, self._scrubbed, self._present_input = Rerun(self._world.game), False, None
         self._activity.restart()
         self._past.clear()
-        self._past.keep(self._world, None)
+        self._past.keep(self._world)
 
     # Called by the world, whoever steps, edits or loads it
 
@@ -249,5 +251,5 @@ class Timeline(Tool):
             self._activity.listen()
         if not self._scrubbing:
             self._scrubbed = False
-            self._past.keep(self._world, None)
+            self._past.keep(self._world)
             self._activity.forget_after(self._world.tick)

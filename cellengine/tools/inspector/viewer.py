@@ -1,4 +1,4 @@
-"""The world through the inspector's own eye: a frame to paint, overlays, and what lies under a click."""
+"""The inspector's own view of the world: a frame to paint, overlays, and what lies under a click."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from cellengine.draw.plugin import scene_of
 from cellengine.draw.scene import Scene
 from cellengine.standard.api import World
 from cellengine.tools.inspector.painter import detach
-from cellengine.tools.inspector.requests import Eye, Shot
+from cellengine.tools.inspector.requests import PictureRequest, Viewpoint
 
 _MOST_PIXELS = 4_000_000
 _MOST_OUTLINED = 32
@@ -25,7 +25,7 @@ _NEAR = 8
 
 
 @dataclass(frozen=True)
-class Sight:
+class FrameCopy:
     """What `Painter` needs, and what the page draws over its picture."""
 
     frame: bytes
@@ -45,9 +45,9 @@ class _SceneThrough(Scene):
 
 
 class Viewer:
-    """Good for one moment of one world. It writes to no camera entity, so the game cannot tell."""
+    """It is valid for one moment of one world. It writes to no camera entity, so the game cannot tell."""
 
-    def __init__(self, world: World, shot: Shot, cameras: Sequence[Camera] | None = None) -> None:
+    def __init__(self, world: World, shot: PictureRequest, cameras: Sequence[Camera] | None = None) -> None:
         """`cameras` stand in for the game's in the picture."""
         self._world, self._shot, self._view = world, shot, world.game.view
         self._held = cameras
@@ -56,7 +56,7 @@ class Viewer:
         self._selected = shot.selected if world.alive(shot.selected) else 0
         self._own = None if shot.eye is None else self._camera(shot.eye)
 
-    def sight(self) -> Sight:
+    def capture(self) -> FrameCopy:
         shot, game = self._shot, self._world.game
         density = min(shot.density, math.sqrt(_MOST_PIXELS / (shot.width * shot.height)))
         draw_list = self._world.draw()
@@ -75,7 +75,7 @@ class Viewer:
             "eye": {"x": float(x), "y": float(y), "scale": math.hypot(*lens.affine[0][:2])},
             "lines": {kind: each.round(1).astype(np.float32).ravel() for kind, each in lines.items()},
         }
-        return Sight(frame, static, about)
+        return FrameCopy(frame, static, about)
 
     def pick(self, x: float, y: float) -> int:
         """The topmost entity that shows at a point of the page, or else one whose position is near it."""
@@ -104,7 +104,7 @@ class Viewer:
             own |= self._lines(lens, ["wireframes"], only=family.tolist())
         return np.concatenate([each for each, _ in own.values()])
 
-    def _camera(self, eye: Eye) -> Camera:
+    def _camera(self, eye: Viewpoint) -> Camera:
         x, y = eye.x, eye.y
         if self._shot.follow and self._selected:
             there = self._view.project(*self._world.world_position(self._selected))

@@ -12,9 +12,9 @@ _MOST_SAVED, _MOST_AT_ONCE = 0.004, 0.05
 
 
 class WorkQueue:
-    """A queue that is paid for from a credit, which `share` of real time refills; with None, it is free.
+    """A queue whose jobs may take `share` of real time, or with None all that they need.
 
-    An errand cannot be cut short, so a dear one runs and leaves a debt.
+    A job cannot be cut short, so after a slow one the queue waits until its share has caught up.
     """
 
     def __init__(self, share: float | None, clock: Callable[[], float] = time.perf_counter) -> None:

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 import cellengine
 from cellengine import CellEngineError, Loop, Recording
-from cellengine.app.inspection import browse, edits, figures, tree
+from cellengine.app.history import RecentTicks
+from cellengine.app.inspection import browse, figures, tree
+from cellengine.app.inspection.editor import Editor
 from cellengine.app.inspection.overlays import KINDS, overlays
-from cellengine.app.inspection.past import RecentTicks
 from cellengine.app.inspection.snapshot import inspect
 from cellengine.tools.inspector.timeline import Timeline
 from cellengine.tools.reload.reloader import Reloader
@@ -64,7 +65,7 @@ def test_a_part_run_tick_is_finished_first(busy, world, hero, loop, timeline, ha
         "save": lambda: world.save(tmp_path / "a.json"),
         "snapshot": world.snapshot,
         "record": lambda: Recording(world, tmp_path / "a.replay").close(),
-        "edit": lambda: edits.set_fields(world, hero, "mover", {"hp": 5}),
+        "edit": lambda: Editor(world).set_fields(hero, "mover", {"hp": 5}),
         "step": timeline.step,
         "close": timeline.close,
     }[how]()
@@ -94,7 +95,7 @@ def test_scrubbing_both_ways_and_resuming(world, loop, timeline, hashes):
 def test_an_edit_in_the_past_starts_another_future(world, hero, loop, timeline):
     loop.run(10)
     timeline.scrub(4)
-    edits.set_fields(world, hero, "transform", {"x": 100})
+    Editor(world).set_fields(hero, "transform", {"x": 100})
     assert timeline.status()["newest"] == 4
     timeline.step()
     timeline.scrub(4)
@@ -116,7 +117,7 @@ def test_unwatched_it_keeps_a_tick_a_second_and_measures_nothing(world, loop):
 
 def test_memory_is_bounded_and_reused(busy, world, loop):
     world.spawn_many(None, 1000, velocity={})
-    timeline = Timeline(loop, RecentTicks(most_bytes=300_000))
+    timeline = Timeline(loop, RecentTicks(600, most_bytes=300_000))
     timeline.watching = True
     loop.run(30)
     status = timeline.status()
@@ -135,13 +136,13 @@ def test_a_recording_replays_through_edits_scrubs_and_single_systems(
     with Recording(world, tmp_path / "a.replay"):
         world.input.press("boost", tick=2)
         loop.run(6)
-        edits.set_fields(world, hero, "transform", {"x": -5})
+        Editor(world).set_fields(hero, "transform", {"x": -5})
         loop.run(2)
         timeline.scrub(3)
         world.input.release("boost")
         timeline.step_system()
         timeline.step()
-        edits.spawn(world, "spark")
+        Editor(world).spawn("spark")
         loop.run(2)
     replayed = cellengine.replay(busy, tmp_path / "a.replay")
     assert (replayed.ending, replayed.differs_at) == ("end", None)

@@ -13,7 +13,14 @@ from websockets.sync.client import connect
 import cellengine
 from cellengine.app.inspection import browse
 from cellengine.tools.inspector.inspector import _ThreadBridge
-from cellengine.tools.inspector.requests import Attribute, DragStep, Edit, PageCommand, Shot, WriteRequest
+from cellengine.tools.inspector.requests import (
+    Attribute,
+    DragStep,
+    Edit,
+    PageCommand,
+    PictureRequest,
+    WriteRequest,
+)
 
 QUIET = (
     "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run"
@@ -138,37 +145,37 @@ def start(yard):
 
 
 class Bench:
-    """An inspector's desk on a game's folder, used as the page uses it but with no server."""
+    """An inspector's controller on a game's folder, used as the page uses it but with no server."""
 
     def __init__(self, folder, *, reloads=False, **world):
         self.folder, self.world = folder, cellengine.load(folder).new_world(**world)
         self.loop = cellengine.Loop(self.world)
         self.host = _ThreadBridge(self.loop, cellengine.Reloader(self.loop) if reloads else None)
         self.loop.add_tool(self.host)
-        self.desk = self.host._desk
-        self.desk.timeline.watching = True
+        self.controller = self.host._controller
+        self.controller.timeline.watching = True
 
     def id(self, entity):
         return self.world.find(entity) if isinstance(entity, str) else entity
 
     def tune(self, entity, path, text, **options):
         cell, field = path.split(".")
-        self.desk.edit(Edit(entity=self.id(entity), cell=cell, field=field, text=str(text), **options))
+        self.controller.edit(Edit(entity=self.id(entity), cell=cell, field=field, text=str(text), **options))
 
     def set(self, path, text):
         system, name = path.split(".")
-        self.desk.set_attribute(Attribute(system=system, name=name, text=str(text)))
+        self.controller.set_attribute(Attribute(system=system, name=name, text=str(text)))
 
     def do(self, verb, entity=0, **given):
-        return self.desk.command(PageCommand(do=verb, entity=self.id(entity), **given))["entity"]
+        return self.controller.command(PageCommand(do=verb, entity=self.id(entity), **given))["entity"]
 
     def drag(self, entity, dx, dy, phase="drop", eye=None):
-        shot = Shot(width=400, height=300, selected=self.id(entity), eye=eye)
-        self.desk.move(DragStep(shot=shot, dx=dx, dy=dy, phase=phase))
+        shot = PictureRequest(width=400, height=300, selected=self.id(entity), eye=eye)
+        self.controller.move(DragStep(shot=shot, dx=dx, dy=dy, phase=phase))
 
     @property
     def rows(self):
-        return self.desk.workspace.listing()["rows"]
+        return self.controller.workspace.listing()["rows"]
 
     def write(self, what, **given):
         return self.host.write(WriteRequest(what=what, **given))
@@ -177,7 +184,7 @@ class Bench:
         """Every change that can be applied, to its usual place or to these."""
         rows = {at: row["place"] for at, row in enumerate(self.rows) if row["places"]}
         chosen = {"rows": [*rows], "places": [*(places or rows.values())]}
-        return self.write("values", revision=self.desk.workspace.revision, **chosen, **given)
+        return self.write("values", revision=self.controller.workspace.revision, **chosen, **given)
 
     def text(self, name):
         return (self.folder / name).read_bytes().decode()

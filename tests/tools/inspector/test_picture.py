@@ -10,7 +10,7 @@ from PIL import Image
 
 import cellengine
 from cellengine.tools.inspector import painter
-from cellengine.tools.inspector.requests import Shot
+from cellengine.tools.inspector.requests import PictureRequest
 from cellengine.tools.inspector.viewer import Viewer
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -39,7 +39,7 @@ def test_it_is_the_games_own_picture_until_the_page_looks_elsewhere(start, unava
 
         # The map's tiles are sent only once, so they must be sent again to a new process.
         ask("picture", width=width, height=height - 1)
-        run.inspector._host._painter._process.kill()
+        run.inspector._bridge._painter._process.kill()
         assert "stopped" in ask("picture", width=width, height=height)["error"]
         assert np.array_equal(pixels(ask("picture", width=width, height=height)), expected)
     assert world.hash() == before
@@ -48,10 +48,10 @@ def test_it_is_the_games_own_picture_until_the_page_looks_elsewhere(start, unava
 def test_overlays_are_in_the_pages_pixels(yard):
     world = yard.new_world()
     eye = {"x": 0, "y": 0, "scale": 2}
-    shot = Shot(
+    shot = PictureRequest(
         width=200, height=100, eye=eye, follow=True, selected=world.find("crate"), overlays=["wireframes"]
     )
-    about = Viewer(world, shot).sight().about
+    about = Viewer(world, shot).capture().about
     corners = about["lines"]["wireframes"].reshape(-1, 2)
     assert about["eye"] == {"x": 100, "y": 20, "scale": 2}
     assert (corners.min(0).tolist(), corners.max(0).tolist()) == ([60, 10], [140, 90])
@@ -64,7 +64,7 @@ def test_without_gl_it_is_svg_and_says_so(yard, monkeypatch):
         return find(name)
 
     monkeypatch.setattr(painter, "find_backend", find_backend)
-    frame = pickle.loads(Viewer(yard.new_world(), Shot(width=400, height=300)).sight().frame)
+    frame = pickle.loads(Viewer(yard.new_world(), PictureRequest(width=400, height=300)).capture().frame)
     backend, note = painter._open(yard.assets)
     painted = painter._paint(backend, frame, note, True)
     assert painted.media_type == "image/svg+xml" and b'fill="#ff0000"' in painted.file

@@ -108,12 +108,12 @@ def test_dead_ids_are_dropped(start):
 
 
 def test_a_page_that_stops_reading_is_soon_not_served_and_holds_nothing_up(start, monkeypatch, wait_for):
-    monkeypatch.setattr(inspector, "PATIENCE", 0.2)
+    monkeypatch.setattr(inspector, "IDLE_SECONDS", 0.2)
     run = start(paused=False)
-    desk, answered = run.inspector._host._desk, []
-    timeline = desk.timeline
+    controller, answered = run.inspector._bridge._controller, []
+    timeline = controller.timeline
     # Replies so large that the system's buffers cannot hide that they are not read.
-    monkeypatch.setattr(desk, "look", lambda look: answered.append(look) or "x" * 2**20)
+    monkeypatch.setattr(controller, "look", lambda look: answered.append(look) or "x" * 2**20)
     with run.connect(max_queue=1, close_timeout=0.1) as stalled:
         for number in range(200):
             stalled.send(json.dumps({"id": number, "ask": "look", "with": {}}))

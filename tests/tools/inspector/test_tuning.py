@@ -6,9 +6,9 @@ import pytest
 
 import cellengine
 from cellengine import CellEngineError
-from cellengine.app.inspection import past
+from cellengine.app import history
 from cellengine.app.loop import recovery
-from cellengine.tools.inspector.requests import Shot
+from cellengine.tools.inspector.requests import PictureRequest
 
 GAME = """\
 name: pond
@@ -143,7 +143,7 @@ def test_the_view_stays_still_while_its_camera_is_dragged(bench):
     bench = bench(FILES)
 
     def middle():
-        return bench.desk.viewer(Shot(width=400, height=300)).sight().about["eye"]["x"]
+        return bench.controller.viewer(PictureRequest(width=400, height=300)).capture().about["eye"]["x"]
 
     bench.drag("diver", 50, 0, "move")
     assert middle() == 0
@@ -152,9 +152,9 @@ def test_the_view_stays_still_while_its_camera_is_dragged(bench):
 
 
 def test_a_watched_tick_costs_one_snapshot_and_every_tick_is_kept(bench, monkeypatch):
-    bench, taken, take = bench(FILES), [], past.take_snapshot
+    bench, taken, take = bench(FILES), [], history.take_snapshot
     bench.loop.step()
-    for module in (past, recovery):
+    for module in (history, recovery):
         monkeypatch.setattr(module, "take_snapshot", lambda *given: taken.append(1) or take(*given))
     hashes = {}
     for _ in range(5):
@@ -169,7 +169,7 @@ def test_a_watched_tick_costs_one_snapshot_and_every_tick_is_kept(bench, monkeyp
 @pytest.mark.parametrize("watching", [False, True])
 def test_a_tick_that_leaves_what_cannot_be_kept_pauses_the_game(bench, watching):
     bench = bench(FILES)
-    bench.desk.timeline.watching = watching
+    bench.controller.timeline.watching = watching
     bench.tune(0, "rules.spoil", "true")
     while not bench.loop.paused and bench.world.tick < 10:
         bench.loop.step()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import cellengine
 from cellengine import CellEngineError
-from cellengine.tools.inspector.requests import Eye, LookRequest
+from cellengine.tools.inspector.requests import LookRequest, Viewpoint
 
 CHURN = {
     "game.yaml": "name: yard\nstart: yard\nsystems: [Push, Pull, Churn]\nview: {size: [400, 300]}\n",
@@ -65,7 +65,7 @@ EDITS = [
 def test_every_edit_is_undone_and_redone(yard_bench, contents, edits):
     bench = yard_bench
     bench.do("scene", name="yard")
-    history, states = bench.desk.editor.history, [contents(bench.world)]
+    history, states = bench.controller.editor.history, [contents(bench.world)]
     for edit, *picks in edits:
         ids, position = bench.world.query().ids.tolist() or [0], history.position
         with contextlib.suppress(CellEngineError):
@@ -111,7 +111,7 @@ def test_a_held_key_is_one_step_and_a_scrub_moves_through_the_steps(yard_bench):
         bench.tune("crate", "kit.hp", hp, join=hp > 6)
     bench.do("step")
     bench.do("scrub", tick=1)
-    assert (bench.rows, bench.desk.look(LookRequest())["status"]["redo"]) == ([], "Set kit.hp of crate")
+    assert (bench.rows, bench.controller.look(LookRequest())["status"]["redo"]) == ([], "Set kit.hp of crate")
     bench.do("redo")
     assert [(row["was"], row["now"]) for row in bench.rows] == [("5", "8")]
     bench.do("undo")
@@ -166,7 +166,7 @@ def test_a_dragged_entity_stays_under_the_pointer(bench, view, camera, name):
 
 
 def test_a_drag_in_the_pages_own_view_follows_its_zoom(yard_bench):
-    yard_bench.drag("crate", 40, 0, eye=Eye(x=0.0, y=0.0, scale=8.0))
+    yard_bench.drag("crate", 40, 0, eye=Viewpoint(x=0.0, y=0.0, scale=8.0))
     assert [(row["what"], row["now"]) for row in yard_bench.rows] == [("transform.x", "105")]
 
 
@@ -176,11 +176,11 @@ def test_an_edit_that_makes_a_system_raise_pauses_at_the_last_good_tick(yard_ben
     bench.tune(0, "score.explode", "true")
     digest = world.hash()
     assert (bench.loop.advance(0.1), bench.loop.paused, world.hash()) == (0, True, digest)
-    assert "the rope snapped" in bench.desk.look(LookRequest())["status"]["notice"]
+    assert "the rope snapped" in bench.controller.look(LookRequest())["status"]["notice"]
     assert "Traceback" in capsys.readouterr().err
     bench.do("undo")
     bench.do("resume")
-    assert bench.loop.advance(0.05) > 0 and bench.desk.look(LookRequest())["status"]["notice"] == ""
+    assert bench.loop.advance(0.05) > 0 and bench.controller.look(LookRequest())["status"]["notice"] == ""
 
 
 def test_with_no_page_and_no_edit_a_failure_ends_the_run(yard):

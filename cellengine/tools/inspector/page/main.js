@@ -13,7 +13,7 @@ import { showNotice, showStatus, showWaiting } from "./transport.js";
 import { showFilter, showTree, treeQuestion, unfold } from "./tree.js";
 import { saveWorld, writeLevel, writeSelection } from "./writing.js";
 
-const PATIENCE = 2000;
+const IDLE_SECONDS = 2000;
 const panels = {};
 const showing = (place) => (name) => {
   panels[place] = name;
@@ -62,11 +62,11 @@ function showCatalogue(catalogue) {
 
 async function look() {
   const { version, selected, watched, reveal } = state;
-  const edition = state.catalogue?.edition ?? -1;
+  const reloads = state.catalogue?.reloads ?? -1;
   // The list of changes is sent whenever it has changed, as its count is always in sight.
   const shown = Object.values(panels).filter((name) => name !== "changes");
-  const question = { edition, revision: state.changes.revision, selected, watched, tree: treeQuestion(), panels: shown };
-  const late = setTimeout(showWaiting, PATIENCE);
+  const question = { reloads, revision: state.changes.revision, selected, watched, tree: treeQuestion(), panels: shown };
+  const late = setTimeout(showWaiting, IDLE_SECONDS);
   const seen = await ask("look", { ...question, ...figuresQuestion() }).finally(() => clearTimeout(late));
   if (seen.catalogue) showCatalogue(seen.catalogue);
   if (seen.changes) showChanges(seen.changes);

@@ -55,7 +55,7 @@ const hurry = poll(refresh, () => (state.status?.paused ? 400 : 33));
 let cause = "";
 onChange(() => {
   const before = cause;
-  cause = [state.catalogue?.edition, state.selected, state.deeds].join();
+  cause = [state.catalogue?.reloads, state.selected, state.deeds].join();
   if (cause !== before) hurry();
 });
 new ResizeObserver(hurry).observe(stage);

@@ -1,4 +1,4 @@
-"""The game's prefabs, cell files and game.yaml, as the running game read them, and safe changes to them."""
+"""Reads and safely rewrites a running game's prefabs, cell files and game.yaml."""
 
 import difflib
 import re
@@ -28,12 +28,16 @@ _NAME = re.compile(r"\w[\w -]{0,59}(?<! )(/\w[\w -]{0,59}(?<! )){0,5}")
 
 
 @dataclass(frozen=True)
-class Draft:
+class FileEdit:
     """A file's content now, or None if there is no such file, and what is to replace it."""
 
     path: Path
     before: bytes | None
     after: bytes
+
+    def diff(self) -> list[str]:
+        old, new = (as_text(each or b"").splitlines() for each in (self.before, self.after))
+        return list(difflib.unified_diff(old, new, lineterm="", n=2))[2:]
 
 
 def is_map(prefab: Prefab) -> bool:
@@ -41,9 +45,9 @@ def is_map(prefab: Prefab) -> bool:
 
 
 class GameFiles:
-    """Make a new one whenever the game has been loaded."""
+    """The files of one load of a game. After a reload, make a new one and pass it the `old`."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, old: "GameFiles | None" = None) -> None:
         self.game, self.prefabs, self.cells = game, game.prefabs, game.cells
         self._cwd, self.folder = Path.cwd(), game.folder.absolute()
         names = [prefab.file for prefab in game.prefabs.values() if not is_map(prefab)]
@@ -55,13 +59,10 @@ class GameFiles:
                 self.loaded[path] = read_file_bytes(path)
         self._ours = dict(self.loaded)
         """What each file should hold, if nobody else has written it."""
-        self._shared: set[Path] = set()
-        self._backed_up: set[Path] = set()
+        self._edited_elsewhere: set[Path] = set()
+        self.backed_up: dict[Path, bytes] = dict(old.backed_up) if old else {}
+        """What was last written to each file that has a backup. While it holds that, it needs no other."""
         self._data: dict[Path, Data] = {}
-
-    def follow(self, old: "GameFiles") -> None:
-        """A file that is still as it was written before a reload needs no further backup."""
-        self._backed_up = {path for path in old._backed_up if self.loaded.get(path) == old._ours[path]}
 
     def path(self, file: str) -> Path:
         return self._cwd / file
@@ -85,7 +86,7 @@ class GameFiles:
         return self._data[path]
 
     def name_of(self, path: Path) -> str:
-        """That of the prefab in this file, or the one that it would have."""
+        """The name of the prefab in this file, or the name that a new one there would get."""
         return next((name for name, each in self.prefabs.items() if self.path(each.file) == path), path.stem)
 
     def prefab_path(self, name: str) -> Path:
@@ -111,12 +112,8 @@ class GameFiles:
         except CellEngineError as failure:
             raise self._in(path, failure) from None
         if content != self._ours.get(path):
-            self._shared.add(path)
+            self._edited_elsewhere.add(path)
         return content
-
-    def is_shared(self, path: Path) -> bool:
-        """Whether `read` has found that something else wrote the file after the game had read it."""
-        return path in self._shared
 
     def changed_since_loading(self) -> dict[Path, bytes]:
         """What each file that differs now held when the game read it."""
@@ -124,20 +121,20 @@ class GameFiles:
             path: old for path, old in self.loaded.items() if self.is_own(path) and self.read(path) != old
         }
 
-    def merged(self, path: Path, base: Data, ours: Data) -> Draft:
+    def merged(self, path: Path, base: Data, ours: Data) -> FileEdit:
         """The change from `base` to `ours`, made in the file as it is now."""
         if (before := self.read(path)) is None:
             raise error("the file is gone", "Put it back.", file=self.label(path))
         theirs = self._parse(path, before)
         try:
-            data = merge(base, ours, theirs, ours_wins=not self.is_shared(path))
-            return Draft(path, before, edit_text(before, lambda text: rewrite(text, data)))
+            data = merge(base, ours, theirs, ours_wins=path not in self._edited_elsewhere)
+            return FileEdit(path, before, edit_text(before, lambda text: rewrite(text, data)))
         except CellEngineError as failure:
             raise self._in(path, failure) from None
 
-    def replaced(self, path: Path, data: Data) -> Draft:
+    def replaced(self, path: Path, data: Data) -> FileEdit:
         """A file with this data, and nothing of what is there."""
-        return Draft(path, self.read(path), rewrite("", data).encode())
+        return FileEdit(path, self.read(path), rewrite("", data).encode())
 
     def load(self, contents: Mapping[Path, bytes]) -> GameData:
         """The game's data if these files had this content. Raises CellEngineError if it would not load."""
@@ -161,37 +158,27 @@ class GameFiles:
         }
         return replace(data, prefabs=prefabs)
 
-    def diff(self, draft: Draft) -> list[str]:
-        old, new = (as_text(each or b"").splitlines() for each in (draft.before, draft.after))
-        return list(difflib.unified_diff(old, new, lineterm="", n=2))[2:]
-
-    def require_writable(self, drafts: Sequence[Draft]) -> None:
-        """Asked of all before any is written, so that a refusal leaves no change half made."""
-        for draft in drafts:
-            if draft.before not in (None, draft.after):
-                replaceable(draft.path, Path(self.label(draft.path)))
-
-    def write(self, drafts: Sequence[Draft], *, replacing: bool = False) -> list[Path]:
-        """Returns the backups. A file gets none for a further edit of what was last written here."""
+    def write(self, drafts: Sequence[FileEdit], *, overwrites: bool, preview: bool) -> list[Path]:
+        """Returns the backups. All files are checked first, so that a refusal leaves no change half made."""
         backups: list[Path] = []
 
-        def require_unchanged(draft: Draft) -> None:
+        def require_unchanged(draft: FileEdit) -> None:
             if self.read(draft.path) != draft.before:
                 raise error("the file has just been changed", "Try again.", file=self.label(draft.path))
 
-        def before_replace(draft: Draft) -> None:
+        def before_replace(draft: FileEdit) -> None:
             require_unchanged(draft)
-            known = draft.path in self._backed_up and self._ours[draft.path] == draft.before
-            if draft.before is not None and (replacing or not known):
+            if draft.before is not None and (overwrites or self.backed_up.get(draft.path) != draft.before):
                 backups.append(back_up(draft.path))
 
         for draft in drafts:
+            if draft.before not in (None, draft.after):
+                replaceable(draft.path, Path(self.label(draft.path)))
             require_unchanged(draft)
         for draft in drafts:
-            if draft.after != draft.before:
+            if draft.after != draft.before and not preview:
                 write_whole(draft.path, [draft.after], partial(before_replace, draft))
-                self._ours[draft.path] = draft.after
-                self._backed_up.add(draft.path)
+                self._ours[draft.path] = self.backed_up[draft.path] = draft.after
         return backups
 
     def _parse(self, path: Path, content: bytes) -> Data:

@@ -4,15 +4,21 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cellengine.app.inspection.changes import NO_PREFAB, UserChange, references, same
+from cellengine.app.inspection.changes import NO_PREFAB, UserChange, parameter_of, references, same
 from cellengine.core.errors import error, show
 from cellengine.core.parsing.yaml_data import as_dict, lookup
 from cellengine.core.prefab.origins import Origin
 from cellengine.core.prefab.template import NodeLink, Prefab
 from cellengine.core.schema.field import Field
-from cellengine.tools.inspector.game_files import GameFiles, is_map
-from cellengine.tools.inspector.listings import Keys, ListedNode, Tracer, authored, names_down, override_key
-from cellengine.tools.inspector.parameters import parameter_of
+from cellengine.tools.inspector.writing.game_files import GameFiles, is_map
+from cellengine.tools.inspector.writing.listings import (
+    Keys,
+    ListedNode,
+    ListingTracer,
+    authored,
+    names_down,
+    override_key,
+)
 
 _POSITION = ("transform.x", "transform.y", "transform.z")
 
@@ -28,7 +34,7 @@ class Destination:
 
 
 def places(
-    files: GameFiles, tracer: Tracer, change: UserChange, added: Container[tuple[Origin | None, str]]
+    files: GameFiles, tracer: ListingTracer, change: UserChange, added: Container[tuple[Origin | None, str]]
 ) -> tuple[Sequence[Destination | None], int]:
     """The places, from the narrowest effect to the widest, and the index of the one that the value came from.
 
@@ -58,26 +64,24 @@ def places(
     return _places_in_prefabs(files, tracer, change)
 
 
-def _places_in_prefabs(files: GameFiles, tracer: Tracer, change: UserChange) -> tuple[list[Destination], int]:
+def _places_in_prefabs(
+    files: GameFiles, tracer: ListingTracer, change: UserChange
+) -> tuple[list[Destination], int]:
     """A place is left out if another file or an override would overrule it."""
     assert change.origin is not None
     prefab, node, _ = change.origin
     field = files.cells[change.cell].fields.get(change.field)
     found: dict[tuple[str, int], Destination] = {}
-    giver = lister = declarer = None
-    heirs: dict[Prefab, Prefab] = {}
+    sets_field = sets_cell = lists_node = None
+    derived: dict[Prefab, Prefab] = {}
     above = None
     for listing in tracer.trace(prefab, node):
-        if (
-            above is not None
-            and above.prefab is not listing.prefab
-            and not (above.keys or is_map(above.prefab))
-        ):
-            heirs[listing.prefab] = heirs.get(above.prefab, above.prefab)
+        if above and above.prefab is not listing.prefab and not (above.keys or is_map(above.prefab)):
+            derived[listing.prefab] = derived.get(above.prefab, above.prefab)
         above = listing
         if is_map(listing.prefab):
             _require_not_from_map(files, tracer, listing, change, field)
-            found, lister = {}, None
+            found, sets_cell = {}, None
             continue
         listed = lookup(tracer.data(listing.prefab), listing.keys)
         if (keys := _keys(listing, listed)) is None:
@@ -89,15 +93,17 @@ def _places_in_prefabs(files: GameFiles, tracer: Tracer, change: UserChange) -> 
             break
         found[here] = Destination(listing.prefab, keys, listing.target, listing.copies)
         cells = as_dict(lookup(tracer.data(listing.prefab), keys))
-        declarer = declarer or (here if own else None)
-        lister = lister or (here if change.cell in cells else None)
+        lists_node = lists_node or (here if own else None)
+        sets_cell = sets_cell or (here if change.cell in cells else None)
         if change.field in as_dict(cells.get(change.cell)):
-            giver = here
+            sets_field = here
             break
-    if field is not None and field.path in _POSITION and node == 0 and not giver:
+    if field is not None and field.path in _POSITION and node == 0 and not sets_field:
         raise error("its position is set by whatever spawns it")
     # Where a node stands is a matter for the file that lists it.
-    source = (declarer or giver) if change.cell == "transform" else (giver or lister or declarer)
+    source = (
+        (lists_node or sets_field) if change.cell == "transform" else (sets_field or sets_cell or lists_node)
+    )
     targets = [] if field is None else references(field, change.value)
     usable = [place for place in found.values() if all(link_at(place, change, each) for each in targets)]
     if not usable:
@@ -114,7 +120,7 @@ def _places_in_prefabs(files: GameFiles, tracer: Tracer, change: UserChange) -> 
         )
     wanted = found.get(source or ("", 0), usable[-1]).prefab
     # Tuning an orc says nothing of the other enemies that inherit from the same prefab.
-    wanted = heirs.get(wanted, wanted)
+    wanted = derived.get(wanted, wanted)
     return usable, next((at for at, each in enumerate(usable) if each.prefab is wanted), len(usable) - 1)
 
 
@@ -145,7 +151,7 @@ def _keys(listing: ListedNode, listed: Any) -> Keys | None:
 
 
 def _require_not_from_map(
-    files: GameFiles, tracer: Tracer, tiled: ListedNode, change: UserChange, field: Field | None
+    files: GameFiles, tracer: ListingTracer, tiled: ListedNode, change: UserChange, field: Field | None
 ) -> None:
     """A map's object may have the value from the prefab of its class, which can be written."""
     inner = [*tracer.trace(tiled.prefab, tiled.target)][1:2]

@@ -15,13 +15,13 @@ from cellengine.app.inspection.changes import (
     relinked,
     same,
 )
+from cellengine.app.inspection.undo import UndoHistory
 from cellengine.core.prefab.origins import Origin
 from cellengine.core.schema.json_ids import LinkedJson
 from cellengine.core.schema.json_value import FrozenJson
-from cellengine.tools.inspector.game_files import GameFiles
-from cellengine.tools.inspector.history import EditHistory
-from cellengine.tools.inspector.listings import authored, node_name
 from cellengine.tools.inspector.texts import element_text
+from cellengine.tools.inspector.writing.game_files import GameFiles
+from cellengine.tools.inspector.writing.listings import authored, node_name
 
 Written = dict[Hashable, UserChange]
 """The latest change that has been written, by its key."""
@@ -33,55 +33,49 @@ def key_of(change: UserChange) -> Hashable:
     return kind, change.origin, change.cell, change.field, change.box
 
 
-class Unsaved:
-    """Good until the game is reloaded."""
+def unsaved_changes(files: GameFiles, history: UndoHistory, written: Written) -> list[UserChange]:
+    """The latest change of each field, cell or entity, with the value that it had before the first."""
+    latest: dict[Hashable, UserChange] = {}
+    # A value that was written and then undone differs from the file again.
+    for step in reversed(history.steps[history.position :]):
+        for change in reversed(step.changes):
+            if key_of(change) in written:
+                latest[key_of(change)] = change.reversed()
+    first: dict[Hashable, UserChange] = {}
+    for change in history.changes:
+        earliest = first.setdefault(key := key_of(change), change)
+        latest[key] = replace(change, was=earliest.was) if change.field else change
+        if change.kind == "despawn" and earliest.kind == "spawn" and key not in written:
+            latest = {at: each for at, each in latest.items() if not _is_of(each, change.origin)}
+        elif change.kind != earliest.kind and key not in written:
+            del latest[key], first[key]
+    spawned = {change.origin for change in latest.values() if change.kind == "spawn"}
+    return [
+        change
+        for key, change in latest.items()
+        if _differs(files, change, written.get(key))
+        and not (change.kind == "set" and change.origin in spawned and same(change.was, change.value))
+    ]
 
-    def __init__(self, files: GameFiles, history: EditHistory) -> None:
-        self._files, self._history = files, history
-        self.written: Written = {}
 
-    def changes(self) -> list[UserChange]:
-        """The latest for each field, cell or entity, with the value that it had before the first."""
-        latest: dict[Hashable, UserChange] = {}
-        # A value that was written and then undone differs from the file again.
-        for step in reversed(self._history.steps[self._history.position :]):
-            for change in reversed(step.changes):
-                if key_of(change) in self.written:
-                    latest[key_of(change)] = change.reversed()
-        first: dict[Hashable, UserChange] = {}
-        for change in self._history.changes:
-            earliest = first.setdefault(key := key_of(change), change)
-            latest[key] = replace(change, was=earliest.was) if change.field else change
-            if change.kind == "despawn" and earliest.kind == "spawn" and key not in self.written:
-                latest = {at: each for at, each in latest.items() if not _is_of(each, change.origin)}
-            elif change.kind != earliest.kind and key not in self.written:
-                del latest[key], first[key]
-        spawned = {change.origin for change in latest.values() if change.kind == "spawn"}
-        return [
-            change
-            for key, change in latest.items()
-            if self._differs(change, self.written.get(key))
-            and not (change.kind == "set" and change.origin in spawned and same(change.was, change.value))
-        ]
-
-    def _differs(self, change: UserChange, written: UserChange | None) -> bool:
-        if written is not None:
-            return written.kind != change.kind or (
-                change.kind in ("set", "attribute") and not same(written.value, change.value)
-            )
-        if change.kind != "set":
-            return change.kind != "attribute" or change.was != change.value
-        if (origin := change.origin) is None and change.cell in (INPUT, STATE):
-            return False
-        spawned_with = origin is None or change.cell in origin.prefab.nodes[origin.node]
-        return not same(_in_file(self._files, change) if spawned_with else change.was, change.value)
+def _differs(files: GameFiles, change: UserChange, written: UserChange | None) -> bool:
+    if written is not None:
+        return written.kind != change.kind or (
+            change.kind in ("set", "attribute") and not same(written.value, change.value)
+        )
+    if change.kind != "set":
+        return change.kind != "attribute" or change.was != change.value
+    if (origin := change.origin) is None and change.cell in (INPUT, STATE):
+        return False
+    spawned_with = origin is None or change.cell in origin.prefab.nodes[origin.node]
+    return not same(_in_file(files, change) if spawned_with else change.was, change.value)
 
 
 def _is_of(change: UserChange, root: Origin | None) -> bool:
     return change.origin is not None and change.origin._replace(node=0) == root
 
 
-def follow_reload(history: EditHistory, old: GameFiles, new: GameFiles, written: Written) -> Written:
+def follow_reload(history: UndoHistory, old: GameFiles, new: GameFiles, written: Written) -> Written:
     """Point the changes at the prefabs as they are now. Returns those that are still as written."""
 
     def moved(origin: Origin) -> Origin:
@@ -94,9 +88,9 @@ def follow_reload(history: EditHistory, old: GameFiles, new: GameFiles, written:
         if change.kind == "set":
             field = old.cells[change.cell].fields[change.field]
             return replace(now, value=relinked(field, now.value, moved), was=relinked(field, now.was, moved))
-        return (
-            replace(now, was=new.prefabs.get(change.was.name, NO_PREFAB)) if change.kind == "spawn" else now
-        )
+        if change.kind == "spawn":
+            return replace(now, was=new.prefabs.get(change.was.name, NO_PREFAB))
+        return now
 
     kept = {
         key: carried(each)
@@ -111,14 +105,9 @@ def follow_reload(history: EditHistory, old: GameFiles, new: GameFiles, written:
             key = key_of(change)
             if _still_fits(change, old, new) and (key in kept or key not in written):
                 now = carried(change)
-                edited = (
-                    change.kind == "set"
-                    and key not in kept
-                    and not same(_in_file(old, change), _in_file(new, now))
-                )
-                step.changes.append(
-                    replace(now, outdated=change.outdated or (edited and not _refers(old, change)))
-                )
+                edited = change.kind == "set" and key not in kept and not _refers(old, change)
+                edited = edited and not same(_in_file(old, change), _in_file(new, now))
+                step.changes.append(replace(now, outdated=change.outdated or edited))
     history.revision += 1
     return {key_of(change): change for change in kept.values()}
 
@@ -147,12 +136,8 @@ def _still_fits(change: UserChange, old: GameFiles, new: GameFiles) -> bool:
 def describe(files: GameFiles, change: UserChange) -> dict[str, str]:
     """`who`, `what`, and for a field the values `was` and `now`."""
     if change.kind == "attribute":
-        return {
-            "who": change.name,
-            "what": change.field.rpartition(".")[2],
-            "was": change.was,
-            "now": change.value,
-        }
+        name = change.field.rpartition(".")[2]
+        return {"who": change.name, "what": name, "was": change.was, "now": change.value}
     if change.kind != "set":
         verb = {"add": "added", "remove": "removed", "spawn": "spawned", "despawn": "despawned"}[change.kind]
         return {"who": change.name, "what": f"{change.cell} {verb}".strip(), "was": "", "now": ""}

@@ -13,9 +13,9 @@ from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
 from cellengine.standard.api import World
-from cellengine.tools.inspector.entity_tree import Entity, entities_of
-from cellengine.tools.inspector.game_files import GameFiles
-from cellengine.tools.inspector.prefab_writer import number_apart
+from cellengine.tools.inspector.writing.entity_tree import Entity, entities_of
+from cellengine.tools.inspector.writing.game_files import GameFiles
+from cellengine.tools.inspector.writing.prefab_writer import give_unique_name
 
 
 def current_scene(world: World, spawned: Iterable[int]) -> Prefab:
@@ -103,7 +103,7 @@ class EditedLevel:
             )
         entity.move_under(self.root)
         if prefab is not NO_PREFAB:
-            number_apart(entity, entity.name or stem(prefab.name))
+            give_unique_name(entity, entity.name or stem(prefab.name))
         self._outside.add(entity)
         return True
 

@@ -1,19 +1,19 @@
 """Answers a page's questions and carries out its commands. All of it runs on the game's thread."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from cellengine.app.inspection import browse, figures
 from cellengine.app.inspection.changes import NO_PREFAB, name_of, origin_of
+from cellengine.app.inspection.editor import Editor
 from cellengine.app.inspection.overlays import COLORS
 from cellengine.app.inspection.system_state import shown_state
 from cellengine.app.inspection.tree import living, locate, window
+from cellengine.app.inspection.values import Plain
 from cellengine.app.loop.loop import Loop
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.prefab.spawn import find_prefab
 from cellengine.tools.inspector.dragging import Drag
-from cellengine.tools.inspector.editor import Editor
 from cellengine.tools.inspector.requests import (
     Attribute,
     DragStep,
@@ -21,49 +21,50 @@ from cellengine.tools.inspector.requests import (
     FieldName,
     LookRequest,
     PageCommand,
-    Shot,
+    PictureRequest,
     TreeRequest,
     WriteRequest,
 )
 from cellengine.tools.inspector.texts import Spec, as_texts, edited, element_text, is_one_text
 from cellengine.tools.inspector.timeline import Timeline
 from cellengine.tools.inspector.viewer import Viewer
-from cellengine.tools.inspector.workspace import Workspace
+from cellengine.tools.inspector.writing.workspace import Workspace
 
-Data = dict[str, Any]
 _MOST_ANCESTORS = 8
 
 
-class Desk:
+class Controller:
+    """Each public method answers one kind of request."""
+
     def __init__(self, loop: Loop) -> None:
         self._loop, self._world = loop, loop.world
         self.timeline = Timeline(loop)
         self.editor = Editor(loop.world)
         self.workspace = Workspace(loop, self.editor.history)
-        self.edition = 0
+        self.reloads = 0
         """Counts the hot reloads."""
         self._layout = loop.world.game.save_schema.layout
+        self._schema = self._read_schema()
         self._drag: Drag | None = None
 
     def reloaded(self) -> None:
-        self.edition += 1
-        vars(self).pop("_schema", None)
+        self.reloads += 1
+        self._schema = self._read_schema()
         self.end_drag()
         self.workspace.reloaded()
         if self._layout != (layout := self._world.game.save_schema.layout):
             self._layout = layout
             self.editor.history.freeze()
 
-    @cached_property
-    def _schema(self) -> Data:
+    def _read_schema(self) -> Plain:
         schema = browse.schema(self._world)
         for cell in schema.values():
             for spec in cell["fields"].values():
                 spec["one_text"] = is_one_text(spec)
         return schema
 
-    def look(self, look: LookRequest) -> Data:
-        """All that the page has in sight, as of one moment."""
+    def look(self, look: LookRequest) -> Plain:
+        """Everything that the page shows, read at one moment."""
         world, timeline = self._world, self.timeline
         detail = browse.detail(world, look.selected) if look.selected else None
         expanded = living(world, look.tree.expanded)
@@ -82,7 +83,7 @@ class Desk:
             "memory": lambda: figures.memory(world),
         }
         return {
-            "catalogue": None if look.edition == self.edition else self._catalogue(),
+            "catalogue": None if look.reloads == self.reloads else self._catalogue(),
             "status": status,
             "changes": None if look.revision == self.workspace.revision else self.workspace.listing(),
             "selected": look.selected if detail else 0,
@@ -93,10 +94,10 @@ class Desk:
             **{name: panels[name]() for name in look.panels},
         }
 
-    def edit(self, edit: Edit) -> Data:
+    def edit(self, edit: Edit) -> Plain:
         """Write one box of one field."""
         spec, world = self._spec(edit), self._world
-        self._settle()
+        self._finish_drag_and_tick()
         if edit.entity:
             cells = (browse.detail(world, edit.entity) or {"cells": {}})["cells"]
         else:
@@ -107,12 +108,12 @@ class Desk:
         self.editor.set_fields(edit.entity, edit.cell, {edit.field: value}, box=edit.box, join=edit.join)
         return {}
 
-    def set_attribute(self, attribute: Attribute) -> Data:
-        self._settle()
+    def set_attribute(self, attribute: Attribute) -> Plain:
+        self._finish_drag_and_tick()
         self.editor.set_attribute(attribute.system, attribute.name, attribute.text)
         return {}
 
-    def command(self, command: PageCommand) -> Data:
+    def command(self, command: PageCommand) -> Plain:
         """The result's `entity` is one to select, if any."""
         timeline, editor, entity, name = self.timeline, self.editor, command.entity, command.name
         moves: dict[str, Callable[[], Any]] = {
@@ -136,17 +137,17 @@ class Desk:
             raise error(f"{show(command.do)} is not a command", suggest(command.do, verbs, "commands"))
         self.end_drag()
         if command.do in changes:
-            self._settle()
+            self._finish_drag_and_tick()
         made = verbs[command.do]() or 0
         return {"entity": made if self._world.alive(made) else 0, "status": self._status()}
 
-    def move(self, move: DragStep) -> Data:
+    def move(self, move: DragStep) -> Plain:
         """One step of a drag."""
         if move.phase == "cancel":
             self.end_drag()
             return {}
         if self._drag is None or self._drag.entity != move.shot.selected:
-            self._settle()
+            self._finish_drag_and_tick()
             self._drag = Drag(self._loop, move.shot)
         place = self._drag.place(move.dx, move.dy, snap=move.snap)
         if move.phase == "move":
@@ -157,27 +158,25 @@ class Desk:
         return {}
 
     def end_drag(self) -> None:
-        drag, self._drag = self._drag, None
-        if drag is not None:
+        if (drag := self._drag) is not None:
+            self._drag = None
             drag.end()
 
-    def write(self, write: WriteRequest) -> Data:
+    def write(self, write: WriteRequest) -> Plain:
         workspace, preview = self.workspace, write.preview
-        self._settle()
+        self._finish_drag_and_tick()
         if write.what == "values":
-            return workspace.apply(
-                write.revision, dict(zip(write.rows, write.places, strict=False)), preview=preview
-            )
+            chosen = dict(zip(write.rows, write.places, strict=False))
+            return workspace.apply(write.revision, chosen, preview=preview)
         if write.what == "selection":
             return workspace.write_selection(write.entity, write.name, preview=preview)
-        return (workspace.write_level if write.what == "level" else workspace.save_world)(
-            write.name, preview=preview
-        )
+        work = workspace.write_level if write.what == "level" else workspace.save_world
+        return work(write.name, preview=preview)
 
-    def viewer(self, shot: Shot) -> Viewer:
+    def viewer(self, shot: PictureRequest) -> Viewer:
         return Viewer(self._world, shot, None if self._drag is None else self._drag.cameras)
 
-    def _settle(self) -> None:
+    def _finish_drag_and_tick(self) -> None:
         """Bring the world to a state that can be edited or saved."""
         self.end_drag()
         self.timeline.finish_tick()
@@ -194,10 +193,10 @@ class Desk:
         x, y = self._world.game.view.unproject(command.eye.x, command.eye.y)
         return round(float(x), 2), round(float(y), 2)
 
-    def _catalogue(self) -> Data:
+    def _catalogue(self) -> Plain:
         game = self._world.game
         return {
-            "edition": self.edition,
+            "reloads": self.reloads,
             "game": game.name,
             "axes": game.view.axes,
             "systems": [system.name for system in self._world.systems],
@@ -207,7 +206,7 @@ class Desk:
             "overlays": COLORS,
         }
 
-    def _status(self) -> Data:
+    def _status(self) -> Plain:
         loop, metrics, history = self._loop, self._loop.metrics, self.editor.history
         return {
             **self.timeline.status(),
@@ -220,7 +219,7 @@ class Desk:
             "tick_seconds": metrics.tick_seconds,
         }
 
-    def _tree(self, tree: TreeRequest, expanded: list[int], reveal: int) -> Data:
+    def _tree(self, tree: TreeRequest, expanded: list[int], reveal: int) -> Plain:
         # A reload may have taken the cell away, and the page hears of that in this same reply.
         cell = tree.cell if tree.cell in self._schema else ""
         start, count = tree.start, tree.count
@@ -233,7 +232,7 @@ class Desk:
             found = window(self._world, expanded, start, count, name=tree.name, cell=cell)
         return {**found, "start": start}
 
-    def _entity(self, detail: Data) -> Data:
+    def _entity(self, detail: Plain) -> Plain:
         place, above = detail["world"], detail["ancestors"][-_MOST_ANCESTORS:]
         names = self._world.gather(above, "node", "name", "") if above else []
         place = {**place, "scale_x": place["scale"][0], "scale_y": place["scale"][1]}
@@ -248,13 +247,13 @@ class Desk:
             "systems": detail["systems"],
         }
 
-    def _texts(self, cells: Data) -> Data:
+    def _texts(self, cells: Plain) -> Plain:
         return {
             cell: {name: as_texts(spec, values[name]) for name, spec in self._schema[cell]["fields"].items()}
             for cell, values in cells.items()
         }
 
-    def _writes(self, watched: FieldName | None) -> Data | None:
+    def _writes(self, watched: FieldName | None) -> Plain | None:
         spec = watched and self._schema.get(watched.cell, {"fields": {}})["fields"].get(watched.field)
         if watched is None or not spec or (watched.entity and not self._world.alive(watched.entity)):
             self.timeline.unwatch()

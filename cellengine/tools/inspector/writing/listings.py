@@ -17,8 +17,8 @@ from cellengine.core.prefab.template import Prefab, parent_of
 from cellengine.core.schema.field import Field
 from cellengine.core.schema.json_ids import LinkedJson, convert_ids, is_id
 from cellengine.core.schema.json_value import FrozenJson
-from cellengine.tools.inspector.game_files import is_map
 from cellengine.tools.inspector.texts import element_text
+from cellengine.tools.inspector.writing.game_files import is_map
 
 Keys = tuple[str | int, ...]
 """The way down to a value in a file's data."""
@@ -38,7 +38,7 @@ class ListedNode:
     copies: int = 1
 
 
-class Tracer:
+class ListingTracer:
     """`data` gives the content of a prefab's file."""
 
     def __init__(self, prefabs: Mapping[str, Prefab], data: Callable[[Prefab], Data]) -> None:

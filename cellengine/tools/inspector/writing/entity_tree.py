@@ -9,7 +9,7 @@ from cellengine.app.inspection.changes import relinked, same
 from cellengine.core.prefab.origins import Origin
 from cellengine.core.prefab.template import NodeLink, Prefab
 from cellengine.core.schema.cell import Cell
-from cellengine.tools.inspector.listings import authored, node_name, parent_in
+from cellengine.tools.inspector.writing.listings import authored, node_name, parent_in
 
 UNWRITTEN = ("node", POOL_MEMBER, "net_prefab")
 """The loader adds these cells by itself."""

@@ -3,46 +3,56 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from cellengine.app.inspection import edits
+from cellengine.app.inspection import patch
 from cellengine.app.inspection.changes import NO_PREFAB, UserChange, followed, origin_of
+from cellengine.app.inspection.undo import UndoHistory
+from cellengine.app.inspection.values import Plain
 from cellengine.app.loop.loop import Loop
 from cellengine.app.loop.requests import slot_path
+from cellengine.app.replacing import replacing
 from cellengine.core.errors import CellEngineError, error
 from cellengine.core.parsing.yaml_data import Data
 from cellengine.core.prefab.capture import capture
 from cellengine.core.prefab.origins import Origin
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.save.kinds import has_content
-from cellengine.tools.inspector import applying, saving
-from cellengine.tools.inspector.entity_tree import Entity, entities_of, leave_out_placement
-from cellengine.tools.inspector.game_files import Draft, GameFiles, is_map
-from cellengine.tools.inspector.history import EditHistory
-from cellengine.tools.inspector.level import EditedLevel, current_scene
-from cellengine.tools.inspector.listings import Tracer, node_name
-from cellengine.tools.inspector.places import Destination, label, places
-from cellengine.tools.inspector.prefab_writer import PrefabWriter
-from cellengine.tools.inspector.unsaved import Unsaved, describe, follow_reload, key_of
+from cellengine.core.save.state import NOBODY
+from cellengine.tools.inspector.writing import applying, saving
+from cellengine.tools.inspector.writing.entity_tree import Entity, entities_of, leave_out_placement
+from cellengine.tools.inspector.writing.game_files import FileEdit, GameFiles, is_map
+from cellengine.tools.inspector.writing.level import EditedLevel, current_scene
+from cellengine.tools.inspector.writing.listings import ListingTracer, node_name
+from cellengine.tools.inspector.writing.places import Destination, label, places
+from cellengine.tools.inspector.writing.prefab_writer import PrefabWriter
+from cellengine.tools.inspector.writing.unsaved import (
+    Written,
+    describe,
+    follow_reload,
+    key_of,
+    unsaved_changes,
+)
 
-Plain = dict[str, Any]
 _MOST_NODES = 20_000
 _MOST_DIFF_LINES, _MOST_ROWS = 400, 500
 
 
 class Workspace:
-    """Each writing method returns what it would write, and with `preview` writes nothing. They raise
-    CellEngineError before any file is changed."""
+    """Each method that writes returns a description of its files, and with `preview` writes nothing.
 
-    def __init__(self, loop: Loop, history: EditHistory) -> None:
+    A mistake raises CellEngineError before any file is changed.
+    """
+
+    def __init__(self, loop: Loop, history: UndoHistory) -> None:
         self._loop, self._world, self._history = loop, loop.world, history
         self._writes = 0
         self._listed: tuple[int, list[UserChange]] = -1, []
-        self._begin()
+        self._begin(None)
 
-    def _begin(self) -> None:
-        self._files = GameFiles(self._world.game)
-        self._unsaved = Unsaved(self._files, self._history)
+    def _begin(self, old: GameFiles | None) -> None:
+        self._files = GameFiles(self._world.game, old)
+        self._tracer = ListingTracer(self._files.prefabs, self._files.data)
+        self._written: Written = {}
         self._applied = applying.AppliedValues()
         self._levels: dict[Path, Data] = {}
         """What each level was last written as, before it was merged into its file."""
@@ -54,11 +64,10 @@ class Workspace:
         self._places: dict[Hashable, tuple[Sequence[Destination | None], int]] = {}
 
     def reloaded(self) -> None:
-        """The reload has spawned what was written into the level, so the entities that were placed go."""
-        world, old, written, placed = self._world, self._files, self._unsaved.written, self._placed
-        self._begin()
-        self._files.follow(old)
-        self._unsaved.written = follow_reload(self._history, old, self._files, written)
+        """The reload has spawned the nodes that were written, so remove the entities that they copy."""
+        world, old, written, placed = self._world, self._files, self._written, self._placed
+        self._begin(old)
+        self._written = follow_reload(self._history, old, self._files, written)
         removed = [each for each in written.values() if each.kind == "despawn"]
         self._history.seal({each.entity for each in (*placed, *removed)})
         # A reload can take a new node for a removed one that was renamed, and then does not spawn it.
@@ -70,7 +79,9 @@ class Workspace:
             # After a restart, the id may be another entity's.
             prefab = change.origin and change.origin.prefab.name
             if world.alive(change.entity) and origin_of(world, change.entity).prefab.name == prefab:
-                edits.erase(world, change.entity)
+                # No hook runs, as it does not die in the game.
+                family = world.store.hierarchy.descendants(world.slots_of(change.entity))
+                self._history.apply(patch.Patch(NOBODY, world.store.allocator.ids[family], [], {}))
 
     @property
     def revision(self) -> int:
@@ -80,7 +91,7 @@ class Workspace:
     @property
     def unsaved(self) -> list[UserChange]:
         if self._listed[0] != self.revision:
-            self._listed = self.revision, self._unsaved.changes()
+            self._listed = self.revision, unsaved_changes(self._files, self._history, self._written)
         return self._listed[1]
 
     def scene(self) -> Prefab:
@@ -90,7 +101,7 @@ class Workspace:
     def made_from(self, origin: Origin) -> list[str]:
         """The prefabs that a node is part of, the outermost first."""
         try:
-            listings = Tracer(self._files.prefabs, self._files.data).trace(origin.prefab, origin.node)
+            listings = self._tracer.trace(origin.prefab, origin.node)
             return list(dict.fromkeys(each.prefab.name for each in listings))
         except CellEngineError:
             return [origin.prefab.name]
@@ -107,15 +118,11 @@ class Workspace:
                 row["places"], row["refusal"] = [label(self._files, change, place) for place in found], ""
             except CellEngineError as failure:
                 row["refusal"] = str(failure)
-            texts = {key: row[key][:200] for key in ("was", "now")}
-            field = [change.cell, change.field] if change.field else None
             root = change.origin and change.origin._replace(node=0)
             in_level = root is not None and (root in placed or root.prefab is scene is not NO_PREFAB)
-            rows.append(
-                row
-                | texts
-                | {"field": field, "in_level": in_level and not change.outdated, "placed": root in placed}
-            )
+            row["field"] = [change.cell, change.field] if change.field else None
+            row["in_level"], row["placed"] = in_level and not change.outdated, root in placed
+            rows.append(row | {key: row[key][:200] for key in ("was", "now")})
         return {"revision": self.revision, "rows": rows, "count": len(self.unsaved)}
 
     def apply(self, revision: int, chosen: Mapping[int, int], *, preview: bool) -> Plain:
@@ -160,9 +167,8 @@ class Workspace:
         if not world.alive(entity):
             raise error(f"entity {entity} is not alive", "Choose another.")
         if len(world.store.hierarchy.descendants(world.slots_of(entity))) > _MOST_NODES:
-            raise error(
-                f"it has more than {_MOST_NODES:,} entities below it", "Write a part, or save the world."
-            )
+            cause = f"it has more than {_MOST_NODES:,} entities below it"
+            raise error(cause, "Write a part, or save the world.")
         live, family = capture(world.store, name, entity)
         ids, path = family.tolist(), files.prefab_path(name)
         root = entities_of(live, files.cells, [origin_of(world, each) for each in ids], ids)[0]
@@ -175,11 +181,8 @@ class Workspace:
             inside = set(ids[1:])
             below = [each for each in self._history.changes if each.entity in inside]
             placing = ("transform", "node") if nested else ()
-            written = below + [
-                each
-                for each in self.unsaved
-                if each.entity == entity and each.cell and each.cell not in placing
-            ]
+            own_changes = (each for each in self.unsaved if each.entity == entity and each.cell)
+            written = below + [each for each in own_changes if each.cell not in placing]
             self._placed |= {each: "" for each in below if each.kind == "spawn"}
             self._elsewhere.update(map(key_of, written) if nested else ())
             self._mark_written(written)
@@ -197,18 +200,17 @@ class Workspace:
         """Returns what has become of unsaved changes, if there are any."""
         world, lines = self._world, [_line(describe(self._files, change)) for change in self.unsaved]
         if len(self._history.held) and not world.interrupted:
-            with suppress(CellEngineError):  # A world that cannot be saved has no need of them.
-                edits.release_slots(world, self._history.held)
+            with suppress(CellEngineError), replacing(world):  # One that cannot be saved needs no slots back.
+                patch.release(world.store, self._history.held)
         return saving.keep_unsaved(world, self._loop.saves, lines) if lines else ""
 
     def _roots_at(self, origin: Origin) -> list[Prefab]:
         """The prefabs whose root the node is."""
-        tracer = Tracer(self._files.prefabs, self._files.data)
-        listings = () if origin.prefab is NO_PREFAB else tracer.trace(origin.prefab, origin.node)
+        listings = () if origin.prefab is NO_PREFAB else self._tracer.trace(origin.prefab, origin.node)
         return [each.prefab for each in listings if each.target == 0]
 
     def _mark_written(self, changes: Iterable[UserChange]) -> None:
-        self._unsaved.written |= {key_of(change): change for change in changes}
+        self._written |= {key_of(change): change for change in changes}
         self._places.clear()
         self._writes += 1
 
@@ -238,25 +240,24 @@ class Workspace:
             draft = files.replaced(path, data)
         else:
             draft = files.merged(source, self._levels.get(source, files.data(own)), data)
-            draft = Draft(path, draft.before if path == source else files.read(path), draft.after)
+            draft = FileEdit(path, draft.before if path == source else files.read(path), draft.after)
         notes += writer.check(draft, data)
-        replacing = draft.before is not None and path != source
-        notes += ["It replaces the prefab of that name, which is kept as a backup."] * replacing
-        result = self._finish([draft], notes, preview, replacing=replacing)
+        overwrites = draft.before is not None and path != source
+        notes += ["It replaces the prefab of that name, which is kept as a backup."] * overwrites
+        result = self._finish([draft], notes, preview, overwrites=overwrites)
         if path == source and not preview:
             self._levels[path] = data
         return result
 
     def _finish(
-        self, drafts: list[Draft], notes: list[str], preview: bool, *, replacing: bool = False
+        self, drafts: list[FileEdit], notes: list[str], preview: bool, *, overwrites: bool = False
     ) -> Plain:
         files = self._files
-        files.require_writable(drafts)
-        backups = [] if preview else files.write(drafts, replacing=replacing)
+        backups = files.write(drafts, overwrites=overwrites, preview=preview)
         shown = [
             {
                 "path": files.label(each.path),
-                "diff": files.diff(each)[:_MOST_DIFF_LINES],
+                "diff": each.diff()[:_MOST_DIFF_LINES],
                 "new": each.before is None,
             }
             for each in drafts

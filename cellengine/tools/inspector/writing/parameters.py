@@ -1,33 +1,16 @@
 """Writes a system's tuned parameter into its entry in game.yaml."""
 
 import ast
-import inspect
 import json
 from typing import Any
 
-from cellengine.app.inspection.changes import UserChange
+from cellengine.app.inspection.changes import UserChange, parameter_of
 from cellengine.core.errors import CellEngineError, Problem, error, show
 from cellengine.core.game.data import GameData
-from cellengine.core.parsing.python_source import attributes_used, own_classes
 from cellengine.core.parsing.yaml_data import Data, as_dict, as_list, text_of, with_value
 from cellengine.core.schedule.definition import Definition, define
 from cellengine.standard.api import Game
-from cellengine.tools.inspector.listings import json_data
-
-
-def parameter_of(game: Game, change: UserChange) -> tuple[Definition, str]:
-    """The system and the parameter that an "attribute" change sets. Raises CellEngineError if it is none."""
-    name = change.field.rpartition(".")[2]
-    for definition, _ in game.definitions:
-        if definition.key == change.name and _is_parameter(definition.system, name):
-            return definition, name
-    raise error("it is the system's own state, and not a parameter", "Change it in the code.")
-
-
-def _is_parameter(system: type, name: str) -> bool:
-    declared = any(name in inspect.get_annotations(base) for base in own_classes(system))
-    assigned = any(attributes_used(system, method).get(name) for method in ("__init__", "start"))
-    return declared and not assigned and not name.startswith("_")
+from cellengine.tools.inspector.writing.listings import json_data
 
 
 def with_parameter(game: Game, data: Data, change: UserChange) -> Data:
@@ -35,7 +18,7 @@ def with_parameter(game: Game, data: Data, change: UserChange) -> Data:
     definition, name = parameter_of(game, change)
     entries = [each if isinstance(each, dict) else {"system": each} for each in as_list(data.get("systems"))]
     at = _position(definition, [text_of(each.get("system")) for each in entries])
-    entry = with_value(entries[at], ("with",), as_dict(entries[at].get("with")) | {name: _spelt(change)})
+    entry = with_value(entries[at], ("with",), as_dict(entries[at].get("with")) | {name: _as_yaml(change)})
     return with_value(data, ("systems", at), entry)
 
 
@@ -59,7 +42,7 @@ def _position(definition: Definition, names: list[str]) -> int:
     return found[0]
 
 
-def _spelt(change: UserChange) -> Data:
+def _as_yaml(change: UserChange) -> Data:
     try:
         value: Any = json.loads(json.dumps(ast.literal_eval(change.value), allow_nan=False))
     except (TypeError, ValueError):

@@ -15,10 +15,10 @@ from cellengine.core.parsing.yaml_data import Bare, Data, as_dict, as_list, look
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.pairing import pair_nodes
 from cellengine.core.prefab.template import NodeLink
-from cellengine.tools.inspector.game_files import Draft, GameFiles
-from cellengine.tools.inspector.listings import Tracer, as_data, authored, names_down
-from cellengine.tools.inspector.parameters import require_parameter, with_parameter
-from cellengine.tools.inspector.places import Destination, link_at
+from cellengine.tools.inspector.writing.game_files import FileEdit, GameFiles
+from cellengine.tools.inspector.writing.listings import ListingTracer, as_data, authored, names_down
+from cellengine.tools.inspector.writing.parameters import require_parameter, with_parameter
+from cellengine.tools.inspector.writing.places import Destination, link_at
 
 Choice = tuple[UserChange, Destination | None]
 """A resource and a system's parameter have no place to choose."""
@@ -35,18 +35,18 @@ class AppliedValues:
     defaults: dict[str, str] = field(default_factory=dict)
     """Each resource's field, as it was written."""
 
-    def tracer(self, files: GameFiles) -> Tracer:
-        return Tracer(
+    def tracer(self, files: GameFiles) -> ListingTracer:
+        return ListingTracer(
             files.prefabs, lambda prefab: self.data.get(files.path(prefab.file)) or files.data(prefab)
         )
 
 
 def plan(
     files: GameFiles, before: AppliedValues, choices: Sequence[Choice]
-) -> tuple[list[Draft], AppliedValues]:
+) -> tuple[list[FileEdit], AppliedValues]:
     """The files to write, which are known to load and to give the values. Raises CellEngineError."""
     after = AppliedValues(dict(before.data), dict(before.values), dict(before.defaults))
-    drafts: dict[Path, Draft] = {}
+    drafts: dict[Path, FileEdit] = {}
     revised: dict[Path, Data] = {}
     claims: dict[tuple[Any, ...], UserChange] = {}
     for change, place in choices:
@@ -100,20 +100,22 @@ def _set(files: GameFiles, applied: AppliedValues, change: UserChange, place: De
         return "/" + "/".join(steps)
 
     new, was = (as_data(field, each, path_to) for each in (applied.values[key], old))
-    return with_value(data, (*keys, field.name), _respelt(lookup(data, (*keys, field.name)), was, new))
+    return with_value(data, (*keys, field.name), _keep_spelling(lookup(data, (*keys, field.name)), was, new))
 
 
-def _respelt(written: Data | None, old: Data, new: Data) -> Data:
+def _keep_spelling(written: Data | None, old: Data, new: Data) -> Data:
     """`new`, in which the elements that have not changed keep the spelling that the file gave them."""
     if isinstance(new, list) and len(as_list(written)) == len(as_list(old)) == len(new):
-        return list(map(_respelt, as_list(written), old, new))
+        return list(map(_keep_spelling, as_list(written), old, new))
     if isinstance(new, dict):
-        return {key: _respelt(as_dict(written).get(key), as_dict(old).get(key), new[key]) for key in new}
+        return {
+            key: _keep_spelling(as_dict(written).get(key), as_dict(old).get(key), new[key]) for key in new
+        }
     return written if written is not None and old == new else new
 
 
 def _set_default(
-    files: GameFiles, applied: AppliedValues, change: UserChange, drafts: dict[Path, Draft]
+    files: GameFiles, applied: AppliedValues, change: UserChange, drafts: dict[Path, FileEdit]
 ) -> None:
     field = files.cells[change.cell].fields[change.field]
     path = files.path(files.cells[change.cell].file)
@@ -124,17 +126,13 @@ def _set_default(
     current = drafts[path].after if path in drafts else before
     known = applied.defaults.get(field.path, default_of(as_text(files.loaded[path]), field.name))
     if default_of(as_text(current), field.name) != known:
-        cause, fix = (
-            "this was changed in the file too, after the game had read it",
-            "Undo one of the two changes.",
-        )
-        raise error(cause, fix, file=files.label(path), field=field.path)
+        cause = "this was changed in the file too, after the game had read it"
+        raise error(cause, "Undo one of the two changes.", file=files.label(path), field=field.path)
     value = with_element(field, applied.values.get((field.path,), field.default), change.box, change.value)
     literal = _json(as_data(field, value, str))
     applied.values[field.path,], applied.defaults[field.path] = value, literal
-    drafts[path] = Draft(
-        path, before, edit_text(current, partial(with_default, field=field.name, literal=literal))
-    )
+    after = edit_text(current, partial(with_default, field=field.name, literal=literal))
+    drafts[path] = FileEdit(path, before, after)
 
 
 def _json(data: Data) -> str:
