@@ -9,7 +9,7 @@ from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.version import __version__
 
 if TYPE_CHECKING:
-    from cellengine import draw, hosting, net
+    from cellengine import draw, hosting, net, plugin
     from cellengine.addons.collision.spatial import RayHit, Spatial
     from cellengine.addons.input.command import Command
     from cellengine.addons.input.queue import Input
@@ -46,6 +46,8 @@ else:
                 import cellengine.hosting
             case "net":
                 import cellengine.net
+            case "plugin":
+                import cellengine.plugin
             case "RayHit" | "Spatial":
                 from cellengine.addons.collision.spatial import RayHit, Spatial
             case "Command" | "Input":
@@ -143,5 +145,6 @@ __all__ = [
     "inspect",
     "load",
     "net",
+    "plugin",
     "replay",
 ]

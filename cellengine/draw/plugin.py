@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from numbers import Real
-from typing import Annotated
+from typing import Annotated, Any
 
 import pydantic
 
@@ -14,6 +14,7 @@ from cellengine.core.game.game import BaseGame
 from cellengine.core.hooks import Hooks
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import MappingNode, Node
+from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import OVERRIDES, Plugin, subfolder
 from cellengine.core.schema.color import Color
@@ -66,6 +67,16 @@ class Drawing(Plugin):
     def configure(self, draft: GameDraft) -> None:
         table = draft.report.table(self.settings.get("view"), "{projection: isometric}", "view")
         self.view = self.settings["view"] = _read_view(table, draft.report)
+
+    def check(self, check: Check) -> None:
+        from cellengine.draw.checks import check_assets
+
+        check_assets(check, self.assets)
+
+    def schemas(self, game: GameData) -> Mapping[str, dict[str, Any]]:
+        from cellengine.core.plugin.json_schema import options
+
+        return {"view": options(VIEW_KEYS)}
 
     def services(self) -> Mapping[str, Factory]:
         return {

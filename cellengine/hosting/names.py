@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 
-from cellengine.addons.networking.instances import InstanceConfig, kind_of
+from cellengine.addons.networking.instances import InstanceConfig, check_instance_name, kind_of
 from cellengine.addons.networking.plugin import entry_instance, instance_configs
 from cellengine.core.errors import error, show, suggest
-from cellengine.hosting.database.tables import LONGEST_NAME
 from cellengine.standard.api import Game
 
 MAIN = "main"
@@ -53,19 +52,8 @@ def label_of(game: Game, name: str) -> str:
 def settings_of(game: Game, name: str) -> InstanceConfig:
     """An instance's settings. Raises CellEngineError if no instance of the game can have this name."""
     game_of(game, name)
-    kind = kind_of(name)
-    settings = instances_of(game)[kind]
-    if not (name.isprintable() and len(name) <= LONGEST_NAME):
-        raise error(
-            f"{show(name)} cannot name an instance", f"Use up to {LONGEST_NAME} printable characters."
-        )
-    if settings.on_demand and not name[len(kind) + 1 :]:
-        raise error(
-            f"{show(kind)} is opened on demand, so there may be many", f'Say which, as in "{kind}/7".'
-        )
-    if not settings.on_demand and name != kind:
-        raise error(f"there is only one {show(kind)}", f'Write "{kind}", or give it on_demand: true.')
-    return settings
+    check_instance_name(name, instances_of(game))
+    return instances_of(game)[kind_of(name)]
 
 
 def require_on_demand(game: Game, name: str) -> None:

@@ -14,6 +14,7 @@ from cellengine.addons.tilemap.plugin import Tilemaps
 from cellengine.core.errors import Problem
 from cellengine.core.game.data import GameData, read_data
 from cellengine.core.parsing.python_source import attribute_reads
+from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.code import systems_of_package
 from cellengine.core.plugin.plugin import Plugin, Plugins
 from cellengine.core.schedule.definition import Definition
@@ -48,6 +49,11 @@ class Basics(Plugin):
                     yield Problem(
                         cause, 'Give both the same "every", or read the event timer_fired.', file, line
                     )
+
+    def check(self, check: Check) -> None:
+        from cellengine.standard.checks import check_basics
+
+        check_basics(check)
 
 
 ALWAYS_ON: Mapping[str, type[Plugin]] = {

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from cellengine.core.game.data import GameData
+from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
 from cellengine.core.save.state import State
@@ -30,6 +31,11 @@ class Collision(Plugin):
         """The contacts go when Collide does. A game's own fields beside them stay."""
         if "pairs" not in getattr(game.cells.get(_CONTACTS.name), "fields", ()):
             state.discard_fields(_CONTACTS.name, ["pairs"])
+
+    def check(self, check: Check) -> None:
+        from cellengine.addons.collision.checks import check_colliders
+
+        check_colliders(check)
 
     def services(self) -> Mapping[str, Factory]:
         return {"spatial": _new_spatial}

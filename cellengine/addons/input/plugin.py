@@ -1,7 +1,7 @@
 """Attaches input: the `input` section and resource, and each world's queue of commands."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cellengine.addons.input import INPUT, INPUT_MARK
 from cellengine.core.errors import Problem
@@ -50,6 +50,25 @@ class InputPlugin(Plugin):
                         'Remove "every", or emit an event from a system that runs every tick, and read that.'
                     )
                     yield Problem(cause, fix, file, line)
+
+    def schemas(self, game: GameData) -> Mapping[str, dict[str, Any]]:
+        from cellengine.addons.input.bindings import BUTTONS
+        from cellengine.addons.input.config import AXIS_KEYS, INPUT_KEYS, PLAYER_COUNT
+        from cellengine.core.plugin.json_schema import (
+            annotated,
+            choice,
+            listed,
+            mapping,
+            one_or_listed,
+            options,
+        )
+
+        buttons = {"$ref": "#/properties/input/definitions/buttons"}
+        sides = {side: buttons for side, kind in AXIS_KEYS.items() if kind is Node}
+        bindings = {"actions": mapping({}, buttons), "axes": mapping({}, options(AXIS_KEYS, **sides))}
+        players = {"anyOf": [annotated(PLAYER_COUNT["players"]), listed(mapping(bindings))]}
+        definitions = {"buttons": one_or_listed(choice(sorted(BUTTONS)))}
+        return {"input": options(INPUT_KEYS, players=players, **bindings) | {"definitions": definitions}}
 
     def services(self) -> Mapping[str, Factory]:
         return {"input": _new_input}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.plugin import Plugin
 from cellengine.core.services import Factory
 from cellengine.core.world.world import BaseWorld
@@ -12,6 +13,20 @@ from cellengine.core.world.world import BaseWorld
 
 class Navigation(Plugin):
     requires = ["tilemap"]
+
+    def check(self, check: Check) -> None:
+        from cellengine.addons.navigation.text import check_source, read_edits, read_rows
+
+        for node in check.nodes("grid_mover"):
+            check.needs("GridMovement", "the entity will not move", "grid_mover", node)
+        for node in check.nodes("tile_grid"):
+            grid = check.values(node, "tile_grid")
+            with check.catching("tile_grid", node):
+                # A system may supply the tiles when it spawns the prefab.
+                if grid["rows"]:
+                    check_source(grid["rows"], grid["layers"])
+                    read_rows(grid["rows"])
+                read_edits(grid["edits"])
 
     def services(self) -> Mapping[str, Factory]:
         return {"grid": _new_grid}

@@ -9,7 +9,7 @@ import pydantic
 
 from cellengine.addons.networking.cells import declare
 from cellengine.core.config import Rate
-from cellengine.core.errors import CellEngineError, show
+from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import MappingNode, Node, is_null
@@ -50,6 +50,22 @@ class InstanceConfig:
     on_demand: bool = False
     empty_seconds: float = 60
     checkpoint_seconds: float = 3
+
+
+def check_instance_name(name: str, instances: Mapping[str, InstanceConfig]) -> None:
+    """Raises CellEngineError unless an instance of a known kind can have this name."""
+    kind = kind_of(name)
+    settings = instances[kind]
+    if not (name.isprintable() and len(name) <= _LONGEST_NAME):
+        raise error(
+            f"{show(name)} cannot name an instance", f"Use up to {_LONGEST_NAME} printable characters."
+        )
+    if settings.on_demand and not name[len(kind) + 1 :]:
+        raise error(
+            f"{show(kind)} is opened on demand, so there may be many", f'Say which, as in "{kind}/7".'
+        )
+    if not settings.on_demand and name != kind:
+        raise error(f"there is only one {show(kind)}", f'Write "{kind}", or give it on_demand: true.')
 
 
 def kind_of(name: str) -> str:
@@ -145,6 +161,8 @@ def _faults(
         yield "fallback", cause, report.suggest(config.fallback, others, "instances")
 
 
+_LONGEST_NAME = 200
+"""What a server's database can hold."""
 _SIZES = {"half_width": 8, "half_height": 8, "seam": 0}
 INSTANCE_CELLS = (
     declare(

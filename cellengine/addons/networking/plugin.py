@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cellengine.addons.networking import Side
 from cellengine.core.config import Variant
@@ -11,6 +11,7 @@ from cellengine.core.game.data import GameData
 from cellengine.core.game.game import BaseGame
 from cellengine.core.hooks import Hooks
 from cellengine.core.parsing.tree import Node
+from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
 from cellengine.core.schedule.definition import Definition
@@ -83,6 +84,17 @@ class Networking(Plugin):
         folders = [game.folder / "systems", *(plugin.content("systems") for plugin in self.plugins.listed)]
         side = choose_side(definition, entry, folders, problems)
         return replace(definition, options={**definition.options, "side": side})
+
+    def check(self, check: Check) -> None:
+        if "net" in self.settings and check.game:
+            from cellengine.addons.networking.checks import check_networking
+
+            check_networking(check, self.settings["net"], self.settings.get("instances", {}))
+
+    def schemas(self, game: GameData) -> Mapping[str, dict[str, Any]]:
+        from cellengine.addons.networking.schemas import instances_schema, net_schema
+
+        return {"net": net_schema(game.cells), "instances": instances_schema()}
 
     def attach(self, world: BaseWorld) -> None:
         if "net" in self.settings and not world.is_replica:

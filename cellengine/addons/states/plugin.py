@@ -1,8 +1,8 @@
 """Attaches game states: the `states` section and entry key, and the two hooks of systems."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Annotated
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any
 
 import pydantic
 
@@ -74,6 +74,11 @@ class StatesPlugin(Plugin):
             from cellengine.addons.states.misspelt import misspelt_states
 
             yield from misspelt_states(game, self.states)
+
+    def schemas(self, game: GameData) -> Mapping[str, dict[str, Any]]:
+        from cellengine.core.plugin.json_schema import TEXT, one_or_listed
+
+        return dict.fromkeys(("states", "systems.states"), one_or_listed(TEXT))
 
     def attach(self, world: BaseWorld) -> None:
         if self.states:

@@ -5,6 +5,7 @@ A game with no map imports no other module of this package.
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,6 +13,7 @@ from cellengine.addons.tilemap import MAPS
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.hooks import Hooks
 from cellengine.core.parsing.names import normal
+from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
 from cellengine.core.prefab.catalog import Catalog
@@ -54,6 +56,11 @@ class Tilemaps(Plugin):
             self._names, draft.catalog, drawing.assets, drawing.view, faults, draft.report.warnings
         )
         draft.foreign |= {name: ForeignPrefab(sources[name], faults[name]) for name in self._names}
+
+    def check(self, check: Check) -> None:
+        for name in filter(set(check.prefabs).__contains__, self._names):
+            for problem in self.plugins.of(Drawing).assets.read(name, *MAPS).problems():
+                check.problems.append(replace(problem, file=str(check.folder / (problem.file or ""))))
 
     def services(self) -> Mapping[str, Factory]:
         return {"tile_layers": _new_layers, "maps": Maps}

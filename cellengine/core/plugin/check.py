@@ -27,6 +27,17 @@ class PrefabNode:
     """Its cells, each with the fields that some file gives. The rest have their defaults."""
 
 
+@dataclass(frozen=True)
+class _WrittenCell:
+    """A place where a prefab's file gives a cell."""
+
+    file: str
+    line: int
+    values: Mapping[str, str | None]
+    """The `repr` of each field's value. None for an entity, whose path cannot be compared."""
+    lines: Mapping[str, int]
+
+
 @dataclass
 class Check:
     """One run of `cellengine check`. A game with mistakes is checked too, as far as it could be read."""
@@ -59,6 +70,12 @@ class Check:
         for prefab in self.prefabs.values() if cell not in self.broken_cells else ():
             yield from (PrefabNode(prefab, cells) for cells in prefab.nodes if cell in cells)
 
+    def values(self, node: PrefabNode, cell: str) -> dict[str, Any]:
+        """Every field of a node's cell, with the default where no file gives one."""
+        return {name: field.default for name, field in self.cells[cell].fields.items()} | dict(
+            node.cells[cell]
+        )
+
     def error(
         self, cause: str, fix: str = "", field: str | None = None, node: PrefabNode | None = None
     ) -> None:
@@ -67,13 +84,22 @@ class Check:
         With a `node`, `field` is "cell" or "cell.field", and the message has the file and line where that was
         written. Without one, it is a place in game.yaml, such as "weather.wind".
         """
-        self.problems.append(self._locate(Problem(cause, fix, field=field), node))
+        self.problems += self._locate(Problem(cause, fix, field=field), node)
 
     def warn(
         self, cause: str, fix: str = "", field: str | None = None, node: PrefabNode | None = None
     ) -> None:
         """Like `error`, for something that works but is probably not what was meant."""
-        self.warnings.append(self._locate(Problem(cause, fix, field=field), node))
+        self.warnings += self._locate(Problem(cause, fix, field=field), node)
+
+    def needs(self, system: str, effect: str, field: str, node: PrefabNode, where: str = "") -> None:
+        """Warn unless the game runs a system. `effect` says what goes wrong, as in "it will never dry".
+
+        `where` is its place in the list, as in "after Movement".
+        """
+        if not self.runs(system):
+            fix = f'Add {system} to "systems" in game.yaml{where and ", "}{where}.'
+            self.warn(f"{effect}, because the game does not run {system}", fix, field, node)
 
     @contextmanager
     def catching(self, field: str, node: PrefabNode | None = None) -> Iterator[None]:
@@ -82,22 +108,26 @@ class Check:
             yield
         except CellEngineError as failure:
             for each in failure.problems:
-                placed = each if each.file else self._locate(replace(each, field=each.field or field), node)
-                self.problems.append(placed)
+                unplaced = replace(each, field=each.field or field)
+                self.problems += [each] if each.file else self._locate(unplaced, node)
 
-    def _locate(self, problem: Problem, node: PrefabNode | None) -> Problem:
+    def _locate(self, problem: Problem, node: PrefabNode | None) -> list[Problem]:
         if node is None:
-            return replace(problem, file=self.config.file, line=self._line_in_config(problem.field or ""))
-        # Flattened prefabs keep no lines, so look for the written cell that agrees best with this one.
+            return [replace(problem, file=self.config.file, line=self._line_in_config(problem.field or ""))]
+        # Flattened prefabs keep no lines, so look for the written cells that agree best with this one.
         cell, _, key = (problem.field or "").partition(".")
-        values, matches = node.cells.get(cell, {}), []
-        for file, line, table in self._written_cells.get(cell, ()):
-            same = {name: self._agrees(cell, name, each, values) for name, each in table.entries.items()}
-            if same.get(key, not key):
-                rank = (not all(same.values()), -sum(same.values()), file != node.prefab.file)
-                matches.append((rank, file, table.lines.get(key, line)))
-        _, file, at = min(matches, default=(None, node.prefab.file, None))
-        return replace(problem, file=file, line=at)
+        values = {name: repr(value) for name, value in node.cells.get(cell, {}).items()}
+        places: dict[tuple[int, ...], list[Problem]] = {}
+        for written in self._written_cells.get(cell, ()):
+            same = {
+                name: name in values and text in (None, values[name]) for name, text in written.values.items()
+            }
+            agrees, elsewhere = all(same.values()), written.file != node.prefab.file
+            if same.get(key) if key in values else not elsewhere or (same and agrees):
+                rank = not agrees, -sum(same.values()), elsewhere
+                line = written.lines.get(key, written.line)
+                places.setdefault(rank, []).append(replace(problem, file=written.file, line=line))
+        return places[min(places)] if places else [replace(problem, file=node.prefab.file)]
 
     def _line_in_config(self, path: str) -> int | None:
         node, line = _read(self.config.file), None
@@ -106,35 +136,37 @@ class Check:
                 line, node = node.lines[key], node.entries[key]
         return line
 
-    def _agrees(self, cell: str, name: str, written: Node, values: Mapping[str, Any]) -> bool:
-        with suppress(CellEngineError, KeyError):
-            field, value = self.cells[cell].fields[name], values[name]
-            return field.type == "entity" or repr(read_value(written, field)) == repr(value)
-        return False
-
     @cached_property
-    def _written_cells(self) -> dict[str, list[tuple[str, int, MappingNode]]]:
-        """For each cell, the file, line and fields of each place where a prefab file names it."""
-        found: dict[str, list[tuple[str, int, MappingNode]]] = {}
+    def _written_cells(self) -> dict[str, list[_WrittenCell]]:
+        found: dict[str, list[_WrittenCell]] = {}
         for file in {prefab.file for prefab in self.prefabs.values()}:
-            waiting = [_read(file)] if Path(file).suffix.lower() in (".yaml", ".yml") else []
-            seen = set()
-            while waiting:
-                if id(node := waiting.pop()) in seen:
-                    continue
-                seen.add(id(node))
-                if isinstance(node, Items):
-                    waiting += node.items
-                elif isinstance(node, MappingNode):
-                    waiting += node.entries.values()
-                    for cell in node.entries.keys() & self.cells.keys():
-                        fields = node.entries[cell]
-                        table = (
-                            fields if isinstance(fields, MappingNode) else MappingNode(fields.line, {}, {})
-                        )
-                        found.setdefault(cell, []).append((file, node.lines[cell], table))
+            for table in _tables(_read(file)) if Path(file).suffix.lower() in (".yaml", ".yml") else ():
+                for name in table.entries.keys() & self.cells.keys():
+                    fields = Report(file, []).table(table.entries[name], "")
+                    values = {
+                        key: _value(self.cells[name], key, each) for key, each in fields.entries.items()
+                    }
+                    found.setdefault(name, []).append(
+                        _WrittenCell(file, table.lines[name], values, fields.lines)
+                    )
         return found
 
 
 def _read(file: str) -> Node | None:
     return read_yaml(Path(file), Report(file, []))
+
+
+def _tables(node: Node | None) -> Iterator[MappingNode]:
+    if isinstance(node, MappingNode):
+        yield node
+        for value in node.entries.values():
+            yield from _tables(value)
+    elif isinstance(node, Items):
+        for item in node.items:
+            yield from _tables(item)
+
+
+def _value(cell: Cell, name: str, written: Node) -> str | None:
+    with suppress(CellEngineError, KeyError):
+        return None if cell.fields[name].type == "entity" else repr(read_value(written, cell.fields[name]))
+    return ""

@@ -209,7 +209,7 @@ class GamePackage:
 
     def add_plugin(self, name: str, folder: Path, import_name: str) -> dict[str, Path]:
         """Make a plugin's Python importable as `import_name`. Returns its files by module name."""
-        private = self.module_of(name)
+        private = f"{self._name}.@{name}"
         modules = register_modules(folder, private)
         if modules:
             _finder.files.setdefault(self._name, None)
@@ -217,9 +217,9 @@ class GamePackage:
                 _finder.plugins.setdefault(self._name, {})[import_name] = private
         return modules
 
-    def module_of(self, plugin: str) -> str:
-        """The full name of a plugin's package."""
-        return f"{self._name}.@{plugin}"
+    def game_module(self, name: str) -> ModuleType | None:
+        """A module of the game's `systems` folder by its dotted path there, once they have been imported."""
+        return sys.modules.get(f"{self._name}.{name}" if name else self._name)
 
     def game_systems(self, folder: Path, problems: list[Problem]) -> dict[str, type[BaseSystem]]:
         """The System classes that the files under the game's `systems` folder define."""

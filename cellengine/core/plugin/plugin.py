@@ -131,7 +131,10 @@ class Plugin:
         """Report errors and warnings to `cellengine check`. They do not keep the game from loading."""
 
     def schemas(self, game: Any) -> Mapping[str, dict[str, Any]]:
-        """For `cellengine types`: the JSON Schema of each section whose annotation does not describe it."""
+        """For `cellengine types`: the JSON Schema of each section whose annotation does not describe it.
+
+        That of an entry key goes under "systems.KEY".
+        """
         return {}
 
     def __repr__(self) -> str:

@@ -2,14 +2,13 @@
 
 import asyncio
 import inspect
-import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable
 
+from cellengine.addons.networking.login_hook import find_login_hook
 from cellengine.addons.networking.session_options import Limits, SessionOptions
-from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
-from cellengine.core.plugin.code import failure_of, import_module, register_modules
+from cellengine.core.errors import error, show
 from cellengine.net.accounts.claims import NOT_CHALLENGED, Steps
 from cellengine.net.accounts.throttle import GuessThrottle
 from cellengine.net.log import log
@@ -28,28 +27,7 @@ def find_hook(game: Game, options: SessionOptions, given: Hook | None = None) ->
     """
     if given is not None and not callable(given):
         raise error(f"{show(given)} is not a function", "Pass one that takes a name and credentials.")
-    if given is not None or options.authenticate is None:
-        return given
-    folder, (path, _, name) = game.folder / "systems", options.authenticate.rpartition(".")
-    modules = register_modules(folder)
-    if (found := next((each for each in modules if each.partition(".")[2] == path), None)) is None:
-        cause = f"{show(options.authenticate)} names no file in systems/"
-        raise CellEngineError(
-            options.problem("authenticate", cause, "For check in systems/login.py, write login.check.")
-        )
-    # Prefer the module that the game's systems were loaded from, so that they share its globals.
-    packages = (definition.system.__module__.partition(".")[0] for definition, _ in game.definitions)
-    loaded = (sys.modules.get(f"{package}.{path}") for package in packages if package != "cellengine")
-    module = next(filter(None, loaded), None) or import_module(found, modules)
-    if isinstance(module, Problem):
-        raise failure_of([module])
-    hook: Hook | None = getattr(module, name, None)
-    if not callable(hook):
-        fix = suggest(
-            name, (key for key, each in vars(module).items() if inspect.isfunction(each)), "functions"
-        )
-        raise CellEngineError(options.problem("authenticate", f"{path} has no function {show(name)}", fix))
-    return hook
+    return find_login_hook(game, options) if given is None else given
 
 
 class HookCall:

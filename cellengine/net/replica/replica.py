@@ -10,6 +10,7 @@ import numpy as np
 
 from cellengine.addons.input.own_input import InputFrame, OwnInput
 from cellengine.addons.input.plugin import input_map
+from cellengine.addons.networking import predicts
 from cellengine.addons.networking.cells import REMOTE
 from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.states import STATE
@@ -25,7 +26,7 @@ from cellengine.net.replica.clock import MARGIN, Clock
 from cellengine.net.replica.instance_systems import InstanceSystems
 from cellengine.net.replica.interpolation import TransformHistory, interpolation_delay, send_interval
 from cellengine.net.replica.prediction import Prediction
-from cellengine.net.replica.sides import SideRules, predicts, replica_systems
+from cellengine.net.replica.sides import SideRules, replica_systems
 from cellengine.net.replication.receiver import Applied, Receiver
 from cellengine.standard.api import World
 

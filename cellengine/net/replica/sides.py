@@ -10,9 +10,8 @@ import numpy as np
 
 from cellengine.addons.networking import side_of
 from cellengine.addons.networking.cells import REMOTE
-from cellengine.addons.networking.plugin import CLIENT_SPAWNS, net_config
+from cellengine.addons.networking.plugin import CLIENT_SPAWNS
 from cellengine.core.hooks import Hooks, RecordedCommands, Refusals
-from cellengine.core.parsing.python_source import is_standard
 from cellengine.core.schedule.runner import Runner
 from cellengine.core.schedule.schedule import Systems
 from cellengine.core.store.allocator import Ids
@@ -43,13 +42,6 @@ def replica_systems(game: Game) -> Systems:
         if side_of(definition) != "server":
             kept.append((definition, programs))
     return kept
-
-
-def predicts(game: Game) -> bool:
-    """Unless game.yaml says, a game predicts if one of its own systems is shared. No other reads input."""
-    if (chosen := net_config(game).prediction.predict) is not None:
-        return chosen
-    return any(side_of(each) == "shared" and not is_standard(each.system) for each, _ in game.definitions)
 
 
 class SideRules(Hooks):

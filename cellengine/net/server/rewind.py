@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellengine.addons.collision.spatial import Fields, Spatial
+from cellengine.addons.networking import predicts
 from cellengine.addons.networking.cells import OWNER
 from cellengine.addons.networking.plugin import net_config
 from cellengine.core.errors import error
@@ -18,7 +19,6 @@ from cellengine.core.store.store import Store
 from cellengine.draw.plugin import scene_of
 from cellengine.draw.scratch import Scratch
 from cellengine.net.replica.interpolation import TransformHistory, interpolation_delay
-from cellengine.net.replica.sides import predicts
 from cellengine.standard.api import World
 
 if TYPE_CHECKING:

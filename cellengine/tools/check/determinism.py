@@ -72,9 +72,8 @@ def unrepeatable(game: Game) -> Iterator[Problem]:
     """One problem for each line and cause, in the game and in its instances."""
     definitions = (definition for variant in game.variants.values() for definition, _ in variant.definitions)
     told = set()
-    for system, methods in {
-        each.system: each.methods for each in definitions if each.phase == "tick"
-    }.items():
+    ticking = {each.system: each.methods for each in definitions if each.phase == "tick"}
+    for system, methods in ticking.items():
         for method, use in uses_of(system, list(methods)):
             if fault := _changed_global(use) or _clock(use) or _randomness(use):
                 place = use.function.__code__.co_filename, getattr(use.node, "lineno", None)

@@ -2,7 +2,7 @@
 
 from cellengine.core.errors import Problem
 from cellengine.standard.api import World
-from cellengine.tools.check.motion import NEEDS
+from cellengine.standard.checks import NEEDS
 from cellengine.tools.cli.terminal import print_problems
 
 _SYSTEMS = {

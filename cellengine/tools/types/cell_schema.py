@@ -1,8 +1,8 @@
 """The JSON Schema of a cell file."""
 
+from cellengine.core.plugin.json_schema import Schema, choice, document, one_or_listed, options, reference
 from cellengine.core.schema import cell_file, cell_file_field
 from cellengine.core.schema.field import TYPES
-from cellengine.tools.types.json_schema import Schema, choice, document, one_or_listed, options, reference
 
 
 def cell_schema() -> Schema:

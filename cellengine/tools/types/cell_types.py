@@ -3,10 +3,11 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import FLOAT_TYPES, Field
+from cellengine.core.store.query import Query
 
 _OPENING = '''"""The game's cells as types, as in `def update(self, transform: Transform) -> None`."""
 
@@ -40,21 +41,32 @@ class _Field(_t.Generic[_Read, _Write]):
     def __get__(self, cell: _b.object, owner: _t.Any = None) -> _Read: raise NotImplementedError
     def __set__(self, cell: _b.object, value: _Write) -> None: raise NotImplementedError
 '''
+_ENDING = """if _t.TYPE_CHECKING:
+    class {Query}(_ce.Query):
+        "A query whose cells are typed."{batches}
+
+    class {World}(_ce.World):
+        "A world of this game."{services}
+        {get}
+        {resource}
+        def query(self, *cells: _b.str, **terms: _t.Iterable[_b.str]) -> {Query}: ...
+
+    class {System}(_ce.System):
+        "Derive from this for a typed `self.world` and `self.get_cell`."
+        world: {World}  # pyright: ignore
+        {get_cell}
+else:
+    from cellengine import Query as {Query}, System as {System}, World as {World}
+"""
 _IDS = "_Fixed[_npt.NDArray[_np.int64]]"
 
 
-def cell_types(cells: Mapping[str, Cell]) -> str:
+def cell_types(cells: Mapping[str, Cell], services: Iterable[str]) -> str:
     """A module's text. Types are reached through private names, since a field may be called `int`."""
-    names = _class_names(cells)
-    classes = (text for cell in cells.values() for text in _classes(cell, *names[cell.name]))
-    return "\n\n".join([_OPENING, *classes])
-
-
-def _class_names(cells: Mapping[str, Cell]) -> dict[str, tuple[str, str]]:
-    """For each cell, the class of one entity's fields and that of the arrays. A clash gets a number."""
     taken = set(keyword.kwlist)
 
     def unused(wanted: str) -> str:
+        """A name that clashes gets a number."""
         name, number = wanted, 1
         while name in taken:
             number += 1
@@ -63,7 +75,33 @@ def _class_names(cells: Mapping[str, Cell]) -> dict[str, tuple[str, str]]:
         return name
 
     ones = {name: unused(_camel(name)) for name in cells}
-    return {name: (one, unused(f"{one}Arrays")) for name, one in ones.items()}
+    arrays = {name: unused(f"{one}Arrays") for name, one in ones.items()}
+    classes = (text for name, cell in cells.items() for text in _classes(cell, ones[name], arrays[name]))
+
+    def overloads(method: str, parameters: str, *kinds: str, result: str = "{}") -> str:
+        """One for each cell of these kinds, and a last for a name that is not written out."""
+        chosen = [name for name, cell in cells.items() if cell.kind in kinds]
+        forms = [(f"_t.Literal[{name!r}]", result.format(ones[name])) for name in chosen]
+        lines = [f"def {method}(self, {parameters.format(key)}) -> {value}: ..." for key, value in forms]
+        lines.append(f"def {method}(self, {parameters.format('_b.str')}) -> _t.Any: ...")
+        lines = [f"@_t.overload\n        {line}" for line in lines] if forms else []
+        lines.append(f"def {method}(self, *arguments: _t.Any, **named: _t.Any) -> _t.Any: ...")
+        return "\n        ".join(lines)
+
+    queried = [name for name, cell in cells.items() if cell.kind == "cell" and name not in dir(Query)]
+    ending = _ENDING.format(
+        **{name: unused(name) for name in ("Query", "World", "System")},
+        batches="".join(f"\n        {name}: {arrays[name]}" for name in filter(_is_attribute, queried)),
+        services="".join(f"\n        {name}: _t.Any" for name in filter(_is_attribute, services)),
+        get=overloads("get", "entity: _b.int, cell: {}", "cell"),
+        resource=overloads("resource", "name: {}", "resource"),
+        get_cell=overloads("get_cell", "name: {}, entity: _t.Any = ...", "cell", result="{} | None"),
+    )
+    return "\n\n".join([_OPENING, *classes, ending])
+
+
+def _is_attribute(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name) and not name.startswith("_")
 
 
 def _camel(name: str) -> str:

@@ -4,16 +4,10 @@ import inspect
 import typing
 from collections.abc import Iterable, Mapping
 
-from cellengine.addons.input import config as input_config
-from cellengine.addons.input.bindings import BUTTONS, SIDES
-from cellengine.addons.networking import Side
-from cellengine.addons.networking import instances as config_instances
 from cellengine.core import config
+from cellengine.core.game.data import GameData
 from cellengine.core.parsing.python_source import own_classes
-from cellengine.core.schedule.system import BaseSystem
-from cellengine.core.schema.cell import Cell
-from cellengine.draw.plugin import VIEW_KEYS
-from cellengine.tools.types.json_schema import (
+from cellengine.core.plugin.json_schema import (
     NULL,
     TEXT,
     Schema,
@@ -27,49 +21,39 @@ from cellengine.tools.types.json_schema import (
     reference,
     with_anchor_holders,
 )
-from cellengine.tools.types.net_schema import net_schema
+from cellengine.core.schedule.system import BaseSystem
 
 
-def game_schema(
-    systems: Mapping[str, type[BaseSystem]], cells: Mapping[str, Cell], prefabs: Iterable[str]
-) -> Schema:
-    instance = options(
-        config_instances.INSTANCE_KEYS,
-        start=reference("prefab"),
-        systems=listed(reference("entry")),
-        without=one_or_listed(choice(sorted(systems))),
-        arrive=TEXT,
-        fallback=TEXT,
-    )
-    game = options(
-        config.GAME_KEYS | dict.fromkeys(("view", "input", "net", "instances", "states")),
+def game_schema(game: GameData, systems: Mapping[str, type[BaseSystem]], prefabs: Iterable[str]) -> Schema:
+    given = {key: schema for plugin in game.plugins for key, schema in plugin.schemas(game).items()}
+    keys = options(
+        config.GAME_KEYS,
         name=TEXT,
         was=one_or_listed(TEXT),
         plugins=one_or_listed(TEXT),
         start=reference("prefab"),
-        states=one_or_listed(TEXT),
         systems=listed(reference("entry")),
         draw=listed(reference("entry")),
-        view=options(VIEW_KEYS),
-        input=_input(),
-        net=net_schema(cells, reference("prefab")),
-        instances=mapping({}, instance),
         dropped=one_or_listed(TEXT),
     )
+    entry = options(config.ENTRY_KEYS, system=reference("system"))
+    for plugin in game.plugins:
+        for key, kind in plugin.sections.items():
+            keys["properties"][key] = given.get(key) or {"anyOf": [annotated(kind), NULL]}
+        for key, kind in plugin.entry_keys.items():
+            schema = given.get(f"systems.{key}") or annotated(kind)
+            is_list = typing.get_origin(kind) in (list, tuple) and isinstance(schema.get("items"), dict)
+            entry["properties"][key] = one_or_listed(schema["items"]) if is_list else schema
     return document(
         "A cellengine game",
-        {**with_anchor_holders(game), "type": "object", "required": ["name"]},
-        entry=_entry(systems),
+        {**with_anchor_holders(keys), "type": "object", "required": ["name"]},
+        entry=_entry(entry, systems),
+        system=choice(sorted(systems)),
         prefab={"anyOf": [choice(prefabs), NULL]},
-        buttons=one_or_listed(choice(sorted(BUTTONS))),
     )
 
 
-def _entry(systems: Mapping[str, type[BaseSystem]]) -> Schema:
-    names = choice(sorted(systems))
-    entry = options(
-        config.ENTRY_KEYS | {"states": None, "side": Side}, system=names, states=one_or_listed(TEXT)
-    )
+def _entry(entry: Schema, systems: Mapping[str, type[BaseSystem]]) -> Schema:
     parameters = [
         {
             "if": {"properties": {"system": {"const": name}}, "required": ["system"]},
@@ -80,7 +64,7 @@ def _entry(systems: Mapping[str, type[BaseSystem]]) -> Schema:
     return {
         "if": {"type": "object"},
         "then": {**entry, "required": ["system"], "allOf": parameters},
-        "else": names,
+        "else": reference("system"),
     }
 
 
@@ -99,13 +83,3 @@ def _parameters(system: type[BaseSystem]) -> Schema:
             if not (fixed or name in declared or name.startswith("_")):
                 found[name] = annotated(annotation)
     return mapping(found)
-
-
-def _input() -> Schema:
-    sides = {side: reference("buttons") for kind in ("axis", "direction") for side in SIDES[kind]}
-    bindings = {
-        "actions": mapping({}, reference("buttons")),
-        "axes": mapping({}, options(input_config.AXIS_KEYS, **sides)),
-    }
-    players = {"anyOf": [annotated(input_config.PLAYER_COUNT["players"]), listed(mapping(bindings))]}
-    return options(input_config.INPUT_KEYS, players=players, **bindings)

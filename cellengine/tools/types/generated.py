@@ -45,7 +45,7 @@ def generate(folder: Path, problems: list[Problem]) -> Iterator[Path]:
         "prefab": prefab_schema(
             data.cells, names, data.plugins.collect("prefab key", "prefab_keys", problems)
         ),
-        "game": game_schema(systems, data.cells, names),
+        "game": game_schema(data, systems, names),
     }
     for name, schema in schemas.items():
         text = json.dumps({"$comment": _MARK, **schema}, indent=1, allow_nan=False)
@@ -60,7 +60,7 @@ def stale_files(data: GameData) -> list[Problem]:
     old = _read(path)
     if old is None or not _is_ours(old) or data.broken_cells or old == _types(data):
         return []
-    cause = "the game's cells, input or states have changed since this was written"
+    cause = "the game's cells, input, states or plugins have changed since this was written"
     return [Problem(cause, "Run cellengine types.", str(path))]
 
 
@@ -72,11 +72,13 @@ def _prefab_names(data: GameData) -> list[str]:
         for start in range(len(parts)):
             tail = PurePosixPath(*parts[start:])
             ways |= {str(tail), str(tail.with_suffix(""))}
+    ways |= {f"standard/{path.stem}" for path in data.plugins.named("basics").content("prefabs").iterdir()}
     return sorted(way for way in ways if way in data.prefabs)
 
 
 def _types(data: GameData) -> str:
-    return f"# {_MARK}\n{cell_types(data.cells)}"
+    services = [name for plugin in data.plugins.listed for name in plugin.services()]
+    return f"# {_MARK}\n{cell_types(data.cells, services)}"
 
 
 def _read(path: Path) -> str | None:

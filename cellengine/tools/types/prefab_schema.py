@@ -4,11 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 
 from cellengine.core.parsing.tree import Node
-from cellengine.core.prefab import source
-from cellengine.core.prefab.catalog import PrefabKey
-from cellengine.core.schema.cell import Cell
-from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, Field
-from cellengine.tools.types.json_schema import (
+from cellengine.core.plugin.json_schema import (
     COLOR,
     NULL,
     TEXT,
@@ -22,6 +18,10 @@ from cellengine.tools.types.json_schema import (
     reference,
     with_anchor_holders,
 )
+from cellengine.core.prefab import source
+from cellengine.core.prefab.catalog import PrefabKey
+from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, Field
 
 _TRUTHS = [
     spelt

@@ -1,8 +1,5 @@
 import pytest
 
-from cellengine.standard.plugins import load_data
-from cellengine.tools.check.colliders import idle_colliders
-
 
 @pytest.mark.parametrize(
     ("cells", "systems", "warning"),
@@ -17,9 +14,9 @@ from cellengine.tools.check.colliders import idle_colliders
         ({"rigid_body": {"drag": 1}}, ["Forces"], None),
     ],
 )
-def test_warnings(write_game, cells, systems, warning):
+def test_warnings(cli, write_game, cells, systems, warning):
     folder = write_game(
         {"game.yaml": {"name": "test", "systems": systems}, "prefabs/a.yaml": {"cells": cells}}
     )
-    found = [str(problem) for problem in idle_colliders(load_data(folder, []))]
+    found = cli("check", folder).err.splitlines()
     assert [warning in text for text in found] == ([True] if warning else [])

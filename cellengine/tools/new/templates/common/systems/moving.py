@@ -1,8 +1,6 @@
 """How the hero and the ghosts choose their way. The standard GridMovement then moves them."""
 
-from cellengine import System
-
-from .cell_types import GhostArrays, Hero, Input, TransformArrays, Velocity, VelocityArrays
+from .cell_types import GhostArrays, Hero, Input, System, TransformArrays, Velocity, VelocityArrays
 
 
 class Steer(System):

@@ -1,8 +1,6 @@
 """Setting up a round, winning it and losing it."""
 
-from cellengine import System
-
-from .cell_types import Collider, GameState, Hero, Input, Score, Transform
+from .cell_types import Collider, GameState, Hero, Input, Score, System, Transform
 
 PIECES = {"wall": "#", "floor": ".HG*", "hero": "H", "ghost": "G", "gem": "*"}
 

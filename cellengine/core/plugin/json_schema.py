@@ -1,4 +1,4 @@
-"""The pieces that the JSON Schemas are made of."""
+"""Builds the parts of the JSON Schemas that `cellengine types` writes."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, get_args
@@ -29,7 +29,7 @@ COLOR: Schema = {
 
 
 def mapping(properties: Mapping[str, Schema], others: Schema | bool = False) -> Schema:
-    """These keys. Nothing after the colon is as good as none of them."""
+    """A mapping with these keys. It may also be empty, which YAML reads as null."""
     return {"type": ["object", "null"], "properties": dict(properties), "additionalProperties": others}
 
 
@@ -49,7 +49,7 @@ def choice(names: Iterable[str]) -> Schema:
 
 
 def options(keys: Mapping[str, Any], **given: Schema) -> Schema:
-    """From the table by which the engine reads these keys, so that the two cannot drift apart."""
+    """A mapping made from the annotations that the engine reads it with. `given` replaces some of those."""
     return mapping({key: given[key] if key in given else annotated(kind) for key, kind in keys.items()})
 
 
@@ -68,7 +68,7 @@ def annotated(annotation: Any) -> Schema:
 
 
 def _as_draft_7(part: Any, definitions: Mapping[str, Schema]) -> Any:
-    """With references written out, but for those by which a type holds itself."""
+    """Pydantic's schema in draft 7, with references inlined. A recursive one allows anything."""
     if isinstance(part, list):
         return [_as_draft_7(each, definitions) for each in part]
     if not isinstance(part, dict):
@@ -77,7 +77,9 @@ def _as_draft_7(part: Any, definitions: Mapping[str, Schema]) -> Any:
         name = reference.rpartition("/")[2]
         others = {key: value for key, value in definitions.items() if key != name}
         return _as_draft_7(definitions.get(name, {}), others)
-    return {
+    # The engine refuses a key that a model does not have.
+    closed = {"additionalProperties": False} if part.get("type") == "object" and "properties" in part else {}
+    return closed | {
         "items" if key == "prefixItems" else key: _as_draft_7(value, definitions)
         for key, value in part.items()
     }

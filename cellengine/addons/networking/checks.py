@@ -1,28 +1,60 @@
-"""Finds what a shared system reads that no client is sent, and that its prediction would get wrong."""
+"""Finds portals that lead nowhere, and shared systems that read what clients are not sent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from cellengine.addons.input import INPUT
-from cellengine.addons.networking import side_of
-from cellengine.addons.networking.plugin import is_networked, net_config
+from cellengine.addons.networking import predicts, side_of
+from cellengine.addons.networking.config import NetConfig
+from cellengine.addons.networking.instances import InstanceConfig, check_instance_name, kind_of
+from cellengine.addons.networking.login_hook import find_login_hook
 from cellengine.addons.networking.wire_types import WireField
 from cellengine.addons.states import STATE
-from cellengine.core.errors import Problem
+from cellengine.core.errors import Problem, show
+from cellengine.core.game.game import BaseGame
 from cellengine.core.parsing.python_source import class_location, is_standard
+from cellengine.core.plugin.check import Check, PrefabNode
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.lint import fields_read
 from cellengine.core.schema.field import FLOAT_TYPES
-from cellengine.standard.api import Game
 
 _MOVED_ON_GRIDS = frozenset(["transform", "velocity", "grid_mover"])
 
 
-def unsent_reads(game: Game) -> Iterator[Problem]:
-    from cellengine.net.replica.sides import predicts
+def check_networking(check: Check, net: NetConfig, instances: Mapping[str, InstanceConfig]) -> None:
+    for game in check.game.variants.values():
+        check.warnings += _unsent_reads(game, net)
+    with check.catching("net.authenticate"):
+        find_login_hook(check.game, net.session)
+    if instances and check.worlds:
+        _check_portals(check, instances)
 
-    if not is_networked(game):
-        return
-    net = net_config(game)
+
+def _check_portals(check: Check, instances: Mapping[str, InstanceConfig]) -> None:
+    for node in (each for each in check.nodes("portal") if each.cells["portal"].get("to")):
+        portal = node.cells["portal"]
+        with check.catching("portal.to", node):
+            check.game.instance(portal["to"])
+            check_instance_name(portal["to"], instances)
+            _check_arrival(check, kind_of(portal["to"]), portal.get("at"), "portal.at", node)
+    for name, settings in instances.items():
+        _check_arrival(check, name, settings.arrive, f"instances.{name}.arrive")
+        if len(check.worlds[name].query("portal")) and all(
+            each.system != "Portals" for each in settings.systems
+        ):
+            cause = "its portals will take nobody, because it does not run Portals"
+            check.warn(cause, 'Add Portals to "systems".', f"instances.{name}")
+
+
+def _check_arrival(
+    check: Check, instance: str, at: str | None, field: str, node: PrefabNode | None = None
+) -> None:
+    """A missing node is only a warning, because a system may spawn it later."""
+    if at and check.worlds[instance].find(at) is None:
+        cause = f"{instance} starts with no node called {show(at)}"
+        check.warn(cause, "Name a node of its start prefab.", field, node)
+
+
+def _unsent_reads(game: BaseGame, net: NetConfig) -> Iterator[Problem]:
     for entry in game.config.systems if not net.wire(STATE, "current") else ():
         sides = {side_of(definition) for definition, _ in game.definitions if definition.name == entry.system}
         if entry.options.get("states") and "shared" in sides:
@@ -50,12 +82,14 @@ def unsent_reads(game: Game) -> Iterator[Problem]:
         for cell in sorted(needed - sent):
             fix = f'List "{cell}" under net.replicate or net.from_prefab, or mark {name} as server or client.'
             yield Problem(f'{name} is shared, and needs the cell "{cell}", which clients lack', fix, *place)
-        yield from _inexact_fields(game, definition, given | (needed - sent))
+        yield from _inexact_fields(game, net, definition, given | (needed - sent))
 
 
-def _inexact_fields(game: Game, definition: Definition, settled: set[str]) -> Iterator[Problem]:
+def _inexact_fields(
+    game: BaseGame, net: NetConfig, definition: Definition, settled: set[str]
+) -> Iterator[Problem]:
     for cell, field, file, line in fields_read(definition, game.cells):
-        wire = net_config(game).wire(cell, field)
+        wire = net.wire(cell, field)
         reads = f"{definition.name} is shared, and reads {cell}.{field}"
         # A standard system also reads what most games leave at 0, such as z.
         if wire is None and cell not in settled and not is_standard(definition.system):

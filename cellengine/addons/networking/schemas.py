@@ -1,12 +1,13 @@
-"""The JSON Schema of game.yaml's `net`, with a game's own cells and events."""
+"""The JSON Schemas of game.yaml's `net` and `instances`, with a game's own cells and events."""
 
 from collections.abc import Mapping
 from typing import get_type_hints
 
 from cellengine.addons.networking import config as net_config
 from cellengine.addons.networking import prediction_options, session_options
-from cellengine.core.schema.cell import Cell
-from cellengine.tools.types.json_schema import (
+from cellengine.addons.networking.instances import INSTANCE_KEYS
+from cellengine.core.plugin.json_schema import (
+    TEXT,
     Schema,
     annotated,
     choice,
@@ -14,10 +15,12 @@ from cellengine.tools.types.json_schema import (
     mapping,
     one_or_listed,
     options,
+    reference,
 )
+from cellengine.core.schema.cell import Cell
 
 
-def net_schema(cells: Mapping[str, Cell], prefab: Schema) -> Schema:
+def net_schema(cells: Mapping[str, Cell]) -> Schema:
     events = {name: cell for name, cell in cells.items() if cell.kind == "event"}
     rules = {
         name: options(session_options.COMMAND_KEYS, visible=one_or_listed(choice(cell.fields)))
@@ -28,7 +31,7 @@ def net_schema(cells: Mapping[str, Cell], prefab: Schema) -> Schema:
         replicate=mapping({name: _sent(cell) for name, cell in cells.items() if name not in events}),
         view=options(net_config.VIEW_KEYS),
         from_prefab=one_or_listed(choice(name for name, cell in cells.items() if cell.kind == "cell")),
-        avatar=prefab,
+        avatar=reference("prefab"),
         origins=one_or_listed({"type": ["string", "null"]}),
         proxies=one_or_listed({"type": ["string", "null"]}),
         commands={"anyOf": [listed(choice(events)), mapping(rules)]},
@@ -36,6 +39,18 @@ def net_schema(cells: Mapping[str, Cell], prefab: Schema) -> Schema:
         messages=one_or_listed(choice(events)),
         limits=options(get_type_hints(session_options.Limits, include_extras=True)),
     )
+
+
+def instances_schema() -> Schema:
+    instance = options(
+        INSTANCE_KEYS,
+        start=reference("prefab"),
+        systems=listed(reference("entry")),
+        without=one_or_listed(reference("system")),
+        arrive=TEXT,
+        fallback=TEXT,
+    )
+    return mapping({}, instance)
 
 
 def _sent(cell: Cell) -> Schema:
