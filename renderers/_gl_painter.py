@@ -16,7 +16,7 @@ from cellengine.draw import Affine, Frame, FrameStats, Hook, Material, Pass, Run
 
 from ._gl_atlas import TextureAtlas
 from ._gl_calls import color_texture
-from ._gl_programs import Variant, choose, compile_material, compile_variant, distinct
+from ._gl_programs import ShaderVariant, choose, compile_material, compile_variant, distinct
 from ._gl_stream import Orphans, Ring, open_stream, padded
 
 _COLUMNS = (
@@ -103,7 +103,7 @@ class GLPainter:
         self._make_target(size)
         self.atlas = TextureAtlas(gl, assets)
         self.stream: Ring | Orphans = open_stream(gl)
-        self._shaders: dict[Variant | Material, _Shader] = {}
+        self._shaders: dict[ShaderVariant | Material, _Shader] = {}
         self._residents: dict[int, _Resident] = {}
         self._tables: dict[tuple[str, ...], moderngl.Texture] = {}
         self._wash: moderngl.VertexArray | None = None
@@ -241,7 +241,7 @@ class GLPainter:
             resident.table.use(_NUMBERS_UNIT)
         shader.set(_to_pixels=_mat3(affine), _viewport_size=view.viewport[2:], _opacity=run.opacity)
         shader.set(_texel_size=(1 / self.atlas.page.width, 1 / self.atlas.page.height))
-        if variant in (Variant.SEAMLESS, Variant.SEAMLESS_SHAPES):
+        if variant in (ShaderVariant.SEAMLESS, ShaderVariant.SEAMLESS_SHAPES):
             to_frame = np.array([*affine, (0, 0, 1)])
             to_frame[:2, 2] += view.viewport[:2]
             shader.set(_to_projected=tuple(np.linalg.pinv(to_frame).T.flat))
@@ -249,10 +249,12 @@ class GLPainter:
         self._calls += 1
         self._instances += len(run.sprites)
 
-    def _shader(self, kind: Variant | Material) -> _Shader:
+    def _shader(self, kind: ShaderVariant | Material) -> _Shader:
         if kind not in self._shaders:
             gl = self._gl
-            program = compile_variant(gl, kind) if isinstance(kind, Variant) else compile_material(gl, kind)
+            program = (
+                compile_variant(gl, kind) if isinstance(kind, ShaderVariant) else compile_material(gl, kind)
+            )
             self._shaders[kind] = _Shader(gl, program)
         return self._shaders[kind]
 

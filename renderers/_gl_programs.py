@@ -23,7 +23,7 @@ _COMPLAINT = re.compile(
 )
 
 
-class Variant(Enum):
+class ShaderVariant(Enum):
     """The switches of sprite.vert and sprite.frag that are on."""
 
     PLAIN = "TEXTURED"
@@ -49,24 +49,24 @@ def _largest(column: NDArray[Any]) -> float:
     return float(abs(column).max() if column.strides[0] else abs(column.item(0)))
 
 
-def choose(run: Run, affine: Affine) -> Variant:
+def choose(run: Run, affine: Affine) -> ShaderVariant:
     """`affine` includes the run's offset. A look at a column costs nothing when all its rows are alike."""
     sprites, (a, b, _) = run.sprites, affine[0]
     zoom = math.hypot(a, b)
     if run.material:
-        return Variant.MATERIAL
+        return ShaderVariant.MATERIAL
     seams = _any(sprites.seamless) and _between_pixels(run, affine)
     soft = _any(sprites.ellipse) or _any(sprites.border)
     if soft or ("" in sprites.textures and (b or not _upright_and_thick(sprites, zoom))):
-        return Variant.SEAMLESS_SHAPES if seams else Variant.SHAPES
+        return ShaderVariant.SEAMLESS_SHAPES if seams else ShaderVariant.SHAPES
     if sprites.textures == ("",):
-        return Variant.SOLID
+        return ShaderVariant.SOLID
     if seams:
-        return Variant.SEAMLESS
+        return ShaderVariant.SEAMLESS
     if _may_magnify(sprites, zoom):
-        return Variant.SHARP
+        return ShaderVariant.SHARP
     white = run.opacity == 1 and not distinct(sprites.color).tobytes().strip(b"\xff")
-    return Variant.PLAIN if white and not _any(sprites.additive) else Variant.TINTED
+    return ShaderVariant.PLAIN if white and not _any(sprites.additive) else ShaderVariant.TINTED
 
 
 def _between_pixels(run: Run, affine: Affine) -> bool:
@@ -105,17 +105,17 @@ def _may_magnify(sprites: Sprites, zoom: float) -> bool:
     return False
 
 
-def compile_variant(gl: moderngl.Context, variant: Variant) -> moderngl.Program:
+def compile_variant(gl: moderngl.Context, variant: ShaderVariant) -> moderngl.Program:
     return gl.program(_source("sprite.vert", variant), _source("sprite.frag", variant))
 
 
 def compile_material(gl: moderngl.Context, material: Material) -> moderngl.Program:
     """Field number n is the attribute `_value<n>`. Raises CellEngineError with the lines at fault."""
     fields = [(n, name, _TYPES[field.size]) for n, (name, field) in enumerate(material.fields.items())]
-    vertex = _source("sprite.vert", Variant.MATERIAL)
+    vertex = _source("sprite.vert", ShaderVariant.MATERIAL)
     vertex += "".join(f"in {kind} _value{n}; flat out {kind} _field{n};\n" for n, _, kind in fields)
     vertex += f"void pass_fields() {{ {' '.join(f'_field{n} = _value{n};' for n, _, _ in fields)} }}\n"
-    before = _source("sprite.frag", Variant.MATERIAL)
+    before = _source("sprite.frag", ShaderVariant.MATERIAL)
     before += "".join(f"flat in {kind} _field{n};\n" for n, _, kind in fields)
     after = f"\nvoid _load_fields() {{ {' '.join(f'{name} = _field{n};' for n, name, _ in fields)} }}\n"
     try:
@@ -138,11 +138,11 @@ def explain(log: str, material: Material, lines_before: int) -> list[Problem]:
     return [Problem(cause, fix, material.file, line) for line, cause in found.items()] or whole
 
 
-def _source(file: str, variant: Variant) -> str:
+def _source(file: str, variant: ShaderVariant) -> str:
     on = variant.value.split()
     defines = {name: int(name in on) for name in _SWITCHES} | {"LEVELS": LEVELS, "WHITE": WHITE}
     lines = ["#version 330 core", *(f"#define {name} {value}" for name, value in defines.items())]
     # A material may use these words for names of its own. Other shaders must not end in a directive:
     # moderngl strips the last line break, without which NVIDIA refuses one.
-    ending = [f"#undef {name}" for name in defines] if variant is Variant.MATERIAL else []
+    ending = [f"#undef {name}" for name in defines] if variant is ShaderVariant.MATERIAL else []
     return "\n".join([*lines, files(__package__).joinpath(file).read_text("utf-8"), *ending, ""])

@@ -54,7 +54,7 @@ class GLWindow(Window):
     """One window, which shows `picture`. Its context `gl` is current only inside `with window.gl:`."""
 
     # glfw is set up once for the process, and torn down with the last window.
-    _open = 0
+    open_count = 0
 
     def __init__(self, size: tuple[int, int], options: WindowOptions, install_gl: str) -> None:
         self.picture: moderngl.Texture | None = None
@@ -62,7 +62,7 @@ class GLWindow(Window):
         # Where to go back to from full screen: left, top, width and height.
         self._windowed: tuple[int, ...] | None = None
         self._handle = _create(size, options.title, install_gl)
-        GLWindow._open += 1
+        GLWindow.open_count += 1
         try:
             self._listener = DeviceListener(self._handle)
             glfw.make_context_current(self._handle)
@@ -146,8 +146,8 @@ class GLWindow(Window):
 
     def close(self) -> None:
         glfw.destroy_window(self._handle)
-        GLWindow._open -= 1
-        if not GLWindow._open:
+        GLWindow.open_count -= 1
+        if not GLWindow.open_count:
             glfw.terminate()
 
     def fit_view(self, size: tuple[int, int]) -> None:
@@ -195,7 +195,7 @@ def _create(size: tuple[int, int], title: str, install_gl: str) -> Any:
         glfw.window_hint(glfw.SCALE_TO_MONITOR, True)
         handle = glfw.create_window(*size, _encodable(title), None, None)
         if not handle:
-            if not GLWindow._open:
+            if not GLWindow.open_count:
                 glfw.terminate()
             cause = f"a window with OpenGL 3.3 cannot be opened ({'; '.join(reasons)})"
             raise CellEngineError(Problem(cause, f"{install_gl} {_HEADLESS}"))

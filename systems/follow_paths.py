@@ -105,12 +105,8 @@ class FollowPaths(System):
         """From the routes' own coordinates to those of the followers' parents."""
         route = self.world.transforms(routes)
         (a, b), (c, d) = route.matrix.transpose(1, 2, 0)
-        x, y, ahead_x, ahead_y = (
-            a * x + b * y + route.x,
-            c * x + d * y + route.y,
-            np.cos(heading),
-            np.sin(heading),
-        )
+        x, y = a * x + b * y + route.x, c * x + d * y + route.y
+        ahead_x, ahead_y = np.cos(heading), np.sin(heading)
         ahead_x, ahead_y = a * ahead_x + b * ahead_y, c * ahead_x + d * ahead_y
         parents = self.world.gather(ids, "node", "parent", NO_ENTITY)
         if (held := parents != NO_ENTITY).any():

@@ -4,11 +4,12 @@ import functools
 import warnings
 from typing import Any
 
-from cellengine import Assets, CellEngineWarning, DrawList, Maps, System
-from cellengine.draw import Placement, Scene
+import numpy as np
 
-from ._materials import draw_materials
-from ._text import draw_text
+from cellengine import Assets, CellEngineWarning, DrawList, Maps, System, add_text
+from cellengine.draw import Material, Placement, Scene
+
+_TEXT_FIELDS = ("value", "font", "size", "color", "align", "valign", "wrap", "layer")
 
 
 class Render(System):
@@ -41,11 +42,35 @@ class Render(System):
         self.maps.add_to(self.draw_list)
         self.scene.add_sprites(self.draw_list, self._sprites.sprite)
         if len(self._shaded):
-            seconds = max(self.tick - 1 + self.alpha, 0) / self.world.game.tick_rate
-            draw_materials(self.draw_list, self.scene, self.assets, self.world, self._shaded, seconds)
+            self._add_shaded()
         self.scene.add_shapes(self.draw_list, self._shapes.shape)
         if len(self._texts):
-            draw_text(self.draw_list, self.assets, self._texts.text, self.place(self._texts.text))
+            text = self._texts.text
+            at, fields = self.place(text), {name: getattr(text, name) for name in _TEXT_FIELDS}
+            add_text(
+                self.draw_list, self.assets, at.x, at.y, at.z, matrix=at.matrix, screen=at.screen, **fields
+            )
+
+    def _add_shaded(self) -> None:
+        shaded, names = self._shaded, self._shaded.material.name
+        used = {names.names[code]: code for code in np.unique(names.codes).tolist()}
+        # By name, because codes can be renumbered, and sprites that tie must not change places.
+        for name, code in sorted(used.items()):
+            rows = np.flatnonzero(names.codes == code)
+            values = self._shader_inputs(self.assets.material(name), shaded.ids[rows]) if name else {}
+            self.scene.add_sprites(self.draw_list, shaded.sprite, rows, material=name, values=values)
+
+    def _shader_inputs(self, material: Material, ids: Any) -> dict[str, Any]:
+        world, values = self.world, dict[str, Any]()
+        if (clock := material.uniforms.get("time")) and clock.size == 1 and not clock.has_value:
+            values["time"] = max(self.tick - 1 + self.alpha, 0) / world.game.tick_rate
+        for name, (cell, field) in material.sources(world.game.cells).items():
+            if cell.kind == "resource":
+                value = np.array([getattr(world.resource(cell.name), field.name)])
+            else:
+                value = world.gather(ids, cell.name, field.name, default=field.default)
+            values[name] = value / 255 if field.type == "color" else value
+        return values
 
     def _add_cameras(self) -> None:
         for camera in self.scene.cameras():

@@ -1,25 +1,18 @@
 """Adds texts to a draw list, as a sprite for each glyph."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.errors import error, show
 from cellengine.core.schema.color import parse_color
+from cellengine.draw.arguments import TextColumn, array, texts
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.draw_list import DrawList
 
 _DIMENSIONS = {"color": 1, "screen": 1, "matrix": 2}
-
-
-class _TextColumn(NamedTuple):
-    """Text in the form that a query gives it."""
-
-    codes: NDArray[Any]
-    names: Sequence[str]
 
 
 def add_text(
@@ -49,16 +42,29 @@ def add_text(
     if not (hasattr(draw_list, "add_sprites") and hasattr(assets, "texts")):
         fix = "Give a draw list, and then the game's assets."
         raise error(f"add_text was given {show(draw_list)} and {show(assets)}", fix)
-    given = {"x": x, "y": y, "z": z, "size": size, "wrap": wrap, "layer": layer, "rotation": rotation}
+    given: dict[str, Any] = {
+        "x": x,
+        "y": y,
+        "z": z,
+        "size": size,
+        "wrap": wrap,
+        "layer": layer,
+        "rotation": rotation,
+    }
     given |= {name: each for name, each in (("matrix", matrix), ("screen", screen)) if each is not None}
-    given |= {} if isinstance(color, str) else {"color": color}
-    numbers = {name: _numbers(name, each) for name, each in given.items()}
+    if isinstance(color, list | tuple):
+        given["color"] = [(parse_color(each) or each) if isinstance(each, str) else each for each in color]
+    elif not isinstance(color, str):
+        given["color"] = color
+    numbers = {name: array(each, "add_text", name) for name, each in given.items()}
     words = {"value": value, "font": font, "align": align, "valign": valign}
     words = {name: _words(name, each) for name, each in words.items()}
     count = next((len(numbers[axis]) for axis in "xyz" if numbers[axis].ndim), 1)
     for name, each in (numbers | {name: column.codes for name, column in words.items()}).items():
         if each.ndim > (one := _DIMENSIONS.get(name, 0)) and (each.ndim > one + 1 or len(each) != count):
-            raise _refusal(name, f"has shape {each.shape}", f"Give one value, or {count}.")
+            raise error(
+                f"the `{name}` given to add_text has shape {each.shape}", f"Give one value, or {count}."
+            )
     if not count:
         return
 
@@ -72,9 +78,13 @@ def add_text(
     for name, each in numbers.items():
         columns[name] = _for_glyphs(each, batch.lengths) if each.ndim > _DIMENSIONS.get(name, 0) else each
     columns["x"] = np.broadcast_to(columns["x"], len(batch.texture))
-    texture = _TextColumn(batch.texture, batch.names)
+    texture = TextColumn(batch.texture, batch.names)
     draw_list.add_sprites(texture=texture, anchor_x=batch.anchor_x, anchor_y=batch.anchor_y, **columns)
     draw_list.keep_alive(batch)
+
+
+def _words(name: str, value: Any) -> TextColumn:
+    return TextColumn(np.array(0), (value,)) if isinstance(value, str) else texts("add_text", name, value)
 
 
 def _alike(column: NDArray[Any]) -> bool:
@@ -93,28 +103,3 @@ def _for_glyphs(column: NDArray[Any], lengths: NDArray[np.intp]) -> NDArray[Any]
     repeated = column.repeat(lengths, 0)
     repeated.flags.writeable = False  # So that the draw list need not copy it.
     return repeated
-
-
-def _refusal(argument: str, cause: str, fix: str) -> CellEngineError:
-    return error(f"the `{argument}` given to add_text {cause}", fix)
-
-
-def _numbers(argument: str, value: Any) -> NDArray[Any]:
-    if argument == "color" and isinstance(value, list | tuple):
-        value = [(parse_color(each) or each) if isinstance(each, str) else each for each in value]
-    with suppress(ValueError):
-        if (values := np.asarray(value)).dtype.kind in "biuf":
-            return values
-    raise _refusal(argument, f"is {show(value)}", "Give a number, or an array of numbers.")
-
-
-def _words(argument: str, value: Any) -> _TextColumn:
-    if isinstance(value, str):
-        return _TextColumn(np.array(0), (value,))
-    if hasattr(value, "codes"):
-        return _TextColumn(np.asarray(value.codes), value.names)
-    listed = value.tolist() if isinstance(value, np.ndarray) else value
-    if not isinstance(listed, list | tuple) or not all(issubclass(t, str) for t in set(map(type, listed))):
-        raise _refusal(argument, f"is {show(value)}", "Give a str, or one for each position.")
-    codes = {name: code for code, name in enumerate(dict.fromkeys(listed))}
-    return _TextColumn(np.fromiter(map(codes.__getitem__, listed), np.int32, len(listed)), tuple(codes))

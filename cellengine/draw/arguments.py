@@ -1,18 +1,31 @@
-"""Checks the single values and the coordinates that drawing is given. `reader` checks columns."""
+"""Checks the arguments of drawing, tile, grid and collision calls, each of which takes numbers or arrays.
+
+`call` and `name` say which call and argument a value is for. Every function raises CellEngineError.
+"""
 
 import math
 from collections.abc import Sequence
 from contextlib import suppress
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.schema.color import Color, parse_color
 
-_LOWEST, _HIGHEST = -(2**15), 2**15 - 1
+LAYERS = -(2**15), 2**15 - 1
+"""The lowest and the highest layer of a draw list."""
+FAR = 2**40
+"""A column or row that is outside every grid."""
+
+
+class TextColumn(NamedTuple):
+    """A column of text in the form that a query gives it: each row's code, and the text of each code."""
+
+    codes: NDArray[Any]
+    names: Sequence[str]
 
 
 def refusal(call: str, name: str, value: Any, fix: str) -> CellEngineError:
@@ -63,8 +76,8 @@ def flag(call: str, name: str, value: Any) -> bool:
 
 
 def layer(call: str, name: str, value: Any) -> int:
-    if not (isinstance(plain := _plain(value), int) and _LOWEST <= plain <= _HIGHEST):
-        raise refusal(call, name, value, f"Give an integer from {_LOWEST} to {_HIGHEST}.")
+    if not (isinstance(plain := _plain(value), int) and LAYERS[0] <= plain <= LAYERS[1]):
+        raise refusal(call, name, value, f"Give an integer from {LAYERS[0]} to {LAYERS[1]}.")
     return plain
 
 
@@ -82,10 +95,59 @@ def pixels(call: str, name: str, value: Any) -> tuple[int, int]:
     return int(width), int(height)
 
 
-def coordinates(*axes: ArrayLike) -> list[NDArray[np.float64]]:
-    """Numbers, or arrays that broadcast together."""
-    with suppress(ValueError):
-        np.broadcast(*(arrays := [np.asarray(axis) for axis in axes]))
-        if all(array.dtype.kind in "biuf" for array in arrays):
-            return [array.astype(np.float64, copy=False) for array in arrays]
-    raise error(f"{show(axes)} are not coordinates", "Give numbers, or arrays of one length.")
+def texts(call: str, name: str, value: Any) -> TextColumn:
+    """A query's text column, or a list or array of str."""
+    if hasattr(value, "codes"):
+        return TextColumn(np.asarray(value.codes), value.names)
+    listed = _plain(value)
+    if not isinstance(listed, list | tuple) or not all(issubclass(t, str) for t in set(map(type, listed))):
+        raise refusal(call, name, value, "Give a str, or one for each position.")
+    codes = {text: code for code, text in enumerate(dict.fromkeys(listed))}
+    return TextColumn(np.fromiter(map(codes.__getitem__, listed), np.int32, len(listed)), tuple(codes))
+
+
+def array(value: Any, call: str = "", name: str = "", kinds: str = "biuf") -> NDArray[Any]:
+    """A number or an array of them, whose dtype is of one of these `kinds`."""
+    try:
+        if (values := np.asarray(value)).dtype.kind in kinds:
+            return values
+    except ValueError:
+        pass
+    fix = "Give a number, or an array of numbers."
+    raise refusal(call, name, value, fix) if call else error(f"{show(value)} is not a number", fix)
+
+
+def common_shape(*arrays: NDArray[Any]) -> tuple[int, ...]:
+    """The shape to which the arrays broadcast."""
+    try:
+        return np.broadcast(*arrays).shape
+    except ValueError:
+        cause = (
+            f"arrays of shapes {' and '.join(str(each.shape) for each in arrays if each.ndim)} do not match"
+        )
+        raise error(cause, "Give one value for all, or for each.") from None
+
+
+def coordinates(*axes: Any) -> list[NDArray[np.float64]]:
+    """Numbers, or arrays that broadcast together, as floats."""
+    common_shape(*(arrays := [array(axis).astype(np.float64, copy=False) for axis in axes]))
+    return arrays
+
+
+def stack(*values: Any) -> tuple[NDArray[np.float64], tuple[int, ...]]:
+    """A new array with a row for each value, broadcast and flattened, and the shape that they had."""
+    shape = common_shape(*(arrays := list(map(array, values))))
+    rows = np.empty((len(arrays), *shape))
+    for at, each in enumerate(arrays):
+        rows[at] = each
+    return rows.reshape(len(arrays), -1), shape
+
+
+def shaped(values: NDArray[Any], shape: tuple[int, ...]) -> Any:
+    """A result in the shape of its arguments: an array, or a Python number if they were numbers."""
+    return values.reshape(shape) if shape else values.item()
+
+
+def tile_numbers(places: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Whole floats as columns or rows. What is not finite is in no tile."""
+    return np.where(np.abs(places) < FAR, places, FAR).astype(np.int64)

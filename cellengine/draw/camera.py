@@ -34,7 +34,7 @@ class Camera:
     bounds: Box = (0.0, 0.0, 0.0, 0.0)
     snap: bool = False
     background: Color = _CLEAR
-    layers: tuple[int, int] = (-(2**15), 2**15 - 1)
+    layers: tuple[int, int] = arguments.LAYERS
 
     def __post_init__(self) -> None:
         layers = arguments.several("Camera", "layers", self.layers, 2)

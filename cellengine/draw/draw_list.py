@@ -82,9 +82,7 @@ class DrawList:
         to the depth that it sorts by. `parallax` is how fast it scrolls, across and down: (1, 1) is with the
         world. `material` is one name for the call, and each of its `values` a number, [n], [n, k] or [1, k].
         """
-        given = locals().copy()
-        del given["self"]
-        self._add(self._read("add_sprites", given))
+        self._add(self._read("add_sprites", locals()))
 
     def add_rectangles(
         self,
@@ -105,9 +103,7 @@ class DrawList:
         screen: ArrayLike | None = None,
     ) -> None:
         """Add rectangles, filled or with a `border` that many pixels wide. An empty one is left out."""
-        given = locals().copy()
-        del given["self"]
-        self._add_shapes(self._read("add_rectangles", given))
+        self._add_shapes(self._read("add_rectangles", locals()))
 
     def add_circles(
         self,
@@ -124,9 +120,7 @@ class DrawList:
         screen: ArrayLike | None = None,
     ) -> None:
         """Add discs, or rings with a `border` inside the radius. A `matrix` can make them ellipses."""
-        given = {**locals(), "ellipse": True}
-        del given["self"]
-        rows = self._read("add_circles", given)
+        rows = self._read("add_circles", locals() | {"ellipse": True})
         with np.errstate(over="ignore"):
             rows.columns["width"] = rows.columns["height"] = sealed(rows.columns.pop("radius") * 2)
         self._add_shapes(rows)
@@ -150,9 +144,7 @@ class DrawList:
 
         A line has square ends that stop at its points, and sorts by the depth of its middle.
         """
-        ends = {"x": x, "y": y, "z": z, "to_x": to_x, "to_y": to_y, "to_z": z if to_z is None else to_z}
-        look = {"width": width, "color": color, "layer": layer, "additive": additive, "screen": screen}
-        rows = self._read("add_lines", ends | look)
+        rows = self._read("add_lines", locals() | {"to_z": z if to_z is None else to_z})
         self._add(rows.only(rows.columns["width"] > 0, self._added))
 
     def add_static(

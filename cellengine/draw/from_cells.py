@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from cellengine.core.store.buffers import as_slots
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.query import members_of
 from cellengine.core.store.store import Store
+from cellengine.draw.arguments import TextColumn
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera
 from cellengine.draw.draw_list import DrawList
@@ -29,7 +29,7 @@ class SomeRows:
         column = getattr(self._cell, name)
         if isinstance(column, np.ndarray):
             return column[self._rows]
-        return SimpleNamespace(codes=column.codes[self._rows], names=column.names)
+        return TextColumn(column.codes[self._rows], column.names)
 
 
 class FirstFrames:
@@ -54,7 +54,7 @@ class FirstFrames:
         codes, names = np.array(self.texture.codes), self.texture.names
         codes[rows] = len(names) + which
         firsts = [assets.clip(names[code]).frames[0] for code in used.tolist()]
-        self.texture = SimpleNamespace(codes=codes, names=[*names, *firsts])
+        self.texture = TextColumn(codes, [*names, *firsts])
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._sprite, name)
@@ -89,9 +89,8 @@ def add_shapes(
             continue
         announce(rows)
         at, thickness = placed[rows], shape.thickness[rows]
-        given = {"x": at.x, "y": at.y, "z": at.z, "screen": at.screen}
-        given |= {name: getattr(shape, name)[rows] for name in ("color", "layer")}
-        look: dict[str, Any] = given
+        look: dict[str, Any] = {"x": at.x, "y": at.y, "z": at.z, "screen": at.screen}
+        look |= {name: getattr(shape, name)[rows] for name in ("color", "layer")}
         if kind == "rectangle":
             look |= {name: getattr(shape, name)[rows] for name in ("width", "height", "anchor_x", "anchor_y")}
             draw_list.add_rectangles(**look, border=thickness, matrix=at.matrix)
@@ -99,14 +98,8 @@ def add_shapes(
             draw_list.add_circles(**look, radius=shape.radius[rows], border=thickness, matrix=at.matrix)
         else:
             with np.errstate(all="ignore"):
-                reach = (
-                    at.matrix[:, :, 0] * shape.to_x[rows, None] + at.matrix[:, :, 1] * shape.to_y[rows, None]
-                )
-                look |= {
-                    "to_x": at.x + reach[:, 0],
-                    "to_y": at.y + reach[:, 1],
-                    "to_z": at.z + shape.to_z[rows],
-                }
+                x, y = at.matrix[:, :, 0].T * shape.to_x[rows] + at.matrix[:, :, 1].T * shape.to_y[rows]
+                look |= {"to_x": at.x + x, "to_y": at.y + y, "to_z": at.z + shape.to_z[rows]}
             draw_list.add_lines(**look, width=np.where(thickness > 0, thickness, 1))
 
 

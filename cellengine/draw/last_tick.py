@@ -90,14 +90,7 @@ class LastTick:
         if self._teleport_distance is not None:
             steady = scratch.copy(spread(steady, len(self._owners)))
             loops.drop_jumps(*self._before[:3], *now[:3], float(self._teleport_distance), steady)
-        ways = (
-            loops.blend,
-            loops.blend,
-            loops.blend,
-            loops.blend_angle,
-            loops.blend_scale,
-            loops.blend_scale,
-        )
+        ways = [loops.blend] * 3 + [loops.blend_angle] + [loops.blend_scale] * 2
         for at, (before, blend) in enumerate(zip(self._before, ways, strict=True)):
             if loops.differs(before, now[at]):
                 out = scratch.array(end, np.promote_types(before.dtype, np.float32))

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.core.errors import CellEngineError, error, show
-from cellengine.core.schema.color import parse_color
+from cellengine.core.errors import CellEngineError, error
+from cellengine.draw import arguments
 from cellengine.draw.columns import DEFAULTS, DrawRows, kernels, one_row, shrunk
 from cellengine.draw.scratch import Scratch, sealed
 
@@ -38,9 +38,8 @@ def _constant(value: float, dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 @lru_cache(256)
-def _written_color(text: str) -> NDArray[Any] | None:
-    color = parse_color(text)
-    return None if color is None else one_row(color, np.uint8)
+def _written_color(method: str, text: str) -> NDArray[Any]:
+    return one_row(arguments.color(method, "color", text), np.uint8)
 
 
 class ColumnReader:
@@ -50,14 +49,14 @@ class ColumnReader:
         self._method, self._scratch = method, scratch
         self._count: int | None = None
 
-    def refusal(self, argument: str, cause: str, fix: str) -> CellEngineError:
-        return error(f"the `{argument}` given to {self._method} {cause}", fix)
+    def _wrong(self, name: str, value: Any, fix: str) -> CellEngineError:
+        return arguments.refusal(self._method, name, value, fix)
 
     def rows(self, given: Mapping[str, Any]) -> DrawRows:
         """Columns for these arguments, and the defaults for the rest. The first array sets the count."""
         rows = DrawRows(1, dict(DEFAULTS))
         for name, value in given.items():
-            if value is None and name in _OPTIONAL:
+            if name == "self" or (value is None and name in _OPTIONAL):
                 continue
             if type(value) is np.ndarray and (ready := self._ready(name, value)) is not None:
                 rows.columns[name] = ready
@@ -67,13 +66,13 @@ class ColumnReader:
                 rows.columns[name] = self._colors(value)
             elif name == "material":
                 if not isinstance(value, str):
-                    raise self.refusal(name, f"is {show(value)}", "Give one name for the whole call.")
+                    raise self._wrong(name, value, "Give one name for the whole call.")
                 rows.material = value
             elif name == "values":
                 if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
-                    raise self.refusal(name, f"is {show(value)}", "Give a dict of numbers or arrays by name.")
+                    raise self._wrong(name, value, "Give a dict of numbers or arrays by name.")
                 rows.values = {key: self._field(key, value[key]) for key in sorted(value)}
-            elif name == "parallax" and not self._numbers(name, value).ndim:
+            elif name == "parallax" and not arguments.array(value, self._method, name).ndim:
                 rows.columns[name] = self._column(name, (value, value), DEFAULTS[name])
             else:
                 rows.columns[name] = self._column(name, value, DEFAULTS.get(name, _FLOAT))
@@ -96,28 +95,17 @@ class ColumnReader:
             return shrunk(array)
         return None if array.strides[0] or not array[:1].flags.c_contiguous else array[:1]
 
-    def _numbers(self, name: str, value: Any) -> NDArray[Any]:
-        try:
-            values = np.asarray(value)
-            if values.dtype.kind in "biuf":
-                return values
-        except ValueError:
-            pass
-        raise self.refusal(name, f"is {show(value)}", "Give a number, or an array of numbers.")
-
     def _column(self, name: str, value: Any, like: NDArray[Any]) -> NDArray[Any]:
         dtype, each = like.dtype, like.shape[1:]
         if not each and (
             dtype.kind == _KINDS.get(type(value)) or (type(value) is int and abs(value) < 2**15)
         ):
             return _constant(value, dtype)
-        values = self._numbers(name, value)
+        values = arguments.array(value, self._method, name)
         if values.dtype != dtype and dtype.kind in "iu" and values.size:
             limits = np.iinfo(dtype)
             if values.dtype.kind == "f" or values.min() < limits.min or values.max() > limits.max:
-                raise self.refusal(
-                    name, f"is {show(value)}", f"Give integers from {limits.min} to {limits.max}."
-                )
+                raise self._wrong(name, value, f"Give integers from {limits.min} to {limits.max}.")
         if values.shape == each:
             values = values[None]
         else:
@@ -135,22 +123,20 @@ class ColumnReader:
         if self._count is None:
             self._count = shape[0] if shape and name in ("x", "y", "z", "to_x", "to_y", "to_z") else 1
         if shape != (self._count, *each):
-            raise self.refusal(name, f"has shape {shape}", f"Give shape {each} or {(self._count, *each)}.")
+            cause = f"the `{name}` given to {self._method} has shape {shape}"
+            raise error(cause, f"Give shape {each} or {(self._count, *each)}.")
 
     def _field(self, name: str, value: Any) -> NDArray[Any]:
-        values = self._numbers(name, value)
+        values = arguments.array(value, self._method, name)
         like = np.empty((1, *values.shape[1:2]), np.float32)
         return self._column(name, values[0] if values.shape == like.shape else values, like)
 
     def _colors(self, value: Any) -> NDArray[Any]:
         if isinstance(value, str):
-            color = _written_color(value)
-            if color is None:
-                raise self.refusal("color", f"is {show(value)}", 'Write it as "#rrggbb" or "#rrggbbaa".')
-            return color
+            return _written_color(self._method, value)
         if isinstance(value, list | tuple) and value and all(isinstance(each, str) for each in value):
             value = np.concatenate([self._colors(each) for each in value])
-        channels = self._numbers("color", value)
+        channels = arguments.array(value, self._method, "color")
         if channels.shape[-1:] == (3,):
             channels = np.concatenate([channels, np.full((*channels.shape[:-1], 1), 255)], axis=-1)
         return self._column("color", channels, DEFAULTS["color"])
@@ -159,24 +145,17 @@ class ColumnReader:
         """The names in use, and each sprite's index among them."""
         if isinstance(value, str):
             return (value,), DEFAULTS["texture"]
-        codes = getattr(value, "codes", None)
-        if codes is None:
-            listed = value.tolist() if isinstance(value, np.ndarray) else value
-            if not isinstance(listed, list | tuple) or not all(
-                issubclass(t, str) for t in set(map(type, listed))
-            ):
-                raise self.refusal("texture", f"is {show(value)}", "Give a name, or a name for each sprite.")
-            index = {name: code for code, name in enumerate(dict.fromkeys(listed))}
-            codes = np.fromiter(map(index.__getitem__, listed), np.int32, len(listed))
-            return tuple(index), self._column("texture", sealed(codes), DEFAULTS["texture"])
+        codes, names = arguments.texts(self._method, "texture", value)
+        if not hasattr(value, "codes"):
+            return tuple(names), self._column("texture", sealed(codes), DEFAULTS["texture"])
         # A string table holds all the world's text, most of which names no texture.
-        names, codes = value.names, np.asarray(codes)
         self._expect("texture", codes.shape, ())
         codes = shrunk(sealed(np.ascontiguousarray(codes, np.uint32).view()))
         if len(codes) <= 1:
             return tuple(names[code] for code in codes.tolist()), DEFAULTS["texture"]
         numbers = np.full(min(int(codes.max()), len(names)) + 1, -1, np.int32)
         if len(numbers) > len(names):
-            raise self.refusal("texture", "has a code with no name", "Keep every code below len(names).")
+            cause = f"the `texture` given to {self._method} has a code with no name"
+            raise error(cause, "Keep every code below len(names).")
         out = self._scratch.array(len(codes), np.int32)
         return tuple(names[code] for code in kernels().renumber(codes, numbers, out).tolist()), sealed(out)

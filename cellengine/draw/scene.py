@@ -15,6 +15,7 @@ from cellengine.core.store.match import match_for
 from cellengine.core.store.query import Query, Terms, members_of
 from cellengine.core.store.store import Store
 from cellengine.draw import arguments, from_cells
+from cellengine.draw.arguments import shaped
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, Lens, TrailingCamera, fit
 from cellengine.draw.columns import kernels
@@ -43,7 +44,7 @@ class Scene:
         """Internal: the previous tick's transforms, from which frames are interpolated."""
         self._frame, self._now = Placer(store, self.last_tick), Placer(store, self.last_tick)
         self._drawing = False
-        self._owned: OwnedList | None = None
+        self._owned = OwnedList()
 
     def __repr__(self) -> str:
         return f"<Scene at tick {self._store.tick}>"
@@ -161,7 +162,8 @@ class Scene:
 
     def to_screen(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, camera: Any, size: Size) -> tuple[Any, Any]:
         """Internal: see `World.to_screen`."""
-        return _plain(*self._lenses(camera, size)[0].to_screen(*self._view.project(*_points(x, y, z))))
+        x, y = self._lenses(camera, size)[0].to_screen(*self._view.project(*_points(x, y, z)))
+        return shaped(x, x.shape), shaped(y, y.shape)
 
     def to_world(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, camera: Any, size: Size) -> tuple[Any, Any]:
         """Internal: see `World.to_world`."""
@@ -170,14 +172,14 @@ class Scene:
         projected = np.array(first.from_screen(x, y))
         for lens in others:
             projected = np.where(lens.holds(x, y), lens.from_screen(x, y), projected)
-        return _plain(*self._view.unproject(projected[0], projected[1], z))
+        x, y = self._view.unproject(projected[0], projected[1], z)
+        return shaped(x, x.shape), shaped(y, y.shape)
 
     def pick(self, x: ArrayLike, y: ArrayLike, having: Sequence[str], size: Size) -> Any:
         """Internal: see `World.pick`."""
         x, y = _points(x, y)
-        owned = self._owned = self._owned if self._owned is not None else OwnedList()
+        owned, placer = self._owned, self._fresh()
         owned.clear()
-        placer = self._fresh()
         for camera in self.cameras_by_entity(placer).values():
             owned.add_camera(camera)
         sprites, shapes = (
@@ -190,8 +192,7 @@ class Scene:
             at, ids = placer.place(members_of(shapes).index), shapes.ids
             from_cells.add_shapes(owned, shapes.shape, at, lambda rows: setattr(owned, "owners", ids[rows]))
         frame = owned.frame(self._view, self._assets, self._size(size))
-        found = pick(frame, self._assets, x.ravel(), y.ravel()).reshape(x.shape)
-        return found if found.ndim else found.item()
+        return shaped(pick(frame, self._assets, x.ravel(), y.ravel()), x.shape)
 
 
 def _require(call: str, draw_list: Any, cell: Any) -> None:
@@ -202,7 +203,3 @@ def _require(call: str, draw_list: Any, cell: Any) -> None:
 
 def _points(*axes: ArrayLike) -> Sequence[NDArray[np.float64]]:
     return np.broadcast_arrays(*arguments.coordinates(*axes))
-
-
-def _plain(x: NDArray[Any], y: NDArray[Any]) -> tuple[Any, Any]:
-    return (x, y) if np.ndim(x) else (float(x), float(y))

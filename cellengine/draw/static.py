@@ -63,8 +63,7 @@ class StaticSprites:
         rotation: ArrayLike = 0.0,
         matrix: ArrayLike | None = None,
     ) -> None:
-        given = {**locals(), "seamless": True}
-        del given["self"]
+        given = locals() | {"seamless": True}
         self._rows = rows = ColumnReader("StaticSprites", Scratch()).rows(given)
         rows.columns = {name: sealed(column.copy()) for name, column in rows.columns.items()}
         if not all(np.isfinite(rows.columns[name]).all() for name in (*DRAWN, "z")):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from cellengine.renderers import _gl_painter
-from cellengine.renderers._gl_programs import Variant
+from cellengine.renderers._gl_programs import ShaderVariant
 from cellengine.renderers._gl_stream import FRAMES_IN_FLIGHT, Orphans, Ring
 
 from cellengine import Color, DrawList
@@ -208,17 +208,17 @@ def test_diamond_tiles_let_no_ground_through_at_any_zoom(make_renderer):
 @pytest.mark.parametrize(
     ("variant", "given"),
     [
-        (Variant.PLAIN, {"texture": "t"}),
-        (Variant.PLAIN, {"texture": "odd"}),
-        (Variant.PLAIN, {"texture": "t", "width": 5, "height": 7}),
-        (Variant.PLAIN, {"texture": "t", "matrix": [[-1, 0], [0, 1]]}),
-        (Variant.PLAIN, {"texture": "t", "rotation": 0.5}),
-        (Variant.SOLID, {"width": 5, "height": 4, "color": "#80c040a0"}),
-        (Variant.TINTED, {"texture": "t", "color": "#fffffff0"}),
-        (Variant.TINTED, {"texture": "t", "additive": True}),
-        (Variant.SHARP, {"texture": "t", "width": 13}),
-        (Variant.SHARP, {"texture": "t", "width": [0, 4, 4], "matrix": [[1.2, 0], [0, 1]]}),
-        (Variant.SHAPES, {"width": 5, "height": [0.5, 2, 2]}),
+        (ShaderVariant.PLAIN, {"texture": "t"}),
+        (ShaderVariant.PLAIN, {"texture": "odd"}),
+        (ShaderVariant.PLAIN, {"texture": "t", "width": 5, "height": 7}),
+        (ShaderVariant.PLAIN, {"texture": "t", "matrix": [[-1, 0], [0, 1]]}),
+        (ShaderVariant.PLAIN, {"texture": "t", "rotation": 0.5}),
+        (ShaderVariant.SOLID, {"width": 5, "height": 4, "color": "#80c040a0"}),
+        (ShaderVariant.TINTED, {"texture": "t", "color": "#fffffff0"}),
+        (ShaderVariant.TINTED, {"texture": "t", "additive": True}),
+        (ShaderVariant.SHARP, {"texture": "t", "width": 13}),
+        (ShaderVariant.SHARP, {"texture": "t", "width": [0, 4, 4], "matrix": [[1.2, 0], [0, 1]]}),
+        (ShaderVariant.SHAPES, {"width": 5, "height": [0.5, 2, 2]}),
     ],
 )
 def test_the_cheapest_shader_is_chosen_and_draws_what_the_fullest_would(
@@ -228,5 +228,5 @@ def test_the_cheapest_shader_is_chosen_and_draws_what_the_fullest_would(
     frame.add_sprites([-20, 0.3, 18.5], [-10, 0.6, 9.5], **given)
     cheap = shot(renderer, frame)
     assert list(renderer._backend._painter._shaders) == [variant]
-    monkeypatch.setattr(_gl_painter, "choose", lambda *_: Variant.SHAPES)
+    monkeypatch.setattr(_gl_painter, "choose", lambda *_: ShaderVariant.SHAPES)
     np.testing.assert_allclose(cheap, shot(renderer, frame), atol=5)

@@ -45,11 +45,8 @@ class Search:
         else:
             x, y, radius, _ = left, top, right, bottom = self._asked[self._open].T
             if self._kind == RECTANGLE:
-                x, y, radius = (
-                    (left + right) / 2,
-                    (top + bottom) / 2,
-                    np.hypot(right - left, bottom - top) / 2,
-                )
+                x, y = (left + right) / 2, (top + bottom) / 2
+                radius = np.hypot(right - left, bottom - top) / 2
             probes = self._probes(x, y, radius)
             levels = grid.build(self._discs(), self._scratch, grid.usual_radius(probes) / 2)
             batches = grid.meet(levels, probes, self._scratch)

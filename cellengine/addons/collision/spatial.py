@@ -13,6 +13,7 @@ from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.by_id import as_ids, is_many
 from cellengine.core.store.store import Store
+from cellengine.draw.arguments import array
 from cellengine.draw.scratch import Scratch
 
 if TYPE_CHECKING:
@@ -178,23 +179,17 @@ class Spatial:
 
 def _questions(numbers: tuple[ArrayLike, ...], ignore: Any) -> tuple[NDArray[np.float64], Ids, bool]:
     """A row of four numbers and an id for each question, and whether any argument was an array."""
-    arrays = []
-    for number in numbers:
-        try:
-            array = np.asarray(number)
-        except ValueError:
-            array = np.asarray(None)
-        if array.dtype.kind not in "iuf" or array.ndim > 1:
-            raise error(f"{show(number)} is not a number or a flat array of them", "Pass x and y separately.")
-        arrays.append(array)
+    arrays = [array(number, kinds="iuf") for number in numbers]
+    if nested := [each for each in arrays if each.ndim > 1]:
+        raise error(f"an array of shape {nested[0].shape} is not a flat one", "Pass x and y separately.")
     ignored = as_ids(ignore).ravel()
-    lengths = {len(array) for array in arrays if array.ndim} | ({len(ignored)} if is_many(ignore) else set())
-    if len(lengths) > 1 or (is_many(ignore) and not any(array.ndim for array in arrays)):
+    lengths = {len(each) for each in arrays if each.ndim} | ({len(ignored)} if is_many(ignore) else set())
+    if len(lengths) > 1 or (is_many(ignore) and not any(each.ndim for each in arrays)):
         fix = "Give each argument, and ignore too, one value for all the questions or one for each."
         raise error("the arguments do not agree on how many questions there are", fix)
     asked = np.empty((max(lengths, default=1), 4))
-    for column, array in enumerate(arrays):
-        asked[:, column] = array
+    for column, each in enumerate(arrays):
+        asked[:, column] = each
     return asked, np.full(len(asked), ignored), bool(lengths)
 
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellengine.addons.navigation.arguments import shaped, stack
 from cellengine.addons.navigation.terrain import Terrain, routes
 from cellengine.core import limits
 from cellengine.core.services import SavedByReference
+from cellengine.draw.arguments import shaped, stack
 
 
 class Flood(NamedTuple):

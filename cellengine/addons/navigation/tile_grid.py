@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellengine.addons.navigation.arguments import shaped, stack
 from cellengine.addons.navigation.flow import Floods, FlowField
 from cellengine.addons.navigation.motion import Motion
 from cellengine.addons.navigation.terrain import GridSource, Terrain, routes, walls
@@ -15,8 +14,29 @@ from cellengine.addons.navigation.watch import ChangeDetector
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.store.store import Store
 from cellengine.core.world.world import BaseWorld
+from cellengine.draw.arguments import shaped, stack, tile_numbers
 
-_FAR = 2**40
+
+class _CachedGrid:
+    """What has been derived from one world's `tile_grid`, which is read again whenever that changes."""
+
+    def __init__(self, world: BaseWorld) -> None:
+        self.world, self.owners = world, world.query("tile_grid")
+        self.source: GridSource
+        self._detector: ChangeDetector | None = None
+        self._floods = _one_tile()
+
+    def refresh(self) -> Floods:
+        if self._detector is None or self._detector.changed():
+            self._detector = None
+            if len(self.owners) != 1:
+                cause = f"the world has {len(self.owners) or 'no'} entities with a tile_grid"
+                raise error(cause, 'It needs exactly one. "if world.grid:" tells whether it has any.')
+            self.source = GridSource(self.world, int(self.owners.ids[0]))
+            if not self.source.terrain.same_as(self._floods.terrain):
+                self._floods = Floods(self.source.terrain)
+            self._detector = ChangeDetector(self.world.store, self.source.entities)
+        return self._floods
 
 
 class TileGrid:
@@ -27,45 +47,30 @@ class TileGrid:
     """
 
     def __init__(self, world: BaseWorld, store: Store) -> None:
-        self._world, self._store = world, store
-        self._owners = world.query("tile_grid")
-        self._motion = Motion(store)
-        self._watch: ChangeDetector | None = None
-        self._source: GridSource
-        self._floods = _one_tile()
+        self._world, self._motion = world, Motion(store)
+        self.cached = _CachedGrid(world)
+        """Internal: the tiles and flow fields as they were last read."""
         warm_up_grid(store)
 
-    def _asked(self) -> "TileGrid":
-        """The grid that a question is about. After `switch_scene`, that is the new scene's, if it has one."""
+    def _in_effect(self) -> _CachedGrid:
+        """This world's grid or, after `switch_scene`, the next scene's if it has one."""
         if (switch := self._world.next_scene.waiting()) is None:
-            return self
+            return self.cached
         previewed: TileGrid = switch.preview.services.own("grid")
         if previewed:
-            return previewed
+            return previewed.cached
         switch.refuse_if_spawned("world.grid", "tile_grid")
-        return self
+        return self.cached
 
     def _current(self) -> Floods:
-        return self._asked()._refresh()
-
-    def _refresh(self) -> Floods:
-        if self._watch is None or self._watch.changed():
-            self._watch = None
-            if len(self._owners) != 1:
-                cause = f"the world has {len(self._owners) or 'no'} entities with a tile_grid"
-                raise error(cause, 'It needs exactly one. "if world.grid:" tells whether it has any.')
-            self._source = source = GridSource(self._world, int(self._owners.ids[0]))
-            if not source.terrain.same_as(self._floods.terrain):
-                self._floods = Floods(source.terrain)
-            self._watch = ChangeDetector(self._store, source.entities)
-        return self._floods
+        return self._in_effect().refresh()
 
     def _terrain(self) -> Terrain:
         return self._current().terrain
 
     def __bool__(self) -> bool:
         switch = self._world.next_scene.waiting()
-        return len((switch.preview.services.own("grid") if switch else self)._owners) > 0
+        return len((switch.preview.services.own("grid") if switch else self).cached.owners) > 0
 
     def __repr__(self) -> str:
         try:
@@ -102,7 +107,7 @@ class TileGrid:
         terrain, (points, shape) = self._terrain(), stack(x, y)
         with np.errstate(all="ignore"):
             places = np.floor((points.T - terrain.place[:2]) / terrain.place[2:]) + terrain.first
-        column, row = np.where(np.abs(places) < _FAR, places, _FAR).astype(np.int64).T
+        column, row = tile_numbers(places).T
         return shaped(column, shape), shaped(row, shape)
 
     def to_world(self, column: ArrayLike, row: ArrayLike) -> tuple[Any, Any]:
@@ -123,7 +128,7 @@ class TileGrid:
 
     def find(self, characters: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The x and y of the middle of every tile that the grid's text writes as one of these, row by row."""
-        terrain, source = self._terrain(), self._asked()._source
+        terrain, source = self._terrain(), self._in_effect().source
         if not isinstance(characters, str):
             raise error(f"{show(characters)} is not text", 'Give characters of the rows, such as "P".')
         if source.characters is None:
@@ -140,10 +145,10 @@ class TileGrid:
         padded = terrain.padded.copy()
         padded.put(tiles, rows[2] != 0)
         wanted = padded[1:-1, 1:-1]
-        grid = self._asked()
-        down, across = (wanted != grid._source.base).nonzero()
+        grid = self._in_effect()
+        down, across = (wanted != grid.source.base).nonzero()
         edits = write_edits(across + terrain.first[0], down + terrain.first[1], wanted[down, across])
-        grid._world.scatter(grid._owners.ids, "tile_grid", "edits", edits)
+        grid.world.scatter(grid.owners.ids, "tile_grid", "edits", edits)
 
     # Moving and seeing
 
@@ -164,17 +169,12 @@ class TileGrid:
             raise error("a position, move or size is not finite, or a size is negative", "Give real ones.")
         rows[4:6] /= 2
         walls().slide(terrain.padded, terrain.place, terrain.skin, rows)
-        normal_x, normal_y = rows[2:4].astype(np.int8)
-        return (
-            shaped(rows[0], shape),
-            shaped(rows[1], shape),
-            shaped(normal_x, shape),
-            shaped(normal_y, shape),
-        )
+        x, y, normal_x, normal_y = (shaped(each, shape) for each in (*rows[:2], *rows[2:4].astype(np.int8)))
+        return x, y, normal_x, normal_y
 
     def move_entities(self, dt: float) -> None:
         """Move each `grid_mover` by `dt` seconds of its velocity. This is all that `GridMovement` does."""
-        self._motion.step(self._world, self._refresh().terrain if len(self._owners) else None, dt)
+        self._motion.step(self._world, self.cached.refresh().terrain if len(self.cached.owners) else None, dt)
 
     def ray(self, x: ArrayLike, y: ArrayLike, to_x: ArrayLike, to_y: ArrayLike) -> Any:
         """The share of a line, from 0 to 1, that lies before the first solid tile, or infinity."""

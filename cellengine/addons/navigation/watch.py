@@ -20,6 +20,7 @@ class ChangeDetector:
         self._store = store
         self._tables = [store.table(name) for name in ("tile_grid", "tile_layer", "tile_chunk")]
         nodes, chunks = store.hierarchy.nodes, self._tables[2]
+        # A json field can only be one that a game added, and may change in place, so it is left out.
         watched: dict[tuple[Any, int], None] = {}
         for entity in entities:
             slot = entity & SLOT_MASK
@@ -29,12 +30,12 @@ class ChangeDetector:
                     watched[table.word, slot] = None
                     for name, column in table.columns.items() if table.has_one(slot) else ():
                         wanted = table.cell.name != "transform" or name in _PLACING
-                        if wanted and _comparable(column.field) and not column.field.shape:
+                        if wanted and column.field.type != "json" and not column.field.shape:
                             watched[column, slot] = None
                 slot = store.hierarchy.parents.read(slot) & SLOT_MASK if nodes.has_one(slot) else 0
         self._values = list(watched)
         self._slots = chunks.slots()
-        self._columns = [c for c in chunks.columns.values() if len(self._slots) and _comparable(c.field)]
+        self._columns = [c for c in chunks.columns.values() if len(self._slots) and c.field.type != "json"]
         self._seen = self._look()
 
     def _look(self) -> tuple[Any, ...]:
@@ -48,8 +49,3 @@ class ChangeDetector:
 
     def changed(self) -> bool:
         return self._look() != self._seen
-
-
-def _comparable(field: Any) -> bool:
-    """A json field can only be one that a game added, and may change in place."""
-    return bool(field.type != "json")

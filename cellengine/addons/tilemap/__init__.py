@@ -2,3 +2,5 @@
 
 MAPS = (".tmx", ".tmj")
 """The suffixes of map files."""
+CHUNK = 16
+"""The side of the blocks in which cells hold tiles, and by which Tiled grows an infinite map."""

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.tilemap.grid import Grid
-from cellengine.addons.tilemap.pictures import Floats, Named, Picture, fit, table
+from cellengine.addons.tilemap.pictures import Floats, Picture, fit, table
 from cellengine.addons.tilemap.space import from_pixels
 from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, NUMBER
 from cellengine.draw import StaticSprites, View
+from cellengine.draw.arguments import TextColumn
 from cellengine.draw.scratch import sealed
 
 BAND = 2**15
@@ -31,11 +32,11 @@ class TileBatch:
         self._animated = {code: each for code, each in enumerate(pictures) if len(each.frames) > 1}
         self._statics: dict[tuple[Any, ...], StaticSprites] = {}
 
-    def texture(self, milliseconds: int) -> Named:
+    def texture(self, milliseconds: int) -> TextColumn:
         names = self._names.copy()
         for code, picture in self._animated.items():
             names[code] = picture.frame(milliseconds)
-        return Named(self._codes, names)
+        return TextColumn(self._codes, names)
 
     def static(self, milliseconds: int, color: tuple[int, ...]) -> StaticSprites:
         """The same object whenever its animations are at the same frames, as far as memory allows."""

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.tilemap import CHUNK
 from cellengine.addons.tilemap.chunks import HANDS_OFF, Numbering, count_chunks, write_chunk, write_numbering
-from cellengine.addons.tilemap.tiled.model import CHUNK
 from cellengine.addons.tilemap.tiled.pictures import find_map
 from cellengine.core import limits
 from cellengine.core.errors import error

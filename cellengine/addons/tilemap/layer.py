@@ -12,9 +12,8 @@ from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_
 from cellengine.core.errors import CellEngineError, error, show, suggest
 from cellengine.core.services import SavedByReference
 from cellengine.core.world.world import BaseWorld
+from cellengine.draw.arguments import FAR, array, common_shape, coordinates, shaped, tile_numbers
 from cellengine.draw.plugin import view_of
-
-_FAR = 2**40
 
 
 class TileLayer(SavedByReference):
@@ -116,13 +115,12 @@ class TileLayer(SavedByReference):
             cause = f"{grid.file} has no tile with the number {numbers[unknown].flat[0]}"
             raise error(cause, "Take numbers from get() or tile().")
         flips = [np.asarray(each, np.bool_) for each in (flip_x, flip_y, flip_diagonal)]
-        x, y, numbers, *flips = _together(*_coordinates(x, y), numbers, *flips)
+        common_shape(*(given := [*_coordinates(x, y), numbers, *flips]))
+        x, y, numbers, *flips = np.broadcast_arrays(*given)
         columns, rows = x.ravel() - grid.left, y.ravel() - grid.top
         if (outside := ~_inside(grid, columns, rows)).any():
             place = f"({x.flat[outside.argmax()]}, {y.flat[outside.argmax()]})"
-            span = (
-                f"({grid.left}, {grid.top}) to ({grid.left + grid.width - 1}, {grid.top + grid.height - 1})"
-            )
+            span = f"{grid.left, grid.top} to {grid.left + grid.width - 1, grid.top + grid.height - 1}"
             raise error(f"{place} is outside the layer, which runs from {span}", "Check with bounds first.")
         bits = flips[0] * FLIP_X | flips[1] * FLIP_Y | flips[2] * FLIP_DIAGONAL
         grid.write(rows, columns, np.where(numbers, numbers | bits, 0).astype(np.uint32).ravel())
@@ -130,18 +128,18 @@ class TileLayer(SavedByReference):
     def to_world(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
         """The world x and y of the middle of a tile. Fractions are allowed."""
         ((a, b), (c, d)), left, top = self._placement()
-        x, y = (axis + 0.5 for axis in _together(_numbers(x), _numbers(y)))
-        return _plain(a * x + b * y + left), _plain(c * x + d * y + top)
+        x, y = (axis + 0.5 for axis in coordinates(x, y))
+        x, y = a * x + b * y + left, c * x + d * y + top
+        return shaped(x, x.shape), shaped(y, y.shape)
 
     def to_tile(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
         """The column and row that hold a world position, whether or not they are within the bounds."""
         ((a, b), (c, d)), left, top = self._placement()
-        x, y = _together(_numbers(x) - left, _numbers(y) - top)
+        x, y = coordinates(x, y)
+        x, y = x - left, y - top
         with np.errstate(all="ignore"):
-            places = np.floor(np.array([d * x - b * y, a * y - c * x]) / (a * d - b * c))
-        # What is nowhere is in no tile.
-        column, row = np.where(np.abs(places) < _FAR, places, _FAR).astype(np.int64)
-        return _plain(column), _plain(row)
+            column, row = tile_numbers(np.floor(np.array([d * x - b * y, a * y - c * x]) / (a * d - b * c)))
+        return shaped(column, column.shape), shaped(row, row.shape)
 
     def _placement(self) -> tuple[list[list[float]], float, float]:
         axes = tile_axes(self.current_grid().map, view_of(self.world.game))
@@ -156,11 +154,11 @@ class TileLayer(SavedByReference):
         if type(x) is int and type(y) is int:
             column, row = x - grid.left, y - grid.top
             return grid.tiles.item(row, column) if _inside(grid, column, row) else 0
-        x, y = _together(*_coordinates(x, y))
-        columns, rows = x - grid.left, y - grid.top
+        x, y = _coordinates(x, y)
+        shape, columns, rows = common_shape(x, y), x - grid.left, y - grid.top
         inside = _inside(grid, columns, rows)
         tiles = grid.tiles[rows * inside, columns * inside] if grid.tiles.size else 0
-        return _plain(np.where(inside, tiles, 0).astype(np.int64))
+        return shaped(np.where(inside, tiles, 0).astype(np.int64), shape)
 
     def _look_up(self, tiles: Any, name: str | None, default: Any) -> Any:
         grid = self.grid
@@ -200,32 +198,7 @@ def _coordinates(x: ArrayLike, y: ArrayLike) -> list[NDArray[np.int64]]:
 
 
 def _whole(value: Any, noun: str, fix: str) -> NDArray[np.int64]:
-    values = _array(value)
+    values = array(value)
     if values.dtype.kind not in "iu" and values.size:
         raise error(f"{show(value)} is not a {noun}, which is an integer", fix)
-    return (np.minimum(values, np.uint64(_FAR)) if values.dtype == np.uint64 else values).astype(np.int64)
-
-
-def _numbers(value: Any) -> NDArray[np.float64]:
-    if (values := _array(value)).dtype.kind not in "iuf":
-        raise error(f"{show(value)} is not a coordinate", "Give a number, or an array of numbers.")
-    return values.astype(np.float64)
-
-
-def _array(value: Any) -> NDArray[Any]:
-    try:
-        return np.asarray(value)
-    except ValueError:
-        return np.array(None)
-
-
-def _together(*arrays: NDArray[Any]) -> tuple[NDArray[Any], ...]:
-    try:
-        return np.broadcast_arrays(*arrays)
-    except ValueError:
-        shapes = " and ".join(str(each.shape) for each in arrays if each.ndim)
-        raise error(f"arrays of shapes {shapes} do not match", "Give one value for each place.") from None
-
-
-def _plain(values: NDArray[Any]) -> Any:
-    return values if values.ndim else values.item()
+    return (np.minimum(values, np.uint64(FAR)) if values.dtype == np.uint64 else values).astype(np.int64)

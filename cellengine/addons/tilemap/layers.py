@@ -8,14 +8,13 @@ from cellengine.addons.tilemap.saved import check_pictures
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.parsing.names import normal
 from cellengine.core.store.by_id import as_entity
-from cellengine.core.store.store import Store
 from cellengine.core.world.world import BaseWorld
 from cellengine.draw.plugin import assets_of
 
 
 class Layers:
-    def __init__(self, world: BaseWorld, store: Store) -> None:
-        self._world, self._store = world, store
+    def __init__(self, world: BaseWorld) -> None:
+        self._world, self._store = world, world.store
         self._known: dict[int, TileLayer] = {}
 
     def find(self, layer: Any, under: int | None = None) -> TileLayer:

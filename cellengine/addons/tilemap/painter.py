@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from cellengine.addons.tilemap.batches import LayerBatches
 from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.layers import layers_of
-from cellengine.addons.tilemap.pictures import Floats, Named, Picture, fit, named_picture, picture, table
+from cellengine.addons.tilemap.pictures import Floats, Picture, fit, named_picture, picture, table
 from cellengine.addons.tilemap.repeated import Image, Repeated, copies
-from cellengine.addons.tilemap.stacking import LAYERS
 from cellengine.core.errors import error
 from cellengine.core.world.world import BaseWorld
 from cellengine.draw import DrawList
 from cellengine.draw.add_text import add_text
+from cellengine.draw.arguments import LAYERS, TextColumn
 from cellengine.draw.from_cells import SomeRows
 from cellengine.draw.plugin import assets_of, scene_of, view_of
 
@@ -160,7 +160,7 @@ class MapPainter:
             placed.x + looks.shift[:, 0],
             placed.y + looks.shift[:, 1],
             placed.z,
-            texture=Named(codes.astype(np.uint32), [each.frame(milliseconds) for each in pictures]),
+            texture=TextColumn(codes.astype(np.uint32), [each.frame(milliseconds) for each in pictures]),
             color=(looks.color * cell.color[rows] + 127) // 255,
             layer=looks.layer,
             parallax=None if (looks.parallax == 1).all() else looks.parallax,

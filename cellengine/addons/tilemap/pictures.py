@@ -19,14 +19,6 @@ Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Named:
-    """A column of textures, in the form that a draw list takes without looking at each row's name."""
-
-    codes: NDArray[np.uint32]
-    names: Sequence[str]
-
-
-@dataclass(frozen=True)
 class Picture:
     """How one tile is shown. `ends` says at which millisecond each of its `frames` gives way to the next."""
 

@@ -114,7 +114,7 @@ class _MapHooks(Hooks):
 def _new_layers(world: BaseWorld) -> object:
     from cellengine.addons.tilemap.layers import Layers
 
-    return Layers(world, world.store)
+    return Layers(world)
 
 
 def _add_maps(catalog: Catalog, assets: BaseAssets, problems: list[Problem]) -> list[str]:

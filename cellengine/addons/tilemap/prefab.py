@@ -9,7 +9,7 @@ from typing import Any
 from cellengine.addons.tilemap.chunks import write_chunks, write_numbering
 from cellengine.addons.tilemap.overrides import Overrides, Reference
 from cellengine.addons.tilemap.space import layer_position, object_axes
-from cellengine.addons.tilemap.stacking import LAYERS, Stacking, stack
+from cellengine.addons.tilemap.stacking import Stacking, stack
 from cellengine.addons.tilemap.tiled.model import LayerStyle, MapObject, TiledLayer, TiledMap
 from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, NUMBER
 from cellengine.addons.tilemap.tiled.pictures import image_name
@@ -22,6 +22,7 @@ from cellengine.core.prefab.budget import Budget
 from cellengine.core.prefab.flatten import FlatTree
 from cellengine.core.prefab.paths import Hops
 from cellengine.core.schema.cell_files import CellFiles
+from cellengine.draw.arguments import LAYERS
 from cellengine.draw.view import View
 
 _Cells = dict[str, dict[str, Any]]
@@ -77,11 +78,8 @@ class _MapBuilder:
         tiled = self.map
         x, y = tiled.parallax_origin
         about = self._about(tiled.kind, tiled.properties) | {"origin_x": x - tiled.origin_x, "origin_y": y}
-        self._add(
-            0,
-            PurePosixPath(self.source.name).stem,
-            self._checked({"transform": {}, "tile_map": about}, tiled.line),
-        )
+        root = self._checked({"transform": {}, "tile_map": about}, tiled.line)
+        self._add(0, PurePosixPath(self.source.name).stem, root)
         self._layers(0, tiled.layers, LayerStyle())
         self.tree.sizes[0] = len(self.tree.cells)
         for node, cell, field, reference in self.references:
@@ -145,13 +143,9 @@ class _MapBuilder:
         if layer.tag == "layer":
             bounds = dict(zip(("left", "top", "width", "height"), self.map.bounds, strict=True))
             cells["tile_layer"] = {"file": file, "tilesets": write_numbering(self.map.palette), **bounds}
-        elif image := layer.image or layer.missing:
-            texture = f"{file}#{image_name(self.map, image)}"
-            cells["image_layer"] = {
-                "texture": texture,
-                "repeat_x": layer.repeat[0],
-                "repeat_y": layer.repeat[1],
-            }
+        elif layer.image:
+            repeat = dict(zip(("repeat_x", "repeat_y"), layer.repeat, strict=True))
+            cells["image_layer"] = {"texture": f"{file}#{image_name(self.map, layer.image)}", **repeat}
         return cells
 
     def _object(self, parent: int, layer: TiledLayer, each: MapObject) -> None:

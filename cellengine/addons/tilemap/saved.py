@@ -28,7 +28,7 @@ def check_pictures(store: Store, assets: BaseAssets) -> None:
                 continue
             parts, part = assets.split(name) or (None, "")
             # A new world also holds a hidden layer whose picture's file is missing.
-            if isinstance(parts, MapPictures) and (shown or part not in parts.missing):
+            if isinstance(parts, MapPictures) and (shown or part not in parts.layer_images):
                 parts.size(part)
         except CellEngineError as failure:
             problem = failure.problems[0]

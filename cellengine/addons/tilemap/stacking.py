@@ -8,9 +8,6 @@ from cellengine.core.errors import show
 from cellengine.core.parsing.report import Report
 from cellengine.draw.view import View
 
-LAYERS = -(2**15), 2**15 - 1
-"""The lowest and the highest that a draw list takes."""
-
 
 class Stacking(NamedTuple):
     """The `map_layer` fields of these names."""

@@ -21,6 +21,7 @@ from cellengine.draw.formats import IMAGES, Pixels
 from cellengine.draw.once import Once
 
 _EVERY_FRAME = 'Export all frames, with "Ignore Empty" off.'
+_EXPORT_BOTH = "Export the image and the JSON again, together."
 _ABSOLUTE = re.compile(r"/|[A-Za-z][-+.\w]*:")
 
 
@@ -92,12 +93,8 @@ class Atlas:
         page = self._pages[frame.page]
         across, down = (frame.height, frame.width) if frame.rotated else (frame.width, frame.height)
         if frame.x + across > page.shape[1] or frame.y + down > page.shape[0]:
-            raise error(
-                f"frame {show(frame.name)} lies outside its {page.shape[1]} x {page.shape[0]} image",
-                "Export the image and the JSON again, together.",
-                file=self._assets.label(frame.page.file),
-                line=frame.line,
-            )
+            cause = f"frame {show(frame.name)} lies outside its {page.shape[1]} x {page.shape[0]} image"
+            raise error(cause, _EXPORT_BOTH, file=self._assets.label(frame.page.file), line=frame.line)
         piece = page[frame.y : frame.y + down, frame.x : frame.x + across]
         if frame.rotated:
             piece = np.rot90(piece)  # TexturePacker turned it clockwise.
@@ -116,8 +113,7 @@ class Atlas:
                 yield Problem(cause, fix, self._assets.label(page.file), page.line)
             if page in self._pages and page.size not in (None, actual := self._pages[page].shape[1::-1]):
                 cause = f"the image is {actual[0]} x {actual[1]} pixels, which is not the size given here"
-                fix = "Export the image and the JSON again, together."
-                yield Problem(cause, fix, self._assets.label(page.file), page.line)
+                yield Problem(cause, _EXPORT_BOTH, self._assets.label(page.file), page.line)
 
     def _related_frames(self, path: Path, file: AtlasFile, report: Report) -> Iterator[AtlasFrame]:
         seen, count = {path}, len(file.frames)
@@ -201,10 +197,8 @@ class Atlas:
                     self._stand_ins[page] = path.name
                 return self._assets.contents(path)
         if not written:
-            cause, fix = (
-                f"the atlas names no image, and there is no {show((own or converted)[0])}",
-                "Put it beside this.",
-            )
+            cause = f"the atlas names no image, and there is no {show((own or converted)[0])}"
+            fix = "Put it beside this."
         elif dot and not written.lower().endswith(IMAGES):
             cause = f"its image, {show(written)}, is not a PNG, a JPEG or a WebP"
             fix = f"Convert it to {show(converted[0])}."
@@ -225,9 +219,8 @@ class Atlas:
                 continue
             # The tool that wrote the name may have run where letter case does not count.
             alike = [other for other in siblings if _normal(other).lower() == _normal(path.name).lower()]
-            if alike and os.path.isfile(
-                found := path.parent / (path.name if path.name in alike else alike[0])
-            ):
+            found = path.parent / (alike[0] if alike and path.name not in alike else path.name)
+            if alike and os.path.isfile(found):
                 return found
         return None
 
@@ -251,12 +244,6 @@ def _unique_names(frames: Sequence[AtlasFrame]) -> list[str]:
 def _spellings(names: Sequence[str]) -> dict[str, int]:
     """Later entries win: a name over one without its extension, and that over a number."""
     stems = Counter(map(without_extension, names))
-    return (
-        {str(place): place for place in range(len(names))}
-        | {
-            without_extension(name): place
-            for place, name in enumerate(names)
-            if stems[without_extension(name)] == 1
-        }
-        | {name: place for place, name in enumerate(names)}
-    )
+    numbers = {str(place): place for place in range(len(names))}
+    short = {stem: place for place, stem in enumerate(map(without_extension, names)) if stems[stem] == 1}
+    return numbers | short | {name: place for place, name in enumerate(names)}

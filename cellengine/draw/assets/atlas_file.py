@@ -1,10 +1,9 @@
 """Reads the JSON that TexturePacker and Aseprite write. It looks at no pixels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
 
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show, suggest
@@ -45,11 +44,11 @@ class AtlasFrame:
     width: int
     height: int
     rotated: bool
-    left: int
-    top: int
     size: tuple[int, int]
     duration: int
     pivot: tuple[float, float] | None
+    left: int = 0
+    top: int = 0
     cell: tuple[int, int] | None = None
     """Where on Aseprite's canvas it lay, unless it was trimmed. "Split Grid" cuts a frame into many."""
 
@@ -104,27 +103,21 @@ def read_atlas_file(path: Path, report: Report) -> AtlasFile:
     return atlas
 
 
-def _read_page(path: Path, holder: MappingNode, meta: MappingNode, atlas: AtlasFile, report: Report) -> None:
+def _read_page(path: Path, owner: MappingNode, meta: MappingNode, atlas: AtlasFile, report: Report) -> None:
     image, size = _get(meta, "image"), _get(meta, "size")
     page = Page(
-        path,
-        (image or meta).line,
-        read_text(image) if image else "",
-        _pair(_table(size, "size"), "w", "h", _whole) if size else None,
+        path, (image or meta).line, read_text(image) if image else "", _size(size, "size") if size else None
     )
-    frames = _need(holder, "frames")
+    frames = _need(owner, "frames")
     entries: list[tuple[str | None, Node]]
     if isinstance(frames, MappingNode):
         first = next(iter(frames.entries.values()), None)
-        atlas.reordered = (
-            isinstance(first, MappingNode)
-            and "duration" in first.entries
-            and next(iter(first.entries)) != "frame"
-        )
+        fields = list(first.entries) if isinstance(first, MappingNode) else []
+        atlas.reordered = "duration" in fields and fields[0] != "frame"
         keys = _in_order(list(frames.entries), atlas.reordered)
         entries = [(key.partition(REPEAT_MARK)[0], frames.entries[key]) for key in keys]
     else:
-        entries = [(None, entry) for entry in _list(holder, "frames", limits.ATLAS_FRAMES)]
+        entries = [(None, entry) for entry in _list(owner, "frames", limits.ATLAS_FRAMES)]
     if len(atlas.frames) + len(entries) > limits.ATLAS_FRAMES:
         raise _too_many("frames", limits.ATLAS_FRAMES, frames.line)
     seen = set()
@@ -132,8 +125,7 @@ def _read_page(path: Path, holder: MappingNode, meta: MappingNode, atlas: AtlasF
         if name is None and _is_empty(entry):
             continue  # ShoeBox ends its list with {}.
         with _reporting(report, name):
-            if not isinstance(entry, MappingNode):
-                raise error(f"a frame is {describe(entry)}, not a mapping", _FORMATS, line=entry.line)
+            entry = _table(entry, "a frame")
             if name is None:
                 label = _get(entry, "filename") or _get(entry, "name")
                 name = read_text(label) if label else ""
@@ -172,23 +164,14 @@ def _read_frame(name: str, entry: MappingNode, page: Page) -> AtlasFrame:
         )
     packed = _table(_need(entry, "frame"), "frame")
     x, y, width, height = (_whole(packed, key) for key in "xywh")
-    pivot = _get(entry, "pivot") or _get(entry, "anchor")
     timed = _get(entry, "duration") is not None
     duration = _whole(entry, "duration", 1, limits.FRAME_MILLISECONDS) if timed else DEFAULT_MILLISECONDS
+    rotated, anchor = _flag(entry, "rotated", False), _get(entry, "pivot") or _get(entry, "anchor")
+    pivot = (
+        (_fraction(_table(anchor, "pivot"), "x"), _fraction(_table(anchor, "pivot"), "y")) if anchor else None
+    )
     frame = AtlasFrame(
-        name=name,
-        page=page,
-        line=packed.line,
-        x=x,
-        y=y,
-        width=width,
-        height=height,
-        rotated=_flag(entry, "rotated", False),
-        left=0,
-        top=0,
-        size=(width, height),
-        duration=duration,
-        pivot=_pair(_table(pivot, "pivot"), "x", "y", _fraction) if pivot else None,
+        name, page, packed.line, x, y, width, height, rotated, (width, height), duration, pivot
     )
     frame = _untrimmed(frame, entry, timed)
     if frame.size[0] * frame.size[1] > limits.IMAGE_PIXELS:
@@ -204,19 +187,19 @@ def _untrimmed(frame: AtlasFrame, entry: MappingNode, from_aseprite: bool) -> At
     kept = _table(node, "spriteSourceSize")
     if from_aseprite and {"w", "h"} <= kept.entries.keys():
         # Aseprite counts its inner padding in "frame", and nowhere else.
-        width, height = _pair(kept, "w", "h", _whole)
+        width, height = _size(kept, "spriteSourceSize")
         padding, odd = divmod(frame.width - width, 2)
         if padding > 0 and not odd and frame.height - height == 2 * padding:
             x, y = frame.x + padding, frame.y + padding
             frame = replace(frame, x=x, y=y, width=width, height=height, size=(width, height))
         whole = _get(entry, "sourceSize")
-        if whole and _pair(_table(whole, "sourceSize"), "w", "h", _whole) == (width, height) == frame.size:
+        if whole and _size(whole, "sourceSize") == (width, height) == frame.size:
             left, top = (_whole(kept, key, -limits.IMAGE_SIDE) for key in "xy")
             return replace(frame, cell=(left, top))
     if not _flag(entry, "trimmed", "sourceSize" in entry.entries):
         return frame
     left, top = (_whole(kept, key, -_ROUNDING) for key in "xy")
-    size = _pair(_table(_need(entry, "sourceSize"), "sourceSize"), "w", "h", _whole)
+    size = _size(_need(entry, "sourceSize"), "sourceSize")
     if left + frame.width > size[0] + _ROUNDING or top + frame.height > size[1] + _ROUNDING:
         raise error(
             f"its {frame.width} x {frame.height} pixels at ({left}, {top}) "
@@ -312,10 +295,5 @@ def _flag(table: MappingNode, key: str, default: bool) -> bool:
     return read_bool(_unquoted(node)) if node else default
 
 
-_Number = TypeVar("_Number", int, float)
-
-
-def _pair(
-    table: MappingNode, a: str, b: str, read: Callable[[MappingNode, str], _Number]
-) -> tuple[_Number, _Number]:
-    return read(table, a), read(table, b)
+def _size(node: Node, what: str) -> tuple[int, int]:
+    return _whole(_table(node, what), "w"), _whole(_table(node, what), "h")

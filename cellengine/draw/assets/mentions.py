@@ -1,7 +1,8 @@
 """The assets that a game's prefabs name, so that they can be read before they are first drawn."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.prefab.template import Prefab
@@ -10,8 +11,7 @@ from cellengine.draw.assets import BaseAssets
 FIELDS = (("sprite", "texture"), ("animation", "clip"), ("text", "font"), ("material", "name"))
 
 
-@dataclass(frozen=True)
-class Mention:
+class Mention(NamedTuple):
     """An asset's name, as the value of a cell's field."""
 
     cell: str
@@ -21,13 +21,13 @@ class Mention:
 
 def mentions(prefabs: Mapping[str, Prefab]) -> dict[Mention, set[str]]:
     """Each with the files of the prefabs that have it."""
-    found: dict[tuple[str, str, str], set[str]] = {}
+    found: dict[Mention, set[str]] = {}
     for prefab in prefabs.values():
         for node in prefab.nodes:
             for cell, field in FIELDS:
                 if cell in node and (name := node[cell].get(field)):
-                    found.setdefault((cell, field, name), set()).add(prefab.file)
-    return {Mention(*key): files for key, files in found.items()}
+                    found.setdefault(Mention(cell, field, name), set()).add(prefab.file)
+    return found
 
 
 def failures(assets: BaseAssets, named: Mapping[Mention, object]) -> Iterator[tuple[Mention, Problem]]:

@@ -70,13 +70,8 @@ def _steps(frames: Sequence[AtlasFrame]) -> Steps:
     """The cells of one frame share its name, and each lies elsewhere on the canvas."""
     steps: Steps = []
     for place, frame in enumerate(frames):
-        first = frames[steps[-1][0]] if steps else None
-        if (
-            first
-            and first.name == frame.name
-            and None not in (first.cell, frame.cell)
-            and first.cell != frame.cell
-        ):
+        first = frames[steps[-1][0]] if steps else frame
+        if first.name == frame.name and first.cell and frame.cell and first.cell != frame.cell:
             steps[-1].append(place)
         else:
             steps.append([place])
@@ -169,10 +164,8 @@ def _from_end_to_end(sprites: list[Sprite], tags: Sequence[Tag]) -> list[Sprite]
         if not groups or tag.frames.start == 0:
             groups.append([])
         groups[-1].append(tag)
+    lengths = [max(tag.frames.stop for tag in group) for group in groups]
     for chosen in (sprites, [sprite for sprite in sprites if len(sprite.steps) > 1]):
-        lengths = [max(tag.frames.stop for tag in group) for group in groups]
-        if lengths == [len(sprite.steps) for sprite in chosen if not sprite.tagged] and len(chosen) == len(
-            groups
-        ):
+        if lengths == [len(each.steps) for each in chosen] and not any(each.tagged for each in chosen):
             return [sprite for sprite, group in zip(chosen, groups, strict=True) for _ in group]
     return None

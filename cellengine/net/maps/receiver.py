@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.addons.tilemap import CHUNK
 from cellengine.addons.tilemap.chunks import Numbering, count_chunks, write_chunk
-from cellengine.addons.tilemap.tiled.model import CHUNK
 from cellengine.addons.tilemap.tiled.pictures import find_map
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, from_game_code

@@ -5,8 +5,8 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.tilemap import CHUNK
 from cellengine.addons.tilemap.layers import layers_of
-from cellengine.addons.tilemap.tiled.model import CHUNK
 from cellengine.net.maps.frames import MapFrames
 from cellengine.net.protocol.framing import sized, varint
 from cellengine.net.protocol.map_format import AREA, EDIT, TILES, FieldGroup, Tiles, write_edits, write_runs

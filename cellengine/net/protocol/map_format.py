@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.addons.tilemap.tiled.model import CHUNK
+from cellengine.addons.tilemap import CHUNK
 from cellengine.core.schema.cell import Cell
 from cellengine.net.protocol.framing import ByteReader, MalformedError, varint
 from cellengine.net.protocol.layout import MessageLayout

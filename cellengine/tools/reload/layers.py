@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.tilemap import CHUNK
 from cellengine.addons.tilemap.chunks import Numbering, count_chunks, write_chunk, write_numbering
 from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.layers import layers_of
-from cellengine.addons.tilemap.tiled.model import CHUNK
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.template import parent_of
 from cellengine.standard.api import World

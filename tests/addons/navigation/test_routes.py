@@ -134,7 +134,7 @@ def test_fields_are_kept_within_a_bound(world_of, monkeypatch):
         assert grid.flow(x, 0).distance(0, 0) == x
         assert grid.flow(0.9, 0.9)._current()[1] is flood
         world.restore(world.snapshot())
-    assert len(grid._floods.kept) == limits.FLOW_FIELDS
+    assert len(grid.cached.refresh().kept) == limits.FLOW_FIELDS
     monkeypatch.setattr(limits, "FLOW_BYTES", 3 * 202 * 13 * 5 + 40)
     grid.flow(150, 0).goal(0, 0)
-    assert len(grid._floods.kept) == 5
+    assert len(grid.cached.refresh().kept) == 5

@@ -112,8 +112,5 @@ def beside(file: Path, written: str) -> Path:
 def tiled_color(text: str) -> Color | None:
     """Tiled puts alpha first, and may leave out the #."""
     digits = text.removeprefix("#")
-    return (
-        None
-        if len(digits) == 4
-        else parse_color(f"#{digits[2:]}{digits[:2]}" if digits[7:] else f"#{digits}")
-    )
+    rgba = digits[2:] + digits[:2] if digits[7:] else digits
+    return None if len(digits) == 4 else parse_color(f"#{rgba}")

@@ -20,6 +20,8 @@ class ImageFile:
     width: int
     height: int
     trans: Color | None
+    fault: Problem | None = None
+    """Why it cannot be read. Only the image of a hidden layer may have one."""
 
     def pixels(self, label: str) -> NDArray[np.uint8]:
         """Raises CellEngineError, which names the file as `label`."""
@@ -31,15 +33,6 @@ class ImageFile:
         if self.trans is not None:
             pixels = np.where((pixels[..., :3] == self.trans[:3]).all(-1, keepdims=True), np.uint8(0), pixels)
         return pixels
-
-
-@dataclass(frozen=True, slots=True)
-class MissingImage:
-    """In place of an `ImageFile` that cannot be read."""
-
-    path: Path
-    trans: Color | None
-    fault: Problem
 
 
 def read_image(element: Element) -> ImageFile:

@@ -122,10 +122,8 @@ def _properties(node: Node, types: Node | None, path: Path) -> Element:
 
 def _listed(node: Node, path: Path) -> Element:
     entries = _table(node, "property").entries
-    name, value = (
-        entries.get("name", Scalar(node.line, "")),
-        entries.get("value", Scalar(node.line, "", True)),
-    )
+    name = entries.get("name", Scalar(node.line, ""))
+    value = entries.get("value", Scalar(node.line, "", True))
     if not isinstance(name, Scalar):
         raise error(f"a property's name is {describe(name)}", RESAVE, line=name.line)
     return _property(name.text, entries.get("type"), value, path)

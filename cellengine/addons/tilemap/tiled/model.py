@@ -1,20 +1,17 @@
 """A map as its files describe it, with templates applied. Positions and sizes are in Tiled's pixels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.addons.tilemap.tiled.images import ImageFile, MissingImage
+from cellengine.addons.tilemap.tiled.images import ImageFile
 from cellengine.addons.tilemap.tiled.palette import Palette
 from cellengine.addons.tilemap.tiled.properties import Properties
 from cellengine.core.errors import Problem
 from cellengine.core.schema.color import Color
-
-CHUNK = 16
-"""The side of the blocks by which Tiled grows an infinite map."""
 
 Pair = tuple[float, float]
 
@@ -77,9 +74,10 @@ class TiledLayer:
     objects: Sequence[MapObject] = ()
     """In the order in which they are drawn."""
     image: ImageFile | None = None
-    missing: MissingImage | None = None
-    """Only a hidden layer has one."""
     repeat: tuple[bool, bool] = (False, False)
+
+    def leaves(self) -> list["TiledLayer"]:
+        return [leaf for layer in self.layers for leaf in layer.leaves()] if self.tag == "group" else [self]
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,16 +114,11 @@ class TiledMap:
 
     def leaves(self) -> list[TiledLayer]:
         """The layers that are not groups, from back to front."""
-        return list(leaves(self.layers))
+        return [leaf for layer in self.layers for leaf in layer.leaves()]
 
     def images(self) -> list[ImageFile]:
         """The image files of its tilesets and layers."""
         tilesets = self.palette.tilesets
         collected = [tile.cut.image for each in tilesets for tile in each.tiles.values() if tile.cut]
         whole = [each.image for each in tilesets] + [each.image for each in self.leaves()]
-        return list(dict.fromkeys(filter(None, whole + collected)))
-
-
-def leaves(layers: Sequence[TiledLayer]) -> Iterator[TiledLayer]:
-    for layer in layers:
-        yield from leaves(layer.layers) if layer.tag == "group" else [layer]
+        return [image for image in dict.fromkeys(whole + collected) if image and not image.fault]

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from cellengine.addons.tilemap import MAPS
-from cellengine.addons.tilemap.tiled.images import ImageFile, MissingImage
+from cellengine.addons.tilemap.tiled.images import ImageFile
 from cellengine.addons.tilemap.tiled.model import TiledMap
 from cellengine.addons.tilemap.tiled.tileset import Cut
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
@@ -20,12 +20,8 @@ class MapPictures:
     def __init__(self, assets: BaseAssets, tiled: TiledMap) -> None:
         self.map, self._label = tiled, assets.label(tiled.file)
         self._sheets = Once[ImageFile, Pixels](lambda image: image.pixels(assets.label(image.path)))
-        self._images = {
-            image_name(tiled, layer.image): layer.image for layer in tiled.leaves() if layer.image
-        }
-        self.missing = {
-            image_name(tiled, layer.missing): layer.missing.fault for layer in tiled.leaves() if layer.missing
-        }
+        images = (layer.image for layer in tiled.leaves() if layer.image)
+        self.layer_images = {image_name(tiled, image): image for image in images}
 
     def size(self, part: str) -> tuple[int, int]:
         cut = self._cut(part)
@@ -66,23 +62,22 @@ class MapPictures:
         raise error(f"{self._label} has no tile or image layer {show(part)}", fix)
 
     def _cut(self, part: str) -> Cut:
-        if image := self._images.get(part):
+        if image := self.layer_images.get(part):
+            if image.fault:
+                raise CellEngineError(image.fault)
             return Cut(image, 0, 0, image.width, image.height)
-        if part in self.missing:
-            raise CellEngineError(self.missing[part])
         index, local = self.tile(part)
         cut = self.map.palette.tilesets[index].cut(local)
         assert cut is not None
         return cut
 
 
-def image_name(tiled: TiledMap, image: ImageFile | MissingImage) -> str:
+def image_name(tiled: TiledMap, image: ImageFile) -> str:
     """The part that is an image layer's picture."""
     return Path(os.path.relpath(image.path, tiled.file.parent)).as_posix() + str(image.trans or "")
 
 
 def find_map(assets: BaseAssets, name: str) -> MapPictures:
     """The map that has this name among the assets. Raises CellEngineError."""
-    pictures = assets.contents(assets.find(name, MAPS, "map"))
-    assert isinstance(pictures, MapPictures)
+    pictures: MapPictures = assets.contents(assets.find(name, MAPS, "map"))
     return pictures

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.tilemap import CHUNK
 from cellengine.addons.tilemap.tiled.document import read_document
 from cellengine.addons.tilemap.tiled.element import Element, beside
 from cellengine.addons.tilemap.tiled.encodings import decode
-from cellengine.addons.tilemap.tiled.images import MissingImage, read_image
-from cellengine.addons.tilemap.tiled.model import CHUNK, LayerStyle, TiledLayer, TiledMap
+from cellengine.addons.tilemap.tiled.images import ImageFile, read_image
+from cellengine.addons.tilemap.tiled.model import LayerStyle, TiledLayer, TiledMap
 from cellengine.addons.tilemap.tiled.objects import ObjectReader
 from cellengine.addons.tilemap.tiled.palette import FLIPS, NUMBER, Palette
 from cellengine.addons.tilemap.tiled.properties import Properties, merged, read_properties, weight
@@ -172,7 +173,7 @@ class _MapReader:
             if layer.look.visible:
                 raise
             path = beside(image.file, image.get("source", ""))
-            layer.missing = MissingImage(path, image.color("trans"), failure.problems[0])
+            layer.image = ImageFile(path, 0, 0, image.color("trans"), failure.problems[0])
             self._excuse(failure.problems[0], "The map works as long as the layer stays hidden.")
 
     def _weigh(self, element: Element, size: int) -> None:
@@ -251,10 +252,8 @@ def _look(element: Element, outer: LayerStyle) -> LayerStyle:
     x, y = (element.number(axis, 0) if element.tag == "imagelayer" else 0 for axis in "xy")
     tint = [channel / 255 for channel in element.color("tintcolor") or (255, 255, 255, 255)]
     tint[3] *= element.number("opacity", 1, 0, 1)
-    parallax = (
-        outer.parallax[0] * element.number("parallaxx", 1),
-        outer.parallax[1] * element.number("parallaxy", 1),
-    )
+    across, down = (element.number(f"parallax{axis}", 1) for axis in "xy")
+    parallax = outer.parallax[0] * across, outer.parallax[1] * down
     if max(map(abs, parallax)) > _FARTHEST:
         raise element.refusal("the parallax factor is too large", "Use one near 1.")
     return LayerStyle(

@@ -10,17 +10,10 @@ from cellengine.addons.tilemap.tiled.properties import Properties, read_properti
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, Problem
 
-ALIGNMENTS = {
-    "unspecified": None,
-    "topleft": (0.0, 0.0),
-    "top": (0.5, 0.0),
-    "topright": (1.0, 0.0),
-    "left": (0.0, 0.5),
-    "center": (0.5, 0.5),
-    "right": (1.0, 0.5),
-    "bottomleft": (0.0, 1.0),
-    "bottom": (0.5, 1.0),
-    "bottomright": (1.0, 1.0),
+ALIGNMENTS = {"unspecified": None} | {
+    row + column or "center": (x, y)
+    for row, y in (("top", 0.0), ("", 0.5), ("bottom", 1.0))
+    for column, x in (("left", 0.0), ("", 0.5), ("right", 1.0))
 }
 
 
