@@ -1,4 +1,4 @@
-"""Reads and writes the fields that tweens work on, and clears away the entities that only carried them."""
+"""Reads and writes the fields that tweens animate, and finds the entities that existed only for a tween."""
 
 from typing import Any
 
@@ -72,8 +72,8 @@ def write(world: World, place: Place, targets: Ids, starts: Floats, ends: Floats
     world.scatter(targets, place.cell, place.field, values)
 
 
-class Carriers:
-    """Finds the entities that are of no use without their tweens."""
+class LeftoverFinder:
+    """Finds the entities that have nothing left once their tweens end."""
 
     def __init__(self, world: World) -> None:
         self._world = world
@@ -83,7 +83,7 @@ class Carriers:
         }
         self._nodes = world.query("node")
 
-    def spent(self, ended: Ids) -> Ids:
+    def find(self, ended: Ids) -> Ids:
         """Those of `ended`, and of the groups above them, that are left with no other cell and no child."""
         world, spent, suspects = self._world, ended[:0], ended
         while len(suspects):

@@ -26,7 +26,7 @@ class Animate(System):
     assets: Assets
 
     def __init__(self) -> None:
-        self._reel = _ClipTable()
+        self._clips = _ClipTable()
         self._changes = np.empty((2, 2, 0), np.intp)
 
     def start(self) -> None:
@@ -40,7 +40,7 @@ class Animate(System):
     def _play(self, animation: Any, sprite: Any, seconds: float) -> None:
         if not (count := len(animation)):
             return
-        reel, playing, texture = self._reel, animation.playing, sprite.texture
+        reel, playing, texture = self._clips, animation.playing, sprite.texture
         time, finished = np.array(animation.time), np.empty(count, np.bool_)
         if self._changes.shape[2] < count:
             self._changes = np.empty((2, 2, 2 * count), np.intp)

@@ -11,7 +11,7 @@ _RUNNING = 1000
 
 
 class CameraFollow(System):
-    """Each tick, closes `dt / (smoothing + dt)` of the way. List it after whatever moves the target.
+    """Moves each camera `dt / (smoothing + dt)` of the way to its target. List it after what moves those.
 
     A new camera starts on its target, and so does one that is given the tag `camera_cut`.
     """

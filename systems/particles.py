@@ -15,7 +15,7 @@ _COLORED = ("sprite", "shape", "text")
 
 
 class EmitParticles(System):
-    """Spawns what each emitter owes, with one call for each prefab."""
+    """Spawns the particles that each `particle_emitter` is due to emit, with one call for each prefab."""
 
     side = "client"
     cells = ["particle_emitter"]

@@ -27,7 +27,7 @@ class Tween(System):
 
     def __init__(self) -> None:
         self._places: dict[str, Place] = {}
-        self._carriers = _tweened.Carriers(self.world)
+        self._leftovers = _tweened.LeftoverFinder(self.world)
 
     def _place(self, text: str) -> Place:
         if text not in self._places:
@@ -48,7 +48,7 @@ class Tween(System):
             gone = np.concatenate([gone, run.ids[ended[~kept & ~run.loops(ended)]]])
         if len(gone):
             self.remove(gone, "tween")
-            self.despawn(self._carriers.spent(gone))
+            self.despawn(self._leftovers.find(gone))
 
 
 def _distinct(ids: _tweened.Ids) -> bool:

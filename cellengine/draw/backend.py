@@ -1,4 +1,4 @@
-"""What a back end has to do, and how one is found by name."""
+"""The interface of a rendering back end, and the finding of one by name."""
 
 import io
 from abc import ABC, abstractmethod
@@ -23,36 +23,42 @@ DeviceEvent = tuple[str, tuple[float, ...]]
 
 @dataclass(frozen=True)
 class FrameStats:
-    """What one frame cost. `bytes_uploaded` counts columns and newly used images."""
+    """What one frame cost to draw, as `Backend.draw` returns it and `Renderer.stats` keeps it."""
 
     draw_calls: int = 0
+    """The calls made to the graphics API."""
     instances: int = 0
+    """The sprites and shapes drawn, after culling."""
     bytes_uploaded: int = 0
+    """The bytes sent to the GPU: columns, and images used for the first time."""
 
 
 @dataclass(frozen=True)
 class WindowOptions:
-    """How a window is to open."""
+    """How a back end should open its window."""
 
     title: str = "cellengine"
+    """The text in the title bar."""
     fullscreen: bool = False
+    """Whether it starts out filling its display."""
     vsync: bool = True
+    """Whether `present` waits for the display's next refresh."""
 
 
 class Window(ABC):
-    """A back end's window, which shows the last frame drawn."""
+    """A back end's window, which shows the last frame drawn. Subclass it to give a `Backend` windows."""
 
     fullscreen: bool = False
-    """May be set at any time."""
+    """Whether the window fills its display. It may be set at any time."""
 
     @property
     @abstractmethod
     def size(self) -> tuple[int, int]:
-        """In real pixels. It may be 0 while the window is minimised."""
+        """The width and height in real pixels, which may be 0 while the window is minimised."""
 
     @property
     def pixel_ratio(self) -> float:
-        """Real pixels to each of the game's: 2 on a Retina display."""
+        """Real pixels per pixel of the game: 2 on a Retina display."""
         return 1.0
 
     @property
@@ -74,43 +80,50 @@ class Window(ABC):
         """Handle events, and return the lower-case names of the keys pressed since last time."""
 
     def device_events(self) -> list[DeviceEvent]:
-        """What `poll` has seen since last time, in order. A game's `input` is made from these."""
+        """The key, button, pointer and focus events that `poll` has seen since the last call, in order.
+
+        Each is a name and its numbers, such as `("space", (1,))`. A game's `input` is made from these.
+        """
         return []
 
     def gamepads(self) -> dict[int, dict[str, float]]:
-        """By a number that lasts while it is connected, each gamepad's buttons, triggers and sticks."""
+        """Each gamepad's buttons, triggers and sticks, by a number that lasts while it is connected."""
         return {}
 
     @abstractmethod
     def set_title(self, text: str) -> None:
-        """Name the window."""
+        """Set the text in the title bar."""
 
     def fit_view(self, size: tuple[int, int]) -> None:  # noqa: B027 - a window may keep its size.
         """Internal: a reload has changed the view's size."""
 
 
 class Backend(ABC):
-    """Turns frames into pictures. A subclass has `draw`, and either `pixels`, or `suffix` and `encode`."""
+    """Turns frames into pictures. Subclass it, and name the class in a `cellengine.renderers` entry point.
+
+    A subclass defines `draw`, and either `pixels` if it rasterises, or `suffix` and `encode`.
+    """
 
     suffix: ClassVar[str] = ".png"
-    """Of the files that `encode` makes."""
+    """The suffix of the files that `encode` makes."""
     window: Window | None = None
-    """Set by a back end that was asked for a window, and has them."""
+    """The back end's window. One that supports windows sets it when it is given `WindowOptions`."""
 
     def __init__(self, assets: BaseAssets, size: tuple[int, int], window: WindowOptions | None) -> None:
         """`size` is the view's. Raises CellEngineError if the back end cannot run on this machine."""
         self.assets = assets
+        """Where the textures and materials that a frame names come from."""
 
     @abstractmethod
     def draw(self, frame: Frame) -> FrameStats:
-        """Draw a frame. Its columns are not to be kept, unless their run has a key."""
+        """Draw a frame, and return what it cost. Do not keep its columns, unless their run has a `key`."""
 
     def pixels(self) -> NDArray[np.uint8]:
         """A new array of the last frame as [height, width, RGBA], top row first, with straight alpha."""
         raise error(f"this renderer makes {self.suffix} files, and no pixels", 'Use the renderer "gl".')
 
     def encode(self) -> bytes:
-        """The last frame as a file."""
+        """The last frame as the bytes of a file. By default it is a PNG of `pixels`."""
         return encode_png(self.pixels())
 
     def close(self) -> None:  # noqa: B027 - a back end may have nothing to release.
@@ -122,7 +135,7 @@ class Backend(ABC):
 
 
 def encode_png(pixels: NDArray[np.uint8]) -> bytes:
-    """A screenshot's file, marked as the engine's own."""
+    """A PNG with a comment that marks it as a screenshot, which a later screenshot may replace."""
     from PIL import Image, PngImagePlugin  # Slow to import, and a server takes no picture.
 
     png, notes = io.BytesIO(), PngImagePlugin.PngInfo()

@@ -20,21 +20,31 @@ _CLEAR = Color(0, 0, 0, 0)
 
 @dataclass(frozen=True)
 class Camera:
-    """The `camera` cell's fields, with the world position and rotation that it looks from.
+    """A camera as plain values, for `DrawList.add_camera`: a `camera` cell, and where it looks from.
 
     Raises CellEngineError if a field is wrong, a number is not finite, or the zoom is not above 0.
     """
 
     x: float = 0.0
+    """The world x that is in the middle of the viewport."""
     y: float = 0.0
+    """The world y that is in the middle of the viewport."""
     z: float = 0.0
+    """The height of that point."""
     rotation: float = 0.0
+    """How far the camera is turned, in radians."""
     zoom: float = 1.0
+    """2 draws everything twice as large."""
     viewport: Box = (0.0, 0.0, 1.0, 1.0)
+    """Left, top, width and height, as fractions of the frame. An empty one turns the camera off."""
     bounds: Box = (0.0, 0.0, 0.0, 0.0)
+    """The x, y, width and height of the ground that the picture stays within. An empty one is no limit."""
     snap: bool = False
+    """Whether the camera and each sprite's top left corner are put on whole pixels."""
     background: Color = _CLEAR
+    """Painted over the viewport before the camera draws."""
     layers: tuple[int, int] = arguments.LAYERS
+    """The lowest and the highest layer that it shows."""
 
     def __post_init__(self) -> None:
         layers = arguments.several("Camera", "layers", self.layers, 2)
@@ -56,14 +66,14 @@ class Camera:
 
 @dataclass(frozen=True)
 class TrailingCamera(Camera):
-    """A snapping camera that is near an entity, and not exactly on it."""
+    """A snapping camera that follows an entity from a distance. See `snapping`."""
 
     trail: Trail = field(kw_only=True, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
-class Lens:
-    """A camera fitted to a frame: a `Pass`'s viewport and affine, and the projected point in the middle."""
+class FittedCamera:
+    """A camera fitted to a frame: the viewport and affine of its `Pass`, and the point in its middle."""
 
     viewport: tuple[int, int, int, int]
     affine: Affine
@@ -88,11 +98,11 @@ class Lens:
 
 
 def whole(value: float) -> int:
-    """The nearest whole number. Unlike with `round`, halves all go up, so that gaps stay equal."""
+    """The nearest whole number. Unlike `round`, it takes every half up, so that equal gaps stay equal."""
     return math.floor(value + 0.5)
 
 
-def fit(camera: Camera, view: View, size: Sequence[int], pixel_ratio: float = 1.0) -> Lens:
+def fit(camera: Camera, view: View, size: Sequence[int], pixel_ratio: float = 1.0) -> FittedCamera:
     """Where a camera's picture falls in a frame of `size`. The viewport may be empty."""
     left, top, width, height = camera.viewport
     # Rounding the edges, and not the sizes, leaves no gap between the halves of a split screen.
@@ -131,11 +141,13 @@ def fit(camera: Camera, view: View, size: Sequence[int], pixel_ratio: float = 1.
         (cos * scale, sin * scale, float(middle_x - across)),
         (-sin * scale, cos * scale, float(middle_y - down)),
     )
-    return Lens((x0, y0, width, height), affine, (x, y))
+    return FittedCamera((x0, y0, width, height), affine, (x, y))
 
 
-def fit_hud(size: Sequence[int], pixel_ratio: float = 1.0) -> Lens:
-    return Lens((0, 0, size[0], size[1]), ((pixel_ratio, 0.0, 0.0), (0.0, pixel_ratio, 0.0)), (0.0, 0.0))
+def fit_hud(size: Sequence[int], pixel_ratio: float = 1.0) -> FittedCamera:
+    return FittedCamera(
+        (0, 0, size[0], size[1]), ((pixel_ratio, 0.0, 0.0), (0.0, pixel_ratio, 0.0)), (0.0, 0.0)
+    )
 
 
 def _projected(view: View, x: float, y: float, z: float, snap: bool) -> tuple[float, float]:

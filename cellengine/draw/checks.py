@@ -23,7 +23,7 @@ def check_assets(check: Check, assets: BaseAssets) -> None:
             if mention.cell == "material":
                 assets.material(mention.name).sources(check.cells)
             elif mention.cell != "text" and (found := _frame(assets, mention)):
-                check.warnings += [_in_game(check, each) for each in found[0].doubts()]
+                check.warnings += [_in_game(check, each) for each in found[0].warnings()]
         except CellEngineError as failure:
             failed[mention] = [*failure.problems]
     for cell, field in FIELDS:
@@ -47,7 +47,7 @@ def _check_animation(check: Check, assets: BaseAssets, node: PrefabNode) -> None
 
 def _check_text(check: Check, assets: BaseAssets, node: PrefabNode) -> None:
     text = check.values(node, "text")
-    if text["value"] and (lacking := assets.typesetter.borrowed(text["value"], text["font"])):
+    if text["value"] and (lacking := assets.typesetter.missing_characters(text["value"], text["font"])):
         cause = f"no font of the game has {show(lacking)}, so how it looks depends on the player's machine"
         check.warn(cause, "Put a font that has it in assets/.", "text.value", node)
 

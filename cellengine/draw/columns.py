@@ -64,7 +64,7 @@ def gather(columns: Columns, rows: NDArray[Any], scratch: Scratch) -> Columns:
 
 
 def shrunk(column: NDArray[Any]) -> NDArray[Any]:
-    """One row if all are alike, which spares every later step its work, down to the upload."""
+    """The column cut to one row if all rows are equal, which saves work in every later step."""
     count = len(column)
     if count > 1 and kernels().is_uniform(np.ndarray((count, column.strides[0]), _BYTE, column)):
         return column[:1]

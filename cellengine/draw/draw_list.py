@@ -41,13 +41,14 @@ class DrawList:
         self._held_before: list[object] = []
 
     def __len__(self) -> int:
+        """The number of sprites and shapes added, before any culling."""
         return len(self._world) + len(self._hud)
 
     def __repr__(self) -> str:
         return f"<DrawList: {len(self)} sprites>"
 
     def clear(self) -> None:
-        """Start a new frame."""
+        """Remove everything, to start a new frame. `World.draw` does this for its own list."""
         self._added.reset()
         self._world.clear()
         self._hud.clear()
@@ -196,14 +197,16 @@ class DrawList:
         self._world.prepare(view, assets)
         passes = []
         for camera in self.cameras or (_DEFAULT_CAMERA,):
-            lens = fit(camera, view, size, pixel_ratio)
-            if lens.viewport[2] and lens.viewport[3]:
+            fitted = fit(camera, view, size, pixel_ratio)
+            if fitted.viewport[2] and fitted.viewport[3]:
                 background = camera.background if camera.background.a else None
-                passes.append(Pass(lens.viewport, background, lens.affine, self._world.runs(camera, lens)))
+                passes.append(
+                    Pass(fitted.viewport, background, fitted.affine, self._world.runs(camera, fitted))
+                )
         if (self._hud.added or self._hud.hooks) and size[0] and size[1]:
             self._hud.prepare(view, assets)
-            lens = fit_hud(size, pixel_ratio)
-            passes.append(Pass(lens.viewport, None, lens.affine, self._hud.runs(_DEFAULT_CAMERA, lens)))
+            fitted = fit_hud(size, pixel_ratio)
+            passes.append(Pass(fitted.viewport, None, fitted.affine, self._hud.runs(_DEFAULT_CAMERA, fitted)))
         return Frame(size, view.background, tuple(passes))
 
     def keep_alive(self, made: object) -> None:

@@ -24,17 +24,25 @@ class Sprites:
     """
 
     textures: tuple[str, ...]
-    """What `texture` indexes. "" is one white pixel. Not every name need be used by these rows."""
+    """The names that `texture` indexes. "" is one white pixel. These rows need not use every name."""
     sizes: NDArray[np.float32]
     """The width and height of each of `textures`."""
     x: NDArray[np.float32]
+    """The x of each anchor, in projected pixels."""
     y: NDArray[np.float32]
+    """The y of each anchor, in projected pixels."""
     matrix: NDArray[np.float32]
+    """The 2 x 2 matrix that turns and scales each about its anchor."""
     texture: NDArray[np.int32]
+    """Each row's index into `textures`."""
     width: NDArray[np.float32]
+    """In pixels, before `matrix`. 0 is the texture's own width."""
     height: NDArray[np.float32]
+    """In pixels, before `matrix`. 0 is the texture's own height."""
     anchor_x: NDArray[np.float32]
+    """Where the anchor is, from 0 at the left edge to 1 at the right."""
     anchor_y: NDArray[np.float32]
+    """Where the anchor is, from 0 at the top edge to 1 at the bottom."""
     color: NDArray[np.uint8]
     """RGBA with straight alpha, which multiplies the texture."""
     additive: NDArray[np.bool_]
@@ -47,6 +55,7 @@ class Sprites:
     """A tile, whose cut-out edges meet its neighbours'. Filtering should leave no gap between them."""
 
     def __len__(self) -> int:
+        """The number of rows."""
         return len(self.x)
 
     def __repr__(self) -> str:
@@ -65,12 +74,13 @@ class Run:
     """Rows that one draw call can draw. There is always at least one."""
 
     sprites: Sprites
+    """The rows, from back to front."""
     material: str
-    """ "" is the standard one."""
+    """The name of its material among the assets, or "" for the standard one."""
     values: Mapping[str, NDArray[np.float32]]
     """The material's per-instance fields, as columns like those of `sprites`: [n] or [n, k]."""
     key: int | None = None
-    """Set for a static run: whenever this key comes again, so does this very `sprites` object."""
+    """Set for a static run. The same key always comes with the same `sprites`, so an upload can be kept."""
     offset: tuple[float, float] = (0.0, 0.0)
     """Projected pixels to add to every position. Only static runs have any."""
     opacity: float = 1.0
@@ -82,6 +92,7 @@ class Hook:
     """A function for the back end to call at this point of a pass."""
 
     function: Callable[..., Any]
+    """What was given to `DrawList.add_hook`. The back end decides its arguments."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +106,7 @@ class Pass:
     affine: Affine
     """From projected pixels to pixels right of and below the viewport's top left corner."""
     runs: tuple[Run | Hook, ...]
+    """What to draw or call, in order."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,5 +114,8 @@ class Frame:
     """Cleared to `background`, then drawn pass by pass. Valid until the world changes or is drawn again."""
 
     size: tuple[int, int]
+    """The width and height in real pixels."""
     background: Color
+    """The colour to clear it to."""
     passes: tuple[Pass, ...]
+    """One for each camera, lowest first, and then one for the HUD if anything is on it."""

@@ -104,7 +104,7 @@ def add_shapes(
 
 
 def as_camera(camera: Any, at: Placement, zoom: float) -> Camera:
-    """`camera` is one entity's cell. `at` places that entity, and last whatever it is centred on."""
+    """The `Camera` for one entity's cell. The first row of `at` is that entity, and the last its target."""
     # The y axis gives the angle, so that a parent which mirrors itself to face left does not turn the view.
     (_, across), (_, down) = at.matrix[0].tolist()
     return Camera(

@@ -15,8 +15,8 @@ from cellengine.draw.columns import kernels
 from cellengine.draw.scratch import Scratch, spread
 from cellengine.draw.snapping import Pixel
 
-PATIENCE = 256
-"""After this many ticks without a frame nobody is watching, and nothing more is copied."""
+IDLE_TICKS = 256
+"""Transforms are no longer copied once this many ticks have passed without a frame."""
 CAMERAS = Filter(frozenset(["camera"]))
 _EVERYONE = np.ones(1, np.bool_)
 
@@ -39,19 +39,20 @@ class LastTick:
         self._version = -1
         """The table's version when `_owners` was made, or -1 if a teleport has changed it since."""
         self.listeners: list[Callable[[Slots], None]] = []
-        """Told of each teleport."""
+        """Called with the slots of each teleport."""
 
     def watch(self) -> None:
-        """Note that a frame is being drawn, so that the next may want this tick."""
+        """Note that a frame is being drawn, so that `remember` keeps copying."""
         self._drawn_at = self._store.tick
 
     def forget(self) -> None:
+        """Drop the copy, so that the next frame is not interpolated."""
         self._before, self._zooms, self.trails = [], {}, {}
 
     def remember(self) -> None:
-        """Call just before a tick that a frame may follow."""
+        """Copy the transforms and zooms. Call it just before a tick that a frame may follow."""
         store, table = self._store, self._table
-        if abs(store.tick - self._drawn_at) > PATIENCE or not table.allocated:
+        if abs(store.tick - self._drawn_at) > IDLE_TICKS or not table.allocated:
             self.forget()
             return
         end = store.extent
@@ -78,6 +79,7 @@ class LastTick:
             del self._zooms[entity]
 
     def zoom(self, camera: int, now: float, alpha: float) -> float:
+        """A camera's zoom, `alpha` of the way from the last tick's to `now`."""
         before = self._zooms.get(camera, now)
         return before + (now - before) * alpha if alpha < 1 and 0 < before < math.inf and now > 0 else now
 

@@ -10,10 +10,11 @@ V = TypeVar("V")
 _ABSENT: Any = object()
 
 
-class Once(Generic[K, V]):
-    """Makes each key's value once, and different keys' side by side. A failure is not kept.
+class OnceCache(Generic[K, V]):
+    """A cache that makes each key's value only once, even for threads that ask at the same time.
 
-    Values that `weigh` anything are forgotten, oldest first, while together they weigh more than `most`.
+    Different keys are made in parallel, and a failure is not cached. While the values weigh more than `most`
+    together, the oldest of those that `weigh` anything are evicted.
     """
 
     def __init__(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.draw.assets import BaseAssets
-from cellengine.draw.camera import Lens
+from cellengine.draw.camera import FittedCamera
 from cellengine.draw.columns import DrawRows, kernels
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.frame import Frame, Run, Sprites
@@ -31,13 +31,13 @@ def pick(frame: Frame, assets: BaseAssets, x: Array, y: Array) -> NDArray[np.int
     """For each point of a frame made from an `OwnedList`, the last entity to put colour there, or 0."""
     found = np.zeros(len(x), np.int64)
     for each in frame.passes:
-        lens = Lens(each.viewport, each.affine, (0.0, 0.0))
-        points = np.flatnonzero(lens.holds(x, y))
+        fitted = FittedCamera(each.viewport, each.affine, (0.0, 0.0))
+        points = np.flatnonzero(fitted.holds(x, y))
         if each.background is not None:
             found[points] = 0
         for run in each.runs:
             if isinstance(run, Run) and len(points):
-                rows = _topmost(run.sprites, assets, *lens.from_screen(x[points], y[points]))
+                rows = _topmost(run.sprites, assets, *fitted.from_screen(x[points], y[points]))
                 found[points[rows >= 0]] = run.values["entity"][rows[rows >= 0]]
     return found
 

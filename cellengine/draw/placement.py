@@ -18,22 +18,28 @@ _HUD = Filter(frozenset(["hud"]))
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Placement:
-    """Read-only arrays with a row for each entity, to pass to a `DrawList`. They last for one frame.
+    """Where some entities are drawn, from `Scene.place`: read-only arrays to pass to a `DrawList`.
 
-    `screen` is None if all are in the world. Otherwise it is [n, 2], and NaN for those that are.
+    Each has a row for each entity, and is valid for one frame.
     """
 
     x: NDArray[np.floating]
+    """The world x, interpolated between ticks. On the HUD it is pixels from the point in `screen`."""
     y: NDArray[np.floating]
+    """The same for y."""
     z: NDArray[np.floating]
+    """The same for z."""
     matrix: NDArray[np.floating]
+    """[n, 2, 2]: the rotation and scale, with those of the ancestors."""
     screen: NDArray[np.floating] | None
+    """[n, 2]: the HUD's anchor point, or NaN for an entity in the world. None if all are in the world."""
 
     def __len__(self) -> int:
+        """The number of entities."""
         return len(self.x)
 
     def __getitem__(self, rows: Any) -> "Placement":
-        """Those that a mask, a slice or an array of indices chooses."""
+        """The rows that a mask, a slice or an array of indices chooses."""
         screen = None if self.screen is None else self.screen[rows]
         return Placement(self.x[rows], self.y[rows], self.z[rows], self.matrix[rows], screen)
 
@@ -42,7 +48,7 @@ class Placement:
 
 
 class Placer:
-    """Places entities at one moment, which `begin` sets. It keeps its memory for the next."""
+    """Computes placements for one moment, which `begin` sets. It reuses its memory for the next moment."""
 
     def __init__(self, store: Store, last_tick: LastTick) -> None:
         self._store, self._last_tick = store, last_tick
@@ -56,7 +62,7 @@ class Placer:
         self._local: list[NDArray[Any]] = []
 
     def place(self, index: Index) -> Placement:
-        """The slots are living ones. Consecutive roots that are not between ticks cost no copy."""
+        """The slots must be living. Consecutive slots that need no interpolation or parent are not copied."""
         present = self._table.has(index)
         count, scratch, hierarchy = len(present), self._scratch, self._store.hierarchy
         self._local = self._local or self._last_tick.blended(self.alpha, scratch)

@@ -43,6 +43,8 @@ VIEW_KEYS = {
 
 
 class Drawing(Plugin):
+    """The plugin that gives a game its `view` and its assets, and each world a draw list and a scene."""
+
     sections = {"view": Node}
     assets_class = BaseAssets
     assets: BaseAssets

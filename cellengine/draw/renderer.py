@@ -23,10 +23,14 @@ _open: "weakref.WeakKeyDictionary[Renderer, tuple[int, BaseAssets]]" = weakref.W
 
 
 class Renderer:
-    """Draws draw lists, off screen or in a window. Get one from `Game.open_renderer`, and close it."""
+    """Draws draw lists, off screen or in a window. Get one from `Game.open_renderer`.
+
+    Use it in `with`, or close it. Once it is closed, drawing or reading a frame raises CellEngineError.
+    """
 
     def __init__(self, name: str, backend: Backend, view: View, assets: BaseAssets) -> None:
         self.name = name
+        """The name of its back end, such as "gl"."""
         self.stats = FrameStats()
         """What the last frame cost."""
         self._backend: Backend | None = backend
@@ -70,7 +74,10 @@ class Renderer:
         self._total = calls + last.draw_calls, instances + last.instances, uploaded + last.bytes_uploaded
 
     def pixels(self) -> NDArray[np.uint8]:
-        """A new array of the last frame as [height, width, RGBA], top row first, with straight alpha."""
+        """A new array of the last frame as [height, width, RGBA], top row first, with straight alpha.
+
+        It waits for the GPU. Raises CellEngineError if the back end makes no pixels, as `svg` does not.
+        """
         return self._require_open().pixels()
 
     def screenshot(self, path: str | os.PathLike[str]) -> None:
@@ -93,7 +100,7 @@ class Renderer:
         return [] if self._window is None else self._window.poll()
 
     def set_title(self, text: str) -> None:
-        """Name the window, if there is one."""
+        """Set the window's title, if there is a window."""
         if not isinstance(text, str):
             raise error(f"set_title was given {show(text)}", "Give a str.")
         if self._window is not None:
@@ -108,7 +115,7 @@ class Renderer:
 
     @property
     def refresh_rate(self) -> float:
-        """Internal: the display's frames per second, or 0 without a window."""
+        """The display's frames per second, or 0 without a window."""
         return 0.0 if self._window is None else self._window.refresh_rate
 
     @property
@@ -117,11 +124,11 @@ class Renderer:
         return self._size, 1.0 if self._window is None else self._window.pixel_ratio
 
     def device_events(self) -> list[DeviceEvent]:
-        """Internal: see `Window.device_events`."""
+        """See `Window.device_events`. Without a window there are none."""
         return [] if self._window is None else self._window.device_events()
 
     def gamepads(self) -> dict[int, dict[str, float]]:
-        """Internal: see `Window.gamepads`."""
+        """See `Window.gamepads`. Without a window there are none."""
         return {} if self._window is None else self._window.gamepads()
 
     def totals(self) -> tuple[int, FrameStats]:

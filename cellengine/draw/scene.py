@@ -17,7 +17,7 @@ from cellengine.core.store.store import Store
 from cellengine.draw import arguments, from_cells
 from cellengine.draw.arguments import shaped
 from cellengine.draw.assets import BaseAssets
-from cellengine.draw.camera import Camera, Lens, TrailingCamera, fit
+from cellengine.draw.camera import Camera, FittedCamera, TrailingCamera, fit
 from cellengine.draw.columns import kernels
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.last_tick import CAMERAS, LastTick
@@ -30,9 +30,11 @@ Size = Sequence[int] | None
 
 
 class Scene:
-    """The `scene` service. In a draw system it answers for the frame's moment, and elsewhere for now.
+    """The `scene` service, which says where entities are drawn and adds them to a draw list.
 
-    A `cell` is an argument of `update_all`, or a query's attribute such as `query.sprite`.
+    In a draw system it answers for the frame's moment between two ticks, and elsewhere for the last tick.
+    Where a method takes a cell, give an argument of `update_all`, or a query's attribute such as
+    `query.sprite`. Mistakes raise CellEngineError.
     """
 
     def __init__(
@@ -50,7 +52,7 @@ class Scene:
         return f"<Scene at tick {self._store.tick}>"
 
     def place(self, entities: Any) -> Placement:
-        """Where living entities are drawn. Give ids or, which is quicker, a cell."""
+        """Where entities are drawn. Give a cell, or ids, which is slower. Raises if one is not alive."""
         # Outside a frame, nothing says when memory could be used again.
         placer = self._frame if self._drawing else Placer(self._store, self.last_tick)
         if isinstance(entities, Batch):
@@ -66,7 +68,11 @@ class Scene:
         return list(self.cameras_by_entity(self._frame if self._drawing else self._fresh()).values())
 
     def add_sprites(self, draw_list: DrawList, sprite: Any, rows: Any = None, **more: Any) -> None:
-        """Add entities, or those `rows`, as their `sprite` cell says. Keywords go on to the draw list."""
+        """Add the entities of a `sprite` cell, or only those `rows`, as `Render` does.
+
+        `rows` is a mask, a slice or indices. Other keywords, such as `material`, go to
+        `DrawList.add_sprites`.
+        """
         _require("add_sprites", draw_list, sprite)
         shown = from_cells.FirstFrames(sprite, self._store, self._assets)
         if rows is not None:
@@ -80,7 +86,7 @@ class Scene:
             from_cells.add_sprites(draw_list, shown, self.place(sprite), **more)
 
     def add_shapes(self, draw_list: DrawList, shape: Any) -> None:
-        """Add entities as their `shape` cell says."""
+        """Add the entities of a `shape` cell, as `Render` does."""
         _require("add_shapes", draw_list, shape)
         if len(shape):
             from_cells.add_shapes(draw_list, shape, self.place(shape))
@@ -123,7 +129,7 @@ class Scene:
         return {entity: camera for _, _, entity, camera in sorted(found)}
 
     def _subject(self, slot: int) -> int:
-        """What a camera on this entity is to hold still: the nearest from it upwards that is drawn."""
+        """The entity that a snapping camera keeps steady: this one or its nearest ancestor that is drawn."""
         store, above = self._store, slot
         while above and not (store.tables["sprite"].has_one(above) or store.tables["shape"].has_one(above)):
             held = store.hierarchy.nodes.has_one(above)
@@ -151,8 +157,8 @@ class Scene:
             raise error(f"{show(size)} is not a frame's size", "Give (width, height) in whole pixels.")
         return int(size[0]), int(size[1])
 
-    def _lenses(self, camera: Any, size: Size) -> list[Lens]:
-        """Of one camera, or with None of all, lowest first."""
+    def _fit_cameras(self, camera: Any, size: Size) -> list[FittedCamera]:
+        """One camera fitted to the frame or, with None, all of them, lowest first."""
         cameras, size = self.cameras_by_entity(self._fresh()), self._size(size)
         if camera is None:
             return [fit(each, self._view, size) for each in cameras.values() or [Camera()]]
@@ -162,16 +168,16 @@ class Scene:
 
     def to_screen(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, camera: Any, size: Size) -> tuple[Any, Any]:
         """Internal: see `World.to_screen`."""
-        x, y = self._lenses(camera, size)[0].to_screen(*self._view.project(*_points(x, y, z)))
+        x, y = self._fit_cameras(camera, size)[0].to_screen(*self._view.project(*_points(x, y, z)))
         return shaped(x, x.shape), shaped(y, y.shape)
 
     def to_world(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, camera: Any, size: Size) -> tuple[Any, Any]:
         """Internal: see `World.to_world`."""
         x, y, z = _points(x, y, z)
-        first, *others = self._lenses(camera, size)
+        first, *others = self._fit_cameras(camera, size)
         projected = np.array(first.from_screen(x, y))
-        for lens in others:
-            projected = np.where(lens.holds(x, y), lens.from_screen(x, y), projected)
+        for fitted in others:
+            projected = np.where(fitted.holds(x, y), fitted.from_screen(x, y), projected)
         x, y = self._view.unproject(projected[0], projected[1], z)
         return shaped(x, x.shape), shaped(y, y.shape)
 

@@ -1,4 +1,4 @@
-"""Memory that is used again each frame, because fresh pages cost more than the work done in them."""
+"""Memory that is reused each frame, because allocating fresh pages costs more than the work done in them."""
 
 import math
 from typing import Any
@@ -10,7 +10,7 @@ _LINE = 64
 
 
 class Scratch:
-    """Hands out arrays that last until `reset`, one after another from a block that fits a whole frame."""
+    """An arena: hands out arrays that are valid until `reset`, from one block that grows to fit a frame."""
 
     def __init__(self) -> None:
         self._block = np.empty(0, np.uint8).data
@@ -20,7 +20,7 @@ class Scratch:
         self._used = 0
 
     def array(self, count: int, dtype: Any, each: tuple[int, ...] = ()) -> NDArray[Any]:
-        """`count` rows of the shape `each`, holding anything."""
+        """An uninitialised array of `count` rows of the shape `each`."""
         start = self._used
         size = count * math.prod(each) * np.dtype(dtype).itemsize
         self._used += size + _LINE - size % _LINE

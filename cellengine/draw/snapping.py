@@ -15,14 +15,14 @@ _GAP_ROUNDING = 0.465
 
 @dataclass
 class Trail:
-    """`subject` is the world position of the entity to hold still. `last` lasts from frame to frame."""
+    """A camera's snapping state. `subject` is the world position of the entity to keep steady."""
 
     subject: tuple[float, float, float]
     last: dict[float, tuple[Pixel, Pixel]] = field(default_factory=dict)
     """For each pixel ratio, the camera's exact and snapped place in the last frame."""
 
     def snap(self, camera: Pixel, subject: Pixel, pixel_ratio: float) -> Pixel:
-        """The camera's place. All are in pixels along the screen's axes."""
+        """The camera's snapped position. All positions are in pixels along the screen's axes."""
         was, shown = self.last.get(pixel_ratio, (None, None))
         place = []
         for axis, (exact, held) in enumerate(zip(camera, subject, strict=True)):

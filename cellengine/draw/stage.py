@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.draw.assets import BaseAssets
-from cellengine.draw.camera import Camera, Lens
+from cellengine.draw.camera import Camera, FittedCamera
 from cellengine.draw.columns import DEFAULTS, Columns, DrawRows, gather, kernels
 from cellengine.draw.frame import Hook, Run
 from cellengine.draw.order import stable_order
@@ -23,7 +23,7 @@ Style = tuple[str, tuple[tuple[str, tuple[int, ...]], ...]]
 
 
 class Stage:
-    """Call `prepare` once for a frame, and then `runs` for each camera."""
+    """What has been added to the world, or to the HUD. Call `prepare` once a frame, and `runs` per camera."""
 
     def __init__(self, scratch: Scratch, *, hud: bool) -> None:
         self._scratch, self._hud = scratch, hud
@@ -101,7 +101,7 @@ class Stage:
         return {name: self._stack([part[name] for part in parts], counts) for name in parts[0]}
 
     def _stack(self, pieces: list[Any], counts: list[int]) -> NDArray[Any]:
-        """The pieces end to end. The rows of one that is None are never read."""
+        """The pieces concatenated. The rows of a piece that is None are never read."""
         given = [piece for piece in pieces if piece is not None]
         first: NDArray[Any] = given[0]
         if all(len(piece) == 1 and (piece is first or piece.tobytes() == first.tobytes()) for piece in given):
@@ -113,7 +113,7 @@ class Stage:
             start += count
         return sealed(out)
 
-    def runs(self, camera: Camera, lens: Lens) -> tuple[Run | Hook, ...]:
+    def runs(self, camera: Camera, fitted: FittedCamera) -> tuple[Run | Hook, ...]:
         """What a camera sees, from back to front."""
         low, high = camera.layers
         # In a layer, static batches come before the sprites, and hooks after them.
@@ -121,10 +121,10 @@ class Stage:
             (at, True, hook) for at, hook in self.hooks if low <= at <= high
         ]
         for shown in self.shown:
-            if low <= shown.layer <= high and (run := shown.run(self._view, self._assets, camera, lens)):
+            if low <= shown.layer <= high and (run := shown.run(self._view, self._assets, camera, fitted)):
                 fixed.append((shown.layer, False, run))
         fixed.sort(key=lambda entry: entry[:2])
-        count, columns, values = self._seen(camera, lens) if self._count else (0, {}, [])
+        count, columns, values = self._visible_rows(camera, fitted) if self._count else (0, {}, [])
         runs: list[Run | Hook] = []
         start = 0
         for layer, over, entry in fixed:
@@ -136,13 +136,13 @@ class Stage:
             runs.append(entry)
         return (*runs, *self._split(columns, values, start, count))
 
-    def _seen(self, camera: Camera, lens: Lens) -> tuple[int, Columns, list[Columns]]:
+    def _visible_rows(self, camera: Camera, fitted: FittedCamera) -> tuple[int, Columns, list[Columns]]:
         """The count, columns and values of the rows that are not culled, sorted."""
-        columns, scratch = self._positioned(camera, lens), self._scratch
-        verdicts, rows = scratch.array(self._count, np.uint8), scratch.array(self._count, np.int64)
-        window = (*lens.affine[0], *lens.affine[1], float(lens.viewport[2]), float(lens.viewport[3]))
+        columns, scratch = self._positioned(camera, fitted), self._scratch
+        visible, rows = scratch.array(self._count, np.uint8), scratch.array(self._count, np.int64)
+        window = (*fitted.affine[0], *fitted.affine[1], float(fitted.viewport[2]), float(fitted.viewport[3]))
         given, (low, high) = [columns[name] for name in _CULLED_BY], camera.layers
-        count = kernels().cull(*given, self._sizes, window, (int(low), int(high)), verdicts, rows)
+        count = kernels().cull(*given, self._sizes, window, (int(low), int(high)), visible, rows)
         keys = [columns[name] for name in ("layer", "depth", "z") if len(columns[name]) > 1]
         if not count or (count == self._count and not keys):
             return count, columns, self._values
@@ -152,19 +152,21 @@ class Stage:
         kept = {name: columns[name] for name in (*DRAWN, "layer", "style") if name in columns}
         return count, gather(kept, rows, scratch), [gather(each, rows, scratch) for each in self._values]
 
-    def _positioned(self, camera: Camera, lens: Lens) -> Columns:
+    def _positioned(self, camera: Camera, fitted: FittedCamera) -> Columns:
         """The columns, with what the camera or the frame's size adds to the positions."""
         columns = self._columns
         if self._hud:
-            pinned = np.floor(columns["screen"] * np.array(lens.viewport[2:], np.float32)) / lens.affine[0][0]
+            pinned = (
+                np.floor(columns["screen"] * np.array(fitted.viewport[2:], np.float32)) / fitted.affine[0][0]
+            )
             return _moved(columns, pinned)
         with np.errstate(all="ignore"):
             if columns["parallax"] is not DEFAULTS["parallax"]:
-                columns = _moved(columns, (1 - columns["parallax"]) * lens.centre)
+                columns = _moved(columns, (1 - columns["parallax"]) * fitted.centre)
             if camera.snap:
                 x, y = (self._scratch.array(self._count, np.float32) for _ in "xy")
                 given = [columns[name] for name in _CULLED_BY if name not in ("z", "layer")]
-                linear = (*lens.affine[0][:2], *lens.affine[1][:2])
+                linear = (*fitted.affine[0][:2], *fitted.affine[1][:2])
                 kernels().snap(*given, self._sizes, linear, x, y)
                 if columns["seamless"] is not DEFAULTS["seamless"] and any(each % 1 for each in linear):
                     # Tiles are then no whole number of pixels apart, and rounding each would part them.

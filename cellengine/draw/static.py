@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cellengine.core.errors import error
 from cellengine.draw.assets import BaseAssets
-from cellengine.draw.camera import Camera, Lens, whole
+from cellengine.draw.camera import Camera, FittedCamera, whole
 from cellengine.draw.columns import DEFAULTS, Columns
 from cellengine.draw.frame import Run, Sprites
 from cellengine.draw.reader import ColumnReader, Textures
@@ -45,7 +45,11 @@ class _Projected:
 
 
 class StaticSprites:
-    """Sprites that never change, for `DrawList.add_static`. The arguments are those of `add_sprites`."""
+    """Sprites that never change, which a renderer uploads only once. Show them with `DrawList.add_static`.
+
+    The arguments are those of `DrawList.add_sprites`, and are copied, so make one once and keep it. Raises
+    CellEngineError if an argument is wrong, or a number is not finite.
+    """
 
     def __init__(
         self,
@@ -71,6 +75,7 @@ class StaticSprites:
         self._projected: _Projected | None = None
 
     def __len__(self) -> int:
+        """The number of sprites."""
         return self._rows.count
 
     def __repr__(self) -> str:
@@ -99,8 +104,8 @@ class StaticCall:
     parallax: tuple[float, float]
     opacity: float
 
-    def run(self, view: View, assets: BaseAssets, camera: Camera, lens: Lens) -> Run | None:
-        """None if this camera sees none of it."""
+    def run(self, view: View, assets: BaseAssets, camera: Camera, fitted: FittedCamera) -> Run | None:
+        """The run that shows the batch to this camera, or None if it is out of sight."""
         finite = all(map(math.isfinite, (*self.position, *self.parallax)))
         if not (len(self.sprites) and self.opacity > 0 and finite):
             return None
@@ -108,15 +113,15 @@ class StaticCall:
         x, y = (
             float(axis[0] * self.position[0] + axis[1] * self.position[1] + axis[2] * self.position[2])
             + (1 - float(rate)) * centre
-            for axis, rate, centre in zip(view.axes, self.parallax, lens.centre, strict=True)
+            for axis, rate, centre in zip(view.axes, self.parallax, fitted.centre, strict=True)
         )
-        (a, b, e), (c, d, f) = lens.affine
+        (a, b, e), (c, d, f) = fitted.affine
         if camera.snap:
             across, down, area = whole(a * x + b * y), whole(c * x + d * y), a * d - b * c
             x, y = (d * across - b * down) / area, (a * down - c * across) / area
         left, top, right, bottom = projected.box
         corners = [(u + x, v + y) for u in (left, right) for v in (top, bottom)]
-        for (p, q, r), extent in zip(((a, b, e), (c, d, f)), lens.viewport[2:], strict=True):
+        for (p, q, r), extent in zip(((a, b, e), (c, d, f)), fitted.viewport[2:], strict=True):
             along = [p * u + q * v + r for u, v in corners]
             if max(along) <= 0 or min(along) >= extent:
                 return None

@@ -20,21 +20,27 @@ _BLACK = Color(0, 0, 0)
 
 @dataclass(frozen=True)
 class View:
-    """The `view` key of game.yaml. Raises CellEngineError if a field is wrong, or does not suit `projection`.
+    """The `view` section of game.yaml: the size of the picture, and how the world is projected into it.
 
-    `tile` and `z_scale` are pixels, for isometric and dimetric views; a `z_scale` of None is the tile's
-    height. A `y_sort` of None is true in every projection but top-down. An entity that moves farther than
-    `teleport_distance` in a tick is not drawn on the way.
+    Raises CellEngineError if a field is wrong, or does not suit `projection`.
     """
 
     projection: Projection = "top_down"
+    """"top_down", "isometric", "dimetric", or "matrix" for one of your own."""
     size: tuple[int, int] = (800, 600)
+    """The frame's width and height in pixels."""
     tile: tuple[float, float] = (64, 32)
+    """The width and height in pixels of one unit of ground, in an isometric or dimetric view."""
     z_scale: float | None = None
+    """The pixels by which one unit of z rises, in those views. None is the tile's height."""
     background: Color = _BLACK
+    """The colour that each frame is cleared to."""
     matrix: Matrix | None = None
+    """With the projection "matrix": pixels right, and pixels down, for each unit of x, y and z."""
     y_sort: bool | None = None
+    """Whether sprites lower on the screen are drawn in front. None is true, except in a top-down view."""
     teleport_distance: float | None = None
+    """An entity that moves farther than this in a tick is not interpolated. None is no limit."""
 
     def __post_init__(self) -> None:
         self._check_fields()

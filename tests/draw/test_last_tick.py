@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from cellengine import CellEngineError
-from cellengine.draw.last_tick import PATIENCE
+from cellengine.draw.last_tick import IDLE_TICKS
 
 SCRIPT = """
     from cellengine import System
@@ -160,11 +160,11 @@ def allocated(action):
 
 def test_a_world_that_nobody_draws_copies_nothing(game, world):
     unseen = game.new_world(services={"steps": []})
-    world.step(PATIENCE + 2)
+    world.step(IDLE_TICKS + 2)
     for each in (unseen, world):
         each.spawn_many(None, 50_000, transform={})
         each.step()
-        assert each._scene.last_tick._owners.size == 0
+        assert each.services["scene"].last_tick._owners.size == 0
 
 
 @pytest.mark.parametrize("view", ["{}", "{projection: isometric, tile: [2, 1]}"])

@@ -21,6 +21,8 @@ _CONTACTS = Cell(
 
 
 class Collision(Plugin):
+    """The plugin behind `world.spatial` and the Collide and Forces systems."""
+
     requires = ["draw"]
 
     def finish(self, draft: GameDraft) -> None:

@@ -15,13 +15,13 @@ from cellengine.draw.scratch import Scratch
 
 CIRCLE, RECTANGLE, NEAREST, RAY = range(4)
 _FEW = 4
-"""Up to this many questions, looking at every collider costs less than building a hash."""
+"""Up to this many queries, testing every collider costs less than building a spatial hash."""
 _MANY = 64
-"""Beyond this many questions with nothing near, a tree costs less than ever wider discs."""
+"""Beyond this many queries with nothing near, a tree costs less than ever wider discs."""
 
 
 class Search:
-    """Questions of one kind. Each is four numbers, of which a circle uses three, and an id to pass over."""
+    """Queries of one kind. Each is four numbers, of which a circle uses three, and an id to skip."""
 
     def __init__(self, colliders: Colliders, kind: int, asked: Array, mask: int, ignore: Array) -> None:
         self._shapes, self._ids, self._scratch = colliders.shapes, colliders.ids, colliders.scratch
@@ -39,7 +39,7 @@ class Search:
         self._open = usable.nonzero()[0]
 
     def everything(self) -> Array:
-        """Pairs of a question and a row that answers it, ascending."""
+        """The pairs of a query and a collider's row that matches it, ascending."""
         if len(self._asked) <= _FEW:
             batches = self._scan()
         else:
@@ -53,7 +53,7 @@ class Search:
         return in_order(map(self._judge, batches), self._scratch)
 
     def first(self) -> tuple[Array, Array]:
-        """For each question the best row or -1, and its distance or its fraction of the ray."""
+        """For each query the best row or -1, and its distance or its fraction of the ray."""
         if len(self._asked) <= _FEW:
             for batch in self._scan():
                 self._judge(batch)
@@ -68,7 +68,7 @@ class Search:
         return normals
 
     def _widen(self, found: Array) -> None:
-        """Look ever farther, until each question has an answer that nothing beyond could better."""
+        """Search ever wider, until no farther collider can be nearer than each query's best hit."""
         sample = found[:: len(found) // 256 + 1, :3].astype(np.float64)
         low, middle, high = np.sort(sample, 0)[[len(sample) // 4, len(sample) // 2, 3 * len(sample) // 4]]
         # Quartiles, so that a stray far away does not pass for the spacing of the rest.
@@ -103,7 +103,7 @@ class Search:
         return discs(self._colliders, self._wanted * np.uint8(INDEXED))[0]
 
     def _probes(self, x: Array, y: Array, radius: Array) -> Array:
-        """Discs for the open questions, a little larger than rounding could make them need to be."""
+        """A disc for each unfinished query, enlarged a little to allow for rounding."""
         precision = np.float64 if len(self._asked) > 2**24 else self._colliders.precision
         radius = radius + (radius + abs(x) + abs(y)) * grid.rounding(precision) + grid.TINY
         probes: Array = np.stack([x, y, radius, self._open], 1).astype(precision)

@@ -59,7 +59,7 @@ def is_real(shapes: Shapes, i: int) -> bool:
 
 
 class Colliders:
-    """Nothing here outlives a call, so no write can leave it stale. Arrays may be the store's own."""
+    """The colliders for one call. It is not kept, so it is never stale. Arrays may be the store's own."""
 
     def __init__(self, store: Store, scratch: Scratch, slots: Array | None = None) -> None:
         """With `slots`, only those colliders."""
@@ -105,7 +105,7 @@ class Colliders:
         return self.stored
 
     def column(self, cell: str, field: str) -> Array:
-        """Garbage where an entity lacks the cell."""
+        """A field for every row. It is garbage where an entity lacks the cell."""
         column = self.store.table(cell).columns[field]
         return column.data[self.index] if len(column.data) else np.zeros(len(self.ids), column.data.dtype)
 

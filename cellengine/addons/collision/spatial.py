@@ -26,21 +26,28 @@ Fields = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True, eq=False)
 class RayHit:
-    """Numbers for one ray, and arrays for many. A ray that meets nothing has NO_ENTITY, and its own end."""
+    """What `Spatial.ray` found: numbers for one ray, and arrays for many."""
 
     entity: Any
+    """The collider that was hit, or NO_ENTITY."""
     x: Any
+    """The x of the hit, or of the ray's end if it hit nothing."""
     y: Any
+    """The same for y."""
     distance: Any
+    """From the ray's start to (x, y)."""
     normal_x: Any
+    """The x of the unit normal of the surface that was hit, or 0."""
     normal_y: Any
+    """The same for y."""
 
 
 class Spatial:
-    """Questions about entities with a `collider` and a `transform`, answered from the world as it is now.
+    """`world.spatial`: queries about the entities with a `collider` and a `transform`, as they are now.
 
-    Touching counts as overlapping. Every call reads all the colliders, so ask many questions at once, by
-    passing arrays. `mask` is the layers to look for, and `ignore` an id to pass over, or one for each.
+    Touching counts as overlapping. Every call reads all the colliders, so make many queries in one call by
+    passing arrays. `mask` is the layers to look for, and `ignore` an id to skip, or one for each query. A
+    wrong argument raises CellEngineError.
     """
 
     def __init__(self, store: Store, scratch: Scratch | None = None) -> None:
@@ -51,16 +58,17 @@ class Spatial:
         """Internal: set by a server, to answer `seen_by`."""
 
     def seen_by(self, player: int) -> "Spatial":
-        """The same questions, about colliders where a player's screen had them when they gave this input.
+        """A `Spatial` whose colliders are where a player's screen showed them when they gave this input.
 
-        Only a server has a past. In any other world, and for a player with no client, it is the present.
+        Only a server keeps past positions. In any other world, and for a player with no client, it answers
+        for the present.
         """
         if not isinstance(player, Integral) or player < 0:
             raise error(f"{show(player)} is not a player", "Pass one number, such as net_owner.player.")
         return self.rewind(int(player)) if self.rewind else self
 
     def pairs(self) -> Ids:
-        """Each pair that overlaps and whose layers agree, once: an (n, 2) array of ids, in slot order."""
+        """Each pair that overlaps and whose layers and masks match, once: (n, 2) ids, in slot order."""
         from cellengine.addons.collision import pairs
 
         colliders = self.read_colliders()
@@ -69,8 +77,10 @@ class Spatial:
     def within(
         self, x: ArrayLike, y: ArrayLike, radius: ArrayLike, *, mask: int = ALL_LAYERS, ignore: Any = None
     ) -> Ids:
-        """The ids of the colliders that overlap a circle. For many circles, rows of its index and an id."""
-        return self._everything("CIRCLE", (x, y, radius, 0), mask, ignore)
+        """The ids of the colliders that overlap a circle. For many circles, rows of a circle's index and an
+        id.
+        """
+        return self._find_all("CIRCLE", (x, y, radius, 0), mask, ignore)
 
     def in_rectangle(
         self,
@@ -83,7 +93,7 @@ class Spatial:
         ignore: Any = None,
     ) -> Ids:
         """Like `within`, for the rectangle between two opposite corners."""
-        return self._everything("RECTANGLE", (left, top, right, bottom), mask, ignore)
+        return self._find_all("RECTANGLE", (left, top, right, bottom), mask, ignore)
 
     def nearest(
         self,
@@ -94,11 +104,11 @@ class Spatial:
         mask: int = ALL_LAYERS,
         ignore: Any = None,
     ) -> Any:
-        """The id whose edge is nearest and within `radius`, or NO_ENTITY. For many points, an array."""
-        asked, ignored, many = _questions((x, y, radius, 0), ignore)
+        """The collider whose edge is nearest and within `radius`, or NO_ENTITY. For many points, an array."""
+        asked, ignored, many = _query_rows((x, y, radius, 0), ignore)
         with np.errstate(all="ignore"):
             search, ids = self._search("NEAREST", asked, mask, ignored)
-            found = _named(search.first()[0], ids)
+            found = _ids_of(search.first()[0], ids)
         return found if many else found.item()
 
     def ray(
@@ -112,18 +122,21 @@ class Spatial:
         ignore: Any = None,
     ) -> RayHit:
         """The first collider on the way from one point to another."""
-        asked, ignored, many = _questions((x, y, to_x, to_y), ignore)
+        asked, ignored, many = _query_rows((x, y, to_x, to_y), ignore)
         with np.errstate(all="ignore"):
             search, ids = self._search("RAY", asked, mask, ignored)
             rows, fractions = search.first()
             start, end = asked.T[:2], asked.T[2:]
             point = np.where(rows < 0, end, start + fractions * (end - start))
             dx, dy = point - start
-            parts = (_named(rows, ids), *point, np.sqrt(dx * dx + dy * dy), *search.normals())
+            parts = (_ids_of(rows, ids), *point, np.sqrt(dx * dx + dy * dy), *search.normals())
         return RayHit(*(part if many else part.item() for part in parts))
 
     def collide(self, dt: float) -> tuple[Fields, Fields]:
-        """The work of the Collide system. Returns the fields of its enter events and of its exit events."""
+        """Do the work of the Collide system, and return the fields of its enter and of its exit events.
+
+        Raises CellEngineError unless game.yaml lists Collide.
+        """
         from cellengine.addons.collision.contacts import collide
 
         if self._store.read_only:
@@ -161,8 +174,8 @@ class Spatial:
         search = queries.Search(colliders, getattr(queries, kind), asked, int(mask) & ALL_LAYERS, ignored)
         return search, colliders.ids
 
-    def _everything(self, kind: str, numbers: tuple[ArrayLike, ...], mask: int, ignore: Any) -> Ids:
-        asked, ignored, many = _questions(numbers, ignore)
+    def _find_all(self, kind: str, numbers: tuple[ArrayLike, ...], mask: int, ignore: Any) -> Ids:
+        asked, ignored, many = _query_rows(numbers, ignore)
         if kind == "RECTANGLE":
             asked = np.hstack(
                 [np.minimum(asked[:, :2], asked[:, 2:]), np.maximum(asked[:, :2], asked[:, 2:])]
@@ -177,11 +190,11 @@ class Spatial:
         return f"<Spatial: {len(self._store.table('collider').slots())} colliders>"
 
 
-def _questions(numbers: tuple[ArrayLike, ...], ignore: Any) -> tuple[NDArray[np.float64], Ids, bool]:
-    """A row of four numbers and an id for each question, and whether any argument was an array."""
+def _query_rows(numbers: tuple[ArrayLike, ...], ignore: Any) -> tuple[NDArray[np.float64], Ids, bool]:
+    """A row of four numbers and an id to skip for each query, and whether any argument was an array."""
     arrays = [array(number, kinds="iuf") for number in numbers]
     if nested := [each for each in arrays if each.ndim > 1]:
-        raise error(f"an array of shape {nested[0].shape} is not a flat one", "Pass x and y separately.")
+        raise error(f"{show(nested[0].tolist())} is not a flat array of numbers", "Pass x and y separately.")
     ignored = as_ids(ignore).ravel()
     lengths = {len(each) for each in arrays if each.ndim} | ({len(ignored)} if is_many(ignore) else set())
     if len(lengths) > 1 or (is_many(ignore) and not any(each.ndim for each in arrays)):
@@ -193,7 +206,7 @@ def _questions(numbers: tuple[ArrayLike, ...], ignore: Any) -> tuple[NDArray[np.
     return asked, np.full(len(asked), ignored), bool(lengths)
 
 
-def _named(rows: NDArray[Any], ids: Ids) -> Ids:
+def _ids_of(rows: NDArray[Any], ids: Ids) -> Ids:
     found = np.full(len(rows), NO_ENTITY, np.int64)
     found[rows >= 0] = ids[rows[rows >= 0]]
     return found

@@ -13,29 +13,29 @@ from cellengine.core.services import SavedByReference
 from cellengine.draw.arguments import shaped, stack
 
 
-class Flood(NamedTuple):
-    """For each padded tile: the length of its way, the first step of that, and the goal where it ends."""
+class FlowArrays(NamedTuple):
+    """For each padded tile: the length of its shortest path, that path's first step, and its goal."""
 
     length: NDArray[np.float64]
     way: NDArray[np.uint8]
     goal: NDArray[np.int32]
 
 
-class Floods:
-    """Each is a function of the terrain and its key alone, so what is kept never changes an answer."""
+class FlowCache:
+    """A terrain's cached flow fields. Each depends only on its key, so eviction never changes a result."""
 
     def __init__(self, terrain: Terrain) -> None:
         self.terrain = terrain
-        self.kept: OrderedDict[tuple[bytes, int], Flood] = OrderedDict()
+        self.kept: OrderedDict[tuple[bytes, int], FlowArrays] = OrderedDict()
         self._bytes = 0
 
-    def get(self, key: tuple[bytes, int]) -> Flood:
-        """`key` is the goals' tiles and the steps that are allowed."""
+    def get(self, key: tuple[bytes, int]) -> FlowArrays:
+        """The field for a key, which is the goals' tiles and the mask of the steps that are allowed."""
         if key in self.kept:
             self.kept.move_to_end(key)
             return self.kept[key]
         terrain, size = self.terrain, self.terrain.padded.size
-        flood = Flood(
+        flood = FlowArrays(
             np.full(size, np.inf), np.full(size, routes().LOST, np.uint8), np.full(size, -1, np.int32)
         )
         goals = np.frombuffer(key[0], np.int64)
@@ -49,13 +49,14 @@ class Floods:
 
 
 class FlowField(SavedByReference):
-    """The shortest ways from everywhere to the nearest of some goals. Got from `TileGrid.flow`.
+    """The shortest paths from every tile to the nearest of some goals. Get one from `TileGrid.flow`.
 
-    It follows changes to the grid, so it can be kept. Each method takes a world position, or arrays of them.
+    It follows changes to the grid, so a system can keep it. Each method takes a world position or arrays of
+    them, and raises CellEngineError as `TileGrid`'s do.
     """
 
-    def __init__(self, floods: Callable[[], Floods], goals: NDArray[np.float64], allowed: int) -> None:
-        self._floods, self._goals, self._allowed = floods, goals, allowed
+    def __init__(self, cache: Callable[[], FlowCache], goals: NDArray[np.float64], allowed: int) -> None:
+        self._cache, self._goals, self._allowed = cache, goals, allowed
         self._located: tuple[Any, ...] = ()
         self._key = b"", allowed
 
@@ -63,29 +64,30 @@ class FlowField(SavedByReference):
         count = self._goals.shape[1]
         return f"<FlowField to {count} goal{'s' * (count != 1)}>"
 
-    def _current(self) -> tuple[Terrain, Flood]:
-        floods = self._floods()
-        terrain = floods.terrain
+    def _current(self) -> tuple[Terrain, FlowArrays]:
+        cache = self._cache()
+        terrain = cache.terrain
         if self._located != (layout := (terrain.place, terrain.solid.shape)):
             self._located, self._key = layout, (terrain.locate(self._goals).tobytes(), self._allowed)
-        return terrain, floods.get(self._key)
+        return terrain, cache.get(self._key)
 
     def direction(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
-        """The x and y of a unit vector that leads along the way. Zero at the goal, or with no way."""
+        """The x and y of a unit vector along the path. It is zero at the goal, and where there is no path."""
         (terrain, flood), (points, shape) = self._current(), stack(x, y)
         routes().steer(terrain.padded, terrain.place, flood.way, flood.goal, self._goals, points)
         return shaped(points[0], shape), shaped(points[1], shape)
 
     def distance(self, x: ArrayLike, y: ArrayLike) -> Any:
-        """The way's length in world units, between the middles of tiles. Infinite where there is none."""
+        """The path's length in world units, between the middles of tiles. It is infinite if there is none."""
         (terrain, flood), (points, shape) = self._current(), stack(x, y)
         return shaped(flood.length[terrain.locate(points)], shape)
 
     def goal(self, x: ArrayLike, y: ArrayLike) -> Any:
-        """The index among the goals of the one that the way leads to, or -1."""
+        """The index of the goal that the path leads to, or -1."""
         (terrain, flood), (points, shape) = self._current(), stack(x, y)
         return shaped(flood.goal[terrain.locate(points)], shape)
 
     def saved_as(self) -> tuple[str, Any]:
+        """Internal: see `SavedByReference`."""
         straight = 15  # The steps that are allowed without diagonals.
         return "$flow", [[list(map(repr, axis)) for axis in self._goals.tolist()], self._allowed > straight]

@@ -1,4 +1,4 @@
-"""Moves every `grid_mover` in its columns, and tells of the walls that they hit."""
+"""Moves every `grid_mover`, and emits an event for each wall that one hits."""
 
 from typing import Any
 
@@ -15,6 +15,8 @@ _NO_TILES = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.int32), (0.0, 0.0, 1
 
 
 class Motion:
+    """Runs the wall kernels on one store's columns."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         # A replica leaves what it does not own to the server.

@@ -12,6 +12,8 @@ from cellengine.core.world.world import BaseWorld
 
 
 class Navigation(Plugin):
+    """The plugin behind `world.grid` and the GridMovement and DrawGrid systems."""
+
     requires = ["tilemap"]
 
     def check(self, check: Check) -> None:

@@ -33,7 +33,11 @@ def walls() -> ModuleType:
 
 
 class Terrain:
-    """`padded` is 1 where a tile is solid, with a border of OUTSIDE. `first` numbers the corner's tile."""
+    """A grid's solid tiles, which never change.
+
+    `padded` is 1 where a tile is solid, with a border of OUTSIDE. `first` is the column and row of the top
+    left tile.
+    """
 
     def __init__(self, solid: NDArray[np.bool_], place: Place, first: tuple[int, int]) -> None:
         self.solid, self.place, self.first = solid, place, first
@@ -52,7 +56,7 @@ class Terrain:
 
     @cached_property
     def sums(self) -> NDArray[np.int32]:
-        """How many padded tiles above and left of each corner block, so any rectangle is tested at once."""
+        """A summed-area table of the padded tiles that block, which tests any rectangle in constant time."""
         sums = np.zeros(np.add(self.padded.shape, 1), np.int32)
         sums[1:, 1:] = (self.padded != 0).cumsum(1, np.int32).cumsum(0, np.int32)
         return sums

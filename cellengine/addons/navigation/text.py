@@ -1,4 +1,4 @@
-"""What the texts in a `tile_grid` mean."""
+"""Reads and writes the text fields of a `tile_grid`: its rows and its edits."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The world's grid of solid tiles, as systems ask about it and change it."""
+"""The world's grid of solid tiles, as systems query and change it."""
 
 import itertools
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellengine.addons.navigation.flow import Floods, FlowField
+from cellengine.addons.navigation.flow import FlowCache, FlowField
 from cellengine.addons.navigation.motion import Motion
 from cellengine.addons.navigation.terrain import GridSource, Terrain, routes, walls
 from cellengine.addons.navigation.text import code_points, write_edits
@@ -24,26 +24,27 @@ class _CachedGrid:
         self.world, self.owners = world, world.query("tile_grid")
         self.source: GridSource
         self._detector: ChangeDetector | None = None
-        self._floods = _one_tile()
+        self._cache = _one_tile()
 
-    def refresh(self) -> Floods:
+    def refresh(self) -> FlowCache:
         if self._detector is None or self._detector.changed():
             self._detector = None
             if len(self.owners) != 1:
                 cause = f"the world has {len(self.owners) or 'no'} entities with a tile_grid"
                 raise error(cause, 'It needs exactly one. "if world.grid:" tells whether it has any.')
             self.source = GridSource(self.world, int(self.owners.ids[0]))
-            if not self.source.terrain.same_as(self._floods.terrain):
-                self._floods = Floods(self.source.terrain)
+            if not self.source.terrain.same_as(self._cache.terrain):
+                self._cache = FlowCache(self.source.terrain)
             self._detector = ChangeDetector(self.world.store, self.source.entities)
-        return self._floods
+        return self._cache
 
 
 class TileGrid:
-    """Got from `World.grid`. It stays current, also across `restore`. Mistakes raise CellEngineError.
+    """`world.grid`: the solid tiles of the world's `tile_grid`, with movement, sight and pathfinding.
 
-    Positions are the world's. Each method takes numbers and gives one answer, or takes arrays that broadcast
-    and gives arrays. It is false while no entity has a `tile_grid`.
+    It follows changes to the world, `restore` included, so it can be kept. Positions are in world units. Each
+    method takes numbers and returns one result, or takes arrays that broadcast and returns arrays. Each
+    raises CellEngineError for a wrong argument, or unless exactly one entity has a `tile_grid`.
     """
 
     def __init__(self, world: BaseWorld, store: Store) -> None:
@@ -62,13 +63,14 @@ class TileGrid:
         switch.refuse_if_spawned("world.grid", "tile_grid")
         return self.cached
 
-    def _current(self) -> Floods:
+    def _current(self) -> FlowCache:
         return self._in_effect().refresh()
 
     def _terrain(self) -> Terrain:
         return self._current().terrain
 
     def __bool__(self) -> bool:
+        """Whether any entity has a `tile_grid`."""
         switch = self._world.next_scene.waiting()
         return len((switch.preview.services.own("grid") if switch else self).cached.owners) > 0
 
@@ -99,7 +101,9 @@ class TileGrid:
 
     @property
     def checksum(self) -> int:
-        """48 bits that depend only on the solid tiles and their places, so a cell can keep them."""
+        """A 48-bit hash of the solid tiles and their positions. Keep it in a cell, to know when to plan
+        again.
+        """
         return self._terrain().checksum
 
     def to_tile(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
@@ -127,7 +131,10 @@ class TileGrid:
         return terrain.middles(*terrain.solid.nonzero()[::-1])
 
     def find(self, characters: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The x and y of the middle of every tile that the grid's text writes as one of these, row by row."""
+        """The x and y of the middle of every tile written as one of these characters, row by row.
+
+        Raises CellEngineError for a grid that is made from a map, which has no characters.
+        """
         terrain, source = self._terrain(), self._in_effect().source
         if not isinstance(characters, str):
             raise error(f"{show(characters)} is not text", 'Give characters of the rows, such as "P".')
@@ -136,7 +143,11 @@ class TileGrid:
         return terrain.middles(*np.isin(source.characters, code_points(characters)).nonzero()[::-1])
 
     def set_solid(self, x: ArrayLike, y: ArrayLike, solid: ArrayLike = True) -> None:
-        """Block or open the tiles at these positions, whatever the text or map says. It applies at once."""
+        """Block or open the tiles at these positions, whatever the text or map says.
+
+        It applies at once, and flow fields are computed again when they are next used. Raises CellEngineError
+        for a position outside the grid.
+        """
         terrain, (rows, _) = self._terrain(), stack(x, y, solid)
         tiles = terrain.locate(rows)
         if not tiles.all():
@@ -163,7 +174,10 @@ class TileGrid:
         width: ArrayLike = 0.0,
         height: ArrayLike = 0.0,
     ) -> tuple[Any, Any, Any, Any]:
-        """Where a circle or a box ends that tries to move by (dx, dy), and the normal of what it meets."""
+        """Try to move a circle or a box by (dx, dy), sliding along walls.
+
+        Returns the x and y where it ends, and the x and y of the normal of the wall that it met.
+        """
         terrain, (rows, shape) = self._terrain(), stack(x, y, dx, dy, width, height, radius)
         if not (np.abs(rows) < 1e100).all() or (rows[4:] < 0).any():
             raise error("a position, move or size is not finite, or a size is negative", "Give real ones.")
@@ -177,7 +191,7 @@ class TileGrid:
         self._motion.step(self._world, self.cached.refresh().terrain if len(self.cached.owners) else None, dt)
 
     def ray(self, x: ArrayLike, y: ArrayLike, to_x: ArrayLike, to_y: ArrayLike) -> Any:
-        """The share of a line, from 0 to 1, that lies before the first solid tile, or infinity."""
+        """The fraction of a line, from 0 to 1, that lies before the first solid tile, or infinity."""
         terrain, (lines, shape) = self._terrain(), stack(x, y, to_x, to_y)
         shares = np.empty(lines.shape[1])
         walls().cast(terrain.padded, terrain.sums, terrain.place, lines, shares)
@@ -192,7 +206,11 @@ class TileGrid:
     def path(
         self, x: ArrayLike, y: ArrayLike, to_x: ArrayLike, to_y: ArrayLike, *, diagonal: bool = True
     ) -> Any:
-        """The middles of the tiles of a shortest way, as rows of x and y, or None. Arrays give a list."""
+        """A shortest path as rows of the x and y of tiles' middles, or None if there is none.
+
+        Arrays give a list of paths. Each is a search of its own, so for many entities with one goal use
+        `flow`.
+        """
         terrain, (lines, shape) = self._terrain(), stack(x, y, to_x, to_y)
         starts, goals = terrain.locate(lines[:2]), terrain.locate(lines[2:])
         padded = terrain.padded
@@ -203,7 +221,10 @@ class TileGrid:
         return paths if shape else paths[0]
 
     def flow(self, x: ArrayLike, y: ArrayLike, *, diagonal: bool = True) -> FlowField:
-        """The ways from everywhere to a goal, or to the nearest of many. Recent ones cost nothing again."""
+        """A flow field towards a goal, or towards the nearest of many.
+
+        Its first use searches the whole grid. Recently used fields are cached, so asking again is cheap.
+        """
         return FlowField(self._current, stack(x, y)[0], _allowed(diagonal))
 
 
@@ -211,8 +232,8 @@ def _allowed(diagonal: bool) -> int:
     return 255 if diagonal else 15
 
 
-def _one_tile() -> Floods:
-    return Floods(Terrain(np.zeros((1, 1), np.bool_), (0.0, 0.0, 1.0, 1.0), (0, 0)))
+def _one_tile() -> FlowCache:
+    return FlowCache(Terrain(np.zeros((1, 1), np.bool_), (0.0, 0.0, 1.0, 1.0), (0, 0)))
 
 
 def warm_up_grid(store: Store) -> None:

@@ -10,9 +10,9 @@ _PLACING = ("x", "y", "rotation", "scale_x", "scale_y")
 
 
 class ChangeDetector:
-    """Compares stored values, so it sees a write by any route. It does not know what they mean.
+    """Notices any change to a grid's cells, however it was written, by comparing stored values.
 
-    It follows the `tile_grid` and `tile_layer` cells of `entities`, their names and places and those of
+    It follows the `tile_grid` and `tile_layer` cells of `entities`, their names and transforms and those of
     their ancestors, and every `tile_chunk`.
     """
 

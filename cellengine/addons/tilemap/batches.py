@@ -1,4 +1,4 @@
-"""A tile layer as sprites, which are worked out again only where and when its tiles change."""
+"""A tile layer as sprites, which are rebuilt only where its tiles change."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -50,9 +50,9 @@ class TileBatch:
 
 
 class LayerBatches:
-    """For one layer, as long as its map, its bounds, its `matrix` and whether it is `sorted` stay the same.
+    """One layer's batches, valid while its map, its bounds, its `matrix` and `sorts` stay the same.
 
-    Positions are those of the middles of the tiles' places, from the layer's own position.
+    Positions are those of the middles of the tiles, relative to the layer's own position.
     """
 
     def __init__(

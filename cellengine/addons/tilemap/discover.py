@@ -19,9 +19,9 @@ def read_maps(
     assets: BaseAssets,
     view: View,
     problems: Mapping[str, list[Problem]],
-    doubts: list[Problem],
+    warnings: list[Problem],
 ) -> dict[str, MapSource | None]:
-    """None stands for a map that could not be read. `problems` has a list for each name."""
+    """Each map as a prefab's source, or None if it is unreadable. `problems` has a list for each name."""
     sources: dict[str, MapSource | None] = dict.fromkeys(names)
     # An object's class never means a map by a short name: a door of class "cave" only leads there.
     spawnable = {way: name for way, name in catalog.names.items() if name not in sources or way == name}
@@ -31,24 +31,24 @@ def read_maps(
         except CellEngineError as failure:
             problems[name].extend(failure.problems)
             continue
-        doubts += [*tiled.warnings, *_view_doubts(tiled, view)]
+        warnings += [*tiled.warnings, *_view_warnings(tiled, view)]
         kinds = {each.kind: each.line for layer in tiled.leaves() for each in reversed(layer.objects)}
         prefabs = {kind: spawnable[normal(kind)] for kind in kinds if normal(kind) in spawnable}
         for kind in [kind for kind in kinds if kind and kind not in prefabs][:100]:
             if (fix := suggest(kind, spawnable, "prefabs")).startswith("Did") and _is_close(kind, fix):
                 cause = f"objects of class {show(kind)} spawn no prefab"
-                doubts.append(Problem(cause, fix, str(tiled.file), kinds[kind]))
+                warnings.append(Problem(cause, fix, str(tiled.file), kinds[kind]))
         sources[name] = MapSource(tiled, name, assets.root_of(tiled.file), view, prefabs)
     return sources
 
 
 def _is_close(kind: str, fix: str) -> bool:
-    """Most classes are not meant to be prefabs, so only what looks like a slip deserves a warning."""
+    """Whether a class looks like a misspelt prefab. Most classes are not meant to be prefabs at all."""
     ours, theirs = Counter(kind.casefold()), Counter(fix.split('"')[1].rpartition("/")[2].casefold())
     return max((ours - theirs).total(), (theirs - ours).total()) <= 1
 
 
-def _view_doubts(tiled: TiledMap, view: View) -> list[Problem]:
+def _view_warnings(tiled: TiledMap, view: View) -> list[Problem]:
     if tiled.isometric:
         fits = [list(axis[:2]) for axis in view.axes] == tiled.cell_axes.tolist()
         wanted = f"{{projection: isometric, tile: {list(tiled.tile_size)}}}"

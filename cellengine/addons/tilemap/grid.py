@@ -1,4 +1,4 @@
-"""A tile layer's chunks, gathered into one array that follows whatever happens to them."""
+"""A tile layer's chunks, decoded into one array that is kept in step with them."""
 
 from typing import Any
 

@@ -17,10 +17,11 @@ from cellengine.draw.plugin import view_of
 
 
 class TileLayer(SavedByReference):
-    """Got from `World.tiles`. It stays current, also across `restore`. Mistakes raise CellEngineError.
+    """One tile layer of a map, from `World.tiles`. It stays current, `restore` included, so it can be kept.
 
-    Coordinates are Tiled's column and row. Each method takes one pair and gives one answer, or takes arrays
-    that broadcast and gives an array. A tile is its number in the map, and 0 is none.
+    Coordinates are Tiled's column and row. Each method takes one pair and returns one result, or takes arrays
+    that broadcast and returns an array. A tile is its number in the map, and 0 is none. A wrong argument
+    raises CellEngineError, as does any call once the layer is gone.
     """
 
     def __init__(self, world: BaseWorld, grid: Grid) -> None:
@@ -61,7 +62,10 @@ class TileLayer(SavedByReference):
         return x, y
 
     def tile(self, name: str) -> int:
-        """The number of the one tile that has this class, or of one written as "tileset/id"."""
+        """The number of the tile that has this class, or that is written as "tileset/id".
+
+        Raises CellEngineError unless there is exactly one.
+        """
         palette = self.current_grid().map.palette
         if not isinstance(name, str):
             raise error(f"{show(name)} is not a tile's name", 'Give its class, or "tileset/id".')
@@ -93,7 +97,7 @@ class TileLayer(SavedByReference):
         return self._look_up(self.get(x, y), None, "")
 
     def property_at(self, x: ArrayLike, y: ArrayLike, name: str, default: Any = None) -> Any:
-        """A custom property of the tile, or `default`. Give one of the same type to get a typed array."""
+        """A custom property of the tile, or `default`. A default of the same type gives a typed array."""
         return self._look_up(self.get(x, y), name, default)
 
     def set(
@@ -106,7 +110,11 @@ class TileLayer(SavedByReference):
         flip_y: ArrayLike = False,
         flip_diagonal: ArrayLike = False,
     ) -> None:
-        """Put numbers, or one name as for `tile`, at places within the bounds. It takes effect at once."""
+        """Put tiles at places, at once. `tile` is numbers, or one name as `tile` takes it.
+
+        Each 16 x 16 chunk that changes is encoded again, so change many places in one call. Raises
+        CellEngineError, and changes nothing, for a place outside the bounds or a tile that the map lacks.
+        """
         grid = self.current_grid()
         numbers = _whole(self.tile(tile) if isinstance(tile, str) else tile, "tile", "Give 0 for no tile.")
         if (unknown := grid.map.palette.unknown(numbers)).any():

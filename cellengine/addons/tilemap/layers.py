@@ -13,6 +13,8 @@ from cellengine.draw.plugin import assets_of
 
 
 class Layers:
+    """The `tile_layers` service, which has one `TileLayer` for each layer that has been asked for."""
+
     def __init__(self, world: BaseWorld) -> None:
         self._world, self._store = world, world.store
         self._known: dict[int, TileLayer] = {}
@@ -44,7 +46,7 @@ class Layers:
         return ids
 
     def layer_of(self, entity: int) -> TileLayer:
-        """Unchecked: it raises when it is used if the entity is no tile layer."""
+        """An entity's `TileLayer`, unchecked: if the entity is no tile layer, it raises when it is used."""
         if entity not in self._known:
             world = self._world
             self._known = {old: each for old, each in self._known.items() if world.has(old, "tile_layer")}
@@ -52,7 +54,7 @@ class Layers:
         return self._known[entity]
 
     def move_to(self, world: BaseWorld) -> None:
-        """Make the layers that systems have kept go on working, in the world that now has their entities."""
+        """Point the layers that systems have kept at `world`, which now has their entities."""
         for entity, layer in self._known.items():
             layer.world, layer.grid = world, layers_of(world).layer_of(entity).grid
 

@@ -20,7 +20,7 @@ from cellengine.core.schema.field_value import read_value
 
 @dataclass(frozen=True, slots=True)
 class Reference:
-    """In an entity field, until the whole map is laid out: the object with this id in Tiled."""
+    """A placeholder in an entity field for the Tiled object with this id, until all objects have nodes."""
 
     id: int
     origin: Property
@@ -28,7 +28,7 @@ class Reference:
 
 @dataclass
 class Overrides:
-    """Problems go to the report of the map, under the file that holds the property."""
+    """Reads objects' properties. Problems go to the map's report, under the file that has the property."""
 
     cell_files: CellFiles
     folder: Path
@@ -44,10 +44,10 @@ class Overrides:
                     if name is not None:
                         self._set(fields, cell, name, value)
             except CellEngineError as failure:
-                self.complain(each, failure.problems[0], written)
+                self.report_at(each, failure.problems[0], written)
         return changes
 
-    def complain(self, origin: Property, problem: Problem, field: str, *, warn: bool = False) -> None:
+    def report_at(self, origin: Property, problem: Problem, field: str, *, warn: bool = False) -> None:
         placed = replace(problem, file=str(origin.file), line=origin.line, field=field[:120])
         self.report.count += not warn
         if not self.report.full:
@@ -60,7 +60,7 @@ class Overrides:
                 raise error(f'cell "{cell.name}" has no field {show(name)}', fix)
             fields[name] = self._value(cell.fields[name], value)
         except CellEngineError as failure:
-            self.complain(value, failure.problems[0], f"{cell.name}.{name}")
+            self.report_at(value, failure.problems[0], f"{cell.name}.{name}")
 
     def _targets(
         self, name: str, each: Property, prefab: str, cells: Cells
@@ -83,15 +83,15 @@ class Overrides:
             if owners:
                 yield owners[0], name, each
             else:
-                self._doubt(name, each, prefab, usable)
+                self._warn_unused(name, each, prefab, usable)
 
-    def _doubt(self, name: str, each: Property, prefab: str, cells: list[Cell]) -> None:
+    def _warn_unused(self, name: str, each: Property, prefab: str, cells: list[Cell]) -> None:
         near = self.cell_files.known if each.type == "class" else [f for cell in cells for f in cell.fields]
         fix = self.report.suggest(name, near, "fields")
         if not fix.startswith("Did"):
             fix = 'It is kept in map_object.properties. To set a field, call it "cell.field".'
         cause = f"the property sets no field of prefab {show(prefab)}"
-        self.complain(each, Problem(cause, fix), name, warn=True)
+        self.report_at(each, Problem(cause, fix), name, warn=True)
 
     def _value(self, field: Field, each: Property) -> Any:
         if field.cell == "node":

@@ -10,7 +10,7 @@ from cellengine.addons.tilemap.batches import LayerBatches
 from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.layers import layers_of
 from cellengine.addons.tilemap.pictures import Floats, Picture, fit, named_picture, picture, table
-from cellengine.addons.tilemap.repeated import Image, Repeated, copies
+from cellengine.addons.tilemap.repeated import LayerImage, RepeatedImage, copies
 from cellengine.core.errors import error
 from cellengine.core.world.world import BaseWorld
 from cellengine.draw import DrawList
@@ -113,12 +113,14 @@ class MapPainter:
         if not cell.texture:
             return
         size = self._assets.size(cell.texture)
-        image = Image(cell.texture, size, color[:3], tuple(matrix.ravel().tolist()), self._view)
+        image = LayerImage(cell.texture, size, color[:3], tuple(matrix.ravel().tolist()), self._view)
         parallax, repeat = (layer.parallax_x, layer.parallax_y), (cell.repeat_x, cell.repeat_y)
-        shown = Repeated(copies(image, 1, 1), (x, y, z), layer.layer, parallax, color.a / 255, image, repeat)
+        shown = RepeatedImage(
+            copies(image, 1, 1), (x, y, z), layer.layer, parallax, color.a / 255, image, repeat
+        )
         draw_list.add_static_call(shown)
 
-    def _looks(self, parents: NDArray[Any], shifts: Floats) -> _ObjectStyles:
+    def _styles(self, parents: NDArray[Any], shifts: Floats) -> _ObjectStyles:
         """What each of these entities, if it is a layer, does to the objects in it."""
         layers = self._shown.map_layer
         # One more row stands for an object that is in no layer.
@@ -137,12 +139,12 @@ class MapPainter:
         )
 
     def _add_objects(self, draw_list: DrawList, shifts: Floats, milliseconds: int) -> None:
-        cell, looks = self._objects.tile_object, self._looks(self._objects.node.parent, shifts)
+        cell, styles = self._objects.tile_object, self._styles(self._objects.node.parent, shifts)
         box = np.stack([cell.width, cell.height], 1).astype(np.float64)
-        rows = np.flatnonzero(cell.visible & looks.visible & (cell.tile != ""))
+        rows = np.flatnonzero(cell.visible & styles.visible & (cell.tile != ""))
         if not len(rows):
             return
-        looks, names = _ObjectStyles._make(each[rows] for each in looks), cell.tile.names
+        styles, names = _ObjectStyles._make(each[rows] for each in styles), cell.tile.names
         used, codes = np.unique(cell.tile.codes[rows], return_inverse=True)
         pictures = [self._named(names[code]) for code in used.tolist()]
         box = np.where(box[rows] == 0, table(pictures, "size")[codes], box[rows])
@@ -155,15 +157,15 @@ class MapPainter:
             # As a layer's tile does, it sorts by the middle of the place that its box stands on.
             middle = corner + box * (0.5, 1) - table(pictures, "place_height")[codes] * (0, 0.5)
             down = (placed.matrix[:, 1] * middle).sum(1)
-            columns["depth"] = np.where(looks.sorted, down / self._view.depth_unit, 0)
+            columns["depth"] = np.where(styles.sorted, down / self._view.depth_unit, 0)
         draw_list.add_sprites(
-            placed.x + looks.shift[:, 0],
-            placed.y + looks.shift[:, 1],
+            placed.x + styles.shift[:, 0],
+            placed.y + styles.shift[:, 1],
             placed.z,
             texture=TextColumn(codes.astype(np.uint32), [each.frame(milliseconds) for each in pictures]),
-            color=(looks.color * cell.color[rows] + 127) // 255,
-            layer=looks.layer,
-            parallax=None if (looks.parallax == 1).all() else looks.parallax,
+            color=(styles.color * cell.color[rows] + 127) // 255,
+            layer=styles.layer,
+            parallax=None if (styles.parallax == 1).all() else styles.parallax,
             screen=placed.screen,
             **columns,
         )
@@ -172,8 +174,8 @@ class MapPainter:
         world, objects = self._world, self._texts.node.parent
         parents, nested = np.zeros_like(objects), world.has(objects, "node")
         parents[nested] = world.gather(objects[nested], "node", "parent")
-        looks = self._looks(parents, shifts)
-        rows = np.flatnonzero(self._texts.map_text.visible & looks.visible)
+        styles = self._styles(parents, shifts)
+        rows = np.flatnonzero(self._texts.map_text.visible & styles.visible)
         if not len(rows):
             return
         text, placed = SomeRows(self._texts.text, rows), self._scene.place(self._texts.ids[rows])
@@ -185,8 +187,8 @@ class MapPainter:
             placed.z,
             matrix=placed.matrix,
             screen=placed.screen,
-            color=(looks.color[rows] * text.color + 127) // 255,
-            layer=np.clip(looks.layer[rows] + text.layer, *LAYERS),
+            color=(styles.color[rows] * text.color + 127) // 255,
+            layer=np.clip(styles.layer[rows] + text.layer, *LAYERS),
             **{name: getattr(text, name) for name in ("value", "font", "size", "align", "valign", "wrap")},
         )
 

@@ -45,18 +45,18 @@ def picture(tiled: TiledMap, file: str, index: int, local: int) -> Picture:
     tileset = tiled.palette.tilesets[index]
     if fault := tileset.fault_of(local):
         raise CellEngineError(fault)
-    cut = tileset.cut(local)
-    assert cut is not None
+    region = tileset.region(local)
+    assert region is not None
     steps = (tileset.tiles[local].frames if local in tileset.tiles else ()) or ((local, 0),)
     # As in Tiled, an animation stops at a frame with no duration.
     durations = list(itertools.takewhile(bool, (duration for _, duration in steps)))
     return Picture(
         tuple(f"{file}#{tiled.palette.name(index, frame)}" for frame, _ in steps[: len(durations) + 1]),
         tuple(itertools.accumulate(durations)),
-        (cut.width, cut.height),
+        (region.width, region.height),
         tileset.offset,
         tileset.keeps_aspect,
-        tiled.tile_size if tileset.grid_sized else (cut.width, cut.height),
+        tiled.tile_size if tileset.grid_sized else (region.width, region.height),
         tileset.alignment or (0.5 if tiled.isometric else 0.0, 1.0),
         tiled.tile_size[1],
     )

@@ -37,6 +37,8 @@ MAP_READERS: Readers = dict.fromkeys(MAPS, _read_map)
 
 
 class Tilemaps(Plugin):
+    """The plugin that reads Tiled maps, and makes each a prefab."""
+
     requires = ["draw"]
     _names: Sequence[str] = ()
 
@@ -118,7 +120,7 @@ def _new_layers(world: BaseWorld) -> object:
 
 
 def _add_maps(catalog: Catalog, assets: BaseAssets, problems: list[Problem]) -> list[str]:
-    """Each is found by its path, and by any shorter form of that which means nothing else."""
+    """Add each map to the catalog under its path, and under each shorter form that means nothing else."""
     try:
         files = {normal(name): assets.index.matches(name, MAPS)[0] for name in assets.file_names(MAPS)}
     except CellEngineError as failure:

@@ -71,13 +71,16 @@ class _MapBuilder:
         self.axes = object_axes(self.map, source.view).tolist()
         self.tree = FlatTree([], [], [], [], [], [])
         self.nodes: dict[int, int] = {}
-        self.doubted: set[TiledLayer] = set()
+        self.warned: set[TiledLayer] = set()
         self.references: list[tuple[int, str, str, Reference]] = []
 
     def build(self) -> FlatTree:
         tiled = self.map
         x, y = tiled.parallax_origin
-        about = self._about(tiled.kind, tiled.properties) | {"origin_x": x - tiled.origin_x, "origin_y": y}
+        about = self._class_and_properties(tiled.kind, tiled.properties) | {
+            "origin_x": x - tiled.origin_x,
+            "origin_y": y,
+        }
         root = self._checked({"transform": {}, "tile_map": about}, tiled.line)
         self._add(0, PurePosixPath(self.source.name).stem, root)
         self._layers(0, tiled.layers, LayerStyle())
@@ -85,7 +88,7 @@ class _MapBuilder:
         for node, cell, field, reference in self.references:
             if reference.id not in self.nodes:
                 problem = Problem(f"the map has no object with the id {reference.id}", "Choose one in Tiled.")
-                self.overrides.complain(reference.origin, problem, f"{cell}.{field}")
+                self.overrides.report_at(reference.origin, problem, f"{cell}.{field}")
             self.tree.merge(node, {cell: {field: _link(node, self.nodes.get(reference.id, node))}})
         self.budget.spend(len(self.tree.cells), self.tree.values, tiled.line)
         return self.tree
@@ -103,7 +106,9 @@ class _MapBuilder:
         return node
 
     def _checked(self, cells: _Cells, line: int) -> _Cells:
-        """A game may have narrowed a standard field, so even the engine's own values can be misfits."""
+        """The values as their fields hold them. A game may have narrowed a standard field, so they may not
+        fit.
+        """
         checked: _Cells = {cell: {} for cell in cells}
         for cell, fields in cells.items():
             for name, value in fields.items():
@@ -113,18 +118,18 @@ class _MapBuilder:
                     self.report.absorb(failure, line)
         return checked
 
-    def _about(self, kind: str, properties: Properties) -> dict[str, Any]:
+    def _class_and_properties(self, kind: str, properties: Properties) -> dict[str, Any]:
         return {"kind": kind, "properties": plain(properties, self.source.folder)}
 
     def _layers(self, parent: int, layers: Sequence[TiledLayer], outer: LayerStyle) -> None:
         for layer in layers:
-            x, y = (own - above for own, above in zip(layer.look.offset, outer.offset, strict=True))
+            x, y = (own - above for own, above in zip(layer.style.offset, outer.offset, strict=True))
             x -= self.map.origin_x if layer.tag == "imagelayer" else 0
             cells = {"transform": layer_position(self.source.view, x, y), **self._layer_cells(layer)}
             node = self._add(parent, layer.name, self._checked(cells, layer.line))
             if layer.tag != "group":
                 self.tree.merge(node, {"map_layer": {"map": _link(node, 0)}})
-            self._layers(node, layer.layers, layer.look)
+            self._layers(node, layer.layers, layer.style)
             for index, text in enumerate(write_chunks(layer.tiles)):
                 self._add(node, "", {"tile_chunk": {"index": index, "tiles": text}})
             for each in layer.objects:
@@ -134,11 +139,13 @@ class _MapBuilder:
     def _layer_cells(self, layer: TiledLayer) -> _Cells:
         if layer.tag == "group":
             return {}
-        look, file = layer.look, self.source.name
-        shown = {"visible": look.visible, "color": [round(255 * channel) for channel in look.tint]}
-        shown |= {"parallax_x": look.parallax[0], "parallax_y": look.parallax[1]}
+        style, file = layer.style, self.source.name
+        shown = {"visible": style.visible, "color": [round(255 * channel) for channel in style.tint]}
+        shown |= {"parallax_x": style.parallax[0], "parallax_y": style.parallax[1]}
         cells = {
-            "map_layer": self._about(layer.kind, layer.properties) | shown | self.stacking[layer]._asdict()
+            "map_layer": self._class_and_properties(layer.kind, layer.properties)
+            | shown
+            | self.stacking[layer]._asdict()
         }
         if layer.tag == "layer":
             bounds = dict(zip(("left", "top", "width", "height"), self.map.bounds, strict=True))
@@ -170,8 +177,8 @@ class _MapBuilder:
         if prefab and base:
             changes = self.overrides.read(each.properties, prefab, {"transform": {}, **inherited})
             self.tree.merge(node, changes)
-            if self._lift(node, self.stacking[layer].layer, changes):
-                self._doubt_look(layer, each, prefab)
+            if self._raise_layers(node, self.stacking[layer].layer, changes):
+                self._warn_of_style(layer, each, prefab)
             self.references += [
                 (node, cell, field, value)
                 for cell, fields in changes.items()
@@ -182,7 +189,7 @@ class _MapBuilder:
             self._add(node, "", self._checked(self._text(each), each.line))
             self.tree.sizes[node] += 1
 
-    def _lift(self, root: int, by: int, changes: _Cells) -> bool:
+    def _raise_layers(self, root: int, by: int, changes: _Cells) -> bool:
         """Add a layer's number to all that an instance draws in the world. Returns whether there is any."""
         tree, node, draws = self.tree, root, False
         while node < root + tree.sizes[root]:
@@ -193,23 +200,23 @@ class _MapBuilder:
                 draws = True
                 if by and not (node == root and "layer" in changes.get(cell, ())):
                     own = tree.cells[node][cell].get("layer", self.cells[cell].fields["layer"].default)
-                    lifted = {cell: {"layer": min(max(own + by, LAYERS[0]), LAYERS[1])}}
-                    tree.merge(node, self._checked(lifted, self.map.line))
+                    raised = {cell: {"layer": min(max(own + by, LAYERS[0]), LAYERS[1])}}
+                    tree.merge(node, self._checked(raised, self.map.line))
             node += 1
         return draws
 
-    def _doubt_look(self, layer: TiledLayer, each: MapObject, prefab: str) -> None:
-        """Once for a layer, where Tiled shows an object in a way that its prefab is not drawn."""
-        look = layer.look
+    def _warn_of_style(self, layer: TiledLayer, each: MapObject, prefab: str) -> None:
+        """Warn, once for a layer, that Tiled shows an object in a way that its prefab will not be drawn."""
+        style = layer.style
         ignored = {
-            "its layer is hidden": not look.visible,
+            "its layer is hidden": not style.visible,
             "the object is hidden": not each.visible,
-            "its layer has an opacity or a tint": min(look.tint) < 1,
+            "its layer has an opacity or a tint": min(style.tint) < 1,
             "the object has an opacity": each.opacity < 1,
-            "its layer has parallax": look.parallax != (1, 1),
+            "its layer has parallax": style.parallax != (1, 1),
         }
-        if layer not in self.doubted and (reason := next(filter(ignored.get, ignored), None)):
-            self.doubted.add(layer)
+        if layer not in self.warned and (reason := next(filter(ignored.get, ignored), None)):
+            self.warned.add(layer)
             cause = f"prefab {show(prefab)} is spawned and drawn as it is, although {reason}"
             fix = 'Undo that in Tiled. To change its look, give it a property such as "sprite.color".'
             self.report.warn(each.line, cause, fix)
@@ -228,7 +235,7 @@ class _MapBuilder:
         across, down = (math.hypot(*axis) for axis in zip(*self.axes, strict=True))
         size = {"width": each.width * across, "height": each.height * down}
         outline = {"shape": each.shape, "points": [self._place(*point) for point in each.points]}
-        return {"id": each.id} | self._about(each.kind, each.properties) | size | outline
+        return {"id": each.id} | self._class_and_properties(each.kind, each.properties) | size | outline
 
     def _tile(self, each: MapObject) -> dict[str, Any]:
         palette = self.map.palette

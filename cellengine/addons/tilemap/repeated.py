@@ -8,7 +8,7 @@ import numpy as np
 
 from cellengine.draw import Camera, Run, StaticSprites, View
 from cellengine.draw.assets import BaseAssets
-from cellengine.draw.camera import Lens
+from cellengine.draw.camera import FittedCamera
 from cellengine.draw.static import StaticCall
 
 _MOST = 1024
@@ -16,7 +16,7 @@ _MOST = 1024
 
 
 @dataclass(frozen=True)
-class Image:
+class LayerImage:
     """`matrix` is the layer's, by rows."""
 
     texture: str
@@ -27,7 +27,7 @@ class Image:
 
 
 @functools.lru_cache(64)
-def copies(image: Image, across: int, down: int) -> StaticSprites:
+def copies(image: LayerImage, across: int, down: int) -> StaticSprites:
     matrix = np.reshape(image.matrix, (2, 2))
     pixels = matrix @ (np.mgrid[:across, :down].reshape(2, -1) * np.reshape(image.size, (2, 1)))
     x, y = image.view.unproject(pixels[0], pixels[1])
@@ -37,15 +37,15 @@ def copies(image: Image, across: int, down: int) -> StaticSprites:
 
 
 @dataclass(frozen=True, eq=False)
-class Repeated(StaticCall):
-    image: Image
+class RepeatedImage(StaticCall):
+    image: LayerImage
     repeat: tuple[bool, bool]
 
-    def run(self, view: View, assets: BaseAssets, camera: Camera, lens: Lens) -> Run | None:
+    def run(self, view: View, assets: BaseAssets, camera: Camera, fitted: FittedCamera) -> Run | None:
         sides = np.reshape(self.image.matrix, (2, 2)) * self.image.size
-        left, top, width, height = lens.viewport
-        seen = np.array(lens.from_screen([left, left + width] * 2, [top] * 2 + [top + height] * 2))
-        origin = np.array(view.project(*self.position)) + np.subtract(1, self.parallax) * lens.centre
+        left, top, width, height = fitted.viewport
+        seen = np.array(fitted.from_screen([left, left + width] * 2, [top] * 2 + [top + height] * 2))
+        origin = np.array(view.project(*self.position)) + np.subtract(1, self.parallax) * fitted.centre
         if not (abs(np.linalg.det(sides)) > 1e-9 and np.isfinite(origin).all()):
             return None
         corners = np.linalg.solve(sides, seen - origin[:, None])
@@ -58,4 +58,4 @@ class Repeated(StaticCall):
         x, y, z = self.position
         position = x + float(shift[0]), y + float(shift[1]), z
         shown = StaticCall(copies(self.image, *counts), position, self.layer, self.parallax, self.opacity)
-        return shown.run(view, assets, camera, lens)
+        return shown.run(view, assets, camera, fitted)

@@ -19,7 +19,7 @@ _FIX = "Undo that change to the map: a save needs its pictures, under the names 
 
 
 def check_pictures(store: Store, assets: BaseAssets) -> None:
-    """Raises CellEngineError with each one that is gone. It decodes no image."""
+    """Raises CellEngineError for each picture that its map no longer has. It decodes no image."""
     problems: list[Problem] = []
     for field, name, shown in _names(store, assets):
         try:
@@ -38,7 +38,7 @@ def check_pictures(store: Store, assets: BaseAssets) -> None:
 
 
 def _names(store: Store, assets: BaseAssets) -> Iterator[tuple[str, str, bool]]:
-    """Each distinct one with its field, and whether it is drawn."""
+    """Each distinct picture that the world names, with its field and whether it is drawn."""
     yield from (("tile_object.tile", name, True) for name in _texts(store, "tile_object", "tile"))
     images, layers = store.table("image_layer"), store.table("map_layer")
     for slot in images.slots().tolist():

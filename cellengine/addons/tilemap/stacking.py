@@ -17,33 +17,36 @@ class Stacking(NamedTuple):
 
 
 def stack(tiled: TiledMap, prefabs: Container[str], view: View, report: Report) -> dict[TiledLayer, Stacking]:
-    """0 goes to the sorted layers, or else to the first that spawns a prefab, or else lies above them all."""
+    """Each layer's draw order.
+
+    Layer 0 is given to the sorted layers, or else to the first that spawns a prefab, or else is above all.
+    """
     layers = tiled.leaves()
     asked = [_setting(layer, "sorted", "bool", None, report) for layer in layers]
-    peopled = [any(each.kind in prefabs for each in layer.objects) for layer in layers]
-    tall = list(map(bool, asked))
+    spawns = [any(each.kind in prefabs for each in layer.objects) for layer in layers]
+    by_depth = list(map(bool, asked))
     # Characters belong among the sorted tiles next to them, unless something flat is drawn in between.
     for order in (range(len(layers)), reversed(range(len(layers)))):
         beside = False
         for index in order:
-            if asked[index] is None and peopled[index]:
-                tall[index] |= beside
-            elif asked[index] or peopled[index] or _draws(layers[index]):
-                beside = tall[index]
-    zero = (tall if any(tall) else [*peopled, True]).index(True)
-    if any(tall) and not (view.projection != "top_down" if view.y_sort is None else view.y_sort):
+            if asked[index] is None and spawns[index]:
+                by_depth[index] |= beside
+            elif asked[index] or spawns[index] or _draws(layers[index]):
+                beside = by_depth[index]
+    zero = (by_depth if any(by_depth) else [*spawns, True]).index(True)
+    if any(by_depth) and not (view.projection != "top_down" if view.y_sort is None else view.y_sort):
         first = layers[asked.index(True)]
         cause = f"layer {show(first.name)} is sorted, but the view does not sort by depth"
         report.warn(first.line, cause, 'Add "y_sort: true" to the view in game.yaml.')
     return {
         layer: Stacking(_setting(layer, "layer", "int", 0 if sorts else index - zero, report), sorts)
-        for index, (layer, sorts) in enumerate(zip(layers, tall, strict=True))
+        for index, (layer, sorts) in enumerate(zip(layers, by_depth, strict=True))
     }
 
 
 def _draws(layer: TiledLayer) -> bool:
     shows = layer.tag != "objectgroup" or any(each.tile or each.text for each in layer.objects)
-    return shows and layer.look.visible
+    return shows and layer.style.visible
 
 
 def _setting(layer: TiledLayer, name: str, kind: str, default: Any, report: Report) -> Any:

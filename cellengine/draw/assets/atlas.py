@@ -16,9 +16,9 @@ from cellengine.core.errors import CellEngineError, Problem, error, show, sugges
 from cellengine.core.parsing.report import Report
 from cellengine.draw.assets.atlas_file import AtlasFile, AtlasFrame, Page, Tag, read_atlas_file
 from cellengine.draw.assets.clip import Clip, make_clip, numbered_runs, without_extension
-from cellengine.draw.assets.tags import Sprite, sprites_of_tags
+from cellengine.draw.assets.tags import AsepriteSprite, sprites_of_tags
 from cellengine.draw.formats import IMAGES, Pixels
-from cellengine.draw.once import Once
+from cellengine.draw.once import OnceCache
 
 _EVERY_FRAME = 'Export all frames, with "Ignore Empty" off.'
 _EXPORT_BOTH = "Export the image and the JSON again, together."
@@ -34,15 +34,16 @@ class _Files(Protocol):
 
 
 class Atlas:
-    """Reads only JSON until a picture is asked for. It opens no file outside `within`, if that is given.
+    """A sprite sheet and its JSON. No image is read until a frame's pixels are asked for.
 
-    `frames` and `clips` are in the file's order. A clip's frames are keys of `frames`.
+    It opens no file outside `within`, if that is given. `frames` and `clips` are in the file's order, and a
+    clip's frames are keys of `frames`.
     """
 
     def __init__(self, assets: _Files, path: Path, within: Path | None) -> None:
         self._assets, self._within, self._label = assets, within, assets.label(path)
-        self._pages = Once[Page, Pixels](self._read_page)
-        self._stand_ins: dict[Page, str] = {}
+        self._pages = OnceCache[Page, Pixels](self._read_page)
+        self._substitutes: dict[Page, str] = {}
         problems: list[Problem] = []
         report = Report(self._label, problems)
         file = read_atlas_file(path, report)
@@ -52,7 +53,7 @@ class Atlas:
         self.frames = dict(zip(self._names, self._frames, strict=True))
         self._places = _spellings(self._names)
         self.clips: dict[str, Clip] = {}
-        self._unclear: dict[str, Problem] = {}
+        self._ambiguous: dict[str, Problem] = {}
         """Tags that could mean several clips. That is a mistake only once one is asked for."""
         if not problems:
             self._gather_clips(file, report)
@@ -67,7 +68,7 @@ class Atlas:
         part = _normal(part)
         if part in self._places:
             return self._frames[self._places[part]]
-        if part in self.clips or part in self._unclear:
+        if part in self.clips or part in self._ambiguous:
             return self.frames[self.clip(part).frames[0]]
         fix = suggest(part, [*map(without_extension, self._names), *self.clips], "frames")
         raise error(f"{self._label} has no frame {show(part)}", fix)
@@ -75,8 +76,8 @@ class Atlas:
     def clip(self, part: str) -> Clip:
         """A clip by name. The empty name is all the frames, and a frame's name is that frame alone."""
         part = _normal(part)
-        if part in self._unclear:
-            raise CellEngineError(self._unclear[part])
+        if part in self._ambiguous:
+            raise CellEngineError(self._ambiguous[part])
         if part in self.clips:
             return self.clips[part]
         if not part:
@@ -104,10 +105,10 @@ class Atlas:
         target[...] = piece[: target.shape[0], : target.shape[1]]
         return pixels
 
-    def doubts(self) -> Iterator[Problem]:
+    def warnings(self) -> Iterator[Problem]:
         """A warning for each image read so far that is not the one that the JSON names, or not its size."""
         for page in dict.fromkeys(frame.page for frame in self._frames):
-            if used := self._stand_ins.get(page):
+            if used := self._substitutes.get(page):
                 cause = f"its image, {show(page.image)}, was not found, so {show(used)} is used"
                 fix = f"If that is the right picture, write {show(used)} here."
                 yield Problem(cause, fix, self._assets.label(page.file), page.line)
@@ -138,7 +139,7 @@ class Atlas:
                 break
             if any(not each.tagged and tag.frames.stop > each.counted for each in sprites):
                 cause = f"the tag {show(tag.name)} counts a frame that was left out of the sheet"
-                self._unclear[_normal(tag.name)] = Problem(cause, _EVERY_FRAME, self._label, tag.line)
+                self._ambiguous[_normal(tag.name)] = Problem(cause, _EVERY_FRAME, self._label, tag.line)
             elif sprites:
                 self._add_tag(tag, sprites)
             else:
@@ -159,7 +160,7 @@ class Atlas:
             if len(places) > 1:
                 self.clips.setdefault(name, self._clip(places))
 
-    def _add_tag(self, tag: Tag, sprites: Sequence[Sprite]) -> None:
+    def _add_tag(self, tag: Tag, sprites: Sequence[AsepriteSprite]) -> None:
         """In a sheet of several sprites it is also "sprite/tag", and in a split grid "tag/cell"."""
         name, clips = _normal(tag.name), dict[str, Clip]()
         for sprite in sprites:
@@ -173,14 +174,14 @@ class Atlas:
         if len(clips) > 1:
             what = "sprite" if len(sprites) > 1 else "cell of the grid"
             cause = f"the file does not say which {what} the tag {show(name)} is for"
-            self._unclear[name] = Problem(cause, f"Write {choices} after the #.", self._label, tag.line)
+            self._ambiguous[name] = Problem(cause, f"Write {choices} after the #.", self._label, tag.line)
         else:
             clips[name] = next(iter(clips.values()))
         for each, clip in clips.items():
             if self.clips.setdefault(each, clip) != clip:
                 cause = f"there are several different tags named {show(each)}"
                 fix = f"Name the sprite too, as in {choices}." if sprites[0].title else "Rename all but one."
-                self._unclear[each] = Problem(cause, fix, self._label, tag.line)
+                self._ambiguous[each] = Problem(cause, fix, self._label, tag.line)
 
     def _clip(self, places: Sequence[int], direction: str = "forward", repeat: int = 0) -> Clip:
         durations = [self._frames[place].duration for place in places]
@@ -194,7 +195,7 @@ class Atlas:
         for name in (written, *converted, *own):
             if name.lower().endswith(IMAGES) and (path := self._beside(page.file, name)):
                 if written and name not in (written, *converted):
-                    self._stand_ins[page] = path.name
+                    self._substitutes[page] = path.name
                 return self._assets.contents(path)
         if not written:
             cause = f"the atlas names no image, and there is no {show((own or converted)[0])}"
@@ -242,7 +243,7 @@ def _unique_names(frames: Sequence[AtlasFrame]) -> list[str]:
 
 
 def _spellings(names: Sequence[str]) -> dict[str, int]:
-    """Later entries win: a name over one without its extension, and that over a number."""
+    """Each frame's index by all its names. A full name wins over a short one, and that over a number."""
     stems = Counter(map(without_extension, names))
     numbers = {str(place): place for place in range(len(names))}
     short = {stem: place for place, stem in enumerate(map(without_extension, names)) if stems[stem] == 1}

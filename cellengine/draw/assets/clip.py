@@ -11,14 +11,14 @@ _EXTENSION = re.compile(r"\.(png|jpe?g|gif|bmp|tga|tiff?|webp|psd|svg|ase|asepri
 
 @dataclass(frozen=True)
 class Clip:
-    """`frames` are the textures of one cycle, and `durations` their milliseconds.
-
-    Played to its end it lasts `length` milliseconds, which may be part of a cycle or many of them.
-    """
+    """An animation of an atlas, from `Assets.clip`."""
 
     frames: tuple[str, ...]
+    """The textures of one cycle, in the order in which they play."""
     durations: tuple[int, ...]
+    """The milliseconds for which each frame is shown."""
     length: int
+    """The milliseconds that it lasts when played to its end, which may be part of a cycle or many."""
     loops: bool
     """False if the file says how many times it plays."""
 
@@ -52,7 +52,7 @@ def split_number(name: str) -> tuple[str, int] | None:
 
 
 def numbered_runs(names: Iterable[str]) -> dict[str, list[int]]:
-    """For "walk_2", "walk_10" and so on: "walk", and their places among `names` in order of number."""
+    """Groups names such as "walk_2" and "walk_10": for "walk", their indices in order of number."""
     runs: dict[str, list[tuple[int, int]]] = {}
     for index, name in enumerate(names):
         if (parts := split_number(name)) and parts[0]:

@@ -18,7 +18,7 @@ from cellengine.draw.assets.images import read_pixels
 from cellengine.draw.assets.index import FileIndex
 from cellengine.draw.assets.material import Material, read_material
 from cellengine.draw.formats import ATLASES, FONTS, IMAGES, MATERIALS, Parts, Pixels
-from cellengine.draw.once import Once
+from cellengine.draw.once import OnceCache
 from cellengine.draw.text.cache import TextCache
 from cellengine.draw.text.style import checked_style
 
@@ -81,11 +81,13 @@ class BaseAssets:
         """Internal: the files in `roots`."""
         self._with_parts = [suffix for suffix in self.readers if suffix not in (*IMAGES, *MATERIALS)]
         self._from_plugins = tuple(suffix for suffix in self.readers if suffix not in READERS) or (*READERS,)
-        self._files = Once(self._read_file)
-        self._images = Once(self._read_image, _glyph_bytes, GLYPH_BYTES)
-        self._sizes = Once(self._read_size, lambda name, _: bool(_GLYPH.search(name)), _GLYPH_SIZES)
-        self._clips = Once(self._read_clip)
-        self._named = Once[tuple[str, tuple[str, ...], str], Any](lambda key: self.contents(self.find(*key)))
+        self._files = OnceCache(self._read_file)
+        self._images = OnceCache(self._read_image, _glyph_bytes, GLYPH_BYTES)
+        self._sizes = OnceCache(self._read_size, lambda name, _: bool(_GLYPH.search(name)), _GLYPH_SIZES)
+        self._clips = OnceCache(self._read_clip)
+        self._named = OnceCache[tuple[str, tuple[str, ...], str], Any](
+            lambda key: self.contents(self.find(*key))
+        )
 
     def __repr__(self) -> str:
         return f"Assets({str(self.folder)!r})"

@@ -23,32 +23,39 @@ _SOURCE = re.compile(r"\s*([A-Za-z_]\w*)\.(\w+)\s*")
 
 @dataclass(frozen=True)
 class MaterialInput:
-    """A uniform or a per-instance field of `size` numbers. `source` is the cell and field that feed it."""
+    """A uniform or a per-instance field of a material."""
 
     size: int
+    """How many numbers it holds, from 1 to 4."""
     source: tuple[str, str] | None
+    """The cell and the field that feed it, if the file names them."""
     line: int
+    """The line of its declaration."""
     has_value: bool
-    """Whether the file says what it is, after an "="."""
+    """Whether the declaration has an "="."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Material:
-    """`source` is plain GLSL, line for line as in `file`, in which each field is a global variable."""
+    """A `.glsl` file as `Assets.material` has read it, for a back end to compile."""
 
     MOST_FIELDS: ClassVar[int] = 4
-    """What is left of the sixteen inputs that every GPU gives a vertex shader."""
+    """The limit on fields, which is what is left of the sixteen vertex inputs that every GPU has."""
 
     file: str
+    """The file, as problems name it."""
     source: str
+    """Plain GLSL, line for line as in the file, in which each field is a global variable."""
     fields: Mapping[str, MaterialInput]
+    """The inputs declared with `in`, which have a value for each sprite."""
     uniforms: Mapping[str, MaterialInput]
+    """The inputs declared with `uniform`, which have one value for a whole run."""
 
     def __repr__(self) -> str:
         return f"<Material {self.file}: fields {list(self.fields)}, uniforms {list(self.uniforms)}>"
 
     def sources(self, cells: Mapping[str, Cell]) -> dict[str, tuple[Cell, Field]]:
-        """What feeds each input that names a cell's field. Raises CellEngineError for the misfits."""
+        """The cell and field behind each input that names one. Raises CellEngineError if any does not fit."""
         found, problems = {}, list[Problem]()
         for name, each in {**self.fields, **self.uniforms}.items():
             try:

@@ -20,7 +20,7 @@ class Mention(NamedTuple):
 
 
 def mentions(prefabs: Mapping[str, Prefab]) -> dict[Mention, set[str]]:
-    """Each with the files of the prefabs that have it."""
+    """Each asset that the prefabs name, with the files of the prefabs that name it."""
     found: dict[Mention, set[str]] = {}
     for prefab in prefabs.values():
         for node in prefab.nodes:
@@ -31,7 +31,7 @@ def mentions(prefabs: Mapping[str, Prefab]) -> dict[Mention, set[str]]:
 
 
 def failures(assets: BaseAssets, named: Mapping[Mention, object]) -> Iterator[tuple[Mention, Problem]]:
-    """Read them all, the pictures side by side, and give every problem."""
+    """Read all these assets, the pictures in parallel, and yield every problem."""
     pictures: dict[Mention, tuple[str, ...]] = {}
     for mention in named:
         try:

@@ -21,7 +21,7 @@ Steps = list[list[int]]
 
 
 @dataclass
-class Sprite:
+class AsepriteSprite:
     """`steps` are those of its first layer. With "Split Tags", `tagged` has each tag's instead."""
 
     title: str
@@ -37,7 +37,7 @@ class Sprite:
         return tag.name in self.tagged if self.tagged else tag.frames.stop <= len(self.steps)
 
 
-def sprites_of_tags(file: AtlasFile) -> Iterator[tuple[Tag, list[Sprite]]]:
+def sprites_of_tags(file: AtlasFile) -> Iterator[tuple[Tag, list[AsepriteSprite]]]:
     """Each tag, with the sprites that it could belong to. A lone sprite has no title."""
     frames, tags, steps = file.frames, file.tags, _steps(file.frames)
     names = [frames[step[0]].name for step in steps]
@@ -50,7 +50,7 @@ def sprites_of_tags(file: AtlasFile) -> Iterator[tuple[Tag, list[Sprite]]]:
     owners = (_in_any_order if file.reordered else _owners)(sprites, tags) if several else None
     if owners is None:
         split = len(sprites) == 1 and sprites[0].tagged and all(map(sprites[0].fits, tags))
-        whole = Sprite("", steps, sprites[0].tagged if split else {})
+        whole = AsepriteSprite("", steps, sprites[0].tagged if split else {})
         owners = [[whole] if whole.fits(tag) else [] for tag in tags]
     for sprite in {id(sprite): sprite for some in owners for sprite in some}.values():
         sprite.counted = len(_before_gap(frames, sprite.steps))
@@ -78,7 +78,7 @@ def _steps(frames: Sequence[AtlasFrame]) -> Steps:
     return steps
 
 
-def _sprites(names: Sequence[str], steps: Steps, tags: Sequence[Tag]) -> list[Sprite]:
+def _sprites(names: Sequence[str], steps: Steps, tags: Sequence[Tag]) -> list[AsepriteSprite]:
     """A run of frames ends where the count starts again. By default a run is called "title (layer) #tag"."""
     runs: list[tuple[str, Steps]] = []
     last = None
@@ -91,20 +91,20 @@ def _sprites(names: Sequence[str], steps: Steps, tags: Sequence[Tag]) -> list[Sp
             runs.append((stem, []))
         runs[-1][1].append(step)
         last = number
-    known, sprites = {tag.name for tag in tags}, list[Sprite]()
+    known, sprites = {tag.name for tag in tags}, list[AsepriteSprite]()
     for stem, run in runs:
         rest, _, tag = stem.partition(" #")
         rest = rest if tag in known else stem
         title = rest.rpartition(" (")[0] if rest.endswith(")") and " (" in rest else rest
         if not sprites or sprites[-1].title != title or stem == title:
-            sprites.append(Sprite(title))
+            sprites.append(AsepriteSprite(title))
         if rest != stem:
             sprites[-1].tagged.setdefault(tag, run)
         sprites[-1].steps = sprites[-1].steps or run
     return sprites
 
 
-def _owners(sprites: list[Sprite], tags: Sequence[Tag]) -> list[list[Sprite]] | None:
+def _owners(sprites: list[AsepriteSprite], tags: Sequence[Tag]) -> list[list[AsepriteSprite]] | None:
     """None if the tags cannot be shared out among these sprites."""
     earliest = _earliest(sprites, tags, backwards=False)
     latest = _earliest(sprites[::-1], tags[::-1], backwards=True)
@@ -120,7 +120,7 @@ def _owners(sprites: list[Sprite], tags: Sequence[Tag]) -> list[list[Sprite]] | 
     return owners
 
 
-def _in_any_order(sprites: list[Sprite], tags: Sequence[Tag]) -> list[list[Sprite]] | None:
+def _in_any_order(sprites: list[AsepriteSprite], tags: Sequence[Tag]) -> list[list[AsepriteSprite]] | None:
     """For a hash whose keys were sorted, which has lost the order of its sprites."""
     if titled := _by_title(sprites, tags):
         return [[sprite] for sprite in titled]
@@ -129,7 +129,7 @@ def _in_any_order(sprites: list[Sprite], tags: Sequence[Tag]) -> list[list[Sprit
     return owners if all(owners) else None
 
 
-def _earliest(sprites: list[Sprite], tags: Sequence[Tag], *, backwards: bool) -> list[int] | None:
+def _earliest(sprites: list[AsepriteSprite], tags: Sequence[Tag], *, backwards: bool) -> list[int] | None:
     """For each tag, the first sprite that the order of the tags allows."""
     found, at = [], 0
     for index, tag in enumerate(tags):
@@ -144,7 +144,7 @@ def _earliest(sprites: list[Sprite], tags: Sequence[Tag], *, backwards: bool) ->
     return found
 
 
-def _by_title(sprites: list[Sprite], tags: Sequence[Tag]) -> list[Sprite] | None:
+def _by_title(sprites: list[AsepriteSprite], tags: Sequence[Tag]) -> list[AsepriteSprite] | None:
     """If each tag's name starts with a sprite's title, as with --tagname-format "{title}-{tag}"."""
     counts = Counter(sprite.title for sprite in sprites)
     titled, found = {sprite.title: sprite for sprite in sprites if counts[sprite.title] == 1}, []
@@ -157,7 +157,7 @@ def _by_title(sprites: list[Sprite], tags: Sequence[Tag]) -> list[Sprite] | None
     return found
 
 
-def _from_end_to_end(sprites: list[Sprite], tags: Sequence[Tag]) -> list[Sprite] | None:
+def _from_end_to_end(sprites: list[AsepriteSprite], tags: Sequence[Tag]) -> list[AsepriteSprite] | None:
     """If each sprite in turn, or each that has several frames, is tagged from its first frame to its last."""
     groups: list[list[Tag]] = []
     for tag in tags:

@@ -1,4 +1,4 @@
-"""Keeps texts as they were laid out, so that those that do not change cost a frame no Python of their own."""
+"""Caches laid-out texts, so that an unchanged text costs a frame no Python of its own."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from cellengine.draw.text.style import Style, TextLayout, checked_style
 
 SPARE_WEIGHT = 250_000
-"""What is kept of the texts that nothing shows. One weighs its characters, and `_OVERHEAD` more."""
+"""The limit on cached texts that nothing shows. A text weighs its length plus `_OVERHEAD`."""
 
 _OVERHEAD = 24
 # A long batch is joined from parts of this many texts, so that one change redoes only its own part.
@@ -37,7 +37,7 @@ class _LaidOutText(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GlyphBatch:
-    """Some texts' glyphs, end to end. While it lives, none of its texts is forgotten."""
+    """The glyphs of several texts, concatenated. Its texts stay cached for as long as it is referenced."""
 
     keys: list[Key]
     lengths: NDArray[np.intp]
@@ -52,7 +52,7 @@ class GlyphBatch:
 
 
 class TextCache:
-    """Holds every text of a living `GlyphBatch`, however many, and the latest of the others."""
+    """Keeps the layout of every text in a referenced `GlyphBatch`, and of the most recent other texts."""
 
     def __init__(self, lay_out: Callable[[str, Style], TextLayout]) -> None:
         self._lay_out = lay_out
@@ -126,7 +126,7 @@ class TextCache:
         return self._numbers[name]
 
     def _sweep(self) -> None:
-        """Once as much has been added as was last kept, so that its cost is spread over the new texts."""
+        """Evict old texts. It waits until as much was added as was last kept, which amortises its cost."""
         if self._room >= 0:
             return
         shown = set[Key]().union(*(batch.keys for batch in self._batches.values()))

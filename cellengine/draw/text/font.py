@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw, ImageFont, features
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.draw.formats import Pixels
-from cellengine.draw.once import Once
+from cellengine.draw.once import OnceCache
 
 SHAPES = bool(features.check("raqm"))
 """Whether Pillow can join and reorder letters, for which it needs the FriBiDi library."""
@@ -136,7 +136,7 @@ class DefaultFonts:
                 "text cannot be drawn, because this Pillow was built without FreeType", "Reinstall it."
             )
         self.bundled = Font("the default font", lambda: io.BytesIO(bundled.font_bytes))
-        self._installed = Once(_find_installed)
+        self._installed = OnceCache(_find_installed)
 
     def choose(self, text: str) -> Font:
         """The first that has all of `text`. If none has, Pillow's font draws its box."""

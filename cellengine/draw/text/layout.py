@@ -31,8 +31,8 @@ class Typesetter:
         """`find` gives a font's full name and the font, and `names` lists all of the game's fonts."""
         self._find, self._names = find, names
 
-    def borrowed(self, text: str, font: str) -> str:
-        """The characters that none of the game's fonts has, nor the default one."""
+    def missing_characters(self, text: str, font: str) -> str:
+        """The characters of a text that neither a font of the game nor the bundled font has."""
         own = self._font(font)
         pieces = dict.fromkeys(piece for line in split_lines(text) for piece in split_pieces(line, False))
         chosen = (self._piece(piece, own, 16) for piece in pieces)
@@ -40,7 +40,7 @@ class Typesetter:
         return "".join(piece.text for piece in chosen if not piece.file and not bundled.has(piece.text))
 
     def _font(self, name: str) -> tuple[str, Font]:
-        """The name that its glyphs' textures start with, and the font."""
+        """The name that a font's glyph textures start with, and the font."""
         return self._find(name) if name else ("", default_fonts().bundled)
 
     @cached_property
@@ -97,7 +97,7 @@ class Typesetter:
 
 
 def _pens(line: list[_Piece], size: int) -> list[int]:
-    """Where each piece starts, and last where the line ends."""
+    """The x at which each piece starts, followed by the line's width."""
     pens = [0]
     for piece, following in zip(line, [*line[1:], None], strict=False):
         pen = pens[-1] + piece.glyph.advance

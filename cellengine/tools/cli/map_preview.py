@@ -68,7 +68,7 @@ def frame_of(tiled: TiledMap) -> tuple[int, int, int, int]:
     if tiled.isometric:
         side = columns + rows
         box = (x - y - rows) * across // 2, (x + y) * down // 2, side * across // 2, side * down // 2
-    xs, ys = zip((0, 0), *(layer.look.offset for layer in tiled.leaves()), strict=True)
+    xs, ys = zip((0, 0), *(layer.style.offset for layer in tiled.leaves()), strict=True)
     left, top = math.floor(min(xs)), math.floor(min(ys))
     width, height = box[2] + math.ceil(max(xs)) - left, box[3] + math.ceil(max(ys)) - top
     if tiled.isometric and tiled.infinite:
@@ -86,7 +86,7 @@ def _spans(tiled: TiledMap) -> Iterator[tuple[float, float]]:
         if len(rows):
             halves = columns - rows + tiled.bounds[0] - tiled.bounds[1]
             low, high = np.array([halves.min() - 1, halves.max() + 1]) * tiled.tile_size[0] / 2
-            yield low + layer.look.offset[0], high + layer.look.offset[0]
+            yield low + layer.style.offset[0], high + layer.style.offset[0]
 
 
 def draw_map(tiled: TiledMap, renderer: str = "gl") -> Pixels:
@@ -117,7 +117,7 @@ def _world(tiled: TiledMap, view: View) -> World:
     drawing.assets, drawing.view = _OneMap(tiled), view
     catalog.files[_NAME], catalog.names[_NAME] = tiled.file, _NAME
     for layer in tiled.leaves():
-        layer.properties, layer.look = {}, replace(layer.look, parallax=(1, 1))
+        layer.properties, layer.style = {}, replace(layer.style, parallax=(1, 1))
     source = MapSource(tiled, _NAME, tiled.file.parent, view, {})
     prefabs = load_prefabs(catalog, cells, problems, [], {_NAME: source})
     config = GameConfig("preview", start=_NAME)

@@ -110,7 +110,7 @@ def _atlas_sheet(atlas: Atlas, label: str) -> Pixels:
         lines.append(f"frame {name}: {frame.size[0]} x {frame.size[1]} at ({x}, {y})")
     if problems:
         raise CellEngineError(*dict.fromkeys(problems))
-    print_problems(atlas.doubts(), "warning: ")
+    print_problems(atlas.warnings(), "warning: ")
     for name, clip in atlas.clips.items():
         seconds = (sum(clip.durations) if clip.loops else clip.length) / 1000
         lines.append(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.app.inspection.overlays import overlays
-from cellengine.draw.camera import Camera, Lens, fit
+from cellengine.draw.camera import Camera, FittedCamera, fit
 from cellengine.draw.frame import Sprites
 from cellengine.draw.placement import Placer
 from cellengine.draw.plugin import scene_of
@@ -95,7 +95,7 @@ class Viewer:
         lens = self._lens(scene_of(self._world).cameras() if self._own is None else [self._own])
         return np.asarray(np.array(lens.affine)[:, :2] @ np.array(self._view.axes)[:, :2])
 
-    def _outline(self, lens: Lens) -> NDArray[Any]:
+    def _outline(self, lens: FittedCamera) -> NDArray[Any]:
         """The selection's position and wireframe. If it has none, those of a few below it stand in."""
         own = self._lines(lens, ("wireframes", "positions"), only=[self._selected])
         store = self._world.store
@@ -112,7 +112,7 @@ class Viewer:
         ground_x, ground_y = self._view.unproject(x, y)
         return Camera(float(ground_x), float(ground_y), zoom=eye.scale / self._fit)
 
-    def _lens(self, cameras: Sequence[Camera]) -> Lens:
+    def _lens(self, cameras: Sequence[Camera]) -> FittedCamera:
         """In the page's pixels, of the camera that has the most of them."""
         size = self._shot.width, self._shot.height
         lenses = [fit(camera, self._view, size, self._fit) for camera in cameras or [Camera()]]
@@ -120,7 +120,7 @@ class Viewer:
 
     def _lines(
         self,
-        lens: Lens,
+        lens: FittedCamera,
         kinds: Sequence[str],
         *,
         only: list[int] | None = None,

@@ -260,7 +260,7 @@ def test_check_finds_a_tileset_image_that_is_cut_short(maps):
     path = maps.write(maps.tmx(maps.tileset()), {"assets/ground.png": maps.encoded(maps.art["ground"])[:200]})
     command = [sys.executable, "-m", "cellengine", "check", path.parent.parent]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert result.returncode and "assets/ground.png: the PNG is damaged" in result.stderr
+    assert result.returncode and "assets/ground.png: the image is damaged" in result.stderr
 
 
 def rich_tmx(maps):

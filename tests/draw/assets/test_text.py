@@ -145,7 +145,7 @@ def test_a_character_that_no_font_has_is_a_box_and_never_nothing(game):
     add_text(draw_list := DrawList(), game.assets, 0, 0, value="\U0010fffd\ud800Z", font="boxes")
     names = [name for name, _, _ in glyphs(draw_list, game.assets)]
     assert len(names) == 3 and all(game.assets.image(name)[..., 3].any() for name in names)
-    assert game.assets.typesetter.borrowed("Z日é\U0010fffd \n", "") == "\U0010fffd"
+    assert game.assets.typesetter.missing_characters("Z日é\U0010fffd \n", "") == "\U0010fffd"
 
 
 @pytest.mark.parametrize(

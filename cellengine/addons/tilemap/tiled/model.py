@@ -66,7 +66,7 @@ class TiledLayer:
     line: int
     name: str
     kind: str
-    look: LayerStyle
+    style: LayerStyle
     properties: Properties
     layers: Sequence["TiledLayer"] = ()
     tiles: NDArray[np.uint32] = field(default_factory=lambda: np.zeros((0, 0), np.uint32))
@@ -119,6 +119,6 @@ class TiledMap:
     def images(self) -> list[ImageFile]:
         """The image files of its tilesets and layers."""
         tilesets = self.palette.tilesets
-        collected = [tile.cut.image for each in tilesets for tile in each.tiles.values() if tile.cut]
+        collected = [tile.region.image for each in tilesets for tile in each.tiles.values() if tile.region]
         whole = [each.image for each in tilesets] + [each.image for each in self.leaves()]
         return [image for image in dict.fromkeys(whole + collected) if image and not image.fault]

@@ -20,20 +20,21 @@ _SHAPES = ("ellipse", "capsule", "point", "polygon", "polyline", "text")
 
 @dataclass
 class ObjectReader:
-    """`adopt` takes a template's `tileset` element, and gives that tileset's first number in the map.
+    """Reads the objects of one map.
 
-    `listed` is the palette without the adopted tilesets, whose numbers mean nothing in the map's own file.
+    `adopt` adds a template's `tileset` element to the map, and returns that tileset's first tile number.
+    `listed` is the palette without those tilesets, whose numbers mean nothing in the map's own file.
     """
 
     listed: Palette
     palette: Callable[[], Palette]
     adopt: Callable[[Element], int]
-    excuse: Callable[[Problem], None]
-    """Takes the problem of a hidden object, which goes without its tile."""
+    warn: Callable[[Problem], None]
+    """Reports as a warning the problem of a hidden object, which is then read without its tile."""
     _templates: dict[Path, tuple[Element, int | Problem]] = field(default_factory=dict)
 
     def read(self, own: Element, *, shown: bool) -> MapObject:
-        """`shown` is whether its layer is. Raises CellEngineError."""
+        """Read one object. `shown` is whether its layer is visible. Raises CellEngineError."""
         base, tile = self._template(own) if own.get("template", "") else (own, 0)
 
         def source(name: str) -> Element:
@@ -43,7 +44,7 @@ class ObjectReader:
         if isinstance(tile, Problem):
             if shown and visible:
                 raise CellEngineError(tile)
-            self.excuse(tile)
+            self.warn(tile)
             tile = 0
         described, size = self._tile(tile & NUMBER)
         shape = next((part for each in (own, base) for part in each.children if part.tag in _SHAPES), None)
@@ -79,9 +80,9 @@ class ObjectReader:
             return Tile(), (0, 0)
         palette = self.palette()
         index, local = palette.locate(number)
-        cut = palette.tilesets[index].cut(local)
-        assert cut is not None
-        return palette.tilesets[index].tiles.get(local, Tile()), (cut.width, cut.height)
+        region = palette.tilesets[index].region(local)
+        assert region is not None
+        return palette.tilesets[index].tiles.get(local, Tile()), (region.width, region.height)
 
     def _template(self, user: Element) -> tuple[Element, int | Problem]:
         """The template's object, and its tile as the map numbers it, or why it has no number."""

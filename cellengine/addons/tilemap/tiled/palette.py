@@ -33,9 +33,9 @@ class Palette:
 
     @cached_property
     def keys(self) -> list[str]:
-        """What each tileset is called in saves and in the names of pictures, wherever it is in the list.
+        """Each tileset's name in saves and in the names of pictures, which does not depend on their order.
 
-        Namesakes all get longer names, so that a new one never takes the place of an old one.
+        Tilesets of the same name all get longer ones, so that a new one never takes an old one's key.
         """
         keys = [normal(tileset.name) for tileset in self.tilesets]
         for attempt in (source_name, _source_path, None):
@@ -53,7 +53,7 @@ class Palette:
         for first, count, tileset in zip(self.firsts, self.counts, self.tilesets, strict=True):
             if tileset.image:
                 exists[first : first + count] = True
-            exists[[first + n for n, tile in tileset.tiles.items() if tile.cut and n < count]] = True
+            exists[[first + n for n, tile in tileset.tiles.items() if tile.region and n < count]] = True
             exists[[first + n for n, tile in tileset.tiles.items() if tile.fault and n < count]] = False
         return exists
 
@@ -86,7 +86,7 @@ class Palette:
         tileset = self.tilesets[index]
         if match[3]:
             local = int(match[3]) * tileset.columns + local if local < tileset.columns else -1
-        return (index, local) if tileset.cut(local) else None
+        return (index, local) if tileset.region(local) else None
 
     @cached_property
     def described(self) -> dict[int, Tile]:

@@ -7,11 +7,11 @@ from pathlib import Path
 from cellengine.addons.tilemap import MAPS
 from cellengine.addons.tilemap.tiled.images import ImageFile
 from cellengine.addons.tilemap.tiled.model import TiledMap
-from cellengine.addons.tilemap.tiled.tileset import Cut
+from cellengine.addons.tilemap.tiled.tileset import ImageRegion
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.formats import Pixels
-from cellengine.draw.once import Once
+from cellengine.draw.once import OnceCache
 
 
 class MapPictures:
@@ -19,17 +19,19 @@ class MapPictures:
 
     def __init__(self, assets: BaseAssets, tiled: TiledMap) -> None:
         self.map, self._label = tiled, assets.label(tiled.file)
-        self._sheets = Once[ImageFile, Pixels](lambda image: image.pixels(assets.label(image.path)))
+        self._sheets = OnceCache[ImageFile, Pixels](lambda image: image.pixels(assets.label(image.path)))
         images = (layer.image for layer in tiled.leaves() if layer.image)
         self.layer_images = {image_name(tiled, image): image for image in images}
 
     def size(self, part: str) -> tuple[int, int]:
-        cut = self._cut(part)
-        return cut.width, cut.height
+        region = self._region(part)
+        return region.width, region.height
 
     def image(self, part: str) -> Pixels:
-        cut = self._cut(part)
-        return self._sheets[cut.image][cut.y : cut.y + cut.height, cut.x : cut.x + cut.width].copy()
+        region = self._region(part)
+        return self._sheets[region.image][
+            region.y : region.y + region.height, region.x : region.x + region.width
+        ].copy()
 
     def problems(self) -> list[Problem]:
         """Decode every image, of which reading the map has seen only the headers."""
@@ -61,15 +63,15 @@ class MapPictures:
             fix = suggest(key, palette.keys, "tilesets")
         raise error(f"{self._label} has no tile or image layer {show(part)}", fix)
 
-    def _cut(self, part: str) -> Cut:
+    def _region(self, part: str) -> ImageRegion:
         if image := self.layer_images.get(part):
             if image.fault:
                 raise CellEngineError(image.fault)
-            return Cut(image, 0, 0, image.width, image.height)
+            return ImageRegion(image, 0, 0, image.width, image.height)
         index, local = self.tile(part)
-        cut = self.map.palette.tilesets[index].cut(local)
-        assert cut is not None
-        return cut
+        region = self.map.palette.tilesets[index].region(local)
+        assert region is not None
+        return region
 
 
 def image_name(tiled: TiledMap, image: ImageFile) -> str:

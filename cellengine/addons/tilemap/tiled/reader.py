@@ -74,16 +74,16 @@ class _MapReader:
             tuple(dict.fromkeys(self.warnings))[: limits.FILE_PROBLEMS],
         )
 
-    def _note(self, failure: CellEngineError) -> None:
+    def _collect(self, failure: CellEngineError) -> None:
         self.problems += failure.problems
         if len(self.problems) >= limits.FILE_PROBLEMS or self.weight > limits.MAP_PROPERTY_BYTES:
             self._raise_problems()
 
-    def _excuse(self, problem: Problem, outcome: str) -> None:
+    def _warn(self, problem: Problem, outcome: str) -> None:
         self.warnings.append(replace(problem, fix=f"{outcome} {problem.fix}"))
 
     def _leave_out(self, problem: Problem) -> None:
-        self._excuse(problem, "What is hidden goes without such tiles, even if it is shown later.")
+        self._warn(problem, "What is hidden goes without such tiles, even if it is shown later.")
 
     def _raise_problems(self) -> None:
         if self.problems:
@@ -95,7 +95,7 @@ class _MapReader:
             try:
                 self._add_tileset(element, element.whole("firstgid"), needed=False)
             except CellEngineError as failure:
-                self._note(failure)
+                self._collect(failure)
         self._raise_problems()
 
     def _add_tileset(self, element: Element, first: int, *, needed: bool) -> None:
@@ -113,7 +113,7 @@ class _MapReader:
                 raise
             tileset = unreadable(root, failure.problems[0])
         for fault in filter(None, [tileset.fault, *(tile.fault for tile in tileset.tiles.values())]):
-            self._excuse(fault, "The map works as long as it shows no tile that needs this.")
+            self._warn(fault, "The map works as long as it shows no tile that needs this.")
         if first + tileset.count > limits.MAP_TILE_IDS:
             cause = f"the tiles are numbered beyond {limits.MAP_TILE_IDS:,}, which is the limit"
             raise element.refusal(cause, "Use fewer or larger tiles.")
@@ -125,7 +125,7 @@ class _MapReader:
             self._add_tileset(element, self.palette.end, needed=True)
         return self.external[source]
 
-    def _layers(self, parent: Element, look: LayerStyle, properties: Properties) -> list[TiledLayer]:
+    def _layers(self, parent: Element, style: LayerStyle, properties: Properties) -> list[TiledLayer]:
         layers = []
         for element in parent.children:
             if element.tag in _LAYERS:
@@ -134,21 +134,21 @@ class _MapReader:
                     cause = f"the map has more than {limits.MAP_LAYERS:,} layers, which is the limit"
                     raise element.refusal(cause, "Merge some, or split the map.")
                 try:
-                    layers.append(self._layer(element, look, properties))
+                    layers.append(self._layer(element, style, properties))
                 except CellEngineError as failure:
-                    self._note(failure)
+                    self._collect(failure)
         return layers
 
     def _layer(self, element: Element, outer: LayerStyle, inherited: Properties) -> TiledLayer:
         element.choice("mode", ("normal",), "blend mode")
-        look, properties = _look(element, outer), merged(inherited, read_properties(element))
-        self._weigh(element, weight(properties))
+        style, properties = _style(element, outer), merged(inherited, read_properties(element))
+        self._count_bytes(element, weight(properties))
         name, kind = element.get("name", ""), element.get("class", "")
-        layer = TiledLayer(element.tag, element.line, name, kind, look, properties)
+        layer = TiledLayer(element.tag, element.line, name, kind, style, properties)
         if element.tag == "group":
-            layer.layers = self._layers(element, look, properties)
+            layer.layers = self._layers(element, style, properties)
         elif element.tag == "layer":
-            self.pieces[layer] = self._tiles(element, shown=look.visible)
+            self.pieces[layer] = self._tiles(element, shown=style.visible)
         elif element.tag == "imagelayer":
             if (image := element.first("image")) and (image.get("source", "") or image.children):
                 self._image(layer, image)
@@ -157,11 +157,13 @@ class _MapReader:
             objects = layer.objects = []
             for each in element.all("object"):
                 try:
-                    objects.append(read := self.objects.read(each, shown=look.visible))
+                    objects.append(read := self.objects.read(each, shown=style.visible))
                     words = read.name, read.kind, read.text.text if read.text else ""
-                    self._weigh(each, weight(read.properties) + 64 * len(read.points) + sum(map(len, words)))
+                    self._count_bytes(
+                        each, weight(read.properties) + 64 * len(read.points) + sum(map(len, words))
+                    )
                 except CellEngineError as failure:
-                    self._note(failure)
+                    self._collect(failure)
             if element.choice("draworder", ("topdown", "index"), "draw order") == "topdown":
                 objects.sort(key=operator.attrgetter("y"))
         return layer
@@ -170,14 +172,14 @@ class _MapReader:
         try:
             layer.image = read_image(image)
         except CellEngineError as failure:
-            if layer.look.visible:
+            if layer.style.visible:
                 raise
             path = beside(image.file, image.get("source", ""))
             layer.image = ImageFile(path, 0, 0, image.color("trans"), failure.problems[0])
-            self._excuse(failure.problems[0], "The map works as long as the layer stays hidden.")
+            self._warn(failure.problems[0], "The map works as long as the layer stays hidden.")
 
-    def _weigh(self, element: Element, size: int) -> None:
-        """Templates, tiles and groups hand their properties on, so a small file can ask for many copies."""
+    def _count_bytes(self, element: Element, size: int) -> None:
+        """Enforce the limit on properties. They are inherited, so a small file can ask for many copies."""
         self.weight += size
         if self.weight > limits.MAP_PROPERTY_BYTES:
             cause = f"properties and points exceed {limits.MAP_PROPERTY_BYTES >> 20} MiB, the limit"
@@ -247,7 +249,7 @@ class _MapReader:
                 layer.tiles[down, across] = tiles[rows, columns]
 
 
-def _look(element: Element, outer: LayerStyle) -> LayerStyle:
+def _style(element: Element, outer: LayerStyle) -> LayerStyle:
     # Before Tiled 0.15, an image layer's x and y were its offset.
     x, y = (element.number(axis, 0) if element.tag == "imagelayer" else 0 for axis in "xy")
     tint = [channel / 255 for channel in element.color("tintcolor") or (255, 255, 255, 255)]

@@ -18,7 +18,7 @@ ALIGNMENTS = {"unspecified": None} | {
 
 
 @dataclass(frozen=True, slots=True)
-class Cut:
+class ImageRegion:
     """A rectangle of an image."""
 
     image: ImageFile
@@ -35,7 +35,7 @@ class Tile:
     kind: str = ""
     properties: Properties = field(default_factory=dict)
     frames: tuple[tuple[int, int], ...] = ()
-    cut: Cut | None = None
+    region: ImageRegion | None = None
     fault: Problem | None = None
     """What keeps it from being drawn."""
 
@@ -63,17 +63,17 @@ class Tileset:
     def fault_of(self, number: int) -> Problem | None:
         return self.tiles[number].fault if number in self.tiles else self.fault
 
-    def cut(self, number: int) -> Cut | None:
+    def region(self, number: int) -> ImageRegion | None:
         """The picture of a tile, or None if there is no such tile."""
         if self.image is None or not 0 <= number < self.count:
-            return self.tiles[number].cut if number in self.tiles else None
+            return self.tiles[number].region if number in self.tiles else None
         (row, column), (width, height) = divmod(number, self.columns), self.tile_size
         x, y = self.margin + column * (width + self.spacing), self.margin + row * (height + self.spacing)
-        return Cut(self.image, x, y, width, height)
+        return ImageRegion(self.image, x, y, width, height)
 
 
 def unreadable(element: Element, fault: Problem) -> Tileset:
-    """Holds a tileset's place, so that its numbers mean no other's tiles."""
+    """An empty stand-in for an unreadable tileset, which keeps its numbers from meaning other tiles."""
     name = element.get("name", "") or Path(element.get("source", "")).stem
     return Tileset(name, element.file, None, (0, 0), 0, 0, 0, 0, {}, (0, 0), None, False, False, fault)
 
@@ -115,7 +115,7 @@ def read_tileset(element: Element, warnings: list[Problem]) -> Tileset:
     )
     for number, tile in tiles.items():
         for frame, _ in tile.frames:
-            if tileset.cut(frame) is None and not tiles[number].fault:
+            if tileset.region(frame) is None and not tiles[number].fault:
                 lacks = described[number].refusal(
                     f"its animation shows tile {frame}, which the tileset lacks"
                 )
@@ -129,7 +129,7 @@ def _read_tile(element: Element, *, collected: bool) -> Tile:
         for animation in element.all("animation")
         for frame in animation.all("frame")
     )
-    cut = None
+    region = None
     if collected and (source := element.first("image")):
         try:
             image = read_image(source)
@@ -139,5 +139,5 @@ def _read_tile(element: Element, *, collected: bool) -> Tile:
         # An image that has shrunk since the tileset was saved leaves the recorded size too large.
         width = min(element.whole("width", 0, 0) or image.width, image.width - x)
         height = min(element.whole("height", 0, 0) or image.height, image.height - y)
-        cut = Cut(image, x, y, width, height)
-    return Tile(element.kind, read_properties(element), frames, cut)
+        region = ImageRegion(image, x, y, width, height)
+    return Tile(element.kind, read_properties(element), frames, region)
