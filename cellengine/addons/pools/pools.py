@@ -22,6 +22,7 @@ from cellengine.core.store.buffers import Slots, distinct
 
 _ZERO = {"peak": 0, "recycled": 0, "refused": 0, "spawned": 0}
 _MOST = 2**62
+_NOBODY = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Pools(Hooks):
         self._demands: dict[str | None, Counter[str]] = {None: Counter()}
         # The rest describes the current round.
         self._admitted: dict[str, list[Ids]] = defaultdict(list)
-        self._refused = Counter[str]()
+        self._refused: dict[str, int] = defaultdict(int)
         self._live: dict[str, int] = {}
         """The members of each pool that has had to be counted, kept up to date."""
         self._decided: tuple[int, Ids] | None = None
@@ -114,53 +115,64 @@ class Pools(Hooks):
             self._live[name] = self.live(name) - undecided
         return self.rules[name].limit - self._live[name]
 
-    def _by_pool(self, slots: Slots) -> dict[str, NDArray[np.int64]]:
-        """The indexes of each pool's members among `slots`."""
-        codes, texts = self._table.columns["pool"].data[slots], self._store.strings.texts
-        if len(codes) == 1 or (codes == codes[0]).all():
-            return {texts[codes[0]]: np.arange(len(slots))} if texts[codes[0]] in self.rules else {}
-        names = {texts[code]: code for code in np.unique(codes)}
-        return {name: (codes == code).nonzero()[0] for name, code in names.items() if name in self.rules}
+    def _by_pool(self, members: Ids) -> dict[str, Ids]:
+        column, texts = self._table.columns["pool"], self._store.strings.texts
+        if len(members) == 1:
+            name = texts[column.cells[members.item() & SLOT_MASK]]
+            return {name: members} if name in self.rules else {}
+        codes = column.data[members & SLOT_MASK]
+        if (codes == codes[0]).all():
+            return {texts[codes[0]]: members} if texts[codes[0]] in self.rules else {}
+        return {texts[code]: members[codes == code] for code in np.unique(codes) if texts[code] in self.rules}
 
     def refuse_spawn(self, entities: Ids) -> Refusals:
-        slots = entities & SLOT_MASK
-        groups = self._by_pool(slots)
-        if self._decided and slots[0] <= self._decided[0]:
-            refused: Any = np.isin(entities, self._decided[1])
+        groups = self._by_pool(entities)
+        if self._decided and entities[0] & SLOT_MASK <= self._decided[0]:
+            refused: Refusals = np.isin(entities, self._decided[1])
         else:
-            refused = self._over_limit(slots, groups)
-        for name, places in groups.items():
-            admitted = entities[places if refused is False else places[~refused[places]]]
+            refused = self._over_limit(entities, groups)
+        for name, members in groups.items():
+            if isinstance(refused, bool):
+                admitted = _NOBODY if refused else members
+            else:
+                admitted = members[~(refused if members is entities else np.isin(members, entities[refused]))]
             self._admitted[name].append(admitted)
-            self._refused[name] += len(places) - len(admitted)
+            self._refused[name] += len(members) - len(admitted)
             if name in self._live:
                 self._live[name] += len(admitted)
-        return refused  # type: ignore[no-any-return]
+        return refused
 
-    def _over_limit(self, slots: Slots, groups: Mapping[str, NDArray[np.int64]]) -> Refusals:
+    def _over_limit(self, entities: Ids, groups: Mapping[str, Ids]) -> Refusals:
         """Which of these new members there is no room for, or hang from one for which there is none."""
-        limited = [name for name in groups if not self.rules[name].recycles]
-        room = {name: max(0, self._room(name, len(groups[name]))) for name in limited}
-        if all(len(groups[name]) <= room[name] for name in limited):
+        room, over = {}, []
+        for name, members in groups.items():
+            if not self.rules[name].recycles:
+                room[name] = max(0, self._room(name, len(members)))
+                if members is entities and not room[name]:
+                    return True
+                if len(members) > room[name]:
+                    over.append(members[room[name] :] & SLOT_MASK)
+        if not over:
             return False
-        refused, descendants = np.zeros(len(slots), np.bool_), self._store.hierarchy.descendants
-        for name in limited:
-            refused[groups[name][room[name] :]] = True
-        if len(slots) == 1 or self._table.has(descendants(slots[refused])).sum() == refused.sum():
-            return refused
-        # Members hang from members, and one that goes with its parent leaves its place to a later one.
-        gone: set[int] = set()
-        for slot, name in sorted((each, pool) for pool in limited for each in slots[groups[pool]].tolist()):
-            if slot not in gone and room[name]:
-                room[name] -= 1
-            elif slot not in gone:
-                gone.update(descendants(np.array([slot])).tolist())
-        return np.isin(slots, list(gone))
+        descendants = self._store.hierarchy.descendants
+        gone: Any = np.sort(np.concatenate(over))
+        if np.count_nonzero(self._table.has(descendants(gone))) > len(gone):
+            # Members hang from members, and one that goes with its parent leaves its place to a later one.
+            gone = set()
+            for slot, name in sorted(
+                (id_ & SLOT_MASK, pool) for pool in room for id_ in groups[pool].tolist()
+            ):
+                if slot not in gone and room[name]:
+                    room[name] -= 1
+                elif slot not in gone:
+                    gone.update(descendants(np.array([slot])).tolist())
+            gone = list(gone)
+        return np.isin(entities & SLOT_MASK, gone)
 
     def before_despawn(self, entities: Ids) -> None:
-        for name, places in self._by_pool(entities & SLOT_MASK).items() if self._live else ():
+        for name, members in self._by_pool(entities).items() if self._live else ():
             if name in self._live:
-                self._live[name] -= len(places)
+                self._live[name] -= len(members)
 
     def after_add(self, entities: Ids, cell: str) -> None:
         self._live.clear()
@@ -224,7 +236,8 @@ class Pools(Hooks):
         return leaving
 
     def discard_changes(self) -> None:
-        self._admitted, self._refused, self._live, self._decided = defaultdict(list), Counter(), {}, None
+        self._admitted, self._refused = defaultdict(list), defaultdict(int)
+        self._live, self._decided = {}, None
 
     def after_changes(self) -> None:
         """Give the round's new members their ages, recycle the oldest, and bring the totals up to date."""

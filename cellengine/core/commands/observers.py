@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 from cellengine.core.hooks import Listeners, WorldHooks
-from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.core.store.allocator import Ids
 from cellengine.core.store.buffers import Index, Slots, as_slots, distinct, take
 from cellengine.core.store.match import Match
 from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table
-
-NO_SLOTS = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -36,9 +34,9 @@ class Observers(list[MatchObserver]):
 
     def sees_cell(self, name: str) -> bool:
         """Whether adding or removing this cell may call anything."""
-        listeners = self._hooks.after_add + self._hooks.before_remove
+        listeners: Any = self._hooks.after_add + self._hooks.before_remove
         return any(name in each.match.filter.names for each in self) or any(
-            _watched_cell(each) in (None, name) for each in listeners
+            each.__self__.watched_cell in (None, name) for each in listeners
         )
 
     def sees_spawn(self, cells: frozenset[str]) -> bool:
@@ -49,26 +47,26 @@ class Observers(list[MatchObserver]):
         """Whether despawning this entity would run an `on_exit` hook."""
         return any(each.leaving and each.match.fits(slot) for each in self)
 
-    def _watched(self, listener: Any, slots: int | Index) -> Ids:
-        """The ids of the living entities in `slots` that a plugin's hook asks to hear of."""
-        store, cell = self._store, _watched_cell(listener)
+    def _watched(self, listener: Any, slots: int | Index) -> Ids | None:
+        """The ids of the living entities in `slots` that a plugin's hook watches, if there are any."""
+        store, cell = self._store, listener.__self__.watched_cell
         table = store.everyone if cell is None else store.table(cell)
         if isinstance(slots, int):
-            return np.array([store.allocator.cells[slots]]) if table.has_one(slots) else NO_SLOTS
+            return store.allocator.ids[slots : slots + 1].copy() if table.has_one(slots) else None
         ids: Ids = take(store.allocator.ids, slots)[table.has(slots)]
-        return ids
+        return ids if len(ids) else None
 
     def tell(self, listeners: Listeners, slots: int | Index) -> None:
         for listener in listeners:
-            if len(ids := self._watched(listener, slots)):
+            if (ids := self._watched(listener, slots)) is not None:
                 listener(ids)
 
-    def refused(self, listener: Callable[[Ids], Any], slots: int | Index) -> Slots:
-        """The slots that one `refuse_spawn` or `refuse_despawn` hook refuses."""
-        if not len(ids := self._watched(listener, slots)) or (flags := listener(ids)) is False:
-            return NO_SLOTS
-        refused: Slots = ids[np.full(len(ids), flags, np.bool_)] & SLOT_MASK
-        return refused
+    def refused(self, listener: Callable[[Ids], Any], slots: int | Index) -> Ids | None:
+        """The ids that one `refuse_spawn` or `refuse_despawn` hook refuses, if there are any."""
+        if (ids := self._watched(listener, slots)) is None or (flags := listener(ids)) is False:
+            return None
+        refused = ids if flags is True else ids[np.full(len(ids), flags, np.bool_)]
+        return refused if len(refused) else None
 
     def spawned(self, slots: int | Index) -> None:
         if self._hooks.after_spawn:
@@ -123,12 +121,7 @@ class Observers(list[MatchObserver]):
             if each.entered:
                 each.entered(slots[after & ~before])
 
-    def _tell_of_cell(self, listeners: Listeners, slots: Slots, name: str) -> None:
+    def _tell_of_cell(self, listeners: Any, slots: Slots, name: str) -> None:
         for listener in listeners:
-            if _watched_cell(listener) in (None, name):
+            if listener.__self__.watched_cell in (None, name):
                 listener(self._store.allocator.ids[distinct(slots)], name)
-
-
-def _watched_cell(listener: Any) -> str | None:
-    cell: str | None = listener.__self__.watched_cell
-    return cell

@@ -13,7 +13,7 @@ from cellengine.core.hooks import WorldHooks
 from cellengine.core.prefab.spawn import Overrides, SpawnPlan, SpawnPlans
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.field import NO_ENTITY
-from cellengine.core.store.allocator import Ids
+from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Index, Slots, as_index, as_slots, distinct
 from cellengine.core.store.by_id import as_entities, as_ids
 from cellengine.core.store.column import Column
@@ -162,11 +162,12 @@ class Structure:
             self._destroy(doomed)
         if self.observers or hooks.structural:
             for refuse in reversed(hooks.refuse_spawn):
-                if len(doomed := self.observers.refused(refuse, slots)):
+                if (refused := self.observers.refused(refuse, slots)) is not None:
                     if isinstance(slots, int):
                         return self.store.destroy_one(slots)
-                    self._destroy(hierarchy.descendants(doomed))
-            self.observers.spawned(slots)
+                    self._destroy(hierarchy.descendants(refused & SLOT_MASK))
+            if self.observers or hooks.after_spawn:
+                self.observers.spawned(slots)
 
     def _build(self, plan: SpawnPlan, ids: Ids, overrides: Overrides, parents: Any) -> Index:
         store, hierarchy, orphans = self.store, self.store.hierarchy, None
@@ -200,11 +201,12 @@ class Structure:
             slots = store.allocator.slots(entities)
             slots = distinct(slots if slots.all() else slots[slots > 0])
         for refuse in reversed(hooks.refuse_despawn):
-            if len(staying := observers.refused(refuse, slots)):
-                slots = np.setdiff1d(slots, staying, assume_unique=True)
+            if (staying := observers.refused(refuse, slots)) is not None:
+                slots = np.setdiff1d(slots, staying & SLOT_MASK, assume_unique=True)
         if len(slots):
             slots = observers.despawning(slots)
-            observers.tell(hooks.before_despawn, slots)
+            if hooks.before_despawn:
+                observers.tell(hooks.before_despawn, slots)
             self._destroy(slots)
 
     def _destroy(self, slots: Slots) -> None:

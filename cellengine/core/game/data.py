@@ -21,7 +21,7 @@ from cellengine.core.plugin.code import failure_of
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.listing import add_listed
 from cellengine.core.plugin.plugin import Plugins
-from cellengine.core.prefab.foreign import load_all_prefabs
+from cellengine.core.prefab.load import load_prefabs
 from cellengine.core.prefab.source import NODE_KEYS
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
@@ -95,7 +95,7 @@ def read_data(
         report.require(document, "name", GAME_KEYS | sections, "the game has no name", fix)
     _call_each(plugins, "configure", draft)
     starts = draft.config.starts
-    draft.prefabs = load_all_prefabs(catalog, draft.cell_files, draft.foreign, starts, found, warnings)
+    draft.prefabs = load_prefabs(catalog, draft.cell_files, draft.foreign, starts, found, warnings)
     _call_each(plugins, "finish", draft)
     for kind, member in (("service", "services"), ("suffix", "asset_readers"), ("tag", "references")):
         plugins.collect(kind, member, found)

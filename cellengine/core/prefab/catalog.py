@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cellengine.core.errors import Problem, error, show
+from cellengine.core.errors import CellEngineError, Problem, error, show
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.prefab.template import Node, Prefab
@@ -78,18 +78,31 @@ class Catalog:
 
 
 class Prefabs(Mapping[str, Prefab]):
-    """The flattened prefabs, listed by name and found by any way of referring to them."""
+    """The flattened prefabs, listed by name and found by any way of referring to them.
+
+    One that is `broken` is not listed, but is `in` the mapping, and looking it up raises its problems.
+    """
 
     def __init__(
-        self, prefabs: Mapping[str, Prefab], names: Mapping[str, str], unlisted: Iterable[str] = ()
+        self,
+        prefabs: Mapping[str, Prefab],
+        names: Mapping[str, str],
+        unlisted: Iterable[str],
+        broken: Mapping[str, list[Problem]],
     ) -> None:
         self._listed = sorted(prefabs.keys() - set(unlisted))
-        self._found = {way: prefabs[name] for way, name in names.items() if name in prefabs}
+        self._found: dict[str, Prefab | list[Problem]] = {
+            way: found for way, name in names.items() if (found := prefabs.get(name) or broken.get(name))
+        }
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and (name in self._found or normal(name) in self._found)
 
     def __getitem__(self, name: str) -> Prefab:
-        if isinstance(name, str) and name not in self._found:
-            name = normal(name)
-        return self._found[name]
+        found = self._found[normal(name) if isinstance(name, str) and name not in self._found else name]
+        if isinstance(found, list):
+            raise CellEngineError(*found)
+        return found
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._listed)

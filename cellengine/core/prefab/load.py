@@ -1,8 +1,7 @@
 """Loads a game's prefab files, each after the ones that it uses."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Protocol
 
 from cellengine.core.errors import Problem, show
 from cellengine.core.parsing.document import read_yaml
@@ -10,31 +9,17 @@ from cellengine.core.parsing.report import Report
 from cellengine.core.prefab.budget import Budget, TooLargeError
 from cellengine.core.prefab.catalog import Catalog, Prefabs
 from cellengine.core.prefab.flatten import Flattener, FlatTree, finish
+from cellengine.core.prefab.foreign import ForeignPrefab, ForeignSource, report_broken
 from cellengine.core.prefab.source import SourceNode, SourceReader
 from cellengine.core.prefab.template import Node, Prefab
 from cellengine.core.schema.cell_files import CellFiles
 from cellengine.core.schema.field import Field
 from cellengine.core.schema.timed import COUNTED, TICKS
 
-_NONE: Mapping[str, None] = {}
-
-
-class Foreign(Protocol):
-    """A prefab that comes from another kind of file, such as a map."""
-
-    @property
-    def bases(self) -> Mapping[str, int]:
-        """The prefabs that it uses, each with the line of the first use."""
-
-    def flatten(
-        self, trees: Mapping[str, FlatTree], cells: CellFiles, budget: Budget, report: Report
-    ) -> FlatTree:
-        """Raises TooLargeError."""
-
 
 @dataclass(frozen=True)
 class _File:
-    source: SourceNode | Foreign
+    source: SourceNode | ForeignSource
     bases: Mapping[str, int]
     report: Report
     uses_broken_cell: bool
@@ -43,18 +28,19 @@ class _File:
 def load_prefabs(
     catalog: Catalog,
     cell_files: CellFiles,
+    foreign: Mapping[str, ForeignPrefab],
+    starts: Iterable[str],
     problems: list[Problem],
     warnings: list[Problem],
-    foreign: Mapping[str, Foreign | None] = _NONE,
 ) -> Prefabs:
     """The prefabs that have no problem, and rely on nothing that has one.
 
-    `foreign` has those of the catalog that are not YAML, with None for one that could not be read.
+    `foreign` has those of the catalog that are not YAML. `starts` are those that worlds begin with.
     """
     budget = Budget()
     files: dict[str, _File] = {}
     trees: dict[str, FlatTree] = {}
-    sound: set[str] = set()
+    valid: set[str] = set()
     unlisted = {name: path for name, path in catalog.unlisted.items() if name not in catalog.names}
     try:
         for name, path in (catalog.files | unlisted).items():
@@ -62,7 +48,7 @@ def load_prefabs(
             unused = name in unlisted and not any(name in file.bases for file in files.values())
             report = Report(str(path), [], []) if unused else Report(str(path), problems, warnings)
             if name in foreign:
-                if (source := foreign[name]) is not None:
+                if (source := foreign[name].source) is not None:
                     files[name] = _File(source, source.bases, report, False)
             elif (root := read_yaml(path, report)) is not None:
                 reader = SourceReader(cell_files, catalog, budget, report)
@@ -75,34 +61,37 @@ def load_prefabs(
                 for key in file.source.options:
                     trees[name].merge(0, catalog.keys[key].cells(name))
             else:
-                trees[name] = file.source.flatten(trees, cell_files, budget, report)
-            if not report.count and not file.uses_broken_cell and sound.issuperset(file.bases):
-                sound.add(name)
+                own = Report(report.file, foreign[name].problems, warnings)
+                trees[name] = file.source.flatten(trees, cell_files, budget, own)
+                report.count += own.count
+            if not report.count and not file.uses_broken_cell and valid.issuperset(file.bases):
+                valid.add(name)
     except TooLargeError as failure:
         report.add(failure.line, failure.cause, failure.fix)
-        sound.clear()
+        valid.clear()
     prefabs = {}
     timed = [field for cell in cell_files.cells.values() for field in cell.fields.values() if field.timed]
-    for name in sorted(sound):
+    for name in sorted(valid):
         tree = trees[name]
         copies = tuple(tree.copies) if any(tree.copies) else ()
         nodes, file = _with_counted(finish(name, tree), timed), files[name]
         options = file.source.options if isinstance(file.source, SourceNode) else {}
         prefabs[name] = Prefab(name, nodes, file.report.file, options, copies)
     names = {name: name for name in unlisted} | _with_former_names(catalog.names, files)
-    return Prefabs(prefabs, names, unlisted)
+    used = [base for name, file in files.items() if name not in foreign for base in file.bases]
+    return Prefabs(prefabs, names, unlisted, report_broken(foreign, [*used, *starts], problems, warnings))
 
 
 def _with_former_names(names: Mapping[str, str], files: Mapping[str, _File]) -> dict[str, str]:
     """A save may hold a prefab's name in any text, so a former name goes on finding the prefab."""
-    ways = dict(names)
+    all_names = dict(names)
     for name, file in files.items():
         if isinstance(source := file.source, SourceNode):
             for former in source.was:
-                if (other := ways.setdefault(former, name)) != name:
+                if (other := all_names.setdefault(former, name)) != name:
                     cause = f"{show(former)} already means the prefab {show(other)}"
                     file.report.add(source.was_line, cause, "A name can mean only one: remove this.", "was")
-    return ways
+    return all_names
 
 
 def _with_counted(nodes: tuple[Node, ...], timed: list[Field]) -> tuple[Node, ...]:
@@ -117,7 +106,7 @@ def _with_counted(nodes: tuple[Node, ...], timed: list[Field]) -> tuple[Node, ..
 
 
 def _bases_first(files: Mapping[str, _File]) -> Iterator[str]:
-    """A depth-first walk that reports each cycle once. A chain may be far longer than Python can recurse."""
+    """A depth-first walk that reports each cycle once. It has no recursion, as a chain may be very long."""
     done: set[str] = set()
     for first in files:
         trail = {} if first in done else {first: iter(files[first].bases)}

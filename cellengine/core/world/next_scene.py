@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,30 +14,30 @@ from cellengine.core.store.allocator import Ids
 from cellengine.core.store.by_id import as_ids
 from cellengine.core.world.scene_preview import ScenePreview
 
-W = TypeVar("W")
-
 
 @dataclass
-class Switch(Generic[W]):
-    """It waits in `queue`, where `later` commands start. `caller` tells the call that asked for it."""
+class PendingSwitch:
+    """A `switch_scene` that is waiting for its system to end."""
 
-    world: W
+    world: Any
     prefab: str | None
     cells: dict[str, Any]
     ids: Ids
     queue: list[Any]
+    """The queue of commands that it is in."""
     later: int
+    """The index in that queue of the first command after it."""
     caller: list[int]
+    """Each system's current entity when it was asked for, which identifies the call that asked."""
 
     @cached_property
-    def preview(self) -> W:
+    def preview(self) -> Any:
         preview = ScenePreview(self.world, self.prefab, self.cells, self.ids, self.queue[: self.later])
-        self.queue.insert(self.later, (preview.hand_over, ()))
-        world: W = preview.world
-        return world
+        self.queue.insert(self.later, (preview.apply_writes, ()))
+        return preview.world
 
     def refuse_if_spawned(self, question: str, cell: str, name: str | None = None) -> None:
-        """What is spawned after the switch is not in the preview, so the answer would be the old scene's."""
+        """Raises if a spawn queued after the switch may be what is asked for, as the preview lacks those."""
         plans = {
             each for _, arguments in self.queue[self.later :] for each in arguments if type(each) is SpawnPlan
         }
@@ -49,34 +49,33 @@ class Switch(Generic[W]):
             )
 
 
-class NextScene(Generic[W]):
-    """The code that follows `switch_scene` means the new scene. Other entities' updates mean their own.
+class NextScene:
+    """Code that follows a `switch_scene` is answered for the new scene, and other entities' for the old one.
 
     `latest` is None unless a switch may be waiting, which is quicker to test than any method.
     """
 
-    def __init__(self, world: W) -> None:
-        self._world: Any = world
-        self.latest: Switch[Any] | None = None
+    def __init__(self, world: Any) -> None:
+        self._world = world
+        self.latest: PendingSwitch | None = None
 
     def switch(self, prefab: str | None, cells: dict[str, Any]) -> int:
         world = self._world
         ids = switch_scene(world.structure, prefab, cells)
         if world.store.busy:
             queue = world.structure.queue
-            self.latest = Switch(world, prefab, cells, ids, queue, len(queue), self._caller())
+            self.latest = PendingSwitch(world, prefab, cells, ids, queue, len(queue), self._caller())
         return int(ids[0]) if len(ids) else NO_ENTITY
 
-    def waiting(self) -> Switch[Any] | None:
+    def waiting(self) -> PendingSwitch | None:
         """The switch that the running call of a system has asked for, if any."""
         switch = self._queued()
         return switch if switch is not None and switch.caller == self._caller() else None
 
-    def home(self, entities: Any) -> W:
+    def home(self, entities: Any) -> Any:
         """The preview, if any of these belongs to the scene that is waiting, and otherwise the world."""
         switch = self._queued()
-        home: W = switch.preview if switch and np.isin(as_ids(entities), switch.ids).any() else self._world
-        return home
+        return switch.preview if switch and np.isin(as_ids(entities), switch.ids).any() else self._world
 
     def find(self, name: str) -> int | None:
         """The new scene's entity of this name. Without one, the name can only mean the old scene's."""
@@ -87,7 +86,7 @@ class NextScene(Generic[W]):
             switch.refuse_if_spawned("world.find", "node", name)
         return found
 
-    def _queued(self) -> Switch[Any] | None:
+    def _queued(self) -> PendingSwitch | None:
         if self.latest is not None and self.latest.queue is not self._world.structure.queue:
             self.latest = None
         return self.latest

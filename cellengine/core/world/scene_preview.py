@@ -25,9 +25,9 @@ class ScenePreview:
         restore(
             store, game.save_schema, take_snapshot(real.store, game.save_schema, borrowed, attributes=False)
         )
-        store.busy = True  # So texts keep their codes.
+        store.busy = True  # This keeps the table of strings from being renumbered.
         structure = self.world.structure
-        self._settle_who_stays(earlier)
+        self._apply_earlier(earlier)
         enter_scene(structure, structure.plans[prefab], ids, structure.overrides(cells, None))
         self._as_built = [
             (column, slots, _values(column, slots))
@@ -36,7 +36,8 @@ class ScenePreview:
             for column in table.columns.values()
         ]
 
-    def _settle_who_stays(self, commands: list[Any]) -> None:
+    def _apply_earlier(self, commands: list[Any]) -> None:
+        """Of the commands ahead of the switch, apply those that decide which entities stay."""
         real, copy = self._real.structure, self.world.structure
         real_tag, tag = real.store.table("persistent"), copy.store.table("persistent")
         for apply, arguments in commands:
@@ -47,7 +48,7 @@ class ScenePreview:
             elif apply == real.apply_remove and arguments[1] is real_tag:
                 copy.apply_remove(arguments[0], tag)
 
-    def hand_over(self) -> None:
+    def apply_writes(self) -> None:
         """Once the real scene exists, give it what was written to this one's fields."""
         real, world, store = self._real, self.world, self.world.store
         store.settle()

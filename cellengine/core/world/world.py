@@ -124,7 +124,7 @@ class BaseWorld:
         table = self.store.table(cell)
         row = table.row_of(entity if type(entity) is int else by_id.as_entity(entity))
         if row is None:
-            if (home := self.next_scene.home(entity)) is not self:
+            if (home := self._home(entity)) is not self:
                 return home.get(entity, cell)
             raise absent(table, by_id.as_entity(entity))
         return row
@@ -214,7 +214,7 @@ class BaseWorld:
         if self.next_scene.latest:
             if under is None and (found := self.next_scene.find(name)):
                 return found
-            if under is not None and (home := self.next_scene.home(under)) is not self:
+            if under is not None and (home := self._home(under)) is not self:
                 return home.find(name, under)
         slot = self.store.hierarchy.find(name, 0 if under is None else int(self.slots_of(under)[0]))
         return int(self.store.allocator.ids[slot]) if slot else None
@@ -233,9 +233,13 @@ class BaseWorld:
         """The rows of living entities in the columns. Raises if one is dead."""
         return _living_slots(self.store, entities)
 
+    def _home(self, entities: Any) -> "BaseWorld":
+        home: BaseWorld = self.next_scene.home(entities)
+        return home
+
     def _store_of(self, entities: Any) -> Store:
         """The ids that a waiting `switch_scene` has handed out are answered by its preview of the scene."""
-        return self.store if self.next_scene.latest is None else self.next_scene.home(entities).store
+        return self.store if self.next_scene.latest is None else self._home(entities).store
 
     # Events
 

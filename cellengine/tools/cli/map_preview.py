@@ -20,6 +20,7 @@ from cellengine.core.game.data import GameData
 from cellengine.core.game.systems import define_for_each
 from cellengine.core.plugin.plugin import Plugins
 from cellengine.core.prefab.catalog import Catalog
+from cellengine.core.prefab.foreign import ForeignPrefab
 from cellengine.core.prefab.load import load_prefabs
 from cellengine.core.schema.color import Color
 from cellengine.draw import Camera, View
@@ -119,7 +120,7 @@ def _world(tiled: TiledMap, view: View) -> World:
     for layer in tiled.leaves():
         layer.properties, layer.style = {}, replace(layer.style, parallax=(1, 1))
     source = MapSource(tiled, _NAME, tiled.file.parent, view, {})
-    prefabs = load_prefabs(catalog, cells, problems, [], {_NAME: source})
+    prefabs = load_prefabs(catalog, cells, {_NAME: ForeignPrefab(source, [])}, [_NAME], problems, [])
     config = GameConfig("preview", start=_NAME)
     data = GameData(tiled.file, config, cells.cells, prefabs, (), frozenset(), plugins, {})
     systems = [(definition, None) for definition in define_for_each([data], problems)[0]]
