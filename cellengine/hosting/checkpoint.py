@@ -15,7 +15,7 @@ from cellengine.core.save.state import live_state
 from cellengine.core.save.transfer import export_each
 from cellengine.core.save.writer import save_pieces
 from cellengine.core.schema.field import NO_ENTITY
-from cellengine.core.world.build import blank_world, take_on
+from cellengine.core.world.build import blank_world, resume_from
 from cellengine.hosting.names import name_today
 from cellengine.net.server.containment.hooks import despite_hooks
 from cellengine.net.server.containment.report import ErrorLog
@@ -41,7 +41,7 @@ def resume(game: Game, checkpoint: bytes) -> World:
         state = migrate(
             read_save(checkpoint, game.save_schema), game.save_schema, game.migrations, str(place)
         )
-    world = take_on(blank_world(World, game, state.seed), state, loading(place))
+    world = resume_from(blank_world(World, game, state.seed), state, loading(place))
     if game.config.variant is not None:
         _follow_renames(world, game.config.variant)
         errors = ErrorLog()

@@ -24,7 +24,7 @@ from cellengine.core.save.reader import read_export, read_save
 from cellengine.core.save.state import State
 from cellengine.core.save.writer import FORMAT_VERSION
 from cellengine.core.version import __version__
-from cellengine.core.world.build import blank_world, take_on
+from cellengine.core.world.build import blank_world, resume_from
 from cellengine.hosting.database.backend import Key
 from cellengine.hosting.database.cluster import Cluster
 from cellengine.hosting.database.maintenance import damaged_rows
@@ -152,7 +152,7 @@ def _check_checkpoint(game: Game, name: str, checkpoint: bytes | None, found: Co
 def _try_world(game: Game, state: State) -> None:
     """Load a state into a world. Maps and systems' attributes can be checked only in this way."""
     try:
-        take_on(blank_world(World, game, state.seed), state)
+        resume_from(blank_world(World, game, state.seed), state)
     except Exception as failure:
         # A system that raises says nothing about the stored data. Its own instance will report it.
         if from_game_code(failure):

@@ -141,7 +141,7 @@ class Game(BaseGame):
         """
         file = as_path(path)
         state = load_state(file, self.save_schema, self.migrations)
-        return build.take_on(build.blank_world(World, self, state.seed, services), state, loading(file))
+        return build.resume_from(build.blank_world(World, self, state.seed, services), state, loading(file))
 
     def instance(self, name: str) -> "Game":
         """This game with the start prefab, tick rate and systems of one of its `instances`."""

@@ -20,7 +20,7 @@ from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.prefab.budget import Budget
 from cellengine.core.prefab.flatten import FlatTree
-from cellengine.core.prefab.paths import Hops
+from cellengine.core.prefab.paths import LinkOffsets
 from cellengine.core.schema.cell_files import CellFiles
 from cellengine.draw.arguments import LAYERS
 from cellengine.draw.view import View
@@ -275,8 +275,8 @@ class _MapBuilder:
         }
 
 
-def _link(node: int, target: int) -> Hops:
-    return Hops(1, (target - node,), 1)
+def _link(node: int, target: int) -> LinkOffsets:
+    return LinkOffsets(1, (target - node,), 1)
 
 
 def _node_name(name: str) -> str:

@@ -21,9 +21,9 @@ def tick_in_parts(world: World) -> Iterator[tuple[str, str]]:
         return len(names) > 1
 
     schedule.tick(pauses)
-    while (rest := schedule.part_run) is not None:
+    while (rest := schedule.rest_of_tick) is not None:
         yield names[0], names[1]
-        if schedule.part_run is not rest:
+        if schedule.rest_of_tick is not rest:
             return
         names.clear()
         schedule.tick(pauses)

@@ -84,7 +84,7 @@ class Rerun(Observer):
             trace = self._trace = FieldTrace(world.store, watched)
             world.schedule.probe = trace.probe
             list(itertools.islice(tick_in_parts(world), parts))
-            world.schedule.part_run = None
+            world.schedule.rest_of_tick = None
         except Exception:  # The real tick passed, so this says only that the copy is not faithful.
             return None
         return trace.writes if world.hash() == digest else None

@@ -18,7 +18,7 @@ from cellengine.core.save.load import loading
 from cellengine.core.save.migrate import migrate
 from cellengine.core.save.reader import read_save
 from cellengine.core.save.state import State, live_state
-from cellengine.core.world.build import blank_world, take_on
+from cellengine.core.world.build import blank_world, resume_from
 from cellengine.standard.api import Game, World
 
 _WITHOUT_ATTRIBUTES = "0.1.0"
@@ -92,7 +92,7 @@ class _Playback:
                 world = (
                     self._game.new_world(value, services=self._services)
                     if kind == "new"
-                    else take_on(
+                    else resume_from(
                         blank_world(
                             World, self._game, (state := self._state(value, tick)).seed, self._services
                         ),

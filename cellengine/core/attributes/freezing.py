@@ -101,7 +101,7 @@ def freeze_together(values: Mapping[Key, Any], shapes: Iterable[Shape], referenc
 
 
 class _Freezer:
-    """An object that is met twice gets a right tree only if it is in `repeated`, which a first pass finds."""
+    """One pass over some values. A first pass finds the `repeated` objects, and a second shares them."""
 
     def __init__(self, references: References, repeated: set[int]) -> None:
         self.shape = Shape()

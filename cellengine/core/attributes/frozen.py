@@ -96,8 +96,9 @@ class Frozen:
 class Attributes:
     """A world's attributes at one moment. One that is in no group has the value that `__init__` gave it.
 
-    So has each that is listed in `initial`, which says that `start` need not be run for it. Such a one is in
-    a group too if it shares an object with one that has changed.
+    `initial` lists attributes that still have that value, although `start` uses them, so that a load need not
+    run `start` for them. One of those is also in a group if it shares an object with an attribute that has
+    changed.
     """
 
     groups: tuple[Frozen, ...] = ()
@@ -125,7 +126,7 @@ def sorted_items(groups: Iterable[Frozen]) -> Iterator[tuple[Key, Frozen]]:
 
 @dataclass(frozen=True, eq=False)
 class CapturedAttributes:
-    """What a snapshot holds. Finding which attributes have changed is left until somebody asks."""
+    """The attributes in a snapshot. Which of them have changed is worked out only by `attributes`."""
 
     groups: tuple[Frozen, ...]
     first: Mapping[Key, Frozen]

@@ -21,7 +21,7 @@ _LARGEST_TABLE = 10_000
 
 
 def code_of(system: type) -> "GameCode":
-    """Of the game that defines a system. The engine's own systems have none."""
+    """The code of the game that defines a system, or NO_CODE for one of the engine's."""
     package = system.__module__.partition(".")[0]
     if not package.startswith(_PACKAGE) or package not in sys.modules:
         return NO_CODE
@@ -37,7 +37,7 @@ def code_of(system: type) -> "GameCode":
 
 
 class GameCode:
-    """A name is `module:NAME`, as in `waves:Wave` or `items:KINDS['sword']`."""
+    """Names a game's classes, functions and constants, such as `waves:Wave` or `items:KINDS['sword']`."""
 
     def __init__(self, package: str, modules: dict[str, ModuleType]) -> None:
         self._package, self._modules = package, modules

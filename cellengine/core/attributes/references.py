@@ -32,7 +32,11 @@ class Handles(Protocol):
 
 
 class WorldReferences:
-    """While `setting_up`, any object at all can be referred to, because a loaded world makes it again."""
+    """Names the objects that are saved by reference, and finds them again.
+
+    While `setting_up`, any object can be named, because `__init__` or `start` makes it again in a loaded
+    world.
+    """
 
     def __init__(self, code: GameCode, handles: Handles | None) -> None:
         self._code, self._handles = code, handles

@@ -8,7 +8,7 @@ from typing import Any
 
 from cellengine.core.store.sorted_set import SORTED
 
-_HOLDERS = frozenset((list, tuple, deque, dict, defaultdict, OrderedDict, Counter, SimpleNamespace))
+_CONTAINERS = frozenset((list, tuple, deque, dict, defaultdict, OrderedDict, Counter, SimpleNamespace))
 _DEEPEST = 8
 
 
@@ -31,37 +31,37 @@ class SetSorter:
         above: list[Any] = []
         level = list(values)
         for _ in range(_DEEPEST):
-            kinds = {kind for kind in set(map(type, level)) if kind in _HOLDERS or self._is_object(kind)}
+            kinds = {kind for kind in set(map(type, level)) if kind in _CONTAINERS or self._is_object(kind)}
             if not kinds:
                 return
-            holders = list({id(each): each for each in level if type(each) in kinds}.values())
-            level = _containers_in(holders)
+            containers = list({id(each): each for each in level if type(each) in kinds}.values())
+            level = _containers_in(containers)
             if has_unsorted(level):
-                for holder in (*holders, *above):
-                    self._sort_in(holder)
-                level = _containers_in(holders)
-            above = holders
+                for container in (*containers, *above):
+                    self._sort_in(container)
+                level = _containers_in(containers)
+            above = containers
 
-    def _sort_in(self, holder: Any) -> None:
+    def _sort_in(self, container: Any) -> None:
         places: Iterable[tuple[Any, Any]]
-        if isinstance(holder, list | deque | dict):
-            places = holder.items() if isinstance(holder, dict) else enumerate(holder)
+        if isinstance(container, list | deque | dict):
+            places = container.items() if isinstance(container, dict) else enumerate(container)
             for place, item in list(places):
                 if (replacement := self.sorted(item)) is not item:
-                    holder[place] = replacement
-        elif not isinstance(holder, tuple):
-            for name, item in attributes_of(holder).items():
+                    container[place] = replacement
+        elif not isinstance(container, tuple):
+            for name, item in attributes_of(container).items():
                 if (replacement := self.sorted(item)) is not item:
-                    object.__setattr__(holder, name, replacement)
+                    object.__setattr__(container, name, replacement)
 
 
 def has_unsorted(values: Iterable[Any]) -> bool:
     return not SORTED.keys().isdisjoint(map(type, values))
 
 
-def _containers_in(holders: list[Any]) -> list[Any]:
+def _containers_in(containers: list[Any]) -> list[Any]:
     """The collector tracks every set, and all that holds one. It skips numbers, and tuples of them."""
-    return list(filter(gc.is_tracked, gc.get_referents(*holders)))
+    return list(filter(gc.is_tracked, gc.get_referents(*containers)))
 
 
 def attributes_of(owner: object) -> dict[str, Any]:

@@ -13,7 +13,7 @@ _IMPURE = ("open", "input", "id", "hash", "next", "random")
 
 
 def start_constants(system: type, parameters: Collection[str]) -> set[str]:
-    """Those that a line of `start` itself assigns, from nothing that a world or a seed could change."""
+    """The attributes that `start` assigns directly, from values that no world or seed could change."""
     start = inspect.getattr_static(system, "start", None)
     node = function_node(start) if inspect.isfunction(start) else None
     if not inspect.isfunction(start) or not isinstance(node, ast.FunctionDef) or not node.args.args:

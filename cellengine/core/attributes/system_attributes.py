@@ -41,7 +41,7 @@ class AttributeRules:
         self.slotted = any(vars(base).get("__slots__") for base in self._classes)
 
     def tracks(self, name: str) -> bool:
-        """A standard system keeps nothing but caches, which need no resetting."""
+        """Whether an attribute is state. Caches are not, nor what the engine or a standard base sets."""
         if name in self._given or name in self.caches:
             return False
         return not (self._private_to_engine and name.startswith("_") and name not in self._own_names)
@@ -51,7 +51,7 @@ class AttributeRules:
         return self.standard or name in self.code.usage.named or hasattr(self._system, name)
 
     def uses(self, name: str) -> bool:
-        """The same for this class alone."""
+        """Whether this class's own code uses an attribute of this name."""
         return name in self._own_names or hasattr(self._system, name)
 
     @cached_property
@@ -120,7 +120,7 @@ class AttributeRules:
         return found
 
     def own_copies(self) -> dict[str, Any]:
-        """Of each list or dict on the class that the code changes, so that worlds do not share it."""
+        """Copies of the class's lists and dicts that the code changes, as worlds must not share those."""
         if self.standard or not self._changeable_in_class:
             return {}
         usage, memo = self.code.usage, self.code.uncopied()
@@ -139,7 +139,7 @@ def _copied(value: Any, memo: dict[int, Any]) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class FrozenAttribute:
-    """An attribute as it was last frozen. A `settled` one stays so for as long as it is this object."""
+    """An attribute as it was last frozen. If `settled`, that holds until the attribute is assigned again."""
 
     value: Any
     frozen: Frozen
@@ -148,7 +148,7 @@ class FrozenAttribute:
 
 
 class SystemAttributes:
-    """`open` is true once a program has the object, and may change anything on it."""
+    """The attributes of one system's object. `open` is true once code outside the game has that object."""
 
     def __init__(self, key: str, system: object, rules: AttributeRules, references: WorldReferences) -> None:
         self.key, self.system, self.rules, self._references = key, system, rules, references
@@ -175,7 +175,7 @@ class SystemAttributes:
         return all(map(operator.is_, now.values(), values)) and list(now) == names
 
     def forget(self) -> None:
-        """Take nothing to be settled, until it has been looked at again."""
+        """Drop the frozen values, so that the next `refresh` freezes every attribute again."""
         self.entries, self._seen = {}, None
 
     def refresh(self) -> None:
@@ -204,13 +204,14 @@ class SystemAttributes:
         return entry is not None and entry.settled and entry.value is self.attributes().get(name, ABSENT)
 
     def unsettle(self, name: str) -> None:
-        """It shares an object with another attribute, and may be changed through that."""
+        """Freeze this attribute anew each time, as it shares an object with another attribute."""
         self._seen = None
         for entries in (self.first, self.entries):
             if name in entries:
                 entries[name] = replace(entries[name], settled=False)
 
     def left_by_start(self) -> Iterator[str]:
+        """The attributes that `start` assigns, or could change in place."""
         return self.rules.left_by_start(self._is_mutable)
 
     def _is_mutable(self, name: str) -> object:
@@ -227,7 +228,9 @@ class SystemAttributes:
             vars(self.system)[name] = value
 
     def refill(self, name: str, value: Any) -> bool:
-        """Where it is safe, keep the list or dict that `__init__` made, which a callback may hold too."""
+        """Copy `value` into the list or dict that `__init__` made, which a callback may hold. False if
+        unsafe.
+        """
         own, first = self.attributes().get(name), self.first.get(name)
         if first is None or first.settled or own is not first.value or own is value:
             return False

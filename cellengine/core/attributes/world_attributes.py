@@ -25,18 +25,21 @@ from cellengine.core.store.sorted_set import SortedSet
 
 
 class WorldAttributes:
-    """Standard systems keep no state, so one is looked at only once a program or a save has reached it."""
+    """What all of a world's tick systems keep on `self`.
+
+    Standard systems keep no state, so one is tracked only once a program has asked for it or a save names it.
+    """
 
     def __init__(self, code: GameCode, handles: Handles) -> None:
         self._code = code
         self.references = WorldReferences(code, handles)
         self.systems: dict[str, SystemAttributes] = {}
-        self._idle: dict[str, SystemAttributes] = {}
+        self._untracked: dict[str, SystemAttributes] = {}
         self._first: dict[Key, Frozen] = {}
         """The attributes as `__init__` leaves them in any world. Snapshots share it, so it is replaced."""
         self._resets: dict[Key, Frozen] = {}
         """The same, also where they came from random numbers."""
-        self._apart: dict[Key, set[int]] = {}
+        self._unshared: dict[Key, set[int]] = {}
         """The objects in each attribute that shared none when it was last looked at."""
         self._last: CapturedAttributes | None = None
         self.watches_sets = False
@@ -49,18 +52,22 @@ class WorldAttributes:
     def add(
         self, key: str, system: object, rules: AttributeRules, given: Collection[str], *, random: bool
     ) -> None:
-        """After its `__init__`. If that was `random`, all is state but what it was `given` and still has."""
+        """Track a system's object, just after its `__init__`.
+
+        If that drew `random` numbers, its values differ between worlds, so all are saved but those it was
+        `given`.
+        """
         self.remove(key)
         self.references.add("$system", key, system)
         owner = SystemAttributes(key, system, rules, self.references)
         if rules.standard:
-            self._idle[key] = owner
+            self._untracked[key] = owner
         else:
             self.references.setting_up = True
             self._begin(owner, given if random else None)
 
     def remove(self, key: str) -> None:
-        self._idle.pop(key, None)
+        self._untracked.pop(key, None)
         if self.systems.pop(key, None):
             self._first = {each: frozen for each, frozen in self._first.items() if each[0] != key}
             self._last = None
@@ -68,7 +75,7 @@ class WorldAttributes:
     def _begin(self, owner: SystemAttributes, only_first: Collection[str] | None = None) -> None:
         self.systems[owner.key], self._last = owner, None
         self.watches_sets |= self._code.usage.makes_sets
-        self._adopt(owner)
+        self._isolate(owner)
         owner.first = _savable(owner, filter(owner.rules.tracks, owner.attributes()))
         owner.entries = dict(owner.first)
         owner.remade = {name for name in owner.attributes() if name not in owner.first}
@@ -81,8 +88,8 @@ class WorldAttributes:
             if only_first is None or key[1] in only_first or _is_remade(group.trees[key])
         }
 
-    def _adopt(self, owner: SystemAttributes) -> None:
-        """Give it its own copy of each global that it changes, and sorted sets."""
+    def _isolate(self, owner: SystemAttributes) -> None:
+        """Give a system its own copy of each global that it changes, and make its sets sorted ones."""
         sorter, usage = SetSorter(self._code.class_name), self._code.usage
         for name, value in list(owner.attributes().items()):
             if type(value) in _ATOMS or not owner.rules.tracks(name) or self.references.is_known(value):
@@ -97,14 +104,14 @@ class WorldAttributes:
                 sorter.sort_within([value])
 
     def finish_setting_up(self) -> None:
-        """After `start`, or in its place. What has been made so far, a loaded world can make too."""
+        """Call it after `start`, or in its place. A loaded world can make again what was made until now."""
         if not self.references.setting_up:
             return
         for owner in self.systems.values():
-            self._adopt(owner)
+            self._isolate(owner)
             owner.caches = _savable(owner, owner.rules.caches.intersection(owner.attributes()))
-            for name, entry in _look_again_after_start(owner).items():
-                if _follows_the_code(owner, name, entry):
+            for name, entry in _refreeze_after_start(owner).items():
+                if _is_determined_by_code(owner, name, entry):
                     key, owner.first[name] = (owner.key, name), entry
                     owner.remade.add(name)
                     self._first, self._resets[key] = self._first | {key: entry.frozen}, entry.frozen
@@ -112,7 +119,7 @@ class WorldAttributes:
         self.references.setting_up, self._last = False, None
 
     def open(self, key: str) -> None:
-        """A program is about to get a system's object."""
+        """Code outside the game is about to get a system's object, and may change anything on it."""
         self._look_deep = True
         if (owner := self._tracked(key)) and not owner.open:
             owner.open = self.watches_sets = True
@@ -120,8 +127,8 @@ class WorldAttributes:
             self._last = None
 
     def _tracked(self, key: str) -> SystemAttributes | None:
-        if key in self._idle:
-            self._begin(self._idle.pop(key))
+        if key in self._untracked:
+            self._begin(self._untracked.pop(key))
         return self.systems.get(key)
 
     def needs_start(self, saved: Attributes) -> bool:
@@ -137,7 +144,7 @@ class WorldAttributes:
     # Running
 
     def sort_sets(self) -> None:
-        """Looking inside attributes takes as long as they are large, so it is done only where needed."""
+        """Replace new sets with sorted ones. Searching inside values is slow, and done only if needed."""
         sorter, look_deep, self._look_deep = None, self._look_deep, False
         for owner in self.systems.values():
             attributes, constants = owner.attributes(), owner.constants
@@ -163,7 +170,7 @@ class WorldAttributes:
         return LongLivedObjects(self.systems.values())
 
     def capture(self, only: Collection[str] | None = None) -> CapturedAttributes:
-        """Of all systems, or `only` of some. Raises CellEngineError if an attribute cannot be saved."""
+        """Freeze all systems' attributes, or `only` some systems'. Raises if one cannot be saved."""
         owners, self._look_deep = self._chosen(only), True
         stale = [owner for owner in owners if not owner.is_unchanged()]
         if self._last is not None and not stale and only is None:
@@ -193,18 +200,18 @@ class WorldAttributes:
         )
 
     def _grouped(self, owners: Iterable[SystemAttributes]) -> tuple[Frozen, ...]:
-        """Each attribute by itself, but for one group of all that share an object with another."""
+        """A group for each attribute, except that all which share objects are frozen together as one."""
         entries = {(each.key, name): entry for each in owners for name, entry in each.entries.items()}
         holding = [(key, entry.shape.objects) for key, entry in entries.items() if entry.shape.objects]
-        loose = [(key, objects) for key, objects in holding if self._apart.get(key) is not objects]
+        changed = [(key, objects) for key, objects in holding if self._unshared.get(key) is not objects]
         linked = {
             each: entries[each]
-            for key, objects in loose
+            for key, objects in changed
             for other, theirs in holding
             if other != key and not objects.isdisjoint(theirs)
             for each in (key, other)
         }
-        self._apart = {key: objects for key, objects in holding if key not in linked}
+        self._unshared = {key: objects for key, objects in holding if key not in linked}
         groups = [entry.frozen for key, entry in entries.items() if key not in linked]
         if linked:
             values = {key: entry.value for key, entry in linked.items()}
@@ -216,6 +223,7 @@ class WorldAttributes:
         return tuple(groups)
 
     def restore(self, captured: CapturedAttributes, only: Collection[str] | None = None) -> None:
+        """Put back what `capture` returned, and reset the caches."""
         self.finish_setting_up()
         if captured is not self._last or not all(map(SystemAttributes.is_unchanged, self.systems.values())):
             # Another world's may come from other code, whose untouched attributes must not be taken over.
@@ -274,7 +282,7 @@ class WorldAttributes:
         return values | thaw(group, [key for key in keys if key not in values], self.references)
 
     def _reset_caches(self, only: Collection[str] | None) -> None:
-        """What they hold may be true only of the world that was left."""
+        """Put each cache back as `start` left it, since it may describe the state that was replaced."""
         for owner in self._chosen(only):
             for name in owner.rules.caches:
                 entry = owner.caches.get(name)
@@ -291,7 +299,7 @@ _ATOMS = frozenset((int, float, str, bool, type(None), SortedSet))
 
 
 def _savable(owner: SystemAttributes, names: Iterable[str]) -> dict[str, FrozenAttribute]:
-    """What cannot be saved is refused only when somebody tries to."""
+    """Freeze these attributes, and skip those that cannot be: they raise only when the world is saved."""
     entries = {}
     for name in sorted(names):
         with suppress(CellEngineError):
@@ -307,7 +315,7 @@ def _is_remade(tree: Any) -> bool:
     return isinstance(tree, dict) and len(tree) == 1 and ("$made" in tree or "$query" in tree)
 
 
-def _look_again_after_start(owner: SystemAttributes) -> dict[str, FrozenAttribute]:
+def _refreeze_after_start(owner: SystemAttributes) -> dict[str, FrozenAttribute]:
     """Renew the entries of the attributes that `start` may have set or changed, and return those."""
     rules, old = owner.rules, owner.entries
     stale = {
@@ -322,7 +330,7 @@ def _look_again_after_start(owner: SystemAttributes) -> dict[str, FrozenAttribut
     return renewed
 
 
-def _follows_the_code(owner: SystemAttributes, name: str, entry: FrozenAttribute) -> bool:
+def _is_determined_by_code(owner: SystemAttributes, name: str, entry: FrozenAttribute) -> bool:
     """Whether `start` would give an attribute this value in any world, so that no save need hold it."""
     if not owner.rules.used_by_start.get(name):
         return False

@@ -1,4 +1,4 @@
-"""Replaces all that is not persistent with a prefab."""
+"""Switches scenes: replaces every entity that is not persistent with a prefab."""
 
 import numpy as np
 
@@ -30,14 +30,14 @@ def enter_scene(structure: Structure, plan: SpawnPlan, ids: Ids, overrides: Over
 def _duplicates(store: Store, plan: SpawnPlan, ids: Ids, kept: Slots) -> Slots:
     """The new scene's persistent entities that the world has already, with all that is below them.
 
-    The scene's references to those are turned to the ones that stay.
+    The scene's references to those are redirected to the ones that stay.
     """
     slots = ids[1:] & SLOT_MASK
-    twins = _twins(store, slots[store.table("persistent").has(slots)], kept)
-    tops = np.array(sorted(twins), np.int64)
-    waiting = list(twins.items())
+    pairs = _counterparts(store, slots[store.table("persistent").has(slots)], kept)
+    tops = np.array(sorted(pairs), np.int64)
+    waiting = list(pairs.items())
     for new, old in waiting:
-        below = _twins(store, _children(store, new), _children(store, old))
+        below = _counterparts(store, _children(store, new), _children(store, old))
         waiting += below.items()
     staying = ids.copy()
     for new, old in waiting:
@@ -45,9 +45,9 @@ def _duplicates(store: Store, plan: SpawnPlan, ids: Ids, kept: Slots) -> Slots:
     for part in plan.parts if waiting else ():
         for column, targets in part.links.items():
             if column is not store.hierarchy.parents:
-                holders = ids[part.nodes] & SLOT_MASK
-                turned = (targets >= 0) & (column.data[holders] == ids[targets])
-                column.put(holders, np.where(turned, staying[targets], column.data[holders]))
+                owners = ids[part.nodes] & SLOT_MASK
+                redirected = (targets >= 0) & (column.data[owners] == ids[targets])
+                column.put(owners, np.where(redirected, staying[targets], column.data[owners]))
         for node, column, value in part.linked_json:
             named = staying[[link.node for link in value.links]].tolist()
             column.put(ids[[node]] & SLOT_MASK, [value.filled(column.field.ids, named)])
@@ -60,27 +60,27 @@ def _children(store: Store, slot: int) -> Slots:
     return children
 
 
-def _twins(store: Store, new: Slots, old: Slots) -> dict[int, int]:
-    """For each of `new`, one of `old` with its name, or if it has none, with none and with its cells."""
+def _counterparts(store: Store, new: Slots, old: Slots) -> dict[int, int]:
+    """Pairs each of `new` with one of `old` that has its name. An unnamed one needs one with its cells."""
     nodes, names = store.hierarchy.nodes, store.hierarchy.nodes.column("name")
-    namesakes: dict[str, list[int]] = {}
+    by_name: dict[str, list[int]] = {}
     for slot in old.tolist() if len(new) else ():
-        namesakes.setdefault(names.read(slot) if nodes.has_one(slot) else "", []).append(slot)
-    twins = {}
+        by_name.setdefault(names.read(slot) if nodes.has_one(slot) else "", []).append(slot)
+    pairs = {}
     for slot in new.tolist():
-        candidates = namesakes.get(name := names.read(slot), [])
+        candidates = by_name.get(name := names.read(slot), [])
         cells = [] if name else [each for each in store.tables.values() if each.has_one(slot)]
-        if twin := next((other for other in candidates if all(each.has_one(other) for each in cells)), 0):
-            candidates.remove(twin)
-            twins[slot] = twin
-    return twins
+        if found := next((other for other in candidates if all(each.has_one(other) for each in cells)), 0):
+            candidates.remove(found)
+            pairs[slot] = found
+    return pairs
 
 
 def _clear(structure: Structure) -> None:
-    """What `on_exit` hooks spawn meanwhile, such as a grave for each enemy, belongs to the old scene."""
+    """Despawn the old scene, and whatever its `on_exit` hooks spawn meanwhile, such as enemies' graves."""
     later, structure.queue = structure.queue, []
     for _ in range(MAX_ROUNDS):
-        if not len(roots := _doomed_roots(structure)):
+        if not len(roots := _roots_to_despawn(structure)):
             structure.queue = later
             return
         structure.apply_despawn(roots)
@@ -88,8 +88,8 @@ def _clear(structure: Structure) -> None:
     raise error("on_exit hooks keep refilling the scene that is being left", "Spawn nothing that they match.")
 
 
-def _doomed_roots(structure: Structure) -> Ids:
-    """The tops of the trees that must go, once what is persistent has been taken out of them."""
+def _roots_to_despawn(structure: Structure) -> Ids:
+    """Detach what is persistent from parents that are not, and return the roots of all other trees."""
     store, hierarchy = structure.store, structure.store.hierarchy
     kept = hierarchy.descendants(store.table("persistent").slots())
     doomed = store.everyone.has(slice(0, store.extent))

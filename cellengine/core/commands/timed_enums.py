@@ -9,7 +9,7 @@ from cellengine.core.store.table import Table, Values
 
 
 def with_counted(table: Table, values: Values) -> Values:
-    """Where a spawn or an `add` gives a state along with its time, that time is the new state's."""
+    """If a spawn or an `add` sets a timed field and its time together, keep that time from restarting."""
     for column in values:
         if column.field.timed and table.columns[column.field.name + TICKS] in values:
             values = {table.columns[column.field.name + COUNTED]: values[column], **values}
@@ -30,6 +30,7 @@ class TimedEnums:
 
     def restart_changed(self) -> None:
         # Rows without the cell hold garbage, which is cheaper to treat alike than to leave out.
+        """Set the time in state to 0 wherever the state differs from the one that was being timed."""
         end = self._store.extent
         for state, counted, ticks in self.columns:
             now, before = state.data[:end], counted.data[:end]

@@ -8,7 +8,7 @@ _FIX = "Lower a count or nest less, and make the rest with spawn_many."
 
 
 class TooLargeError(Exception):
-    """Ends the loading of prefabs: each one after it would only repeat the complaint."""
+    """Ends the loading of prefabs, since each later one would only repeat the error."""
 
     def __init__(self, what: str, line: int) -> None:
         self.cause, self.fix, self.line = f"{what}, which is the limit", _FIX, line

@@ -69,9 +69,9 @@ class Catalog:
             raise error(
                 f"prefab {show(written)} is unknown", report.suggest(written, self.unlisted, "prefabs")
             )
-        namesakes = [] if report.full else [name for name in self.files if name.endswith("/" + written)]
-        if namesakes:
-            choices = " or ".join(map(show, namesakes[:10]))
+        same_stem = [] if report.full else [name for name in self.files if name.endswith("/" + written)]
+        if same_stem:
+            choices = " or ".join(map(show, same_stem[:10]))
             raise error(f"prefab {show(written)} is ambiguous: several folders have one", f"Write {choices}.")
         bare = written.removeprefix("prefabs/").removesuffix(".yaml").removesuffix(".yml")
         raise error(f"prefab {show(written)} is unknown", report.suggest(bare, self.names, "prefabs"))

@@ -10,7 +10,7 @@ from cellengine.core.errors import CellEngineError, show
 from cellengine.core.parsing.report import Report
 from cellengine.core.prefab.budget import Budget
 from cellengine.core.prefab.catalog import stem
-from cellengine.core.prefab.paths import Finder, Hops, NodePath, Paths
+from cellengine.core.prefab.paths import LinkOffsets, NodeFinder, NodePath, Paths
 from cellengine.core.prefab.source import Cells, RepeatStep, SourceNode
 from cellengine.core.prefab.template import NodeLink
 
@@ -72,7 +72,7 @@ def _weight(fields: Mapping[str, Any]) -> int:
     for value in fields.values():
         if isinstance(value, Paths):
             weight += value.elements + value.levels + sum(len(path.steps) for path in value.paths)
-        elif isinstance(value, Hops):
+        elif isinstance(value, LinkOffsets):
             weight += value.elements
     return weight
 
@@ -122,7 +122,7 @@ class Flattener:
         nodes, values = nodes + copies * len(tree.cells), values + copies * tree.values
         self.budget.check(nodes + copies * count, values, source.count_line or source.line)
         child = self._build(source, copies * max(count, 1), nodes, values)
-        tree.partial[0] |= source.in_doubt or (source.name is None and child.partial[0])
+        tree.partial[0] |= source.name_unknown or (source.name is None and child.partial[0])
         if source.name is None and source.base:
             child.names[0] = child.names[0] or stem(source.base)
         for step in source.offset:
@@ -172,7 +172,7 @@ class Flattener:
     def _resolve(self, tree: FlatTree, root_name: str) -> None:
         """Follow the paths that this file wrote. Those of the prefabs it uses were followed in theirs."""
         finder = self._finder(tree)
-        for node, places in _holders(tree, Paths):
+        for node, places in _nodes_holding(tree, Paths):
             cells = dict(tree.cells[node])
             for cell, name in places:
                 written = cells[cell][name]
@@ -180,10 +180,10 @@ class Flattener:
                     self._follow(finder, path, node, written.levels, root_name) - node
                     for path in written.paths
                 )
-                cells[cell] = {**cells[cell], name: Hops(written.layout, distances, written.elements)}
+                cells[cell] = {**cells[cell], name: LinkOffsets(written.layout, distances, written.elements)}
             tree.cells[node] = cells
 
-    def _follow(self, finder: Finder, path: NodePath, node: int, levels: int, root_name: str) -> int:
+    def _follow(self, finder: NodeFinder, path: NodePath, node: int, levels: int, root_name: str) -> int:
         if not self._given_up(path):
             try:
                 return finder.target(path, node, levels, root_name)
@@ -198,13 +198,13 @@ class Flattener:
         self._failed.add(path)
         self.report.absorb(failure, path.line, path.field)
 
-    def _finder(self, tree: FlatTree) -> Finder:
-        return Finder(tree.names, tree.ups, tree.sizes, tree.partial, self.report)
+    def _finder(self, tree: FlatTree) -> NodeFinder:
+        return NodeFinder(tree.names, tree.ups, tree.sizes, tree.partial, self.report)
 
 
-def _holders(tree: FlatTree, kind: type) -> list[tuple[int, list[tuple[str, str]]]]:
+def _nodes_holding(tree: FlatTree, kind: type) -> list[tuple[int, list[tuple[str, str]]]]:
     """Each node that has values of this class, with their cells and fields."""
-    holders, previous, places = [], None, []
+    owners, previous, places = [], None, []
     for node, cells in enumerate(tree.cells):
         if cells is not previous:
             previous = cells
@@ -212,15 +212,15 @@ def _holders(tree: FlatTree, kind: type) -> list[tuple[int, list[tuple[str, str]
                 (cell, name) for cell in cells for name in cells[cell] if type(cells[cell][name]) is kind
             ]
         if places:
-            holders.append((node, places))
-    return holders
+            owners.append((node, places))
+    return owners
 
 
 def finish(name: str, tree: FlatTree) -> tuple[Cells, ...]:
     """The nodes as `Prefab` holds them: names and parents in the `node` cell, and paths as Links."""
     link = functools.cache(NodeLink)
     nodes = list(tree.cells)
-    for node, places in _holders(tree, Hops):
+    for node, places in _nodes_holding(tree, LinkOffsets):
         cells = nodes[node] = dict(nodes[node])
         for cell, key in places:
             cells[cell] = {**cells[cell], key: cells[cell][key].fill(node, link)}

@@ -11,7 +11,7 @@ from itertools import count
 from cellengine.core.prefab.outline import Outline, Template
 
 _Key = Callable[[Outline, int], Hashable]
-"""What two nodes must share to be paired. A node whose key is None sits the pass out."""
+"""What two nodes must share to be paired. A node whose key is None is skipped."""
 
 
 def pair_nodes(old: Template, new: Template) -> dict[int, int]:
@@ -142,12 +142,12 @@ class _Siblings:
     def _pair_renamed_and_edited(self) -> None:
         """In the same place and with the same cells, and with more of its own values kept than changed."""
         old, new = self._old, self._new
-        holders = Counter(trait for at in self._before for trait in old.traits[at])
-        holders.update(trait for at in self._after for trait in new.traits[at])
+        having = Counter(trait for at in self._before for trait in old.traits[at])
+        having.update(trait for at in self._after for trait in new.traits[at])
 
         def mostly_kept(was: int, now: int) -> bool:
             before, after = old.traits[was], new.traits[now]
-            kept = sum(holders[trait] == 2 and not isinstance(trait, str) for trait in before & after)
+            kept = sum(having[trait] == 2 and not isinstance(trait, str) for trait in before & after)
             return kept > max(len(before - after), len(after - before))
 
         self._as_many(self._placed(lambda of, at: frozenset(of.nodes[at]), self._before), mostly_kept)
@@ -225,8 +225,8 @@ class _Siblings:
                 self._pair(was, now)
 
     def _by_own_traits(self, olds: Sequence[int], test: Callable[[int, int], bool]) -> None:
-        """Namesakes that share a value or a child which no sibling has, and share none with a third."""
-        before, after = _sole_holders(self._old, olds), _sole_holders(self._new, self._after)
+        """Pair nodes of one name that share a value or a child with each other, and with no third."""
+        before, after = _unique_traits(self._old, olds), _unique_traits(self._new, self._after)
         shared = {
             (before[trait], now)
             for trait, now in after.items()
@@ -264,10 +264,10 @@ def _gaps(nodes: Sequence[int], paired: Mapping[int, int]) -> dict[int, tuple[in
     return gaps
 
 
-def _sole_holders(outline: Outline, nodes: Iterable[int]) -> dict[Hashable, int]:
-    holders: dict[Hashable, list[int]] = {}
+def _unique_traits(outline: Outline, nodes: Iterable[int]) -> dict[Hashable, int]:
+    having: dict[Hashable, list[int]] = {}
     for at in nodes:
         for trait in outline.traits[at]:
             if not isinstance(trait, str):
-                holders.setdefault((outline.names[at], trait), []).append(at)
-    return {trait: found[0] for trait, found in holders.items() if len(found) == 1}
+                having.setdefault((outline.names[at], trait), []).append(at)
+    return {trait: found[0] for trait, found in having.items() if len(found) == 1}

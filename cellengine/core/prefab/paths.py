@@ -45,31 +45,31 @@ class Paths:
 
 
 @dataclass(frozen=True, slots=True)
-class Hops:
-    """An entity field's value afterwards. Distances from the holder stay true wherever the tree is copied."""
+class LinkOffsets:
+    """An entity field's value once flattened. Offsets from its own node hold wherever the tree is copied."""
 
     layout: Any
     distances: tuple[int, ...]
     elements: int
 
-    def fill(self, holder: int, link: Callable[[int], Any]) -> Any:
+    def fill(self, owner: int, link: Callable[[int], Any]) -> Any:
         """The value in the field's shape, with `link(node)` for each path."""
         if isinstance(self.layout, LinkedJson):
             return dataclasses.replace(
-                self.layout, links=tuple(link(holder + each) for each in self.distances)
+                self.layout, links=tuple(link(owner + each) for each in self.distances)
             )
 
         def nested(layout: Any) -> Any:
             if isinstance(layout, tuple):
                 return tuple(map(nested, layout))
-            return link(holder + self.distances[layout - 1]) if layout else NO_ENTITY
+            return link(owner + self.distances[layout - 1]) if layout else NO_ENTITY
 
         return nested(self.layout)
 
 
 @dataclass
-class Finder:
-    """Follows paths through the columns of a `Tree`."""
+class NodeFinder:
+    """Follows paths through the columns of a `FlatTree`."""
 
     names: Sequence[str]
     ups: Sequence[int]
@@ -100,18 +100,18 @@ class Finder:
             )
         return self._only(path, [0], root_name="")
 
-    def target(self, path: NodePath, holder: int, levels: int, root_name: str) -> int:
-        """The node that a path in an entity field of `holder` names. Raises CellEngineError."""
+    def target(self, path: NodePath, owner: int, levels: int, root_name: str) -> int:
+        """The node that a path in an entity field of `owner` names. Raises CellEngineError."""
         if not path.text:
             raise error("the path is empty", "Write null for no entity.")
         if path.text.startswith("/"):
             return self._only(path, [0], root_name)
         if path.text.partition("/")[0] in (".", ".."):
-            return self._only(path, [holder], root_name="")
-        writer = holder
+            return self._only(path, [owner], root_name="")
+        writer = owner
         for _ in range(levels):
             writer -= self.ups[writer]
-        return self._only(path, [holder, holder - self.ups[holder], writer, 0], root_name)
+        return self._only(path, [owner, owner - self.ups[owner], writer, 0], root_name)
 
     def _only(self, path: NodePath, starts: list[int], root_name: str) -> int:
         ends = [self._walk(start, path.steps) for start in dict.fromkeys(starts)]
@@ -119,11 +119,9 @@ class Finder:
         if not found and path.steps[0] == root_name:
             ends.append(self._walk(0, path.steps[1:]))
             found = {node for node, rest in ends if not rest}
-        stuck_on_twins = [
-            (node, step) for node, rest in ends for step in rest[:1] if step in self.children(node)
-        ]
-        if stuck_on_twins:
-            node, name = stuck_on_twins[0]
+        ambiguous = [(node, step) for node, rest in ends for step in rest[:1] if step in self.children(node)]
+        if ambiguous:
+            node, name = ambiguous[0]
             raise error(
                 f"the path {show(path.text)} is ambiguous: {self._spell(node)} has "
                 f"{len(self.children(node)[name])} children called {show(name)}",
@@ -140,7 +138,7 @@ class Finder:
         return found.pop()
 
     def _walk(self, node: int, steps: tuple[str, ...]) -> tuple[int, tuple[str, ...]]:
-        """How far the steps lead without doubt, and the ones left over."""
+        """How far the steps lead without ambiguity, and the ones left over."""
         for index, step in enumerate(steps):
             if step == ".." and node:
                 node -= self.ups[node]

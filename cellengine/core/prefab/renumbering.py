@@ -12,8 +12,8 @@ from cellengine.core.schema.json_ids import LinkedJson
 from cellengine.core.schema.json_value import FrozenJson
 
 
-def succeed(old: Template, new: Template, pairs: Mapping[int, int]) -> tuple[Template, dict[int, int]]:
-    """`new` with the nodes of `old` that have no pair as its removed ones, and each old node's new index."""
+def renumber(old: Template, new: Template, pairs: Mapping[int, int]) -> tuple[Template, dict[int, int]]:
+    """Returns `new`, with the unpaired nodes of `old` added as removed, and each old node's new index."""
     places = {was: now for now, was in pairs.items()}
     if len(places) == len(old.nodes):
         return new, places

@@ -51,7 +51,8 @@ class RepeatStep:
 class SourceNode:
     """One node as written.
 
-    A mistake may leave it `partial`, with children that are unknown, or put its own name `in_doubt`.
+    After a mistake, `partial` says that it may have more children, and `name_unknown` that its name may be
+    wrong.
     """
 
     line: int
@@ -67,7 +68,7 @@ class SourceNode:
     was: tuple[str, ...] = ()
     was_line: int = 0
     partial: bool = False
-    in_doubt: bool = False
+    name_unknown: bool = False
 
 
 @dataclass
@@ -91,18 +92,18 @@ class SourceReader:
                 node.line, "the child is empty", "Remove the dash, or write {} for a node with no cells."
             )
         word = node.text[:60] if isinstance(node, Scalar) else "..."
-        table = self._without_stray_cells(report.table(node, f"{{prefab: {word}}} or {{cells: {{...}}}}"))
+        table = self._without_misplaced_cells(report.table(node, f"{{prefab: {word}}} or {{cells: {{...}}}}"))
         table = without_anchor_holders(table, self._keys).listing("was")
         keys = read_options(table, self._keys, report)
         before = report.count
         if "prefab" in keys and not is_null(keys["prefab"]):
             self._read_base(source, keys["prefab"])
         children = report.items(keys.get("children"), 'each child after "- ", with its own name', "children")
-        source.partial, source.in_doubt = report.count > before, not isinstance(node, MappingNode)
+        source.partial, source.name_unknown = report.count > before, not isinstance(node, MappingNode)
         if table.doubled or len(keys) < len(table.entries):
             lost = (report.misspelt(table, self._keys) | table.entries.keys()) - keys.keys()
             source.partial |= table.doubled or not lost.isdisjoint(("prefab", "children"))
-            source.in_doubt |= table.doubled or not lost.isdisjoint(("name", "count"))
+            source.name_unknown |= table.doubled or not lost.isdisjoint(("name", "count"))
         cells = self._read_cells(keys.get("cells"))
         self._read_name(source, keys.get("name"), cells, table)
         source.cells = cells
@@ -122,13 +123,13 @@ class SourceReader:
             source.children.append(self.read(child, root=False))
         return source
 
-    def _without_stray_cells(self, table: MappingNode) -> MappingNode:
-        strays = [key for key in table.entries if key not in self._keys and key in self.cell_files.cells]
-        for key in strays:
+    def _without_misplaced_cells(self, table: MappingNode) -> MappingNode:
+        misplaced = [key for key in table.entries if key not in self._keys and key in self.cell_files.cells]
+        for key in misplaced:
             self.report.add(
                 table.lines[key], f'"{key}" is a cell, not a key of a node', 'Put it under "cells".'
             )
-        return table.without(set(strays)) if strays else table
+        return table.without(set(misplaced)) if misplaced else table
 
     def _read_base(self, source: SourceNode, node: Node) -> None:
         try:
@@ -147,7 +148,7 @@ class SourceReader:
         try:
             source.name = None if name is None else _node_name(name)
         except CellEngineError as failure:
-            source.in_doubt = True
+            source.name_unknown = True
             self.report.absorb(failure, table.lines["name"], "name")
 
     def _read_repeat(self, source: SourceNode, keys: dict[str, Any], table: MappingNode, root: bool) -> None:
@@ -156,7 +157,7 @@ class SourceReader:
             fix = 'Repeat a child: move this node under "children".'
             self.report.add(table.lines[written[0]], f'the root of a prefab cannot have "{written[0]}"', fix)
             return
-        if written == ["offset"] and not source.in_doubt:
+        if written == ["offset"] and not source.name_unknown:
             fix = 'Add a "count". To place a single node, set its transform under "cells".'
             self.report.add(
                 table.lines["offset"], '"offset" is the step between copies, and there are none', fix

@@ -109,11 +109,11 @@ class SpawnPlan:
 
 
 def _parts(store: Store, prefab: Prefab) -> Iterator[_PlannedCell]:
-    holders: dict[str, list[int]] = {}
+    nodes_with: dict[str, list[int]] = {}
     for index, cells in enumerate(prefab.nodes):
         for name in cells:
-            holders.setdefault(name, []).append(index)
-    for name, nodes in holders.items():
+            nodes_with.setdefault(name, []).append(index)
+    for name, nodes in nodes_with.items():
         table = store.table(name)
         rows = [prefab.nodes[node][name] for node in nodes]
         values: dict[Column, Any] = {}

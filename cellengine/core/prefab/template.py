@@ -23,8 +23,11 @@ class Prefab:
     """
 
     name: str
+    """Its file's name without the suffix, or its path in the folder if another file has that name."""
     nodes: tuple[Node, ...]
+    """The root, then its descendants in depth-first order."""
     file: str = ""
+    """The file that it was read from."""
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """What its own file gives for the keys that plugins add. They are not inherited."""
     copies: tuple[int, ...] = ()

@@ -6,7 +6,14 @@ import re
 from collections.abc import Mapping, Sequence
 
 from cellengine.core.errors import error
-from cellengine.core.schedule.own_names import ANNOTATED, PLAIN, Clues, contradicts, find_clues, match_by_name
+from cellengine.core.schedule.parameter_names import (
+    ANNOTATED,
+    PLAIN,
+    Evidence,
+    contradicts,
+    find_evidence,
+    match_by_name,
+)
 from cellengine.core.schema.cell import Cell
 from cellengine.core.store.query import Terms
 
@@ -41,7 +48,7 @@ def _parameters(system: type, method: str) -> list[str] | None:
 def bind_update(
     system: type, method: str, terms: Terms, resources: tuple[str, ...], cells: Mapping[str, Cell]
 ) -> Arguments:
-    """By name, in any order. Other names get the cells that they stand for, or else those in their places."""
+    """Each parameter gets the cell that it names or abbreviates, or else the one in its position."""
     given = _parameters(system, method)
     listed = tuple(terms.readable)
     with_fields = tuple(name for name in listed if name not in cells or cells[name].fields)
@@ -55,19 +62,19 @@ def bind_update(
     taken = [name for name in given if name in listed + resources]
     wanted = ", ".join(dict.fromkeys(("self", *needed, *terms.optional, *taken)))
     free = [name for name in listed if name not in given]
-    clues = find_clues(inspect.getattr_static(system, method), unknown, free, cells)
-    named = match_by_name({name: own for name, own in clues.items() if name not in cells})
+    evidence = find_evidence(inspect.getattr_static(system, method), unknown, free, cells)
+    named = match_by_name({name: own for name, own in evidence.items() if name not in cells})
     for order in (listed, with_fields, terms.cells, tuple(needed)):
         pairs = list(zip(given, order, strict=False))
         mixed = len(unknown) < len(given)
         if len(given) == len(order) and all(_stands_for(*pair, mixed, cells) for pair in pairs):
             placed = {name: cell for name, cell in pairs if name in unknown and cell in free}
-            if (odd := contradicts(clues, placed)) is None:
+            if (odd := contradicts(evidence, placed)) is None:
                 return order
-            named = _with_the_rest(named, placed, clues)
+            named = _with_the_rest(named, placed, evidence)
             if len(named) < len(unknown) or not set(missing) <= set(named.values()):
                 fix = f"Name the parameters after the cells, in any order: def {method}({wanted})."
-                raise error(_doubt(odd, placed[odd], clues[odd], cells), fix)
+                raise error(_mismatch(odd, placed[odd], evidence[odd], cells), fix)
             break
     if len(named) == len(unknown) and set(missing) <= set(named.values()):
         return tuple(named.get(name, name) for name in given)
@@ -81,29 +88,30 @@ def bind_update(
 
 
 def _with_the_rest(
-    named: dict[str, str], placed: dict[str, str], clues: Mapping[str, Clues]
+    named: dict[str, str], placed: dict[str, str], evidence: Mapping[str, Evidence]
 ) -> dict[str, str]:
-    """Names that say nothing keep their places. The last takes what is left, if the others are plain."""
-    plain = all(clues[name].strength[cell] >= PLAIN for name, cell in named.items() if cell != placed[name])
-    kept = {name: cell for name, cell in placed.items() if cell in clues[name].possible}
+    """Complete `named`. The other parameters keep their positions, and a last one gets the cell left over."""
+    plain = all(
+        evidence[name].strength[cell] >= PLAIN for name, cell in named.items() if cell != placed[name]
+    )
+    kept = {name: cell for name, cell in placed.items() if cell in evidence[name].possible}
     bound = {name: cell for name, cell in kept.items() if cell not in named.values()} | named
     names = [name for name in placed if name not in bound]
     left = [cell for cell in placed.values() if cell not in bound.values()]
-    if plain and len(names) == len(left) == 1 and left[0] in clues[names[0]].possible:
+    if plain and len(names) == len(left) == 1 and left[0] in evidence[names[0]].possible:
         bound[names[0]] = left[0]
-    return named if len(bound) < len(placed) or contradicts(clues, bound) else bound
+    return named if len(bound) < len(placed) or contradicts(evidence, bound) else bound
 
 
-def _doubt(name: str, cell: str, clues: Clues, cells: Mapping[str, Cell]) -> str:
+def _mismatch(name: str, cell: str, evidence: Evidence, cells: Mapping[str, Cell]) -> str:
     opening = f'its parameter "{name}" is in the place of "{cell}"'
-    if cell not in clues.possible:
+    if cell not in evidence.possible:
         lacking = next(
-            field for field in clues.fields if cell not in cells or field not in cells[cell].fields
+            field for field in evidence.fields if cell not in cells or field not in cells[cell].fields
         )
         return f'{opening}, which has no field "{lacking}"'
-    return (
-        f'{opening}, but seems to stand for "{max(sorted(clues.possible), key=clues.strength.__getitem__)}"'
-    )
+    likeliest = max(sorted(evidence.possible), key=evidence.strength.__getitem__)
+    return f'{opening}, but seems to stand for "{likeliest}"'
 
 
 def _stands_for(name: str, cell: str, mixed: bool, cells: Mapping[str, Cell]) -> bool:
@@ -111,7 +119,7 @@ def _stands_for(name: str, cell: str, mixed: bool, cells: Mapping[str, Cell]) ->
         return name == cell
     if re.sub(r"\W+", "_", cell).startswith(name.strip("_")) or len(name) <= 2:
         return True
-    # Among parameters named after their cells, or one letter from a cell's name, it is more likely a slip.
+    # Among parameters named after their cells, or one letter from a cell's name, it is more likely a typo.
     return not mixed and not difflib.get_close_matches(name, cells, cutoff=0.8)
 
 
@@ -127,20 +135,20 @@ def bind_plugin_hook(system: type, method: str, offered: Sequence[str]) -> Argum
 def bind_hook(
     system: type, method: str, terms: Terms, resources: tuple[str, ...], cells: Mapping[str, Cell]
 ) -> Arguments:
-    """Any of the cells. One other parameter of `on_enter` or `on_exit` gets the entity's id."""
+    """A hook may take any of the cells. One other parameter of `on_enter` or `on_exit` gets the id."""
     given = _parameters(system, method) or []
     offered = (*terms.readable, *resources)
     unknown = [name for name in given if name not in offered]
     if unknown and method == "start":
         raise error(f'it has the parameter "{unknown[0]}"', "Write def start(self).")
     free = [name for name in terms.readable if name not in given]
-    clues = find_clues(inspect.getattr_static(system, method), unknown, free, cells)
+    evidence = find_evidence(inspect.getattr_static(system, method), unknown, free, cells)
     # An id has no fields. Short of that, a name is taken for a cell only beside another that could be the id.
-    certain = [name for name, own in clues.items() if own.fields or ANNOTATED in own.strength.values()]
+    certain = [name for name, own in evidence.items() if own.fields or ANNOTATED in own.strength.values()]
     likely = [name for name in unknown if len(unknown) > 1 and name not in _ID_NAMES]
-    named = match_by_name({name: clues[name] for name in certain + likely if name not in cells})
+    named = match_by_name({name: evidence[name] for name in certain + likely if name not in cells})
     for name in certain:
-        left = clues[name].possible.difference(named.values())
+        left = evidence[name].possible.difference(named.values())
         if name not in named and name not in cells and len(left) == 1:
             (named[name],) = left
     others = [name for name in unknown if name not in named]
@@ -152,7 +160,7 @@ def bind_hook(
         or (
             named
             and name not in _ID_NAMES[1:]
-            and any(clues[name].strength[cell] for cell in free if cell not in named.values())
+            and any(evidence[name].strength[cell] for cell in free if cell not in named.values())
         )
     ]
     if len(others) > 1 or unclear:

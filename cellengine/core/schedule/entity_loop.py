@@ -58,7 +58,7 @@ class LoopHost(SystemHost, Protocol):
 
 
 class EntityLoop:
-    """`reason` says why it runs as Python, and is None while it is compiled."""
+    """Runs one system's `update`. `reason` says why it runs as Python, and is None while it is compiled."""
 
     def __init__(self, runner: LoopHost, programs: Programs) -> None:
         self._runner, self._programs = runner, programs

@@ -23,7 +23,7 @@ def lint(
     broken_cells: frozenset[str],
     prefabs: Mapping[str, Prefab] | None,
 ) -> Iterator[Problem]:
-    """Only names that are written out are checked. Broken cells are not, nor prefabs if they are None."""
+    """Only names that are written out are checked. Broken cells are skipped, and prefabs if None."""
     for name, member, node in _methods(definition):
         method = _MethodLinter(node, definition, name, cells, broken_cells, prefabs)
         for part in ast.walk(node):
@@ -40,7 +40,7 @@ def lint(
 
 
 def fields_read(definition: Definition, cells: Mapping[str, Cell]) -> Iterator[tuple[str, str, str, int]]:
-    """The cell, field, file and line of the first read of each field, where the code leaves no doubt."""
+    """The cell, field, file and line of the first read of each field, where the cell is certain."""
     found = set()
     for name, member, node in _methods(definition):
         method = _MethodLinter(node, definition, name, cells, frozenset(), None)
@@ -78,7 +78,9 @@ class _MethodLinter:
         self._system, self._cells, self._prefabs = definition.system, cells, prefabs
         self._broken = broken_cells
         self._this, *parameters = (parameter.arg for parameter in node.args.posonlyargs + node.args.args)
-        self._holders: dict[str, str | None] = {f"{self._this}.{name}": name for name in definition.resources}
+        self._variables: dict[str, str | None] = {
+            f"{self._this}.{name}": name for name in definition.resources
+        }
         # Where the parameters could not be matched to the cells, those named after one still are that cell.
         named = [each if name in METHODS and each in definition.terms.readable else "" for each in parameters]
         given = list(zip(parameters, definition.methods.get(name, named), strict=False))
@@ -86,7 +88,7 @@ class _MethodLinter:
         for part in ast.walk(node):
             if isinstance(part, ast.Assign) and isinstance(part.targets[0], ast.Name):
                 given.append((part.targets[0].id, self.cell_of(part.value) or ""))
-        self._holders |= {variable: cell for variable, cell in given if bindings[variable] == 1}
+        self._variables |= {variable: cell for variable, cell in given if bindings[variable] == 1}
         self._per_entity = name in METHODS and name != "update_all"
         self._colors = {
             part.targets[0].id: ast.unparse(part.value)
@@ -121,7 +123,7 @@ class _MethodLinter:
         position = {"get_cell": 0, "resource": 0, "get": 1}.get(self._engine_call(node))
         if position is not None:
             return _texts(node).get(position)
-        return self._holders.get(ast.unparse(node)) if isinstance(node, ast.Name | ast.Attribute) else None
+        return self._variables.get(ast.unparse(node)) if isinstance(node, ast.Name | ast.Attribute) else None
 
     def _field_checks(self, cell: str | None, names: Iterable[Any]) -> Iterator[Callable[[], Any]]:
         if cell and cell in self._cells and cell not in self._broken:

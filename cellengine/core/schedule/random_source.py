@@ -43,10 +43,10 @@ class _StreamRandom(random.Random):
 
 
 class RandomSource:
-    """What answers `random` and `numpy.random` in one system, or in one module while it is imported.
+    """Supplies the generators behind `random` and `numpy.random`, for one system or one module's import.
 
-    A generator that the game's code seeds takes the stream's place until that call ends. `turn` tells
-    the calls of one run apart, and `seeded` is cleared before each run.
+    If the game's code seeds a generator, that replaces the stream until the call ends. `turn` returns a
+    number that identifies the current call, and `seeded` is cleared before each run.
     """
 
     def __init__(self, stream: Stream, turn: Callable[[], int]) -> None:

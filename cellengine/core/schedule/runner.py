@@ -150,7 +150,7 @@ class Runner:
         return call
 
     def run(self) -> None:
-        """One run, with the structural changes that it asks for."""
+        """Run the system's update once, then apply the structural changes that it asked for."""
         loop, body = self.loop, self._body
         if self.suspended or (loop is None and body is None):
             return
@@ -302,7 +302,7 @@ class Runner:
         return random.derive(random.derive(self.store.seed, self.definition.salt), self.store.tick)
 
     def random(self, count: int | None) -> Any:
-        """In a run, from a stream that only this system, tick and entity use. In a hook, from the world's."""
+        """In an update, from a stream of this system, tick and entity. In a hook, from the world's stream."""
         if not self._in_update:
             return self.store.random(count)
         slot, key = self._stream

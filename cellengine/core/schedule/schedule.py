@@ -34,7 +34,7 @@ class Schedule:
         self.drawing: list[Runner] = []
         self.probe: Callable[[Runner | None], None] | None = None
         """Called after each tick system, and with None after the engine's own work before and after them."""
-        self.part_run: list[Runner] | None = None
+        self.rest_of_tick: list[Runner] | None = None
         """The systems that are left of a tick that has been paused."""
         self.ticks_left = 1
         """How many ticks the running `step` has yet to finish, the current one included."""
@@ -89,6 +89,7 @@ class Schedule:
         )
 
     def start(self) -> None:
+        """Run every system's `start`."""
         for runner in self.runners:
             runner.start()
         self.attributes.finish_setting_up()
@@ -104,16 +105,17 @@ class Schedule:
         """Raises inside a system. A paused tick is finished first, unless the action is to draw."""
         if self._store.busy:
             raise error(f"a system cannot {action} its own world", "Do it between ticks, outside any system.")
-        if self.part_run is not None and action != "draw":
+        if self.rest_of_tick is not None and action != "draw":
             self.finish_tick()
 
     def finish_tick(self) -> None:
-        if self.part_run is not None:
+        """Run the rest of a paused tick, if there is one."""
+        if self.rest_of_tick is not None:
             self.tick()
 
     def require_savable(self, action: str) -> None:
         """Raises unless the world is between two whole ticks."""
-        if self._store.busy or self.part_run is not None:
+        if self._store.busy or self.rest_of_tick is not None:
             self.require_idle(action)
         if self._store.interrupted_by:
             self._store.require_whole()
@@ -123,7 +125,7 @@ class Schedule:
     def step(self, ticks: int, stop: Sequence[bool] = ()) -> None:
         """Run ticks. It stops between two ticks as soon as `stop` is not empty."""
         store = self._store
-        if store.busy or store.interrupted_by or self.part_run is not None or self._hooks.check_state:
+        if store.busy or store.interrupted_by or self.rest_of_tick is not None or self._hooks.check_state:
             self.require_savable("step")
         try:
             while ticks and not stop:
@@ -135,7 +137,7 @@ class Schedule:
 
     def tick(self, pauses: Callable[[Runner], bool] | None = None) -> None:
         """Run a tick, or the rest of a paused one. It pauses before a system that `pauses` accepts."""
-        store, hooks, runners = self._store, self._hooks, self.part_run
+        store, hooks, runners = self._store, self._hooks, self.rest_of_tick
         if runners is None and hooks.before_tick:
             hooks.before_tick()
         try:
@@ -152,7 +154,7 @@ class Schedule:
                 if self.probe is not None:
                     self.probe(None)
             else:
-                self.part_run = None
+                self.rest_of_tick = None
             if runners and not self.run_systems(runners, pauses):
                 return
             if hooks.after_systems:
@@ -183,7 +185,7 @@ class Schedule:
                     runner.run()
                     continue
                 if pauses is not None and pauses(runner):
-                    self.part_run = runners[runners.index(runner) :]
+                    self.rest_of_tick = runners[runners.index(runner) :]
                     return False
                 if self.timed_enums:
                     self.timed_enums.restart_changed()
@@ -195,6 +197,7 @@ class Schedule:
         return True
 
     def draw(self, alpha: float) -> None:
+        """Run the draw systems, with the store read-only."""
         if not self._drawn:
             self._drawn = True
             self._store.hierarchy.warm_up()

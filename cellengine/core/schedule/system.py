@@ -32,16 +32,19 @@ class BaseSystem:
     """What the core needs of a system. Games derive from `cellengine.System`, whose `world` is typed."""
 
     cells: ClassVar[Sequence[str]] = ()
-    """Cells that an entity must have."""
+    """The cells that an entity must have. `update` takes each as a parameter."""
     without: ClassVar[Sequence[str]] = ()
+    """The cells that an entity must lack."""
     optional: ClassVar[Sequence[str]] = ()
     """Cells that are passed if the entity has them, and are None otherwise."""
     any_of: ClassVar[Sequence[str]] = ()
+    """If it is not empty, an entity must have at least one of these cells."""
     changed: ClassVar[Sequence[str]] = ()
     """Match only entities that are new to this system, or in which one of these differs since it last ran."""
     resources: ClassVar[Sequence[str]] = ()
-    """Each becomes an attribute of `self`, as does each of `services`."""
+    """The resources that it uses. Each becomes an attribute of `self`."""
     services: ClassVar[Sequence[str]] = ()
+    """The services that it uses, from plugins or from `new_world`. Each becomes an attribute of `self`."""
     events: ClassVar[Sequence[str]] = ()
     """Events that it reads, besides those that the class names in a `self.read("name")`."""
     caches: ClassVar[Sequence[str]] = ()
@@ -52,6 +55,7 @@ class BaseSystem:
     """True: it is an error if `update` cannot be compiled. False: always run it as Python."""
 
     world: Any
+    """The world that this object runs in."""
     dt: float
     """Seconds of game time from one run of this system to the next."""
     alpha: float
@@ -76,7 +80,10 @@ class BaseSystem:
         return self.eid
 
     def get_cell(self, name: str, entity: Any = _CURRENT) -> Any:
-        """A cell of the current entity or of another, or None if that is dead or lacks it. Or a resource."""
+        """A cell of the current entity or of another, or None if that is dead or lacks it.
+
+        Given a resource's name, it returns the resource. Raises CellEngineError if the name is unknown.
+        """
         store = self._runner.store
         if entity is _CURRENT and name in store.resources:
             return self.world.resource(name)
@@ -97,15 +104,20 @@ class BaseSystem:
         return self._runner.structure.spawn(prefab, cells)
 
     def despawn(self, entity: Any = _CURRENT) -> None:
-        """When this system ends, remove the current entity, or those given, with their children."""
+        """When this system ends, remove the current entity, or those given, with their children.
+
+        Raises CellEngineError if none is given and there is no current entity.
+        """
         self._runner.structure.despawn(self._entity(entity))
 
     def add(self, entity: Any, cell: str | None = None, /, **fields: Any) -> None:
-        """Add a cell at the system's end: `add(entity, "frozen")`, or for the current one `add("frozen")`."""
+        """Like `World.add`, when this system ends: `add(entity, "frozen")`, or `add("frozen")` for the
+        current one.
+        """
         self._runner.structure.add(*self._target(entity, cell), fields)
 
     def remove(self, entity: Any, cell: str | None = None, /) -> None:
-        """The opposite of `add`."""
+        """Like `World.remove`, when this system ends. Without an entity, it means the current one."""
         self._runner.structure.remove(*self._target(entity, cell))
 
     def emit(self, event: str, /, **fields: Any) -> None:
@@ -113,7 +125,11 @@ class BaseSystem:
         self._runner.structure.emit(event, fields)
 
     def read(self, event: str) -> Events:
-        """Every event of a kind that this system has not seen in an earlier run."""
+        """Every event of a kind that this system has not seen in an earlier run.
+
+        Raises CellEngineError outside `update` and `update_all`, or if the name is neither written out in the
+        call nor listed in `events`.
+        """
         return self._runner.read(event)
 
     def _target(self, entity: Any, cell: str | None) -> tuple[Any, str]:

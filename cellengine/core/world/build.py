@@ -12,7 +12,7 @@ from cellengine.core.hooks import Observer
 from cellengine.core.save.state import State, install
 from cellengine.core.schedule.schedule import Systems
 from cellengine.core.store.store import Store
-from cellengine.core.world.restart import restart
+from cellengine.core.world.rerun_start import rerun_start
 from cellengine.core.world.world import BaseWorld
 
 W = TypeVar("W", bound=BaseWorld)
@@ -29,7 +29,7 @@ def blank_world(
     resources: Resources | None = None,
     systems: Systems | None = None,
 ) -> W:
-    """A world with its plugins and system objects, and no entities. Next, `begin` it or have it `take_on`."""
+    """A world with its plugins and system objects, and no entities. Next, call `begin` or `resume_from`."""
     if not hasattr(seed, "__index__") or not 0 <= seed < 2**64:
         raise error(f"{show(seed)} is not a seed", "Pass a whole number from 0 to 2**64 - 1.")
     store = Store(game.cells, operator.index(seed))
@@ -42,6 +42,7 @@ def blank_world(
 def new_world(
     kind: type[W], game: BaseGame, seed: int, services: Mapping[str, Any] | None, resources: Resources
 ) -> W:
+    """A world at tick 0. See `Game.new_world`."""
     if not isinstance(resources, Mapping):
         raise error(f"resources={show(resources)} is not a dict", 'Write resources={"name": {"field": 1}}.')
     world = blank_world(kind, game, seed, services, {**game.config.resources, **resources})
@@ -92,14 +93,14 @@ def run_start(world: BaseWorld, start: str | None) -> None:
     world.schedule.start()
 
 
-def take_on(
+def resume_from(
     world: W,
     state: State,
     blame: AbstractContextManager[None] | None = None,
     adjust: Callable[[], None] = lambda: None,
 ) -> W:
-    """Make a blank world the one that was saved. `blame` names the file, should the state be at fault."""
-    restart(
+    """Give a blank world a saved state. `blame` is a context that adds the file's name to errors."""
+    rerun_start(
         world,
         state,
         lambda each: run_start(each, world.game.config.start),

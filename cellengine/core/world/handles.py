@@ -15,7 +15,10 @@ from cellengine.core.store.store import Store
 
 
 class WorldHandles:
-    """A service that the world also has as a property is tagged "$world", and any other "$service"."""
+    """Converts between a world's own objects and their saved form.
+
+    A service that the world also has as a property is tagged "$world", and any other "$service".
+    """
 
     def __init__(self, world: Any) -> None:
         self._world = world
@@ -56,7 +59,7 @@ class WorldHandles:
         return None
 
     def _place_in_a_field(self, part: JsonList | JsonDict) -> Any:
-        """None once it has been taken out of its field."""
+        """The entity, field and path at which a list or dict lies. None if it is no longer in a field."""
         live = part.owner
         if not isinstance(live, LiveJson) or live.column.store is not self._store or not live.is_current():
             return None
@@ -98,7 +101,7 @@ class WorldHandles:
         raise LookupError(f"the tag {tag} is unknown")
 
     def _row(self, cell: str, entity: int) -> Any:
-        """Like the one that was saved, it raises when it is used if its entity or cell has gone."""
+        """Like the row that was saved, this one raises when it is used if its entity or cell has gone."""
         if not entity:
             return self._world.resource(cell)
         if not 0 < entity & SLOT_MASK < self._store.capacity:

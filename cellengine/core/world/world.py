@@ -94,25 +94,38 @@ class BaseWorld:
     # Entities and cells
 
     def spawn(self, prefab: str | None = None, /, **cells: Any) -> int:
-        """Make an entity or a prefab's tree, and return the root's id. Each keyword is a cell's fields."""
+        """Make an entity, or a prefab's whole tree, and return the root's id.
+
+        Each keyword is a cell with a dict of fields, set on top of the prefab's: `spawn("orc", health={"hp":
+        5})`. Raises CellEngineError for an unknown prefab, cell or field, or a value that does not fit, and
+        then nothing is made. For more than a few dozen, `spawn_many` is far quicker.
+        """
         return self._shortcuts.spawn(prefab, cells) or self.structure.spawn(prefab, cells)
 
     def spawn_many(self, prefab: str | None, count: int, /, **cells: Any) -> Ids:
-        """Like `count` calls of `spawn`, at array speed. A field takes one value for all, or one for each."""
+        """Like `count` calls of `spawn`, at array speed. Returns the roots' ids.
+
+        A field takes one value for all, or an array with one for each. Raises as `spawn` does.
+        """
         return self.structure.spawn_many(prefab, count, cells)
 
     def despawn(self, entities: Any) -> None:
-        """Remove entities and everything below them. Those already dead are skipped."""
+        """Remove entities and everything below them. Those that are dead already are skipped."""
         if not self._shortcuts.despawn(entities):
             self.structure.despawn(entities)
 
     def add(self, entities: Any, cell: str, /, **fields: Any) -> None:
-        """Give living entities a cell. One that has it already gets these fields, and keeps the rest."""
+        """Give entities a cell: `add(ids, "health", hp=5)`. Those that are dead are skipped.
+
+        One that has the cell already gets these fields, and keeps the rest. A field takes one value for all,
+        or one for each. Raises CellEngineError for an unknown cell or field, or a value that does not fit,
+        and then nothing changes.
+        """
         if not self._shortcuts.add(entities, cell, fields):
             self.structure.add(entities, cell, fields)
 
     def remove(self, entities: Any, cell: str, /) -> None:
-        """Take a cell from those entities that have it."""
+        """Take a cell from those entities that have it. Raises CellEngineError if the cell is unknown."""
         self.structure.remove(entities, cell)
 
     def switch_scene(self, prefab: str | None, /, **cells: Any) -> int:
@@ -120,7 +133,11 @@ class BaseWorld:
         return self.next_scene.switch(prefab, cells)
 
     def get(self, entity: int, cell: str) -> Any:
-        """An object whose attributes read and write the fields. Raises if the entity is dead or lacks it."""
+        """An object whose attributes read and write one entity's fields: `get(e, "health").hp -= 1`.
+
+        Raises CellEngineError if the entity is dead or lacks the cell. For many entities, use `query`,
+        `gather` or `scatter`.
+        """
         table = self.store.table(cell)
         row = table.row_of(entity if type(entity) is int else by_id.as_entity(entity))
         if row is None:
@@ -145,16 +162,20 @@ class BaseWorld:
         return store.allocator.slot(entities if type(entities) is int else by_id.as_entity(entities)) != 0
 
     def cells_of(self, entity: int) -> tuple[str, ...]:
-        """The names of a living entity's cells."""
+        """The names of an entity's cells. Raises CellEngineError if it is dead."""
         store = self._store_of(entity)
         slot = int(_living_slots(store, entity)[0])
         return tuple(name for name, table in store.tables.items() if table.has_one(slot))
 
     def resource(self, name: str) -> Any:
-        """The world's one copy of a `$kind: resource` cell."""
+        """The world's one copy of a `$kind: resource` cell, whose attributes read and write its fields.
+
+        Raises CellEngineError if the game has no such resource.
+        """
         return self.store.resource(name).row(0, NO_ENTITY)
 
     def __len__(self) -> int:
+        """How many entities are alive."""
         return self.store.allocator.living
 
     def __bool__(self) -> bool:
@@ -170,25 +191,40 @@ class BaseWorld:
         any_of: Iterable[str] = (),
         changed: Iterable[str] = (),
     ) -> Query:
-        """The entities that have `cells`, or with no arguments all of them. It stays current, so keep it."""
+        """The entities that have all of `cells`, or with no arguments all of them.
+
+        They lack each cell in `without`, and have at least one in `any_of`. Cells in `optional` can be read
+        where they are present. With `changed`, only those match in which one of these cells differs since
+        `mark_seen`. The query stays up to date, so keep it. Raises CellEngineError if a cell is unknown.
+        """
         for cell in cells:
             self.store.table(cell)
         return Query(self.store, Terms(cells, *map(names, (without, optional, any_of, changed))))
 
     def gather(self, entities: Any, cell: str, field: str, default: Any = None) -> Any:
-        """A copy of one field for each id. If one is dead or lacks the cell, gives `default` or raises."""
+        """A copy of one field, as an array with a value for each id.
+
+        An entity that is dead or lacks the cell gives `default`. Without a default, it raises
+        CellEngineError.
+        """
         store = self._store_of(entities)
         table = store.table(cell)
         return by_id.gather(store, by_id.as_ids(entities), table, table.column(field), default)
 
     def scatter(self, entities: Any, cell: str, field: str, values: Any) -> None:
-        """Write one field at once: one value for all ids, or one for each. Skips ids without the cell."""
+        """Write one field at once: one value for all ids, or one for each.
+
+        Entities that are dead or lack the cell are skipped. Raises CellEngineError if a value does not fit.
+        """
         store = self._store_of(entities)
         table = store.table(cell)
         by_id.scatter(store, by_id.as_ids(entities), table, table.column(field), values)
 
     def scatter_add(self, entities: Any, cell: str, field: str, amounts: ArrayLike) -> None:
-        """Add to one field, once for each time that an id appears. Ids without the cell are skipped."""
+        """Add to one field, once for each time that an id appears.
+
+        Entities that are dead or lack the cell are skipped. Raises CellEngineError if a sum does not fit.
+        """
         store = self._store_of(entities)
         table = store.table(cell)
         by_id.scatter_add(store, by_id.as_ids(entities), table, table.column(field), amounts)
@@ -196,11 +232,15 @@ class BaseWorld:
     # Hierarchy
 
     def set_parent(self, entities: Any, parent: Any) -> None:
-        """Hang entities from `parent`, or with None from nothing. Local transforms stay. Cycles raise."""
+        """Make entities children of `parent`, or with None of nothing. Their local transforms stay as they
+        are.
+
+        Raises CellEngineError if the parent is dead, or would be below its own child.
+        """
         self.structure.add(entities, "node", {"parent": parent})
 
     def children(self, entity: int) -> Ids:
-        """The ids directly below a living entity, in slot order."""
+        """The ids directly below an entity, in slot order. Raises CellEngineError if it is dead."""
         store = self._store_of(entity)
         slot = _living_slots(store, entity)
         family = store.hierarchy.descendants(slot, depth=1)
@@ -208,7 +248,11 @@ class BaseWorld:
         return children
 
     def find(self, name: str, under: int | None = None) -> int | None:
-        """The first entity with this `node.name`, or None. "arm/hand" is a hand whose parent is an arm."""
+        """The first entity with this `node.name`, or None. "arm/hand" is a hand whose parent is an arm.
+
+        With `under`, only that entity's descendants are searched. Otherwise it looks at every named entity,
+        so keep the id.
+        """
         if not isinstance(name, str):
             raise error(f"{show(name)} is not a name", "Pass the text of an entity's node.name.")
         if self.next_scene.latest:
@@ -220,7 +264,10 @@ class BaseWorld:
         return int(self.store.allocator.ids[slot]) if slot else None
 
     def transforms(self, entities: Any) -> Transforms:
-        """Where living entities are in the world now, with their parents' transforms applied."""
+        """Where entities are in the world now, with their parents' transforms applied.
+
+        Raises CellEngineError if one is dead.
+        """
         store = self._store_of(entities)
         return store.hierarchy.transforms(_living_slots(store, entities))
 
@@ -230,7 +277,7 @@ class BaseWorld:
         return place.x.item(), place.y.item(), place.z.item()
 
     def slots_of(self, entities: Any) -> Slots:
-        """The rows of living entities in the columns. Raises if one is dead."""
+        """For plugins: the rows of entities in the store's columns. Raises CellEngineError if one is dead."""
         return _living_slots(self.store, entities)
 
     def _home(self, entities: Any) -> "BaseWorld":
@@ -244,11 +291,19 @@ class BaseWorld:
     # Events
 
     def emit(self, event: str, /, **fields: Any) -> None:
-        """Send an event to the systems that read it; or several, if some fields are arrays."""
+        """Send an event to the systems and subscribers that read it. If some fields are arrays, it sends
+        several.
+
+        Raises CellEngineError for an unknown event or field, or if more than the event's `$limit` would be
+        waiting.
+        """
         self.structure.emit(event, fields)
 
     def subscribe(self, event: str, callback: Callable[[Events], object]) -> Callable[[], None]:
-        """After each tick in which there were any, call `callback` with them. Returns what ends that."""
+        """Call `callback` with the events of one kind, after each tick in which there were any.
+
+        Returns a function that ends the subscription. Raises CellEngineError if the event is unknown.
+        """
         if not callable(callback):
             raise error(f"{show(callback)} is not a function", "Pass one that takes the events.")
         return self.store.event_bus.subscribe(
@@ -273,7 +328,11 @@ class BaseWorld:
         return bool(self.store.interrupted_by)
 
     def step(self, ticks: int = 1) -> None:
-        """Run the game's systems, in order, `ticks` times. An exception leaves the world `interrupted`."""
+        """Run the game's tick systems in order, `ticks` times.
+
+        An exception from a system is passed on, and leaves the world `interrupted`. Raises CellEngineError
+        inside a system, and in a world that is interrupted.
+        """
         if type(ticks) is not int or ticks < 0:
             if not hasattr(ticks, "__index__") or ticks < 0:
                 raise error(f"{show(ticks)} is not a number of ticks", "Pass a whole number, 0 or more.")
@@ -290,7 +349,10 @@ class BaseWorld:
     @overload
     def random(self, count: int) -> NDArray[np.float64]: ...
     def random(self, count: int | None = None) -> Any:
-        """The world's next number from 0 up to but not including 1, or an array of the next `count`."""
+        """The world's next number from 0 up to but not including 1, or an array of the next `count`.
+
+        The stream is saved with the world. In a system, prefer `self.random`.
+        """
         return self.store.random(count)
 
     @property
@@ -299,7 +361,11 @@ class BaseWorld:
         return tuple(runner.report() for runner in self.schedule.runners)
 
     def system(self, name: str) -> Any:
-        """This world's object of a system, by its name in `systems`."""
+        """This world's object of a system, by its name in `systems`. Raises CellEngineError if it is unknown.
+
+        From then on, every snapshot and hash copies all that the object keeps, since the caller may change
+        any of it.
+        """
         objects = {runner.definition.key: runner.system for runner in self.schedule.runners}
         if name not in objects:
             raise error(f"system {show(name)} is not in this game", suggest(name, objects, "systems"))
@@ -321,42 +387,68 @@ class BaseWorld:
     # Saves and rollback
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole world as JSON, gzipped if the name ends in .gz. A failure leaves the old file."""
+        """Write the whole world as JSON, gzipped if the name ends in .gz. `Game.load_world` reads it.
+
+        Raises CellEngineError if the file cannot be written or a system keeps something that cannot be saved,
+        and the old file is then left as it was. It cannot be called inside a system.
+        """
         self.schedule.require_savable("save")
         write_save(as_path(path), save_pieces(live_state(self.store, self.game.save_schema)))
 
     def hash(self) -> str:
-        """A digest of all that a save holds. Worlds of one game with equal hashes have the same future."""
+        """A digest of all that a save holds. Worlds of one game with equal hashes have the same future.
+
+        It reads the whole state. Raises CellEngineError if the world is `interrupted`.
+        """
         return digest(live_state(self.store, self.game.save_schema, unused=False))
 
     def snapshot(self) -> Snapshot:
-        """A copy of the state in memory, transient fields included. It costs about what copying them does."""
+        """A copy of the state in memory, transient fields included, for `restore`.
+
+        It costs about what copying the fields does. Raises CellEngineError inside a system, and in a world
+        that is `interrupted`.
+        """
         self.schedule.require_savable("snapshot")
         return take_snapshot(self.store, self.game.save_schema)
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Become what a world of this game was at `snapshot`. Queries stay valid, and no hook runs."""
+        """Go back to what a world of this game was at `snapshot`.
+
+        Queries stay valid, and no system's `on_enter` or `on_exit` runs. Raises CellEngineError inside a
+        system, or if the snapshot is of another game.
+        """
         self.schedule.require_idle("restore")
         self.hooks.before_replace()
         self.roll_back(snapshot)
         self.hooks.after_replace()
 
     def roll_back(self, snapshot: Snapshot) -> None:
-        """Like `restore`, for a change that nothing outside the world has seen: observers are not told."""
+        """Internal: `restore` without `before_replace` and `after_replace`, for a change that nobody has
+        seen.
+        """
         restore(self.store, self.game.save_schema, snapshot)
         self.hooks.resume()
 
     def export(self, entities: Any) -> dict[str, Any]:
-        """Living entities and everything below them, as plain data. References to others become NO_ENTITY."""
+        """Entities and everything below them, as plain data for `import_`.
+
+        References to other entities become NO_ENTITY. Raises CellEngineError if one is dead.
+        """
         self.store.require_whole()
         return transfer.export(self.store, self.game.save_schema, self.slots_of(entities))
 
     def import_(self, data: dict[str, Any]) -> Ids:
-        """Spawn what `export` returned, migrated like a save. Returns the chosen entities' new ids."""
+        """Spawn what `export` returned, migrated like a save. Returns the new ids of the exported entities.
+
+        Raises CellEngineError if the data is damaged or some would be lost, and then nothing changes.
+        """
         return transfer.import_(self.structure, self.game.save_schema, self.game.migrations, data)
 
     def save_prefab(self, entity: int, path: str | os.PathLike[str]) -> None:
-        """Write a living entity and everything below it as a prefab's YAML file."""
+        """Write an entity and everything below it as a prefab's YAML file.
+
+        Raises CellEngineError if it is dead, or the file cannot be written.
+        """
         self.store.require_whole()
         slot = self.slots_of(by_id.as_entity(entity))
         prefab_file.save_prefab(self.store, self.game.save_schema, slot, as_path(path))

@@ -123,7 +123,7 @@ class Timeline(Tool):
     def status(self) -> Plain:
         self._keep_due_guarded()
         world, kept = self._world, self._past.kept
-        held = world.schedule.part_run is not None
+        held = world.schedule.rest_of_tick is not None
         return {
             "tick": world.tick,
             "paused": self._loop.paused,
@@ -162,7 +162,7 @@ class Timeline(Tool):
     def _trace_again(self, watched: WatchedField) -> None:
         self._keep_due_guarded()
         world = self._world
-        if world.schedule.part_run is None:
+        if world.schedule.rest_of_tick is None:
             before, now = self._past.at(world.tick - 1), self._past.at(world.tick)
             if before and now and now.commands is not None:
                 self._writes = self._rerun.writes(before.snapshot, now.commands, watched, world.hash())
@@ -190,7 +190,7 @@ class Timeline(Tool):
     def frame(self) -> None:
         if self._loop.paused:
             self._keep_due_guarded()
-        if self._world.schedule.part_run is None and self._loop.mid_tick:
+        if self._world.schedule.rest_of_tick is None and self._loop.mid_tick:
             self.finish_tick()  # A save or an edit may have run the rest of it.
         if self._watching:
             self._activity.note_draws()

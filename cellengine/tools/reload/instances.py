@@ -10,7 +10,7 @@ from cellengine.app.inspection.recognise import origins_of
 from cellengine.core.prefab.origins import PrefabInstances
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.pairing import pair_nodes
-from cellengine.core.prefab.renumbering import may_link, relinked, relinked_node, succeed
+from cellengine.core.prefab.renumbering import may_link, relinked, relinked_node, renumber
 from cellengine.core.prefab.spawn import SpawnPlan
 from cellengine.core.prefab.template import Prefab, parent_of
 from cellengine.core.save.state import NOBODY
@@ -76,7 +76,7 @@ class _Followers:
         self._places = {at: at for at in range(len(was.nodes))}
         if prefab := _successor(old, world, was.prefab):
             self._pairs = pair_nodes(was, now := Template(prefab, world.game.cells))
-            self._now, self._places = succeed(was, now, self._pairs)
+            self._now, self._places = renumber(was, now, self._pairs)
         self._grid = np.zeros((len(instances.roots), len(self._now.nodes)), np.int64)
         self._grid[:, list(self._places.values())] = instances.grid[:, list(self._places)]
         self._renamed: dict[int, Mapping[str, str]] = {}

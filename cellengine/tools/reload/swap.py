@@ -22,7 +22,7 @@ def swapping(world: World, game: Game, services: Mapping[str, Any]) -> Iterator[
     earlier = world.store.notes.get(_UNLISTED)
     state.attributes, unlisted = split_attributes(state.attributes, earlier, game.save_schema)
     with build.rebuilding(world, game, state.seed, services, {"input": queue}) as old:
-        build.take_on(world, state, adjust=lambda: follow_edit(old, world))
+        build.resume_from(world, state, adjust=lambda: follow_edit(old, world))
         world.store.notes[_UNLISTED] = unlisted
         _require_subscribed_events(old, game)
         yield

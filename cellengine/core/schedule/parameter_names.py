@@ -19,21 +19,21 @@ _IN_A_ROW = "abcdefghijklmn xyz"
 
 
 @dataclass(frozen=True)
-class Clues:
-    """What the code says of one parameter. `possible` has the cells with all the `fields` used on it."""
+class Evidence:
+    """Which cell one parameter may stand for. `possible` has the cells with all the `fields` used on it."""
 
     strength: Mapping[str, int]
     fields: tuple[str, ...]
     possible: frozenset[str]
 
 
-def find_clues(
+def find_evidence(
     method: FunctionType, names: Sequence[str], offered: Sequence[str], cells: Mapping[str, Cell]
-) -> dict[str, Clues]:
-    """For each of `names`, about the `offered` cells."""
+) -> dict[str, Evidence]:
+    """For each parameter in `names`, how well it fits each of the `offered` cells."""
     parameters, used = inspect.signature(method).parameters, _attributes(inspect.unwrap(method))
     fields = {cell: set(cells[cell].fields) if cell in cells else set() for cell in offered}
-    # In update(self, a, b) the letters only count.
+    # In update(self, a, b) the letters are only a sequence, and hint at no cell.
     counting = len(names) > 1 and all(len(name) == 1 for name in names) and "".join(names) in _IN_A_ROW
     found = {}
     for name in names:
@@ -45,7 +45,7 @@ def find_clues(
         # A field that none of the cells has is a misspelling, which is reported as one.
         known = tuple(field for field in used.get(name, ()) if any(field in each for each in fields.values()))
         possible = [cell for cell in offered if fields[cell].issuperset(known)] or offered
-        found[name] = Clues(strength | dict.fromkeys(annotated, ANNOTATED), known, frozenset(possible))
+        found[name] = Evidence(strength | dict.fromkeys(annotated, ANNOTATED), known, frozenset(possible))
     return found
 
 
@@ -74,7 +74,7 @@ def _likeness(name: str, cell: str, fields: Collection[str]) -> int:
     if any(spelling.startswith(short) for spelling in spellings):
         return PLAIN if len(short) > 1 else HINT
     if difflib.get_close_matches(name, [cell], cutoff=0.8):
-        return 0  # More likely a slip than a choice.
+        return 0  # More likely a typo than a choice.
     initials = "".join(word[:1] for word in words)
     if short == initials or short in words or not set(spellings).isdisjoint(filter(None, name.split("_"))):
         return PLAIN
@@ -82,30 +82,30 @@ def _likeness(name: str, cell: str, fields: Collection[str]) -> int:
     return HINT if shortened or (len(name) > 1 and name in fields) else 0
 
 
-def contradicts(clues: Mapping[str, Clues], bound: Mapping[str, str]) -> str | None:
+def contradicts(evidence: Mapping[str, Evidence], bound: Mapping[str, str]) -> str | None:
     """A parameter whose name, annotation or fields say that it is not the cell that it is `bound` to."""
-    holders = {cell: clues[name] for name, cell in bound.items()}
+    bound_to = {cell: evidence[name] for name, cell in bound.items()}
     for name, cell in bound.items():
-        own = clues[name]
+        own = evidence[name]
         if cell not in own.possible and any(
-            other not in holders or cell in holders[other].possible for other in own.possible
+            other not in bound_to or cell in bound_to[other].possible for other in own.possible
         ):
             return name
         for other in own.possible:
-            holder = holders.get(other)
-            held = holder and (holder.possible == {other} or holder.strength[other] >= own.strength[other])
+            rival = bound_to.get(other)
+            held = rival and (rival.possible == {other} or rival.strength[other] >= own.strength[other])
             if own.strength[other] > own.strength[cell] and not held:
                 return name
     return None
 
 
-def match_by_name(clues: Mapping[str, Clues]) -> dict[str, str]:
+def match_by_name(evidence: Mapping[str, Evidence]) -> dict[str, str]:
     """The parameters that point to one cell more than to any other, and more than any rival does."""
     matched: dict[str, str] = {}
     while True:
         pairs = {
             (name, cell): own.strength[cell]
-            for name, own in clues.items()
+            for name, own in evidence.items()
             for cell in own.possible
             if name not in matched and cell not in matched.values() and own.strength[cell]
         }

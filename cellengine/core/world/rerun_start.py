@@ -1,7 +1,7 @@
-"""Runs the `start` hooks for a loaded world, where they set up something that its save does not hold.
+"""Runs the `start` hooks for a loaded world, if they set up something that its save does not hold.
 
-They run in the game as it is today. If the level has been edited, the ids that they keep name other entities
-in the save, so those are found and corrected.
+They run in the game as it is today. If the level has been edited, the ids that they keep mean other entities
+in the save. To find those ids, `start` runs again in a trial world whose ids are all marked.
 """
 
 import operator
@@ -25,7 +25,7 @@ _MARK = 0x1ACE5 * GENERATION
 """Added to the ids of a trial world, so that no other number is mistaken for one."""
 
 
-def restart(
+def rerun_start(
     world: BaseWorld, state: State, start: Callable[[BaseWorld], None], blank: Callable[[], BaseWorld]
 ) -> None:
     """`world` and `blank()` are empty worlds with the save's seed."""
@@ -43,8 +43,8 @@ def restart(
         start(trial)
     except (OverflowError, ValueError):  # It keeps ids in too narrow a type to be told in this way.
         return
-    for runner, twin in zip(world.schedule.runners, trial.schedule.runners, strict=True):
-        marked = attributes_of(twin.system)
+    for runner, other in zip(world.schedule.runners, trial.schedule.runners, strict=True):
+        marked = attributes_of(other.system)
         for name, value in attributes_of(runner.system).items():
             if (corrected := _corrected(value, marked.get(name), moved, world)) is not value:
                 setattr(runner.system, name, corrected)
@@ -66,7 +66,7 @@ def _names_saved(state: State) -> dict[int, tuple[str, int]]:
 
 
 def _paths(nodes: Mapping[int, tuple[str, int]]) -> dict[int, tuple[str, ...]]:
-    """The last few names on the way down to each."""
+    """For each entity, its own name and those of its nearest ancestors."""
     paths = {}
     for entity in nodes:
         names, above = list[str](), entity
@@ -100,8 +100,8 @@ def _corrected(value: Any, marked: Any, moved: Mapping[int, int], world: BaseWor
     """`value` with its ids corrected, in place where possible. `marked` is the same from the trial world."""
     kind = type(value)
 
-    def inner(item: Any, twin: Any) -> Any:
-        return _corrected(item, twin, moved, world, depth + 1)
+    def inner(item: Any, other: Any) -> Any:
+        return _corrected(item, other, moved, world, depth + 1)
 
     if isinstance(value, int | np.integer) and isinstance(marked, int | np.integer):
         return kind(moved[int(value)]) if int(marked) - int(value) == _MARK and int(value) in moved else value
@@ -146,8 +146,8 @@ def _corrected(value: Any, marked: Any, moved: Mapping[int, int], world: BaseWor
             return value
         return tuple.__new__(kind, items)
     if kind is type(marked) and is_game_code(kind) and not isinstance(value, BaseSystem):
-        twins = attributes_of(marked)
+        marked_items = attributes_of(marked)
         for name, item in attributes_of(value).items():
-            if (corrected := inner(item, twins.get(name))) is not item:
+            if (corrected := inner(item, marked_items.get(name))) is not item:
                 object.__setattr__(value, name, corrected)
     return value
