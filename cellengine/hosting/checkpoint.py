@@ -84,5 +84,5 @@ def bring_back(world: World, record: bytes | None) -> int:
     try:
         exported = None if record is None else orjson.loads(record)
     except orjson.JSONDecodeError:
-        raise error("the player's record is damaged", "Restore the store from a backup.") from None
+        raise error("the player's record is damaged", "Restore the database from a backup.") from None
     return NO_ENTITY if exported is None else spawn_record(world, exported)

@@ -36,7 +36,7 @@ class DatabaseCalls:
         return self._pool is not None
 
     def go_threaded(self) -> None:
-        self._pool = self._pool or ThreadPoolExecutor(8, "cellengine errands")
+        self._pool = self._pool or ThreadPoolExecutor(8, "cellengine database")
 
     def submit(self, function: Callable[[], T]) -> Future[T]:
         if self._pool is not None:

@@ -127,9 +127,9 @@ class Instance:
         if database_up == self._was_unavailable:
             self._was_unavailable = not database_up
             if database_up:
-                self._log(INFO, "store_back", "reaches the store again.")
+                self._log(INFO, "store_back", "reaches the database again.")
             else:
-                self._log(WARNING, "store_away", f"cannot reach the store: {self.db.last_error}")
+                self._log(WARNING, "store_away", f"cannot reach the database: {self.db.last_error}")
         if running is None:
             self._meter.report("waiting", database_up=database_up)
         else:

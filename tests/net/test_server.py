@@ -110,12 +110,14 @@ def test_a_restored_server_takes_its_clients_back_with_it(serve, play):
 
 def test_closing_tells_clients_and_frees_the_world(bare):
     world = bare.new_world()
+    world.draw()
+    hooks = world.hooks.of(cellengine.Hooks)
     with Server(world) as server:
         client = server.connect_local()
         with pytest.raises(CellEngineError, match="has a server already"):
             Server(world)
     client.poll()
-    assert client.reason == "the server is closing" and not world._observers
+    assert client.reason == "the server is closing" and world.hooks.of(cellengine.Hooks) == hooks
     with pytest.raises(CellEngineError, match="the server is closed"):
         server.step()
     assert Server(world).connect_local().id == client.id + 1

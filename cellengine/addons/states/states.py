@@ -32,11 +32,11 @@ class States(Hooks):
         self._world, store = world, world.store
         self._state = store.resource(STATE).row(0, NO_ENTITY)
         self._first = store.cells[STATE].fields["current"].default
-        self._current = self._state.current
+        self.current = self._state.current
 
     def resume(self) -> None:
         """Take the state from the resource, without calling any system's hook."""
-        self._current = current = self._state.current
+        self.current = current = self._state.current
         for runner in self._world.schedule.runners:
             runner.active = _runs_in(runner, current)
             runner.about_to_run = partial(self._runs_next, runner)
@@ -53,7 +53,7 @@ class States(Hooks):
         self.resume()
 
     def after_start(self) -> None:
-        self._world.call_systems("on_state_enter", self._current)
+        self._world.call_systems("on_state_enter", self.current)
         self.before_systems()
 
     def after_systems(self) -> None:
@@ -62,8 +62,8 @@ class States(Hooks):
 
     def check_state(self) -> None:
         """If anything but the engine has written `current`, undo that and raise CellEngineError."""
-        if (written := self._state.current) != self._current:
-            self._state.current = self._current
+        if (written := self._state.current) != self.current:
+            self._state.current = self.current
             fix = f'Write {STATE}.next = "{written}" instead.'
             raise error("only the engine may write it", fix, field=f"{STATE}.current")
 
@@ -72,12 +72,12 @@ class States(Hooks):
         state = self._state
         for _ in range(MAX_CHANGES):
             self.check_state()
-            if (wanted := state.next) == self._current:
+            if (wanted := state.next) == self.current:
                 return
-            self._world.call_systems("on_state_exit", self._current)
-            state.previous, state.current, state.ticks = self._current, wanted, 0
+            self._world.call_systems("on_state_exit", self.current)
+            state.previous, state.current, state.ticks = self.current, wanted, 0
             self.resume()
-            self._world.call_systems("on_state_enter", self._current)
+            self._world.call_systems("on_state_enter", self.current)
         raise error(
             f"hooks have changed the game's state {MAX_CHANGES} times in a row",
             f"Look for an on_state_enter that always writes {STATE}.next.",

@@ -55,6 +55,10 @@ class Recorder(Observer):
             raise error(f"hash_every is {show(hash_every)}", fix)
         if new and world.tick:
             raise error(f"the world is not new: it is at tick {world.tick}", "Leave out new=True.")
+        if world.is_replica:
+            raise error(
+                "a client's world cannot be recorded: packets change it", "Record the server's world."
+            )
         world.schedule.require_savable("record")
         if holds_other_data(self._path):
             cause = "recording would replace a file that is not a replay"

@@ -17,7 +17,7 @@ class DatabaseUnavailableError(CellEngineError):
 
 
 def unavailable(where: str, cause: object) -> DatabaseUnavailableError:
-    return DatabaseUnavailableError(Problem(f"the store at {where} is unavailable: {cause}"))
+    return DatabaseUnavailableError(Problem(f"the database at {where} is unavailable: {cause}"))
 
 
 @dataclass

@@ -64,7 +64,7 @@ class DatabaseClient:
         self._denials: list[Event] = []
         self._unsaved = self._queued = self._queued_void = 0
         self._wake, self._ended, self._stop_by = threading.Event(), False, math.inf
-        self._thread = threading.Thread(target=self._work, name=f"agent {name}", daemon=True)
+        self._thread = threading.Thread(target=self._work, name=f"cellengine database {name}", daemon=True)
         if threaded:
             self.start()
 
@@ -75,7 +75,7 @@ class DatabaseClient:
 
     def __repr__(self) -> str:
         state = "not open" if self.epoch is None else f"epoch {self.epoch}, {len(self._players)} players"
-        return f"<Agent {self.name!r}: {state}>"
+        return f"<DatabaseClient {self.name!r}: {state}>"
 
     @property
     def players(self) -> frozenset[str]:
@@ -231,7 +231,7 @@ class DatabaseClient:
         if odd := (self._players ^ records.keys()) | (leaving - self._players):
             raise error(
                 f"the save and the instance disagree about the player {show(min(odd))}",
-                "Give a record for each of agent.players, and name nobody else.",
+                "Give a record for each of `players`, and name nobody else.",
             )
         if odd := departing - self._cleared:
             raise error(f"the player {show(min(odd))} has not been cleared to depart")

@@ -163,7 +163,7 @@ def connect(where: str | os.PathLike[str], game: str, *, patient: bool = False) 
     """Open the back end, without writing anything for the game."""
     check_name(game, "a game")
     if not (text := os.fspath(where)):
-        raise error("the cluster has no store", "Name a file, or a URL such as redis://HOST.")
+        raise error("the cluster has no database", "Name a file, or a URL such as redis://HOST.")
     return RedisBackend(text, game, patient=patient) if is_url(text) else SqliteBackend(text, game)
 
 

@@ -45,7 +45,7 @@ def check_format(tx: Transaction) -> None:
         tx.put(META, "format", FORMAT)
     elif found != FORMAT:
         raise error(
-            f"the store at {tx.backend.where} has format {show(found.decode(errors='replace'))}, "
+            f"the database at {tx.backend.where} has format {show(found.decode(errors='replace'))}, "
             f"and this cellengine reads format {FORMAT.decode()}",
             "Run the version that wrote it, or a later one.",
         )

@@ -86,7 +86,7 @@ class RedisBackend:
                 self._client.ping()
             except self._errors.AuthenticationError:
                 raise error(
-                    f"the store at {self.where} refused the login",
+                    f"the database at {self.where} refused the login",
                     "Give it in the URL: redis://USER:PASSWORD@HOST.",
                 ) from None
             try:
@@ -96,7 +96,7 @@ class RedisBackend:
             else:
                 cause = "can lose or duplicate players in a crash"
         if lacking := [f"{name} {value}" for name, value in _SETTINGS.items() if found.get(name) != value]:
-            return f"the store at {self.where} {cause}. It needs: {', '.join(lacking)}."
+            return f"the database at {self.where} {cause}. It needs: {', '.join(lacking)}."
         return ""
 
     @contextmanager

@@ -39,7 +39,7 @@ class DatabaseTable(Generic[T]):
         except (ValueError, TypeError):
             raise error(
                 f"the cluster's entry {show(name)} in {show(self.name)} is damaged",
-                "Restore the store from a backup.",
+                "Restore the database from a backup.",
             ) from None
 
 

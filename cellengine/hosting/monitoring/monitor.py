@@ -96,7 +96,7 @@ class Monitor(AbstractContextManager["Monitor"]):
         if (silence := self._clock() - heard) > _UNREADY_AFTER_SECONDS:
             return _silent(name, silence)
         if not reading.database_up:
-            return f"{name} cannot reach the store"
+            return f"{name} cannot reach the database"
         if reading.state == "waiting":
             return f"{name} is waiting for its lease"
         return f"{name} is draining" if reading.state == "draining" else None

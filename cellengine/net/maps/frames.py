@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.networking.cells import SCOPE, SCOPES
-from cellengine.addons.tilemap.layers import layers_of
 from cellengine.core.store.buffers import Slots
 from cellengine.net.protocol.framing import sized, varint
 from cellengine.net.protocol.map_format import REMOVE, SET, FieldGroup
@@ -145,7 +144,9 @@ class MapFrames:
             stored[name] = store.strings.texts[value] if column.field.type == "str" else value
         if group.cell == "tile_layer":
             # Tiles are sent with the map's current numbering, which may differ from an old save's.
-            stored["tilesets"] = layers_of(self._world).grid(store.allocator.cells[slot]).tilesets
+            stored["tilesets"] = (
+                self._world.services.own("tile_layers").grid(store.allocator.cells[slot]).tilesets
+            )
         links = (varint(self.pieces.get(entity, 0)) for entity in group.layout.references(stored))
         head = varint(SET) + varint(key[1]) + varint(key[0])
         return sized(head + group.layout.write_plain(stored) + b"".join(links))

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cellengine.addons.tilemap import CHUNK
-from cellengine.addons.tilemap.chunks import Numbering, count_chunks, write_chunk
-from cellengine.addons.tilemap.tiled.pictures import find_map
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, from_game_code
 from cellengine.core.store.allocator import Ids
@@ -25,6 +23,9 @@ from cellengine.net.protocol.map_format import (
 )
 from cellengine.standard.api import World
 
+if TYPE_CHECKING:
+    from cellengine.addons.tilemap.chunks import Numbering
+
 _LONGEST_ITEM = 2**26
 _EMPTY: Tiles = np.zeros(AREA, np.uint32)
 
@@ -32,7 +33,7 @@ _EMPTY: Tiles = np.zeros(AREA, np.uint32)
 @dataclass
 class _ReceivedLayer:
     chunks: Ids
-    numbering: Numbering
+    numbering: "Numbering"
     tiles: dict[int, Tiles] = field(default_factory=dict)
 
 
@@ -98,6 +99,8 @@ class MapReceiver:
             else:
                 self._set(piece, group.cell, values)
             return
+        from cellengine.addons.tilemap.chunks import write_chunk
+
         if (layer := self._layers.get(piece)) is None:
             raise MalformedError("tiles came for no layer")
         index = reader.index(len(layer.chunks), "chunk")
@@ -126,6 +129,9 @@ class MapReceiver:
             world.add(entity, cell, **values)
 
     def _start_layer(self, piece: int, values: Mapping[str, Any]) -> None:
+        from cellengine.addons.tilemap.chunks import Numbering, count_chunks
+        from cellengine.addons.tilemap.tiled.pictures import find_map
+
         world, entity = self._world, self._pieces[piece]
         count = count_chunks(values["width"]) * count_chunks(values["height"])
         if count * CHUNK**2 > 4 * limits.MAP_TILES:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.tilemap import CHUNK
-from cellengine.addons.tilemap.layers import layers_of
 from cellengine.net.maps.frames import MapFrames
 from cellengine.net.protocol.framing import sized, varint
 from cellengine.net.protocol.map_format import AREA, EDIT, TILES, FieldGroup, Tiles, write_edits, write_runs
@@ -125,7 +124,7 @@ class MapSender:
 
     def _find_layers(self) -> None:
         layers, frames = {}, self._frames
-        for entity in layers_of(self._world).entities():
+        for entity in self._world.services.own("tile_layers").entities():
             if (piece := frames.pieces.get(entity)) is None:
                 continue
             frame, known = frames.items[self._layer_group, piece], self._layers.get(piece)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,7 @@ from cellengine.draw.plugin import scene_of
 from cellengine.net.replica.entity_copies import EntityCopies, Part
 from cellengine.net.replica.sides import SideRules
 from cellengine.net.replica.smoothing import Smoothing
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import World
+from cellengine.standard.api import World
 
 Unread = dict[Inbox, tuple[list[Any], int]]
 
@@ -40,7 +38,7 @@ class _PredictedTick:
 class Prediction:
     """Predicts the entities in `ids`, which are those that the client owns."""
 
-    def __init__(self, world: "World", controls: OwnInput, rules: SideRules) -> None:
+    def __init__(self, world: World, controls: OwnInput, rules: SideRules) -> None:
         net = net_config(world.game)
         self._world, self._controls, self._rules = world, controls, rules
         self._store = store = world.store
@@ -81,19 +79,19 @@ class Prediction:
         while self._history and (oldest := next(iter(self._history))) < tick:
             del self._history[oldest]
 
-    def reconcile(self) -> None:
-        """Compare the prediction with the state that was last `told`, and correct it."""
+    def reconcile(self) -> bool:
+        """Compare the prediction with the state that was last `told`. Returns whether it had to be redone."""
         tick, self._told_at = self._told_at, None
         jumped, self._jumped = self._jumped, self.ids[:0]
         if tick is None:
-            return
+            return False
         store, before = self._store, self._now
         moment = self._history.get(tick)
         guess = moment.rows if moment else before
         wrong = self._sent.intersection(guess.differences(self._told))
         comparable = moment is not None or tick == store.tick
         if comparable and not wrong and np.array_equal(guess.ids, self.ids):
-            return
+            return False
         guess.write(self._written - self._sent, self.ids)
         self._now = self._replay(tick) if moment and len(self.ids) else EntityCopies(store, self.ids)
         self._smoothing.absorb(before, self._now, jumped)
@@ -103,6 +101,7 @@ class Prediction:
             gaps = gaps[:, ~np.isin(ids, jumped)]  # How far a teleport went says nothing about prediction.
             self.error = float(np.linalg.norm(gaps[:3], axis=0).max(initial=0))
             self.corrections, self.worst_error = self.corrections + 1, max(self.worst_error, self.error)
+        return True
 
     def tick(self) -> None:
         """Run the shared systems for the current tick, whose input has been applied."""

@@ -1,10 +1,9 @@
 """A client's world: the server's entities a little in the past, and its own a little in the future."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.states import STATE
 from cellengine.addons.states.states import States
 from cellengine.core.errors import error
+from cellengine.core.hooks import Hooks
 from cellengine.core.save.snapshot import Snapshot
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots
@@ -28,10 +28,7 @@ from cellengine.net.replica.interpolation import TransformHistory, interpolation
 from cellengine.net.replica.prediction import Prediction
 from cellengine.net.replica.sides import SideRules, replica_systems
 from cellengine.net.replication.receiver import Applied, Receiver
-from cellengine.standard.api import World
-
-if TYPE_CHECKING:
-    from cellengine.standard.api import Game
+from cellengine.standard.api import Game, World
 
 MAX_LEAD = 2.0
 """How many seconds a client predicts beyond an overdue packet before it stops. This bounds a replay."""
@@ -59,8 +56,8 @@ class PredictionStats:
 
 class ReplicaWorld(World):
     is_replica = True
-    _alpha = 1.0
-    """The alpha of the last frame that was drawn since the last tick."""
+    drawn_alpha = 1.0
+    """Internal: the alpha of the last frame that was drawn since the last tick."""
 
     def step(self, ticks: int = 1) -> None:
         raise error("a client's world keeps time with its server", "Call client.step() instead.")
@@ -70,26 +67,17 @@ class ReplicaWorld(World):
 
     def draw(self, alpha: float = 1.0) -> DrawList:
         drawn = super().draw(alpha)
-        self._alpha = alpha
+        self.drawn_alpha = alpha
         return drawn
 
 
-class Replica:
-    """Runs a client's world. `clock` returns seconds, and `latency` is a first guess at the round trip."""
+class Replica(Hooks):
+    """Runs a client's world. `clock` returns seconds."""
 
-    def __init__(
-        self,
-        game: "Game",
-        player: int | None,
-        clock: Callable[[], float],
-        latency: float = 0.0,
-        services: Mapping[str, Any] | None = None,
-    ) -> None:
+    def __init__(self, game: Game, clock: Callable[[], float]) -> None:
         net = net_config(game)
         self._seconds = clock
-        self.world = world = blank_world(
-            ReplicaWorld, game, game.config.seed, services, None, replica_systems(game)
-        )
+        self.world = world = blank_world(ReplicaWorld, game, game.config.seed, systems=replica_systems(game))
         self._store = world.store
         world.services.made["input"] = self.input = OwnInput(world.store, input_map(game))
         scene_of(world)
@@ -107,21 +95,22 @@ class Replica:
         """The due tick minus the clock's time in ticks, and the clock time of the last tick in seconds."""
         self.alpha = 1.0
         """How far the present lies between the last tick and the next, for `World.draw`."""
-        self.restart(player, latency)
+        self.restart(0)
+        world.hooks.add(self)
         begin(world, None)
 
-    def _tune(self, game: "Game") -> None:
+    def _tune(self, game: Game) -> None:
         """Create everything that depends on the tick rate or the systems."""
         self._rate, self._delay, self._predicts = game.tick_rate, interpolation_delay(game), predicts(game)
         self.rules.apply()
         self._prediction = Prediction(self.world, self.input, self.rules)
         self._patience = MAX_LEAD * self._rate + send_interval(game) + MARGIN
-        self._track = TransformHistory(self.world, self._patience + self._delay)
+        self.track = TransformHistory(self.world, self._patience + self._delay)
 
     def _mirrored(self) -> Ids:
         return np.concatenate([each.entities for each in (self.receiver, *self.neighbours)])
 
-    def move_to(self, game: "Game", receiver: Receiver) -> None:
+    def move_to(self, game: Game, receiver: Receiver) -> None:
         """Follow another instance of the game, in the same world. Call `restart` next."""
         old, self.receiver, self._remote = self._prediction, receiver, self._remote[:0]
         self._systems.change(game)
@@ -130,15 +119,15 @@ class Replica:
             setattr(self._prediction, name, getattr(old, name))
         self._systems.start()
 
-    def restart(self, player: int | None, latency: float = 0.0) -> None:
+    def restart(self, player: int, latency: float = 0.0) -> None:
         """Begin again on a new connection."""
         self.input.set_player(player)
         self._forget_time(latency * self._rate)
 
     def _forget_time(self, round_trip: float) -> None:
-        self._clock = Clock(self._rate, round_trip, self._delay)
+        self.clock = Clock(self._rate, round_trip, self._delay)
         self._prediction.forget()
-        self._track.forget()
+        self.track.forget()
         self._newest: int | None = None
         self._last_frame = InputFrame(-(2**62), 0.0)
         self._view = self._view_before = 0.0
@@ -174,14 +163,14 @@ class Replica:
             receiver.restore()
             applied = receiver.apply(body)
         self._newest = tick
-        self._clock.heard(now, tick)
+        self.clock.heard(now, tick)
         if echo:
-            self._clock.echoed(now, *echo)
+            self.clock.echoed(now, *echo)
             self._late_inputs += echo[1] > echo[0]
         owned = receiver.owned if self._predicts else receiver.owned[:0]
         self._prediction.told(tick, owned, applied.teleported)
-        self._track.teleport(applied.teleported & SLOT_MASK)
-        self._track.record(tick)
+        self.track.teleport(applied.teleported & SLOT_MASK)
+        self.track.record(tick)
         self._remote = self._store.table(REMOTE).slots() if self._predicts else receiver.entities & SLOT_MASK
         if len(applied.teleported):
             scene_of(world).last_tick.teleport(np.setdiff1d(applied.teleported, owned) & SLOT_MASK)
@@ -196,9 +185,9 @@ class Replica:
             return
         (states,) = found
         state = self.world.resource(STATE)
-        if state.current != states._current:
+        if state.current != states.current:
             sent = {name: getattr(state, name) for name in self._sent_state}
-            state.current, state.next = states._current, state.current
+            state.current, state.next = states.current, state.current
             states.before_systems()
             for name, value in sent.items():
                 setattr(state, name, value)
@@ -209,17 +198,19 @@ class Replica:
         if self._newest is None:
             return []
         store, now = self._store, self._seconds() * self._rate
-        seen = self._view - (1 - self.world._alpha) * (self._view - self._view_before)
+        seen = self._view - (1 - self.world.drawn_alpha) * (self._view - self._view_before)
         # More frames may be drawn between a press and its tick, but the player aimed at this one.
         if self._aimed is None and self.input.has_pending_press():
             self._aimed = seen
-        due = self._clock.due(now)
+        due = self.clock.due(now)
         self._ahead = due - now
         if self._raw:
             self._raw = False
-            self._prediction.reconcile()
+            corrected = self._prediction.reconcile()
             store.tick = max(store.tick, self._newest)
             self._show()
+            if corrected:
+                self.world.hooks.resume()
         last = math.floor(min(due + 1e-6, self._newest + self._patience))
         self.alpha = min(max(due - last, 0.0), 1.0) if last + 1 >= store.tick else 1.0
         if last < store.tick:
@@ -233,7 +224,7 @@ class Replica:
         if not self._worth_sending(frame):
             return []
         self._last_frame = frame
-        self._clock.sent(now, last)
+        self.clock.sent(now, last)
         return [frame]
 
     def _worth_sending(self, frame: InputFrame) -> bool:
@@ -247,18 +238,28 @@ class Replica:
         return bool(frame.commands) or ticks >= _HEARTBEAT * self._rate or drift > (0.01 if aiming else 1)
 
     def _tick(self) -> None:
-        """Shared systems see others as they were last shown, and client systems as they will be next."""
-        world = self.world
-        scene_of(world).last_tick.remember()
+        scene_of(self.world).last_tick.remember()
+        self._cancel_state_change()
+        self.world.schedule.step(1)
+        self.ticks_run += 1
+
+    def before_systems(self) -> None:
+        """Run the shared systems inside the tick, so that plugins' hooks surround them as on a server.
+
+        They see remote entities as last shown, and the client systems see them as they will be shown next.
+        """
         with self._owned_left_alone():
             self._prediction.tick()
-        if "current" in self._sent_state:  # A state that was entered by prediction would be entered twice.
-            world.resource(STATE).next = world.resource(STATE).current
-        self._view_before, self._view, world._alpha = self._view, self._clock.view(self._store.tick), 1.0
-        self._shown_at = (self._store.tick - self._ahead) / self._rate
+        self._cancel_state_change()
+        self._view_before, self._view = self._view, self.clock.view(self._store.tick)
+        self._shown_at, self.world.drawn_alpha = (self._store.tick - self._ahead) / self._rate, 1.0
         self._show()
-        world.schedule.step(1)
-        self.ticks_run += 1
+
+    def _cancel_state_change(self) -> None:
+        """Leave a replicated game state to the server. If it were predicted, it would be entered twice."""
+        if "current" in self._sent_state:
+            state = self.world.resource(STATE)
+            state.next = state.current
 
     @contextmanager
     def _owned_left_alone(self) -> Iterator[None]:
@@ -276,7 +277,7 @@ class Replica:
 
     def _show(self) -> None:
         self._prediction.show()
-        track, columns = self._track, self._store.table("transform").columns
+        track, columns = self.track, self._store.table("transform").columns
         if track and len(self._remote) and len(slots := self._remote[track.known(self._remote)]):
             for name, values in zip(track.fields, track.at(self._view, slots), strict=True):
                 columns[name].data[slots] = values

@@ -23,7 +23,7 @@ from cellengine.net.transport.local import LocalLink, local_pair
 if TYPE_CHECKING:
     from cellengine.net.transport.listener import Listener
 
-_OTHER_GAME = "the server runs another game, or another edition of it: what the two would send differs"
+_OTHER_GAME = "the server runs another game, or another version of it: what the two would send differs"
 _PATIENCE = 20.0
 """Seconds that a login may wait for the database, for its password to be hashed, or in the throttle."""
 

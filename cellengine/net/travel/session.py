@@ -57,7 +57,7 @@ class ClientSession:
         # Guess the instance; the welcome corrects it. Only a plain in-process server has no `open_link`.
         entry = open_link and not game.config.variant and entry_instance(game)
         first = game.instance(entry) if entry else game
-        self.replica = replica = Replica(first, 0, clock)
+        self.replica = replica = Replica(first, clock)
         self.world, self.traffic = replica.world, Traffic()
         self._new_feed = partial(Feed, self.world, schema, clock, self.traffic)
         self.home = self._new_feed()
@@ -128,7 +128,7 @@ class ClientSession:
         move_local(self.world, np.concatenate(theirs).astype(np.int64), step)
         self.traveller.shift(step)
         self.watches.cross(self.home, step)
-        behind = Neighbour(old, self.world.game, replica, self._clock, (replica._clock, replica._track))
+        behind = Neighbour(old, self.world.game, replica, self._clock, (replica.clock, replica.track))
         self.watches.add(behind, step)
         replica.move_to(game, self.home.receiver)
 

@@ -74,7 +74,7 @@ def test_redis_has_the_settings_that_the_manual_asks_for():
 
 
 def test_the_variables_and_flags_that_are_named_exist():
-    source = "".join(path.read_text("utf-8") for path in ROOT.glob("cellengine/c*/*.py"))
+    source = "".join(path.read_text("utf-8") for path in ROOT.glob("cellengine/**/*.py"))
     variables = set(re.findall(r"CELLENGINE_\w+", RECIPE + MANIFEST + PAGE))
     assert variables and [each for each in variables if f'"{each}"' not in source] == []
     flags = set(re.findall(r"`(--[\w-]+)", PAGE))

@@ -70,7 +70,7 @@ def test_a_host_is_ready_only_while_it_could_admit_a_player(monitor, town, probe
     for state, database_up, verdict in [
         ("waiting", True, (503, "town is waiting for its lease")),
         ("running", True, (200, "ok")),
-        ("running", False, (503, "town cannot reach the store")),
+        ("running", False, (503, "town cannot reach the database")),
         ("draining", True, (503, "town is draining")),
     ]:
         town.report(state, database_up=database_up)

@@ -169,7 +169,7 @@ def test_a_drain_hands_players_over_and_waits_for_the_store(
         wait_for(lambda: scrape(town.monitor)["cellengine_admissions_total", "town", "admitted"] == 1)
 
         redis.kill()
-        wait_for(lambda: fetch(town.monitor, "/readyz").text == "town cannot reach the store\n")
+        wait_for(lambda: fetch(town.monitor, "/readyz").text == "town cannot reach the database\n")
         earned = gold(client)
         wait_for(lambda: gold(client) > earned)
         town.process.terminate()

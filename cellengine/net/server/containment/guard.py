@@ -11,9 +11,10 @@ from typing import TypeVar
 from cellengine.addons.input.plugin import input_map
 from cellengine.app.savepoint import Savepoint
 from cellengine.core.errors import show
+from cellengine.core.hooks import Observer
 from cellengine.core.schema.cell import Cell
 from cellengine.net.replication.sender import Sender
-from cellengine.net.server.containment.hooks import despite_hooks
+from cellengine.net.server.containment.hooks import despite_hooks, muting
 from cellengine.net.server.containment.input_recovery import InputRecovery
 from cellengine.net.server.containment.plan import ClientCommand, Hidden, TickPlan, deliver
 from cellengine.net.server.containment.presence import clients_at_fault
@@ -78,7 +79,8 @@ class TickGuard:
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
         """Undo the block's changes to the world if it raises. The exception propagates."""
-        savepoint = Savepoint(self._world) if self._world.structure.observers else None
+        world = self._world
+        savepoint = Savepoint(world) if world.structure.observers or world.hooks.structural else None
         try:
             yield
         except Exception:
@@ -104,10 +106,8 @@ class TickGuard:
             self._world.step()
             return []
         changed, savepoint, bus = self._sign() != self._left_as, Savepoint(self._world), self._store.event_bus
-        plan, offenders = (
-            TickPlan(commands, savepoint.queued, not savepoint.failure).hiding(self._still_hidden()),
-            [],
-        )
+        plan = TickPlan(commands, savepoint.queued, not savepoint.failure).hiding(self._still_hidden())
+        offenders: list[Session] = []
         if savepoint.failure:
             self.errors.report(
                 "resource", savepoint.failure, "a tick runs with no way back for what is on self"
@@ -119,10 +119,8 @@ class TickGuard:
             else:
                 trials, began = Trials(self._world, savepoint), time.thread_time()
                 plan, blamed = self._recover(trials, plan, failure)
-                savepoint, offenders = (
-                    trials.savepoint,
-                    self._over_the_limit(blamed, time.thread_time() - began),
-                )
+                savepoint = trials.savepoint
+                offenders = self._over_the_limit(blamed, time.thread_time() - began)
         finally:
             bus.deferring = False
         self._log.record(savepoint, plan, changed=changed)
@@ -155,9 +153,11 @@ class TickGuard:
         inputs = InputRecovery(trials, self._log, self._wire, holders)
         state = StateRecovery(trials, self._log, self._recent(self._reverts))
         for _ in range(_ATTEMPTS):
-            found = find_working_plan(plan, trials, self._log, inputs, state, hopeless=self.failing)
-            if found and found.left_out and not self.failing:
-                self.faulty_clients = clients_at_fault(trials, found, self._settled)
+            # Trial ticks are undone, so nothing outside the game should hear of them.
+            with muting(self._world, self._world.hooks.of(Observer)):
+                found = find_working_plan(plan, trials, self._log, inputs, state, hopeless=self.failing)
+                if found and found.left_out and not self.failing:
+                    self.faulty_clients = clients_at_fault(trials, found, self._settled)
             if found is None or (self._is_strike(found) and self._recent(self._strikes) >= _MOST_STRIKES):
                 break
             trials.savepoint.restore()
