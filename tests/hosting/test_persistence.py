@@ -49,7 +49,7 @@ def test_a_login_that_comes_while_instances_open_waits_for_its_own(new_host, unt
     again, pump = new_host(step=False), DatabaseClient.pump
     wire = Wire(again._gateway, name="ada")
     with monkeypatch.context() as patch:
-        patch.setattr(DatabaseClient, "pump", lambda agent: agent.name == "caves" or pump(agent))
+        patch.setattr(DatabaseClient, "pump", lambda db: db.name == "caves" or pump(db))
         again.step(5)
     wire.step()
     assert (list(again.servers), wire.said) == (["town"], {})

@@ -97,8 +97,8 @@ def test_a_busy_port_and_a_silent_server_are_explained(serve, town):
         ({"tls": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}, "has no TLS"),
     ],
 )
-def test_mistakes_in_connecting_are_explained(serve, town, options, violation):
-    with pytest.raises(CellEngineError, match=violation):
+def test_mistakes_in_connecting_are_explained(serve, town, options, complaint):
+    with pytest.raises(CellEngineError, match=complaint):
         connect(town, serve().listen(), **options)
 
 

@@ -58,40 +58,40 @@ class Rig:
     def after_write(self):
         pass
 
-    def agent(self, name, secret=None, **options):
+    def db(self, name, secret=None, **options):
         wire = Wire(self)
         cluster = Cluster(wire, self.game, secret)
-        agent = DatabaseClient(
+        db = DatabaseClient(
             cluster, name, f"ws://{name}", timing=TIMING, clock=lambda: self.now, threaded=False, **options
         )
-        self.wires[agent] = wire
-        return agent
+        self.wires[db] = wire
+        return db
 
-    def turn(self, agent):
+    def turn(self, db):
         """The events of a round of the worker between two ticks."""
-        events = agent.poll()
-        agent.pump()
-        return events + agent.poll()
+        events = db.poll()
+        db.pump()
+        return events + db.poll()
 
-    def one(self, agent, kind):
-        (event,) = [event for event in self.turn(agent) if isinstance(event, kind)]
+    def one(self, db, kind):
+        (event,) = [event for event in self.turn(db) if isinstance(event, kind)]
         return event
 
     def open(self, name, **options):
-        agent = self.db(name, **options)
-        self.one(agent, Opened)
-        self.turn(agent)
-        return agent
+        db = self.db(name, **options)
+        self.one(db, Opened)
+        self.turn(db)
+        return db
 
-    def join(self, agent, player):
-        agent.login(player)
-        return self.one(agent, Admitted)
+    def join(self, db, player):
+        db.login(player)
+        return self.one(db, Admitted)
 
-    def freeze(self, agent, player, target, note=""):
-        agent.transfer(player, target, note)
-        self.one(agent, Cleared)
-        agent.save(b"world", dict.fromkeys(agent.players, b"sword"), departing=[player])
+    def freeze(self, db, player, target, note=""):
+        db.transfer(player, target, note)
+        self.one(db, Cleared)
+        db.save(b"world", dict.fromkeys(db.players, b"sword"), departing=[player])
 
-    def depart(self, agent, player, target, note=""):
-        self.freeze(agent, player, target, note)
-        return self.one(agent, Departed).ticket
+    def depart(self, db, player, target, note=""):
+        self.freeze(db, player, target, note)
+        return self.one(db, Departed).ticket

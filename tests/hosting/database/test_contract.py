@@ -29,9 +29,9 @@ FAULTS = ["lost", "reply lost", "late"]
 
 @pytest.fixture
 def town(rig):
-    agent = rig.open("town")
-    rig.join(agent, "ann")
-    return agent
+    db = rig.open("town")
+    rig.join(db, "ann")
+    return db
 
 
 @pytest.fixture
@@ -39,9 +39,9 @@ def caves(rig):
     return rig.open("caves", capacity=1)
 
 
-def denial(rig, agent, ticket):
-    agent.redeem(ticket)
-    return rig.one(agent, Denied).reason
+def denial(rig, db, ticket):
+    db.redeem(ticket)
+    return rig.one(db, Denied).reason
 
 
 def test_the_directory(rig, town, caves):
@@ -277,8 +277,8 @@ def test_messages_come_once_and_in_order(rig, town, caves, fault):
     sent = [bytes([0, number]) for number in range(5)]
     for payload in sent:
         assert town.send("caves", payload)
-    for agent in town, caves:
-        rig.wires[agent].fail_once(fault)
+    for db in town, caves:
+        rig.wires[db].fail_once(fault)
     events = [event for _ in range(5) for event in rig.turn(town) + rig.turn(caves)]
     assert not any(rig.backend.apply(change) for change in rig.late)
     assert events == [Message("town", payload) for payload in sent]

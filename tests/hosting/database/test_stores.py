@@ -40,10 +40,10 @@ print(*mine)
 """
 
 
-def until(agent, kind):
+def until(db, kind):
     deadline = time.monotonic() + 60
     while time.monotonic() < deadline:
-        for event in agent.poll():
+        for event in db.poll():
             if isinstance(event, kind):
                 return event
         time.sleep(0.002)
@@ -91,12 +91,12 @@ def test_agents_ride_out_a_killed_redis(new_redis):
 def test_an_agent_that_was_stopped_earlier_has_that_much_less_time_to_close():
     with open_cluster(":memory:", "game") as cluster:
         rig = Rig(cluster)
-        agent = rig.open("town")
-        agent.save(b"world", {})
+        db = rig.open("town")
+        db.save(b"world", {})
         rig.down = True
-        agent.start()
-        agent.stop(0)
-        assert not agent.close(threading.TIMEOUT_MAX / 2)
+        db.start()
+        db.stop(0)
+        assert not db.close(threading.TIMEOUT_MAX / 2)
 
 
 def test_unsafe_settings_warn_and_passwords_stay_hidden(new_redis):
@@ -165,21 +165,21 @@ def test_many_can_create_one_file_at_once(tmp_path):
 @pytest.mark.parametrize(
     ("misuse", "message"),
     [
-        (lambda agent: agent.save(b"", {}), 'disagree about the player "ann"'),
-        (lambda agent: agent.save(b"", {"ann": b"", "bob": b""}), 'disagree about the player "bob"'),
-        (lambda agent: agent.save(b"", {"ann": b""}, departing=["ann"]), "not been cleared"),
-        (lambda agent: agent.save(b"", {"ann": None}), "must be bytes"),
-        (lambda agent: agent.login("a\nb"), "cannot name a player"),
-        (lambda agent: agent.send("town", bytes(70000)), "at most"),
-        (lambda agent: Timing(lease=float("nan")), "not a time"),
-        (lambda agent: open_cluster(":memory:", "game", secret=b"short"), "too weak"),
+        (lambda db: db.save(b"", {}), 'disagree about the player "ann"'),
+        (lambda db: db.save(b"", {"ann": b"", "bob": b""}), 'disagree about the player "bob"'),
+        (lambda db: db.save(b"", {"ann": b""}, departing=["ann"]), "not been cleared"),
+        (lambda db: db.save(b"", {"ann": None}), "must be bytes"),
+        (lambda db: db.login("a\nb"), "cannot name a player"),
+        (lambda db: db.send("town", bytes(70000)), "at most"),
+        (lambda db: Timing(lease=float("nan")), "not a time"),
+        (lambda db: open_cluster(":memory:", "game", secret=b"short"), "too weak"),
     ],
 )
 def test_misuse(misuse, message):
     with open_cluster(":memory:", "game") as cluster:
         rig = Rig(cluster)
-        agent = rig.open("town")
-        rig.join(agent, "ann")
+        db = rig.open("town")
+        rig.join(db, "ann")
         with pytest.raises(CellEngineError, match=message):
-            misuse(agent)
-        assert agent.players == {"ann"}
+            misuse(db)
+        assert db.players == {"ann"}

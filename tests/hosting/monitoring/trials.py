@@ -28,11 +28,11 @@ class Trapped(Instance):
     """Holds its thread at a step, once, if a file says so. Files outlive any process that is killed."""
 
     def __init__(self, stage, place):
-        self.folder, start_agent = stage.folder, DatabaseClient.__init__
+        self.folder, start_db = stage.folder, DatabaseClient.__init__
 
         def with_trap(made, *arguments, **options):
             self.db = made
-            start_agent(made, *arguments, **options, on_step=self.on_step)
+            start_db(made, *arguments, **options, on_step=self.on_step)
 
         DatabaseClient.__init__ = with_trap
         super().__init__(stage, place)
