@@ -33,9 +33,9 @@ CLIENTS, ENTITIES, FIELD, VIEW, RATE = 200, 10_000, 4000, 283, 20
 PATIENCE = 120
 
 
-async def _walk(url: str, schema: Schema, gateway: asyncio.Semaphore, heading: float) -> dict[int, int]:
+async def _walk(url: str, schema: Schema, logins: asyncio.Semaphore, heading: float) -> dict[int, int]:
     """Play until the server says goodbye, and return the size of each tick's packet."""
-    async with gateway:
+    async with logins:
         opened = await open_socket(url, compression=None, proxy=None, max_size=None)
         await opened.send(Hello(schema.hash).write())
         await opened.recv()
@@ -58,8 +58,8 @@ def _clients(url: str) -> tuple[list[dict[int, int]], list[float]]:
     whole, schema = connect(game, url, "whole", timeout=PATIENCE), Schema(game)
 
     async def crowd() -> list[dict[int, int]]:
-        gateway = asyncio.Semaphore(16)
-        walking = asyncio.gather(*(_walk(url, schema, gateway, each) for each in range(CLIENTS - 1)))
+        logins = asyncio.Semaphore(16)
+        walking = asyncio.gather(*(_walk(url, schema, logins, each) for each in range(CLIENTS - 1)))
         while whole.connected and not (walking.done() and walking.exception()):
             whole.poll()
             await asyncio.sleep(1 / RATE)

@@ -40,8 +40,8 @@ def rows(transfers: int = 1000) -> list[Row]:
         for player in stage.players.values():
             player.call("head_for")
         censuses = [wait_until("all came to rest", partial(_census_at_rest, stage)), stage.final_census()]
-    lost = {each for index in censuses for each in index.lost(stage.keepsakes, stage.hosts)}
-    duplicated = {each for index in censuses for each in index.duplicated()}
+    lost = {each for census in censuses for each in census.lost(stage.keepsakes, stage.hosts)}
+    duplicated = {each for census in censuses for each in census.duplicated()}
     require(len(kills) == 3, "hosts, clients and Redis were all killed")
     run = f"{len(stormy):,} transfers under kills of " + ", ".join(
         f"{who} ({n})" for who, n in sorted(kills.items())
@@ -100,9 +100,9 @@ def _census_at_rest(stage: Stage) -> Census | None:
 
     before = places()
     time.sleep(0.5)
-    index = stage.live_census()
+    census = stage.live_census()
     time.sleep(0.5)
-    return index if all(before[1]) and places() == before else None
+    return census if all(before[1]) and places() == before else None
 
 
 def _redis_load(stage: Stage, during: Callable[[], None]) -> float:

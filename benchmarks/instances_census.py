@@ -54,12 +54,12 @@ class Census:
 def of_world(world: World, place: str) -> Census:
     coins = world.query("coin", "node")
     serials = dict(zip(coins.ids.tolist(), coins.coin.serial.tolist(), strict=True))
-    index = Census(ground=coins.coin.serial[coins.node.parent == NO_ENTITY].tolist())
+    census = Census(ground=coins.coin.serial[coins.node.parent == NO_ENTITY].tolist())
     for entity in world.query("bag").ids.tolist():
         bag, own = world.get(entity, "bag"), {each: serials[each] for each in world.children(entity).tolist()}
         name = world.get(entity, "net_avatar").name
-        index.heroes.append(Hero(name, place, tuple(own.values()), tuple(bag.keepsakes), own.get(bag.loose)))
-    return index
+        census.heroes.append(Hero(name, place, tuple(own.values()), tuple(bag.keepsakes), own.get(bag.loose)))
+    return census
 
 
 def of_record(game: Game, cluster: Cluster, player: str) -> Census:
@@ -73,8 +73,8 @@ def of_record(game: Game, cluster: Cluster, player: str) -> Census:
 
 def of_store(game: Game, cluster: Cluster, players: Iterable[str], places: Iterable[str]) -> Census:
     """What the game would come back with. Take it while nothing writes."""
-    index = sum((of_record(game, cluster, player) for player in players), Census())
+    census = sum((of_record(game, cluster, player) for player in players), Census())
     for place in places:
         if (checkpoint := cluster.checkpoint(place)) is not None:
-            index += of_world(resume(game.instance(place), checkpoint), place)
-    return index
+            census += of_world(resume(game.instance(place), checkpoint), place)
+    return census

@@ -64,7 +64,7 @@ class Instance:
                 due = max(due + self._period, time.perf_counter())
             line.answer(self, due - time.perf_counter())
 
-    def index(self) -> Census | None:
+    def census(self) -> Census | None:
         """None while the instance is not open."""
         server = self.host.servers.get(self.place)
         return None if server is None else instances_census.of_world(server.world, self.place)

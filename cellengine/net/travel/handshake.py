@@ -29,7 +29,7 @@ class Welcome:
 
 
 @dataclass(frozen=True)
-class Destination:
+class Redirection:
     """How to reach another instance. Across a seam, a position here plus `step` is that position there."""
 
     instance: str
@@ -38,7 +38,7 @@ class Destination:
     step: tuple[float, float] | None
 
     @classmethod
-    def read(cls, said: dict[str, Any], *, seam: bool = False) -> "Destination":
+    def read(cls, said: dict[str, Any], *, seam: bool = False) -> "Redirection":
         """Parse a server's message. Raises MalformedError."""
         instance, address, ticket = texts = [said.get(key, "") for key in ("instance", "address", "ticket")]
         step = said.get("dx", 0), said.get("dy", 0)
@@ -85,7 +85,7 @@ class Handshake:
     @classmethod
     def following(
         cls,
-        target: Destination,
+        target: Redirection,
         here: str,
         open_link: OpenLink | None,
         schema: str,
@@ -146,7 +146,7 @@ class Handshake:
         try:
             reader = ByteReader(answer)
             kind, said = reader.byte(), read_object(reader)
-            target = Destination.read(said) if kind == REDIRECT else None
+            target = Redirection.read(said) if kind == REDIRECT else None
         except MalformedError:
             kind, said, target = 0, {}, None
         seat: Any = (

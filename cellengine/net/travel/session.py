@@ -21,7 +21,7 @@ from cellengine.net.replication.placed import Offset
 from cellengine.net.transport.link import LOST
 from cellengine.net.travel.avatar import TravellingAvatar
 from cellengine.net.travel.feed import Feed, Traffic
-from cellengine.net.travel.handshake import LONGEST_REASON, Destination, Handshake, OpenLink, Welcome
+from cellengine.net.travel.handshake import LONGEST_REASON, Handshake, OpenLink, Redirection, Welcome
 from cellengine.net.travel.placing import move_local
 from cellengine.net.travel.seam import Neighbour
 from cellengine.net.travel.watches import Watches
@@ -35,7 +35,7 @@ _PARTING_SECONDS = 0.5
 
 @dataclass
 class _Transfer:
-    target: Destination
+    target: Redirection
     handshake: Handshake
     ready_at: float | None = None
     final: bool = False
@@ -236,7 +236,7 @@ class ClientSession:
         elif kind == protocol.STAY:
             self._stay(*(str(said.get(key, ""))[:LONGEST_REASON] for key in ("instance", "code", "reason")))
         elif kind != protocol.WATCHING:
-            self._go(kind, Destination.read(said, seam=kind == protocol.WATCH))
+            self._go(kind, Redirection.read(said, seam=kind == protocol.WATCH))
         else:
             self._handed_over()
 
@@ -249,7 +249,7 @@ class ClientSession:
         else:
             self.end(LOST)
 
-    def _go(self, kind: int, target: Destination) -> None:
+    def _go(self, kind: int, target: Redirection) -> None:
         game = self._game_of(target.instance)
         dial = partial(Handshake.following, target, self.home.address, self._open_link, self._schema.hash)
         if kind == protocol.UNWATCH:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from cellengine.net.replica.replica import Replica
 from cellengine.net.replication.placed import Offset
 from cellengine.net.travel.feed import Feed
-from cellengine.net.travel.handshake import Destination, Handshake
+from cellengine.net.travel.handshake import Handshake, Redirection
 from cellengine.net.travel.seam import LINGER, Neighbour
 from cellengine.standard.api import Game
 
@@ -33,7 +33,7 @@ class Watches:
     def full(self) -> bool:
         return len(self.neighbours) + len(self._opening) >= 2 * _MOST
 
-    def open(self, target: Destination, game: Game, handshake: Handshake) -> None:
+    def open(self, target: Redirection, game: Game, handshake: Handshake) -> None:
         self._cancel(target.instance)
         dx, dy = target.step or (0, 0)
         self._opening[target.instance] = handshake, game, (-dx, -dy)

@@ -15,7 +15,7 @@ from cellengine.core.game.data import GameData
 from cellengine.hosting.database.cluster import Cluster, is_url
 from cellengine.hosting.database.sqlite_backend import SqliteBackend, is_cluster_file
 from cellengine.hosting.opening import open_as_stored
-from cellengine.tools.cli.serve.output import log
+from cellengine.tools.cli.server_output import log
 
 
 class _Served(NamedTuple):

@@ -43,7 +43,7 @@ from cellengine.tools.cli.database import (
     open_existing,
     remember_database,
 )
-from cellengine.tools.cli.serve.output import printed_log
+from cellengine.tools.cli.server_output import printed_log
 from cellengine.tools.cli.terminal import count, print_table, say
 
 

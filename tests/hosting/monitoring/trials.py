@@ -152,8 +152,8 @@ def rest(stage):
     def look():
         place = stage.at_rest("ada")
         if place and all(host.call("idle") for host in stage.hosts.values()):
-            index = stage.live_census()
-            return index and place == stage.at_rest("ada") and (place, index)
+            census = stage.live_census()
+            return census and place == stage.at_rest("ada") and (place, census)
 
     stage.players["ada"].call("enter_by", "town", "caves")
     # A last request to travel may still be on its way.
@@ -167,8 +167,8 @@ def verdict(stage, place, live):
     return {
         "client_is_in": place,
         "avatars_are_in": [hero.place for hero in live.heroes],
-        "lost": [each for index in censuses for each in index.lost(stage.keepsakes, stage.hosts)],
-        "duplicated": [each for index in censuses for each in index.duplicated()],
+        "lost": [each for census in censuses for each in census.lost(stage.keepsakes, stage.hosts)],
+        "duplicated": [each for census in censuses for each in census.duplicated()],
     }
 
 

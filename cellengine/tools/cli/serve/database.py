@@ -22,7 +22,7 @@ from cellengine.tools.cli.database import (
 )
 from cellengine.tools.cli.outputs import same_file
 from cellengine.tools.cli.serve.flags import ServeOptions
-from cellengine.tools.cli.serve.output import log
+from cellengine.tools.cli.server_output import log
 
 
 def prepare_database(game: Game, options: ServeOptions) -> str:

@@ -15,8 +15,8 @@ from cellengine.standard.api import Game
 from cellengine.tools.cli.database import named_database
 from cellengine.tools.cli.serve.flags import ServeOptions
 from cellengine.tools.cli.serve.options import tls_of
-from cellengine.tools.cli.serve.output import failed, log
 from cellengine.tools.cli.serve.saves import CapturedWorld, ServerSaves, capture
+from cellengine.tools.cli.server_output import failed, log
 from cellengine.tools.cli.signals import stop_on_signals
 from cellengine.tools.cli.terminal import count, say
 

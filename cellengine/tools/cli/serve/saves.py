@@ -15,7 +15,7 @@ from cellengine.hosting import checkpoint, save_file
 from cellengine.hosting.database.cluster import Cluster
 from cellengine.hosting.instance import Instance
 from cellengine.standard.api import Game, World
-from cellengine.tools.cli.serve.output import log
+from cellengine.tools.cli.server_output import log
 
 _PATIENCE_SECONDS = 1.0
 

@@ -8,8 +8,8 @@ from cellengine.tools.cli.serve.database import prepare_database
 from cellengine.tools.cli.serve.flags import ServeOptions
 from cellengine.tools.cli.serve.host import serve_host
 from cellengine.tools.cli.serve.options import check_fit, option_problems, tls_of
-from cellengine.tools.cli.serve.output import announce, log, server_log
 from cellengine.tools.cli.serve.processes import serve_in_processes
+from cellengine.tools.cli.server_output import announce, log, server_log
 
 
 def serve_game(options: ServeOptions) -> int:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import cellengine
 
-from .predicted import REPLICATE, SYSTEMS, Match, assert_agree, play, prefab, shooter
+from ..predicted import REPLICATE, SYSTEMS, Match, assert_agree, play, prefab, shooter
 
 AXIS = st.floats(-1, 1)
 CALLS = st.one_of(

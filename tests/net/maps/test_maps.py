@@ -136,7 +136,7 @@ def test_the_map_follows_scenes_layers_and_a_reconnection(pair, play):
 
 
 def test_a_client_draws_an_isometric_map_as_the_server_would(tmp_path, write_game, play):
-    village = Path(__file__).parents[2] / "examples/village"
+    village = Path(__file__).parents[3] / "examples/village"
     files = {str(each.relative_to(village)): each.read_bytes() for each in village.glob("assets/**/*.*")}
     settings = "name: v\nstart: isle\nview: {projection: isometric, tile: [32, 16]}\nnet: {replicate: {}}"
     game = cellengine.load(write_game({**files, "game.yaml": settings}))

@@ -7,7 +7,7 @@ import pytest
 import cellengine
 from cellengine.tools.cli.check import check_game
 
-from .predicted import REPLICATE, SYSTEMS, Match, shooter
+from ..predicted import REPLICATE, SYSTEMS, Match, shooter
 
 LOOKS = """
 from cellengine import System

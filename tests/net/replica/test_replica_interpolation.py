@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from .predicted import Match, shooter
+from ..predicted import Match, shooter
 
 SPIN = """
 from cellengine import System

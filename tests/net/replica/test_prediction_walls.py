@@ -5,7 +5,7 @@ import io
 import pytest
 from PIL import Image
 
-from .predicted import SYSTEMS, Match, assert_agree, play, prefab, shooter
+from ..predicted import SYSTEMS, Match, assert_agree, play, prefab, shooter
 
 
 @pytest.mark.parametrize("mover", ["GridMovement", "Collide"])

@@ -6,7 +6,7 @@ import pytest
 import cellengine
 from cellengine.net.server.rewind import Rewind
 
-from .predicted import Match, shooter
+from ..predicted import Match, shooter
 
 TARGET = {"transform": {"x": -900, "y": 200}, "velocity": {"x": 600}, "collider": {"radius": 1.5}}
 
