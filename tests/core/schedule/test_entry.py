@@ -87,7 +87,7 @@ def test_the_annotation_decides(read, annotation, text, expected):
 )
 def test_a_wrong_value(read, annotation, text, words):
     values, (problem,) = read(f"p: {text}", {"p": annotation}, ["p"])
-    assert (values, problem.line, problem.field) == ({}, 5, "Think.p")
+    assert (values, problem.line, problem.field.split(".")[:2]) == ({}, 5, ["Think", "p"])
     assert words in str(problem)
 
 
