@@ -2,20 +2,26 @@
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 _SYSTEM_MARK = "_cellengine_in_system"
 
 
 @dataclass(frozen=True)
 class Problem:
-    """One mistake. `field` is a dotted name such as `health.hp`."""
+    """One mistake in a game's files or in a call. `str()` gives its place, cause and fix."""
 
     cause: str
+    """What is wrong."""
     fix: str = ""
+    """What to do about it, or ""."""
     file: str | None = None
+    """The path of the file that it is in, or None."""
     line: int | None = None
+    """The line in that file, counting from 1, or None."""
     field: str | None = None
+    """The dotted name of the field or key, such as "health.hp", or None."""
 
     def __str__(self) -> str:
         place = self.file if self.file is None or self.line is None else f"{self.file}:{self.line}"
@@ -24,18 +30,30 @@ class Problem:
 
 
 class CellEngineError(Exception):
-    """One or more mistakes in a game's files or in a call. `problems` lists them."""
+    """Raised for one or more mistakes in a game's files or in a call. `str()` gives one on each line.
+
+    A value that does not fit its field is also a ValueError, and an unknown field is also an AttributeError.
+    """
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
         self.problems = problems
+        """Each mistake, as a `Problem`."""
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
 
+    def located(self, **place: Any) -> "CellEngineError":
+        """Internal: a copy whose problems have this `file`, `line` or `field` wherever they lack one."""
+        known = [{key: getattr(each, key) or place[key] for key in place} for each in self.problems]
+        return CellEngineError(*(replace(each, **at) for each, at in zip(self.problems, known, strict=True)))
+
 
 class CellEngineWarning(UserWarning):
-    """Something in a game's files that works, but is probably not what was meant."""
+    """Warns of something in a game's files that works, but is probably not what was meant.
+
+    To treat these as errors, call `warnings.simplefilter("error", CellEngineWarning)`.
+    """
 
 
 class MisfitError(CellEngineError, ValueError):
@@ -49,7 +67,7 @@ class UnknownFieldError(CellEngineError, AttributeError):
 def error(
     cause: str, fix: str = "", *, file: str | None = None, line: int | None = None, field: str | None = None
 ) -> CellEngineError:
-    """An error of one problem."""
+    """A CellEngineError with one problem."""
     return CellEngineError(Problem(cause, fix, file, line, field))
 
 
@@ -66,7 +84,7 @@ def suggest(name: object, known: Iterable[str], plural: str) -> str:
 
 
 def show(value: object) -> str:
-    """A value as a message quotes it, cut short if it is long."""
+    """A value as an error message quotes it, cut short if it is long."""
     if isinstance(value, int) and value.bit_length() > 256:
         return f"a number of {value.bit_length()} bits"
     text = f'"{value}"' if isinstance(value, str) else repr(value)

@@ -14,7 +14,8 @@ from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import Items, MappingNode, Node
 from cellengine.core.schema.cell import Cell, find_cell
-from cellengine.core.schema.field import INTEGER_TYPES
+from cellengine.core.schema.field import INTEGER_TYPES, Field
+from cellengine.core.schema.json_value import MAX_DEPTH
 from cellengine.core.schema.option_value import Name, read_options
 
 Route = Literal["all", "near", "player"]
@@ -121,15 +122,27 @@ _HOSTED = {"transfer", "transfer_refused", "close_instance", "message_undelivere
 
 
 _WHO = {"client": "i64", "player": "u16", "name": "str", "avatar": "entity"}
+_RECORD = {
+    "name": Field("net_record", "name", "str"),
+    # An export puts six lists and dicts around values that may be as deep as any.
+    "exported": Field("net_record", "exported", "json", json_depth=MAX_DEPTH + 6),
+}
+_ACCOUNTS = {"names": Field("net_accounts", "names", "json")}
 SESSION_CELLS = (
     declare("client_joined", "event", "A player has come.", **_WHO, returning="bool"),
     declare(
         "client_left", "event", "A player has gone. The avatar lasts for this tick.", **_WHO, reason="str"
     ),
     declare("net_avatar", "cell", "The entity that stands for the player who owns it.", name="str"),
-    declare("net_record", "cell", "The avatar of a player who is away.", name="str", exported="json"),
+    Cell("net_record", _RECORD, doc="The avatar of a player who is away."),
     declare("net_players", "resource", "Who is in the game.", online="json", last_client="i64"),
-    declare("net_accounts", "resource", "The names claimed on a server that has no database.", names="json"),
+    Cell(
+        "net_accounts",
+        _ACCOUNTS,
+        "resource",
+        doc="The names claimed on a server that has no database.",
+        hashed=False,
+    ),
 )
 
 

@@ -9,12 +9,12 @@ from cellengine.core.errors import error, show
 
 
 def normal(name: str) -> str:
-    """One spelling for an accented letter, which macOS and some editors store as two characters."""
+    """A name in Unicode's form NFC. macOS and some editors store an accented letter as two characters."""
     return unicodedata.normalize("NFC", name)
 
 
 def check_cell_name(name: str) -> None:
-    """Raises CellEngineError. A dot would make `cell.field` ambiguous."""
+    """Raises CellEngineError unless `name` can name a cell. A dot would make `cell.field` ambiguous."""
     _check_length(name)
     if not name or not name.isprintable() or "/" in name:
         raise error(f"{show(name)} cannot name a cell", "Use printable characters, and no slash.")

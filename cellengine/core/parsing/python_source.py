@@ -1,4 +1,4 @@
-"""Finds the syntax tree of a function, and proves that it is the code that would run."""
+"""Finds the syntax tree of a function, and checks that it matches the code that would run."""
 
 import ast
 import inspect

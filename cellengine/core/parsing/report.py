@@ -17,7 +17,7 @@ _SPACE = 'Put a space after "{}:".'
 
 @dataclass(eq=False)
 class Report:
-    """Adds to lists that a game's files share. A problem met twice, through an alias, is listed once."""
+    """One file's problems, added to lists that all of a game's files share. Each is listed only once."""
 
     file: str
     problems: list[Problem]
@@ -60,24 +60,22 @@ class Report:
         return suggest(name, known if affordable else itertools.islice(known, 21), plural)
 
     def table(self, node: Node | None, example: str, field: str | None = None) -> MappingNode:
-        """`node` as a mapping. Nothing counts as an empty one, and so, once reported, does anything else."""
+        """`node` as a mapping. Null counts as an empty one. Anything else is reported, and gives one too."""
         if isinstance(node, MappingNode):
             return node
-        if node is not None and not is_null(node):
-            self.add(node.line, f"expected a mapping, but found {describe(node)}", f"Write {example}.", field)
-        self._lost_color(node, example, field)
+        self._require_nothing(node, "a mapping", example, field)
         return MappingNode(node.line if node else 1, {}, {})
 
     def items(self, node: Node | None, example: str, field: str | None = None) -> list[Node]:
         """Like `table`, for a list."""
         if isinstance(node, Items):
             return node.items
-        if node is not None and not is_null(node):
-            self.add(node.line, f"expected a list, but found {describe(node)}", f"Write {example}.", field)
-        self._lost_color(node, example, field)
+        self._require_nothing(node, "a list", example, field)
         return []
 
-    def _lost_color(self, node: Node | None, example: str, field: str | None) -> None:
+    def _require_nothing(self, node: Node | None, wanted: str, example: str, field: str | None) -> None:
+        if node is not None and not is_null(node):
+            self.add(node.line, f"expected {wanted}, but found {describe(node)}", f"Write {example}.", field)
         if node is not None and (color := lost_color(node)):
             fix = f"Write {example}, with any colour in quotes. If it is a comment, put a space after the #."
             self.add(
@@ -116,7 +114,7 @@ class Report:
         return {key for key in known if not fixes.isdisjoint((_SPACE.format(key), f'Did you mean "{key}"?'))}
 
     def duplicate_key(self, table: MappingNode, key: str, line: int) -> None:
-        table.doubled = True
+        table.has_duplicate = True
         self.add(
             line,
             f"duplicate key {show(key)}: it is already on line {table.lines[key]}",

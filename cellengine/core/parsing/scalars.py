@@ -86,7 +86,7 @@ def read_untyped(node: Node) -> Any:
 
 
 def refuse_bare_keys(table: MappingNode) -> None:
-    """Where any key is valid: raise if one is there only for want of a space or of quotes."""
+    """In a mapping that takes any key, raise for one that comes from a missing space or missing quotes."""
     bare = [key for key, node in table.entries.items() if isinstance(node, Scalar) and node.bare]
     for key in bare:
         cause, line = f"YAML reads {show(key)} as a key with no value", table.lines[key]
@@ -97,7 +97,7 @@ def refuse_bare_keys(table: MappingNode) -> None:
 
 
 def refuse_comment(node: Node) -> None:
-    """Where nothing is a valid value: raise if it is there only because YAML took a colour for a comment."""
+    """Where null is allowed, raise if the value is null only because YAML took a colour for a comment."""
     if color := lost_color(node):
         raise comment_error(color, node.line)
 

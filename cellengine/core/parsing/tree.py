@@ -10,13 +10,13 @@ from cellengine.core.parsing.names import normal
 
 @dataclass(slots=True, eq=False)
 class Scalar:
-    """One value. What it means is left to the type that is wanted of it."""
+    """One value as it was written. What it means depends on the type that is wanted."""
 
     line: int
     text: str
     quoted: bool = False
     json: bool = False
-    """JSON tells text from numbers by itself, so there the wanted type has no say."""
+    """Whether it is from a JSON file, where quotes alone decide between text and a number."""
     comment: str = ""
     """Of an empty value: the `#word` in its place, which YAML took for a comment."""
     bare: bool = False
@@ -46,14 +46,14 @@ class MappingNode:
     line: int
     entries: dict[str, "Node"]
     lines: dict[str, int]
-    doubled: bool = False
+    has_duplicate: bool = False
     """Whether a key was written twice, so that its second value is missing here."""
     anchoring: set[str] | None = None
     """At the top of a YAML file: the keys whose values are anchored or hold anchors."""
     _unusual: dict[str, str] = field(default_factory=dict)
 
     def spelling(self, key: str) -> str | None:
-        """How the mapping has this key, whose accents it may encode in another way."""
+        """The key as this mapping spells it, perhaps with its accents encoded differently, or None."""
         usual = normal(key)
         return usual if usual in self.entries else self._unusual.get(usual)
 
@@ -63,7 +63,7 @@ class MappingNode:
             self._unusual[usual] = key
 
     def listing(self, *keys: str) -> "MappingNode":
-        """With a single value under any of these keys taken as a list of one."""
+        """A copy in which a single value under any of these keys is a list of one."""
         lone = {
             key: node for key in keys if isinstance(node := self.entries.get(key), Scalar) and not node.null
         }

@@ -119,7 +119,7 @@ class _TreeBuilder:
         self.place(node, 0)
 
     def inspect(self, node: Scalar, end: Any) -> None:
-        """Look around an unquoted value for what YAML read otherwise than its author would."""
+        """Look around an unquoted value for anything that YAML read against its author's intent."""
         if not node.text.isascii():
             refuse_special_space(node.text, node.line)
         if not node.text and self.stack and self.stack[-1].key is not None and self.last_end:

@@ -100,10 +100,10 @@ class SourceReader:
             self._read_base(source, keys["prefab"])
         children = report.items(keys.get("children"), 'each child after "- ", with its own name', "children")
         source.partial, source.name_unknown = report.count > before, not isinstance(node, MappingNode)
-        if table.doubled or len(keys) < len(table.entries):
+        if table.has_duplicate or len(keys) < len(table.entries):
             lost = (report.misspelt(table, self._keys) | table.entries.keys()) - keys.keys()
-            source.partial |= table.doubled or not lost.isdisjoint(("prefab", "children"))
-            source.name_unknown |= table.doubled or not lost.isdisjoint(("name", "count"))
+            source.partial |= table.has_duplicate or not lost.isdisjoint(("prefab", "children"))
+            source.name_unknown |= table.has_duplicate or not lost.isdisjoint(("name", "count"))
         cells = self._read_cells(keys.get("cells"))
         self._read_name(source, keys.get("name"), cells, table)
         source.cells = cells

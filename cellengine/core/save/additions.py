@@ -1,4 +1,4 @@
-"""Adds entities and cells to a state that fits its game, with no world and so with no hook run."""
+"""Adds entities and cells to a saved state. There is no world, so no hook runs."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,7 @@ from cellengine.core.store.allocator import SLOT_MASK, Ids
 
 
 def add_entities(state: State, count: int) -> Ids:
+    """Add entities with no cells, and return their ids."""
     ids = np.arange(count) + len(state.slots)
     state.slots = np.concatenate([state.slots, ids])
     return ids

@@ -9,9 +9,6 @@ import orjson
 
 from cellengine.core.save.state import Array, SavedCell, SavedColumn, State
 
-ACCOUNTS = "net_accounts"
-"""Who may log in is saved with a world, and is no part of the simulation."""
-
 
 def digest(state: State) -> str:
     """SHA-256 in hex. Each part goes in after its length, so no two states give the same bytes."""
@@ -25,7 +22,7 @@ def digest(state: State) -> str:
 def _parts(state: State) -> Iterator[Any]:
     yield f"{state.tick} {state.seed} {state.rolls}".encode()
     yield _bits(state.slots)
-    yield from _cells(state.cells)
+    yield from _cells({name: rows for name, rows in state.cells.items() if name not in state.unhashed})
     for key in sorted(state.seen):
         yield orjson.dumps({"seen by": key})
         yield from _cells(state.seen[key])
@@ -44,7 +41,7 @@ def digest_cells(cells: Mapping[str, SavedCell]) -> list[bytes]:
 
 def _cells(cells: Mapping[str, SavedCell]) -> Iterator[Any]:
     for name, rows in sorted(cells.items()):
-        if counts(rows) and name != ACCOUNTS:
+        if counts(rows):
             columns = sorted(rows.columns.items())
             yield orjson.dumps([name, [(field, *form(column)) for field, column in columns]])
             yield _bits(rows.ids)
@@ -52,11 +49,12 @@ def _cells(cells: Mapping[str, SavedCell]) -> Iterator[Any]:
 
 
 def counts(rows: SavedCell) -> bool:
-    """Whether there is any state here: not in a cell that nobody has, nor a resource with nothing to save."""
+    """Whether these rows hold any state. A cell that nobody has, or a resource with no fields, holds none."""
     return len(rows.ids) > 0 and (rows.kind != "resource" or bool(rows.columns))
 
 
 def form(column: SavedColumn) -> tuple[str, tuple[int, ...]]:
+    """A column's type, and the shape of one of its rows."""
     return column.field.type, column.data.shape[1:]
 
 
@@ -69,7 +67,7 @@ def _content(column: SavedColumn) -> Any:
 
 
 def comparable(data: Array) -> Array:
-    """Floats as their bits, so that the two zeros differ. All NaNs are alike: processors disagree on them."""
+    """Floats as their bits, so that 0.0 and -0.0 differ. All NaNs become one, since processors differ."""
     if data.dtype.kind != "f":
         return data
     if (nans := np.isnan(data)).any():

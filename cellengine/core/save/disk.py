@@ -276,7 +276,7 @@ def _unpack(file: BinaryIO, path: Path) -> bytes:
 
 
 def _check_opening(head: bytes) -> None:
-    """Spares reading a large file that is plainly no save. The parser says more about a small one."""
+    """Refuse a large file that is plainly no save, unread. The parser explains a small one better."""
     if len(head) == _PIECE:
         if not _OPENING.match(head.decode(json.detect_encoding(head), "replace")):
             raise error("this is not a cellengine save", "Give the file that world.save() wrote.")

@@ -1,15 +1,14 @@
-"""Turns a list in a save into a column, taking nothing for what it is not."""
+"""Turns a list in a save into a column, and refuses any item of the wrong type."""
 
 import itertools
 import math
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from cellengine.core.errors import CellEngineError, MisfitError, error, show
+from cellengine.core.errors import MisfitError, error, show
 from cellengine.core.save.parser import REPAIR, Numbers
 from cellengine.core.save.state import Array, empty_column
 from cellengine.core.save.writer import NOT_FINITE
@@ -37,12 +36,12 @@ def describe(value: Any) -> str:
 
 
 def owner(entity: int) -> str:
-    """How a message about a row starts. A resource's row is nobody's."""
+    """The start of a message about a row: its entity, or nothing for a resource."""
     return f"entity {entity}: " if entity else ""
 
 
 def read_ids(items: Any) -> Ids:
-    """Raises CellEngineError."""
+    """A list of ids as an array. Raises CellEngineError."""
     try:
         return _elements(_ID, _as_list(items))
     except _ElementError as failure:
@@ -168,8 +167,3 @@ def _json(field: Field) -> Callable[[int, Any], Any]:
             raise _ElementError(index, failure.problems[0].cause) from None
 
     return read
-
-
-def located(failure: CellEngineError, place: str) -> CellEngineError:
-    """The error, with `place` as the field of each problem that names none."""
-    return CellEngineError(*(replace(problem, field=problem.field or place) for problem in failure.problems))

@@ -19,9 +19,9 @@ _FAMILIES = ({"bool", *INTEGER_TYPES, *FLOAT_TYPES}, {"enum", "str"})
 
 @dataclass(frozen=True, eq=False)
 class Loss:
-    """`rows` marks the rows that lose something; the losses of an enum's values share one array.
+    """Saved values that a field cannot keep. `rows` marks them; the losses of one enum share one array.
 
-    `value` is the name of an enum's value, where `dropped` can list that alone.
+    `value` is the name of a removed enum value, which `dropped` can list by itself.
     """
 
     cause: str
@@ -30,15 +30,15 @@ class Loss:
 
 
 Fitted = tuple[Array, list[Loss]]
-"""A column that the field can hold, and what it lacks of the saved one."""
+"""A column that the field can hold, and what was lost in making it."""
 
 
 def fit(column: SavedColumn, field: Field, ids: Ids) -> Fitted:
-    """What does not fit becomes the default, but a float is rounded and an array is cut."""
+    """Convert a column. A value that does not fit becomes the default; a float is rounded, an array cut."""
     data, old = column.data, column.field.type
     if not len(ids):
         return default_column(field, 0), []
-    if column.loose:
+    if column.written:
         return _fit_written(column, field, ids)
     every = np.ones(len(ids), np.bool_)
     if old != field.type and not any({old, field.type} <= family for family in _FAMILIES):
@@ -94,7 +94,7 @@ def _fit_names(data: Array, field: Field, ids: Ids) -> Fitted:
 def _fit_numbers(column: SavedColumn, data: Array, field: Field, ids: Ids) -> Fitted:
     result, wrong = field.cast(data)
     with np.errstate(all="ignore"):
-        inexact = None if column.loose else _inexact(data, result)
+        inexact = None if column.written else _inexact(data, result)
         if (column.field.type, field.type) == ("f32", "f64") and field.bounded:
             result = _onto_bounds(result, field)
     if (outside := field.out_of_range(result)).any():
@@ -111,7 +111,7 @@ def _fit_numbers(column: SavedColumn, data: Array, field: Field, ids: Ids) -> Fi
 
 
 def _onto_bounds(wide: Array, field: Field) -> Array:
-    """The f32 that stood for a min or a max may lie just outside it as an f64."""
+    """Move onto `min` or `max` each f64 that lies just outside it only because it was saved as f32."""
     for bound, outside in zip(field.bounds, (np.less, np.greater), strict=True):
         if np.isfinite(narrow := np.float32(bound)):
             wide = np.where((wide == float(narrow)) & outside(wide, bound), bound, wide)
@@ -123,7 +123,7 @@ def _is_excused(column: SavedColumn, result: Array, field: Field, ids: Ids) -> A
     (low, high), (old_low, old_high) = limits(field), limits(column.field)
     below, above = ~(result >= field.bounds[0]), ~(result <= field.bounds[1])
     excused = ~(below & (low > old_low) | above & (high < old_high))
-    return (excused.T & np.isin(ids, column.excused)).T if column.loose else excused
+    return (excused.T & np.isin(ids, column.excused)).T if column.written else excused
 
 
 def _inexact(data: Array, result: Array) -> Any:
@@ -136,7 +136,7 @@ def _inexact(data: Array, result: Array) -> Any:
 
 
 def _fit_written(column: SavedColumn, field: Field, ids: Ids) -> Fitted:
-    """What a step wrote is held to the rules of any other write."""
+    """Convert a column that a migration step wrote, by the same rule as any other write."""
     data = column.data
     if data.ndim == 1 and field.shape and (data.dtype != object or set(map(type, data)) == {str}):
         data = np.broadcast_to(data.reshape(-1, *[1] * len(field.shape)), (len(ids), *field.shape))

@@ -1,6 +1,5 @@
-"""From a file to a state that fits the game."""
+"""Reads a save's file into a state that fits the game."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,7 @@ from cellengine.core.save.state import State
 
 @contextmanager
 def loading(path: Path) -> Iterator[None]:
-    """Names the file in what goes wrong. That includes a save within the limits, but too large for memory."""
+    """Adds the file's name to any error, and turns a MemoryError into a CellEngineError."""
     try:
         yield
     except MemoryError:
@@ -23,8 +22,7 @@ def loading(path: Path) -> Iterator[None]:
     except CellEngineError as failure:
         if from_game_code(failure):
             raise
-        problems = (dataclasses.replace(item, file=item.file or str(path)) for item in failure.problems)
-        raise CellEngineError(*problems) from None
+        raise failure.located(file=str(path)) from None
 
 
 def load_state(path: Path, schema: SaveSchema, steps: Sequence[MigrationStep]) -> State:

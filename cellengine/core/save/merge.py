@@ -1,4 +1,4 @@
-"""Joins exports into one, as reading an export costs by its columns far more than by its rows."""
+"""Joins many exports into one. The time to read an export depends mostly on its number of columns."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -19,7 +19,7 @@ from cellengine.core.errors import (
 from cellengine.core.save.digest import form
 from cellengine.core.save.migrate_cells import CellMigration
 from cellengine.core.save.migrate_events import migrate_events
-from cellengine.core.save.migrate_systems import follow_likeness, follow_was, let_go
+from cellengine.core.save.migrate_systems import apply_renames, drop_attributes, guess_renames
 from cellengine.core.save.old_save import OldSave
 from cellengine.core.save.parser import REPAIR
 from cellengine.core.save.schema import MigrationStep, SaveSchema
@@ -36,9 +36,10 @@ def migrate(
     *,
     running: bool = False,
 ) -> State:
-    """Uses `state` up. Raises CellEngineError with everything that would be lost.
+    """The state, fitted to today's game. Raises CellEngineError that lists everything that would be lost.
 
-    The state of a `running` world keeps the attributes that today's code has no use for.
+    `state` is changed, and must not be used again. That of a `running` world keeps the attributes that
+    today's code does not use.
     """
     schema.require_plugins(state.plugins, "save")
     if gone := [
@@ -46,19 +47,19 @@ def migrate(
     ]:
         schema = dataclasses.replace(schema, dropped=schema.dropped.union(gone))
     state.plugins = schema.plugins
-    follow_was(state, schema)
+    apply_renames(state, schema)
     check_parents(state)
     if due := [step for step in steps if state.version < step.version <= schema.version]:
         _list_standard_cells(state, schema)
     saved = {name: SavedCell(rows.kind, rows.ids, dict(rows.columns)) for name, rows in state.cells.items()}
     for step in due:
         _run(step, OldSave(state, schema))
-    follow_likeness(state, schema, file)
+    guess_renames(state, schema, file)
     for early_step in schema.early_steps:
         early_step(state)
     migration = CellMigration(schema, saved)
     cells = migration.cells(state.cells)
-    migration.problems += let_go(state, schema, running=running)
+    migration.problems += drop_attributes(state, schema, running=running)
     if migration.problems:
         raise CellEngineError(*migration.problems[: limits.FILE_PROBLEMS])
     seen = {
@@ -88,7 +89,7 @@ def migrate(
 
 
 def _list_standard_cells(state: State, schema: SaveSchema) -> None:
-    """A file leaves out those that nobody has, which must make no difference to a step."""
+    """Add the standard cells that the file left out because nobody had them, for steps to use."""
     for name, cell in schema.standard.items():
         if cell.kind == "cell" and state.cells.keys().isdisjoint((name, *schema.cells[name].was)):
             state.cells[name] = empty_rows(cell)
@@ -105,17 +106,17 @@ def _run(step: MigrationStep, save: OldSave) -> None:
         raise
     if result is not None and result is not save:
         raise error(f"migrate() returned {show(result)}", "Change the save in place.", file=step.file)
-    save._close()
+    save.finish()
 
 
 def _untouched(before: Mapping[str, SavedColumn], rows: SavedCell, cell: Cell) -> bool:
-    """Whether a cell came through with the very columns that were saved, and gained none."""
+    """Whether migration left a cell's columns just as they were saved, and added none."""
     fields = {field.name: (field.type, field.shape) for field in lasting_fields(cell)}
     return fields == {name: form(column) for name, column in before.items()} and rows.columns == before
 
 
 def _fits(seen: SavedCell, cell: Cell) -> bool:
-    """A system may have seen an enum value that has gone since."""
+    """Whether every enum value that a system last saw still exists."""
     enums = [field for field in lasting_fields(cell) if field.type == "enum"]
     return all(set(seen.columns[field.name].data.flat) <= field.codes.keys() for field in enums)
 

@@ -1,4 +1,4 @@
-"""Carries saved cells over to today's, by name and by `was`, and decides which losses `dropped` allows."""
+"""Matches saved cells and fields to today's, by name and by `was`, and applies `dropped` to any loss."""
 
 import dataclasses
 from collections.abc import Collection, Mapping
@@ -12,7 +12,7 @@ from cellengine.core.save.digest import form
 from cellengine.core.save.fit import Loss, fit
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.state import Array, SavedCell, SavedColumn
-from cellengine.core.save.step_column import workable
+from cellengine.core.save.step_column import widened
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
 from cellengine.core.store.allocator import Ids
@@ -22,7 +22,11 @@ _STEP_FIX = "A step in migrations/ wrote this, so dropped cannot let it go: corr
 
 @dataclass
 class CellMigration:
-    """`saved` is the save before any step. `altered` counts, by field, the values that `dropped` gave up."""
+    """Converts saved cells to today's, and collects the `problems`.
+
+    `saved` is the save before any step ran. `altered` counts, by field, the values that `dropped` allowed to
+    be replaced.
+    """
 
     schema: SaveSchema
     saved: Mapping[str, SavedCell]
@@ -31,26 +35,28 @@ class CellMigration:
 
     def cells(self, held: Mapping[str, SavedCell]) -> dict[str, SavedCell]:
         schema, cells = self.schema, {}
-        written = {name for name, rows in held.items() if any(each.loose for each in rows.columns.values())}
+        written = {name for name, rows in held.items() if any(each.written for each in rows.columns.values())}
         filled = {
             name for name, rows in held.items() if len(rows.ids) and (rows.kind != "resource" or rows.columns)
         }
-        names, rivals = _successors(held, schema.cells, filled, schema.dropped, written)
+        names, displaced = _current_names(held, schema.cells, filled, schema.dropped, written)
         for name, rows in held.items():
             cell = schema.cells[names[name]] if name in names else None
             if cell and cell.kind == rows.kind:
                 cells[cell.name] = self._cell(name, rows, cell)
             elif name in filled and schema.dropped.isdisjoint((name, names.get(name))):
                 self.problems.append(
-                    _both("", name, rivals[name], written) if name in rivals else _lost_cell(name, rows, cell)
+                    _name_clash("", name, displaced[name], written)
+                    if name in displaced
+                    else _lost_cell(name, rows, cell)
                 )
         return cells
 
     def _cell(self, name: str, rows: SavedCell, cell: Cell) -> SavedCell:
         owners, held, columns = (name, cell.name), rows.columns, {}
         dropped = {key for key in held if any(f"{owner}.{key}" in self.schema.dropped for owner in owners)}
-        written = {key for key in held if held[key].loose}
-        names, rivals = _successors(held, cell.fields, held, dropped, written)
+        written = {key for key in held if held[key].written}
+        names, displaced = _current_names(held, cell.fields, held, dropped, written)
         for key, column in held.items():
             if key in names:
                 if not (field := cell.fields[names[key]]).transient:
@@ -58,22 +64,22 @@ class CellMigration:
                     columns[field.name] = self._column(column, field, rows.ids, entries)
             elif len(rows.ids) and key not in dropped:
                 self.problems.append(
-                    _both(f"{cell.name}.", key, rivals[key], written)
-                    if key in rivals
+                    _name_clash(f"{cell.name}.", key, displaced[key], written)
+                    if key in displaced
                     else _lost_field(cell, key)
                 )
         return SavedCell(cell.kind, rows.ids, columns)
 
     def _column(self, column: SavedColumn, field: Field, ids: Ids, entries: Collection[str]) -> SavedColumn:
         data, losses = fit(column, field, ids)
-        if losses and column.loose:
+        if losses and column.written:
             written = self._written(column, ids)
             _, mistakes = fit(dataclasses.replace(column, data=column.data[written]), field, ids[written])
             self.problems += [Problem(loss.cause, _STEP_FIX, field=field.path) for loss in mistakes]
             losses = [] if mistakes else losses
         if losses:
             self._lose(losses, field, entries)
-        same = not column.loose and form(column) == (field.type, field.shape) and not losses
+        same = not column.written and form(column) == (field.type, field.shape) and not losses
         return column if same and (field.type != "enum" or data is column.data) else SavedColumn(field, data)
 
     def _lose(self, losses: list[Loss], field: Field, entries: Collection[str]) -> None:
@@ -81,7 +87,7 @@ class CellMigration:
         for loss in losses if dropped.isdisjoint(entries) else ():
             value = "" if loss.value is None else f".{normal(loss.value)}"
             if dropped.isdisjoint(entry + value for entry in entries):
-                self.problems.append(Problem(loss.cause, _way_out(field.path + value), field=field.path))
+                self.problems.append(Problem(loss.cause, _fix_for_loss(field.path + value), field=field.path))
         marks = {id(loss.rows): loss.rows for loss in losses}
         self.altered[field.path] = int(np.count_nonzero(np.any(list(marks.values()), axis=0)))
 
@@ -90,8 +96,8 @@ class CellMigration:
         rows = self.saved.get(column.field.cell)
         if rows is None or column.field.name not in rows.columns:
             return np.ones(len(ids), np.bool_)
-        before = dict(zip(rows.ids.tolist(), workable(rows.columns[column.field.name]).tolist(), strict=True))
-        # NaN equals nothing, but prints like itself.
+        before = dict(zip(rows.ids.tolist(), widened(rows.columns[column.field.name]).tolist(), strict=True))
+        # NaN is not equal to itself, so compare the reprs too.
         kept = (
             entity in before and (before[entity] == value or repr(before[entity]) == repr(value))
             for entity, value in zip(ids.tolist(), column.data.tolist(), strict=True)
@@ -99,15 +105,15 @@ class CellMigration:
         return ~np.fromiter(kept, np.bool_, len(ids))
 
 
-def _successors(
+def _current_names(
     held: Collection[str],
     current: Mapping[str, Cell | Field],
     filled: Collection[str],
     dropped: Collection[str],
     written: Collection[str],
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """Today's name for each saved name that has one, and for each that lost its place, what took it."""
-    names, rivals = dict[str, str](), dict[str, str]()
+    """Today's name for each saved name that has one; and for each displaced name, the one that won."""
+    names, displaced = dict[str, str](), dict[str, str]()
     for name, definition in current.items():
         former = (other for other in definition.was if other not in current)
         if sources := [other for other in (*former, name) if other in held]:
@@ -120,18 +126,18 @@ def _successors(
                 ),
             )
             names[chosen] = name
-            rivals |= {other: chosen for other in sources if other != chosen}
-    return names, rivals
+            displaced |= {other: chosen for other in sources if other != chosen}
+    return names, displaced
 
 
-def _way_out(entry: str) -> str:
+def _fix_for_loss(entry: str) -> str:
     return (
         f"To let it go, add {show(entry)} to dropped in game.yaml. "
         f"To convert it, write a step in migrations/ for a version after the save's."
     )
 
 
-def _both(prefix: str, name: str, chosen: str, written: Collection[str]) -> Problem:
+def _name_clash(prefix: str, name: str, chosen: str, written: Collection[str]) -> Problem:
     if chosen in written:
         cause = f"a step wrote {show(chosen)}, but the save also holds {show(name)} for the same place"
         fix = (
@@ -148,7 +154,7 @@ def _both(prefix: str, name: str, chosen: str, written: Collection[str]) -> Prob
 
 def _lost_field(cell: Cell, key: str) -> Problem:
     path = f"{cell.name}.{key}"
-    fix = f'If it was renamed, give the new one "was": {show(key)}. {_way_out(path)}'
+    fix = f'If it was renamed, give the new one "was": {show(key)}. {_fix_for_loss(path)}'
     return Problem("the save holds this field, but the game no longer has it", fix, field=path)
 
 
@@ -161,4 +167,4 @@ def _lost_cell(name: str, rows: SavedCell, cell: Cell | None) -> Problem:
     )
     now = f'it is now of the kind "{cell.kind}"' if cell else "the game no longer has it"
     rename = "" if cell else f'If it was renamed, give the new one "$was": {show(name)}. '
-    return Problem(f"the save holds {held}, but {now}", rename + _way_out(name), field=name)
+    return Problem(f"the save holds {held}, but {now}", rename + _fix_for_loss(name), field=name)

@@ -9,9 +9,9 @@ from cellengine.core.save.state import SavedCell, State
 
 
 def migrate_events(state: State, schema: SaveSchema, file: str | None) -> dict[str, dict[str, SavedCell]]:
-    """Those that no longer fit are let go with a warning.
+    """The unread events, converted. Those that no longer fit are dropped with a warning.
 
-    Only the odd save holds any, so a refusal would first be met by a player, long after the change.
+    Few saves hold any, so an error would first be met by a player, long after the change was made.
     """
     carried: dict[str, dict[str, SavedCell]] = {}
     for system, events in state.events.items():

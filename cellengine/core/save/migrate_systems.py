@@ -14,7 +14,7 @@ from cellengine.core.save.state import State
 _SYSTEM_IN_TREE = re.compile(r'(\{"\$system":"|\{"\$made":")([^".]*)')
 
 
-def follow_was(state: State, schema: SaveSchema) -> None:
+def apply_renames(state: State, schema: SaveSchema) -> None:
     """Rename the systems whose classes say what they were called."""
     saved, names = _saved_systems(state), {}
     for key, system in schema.systems.items():
@@ -24,25 +24,28 @@ def follow_was(state: State, schema: SaveSchema) -> None:
     _rename(state, names)
 
 
-def follow_likeness(state: State, schema: SaveSchema, file: str | None) -> None:
-    """Rename each system that is gone to the one new system that has a use for all that it kept."""
+def guess_renames(state: State, schema: SaveSchema, file: str | None) -> None:
+    """Treat a system that is gone as renamed, if just one new system uses everything that it saved."""
     saved = _saved_systems(state)
     new = [key for key in schema.systems if key not in saved]
     gone = [key for key in sorted(saved) if key not in schema.systems and not _is_dropped(key, schema)]
-    heirs = {old: [key for key in new if _could_inherit(key, old, state, schema)] for old in gone}
-    for old, keys in heirs.items():
+    candidates = {old: [key for key in new if _could_be_renamed(key, old, state, schema)] for old in gone}
+    for old, keys in candidates.items():
         fix = f"Give its new class was = {show(old)}, or add {show(old)} to dropped in game.yaml."
-        if len(keys) > 1 or any(keys and keys[0] in heirs[other] for other in gone if other != old):
+        if len(keys) > 1 or any(keys and keys[0] in candidates[other] for other in gone if other != old):
             cause = f"the save holds what this system had seen or kept, and it may now be {' or '.join(keys)}"
             raise error(cause, fix, field=old)
         if keys:
             cause = f"{old} is gone, and {keys[0]} is taken to be its new name"
             warnings.warn(str(Problem(cause, fix, file)), CellEngineWarning, stacklevel=5)
-    _rename(state, {old: keys[0] for old, keys in heirs.items() if keys})
+    _rename(state, {old: keys[0] for old, keys in candidates.items() if keys})
 
 
-def let_go(state: State, schema: SaveSchema, *, running: bool) -> list[Problem]:
-    """Discard what `dropped` lists, and return any other loss. A `running` world keeps all that is left."""
+def drop_attributes(state: State, schema: SaveSchema, *, running: bool) -> list[Problem]:
+    """Discard the attributes that `dropped` lists, and return a problem for any other that would be lost.
+
+    A `running` world keeps those others.
+    """
     saved, problems = state.attributes, dict[Problem, None]()
 
     def is_kept(key: Key) -> bool:
@@ -65,7 +68,7 @@ def let_go(state: State, schema: SaveSchema, *, running: bool) -> list[Problem]:
 
 
 def only(saved: Attributes, wanted: Callable[[Key], bool]) -> Attributes:
-    """The attributes in groups that are `wanted`."""
+    """`saved` with only the attributes that are `wanted`."""
     groups = (
         group if len(trees) == len(group.trees) else Frozen(trees, group.shared)
         for group in saved.groups
@@ -93,7 +96,7 @@ def _saved_systems(state: State) -> set[str]:
     return {*state.seen, *state.events, *state.attributes.systems}
 
 
-def _could_inherit(key: str, old: str, state: State, schema: SaveSchema) -> bool:
+def _could_be_renamed(key: str, old: str, state: State, schema: SaveSchema) -> bool:
     seen, events = state.seen.get(old, {}), state.events.get(old, {})
     names = [name for system, name in state.attributes.changed() if system == old]
     return (

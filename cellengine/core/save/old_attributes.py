@@ -14,7 +14,7 @@ from cellengine.core.save.schema import SaveSchema
 
 @dataclass(frozen=True, eq=False)
 class SavedReference:
-    """Stands for what only a world has, such as a query or a method. A step can move it or discard it."""
+    """Stands for something that only a running world has, such as a query. A step can move or discard it."""
 
     tree: Any
 
@@ -27,6 +27,8 @@ class SavedObject:
 
 
 class OldAttributes:
+    """Turns saved attributes into plain values for a step, and back again afterwards."""
+
     def __init__(self, saved: Attributes, schema: SaveSchema) -> None:
         self._saved, self._schema = saved, schema
         self._systems: dict[str, dict[str, Any]] | None = None
@@ -49,7 +51,7 @@ class OldAttributes:
         return self._systems[name]
 
     def closed(self) -> Attributes:
-        """With the step's changes."""
+        """The saved attributes, with the step's changes."""
         saved = self._saved
         if self._systems is None:
             return saved

@@ -1,4 +1,4 @@
-"""What a migration step is handed: a save's columns, to read and change."""
+"""The objects that a migration step is given: a save's columns, to read and change."""
 
 import dataclasses
 import operator
@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from cellengine.core.errors import Problem, UnknownFieldError, error, show, suggest
+from cellengine.core.save.additions import add_entities
 from cellengine.core.save.old_attributes import OldAttributes
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.state import (
@@ -19,7 +20,7 @@ from cellengine.core.save.state import (
     State,
     default_column,
 )
-from cellengine.core.save.step_column import as_column, join_rows, one_row, unchanged, workable, writable
+from cellengine.core.save.step_column import as_column, join_rows, one_row, unchanged, widened, writable
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import MAX_ID, Field
 from cellengine.core.store.allocator import GENERATION, RETIRED, SLOT_MASK, Ids
@@ -29,7 +30,11 @@ _REQUIRED: Any = object()
 
 
 class OldCell:
-    """A saved cell or resource: a mapping from field names to arrays, with a row for each of `ids`."""
+    """A saved cell or resource. `cell[field]` is a numpy array with a row for each of `ids`.
+
+    Changes to the array are kept. Assigning to `cell[field]` sets or adds a column, and `in`, `del` and
+    iteration work on the fields' names. An unknown field raises CellEngineError.
+    """
 
     def __init__(self, name: str, rows: SavedCell, today: Cell | None) -> None:
         self._name, self._rows = name, rows
@@ -74,7 +79,7 @@ class OldCell:
     def __setitem__(self, field: str, values: Any) -> None:
         data = as_column(values, len(self), f"{self._name}.{field}")
         old = self._rows.columns.get(field) or SavedColumn(Field(self._name, field, "json"), data)
-        self._rows.columns[field] = dataclasses.replace(old, data=data, loose=True)
+        self._rows.columns[field] = dataclasses.replace(old, data=data, written=True)
         # `cell[field] += 1` hands back the array that it read, which stays the column. Any other replaces it.
         if self._handed_out.get(field, values) is not values:
             self._handed_out.pop(field).flags.writeable = False
@@ -97,10 +102,10 @@ class OldCell:
         if field in columns:
             return field
         today = None if field in self._gone else _definition(field, self._fields)
-        return _former(today, [key for key in columns if not columns[key].loose]) if today else None
+        return _former(today, [key for key in columns if not columns[key].written]) if today else None
 
     def _find(self, field: str) -> None:
-        """A save older than the step expects may lack what automatic migration has added or renamed since."""
+        """Make sure that the column exists. An older save may have it under a former name, or not at all."""
         columns = self._rows.columns
         if field in columns:
             return
@@ -117,13 +122,13 @@ class OldCell:
         self._gone.add(former)
 
     def _settle(self) -> None:
-        """Take in what was changed in place. The arrays are locked, since a later write would be lost."""
+        """Take in what was changed in place, and lock the arrays, since a later write would be lost."""
         arrays, self._handed_out = self._handed_out, {}
         for field, values in arrays.items():
             column = self._rows.columns[field]
-            if not column.loose and not unchanged(values, workable(column)):
+            if not column.written and not unchanged(values, widened(column)):
                 self[field] = values
-            elif column.loose:
+            elif column.written:
                 self._rows.columns[field] = dataclasses.replace(column, data=np.asarray(values))
             values.flags.writeable = False
 
@@ -136,16 +141,16 @@ class OldCell:
         rows = self._rows
         for name, column in rows.columns.items():
             today = _definition(name, self._fields)
-            if today and not column.loose and _same_form(today, column):
+            if today and not column.written and _same_form(today, column):
                 data = np.concatenate([column.data, default_column(today, len(ids))])
                 rows.columns[name] = dataclasses.replace(column, data=data)
                 continue
-            old = workable(column)
+            old = widened(column)
             new = np.zeros((len(ids), *old.shape[1:]), old.dtype)
-            if today or not (column.loose or old.ndim > 1):
+            if today or not (column.written or old.ndim > 1):
                 field = today or column.field
-                new = workable(SavedColumn(field, default_column(field, len(ids))))
-            rows.columns[name] = dataclasses.replace(column, data=join_rows(old, new), loose=True)
+                new = widened(SavedColumn(field, default_column(field, len(ids))))
+            rows.columns[name] = dataclasses.replace(column, data=join_rows(old, new), written=True)
         rows.ids = np.concatenate([rows.ids, ids])
         self._keep(np.argsort(rows.ids & SLOT_MASK))
 
@@ -160,7 +165,11 @@ class OldCell:
 
 
 class OldSave:
-    """A save on its way to the next version: a mapping from the names of cells and resources to columns."""
+    """The save that a migration step changes. `save[name]` gives a cell or a resource as an OldCell.
+
+    `in`, `del` and iteration work on those names. An unknown name raises CellEngineError. Values are checked
+    against today's cells after the last step.
+    """
 
     def __init__(self, state: State, schema: SaveSchema) -> None:
         self._state, self._cells = state, schema.cells
@@ -227,7 +236,7 @@ class OldSave:
         return cell
 
     def system(self, name: str) -> dict[str, Any]:
-        """The attributes that a tick system had changed. Changes to the dict stick."""
+        """The attributes that a tick system had changed, by name. Changes to the dict are kept."""
         return self._attributes.system(name)
 
     def gather(self, entities: Any, cell: str, field: str, default: Any = _REQUIRED) -> Array:
@@ -271,16 +280,14 @@ class OldSave:
         saved._keep(~np.isin(saved.ids, as_ids(entities)))
 
     def spawn(self, count: int) -> Ids:
-        """The ids of so many new entities, with no cells."""
+        """Add `count` entities with no cells, and return their ids."""
         if not hasattr(count, "__index__") or count < 0:
             raise error(f"{show(count)} is not a number of entities", "Pass a whole number, 0 or more.")
-        ids = np.arange(operator.index(count)) + len(self._state.slots)
-        self._state.slots = np.concatenate([self._state.slots, ids])
-        return ids
+        return add_entities(self._state, operator.index(count))
 
     def despawn(self, entities: Any) -> None:
         """Remove entities and everything below them."""
-        self._close()
+        self.finish()
         state, ids = self._state, as_ids(entities).ravel()
         doomed = np.zeros(len(state.slots), np.bool_)
         doomed[ids[state.alive(ids)] & SLOT_MASK] = True
@@ -296,7 +303,8 @@ class OldSave:
         following = state.slots + GENERATION
         state.slots = np.where(doomed, np.where(following > MAX_ID, RETIRED, -following), state.slots)
 
-    def _close(self) -> None:
+    def finish(self) -> None:
+        """Internal: take in every change that the step has made in place."""
         for cell in self._open.values():
             cell._settle()
         self._state.attributes = self._attributes.closed()

@@ -118,7 +118,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _integer(digits: str) -> float:
-    """Some tools write -0.0 as -0."""
+    """An integer's value, but -0.0 for -0, which is how some tools write that float."""
     return -0.0 if digits == "-0" else int(digits)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from cellengine.core import limits
 from cellengine.core.attributes.frozen import Attributes, Frozen, Key
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.parsing.names import normal
-from cellengine.core.save.elements import describe, located, owner, read_column, read_ids
+from cellengine.core.save.elements import describe, owner, read_column, read_ids
 from cellengine.core.save.parser import REPAIR, parse, parse_quickly
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.state import (
@@ -23,6 +24,7 @@ from cellengine.core.save.state import (
     by_row,
 )
 from cellengine.core.save.writer import EXPORT, FORMAT_VERSION, SAVE
+from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, MAX_ID, TYPES, Field
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
 from cellengine.core.version import __version__
@@ -62,6 +64,7 @@ class _SaveReader:
         self.document, self.kind = _members(document, _KEYS[kind], _OPTIONAL[kind]), kind
         self.state = State(schema.name, document["game_version"], NOBODY, {})
         self.problems: list[Problem] = []
+        self.today = schema.cells
 
     @contextmanager
     def at(self, place: str) -> Iterator[None]:
@@ -71,7 +74,7 @@ class _SaveReader:
         except CellEngineError as failure:
             if len(self.problems) >= limits.FILE_PROBLEMS:
                 raise CellEngineError(*self.problems) from None
-            self.problems += located(failure, place[: 3 * limits.NAME_LENGTH]).problems
+            self.problems += failure.located(field=place[: 3 * limits.NAME_LENGTH]).problems
 
     def stop_if_wrong(self) -> None:
         if self.problems:
@@ -130,7 +133,7 @@ class _SaveReader:
         rows = SavedCell(kind, ids, {})
         for key, entry in _named(cell["fields"]).items():
             with self.at(f"{name}.{key}"):
-                rows.columns[key] = _column(name, key, entry, ids)
+                rows.columns[key] = _column(name, key, entry, ids, self.today.get(name))
         return _in_slot_order(rows)
 
     def _events(self, name: str, saved: Any) -> SavedCell:
@@ -138,7 +141,9 @@ class _SaveReader:
         if not len(ticks) or (np.diff(ticks, prepend=0, append=self.state.tick) < 0).any() or ticks.min() < 0:
             raise error(f"the ticks of {show(name)} are missing, out of order or in the future", REPAIR)
         nobody = np.zeros_like(ticks)
-        columns = {key: _column(name, key, entry, nobody) for key, entry in _named(saved["fields"]).items()}
+        columns = {
+            key: _column(name, key, entry, nobody, None) for key, entry in _named(saved["fields"]).items()
+        }
         return SavedCell("event", ticks, columns)
 
     def _seen(self, key: str, seen: dict[str, Any]) -> None:
@@ -158,7 +163,7 @@ class _SaveReader:
 
 
 def _attributes(systems: Any, shared: Any) -> Attributes:
-    """The values are checked when they are made."""
+    """The systems' saved attributes. Their values are checked later, when they are thawed."""
     trees, lists = dict[Key, Any](), {"initial": set[Key](), "unnamed": set[Key]()}
     for system, saved in _named(systems).items():
         _members(saved, (), ("attributes", *lists))
@@ -214,7 +219,7 @@ def _head_number(document: dict[str, Any], key: str) -> int:
     try:
         return _whole(document.get(key), 1, MAX_ID)
     except CellEngineError as failure:
-        raise located(failure, key) from None
+        raise failure.located(field=key) from None
 
 
 def _whole(value: Any, low: int, high: int) -> int:
@@ -230,7 +235,7 @@ def _named(value: Any) -> dict[str, Any]:
 
 
 def _members(value: Any, required: Collection[str], optional: Collection[str] = ()) -> dict[str, Any]:
-    """An unknown key might hold state, so it is never skipped."""
+    """An object with just these keys. An unknown key might hold state, so it is an error."""
     members = _named(value)
     for key in members:
         if key not in required and key not in optional:
@@ -242,7 +247,7 @@ def _members(value: Any, required: Collection[str], optional: Collection[str] = 
 
 
 def _slots(entities: Ids, free: Ids, retired: Ids) -> Ids:
-    """The allocator's array. It is no longer than the three lists together."""
+    """The allocator's array of ids, from a save's three lists. Every slot must be in exactly one."""
     slots = np.zeros(1 + len(entities) + len(free) + len(retired), np.int64)
     slots[0] = RETIRED
     for key, ids, low, high in (
@@ -280,8 +285,10 @@ def _in_slot_order(rows: SavedCell) -> SavedCell:
     return rows
 
 
-def _column(cell: str, name: str, entry: Any, ids: Ids) -> SavedColumn:
+def _column(cell: str, name: str, entry: Any, ids: Ids, today: Cell | None) -> SavedColumn:
     field, shape = _schema(cell, name, entry)
+    if field.type == "json" and today and name in today.fields:
+        field = replace(field, json_depth=today.fields[name].json_depth)
     data = read_column(field, shape, entry["data"], ids)
     excused = read_ids(entry.get("out_of_range", []))
     outside = field.out_of_range(data)

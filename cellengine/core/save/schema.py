@@ -15,7 +15,11 @@ from cellengine.core.schema.field import Field
 
 @dataclass(frozen=True)
 class SystemFacts:
-    """A tick system's former names, and the attributes that the game, or the class itself, has a use for."""
+    """What migration needs to know of a tick system.
+
+    `was` has its former names. `knows` says whether the game's code uses an attribute, and `uses` whether the
+    class itself does.
+    """
 
     was: tuple[str, ...]
     caches: Collection[str]
@@ -25,7 +29,7 @@ class SystemFacts:
 
 @dataclass(frozen=True, eq=False)
 class SaveSchema:
-    """A game as it is today. `watched` gives the `changed` cells of each tick system that has any."""
+    """What saves need to know of today's game. `watched` has the `changed` cells of each tick system."""
 
     name: str
     version: int
@@ -61,8 +65,12 @@ class SaveSchema:
         return (cell := self.cells[name]) is self.standard.get(name) and cell.kind == "cell"
 
     @cached_property
+    def unhashed(self) -> frozenset[str]:
+        return frozenset(name for name, cell in self.cells.items() if not cell.hashed)
+
+    @cached_property
     def layout(self) -> tuple[Any, ...]:
-        """Equal for two loads of a game whose worlds can take each other's arrays as they are."""
+        """Equal for two loads of a game if their worlds can restore each other's snapshots."""
         cells = [
             (cell.name, cell.kind, [*map(_layout, cell.fields.values())]) for cell in self.cells.values()
         ]

@@ -1,4 +1,4 @@
-"""Copies of a store's arrays, as they are, and the putting of them back."""
+"""Copies a store's arrays into a snapshot, and restores a store from one."""
 
 import weakref
 from collections.abc import Callable, Hashable, Mapping
@@ -23,7 +23,7 @@ from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table
 
 Keep = Callable[[Hashable, NDArray[Any], Index], NDArray[Any]]
-"""Gives these rows of a store's array in a form that lasts long enough. The key tells arrays apart."""
+"""Takes a key that identifies a store's array, the array and some rows, and returns those rows to keep."""
 
 _ONLY_ROW = Members(np.ones(1, np.bool_))
 _SPARSE = 4
@@ -102,12 +102,12 @@ def _in_one_piece(size: int) -> Keep:
 
 
 def borrowed(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
-    """For a snapshot that is used up before the world changes."""
+    """A `Keep` that does not copy, for a snapshot that is finished with before the world changes."""
     return take(array, index)
 
 
 def frozen(values: NDArray[Any]) -> NDArray[Any]:
-    """A json column's rows, with nothing left in them that can change."""
+    """A json column's rows, each as a FrozenJson."""
     return np.fromiter(map(freeze, values), object, len(values))
 
 
@@ -166,7 +166,7 @@ def _block(table: Table, members: Members, keep: Keep) -> SnapshotBlock:
 
 
 def restore(store: Store, schema: SaveSchema, snapshot: Snapshot) -> None:
-    """Make the store what the snapshot's was. Raises CellEngineError before it changes anything."""
+    """Give the store the snapshot's state. Raises CellEngineError before it changes anything."""
     if not isinstance(snapshot, Snapshot):
         raise error(f"{show(snapshot)} is not a snapshot", "Pass what world.snapshot() returned.")
     data = snapshot.data

@@ -31,35 +31,38 @@ RESOURCE_IDS: Ids = np.array([NO_ENTITY], np.int64)
 
 @dataclass(frozen=True, eq=False)
 class SavedColumn:
-    """`field` describes one element; the shape is that of `data`.
+    """One field's values. `field` describes one element, and the shape is that of `data`.
 
-    `excused` lists the entities whose values were out of range when they were saved. A `loose` column is
-    whatever a migration step wrote, and its `field` only says what it was before, if anything.
+    `excused` lists the entities whose values were out of range when they were saved. If a migration step has
+    `written` the column, it may hold anything, and `field` only says what it was before.
     """
 
     field: Field
     data: Array
     excused: Ids = dataclasses.field(default_factory=NOBODY.copy)
-    loose: bool = False
+    written: bool = False
 
 
 @dataclass(eq=False)
 class SavedCell:
-    """Who has a cell, in slot order, and their values. A resource's one row belongs to NO_ENTITY."""
+    """The entities that have a cell, in slot order, and their values. A resource's one row is NO_ENTITY's."""
 
     kind: str
     ids: Ids
     columns: dict[str, SavedColumn]
 
     def only(self, rows: Array) -> "SavedCell":
-        """Those that a mask or an array of positions picks."""
+        """The rows that a mask or an array of positions picks."""
         columns = {name: dataclasses.replace(old, data=old.data[rows]) for name, old in self.columns.items()}
         return SavedCell(self.kind, self.ids[rows], columns)
 
 
 @dataclass(eq=False)
 class State:
-    """`slots` is the allocator's array. `seen` has each cell as each `changed` system last saw it."""
+    """A world's saved state. `slots` is the allocator's array of ids.
+
+    `seen` has each watched cell as each `changed` system last saw it.
+    """
 
     game: str
     version: int
@@ -74,6 +77,8 @@ class State:
     attributes: Attributes = dataclasses.field(default_factory=Attributes)
     plugins: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     """Those that the game listed, as in `SaveSchema`. They are no part of the hash."""
+    unhashed: Collection[str] = ()
+    """The cells that its hash leaves out."""
 
     def discard_fields(self, resource: str, fields: Collection[str]) -> None:
         """Remove these fields of a resource, if the state has them."""
@@ -143,12 +148,15 @@ def empty_rows(cell: Cell) -> SavedCell:
 
 
 def live_state(store: Store, schema: SaveSchema, *, unused: bool = True, attributes: bool = True) -> State:
-    """Its arrays may be the store's own, so use it up before the world changes."""
+    """The store's state. Its arrays may be the store's own, so finish with it before the world changes."""
     return state_of(take_snapshot(store, schema, borrowed, attributes=attributes), unused=unused)
 
 
 def state_of(snapshot: Snapshot, *, unused: bool = True) -> State:
-    """Touches no store, so it may run in another thread. `unused` includes a game's own empty cells."""
+    """A snapshot's state. It uses no store, so it may run in another thread.
+
+    With `unused`, it includes the game's own cells that no entity has.
+    """
     schema = snapshot.data.schema
     # What a system last saw is read with the schema of its cell, even if nobody has that any more.
     watched = {name for key in snapshot.data.baselines for name in schema.watched[key]}
@@ -169,6 +177,7 @@ def state_of(snapshot: Snapshot, *, unused: bool = True) -> State:
         snapshot.data.seed,
         snapshot.data.rolls,
         plugins=schema.plugins,
+        unhashed=schema.unhashed,
     )
     if snapshot.data.attributes:
         state.attributes = snapshot.data.attributes.attributes()

@@ -26,8 +26,8 @@ class _InPlace(Field):
 
 
 def writable(column: SavedColumn) -> Array:
-    """What `workable` gives, in an array that refuses a write that it could not hold exactly."""
-    values = workable(column)
+    """What `widened` gives, in an array that refuses a write that it could not hold exactly."""
+    values = widened(column)
     if (kind := values.dtype.kind) not in "biu":
         return values
     name = "bool" if kind == "b" else f"{kind}{8 * values.itemsize}"
@@ -35,10 +35,10 @@ def writable(column: SavedColumn) -> Array:
     return checked
 
 
-def workable(column: SavedColumn) -> Array:
+def widened(column: SavedColumn) -> Array:
     """A copy in the form that a step sees. Numbers are widened, so that arithmetic does not wrap."""
     data, kind = column.data, column.field.type
-    if column.loose or kind in ("bool", "u64", "enum", "str"):
+    if column.written or kind in ("bool", "u64", "enum", "str"):
         return data.copy()
     if kind == "json":
         return np.fromiter((orjson.loads(value.text) for value in data), object, len(data))

@@ -1,4 +1,4 @@
-"""Moves part of a world out as plain data, and into a world again."""
+"""Exports part of a world as plain data, and imports it into a world again."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -36,8 +36,8 @@ def extract(store: Store, schema: SaveSchema, chosen: Slots, *, unused: bool = T
     Its ids count from 1, in the order of the slots here. A reference to any other entity is NO_ENTITY.
     Without `unused`, a cell that none of them has is left out if the schema implies it.
     """
-    families = _EntityGroups(store, [store.hierarchy.descendants(chosen)])
-    return families.state(schema, unused=unused), families.numbers(0, store.allocator.ids[chosen])
+    trees = _EntityGroups(store, [store.hierarchy.descendants(chosen)])
+    return trees.state(schema, unused=unused), trees.numbers(0, store.allocator.ids[chosen])
 
 
 def export(store: Store, schema: SaveSchema, chosen: Slots) -> dict[str, Any]:
@@ -47,21 +47,20 @@ def export(store: Store, schema: SaveSchema, chosen: Slots) -> dict[str, Any]:
 def export_each(store: Store, schema: SaveSchema, roots: Slots) -> list[bytes]:
     """The JSON of each root's own export. A root that is below another is left out of that one's.
 
-    An export costs by its columns far more than by its rows. So all are written as one, and that is cut up.
+    The time for an export depends mostly on its number of columns. So all are written as one, which is then
+    split.
     """
     if not len(roots):
         return []
-    families = _EntityGroups(store, _apart(store, roots))
-    chosen = families.numbers(np.arange(len(roots)), store.allocator.ids[roots])
-    document, starts = _document(families.state(schema, unused=False), chosen), families.starts
-    cells = {name: _Shares(cell, starts) for name, cell in document["cells"].items()}
+    trees = _EntityGroups(store, _disjoint_trees(store, roots))
+    chosen = trees.numbers(np.arange(len(roots)), store.allocator.ids[roots])
+    document, starts = _document(trees.state(schema, unused=False), chosen), trees.starts
+    cells = {name: _CellSplitter(cell, starts) for name, cell in document["cells"].items()}
     optional = set(filter(schema.implies, cells))
     texts = []
-    for family, (root, size) in enumerate(zip(chosen.tolist(), np.diff(starts).tolist(), strict=True)):
+    for tree, (root, size) in enumerate(zip(chosen.tolist(), np.diff(starts).tolist(), strict=True)):
         own = {
-            name: each.share(family)
-            for name, each in cells.items()
-            if name not in optional or each.has(family)
+            name: each.part(tree) for name, each in cells.items() if name not in optional or each.has(tree)
         }
         texts.append(
             orjson.dumps(document | {"chosen": [root], "entities": [*range(1, size + 1)], "cells": own})
@@ -69,14 +68,14 @@ def export_each(store: Store, schema: SaveSchema, roots: Slots) -> list[bytes]:
     return texts
 
 
-def _apart(store: Store, roots: Slots) -> list[Slots]:
-    families = [store.hierarchy.descendants(root) for root in roots[:, None]]
-    if sum(map(len, families)) > len(store.hierarchy.descendants(roots)):
+def _disjoint_trees(store: Store, roots: Slots) -> list[Slots]:
+    trees = [store.hierarchy.descendants(root) for root in roots[:, None]]
+    if sum(map(len, trees)) > len(store.hierarchy.descendants(roots)):
         taken = np.zeros(store.capacity, np.bool_)
-        for at in np.argsort(list(map(len, families))).tolist():
-            families[at] = families[at][~taken[families[at]]]
-            taken[families[at]] = True
-    return families
+        for at in np.argsort(list(map(len, trees))).tolist():
+            trees[at] = trees[at][~taken[trees[at]]]
+            taken[trees[at]] = True
+    return trees
 
 
 def _document(state: State, chosen: Ids) -> dict[str, Any]:
@@ -85,25 +84,25 @@ def _document(state: State, chosen: Ids) -> dict[str, Any]:
 
 
 class _EntityGroups:
-    """Groups of living entities, each in ascending order, laid end to end as rows."""
+    """Trees of living entities, each in slot order, joined into one list of rows."""
 
-    def __init__(self, store: Store, families: list[Slots]) -> None:
-        sizes = list(map(len, families))
-        self._store, self._slots = store, np.concatenate(families)
+    def __init__(self, store: Store, trees: list[Slots]) -> None:
+        sizes = list(map(len, trees))
+        self._store, self._slots = store, np.concatenate(trees)
         self.starts: Ids = np.cumsum([0, *sizes])
-        self._family = np.repeat(np.arange(len(sizes)), sizes)
-        self._keys, self._ids = self._family * (SLOT_MASK + 1) + self._slots, store.allocator.ids[self._slots]
+        self._tree = np.repeat(np.arange(len(sizes)), sizes)
+        self._keys, self._ids = self._tree * (SLOT_MASK + 1) + self._slots, store.allocator.ids[self._slots]
 
-    def numbers(self, family: Any, ids: Ids) -> Ids:
-        """The place of each id in its family, counting from 1, or NO_ENTITY if it is no member."""
+    def numbers(self, tree: Any, ids: Ids) -> Ids:
+        """The place of each id in its tree, counting from 1, or NO_ENTITY if it is no member."""
         if not ids.size:
             return ids
-        rows = np.searchsorted(self._keys, family * (SLOT_MASK + 1) + (ids & SLOT_MASK))
-        member = (self._ids.take(rows, mode="clip") == ids) & (self._family.take(rows, mode="clip") == family)
-        return np.where(member, rows + 1 - self.starts[family], 0)
+        rows = np.searchsorted(self._keys, tree * (SLOT_MASK + 1) + (ids & SLOT_MASK))
+        member = (self._ids.take(rows, mode="clip") == ids) & (self._tree.take(rows, mode="clip") == tree)
+        return np.where(member, rows + 1 - self.starts[tree], 0)
 
     def state(self, schema: SaveSchema, *, unused: bool) -> State:
-        """Its ids count the rows from 1, but a reference counts within its family."""
+        """Its ids count the rows from 1, but a reference counts within its tree."""
         store, slots = self._store, self._slots
         holders = {name: table.has(slots).nonzero()[0] for name, table in store.tables.items()}
         cells = {
@@ -125,16 +124,16 @@ class _EntityGroups:
                 data = frozen(data)
                 if field.ids:
                     data = renumber_ids(
-                        data, field.ids, lambda at, ids: self.numbers(self._family[rows[at]], ids)
+                        data, field.ids, lambda at, ids: self.numbers(self._tree[rows[at]], ids)
                     )
             elif field.type == "entity":
-                data = self.numbers(self._family[rows].reshape(-1, *[1] * len(field.shape)), data)
+                data = self.numbers(self._tree[rows].reshape(-1, *[1] * len(field.shape)), data)
             columns[field.name] = unpack(field, data, self._store.strings)
         return SavedCell("cell", rows + 1, columns)
 
 
-class _Shares:
-    """One cell of a document that holds many families, which it overwrites with one family's rows."""
+class _CellSplitter:
+    """Splits one cell of an export of many trees, by overwriting it with one tree's rows at a time."""
 
     def __init__(self, cell: dict[str, Any], starts: Ids) -> None:
         self._cell, self._ids, self._starts = cell, cell["ids"], starts.tolist()
@@ -143,13 +142,13 @@ class _Shares:
         self._columns = [(field, field["data"]) for field in fields]
         self._outside = [(field, field["out_of_range"]) for field in fields if "out_of_range" in field]
 
-    def has(self, family: int) -> bool:
-        return bool(self._cuts[family] < self._cuts[family + 1])
+    def has(self, tree: int) -> bool:
+        return bool(self._cuts[tree] < self._cuts[tree + 1])
 
-    def share(self, family: int) -> dict[str, Any]:
-        """Valid until the next call."""
+    def part(self, tree: int) -> dict[str, Any]:
+        """The cell with only this tree's rows. It is valid until the next call."""
         if self._ids:
-            rows, (start, end) = slice(*self._cuts[family : family + 2]), self._starts[family : family + 2]
+            rows, (start, end) = slice(*self._cuts[tree : tree + 2]), self._starts[tree : tree + 2]
             self._cell["ids"] = [each - start for each in self._ids[rows]]
             for field, data in self._columns:
                 field["data"] = data[rows]
@@ -166,15 +165,15 @@ def import_(structure: Structure, schema: SaveSchema, steps: Sequence[MigrationS
     if store.read_only:
         raise store.refusal()
     state, chosen = read_export(data, schema)
-    plan = _Arrivals(store, migrate(state, schema, steps))
+    plan = _ImportPlan(store, migrate(state, schema, steps))
     ids = store.allocator.reserve(plan.size)
     if plan.size:
         structure.submit(structure.apply_spawn, plan, ids, {})
     return plan.renumbered(chosen, ids)
 
 
-class _Arrivals(SpawnPlan):
-    """A state's entities as one tree to spawn. Text gets its codes only when it is built."""
+class _ImportPlan(SpawnPlan):
+    """Spawns a state's entities. Their texts get codes only when it is built."""
 
     def __init__(self, store: Store, state: State) -> None:
         self.store, self._state = store, state

@@ -11,24 +11,36 @@ from cellengine.core.schema.field import Field
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """A named set of fields. One with none is a tag. `eid` is never among them."""
+    """The definition of a cell, a resource or an event. Get it from `game.cells[name]`.
+
+    A cell with no fields is a tag.
+    """
 
     name: str
+    """Its name, which is that of its file."""
     fields: Mapping[str, Field]
+    """Each `Field` by name, in the order of the file. `eid` is not among them."""
     kind: Literal["cell", "resource", "event"] = "cell"
+    """"cell" if entities have it, "resource" if a world has one, or "event"."""
     was: tuple[str, ...] = ()
+    """Its former names, under which older saves hold it."""
     doc: str = ""
+    """Its "$doc"."""
     file: str = dataclasses.field(default="", repr=False)
+    """The path of the file that defines it, or "" if code does."""
     limit: int = 2**20
     """For an event, how many may wait for one reader."""
+    hashed: bool = dataclasses.field(default=True, repr=False)
+    """Internal: false for what is saved with a world, but is no part of the simulation."""
 
     def field(self, name: str) -> Field:
-        """Raises UnknownFieldError, with a suggestion."""
+        """Internal: the field of this name. Raises UnknownFieldError, with a suggestion."""
         if name in self.fields:
             return self.fields[name]
         raise self.unknown_field(name)
 
     def unknown_field(self, name: str) -> UnknownFieldError:
+        """Internal: the error for a name that is not a field, or cannot be written."""
         if name == "eid":
             return UnknownFieldError(
                 Problem("it is read-only", "An id never changes.", field=f"{self.name}.eid")

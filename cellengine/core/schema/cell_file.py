@@ -35,7 +35,7 @@ def read_cell(name: str, root: Node, standard: Cell | None, report: Report) -> C
     described = {key: node for key, node in root.entries.items() if key.startswith("$")}
     header = read_options(MappingNode(root.line, described, root.lines), HEADER_KEYS, report, name)
     kind = _kind(header, root, standard, report)
-    # A cell whose kind is misspelt may be a resource, and is given the benefit of the doubt.
+    # A cell whose kind is misspelt may be a resource, so it gets the larger limit.
     roomy = kind == "resource" or ("$kind" in described and "$kind" not in header)
     room = limits.RESOURCE_ELEMENTS if roomy else limits.CELL_ELEMENTS
     fields, lines = dict(base.fields), dict[str, int]()
@@ -61,7 +61,7 @@ def read_cell(name: str, root: Node, standard: Cell | None, report: Report) -> C
     if kind != "event" and "$limit" in header:
         report.add(root.lines["$limit"], 'only an event has a "$limit"', "Remove it.", name)
     doc, limit = header.get("$doc", base.doc), header.get("$limit", base.limit)
-    return Cell(name, fields, kind, header.get("$was", ()), doc, report.file, limit)
+    return Cell(name, fields, kind, header.get("$was", ()), doc, report.file, limit, base.hashed)
 
 
 def spelling(name: str) -> str:
@@ -114,7 +114,7 @@ def _add_companions(fields: dict[str, Field], lines: dict[str, int], kind: str, 
 
 
 def _check_former_names(fields: dict[str, Field], lines: dict[str, int], report: Report) -> None:
-    """A name in an old save must lead to one field only."""
+    """Report each `was` that would make a name in an old save lead to two fields."""
     claimed = {name: name for name in fields}
     for field in fields.values():
         for former in field.was:

@@ -201,7 +201,7 @@ def _check_options(kind: str, options: dict[str, Any], table: MappingNode, room:
 
 
 def _check_replacement(standard: Field, kind: str, options: dict[str, Any], table: MappingNode) -> None:
-    """The standard systems rely on what kind of value a standard field holds."""
+    """Refuse a change to a standard field that the standard systems could not work with."""
     family = next(
         (types for types in (FLOAT_TYPES, INTEGER_TYPES) if standard.type in types), (standard.type,)
     )

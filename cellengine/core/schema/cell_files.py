@@ -17,7 +17,7 @@ from cellengine.core.schema.cell_file import read_cell, spelling
 
 @dataclass(frozen=True)
 class CellFiles:
-    """`cells` is sorted by name. `broken` holds what could be read of each file that has a problem."""
+    """A game's cells, sorted by name. `broken` has what could be read of each file that has a problem."""
 
     cells: Mapping[str, Cell]
     broken: Mapping[str, Cell]

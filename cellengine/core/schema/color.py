@@ -17,16 +17,23 @@ Source = tuple[Callable[[Any, int, Any], None], Any]
 
 class _Channels(NamedTuple):
     r: int
+    """Red, from 0 to 255."""
     g: int
+    """Green, from 0 to 255."""
     b: int
+    """Blue, from 0 to 255."""
     a: int = 255
+    """Opacity, from 0 (invisible) to 255."""
 
 
 class Color(_Channels):
-    """What a colour field reads as: a tuple of four channels from 0 to 255.
+    """The value of a colour field: a tuple of four channels from 0 to 255.
 
-    It equals every spelling of itself, so `sprite.color == "#f00"` means what it says. `sprite.color.a = 100`
-    writes to the sprite. A Color that is kept in a variable or a list never changes, and refuses assignment.
+    `str()` gives "#rrggbb" or "#rrggbbaa".
+
+    It equals every spelling of the same colour, so `sprite.color == "#f00"` works. `sprite.color.a = 100`
+    writes to the sprite. A Color that is kept in a variable or a list never changes, and assigning to its
+    channel raises CellEngineError.
     """
 
     if TYPE_CHECKING:
@@ -85,7 +92,7 @@ _Probe().unshared = 0
 
 
 def parse_color(value: Any) -> Color | None:
-    """The colour that `#rgb`, `#rgba`, `#rrggbb`, `#rrggbbaa` or 3 or 4 whole numbers spell, if any."""
+    """The colour that `#rgb`, `#rgba`, `#rrggbb`, `#rrggbbaa` or 3 or 4 whole numbers give, or None."""
     if isinstance(value, str):
         if not _HEX.fullmatch(value):
             return None

@@ -23,10 +23,10 @@ from numpy.typing import NDArray
 
 from cellengine.core.errors import MisfitError, Problem, show, suggest
 from cellengine.core.schema.color import pack_color, parse_color
-from cellengine.core.schema.json_value import EXPORT_DEPTH, MAX_DEPTH, freeze, is_text
+from cellengine.core.schema.json_value import MAX_DEPTH, freeze, is_text
 
 NO_ENTITY = 0
-"""What an empty entity field reads as. No entity has this id, and it is false in a condition."""
+"""The value of an entity field that refers to no entity. It is 0, so it is false in a condition."""
 
 MAX_ID = 2**53 - 1
 F32_LIMIT = 2.0**128 - 2.0**103
@@ -70,7 +70,9 @@ class Field:
     timed: bool = False
     """Whether the engine counts the ticks for which this enum has had its value."""
     ids: tuple[tuple[str, ...], ...] = ()
-    """For json, the patterns of the places that hold entities' ids."""
+    """Internal: for json, the patterns of the places that hold entities' ids."""
+    json_depth: int = dataclasses.field(default=MAX_DEPTH, repr=False)
+    """Internal: how deep a json value may be."""
 
     def __post_init__(self) -> None:
         object.__setattr__(
@@ -84,24 +86,24 @@ class Field:
 
     @property
     def path(self) -> str:
-        """Its dotted name, such as "health.hp"."""
+        """Internal: its dotted name, such as "health.hp"."""
         return f"{self.cell}.{self.name}"
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        """How one element is stored: an enum as its index, text as a code, a colour packed."""
+        """Internal: how one element is stored: an enum as its index, text as a code, a colour packed."""
         if self.type == "enum":
             return np.min_scalar_type(len(self.values) - 1)
         return np.dtype(_STORAGE.get(self.type) or f"{self.type[0]}{int(self.type[1:]) // 8}")
 
     @cached_property
     def bounded(self) -> bool:
-        """Whether it has a `min` or a `max`."""
+        """Internal: whether it has a `min` or a `max`."""
         return self.min is not None or self.max is not None
 
     @cached_property
     def bounds(self) -> tuple[Any, Any]:
-        """The lowest and highest stored value of a number, bool or entity, `min` and `max` included."""
+        """Internal: the lowest and highest value of a number, bool or entity, within `min` and `max`."""
         if self.type in FLOAT_TYPES:
             low = -math.inf if self.min is None else self._round(self.min)
             return low, math.inf if self.max is None else self._round(self.max)
@@ -115,18 +117,18 @@ class Field:
 
     @property
     def written_bounds(self) -> tuple[Any, Any]:
-        """`bounds` for a message, with `min` and `max` as the cell's file has them."""
+        """Internal: `bounds` for a message, with `min` and `max` as the cell's file has them."""
         low, high = self.bounds
         return low if self.min is None else self.min, high if self.max is None else self.max
 
     @cached_property
     def unbounded(self) -> "Field":
-        """This number field with no range but that of the type in which it is stored."""
+        """Internal: this number field with no range but that of the type in which it is stored."""
         return Field(self.cell, self.name, "i64" if self.type == "entity" else self.type)
 
     @cached_property
     def plain_range(self) -> tuple[Any, Any]:
-        """A range in which every number of the field's kind fits, and can be stored with no check."""
+        """Internal: a range in which every number of the field's kind can be stored with no check."""
         low, high = self.bounds
         if self.type not in FLOAT_TYPES:
             return low, high
@@ -135,31 +137,26 @@ class Field:
 
     @cached_property
     def is_number(self) -> bool:
-        """Whether an element is stored as it is: a number, a bool or an id."""
+        """Internal: whether an element is stored as it is: a number, a bool or an id."""
         return self.type not in ("enum", "str", "color", "json")
 
     @cached_property
     def needs_checks(self) -> bool:
-        """Whether numpy could wrap, truncate or overstep a bound in an array of this field."""
+        """Internal: whether numpy could wrap, truncate or overstep a bound in an array of this field."""
         return self.bounded or self.type in (*INTEGER_TYPES, "entity", "color")
 
     @cached_property
     def channel(self) -> "Field":
-        """For a colour, the field that checks one of its channels."""
+        """Internal: for a colour, the field that checks one of its channels."""
         return _Channel(self.cell, self.name, "u8")
 
     @cached_property
-    def json_depth(self) -> int:
-        """How deep a json value may be. An absent player's record is an export of fields that are as deep."""
-        return MAX_DEPTH + EXPORT_DEPTH * (self.path == "net_record.exported")
-
-    @cached_property
     def codes(self) -> dict[str, int]:
-        """An enum's stored index for each name."""
+        """Internal: an enum's stored index for each name."""
         return {name: code for code, name in enumerate(self.values)}
 
     def check(self, value: Any) -> Any:
-        """Return `value` in *checked* form, or raise MisfitError if it does not fit.
+        """Internal: return `value` in *checked* form, or raise MisfitError if it does not fit.
 
         That is a bool, an int, a float rounded to the type, an enum's name, a str, a Color, an id or a
         FrozenJson. With a `shape` it is nested tuples of those, and a single element fills the whole array.
@@ -167,7 +164,7 @@ class Field:
         return self.check_nested(value, self.shape) if self.shape else self.check_element(value)
 
     def check_nested(self, value: Any, shape: tuple[int, ...]) -> Any:
-        """Like `check`, for a part of an array that has this shape."""
+        """Internal: like `check`, for a part of an array that has this shape."""
         if not shape:
             return self.check_element(value)
         single = isinstance(value, str) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0
@@ -181,7 +178,7 @@ class Field:
         return tuple(self.check_nested(item, shape[1:]) for item in value)
 
     def check_element(self, value: Any) -> Any:
-        """Like `check`, for one element of an array."""
+        """Internal: like `check`, for one element of an array."""
         kind = self.type
         if kind in FLOAT_TYPES:
             return self._check_float(value)
@@ -266,11 +263,11 @@ class Field:
         )
 
     def misfit(self, cause: str, fix: str) -> MisfitError:
-        """An error that names this field."""
+        """Internal: an error that names this field."""
         return MisfitError(Problem(cause, fix, field=self.path))
 
     def stored(self, checked: Any) -> Any:
-        """A checked value as a column holds it. Text stays text: only a world knows its code."""
+        """Internal: a checked value as a column holds it. Text stays text: only a store knows its code."""
         if self.type not in ("enum", "color"):
             return freeze(checked) if self.ids else checked
         if type(checked) is tuple:
@@ -278,7 +275,7 @@ class Field:
         return self.codes[checked] if self.type == "enum" else pack_color(checked)
 
     def check_array(self, values: Any) -> Any:
-        """`check_element` over one value, or an array or lists of any shape, for a field that `is_number`."""
+        """Internal: `check_element` over one value, or an array or lists, for a field that `is_number`."""
         if type(values) in (int, float, bool):
             return self.check_element(values)
         array = np.asarray(values)
@@ -288,7 +285,7 @@ class Field:
         return np.fromiter(elements, self.dtype, array.size).reshape(array.shape)
 
     def check_numbers(self, values: NDArray[Any]) -> NDArray[Any]:
-        """`check_array` for an array that is known to be numeric."""
+        """Internal: `check_array` for an array that is known to be numeric."""
         if values.dtype == self.dtype and not self.bounded and self.type != "entity":
             return values
         if values.size and (values.dtype.kind != "f" or self.type in FLOAT_TYPES):
@@ -303,7 +300,7 @@ class Field:
         return result
 
     def cast(self, values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        """A numeric array in the field's dtype, and a mask of the elements that the dtype cannot hold."""
+        """Internal: a numeric array in the field's dtype, and a mask of what that dtype cannot hold."""
         if values.dtype == self.dtype:
             return values, np.zeros(values.shape, np.bool_)
         with np.errstate(all="ignore"):
@@ -319,7 +316,7 @@ class Field:
         return result, wrong
 
     def out_of_range(self, stored: NDArray[Any]) -> NDArray[np.bool_]:
-        """A mask of the stored elements that lie outside `min` and `max`, or cannot be ids."""
+        """Internal: a mask of the stored elements that lie outside `min` and `max`, or cannot be ids."""
         if not self.bounded and self.type != "entity":
             return np.zeros(stored.shape, np.bool_)
         inside: NDArray[np.bool_] = (stored >= self.bounds[0]) & (stored <= self.bounds[1])

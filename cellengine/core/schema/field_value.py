@@ -1,10 +1,9 @@
 """Reads a written value for a field: the field's type says what the text means, then whether it fits."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from cellengine.core.errors import CellEngineError, MisfitError, error
+from cellengine.core.errors import MisfitError, error
 from cellengine.core.parsing import scalars
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar, describe, is_null
@@ -32,7 +31,7 @@ def read_element(node: Node, field: Field) -> Any:
     try:
         return field.check_element(_meaning(node, field))
     except MisfitError as failure:
-        raise CellEngineError(dataclasses.replace(failure.problems[0], line=node.line)) from None
+        raise failure.located(line=node.line) from None
 
 
 def _meaning(node: Node, field: Field) -> Any:

@@ -19,7 +19,7 @@ Pattern = tuple[str, ...]
 
 
 def parse_pattern(text: str) -> Pattern:
-    """Raises ValueError."""
+    """The steps of an `ids` pattern such as "items.*.owner". Raises ValueError."""
     steps = tuple(map(str.strip, text.split(".")))
     # JSONPath's spelling would match nothing, and nobody would know until an id went wrong.
     if "" in steps or KEYS in steps[:-1] or steps[0] == "$" or "[" in text:
@@ -52,7 +52,7 @@ def convert_ids(value: Any, patterns: Sequence[Pattern], convert: Callable[[Any]
 
 
 def is_id(item: Any) -> bool:
-    """Text or a negative number in an id's place is a game's own way to say "none"."""
+    """Whether an item in an id's place is an id. Text or a negative number may stand for "none"."""
     return type(item) is int and item > 0
 
 
@@ -86,12 +86,15 @@ def renumber_ids(
 
 @dataclass(frozen=True, slots=True)
 class LinkedJson(FrozenJson):
-    """A prefab's value that names nodes. Each is NO_ENTITY in `text`, and n for the nth link in `layout`."""
+    """A prefab's json value that refers to its nodes.
+
+    Each reference is NO_ENTITY in `text`. In `layout` it is n, for the nth of `links`.
+    """
 
     layout: bytes
     links: tuple[Any, ...] = ()
 
     def filled(self, patterns: Sequence[Pattern], ids: Sequence[int]) -> FrozenJson:
-        """With the id of each link."""
+        """The value with these ids in place of its links."""
         value = convert_ids(orjson.loads(self.layout), patterns, lambda n: ids[n - 1] if is_id(n) else n)
         return FrozenJson(orjson.dumps(value))

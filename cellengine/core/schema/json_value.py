@@ -11,14 +11,12 @@ import orjson
 from cellengine.core.errors import MisfitError, Problem, show
 
 MAX_DEPTH = 64
-EXPORT_DEPTH = 6
-"""How many lists and dicts an export puts around a field's value."""
 _CONTAINERS = (list, tuple, dict)
 
 
 @dataclass(frozen=True, slots=True)
 class FrozenJson:
-    """A checked value as compact JSON. Any number of entities share one until they first read it."""
+    """A checked json value as compact text. Many entities can share one, until they first read it."""
 
     text: bytes
 
@@ -28,7 +26,7 @@ class FrozenJson:
 
 
 class ChangingJson(ABC):
-    """What a column holds in place of a FrozenJson while game code can change the value."""
+    """A json value that game code can change in place. A column holds it instead of a FrozenJson."""
 
     __slots__ = ("__weakref__",)
 
@@ -55,7 +53,7 @@ def freeze(value: Any, room: int = MAX_DEPTH) -> FrozenJson:
 
 
 def plain(value: Any, room: int = MAX_DEPTH) -> Any:
-    """A checked copy, at most `room` lists and dicts deep. Tuples and arrays become lists."""
+    """A checked copy of `value`, at most `room` lists and dicts deep. Tuples and arrays become lists."""
     kind = type(value)
     if value is None or kind is bool or (kind is str and value.isascii()):
         return value

@@ -57,7 +57,7 @@ def read_options(
             continue
         reader = _OptionReader(report)
         value = node if annotations[key] is Node else reader.read(node, annotations[key])
-        for path, problem in reader.problems.items():
+        for path, problem in sorted(reader.problems.items(), key=lambda each: each[1].line or node.line):
             field = ".".join(part[:60] for part in (key, *path))
             report.add(problem.line or node.line, problem.cause, problem.fix, f"{within}.{field}".lstrip("."))
         if not reader.problems:

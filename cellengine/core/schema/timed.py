@@ -1,4 +1,4 @@
-"""Fields that speak of another field's value, such as the two that a timed enum brings with it."""
+"""Fields that depend on another field's value, such as the two that a timed enum adds."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -9,7 +9,10 @@ TICKS, COUNTED = "_ticks", "_counted"
 
 
 def companions(field: Field) -> tuple[Field, Field]:
-    """The time in state, and the value that it speaks of. Both follow the enum when it is renamed."""
+    """The two fields that a timed enum adds: its time in state, and the value that this time was counted for.
+
+    Both are renamed when the enum is.
+    """
 
     def named(suffix: str) -> Field:
         was = tuple(former + suffix for former in field.was)
@@ -23,14 +26,14 @@ def companions(field: Field) -> tuple[Field, Field]:
 
 
 def companions_of(fields: Mapping[str, Field], ticks: str) -> tuple[str, str] | None:
-    """If this field is a time in state: the names of its enum, and of the value that it speaks of."""
+    """If `ticks` is a time in state, the names of its enum and of the value that it was counted for."""
     if ticks.endswith(TICKS) and (state := fields.get(ticks.removesuffix(TICKS))) and state.timed:
         return state.name, state.name + COUNTED
     return None
 
 
 def outdated_by(fields: Mapping[str, Field], name: str) -> tuple[str, str] | None:
-    """Two fields that must be equal for this one to hold. While they differ, it reads as 0 or false."""
+    """Two fields that must be equal for this one to be valid. Otherwise it reads as 0 or false."""
     if name == "finished" and name in fields and fields[name].cell == "animation":
         return "clip", "playing"
     return companions_of(fields, name)

@@ -15,16 +15,18 @@ Ids = NDArray[np.int64]
 SLOT_MASK = 2**32 - 1
 GENERATION = 2**32
 RETIRED = -1
-"""Marks slot 0, so that no id is NO_ENTITY, each slot that has used up its generations, and each that
-is held for an entity that hot reload has set aside."""
+"""Marks a slot that is not handed out: slot 0, so that no id is NO_ENTITY; one that has used up its
+generations; and one that is kept for an entity that hot reload has set aside.
+"""
 _LAST_TO_RETURN = MAX_ID - GENERATION
 
 
 class Allocator:
-    """`ids[slot]` is the living entity's id, or minus the id that the slot hands out next, or RETIRED.
+    """The table of ids. `ids[slot]` is the living entity's id, minus the slot's next id, or RETIRED.
 
-    An id is first reserved, which a system may do while it iterates, and later either born or freed.
-    Slots from `end` on have never been reserved; `end` may run ahead of the arrays until those are born.
+    An id is first reserved, which a system may do while it iterates. Later its entity is created, or the id
+    is freed. Slots from `end` on have never been reserved. `end` may be past the end of the arrays until the
+    reserved entities are created.
     """
 
     def __init__(self) -> None:
@@ -43,7 +45,7 @@ class Allocator:
         self.cells = self.ids.data
 
     def reset(self, ids: Ids, living: int) -> None:
-        """Take on another allocator's `ids[:end]` and `living`. The capacity must already suffice."""
+        """Copy another allocator's `ids[:end]` and `living`. The capacity must be large enough already."""
         end = len(ids)
         self.ids[:end] = ids
         self.ids[end : self.end] = 0
@@ -106,7 +108,7 @@ class Allocator:
         return np.concatenate([old, fresh]) if len(fresh) else old
 
     def reserve(self, count: int) -> Ids:
-        """Ids in ascending order of slot."""
+        """Reserve `count` ids, and return them in ascending order of slot."""
         return self.claim(self.peek(count))
 
     def claim(self, ids: Ids) -> Ids:

@@ -1,7 +1,7 @@
-"""What a `changed` filter last saw.
+"""The values that a `changed` filter last saw.
 
-Changes are found by comparing values, not by tracking writes. That costs nothing unless somebody asks, and
-sees every writer alike: a native loop, numpy, or a list changed in place.
+Changes are found by comparing values, not by tracking writes. That costs nothing in a game without such a
+filter, and finds every write: by a native loop, by numpy, or to a list in place.
 """
 
 from collections.abc import Iterable, Mapping
@@ -23,10 +23,11 @@ from cellengine.core.store.strings import Strings
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    """Never modified, so snapshots share it. Arrays have a row per slot, and `ids` is 0 where none matched.
+    """A copy of the watched columns, with a row per slot. `ids` is 0 for a slot that did not match.
 
-    `columns` is keyed by cell and field. It holds codes into `strings` for text and FrozenJson for json, and
-    no transient field, since a loaded world must find the same changes.
+    It is never modified, so snapshots share it. `columns` is keyed by cell and field. It holds codes into
+    `strings` for text, and FrozenJson for json. Transient fields are left out, since a loaded world must find
+    the same changes.
     """
 
     ids: Ids

@@ -1,4 +1,4 @@
-"""Many entities' cell, seen as an object whose attributes are arrays."""
+"""One cell of many entities, as an object whose attributes are arrays."""
 
 from collections.abc import Callable
 from functools import cache
@@ -20,9 +20,9 @@ from cellengine.core.store.time_in_state import restart_changed
 
 
 class Batch:
-    """Each field is an array over the members, in slot order, and writes to it reach the store.
+    """One cell of a query's matches. Each field is an array in slot order, and writes to it reach the world.
 
-    Where a member lacks an `optional` cell, it reads the defaults and ignores writes.
+    A match that lacks an `optional` cell reads the defaults, and ignores writes.
     """
 
     _table: Table
@@ -40,6 +40,7 @@ class Batch:
 
     @property
     def eid(self) -> NDArray[np.int64]:
+        """The matches' ids, as a read-only array."""
         return self._members().ids(self._table.store.allocator).view()
 
     def __getattr__(self, name: str) -> Any:
@@ -115,6 +116,6 @@ class Batch:
 
 @cache
 def _with_fields(names: tuple[str, ...]) -> type[Batch]:
-    """A property for each field, since Python only falls back on `__getattr__` after raising an error."""
+    """A subclass with a property for each field. `__getattr__` is slower: Python raises an error first."""
     fields = {name: property(methodcaller("_array", name)) for name in names}
     return type("Batch", (Batch,), fields)

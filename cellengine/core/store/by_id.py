@@ -1,4 +1,4 @@
-"""Reads and writes through arrays of ids, which may repeat, be empty or have died."""
+"""Reads and writes fields through arrays of ids. The ids may repeat, be NO_ENTITY or be dead."""
 
 import operator
 from typing import Any
@@ -139,7 +139,7 @@ def scatter_add(store: StoreBase, entities: Ids, table: Table, column: Column, a
 
 
 def _surely_fits(column: Column, slots: Slots, steps: NDArray[Any]) -> bool:
-    """Whether the totals would fit even if one entity got every amount."""
+    """Whether the totals would fit the field even if one entity got every amount."""
     least, most = steps.item(steps.argmin()), steps.item(steps.argmax())
     if column.field.type in FLOAT_TYPES:
         return not column.field.bounded and -_LOST_IN_ROUNDING < least <= most < _LOST_IN_ROUNDING

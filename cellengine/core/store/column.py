@@ -17,7 +17,7 @@ from cellengine.core.store.live_json import LiveJson, PendingJson
 
 
 class PerEntity(list[Any]):
-    """Json values, one for each entity, which a plain list could not be told from one value for all."""
+    """A list with a json value for each entity. A plain list might also be one value for all of them."""
 
     def __getitem__(self, key: Any) -> Any:
         return PerEntity(super().__getitem__(key)) if isinstance(key, slice) else super().__getitem__(key)
@@ -34,7 +34,7 @@ class Column(ColumnBase):
         self._json = json
         self.plain = field.is_number and not field.shape
         self.plain_types: tuple[type, ...] = ()
-        """A value of one of these, from `low` to `high`, is stored as it is."""
+        """A value of one of these types, from `low` to `high`, is stored with no further check."""
         self.low = self.high = 0
         if self.plain:
             self.plain_types = (float, int) if field.type in FLOAT_TYPES else (int, bool)
@@ -50,7 +50,7 @@ class Column(ColumnBase):
         arrays = self.arrays
         if arrays.copies:
             arrays.push()
-            arrays.behind = bool(arrays.copies)
+            arrays.stale = bool(arrays.copies)
         return self.memory
 
     def grow(self, capacity: int, used: int) -> None:
@@ -59,13 +59,13 @@ class Column(ColumnBase):
             self.arrays.moved()
 
     def fetch(self, index: Index, present: NDArray[np.bool_] | None, missing: Any = None) -> NDArray[Any]:
-        """`load`, with what was written to arrays."""
+        """Like `load`, but first takes in what game code has written to the arrays that it holds."""
         if self.arrays.copies:
             self.arrays.push(span_of(index))
         return self.load(index, present, missing)
 
     def put(self, index: Index, stored: Any) -> None:
-        """Write the rows of slots that have the cell, and show that in every held."""
+        """Write stored values to slots that have the cell, and update the arrays that game code holds."""
         arrays = self.arrays
         if arrays.copies:
             arrays.push(span_of(index))
@@ -92,7 +92,7 @@ class Column(ColumnBase):
         return self.stored(self.field.check(value))
 
     def decode(self, stored: Any, place: Any = None) -> Any:
-        """What one stored element reads as. A colour remembers its `place` in `data`, for its channels."""
+        """A stored element as game code reads it. A colour remembers its `place`, to write a channel back."""
         kind = self.field.type
         if kind == "enum":
             return self.field.values[stored]

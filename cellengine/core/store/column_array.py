@@ -1,4 +1,4 @@
-"""A field's array, where a plain one will not do: its writes need checking, or it is a copy of the column."""
+"""The array of a field whose writes need checking, or whose memory is a copy of the column."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -30,7 +30,7 @@ def channels(packed: NDArray[np.uint32]) -> NDArray[np.uint8]:
 
 
 def for_arithmetic(field: Field, values: NDArray[Any]) -> NDArray[Any]:
-    """Values that are not the column's own, in an array whose arithmetic does not wrap either."""
+    """A copy of a field's values, in an array whose whole-number arithmetic does not wrap round."""
     if field.type == "color" or (field.type in INTEGER_TYPES and field.type != "i64"):
         values = ColumnArray.of(channels(values) if field.type == "color" else values, field, None)
     return values
@@ -70,11 +70,11 @@ def _channel(number: int) -> Any:
 
 
 class ColumnArray(np.ndarray[Any, Any]):
-    """Checks that writes fit the field, and syncs its held around each use.
+    """An array that checks that writes fit its field, and syncs with the column around each use.
 
-    Views share the held. Rows picked by a mask have none, but keep the arithmetic, which is what makes
+    Views share its HeldArray. Rows picked by a mask have none, but keep the exact arithmetic, which makes
     `hp[mask] -= 10` safe. All other results are ordinary arrays. Code that goes straight to the memory, such
-    as a numba function, is not checked, and the held finds its writes later.
+    as a numba function, is not checked, and its writes are found at the next sync.
     """
 
     _field: Field | None = None
@@ -97,7 +97,7 @@ class ColumnArray(np.ndarray[Any, Any]):
         return self._whole and self._held is held
 
     def _span(self, key: Any) -> Span:
-        """Slots that cover the elements at `key`, so that using a few of many rows costs little."""
+        """The range of slots that covers the elements at `key`, so that only those rows are synced."""
         held = self._held
         assert held is not None
         if self._whole:
@@ -137,7 +137,7 @@ class ColumnArray(np.ndarray[Any, Any]):
             arrays.sync(self._span(key))
 
     def _rule(self) -> Field | None:
-        """What each element must fit, if anything. `min` and `max` are only for what reaches the world."""
+        """The field that each element must fit, if any. `min` and `max` apply only to the world's values."""
         field = self._field
         if field is None or not field.needs_checks:
             return None
@@ -232,7 +232,7 @@ class ColumnArray(np.ndarray[Any, Any]):
         return self if self._shift(np.subtract, other, -1) else super().__isub__(other)
 
     def _shift(self, ufunc: Any, step: Any, sign: int) -> bool:
-        """The quick way for `+= 1` on a field's whole array. False, having done nothing, if in doubt."""
+        """The fast path for `+= 1` on a field's whole array. False, with nothing done, if unsure."""
         held, field = self._held, self._field
         if type(step) is not int or not self._whole or held is None or field is None:
             return False
@@ -320,7 +320,7 @@ def _is_safe(ufunc: Any, inputs: list[Any], rule: Field) -> bool:
 
 
 def _widened(element: Any) -> Any:
-    """Numpy's narrow and unsigned scalars wrap as their arrays do."""
+    """An element as a type that does not wrap round, as numpy's narrow and unsigned scalars do."""
     kind = type(element)
     return np.int64(element) if kind in _NARROW else int(element) if kind is np.uint64 else element
 

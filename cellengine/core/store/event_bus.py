@@ -1,7 +1,7 @@
-"""Events on their way from whoever emitted them to each reader.
+"""Delivers events to the systems and subscribers that read them.
 
-Every reader has an inbox of its own, so it sees each event once whenever it runs, and an event that nobody
-reads is never kept.
+Every reader has an inbox of its own, so it sees each event once whenever it runs. An event that nobody reads
+is not kept.
 """
 
 import itertools
@@ -34,7 +34,10 @@ class EventBatch:
 
 @dataclass(eq=False)
 class Inbox:
-    """`listening` says whether new events are put in. `owner` names it in messages."""
+    """The events of one kind that one reader has yet to read.
+
+    `listening` says whether new events are put in. `owner` names the reader in error messages.
+    """
 
     cell: Cell
     owner: str
@@ -47,6 +50,7 @@ class Inbox:
     """The one that opened it last."""
 
     def peek(self) -> EventBatch:
+        """All its events as one batch. They stay in the inbox."""
         batches: list[Any] = []
         for single, run in itertools.groupby(self.items, lambda item: isinstance(item, tuple)):
             items = list(run)
@@ -74,7 +78,7 @@ def _batch(cell: Cell, singles: list[Any]) -> EventBatch:
 
 
 class EventBus:
-    """`inboxes`, by system and event, are simulation state. Those of subscribers are not."""
+    """A world's inboxes. `inboxes`, by system and event, are simulation state; subscribers' are not."""
 
     def __init__(self, store: StoreBase) -> None:
         self._store = store
@@ -82,7 +86,7 @@ class EventBus:
         self.subscribers: dict[Inbox, Callable[[EventBatch], object]] = {}
         self.recipients: dict[str, list[Inbox]] = {}
         self.deferring = False
-        """While true, subscribers are told nothing: the tick that runs may yet be undone."""
+        """While true, subscribers are not called, because the running tick may still be undone."""
 
     def open(self, inbox: Inbox) -> Inbox:
         inbox.bus = self
@@ -95,7 +99,7 @@ class EventBus:
             self.recipients[inbox.cell.name].remove(inbox)
 
     def has_readers(self, event: str) -> bool:
-        """Whether any system or subscriber might get it, for those whose events take work to prepare."""
+        """Whether any system or subscriber reads this event. Check it before preparing costly events."""
         return bool(self.recipients.get(event))
 
     def subscribe(
@@ -132,7 +136,7 @@ class EventBus:
         return (self._store.tick, *(each.stored(value) for each, value in pairs))
 
     def batch(self, table: Table, values: Values, ticks: NDArray[np.int64]) -> EventBatch:
-        """From stored values, which are copied."""
+        """A batch made of copies of stored values."""
         columns = {}
         for name, column in table.columns.items():
             array = np.empty((len(ticks), *column.field.shape), column.field.dtype)
@@ -141,7 +145,7 @@ class EventBus:
         return EventBatch(ticks, columns)
 
     def post(self, event: str, item: Single | EventBatch) -> None:
-        """Raises CellEngineError, and delivers to nobody, if some inbox would overflow."""
+        """Deliver events. Raises CellEngineError, and delivers to nobody, if an inbox would overflow."""
         count = 1 if isinstance(item, tuple) else len(item)
         inboxes = [inbox for inbox in self.recipients.get(event, ()) if count and inbox.listening()]
         for inbox in inboxes:
@@ -155,7 +159,7 @@ class EventBus:
             inbox.count += count
 
     def notify_subscribers(self, failed: Callable[[Cell, Exception], None] | None = None) -> None:
-        """With `failed`, that hears what a subscriber raises, and the rest are told all the same."""
+        """Call each subscriber with its events. If given, `failed` gets whatever one raises."""
         for inbox, callback in () if self.deferring else list(self.subscribers.items()):
             if inbox.count and inbox in self.subscribers:
                 batch = inbox.peek()
@@ -171,7 +175,7 @@ class EventBus:
         return {key: inbox.peek() for key, inbox in self.inboxes.items() if inbox.count}
 
     def reset(self, waiting: Mapping[tuple[str, str], EventBatch]) -> None:
-        """Go back to what `waiting` gave. Subscribers hear nothing more of the abandoned future."""
+        """Go back to what `waiting` returned. Subscribers lose the events that they had yet to get."""
         for key, inbox in self.inboxes.items():
             inbox.replace(waiting.get(key))
         for inbox in self.subscribers:

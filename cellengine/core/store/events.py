@@ -14,9 +14,11 @@ from cellengine.core.store.table import Table
 
 
 class Events:
-    """Events of one kind, oldest first. Each field, and `tick`, is a read-only array.
+    """Events of one kind, oldest first, as `read` returns them and a subscriber gets them.
 
-    Iterating gives one named tuple of plain values for each event.
+    Each field, and `tick`, is an attribute that gives a read-only array, or a list for json. An unknown field
+    raises CellEngineError. Iterating gives a named tuple of plain values for each event, which is slower than
+    using the arrays.
     """
 
     __slots__ = ("_batch", "_table")
@@ -25,6 +27,7 @@ class Events:
         self._table, self._batch = table, batch
 
     def __len__(self) -> int:
+        """The number of events."""
         return len(self._batch)
 
     def __getattr__(self, name: str) -> Any:
@@ -47,6 +50,7 @@ class Events:
         return getattr(self, name) if kind == "json" else getattr(self, name).tolist()
 
     def __iter__(self) -> Iterator[Any]:
+        """A named tuple for each event, with `tick` and then its fields."""
         names = tuple(self._table.cell.fields)
         return map(_event_class(names), self._batch.ticks.tolist(), *map(self._plain, names))
 

@@ -1,12 +1,12 @@
 """Keeps the arrays that game code holds in step with their columns.
 
-A *held* is one column's rows for a fixed list of entities, as real contiguous memory that any code may write.
-Where their slots are consecutive it is a view of the column. Otherwise it is a *copy*, with a shadow that
-tells which elements have been written since. Those are pushed before anything else uses the column, and the
-copy is pulled after anything else has written it.
+A held array has one column's rows for a fixed list of entities, as contiguous memory that any code may write.
+If their slots are consecutive it is a view of the column. Otherwise it is a copy, and a second copy, the
+shadow, shows which elements have been written since. Those are *pushed* to the column before anything else
+uses it, and the copy is *pulled* from the column after anything else has written it.
 
-A view turns into a copy when the column moves, and the column moves before a newcomer takes one of the view's
-slots. So an array stands for the same entities for as long as it is held.
+A view turns into a copy when the column moves to new memory, and the column moves before a new entity takes
+one of the view's slots. So an array stands for the same entities for as long as it is held.
 """
 
 import weakref
@@ -29,13 +29,13 @@ _ALL = slice(None)
 _IDLE_VIEWS = 8
 """How many views a column keeps ready before it looks for those that nobody holds."""
 _SPARES = 3
-"""How many copies that are over it keeps for their memory."""
+"""How many unused copies a column keeps, to reuse their memory."""
 _SHORT = 16384
 """Up to this many bytes, it is quicker to compare bytes than arrays."""
 
 
 class _Marker(np.ndarray[Any, Any]):
-    """Marks the memory at the bottom of every array that was lent."""
+    """Marks the memory under every array that was handed out."""
 
 
 def is_field_array(array: NDArray[Any]) -> bool:
@@ -53,7 +53,7 @@ def span_of(index: Index) -> Span:
 
 
 class HeldArray:
-    """`array` is what is handed out. Every view of it keeps it alive, which is how `held` knows."""
+    """One array that was handed out, as `array`. Any view of it keeps it alive, which `is_in_use` tests."""
 
     def __init__(self, arrays: "HeldArrays", members: Members, optional: bool) -> None:
         table, column = arrays.table, arrays.column
@@ -61,7 +61,7 @@ class HeldArray:
         self.version = table.version
         self._ids = members.ids(table.store.allocator)
         self.complete = not optional or bool(table.has(members.index).all())
-        """Whether all of them had the cell at `version`."""
+        """Whether all the members had the cell at `version`."""
         self.shadow: NDArray[Any] | None = None
         if isinstance(members.index, slice) and self.complete and not arrays.is_parent:
             self.rows = column.memory[members.index]
@@ -82,7 +82,7 @@ class HeldArray:
         )
 
     def renew(self) -> None:
-        """Lend a copy again after it was over, since fresh memory costs more than filling it does."""
+        """Hand out an unused copy again, since new memory costs more than filling it does."""
         assert self.shadow is not None
         if self.complete:
             self.shadow[...] = self.arrays.column.memory.take(self.members.slots, 0, self.rows, "clip")
@@ -91,7 +91,7 @@ class HeldArray:
         self.array = np.asarray(self._buffer)
 
     def is_in_use(self) -> bool:
-        """If not, the held is over, and `array` is None."""
+        """Whether game code still refers to the array. If not, `array` becomes None."""
         if self.array is not None:
             probe, self.array, self.wrapper = weakref.ref(self.array), None, None
             self.array = probe()
@@ -122,7 +122,7 @@ class HeldArray:
         return None
 
     def push(self, span: Span, *, alone: bool = False) -> None:
-        """Give the column what was written here. `alone` says that nothing else can have written it."""
+        """Write this copy's changes to the column. `alone` says that nothing else can have written it."""
         assert self.shadow is not None
         part, rows, shadow, column = _ALL, self.rows, self.shadow, self.arrays.column
         if span is not EVERYWHERE:
@@ -153,7 +153,7 @@ class HeldArray:
             raise
 
     def pull(self, span: Span) -> None:
-        """Take on the column's values. One that has gone keeps its last, or if optional the default."""
+        """Copy the column's values. An entity that has gone keeps its last, or the default if optional."""
         assert self.shadow is not None
         part, column = self._within(span), self.arrays.column
         slots, present = self.members.slots[part], self.present(part)
@@ -167,24 +167,24 @@ class HeldArray:
 
 
 class HeldArrays:
-    """One column's arrays. `behind` says that the engine may have written it since the copies were pulled."""
+    """One column's held arrays. `stale` says that the column may have changed since the last pull."""
 
     def __init__(self, column: ColumnBase) -> None:
         self.table, self.column = column.table, column
         self.is_parent = column.field.path == "node.parent"
         self.all: list[HeldArray] = []
         self.copies: list[HeldArray] = []
-        self.behind = False
+        self.stale = False
         self._watched = _WatchedCells(self)
         self._spares: list[HeldArray] = []
 
     @property
     def needs_sync(self) -> bool:
-        """Whether some array may not show what the others, or the column, hold."""
-        return bool(self.copies) and (self.behind or len(self.all) > 1)
+        """Whether some array may lack a write that was made to another, or to the column."""
+        return bool(self.copies) and (self.stale or len(self.all) > 1)
 
     def hand_out(self, members: Members, optional: bool) -> tuple[HeldArray, NDArray[Any]]:
-        """The held for these members, and its array, which is up to date."""
+        """The HeldArray for these members, and its array, which is up to date."""
         for held in self.all:
             if held.is_for(members, optional):
                 array = held.array
@@ -205,13 +205,13 @@ class HeldArrays:
         self.table.has_held_arrays = True
         if held.shadow is not None:
             self.copies = [*self.copies, held]
-            self.behind = False
+            self.stale = False
             self._watch()
         return held, array
 
     def push(self, span: Span = EVERYWHERE) -> None:
-        """Bring the column up to date, and end the arrays that nobody holds."""
-        alone, ended = not self.behind and len(self.all) == 1, span is EVERYWHERE
+        """Write the copies' changes to the column, and forget the arrays that are no longer in use."""
+        alone, ended = not self.stale and len(self.all) == 1, span is EVERYWHERE
         try:
             for held in self.copies:
                 in_use = held.is_in_use()
@@ -219,27 +219,27 @@ class HeldArrays:
                 held.push(span if in_use else EVERYWHERE, alone=alone)
         finally:
             if ended:
-                self._review()
+                self._forget_unused()
 
     def pull(self, span: Span = EVERYWHERE) -> None:
-        """After a write to the column, which a `push` must have come before."""
+        """Update the copies after a write to the column. A `push` must have come before that write."""
         for held in self.copies:
             held.pull(span)
         if span is EVERYWHERE:
-            self.behind = False
+            self.stale = False
 
     def sync(self, span: Span = EVERYWHERE) -> None:
         self.push(span)
         self.pull(span)
 
     def settle(self) -> None:
-        behind = self.behind or len(self.all) > 1
+        stale = self.stale or len(self.all) > 1
         self.push()
-        if behind:
+        if stale:
             self.pull()
 
-    def _review(self) -> None:
-        """Forget the views that nobody holds, and the copies that `push` has ended."""
+    def _forget_unused(self) -> None:
+        """Forget the views that nobody holds, and the copies that `push` found unused."""
         kept, copies = [], []
         for held in self.all:
             if held.shadow is None:
@@ -251,7 +251,7 @@ class HeldArrays:
             elif type(held.members.index) is not slice:
                 self._spares.insert(0, held)
                 del self._spares[_SPARES:]
-        self.behind = bool(copies) and (self.behind or len(kept) < len(self.all))
+        self.stale = bool(copies) and (self.stale or len(kept) < len(self.all))
         self.all, self.copies = kept, copies
         self._watch()
 
@@ -271,16 +271,16 @@ class HeldArrays:
         column.store.layout += 1
 
     def moved(self) -> None:
-        """The column has left its memory to the views, which makes them copies."""
+        """Turn the views into copies, after the column has moved to new memory."""
         for held in self.all:
             if held.shadow is None and held.is_in_use():
                 held.shadow = held.rows.copy()
-        self._review()
+        self._forget_unused()
 
     def make_room(self, index: Index) -> None:
-        """Before these slots are given the cell."""
+        """Call before these slots get the cell. It moves the column if a view covers one of them."""
         self.push(span_of(index))
-        self._review()
+        self._forget_unused()
         if self.all:
             fresh: Slots = as_slots(index)[~self.table.has(index)]
             views = [held.members for held in self.all if held.shadow is None]
@@ -288,33 +288,33 @@ class HeldArrays:
                 self._move()
 
     def replaced(self, same_structure: bool) -> None:
-        """After the whole state was overwritten, so that a view's slots may be anybody's."""
+        """Call after the whole state was overwritten, when a view's slots may hold other entities."""
         version = self.table.version
         if same_structure and not self.copies and all(held.version == version - 1 for held in self.all):
             for held in self.all:
                 held.version = version
             return
-        self._review()
-        strayed = [
+        self._forget_unused()
+        outdated = [
             (held, present)
             for held in self.all
             if held.shadow is None and (present := held.present(_ALL)) is not None
         ]
-        if strayed:
+        if outdated:
             self._move()
-        for held, present in strayed:
+        for held, present in outdated:
             held.rows[~present] = self.column.default
         self.sync()
 
     def close(self) -> None:
-        """The store is no longer the world's, so a write would reach nothing."""
+        """Make the arrays read-only, because the store has been replaced and a write would be lost."""
         for held in self.all:
             if held.array is not None:
                 held.array.flags.writeable = False
 
 
 class _WatchedCells:
-    """Stands in for `Column.cells` while there are copies, at a cost that does not grow with them."""
+    """Replaces `Column.cells` while there are copies, and syncs only the slot that is read or written."""
 
     def __init__(self, arrays: HeldArrays) -> None:
         self._arrays = arrays

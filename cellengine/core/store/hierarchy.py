@@ -1,6 +1,6 @@
 """Parents and children.
 
-The truth is the `node.parent` column, which is always empty or a living entity, and never forms a cycle.
+The state is the `node.parent` column, which is always empty or a living entity, and never forms a cycle.
 Lists of children are derived from it on first use, and kept up to date from then on.
 """
 
@@ -31,15 +31,25 @@ def _kernels() -> ModuleType:
 
 @dataclass(frozen=True, eq=False)
 class Transforms:
-    """Places in the world: a local point `p` of entity `i` is at `matrix[i] @ p + (x[i], y[i])`."""
+    """Where entities are in the world, with their parents' transforms applied. From `World.transforms`.
+
+    Each array is a copy, with a row per entity.
+    The local point `p` of entity `i` is at `matrix[i] @ p + (x[i], y[i])`.
+    """
 
     x: NDArray[np.float64]
+    """Each entity's x in the world."""
     y: NDArray[np.float64]
+    """Each entity's y in the world."""
     z: NDArray[np.float64]
+    """Each entity's z in the world."""
     matrix: NDArray[np.float64]
+    """Each entity's rotation and scale in the world, as a 2 by 2 matrix."""
 
 
 class Hierarchy:
+    """A store's tree of entities, as links between slots."""
+
     def __init__(self, nodes: Table, transforms: Table) -> None:
         """The tables of the cells `node` and `transform`."""
         self._store, self.nodes, self._transforms = nodes.store, nodes, transforms
@@ -51,6 +61,7 @@ class Hierarchy:
         self._composed, self._trail = np.empty((0, 7)), np.empty((2, 0), np.int64)
 
     def forget(self) -> None:
+        """Drop the links after `node.parent` was overwritten. They are derived again when needed."""
         self._links, self._known = self._links[:0], False
 
     def warm_up(self) -> None:
@@ -93,7 +104,7 @@ class Hierarchy:
             _kernels().adopt(self._current(), slots, parents)
 
     def release(self, slots: Slots) -> None:
-        """Unlink entities from their parents, before they lose their node cell or their lives."""
+        """Unlink entities from their parents, before they lose their node cell or are despawned."""
         if not self.flat:
             _kernels().adopt(self._current(), slots, np.zeros_like(slots))
 
@@ -115,17 +126,17 @@ class Hierarchy:
             return
         links = self._current()
         before = _kernels().relink(links, slots, parent_slots)
-        culprit = _kernels().find_cycle(links, self._scratch(), slots)
+        on_cycle = _kernels().find_cycle(links, self._scratch(), slots)
         _kernels().relink(links, slots[::-1].copy(), before[::-1].copy())
-        if culprit:
+        if on_cycle:
             raise error(
-                f"entity {self._store.allocator.ids[culprit]} would become its own ancestor",
+                f"entity {self._store.allocator.ids[on_cycle]} would become its own ancestor",
                 "Detach the descendant first.",
                 field="node.parent",
             )
 
     def reparent(self, slots: Slots, parents: Ids) -> None:
-        """Set the field of entities that have the node cell: for all of them, or with an error for none."""
+        """Set the parents of entities that have the node cell. If it raises, none has changed."""
         self.check(slots, parents)
         self.parents.data[slots] = parents
         self.adopt(slots)
@@ -144,7 +155,7 @@ class Hierarchy:
         return found
 
     def find(self, path: str, under: int) -> int:
-        """The first slot that a name, or names joined by "/", lead to from below the slot `under`, or 0."""
+        """The first slot below `under` with this name, or this path of names joined by "/"; or 0."""
         names = self.nodes.column("name")
         scope = self.nodes.slots() if not under else self.descendants(np.array([under]))
         scope = scope[(scope != under) & self.nodes.has(scope)]

@@ -8,7 +8,7 @@ from cellengine.core.schema.json_value import MAX_DEPTH, ChangingJson, plain, pl
 
 
 def admit(item: Any, room: int, owner: ChangingJson | None) -> Any:
-    """What to store for `item`: a list or dict itself, a tuple as a list. Raises MisfitError."""
+    """What to store for `item`: a list or dict as it is, and a tuple as a list. Raises MisfitError."""
     held = sys.getrefcount(item) > _UNHELD
     checked = plain(item, room) if owner is None else owner.check(item, room)
     if type(checked) is not list and type(checked) is not dict:
@@ -44,7 +44,7 @@ def _comparing(compare: Callable[[Any, Any], Any]) -> Any:
 
 
 class JsonList(list[Any]):
-    """It compares with a tuple as with a list, since it may have been put in as one."""
+    """A list in a json field. It compares equal to a tuple, since it may have been put in as one."""
 
     __slots__ = ("owner", "room")
     owner: ChangingJson | None

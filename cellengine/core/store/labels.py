@@ -45,10 +45,12 @@ class Labels(Sequence[Any]):
 
     @property
     def names(self) -> Sequence[str]:
+        """The text that each code stands for."""
         return self._column.field.values or self._column.store.strings.texts
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of the array: the number of entities, then the field's own shape."""
         return self._array.shape
 
     def __len__(self) -> int:
@@ -83,6 +85,7 @@ class Labels(Sequence[Any]):
         return iter(self.tolist())
 
     def tolist(self) -> list[Any]:
+        """The names as they are now, in a list."""
         names: list[Any] = self[...].tolist()
         return names
 
@@ -113,9 +116,9 @@ class Labels(Sequence[Any]):
 
 
 class JsonValues(Sequence[Any]):
-    """A json field over many entities: a sequence of the live values.
+    """A json field over many entities, as a sequence of values that can be changed in place.
 
-    One that is dead or lacks the cell reads as the default, and ignores writes.
+    An entity that is dead or lacks the cell reads as the default, and ignores writes.
     """
 
     def __init__(self, table: Table, column: Column, ids: Ids) -> None:
@@ -158,7 +161,7 @@ class JsonValues(Sequence[Any]):
 
 
 def write_json(column: Column, slots: Slots, values: Any) -> None:
-    """Give each slot but 0 a copy of one value, or its own of several. Raises before it writes any."""
+    """Write a copy of one value, or one each of several, to every slot but 0. Raises before it writes any."""
     if isinstance(values, JsonValues):
         values = values.tolist()
     if not column.is_per_entity(values):
@@ -172,6 +175,6 @@ def write_json(column: Column, slots: Slots, values: Any) -> None:
         return
     checked = column.encode_many(values, len(slots))
     for slot, value, frozen in zip(slots.tolist(), values, checked, strict=True):
-        # A copy of what is there already would part the field from the objects that game code holds.
+        # Rewriting an equal value would detach the lists and dicts that game code holds from the field.
         if slot and (isinstance(value, JsonList | JsonDict) or frozen != freeze(column.cells[slot])):
             column.write(slot, value)

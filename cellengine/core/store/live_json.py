@@ -27,21 +27,22 @@ _TEXT = frozenset((str,))
 _OWN = frozenset((JsonList, JsonDict))
 _IDLE = 8
 """After so many snapshots with no read, a value that nobody refers to is stored frozen again."""
-_guests: WeakValueDictionary[int, "LiveJson"] = WeakValueDictionary()
-"""By `id`, the value that each guest is in. It spans worlds, since two of them must share nothing."""
+_FOREIGN: WeakValueDictionary[int, "LiveJson"] = WeakValueDictionary()
+"""By `id`, the value that each foreign list or dict is in. It spans worlds, which must share nothing."""
 
 
 class LiveJson(ChangingJson):
-    """One entity's value, as the only item of `box`. `last` is what it was when it was last settled.
+    """One entity's json value while game code can change it. It is the only item of `box`.
 
-    Its `guests` are the plain lists and dicts that a script put in between ticks, and still refers to.
+    `last` is the value when it was last settled. `foreign` has the plain lists and dicts that a script put in
+    between ticks, and still refers to.
     """
 
-    __slots__ = ("assigned", "box", "column", "guests", "idle", "last", "slot", "sources", "tracker")
+    __slots__ = ("assigned", "box", "column", "foreign", "idle", "last", "slot", "sources", "tracker")
 
     def __init__(self, column: ColumnBase, tracker: "PendingJson", slot: int, last: FrozenJson) -> None:
         self.column, self.tracker, self.slot, self.last = column, tracker, slot, last
-        self.guests: list[Any] = []
+        self.foreign: list[Any] = []
         self.idle = 0
         """How often it has been frozen since it was last read."""
         self.sources: set[LiveJson] = set()
@@ -63,11 +64,11 @@ class LiveJson(ChangingJson):
         return self.box[0]
 
     def thaw(self) -> None:
-        """Become `last`."""
+        """Go back to the value in `last`."""
         self.box[0] = self._adopted(self.last.thaw(), self.column.field.json_depth)
 
     def _adopted(self, value: Any, room: int) -> Any:
-        """A checked copy that nothing else refers to, with its lists and dicts made this value's own."""
+        """Turn the lists and dicts of a checked, unshared copy into this value's JsonList and JsonDict."""
         if type(value) is not list and type(value) is not dict:
             return value
         for key, item in places(value):
@@ -76,7 +77,7 @@ class LiveJson(ChangingJson):
         return self.own(value, room)
 
     def own(self, items: Any, room: int) -> Any:
-        """A list or dict of this value's, with the same items."""
+        """A JsonList or JsonDict that belongs to this value, with the same items."""
         # Their `__init__` would take longer than all the rest.
         own: Any
         if isinstance(items, dict):
@@ -87,7 +88,7 @@ class LiveJson(ChangingJson):
         return own
 
     def assign(self, value: Any) -> None:
-        """Raises MisfitError."""
+        """Replace the whole value. Raises MisfitError."""
         self.check(value, self.column.field.json_depth)
         self.box[0] = value if isinstance(value, _CONTAINERS) else JsonList(value)
         self._note_sources(self.box[0])
@@ -95,21 +96,21 @@ class LiveJson(ChangingJson):
 
     def receive(self, container: Any, room: int, *, held: bool) -> Any:
         """What to store for a checked list or dict. Unless it is `held`, nothing else refers to it."""
-        if not held and type(container) not in _OWN and not _odd_places(container):
+        if not held and type(container) not in _OWN and not _places_to_check(container):
             self.touch(rearranged=True)
             return self.own(container, room)
         self._note_sources(container)
         return self._taken_over(container, room, set(), held=held) if self.column.store.busy else container
 
     def _taken_over(self, item: Any, room: int, seen: set[int], *, held: bool) -> Any:
-        """What to store for a list or dict from a system: itself only if a variable of that run has it."""
+        """What to store for a system's list or dict. It stays shared only with that run's local variables."""
         if room <= 0 or id(item) in seen or (type(item) in _OWN and item.owner is not None):
             return item
         if held:
             if self.tracker.outlasts_run(item):
                 return self._adopted(self.check(item, room), room)
             seen.add(id(item))
-        for key in _odd_places(item):
+        for key in _places_to_check(item):
             inner_held, inner = sys.getrefcount(item[key]) > 2, item[key]
             # The system may yet use a tuple in its own list as a key.
             if isinstance(inner, tuple) and not (held and _is_hashable(inner)):
@@ -126,12 +127,12 @@ class LiveJson(ChangingJson):
         while waiting:
             part = waiting.pop()
             source = self.tracker.received.get(id(part)) or getattr(part, "owner", None)
-            if source is None and _guests:
-                source = _guests.get(id(part))
+            if source is None and _FOREIGN:
+                source = _FOREIGN.get(id(part))
             if type(source) is LiveJson and source is not self:
                 self.sources.add(source)
             self.tracker.received[id(part)] = self
-            for key in _odd_places(part):
+            for key in _places_to_check(part):
                 item = part[key]
                 # In a system it may be a global, which is left as it is, and copied when the system ends.
                 if not store.busy and not isinstance(item, _CONTAINERS):
@@ -140,7 +141,7 @@ class LiveJson(ChangingJson):
                     waiting.append(item)
 
     def _separate(self) -> None:
-        """Take a copy of what was not moved here, but is still in its source too."""
+        """Copy each list or dict that came from another value and is still in that one too."""
         sources, self.sources = self.sources, set()
         theirs = [self.tracker.parts_of(source) for source in sources if source.is_current()]
 
@@ -161,7 +162,7 @@ class LiveJson(ChangingJson):
             raise self.column.field.misfit(failure.problems[0].cause, failure.problems[0].fix) from None
 
     def touch(self, *, rearranged: bool) -> None:
-        """Have it settled, which unless lists or dicts were `rearranged` is skipped if its text stays."""
+        """Queue it to be settled. That is skipped if nothing was `rearranged` and its text is the same."""
         pending = self.tracker.pending
         if not pending:
             self.column.store.unsettled[self.tracker] = None
@@ -175,7 +176,7 @@ class LiveJson(ChangingJson):
         )
 
     def text(self) -> bytes | None:
-        """Quick, but it takes some things that a field does not, and gives None for some that it does."""
+        """The value as JSON, unchecked. None if orjson refuses it, though it may still be valid."""
         try:
             return orjson.dumps(self.box[0])
         except TypeError:
@@ -183,7 +184,7 @@ class LiveJson(ChangingJson):
 
     def frozen(self) -> FrozenJson:
         store, changed = self.column.store, self.text() != self.last.text
-        if store.busy:  # Settling now would part a system's local variables from the field.
+        if store.busy:  # Settling now would detach a system's local variables from the field.
             room = self.column.field.json_depth
             return FrozenJson(orjson.dumps(self.check(self.box[0], room))) if changed else self.last
         if changed:
@@ -191,13 +192,13 @@ class LiveJson(ChangingJson):
         if self.tracker.pending:
             self.tracker.settle()
         self.idle += 1
-        if not self.idle % _IDLE and not self.guests and self.is_current() and not _is_referred_to(self.box):
+        if not self.idle % _IDLE and not self.foreign and self.is_current() and not _is_referred_to(self.box):
             self.column.memory[self.slot] = self.last
         return self.last
 
 
 class PendingJson:
-    """A store's values that have been used since they were settled."""
+    """A store's json values that have been used since they were last settled."""
 
     def __init__(self, store: StoreBase) -> None:
         self._store = store
@@ -214,7 +215,7 @@ class PendingJson:
         return self._long_lived is not None and item in self._long_lived
 
     def parts_of(self, live: LiveJson) -> dict[int, Any]:
-        """A value's lists and dicts by `id`. Many entities may draw on one large value, so they are kept."""
+        """A value's lists and dicts by `id`. Cached, since many entities may share one large source."""
         text = live.text()
         if text is None or self._parts.get(live, (None,))[0] != text:
             parts, waiting = {}, list[Any]([live.box])
@@ -238,23 +239,23 @@ class PendingJson:
             text, live.assigned = live.text(), False
             if not rearranged and text == live.last.text:
                 continue
-            if text and not live.guests and _is_own(live, live.box, live.column.field.json_depth, set()):
+            if text and not live.foreign and _is_own(live, live.box, live.column.field.json_depth, set()):
                 live.last = FrozenJson(text)
                 live.sources.clear()
             elif live.is_current():
                 changed.append(live)
         if changed:
-            _Sweep(self._store).run(changed)
+            _Settler(self._store).run(changed)
 
 
-class _Sweep:
-    """Visits each list and dict of some values. An object stays where it was before, if it is still there."""
+class _Settler:
+    """Checks changed values, and copies each list or dict that is in two places. Its older place keeps it."""
 
     def __init__(self, store: StoreBase) -> None:
         self._store = store
         self._seen: set[int] = set()
         self._begun: dict[LiveJson, None] = {}
-        self._former_guests: dict[int, LiveJson] = {}
+        self._former_foreign: dict[int, LiveJson] = {}
         self._waiting: list[LiveJson] = []
         self._later: list[tuple[LiveJson, Any, Any, int]] = []
         """Places whose object came from a value that had not been visited."""
@@ -289,10 +290,10 @@ class _Sweep:
 
     def _begin(self, live: LiveJson) -> None:
         self._begun[live] = None
-        for key in map(id, live.guests):
-            if _guests.get(key) is live:
-                self._former_guests[key] = _guests.pop(key)
-        live.guests.clear()
+        for key in map(id, live.foreign):
+            if _FOREIGN.get(key) is live:
+                self._former_foreign[key] = _FOREIGN.pop(key)
+        live.foreign.clear()
         live.sources.clear()
 
     def _visit(self, live: LiveJson, holder: Any, key: Any, room: int) -> None:
@@ -302,7 +303,7 @@ class _Sweep:
         if kind in _OWN:
             owner = item.owner
         elif isinstance(item, _NESTING) or (isinstance(item, np.ndarray) and item.ndim):
-            owner = self._former_guests.get(id(item)) or _guests.get(id(item))
+            owner = self._former_foreign.get(id(item)) or _FOREIGN.get(id(item))
         else:
             put(holder, key, plain(item, room))
             return
@@ -316,21 +317,21 @@ class _Sweep:
                 self._later.append((live, holder, key, room))
                 return
         # What a system puts in may be a global or a parameter, which no rollback would put back.
-        welcome = kind in (list, dict) and referred_to and (owner is not None or not self._store.busy)
-        if elsewhere or id(item) in self._seen or not (kind in _OWN or welcome):
+        stays_shared = kind in (list, dict) and referred_to and (owner is not None or not self._store.busy)
+        if elsewhere or id(item) in self._seen or not (kind in _OWN or stays_shared):
             put(holder, key, item := live.own(item, room))
         self._seen.add(id(item))
         if type(item) in _OWN:
             item.owner, item.room = live, room - 1
         else:
-            live.guests.append(item)
-            _guests[id(item)] = live
-        for inner in _odd_places(item):
+            live.foreign.append(item)
+            _FOREIGN[id(item)] = live
+        for inner in _places_to_check(item):
             self._visit(live, item, inner, room - 1)
 
 
 def _is_own(live: LiveJson, items: Iterable[Any], room: int, seen: set[int]) -> bool:
-    """A quick proof that a sweep would change nothing: each list and dict is `live`'s, and is there once."""
+    """Whether settling would change nothing: each list and dict belongs to `live`, and is there only once."""
     for item in items:
         kind = type(item)
         if kind in _SIMPLE or (kind is float and math.isfinite(item)):
@@ -352,13 +353,13 @@ def _is_hashable(items: tuple[Any, ...]) -> bool:
 def _is_referred_to(holder: Any) -> bool:
     """Whether anything else refers to a list or dict inside `holder`, however deep."""
     return any(
-        sys.getrefcount(holder[key]) > 2 or _is_referred_to(holder[key]) for key in _odd_places(holder)
+        sys.getrefcount(holder[key]) > 2 or _is_referred_to(holder[key]) for key in _places_to_check(holder)
     )
 
 
-def _odd_places(container: Any) -> list[Any]:
-    """The keys or indices of the items that need a closer look."""
-    odd = []
+def _places_to_check(container: Any) -> list[Any]:
+    """The keys or indices of the items that are not plainly valid scalars."""
+    keys = []
     pairs: Iterable[tuple[Any, Any]]
     if not isinstance(container, dict):
         pairs = enumerate(container)
@@ -370,5 +371,5 @@ def _odd_places(container: Any) -> list[Any]:
         pairs = container.items()
     for key, item in pairs:
         if type(item) not in _SIMPLE and not (type(item) is float and math.isfinite(item)):
-            odd.append(key)
-    return odd
+            keys.append(key)
+    return keys

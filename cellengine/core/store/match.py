@@ -67,7 +67,7 @@ class Match:
         self._store_version = self._table_versions = -1
         self._members: Members
         self._rare: tuple[Table, int, Slots] | None = None
-        """A required cell that few have, its version, and their slots, among which all members must be."""
+        """A required cell that few entities have, its version, and their slots, which include all members."""
         self._versions = [-1] * len(self._required)
 
     def members(self) -> Members:
@@ -83,7 +83,11 @@ class Match:
         return self._members
 
     def _is_unchanged(self) -> bool:
-        """A cheap proof for a few, such as the players, while many others that share a cell come and go."""
+        """Whether the members are surely the same, tested only on the few slots that have a rare cell.
+
+        This keeps a query of the players cheap while many other entities that share one of its cells come and
+        go.
+        """
         if self.store.extent < LARGE:
             return False
         before, self._versions = self._versions, [table.version for table in self._required]
@@ -134,7 +138,7 @@ def _by_word(tables: list[Table]) -> dict[Word, np.uint8]:
 
 
 def match_for(store: Tables, filter: Filter) -> Match:
-    """Raises CellEngineError for an unknown cell."""
+    """The store's shared Match for a filter. Raises CellEngineError for an unknown cell."""
     if filter not in store.matches:
         store.matches[filter] = Match(store, filter)
     return store.matches[filter]

@@ -25,7 +25,7 @@ class Members:
         self._ids: Ids | None = None
 
     def ids(self, allocator: Allocator) -> Ids:
-        """The members' ids, read-only. It is first asked for while they are still the members."""
+        """The members' ids, read-only. The first call must come before any of them has been despawned."""
         if self._ids is None:
             self._ids = np.array(take(allocator.ids, self.index))
             self._ids.flags.writeable = False

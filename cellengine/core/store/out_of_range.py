@@ -1,7 +1,7 @@
-"""Lets an array's values leave their field's `min` and `max` for a while, to be clamped or despawned."""
+"""Lets an array write go past `min` and `max` until the tick ends, so that a system can clamp it."""
 
-import sys
-from types import FrameType
+import inspect
+import traceback
 from typing import Any
 
 from cellengine.core.errors import MisfitError
@@ -9,7 +9,7 @@ from cellengine.core.store.base import ColumnBase
 
 
 def check_for_column(column: ColumnBase, values: Any) -> Any:
-    """`Field.check_array`, in which only the type's own range is refused at once."""
+    """`Field.check_array`, but a value past `min` or `max` is only noted, for the end of the tick."""
     field, store = column.field, column.store
     try:
         return field.check_array(values)
@@ -23,9 +23,11 @@ def check_for_column(column: ColumnBase, values: Any) -> Any:
 
 
 def _line_of_the_game() -> tuple[str, int]:
-    frame: FrameType = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(
-        ("cellengine.core.store.", "numpy")
-    ):
-        frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno
+    """The file and line of the innermost caller that is outside this package and numpy."""
+    inside = ("cellengine.core.store.", "numpy")
+    frames = traceback.walk_stack(inspect.currentframe())
+    return next(
+        (frame.f_code.co_filename, line)
+        for frame, line in frames
+        if not frame.f_globals.get("__name__", "").startswith(inside)
+    )

@@ -1,4 +1,4 @@
-"""A standing question: which entities have these cells?"""
+"""Queries: the entities that have some cells, and their fields as arrays."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Terms:
 
     @property
     def readable(self) -> dict[str, bool]:
-        """The cells whose fields are on offer, in order, and whether a match may lack each."""
+        """The cells whose fields can be read, in order, and for each whether a match may lack it."""
         required = self.cells + self.changed
         return {
             name: name not in required for name in self.cells + self.optional + self.any_of + self.changed
@@ -45,7 +45,13 @@ def names(value: str | Iterable[str]) -> tuple[str, ...]:
 
 
 class Query:
-    """Always current. `len(q)`, `q.ids` and iteration give its entities; `q.cell.field` is an array."""
+    """The entities that have some cells. Make one with `World.query`, and keep it: it stays current.
+
+    Each cell that it asks for is an attribute, whose fields are arrays with a row for each match, in slot
+    order. Writes to them reach the world, as in `query.transform.x += 1`. The matches are found again only
+    after one of its cells has been added or removed somewhere; with `changed`, every use compares the watched
+    values.
+    """
 
     def __init__(self, store: Tables, terms: Terms) -> None:
         self._terms = terms
@@ -62,7 +68,11 @@ class Query:
         return changed_since(self._match.store, self._watched, self._match.members(), self._baseline)
 
     def mark_seen(self) -> None:
-        """With `changed`: from now on match only what is new or differs from its present values."""
+        """With `changed`, match from now on only the entities that are new or whose values differ from now.
+
+        It copies the watched columns. Saves do not keep that copy, so in a system declare `changed` on the
+        class. Without `changed` it does nothing.
+        """
         if self._terms.changed:
             self._baseline = take_baseline(self._match.store, self._watched, self._match.members())
 
@@ -72,12 +82,15 @@ class Query:
         return np.array(take(self._match.store.allocator.ids, self._members().index))
 
     def __len__(self) -> int:
+        """The number of matches."""
         return self._members().count
 
     def __iter__(self) -> Iterator[int]:
+        """The ids of the entities that match when iteration starts, in slot order."""
         yield from self.ids.tolist()
 
     def __getitem__(self, cell: str) -> Batch:
+        """One of its cells by name, as `query.name` gives it. Raises CellEngineError for any other cell."""
         if cell not in self._batches:
             cause = f"the query does not ask for the cell {show(cell)}"
             raise UnknownFieldError(Problem(cause, suggest(cell, self._batches, "cells it asks for")))

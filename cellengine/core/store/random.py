@@ -16,7 +16,7 @@ _MASK = 2**64 - 1
 
 
 def derive(key: int, count: int) -> int:
-    """The stream's 64 bits number `count`, which also serve as the key of a stream of their own."""
+    """The stream's 64-bit number at position `count`. It can also be the key of another stream."""
     bits = (key + count * GAMMA) & _MASK
     for shift, factor in ROUNDS:
         bits = ((bits ^ bits >> shift) * factor) & _MASK
@@ -24,7 +24,7 @@ def derive(key: int, count: int) -> int:
 
 
 def draw(key: int, drawn: int, length: int | None) -> tuple[Any, int]:
-    """After `drawn` numbers, the next in [0, 1) or an array of the next `length`; and the new `drawn`."""
+    """The stream's next number in [0, 1) after `drawn`, or an array of `length`; and the new `drawn`."""
     if length is None:
         return (derive(key, drawn + 1) >> 11) * 2.0**-53, drawn + 1
     if not hasattr(length, "__index__") or length < 0:

@@ -1,4 +1,4 @@
-"""One entity's cell, seen as an object whose attributes are the fields."""
+"""One entity's cell, as an object whose attributes are its fields."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -30,6 +30,7 @@ class Row:
 
     @property
     def eid(self) -> int:
+        """The id of the entity that has the cell."""
         return self._place[1]
 
     def __getattr__(self, name: str) -> Any:
@@ -69,7 +70,7 @@ def table_of(row: Row) -> TableBase[Column]:
 
 
 def absent(table: TableBase[Column], entity: int) -> CellEngineError:
-    """The error for reaching a cell that is not there."""
+    """The error for using a cell that the entity lacks, or an entity that is dead."""
     if table.store.allocator.slot(entity):
         return error(f'entity {entity} has no cell "{table.cell.name}"', "Check with has() first.")
     return error(

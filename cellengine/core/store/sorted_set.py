@@ -12,7 +12,7 @@ _NUMBERS = frozenset((int, float, bool))
 
 
 def in_order(members: Iterable[Any]) -> list[Any]:
-    """Sorted, also where Python's `<` does not take them all."""
+    """The members sorted, even those that Python's `<` cannot compare."""
     listed = list(members)
     return sorted(listed, key=None if _are_plain(listed) else _key)
 
@@ -61,14 +61,14 @@ def _keeping_order(method: Any) -> Any:
 
 
 class SortedSet(set[Any]):
-    """Python orders a set by its history and by the process's hash seed, neither of which a save has."""
+    """A set that iterates in sorted order. Python's order depends on history and on the hash seed."""
 
     __slots__ = ("_heap", "_order")
 
     def __init__(self, members: Iterable[Any] = ()) -> None:
         super().__init__(members)
         self._order: list[Any] | None = None
-        """The members when it was last gone through, unless any has been added since."""
+        """The members in order, cached until one is added."""
         self._heap: list[tuple[Any, int, Any]] | None = None
         """For `pop`: each member with its key, and some that have been removed."""
 

@@ -92,7 +92,7 @@ class Store(StoreBase):
         return self.resources[find_cell(self.cells, name, "resource").name]
 
     def event(self, name: str) -> Table:
-        """It never has rows, and only checks values."""
+        """An event's table. It has no rows, and only checks values."""
         return self.events[find_cell(self.cells, name, "event").name]
 
     def require_whole(self) -> None:
@@ -105,7 +105,7 @@ class Store(StoreBase):
             )
 
     def random(self, count: int | None) -> Any:
-        """From the world's own stream."""
+        """The next number, or `count` numbers, of the world's own random stream."""
         if self.read_only:
             raise self.refusal()
         numbers, self.rolls = random.draw(random.derive(self.seed, 1), self.rolls, count)
@@ -128,7 +128,7 @@ class Store(StoreBase):
 
     @property
     def structure(self) -> int:
-        """Equal at two moments only if the same entities had the same cells."""
+        """A number that is equal at two moments only if the same entities had the same cells."""
         version, structure = self._restored
         return structure if version == self.version else self.version
 
@@ -173,13 +173,13 @@ class Store(StoreBase):
                 raise error(cause, problem.fix, file=file, line=line, field=problem.field) from None
 
     def share_with_native_code(self) -> None:
-        """Before and after a compiled loop, which uses the columns by their addresses."""
+        """Sync held arrays before and after a compiled loop, which uses the columns directly."""
         for each in list(self.unsettled):
             if isinstance(each, HeldArrays):
                 each.sync()
 
     def create_one(self, entity: int) -> int:
-        """Bring a reserved id to life, with no cells. Returns its slot."""
+        """Create the entity of a reserved id, with no cells. Returns its slot."""
         slot = entity & SLOT_MASK
         if slot >= self.extent:
             self.extend(slot + 1)
@@ -202,7 +202,7 @@ class Store(StoreBase):
         return index
 
     def cancel_reservations(self) -> None:
-        """Give up every id that was never born. They count as dead, since fields may already hold them."""
+        """Free every reserved id that has no entity. They count as dead, since fields may hold them."""
         self.extend(self.allocator.end)
         if len(entities := self.allocator.unborn()):
             self.allocator.free(as_index(entities & SLOT_MASK), entities)
@@ -244,9 +244,10 @@ class Store(StoreBase):
             setattr(self, slot.name, closed)
 
     def tidy(self) -> None:
-        """Drop texts that no field holds any more, once they outweigh the rest.
+        """Free the texts that no field holds any more, once they take more memory than the rest.
 
-        The caller must hold no codes of its own. The budget grows with the world, so the scan is amortised.
+        This changes the codes, so the caller must hold none. The threshold grows with the world, so the cost
+        of the scan is amortised.
         """
         if self.strings.weight <= self._text_budget or self.busy:
             return

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 
 class Strings:
-    """Only ever grows, so a snapshot can share one with a running world.
+    """A table of texts and their codes. It only grows, so a snapshot can share one with a running world.
 
-    The store drops unused texts by moving to a new table. Codes depend on history, so they must never reach
-    a save, a hash or a game's logic.
+    The store drops unused texts by moving to a new table. Codes depend on history, so they must never reach a
+    save, a hash or a game's logic.
     """
 
     def __init__(self, texts: Iterable[str]) -> None:

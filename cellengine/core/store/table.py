@@ -55,7 +55,7 @@ class Table(TableBase[Column]):
         return values
 
     def attach_one(self, slot: int, values: Values) -> None:
-        """Give a slot the cell. `values` covers every column, so nothing of an earlier owner is left."""
+        """Give a slot the cell. `values` must cover every column, to overwrite an earlier entity's."""
         if self.has_held_arrays:
             return self.attach(slice(slot, slot + 1), values)
         if not self.allocated:
@@ -67,9 +67,10 @@ class Table(TableBase[Column]):
         self.store.version += 1
 
     def attach_plain(self, slot: int, fields: Any, base: Values | None) -> bool:
-        """Give the cell to a slot that lacks it, with users' `fields` over `base` or else the defaults.
+        """The fast path to give a slot the cell, from a user's `fields` over `base` or else the defaults.
 
-        False unless they are a dict of plain numbers that fit. Then only the unused row has been written.
+        Returns False unless the slot lacks the cell and `fields` is a dict of plain numbers that fit. It has
+        then written only to the unused row.
         """
         columns, bits = self.columns, self.word.cells
         if (
@@ -110,14 +111,14 @@ class Table(TableBase[Column]):
                 arrays.pull(span_of(index))
 
     def rewind(self, version: int) -> None:
-        """Take back the count of a restore that left the same entities with this cell."""
+        """Set `version` back, after a restore that left the same entities with this cell."""
         for arrays in self.held_arrays() if self.has_held_arrays else ():
             for held in arrays.all:
                 held.version = version if held.version == self.version else min(held.version, version)
         self.version = version
 
     def held_arrays(self) -> list[HeldArrays]:
-        """The arrays of those columns that have any."""
+        """The HeldArrays of each column of which game code holds an array."""
         held_arrays = [column.arrays for column in self.columns.values() if column.arrays.all]
         if not held_arrays:
             self.has_held_arrays = False

@@ -1,4 +1,4 @@
-"""Keeps a timed enum's `_ticks`, and `animation.finished`, from speaking of the state or clip before."""
+"""Resets a timed enum's `_ticks`, and `animation.finished`, once the state or the clip has changed."""
 
 from cellengine.core.schema.timed import companions_of, outdated_by
 from cellengine.core.store.buffers import Slots
@@ -6,7 +6,7 @@ from cellengine.core.store.table import Table
 
 
 def restart_changed(table: Table, name: str, slots: Slots) -> None:
-    """Call this before using the field `name` as an array. It acts only on those fields."""
+    """Call before using the field `name` as an array. It does nothing for any other kind of field."""
     if (names := outdated_by(table.cell.fields, name)) and table.allocated and not table.store.read_only:
         state, counted = map(table.column, names)
         slots = slots.ravel()

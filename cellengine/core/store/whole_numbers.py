@@ -23,7 +23,7 @@ GROWING = frozenset(
 def exact(ufunc: Any, inputs: list[Any], options: dict[str, Any], *, stored: bool) -> Any:
     """Call one of GROWING, in 64 bits if the result is whole.
 
-    A result that is to be `stored` and needs even more comes as Python's ints, for a field to refuse.
+    A result that is to be `stored` and needs more bits comes as Python ints, so that the field refuses it.
     """
     inputs = [each if isinstance(each, int | float) else np.asarray(each) for each in inputs]
     natural = np.result_type(*inputs)
@@ -43,7 +43,7 @@ def exact(ufunc: Any, inputs: list[Any], options: dict[str, Any], *, stored: boo
 
 
 def stays_within(ufunc: Any, inputs: list[Any], low: int, high: int) -> bool:
-    """A quick proof that a sum or a difference of whole numbers lies from `low` to `high`."""
+    """Whether a sum or a difference of whole numbers surely lies from `low` to `high`."""
     if ufunc is not np.add and ufunc is not np.subtract:
         return False
     first, second = map(extremes, inputs)

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cellengine import Color
 from cellengine.core.prefab.template import NodeLink
 from cellengine.core.schedule.entry import read_parameters
-from cellengine.core.schema.color import Color
 from cellengine.standard.plugins import load_data
 
 GAME = {

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from cellengine.core.schema.color import Color
+from cellengine import Color
 
 LOOKALIKES = ["no", "on", "010", "1.10", "1:30", "2024-01-01", "null"]
 

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from cellengine.core.schema.color import Color
+from cellengine import Color
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES
 from cellengine.standard.plugins import load_data
 
