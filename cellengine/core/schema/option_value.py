@@ -201,11 +201,11 @@ def _members(origin: Any) -> dict[str, Any]:
             if has_members
             else {}
         )
-    members, config = {}, origin.model_config
+    members, config = dict[str, Any](), origin.model_config
     validators = [each.info for each in origin.__pydantic_decorators__.field_validators.values()]
     for name, field in origin.model_fields.items():
         own = any(each.mode != "after" and {name, "*"} & {*each.fields} for each in validators)
-        annotation = Annotated[field.annotation, _OWN_PARSER if own else None, *field.metadata]  # type: ignore[valid-type]
+        annotation: Any = Annotated[field.annotation, _OWN_PARSER if own else None, *field.metadata]
         alias = field.validation_alias or name
         for key in getattr(alias, "choices", [alias]):
             members |= {key: annotation} if isinstance(key, str) else {key.path[0]: Any}

@@ -7,7 +7,7 @@ from cellengine.core.parsing import yaml_reader
 @pytest.fixture(autouse=True, params=["C", "Python"])
 def _each_parser(request, monkeypatch):
     if request.param == "Python":
-        monkeypatch.setattr(yaml_reader, "_PARSER", yaml.BaseLoader)
+        monkeypatch.setattr(yaml_reader, "PARSER", yaml.BaseLoader)
 
 
 def test_anchors_and_merge_keys_give_the_clean_files_result(nodes_of):
