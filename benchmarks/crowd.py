@@ -21,20 +21,21 @@ from websockets.exceptions import ConnectionClosedOK
 
 import cellengine
 from benchmarks.harness import GAMES, Row, Timed, race, require, within
+from cellengine.addons.input.own_input import InputFrame
 from cellengine.hosting import checkpoint
 from cellengine.net import Server, connect
 from cellengine.net.protocol.framing import varint
-from cellengine.net.protocol.messages import GOODBYE, SEEN, Hello, Schema
+from cellengine.net.protocol.messages import GOODBYE, SEEN, Hello
 from cellengine.net.protocol.packet import read_packet
-from cellengine.net.replica.own_input import InputFrame
+from cellengine.net.protocol.schema import Schema
 
 CLIENTS, ENTITIES, FIELD, VIEW, RATE = 200, 10_000, 4000, 283, 20
 PATIENCE = 120
 
 
-async def _walk(url: str, schema: Schema, door: asyncio.Semaphore, heading: float) -> dict[int, int]:
+async def _walk(url: str, schema: Schema, logins: asyncio.Semaphore, heading: float) -> dict[int, int]:
     """Play until the server says goodbye, and return the size of each tick's packet."""
-    async with door:
+    async with logins:
         opened = await open_socket(url, compression=None, proxy=None, max_size=None)
         await opened.send(Hello(schema.hash).write())
         await opened.recv()
@@ -57,8 +58,8 @@ def _clients(url: str) -> tuple[list[dict[int, int]], list[float]]:
     whole, schema = connect(game, url, "whole", timeout=PATIENCE), Schema(game)
 
     async def crowd() -> list[dict[int, int]]:
-        door = asyncio.Semaphore(16)
-        walking = asyncio.gather(*(_walk(url, schema, door, each) for each in range(CLIENTS - 1)))
+        logins = asyncio.Semaphore(16)
+        walking = asyncio.gather(*(_walk(url, schema, logins, each) for each in range(CLIENTS - 1)))
         while whole.connected and not (walking.done() and walking.exception()):
             whole.poll()
             await asyncio.sleep(1 / RATE)

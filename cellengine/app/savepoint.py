@@ -1,14 +1,10 @@
 """A moment to which a world can go back unnoticed, so that a change can be tried and undone."""
 
 import copy
-from typing import TYPE_CHECKING
 
 from cellengine.core.errors import CellEngineError
 from cellengine.core.save.snapshot import take_snapshot
-from cellengine.core.world.replacing import roll_back
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.standard.api import World
 
 
 class Savepoint:
@@ -17,11 +13,11 @@ class Savepoint:
     If what systems keep on `self` cannot be saved, it is left out, and `failure` says why.
     """
 
-    def __init__(self, world: "World") -> None:
-        self._world, self.queued = world, world.input._queued()
+    def __init__(self, world: World) -> None:
+        self._world, self.queued = world, world.input.copy_queue()
         self.failure: CellEngineError | None = None
         self._take_snapshot()
-        self._unheard = [(inbox, inbox.peek()) for inbox in world.store.mail.subscribers if inbox.count]
+        self._unheard = [(inbox, inbox.peek()) for inbox in world.store.event_bus.subscribers if inbox.count]
 
     def _take_snapshot(self) -> None:
         world = self._world
@@ -36,8 +32,8 @@ class Savepoint:
     def restore(self) -> None:
         """Unlike `World.restore`, it tells no observer: to them, what is undone never happened."""
         world = self._world
-        roll_back(world, self.snapshot)
-        world.input._requeue(self.queued)
+        world.roll_back(self.snapshot)
+        world.input.restore_queue(self.queued)
         for inbox, events in self._unheard:
             inbox.replace(events)
 

@@ -1,13 +1,14 @@
 """The draw list: what one frame shows, in world coordinates and in terms of no renderer."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cellengine.core.errors import error, show
 from cellengine.draw import arguments
+from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, fit, fit_hud
 from cellengine.draw.columns import DEFAULTS, DrawRows
 from cellengine.draw.frame import Frame, Hook, Pass
@@ -16,9 +17,6 @@ from cellengine.draw.scratch import Scratch, sealed
 from cellengine.draw.stage import Stage
 from cellengine.draw.static import StaticCall, StaticSprites
 from cellengine.draw.view import View
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
 
 _DEFAULT_CAMERA = Camera()
 
@@ -37,22 +35,24 @@ class DrawList:
     def __init__(self) -> None:
         self._added, self._resolved = Scratch(), Scratch()
         self._world, self._hud = Stage(self._resolved, hud=False), Stage(self._resolved, hud=True)
-        self._cameras: list[Camera] = []
+        self.cameras: list[Camera] = []
+        """Internal: the cameras added so far."""
         self._held: list[object] = []
         self._held_before: list[object] = []
 
     def __len__(self) -> int:
+        """The number of sprites and shapes added, before any culling."""
         return len(self._world) + len(self._hud)
 
     def __repr__(self) -> str:
         return f"<DrawList: {len(self)} sprites>"
 
     def clear(self) -> None:
-        """Start a new frame."""
+        """Remove everything, to start a new frame. `World.draw` does this for its own list."""
         self._added.reset()
         self._world.clear()
         self._hud.clear()
-        self._cameras.clear()
+        self.cameras.clear()
         self._held_before, self._held = self._held, []
 
     def add_sprites(
@@ -83,9 +83,7 @@ class DrawList:
         to the depth that it sorts by. `parallax` is how fast it scrolls, across and down: (1, 1) is with the
         world. `material` is one name for the call, and each of its `values` a number, [n], [n, k] or [1, k].
         """
-        given = locals().copy()
-        del given["self"]
-        self._add(self._read("add_sprites", given))
+        self._add(self._read("add_sprites", locals()))
 
     def add_rectangles(
         self,
@@ -106,9 +104,7 @@ class DrawList:
         screen: ArrayLike | None = None,
     ) -> None:
         """Add rectangles, filled or with a `border` that many pixels wide. An empty one is left out."""
-        given = locals().copy()
-        del given["self"]
-        self._add_shapes(self._read("add_rectangles", given))
+        self._add_shapes(self._read("add_rectangles", locals()))
 
     def add_circles(
         self,
@@ -125,9 +121,7 @@ class DrawList:
         screen: ArrayLike | None = None,
     ) -> None:
         """Add discs, or rings with a `border` inside the radius. A `matrix` can make them ellipses."""
-        given = {**locals(), "ellipse": True}
-        del given["self"]
-        rows = self._read("add_circles", given)
+        rows = self._read("add_circles", locals() | {"ellipse": True})
         with np.errstate(over="ignore"):
             rows.columns["width"] = rows.columns["height"] = sealed(rows.columns.pop("radius") * 2)
         self._add_shapes(rows)
@@ -151,9 +145,7 @@ class DrawList:
 
         A line has square ends that stop at its points, and sorts by the depth of its middle.
         """
-        ends = {"x": x, "y": y, "z": z, "to_x": to_x, "to_y": to_y, "to_z": z if to_z is None else to_z}
-        look = {"width": width, "color": color, "layer": layer, "additive": additive, "screen": screen}
-        rows = self._read("add_lines", ends | look)
+        rows = self._read("add_lines", locals() | {"to_z": z if to_z is None else to_z})
         self._add(rows.only(rows.columns["width"] > 0, self._added))
 
     def add_static(
@@ -174,7 +166,7 @@ class DrawList:
         x, y, z, opacity = (arguments.number("add_static", name, each) for name, each in given.items())
         layer = arguments.layer("add_static", "layer", layer)
         parallax = arguments.rates("add_static", "parallax", parallax)
-        self._world.shown.append(StaticCall(sprites, (x, y, z), layer, parallax, opacity))
+        self.add_static_call(StaticCall(sprites, (x, y, z), layer, parallax, opacity))
 
     def add_hook(self, function: Callable[..., Any], *, layer: int = 0, hud: bool = False) -> None:
         """Have the renderer call `function` over this layer's sprites, once for each camera or on the HUD."""
@@ -187,10 +179,10 @@ class DrawList:
         """Show the world through a camera, over those added before. With none, one looks at (0, 0)."""
         if not isinstance(camera, Camera):
             raise error(f"add_camera was given {show(camera)}", "Give a cellengine.draw.Camera.")
-        self._cameras.append(camera)
+        self.cameras.append(camera)
 
     def frame(
-        self, view: View, assets: "Assets", size: tuple[int, int] | None = None, pixel_ratio: float = 1.0
+        self, view: View, assets: BaseAssets, size: tuple[int, int] | None = None, pixel_ratio: float = 1.0
     ) -> Frame:
         """Project, cull and sort for a frame of `size` real pixels, with `pixel_ratio` of them to a game's.
 
@@ -204,26 +196,32 @@ class DrawList:
         self._resolved.reset()
         self._world.prepare(view, assets)
         passes = []
-        for camera in self._cameras or (_DEFAULT_CAMERA,):
-            lens = fit(camera, view, size, pixel_ratio)
-            if lens.viewport[2] and lens.viewport[3]:
+        for camera in self.cameras or (_DEFAULT_CAMERA,):
+            fitted = fit(camera, view, size, pixel_ratio)
+            if fitted.viewport[2] and fitted.viewport[3]:
                 background = camera.background if camera.background.a else None
-                passes.append(Pass(lens.viewport, background, lens.affine, self._world.runs(camera, lens)))
+                passes.append(
+                    Pass(fitted.viewport, background, fitted.affine, self._world.runs(camera, fitted))
+                )
         if (self._hud.added or self._hud.hooks) and size[0] and size[1]:
             self._hud.prepare(view, assets)
-            lens = fit_hud(size, pixel_ratio)
-            passes.append(Pass(lens.viewport, None, lens.affine, self._hud.runs(_DEFAULT_CAMERA, lens)))
+            fitted = fit_hud(size, pixel_ratio)
+            passes.append(Pass(fitted.viewport, None, fitted.affine, self._hud.runs(_DEFAULT_CAMERA, fitted)))
         return Frame(size, view.background, tuple(passes))
 
-    def _hold(self, made: object) -> None:
-        """Keep something alive through the next frame, which may well need it again."""
+    def keep_alive(self, made: object) -> None:
+        """Internal: hold a reference through the next frame, so that a weak cache keeps the object."""
         self._held.append(made)
+
+    def add_static_call(self, call: StaticCall) -> None:
+        """Internal: like `add_static`, for a batch that works out its own run for each camera."""
+        self._world.shown.append(call)
 
     def _read(self, method: str, given: Mapping[str, Any]) -> DrawRows:
         return ColumnReader(method, self._added).rows(given)
 
-    def _add_tiles(self, **given: Any) -> None:
-        """Like `add_sprites`, for those that must meet without seams."""
+    def add_tiles(self, **given: Any) -> None:
+        """Internal: like `add_sprites`, for sprites that must meet without seams."""
         self._add(self._read("add_sprites", {**given, "seamless": True}))
 
     def _add_shapes(self, rows: DrawRows) -> None:

@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Callable
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cellengine.core.store.buffers import as_slots
 from cellengine.core.store.match import Filter, match_for
+from cellengine.core.store.query import members_of
 from cellengine.core.store.store import Store
+from cellengine.draw.arguments import TextColumn
+from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.placement import Placement
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
 
 _ANIMATED = Filter(frozenset(["animation", "sprite"]))
 
@@ -30,13 +29,13 @@ class SomeRows:
         column = getattr(self._cell, name)
         if isinstance(column, np.ndarray):
             return column[self._rows]
-        return SimpleNamespace(codes=column.codes[self._rows], names=column.names)
+        return TextColumn(column.codes[self._rows], column.names)
 
 
 class FirstFrames:
     """A `sprite` cell in which an animation that `Animate` has yet to reach shows its clip's first frame."""
 
-    def __init__(self, sprite: Any, store: Store, assets: "Assets") -> None:
+    def __init__(self, sprite: Any, store: Store, assets: BaseAssets) -> None:
         self._sprite, self.texture = sprite, sprite.texture
         animated = match_for(store, _ANIMATED).members()
         if not animated.count:
@@ -48,14 +47,14 @@ class FirstFrames:
         slots = as_slots(animated.index)[blank]
         if not len(slots := slots[clips.data[slots] != 0]):
             return
-        own = as_slots(sprite._members().index)
+        own = as_slots(members_of(sprite).index)
         rows = own.searchsorted(slots).clip(max=len(own) - 1)
         rows = rows[own[rows] == slots]
         used, which = np.unique(clips.data[own[rows]], return_inverse=True)
         codes, names = np.array(self.texture.codes), self.texture.names
         codes[rows] = len(names) + which
         firsts = [assets.clip(names[code]).frames[0] for code in used.tolist()]
-        self.texture = SimpleNamespace(codes=codes, names=[*names, *firsts])
+        self.texture = TextColumn(codes, [*names, *firsts])
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._sprite, name)
@@ -90,9 +89,8 @@ def add_shapes(
             continue
         announce(rows)
         at, thickness = placed[rows], shape.thickness[rows]
-        given = {"x": at.x, "y": at.y, "z": at.z, "screen": at.screen}
-        given |= {name: getattr(shape, name)[rows] for name in ("color", "layer")}
-        look: dict[str, Any] = given
+        look: dict[str, Any] = {"x": at.x, "y": at.y, "z": at.z, "screen": at.screen}
+        look |= {name: getattr(shape, name)[rows] for name in ("color", "layer")}
         if kind == "rectangle":
             look |= {name: getattr(shape, name)[rows] for name in ("width", "height", "anchor_x", "anchor_y")}
             draw_list.add_rectangles(**look, border=thickness, matrix=at.matrix)
@@ -100,19 +98,13 @@ def add_shapes(
             draw_list.add_circles(**look, radius=shape.radius[rows], border=thickness, matrix=at.matrix)
         else:
             with np.errstate(all="ignore"):
-                reach = (
-                    at.matrix[:, :, 0] * shape.to_x[rows, None] + at.matrix[:, :, 1] * shape.to_y[rows, None]
-                )
-                look |= {
-                    "to_x": at.x + reach[:, 0],
-                    "to_y": at.y + reach[:, 1],
-                    "to_z": at.z + shape.to_z[rows],
-                }
+                x, y = at.matrix[:, :, 0].T * shape.to_x[rows] + at.matrix[:, :, 1].T * shape.to_y[rows]
+                look |= {"to_x": at.x + x, "to_y": at.y + y, "to_z": at.z + shape.to_z[rows]}
             draw_list.add_lines(**look, width=np.where(thickness > 0, thickness, 1))
 
 
 def as_camera(camera: Any, at: Placement, zoom: float) -> Camera:
-    """`camera` is one entity's cell. `at` places that entity, and last whatever it is centred on."""
+    """The `Camera` for one entity's cell. The first row of `at` is that entity, and the last its target."""
     # The y axis gives the angle, so that a parent which mirrors itself to face left does not turn the view.
     (_, across), (_, down) = at.matrix[0].tolist()
     return Camera(

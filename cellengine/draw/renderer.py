@@ -4,7 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,30 +12,32 @@ from numpy.typing import NDArray
 from cellengine.core.errors import error, show
 from cellengine.core.save.disk import as_path, write_picture
 from cellengine.core.save.kinds import PICTURE_MARK
+from cellengine.draw.assets import BaseAssets
+from cellengine.draw.assets.material import Material
 from cellengine.draw.backend import Backend, DeviceEvent, FrameStats, WindowOptions, find_backend
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.view import View
 
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
-    from cellengine.draw.assets.material import Material
-
-_threads: "weakref.WeakKeyDictionary[Renderer, int]" = weakref.WeakKeyDictionary()
-"""The thread that opened each renderer."""
+_open: "weakref.WeakKeyDictionary[Renderer, tuple[int, BaseAssets]]" = weakref.WeakKeyDictionary()
+"""Each open renderer, with the thread that opened it and the assets that it draws."""
 
 
 class Renderer:
-    """Draws draw lists, off screen or in a window. Get one from `Game.open_renderer`, and close it."""
+    """Draws draw lists, off screen or in a window. Get one from `Game.open_renderer`.
 
-    def __init__(self, name: str, backend: Backend, view: View, assets: "Assets") -> None:
+    Use it in `with`, or close it. Once it is closed, drawing or reading a frame raises CellEngineError.
+    """
+
+    def __init__(self, name: str, backend: Backend, view: View, assets: BaseAssets) -> None:
         self.name = name
+        """The name of its back end, such as "gl"."""
         self.stats = FrameStats()
         """What the last frame cost."""
         self._backend: Backend | None = backend
         self._window, self._view, self._assets = backend.window, view, assets
         self._size = view.size
         self._frames, self._total = 0, (0, 0, 0)
-        _threads[self] = threading.get_ident()
+        _open[self] = threading.get_ident(), assets
 
     def __repr__(self) -> str:
         place = "closed" if self._backend is None else "headless" if self._window is None else "in a window"
@@ -66,18 +68,21 @@ class Renderer:
         """Draw a frame, such as `world.draw()`. Raises CellEngineError if an asset cannot be used."""
         if not isinstance(draw_list, DrawList):
             raise error(f"render was given {show(draw_list)}", "Pass a draw list, such as world.draw().")
-        self._draw(draw_list)
+        self.redraw(draw_list)
         self._frames += 1
         (calls, instances, uploaded), last = self._total, self.stats
         self._total = calls + last.draw_calls, instances + last.instances, uploaded + last.bytes_uploaded
 
     def pixels(self) -> NDArray[np.uint8]:
-        """A new array of the last frame as [height, width, RGBA], top row first, with straight alpha."""
-        return self._open().pixels()
+        """A new array of the last frame as [height, width, RGBA], top row first, with straight alpha.
+
+        It waits for the GPU. Raises CellEngineError if the back end makes no pixels, as `svg` does not.
+        """
+        return self._require_open().pixels()
 
     def screenshot(self, path: str | os.PathLike[str]) -> None:
         """Write the last frame: a `.png`, or whatever the back end makes. Raises CellEngineError."""
-        backend, file = self._open(), as_path(path)
+        backend, file = self._require_open(), as_path(path)
         if file.suffix.lower() != backend.suffix:
             cause = f"the renderer {show(self.name)} writes {backend.suffix} files"
             raise error(cause, f'End the name in "{backend.suffix}".', file=str(file))
@@ -86,7 +91,7 @@ class Renderer:
 
     def present(self) -> None:
         """Show the last frame in the window, if there is one."""
-        self._open()
+        self._require_open()
         if self._window is not None:
             self._window.present()
 
@@ -95,7 +100,7 @@ class Renderer:
         return [] if self._window is None else self._window.poll()
 
     def set_title(self, text: str) -> None:
-        """Name the window, if there is one."""
+        """Set the window's title, if there is a window."""
         if not isinstance(text, str):
             raise error(f"set_title was given {show(text)}", "Give a str.")
         if self._window is not None:
@@ -105,63 +110,67 @@ class Renderer:
         """Release everything. Closing twice is harmless."""
         backend, self._backend, self._window = self._backend, None, None
         if backend is not None:
+            del _open[self]
             backend.close()
-
-    # The rest serves the loop and the command line, and is not for games.
 
     @property
     def refresh_rate(self) -> float:
+        """The display's frames per second, or 0 without a window."""
         return 0.0 if self._window is None else self._window.refresh_rate
 
     @property
-    def _frame_size(self) -> tuple[tuple[int, int], float]:
-        """Of the last frame, in real pixels, and how many of those there are to each of the game's."""
+    def frame_size(self) -> tuple[tuple[int, int], float]:
+        """Internal: the last frame's size in real pixels, and the real pixels per pixel of the game."""
         return self._size, 1.0 if self._window is None else self._window.pixel_ratio
 
     def device_events(self) -> list[DeviceEvent]:
+        """See `Window.device_events`. Without a window there are none."""
         return [] if self._window is None else self._window.device_events()
 
     def gamepads(self) -> dict[int, dict[str, float]]:
+        """See `Window.gamepads`. Without a window there are none."""
         return {} if self._window is None else self._window.gamepads()
 
-    def _totals(self) -> tuple[int, FrameStats]:
-        """How many frames have been drawn, and what they cost together."""
+    def totals(self) -> tuple[int, FrameStats]:
+        """Internal: how many frames have been drawn, and what they cost together."""
         return self._frames, FrameStats(*self._total)
 
-    def _open(self) -> Backend:
+    def _require_open(self) -> Backend:
         if self._backend is None:
             raise error("the renderer is closed", "Open another one to draw again.")
         return self._backend
 
-    def _switch(self, view: View, assets: "Assets", materials: Sequence["Material"]) -> None:
-        """Draw for a reloaded game. Raises CellEngineError if one of `materials` cannot be compiled."""
+    def switch_game(self, view: View, assets: BaseAssets, materials: Sequence[Material]) -> None:
+        """Internal: draw for a reloaded game. Raises CellEngineError if a material cannot be compiled."""
         self._view, self._assets = view, assets
+        _open[self] = threading.get_ident(), assets
         if self._window is None:
             self._size = view.size
-        self._open()._switch_assets(assets, materials)
+        self._require_open().switch_assets(assets, materials)
 
-    def _fit_window(self) -> None:
+    def fit_window(self) -> None:
+        """Internal: give the window the size of the view."""
         if self._window is not None:
-            self._window._resize(self._view.size)
+            self._window.fit_view(self._view.size)
 
-    def _draw(self, draw_list: DrawList) -> None:
-        backend, ratio = self._open(), 1.0
+    def redraw(self, draw_list: DrawList) -> None:
+        """Internal: like `render`, but not counted in `totals`."""
+        backend, ratio = self._require_open(), 1.0
         if self._window is not None:
             size, ratio = self._window.size, self._window.pixel_ratio
             self._size = size if all(size) else self._size
         self.stats = backend.draw(draw_list.frame(self._view, self._assets, self._size, ratio))
 
 
-def open_renderers(assets: "Assets") -> list[Renderer]:
+def open_renderers(assets: BaseAssets) -> list[Renderer]:
     """Those that this thread has opened for the game with these assets, and has not closed."""
-    own = [each for each, thread in list(_threads.items()) if thread == threading.get_ident()]
-    return [each for each in own if each._assets is assets and each._backend is not None]
+    return [each for each, owner in list(_open.items()) if owner == (threading.get_ident(), assets)]
 
 
 def open_renderer(
     name: str,
     view: View,
-    assets: "Assets",
+    assets: "BaseAssets",
     *,
     window: bool = False,
     title: str = "cellengine",
@@ -170,11 +179,12 @@ def open_renderer(
 ) -> Renderer:
     """Start the back end `name`. Raises CellEngineError if it is unknown, or cannot run on this machine."""
     options = WindowOptions(title, fullscreen, vsync) if window else None
-    renderer = Renderer(name, find_backend(name)(assets, view.size, options), view, assets)
+    backend = find_backend(name)(assets, view.size, options)
+    renderer = Renderer(name, backend, view, assets)
     try:
-        if window and renderer._window is None:
+        if window and backend.window is None:
             raise error(f"the renderer {show(name)} cannot open a window", "Pass --headless, or use gl.")
-        renderer._draw(DrawList())
+        renderer.redraw(DrawList())
     except BaseException:
         renderer.close()
         raise

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,10 +12,12 @@ from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.store import by_id
 from cellengine.core.store.batch import Batch
 from cellengine.core.store.match import match_for
-from cellengine.core.store.query import Query, Terms
+from cellengine.core.store.query import Query, Terms, members_of
 from cellengine.core.store.store import Store
 from cellengine.draw import arguments, from_cells
-from cellengine.draw.camera import Camera, Lens, TrailingCamera, fit
+from cellengine.draw.arguments import shaped
+from cellengine.draw.assets import BaseAssets
+from cellengine.draw.camera import Camera, FittedCamera, TrailingCamera, fit
 from cellengine.draw.columns import kernels
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.last_tick import CAMERAS, LastTick
@@ -24,37 +26,37 @@ from cellengine.draw.placement import Placement, Placer
 from cellengine.draw.snapping import Trail
 from cellengine.draw.view import View
 
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
-
 Size = Sequence[int] | None
 
 
 class Scene:
-    """The `scene` service. In a draw system it answers for the frame's moment, and elsewhere for now.
+    """The `scene` service, which says where entities are drawn and adds them to a draw list.
 
-    A `cell` is an argument of `update_all`, or a query's attribute such as `query.sprite`.
+    In a draw system it answers for the frame's moment between two ticks, and elsewhere for the last tick.
+    Where a method takes a cell, give an argument of `update_all`, or a query's attribute such as
+    `query.sprite`. Mistakes raise CellEngineError.
     """
 
     def __init__(
-        self, store: Store, view: View, assets: "Assets", moves_cameras: Callable[[], bool] = lambda: True
+        self, store: Store, view: View, assets: BaseAssets, moves_cameras: Callable[[], bool] = lambda: True
     ) -> None:
         self._store, self._view, self._assets = store, view, assets
         self._moves_cameras = moves_cameras
-        self._last_tick = LastTick(store, view.teleport_distance)
-        self._frame, self._now = Placer(store, self._last_tick), Placer(store, self._last_tick)
+        self.last_tick = LastTick(store, view.teleport_distance)
+        """Internal: the previous tick's transforms, from which frames are interpolated."""
+        self._frame, self._now = Placer(store, self.last_tick), Placer(store, self.last_tick)
         self._drawing = False
-        self._owned: OwnedList | None = None
+        self._owned = OwnedList()
 
     def __repr__(self) -> str:
         return f"<Scene at tick {self._store.tick}>"
 
     def place(self, entities: Any) -> Placement:
-        """Where living entities are drawn. Give ids or, which is quicker, a cell."""
+        """Where entities are drawn. Give a cell, or ids, which is slower. Raises if one is not alive."""
         # Outside a frame, nothing says when memory could be used again.
-        placer = self._frame if self._drawing else Placer(self._store, self._last_tick)
+        placer = self._frame if self._drawing else Placer(self._store, self.last_tick)
         if isinstance(entities, Batch):
-            return placer.place(entities._members().index)
+            return placer.place(members_of(entities).index)
         ids = by_id.as_ids(entities).ravel()
         slots = self._store.allocator.slots(ids)
         if not slots.all():
@@ -63,10 +65,14 @@ class Scene:
 
     def cameras(self) -> list[Camera]:
         """The camera entities, from the lowest `order` up."""
-        return list(self._cameras(self._frame if self._drawing else self._fresh()).values())
+        return list(self.cameras_by_entity(self._frame if self._drawing else self._fresh()).values())
 
     def add_sprites(self, draw_list: DrawList, sprite: Any, rows: Any = None, **more: Any) -> None:
-        """Add entities, or those `rows`, as their `sprite` cell says. Keywords go on to the draw list."""
+        """Add the entities of a `sprite` cell, or only those `rows`, as `Render` does.
+
+        `rows` is a mask, a slice or indices. Other keywords, such as `material`, go to
+        `DrawList.add_sprites`.
+        """
         _require("add_sprites", draw_list, sprite)
         shown = from_cells.FirstFrames(sprite, self._store, self._assets)
         if rows is not None:
@@ -80,28 +86,29 @@ class Scene:
             from_cells.add_sprites(draw_list, shown, self.place(sprite), **more)
 
     def add_shapes(self, draw_list: DrawList, shape: Any) -> None:
-        """Add entities as their `shape` cell says."""
+        """Add the entities of a `shape` cell, as `Render` does."""
         _require("add_shapes", draw_list, shape)
         if len(shape):
             from_cells.add_shapes(draw_list, shape, self.place(shape))
 
-    # The rest is World's, which documents it.
-
-    def _begin(self, alpha: float) -> None:
+    def begin_frame(self, alpha: float) -> None:
+        """Internal: answer for a frame `alpha` of the way through the last tick, until `end_frame`."""
         if alpha < 1:  # Somebody is watching in real time. A screenshot loads only what it needs.
             kernels().warm_up()
-        self._last_tick.watch()
+        self.last_tick.watch()
         self._frame.begin(alpha)
         self._drawing = True
 
-    def _end(self) -> None:
+    def end_frame(self) -> None:
+        """Internal: answer for the present again."""
         self._drawing = False
 
     def _fresh(self) -> Placer:
         self._now.begin(self._frame.alpha if self._drawing else 1.0)
         return self._now
 
-    def _cameras(self, placer: Placer) -> dict[int, Camera]:
+    def cameras_by_entity(self, placer: Placer) -> dict[int, Camera]:
+        """Internal: each camera entity as `placer` places it, from the lowest `order` up."""
         store, found = self._store, []
         for slot in match_for(store, CAMERAS).members().each():
             entity = store.allocator.cells[slot]
@@ -112,7 +119,7 @@ class Scene:
             target = follow if arriving or not trails else 0
             at = placer.place(np.array([slot, target]) if target else slice(slot, slot + 1))
             try:
-                camera = from_cells.as_camera(cell, at, self._last_tick.zoom(entity, cell.zoom, placer.alpha))
+                camera = from_cells.as_camera(cell, at, self.last_tick.zoom(entity, cell.zoom, placer.alpha))
             except CellEngineError as failure:
                 (problem,) = failure.problems
                 raise error(f"entity {entity}: {problem.cause}", problem.fix, field="camera") from None
@@ -122,7 +129,7 @@ class Scene:
         return {entity: camera for _, _, entity, camera in sorted(found)}
 
     def _subject(self, slot: int) -> int:
-        """What a camera on this entity is to hold still: the nearest from it upwards that is drawn."""
+        """The entity that a snapping camera keeps steady: this one or its nearest ancestor that is drawn."""
         store, above = self._store, slot
         while above and not (store.tables["sprite"].has_one(above) or store.tables["shape"].has_one(above)):
             held = store.hierarchy.nodes.has_one(above)
@@ -130,7 +137,7 @@ class Scene:
         return above or slot
 
     def _trailing(self, entity: int, camera: Camera, at: Placement) -> Camera:
-        subject, store, trails = (at.x.item(), at.y.item(), at.z.item()), self._store, self._last_tick.trails
+        subject, store, trails = (at.x.item(), at.y.item(), at.z.item()), self._store, self.last_tick.trails
         if not math.isfinite(sum(subject)):
             return camera
         if store.busy and not self._drawing:
@@ -150,47 +157,48 @@ class Scene:
             raise error(f"{show(size)} is not a frame's size", "Give (width, height) in whole pixels.")
         return int(size[0]), int(size[1])
 
-    def _lenses(self, camera: Any, size: Size) -> list[Lens]:
-        """Of one camera, or with None of all, lowest first."""
-        cameras, size = self._cameras(self._fresh()), self._size(size)
+    def _fit_cameras(self, camera: Any, size: Size) -> list[FittedCamera]:
+        """One camera fitted to the frame or, with None, all of them, lowest first."""
+        cameras, size = self.cameras_by_entity(self._fresh()), self._size(size)
         if camera is None:
             return [fit(each, self._view, size) for each in cameras.values() or [Camera()]]
         if (entity := by_id.as_entity(camera)) not in cameras:
             raise error(f"entity {entity} is not a camera", "Pass a living entity with the camera cell.")
         return [fit(cameras[entity], self._view, size)]
 
-    def _to_screen(
-        self, x: ArrayLike, y: ArrayLike, z: ArrayLike, camera: Any, size: Size
-    ) -> tuple[Any, Any]:
-        return _plain(*self._lenses(camera, size)[0].to_screen(*self._view.project(*_points(x, y, z))))
+    def to_screen(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, camera: Any, size: Size) -> tuple[Any, Any]:
+        """Internal: see `World.to_screen`."""
+        x, y = self._fit_cameras(camera, size)[0].to_screen(*self._view.project(*_points(x, y, z)))
+        return shaped(x, x.shape), shaped(y, y.shape)
 
-    def _to_world(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, camera: Any, size: Size) -> tuple[Any, Any]:
+    def to_world(self, x: ArrayLike, y: ArrayLike, z: ArrayLike, camera: Any, size: Size) -> tuple[Any, Any]:
+        """Internal: see `World.to_world`."""
         x, y, z = _points(x, y, z)
-        first, *others = self._lenses(camera, size)
+        first, *others = self._fit_cameras(camera, size)
         projected = np.array(first.from_screen(x, y))
-        for lens in others:
-            projected = np.where(lens.holds(x, y), lens.from_screen(x, y), projected)
-        return _plain(*self._view.unproject(projected[0], projected[1], z))
+        for fitted in others:
+            projected = np.where(fitted.holds(x, y), fitted.from_screen(x, y), projected)
+        x, y = self._view.unproject(projected[0], projected[1], z)
+        return shaped(x, x.shape), shaped(y, y.shape)
 
-    def _pick(self, x: ArrayLike, y: ArrayLike, having: Sequence[str], size: Size) -> Any:
+    def pick(self, x: ArrayLike, y: ArrayLike, having: Sequence[str], size: Size) -> Any:
+        """Internal: see `World.pick`."""
         x, y = _points(x, y)
-        owned = self._owned = self._owned if self._owned is not None else OwnedList()
+        owned, placer = self._owned, self._fresh()
         owned.clear()
-        placer = self._fresh()
-        for camera in self._cameras(placer).values():
+        for camera in self.cameras_by_entity(placer).values():
             owned.add_camera(camera)
         sprites, shapes = (
             Query(self._store, Terms(("transform", cell, *having))) for cell in ("sprite", "shape")
         )
         if len(sprites):
             owned.owners = sprites.ids
-            from_cells.add_sprites(owned, sprites.sprite, placer.place(sprites._members().index))
+            from_cells.add_sprites(owned, sprites.sprite, placer.place(members_of(sprites).index))
         if len(shapes):
-            at, ids = placer.place(shapes._members().index), shapes.ids
+            at, ids = placer.place(members_of(shapes).index), shapes.ids
             from_cells.add_shapes(owned, shapes.shape, at, lambda rows: setattr(owned, "owners", ids[rows]))
         frame = owned.frame(self._view, self._assets, self._size(size))
-        found = pick(frame, self._assets, x.ravel(), y.ravel()).reshape(x.shape)
-        return found if found.ndim else found.item()
+        return shaped(pick(frame, self._assets, x.ravel(), y.ravel()), x.shape)
 
 
 def _require(call: str, draw_list: Any, cell: Any) -> None:
@@ -201,7 +209,3 @@ def _require(call: str, draw_list: Any, cell: Any) -> None:
 
 def _points(*axes: ArrayLike) -> Sequence[NDArray[np.float64]]:
     return np.broadcast_arrays(*arguments.coordinates(*axes))
-
-
-def _plain(x: NDArray[Any], y: NDArray[Any]) -> tuple[Any, Any]:
-    return (x, y) if np.ndim(x) else (float(x), float(y))

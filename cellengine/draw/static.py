@@ -3,21 +3,18 @@
 import itertools
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cellengine.core.errors import error
-from cellengine.draw.camera import Camera, Lens, whole
+from cellengine.draw.assets import BaseAssets
+from cellengine.draw.camera import Camera, FittedCamera, whole
 from cellengine.draw.columns import DEFAULTS, Columns
 from cellengine.draw.frame import Run, Sprites
 from cellengine.draw.reader import ColumnReader, Textures
 from cellengine.draw.scratch import Scratch, sealed, spread
 from cellengine.draw.view import View
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
 
 DRAWN = tuple(name for name in Sprites.__dataclass_fields__ if name in DEFAULTS)
 """The columns of `Sprites`, in order."""
@@ -30,7 +27,7 @@ def as_sprites(
     return Sprites(textures, sizes, *[spread(columns[name], count) for name in DRAWN])
 
 
-def measure(textures: tuple[str, ...], assets: "Assets") -> NDArray[np.float32]:
+def measure(textures: tuple[str, ...], assets: BaseAssets) -> NDArray[np.float32]:
     """Each texture's width and height. Raises one CellEngineError for all that cannot be loaded."""
     assets.load([name for name in textures if name])
     sizes = [assets.size(name) if name else (1, 1) for name in textures]
@@ -40,7 +37,7 @@ def measure(textures: tuple[str, ...], assets: "Assets") -> NDArray[np.float32]:
 @dataclass(frozen=True, eq=False)
 class _Projected:
     view: View
-    assets: "Assets"
+    assets: BaseAssets
     key: int
     sprites: Sprites
     box: list[float]
@@ -48,7 +45,11 @@ class _Projected:
 
 
 class StaticSprites:
-    """Sprites that never change, for `DrawList.add_static`. The arguments are those of `add_sprites`."""
+    """Sprites that never change, which a renderer uploads only once. Show them with `DrawList.add_static`.
+
+    The arguments are those of `DrawList.add_sprites`, and are copied, so make one once and keep it. Raises
+    CellEngineError if an argument is wrong, or a number is not finite.
+    """
 
     def __init__(
         self,
@@ -66,8 +67,7 @@ class StaticSprites:
         rotation: ArrayLike = 0.0,
         matrix: ArrayLike | None = None,
     ) -> None:
-        given = {**locals(), "seamless": True}
-        del given["self"]
+        given = locals() | {"seamless": True}
         self._rows = rows = ColumnReader("StaticSprites", Scratch()).rows(given)
         rows.columns = {name: sealed(column.copy()) for name, column in rows.columns.items()}
         if not all(np.isfinite(rows.columns[name]).all() for name in (*DRAWN, "z")):
@@ -75,12 +75,14 @@ class StaticSprites:
         self._projected: _Projected | None = None
 
     def __len__(self) -> int:
+        """The number of sprites."""
         return self._rows.count
 
     def __repr__(self) -> str:
         return f"<StaticSprites: {len(self)} sprites>"
 
-    def _project(self, view: View, assets: "Assets") -> _Projected:
+    def project(self, view: View, assets: BaseAssets) -> _Projected:
+        """Internal: the sprites in projected pixels, kept while the view and the assets stay the same."""
         known, rows = self._projected, self._rows
         if known is None or known.view.axes != view.axes or known.assets is not assets:
             x, y = view.project(*(rows.columns[axis] for axis in "xyz"))
@@ -102,24 +104,24 @@ class StaticCall:
     parallax: tuple[float, float]
     opacity: float
 
-    def run(self, view: View, assets: "Assets", camera: Camera, lens: Lens) -> Run | None:
-        """None if this camera sees none of it."""
+    def run(self, view: View, assets: BaseAssets, camera: Camera, fitted: FittedCamera) -> Run | None:
+        """The run that shows the batch to this camera, or None if it is out of sight."""
         finite = all(map(math.isfinite, (*self.position, *self.parallax)))
         if not (len(self.sprites) and self.opacity > 0 and finite):
             return None
-        projected = self.sprites._project(view, assets)
+        projected = self.sprites.project(view, assets)
         x, y = (
             float(axis[0] * self.position[0] + axis[1] * self.position[1] + axis[2] * self.position[2])
             + (1 - float(rate)) * centre
-            for axis, rate, centre in zip(view.axes, self.parallax, lens.centre, strict=True)
+            for axis, rate, centre in zip(view.axes, self.parallax, fitted.centre, strict=True)
         )
-        (a, b, e), (c, d, f) = lens.affine
+        (a, b, e), (c, d, f) = fitted.affine
         if camera.snap:
             across, down, area = whole(a * x + b * y), whole(c * x + d * y), a * d - b * c
             x, y = (d * across - b * down) / area, (a * down - c * across) / area
         left, top, right, bottom = projected.box
         corners = [(u + x, v + y) for u in (left, right) for v in (top, bottom)]
-        for (p, q, r), extent in zip(((a, b, e), (c, d, f)), lens.viewport[2:], strict=True):
+        for (p, q, r), extent in zip(((a, b, e), (c, d, f)), fitted.viewport[2:], strict=True):
             along = [p * u + q * v + r for u, v in corners]
             if max(along) <= 0 or min(along) >= extent:
                 return None

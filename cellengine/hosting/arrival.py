@@ -1,18 +1,22 @@
-"""Where a player is put in the instance that they come to."""
+"""Where a player is sent in a transfer, and where their avatar is put on arrival."""
 
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 import orjson
 import pydantic
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.core.errors import show
-from cellengine.core.world.world import World
+from cellengine.hosting.database.events import Departed, Redirected
 from cellengine.hosting.log import log
+from cellengine.hosting.options import EVERY_NETWORK
+from cellengine.standard.api import World
 
 
 @dataclass(frozen=True)
 class Arrival:
-    """What the source tells the target. Across a seam, `offset` turns its coordinates into the target's."""
+    """What the source of a transfer tells the target. At a seam, `offset` converts source coordinates."""
 
     origin: str
     at: str = ""
@@ -30,7 +34,7 @@ _NOTE = pydantic.TypeAdapter(Arrival)
 
 
 def read_arrival(note: str, origin: str) -> Arrival:
-    """One from `origin` with nothing more to say, if the note is empty or damaged."""
+    """Parse a transfer's note. If it is empty or damaged, return a plain arrival from `origin`."""
     try:
         return _NOTE.validate_json(note)
     except pydantic.ValidationError:
@@ -38,7 +42,7 @@ def read_arrival(note: str, origin: str) -> Arrival:
 
 
 def place(world: World, avatar: int, arrival: Arrival, default: str | None) -> None:
-    """By the seam's offset, or else at the node `arrival.at`, the node `default` or its prefab's place."""
+    """Position an avatar: by the seam's offset, or else at `arrival.at`, at `default`, or as its prefab."""
     if not world.has(avatar, "transform"):
         return
     transform = world.get(avatar, "transform")
@@ -50,8 +54,14 @@ def place(world: World, avatar: int, arrival: Arrival, default: str | None) -> N
         if (node := world.find(name)) is not None:
             transform.x, transform.y, transform.z = world.world_position(node)
             return
-        log.warning("%s has no node %s for a player to arrive at.", world.game.config.instance, show(name))
-    net = world.game.config.net
-    if net is not None and net.session.avatar is not None:
+        log.warning("%s has no node %s for a player to arrive at.", world.game.config.variant, show(name))
+    net = net_config(world.game)
+    if net.session.avatar is not None:
         given = world.game.prefabs[net.session.avatar].nodes[0].get("transform", {})
         transform.x, transform.y, transform.z = (given.get(axis, 0) for axis in "xyz")
+
+
+def destination_of(event: Departed | Redirected) -> dict[str, str]:
+    """The fields of a redirect. The address is empty, meaning the same one, for a host on every network."""
+    address = "" if urlsplit(event.address).hostname in EVERY_NETWORK else event.address
+    return {"instance": event.target, "address": address, "ticket": event.ticket}

@@ -1,4 +1,4 @@
-"""A host's own calls to the store, which belong to no instance: accounts, orders and giving up leases."""
+"""A host's own database calls, which belong to no instance: accounts, launches and releasing leases."""
 
 import contextlib
 import secrets
@@ -8,21 +8,27 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
-from cellengine.hosting.database import Cluster, DatabaseUnavailableError, Order, accounts
+from cellengine.hosting.database import accounts
+from cellengine.hosting.database.backend import DatabaseUnavailableError
+from cellengine.hosting.database.cluster import Cluster
+from cellengine.hosting.database.tables import LaunchRequest
 from cellengine.hosting.database.transaction import Transaction, transact
-from cellengine.net.accounts.account import Account, Standing
+from cellengine.net.accounts.account import Account, NameStatus
 
 T = TypeVar("T")
 _CLAIM_SECONDS = 0.1
 
 
 class DatabaseCalls:
-    """Until `go_threaded`, a call is made at once, so that a host that is stepped by hand repeats itself."""
+    """Runs calls on a thread pool.
+
+    Until `go_threaded` they run at once, so a stepped host is deterministic.
+    """
 
     def __init__(self, cluster: Cluster, kinds: Collection[str]) -> None:
         self._cluster, self._kinds, self._host = cluster, kinds, secrets.token_hex(16)
         self._pool: ThreadPoolExecutor | None = None
-        self._claim: Future[Order | None] | None = None
+        self._claim: Future[LaunchRequest | None] | None = None
         self._claim_at = 0.0
 
     @property
@@ -30,7 +36,7 @@ class DatabaseCalls:
         return self._pool is not None
 
     def go_threaded(self) -> None:
-        self._pool = self._pool or ThreadPoolExecutor(8, "cellengine errands")
+        self._pool = self._pool or ThreadPoolExecutor(8, "cellengine database")
 
     def submit(self, function: Callable[[], T]) -> Future[T]:
         if self._pool is not None:
@@ -42,11 +48,11 @@ class DatabaseCalls:
             future.set_exception(failure)
         return future
 
-    def find(self, name: str) -> Future[Standing | None]:
-        """With `put`, this makes an `AccountStore`."""
-        return self._try(lambda tx: accounts.standing_of(tx, name))
+    def find(self, name: str) -> Future[NameStatus | None]:
+        """Look up a name. With `put`, this implements `AccountDatabase`."""
+        return self._try(lambda tx: accounts.name_status(tx, name))
 
-    def put(self, name: str, found: Standing, account: Account) -> Future[bool | None]:
+    def put(self, name: str, found: NameStatus, account: Account) -> Future[bool | None]:
         return self._try(lambda tx: accounts.put_account(tx, name, found, account))
 
     def _try(self, body: Callable[[Transaction], T]) -> Future[T | None]:
@@ -58,14 +64,17 @@ class DatabaseCalls:
         return self.submit(attempt)
 
     def take_back(self, address: str) -> None:
-        """End the epochs held at this host's address. Their process is gone, or it would have the port."""
+        """End the epochs held at this host's address.
+
+        Their process is dead, or it would still have the port.
+        """
         with contextlib.suppress(DatabaseUnavailableError):
             for each in self._cluster.instances():
                 if each.address == address:
                     self._cluster.revoke(each.name, address)
 
-    def next_order(self, running: Collection[str]) -> Order | None:
-        """An instance on demand that is this host's to open."""
+    def next_launch(self, running: Collection[str]) -> LaunchRequest | None:
+        """The next on-demand instance that this host has claimed and should open, if any."""
         if (
             self._claim is None
             and self._kinds
@@ -75,9 +84,9 @@ class DatabaseCalls:
         if self._claim is None or not self._claim.done():
             return None
         claim, self._claim = self._claim, None
-        order = None if isinstance(claim.exception(), DatabaseUnavailableError) else claim.result()
-        self._claim_at = time.perf_counter() + (0 if order else _CLAIM_SECONDS)
-        return order
+        launch = None if isinstance(claim.exception(), DatabaseUnavailableError) else claim.result()
+        self._claim_at = time.perf_counter() + (0 if launch else _CLAIM_SECONDS)
+        return launch
 
     def close(self) -> None:
         if self._pool is not None:

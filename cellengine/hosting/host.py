@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import Self
 
 from cellengine.addons.networking.instances import kind_of
-from cellengine.app.loop.loop import _tick_limit
+from cellengine.app.loop.loop import tick_limit
 from cellengine.core.errors import error, show
-from cellengine.core.game.game import Game
-from cellengine.hosting.database import Agent, Order, Timing
+from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.database.shared_state import Timing
+from cellengine.hosting.database.tables import LaunchRequest
 from cellengine.hosting.database_calls import DatabaseCalls
-from cellengine.hosting.door import Door, door_at
+from cellengine.hosting.gateway import Gateway, gateway_at
 from cellengine.hosting.instance import Instance
 from cellengine.hosting.monitoring import Monitor, logging_for
 from cellengine.hosting.names import instances_of, is_single, label_of, require_on_demand, settings_of
@@ -27,29 +28,39 @@ from cellengine.hosting.opening import open_database
 from cellengine.hosting.options import check_address, check_seconds, chosen_kinds, timing_of
 from cellengine.net.accounts.login import Hook, find_hook
 from cellengine.net.client.client import Client
-from cellengine.net.protocol.messages import Schema
-from cellengine.net.server.pace import Pace
-from cellengine.net.server.roster import seats_in
-from cellengine.net.server.server import Server, check_hook, check_tls
+from cellengine.net.client.connector import Connector
+from cellengine.net.protocol.schema import Schema, max_players
+from cellengine.net.server.clock import ServerClock
+from cellengine.net.server.server import Server
+from cellengine.net.transport.link import JoinedLink
 from cellengine.net.transport.local import Conditions
+from cellengine.standard.api import Game
 
 DRAIN_SECONDS = 20.0
 _LONGEST_SLEEP = 0.01
 _REOPEN_SECONDS = 60.0
-"""For how long a host leaves an instance on demand that has failed to other hosts."""
+"""For how many seconds a host leaves a failed on-demand instance to other hosts."""
 _MOST_BEHIND = 0.25
 _SLACK = 1e-9
 _UNCOUNTED = 2**31
 
 
 class Host:
-    """`cluster` is the store that hosts share: a SQLite file or a Redis URL, or None for a temporary file.
+    """Runs a game's instances, keeps them and their players in a database, and moves players between them.
 
-    `instances` are the keys of game.yaml's `instances` to run here, by default all. A game that names none
-    has one, "main". `secret` signs tickets, and `checkpoint_seconds` replaces that of every instance.
-    Use a host from one thread, but for `stop` and `drain`. Mistakes raise CellEngineError.
+    Call `listen` and then `run` to serve real players, or `connect_local` and `step` in tests. Call `close`,
+    or use a `with` block, to save and stop. Use a host from one thread, except for `stop` and `drain`.
 
-    An instance that keeps failing closes alone. Once none is left, `step` and `run` raise its error.
+    `cluster` is the database that hosts share: a SQLite file or a Redis URL, or None for a temporary file.
+    `instances` are the keys of game.yaml's `instances` to run here, by default all. A game that declares none
+    has one, "main". `secret` signs transfer tickets, and `authenticate` is as for `Server`. `lease_seconds`
+    is how long a silent host keeps its instances, and `ticket_seconds` how long a client has to reach a
+    transfer's target. `checkpoint_seconds` overrides every instance's own.
+
+    The constructor blocks while it checks the database, and reads every record if the game's cells have
+    changed. It raises CellEngineError for an invalid argument, or if the game would lose stored data.
+
+    An instance that keeps failing closes on its own. Once none is left, `step` and `run` raise its error.
     """
 
     def __init__(
@@ -65,36 +76,39 @@ class Host:
         checkpoint_seconds: float | None = None,
     ) -> None:
         kinds, self._timing = chosen_kinds(game, instances), timing_of(lease_seconds, ticket_seconds)
-        check_hook(authenticate)
-        hook = find_hook(game, Schema(game).options) if authenticate is None else authenticate
+        hook = find_hook(game, Schema(game).options, authenticate)
         self._checkpoint_seconds = check_seconds(checkpoint_seconds, "checkpoint_seconds")
-        self.game, declared = game, instances_of(game)
-        self._standing = [kind for kind in kinds if not declared[kind].on_demand]
+        self.game = game
+        """The game that this host runs."""
+        declared = instances_of(game)
+        self._always_open = [kind for kind in kinds if not declared[kind].on_demand]
         self._alone = is_single(game) or (len(kinds) == len(declared) and "://" not in str(cluster))
         self._tick_rate = max(each.tick_rate for each in declared.values())
-        self._pace = Pace(self._tick_rate)
-        self._instances: dict[str, Instance] = {}
+        self._clock = ServerClock(self._tick_rate)
+        self.instances: dict[str, Instance] = {}
+        """Internal: the instances of this host, including those that wait for their lease."""
         self._releasing: dict[str, Future[bool]] = {}
         self._failed: dict[str, tuple[float, Exception]] = {}
-        """When and why instances have closed on an error."""
-        self._monitor = Monitor()
+        """When and why each failed instance closed."""
+        self.monitor = Monitor()
+        """Internal: receives each instance's statistics."""
         self._time, self._drain_by = 0.0, math.inf
-        self._started = self._closed = self._turning = False
+        self._started = self._closed = self._polling = False
         self._all_saved = True
         with ExitStack() as stack:
             if cluster is None:
                 cluster = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "cluster.sqlite"
             self._cluster = stack.enter_context(open_database(game, cluster, secret, kinds))
-            self._errands = DatabaseCalls(self._cluster, [kind for kind in kinds if declared[kind].on_demand])
-            stack.callback(self._errands.close)
-            self._door = Door(
-                game, self._errands if hook is None else hook, self._instances, self._pace, self.step
+            self._calls = DatabaseCalls(self._cluster, [kind for kind in kinds if declared[kind].on_demand])
+            stack.callback(self._calls.close)
+            self._gateway = Gateway(
+                game, self._calls if hook is None else hook, self.instances, self._clock, self.step
             )
             self._resources = stack.pop_all()
 
     def __repr__(self) -> str:
         state = (
-            "closed" if self._closed else f"{', '.join(self.servers) or 'nothing'} at {self._door.address}"
+            "closed" if self._closed else f"{', '.join(self.servers) or 'nothing'} at {self._gateway.address}"
         )
         return f"<Host of {self.game.name}: {state}>"
 
@@ -106,8 +120,14 @@ class Host:
 
     @property
     def servers(self) -> Mapping[str, Server]:
-        """By name, for the instances open here now. One that loses its lease comes back with a new one."""
-        return {name: each.term.server for name, each in self._instances.items() if each.term is not None}
+        """The `Server` of each instance that is open here now, by name.
+
+        The host steps and closes these, so their own `step`, `run`, `listen` and `close` raise
+        CellEngineError. An instance that loses its lease comes back with a new server.
+        """
+        return {
+            name: each.running.server for name, each in self.instances.items() if each.running is not None
+        }
 
     # Connections
 
@@ -119,15 +139,18 @@ class Host:
         tls: ssl.SSLContext | None = None,
         advertise: str | None = None,
     ) -> str:
-        """As `Server.listen`, once and before the first step. Clients are sent to `advertise`, if given."""
+        """Accept WebSocket connections for all instances, and return the URL. See `Server.listen`.
+
+        Other hosts redirect clients to `advertise`, if it is given. Call this once, before the first step, or
+        it raises CellEngineError.
+        """
         self._require_open()
-        if self._started or self._door.listener is not None:
+        if self._started or self._gateway.login_queue.listeners:
             raise error("the host has its address already", "Call listen once, before the first step.")
-        check_tls(tls)
         check_address(host, advertise, alone=self._alone)
-        url = self._door.listen(host, port, tls, advertise)
-        self._errands.take_back(self._door.address)
-        self._go_real()
+        url = self._gateway.listen(host, port, tls, advertise)
+        self._calls.take_back(self._gateway.address)
+        self._use_real_time()
         return url
 
     def connect_local(
@@ -141,190 +164,207 @@ class Host:
         stall_chance: float = 0,
         seed: int = 0,
     ) -> Client:
-        """As `Server.connect_local`, but it steps the host until the login is answered."""
-        conditions, door = Conditions(latency, jitter, stall, stall_chance), self._door
-        self._open_standing()
-        return Client(
-            self.game,
-            door.schema,
-            partial(door.dial, conditions, seed),
-            self._pace.now,
-            name,
-            credentials,
-            open_link=lambda address: (door_at(address) if address else door).open_link(conditions, seed),
-        )
+        """Return a logged-in client in this process. See `Server.connect_local`.
+
+        It steps the host until the login is answered, and raises CellEngineError if that is a refusal.
+        """
+        conditions, gateway = Conditions(latency, jitter, stall, stall_chance), self._gateway
+        self.wait_until_open()
+
+        def open_link(address: str) -> JoinedLink:
+            return (gateway_at(address) if address else gateway).open_link(conditions, seed)
+
+        dial, now = partial(gateway.dial, conditions, seed), self._clock.now
+        return Client(Connector(self.game, gateway.schema, dial, now, name, credentials, open_link))
 
     # Instances on demand
 
     def open_instance(self, name: str) -> Future[bool]:
-        """Have some host open one, as a transfer to it would. The answer is False if it is still closing."""
+        """Ask that some host open an on-demand instance such as "dungeon/7", as a transfer to it would.
+
+        The future's result is False if that instance is still closing. Raises CellEngineError if the name is
+        not that of an on-demand instance.
+        """
         self._require_open()
         require_on_demand(self.game, name)
-        return self._errands.submit(partial(self._cluster.open_instance, name, kind_of(name)))
+        return self._calls.submit(partial(self._cluster.open_instance, name, kind_of(name)))
 
     def close_instance(self, name: str) -> Future[None]:
-        """Have one hand its players to its fallback or the entry, close, and discard its world."""
+        """Ask an on-demand instance to move its players to its fallback or the entry, and discard its world.
+
+        The future is done once the request is stored. Raises CellEngineError if the name is not that of an
+        on-demand instance.
+        """
         self._require_open()
         require_on_demand(self.game, name)
-        return self._errands.submit(partial(self._cluster.close_instance, name, discard=True))
+        return self._calls.submit(partial(self._cluster.close_instance, name, discard=True))
 
     # Time
 
     def step(self, ticks: int = 1) -> None:
-        """Let `ticks` ticks of the game's fastest instance pass. Slower ones tick when they are due."""
+        """Advance by `ticks` ticks of the game's fastest instance. Slower instances tick when they are due.
+
+        Until the host listens or runs, database calls are made inside this call. Raises CellEngineError if
+        the host is closed, or if it is called from a system.
+        """
         if not hasattr(ticks, "__index__") or ticks < 0:
             raise error(f"{show(ticks)} is not a number of ticks", "Pass a whole number, 0 or more.")
         for _ in range(ticks):
-            self._turn()
-            self._pace.steps += 1
+            self._poll()
+            self._clock.steps += 1
             self._time += 1 / self._tick_rate
 
     def run(self, ticks: int | None = None) -> None:
-        """Step in real time, for `ticks` more ticks, until `stop`, or until a drain is over."""
-        self._run(ticks, lambda: None)
+        """Step in real time, for `ticks` more ticks, until `stop`, or until a drain is over. This blocks."""
+        self.run_with(ticks, lambda: None)
 
-    def _run(self, ticks: int | None, after_turn: Callable[[], object]) -> int:
-        """Returns how many ticks passed. As for an instance, those that it was too slow for do not count."""
+    def run_with(self, ticks: int | None, after_poll: Callable[[], object]) -> int:
+        """Internal: `run`, calling `after_poll` between ticks. Returns how many ticks ran."""
         self._require_open()
-        self._go_real()
-        ran, limit = 0, _tick_limit(ticks)
+        self._use_real_time()
+        ran, limit = 0, tick_limit(ticks)
         try:
-            self._open_standing()
+            self.wait_until_open()
             origin, next_tick = time.perf_counter() - self._time, self._time
             while ran < limit and not (
-                self._pace.stopping or self.drained or time.perf_counter() > self._drain_by
+                self._clock.stopping or self.drained or time.perf_counter() > self._drain_by
             ):
-                self._turn()
-                after_turn()
+                self._poll()
+                after_poll()
                 if self._time + _SLACK >= next_tick:
                     ran, next_tick = ran + 1, max(next_tick + 1 / self._tick_rate, self._time - _MOST_BEHIND)
-                due = min((each.due for each in self._instances.values()), default=math.inf)
+                due = min((each.due for each in self.instances.values()), default=math.inf)
                 time.sleep(min(max(due + origin - time.perf_counter(), 0), _LONGEST_SLEEP))
                 self._time = time.perf_counter() - origin
             # The next step or run begins with the tick that is due next.
             self._time = max(self._time, next_tick) if ran == limit else self._time
         finally:
-            self._pace.stopping = False
+            self._clock.stopping = False
         return ran
 
     def stop(self) -> None:
-        """End `run` once the current tick is over. Safe in a signal handler or another thread."""
-        self._pace.stopping = True
+        """End `run` after the current tick. It is safe to call from a signal handler or another thread."""
+        self._clock.stopping = True
 
     def drain(self, seconds: float = DRAIN_SECONDS) -> None:
-        """Refuse joins, and hand over or save each player. `run` gives up after `seconds`."""
+        """Begin a graceful shutdown: refuse new players, and move each player to a fallback or save them.
+
+        It returns at once, and is safe to call from a signal handler or another thread. Keep stepping until
+        `drained`. `run` returns then, or gives up after `seconds`.
+        """
         self._drain_by = min(self._drain_by, time.perf_counter() + min(seconds, 1e9))
 
     @property
     def drained(self) -> bool:
         """Whether a drain has closed every instance."""
-        return self._drain_by < math.inf and not (self._instances or self._releasing)
+        return self._drain_by < math.inf and not (self.instances or self._releasing)
 
     def close(self, reason: str = "the server is closing") -> bool:
-        """Make the last checkpoints and give up the leases. False if the store did not take them in time."""
+        """Write the last checkpoints, disconnect every client with `reason`, and release the leases.
+
+        It may block for several seconds, and returns False if the database did not confirm a checkpoint in
+        time.
+        """
         if not self._closed:
             self._closed = True
-            instances = list(self._instances.values())
-            self._instances.clear()
-            # Each step is taken, the last listed first, even if an earlier one raises.
+            instances = list(self.instances.values())
+            self.instances.clear()
+            # The callbacks run in reverse order, and each runs even if an earlier one raises.
             with self._resources, ExitStack() as stack:
                 stack.callback(self._await_releases)
-                stack.callback(self._door.close, str(reason))
+                stack.callback(self._gateway.close, str(reason))
                 for instance in instances:
                     stack.callback(self._release, instance)
-                    stack.callback(instance.shut, str(reason))
+                    stack.callback(instance.shut_down, str(reason))
         return self._all_saved
 
-    def _open_standing(self) -> None:
-        """Wait, without ticking, until each instance that is always open is, or is known to be held up."""
-        while not (self._started or self._drain_by < math.inf) or self._door.starting:
-            self._turn(may_tick=False)
+    def wait_until_open(self) -> None:
+        """Internal: wait, without ticking, until each always-open instance is open or known to be blocked."""
+        while not (self._started or self._drain_by < math.inf) or self._gateway.starting:
+            self._poll(may_tick=False)
             time.sleep(0.002)
 
-    def _turn(self, *, may_tick: bool = True) -> None:
+    def _poll(self, *, may_tick: bool = True) -> None:
         self._require_open()
-        if self._turning:
+        if self._polling:
             raise error("the host is in the middle of a step", "Step it from outside the game's systems.")
-        self._turning = True
+        self._polling = True
         try:
-            self._arrange()
-            self._door.take_in()
+            self._open_and_reap()
+            self._gateway.read_links()
             # After a long wait between steps, an instance must not find its neighbour's lease expired.
-            for instance in () if self._errands.threaded else self._instances.values():
-                instance.agent.renew()
-            for instance in list(self._instances.values()):
-                if not self._errands.threaded:
-                    instance.agent.pump()
+            for instance in () if self._calls.threaded else self.instances.values():
+                instance.db.renew()
+            for instance in list(self.instances.values()):
+                if not self._calls.threaded:
+                    instance.db.pump()
                 with logging_for(instance.label):
-                    instance.turn(self._time, may_tick=may_tick)
+                    instance.poll(self._time, may_tick=may_tick)
                 if instance.finished:
-                    del self._instances[instance.name]
-                    instance.shut(instance.farewell)
+                    del self.instances[instance.name]
+                    instance.shut_down(instance.close_reason)
                     self._release(instance)
                     if instance.failure is not None:
                         self._failed[instance.name] = self._time, instance.failure
-            if self._standing and not self._instances and self._failed.keys() >= {*self._standing}:
-                raise self._failed[self._standing[-1]][1]
+            if self._always_open and not self.instances and self._failed.keys() >= {*self._always_open}:
+                raise self._failed[self._always_open[-1]][1]
         finally:
-            self._turning = False
-            self._door.flush()
+            self._polling = False
+            self._gateway.login_queue.flush()
 
-    def _arrange(self) -> None:
-        """Open what should be running, and note what has closed."""
+    def _open_and_reap(self) -> None:
+        """Open the instances that should be running, and clean up after those that have closed."""
         for name in [name for name, released in self._releasing.items() if released.done()]:
             self._all_saved &= self._releasing.pop(name).result()
-            if name not in self._failed or name not in self._standing:
-                self._monitor.forget(label_of(self.game, name))
+            if name not in self._failed or name not in self._always_open:
+                self.monitor.forget(label_of(self.game, name))
         for name in [name for name, (at, _) in self._failed.items() if self._time - at > _REOPEN_SECONDS]:
-            if name not in self._standing:
+            if name not in self._always_open:
                 del self._failed[name]
         if self._drain_by < math.inf:
-            for instance in self._instances.values():
-                instance.drain(self._standing)
+            for instance in self.instances.values():
+                instance.drain(self._always_open)
         elif not self._started:
             self._started = True
-            self._monitor.expect(*(label_of(self.game, name) for name in self._standing))
-            for name in self._standing:
+            self.monitor.expect(*(label_of(self.game, name) for name in self._always_open))
+            for name in self._always_open:
                 self._open(name, None)
-        elif (
-            order := self._errands.next_order([*self._instances, *self._releasing, *self._failed])
-        ) is not None:
-            self._open(order.name, order)
+        elif launch := self._calls.next_launch([*self.instances, *self._releasing, *self._failed]):
+            self._open(launch.name, launch)
 
-    def _open(self, name: str, order: Order | None) -> None:
-        seats, settings = seats_in(self.game), settings_of(self.game, name)
+    def _open(self, name: str, launch: LaunchRequest | None) -> None:
+        seats, settings = max_players(self.game), settings_of(self.game, name)
         settings = replace(
             settings, checkpoint_seconds=self._checkpoint_seconds or settings.checkpoint_seconds
         )
-        # A game's only world counts its own seats, so those who have left and are not yet saved hold none.
+        # A game's only world counts its own seats, so that unsaved leavers do not take any.
         capacity = _UNCOUNTED if is_single(self.game) else min(settings.capacity or seats, seats)
-        address, threaded = self._door.address, self._errands.threaded
-        agent = Agent(
+        db = DatabaseClient(
             self._cluster,
             name,
-            address,
+            self._gateway.address,
             capacity=capacity,
-            order=order,
+            launch=launch,
             timing=self._timing,
-            threaded=threaded,
+            threaded=self._calls.threaded,
         )
-        self._instances[name] = Instance(self.game, settings, agent, self._pace, self._monitor.publish)
-        # An agent asks for no lease before it has been polled.
-        self._instances[name].turn(self._time, may_tick=False)
+        self.instances[name] = Instance(self.game, settings, db, self._clock, self.monitor.publish)
+        # The worker does not ask for a lease until the first poll.
+        self.instances[name].poll(self._time, may_tick=False)
 
     def _release(self, instance: Instance) -> None:
-        instance.agent.stop()
-        self._releasing[instance.name] = self._errands.submit(instance.release)
+        instance.db.stop()
+        self._releasing[instance.name] = self._calls.submit(instance.release)
 
     def _await_releases(self) -> None:
         while self._releasing:
             self._all_saved &= self._releasing.popitem()[1].result()
 
-    def _go_real(self) -> None:
-        self._pace.go_real()
-        self._errands.go_threaded()
-        for instance in self._instances.values():
-            instance.agent.start()
+    def _use_real_time(self) -> None:
+        self._clock.use_real_time()
+        self._calls.go_threaded()
+        for instance in self.instances.values():
+            instance.db.start()
 
     def _require_open(self) -> None:
         if self._closed:

@@ -1,100 +1,105 @@
-"""One instance on a host: it waits for its lease, ticks while it has that, and winds down when asked."""
+"""One instance on a host: it waits for its lease, ticks while it holds it, and shuts down when asked."""
 
 import math
 import time
 from collections.abc import Callable, Collection
+from logging import ERROR, INFO, WARNING
 
 from cellengine.addons.networking.instances import InstanceConfig
-from cellengine.core.game.game import Game
-from cellengine.hosting.database import Agent, events
+from cellengine.hosting.database import events
+from cellengine.hosting.database.client import DatabaseClient
 from cellengine.hosting.log import log
-from cellengine.hosting.monitoring import InstanceMeter, Reading
+from cellengine.hosting.monitoring import InstanceMeter, InstanceStats
+from cellengine.hosting.monitoring.meter import State
 from cellengine.hosting.names import entry_of, game_of, is_single, label_of
-from cellengine.hosting.term import Term
-from cellengine.net.server.pace import Pace
+from cellengine.hosting.running import RunningInstance
+from cellengine.net.server.clock import ServerClock
+from cellengine.standard.api import Game
 
 _MOST_BEHIND = 0.25
 _SLACK = 1e-9
 
 
 class Instance:
-    """Times are the host's: seconds that pass with its steps, or with the clock while it runs."""
+    """An instance's life cycle. Times are in seconds of the host's clock."""
 
     def __init__(
         self,
         game: Game,
         settings: InstanceConfig,
-        agent: Agent,
-        pace: Pace,
-        publish: Callable[[Reading], object],
+        db: DatabaseClient,
+        clock: ServerClock,
+        publish: Callable[[InstanceStats], object],
     ) -> None:
-        self.name, self.agent, self._game, self._pace = agent.name, agent, game_of(game, agent.name), pace
+        self.name, self.db, self._game, self._clock = db.name, db, game_of(game, db.name), clock
         self._settings, self.label = settings, label_of(game, self.name)
-        self.farewell = "the server is closing" if is_single(game) else f"{self.name} is closing"
+        self.close_reason = "the server is closing" if is_single(game) else f"{self.name} is closing"
         self._meter = InstanceMeter(self.label, self._game.tick_rate, publish)
-        self.term: Term | None = None
+        self.running: RunningInstance | None = None
         self.due = math.inf
         self.leaving = False
         self._fallback: str | None = None
-        self._saved_last = self._store_was_away = self._broken = False
+        self._saved_last = self._was_unavailable = self._broken = False
         self.failure: Exception | None = None
-        """What made it close."""
+        """The error that made it close, if any."""
         self._load = 0.0
 
     @property
     def finished(self) -> bool:
-        """Whether it has failed, or was to leave and all is written."""
-        written = self.term is None or (self._saved_last and self.agent.idle)
+        """Whether it has failed, or was asked to close and has written everything."""
+        written = self.running is None or (self._saved_last and self.db.idle)
         return self.failure is not None or (self.leaving and written)
 
     def drain(self, leaving_too: Collection[str]) -> None:
-        """Its host is stopping, and with it the instances `leaving_too`."""
+        """Begin closing because the host is stopping, along with the instances `leaving_too`."""
         fallback = self._settings.fallback
         self._leave(None if fallback in leaving_too else fallback)
 
     def _leave(self, fallback: str | None) -> None:
         if not self.leaving:
             self.leaving, self._fallback = True, fallback
-            self.agent.drain()
+            self.db.drain()
 
-    def turn(self, now: float, *, may_tick: bool = True) -> None:
-        """Hear the store, and tick if it is time. It never waits."""
+    def poll(self, now: float, *, may_tick: bool = True) -> None:
+        """Handle events from the database, and tick if one is due. It never blocks."""
         if self.failure is not None:
             return
-        # Stays true if anything raises, as the world and the store may then disagree about a player.
+        # Stays true if anything raises: the world and the database may then disagree about a player.
         self._broken = True
         try:
-            self._turn(now, may_tick)
+            self._poll(now, may_tick)
         except Exception as failure:
-            self.failure, message = failure, "%s has failed, and closes. Its last good checkpoint is kept."
-            log.error(message, self.label, exc_info=failure, extra=self._about("instance_failed"))
+            self.failure = failure
+            self._log(
+                ERROR, "instance_failed", "has failed, and closes. Its last good checkpoint is kept.", failure
+            )
             self._discard(f"{self.label} has failed")
-            self._meter.report("failed", store_up=self.agent.store_up)
+            self._meter.report("failed", database_up=self.db.database_up)
         else:
             self._broken = False
 
-    def _turn(self, now: float, may_tick: bool) -> None:
-        for event in self.agent.poll(self._load):
+    def _poll(self, now: float, may_tick: bool) -> None:
+        for event in self.db.poll(self._load):
             self._follow(event, now)
-        if (term := self.term) is not None:
+        if (running := self.running) is not None:
             if self.leaving:
-                term.see_off(self._fallback, self.farewell)
+                running.evacuate(self._fallback, self.close_reason)
             if may_tick and now + _SLACK >= self.due:
-                self._tick(term, now)
+                self._tick(running, now)
             elif not self._saved_last:
-                term.save()
-            if self.leaving and term.deserted and not self._saved_last:
-                term.save(now=True)
+                running.save()
+            if self.leaving and running.empty and not self._saved_last:
+                running.save(now=True)
                 self._saved_last = True
         self._report()
 
-    def _tick(self, term: Term, now: float) -> None:
+    def _tick(self, running: RunningInstance, now: float) -> None:
         began, rate = time.perf_counter(), self._game.tick_rate
-        # What happened after the last checkpoint would be lost.
+        # A tick after the final checkpoint would be lost.
         if not self._saved_last:
             with self._meter.tick():
-                term.tick()
-                term.save()
+                running.tick()
+                running.save()
         self._load += ((time.perf_counter() - began) * rate - self._load) / 16
         self.due = max(self.due + 1 / rate, now - _MOST_BEHIND)
 
@@ -102,67 +107,58 @@ class Instance:
         self._meter.follow(event)
         match event:
             case events.Opened(epoch, saved):
-                self.term, self.due = (
-                    Term(self._game, self._settings, self.agent, saved, self._pace, self._meter),
-                    now,
+                self.running = RunningInstance(
+                    self._game, self._settings, self.db, saved, self._clock, self._meter
                 )
-                how = "new" if saved is None else f"resumed at tick {self.term.server.world.tick}"
-                log.info("%s is open: %s, epoch %d.", self.label, how, epoch, extra=self._about("opened"))
+                self.due = now
+                how = "new" if saved is None else f"resumed at tick {self.running.server.world.tick}"
+                self._log(INFO, "opened", f"is open: {how}, epoch {epoch}.")
             case events.LeaseLost():
-                log.warning(
-                    "%s lost its lease, and discards its world.", self.label, extra=self._about("lease_lost")
-                )
+                self._log(WARNING, "lease_lost", "lost its lease, and discards its world.")
                 self._discard(f"{self.label} was taken over by another server")
             case events.CloseRequested():
                 entry = entry_of(self._game)
                 self._leave(self._settings.fallback or (None if entry == self.name else entry))
-            case _ if self.term is not None:
-                self.term.follow(event)
+            case _ if self.running is not None:
+                self.running.follow(event)
 
     def _report(self) -> None:
-        store_up, term = self.agent.store_up, self.term
-        if store_up == self._store_was_away:
-            self._store_was_away = not store_up
-            if store_up:
-                log.info("%s reaches the store again.", self.label, extra=self._about("store_back"))
+        database_up, running = self.db.database_up, self.running
+        if database_up == self._was_unavailable:
+            self._was_unavailable = not database_up
+            if database_up:
+                self._log(INFO, "store_back", "reaches the database again.")
             else:
-                cause = self.agent.last_error
-                log.warning(
-                    "%s cannot reach the store: %s", self.label, cause, extra=self._about("store_away")
-                )
-        if term is None:
-            self._meter.report("waiting", store_up=store_up)
+                self._log(WARNING, "store_away", f"cannot reach the database: {self.db.last_error}")
+        if running is None:
+            self._meter.report("waiting", database_up=database_up)
         else:
-            players, entities = len(term.server.clients), len(term.server.world)
-            self._meter.report(
-                "draining" if self.leaving else "running",
-                players=players,
-                entities=entities,
-                store_up=store_up,
-            )
+            players, entities = len(running.server.clients), len(running.server.world)
+            state: State = "draining" if self.leaving else "running"
+            self._meter.report(state, players=players, entities=entities, database_up=database_up)
 
-    def shut(self, reason: str) -> None:
-        """Make a last checkpoint of whoever is still here, and end their connections."""
+    def shut_down(self, reason: str) -> None:
+        """Make a last checkpoint with the remaining players, and disconnect them."""
         try:
-            if self.term is not None and not (self._broken or self._saved_last or self.term.failing):
-                self.term.save(now=True)
+            if self.running is not None and not (self._broken or self._saved_last or self.running.failing):
+                self.running.save(now=True)
         finally:
             self._discard(reason)
 
     def release(self) -> bool:
-        """Give up the lease once all is written. This blocks. False if the store did not answer."""
-        if saved := self.agent.close():
-            log.info("%s is closed.", self.label, extra=self._about("closed"))
+        """Release the lease once everything is written. This blocks. False if the database did not answer."""
+        if saved := self.db.close():
+            self._log(INFO, "closed", "is closed.")
         else:
-            log.error(
-                "%s closed before its last checkpoint was written.", self.label, extra=self._about("unsaved")
-            )
+            self._log(ERROR, "unsaved", "closed before its last checkpoint was written.")
         return saved
 
     def _discard(self, reason: str) -> None:
-        if self.term is not None:
-            self.term.end(reason)
-        self.term, self.due = None, math.inf
+        if self.running is not None:
+            self.running.end(reason)
+        self.running, self.due = None, math.inf
 
-    def _about(self, event: str) -> dict[str, str]:
-        return {"event": event, "instance": self.label}
+    def _log(self, level: int, event: str, text: str, failure: Exception | None = None) -> None:
+        log.log(
+            level, "%s %s", self.label, text, exc_info=failure, extra={"event": event, "instance": self.label}
+        )

@@ -1,30 +1,30 @@
-"""The names of running instances: a key of `instances`, and for one on demand a slash and any text."""
+"""Instance names: a key of `instances`, followed for an on-demand instance by a slash and any text."""
 
 from collections.abc import Mapping
 
-from cellengine.addons.networking.instances import InstanceConfig, kind_of
+from cellengine.addons.networking.instances import InstanceConfig, check_instance_name, kind_of
+from cellengine.addons.networking.plugin import entry_instance, instance_configs
 from cellengine.core.errors import error, show, suggest
-from cellengine.core.game.game import Game
-from cellengine.hosting.database.tables import LONGEST_NAME
+from cellengine.standard.api import Game
 
 MAIN = "main"
 """The one instance of a game whose game.yaml names none."""
 
 
 def is_single(game: Game) -> bool:
-    """Whether the game names no instances. It then lacks their cells, and its clients are told of none."""
-    return not game.config.instances
+    """Whether the game declares no instances. It then lacks their cells, and clients see no instance name."""
+    return not instance_configs(game)
 
 
 def instances_of(game: Game) -> Mapping[str, InstanceConfig]:
     config = game.config
-    return config.instances or {
+    return instance_configs(game) or {
         MAIN: InstanceConfig(config.start, config.tick_rate, config.systems, entry=True)
     }
 
 
 def entry_of(game: Game) -> str:
-    return game.config.entry or MAIN
+    return entry_instance(game) or MAIN
 
 
 def game_of(game: Game, name: str) -> Game:
@@ -37,7 +37,9 @@ def game_of(game: Game, name: str) -> Game:
 
 
 def name_today(game: Game, name: str) -> str:
-    """A stored world or record may still call an instance by a name in its `was`."""
+    """An instance's current name, given one that may be in its `was`, as stored worlds and
+    records may use.
+    """
     kind, slash, rest = name.partition("/")
     return next((key for key, each in instances_of(game).items() if kind in each.was), kind) + slash + rest
 
@@ -48,21 +50,10 @@ def label_of(game: Game, name: str) -> str:
 
 
 def settings_of(game: Game, name: str) -> InstanceConfig:
-    """Raises CellEngineError if no instance of the game can have this name."""
+    """An instance's settings. Raises CellEngineError if no instance of the game can have this name."""
     game_of(game, name)
-    kind = kind_of(name)
-    settings = instances_of(game)[kind]
-    if not (name.isprintable() and len(name) <= LONGEST_NAME):
-        raise error(
-            f"{show(name)} cannot name an instance", f"Use up to {LONGEST_NAME} printable characters."
-        )
-    if settings.on_demand and not name[len(kind) + 1 :]:
-        raise error(
-            f"{show(kind)} is opened on demand, so there may be many", f'Say which, as in "{kind}/7".'
-        )
-    if not settings.on_demand and name != kind:
-        raise error(f"there is only one {show(kind)}", f'Write "{kind}", or give it on_demand: true.')
-    return settings
+    check_instance_name(name, instances_of(game))
+    return instances_of(game)[kind_of(name)]
 
 
 def require_on_demand(game: Game, name: str) -> None:

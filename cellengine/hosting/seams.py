@@ -7,19 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellengine.core.errors import CellEngineError
-from cellengine.hosting.arrival import Arrival
-from cellengine.hosting.database import Agent, Denied, Redirected
+from cellengine.hosting.arrival import Arrival, destination_of
+from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.database.events import Denied, Redirected
 from cellengine.hosting.names import is_single, settings_of
-from cellengine.hosting.server import InstanceServer, tell, way_to
 from cellengine.hosting.watchers import Places, write_places
 from cellengine.net.protocol.messages import UNWATCH, WATCH
+from cellengine.net.server.instance_server import InstanceServer
 from cellengine.net.server.session import Session
 
 _LOOK_SECONDS = 0.2
 _REPEAT_SECONDS = 2.0
 _RETRY_SECONDS = 5.0
 _SLACK = 1.25
-"""A watch ends this much further out than it begins, so that pacing at the edge does not churn."""
+"""A watch ends this many times farther out than it starts, so that it does not flicker at the edge."""
 
 
 @dataclass
@@ -31,8 +32,8 @@ class _SeamWatch:
 
 
 class Seams:
-    def __init__(self, server: InstanceServer, agent: Agent) -> None:
-        self._server, self._agent, self._world, self._members = server, agent, server.world, server.members
+    def __init__(self, server: InstanceServer, db: DatabaseClient) -> None:
+        self._server, self._db, self._world, self._sessions = server, db, server.world, server.sessions
         self._portals = None if is_single(self._world.game) else self._world.query("portal", "transform")
         self._watches: dict[tuple[Session, str], _SeamWatch] = {}
         self._requests: dict[int, tuple[Session, str]] = {}
@@ -40,7 +41,7 @@ class Seams:
         self._now = self._look_at = 0.0
 
     def arrived(self, session: Session, arrival: Arrival) -> None:
-        """One who crossed a seam still has their connection to the side that they left."""
+        """Record that a player who crossed a seam is still connected to the instance that they left."""
         if arrival.offset is not None:
             self._watches[session, arrival.origin] = _SeamWatch(
                 (-arrival.offset[0], -arrival.offset[1]), granted=True
@@ -56,7 +57,7 @@ class Seams:
             self.unreached(*key)
         elif (watch := self._watches.get(key)) is not None and key[0].link is not None:
             watch.granted, (dx, dy) = True, watch.offset
-            tell(key[0], WATCH, {**way_to(event), "dx": dx, "dy": dy})
+            key[0].tell(WATCH, {**destination_of(event), "dx": dx, "dy": dy})
         else:
             self.unreached(*key)
 
@@ -71,21 +72,23 @@ class Seams:
                 watch = self._watches[key] = before.pop(key, _SeamWatch(offset))
                 watch.place = x + watch.offset[0], y + watch.offset[1]
         for (session, target), watch in before.items():
-            if session.role == "leaving" and session.seat.client in self._members.sessions:
+            if session.role == "leaving" and session.seat.client in self._sessions.by_id:
                 self._watches[session, target] = watch
             elif session.role == "playing" and watch.granted:
-                tell(session, UNWATCH, {"instance": target})
+                session.tell(UNWATCH, {"instance": target})
         for (session, target), watch in self._watches.items():
             if not watch.granted and now >= watch.ask_at:
                 self._ask(session, target, watch)
         self._tell_neighbours()
 
     def _near(self) -> Iterator[tuple[tuple[Session, str], bool, tuple[float, float], tuple[float, float]]]:
-        """Nearest first: player and neighbour, whether only within the slack, the offset, the place."""
+        """Yield, nearest first: (player, neighbour), whether only within the slack, the
+        offset, the position.
+        """
         if (portals := self._portals) is None:
             return
-        avatars = self._members.roster.avatars()
-        seated = [each for each in self._members.players.values() if each.player in avatars]
+        avatars = self._sessions.seats.avatars()
+        seated = [each for each in self._sessions.players.values() if each.player in avatars]
         if not (seated and len(portals) and (portals.portal.seam > 0).any()):
             return
         cell, boxes = portals.portal, self._world.transforms(portals.ids)
@@ -95,7 +98,7 @@ class Seams:
         distance, reach, targets = np.hypot(across, down), np.asarray(cell.seam), np.asarray(cell.to)
         pairs = np.argwhere((distance <= reach * _SLACK) & (reach > 0)).tolist()
         for row, column in sorted(pairs, key=lambda pair: distance[pair[0], pair[1]]):
-            session = self._members.sessions[seated[row].id]
+            session = self._sessions.by_id[seated[row].id]
             yield (
                 (session, str(targets[column]).replace("{name}", session.seat.name)),
                 bool(distance[row, column] > reach[column]),
@@ -111,18 +114,18 @@ class Seams:
             # The mistake is reported when somebody steps into the portal.
             return
         if target != self._server.name:
-            self._requests[self._agent.watch(session.seat.name, target)] = session, target
+            self._requests[self._db.watch(session.seat.name, target)] = session, target
 
     def _tell_neighbours(self) -> None:
-        """The view follows what this server says, since a client could ask to be shown anywhere."""
+        """Send watchers' positions. Clients cannot be trusted with that: they could ask to see anywhere."""
         places: dict[str, Places] = {}
         for (session, target), watch in self._watches.items():
             if watch.granted and watch.place is not None and all(map(math.isfinite, watch.place)):
                 places.setdefault(target, {})[session.seat.name] = watch.place
         self._told = {target: told for target, told in self._told.items() if target in places}
-        for target, standing in places.items() if self._agent.store_up else ():
+        for target, positions in places.items() if self._db.database_up else ():
             told_at, told = self._told.get(target, (0.0, {}))
-            if standing != told or self._now - told_at >= _REPEAT_SECONDS:
-                self._told[target] = self._now, standing
-                for payload in write_places(standing):
-                    self._agent.send(target, payload)
+            if positions != told or self._now - told_at >= _REPEAT_SECONDS:
+                self._told[target] = self._now, positions
+                for payload in write_places(positions):
+                    self._db.send(target, payload)

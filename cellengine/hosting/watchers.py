@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import orjson
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.networking.region import Region
-from cellengine.hosting.server import InstanceServer, tell
 from cellengine.net.protocol.messages import WATCHING
+from cellengine.net.server.instance_server import InstanceServer
 from cellengine.net.server.session import Session
 from cellengine.net.transport.link import ServedLink
 
@@ -27,27 +28,32 @@ def write_places(places: Places) -> Iterator[bytes]:
 
 
 class Watchers:
-    """A watch lasts while the player's own instance keeps saying where they are. A player has one at most."""
+    """An instance's watchers, one per player.
+
+    A watch lasts while the player's instance reports their position.
+    """
 
     def __init__(self, server: InstanceServer) -> None:
-        net = server.world.game.config.net
-        self._name, self._members, self._view = server.name, server.members, (net and net.view) or Region()
-        self._sessions: dict[str, Session] = {}
+        net = net_config(server.world.game)
+        self._name, self._sessions, self._view = server.name, server.sessions, net.view or Region()
+        self._watching: dict[str, Session] = {}
         self._places: Places = {}
         self._heard: dict[str, float] = {}
         self._now = 0.0
 
     def admit(self, link: ServedLink, name: str) -> None:
-        self._add(self._members.watch(link, name))
+        self._add(self._sessions.watch(link, name))
         self._aim(name)
 
     def keep(self, session: Session, reason: str) -> None:
-        """A player who has crossed a seam watches from where they left, until word comes."""
-        self._members.demote(session, reason)
-        view = self._members.sender.view(session.seat.client)
-        self._members.sender.set_view(session.seat.client, replace(view, follow=None))
+        """Turn a player who has crossed a seam into a watcher, at their last position until a
+        report comes.
+        """
+        self._sessions.demote(session, reason)
+        view = self._sessions.sender.view(session.seat.client)
+        self._sessions.sender.set_view(session.seat.client, replace(view, follow=None))
         self._add(session)
-        tell(session, WATCHING, {"instance": self._name})
+        session.tell(WATCHING, {"instance": self._name})
 
     def hear(self, payload: bytes) -> None:
         for name, (x, y) in orjson.loads(payload[1:]).items():
@@ -64,18 +70,18 @@ class Watchers:
     def _add(self, session: Session) -> None:
         name = session.seat.name
         self._end(name, "replaced", "this player watches on another connection")
-        self._sessions[name], self._heard[name] = session, self._now
+        self._watching[name], self._heard[name] = session, self._now
 
     def _present(self, name: str) -> Session | None:
-        session = self._sessions.get(name)
-        return session if session and session.seat.client in self._members.sessions else None
+        session = self._watching.get(name)
+        return session if session and session.seat.client in self._sessions.by_id else None
 
     def _aim(self, name: str) -> None:
         if (session := self._present(name)) is not None and name in self._places:
             x, y = self._places[name]
-            self._members.sender.set_view(session.seat.client, replace(self._view, x=x, y=y, follow=None))
+            self._sessions.sender.set_view(session.seat.client, replace(self._view, x=x, y=y, follow=None))
 
     def _end(self, name: str, code: str, reason: str) -> None:
         if (session := self._present(name)) is not None:
-            self._members.drop(session, code, reason)
-        self._sessions.pop(name, None)
+            self._sessions.drop(session, code, reason)
+        self._watching.pop(name, None)

@@ -1,8 +1,9 @@
-"""The one queue of commands that every source feeds, and how a tick's commands reach the resource."""
+"""The queue of input commands, and how each tick writes them to the `input` resource."""
 
 import heapq
 import itertools
 import threading
+from collections import Counter
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from numbers import Real
@@ -11,11 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.input import INPUT
 from cellengine.addons.input.bindings import POINTER, InputMap, fields_of
-from cellengine.addons.input.turns import Turns
+from cellengine.addons.input.command import Command
+from cellengine.addons.input.deferral import Deferral
 from cellengine.core import limits
-from cellengine.core.errors import error, show, suggest
-from cellengine.core.schema.cell import INPUT
+from cellengine.core.errors import CellEngineError, error, show, suggest
 from cellengine.core.schema.field import MAX_ID
 from cellengine.core.store.store import Store
 
@@ -29,16 +31,6 @@ _RANGES: dict[str, tuple[list[tuple[Any, Any]], str]] = {
     "pointer": ([(-_FARTHEST, _FARTHEST)] * 2 + [(0, MAX_ID)], "a finite x and y, and an entity's id or 0"),
     "action": ([(0, 1)], "1 for held or 0 for not"),
 }
-
-
-@dataclass(frozen=True)
-class Command:
-    """In the tick that starts at `tick`, a player's control takes `values`. None is the next tick."""
-
-    name: str
-    values: tuple[float, ...]
-    player: int = 0
-    tick: int | None = None
 
 
 @dataclass(frozen=True)
@@ -69,24 +61,23 @@ class Queued:
 
 
 class Input:
-    """A world's queue of commands, `world.input`. Any thread may feed it. Mistakes raise CellEngineError."""
+    """`world.input`: the queue through which keys, bots, tests and the network control a world.
+
+    A command takes effect at the start of the next tick, or of the tick that it names. Any thread may send.
+    Every method raises CellEngineError for an unknown control or player, a value out of range, a full queue,
+    or a call from one of the world's own systems.
+    """
 
     def __init__(self, store: Store, declared: InputMap | None) -> None:
-        self._store, self._map = store, declared or InputMap()
-        self._declared = declared is not None
-        columns = store.resources[INPUT].columns if declared else {}
-        # A resource's arrays never move. Flat, each has an element for each player.
-        self._fields: dict[str, list[NDArray[Any]]] = {
-            name: [columns[field].data[:1].reshape(-1) for field, _ in fields_of(name, kind)]
-            for name, kind in self._map.controls.items()
-        }
-        self._actions = [self._fields[name] for name, kind in self._map.controls.items() if kind == "action"]
         self._lock, self._order = threading.Lock(), itertools.count()
         self._timed: list[tuple[int, int, Command]] = []
         self._untimed: list[tuple[int, Command]] = []
         self._waiting: list[Command] = []
         self._recorded = False
         self._ticking_thread = 0
+        self.rebind(store, declared)
+        self.applied: list[Command] = []
+        """The commands that took effect in the current tick, or in the last."""
 
     def __len__(self) -> int:
         """How many commands have yet to take effect."""
@@ -103,6 +94,7 @@ class Input:
         self.send(Command(self._action(action), (1,), player, tick))
 
     def release(self, action: str, *, player: int = 0, tick: int | None = None) -> None:
+        """Let go of an action. Nothing happens if it is not held."""
         self.send(Command(self._action(action), (0,), player, tick))
 
     def tap(self, action: str, *, player: int = 0, tick: int | None = None) -> None:
@@ -114,7 +106,7 @@ class Input:
         self.send(Command(axis, values, player, tick))
 
     def point(self, x: float, y: float, entity: int = 0, *, player: int = 0, tick: int | None = None) -> None:
-        """Put the pointer at a place in the world."""
+        """Put the pointer at a world position, over `entity`. It needs `pointer: true` in game.yaml."""
         self.send(Command(POINTER, (x, y, entity), player, tick))
 
     def release_all(self, *, player: int = 0, tick: int | None = None) -> None:
@@ -124,7 +116,7 @@ class Input:
         self.send(*(Command(name, values, player, tick) for name, values in zeros.items()))
 
     def send(self, *commands: Command) -> None:
-        """Queue all of these, or none. One whose tick has passed takes effect in the next."""
+        """Queue all of these commands, or none if one is wrong. A late one takes effect in the next tick."""
         if self._store.busy and self._ticking_thread in (0, threading.get_ident()):
             fix = "The queue is no part of the world. Write to a cell, or emit an event."
             raise error("a system cannot send input to its own world", fix)
@@ -160,7 +152,7 @@ class Input:
         if tick is not None and not (isinstance(tick, _WHOLE) and 0 <= tick <= MAX_ID):
             raise error(f"{show(tick)} is not a tick", "Give a whole number from 0, or None for the next.")
         ranges, wanted = _RANGES[controls[name]]
-        # A server gets one from each client at each tick, and seldom needs to make it anew.
+        # A server gets one from each client in each tick, so avoid copying a command that is already normal.
         if type(player) is type(tick) is int and _is_plain(values, ranges):
             return command
         if (plain := _plain(values, ranges)) is None:
@@ -169,43 +161,79 @@ class Input:
 
     # The rest is for the world, and runs in the thread that steps it.
 
-    def _send_recorded(self, *commands: Command) -> None:
-        """These took effect in one tick, and do again: a replay does not depend on the rules for waiting."""
+    def rebind(self, store: Store, declared: InputMap | None) -> None:
+        """Internal: write to this store from now on. Commands that no longer fit the controls are dropped."""
+        with self._lock:
+            self._store, self._map, self._declared = store, declared or InputMap(), declared is not None
+            controls, columns = self._map.controls, store.resources[INPUT].columns if declared else {}
+            # A resource's arrays never move. Flat, each has an element for each player.
+            self._fields: dict[str, list[NDArray[Any]]] = {
+                name: [columns[field].data[:1].reshape(-1) for field, _ in fields_of(name, kind)]
+                for name, kind in controls.items()
+            }
+            self._actions = [self._fields[name] for name, kind in controls.items() if kind == "action"]
+            self._timed = sorted((at, n, fit) for at, n, each in self._timed for fit in self._if_fits(each))
+            self._untimed = [(order, fit) for order, each in self._untimed for fit in self._if_fits(each)]
+            self._waiting = [fit for each in self._waiting for fit in self._if_fits(each)]
+
+    def _if_fits(self, command: Command) -> list[Command]:
+        try:
+            return [self._check(command)]
+        except CellEngineError:
+            return []
+
+    def send_recorded(self, *commands: Command) -> None:
+        """Internal: queue one recorded tick's commands. None of them is deferred to a later tick."""
         self.send(*commands)
         self._recorded = True
 
-    def _count(self, player: int) -> int:
-        """How many of one player's commands wait."""
+    def count_queued(self, player: int) -> int:
+        """Internal: how many of one player's commands have yet to take effect."""
         with self._lock:
-            queued = self._queued().commands
+            queued = self.copy_queue().commands
         return sum(command.player == player for command in queued)
 
-    def _queued(self) -> Queued:
+    def copy_queue(self) -> Queued:
+        """Internal: a copy of the commands that have yet to take effect."""
         return Queued(tuple(self._timed), tuple(self._untimed), tuple(self._waiting))
 
-    def _requeue(self, queued: Queued) -> None:
+    def restore_queue(self, queued: Queued) -> None:
+        """Internal: replace the queue with an earlier copy."""
         self._timed, self._untimed, self._waiting = [*queued.timed], [*queued.untimed], [*queued.waiting]
 
-    def _let_go(self, player: int) -> None:
-        """Drop what a player has queued, and put their controls to rest."""
+    def collapse_backlog(self, limit: int) -> None:
+        """Internal: for each player with over `limit` deferred commands, keep only each control's last."""
+        if len(self._waiting) <= limit:
+            return
+        with self._lock:
+            counts = Counter(each.player for each in self._waiting)
+            last = {(each.player, each.name): at for at, each in enumerate(self._waiting)}
+            self._waiting = [
+                each
+                for at, each in enumerate(self._waiting)
+                if counts[each.player] <= limit or last[each.player, each.name] == at
+            ]
+
+    def reset_player(self, player: int) -> None:
+        """Internal: drop a player's queued commands, and release all their controls."""
         if not self._declared or player >= len(self._map.bindings):
             return
         with self._lock:
-            self._requeue(self._queued().without({player}))
+            self.restore_queue(self.copy_queue().without({player}))
         self.release_all(player=player)
         if POINTER in self._map.controls:
             self.point(0, 0, player=player)
 
-    def _age_edges(self) -> None:
+    def _clear_edges(self) -> None:
         for held, pressed, released in self._actions:
             if b"\1" in pressed.tobytes() + released.tobytes():
                 held &= ~released
                 pressed[:] = released[:] = False
 
-    def _begin_tick(self) -> list[Command]:
-        """Age the last tick's edges, and apply the commands that are due. Returns those that counted."""
+    def apply_due(self) -> list[Command]:
+        """Internal: start a tick by applying the commands that are due. Returns those that had an effect."""
         self._ticking_thread, tick = threading.get_ident(), self._store.tick
-        self._age_edges()
+        self._clear_edges()
         applied: list[Command] = []
         with self._lock:
             due, self._untimed = self._untimed, []
@@ -215,12 +243,13 @@ class Input:
                 commands = self._waiting + [command for _, command in sorted(due)]
                 applied, self._waiting = self._apply(commands, tick)
             self._recorded = False
+        self.applied = applied
         return applied
 
     def _apply(self, commands: list[Command], tick: int) -> tuple[list[Command], list[Command]]:
-        """Those that changed something, and those that wait because they would hide an earlier one."""
+        """Returns the commands that changed something, and those that are deferred to the next tick."""
         applied, waiting = [], []
-        turns = Turns(self._map.controls, commands, len(self._waiting))
+        deferral = Deferral(self._map.controls, commands, len(self._waiting))
         for at, command in enumerate(commands):
             name, values, player = command.name, command.values, command.player
             fields, kind = self._fields[name], self._map.controls[name]
@@ -230,7 +259,7 @@ class Input:
                 now: tuple[float, ...] = (int(held[player] and not went_up),)
             else:
                 went_up, now = False, tuple([field.item(player) for field in fields])
-            if not self._recorded and turns.waits(at, now, released=went_up):
+            if not self._recorded and deferral.waits(at, now, released=went_up):
                 waiting.append(command)
             elif values != now:
                 if kind != "action":
@@ -243,8 +272,11 @@ class Input:
                 applied.append(command if command.tick == tick else Command(name, values, player, tick))
         return applied, waiting
 
-    def _keep(self) -> Callable[[], None]:
-        """A function that puts the resource back as it is now, but for the entity, whose id may be reused."""
+    def remember_controls(self) -> Callable[[], None]:
+        """Internal: returns a function that resets the `input` resource to its present values.
+
+        The entity under the pointer is cleared instead, because its id may be reused by then.
+        """
         kept = [(field, field.copy()) for fields in self._fields.values() for field in fields]
 
         def put_back() -> None:
@@ -255,7 +287,7 @@ class Input:
 
 
 def _is_plain(values: Any, ranges: list[tuple[Any, Any]]) -> bool:
-    """Whether they are what `_plain` would give. A zero is left to that, as it may be negative."""
+    """Whether `_plain` would return the values unchanged. A zero never counts, as it may be -0.0."""
     if type(values) is not tuple or len(values) != len(ranges):
         return False
     for at, (low, high) in enumerate(ranges):
@@ -266,7 +298,7 @@ def _is_plain(values: Any, ranges: list[tuple[Any, Any]]) -> bool:
 
 
 def _plain(values: Any, ranges: list[tuple[Any, Any]]) -> tuple[float, ...] | None:
-    """Each value in the type of its range's ends, or None unless all fit."""
+    """The values as Python ints or floats, like their ranges. None if any is out of range."""
     if not isinstance(values, (tuple, list)) or len(values) != len(ranges):
         return None
     plain = []

@@ -1,6 +1,6 @@
-"""Moves every `grid_mover` in its columns, and tells of the walls that they hit."""
+"""Moves every `grid_mover`, and emits an event for each wall that one hits."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +10,14 @@ from cellengine.core.errors import error
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.core.world.world import BaseWorld
 
 _NO_TILES = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.int32), (0.0, 0.0, 1.0, 1.0), 0.0
 
 
 class Motion:
+    """Runs the wall kernels on one store's columns."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         # A replica leaves what it does not own to the server.
@@ -55,7 +55,7 @@ class Motion:
             : wall_kernels.meet(padded, place[2:], skin, dt, self._near[:count], motions, movers, hits)
         ]
 
-    def step(self, world: "World", terrain: Terrain | None, dt: float) -> None:
+    def step(self, world: BaseWorld, terrain: Terrain | None, dt: float) -> None:
         store = self._store
         if store.read_only:
             raise store.refusal()
@@ -64,7 +64,7 @@ class Motion:
             return
         ids = store.allocator.ids[slots]
         response, normal_x, normal_y = self._columns("grid_mover", "response", "normal_x", "normal_y")
-        if store.mail.is_awaited("wall_hit"):
+        if store.event_bus.has_readers("wall_hit"):
             at, (rows, columns) = world.transforms(ids), np.divmod(tiles, terrain.padded.shape[1])
             world.emit(
                 "wall_hit",

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,7 @@ from numpy.typing import NDArray
 from cellengine.addons.navigation import route_kernels
 from cellengine.addons.navigation.text import check_size, check_source, code_points, read_edits, read_rows
 from cellengine.core.errors import error, show
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.core.world.world import BaseWorld
 
 Place = tuple[float, float, float, float]
 """The world x and y of the grid's corner, and a tile's width and height."""
@@ -21,7 +19,11 @@ OUTSIDE = 2
 
 
 class Terrain:
-    """`padded` is 1 where a tile is solid, with a border of OUTSIDE. `first` numbers the corner's tile."""
+    """A grid's solid tiles, which never change.
+
+    `padded` is 1 where a tile is solid, with a border of OUTSIDE. `first` is the column and row of the top
+    left tile.
+    """
 
     def __init__(self, solid: NDArray[np.bool_], place: Place, first: tuple[int, int]) -> None:
         self.solid, self.place, self.first = solid, place, first
@@ -40,7 +42,7 @@ class Terrain:
 
     @cached_property
     def sums(self) -> NDArray[np.int32]:
-        """How many padded tiles above and left of each corner block, so any rectangle is tested at once."""
+        """A summed-area table of the padded tiles that block, which tests any rectangle in constant time."""
         sums = np.zeros(np.add(self.padded.shape, 1), np.int32)
         sums[1:, 1:] = (self.padded != 0).cumsum(1, np.int32).cumsum(0, np.int32)
         return sums
@@ -71,7 +73,7 @@ class Terrain:
 class GridSource:
     """What a `tile_grid` entity describes now. `base` is the tiles before any `set_solid`."""
 
-    def __init__(self, world: "World", entity: int) -> None:
+    def __init__(self, world: BaseWorld, entity: int) -> None:
         self.entity, self.entities = entity, [entity]
         self.characters: NDArray[np.uint32] | None = None
         cell = world.get(entity, "tile_grid")
@@ -90,10 +92,10 @@ class GridSource:
         solid[rows[kept], columns[kept]] = values[kept]
         self.terrain = Terrain(solid, place, first)
 
-    def _read_layers(self, world: "World", cell: Any) -> tuple[NDArray[np.bool_], Place, tuple[int, int]]:
+    def _read_layers(self, world: BaseWorld, cell: Any) -> tuple[NDArray[np.bool_], Place, tuple[int, int]]:
         masks, layouts = [], []
         for name in map(str.strip, cell.layers.split(",")):
-            layer = world.tiles(name)
+            layer = world.services.own("tile_layers").find(name)
             self.entities.append(layer.entity)
             left, top, width, height = layer.bounds
             check_size(height, width)

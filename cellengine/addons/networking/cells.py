@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
@@ -36,16 +37,23 @@ REPLICATION_CELLS = (
 
 
 class MarkedPrefabs(Mapping[str, Prefab]):
-    """Each node with a cell that clients copy says where it is from, and a `start` prefab is a scene."""
+    """A game's prefabs, marked for replication.
+
+    Each node that has a cell which clients copy from their own prefabs gets `net_prefab`, which names the
+    node. The root of a `start` prefab gets `net_scope: {to: scene}`.
+    """
 
     def __init__(
         self, prefabs: Mapping[str, Prefab], copied: Collection[str], starts: Collection[str]
     ) -> None:
-        self._prefabs = prefabs
-        self._marked = {name: _marked(each, set(copied), name in starts) for name, each in prefabs.items()}
+        self._prefabs, self._copied, self._starts = prefabs, set(copied), starts
+        self._marked: dict[str, Prefab] = {}
 
     def __getitem__(self, name: str) -> Prefab:
-        return self._marked[self._prefabs[name].name]
+        prefab = self._prefabs[name]
+        if prefab.name not in self._marked:
+            self._marked[prefab.name] = _marked(prefab, self._copied, prefab.name in self._starts)
+        return self._marked[prefab.name]
 
     def __contains__(self, name: object) -> bool:
         return name in self._prefabs
@@ -68,3 +76,9 @@ def _marked(prefab: Prefab, copied: set[str], is_start: bool) -> Prefab:
     if is_start and len(nodes) > 1:
         nodes[0] = {**nodes[0], SCOPE: {"to": "scene", **nodes[0].get(SCOPE, {})}}
     return replace(prefab, nodes=tuple(nodes))
+
+
+def declare(name: str, kind: Any, doc: str, /, *more: Field, **types: str) -> Cell:
+    """A built-in cell, whose fields are `more` and one of each of the given `types`."""
+    fields = [*(Field(name, key, type_) for key, type_ in types.items()), *more]
+    return Cell(name, {each.name: each for each in fields}, kind, doc=doc)

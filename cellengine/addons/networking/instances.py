@@ -3,25 +3,21 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated
 
 import pydantic
 
-from cellengine.core.errors import CellEngineError, show
+from cellengine.addons.networking.cells import declare
+from cellengine.core.config import Rate
+from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import MappingNode, Node, is_null
 from cellengine.core.prefab.catalog import Catalog
 from cellengine.core.schedule.entry import SystemEntry
-from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
 from cellengine.core.schema.option_value import Name, read_options
 
-Rate = Annotated[
-    float,
-    pydantic.Field(ge=0.001, le=1e6),
-    pydantic.AfterValidator(lambda rate: int(rate) if rate.is_integer() else rate),
-]
 _Seconds = Annotated[float, pydantic.Field(gt=0, le=1e6)]
 INSTANCE_KEYS = {
     "was": tuple[Name, ...] | None,
@@ -41,7 +37,7 @@ INSTANCE_KEYS = {
 
 @dataclass(frozen=True)
 class InstanceConfig:
-    """One entry of `instances`, with the game's own settings for what it leaves out."""
+    """One entry of `instances`. Keys that it omits have the game's own values."""
 
     start: str | None
     tick_rate: float
@@ -56,8 +52,24 @@ class InstanceConfig:
     checkpoint_seconds: float = 3
 
 
+def check_instance_name(name: str, instances: Mapping[str, InstanceConfig]) -> None:
+    """Raises CellEngineError unless an instance of a known kind can have this name."""
+    kind = kind_of(name)
+    settings = instances[kind]
+    if not (name.isprintable() and len(name) <= _LONGEST_NAME):
+        raise error(
+            f"{show(name)} cannot name an instance", f"Use up to {_LONGEST_NAME} printable characters."
+        )
+    if settings.on_demand and not name[len(kind) + 1 :]:
+        raise error(
+            f"{show(kind)} is opened on demand, so there may be many", f'Say which, as in "{kind}/7".'
+        )
+    if not settings.on_demand and name != kind:
+        raise error(f"there is only one {show(kind)}", f'Write "{kind}", or give it on_demand: true.')
+
+
 def kind_of(name: str) -> str:
-    """The key in `instances` of an instance's name: "dungeon" for "dungeon/7"."""
+    """The key in `instances` for an instance's name, such as "dungeon" for "dungeon/7"."""
     return name.partition("/")[0]
 
 
@@ -68,7 +80,7 @@ def read_instances(
     read_systems: Callable[[Node], tuple[SystemEntry, ...]],
     report: Report,
 ) -> dict[str, InstanceConfig]:
-    """Exactly one is the entry, unless that is reported. What is wrong has its default."""
+    """Parse `instances`, and mark one as the entry. An invalid key is reported and gets its default."""
     table = report.table(node, "{town: {start: town}, caves: {start: caves}}", "instances")
     found, tables = {}, {}
     for written, entry in table.entries.items():
@@ -129,7 +141,7 @@ def _read_one(
 def _faults(
     name: str, config: InstanceConfig, table: MappingNode, every: Mapping[str, InstanceConfig], report: Report
 ) -> Iterator[tuple[str, str, str]]:
-    """Each is a key, a cause and a fix."""
+    """Yield the key, cause and fix of each mistake."""
     first = next((other for other, each in every.items() if each.entry), name)
     if config.entry and config.on_demand:
         yield "entry", "the entry must always be open, and this is on demand", "Remove one of the two."
@@ -149,14 +161,11 @@ def _faults(
         yield "fallback", cause, report.suggest(config.fallback, others, "instances")
 
 
-def _cell(name: str, kind: Any, doc: str, /, *more: Field, **types: str) -> Cell:
-    fields = [*(Field(name, key, type_) for key, type_ in types.items()), *more]
-    return Cell(name, {each.name: each for each in fields}, kind, doc=doc)
-
-
+_LONGEST_NAME = 200
+"""What a server's database can hold."""
 _SIZES = {"half_width": 8, "half_height": 8, "seam": 0}
 INSTANCE_CELLS = (
-    _cell(
+    declare(
         "portal",
         "cell",
         "A box that takes avatars to another instance.",
@@ -166,9 +175,9 @@ INSTANCE_CELLS = (
         dx="f32",
         dy="f32",
     ),
-    _cell("net_neighbour", "cell", "On a client: this entity belongs to an instance beyond a seam."),
-    _cell("in_portal", "cell", "An avatar that stands in a portal, and for how long.", seconds="f32"),
-    _cell(
+    declare("net_neighbour", "cell", "On a client: this entity belongs to an instance beyond a seam."),
+    declare("in_portal", "cell", "An avatar that stands in a portal, and for how long.", seconds="f32"),
+    declare(
         "transfer",
         "event",
         "Asks that a player be moved to another instance.",
@@ -177,7 +186,7 @@ INSTANCE_CELLS = (
         at="str",
         portal="entity",
     ),
-    _cell(
+    declare(
         "transfer_refused",
         "event",
         "A player stays where they are.",
@@ -189,14 +198,14 @@ INSTANCE_CELLS = (
         code="str",
         reason="str",
     ),
-    _cell(
+    declare(
         "instance_entered",
         "event",
         "On a client: it plays in another instance now.",
         instance="str",
         previous="str",
     ),
-    _cell("close_instance", "event", "Asks that an instance on demand be closed.", name="str"),
-    _cell("message_undelivered", "event", "A message came back.", to="str", event="str", code="str"),
-    _cell("this_instance", "resource", "The instance that this world is.", name="str"),
+    declare("close_instance", "event", "Asks that an instance on demand be closed.", name="str"),
+    declare("message_undelivered", "event", "A message came back.", to="str", event="str", code="str"),
+    declare("this_instance", "resource", "The instance that this world is.", name="str"),
 )

@@ -1,4 +1,4 @@
-"""The keys of game.yaml's `net` that concern players and messages, and the cells that tell of players."""
+"""The keys of game.yaml's `net` that concern players and messages, and the cells that describe players."""
 
 import ipaddress
 import re
@@ -8,12 +8,14 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 import pydantic
 
+from cellengine.addons.networking.cells import declare
 from cellengine.core.errors import CellEngineError, Problem, show, suggest
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import Items, MappingNode, Node
 from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.schema.field import INTEGER_TYPES, Field
+from cellengine.core.schema.json_value import MAX_DEPTH
 from cellengine.core.schema.option_value import Name, read_options
 
 Route = Literal["all", "near", "player"]
@@ -23,7 +25,7 @@ _Rate = Annotated[float, pydantic.Field(gt=0, le=1e6)]
 
 
 def _origin(text: str) -> str:
-    """As a browser sends it: in small letters, with no slash at the end and no default port."""
+    """Normalise an origin as browsers send it: lower case, with no trailing slash or default port."""
     found = re.fullmatch(r"([a-z][a-z0-9+.-]*)://([^/?#*@\s]+)/?", text.lower())
     if found is None and text != "*":
         raise ValueError('Write a scheme and a host with no path, as in https://example.org, or "*" for any')
@@ -40,7 +42,7 @@ def _network(text: str) -> str:
 
 @dataclass(frozen=True)
 class Limits:
-    """What one client may cost a server. docs/net-safety.md explains each."""
+    """Limits on what one client may cost a server. docs/net-safety.md explains each."""
 
     clients: Annotated[int, pydantic.Field(ge=1, le=65535)] = 1024
     clients_per_address: _Count | None = None
@@ -69,7 +71,11 @@ class Limits:
 
 @dataclass(frozen=True)
 class CommandRules:
-    """`visible` are the entity fields that need not be the sender's. The others replace those of `Limits`."""
+    """The rules for one command.
+
+    `visible` lists the entity fields that may name entities which the sender does not own. `rate` and
+    `text_length` override the defaults in `Limits`.
+    """
 
     visible: tuple[str, ...] = ()
     rate: float | None = None
@@ -78,7 +84,7 @@ class CommandRules:
 
 @dataclass(frozen=True)
 class SessionOptions:
-    """`lines` is for messages."""
+    """The session keys of `net`. `file` and `lines` locate them for error messages."""
 
     send_rate: float | None = None
     avatar: str | None = None
@@ -115,23 +121,33 @@ COMMAND_KEYS = {"visible": tuple[Name, ...], "rate": _Rate, "text_length": _Coun
 _HOSTED = {"transfer", "transfer_refused", "close_instance", "message_undelivered"}
 
 
-def _cell(name: str, kind: Any, doc: str, /, **types: str) -> Cell:
-    return Cell(name, {key: Field(name, key, type_) for key, type_ in types.items()}, kind, doc=doc)
-
-
 _WHO = {"client": "i64", "player": "u16", "name": "str", "avatar": "entity"}
+_RECORD = {
+    "name": Field("net_record", "name", "str"),
+    # An export puts six lists and dicts around values that may be as deep as any.
+    "exported": Field("net_record", "exported", "json", json_depth=MAX_DEPTH + 6),
+}
+_ACCOUNTS = {"names": Field("net_accounts", "names", "json")}
 SESSION_CELLS = (
-    _cell("client_joined", "event", "A player has come.", **_WHO, returning="bool"),
-    _cell("client_left", "event", "A player has gone. The avatar lasts for this tick.", **_WHO, reason="str"),
-    _cell("net_avatar", "cell", "The entity that stands for the player who owns it.", name="str"),
-    _cell("net_record", "cell", "The avatar of a player who is away.", name="str", exported="json"),
-    _cell("net_players", "resource", "Who is in the game.", online="json", last_client="i64"),
-    _cell("net_accounts", "resource", "The names claimed on a server that has no database.", names="json"),
+    declare("client_joined", "event", "A player has come.", **_WHO, returning="bool"),
+    declare(
+        "client_left", "event", "A player has gone. The avatar lasts for this tick.", **_WHO, reason="str"
+    ),
+    declare("net_avatar", "cell", "The entity that stands for the player who owns it.", name="str"),
+    Cell("net_record", _RECORD, doc="The avatar of a player who is away."),
+    declare("net_players", "resource", "Who is in the game.", online="json", last_client="i64"),
+    Cell(
+        "net_accounts",
+        _ACCOUNTS,
+        "resource",
+        doc="The names claimed on a server that has no database.",
+        hashed=False,
+    ),
 )
 
 
 def read_session(entries: Mapping[str, Node], report: Report) -> SessionOptions:
-    """From the entries of `net`, of which it takes `SESSION_KEYS`. What is wrong is reported and left out."""
+    """Parse the `SESSION_KEYS` among the entries of `net`. Invalid ones are reported and skipped."""
     own = {key: node for key, node in entries.items() if key in SESSION_KEYS}
     lines = {key: node.line for key, node in own.items()}
     table = MappingNode(1, own, dict(lines)).listing("messages").listing("origins").listing("proxies")
@@ -176,7 +192,7 @@ def _commands(node: Node | None, lines: dict[str, int], report: Report) -> dict[
 def check_session(
     options: SessionOptions, cells: Mapping[str, Cell], prefabs: Collection[str], problems: list[Problem]
 ) -> None:
-    """Adds what is wrong with the cells and prefabs that `options` names."""
+    """Append to `problems` any mistakes in the cells and prefabs that `options` names."""
     if options.avatar is not None and options.avatar not in prefabs:
         fix = suggest(options.avatar, prefabs, "prefabs")
         problems.append(options.problem("avatar", f"prefab {show(options.avatar)} is unknown", fix))
@@ -184,11 +200,8 @@ def check_session(
         cause = "it is both a command and an event, so a client would send back what it hears"
         problems.append(options.problem(f"events.{name}", cause, "Give each direction a cell of its own."))
     if options.messages and "this_instance" not in cells:
-        problems.append(
-            options.problem(
-                "messages", "the game has no instances to send them between", "Add instances, or remove this."
-            )
-        )
+        cause = "the game has no instances to send them between"
+        problems.append(options.problem("messages", cause, "Add instances, or remove this."))
     for name in sorted(options.commands.keys() & _HOSTED) if "this_instance" in cells else ():
         problems.append(
             options.problem(f"commands.{name}", f'only the server may emit "{name}"', "Remove it.")
@@ -250,10 +263,10 @@ def _message_faults(cell: Cell, _: None) -> Iterator[tuple[str, str]]:
 
 
 def has_place(cell: Cell) -> bool:
-    """Whether a `near` event says where it happens by x and y."""
+    """Whether an event has numeric x and y fields, which give the position of a `near` event."""
     return all(_is_single(cell, name, (*INTEGER_TYPES, "f32", "f64")) for name in "xy")
 
 
 def subject_of(cell: Cell) -> str | None:
-    """The entity field that places a `near` event with no x and y: the first by name."""
+    """The entity field that positions a `near` event without x and y: the first in name order."""
     return min((name for name in cell.fields if _is_single(cell, name, ["entity"])), default=None)

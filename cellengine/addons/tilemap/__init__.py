@@ -1,1 +1,6 @@
-"""Maps in a world: as prefabs, as tiles that systems read and change, and as pictures."""
+"""Tiled maps in a world: as prefabs, as tiles that systems read and change, and as pictures."""
+
+MAPS = (".tmx", ".tmj")
+"""The suffixes of map files."""
+CHUNK = 16
+"""The side of the blocks in which cells hold tiles, and by which Tiled grows an infinite map."""

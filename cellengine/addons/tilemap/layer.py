@@ -1,7 +1,7 @@
 """The tiles of one layer, as systems read and change them."""
 
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,32 +10,41 @@ from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.space import tile_axes
 from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, NUMBER
 from cellengine.core.errors import CellEngineError, error, show, suggest
+from cellengine.core.services import SavedByReference
+from cellengine.core.world.world import BaseWorld
+from cellengine.draw.arguments import FAR, array, common_shape, coordinates, shaped, tile_numbers
+from cellengine.draw.plugin import view_of
 
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
 
-_FAR = 2**40
+class TileLayer(SavedByReference):
+    """One tile layer of a map, from `World.tiles`. It stays current, `restore` included, so it can be kept.
 
-
-class TileLayer:
-    """Got from `World.tiles`. It stays current, also across `restore`. Mistakes raise CellEngineError.
-
-    Coordinates are Tiled's column and row. Each method takes one pair and gives one answer, or takes arrays
-    that broadcast and gives an array. A tile is its number in the map, and 0 is none.
+    Coordinates are Tiled's column and row. Each method takes one pair and returns one result, or takes arrays
+    that broadcast and returns an array. A tile is its number in the map, and 0 is none. A wrong argument
+    raises CellEngineError, as does any call once the layer is gone.
     """
 
-    def __init__(self, world: "World", grid: Grid) -> None:
-        self._world, self._grid = world, grid
+    def __init__(self, world: BaseWorld, grid: Grid) -> None:
+        self.world = world
+        """Internal: the world that has the layer."""
+        self.grid = grid
+        """Internal: the tiles as they were last read. See `current_grid`."""
         self.entity = grid.entity
+        """The entity with the layer's `tile_layer` cell."""
         self._tables: dict[tuple[str, str | None, str], NDArray[Any]] = {}
 
-    def _current(self) -> Grid:
-        self._grid.refresh()
-        return self._grid
+    def saved_as(self) -> tuple[str, int]:
+        """Internal: see `SavedByReference`."""
+        return "$tiles", self.entity
+
+    def current_grid(self) -> Grid:
+        """Internal: the layer's tiles as one array, brought up to date."""
+        self.grid.refresh()
+        return self.grid
 
     def __repr__(self) -> str:
         try:
-            grid = self._current()
+            grid = self.current_grid()
         except CellEngineError:
             return f"<TileLayer {self.entity}: gone or damaged>"
         return f"<TileLayer {self.entity} of {grid.file}: {grid.width} x {grid.height}>"
@@ -43,7 +52,7 @@ class TileLayer:
     @property
     def bounds(self) -> tuple[int, int, int, int]:
         """The first column, the first row, and how many there are of each."""
-        grid = self._current()
+        grid = self.current_grid()
         return grid.left, grid.top, grid.width, grid.height
 
     def coordinates(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -53,8 +62,11 @@ class TileLayer:
         return x, y
 
     def tile(self, name: str) -> int:
-        """The number of the one tile that has this class, or of one written as "tileset/id"."""
-        palette = self._current().map.palette
+        """The number of the tile that has this class, or that is written as "tileset/id".
+
+        Raises CellEngineError unless there is exactly one.
+        """
+        palette = self.current_grid().map.palette
         if not isinstance(name, str):
             raise error(f"{show(name)} is not a tile's name", 'Give its class, or "tileset/id".')
         if (found := palette.named(name)) and found[1] < palette.counts[found[0]]:
@@ -69,7 +81,7 @@ class TileLayer:
         fix = suggest(name, palette.classes, "classes of tile")
         if "/" in name:
             fix = f"Write a tileset and an id that it has. The tilesets are: {', '.join(palette.keys[:20])}."
-        raise error(f"{self._grid.file} has no tile {show(name)}", fix)
+        raise error(f"{self.grid.file} has no tile {show(name)}", fix)
 
     def get(self, x: ArrayLike, y: ArrayLike) -> Any:
         """The tile at each place. Outside the bounds there is none."""
@@ -85,7 +97,7 @@ class TileLayer:
         return self._look_up(self.get(x, y), None, "")
 
     def property_at(self, x: ArrayLike, y: ArrayLike, name: str, default: Any = None) -> Any:
-        """A custom property of the tile, or `default`. Give one of the same type to get a typed array."""
+        """A custom property of the tile, or `default`. A default of the same type gives a typed array."""
         return self._look_up(self.get(x, y), name, default)
 
     def set(
@@ -98,8 +110,12 @@ class TileLayer:
         flip_y: ArrayLike = False,
         flip_diagonal: ArrayLike = False,
     ) -> None:
-        """Put numbers, or one name as for `tile`, at places within the bounds. It takes effect at once."""
-        grid = self._current()
+        """Put tiles at places, at once. `tile` is numbers, or one name as `tile` takes it.
+
+        Each 16 x 16 chunk that changes is encoded again, so change many places in one call. Raises
+        CellEngineError, and changes nothing, for a place outside the bounds or a tile that the map lacks.
+        """
+        grid = self.current_grid()
         numbers = _whole(self.tile(tile) if isinstance(tile, str) else tile, "tile", "Give 0 for no tile.")
         if (unknown := grid.map.palette.unknown(numbers)).any():
             if fault := grid.map.palette.fault(int(numbers[unknown].flat[0])):
@@ -107,13 +123,12 @@ class TileLayer:
             cause = f"{grid.file} has no tile with the number {numbers[unknown].flat[0]}"
             raise error(cause, "Take numbers from get() or tile().")
         flips = [np.asarray(each, np.bool_) for each in (flip_x, flip_y, flip_diagonal)]
-        x, y, numbers, *flips = _together(*_coordinates(x, y), numbers, *flips)
+        common_shape(*(given := [*_coordinates(x, y), numbers, *flips]))
+        x, y, numbers, *flips = np.broadcast_arrays(*given)
         columns, rows = x.ravel() - grid.left, y.ravel() - grid.top
         if (outside := ~_inside(grid, columns, rows)).any():
             place = f"({x.flat[outside.argmax()]}, {y.flat[outside.argmax()]})"
-            span = (
-                f"({grid.left}, {grid.top}) to ({grid.left + grid.width - 1}, {grid.top + grid.height - 1})"
-            )
+            span = f"{grid.left, grid.top} to {grid.left + grid.width - 1, grid.top + grid.height - 1}"
             raise error(f"{place} is outside the layer, which runs from {span}", "Check with bounds first.")
         bits = flips[0] * FLIP_X | flips[1] * FLIP_Y | flips[2] * FLIP_DIAGONAL
         grid.write(rows, columns, np.where(numbers, numbers | bits, 0).astype(np.uint32).ravel())
@@ -121,40 +136,40 @@ class TileLayer:
     def to_world(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
         """The world x and y of the middle of a tile. Fractions are allowed."""
         ((a, b), (c, d)), left, top = self._placement()
-        x, y = (axis + 0.5 for axis in _together(_numbers(x), _numbers(y)))
-        return _plain(a * x + b * y + left), _plain(c * x + d * y + top)
+        x, y = (axis + 0.5 for axis in coordinates(x, y))
+        x, y = a * x + b * y + left, c * x + d * y + top
+        return shaped(x, x.shape), shaped(y, y.shape)
 
     def to_tile(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
         """The column and row that hold a world position, whether or not they are within the bounds."""
         ((a, b), (c, d)), left, top = self._placement()
-        x, y = _together(_numbers(x) - left, _numbers(y) - top)
+        x, y = coordinates(x, y)
+        x, y = x - left, y - top
         with np.errstate(all="ignore"):
-            places = np.floor(np.array([d * x - b * y, a * y - c * x]) / (a * d - b * c))
-        # What is nowhere is in no tile.
-        column, row = np.where(np.abs(places) < _FAR, places, _FAR).astype(np.int64)
-        return _plain(column), _plain(row)
+            column, row = tile_numbers(np.floor(np.array([d * x - b * y, a * y - c * x]) / (a * d - b * c)))
+        return shaped(column, column.shape), shaped(row, row.shape)
 
     def _placement(self) -> tuple[list[list[float]], float, float]:
-        axes = tile_axes(self._current().map, self._world.game.view)
-        placed = self._world.transforms(self.entity)
+        axes = tile_axes(self.current_grid().map, view_of(self.world.game))
+        placed = self.world.transforms(self.entity)
         (a, b), (c, d) = placed.matrix[0].tolist()
         # Not a matrix product, whose rounding differs between processors.
         rows = [(a * axes[0] + b * axes[1]).tolist(), (c * axes[0] + d * axes[1]).tolist()]
         return rows, placed.x.item(), placed.y.item()
 
     def _with_flips(self, x: Any, y: Any) -> Any:
-        grid = self._current()
+        grid = self.current_grid()
         if type(x) is int and type(y) is int:
             column, row = x - grid.left, y - grid.top
             return grid.tiles.item(row, column) if _inside(grid, column, row) else 0
-        x, y = _together(*_coordinates(x, y))
-        columns, rows = x - grid.left, y - grid.top
+        x, y = _coordinates(x, y)
+        shape, columns, rows = common_shape(x, y), x - grid.left, y - grid.top
         inside = _inside(grid, columns, rows)
         tiles = grid.tiles[rows * inside, columns * inside] if grid.tiles.size else 0
-        return _plain(np.where(inside, tiles, 0).astype(np.int64))
+        return shaped(np.where(inside, tiles, 0).astype(np.int64), shape)
 
     def _look_up(self, tiles: Any, name: str | None, default: Any) -> Any:
-        grid = self._grid
+        grid = self.grid
         palette = grid.map.palette
 
         def value(number: int) -> Any:
@@ -162,7 +177,7 @@ class TileLayer:
                 return default
             if name is None:
                 return tile.kind
-            return tile.properties[name].plain(grid.assets._root) if name in tile.properties else default
+            return tile.properties[name].plain(grid.folder) if name in tile.properties else default
 
         if isinstance(tiles, int):
             return value(tiles)
@@ -191,32 +206,7 @@ def _coordinates(x: ArrayLike, y: ArrayLike) -> list[NDArray[np.int64]]:
 
 
 def _whole(value: Any, noun: str, fix: str) -> NDArray[np.int64]:
-    values = _array(value)
+    values = array(value)
     if values.dtype.kind not in "iu" and values.size:
         raise error(f"{show(value)} is not a {noun}, which is an integer", fix)
-    return (np.minimum(values, np.uint64(_FAR)) if values.dtype == np.uint64 else values).astype(np.int64)
-
-
-def _numbers(value: Any) -> NDArray[np.float64]:
-    if (values := _array(value)).dtype.kind not in "iuf":
-        raise error(f"{show(value)} is not a coordinate", "Give a number, or an array of numbers.")
-    return values.astype(np.float64)
-
-
-def _array(value: Any) -> NDArray[Any]:
-    try:
-        return np.asarray(value)
-    except ValueError:
-        return np.array(None)
-
-
-def _together(*arrays: NDArray[Any]) -> tuple[NDArray[Any], ...]:
-    try:
-        return np.broadcast_arrays(*arrays)
-    except ValueError:
-        shapes = " and ".join(str(each.shape) for each in arrays if each.ndim)
-        raise error(f"arrays of shapes {shapes} do not match", "Give one value for each place.") from None
-
-
-def _plain(values: NDArray[Any]) -> Any:
-    return values if values.ndim else values.item()
+    return (np.minimum(values, np.uint64(FAR)) if values.dtype == np.uint64 else values).astype(np.int64)

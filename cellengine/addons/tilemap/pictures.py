@@ -9,21 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.tilemap import MAPS
 from cellengine.addons.tilemap.tiled.model import TiledMap
 from cellengine.addons.tilemap.tiled.pictures import MapPictures
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.draw.assets import Assets
-from cellengine.draw.assets.parts import MAPS
+from cellengine.draw.assets import BaseAssets
 
 Floats = NDArray[np.float64]
-
-
-@dataclass(frozen=True)
-class Named:
-    """A column of textures, in the form that a draw list takes without looking at each row's name."""
-
-    codes: NDArray[np.uint32]
-    names: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -53,26 +45,26 @@ def picture(tiled: TiledMap, file: str, index: int, local: int) -> Picture:
     tileset = tiled.palette.tilesets[index]
     if fault := tileset.fault_of(local):
         raise CellEngineError(fault)
-    cut = tileset.cut(local)
-    assert cut is not None
+    region = tileset.region(local)
+    assert region is not None
     steps = (tileset.tiles[local].frames if local in tileset.tiles else ()) or ((local, 0),)
     # As in Tiled, an animation stops at a frame with no duration.
     durations = list(itertools.takewhile(bool, (duration for _, duration in steps)))
     return Picture(
         tuple(f"{file}#{tiled.palette.name(index, frame)}" for frame, _ in steps[: len(durations) + 1]),
         tuple(itertools.accumulate(durations)),
-        (cut.width, cut.height),
+        (region.width, region.height),
         tileset.offset,
         tileset.keeps_aspect,
-        tiled.tile_size if tileset.grid_sized else (cut.width, cut.height),
+        tiled.tile_size if tileset.grid_sized else (region.width, region.height),
         tileset.alignment or (0.5 if tiled.isometric else 0.0, 1.0),
         tiled.tile_size[1],
     )
 
 
-def named_picture(assets: Assets, name: str) -> Picture:
+def named_picture(assets: BaseAssets, name: str) -> Picture:
     """Of a `tile_object.tile`. Raises CellEngineError."""
-    parts, part = assets._split(name, MAPS, "map") or (None, "")
+    parts, part = assets.split(name, MAPS, "map") or (None, "")
     if not isinstance(parts, MapPictures):
         fix = 'Write "map.tmx#tileset/id". Other pictures go in a sprite.'
         raise error(f"{show(name)} is not a map's tile", fix, field="tile_object.tile")

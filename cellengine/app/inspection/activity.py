@@ -1,24 +1,21 @@
-"""Recent ticks' times and events. Each entry has a serial number, so that a reader can ask for the rest."""
+"""Recent ticks' times and events. Each has a serial number, so that a page can ask for only the new ones."""
 
 import dataclasses
 import itertools
 import sys
 from collections import deque
-from typing import TYPE_CHECKING
 
-from cellengine.app.inspection.values import Plain, as_dicts, spelt
+from cellengine.app.inspection.values import Plain, as_dicts, to_plain
 from cellengine.core.save.state import unpack
 from cellengine.core.schema.cell import Cell
-from cellengine.core.store.mail import EventBatch, Inbox
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.core.store.event_bus import EventBatch, Inbox
+from cellengine.standard.api import World
 
 SAMPLES, EVENTS, SHOWN, MEAN_OF = 240, 200, 8, 60
 
 
 class Activity:
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: World) -> None:
         self._world = world
         self._serial = itertools.count(1)
         self._seconds: list[float] = []
@@ -37,19 +34,19 @@ class Activity:
                 self.valid_from = next(self._serial)
 
     def restart(self) -> None:
-        """The systems may be others now."""
+        """Forget the times, after a reload that may have changed the systems."""
         self.samples.clear()
         self._draws.clear()
 
     def note_draws(self) -> None:
         """Call once a frame."""
-        for runner in self._world.schedule._drawing:
+        for runner in self._world.schedule.drawing:
             totals = self._draws.setdefault(runner.definition.key, deque(maxlen=MEAN_OF + 1))
             if not totals or totals[-1][0] != runner.runs:
                 totals.append((runner.runs, runner.seconds))
 
     def means(self) -> dict[str, float]:
-        """Seconds for each of the latest ticks, or for a draw system frames. None that has not been timed."""
+        """Each timed system's mean seconds per tick, or per frame for a draw system."""
         recent = [each["ms"] for each in list(self.samples)[-MEAN_OF:]]
         columns = zip(self.system_names(), zip(*recent, strict=True), strict=False)
         means = {name: sum(column) / len(column) / 1e3 for name, column in columns}
@@ -59,34 +56,33 @@ class Activity:
         return means
 
     def listen(self) -> None:
-        """Start afresh. These are no subscribers, which would stop a reload from removing their events."""
+        """Open an inbox for each event. Subscribing instead would stop a reload from removing an event."""
         self.stop_listening()
         store = self._world.store
         # With the event's own limit, this inbox could overflow where the game's would not, and fail a tick.
         cells = [dataclasses.replace(table.cell, limit=sys.maxsize) for table in store.events.values()]
-        self._inboxes = [store.mail.open(Inbox(cell, "the inspector")) for cell in cells]
+        self._inboxes = [store.event_bus.open(Inbox(cell, "the inspector")) for cell in cells]
 
     def stop_listening(self) -> None:
-        recipients = self._world.store.mail._recipients
         while self._inboxes:
-            inbox = self._inboxes.pop()
-            if inbox in recipients.get(inbox.cell.name, ()):
-                recipients[inbox.cell.name].remove(inbox)
+            self._world.store.event_bus.close(self._inboxes.pop())
 
-    def _hear(self, cell: Cell, parcel: EventBatch) -> None:
+    def _log_events(self, cell: Cell, batch: EventBatch) -> None:
         strings, columns = self._world.store.strings, []
         for name, field in cell.fields.items():
-            first = parcel.columns[name][:SHOWN]
-            columns.append(spelt(field, first if field.type == "str" else unpack(field, first, strings).data))
-        items = as_dicts(cell.fields, columns, min(len(parcel), SHOWN))
-        entry = {"tick": self._world.tick, "event": cell.name, "count": len(parcel), "items": items}
+            first = batch.columns[name][:SHOWN]
+            columns.append(
+                to_plain(field, first if field.type == "str" else unpack(field, first, strings).data)
+            )
+        items = as_dicts(cell.fields, columns, min(len(batch), SHOWN))
+        entry = {"tick": self._world.tick, "event": cell.name, "count": len(batch), "items": items}
         self.events.append({"n": next(self._serial), **entry})
 
     def system_names(self) -> list[str]:
-        return [runner.definition.key for runner in self._world.schedule._ticking]
+        return [runner.definition.key for runner in self._world.schedule.ticking]
 
     def _totals(self) -> list[float]:
-        return [runner.seconds for runner in self._world.schedule._ticking]
+        return [runner.seconds for runner in self._world.schedule.ticking]
 
     def begin_tick(self) -> None:
         self._seconds = self._totals()
@@ -99,5 +95,5 @@ class Activity:
             self.samples.append({"n": next(self._serial), **entry})
         for inbox in self._inboxes:
             if inbox.count:
-                self._hear(inbox.cell, inbox.peek())
+                self._log_events(inbox.cell, inbox.peek())
                 inbox.replace(None)

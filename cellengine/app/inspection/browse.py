@@ -1,29 +1,27 @@
 """What an inspector lists: one entity, the resources, the cells' definitions and the scenes."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cellengine.addons.states import STATE
+from cellengine.addons.states.plugin import states_of
 from cellengine.app.inspection.nodes import describe, parent_slots
-from cellengine.app.inspection.tree import ancestors, slot_of
-from cellengine.app.inspection.values import Plain, cell_values, one, spelt
+from cellengine.app.inspection.tree import ancestors
+from cellengine.app.inspection.values import Plain, cell_values, one, to_plain
 from cellengine.core.save.state import default_column
 from cellengine.core.save.writer import plain_float
-from cellengine.core.schema.cell import STATE
 from cellengine.core.schema.field import NO_ENTITY, Field
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.standard.api import World
 
 ENGINE_WRITES = f"{STATE}.current"
 _KINDS = ("scene", "map", "prefab")
 
 
-def detail(world: "World", entity: int) -> Plain | None:
+def detail(world: World, entity: int) -> Plain | None:
     """All about an entity, or None if it is dead."""
     store = world.store
-    if not (slot := slot_of(store, entity)):
+    if not (slot := store.allocator.slot(entity)):
         return None
     above = ancestors(store, slot)
     return describe(world, one(slot))[0] | {
@@ -33,11 +31,11 @@ def detail(world: "World", entity: int) -> Plain | None:
     }
 
 
-def resources(world: "World") -> Plain:
+def resources(world: World) -> Plain:
     return {name: cell_values(table, one(0))[0] for name, table in world.store.resources.items()}
 
 
-def schema(world: "World") -> Plain:
+def schema(world: World) -> Plain:
     return {
         name: {
             "kind": cell.kind,
@@ -48,25 +46,25 @@ def schema(world: "World") -> Plain:
     }
 
 
-def is_editable(world: "World", field: Field) -> bool:
-    return not (world.game.config.states and field.path == ENGINE_WRITES)
+def is_editable(world: World, field: Field) -> bool:
+    return not (states_of(world.game) and field.path == ENGINE_WRITES)
 
 
-def _field(world: "World", field: Field) -> Plain:
+def _field(world: World, field: Field) -> Plain:
     return {
         "type": field.type,
         "shape": list(field.shape),
         "values": list(field.values),
         "min": None if field.min is None else plain_float(field.min),
         "max": None if field.max is None else plain_float(field.max),
-        "default": spelt(field, default_column(field, 1))[0],
+        "default": to_plain(field, default_column(field, 1))[0],
         "doc": field.doc,
         "transient": field.transient,
         "editable": is_editable(world, field),
     }
 
 
-def scenes(world: "World") -> list[Plain]:
+def scenes(world: World) -> list[Plain]:
     """Every prefab and map, likely scenes first: the `start` prefab, and those under prefabs/scenes."""
     game = world.game
     start = None if game.config.start is None else game.prefabs[game.config.start]

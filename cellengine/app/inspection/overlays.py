@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +14,9 @@ from cellengine.core.store.by_id import as_ids
 from cellengine.draw.camera import Box, Camera
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.placement import Placer
+from cellengine.draw.plugin import scene_of
 from cellengine.draw.static import measure
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.standard.api import World
 
 COLORS = {
     "wireframes": "#4fd6ff",
@@ -76,12 +75,12 @@ def _circle(at: _Placed) -> Array:
 
 class _Geometry:
     def __init__(
-        self, world: "World", alpha: float, pixel: float, middle: Array, only: Any, limit: int
+        self, world: World, alpha: float, pixel: float, middle: Array, only: Any, limit: int
     ) -> None:
         self._world, self._store = world, world.store
         self._pixel, self._middle, self._limit = pixel, middle, limit
         self._axes = np.array(world.game.view.axes)
-        self._placer = Placer(self._store, world._scene._last_tick)
+        self._placer = Placer(self._store, scene_of(world).last_tick)
         self._placer.begin(alpha)
         slots = self._store.table("transform").slots()
         self._slots = (
@@ -195,7 +194,7 @@ class _Geometry:
 
 
 def overlays(
-    world: "World",
+    world: World,
     kinds: Iterable[str],
     *,
     alpha: float = 1.0,
@@ -221,13 +220,13 @@ def overlays(
 
 
 def draw_overlays(
-    world: "World",
+    world: World,
     draw_list: DrawList,
     kinds: Iterable[str],
     alpha: float = 1.0,
 ) -> None:
     """Add overlays over all else, sized for the list's lowest camera."""
-    camera = next(iter(draw_list._cameras), Camera())
+    camera = next(iter(draw_list.cameras), Camera())
     view, pixel = world.game.view, 1 / camera.zoom
     x, y = map(float, view.project(camera.x, camera.y, camera.z))
     found = overlays(world, kinds, alpha=alpha, pixel=pixel, region=(x, y, x, y))

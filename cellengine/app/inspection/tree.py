@@ -1,36 +1,28 @@
 """The entity tree a page at a time. Only the rows that are asked for cost any Python."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cellengine.app.inspection.nodes import parent_slots
+from cellengine.app.inspection.recognise import origins_of
 from cellengine.app.inspection.values import Plain
-from cellengine.core.prefab.origins import origins_of
 from cellengine.core.save.state import Array
 from cellengine.core.schema.field import MAX_ID
 from cellengine.core.store.buffers import Index, Slots
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.standard.api import World
 
 _SEARCHED: WeakKeyDictionary[Strings, tuple[str, Array]] = WeakKeyDictionary()
 _NONE: Array = np.zeros(0, np.bool_)
-_UNSAID = ("node", "transform")
-"""A row with no name lists its cells, but for these."""
+_COMMON_CELLS = ("node", "transform")
+"""A row with no name lists its cells, except for these."""
 
 
-def slot_of(store: Store, entity: int) -> int:
-    """0 unless it is alive."""
-    return store.allocator.slot(entity)
-
-
-def living(world: "World", entities: Iterable[int]) -> list[int]:
-    return [int(entity) for entity in entities if slot_of(world.store, entity)]
+def living(world: World, entities: Iterable[int]) -> list[int]:
+    return [int(entity) for entity in entities if world.store.allocator.slot(entity)]
 
 
 def ancestors(store: Store, slot: int) -> list[int]:
@@ -43,7 +35,7 @@ def ancestors(store: Store, slot: int) -> list[int]:
 
 
 def window(
-    world: "World",
+    world: World,
     expanded: Iterable[int] = (),
     offset: int = 0,
     limit: int = 200,
@@ -51,26 +43,26 @@ def window(
     name: str = "",
     cell: str = "",
 ) -> Plain:
-    """Part of the tree as it is listed with these ids unfolded.
+    """`limit` rows of the tree from `offset` on, with the `expanded` entities showing their children.
 
-    With `name` or `cell`, it lists those that have the cell, and `name` as their id or within what their row
-    shows: their name, their prefab's, or for one with neither its cells'.
+    With `name` or `cell` it is a search. It lists the entities that have the cell, and whose id is `name` or
+    whose row contains it. A row shows the entity's name, or else its prefab's, or else its cells.
     """
     if name or cell:
         return _page(world, _found(world, name, cell), None, offset, limit)
     return _page(world, *_listed(world, expanded), offset, limit)
 
 
-def locate(world: "World", entity: int, expanded: Iterable[int] = ()) -> Plain | None:
+def locate(world: World, entity: int, expanded: Iterable[int] = ()) -> Plain | None:
     """An entity's `ancestors`, and its `index` in `window` with those unfolded too. None if it is dead."""
-    if not (slot := slot_of(world.store, entity)):
+    if not (slot := world.store.allocator.slot(entity)):
         return None
     above = ancestors(world.store, slot)
     slots, _ = _listed(world, living(world, expanded) + above)
     return {"index": int((slots == slot).argmax()), "ancestors": above}
 
 
-def _found(world: "World", name: str, cell: str) -> Slots:
+def _found(world: World, name: str, cell: str) -> Slots:
     store = world.store
     every, nodes = slice(0, store.extent), store.hierarchy.nodes
     wanted = (store.table(cell) if cell else store.everyone).has(every)
@@ -84,7 +76,7 @@ def _found(world: "World", name: str, cell: str) -> Slots:
         fits[named] |= _containing(store.strings, part)[codes]
         blank[named] &= codes == store.strings.codes[""]
     for each, table in store.tables.items():
-        if part in each.casefold() and each not in _UNSAID:
+        if part in each.casefold() and each not in _COMMON_CELLS:
             fits |= blank & table.has(every)
     digits = part.removeprefix("#")
     if digits.isascii() and digits.isdigit() and len(digits) <= len(str(MAX_ID)):
@@ -92,7 +84,7 @@ def _found(world: "World", name: str, cell: str) -> Slots:
     return (wanted & fits).nonzero()[0]
 
 
-def _prefabs(world: "World", index: Index) -> tuple[list[str], Array]:
+def _prefabs(world: World, index: Index) -> tuple[list[str], Array]:
     """Names, and for each slot an index into them: the prefab whose root it was spawned as, or else ""."""
     prefabs, which, nodes, _ = origins_of(world).of_many(world.store.allocator.ids[index])
     return [*(prefab.name for prefab in prefabs), ""], np.where(nodes == 0, which, -1)
@@ -108,7 +100,7 @@ def _containing(strings: Strings, part: str) -> Array:
     return verdicts
 
 
-def _listed(world: "World", expanded: Iterable[int]) -> tuple[Slots, Slots]:
+def _listed(world: World, expanded: Iterable[int]) -> tuple[Slots, Slots]:
     """Every slot that shows, from the top of the list down, and its depth."""
     store = world.store
     parents, unfolded = parent_slots(store), np.zeros(store.extent, np.bool_)
@@ -132,7 +124,7 @@ def _listed(world: "World", expanded: Iterable[int]) -> tuple[Slots, Slots]:
     return np.concatenate(runs), np.repeat(depths, list(map(len, runs)))
 
 
-def _page(world: "World", slots: Slots, depths: Slots | None, offset: int, limit: int) -> Plain:
+def _page(world: World, slots: Slots, depths: Slots | None, offset: int, limit: int) -> Plain:
     store, part = world.store, slice(offset, offset + limit)
     chosen, parents, nodes = slots[part], parent_slots(store), store.hierarchy.nodes
     counts = np.bincount(parents, minlength=store.extent)

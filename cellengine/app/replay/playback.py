@@ -3,11 +3,12 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from cellengine.addons.input.queue import Command
+from cellengine.addons.input.command import Command
+from cellengine.app.replacing import load_into
 from cellengine.app.replay.file import HASH_DIGITS, damaged, open_replay, read_head, read_records, unpack_save
 from cellengine.app.replay.transients import read_transients
 from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem, from_game_code
@@ -17,11 +18,8 @@ from cellengine.core.save.load import loading
 from cellengine.core.save.migrate import migrate
 from cellengine.core.save.reader import read_save
 from cellengine.core.save.state import State, live_state
-from cellengine.core.world.replacing import become
-
-if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
-    from cellengine.core.world.world import World
+from cellengine.core.world.build import blank_world, resume_from
+from cellengine.standard.api import Game, World
 
 _WITHOUT_ATTRIBUTES = "0.1.0"
 """The release whose hashes leave out what systems keep on `self`."""
@@ -36,7 +34,7 @@ class Replayed:
     that recorded it.
     """
 
-    world: "World"
+    world: World
     ticks: int
     hashes: int
     matched_at: int | None
@@ -46,14 +44,14 @@ class Replayed:
 
 
 def replay(
-    game: "Game", path: str | os.PathLike[str], *, services: Mapping[str, Any] | None = None
+    game: Game, path: str | os.PathLike[str], *, services: Mapping[str, Any] | None = None
 ) -> Replayed:
     """Raises CellEngineError if the file cannot be replayed, and whatever a system raises."""
     return play_file(game, path, services)[0]
 
 
 def play_file(
-    game: "Game", path: str | os.PathLike[str], services: Mapping[str, Any] | None = None
+    game: Game, path: str | os.PathLike[str], services: Mapping[str, Any] | None = None
 ) -> tuple[Replayed, int]:
     """The result, and how many of its ticks had run by the last hash that matched."""
     name = as_path(path)
@@ -82,7 +80,7 @@ class _Playback:
     result: Replayed
     checked = 0
 
-    def __init__(self, game: "Game", services: Mapping[str, Any] | None, file: str, engine: str) -> None:
+    def __init__(self, game: Game, services: Mapping[str, Any] | None, file: str, engine: str) -> None:
         self._game, self._services, self._file, self._engine = game, services, file, engine
 
     def play(self, line: int, kind: str, tick: int, value: Any = None) -> bool:
@@ -94,20 +92,25 @@ class _Playback:
                 world = (
                     self._game.new_world(value, services=self._services)
                     if kind == "new"
-                    else self._game._world_of(self._state(value, tick), self._services, nullcontext())
+                    else resume_from(
+                        blank_world(
+                            World, self._game, (state := self._state(value, tick)).seed, self._services
+                        ),
+                        state,
+                    )
                 )
             self.result = Replayed(world, 0, 0, None, None, "cut", self._engine)
             return True
         world = self.result.world
         if kind == "load":
             with self._at(line):
-                become(world, self._state(value, tick), keep_input=False)
+                load_into(world, self._state(value, tick), keep_input=False)
             return True
         self._run_to(tick)
         if kind == "input":
             with self._at(line):
                 commands = (Command(name, tuple(values), player) for player, name, *values in value)
-                world.input._send_recorded(*commands)
+                world.input.send_recorded(*commands)
             self._run_to(tick + 1)
         elif kind == "transient":
             with self._at(line):
@@ -123,7 +126,7 @@ class _Playback:
             self.result = replace(self.result, ending=kind)
         return True
 
-    def _hash(self, world: "World") -> str:
+    def _hash(self, world: World) -> str:
         attributes = self._engine != _WITHOUT_ATTRIBUTES
         state = live_state(world.store, self._game.save_schema, unused=False, attributes=attributes)
         return digest(state)[:HASH_DIGITS]
@@ -134,8 +137,10 @@ class _Playback:
             self.result = replace(self.result, ticks=self.result.ticks + ticks)
 
     def _state(self, packed: str, tick: int) -> State:
-        edition = self._game.save_schema
-        state = migrate(read_save(unpack_save(packed), edition), edition, self._game.migrations, self._file)
+        save_schema = self._game.save_schema
+        state = migrate(
+            read_save(unpack_save(packed), save_schema), save_schema, self._game.migrations, self._file
+        )
         if state.tick != tick:
             raise damaged(f"its save is not of tick {tick}")
         return state

@@ -3,20 +3,18 @@
 import os
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from cellengine.addons.input.queue import Command
 from cellengine.app.history import as_world
 from cellengine.app.replay.file import HASH_DIGITS, head, holds_other_data, line_of, pack_save
 from cellengine.app.replay.transients import write_transients
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, CellEngineWarning, error, show
+from cellengine.core.hooks import Observer
 from cellengine.core.save.disk import as_path, write_whole
 from cellengine.core.save.state import live_state
 from cellengine.core.save.writer import save_pieces
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+from cellengine.standard.api import World
 
 
 class Recording:
@@ -26,7 +24,7 @@ class Recording:
     """
 
     def __init__(
-        self, world: "World", path: str | os.PathLike[str], *, hash_every: int = 1, new: bool = False
+        self, world: World, path: str | os.PathLike[str], *, hash_every: int = 1, new: bool = False
     ) -> None:
         self._recorder = Recorder(as_world(world), as_path(path), hash_every, new, scripted=True)
 
@@ -44,19 +42,23 @@ class Recording:
         return f"<Recording {self._recorder}>"
 
 
-class Recorder:
+class Recorder(Observer):
     """The observer of the world that does a recording's work.
 
     A `scripted` world may be changed between ticks without notice. Finding that out takes a second hash.
     """
 
-    def __init__(self, world: "World", path: Path, hash_every: int, new: bool, *, scripted: bool) -> None:
+    def __init__(self, world: World, path: Path, hash_every: int, new: bool, *, scripted: bool) -> None:
         self._world, self._path = world, path
         if not hasattr(hash_every, "__index__") or not 1 <= hash_every <= limits.REPLAY_HASH_EVERY:
             fix = f"Give a whole number from 1 to {limits.REPLAY_HASH_EVERY:,}."
             raise error(f"hash_every is {show(hash_every)}", fix)
         if new and world.tick:
             raise error(f"the world is not new: it is at tick {world.tick}", "Leave out new=True.")
+        if world.is_replica:
+            raise error(
+                "a client's world cannot be recorded: packets change it", "Record the server's world."
+            )
         world.schedule.require_savable("record")
         if holds_other_data(self._path):
             cause = "recording would replace a file that is not a replay"
@@ -81,14 +83,13 @@ class Recorder:
             self._file = self._path.open("ab", buffering=0)
         except OSError as failure:
             raise self._unwritable(failure.strerror) from None
-        world._observers.append(self)
-        world._before_input.append(self._catch_up)
+        world.hooks.add(self)
 
     def close(self) -> None:
         if self._running is not None:
             self._write(["failed", self._running])
         elif not self._file.closed:
-            self._catch_up()
+            self.before_tick()
             if self._unhashed and self._world.tick == self._tick:
                 self._write(self._hash())
             self._write(["end", self._tick])
@@ -100,15 +101,15 @@ class Recorder:
     def __str__(self) -> str:
         return f"to {self._path}: {self._size:,} bytes{', closed' if self._file.closed else ''}"
 
-    def _catch_up(self) -> None:
+    def before_tick(self) -> None:
         """Record the whole world if it has changed since it was hashed, with no tick in between."""
         unchanged = self._left is None or self._unhashed or self._world.interrupted
         if not unchanged and self._left != (self._world.hash(), self._transients()):
-            self.replaced()
+            self.after_replace()
 
-    def before_tick(self, commands: list[Command]) -> None:
+    def begin_tick(self) -> None:
         self._running = self._world.tick
-        if commands:
+        if commands := self._world.input.applied:
             self._write(
                 ["input", self._running, [[each.player, each.name, *each.values] for each in commands]]
             )
@@ -119,13 +120,13 @@ class Recorder:
         if self._unhashed >= self._every:
             self._write(self._hash())
 
-    def replacing(self) -> None:
+    def before_replace(self) -> None:
         if self._running is not None:
             self.close()
         elif self._unhashed:
             self._write(self._hash())
 
-    def replaced(self) -> None:
+    def after_replace(self) -> None:
         self._tick = self._world.tick
         for record in (*self._state("load"), self._hash()):
             self._write(record)
@@ -172,6 +173,5 @@ class Recorder:
         return error(cause, "What it holds so far can be replayed.", file=str(self._path))
 
     def _stop(self) -> None:
-        self._world._observers = [each for each in self._world._observers if each is not self]
-        self._world._before_input = [each for each in self._world._before_input if each != self._catch_up]
+        self._world.hooks.remove(self)
         self._file.close()

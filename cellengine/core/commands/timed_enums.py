@@ -9,32 +9,30 @@ from cellengine.core.store.table import Table, Values
 
 
 def with_counted(table: Table, values: Values) -> Values:
-    """Where a spawn or an `add` gives a state along with its time, that time is the new state's."""
+    """If a spawn or an `add` sets a timed field and its time together, keep that time from restarting."""
     for column in values:
         if column.field.timed and table.columns[column.field.name + TICKS] in values:
             values = {table.columns[column.field.name + COUNTED]: values[column], **values}
     return values
 
 
-class Machines:
-    """False if the game has no timed field."""
+class TimedEnums:
+    """The timed fields of one store."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._columns = [
+        self.columns = [
             (column, table.columns[name + COUNTED], table.columns[name + TICKS])
             for table in (*store.tables.values(), *store.resources.values())
             for name, column in table.columns.items()
             if column.field.timed
         ]
 
-    def __bool__(self) -> bool:
-        return bool(self._columns)
-
-    def notice(self) -> None:
+    def restart_changed(self) -> None:
         # Rows without the cell hold garbage, which is cheaper to treat alike than to leave out.
+        """Set the time in state to 0 wherever the state differs from the one that was being timed."""
         end = self._store.extent
-        for state, counted, ticks in self._columns:
+        for state, counted, ticks in self.columns:
             now, before = state.data[:end], counted.data[:end]
             if now.tobytes() != before.tobytes():
                 changed = (now != before).nonzero()[0]

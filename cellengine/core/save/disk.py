@@ -4,6 +4,7 @@ import contextlib
 import errno
 import gzip
 import itertools
+import json
 import os
 import re
 import stat
@@ -18,7 +19,7 @@ from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.save import filesystem
 from cellengine.core.save.backup import back_up, warn_of_backup
 from cellengine.core.save.kinds import has_content, is_art, is_save
-from cellengine.core.save.turn import Turn
+from cellengine.core.save.write_order import WriteTicket
 
 if sys.platform != "win32":
     import fcntl
@@ -29,7 +30,7 @@ _GZIP_LEVEL = 3
 _TRUSTED_BYTES = 64 * 2**20
 """How much is unpacked into memory before the whole is known to be within the limit."""
 _PIECE = 2**20
-_OPENING = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*+\{\s*+"')
+_OPENING = re.compile(r'\s*+\{\s*+"')
 _ZEROS = bytes(8)
 """More in a row than JSON has in any encoding."""
 
@@ -96,7 +97,7 @@ def write_whole(
 ) -> None:
     """Raises CellEngineError. `before_replace` is called once the new content is safely on the disk."""
     try:
-        with Turn(path):
+        with WriteTicket(path):
             _replace(path, pieces, before_replace)
     except OSError as failure:
         if failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
@@ -280,9 +281,9 @@ def _unpack(file: BinaryIO, path: Path) -> bytes:
 
 
 def _check_opening(head: bytes) -> None:
-    """Spares reading a large file that is plainly no save. The parser says more about a small one."""
+    """Refuse a large file that is plainly no save, unread. The parser explains a small one better."""
     if len(head) == _PIECE:
-        if not _OPENING.match(head.replace(b"\0", b"")):
+        if not _OPENING.match(head.decode(json.detect_encoding(head), "replace")):
             raise error("this is not a cellengine save", "Give the file that world.save() wrote.")
         _refuse_zeros(head)
 

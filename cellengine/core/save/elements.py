@@ -1,20 +1,19 @@
-"""Turns a list in a save into a column, taking nothing for what it is not."""
+"""Turns a list in a save into a column, and refuses any item of the wrong type."""
 
 import itertools
 import math
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from cellengine.core.errors import CellEngineError, MisfitError, error, show
+from cellengine.core.errors import MisfitError, error, show
 from cellengine.core.save.parser import REPAIR, Numbers
 from cellengine.core.save.state import Array, empty_column
 from cellengine.core.save.writer import NOT_FINITE
 from cellengine.core.schema.color import pack_color, parse_color
-from cellengine.core.schema.field import F32_LIMIT, FLOAT_TYPES, Field
+from cellengine.core.schema.field import FLOAT_TYPES, Field
 from cellengine.core.schema.json_value import is_text
 from cellengine.core.store.allocator import Ids
 
@@ -37,12 +36,12 @@ def describe(value: Any) -> str:
 
 
 def owner(entity: int) -> str:
-    """How a message about a row starts. A resource's row is nobody's."""
+    """The start of a message about a row: its entity, or nothing for a resource."""
     return f"entity {entity}: " if entity else ""
 
 
 def read_ids(items: Any) -> Ids:
-    """Raises CellEngineError."""
+    """A list of ids as an array. Raises CellEngineError."""
     try:
         return _elements(_ID, _as_list(items))
     except _ElementError as failure:
@@ -144,16 +143,7 @@ def _floats(items: list[Any]) -> Array:
 
 
 def _narrow(field: Field, wide: Array) -> Array:
-    if wide.dtype == field.dtype:
-        return wide
-    with np.errstate(all="ignore"):
-        narrow = wide.astype(field.dtype)
-    if field.type in FLOAT_TYPES:
-        wrong = np.isinf(narrow)
-        if wrong.any():
-            wrong = np.isfinite(wide) & (np.abs(wide) >= F32_LIMIT)
-    else:
-        wrong = narrow != wide
+    narrow, wrong = field.cast(wide)
     if wrong.any():
         index = int(wrong.argmax())
         raise _ElementError(index, f"{wide[index]} is not in range for {field.type}")
@@ -177,8 +167,3 @@ def _json(field: Field) -> Callable[[int, Any], Any]:
             raise _ElementError(index, failure.problems[0].cause) from None
 
     return read
-
-
-def located(failure: CellEngineError, place: str) -> CellEngineError:
-    """The error, with `place` as the field of each problem that names none."""
-    return CellEngineError(*(replace(problem, field=problem.field or place) for problem in failure.problems))

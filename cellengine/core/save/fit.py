@@ -19,9 +19,9 @@ _FAMILIES = ({"bool", *INTEGER_TYPES, *FLOAT_TYPES}, {"enum", "str"})
 
 @dataclass(frozen=True, eq=False)
 class Loss:
-    """`rows` marks the rows that lose something; the losses of an enum's values share one array.
+    """Saved values that a field cannot keep. `rows` marks them; the losses of one enum share one array.
 
-    `value` is the name of an enum's value, where `dropped` can list that alone.
+    `value` is the name of a removed enum value, which `dropped` can list by itself.
     """
 
     cause: str
@@ -30,15 +30,15 @@ class Loss:
 
 
 Fitted = tuple[Array, list[Loss]]
-"""A column that the field can hold, and what it lacks of the saved one."""
+"""A column that the field can hold, and what was lost in making it."""
 
 
 def fit(column: SavedColumn, field: Field, ids: Ids) -> Fitted:
-    """What does not fit becomes the default, but a float is rounded and an array is cut."""
+    """Convert a column. A value that does not fit becomes the default; a float is rounded, an array cut."""
     data, old = column.data, column.field.type
     if not len(ids):
         return default_column(field, 0), []
-    if column.loose:
+    if column.written:
         return _fit_written(column, field, ids)
     every = np.ones(len(ids), np.bool_)
     if old != field.type and not any({old, field.type} <= family for family in _FAMILIES):
@@ -92,16 +92,16 @@ def _fit_names(data: Array, field: Field, ids: Ids) -> Fitted:
 
 
 def _fit_numbers(column: SavedColumn, data: Array, field: Field, ids: Ids) -> Fitted:
+    result, wrong = field.cast(data)
     with np.errstate(all="ignore"):
-        result = data.astype(field.dtype, copy=False)
-        inexact = None if column.loose else _inexact(data, result)
+        inexact = None if column.written else _inexact(data, result)
         if (column.field.type, field.type) == ("f32", "f64") and field.bounded:
             result = _onto_bounds(result, field)
-        wrong = _beyond_type(data, result, field) | _beyond_range(column, result, field, ids)
+    if (outside := field.out_of_range(result)).any():
+        wrong |= outside & ~_is_excused(column, result, field, ids)
     losses = []
     if wrong.any():
-        low = field.bounds[0] if field.min is None else field.min
-        high = field.bounds[1] if field.max is None else field.max
+        low, high = field.written_bounds
         span = f" from {low} to {high}" if field.bounded or field.type not in FLOAT_TYPES else ""
         losses.append(_loss(wrong, data, ids, lambda value: f"{value!s} does not fit {field.type}{span}"))
         result = _defaults_where(wrong, result, field)
@@ -111,35 +111,19 @@ def _fit_numbers(column: SavedColumn, data: Array, field: Field, ids: Ids) -> Fi
 
 
 def _onto_bounds(wide: Array, field: Field) -> Array:
-    """The f32 that stood for a min or a max may lie just outside it as an f64."""
+    """Move onto `min` or `max` each f64 that lies just outside it only because it was saved as f32."""
     for bound, outside in zip(field.bounds, (np.less, np.greater), strict=True):
         if np.isfinite(narrow := np.float32(bound)):
             wide = np.where((wide == float(narrow)) & outside(wide, bound), bound, wide)
     return wide
 
 
-def _beyond_type(data: Array, result: Array, field: Field) -> Any:
-    if result is data or data.dtype.kind == "b":
-        return np.False_
-    if field.type in FLOAT_TYPES:
-        return np.isinf(result) & np.isfinite(data)
-    low, high = (0, 1) if field.type == "bool" else (np.iinfo(field.dtype).min, np.iinfo(field.dtype).max)
-    if data.dtype.kind != "f":
-        return (data < low) | (data > high)
-    wide = data.astype(np.float64)
-    return ~((wide >= float(low)) & (wide < float(high + 1)) & (wide == np.trunc(wide)))
-
-
-def _beyond_range(column: SavedColumn, result: Array, field: Field, ids: Ids) -> Any:
-    """The reader has held saved values to the saved range, so only an end that moved inwards is checked."""
-    if not field.bounded and field.type != "entity":
-        return np.False_
+def _is_excused(column: SavedColumn, result: Array, field: Field, ids: Ids) -> Any:
+    """Which values were already out of range when they were saved, past an end that is no tighter now."""
     (low, high), (old_low, old_high) = limits(field), limits(column.field)
     below, above = ~(result >= field.bounds[0]), ~(result <= field.bounds[1])
-    wrong = below & (low > old_low) | above & (high < old_high)
-    if column.loose:
-        wrong |= ((below | above).T & ~np.isin(ids, column.excused)).T
-    return wrong
+    excused = ~(below & (low > old_low) | above & (high < old_high))
+    return (excused.T & np.isin(ids, column.excused)).T if column.written else excused
 
 
 def _inexact(data: Array, result: Array) -> Any:
@@ -152,7 +136,7 @@ def _inexact(data: Array, result: Array) -> Any:
 
 
 def _fit_written(column: SavedColumn, field: Field, ids: Ids) -> Fitted:
-    """What a step wrote is held to the rules of any other write."""
+    """Convert a column that a migration step wrote, by the same rule as any other write."""
     data = column.data
     if data.ndim == 1 and field.shape and (data.dtype != object or set(map(type, data)) == {str}):
         data = np.broadcast_to(data.reshape(-1, *[1] * len(field.shape)), (len(ids), *field.shape))

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cellengine.addons.pools.renaming import follow_renamed_pools
 from cellengine.core import limits
 from cellengine.core.errors import (
     CellEngineError,
@@ -17,96 +16,83 @@ from cellengine.core.errors import (
     printable,
     show,
 )
-from cellengine.core.save.carry import Carrier
 from cellengine.core.save.digest import form
+from cellengine.core.save.migrate_cells import CellMigration
+from cellengine.core.save.migrate_events import migrate_events
+from cellengine.core.save.migrate_systems import apply_renames, drop_attributes, guess_renames
 from cellengine.core.save.old_save import OldSave
 from cellengine.core.save.parser import REPAIR
 from cellengine.core.save.schema import MigrationStep, SaveSchema
 from cellengine.core.save.state import SavedCell, SavedColumn, State, empty_rows, lasting_fields
-from cellengine.core.save.systems import follow_likeness, follow_was, let_go
-from cellengine.core.save.waiting import carry_events
-from cellengine.core.schema.cell import INPUT, INPUT_MARK, Cell
+from cellengine.core.schema.cell import Cell
 from cellengine.core.store.allocator import SLOT_MASK
-
-_BOOKKEEPING = {"pool_counts": "pools", "contact_memory": "pairs"}
 
 
 def migrate(
     state: State,
-    edition: SaveSchema,
+    schema: SaveSchema,
     steps: Sequence[MigrationStep],
     file: str | None = None,
     *,
     running: bool = False,
 ) -> State:
-    """Uses `state` up. Raises CellEngineError with everything that would be lost.
+    """The state, fitted to today's game. Raises CellEngineError that lists everything that would be lost.
 
-    The state of a `running` world keeps the attributes that today's code has no use for.
+    `state` is changed, and must not be used again. That of a `running` world keeps the attributes that
+    today's code does not use.
     """
-    follow_was(state, edition)
+    schema.require_plugins(state.plugins, "save")
+    if gone := [
+        name for plugin, names in state.plugins.items() if plugin not in schema.plugins for name in names
+    ]:
+        schema = dataclasses.replace(schema, dropped=schema.dropped.union(gone))
+    state.plugins = schema.plugins
+    apply_renames(state, schema)
     check_parents(state)
-    if due := [step for step in steps if state.version < step.version <= edition.version]:
-        _list_standard_cells(state, edition)
+    if due := [step for step in steps if state.version < step.version <= schema.version]:
+        _list_standard_cells(state, schema)
     saved = {name: SavedCell(rows.kind, rows.ids, dict(rows.columns)) for name, rows in state.cells.items()}
     for step in due:
-        _run(step, OldSave(state, edition))
-    follow_likeness(state, edition, file)
-    _trim_input(state, edition)
-    _trim_bookkeeping(state, edition)
-    carrier = Carrier(edition, saved)
-    cells = carrier.cells(state.cells)
-    carrier.problems += let_go(state, edition, running=running)
-    if carrier.problems:
-        raise CellEngineError(*carrier.problems[: limits.FILE_PROBLEMS])
+        _run(step, OldSave(state, schema))
+    guess_renames(state, schema, file)
+    for early_step in schema.early_steps:
+        early_step(state)
+    migration = CellMigration(schema, saved)
+    cells = migration.cells(state.cells)
+    migration.problems += drop_attributes(state, schema, running=running)
+    if migration.problems:
+        raise CellEngineError(*migration.problems[: limits.FILE_PROBLEMS])
     seen = {
         key: {name: rows.only(state.alive(rows.ids)) for name, rows in watched.items()}
         for key, watched in state.seen.items()
-        if set(watched) == set(edition.watched.get(key, ()))
+        if set(watched) == set(schema.watched.get(key, ()))
         and all(
-            name in cells and _untouched(saved[name].columns, cells[name], edition.cells[name])
+            name in cells and _untouched(saved[name].columns, cells[name], schema.cells[name])
             for name in watched
         )
-        and all(_fits(rows, edition.cells[name]) for name, rows in watched.items())
+        and all(_fits(rows, schema.cells[name]) for name, rows in watched.items())
         and state.alive(next(iter(watched.values())).ids).any()
     }
     state = dataclasses.replace(
-        state, version=edition.version, cells=cells, seen=seen, events=carry_events(state, edition, file)
+        state, version=schema.version, cells=cells, seen=seen, events=migrate_events(state, schema, file)
     )
     if "node" in cells and ("node" not in saved or cells["node"].columns != saved["node"].columns):
         check_parents(state)
-    follow_renamed_pools(state, edition.prefabs, edition.dropped)
-    if carrier.altered:
-        counts = ", ".join(f"{count:,} of {path}" for path, count in carrier.altered.items())
+    for plugin_step in schema.plugin_steps:
+        plugin_step(state)
+    if migration.altered:
+        counts = ", ".join(f"{count:,} of {path}" for path, count in migration.altered.items())
         cause = f"saved values that no longer fit were replaced or rounded, as dropped allows: {counts}"
         fix = "To keep them, convert them in a step in migrations/."
         warnings.warn(str(Problem(cause, fix, file)), CellEngineWarning, stacklevel=4)
     return state
 
 
-def _list_standard_cells(state: State, edition: SaveSchema) -> None:
-    """A file leaves out those that nobody has, which must make no difference to a step."""
-    for name, cell in edition.standard.items():
-        if cell.kind == "cell" and state.cells.keys().isdisjoint((name, *edition.cells[name].was)):
+def _list_standard_cells(state: State, schema: SaveSchema) -> None:
+    """Add the standard cells that the file left out because nobody had them, for steps to use."""
+    for name, cell in schema.standard.items():
+        if cell.kind == "cell" and state.cells.keys().isdisjoint((name, *schema.cells[name].was)):
             state.cells[name] = empty_rows(cell)
-
-
-def _trim_bookkeeping(state: State, edition: SaveSchema) -> None:
-    """What the engine kept for a feature goes with that feature. A game's own fields beside it stay."""
-    for name, field in _BOOKKEEPING.items():
-        rows, cell = state.cells.get(name), edition.cells.get(name)
-        if rows and rows.kind == "resource" and not (cell and field in cell.fields):
-            kept = {key: column for key, column in rows.columns.items() if key != field}
-            state.cells[name] = SavedCell(rows.kind, rows.ids, kept)
-
-
-def _trim_input(state: State, edition: SaveSchema) -> None:
-    """What the players were holding is not worth refusing a save for, if the controls have changed."""
-    rows, cell = state.cells.get(INPUT), edition.cells.get(INPUT)
-    if rows is not None and rows.kind == "resource" and INPUT_MARK in rows.columns:
-        now = {name: (field.type, field.shape) for name, field in cell.fields.items()} if cell else {}
-        kept = {name: each for name, each in rows.columns.items() if form(each) == now.get(name)}
-        kept.pop(INPUT_MARK, None)
-        state.cells[INPUT] = SavedCell(rows.kind, rows.ids, kept)
 
 
 def _run(step: MigrationStep, save: OldSave) -> None:
@@ -120,17 +106,17 @@ def _run(step: MigrationStep, save: OldSave) -> None:
         raise
     if result is not None and result is not save:
         raise error(f"migrate() returned {show(result)}", "Change the save in place.", file=step.file)
-    save._close()
+    save.finish()
 
 
 def _untouched(before: Mapping[str, SavedColumn], rows: SavedCell, cell: Cell) -> bool:
-    """Whether a cell came through with the very columns that were saved, and gained none."""
+    """Whether migration left a cell's columns just as they were saved, and added none."""
     fields = {field.name: (field.type, field.shape) for field in lasting_fields(cell)}
     return fields == {name: form(column) for name, column in before.items()} and rows.columns == before
 
 
 def _fits(seen: SavedCell, cell: Cell) -> bool:
-    """A system may have seen an enum value that has gone since."""
+    """Whether every enum value that a system last saw still exists."""
     enums = [field for field in lasting_fields(cell) if field.type == "enum"]
     return all(set(seen.columns[field.name].data.flat) <= field.codes.keys() for field in enums)
 

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cellengine.core import limits
-from cellengine.core.attributes.frozen import Attributes, Frozen, Key, text_of
+from cellengine.core.attributes.frozen import Attributes, Frozen, Key
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.parsing.names import normal
-from cellengine.core.save.elements import describe, located, owner, read_column, read_ids
+from cellengine.core.save.elements import describe, owner, read_column, read_ids
 from cellengine.core.save.parser import REPAIR, parse, parse_quickly
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.state import (
@@ -21,9 +22,9 @@ from cellengine.core.save.state import (
     SavedColumn,
     State,
     by_row,
-    out_of_range,
 )
 from cellengine.core.save.writer import EXPORT, FORMAT_VERSION, SAVE
+from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, MAX_ID, TYPES, Field
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
 from cellengine.core.version import __version__
@@ -33,23 +34,23 @@ _KEYS = {
     SAVE: (*_COMMON, "tick", "seed", "rolls", "free", "retired", "seen"),
     EXPORT: (*_COMMON, "chosen"),
 }
-_OPTIONAL = {SAVE: ["events", "systems", "shared"], EXPORT: ["prefab"]}
+_OPTIONAL = {SAVE: ["events", "systems", "shared", "plugins"], EXPORT: ["prefab", "plugins"]}
 """A player's record is an export with a note on their prefab, which only a server reads."""
 _COUNTERS = {"tick": MAX_ID, "seed": 2**64 - 1, "rolls": 2**64 - 1}
 
 
-def read_save(text: bytes, edition: SaveSchema) -> State:
+def read_save(text: bytes, schema: SaveSchema) -> State:
     """The state as it was saved, not yet migrated. Raises CellEngineError."""
     try:
-        return _SaveReader(parse_quickly(text), SAVE, edition).read()
+        return _SaveReader(parse_quickly(text), SAVE, schema).read()
     except CellEngineError:
         pass
-    return _SaveReader(parse(text), SAVE, edition).read()
+    return _SaveReader(parse(text), SAVE, schema).read()
 
 
-def read_export(document: Any, edition: SaveSchema) -> tuple[State, Ids]:
+def read_export(document: Any, schema: SaveSchema) -> tuple[State, Ids]:
     """The same for an export, with the ids of the entities that were chosen."""
-    reader = _SaveReader(document, EXPORT, edition)
+    reader = _SaveReader(document, EXPORT, schema)
     state = reader.read()
     with reader.at("chosen"):
         chosen = reader.living(read_ids(document["chosen"]))
@@ -58,11 +59,12 @@ def read_export(document: Any, edition: SaveSchema) -> tuple[State, Ids]:
 
 
 class _SaveReader:
-    def __init__(self, document: Any, kind: str, edition: SaveSchema) -> None:
-        _check_head(document, kind, edition)
+    def __init__(self, document: Any, kind: str, schema: SaveSchema) -> None:
+        _check_head(document, kind, schema)
         self.document, self.kind = _members(document, _KEYS[kind], _OPTIONAL[kind]), kind
-        self.state = State(edition.name, document["game_version"], NOBODY, {})
+        self.state = State(schema.name, document["game_version"], NOBODY, {})
         self.problems: list[Problem] = []
+        self.today = schema.cells
 
     @contextmanager
     def at(self, place: str) -> Iterator[None]:
@@ -72,7 +74,7 @@ class _SaveReader:
         except CellEngineError as failure:
             if len(self.problems) >= limits.FILE_PROBLEMS:
                 raise CellEngineError(*self.problems) from None
-            self.problems += located(failure, place[: 3 * limits.NAME_LENGTH]).problems
+            self.problems += failure.located(field=place[: 3 * limits.NAME_LENGTH]).problems
 
     def stop_if_wrong(self) -> None:
         if self.problems:
@@ -83,6 +85,11 @@ class _SaveReader:
         for key, largest in _COUNTERS.items():
             with self.at(key):
                 setattr(state, key, _whole(document.get(key, 0), 0, largest))
+        with self.at("plugins"):
+            state.plugins = _named(document.get("plugins", {}))
+            for names in state.plugins.values():
+                if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+                    raise error(f"expected a list of names, but found {describe(names)}", REPAIR)
         lists = {}
         for key in ("entities", "free", "retired"):
             with self.at(key):
@@ -126,7 +133,7 @@ class _SaveReader:
         rows = SavedCell(kind, ids, {})
         for key, entry in _named(cell["fields"]).items():
             with self.at(f"{name}.{key}"):
-                rows.columns[key] = _column(name, key, entry, ids)
+                rows.columns[key] = _column(name, key, entry, ids, self.today.get(name))
         return _in_slot_order(rows)
 
     def _events(self, name: str, saved: Any) -> SavedCell:
@@ -134,7 +141,9 @@ class _SaveReader:
         if not len(ticks) or (np.diff(ticks, prepend=0, append=self.state.tick) < 0).any() or ticks.min() < 0:
             raise error(f"the ticks of {show(name)} are missing, out of order or in the future", REPAIR)
         nobody = np.zeros_like(ticks)
-        columns = {key: _column(name, key, entry, nobody) for key, entry in _named(saved["fields"]).items()}
+        columns = {
+            key: _column(name, key, entry, nobody, None) for key, entry in _named(saved["fields"]).items()
+        }
         return SavedCell("event", ticks, columns)
 
     def _seen(self, key: str, seen: dict[str, Any]) -> None:
@@ -154,7 +163,7 @@ class _SaveReader:
 
 
 def _attributes(systems: Any, shared: Any) -> Attributes:
-    """The values are checked when they are made."""
+    """The systems' saved attributes. Their values are checked later, when they are thawed."""
     trees, lists = dict[Key, Any](), {"initial": set[Key](), "unnamed": set[Key]()}
     for system, saved in _named(systems).items():
         _members(saved, (), ("attributes", *lists))
@@ -164,15 +173,16 @@ def _attributes(systems: Any, shared: Any) -> Attributes:
             if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
                 raise error(f"{show(label)} of {show(system)} is not a list of names", REPAIR)
             keys.update((system, name) for name in names)
+    group = Frozen(trees, _named(shared))
     try:
-        text_of([*trees.values(), _named(shared)])
+        _ = group.text
     except (TypeError, ValueError, RecursionError):
         raise error("an attribute holds a number that is too large, or is nested too deep", REPAIR) from None
-    groups = (Frozen(trees, shared),) if trees else ()
+    groups = (group,) if trees else ()
     return Attributes(groups, frozenset(lists["initial"]), frozenset(lists["unnamed"]), frozenset(systems))
 
 
-def _check_head(document: Any, kind: str, edition: SaveSchema) -> None:
+def _check_head(document: Any, kind: str, schema: SaveSchema) -> None:
     noun = "save" if kind == SAVE else "export"
     found = document.get("format") if isinstance(document, dict) else None
     if not isinstance(found, str) or found not in _KEYS:
@@ -192,15 +202,15 @@ def _check_head(document: Any, kind: str, edition: SaveSchema) -> None:
     for key in ("engine", "game"):
         if not isinstance(document.get(key), str):
             raise error(f"expected text, but found {describe(document.get(key))}", REPAIR, field=key)
-    if normal(document["game"]) not in map(normal, (edition.name, *edition.was)):
+    if normal(document["game"]) not in map(normal, (schema.name, *schema.was)):
         raise error(
-            f"the {noun} is from another game: {show(document['game'])}, not {show(edition.name)}",
+            f"the {noun} is from another game: {show(document['game'])}, not {show(schema.name)}",
             "Open it with that game. If the game was renamed, give the old name as was in game.yaml.",
         )
-    if _head_number(document, "game_version") > edition.version:
+    if _head_number(document, "game_version") > schema.version:
         raise error(
             f"the {noun} is from a newer version of the game: {document['game_version']}, "
-            f"and this is version {edition.version}",
+            f"and this is version {schema.version}",
             "Update the game.",
         )
 
@@ -209,7 +219,7 @@ def _head_number(document: dict[str, Any], key: str) -> int:
     try:
         return _whole(document.get(key), 1, MAX_ID)
     except CellEngineError as failure:
-        raise located(failure, key) from None
+        raise failure.located(field=key) from None
 
 
 def _whole(value: Any, low: int, high: int) -> int:
@@ -225,7 +235,7 @@ def _named(value: Any) -> dict[str, Any]:
 
 
 def _members(value: Any, required: Collection[str], optional: Collection[str] = ()) -> dict[str, Any]:
-    """An unknown key might hold state, so it is never skipped."""
+    """An object with just these keys. An unknown key might hold state, so it is an error."""
     members = _named(value)
     for key in members:
         if key not in required and key not in optional:
@@ -237,7 +247,7 @@ def _members(value: Any, required: Collection[str], optional: Collection[str] = 
 
 
 def _slots(entities: Ids, free: Ids, retired: Ids) -> Ids:
-    """The allocator's array. It is no longer than the three lists together."""
+    """The allocator's array of ids, from a save's three lists. Every slot must be in exactly one."""
     slots = np.zeros(1 + len(entities) + len(free) + len(retired), np.int64)
     slots[0] = RETIRED
     for key, ids, low, high in (
@@ -275,14 +285,16 @@ def _in_slot_order(rows: SavedCell) -> SavedCell:
     return rows
 
 
-def _column(cell: str, name: str, entry: Any, ids: Ids) -> SavedColumn:
+def _column(cell: str, name: str, entry: Any, ids: Ids, today: Cell | None) -> SavedColumn:
     field, shape = _schema(cell, name, entry)
+    if field.type == "json" and today and name in today.fields:
+        field = replace(field, json_depth=today.fields[name].json_depth)
     data = read_column(field, shape, entry["data"], ids)
     excused = read_ids(entry.get("out_of_range", []))
-    strays = out_of_range(field, data)
-    if strays.any() and (wrong := by_row(strays) & ~np.isin(ids, excused)).any():
+    outside = field.out_of_range(data)
+    if outside.any() and (wrong := by_row(outside) & ~np.isin(ids, excused)).any():
         row = int(wrong.argmax())
-        value = data[row : row + 1][strays[row : row + 1]][0]
+        value = data[row : row + 1][outside[row : row + 1]][0]
         wanted = f"from {field.bounds[0]} to {field.bounds[1]}" if field.bounded else "an entity's id"
         raise error(f"{owner(ids[row])}{value!s} is out of range: it must be {wanted}", REPAIR)
     return SavedColumn(field, data, excused)

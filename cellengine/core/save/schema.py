@@ -1,11 +1,13 @@
 """What saves need to know of a game."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from cellengine.core import limits
+from cellengine.core.errors import CellEngineError, Problem, show
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
@@ -13,7 +15,11 @@ from cellengine.core.schema.field import Field
 
 @dataclass(frozen=True)
 class SystemFacts:
-    """A tick system's former names, and the attributes that the game, or the class itself, has a use for."""
+    """What migration needs to know of a tick system.
+
+    `was` has its former names. `knows` says whether the game's code uses an attribute, and `uses` whether the
+    class itself does.
+    """
 
     was: tuple[str, ...]
     caches: Collection[str]
@@ -23,7 +29,7 @@ class SystemFacts:
 
 @dataclass(frozen=True, eq=False)
 class SaveSchema:
-    """A game as it is today. `watched` gives the `changed` cells of each tick system that has any."""
+    """What saves need to know of today's game. `watched` has the `changed` cells of each tick system."""
 
     name: str
     version: int
@@ -37,14 +43,34 @@ class SaveSchema:
     """The engine's definitions. One that the game does not override is the very object in `cells`."""
     systems: Mapping[str, SystemFacts] = dataclasses.field(default_factory=dict)
     prefabs: Mapping[str, Prefab] = dataclasses.field(default_factory=dict)
+    plugin_steps: Sequence[Callable[[Any], None]] = ()
+    """Each brings one plugin's part of a saved state up to date."""
+    early_steps: Sequence[Callable[[Any], None]] = ()
+    """Like `plugin_steps`, but run before the state is fitted to today's cells."""
+    plugins: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+    """The listed plugins, each with its cells, fields and systems: what goes if it is ever `dropped`."""
+
+    def require_plugins(self, needed: Iterable[str], noun: str) -> None:
+        """Raises CellEngineError for each of a file's plugins that the game neither lists nor has dropped."""
+        fix = "List it under plugins in game.yaml. To go on without it and its data, add {} to dropped there."
+        problems = [
+            Problem(f"the {noun} was made with the plugin {name}, which the game lacks", fix.format(name))
+            for name in (show(each) for each in needed if each not in (*self.plugins, *self.dropped))
+        ]
+        if problems:
+            raise CellEngineError(*problems[: limits.FILE_PROBLEMS])
 
     def implies(self, name: str) -> bool:
         """Whether a file may leave this cell out when nobody has it."""
         return (cell := self.cells[name]) is self.standard.get(name) and cell.kind == "cell"
 
     @cached_property
+    def unhashed(self) -> frozenset[str]:
+        return frozenset(name for name, cell in self.cells.items() if not cell.hashed)
+
+    @cached_property
     def layout(self) -> tuple[Any, ...]:
-        """Equal for two loads of a game whose worlds can take each other's arrays as they are."""
+        """Equal for two loads of a game if their worlds can restore each other's snapshots."""
         cells = [
             (cell.name, cell.kind, [*map(_layout, cell.fields.values())]) for cell in self.cells.values()
         ]

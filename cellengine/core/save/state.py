@@ -5,6 +5,7 @@ json values are FrozenJson.
 """
 
 import dataclasses
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,35 +31,38 @@ RESOURCE_IDS: Ids = np.array([NO_ENTITY], np.int64)
 
 @dataclass(frozen=True, eq=False)
 class SavedColumn:
-    """`field` describes one element; the shape is that of `data`.
+    """One field's values. `field` describes one element, and the shape is that of `data`.
 
-    `excused` lists the entities whose values were out of range when they were saved. A `loose` column is
-    whatever a migration step wrote, and its `field` only says what it was before, if anything.
+    `excused` lists the entities whose values were out of range when they were saved. If a migration step has
+    `written` the column, it may hold anything, and `field` only says what it was before.
     """
 
     field: Field
     data: Array
     excused: Ids = dataclasses.field(default_factory=NOBODY.copy)
-    loose: bool = False
+    written: bool = False
 
 
 @dataclass(eq=False)
 class SavedCell:
-    """Who has a cell, in slot order, and their values. A resource's one row belongs to NO_ENTITY."""
+    """The entities that have a cell, in slot order, and their values. A resource's one row is NO_ENTITY's."""
 
     kind: str
     ids: Ids
     columns: dict[str, SavedColumn]
 
     def only(self, rows: Array) -> "SavedCell":
-        """Those that a mask or an array of positions picks."""
+        """The rows that a mask or an array of positions picks."""
         columns = {name: dataclasses.replace(old, data=old.data[rows]) for name, old in self.columns.items()}
         return SavedCell(self.kind, self.ids[rows], columns)
 
 
 @dataclass(eq=False)
 class State:
-    """`slots` is the allocator's array. `seen` has each cell as each `changed` system last saw it."""
+    """A world's saved state. `slots` is the allocator's array of ids.
+
+    `seen` has each watched cell as each `changed` system last saw it.
+    """
 
     game: str
     version: int
@@ -71,6 +75,16 @@ class State:
     events: dict[str, dict[str, SavedCell]] = dataclasses.field(default_factory=dict)
     """What each system has yet to read. The `ids` of these rows are the events' ticks."""
     attributes: Attributes = dataclasses.field(default_factory=Attributes)
+    plugins: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+    """Those that the game listed, as in `SaveSchema`. They are no part of the hash."""
+    unhashed: Collection[str] = ()
+    """The cells that its hash leaves out."""
+
+    def discard_fields(self, resource: str, fields: Collection[str]) -> None:
+        """Remove these fields of a resource, if the state has them."""
+        if (rows := self.cells.get(resource)) and rows.kind == "resource":
+            kept = {name: column for name, column in rows.columns.items() if name not in fields}
+            self.cells[resource] = SavedCell(rows.kind, rows.ids, kept)
 
     @property
     def entities(self) -> Ids:
@@ -107,14 +121,6 @@ def default_column(field: Field, count: int) -> Array:
     return np.broadcast_to(one, (count, *field.shape))
 
 
-def out_of_range(field: Field, data: Array) -> NDArray[np.bool_]:
-    """Which elements lie outside the field's min and max, or cannot be ids."""
-    if not field.bounded and field.type != "entity":
-        return np.zeros(data.shape, np.bool_)
-    inside: NDArray[np.bool_] = (data >= field.bounds[0]) & (data <= field.bounds[1])
-    return ~inside
-
-
 def by_row(flags: Array) -> NDArray[np.bool_]:
     """Which rows have a flagged element."""
     return np.asarray(flags.any(axis=tuple(range(1, flags.ndim)))) if flags.ndim > 1 else flags
@@ -141,43 +147,54 @@ def empty_rows(cell: Cell) -> SavedCell:
     return SavedCell(cell.kind, NOBODY, columns)
 
 
-def live_state(store: Store, edition: SaveSchema, *, unused: bool = True, attributes: bool = True) -> State:
-    """Its arrays may be the store's own, so use it up before the world changes."""
-    return state_of(take_snapshot(store, edition, borrowed, attributes=attributes), unused=unused)
+def live_state(store: Store, schema: SaveSchema, *, unused: bool = True, attributes: bool = True) -> State:
+    """The store's state. Its arrays may be the store's own, so finish with it before the world changes."""
+    return state_of(take_snapshot(store, schema, borrowed, attributes=attributes), unused=unused)
 
 
 def state_of(snapshot: Snapshot, *, unused: bool = True) -> State:
-    """Touches no store, so it may run in another thread. `unused` includes a game's own empty cells."""
-    edition = snapshot._edition
+    """A snapshot's state. It uses no store, so it may run in another thread.
+
+    With `unused`, it includes the game's own cells that no entity has.
+    """
+    schema = snapshot.data.schema
     # What a system last saw is read with the schema of its cell, even if nobody has that any more.
-    watched = {name for key in snapshot._baselines for name in edition.watched[key]}
+    watched = {name for key in snapshot.data.baselines for name in schema.watched[key]}
     cells = {
-        name: block_rows(cell, snapshot._blocks[name], snapshot, lasting_fields(cell))
-        if name in snapshot._blocks
+        name: block_rows(cell, snapshot.data.blocks[name], snapshot, lasting_fields(cell))
+        if name in snapshot.data.blocks
         else empty_rows(cell)
-        for name, cell in edition.cells.items()
+        for name, cell in schema.cells.items()
         if cell.kind != "event"
-        and (name in snapshot._blocks or (unused and (name in watched or not edition.implies(name))))
+        and (name in snapshot.data.blocks or (unused and (name in watched or not schema.implies(name))))
     }
     state = State(
-        edition.name, edition.version, snapshot._ids, cells, snapshot.tick, snapshot._seed, snapshot._rolls
+        schema.name,
+        schema.version,
+        snapshot.data.ids,
+        cells,
+        snapshot.tick,
+        snapshot.data.seed,
+        snapshot.data.rolls,
+        plugins=schema.plugins,
+        unhashed=schema.unhashed,
     )
-    if snapshot._attributes:
-        state.attributes = snapshot._attributes.attributes()
-    for key, baseline in sorted(snapshot._baselines.items()):
+    if snapshot.data.attributes:
+        state.attributes = snapshot.data.attributes.attributes()
+    for key, baseline in sorted(snapshot.data.baselines.items()):
         # An id never comes back to life, so what was seen of the dead cannot matter.
         if len(slots := state.alive(baseline.ids).nonzero()[0]):
             state.seen[key] = {
-                name: _seen(edition.cells[name], baseline, slots) for name in sorted(edition.watched[key])
+                name: _seen(schema.cells[name], baseline, slots) for name in sorted(schema.watched[key])
             }
-    for (key, name), parcel in sorted(snapshot._waiting.items()):
+    for (key, name), batch in sorted(snapshot.data.waiting.items()):
         columns = {
-            field.name: SavedColumn(field, parcel.columns[field.name])
+            field.name: SavedColumn(field, batch.columns[field.name])
             if field.type == "str"
-            else unpack(field, parcel.columns[field.name], snapshot._strings)
-            for field in lasting_fields(edition.cells[name])
+            else unpack(field, batch.columns[field.name], snapshot.data.strings)
+            for field in lasting_fields(schema.cells[name])
         }
-        state.events.setdefault(key, {})[name] = SavedCell("event", parcel.ticks, columns)
+        state.events.setdefault(key, {})[name] = SavedCell("event", batch.ticks, columns)
     return state
 
 
@@ -187,11 +204,11 @@ def block_rows(cell: Cell, block: SnapshotBlock, snapshot: Snapshot, fields: lis
     if isinstance(block.index, slice) and members.count < members.stop - members.first:
         wanted = members.slots - members.first
     columns = {
-        field.name: unpack(field, take(block.columns[field.name], wanted), snapshot._strings)
+        field.name: unpack(field, take(block.columns[field.name], wanted), snapshot.data.strings)
         for field in fields
     }
     return SavedCell(
-        cell.kind, RESOURCE_IDS if cell.kind == "resource" else snapshot._ids[members.index], columns
+        cell.kind, RESOURCE_IDS if cell.kind == "resource" else snapshot.data.ids[members.index], columns
     )
 
 
@@ -231,11 +248,13 @@ def install(store: Store, state: State) -> None:
     store.baselines.clear()
     store.baselines.update({key: _baseline(store, cells) for key, cells in state.seen.items()})
     waiting = {
-        (key, name): store.mail.parcel(store.events[name], stored_values(store.events[name], rows), rows.ids)
+        (key, name): store.event_bus.batch(
+            store.events[name], stored_values(store.events[name], rows), rows.ids
+        )
         for key, events in state.events.items()
         for name, rows in events.items()
     }
-    store.mail.reset(waiting)
+    store.event_bus.reset(waiting)
     store.notes = {}
     store.replaced(state.slots, len(living))
     if store.attributes:

@@ -12,7 +12,7 @@ from cellengine.core.parsing.python_source import function_node, own_classes, st
 from cellengine.core.prefab.spawn import find_prefab
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schedule.definition import METHODS, Definition
-from cellengine.core.schedule.system import System
+from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.schema.color import CHANNELS, refuse_assignment
 
@@ -23,7 +23,7 @@ def lint(
     broken_cells: frozenset[str],
     prefabs: Mapping[str, Prefab] | None,
 ) -> Iterator[Problem]:
-    """Only names that are written out are checked. Broken cells are not, nor prefabs if they are None."""
+    """Only names that are written out are checked. Broken cells are skipped, and prefabs if None."""
     for name, member, node in _methods(definition):
         method = _MethodLinter(node, definition, name, cells, broken_cells, prefabs)
         for part in ast.walk(node):
@@ -40,14 +40,14 @@ def lint(
 
 
 def fields_read(definition: Definition, cells: Mapping[str, Cell]) -> Iterator[tuple[str, str, str, int]]:
-    """The cell, field, file and line of the first read of each field, where the code leaves no doubt."""
+    """The cell, field, file and line of the first read of each field, where the cell is certain."""
     found = set()
     for name, member, node in _methods(definition):
         method = _MethodLinter(node, definition, name, cells, frozenset(), None)
         updated = [part.target for part in ast.walk(node) if isinstance(part, ast.AugAssign)]
         for part in ast.walk(node):
             if isinstance(part, ast.Attribute) and (isinstance(part.ctx, ast.Load) or part in updated):
-                cell = method._cell_of(part.value) or ""
+                cell = method.cell_of(part.value) or ""
                 if cell in cells and part.attr in cells[cell].fields and (cell, part.attr) not in found:
                     found.add((cell, part.attr))
                     yield cell, part.attr, member.__code__.co_filename, part.lineno
@@ -78,15 +78,17 @@ class _MethodLinter:
         self._system, self._cells, self._prefabs = definition.system, cells, prefabs
         self._broken = broken_cells
         self._this, *parameters = (parameter.arg for parameter in node.args.posonlyargs + node.args.args)
-        self._holders: dict[str, str | None] = {f"{self._this}.{name}": name for name in definition.resources}
+        self._variables: dict[str, str | None] = {
+            f"{self._this}.{name}": name for name in definition.resources
+        }
         # Where the parameters could not be matched to the cells, those named after one still are that cell.
         named = [each if name in METHODS and each in definition.terms.readable else "" for each in parameters]
         given = list(zip(parameters, definition.methods.get(name, named), strict=False))
         bindings = Counter(name for part in ast.walk(node) for name in _binds(part))
         for part in ast.walk(node):
             if isinstance(part, ast.Assign) and isinstance(part.targets[0], ast.Name):
-                given.append((part.targets[0].id, self._cell_of(part.value) or ""))
-        self._holders |= {variable: cell for variable, cell in given if bindings[variable] == 1}
+                given.append((part.targets[0].id, self.cell_of(part.value) or ""))
+        self._variables |= {variable: cell for variable, cell in given if bindings[variable] == 1}
         self._per_entity = name in METHODS and name != "update_all"
         self._colors = {
             part.targets[0].id: ast.unparse(part.value)
@@ -101,7 +103,7 @@ class _MethodLinter:
     def _is_one_color(self, node: ast.expr) -> bool:
         """In `update_all`, a cell's colour may be an array, whose channels can be assigned."""
         if not isinstance(node, ast.Attribute) or not (
-            cell := self._cells.get(self._cell_of(node.value) or "")
+            cell := self._cells.get(self.cell_of(node.value) or "")
         ):
             return False
         field = cell.fields.get(node.attr)
@@ -112,16 +114,16 @@ class _MethodLinter:
         """The method's name, if `node` calls one of `self` or `self.world`."""
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
             owner, name = ast.unparse(node.func.value), node.func.attr
-            inherited = name in vars(System) and getattr(self._system, name) is getattr(System, name)
+            inherited = name in vars(BaseSystem) and getattr(self._system, name) is getattr(BaseSystem, name)
             return name if owner == f"{self._this}.world" or (owner == self._this and inherited) else ""
         return ""
 
-    def _cell_of(self, node: ast.expr) -> str | None:
+    def cell_of(self, node: ast.expr) -> str | None:
         """The cell that an expression certainly is."""
         position = {"get_cell": 0, "resource": 0, "get": 1}.get(self._engine_call(node))
         if position is not None:
             return _texts(node).get(position)
-        return self._holders.get(ast.unparse(node)) if isinstance(node, ast.Name | ast.Attribute) else None
+        return self._variables.get(ast.unparse(node)) if isinstance(node, ast.Name | ast.Attribute) else None
 
     def _field_checks(self, cell: str | None, names: Iterable[Any]) -> Iterator[Callable[[], Any]]:
         if cell and cell in self._cells and cell not in self._broken:
@@ -136,7 +138,7 @@ class _MethodLinter:
             subject, texts = node.targets[0], [node.value]
         else:
             return
-        cell = self._cell_of(subject.value) if isinstance(subject, ast.Attribute) else None
+        cell = self.cell_of(subject.value) if isinstance(subject, ast.Attribute) else None
         if cell and cell in self._cells and cell not in self._broken:
             field = self._cells[cell].fields.get(getattr(subject, "attr", ""))
             for text in texts if field and field.type == "enum" else ():
@@ -146,7 +148,7 @@ class _MethodLinter:
     def checks(self, node: ast.AST) -> Iterator[Callable[[], Any]]:
         """Each raises CellEngineError if it finds a mistake."""
         if isinstance(node, ast.Attribute) and not node.attr.startswith("_"):
-            cell = self._cell_of(node.value)
+            cell = self.cell_of(node.value)
             yield from self._field_checks(cell, [node.attr])
             if cell and cell in self._cells and node.attr == "eid" and isinstance(node.ctx, ast.Store):
                 yield partial(self._cells[cell].field, "eid")

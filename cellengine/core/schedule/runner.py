@@ -1,59 +1,63 @@
 """One system in one world: finds its matches, calls it, and keeps its figures."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from cellengine.compiler.systems.program import Programs
+from cellengine.core.attributes.world_attributes import WorldAttributes
 from cellengine.core.commands.observers import MatchObserver
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, error
+from cellengine.core.parsing.python_source import is_standard
 from cellengine.core.schedule.arguments import ENTITY
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.entity_loop import EntityLoop
 from cellengine.core.schedule.random_source import RandomSource, current_source
 from cellengine.core.schedule.report import SystemReport
-from cellengine.core.schema.cell import STATE
+from cellengine.core.schedule.system import attach_host
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store import random
 from cellengine.core.store.baseline import Baseline, changed_since, take_baseline, watched_columns
 from cellengine.core.store.batch import Batch
 from cellengine.core.store.buffers import Slots
+from cellengine.core.store.event_bus import Inbox
 from cellengine.core.store.events import Events
-from cellengine.core.store.mail import Inbox
-from cellengine.core.store.match import Members, match_for
+from cellengine.core.store.match import match_for
+from cellengine.core.store.members import Members
 from cellengine.core.store.query import Terms
-
-if TYPE_CHECKING:
-    from cellengine.compiler.systems.program import Programs
-    from cellengine.core.world.world import World
-
-_STANDARD = "cellengine.systems."
 
 
 class Runner:
-    """`slot` is the entity that the system's Python is working on, or 0."""
+    """Made by `Schedule.add_system`. `system` is the game's object."""
 
     def __init__(
         self,
         definition: Definition,
-        programs: "Programs | None",
-        world: "World",
+        programs: Programs | None,
+        world: Any,
         structure: Structure,
-        services: Mapping[str, Any],
+        attributes: WorldAttributes,
     ) -> None:
         self.definition = definition
         self.every = definition.every
         self.structure = structure
         self.store = store = structure.store
         self.slot = 0
+        """The entity that the system's Python is working on, or 0."""
         self.active = True
         """False while the game's state leaves this system out."""
+        self.about_to_run: Callable[[], bool] = lambda: False
+        """Whether an inactive system will be active next, so that an event can go along with the change."""
         self.suspended = False
         """While true its update is skipped, and its events wait."""
+        self.filter_hooked: Callable[[Slots], Slots] = lambda slots: slots
+        """Chooses, among the entities that enter or leave, those for which `on_enter` and `on_exit` run."""
         self.runs = 0
         self.seconds = 0.0
-        self._match = match_for(store, definition.terms.filter)
+        self.match = match_for(store, definition.terms.filter)
         self._watched = watched_columns(store, definition.terms.changed)
         self._watching = bool(definition.terms.changed)
         self._drawn_baselines: dict[str, Baseline] = {}
@@ -63,33 +67,42 @@ class Runner:
         self._rolls = 0
         self._source = RandomSource(self.random, lambda: self.slot) if definition.phase == "tick" else None
         self._read: dict[str, Events] = {}
-        self._inboxes = {}
+        self.inboxes = {}
         for name in definition.events:
             inbox = Inbox(store.cells[name], definition.key, self._listening)
-            self._inboxes[name] = store.mail.inboxes[definition.key, name] = store.mail.open(inbox)
+            self.inboxes[name] = store.event_bus.inboxes[definition.key, name] = store.event_bus.open(inbox)
 
         self.system = system = definition.new_object(store, world.game.tick_rate)
-        system.world, system._runner = world, self
+        attach_host(system, world, self)
         for name in definition.services:
-            setattr(system, name, services[name])
+            setattr(system, name, world.services[name])
         rolls, given = store.rolls, {name: getattr(system, name) for name in ("dt", *definition.parameters)}
-        self.call("__init__", system.__init__)  # type: ignore[misc]
-        if store.attributes and definition.phase == "tick":
+        self._call("__init__", system.__init__)  # type: ignore[misc]
+        if definition.phase == "tick":
             kept = [name for name, value in given.items() if getattr(system, name, None) is value]
-            store.attributes.add(
+            attributes.add(
                 definition.key, system, definition.attribute_rules, kept, random=store.rolls != rolls
             )
 
         self.loop = EntityLoop(self, programs) if programs else None
-        self._body = None if self.loop else self._whole_body()
+        self._body = None if self.loop else self._bind_update_all()
         hooks = [
-            partial(self._hook, name) if name in definition.methods else None
+            partial(self._run_hook, name) if name in definition.methods else None
             for name in ("on_enter", "on_exit")
         ]
+        self._observer = MatchObserver(self.match, *hooks)
         if any(hooks):
-            structure.observers.append(MatchObserver(self._match, *hooks))
+            structure.observers.append(self._observer)
 
-    def _whole_body(self) -> Callable[[], None] | None:
+    def close(self) -> None:
+        """Stop getting events and hooks, and drop what the store keeps for this system."""
+        key, bus, observers = self.definition.key, self.store.event_bus, self.structure.observers
+        observers[:] = [each for each in observers if each is not self._observer]
+        self.store.baselines.pop(key, None)
+        for event in self.inboxes:
+            bus.close(bus.inboxes.pop((key, event)))
+
+    def _bind_update_all(self) -> Callable[[], None] | None:
         """What runs `update_all`, or an `update` that has no cells. Matches are found only if it asks."""
         methods, readable = self.definition.methods, self.definition.terms.readable
         method = next((name for name in ("update_all", "update") if name in methods), None)
@@ -111,7 +124,7 @@ class Runner:
         )
 
     def _current_members(self) -> Members:
-        return self._members or self._match.members()
+        return self._members or self.match.members()
 
     def maker(self, name: str) -> Callable[[int, int], Any]:
         """A function from a slot and its id to the argument for one parameter."""
@@ -137,7 +150,7 @@ class Runner:
         return call
 
     def run(self) -> None:
-        """One run, with the structural changes that it asks for."""
+        """Run the system's update once, then apply the structural changes that it asked for."""
         loop, body = self.loop, self._body
         if self.suspended or (loop is None and body is None):
             return
@@ -145,7 +158,7 @@ class Runner:
         if store.unsettled:
             store.settle()
         if loop is not None or watching:
-            everyone = members = self._members = self._match.members()
+            everyone = members = self._members = self.match.members()
         if watching:
             # What a draw system has seen is no part of the simulation.
             baselines, key = (
@@ -160,7 +173,7 @@ class Runner:
                 loop.run(members)
             elif body is not None:
                 body()
-            if self._inboxes:
+            if self.inboxes:
                 self._finish_reading(idle=loop is not None and not everyone.count)
             if watching:
                 baselines[key] = take_baseline(store, self._watched, everyone)
@@ -179,8 +192,32 @@ class Runner:
         self.runs += 1
         self.seconds += perf_counter() - started
 
+    def start(self) -> None:
+        """Run the system's `start`, if it has one."""
+        if "start" in self.definition.methods:
+            self.store.read_only = self.definition.phase == "draw"
+            try:
+                self.call("start", self.system.start)  # type: ignore[attr-defined]
+            finally:
+                self.store.read_only = False
+
+    def call_for(self, name: str, slots: Slots) -> None:
+        """Run `on_enter` or `on_exit`, if the system has it, for those of `slots` that it matches."""
+        if name in self.definition.methods:
+            self.call(name, partial(self._run_hook, name, slots[self.match.test(slots)]))
+
     def call(self, name: str, method: Callable[[], None]) -> None:
-        """Call a method that has no entity, then apply its structural changes."""
+        """Call a method that has no entity, then apply its structural changes. `name` is for errors."""
+        with self._around_call():
+            self._call(name, method)
+
+    def _around_call(self) -> ExitStack:
+        with ExitStack() as contexts:
+            for hook in self.structure.hooks.around_call:
+                contexts.enter_context(hook(self))
+            return contexts.pop_all()
+
+    def _call(self, name: str, method: Callable[[], None]) -> None:
         self.store.settle()
         self.store.busy = True
         try:
@@ -206,8 +243,8 @@ class Runner:
         finally:
             current_source.reset(outer)
 
-    def _hook(self, name: str, slots: Slots) -> None:
-        if not len(slots):
+    def _run_hook(self, name: str, slots: Slots) -> None:
+        if not len(slots) or not len(slots := self.filter_hooked(slots)):
             return
         call = self.caller(name)
 
@@ -216,7 +253,8 @@ class Runner:
                 call(slot)
 
         try:
-            self.with_random(call_each)
+            with self._around_call() if self.structure.hooks.around_call else nullcontext():
+                self.with_random(call_each)
         except BaseException as failure:
             self._fail(failure, f".{name}")
             raise
@@ -226,31 +264,30 @@ class Runner:
         self._read.clear()
         entity = f", entity {self.eid()}" if self.slot else ""
         place = f"in system {self.definition.name}{method}, tick {self.store.tick}{entity}"
-        if isinstance(failure, CellEngineError) and self.definition.system.__module__.startswith(_STANDARD):
+        if isinstance(failure, CellEngineError) and is_standard(self.definition.system):
             failure.add_note(place)  # The mistake is in the game's data, and a traceback would not show it.
         else:
             blame_game_code(failure, place)
         self._members, self._in_update, self.slot = None, False, 0
 
     def _listening(self) -> bool:
-        """Also in the state that was asked for, so that an event can go along with a change of state."""
-        return self.active or self.definition.runs_in(self.store.resources[STATE].columns["next"].read(0))
+        return self.active or self.about_to_run()
 
     def read(self, event: str) -> Events:
         table = self.store.event(event)
-        if event not in self._inboxes:
+        if event not in self.inboxes:
             fix = f'Add events = ["{event}"] to the class, or write the name out in self.read().'
             raise error(f'{self.definition.name} is not known to read "{event}"', fix)
         if not self._in_update:
             raise error("events cannot be read in start or in a hook", "Read them in update or update_all.")
         if event not in self._read:
-            self._read[event] = Events(table, self._inboxes[event].peek())
+            self._read[event] = Events(table, self.inboxes[event].peek())
         return self._read[event]
 
     def _finish_reading(self, idle: bool) -> None:
-        """An `update` with no matches had no chance to read, and would otherwise be sent events for ever."""
-        for event in self._inboxes if idle else self._read:
-            self._inboxes[event].replace(None)
+        """Empty the inboxes that were read. An `idle` update had no matches, and loses them all."""
+        for event in self.inboxes if idle else self._read:
+            self.inboxes[event].replace(None)
         self._read.clear()
 
     def eid(self) -> Any:
@@ -265,7 +302,7 @@ class Runner:
         return random.derive(random.derive(self.store.seed, self.definition.salt), self.store.tick)
 
     def random(self, count: int | None) -> Any:
-        """In a run, from a stream that only this system, tick and entity use. In a hook, from the world's."""
+        """In an update, from a stream of this system, tick and entity. In a hook, from the world's stream."""
         if not self._in_update:
             return self.store.random(count)
         slot, key = self._stream
@@ -283,6 +320,6 @@ class Runner:
             mode, reason = "python" if loop.reason else "compiled", loop.reason
         elif "update" in definition.methods:
             mode, reason = "python", Problem("it has no cells, so it runs once a tick")
-        matches = self._match.members().count if definition.terms != Terms() else None
+        matches = self.match.members().count if definition.terms != Terms() else None
         figures = matches, self.runs, self.seconds, loop.handed_back if loop else 0
         return SystemReport(definition.key, definition.phase, mode, reason, *figures)

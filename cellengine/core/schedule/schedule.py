@@ -1,38 +1,47 @@
 """A world's systems, in order."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from cellengine.addons.states.states import States
+from cellengine.compiler.systems.program import Programs
 from cellengine.core.attributes.frozen import Attributes
 from cellengine.core.attributes.game_code import NO_CODE
-from cellengine.core.attributes.keeper import Keeper
 from cellengine.core.attributes.references import Handles
+from cellengine.core.attributes.world_attributes import WorldAttributes
 from cellengine.core.commands.structure import Structure
-from cellengine.core.commands.timed_enums import Machines
+from cellengine.core.commands.timed_enums import TimedEnums
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
+from cellengine.core.hooks import WorldHooks
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.runner import Runner
-from cellengine.core.store.strays import refuse_strays
 
-if TYPE_CHECKING:
-    from cellengine.compiler.systems.program import Programs
-    from cellengine.core.world.world import World
-
-Systems = Sequence[tuple[Definition, "Programs | None"]]
+Systems = Sequence[tuple[Definition, Programs | None]]
 """A game's systems, each with the native code that all its worlds share."""
 
 
 class Schedule:
-    def __init__(
-        self,
-        systems: Systems,
-        world: "World",
-        structure: Structure,
-        services: Mapping[str, Any],
-        handles: Handles,
-    ) -> None:
+    """`world.schedule`. It runs ticks and frames."""
+
+    def __init__(self, structure: Structure, hooks: WorldHooks) -> None:
+        self._structure, self._store, self._hooks = structure, structure.store, hooks
+        self._drawn = False
+        self.timed_enums = timed if (timed := TimedEnums(self._store)).columns else None
+        self.runners: list[Runner] = []
+        """All systems, in order. It stays the same list when they change."""
+        self.ticking: list[Runner] = []
+        """Those that a tick runs. A plugin may take some out, and pass them to `run_systems` itself."""
+        self.drawing: list[Runner] = []
+        self.probe: Callable[[Runner | None], None] | None = None
+        """Called after each tick system, and with None after the engine's own work before and after them."""
+        self.rest_of_tick: list[Runner] | None = None
+        """The systems that are left of a tick that has been paused."""
+        self.ticks_left = 1
+        """How many ticks the running `step` has yet to finish, the current one included."""
+
+    def add_systems(self, systems: Systems, world: Any, handles: Handles) -> None:
+        """Make the objects of a new world's systems. Raises if one lists an unknown service."""
+        self._world, services = world, world.services
         missing = [
             Problem(
                 f"service {show(name)} is unknown",
@@ -46,51 +55,44 @@ class Schedule:
         ]
         if missing:
             raise CellEngineError(*missing)
-        self._store = structure.store
-        self._drawn = False
         codes = (definition.attribute_rules.code for definition, _ in systems)
         code = next((code for code in codes if code is not NO_CODE), NO_CODE)
-        self.attributes = self._store.attributes = Keeper(code, handles, services)
-        self.runners = [Runner(*system, world, structure, services) for system in systems]
-        self._ticking = [runner for runner in self.runners if runner.definition.phase == "tick"]
-        self._drawing = [runner for runner in self.runners if runner.definition.phase == "draw"]
-        self._states = States(self._store, self.runners) if world.game.config.states else None
-        self._machines = Machines(self._store) or None
-        self.probe: Callable[[Runner | None], None] | None = None
-        """Called after each tick system, and with None after the engine's own work before and after them."""
-        self.part_run: Iterator[Runner] | None = None
-        """The rest of a tick that is being taken a system at a time."""
+        self.attributes = self._store.attributes = WorldAttributes(code, handles)
+        self.set_order([self._new_runner(*system) for system in systems])
+
+    def _new_runner(self, definition: Definition, programs: Programs | None) -> Runner:
+        return Runner(definition, programs, self._world, self._structure, self.attributes)
+
+    def add_system(self, definition: Definition, programs: Programs | None) -> Runner:
+        """Add a system at the end, between ticks. Next, call the runner's `start`, and then `prepare`."""
+        self.set_order([*self.runners, runner := self._new_runner(definition, programs)])
+        return runner
+
+    def remove_system(self, runner: Runner) -> None:
+        """Take a system out between ticks, with its attributes and unread events. No hook of it runs."""
+        self.set_order([each for each in self.runners if each is not runner])
+        self.attributes.remove(runner.definition.key)
+        runner.close()
+
+    def set_order(self, runners: list[Runner]) -> None:
+        """Run the systems in this order from now on."""
+        self.runners[:] = runners
+        self.ticking = [runner for runner in runners if runner.definition.phase == "tick"]
+        self.drawing = [runner for runner in runners if runner.definition.phase == "draw"]
 
     def needs_start(self, saved: Attributes) -> bool:
         """Whether a `start` hook sets up something on its system object that a save does not hold."""
         return self.attributes.needs_start(saved) or any(
-            runner.definition.start_may_change(runner.system)
+            runner.definition.attribute_rules.start_sets_up(runner.system)
             for runner in self.runners
-            if runner.definition.key not in self.attributes.holders
+            if runner.definition.key not in self.attributes.systems
         )
 
-    def choose_first_state(self) -> None:
-        if self._states:
-            self._states.choose_first()
-
     def start(self) -> None:
-        try:
-            for runner in self.runners:
-                if "start" in runner.definition.methods:
-                    self._store.read_only = runner.definition.phase == "draw"
-                    runner.call("start", runner.system.start)  # type: ignore[attr-defined]
-        finally:
-            self._store.read_only = False
+        """Run every system's `start`."""
+        for runner in self.runners:
+            runner.start()
         self.attributes.finish_setting_up()
-
-    def enter_first_state(self) -> None:
-        if self._states:
-            self._states.start()
-
-    def resume(self) -> None:
-        """Follow a state that has been overwritten wholesale."""
-        if self._states:
-            self._states.resume()
 
     def prepare(self) -> None:
         """Compile what could not be compiled before the system objects were set up."""
@@ -100,124 +102,108 @@ class Schedule:
                 runner.loop.prepare()
 
     def require_idle(self, action: str) -> None:
-        """Only drawing may see a tick that is part run. For anything else it is finished first."""
+        """Raises inside a system. A paused tick is finished first, unless the action is to draw."""
         if self._store.busy:
             raise error(f"a system cannot {action} its own world", "Do it between ticks, outside any system.")
-        if self.part_run is not None and action != "draw":
+        if self.rest_of_tick is not None and action != "draw":
             self.finish_tick()
 
     def finish_tick(self) -> None:
-        rest, self.part_run = self.part_run, None
-        for _ in rest or ():
-            pass
+        """Run the rest of a paused tick, if there is one."""
+        if self.rest_of_tick is not None:
+            self.tick()
 
     def require_savable(self, action: str) -> None:
         """Raises unless the world is between two whole ticks."""
-        self.require_idle(action)
+        if self._store.busy or self.rest_of_tick is not None:
+            self.require_idle(action)
         if self._store.interrupted_by:
             self._store.require_whole()
-        if self._states:  # A copy could not tell that `game_state.current` had been written by hand.
-            self._states.check()
+        for check in self._hooks.check_state:
+            check()
 
-    def step(
-        self,
-        ticks: int,
-        before_last: Callable[[], None],
-        after: Callable[[], None] | None = None,
-        stop: Sequence[bool] = (),
-    ) -> None:
-        """`before_last` is part of the last tick. A tick is whole by the time that `after` is called.
-
-        No further tick begins once there is anything in `stop`.
-        """
-        store, states, machines = self._store, self._states, self._machines
-        if store.busy or store.interrupted_by or states or self.part_run:
+    def step(self, ticks: int, stop: Sequence[bool] = ()) -> None:
+        """Run ticks. It stops between two ticks as soon as `stop` is not empty."""
+        store = self._store
+        if store.busy or store.interrupted_by or self.rest_of_tick is not None or self._hooks.check_state:
             self.require_savable("step")
-        for left in range(ticks, 0, -1):
-            if stop:
-                break
-            if self.probe is not None:
-                self.part_run = self.stages(after, before_last if left == 1 else None)
-                self.finish_tick()
-                continue
-            try:
-                if left == 1:
-                    before_last()
+        try:
+            while ticks and not stop:
+                self.ticks_left = ticks
+                self.tick()
+                ticks -= 1
+        finally:
+            self.ticks_left = 1
+
+    def tick(self, pauses: Callable[[Runner], bool] | None = None) -> None:
+        """Run a tick, or the rest of a paused one. It pauses before a system that `pauses` accepts."""
+        store, hooks, runners = self._store, self._hooks, self.rest_of_tick
+        if runners is None and hooks.before_tick:
+            hooks.before_tick()
+        try:
+            if runners is None:
+                runners = self.ticking
+                if hooks.begin_tick:
+                    for hook in hooks.begin_tick:
+                        hook()
                 if self.attributes.watches_sets:
                     self.attributes.sort_sets()
-                if states:
-                    states.settle()
-                for runner in self._ticking:
-                    if runner.active and (runner.every == 1 or not store.tick % runner.every):
-                        if machines:
-                            machines.notice()
-                        runner.run()
-                if states:
-                    states.end_tick()
-                if machines:
-                    machines.notice()
-                if store.strays:
-                    refuse_strays(store.strays)
-                store.tick += 1
-                store.tidy()
-            except BaseException as failure:
-                store.interrupted_by = type(failure).__name__
-                raise
-            if after is not None:
-                after()
-            if store.mail.subscribers:
-                store.mail.tell_subscribers()
-
-    def stages(
-        self, after: Callable[[], None] | None, before: Callable[[], None] | None = None
-    ) -> Iterator[Runner]:
-        """One tick, exactly as `step` runs it, stopping before each system that is due."""
-        store, states, machines = self._store, self._states, self._machines
-        try:
-            if before is not None:
-                before()
-            if self.attributes.watches_sets:
-                self.attributes.sort_sets()
-            if states:
-                states.settle()
-            self._tell_probe(None)
-            for runner in self._ticking:
-                if runner.active and not store.tick % runner.every:
-                    yield runner
-                    if machines:
-                        machines.notice()
-                        self._tell_probe(None)
-                    runner.run()
-                    self._tell_probe(runner)
-            if states:
-                states.end_tick()
-            if machines:
-                machines.notice()
-            self._tell_probe(None)
-            refuse_strays(store.strays)
+                if hooks.before_systems:
+                    for hook in hooks.before_systems:
+                        hook()
+                if self.probe is not None:
+                    self.probe(None)
+            else:
+                self.rest_of_tick = None
+            if runners and not self.run_systems(runners, pauses):
+                return
+            if hooks.after_systems:
+                for hook in hooks.after_systems:
+                    hook()
+            if self.timed_enums:
+                self.timed_enums.restart_changed()
+            if self.probe is not None:
+                self.probe(None)
+            if store.out_of_range:
+                store.refuse_out_of_range()
             store.tick += 1
             store.tidy()
-        except GeneratorExit:  # Whoever drops the rest of a tick replaces the state.
-            raise
         except BaseException as failure:
             store.interrupted_by = type(failure).__name__
             raise
-        if after is not None:
-            after()
-        if store.mail.subscribers:
-            store.mail.tell_subscribers()
+        if hooks.after_tick:
+            hooks.after_tick()
+        if store.event_bus.subscribers:
+            store.event_bus.notify_subscribers()
 
-    def _tell_probe(self, runner: Runner | None) -> None:
-        if self.probe is not None:
-            self.probe(runner)
+    def run_systems(self, runners: list[Runner], pauses: Callable[[Runner], bool] | None = None) -> bool:
+        """Run those of these systems that are due in this tick. False if it has paused."""
+        tick, plain = self._store.tick, self.timed_enums is None and pauses is None and self.probe is None
+        for runner in runners:
+            if runner.active and (runner.every == 1 or not tick % runner.every):
+                if plain:
+                    runner.run()
+                    continue
+                if pauses is not None and pauses(runner):
+                    self.rest_of_tick = runners[runners.index(runner) :]
+                    return False
+                if self.timed_enums:
+                    self.timed_enums.restart_changed()
+                    if self.probe is not None:
+                        self.probe(None)
+                runner.run()
+                if self.probe is not None:
+                    self.probe(runner)
+        return True
 
     def draw(self, alpha: float) -> None:
+        """Run the draw systems, with the store read-only."""
         if not self._drawn:
             self._drawn = True
             self._store.hierarchy.warm_up()
         self._store.read_only = True
         try:
-            for runner in self._drawing:
+            for runner in self.drawing:
                 if runner.active:
                     runner.system.alpha = alpha
                     runner.run()

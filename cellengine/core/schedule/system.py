@@ -1,45 +1,50 @@
 """The class that a game's systems derive from."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, overload
+from typing import Any, ClassVar, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error
 from cellengine.core.store.by_id import as_entity
 from cellengine.core.store.events import Events
-
-if TYPE_CHECKING:
-    from cellengine.core.schedule.runner import Runner
-    from cellengine.core.world.world import World
-
-Side = Literal["server", "client", "shared"]
+from cellengine.core.store.store import Store
 
 # Not None, so that passing the result of a search that found nothing never means "this entity".
 _CURRENT: Any = object()
 
 
-class System:
-    """Says which entities it wants, and defines what to do with them.
+class SystemHost(Protocol):
+    """What a system object needs of the runner that calls it."""
 
-    Define `update(self, cell, ...)` to be called for each match, or `update_all(self, cell, ...)` to be
-    called once with arrays. The hooks `start`, `on_enter`, `on_exit`, `on_state_enter` and `on_state_exit`
-    are optional.
-    Annotated class attributes are parameters, which game.yaml sets under `with`.
-    """
+    store: Store
+    structure: Structure
+    slot: int
+
+    def eid(self) -> Any: ...
+    def random(self, count: int | None) -> Any: ...
+    def read(self, event: str) -> Events: ...
+
+
+class BaseSystem:
+    """What the core needs of a system. Games derive from `cellengine.System`, whose `world` is typed."""
 
     cells: ClassVar[Sequence[str]] = ()
-    """Cells that an entity must have."""
+    """The cells that an entity must have. `update` takes each as a parameter."""
     without: ClassVar[Sequence[str]] = ()
+    """The cells that an entity must lack."""
     optional: ClassVar[Sequence[str]] = ()
     """Cells that are passed if the entity has them, and are None otherwise."""
     any_of: ClassVar[Sequence[str]] = ()
+    """If it is not empty, an entity must have at least one of these cells."""
     changed: ClassVar[Sequence[str]] = ()
     """Match only entities that are new to this system, or in which one of these differs since it last ran."""
     resources: ClassVar[Sequence[str]] = ()
-    """Each becomes an attribute of `self`, as does each of `services`."""
+    """The resources that it uses. Each becomes an attribute of `self`."""
     services: ClassVar[Sequence[str]] = ()
+    """The services that it uses, from plugins or from `new_world`. Each becomes an attribute of `self`."""
     events: ClassVar[Sequence[str]] = ()
     """Events that it reads, besides those that the class names in a `self.read("name")`."""
     caches: ClassVar[Sequence[str]] = ()
@@ -48,15 +53,14 @@ class System:
     """The class's names in older saves."""
     compiled: ClassVar[bool | None] = None
     """True: it is an error if `update` cannot be compiled. False: always run it as Python."""
-    side: ClassVar[Side]
-    """Where it runs in a networked game. If nothing says, on the server."""
 
-    world: "World"
+    world: Any
+    """The world that this object runs in."""
     dt: float
     """Seconds of game time from one run of this system to the next."""
     alpha: float
     """In a draw system, how far the frame lies between the last tick and the next, from 0 to 1."""
-    _runner: "Runner"
+    _runner: SystemHost
 
     @property
     def tick(self) -> int:
@@ -76,7 +80,10 @@ class System:
         return self.eid
 
     def get_cell(self, name: str, entity: Any = _CURRENT) -> Any:
-        """A cell of the current entity or of another, or None if that is dead or lacks it. Or a resource."""
+        """A cell of the current entity or of another, or None if that is dead or lacks it.
+
+        Given a resource's name, it returns the resource. Raises CellEngineError if the name is unknown.
+        """
         store = self._runner.store
         if entity is _CURRENT and name in store.resources:
             return self.world.resource(name)
@@ -97,15 +104,20 @@ class System:
         return self._runner.structure.spawn(prefab, cells)
 
     def despawn(self, entity: Any = _CURRENT) -> None:
-        """When this system ends, remove the current entity, or those given, with their children."""
+        """When this system ends, remove the current entity, or those given, with their children.
+
+        Raises CellEngineError if none is given and there is no current entity.
+        """
         self._runner.structure.despawn(self._entity(entity))
 
     def add(self, entity: Any, cell: str | None = None, /, **fields: Any) -> None:
-        """Add a cell at the system's end: `add(entity, "frozen")`, or for the current one `add("frozen")`."""
+        """Like `World.add`, when this system ends: `add(entity, "frozen")`, or `add("frozen")` for the
+        current one.
+        """
         self._runner.structure.add(*self._target(entity, cell), fields)
 
     def remove(self, entity: Any, cell: str | None = None, /) -> None:
-        """The opposite of `add`."""
+        """Like `World.remove`, when this system ends. Without an entity, it means the current one."""
         self._runner.structure.remove(*self._target(entity, cell))
 
     def emit(self, event: str, /, **fields: Any) -> None:
@@ -113,7 +125,11 @@ class System:
         self._runner.structure.emit(event, fields)
 
     def read(self, event: str) -> Events:
-        """Every event of a kind that this system has not seen in an earlier run."""
+        """Every event of a kind that this system has not seen in an earlier run.
+
+        Raises CellEngineError outside `update` and `update_all`, or if the name is neither written out in the
+        call nor listed in `events`.
+        """
         return self._runner.read(event)
 
     def _target(self, entity: Any, cell: str | None) -> tuple[Any, str]:
@@ -121,3 +137,8 @@ class System:
 
     def __repr__(self) -> str:
         return f"<system {type(self).__name__}>"
+
+
+def attach_host(system: BaseSystem, world: Any, host: SystemHost) -> None:
+    """Give a new system object its world, and the runner that calls it."""
+    system.world, system._runner = world, host

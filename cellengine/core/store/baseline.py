@@ -1,12 +1,12 @@
-"""What a `changed` filter last saw.
+"""The values that a `changed` filter last saw.
 
-Changes are found by comparing values, not by tracking writes. That costs nothing unless somebody asks, and
-sees every writer alike: a native loop, numpy, or a list changed in place.
+Changes are found by comparing values, not by tracking writes. That costs nothing in a game without such a
+filter, and finds every write: by a native loop, by numpy, or to a list in place.
 """
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,20 +14,20 @@ from numpy.typing import NDArray
 from cellengine.core.schema.json_value import freeze
 from cellengine.core.schema.timed import COUNTED, TICKS
 from cellengine.core.store.allocator import Ids
+from cellengine.core.store.base import StoreBase
 from cellengine.core.store.column import Column
-from cellengine.core.store.match import Members
+from cellengine.core.store.match import Tables
+from cellengine.core.store.members import Members
 from cellengine.core.store.strings import Strings
-
-if TYPE_CHECKING:
-    from cellengine.core.store.store import Store
 
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    """Never modified, so snapshots share it. Arrays have a row per slot, and `ids` is 0 where none matched.
+    """A copy of the watched columns, with a row per slot. `ids` is 0 for a slot that did not match.
 
-    `columns` is keyed by cell and field. It holds codes into `strings` for text and FrozenJson for json, and
-    no transient field, since a loaded world must find the same changes.
+    It is never modified, so snapshots share it. `columns` is keyed by cell and field. It holds codes into
+    `strings` for text, and FrozenJson for json. Transient fields are left out, since a loaded world must find
+    the same changes.
     """
 
     ids: Ids
@@ -35,19 +35,19 @@ class Baseline:
     strings: Strings
 
 
-def watched_columns(store: "Store", cells: Iterable[str]) -> list[Column]:
+def watched_columns(store: Tables, cells: Iterable[str]) -> list[Column]:
     columns = (column for name in cells for column in store.table(name).columns.values())
     return [column for column in columns if not column.field.transient]
 
 
-def take_baseline(store: "Store", columns: list[Column], members: Members) -> Baseline:
+def take_baseline(store: StoreBase, columns: list[Column], members: Members) -> Baseline:
     seen = members.flags[: members.stop]
     values = {(column.field.cell, column.field.name): _values(column, seen).copy() for column in columns}
     return Baseline(store.allocator.ids[: len(seen)] * seen, values, store.strings)
 
 
 def changed_since(
-    store: "Store", columns: list[Column], members: Members, baseline: Baseline | None
+    store: StoreBase, columns: list[Column], members: Members, baseline: Baseline | None
 ) -> Members:
     """The members that the baseline lacks, or holds other values for."""
     if baseline is None or not members.count:

@@ -1,4 +1,4 @@
-"""A field's array, where a plain one will not do: its writes need checking, or it is a copy of the column."""
+"""The array of a field whose writes need checking, or whose memory is a copy of the column."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from cellengine.core.schema.color import CHANNELS, parse_color
 from cellengine.core.schema.field import INTEGER_TYPES, Field
-from cellengine.core.store.loans import EVERYWHERE, Loan, Span
-from cellengine.core.store.strays import check_for_column, unbounded
+from cellengine.core.store.held_arrays import EVERYWHERE, HeldArray, Span
+from cellengine.core.store.out_of_range import check_for_column
 from cellengine.core.store.whole_numbers import GROWING, exact, stays_within
 
 _WRITES_FIRST_ARGUMENT = {
@@ -31,7 +31,7 @@ def channels(packed: NDArray[np.uint32]) -> NDArray[np.uint8]:
 
 
 def for_arithmetic(field: Field, values: NDArray[Any]) -> NDArray[Any]:
-    """Values that are not the column's own, in an array whose arithmetic does not wrap either."""
+    """A copy of a field's values, in an array whose whole-number arithmetic does not wrap round."""
     if field.type == "color" or (field.type in INTEGER_TYPES and field.type != "i64"):
         values = ColumnArray.of(channels(values) if field.type == "color" else values, field, None)
     return values
@@ -59,7 +59,7 @@ def _channel(number: int) -> Any:
 
     def write(self: "ColumnArray", value: Any) -> None:
         read(self)
-        if self._field and self._loan is None and self.flags.writeable:
+        if self._field and self._held is None and self.flags.writeable:
             name = CHANNELS[number]
             raise self._field.misfit(
                 "these colours are a copy, so the world would not see the change",
@@ -71,34 +71,36 @@ def _channel(number: int) -> Any:
 
 
 class ColumnArray(np.ndarray[Any, Any]):
-    """Checks that writes fit the field, and syncs its loan around each use.
+    """An array that checks that writes fit its field, and syncs with the column around each use.
 
-    Views share the loan. Rows picked by a mask have none, but keep the arithmetic, which is what makes
+    Views share its HeldArray. Rows picked by a mask have none, but keep the exact arithmetic, which makes
     `hp[mask] -= 10` safe. All other results are ordinary arrays. Code that goes straight to the memory, such
-    as a numba function, is not checked, and the loan finds its writes later.
+    as a numba function, is not checked, and its writes are found at the next sync.
     """
 
     _field: Field | None = None
-    _loan: Loan | None = None
+    _held: HeldArray | None = None
     _whole = False
 
     @classmethod
-    def of(cls, values: NDArray[Any], field: Field | None, loan: Loan | None, whole: bool = False) -> Any:
+    def of(
+        cls, values: NDArray[Any], field: Field | None, held: HeldArray | None, whole: bool = False
+    ) -> Any:
         array = values.view(cls)
-        array._field, array._loan, array._whole = field, loan, whole
+        array._field, array._held, array._whole = field, held, whole
         return array
 
     def __array_finalize__(self, source: Any) -> None:
         if type(source) is ColumnArray and self.base is not None:
-            self._field, self._loan = source._field, source._loan
+            self._field, self._held = source._field, source._held
 
-    def is_all_of(self, loan: Loan) -> bool:
-        return self._whole and self._loan is loan
+    def is_all_of(self, held: HeldArray) -> bool:
+        return self._whole and self._held is held
 
     def _span(self, key: Any) -> Span:
-        """Slots that cover the elements at `key`, so that using a few of many rows costs little."""
-        loan = self._loan
-        assert loan is not None
+        """The range of slots that covers the elements at `key`, so that only those rows are synced."""
+        held = self._held
+        assert held is not None
         if self._whole:
             row = key[0] if type(key) is tuple and key else key
             if (
@@ -107,36 +109,36 @@ class ColumnArray(np.ndarray[Any, Any]):
                 or not -len(self) <= row < len(self)
             ):
                 return EVERYWHERE
-            return loan.span(int(row) % len(self), int(row) % len(self) + 1)
+            return held.span(int(row) % len(self), int(row) % len(self) + 1)
         if not self.size:
             return 0, 0
-        (start, stop), base = byte_bounds(self.view(np.ndarray)), byte_bounds(loan.rows)[0]
-        size = loan.rows.nbytes // len(loan.rows)
-        return loan.span((start - base) // size, -((base - stop) // size))
+        (start, stop), base = byte_bounds(self.view(np.ndarray)), byte_bounds(held.rows)[0]
+        size = held.rows.nbytes // len(held.rows)
+        return held.span((start - base) // size, -((base - stop) // size))
 
     def _current(self, key: Any = _ALL) -> NDArray[Any]:
         """The same memory as a plain array, up to date at `key`."""
-        loan = self._loan
-        if loan is not None and loan.loans.copies and loan.loans.tangled:
-            loan.loans.sync(self._span(key))
+        held = self._held
+        if held is not None and held.arrays.copies and held.arrays.needs_sync:
+            held.arrays.sync(self._span(key))
         return self.view(np.ndarray)
 
     def _writable(self, key: Any = _ALL) -> NDArray[Any]:
-        if self._loan is not None and (store := self._loan.loans.column.store).read_only:
+        if self._held is not None and (store := self._held.arrays.column.store).read_only:
             raise store.refusal()
         return self._current(key)
 
     def _written(self, key: Any = _ALL) -> None:
-        loan = self._loan
+        held = self._held
         if (
-            loan is not None
-            and (loans := loan.loans).copies
-            and (loans.tangled or loans.is_parent or loan.optional)
+            held is not None
+            and (arrays := held.arrays).copies
+            and (arrays.needs_sync or arrays.is_parent or held.optional)
         ):
-            loans.sync(self._span(key))
+            arrays.sync(self._span(key))
 
     def _rule(self) -> Field | None:
-        """What each element must fit, if anything. `min` and `max` are only for what reaches the world."""
+        """The field that each element must fit, if any. `min` and `max` apply only to the world's values."""
         field = self._field
         if field is None or not field.needs_checks:
             return None
@@ -144,11 +146,11 @@ class ColumnArray(np.ndarray[Any, Any]):
             return field.channel if self.dtype == np.uint8 else None
         if self.dtype != field.dtype:
             return None
-        return field if self._loan is not None else unbounded(field.cell, field.name, field.type)
+        return field.unbounded if self._held is None and field.bounded else field
 
     def _checked(self, rule: Field, values: Any) -> Any:
-        if self._loan is not None and rule is self._field:
-            return check_for_column(self._loan.loans.column, values)
+        if self._held is not None and rule is self._field:
+            return check_for_column(self._held.arrays.column, values)
         return rule.check_array(values)
 
     def __getitem__(self, key: Any) -> Any:
@@ -156,9 +158,10 @@ class ColumnArray(np.ndarray[Any, Any]):
         part = values[key if type(key) is int else _plain(key)]
         if type(part) is not np.ndarray:
             return _widened(part) if self._field is not None else part
-        if self._loan is not None and part.base is values.base:
-            return ColumnArray.of(part, self._field, self._loan)
-        return ColumnArray.of(part, self._field, None) if part.dtype.kind in "iu" else part
+        if self._held is not None and part.base is values.base:
+            return ColumnArray.of(part, self._field, self._held)
+        checked = part.dtype.kind in "iu" or (self._held is None and self._field is not None)
+        return ColumnArray.of(part, self._field, None) if checked else part
 
     def __iter__(self) -> Iterator[Any]:
         if self.ndim != 1:
@@ -193,7 +196,7 @@ class ColumnArray(np.ndarray[Any, Any]):
     def lend_memory(self) -> Iterator[NDArray[Any]]:
         """A plain array for a native function. What that writes is then checked, and reaches the world."""
         view, rule = self._current(), self._rule()
-        if self._loan is not None and self._loan.loans.column.store.read_only:
+        if self._held is not None and self._held.arrays.column.store.read_only:
             view.flags.writeable = False
             yield view
             return
@@ -248,12 +251,17 @@ class ColumnArray(np.ndarray[Any, Any]):
         return self if self._shift(np.subtract, other, -1) else super().__isub__(other)
 
     def _shift(self, ufunc: Any, step: Any, sign: int) -> bool:
-        """The quick way for `+= 1` on a field's whole array. False, having done nothing, if in doubt."""
-        loan, field = self._loan, self._field
-        if type(step) is not int or not self._whole or loan is None or field is None:
+        """The fast path for `+= 1` on a field's whole array. False, with nothing done, if unsure."""
+        held, field = self._held, self._field
+        if type(step) is not int or not self._whole or held is None or field is None:
             return False
-        loans, rows = loan.loans, loan.rows
-        if field.type not in INTEGER_TYPES or loans.tangled or loan.optional or loans.column.store.read_only:
+        arrays, rows = held.arrays, held.rows
+        if (
+            field.type not in INTEGER_TYPES
+            or arrays.needs_sync
+            or held.optional
+            or arrays.column.store.read_only
+        ):
             return False
         low, high = field.bounds
         if not (
@@ -293,7 +301,7 @@ class ColumnArray(np.ndarray[Any, Any]):
             return out
         # Numpy's own code gets the array itself, so that views stay views, and its writes are seen.
         result = super().__array_function__(function, types, args, kwargs)
-        return result.view(np.ndarray) if type(result) is ColumnArray and result._loan is None else result
+        return result.view(np.ndarray) if type(result) is ColumnArray and result._held is None else result
 
     def fill(self, value: Any) -> None:
         self[...] = value
@@ -331,7 +339,7 @@ def _is_safe(ufunc: Any, inputs: list[Any], rule: Field) -> bool:
 
 
 def _widened(element: Any) -> Any:
-    """Numpy's narrow and unsigned scalars wrap as their arrays do."""
+    """An element as a type that does not wrap round, as numpy's narrow and unsigned scalars do."""
     kind = type(element)
     return np.int64(element) if kind in _NARROW else int(element) if kind is np.uint64 else element
 

@@ -1,8 +1,7 @@
-"""A standing question: which entities have these cells?"""
+"""Queries: the entities that have some cells, and their fields as arrays."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,10 +10,8 @@ from cellengine.core.store.allocator import Ids
 from cellengine.core.store.baseline import Baseline, changed_since, take_baseline, watched_columns
 from cellengine.core.store.batch import Batch
 from cellengine.core.store.buffers import take
-from cellengine.core.store.match import Filter, Members, match_for
-
-if TYPE_CHECKING:
-    from cellengine.core.store.store import Store
+from cellengine.core.store.match import Filter, Tables, match_for
+from cellengine.core.store.members import Members
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Terms:
 
     @property
     def readable(self) -> dict[str, bool]:
-        """The cells whose fields are on offer, in order, and whether a match may lack each."""
+        """The cells whose fields can be read, in order, and for each whether a match may lack it."""
         required = self.cells + self.changed
         return {
             name: name not in required for name in self.cells + self.optional + self.any_of + self.changed
@@ -48,15 +45,22 @@ def names(value: str | Iterable[str]) -> tuple[str, ...]:
 
 
 class Query:
-    """Always current. `len(q)`, `q.ids` and iteration give its entities; `q.cell.field` is an array."""
+    """The entities that have some cells. Make one with `World.query`, and keep it: it stays current.
 
-    def __init__(self, store: "Store", terms: Terms) -> None:
+    Each cell that it asks for is an attribute, whose fields are arrays with a row for each match, in slot
+    order. Writes to them reach the world, as in `query.transform.x += 1`. The matches are found again only
+    after one of its cells has been added or removed somewhere; with `changed`, every use compares the watched
+    values.
+    """
+
+    def __init__(self, store: Tables, terms: Terms) -> None:
         self._terms = terms
         self._match = match_for(store, terms.filter)
         self._watched = watched_columns(store, terms.changed)
         self._baseline: Baseline | None = None
+        self._tables = {name: store.table(name) for name in terms.readable}
         self._batches = {
-            name: Batch(store.table(name), self._members, optional=optional)
+            name: Batch(self._tables[name], self._members, optional=optional)
             for name, optional in terms.readable.items()
         }
 
@@ -64,7 +68,11 @@ class Query:
         return changed_since(self._match.store, self._watched, self._match.members(), self._baseline)
 
     def mark_seen(self) -> None:
-        """With `changed`: from now on match only what is new or differs from its present values."""
+        """With `changed`, match from now on only the entities that are new or whose values differ from now.
+
+        It copies the watched columns. Saves do not keep that copy, so in a system declare `changed` on the
+        class. Without `changed` it does nothing.
+        """
         if self._terms.changed:
             self._baseline = take_baseline(self._match.store, self._watched, self._match.members())
 
@@ -74,12 +82,15 @@ class Query:
         return np.array(take(self._match.store.allocator.ids, self._members().index))
 
     def __len__(self) -> int:
+        """The number of matches."""
         return self._members().count
 
     def __iter__(self) -> Iterator[int]:
+        """The ids of the entities that match when iteration starts, in slot order."""
         yield from self.ids.tolist()
 
     def __getitem__(self, cell: str) -> Batch:
+        """One of its cells by name, as `query.name` gives it. Raises CellEngineError for any other cell."""
         if cell not in self._batches:
             cause = f"the query does not ask for the cell {show(cell)}"
             raise UnknownFieldError(Problem(cause, suggest(cell, self._batches, "cells it asks for")))
@@ -88,7 +99,7 @@ class Query:
         # Writing changes who matches, so `q.cell.field += 1` must hold on to the members that it read.
         store, members, version = self._match.store, self._members(), self._match.store.version
         pinned = lambda: members if store.version == version else self._members()  # noqa: E731
-        return Batch(store.table(cell), pinned, optional=self._terms.readable[cell])
+        return Batch(self._tables[cell], pinned, optional=self._terms.readable[cell])
 
     def __getattr__(self, cell: str) -> Batch:
         if cell.startswith("_"):
@@ -105,3 +116,18 @@ class Query:
     def __repr__(self) -> str:
         parts = [f"{kind}={list(cells)}" for kind, cells in vars(self._terms).items() if cells]
         return f"<Query {' '.join(parts) or 'of everything'}: {len(self)} entities>"
+
+
+def terms_of(query: Query) -> Terms:
+    """What the query asks for. These are functions because a query's attributes are the names of cells."""
+    return query._terms
+
+
+def has_baseline(query: Query) -> bool:
+    """Whether `mark_seen` has recorded any values."""
+    return query._baseline is not None
+
+
+def members_of(source: Query | Batch) -> Members:
+    """The slots that a query, or one of its cells, covers now."""
+    return source._members()

@@ -1,56 +1,29 @@
 """A cell's columns, and the bit that says which slots have the cell."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-from numpy.typing import NDArray
+from functools import cached_property
+from typing import Any
 
 from cellengine.core.errors import error, show
 from cellengine.core.schema.cell import Cell
-from cellengine.core.store.buffers import Index, Slots, grown, take
+from cellengine.core.store.base import StoreBase, TableBase, Word
+from cellengine.core.store.buffers import Index
 from cellengine.core.store.column import Column
-from cellengine.core.store.loans import Loans, span_of
+from cellengine.core.store.held_arrays import HeldArrays, span_of
+from cellengine.core.store.live_json import PendingJson
 from cellengine.core.store.row import Row, row_class, row_finder
-
-if TYPE_CHECKING:
-    from cellengine.core.store.store import Store
 
 Values = Mapping[Column, Any]
 """Stored values for some of a table's columns: one for all slots, or an array with one for each."""
 
 
-class Word:
-    """One word of every slot's bitmask. Words are bytes, so matching 100,000 slots reads only 100 kB."""
+class Table(TableBase[Column]):
+    """One cell's columns, and the ways to give it to slots and take it away. A resource's has one row."""
 
-    def __init__(self) -> None:
-        self.data: NDArray[np.uint8] = np.empty(0, np.uint8)
-        self.cells = self.data.data
-        self.tables: list[Table] = []
-        self.holders = cache(lambda bits: [table for table in self.tables if bits & table.bit])
-        """From a slot's bits to the tables that they stand for."""
-
-    def grow(self, capacity: int, used: int) -> None:
-        self.data = grown(self.data, capacity, used)
-        self.cells = self.data.data
-
-
-class Table:
-    """`version` counts changes to who has the cell. A resource's table has one row, and no bit."""
-
-    def __init__(self, cell: Cell, store: "Store", word: Word) -> None:
-        self.cell = cell
-        self.store = store
-        self.word = word
-        self.bit = 1 << len(word.tables)
-        word.tables.append(self)
-        self.columns = {name: Column(field, self) for name, field in cell.fields.items()}
+    def __init__(self, cell: Cell, store: StoreBase, word: Word, json: PendingJson) -> None:
+        super().__init__(cell, store, word)
+        self.columns = {name: Column(field, self, json) for name, field in cell.fields.items()}
         self.defaults = {column: column.default for column in self.columns.values()}
-        self.allocated = False
-        self.version = 0
-        self.lent = False
-        """Whether game code may hold an array of one of its columns."""
 
     @cached_property
     def row(self) -> type[Row]:
@@ -60,13 +33,7 @@ class Table:
     @cached_property
     def row_of(self) -> Callable[[int], Row | None]:
         """Call it with an id to get that entity's row, or None if it is dead or lacks the cell."""
-        return row_finder(self)
-
-    def column(self, name: str) -> Column:
-        """Raises UnknownFieldError."""
-        if name not in self.columns:
-            raise self.cell.unknown_field(name)
-        return self.columns[name]
+        return row_finder(self, self.row)
 
     def encode(self, fields: Mapping[str, Any], count: int | None = None) -> dict[Column, Any]:
         """Check values for one entity, or for `count` of them. `eid` is ignored, as it is in files."""
@@ -87,22 +54,9 @@ class Table:
                 values[column] = column.encode(value) if count is None else column.encode_many(value, count)
         return values
 
-    def has_one(self, slot: int) -> bool:
-        return self.allocated and self.word.cells[slot] & self.bit != 0
-
-    def has(self, index: Index) -> NDArray[np.bool_]:
-        if not self.allocated:
-            return np.zeros(len(self.store.allocator.ids[index]), np.bool_)
-        present: NDArray[np.bool_] = take(self.word.data, index) & self.bit != 0
-        return present
-
-    def slots(self) -> Slots:
-        """Every slot that has the cell, ascending."""
-        return self.has(slice(0, self.store.extent)).nonzero()[0]
-
     def attach_one(self, slot: int, values: Values) -> None:
-        """Give a slot the cell. `values` covers every column, so nothing of an earlier owner is left."""
-        if self.lent:
+        """Give a slot the cell. `values` must cover every column, to overwrite an earlier entity's."""
+        if self.has_held_arrays:
             return self.attach(slice(slot, slot + 1), values)
         if not self.allocated:
             self.store.allocate(self)
@@ -113,12 +67,18 @@ class Table:
         self.store.version += 1
 
     def attach_plain(self, slot: int, fields: Any, base: Values | None) -> bool:
-        """Give the cell to a slot that lacks it, with users' `fields` over `base` or else the defaults.
+        """The fast path to give a slot the cell, from a user's `fields` over `base` or else the defaults.
 
-        False unless they are a dict of plain numbers that fit. Then only the unused row has been written.
+        Returns False unless the slot lacks the cell and `fields` is a dict of plain numbers that fit. It has
+        then written only to the unused row.
         """
         columns, bits = self.columns, self.word.cells
-        if self.lent or not self.allocated or type(fields) is not dict or (had := bits[slot]) & self.bit:
+        if (
+            self.has_held_arrays
+            or not self.allocated
+            or type(fields) is not dict
+            or (had := bits[slot]) & self.bit
+        ):
             return False
         if len(fields) < len(columns):
             for column, value in (base or self.defaults).items():
@@ -138,32 +98,31 @@ class Table:
     def attach(self, index: Index, values: Values) -> None:
         if not self.allocated:
             self.store.allocate(self)
-        lenders = self.lenders() if self.lent else ()
-        for loans in lenders:
-            loans.make_room(index)
+        held_arrays = self.held_arrays() if self.has_held_arrays else ()
+        for arrays in held_arrays:
+            arrays.make_room(index)
         for column, value in values.items():
             column.memory[index] = value
         self.word.data[index] |= self.bit
         self.version += 1
         self.store.version += 1
-        for loans in lenders:
-            if loans.copies:
-                loans.pull(span_of(index))
+        for arrays in held_arrays:
+            if arrays.copies:
+                arrays.pull(span_of(index))
 
     def rewind(self, version: int) -> None:
-        """Take back the count of a restore that left the same entities with this cell."""
-        for loans in self.lenders() if self.lent else ():
-            for loan in loans.all:
-                loan.version = version if loan.version == self.version else min(loan.version, version)
+        """Set `version` back, after a restore that left the same entities with this cell."""
+        for arrays in self.held_arrays() if self.has_held_arrays else ():
+            for held in arrays.all:
+                held.version = version if held.version == self.version else min(held.version, version)
         self.version = version
 
-    def lenders(self) -> list[Loans]:
-        """The loans of those columns that have any."""
-        lenders = [column.loans for column in self.columns.values() if column.loans.all]
-        if not lenders:
-            self.lent = False
-            self.store.lent_tables.pop(self, None)
-        return lenders
+    def held_arrays(self) -> list[HeldArrays]:
+        """The HeldArrays of each column of which game code holds an array."""
+        held_arrays = [column.arrays for column in self.columns.values() if column.arrays.all]
+        if not held_arrays:
+            self.has_held_arrays = False
+        return held_arrays
 
     def detach_one(self, slot: int) -> None:
         self.word.cells[slot] &= ~self.bit

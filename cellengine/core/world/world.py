@@ -2,24 +2,19 @@
 
 import operator
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
-from numbers import Real
-from typing import TYPE_CHECKING, Any, overload
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any, ClassVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellengine.addons.collision.spatial import Spatial
-from cellengine.addons.input.queue import Input
-from cellengine.addons.navigation.tile_grid import TileGrid
-from cellengine.addons.pools.pools import PoolStats
-from cellengine.addons.tilemap.layer import TileLayer
-from cellengine.addons.tilemap.layers import Layers
-from cellengine.addons.tilemap.maps import Maps
 from cellengine.core.commands.shortcuts import Shortcuts
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error, show, suggest
+from cellengine.core.game.game import BaseGame
+from cellengine.core.hooks import WorldHooks
+from cellengine.core.plugin.code import is_game_code
 from cellengine.core.save import prefab_file, transfer
 from cellengine.core.save.digest import digest
 from cellengine.core.save.disk import as_path, write_save
@@ -30,6 +25,7 @@ from cellengine.core.schedule.interrupts import delaying_ctrl_c
 from cellengine.core.schedule.report import SystemReport
 from cellengine.core.schedule.schedule import Schedule, Systems
 from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.services import Services
 from cellengine.core.store import by_id
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.buffers import Slots
@@ -40,115 +36,146 @@ from cellengine.core.store.row import absent
 from cellengine.core.store.store import Store
 from cellengine.core.world.handles import WorldHandles
 from cellengine.core.world.next_scene import NextScene
-from cellengine.core.world.observer import Observer
-from cellengine.core.world.replacing import replace_state
-from cellengine.draw import DrawList, Scene
-from cellengine.draw.scene import Size
-
-if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
 
 _LONG_STEP = 30
 """From this many ticks, `step` is worth the few microseconds that it takes to delay Ctrl-C."""
 
 
-class World:
-    """Made by `Game.new_world` or `Game.load_world`. Mistakes raise CellEngineError.
+class BaseWorld:
+    """The part of a `World` that knows no plugin."""
 
-    Where a method takes `entities`, it takes one id or an array of them. Inside a system, `spawn`, `despawn`,
-    `add`, `remove` and `set_parent` take effect when that system ends.
-    """
+    game: BaseGame
+    """The game that this is a world of. A hot reload replaces it."""
+    store: Store
+    """The columns, for plugins."""
+    hooks: WorldHooks
+    """Add `Hooks` here to be called around ticks, structural changes and replacements of the state."""
+    services: Services
+    """Every service that systems may list, by name."""
+    is_replica: ClassVar[bool] = False
+    """True for a client's copy of a server's world. The client applies its input and predicts its ticks."""
 
-    def __init__(self, game: "Game", store: Store, systems: Systems, services: Mapping[str, Any]) -> None:
-        self.game = game
-        self.store = store
-        self._next_scene = NextScene(self)
-        self.spatial = Spatial(store)
-        self.input = Input(store, game.config.input)
-        self._observers: list[Observer] = []
-        self._before_input: list[Callable[[], None]] = []
-        """Called while the world is still as it was between ticks. Only for those that are also observers."""
-        self.structure = Structure(store, game.prefabs)
+    def __init__(self, game: BaseGame, store: Store, systems: Systems, services: Mapping[str, Any]) -> None:
+        self.assemble(game, store, systems, services, {})
+
+    def assemble(
+        self,
+        game: BaseGame,
+        store: Store,
+        systems: Systems,
+        given: Mapping[str, Any],
+        kept: Mapping[str, Any],
+    ) -> None:
+        """Internal: make all the world's parts. `kept` are plugins' services that exist already."""
+        self.game, self.store, self.hooks = game, store, WorldHooks()
+        self.services = Services(self, game.services, given)
+        self.services.made.update(kept)
+        self.structure = Structure(store, game.prefabs, self.hooks)
+        self.schedule = Schedule(self.structure, self.hooks)
+        self.next_scene = NextScene(self)
         self._shortcuts = Shortcuts(self.structure)
-        services = {"assets": game.assets, "draw_list": DrawList(), "view": game.view, **services}
-        self._scene = Scene(store, services["view"], services["assets"], self._moves_cameras)
-        services.setdefault("scene", self._scene)
-        self._layers = Layers(self, store)
-        services.setdefault("maps", Maps(self, self._layers, self._scene))
-        self._draw_list: DrawList = services["draw_list"]
-        self.schedule = Schedule(systems, self, self.structure, services, WorldHandles(self, store))
+        game.plugins.attach(self)
+        self.schedule.add_systems(systems, self, WorldHandles(self))
+        self.hooks.resume()
+        for inbox in store.event_bus.subscribers:
+            inbox.outlives_reload = False
+
+    def take_parts(self, other: "BaseWorld") -> None:
+        """Internal: use the parts that `assemble` made for a copy of this world, to undo a reload."""
+        self.game, self.store, self.hooks, self.services = (
+            other.game,
+            other.store,
+            other.hooks,
+            other.services,
+        )
+        self.structure, self.schedule, self.next_scene = other.structure, other.schedule, other.next_scene
+        self._shortcuts = Shortcuts(self.structure)
 
     # Entities and cells
 
     def spawn(self, prefab: str | None = None, /, **cells: Any) -> int:
-        """Make an entity or a prefab's tree, and return the root's id. Each keyword is a cell's fields."""
+        """Make an entity, or a prefab's whole tree, and return the root's id.
+
+        Each keyword is a cell with a dict of fields, set on top of the prefab's: `spawn("orc", health={"hp":
+        5})`. Raises CellEngineError for an unknown prefab, cell or field, or a value that does not fit, and
+        then nothing is made. For more than a few dozen, `spawn_many` is far quicker.
+        """
         return self._shortcuts.spawn(prefab, cells) or self.structure.spawn(prefab, cells)
 
     def spawn_many(self, prefab: str | None, count: int, /, **cells: Any) -> Ids:
-        """Like `count` calls of `spawn`, at array speed. A field takes one value for all, or one for each."""
+        """Like `count` calls of `spawn`, at array speed. Returns the roots' ids.
+
+        A field takes one value for all, or an array with one for each. Raises as `spawn` does.
+        """
         return self.structure.spawn_many(prefab, count, cells)
 
     def despawn(self, entities: Any) -> None:
-        """Remove entities and everything below them. Those already dead are skipped."""
+        """Remove entities and everything below them. Those that are dead already are skipped."""
         if not self._shortcuts.despawn(entities):
             self.structure.despawn(entities)
 
     def add(self, entities: Any, cell: str, /, **fields: Any) -> None:
-        """Give living entities a cell. One that has it already gets these fields, and keeps the rest."""
+        """Give entities a cell: `add(ids, "health", hp=5)`. Those that are dead are skipped.
+
+        One that has the cell already gets these fields, and keeps the rest. A field takes one value for all,
+        or one for each. Raises CellEngineError for an unknown cell or field, or a value that does not fit,
+        and then nothing changes.
+        """
         if not self._shortcuts.add(entities, cell, fields):
             self.structure.add(entities, cell, fields)
 
     def remove(self, entities: Any, cell: str, /) -> None:
-        """Take a cell from those entities that have it."""
+        """Take a cell from those entities that have it. Raises CellEngineError if the cell is unknown."""
         self.structure.remove(entities, cell)
 
     def switch_scene(self, prefab: str | None, /, **cells: Any) -> int:
         """Despawn all that is not `persistent` or below something that is, then `spawn` a prefab or a map."""
-        return self._next_scene.switch(prefab, cells)
-
-    def pool(self, prefab: str) -> PoolStats:
-        """The figures of the pool to which a prefab's instances belong."""
-        return self.structure.pools.stats(prefab)
+        return self.next_scene.switch(prefab, cells)
 
     def get(self, entity: int, cell: str) -> Any:
-        """An object whose attributes read and write the fields. Raises if the entity is dead or lacks it."""
+        """An object whose attributes read and write one entity's fields: `get(e, "health").hp -= 1`.
+
+        Raises CellEngineError if the entity is dead or lacks the cell. For many entities, use `query`,
+        `gather` or `scatter`.
+        """
         table = self.store.table(cell)
         row = table.row_of(entity if type(entity) is int else by_id.as_entity(entity))
         if row is None:
-            if (home := self._next_scene.home(entity)) is not self:
+            if (home := self._home(entity)) is not self:
                 return home.get(entity, cell)
             raise absent(table, by_id.as_entity(entity))
         return row
 
     def has(self, entities: Any, cell: str) -> Any:
         """Whether an entity is alive and has the cell; for an array of ids, an array of answers."""
-        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
-            return home.has(entities, cell)
-        table, allocator = self.store.table(cell), self.store.allocator
+        store = self._store_of(entities)
+        table, allocator = store.table(cell), store.allocator
         if type(entities) is not int and by_id.is_many(entities):
             return table.has(allocator.slots(by_id.as_ids(entities)))
-        return table.has_one(allocator.slot(by_id.as_entity(entities)))
+        return table.has_one(allocator.slot(entities if type(entities) is int else by_id.as_entity(entities)))
 
     def alive(self, entities: Any) -> Any:
         """Whether an id names a living entity; for an array of ids, an array of answers."""
-        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
-            return home.alive(entities)
+        store = self._store_of(entities)
         if type(entities) is not int and by_id.is_many(entities):
-            return self.store.allocator.slots(by_id.as_ids(entities)) != 0
-        return self.store.allocator.slot(by_id.as_entity(entities)) != 0
+            return store.allocator.slots(by_id.as_ids(entities)) != 0
+        return store.allocator.slot(entities if type(entities) is int else by_id.as_entity(entities)) != 0
 
     def cells_of(self, entity: int) -> tuple[str, ...]:
-        """The names of a living entity's cells."""
-        if self._next_scene.latest and (home := self._next_scene.home(entity)) is not self:
-            return home.cells_of(entity)
-        slot = int(self._living(entity)[0])
-        return tuple(name for name, table in self.store.tables.items() if table.has_one(slot))
+        """The names of an entity's cells. Raises CellEngineError if it is dead."""
+        store = self._store_of(entity)
+        slot = int(_living_slots(store, entity)[0])
+        return tuple(name for name, table in store.tables.items() if table.has_one(slot))
 
     def resource(self, name: str) -> Any:
-        """The world's one copy of a `$kind: resource` cell."""
+        """The world's one copy of a `$kind: resource` cell, whose attributes read and write its fields.
+
+        Raises CellEngineError if the game has no such resource.
+        """
         return self.store.resource(name).row(0, NO_ENTITY)
 
     def __len__(self) -> int:
+        """How many entities are alive."""
         return self.store.allocator.living
 
     def __bool__(self) -> bool:
@@ -164,136 +191,126 @@ class World:
         any_of: Iterable[str] = (),
         changed: Iterable[str] = (),
     ) -> Query:
-        """The entities that have `cells`, or with no arguments all of them. It stays current, so keep it."""
+        """The entities that have all of `cells`, or with no arguments all of them.
+
+        They lack each cell in `without`, and have at least one in `any_of`. Cells in `optional` can be read
+        where they are present. With `changed`, only those match in which one of these cells differs since
+        `mark_seen`. The query stays up to date, so keep it. Raises CellEngineError if a cell is unknown.
+        """
         for cell in cells:
             self.store.table(cell)
         return Query(self.store, Terms(cells, *map(names, (without, optional, any_of, changed))))
 
     def gather(self, entities: Any, cell: str, field: str, default: Any = None) -> Any:
-        """A copy of one field for each id. If one is dead or lacks the cell, gives `default` or raises."""
-        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
-            return home.gather(entities, cell, field, default)
-        table = self.store.table(cell)
-        return by_id.gather(self.store, by_id.as_ids(entities), table, table.column(field), default)
+        """A copy of one field, as an array with a value for each id.
+
+        An entity that is dead or lacks the cell gives `default`. Without a default, it raises
+        CellEngineError.
+        """
+        store = self._store_of(entities)
+        table = store.table(cell)
+        return by_id.gather(store, by_id.as_ids(entities), table, table.column(field), default)
 
     def scatter(self, entities: Any, cell: str, field: str, values: Any) -> None:
-        """Write one field at once: one value for all ids, or one for each. Skips ids without the cell."""
-        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
-            return home.scatter(entities, cell, field, values)
-        table = self.store.table(cell)
-        by_id.scatter(self.store, by_id.as_ids(entities), table, table.column(field), values)
+        """Write one field at once: one value for all ids, or one for each.
+
+        Entities that are dead or lack the cell are skipped. Raises CellEngineError if a value does not fit.
+        """
+        store = self._store_of(entities)
+        table = store.table(cell)
+        by_id.scatter(store, by_id.as_ids(entities), table, table.column(field), values)
 
     def scatter_add(self, entities: Any, cell: str, field: str, amounts: ArrayLike) -> None:
-        """Add to one field, once for each time that an id appears. Ids without the cell are skipped."""
-        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
-            return home.scatter_add(entities, cell, field, amounts)
-        table = self.store.table(cell)
-        by_id.scatter_add(self.store, by_id.as_ids(entities), table, table.column(field), amounts)
+        """Add to one field, once for each time that an id appears.
+
+        Entities that are dead or lack the cell are skipped. Raises CellEngineError if a sum does not fit.
+        """
+        store = self._store_of(entities)
+        table = store.table(cell)
+        by_id.scatter_add(store, by_id.as_ids(entities), table, table.column(field), amounts)
 
     # Hierarchy
 
     def set_parent(self, entities: Any, parent: Any) -> None:
-        """Hang entities from `parent`, or with None from nothing. Local transforms stay. Cycles raise."""
+        """Make entities children of `parent`, or with None of nothing. Their local transforms stay as they
+        are.
+
+        Raises CellEngineError if the parent is dead, or would be below its own child.
+        """
         self.structure.add(entities, "node", {"parent": parent})
 
     def children(self, entity: int) -> Ids:
-        """The ids directly below a living entity, in slot order."""
-        if self._next_scene.latest and (home := self._next_scene.home(entity)) is not self:
-            return home.children(entity)
-        slot = self._living(entity)
-        family = self.store.hierarchy.descendants(slot, depth=1)
-        children: Ids = self.store.allocator.ids[family[family != slot[0]]]
+        """The ids directly below an entity, in slot order. Raises CellEngineError if it is dead."""
+        store = self._store_of(entity)
+        slot = _living_slots(store, entity)
+        family = store.hierarchy.descendants(slot, depth=1)
+        children: Ids = store.allocator.ids[family[family != slot[0]]]
         return children
 
     def find(self, name: str, under: int | None = None) -> int | None:
-        """The first entity with this `node.name`, or None. "arm/hand" is a hand whose parent is an arm."""
+        """The first entity with this `node.name`, or None. "arm/hand" is a hand whose parent is an arm.
+
+        With `under`, only that entity's descendants are searched. Otherwise it looks at every named entity,
+        so keep the id.
+        """
         if not isinstance(name, str):
             raise error(f"{show(name)} is not a name", "Pass the text of an entity's node.name.")
-        if self._next_scene.latest:
-            if under is None and (found := self._next_scene.find(name)):
+        if self.next_scene.latest:
+            if under is None and (found := self.next_scene.find(name)):
                 return found
-            if under is not None and (home := self._next_scene.home(under)) is not self:
+            if under is not None and (home := self._home(under)) is not self:
                 return home.find(name, under)
-        slot = self.store.hierarchy.find(name, 0 if under is None else int(self._living(under)[0]))
+        slot = self.store.hierarchy.find(name, 0 if under is None else int(self.slots_of(under)[0]))
         return int(self.store.allocator.ids[slot]) if slot else None
 
     def transforms(self, entities: Any) -> Transforms:
-        """Where living entities are in the world now, with their parents' transforms applied."""
-        if self._next_scene.latest and (home := self._next_scene.home(entities)) is not self:
-            return home.transforms(entities)
-        return self.store.hierarchy.transforms(self._living(entities))
+        """Where entities are in the world now, with their parents' transforms applied.
+
+        Raises CellEngineError if one is dead.
+        """
+        store = self._store_of(entities)
+        return store.hierarchy.transforms(_living_slots(store, entities))
 
     def world_position(self, entity: int) -> tuple[float, float, float]:
         """One entity's x, y and z in the world. For many, `transforms` is far quicker."""
         place = self.transforms(by_id.as_entity(entity))
         return place.x.item(), place.y.item(), place.z.item()
 
-    def _living(self, entities: Any) -> Slots:
-        ids = by_id.as_ids(entities).ravel()
-        slots = self.store.allocator.slots(ids)
-        if not slots.all():
-            raise error(f"entity {ids[slots.argmin()]} is not alive", "Check with alive() first.")
-        return slots
+    def slots_of(self, entities: Any) -> Slots:
+        """For plugins: the rows of entities in the store's columns. Raises CellEngineError if one is dead."""
+        return _living_slots(self.store, entities)
 
-    # Maps
+    def _home(self, entities: Any) -> "BaseWorld":
+        home: BaseWorld = self.next_scene.home(entities)
+        return home
 
-    def tiles(self, layer: str | int, under: int | None = None) -> TileLayer:
-        """A map's tile layer, by its entity, its name or "group/name". Raises unless there is exactly one."""
-        home = self
-        if self._next_scene.latest:
-            known = under if isinstance(layer, str) else layer
-            if known is None:
-                known = self._next_scene.find(str(layer))
-            home = self if known is None else self._next_scene.home(known)
-        return home._layers.find(layer, under)
-
-    @cached_property
-    def grid(self) -> TileGrid:
-        """The solid tiles of the world's `tile_grid`, with sight and ways among them."""
-        return TileGrid(self, self.store)
-
-    # The screen. Points are numbers or arrays, in a frame of `size`, which by default is the view's.
-
-    def to_screen(
-        self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
-    ) -> tuple[Any, Any]:
-        """The pixels at which a camera, by default the lowest, shows world positions."""
-        return self._scene._to_screen(x, y, z, camera, size)
-
-    def to_world(
-        self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
-    ) -> tuple[Any, Any]:
-        """The world x and y at height `z` under pixels. By default each uses the topmost camera there."""
-        return self._scene._to_world(x, y, z, camera, size)
-
-    def pick(self, x: ArrayLike, y: ArrayLike, *, having: Iterable[str] = (), size: Size = None) -> Any:
-        """The topmost entity, of those `having` these cells, whose sprite or shape is at a pixel.
-
-        NO_ENTITY where there is none. It costs about what drawing does, so give many points in one call.
-        """
-        return self._scene._pick(x, y, names(having), size)
-
-    def _moves_cameras(self) -> bool:
-        """Whether a system such as CameraFollow is there to bring a smoothed camera to its target."""
-        systems = (runner.definition for runner in self.schedule.runners)
-        return any(each.phase == "tick" and "camera" in each.terms.readable for each in systems)
-
-    def teleport(self, entities: Any) -> None:
-        """Say that entities jumped, so that no frame draws them on the way. It changes no state."""
-        self._scene._last_tick.teleport(self.store.allocator.slots(by_id.as_ids(entities).ravel()))
+    def _store_of(self, entities: Any) -> Store:
+        """The ids that a waiting `switch_scene` has handed out are answered by its preview of the scene."""
+        return self.store if self.next_scene.latest is None else self._home(entities).store
 
     # Events
 
     def emit(self, event: str, /, **fields: Any) -> None:
-        """Send an event to the systems that read it; or several, if some fields are arrays."""
+        """Send an event to the systems and subscribers that read it. If some fields are arrays, it sends
+        several.
+
+        Raises CellEngineError for an unknown event or field, or if more than the event's `$limit` would be
+        waiting.
+        """
         self.structure.emit(event, fields)
 
     def subscribe(self, event: str, callback: Callable[[Events], object]) -> Callable[[], None]:
-        """After each tick in which there were any, call `callback` with them. Returns what ends that."""
+        """Call `callback` with the events of one kind, after each tick in which there were any.
+
+        Returns a function that ends the subscription. Raises CellEngineError if the event is unknown.
+        """
         if not callable(callback):
             raise error(f"{show(callback)} is not a function", "Pass one that takes the events.")
-        table = self.store.event(event)
-        return self.store.mail.subscribe(table.cell, lambda parcel: callback(Events(table, parcel)))
+        return self.store.event_bus.subscribe(
+            self.store.event(event).cell,
+            lambda batch: callback(Events(self.store.events[event], batch)),
+            outlives_reload=not is_game_code(callback),
+        )
 
     # Time
 
@@ -311,66 +328,31 @@ class World:
         return bool(self.store.interrupted_by)
 
     def step(self, ticks: int = 1) -> None:
-        """Run the game's systems, in order, `ticks` times. An exception leaves the world `interrupted`."""
+        """Run the game's tick systems in order, `ticks` times.
+
+        An exception from a system is passed on, and leaves the world `interrupted`. Raises CellEngineError
+        inside a system, and in a world that is interrupted.
+        """
         if type(ticks) is not int or ticks < 0:
             if not hasattr(ticks, "__index__") or ticks < 0:
                 raise error(f"{show(ticks)} is not a number of ticks", "Pass a whole number, 0 or more.")
             ticks = operator.index(ticks)
         if ticks < _LONG_STEP:
-            self._step(ticks, ())
+            self.schedule.step(ticks)
             return
         pressed: list[bool] = []
         with delaying_ctrl_c(lambda: pressed.append(True)):
-            self._step(ticks, pressed)
-
-    def _step(self, ticks: int, stop: Sequence[bool]) -> None:
-        """It ends early, between two ticks, once there is anything in `stop`."""
-        if not (self.input._declared or self._observers):
-            self.schedule.step(ticks, self._scene._last_tick.remember, None, stop)
-            return
-        for left in range(ticks, 0, -1):
-            if stop:
-                break
-            before = self._begin_drawn_tick if left == 1 else self._begin_tick
-            self.schedule.step(1, before, self._observers_after_tick)
-
-    def _begin_tick(self) -> None:
-        for call in self._before_input:
-            call()
-        commands = self.input._begin_tick()
-        for observer in self._observers:
-            observer.before_tick(commands)
-
-    def _begin_drawn_tick(self) -> None:
-        self._begin_tick()
-        self._scene._last_tick.remember()
-
-    def _observers_after_tick(self) -> None:
-        for observer in self._observers:
-            observer.after_tick()
-
-    def draw(self, alpha: float = 1.0) -> DrawList:
-        """Run the draw systems, `alpha` of the way through the last tick, and return what they drew.
-
-        The list is good until the world changes or is drawn again.
-        """
-        if not (isinstance(alpha, float | Real) and 0 <= float(alpha) <= 1):
-            raise error(f"alpha is {show(alpha)}", "Give a number from 0 to 1.")
-        self.schedule.require_idle("draw")
-        self._draw_list.clear()
-        self._scene._begin(float(alpha))
-        try:
-            self.schedule.draw(float(alpha))
-        finally:
-            self._scene._end()
-        return self._draw_list
+            self.schedule.step(ticks, pressed)
 
     @overload
     def random(self) -> float: ...
     @overload
     def random(self, count: int) -> NDArray[np.float64]: ...
     def random(self, count: int | None = None) -> Any:
-        """The world's next number from 0 up to but not including 1, or an array of the next `count`."""
+        """The world's next number from 0 up to but not including 1, or an array of the next `count`.
+
+        The stream is saved with the world. In a system, prefer `self.random`.
+        """
         return self.store.random(count)
 
     @property
@@ -379,49 +361,105 @@ class World:
         return tuple(runner.report() for runner in self.schedule.runners)
 
     def system(self, name: str) -> Any:
-        """This world's object of a system, by its name in `systems`."""
+        """This world's object of a system, by its name in `systems`. Raises CellEngineError if it is unknown.
+
+        From then on, every snapshot and hash copies all that the object keeps, since the caller may change
+        any of it.
+        """
         objects = {runner.definition.key: runner.system for runner in self.schedule.runners}
         if name not in objects:
             raise error(f"system {show(name)} is not in this game", suggest(name, objects, "systems"))
-        if self.store.attributes and not self.store.busy:
-            self.store.attributes.open(name)
+        if not self.store.busy:
+            self.schedule.attributes.open(name)
         return objects[name]
+
+    def call_systems(self, hook: str, *arguments: Any) -> None:
+        """For plugins: call one of their `system_hooks` on each active system that defines it, in order.
+
+        Call it from a `Hooks` method of the tick, or between ticks. Raises CellEngineError inside a system.
+        """
+        if self.store.busy:
+            raise error(f"a system cannot have {show(hook)} called", "Emit an event, or call it from a hook.")
+        for runner in self.schedule.runners:
+            if runner.active and (parameters := runner.definition.methods.get(hook)) is not None:
+                runner.call(hook, partial(getattr(runner.system, hook), *arguments[: len(parameters)]))
 
     # Saves and rollback
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole world as JSON, gzipped if the name ends in .gz. A failure leaves the old file."""
+        """Write the whole world as JSON, gzipped if the name ends in .gz. `Game.load_world` reads it.
+
+        Raises CellEngineError if the file cannot be written or a system keeps something that cannot be saved,
+        and the old file is then left as it was. It cannot be called inside a system.
+        """
         self.schedule.require_savable("save")
         write_save(as_path(path), save_pieces(live_state(self.store, self.game.save_schema)))
 
     def hash(self) -> str:
-        """A digest of all that a save holds. Worlds of one game with equal hashes have the same future."""
+        """A digest of all that a save holds. Worlds of one game with equal hashes have the same future.
+
+        It reads the whole state. Raises CellEngineError if the world is `interrupted`.
+        """
         return digest(live_state(self.store, self.game.save_schema, unused=False))
 
     def snapshot(self) -> Snapshot:
-        """A copy of the state in memory, transient fields included. It costs about what copying them does."""
+        """A copy of the state in memory, transient fields included, for `restore`.
+
+        It costs about what copying the fields does. Raises CellEngineError inside a system, and in a world
+        that is `interrupted`.
+        """
         self.schedule.require_savable("snapshot")
         return take_snapshot(self.store, self.game.save_schema)
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Become what a world of this game was at `snapshot`. Queries stay valid, and no hook runs."""
+        """Go back to what a world of this game was at `snapshot`.
+
+        Queries stay valid, and no system's `on_enter` or `on_exit` runs. Raises CellEngineError inside a
+        system, or if the snapshot is of another game.
+        """
         self.schedule.require_idle("restore")
-        replace_state(self, lambda: restore(self.store, self.game.save_schema, snapshot))
+        self.hooks.before_replace()
+        self.roll_back(snapshot)
+        self.hooks.after_replace()
+
+    def roll_back(self, snapshot: Snapshot) -> None:
+        """Internal: `restore` without `before_replace` and `after_replace`, for a change that nobody has
+        seen.
+        """
+        restore(self.store, self.game.save_schema, snapshot)
+        self.hooks.resume()
 
     def export(self, entities: Any) -> dict[str, Any]:
-        """Living entities and everything below them, as plain data. References to others become NO_ENTITY."""
+        """Entities and everything below them, as plain data for `import_`.
+
+        References to other entities become NO_ENTITY. Raises CellEngineError if one is dead.
+        """
         self.store.require_whole()
-        return transfer.export(self.store, self.game.save_schema, self._living(entities))
+        return transfer.export(self.store, self.game.save_schema, self.slots_of(entities))
 
     def import_(self, data: dict[str, Any]) -> Ids:
-        """Spawn what `export` returned, migrated like a save. Returns the chosen entities' new ids."""
+        """Spawn what `export` returned, migrated like a save. Returns the new ids of the exported entities.
+
+        Raises CellEngineError if the data is damaged or some would be lost, and then nothing changes.
+        """
         return transfer.import_(self.structure, self.game.save_schema, self.game.migrations, data)
 
     def save_prefab(self, entity: int, path: str | os.PathLike[str]) -> None:
-        """Write a living entity and everything below it as a prefab's YAML file."""
+        """Write an entity and everything below it as a prefab's YAML file.
+
+        Raises CellEngineError if it is dead, or the file cannot be written.
+        """
         self.store.require_whole()
-        slot = self._living(by_id.as_entity(entity))
+        slot = self.slots_of(by_id.as_entity(entity))
         prefab_file.save_prefab(self.store, self.game.save_schema, slot, as_path(path))
 
     def __repr__(self) -> str:
         return f"<World of {self.game.name} at tick {self.tick}: {len(self)} entities>"
+
+
+def _living_slots(store: Store, entities: Any) -> Slots:
+    ids = by_id.as_ids(entities).ravel()
+    slots = store.allocator.slots(ids)
+    if not slots.all():
+        raise error(f"entity {ids[slots.argmin()]} is not alive", "Check with alive() first.")
+    return slots

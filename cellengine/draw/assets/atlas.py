@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,31 +16,34 @@ from cellengine.core.errors import CellEngineError, Problem, error, show, sugges
 from cellengine.core.parsing.report import Report
 from cellengine.draw.assets.atlas_file import AtlasFile, AtlasFrame, Page, Tag, read_atlas_file
 from cellengine.draw.assets.clip import Clip, make_clip, numbered_runs, without_extension
-from cellengine.draw.assets.once import Once
-from cellengine.draw.assets.parts import IMAGES, Pixels
-from cellengine.draw.assets.tags import Sprite, sprites_of_tags
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets.library import Assets
+from cellengine.draw.assets.tags import AsepriteSprite, sprites_of_tags
+from cellengine.draw.formats import IMAGES, Pixels
+from cellengine.draw.once import OnceCache
 
 _EVERY_FRAME = 'Export all frames, with "Ignore Empty" off.'
+_EXPORT_BOTH = "Export the image and the JSON again, together."
 _ABSOLUTE = re.compile(r"/|[A-Za-z][-+.\w]*:")
 
 
-def read_parts(assets: "Assets", path: Path) -> "Atlas":
-    return Atlas(assets, path, within=assets._root)
+class _Files(Protocol):
+    """What an atlas needs of the game's assets."""
+
+    def label(self, path: Path) -> str: ...
+
+    def contents(self, path: Path) -> Any: ...
 
 
 class Atlas:
-    """Reads only JSON until a picture is asked for. It opens no file outside `within`, if that is given.
+    """A sprite sheet and its JSON. No image is read until a frame's pixels are asked for.
 
-    `frames` and `clips` are in the file's order. A clip's frames are keys of `frames`.
+    It opens no file outside `within`, if that is given. `frames` and `clips` are in the file's order, and a
+    clip's frames are keys of `frames`.
     """
 
-    def __init__(self, assets: "Assets", path: Path, within: Path | None) -> None:
-        self._assets, self._within, self._label = assets, within, assets._label(path)
-        self._pages = Once(self._read_page)
-        self._stand_ins: dict[Page, str] = {}
+    def __init__(self, assets: _Files, path: Path, within: Path | None) -> None:
+        self._assets, self._within, self._label = assets, within, assets.label(path)
+        self._pages = OnceCache[Page, Pixels](self._read_page)
+        self._substitutes: dict[Page, str] = {}
         problems: list[Problem] = []
         report = Report(self._label, problems)
         file = read_atlas_file(path, report)
@@ -50,7 +53,7 @@ class Atlas:
         self.frames = dict(zip(self._names, self._frames, strict=True))
         self._places = _spellings(self._names)
         self.clips: dict[str, Clip] = {}
-        self._unclear: dict[str, Problem] = {}
+        self._ambiguous: dict[str, Problem] = {}
         """Tags that could mean several clips. That is a mistake only once one is asked for."""
         if not problems:
             self._gather_clips(file, report)
@@ -65,7 +68,7 @@ class Atlas:
         part = _normal(part)
         if part in self._places:
             return self._frames[self._places[part]]
-        if part in self.clips or part in self._unclear:
+        if part in self.clips or part in self._ambiguous:
             return self.frames[self.clip(part).frames[0]]
         fix = suggest(part, [*map(without_extension, self._names), *self.clips], "frames")
         raise error(f"{self._label} has no frame {show(part)}", fix)
@@ -73,8 +76,8 @@ class Atlas:
     def clip(self, part: str) -> Clip:
         """A clip by name. The empty name is all the frames, and a frame's name is that frame alone."""
         part = _normal(part)
-        if part in self._unclear:
-            raise CellEngineError(self._unclear[part])
+        if part in self._ambiguous:
+            raise CellEngineError(self._ambiguous[part])
         if part in self.clips:
             return self.clips[part]
         if not part:
@@ -91,12 +94,8 @@ class Atlas:
         page = self._pages[frame.page]
         across, down = (frame.height, frame.width) if frame.rotated else (frame.width, frame.height)
         if frame.x + across > page.shape[1] or frame.y + down > page.shape[0]:
-            raise error(
-                f"frame {show(frame.name)} lies outside its {page.shape[1]} x {page.shape[0]} image",
-                "Export the image and the JSON again, together.",
-                file=self._assets._label(frame.page.file),
-                line=frame.line,
-            )
+            cause = f"frame {show(frame.name)} lies outside its {page.shape[1]} x {page.shape[0]} image"
+            raise error(cause, _EXPORT_BOTH, file=self._assets.label(frame.page.file), line=frame.line)
         piece = page[frame.y : frame.y + down, frame.x : frame.x + across]
         if frame.rotated:
             piece = np.rot90(piece)  # TexturePacker turned it clockwise.
@@ -106,17 +105,16 @@ class Atlas:
         target[...] = piece[: target.shape[0], : target.shape[1]]
         return pixels
 
-    def doubts(self) -> Iterator[Problem]:
+    def warnings(self) -> Iterator[Problem]:
         """A warning for each image read so far that is not the one that the JSON names, or not its size."""
         for page in dict.fromkeys(frame.page for frame in self._frames):
-            if used := self._stand_ins.get(page):
+            if used := self._substitutes.get(page):
                 cause = f"its image, {show(page.image)}, was not found, so {show(used)} is used"
                 fix = f"If that is the right picture, write {show(used)} here."
-                yield Problem(cause, fix, self._assets._label(page.file), page.line)
+                yield Problem(cause, fix, self._assets.label(page.file), page.line)
             if page in self._pages and page.size not in (None, actual := self._pages[page].shape[1::-1]):
                 cause = f"the image is {actual[0]} x {actual[1]} pixels, which is not the size given here"
-                fix = "Export the image and the JSON again, together."
-                yield Problem(cause, fix, self._assets._label(page.file), page.line)
+                yield Problem(cause, _EXPORT_BOTH, self._assets.label(page.file), page.line)
 
     def _related_frames(self, path: Path, file: AtlasFile, report: Report) -> Iterator[AtlasFrame]:
         seen, count = {path}, len(file.frames)
@@ -127,7 +125,7 @@ class Atlas:
                 )
             elif other not in seen:
                 seen.add(other)
-                frames = read_atlas_file(other, Report(self._assets._label(other), report.problems)).frames
+                frames = read_atlas_file(other, Report(self._assets.label(other), report.problems)).frames
                 if (count := count + len(frames)) > limits.ATLAS_FRAMES:
                     report.add(name.line, f"the atlas has over {limits.ATLAS_FRAMES:,} frames", "Split it.")
                     return
@@ -141,7 +139,7 @@ class Atlas:
                 break
             if any(not each.tagged and tag.frames.stop > each.counted for each in sprites):
                 cause = f"the tag {show(tag.name)} counts a frame that was left out of the sheet"
-                self._unclear[_normal(tag.name)] = Problem(cause, _EVERY_FRAME, self._label, tag.line)
+                self._ambiguous[_normal(tag.name)] = Problem(cause, _EVERY_FRAME, self._label, tag.line)
             elif sprites:
                 self._add_tag(tag, sprites)
             else:
@@ -162,7 +160,7 @@ class Atlas:
             if len(places) > 1:
                 self.clips.setdefault(name, self._clip(places))
 
-    def _add_tag(self, tag: Tag, sprites: Sequence[Sprite]) -> None:
+    def _add_tag(self, tag: Tag, sprites: Sequence[AsepriteSprite]) -> None:
         """In a sheet of several sprites it is also "sprite/tag", and in a split grid "tag/cell"."""
         name, clips = _normal(tag.name), dict[str, Clip]()
         for sprite in sprites:
@@ -176,20 +174,20 @@ class Atlas:
         if len(clips) > 1:
             what = "sprite" if len(sprites) > 1 else "cell of the grid"
             cause = f"the file does not say which {what} the tag {show(name)} is for"
-            self._unclear[name] = Problem(cause, f"Write {choices} after the #.", self._label, tag.line)
+            self._ambiguous[name] = Problem(cause, f"Write {choices} after the #.", self._label, tag.line)
         else:
             clips[name] = next(iter(clips.values()))
         for each, clip in clips.items():
             if self.clips.setdefault(each, clip) != clip:
                 cause = f"there are several different tags named {show(each)}"
                 fix = f"Name the sprite too, as in {choices}." if sprites[0].title else "Rename all but one."
-                self._unclear[each] = Problem(cause, fix, self._label, tag.line)
+                self._ambiguous[each] = Problem(cause, fix, self._label, tag.line)
 
     def _clip(self, places: Sequence[int], direction: str = "forward", repeat: int = 0) -> Clip:
         durations = [self._frames[place].duration for place in places]
         return make_clip([self._names[place] for place in places], durations, direction, repeat)
 
-    def _read_page(self, page: Page) -> Pixels:
+    def _read_page(self, page: Page) -> Any:
         # Tools write the path on the artist's machine, and people convert images and rename both files.
         stem, dot, _ = (written := page.image.partition("?")[0]).rpartition(".")
         converted = [f"{stem if dot else written}{suffix}" for suffix in IMAGES]
@@ -197,19 +195,17 @@ class Atlas:
         for name in (written, *converted, *own):
             if name.lower().endswith(IMAGES) and (path := self._beside(page.file, name)):
                 if written and name not in (written, *converted):
-                    self._stand_ins[page] = path.name
-                return self._assets._pixels(path)
+                    self._substitutes[page] = path.name
+                return self._assets.contents(path)
         if not written:
-            cause, fix = (
-                f"the atlas names no image, and there is no {show((own or converted)[0])}",
-                "Put it beside this.",
-            )
+            cause = f"the atlas names no image, and there is no {show((own or converted)[0])}"
+            fix = "Put it beside this."
         elif dot and not written.lower().endswith(IMAGES):
             cause = f"its image, {show(written)}, is not a PNG, a JPEG or a WebP"
             fix = f"Convert it to {show(converted[0])}."
         else:
             cause, fix = f"its image, {show(written)}, was not found", "Put it beside this file."
-        raise error(cause, fix, file=self._assets._label(page.file), line=page.line)
+        raise error(cause, fix, file=self._assets.label(page.file), line=page.line)
 
     def _beside(self, file: Path, name: str) -> Path | None:
         """The file that `name` points to from `file`, or else one of that name in the same folder."""
@@ -224,9 +220,8 @@ class Atlas:
                 continue
             # The tool that wrote the name may have run where letter case does not count.
             alike = [other for other in siblings if _normal(other).lower() == _normal(path.name).lower()]
-            if alike and os.path.isfile(
-                found := path.parent / (path.name if path.name in alike else alike[0])
-            ):
+            found = path.parent / (alike[0] if alike and path.name not in alike else path.name)
+            if alike and os.path.isfile(found):
                 return found
         return None
 
@@ -248,14 +243,8 @@ def _unique_names(frames: Sequence[AtlasFrame]) -> list[str]:
 
 
 def _spellings(names: Sequence[str]) -> dict[str, int]:
-    """Later entries win: a name over one without its extension, and that over a number."""
+    """Each frame's index by all its names. A full name wins over a short one, and that over a number."""
     stems = Counter(map(without_extension, names))
-    return (
-        {str(place): place for place in range(len(names))}
-        | {
-            without_extension(name): place
-            for place, name in enumerate(names)
-            if stems[without_extension(name)] == 1
-        }
-        | {name: place for place, name in enumerate(names)}
-    )
+    numbers = {str(place): place for place in range(len(names))}
+    short = {stem: place for place, stem in enumerate(map(without_extension, names)) if stems[stem] == 1}
+    return numbers | short | {name: place for place, name in enumerate(names)}

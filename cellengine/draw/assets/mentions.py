@@ -1,18 +1,17 @@
 """The assets that a game's prefabs name, so that they can be read before they are first drawn."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.prefab.template import Prefab
-from cellengine.draw.assets import Assets
-from cellengine.draw.assets.parts import FONTS
+from cellengine.draw.assets import BaseAssets
 
 FIELDS = (("sprite", "texture"), ("animation", "clip"), ("text", "font"), ("material", "name"))
 
 
-@dataclass(frozen=True)
-class Mention:
+class Mention(NamedTuple):
     """An asset's name, as the value of a cell's field."""
 
     cell: str
@@ -21,23 +20,23 @@ class Mention:
 
 
 def mentions(prefabs: Mapping[str, Prefab]) -> dict[Mention, set[str]]:
-    """Each with the files of the prefabs that have it."""
-    found: dict[tuple[str, str, str], set[str]] = {}
+    """Each asset that the prefabs name, with the files of the prefabs that name it."""
+    found: dict[Mention, set[str]] = {}
     for prefab in prefabs.values():
         for node in prefab.nodes:
             for cell, field in FIELDS:
                 if cell in node and (name := node[cell].get(field)):
-                    found.setdefault((cell, field, name), set()).add(prefab.file)
-    return {Mention(*key): files for key, files in found.items()}
+                    found.setdefault(Mention(cell, field, name), set()).add(prefab.file)
+    return found
 
 
-def failures(assets: Assets, named: Mapping[Mention, object]) -> Iterator[tuple[Mention, Problem]]:
-    """Read them all, the pictures side by side, and give every problem."""
+def failures(assets: BaseAssets, named: Mapping[Mention, object]) -> Iterator[tuple[Mention, Problem]]:
+    """Read all these assets, the pictures in parallel, and yield every problem."""
     pictures: dict[Mention, tuple[str, ...]] = {}
     for mention in named:
         try:
             if mention.cell == "text":
-                assets._parts(assets._find(mention.name, FONTS, "font"))
+                assets.font(mention.name)
             elif mention.cell == "material":
                 assets.material(mention.name)
             else:
@@ -45,12 +44,12 @@ def failures(assets: Assets, named: Mapping[Mention, object]) -> Iterator[tuple[
                 pictures[mention] = (mention.name,) if still else assets.clip(mention.name).frames
         except CellEngineError as failure:
             yield from ((mention, problem) for problem in failure.problems)
-    failed = assets._failures(name for names in pictures.values() for name in names)
+    failed = assets.failures(name for names in pictures.values() for name in names)
     for mention, names in pictures.items():
         yield from ((mention, problem) for name in names for problem in failed.get(name, ()))
 
 
-def preload(assets: Assets, prefabs: Mapping[str, Prefab]) -> None:
+def preload(assets: BaseAssets, prefabs: Mapping[str, Prefab]) -> None:
     """Raises one CellEngineError with all that failed."""
     named = mentions(prefabs)
     problems = [

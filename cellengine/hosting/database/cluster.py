@@ -1,26 +1,27 @@
-"""One game's store, as hosts and tools see it. Every call blocks."""
+"""One game's database, as hosts and tools use it. Every call blocks."""
 
 import os
 import re
 import secrets
 import warnings
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Literal
 
 from cellengine.core.errors import CellEngineWarning, error
-from cellengine.hosting.database import leases, orders
+from cellengine.hosting.database import launches, leases
 from cellengine.hosting.database.backend import DatabaseBackend
 from cellengine.hosting.database.redis_backend import RedisBackend
 from cellengine.hosting.database.sqlite_backend import SqliteBackend
 from cellengine.hosting.database.tables import (
     CHECKPOINTS,
     INSTANCES,
-    ORDERS,
+    LAUNCHES,
     PLAYERS,
     RECORDS,
     SEATS,
-    Order,
+    LaunchRequest,
     check_name,
 )
 from cellengine.hosting.database.tickets import Signer
@@ -31,7 +32,7 @@ _SHORTEST_SECRET = 16
 
 @dataclass(frozen=True)
 class InstanceStatus:
-    """An entry of the directory. `players` counts those on their way in or out too."""
+    """An instance's status. `players` includes those who are arriving or leaving."""
 
     name: str
     address: str
@@ -44,7 +45,7 @@ class InstanceStatus:
 
 
 @dataclass(frozen=True)
-class Whereabouts:
+class PlayerLocation:
     """Where a player is or was last, and their last committed record."""
 
     state: Literal["offline", "playing", "moving"]
@@ -53,17 +54,17 @@ class Whereabouts:
     saved_by: str
 
 
-class Cluster:
-    """Safe for several threads. A call that raises `StoreAway` can be made again."""
+class Cluster(AbstractContextManager["Cluster"]):
+    """A connection to one game's database.
+
+    It is thread-safe, and a call that finds it unavailable can be retried.
+    """
 
     def __init__(self, backend: DatabaseBackend, game: str, secret: bytes | None = None) -> None:
         self.backend, self.game, self.signer = backend, game, Signer(game, secret)
 
     def __repr__(self) -> str:
         return f"<Cluster {self.game!r} at {self.backend.where!r}>"
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -75,31 +76,21 @@ class Cluster:
         tx, found = Transaction(self.backend), []
         for name, row in tx.scan(INSTANCES).items():
             live, players = row.live(tx.now), tx.size(SEATS.of(name))
-            found.append(
-                InstanceStatus(
-                    name,
-                    row.address,
-                    row.epoch,
-                    row.capacity,
-                    players,
-                    row.load,
-                    live,
-                    live and row.accepting,
-                )
-            )
+            held = row.address, row.epoch, row.capacity
+            found.append(InstanceStatus(name, *held, players, row.load, live, live and row.accepting))
         return found
 
-    def locate(self, player: str) -> Whereabouts | None:
+    def locate(self, player: str) -> PlayerLocation | None:
         check_name(player, "a player")
 
-        def locate(tx: Transaction) -> Whereabouts | None:
+        def locate(tx: Transaction) -> PlayerLocation | None:
             row = tx.get(PLAYERS, player)
             if row is None:
                 return None
             owner = tx.peek(INSTANCES, row.home)
             awaited = row.state == "moving" and tx.now < row.expires
             orphaned = not (awaited or (owner and owner.holder and owner.epoch == row.epoch))
-            return Whereabouts(
+            return PlayerLocation(
                 "offline" if orphaned else row.state, row.home, tx.get(RECORDS, player), row.saved_by
             )
 
@@ -113,23 +104,26 @@ class Cluster:
         """Ask that some host run the instance. False if the name is in other use, or is closing."""
         check_name(name, "an instance")
         check_name(kind, "a kind of instance")
-        order = Order(name, kind, settings, secrets.token_hex(16))
-        return transact(self.backend, lambda tx: orders.place(tx, order))
+        launch = LaunchRequest(name, kind, settings, secrets.token_hex(16))
+        return transact(self.backend, lambda tx: launches.place(tx, launch))
 
     def close_instance(self, name: str, *, discard: bool = False) -> None:
         """Ask the instance to close. With `discard`, its checkpoint goes too. Players' records stay."""
         check_name(name, "an instance")
-        transact(self.backend, lambda tx: orders.close(tx, name, discard=discard))
+        transact(self.backend, lambda tx: launches.close(tx, name, discard=discard))
 
-    def orders(self) -> list[Order]:
-        return list(Transaction(self.backend).scan(ORDERS).values())
+    def launches(self) -> list[LaunchRequest]:
+        return list(Transaction(self.backend).scan(LAUNCHES).values())
 
     def claim(
         self, host: str, kinds: Collection[str], running: Collection[str] = (), *, seconds: float = 10.0
-    ) -> Order | None:
-        """An order for this host to run. No other host is given it for `seconds`, nor while it then runs."""
+    ) -> LaunchRequest | None:
+        """Claim a launch request for this host.
+
+        No other host gets it for `seconds`, or while it is running.
+        """
         check_name(host, "a host")
-        return transact(self.backend, lambda tx: orders.claim(tx, host, kinds, running, seconds))
+        return transact(self.backend, lambda tx: launches.claim(tx, host, kinds, running, seconds))
 
     def revoke(self, name: str, address: str | None = None) -> None:
         """End an instance's epoch without waiting for its lease. With `address`, only if it is held there."""
@@ -144,19 +138,19 @@ class Cluster:
 
 
 def open_cluster(
-    where: str | os.PathLike[str], game: str, *, secret: bytes | None = None, upkeep: bool = False
+    where: str | os.PathLike[str], game: str, *, secret: bytes | None = None, maintenance: bool = False
 ) -> Cluster:
     """Connect to a Redis or Valkey URL, or open a SQLite file. `secret` signs the tickets.
 
-    One that is not durable draws a warning. With `upkeep` that is left to the caller, and a call may take
-    minutes, where an instance must hear of an outage at once.
+    It warns if the database is not durable. With `maintenance` that warning is left to the caller, and
+    timeouts are minutes long. A running instance needs short ones, to notice an outage at once.
     """
     if secret is not None and not (isinstance(secret, bytes) and len(secret) >= _SHORTEST_SECRET):
         fix = f"Give at least {_SHORTEST_SECRET} random bytes, as the secret or in CELLENGINE_TICKET_SECRET."
         raise error("the tickets' secret is too weak", fix)
-    backend = connect(where, game, patient=upkeep)
+    backend = connect(where, game, patient=maintenance)
     try:
-        if backend.risk and not upkeep:
+        if backend.risk and not maintenance:
             warnings.warn(backend.risk, CellEngineWarning, stacklevel=2)
         transact(backend, leases.check_format)
     except BaseException:
@@ -166,13 +160,15 @@ def open_cluster(
 
 
 def connect(where: str | os.PathLike[str], game: str, *, patient: bool = False) -> DatabaseBackend:
-    """It stores nothing for the game."""
+    """Open the back end, without writing anything for the game."""
     check_name(game, "a game")
     if not (text := os.fspath(where)):
-        raise error("the cluster has no store", "Name a file, or a URL such as redis://HOST.")
+        raise error("the cluster has no database", "Name a file, or a URL such as redis://HOST.")
     return RedisBackend(text, game, patient=patient) if is_url(text) else SqliteBackend(text, game)
 
 
 def is_url(where: str) -> bool:
-    """A mistyped URL must not become a file with a password in its name. A letter and a colon is a drive."""
+    """Whether this looks like a URL, even a mistyped one, which must not become a file name
+    with a password.
+    """
     return "://" in where or bool(re.match(r"\w{2,}:", where))

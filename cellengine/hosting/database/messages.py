@@ -1,11 +1,11 @@
-"""Ordered, bounded messages between instances, and the rest of what an instance looks for in the store."""
+"""Ordered, bounded messages between instances, and the other notices that an instance polls for."""
 
 from dataclasses import dataclass
 
 from cellengine.hosting.database import leases
 from cellengine.hosting.database.events import Message, Reason, Undelivered
 from cellengine.hosting.database.leases import Lease
-from cellengine.hosting.database.tables import EVICTIONS, INSTANCES, ORDERS, inbox
+from cellengine.hosting.database.tables import EVICTIONS, INSTANCES, LAUNCHES, inbox
 from cellengine.hosting.database.transaction import Transaction
 
 MOST_WAITING = 1024
@@ -14,7 +14,7 @@ BATCH = 64
 
 
 @dataclass(frozen=True)
-class Letter:
+class OutgoingMessage:
     number: int
     target: str
     payload: bytes
@@ -27,24 +27,24 @@ class Incoming:
     messages: dict[str, Message]  # By id, oldest first.
 
 
-def send(tx: Transaction, lease: Lease, letter: Letter) -> Undelivered | None:
-    """Append the letter, unless its number shows that this has been done."""
-    here, queue = leases.held(tx, lease), inbox(letter.target)
-    if here.sent >= letter.number:
+def send(tx: Transaction, lease: Lease, message: OutgoingMessage) -> Undelivered | None:
+    """Append a message to its target's inbox, unless its number shows that this was already done."""
+    here, queue = leases.held(tx, lease), inbox(message.target)
+    if here.sent >= message.number:
         return None
-    if not (tx.peek(INSTANCES, letter.target) or tx.peek(ORDERS, letter.target)):
-        return Undelivered(letter.target, letter.payload, Reason.UNKNOWN)
+    if not (tx.peek(INSTANCES, message.target) or tx.peek(LAUNCHES, message.target)):
+        return Undelivered(message.target, message.payload, Reason.UNKNOWN)
     if tx.backend.queue_size(queue) >= MOST_WAITING:
-        return Undelivered(letter.target, letter.payload, Reason.FULL)
+        return Undelivered(message.target, message.payload, Reason.FULL)
     tx.change.queue_limits[queue] = MOST_WAITING - 1
-    tx.change.appends.append((queue, lease.name.encode() + b"\0" + letter.payload))
-    here.sent = letter.number
+    tx.change.appends.append((queue, lease.name.encode() + b"\0" + message.payload))
+    here.sent = message.number
     leases.stamp(tx, lease, here)
     return None
 
 
 def receive(tx: Transaction, lease: Lease, *, with_messages: bool) -> Incoming:
-    """Messages stay in the inbox until they are acknowledged."""
+    """Read this instance's notices. Messages stay in the inbox until they are acknowledged."""
     here, messages = leases.held(tx, lease), {}
     for number, entry in tx.backend.entries(inbox(lease.name), BATCH) if with_messages else ():
         sender, _, payload = entry.partition(b"\0")

@@ -1,4 +1,4 @@
-"""The embedded store: one SQLite file, shared by the threads and processes of one machine."""
+"""The embedded back end: one SQLite file, shared by the threads and processes of one machine."""
 
 import os
 import sqlite3
@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from cellengine.core.errors import error
-from cellengine.hosting.database.backend import GuardedWrite, Key, away
+from cellengine.hosting.database.backend import GuardedWrite, Key, unavailable
 
 UNUSABLE = "If it is the game's database, move it and its -wal file away, and run cellengine store restore."
 _BUSY_SECONDS = 5.0
@@ -67,7 +67,7 @@ class SqliteBackend:
                 return
             except sqlite3.OperationalError as failure:
                 if time.perf_counter() > deadline:
-                    raise away(self.where, failure) from None
+                    raise unavailable(self.where, failure) from None
                 time.sleep(0.01)
 
     @contextmanager
@@ -78,7 +78,7 @@ class SqliteBackend:
                     self._db.execute(f"BEGIN {mode}")
                     yield
             except sqlite3.OperationalError as failure:
-                raise away(self.where, failure) from None
+                raise unavailable(self.where, failure) from None
             except sqlite3.DatabaseError as failure:
                 raise error(
                     f"the cluster's file cannot be used: {failure}", UNUSABLE, file=self.where
@@ -164,7 +164,7 @@ class SqliteBackend:
         self._game = name
 
     def games(self) -> list[str]:
-        """Those that have a world or a player in this file."""
+        """The games that have a world or a player in this file."""
         return self._column("SELECT DISTINCT game FROM rows WHERE tbl IN ('checkpoints', 'players')")
 
     def close(self) -> None:
@@ -173,7 +173,7 @@ class SqliteBackend:
 
 
 def is_cluster_file(path: Path) -> bool:
-    """False if it is missing, empty or another program's database. A damaged one is named on opening."""
+    """False if the file is missing, empty or another program's. True if damaged, so that opening says so."""
     if not path.is_file():
         return False
     try:

@@ -24,7 +24,7 @@ class InstanceRow:
     load: float = 0.0
     draining: bool = False
     closing: Literal["", "keep", "discard"] = ""
-    # Every write of the holder raises this, which voids any earlier write of its that is still on its way.
+    # Every write by the holder increments this, which voids any earlier write still in flight.
     serial: int = 0
     saved: int = 0
     sent: int = 0
@@ -54,13 +54,13 @@ class PlayerRow:
 
 @dataclass
 class SeatRow:
-    """A place within an instance's capacity. One that is kept for an arrival expires with the ticket."""
+    """A seat within an instance's capacity. One that is reserved for an arrival expires with the ticket."""
 
     expires: float | None = None
 
 
 @dataclass
-class Spent:
+class UsedTicket:
     """A watch ticket that has been used."""
 
     session: str
@@ -69,7 +69,7 @@ class Spent:
 
 @dataclass
 class Receipt:
-    """The outcome of an instance's last save, for when the reply is lost."""
+    """The outcome of an instance's last save, kept in case the reply is lost."""
 
     addresses: dict[str, str]
     refusals: dict[str, str]
@@ -77,7 +77,7 @@ class Receipt:
 
 
 @dataclass(frozen=True)
-class Order:
+class LaunchRequest:
     """A request that some host run an instance."""
 
     name: str
@@ -92,14 +92,14 @@ META = DatabaseTable("meta", bytes)  # format, epoch (the last given to any inst
 INSTANCES = DatabaseTable("instances", InstanceRow)
 CHECKPOINTS = DatabaseTable("checkpoints", bytes)
 RECEIPTS = DatabaseTable("receipts", Receipt)
-ORDERS = DatabaseTable("orders", Order)
-OPENERS = DatabaseTable("openers", bytes)  # For an order: its player, a zero byte and their address.
+LAUNCHES = DatabaseTable("orders", LaunchRequest)
+OPENERS = DatabaseTable("openers", bytes)  # Who asked for each launch: player, zero byte, address.
 PLAYERS = DatabaseTable("players", PlayerRow)
 RECORDS = DatabaseTable("records", bytes)
 # One of each for every instance:
 SEATS = DatabaseTable("seats", SeatRow)
 EVICTIONS = DatabaseTable("evictions", bytes)  # The session of each player whom a newer login wants.
-SPENT = DatabaseTable("spent", Spent)
+USED_TICKETS = DatabaseTable("spent", UsedTicket)
 
 
 def inbox(instance: str) -> str:

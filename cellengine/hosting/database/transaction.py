@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import orjson
 
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.hosting.database.backend import DatabaseBackend, GuardedWrite, Key, away
+from cellengine.hosting.database.backend import DatabaseBackend, GuardedWrite, Key, unavailable
 
 T = TypeVar("T")
 _ATTEMPTS = 64
@@ -39,12 +39,15 @@ class DatabaseTable(Generic[T]):
         except (ValueError, TypeError):
             raise error(
                 f"the cluster's entry {show(name)} in {show(self.name)} is damaged",
-                "Restore the store from a backup.",
+                "Restore the database from a backup.",
             ) from None
 
 
 class Transaction:
-    """Reads see this transaction's own writes. `get` guards what it read, and `peek` and `scan` do not."""
+    """One attempt at a change.
+
+    Reads see its own writes. `get` guards what it reads; `peek` and `scan` do not.
+    """
 
     def __init__(self, backend: DatabaseBackend) -> None:
         self.backend, self.change = backend, GuardedWrite()
@@ -54,7 +57,7 @@ class Transaction:
 
     @property
     def now(self) -> float:
-        """The store's time at the first read."""
+        """The database's time at the first read."""
         if self._now is None:
             self._now = self.backend.read([])[0]
         return self._now
@@ -131,7 +134,7 @@ def transact(backend: DatabaseBackend, body: Callable[[Transaction], T]) -> T:
         if transaction.commit():
             break
         if attempt == _ATTEMPTS:
-            raise away(backend.where, "too many writers are contending")
+            raise unavailable(backend.where, "too many writers are contending")
         if attempt > 2:
             time.sleep(_jitter.uniform(0, attempt / 1000))
     return result

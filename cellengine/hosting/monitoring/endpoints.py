@@ -1,4 +1,4 @@
-"""The monitor's HTTP server: three read-only routes, on threads of their own."""
+"""The monitor's HTTP server: three read-only routes, served on their own threads."""
 
 import contextlib
 import socket
@@ -10,16 +10,18 @@ from typing import Any, Protocol
 
 from prometheus_client.exposition import choose_encoder
 
-from cellengine.core.errors import error, printable, show
-from cellengine.hosting.monitoring.meter import Reading
+from cellengine.core.errors import error, printable
+from cellengine.hosting.monitoring.meter import InstanceStats
 from cellengine.hosting.monitoring.metrics import new_registry
+from cellengine.net.transport.keys import address_at
+from cellengine.net.transport.sockets import listen_on
 
 _MOST_CONNECTIONS = 32
 _TEXT = "text/plain; charset=utf-8"
 
 
 class Monitored(Protocol):
-    def readings(self) -> list[Reading]: ...
+    def readings(self) -> list[InstanceStats]: ...
     def why_unhealthy(self) -> list[str]: ...
     def why_unready(self) -> list[str]: ...
 
@@ -31,12 +33,13 @@ class Endpoints(socketserver.ThreadingTCPServer):
     request_queue_size = _MOST_CONNECTIONS
 
     def __init__(self, host: str, port: int, watched: Monitored) -> None:
-        listening = _listen(host, port)
+        if not host:
+            raise error("the monitor has no host", 'Give "127.0.0.1", or "0.0.0.0" for every network.')
+        listening = listen_on(host, port, "Choose another --monitor-host or --monitor-port.", "the monitor ")
         super().__init__(listening.getsockname(), _RequestHandler, bind_and_activate=False)
         self.socket.close()
         self.socket, self.watched, self.registry = listening, watched, new_registry(watched.readings)
-        name = f"[{host}]" if ":" in host else host
-        self.url = f"http://{name}:{listening.getsockname()[1]}"
+        self.url = f"http://{address_at(host, listening.getsockname()[1])}"
         self._open: list[socket.socket] = []
         threading.Thread(
             target=self.serve_forever, args=[0.1], name="cellengine monitor", daemon=True
@@ -49,7 +52,7 @@ class Endpoints(socketserver.ThreadingTCPServer):
             _hang_up(connection)
 
     def process_request(self, request: Any, client_address: Any) -> None:
-        # The oldest gives way. Turning away the newest would let idle connections fail a liveness probe.
+        # Drop the oldest connection. Refusing the newest would let idle ones fail a liveness probe.
         self._open = [each for each in self._open if each.fileno() >= 0]
         if len(self._open) >= _MOST_CONNECTIONS:
             _hang_up(self._open.pop(0))
@@ -63,7 +66,7 @@ class _RequestHandler(BaseHTTPRequestHandler):
     error_content_type, error_message_format = _TEXT, "%(code)d\n"
 
     def handle(self) -> None:
-        # A scraper that hangs up is no news.
+        # A scraper that hangs up is not worth logging.
         with contextlib.suppress(OSError):
             super().handle()
 
@@ -99,23 +102,9 @@ class _RequestHandler(BaseHTTPRequestHandler):
         return "cellengine"
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Probes come every few seconds, and would drown the log."""
+        """Log nothing: probes come every few seconds, and would drown the log."""
 
 
 def _hang_up(connection: socket.socket) -> None:
     with contextlib.suppress(OSError):
         connection.shutdown(socket.SHUT_RDWR)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    # To the system an empty host means every network.
-    if not host:
-        raise error("the monitor has no host", 'Give "127.0.0.1", or "0.0.0.0" for every network.')
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError, UnicodeError, TypeError) as failure:
-        why = getattr(failure, "strerror", None) or failure
-        raise error(
-            f"the monitor cannot listen at {show(host)}, port {port}: {why}",
-            "Choose another --monitor-host or --monitor-port.",
-        ) from None

@@ -1,10 +1,11 @@
-"""A host's health and readiness, judged from the latest reading of each of its instances."""
+"""A host's health and readiness, judged from the latest statistics of each of its instances."""
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
-from cellengine.hosting.monitoring.meter import Reading
+from cellengine.hosting.monitoring.meter import InstanceStats
 
 if TYPE_CHECKING:
     from cellengine.hosting.monitoring.endpoints import Endpoints
@@ -13,7 +14,7 @@ _UNREADY_AFTER_SECONDS = 5.0
 _UNHEALTHY_AFTER_SECONDS = 30.0
 
 
-class Monitor:
+class Monitor(AbstractContextManager["Monitor"]):
     """Serves /healthz, /readyz and /metrics at `url`, unless `port` is None.
 
     Any thread or signal handler may call it. It takes no lock: each change is one operation on a dict or a
@@ -24,7 +25,7 @@ class Monitor:
         self, host: str = "127.0.0.1", port: int | None = None, clock: Callable[[], float] = time.perf_counter
     ) -> None:
         self._clock = clock
-        self._latest: dict[str, tuple[float, Reading]] = {}
+        self._latest: dict[str, tuple[float, InstanceStats]] = {}
         self._expected: set[str] = set()
         self._started = self._draining = False
         self._endpoints: Endpoints | None = None
@@ -38,9 +39,6 @@ class Monitor:
     def __repr__(self) -> str:
         return f"<Monitor of {len(self._latest)} instances at {self.url or 'no address'}>"
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
@@ -50,14 +48,14 @@ class Monitor:
             self._endpoints = None
 
     def expect(self, *names: str) -> None:
-        """The host is ready only after this call, and while these instances run.
+        """Declare the instances that must be running for the host to be ready. It is unready until this call.
 
-        Leave out those that are opened on demand, or the host would turn unready for each of them.
+        Leave out on-demand instances, or the host would turn unready while each of them opens.
         """
         self._expected.update(names)
         self._started = True
 
-    def publish(self, reading: Reading) -> None:
+    def publish(self, reading: InstanceStats) -> None:
         self._latest[reading.name] = self._clock(), reading
 
     def forget(self, name: str) -> None:
@@ -67,11 +65,14 @@ class Monitor:
     def drain(self) -> None:
         self._draining = True
 
-    def readings(self) -> list[Reading]:
+    def readings(self) -> list[InstanceStats]:
         return [reading for _, reading in self._latest.copy().values()]
 
     def why_unhealthy(self) -> list[str]:
-        """Only what a restart would cure. One during an outage of the store would lose unsaved play."""
+        """The problems that a restart would cure.
+
+        A database outage is not one: restarting would lose play.
+        """
         now = self._clock()
         return [
             _silent(name, now - heard)
@@ -94,8 +95,8 @@ class Monitor:
             return f"{name} has failed"
         if (silence := self._clock() - heard) > _UNREADY_AFTER_SECONDS:
             return _silent(name, silence)
-        if not reading.store_up:
-            return f"{name} cannot reach the store"
+        if not reading.database_up:
+            return f"{name} cannot reach the database"
         if reading.state == "waiting":
             return f"{name} is waiting for its lease"
         return f"{name} is draining" if reading.state == "draining" else None

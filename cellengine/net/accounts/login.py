@@ -1,57 +1,37 @@
-"""Runs a game's authentication hook away from the tick."""
+"""Runs a game's login hook outside the tick's thread."""
 
 import asyncio
 import inspect
-import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
+from cellengine.addons.networking.login_hook import find_login_hook
 from cellengine.addons.networking.session_options import Limits, SessionOptions
-from cellengine.core.errors import CellEngineError, Problem, show, suggest
-from cellengine.core.game.code import failure_of, import_module, register_modules
+from cellengine.core.errors import error, show
 from cellengine.net.accounts.claims import NOT_CHALLENGED, Steps
-from cellengine.net.accounts.throttle import Guesses
+from cellengine.net.accounts.throttle import GuessThrottle
 from cellengine.net.log import log
 from cellengine.net.protocol.messages import Hello, RefusedError
-from cellengine.net.transport.background import Background
 from cellengine.net.transport.link import ServedLink
-
-if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
+from cellengine.net.transport.loop_thread import LoopThread
+from cellengine.standard.api import Game
 
 Hook = Callable[[str, str], bool | Awaitable[bool]]
 
 
-def find_hook(game: "Game", options: SessionOptions) -> Hook | None:
-    """The function that `net.authenticate` names. Raises CellEngineError if it is not there."""
-    if options.authenticate is None:
-        return None
-    folder, (path, _, name) = game.folder / "systems", options.authenticate.rpartition(".")
-    modules = register_modules(folder)
-    if (found := next((each for each in modules if each.partition(".")[2] == path), None)) is None:
-        cause = f"{show(options.authenticate)} names no file in systems/"
-        raise CellEngineError(
-            options.problem("authenticate", cause, "For check in systems/login.py, write login.check.")
-        )
-    # The copy that the game's systems came from, if there are any, so that they share the module's state.
-    packages = (definition.system.__module__.partition(".")[0] for definition, _ in game.definitions)
-    loaded = (sys.modules.get(f"{package}.{path}") for package in packages if package != "cellengine")
-    module = next(filter(None, loaded), None) or import_module(found, modules, folder)
-    if isinstance(module, Problem):
-        raise failure_of([module])
-    hook: Hook | None = getattr(module, name, None)
-    if not callable(hook):
-        fix = suggest(
-            name, (key for key, each in vars(module).items() if inspect.isfunction(each)), "functions"
-        )
-        raise CellEngineError(options.problem("authenticate", f"{path} has no function {show(name)}", fix))
-    return hook
+def find_hook(game: Game, options: SessionOptions, given: Hook | None = None) -> Hook | None:
+    """The login hook: `given`, or else the function that `net.authenticate` names, or None.
+
+    Raises CellEngineError if it is missing or is not a function.
+    """
+    if given is not None and not callable(given):
+        raise error(f"{show(given)} is not a function", "Pass one that takes a name and credentials.")
+    return find_login_hook(game, options) if given is None else given
 
 
-class Attempt:
-    """Only a hook that returns True before the deadline lets anybody in."""
+class HookCall:
+    """One call of the hook. It passes only if the hook returns True before the deadline."""
 
     def __init__(self, seconds: float) -> None:
         self.deadline = time.perf_counter() + seconds
@@ -63,14 +43,17 @@ class Attempt:
         return self.answered.is_set() or time.perf_counter() >= self.deadline
 
 
-class Logins:
-    """Each call has a thread, as one that hangs cannot be ended. Coroutines all run on one loop."""
+class HookLogins:
+    """Checks logins with the game's hook.
 
-    def __init__(self, hook: Hook, limits: Limits, guesses: Guesses) -> None:
+    Each call gets its own thread, because one that hangs cannot be stopped. Coroutines share one event loop.
+    """
+
+    def __init__(self, hook: Hook, limits: Limits, guesses: GuessThrottle) -> None:
         self._hook, self._seconds, self._guesses = hook, limits.login_seconds, guesses
         self._room = threading.Semaphore(limits.waiting)
         self._lock = threading.Lock()
-        self._background: Background | None = None
+        self._io: LoopThread | None = None
 
     def check(self, link: ServedLink, hello: Hello) -> Steps[None]:
         """Raises RefusedError unless the hook lets the player in."""
@@ -87,11 +70,11 @@ class Logins:
         if guess:
             self._guesses.forgive(hello.name, link.remote.network)
 
-    def _start(self, name: str, credentials: str) -> Attempt | None:
-        """None if too many calls have yet to return, or the system has no thread to spare."""
+    def _start(self, name: str, credentials: str) -> HookCall | None:
+        """Start a call. Returns None if too many are unfinished, or if no thread can be started."""
         if not self._room.acquire(blocking=False):
             return None
-        attempt = Attempt(self._seconds)
+        attempt = HookCall(self._seconds)
         try:
             threading.Thread(
                 target=self._run, args=(attempt, name, credentials), name="cellengine login", daemon=True
@@ -103,16 +86,16 @@ class Logins:
 
     def close(self) -> None:
         with self._lock:
-            if self._background is not None:
-                self._background.close()
+            if self._io is not None:
+                self._io.close()
 
-    def _run(self, attempt: Attempt, name: str, credentials: str) -> None:
+    def _run(self, attempt: HookCall, name: str, credentials: str) -> None:
         try:
             answer: object = self._hook(name, credentials)
             if inspect.isawaitable(answer):
                 with self._lock:
-                    self._background = self._background or Background("cellengine logins")
-                answer = self._background.submit(self._await(answer)).result(self._seconds)
+                    self._io = self._io or LoopThread("cellengine logins")
+                answer = self._io.submit(self._await(answer)).result(self._seconds)
             if not isinstance(answer, bool):
                 log.error(
                     "The login hook returned a %s, and only True lets a player in.", type(answer).__name__
@@ -129,5 +112,5 @@ class Logins:
             async with asyncio.timeout(self._seconds):
                 return await answer
         except SystemExit as failure:
-            # It would end the loop, and every later login with it.
+            # SystemExit would stop the event loop, and with it every later login.
             raise RuntimeError("the hook called sys.exit()") from failure

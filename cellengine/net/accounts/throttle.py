@@ -1,42 +1,28 @@
-"""Slows what one address does too often: logging in, claiming names and guessing passwords."""
+"""Rate limits by address for logging in, claiming names and guessing passwords."""
 
 import math
 import time
-from collections import OrderedDict, deque
-from collections.abc import Generator, Hashable
+from collections import deque
+from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import lru_cache
 
-from cellengine.net.transport.link import Allowance
+from cellengine.net.transport.link import TokenBucket
 
-T = TypeVar("T")
 _MOST_KEPT = 65_536
 _FREE_FOR_A_NAME, _FREE_FOR_AN_ADDRESS = 3, 20
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5.0
 _FADE_SECONDS, _MOST_COUNTED = 60.0, 30
 
 
-def _recent(table: OrderedDict[Hashable, T], key: Hashable, new: T) -> T:
-    """The entry of a table that keeps only those used last."""
-    found = table.setdefault(key, new)
-    table.move_to_end(key)
-    if len(table) > _MOST_KEPT:
-        table.popitem(last=False)
-    return found
-
-
-class Allowances:
+class RateLimiter:
     """A token bucket for each address. The empty address has no limit."""
 
     def __init__(self, rate: float, burst: float) -> None:
-        self._rate, self._burst = rate, burst
-        self._buckets: OrderedDict[Hashable, Allowance] = OrderedDict()
+        self._bucket = lru_cache(_MOST_KEPT)(lambda address: TokenBucket(rate, time.perf_counter(), burst))
 
     def spend(self, address: str) -> bool:
-        now = time.perf_counter()
-        return not address or _recent(self._buckets, address, Allowance(self._rate, now, self._burst)).spend(
-            now
-        )
+        return not address or self._bucket(address).spend(time.perf_counter())
 
 
 @dataclass
@@ -47,7 +33,7 @@ class _FailureCount:
     line: deque[object] = field(default_factory=deque)
 
     def count(self, more: int = 0) -> int:
-        """Wrong guesses fade, or the typing mistakes at a busy address would add up for ever."""
+        """Add `more` failures and return the count. It decays, so typos at a busy address do not add up."""
         now = time.perf_counter()
         faded = self.wrong - (now - self.counted_at) / _FADE_SECONDS
         self.wrong, self.counted_at = min(max(max(faded, 0) + more, 0), _MOST_COUNTED), now
@@ -67,18 +53,18 @@ class _FailureCount:
         return 0 if over < 0 else min(_FIRST_PAUSE * 2.0**over, _LONGEST_PAUSE)
 
 
-class Guesses:
-    """After a few wrong guesses, further ones wait their turn, with a pause that doubles up to a limit.
+class GuessThrottle:
+    """Slows password guessing. After a few failures, guesses queue up, with a delay that doubles to a limit.
 
-    An address that keeps failing at a name waits with all others that do, and one that fails at many names
-    waits behind itself. Nobody else waits and nothing is locked, so a stranger cannot keep the owner out.
+    All addresses that keep failing at one name share a queue, and an address that fails at many names has its
+    own. Nobody else waits and no account is locked, so a stranger cannot keep the owner out.
     """
 
     def __init__(self) -> None:
-        self._tallies: OrderedDict[Hashable, _FailureCount] = OrderedDict()
+        self._count = lru_cache(_MOST_KEPT)(lambda name, address: _FailureCount())
 
     def wait(self, name: str, address: str) -> Generator[None, None, None]:
-        """Yield until a guess may be tried. It counts as wrong from then on, unless it is forgiven."""
+        """Yield until a guess may be tried. It then counts as a failure, unless `forgive` is called."""
         pair, of_name, of_address = self._of(name, address)
         if of_address.count() >= _FREE_FOR_AN_ADDRESS:
             yield from of_address.turn(_FREE_FOR_AN_ADDRESS)
@@ -88,11 +74,10 @@ class Guesses:
             each.count(1)
 
     def forgive(self, name: str, address: str) -> None:
-        """Only this guess: a right password must not wipe out another's wrong ones."""
+        """Take back one failure only, so that a correct password does not erase an attacker's failures."""
         for each in self._of(name, address):
             each.count(-1)
             each.tried_at = -math.inf
 
     def _of(self, name: str, address: str) -> list[_FailureCount]:
-        keys = (name, address), (name, None), (None, address)
-        return [_recent(self._tallies, key, _FailureCount()) for key in keys]
+        return [self._count(name, address), self._count(name, None), self._count(None, address)]

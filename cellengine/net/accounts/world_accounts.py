@@ -1,4 +1,4 @@
-"""The accounts of a `Server` that has no database. They are in a resource, and so in the world's saves."""
+"""Accounts for a `Server` without a database. They are kept in a resource, and so in the world's saves."""
 
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cellengine.core.world.world import World
-from cellengine.net.accounts.account import Account, Standing, spellings
+from cellengine.net.accounts.account import Account, NameStatus, spellings
+from cellengine.standard.api import World
 
 T = TypeVar("T")
 
@@ -22,7 +22,10 @@ def set_accounts(world: World, accounts: Mapping[str, Account]) -> None:
 
 
 class WorldAccounts:
-    """An `AccountStore`. Game code may delete an entry of the resource, which frees that name."""
+    """An `AccountDatabase` in the `net_accounts` resource.
+
+    Game code can free a name by deleting its entry.
+    """
 
     def __init__(self, world: World) -> None:
         self._world, self._records = world, world.query("net_record")
@@ -30,11 +33,11 @@ class WorldAccounts:
         self._before: dict[str, Account] = {}
         self._index(accounts_in(world))
 
-    def find(self, name: str) -> Future[Standing | None]:
-        return _done(self._standing(name))
+    def find(self, name: str) -> Future[NameStatus | None]:
+        return _done(self._status(name))
 
-    def put(self, name: str, found: Standing, account: Account) -> Future[bool | None]:
-        if unchanged := self._standing(name) == found:
+    def put(self, name: str, found: NameStatus, account: Account) -> Future[bool | None]:
+        if unchanged := self._status(name) == found:
             resource = self._world.resource("net_accounts")
             if not isinstance(resource.names, dict):
                 resource.names = {}
@@ -46,18 +49,20 @@ class WorldAccounts:
         self._before = accounts_in(self._world)
 
     def replaced(self) -> None:
-        """A world that goes back to before a claim does not free the name."""
+        """Keep the accounts from before a restore, so that rewinding the world does not free names."""
         accounts, self._before = accounts_in(self._world) | self._before, {}
         set_accounts(self._world, accounts)
         self._index(accounts)
 
-    def _standing(self, name: str) -> Standing:
+    def _status(self, name: str) -> NameStatus:
         entries = _entries(self._world)
         if name in entries:
-            return Standing(_account(entries[name]))
+            return NameStatus(_account(entries[name]))
         others = (self._spelt.get(each) for each in spellings(name))
         stored = len(self._records) > 0 and bool(np.any(self._records.net_record.name == name))
-        return Standing(None, stored, min((each for each in others if each and each in entries), default=""))
+        return NameStatus(
+            None, stored, min((each for each in others if each and each in entries), default="")
+        )
 
     def _index(self, accounts: Mapping[str, Account]) -> None:
         self._spelt |= {spelling: name for name in accounts for spelling in spellings(name)}
@@ -69,7 +74,7 @@ def _entries(world: World) -> dict[str, Any]:
 
 
 def _account(entry: Any) -> Account:
-    """A damaged entry keeps its name taken, and lets nobody in."""
+    """Read an entry. A damaged one keeps its name taken, and lets nobody in."""
     given = entry if isinstance(entry, dict) else {}
     return Account(*(str(given.get(each.name, "")) for each in fields(Account)))
 

@@ -1,40 +1,41 @@
-"""A loop for a client, whose time is the server's."""
+"""The game loop of a client, which follows its server's clock."""
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Protocol
 
 from cellengine.app.loop.loop import Loop
 from cellengine.app.loop.timestep import MAX_FRAME, Timestep
 from cellengine.core.errors import CellEngineError, from_game_code
 from cellengine.draw.renderer import Renderer
+from cellengine.net.client.connector import Connector
 from cellengine.net.transport.link import LOST
 from cellengine.net.travel.handshake import Handshake
 
-if TYPE_CHECKING:
-    from cellengine.net.client.client import Client
-
 _RETRY_SECONDS = 1.0
 _RESUME_SECONDS, _LOGIN_SECONDS = 3.0, 25.0
-"""For one try. A login may have to wait for a dead instance's lease to end."""
+"""The timeouts of one attempt. A login may have to wait for a dead instance's lease to expire."""
 _PATIENCE = 60.0
-"""Seconds for which a player whose instance has died is logged in again."""
+"""For how many seconds the client keeps trying to log in after its instance has died."""
 _FINAL = ("version", "schema", "name", "login")
-"""Refusals that another try would not change."""
-
-
-class Stepped(Protocol):
-    def step(self) -> None: ...
+"""Refusals that a retry would not change."""
 
 
 class ClientLoop(Loop):
-    """It cannot be paused or hurried. It also steps a `server` in this process, at `server_rate`."""
+    """A loop that cannot be paused or sped up. It can also step an in-process server, at `server_rate`."""
 
-    def __init__(self, client: "Client", server: Stepped | None = None, server_rate: float = 0) -> None:
-        super().__init__(client.world)
-        self._client, self._server = client, server
-        self._timestep = Timestep(server_rate or client.world.game.tick_rate, MAX_FRAME)
-        self._tick = client.step
+    networked = True
+
+    def __init__(
+        self,
+        connector: Connector,
+        step: Callable[[], None],
+        step_server: Callable[[], None] | None,
+        server_rate: float,
+    ) -> None:
+        self._connector, self._session = connector, connector.session
+        super().__init__(self._session.world)
+        self._step_client, self._step_server = step, step_server
+        self.timestep = Timestep(server_rate or self.world.game.tick_rate, MAX_FRAME)
         self._lost_at: float | None = None
         self._retry_at = 0.0
         self._handshake: Handshake | None = None
@@ -42,53 +43,44 @@ class ClientLoop(Loop):
 
     @property
     def alpha(self) -> float:
-        if self._server is None:
-            return self._client.alpha
-        # A server in this process keeps time in whole steps, of which the client's tick may take several.
-        share = self.world.game.tick_rate / self._timestep._tick_rate
+        if self._step_server is None:
+            return self._session.replica.alpha
+        # An in-process server's clock moves in whole steps, and one client tick may span several.
+        share = self.world.game.tick_rate / self.timestep.tick_rate
         if share == 1:
-            return self._timestep.fraction
-        return min(self._client.alpha + share * self._timestep.fraction, 1.0)
+            return self.timestep.fraction
+        return min(self._session.replica.alpha + share * self.timestep.fraction, 1.0)
 
-    def _advance(self, seconds: float, may_go_on: Callable[[], bool]) -> int:
+    def run_due_ticks(self, seconds: float, may_go_on: Callable[[], bool]) -> None:
         self.paused, self.time_scale = False, 1
-        self._meter.frames.append(seconds)
-        for tool in self._tools:
-            tool.frame()
-        before = self.ticks_run
-        if self._server is None:
+        if self._step_server is None:
             self.step()
         else:
-            for _ in range(self._timestep.add(seconds, 1)):
+            for _ in range(self.timestep.add(seconds, 1)):
                 if may_go_on():
-                    self._server.step()
+                    self._step_server()
                     self.step()
         self._keep_connected()
-        return self.ticks_run - before
 
-    def step(self) -> None:
+    def run_ticks(self) -> int:
         """Run the ticks that the client's clock says are due, which may be none."""
-        replica, heard = self._client._replica, self._client.server_tick
+        replica, heard = self._session.replica, self._session.home.tick
         before = replica.ticks_run
-        self._begin_tick()
+        self._step_client()
         # The first packet sets the clock, and the ticks that it skips were not played.
-        if self._attempt(self._tick) and heard and replica.ticks_run > before:
-            self.ticks_run += replica.ticks_run - before - 1
-            # The world is not a client's to save, load or hurry.
-            self._requests[:] = [each for each in self._requests if each.action == "quit"]
-            self._end_tick()
+        return replica.ticks_run - before if heard else 0
 
-    def _pace(self, ticks: int | None = None, window: Renderer | None = None) -> None:
+    def run_in_real_time(self, ticks: int | None = None, window: Renderer | None = None) -> None:
         try:
-            super()._pace(ticks, window)
+            super().run_in_real_time(ticks, window)
         finally:
             if self._handshake is not None:
                 self._handshake.cancel()
             self._handshake = None
 
     def _keep_connected(self) -> None:
-        """No try holds up a frame."""
-        if self._client.connected:
+        """Reconnect if the connection has ended, without blocking the frame."""
+        if self._session.reason is None:
             self._lost_at, self._token_void = None, False
             return
         now = time.perf_counter()
@@ -106,18 +98,18 @@ class ClientLoop(Loop):
             self._retry_at = now + _RETRY_SECONDS
 
     def _next_try(self, waited: float) -> Handshake | None:
-        """In a game with instances, tries at the old place and new logins take turns."""
-        client = self._client
-        grace, code = client._schema.options.limits.reconnect_seconds, client._journey.code
-        may_resume = client.reason == LOST and waited < grace and not self._token_void
-        died = client.reason == LOST or code == "unavailable"
+        """Start the next attempt, or stop the loop. With instances, resuming and logging in alternate."""
+        session = self._session
+        grace, code = self._connector.schema.options.limits.reconnect_seconds, session.code
+        may_resume = session.reason == LOST and waited < grace and not self._token_void
+        died = session.reason == LOST or code == "unavailable"
         patience = _PATIENCE if died else grace if code == "closed" else 0
-        may_log_in = client.instance is not None and waited < patience
+        may_log_in = session.seat.instance != "" and waited < patience
         self._resuming = may_resume and not (may_log_in and self._resuming)
         if self._resuming:
-            return client._resuming(_RESUME_SECONDS)
+            return self._connector.resume(_RESUME_SECONDS)
         if may_log_in:
-            return client._logging_in(_LOGIN_SECONDS)
+            return self._connector.log_in(_LOGIN_SECONDS)
         self.stop()
         return None
 
@@ -126,5 +118,5 @@ class ClientLoop(Loop):
         self._token_void |= handshake.code == "token"
         if handshake.code in _FINAL:
             self.stop()
-        self._client._journey.settle(handshake)
+        self._session.settle(handshake)
         self._resuming = False

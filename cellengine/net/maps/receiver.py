@@ -6,17 +6,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cellengine.addons.tilemap.chunks import Numbering, count_chunks, write_chunk
-from cellengine.addons.tilemap.tiled.model import CHUNK
-from cellengine.addons.tilemap.tiled.pictures import find_map
+from cellengine.addons.tilemap import CHUNK
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, from_game_code
 from cellengine.core.store.allocator import Ids
-from cellengine.net.maps.format import AREA, EDIT, REMOVE, SET, FieldGroup, Tiles, read_edits, read_runs
 from cellengine.net.protocol.framing import ByteReader, MalformedError
+from cellengine.net.protocol.map_format import (
+    AREA,
+    EDIT,
+    REMOVE,
+    SET,
+    FieldGroup,
+    Tiles,
+    read_edits,
+    read_runs,
+)
+from cellengine.standard.api import World
 
 if TYPE_CHECKING:
-    from cellengine.core.world.world import World
+    from cellengine.addons.tilemap.chunks import Numbering
 
 _LONGEST_ITEM = 2**26
 _EMPTY: Tiles = np.zeros(AREA, np.uint32)
@@ -25,25 +33,46 @@ _EMPTY: Tiles = np.zeros(AREA, np.uint32)
 @dataclass
 class _ReceivedLayer:
     chunks: Ids
-    numbering: Numbering
+    numbering: "Numbering"
     tiles: dict[int, Tiles] = field(default_factory=dict)
 
 
 class MapReceiver:
-    """A chunk that has not come is empty."""
+    """Applies a map stream to a client's world. Chunks that have not arrived yet are empty."""
 
-    def __init__(self, world: "World", groups: list[FieldGroup]) -> None:
+    def __init__(self, world: World, groups: list[FieldGroup]) -> None:
         self._world, self._groups = world, groups
         self._pieces: dict[int, int] = {}
         self._layers: dict[int, _ReceivedLayer] = {}
         self._unread = bytearray()
+        self._anchor = 0
+        """The parent of all the maps once they belong to a neighbouring instance, and 0 until then."""
+
+    def place(self, offset: tuple[float, float]) -> None:
+        """Make these a neighbour's maps: shifted, unnamed and without a grid, so `world.tiles` skips them."""
+        world = self._world
+        if not self._anchor:
+            self._anchor = world.spawn(transform={}, persistent={})
+            pieces = np.array(list(self._pieces.values()), np.int64)
+            pieces = pieces[world.has(pieces, "node")]
+            world.remove(pieces, "tile_grid")
+            world.scatter(pieces, "node", "name", "")
+            world.set_parent(pieces[world.gather(pieces, "node", "parent") == 0], self._anchor)
+        world.add(self._anchor, "transform", x=offset[0], y=offset[1])
+
+    def entities(self) -> list[int]:
+        return [self._anchor, *self._pieces.values()]
+
+    def clear(self) -> None:
+        self.reset()
+        self._world.despawn(self._anchor)
 
     def reset(self) -> None:
         self._world.despawn(list(self._pieces.values()))
         self._pieces, self._layers, self._unread = {}, {}, bytearray()
 
     def take(self, part: bytes) -> None:
-        """Apply the items that this completes. Raises MalformedError."""
+        """Add bytes from the stream, and apply each item that is now complete. Raises MalformedError."""
         self._unread += part
         while any(byte < 128 for byte in self._unread[:8]) or len(self._unread) >= 8:
             head = ByteReader(bytes(self._unread[:9]))
@@ -70,6 +99,8 @@ class MapReceiver:
             else:
                 self._set(piece, group.cell, values)
             return
+        from cellengine.addons.tilemap.chunks import write_chunk
+
         if (layer := self._layers.get(piece)) is None:
             raise MalformedError("tiles came for no layer")
         index = reader.index(len(layer.chunks), "chunk")
@@ -84,6 +115,10 @@ class MapReceiver:
 
     def _set(self, piece: int, cell: str, values: Mapping[str, Any]) -> None:
         world = self._world
+        if self._anchor and cell == "tile_grid":
+            return
+        if self._anchor and cell == "node":
+            values = {"name": "", "parent": values["parent"] or self._anchor}
         if piece not in self._pieces:
             if cell != "node":
                 raise MalformedError("a cell came for no piece of a map")
@@ -94,6 +129,9 @@ class MapReceiver:
             world.add(entity, cell, **values)
 
     def _start_layer(self, piece: int, values: Mapping[str, Any]) -> None:
+        from cellengine.addons.tilemap.chunks import Numbering, count_chunks
+        from cellengine.addons.tilemap.tiled.pictures import find_map
+
         world, entity = self._world, self._pieces[piece]
         count = count_chunks(values["width"]) * count_chunks(values["height"])
         if count * CHUNK**2 > 4 * limits.MAP_TILES:

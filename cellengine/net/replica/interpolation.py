@@ -1,32 +1,28 @@
-"""Where entities were at each send, and so between sends. A client shows it, and a server aims by it."""
+"""Positions at each send, interpolated between sends. Clients draw them, and servers rewind to them."""
 
 import bisect
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
-
-if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
-    from cellengine.core.world.world import World
+from cellengine.standard.api import Game, World
 
 Array = NDArray[Any]
 
 
-def send_interval(game: "Game") -> float:
-    """In ticks."""
-    assert game.config.net
-    return max(game.tick_rate / (game.config.net.session.send_rate or game.tick_rate), 1)
+def send_interval(game: Game) -> float:
+    """The number of ticks between sends."""
+    return max(game.tick_rate / (net_config(game).session.send_rate or game.tick_rate), 1)
 
 
-def interpolation_delay(game: "Game") -> float:
+def interpolation_delay(game: Game) -> float:
     """How many ticks a client's screen is behind the packets that reach it."""
-    net = game.config.net
-    assert net
+    net = net_config(game)
     if (seconds := net.prediction.interpolation_delay) is not None:
         return seconds * game.tick_rate
     return 2 * send_interval(game)
@@ -37,22 +33,21 @@ def short_way(turn: Array) -> Array:
     return shortest
 
 
-class Track:
-    """The replicated fields of local transforms in the last `span` ticks, by slot.
+class TransformHistory:
+    """The replicated fields of local transforms over the last `span` ticks, by slot.
 
-    A slot's past is cut when it gets a new entity, a new parent or a teleport. Asked about a moment before
-    the cut, it is where it was just after.
+    A slot's history is cut when it gets a new entity, a new parent or a teleport. At any time before the cut,
+    it is where it was just after the cut.
     """
 
-    def __init__(self, world: "World", span: float) -> None:
+    def __init__(self, world: World, span: float) -> None:
         game, self._store = world.game, world.store
-        assert game.config.net
         self._table = self._store.table("transform")
-        wires = {name: game.config.net.wire("transform", name) for name in TRANSFORM_FIELDS}
+        wires = {name: net_config(game).wire("transform", name) for name in TRANSFORM_FIELDS}
         self._wires = {name: wire for name, wire in wires.items() if wire}
         self.fields = list(self._wires)
         self._span, self._leap = span, game.view.teleport_distance
-        self._reach = game.config.net.prediction.max_extrapolation * game.tick_rate
+        self.max_extrapolation = net_config(game).prediction.max_extrapolation * game.tick_rate
         self.forget()
 
     def __bool__(self) -> bool:
@@ -69,7 +64,7 @@ class Track:
         self._jumped[slots[slots < len(self._jumped)]] = True
 
     def record(self, tick: int) -> None:
-        """Note the store's transforms as those of `tick`."""
+        """Record the store's transforms as those of `tick`."""
         if not self._table.allocated or (self._ticks and tick < self._ticks[-1]):
             self.forget()
         if not self._table.allocated:
@@ -85,7 +80,7 @@ class Track:
         self._owners, self._parents, self._cut[cut], self._jumped[:] = owners, parents, tick, False
         for first, values in zip(self._first, now, strict=True):
             first[cut] = values[cut]
-        # A field that nothing changed, such as z, is kept once.
+        # A field that has not changed, such as z, shares the previous tick's array.
         before = self._places[-1] if self._places else [values[:0] for values in now]
         kept = [old if np.array_equal(old, new) else new.copy() for old, new in zip(before, now, strict=True)]
         if self._ticks and tick == self._ticks[-1]:
@@ -96,7 +91,7 @@ class Track:
             del self._ticks[0], self._places[0]
 
     def known(self, slots: Slots) -> NDArray[np.bool_]:
-        """Which of these have a past that leads to their present: they have not been cut since `record`."""
+        """Which slots have a usable history, because they have not been cut since the last `record`."""
         self._grow()
         owners, parents = self._identities(slots)
         same = (owners == self._owners[slots]) & (owners != 0) & (parents == self._parents[slots])
@@ -104,19 +99,19 @@ class Track:
         return known
 
     def born(self, slots: Slots) -> Array:
-        """The first recorded tick that had each of these, which is infinity if none has."""
+        """The first recorded tick in which each slot's entity existed, or infinity if there is none."""
         self._grow()
         return np.where(self._identities(slots)[0] == self._owners[slots], self._born[slots], math.inf)
 
     def at(self, moment: float, slots: Slots, *, rounded: bool = False) -> list[Array]:
-        """Each of `fields` for slots that are `known`. `rounded` is as their wire types would leave them."""
+        """The values of `fields` at `moment`, for `known` slots. `rounded` rounds them as the wire would."""
         ticks = self._ticks
         late = min(bisect.bisect_right(ticks, moment), len(ticks) - 1)
         early = max(late - 1, 0)
         beyond = moment - ticks[late]
-        if beyond > self._reach:
-            # Having gone as far as it may on a guess, it goes back to where it is known to have been.
-            beyond = max(2 * self._reach - beyond, 0)
+        if beyond > self.max_extrapolation:
+            # Past the limit of extrapolation, move back towards the last known position.
+            beyond = max(2 * self.max_extrapolation - beyond, 0)
         share = beyond / (ticks[late] - ticks[early]) if late else 0.0
         cut, found = self._cut[slots] > ticks[early], []
         for name, before, after, first in zip(
@@ -142,7 +137,7 @@ class Track:
         return owners, np.zeros_like(owners) if parents is None else parents.astype(np.int64)
 
     def _leaps(self, tick: int, now: list[Array]) -> Any:
-        """Which have gone farther in a tick than the view's `teleport_distance`."""
+        """Which slots moved farther per tick than the view's `teleport_distance`."""
         if self._leap is None or not self._ticks:
             return False
         squares, ticks = np.zeros(len(self._owners)), max(tick - self._ticks[-1], 1)

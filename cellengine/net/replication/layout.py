@@ -1,11 +1,9 @@
-"""Numbers the lanes of a replicated entity: one for each value that can change by itself.
+"""Numbers the lanes of a replicated entity. A lane is one value that can change independently.
 
-docs/wire-format.md describes the same, for those who write a client.
+docs/wire-format.md describes the same layout, for authors of other clients.
 """
 
-import hashlib
 import math
-import struct
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -22,16 +20,17 @@ YOURS, JUMPED = 0, 1
 NUMBER, TEXT, REFERENCE = range(3)
 EVERYONE, THE_OWNER, THE_OTHERS = range(3)
 DELETE, UPDATE, UPDATE_ALIKE, CREATE, CREATE_ALIKE, CONTROL, SINGLE = range(7)
-"""A record's code. SINGLE is that of lane 0, and the other lanes' follow."""
+"""Record codes. SINGLE + n updates lane n alone."""
 RESET, PARTIAL = range(2)
 
 _KINDS = {"str": TEXT, "json": TEXT, "entity": REFERENCE}
 
 
 class Lanes(NamedTuple):
-    """What kernels know of each lane. `width` is in bytes; `references` lists the lanes of that kind.
+    """Arrays that describe each lane, for the kernels.
 
-    `looks` marks those of `net_prefab`.
+    `width` is in bytes. `references` lists the lanes that hold entities, and `looks` marks those of
+    `net_prefab`.
     """
 
     kind: NDArray[np.int64]
@@ -89,25 +88,14 @@ class LaneLayout:
 
 
 def _forms(wire: WireField, cell: WireCell) -> list[tuple[WireField, int]]:
-    """An owner gets a rounded field exactly: what it predicts from a rounded value would never agree."""
+    """The forms in which a field is sent, each with its audience.
+
+    The owner gets a rounded field exactly, because a prediction from rounded values would never match the
+    server.
+    """
     if wire.owner_only:
         return [(wire, THE_OWNER)]
     own = wire.field.type
     if not cell.resource and (wire.step is not None or (own in FLOAT_TYPES and wire.type != own)):
         return [(wire, THE_OTHERS), (replace(wire, type=own, step=None, offset=0.0), THE_OWNER)]
     return [(wire, EVERYONE)]
-
-
-def schema_hash(net: NetConfig) -> bytes:
-    """Sixteen bytes that are equal for two games if they read each other's bodies alike."""
-    words: list[str] = []
-    for cell in net.cells:
-        words += ["resource" if cell.resource else "cell", cell.name, str(len(cell.fields))]
-        for wire in cell.fields:
-            field = wire.field
-            words += [field.name, field.type, wire.type, "owner" if wire.owner_only else "all"]
-            numbers = (wire.step, wire.offset, field.min, field.max)
-            words += ["" if each is None else struct.pack(">d", each + 0.0).hex() for each in numbers]
-            words += ["x".join(map(str, field.shape)), str(len(field.values)), *field.values]
-    pieces = (struct.pack("<I", len(data)) + data for data in map(str.encode, words))
-    return hashlib.sha256(b"".join(pieces)).digest()[:16]

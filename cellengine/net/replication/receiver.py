@@ -1,4 +1,4 @@
-"""The client's half of replication: checks a body whole, then writes it to the replica as arrays."""
+"""The client's half of replication: validates a whole body, then writes it to the world as arrays."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ _NONE = np.zeros(0, np.int64)
 
 @dataclass(frozen=True, eq=False)
 class Applied:
-    """What a body did, in the replica's ids. `partial` says that the budget held something back."""
+    """The entities that a body affected, by the client's ids. `partial`: the budget held something back."""
 
     created: Ids
     removed: Ids
@@ -48,7 +48,7 @@ class Applied:
 
 @dataclass(frozen=True)
 class _CellUpdate:
-    """One cell's checked values for the rows `having` it, with texts and references as in the mirror."""
+    """The validated changes to one cell. Texts and references are still in the mirror's form."""
 
     table: Table
     having: _Rows
@@ -57,7 +57,7 @@ class _CellUpdate:
 
 
 def _defaults(mirror: Mirror, field: Field, count: int) -> NDArray[Any]:
-    """What a field holds for a client that is not told it."""
+    """The values of a field that this client is not sent."""
     values = np.zeros((count, *field.shape), field.dtype)
     if field.type == "str":
         values[:] = np.vectorize(mirror.strings.code)(np.array(field.stored(field.default), object))
@@ -97,16 +97,16 @@ class Receiver:
         return owned
 
     def net_ids(self, entities: Ids) -> Ids:
-        """0 for an entity that the server did not send."""
+        """The network ids of entities, with 0 for any that the server did not send."""
         order = self._ids.argsort()
         return look_up(self._ids[order], self._mirror.net_ids[order], entities)
 
     def entities_of(self, net_ids: Ids) -> Ids:
-        """NO_ENTITY for an id that the client does not hold."""
+        """The entities for network ids, with NO_ENTITY for any that the client does not hold."""
         return look_up(self._mirror.net_ids, self._ids, net_ids)
 
     def apply(self, body: bytes) -> Applied:
-        """Raises WireError, with nothing changed, if any of the body is wrong."""
+        """Apply a packet's body. Raises WireError, with nothing changed, if any part of it is invalid."""
         if not body:
             self._revive()
             return Applied(_NONE, _NONE, _NONE, _NONE)
@@ -117,15 +117,15 @@ class Receiver:
         removed, fresh = self._ids[~news.kept], np.arange(len(survivors), len(news.dirty))
         created = self._store.allocator.reserve(len(fresh))
         self._mirror, self._ids = news.mirror, np.concatenate([self._ids[survivors], created])
-        redressed = np.flatnonzero(news.dirty[: len(survivors), self._look].any(axis=1))
-        before = self._looks_of(old, survivors[redressed])
+        restyled = np.flatnonzero(news.dirty[: len(survivors), self._look].any(axis=1))
+        before = self._looks_of(old, survivors[restyled])
         turned = np.flatnonzero(news.dirty[:, YOURS])
-        self._structure.submit(self._write, changes, fresh, turned, removed, redressed, before)
+        self._structure.submit(self._write, changes, fresh, turned, removed, restyled, before)
         stayed, dirty = self._ids[1 : len(survivors)], news.dirty[1 : len(survivors)]
         return Applied(created, removed, stayed[dirty.any(axis=1)], stayed[dirty[:, JUMPED]], news.partial)
 
     def restore(self, entities: Ids | None = None) -> None:
-        """Write the server's last cells and values over these entities, or over all and the resources."""
+        """Reset these entities to what the server last sent. By default, all entities and the resources."""
         self._revive()
         chosen = np.ones(len(self._ids), np.bool_) if entities is None else np.isin(self._ids, entities)
         chosen[0] = entities is None
@@ -136,7 +136,9 @@ class Receiver:
         self._structure.submit(self._write, changes, fresh, np.flatnonzero(chosen[1:]) + 1, _NONE, _NONE, [])
 
     def _revive(self) -> None:
-        """Bring back what the client's own code has despawned: the server will not send it again."""
+        """Recreate replicated entities that client code has despawned: the server will not
+        send them again.
+        """
         dead = np.flatnonzero(self._store.allocator.slots(self._ids[1:]) == 0) + 1
         if len(dead):
             self._ids = self._ids.copy()
@@ -195,18 +197,18 @@ class Receiver:
         fresh: _Rows,
         turned: _Rows,
         removed: Ids,
-        redressed: _Rows,
+        restyled: _Rows,
         before: list[Look],
     ) -> None:
-        """Hooks hear of the `fresh` rows last, so that they find them whole."""
+        """Write validated changes. `on_enter` hooks for `fresh` rows run last, so they see whole entities."""
         store, slots = self._store, self._ids & SLOT_MASK
         is_fresh = np.zeros(len(slots), np.bool_)
         if len(fresh):
             is_fresh[fresh] = True
             store.create(self._ids[fresh])
-            self._dress(fresh, [("", 0)] * len(fresh), is_fresh)
-        if len(redressed):
-            self._dress(redressed, before, is_fresh)
+            self._copy_prefab_cells(fresh, [("", 0)] * len(fresh), is_fresh)
+        if len(restyled):
+            self._copy_prefab_cells(restyled, before, is_fresh)
         if len(turned):
             mine = self._mirror.bits[turned, YOURS] != 0
             changes = [*changes, _CellUpdate(store.tables[REMOTE], turned[~mine], turned[mine], {})]
@@ -223,7 +225,7 @@ class Receiver:
         if len(removed):
             self._structure.apply_despawn(removed)
         if len(fresh):
-            self._structure.observers.born(slots[fresh])
+            self._structure.observers.spawned(slots[fresh])
 
     def _stored(self, column: Column, values: NDArray[Any]) -> NDArray[Any]:
         if column.field.type == "str":
@@ -237,7 +239,7 @@ class Receiver:
         gaining = ~table.has(slots)
         write = partial(self._attach, table, slots, slots[gaining], values)
         if (heard := gaining & ~is_fresh).any():
-            self._structure.observers.flip(table, np.sort(slots[heard]), write)
+            self._structure.observers.changing(table, added := np.sort(slots[heard]), write, added)
         else:
             write()
 
@@ -256,8 +258,11 @@ class Receiver:
         names = mirror.strings.decode(codes)
         return list(zip(names.tolist(), mirror.bits[rows, self._look_node].tolist(), strict=True))
 
-    def _dress(self, rows: _Rows, before: list[Look], is_fresh: NDArray[np.bool_]) -> None:
-        """Where a cell is replicated too, the server says whether it is there, and has the last word."""
+    def _copy_prefab_cells(self, rows: _Rows, before: list[Look], is_fresh: NDArray[np.bool_]) -> None:
+        """Copy cells from the client's own prefabs.
+
+        For a cell that is also replicated, the server decides.
+        """
         groups: dict[tuple[Look, Look], list[int]] = {}
         for row, change in zip(
             rows.tolist(), zip(before, self._looks_of(self._mirror, rows), strict=True), strict=True
@@ -276,6 +281,3 @@ class Receiver:
                     chosen = members[self._mirror.bits[members, part.lanes.start] != 0]
                 if len(chosen):
                     self._fill(table, self._ids[chosen] & SLOT_MASK, values, is_fresh[chosen])
-
-    def __repr__(self) -> str:
-        return f"<Receiver of {len(self.entities)} entities>"

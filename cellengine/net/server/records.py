@@ -1,16 +1,17 @@
-"""A player's record: the export of their avatar, with a note of what the avatar's prefab had at the time.
+"""A player's record: the export of their avatar, with a note of which cells the avatar's prefab had then.
 
-The note tells a cell that the prefab has gained since, which a returning player gets, from one that the
-game took away from this player, which stays away.
+The note distinguishes a cell that has since been added to the prefab, which a returning player gets, from one
+that the game removed from this player, which stays removed.
 """
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import orjson
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.core.prefab.template import NodeLink, Prefab
 from cellengine.core.save.additions import add_entities, add_rows
 from cellengine.core.save.migrate import migrate
@@ -18,29 +19,28 @@ from cellengine.core.save.reader import read_export
 from cellengine.core.save.state import State
 from cellengine.core.save.writer import export_pieces
 from cellengine.core.schema.field import NO_ENTITY
-
-if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
-    from cellengine.core.world.world import World
+from cellengine.standard.api import Game, World
 
 NOTE = "prefab"
 Outline = dict[str, list[str]]
-"""The cells of each of a prefab's nodes, by the path of names that leads to it. The root's path is empty."""
+"""The cell names of each node of a prefab, keyed by the node's path of names. The root's path is empty."""
 
 
-def outline_of(game: "Game") -> Outline:
+def outline_of(game: Game) -> Outline:
     if (prefab := _avatar_prefab(game)) is None:
         return {}
     return {path: sorted(prefab.nodes[index]) for index, path in _paths(prefab).items()}
 
 
 def known_to(outline: Outline, cells: Collection[str]) -> Outline:
-    """The best guess for an avatar with no note: its prefab had each cell that its file has heard of."""
+    """Guess the outline for a record with no note: assume that the prefab had every cell known
+    to the file.
+    """
     return {path: [name for name in names if name in cells] for path, names in outline.items()}
 
 
-def add_notes(game: "Game", records: Mapping[str, bytes]) -> dict[str, bytes]:
-    """Those of the records that have no note, with the best guess. All that is gained later is then known."""
+def add_notes(game: Game, records: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Add a guessed note to each record that has none, and return those records."""
     outline, guesses, noted = outline_of(game), dict[tuple[str, ...], Outline](), {}
     for name, record in records.items():
         with suppress(ValueError, TypeError, KeyError):  # It is null, or damaged.
@@ -52,7 +52,7 @@ def add_notes(game: "Game", records: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 def with_note_of(record: bytes, earlier: bytes | None) -> bytes:
-    """For an avatar that came with a stored world, and so has yet to get what its prefab has gained."""
+    """Give `record` the note of `earlier`. An avatar from a checkpoint has not had the prefab's additions."""
     try:
         note = {NOTE: orjson.loads(earlier or b"")[NOTE]}
     except (ValueError, TypeError, KeyError):
@@ -61,8 +61,8 @@ def with_note_of(record: bytes, earlier: bytes | None) -> bytes:
     return record if record == b"null" else orjson.dumps(orjson.loads(record) | note)
 
 
-def spawn_record(world: "World", record: Any) -> int:
-    """Import an avatar, with what its prefab has gained. Raises CellEngineError."""
+def spawn_record(world: World, record: Any) -> int:
+    """Spawn an avatar from its record, adding what its prefab has gained since. Raises CellEngineError."""
     game, prefab = world.game, _avatar_prefab(world.game)
     if prefab is not None and isinstance(record, dict) and record.get(NOTE) != (today := outline_of(game)):
         state, chosen = read_export(record, game.save_schema)
@@ -75,9 +75,9 @@ def spawn_record(world: "World", record: Any) -> int:
     return next(iter(world.import_(record).tolist()), NO_ENTITY)
 
 
-def _avatar_prefab(game: "Game") -> Prefab | None:
-    net = game.config.net
-    return None if net is None or net.session.avatar is None else game.prefabs[net.session.avatar]
+def _avatar_prefab(game: Game) -> Prefab | None:
+    net = net_config(game)
+    return None if net.session.avatar is None else game.prefabs[net.session.avatar]
 
 
 def _is_outline(note: object) -> bool:
@@ -86,13 +86,13 @@ def _is_outline(note: object) -> bool:
     )
 
 
-def with_new_names(game: "Game", names: Collection[str]) -> set[str]:
-    """Today's cells that have or had one of these names."""
+def with_new_names(game: Game, names: Collection[str]) -> set[str]:
+    """The current names of the cells that have, or once had, one of these names."""
     return {name for name, cell in game.cells.items() if any(each in names for each in (name, *cell.was))}
 
 
 def _paths(prefab: Prefab) -> dict[int, str]:
-    """By index, for the nodes that names lead to. Of two with the same path, the first has it."""
+    """The path of each node that can be reached by names, by node index. The first of two duplicates wins."""
     paths = {0: ""}
     for index, cells in enumerate(prefab.nodes[1:], 1):
         name, parent = cells["node"].get("name"), cells["node"]["parent"].node
@@ -101,8 +101,8 @@ def _paths(prefab: Prefab) -> dict[int, str]:
     return paths
 
 
-def _catch_up(game: "Game", prefab: Prefab, state: State, avatar: int, before: Outline) -> None:
-    """Add the nodes and cells that `before` lacks. A node that the player has lost gains nothing."""
+def _catch_up(game: Game, prefab: Prefab, state: State, avatar: int, before: Outline) -> None:
+    """Add the prefab's nodes and cells that are not in `before`. Nodes that the player has lost stay lost."""
     paths, entities, new = _paths(prefab), {0: avatar}, set()
     for index, cells in enumerate(prefab.nodes[1:], 1):
         if (parent := cells["node"]["parent"].node) not in entities:

@@ -1,4 +1,4 @@
-"""A server's memory of where things were, so that each player aims at what they saw."""
+"""Lag compensation: a server remembers where things were, so that players hit what they saw."""
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
@@ -8,27 +8,31 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellengine.addons.collision.spatial import Fields, Spatial
-from cellengine.addons.input.queue import Command
+from cellengine.addons.networking import predicts
 from cellengine.addons.networking.cells import OWNER
+from cellengine.addons.networking.plugin import net_config
 from cellengine.core.errors import error
+from cellengine.core.hooks import Observer
 from cellengine.core.store.buffers import Slots, as_slots
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
-from cellengine.net.replica.interpolation import Track, interpolation_delay
-from cellengine.net.replica.sides import predicts
+from cellengine.core.store.store import Store
+from cellengine.draw.plugin import scene_of
+from cellengine.draw.scratch import Scratch
+from cellengine.net.replica.interpolation import TransformHistory, interpolation_delay
+from cellengine.standard.api import World
 
 if TYPE_CHECKING:
     from cellengine.addons.collision.shapes import Colliders
-    from cellengine.core.world.world import World
 
 _SLACK = 0.15
-"""Seconds by which a view may be older than latency explains: an allowance for jitter, and a frame."""
+"""Seconds by which a claimed view may be older than latency explains, to allow for jitter and one frame."""
 _SAMPLES = 8
 _CLAIMS = 1024
 
 
 @dataclass(slots=True)
 class _Claim:
-    """In the tick `due` the player saw `view`. After it, they are taken to be `lag` behind."""
+    """At tick `due` the player was seeing tick `view`. Later, they are assumed to be `lag` ticks behind."""
 
     due: int
     view: float
@@ -41,44 +45,45 @@ class _PlayerView:
     claims: deque[_Claim] = field(default_factory=partial(deque, maxlen=_CLAIMS))
 
 
-class Rewind:
-    """Makes `world.spatial.seen_by` look into the past. It is no part of the world's state."""
+class Rewind(Observer):
+    """Makes `world.spatial.seen_by` look into the past. It is not part of the world's state."""
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: World) -> None:
         game, self._store = world.game, world.store
-        net = game.config.net
-        assert net
+        net = net_config(game)
         self._rate, self._delay, self._predicts = game.tick_rate, interpolation_delay(game), predicts(game)
         self._farthest = net.prediction.max_rewind * game.tick_rate
-        self._track = Track(world, self._farthest)
+        self._track = TransformHistory(world, self._farthest)
         self._sights: defaultdict[int, _PlayerView] = defaultdict(_PlayerView)
-        self._present, self._observers = world.spatial, world._observers
-        self._listeners = world._scene._last_tick.listeners
-        world.spatial._rewind = self._seen_by
+        self._present, self._hooks = world.spatial, world.hooks
+        self._listeners = scene_of(world).last_tick.listeners
+        world.spatial.rewind = self._seen_by
         self._listeners.append(self._track.teleport)
-        world._observers.append(self)
+        world.hooks.add(self)
         if any("collider" in node for prefab in game.prefabs.values() for node in prefab.nodes):
             world.spatial.warm_up()
 
     def close(self) -> None:
-        """Leave the world as it was without a server."""
-        if self in self._observers:
-            self._observers.remove(self)
+        """Detach from the world."""
+        if self in self._hooks.of(Rewind):
+            self._hooks.remove(self)
             self._listeners.remove(self._track.teleport)
-            self._present._rewind = None
+            self._present.rewind = None
             self._sights.clear()
 
     def record(self) -> None:
-        """Call when the clients have been sent the present state. A game without colliders pays nothing."""
+        """Record the positions that were just sent to clients. Does nothing in a game without colliders."""
         if self._store.table("collider").allocated and self._farthest:
             self._track.record(self._store.tick)
 
     def measured(self, player: int, seconds: float) -> None:
-        """The server has timed a round trip to this player."""
+        """Record a measured round trip to this player."""
         self._sights[player].round_trips.append(seconds * self._rate)
 
     def claim(self, player: int, tick: int, view: float) -> None:
-        """Input for `tick` has just come, given at `view`. That is believed as far as latency explains it."""
+        """Record that the input for `tick` was given while seeing `view`, as far as latency
+        makes plausible.
+        """
         sight, now = self._sights[player], self._store.tick
         explained = max(sight.round_trips, default=0) + self._delay + _SLACK * self._rate + 2
         due = max(tick, now)
@@ -92,7 +97,7 @@ class Rewind:
         self._sights.pop(player, None)
 
     def view(self, player: int) -> float | None:
-        """The moment at which a player's queries are answered, or None for the present."""
+        """The tick at which a player's queries are answered, or None for the present."""
         now = self._store.tick
         claim = self._in_force(self._sights[player]) if player in self._sights else None
         if claim is None or not self._farthest:
@@ -106,9 +111,11 @@ class Rewind:
         return claims[0] if claims and claims[0].due <= now else None
 
     def _seen_by(self, player: int) -> Spatial:
-        return _RewoundSpatial(self, player)
+        past = _RewoundSpatial(self._store, self._present.scratch, self, player)
+        past.rewind = self._seen_by
+        return past
 
-    def _move_back(self, colliders: "Colliders", player: int) -> None:
+    def move_back(self, colliders: "Colliders", player: int) -> None:
         if (view := self.view(player)) is None or not self._track or not len(colliders.ids):
             return
         store, track = self._store, self._track
@@ -116,7 +123,7 @@ class Rewind:
         local = {name: columns[name].data[: store.extent].copy() for name in TRANSFORM_FIELDS}
         rows = colliders.stored.present.nonzero()[0]
         slots = as_slots(colliders.index)[rows]
-        # A player sees what they predict in the present, and has heard of what was born in the delay.
+        # Players see their own entities in the present, and know of entities spawned during the delay.
         others = np.ones(store.extent, np.bool_)
         others[self._own(player)] = False
         movers = slots if store.hierarchy.flat else store.table("transform").slots()
@@ -142,30 +149,23 @@ class Rewind:
 
     # As an observer of the world
 
-    def before_tick(self, commands: list[Command]) -> None: ...
-
-    def after_tick(self) -> None: ...
-
-    def replacing(self) -> None: ...
-
-    def replaced(self) -> None:
+    def after_replace(self) -> None:
         self._track.forget()
         for sight in self._sights.values():
             sight.claims.clear()
 
 
 class _RewoundSpatial(Spatial):
-    """Each question is answered at the player's view of the tick in which it is asked."""
+    """Answers each query at the tick that a player was seeing when they gave the current tick's input."""
 
-    def __init__(self, rewind: Rewind, player: int) -> None:
-        super().__init__(rewind._store)
-        self._scratch, self._rewind = rewind._present._scratch, rewind._seen_by
+    def __init__(self, store: Store, scratch: Scratch, rewind: Rewind, player: int) -> None:
+        super().__init__(store, scratch)
         self._history, self._player = rewind, player
 
-    def _colliders(self) -> "Colliders":
-        colliders = super()._colliders()
+    def read_colliders(self) -> "Colliders":
+        colliders = super().read_colliders()
         with np.errstate(all="ignore"):
-            self._history._move_back(colliders, self._player)
+            self._history.move_back(colliders, self._player)
         return colliders
 
     def collide(self, dt: float) -> tuple[Fields, Fields]:

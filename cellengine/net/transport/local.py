@@ -9,16 +9,19 @@ from numbers import Real
 
 from cellengine.addons.networking.session_options import Limits
 from cellengine.core.errors import error, show
-from cellengine.net.transport.link import LEFT, LOST, MESSAGE_COST, Allowance, too_long, too_many
+from cellengine.net.transport.link import LEFT, LOST, MESSAGE_COST, TokenBucket, too_long, too_many
 from cellengine.net.transport.remote import Remote
 
 _SLACK = 1e-9
-"""A latency of exactly three ticks takes three ticks, however the sum rounds."""
+"""Absorbs rounding, so that a latency of exactly three ticks takes three ticks."""
 
 
 @dataclass(frozen=True)
 class Conditions:
-    """Seconds, each way. A message stalls with `stall_chance`, and holds up those behind it, as TCP does."""
+    """Simulated network conditions, in seconds each way.
+
+    A message stalls with probability `stall_chance`, and delays those behind it, as in TCP.
+    """
 
     latency: float = 0
     jitter: float = 0
@@ -34,7 +37,7 @@ class Conditions:
 
 
 class LocalLink:
-    """One end. Links are prompt until they are given `conditions`, so that a handshake takes no time."""
+    """One end of an in-process link. It has no delay until `conditions` is set."""
 
     peer: "LocalLink"
 
@@ -42,17 +45,18 @@ class LocalLink:
         self.conditions = Conditions()
         self.ended: str | None = None
         self._clock, self._random, self._backlog = clock, random.Random(seed), backlog
-        self._arriving: deque[tuple[float, bytes | None]] = deque()
-        """None stands for the peer's goodbye."""
-        self._weight = 0
+        self.arriving: deque[tuple[float, bytes | None]] = deque()
+        """Each message with its arrival time. None means that the peer closed the link."""
+        self._unread = 0
+        """The size of the messages that this end has sent and the peer has not read."""
         self._closed = self.answered = False
         self.remote = Remote()
         self.greeting: dict[str, str] = {}
-        self._guard: tuple[Limits, Allowance] | None = None
+        self.guard: tuple[Limits, TokenBucket] | None = None
 
     @property
     def congested(self) -> bool:
-        return self.peer._weight > self._backlog
+        return self._unread > self._backlog
 
     @property
     def round_trip(self) -> float:
@@ -60,60 +64,65 @@ class LocalLink:
 
     def receive(self) -> list[tuple[float, bytes]]:
         arrived, now = [], self._clock() + _SLACK
-        while self._arriving and self._arriving[0][0] <= now:
-            due, message = self._arriving.popleft()
+        while self.arriving and self.arriving[0][0] <= now:
+            due, message = self.arriving.popleft()
             if message is None:
                 self.ended = self.ended or LEFT
             else:
-                self._weight -= len(message) + MESSAGE_COST
+                self.peer.note_read(message)
                 arrived.append((due, message))
         return arrived
 
+    def note_read(self, message: bytes) -> None:
+        self._unread -= len(message) + MESSAGE_COST
+
     def send(self, message: bytes) -> None:
-        if not (self._closed or self.peer._closed or self.peer.ended) and self.peer._accepts(message):
-            self.peer._weight += len(message) + MESSAGE_COST
+        if not self._closed and self.peer.accepts(message):
+            self._unread += len(message) + MESSAGE_COST
             self._post(message)
 
     def close(self) -> None:
         if not self._closed:
             self._closed = self.answered = True
             self._post(None)
-            self._arriving.clear()
+            self.arriving.clear()
 
     def abandon(self) -> None:
         self._closed = True
-        self._arriving.clear()
+        self.arriving.clear()
         self.peer.ended = self.peer.ended or LOST
 
     def admitted(self) -> None:
         self.answered = True
 
     def _post(self, message: bytes | None) -> None:
-        weather, queue = self.conditions, self.peer._arriving
-        due = self._clock() + weather.latency
-        if weather.jitter:
-            due += self._random.random() * weather.jitter
-        if weather.stall_chance and self._random.random() < weather.stall_chance:
-            due += weather.stall
+        conditions, queue = self.conditions, self.peer.arriving
+        due = self._clock() + conditions.latency
+        if conditions.jitter:
+            due += self._random.random() * conditions.jitter
+        if conditions.stall_chance and self._random.random() < conditions.stall_chance:
+            due += conditions.stall
         queue.append((max(due, queue[-1][0]) if queue else due, message))
 
-    def _accepts(self, message: bytes) -> bool:
-        if self._guard is not None:
-            limits, allowance = self._guard
+    def accepts(self, message: bytes) -> bool:
+        if self._closed or self.ended:
+            return False
+        if self.guard is not None:
+            limits, bucket = self.guard
             if len(message) > limits.message_bytes:
                 self.ended = too_long(limits.message_bytes)
-            elif len(self._arriving) >= limits.queue:
+            elif len(self.arriving) >= limits.queue:
                 self.ended = too_many(limits.queue)
-            elif not allowance.spend(self._clock()):
-                self.ended = allowance.complaint
+            elif not bucket.spend(self._clock()):
+                self.ended = bucket.violation
         return self.ended is None
 
 
 def local_pair(
     clock: Callable[[], float], limits: Limits, rate: float, seed: int
 ) -> tuple[LocalLink, LocalLink]:
-    """The server's end, which holds its peer to the same limits as a socket does, and the client's."""
+    """The server's end and the client's end of a new link. The server's enforces `limits`, as sockets do."""
     served = LocalLink(clock, f"down {seed}", limits.backlog_bytes)
     joined = LocalLink(clock, f"up {seed}", math.inf)
-    served.peer, joined.peer, served._guard = joined, served, (limits, Allowance(rate, clock()))
+    served.peer, joined.peer, served.guard = joined, served, (limits, TokenBucket(rate, clock()))
     return served, joined

@@ -1,4 +1,4 @@
-"""A handshake that nobody has to wait for: it dials, says hello, and follows a login's redirect."""
+"""A non-blocking handshake: it connects, sends a hello, and follows redirects."""
 
 import math
 import time
@@ -12,7 +12,7 @@ from cellengine.net.protocol.messages import GOODBYE, REDIRECT, WELCOME, Hello, 
 from cellengine.net.transport.link import JoinedLink
 
 OpenLink = Callable[[str], JoinedLink]
-"""Returns at once with a link to an address, which may be sent to. It may raise CellEngineError."""
+"""Starts connecting to an address, and returns a link that accepts messages at once. It may raise."""
 
 LONGEST_REASON = 500
 _MOST_REDIRECTS = 4
@@ -29,8 +29,8 @@ class Welcome:
 
 
 @dataclass(frozen=True)
-class Directions:
-    """What a server says of another instance. Across a seam, a place here plus `step` is that place there."""
+class Redirection:
+    """How to reach another instance. Across a seam, a position here plus `step` is that position there."""
 
     instance: str
     address: str
@@ -38,8 +38,8 @@ class Directions:
     step: tuple[float, float] | None
 
     @classmethod
-    def read(cls, said: dict[str, Any], *, seam: bool = False) -> "Directions":
-        """Raises MalformedError."""
+    def read(cls, said: dict[str, Any], *, seam: bool = False) -> "Redirection":
+        """Parse a server's message. Raises MalformedError."""
         instance, address, ticket = texts = [said.get(key, "") for key in ("instance", "address", "ticket")]
         step = said.get("dx", 0), said.get("dy", 0)
         if not (instance and all(isinstance(each, str) for each in texts)):
@@ -50,7 +50,7 @@ class Directions:
 
 
 class Handshake:
-    """Call `poll` until there is a `welcome` or a `failure`. `answers` then holds what came after."""
+    """One login. Call `poll` until `welcome` or `failure` is set. `answers` then holds any later messages."""
 
     def __init__(
         self,
@@ -65,16 +65,16 @@ class Handshake:
         self._clock, self._deadline = clock, clock() + timeout
         self._redirects = 0
         self.resumes = bool(hello.token)
-        """Whether it takes up the same place again, where network ids go on from the last."""
+        """Whether it resumes a session, in which case network ids continue from the last connection."""
         self.address = address
         self.link: JoinedLink | None = None
         self.answers: list[bytes] = []
         self.welcome: Welcome | None = None
         self.failure: CellEngineError | None = None
         self.code = ""
-        """That of the server's refusal, if there was one."""
+        """The code of the server's refusal, if there was one."""
         self.previous = self.challenge = ""
-        """Of a refusal because the server knows the player's key from another address."""
+        """Set by a refusal from a server that knows the player's key from another address."""
         self.bytes_sent = self.bytes_received = 0
         if dialled is None:
             self._dial(address, hello)
@@ -85,16 +85,16 @@ class Handshake:
     @classmethod
     def following(
         cls,
-        way: Directions,
+        target: Redirection,
         here: str,
         open_link: OpenLink | None,
         schema: str,
         clock: Callable[[], float],
         timeout: float,
     ) -> "Handshake":
-        """Present a ticket that was given by the server at the address `here`."""
-        hello = Hello(schema, ticket=way.ticket, instance=way.instance)
-        return cls(open_link and _no_less_safe(open_link, here), way.address or here, hello, clock, timeout)
+        """Start a handshake that presents a ticket from the server at address `here`."""
+        hello = Hello(schema, ticket=target.ticket, instance=target.instance)
+        return cls(open_link and _keeping_tls(open_link, here), target.address or here, hello, clock, timeout)
 
     def poll(self) -> None:
         if self.link is None or self.failure is not None:
@@ -111,7 +111,7 @@ class Handshake:
             self.fail(getattr(self.link, "failure", None) or silent)
 
     def finish(self) -> Self:
-        """Wait until it is over."""
+        """Block until the handshake has succeeded or failed."""
         try:
             self.poll()
             while not (self.welcome or self.failure):
@@ -146,9 +146,9 @@ class Handshake:
         try:
             reader = ByteReader(answer)
             kind, said = reader.byte(), read_object(reader)
-            way = Directions.read(said) if kind == REDIRECT else None
+            target = Redirection.read(said) if kind == REDIRECT else None
         except MalformedError:
-            kind, said, way = 0, {}, None
+            kind, said, target = 0, {}, None
         seat: Any = (
             *(said.get(key) for key in ("client", "player", "name", "token")),
             said.get("instance", ""),
@@ -157,14 +157,15 @@ class Handshake:
             self.code = str(said.get("code"))
             self.previous, self.challenge = (str(said.get(key, "")) for key in ("previous", "challenge"))
             self.fail(error(f"the server refused: {str(said.get('reason'))[:LONGEST_REASON]}"))
-        elif way is not None and self._redirects >= _MOST_REDIRECTS:
+        elif target is not None and self._redirects >= _MOST_REDIRECTS:
             self.fail(error("each server sends the login on to another", "Try again in a moment."))
-        elif way is not None:
+        elif target is not None:
             self.cancel()
             self._redirects += 1
-            self._open_link = self._open_link and _no_less_safe(self._open_link, self.address)
+            self._open_link = self._open_link and _keeping_tls(self._open_link, self.address)
             self._dial(
-                way.address or self.address, Hello(self._schema, ticket=way.ticket, instance=way.instance)
+                target.address or self.address,
+                Hello(self._schema, ticket=target.ticket, instance=target.instance),
             )
         elif kind == WELCOME and list(map(type, seat)) == [int, int, str, str, str]:
             self.welcome = Welcome(*seat)
@@ -172,7 +173,7 @@ class Handshake:
             self.fail(error("the answer is not a cellengine server's welcome", "Check the address."))
 
 
-def _no_less_safe(open_link: OpenLink, here: str) -> OpenLink:
+def _keeping_tls(open_link: OpenLink, here: str) -> OpenLink:
     def checked(address: str) -> JoinedLink:
         if here.lower().startswith("wss:") and not address.lower().startswith("wss:"):
             cause = f"{show(address)} has no TLS, and a ticket that came over TLS is not sent without"

@@ -1,53 +1,55 @@
-"""The instances beside the player's own, which a client watches near a border and shows in the same world."""
+"""A neighbouring instance, which a client watches near a seam and shows in the same world."""
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cellengine.addons.networking.plugin import net_config
 from cellengine.addons.networking.wire_types import WireError
 from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.draw.plugin import scene_of
 from cellengine.net.protocol.framing import MalformedError
 from cellengine.net.protocol.messages import GOODBYE, WELCOME
 from cellengine.net.protocol.packet import Packet
 from cellengine.net.replica.clock import Clock
-from cellengine.net.replica.interpolation import Track, interpolation_delay
+from cellengine.net.replica.interpolation import TransformHistory, interpolation_delay
 from cellengine.net.replica.replica import MAX_LEAD, Replica
+from cellengine.net.replication.placed import Offset
 from cellengine.net.travel.feed import Feed
-from cellengine.net.travel.placing import Offset, move, topmost
-
-if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
+from cellengine.net.travel.placing import move, topmost
+from cellengine.standard.api import Game
 
 LINGER = 3.0
-"""Seconds for which a neighbour is shown after it falls silent, or if the new home does not name it."""
+"""For how many seconds a neighbour stays visible after it goes silent or is no longer offered."""
 
 
 class Neighbour:
-    """A feed that is only looked at. Its entities are interpolated by a clock of its own."""
+    """A feed that is only watched. Its entities are interpolated by its own clock."""
 
     def __init__(
         self,
         feed: Feed,
-        game: "Game",
+        game: Game,
         replica: Replica,
         clock: Callable[[], float],
-        past: tuple[Clock, Track] | None = None,
+        past: tuple[Clock, TransformHistory] | None = None,
     ) -> None:
         self.feed, self._replica, self._seconds = feed, replica, clock
         self._store, self._rate, self._delay = replica.world.store, game.tick_rate, interpolation_delay(game)
         span = MAX_LEAD * self._rate + self._delay
-        self._clock, self._track = past or (Clock(self._rate, 0, self._delay), Track(replica.world, span))
-        """The track is in the neighbour's own coordinates, so it holds when the offset changes."""
-        assert game.config.net
-        self._track._reach = game.config.net.prediction.max_extrapolation * self._rate
+        self._clock, self._track = past or (
+            Clock(self._rate, 0, self._delay),
+            TransformHistory(replica.world, span),
+        )
+        """The history is in the neighbour's own coordinates, so it stays valid when the offset changes."""
+        self._track.max_extrapolation = net_config(game).prediction.max_extrapolation * self._rate
         self.offset: Offset = (0.0, 0.0)
         self.open = True
         self.until = math.inf
-        """When it is no longer shown."""
+        """The time at which it stops being shown."""
         self.successor: Feed | None = None
-        """A newer feed of the same instance, to which this one gives way."""
+        """A newer feed from the same instance, which will replace this one."""
         self._showing = True
         self._moment = float(feed.tick)
         replica.neighbours.append(feed.receiver)
@@ -56,12 +58,15 @@ class Neighbour:
         self.feed.receiver.offset = self.offset = offset
         self.feed.maps.place(offset)
         if self._showing:
-            with self._replica._fence.now("receiving"):
+            with self._replica.rules.during("receiving"):
                 self.feed.receiver.restore()
             self._show()
 
     def poll(self, *, expecting_avatar: bool) -> None:
-        """The player's own avatar would come as anybody's does, so no newcomer is let in while it may."""
+        """Apply new packets.
+
+        While `expecting_avatar`, stop at one that creates an entity: it may be a copy.
+        """
         feed = self.feed
         if not self.open:
             return
@@ -89,7 +94,7 @@ class Neighbour:
             self._clock = Clock(self._rate, 0, self._delay)
             self._track.forget()
             self._moment = packet.tick
-        with self._replica._fence.now("receiving"):
+        with self._replica.rules.during("receiving"):
             feed.receiver.restore()
             applied = feed.receiver.apply(packet.body)
         feed.has_entities |= not applied.partial
@@ -99,12 +104,12 @@ class Neighbour:
         self._track.teleport(applied.teleported & SLOT_MASK)
         self._track.record(packet.tick)
         move(store, moved, self.offset)
-        self._replica.world._scene._last_tick.teleport(applied.teleported & SLOT_MASK)
+        scene_of(self._replica.world).last_tick.teleport(applied.teleported & SLOT_MASK)
         feed.after_body(packet)
         self._show()
 
     def show(self, seconds: float) -> None:
-        """As it is to be seen when the client's clock reads `seconds`."""
+        """Interpolate the neighbour's entities to the client's clock time `seconds`."""
         if self._showing and not self.feed.first:
             now = self._seconds() * self._rate
             self._moment = self._clock.view(0) + self._clock.due(now) - now + seconds * self._rate
@@ -113,23 +118,19 @@ class Neighbour:
     def _show(self) -> None:
         track, slots = self._track, self.feed.receiver.entities & SLOT_MASK
         if track and len(slots) and len(slots := slots[track.known(slots)]):
-            columns, shifts = (
-                self._store.table("transform").columns,
-                dict(zip("xy", self.offset, strict=True)),
-            )
+            columns = self._store.table("transform").columns
+            shifts = dict(zip("xy", self.offset, strict=True))
             moved = np.isin(slots, topmost(self._store, slots))
             for name, values in zip(track.fields, track.at(self._moment, slots), strict=True):
                 columns[name].data[slots] = values + moved * shifts.get(name, 0.0)
 
-    def give_way(self) -> bool:
-        """Take away what the successor now shows. Returns whether nothing is left to show."""
+    def update_visibility(self) -> bool:
+        """Remove whatever the successor now shows. Returns whether nothing is left to show."""
         if self.successor is not None and self.successor.has_entities:
             self.hang_up()
             self._end_entities()
-        return self._seconds() >= self.until or (not self._showing and self._has_successor_maps())
-
-    def _has_successor_maps(self) -> bool:
-        return self.successor is not None and self.successor.has_maps
+        replaced = not self._showing and self.successor is not None and self.successor.has_maps
+        return replaced or self._seconds() >= self.until
 
     def hang_up(self) -> None:
         if self.open:
@@ -145,5 +146,5 @@ class Neighbour:
         if self._showing:
             self._showing = False
             self._replica.neighbours.remove(self.feed.receiver)
-            with self._replica._fence.now("receiving"):
+            with self._replica.rules.during("receiving"):
                 self.feed.receiver.clear()

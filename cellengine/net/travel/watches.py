@@ -1,23 +1,23 @@
-"""Opens and closes a client's watches on neighbouring instances, as its own server tells it to."""
+"""Opens and closes a client's connections to neighbouring instances, as its own server directs."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from cellengine.net.replica.replica import Replica
+from cellengine.net.replication.placed import Offset
 from cellengine.net.travel.feed import Feed
-from cellengine.net.travel.handshake import Directions, Handshake
-from cellengine.net.travel.placing import Offset
+from cellengine.net.travel.handshake import Handshake, Redirection
 from cellengine.net.travel.seam import LINGER, Neighbour
-
-if TYPE_CHECKING:
-    from cellengine.core.game.game import Game
+from cellengine.standard.api import Game
 
 _MOST = 16
-"""Instances that a server can have a client watch at once."""
+"""The most instances that a server can ask a client to watch at once."""
 
 
 class Watches:
-    """`feed_of` makes the feed for a handshake that is over, be it welcomed or not."""
+    """A client's neighbours.
+
+    `feed_of` makes a feed from a finished handshake, or returns None if it failed.
+    """
 
     def __init__(
         self, replica: Replica, clock: Callable[[], float], feed_of: Callable[[Handshake], Feed | None]
@@ -26,17 +26,17 @@ class Watches:
         self.neighbours: list[Neighbour] = []
         self._opening: dict[str, tuple[Handshake, Game, Offset]] = {}
         self._lost: set[str] = set()
-        """Those that the server takes to be watched, and has yet to be told are not."""
+        """Instances whose connections have failed, which the server has not been told yet."""
         replica.also_show.append(self._show)
 
     @property
     def full(self) -> bool:
         return len(self.neighbours) + len(self._opening) >= 2 * _MOST
 
-    def open(self, way: Directions, game: "Game", handshake: Handshake) -> None:
-        self._cancel(way.instance)
-        dx, dy = way.step or (0, 0)
-        self._opening[way.instance] = handshake, game, (-dx, -dy)
+    def open(self, target: Redirection, game: Game, handshake: Handshake) -> None:
+        self._cancel(target.instance)
+        dx, dy = target.step or (0, 0)
+        self._opening[target.instance] = handshake, game, (-dx, -dy)
 
     def close(self, instance: str) -> None:
         self._cancel(instance)
@@ -57,7 +57,7 @@ class Watches:
             each.hang_up()
 
     def poll(self, bound_for: str) -> list[str]:
-        """`bound_for` is the instance that may have the avatar by now. Returns those that have been lost."""
+        """Read the neighbours, and return those that were lost. `bound_for` is the target of any transfer."""
         for instance, (handshake, game, offset) in list(self._opening.items()):
             handshake.poll()
             if handshake.welcome or handshake.failure:
@@ -72,9 +72,9 @@ class Watches:
             each.poll(expecting_avatar=each.feed.instance == bound_for)
             if was_open and not each.open and each.successor is None:
                 self._lost.add(each.feed.instance)
-        for each in [each for each in self.neighbours if each.give_way()]:
+        for each in [each for each in self.neighbours if each.update_visibility()]:
             self._remove(each)
-        # To a server, word of the instance that the player is bound for means that the transfer has failed.
+        # Do not report the transfer's target: the server would take that to mean the transfer failed.
         lost, self._lost = sorted(self._lost - {bound_for}), self._lost & {bound_for}
         return lost
 
@@ -83,7 +83,7 @@ class Watches:
         neighbour.place(offset)
 
     def cross(self, home: Feed, step: Offset) -> None:
-        """The player has gone over a seam. The new home will say which of these are still to be watched."""
+        """Shift the neighbours after crossing a seam. The new instance will say which to keep watching."""
         self._lost.clear()
         for instance in list(self._opening):
             self._cancel(instance)

@@ -19,8 +19,8 @@ from typing import Any
 import numpy as np
 
 from cellengine.core.errors import Problem
-from cellengine.core.game.game import Game
-from cellengine.core.game.random_modules import RandomFunction
+from cellengine.core.plugin.random_modules import RandomFunction
+from cellengine.standard.api import Game
 from cellengine.tools.check.known import SOMETHING, Shared
 from cellengine.tools.check.reach import THROUGH_SELF, Use, uses_of
 
@@ -72,8 +72,9 @@ def unrepeatable(game: Game) -> Iterator[Problem]:
     """One problem for each line and cause, in the game and in its instances."""
     definitions = (definition for variant in game.variants.values() for definition, _ in variant.definitions)
     told = set()
-    for system in dict.fromkeys(each.system for each in definitions if each.phase == "tick"):
-        for method, use in uses_of(system):
+    ticking = {each.system: each.methods for each in definitions if each.phase == "tick"}
+    for system, methods in ticking.items():
+        for method, use in uses_of(system, list(methods)):
             if fault := _changed_global(use) or _clock(use) or _randomness(use):
                 place = use.function.__code__.co_filename, getattr(use.node, "lineno", None)
                 if (*place, fault[1]) not in told:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem, from_game_code, show
-from cellengine.core.game.code import Crash, crash
-from cellengine.core.game.game import Game
+from cellengine.core.plugin.code import Crash, crash
+from cellengine.standard.api import Game
 from cellengine.tools.check.findings import Findings, examine
 from cellengine.tools.cli.terminal import count, print_failure, print_problems, print_systems, say
 
@@ -34,16 +34,15 @@ def check_game(folder: Path, *, as_json: bool, stored: bool = False, database: s
 
 def _examine_database(game: Game, database: str | None, found: Findings) -> list[str]:
     """Add what a server would refuse, and return what else it would do."""
-    # Every command would load the network code.
-    from cellengine.hosting.survey import survey
+    from cellengine.hosting.compatibility import check_database
     from cellengine.tools.cli.database import open_existing
 
     try:
         with open_existing(game.data, database) as cluster:
-            stored = survey(game, cluster)
+            stored = check_database(game, cluster)
     except Exception as failure:
         if from_game_code(failure):
-            found.problems.append(crash(failure, game.folder / "migrations"))
+            found.problems.append(crash(failure))
         elif isinstance(failure, CellEngineError):
             found.problems += failure.problems
         else:

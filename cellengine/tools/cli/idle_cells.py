@@ -1,8 +1,8 @@
-"""Tells, during a run, of a standard cell that no system is there to play. `check` sees only prefabs."""
+"""Warns during a run of a standard cell whose system the game does not list. `check` sees only prefabs."""
 
 from cellengine.core.errors import Problem
-from cellengine.core.world.world import World
-from cellengine.tools.check.motion import NEEDS
+from cellengine.standard.api import World
+from cellengine.standard.checks import NEEDS
 from cellengine.tools.cli.terminal import print_problems
 
 _SYSTEMS = {

@@ -3,46 +3,32 @@
 import ssl
 import sys
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from cellengine.addons.networking.plugin import instance_configs
 from cellengine.core.errors import CellEngineError, Problem, error, printable
-from cellengine.core.game.game import load
 from cellengine.core.store.events import Events
-from cellengine.core.world.world import World
 from cellengine.draw.assets.mentions import preload
 from cellengine.draw.backend import find_backend
 from cellengine.hosting import Host
 from cellengine.net.client.client import connect
-from cellengine.net.client.loop import ClientLoop
 from cellengine.net.server.server import Server
+from cellengine.standard.api import World, load
+from cellengine.tools.cli.invoke import DEFAULT_RENDERER
+from cellengine.tools.cli.join_flags import JoinOptions
 from cellengine.tools.cli.outputs import output_problems
-from cellengine.tools.cli.run_options import DEFAULT_RENDERER
 from cellengine.tools.cli.signals import stop_on_signals
 from cellengine.tools.cli.terminal import count, say
 
 LOCAL = "local"
 
 
-@dataclass(frozen=True, kw_only=True)
-class JoinOptions:
-    name: str
-    credentials: str = field(repr=False)
-    tls_ca: Path | None
-    headless: bool
-    ticks: int | None
-    screenshot: Path | None
-    renderer: str
-    fullscreen: bool
-    vsync: bool
-
-
-def join_game(folder: Path, url: str, options: JoinOptions) -> int:
-    """Return the exit status, which is 1 if it was not the player who ended the game."""
+def join_game(options: JoinOptions) -> int:
+    """Return the exit status, which is 1 if the server or the network ended the game."""
     picture = ".png" if options.renderer == DEFAULT_RENDERER else find_backend(options.renderer).suffix
-    game = load(folder)
+    game, url = load(options.game), options.url
     problems = list(output_problems(screenshot=options.screenshot, picture=picture, game=game))
-    if options.headless and (options.fullscreen or not options.vsync):
+    if options.headless and (options.fullscreen or options.no_vsync):
         problems.append(
             Problem("--fullscreen and --no-vsync are for a window", "Leave them or --headless out.")
         )
@@ -52,27 +38,27 @@ def join_game(folder: Path, url: str, options: JoinOptions) -> int:
         raise CellEngineError(*problems)
     tls = _trusting(options.tls_ca)
     with ExitStack() as stack:
-        # All that is slow comes before the player is in the world.
+        # Do everything slow before the player enters the world.
         window = None
         server: Server | Host | None = None
         if not options.headless:
-            settings = {"window": True, "fullscreen": options.fullscreen, "vsync": options.vsync}
+            settings = {"window": True, "fullscreen": options.fullscreen, "vsync": not options.no_vsync}
             window = stack.enter_context(game.open_renderer(options.renderer, **settings))
             preload(game.assets, game.prefabs)
         if url == LOCAL:
-            server = Host(game) if game.config.instances else Server(game.new_world())
+            server = Host(game) if instance_configs(game) else Server(game.new_world())
             stack.callback(server.close)
             client = server.connect_local(options.name, options.credentials)
         else:
             client = connect(game, url, options.name, options.credentials, tls=tls)
         with client:
             print(printable(f"Joined {game.name} as player {client.player}."), flush=True)
-            if game.config.instances:
+            if instance_configs(game):
                 _report_travel(client.world)
-            rates = [each.tick_rate for each in game.config.instances.values()]
-            loop = ClientLoop(client, server, max(rates, default=game.tick_rate))
+            rates = [each.tick_rate for each in instance_configs(game).values()]
+            loop = client.make_loop(server.step if server else None, max(rates, default=game.tick_rate))
             request = stack.enter_context(stop_on_signals(loop.stop))
-            loop._pace(options.ticks, window)
+            loop.run_in_real_time(options.ticks, window)
             reason = client.reason
         if options.screenshot is not None:
             renderer = window or stack.enter_context(game.open_renderer(options.renderer))

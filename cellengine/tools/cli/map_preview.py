@@ -13,19 +13,23 @@ from cellengine.addons.tilemap.prefab import MapSource
 from cellengine.addons.tilemap.tiled.model import TiledMap
 from cellengine.addons.tilemap.tiled.pictures import MapPictures
 from cellengine.core import limits
+from cellengine.core.config import GameConfig
 from cellengine.core.errors import CellEngineError, Problem, error
-from cellengine.core.game.config import GameConfig
-from cellengine.core.game.data import GameData, standard_cells
-from cellengine.core.game.game import Game
-from cellengine.core.game.systems import define_systems
+from cellengine.core.game.content import Content
+from cellengine.core.game.data import GameData
+from cellengine.core.game.systems import define_for_each
+from cellengine.core.plugin.plugin import Plugins
 from cellengine.core.prefab.catalog import Catalog
+from cellengine.core.prefab.foreign import ForeignPrefab
 from cellengine.core.prefab.load import load_prefabs
 from cellengine.core.schema.color import Color
-from cellengine.core.world.world import World
 from cellengine.draw import Camera, View
-from cellengine.draw.assets import Assets
-from cellengine.draw.assets.parts import READERS, Parts, Pixels
+from cellengine.draw.formats import Parts, Pixels
+from cellengine.draw.plugin import Drawing
 from cellengine.draw.renderer import open_renderer
+from cellengine.standard.api import Game, World
+from cellengine.standard.assets import Assets
+from cellengine.standard.plugins import ALWAYS_ON
 
 _NAME = "map.tmx"
 _PIECE = 2048
@@ -39,20 +43,20 @@ class _OneMap(Assets):
         super().__init__(tiled.file)
         self._pictures = MapPictures(self, tiled)
 
-    def _label(self, path: Path) -> str:
+    def label(self, path: Path) -> str:
         return os.path.normpath(path)
 
-    def _find(self, name: str, suffixes: Collection[str], noun: str) -> Path:
-        return self._root if name == _NAME else super()._find(name, suffixes, noun)
+    def find(self, name: str, suffixes: Collection[str], noun: str) -> Path:
+        return self.roots[0] if name == _NAME else super().find(name, suffixes, noun)
 
-    def _parts(self, path: Path) -> Parts:
+    def contents(self, path: Path) -> Parts:
         return self._pictures
 
-    def _split(
-        self, name: str, suffixes: Collection[str] = READERS, noun: str = "file"
+    def split(
+        self, name: str, suffixes: Collection[str] = (), noun: str = "file"
     ) -> tuple[Parts, str] | None:
         file, _, part = name.partition("#")
-        return (self._pictures, part) if file == _NAME else super()._split(name, suffixes, noun)
+        return (self._pictures, part) if file == _NAME else super().split(name, suffixes, noun)
 
 
 def frame_of(tiled: TiledMap) -> tuple[int, int, int, int]:
@@ -65,7 +69,7 @@ def frame_of(tiled: TiledMap) -> tuple[int, int, int, int]:
     if tiled.isometric:
         side = columns + rows
         box = (x - y - rows) * across // 2, (x + y) * down // 2, side * across // 2, side * down // 2
-    xs, ys = zip((0, 0), *(layer.look.offset for layer in tiled.leaves()), strict=True)
+    xs, ys = zip((0, 0), *(layer.style.offset for layer in tiled.leaves()), strict=True)
     left, top = math.floor(min(xs)), math.floor(min(ys))
     width, height = box[2] + math.ceil(max(xs)) - left, box[3] + math.ceil(max(ys)) - top
     if tiled.isometric and tiled.infinite:
@@ -83,7 +87,7 @@ def _spans(tiled: TiledMap) -> Iterator[tuple[float, float]]:
         if len(rows):
             halves = columns - rows + tiled.bounds[0] - tiled.bounds[1]
             low, high = np.array([halves.min() - 1, halves.max() + 1]) * tiled.tile_size[0] / 2
-            yield low + layer.look.offset[0], high + layer.look.offset[0]
+            yield low + layer.style.offset[0], high + layer.style.offset[0]
 
 
 def draw_map(tiled: TiledMap, renderer: str = "gl") -> Pixels:
@@ -109,15 +113,17 @@ def draw_map(tiled: TiledMap, renderer: str = "gl") -> Pixels:
 def _world(tiled: TiledMap, view: View) -> World:
     """With a top-down view, which keeps the order of the file, and with every layer where the file has it."""
     problems: list[Problem] = []
-    assets, cells, catalog = _OneMap(tiled), standard_cells(problems, []), Catalog()
+    plugins = Plugins(ALWAYS_ON)
+    drawing, cells, catalog = plugins.of(Drawing), Content(plugins, problems, []).plugin_cells(), Catalog()
+    drawing.assets, drawing.view = _OneMap(tiled), view
     catalog.files[_NAME], catalog.names[_NAME] = tiled.file, _NAME
     for layer in tiled.leaves():
-        layer.properties, layer.look = {}, replace(layer.look, parallax=(1, 1))
+        layer.properties, layer.style = {}, replace(layer.style, parallax=(1, 1))
     source = MapSource(tiled, _NAME, tiled.file.parent, view, {})
-    prefabs = load_prefabs(catalog, cells, problems, [], {_NAME: source})
-    config = GameConfig("preview", start=_NAME, view=view)
-    data = GameData(tiled.file, config, cells.cells, prefabs, (), frozenset(), assets, {})
-    systems = [(definition, None) for definition in define_systems(data, problems)]
+    prefabs = load_prefabs(catalog, cells, {_NAME: ForeignPrefab(source, [])}, [_NAME], problems, [])
+    config = GameConfig("preview", start=_NAME)
+    data = GameData(tiled.file, config, cells.cells, prefabs, (), frozenset(), plugins, {})
+    systems = [(definition, None) for definition in define_for_each([data], problems)[0]]
     if problems:
         raise CellEngineError(*problems)
     return Game(data, systems, (), ()).new_world()

@@ -7,15 +7,14 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from cellengine.addons.tilemap.tiled.pictures import find_map
+from cellengine.addons.tilemap import MAPS
 from cellengine.app.autosave import older_saves
 from cellengine.app.replay.file import holds_other_data
 from cellengine.core.errors import Problem
-from cellengine.core.game.game import Game
 from cellengine.core.parsing.discover import find_files, find_named
 from cellengine.core.parsing.names import normal
 from cellengine.core.save.kinds import has_content, is_art, is_picture, is_save
-from cellengine.draw.assets.parts import MAPS
+from cellengine.standard.api import Game
 
 _MOVIES = (".gif", ".webp")
 _CONFIGS = ("game.yaml", "game.yml")
@@ -35,7 +34,7 @@ def output_problems(
     autosave: bool = False,
     saves: Path | None = None,
 ) -> Iterator[Problem]:
-    """Why these files cannot be written, or would destroy another. It is known before a run and not after.
+    """Why these files cannot be written, or would destroy another. Ask before a run, so that none is lost.
 
     `picture` is the suffix of the chosen renderer's screenshots, or None for a command with no --renderer.
     `load` is the save that the run starts from, and `saves` is the folder of its quick saves.
@@ -140,7 +139,7 @@ def _map_images(game: Game) -> Iterator[Path]:
     """A map may take its images from outside the game's folder."""
     for name, prefab in game.prefabs.items():
         if Path(prefab.file or "").suffix.lower() in MAPS:
-            yield from (image.path for image in find_map(game.assets, name).map.images())
+            yield from (image.path for image in game.assets.read(name, *MAPS).map.images())
 
 
 def _is_any(path: Path, others: Iterable[Path]) -> bool:

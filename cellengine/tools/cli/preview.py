@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cellengine.addons.tilemap import MAPS
 from cellengine.addons.tilemap.tiled.document import is_json_map
 from cellengine.addons.tilemap.tiled.reader import read_map
 from cellengine.core import limits
@@ -16,14 +17,14 @@ from cellengine.core.errors import CellEngineError, Problem, error
 from cellengine.core.save.disk import write_picture
 from cellengine.core.schema.color import Color
 from cellengine.draw import DrawList, View
-from cellengine.draw.assets import Assets
 from cellengine.draw.assets.atlas import Atlas
-from cellengine.draw.assets.parts import IMAGES, MAPS, Pixels
 from cellengine.draw.backend import encode_png
+from cellengine.draw.formats import IMAGES, Pixels
 from cellengine.draw.renderer import open_renderer
+from cellengine.standard.assets import Assets
+from cellengine.tools.cli.invoke import DEFAULT_RENDERER
 from cellengine.tools.cli.map_preview import draw_map
 from cellengine.tools.cli.outputs import output_problems, same_file
-from cellengine.tools.cli.run_options import DEFAULT_RENDERER
 from cellengine.tools.cli.signals import stop_on_signals
 from cellengine.tools.cli.terminal import count, print_problems, say
 
@@ -35,16 +36,17 @@ _GROUND = Color(72, 72, 80, 255)
 _KINDS = "Give a .png, .jpg or .webp image, a .json atlas, or a .tmx or .tmj map."
 
 
-class _Beside(Assets):
+class _PreviewAssets(Assets):
     """The folder of the previewed file. Problems name its files the way that the command did."""
 
     def __init__(self, folder: Path, screenshot: Path | None) -> None:
         super().__init__(folder)
         self._screenshot = screenshot
 
-    def _pixels(self, path: Path) -> Pixels:
+    def contents(self, path: Path) -> Pixels:
         self.protect(path)
-        return super()._pixels(path)
+        pixels: Pixels = super().contents(path)
+        return pixels
 
     def protect(self, path: Path) -> None:
         # `preview hero.json --screenshot hero.png` is easily typed, and would destroy the artist's sheet.
@@ -52,8 +54,8 @@ class _Beside(Assets):
             cause = "--screenshot would replace an image that the preview is made from"
             raise error(cause, "Choose another path.", file=str(self._screenshot))
 
-    def _label(self, path: Path) -> str:
-        return os.path.normpath(self.folder / os.path.relpath(path, self._root))
+    def label(self, path: Path) -> str:
+        return os.path.normpath(self.folder / os.path.relpath(path, self.roots[0]))
 
 
 def preview_file(file: Path, screenshot: Path | None) -> int:
@@ -63,8 +65,8 @@ def preview_file(file: Path, screenshot: Path | None) -> int:
     if not os.path.isfile(file):
         cause = "it is not a file" if os.path.exists(file) else "there is no such file"
         raise error(cause, _KINDS, file=str(file))
-    assets = _Beside(file.parent, screenshot)
-    pixels = _picture(assets, assets._root / file.name)
+    assets = _PreviewAssets(file.parent, screenshot)
+    pixels = _picture(assets, assets.roots[0] / file.name)
     if screenshot is None:
         _show(pixels, file.name)
     else:
@@ -73,19 +75,19 @@ def preview_file(file: Path, screenshot: Path | None) -> int:
     return 0
 
 
-def _picture(assets: _Beside, path: Path) -> Pixels:
+def _picture(assets: _PreviewAssets, path: Path) -> Pixels:
     suffix = path.suffix.lower()
     if suffix in IMAGES:
-        return assets._pixels(path)
+        return assets.contents(path)
     if suffix in MAPS or (suffix == ".json" and is_json_map(path)):
-        return _map_picture(assets, Path(assets._label(path)))
+        return _map_picture(assets, Path(assets.label(path)))
     if suffix == ".json":
-        return _atlas_sheet(Atlas(assets, path, within=None), assets._label(path))
+        return _atlas_sheet(Atlas(assets, path, within=None), assets.label(path))
     fix = "In Aseprite, use File > Export Sprite Sheet." if suffix in (".ase", ".aseprite") else _KINDS
-    raise error("this kind of file cannot be previewed", fix, file=assets._label(path))
+    raise error("this kind of file cannot be previewed", fix, file=assets.label(path))
 
 
-def _map_picture(assets: _Beside, path: Path) -> Pixels:
+def _map_picture(assets: _PreviewAssets, path: Path) -> Pixels:
     tiled = read_map(path)
     for image in tiled.images():
         assets.protect(image.path)
@@ -108,7 +110,7 @@ def _atlas_sheet(atlas: Atlas, label: str) -> Pixels:
         lines.append(f"frame {name}: {frame.size[0]} x {frame.size[1]} at ({x}, {y})")
     if problems:
         raise CellEngineError(*dict.fromkeys(problems))
-    print_problems(atlas.doubts(), "warning: ")
+    print_problems(atlas.warnings(), "warning: ")
     for name, clip in atlas.clips.items():
         seconds = (sum(clip.durations) if clip.loops else clip.length) / 1000
         lines.append(

@@ -11,14 +11,15 @@ from typing import Any
 
 import orjson
 
+from cellengine.addons.networking.plugin import instance_configs, is_networked
 from cellengine.core.errors import CellEngineError, Problem, error, printable, show, suggest
-from cellengine.core.game.data import GameData, load_data
-from cellengine.core.game.game import load
+from cellengine.core.game.data import GameData
 from cellengine.core.parsing.names import normal
 from cellengine.core.save.disk import write_save
 from cellengine.hosting import checkpoint
-from cellengine.hosting.database import Cluster, players, upkeep
+from cellengine.hosting.database import maintenance, players
 from cellengine.hosting.database.backup import back_up, name_for_backup, readable_copy
+from cellengine.hosting.database.cluster import Cluster
 from cellengine.hosting.database.contents import (
     SET_ASIDE,
     Contents,
@@ -33,6 +34,8 @@ from cellengine.hosting.database.transaction import Transaction, transact
 from cellengine.hosting.names import MAIN, game_of, settings_of
 from cellengine.hosting.opening import open_as_stored
 from cellengine.net.accounts.world_accounts import set_accounts
+from cellengine.standard.api import load
+from cellengine.standard.plugins import load_data
 from cellengine.tools.cli.database import (
     find_database,
     named_database,
@@ -40,22 +43,24 @@ from cellengine.tools.cli.database import (
     open_existing,
     remember_database,
 )
-from cellengine.tools.cli.serve.output import printed_log
+from cellengine.tools.cli.server_output import printed_log
 from cellengine.tools.cli.terminal import count, print_table, say
 
 
-def look_after(folder: Path, flag: str | None, work: Callable[["Upkeep"], None], *, create: bool) -> int:
+def run_command(
+    folder: Path, flag: str | None, work: Callable[["StoreCommands"], None], *, create: bool
+) -> int:
     problems: list[Problem] = []
     game = load_data(folder, problems)
     if in_config := [each for each in problems if Path(each.file or "").stem == "game" and not each.field]:
         # The game's name may not have been read.
         raise CellEngineError(*in_config)
-    with printed_log(), closing(Upkeep(game, flag, create=create)) as commands:
+    with printed_log(), closing(StoreCommands(game, flag, create=create)) as commands:
         work(commands)
     return 0
 
 
-class Upkeep:
+class StoreCommands:
     """A method for each command. Each raises CellEngineError before it changes anything."""
 
     def __init__(self, game: GameData, flag: str | None, *, create: bool) -> None:
@@ -148,24 +153,24 @@ class Upkeep:
         self._list(rows, "world", as_json=as_json)
 
     def reset(self, instance: str | None, save: Path | None) -> None:
-        if instance is None and self._game.config.instances:
-            raise error("the game has several worlds", suggest("", self._game.config.instances, "instances"))
+        if instance is None and instance_configs(self._game):
+            raise error("the game has several worlds", suggest("", instance_configs(self._game), "instances"))
         name, backend, start = normal(instance or MAIN), self._cluster.backend, None
         if save is None:
             self._known(name, sorted(backend.names(CHECKPOINTS.name)), "world")
         else:
             settings_of(game := load(self._game.folder), name)
             world = game_of(game, name).load_world(save)
-            if game.config.instances:
+            if instance_configs(game):
                 world.resource("this_instance").name = name
             # Players and accounts come from the database alone.
             world.despawn(world.query("net_record").ids)
             for _, avatar in checkpoint.seated_avatars(world):
                 world.despawn(avatar)
-            if game.config.net is not None:
+            if is_networked(game):
                 set_accounts(world, {})
             start = checkpoint.capture(world)
-        kept = transact(backend, partial(upkeep.reset, name=name, start=start))
+        kept = transact(backend, partial(maintenance.reset, name=name, start=start))
         was = f" Its world is kept as {json.dumps(kept, ensure_ascii=False)}." if kept else ""
         say(f"{show(name)} will start {f'from {save}' if save else 'afresh'}.{was}")
 
@@ -215,7 +220,7 @@ def _summed_up(contents: Contents) -> str:
 
 
 def _entities_of(name: str, record: bytes | None) -> dict[int, dict[str, dict[str, Any]]]:
-    """By the record's own schema, whatever the game's is today."""
+    """Decode a record by its own schema, whatever the game's is now."""
 
     def rows(export: Any) -> Iterator[tuple[int, str, dict[str, Any]]]:
         for cell, stored in export["cells"].items():

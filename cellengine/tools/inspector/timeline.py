@@ -1,34 +1,33 @@
-"""Time under an inspector's control: pausing, stepping, scrubbing, and what happened in each tick."""
+"""The inspector's control of time: stepping, scrubbing, and what happened in each tick."""
 
 import copy
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
-from cellengine.addons.input.queue import Command
+from cellengine.addons.input.command import Command
+from cellengine.app.history import RecentTicks
 from cellengine.app.inspection.activity import Activity
-from cellengine.app.inspection.past import RecentTicks
 from cellengine.app.inspection.stepping import tick_in_parts
 from cellengine.app.inspection.values import Plain
-from cellengine.app.inspection.writes import INPUT, Chosen, Rerun, Trace
+from cellengine.app.inspection.writes import INPUT, FieldTrace, Rerun, WatchedField
+from cellengine.app.loop.loop import Loop
 from cellengine.app.loop.tool import Tool
 from cellengine.core.errors import error
 from cellengine.core.save.snapshot import Snapshot
 
-if TYPE_CHECKING:
-    from cellengine.app.loop.loop import Loop
+MOST_TICKS, MOST_BYTES = 600, 256 * 2**20
 
 
 class Timeline(Tool):
     """While `watching`, it keeps every tick. Otherwise it keeps one a second, and measures nothing."""
 
-    def __init__(self, loop: "Loop", past: RecentTicks | None = None) -> None:
+    def __init__(self, loop: Loop, past: RecentTicks | None = None) -> None:
         self._loop, self._world = loop, loop.world
-        self._past, self._activity = past or RecentTicks(), Activity(loop.world)
+        self._past, self._activity = past or RecentTicks(MOST_TICKS, MOST_BYTES), Activity(loop.world)
         self._rerun = Rerun(loop.world.game)
         self._watching = self._scrubbing = False
         self._commands: list[Command] = []
-        self._chosen: Chosen | None = None
-        self._trace: Trace | None = None
+        self._watched: WatchedField | None = None
+        self._trace: FieldTrace | None = None
         self._writes: list[Plain] | None = None
         self._tried_rerun = False
         self._done: list[str] = []
@@ -37,22 +36,18 @@ class Timeline(Tool):
         self._scrubbed = False
         """Whether the world is at a kept tick that it has been taken back to."""
         self._in_loop_tick = self._due = False
-        """A running loop's tick is kept as the next one begins, so that recovery can share the snapshot."""
-        self._tick_start: Snapshot | None = None
-        self._observer = _TimelineHooks(self)
-        self._past.keep(self._world, None)
-        loop._tools.append(self)
-        self._world._observers.append(self._observer)
+        """While the loop runs, a tick is `_due` to be kept when the next begins, so recovery can share it."""
+        self._past.keep(self._world)
+        loop.add_tool(self)
 
     def close(self) -> None:
         self.finish_tick()
         self.watching = False
         self._past.clear()
-        self._loop._tools[:] = [tool for tool in self._loop._tools if tool is not self]
-        self._world._observers = [each for each in self._world._observers if each is not self._observer]
+        self._loop.remove_tool(self)
 
     def __repr__(self) -> str:
-        return f"<Timeline at tick {self._world.tick}: {len(self._past.moments)} ticks kept>"
+        return f"<Timeline at tick {self._world.tick}: {len(self._past.kept)} ticks kept>"
 
     @property
     def watching(self) -> bool:
@@ -69,23 +64,17 @@ class Timeline(Tool):
 
     # Moving
 
-    def pause(self) -> None:
-        self._loop.paused = True
-
-    def resume(self) -> None:
-        self._loop.paused = False
-
     def step(self) -> None:
         """Run a tick, or the rest of one."""
-        self.pause()
+        self._loop.paused = True
         self._loop.step()
 
     def step_system(self) -> None:
         """Run the next system. The tick ends with its last one."""
-        if self._loop._tick != self._world.step:
+        if self._loop.networked:
             raise error("this run's ticks cannot be taken a system at a time", "Step whole ticks.")
         self.frame()
-        self._loop._step_part(self._parts)
+        self._loop.step_part(self._parts)
 
     def _parts(self) -> Iterator[None]:
         self._done = []
@@ -95,31 +84,31 @@ class Timeline(Tool):
             yield
 
     def finish_tick(self) -> None:
-        """Through the loop, which must hear of it if a system fails."""
-        if self._loop._held is not None:
+        """Run the rest of a tick that is part run. The loop does it, to handle a system's failure."""
+        if self._loop.mid_tick:
             self._loop.step()
-        self._catch_up()
+        self._keep_due_guarded()
 
-    def _catch_up(self) -> None:
+    def _keep_due_guarded(self) -> None:
         if self._due:
-            self._loop._guarded(self._keep_due, in_tick=True)
+            self._loop.guarded(self._keep_due, in_tick=True)
 
     def _keep_due(self) -> Snapshot | None:
         due, self._due = self._due, False
         if not due:
             return None
         self._past.keep(self._world, self._commands)
-        return self._past.moments[-1].snapshot
+        return self._past.kept[-1].snapshot
 
     def scrub(self, tick: int) -> None:
         """Go to the nearest kept tick. Later ones stay until the world ticks or is edited."""
-        self.pause()
+        self._loop.paused = True
         self.finish_tick()
         world = self._world
-        self._present_input = self._present_input or world.input._keep()
+        self._present_input = self._present_input or world.input.remember_controls()
         if self._past.at(world.tick) is None and not world.interrupted:
-            self._past.keep(world, None)
-        snapshot = self._past.nearest(tick).snapshot
+            self._past.keep(world)
+        snapshot = min((each.snapshot for each in self._past.kept), key=lambda each: abs(each.tick - tick))
         if self._scrubbed and snapshot.tick == world.tick:
             return
         self._scrubbing = True
@@ -132,15 +121,15 @@ class Timeline(Tool):
     # Looking
 
     def status(self) -> Plain:
-        self._catch_up()
-        world, moments = self._world, self._past.moments
-        held = world.schedule.part_run is not None
+        self._keep_due_guarded()
+        world, kept = self._world, self._past.kept
+        held = world.schedule.rest_of_tick is not None
         return {
             "tick": world.tick,
             "paused": self._loop.paused,
-            "oldest": moments[0].snapshot.tick if moments else world.tick,
-            "newest": max(moments[-1].snapshot.tick if moments else 0, world.tick),
-            "kept": len(moments),
+            "oldest": kept[0].snapshot.tick if kept else world.tick,
+            "newest": max(kept[-1].snapshot.tick if kept else 0, world.tick),
+            "kept": len(kept),
             "bytes": self._past.size,
             "valid_from": self._activity.valid_from,
             "part": {"done": self._done.copy(), "next": self._next} if held else None,
@@ -161,35 +150,35 @@ class Timeline(Tool):
         world, store = self._world, self._world.store
         table = store.table(cell) if entity else store.resource(cell)
         table.column(field)
-        if (chosen := Chosen(int(entity), cell, field)) != self._chosen:
+        if (watched := WatchedField(int(entity), cell, field)) != self._watched:
             self.unwatch()
-            self._chosen = chosen
+            self._watched = watched
         if self._writes is None and self._loop.paused and not self._tried_rerun:
             self._tried_rerun = True
-            self._trace_again(chosen)
+            self._trace_again(watched)
         writes = copy.deepcopy(self._writes or [])
         return {"tick": world.tick, "known": self._writes is not None, "writes": writes}
 
-    def _trace_again(self, chosen: Chosen) -> None:
-        self._catch_up()
+    def _trace_again(self, watched: WatchedField) -> None:
+        self._keep_due_guarded()
         world = self._world
-        if world.schedule.part_run is None:
+        if world.schedule.rest_of_tick is None:
             before, now = self._past.at(world.tick - 1), self._past.at(world.tick)
             if before and now and now.commands is not None:
-                self._writes = self._rerun.writes(before.snapshot, now.commands, chosen, world.hash())
+                self._writes = self._rerun.writes(before.snapshot, now.commands, watched, world.hash())
         elif before := self._past.at(world.tick):
             parts = len(self._done)
-            so_far = self._rerun.writes(before.snapshot, self._commands, chosen, world.hash(), parts)
+            so_far = self._rerun.writes(before.snapshot, self._commands, watched, world.hash(), parts)
             if so_far is not None:
-                self._follow(chosen).writes += so_far
+                self._follow(watched).writes += so_far
 
-    def _follow(self, chosen: Chosen) -> Trace:
-        trace = self._trace = Trace(self._world.store, chosen)
+    def _follow(self, watched: WatchedField) -> FieldTrace:
+        trace = self._trace = FieldTrace(self._world.store, watched)
         self._writes, self._world.schedule.probe = trace.writes, trace.probe
         return trace
 
     def unwatch(self) -> None:
-        self._chosen = None
+        self._watched = None
         self._forget_writes()
 
     def _forget_writes(self) -> None:
@@ -200,23 +189,20 @@ class Timeline(Tool):
 
     def frame(self) -> None:
         if self._loop.paused:
-            self._catch_up()
-        if self._world.schedule.part_run is None and self._loop._held is not None:
+            self._keep_due_guarded()
+        if self._world.schedule.rest_of_tick is None and self._loop.mid_tick:
             self.finish_tick()  # A save or an edit may have run the rest of it.
         if self._watching:
             self._activity.note_draws()
 
-    def before_tick(self) -> None:
-        put_back, self._present_input, frames = self._present_input, None, self._loop._frames
-        if put_back is not None and frames is not None and frames.devices is not None:
+    def before_step(self) -> Snapshot | None:
+        put_back, self._present_input, window = self._present_input, None, self._loop.window
+        if put_back is not None and window is not None and window.devices is not None:
             self._take_present_input(put_back)
         self._forget_writes()
-        if self._chosen is not None:
-            self._follow(self._chosen)
-        self._tick_start, self._in_loop_tick = self._keep_due(), True
-
-    def tick_start(self) -> Snapshot | None:
-        start, self._tick_start = self._tick_start, None
+        if self._watched is not None:
+            self._follow(self._watched)
+        start, self._in_loop_tick = self._keep_due(), True
         return start
 
     def _take_present_input(self, put_back: Callable[[], None]) -> None:
@@ -224,56 +210,46 @@ class Timeline(Tool):
         world, was = self._world, self._world.hash()
         put_back()
         if world.hash() != was:
-            for observer in world._observers:
-                observer.replaced()
+            world.hooks.after_replace()
 
     def reloaded(self) -> None:
         self.unwatch()
         self._rerun, self._scrubbed, self._present_input = Rerun(self._world.game), False, None
         self._activity.restart()
         self._past.clear()
-        self._past.keep(self._world, None)
+        self._past.keep(self._world)
 
+    # Called by the world, whoever steps, edits or loads it
 
-class _TimelineHooks:
-    """Tells a timeline what its world goes through, whoever steps, edits or loads it."""
-
-    def __init__(self, timeline: Timeline) -> None:
-        self._timeline = timeline
-
-    def before_tick(self, commands: list[Command]) -> None:
-        timeline = self._timeline
-        timeline._commands, timeline._due = commands, False
-        if timeline._scrubbed:
-            timeline._scrubbed = False
-            timeline._past.forget_from(timeline._world.tick + 1)
-            timeline._activity.forget_after(timeline._world.tick)
-        if timeline._trace is None:
-            timeline._forget_writes()
+    def begin_tick(self) -> None:
+        self._commands, self._due = self._world.input.applied, False
+        if self._scrubbed:
+            self._scrubbed = False
+            self._past.forget_from(self._world.tick + 1)
+            self._activity.forget_after(self._world.tick)
+        if self._trace is None:
+            self._forget_writes()
         else:
-            timeline._trace.blame(INPUT)
-        if timeline.watching:
-            timeline._activity.begin_tick()
+            self._trace.blame(INPUT)
+        if self.watching:
+            self._activity.begin_tick()
 
     def after_tick(self) -> None:
-        timeline, world = self._timeline, self._timeline._world
-        timeline._trace = world.schedule.probe = None
-        timeline._activity.end_tick()
-        running, timeline._in_loop_tick = timeline._in_loop_tick and not timeline._loop.paused, False
-        if timeline.watching and running:
-            timeline._due = True
-        elif timeline.watching or not world.tick % max(round(world.game.tick_rate), 1):
-            timeline._past.keep(world, timeline._commands)
+        world = self._world
+        self._trace = world.schedule.probe = None
+        self._activity.end_tick()
+        running, self._in_loop_tick = self._in_loop_tick and not self._loop.paused, False
+        if self.watching and running:
+            self._due = True
+        elif self.watching or not world.tick % max(round(world.game.tick_rate), 1):
+            self._past.keep(world, self._commands)
 
-    def replacing(self) -> None: ...
-
-    def replaced(self) -> None:
-        timeline = self._timeline
-        timeline._due = timeline._in_loop_tick = False
-        timeline._forget_writes()
-        if timeline.watching:
-            timeline._activity.listen()
-        if not timeline._scrubbing:
-            timeline._scrubbed = False
-            timeline._past.keep(timeline._world, None)
-            timeline._activity.forget_after(timeline._world.tick)
+    def after_replace(self) -> None:
+        self._due = self._in_loop_tick = False
+        self._forget_writes()
+        if self.watching:
+            self._activity.listen()
+        if not self._scrubbing:
+            self._scrubbed = False
+            self._past.keep(self._world)
+            self._activity.forget_after(self._world.tick)

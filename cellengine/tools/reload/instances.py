@@ -1,29 +1,29 @@
 """Carries an edit of a prefab or a map over to its live instances, and leaves what the game has changed."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from cellengine.core.prefab.origins import PrefabInstances, origins_of
+from cellengine.addons.pools import POOL_MEMBER
+from cellengine.app.inspection.recognise import origins_of
+from cellengine.core.prefab.origins import PrefabInstances
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.pairing import pair_nodes
-from cellengine.core.prefab.renumbering import may_link, relinked, relinked_node, succeed
+from cellengine.core.prefab.renumbering import may_link, relinked, relinked_node, renumber
 from cellengine.core.prefab.spawn import SpawnPlan
-from cellengine.core.prefab.template import POOL_MEMBER, Prefab, parent_of
+from cellengine.core.prefab.template import Prefab, parent_of
 from cellengine.core.save.state import NOBODY
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import SLOT_MASK, Ids
+from cellengine.standard.api import World
 from cellengine.tools.reload.cells import CellEdits
 from cellengine.tools.reload.layers import carry_tiles
 from cellengine.tools.reload.shelf import Shelf, WrittenCell, former_name
 from cellengine.tools.reload.values import changes, follow_resources, follow_routes, follow_value, resolved
 
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
 
-
-def follow_edit(old: "World", world: "World") -> None:
+def follow_edit(old: World, world: World) -> None:
     """`world` has been migrated from `old`, and has yet to follow the edits of prefabs, maps and defaults.
 
     Fields come before structure, so that the hooks which that sets off see today's values.
@@ -35,7 +35,7 @@ def follow_edit(old: "World", world: "World") -> None:
     returned = shelf.bring_back(np.concatenate([NOBODY, *(each.absent() for each in everyone)]))
     for each in everyone:
         each.follow_fields()
-    structure.submit(structure.observers.born, returned)
+    structure.submit(structure.observers.spawned, returned)
     for each in everyone:
         each.remove_nodes()
     cells = CellEdits(world, shelf)
@@ -49,7 +49,7 @@ def follow_edit(old: "World", world: "World") -> None:
     follow_routes(old, world)
 
 
-def _successor(old: "World", world: "World", prefab: Prefab) -> Prefab | None:
+def _successor(old: World, world: World, prefab: Prefab) -> Prefab | None:
     """The prefab of the same name, or the only new one that is the same but for its name."""
     today = world.game.prefabs
     if prefab.name in today:
@@ -69,14 +69,14 @@ def _successor(old: "World", world: "World", prefab: Prefab) -> Prefab | None:
 class _Followers:
     """The instances of one template. Those of a prefab whose file is gone wait for it as they are."""
 
-    def __init__(self, old: "World", world: "World", shelf: Shelf, instances: PrefabInstances) -> None:
+    def __init__(self, old: World, world: World, shelf: Shelf, instances: PrefabInstances) -> None:
         self._old, self._world, self._shelf, self._instances = old, world, shelf, instances
         self._was = self._now = was = instances.template
         self._pairs: dict[int, int] = {}
         self._places = {at: at for at in range(len(was.nodes))}
         if prefab := _successor(old, world, was.prefab):
             self._pairs = pair_nodes(was, now := Template(prefab, world.game.cells))
-            self._now, self._places = succeed(was, now, self._pairs)
+            self._now, self._places = renumber(was, now, self._pairs)
         self._grid = np.zeros((len(instances.roots), len(self._now.nodes)), np.int64)
         self._grid[:, list(self._places.values())] = instances.grid[:, list(self._places)]
         self._renamed: dict[int, Mapping[str, str]] = {}

@@ -1,19 +1,18 @@
 """Gives a live tile layer the tiles of its edited map, except where the game has changed them."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.tilemap import CHUNK
 from cellengine.addons.tilemap.chunks import Numbering, count_chunks, write_chunk, write_numbering
 from cellengine.addons.tilemap.grid import Grid
-from cellengine.addons.tilemap.tiled.model import CHUNK
+from cellengine.addons.tilemap.layers import layers_of
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.template import parent_of
+from cellengine.standard.api import World
 from cellengine.tools.reload.shelf import Shelf
-
-if TYPE_CHECKING:
-    from cellengine.core.world.world import World
 
 _Layer = tuple[Template, int]
 """A map, and the index of a tile layer in it."""
@@ -28,7 +27,7 @@ class _Changes(NamedTuple):
     tiles: NDArray[Any]
 
 
-def carry_tiles(old: "World", world: "World", shelf: Shelf, entity: int, was: _Layer, now: _Layer) -> None:
+def carry_tiles(old: World, world: World, shelf: Shelf, entity: int, was: _Layer, now: _Layer) -> None:
     """Raises CellEngineError if the game has placed a tile that the map no longer has."""
     (header, chunks), (new_header, new_chunks) = _contents(*was), _contents(*now)
     if (header, chunks) == (new_header, new_chunks) or not world.has(entity, "tile_layer"):
@@ -44,7 +43,7 @@ def carry_tiles(old: "World", world: "World", shelf: Shelf, entity: int, was: _L
     fields = {"index": np.arange(len(new_chunks)), "tiles": new_chunks}
     world.spawn_many(None, len(new_chunks), node={"parent": entity}, tile_chunk=fields)
 
-    grid = world._layers.grid(entity)
+    grid = layers_of(world).grid(entity)
     # An earlier change is out of date where there is a later one, which comes last.
     hidden = [_place(grid, each) for each in (*shelf.tiles.pop(entity, ()), changed)]
     shelf.tiles[entity] = tuple(each for each in hidden if len(each.tiles))

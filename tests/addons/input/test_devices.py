@@ -9,7 +9,8 @@ import pytest
 
 from cellengine import Loop
 from cellengine.addons.input.bindings import KEYS, PAD
-from cellengine.addons.input.devices import Devices
+from cellengine.addons.input.plugin import input_map
+from cellengine.app.loop.devices import Devices
 
 gl_devices = importlib.import_module("cellengine.renderers._gl_devices")
 glfw = gl_devices.glfw
@@ -19,9 +20,9 @@ class Desk:
     """`frame("+a", "-a", (x, y))` reports those events, runs a tick and gives the resource."""
 
     def __init__(self, world):
-        self.world, self.events, self._frame_size = world, [], ((800, 600), 1.0)
+        self.world, self.events, self.frame_size = world, [], ((800, 600), 1.0)
         self.gamepads = gl_devices.read_gamepads
-        self.devices = Devices(world, world.game.config.input, self)
+        self.devices = Devices(world, input_map(world.game), self)
 
     def device_events(self):
         events, self.events = self.events, []
@@ -92,7 +93,7 @@ def test_the_pointer_follows_the_camera_and_the_window(game_with):
     assert (now.pointer_x, now.pointer_y) == (110, -10)
     world.get(camera, "transform").x = 0
     assert desk.frame().pointer_x == 10
-    desk._frame_size = (400, 400), 2.0
+    desk.frame_size = (400, 400), 2.0
     assert (desk.frame().pointer_x, now.pointer_y) == (55, 20)
 
 
@@ -155,7 +156,7 @@ def test_the_loops_keys_give_way(game_with):
     window = SimpleNamespace(closed=False, refresh_rate=60, gamepads=dict, device_events=lambda: events)
     window.render = window.present = window.set_title = lambda *_: None
     window.poll = lambda: next(polls, [])
-    loop._play_in(window, 1)
+    loop.run_in_real_time(1, window)
     assert (loop.paused, loop.time_scale, loop.world.resource("input").menu) == (False, 2, True)
 
 

@@ -1,7 +1,10 @@
 """Agents without threads on a real store, with a clock that the test moves and a wire that it can break."""
 
-from cellengine.hosting.database import Admitted, Agent, Cleared, Cluster, Departed, Opened, Timing
-from cellengine.hosting.database.backend import away
+from cellengine.hosting.database.backend import unavailable
+from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.database.cluster import Cluster
+from cellengine.hosting.database.events import Admitted, Cleared, Departed, Opened
+from cellengine.hosting.database.shared_state import Timing
 
 TIMING = Timing(lease=10, ticket=10, patience=20)
 
@@ -15,7 +18,7 @@ class Wire:
 
     def __getattr__(self, name):
         if self.rig.down:
-            raise away(self.where, "switched off")
+            raise unavailable(self.where, "switched off")
         return getattr(self.backend, name)
 
     def read(self, keys):
@@ -31,7 +34,7 @@ class Wire:
             if applied and change.alters:
                 self.rig.after_write()
         if fault:
-            raise away(self.where, fault)
+            raise unavailable(self.where, fault)
         return applied
 
     def before_next_write(self, action):
@@ -55,40 +58,40 @@ class Rig:
     def after_write(self):
         pass
 
-    def agent(self, name, secret=None, **options):
+    def db(self, name, secret=None, **options):
         wire = Wire(self)
         cluster = Cluster(wire, self.game, secret)
-        agent = Agent(
+        db = DatabaseClient(
             cluster, name, f"ws://{name}", timing=TIMING, clock=lambda: self.now, threaded=False, **options
         )
-        self.wires[agent] = wire
-        return agent
+        self.wires[db] = wire
+        return db
 
-    def turn(self, agent):
+    def turn(self, db):
         """The events of a round of the worker between two ticks."""
-        events = agent.poll()
-        agent.pump()
-        return events + agent.poll()
+        events = db.poll()
+        db.pump()
+        return events + db.poll()
 
-    def one(self, agent, kind):
-        (event,) = [event for event in self.turn(agent) if isinstance(event, kind)]
+    def one(self, db, kind):
+        (event,) = [event for event in self.turn(db) if isinstance(event, kind)]
         return event
 
     def open(self, name, **options):
-        agent = self.agent(name, **options)
-        self.one(agent, Opened)
-        self.turn(agent)
-        return agent
+        db = self.db(name, **options)
+        self.one(db, Opened)
+        self.turn(db)
+        return db
 
-    def join(self, agent, player):
-        agent.login(player)
-        return self.one(agent, Admitted)
+    def join(self, db, player):
+        db.login(player)
+        return self.one(db, Admitted)
 
-    def freeze(self, agent, player, target, note=""):
-        agent.transfer(player, target, note)
-        self.one(agent, Cleared)
-        agent.save(b"world", dict.fromkeys(agent.players, b"sword"), departing=[player])
+    def freeze(self, db, player, target, note=""):
+        db.transfer(player, target, note)
+        self.one(db, Cleared)
+        db.save(b"world", dict.fromkeys(db.players, b"sword"), departing=[player])
 
-    def depart(self, agent, player, target, note=""):
-        self.freeze(agent, player, target, note)
-        return self.one(agent, Departed).ticket
+    def depart(self, db, player, target, note=""):
+        self.freeze(db, player, target, note)
+        return self.one(db, Departed).ticket

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from benchmarks.instances_processes import FORK, wait_until
 from benchmarks.instances_stage import TICKET_SECONDS, Instance, Stage, warm_game
-from cellengine.hosting.database import agent, handover, leases, tables
+from cellengine.hosting.database import handover, leases, tables
+from cellengine.hosting.database.client import DatabaseClient
 from cellengine.hosting.database.transaction import transact
 
 TARGET_STEPS = "presented", "redeemed", "admitted"
@@ -27,13 +28,13 @@ class Trapped(Instance):
     """Holds its thread at a step, once, if a file says so. Files outlive any process that is killed."""
 
     def __init__(self, stage, place):
-        self.folder, start_agent = stage.folder, agent.Agent.__init__
+        self.folder, start_db = stage.folder, DatabaseClient.__init__
 
         def with_trap(made, *arguments, **options):
-            self.agent = made
-            start_agent(made, *arguments, **options, on_step=self.on_step)
+            self.db = made
+            start_db(made, *arguments, **options, on_step=self.on_step)
 
-        agent.Agent.__init__ = with_trap
+        DatabaseClient.__init__ = with_trap
         super().__init__(stage, place)
 
     def on_step(self, step, player):
@@ -43,13 +44,13 @@ class Trapped(Instance):
             wait_until("the trap was opened", lambda: not sprung.exists())
 
     def idle(self):
-        return self.agent.idle and self.agent.ready
+        return self.db.idle and self.db.ready
 
-    def store_up(self):
-        return self.agent.store_up
+    def database_up(self):
+        return self.db.database_up
 
     def epoch(self):
-        return self.agent.epoch
+        return self.db.epoch
 
 
 class Unfenced(Trapped):

@@ -16,7 +16,6 @@ from PIL import Image
 import cellengine
 from cellengine.hosting import Host
 from cellengine.net import connect
-from cellengine.net.client.loop import ClientLoop
 
 
 def until(condition, *actions):
@@ -102,7 +101,7 @@ def test_the_client_plays_on_while_a_target_says_nothing(two_hosts, hear):
         west, client, step = two_hosts(advertise=f"ws://127.0.0.1:{mute.getsockname()[1]}")
         refusals = hear(client.world, "transfer_refused")
         west.transfer(client.id, "cave")
-        until(lambda: client._journey._trip, step)
+        until(lambda: client._session._transfer, step)
         tick = client.server_tick
         until(lambda: client.server_tick > tick + 5, step)
         assert not refusals and client.avatar
@@ -116,10 +115,10 @@ def test_a_loop_logs_in_again_when_its_instance_has_died(lands, tmp_path, shown,
         url = first.listen()
         with running(first):
             client = connect(lands, url, timeout=60)
-            loop, name = ClientLoop(client), client.name
+            loop, name = client.make_loop(), client.name
             until(lambda: client.avatar, loop.step)
             avatar = client.avatar
-        client._link.abandon()
+        client._session.home.link.abandon()
         until(lambda: not client.connected, loop.step)
     with client, Host(lands, tmp_path / "s.sqlite") as second:
         loop.advance(0.01)

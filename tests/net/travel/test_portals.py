@@ -74,7 +74,7 @@ def test_the_source_is_told_at_once_of_a_target_that_cannot_be_reached(hosting, 
     refusals = hear(client.world, "transfer_refused")
     client.world.input.set("move", -1, 0)
     run(host, client, ticks=10)
-    avatar, client._journey._open_link = client.avatar, None
+    avatar, client._session._open_link = client.avatar, None
     send_to(host, client, "cave")
 
     def once():
@@ -120,7 +120,7 @@ def test_commands_logins_and_reconnections_go_to_the_new_instance(hosting, run, 
 )
 def test_bad_directions_end_the_connection_with_a_reason(hosting, message):
     client = hosting().connect_local("ada")
-    client._link.peer.send(message)
+    client._session.home.link.peer.send(message)
     client.poll()
     assert "malformed" in client.reason
 

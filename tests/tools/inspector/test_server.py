@@ -108,12 +108,12 @@ def test_dead_ids_are_dropped(start):
 
 
 def test_a_page_that_stops_reading_is_soon_not_served_and_holds_nothing_up(start, monkeypatch, wait_for):
-    monkeypatch.setattr(inspector, "PATIENCE", 0.2)
+    monkeypatch.setattr(inspector, "IDLE_SECONDS", 0.2)
     run = start(paused=False)
-    desk, answered = run.inspector._host._desk, []
-    timeline = desk.timeline
+    controller, answered = run.inspector._bridge._controller, []
+    timeline = controller.timeline
     # Replies so large that the system's buffers cannot hide that they are not read.
-    monkeypatch.setattr(desk, "look", lambda look: answered.append(look) or "x" * 2**20)
+    monkeypatch.setattr(controller, "look", lambda look: answered.append(look) or "x" * 2**20)
     with run.connect(max_queue=1, close_timeout=0.1) as stalled:
         for number in range(200):
             stalled.send(json.dumps({"id": number, "ask": "look", "with": {}}))
@@ -122,7 +122,7 @@ def test_a_page_that_stops_reading_is_soon_not_served_and_holds_nothing_up(start
         tick = run.world.tick
         wait_for(lambda: run.world.tick > tick + 2)
         run.end()
-    assert len(answered) < 100 and run.failure is None and run.loop._tools == []
+    assert len(answered) < 100 and run.failure is None and run.loop.tools == []
 
 
 def test_there_is_a_limit_to_pages(start, monkeypatch):
@@ -140,7 +140,7 @@ def test_a_port_that_cannot_be_had(yard):
         for port, cause in ((taken.getsockname()[1], "cannot listen on port"), (70_000, "is not a port")):
             with pytest.raises(cellengine.CellEngineError, match=cause):
                 cellengine.Inspector(loop, port=port)
-    assert loop._tools == []
+    assert loop.tools == []
     with cellengine.Inspector(loop) as attached:
         assert repr(attached) == f"<Inspector of 'yard', on port {urlsplit(attached.url).port}>"
     attached.close()

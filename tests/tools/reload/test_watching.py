@@ -125,7 +125,7 @@ def test_a_tick_that_raises_is_undone_and_waits_for_the_next_edit(run, capsys):
 def test_a_pause_of_the_users_own_outlasts_a_reload_and_a_part_run_tick_holds_it_back(run):
     game = run()
     with game.reloader:
-        game.loop._step_part(lambda: iter([1]))
+        game.loop.step_part(lambda: iter([1]))
         game.write({"prefabs/fish.yaml": SPEED.format(3)})
         game.until(game.reloader._watch.watcher.edits)
         assert game.get().speed == 2
@@ -184,7 +184,7 @@ def test_a_tick_that_raises_is_undone_when_a_scrub_has_changed_the_keys_that_are
         game.world.input.press("dive")
         game.loop.step()
         timeline.scrub(1)
-        game.loop._frames = SimpleNamespace(devices=object())
+        game.loop.window = SimpleNamespace(devices=object())
         timeline.step()
         assert game.world.tick == 1 and "fish.age" in game.reloader.error
 
@@ -204,7 +204,7 @@ def test_an_instance_stays_that_instance(pond):
     world = cellengine.load(pond({"game.yaml": settings})).instance("ice").new_world()
     cellengine.Reloader(cellengine.Loop(world)).reload()
     world.step()
-    assert (world.game.config.instance, world.get(world.find("carp"), "fish").age) == ("ice", 0)
+    assert (world.game.config.variant, world.get(world.find("carp"), "fish").age) == ("ice", 0)
 
 
 def test_a_quick_load_brings_back_entities_whose_prefab_is_not_guessed(run):

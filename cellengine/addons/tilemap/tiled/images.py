@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cellengine.addons.tilemap.tiled.element import Element
 from cellengine.core.errors import CellEngineError, Problem, error, show
 from cellengine.core.schema.color import Color
+from cellengine.draw.assets.images import read_pixels, stored_size
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,11 +20,11 @@ class ImageFile:
     width: int
     height: int
     trans: Color | None
+    fault: Problem | None = None
+    """Why it cannot be read. Only the image of a hidden layer may have one."""
 
     def pixels(self, label: str) -> NDArray[np.uint8]:
         """Raises CellEngineError, which names the file as `label`."""
-        from cellengine.draw.assets.images import read_pixels  # Pillow is slow to import.
-
         pixels = read_pixels(self.path, label, upright=False)  # As Tiled shows it.
         if pixels.shape[:2] != (self.height, self.width):
             raise error(
@@ -34,19 +35,8 @@ class ImageFile:
         return pixels
 
 
-@dataclass(frozen=True, slots=True)
-class MissingImage:
-    """In place of an `ImageFile` that cannot be read."""
-
-    path: Path
-    trans: Color | None
-    fault: Problem
-
-
 def read_image(element: Element) -> ImageFile:
     """Reads only the file's header. Its size counts, not the one that the element records."""
-    from cellengine.draw.assets.images import stored_size
-
     if element.first("data"):
         raise element.refusal("an image embedded in the file is not supported", "Save it as a file.")
     path = element.existing("source")

@@ -3,40 +3,35 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from cellengine.addons.tilemap.tiled.images import ImageFile, MissingImage
+from cellengine.addons.tilemap import MAPS
+from cellengine.addons.tilemap.tiled.images import ImageFile
 from cellengine.addons.tilemap.tiled.model import TiledMap
-from cellengine.addons.tilemap.tiled.reader import read_map
-from cellengine.addons.tilemap.tiled.tileset import Cut
+from cellengine.addons.tilemap.tiled.tileset import ImageRegion
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
-from cellengine.draw.assets.once import Once
-from cellengine.draw.assets.parts import MAPS, Pixels
-
-if TYPE_CHECKING:
-    from cellengine.draw.assets import Assets
+from cellengine.draw.assets import BaseAssets
+from cellengine.draw.formats import Pixels
+from cellengine.draw.once import OnceCache
 
 
 class MapPictures:
     """The `Parts` of a map: its tiles, and the images of its image layers."""
 
-    def __init__(self, assets: "Assets", tiled: TiledMap) -> None:
-        self.map, self._label = tiled, assets._label(tiled.file)
-        self._sheets = Once[ImageFile, Pixels](lambda image: image.pixels(assets._label(image.path)))
-        self._images = {
-            image_name(tiled, layer.image): layer.image for layer in tiled.leaves() if layer.image
-        }
-        self.missing = {
-            image_name(tiled, layer.missing): layer.missing.fault for layer in tiled.leaves() if layer.missing
-        }
+    def __init__(self, assets: BaseAssets, tiled: TiledMap) -> None:
+        self.map, self._label = tiled, assets.label(tiled.file)
+        self._sheets = OnceCache[ImageFile, Pixels](lambda image: image.pixels(assets.label(image.path)))
+        images = (layer.image for layer in tiled.leaves() if layer.image)
+        self.layer_images = {image_name(tiled, image): image for image in images}
 
     def size(self, part: str) -> tuple[int, int]:
-        cut = self._cut(part)
-        return cut.width, cut.height
+        region = self._region(part)
+        return region.width, region.height
 
     def image(self, part: str) -> Pixels:
-        cut = self._cut(part)
-        return self._sheets[cut.image][cut.y : cut.y + cut.height, cut.x : cut.x + cut.width].copy()
+        region = self._region(part)
+        return self._sheets[region.image][
+            region.y : region.y + region.height, region.x : region.x + region.width
+        ].copy()
 
     def problems(self) -> list[Problem]:
         """Decode every image, of which reading the map has seen only the headers."""
@@ -68,28 +63,23 @@ class MapPictures:
             fix = suggest(key, palette.keys, "tilesets")
         raise error(f"{self._label} has no tile or image layer {show(part)}", fix)
 
-    def _cut(self, part: str) -> Cut:
-        if image := self._images.get(part):
-            return Cut(image, 0, 0, image.width, image.height)
-        if part in self.missing:
-            raise CellEngineError(self.missing[part])
+    def _region(self, part: str) -> ImageRegion:
+        if image := self.layer_images.get(part):
+            if image.fault:
+                raise CellEngineError(image.fault)
+            return ImageRegion(image, 0, 0, image.width, image.height)
         index, local = self.tile(part)
-        cut = self.map.palette.tilesets[index].cut(local)
-        assert cut is not None
-        return cut
+        region = self.map.palette.tilesets[index].region(local)
+        assert region is not None
+        return region
 
 
-def image_name(tiled: TiledMap, image: ImageFile | MissingImage) -> str:
+def image_name(tiled: TiledMap, image: ImageFile) -> str:
     """The part that is an image layer's picture."""
     return Path(os.path.relpath(image.path, tiled.file.parent)).as_posix() + str(image.trans or "")
 
 
-def read_parts(assets: "Assets", path: Path) -> MapPictures:
-    return MapPictures(assets, read_map(path))
-
-
-def find_map(assets: "Assets", name: str) -> MapPictures:
+def find_map(assets: BaseAssets, name: str) -> MapPictures:
     """The map that has this name among the assets. Raises CellEngineError."""
-    pictures = assets._parts(assets._find(name, MAPS, "map"))
-    assert isinstance(pictures, MapPictures)
+    pictures: MapPictures = assets.contents(assets.find(name, MAPS, "map"))
     return pictures

@@ -4,17 +4,19 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from cellengine.core.game.game import Game
-from cellengine.hosting.database import Timing
 from cellengine.hosting.database.locks import InstanceLocks
+from cellengine.hosting.database.shared_state import Timing
 from cellengine.hosting.host import DRAIN_SECONDS, Host
 from cellengine.hosting.monitoring import Monitor
 from cellengine.hosting.names import MAIN, instances_of, is_single, label_of
 from cellengine.hosting.opening import open_as_stored
 from cellengine.hosting.options import chosen_kinds
-from cellengine.tools.cli.serve.options import ServeOptions, tls_of
-from cellengine.tools.cli.serve.output import failed, log
+from cellengine.standard.api import Game
+from cellengine.tools.cli.database import named_database
+from cellengine.tools.cli.serve.flags import ServeOptions
+from cellengine.tools.cli.serve.options import tls_of
 from cellengine.tools.cli.serve.saves import CapturedWorld, ServerSaves, capture
+from cellengine.tools.cli.server_output import failed, log
 from cellengine.tools.cli.signals import stop_on_signals
 from cellengine.tools.cli.terminal import count, say
 
@@ -25,10 +27,12 @@ def serve_host(
     """Return the exit status. `announce` is given the URL once players can join."""
     secret, lease = os.environ.get("CELLENGINE_TICKET_SECRET"), options.lease or Timing.lease
     kinds = chosen_kinds(game, options.instances or None)
-    standing = [kind for kind in kinds if not instances_of(game)[kind].on_demand]
+    always_open = [kind for kind in kinds if not instances_of(game)[kind].on_demand]
     with ExitStack() as stack:
         cluster = stack.enter_context(open_as_stored(game.config, database))
-        locks = stack.enter_context(InstanceLocks(cluster, standing, required=not options.stands_by(game)))
+        # Only with instances and a named database may a second server be a standby rather than a mistake.
+        standby = named_database(options.cluster) is not None and not is_single(game)
+        locks = stack.enter_context(InstanceLocks(cluster, always_open, required=not standby))
         host = Host(
             game,
             database,
@@ -39,14 +43,14 @@ def serve_host(
             checkpoint_seconds=options.checkpoint_seconds,
         )
         stack.enter_context(host)
-        host._monitor = monitor
+        host.monitor = monitor
         saves = None if options.save is None else ServerSaves(game, cluster, options.save, options.autosave)
         run = _ServerRun(host, options, saves)
         request = stack.enter_context(stop_on_signals(run.stop))
         url = host.listen(options.host, options.port, tls=tls_of(options), advertise=options.advertise)
         locks.sign(options.advertise or url)
-        host._open_standing()
-        for name in (name for name in standing if name not in host.servers):
+        host.wait_until_open()
+        for name in (name for name in always_open if name not in host.servers):
             said = "%s is not open yet. If another server runs it, this one stands by until that has gone."
             log.warning(said, label_of(game, name), extra={"event": "waiting"})
         announce(url)
@@ -61,7 +65,10 @@ def serve_host(
 
 
 class _ServerRun:
-    """A game with one world is saved and summed up as it was before the drain, with its players in it."""
+    """One run of a host.
+
+    A game with one world is saved as it was before the drain, with its players in it.
+    """
 
     def __init__(self, host: Host, options: ServeOptions, saves: ServerSaves | None) -> None:
         self._host, self._options, self._saves = host, options, saves
@@ -71,7 +78,7 @@ class _ServerRun:
         self.cut_short = False
 
     def stop(self) -> None:
-        self._host._monitor.drain()
+        self._host.monitor.drain()
         if self._single:
             self._host.stop()
         else:
@@ -82,7 +89,7 @@ class _ServerRun:
 
     def play(self) -> int:
         host, ticks = self._host, self._options.ticks
-        ran = host._run(ticks, self._autosave)
+        ran = host.run_with(ticks, self._autosave)
         self.cut_short = ticks is not None and ran < ticks
         if self._single and (server := host.servers.get(MAIN)) is not None:
             world, entities = server.world, count(len(server.world), "entity", "entities")
@@ -96,7 +103,7 @@ class _ServerRun:
         return 0
 
     def _autosave(self) -> None:
-        if self._saves and (instance := self._host._instances.get(MAIN)):
+        if self._saves and (instance := self._host.instances.get(MAIN)):
             self._saves.poll(instance)
 
     def finish(self) -> None:

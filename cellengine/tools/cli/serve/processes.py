@@ -4,7 +4,6 @@ import contextlib
 import math
 import multiprocessing
 import signal
-import socket
 import sys
 import threading
 import time
@@ -12,24 +11,24 @@ import warnings
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from cellengine.core.errors import CellEngineWarning, error, show
-from cellengine.core.game.game import Game, load
+from cellengine.core.errors import CellEngineWarning
 from cellengine.hosting.host import DRAIN_SECONDS
-from cellengine.hosting.monitoring import Monitor, Reading
+from cellengine.hosting.monitoring import InstanceStats, Monitor
 from cellengine.hosting.names import instances_of, label_of
 from cellengine.hosting.options import chosen_kinds
+from cellengine.net.transport.sockets import listen_on
+from cellengine.standard.api import Game, load
+from cellengine.tools.cli.serve.flags import ServeOptions
 from cellengine.tools.cli.serve.host import serve_host
-from cellengine.tools.cli.serve.options import ServeOptions
-from cellengine.tools.cli.serve.output import announce, failed, log, server_log
+from cellengine.tools.cli.server_output import announce, failed, log, server_log
 from cellengine.tools.cli.signals import stop_on_signals
 
 _TURN_SECONDS = 0.05
 _LONGEST_PAUSE = 30.0
 _CLOSING_SECONDS = 10.0
-"""What a child is allowed after its drain, before it is killed."""
+"""How many seconds a child gets after its drain before it is killed."""
 _ENDED_BY_SIGTERM = (3 if sys.platform == "win32" else -signal.SIGTERM, 128 + signal.SIGTERM)
 
 
@@ -48,7 +47,7 @@ class _Child:
 
 
 def serve_in_processes(game: Game, options: ServeOptions, database: str, monitor: Monitor) -> int:
-    """Return the exit status. A child that dies before it has ever listened ends them all."""
+    """Return the exit status. If a child dies before it has ever listened, all are stopped."""
     kinds = chosen_kinds(game, options.instances or None)
     children = [
         _Child(label_of(game, kind), _options_for(kind, index, options), database)
@@ -61,34 +60,25 @@ def serve_in_processes(game: Game, options: ServeOptions, database: str, monitor
 
 
 def _options_for(kind: str, index: int, options: ServeOptions) -> ServeOptions:
-    """A child keeps its port through restarts, which lets it take its instances back at once."""
+    """A child's options. It keeps its port across restarts, which lets it take its instances back at once."""
     advertise = options.advertise
     if advertise is not None:
         parts = urlsplit(advertise)
         netloc = f"{parts.netloc.rpartition(':')[0]}:{(parts.port or 0) + index}"
         advertise = parts._replace(netloc=netloc).geturl()
     port = options.port + index if options.port else _free_port(options.host)
-    return replace(options, instances=(kind,), port=port, advertise=advertise)
+    return replace(options, instances=[kind], port=port, advertise=advertise)
 
 
 def _free_port(host: str) -> int:
-    try:
-        with socket.create_server(
-            (host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ) as probe:
-            return int(probe.getsockname()[1])
-    except (OSError, UnicodeError) as failure:
-        raise error(f"cannot listen at {show(host)}: {failure}", "Choose another host.") from None
+    with listen_on(host, 0, "Choose another host.") as probe:
+        return int(probe.getsockname()[1])
 
 
 class _Supervisor:
     def __init__(self, game: Game, children: list[_Child], monitor: Monitor, drain_seconds: float) -> None:
-        self._game, self._children, self._monitor, self._drain_seconds = (
-            game,
-            children,
-            monitor,
-            drain_seconds,
-        )
+        self._game, self._children, self._monitor = game, children, monitor
+        self._drain_seconds = drain_seconds
         self._kill_at, self._status = math.inf, 0
         self._announced = False
 
@@ -103,7 +93,7 @@ class _Supervisor:
     def run(self) -> int:
         try:
             while time.perf_counter() < self._kill_at and any(self._wanted(each) for each in self._children):
-                self._turn()
+                self._poll()
         finally:
             for child in self._children:
                 if child.process is not None:
@@ -116,7 +106,7 @@ class _Supervisor:
     def _wanted(self, child: _Child) -> bool:
         return child.process is not None or (child.start_at < math.inf and not self._draining)
 
-    def _turn(self) -> None:
+    def _poll(self) -> None:
         for child in self._children:
             if child.process is None and not self._draining and time.perf_counter() >= child.start_at:
                 self._start(child)
@@ -128,7 +118,7 @@ class _Supervisor:
             ended = child.process is not None and not child.process.is_alive()
             self._hear(child)
             if ended:
-                self._bury(child)
+                self._handle_exit(child)
         if not self._announced and all(each.url for each in self._children):
             self._announced = True
             announce(self._game.name, str(self._children[0].url), self._monitor.url)
@@ -138,25 +128,20 @@ class _Supervisor:
         context = multiprocessing.get_context("spawn")
         child.pipe, theirs = context.Pipe(duplex=False)
         watched, child.stopper = context.Pipe(duplex=False)
-        arguments = self._game.folder, child.options, child.database, theirs, watched
+        arguments = child.options, child.database, theirs, watched
         child.process = context.Process(target=_serve_child, args=arguments)
         child.process.start()
         theirs.close()
         watched.close()
         child.start_at, extra = time.perf_counter(), {"event": "started", "instance": child.kind}
-        log.info(
-            "%s runs in process %s, on port %d.",
-            child.kind,
-            child.process.pid,
-            child.options.port,
-            extra=extra,
-        )
+        said = "%s runs in process %s, on port %d."
+        log.info(said, child.kind, child.process.pid, child.options.port, extra=extra)
 
     def _hear(self, child: _Child) -> None:
         try:
             while child.pipe is not None and child.pipe.poll():
                 match child.pipe.recv():
-                    case Reading() as reading:
+                    case InstanceStats() as reading:
                         self._monitor.publish(reading)
                     case ("forget", name):
                         self._monitor.forget(name)
@@ -165,7 +150,7 @@ class _Supervisor:
         except (EOFError, OSError):
             child.pipe = None
 
-    def _bury(self, child: _Child) -> None:
+    def _handle_exit(self, child: _Child) -> None:
         assert child.process is not None
         code, child.process, child.pipe = child.process.exitcode, None, None
         for reading in self._monitor.readings():
@@ -188,7 +173,7 @@ class _Supervisor:
 
 
 class _Relay(Monitor):
-    """Stands in a child for the supervisor's monitor."""
+    """A child's monitor, which forwards everything to the supervisor's."""
 
     def __init__(self, pipe: Connection) -> None:
         super().__init__()
@@ -198,25 +183,23 @@ class _Relay(Monitor):
         with contextlib.suppress(OSError):
             self._pipe.send(message)
 
-    def publish(self, reading: Reading) -> None:
+    def publish(self, reading: InstanceStats) -> None:
         self.tell(reading)
 
     def forget(self, name: str) -> None:
         self.tell(("forget", name))
 
 
-def _serve_child(
-    folder: Path, options: ServeOptions, database: str, pipe: Connection, watched: Connection
-) -> None:
+def _serve_child(options: ServeOptions, database: str, pipe: Connection, watched: Connection) -> None:
     threading.Thread(
         target=_drain_when_closed, args=(watched,), name="cellengine drain watch", daemon=True
     ).start()
     relay = _Relay(pipe)
-    with server_log(as_json=options.json_log):
+    with server_log(as_json=options.log_format == "json"):
         try:
-            # The supervisor has shown them.
+            # The supervisor has already shown these warnings.
             with warnings.catch_warnings(action="ignore", category=CellEngineWarning):
-                game = load(folder)
+                game = load(options.game)
             status = serve_host(game, options, database, relay, lambda url: relay.tell(("url", url)))
         except (Exception, KeyboardInterrupt) as failure:
             status = failed(failure)
@@ -224,7 +207,7 @@ def _serve_child(
 
 
 def _drain_when_closed(watched: Connection) -> None:
-    """The supervisor closes its end to ask for a drain, and so does its death."""
+    """Drain when the pipe closes, which happens when the supervisor asks for a drain or dies."""
     with contextlib.suppress(EOFError, OSError):
         watched.recv()
     signal.raise_signal(signal.SIGTERM)

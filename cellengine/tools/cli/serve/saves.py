@@ -8,15 +8,14 @@ from pathlib import Path
 
 from cellengine.app.autosave import Rotation
 from cellengine.core.errors import CellEngineError
-from cellengine.core.game.game import Game
 from cellengine.core.save.backup import back_up
 from cellengine.core.save.disk import write_save
 from cellengine.core.save.kinds import has_content
-from cellengine.core.world.world import World
 from cellengine.hosting import checkpoint, save_file
-from cellengine.hosting.database import Cluster
+from cellengine.hosting.database.cluster import Cluster
 from cellengine.hosting.instance import Instance
-from cellengine.tools.cli.serve.output import log
+from cellengine.standard.api import Game, World
+from cellengine.tools.cli.server_output import log
 
 _PATIENCE_SECONDS = 1.0
 
@@ -34,7 +33,7 @@ def capture(world: World) -> CapturedWorld:
 
 
 class ServerSaves:
-    """`every` is in seconds of the game, or None for no autosaves."""
+    """Writes a server's saves. `every` is in seconds of game time, or None for no autosaves."""
 
     def __init__(self, game: Game, cluster: Cluster, path: Path, every: float | None) -> None:
         self._game, self._cluster, self._path = game, cluster, path
@@ -46,16 +45,16 @@ class ServerSaves:
         self._last_warning = ""
 
     def poll(self, instance: Instance) -> None:
-        """Call between ticks. An autosave waits until the database has the record of each who has left."""
-        if (term := instance.term) is None:
+        """Call between ticks. An autosave waits until the database has the records of all who have left."""
+        if (running := instance.running) is None:
             return
-        world = term.server.world
+        world = running.server.world
         self._last = world.tick if self._last is None else min(self._last, world.tick)
         if self._waiting is None and world.tick - self._last >= self._every and self._writing.done():
             self._writing.result()
-            term.save(now=True)
+            running.save(now=True)
             self._last, self._waiting = world.tick, (capture(world), time.perf_counter() + _PATIENCE_SECONDS)
-        if self._waiting is not None and (instance.agent.idle or time.perf_counter() > self._waiting[1]):
+        if self._waiting is not None and (instance.db.idle or time.perf_counter() > self._waiting[1]):
             self._writing, self._waiting = self._writer.submit(self._autosave, self._waiting[0]), None
 
     def _autosave(self, captured: CapturedWorld) -> None:
@@ -73,7 +72,7 @@ class ServerSaves:
     def write(self, captured: CapturedWorld, *, rotate: bool = False) -> None:
         cluster, path = self._cluster, self._path
         text = save_file.whole_save(self._game, cluster, captured.world, captured.online)
-        # Whichever of the two files a crash leaves must not be taken for a save to start from.
+        # Record the digest first, so that after a crash neither the old nor the new file looks foreign.
         digest, known = save_file.digest(text), save_file.known_digests(cluster)
         save_file.set_known_digests(cluster, [*known, digest])
 

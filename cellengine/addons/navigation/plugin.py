@@ -1,0 +1,47 @@
+"""Attaches `world.grid`."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from cellengine.core.plugin.check import Check
+from cellengine.core.plugin.plugin import Plugin
+from cellengine.core.services import Factory
+from cellengine.core.world.world import BaseWorld
+
+
+class Navigation(Plugin):
+    """The plugin behind `world.grid` and the GridMovement and DrawGrid systems."""
+
+    requires = ["tilemap"]
+
+    def check(self, check: Check) -> None:
+        from cellengine.addons.navigation.text import check_source, read_edits, read_rows
+
+        for node in check.nodes("grid_mover"):
+            check.needs("GridMovement", "the entity will not move", "grid_mover", node)
+        for node in check.nodes("tile_grid"):
+            grid = check.values(node, "tile_grid")
+            with check.catching("tile_grid", node):
+                # A system may supply the tiles when it spawns the prefab.
+                if grid["rows"]:
+                    check_source(grid["rows"], grid["layers"])
+                    read_rows(grid["rows"])
+                read_edits(grid["edits"])
+
+    def services(self) -> Mapping[str, Factory]:
+        return {"grid": _new_grid}
+
+    def references(self) -> Mapping[str, Callable[[Any, Any], Any]]:
+        return {"$flow": _flow}
+
+
+def _new_grid(world: BaseWorld) -> object:
+    from cellengine.addons.navigation.tile_grid import TileGrid
+
+    return TileGrid(world, world.store)
+
+
+def _flow(world: BaseWorld, saved: Any) -> Any:
+    return world.services.own("grid").flow(*np.array(saved[0], np.float64), diagonal=bool(saved[1]))

@@ -1,0 +1,66 @@
+"""Prefabs that come from other kinds of file than YAML, such as maps."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from cellengine.core.errors import Problem
+from cellengine.core.parsing.report import Report
+from cellengine.core.prefab.budget import Budget
+from cellengine.core.prefab.flatten import FlatTree
+from cellengine.core.schema.cell_files import CellFiles
+
+
+class ForeignSource(Protocol):
+    """Such a file, once a plugin has read it."""
+
+    @property
+    def bases(self) -> Mapping[str, int]:
+        """The prefabs that it uses, each with the line of the first use."""
+
+    def flatten(
+        self, trees: Mapping[str, FlatTree], cells: CellFiles, budget: Budget, report: Report
+    ) -> FlatTree:
+        """Raises TooLargeError."""
+
+
+@dataclass(frozen=True)
+class ForeignPrefab:
+    """A prefab that is not a YAML file. `source` is None if it could not be read."""
+
+    source: ForeignSource | None
+    problems: list[Problem]
+
+
+def report_broken(
+    foreign: Mapping[str, ForeignPrefab],
+    used: Iterable[str],
+    problems: list[Problem],
+    warnings: list[Problem],
+) -> dict[str, list[Problem]]:
+    """A broken one is an error if one of the `used` prefabs leads to it, and otherwise a warning.
+
+    Returns, for each that is not used, the problems that spawning it would raise.
+    """
+    needed = _reached(used, foreign)
+    for name, each in foreign.items():
+        if name in needed:
+            problems += each.problems
+        elif each.problems:
+            first = each.problems[0]
+            warnings.append(replace(first, cause=f"{name} cannot be spawned: {first.cause}"))
+    return {
+        name: [problem for each in _reached([name], foreign).values() for problem in each.problems]
+        for name in foreign.keys() - needed.keys()
+    }
+
+
+def _reached(first: Iterable[str], foreign: Mapping[str, ForeignPrefab]) -> dict[str, ForeignPrefab]:
+    """The foreign ones among these prefabs, and those that they use in turn."""
+    reached: dict[str, ForeignPrefab] = {}
+    waiting = list(first)
+    while waiting:
+        if (name := waiting.pop()) in foreign and name not in reached:
+            reached[name] = foreign[name]
+            waiting += getattr(foreign[name].source, "bases", ())
+    return reached

@@ -1,0 +1,115 @@
+"""The one way in which a world is put together: new, loaded, reloaded or a client's."""
+
+import copy
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, TypeVar
+
+from cellengine.core.errors import error, show
+from cellengine.core.game.game import BaseGame
+from cellengine.core.hooks import Observer
+from cellengine.core.save.state import State, install
+from cellengine.core.schedule.schedule import Systems
+from cellengine.core.store.store import Store
+from cellengine.core.world.rerun_start import rerun_start
+from cellengine.core.world.world import BaseWorld
+
+W = TypeVar("W", bound=BaseWorld)
+Resources = Mapping[str, Mapping[str, Any]]
+FIRST_RESOURCES = "first_resources"
+"""The key, in a store's notes, of the `resources` that `new_world` was given."""
+
+
+def blank_world(
+    kind: type[W],
+    game: BaseGame,
+    seed: int,
+    services: Mapping[str, Any] | None = None,
+    resources: Resources | None = None,
+    systems: Systems | None = None,
+) -> W:
+    """A world with its plugins and system objects, and no entities. Next, call `begin` or `resume_from`."""
+    if not hasattr(seed, "__index__") or not 0 <= seed < 2**64:
+        raise error(f"{show(seed)} is not a seed", "Pass a whole number from 0 to 2**64 - 1.")
+    store = Store(game.cells, operator.index(seed))
+    for name, fields in (resources or {}).items():
+        for column, value in store.resource(name).encode(fields).items():
+            column.cells[0] = value
+    return kind(game, store, game.definitions if systems is None else systems, services or {})
+
+
+def new_world(
+    kind: type[W], game: BaseGame, seed: int, services: Mapping[str, Any] | None, resources: Resources
+) -> W:
+    """A world at tick 0. See `Game.new_world`."""
+    if not isinstance(resources, Mapping):
+        raise error(f"resources={show(resources)} is not a dict", 'Write resources={"name": {"field": 1}}.')
+    world = blank_world(kind, game, seed, services, {**game.config.resources, **resources})
+    if resources:
+        world.store.notes[FIRST_RESOURCES] = {name: dict(fields) for name, fields in resources.items()}
+    # A tool can attach only once the world is made, too late to see these spawns.
+    world.store.tracks_origins = True
+    begin(world, game.config.start)
+    world.store.tracks_origins = False
+    return world
+
+
+@contextmanager
+def rebuilding(
+    world: W, game: BaseGame, seed: int, services: Mapping[str, Any], kept: Mapping[str, Any]
+) -> Iterator[W]:
+    """Make a running world a blank one of `game`, and yield a copy of it that still has the old parts.
+
+    If the block raises, the world gets those back. Otherwise its observers and subscribers move over, and
+    the old store is closed. Plugins' hooks and services are made anew, except for the `kept` services.
+    """
+    old = copy.copy(world)
+    world.hooks.before_replace()
+    try:
+        world.assemble(game, Store(game.cells, seed), game.definitions, services, kept)
+        yield old
+    except BaseException:
+        world.take_parts(old)
+        raise
+    world.hooks.add(*old.hooks.of(Observer))
+    world.store.event_bus.take_subscribers(old.store.event_bus)
+    old.store.close()
+    world.hooks.after_replace()
+
+
+def begin(world: BaseWorld, start: str | None) -> None:
+    """Make a blank world a new one at tick 0."""
+    world.hooks.before_start()
+    run_start(world, start)
+    world.hooks.after_start()
+    world.schedule.prepare()
+
+
+def run_start(world: BaseWorld, start: str | None) -> None:
+    """Spawn the start prefab, and run the systems' `start` hooks."""
+    if start is not None:
+        world.spawn(start)
+    world.schedule.start()
+
+
+def resume_from(
+    world: W,
+    state: State,
+    blame: AbstractContextManager[None] | None = None,
+    adjust: Callable[[], None] = lambda: None,
+) -> W:
+    """Give a blank world a saved state. `blame` is a context that adds the file's name to errors."""
+    rerun_start(
+        world,
+        state,
+        lambda each: run_start(each, world.game.config.start),
+        lambda: blank_world(type(world), world.game, state.seed, world.services.given),
+    )
+    with blame or nullcontext():
+        install(world.store, state)
+        world.hooks.resume()
+        adjust()
+        world.hooks.check_loaded()
+    world.schedule.prepare()
+    return world

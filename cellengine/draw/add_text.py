@@ -1,0 +1,105 @@
+"""Adds texts to a draw list, as a sprite for each glyph."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cellengine.core.errors import error, show
+from cellengine.core.schema.color import parse_color
+from cellengine.draw.arguments import TextColumn, array, texts
+from cellengine.draw.assets import BaseAssets
+from cellengine.draw.draw_list import DrawList
+
+_DIMENSIONS = {"color": 1, "screen": 1, "matrix": 2}
+
+
+def add_text(
+    draw_list: DrawList,
+    assets: BaseAssets,
+    x: ArrayLike,
+    y: ArrayLike,
+    z: ArrayLike = 0.0,
+    *,
+    value: Any,
+    font: Any = "",
+    size: ArrayLike = 16,
+    color: ArrayLike = "#ffffff",
+    align: Any = "left",
+    valign: Any = "top",
+    wrap: ArrayLike = 0,
+    layer: ArrayLike = 0,
+    rotation: ArrayLike = 0.0,
+    matrix: ArrayLike | None = None,
+    screen: ArrayLike | None = None,
+) -> None:
+    """Add a text at each position. Every argument is one value for all, or one for each.
+
+    The keywords are the `text` cell's fields, and then some of `DrawList.add_sprites`'s.
+    Raises CellEngineError, and adds nothing, if an argument is wrong or a font cannot be read.
+    """
+    if not (hasattr(draw_list, "add_sprites") and hasattr(assets, "texts")):
+        fix = "Give a draw list, and then the game's assets."
+        raise error(f"add_text was given {show(draw_list)} and {show(assets)}", fix)
+    given: dict[str, Any] = {
+        "x": x,
+        "y": y,
+        "z": z,
+        "size": size,
+        "wrap": wrap,
+        "layer": layer,
+        "rotation": rotation,
+    }
+    given |= {name: each for name, each in (("matrix", matrix), ("screen", screen)) if each is not None}
+    if isinstance(color, list | tuple):
+        given["color"] = [(parse_color(each) or each) if isinstance(each, str) else each for each in color]
+    elif not isinstance(color, str):
+        given["color"] = color
+    numbers = {name: array(each, "add_text", name) for name, each in given.items()}
+    words = {"value": value, "font": font, "align": align, "valign": valign}
+    words = {name: _words(name, each) for name, each in words.items()}
+    count = next((len(numbers[axis]) for axis in "xyz" if numbers[axis].ndim), 1)
+    for name, each in (numbers | {name: column.codes for name, column in words.items()}).items():
+        if each.ndim > (one := _DIMENSIONS.get(name, 0)) and (each.ndim > one + 1 or len(each) != count):
+            raise error(
+                f"the `{name}` given to add_text has shape {each.shape}", f"Give one value, or {count}."
+            )
+    if not count:
+        return
+
+    fields = [_listed(column.codes, column.names) for column in words.values()]
+    fields[2:2] = [_listed(numbers.pop("size"))]
+    batch = assets.texts.batch(count, (*fields, _listed(numbers.pop("wrap"))))
+    if "screen" in numbers:
+        on_hud = ~np.isnan(np.atleast_1d(numbers["screen"]).sum(-1))
+        numbers |= {axis: np.where(on_hud, np.floor(numbers[axis] + 0.5), numbers[axis]) for axis in "xy"}
+    columns: dict[str, Any] = {"color": color}
+    for name, each in numbers.items():
+        columns[name] = _for_glyphs(each, batch.lengths) if each.ndim > _DIMENSIONS.get(name, 0) else each
+    columns["x"] = np.broadcast_to(columns["x"], len(batch.texture))
+    texture = TextColumn(batch.texture, batch.names)
+    draw_list.add_sprites(texture=texture, anchor_x=batch.anchor_x, anchor_y=batch.anchor_y, **columns)
+    draw_list.keep_alive(batch)
+
+
+def _words(name: str, value: Any) -> TextColumn:
+    return TextColumn(np.array(0), (value,)) if isinstance(value, str) else texts("add_text", name, value)
+
+
+def _alike(column: NDArray[Any]) -> bool:
+    return not column.strides[0] or bool((column == column[0]).all())
+
+
+def _listed(column: NDArray[Any], names: Sequence[str] | None = None) -> tuple[Any, ...]:
+    """The values, or the names that they are codes of. If all are alike, only one."""
+    values = [column.flat[0].item()] if not column.ndim or _alike(column) else column.tolist()
+    return tuple(values if names is None else map(names.__getitem__, values))
+
+
+def _for_glyphs(column: NDArray[Any], lengths: NDArray[np.intp]) -> NDArray[Any]:
+    if _alike(column):
+        return np.array(column[0])
+    repeated = column.repeat(lengths, 0)
+    repeated.flags.writeable = False  # So that the draw list need not copy it.
+    return repeated

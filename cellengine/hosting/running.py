@@ -1,0 +1,177 @@
+"""An instance's world during one epoch, and how it handles each event from the database."""
+
+from typing import Any
+
+from cellengine.addons.networking.instances import InstanceConfig
+from cellengine.core.errors import CellEngineError
+from cellengine.hosting import checkpoint
+from cellengine.hosting.database import events
+from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.log import log
+from cellengine.hosting.message_router import MessageRouter
+from cellengine.hosting.monitoring import InstanceMeter
+from cellengine.hosting.names import is_single, require_on_demand
+from cellengine.hosting.owned_players import OwnedPlayers
+from cellengine.hosting.seams import Seams
+from cellengine.hosting.transfers import EXPEL, Transfers
+from cellengine.hosting.watchers import PLACES, Watchers
+from cellengine.net.server.clock import ServerClock
+from cellengine.net.server.instance_server import InstanceServer
+from cellengine.net.server.session import Session
+from cellengine.standard.api import Game
+
+_LEAST_BETWEEN_EXTRA_SAVES = 1.0
+"""In seconds. Clients can cause extra checkpoints, and must not be able to cause one every tick."""
+_DEPARTURE_BYTES_A_SECOND = 5e6
+"""The rate of checkpoint bytes that one player's transfers may cause."""
+
+
+class RunningInstance:
+    """An instance that holds its lease. Times are in seconds of game time since it opened."""
+
+    def __init__(
+        self,
+        game: Game,
+        settings: InstanceConfig,
+        db: DatabaseClient,
+        saved: bytes | None,
+        clock: ServerClock,
+        meter: InstanceMeter,
+    ) -> None:
+        self._db, self._meter, self._settings = db, meter, settings
+        if saved is None:
+            world = game.new_world(resources={} if is_single(game) else {"this_instance": {"name": db.name}})
+        else:
+            world = checkpoint.resume(game, saved)
+        self.server = server = InstanceServer(world, db.name, clock)
+        server.sessions.guard.errors.count_in(meter.stats.errors)
+        self.owned = OwnedPlayers(server, db, self._settings)
+        self._seams, self._watchers = Seams(server, db), Watchers(server)
+        self._messages = MessageRouter(server, db)
+        self._transfers = Transfers(server, db, self.owned, self._seams, self._watchers, meter.transfer_began)
+        self._closings: list[Any] = []
+        if not is_single(game):
+            world.subscribe("close_instance", self._closings.extend)
+        self._first_tick = world.tick
+        self._saved_at = self._occupied_at = self._extra_save_at = 0.0
+        self._cleared: list[str] = []
+        self._departs_at: dict[str, float] = {}
+        """When each player or address that has recently caused a checkpoint by leaving may do so again."""
+        self._offered: set[Session] = set()
+
+    @property
+    def _now(self) -> float:
+        world = self.server.world
+        return (world.tick - self._first_tick) / world.game.tick_rate
+
+    def follow(self, event: events.Event) -> None:
+        owned, transfers = self.owned, self._transfers
+        match event:
+            case events.Admitted(player=name):
+                if (arrival := owned.admit(event)) and (session := owned.session(name)):
+                    self._seams.arrived(session, arrival)
+            case events.Watching(request, name):
+                self._watchers.admit(owned.link_of(request), name)
+            case events.Redirected(request) | events.Denied(request) if not owned.awaits(request):
+                self._seams.answer(event)
+            case events.Redirected():
+                owned.redirect(event)
+            case events.Denied():
+                owned.deny(event)
+            case events.Evict(name):
+                owned.evict(name)
+            case events.Cleared(name):
+                self._cleared.append(name)
+            case events.Departed():
+                transfers.redirect(event)
+            case events.Transferred():
+                transfers.finish(event)
+            case events.Refused():
+                transfers.refuse(event)
+            case events.Message(_, payload) if payload.startswith(PLACES):
+                self._watchers.hear(payload)
+            case events.Message(_, payload) if payload.startswith(EXPEL):
+                transfers.expel(payload)
+            case events.Message():
+                self._messages.deliver(event)
+            case events.Undelivered():
+                self._messages.bounce(event)
+
+    def tick(self) -> None:
+        self.server.tick()
+        self._messages.after_tick()
+        self._transfers.after_tick()
+        self._seams.after_tick(self._now)
+        self._watchers.after_tick(self._now)
+        while self._closings:
+            self._ask_to_close(self._closings.pop().name or self._db.name)
+        if len(self._db.players) > self.owned.leavers or self.server.clients or self._db.expecting:
+            self._occupied_at = self._now
+        elif self._settings.on_demand and self._now - self._occupied_at >= self._settings.empty_seconds:
+            self._occupied_at = self._now
+            self._ask_to_close(self._db.name)
+
+    def _ask_to_close(self, name: str) -> None:
+        try:
+            require_on_demand(self.server.world.game, name)
+        except CellEngineError as failure:
+            log.error("An instance cannot be closed: %s", failure)
+        else:
+            self._db.close_instance(name)
+
+    @property
+    def empty(self) -> bool:
+        """Whether no player is here, or on the way in or out."""
+        return not (self._db.players or self.server.clients or self._db.expecting)
+
+    @property
+    def failing(self) -> bool:
+        """Whether the last tick had to leave out a system, so that the world should not be checkpointed."""
+        return self.server.sessions.guard.failing
+
+    def save(self, *, now: bool = False) -> None:
+        """Make a checkpoint if one is due, or if something is waiting for it.
+
+        A logout alone does not cause one.
+        """
+        self._release_departures()
+        departing = self._transfers.departing()
+        due = self._now - self._saved_at >= self._settings.checkpoint_seconds and not self.failing
+        if extra := self._now >= self._extra_save_at and self.owned.blocks_a_login:
+            self._extra_save_at = self._now + _LEAST_BETWEEN_EXTRA_SAVES
+        awaited = self.owned.stranded or (self.owned.closing and self.owned.leavers)
+        if now or due or departing or extra or awaited:
+            number, size = self.owned.save(departing)
+            self._meter.checkpoint(number, size)
+            self._transfers.forget_leavers()
+            self._saved_at = self._now
+            self._cleared = [name for name in self._cleared if self._db.is_moving(name)]
+            again = self._now + size / _DEPARTURE_BYTES_A_SECOND
+            self._departs_at |= {each.address or each.seat.name: again for each in departing}
+
+    def _release_departures(self) -> None:
+        """Let cleared transfers go ahead. A player who keeps transferring waits, longer in a larger world."""
+        if not self._cleared:
+            return
+        self._departs_at = {who: at for who, at in self._departs_at.items() if at > self._now}
+        for name in list(self._cleared):
+            session = self.owned.session(name)
+            if session is None or (session.address or name) not in self._departs_at:
+                self._cleared.remove(name)
+                self._transfers.clear(name)
+
+    def evacuate(self, fallback: str | None, reason: str) -> None:
+        """Try once to transfer each player to `fallback`, and disconnect those that it does not take."""
+        sessions, self.owned.closing = self.server.sessions, True
+        for session in [sessions.by_id[client] for client in self.server.clients]:
+            if self._transfers.under_way(session):
+                continue
+            if fallback is None or session in self._offered or session.link is None:
+                sessions.drop(session, "closed", reason)
+            else:
+                self._offered.add(session)
+                self._transfers.start(session, fallback)
+
+    def end(self, reason: str) -> None:
+        self.owned.close(reason)
+        self.server.shut_down(reason)

@@ -1,0 +1,76 @@
+"""The standard plugins: those that every game has, and those that it may list."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from cellengine.addons.collision.plugin import Collision
+from cellengine.addons.input.plugin import InputPlugin
+from cellengine.addons.navigation.plugin import Navigation
+from cellengine.addons.networking.plugin import Networking
+from cellengine.addons.pools.plugin import PoolsPlugin
+from cellengine.addons.states.plugin import StatesPlugin
+from cellengine.addons.tilemap.plugin import Tilemaps
+from cellengine.core.errors import Problem
+from cellengine.core.game.data import GameData, read_data
+from cellengine.core.parsing.python_source import attribute_reads
+from cellengine.core.plugin.check import Check
+from cellengine.core.plugin.code import systems_of_package
+from cellengine.core.plugin.plugin import Plugin, Plugins
+from cellengine.core.schedule.definition import Definition
+from cellengine.core.schedule.system import BaseSystem
+from cellengine.core.world.world import BaseWorld
+from cellengine.standard.assets import StandardDrawing
+from cellengine.standard.restarts import RESTARTS
+
+
+class Basics(Plugin):
+    """The top-level `cells`, `prefabs` and `systems`, which an editable install keeps outside the package."""
+
+    def __init__(self) -> None:
+        self.folder = Path(str(files("cellengine.cells"))).parent
+
+    def systems(self, problems: list[Problem]) -> Mapping[str, type[BaseSystem]]:
+        return systems_of_package("cellengine.systems")
+
+    def attach(self, world: BaseWorld) -> None:
+        world.structure.restarts.update(RESTARTS)
+
+    def check_systems(self, game: GameData, definitions: Sequence[Definition]) -> Iterator[Problem]:
+        definitions = [each for each in definitions if each.phase == "tick"]
+        period = next((each.every for each in definitions if each.name == "RunTimers"), None)
+        for each in definitions:
+            if period not in (None, each.every) and "event_timer" in each.terms.readable:
+                for _, file, line in attribute_reads(each.system, {"fired"}):
+                    cause = (
+                        f"fired lasts for one run of RunTimers, which has every: {period}, "
+                        f"so with every: {each.every} {each.name} would miss some or see them twice"
+                    )
+                    yield Problem(
+                        cause, 'Give both the same "every", or read the event timer_fired.', file, line
+                    )
+
+    def check(self, check: Check) -> None:
+        from cellengine.standard.checks import check_basics
+
+        check_basics(check)
+
+
+ALWAYS_ON: Mapping[str, type[Plugin]] = {
+    "basics": Basics,
+    "draw": StandardDrawing,
+    "input": InputPlugin,
+    "tilemap": Tilemaps,
+    "navigation": Navigation,
+    "collision": Collision,
+    "states": StatesPlugin,
+    "pools": PoolsPlugin,
+    "networking": Networking,
+}
+OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {}
+"""The standard plugins that a game must list, each as a function that imports and returns its class."""
+
+
+def load_data(folder: Path, problems: list[Problem], drafts: Mapping[Path, Path] = {}) -> GameData:
+    """What can be read of a game without importing its systems. See `read_data`."""
+    return read_data(folder, Plugins(ALWAYS_ON, OPTIONAL), problems, drafts)
