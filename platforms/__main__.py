@@ -46,12 +46,13 @@ def test(name: str, python: Python, arguments: list[str]) -> bool:
     command = [
         *python.command,
         *("-m", "pytest", "-q", "-o", f"cache_dir={python.path(HOME.resolve() / name / 'pytest')}"),
-        f"--examples={platform.examples}",
+        *platform.flags,
         f"--kernel-cache={python.path(kernel_cache(name))}",
         *([] if chosen else platform.tests),
         *arguments,
     ]
-    variables, pipe = {**os.environ, **python.environment(), "PYTHONUNBUFFERED": "1"}, subprocess.PIPE
+    variables = {"CELLENGINE_PROGRAMS": "20", **os.environ, **python.environment(), "PYTHONUNBUFFERED": "1"}
+    pipe = subprocess.PIPE
     with subprocess.Popen(
         command, cwd=ROOT, env=variables, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT
     ) as pytest:

@@ -25,25 +25,45 @@ LIBRARIES = [
     "tests/tools/cli/test_run.py",
     "tests/tools/reload/test_watching.py",
 ]
+# Of CORE, what the processor's instruction set could change.
+ARITHMETIC = [
+    *REPLAYS,
+    "tests/compiler/test_machine.py",
+    "tests/compiler/test_subset.py",
+    "tests/core/store/test_hierarchy.py",
+    "tests/core/save/test_formats.py",
+    "tests/core/save/test_round_trip.py",
+]
+
+BRIEF = ["--examples=15"]
+# qemu is about 12 times slower. Two slow tests of signals and limits would only test this Linux again.
+EMULATED = [
+    "--examples=5",
+    "--cases=6",
+    "--deselect=tests/core/save/test_disk.py::test_a_writer_killed_at_any_point",
+    "--deselect=tests/core/save/test_disk.py::test_hostile_sizes",
+]
 
 
 @dataclass(frozen=True)
 class Platform:
     python: Callable[[], AbstractContextManager[Python]]
     tests: list[str]
-    examples: int
-    """The most that a property test tries."""
+    flags: list[str]
+    """For pytest."""
     facts: dict[str, object] = field(default_factory=dict)
     """What `probe.py` must report."""
 
 
+_ARM: dict[str, object] = {"machine": "aarch64", "llvm": "aarch64"}
 _NO_AVX = {"machine": "x86_64", "numpy_avx2_or_fma": False, "llvm_avx2_or_fma": False}
+_DESKTOP = CORE + DRAWING + SERVING + WITHOUT_GL
 
 # The slowest come first, so that two at a time end soonest.
 PLATFORMS = {
-    "arm64": Platform(environments.arm64, CORE + WITHOUT_GL, 5, {"machine": "aarch64", "llvm": "aarch64"}),
-    "sse": Platform(environments.sse, CORE, 5, _NO_AVX),
-    "windows": Platform(environments.windows, CORE + DRAWING + SERVING + WITHOUT_GL, 15, {"system": "win32"}),
-    "oldest": Platform(environments.oldest, CORE + DRAWING + SERVING + LIBRARIES, 15),
-    "host": Platform(environments.host, CORE + DRAWING + SERVING + WITHOUT_GL, 1000),
+    "arm64": Platform(environments.arm64, CORE + WITHOUT_GL, EMULATED, _ARM),
+    "sse": Platform(environments.sse, ARITHMETIC, EMULATED, _NO_AVX),
+    "windows": Platform(environments.windows, _DESKTOP, BRIEF, {"system": "win32"}),
+    "oldest": Platform(environments.oldest, _DESKTOP + LIBRARIES, [*BRIEF, "--cases=6"]),
+    "host": Platform(environments.host, _DESKTOP, []),
 }

@@ -1,5 +1,6 @@
 """Fixtures that every test may use."""
 
+import collections
 import contextlib
 import functools
 import itertools
@@ -29,12 +30,27 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--examples", type=int, default=sys.maxsize, help="the most that a property test tries")
+    parser.addoption("--cases", type=int, default=sys.maxsize, help="the most that a parametrised test runs")
     parser.addoption("--kernel-cache", help="a folder that keeps machine code from run to run")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "every_case: --cases leaves none of this test's out")
+
+
 def pytest_collection_modifyitems(config, items):
-    """A test's own `@settings` outrank any profile, so they are changed as hypothesis's plugin does it."""
+    """Apply `--cases`, which keeps evenly spaced ones, and `--examples`."""
+    by_test, dropped = collections.defaultdict(list), set()
     for item in items:
+        if not item.get_closest_marker("every_case"):
+            by_test[item.nodeid.partition("[")[0]].append(item)
+    for cases in by_test.values():
+        count = min(len(cases), config.option.cases)
+        dropped |= set(cases) - {cases[number * len(cases) // count] for number in range(count)}
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
+    for item in items:
+        # A test's own `@settings` outrank any profile, so they are changed as hypothesis's plugin does it.
         test = getattr(item.obj, "__func__", item.obj)
         own = getattr(test, "_hypothesis_internal_use_settings", None)
         if own and own.max_examples > config.option.examples:

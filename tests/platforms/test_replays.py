@@ -12,6 +12,7 @@ REPLAYS = runpy.run_path(str(Path(__file__).parents[2] / "platforms" / "replays.
 RECORD = "If the results were meant to change, run `python3 dev.py platforms --record` on Linux x86-64."
 
 
+@pytest.mark.every_case
 @pytest.mark.parametrize("name", REPLAYS["GAMES"])
 def test_a_replay_matches(name):
     path = REPLAYS["FOLDER"] / f"{name}.replay"

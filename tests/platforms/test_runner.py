@@ -1,7 +1,10 @@
 """The decisions of `dev.py platforms`. Nothing here is downloaded or emulated."""
 
 import importlib
+import re
+import subprocess
 import sys
+import textwrap
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -66,12 +69,34 @@ def test_one_platforms_fault_fails_the_command_and_the_others_still_run(
             script = f"import sys; print('{{}}'); sys.exit({fault == 'test'} and 'pytest' in sys.argv)"
             yield runner.Python([sys.executable, "-S", "-c", script])
 
-        return type(runner.PLATFORMS["sse"])(python, [], 1, {"system": "win32"} if fault == "facts" else {})
+        return type(runner.PLATFORMS["sse"])(python, [], [], {"system": "win32"} if fault == "facts" else {})
 
     monkeypatch.setattr(runner, "PLATFORMS", {"windows": pretending(fault), "oldest": pretending(None)})
     assert runner.main(["oldest", "windows"]) == (fault is not None)
     said = capsys.readouterr().err
     assert words in said and "oldest: passed" in said
+
+
+def test_cases_and_examples_cut_tests_down(tmp_path):
+    (tmp_path / "conftest.py").write_bytes((ROOT / "tests/conftest.py").read_bytes())
+    source = """
+        import hypothesis, hypothesis.strategies, pytest
+
+        @pytest.mark.parametrize("number", range(9))
+        def test_some(number): print(f"<some {number}>")
+
+        @pytest.mark.every_case
+        @pytest.mark.parametrize("number", range(4))
+        def test_all(number): print("<all>")
+
+        @hypothesis.settings(max_examples=50)
+        @hypothesis.given(hypothesis.strategies.integers())
+        def test_property(number): print("<example>")
+    """
+    (tmp_path / "test_a.py").write_text(textwrap.dedent(source))
+    command = [sys.executable, "-m", "pytest", "-qs", "--cases=3", "--examples=2"]
+    printed = re.findall("<(.*)>", subprocess.check_output(command, cwd=tmp_path, text=True))
+    assert printed == ["some 0", "some 3", "some 6", *["all"] * 4, *["example"] * 2]
 
 
 def test_an_unknown_platform_lists_the_known_ones(runner, capsys):
