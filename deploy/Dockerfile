@@ -18,7 +18,7 @@ COPY --from=build /venv /venv
 COPY $GAME /game
 RUN useradd --uid 10001 game && install -d -o game /data /cache
 USER 10001
-ENV PATH=/venv/bin:$PATH CELLENGINE_CACHE=/cache NUMBA_CACHE_DIR=/cache/numba XDG_DATA_HOME=/data
+ENV PATH=/venv/bin:$PATH CELLENGINE_CACHE=/cache XDG_DATA_HOME=/data
 # Without CELLENGINE_CLUSTER the database is a SQLite file in this folder, as is the index that finds it.
 WORKDIR /data
 VOLUME /data

@@ -1,30 +1,17 @@
 """The native loops of Animate."""
 
-import functools
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from cellengine import Array, native
 
 # Six ticks of 1/60 s add up to just under 0.1 s, and must still end a frame of 100 ms.
 _SLACK = 1e-6
 _FAR = 1e9
 
-Array = NDArray[Any]
 
-
-@functools.cache
-def compiled(loop: Callable[..., Any]) -> Any:
-    import numba  # Slow to import, and a game with no animation may need none.
-
-    try:
-        return numba.njit(cache=True, error_model="numpy")(loop)
-    except RuntimeError:  # There is nowhere to write the cache.
-        return numba.njit(error_model="numpy")(loop)
-
-
+@native
 def in_use(codes: Array) -> tuple[Array, Array]:
     """A table with a place for each of these codes, and the distinct ones."""
     top = np.uint32(0)
@@ -36,6 +23,7 @@ def in_use(codes: Array) -> tuple[Array, Array]:
     return table, table.nonzero()[0]
 
 
+@native
 def advance(
     clips: tuple[Array, Array],
     playing: tuple[Array, Array],
@@ -65,9 +53,8 @@ def advance(
         if clip == 0:
             times[i], finished[i] = 0.0, False
             continue
-        at = np.uint64(clip)  # An unsigned index is not checked for counting from the end.
-        shift, cycle, loops = table[at, 0], table[at, 1], loop[i] and table[at, 3] != 0
-        length = cycle if loops else table[at, 2]
+        shift, cycle, loops = table[clip, 0], table[clip, 1], loop[i] and table[clip, 3] != 0
+        length = cycle if loops else table[clip, 2]
         end, time = length / 1000, times[i]
         speed: float = np.float64(speeds[i])
         if not (abs(speed) <= _FAR and abs(time) <= _FAR):
@@ -95,10 +82,10 @@ def advance(
         if moment >= cycle:
             moment %= cycle
         # Searching all the frames would cost several branches that the processor cannot predict.
-        frame = guides[at, np.uint64(moment >> shift)]
-        while ends[np.uint64(frame)] <= moment:
+        frame = guides[clip, moment >> shift]
+        while ends[frame] <= moment:
             frame += 1
-        wanted = shown[np.uint64(frame)]
-        turns[0, np.uint64(turned)], turns[1, np.uint64(turned)] = i, wanted
+        wanted = shown[frame]
+        turns[0, turned], turns[1, turned] = i, wanted
         turned += wanted != texture_of[texture_codes[i]]
     return switched, turned

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cellengine import Assets, System
 
-from ._playback import advance, compiled, in_use
+from ._playback import advance, in_use
 
 # Assigning one name to some rows costs about as much as assigning this many names, one to a row.
 _ROWS_PER_NAME = 64
@@ -45,7 +45,7 @@ class Animate(System):
         if self._changes.shape[2] < count:
             self._changes = np.empty((2, 2, 2 * count), np.intp)
         switches, turns = self._changes
-        switched, turned = compiled(advance)(
+        switched, turned = advance(
             _numbered(animation.clip, lambda name: reel.number(name, self.assets)),
             _numbered(playing, lambda name: reel.clips.get(name, -1)),
             _numbered(texture, lambda name: reel.numbers.get(name, -1)),
@@ -95,7 +95,7 @@ class _ClipTable:
 def _numbered(labels: Any, number: Callable[[str], int]) -> tuple[NDArray[Any], Numbers]:
     """Each entity's code, and by code the `number` of its text, which is called once for each."""
     codes, names = np.ascontiguousarray(labels.codes), labels.names
-    table, used = compiled(in_use)(codes)
+    table, used = in_use(codes)
     table[used] = [number(names[code]) for code in used.tolist()]
     return codes, table
 

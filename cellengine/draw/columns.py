@@ -1,13 +1,12 @@
 """The columns in which a draw list keeps what is added to it."""
 
 from dataclasses import dataclass, field, replace
-from functools import cache
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.draw import kernels
 from cellengine.draw.scratch import Scratch, sealed
 
 Columns = dict[str, NDArray[Any]]
@@ -30,14 +29,6 @@ DEFAULTS: Columns = {
     "screen": one_row([np.nan] * 2, np.float32),
 }
 _BYTE = np.dtype(np.uint8)
-
-
-@cache
-def kernels() -> ModuleType:
-    """Imported late, so that `import cellengine` does not load numba."""
-    from cellengine.draw import kernels
-
-    return kernels
 
 
 @dataclass
@@ -66,6 +57,6 @@ def gather(columns: Columns, rows: NDArray[Any], scratch: Scratch) -> Columns:
 def shrunk(column: NDArray[Any]) -> NDArray[Any]:
     """The column cut to one row if all rows are equal, which saves work in every later step."""
     count = len(column)
-    if count > 1 and kernels().is_uniform(np.ndarray((count, column.strides[0]), _BYTE, column)):
+    if count > 1 and kernels.is_uniform(np.ndarray((count, column.strides[0]), _BYTE, column)):
         return column[:1]
     return column

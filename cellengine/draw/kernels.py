@@ -1,16 +1,12 @@
 """The native loops of drawing. A column has a row for each sprite, or one row for all of them."""
 
 import math
-from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cellengine.core.store.native import kernel
-from cellengine.draw.scratch import sealed
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 
-Array = NDArray[Any]
 UNSEEN, SEEN, DOUBTFUL = range(3)
 
 
@@ -45,7 +41,7 @@ def renumber(codes: Array, numbers: Array, out: Array) -> Array:
     return used[:count]
 
 
-@kernel
+@kernel(thorough=True)
 def combine(x: Array, y: Array, z: Array, a: float, b: float, c: float, out: Array) -> None:
     """`a * x + b * y + c * z`, rounded once."""
     step_x, step_y, step_z = len(x) > 1, len(y) > 1, len(z) > 1
@@ -55,7 +51,6 @@ def combine(x: Array, y: Array, z: Array, a: float, b: float, c: float, out: Arr
         )
 
 
-@kernel
 def _largest(values: Array) -> float:
     """The greatest magnitude among float32s, or NaN. It compares their bits, since that is vectorised."""
     bits, top = values.reshape(-1).view(np.int32), np.int32(0)
@@ -64,7 +59,6 @@ def _largest(values: Array) -> float:
     return np.float64(np.int32(top).view(np.float32))
 
 
-@kernel
 def _classify(x: Array, y: Array, lens: tuple[float, ...], reach: float, verdicts: Array) -> int:
     """Judge rows that extend at most `reach` pixels by their positions alone. Returns how many are SEEN."""
     a, b, e, c, d, f, right, bottom = lens
@@ -79,7 +73,7 @@ def _classify(x: Array, y: Array, lens: tuple[float, ...], reach: float, verdict
     return count
 
 
-@kernel
+@kernel(thorough=True)
 def cull(
     x: Array,
     y: Array,
@@ -127,7 +121,7 @@ def cull(
             seen = across < right and down < bottom and math.isfinite(across + down + z[min(i, len(z) - 1)])
         if not everything:
             seen &= layers[0] <= layer[min(i, len(layer) - 1)] <= layers[1]
-        rows[np.uint64(count)] = i
+        rows[count] = i
         count += seen
     return count
 
@@ -137,15 +131,15 @@ def pack_floats(bits: Array, rows: Array, shift: int, first: bool, packed: Array
     """Put numbers that sort as these float32s do into `packed`. The `first` key starts from each place."""
     for i in range(len(rows)):
         # -0.0 must tie with 0.0, and negative floats' bits sort backwards.
-        size = np.int64(bits[np.uint64(rows[i])] & 0x7FFFFFFF)
-        rank = 2**31 - size if bits[np.uint64(rows[i])] >> 31 else 2**31 + size
+        size = np.int64(bits[rows[i]] & 0x7FFFFFFF)
+        rank = 2**31 - size if bits[rows[i]] >> 31 else 2**31 + size
         packed[i] = (np.uint64(i) if first else packed[i]) | np.uint64(rank) << np.uint64(shift)
 
 
 @kernel
 def pack_integers(key: Array, lowest: int, rows: Array, shift: int, first: bool, packed: Array) -> None:
     for i in range(len(rows)):
-        rank = np.uint64(key[np.uint64(rows[i])] - lowest)
+        rank = np.uint64(key[rows[i]] - lowest)
         packed[i] = (np.uint64(i) if first else packed[i]) | rank << np.uint64(shift)
 
 
@@ -225,7 +219,7 @@ def drop_jumps(
         steady[i] &= (x[i] - old_x[i]) ** 2 + (y[i] - old_y[i]) ** 2 + (z[i] - old_z[i]) ** 2 <= distance**2
 
 
-@kernel
+@kernel(thorough=True)
 def blend(before: Array, now: Array, steady: Array, alpha: float, out: Array) -> None:
     """`alpha` of the way from `before` to `now`, or `now` for a row that is not steady or not finite."""
     everyone = len(steady) == 1 and steady[0]
@@ -234,7 +228,7 @@ def blend(before: Array, now: Array, steady: Array, alpha: float, out: Array) ->
         out[i] = before[i] + step * alpha if (everyone or steady[i]) & (abs(step) < np.inf) else now[i]
 
 
-@kernel
+@kernel(thorough=True)
 def blend_angle(before: Array, now: Array, steady: Array, alpha: float, out: Array) -> None:
     """Like `blend`, the short way round."""
     for i in range(len(before)):
@@ -245,7 +239,7 @@ def blend_angle(before: Array, now: Array, steady: Array, alpha: float, out: Arr
         )
 
 
-@kernel
+@kernel(thorough=True)
 def blend_scale(before: Array, now: Array, steady: Array, alpha: float, out: Array) -> None:
     """Like `blend`, except that a change of sign is a flip, which takes no time."""
     blend(before, now, steady, alpha, out)
@@ -269,32 +263,3 @@ def next_quad(quads: Array, x: Array, y: Array, rows: Array, inside: Array) -> N
                     break
             row -= 1
         rows[point] = row
-
-
-@cache
-def warm_up() -> None:
-    """Load every loop now, so that none stalls the first frame that happens to need it."""
-
-    def given(dtype: type, *each: int) -> Array:
-        return sealed(np.zeros((0, *each), dtype))
-
-    def out(dtype: type, *each: int) -> Array:
-        return np.zeros((0, *each), dtype)
-
-    numbers, floats, rows, packed = given(np.float32), out(np.float32), given(np.int64), out(np.uint64)
-    look = given(np.float32, 2, 2), given(np.int32), numbers, numbers, numbers, numbers
-    layer, sizes, steady = given(np.int16), given(np.float32, 2), np.ones(1, np.bool_)
-    is_uniform(given(np.uint8, 4))
-    renumber(given(np.uint32), out(np.int32), out(np.int32))
-    combine(numbers, numbers, numbers, 0.0, 0.0, 0.0, floats)
-    cull(numbers, numbers, numbers, *look, layer, sizes, (0.0,) * 8, (0, 0), out(np.uint8), out(np.int64))
-    pack_floats(given(np.uint32), rows, 0, True, packed)
-    pack_integers(layer, 0, rows, 0, True, packed)
-    unpack(packed, rows, 0)
-    snap(numbers, numbers, *look, sizes, (0.0,) * 4, floats, floats)
-    matrices(numbers, numbers, numbers, out(np.float32, 2, 2))
-    differs(floats, floats)
-    drop_jumps(*[floats] * 6, 0.0, steady[:0])
-    for way in (blend, blend_angle, blend_scale):
-        way(floats, floats, steady, 0.0, floats)
-    next_quad(out(np.float64, 2, 3), out(np.float64), out(np.float64), out(np.int64), out(np.float64, 2))

@@ -11,7 +11,7 @@ from cellengine.core.store.buffers import Slots
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
-from cellengine.draw.columns import kernels
+from cellengine.draw import kernels
 from cellengine.draw.scratch import Scratch, spread
 from cellengine.draw.snapping import Pixel
 
@@ -88,13 +88,13 @@ class LastTick:
         now = [self._table.columns[name].data for name in TRANSFORM_FIELDS]
         if alpha >= 1 or not self._before:
             return now
-        steady, end, loops = self._steady(scratch), self._store.extent, kernels()
+        steady, end = self._steady(scratch), self._store.extent
         if self._teleport_distance is not None:
             steady = scratch.copy(spread(steady, len(self._owners)))
-            loops.drop_jumps(*self._before[:3], *now[:3], float(self._teleport_distance), steady)
-        ways = [loops.blend] * 3 + [loops.blend_angle] + [loops.blend_scale] * 2
+            kernels.drop_jumps(*self._before[:3], *now[:3], float(self._teleport_distance), steady)
+        ways = [kernels.blend] * 3 + [kernels.blend_angle] + [kernels.blend_scale] * 2
         for at, (before, blend) in enumerate(zip(self._before, ways, strict=True)):
-            if loops.differs(before, now[at]):
+            if kernels.differs(before, now[at]):
                 out = scratch.array(end, np.promote_types(before.dtype, np.float32))
                 blend(before, now[at], steady, alpha, out)
                 out[len(before) :] = now[at][len(before) : end]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.draw.columns import kernels
+from cellengine.draw import kernels
 from cellengine.draw.scratch import Scratch, sealed
 
 
@@ -20,19 +20,19 @@ def stable_order(
     Sorting `key << bits | place` as plain integers is stable and many times faster than `np.lexsort`. Keys
     that do not fit in 64 bits together are sorted in turn, the least significant first.
     """
-    loops, waiting = kernels(), list(keys)
+    waiting = list(keys)
     place_bits = (len(rows) - 1).bit_length()
     while waiting:
         packed, used = scratch.array(len(rows), np.uint64), place_bits
         while waiting and used + (bits := _bits(waiting[-1])) <= 64:
             key = waiting.pop()
             if key.dtype.kind == "f":
-                loops.pack_floats(key.view(np.uint32), rows, used, used == place_bits, packed)
+                kernels.pack_floats(key.view(np.uint32), rows, used, used == place_bits, packed)
             else:
-                loops.pack_integers(key, int(key.min()), rows, used, used == place_bits, packed)
+                kernels.pack_integers(key, int(key.min()), rows, used, used == place_bits, packed)
             used += bits
         packed.sort()
-        loops.unpack(packed, rows, place_bits)
+        kernels.unpack(packed, rows, place_bits)
         rows = sealed(packed.view(np.int64))
     return rows
 

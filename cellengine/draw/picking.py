@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.draw import kernels
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import FittedCamera
-from cellengine.draw.columns import DrawRows, kernels
+from cellengine.draw.columns import DrawRows
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.frame import Frame, Run, Sprites
 from cellengine.draw.scratch import sealed
@@ -49,7 +50,7 @@ def _topmost(sprites: Sprites, assets: BaseAssets, x: Array, y: Array) -> Array:
     waiting, rows = np.arange(len(x)), np.full(len(x), len(sprites))
     while len(waiting):
         inside = np.empty((len(waiting), 2))
-        kernels().next_quad(quads, x[waiting], y[waiting], rows, inside)
+        kernels.next_quad(quads, x[waiting], y[waiting], rows, inside)
         waiting, rows, inside = waiting[rows >= 0], rows[rows >= 0], inside[rows >= 0]
         shows = _shows(sprites, assets, rows, inside)
         found[waiting[shows]] = rows[shows]

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from cellengine.core.store.buffers import Index, Slots, as_slots
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
-from cellengine.draw.columns import DEFAULTS, kernels, shrunk
+from cellengine.draw import kernels
+from cellengine.draw.columns import DEFAULTS, shrunk
 from cellengine.draw.last_tick import LastTick
 from cellengine.draw.scratch import Scratch, sealed, spread
 
@@ -89,7 +90,7 @@ class Placer:
 
     def _matrices(self, *local: NDArray[Any], count: int) -> NDArray[Any]:
         out = self._scratch.array(max(map(len, local)), np.float32, (2, 2))
-        kernels().matrices(*local, out)
+        kernels.matrices(*local, out)
         return spread(sealed(out), count)
 
     def _screen(self, index: Index, count: int) -> NDArray[Any] | None:

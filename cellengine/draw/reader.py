@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.core.errors import CellEngineError, error
-from cellengine.draw import arguments
-from cellengine.draw.columns import DEFAULTS, DrawRows, kernels, one_row, shrunk
+from cellengine.draw import arguments, kernels
+from cellengine.draw.columns import DEFAULTS, DrawRows, one_row, shrunk
 from cellengine.draw.scratch import Scratch, sealed
 
 _FLOAT = DEFAULTS["x"]
@@ -158,4 +158,4 @@ class ColumnReader:
             cause = f"the `texture` given to {self._method} has a code with no name"
             raise error(cause, "Keep every code below len(names).")
         out = self._scratch.array(len(codes), np.int32)
-        return tuple(names[code] for code in kernels().renumber(codes, numbers, out).tolist()), sealed(out)
+        return tuple(names[code] for code in kernels.renumber(codes, numbers, out).tolist()), sealed(out)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cellengine.compiler.native.function import warm_up
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.store import by_id
 from cellengine.core.store.batch import Batch
@@ -18,7 +19,6 @@ from cellengine.draw import arguments, from_cells
 from cellengine.draw.arguments import shaped
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, FittedCamera, TrailingCamera, fit
-from cellengine.draw.columns import kernels
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.last_tick import CAMERAS, LastTick
 from cellengine.draw.picking import OwnedList, pick
@@ -94,7 +94,7 @@ class Scene:
     def begin_frame(self, alpha: float) -> None:
         """Internal: answer for a frame `alpha` of the way through the last tick, until `end_frame`."""
         if alpha < 1:  # Somebody is watching in real time. A screenshot loads only what it needs.
-            kernels().warm_up()
+            warm_up()
         self.last_tick.watch()
         self._frame.begin(alpha)
         self._drawing = True

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.draw import kernels
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, FittedCamera
-from cellengine.draw.columns import DEFAULTS, Columns, DrawRows, gather, kernels
+from cellengine.draw.columns import DEFAULTS, Columns, DrawRows, gather
 from cellengine.draw.frame import Hook, Run
 from cellengine.draw.order import stable_order
 from cellengine.draw.scratch import Scratch, fill, sealed, spread
@@ -75,7 +76,7 @@ class Stage:
         self, x: NDArray[Any], y: NDArray[Any], z: NDArray[Any], by: tuple[float, ...]
     ) -> NDArray[Any]:
         out = self._scratch.array(max(len(x), len(y), len(z)), np.float32)
-        kernels().combine(x, y, z, *by, out)
+        kernels.combine(x, y, z, *by, out)
         return sealed(out)
 
     def _join(self, added: list[DrawRows]) -> Columns:
@@ -142,7 +143,7 @@ class Stage:
         visible, rows = scratch.array(self._count, np.uint8), scratch.array(self._count, np.int64)
         window = (*fitted.affine[0], *fitted.affine[1], float(fitted.viewport[2]), float(fitted.viewport[3]))
         given, (low, high) = [columns[name] for name in _CULLED_BY], camera.layers
-        count = kernels().cull(*given, self._sizes, window, (int(low), int(high)), visible, rows)
+        count = kernels.cull(*given, self._sizes, window, (int(low), int(high)), visible, rows)
         keys = [columns[name] for name in ("layer", "depth", "z") if len(columns[name]) > 1]
         if not count or (count == self._count and not keys):
             return count, columns, self._values
@@ -167,7 +168,7 @@ class Stage:
                 x, y = (self._scratch.array(self._count, np.float32) for _ in "xy")
                 given = [columns[name] for name in _CULLED_BY if name not in ("z", "layer")]
                 linear = (*fitted.affine[0][:2], *fitted.affine[1][:2])
-                kernels().snap(*given, self._sizes, linear, x, y)
+                kernels.snap(*given, self._sizes, linear, x, y)
                 if columns["seamless"] is not DEFAULTS["seamless"] and any(each % 1 for each in linear):
                     # Tiles are then no whole number of pixels apart, and rounding each would part them.
                     np.copyto(x, columns["x"], where=columns["seamless"])

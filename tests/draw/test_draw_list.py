@@ -115,7 +115,6 @@ def test_a_bad_argument_is_named_and_adds_nothing(name, value, textures_of):
 
 
 def test_importing_loads_no_graphics_library():
-    code = (
-        "import sys, cellengine.draw.backend; print({'PIL', 'moderngl', 'glfw', 'numba'} & set(sys.modules))"
-    )
+    heavy = "{'PIL', 'moderngl', 'glfw', 'llvmlite'}"
+    code = f"import sys, cellengine.draw.backend; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

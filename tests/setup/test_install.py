@@ -95,10 +95,10 @@ def test_an_install_runs_a_game_from_outside_the_checkout(source, request, tmp_p
     assert float(x) == 60
 
 
-def test_importing_the_package_loads_neither_gl_nor_numba(tmp_path):
+def test_importing_the_package_loads_neither_gl_nor_llvm(tmp_path):
     loaded = run(sys.executable, "-c", "import sys, cellengine; print(*sys.modules)", cwd=tmp_path).split()
     assert "cellengine.app.loop.loop" in loaded
-    assert not {"moderngl", "glcontext", "glfw", "numba", "llvmlite", "typer", "rich"} & set(loaded)
+    assert not {"moderngl", "glcontext", "glfw", "llvmlite", "typer", "rich"} & set(loaded)
 
 
 def test_every_library_that_the_source_imports_is_declared_and_pinned():
@@ -154,7 +154,7 @@ def test_a_game_runs_compiled_where_nothing_can_be_written(wheel, tmp_path, writ
     # Permissions do not stop root, but a file in the place of a folder stops everyone.
     for file in [blocked, *(package.with_name("__pycache__") for package in site.rglob("__init__.py"))]:
         file.touch()
-    places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "CELLENGINE_CACHE", "NUMBA_CACHE_DIR"], str(blocked))
+    places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "CELLENGINE_CACHE"], str(blocked))
     script = """if True:
         import sys, cellengine
         world = cellengine.load(sys.argv[1]).new_world()

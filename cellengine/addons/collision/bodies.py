@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from cellengine.addons.collision.native import Array, inlined
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 
 FIXED, BLOCK, PUSH, BOUNCE = range(4)
 
@@ -21,7 +22,7 @@ class Bodies(NamedTuple):
     """The swept wall that has run into each and takes it along, or -1."""
 
 
-@inlined
+@kernel(inline=True)
 def deflect(bodies: Bodies, a: int, b: int, x: float, y: float) -> tuple[float, float]:
     """Stop `a` and `b` closing along the normal from b to a. Returns each one's share of the way apart."""
     first, second, velocity = bodies.response[a], bodies.response[b], bodies.velocity

@@ -7,10 +7,11 @@ import numpy as np
 
 from cellengine.addons.collision.crowd import without_crowd
 from cellengine.addons.collision.geometry import way_out
-from cellengine.addons.collision.native import LOW, Array, kernel
 from cellengine.addons.collision.pairs import meeting_times, neighbours
 from cellengine.addons.collision.response import respond
-from cellengine.addons.collision.shapes import Colliders, Shapes, joint_size, size
+from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, joint_size, size
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 from cellengine.core.errors import error
 from cellengine.core.store.allocator import SLOT_MASK
 

@@ -4,10 +4,10 @@ import math
 from collections import Counter
 
 import numpy as np
-from numpy import uint64 as unsigned
 
-from cellengine.addons.collision.native import Array, inlined, kernel
 from cellengine.addons.collision.shapes import Colliders, Shapes
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 
 SMALLEST = 4096
 """Fewer rows than this are not worth a second look."""
@@ -15,10 +15,10 @@ _SAMPLE = 61
 _SLACK = 1e-5
 
 
-def without_crowd(colliders: Colliders, dt: float, smallest: int | None = None) -> Colliders:
+def without_crowd(colliders: Colliders, dt: float) -> Colliders:
     """The same colliders, or fewer that have exactly the same neighbours."""
     shapes, count = colliders.stored, len(colliders.ids)
-    if count < (smallest or SMALLEST):
+    if count < SMALLEST:
         return colliders
     sample = slice(None, None, count // _SAMPLE + 1)
     kinds = Counter(zip(shapes.layer[sample].tolist(), shapes.mask[sample].tolist(), strict=True))
@@ -43,7 +43,7 @@ def without_crowd(colliders: Colliders, dt: float, smallest: int | None = None) 
     return Colliders(colliders.store, colliders.scratch, colliders.ids[keep.nonzero()[0]] & 0xFFFFFFFF)
 
 
-@inlined
+@kernel(inline=True)
 def _reach(shapes: Shapes, moves: tuple[Array, Array, Array, float], i: int) -> float:
     """Beyond the disc round a collider and its move. Garbage can only make it greater, or NaN."""
     swept, speed_x, speed_y, dt = moves
@@ -55,12 +55,12 @@ def _reach(shapes: Shapes, moves: tuple[Array, Array, Array, float], i: int) -> 
 
 @kernel
 def _mark(
-    shapes: Shapes, moves: tuple[Array, Array, Array, float], layer: int, mask: int, keep: Array
+    shapes: Shapes, moves: tuple[Array, Array, Array, float], layer: np.uint32, mask: np.uint32, keep: Array
 ) -> None:
     """Keep all but those of this layer and mask that lie outside the box round all that they could meet."""
     left = top = math.inf
     right = bottom = -math.inf
-    for i in range(unsigned(len(keep))):
+    for i in range(len(keep)):
         if (shapes.layer[i] & mask != 0) & (shapes.mask[i] & layer != 0) & shapes.present[i]:
             x, y, reach = shapes.x[i], shapes.y[i], _reach(shapes, moves, i)
             if not reach < math.inf:
@@ -68,7 +68,7 @@ def _mark(
                 break
             left, right = min(left, x - reach), max(right, x + reach)
             top, bottom = min(top, y - reach), max(bottom, y + reach)
-    for i in range(unsigned(len(keep))):
+    for i in range(len(keep)):
         x, y, reach = shapes.x[i], shapes.y[i], _reach(shapes, moves, i)
         away = (x + reach < left) | (x - reach > right) | (y + reach < top) | (y - reach > bottom)
         keep[i] = shapes.present[i] & ~(away & (shapes.layer[i] == layer) & (shapes.mask[i] == mask))

@@ -6,19 +6,19 @@ between their centres lies in the box whose half-sides and radius are the sums o
 
 import math
 
-from cellengine.addons.collision.native import inlined
+from cellengine.compiler.native.function import kernel
 
 INF = math.inf
 
 
-@inlined
+@kernel(inline=True)
 def gap_squared(x: float, y: float, half_x: float, half_y: float) -> float:
     """From the box without its radius."""
     across, down = max(abs(x) - half_x, 0.0), max(abs(y) - half_y, 0.0)
     return across * across + down * down
 
 
-@inlined
+@kernel(inline=True)
 def slab(start: float, step: float, low: float, high: float) -> tuple[float, float]:
     """The first and last `t` at which `start + t * step` is between two bounds."""
     if step == 0:
@@ -27,7 +27,7 @@ def slab(start: float, step: float, low: float, high: float) -> tuple[float, flo
     return min(first, second), max(first, second)
 
 
-@inlined
+@kernel(inline=True)
 def _enter_box(x: float, y: float, dx: float, dy: float, half_x: float, half_y: float) -> float:
     in_x, out_x = slab(x, dx, -half_x, half_x)
     in_y, out_y = slab(y, dy, -half_y, half_y)
@@ -35,7 +35,7 @@ def _enter_box(x: float, y: float, dx: float, dy: float, half_x: float, half_y: 
     return time if time <= min(out_x, out_y) else INF
 
 
-@inlined
+@kernel(inline=True)
 def _enter_circle(x: float, y: float, dx: float, dy: float, radius: float) -> float:
     # The cross product keeps its precision from afar, where the usual discriminant cancels.
     length, toward, cross = dx * dx + dy * dy, -(x * dx + y * dy), x * dy - y * dx
@@ -43,7 +43,7 @@ def _enter_circle(x: float, y: float, dx: float, dy: float, radius: float) -> fl
     return max((toward - math.sqrt(room)) / length, 0.0) if toward > 0 and room >= 0 else INF
 
 
-@inlined
+@kernel(inline=True)
 def cast(x: float, y: float, dx: float, dy: float, half_x: float, half_y: float, radius: float) -> float:
     """The fraction of the move (dx, dy) after which the point is first inside, or infinity."""
     if gap_squared(x, y, half_x, half_y) <= radius * radius:
@@ -60,7 +60,7 @@ def cast(x: float, y: float, dx: float, dy: float, half_x: float, half_y: float,
     return float(time) if time <= 1 else INF
 
 
-@inlined
+@kernel(inline=True)
 def way_out(x: float, y: float, half_x: float, half_y: float, radius: float) -> tuple[float, float, float]:
     """The direction of the shortest way out, and its length, which is negative outside."""
     across, down = abs(x) - half_x, abs(y) - half_y

@@ -12,10 +12,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import uint64 as unsigned  # An unsigned index spares numba its test for a negative one.
 
 from cellengine.addons.collision.lanes import LANES, overlaps
-from cellengine.addons.collision.native import LOW, Array, inlined, kernel
+from cellengine.addons.collision.shapes import LOW
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 from cellengine.draw.scratch import Scratch
 
 TINY = 1e-44
@@ -136,17 +137,17 @@ def _survey(discs: Array) -> tuple[float, ...]:
     return least, most, left, top, right, bottom
 
 
-@inlined
+@kernel(inline=True)
 def _cell(at: float, scale: float) -> int:
     return int(np.floor(min(max(at * scale, -_FARTHEST), _FARTHEST)))
 
 
-@inlined
+@kernel(inline=True)
 def _four(array: Array, i: int) -> tuple[Any, Any, Any, Any]:
-    return array[unsigned(i)], array[unsigned(i + 1)], array[unsigned(i + 2)], array[unsigned(i + 3)]
+    return array[i], array[i + 1], array[i + 2], array[i + 3]
 
 
-@inlined
+@kernel(inline=True)
 def _claim(starts: Array, cell: int) -> Any:
     place = starts[cell] = starts[cell] - 1
     return place
@@ -185,27 +186,27 @@ def _sort(discs: Array, level: Level, cells: Array, order: Array, whole: Array, 
         ordered[i] = whole[order[i]]
 
 
-@inlined
+@kernel(inline=True)
 def _disc(discs: Array, i: int) -> tuple[float, float, float, float]:
     x, y, radius, number = _four(discs, 4 * i)
     return 1.0 * x, 1.0 * y, 1.0 * radius, 1.0 * number
 
 
-@inlined
+@kernel(inline=True)
 def _test(discs: Array, first: int, stop: int, probe: Probe, near: Array, listed: int) -> int:
     """Test a run of discs, LANES at a time, and list each as `probe << 36 | first disc << 4 | hits`."""
     x, y, radius, number = probe
-    at, end = int(np.int64(first)), int(np.int64(stop))
+    at = first
     while True:
-        bits = overlaps(discs, at, x, y, radius) & (1 << min(end - at, LANES)) - 1
-        near[unsigned(listed)] = number << 36 | at << 4 | bits
+        bits = overlaps(discs, at, x, y, radius) & (1 << min(stop - at, LANES)) - 1
+        near[listed] = number << 36 | at << 4 | bits
         listed += 1
         at += LANES
-        if at >= end:
+        if at >= stop:
             return listed
 
 
-@inlined
+@kernel(inline=True)
 def _test_any(level: Level, probe: Probe, own: int, near: Array, listed: int) -> int:
     """`_test` for all that is near a probe of any size. `own` is its place among these discs, or -1."""
     discs, starts, scale, before, seen = level.discs, level.starts, level.scale, listed, 0
@@ -222,8 +223,8 @@ def _test_any(level: Level, probe: Probe, own: int, near: Array, listed: int) ->
             column = _cell(x, scale) if mine else left
             cell = ((row - level.top) * level.stride + column - level.left) & level.wrap
             end = cell + right - column + 1
-            first = own + 1 if mine else np.int64(starts[unsigned(cell)])
-            stop, wrapped = starts[unsigned(min(end, size))], starts[unsigned(max(end - size, 0))]
+            first = own + 1 if mine else starts[cell]
+            stop, wrapped = starts[min(end, size)], starts[max(end - size, 0)]
             seen += stop - first + wrapped
             if seen > total:
                 break
@@ -235,25 +236,25 @@ def _test_any(level: Level, probe: Probe, own: int, near: Array, listed: int) ->
     return int(_test(discs, 0, total, probe, near, before))
 
 
-@inlined
+@kernel(inline=True)
 def _keep(near: Array, kept: int, entry: int) -> int:
-    near[unsigned(kept)] = entry
+    near[kept] = entry
     return kept + (entry & 15 != 0)
 
 
-@inlined
+@kernel(inline=True)
 def _drop_spent(near: Array, listed: int) -> int:
     """Close up the entries that still have a hit."""
     kept = 0
     for ahead in range(4):
-        near[unsigned(listed + ahead)] = 0
+        near[listed + ahead] = 0
     for k in range(0, listed, 4):
         a, b, c, d = _four(near, k)
         kept = _keep(near, _keep(near, _keep(near, _keep(near, kept, a), b), c), d)
     return kept
 
 
-@inlined
+@kernel(inline=True)
 def _locate(level: Level, probes: Array, own: bool, cells: Array) -> None:
     """The cell where each probe's two runs start, or -1 if two runs will not do. This loop vectorises."""
     left, top, scale = float(level.left), float(level.top), level.scale
@@ -285,11 +286,11 @@ def _join(
         _locate(level, probes[4 * i : 4 * last], own, cells)
         while i < last and listed < _BATCH:
             x, y, radius, _ = _disc(probes, i)
-            probe, cell = (x, y, radius, i - base), cells[unsigned(i - base)]
+            probe, cell = (x, y, radius, i - base), cells[i - base]
             if cell >= 0:
-                first = i + 1 if own else np.int64(starts[unsigned(cell)])
-                listed = _test(discs, first, starts[unsigned(cell + 2)], probe, near, listed)
-                first, stop = starts[unsigned(cell + below)], starts[unsigned(cell + beyond)]
+                first = i + 1 if own else starts[cell]
+                listed = _test(discs, first, starts[cell + 2], probe, near, listed)
+                first, stop = starts[cell + below], starts[cell + beyond]
                 listed = _test(discs, first, stop, probe, near, listed)
             elif radius >= 0:
                 listed = _test_any(level, probe, i if own else -1, near, listed)
@@ -300,8 +301,8 @@ def _join(
             for k in range(listed):
                 entry = near[k]
                 a, b = base + (entry >> 36), (entry >> 4 & LOW) + (_LOWEST_BIT >> 2 * (entry & 15) & 3)
-                numbers = np.int64(probes[unsigned(4 * a + 3)]), np.int64(discs[unsigned(4 * b + 3)])
-                found[unsigned(count + k)] = numbers[0] << 32 | numbers[1]
+                numbers = np.int64(probes[4 * a + 3]), np.int64(discs[4 * b + 3])
+                found[count + k] = numbers[0] << 32 | numbers[1]
                 near[k] = entry & (entry - 1)
             count, listed = count + listed, _drop_spent(near, listed)
     return i, count

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
-from numpy import uint64 as unsigned
 
 from cellengine.addons.collision import grid
 from cellengine.addons.collision.geometry import INF, cast, gap_squared, slab
-from cellengine.addons.collision.native import LOW, Array, inlined, kernel
-from cellengine.addons.collision.shapes import Colliders, Shapes, is_real, joint_size, size
+from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, is_real, joint_size, size
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 from cellengine.draw.scratch import Scratch
 
 SKIPPED, INDEXED, PROBING = range(3)
@@ -116,7 +116,7 @@ def _classify(present: Array, layer: Array, mask: Array, kinds: Array, table: Ar
     for start in range(0, len(kinds), _BLOCK):
         # Neighbours are mostly alike, and a whole block is tested for that in a few instructions.
         stop, differences, members = min(start + _BLOCK, len(kinds)), np.uint32(0), np.uint32(0)
-        for i in range(unsigned(start), unsigned(stop)):
+        for i in range(start, stop):
             differences = np.uint32(differences | (layer[i] ^ layer[start]) | (mask[i] ^ mask[start]))
             members = np.uint32(members + present[i])
         kind = 0
@@ -131,7 +131,7 @@ def _classify(present: Array, layer: Array, mask: Array, kinds: Array, table: Ar
                     count += 1
             table[kind, 2] += weight
             kinds[i] = kind
-        for i in range(unsigned(start), unsigned(start if differences else stop)):
+        for i in range(start, start if differences else stop):
             kinds[i] = kind
     return count
 
@@ -168,9 +168,9 @@ def _tidy(pairs: Array, layer: Array, mask: Array, mixed: bool) -> int:
     if not (mixed or alone):
         return len(pairs)
     for k in range(len(pairs)):
-        a, b = unsigned(pairs[k] >> 32), unsigned(pairs[k] & LOW)
+        a, b = pairs[k] >> 32, pairs[k] & LOW
         keep = (a != b) & (layer[a] & mask[b] != 0) & (layer[b] & mask[a] != 0)
-        pairs[unsigned(count)] = pairs[k]
+        pairs[count] = pairs[k]
         count += keep
     return count
 
@@ -184,7 +184,7 @@ def _drop_repeats(pairs: Array) -> int:
         return len(pairs)
     count, last = 0, -1
     for k in range(len(pairs)):
-        pair = pairs[unsigned(count)] = pairs[k]
+        pair = pairs[count] = pairs[k]
         count += pair != last
         last = pair
     return count
@@ -193,10 +193,10 @@ def _drop_repeats(pairs: Array) -> int:
 @kernel
 def _name(pairs: Array, ids: Array, out: Array) -> None:
     for k in range(len(pairs)):
-        out[k, 0], out[k, 1] = ids[unsigned(pairs[k] >> 32)], ids[unsigned(pairs[k] & LOW)]
+        out[k, 0], out[k, 1] = ids[pairs[k] >> 32], ids[pairs[k] & LOW]
 
 
-@inlined
+@kernel(inline=True)
 def level_between(shapes: Shapes, a: int, b: int) -> tuple[float, float]:
     """The part of their moves, from 0 to 1, during which the heights of two colliders overlap."""
     if not (shapes.z_height[a] > 0 and shapes.z_height[b] > 0):

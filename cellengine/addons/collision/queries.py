@@ -8,9 +8,10 @@ import numpy as np
 
 from cellengine.addons.collision import grid, tree
 from cellengine.addons.collision.geometry import INF, cast, gap_squared, way_out
-from cellengine.addons.collision.native import LOW, Array, kernel
 from cellengine.addons.collision.pairs import INDEXED, discs, in_order
-from cellengine.addons.collision.shapes import Colliders, Shapes, is_real, size
+from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, is_real, size
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 from cellengine.draw.scratch import Scratch
 
 CIRCLE, RECTANGLE, NEAREST, RAY = range(4)
@@ -127,7 +128,7 @@ def _judge(
     """Keep the pairs in which a collider answers the question, and note the best answer to each."""
     count = 0
     for k in range(len(pairs)):
-        q, i = np.uint64(pairs[k] >> 32), np.uint64(pairs[k] & LOW)
+        q, i = pairs[k] >> 32, pairs[k] & LOW
         half_x, half_y, radius = size(shapes, i)
         x, y, score = asked[q, 0] - shapes.x[i], asked[q, 1] - shapes.y[i], 0.0
         if kind == CIRCLE:
@@ -144,7 +145,7 @@ def _judge(
         if answers and ids[i] != ignore[q] and is_real(shapes, i):
             pairs[count] = pairs[k]
             count += 1
-            if score < best[q] or (score == best[q] and np.int64(i) < rows[q]):
+            if score < best[q] or (score == best[q] and i < rows[q]):
                 best[q], rows[q] = score, i
     return count
 

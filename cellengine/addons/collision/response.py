@@ -7,10 +7,11 @@ import numpy as np
 from cellengine.addons.collision import grid
 from cellengine.addons.collision.bodies import BOUNCE, FIXED, Bodies, deflect
 from cellengine.addons.collision.geometry import INF, cast, gap_squared, way_out
-from cellengine.addons.collision.native import LOW, Array, kernel
 from cellengine.addons.collision.pairs import INDEXED, discs, in_order, level_between
-from cellengine.addons.collision.shapes import Colliders, Shapes, joint_size, size, turned
+from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, joint_size, size, turned
 from cellengine.addons.collision.walls import Walls, brace, deepest_wall, first_wall, slide, walls_of
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 from cellengine.core.store.allocator import SLOT_MASK
 
 _PASSES = 4

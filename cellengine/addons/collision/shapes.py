@@ -5,12 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellengine.addons.collision.native import Array, inlined
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 from cellengine.core.store.buffers import Index
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
 from cellengine.draw.scratch import Scratch
 
+LOW = 2**32 - 1
+"""A pair of rows is one number, `first << 32 | second`, so that sorting numbers sorts pairs."""
 _COLLIDERS = Filter(frozenset({"collider", "transform"}))
 
 
@@ -36,20 +39,20 @@ class Shapes(NamedTuple):
     dz: Array
 
 
-@inlined
+@kernel(inline=True)
 def size(shapes: Shapes, i: int) -> tuple[float, float, float]:
     """Half the width and height of a box, and the radius of a circle."""
     box, width, height, radius = shapes.box[i], shapes.width[i], shapes.height[i], shapes.radius[i]
     return (0.5 * width if box else 0.0), (0.5 * height if box else 0.0), (0.0 if box else 1.0 * radius)
 
 
-@inlined
+@kernel(inline=True)
 def joint_size(shapes: Shapes, a: int, b: int) -> tuple[float, float, float]:
     first, second = size(shapes, a), size(shapes, b)
     return first[0] + second[0], first[1] + second[1], first[2] + second[2]
 
 
-@inlined
+@kernel(inline=True)
 def is_real(shapes: Shapes, i: int) -> bool:
     """Whether the row is a collider with a finite place and size."""
     half_x, half_y, radius = size(shapes, i)

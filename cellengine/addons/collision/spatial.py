@@ -1,13 +1,16 @@
-"""`world.spatial`. Its modules are imported on first use, because they load numba."""
+"""`world.spatial`: overlap, nearest and ray queries about colliders."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cellengine.addons.collision import contacts, pairs, queries
+from cellengine.addons.collision.shapes import LOW, Colliders
+from cellengine.compiler.native.function import warm_up
 from cellengine.core.errors import error, show
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import Ids
@@ -15,10 +18,6 @@ from cellengine.core.store.by_id import as_ids, is_many
 from cellengine.core.store.store import Store
 from cellengine.draw.arguments import array
 from cellengine.draw.scratch import Scratch
-
-if TYPE_CHECKING:
-    from cellengine.addons.collision.queries import Search
-    from cellengine.addons.collision.shapes import Colliders
 
 ALL_LAYERS = 2**32 - 1
 Fields = dict[str, NDArray[Any]]
@@ -69,8 +68,6 @@ class Spatial:
 
     def pairs(self) -> Ids:
         """Each pair that overlaps and whose layers and masks match, once: (n, 2) ids, in slot order."""
-        from cellengine.addons.collision import pairs
-
         colliders = self.read_colliders()
         return pairs.as_ids(pairs.overlapping(colliders), colliders.ids)
 
@@ -80,7 +77,7 @@ class Spatial:
         """The ids of the colliders that overlap a circle. For many circles, rows of a circle's index and an
         id.
         """
-        return self._find_all("CIRCLE", (x, y, radius, 0), mask, ignore)
+        return self._find_all(queries.CIRCLE, (x, y, radius, 0), mask, ignore)
 
     def in_rectangle(
         self,
@@ -93,7 +90,7 @@ class Spatial:
         ignore: Any = None,
     ) -> Ids:
         """Like `within`, for the rectangle between two opposite corners."""
-        return self._find_all("RECTANGLE", (left, top, right, bottom), mask, ignore)
+        return self._find_all(queries.RECTANGLE, (left, top, right, bottom), mask, ignore)
 
     def nearest(
         self,
@@ -107,7 +104,7 @@ class Spatial:
         """The collider whose edge is nearest and within `radius`, or NO_ENTITY. For many points, an array."""
         asked, ignored, many = _query_rows((x, y, radius, 0), ignore)
         with np.errstate(all="ignore"):
-            search, ids = self._search("NEAREST", asked, mask, ignored)
+            search, ids = self._search(queries.NEAREST, asked, mask, ignored)
             found = _ids_of(search.first()[0], ids)
         return found if many else found.item()
 
@@ -124,7 +121,7 @@ class Spatial:
         """The first collider on the way from one point to another."""
         asked, ignored, many = _query_rows((x, y, to_x, to_y), ignore)
         with np.errstate(all="ignore"):
-            search, ids = self._search("RAY", asked, mask, ignored)
+            search, ids = self._search(queries.RAY, asked, mask, ignored)
             rows, fractions = search.first()
             start, end = asked.T[:2], asked.T[2:]
             point = np.where(rows < 0, end, start + fractions * (end - start))
@@ -137,54 +134,45 @@ class Spatial:
 
         Raises CellEngineError unless game.yaml lists Collide.
         """
-        from cellengine.addons.collision.contacts import collide
-
         if self._store.read_only:
             raise self._store.refusal()
         if "contact_memory" not in self._store.resources:
             raise error("this game keeps no contacts", 'Add Collide to "systems" in game.yaml.')
         with np.errstate(all="ignore"):
-            return collide(
+            return contacts.collide(
                 self.read_colliders(), float(dt), self._store.resource("contact_memory").row(0, NO_ENTITY)
             )
 
     def warm_up(self) -> None:
         """Load the native code now, rather than in the middle of a game."""
-        from cellengine.addons.collision.rehearsal import rehearse
+        warm_up(__package__)
 
-        store = Store(self._store.cells)
-        rehearse(store, Spatial(store))
-
-    def read_colliders(self) -> "Colliders":
+    def read_colliders(self) -> Colliders:
         """Internal: the colliders that one query searches. A server's subclass moves them into the past."""
-        from cellengine.addons.collision.shapes import Colliders
-
         self.scratch.reset()
         with np.errstate(all="ignore"):
             return Colliders(self._store, self.scratch)
 
-    def _search(self, kind: str, asked: NDArray[Any], mask: int, ignored: Ids) -> tuple["Search", Ids]:
-        from cellengine.addons.collision import queries
-
+    def _search(self, kind: int, asked: NDArray[Any], mask: int, ignored: Ids) -> tuple[queries.Search, Ids]:
         if not isinstance(mask, Integral) or not -ALL_LAYERS - 1 <= int(mask) <= ALL_LAYERS:
             raise error(
                 f"{show(mask)} is not a mask", "Pass one whole number: the sum of the layers to find."
             )
         colliders = self.read_colliders()
-        search = queries.Search(colliders, getattr(queries, kind), asked, int(mask) & ALL_LAYERS, ignored)
+        search = queries.Search(colliders, kind, asked, int(mask) & ALL_LAYERS, ignored)
         return search, colliders.ids
 
-    def _find_all(self, kind: str, numbers: tuple[ArrayLike, ...], mask: int, ignore: Any) -> Ids:
+    def _find_all(self, kind: int, numbers: tuple[ArrayLike, ...], mask: int, ignore: Any) -> Ids:
         asked, ignored, many = _query_rows(numbers, ignore)
-        if kind == "RECTANGLE":
+        if kind == queries.RECTANGLE:
             asked = np.hstack(
                 [np.minimum(asked[:, :2], asked[:, 2:]), np.maximum(asked[:, :2], asked[:, 2:])]
             )
         with np.errstate(all="ignore"):
             search, ids = self._search(kind, asked, mask, ignored)
-            pairs = search.everything()
-        found: Ids = ids[pairs & 0xFFFFFFFF]
-        return np.stack([pairs >> 32, found], 1) if many else found
+            matches = search.everything()
+        found: Ids = ids[matches & LOW]
+        return np.stack([matches >> 32, found], 1) if many else found
 
     def __repr__(self) -> str:
         return f"<Spatial: {len(self._store.table('collider').slots())} colliders>"

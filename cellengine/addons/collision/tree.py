@@ -8,8 +8,9 @@ import math
 import numpy as np
 
 from cellengine.addons.collision.geometry import INF, gap_squared
-from cellengine.addons.collision.native import Array, inlined, kernel
 from cellengine.addons.collision.shapes import Shapes, size
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 
 _LEAF = 8
 _SLACK = 2.0**-48
@@ -58,7 +59,7 @@ def _bound(shapes: Shapes, members: Array, boxes: Array) -> None:
         boxes[node, 0], boxes[node, 1], boxes[node, 2], boxes[node, 3] = left, top, right, bottom
 
 
-@inlined
+@kernel(inline=True)
 def _at_least(boxes: Array, node: int, x: float, y: float) -> float:
     across = max(boxes[node, 0] - x, x - boxes[node, 2], 0.0)
     down = max(boxes[node, 1] - y, y - boxes[node, 3], 0.0)

@@ -7,9 +7,10 @@ import numpy as np
 
 from cellengine.addons.collision.bodies import Bodies, deflect
 from cellengine.addons.collision.geometry import INF, cast, way_out
-from cellengine.addons.collision.native import LOW, Array, inlined
 from cellengine.addons.collision.pairs import level_between
-from cellengine.addons.collision.shapes import Shapes, joint_size, size
+from cellengine.addons.collision.shapes import LOW, Shapes, joint_size, size
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 
 _ROUNDING = 2.0**-21
 """A few times what storing a place in 32 bits can move it by, as a part of its size."""
@@ -28,12 +29,12 @@ def walls_of(pairs: Array, count: int) -> Walls:
     return Walls(np.r_[0, np.bincount(pairs >> 32, minlength=count).cumsum()], pairs & LOW)
 
 
-@inlined
+@kernel(inline=True)
 def _together(bodies: Bodies, a: int, b: int) -> bool:
     return bool(bodies.move[0, a] == bodies.move[0, b] and bodies.move[1, a] == bodies.move[1, b])
 
 
-@inlined
+@kernel(inline=True)
 def _joined(
     shapes: Shapes, bodies: Bodies, walls: Walls, i: int, wall: int, axis: int, slop: float
 ) -> tuple[float, float, float, float]:
@@ -55,14 +56,13 @@ def _joined(
     return (place[0, wall], middle, own[0], half) if axis else (middle, place[1, wall], half, own[1])
 
 
-@inlined
+@kernel(inline=True)
 def _firmness(x: float, y: float, half_x: float, half_y: float, radius: float) -> float:
     """The depth, and a little more against a face than against a corner."""
     depth = way_out(x, y, half_x, half_y, radius)[2]
     return float(depth + 0.01 * min(max(half_x - abs(x), half_y - abs(y), 0.0), 2 * depth))
 
 
-@inlined
 def first_wall(
     shapes: Shapes,
     bodies: Bodies,
@@ -116,12 +116,11 @@ def first_wall(
     return best
 
 
-@inlined
+@kernel(inline=True)
 def _before(time: float, firmness: float, other_time: float, other_firmness: float) -> bool:
     return firmness > other_firmness if abs(time - other_time) < 1e-12 else time < other_time
 
 
-@inlined
 def deepest_wall(shapes: Shapes, bodies: Bodies, walls: Walls, i: int) -> tuple[float, float, float, int]:
     """How far a body is into the wall that it is farthest into, the way out, and that wall or -1."""
     best, firmest, x, y = (0.0, 0.0, 0.0, -1), 0.0, bodies.place[0, i], bodies.place[1, i]
@@ -144,7 +143,6 @@ def deepest_wall(shapes: Shapes, bodies: Bodies, walls: Walls, i: int) -> tuple[
     return best
 
 
-@inlined
 def slide(shapes: Shapes, bodies: Bodies, walls: Walls, i: int, x: float, y: float) -> None:
     """A body has been shoved from (x, y) to its place. Leave it only as far on as walls allow."""
     dx, dy = bodies.place[0, i] - x, bodies.place[1, i] - y
@@ -161,7 +159,6 @@ def slide(shapes: Shapes, bodies: Bodies, walls: Walls, i: int, x: float, y: flo
     bodies.place[0, i], bodies.place[1, i] = x, y
 
 
-@inlined
 def brace(shapes: Shapes, bodies: Bodies, walls: Walls, i: int) -> None:
     """Deflect a body from the walls that it rests on, lest a knock send it through them next tick."""
     x, y = bodies.place[0, i], bodies.place[1, i]

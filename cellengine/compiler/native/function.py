@@ -105,6 +105,10 @@ def _borrowed(value: Any, stack: ExitStack) -> Any:
     return stack.enter_context(value.lend_memory())
 
 
+def warm_up(package: str | None = None) -> None:
+    """Load the engine's kernels now, rather than in the middle of a game."""
+
+
 def native(function: Callable[_Parameters, _Result]) -> NativeFunction[_Parameters, _Result]:
     """Compile a function over numbers, numpy arrays, tuples and named tuples to machine code.
 

@@ -127,8 +127,6 @@ def build_game(kind: type[G], data: GameData, problems: list[Problem]) -> G:
             [(definition, compile_system(definition, variant, store, problems)) for definition in each]
             for variant, each in zip(variants, defined, strict=True)
         ]
-        if any(len(prefab.nodes) > 1 for prefab in data.prefabs.values()):
-            store.hierarchy.warm_up()
     if problems:
         raise failure_of([*dict.fromkeys(problems + latent)])
     for warning in dict.fromkeys((*data.warnings, *latent)):

@@ -5,7 +5,6 @@ The real modules are never changed, as other threads use them. They answer where
 
 import builtins
 import random
-import sys
 from collections.abc import Callable
 from functools import cache
 from types import ModuleType
@@ -94,18 +93,6 @@ def _generator_class(real: type[Any], library: str) -> type:
     return stand_in
 
 
-@cache
-def _tell_numba() -> None:
-    """In a function that numba compiles, a stand-in is the real function, of which numba has its own."""
-    from numba.core.registry import cpu_target
-    from numba.extending import typeof_impl
-
-    def type_of(function: RandomFunction, context: object) -> Any:
-        return cpu_target.typing_context.resolve_value_type(function.real)
-
-    typeof_impl.register(RandomFunction, type_of)
-
-
 def _copy_of(module: ModuleType, replaced: dict[str, Any]) -> ModuleType:
     copy = ModuleType(module.__name__)
     vars(copy).update(vars(module), __getattr__=lambda name: getattr(module, name), **replaced)
@@ -137,8 +124,6 @@ def _stand_in(module: ModuleType) -> ModuleType:
 
 def _import(name: str, /, *args: Any, **kwargs: Any) -> ModuleType:
     module = builtins.__import__(name, *args, **kwargs)
-    if "numba" in sys.modules:
-        _tell_numba()
     has_stand_in = getattr(module, "__name__", "") in ("random", "numpy", "numpy.random")
     return _stand_in(module) if has_stand_in else module
 

@@ -25,7 +25,6 @@ class Schedule:
 
     def __init__(self, structure: Structure, hooks: WorldHooks) -> None:
         self._structure, self._store, self._hooks = structure, structure.store, hooks
-        self._drawn = False
         self.timed_enums = timed if (timed := TimedEnums(self._store)).columns else None
         self.runners: list[Runner] = []
         """All systems, in order. It stays the same list when they change."""
@@ -198,9 +197,6 @@ class Schedule:
 
     def draw(self, alpha: float) -> None:
         """Run the draw systems, with the store read-only."""
-        if not self._drawn:
-            self._drawn = True
-            self._store.hierarchy.warm_up()
         self._store.read_only = True
         try:
             for runner in self.drawing:

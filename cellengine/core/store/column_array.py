@@ -75,7 +75,7 @@ class ColumnArray(np.ndarray[Any, Any]):
 
     Views share its HeldArray. Rows picked by a mask have none, but keep the exact arithmetic, which makes
     `hp[mask] -= 10` safe. All other results are ordinary arrays. Code that goes straight to the memory, such
-    as a numba function, is not checked, and its writes are found at the next sync.
+    as a C extension, is not checked, and its writes are found at the next sync.
     """
 
     _field: Field | None = None

@@ -5,8 +5,6 @@ Lists of children are derived from it on first use, and kept up to date from the
 """
 
 from dataclasses import dataclass
-from functools import cache
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,19 +12,12 @@ from numpy.typing import NDArray
 
 from cellengine.core.errors import error
 from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.store import hierarchy_kernels as kernels
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Index, Slots, distinct, grown
 from cellengine.core.store.table import Table
 
 TRANSFORM_FIELDS = ("x", "y", "z", "rotation", "scale_x", "scale_y")
-
-
-@cache
-def _kernels() -> ModuleType:
-    """Importing numba takes most of a second, which a game with no hierarchy need not pay."""
-    from cellengine.core.store import hierarchy_kernels
-
-    return hierarchy_kernels
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,15 +55,6 @@ class Hierarchy:
         """Drop the links after `node.parent` was overwritten. They are derived again when needed."""
         self._links, self._known = self._links[:0], False
 
-    def warm_up(self) -> None:
-        """Load the native code now, rather than in the middle of a game."""
-        kernels, links, none = _kernels(), np.zeros((1, 4), np.int32), np.zeros(0, np.int64)
-        kernels.relink(links, none, none)
-        kernels.adopt(links, none, none)
-        kernels.descend(links, np.zeros(1, np.int32), none, 0)
-        kernels.find_cycle(links, np.zeros(1, np.int32), none)
-        self.transforms(none)
-
     @property
     def flat(self) -> bool:
         """True if no entity has had a parent yet, which makes every question trivial."""
@@ -101,12 +83,12 @@ class Hierarchy:
         """Link entities to the parents in their fields, which are known to be alive and to form no cycle."""
         parents = self.parents.data[slots] & SLOT_MASK
         if parents.any() or not self.flat:
-            _kernels().adopt(self._current(), slots, parents)
+            kernels.adopt(self._current(), slots, parents)
 
     def release(self, slots: Slots) -> None:
         """Unlink entities from their parents, before they lose their node cell or are despawned."""
         if not self.flat:
-            _kernels().adopt(self._current(), slots, np.zeros_like(slots))
+            kernels.adopt(self._current(), slots, np.zeros_like(slots))
 
     def check_alive(self, parents: Ids) -> Slots:
         """The slots of parents, each of which must be living or NO_ENTITY."""
@@ -125,9 +107,9 @@ class Hierarchy:
         if not parent_slots.any():
             return
         links = self._current()
-        before = _kernels().relink(links, slots, parent_slots)
-        on_cycle = _kernels().find_cycle(links, self._scratch(), slots)
-        _kernels().relink(links, slots[::-1].copy(), before[::-1].copy())
+        before = kernels.relink(links, slots, parent_slots)
+        on_cycle = kernels.find_cycle(links, self._scratch(), slots)
+        kernels.relink(links, slots[::-1].copy(), before[::-1].copy())
         if on_cycle:
             raise error(
                 f"entity {self._store.allocator.ids[on_cycle]} would become its own ancestor",
@@ -150,7 +132,7 @@ class Hierarchy:
         """Living entities and those below them, down to `depth` levels: each once, in ascending order."""
         if self.flat:
             return distinct(slots)
-        found: Slots = _kernels().descend(self._current(), self._scratch(), slots, depth)
+        found: Slots = kernels.descend(self._current(), self._scratch(), slots, depth)
         found.sort()
         return found
 
@@ -192,5 +174,5 @@ class Hierarchy:
             )
         places, matrix = np.empty((3, len(slots))), np.empty((len(slots), 2, 2))
         room = self._scratch(), self._composed, *self._trail
-        _kernels().compose(links, *room, slots, table.word.data, table.bit, *local, places, matrix)
+        kernels.compose(links, *room, slots, table.word.data, table.bit, *local, places, matrix)
         return Transforms(places[0], places[1], places[2], matrix)

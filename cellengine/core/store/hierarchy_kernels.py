@@ -5,15 +5,12 @@
 """
 
 import math
-from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cellengine.core.store.native import kernel
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 
-Array = NDArray[Any]
 Affine = tuple[float, float, float, float, float, float, float]
 PARENT, CHILD, NEXT, PREVIOUS = range(4)
 _IDENTITY = 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 1.0
@@ -25,10 +22,6 @@ _QUARTER_LOW = (math.pi / 2 - _QUARTER_HIGH) + 6.123233995736766e-17  # That is 
 _COS, _SIN = (tuple((-1) ** n / math.factorial(2 * n + odd) for n in range(8, 0, -1)) for odd in (0, 1))
 """Taylor's series, from the last term to the second."""
 _AXES = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1]])
-
-_in_place = partial(kernel, _nrt=False)
-"""For a kernel that allocates nothing, and so need not count references to its arrays."""
-_inlined = partial(kernel, _nrt=False, forceinline=True)
 
 
 @kernel
@@ -107,7 +100,7 @@ def descend(links: Array, marks: Array, slots: Array, depth: int) -> Array:
     return found[:count]
 
 
-@_inlined
+@kernel(inline=True)
 def _series(square: float, terms: tuple[float, ...]) -> float:
     total = 0.0
     for term in terms:
@@ -115,28 +108,28 @@ def _series(square: float, terms: tuple[float, ...]) -> float:
     return total
 
 
-@_inlined
+@kernel(inline=True)
 def _cos_sin(angle: float) -> tuple[float, float]:
     """Within 2.3e-16 of the C library's two calls, which would be three quarters of the time of `compose`."""
     if not abs(angle) < _REDUCIBLE:
         return math.cos(angle), math.sin(angle)
     quarters = np.rint(angle * (2 / math.pi))
     rest = angle - quarters * _QUARTER_HIGH - quarters * _QUARTER_LOW
-    square, turn = rest * rest, np.uint64(np.int64(quarters) & 3)
+    square, turn = rest * rest, np.int64(quarters) & 3
     cos, sin = 1 + square * _series(square, _COS), rest + rest * square * _series(square, _SIN)
     # Multiplying, where choosing would be a branch that is seldom predicted.
     across, down = _AXES[turn, 0], _AXES[turn, 1]
     return across * cos - down * sin, down * cos + across * sin
 
 
-@_inlined
+@kernel(inline=True)
 def _local(x: float, y: float, z: float, rotation: float, scale_x: float, scale_y: float) -> Affine:
     """Scale, then rotate, then move: the position, then the matrix by rows."""
     cos, sin = _cos_sin(rotation) if rotation else (1.0, 0.0)
     return x, y, z, cos * scale_x, -sin * scale_y, sin * scale_x, cos * scale_y
 
 
-@_inlined
+@kernel(inline=True)
 def _within(outer: Affine, inner: Affine) -> Affine:
     x, y, z, a, b, c, d = outer
     u, v, w, e, f, g, h = inner
@@ -151,7 +144,7 @@ def _within(outer: Affine, inner: Affine) -> Affine:
     )
 
 
-@_in_place
+@kernel
 def compose(
     links: Array,
     marks: Array,
@@ -160,7 +153,7 @@ def compose(
     stack: Array,
     slots: Array,
     word: Array,
-    bit: int,
+    bit: np.uint64,
     x: Array,
     y: Array,
     z: Array,
@@ -170,44 +163,34 @@ def compose(
     places: Array,
     matrix: Array,
 ) -> None:
-    """World transforms of `slots`. Each ancestor is composed once: `marks` gives its row in `known`.
-
-    Indices are unsigned, which spares each access numba's test for one that counts from the end.
-    """
+    """World transforms of `slots`. Each ancestor is composed once: `marks` gives its row in `known`."""
     count, linked = 0, len(links) > 0
     world = _IDENTITY
     for i in range(len(slots)):
-        slot, height = np.uint64(slots[i]), 0
+        slot, height = slots[i], 0
         while slot and not marks[slot]:
-            stack[np.uint64(height)] = slot
+            stack[height] = slot
             height += 1
-            slot = np.uint64(links[slot, PARENT] if linked else 0)
+            slot = links[slot, PARENT] if linked else 0
         rooted = bool(slot)
         if rooted:
-            row = known[np.uint64(marks[slot])]
+            row = known[marks[slot]]
             world = row[0], row[1], row[2], row[3], row[4], row[5], row[6]
         while height:
             height -= 1
-            slot = np.uint64(stack[np.uint64(height)])
+            slot = stack[height]
             if word[slot] & bit:
-                local = _local(
-                    np.float64(x[slot]),
-                    np.float64(y[slot]),
-                    np.float64(z[slot]),
-                    np.float64(rotation[slot]),
-                    np.float64(scale_x[slot]),
-                    np.float64(scale_y[slot]),
-                )
+                local = _local(x[slot], y[slot], z[slot], rotation[slot], scale_x[slot], scale_y[slot])
                 world = _within(world, local) if rooted else local
             elif not rooted:
                 world = _IDENTITY
             rooted = True
             if linked and links[slot, CHILD]:
                 count += 1
-                marks[slot], order[np.uint64(count)] = count, slot
-                row = known[np.uint64(count)]
+                marks[slot], order[count] = count, slot
+                row = known[count]
                 row[0], row[1], row[2], row[3], row[4], row[5], row[6] = world
         places[0, i], places[1, i], places[2, i] = world[:3]
         matrix[i, 0, 0], matrix[i, 0, 1], matrix[i, 1, 0], matrix[i, 1, 1] = world[3:]
     for k in range(1, count + 1):
-        marks[np.uint64(order[k])] = 0
+        marks[order[k]] = 0

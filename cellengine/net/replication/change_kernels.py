@@ -1,11 +1,10 @@
 """Native passes over every slot, made once a send for all clients: the families, and what has changed."""
 
-from typing import Any
-
 import numpy as np
 
-from cellengine.core.store.native import kernel
-from cellengine.net.replication.interest import (
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
+from cellengine.net.replication.families import (
     ALL,
     ALONE,
     EVERYWHERE,
@@ -25,7 +24,7 @@ from cellengine.net.replication.interest import (
 
 
 @kernel
-def arrange(families: Families, sendable: Any) -> None:
+def arrange(families: Families, sendable: Array) -> None:
     """Fill in what follows from `flags`, `parent`, `scope` and `channel`; `owner` becomes inherited."""
     flags, parent, scope, channel = families.flags, families.parent, families.scope, families.channel
     owner, head, role, gate = families.owner, families.head, families.role, families.gate
@@ -75,7 +74,9 @@ def arrange(families: Families, sendable: Any) -> None:
 
 
 @kernel
-def absorb(new: Any, present: Any, first: int, values: Any, stamps: Any, touched: Any, now: int) -> None:
+def absorb(
+    new: Array, present: Array, first: int, values: Array, stamps: Array, touched: Array, now: int
+) -> None:
     """Take in `new`, a row for each slot, from lane `first` on, and stamp what differs. Absent rows are 0."""
     for element in range(new.shape[1]):
         lane = first + element

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from cellengine.addons.networking.wire_types import TEXT_BYTES
-from cellengine.core.store.native import kernel
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 from cellengine.net.replication.layout import (
     CONTROL,
     CREATE,
@@ -33,20 +34,19 @@ WRITES, DELETES, CREATES, FIRST_ID, IS_PARTIAL = range(5)
 """The tallies. FIRST_ID is 0 unless the body is a reset."""
 
 
-@kernel
-def _take(data: Any, at: int) -> tuple[int, int]:
+def _take(data: Array, at: int) -> tuple[int, int]:
     """A varint and where it ends; or -1, and the end of the data."""
-    number = np.int64(0)
+    number = 0
     for index in range(min(8, len(data) - at)):
-        byte = np.int64(data[at + index])
+        byte = int(data[at + index])
         number |= (byte & 127) << 7 * index
         if byte < 128:
-            return int(number), at + index + 1
+            return number, at + index + 1
     return -1, len(data)
 
 
-@kernel
-def parse(data: Any, lanes: Lanes, held: int, writes: Any, deleted: Any, tallies: Any) -> int:
+@kernel(checked=True)
+def parse(data: Array, lanes: Lanes, held: int, writes: Array, deleted: Array, tallies: Array) -> int:
     """List the rank, lane and bits of each value, and the ranks deleted. Returns an index into FAULTS.
 
     `writes` and `deleted` have room for as many as `data` has bytes, since each takes at least one.
@@ -55,7 +55,7 @@ def parse(data: Any, lanes: Lanes, held: int, writes: Any, deleted: Any, tallies
     kind, width = lanes.kind, lanes.width
     total, codes = len(kind), len(kind) + SINGLE
     listed = np.empty(total, np.int64)
-    at, cursor, count = np.int64(0), 0, -1
+    at, cursor, count = 0, 0, -1
     while at < len(data):
         first = at == 0
         head, at = _take(data, at)
@@ -103,7 +103,7 @@ def parse(data: Any, lanes: Lanes, held: int, writes: Any, deleted: Any, tallies
             if kind[lane] == NUMBER:
                 if width[lane] > len(data) - at:
                     return _SHORT
-                bits = np.int64(0)
+                bits: Any = 0
                 for byte in range(width[lane]):
                     bits |= np.int64(data[at + byte]) << 8 * byte
                 at += width[lane]

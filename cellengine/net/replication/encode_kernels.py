@@ -1,12 +1,11 @@
 """Writes every client's body in one pass. It changes nothing that it is given but its outputs."""
 
-from typing import Any
-
 import numpy as np
 
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 from cellengine.core.store.allocator import SLOT_MASK
-from cellengine.core.store.native import kernel
-from cellengine.net.replication.interest import EVERYWHERE, LISTED, PRIVATE, STAGE, Families, Values
+from cellengine.net.replication.families import EVERYWHERE, LISTED, PRIVATE, STAGE, Families, Values
 from cellengine.net.replication.interest_kernels import want
 from cellengine.net.replication.layout import CONTROL, PARTIAL, RESET, SINGLE, Lanes
 from cellengine.net.replication.record_kernels import (
@@ -38,8 +37,7 @@ DONE, NEEDS_BYTES, NEEDS_ENTRIES = range(3)
 _ALWAYS = 2**62
 
 
-@kernel
-def _ration(families: Families, work: Work, mark: int, now: int, slots: Any, left: int) -> bool:
+def _ration(families: Families, work: Work, mark: int, now: int, slots: Array, left: int) -> bool:
     """Put off the families that do not fit in `left` bytes, if any. Those that have waited longest go first.
 
     One always goes, however large, so that nothing starves.
@@ -63,10 +61,10 @@ def _ration(families: Families, work: Work, mark: int, now: int, slots: Any, lef
             left -= total
         elif total:
             heads[count], costs[count] = head, total
-            claims[count] = -(waited + 1.0) * max(0.001, families.priority[head])
+            claims[count] = -(waited + 1.0) * max(0.001, float(families.priority[head]))
             count += 1
     partial = False
-    for turn, index in enumerate(np.argsort(claims[:count], kind="mergesort")):
+    for turn, index in enumerate(np.argsort(claims[:count], kind="stable")):
         if turn == 0 or costs[index] <= left:
             left -= costs[index]
         else:
@@ -74,8 +72,7 @@ def _ration(families: Families, work: Work, mark: int, now: int, slots: Any, lef
     return partial
 
 
-@kernel
-def _latest(lanes: Lanes, families: Families, values: Values) -> Any:
+def _latest(lanes: Lanes, families: Families, values: Values) -> Array:
     """By slot, the send since which a client that has it needs nothing more of it.
 
     There is none for what is owned, is private or refers to others: its record depends on the client too.
@@ -97,14 +94,14 @@ def encode(
     families: Families,
     values: Values,
     now: int,
-    seats: Any,
-    channels: Any,
-    entries: Any,
-    seen: Any,
-    seen_ends: Any,
-    new: Any,
-    out: Any,
-    ends: Any,
+    seats: Array,
+    channels: Array,
+    entries: Array,
+    seen: Array,
+    seen_ends: Array,
+    new: Array,
+    out: Array,
+    ends: Array,
 ) -> int:
     """Write each body up to its `ends`, and the `new` entries. `seats` is a copy, and is updated."""
     ids, size, codes = families.ids, len(families.ids), len(lanes.kind) + SINGLE
@@ -120,14 +117,14 @@ def encode(
         if role[slot] == EVERYWHERE or (role[slot] == STAGE and flags[slot] & LISTED):
             heads[common], common = slot, common + 1
     nothing = np.zeros((1, entries.shape[1]), np.int64)
-    at = kept = np.int64(0)
+    at = kept = 0
     for client in range(len(seats)):
         seat, mark = seats[client], client + 1
         old = entries[seat[START] : seat[END]] if seat[END] > seat[START] else nothing
         if seat[SKIPPED]:
             if kept + len(old) > len(new):
                 return NEEDS_ENTRIES
-            copy_entries(old, np.int64(0), len(old), new, kept)
+            copy_entries(old, 0, len(old), new, kept)
             seat[START], seat[END], kept, ends[client] = kept, kept + len(old), kept + len(old), at
             continue
 
@@ -138,7 +135,7 @@ def encode(
                 heads[own], known[families.head[slot]], own = families.head[slot], -mark, own + 1
             slot = families.next_owned[slot]
         marks[0] = mark
-        count = want(families, heads[:own], player, channels[client], marks, mark, slots, np.int64(1))
+        count = want(families, heads[:own], player, channels[client], marks, mark, slots, 1)
         in_view = seen[seen_ends[client - 1] if client else 0 : seen_ends[client]]
         count = want(families, in_view, player, channels[client], marks, mark, slots, count)
         if kept + count > len(new):

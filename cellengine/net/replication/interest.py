@@ -14,24 +14,20 @@ from cellengine.core.store.buffers import Slots, grown
 from cellengine.core.store.column import Column
 from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table
+from cellengine.net.replication.change_kernels import absorb, arrange
+from cellengine.net.replication.families import (
+    AVATAR,
+    ICON,
+    LISTED,
+    PLACED,
+    PRIVATE,
+    SCENERY,
+    VIEW,
+    Families,
+    Values,
+)
 from cellengine.net.replication.layout import JUMPED, CellLanes, LaneLayout
 from cellengine.net.replication.texts import Texts
-
-LISTED, PLACED, SCENERY, AVATAR, ALONE, PRIVATE, ICON = 1, 2, 4, 8, 16, 32, 64
-"""Flags for each slot.
-
-ALONE: a family of one, with no parent and no restriction on who receives it. PRIVATE: it has nothing that
-anyone but its owner may see. ICON: it has cells that are copied from its prefab and nothing else, not even a
-transform. An ICON with an owner becomes PRIVATE.
-"""
-VIEW, ALL, OWNER_ONLY, NOBODY, SCENE = range(5)
-"""The codes of `net_scope.to`."""
-SOMEWHERE, EVERYWHERE, STAGE = 1, 2, 3
-"""The roles of a family's head.
-
-SOMEWHERE is sent to clients whose view contains it, and EVERYWHERE to all. STAGE is sent to all, and each of
-its children heads its own family.
-"""
 
 _SCENERY = ("tile_map", "map_layer")
 _CLIENT_MADE = (*_SCENERY, "tile_chunk", "hud")
@@ -44,43 +40,6 @@ _FAMILY_FIELDS = (
     (OWNER, "player"),
 )
 """The fields from which families are computed."""
-_Links = NDArray[np.int32]
-
-
-class Families(NamedTuple):
-    """Groups of entities that enter and leave a view together. Arrays are indexed by slot.
-
-    A family is a `head` and the linked list of `member`s that follows it. `gate` is the nearest slot, the
-    entity's own or an ancestor's, that restricts who receives it. `first_owned` is indexed by player.
-    """
-
-    ids: NDArray[np.int64]
-    flags: NDArray[np.uint8]
-    scope: NDArray[np.uint8]
-    role: NDArray[np.uint8]
-    channel: NDArray[np.uint32]
-    priority: NDArray[np.float32]
-    parent: _Links
-    owner: _Links
-    head: _Links
-    member: _Links
-    gate: _Links
-    next_owned: _Links
-    first_owned: _Links
-
-
-class Values(NamedTuple):
-    """The replicated values.
-
-    `bits[lane, slot]` last changed in send number `stamps[slot, lane]`. `touched` is each slot's latest
-    stamp.
-    """
-
-    bits: NDArray[np.int64]
-    stamps: NDArray[np.int64]
-    touched: NDArray[np.int64]
-    blob: NDArray[np.uint8]
-    bounds: NDArray[np.int64]
 
 
 class Misfits(NamedTuple):
@@ -100,9 +59,6 @@ class InterestIndex:
     """
 
     def __init__(self, store: Store, layout: LaneLayout) -> None:
-        from cellengine.net.replication import change_kernels
-
-        self._kernels = change_kernels
         self._store, self._layout, self._texts = store, layout, Texts()
         self.now = 0
         """The number of the latest send."""
@@ -121,8 +77,6 @@ class InterestIndex:
             for wire in part.cell.fields
             if wire.is_text or wire.safe_range
         ]
-        for kind in (np.uint8, np.uint16, np.uint32, np.uint64):
-            self._absorb(np.zeros((0, 1), kind), np.zeros(0, np.bool_), 0)
 
     def teleport(self, slots: Slots | None) -> None:
         store = self._store
@@ -164,7 +118,7 @@ class InterestIndex:
             np.zeros(players, np.int32),
         )
         sendable = np.zeros(size, np.bool_)
-        self._kernels.arrange(families, sendable)
+        arrange(families, sendable)
         self._present = [
             np.ones(1, np.bool_) if part.cell.resource else self._having(part.cell.name) & sendable
             for part in self._layout.parts
@@ -238,16 +192,13 @@ class InterestIndex:
         self._make_room()
         self.now, self._present_taken = self.now + 1, True
         for new, present, first in news:
-            self._absorb(new, present, first)
+            absorb(new, present, first, self._bits, self._stamps, self._touched, self.now)
         if len(jumped := self._jumped[: self._size]):
             slots = np.flatnonzero((jumped > 0) & (jumped == families.ids[: len(jumped)]))
             self._stamps[slots, JUMPED] = self._touched[slots] = self.now
             self._jumped = self._jumped[:0]
         self._texts.tidy(self._bits, self._layout.texts)
         return Values(self._bits, self._stamps, self._touched, self._texts.blob, self._texts.bounds)
-
-    def _absorb(self, new: NDArray[Any], present: NDArray[np.bool_], first: int) -> None:
-        self._kernels.absorb(new, present, first, self._bits, self._stamps, self._touched, self.now)
 
     def _make_room(self) -> None:
         if (used := len(self._touched)) < self._size:

@@ -1,13 +1,13 @@
 """Finds what each client may have: by a grid over the families' places, then by owners and channels."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.function import kernel
 from cellengine.core.store.allocator import SLOT_MASK
-from cellengine.core.store.native import kernel
-from cellengine.net.replication.interest import (
+from cellengine.net.replication.families import (
     ALONE,
     AVATAR,
     LISTED,
@@ -38,14 +38,12 @@ _SIDE = 64
 _FAR = 2.0**60
 
 
-@kernel
 def _square(place: float, scale: float) -> int:
     scaled = place * scale
     return math.floor(min(max(scaled, -_FAR), _FAR)) if scaled == scaled else 0
 
 
-@kernel
-def _scale(regions: Any) -> float:
+def _scale(regions: Array) -> float:
     """Squares to a unit, such that a typical view is about six across."""
     total, count = 0.0, 0
     for client in range(len(regions)):
@@ -56,7 +54,6 @@ def _scale(regions: Any) -> float:
     return 3 / math.exp(total / count) if count else 0.0
 
 
-@kernel
 def _followed(families: Families, follow: int, player: int) -> int:
     """The slot at the centre of a view, or 0."""
     ids, flags, found = families.ids, families.flags, 0
@@ -75,7 +72,7 @@ def _followed(families: Families, follow: int, player: int) -> int:
 
 @kernel
 def look(
-    families: Families, places: Any, seats: Any, regions: Any, entries: Any, seen: Any, ends: Any
+    families: Families, places: Array, seats: Array, regions: Array, entries: Array, seen: Array, ends: Array
 ) -> bool:
     """Move the views that follow, and list the heads in each up to its `ends`. False if `seen` is short."""
     ids, role = families.ids, families.role
@@ -140,7 +137,6 @@ def look(
     return True
 
 
-@kernel
 def _cover(centre: float, reach: float, scale: float) -> tuple[int, int]:
     """The first square that a view touches along one axis, and how many."""
     if not reach * scale < _SIDE:
@@ -151,9 +147,15 @@ def _cover(centre: float, reach: float, scale: float) -> tuple[int, int]:
     return first & _SIDE - 1, min(_square(centre + reach, scale) - first + 1, _SIDE)
 
 
-@kernel
 def want(
-    families: Families, heads: Any, player: int, channels: Any, marks: Any, mark: int, wanted: Any, count: int
+    families: Families,
+    heads: Array,
+    player: int,
+    channels: Array,
+    marks: Array,
+    mark: int,
+    wanted: Array,
+    count: int,
 ) -> int:
     """Add to `wanted`, and mark, the members of these families that a client may have, and all above them."""
     flags, parent, member, gate = families.flags, families.parent, families.member, families.gate

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cellengine.addons.networking.wire_types import malformed
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.strings import Strings
+from cellengine.net.replication import decode_kernels as kernels
 from cellengine.net.replication.layout import JUMPED, TEXT, THE_OTHERS, THE_OWNER, YOURS, LaneLayout
 
 MAX_VALUES = 2**25
@@ -74,9 +75,7 @@ def _text_at(body: bytes, place: int) -> str:
 
 class BodyReader:
     def __init__(self, layout: LaneLayout) -> None:
-        from cellengine.net.replication import decode_kernels
-
-        self._kernels, self._layout = decode_kernels, layout
+        self._layout = layout
         self._parent = layout.lane("node.parent")
         self._node = layout.part("node").lanes.start
         self._is_flag = np.zeros(layout.count, np.bool_)
@@ -84,10 +83,9 @@ class BodyReader:
         self._of_resource = np.zeros(layout.count, np.bool_)
         for part in layout.parts:
             self._of_resource[part.lanes] = part.cell.resource
-        self._parse(b"", 1)
 
     def _parse(self, body: bytes, held: int) -> tuple[Any, Any, list[int]]:
-        kernels, tallies = self._kernels, np.zeros(5, np.int64)
+        tallies = np.zeros(5, np.int64)
         writes, deleted = np.empty((3, len(body)), np.int64), np.empty(len(body), np.int64)
         if fault := kernels.parse(
             np.frombuffer(body, np.uint8), self._layout.lanes, held, writes, deleted, tallies

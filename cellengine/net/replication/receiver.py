@@ -85,7 +85,6 @@ class Receiver:
             for table, part in self._parts.items()
             for wire in (() if part.cell.resource else part.cell.fields)
         ]
-        self._store.hierarchy.warm_up()
 
     @property
     def entities(self) -> Ids:

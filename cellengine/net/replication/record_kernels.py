@@ -1,12 +1,12 @@
 """Writes the records that bring one client up to date, and what it holds after them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from cellengine.compiler.native.annotations import Array
 from cellengine.core.store.allocator import SLOT_MASK
-from cellengine.core.store.native import kernel
-from cellengine.net.replication.interest import PRIVATE, Families, Values
+from cellengine.net.replication.families import PRIVATE, Families, Values
 from cellengine.net.replication.layout import (
     CREATE,
     DELETE,
@@ -38,13 +38,13 @@ from cellengine.net.replication.seats import (
 class Work(NamedTuple):
     """Arrays by slot, about one client. A slot is wanted, or its family put off, where it holds the mark."""
 
-    wanted: Any
-    put_off: Any
-    net_id: Any
-    since: Any
-    cost: Any
+    wanted: Array
+    put_off: Array
+    net_id: Array
+    since: Array
+    cost: Array
     """The most that the slot's record can take, whichever other records are left out."""
-    urgent: Any
+    urgent: Array
 
 
 class Task(NamedTuple):
@@ -54,16 +54,15 @@ class Task(NamedTuple):
     now: int
     player: int
     next_id: int
-    held: Any
+    held: Array
     """Its entries."""
-    busy: Any
+    busy: Array
     """The ranks, ascending, of those that may need a record. The others stay as they are."""
-    owed: Any
+    owed: Array
     """The slots that it is to be sent for the first time."""
 
 
-@kernel
-def put(out: Any, at: int, number: int) -> int:
+def put(out: Array, at: int, number: int) -> int:
     """Write a varint, and return where it ends."""
     while number > 127:
         out[at] = number & 127 | 128
@@ -73,7 +72,6 @@ def put(out: Any, at: int, number: int) -> int:
     return at + 1
 
 
-@kernel
 def varint_size(number: int) -> int:
     size = 1
     while number > 127:
@@ -82,8 +80,7 @@ def varint_size(number: int) -> int:
     return size
 
 
-@kernel
-def copy_entries(old: Any, first: int, last: int, new: Any, kept: int) -> int:
+def copy_entries(old: Array, first: int, last: int, new: Array, kept: int) -> int:
     """Append rows to the `kept` that `new` has, and return how many that makes."""
     columns = old.shape[1]
     source, target = old.ravel()[first * columns : last * columns], new.ravel()[kept * columns :]
@@ -92,9 +89,8 @@ def copy_entries(old: Any, first: int, last: int, new: Any, kept: int) -> int:
     return kept + last - first
 
 
-@kernel
 def write_records(
-    lanes: Lanes, families: Families, values: Values, work: Work, task: Task, new: Any, out: Any, at: int
+    lanes: Lanes, families: Families, values: Values, work: Work, task: Task, new: Array, out: Array, at: int
 ) -> tuple[int, int, int, int]:
     """Write the records from `at`, and the entries from the start of `new`.
 
@@ -114,7 +110,7 @@ def write_records(
     longest_head = varint_size((len(held) + 1) * codes)
     lists = np.empty((3, total), np.int64)
     chosen, numbers, last = lists[0], lists[1], lists[2]
-    kept, copied = np.int64(0), np.int64(0)
+    kept, copied = 0, 0
     for rank in busy:
         slot = held[rank, ENTITY] & SLOT_MASK
         if wanted[slot] != mark or ids[slot] != held[rank, ENTITY]:
@@ -205,7 +201,7 @@ def write_records(
             if kind[lane] == NUMBER:
                 # There is room for all eight bytes, and what is past the width is written over.
                 for byte in range(8):
-                    out[np.uint64(at + byte)] = number >> 8 * byte & 255
+                    out[at + byte] = number >> 8 * byte & 255
                 at += width[lane]
             elif kind[lane] == TEXT:
                 start, size = bounds[number], bounds[number + 1] - bounds[number]

@@ -15,8 +15,11 @@ from cellengine.core.errors import error, show
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.store import Store
+from cellengine.net.replication import encode_kernels as kernels
 from cellengine.net.replication import seats as at
-from cellengine.net.replication.interest import Families, InterestIndex, Misfits
+from cellengine.net.replication.families import Families
+from cellengine.net.replication.interest import InterestIndex, Misfits
+from cellengine.net.replication.interest_kernels import look
 from cellengine.net.replication.layout import LaneLayout
 from cellengine.net.replication.mirror import look_up
 
@@ -28,9 +31,6 @@ class Sender:
     """
 
     def __init__(self, store: Store, net: NetConfig) -> None:
-        from cellengine.net.replication import encode_kernels, interest_kernels
-
-        self._look, self._encoding = interest_kernels.look, encode_kernels
         self._store, self._net, self._layout = store, net, LaneLayout(net)
         self._index = InterestIndex(store, self._layout)
         self._rows: dict[int, int] = {}
@@ -50,8 +50,6 @@ class Sender:
         """If set, it receives any exception from a view's rule, and that view is empty."""
         self._gates = np.zeros(0, np.int32)
         self._seen, self._out = np.zeros(0, np.int32), np.zeros(0, np.uint8)
-        # Loads the native code now. An empty world has no value that could be refused.
-        self._serve(InterestIndex(Store(store.cells), self._layout), (), {})
 
     # Clients
 
@@ -156,30 +154,17 @@ class Sender:
         includes everything that this one would have.
         """
         self._require_no_rule()
-        return self._serve(self._index, skip, spent or {})
-
-    def misfits(self, known: Mapping[WireField, Ids], *, texts: bool) -> Misfits:
-        """The values that do not fit their wire types now. Unless `texts`, only numbers are checked."""
-        return self._index.misfits(self._players, known, texts=texts)
-
-    @property
-    def _players(self) -> int:
-        return int(self._seats[:, at.PLAYER].max(initial=-1)) + 1
-
-    def _serve(
-        self, index: InterestIndex, skip: Collection[int], spent: Mapping[int, int]
-    ) -> dict[int, bytes]:
-        seats = self._seats.copy()
+        index, seats = self._index, self._seats.copy()
         seats[:, at.SKIPPED] = 0
         for client in skip:
             seats[self._row(client), at.SKIPPED] = 1
-        for client, used in spent.items():
+        for client, used in (spent or {}).items():
             if (budget := seats[self._row(client), at.BUDGET]) > 0:
                 seats[self._rows[client], at.BUDGET] = max(budget - used, 0)
         families = index.families(self._players)
         values, self._gates = index.take(families, self.on_misfit), families.gate
         seen_ends = self._see(families, index.places(families), seats)
-        ends, kernels = np.zeros(len(seats), np.int64), self._encoding
+        ends = np.zeros(len(seats), np.int64)
         while True:
             after = seats.copy()
             inputs = (after, self._channel_codes(), self._entries, self._seen, seen_ends)
@@ -203,12 +188,20 @@ class Sender:
             bodies.pop(client, None)
         return bodies
 
+    def misfits(self, known: Mapping[WireField, Ids], *, texts: bool) -> Misfits:
+        """The values that do not fit their wire types now. Unless `texts`, only numbers are checked."""
+        return self._index.misfits(self._players, known, texts=texts)
+
+    @property
+    def _players(self) -> int:
+        return int(self._seats[:, at.PLAYER].max(initial=-1)) + 1
+
     def _see(
         self, families: Families, places: NDArray[np.float64], seats: NDArray[np.int64]
     ) -> NDArray[np.int64]:
         """Fill `_seen` with the family heads in each view, and return where each client's part of it ends."""
         ends = np.zeros(len(seats), np.int64)
-        while not self._look(families, places, seats, self._regions, self._entries, self._seen, ends):
+        while not look(families, places, seats, self._regions, self._entries, self._seen, ends):
             self._seen = np.empty(2 * len(self._seen) + len(families.ids), np.int32)
         for client in sorted(self._ruled):
             row, rule = self._rows[client], self._views[client].rule

@@ -19,7 +19,6 @@ from typing import Any
 import numpy as np
 
 from cellengine.core.errors import Problem
-from cellengine.core.plugin.random_modules import RandomFunction
 from cellengine.standard.api import Game
 from cellengine.tools.check.known import SOMETHING, Shared
 from cellengine.tools.check.reach import THROUGH_SELF, Use, uses_of
@@ -147,11 +146,6 @@ def _randomness(use: Use) -> tuple[str, str] | None:
             f"a tick system draws from the operating system with {label}, so it cannot replay",
             _WORLDS_STREAM,
         )
-    if use.native and (id(value) in _REAL_FUNCTIONS or isinstance(value, RandomFunction)):
-        cause = (
-            f"in a function that numba compiles, {label} draws from numba's generator, so it cannot replay"
-        )
-        return cause, "Draw the numbers in the system, as with np.random.random(count), and pass them in."
     if id(value) in _REAL_FUNCTIONS or (unseeded and id(value) in _MAKES_GENERATOR):
         cause = (
             f"{label} is the program's own here, and not the world's, so a tick that calls it cannot replay"

@@ -50,8 +50,6 @@ class Use:
     target: Shared
     node: ast.AST
     function: FunctionType
-    native: bool
-    """Whether numba compiles the function."""
     method: str = ""
     arguments: Sequence[Known] = ()
     keywords: Sequence[tuple[str, Known]] = ()
@@ -140,11 +138,10 @@ class _CodeWalker:
         callee: Known,
         arguments: Sequence[Known] = (),
         keywords: dict[str, Known] = _NO_KEYWORDS,
-        native: bool = False,
     ) -> Known:
         """Walk a function of the user's, once for each set of known arguments. Gives what it returns."""
         if isinstance(callee, Bound):
-            return self.call(Shared(callee.function, ""), (callee.receiver, *arguments), keywords, native)
+            return self.call(Shared(callee.function, ""), (callee.receiver, *arguments), keywords)
         if not isinstance(callee, Shared):
             return None
         value = callee.value
@@ -157,8 +154,7 @@ class _CodeWalker:
             return self.call(Shared(value.func, callee.label), (*given, *arguments), keywords)
         result = None
         if isinstance(inner := inspect.getattr_static(value, "__wrapped__", None), FunctionType):
-            is_numba = type(value).__module__.startswith("numba.")
-            result = self.call(Shared(inner, ""), arguments, keywords, is_numba)
+            result = self.call(Shared(inner, ""), arguments, keywords)
         if not isinstance(value, FunctionType):
             return self.call(attribute(callee, "__call__"), arguments) if is_users(type(value)) else result
         key = (value, *map(_key, arguments), *((name, _key(each)) for name, each in keywords.items()))
@@ -168,7 +164,7 @@ class _CodeWalker:
             self._results[key] = None
             if is_users(value) and (node := function_node(value)):
                 self._depth += 1
-                self._results[key] = _FunctionWalker(self, value, native).walk(node, arguments, keywords)
+                self._results[key] = _FunctionWalker(self, value).walk(node, arguments, keywords)
                 self._depth -= 1
         return result or self._results.get(key)
 
@@ -186,8 +182,8 @@ class _CodeWalker:
 class _FunctionWalker(ast.NodeVisitor):
     """One function. Visiting an expression gives what is known of its value."""
 
-    def __init__(self, reach: _CodeWalker, function: FunctionType, native: bool) -> None:
-        self._reach, self._function, self._native = reach, function, native
+    def __init__(self, reach: _CodeWalker, function: FunctionType) -> None:
+        self._reach, self._function = reach, function
         code = function.__code__
         self._locals: dict[str, Known] = dict.fromkeys(code.co_varnames + code.co_cellvars)
         self._outer: dict[str, Any] = {}
@@ -224,7 +220,7 @@ class _FunctionWalker(ast.NodeVisitor):
 
     def _note(self, kind: str, target: Known, node: ast.AST, **details: Any) -> None:
         if isinstance(target, Shared):
-            self._reach.uses.append(Use(kind, target, node, self._function, self._native, **details))
+            self._reach.uses.append(Use(kind, target, node, self._function, **details))
 
     def _read(self, known: Known, node: ast.AST) -> Known:
         for value in self._reach.name(known):
@@ -423,9 +419,7 @@ class _FunctionWalker(ast.NodeVisitor):
             one = item(owner, key if isinstance(key, str | int) else SOMETHING)
             results = {"get": one, "values": Each(one), "items": Each(KnownParts((None, one)))}
             return results.get(method)
-        return self._built_in(node, callee, arguments) or self._reach.call(
-            callee, arguments, keywords, self._native
-        )
+        return self._built_in(node, callee, arguments) or self._reach.call(callee, arguments, keywords)
 
     def _built_in(self, node: ast.Call, callee: Known, arguments: Sequence[Known]) -> Known:
         """The result of one of Python's functions that hands on what it is given."""

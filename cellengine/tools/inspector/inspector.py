@@ -10,8 +10,8 @@ from cellengine.app.inspection.recognise import recognise
 from cellengine.app.loop.loop import Loop
 from cellengine.app.loop.notice import summary
 from cellengine.app.loop.tool import Tool
+from cellengine.compiler.native.function import warm_up
 from cellengine.core.errors import error, show
-from cellengine.draw.columns import kernels
 from cellengine.tools.inspector.controller import Controller
 from cellengine.tools.inspector.painter import Painter
 from cellengine.tools.inspector.requests import (
@@ -51,7 +51,7 @@ class Inspector:
     def __init__(self, loop: Loop, *, port: int = 0, reloader: Reloader | None = None) -> None:
         if not isinstance(loop, Loop):
             raise error(f"Inspector was given {show(loop)}", "Give a cellengine.Loop.")
-        kernels().warm_up()  # Or else the first picture would hold the game up.
+        warm_up()  # Or else the first picture would hold the game up.
         self._loop, self._bridge = loop, _ThreadBridge(loop, reloader)
         try:
             self._server = PageServer(port, self._bridge.answer)

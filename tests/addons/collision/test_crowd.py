@@ -11,7 +11,7 @@ def test_collisions_are_the_same_without_the_crowd(physics, monkeypatch, seed):
     def run(smallest):
         monkeypatch.setattr(crowd, "SMALLEST", smallest)
         world, random, heard = physics.new_world(), np.random.default_rng(seed), []
-        narrowed.clear()  # A new world rehearses it.
+        narrowed.clear()
         for name in ("contact_enter", "contact_exit"):
             world.subscribe(name, heard.extend)
         for count, spread, layer, mask in (3, 8, 1, 7), (900, 90, 2, 1), (60, 90, 4, 5):

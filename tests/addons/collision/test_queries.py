@@ -262,6 +262,6 @@ def test_a_game_without_collide_warms_up_but_cannot_collide(plain):
         world.spatial.collide(0.1)
 
 
-def test_a_world_that_asks_nothing_loads_no_numba(write_game):
-    code = "import sys, cellengine as c; c.load(sys.argv[1]).new_world(); print('numba' in sys.modules)"
+def test_a_world_that_asks_nothing_loads_no_llvm(write_game):
+    code = "import sys, cellengine as c; c.load(sys.argv[1]).new_world(); print('llvmlite' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code, write_game()], text=True).strip() == "False"

@@ -228,20 +228,3 @@ def test_the_reason_for_not_compiling_names_the_games_line(make_game):
     )
     assert (a.mode, a.reason.line, b.mode) == ("python", 7, "compiled")
     assert "random.uniform()" in a.reason.cause and a.reason.file.endswith("s.py")
-
-
-def test_a_function_of_numbas_can_still_name_the_modules(make_game):
-    code = """
-        import numba
-        @numba.njit
-        def noise():
-            np.random.seed(1)
-            return np.random.rand() + np.pi
-        class S(System):
-            services = ["out"]
-            def start(self):
-                self.out.append(noise())
-    """.replace("\n        ", "\n")
-    game = make_game({"game.yaml": "name: t\ndraw: [S]", "systems/s.py": HEAD + code})
-    game.new_world(services={"out": (out := [])})
-    assert out == [np.random.RandomState(1).rand() + np.pi]

@@ -3,15 +3,14 @@
 import copy
 import textwrap
 
-import numba
 import numpy as np
 import pytest
 
-from cellengine import CellEngineError
+from cellengine import CellEngineError, native
 from cellengine.core.store.held_arrays import is_field_array
 
 
-@numba.njit
+@native
 def count_up(values):
     for index in range(len(values)):
         values[index] = index

@@ -78,7 +78,7 @@ class Strict(np.ndarray):
         return np.int64(super().__getitem__(index))
 
 
-def test_the_kernel_stays_in_bounds_as_python_and_agrees_with_itself(game, bodies, monkeypatch):
+def test_the_kernel_stays_in_bounds_as_python_and_agrees_with_itself(game, bodies):
     lanes, rng, faults = LaneLayout(net_config(game)).lanes, random.Random(2), set()
 
     def parse(kernel, body, kind):
@@ -88,9 +88,8 @@ def test_the_kernel_stays_in_bounds_as_python_and_agrees_with_itself(game, bodie
 
     cases = [mutated(rng, rng.choice(bodies)[:120]) for _ in range(1500)]
     native = [parse(decode_kernels.parse, body, np.ndarray) for body in cases]
-    monkeypatch.setattr(decode_kernels, "_take", decode_kernels._take.py_func)
     for body, expected in zip(cases, native, strict=True):
-        assert parse(decode_kernels.parse.py_func, body, Strict) == expected
+        assert parse(decode_kernels.parse.__wrapped__, body, Strict) == expected
         faults.add(expected[0])
     assert faults == set(range(len(decode_kernels.FAULTS)))
 

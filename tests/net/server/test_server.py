@@ -151,6 +151,6 @@ def test_a_game_without_net_is_told_what_to_add(make_game):
 
 
 def test_importing_it_loads_no_sockets_and_no_gl():
-    heavy = "{'websockets', 'moderngl', 'numba'}"
+    heavy = "{'websockets', 'moderngl', 'llvmlite'}"
     code = f"import sys, cellengine; cellengine.net.Server; print({heavy} & {{*sys.modules}})"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -162,12 +162,9 @@ def test_randomness_that_is_not_the_worlds_fails(check, tmp_path, monkeypatch):
     (tmp_path / "my_own_dice.py").write_text(outside)
     monkeypatch.syspath_prepend(tmp_path)
     source = """
-        import numba, my_own_dice
+        import my_own_dice
         RNG, NUMPYS = random.Random(1), np.random.default_rng()
         pick = RNG.choice
-        @numba.njit
-        def noise():
-            return np.random.rand()  # numba's generator
         class S(System):
             def update(self):
                 RNG.random()  # from RNG
@@ -177,7 +174,7 @@ def test_randomness_that_is_not_the_worlds_fails(check, tmp_path, monkeypatch):
                 uuid.uuid4()  # operating system
                 secrets.choice([1])  # operating system
                 random.SystemRandom().random()  # operating system
-                my_own_dice.roll(), noise()
+                my_own_dice.roll()
     """
     check(source, outside={str(tmp_path / "my_own_dice.py"): outside})
     del sys.modules["my_own_dice"]

@@ -6,9 +6,6 @@ from cellengine.core.schedule.system import BaseSystem
 class Collide(BaseSystem):
     """Keeps solids apart, and emits `contact_enter` and `contact_exit`. List it after what moves them."""
 
-    def __init__(self) -> None:
-        self.world.spatial.warm_up()
-
     def update_all(self) -> None:
         entered, left = self.world.spatial.collide(self.dt)
         if len(entered["a"]):
