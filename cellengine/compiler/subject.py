@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
@@ -18,3 +19,7 @@ class Subject:
     read_only: bool
     cells: Mapping[str, Cell]
     prefabs: Mapping[str, Prefab]
+    services: frozenset[str]
+    """The names of the plugins' services, which are attributes of the world."""
+    calls: Mapping[Any, Any]
+    """What the plugins add to the registry of calls."""

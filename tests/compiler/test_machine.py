@@ -13,7 +13,7 @@ from cellengine.compiler.systems.library import C_FUNCTIONS
 
 
 def translation(world):
-    return world.schedule.runners[0].loop._kernel.translation
+    return world.schedule.runners[0].loop._compiled.translation
 
 
 @pytest.mark.parametrize(

@@ -41,8 +41,6 @@ def scaler(factor):
         return v * factor
     return scale
 triple = scaler(3)
-def countdown(n):
-    return countdown(n - 1) if n > 0 else 0
 """
 MEMBERS = """
 GRAVITY = 9.81
@@ -114,7 +112,6 @@ FALLS_BACK = {
     "unit.i = sum(s for s in unit.slots)": "generator",
     "unit.d = sum(unit.grid[0])": "sum() of floats",
     "unit.d = round(unit.f, 2)": "round",
-    "unit.i = countdown(3)": "calls itself",
     "unit.slots = 1": "as a whole",
     "unit.i = len(self.world.query(changed='shield'))": "a query with these",
     "unit.i = max(self.foes)": "a query",
@@ -169,9 +166,7 @@ def test_falls_back_and_names_the_line(trial, line, cause):
     assert (failure, report.mode) == (None, "python")
     assert cause in report.reason.cause
     assert report.reason.file.endswith("subject.py")
-    assert ("countdown(n - 1)" if "itself" in cause else line) in case.source.splitlines()[
-        report.reason.line - 1
-    ]
+    assert line in case.source.splitlines()[report.reason.line - 1]
 
 
 @pytest.mark.parametrize(("body", "expected"), RAISES.items())

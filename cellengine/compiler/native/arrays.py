@@ -125,6 +125,15 @@ def store(
     code.store(address, code.convert(operand, ir.I8, signed=False) if type == BOOL else operand, align=1)
 
 
+def _overwrite(
+    code: FunctionCode, target: Typed, type: NumberType | RowType, address: Operand, value: Typed
+) -> None:
+    """`store`, into an array or a row that may have been there before the function was called."""
+    if code.facts.before_write:
+        code.facts.before_write(code, target.parts[1], address, type.dtype.itemsize)
+    store(code, type, address, value)
+
+
 def item(code: FunctionCode, array: Typed, *positions: Operand) -> Typed:
     """The element, or the view of the remaining axes, at positions that are known to be inside."""
     type, address, taken = type_of_array(array), address_of(code, array, positions), len(positions)
@@ -209,7 +218,8 @@ def write(code: FunctionCode, array: Typed, subscripts: Subscripts, value: Typed
     """`array[subscripts] = value`."""
     type, indexes = type_of_array(array), _plain_indexes(array, subscripts)
     if indexes is not None and len(indexes) == type.ndim:
-        store(code, type.element, address_of(code, array, _positions(code, array, indexes, True)), value)
+        address = address_of(code, array, _positions(code, array, indexes, True))
+        _overwrite(code, array, type.element, address, value)
     else:
         assign(code, read(code, array, subscripts), value)
 
@@ -239,7 +249,7 @@ def assign(
         if type.ndim == 1 and combine is None:
             _require_length(code, shape[0], word(len(value.type.items)))
             for index, each in enumerate(value.items()):
-                store(code, type.element, address_of(code, target, [word(index)]), each)
+                _overwrite(code, target, type.element, address_of(code, target, [word(index)]), each)
             return
         value = from_tuple(code, value, type.element)
     axes = value.type.ndim if isinstance(value.type, ArrayType) else 0
@@ -248,18 +258,23 @@ def assign(
     if axes:
         for ours, theirs in zip(shape[-axes:], shape_of(value), strict=True):
             _require_length(code, ours, theirs)
-        if value.type == type and type.contiguous and combine is None:
-            size = code.multiply(size_of(code, target), word(type.element.dtype.itemsize))
-            code.copy_bytes(target.parts[0], value.parts[0], size)
+        if value.type == type and type.contiguous and combine is None and not code.facts.before_write:
+            _copy_bytes(code, target, value)
             return
         value = copy(code, value)  # The two may overlap.
 
     def one(*positions: Operand) -> None:
         new = item(code, value, *positions[-axes:]) if axes else value
         new = combine(item(code, target, *positions), new) if combine else new
-        store(code, type.element, address_of(code, target, positions), new)
+        _overwrite(code, target, type.element, address_of(code, target, positions), new)
 
     each_position(code, shape, one)
+
+
+def _copy_bytes(code: FunctionCode, target: Typed, source: Typed) -> None:
+    """Between contiguous arrays of one type and shape."""
+    size = code.multiply(size_of(code, target), word(type_of_array(target).element.dtype.itemsize))
+    code.copy_bytes(target.parts[0], source.parts[0], size)
 
 
 def _require_length(code: FunctionCode, ours: Operand, theirs: Operand) -> None:
@@ -286,7 +301,7 @@ def copy(code: FunctionCode, array: Typed, element: NumberType | RowType | None 
     type, shape = element or type_of_array(array).element, shape_of(array)
     made = new_array(code, type, shape, False)
     if made.type == array.type:
-        assign(code, made, array)
+        _copy_bytes(code, made, array)
     else:
         each_position(
             code,
@@ -336,4 +351,4 @@ def write_field(code: FunctionCode, target: Typed, name: str, value: Typed) -> N
         assign(code, read_field(code, target, name), value)
     else:
         require_writable(code, target)
-        store(code, *field_of(code, target, name), value)
+        _overwrite(code, target, *field_of(code, target, name), value)

@@ -29,6 +29,8 @@ class ModuleFacts:
         self.sites: dict[FailureSite, int] = {}
         self.links: list[Any] = []
         """The global arrays that the code reaches through the frame's LINKS."""
+        self.before_write: Callable[[FunctionCode, Operand, Operand, int], None] | None = None
+        """Adds code before each write to an array, given its owner, the address and the size in bytes."""
 
 
 class FunctionCode(Builder):

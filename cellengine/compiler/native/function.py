@@ -7,8 +7,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 
-import numpy as np
-
 from cellengine.compiler.native.definition import Checks, NativeDefinition
 
 if TYPE_CHECKING:
@@ -94,7 +92,7 @@ def _has_lender(value: Any) -> bool:
     """
     if isinstance(value, tuple):
         return any(map(_has_lender, value))
-    return isinstance(value, np.ndarray) and hasattr(value, "lend_memory")
+    return hasattr(type(value), "lend_memory")
 
 
 def _borrowed(value: Any, stack: ExitStack) -> Any:
@@ -117,9 +115,9 @@ def native(function: Callable[_Parameters, _Result]) -> NativeFunction[_Paramete
             for i in range(len(heat)):
                 heat[i] *= 1 - rate
 
-    Call it from Python or from another native function. The first call with each combination of types
-    compiles it, which takes tens of milliseconds, or loads it from the cache on disk. It is compiled again if
-    a global that it reads is assigned. Other threads run while it does.
+    Call it from Python, from a compiled system or from another native function. The first call with each
+    combination of types compiles it, which takes tens of milliseconds, or loads it from the cache on disk. It
+    is compiled again if a global that it reads is assigned. Other threads run while it does.
 
     Code that cannot be compiled raises CellEngineError. An argument of the wrong type raises a TypeError, and
     a number that does not fit an OverflowError; both are CellEngineErrors too. A mistake while it runs raises

@@ -56,6 +56,11 @@ def collect(code: FunctionCode, since: BasicBlock, held: Iterable[Typed]) -> Non
         code.invoke(_mark, owner, integer(word(0)))
 
 
+def free_all(code: FunctionCode) -> None:
+    """Free every block that is left. The frame must not be used again."""
+    code.invoke(_sweep, integer(code.load(ir.I64, code.frame_word(HEAP))), integer(word(0)))
+
+
 @routine
 def _mark(owner: int, kept: int) -> None:
     if owner & IN_BLOCK:

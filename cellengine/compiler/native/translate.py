@@ -82,7 +82,7 @@ class NativeTranslator:
         parameters = [ir.Parameter(part) for type in types for part in type.layout]
         function = self.module.add(ir.Function(python.__name__, list(parameters), inline=inline))
         code = FunctionCode(function, self.facts, checks, borrowed or (callee, 0))
-        code.invoke = partial(self._invoke, code)
+        code.invoke = partial(self.invoke, code)
         self._known[key] = translated = TranslatedFunction(code)
         try:
             self._translate(translated, callee, list(split_parts(types, tuple(parameters))))
@@ -130,7 +130,8 @@ class NativeTranslator:
         code.finish_failures()
         translated.finished = True
 
-    def _invoke(self, code: FunctionCode, function: Any, /, *arguments: Typed, **keywords: Typed) -> Typed:
+    def invoke(self, code: FunctionCode, function: Any, /, *arguments: Typed, **keywords: Typed) -> Typed:
+        """Add to `code` a call of anything that native code may call."""
         reads = self.facts.reads
         if isinstance(function, BuiltinFunctionType) and function.__module__ == "math":
             reads.include(function)

@@ -5,25 +5,19 @@ It lives in the user's cache folder and never in a game's, so a downloaded game 
 
 import hashlib
 import os
-import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+
+import platformdirs
 
 MAX_FILES = 2000
 _DIGEST = hashlib.sha256().digest_size
 
 
 def folder() -> Path:
-    if chosen := os.environ.get("CELLENGINE_CACHE"):
-        return Path(chosen)
-    if sys.platform == "win32":
-        base = os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
-    elif sys.platform == "darwin":
-        base = Path.home() / "Library" / "Caches"
-    else:
-        base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(base) / "cellengine"
+    chosen = os.environ.get("CELLENGINE_CACHE")
+    return Path(chosen) if chosen else platformdirs.user_cache_path("cellengine", appauthor=False)
 
 
 def _seal(key: str, code: bytes) -> bytes:

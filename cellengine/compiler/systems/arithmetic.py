@@ -6,148 +6,136 @@ import operator
 import sys
 from collections.abc import Callable
 
+from cellengine.compiler.codegen.ir import F64, I64, TRUE, Operand, word
+from cellengine.compiler.native import math_library, operators, types
 from cellengine.compiler.systems.body import EXACT, Body
-from cellengine.compiler.systems.ir import TRUE, Unsupported, double, literal
-from cellengine.compiler.systems.kinds import BOOL, FLOAT, INT, MIXED, Value, boolean, constant, integer, real
+from cellengine.compiler.systems.code import double
+from cellengine.compiler.systems.errors import Unsupported
+from cellengine.compiler.systems.kinds import BOOL, FLOAT, INT, MIXED, Value, constant, integer, real
 
-ZERO = double(0.0)
-_BITWISE = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
-_PLAIN: dict[type, tuple[str, Callable[[int, int], int]]] = {
-    ast.Add: ("add", operator.add),
-    ast.Sub: ("sub", operator.sub),
-    ast.Mult: ("mul", operator.mul),
+ZERO, ONE = double(0), double(1)
+_BITWISE = {ast.BitAnd: Body.bit_and, ast.BitOr: Body.bit_or, ast.BitXor: Body.bit_xor}
+_PLAIN: dict[type, tuple[Callable[..., Operand], Callable[[int, int], int]]] = {
+    ast.Add: (Body.add, operator.add),
+    ast.Sub: (Body.subtract, operator.sub),
+    ast.Mult: (Body.multiply, operator.mul),
 }
 
 
 def binary(body: Body, op: type[ast.operator], left: Value, right: Value) -> Value:
     if op is ast.MatMult:
         raise Unsupported("the operator @ cannot be compiled")
-    if op in _BITWISE:
-        if left.kind == right.kind == BOOL:
-            return boolean(body.op(f"{_BITWISE[op]} i1 {left.operand}, {right.operand}"))
-        a, b = body.whole(left), body.whole(right)
-        return integer(body.op(f"{_BITWISE[op]} i64 {a}, {b}"))
-    if op in (ast.LShift, ast.RShift):
-        return integer(_shift(body, op, body.whole(left), body.whole(right)))
+    if op in _BITWISE and left.kind == right.kind == BOOL:
+        return Value(BOOL, (_BITWISE[op](body, left.operand, right.operand),))
+    if op in _BITWISE or op in (ast.LShift, ast.RShift):
+        return integer(_as_native(body, op, body.whole(left), body.whole(right)))
     left, right = body.number(left), body.number(right)
     if FLOAT in (left.kind, right.kind):
         return real(_on_floats(body, op, body.real(left), body.real(right)))
-    exponent = literal(right.operand) if op is ast.Pow and right.kind == INT else None
+    exponent = right.operand.constant if op is ast.Pow and right.kind == INT else None
     if left.kind == INT and exponent is not None and 0 <= exponent < 64:
         result = integer(1)
         for _ in range(exponent):
             result = binary(body, ast.Mult, result, left)
         return result
     if left.kind == right.kind == INT and op not in (ast.Div, ast.Pow):
-        return integer(_on_ints(body, op, left.operand, right.operand))
-    (a, a_whole), (b, b_whole) = body.convert(left, MIXED).parts, body.convert(right, MIXED).parts
+        return integer((_on_ints if op in _PLAIN else _as_native)(body, op, left.operand, right.operand))
+    (a, a_whole), (b, b_whole) = body.widen(left, MIXED).parts, body.widen(right, MIXED).parts
     value = _on_floats(body, op, a, b)
     if op is ast.Div:
         return real(value)
     if op is ast.FloorDiv:
-        body.require(body.either(body.negate(body.both(a_whole, b_whole)), body.smaller(a, EXACT)))
-    natural = body.op(f"fcmp oge double {b}, {ZERO}") if op is ast.Pow else TRUE
+        body.require(body.either(body.invert(body.both(a_whole, b_whole)), body.smaller(a, EXACT)))
+    natural = body.compare(">=", b, ZERO) if op is ast.Pow else TRUE
     return _mixed(body, value, body.both(a_whole, b_whole, natural))
 
 
-def _mixed(body: Body, value: str, whole: str) -> Value:
+def _mixed(body: Body, value: Operand, whole: Operand) -> Value:
     """A float's result stands for an int's as long as it is exact, and once the sign of a zero is dropped."""
-    body.require(body.either(body.negate(whole), body.smaller(value, EXACT)))
-    return Value(MIXED, (body.select(whole, "double", body.op(f"fadd double {value}, {ZERO}"), value), whole))
+    body.require(body.either(body.invert(whole), body.smaller(value, EXACT)))
+    return Value(MIXED, (body.select(whole, body.add(value, ZERO), value), whole))
 
 
-def _on_ints(body: Body, op: type[ast.operator], a: str, b: str) -> str:
-    if op not in _PLAIN:
-        body.require(body.both(body.negate(body.same(b, "0")), body.negate(body.same(a, str(-(2**63))))))
-        remainder = body.op(f"srem i64 {a}, {b}")
-        opposed = body.op(f"icmp slt i64 {body.op(f'xor i64 {remainder}, {b}')}, 0")
-        adjust = body.both(body.negate(body.same(remainder, "0")), opposed)
-        if op is ast.Mod:
-            return body.op(f"add i64 {remainder}, {body.select(adjust, 'i64', b, '0')}")
-        return body.op(f"sub i64 {body.op(f'sdiv i64 {a}, {b}')}, {body.select(adjust, 'i64', '1', '0')}")
-    instruction, fold = _PLAIN[op]
-    x, y = literal(a), literal(b)
-    if x is not None and y is not None:
-        return constant(fold(x, y)).operand
-    result = body.op(f"{instruction} i64 {a}, {b}")
+def _as_native(body: Body, op: type[ast.operator], a: Operand, b: Operand) -> Operand:
+    """An operator on two ints that native functions do just as Python does."""
+    with body.native() as code:
+        result = operators.binary(code, op, types.integer(a), types.integer(b))
+    if result.type != types.INT:  # Two constants gave one of more than 64 bits.
+        raise body.hand_back()
+    return result.operand
+
+
+def _on_ints(body: Body, op: type[ast.operator], a: Operand, b: Operand) -> Operand:
+    """`+`, `-` or `*`. These tests for overflow vectorise, which the ones in native functions do not."""
+    emit, fold = _PLAIN[op]
+    if a.constant is not None and b.constant is not None:
+        return constant(fold(a.constant, b.constant)).operand
+    result = emit(body, a, b)
     size = body.size(a) * body.size(b) if op is ast.Mult else body.size(a) + body.size(b)
     if size < 2**63:
         body.sizes[result] = size
-    elif op is ast.Mult:  # These tests vectorise, which LLVM's own overflow checks do not.
-        estimate = body.op(f"fmul double {body.real(integer(a))}, {body.real(integer(b))}")
+    elif op is ast.Mult:
+        estimate = body.multiply(body.convert(a, F64), body.convert(b, F64))
         body.require(body.smaller(estimate, 2.0**63 - 2.0**13))
     else:
-        other = body.op(f"xor i64 {b}, {result if op is ast.Add else a}")
-        signs = body.op(f"and i64 {body.op(f'xor i64 {a}, {result}')}, {other}")
-        body.require(body.op(f"icmp sge i64 {signs}, 0"))
+        signs = body.bit_and(body.bit_xor(a, result), body.bit_xor(b, result if op is ast.Add else a))
+        body.require(body.compare(">=", signs, word(0)))
     return result
 
 
-def _shift(body: Body, op: type[ast.operator], a: str, count: str) -> str:
-    body.require(body.between(0, count, 63))
-    if op is ast.RShift:
-        return body.op(f"ashr i64 {a}, {count}")
-    result = body.op(f"shl i64 {a}, {count}")
-    body.require(body.same(body.op(f"ashr i64 {result}, {count}"), a))
-    return result
-
-
-def _on_floats(body: Body, op: type[ast.operator], a: str, b: str) -> str:
+def _on_floats(body: Body, op: type[ast.operator], a: Operand, b: Operand) -> Operand:
     if op in _PLAIN:
-        return body.op(f"f{_PLAIN[op][0]} double {a}, {b}")
+        return _PLAIN[op][0](body, a, b)
     if op is ast.Pow:
         return power(body, a, b)
-    body.require(body.op(f"fcmp une double {b}, {ZERO}"))
+    body.require(body.nonzero(b))
     if op is ast.Div:
-        return body.op(f"fdiv double {a}, {b}")
+        return body.divide(a, b)
     # The remainder takes the divisor's sign, and the quotient is derived from it, as in Python.
     remainder = remainder_of(body, a, b)
-    exact = body.op(f"fcmp oeq double {remainder}, {ZERO}")
-    signs = [body.op(f"fcmp olt double {operand}, {ZERO}") for operand in (remainder, b)]
-    adjust = body.both(body.negate(exact), body.op(f"xor i1 {signs[0]}, {signs[1]}"))
+    exact = body.same(remainder, ZERO)
+    opposed = body.bit_xor(body.compare("<", remainder, ZERO), body.compare("<", b, ZERO))
+    adjust = body.both(body.invert(exact), opposed)
     if op is ast.Mod:
-        adjusted = body.select(adjust, "double", body.op(f"fadd double {remainder}, {b}"), remainder)
-        return body.select(exact, "double", body.intrinsic("copysign", ZERO, b), adjusted)
-    quotient = body.op(f"fdiv double {body.op(f'fsub double {a}, {remainder}')}, {b}")
-    quotient = body.select(adjust, "double", body.op(f"fsub double {quotient}, 1.0"), quotient)
+        adjusted = body.select(adjust, body.add(remainder, b), remainder)
+        return body.select(exact, body.intrinsic("copysign", ZERO, b), adjusted)
+    quotient = body.divide(body.subtract(a, remainder), b)
+    quotient = body.select(adjust, body.subtract(quotient, ONE), quotient)
     floor = body.intrinsic("floor", quotient)
-    missed = body.op(f"fcmp ogt double {body.op(f'fsub double {quotient}, {floor}')}, 0.5")
-    nearest = body.select(missed, "double", body.op(f"fadd double {floor}, 1.0"), floor)
-    signed_zero = body.intrinsic("copysign", ZERO, body.op(f"fdiv double {a}, {b}"))
-    return body.select(body.op(f"fcmp oeq double {quotient}, {ZERO}"), "double", signed_zero, nearest)
+    missed = body.compare(">", body.subtract(quotient, floor), double(0.5))
+    nearest = body.select(missed, body.add(floor, ONE), floor)
+    return body.select(
+        body.same(quotient, ZERO), body.intrinsic("copysign", ZERO, body.divide(a, b)), nearest
+    )
 
 
-def remainder_of(body: Body, a: str, b: str) -> str:
+def remainder_of(body: Body, a: Operand, b: Operand) -> Operand:
     """C's fmod. Its result is always exact, so the commonest case needs no call."""
     body.require(body.both(body.smaller(a, math.inf), body.smaller(b, math.inf)))
-    inside = body.op(f"fcmp olt double {body.intrinsic('fabs', a)}, {body.intrinsic('fabs', b)}")
-    return body.fork(inside, lambda: real(a), lambda: real(library(body, "fmod", a, b))).operand
+    inside = body.compare("<", body.intrinsic("fabs", a), body.intrinsic("fabs", b))
+    return body.fork(inside, lambda: real(a), lambda: real(transcendental(body, "fmod", a, b))).operand
 
 
-def power(body: Body, base: str, exponent: str) -> str:
+def power(body: Body, base: Operand, exponent: Operand) -> Operand:
     def general() -> Value:
-        result = library(body, "pow", base, exponent)
-        tiny = body.both(
-            body.smaller(result, sys.float_info.min), body.op(f"fcmp one double {result}, {ZERO}")
-        )
-        body.require(body.negate(tiny))
+        result = transcendental(body, "pow", base, exponent)
+        body.require(body.invert(body.both(body.smaller(result, sys.float_info.min), body.nonzero(result))))
         return real(result)
 
-    if exponent != double(2.0):
+    if exponent.constant != 2:
         return general().operand
     # pow() may round differently from a product, unless the base is so short that its square is exact.
-    short = body.same(body.op(f"and i64 {body.op(f'bitcast double {base} to i64')}, {2**27 - 1}"), "0")
-    ordinary = body.both(body.smaller(base, 1e100), body.negate(body.smaller(base, 1e-100)))
-    return body.fork(
-        body.both(short, ordinary), lambda: real(body.op(f"fmul double {base}, {base}")), general
-    ).operand
+    short = body.same(body.bit_and(body.reinterpret(base, I64), word(2**27 - 1)), word(0))
+    ordinary = body.both(body.smaller(base, 1e100), body.invert(body.smaller(base, 1e-100)))
+    return body.fork(body.both(short, ordinary), lambda: real(body.multiply(base, base)), general).operand
 
 
-def library(body: Body, name: str, *arguments: str) -> str:
-    """A C maths function. Python treats infinities and NaN in its own ways, so those are handed back."""
+def transcendental(body: Body, name: str, *arguments: Operand) -> Operand:
+    """`sin`, `pow` or the like. Python has its own rules for infinities and NaN, so they are handed back."""
     body.go_alone()
     body.require(body.both(*(body.smaller(argument, math.inf) for argument in arguments)))
-    result = body.libm(name, *arguments)
+    with body.native() as code:
+        result = math_library.transcendental(code, name, *arguments)
     body.require(body.smaller(result, math.inf))
     return result
 
@@ -155,8 +143,8 @@ def library(body: Body, name: str, *arguments: str) -> str:
 def negative(body: Body, value: Value) -> Value:
     value = body.number(value)
     if value.kind == INT:
-        return integer(_on_ints(body, ast.Sub, "0", value.operand))
-    flipped = body.op(f"fneg double {value.operand}")
+        return integer(_on_ints(body, ast.Sub, word(0), value.operand))
+    flipped = body.negate(value.operand)
     return real(flipped) if value.kind == FLOAT else _mixed(body, flipped, value.parts[1])
 
 
@@ -164,14 +152,14 @@ def absolute(body: Body, value: Value) -> Value:
     value = body.number(value)
     if value.kind != INT:
         return Value(value.kind, (body.intrinsic("fabs", value.operand), *value.parts[1:]))
-    below = body.op(f"icmp slt i64 {value.operand}, 0")
-    return integer(body.select(below, "i64", negative(body, value).operand, value.operand))
+    below = body.compare("<", value.operand, word(0))
+    return integer(body.select(below, negative(body, value).operand, value.operand))
 
 
 def rounded(body: Body, value: Value, way: str) -> Value:
-    """An int, by one of LLVM's floor, ceil, trunc and rint."""
+    """An int, by one of the intrinsics floor, ceil, trunc and rint."""
     value = body.number(value)
     if value.kind == INT:
         return value
     body.require(body.smaller(value.operand, 2.0**63))
-    return integer(body.op(f"fptosi double {body.intrinsic(way, value.operand)} to i64"))
+    return integer(body.convert(body.intrinsic(way, value.operand), I64))

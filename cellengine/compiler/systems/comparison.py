@@ -2,10 +2,15 @@
 
 import ast
 
+from cellengine.compiler.codegen.ir import (
+    FALSE,
+    TRUE,
+    Operand,
+    word,
+)
 from cellengine.compiler.systems import kinds
-from cellengine.compiler.systems.arithmetic import ZERO
 from cellengine.compiler.systems.body import Body
-from cellengine.compiler.systems.ir import FALSE, TRUE, Unsupported
+from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import (
     BOOL,
     INT,
@@ -20,50 +25,47 @@ from cellengine.compiler.systems.kinds import (
 )
 from cellengine.core.schema.color import Color, parse_color
 
-_ORDER = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
+_ORDER = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 
 
-def truth(body: Body, value: Value) -> str:
+def truth(body: Body, value: Value) -> Operand:
     kind = value.kind
     if isinstance(kind, Maybe):
         return body.both(value.parts[0], truth(body, Value(kind.inner, value.parts[1:])))
     if kind == BOOL:
         return value.operand
-    if kind in (INT, TEXT):  # The empty string always has the code 0.
-        return body.negate(body.same(value.operand, "0"))
-    if kind == kinds.IDS:
-        return body.negate(body.same(value.parts[1], "0"))
-    if kind in NUMBERS:
-        return body.op(f"fcmp une double {value.operand}, {ZERO}")
+    if kind in (*NUMBERS, TEXT):  # The empty string always has the code 0.
+        return body.nonzero(value.operand)
+    if kind == kinds.IDS or isinstance(kind, kinds.NumberList):
+        return body.nonzero(value.parts[-1])
     if isinstance(kind, Choice):
-        return body.pick(value.operand, "i1", [TRUE if option else FALSE for option in kind.options])
+        return body.pick(value.operand, [TRUE if option else FALSE for option in kind.options])
     if kind == NONE or isinstance(kind, Group | kinds.CellRef):
         return FALSE if kind == NONE or (isinstance(kind, Group) and not kind.items) else TRUE
     raise Unsupported(f"{kind.noun} is used as a condition")
 
 
-def order(body: Body, op: type[ast.cmpop], left: Value, right: Value) -> str:
+def order(body: Body, op: type[ast.cmpop], left: Value, right: Value) -> Operand:
     left, right = body.number(left), body.number(right)
     if left.kind == right.kind == INT:
-        return body.op(f"icmp s{_ORDER[op]} i64 {left.operand}, {right.operand}")
-    a, b = body.exact(left), body.exact(right)
-    return body.op(f"fcmp o{_ORDER[op]} double {a}, {b}")
+        return body.compare(_ORDER[op], left.operand, right.operand)
+    return body.compare(_ORDER[op], body.exact(left), body.exact(right))
 
 
-def identical(body: Body, left: Value, right: Value) -> str:
+def identical(body: Body, left: Value, right: Value) -> Operand:
     if left.kind == right.kind == BOOL:
-        return body.op(f"icmp eq i1 {left.operand}, {right.operand}")
+        return body.same(left.operand, right.operand)
     if NONE not in (left.kind, right.kind):
         raise Unsupported("`is` can only be compiled with None, or between bools")
     other = right if left.kind == NONE else left
     if isinstance(other.kind, kinds.Conflict):
         raise Unsupported(f"a value is {other.kind.noun}")
     if isinstance(other.kind, Maybe):
-        return body.negate(other.parts[0])
+        return body.invert(other.parts[0])
     return TRUE if other.kind == NONE else FALSE
 
 
-def equal(body: Body, left: Value, right: Value, *, contained: bool = False) -> str:
+def equal(body: Body, left: Value, right: Value, *, contained: bool = False) -> Operand:
     """Containers compare items by identity first, which for `contained` values matters if one is NaN."""
     for one, other in ((left, right), (right, left)):
         if isinstance(one.kind, Maybe):
@@ -80,7 +82,7 @@ def equal(body: Body, left: Value, right: Value, *, contained: bool = False) -> 
         return _equal_numbers(body, body.number(left), body.number(right), contained)
     if kinds.is_text(a) and kinds.is_text(b):
         kind = kinds.unite(a, b)
-        return body.same(body.convert(left, kind).operand, body.convert(right, kind).operand)
+        return body.same(body.widen(left, kind).operand, body.widen(right, kind).operand)
     if is_color(a) or is_color(b):
         pairs = zip(channels(body, left), channels(body, right), strict=True)
         return body.both(*(body.same(x, y) for x, y in pairs))
@@ -93,32 +95,31 @@ def equal(body: Body, left: Value, right: Value, *, contained: bool = False) -> 
     raise Unsupported(f"{a.noun} is compared with {b.noun}")
 
 
-def _equal_numbers(body: Body, left: Value, right: Value, contained: bool) -> str:
+def _equal_numbers(body: Body, left: Value, right: Value, contained: bool) -> Operand:
     if left.kind == right.kind == INT:
         return body.same(left.operand, right.operand)
     a, b = body.exact(left), body.exact(right)
     if contained:
-        body.require(body.op(f"fcmp ord double {a}, {b}"))
-    return body.op(f"fcmp oeq double {a}, {b}")
+        body.require(body.both(body.same(a, a), body.same(b, b)))
+    return body.same(a, b)
 
 
 def is_color(kind: kinds.Kind) -> bool:
     return isinstance(kind, Group) and kind.form is Color
 
 
-def channels(body: Body, value: Value) -> list[str]:
+def channels(body: Body, value: Value) -> list[Operand]:
     """Red, green, blue and alpha, of any spelling of a colour. What spells none is handed back."""
     value = body.present(value)
     kind = value.kind
     if isinstance(kind, Choice):
         colors = [parse_color(option) for option in kind.options]
-        body.require(body.pick(value.operand, "i1", [TRUE if color else FALSE for color in colors]))
+        body.require(body.pick(value.operand, [TRUE if color else FALSE for color in colors]))
         return [
-            body.pick(value.operand, "i64", [str(color[i] if color else 0) for color in colors])
-            for i in range(4)
+            body.pick(value.operand, [word(color[i] if color else 0) for color in colors]) for i in range(4)
         ]
     if not (isinstance(kind, Group) and issubclass(kind.form, tuple | list) and len(kind.items) in (3, 4)):
         raise Unsupported(f"{kind.noun} is used as a colour")
     found = [body.whole(item) for item in value.items()]
     body.require(body.both(*(body.between(0, channel, 255) for channel in found)))
-    return [*found, "255"][:4]
+    return [*found, word(255)][:4]

@@ -4,10 +4,17 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
+from cellengine.compiler.codegen.ir import (
+    I64,
+    Operand,
+    word,
+)
+from cellengine.compiler.native import arrays
+from cellengine.compiler.native.types import Typed
 from cellengine.compiler.systems import kinds
 from cellengine.compiler.systems.comparison import equal
-from cellengine.compiler.systems.fields import Fields, position
-from cellengine.compiler.systems.ir import FALSE, Unsupported, literal
+from cellengine.compiler.systems.errors import Unsupported
+from cellengine.compiler.systems.fields import Fields, from_native_number, position
 from cellengine.compiler.systems.kinds import ArrayField, Group, Value
 
 MAX_UNROLLED = 256
@@ -15,10 +22,10 @@ MAX_UNROLLED = 256
 
 @dataclass(frozen=True)
 class Walk:
-    """Something to loop over: an i64 length, and the item at an i64 index below it."""
+    """Something to loop over: an I64 length, and the item at an I64 index below it."""
 
-    length: str
-    item: Callable[[str], Value]
+    length: Operand
+    item: Callable[[Operand], Value]
     reversible: bool = False
 
 
@@ -29,51 +36,54 @@ def _members(container: Value) -> list[Value]:
     return list(container.items())
 
 
-def _choose(fields: Fields, index: str, items: list[Value]) -> Value:
-    return fields.body.switch(index, [partial(items.__getitem__, number) for number in range(len(items))])
+def _choose(fields: Fields, index: Operand, items: list[Value]) -> Value:
+    return fields.body.dispatch(index, [partial(items.__getitem__, number) for number in range(len(items))])
 
 
-def _id_at(fields: Fields, address: str, index: str) -> Value:
-    body = fields.body
-    place = body.op(f"getelementptr i64, ptr {body.op(f'inttoptr i64 {address} to ptr')}, i64 {index}")
-    return kinds.integer(body.op(f"load i64, ptr {place}"))
+def _listed(fields: Fields, numbers: Value, index: Operand) -> Value:
+    assert isinstance(numbers.kind, kinds.NumberList)
+    with fields.body.native() as code:
+        number = arrays.item(code, Typed(numbers.kind.type, numbers.parts), index)
+    return from_native_number(fields.body, number)
 
 
 def walk(fields: Fields, value: Value) -> Walk:
-    value = fields.body.present(value)
+    body, value = fields.body, fields.body.present(value)
     kind = value.kind
     if kind == kinds.IDS:
-        return Walk(value.parts[1], partial(_id_at, fields, value.operand))
+        return Walk(
+            value.parts[1], lambda at: kinds.integer(body.load(I64, body.offset(value.operand, at, 8)))
+        )
+    if isinstance(kind, kinds.NumberList):
+        return Walk(value.parts[-1], partial(_listed, fields, value), True)
     if isinstance(kind, ArrayField):
         return Walk(
-            str(fields.length(kind)), lambda index: fields.read_item(value, kinds.integer(index)), True
+            word(fields.length(kind)), lambda index: fields.read_item(value, kinds.integer(index)), True
         )
     if not isinstance(kind, Group) or kind.form in (set, frozenset):
         raise Unsupported(f"the items of {kind.noun} cannot be used in compiled code")
     items = _members(value)
-    return Walk(str(len(items)), lambda index: _choose(fields, index, items), True)
+    return Walk(word(len(items)), lambda index: _choose(fields, index, items), True)
 
 
 def unrolled(fields: Fields, value: Value) -> list[Value]:
     """All the items, read now."""
     items = walk(fields, value)
-    length = literal(items.length)
+    length = items.length.constant
     if length is None or length > MAX_UNROLLED:
         raise Unsupported(
             f"{value.kind.noun} is too long to be used whole, but a for loop over it would compile"
         )
-    return [items.item(str(index)) for index in range(length)]
+    return [items.item(word(index)) for index in range(length)]
 
 
-def contains(fields: Fields, container: Value, item: Value) -> str:
+def contains(fields: Fields, container: Value, item: Value) -> Operand:
     container = fields.body.present(container)
     kind = container.kind
     if isinstance(kind, Group) and kind.form in (dict, set, frozenset):
         _require_hashable(item)
     members = _members(container) if isinstance(kind, Group) else unrolled(fields, container)
-    return fields.body.either(
-        FALSE, *(equal(fields.body, member, item, contained=True) for member in members)
-    )
+    return fields.body.either(*(equal(fields.body, member, item, contained=True) for member in members))
 
 
 def _require_hashable(key: Value) -> None:
@@ -93,15 +103,17 @@ def subscript(fields: Fields, container: Value, index: Value, default: Value | N
                 raise body.hand_back()
             container = fields.read_item(container, step)
         return container
+    if isinstance(kind, kinds.NumberList):
+        return _listed(fields, container, position(body, index, container.parts[-1]))
     if not isinstance(kind, Group) or kind.form in (set, frozenset, Collection):
         raise Unsupported(f"{kind.noun} cannot be indexed in compiled code")
     items = list(container.items())
     if kind.form is not dict:
-        return _choose(fields, position(body, index, len(items)), items)
+        return _choose(fields, position(body, index, word(len(items))), items)
     _require_hashable(index)
-    found = str(len(items))
+    found = word(len(items))
     for number, key in enumerate(_members(container)):
-        found = body.select(equal(body, key, index), "i64", str(number), found)
+        found = body.select(equal(body, key, index), word(number), found)
     return _choose(fields, found, [*items, default] if default else items)
 
 

@@ -4,261 +4,211 @@ The loop looks at 64 slots at a time. Where the body allows and enough of them m
 it runs the body on every lane of a group, matching or not, into buffers, and keeps the results of those that
 match. That loop has a fixed length and cannot alias anything, so LLVM turns it into one pass of vector
 instructions, and scattered matches cost little more than a solid run. If a match has to leave it, to spawn,
-to call the C library or to be handed back, the buffers are dropped and the group is redone a slot at a time.
+to call a function or to be handed back, the buffers are dropped and the group is redone a slot at a time.
 """
 
+from cellengine.compiler.codegen import ir
+from cellengine.compiler.codegen.builder import Builder
+from cellengine.compiler.codegen.ir import (
+    FALSE,
+    I1,
+    I8,
+    I32,
+    I64,
+    POINTER,
+    TRUE,
+    BasicBlock,
+    Operand,
+    constant,
+    word,
+)
+from cellengine.compiler.native import heap
 from cellengine.compiler.systems.fields import Fields, Staged, machine_type
-from cellengine.compiler.systems.ir import Emitter
-from cellengine.compiler.systems.layout import ColumnAddress, Header, Status
+from cellengine.compiler.systems.layout import (
+    FRAME_SOURCES,
+    KEPT_WORDS,
+    ColumnAddress,
+    FrameWord,
+    Header,
+    Status,
+)
+from cellengine.compiler.systems.undo import undo_function
 from cellengine.core.store.buffers import BLOCK
 
 DENSE = 12
 """With fewer matches in a block than this, visiting them one by one is quicker."""
 AHEAD = 512
 """How many slots ahead the written columns are fetched, which pays once they outgrow the nearer caches."""
-
-_UNDO = """
-define internal void @remember(ptr %log, i64 %count, ptr %place, i64 %size) alwaysinline {
-  %address = getelementptr [3 x i64], ptr %log, i64 %count, i64 0
-  %length = getelementptr i64, ptr %address, i64 1
-  %old = getelementptr i64, ptr %address, i64 2
-  store ptr %place, ptr %address
-  store i64 %size, ptr %length
-  call void @llvm.memcpy.p0.p0.i64(ptr %old, ptr %place, i64 %size, i1 false)
-  ret void
-}
-
-define internal void @undo(ptr %log, i64 %count) noinline cold {
-entry:
-  br label %test
-test:
-  %left = phi i64 [%count, %entry], [%index, %restore]
-  %none = icmp eq i64 %left, 0
-  br i1 %none, label %done, label %restore
-restore:
-  %index = sub i64 %left, 1
-  %address = getelementptr [3 x i64], ptr %log, i64 %index, i64 0
-  %length = getelementptr i64, ptr %address, i64 1
-  %old = getelementptr i64, ptr %address, i64 2
-  %place = load ptr, ptr %address
-  %size = load i64, ptr %length
-  call void @llvm.memcpy.p0.p0.i64(ptr %place, ptr %old, i64 %size, i1 false)
-  br label %test
-done:
-  ret void
-}
-"""
+_DONE = constant(I8, Status.DONE)
 
 
-def module_text(fields: Fields, counters: dict[Header, str], record_width: int) -> str:
-    """The whole module, once the body's last block is the end of `update`. Its entry point is `run`."""
-    body = fields.body
+def finish_module(fields: Fields) -> ir.Module:
+    """The whole module, once the body's current block is the end of `update`. Its entry point is `run`."""
     written = [staged for staged in fields.staged.values() if staged.written]
-    _finish_body(fields, counters, written)
-    return "\n".join([
-        f"%record = type [{record_width} x i64]",
-        f"%result = type {{{', '.join(['i8', *(machine_type(staged.field) for staged in written)])}}}",
-        *body.declarations,
-        "declare void @llvm.sideeffect()",
-        "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)",
-        "declare i64 @llvm.ctpop.i64(i64)",
-        "declare i64 @llvm.cttz.i64(i64, i1)",
-        "declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)",
-        _UNDO if fields.undo_count else "",
-        "define internal %result @body(ptr %block, i64 %slot, i1 %careful) alwaysinline {",
-        body.text(),
-        "}",
-        _loop(fields, written),
-    ])  # fmt: skip
+    _finish_update(fields, written)
+    module = fields.body.module
+    module.add(_MatchLoop(fields, written).function)
+    return module
 
 
-def _finish_body(fields: Fields, counters: dict[Header, str], written: list[Staged]) -> None:
+def _finish_update(fields: Fields, written: list[Staged]) -> None:
     """Every way out returns a status and the staged fields. Only success keeps what the entity did."""
     body = fields.body
     fields.finish()
-    # This keeps LLVM from moving the entry's loads into branches, where they would be done a lane at a time.
-    body.entry.lines.append("call void @llvm.sideeffect()")
-    (alone, together), leave = body.branch("%careful"), body.new_block()
-    body.block = alone
-    for word, variable in counters.items():
-        body.do(f"store i64 {body.op(f'load i64, ptr {variable}')}, ptr {body.word_address(word)}")
-    sources = []
-    for body.block in (alone, together):
-        body.jump(leave)
-        sources.append(f"[{Status.DONE}, %{body.block.label}]")
-    for status in (Status.HAND_BACK, Status.RECORDS_FULL, Status.POOL_EMPTY):
-        body.block = body.new_block()
-        body.block.label = status.name.lower()
-        if fields.undo_count:
-            count = body.op(f"load i64, ptr {fields.undo_count}")
-            body.do(f"call void @undo(ptr {body.given(Header.UNDO, 'ptr')}, i64 {count})")
+    with body.when(body.scope.careful):
+        for kept in filter(body.frame_words.__contains__, KEPT_WORDS):
+            body.store(body.word_address(FRAME_SOURCES[kept]), body.load(I64, body.frame_word(kept)))
+    sources, leave = [(body.block, _DONE)], body.jump(body.new_block())
+    undo = body.module.add(undo_function()) if FrameWord.UNDO in body.frame_words else None
+    for status, block in body.scope.exits.items():
+        body.block = block
+        if undo:
+            count = body.load(I64, body.frame_word(FrameWord.UNDO_USED))
+            with body.when(body.nonzero(count)):
+                body.call(undo, body.reinterpret(body.given(Header.UNDO), POINTER), count)
         for staged in written:  # Nobody looks at these, so LLVM need not choose between two values.
-            body.do(f"store {machine_type(staged.field)} undef, ptr {staged.variable}")
+            body.store(staged.variable, ir.Undefined(machine_type(staged.field)))
+        sources.append((body.block, constant(I8, status)))
         body.jump(leave)
-        sources.append(f"[{status}, %{body.block.label}]")
     body.block = leave
-    result = body.op(f"insertvalue %result poison, i8 {body.op('phi i8 ' + ', '.join(sources))}, 0")
-    for number, staged in enumerate(written, 1):
-        type = machine_type(staged.field)
-        result = body.op(
-            f"insertvalue %result {result}, {type} {body.op(f'load {type}, ptr {staged.variable}')}, {number}"
-        )
-    body.do(f"ret %result {result}")
+    results = [
+        body.phi(I8, sources),
+        *(body.load(machine_type(each.field), each.variable) for each in written),
+    ]
+    if FrameWord.HEAP in body.frame_words:
+        with body.native() as code:
+            heap.free_all(code)
+    body.function.results = tuple(result.type for result in results)
+    body.leave(*results)
+    with body.at(body.entry):
+        for used in list(body.frame_words):
+            first = body.given(FRAME_SOURCES[used]) if used in FRAME_SOURCES else word(0)
+            body.store(body.frame_word(used), first)
+        body.barrier()  # Loads that were moved into branches would be done a lane at a time.
 
 
-def _lanes(body: Emitter) -> int:
-    """Slots in a group. The values of 16 fit the registers of AVX-512 alone, and take longer to redo."""
-    from cellengine.compiler.runtime import machine  # Loads LLVM.
+class _MatchLoop(Builder):
+    """Writes `run`, which takes the block of words and returns a `Status`."""
 
-    return 16 if machine.has_avx512() and not body.may_go_alone else 8
+    def __init__(self, fields: Fields, written: list[Staged]) -> None:
+        from cellengine.compiler.runtime import machine  # Loads LLVM.
 
+        body = fields.body
+        self._update, self._written = body.function, written
+        self._types = [machine_type(staged.field) for staged in written]
+        # The values of 16 slots fit the registers of AVX-512 alone, and take longer to redo.
+        self._lanes = 16 if machine.has_avx512() and not body.may_go_alone else 8
+        self._words = ir.Parameter(POINTER, unaliased=True, readable=8 * body.layout.size)
+        super().__init__(ir.Function("run", [self._words], (I64,), exported=True, vector_bits=512))
+        columns = (ColumnAddress(staged.field.cell, staged.field.name) for staged in written)
+        self._columns = [self.load(POINTER, self._word(body.layout.word(column))) for column in columns]
+        self._members = self.load(POINTER, self._word(Header.MEMBERS))
+        self._each_block(DENSE if body.wide else BLOCK + 1)
 
-def _loop(fields: Fields, written: list[Staged]) -> str:
-    lanes = _lanes(fields.body)
+    def _word(self, number: int) -> Operand:
+        return self.offset(self._words, word(number), 8)
 
-    def each(template: str) -> str:
-        """The template once for each written field."""
-        return "".join(
-            template.format(
-                n=number,
-                lanes=lanes,
-                ahead=AHEAD,
-                type=machine_type(staged.field),
-                group=f"<{lanes} x {machine_type(staged.field)}>",
-                word=fields.body.layout.word(ColumnAddress(staged.field.cell, staged.field.name)),
-                slot="0" if staged.resource else "%slot",
-            )
-            for number, staged in enumerate(written, 1)
-        )
+    def _bits(self, flags: Operand) -> Operand:
+        """A vector of conditions as the low bits of an I64."""
+        return self.convert(self.reinterpret(flags, ir.int_type(flags.type.lanes)), I64, signed=False)
 
-    columns = each("""
-  %column_word{n} = getelementptr i64, ptr %block, i64 {word}
-  %column{n} = load ptr, ptr %column_word{n}
-  %buffer{n} = alloca {group}, align 64""")
-    to_buffers = each("""
-  %lane_value{n} = extractvalue %result %lane_result, {n}
-  %lane_place{n} = getelementptr inbounds {type}, ptr %buffer{n}, i64 %lane
-  store {type} %lane_value{n}, ptr %lane_place{n}""")
-    from_buffers = each("""
-  %group_place{n} = getelementptr inbounds {type}, ptr %column{n}, i64 %group_base
-  %ahead{n} = getelementptr {type}, ptr %group_place{n}, i64 {ahead}
-  call void @llvm.prefetch.p0(ptr %ahead{n}, i32 0, i32 3, i32 1)
-  %new{n} = load {group}, ptr %buffer{n}, align 64""")
-    # Without `volatile`, LLVM merges these two ways, or uses masked stores, which are very slow on some AMDs.
-    keep_all = each("""
-  store volatile {group} %new{n}, ptr %group_place{n}, align 1""")
-    keep_some = each("""
-  %old{n} = load volatile {group}, ptr %group_place{n}, align 1
-  %kept{n} = select <{lanes} x i1> %lane_flags, {group} %new{n}, {group} %old{n}
-  store {group} %kept{n}, ptr %group_place{n}, align 1""")
-    keep_one = each("""
-  %value{n} = extractvalue %result %result, {n}
-  %place{n} = getelementptr inbounds {type}, ptr %column{n}, i64 {slot}
-  store {type} %value{n}, ptr %place{n}""")
-    return f"""
-attributes #0 = {{ nounwind "prefer-vector-width"="512" }}
-define i64 @run(ptr noalias align 8 dereferenceable({8 * fields.body.layout.size}) %block) #0 {{
-entry:{columns}
-  %marks = alloca <{lanes} x i32>, align 64
-  %position_word = getelementptr i64, ptr %block, i64 {Header.POSITION}
-  %stop_word = getelementptr i64, ptr %block, i64 {Header.STOP}
-  %members_word = getelementptr i64, ptr %block, i64 {Header.MEMBERS}
-  %start = load i64, ptr %position_word
-  %stop = load i64, ptr %stop_word
-  %members = load ptr, ptr %members_word
-  %first = and i64 %start, -{BLOCK}
-  %skipped = and i64 %start, {BLOCK - 1}
-  %first_wanted = shl i64 -1, %skipped
-  br label %next_block
-next_block:
-  %base = phi i64 [%first, %entry], [%following, %block_done]
-  %wanted = phi i64 [%first_wanted, %entry], [-1, %block_done]
-  %more = icmp slt i64 %base, %stop
-  br i1 %more, label %look, label %done
-look:
-  %bytes_place = getelementptr inbounds i8, ptr %members, i64 %base
-  %bytes = load <{BLOCK} x i8>, ptr %bytes_place, align 1
-  %flags = icmp ne <{BLOCK} x i8> %bytes, zeroinitializer
-  %matching = bitcast <{BLOCK} x i1> %flags to i64
-  %bits = and i64 %matching, %wanted
-  %count = call i64 @llvm.ctpop.i64(i64 %bits)
-  %dense = icmp uge i64 %count, {DENSE if fields.body.wide else BLOCK + 1}
-  %untouched = icmp eq i64 %bits, %matching
-  %wide = and i1 %dense, %untouched
-  %solid = icmp eq i64 %bits, -1
-  %following = add nuw nsw i64 %base, {BLOCK}
-  br i1 %wide, label %group, label %next_slot
-group:
-  %group_base = phi i64 [%base, %look], [%next_group, %group_done], [%resume, %slots_done]
-  %next_group = add nuw nsw i64 %group_base, {lanes}
-  br label %lanes
-lanes:
-  %lane = phi i64 [0, %group], [%next_lane, %lanes]
-  %lane_slot = add nuw nsw i64 %group_base, %lane
-  %lane_result = call %result @body(ptr %block, i64 %lane_slot, i1 false){to_buffers}
-  %lane_status = extractvalue %result %lane_result, 0
-  %lane_left = icmp ne i8 %lane_status, {Status.DONE}
-  %lane_mark = sext i1 %lane_left to i32
-  %mark_place = getelementptr inbounds i32, ptr %marks, i64 %lane
-  store i32 %lane_mark, ptr %mark_place
-  %next_lane = add nuw nsw i64 %lane, 1
-  %more_lanes = icmp ult i64 %next_lane, {lanes}
-  br i1 %more_lanes, label %lanes, label %lanes_done, !llvm.loop !0
-lanes_done:{from_buffers}
-  %all_marks = load <{lanes} x i32>, ptr %marks, align 64
-  %left_flags = icmp slt <{lanes} x i32> %all_marks, zeroinitializer
-  %left_lanes = bitcast <{lanes} x i1> %left_flags to i{lanes}
-  %left_bits = zext i{lanes} %left_lanes to i64
-  %shift = sub i64 %group_base, %base
-  %bits_onward = lshr i64 %bits, %shift
-  %trouble = and i64 %left_bits, %bits_onward
-  %clean = icmp eq i64 %trouble, 0
-  br i1 %clean, label %keep, label %redo
-keep:
-  br i1 %solid, label %keep_all, label %keep_some
-keep_all:{keep_all}
-  br label %group_done
-keep_some:
-  %lane_bytes_place = getelementptr inbounds i8, ptr %members, i64 %group_base
-  %lane_bytes = load <{lanes} x i8>, ptr %lane_bytes_place, align 1
-  %lane_flags = trunc <{lanes} x i8> %lane_bytes to <{lanes} x i1>{keep_some}
-  br label %group_done
-group_done:
-  %more_groups = icmp ult i64 %next_group, %following
-  br i1 %more_groups, label %group, label %block_done
-redo:
-  %group_mask = shl i64 {2**lanes - 1}, %shift
-  %group_bits = and i64 %bits, %group_mask
-  br label %next_slot
-next_slot:
-  %left = phi i64 [%bits, %look], [%group_bits, %redo], [%rest, %keep_one]
-  %resume = phi i64 [%following, %look], [%next_group, %redo], [%resume, %keep_one]
-  %none_left = icmp eq i64 %left, 0
-  br i1 %none_left, label %slots_done, label %one
-one:
-  %offset = call i64 @llvm.cttz.i64(i64 %left, i1 true)
-  %slot = add nuw nsw i64 %base, %offset
-  %result = call %result @body(ptr %block, i64 %slot, i1 true)
-  %status = extractvalue %result %result, 0
-  %fine = icmp eq i8 %status, {Status.DONE}
-  br i1 %fine, label %keep_one, label %stopped
-keep_one:{keep_one}
-  %below = sub i64 %left, 1
-  %rest = and i64 %left, %below
-  br label %next_slot
-slots_done:
-  %groups_left = icmp ult i64 %resume, %following
-  br i1 %groups_left, label %group, label %block_done
-block_done:
-  br label %next_block
-stopped:
-  store i64 %slot, ptr %position_word
-  %reason = zext i8 %status to i64
-  ret i64 %reason
-done:
-  ret i64 {Status.DONE}
-}}
-!0 = distinct !{{!0, !1, !2}}
-!1 = !{{!"llvm.loop.vectorize.width", i32 {lanes}}}
-!2 = !{{!"llvm.loop.unroll.disable"}}
-"""
+    def _each_block(self, dense: int) -> None:
+        start, stop = (self.load(I64, self._word(each)) for each in (Header.POSITION, Header.STOP))
+        first = self.bit_and(start, word(-BLOCK))
+        first_wanted = self.shift_left(word(-1), self.bit_and(start, word(BLOCK - 1)))
+        before, block_done = self.block, self.new_block()
+        self.block = next_block = self.jump(self.new_block())
+        base = self.phi(I64, [(before, first)])
+        wanted = self.phi(I64, [(before, first_wanted), (block_done, word(-1))])
+        self.block, done = self.branch(self.compare("<", base, stop))
+
+        members = self.load(I8.vector(BLOCK), self.offset(self._members, base), align=1)
+        matching = self._bits(self.compare("!=", members, constant(members.type, 0)))
+        bits = self.bit_and(matching, wanted)
+        enough = self.compare(">=", self.intrinsic("ctpop", bits), word(dense), signed=False)
+        wide = self.bit_and(enough, self.compare("==", bits, matching))
+        following = self.add(base, word(BLOCK), fits=True)
+        self._groups_or_slots(base, following, bits, wide, block_done)
+
+        self.block = block_done
+        base.sources.append((block_done, following))
+        self.jump(next_block)
+        self.block = done
+        self.leave(word(Status.DONE))
+
+    def _groups_or_slots(
+        self, base: Operand, following: Operand, bits: Operand, wide: Operand, block_done: BasicBlock
+    ) -> None:
+        """Run the matches of one block, which has a bit for each."""
+        solid, look = self.compare("==", bits, word(-1)), self.block
+        group, next_slot = self.branch(wide)
+
+        self.block = group
+        group_base = self.phi(I64, [(look, base)])
+        next_group = self.add(group_base, word(self._lanes), fits=True)
+        values, left_lanes = self._run_lanes(group_base)
+        shift = self.subtract(group_base, base)
+        trouble = self.bit_and(left_lanes, self.shift_right(bits, shift, signed=False))
+        self.block, redo = self.branch(self.compare("==", trouble, word(0)))
+        self._keep_group(group_base, values, solid)
+        group_base.sources.append((self.block, next_group))
+        self.branch(self.compare("<", next_group, following, signed=False), group, block_done)
+
+        self.block = redo
+        group_bits = self.bit_and(bits, self.shift_left(word(2**self._lanes - 1), shift))
+        self.block = self.jump(next_slot)
+        left = self.phi(I64, [(look, bits), (redo, group_bits)])
+        resume = self.phi(I64, [(look, following), (redo, next_group)])
+        slots_done, self.block = self.branch(self.compare("==", left, word(0)))
+        self._run_one(self.add(base, self.intrinsic("cttz", left), fits=True))
+        left.sources.append((self.block, self.bit_and(left, self.subtract(left, word(1)))))
+        resume.sources.append((self.block, resume))
+        self.jump(next_slot)
+
+        self.block = slots_done
+        group_base.sources.append((slots_done, resume))
+        self.branch(self.compare("<", resume, following, signed=False), group, block_done)
+
+    def _run_lanes(self, group_base: Operand) -> tuple[list[Operand], Operand]:
+        """Returns a vector for each written field, and a bit for each lane that did not finish."""
+        types = [*self._types, I32]
+        buffers = [self.reserve(type.vector(self._lanes), align=64) for type in types]
+        before = self.block
+        self.block = head = self.jump(self.new_block())
+        lane = self.phi(I64, [(before, word(0))])
+        status, *values = self.call(self._update, self._words, self.add(group_base, lane, fits=True), FALSE)
+        mark = self.convert(self.compare("!=", status, _DONE), I32)
+        for buffer, value in zip(buffers, [*values, mark], strict=True):
+            self.store(self.offset(buffer, lane, value.type.size), value)
+        lane.sources.append((head, next_lane := self.add(lane, word(1), fits=True)))
+        more = self.compare("<", next_lane, word(self._lanes), signed=False)
+        _, self.block = self.branch(more, head, loop=ir.LoopHints(self._lanes, unroll=False))
+        pairs = zip(types, buffers, strict=True)
+        *vectors, marks = (self.load(type.vector(self._lanes), buffer, align=64) for type, buffer in pairs)
+        for type, column in zip(self._types, self._columns, strict=True):
+            place = self.offset(column, group_base, type.size)
+            self.prefetch(self.offset(place, word(AHEAD), type.size, inside=False))
+        return vectors, self._bits(self.compare("<", marks, constant(marks.type, 0)))
+
+    def _keep_group(self, group_base: Operand, values: list[Operand], solid: Operand) -> None:
+        """Without `volatile`, LLVM merges the two ways or uses masked stores, which some AMDs do slowly."""
+        pairs = zip(self._types, self._columns, strict=True)
+        places = [self.offset(column, group_base, type.size) for type, column in pairs]
+        self.block, keep_some = self.branch(solid)
+        for place, new in zip(places, values, strict=True):
+            self.store(place, new, align=1, volatile=True)
+        kept, self.block = self.jump(self.new_block()), keep_some
+        members = self.load(I8.vector(self._lanes), self.offset(self._members, group_base), align=1)
+        flags = self.convert(members, I1.vector(self._lanes))
+        for place, new in zip(places, values, strict=True):
+            old = self.load(new.type, place, align=1, volatile=True)
+            self.store(place, self.select(flags, new, old), align=1)
+        self.block = self.jump(kept)
+
+    def _run_one(self, slot: Operand) -> None:
+        status, *values = self.call(self._update, self._words, slot, TRUE)
+        with self.when(self.compare("!=", status, _DONE)):
+            self.store(self._word(Header.POSITION), slot)
+            self.leave(self.convert(status, I64, signed=False))
+        for staged, column, value in zip(self._written, self._columns, values, strict=True):
+            self.store(self.offset(column, word(0) if staged.resource else slot, value.type.size), value)

@@ -9,15 +9,26 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
+from cellengine.compiler.codegen.ir import (
+    F64,
+    I64,
+    POINTER,
+    TRUE,
+    Operand,
+    word,
+)
 from cellengine.compiler.systems import kinds
+from cellengine.compiler.systems.code import double
+from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import Fields
-from cellengine.compiler.systems.ir import TRUE, Unsupported, double
-from cellengine.compiler.systems.kinds import Choice, Group, Maybe, Value
-from cellengine.compiler.systems.layout import Header
+from cellengine.compiler.systems.inputs import Inputs
+from cellengine.compiler.systems.kinds import Choice, Group, Maybe, Outside, Value
+from cellengine.compiler.systems.layout import FrameWord, Header, Status
+from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
 from cellengine.core.errors import CellEngineError
 from cellengine.core.prefab.spawn import find_prefab
 from cellengine.core.schema.cell import find_cell
-from cellengine.core.schema.field import FLOAT_TYPES, Field
+from cellengine.core.schema.field import Field
 from cellengine.core.store import random
 
 RECORD_HEAD = 2
@@ -36,51 +47,50 @@ class Site:
 
 
 class EngineCalls:
-    """`system` and `world` map a method's name to what emits it. Their signatures match the real methods."""
+    """Emits the methods. Where one has a real method's name, it has that one's parameters."""
 
-    def __init__(self, fields: Fields) -> None:
-        self.fields = fields
-        self.body = fields.body
+    def __init__(self, fields: Fields, inputs: Inputs) -> None:
+        self.fields, self.body, self.inputs = fields, fields.body, inputs
         self.sites: list[Site] = []
-        self.counters: dict[Header, str] = {}
-        """Variables that are copied to the block once the entity is done."""
-        self.uses_random = False
-        self._rolls: str | None = None
-        self._own_ids: set[str] = set()
-        self.system: dict[str, Callable[..., Value]] = {
-            "add": lambda entity, cell=None, /, **values: self._add(*self._target(entity, cell), **values),
-            "despawn": lambda entity=None: self._despawn(entity or self.eid()),
-            "emit": self._emit,
-            "get_cell": self._get_cell,
-            "random": self._random,
-            "remove": lambda entity, cell=None, /: self._remove(*self._target(entity, cell)),
-            "spawn": self._spawn,
-        }
-        self.world: dict[str, Callable[..., Value]] = {
-            "add": self._add,
-            "alive": lambda entities: kinds.boolean(
-                self.body.negate(self.body.same(fields.slot_of(entities), "0"))
-            ),
-            "despawn": self._despawn,
-            "emit": self._emit,
-            "get": lambda entity, cell: self.body.present(self._get_cell(cell, entity)),
-            "has": self._has,
-            "remove": self._remove,
-            "resource": lambda name: self._each(name, fields.resource),
-            "set_parent": lambda entities, parent: self._add(entities, kinds.constant("node"), parent=parent),
-            "spawn": self._spawn,
-        }
+        self.record_width = word(RECORD_HEAD)
+        """The words in a record. This constant is changed in place, since any later site may need more."""
+        self._own_ids: set[Operand] = set()
 
     def eid(self) -> Value:
-        entity = self.fields.entity_at("%slot")
+        entity = self.fields.entity_at(self.body.scope.slot)
         self._own_ids.add(entity.operand)
         return entity
 
     def tick(self) -> Value:
         return kinds.integer(self.body.given(Header.TICK))
 
-    def _target(self, entity: Value, cell: Value | None) -> tuple[Value, Value]:
+    def target(self, entity: Value, cell: Value | None) -> tuple[Value, Value]:
+        """The first arguments of a system's `add` or `remove`, where the entity may be left out."""
         return (self.eid(), entity) if cell is None else (entity, cell)
+
+    def alive(self, entities: Value) -> Value:
+        return kinds.boolean(self.body.nonzero(self.fields.slot_of(entities)))
+
+    def resource(self, name: Value) -> Value:
+        return self._each(name, self.fields.resource)
+
+    def query(self, *cells: Value, **lists: Value) -> Value:
+        """`world.query` with names that are written out, which is asked once before each run."""
+
+        def name(value: Value) -> str:
+            if not isinstance(value.kind, Choice) or len(value.kind.options) > 1:
+                raise Unsupported("the cells of a query must be written out to be compiled")
+            return value.kind.options[0]
+
+        names = tuple(map(name, cells))
+        more = {
+            key: tuple(map(name, value.items() if isinstance(value.kind, Group) else [value]))
+            for key, value in lists.items()
+        }
+        if not more.keys() <= {"without", "optional", "any_of"}:
+            raise Unsupported("a query with these arguments cannot be compiled")
+        key = ("query", names, *more.items())
+        return self.inputs.lift(self.body, Outside(key, "a query", lambda s: s.world.query(*names, **more)))
 
     def _each(self, name: Value, emit: Callable[[str], Value]) -> Value:
         """Emit code for each text that a name may be."""
@@ -97,11 +107,11 @@ class EngineCalls:
                     raise
                 raise self.body.hand_back() from None
 
-        return self.body.switch(name.operand, [partial(case, option) for option in options])
+        return self.body.dispatch(name.operand, [partial(case, option) for option in options])
 
-    def _get_cell(self, name: Value, entity: Value | None = None) -> Value:
+    def get_cell(self, name: Value, entity: Value | None = None) -> Value:
         fields = self.fields
-        slot = "%slot" if entity is None else fields.slot_of(entity)
+        slot = None if entity is None else fields.slot_of(entity)
 
         def get(cell: str) -> Value:
             shared = entity is None and getattr(fields.subject.cells.get(cell), "kind", "") == "resource"
@@ -109,7 +119,7 @@ class EngineCalls:
 
         return self._each(name, get)
 
-    def _has(self, entities: Value, cell: Value) -> Value:
+    def has(self, entities: Value, cell: Value) -> Value:
         slot = self.fields.slot_of(entities)
 
         def has(name: str) -> Value:
@@ -118,53 +128,48 @@ class EngineCalls:
 
         return self._each(cell, has)
 
-    def _derive(self, key: str, count: str) -> str:
+    def _derive(self, key: Operand, count: Operand) -> Operand:
         """`random.derive`."""
         body = self.body
 
-        def stirred(bits: str, shift: int) -> str:
-            return body.op(f"xor i64 {bits}, {body.op(f'lshr i64 {bits}, {shift}')}")
+        def stirred(bits: Operand, shift: int) -> Operand:
+            return body.bit_xor(bits, body.shift_right(bits, word(shift), signed=False))
 
-        bits = body.op(f"add i64 {key}, {body.op(f'mul i64 {count}, {random.GAMMA - 2**64}')}")
+        bits = body.add(key, body.multiply(count, word(random.GAMMA)))
         for shift, factor in random.ROUNDS:
-            bits = body.op(f"mul i64 {stirred(bits, shift)}, {factor - 2**64}")
+            bits = body.multiply(stirred(bits, shift), word(factor))
         return stirred(bits, random.LAST_SHIFT)
 
-    def _random(self) -> Value:
-        body, self.uses_random = self.body, True
-        self._rolls = self._rolls or body.variable("i64", "0")
-        rolls = body.op(f"add i64 {body.op(f'load i64, ptr {self._rolls}')}, 1")
-        body.do(f"store i64 {rolls}, ptr {self._rolls}")
+    def random(self) -> Value:
+        body = self.body
+        rolls = body.count(FrameWord.ROLLS, 1)
         bits = self._derive(self._derive(body.given(Header.RANDOM_KEY), self.eid().operand), rolls)
-        fraction = body.op(f"sitofp i64 {body.op(f'lshr i64 {bits}, 11')} to double")
-        return kinds.real(body.op(f"fmul double {fraction}, {double(2.0**-53)}"))
+        fraction = body.convert(body.shift_right(bits, word(11), signed=False), F64)
+        return kinds.real(body.multiply(fraction, double(2.0**-53)))
 
-    def _take(self, used: Header, size: Header, count: int, otherwise: str) -> str:
-        """Claim `count` words of a buffer, and return the index of the first."""
+    def _take(self, used: FrameWord, size: Header, count: int, otherwise: Status) -> Operand:
+        """Claim `count` places in a buffer, and return the index of the first."""
         body = self.body
         body.go_alone()
-        if used not in self.counters:
-            self.counters[used] = body.variable("i64", body.given(used))
-        first = body.op(f"load i64, ptr {self.counters[used]}")
-        after = body.op(f"add i64 {first}, {count}")
-        body.require(body.op(f"icmp sle i64 {after}, {body.given(size)}"), otherwise)
-        body.do(f"store i64 {after}, ptr {self.counters[used]}")
-        return first
+        after = body.count(used, count)
+        body.require(body.compare("<=", after, body.given(size)), otherwise)
+        return body.subtract(after, word(count))
 
-    def _record(self, site: Site, entity: str, values: list[Value]) -> Value:
+    def _record(self, site: Site, entity: Operand, values: list[Value]) -> Value:
         body = self.body
         self.fields.require_writable()
         body.go_alone()
-        words = [("i64", str(len(self.sites))), ("i64", entity)]
+        words = [word(len(self.sites)), entity]
         for field, value in zip(site.fields, values, strict=True):
             if field.shape:
                 raise Unsupported(f"{field.path} is an array, which a compiled {site.action} cannot set")
-            words.append(("double" if field.type in FLOAT_TYPES else "i64", self.fields.encode(field, value)))
+            words.append(self.fields.encode(field, value))
         self.sites.append(replace(site, own=entity in self._own_ids))
-        index = self._take(Header.RECORDS_USED, Header.RECORDS_SIZE, 1, "records_full")
-        record = body.op(f"getelementptr %record, ptr {body.given(Header.RECORDS, 'ptr')}, i64 {index}")
-        for offset, (type, word) in enumerate(words):
-            body.do(f"store {type} {word}, ptr {body.op(f'getelementptr i64, ptr {record}, i64 {offset}')}")
+        self.record_width.constant = max(self.record_width.constant, len(words))
+        index = self._take(FrameWord.RECORDS_USED, Header.RECORDS_SIZE, 1, Status.RECORDS_FULL)
+        record = body.offset(body.given(Header.RECORDS, POINTER), body.multiply(index, self.record_width), 8)
+        for number, each in enumerate(words):
+            body.store(body.offset(record, word(number), 8), each)
         return Value(kinds.NONE)
 
     def _settings(self, cell: str, values: dict[str, Value], kind: str = "cell") -> dict[Field, Value]:
@@ -175,7 +180,7 @@ class EngineCalls:
             if name != "eid" or kind == "event"
         }
 
-    def _spawn(self, prefab: Value | None = None, /, **cells: Value) -> Value:
+    def spawn(self, prefab: Value | None = None, /, **cells: Value) -> Value:
         body = self.body
         settings: dict[Field, Value] = {}
         for cell, values in cells.items():
@@ -185,24 +190,25 @@ class EngineCalls:
 
         def spawn(name: str | None) -> Value:
             size = len(find_prefab(self.fields.subject.prefabs, name).nodes)
-            first = self._take(Header.POOL_USED, Header.POOL_SIZE, size, "pool_empty")
+            first = self._take(FrameWord.POOL_USED, Header.POOL_SIZE, size, Status.POOL_EMPTY)
             self._record(Site("spawn", name, tuple(cells), tuple(settings)), first, list(settings.values()))
-            address = body.op(f"getelementptr i64, ptr {body.given(Header.POOL, 'ptr')}, i64 {first}")
-            return kinds.integer(body.op(f"load i64, ptr {address}"))
+            return kinds.integer(body.load(I64, body.offset(body.given(Header.POOL, POINTER), first, 8)))
 
         return spawn(None) if prefab is None or prefab.kind == kinds.NONE else self._each(prefab, spawn)
 
-    def _emit(self, event: Value, /, **values: Value) -> Value:
+    def emit(self, event: Value, /, **values: Value) -> Value:
         def emit(name: str) -> Value:
             settings = self._settings(name, values, "event")
-            return self._record(Site("emit", None, (name,), tuple(settings)), "0", list(settings.values()))
+            return self._record(
+                Site("emit", None, (name,), tuple(settings)), word(0), list(settings.values())
+            )
 
         return self._each(event, emit)
 
-    def _despawn(self, entities: Value) -> Value:
+    def despawn(self, entities: Value) -> Value:
         return self._record(Site("despawn"), self.fields.as_entity(entities), [])
 
-    def _add(self, entities: Value, cell: Value, /, **values: Value) -> Value:
+    def add(self, entities: Value, cell: Value, /, **values: Value) -> Value:
         entity = self.fields.as_entity(entities)
 
         def add(name: str) -> Value:
@@ -211,8 +217,45 @@ class EngineCalls:
 
         return self._each(cell, add)
 
-    def _remove(self, entities: Value, cell: Value, /) -> Value:
+    def remove(self, entities: Value, cell: Value, /) -> Value:
         entity, cells = self.fields.as_entity(entities), self.fields.subject.cells
         return self._each(
             cell, lambda name: self._record(Site("remove", None, (find_cell(cells, name).name,)), entity, [])
         )
+
+
+_METHODS: dict[str, Callable[..., Value]] = {
+    "System.add": lambda engine, entity, cell=None, /, **values: engine.add(
+        *engine.target(entity, cell), **values
+    ),
+    "System.despawn": lambda engine, entity=None: engine.despawn(entity or engine.eid()),
+    "System.eid": EngineCalls.eid,
+    "System.emit": EngineCalls.emit,
+    "System.get_cell": EngineCalls.get_cell,
+    "System.random": EngineCalls.random,
+    "System.remove": lambda engine, entity, cell=None, /: engine.remove(*engine.target(entity, cell)),
+    "System.spawn": EngineCalls.spawn,
+    "System.tick": EngineCalls.tick,
+    "World.add": EngineCalls.add,
+    "World.alive": EngineCalls.alive,
+    "World.despawn": EngineCalls.despawn,
+    "World.emit": EngineCalls.emit,
+    "World.get": lambda engine, entity, cell: engine.body.present(engine.get_cell(cell, entity)),
+    "World.has": EngineCalls.has,
+    "World.query": EngineCalls.query,
+    "World.remove": EngineCalls.remove,
+    "World.resource": EngineCalls.resource,
+    "World.set_parent": lambda engine, entities, parent: engine.add(
+        entities, kinds.constant("node"), parent=parent
+    ),
+    "World.spawn": EngineCalls.spawn,
+}
+
+
+def _intrinsic(emit: Callable[..., Value]) -> SystemIntrinsic:
+    return SystemIntrinsic(
+        lambda context, _, /, *given, **named: call_checked(emit, context.engine, *given, **named)
+    )
+
+
+CALLS = {name: _intrinsic(emit) for name, emit in _METHODS.items()}

@@ -2,22 +2,27 @@
 
 import ast
 import builtins
-import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
-from types import BuiltinFunctionType, FunctionType
+from types import FunctionType
+from typing import Any
 
+from cellengine.compiler.codegen.ir import (
+    FALSE,
+    TRUE,
+    Operand,
+)
+from cellengine.compiler.native.definition import NativeDefinition
+from cellengine.compiler.native.registry import Intrinsic
 from cellengine.compiler.systems import arithmetic, comparison, containers, kinds
-from cellengine.compiler.systems.body import Body
-from cellengine.compiler.systems.engine_calls import EngineCalls
-from cellengine.compiler.systems.fields import Fields
-from cellengine.compiler.systems.inputs import SELF, Inputs, attribute_of
-from cellengine.compiler.systems.ir import FALSE, TRUE, Unsupported
+from cellengine.compiler.systems.context import CallChain, Context
+from cellengine.compiler.systems.errors import Unsupported
+from cellengine.compiler.systems.inputs import SELF, attribute_of, is_plain_record
 from cellengine.compiler.systems.kinds import Group, Maybe, Method, Outside, Value, boolean
-from cellengine.compiler.systems.library import FUNCTIONS
+from cellengine.compiler.systems.native_calls import call_native, to_list
+from cellengine.compiler.systems.registry import SystemIntrinsic, WrongArguments, call_checked
 from cellengine.core.errors import CellEngineError
 
 _NAMES = {
@@ -32,21 +37,10 @@ _NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class Context:
-    """What all the functions of one pass share. `inline` translates a call of a Python function."""
-
-    body: Body
-    fields: Fields
-    engine: EngineCalls
-    inputs: Inputs
-    inline: Callable[[Outside, list[Value], dict[str, Value], tuple[ast.AST, ...]], Value]
-
-
 class Expressions:
-    """The expressions of one inlined function. `calls` is the chain of calls that led into it."""
+    """The expressions of one Python function. `calls` is the chain of calls that led into it."""
 
-    def __init__(self, context: Context, source: Outside, calls: tuple[ast.AST, ...]) -> None:
+    def __init__(self, context: Context, source: Outside, calls: CallChain) -> None:
         self.context = context
         self.body, self.fields, self.inputs = context.body, context.fields, context.inputs
         self.source = source
@@ -76,7 +70,7 @@ class Expressions:
                 raise Unsupported(f"{ast.unparse(node)} is {result.kind.noun}")
             return result
 
-    def test(self, node: ast.expr) -> str:
+    def test(self, node: ast.expr) -> Operand:
         """An expression's truth. The operands of `and` and `or` need not be of one kind here."""
         if isinstance(node, ast.BoolOp):
             return self._chain(node.op, node.values, lambda operand: boolean(self.test(operand))).operand
@@ -151,10 +145,10 @@ class Expressions:
     def _UnaryOp(self, node: ast.UnaryOp) -> Value:
         body = self.body
         if isinstance(node.op, ast.Not):
-            return boolean(body.negate(self.test(node.operand)))
+            return boolean(body.invert(self.test(node.operand)))
         operand = self.value(node.operand)
         if isinstance(node.op, ast.Invert):
-            return kinds.integer(body.op(f"xor i64 {body.whole(operand)}, -1"))
+            return kinds.integer(body.invert(body.whole(operand)))
         return arithmetic.negative(body, operand) if isinstance(node.op, ast.USub) else body.number(operand)
 
     def _BoolOp(self, node: ast.BoolOp) -> Value:
@@ -175,7 +169,7 @@ class Expressions:
 
         return from_step(0, self.value(node.left))
 
-    def _compare(self, op: ast.cmpop, left: Value, right: Value) -> str:
+    def _compare(self, op: ast.cmpop, left: Value, right: Value) -> Operand:
         if isinstance(op, ast.Eq | ast.NotEq):
             holds = comparison.equal(self.body, left, right)
         elif isinstance(op, ast.Is | ast.IsNot):
@@ -184,7 +178,7 @@ class Expressions:
             holds = containers.contains(self.fields, right, left)
         else:
             return comparison.order(self.body, type(op), left, right)
-        return self.body.negate(holds) if isinstance(op, ast.NotEq | ast.IsNot | ast.NotIn) else holds
+        return self.body.invert(holds) if isinstance(op, ast.NotEq | ast.IsNot | ast.NotIn) else holds
 
     def _Subscript(self, node: ast.Subscript) -> Value:
         return containers.subscript(self.fields, self.value(node.value), self.value(node.slice))
@@ -194,11 +188,17 @@ class Expressions:
 
     def attribute(self, owner: Value, node: ast.Attribute) -> Value:
         owner, name = self.body.present(owner), _unmangled(node.attr)
-        kind, engine = owner.kind, self.context.engine
+        kind, subject = owner.kind, self.fields.subject
         if isinstance(kind, kinds.CellRef):
             return self.fields.read(owner, name)
-        if kind == kinds.WORLD and (name in ("tick", "query") or name in engine.world):
-            return engine.tick() if name == "tick" else Value(Method(name, kind))
+        if kind == kinds.WORLD and name == "tick":
+            return self.context.engine.tick()
+        if kind == kinds.WORLD and self.context.registry.find(f"World.{name}"):
+            return Value(Method(name, kind))
+        if kind == kinds.WORLD and name in subject.services:
+            return self.inputs.lift(self.body, attribute_of(attribute_of(SELF, "world"), name))
+        if isinstance(kind, kinds.NumpyArray) and name == "tolist":
+            return Value(Method(name, kind), owner.parts)
         if isinstance(kind, Group) and name in getattr(kind.form, "_fields", ()):
             return list(owner.items())[kind.form._fields.index(name)]  # type: ignore[attr-defined]
         if isinstance(kind, Group) and kind.form is dict and name in ("get", "keys", "values", "items"):
@@ -210,8 +210,8 @@ class Expressions:
         found = self.inputs.static_attribute(kind, name)
         if not isinstance(found, property):
             return self.inputs.lift(self.body, attribute_of(kind, name))
-        if kind == SELF and found is vars(self.fields.subject.base).get(name):
-            return engine.eid() if name == "eid" else engine.tick()
+        if kind == SELF and found is vars(subject.base).get(name) and (known := self._of_system(name)):
+            return self._call_registered(known, f"self.{name}", [owner], {}, node)
         getter = kind.part(("getter", name), f"{kind.label}.{name}", lambda o: getattr(type(o), name).fget)
         return self._invoke(self.inputs.lift(self.body, getter), [owner], {}, node)
 
@@ -228,52 +228,70 @@ class Expressions:
     def _invoke(
         self, callee: Value, arguments: list[Value], keywords: dict[str, Value], node: ast.expr
     ) -> Value:
-        kind, engine = callee.kind, self.context.engine
-        source = kind.function if isinstance(kind, Method) else kind
-        function = self.inputs.peek(source) if isinstance(source, Outside) else None
-        emit: Callable[..., Value] | None = None
+        kind = callee.kind
+        try:
+            return self._call(kind, callee.parts, arguments, keywords, node)
+        except WrongArguments:
+            raise Unsupported(f"{kind.noun}() cannot be compiled with these arguments") from None
+
+    def _call(
+        self,
+        kind: kinds.Kind,
+        parts: tuple[Operand, ...],
+        arguments: list[Value],
+        keywords: dict[str, Value],
+        node: ast.expr,
+    ) -> Value:
+        registry, source, known = (
+            self.context.registry,
+            kind.function if isinstance(kind, Method) else kind,
+            None,
+        )
+        function: Any = self.inputs.peek(source) if isinstance(source, Outside) else None
         if isinstance(kind, Method):
-            receiver, name = Value(kind.receiver, callee.parts), getattr(function, "__name__", "")
+            receiver = Value(kind.receiver, parts)
+            if isinstance(kind.receiver, Group):
+                return call_checked(
+                    containers.dict_method(self.fields, receiver, str(source)), *arguments, **keywords
+                )
+            if isinstance(kind.receiver, kinds.NumpyArray):
+                return call_checked(partial(to_list, self.body, receiver), *arguments, **keywords)
+            arguments, name = [receiver, *arguments], getattr(function, "__name__", "")
             if kind.receiver == kinds.WORLD:
-                emit = engine.world.get(str(source), self._query)
-            elif isinstance(kind.receiver, Group):
-                emit = containers.dict_method(self.fields, receiver, str(source))
+                known = registry.find(f"World.{source}")
             elif kind.receiver == SELF and function is vars(self.fields.subject.base).get(name):
-                emit = engine.system.get(name)
-            arguments = arguments if emit else [receiver, *arguments]
-        elif isinstance(function, BuiltinFunctionType | type) and function in FUNCTIONS and not keywords:
-            emit = partial(FUNCTIONS[function], self.fields)
-        elif function is dict and not arguments:
-            return kinds.group(dict, list(keywords.values()), tuple(keywords))
-        if emit:
-            try:
-                inspect.signature(emit).bind(*arguments, **keywords)
-            except TypeError:
-                raise Unsupported(f"{kind.noun}() cannot be compiled with these arguments") from None
-            return emit(*arguments, **keywords)
-        if not isinstance(source, Outside) or not isinstance(function, FunctionType) or _is_library(function):
-            raise Unsupported(f"a call of {kind.noun}() cannot be compiled")
-        return self.context.inline(source, arguments, keywords, (*self.calls, node))
+                known = self._of_system(name)
+        if not known and isinstance(source, Outside) and (known := registry.find(function)):
+            self.inputs.expect_same(source)
+        if known:
+            return self._call_registered(known, kind.noun, arguments, keywords, node)
+        if isinstance(source, Outside):
+            if isinstance(function, NativeDefinition):
+                self.inputs.expect_same(source)
+                return call_native(self.context, source, arguments, keywords)
+            if is_plain_record(function):
+                new = source.part("new", source.label, lambda record: record.__new__)
+                _, *items = self.inputs.bind(self.body, new, [Value(source), *arguments], keywords).values()
+                return kinds.group(function, items)
+            if isinstance(function, FunctionType) and not _is_library(function):
+                return self.context.call_helper(source, arguments, keywords, (*self.calls, node))
+        raise Unsupported(f"a call of {kind.noun}() cannot be compiled")
 
-    def _query(self, *cells: Value, **lists: Value) -> Value:
-        """`world.query` with names that are written out, which is asked once before each run."""
+    def _of_system(self, name: str) -> Any:
+        return self.context.registry.find(f"System.{name}")
 
-        def name(value: Value) -> str:
-            if not isinstance(value.kind, kinds.Choice) or len(value.kind.options) > 1:
-                raise Unsupported("the cells of a query must be written out to be compiled")
-            return value.kind.options[0]
+    def _call_registered(
+        self, known: Any, label: str, arguments: list[Value], keywords: dict[str, Value], node: ast.expr
+    ) -> Value:
+        """Call what the registry has in place of a twin."""
+        if isinstance(known, SystemIntrinsic):
+            return call_checked(known.emit, self.context, *arguments, **keywords)
+        source = Outside(("registered", id(known)), label, lambda _: known)
+        if isinstance(known, NativeDefinition | Intrinsic):
+            return call_native(self.context, source, arguments, keywords)
+        return self.context.call_helper(source, arguments, keywords, (*self.calls, node))
 
-        names = tuple(map(name, cells))
-        more = {
-            key: tuple(map(name, value.items() if isinstance(value.kind, Group) else [value]))
-            for key, value in lists.items()
-        }
-        if not more.keys() <= {"without", "optional", "any_of"}:
-            raise Unsupported("a query with these arguments cannot be compiled")
-        key = ("query", names, *more.items())
-        return self.inputs.lift(self.body, Outside(key, "a query", lambda s: s.world.query(*names, **more)))
-
-    def matches(self, pattern: ast.pattern, subject: Value) -> str:
+    def matches(self, pattern: ast.pattern, subject: Value) -> Operand:
         """Whether a `case` pattern fits."""
         if isinstance(pattern, ast.MatchValue):
             return comparison.equal(self.body, subject, self.value(pattern.value))

@@ -1,7 +1,7 @@
-"""Everything that a loop takes from Python: globals, attributes and the functions that it inlined.
+"""Everything that a loop takes from Python: globals, attributes and the functions that it calls.
 
-Each is read again before every run. A number is passed in; anything else is checked to be as it was, and if
-it is not, the loop is not used. So nothing that changes is ever frozen into native code.
+Each is read again before every run. A number or an array is passed in; anything else is checked to be as it
+was, and if it is not, the loop is not used. So nothing that changes is ever frozen into native code.
 """
 
 import inspect
@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from enum import Enum, EnumType
+from functools import partial
 from types import (
     BuiltinFunctionType,
     FunctionType,
@@ -22,14 +23,23 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.compiler.codegen.ir import (
+    F64,
+    word,
+)
+from cellengine.compiler.native.frame import READ_ONLY
+from cellengine.compiler.native.reads import OutsideReads
+from cellengine.compiler.native.types import ArrayType, NotCompilable, type_of
 from cellengine.compiler.systems import kinds
 from cellengine.compiler.systems.body import Body
-from cellengine.compiler.systems.ir import Unsupported
+from cellengine.compiler.systems.errors import Missing, Unsupported
 from cellengine.compiler.systems.kinds import Method, Outside, Value
-from cellengine.compiler.systems.layout import LengthOf
+from cellengine.compiler.systems.layout import PartOf
 from cellengine.core.schema.color import Color
-from cellengine.core.store.query import Query
-from cellengine.core.store.row import Row
+from cellengine.core.store.buffers import address
+from cellengine.core.store.held_arrays import is_field_array
+from cellengine.core.store.query import Query, terms_of
+from cellengine.core.store.row import Row, table_of
 from cellengine.core.store.sorted_set import SortedFrozenSet, SortedSet
 from cellengine.core.store.store import Store
 
@@ -47,12 +57,10 @@ _PLAIN_FORMS: dict[type, type] = {SortedSet: set, SortedFrozenSet: frozenset}
 _CONTAINERS = (tuple, list, dict, set, frozenset, SortedSet, SortedFrozenSet)
 
 
-class Missing(Unsupported):
-    """An attribute or global that does not exist yet."""
-
-
 @dataclass(frozen=True)
 class LoopInput:
+    """`passed` is the type of a value that goes into the block. A `mutable` one is checked on every run."""
+
     source: Outside
     accepts: Callable[[Any, Store], bool]
     passed: type | None = None
@@ -60,6 +68,8 @@ class LoopInput:
 
 
 class Inputs:
+    """Collects a system's inputs in `found`, as its code is translated."""
+
     def __init__(self, system: object) -> None:
         self._system = system
         self.found: dict[Hashable, LoopInput] = {}
@@ -74,6 +84,43 @@ class Inputs:
     def expect(self, source: Outside, accepts: Callable[[Any], bool], **options: Any) -> None:
         self.found.setdefault(source.key, LoopInput(source, lambda value, store: accepts(value), **options))
 
+    def expect_same(self, source: Outside) -> None:
+        """Require the very object that is there now. `lift` already does so for built-ins and classes."""
+        value = self.peek(source)
+        if not isinstance(value, BuiltinFunctionType | type):
+            self.expect(Outside((source.key, "same"), source.label, source.read), lambda v: v is value)
+
+    def guard(self, reads: OutsideReads) -> None:
+        """Require that the globals which native functions were compiled with stay as they are."""
+        for holder, key, value, equal_will_do in reads.guards():
+            read = partial(operator.getitem if type(holder) is dict else getattr, holder, key)
+            source = Outside(("native", id(holder), key), str(key), lambda _, read=read: read())  # type: ignore[misc]
+            self.expect(source, partial(_is_unchanged, value, equal_will_do), mutable=equal_will_do)
+
+    def bind(
+        self, body: Body, source: Outside, arguments: list[Value], keywords: dict[str, Value]
+    ) -> dict[str, Value]:
+        """A Python function's parameters, in order, with the values that a call gives them."""
+        code = self.peek(source).__code__
+        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        given = dict(zip(names, arguments, strict=False))
+        if len(arguments) > code.co_argcount or any(
+            name in given or name not in names[code.co_posonlyargcount :] for name in keywords
+        ):
+            raise Unsupported(f"{source.label}() does not take these arguments")
+        given |= keywords
+
+        def default(name: str) -> Value:
+            label = f"a value for {name} in {source.label}()"
+            return self.lift(
+                body,
+                source.part(
+                    ("default", name), label, partial(_default, name, names.index(name) - code.co_argcount)
+                ),
+            )
+
+        return {name: given.get(name) or default(name) for name in names}
+
     def lift(self, body: Body, source: Outside) -> Value:
         """The compiled form of a Python value, recording what that assumes."""
         value = self.peek(source)
@@ -84,9 +131,9 @@ class Inputs:
                 source, lambda v: type(v) is kind and (kind is float or v.bit_length() < 64), passed=kind
             )
             if kind is float:
-                return kinds.real(body.given(source, "double"))
-            word = body.given(source)
-            return kinds.integer(word) if kind is int else kinds.boolean(body.negate(body.same(word, "0")))
+                return kinds.real(body.given(source, F64))
+            number = body.given(source)
+            return kinds.integer(number) if kind is int else kinds.boolean(body.nonzero(number))
         if value is None or kind is str:
             self.expect(source, lambda v: type(v) is kind and v == value)
             return kinds.constant(value)
@@ -97,17 +144,20 @@ class Inputs:
             raise Unsupported(
                 f"{source.label} is a numpy {kind.__name__}, where float() or int() of it would compile"
             )
-        if kind is Query and not value._terms.changed:
+        if kind is Query and not terms_of(value).changed:
             self.expect(
-                source, lambda v: type(v) is Query and not v._terms.changed, passed=Query, mutable=True
+                source, lambda v: type(v) is Query and not terms_of(v).changed, passed=Query, mutable=True
             )
-            return Value(kinds.IDS, (body.given(source), body.given(LengthOf(source))))
+            return _passed_in_parts(body, source, kinds.IDS)
+        if array := _array_type(value):
+            self.expect(source, lambda v: _array_type(v) == array, passed=np.ndarray, mutable=True)
+            return _passed_in_parts(body, source, kinds.NumpyArray(array))
         if _is_container(value):
             return self._container(body, source, value)
-        if isinstance(value, Row) and value._table.cell.kind == "resource":
-            name = value._table.cell.name
+        if isinstance(value, Row) and table_of(value).cell.kind == "resource":
+            name = table_of(value).cell.name
             self.found[source.key] = LoopInput(source, lambda v, store: type(v) is store.resources[name].row)
-            return Value(kinds.CellRef(name, own=True), ("0",))
+            return Value(kinds.CellRef(name, own=True), (word(0),))
         if kind is MethodType:
             function = source.part("function", source.label, operator.attrgetter("__func__"))
             self.lift(body, function)
@@ -178,11 +228,47 @@ def attribute_of(source: Outside, name: str) -> Outside:
     return Outside((SELF.key, name), label, get) if source == SELF else source.part(name, label, get)
 
 
+def _default(name: str, from_end: int, function: Any) -> Any:
+    """Defaults come from the function object, where they were evaluated."""
+    return (function.__defaults__ or ())[from_end] if from_end < 0 else (function.__kwdefaults__ or {})[name]
+
+
+def _is_unchanged(before: Any, equal_will_do: bool, now: Any) -> bool:
+    return now is before or (equal_will_do and type(now) is type(before) and bool(now == before))
+
+
+def _passed_in_parts(body: Body, source: Outside, kind: kinds.Kind) -> Value:
+    return Value(
+        kind, tuple(body.given(PartOf(source, number), type) for number, type in enumerate(kind.layout))
+    )
+
+
+def _array_type(value: Any) -> ArrayType | None:
+    """None for all but a plain array that native code can use. A field's array would miss staged writes."""
+    if type(value) is not np.ndarray or is_field_array(value):
+        return None
+    try:
+        found = type_of(value)
+    except NotCompilable:
+        return None
+    assert isinstance(found, ArrayType)
+    return found
+
+
+def array_words(array: np.ndarray[Any, Any]) -> tuple[int, ...]:
+    """The parts of a `NumpyArray`."""
+    strides = () if array.flags.c_contiguous else array.strides
+    return address(array), 0 if array.flags.writeable else READ_ONLY, *array.shape, *strides
+
+
+def is_plain_record(kind: object) -> bool:
+    """Whether it is a named tuple's class that does not redefine what a tuple does."""
+    named = isinstance(kind, type) and kind.__bases__ == (tuple,) and hasattr(kind, "_fields")
+    return kind is Color or (named and not _redefines(kind, tuple))  # type: ignore[arg-type]
+
+
 def _is_container(value: Any) -> bool:
-    """Including named tuples, unless they redefine what a tuple does."""
-    kind = type(value)
-    named = kind.__bases__ == (tuple,) and hasattr(kind, "_fields")
-    return kind in _CONTAINERS or kind is Color or (named and not _redefines(kind, tuple))
+    return type(value) in _CONTAINERS or is_plain_record(type(value))
 
 
 def _redefines(kind: type, base: type) -> bool:

@@ -4,7 +4,10 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from cellengine.compiler.systems.ir import FALSE, TRUE, Unsupported, double
+from cellengine.compiler.codegen import ir
+from cellengine.compiler.codegen.ir import F64, I1, I64, POINTER, MachineType, Operand, word
+from cellengine.compiler.native.types import ArrayType, NumberType
+from cellengine.compiler.systems.errors import Unsupported
 
 
 @dataclass(frozen=True)
@@ -12,7 +15,7 @@ class Kind:
     """`layout` is the machine types that hold a value of the kind; `noun` names it in messages."""
 
     @property
-    def layout(self) -> tuple[str, ...]:
+    def layout(self) -> tuple[MachineType, ...]:
         return ()
 
     @property
@@ -23,10 +26,10 @@ class Kind:
 @dataclass(frozen=True)
 class Simple(Kind):
     name: str
-    types: tuple[str, ...]
+    types: tuple[MachineType, ...]
 
     @property
-    def layout(self) -> tuple[str, ...]:
+    def layout(self) -> tuple[MachineType, ...]:
         return self.types
 
     @property
@@ -34,14 +37,14 @@ class Simple(Kind):
         return self.name
 
 
-BOOL = Simple("a bool", ("i1",))
-INT = Simple("an int", ("i64",))
-FLOAT = Simple("a float", ("double",))
-MIXED = Simple("a number", ("double", "i1"))
+BOOL = Simple("a bool", (I1,))
+INT = Simple("an int", (I64,))
+FLOAT = Simple("a float", (F64,))
+MIXED = Simple("a number", (F64, I1))
 """An int on some paths and a float on others, as after `max(0, x)`: its value, and whether it is an int."""
-TEXT = Simple("text", ("i64",))
+TEXT = Simple("text", (I64,))
 """A code in the world's table of strings."""
-IDS = Simple("a query", ("i64", "i64"))
+IDS = Simple("a query", (POINTER, I64))
 """The address and length of its ids, which cannot change while a system runs."""
 NONE = Simple("None", ())
 UNBOUND = Simple("an unassigned variable", ())
@@ -53,7 +56,7 @@ class Choice(Kind):
     """One of a few known strings, by index: a literal, or an enum field."""
 
     options: tuple[str, ...]
-    layout = ("i64",)
+    layout = (I64,)
     noun = "text"
 
 
@@ -65,8 +68,8 @@ class Maybe(Kind):
     absent: Kind
 
     @property
-    def layout(self) -> tuple[str, ...]:
-        return ("i1", *self.inner.layout)
+    def layout(self) -> tuple[MachineType, ...]:
+        return (I1, *self.inner.layout)
 
     @property
     def noun(self) -> str:
@@ -82,7 +85,7 @@ class Group(Kind):
     keys: tuple[Any, ...] = ()
 
     @property
-    def layout(self) -> tuple[str, ...]:
+    def layout(self) -> tuple[MachineType, ...]:
         return tuple(type for item in self.items for type in item.layout)
 
     @property
@@ -96,7 +99,7 @@ class CellRef(Kind):
 
     cell: str
     own: bool
-    layout = ("i64",)
+    layout = (I64,)
 
     @property
     def noun(self) -> str:
@@ -110,11 +113,39 @@ class ArrayField(Kind):
     cell: str
     field: str
     depth: int
-    layout = ("i64",)
+    layout = (I64,)
 
     @property
     def noun(self) -> str:
         return f"the array {self.cell}.{self.field}"
+
+
+@dataclass(frozen=True)
+class NumpyArray(Kind):
+    """A numpy array, laid out as native functions take it. Only they can index it."""
+
+    type: ArrayType
+
+    @property
+    def layout(self) -> tuple[MachineType, ...]:
+        return self.type.layout
+
+    @property
+    def noun(self) -> str:
+        return str(self.type)
+
+
+@dataclass(frozen=True)
+class NumberList(Kind):
+    """A list of Python numbers whose length is not known when compiling. It is kept as a new array."""
+
+    element: NumberType
+    layout = (POINTER, I64, I64)
+    noun = "a list of numbers"
+
+    @property
+    def type(self) -> ArrayType:
+        return ArrayType(self.element, 1, True)
 
 
 @dataclass(frozen=True)
@@ -136,13 +167,13 @@ class Outside(Kind):
 
 @dataclass(frozen=True)
 class Method(Kind):
-    """A Python function or one of the engine's, by name, with the object that it is bound to."""
+    """A method, with the object that it is bound to. One of the world's or a container's is only a name."""
 
     function: Outside | str
     receiver: Kind
 
     @property
-    def layout(self) -> tuple[str, ...]:
+    def layout(self) -> tuple[MachineType, ...]:
         return self.receiver.layout
 
     @property
@@ -167,10 +198,10 @@ class Conflict(Kind):
 @dataclass(frozen=True)
 class Value:
     kind: Kind
-    parts: tuple[str, ...] = ()
+    parts: tuple[Operand, ...] = ()
 
     @property
-    def operand(self) -> str:
+    def operand(self) -> Operand:
         return self.parts[0]
 
     def items(self) -> Iterator["Value"]:
@@ -182,15 +213,15 @@ class Value:
             start = stop
 
 
-def integer(operand: str | int) -> Value:
-    return Value(INT, (str(operand),))
+def integer(operand: Operand | int) -> Value:
+    return Value(INT, (word(operand) if isinstance(operand, int) else operand,))
 
 
-def real(operand: str) -> Value:
+def real(operand: Operand) -> Value:
     return Value(FLOAT, (operand,))
 
 
-def boolean(operand: str) -> Value:
+def boolean(operand: Operand) -> Value:
     return Value(BOOL, (operand,))
 
 
@@ -203,15 +234,15 @@ def constant(value: Any) -> Value:
     if value is None:
         return Value(NONE)
     if type(value) is bool:
-        return boolean(TRUE if value else FALSE)
+        return boolean(ir.constant(I1, value))
     if type(value) is int:
         if not -(2**63) <= value < 2**63:
             raise Unsupported("an int here needs more than 64 bits")
         return integer(value)
     if type(value) is float:
-        return real(double(value))
+        return real(ir.constant(F64, value))
     if type(value) is str:
-        return Value(Choice((value,)), ("0",))
+        return Value(Choice((value,)), (word(0),))
     raise Unsupported(f"a value of type {type(value).__name__} cannot be compiled")
 
 

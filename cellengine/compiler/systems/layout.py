@@ -1,8 +1,10 @@
-"""The block of 64-bit words through which Python and a native loop talk."""
+"""The block of 64-bit words through which Python and a native loop talk, and the frame of one entity."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import IntEnum
+
+from cellengine.compiler.native import frame
 
 
 class Header(IntEnum):
@@ -29,6 +31,39 @@ class Header(IntEnum):
     TURNS_LEFT = 15
     """How many more turns loops may take before they call `CHECK_SIGNALS`."""
     CHECK_SIGNALS = 16
+    LINKS = 17
+    """The table of the global arrays that native functions use."""
+
+
+class FrameWord(IntEnum):
+    """The variables that last for one entity's turn. The first ones are a native function's frame."""
+
+    HEAP = frame.HEAP
+    DEPTH = frame.DEPTH
+    TURNS = frame.TURNS
+    POLL = frame.POLL
+    LINKS = frame.LINKS
+    UNDO = frame.ARGUMENTS
+    UNDO_USED = frame.ARGUMENTS + 1
+    RECORDS_USED = frame.ARGUMENTS + 2
+    POOL_USED = frame.ARGUMENTS + 3
+    ROLLS = frame.ARGUMENTS + 4
+    """How many random numbers the entity has drawn."""
+
+
+FRAME_SIZE = max(FrameWord) + 1
+NATIVE_WORDS = tuple(word for word in FrameWord if word < frame.ARGUMENTS)
+FRAME_SOURCES = {
+    FrameWord.TURNS: Header.TURNS_LEFT,
+    FrameWord.POLL: Header.CHECK_SIGNALS,
+    FrameWord.LINKS: Header.LINKS,
+    FrameWord.UNDO: Header.UNDO,
+    FrameWord.RECORDS_USED: Header.RECORDS_USED,
+    FrameWord.POOL_USED: Header.POOL_USED,
+}
+"""Where each word of the frame gets its first value. The others start at 0."""
+KEPT_WORDS = FrameWord.TURNS, FrameWord.RECORDS_USED, FrameWord.POOL_USED
+"""These are copied back to the block once the entity is done."""
 
 
 class Status(IntEnum):
@@ -39,7 +74,7 @@ class Status(IntEnum):
 
 
 UNDO_ENTRIES = 16384
-"""Each is three words: an address, its size in bytes, and what was there."""
+"""An entity that makes more logged writes than this is handed back."""
 
 
 @dataclass(frozen=True)
@@ -61,10 +96,11 @@ class TextCode:
 
 
 @dataclass(frozen=True)
-class LengthOf:
-    """Of the array of ids whose address is the word of `query`."""
+class PartOf:
+    """One of the words of an input that has several, such as an array. They follow each other."""
 
-    query: Hashable
+    source: Hashable
+    number: int
 
 
 class BlockLayout:

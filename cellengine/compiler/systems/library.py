@@ -6,13 +6,19 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
+from cellengine.compiler.codegen.ir import (
+    Operand,
+)
 from cellengine.compiler.systems import arithmetic, containers, kinds
 from cellengine.compiler.systems.arithmetic import ZERO
 from cellengine.compiler.systems.body import Body
+from cellengine.compiler.systems.code import double
 from cellengine.compiler.systems.comparison import order, truth
+from cellengine.compiler.systems.context import Context
+from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import Fields
-from cellengine.compiler.systems.ir import Unsupported, double
 from cellengine.compiler.systems.kinds import Value, boolean, real
+from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
 from cellengine.core.schema.color import Color
 
 C_FUNCTIONS = ("acos", "asin", "atan", "cos", "cosh", "exp", "log10", "log2", "sin", "sinh", "tan", "tanh")
@@ -25,7 +31,7 @@ def _extreme(op: type[ast.cmpop], fields: Fields, first: Value, *rest: Value) ->
     best = body.number(best)
     for other in map(body.number, others):
         better, kind = order(body, op, other, best), kinds.unite(best.kind, other.kind)
-        pairs = zip(kind.layout, body.convert(other, kind).parts, body.convert(best, kind).parts, strict=True)
+        pairs = zip(body.widen(other, kind).parts, body.widen(best, kind).parts, strict=True)
         best = Value(kind, tuple(body.select(better, *pair) for pair in pairs))
     return best
 
@@ -41,6 +47,8 @@ def _sum(fields: Fields, items: Value) -> Value:
 
 def _length(fields: Fields, value: Value) -> Value:
     kind = value.kind
+    if isinstance(kind, kinds.NumpyArray):
+        return kinds.integer(value.parts[2])
     return kinds.integer(
         len(kind.items) if isinstance(kind, kinds.Group) else containers.walk(fields, value).length
     )
@@ -55,7 +63,7 @@ def _color(fields: Fields, r: Value, g: Value, b: Value, a: Value | None = None)
 
 
 def _c(name: str, fields: Fields, x: Value) -> Value:
-    return real(arithmetic.library(fields.body, name, fields.body.real(x)))
+    return real(arithmetic.transcendental(fields.body, name, fields.body.real(x)))
 
 
 def _log(fields: Fields, x: Value, base: Value | None = None) -> Value:
@@ -63,43 +71,37 @@ def _log(fields: Fields, x: Value, base: Value | None = None) -> Value:
     return arithmetic.binary(fields.body, ast.Div, natural, _c("log", fields, base)) if base else natural
 
 
-def _sqrt(body: Body, x: str) -> str:
-    body.require(body.op(f"fcmp uge double {x}, {ZERO}"))
+def _sqrt(body: Body, x: Operand) -> Operand:
+    body.require(body.compare(">=", x, ZERO, if_nan=True))
     return body.intrinsic("sqrt", x)
 
 
-def _copysign(body: Body, x: str, sign: str) -> str:
-    body.require(body.op(f"fcmp ord double {sign}, {sign}"))
+def _copysign(body: Body, x: Operand, sign: Operand) -> Operand:
+    body.require(body.same(sign, sign))
     return body.intrinsic("copysign", x, sign)
 
 
-def _hypot(body: Body, first: str, *rest: str) -> str:
+def _hypot(body: Body, first: Operand, *rest: Operand) -> Operand:
     """Python does not use C's hypot, but its own, which rounds correctly unless it is a hair from a tie.
 
     So sum the squares to twice the precision, correct the root by its residual, and hand back near ties.
     """
-
-    def op(name: str, a: str, b: str) -> str:
-        return body.op(f"f{name} double {a}, {b}")
-
-    total = error = ZERO
+    add, subtract, total, error = body.add, body.subtract, ZERO, ZERO
     for x in (first, *rest):
-        square = op("mul", x, x)
-        lost = body.intrinsic("fma", x, x, body.op(f"fneg double {square}"))
-        grown = op("add", total, square)
-        taken = op("sub", grown, total)
-        dropped = op("add", op("sub", total, op("sub", grown, taken)), op("sub", square, taken))
-        total, error = grown, op("add", error, op("add", lost, dropped))
-    zero = body.both(*(body.op(f"fcmp oeq double {x}, {ZERO}") for x in (first, *rest)))
+        square = body.multiply(x, x)
+        lost = body.intrinsic("fma", x, x, body.negate(square))
+        grown = add(total, square)
+        taken = subtract(grown, total)
+        dropped = add(subtract(total, subtract(grown, taken)), subtract(square, taken))
+        total, error = grown, add(error, add(lost, dropped))
+    zero = body.both(*(body.same(x, ZERO) for x in (first, *rest)))
     root = body.intrinsic("sqrt", total)
-    residual = op("add", body.intrinsic("fma", body.op(f"fneg double {root}"), root, total), error)
-    correction = op("div", residual, op("add", root, root))
-    low, high = (
-        op("add", root, op("mul", correction, double(1 + slack))) for slack in (-(2.0**-30), 2.0**-30)
-    )
-    ordinary = body.both(body.smaller(total, 1e250), body.negate(body.smaller(total, 1e-250)))
-    body.require(body.either(zero, body.both(ordinary, body.op(f"fcmp oeq double {low}, {high}"))))
-    return body.select(zero, "double", ZERO, low)
+    residual = add(body.intrinsic("fma", body.negate(root), root, total), error)
+    correction = body.divide(residual, add(root, root))
+    low, high = (add(root, body.multiply(correction, double(1 + slack))) for slack in (-(2.0**-30), 2.0**-30))
+    ordinary = body.both(body.smaller(total, 1e250), body.invert(body.smaller(total, 1e-250)))
+    body.require(body.either(zero, body.both(ordinary, body.same(low, high))))
+    return body.select(zero, ZERO, low)
 
 
 def _dist(fields: Fields, p: Value, q: Value) -> Value:
@@ -107,11 +109,11 @@ def _dist(fields: Fields, p: Value, q: Value) -> Value:
     ours, theirs = (list(map(body.real, containers.unrolled(fields, point))) for point in (p, q))
     if len(ours) != len(theirs) or not ours:
         raise body.hand_back()
-    return real(_hypot(body, *(body.op(f"fsub double {a}, {b}") for a, b in zip(ours, theirs, strict=True))))
+    return real(_hypot(body, *map(body.subtract, ours, theirs)))
 
 
 def _on_reals(
-    emit: Callable[..., str], count: int | None, result: Callable[[str], Value] = real
+    emit: Callable[..., Operand], count: int | None, result: Callable[[Operand], Value] = real
 ) -> Callable[..., Value]:
     def call(fields: Fields, first: Value, *rest: Value) -> Value:
         if count is not None and 1 + len(rest) != count:
@@ -125,11 +127,11 @@ def _rounding(way: str) -> Callable[..., Value]:
     return lambda fields, x: arithmetic.rounded(fields.body, x, way)
 
 
-def _truths(fields: Fields, items: Value) -> list[str]:
+def _truths(fields: Fields, items: Value) -> list[Operand]:
     return [truth(fields.body, item) for item in containers.unrolled(fields, items)]
 
 
-FUNCTIONS: dict[Any, Callable[..., Value]] = {
+_FUNCTIONS: dict[Any, Callable[..., Value]] = {
     abs: lambda fields, x: arithmetic.absolute(fields.body, x),
     all: lambda fields, items: boolean(fields.body.both(*_truths(fields, items))),
     any: lambda fields, items: boolean(fields.body.either(*_truths(fields, items))),
@@ -145,29 +147,36 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     sum: _sum,
     Color: _color,
     **{getattr(math, name): partial(_c, name) for name in C_FUNCTIONS},
-    math.atan2: _on_reals(lambda body, y, x: arithmetic.library(body, "atan2", y, x), 2),
+    math.atan2: _on_reals(lambda body, y, x: arithmetic.transcendental(body, "atan2", y, x), 2),
     math.ceil: _rounding("ceil"),
     math.copysign: _on_reals(_copysign, 2),
-    math.degrees: _on_reals(lambda body, x: body.op(f"fmul double {x}, {double(180 / math.pi)}"), 1),
+    math.degrees: _on_reals(lambda body, x: body.multiply(x, double(180 / math.pi)), 1),
     math.dist: _dist,
     math.fabs: _on_reals(lambda body, x: body.intrinsic("fabs", x), 1),
     math.floor: _rounding("floor"),
     math.fmod: _on_reals(arithmetic.remainder_of, 2),
     math.hypot: _on_reals(_hypot, None),
     math.isfinite: _on_reals(lambda body, x: body.smaller(x, math.inf), 1, boolean),
-    math.isinf: _on_reals(
-        lambda body, x: body.op(f"fcmp oeq double {body.intrinsic('fabs', x)}, {double(math.inf)}"),
-        1,
-        boolean,
-    ),
-    math.isnan: _on_reals(lambda body, x: body.op(f"fcmp uno double {x}, {x}"), 1, boolean),
+    math.isinf: _on_reals(lambda body, x: body.same(body.intrinsic("fabs", x), double(math.inf)), 1, boolean),
+    math.isnan: _on_reals(lambda body, x: body.compare("!=", x, x), 1, boolean),
     math.log: _log,
     math.pow: _on_reals(arithmetic.power, 2),
-    math.radians: _on_reals(lambda body, x: body.op(f"fmul double {x}, {double(math.pi / 180)}"), 1),
+    math.radians: _on_reals(lambda body, x: body.multiply(x, double(math.pi / 180)), 1),
     math.sqrt: _on_reals(_sqrt, 1),
     math.trunc: _rounding("trunc"),
 }
 """Each takes `Fields`, then the call's arguments."""
+
+
+def _intrinsic(emit: Callable[..., Value]) -> SystemIntrinsic:
+    def call(context: Context, /, *arguments: Value) -> Value:
+        return call_checked(emit, context.fields, *arguments)
+
+    return SystemIntrinsic(call)
+
+
+CALLS = {twin: _intrinsic(emit) for twin, emit in _FUNCTIONS.items()}
+CALLS[dict] = SystemIntrinsic(lambda _, /, **items: kinds.group(dict, list(items.values()), tuple(items)))
 
 
 def _float(body: Body, value: Value) -> Value:

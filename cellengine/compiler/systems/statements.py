@@ -6,13 +6,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
+from cellengine.compiler.codegen.ir import (
+    I64,
+    Operand,
+    word,
+)
+from cellengine.compiler.native.arrays import steps_between
 from cellengine.compiler.systems import arithmetic, containers, kinds
-from cellengine.compiler.systems.body import Branch, phi
+from cellengine.compiler.systems.body import Branch
+from cellengine.compiler.systems.code import are_alike
 from cellengine.compiler.systems.containers import Walk
+from cellengine.compiler.systems.errors import Unreachable, Unsupported
 from cellengine.compiler.systems.expressions import Expressions
 from cellengine.compiler.systems.fields import Place
-from cellengine.compiler.systems.ir import Unreachable, Unsupported, literal
 from cellengine.compiler.systems.kinds import UNBOUND, Outside, Value, integer
+from cellengine.compiler.systems.native_calls import free_unused_arrays
 from cellengine.core.parsing.python_source import stored_names
 from cellengine.core.schema.color import CHANNELS
 
@@ -40,7 +48,7 @@ class _LoopExits:
 
 
 class Statements:
-    """The statements of one inlined function. `returns` collects the paths that leave it."""
+    """The statements of one Python function. `returns` collects the paths that leave it."""
 
     def __init__(self, expressions: Expressions) -> None:
         self.expressions = expressions
@@ -74,15 +82,15 @@ class Statements:
             self.body.require(self.test(node.test))
 
     def _Return(self, node: ast.Return) -> None:
-        self.returns.append(self.body.leave(self.value(node.value) if node.value else None))
+        self.returns.append(self.body.path(self.value(node.value) if node.value else None))
         raise Unreachable
 
     def _Break(self, node: ast.Break) -> None:
-        self._loops[-1].breaks.append(self.body.leave())
+        self._loops[-1].breaks.append(self.body.path())
         raise Unreachable
 
     def _Continue(self, node: ast.Continue) -> None:
-        self._loops[-1].continues.append(self.body.leave())
+        self._loops[-1].continues.append(self.body.path())
         raise Unreachable
 
     def _Assign(self, node: ast.Assign) -> None:
@@ -164,7 +172,7 @@ class Statements:
     def _While(self, node: ast.While) -> None:
         with self._repeating(None) as count_turn:
 
-            def goes_on() -> str:
+            def goes_on() -> Operand:
                 count_turn()
                 return self.test(node.test)
 
@@ -189,23 +197,25 @@ class Statements:
 
     def _For(self, node: ast.For) -> None:
         body, items = self.body, self._walk(node.iter)
-        counter = body.variable("i64", "0")
-        body.do(f"store i64 0, ptr {counter}")
+        counter = body.variable(word(0))
+        body.store(counter, word(0))
 
-        def goes_on() -> str:
-            return body.op(f"icmp slt i64 {body.op(f'load i64, ptr {counter}')}, {items.length}")
+        def goes_on() -> Operand:
+            return body.compare("<", body.load(I64, counter), items.length)
 
         def turn() -> None:
             count_turn()
-            index = body.op(f"load i64, ptr {counter}")
-            body.do(f"store i64 {body.op(f'add nsw i64 {index}, 1')}, ptr {counter}")
+            index = body.load(I64, counter)
+            body.store(counter, body.add(index, word(1), fits=True))
             self._assign(node.target, items.item(index))
             self.suite(node.body)
 
-        with self._repeating(literal(items.length)) as count_turn:
+        with self._repeating(items.length.constant) as count_turn:
             self._loop(node, goes_on, turn)
 
-    def _loop(self, node: ast.For | ast.While, goes_on: Callable[[], str], turn: Callable[[], None]) -> None:
+    def _loop(
+        self, node: ast.For | ast.While, goes_on: Callable[[], Operand], turn: Callable[[], None]
+    ) -> None:
         """Variables that the loop assigns get the kinds that earlier passes found them to need."""
         body, facts, loop = self.body, self.body.facts, _LoopExits()
         keys = {name: (self.expressions.calls, node, name) for name in sorted(stored_names(node))}
@@ -213,14 +223,14 @@ class Statements:
         for name, key in keys.items():
             kind = body.variables.get(name, Value(UNBOUND)).kind
             wanted[name] = kinds.unite(facts.loop_variables.get(key, kind), kind)
-        head = body.new_block()
-        arrivals = body.arrive(body.leave(), wanted, head)
-        if not arrivals:
-            raise Unreachable
-        carried = {
-            name: Value(kind, tuple(body.name() for _ in kind.layout)) for name, kind in wanted.items()
+        (arrival,) = body.enter([body.path()], wanted)
+        head, allocations = body.block, body.allocations
+        phis = {
+            name: [body.phi(part.type, [(arrival.block, part)]) for part in arrival.variables[name].parts]
+            for name in wanted
         }
-        body.block, body.variables = head, {**arrivals[0].variables, **carried}
+        carried = {name: Value(kind, tuple(phis[name])) for name, kind in wanted.items()}
+        body.variables = {**arrival.variables, **carried}
         finished: list[Branch] = []
         try:
             going, finished = body.split(goes_on())
@@ -238,13 +248,13 @@ class Statements:
                         facts.loop_variables.get(keys[name], kind), needed
                     )
                     facts.changed = True
-        if not facts.changed:
-            arrivals += [end for path in loop.continues for end in body.arrive(path, wanted, head)]
-            head.lines[:0] = [
-                f"{part} = {phi(type, arrivals, name, index)}"
-                for name, value in carried.items()
-                for index, (type, part) in enumerate(zip(value.kind.layout, value.parts, strict=True))
-            ]
+        for path in () if facts.changed else loop.continues:
+            if body.allocations != allocations:
+                (path,) = body.follow(path, partial(free_unused_arrays, body, arrival.block))
+            for end in body.arrive(path, wanted, head):
+                for name in wanted:
+                    for phi, part in zip(phis[name], end.variables[name].parts, strict=True):
+                        phi.sources.append((end.block, part))
         body.meet(
             loop.breaks
             + [end for path in finished for end in body.follow(path, partial(self.suite, node.orelse))]
@@ -266,10 +276,11 @@ class Statements:
         rest, keywords = node.args[1:], {keyword.arg: keyword.value for keyword in node.keywords}
         if builder is zip and keywords.keys() <= {"strict"}:
             walks = [inner, *map(self._walk, rest)]
-            lengths, strict = {walk.length for walk in walks}, keywords.get("strict", ast.Constant(False))
-            known = all(literal(length) is not None for length in lengths)
-            if isinstance(strict, ast.Constant) and (len(lengths) == 1 or (known and not strict.value)):
-                shortest = min(lengths, key=lambda length: literal(length) or 0)
+            strict = keywords.get("strict", ast.Constant(False))
+            equal = all(are_alike(walk.length, inner.length) for walk in walks)
+            known = all(walk.length.constant is not None for walk in walks)
+            if isinstance(strict, ast.Constant) and (equal or (known and not strict.value)):
+                shortest = min((walk.length for walk in walks), key=lambda length: length.constant or 0)
                 return Walk(shortest, lambda index: kinds.group(tuple, [walk.item(index) for walk in walks]))
         elif builder is enumerate and keywords.keys() <= {"start"} and len(rest) + len(keywords) <= 1:
             start = integer(
@@ -282,26 +293,18 @@ class Statements:
                 inner.length, lambda index: kinds.group(tuple, [count(integer(index)), inner.item(index)])
             )
         elif builder is reversed and not rest and not keywords and inner.reversible:
-            last = body.op(f"sub i64 {inner.length}, 1")
-            return Walk(inner.length, lambda index: inner.item(body.op(f"sub i64 {last}, {index}")))
+            last = body.subtract(inner.length, word(1))
+            return Walk(inner.length, lambda index: inner.item(body.subtract(last, index)))
         raise Unsupported(f"{ast.unparse(node.func)}() cannot be compiled with these arguments")
 
-    def _range(self, bounds: list[str]) -> Walk:
+    def _range(self, bounds: list[Operand]) -> Walk:
         body = self.body
-        start, stop, step = ("0", bounds[0], "1") if len(bounds) == 1 else (*bounds, "1")[:3]
+        start, stop, step = (word(0), bounds[0], word(1)) if len(bounds) == 1 else (*bounds, word(1))[:3]
         body.require(body.both(*(body.between(-(2**61), bound, 2**61) for bound in bounds)))
-        body.require(body.negate(body.same(step, "0")))
-        known = [value for value in map(literal, (start, stop, step)) if value is not None]
-        if len(known) == 3:
-            length = str(len(range(*known)))
+        body.require(body.nonzero(step))
+        if None not in (known := (start.constant, stop.constant, step.constant)):
+            length = word(len(range(*known)))
         else:
-            # Minus the floor of (start - stop) / step is the ceiling of (stop - start) / step.
-            span = integer(body.op(f"sub i64 {start}, {stop}"))
-            length = body.op(
-                f"sub i64 0, {arithmetic.binary(body, ast.FloorDiv, span, integer(step)).operand}"
-            )
-        return Walk(
-            length,
-            lambda index: integer(body.op(f"add i64 {start}, {body.op(f'mul i64 {index}, {step}')}")),
-            True,
-        )
+            with body.native() as code:
+                length = steps_between(code, start, stop, step)
+        return Walk(length, lambda index: integer(body.add(start, body.multiply(index, step))), True)

@@ -3,10 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from cellengine.compiler.subject import Subject
-from cellengine.compiler.systems.inputs import Missing
-from cellengine.compiler.systems.ir import Unsupported
-from cellengine.compiler.systems.program import Programs
+from cellengine.compiler.programs import Missing, Programs, Subject, Unsupported, is_implementation
 from cellengine.core.errors import Problem, show, suggest
 from cellengine.core.game.data import GameData
 from cellengine.core.parsing.python_source import class_location
@@ -19,10 +16,24 @@ from cellengine.core.store.store import Store
 
 def define_for_each(variants: Sequence[GameData], problems: list[Problem]) -> list[list[Definition]]:
     """The definitions of a game and of each of its instances, which share one import of its code."""
+    problems += _check_calls(variants[0])
     before = len(problems)
     classes = system_classes(variants[0], problems)
     all_imported = len(problems) == before
     return [_define(data, classes, all_imported, problems) for data in variants]
+
+
+def _check_calls(data: GameData) -> list[Problem]:
+    return [
+        Problem(
+            f"{getattr(twin, '__qualname__', twin)} is given {show(found)} to be compiled as",
+            "Map each function to a native function, or to a Python function that compiles.",
+            *class_location(type(plugin), "calls"),
+        )
+        for plugin in data.plugins
+        for twin, found in plugin.calls().items()
+        if not is_implementation(found)
+    ]
 
 
 def system_classes(data: GameData, problems: list[Problem]) -> dict[str, type[BaseSystem]]:
@@ -71,8 +82,11 @@ def compile_system(
     if not definition.per_entity:
         return None
     read_only, required = definition.phase == "draw", definition.terms.filter.cells
+    services = frozenset(name for plugin in data.plugins for name in plugin.services())
+    calls = {twin: found for plugin in data.plugins for twin, found in plugin.calls().items()}
+    arguments = definition.methods["update"]
     programs = Programs(
-        Subject(BaseSystem, definition.methods["update"], required, read_only, data.cells, data.prefabs)
+        Subject(BaseSystem, arguments, required, read_only, data.cells, data.prefabs, services, calls)
     )
     if not switched_off(definition):
         stand_in = definition.new_object(store, data.config.tick_rate)

@@ -112,6 +112,15 @@ class Plugin:
         """
         return {}
 
+    def calls(self) -> Mapping[Any, Any]:
+        """For each function or service method that does not compile, what a compiled system runs instead.
+
+        That is a native function, or a Python function that compiles. It gets the same arguments, with a
+        method's object first, and must give the same result. Where it would raise, the entity is handed back,
+        and Python calls the original. A later plugin's entry replaces an earlier one's.
+        """
+        return {}
+
     def attach(self, world: Any) -> None:
         """Called while a world is built, new or loaded, before it has systems. Add its hooks here."""
 

@@ -7,10 +7,7 @@ from itertools import repeat
 from operator import getitem
 from typing import Any, Protocol
 
-from cellengine.compiler.systems.inputs import Missing
-from cellengine.compiler.systems.ir import Unsupported
-from cellengine.compiler.systems.kernel import Kernel, Recorded
-from cellengine.compiler.systems.program import Programs
+from cellengine.compiler.programs import CompiledLoop, Missing, Programs, Recorded, Unsupported
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
@@ -63,7 +60,7 @@ class EntityLoop:
     def __init__(self, runner: LoopHost, programs: Programs) -> None:
         self._runner, self._programs = runner, programs
         self._call = runner.caller("update")
-        self._kernel: Kernel | None = None
+        self._compiled: CompiledLoop | None = None
         self._compiles = 0
         self._waiting = False
         self.reason = switched_off(runner.definition)
@@ -74,14 +71,14 @@ class EntityLoop:
         runner, programs = self._runner, self._programs
         if self.reason and not self._waiting:
             return
-        stale, self._waiting = self._kernel and self._kernel.stale, False
-        self._kernel, self.reason = programs.find(runner.store, runner.system), None
+        stale, self._waiting = self._compiled and self._compiled.stale, False
+        self._compiled, self.reason = programs.find(runner.store, runner.system), None
         try:
-            if not self._kernel:
+            if not self._compiled:
                 self._compiles += 1
                 if stale and self._compiles > MAX_RECOMPILES:
                     raise Unsupported(f"{stale} keeps changing, and not merely from one number to another")
-                self._kernel = programs.compile(runner.store, runner.system)
+                self._compiled = programs.compile(runner.store, runner.system)
         except Unsupported as failure:
             self.reason = refusal(runner.definition, failure)
             # What is missing when the world is made may yet be set before the first entity matches.
@@ -94,17 +91,17 @@ class EntityLoop:
     def run(self, members: Members) -> None:
         if not members.count:
             return
-        if self._waiting or (self._kernel and not self._kernel.ready()):
+        if self._waiting or (self._compiled and not self._compiled.ready()):
             self.prepare()
-        kernel, start, store = self._kernel, members.first, self._runner.store
-        if kernel:
-            if kernel.translation.uses_random:
-                kernel.seed(self._runner.random_key())
+        compiled, start, store = self._compiled, members.first, self._runner.store
+        if compiled:
+            if compiled.translation.uses_random:
+                compiled.seed(self._runner.random_key())
             # Going back to native code costs as much as several entities in Python, so it is limited.
             for _ in range(16 + members.count // 16):
                 if store.unsettled:
                     store.share_with_native_code()
-                start = kernel.run(members, start, self._deliver)
+                start = compiled.run(members, start, self._deliver)
                 if store.unsettled:
                     store.share_with_native_code()
                 if not start:
@@ -112,7 +109,7 @@ class EntityLoop:
                 self.handed_back += 1
                 self._runner.with_random(self._call, start)
                 start += 1
-                if not kernel.ready():  # That Python may have run lines which the compiler never reached.
+                if not compiled.ready():  # That Python may have run lines which the compiler never reached.
                     break
             self.handed_back += len(members.each(start))
         self._runner.with_random(self._as_python, members.each(start))

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.compiler.systems.engine_calls import RECORD_HEAD, Site
-from cellengine.compiler.systems.kernel import Recorded
+from cellengine.compiler.programs import RECORD_HEAD, Recorded, Site
 from cellengine.core.commands.structure import Structure
 from cellengine.core.commands.timed_enums import with_counted
 from cellengine.core.hooks import CommandKind, RecordedCommands

@@ -6,7 +6,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
-from cellengine.compiler.systems.program import Programs
+from cellengine.compiler.programs import Programs
 from cellengine.core.attributes.world_attributes import WorldAttributes
 from cellengine.core.commands.observers import MatchObserver
 from cellengine.core.commands.structure import Structure

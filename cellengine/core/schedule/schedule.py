@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from cellengine.compiler.systems.program import Programs
+from cellengine.compiler.programs import Programs
 from cellengine.core.attributes.frozen import Attributes
 from cellengine.core.attributes.game_code import NO_CODE
 from cellengine.core.attributes.references import Handles

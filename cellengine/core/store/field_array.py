@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,21 @@ class FieldArray(Sequence[Any]):
         # A copy that looked like a view would lose writes silently.
         array.flags.writeable = bool(copy)
         return array
+
+    @contextmanager
+    def lend_memory(self) -> Iterator[NDArray[Any]]:
+        """Internal: the elements as a plain array, for a native function. Its writes are then checked."""
+        column = self._column
+        if not column.field.is_number:
+            raise column.field.misfit("a native function takes only arrays of numbers", "Pass its elements.")
+        view = column.cells[self._slot()][self._path].view()
+        view.flags.writeable, before = not column.store.read_only, view.copy()
+        try:
+            yield view
+        finally:
+            if view.tobytes() != before.tobytes():
+                written, view[...] = view.tolist(), before
+                self[:] = written
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, FieldArray | list | tuple | np.ndarray):

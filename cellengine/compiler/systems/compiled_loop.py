@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.compiler.systems.engine_calls import Site
+from cellengine.compiler.systems.inputs import array_words
 from cellengine.compiler.systems.layout import (
     UNDO_ENTRIES,
     ColumnAddress,
     Header,
-    LengthOf,
+    PartOf,
     Status,
     TextCode,
     WordAddress,
@@ -45,8 +46,8 @@ class Recorded:
     ids: Ids
 
 
-class Kernel:
-    """`stale` names the input that `ready` last refused."""
+class CompiledLoop:
+    """Runs a translation's machine code. `stale` names the input that `ready` last refused."""
 
     def __init__(
         self, translation: Translation, function: Callable[[int], int], store: Store, system: object
@@ -64,7 +65,10 @@ class Kernel:
         }
         self._readers = [(index, given.source.read) for index, given in enumerate(translation.inputs)]
         self._last: list[Any] = [_UNSEEN] * len(self._readers)
-        self._ids: dict[int, Ids] = {}
+        self._arrays: dict[int, NDArray[Any]] = {}
+        self._links = np.array([array_words(each)[:2] for each in translation.links], np.int64)
+        self._words[Header.LINKS] = address(self._links)
+        self._first_words: dict[int, int] = {}
         self._layout = -1
         self._strings: Strings | None = None
         self._undo = np.empty(3 * UNDO_ENTRIES if translation.uses_undo else 0, np.int64)
@@ -95,13 +99,13 @@ class Kernel:
         given = self.translation.inputs[index]
         if not given.accepts(value, self._store):
             return False
-        if given.passed is Query:
-            ids = self._ids[index] = value.ids
-            word = self.translation.layout.word
-            self._words[word(given.source)], self._words[word(LengthOf(given.source))] = (
-                address(ids),
-                len(ids),
-            )
+        if given.passed in (Query, np.ndarray):
+            array = self._arrays[index] = value.ids if given.passed is Query else value  # Keeps it alive.
+            if index not in self._first_words:
+                self._first_words[index] = self.translation.layout.word(PartOf(given.source, 0))
+            parts = (address(array), len(array)) if given.passed is Query else array_words(array)
+            for word, part in enumerate(parts, self._first_words[index]):
+                self._words[word] = part
         elif given.passed:
             self._views[given.passed][self.translation.layout.word(given.source)] = value
         if not given.mutable:

@@ -1,0 +1,65 @@
+"""The entry point for systems: all that the rest of the engine needs to compile one and run it."""
+
+from collections.abc import Callable
+from types import CodeType
+from typing import Any
+
+from cellengine.compiler.fallback.rewrite import Rewritten, rewrite
+from cellengine.compiler.subject import Subject
+from cellengine.compiler.systems.compiled_loop import CompiledLoop, Recorded
+from cellengine.compiler.systems.engine_calls import RECORD_HEAD, Site
+from cellengine.compiler.systems.errors import Missing, Unsupported
+from cellengine.compiler.systems.registry import is_implementation
+from cellengine.compiler.systems.translate import Translation, translate
+from cellengine.core.store.store import Store
+
+__all__ = [
+    "RECORD_HEAD",
+    "CompiledLoop",
+    "Missing",
+    "Programs",
+    "Recorded",
+    "Site",
+    "Subject",
+    "Unsupported",
+    "is_implementation",
+]
+
+MAX_KEPT = 16
+
+
+class Programs:
+    """The machine code of one system, which all of a game's worlds share.
+
+    There is usually one program, and another for each time that an input changed its kind.
+    """
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self._known: list[tuple[Translation, Callable[[int], int]]] = []
+        self._rewritten: tuple[CodeType | None, Rewritten | None] = None, None
+
+    def rewritten(self, system: Any) -> Rewritten | None:
+        """The quick Python form of the system's present `update`, if it has one."""
+        update = getattr(system.update, "__func__", None)
+        code = getattr(update, "__code__", None)
+        if self._rewritten[0] is not code:
+            self._rewritten = code, rewrite(update, type(system), self.subject)
+        return self._rewritten[1]
+
+    def find(self, store: Store, system: object) -> CompiledLoop | None:
+        """A loop that is ready for this system object as it is now, if one was compiled before."""
+        loops = (CompiledLoop(*program, store, system) for program in self._known)
+        return next((loop for loop in loops if loop.ready()), None)
+
+    def compile(self, store: Store, system: object) -> CompiledLoop:
+        """Raises Unsupported."""
+        translation = translate(self.subject, system)
+        from cellengine.compiler.runtime.machine import native_function  # Loads LLVM.
+
+        program = translation, native_function(translation.text)
+        self._known = [program, *self._known[: MAX_KEPT - 1]]
+        loop = CompiledLoop(*program, store, system)
+        if not loop.ready():
+            raise Unsupported(f"{loop.stale} is different each time that it is read")
+        return loop

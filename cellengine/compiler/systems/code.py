@@ -1,0 +1,238 @@
+"""The functions that run one entity, as they are being written: their inputs, their frame and their exits."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from cellengine.compiler.codegen import ir
+from cellengine.compiler.codegen.builder import Builder
+from cellengine.compiler.codegen.ir import F64, I1, I8, I64, POINTER, TRUE, BasicBlock, Operand, word
+from cellengine.compiler.native.code import DeadPath, FunctionCode, ModuleFacts
+from cellengine.compiler.native.definition import Checks
+from cellengine.compiler.native.reads import OutsideReads
+from cellengine.compiler.native.types import NotCompilable, Typed
+from cellengine.compiler.systems.errors import Unreachable, Unsupported
+from cellengine.compiler.systems.layout import (
+    FRAME_SIZE,
+    NATIVE_WORDS,
+    BlockLayout,
+    FrameWord,
+    Header,
+    Status,
+)
+from cellengine.compiler.systems.signals import TURNS
+
+if TYPE_CHECKING:
+    from cellengine.compiler.native.translate import NativeTranslator
+
+
+def double(number: float) -> Operand:
+    """An F64 constant."""
+    return ir.constant(F64, number)
+
+
+def are_alike(a: Operand, b: Operand) -> bool:
+    """Whether two operands of one type are sure to have the same bits."""
+    known = a.constant is not None and a.constant == b.constant
+    return a is b or (known and repr(a.constant) == repr(b.constant))
+
+
+@dataclass
+class Scope:
+    """What each function has of its own. `update` is one, and so is each helper that is not inlined."""
+
+    words: Operand
+    """The address of the block of words that Python fills. See `layout`."""
+    slot: Operand
+    careful: Operand
+    """Whether the entity is run by itself, and not as one lane of a vector."""
+    frame: Operand
+    depth: Operand
+    """How many Python calls would be under way."""
+    exits: dict[Status, BasicBlock] = field(default_factory=dict)
+    """The unfinished block that ends the entity's turn early, for each reason."""
+    loaded: dict[Hashable, Operand] = field(default_factory=dict)
+
+
+class EntityCode(Builder):
+    """A builder that can hand the entity back. It starts in `update`, which takes words, slot and careful."""
+
+    def __init__(self, layout: BlockLayout) -> None:
+        self.layout, self.module = layout, ir.Module()
+        words, slot, careful = parameters = [ir.Parameter(type) for type in (POINTER, I64, I1)]
+        super().__init__(self.module.add(ir.Function("update", parameters, inline=True)))
+        self.scope = Scope(words, slot, careful, self.reserve(I64, FRAME_SIZE), word(0))
+        self.frame_words: dict[FrameWord, None] = {}
+        """The words of the frame that are used, and so need their first values."""
+        self.sizes: dict[Operand, int] = {}
+        """For some I64 operands, a number that their absolute value cannot exceed."""
+        self.may_go_alone = False
+        self.allocations = 0
+        """How many of the calls so far may leave an array on the native heap."""
+        self.native_facts = ModuleFacts(OutsideReads([None]))
+
+    @contextmanager
+    def inside(self, function: ir.Function) -> Iterator[None]:
+        """Write another function. Its first parameters are words, slot, frame and depth."""
+        outer = self.function, self.entry, self.block, self.scope
+        words, slot, frame, depth = function.parameters[:4]
+        Builder.__init__(self, self.module.add(function))
+        self.scope = Scope(words, slot, TRUE, frame, depth)
+        yield
+        self.function, self.entry, self.block, self.scope = outer
+
+    @property
+    def in_update(self) -> bool:
+        """False inside a helper that is a function of its own."""
+        return self.function is self.module.functions[0]
+
+    # What Python passes in, and what the functions share
+
+    def word_address(self, what: Hashable) -> Operand:
+        with self.at(self.entry):
+            return self.offset(self.scope.words, word(self.layout.word(what)), 8, inside=False)
+
+    def given(self, what: Hashable, type: ir.MachineType = I64) -> Operand:
+        """A word of the block, as it was when this entity's turn began."""
+        if what not in self.scope.loaded:
+            with self.at(self.entry):
+                self.scope.loaded[what] = self.load(type, self.word_address(what))
+        return self.scope.loaded[what]
+
+    def frame_word(self, which: FrameWord) -> Operand:
+        """The address of a variable that all the functions share during one entity's turn."""
+        self.frame_words[which] = None
+        return self.offset(self.scope.frame, word(which), 8)
+
+    def count(self, which: FrameWord, amount: int) -> Operand:
+        """Add to a word of the frame, and return its new value."""
+        address = self.frame_word(which)
+        self.store(address, total := self.add(self.load(I64, address), word(amount)))
+        return total
+
+    def count_turns(self, turns: int) -> None:
+        """Every so many turns, let signal handlers run. If one raises, the entity's turn is undone."""
+        with self.when(self.compare("<", self.count(FrameWord.TURNS, -turns), word(0))):
+            self.store(self.frame_word(FrameWord.TURNS), word(TURNS))
+            raised = self.call_c(self.given(Header.CHECK_SIGNALS, POINTER), I64, effects="hidden", cold=True)
+            self.require(self.same(raised, word(0)))
+
+    # Ending an entity's turn early
+
+    def exit(self, status: Status = Status.HAND_BACK) -> BasicBlock:
+        if status not in self.scope.exits:
+            self.scope.exits[status] = self.new_block()
+        return self.scope.exits[status]
+
+    def hand_back(self) -> Unreachable:
+        self.jump(self.exit())
+        return Unreachable()
+
+    def require(self, condition: Operand, otherwise: Status = Status.HAND_BACK) -> None:
+        """Carry on only if `condition` holds."""
+        if condition.constant == 0:
+            raise self.hand_back()
+        if condition.constant is None:
+            self.block, _ = self.branch(condition, no=self.exit(otherwise))
+
+    def go_alone(self) -> None:
+        """What follows cannot be done for many entities at once, so one that gets here is run by itself."""
+        self.may_go_alone = True
+        self.require(self.scope.careful)
+
+    def pass_on(self, status: Operand) -> None:
+        """Carry on if a helper that was called is DONE, and otherwise stop for the same reason."""
+        onward = self.new_block()
+        reasons = {int(each): self.exit(each) for each in (Status.RECORDS_FULL, Status.POOL_EMPTY)}
+        self.switch(status, {int(Status.DONE): onward, **reasons}, self.exit())
+        self.block = onward
+
+    def finish_helper(self) -> None:
+        """Have each exit return its status, and nothing of use beside it."""
+        for status, block in self.scope.exits.items():
+            self.block = block
+            self.leave(ir.constant(I8, status), *map(ir.Undefined, self.function.results[1:]))
+
+    # The native compiler
+
+    @cached_property
+    def natives(self) -> "NativeTranslator":
+        """Adds native functions to this module. Most systems call none, so it is imported late."""
+        from cellengine.compiler.native.translate import NativeTranslator
+
+        translator = NativeTranslator(self.module, self.native_facts.reads)
+        translator.facts = self.native_facts
+        return translator
+
+    @contextmanager
+    def native(self) -> Iterator[FunctionCode]:
+        """Add code here with the native compiler's functions. Where that would raise, this hands back."""
+        code = _InlineNativeCode(self)
+        try:
+            yield code
+        except DeadPath:
+            raise Unreachable from None
+        except NotCompilable as refusal:
+            raise Unsupported(refusal.cause) from None
+        finally:
+            for self.block in code.passed_on:
+                self.hand_back()
+            self.block = code.block
+            self.allocations += code.allocations
+
+    # Small operations
+
+    def select(self, condition: Operand, yes: Operand, no: Operand) -> Operand:
+        return yes if are_alike(yes, no) else super().select(condition, yes, no)
+
+    def same(self, a: Operand, b: Operand) -> Operand:
+        return self.compare("==", a, b)
+
+    def nonzero(self, number: Operand) -> Operand:
+        return self.compare("!=", number, ir.constant(number.type, 0))
+
+    def between(self, low: int, operand: Operand, high: int) -> Operand:
+        """`low <= operand <= high`, for an I64."""
+        low, high = max(low, -(2**63)), min(high, 2**63 - 1)
+        if low > high:
+            return ir.FALSE
+        return self.both(self.compare(">=", operand, word(low)), self.compare("<=", operand, word(high)))
+
+    def smaller(self, operand: Operand, limit: float) -> Operand:
+        """`abs(operand) < limit`, for an F64. False for NaN."""
+        return self.compare("<", self.intrinsic("fabs", operand), double(limit))
+
+    def size(self, operand: Operand) -> int:
+        """The most that an I64's absolute value can be."""
+        return self.sizes.get(operand, 2**63) if operand.constant is None else abs(operand.constant)
+
+    def pick(self, index: Operand, operands: Sequence[Operand]) -> Operand:
+        """`operands[index]`, for an index known to be in range."""
+        result = operands[-1]
+        for position, operand in enumerate(operands[:-1]):
+            result = self.select(self.same(index, word(position)), operand, result)
+        return result
+
+
+class _InlineNativeCode(FunctionCode):
+    """Writes native code into the current function of an `EntityCode`, whose frame it uses."""
+
+    def __init__(self, outer: EntityCode) -> None:
+        # No failure is ever reported from here, so any function will do as the place.
+        place: Any = double, 0
+        super().__init__(ir.Function("", []), outer.native_facts, Checks.PYTHON, place)
+        self.function, self.entry, self.block = outer.function, outer.entry, outer.block
+        self._outer, self.invoke = outer, self._invoke
+
+    def _invoke(self, function: Any, /, *arguments: Typed, **keywords: Typed) -> Typed:
+        return self._outer.natives.invoke(self, function, *arguments, **keywords)
+
+    def need_frame(self) -> Operand:
+        self._outer.frame_words |= dict.fromkeys(NATIVE_WORDS)
+        return self._outer.scope.frame
+
+    def fail_at(self, site: Operand, numbers: Sequence[Typed] = ()) -> DeadPath:
+        self.passed_on.append(self.block)
+        return DeadPath()

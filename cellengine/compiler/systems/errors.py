@@ -1,0 +1,19 @@
+"""The exceptions that end a translation, or one path of it."""
+
+
+class Unsupported(Exception):
+    """The code is outside the subset. The translator adds the place."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.file: str | None = None
+        self.line: int | None = None
+
+
+class Missing(Unsupported):
+    """An attribute or a global does not exist yet, so a later attempt may succeed."""
+
+
+class Unreachable(Exception):
+    """Control never gets past this point: it returned, left a loop or handed the entity back."""

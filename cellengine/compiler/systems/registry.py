@@ -1,0 +1,64 @@
+"""What a compiled `update` may call, beside Python functions that stay within the subset.
+
+The registry maps each *twin*, which is what runs when the system is Python, to what compiled code runs in its
+place. That is a `SystemIntrinsic`, a native function, or a Python function within the subset. A twin is a
+function or a class, or a name such as "World.get" for a method of `System` or `World`.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from types import FunctionType
+from typing import Any
+
+from cellengine.compiler.native.definition import NativeDefinition
+from cellengine.compiler.native.registry import registered
+from cellengine.compiler.systems.kinds import Value
+
+
+class SystemIntrinsic:
+    """A call that is written in the intermediate form.
+
+    `emit` takes the translation's `Context`, then a `Value` for each argument, and returns a `Value`. A
+    method's object is its first argument.
+    """
+
+    def __init__(self, emit: Callable[..., Value]) -> None:
+        self.emit = emit
+
+
+class WrongArguments(Exception):
+    """A call's arguments do not fit the parameters of what emits it."""
+
+
+def call_checked(emit: Callable[..., Value], /, *arguments: Any, **keywords: Any) -> Value:
+    """Call `emit`, or raise WrongArguments. Looking at its signature is slow, so that waits for a failure."""
+    try:
+        return emit(*arguments, **keywords)
+    except TypeError:
+        try:
+            inspect.signature(emit).bind(*arguments, **keywords)
+        except TypeError:
+            raise WrongArguments from None
+        raise
+
+
+def is_implementation(value: object) -> bool:
+    """Whether the registry can map a twin to this."""
+    return isinstance(value, SystemIntrinsic | NativeDefinition | FunctionType)
+
+
+class CallRegistry:
+    """The mappings, merged so that a later one wins. What native functions may call comes last."""
+
+    def __init__(self, *mappings: Mapping[Any, Any]) -> None:
+        # A game's objects may define equality, so they are looked up by identity.
+        self._known = {_key(twin): (twin, found) for each in mappings for twin, found in each.items()}
+
+    def find(self, twin: object) -> Any:
+        """The implementation, or None."""
+        found = self._known.get(_key(twin))
+        return found[1] if found else registered(twin)
+
+
+def _key(twin: object) -> str | int:
+    return twin if isinstance(twin, str) else id(twin)
