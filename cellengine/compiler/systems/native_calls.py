@@ -42,7 +42,8 @@ def call_native(
 ) -> Value:
     """`source` gives a `NativeDefinition`, or an `Intrinsic` of the native compiler."""
     body, callee = context.body, context.inputs.peek(source)
-    given, hints = dict(enumerate(arguments)) | keywords, {}
+    given: dict[Any, Value] = dict(enumerate(arguments)) | keywords
+    hints = {}
     if isinstance(callee, NativeDefinition):
         function = source.part("function", source.label, lambda each: each.function)
         given = dict(context.inputs.bind(body, function, arguments, keywords))
@@ -148,7 +149,7 @@ def _to_native(fields: Fields, value: Value, lent: list[tuple[Field, Typed]]) ->
     """Each array field in the value is added to `lent`."""
     kind, body = value.kind, fields.body
     if kind in _NUMBERS or kind == kinds.NONE:
-        return Typed(_NUMBERS.get(kind, types.NONE), value.parts)  # type: ignore[call-overload]
+        return Typed(_NUMBERS.get(kind, types.NONE), value.parts)
     if isinstance(kind, NumpyArray):
         return Typed(kind.type, value.parts)
     if isinstance(kind, Group) and issubclass(kind.form, tuple):
