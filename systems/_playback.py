@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cellengine import Array, native
+from cellengine import Array, native, u64
 
 # Six ticks of 1/60 s add up to just under 0.1 s, and must still end a frame of 100 ms.
 _SLACK = 1e-6
@@ -15,11 +15,11 @@ _FAR = 1e9
 def in_use(codes: Array) -> tuple[Array, Array]:
     """A table with a place for each of these codes, and the distinct ones."""
     top = np.uint32(0)
-    for i in range(len(codes)):
-        top = max(top, codes[i])
+    for code in codes:
+        top = max(top, code)
     table = np.zeros(top + 1, np.intp)
-    for i in range(len(codes)):
-        table[codes[i]] = 1
+    for code in codes:
+        table[min(code, top)] = 1  # Plainly within the table, so the compiler leaves out its check.
     return table, table.nonzero()[0]
 
 
@@ -44,19 +44,23 @@ def advance(
     (clip_codes, clip_of), (played_codes, played_of), (texture_codes, texture_of) = clips, playing, textures
     table, guides, ends, shown = reel
     times, finished, switches, turns = out
-    switched = turned = 0
-    for i in range(len(times)):
-        clip, played = clip_of[clip_codes[i]], played_of[played_codes[i]]
+    turned_rows, turned_to = turns[0], turns[1]
+    switched, turned = 0, u64(0)
+    # Each index is checked. One that is unsigned, or that `zip` supplies, is checked most cheaply.
+    for i, (clip_code, played_code, texture_code, given_speed, may_loop, time) in enumerate(
+        zip(clip_codes, played_codes, texture_codes, speeds, loop, times, strict=False)
+    ):
+        clip, played = clip_of[clip_code], played_of[played_code]
         if clip != played:
             switches[0, switched], switches[1, switched] = i, clip
             switched += 1
         if clip == 0:
             times[i], finished[i] = 0.0, False
             continue
-        shift, cycle, loops = table[clip, 0], table[clip, 1], loop[i] and table[clip, 3] != 0
-        length = cycle if loops else table[clip, 2]
-        end, time = length / 1000, times[i]
-        speed: float = np.float64(speeds[i])
+        row = table[u64(clip)]
+        shift, cycle, loops = row[0], row[1], may_loop and row[3] != 0
+        length = cycle if loops else row[2]
+        end, speed = length / 1000, float(given_speed)
         if not (abs(speed) <= _FAR and abs(time) <= _FAR):
             speed = 0.0 if math.isnan(speed) else min(max(speed, -_FAR), _FAR)
             time = 0.0 if math.isnan(time) else min(max(time, -_FAR), _FAR)
@@ -82,10 +86,10 @@ def advance(
         if moment >= cycle:
             moment %= cycle
         # Searching all the frames would cost several branches that the processor cannot predict.
-        frame = guides[clip, moment >> shift]
+        frame = u64(guides[u64(clip), u64(moment) >> (shift & 63)])
         while ends[frame] <= moment:
             frame += 1
         wanted = shown[frame]
-        turns[0, turned], turns[1, turned] = i, wanted
-        turned += wanted != texture_of[texture_codes[i]]
-    return switched, turned
+        turned_rows[turned], turned_to[turned] = i, wanted
+        turned += wanted != texture_of[texture_code]
+    return switched, int(turned)

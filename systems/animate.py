@@ -30,17 +30,19 @@ class Animate(System):
         self._changes = np.empty((2, 2, 0), np.intp)
 
     def start(self) -> None:
-        """Give what the world starts with its first frame, for a picture taken before any tick."""
+        """Give what the world starts with its first frame, for a picture taken before any tick.
+
+        It runs with no animations too, so that the first to appear does not wait for native code to compile.
+        """
         query = self.world.query("animation", "sprite")
         self._play(query.animation, query.sprite, 0.0)
 
     def update_all(self, animation: Any, sprite: Any) -> None:
-        self._play(animation, sprite, self.dt)
+        if len(animation):
+            self._play(animation, sprite, self.dt)
 
     def _play(self, animation: Any, sprite: Any, seconds: float) -> None:
-        if not (count := len(animation)):
-            return
-        reel, playing, texture = self._clips, animation.playing, sprite.texture
+        count, reel, playing, texture = len(animation), self._clips, animation.playing, sprite.texture
         time, finished = np.array(animation.time), np.empty(count, np.bool_)
         if self._changes.shape[2] < count:
             self._changes = np.empty((2, 2, 2 * count), np.intp)

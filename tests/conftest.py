@@ -65,9 +65,10 @@ def at_most(pytestconfig):
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_kernel_cache(tmp_path_factory, pytestconfig):
-    os.environ["CELLENGINE_CACHE"] = pytestconfig.option.kernel_cache or str(
-        tmp_path_factory.mktemp("kernels")
-    )
+    """All of a run's workers and subprocesses share one, so that each kernel is compiled about once."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if hasattr(pytestconfig, "workerinput") else own
+    os.environ["CELLENGINE_CACHE"] = pytestconfig.option.kernel_cache or str(shared / "kernels")
     os.environ["CELLENGINE_CHECK_KERNELS"] = "1"
     os.environ.pop("CELLENGINE_JIT", None)
 

@@ -5,13 +5,29 @@ import math
 import numpy as np
 
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import (
+    bool_1d,
+    f32_1d,
+    f32_2d,
+    f32_3d,
+    f64_1d,
+    f64_2d,
+    f64_3d,
+    i16_1d,
+    i32_1d,
+    i64_1d,
+    u8_1d,
+    u8_2d,
+    u32_1d,
+    u64_1d,
+)
 from cellengine.compiler.native.function import kernel
 
 UNSEEN, SEEN, DOUBTFUL = range(3)
 
 
-@kernel
-def is_uniform(rows: Array) -> bool:
+@kernel(thorough=True)
+def is_uniform(rows: u8_2d) -> bool:
     """Whether all the rows of a two-dimensional array of bytes are the same."""
     width, flat = rows.shape[1], rows.reshape(-1)
     # The inner loop has no exit, so that it is vectorised.
@@ -25,8 +41,8 @@ def is_uniform(rows: Array) -> bool:
     return True
 
 
-@kernel
-def renumber(codes: Array, numbers: Array, out: Array) -> Array:
+@kernel(thorough=True)
+def renumber(codes: u32_1d, numbers: i32_1d, out: i32_1d) -> Array:
     """Number the distinct codes from 0 as they come, and return them. `numbers` is all -1, and stays so."""
     used = np.empty(min(len(codes), len(numbers)), np.int64)
     count = 0
@@ -42,7 +58,7 @@ def renumber(codes: Array, numbers: Array, out: Array) -> Array:
 
 
 @kernel(thorough=True)
-def combine(x: Array, y: Array, z: Array, a: float, b: float, c: float, out: Array) -> None:
+def combine(x: f32_1d, y: f32_1d, z: f32_1d, a: float, b: float, c: float, out: f32_1d) -> None:
     """`a * x + b * y + c * z`, rounded once."""
     step_x, step_y, step_z = len(x) > 1, len(y) > 1, len(z) > 1
     for i in range(len(out)):
@@ -75,21 +91,21 @@ def _classify(x: Array, y: Array, lens: tuple[float, ...], reach: float, verdict
 
 @kernel(thorough=True)
 def cull(
-    x: Array,
-    y: Array,
-    z: Array,
-    matrix: Array,
-    texture: Array,
-    width: Array,
-    height: Array,
-    anchor_x: Array,
-    anchor_y: Array,
-    layer: Array,
-    sizes: Array,
-    lens: tuple[float, ...],
+    x: f32_1d,
+    y: f32_1d,
+    z: f32_1d,
+    matrix: f32_3d,
+    texture: i32_1d,
+    width: f32_1d,
+    height: f32_1d,
+    anchor_x: f32_1d,
+    anchor_y: f32_1d,
+    layer: i16_1d,
+    sizes: f32_2d,
+    lens: tuple[float, float, float, float, float, float, float, float],
     layers: tuple[int, int],
-    verdicts: Array,
-    rows: Array,
+    verdicts: u8_1d,
+    rows: i64_1d,
 ) -> int:
     """Count the finite rows in `layers` whose position or bounding box is in the viewport.
 
@@ -127,7 +143,7 @@ def cull(
 
 
 @kernel
-def pack_floats(bits: Array, rows: Array, shift: int, first: bool, packed: Array) -> None:
+def pack_floats(bits: u32_1d, rows: i64_1d, shift: int, first: bool, packed: u64_1d) -> None:
     """Put numbers that sort as these float32s do into `packed`. The `first` key starts from each place."""
     for i in range(len(rows)):
         # -0.0 must tie with 0.0, and negative floats' bits sort backwards.
@@ -137,14 +153,14 @@ def pack_floats(bits: Array, rows: Array, shift: int, first: bool, packed: Array
 
 
 @kernel
-def pack_integers(key: Array, lowest: int, rows: Array, shift: int, first: bool, packed: Array) -> None:
+def pack_integers(key: i16_1d, lowest: int, rows: i64_1d, shift: int, first: bool, packed: u64_1d) -> None:
     for i in range(len(rows)):
         rank = np.uint64(key[rows[i]] - lowest)
         packed[i] = (np.uint64(i) if first else packed[i]) | rank << np.uint64(shift)
 
 
 @kernel
-def unpack(packed: Array, rows: Array, place_bits: int) -> None:
+def unpack(packed: u64_1d, rows: i64_1d, place_bits: int) -> None:
     """Replace each packed number by the row at its place."""
     mask = np.uint64((1 << place_bits) - 1)
     for i in range(len(packed)):
@@ -153,18 +169,18 @@ def unpack(packed: Array, rows: Array, place_bits: int) -> None:
 
 @kernel
 def snap(
-    x: Array,
-    y: Array,
-    matrix: Array,
-    texture: Array,
-    width: Array,
-    height: Array,
-    anchor_x: Array,
-    anchor_y: Array,
-    sizes: Array,
+    x: f32_1d,
+    y: f32_1d,
+    matrix: f32_3d,
+    texture: i32_1d,
+    width: f32_1d,
+    height: f32_1d,
+    anchor_x: f32_1d,
+    anchor_y: f32_1d,
+    sizes: f32_2d,
     lens: tuple[float, float, float, float],
-    new_x: Array,
-    new_y: Array,
+    new_x: f32_1d,
+    new_y: f32_1d,
 ) -> None:
     """Move each sprite so that `lens`, a matrix by rows, takes its top left corner to whole pixels."""
     a, b, c, d = lens
@@ -184,7 +200,7 @@ def snap(
 
 
 @kernel
-def matrices(rotation: Array, scale_x: Array, scale_y: Array, out: Array) -> None:
+def matrices(rotation: f32_1d, scale_x: f32_1d, scale_y: f32_1d, out: f32_3d) -> None:
     """Scale, then rotate."""
     for i in range(len(out)):
         angle = np.float64(rotation[min(i, len(rotation) - 1)])
@@ -199,7 +215,7 @@ def matrices(rotation: Array, scale_x: Array, scale_y: Array, out: Array) -> Non
 
 
 @kernel
-def differs(before: Array, now: Array) -> bool:
+def differs(before: f32_1d, now: f32_1d) -> bool:
     """Whether `now` starts with anything but `before`."""
     for start in range(0, len(before), 1024):
         old, new, found = before[start : start + 1024], now[start:], False
@@ -212,7 +228,14 @@ def differs(before: Array, now: Array) -> bool:
 
 @kernel
 def drop_jumps(
-    old_x: Array, old_y: Array, old_z: Array, x: Array, y: Array, z: Array, distance: float, steady: Array
+    old_x: f32_1d,
+    old_y: f32_1d,
+    old_z: f32_1d,
+    x: f32_1d,
+    y: f32_1d,
+    z: f32_1d,
+    distance: float,
+    steady: bool_1d,
 ) -> None:
     """Clear `steady` for the rows that have moved farther than `distance`."""
     for i in range(len(steady)):
@@ -220,7 +243,7 @@ def drop_jumps(
 
 
 @kernel(thorough=True)
-def blend(before: Array, now: Array, steady: Array, alpha: float, out: Array) -> None:
+def blend(before: f32_1d, now: f32_1d, steady: bool_1d, alpha: float, out: f32_1d) -> None:
     """`alpha` of the way from `before` to `now`, or `now` for a row that is not steady or not finite."""
     everyone = len(steady) == 1 and steady[0]
     for i in range(len(before)):
@@ -229,7 +252,7 @@ def blend(before: Array, now: Array, steady: Array, alpha: float, out: Array) ->
 
 
 @kernel(thorough=True)
-def blend_angle(before: Array, now: Array, steady: Array, alpha: float, out: Array) -> None:
+def blend_angle(before: f32_1d, now: f32_1d, steady: bool_1d, alpha: float, out: f32_1d) -> None:
     """Like `blend`, the short way round."""
     for i in range(len(before)):
         step = np.float64(now[i]) - before[i]
@@ -240,7 +263,7 @@ def blend_angle(before: Array, now: Array, steady: Array, alpha: float, out: Arr
 
 
 @kernel(thorough=True)
-def blend_scale(before: Array, now: Array, steady: Array, alpha: float, out: Array) -> None:
+def blend_scale(before: f32_1d, now: f32_1d, steady: bool_1d, alpha: float, out: f32_1d) -> None:
     """Like `blend`, except that a change of sign is a flip, which takes no time."""
     blend(before, now, steady, alpha, out)
     for i in range(len(before)):
@@ -249,7 +272,7 @@ def blend_scale(before: Array, now: Array, steady: Array, alpha: float, out: Arr
 
 
 @kernel
-def next_quad(quads: Array, x: Array, y: Array, rows: Array, inside: Array) -> None:
+def next_quad(quads: f64_3d, x: f64_1d, y: f64_1d, rows: i64_1d, inside: f64_2d) -> None:
     """Step each point's row down to the next quad that holds it, or to -1. `inside` gets its (u, v)."""
     for point in range(len(rows)):
         row = rows[point] - 1

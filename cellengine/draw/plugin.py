@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import pydantic
 
+from cellengine.compiler.native.function import warm_up
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.game.data import GameData
@@ -107,6 +108,9 @@ def draw_world(world: BaseWorld, alpha: float) -> DrawList:
     if not (isinstance(alpha, float | Real) and 0 <= float(alpha) <= 1):
         raise error(f"alpha is {show(alpha)}", "Give a number from 0 to 1.")
     world.schedule.require_idle("draw")
+    if alpha < 1:  # Somebody is watching in real time. A screenshot loads only what it needs.
+        world.game.plugins.warm_up(world.game)
+        warm_up("cellengine.draw")
     draw_list: DrawList = world.services["draw_list"]
     draw_list.clear()
     scene = scene_of(world)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellengine.compiler.native.function import warm_up
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.store import by_id
 from cellengine.core.store.batch import Batch
@@ -93,8 +92,6 @@ class Scene:
 
     def begin_frame(self, alpha: float) -> None:
         """Internal: answer for a frame `alpha` of the way through the last tick, until `end_frame`."""
-        if alpha < 1:  # Somebody is watching in real time. A screenshot loads only what it needs.
-            warm_up()
         self.last_tick.watch()
         self._frame.begin(alpha)
         self._drawing = True

@@ -1,8 +1,6 @@
 """Drawing between two ticks."""
 
 import math
-import subprocess
-import sys
 import tracemalloc
 
 import numpy as np
@@ -193,30 +191,3 @@ def test_a_frame_at_a_tick_reads_the_stores_own_columns(game):
 def test_alpha_is_from_0_to_1(world, alpha):
     with pytest.raises(CellEngineError, match="alpha"):
         world.draw(alpha)
-
-
-LATER_FRAMES = """
-import sys, cellengine
-from cellengine.draw import kernels
-
-def loaded():
-    return {name: len(each.signatures) for name, each in vars(kernels).items() if hasattr(each, "signatures")}
-
-game = cellengine.load(sys.argv[1])
-world = game.new_world()
-world.draw(0)
-before = loaded()
-world.spawn(camera={"snap": True})
-place = {"x": [0, 1, 900], "rotation": [0, 1, 2], "z": [2, 1, 0]}
-ids = world.spawn_many(None, 3, transform=place, sprite={"layer": [0, 1, 2]}, shape={}, text={"value": "ab"})
-world.step()
-world.add(ids, "transform", x=[5, 6, 900], rotation=3, scale_x=2)
-world.draw(0.5).frame(game.view, game.assets)
-world.pick(400, 300)
-print([name for name, count in loaded().items() if count != before[name]])
-"""
-
-
-def test_no_loop_is_compiled_after_a_live_games_first_frame(write_game):
-    folder = write_game({"game.yaml": "name: a\nview: {projection: isometric, teleport_distance: 9}"})
-    assert subprocess.check_output([sys.executable, "-c", LATER_FRAMES, folder], text=True).strip() == "[]"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import f64_1d, f64_2d, i64_1d
 from cellengine.compiler.native.function import kernel
 
 FIXED, BLOCK, PUSH, BOUNCE = range(4)
@@ -11,14 +11,14 @@ FIXED, BLOCK, PUSH, BOUNCE = range(4)
 class Bodies(NamedTuple):
     """The fixed solids, and those with a solid neighbour. `row` is each one's row of the shapes."""
 
-    row: Array
-    response: Array
-    lightness: Array
-    restitution: Array
-    place: Array
-    velocity: Array
-    move: Array
-    carrier: Array
+    row: i64_1d
+    response: i64_1d
+    lightness: f64_1d
+    restitution: f64_1d
+    place: f64_2d
+    velocity: f64_2d
+    move: f64_2d
+    carrier: i64_1d
     """The swept wall that has run into each and takes it along, or -1."""
 
 

@@ -11,6 +11,7 @@ from cellengine.addons.collision.pairs import meeting_times, neighbours
 from cellengine.addons.collision.response import respond
 from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, joint_size, size
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import bool_1d, f64_1d, f64_2d, i64_1d, i64_2d
 from cellengine.compiler.native.function import kernel
 from cellengine.core.errors import error
 from cellengine.core.store.allocator import SLOT_MASK
@@ -58,7 +59,9 @@ def _recall(text: Any) -> Array:
 
 
 @kernel
-def _describe(shapes: Shapes, pairs: Array, times: Array, ids: Array, named: Array, details: Array) -> None:
+def _describe(
+    shapes: Shapes, pairs: i64_1d, times: f64_1d, ids: i64_1d, named: i64_2d, details: f64_2d
+) -> None:
     """The ids, with the lower layer first; a point on the smaller collider; and the normal from b to a."""
     for k in range(len(pairs)):
         a, b = pairs[k] >> 32, pairs[k] & LOW
@@ -82,7 +85,7 @@ def _describe(shapes: Shapes, pairs: Array, times: Array, ids: Array, named: Arr
 
 
 @kernel
-def _compare(now: Array, before: Array, entered: Array, left: Array) -> None:
+def _compare(now: i64_2d, before: i64_2d, entered: bool_1d, left: bool_1d) -> None:
     """Clear the flags of the contacts in both lists, each of which ascends by its lower and higher slot."""
     i = j = 0
     while i < len(now) and j < len(before):

@@ -5,8 +5,9 @@ from collections import Counter
 
 import numpy as np
 
-from cellengine.addons.collision.shapes import Colliders, Shapes
+from cellengine.addons.collision.shapes import Colliders, Shapes, StoredShapes
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import bool_1d, f32_1d
 from cellengine.compiler.native.function import kernel
 
 SMALLEST = 4096
@@ -55,7 +56,11 @@ def _reach(shapes: Shapes, moves: tuple[Array, Array, Array, float], i: int) -> 
 
 @kernel
 def _mark(
-    shapes: Shapes, moves: tuple[Array, Array, Array, float], layer: np.uint32, mask: np.uint32, keep: Array
+    shapes: StoredShapes,
+    moves: tuple[bool_1d, f32_1d, f32_1d, float],
+    layer: np.uint32,
+    mask: np.uint32,
+    keep: bool_1d,
 ) -> None:
     """Keep all but those of this layer and mask that lie outside the box round all that they could meet."""
     left = top = math.inf

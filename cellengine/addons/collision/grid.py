@@ -9,13 +9,14 @@ be found twice.
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from cellengine.addons.collision.lanes import LANES, overlaps
 from cellengine.addons.collision.shapes import LOW
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import f32_1d, i32_1d, i64_1d, u32_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.draw.scratch import Scratch
 
@@ -28,6 +29,7 @@ _LOWEST_BIT = sum(((bits & -bits).bit_length() - 1) << 2 * bits for bits in rang
 """A table of two bits for each number of four."""
 
 Probe = tuple[float, float, float, int]
+_DiscRecords: TypeAlias = Annotated[Array, np.dtype([("parts", np.float32, 4)]), 1]
 
 
 class Level(NamedTuple):
@@ -36,8 +38,8 @@ class Level(NamedTuple):
     Bounds are in cells, are inclusive, and take in a margin of empty ones.
     """
 
-    discs: Array
-    starts: Array
+    discs: f32_1d
+    starts: u32_1d
     reach: float
     scale: float
     left: int
@@ -126,8 +128,8 @@ def _batches(level: Level, probes: Array, scratch: Scratch, *, own: bool) -> Ite
         yield found[:count]
 
 
-@kernel
-def _survey(discs: Array) -> tuple[float, ...]:
+@kernel(thorough=True)
+def _survey(discs: f32_1d) -> tuple[float, ...]:
     least = left = top = math.inf
     most = right = bottom = -math.inf
     for i in range(len(discs) // 4):
@@ -154,7 +156,9 @@ def _claim(starts: Array, cell: int) -> Any:
 
 
 @kernel
-def _sort(discs: Array, level: Level, cells: Array, order: Array, whole: Array, ordered: Array) -> None:
+def _sort(
+    discs: f32_1d, level: Level, cells: u32_1d, order: u32_1d, whole: _DiscRecords, ordered: _DiscRecords
+) -> None:
     """`whole` and `ordered` are the discs before and after, as records that are copied in one piece."""
     starts = level.starts
     for i in range(len(cells)):
@@ -270,7 +274,7 @@ def _locate(level: Level, probes: Array, own: bool, cells: Array) -> None:
 
 @kernel
 def _join(
-    level: Level, probes: Array, i: int, own: bool, cells: Array, near: Array, found: Array
+    level: Level, probes: f32_1d, i: int, own: bool, cells: i32_1d, near: i64_1d, found: i64_1d
 ) -> tuple[int, int]:
     """Go on from probe `i` until `found` may fill. Returns the next probe, and how many were found.
 

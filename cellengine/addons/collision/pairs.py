@@ -7,8 +7,9 @@ import numpy as np
 
 from cellengine.addons.collision import grid
 from cellengine.addons.collision.geometry import INF, cast, gap_squared, slab
-from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, is_real, joint_size, size
+from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, StoredShapes, is_real, joint_size, size
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_1d, i64_1d, i64_2d, u8_1d, u32_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.draw.scratch import Scratch
 
@@ -110,7 +111,7 @@ def _roles(shapes: Shapes, scratch: Scratch) -> tuple[Array, bool]:
 
 
 @kernel
-def _classify(present: Array, layer: Array, mask: Array, kinds: Array, table: Array) -> int:
+def _classify(present: bool_1d, layer: u32_1d, mask: u32_1d, kinds: u8_1d, table: i64_2d) -> int:
     """Number and count the distinct pairs of layer and mask. Those beyond the table share its last row."""
     count = 0
     for start in range(0, len(kinds), _BLOCK):
@@ -137,7 +138,7 @@ def _classify(present: Array, layer: Array, mask: Array, kinds: Array, table: Ar
 
 
 @kernel
-def _enclose(shapes: Shapes, rounding: float, out: Array, roles: Array) -> bool:
+def _enclose(shapes: StoredShapes, rounding: float, out: f32_1d, roles: u8_1d) -> bool:
     """A disc for each row, and no role for one that is not real. With no branches, it vectorises."""
     sweeping, narrow, rough = len(shapes.dx) > 0, out.itemsize == 4, 0
     for i in range(len(roles)):
@@ -157,8 +158,8 @@ def _enclose(shapes: Shapes, rounding: float, out: Array, roles: Array) -> bool:
     return not rough
 
 
-@kernel
-def _tidy(pairs: Array, layer: Array, mask: Array, mixed: bool) -> int:
+@kernel(thorough=True)
+def _tidy(pairs: i64_1d, layer: u32_1d, mask: u32_1d, mixed: bool) -> int:
     """Put the lower row of each pair first, and keep those of two rows that accept each other."""
     count = alone = 0
     for k in range(len(pairs)):
@@ -176,7 +177,7 @@ def _tidy(pairs: Array, layer: Array, mask: Array, mixed: bool) -> int:
 
 
 @kernel
-def _drop_repeats(pairs: Array) -> int:
+def _drop_repeats(pairs: i64_1d) -> int:
     repeats = 0
     for k in range(len(pairs) - 1):
         repeats += pairs[k] == pairs[k + 1]
@@ -191,7 +192,7 @@ def _drop_repeats(pairs: Array) -> int:
 
 
 @kernel
-def _name(pairs: Array, ids: Array, out: Array) -> None:
+def _name(pairs: i64_1d, ids: i64_1d, out: i64_2d) -> None:
     for k in range(len(pairs)):
         out[k, 0], out[k, 1] = ids[pairs[k] >> 32], ids[pairs[k] & LOW]
 
@@ -208,7 +209,7 @@ def level_between(shapes: Shapes, a: int, b: int) -> tuple[float, float]:
 
 
 @kernel
-def _times(shapes: Shapes, pairs: Array, times: Array) -> None:
+def _times(shapes: Shapes, pairs: i64_1d, times: f64_1d) -> None:
     for k in range(len(pairs)):
         a, b = pairs[k] >> 32, pairs[k] & LOW
         x, y = shapes.x[a] - shapes.x[b], shapes.y[a] - shapes.y[b]

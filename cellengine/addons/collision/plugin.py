@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from cellengine.compiler.native.function import warm_up
 from cellengine.core.game.data import GameData
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.draft import GameDraft
@@ -38,6 +39,13 @@ class Collision(Plugin):
         from cellengine.addons.collision.checks import check_colliders
 
         check_colliders(check)
+
+    def warm_up(self, game: GameData) -> None:
+        nodes = (node for prefab in game.prefabs.values() for node in prefab.nodes)
+        if _CONTACTS.name in game.cells or any("collider" in node for node in nodes):
+            from cellengine.addons.collision import spatial  # noqa: F401 - it imports all the kernels
+
+            warm_up("cellengine.addons.collision")
 
     def services(self) -> Mapping[str, Factory]:
         return {"spatial": _new_spatial}

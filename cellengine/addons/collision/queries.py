@@ -11,6 +11,7 @@ from cellengine.addons.collision.geometry import INF, cast, gap_squared, way_out
 from cellengine.addons.collision.pairs import INDEXED, discs, in_order
 from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, is_real, size
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import f64_1d, f64_2d, i64_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.draw.scratch import Scratch
 
@@ -123,7 +124,14 @@ class Search:
 
 @kernel
 def _judge(
-    shapes: Shapes, pairs: Array, kind: int, asked: Array, ids: Array, ignore: Array, best: Array, rows: Array
+    shapes: Shapes,
+    pairs: i64_1d,
+    kind: int,
+    asked: f64_2d,
+    ids: i64_1d,
+    ignore: i64_1d,
+    best: f64_1d,
+    rows: i64_1d,
 ) -> int:
     """Keep the pairs in which a collider answers the question, and note the best answer to each."""
     count = 0
@@ -151,7 +159,7 @@ def _judge(
 
 
 @kernel
-def _normals(shapes: Shapes, asked: Array, rows: Array, fractions: Array, normals: Array) -> None:
+def _normals(shapes: Shapes, asked: f64_2d, rows: i64_1d, fractions: f64_1d, normals: f64_2d) -> None:
     for q in range(len(rows)):
         i = rows[q]
         if i >= 0:

@@ -11,6 +11,7 @@ from cellengine.addons.collision.pairs import INDEXED, discs, in_order, level_be
 from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, joint_size, size, turned
 from cellengine.addons.collision.walls import Walls, brace, deepest_wall, first_wall, slide, walls_of
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import f32_2d, f64_1d, f64_2d, i64_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.allocator import SLOT_MASK
 
@@ -117,7 +118,7 @@ def _confine(colliders: Colliders, bodies: Bodies, start: Array, numbers: Array)
 
 
 @kernel
-def _enclose_shoves(shapes: Shapes, bodies: Bodies, start: Array, rounding: float, out: Array) -> int:
+def _enclose_shoves(shapes: Shapes, bodies: Bodies, start: f64_2d, rounding: float, out: f32_2d) -> int:
     """A disc for each body that has left `start`, round wherever sliding that far could take it."""
     count = 0
     for i in range(len(bodies.row)):
@@ -133,14 +134,14 @@ def _enclose_shoves(shapes: Shapes, bodies: Bodies, start: Array, rounding: floa
 
 
 @kernel
-def _retrace(shapes: Shapes, bodies: Bodies, walls: Walls, start: Array) -> None:
+def _retrace(shapes: Shapes, bodies: Bodies, walls: Walls, start: f64_2d) -> None:
     for i in range(len(bodies.row)):
         if walls.starts[i] < walls.starts[i + 1]:
             slide(shapes, bodies, walls, i, start[0, i], start[1, i])
 
 
 @kernel
-def _brace(shapes: Shapes, bodies: Bodies, walls: Walls, before: Array) -> None:
+def _brace(shapes: Shapes, bodies: Bodies, walls: Walls, before: f64_2d) -> None:
     for i in range(len(bodies.row)):
         knocked = bodies.velocity[0, i] != before[0, i] or bodies.velocity[1, i] != before[1, i]
         if knocked and walls.starts[i] < walls.starts[i + 1]:
@@ -149,7 +150,7 @@ def _brace(shapes: Shapes, bodies: Bodies, walls: Walls, before: Array) -> None:
 
 @kernel
 def _find_hits(
-    shapes: Shapes, bodies: Bodies, walls: Walls, first: Array, second: Array, hits: Array, sliding: bool
+    shapes: Shapes, bodies: Bodies, walls: Walls, first: i64_1d, second: i64_1d, hits: f64_2d, sliding: bool
 ) -> None:
     """For each body the fraction of its move at which a solid stops it, the normal, and that solid."""
     place, move = bodies.place, bodies.move
@@ -195,7 +196,9 @@ def _find_hits(
 
 
 @kernel
-def _stop(bodies: Bodies, stopped: Array, hits: Array, stops: Array, carried: Array, sliding: bool) -> None:
+def _stop(
+    bodies: Bodies, stopped: i64_1d, hits: f64_2d, stops: f64_1d, carried: f64_2d, sliding: bool
+) -> None:
     """Take bodies back to what they hit, and the first time, slide them on from there."""
     place, move = bodies.place, bodies.move
     for i in stopped:
@@ -218,7 +221,9 @@ def _stop(bodies: Bodies, stopped: Array, hits: Array, stops: Array, carried: Ar
 
 
 @kernel
-def _separate(shapes: Shapes, bodies: Bodies, walls: Walls, first: Array, second: Array, last: Array) -> None:
+def _separate(
+    shapes: Shapes, bodies: Bodies, walls: Walls, first: i64_1d, second: i64_1d, last: f64_2d
+) -> None:
     """`last` is where each body was when walls last had their word, which they do at the end of each pass."""
     place = bodies.place
     for _ in range(_PASSES):

@@ -1,11 +1,12 @@
 """The colliders of a world as they are now, in the form that kernels take."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_1d, u32_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.buffers import Index
 from cellengine.core.store.match import Filter, match_for
@@ -23,20 +24,24 @@ class Shapes(NamedTuple):
     `dx` and `dy` are the move that a swept collider has just made, and are empty if none is swept.
     """
 
-    present: Array
-    x: Array
-    y: Array
-    z: Array
-    box: Array
-    radius: Array
-    width: Array
-    height: Array
-    z_height: Array
-    layer: Array
-    mask: Array
-    dx: Array
-    dy: Array
-    dz: Array
+    present: bool_1d
+    x: f64_1d
+    y: f64_1d
+    z: f64_1d
+    box: bool_1d
+    radius: f32_1d
+    width: f32_1d
+    height: f32_1d
+    z_height: f32_1d
+    layer: u32_1d
+    mask: u32_1d
+    dx: f64_1d
+    dy: f64_1d
+    dz: f64_1d
+
+
+StoredShapes: TypeAlias = Shapes | Annotated[Shapes, ("x", f32_1d), ("y", f32_1d)]
+"""What `Colliders.stored` may be."""
 
 
 @kernel(inline=True)

@@ -144,8 +144,11 @@ class Spatial:
             )
 
     def warm_up(self) -> None:
-        """Load the native code now, rather than in the middle of a game."""
-        warm_up(__package__)
+        """Compile or load the native code of collisions and queries now, rather than at their first use.
+
+        A window or a server does this by itself if the game lists Collide, or has a prefab with a collider.
+        """
+        warm_up("cellengine.addons.collision")
 
     def read_colliders(self) -> Colliders:
         """Internal: the colliders that one query searches. A server's subclass moves them into the past."""

@@ -10,6 +10,7 @@ import numpy as np
 from cellengine.addons.collision.geometry import INF, gap_squared
 from cellengine.addons.collision.shapes import Shapes, size
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import f64_1d, f64_2d, i64_1d
 from cellengine.compiler.native.function import kernel
 
 _LEAF = 8
@@ -40,7 +41,7 @@ def _z_order(x: Array, y: Array) -> Array:
 
 
 @kernel
-def _bound(shapes: Shapes, members: Array, boxes: Array) -> None:
+def _bound(shapes: Shapes, members: i64_1d, boxes: f64_2d) -> None:
     """Each node's left, top, right and bottom, a little wider than rounding could make them need to be."""
     leaves = len(boxes) // 2
     for node in range(len(boxes) - 1, 0, -1):
@@ -69,15 +70,15 @@ def _at_least(boxes: Array, node: int, x: float, y: float) -> float:
 @kernel
 def _descend(
     shapes: Shapes,
-    members: Array,
-    boxes: Array,
-    stack: Array,
-    questions: Array,
-    asked: Array,
-    ids: Array,
-    ignore: Array,
-    best: Array,
-    rows: Array,
+    members: i64_1d,
+    boxes: f64_2d,
+    stack: i64_1d,
+    questions: i64_1d,
+    asked: f64_2d,
+    ids: i64_1d,
+    ignore: i64_1d,
+    best: f64_1d,
+    rows: i64_1d,
 ) -> None:
     leaves = len(boxes) // 2
     for q in questions:

@@ -10,6 +10,7 @@ from cellengine.addons.collision.geometry import INF, cast, way_out
 from cellengine.addons.collision.pairs import level_between
 from cellengine.addons.collision.shapes import LOW, Shapes, joint_size, size
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import i64_1d
 from cellengine.compiler.native.function import kernel
 
 _ROUNDING = 2.0**-21
@@ -20,8 +21,8 @@ _LEGS = 3
 class Walls(NamedTuple):
     """Body `i` has the fixed neighbours from `near[starts[i]]` up to `near[starts[i + 1]]`."""
 
-    starts: Array
-    near: Array
+    starts: i64_1d
+    near: i64_1d
 
 
 def walls_of(pairs: Array, count: int) -> Walls:

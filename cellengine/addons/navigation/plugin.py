@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.compiler.native.function import warm_up
+from cellengine.core.game.data import GameData
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.plugin import Plugin
 from cellengine.core.services import Factory
@@ -29,6 +31,13 @@ class Navigation(Plugin):
                     check_source(grid["rows"], grid["layers"])
                     read_rows(grid["rows"])
                 read_edits(grid["edits"])
+
+    def warm_up(self, game: GameData) -> None:
+        nodes = (node for prefab in game.prefabs.values() for node in prefab.nodes)
+        if any("tile_grid" in node or "grid_mover" in node for node in nodes):
+            from cellengine.addons.navigation import tile_grid  # noqa: F401 - it imports all the kernels
+
+            warm_up("cellengine.addons.navigation")
 
     def services(self) -> Mapping[str, Factory]:
         return {"grid": _new_grid}

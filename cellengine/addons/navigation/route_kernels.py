@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import f64_1d, f64_2d, i32_1d, i64_1d, u8_1d, u8_2d
 from cellengine.compiler.native.function import kernel
 
 Place = tuple[float, float, float, float]
@@ -23,7 +24,7 @@ ARRIVED, LOST = 8, 9
 
 
 @kernel
-def find_steps(padded: Array, steps: Array) -> None:
+def find_steps(padded: u8_2d, steps: u8_1d) -> None:
     """A bit for each step that stays within the bounds and cuts no solid tile's corner."""
     height, width = padded.shape
     for row in range(1, height - 1):
@@ -36,7 +37,6 @@ def find_steps(padded: Array, steps: Array) -> None:
             steps[row * width + column] = bits
 
 
-@kernel
 def _tile(x: float, y: float, place: Place, height: int, width: int) -> int:
     """Tile 0, which no step reaches, stands for everywhere outside."""
     column, row = (x - place[0]) / place[2], (y - place[1]) / place[3]
@@ -46,22 +46,22 @@ def _tile(x: float, y: float, place: Place, height: int, width: int) -> int:
 
 
 @kernel
-def locate(padded: Array, place: Place, points: Array, tiles: Array) -> None:
+def locate(padded: u8_2d, place: Place, points: f64_2d, tiles: i64_1d) -> None:
     height, width = padded.shape
     for i in range(len(tiles)):
         tiles[i] = _tile(points[0, i], points[1, i], place, height, width)
 
 
-@kernel
+@kernel(thorough=True)
 def flood(
-    padded: Array,
-    steps: Array,
+    padded: u8_2d,
+    steps: u8_1d,
     allowed: int,
     place: Place,
-    goals: Array,
-    length: Array,
-    way: Array,
-    goal: Array,
+    goals: i64_1d,
+    length: f64_1d,
+    way: u8_1d,
+    goal: i32_1d,
 ) -> None:
     """Dijkstra's search from all goals at once. A solid tile is reached but, unless a goal, never left.
 
@@ -98,7 +98,7 @@ def flood(
 
 
 @kernel
-def steer(padded: Array, place: Place, way: Array, goal: Array, goals: Array, points: Array) -> None:
+def steer(padded: u8_2d, place: Place, way: u8_1d, goal: i32_1d, goals: f64_2d, points: f64_2d) -> None:
     """Replace each point with the unit vector to the middle of its next tile, or in the last to the goal."""
     height, width = padded.shape
     for i in range(points.shape[1]):
@@ -115,7 +115,6 @@ def steer(padded: Array, place: Place, way: Array, goal: Array, goals: Array, po
         points[0, i], points[1, i] = dx * scale, dy * scale
 
 
-@kernel
 def _doubled(rows: Array) -> Array:
     """The same rows, with room for as many again."""
     larger = np.empty((2 * len(rows), *rows.shape[1:]), rows.dtype)
@@ -150,7 +149,7 @@ def _pop(heap: Array, count: int) -> Entry:
 
 
 @kernel
-def search(padded: Array, steps: Array, allowed: int, place: Place, starts: Array, goals: Array) -> Any:
+def search(padded: u8_2d, steps: u8_1d, allowed: int, place: Place, starts: i64_1d, goals: i64_1d) -> Any:
     """A* for each pair. Returns the tiles of all paths, each from its goal back, and where each path ends."""
     solid, width = padded.ravel(), padded.shape[1]
     diagonal = math.sqrt(place[2] * place[2] + place[3] * place[3])

@@ -10,6 +10,18 @@ from typing import Any
 import numpy as np
 
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import (
+    bool_1d,
+    f32_1d,
+    f64_1d,
+    f64_2d,
+    i8_1d,
+    i32_2d,
+    i64_1d,
+    i64_2d,
+    u8_1d,
+    u8_2d,
+)
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.allocator import SLOT_MASK
 
@@ -22,7 +34,7 @@ _STRIDE = 0.25
 
 
 @kernel
-def cast(padded: Array, sums: Array, place: Place, lines: Array, shares: Array) -> None:
+def cast(padded: u8_2d, sums: i32_2d, place: Place, lines: f64_2d, shares: f64_1d) -> None:
     """For each line, the share of it that lies before the first solid tile, or infinity."""
     height, width = padded.shape[0] - 2, padded.shape[1] - 2
     for i in range(len(shares)):
@@ -53,13 +65,11 @@ def cast(padded: Array, sums: Array, place: Place, lines: Array, shares: Array) 
                 break
 
 
-@kernel
 def _index(at: float, size: float, count: int) -> int:
     """The padded row or column that holds a coordinate."""
     return int(min(max(at / size + 1, 0.0), count - 1.0))
 
 
-@kernel
 def _sweep(padded: Array, upright: bool, tile: Pair, at: Pair, body: Body, skin: float, move: float) -> Any:
     """How far a body gets along one axis, and the tile that stops it, or -1."""
     a, b = (1, 0) if upright else (0, 1)
@@ -80,7 +90,6 @@ def _sweep(padded: Array, upright: bool, tile: Pair, at: Pair, body: Body, skin:
     return sign * far, struck
 
 
-@kernel
 def _deepest(padded: Array, tile: Pair, x: float, y: float, body: Body, skin: float) -> Any:
     """The solid tile that a body is deepest in, or -1, and the shortest move out of it."""
     (height, width), radius = padded.shape, body[2]
@@ -103,7 +112,6 @@ def _deepest(padded: Array, tile: Pair, x: float, y: float, body: Body, skin: fl
     return struck, out_x, out_y
 
 
-@kernel
 def _nearest_open(padded: Array, tile: Pair, x: float, y: float, skin: float) -> Pair:
     """The closest point in an open tile, or the same point if there is none."""
     height, width = padded.shape
@@ -124,7 +132,6 @@ def _nearest_open(padded: Array, tile: Pair, x: float, y: float, skin: float) ->
     return found
 
 
-@kernel
 def _travel(padded: Array, tile: Pair, at: Pair, move: Pair, body: Body, skin: float, halts: bool) -> Any:
     """Where a body ends, the normal of what stopped it on each axis, and the first such tile or -1."""
     (x, y), (height, width), normal_x, normal_y = at, padded.shape, 0, 0
@@ -168,14 +175,13 @@ def _travel(padded: Array, tile: Pair, at: Pair, move: Pair, body: Body, skin: f
     return x, y, normal_x, normal_y, first
 
 
-@kernel
 def _least(body: Body, skin: float) -> Body:
     """Even a point has a size, so that it never rests on the very edge of a solid tile."""
     return max(body[0], 2 * skin - body[2]), max(body[1], 2 * skin - body[2]), body[2]
 
 
 @kernel
-def slide(padded: Array, place: Place, skin: float, rows: Array) -> None:
+def slide(padded: u8_2d, place: Place, skin: float, rows: f64_2d) -> None:
     """`rows` are x, y, the move, and the body. The first four become the new position and the normal."""
     for i in range(rows.shape[1]):
         at, move = (rows[0, i] - place[0], rows[1, i] - place[1]), (rows[2, i], rows[3, i])
@@ -186,17 +192,17 @@ def slide(padded: Array, place: Place, skin: float, rows: Array) -> None:
 
 @kernel
 def coast(
-    sums: Array,
+    sums: i32_2d,
     place: Place,
     skin: float,
     dt: float,
-    slots: Array,
-    transforms: Any,
-    velocities: Any,
-    colliders: Any,
-    movers: Any,
-    nodes: Any,
-    near: Array,
+    slots: i64_1d,
+    transforms: tuple[u8_1d, int, f32_1d, f32_1d, f32_1d, f32_1d, f32_1d, f32_1d],
+    velocities: tuple[f32_1d, f32_1d, f32_1d],
+    colliders: tuple[u8_1d, int, u8_1d, f32_1d, f32_1d, f32_1d],
+    movers: tuple[u8_1d, bool_1d, i8_1d, i8_1d],
+    nodes: tuple[u8_1d, int, i64_1d],
+    near: f64_2d,
 ) -> tuple[int, int]:
     """Move the entities that have no wall near, which with no `sums` is all. It calls nothing, to stay quick.
 
@@ -251,7 +257,14 @@ def coast(
 
 @kernel
 def meet(
-    padded: Array, tile: Pair, skin: float, dt: float, near: Array, motions: Any, movers: Any, hits: Array
+    padded: u8_2d,
+    tile: Pair,
+    skin: float,
+    dt: float,
+    near: f64_2d,
+    motions: tuple[f32_1d, f32_1d, f32_1d, f32_1d],
+    movers: tuple[u8_1d, bool_1d, i8_1d, i8_1d],
+    hits: i64_2d,
 ) -> int:
     """Move what `coast` left. `hits` gets a row of slot and tile for each new contact. Returns how many."""
     (xs, ys, speeds_x, speeds_y), (responses, touching, normals_x, normals_y), count = motions, movers, 0

@@ -123,7 +123,7 @@ class Pools(Hooks):
         codes = column.data[members & SLOT_MASK]
         if (codes == codes[0]).all():
             return {texts[codes[0]]: members} if texts[codes[0]] in self.rules else {}
-        return {texts[code]: members[codes == code] for code in np.unique(codes) if texts[code] in self.rules}
+        return {texts[code]: members[codes == code] for code in distinct(codes) if texts[code] in self.rules}
 
     def refuse_spawn(self, entities: Ids) -> Refusals:
         groups = self._by_pool(entities)

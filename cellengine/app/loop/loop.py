@@ -209,6 +209,7 @@ class Loop:
         self.window = shown = None if window is None else GameWindow(self.world, window)
         try:
             with delaying_ctrl_c(self.stop):
+                self.world.game.plugins.warm_up(self.world.game)
                 if shown is not None:
                     self.add_tool(shown)
                     preload(self.world.game.assets, self.world.game.prefabs)

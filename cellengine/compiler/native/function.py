@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 
+from cellengine.compiler.native.declared import declared_signatures
 from cellengine.compiler.native.definition import Checks, NativeDefinition
 
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
+_unprepared: dict[str, list["NativeFunction[..., Any]"]] = {}
+"""The kernels that `warm_up` has not seen yet, by the name of their module."""
 
 
 class NativeFunction(NativeDefinition, Generic[_Parameters, _Result]):
@@ -43,6 +46,11 @@ class NativeFunction(NativeDefinition, Generic[_Parameters, _Result]):
     def __reduce__(self) -> str:
         """It is pickled and copied by name, as a function is."""
         return self.function.__qualname__
+
+    def prepare(self) -> None:
+        """Internal: compile or load it for the types that its parameters declare, without calling it."""
+        for types in declared_signatures(self.function):
+            self._plans.prepare(types)
 
     @functools.cached_property
     def _plans(self) -> "CallPlans":
@@ -103,10 +111,6 @@ def _borrowed(value: Any, stack: ExitStack) -> Any:
     return stack.enter_context(value.lend_memory())
 
 
-def warm_up(package: str | None = None) -> None:
-    """Load the engine's kernels now, rather than in the middle of a game."""
-
-
 def native(function: Callable[_Parameters, _Result]) -> NativeFunction[_Parameters, _Result]:
     """Compile a function over numbers, numpy arrays, tuples and named tuples to machine code.
 
@@ -143,10 +147,23 @@ def kernel(
     `inline` overrules the optimiser on whether callers get a copy of it. `thorough` takes twice as long to
     compile, to unroll loops and to move tests out of them.
     """
-    make = functools.partial(
-        NativeFunction,
-        checks=Checks.INDEXES if checked else Checks.IN_TESTS,
-        inline=inline,
-        thorough=thorough,
-    )
+
+    def make(function: Callable[..., Any]) -> NativeFunction[..., Any]:
+        made = NativeFunction(function, Checks.INDEXES if checked else Checks.IN_TESTS, inline, thorough)
+        if not inline:
+            _unprepared.setdefault(function.__module__, []).append(made)
+        return made
+
     return make if function is None else make(function)
+
+
+def warm_up(package: str) -> None:
+    """Compile or load the kernels that have been imported from a package or a module.
+
+    Otherwise each would stall the tick or frame that first calls it. A kernel is left out unless all its
+    parameters have the annotations of `declared`. Asking again costs next to nothing.
+    """
+    for module in list(_unprepared):
+        if module == package or module.startswith(f"{package}."):
+            for each in _unprepared.pop(module, ()):
+                each.prepare()

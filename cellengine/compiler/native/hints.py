@@ -46,10 +46,15 @@ def hint_text(hint: Any, within: tuple[Any, ...] = ()) -> str:
     """All that an annotation means, the same in every process."""
     origin, arguments = _parts(hint)
     if is_record(origin) and origin not in within:
-        fields = (hint_text(hints_of(origin).get(name, Any), (*within, origin)) for name in origin._fields)
-        return f"{origin.__qualname__}{origin._fields}({', '.join(fields)})"
+        return _record_text(origin, within)
     name = getattr(origin, "__name__", None) or repr(origin)
     return f"{name}[{', '.join(hint_text(each, within) for each in arguments)}]" if arguments else name
+
+
+@lru_cache(maxsize=256)
+def _record_text(record: Any, within: tuple[Any, ...]) -> str:
+    fields = (hint_text(hints_of(record).get(name, Any), (*within, record)) for name in record._fields)
+    return f"{record.__qualname__}{record._fields}({', '.join(fields)})"
 
 
 def conform(actual: NativeType, hint: Any) -> NativeType:

@@ -143,6 +143,12 @@ class CallPlans:
         self._compiled: dict[tuple[NativeType, ...], CompiledFunction] = {}
         self._plans: dict[tuple[PlanRow, ...], tuple[Any, ...]] = {}
 
+    def prepare(self, types: tuple[NativeType, ...]) -> None:
+        """Get the code for these types, so that a call with them has only to make its plan."""
+        _shared()
+        if types not in self._compiled:
+            self._compiled[types] = compiled_function(self._definition, types)
+
     def add(self, arguments: Sequence[Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
         """Returns a function that follows every plan so far, and one that is sure to take these arguments."""
         try:

@@ -27,9 +27,12 @@ def _seal(key: str, code: bytes) -> bytes:
 def read(key: str) -> bytes | None:
     """The code stored under `key`, unless it is missing or damaged."""
     try:
-        stored = (folder() / f"{key}.kernel").read_bytes()
+        file = folder() / f"{key}.kernel"
+        stored = file.read_bytes()
     except (OSError, RuntimeError):
         return None
+    with suppress(OSError):
+        os.utime(file)  # A full cache drops what has gone unused longest.
     return stored[_DIGEST:] if stored[:_DIGEST] == _seal(key, stored[_DIGEST:]) else None
 
 
@@ -41,7 +44,6 @@ def write(key: str, code: bytes) -> None:
             file.write(_seal(key, code) + code)
         # Windows refuses this while another process reads the file, which then has the code already.
         os.replace(file.name, place / f"{key}.kernel")
-        files = list(place.glob("*.kernel"))
-        if len(files) > MAX_FILES:
-            for old in sorted(files, key=os.path.getmtime)[: MAX_FILES // 2]:
+        if len(os.listdir(place)) > MAX_FILES:
+            for old in sorted(place.glob("*.kernel"), key=os.path.getmtime)[: -MAX_FILES // 2]:
                 old.unlink()

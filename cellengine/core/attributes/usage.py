@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from cellengine.core.attributes import known_calls as known
-from cellengine.core.parsing.python_source import mangled
+from cellengine.core.parsing.python_source import mangled, nodes_in
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _SETUP = ("__init__", "start")
@@ -56,7 +56,7 @@ class Usage:
         self._reaches: dict[tuple[str, bool], Reach] = {}
         self._variable_reaches: dict[tuple[ast.AST | None, str, Reach, bool], Reach] = {}
         self._following: set[tuple[ast.AST | None, str]] = set()
-        nodes = [node for module in modules for node in ast.walk(module)]
+        nodes = [node for module in modules for node in nodes_in(module)]
         self._parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
         for node in nodes:
             if isinstance(node, ast.Attribute):

@@ -40,9 +40,15 @@ def module_node(file: str) -> ast.Module | None:
     return parsed[0] if parsed else None
 
 
+@lru_cache(maxsize=1024)
+def nodes_in(tree: ast.AST) -> tuple[ast.AST, ...]:
+    """What `ast.walk` gives, kept for a tree that never changes. Loading a game walks each many times."""
+    return tuple(ast.walk(tree))
+
+
 @lru_cache(maxsize=64)
 def _functions(tree: ast.Module) -> list[FunctionNode]:
-    return [node for node in ast.walk(tree) if isinstance(node, FunctionNode)]
+    return [node for node in nodes_in(tree) if isinstance(node, FunctionNode)]
 
 
 def function_node(function: FunctionType) -> FunctionNode | None:
@@ -76,7 +82,7 @@ def class_location(cls: type, member: str) -> tuple[str | None, int | None]:
     owner = next((base for base in own_classes(cls) if member in vars(base)), cls)
     file = getattr(sys.modules.get(owner.__module__), "__file__", None)
     parsed = _module(file) if file else None
-    for node in ast.walk(parsed[0]) if parsed else ():
+    for node in nodes_in(parsed[0]) if parsed else ():
         if isinstance(node, ast.ClassDef) and node.name == owner.__name__:
             return file, next((line.lineno for line in node.body if member in _defined(line)), node.lineno)
     return file, None
@@ -110,7 +116,7 @@ def names_read(cls: type) -> list[str]:
         node.args[0].value
         for function in functions
         if "read" in {name for code in _nested(function.__code__) for name in code.co_names}
-        for node in ast.walk(function_node(function) or ast.Pass())
+        for node in nodes_in(function_node(function) or ast.Pass())
         if isinstance(node, ast.Call)
         and ast.unparse(node.func) == f"{''.join(function.__code__.co_varnames[:1])}.read"
         and node.args
@@ -127,7 +133,7 @@ def attributes_used(cls: type, method: str) -> dict[str, bool]:
         name = waiting.pop()
         for function in filter(inspect.isfunction, (vars(base).get(name) for base in own_classes(cls))):
             tree, this = function_node(function), function.__code__.co_varnames[:1]
-            for node in ast.walk(tree) if tree else ():
+            for node in nodes_in(tree) if tree else ():
                 if isinstance(node, ast.Attribute) and (getattr(node.value, "id", None),) == this:
                     attribute = mangled(node.attr, function.__qualname__.split(".")[-2:][0])
                     if attribute not in used:
@@ -146,7 +152,7 @@ def attribute_reads(system: type, attributes: set[str]) -> Iterator[tuple[str, s
     """Each of these attributes that the class reads from anything but itself, with the file and line."""
     members = (member for base in own_classes(system) for member in vars(base).values())
     for function in filter(inspect.isfunction, members):
-        for node in ast.walk(function_node(function) or ast.Pass()):
+        for node in nodes_in(function_node(function) or ast.Pass()):
             if (
                 isinstance(node, ast.Attribute)
                 and node.attr in attributes

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
+from cellengine.compiler.native.function import warm_up
 from cellengine.core.errors import Problem, error, show, suggest
 from cellengine.core.parsing.discover import find_named
 from cellengine.core.parsing.python_source import class_location
@@ -124,6 +125,12 @@ class Plugin:
     def attach(self, world: Any) -> None:
         """Called while a world is built, new or loaded, before it has systems. Add its hooks here."""
 
+    def warm_up(self, game: Any) -> None:
+        """Load what would otherwise stall a later tick or frame, such as native code.
+
+        It is called once, when one of the game's worlds is first played in real time or served.
+        """
+
     def references(self) -> Mapping[str, Callable[[Any, Any], Any]]:
         """For each tag of a `SavedByReference`, a function from a world and the saved data to the object."""
         return {}
@@ -171,6 +178,7 @@ class Plugins(list[Plugin]):
         """Internal: where the Python of the game and its plugins is imported."""
         self.modules: dict[str, Mapping[str, Path]] = {}
         """Internal: the Python files of each plugin that is not a standard one, by module name."""
+        self._warm = False
         self._owners: dict[tuple[str, str], Plugin] = {}
         for name, kind in always_on.items():
             self.add(name, kind)
@@ -183,6 +191,14 @@ class Plugins(list[Plugin]):
         kind.__init__(plugin)
         self.append(plugin)
         return plugin
+
+    def warm_up(self, game: Any) -> None:
+        """Internal: load the hierarchy's kernels and warm up each plugin, unless that has been done."""
+        if not self._warm:
+            self._warm = True
+            warm_up("cellengine.core")
+            for plugin in self:
+                plugin.warm_up(game)
 
     def of(self, kind: type[P]) -> P:
         """The plugin of this class. Raises CellEngineError if the game lacks it."""

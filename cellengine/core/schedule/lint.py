@@ -8,7 +8,7 @@ from types import FunctionType
 from typing import Any
 
 from cellengine.core.errors import CellEngineError, Problem
-from cellengine.core.parsing.python_source import function_node, own_classes, stored_names
+from cellengine.core.parsing.python_source import function_node, nodes_in, own_classes
 from cellengine.core.prefab.spawn import find_prefab
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schedule.definition import METHODS, Definition
@@ -26,7 +26,7 @@ def lint(
     """Only names that are written out are checked. Broken cells are skipped, and prefabs if None."""
     for name, member, node in _methods(definition):
         method = _MethodLinter(node, definition, name, cells, broken_cells, prefabs)
-        for part in ast.walk(node):
+        for part in nodes_in(node):
             for check in method.checks(part):
                 try:
                     check()
@@ -44,8 +44,8 @@ def fields_read(definition: Definition, cells: Mapping[str, Cell]) -> Iterator[t
     found = set()
     for name, member, node in _methods(definition):
         method = _MethodLinter(node, definition, name, cells, frozenset(), None)
-        updated = [part.target for part in ast.walk(node) if isinstance(part, ast.AugAssign)]
-        for part in ast.walk(node):
+        updated = [part.target for part in nodes_in(node) if isinstance(part, ast.AugAssign)]
+        for part in nodes_in(node):
             if isinstance(part, ast.Attribute) and (isinstance(part.ctx, ast.Load) or part in updated):
                 cell = method.cell_of(part.value) or ""
                 if cell in cells and part.attr in cells[cell].fields and (cell, part.attr) not in found:
@@ -84,15 +84,15 @@ class _MethodLinter:
         # Where the parameters could not be matched to the cells, those named after one still are that cell.
         named = [each if name in METHODS and each in definition.terms.readable else "" for each in parameters]
         given = list(zip(parameters, definition.methods.get(name, named), strict=False))
-        bindings = Counter(name for part in ast.walk(node) for name in _binds(part))
-        for part in ast.walk(node):
+        bindings = Counter(name for part in nodes_in(node) for name in _binds(part))
+        for part in nodes_in(node):
             if isinstance(part, ast.Assign) and isinstance(part.targets[0], ast.Name):
                 given.append((part.targets[0].id, self.cell_of(part.value) or ""))
         self._variables |= {variable: cell for variable, cell in given if bindings[variable] == 1}
         self._per_entity = name in METHODS and name != "update_all"
         self._colors = {
             part.targets[0].id: ast.unparse(part.value)
-            for part in ast.walk(node)
+            for part in nodes_in(node)
             if isinstance(part, ast.Assign)
             and isinstance(part.targets[0], ast.Name)
             and bindings[part.targets[0].id] == 1
@@ -190,7 +190,7 @@ class _MethodLinter:
 def _binds(node: ast.AST) -> set[str]:
     if isinstance(node, ast.arg):
         return {node.arg}
-    return stored_names(node) if isinstance(node, ast.Name) else set()
+    return {node.id} if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load) else set()
 
 
 def _texts(call: Any) -> dict[int, str]:

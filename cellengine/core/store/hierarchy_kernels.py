@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import f32_1d, f64_2d, f64_3d, i32_1d, i32_2d, i64_1d, u8_1d
 from cellengine.compiler.native.function import kernel
 
 Affine = tuple[float, float, float, float, float, float, float]
@@ -25,7 +26,7 @@ _AXES = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1]])
 
 
 @kernel
-def adopt(links: Array, slots: Array, parents: Array) -> None:
+def adopt(links: i32_2d, slots: i64_1d, parents: i64_1d) -> None:
     """Move each slot out of its parent's list of children, and into its new parent's."""
     for i in range(len(slots)):
         slot, parent = slots[i], parents[i]
@@ -47,7 +48,7 @@ def adopt(links: Array, slots: Array, parents: Array) -> None:
 
 
 @kernel
-def relink(links: Array, slots: Array, parents: Array) -> Array:
+def relink(links: i32_2d, slots: i64_1d, parents: i64_1d) -> Array:
     """Set only the upward links, to try a change out. Returns what they were."""
     before = np.empty(len(slots), np.int64)
     for i in range(len(slots)):
@@ -57,7 +58,7 @@ def relink(links: Array, slots: Array, parents: Array) -> Array:
 
 
 @kernel
-def find_cycle(links: Array, marks: Array, slots: Array) -> int:
+def find_cycle(links: i32_2d, marks: i32_1d, slots: i64_1d) -> int:
     """A slot on a cycle above one of `slots`, or 0. No link is followed twice."""
     found = 0
     for i in range(len(slots)):
@@ -76,7 +77,7 @@ def find_cycle(links: Array, marks: Array, slots: Array) -> int:
 
 
 @kernel
-def descend(links: Array, marks: Array, slots: Array, depth: int) -> Array:
+def descend(links: i32_2d, marks: i32_1d, slots: i64_1d, depth: int) -> Array:
     """Breadth first from `slots`, for `depth` levels or, if that is negative, all of them."""
     found = np.empty(len(links), np.int64)
     count = 0
@@ -144,24 +145,24 @@ def _within(outer: Affine, inner: Affine) -> Affine:
     )
 
 
-@kernel
+@kernel(thorough=True)
 def compose(
-    links: Array,
-    marks: Array,
-    known: Array,
-    order: Array,
-    stack: Array,
-    slots: Array,
-    word: Array,
+    links: i32_2d,
+    marks: i32_1d,
+    known: f64_2d,
+    order: i64_1d,
+    stack: i64_1d,
+    slots: i64_1d,
+    word: u8_1d,
     bit: np.uint64,
-    x: Array,
-    y: Array,
-    z: Array,
-    rotation: Array,
-    scale_x: Array,
-    scale_y: Array,
-    places: Array,
-    matrix: Array,
+    x: f32_1d,
+    y: f32_1d,
+    z: f32_1d,
+    rotation: f32_1d,
+    scale_x: f32_1d,
+    scale_y: f32_1d,
+    places: f64_2d,
+    matrix: f64_3d,
 ) -> None:
     """World transforms of `slots`. Each ancestor is composed once: `marks` gives its row in `known`."""
     count, linked = 0, len(links) > 0

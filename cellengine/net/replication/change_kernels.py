@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import bool_1d, i64_1d, i64_2d, u8_2d, u16_2d, u32_2d, u64_2d
 from cellengine.compiler.native.function import kernel
 from cellengine.net.replication.families import (
     ALL,
@@ -24,7 +24,7 @@ from cellengine.net.replication.families import (
 
 
 @kernel
-def arrange(families: Families, sendable: Array) -> None:
+def arrange(families: Families, sendable: bool_1d) -> None:
     """Fill in what follows from `flags`, `parent`, `scope` and `channel`; `owner` becomes inherited."""
     flags, parent, scope, channel = families.flags, families.parent, families.scope, families.channel
     owner, head, role, gate = families.owner, families.head, families.role, families.gate
@@ -75,7 +75,13 @@ def arrange(families: Families, sendable: Array) -> None:
 
 @kernel
 def absorb(
-    new: Array, present: Array, first: int, values: Array, stamps: Array, touched: Array, now: int
+    new: u8_2d | u16_2d | u32_2d | u64_2d,
+    present: bool_1d,
+    first: int,
+    values: i64_2d,
+    stamps: i64_2d,
+    touched: i64_1d,
+    now: int,
 ) -> None:
     """Take in `new`, a row for each slot, from lane `first` on, and stamp what differs. Absent rows are 0."""
     for element in range(new.shape[1]):

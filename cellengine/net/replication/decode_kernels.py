@@ -6,6 +6,7 @@ import numpy as np
 
 from cellengine.addons.networking.wire_types import TEXT_BYTES
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import i64_1d, i64_2d, u8_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.net.replication.layout import (
     CONTROL,
@@ -46,7 +47,7 @@ def _take(data: Array, at: int) -> tuple[int, int]:
 
 
 @kernel(checked=True)
-def parse(data: Array, lanes: Lanes, held: int, writes: Array, deleted: Array, tallies: Array) -> int:
+def parse(data: u8_1d, lanes: Lanes, held: int, writes: i64_2d, deleted: i64_1d, tallies: i64_1d) -> int:
     """List the rank, lane and bits of each value, and the ranks deleted. Returns an index into FAULTS.
 
     `writes` and `deleted` have room for as many as `data` has bytes, since each takes at least one.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import i32_1d, i64_1d, i64_2d, u8_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.net.replication.families import EVERYWHERE, LISTED, PRIVATE, STAGE, Families, Values
@@ -94,14 +95,14 @@ def encode(
     families: Families,
     values: Values,
     now: int,
-    seats: Array,
-    channels: Array,
-    entries: Array,
-    seen: Array,
-    seen_ends: Array,
-    new: Array,
-    out: Array,
-    ends: Array,
+    seats: i64_2d,
+    channels: i64_2d,
+    entries: i64_2d,
+    seen: i32_1d,
+    seen_ends: i64_1d,
+    new: i64_2d,
+    out: u8_1d,
+    ends: i64_1d,
 ) -> int:
     """Write each body up to its `ends`, and the `new` entries. `seats` is a copy, and is updated."""
     ids, size, codes = families.ids, len(families.ids), len(lanes.kind) + SINGLE

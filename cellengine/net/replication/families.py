@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from cellengine.compiler.native.declared import f32_1d, i32_1d, i64_1d, i64_2d, u8_1d, u32_1d
 
 LISTED, PLACED, SCENERY, AVATAR, ALONE, PRIVATE, ICON = 1, 2, 4, 8, 16, 32, 64
 """Flags for each slot.
@@ -21,8 +20,6 @@ SOMEWHERE is sent to clients whose view contains it, and EVERYWHERE to all. STAG
 its children heads its own family.
 """
 
-_Links = NDArray[np.int32]
-
 
 class Families(NamedTuple):
     """Groups of entities that enter and leave a view together. Arrays are indexed by slot.
@@ -31,19 +28,19 @@ class Families(NamedTuple):
     entity's own or an ancestor's, that restricts who receives it. `first_owned` is indexed by player.
     """
 
-    ids: NDArray[np.int64]
-    flags: NDArray[np.uint8]
-    scope: NDArray[np.uint8]
-    role: NDArray[np.uint8]
-    channel: NDArray[np.uint32]
-    priority: NDArray[np.float32]
-    parent: _Links
-    owner: _Links
-    head: _Links
-    member: _Links
-    gate: _Links
-    next_owned: _Links
-    first_owned: _Links
+    ids: i64_1d
+    flags: u8_1d
+    scope: u8_1d
+    role: u8_1d
+    channel: u32_1d
+    priority: f32_1d
+    parent: i32_1d
+    owner: i32_1d
+    head: i32_1d
+    member: i32_1d
+    gate: i32_1d
+    next_owned: i32_1d
+    first_owned: i32_1d
 
 
 class Values(NamedTuple):
@@ -53,8 +50,8 @@ class Values(NamedTuple):
     stamp.
     """
 
-    bits: NDArray[np.int64]
-    stamps: NDArray[np.int64]
-    touched: NDArray[np.int64]
-    blob: NDArray[np.uint8]
-    bounds: NDArray[np.int64]
+    bits: i64_2d
+    stamps: i64_2d
+    touched: i64_1d
+    blob: u8_1d
+    bounds: i64_1d

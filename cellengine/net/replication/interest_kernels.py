@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import f64_2d, i32_1d, i64_1d, i64_2d
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.net.replication.families import (
@@ -72,7 +73,13 @@ def _followed(families: Families, follow: int, player: int) -> int:
 
 @kernel
 def look(
-    families: Families, places: Array, seats: Array, regions: Array, entries: Array, seen: Array, ends: Array
+    families: Families,
+    places: f64_2d,
+    seats: i64_2d,
+    regions: f64_2d,
+    entries: i64_2d,
+    seen: i32_1d,
+    ends: i64_1d,
 ) -> bool:
     """Move the views that follow, and list the heads in each up to its `ends`. False if `seen` is short."""
     ids, role = families.ids, families.role

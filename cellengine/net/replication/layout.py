@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cellengine.addons.networking.cells import PREFAB
 from cellengine.addons.networking.config import NetConfig, WireCell
 from cellengine.addons.networking.wire_types import WireField
+from cellengine.compiler.native.declared import bool_1d, i64_1d
 from cellengine.core.schema.field import FLOAT_TYPES
 
 YOURS, JUMPED = 0, 1
@@ -33,11 +33,11 @@ class Lanes(NamedTuple):
     `net_prefab`.
     """
 
-    kind: NDArray[np.int64]
-    width: NDArray[np.int64]
-    audience: NDArray[np.int64]
-    references: NDArray[np.int64]
-    looks: NDArray[np.bool_]
+    kind: i64_1d
+    width: i64_1d
+    audience: i64_1d
+    references: i64_1d
+    looks: bool_1d
 
 
 @dataclass(frozen=True)

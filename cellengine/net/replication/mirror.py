@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.networking.wire_types import malformed
+from cellengine.compiler.native.function import warm_up
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.strings import Strings
 from cellengine.net.replication import decode_kernels as kernels
@@ -75,6 +76,7 @@ def _text_at(body: bytes, place: int) -> str:
 
 class BodyReader:
     def __init__(self, layout: LaneLayout) -> None:
+        warm_up(kernels.__name__)
         self._layout = layout
         self._parent = layout.lane("node.parent")
         self._node = layout.part("node").lanes.start

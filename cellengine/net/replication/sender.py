@@ -11,6 +11,7 @@ from cellengine.addons.networking.cells import OWNER
 from cellengine.addons.networking.config import NetConfig
 from cellengine.addons.networking.region import CENTRE, REACH, Candidates, Region
 from cellengine.addons.networking.wire_types import WireField
+from cellengine.compiler.native.function import warm_up
 from cellengine.core.errors import error, show
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots
@@ -31,6 +32,7 @@ class Sender:
     """
 
     def __init__(self, store: Store, net: NetConfig) -> None:
+        warm_up("cellengine.net.replication")
         self._store, self._net, self._layout = store, net, LaneLayout(net)
         self._index = InterestIndex(store, self._layout)
         self._rows: dict[int, int] = {}

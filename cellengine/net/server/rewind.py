@@ -60,8 +60,6 @@ class Rewind(Observer):
         world.spatial.rewind = self._seen_by
         self._listeners.append(self._track.teleport)
         world.hooks.add(self)
-        if any("collider" in node for prefab in game.prefabs.values() for node in prefab.nodes):
-            world.spatial.warm_up()
 
     def close(self) -> None:
         """Detach from the world."""

@@ -39,6 +39,7 @@ class Sessions(Observer):
         """Fields that every welcome includes besides the seat."""
         self.on_drop: Callable[[Session, str, str], None] = lambda session, code, reason: None
         self._watcher_ids = itertools.count(-1, -1)
+        world.game.plugins.warm_up(world.game)
         self.sender, self.rewind = Sender(world.store, schema.net), Rewind(world)
         scene_of(world).last_tick.listeners.append(self.sender.teleport)
         self.guard = TickGuard(world, self.sender, self.by_id)

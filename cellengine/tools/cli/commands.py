@@ -1,9 +1,10 @@
 """The commands and their flags. Each imports its work when it runs, so that `--help` loads no engine."""
 
+import gc
 import io
 import shlex
 import sys
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -122,10 +123,14 @@ def run(
     With --inspect or --watch, a headless run keeps to the game's tick rate.
     """
     flags = dict(locals())
-    from cellengine.tools.cli.run import run_game
-    from cellengine.tools.cli.run_options import RunOptions
+    with ExitStack() as loading:
+        # Loading makes many objects and little garbage, so collecting would only slow it.
+        gc.disable()
+        loading.callback(gc.enable)
+        from cellengine.tools.cli.run import run_game
+        from cellengine.tools.cli.run_options import RunOptions
 
-    finish(lambda: run_game(RunOptions(**flags)))
+        finish(lambda: run_game(RunOptions(**flags), loaded=loading.close))
 
 
 @app.command()

@@ -26,11 +26,15 @@ if TYPE_CHECKING:
     from cellengine.tools.cli.movie import Movie
 
 
-def run_game(options: RunOptions) -> int:
-    """Return the exit status. A failure before the first tick is raised; a later one is printed."""
+def run_game(options: RunOptions, loaded: Callable[[], None]) -> int:
+    """Return the exit status. A failure before the first tick is raised; a later one is printed.
+
+    `loaded` is called once the game's files have been loaded.
+    """
     if problems := list(option_problems(options)):
         raise CellEngineError(*problems)
     game = load(options.game)
+    loaded()
     game = game if options.instance is None else game.instance(options.instance)
     if problems := list(file_problems(game, options)):
         raise CellEngineError(*problems)

@@ -51,7 +51,7 @@ class Inspector:
     def __init__(self, loop: Loop, *, port: int = 0, reloader: Reloader | None = None) -> None:
         if not isinstance(loop, Loop):
             raise error(f"Inspector was given {show(loop)}", "Give a cellengine.Loop.")
-        warm_up()  # Or else the first picture would hold the game up.
+        warm_up("cellengine.draw")  # Or else the first picture would hold the game up.
         self._loop, self._bridge = loop, _ThreadBridge(loop, reloader)
         try:
             self._server = PageServer(port, self._bridge.answer)
