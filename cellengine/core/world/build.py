@@ -67,15 +67,30 @@ def rebuilding(
     old = copy.copy(world)
     world.hooks.before_replace()
     try:
+        _remove_service_attributes(world)
         world.assemble(game, Store(game.cells, seed), game.definitions, services, kept)
         yield old
     except BaseException:
+        _remove_service_attributes(world)
         world.take_parts(old)
+        for name in _service_attributes(old):
+            setattr(world, name, getattr(old, name))
         raise
     world.hooks.add(*old.hooks.of(Observer))
     world.store.event_bus.take_subscribers(old.store.event_bus)
     old.store.close()
     world.hooks.after_replace()
+
+
+def _service_attributes(world: BaseWorld) -> list[str]:
+    """The attributes that a world has for its listed plugins' services."""
+    services = {**world.services.made, **world.services.given}
+    return [name for name, value in vars(world).items() if name in services and services[name] is value]
+
+
+def _remove_service_attributes(world: BaseWorld) -> None:
+    for name in _service_attributes(world):
+        delattr(world, name)
 
 
 def begin(world: BaseWorld, start: str | None) -> None:

@@ -1,7 +1,8 @@
-"""Draws a whole map with no game around it, by making it the only prefab of one."""
+"""Draws a whole map, as the only prefab of an otherwise empty game."""
 
 import math
 import os
+import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -13,15 +14,12 @@ from cellengine.addons.tilemap.prefab import MapSource
 from cellengine.addons.tilemap.tiled.model import TiledMap
 from cellengine.addons.tilemap.tiled.pictures import MapPictures
 from cellengine.core import limits
-from cellengine.core.config import GameConfig
-from cellengine.core.errors import CellEngineError, Problem, error
-from cellengine.core.game.content import Content
-from cellengine.core.game.data import GameData
-from cellengine.core.game.systems import define_for_each
-from cellengine.core.plugin.plugin import Plugins
-from cellengine.core.prefab.catalog import Catalog
+from cellengine.core.errors import Problem, error
+from cellengine.core.game.data import read_data
+from cellengine.core.game.game import build_game
+from cellengine.core.plugin.draft import GameDraft
+from cellengine.core.plugin.plugin import Plugin, Plugins
 from cellengine.core.prefab.foreign import ForeignPrefab
-from cellengine.core.prefab.load import load_prefabs
 from cellengine.core.schema.color import Color
 from cellengine.draw import Camera, View
 from cellengine.draw.formats import Parts, Pixels
@@ -112,18 +110,20 @@ def draw_map(tiled: TiledMap, renderer: str = "gl") -> Pixels:
 
 def _world(tiled: TiledMap, view: View) -> World:
     """With a top-down view, which keeps the order of the file, and with every layer where the file has it."""
-    problems: list[Problem] = []
-    plugins = Plugins(ALWAYS_ON)
-    drawing, cells, catalog = plugins.of(Drawing), Content(plugins, problems, []).plugin_cells(), Catalog()
-    drawing.assets, drawing.view = _OneMap(tiled), view
-    catalog.files[_NAME], catalog.names[_NAME] = tiled.file, _NAME
     for layer in tiled.leaves():
         layer.properties, layer.style = {}, replace(layer.style, parallax=(1, 1))
-    source = MapSource(tiled, _NAME, tiled.file.parent, view, {})
-    prefabs = load_prefabs(catalog, cells, {_NAME: ForeignPrefab(source, [])}, [_NAME], problems, [])
-    config = GameConfig("preview", start=_NAME)
-    data = GameData(tiled.file, config, cells.cells, prefabs, (), frozenset(), plugins, {})
-    systems = [(definition, None) for definition in define_for_each([data], problems)[0]]
-    if problems:
-        raise CellEngineError(*problems)
-    return Game(data, systems, (), ()).new_world()
+
+    class MapPreview(Plugin):
+        def find_prefabs(self, draft: GameDraft) -> None:
+            draft.catalog.files[_NAME], draft.catalog.names[_NAME] = tiled.file, _NAME
+
+        def configure(self, draft: GameDraft) -> None:
+            drawing = self.plugins.of(Drawing)
+            drawing.assets, drawing.view = _OneMap(tiled), view
+            draft.foreign[_NAME] = ForeignPrefab(MapSource(tiled, _NAME, tiled.file.parent, view, {}), [])
+
+    problems: list[Problem] = []
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "game.yaml").write_text(f"name: preview\nstart: {_NAME}")
+        data = read_data(Path(folder), Plugins({**ALWAYS_ON, "preview": MapPreview}), problems)
+        return build_game(Game, replace(data, warnings=()), problems).new_world()

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from cellengine.app.inspection.recognise import recognise
@@ -200,15 +199,14 @@ class _ThreadBridge(Tool):
         return await _on(self._commands, guarded)
 
     async def _picture(self, shot: PictureRequest) -> Reply:
-        def see() -> tuple[FrameCopy, Path, int, bool]:
-            world, sight = self._loop.world, self._controller.viewer(shot).capture()
-            return sight, world.game.assets.roots[0], self._controller.reloads, self._loop.paused
+        def capture() -> tuple[FrameCopy, object, bool]:
+            return self._controller.viewer(shot).capture(), self._loop.world.game.assets, self._loop.paused
 
-        sight, assets, reloads, still = await _on(self._pictures, see)
+        copy, assets, still = await _on(self._pictures, capture)
         painted = await asyncio.to_thread(
-            self._painter.paint, sight.frame, sight.static, assets, reloads, lossless=still
+            self._painter.paint, copy.frame, copy.static, assets, lossless=still
         )
-        return {**sight.about, "type": painted.media_type, "note": painted.note}, painted.file
+        return {**copy.about, "type": painted.media_type, "note": painted.note}, painted.file
 
 
 async def _on(queue: WorkQueue, work: Callable[[], T]) -> T:

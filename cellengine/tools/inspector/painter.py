@@ -1,7 +1,8 @@
 """Turns frames into picture files in a process of its own.
 
 A software rasteriser holds the interpreter's lock while it works, so a thread would still stall the game.
-The process also keeps its GL context, and any crash of the driver, away from the game's window.
+The process also keeps its GL context, and any crash of the driver, away from the game's window. It reads no
+files: it asks the game for each picture and material, so it shows those of any plugin.
 """
 
 import io
@@ -11,9 +12,10 @@ import subprocess
 import sys
 import threading
 import warnings
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,6 @@ import numpy as np
 from cellengine.core.errors import CellEngineError, error
 from cellengine.draw.backend import Backend, find_backend
 from cellengine.draw.frame import Frame, Run, Sprites
-from cellengine.standard.assets import Assets
 
 MOST_IN_SVG = 5000
 _NICENESS = 5
@@ -60,14 +61,14 @@ class Painter:
         self._closed = False
 
     def paint(
-        self, frame: bytes, static: dict[int, Sprites], folder: Path, reloads: object, *, lossless: bool
+        self, frame: bytes, static: dict[int, Sprites], assets: object, *, lossless: bool
     ) -> PictureFile:
-        """Blocks. The assets in `folder` are read again when `reloads` changes. Raises CellEngineError."""
+        """Blocks until the process has drawn the frame. Raises CellEngineError."""
         with self._lock:
             if self._closed:
                 raise error("the game has ended")
             # A paused game is asked for the same picture again and again.
-            request = frame, folder, reloads, lossless
+            request = frame, assets, lossless
             if self._last is not None and self._last[0] == request:
                 return self._last[1]
             if self._process is None:
@@ -75,12 +76,14 @@ class Painter:
             process = self._process
             assert process.stdin and process.stdout
             new = {key: sprites for key, sprites in static.items() if key not in self._sent}
-            assets = None if self._assets == (folder, reloads) else folder
-            self._sent, self._assets = set(static), (folder, reloads)
+            reply: Any = assets is not self._assets, new, set(static), frame, lossless
+            self._sent, self._assets = set(static), assets
             try:
-                process.stdin.write(_dumped((assets, new, self._sent, frame, lossless), {}))
-                process.stdin.flush()
-                reply: PictureFile | str = pickle.load(process.stdout)
+                while not isinstance(reply, PictureFile | str):
+                    process.stdin.write(_dumped(reply, {}))
+                    process.stdin.flush()
+                    if isinstance(reply := pickle.load(process.stdout), tuple):
+                        reply = [_answer(assets, *reply)]
             except (OSError, EOFError, pickle.UnpicklingError):
                 self._stop()
                 raise error("the process that draws the picture stopped", "It starts again.") from None
@@ -101,6 +104,31 @@ class Painter:
         if process is not None:
             with suppress(OSError), process:
                 process.kill()
+
+
+def _answer(assets: object, method: str, argument: object) -> object:
+    try:
+        return getattr(assets, method)(argument)
+    except CellEngineError as failure:
+        return str(failure)
+
+
+class _RemoteAssets:
+    """What a back end needs of the game's assets. Each call is answered by the game's process."""
+
+    def __init__(self, exchange: Callable[[object], Any]) -> None:
+        self._exchange = exchange
+        self.image, self.size = partial(self._ask, "image"), partial(self._ask, "size")
+        self.material = cache(partial(self._ask, "material"))
+
+    def load(self, names: Iterable[str]) -> None:
+        self._ask("load", [*names])
+
+    def _ask(self, method: str, argument: object) -> Any:
+        (answer,) = self._exchange((method, argument))
+        if isinstance(answer, str):
+            raise error(answer)
+        return answer
 
 
 def _start() -> "subprocess.Popen[bytes]":
@@ -127,7 +155,7 @@ def _dumped(value: object, static: dict[int, Sprites]) -> bytes:
 
 
 def work() -> None:
-    """The process itself."""
+    """The main function of the process."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a driver prints must not land among the replies.
     warnings.simplefilter("ignore")
@@ -140,25 +168,28 @@ def work() -> None:
         def persistent_load(self, key: Any) -> Sprites:
             return static[key]
 
+    def exchange(message: object) -> Any:
+        pickle.dump(message, replies)
+        replies.flush()
+        return pickle.load(sys.stdin.buffer)
+
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), replies:
+        request = pickle.load(sys.stdin.buffer)
         while True:
-            folder, new, kept, frame, lossless = pickle.load(sys.stdin.buffer)
+            reloaded, new, kept, frame, lossless = request
             static = {key: static[key] for key in kept if key in static} | new
-            if backend is None or folder is not None:
+            if backend is None or reloaded:
                 if backend is not None:
                     backend.close()
-                backend, note = _open(Assets(folder))
+                backend, note = _open(_RemoteAssets(exchange))
             try:
-                reply: PictureFile | str = _paint(
-                    backend, PictureReader(io.BytesIO(frame)).load(), note, lossless
-                )
+                reply: object = _paint(backend, PictureReader(io.BytesIO(frame)).load(), note, lossless)
             except CellEngineError as failure:
                 reply = str(failure)
-            pickle.dump(reply, replies)
-            replies.flush()
+            request = exchange(reply)
 
 
-def _open(assets: Assets) -> tuple[Backend, str]:
+def _open(assets: Any) -> tuple[Backend, str]:
     try:
         return find_backend("gl")(assets, (1, 1), None), ""
     except (CellEngineError, ImportError) as failure:

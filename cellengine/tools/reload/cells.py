@@ -1,4 +1,4 @@
-"""Takes cells from live instances and gives them, for all the nodes that an edit has changed at once."""
+"""Removes and adds the cells that an edit has changed, in all live instances at once."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -9,11 +9,11 @@ import numpy as np
 from cellengine.core.prefab.renumbering import may_link
 from cellengine.core.store.allocator import Ids
 from cellengine.standard.api import World
-from cellengine.tools.reload.shelf import Shelf, WrittenCell
+from cellengine.tools.reload.set_aside import SetAside, WrittenCell
 from cellengine.tools.reload.values import changes, follow_value, resolved
 
 
-class _Gift(NamedTuple):
+class _Addition(NamedTuple):
     grid: Ids
     node: int
     fields: Mapping[str, Any]
@@ -22,37 +22,37 @@ class _Gift(NamedTuple):
 class CellEdits:
     """Collects what nodes have lost and gained. `apply` makes the changes, a cell at a time."""
 
-    def __init__(self, world: World, shelf: Shelf) -> None:
-        self._world, self._shelf = world, shelf
-        self._taken: dict[str, dict[int, WrittenCell]] = defaultdict(dict)
-        self._given: dict[str, list[_Gift]] = defaultdict(list)
+    def __init__(self, world: World, aside: SetAside) -> None:
+        self._world, self._aside = world, aside
+        self._removed: dict[str, dict[int, WrittenCell]] = defaultdict(dict)
+        self._added: dict[str, list[_Addition]] = defaultdict(list)
 
-    def take(self, name: str, ids: Ids, written: WrittenCell) -> None:
-        self._taken[name].update(dict.fromkeys(ids.tolist(), written))
+    def remove(self, name: str, ids: Ids, written: WrittenCell) -> None:
+        self._removed[name].update(dict.fromkeys(ids.tolist(), written))
 
-    def give(self, name: str, grid: Ids, node: int, fields: Mapping[str, Any]) -> None:
-        """To one column of a grid of instances."""
-        self._given[name].append(_Gift(grid, node, fields))
+    def add(self, name: str, grid: Ids, node: int, fields: Mapping[str, Any]) -> None:
+        """`grid` has a row of ids for each instance, and `node` is the column that gets the cell."""
+        self._added[name].append(_Addition(grid, node, fields))
 
     def apply(self) -> None:
-        for name, written in sorted(self._taken.items()):
+        for name, written in sorted(self._removed.items()):
             ids = np.array(list(written), np.int64)
             ids = ids[self._world.alive(ids)]
-            lent = ids[~self._shelf.unmark(name, ids)]
-            self._shelf.take_cell(name, {entity: written[entity] for entity in lent.tolist()})
-        for name, gifts in sorted(self._given.items()):
-            self._give(name, gifts)
+            from_prefab = ids[~self._aside.unmark(name, ids)]
+            self._aside.take_cell(name, {entity: written[entity] for entity in from_prefab.tolist()})
+        for name, additions in sorted(self._added.items()):
+            self._add(name, additions)
 
-    def _give(self, name: str, gifts: list[_Gift]) -> None:
+    def _add(self, name: str, additions: list[_Addition]) -> None:
         world = self._world
-        everyone = np.concatenate([gift.grid[:, gift.node] for gift in gifts])
+        everyone = np.concatenate([addition.grid[:, addition.node] for addition in additions])
         owners = everyone[world.has(everyone, name)]
-        self._shelf.mark(name, owners)
-        written = self._shelf.return_cell(name, everyone[world.alive(everyone)])
+        self._aside.mark(name, owners)
+        written = self._aside.return_cell(name, everyone[world.alive(everyone)])
         for owner in owners.tolist():
             written.pop(owner, None)
         cell = world.game.cells[name]
-        for grid, node, fields in gifts:
+        for grid, node, fields in additions:
             ids = grid[:, node]
             rows = world.alive(ids) & ~world.has(ids, name)
             if written:
@@ -70,7 +70,7 @@ class CellEdits:
     def _follow(
         self, name: str, ids: Ids, written: Mapping[int, WrittenCell], fields: Mapping[str, Any]
     ) -> None:
-        """A cell may come back with other values in its prefab than it had."""
+        """Update a cell that has come back, if its prefab now gives it other values."""
         table = self._world.store.table(name)
         groups: dict[WrittenCell, list[int]] = defaultdict(list)
         for entity in filter(written.__contains__, ids.tolist()):
@@ -78,4 +78,4 @@ class CellEdits:
         for before, back in groups.items():
             for field, old, new in changes(before.cell, before.fields, table.cell, fields):
                 if not may_link(field):
-                    follow_value(self._shelf, table.columns[field.name], np.array(back), old, new)
+                    follow_value(self._aside, table.columns[field.name], np.array(back), old, new)

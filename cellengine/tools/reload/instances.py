@@ -19,33 +19,34 @@ from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.standard.api import World
 from cellengine.tools.reload.cells import CellEdits
 from cellengine.tools.reload.layers import carry_tiles
-from cellengine.tools.reload.shelf import Shelf, WrittenCell, former_name
+from cellengine.tools.reload.live_state import former_name
+from cellengine.tools.reload.set_aside import SetAside, WrittenCell
 from cellengine.tools.reload.values import changes, follow_resources, follow_routes, follow_value, resolved
 
 
 def follow_edit(old: World, world: World) -> None:
     """`world` has been migrated from `old`, and has yet to follow the edits of prefabs, maps and defaults.
 
-    Fields come before structure, so that the hooks which that sets off see today's values.
+    Fields are updated before structure, so that `on_enter` and `on_exit` see the new values.
     """
-    shelf, structure = Shelf(old, world), world.structure
+    aside, structure = SetAside(old, world), world.structure
     origins = origins_of(world)
-    follow_resources(old, world, shelf)
-    everyone = [_Followers(old, world, shelf, each) for each in origins_of(old).instances()]
-    returned = shelf.bring_back(np.concatenate([NOBODY, *(each.absent() for each in everyone)]))
+    follow_resources(old, world, aside)
+    everyone = [_InstanceUpdate(old, world, aside, each) for each in origins_of(old).instances()]
+    returned = aside.bring_back(np.concatenate([NOBODY, *(each.absent() for each in everyone)]))
     for each in everyone:
         each.follow_fields()
     structure.submit(structure.observers.spawned, returned)
     for each in everyone:
         each.remove_nodes()
-    cells = CellEdits(world, shelf)
+    cells = CellEdits(world, aside)
     for each in everyone:
         each.follow_structure(cells)
     cells.apply()
     for each in everyone:
         for instances in each.outcome():
             origins.note(instances)
-    shelf.close()
+    aside.close()
     follow_routes(old, world)
 
 
@@ -66,11 +67,11 @@ def _successor(old: World, world: World, prefab: Prefab) -> Prefab | None:
     return twins[0] if len(twins) == 1 else None
 
 
-class _Followers:
-    """The instances of one template. Those of a prefab whose file is gone wait for it as they are."""
+class _InstanceUpdate:
+    """Updates the instances of one prefab. If its file is gone, they stay as they are."""
 
-    def __init__(self, old: World, world: World, shelf: Shelf, instances: PrefabInstances) -> None:
-        self._old, self._world, self._shelf, self._instances = old, world, shelf, instances
+    def __init__(self, old: World, world: World, aside: SetAside, instances: PrefabInstances) -> None:
+        self._old, self._world, self._aside, self._instances = old, world, aside, instances
         self._was = self._now = was = instances.template
         self._pairs: dict[int, int] = {}
         self._places = {at: at for at in range(len(was.nodes))}
@@ -90,18 +91,18 @@ class _Followers:
     def follow_fields(self) -> None:
         if self._grid.size:
             alive = self._world.alive(self._grid.ravel()).reshape(self._grid.shape)
-            # An instance that is set aside whole, with what it hung from, meets the edit when it is back.
+            # An instance that is set aside whole, with its parent, gets the edit when it comes back.
             self._following = alive.any(axis=1)
         for now, was in self._pairs.items():
             if "tile_layer" in self._now.nodes[now] and "tile_layer" in self._was.nodes[was]:
                 for layer in self._living(now).tolist():
                     carry_tiles(
-                        self._old, self._world, self._shelf, layer, (self._was, was), (self._now, now)
+                        self._old, self._world, self._aside, layer, (self._was, was), (self._now, now)
                     )
             self._follow_fields(now, was, links=False)
 
     def remove_nodes(self) -> None:
-        """Those that move are unhooked first, so that they do not go with their old parents."""
+        """Nodes that move are detached first, so that they are not removed with their old parents."""
         world, grid = self._world, self._grid
         for now, was in self._pairs.items():
             left = self._places[parent_of(self._was.nodes[was]) or 0]
@@ -109,7 +110,7 @@ class _Followers:
                 parents = world.gather(grid[:, now], "node", "parent", NO_ENTITY)
                 self._moved.append((now, rows := (parents == grid[:, left]) & (parents != NO_ENTITY)))
                 world.set_parent(grid[rows, now], self._instances.roots[rows])
-        self._shelf.set_aside(self.absent())
+        self._aside.remove_entities(self.absent())
 
     def follow_structure(self, cells: CellEdits) -> None:
         if not self._pairs:
@@ -130,13 +131,13 @@ class _Followers:
             (self._was, before.grid, ~self._following),
             (self._now, self._grid, self._following),
         ):
-            yield PrefabInstances(template, before.roots[rows], (grid * self._shelf.exists(grid))[rows])
+            yield PrefabInstances(template, before.roots[rows], (grid * self._aside.exists(grid))[rows])
 
     def _living(self, node: int) -> Ids:
         ids: Ids = self._grid[self._world.alive(self._grid[:, node]), node]
         return ids
 
-    def _formers(self, was: int) -> Mapping[str, str]:
+    def _former_names(self, was: int) -> Mapping[str, str]:
         """What each of today's cells was called in an old node's time."""
         then, today = self._was.cells_of(was), self._world.game.cells
         if id(then) not in self._renamed:
@@ -147,7 +148,7 @@ class _Followers:
     def _follow_fields(self, now: int, was: int, *, links: bool) -> None:
         world, before, cells = self._world, self._was.nodes[was], self._was.cells_of(was)
         for name, after in self._now.nodes[now].items():
-            if name == "tile_layer" or (former := self._formers(was).get(name, "")) not in before:
+            if name == "tile_layer" or (former := self._former_names(was).get(name, "")) not in before:
                 continue
             table = world.store.table(name)
             for field, old, new in changes(cells[former], before[former], table.cell, after):
@@ -162,19 +163,19 @@ class _Followers:
                         resolved(field, old, self._instances.grid[rows]),
                         resolved(field, new, self._grid[rows]),
                     )
-                follow_value(self._shelf, table.columns[field.name], self._grid[rows, now], old, new, linked)
+                follow_value(self._aside, table.columns[field.name], self._grid[rows, now], old, new, linked)
 
     def _follow_cells(self, now: int, was: int, cells: CellEdits) -> None:
         before, after = self._was.nodes[was], self._now.nodes[now]
         for name in self._world.store.tables if before.keys() != after.keys() else ():
-            former = self._formers(was).get(name, "")
-            # The game may have hung the instance from something, or something from it.
+            former = self._former_names(was).get(name, "")
+            # The game may have given the instance a parent or children, which need the node.
             if former in before and name not in after and name != "node":
-                cells.take(
+                cells.remove(
                     name, self._grid[:, now], WrittenCell(self._was.cells_of(was)[former], before[former])
                 )
             elif former not in before and name in after:
-                cells.give(name, self._grid, now, after[name])
+                cells.add(name, self._grid, now, after[name])
 
     def _spawn_added(self) -> None:
         """Each new branch is spawned whole, as a prefab is, under every instance that has its parent."""

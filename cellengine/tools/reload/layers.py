@@ -12,7 +12,7 @@ from cellengine.addons.tilemap.layers import layers_of
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.template import parent_of
 from cellengine.standard.api import World
-from cellengine.tools.reload.shelf import Shelf
+from cellengine.tools.reload.set_aside import SetAside
 
 _Layer = tuple[Template, int]
 """A map, and the index of a tile layer in it."""
@@ -27,13 +27,13 @@ class _Changes(NamedTuple):
     tiles: NDArray[Any]
 
 
-def carry_tiles(old: World, world: World, shelf: Shelf, entity: int, was: _Layer, now: _Layer) -> None:
+def carry_tiles(old: World, world: World, aside: SetAside, entity: int, was: _Layer, now: _Layer) -> None:
     """Raises CellEngineError if the game has placed a tile that the map no longer has."""
     (header, chunks), (new_header, new_chunks) = _contents(*was), _contents(*now)
     if (header, chunks) == (new_header, new_chunks) or not world.has(entity, "tile_layer"):
         return
-    holder = old if old.alive(entity) else world
-    before = Grid(holder.store, holder.game.assets, entity)
+    source = old if old.alive(entity) else world
+    before = Grid(source.store, source.game.assets, entity)
     before.refresh()
     changed = _Changes(write_numbering(before.map.palette), *_changed_places(before, header, chunks))
 
@@ -45,12 +45,12 @@ def carry_tiles(old: World, world: World, shelf: Shelf, entity: int, was: _Layer
 
     grid = layers_of(world).grid(entity)
     # An earlier change is out of date where there is a later one, which comes last.
-    hidden = [_place(grid, each) for each in (*shelf.tiles.pop(entity, ()), changed)]
-    shelf.tiles[entity] = tuple(each for each in hidden if len(each.tiles))
+    hidden = [_place(grid, each) for each in (*aside.tiles.pop(entity, ()), changed)]
+    aside.tiles[entity] = tuple(each for each in hidden if len(each.tiles))
 
 
 def _place(grid: Grid, changes: _Changes) -> _Changes:
-    """Returns those that the next edit could not find: outside the layer, or the same as the map's own."""
+    """Write the tiles. Returns those that do not show as changes: outside the layer, or as in the map."""
     x, y = changes.x - grid.left, changes.y - grid.top
     inside = (x >= 0) & (x < grid.width) & (y >= 0) & (y < grid.height)
     numbering = Numbering(changes.tilesets, grid.map.palette, grid.file)

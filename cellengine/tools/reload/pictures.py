@@ -1,7 +1,6 @@
 """Checks an edited game's pictures, fonts and shaders, and has the open renderers draw with them."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -13,14 +12,14 @@ from cellengine.standard.api import Game, World
 
 
 def unreadable(world: World) -> set[Mention]:
+    """The assets that the world uses, and that are missing or damaged."""
     return {mention for mention, _ in failures(world.game.assets, _in_use(world))}
 
 
-@contextmanager
-def redrawing(world: World, old: Game, excused: Collection[Mention]) -> Iterator[None]:
-    """Raises, with the renderers as they were, unless each has drawn the world as it is now.
+def redraw(world: World, old: Game, excused: Collection[Mention]) -> None:
+    """Have each open renderer draw the reloaded world. If one fails, all go back to the old game.
 
-    `excused` were unreadable before watching began, which does not trouble a run that draws nothing.
+    `excused` assets were unreadable before watching began, which a run that draws nothing can bear.
     """
     game = world.game
     named = {mention: files for mention, files in _in_use(world).items() if mention not in excused}
@@ -38,7 +37,6 @@ def redrawing(world: World, old: Game, excused: Collection[Mention]) -> Iterator
         for renderer in renderers:
             renderer.switch_game(game.view, game.assets, materials)
             renderer.redraw(world.draw())
-        yield
     except BaseException:
         for renderer in renderers:
             renderer.switch_game(old.view, old.assets, [])
@@ -49,7 +47,7 @@ def redrawing(world: World, old: Game, excused: Collection[Mention]) -> Iterator
 
 
 def _in_use(world: World) -> dict[Mention, set[str]]:
-    """What prefabs name, with their files, and what entities name."""
+    """The assets that prefabs name, each with those prefabs' files, and the assets that entities name."""
     named, store = mentions(world.game.prefabs), world.store
     for cell, field in FIELDS:
         table = store.table(cell)

@@ -19,21 +19,22 @@ from cellengine.core.schema.json_value import freeze
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.column import Column
 from cellengine.standard.api import World
-from cellengine.tools.reload.shelf import Shelf, former_name
+from cellengine.tools.reload.live_state import former_name
+from cellengine.tools.reload.set_aside import SetAside
 
 
-def follow_resources(old: World, world: World, shelf: Shelf) -> None:
+def follow_resources(old: World, world: World, aside: SetAside) -> None:
     """A resource's file is its prefab: a field that still holds the old default takes the new one."""
     for name, table in world.store.resources.items():
         former = former_name(table.cell, old.store.resources, world.game.cells)
         if former is not None and name not in (INPUT, STATE):
             for field, was, now in changes(old.game.cells[former], {}, table.cell, {}):
                 if was != now:
-                    follow_value(shelf, table.columns[field.name], RESOURCE_IDS, was, now)
+                    follow_value(aside, table.columns[field.name], RESOURCE_IDS, was, now)
 
 
 def follow_routes(old: World, world: World) -> None:
-    """A path holds a copy of its route's points. Without one it takes another, and keeps its distance."""
+    """Clear a path's copy of a redrawn route's points. It takes the new ones, and keeps its distance."""
     paths = world.query("waypoint_path").waypoint_path
     routes = np.array(paths.route)
     for route in np.unique(routes[old.has(routes, "map_object") & world.has(routes, "map_object")]).tolist():
@@ -63,7 +64,7 @@ def changes(
 
 
 def follow_value(
-    shelf: Shelf, column: Column, ids: Ids, was: Any, now: Any, linked: tuple[Any, Any] | None = None
+    aside: SetAside, column: Column, ids: Ids, was: Any, now: Any, linked: tuple[Any, Any] | None = None
 ) -> None:
     """`was` and `now` are checked values. For a link, `linked` is what they stand for in each entity."""
     if not len(ids):
@@ -73,8 +74,8 @@ def follow_value(
     was, now = without_links(was), without_links(now)
     following = _holds(column, slots, old)
     ahead = ids[_holds(column, slots, new) & ~following]
-    following &= ~shelf.unmark((path, now, was), ids)
-    shelf.mark((path, was, now), ahead)
+    following &= ~aside.unmark((path, now, was), ids)
+    aside.mark((path, was, now), ahead)
     column.data[slots[following]] = new[following] if linked else new
 
 

@@ -163,7 +163,7 @@ def test_what_cannot_be_applied_says_why(bench, tmp_path_factory):
     bench.tune(bench.world.spawn("turret"), "aim.range", 1)
     bench.tune(bench.world.spawn("tower"), "transform.x", 1)
     bench.tune(bench.world.spawn(aim={}), "aim.range", 1)
-    causes = ["not in the game's folder", "whatever spawns it", "no prefab"]
+    causes = ["outside the game's folder", "whatever spawns it", "no prefab"]
     assert all(cause in row["refusal"] for cause, row in zip(causes, bench.rows[2:], strict=True))
     for name, cause in (
         ("turret", "outside the game's folder"),

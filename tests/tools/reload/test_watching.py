@@ -26,9 +26,9 @@ def test_files_that_loading_would_not_read_are_no_edit(pond):
     ):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text("x")
-    assert not watching.overtaken()
+    assert not watching.changed_again()
     (folder / "assets/slots/art.png").write_text("x")
-    assert watching.overtaken()
+    assert watching.changed_again()
 
 
 def test_each_way_of_saving_is_one_reload(run, capsys):
@@ -127,7 +127,7 @@ def test_a_pause_of_the_users_own_outlasts_a_reload_and_a_part_run_tick_holds_it
     with game.reloader:
         game.loop.step_part(lambda: iter([1]))
         game.write({"prefabs/fish.yaml": SPEED.format(3)})
-        game.until(game.reloader._watch.watcher.edits)
+        game.until(game.reloader._tool.watcher.edits)
         assert game.get().speed == 2
         game.loop.step()
         game.until(lambda: game.get().speed == 3)

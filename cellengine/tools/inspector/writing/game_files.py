@@ -18,12 +18,15 @@ from cellengine.core.parsing.text import as_text, edit_text, read_file_bytes
 from cellengine.core.parsing.yaml_data import Data, as_dict, merge
 from cellengine.core.parsing.yaml_reader import parse_yaml
 from cellengine.core.parsing.yaml_rewrite import read_data, rewrite
+from cellengine.core.plugin.code import forget_packages, importing_afresh
+from cellengine.core.plugin.plugin import OVERRIDES
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.save.backup import back_up
 from cellengine.core.save.disk import replaceable, write_whole
 from cellengine.standard.api import Game
 from cellengine.standard.plugins import load_data
 
+_PLUGIN_FOLDERS = ("cells", "prefabs", OVERRIDES)
 _NAME = re.compile(r"\w[\w -]{0,59}(?<! )(/\w[\w -]{0,59}(?<! )){0,5}")
 
 
@@ -70,9 +73,18 @@ class GameFiles:
     def label(self, path: Path) -> str:
         return (path.relative_to(self.folder) if path.is_relative_to(self.folder) else path).as_posix()
 
-    def is_own(self, path: Path) -> bool:
-        """Whether it is in the game's folder, where links lead too."""
-        return path.resolve().is_relative_to(self.folder.resolve())
+    def plugin_of(self, path: Path) -> str:
+        """The listed plugin that a cell or prefab file belongs to, or "". It may lie within the game."""
+        for plugin in self.game.plugins.listed:
+            if any(path.resolve().is_relative_to(plugin.content(kind).resolve()) for kind in _PLUGIN_FOLDERS):
+                return plugin.name
+        return ""
+
+    def refusal(self, path: Path) -> str:
+        """Why the inspector may not write this file, as the end of "the file is ...". Empty if it may."""
+        if plugin := self.plugin_of(path):
+            return f"part of the plugin {show(plugin)}, which other games may share and an upgrade replaces"
+        return "" if path.resolve().is_relative_to(self.folder.resolve()) else "outside the game's folder"
 
     def data(self, prefab: Prefab) -> Data:
         """What the prefab's file held when the game read it."""
@@ -92,10 +104,10 @@ class GameFiles:
     def prefab_path(self, name: str) -> Path:
         """The file of the prefab with this name, or where a new one would go. Raises CellEngineError."""
         name = normal(name.strip().removesuffix(".yaml"))
-        if name in self.prefabs and not is_map(self.prefabs[name]):
-            return self.path(self.prefabs[name].file)
         if name in self.prefabs:
-            raise error(f"{show(name)} is a map, which only Tiled writes", "Choose another name.")
+            if is_map(self.prefabs[name]):
+                raise error(f"{show(name)} is a map, which only Tiled writes", "Choose another name.")
+            return self.path(self.prefabs[name].file)
         if not _NAME.fullmatch(name):
             fix = "Use letters, digits, dashes and underscores, with / after a folder."
             raise error(f"{show(name)} cannot name a prefab", fix)
@@ -104,9 +116,10 @@ class GameFiles:
 
     def read(self, path: Path) -> bytes | None:
         """None if there is no such file. Raises CellEngineError for one that the inspector may not write."""
-        if not self.is_own(path):
-            fix = "Copy it into the game's folder first."
-            raise error("the file is outside the game's folder", fix, file=self.label(path))
+        if refusal := self.refusal(path):
+            raise error(
+                f"the file is {refusal}", "Copy it into the game's folder first.", file=self.label(path)
+            )
         try:
             content = read_file_bytes(path) if path.exists() or path.is_symlink() else None
         except CellEngineError as failure:
@@ -117,9 +130,8 @@ class GameFiles:
 
     def changed_since_loading(self) -> dict[Path, bytes]:
         """What each file that differs now held when the game read it."""
-        return {
-            path: old for path, old in self.loaded.items() if self.is_own(path) and self.read(path) != old
-        }
+        own = {path: old for path, old in self.loaded.items() if not self.refusal(path)}
+        return {path: old for path, old in own.items() if self.read(path) != old}
 
     def merged(self, path: Path, base: Data, ours: Data) -> FileEdit:
         """The change from `base` to `ours`, made in the file as it is now."""
@@ -139,12 +151,13 @@ class GameFiles:
     def load(self, contents: Mapping[Path, bytes]) -> GameData:
         """The game's data if these files had this content. Raises CellEngineError if it would not load."""
         problems: list[Problem] = []
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as scratch, importing_afresh() as packages:
             drafts = {path: Path(scratch, str(at), path.name) for at, path in enumerate(contents)}
             for path, draft in drafts.items():
                 draft.parent.mkdir()
                 draft.write_bytes(contents[path])
             data = load_data(self.folder, problems, drafts)
+        forget_packages(packages)
         real = {draft: path for path, draft in drafts.items()}
         if problems:
             named = [

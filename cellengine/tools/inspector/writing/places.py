@@ -50,7 +50,9 @@ def places(
         return [None], 0
     if (origin := change.origin) is None:
         cell = files.cells[change.cell]
-        if not (cell.file.endswith(".json") and files.is_own(files.path(cell.file))):
+        if files.plugin_of(path := files.path(cell.file)):
+            raise error(f"its file is {files.refusal(path)}", f"Set it in the game's cells/{cell.name}.json.")
+        if not cell.file.endswith(".json") or files.refusal(path):
             raise error("the engine defines this resource")
         if references(cell.fields[change.field], change.value):
             raise error("a resource cannot start with an entity", "Set it in a system's start.")
@@ -108,16 +110,14 @@ def _places_in_prefabs(
     usable = [place for place in found.values() if all(link_at(place, change, each) for each in targets)]
     if not usable:
         if found:
-            raise error(
-                "no path leads to that entity from here", "Both must be in one prefab, and have names."
-            )
-        raise error(
-            "it is one of several copies, and has no name by which to override it", "Name it in its file."
-        )
-    if not (usable := [each for each in usable if files.is_own(files.path(each.prefab.file))]):
-        raise error(
-            "its prefab is not in the game's folder", "Write the entity as a prefab of the game's own."
-        )
+            fix = "Both must be in one prefab, and have names."
+            raise error("no path leads to that entity from here", fix)
+        cause = "it is one of several copies, and has no name by which to override it"
+        raise error(cause, "Name it in its file.")
+    refusals = {each: files.refusal(files.path(each.prefab.file)) for each in usable}
+    if not (usable := [each for each in usable if not refusals[each]]):
+        fix = "Write the entity as a prefab of the game's own."
+        raise error(f"its prefab is {next(iter(refusals.values()))}", fix)
     wanted = found.get(source or ("", 0), usable[-1]).prefab
     # Tuning an orc says nothing of the other enemies that inherit from the same prefab.
     wanted = derived.get(wanted, wanted)

@@ -1,47 +1,38 @@
 """Keeps what an edit takes out of a running world, until another edit puts it back.
 
 An entity that is set aside is dead, but its slot is not handed out again. So it comes back under its own id,
-and whatever held that id finds it. The shelf is among the store's notes: snapshots keep it, saves do not.
+and whatever held that id finds it. This is kept in the store's notes: snapshots have it, saves do not.
 """
 
 import dataclasses
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cellengine.core.errors import CellEngineError, from_game_code
-from cellengine.core.save.fit import fit
-from cellengine.core.save.migrate import migrate
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.snapshot import frozen
 from cellengine.core.save.state import (
     NOBODY,
     SavedCell,
-    SavedColumn,
     State,
     empty_rows,
     stored_values,
     unpack,
 )
 from cellengine.core.schema.cell import Cell
-from cellengine.core.schema.field import NO_ENTITY, Field
+from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
 from cellengine.core.store.buffers import as_index
 from cellengine.standard.api import World
+from cellengine.tools.reload.live_state import former_name, migrate_live
 
-_SHELF = "shelf"
-
-
-def former_name(now: Cell | Field, before: Collection[str], today: Mapping[str, Any]) -> str | None:
-    """What a cell or a field was called before the edit, if it was there."""
-    names = (now.name, *(name for name in now.was if name not in today))
-    return next((name for name in names if name in before), None)
+_NOTE = "set_aside"
 
 
 @dataclass(frozen=True, eq=False)
-class _Copy:
+class _EntityCopy:
     """Entities in slot order, with every field of every cell as it was in `save_schema`."""
 
     save_schema: SaveSchema
@@ -49,7 +40,7 @@ class _Copy:
     cells: Mapping[str, SavedCell]
 
     @classmethod
-    def of(cls, world: World, slots: Ids) -> "_Copy":
+    def of(cls, world: World, slots: Ids) -> "_EntityCopy":
         store, cells = world.store, {}
         for name, table in store.tables.items():
             if len(own := slots[table.has(slots)]):
@@ -60,9 +51,9 @@ class _Copy:
                 cells[name] = SavedCell("cell", store.allocator.ids[own], columns)
         return cls(world.game.save_schema, store.allocator.ids[slots], cells)
 
-    def only(self, ids: Ids) -> "_Copy":
+    def only(self, ids: Ids) -> "_EntityCopy":
         cells = {name: rows.only(np.isin(rows.ids, ids)) for name, rows in self.cells.items()}
-        return _Copy(self.save_schema, self.ids[np.isin(self.ids, ids)], cells)
+        return _EntityCopy(self.save_schema, self.ids[np.isin(self.ids, ids)], cells)
 
     def parents(self) -> Ids:
         parents = np.zeros(len(self.ids), np.int64)
@@ -73,7 +64,7 @@ class _Copy:
     def migrated(self, world: World, wanted: str | None = None) -> dict[str, SavedCell]:
         """As today's game has them, with no parents. Raises CellEngineError if data would be lost."""
         game, then = world.game, self.save_schema
-        # A step may read any cell. With none to run, a change to another is no reason to refuse this one.
+        # A migration step may read any cell. With no step to run, only the wanted cell needs to fit.
         names = self.cells if wanted is None or then.version != game.version else {wanted} & self.cells.keys()
         cells = {name: empty_rows(cell) for name, cell in then.cells.items() if cell.kind != "event"}
         for name in names:
@@ -84,28 +75,13 @@ class _Copy:
             cells[name] = SavedCell("cell", rows.ids, lasting)
         slots = np.full(world.store.allocator.end, RETIRED)
         slots[self.ids & SLOT_MASK] = self.ids
-        try:
-            state = migrate(State(then.name, then.version, slots, cells), game.save_schema, game.migrations)
-        except CellEngineError as failure:
-            if from_game_code(failure):
-                raise
-            causes = (each.cause.replace("the save ", "what is put back ") for each in failure.problems)
-            pairs = zip(failure.problems, causes, strict=True)
-            raise CellEngineError(*(dataclasses.replace(each, cause=text) for each, text in pairs)) from None
-        found = {}
-        for name, rows in state.cells.items():
-            if rows.kind == "cell" and (own := np.isin(rows.ids, self.ids)).any():
-                found[name] = self._with_transients(rows.only(own), game.cells[name], game.cells)
-        return found
-
-    def _with_transients(self, rows: SavedCell, cell: Cell, today: Mapping[str, Cell]) -> SavedCell:
-        before = self.cells.get(former_name(cell, self.cells, today) or "")
-        if before and np.isin(rows.ids, before.ids).all():
-            columns = before.only(np.isin(before.ids, rows.ids)).columns
-            for key, field in cell.fields.items():
-                if key not in rows.columns and (former := former_name(field, columns, cell.fields)):
-                    rows.columns[key] = SavedColumn(field, fit(columns[former], field, rows.ids)[0])
-        return rows
+        state, known = (
+            State(then.name, then.version, slots, cells),
+            {name: then.cells[name] for name in names},
+        )
+        state = migrate_live(state, game, known, self.cells.__getitem__, running=False)
+        found = {name: rows.only(np.isin(rows.ids, self.ids)) for name, rows in state.cells.items()}
+        return {name: rows for name, rows in found.items() if rows.kind == "cell" and len(rows.ids)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,24 +97,24 @@ class _TakenCell:
     """A cell that one edit took. `copy` is of all the entities of its nodes, whether they had it or not."""
 
     name: str
-    copy: _Copy
+    copy: _EntityCopy
     written: Mapping[int, WrittenCell]
 
 
-class Shelf:
-    """A copy of an old world's shelf, for the world that takes its place. `close` gives it to that world."""
+class SetAside:
+    """A copy of what the old world had set aside. `close` gives it to the reloaded world."""
 
     def __init__(self, old: World, world: World) -> None:
         self._world = world
-        entities, cells, marks, tiles = old.store.notes.get(_SHELF, ((), (), {}, {}))
-        self._entities: list[_Copy] = list(entities)
+        entities, cells, marks, tiles = old.store.notes.get(_NOTE, ((), (), {}, {}))
+        self._entities: list[_EntityCopy] = list(entities)
         self._cells: list[_TakenCell] = list(cells)
         self._marks: dict[Hashable, set[int]] = {key: set(ids.tolist()) for key, ids in marks.items()}
         self.tiles: dict[int, Any] = dict(tiles)
         """For each tile layer, the game's changes that its map hides at present."""
 
     def close(self) -> None:
-        """What belongs to entities that the game has despawned is dropped."""
+        """Store it in the world's notes, without what belongs to entities that the game has despawned."""
         cells = [
             dataclasses.replace(each, copy=each.copy.only(ids))
             for each in self._cells
@@ -147,31 +123,31 @@ class Shelf:
         marked = ((key, np.array(list(ids), np.int64)) for key, ids in self._marks.items())
         marks = {key: kept for key, ids in marked if len(kept := ids[self.exists(ids)])}
         tiles = {layer: each for layer, each in self.tiles.items() if self.exists(np.array([layer]))[0]}
-        self._world.store.notes[_SHELF] = tuple(self._entities), tuple(cells), marks, tiles
+        self._world.store.notes[_NOTE] = tuple(self._entities), tuple(cells), marks, tiles
 
     def exists(self, ids: Ids) -> Any:
-        """Whether each is alive or set aside. A resource's row counts as NO_ENTITY's, which is always."""
+        """Whether each is alive or set aside. It is true for NO_ENTITY, which stands for a resource."""
         slots = self._world.store.allocator.ids.take(ids & SLOT_MASK, mode="clip")
         return (slots == ids) | (slots == RETIRED)
 
     # Entities
 
-    def set_aside(self, ids: Ids) -> None:
+    def remove_entities(self, ids: Ids) -> None:
         """Despawn entities and all that is below them, with their `on_exit` hooks, and keep their data."""
         if len(ids := ids[self._world.alive(ids)]):
-            self._world.structure.submit(self._apply_set_aside, ids)
+            self._world.structure.submit(self._apply_removal, ids)
 
-    def _apply_set_aside(self, ids: Ids) -> None:
+    def _apply_removal(self, ids: Ids) -> None:
         world, store = self._world, self._world.store
-        copy = _Copy.of(world, store.hierarchy.descendants(np.unique(ids & SLOT_MASK)))
+        copy = _EntityCopy.of(world, store.hierarchy.descendants(np.unique(ids & SLOT_MASK)))
         world.structure.apply_despawn(ids)
-        # A hook may have moved some to safety.
+        # A hook may have given some another parent, so that they live on.
         copy = copy.only(copy.ids[~world.alive(copy.ids)])
         store.allocator.retire(copy.ids & SLOT_MASK)
         self._entities.append(copy)
 
     def bring_back(self, absent: Ids) -> Ids:
-        """All but `absent` and what is below them. No hook runs. Returns the slots of those that came.
+        """Bring back all but `absent` and what is below them, and return their slots. No hook runs.
 
         One whose parent the game has despawned meanwhile has died with it.
         """
@@ -204,7 +180,7 @@ class Shelf:
     def take_cell(self, name: str, written: Mapping[int, WrittenCell]) -> None:
         """Remove a cell from the living entities in `written`, and keep what it held."""
         if written:
-            copy = _Copy.of(self._world, np.sort(np.array(list(written)) & SLOT_MASK))
+            copy = _EntityCopy.of(self._world, np.sort(np.array(list(written)) & SLOT_MASK))
             self._cells.append(_TakenCell(name, copy, written))
             self._world.remove(copy.ids, name)
 
@@ -215,12 +191,10 @@ class Shelf:
         """
         world, today, written = self._world, self._world.game.cells, dict[int, WrittenCell]()
         for at, each in enumerate(self._cells):
-            if former_name(today[name], [each.name], today) and len(
-                own := np.intersect1d(each.copy.ids, ids)
-            ):
-                self._cells[at] = dataclasses.replace(
-                    each, copy=each.copy.only(np.setdiff1d(each.copy.ids, own))
-                )
+            own = np.intersect1d(each.copy.ids, ids)
+            if len(own) and former_name(today[name], [each.name], today):
+                rest = each.copy.only(np.setdiff1d(each.copy.ids, own))
+                self._cells[at] = dataclasses.replace(each, copy=rest)
                 written |= {entity: each.written[entity] for entity in own.tolist()}
                 lacking = each.copy.only(own[~world.has(own, name)])
                 if rows := lacking.migrated(world, each.name).get(name):
@@ -228,7 +202,7 @@ class Shelf:
                     structure.submit(structure.apply_add, rows.ids, table, stored_values(table, rows))
         return written
 
-    # Coincidences
+    # Changes that the game made before the files did
 
     def mark(self, key: Hashable, ids: Ids) -> None:
         """Note that the game had made the change `key` in these entities before the files did."""
