@@ -2,9 +2,10 @@ children:
   - prefab: island
   - prefab: interface
   - name: eye
+    prefab: standard/camera
     cells:
       transform: {x: 28, y: 28}
-      camera: {zoom: 2, snap: true}
+      camera: {zoom: 2}
   - {prefab: store, name: first_store, cells: {transform: {x: 27, y: 27}}}
   - {prefab: cottage, name: first_cottage, cells: {transform: {x: 22, y: 28}}}
   - {prefab: windmill, name: first_mill, cells: {transform: {x: 26, y: 21}}}

@@ -1,5 +1,5 @@
+prefab: standard/burst
 cells:
-  transform:
   particle_emitter:
     {prefab: puff, burst: 18, radius: 0.8, speed: 1.6, speed_spread: 0.6, life: 0.7, start_color: "#fff4e0",
-     end_color: "#fff4e040", end_size: 0.3, despawn: true}
+     end_color: "#fff4e040", end_size: 0.3}

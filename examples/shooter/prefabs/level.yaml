@@ -1,8 +1,7 @@
-cells:
-  tile_grid: {layers: walls}
+prefab: standard/level
 children:
   - prefab: station.tmx
   - name: camera
+    prefab: standard/camera
     cells:
-      transform: {}
-      camera: {follow: ../station/actors/player, smoothing: 0.12, snap: true, bounds: [0, 0, 2048, 2048]}
+      camera: {follow: ../station/actors/player, smoothing: 0.12, bounds: [0, 0, 2048, 2048]}

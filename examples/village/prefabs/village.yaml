@@ -1,9 +1,9 @@
 children:
   - prefab: isle
   - name: eye
+    prefab: standard/camera
     cells:
-      transform: {}
-      camera: {follow: isle/folk/Wick, smoothing: 0.6, zoom: 3, snap: true, layers: [-9, 0]}
+      camera: {follow: isle/folk/Wick, smoothing: 0.6, zoom: 3, layers: [-9, 0]}
   - name: border  # A camera that shows only its background keeps pace with the minimap in any window.
     cells:
       transform:
@@ -18,10 +18,10 @@ children:
         layers: [-3, 1]  # Without the sea's ripples, and with the lamplighter's marker.
         order: 2
   - name: panel
+    prefab: standard/panel
     cells:
-      hud:
       transform: {x: 15, y: 15}
-      shape: {width: 270, height: 84, anchor_x: 0, anchor_y: 0, color: "#2a2140"}
+      shape: {width: 270, height: 84, color: "#2a2140"}
     children:
       - cells:
           transform:

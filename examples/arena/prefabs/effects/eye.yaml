@@ -1,3 +1,4 @@
+prefab: standard/camera
 cells:
   transform: {x: 608, y: 430}
-  camera: {smoothing: 0.08, snap: true}
+  camera: {smoothing: 0.08}

@@ -1,4 +1,3 @@
-cells:
-  tile_grid: {layers: walls}
+prefab: standard/level
 children:
   - prefab: vault.tmx

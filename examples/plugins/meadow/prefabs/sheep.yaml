@@ -1,0 +1,4 @@
+cells:
+  transform:
+  shape: {kind: circle, radius: 18}
+  wet:

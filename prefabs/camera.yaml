@@ -1,0 +1,4 @@
+# A camera that keeps pixel art sharp.
+cells:
+  transform:
+  camera: {snap: true}
