@@ -57,7 +57,7 @@ class Drawing(Plugin):
         folders = [folder for plugin in self.plugins if (folder := plugin.content("assets")).is_dir()]
         overrides = [subfolder(plugin.content(OVERRIDES), "assets") for plugin in self.plugins.listed]
         overrides = [folder for folder in overrides if folder.is_dir()]
-        readers = {suffix: read for plugin in self.plugins for suffix, read in plugin.asset_readers().items()}
+        readers = self.plugins.asset_readers(draft.report.problems)
         self.assets = self.assets_class(
             draft.folder / "assets", plugin_folders=folders, override_folders=overrides, readers=readers
         )

@@ -15,7 +15,7 @@ from cellengine.core.errors import Problem
 from cellengine.core.game.data import GameData, read_data
 from cellengine.core.parsing.python_source import attribute_reads
 from cellengine.core.plugin.check import Check
-from cellengine.core.plugin.code import systems_of_package
+from cellengine.core.plugin.code import StandardSystems
 from cellengine.core.plugin.plugin import Plugin, Plugins
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.system import BaseSystem
@@ -31,7 +31,7 @@ class Basics(Plugin):
         self.folder = Path(str(files("cellengine.cells"))).parent
 
     def systems(self, problems: list[Problem]) -> Mapping[str, type[BaseSystem]]:
-        return systems_of_package("cellengine.systems")
+        return StandardSystems(self.content("systems"), "cellengine.systems")
 
     def attach(self, world: BaseWorld) -> None:
         world.structure.restarts.update(RESTARTS)

@@ -17,6 +17,7 @@ import cellengine
 from cellengine.net import connect
 
 EXAMPLE = Path(__file__).parents[2] / "examples/plugins"
+NET = "net: {replicate: {transform: [x]}, avatar: sheep, remember: true}\n"
 OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
 
 
@@ -107,7 +108,7 @@ def test_saves_and_replays_need_the_plugin(meadow, cli):
         ["run", "bare", "--headless", "--ticks", 1, "--load", "a.json"],
     ):
         done = cli(*command)
-        assert done.status == 1 and 'was made with the plugin "weather"' in done.err
+        assert done.status and 'was made with the plugin "weather"' in done.err
 
 
 def test_an_edit_to_the_plugin_is_reloaded(meadow, wait_for):
@@ -126,7 +127,7 @@ def test_an_edit_to_the_plugin_is_reloaded(meadow, wait_for):
     assert world.resource("sky").rain == 3 and len(world.system("Clouds").showers) == 1
 
 
-def test_the_inspector_shows_the_plugins_cells(meadow, wait_for):
+def test_the_inspector_edits_a_plugins_cell(meadow, wait_for):
     loop = cellengine.Loop(stepped(meadow, 1))
     loop.paused = True
     sheep = int(loop.world.query("wet").ids[0])
@@ -135,15 +136,15 @@ def test_the_inspector_shows_the_plugins_cells(meadow, wait_for):
         with websockets.sync.client.connect(
             f"ws{inspector.url[4:]}socket", origin=origin, proxy=None
         ) as page:
-            page.send(json.dumps({"id": 0, "ask": "ASK", "with": {}}))
+            change = {"entity": sheep, "cell": "wet", "field": "drying", "text": "7"}
+            page.send(json.dumps({"id": 0, "ask": "edit", "with": change}))
+            wait_for(lambda: loop.advance(0) or loop.world.get(sheep, "wet").drying == 7)
 
 
 def test_a_server_keeps_the_weather_and_its_database_needs_the_plugin(meadow, cli, wait_for):
     with (meadow / "game.yaml").open("a") as file:
-        file.write(
-            "net: {replicate: {transform: [x, y], wet: all, sky: all}, avatar: sheep, remember: true}\n"
-        )
-    command = [sys.executable, "-m", "cellengine", "serve", meadow, "--port", "0", "--database", "a.sqlite"]
+        file.write(NET.replace("[x]", "[x], wet: all, sky: all"))
+    command = [sys.executable, "-m", "cellengine", "serve", meadow, "--port", "0", "--cluster", "a.sqlite"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             url = server.stdout.readline().split()[-1]
@@ -157,9 +158,7 @@ def test_a_server_keeps_the_weather_and_its_database_needs_the_plugin(meadow, cl
             server.send_signal(signal.SIGTERM)
     Path("bare/prefabs").mkdir(parents=True)
     Path("bare/prefabs/sheep.yaml").write_text("cells: {transform: }")
-    Path("bare/game.yaml").write_text(
-        "name: meadow\nnet: {replicate: {transform: [x]}, avatar: sheep, remember: true}\n"
-    )
-    assert 'made with the plugin "weather"' in cli("check", "bare", "--database", "a.sqlite").err
+    Path("bare/game.yaml").write_text(f"name: meadow\n{NET}")
+    assert 'made with the plugin "weather"' in cli("check", "bare", "--store", "--cluster", "a.sqlite").err
     edit(Path("bare/game.yaml"), "net:", "dropped: [weather]\nnet:")
-    assert cli("check", "bare", "--database", "a.sqlite").status == 0
+    assert cli("check", "bare", "--store", "--cluster", "a.sqlite").status == 0

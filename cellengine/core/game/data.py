@@ -97,8 +97,8 @@ def read_data(
     starts = draft.config.starts
     draft.prefabs = load_prefabs(catalog, draft.cell_files, draft.foreign, starts, found, warnings)
     _call_each(plugins, "finish", draft)
-    for kind, member in (("service", "services"), ("suffix", "asset_readers"), ("tag", "references")):
-        plugins.collect(kind, member, found)
+    plugins.collect("service", "services", found)
+    plugins.collect("tag", "references", found)
 
     found, warnings = ([_as_given(each, folder) for each in listed] for listed in (found, warnings))
     problems += sorted(found, key=lambda problem: (problem.file or "", problem.line or 0))
@@ -117,16 +117,30 @@ def _call_each(plugins: Plugins, method: str, draft: GameDraft) -> None:
 
 def _read_sections(document: MappingNode, sections: Mapping[str, Any], report: Report) -> dict[str, Any]:
     """A model that is left out or wrong gets its defaults, so that its plugin can go on loading."""
-    written = {
-        key: node for key, node in document.entries.items() if key in sections and not is_nothing(node)
-    }
-    models = {key: MappingNode(document.line, {}, {}) for key, kind in sections.items() if _is_model(kind)}
-    values = read_options(MappingNode(document.line, models | written, document.lines), sections, report)
-    wrong: dict[str, Node] = {key: node for key, node in models.items() if key not in values}
-    values |= read_options(MappingNode(document.line, wrong, {}), sections, Report(report.file, []))
-    if (models.keys() | written.keys()) - values.keys():
-        raise CellEngineError(*report.problems)
+    values: dict[str, Any] = {}
+    for key, kind in sections.items():
+        empty = MappingNode(document.line, {}, {})
+        written = key in document.entries and not is_nothing(document.entries[key])
+        if written or _is_model(kind):
+            node = document.entries[key] if written else empty
+            values |= _read_section(key, node, kind, report)
+            if key not in values and _is_model(kind):
+                values |= _read_section(key, empty, kind, Report(report.file, []))
+            if key not in values:
+                raise CellEngineError(*report.problems)
     return values
+
+
+def _read_section(key: str, node: Node, kind: Any, report: Report) -> dict[str, Any]:
+    """A model's mistakes are looked for field by field, which finds them all and names each field."""
+    table = MappingNode(node.line, {key: node}, {key: node.line})
+    if values := read_options(table, {key: kind}, Report(report.file, [])):
+        return values
+    before = report.count
+    if isinstance(node, MappingNode) and (fields := getattr(kind, "model_fields", None)):
+        kinds = {each.alias or name: each.rebuild_annotation() for name, each in fields.items()}
+        read_options(node, kinds, report, key)
+    return {} if report.count > before else read_options(table, {key: kind}, report)
 
 
 def _is_model(kind: Any) -> bool:

@@ -1,7 +1,8 @@
 """Turns the system lists of game.yaml into checked definitions, and compiles them."""
 
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from cellengine.compiler.inputs import Missing
 from cellengine.compiler.ir import Unsupported
@@ -25,16 +26,15 @@ def define_for_each(variants: Sequence[GameData], problems: list[Problem]) -> li
     return [_define(data, classes, all_imported, problems) for data in variants]
 
 
-def system_classes(data: GameData, problems: list[Problem]) -> dict[str, type[BaseSystem]]:
+def system_classes(data: GameData, problems: list[Problem]) -> Mapping[str, type[BaseSystem]]:
     """The plugins' systems and the game's own, which replace any of the same name."""
     plugins = data.plugins
-    classes = {}
-    for plugin in plugins:
-        for name, kind in plugin.systems(problems).items():
-            place = class_location(kind, "") if plugin in plugins.listed else ()
-            if plugins.claim(plugin, "system", name, problems, *place):
-                classes[name] = kind
-    return classes | plugins.package.game_systems(data.folder / "systems", problems)
+    layers: list[Any] = [plugin.systems(problems) for plugin in plugins]
+    for plugin, systems in zip(plugins, layers, strict=True):
+        for name in systems:
+            place = class_location(systems[name], "") if plugin.name in plugins.modules else ()
+            plugins.claim(plugin, "system", name, problems, *place)
+    return ChainMap(plugins.package.game_systems(data.folder / "systems", problems), *reversed(layers))
 
 
 def _define(

@@ -11,10 +11,12 @@ from cellengine.core.config import GameConfig
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.parsing.document import read_yaml
 from cellengine.core.parsing.report import Report
-from cellengine.core.parsing.tree import Items, MappingNode, Node
+from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field_value import read_value
+
+_YAML = (".yaml", ".yml")
 
 
 @dataclass(frozen=True)
@@ -118,16 +120,42 @@ class Check:
         cell, _, key = (problem.field or "").partition(".")
         values = {name: repr(value) for name, value in node.cells.get(cell, {}).items()}
         places: dict[tuple[int, ...], list[Problem]] = {}
+        sources = self._sources(node.prefab.file)
         for written in self._written_cells.get(cell, ()):
             same = {
                 name: name in values and text in (None, values[name]) for name, text in written.values.items()
             }
             agrees, elsewhere = all(same.values()), written.file != node.prefab.file
-            if same.get(key) if key in values else not elsewhere or (same and agrees):
+            inherited = written.file in sources if sources else bool(same) and agrees
+            if inherited and same.get(key, key not in values):
                 rank = not agrees, -sum(same.values()), elsewhere
                 line = written.lines.get(key, written.line)
                 places.setdefault(rank, []).append(replace(problem, file=written.file, line=line))
         return places[min(places)] if places else [replace(problem, file=node.prefab.file)]
+
+    def _sources(self, file: str) -> set[str]:
+        """A prefab's file and those of the prefabs that it uses. Empty if one is a map, which may use any."""
+        files, waiting = {file}, [file]
+        while waiting:
+            if not (source := waiting.pop()).lower().endswith(_YAML):
+                return set()
+            tables = self._tables.get(source, ())
+            names = (each.text for table in tables if isinstance(each := table.entries.get("prefab"), Scalar))
+            found = {prefab.file for name in names if (prefab := self._prefab(name))} - files
+            files |= found
+            waiting += found
+        return files
+
+    def _prefab(self, name: str) -> Prefab | None:
+        with suppress(CellEngineError):  # Looking up a broken map raises.
+            return self.prefabs.get(name)
+        return None
+
+    @cached_property
+    def _tables(self) -> dict[str, list[MappingNode]]:
+        """Every mapping in each prefab's YAML file."""
+        files = {prefab.file for prefab in self.prefabs.values()}
+        return {file: [*_mappings(_read(file))] for file in files if file.lower().endswith(_YAML)}
 
     def _line_in_config(self, path: str) -> int | None:
         node, line = _read(self.config.file), None
@@ -139,8 +167,8 @@ class Check:
     @cached_property
     def _written_cells(self) -> dict[str, list[_WrittenCell]]:
         found: dict[str, list[_WrittenCell]] = {}
-        for file in {prefab.file for prefab in self.prefabs.values()}:
-            for table in _tables(_read(file)) if Path(file).suffix.lower() in (".yaml", ".yml") else ():
+        for file, tables in self._tables.items():
+            for table in tables:
                 for name in table.entries.keys() & self.cells.keys():
                     fields = Report(file, []).table(table.entries[name], "")
                     values = {
@@ -156,14 +184,14 @@ def _read(file: str) -> Node | None:
     return read_yaml(Path(file), Report(file, []))
 
 
-def _tables(node: Node | None) -> Iterator[MappingNode]:
+def _mappings(node: Node | None) -> Iterator[MappingNode]:
     if isinstance(node, MappingNode):
         yield node
         for value in node.entries.values():
-            yield from _tables(value)
+            yield from _mappings(value)
     elif isinstance(node, Items):
         for item in node.items:
-            yield from _tables(item)
+            yield from _mappings(item)
 
 
 def _value(cell: Cell, name: str, written: Node) -> str | None:

@@ -3,7 +3,7 @@
 import importlib
 import itertools
 import linecache
-import pkgutil
+import re
 import sys
 import traceback
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -284,8 +284,22 @@ def _defined_in(module: ModuleType) -> Iterator[type[BaseSystem]]:
             yield value
 
 
-def systems_of_package(name: str) -> dict[str, type[BaseSystem]]:
-    """The System classes that the modules of an installed package define."""
-    found = pkgutil.iter_modules(importlib.import_module(name).__path__, f"{name}.")
-    modules = (importlib.import_module(module.name) for module in found)
-    return {system.__name__: system for module in modules for system in _defined_in(module)}
+class StandardSystems(Mapping[str, type[BaseSystem]]):
+    """The systems in a folder of the engine's. Each module is imported only when its system is looked up."""
+
+    def __init__(self, folder: Path, package: str) -> None:
+        self._modules = {
+            name: f"{package}.{file.stem}"
+            for file in find_files(folder, [".py"])
+            for name in re.findall(r"^class (\w+)\(\w*System\):", file.read_text("utf-8"), re.MULTILINE)
+        }
+
+    def __getitem__(self, name: str) -> type[BaseSystem]:
+        system: type[BaseSystem] = getattr(importlib.import_module(self._modules[name]), name)
+        return system
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._modules)
+
+    def __len__(self) -> int:
+        return len(self._modules)

@@ -9,7 +9,7 @@ from cellengine.core.errors import Problem, error, show, suggest
 from cellengine.core.parsing.discover import find_named
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.plugin.check import Check
-from cellengine.core.plugin.code import GamePackage, import_systems, systems_of_package
+from cellengine.core.plugin.code import GamePackage, StandardSystems, import_systems
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.prefab.catalog import PrefabKey
 from cellengine.core.save.state import State
@@ -70,7 +70,7 @@ class Plugin:
         """Its system classes by name: by default, those in `systems/` and in `plugin.py`."""
         if (modules := self.plugins.modules.get(self.name)) is None:
             package = type(self).__module__.rpartition(".")[0]
-            return systems_of_package(f"{package}.systems") if self.content("systems").is_dir() else {}
+            return StandardSystems(self.content("systems"), f"{package}.systems")
         homes = self.content("systems"), self.content("plugin.py")
         names = [name for name, file in modules.items() if any(map(file.is_relative_to, homes))]
         return import_systems(names, modules, problems)
@@ -195,6 +195,12 @@ class Plugins(list[Plugin]):
         overrides = [subfolder(plugin.folder, OVERRIDES) for plugin in reversed(self.listed)]
         return [*filter(Path.is_dir, overrides), game, *(plugin.folder for plugin in reversed(self))]
 
+    def asset_readers(self, problems: list[Problem]) -> dict[str, Callable[[Any, Path], Any]]:
+        """Internal: the reader of each suffix, in lower case and with its dot."""
+        return self.collect(
+            "suffix", "asset_readers", problems, spell=lambda name: "." + name.lower().lstrip(".")
+        )
+
     def claim(
         self, plugin: Plugin, kind: str, name: str, problems: list[Problem], *place: Any, hint: str = ""
     ) -> bool:
@@ -208,14 +214,20 @@ class Plugins(list[Plugin]):
         return owner is plugin
 
     def collect(
-        self, kind: str, member: str, problems: list[Problem], taken: Iterable[str] = ()
+        self,
+        kind: str,
+        member: str,
+        problems: list[Problem],
+        taken: Iterable[str] = (),
+        spell: Callable[[str], str] = str,
     ) -> dict[str, Any]:
         """Internal: all plugins' mappings of one name, such as `sections`, merged. The core has `taken`."""
         merged = {}
         for plugin in self:
             given = getattr(plugin, member)
             place = class_location(type(plugin), member) if plugin in self.listed else ()
-            for name, value in (given() if callable(given) else given).items():
+            for written, value in (given() if callable(given) else given).items():
+                name = spell(written)
                 if name in taken:
                     problems.append(Problem(f"the {kind} {show(name)} is the engine's", "Rename it.", *place))
                 elif self.claim(plugin, kind, name, problems, *place):

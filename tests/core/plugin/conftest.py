@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture
 def with_plugins(write_game):
-    """Write a game that lists each keyword as a plugin in `mods/`. Text alone is the plugin's class's body."""
+    """Write a game that lists each keyword as a plugin in `mods/`. Text alone is the body of its class."""
 
     def write(yaml="", files=None, **plugins):
         files = {"game.yaml": f"name: test\nplugins: [{', '.join(f'mods/{n}' for n in plugins)}]\n{yaml}"} | (

@@ -8,7 +8,12 @@ BASE = {
     "cells/wet.json": {"amount": 1, "drying": 2},
     "prefabs/cloud.yaml": "cells: {wet: {amount: 5}}",
     "assets/word.txt": "plugin",
-    "systems/a.py": "from cellengine import System\nclass Say(System):\n    word = 'plugin'\n    def update(self): ...",
+    "systems/a.py": """
+        from cellengine import System
+        class Say(System):
+            word = "plugin"
+            def update(self): ...
+    """,
     "plugin.py": """
         import cellengine
         class Words(cellengine.Plugin):

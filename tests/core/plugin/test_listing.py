@@ -75,12 +75,12 @@ def test_a_wrong_item_is_the_only_problem(with_plugins, written, text, capsys):
         ({"a": "requires = ['b']"}, 'game.yaml:2: plugins: plugin "a" requires "b", which is not listed'),
         ({"a": "requires = ['b']", "b": "requires = ['a']"}, "require each other: a -> b -> a"),
         ({"a": {"plugin.py": "import cellengine"}}, "plugin.py: the file defines no plugin"),
-        ({"a": "pass\n"} | {"input": WET}, 'a standard plugin is called "input"'),
+        ({"input": WET}, 'a standard plugin is called "input"'),
         (
             {"a": {"plugin.py": "from cellengine import *\nclass A(Plugin): 1\nclass B(Plugin): 1"}},
             ":3: the file defines 2",
         ),
-        ({"a": {"plugin.py": "\ndef broken(:"}}, "plugin.py:2: "),
+        ({"a": {"plugin.py": "x = 1\ndef broken(:"}}, "plugin.py:2: "),
         ({"a": "services = {}"}, "plugin.py:3: Mine.services: it must be a method"),
         ({"a": "sections = int"}, "Mine.sections: it must be a dict"),
         ({"a": "requires = 1"}, "must be a list of names"),
@@ -164,9 +164,9 @@ def test_a_game_loads_no_more_of_an_unused_feature_than_its_plugin(write_game):
         world.step()
         world.save(sys.argv[1] + "/save.json")
         world.game.load_world(sys.argv[1] + "/save.json")
-        features = (name for name in ours() if name.split(".")[0] in ("addons", "net", "hosting", "tools", "app"))
+        features = (name for name in ours() if name.startswith(("addons", "net", "hosting", "tools", "app")))
         print(*sorted(name for name in features if name.count(".") > 1 and not name.endswith(".plugin")))
         print(*sorted(name for name in ours() if name.endswith(("checks", "json_schema"))))
     """
     done = subprocess.run([sys.executable, "-c", script, write_game()], capture_output=True, text=True)
-    assert (done.stdout.split(), done.returncode) == ([], 0), done.stderr
+    assert (done.stdout.strip(), done.returncode) == ("", 0), done.stderr
