@@ -52,20 +52,31 @@ class GameConfig:
     """What game.yaml says, with the defaults for what it leaves out."""
 
     name: str
+    """The game's name, which saves record."""
     version: int = 1
+    """The version of the game's saves."""
     tick_rate: float = 60
+    """Ticks in a second of game time."""
     seed: int = 0
+    """The seed of a new world, unless `new_world` is given one."""
     start: str | None = None
+    """The prefab that is spawned into each new world."""
     systems: tuple[SystemEntry, ...] = ()
+    """The tick systems, in order."""
     draw: tuple[SystemEntry, ...] = (SystemEntry("Render"),)
+    """The draw systems, in order."""
     dropped: tuple[str, ...] = ()
+    """The saved data that may be discarded on loading."""
     was: tuple[str, ...] = ()
+    """The game's names in older saves."""
     file: str = field(default="", compare=False)
     """The path of game.yaml."""
     variants: Mapping[str, Variant] = field(default_factory=dict)
+    """Other versions of the game that a plugin has declared, such as a server's instances."""
     variant: str | None = None
     """The key of `variants` whose settings these are. None for the game's own."""
     resources: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The first values of resources in a new world."""
 
     @property
     def every_system(self) -> tuple[SystemEntry, ...]:

@@ -40,6 +40,7 @@ class World(BaseWorld):
     """
 
     game: "Game"
+    """The game that this is a world of."""
 
     @property
     def input(self) -> "Input":
@@ -48,24 +49,30 @@ class World(BaseWorld):
 
     @property
     def spatial(self) -> "Spatial":
-        """Questions about colliders: what is near a point, in a box or along a ray."""
+        """Spatial queries on colliders: what is near a point, in a box or along a ray."""
         return self.services.own("spatial")  # type: ignore[no-any-return]
 
     @property
     def grid(self) -> "TileGrid":
-        """The solid tiles of the world's `tile_grid`, with sight and ways among them."""
+        """The solid tiles of the world's `tile_grid`, with line of sight and pathfinding."""
         return self.services.own("grid")  # type: ignore[no-any-return]
 
     def tiles(self, layer: str | int, under: int | None = None) -> "TileLayer":
-        """A map's tile layer, by its entity, its name or "group/name". Raises unless there is exactly one."""
+        """A map's tile layer, by its entity, its name or "group/name", optionally below the entity `under`.
+
+        Raises CellEngineError unless exactly one layer matches.
+        """
         return self.services.own("tile_layers").find(layer, under)  # type: ignore[no-any-return]
 
     def pool(self, prefab: str) -> "PoolStats":
-        """The figures of the pool to which a prefab's instances belong."""
+        """The counts of the pool that a prefab belongs to. Raises CellEngineError if it has none."""
         return self.services.own("pools").stats(prefab)  # type: ignore[no-any-return]
 
     def switch_scene(self, prefab: str | None, /, **cells: Any) -> int:
-        """Despawn all that is not `persistent` or below something that is, then `spawn` a prefab or a map."""
+        """Despawn every entity that is not `persistent` or below one that is, then spawn a prefab or a map.
+
+        Returns the new root's id. Smoothed cameras cut to their targets. Raises CellEngineError like `spawn`.
+        """
         cameras = self.query("camera").camera
         smoothed = cameras.eid[cameras.smoothing > 0]
         root = super().switch_scene(prefab, **cells)
@@ -102,7 +109,7 @@ class World(BaseWorld):
         return scene_of(self).pick(x, y, names(having), size)
 
     def teleport(self, entities: Any) -> None:
-        """Say that entities jumped, so that no frame draws them on the way. It changes no state."""
+        """Say that entities jumped in this tick, so that frames do not interpolate them. No state changes."""
         scene_of(self).last_tick.teleport(self.store.allocator.slots(by_id.as_ids(entities).ravel()))
 
 
@@ -111,7 +118,7 @@ class Game(BaseGame):
 
     @property
     def assets(self) -> Assets:
-        """The files of the game's `assets` folder."""
+        """The files in the `assets` folders of the game and its plugins. Each is read on first use."""
         return assets_of(self)  # type: ignore[return-value]
 
     @property
@@ -129,6 +136,7 @@ class Game(BaseGame):
         """A world at tick 0, with the `start` prefab spawned and each system's `start` run.
 
         `resources` gives resources their first values, and `services` adds to or replaces the engine's.
+        Raises CellEngineError for a bad seed, an unknown resource or field, or a service that is missing.
         """
         return build.new_world(
             World, self, self.config.seed if seed is None else seed, services, resources or {}
@@ -144,7 +152,10 @@ class Game(BaseGame):
         return build.resume_from(build.blank_world(World, self, state.seed, services), state, loading(file))
 
     def instance(self, name: str) -> "Game":
-        """This game with the start prefab, tick rate and systems of one of its `instances`."""
+        """This game with the start prefab, tick rate and systems of one of its `instances`.
+
+        Raises CellEngineError if game.yaml declares no such instance.
+        """
         if not isinstance(name, str) or (kind := name.partition("/")[0]) not in self.variants:
             known = self.config.variants
             fix = suggest(name, known, "instances") if known else "Declare it under instances in game.yaml."

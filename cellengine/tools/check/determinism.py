@@ -71,23 +71,22 @@ _CHANGES_ITS_ARGUMENT = (
 def unrepeatable(game: Game) -> Iterator[Problem]:
     """One problem for each line and cause, in the game and in its instances."""
     definitions = (definition for variant in game.variants.values() for definition, _ in variant.definitions)
-    told = set()
+    reported = set()
     ticking = {each.system: each.methods for each in definitions if each.phase == "tick"}
     for system, methods in ticking.items():
         for method, use in uses_of(system, list(methods)):
             if fault := _changed_global(use) or _clock(use) or _randomness(use):
                 place = use.function.__code__.co_filename, getattr(use.node, "lineno", None)
-                if (*place, fault[1]) not in told:
-                    told.add((*place, fault[1]))
+                if (*place, fault[1]) not in reported:
+                    reported.add((*place, fault[1]))
                     yield Problem(*fault, *place, f"{system.__name__}.{method}")
 
 
 def _changed_global(use: Use) -> tuple[str, str] | None:
     lost = "which belongs to no world, so it is not saved, rolled back or replayed"
     if use.kind == "global":
-        where = (
-            "a closure's variable" if use.target.label in use.function.__code__.co_freevars else "the global"
-        )
+        in_closure = use.target.label in use.function.__code__.co_freevars
+        where = "a closure's variable" if in_closure else "the global"
         return f"a tick system assigns to {where} {use.target.label}, {lost}", _KEEP_IT
     if changed := _changed(use):
         if THROUGH_SELF in changed.label:
@@ -99,7 +98,7 @@ def _changed_global(use: Use) -> tuple[str, str] | None:
 
 
 def _changed(use: Use) -> Shared | None:
-    """What this changes in place."""
+    """The shared object that a use mutates, if any."""
     value = use.target.value
     if use.kind == "store" or (use.kind == "update" and isinstance(value, _CONTAINERS)):
         return use.target
@@ -143,10 +142,8 @@ def _randomness(use: Use) -> tuple[str, str] | None:
         return None
     owner = value.__self__ if isinstance(value, BuiltinFunctionType | MethodType) else value
     if id(value) in _ENTROPY or isinstance(owner, random.SystemRandom):
-        return (
-            f"a tick system draws from the operating system with {label}, so it cannot replay",
-            _WORLDS_STREAM,
-        )
+        cause = f"a tick system draws from the operating system with {label}, so it cannot replay"
+        return cause, _WORLDS_STREAM
     if use.native and (id(value) in _REAL_FUNCTIONS or isinstance(value, RandomFunction)):
         cause = (
             f"in a function that numba compiles, {label} draws from numba's generator, so it cannot replay"
@@ -156,10 +153,8 @@ def _randomness(use: Use) -> tuple[str, str] | None:
         cause = (
             f"{label} is the program's own here, and not the world's, so a tick that calls it cannot replay"
         )
-        return (
-            cause,
-            "Import random or numpy in a file in the game's systems folder, and move this code there.",
-        )
+        fix = "Import random or numpy in a file in the game's systems folder, and move this code there."
+        return cause, fix
     if isinstance(owner, _GENERATORS):
         cause = f"a tick system draws from {label}, a generator that belongs to no world, so it cannot replay"
         return cause, f"{_WORLDS_STREAM} Or make the generator in __init__, and keep it on self."

@@ -1,4 +1,4 @@
-"""What can be known of an expression's value without running it: the live objects that its names lead to."""
+"""Static values for the determinism check: the live objects that an expression's names refer to."""
 
 import inspect
 import sys
@@ -17,7 +17,7 @@ import numpy as np
 from cellengine.core.plugin.code import is_game_code
 
 SOMETHING: Any = object()
-"""A part of a shared object, of which no more is known."""
+"""Stands for an unknown part of a shared object."""
 
 _MOST_ITEMS = 256
 _SEQUENCES = (list, tuple, deque, set, frozenset)
@@ -25,7 +25,7 @@ _SEQUENCES = (list, tuple, deque, set, frozenset)
 
 @dataclass(frozen=True, eq=False)
 class Shared:
-    """An object that outlives the call and belongs to no world. `label` is how the code came by it."""
+    """An object that outlives the call and belongs to no world. `label` is its name in the code."""
 
     value: Any
     label: str
@@ -33,7 +33,7 @@ class Shared:
 
 @dataclass(frozen=True)
 class KnownObject:
-    """Some object of a class: the system, or one that its code made. With `after`, it is seen by super()."""
+    """An instance of a class: the system, or an object that it made. `after` is the class in a super()."""
 
     cls: type
     after: type | None = None
@@ -72,27 +72,24 @@ def _is_installed(file: str) -> bool:
 
 
 def is_users(definition: FunctionType | type) -> bool:
-    """Whether the game's author wrote it, in the game's folder or beside it."""
+    """Whether the game's author wrote it, in the game's folder, in a listed plugin or beside them."""
     if isinstance(definition, FunctionType):
         names = definition.__globals__
     else:
         names = getattr(sys.modules.get(definition.__module__), "__dict__", {})
     file, package = names.get("__file__"), str(names.get("__name__")).partition(".")[0]
-    return (
-        bool(file) and package != "cellengine" and (is_game_code(definition) or not _is_installed(str(file)))
-    )
+    return is_game_code(definition) or bool(file and package != "cellengine" and not _is_installed(file))
 
 
 def attribute(owner: Known, name: str) -> Known:
-    """Found without running the game's code. A property is given as its getter."""
+    """`owner.name`, found without running the game's code. For a property it is the getter."""
     if isinstance(owner, KnownObject):
         if name == "__class__":
             return Shared(owner.cls, owner.cls.__name__)
         bases = owner.cls.__mro__
         bases = bases[bases.index(owner.after) + 1 :] if owner.after in bases else bases
-        return _method(
-            next((vars(base)[name] for base in bases if name in vars(base)), None), owner, owner.cls
-        )
+        member = next((vars(base)[name] for base in bases if name in vars(base)), None)
+        return _method(member, owner, owner.cls)
     if not isinstance(owner, Shared):
         return None
     value, label = owner.value, f"{owner.label}.{name}"
@@ -104,13 +101,11 @@ def attribute(owner: Known, name: str) -> Known:
     if isinstance(value, type):
         method = _method(found, None, value) if isinstance(found, staticmethod | classmethod) else None
         return method or Shared(found, label)
-    if found is inspect.getattr_static(type(value), name, None) and (
-        method := _method(found, owner, type(value))
-    ):
+    on_class = found is inspect.getattr_static(type(value), name, None)
+    if on_class and (method := _method(found, owner, type(value))):
         return method
-    return Shared(
-        getattr(value, name, SOMETHING) if isinstance(found, MemberDescriptorType) else found, label
-    )
+    is_slot = isinstance(found, MemberDescriptorType)
+    return Shared(getattr(value, name, SOMETHING) if is_slot else found, label)
 
 
 def _method(member: Any, receiver: Known, cls: type) -> Known:
@@ -154,7 +149,7 @@ def item(owner: Known, key: Any = SOMETHING) -> Known:
 
 
 def looped_over(owner: Known) -> Known:
-    """What a `for` over it gives."""
+    """The value of the loop variable in a `for` over `owner`."""
     is_dict = isinstance(owner, Shared) and isinstance(owner.value, dict)
     if isinstance(owner, KnownParts):
         return next(filter(None, owner.parts), None)

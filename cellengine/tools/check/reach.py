@@ -32,17 +32,17 @@ from cellengine.tools.check.known import (
 )
 
 _DEEPEST = 8
-"""A call further down is walked later, which keeps Python's own stack short."""
+"""A call nested deeper than this is queued, so that the walk stays within Python's recursion limit."""
 THROUGH_SELF = " through self."
-"""In the label of what is shared, before the name of the attribute that holds it."""
+"""Joins a shared object's label to the name of the system's attribute that holds it."""
 _NO_KEYWORDS: dict[str, Known] = {}
 
 
 @dataclass(frozen=True)
 class Use:
-    """A place where a system's code touches what is shared.
+    """A place where a system's code touches a `Shared` object.
 
-    It is a "read", a "call", a "store" into it or an "update" such as `+=`, or it rebinds a "global" name.
+    `kind` is "read", "call", "store" (into the object), "update" (such as `+=`) or "global" (rebinding it).
     For the call of a method, `target` is the object, and `method` the name.
     """
 
@@ -70,19 +70,22 @@ def _key(known: Known) -> Hashable:
 
 
 class _CodeWalker:
-    """`kept` has the system's attributes that are known to hold something shared, from an earlier walk."""
+    """Follows calls from a system's methods, and collects each `Use`.
+
+    `kept` has the system's attributes that an earlier walk found to hold a shared object.
+    """
 
     def __init__(self, kept: dict[str, Shared]) -> None:
         self.kept = kept
         self.assigned: dict[str, Shared | None] = {}
-        """The same for the next walk, with None for an attribute that is also given something else."""
+        """`kept` for the next walk. None marks an attribute that is also assigned something else."""
         self._copied: set[int] = set()
-        """The globals of which an attribute that is set here and now gets a copy."""
+        """The ids of the globals that the engine copies if the current method assigns them to `self`."""
         self.uses: list[Use] = []
         self.classes: dict[type, None] = {}
-        """Those that the code makes objects of."""
+        """The classes that the code instantiates."""
         self.names: dict[str, None] = {}
-        """Attributes of objects whose class is not known. Any of `classes` may be meant."""
+        """Attributes read from objects of an unknown class, which may be methods of any of `classes`."""
         self._results: dict[Hashable, Known] = {}
         self._named: dict[int, Any] = {}
         self._waiting: list[Callable[[], object]] = []
@@ -97,13 +100,14 @@ class _CodeWalker:
             self.uses.clear()
 
     def assign(self, name: str, known: Known) -> None:
-        """To an attribute of the system."""
+        """Record an assignment to an attribute of the system."""
         if not isinstance(known, Shared):
             self.assigned[name] = None
         elif not (id(known.value) in self._copied and type(known.value) in (list, dict)):
             self.assigned.setdefault(name, Shared(known.value, f"{known.label}{THROUGH_SELF}{name}"))
 
     def finish(self) -> None:
+        """Walk the queued calls and the possible methods, until no new function turns up."""
         done = -1
         while done != len(self._results) or self._waiting:
             done = len(self._results)
@@ -113,8 +117,8 @@ class _CodeWalker:
                 for name in list(self.names):
                     self.call(attribute(KnownObject(cls), name))
 
-    def name(self, known: Known) -> Iterator[Any]:
-        """What is named may be called, and so may what a named table holds. Gives each such object."""
+    def mention(self, known: Known) -> Iterator[Any]:
+        """Yields an object that the code mentions, and all that it contains. Queues the callable ones."""
         if isinstance(known, Bound):
             self._waiting.append(partial(self.call, known))
         values, known_as = ([known.value], known.label) if isinstance(known, Shared) else ([], "")
@@ -124,14 +128,8 @@ class _CodeWalker:
                 self._named[id(value)] = value
                 values += contents(value) or ()
                 if callable(value):
-                    self._waiting.append(
-                        partial(
-                            self.call,
-                            Shared(
-                                value, value.__name__ if isinstance(value, FunctionType | type) else known_as
-                            ),
-                        )
-                    )
+                    label = value.__name__ if isinstance(value, FunctionType | type) else known_as
+                    self._waiting.append(partial(self.call, Shared(value, label)))
                 elif is_users(type(value)):
                     self.classes[type(value)] = None
 
@@ -142,7 +140,7 @@ class _CodeWalker:
         keywords: dict[str, Known] = _NO_KEYWORDS,
         native: bool = False,
     ) -> Known:
-        """Walk a function of the user's, once for each set of known arguments. Gives what it returns."""
+        """Walk a function that the user wrote, once for each set of known arguments. Returns its result."""
         if isinstance(callee, Bound):
             return self.call(Shared(callee.function, ""), (callee.receiver, *arguments), keywords, native)
         if not isinstance(callee, Shared):
@@ -184,10 +182,10 @@ class _CodeWalker:
 
 
 class _FunctionWalker(ast.NodeVisitor):
-    """One function. Visiting an expression gives what is known of its value."""
+    """Walks one function. Visiting an expression returns what is known of its value."""
 
-    def __init__(self, reach: _CodeWalker, function: FunctionType, native: bool) -> None:
-        self._reach, self._function, self._native = reach, function, native
+    def __init__(self, walker: _CodeWalker, function: FunctionType, native: bool) -> None:
+        self._walker, self._function, self._native = walker, function, native
         code = function.__code__
         self._locals: dict[str, Known] = dict.fromkeys(code.co_varnames + code.co_cellvars)
         self._outer: dict[str, Any] = {}
@@ -224,15 +222,15 @@ class _FunctionWalker(ast.NodeVisitor):
 
     def _note(self, kind: str, target: Known, node: ast.AST, **details: Any) -> None:
         if isinstance(target, Shared):
-            self._reach.uses.append(Use(kind, target, node, self._function, self._native, **details))
+            self._walker.uses.append(Use(kind, target, node, self._function, self._native, **details))
 
     def _read(self, known: Known, node: ast.AST) -> Known:
-        for value in self._reach.name(known):
+        for value in self._walker.mention(known):
             self._note("read", Shared(value, getattr(known, "label", "")), node)
         return known
 
     def _lookup(self, node: ast.expr) -> Known:
-        """Like `value`, for what is only the start of a longer expression."""
+        """Like `value`, but records no read: for the `a.b` of `a.b.c`, or for a function being called."""
         if isinstance(node, ast.Attribute):
             return self._member(self._lookup(node.value), node)
         if not isinstance(node, ast.Name):
@@ -245,13 +243,13 @@ class _FunctionWalker(ast.NodeVisitor):
     def _member(self, owner: Known, node: ast.Attribute) -> Known:
         self._note("read", owner, node.value)
         if owner is None or (isinstance(owner, Shared) and owner.value is SOMETHING):
-            self._reach.names[node.attr] = None
-        if _is_system(owner) and node.attr in self._reach.kept:
-            return self._reach.kept[node.attr]
+            self._walker.names[node.attr] = None
+        if _is_system(owner) and node.attr in self._walker.kept:
+            return self._walker.kept[node.attr]
         if (known := attribute(owner, node.attr)) is None and isinstance(owner, KnownObject):
             # Each world has its own copy of data on the class, but not of the functions in it.
             member = Shared(inspect.getattr_static(owner.cls, node.attr, None), ast.unparse(node))
-            for value in filter(callable, self._reach.name(member)):
+            for value in filter(callable, self._walker.mention(member)):
                 self._note("read", Shared(value, member.label), node)
         return known
 
@@ -262,20 +260,13 @@ class _FunctionWalker(ast.NodeVisitor):
             else:
                 self._note("global", Shared(SOMETHING, target.id), target)
         elif isinstance(target, ast.Tuple | ast.List):
-            fits = isinstance(known, KnownParts) and len(known.parts) == len(target.elts)
+            parts = known.parts if isinstance(known, KnownParts) else ()
             for at, part in enumerate(target.elts):
-                self._assign(
-                    part, known.parts[at] if fits and isinstance(known, KnownParts) else item(known, at)
-                )
+                self._assign(part, parts[at] if len(parts) == len(target.elts) else item(known, at))
         elif isinstance(target, ast.Starred):
             self._assign(target.value, None)
         elif isinstance(target, ast.Attribute | ast.Subscript):
-            owner = (
-                self.value(target.value)
-                if isinstance(target.value, ast.Subscript)
-                else self._lookup(target.value)
-            )
-            inner = target.value
+            owner = self._lookup(inner := target.value)
             while owner is None and isinstance(inner, ast.Subscript | ast.Attribute):  # As in GRID[y][x] = 1.
                 owner = self._lookup(inner := inner.value)
             self._note("store", owner, target)
@@ -319,7 +310,7 @@ class _FunctionWalker(ast.NodeVisitor):
             self._assign(target, known)
 
     def _keep(self, target: ast.expr, value: ast.expr, known: Known) -> None:
-        """`None`, `[]` and `{}` only hold an attribute's place."""
+        """Record an assignment to `self.name`, unless it is a placeholder: `None`, `[]` or `{}`."""
         if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple) and isinstance(known, KnownParts):
             for parts in zip(target.elts, value.elts, known.parts, strict=False):
                 self._keep(*parts)
@@ -328,7 +319,7 @@ class _FunctionWalker(ast.NodeVisitor):
             and _is_system(self._locals.get(ast.unparse(target.value)))
             and ast.unparse(value) not in ("None", "[]", "{}")
         ):
-            self._reach.assign(target.attr, known)
+            self._walker.assign(target.attr, known)
 
     def visit_AnnAssign(self, node: ast.AnnAssign | ast.NamedExpr) -> Known:
         if node.value is None:
@@ -391,14 +382,10 @@ class _FunctionWalker(ast.NodeVisitor):
     visit_SetComp = visit_GeneratorExp = visit_DictComp = visit_ListComp
 
     def visit_Import(self, node: ast.Import | ast.ImportFrom) -> None:
-        """Run as the function would run it, so that it gives the same modules."""
-        names, statement = dict[str, Any](), ast.Module([node], [])
+        """Runs the import with the function's globals, to get the modules that the function would."""
+        names: dict[str, Any] = {}
         with suppress(Exception, SystemExit):
-            exec(
-                compile(statement, self._function.__code__.co_filename, "exec"),
-                self._function.__globals__,
-                names,
-            )
+            exec(ast.unparse(node), self._function.__globals__, names)
         self._locals |= {name: Shared(value, name) for name, value in names.items()}
 
     visit_ImportFrom = visit_Import
@@ -423,12 +410,11 @@ class _FunctionWalker(ast.NodeVisitor):
             one = item(owner, key if isinstance(key, str | int) else SOMETHING)
             results = {"get": one, "values": Each(one), "items": Each(KnownParts((None, one)))}
             return results.get(method)
-        return self._built_in(node, callee, arguments) or self._reach.call(
-            callee, arguments, keywords, self._native
-        )
+        passed = self._built_in(node, callee, arguments)
+        return passed or self._walker.call(callee, arguments, keywords, self._native)
 
     def _built_in(self, node: ast.Call, callee: Known, arguments: Sequence[Known]) -> Known:
-        """The result of one of Python's functions that hands on what it is given."""
+        """The result of a built-in function that passes its argument through, such as `zip` or `sorted`."""
         function, first = getattr(callee, "value", None), arguments[0] if arguments else None
         if function is super and isinstance(self._this, KnownObject):
             return KnownObject(self._this.cls, self._outer.get("__class__"))
@@ -443,15 +429,11 @@ class _FunctionWalker(ast.NodeVisitor):
         if function is getattr and isinstance(first, KnownObject) and len(node.args) > 1:
             # As in getattr(self, "do_" + state): any method that has the written part in its name.
             parts = [part.value for part in ast.walk(node.args[1]) if isinstance(part, ast.Constant)]
-            exact = isinstance(node.args[1], ast.Constant)
-            for name in (
-                parts
-                if exact
-                else (name for name in dir(first.cls) if all(str(each) in name for each in parts))
-            ):
-                self._reach.call(attribute(first, str(name)))
-        hands_on = any(function is each for each in (list, tuple, sorted, reversed))
-        return Each(looped_over(first)) if hands_on else None
+            alike = [name for name in dir(first.cls) if all(str(each) in name for each in parts)]
+            for name in parts if isinstance(node.args[1], ast.Constant) else alike:
+                self._walker.call(attribute(first, str(name)))
+        keeps_items = any(function is each for each in (list, tuple, sorted, reversed))
+        return Each(looped_over(first)) if keeps_items else None
 
 
 def _is_system(known: Known) -> bool:

@@ -1,1 +1,1 @@
-"""What helps to write a game: templates, generated types and JSON Schemas."""
+"""`cellengine types`: a game's cells as Python types, and JSON Schemas for its files."""

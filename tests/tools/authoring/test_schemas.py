@@ -68,6 +68,7 @@ def test_the_examples_and_the_templates_fit(game, tmp_path):
     folder = tmp_path / "null"  # Unquoted, YAML would read this name as nothing.
     if game in EXAMPLES:
         shutil.copytree(game, folder)
+        shutil.copytree(ROOT / "examples/plugins/weather", tmp_path / "weather")
     else:
         new_game(folder, game.name)
     found = validators(folder)

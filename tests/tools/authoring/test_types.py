@@ -25,9 +25,7 @@ ODD = {
     "slots": {"type": "u8", "shape": [2]},
 }
 USES = """\
-from cellengine import System
-
-from .cell_types import ContactEnter, OddOne, OddOneArrays, Transform, TransformArrays
+from .cell_types import ContactEnter, OddOne, OddOneArrays, System, Transform, TransformArrays
 
 
 class Uses(System):
@@ -47,6 +45,18 @@ class Uses(System):
         transform.y = 0
         transform.z[odd.mood == "calm"] = odd.count.sum()
         transform.xx = 1  # wrong
+
+    def by_name(self, entity: int, name: str) -> None:
+        self.world.get(entity, "transform").x += self.world.resource("score").points
+        self.world.get(entity, name).anything = 1
+        self.world.query("transform", without=["hud"]).transform.x += 1
+        if odd := self.get_cell("odd one", entity):
+            odd.mood = "calm"
+            odd.mood = "clam"  # wrong
+        self.world.get(entity, "transform").xx = 1  # wrong
+        self.world.resource("score").pints = 1  # wrong
+        self.world.query("transform").transform.xx = 1  # wrong
+        self.get_cell("transform").x = 1  # wrong
 """
 WRONG = {("uses.py", number) for number, line in enumerate(USES.splitlines(), 1) if "# wrong" in line}
 
@@ -87,13 +97,25 @@ def test_annotations_do_not_stop_a_system_from_compiling(game):
 
 
 def test_any_name_makes_a_class_and_descriptions_stay_text(write_game, cli):
-    names = ["a b", "a_b", "a_b_arrays", "2d", "none", "---", "été", "ﬁ"]
+    names = ["a b", "a_b", "a_b_arrays", "2d", "none", "---", "été", "ﬁ", "world", "ids", "class"]
     folder = write_game({f"cells/{name}.json": ODD for name in names})
     assert cli("types", folder).status == 0
     classes = runpy.run_path(str(folder / TYPES))
     words = ODD["$doc"].split()  # From 3.13 on, Python changes the white space in docstrings.
     described = [name for name, each in classes.items() if (each.__doc__ or "").split() == words]
-    assert sorted(described) == ["AB", "AB2", "ABArrays", "Cell", "Cell2d", "FI", "None2", "Été"]
+    assert sorted(described) == [
+        "AB",
+        "AB2",
+        "ABArrays",
+        "Cell",
+        "Cell2d",
+        "Class",
+        "FI",
+        "Ids",
+        "None2",
+        "World",
+        "Été",
+    ]
 
 
 def test_check_warns_until_the_types_are_written_again(write_game, cli):
