@@ -17,8 +17,8 @@ from hypothesis import HealthCheck, settings
 
 import cellengine
 from cellengine import Assets
+from cellengine.draw import View
 from cellengine.draw.renderer import open_renderer
-from cellengine.draw.view import View
 from cellengine.tools.cli import main
 
 settings.register_profile(

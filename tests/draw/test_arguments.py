@@ -9,7 +9,6 @@ import pytest
 
 from cellengine import Assets, CellEngineError, DrawList, add_text
 from cellengine.draw import Camera, StaticSprites, View
-from cellengine.draw.plugin import scene_of
 
 ODD = [
     None,
@@ -100,7 +99,7 @@ def test_a_layer_that_no_sprite_could_have_is_refused(layer):
 def test_the_scene_refuses_what_is_no_cell_and_rows_that_it_lacks(make_game):
     world = make_game({}).new_world()
     world.spawn(transform={}, sprite={})
-    sprite, scene = world.query("sprite").sprite, scene_of(world)
+    sprite, scene = world.query("sprite").sprite, world.services["scene"]
     with pytest.raises(CellEngineError, match="does not choose among 1 entities"):
         scene.add_sprites(DrawList(), sprite, [4])
     with pytest.raises(CellEngineError, match="add_shapes was given"):

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from cellengine.core.errors import CellEngineError, Problem, error, show
+from cellengine.core.parsing.text import read_file_text
 from cellengine.draw.assets.atlas import Atlas
 from cellengine.draw.assets.clip import Clip
 from cellengine.draw.assets.images import read_pixels
 from cellengine.draw.assets.index import FileIndex
-from cellengine.draw.assets.material import Material, read_material
+from cellengine.draw.assets.material import Material, parse_material
 from cellengine.draw.formats import ATLASES, FONTS, IMAGES, MATERIALS, Parts, Pixels
 from cellengine.draw.once import OnceCache
 from cellengine.draw.text.cache import TextCache
@@ -49,7 +50,7 @@ READERS: Readers = {
     **dict.fromkeys(IMAGES, lambda assets, path: read_pixels(path, assets.label(path))),
     **dict.fromkeys(ATLASES, lambda assets, path: Atlas(assets, path, within=assets.root_of(path))),
     **dict.fromkeys(FONTS, _read_font),
-    **dict.fromkeys(MATERIALS, lambda assets, path: read_material(path, assets.label(path))),
+    **dict.fromkeys(MATERIALS, lambda assets, path: parse_material(read_file_text(path), assets.label(path))),
 }
 """The kinds of file that drawing itself reads."""
 
@@ -232,7 +233,7 @@ class BaseAssets:
 
     def _picture_kinds(self, name: str, suffixes: Collection[str]) -> list[str]:
         """The suffixes of the files that `name` means. An atlas wins over, say, a sound of the same name."""
-        paths = self.index.matches(name, suffixes)
+        paths = [path for suffix in suffixes for path in self.index.matches(name, [suffix])]
         pictures = [path for path in paths if len(paths) > 1 and self._may_hold_pictures(path)]
         return [path.suffix.lower() for path in pictures or paths]
 
@@ -280,7 +281,7 @@ class BaseAssets:
         if not isinstance(atlas, Atlas):
             raise error(f"{show(name)} is not a clip of an atlas", 'Name one as "atlas#clip".')
         clip, file = atlas.clip(part), whole[: len(whole) - len(part) - 1]
-        if self._picture_kinds(file, self._with_parts) != [*ATLASES]:
+        if set(self._picture_kinds(file, self._with_parts)) != set(ATLASES):
             file += ATLASES[0]  # As a texture, the bare name could also be a font or a map.
         return replace(clip, frames=tuple(f"{file}#{frame}" for frame in clip.frames))
 

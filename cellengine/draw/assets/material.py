@@ -4,13 +4,11 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
-from cellengine.core.parsing.text import read_file_text
 from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.schema.field import Field
 
@@ -102,15 +100,8 @@ def _resolve(
     return cell, field
 
 
-def read_material(path: Path, label: str) -> Material:
-    """Raises CellEngineError. Whether the GLSL compiles is for a back end to find out."""
-    try:
-        return parse_material(read_file_text(path), label)
-    except CellEngineError as failure:
-        raise CellEngineError(*(replace(problem, file=label) for problem in failure.problems)) from None
-
-
 def parse_material(text: str, file: str) -> Material:
+    """Raises CellEngineError. Whether the GLSL compiles is for a back end to find out."""
     # Comments go, because some drivers refuse anything but ASCII even there.
     text = _COMMENT.sub(lambda match: " " + "\n" * match[0].count("\n"), text)
     inputs: dict[str, dict[str, MaterialInput]] = {"in": {}, "uniform": {}}

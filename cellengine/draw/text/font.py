@@ -169,10 +169,10 @@ def _find_installed(name: str) -> Font | None:
 def read_font(path: Path, label: str) -> Font:
     """Raises CellEngineError or OSError."""
     if not path.is_file():
-        raise error("it is not an ordinary file", "Replace it with one, or remove it.", file=label)
+        raise error("it is not an ordinary file", "Replace it with one, or remove it.")
     if path.stat().st_size > limits.FONT_BYTES:
         cause = f"the font is larger than {limits.FONT_BYTES >> 20} MiB, which is the limit"
-        raise error(cause, "Keep only the characters that the game needs.", file=label)
+        raise error(cause, "Keep only the characters that the game needs.")
     data = path.read_bytes()
     return Font(label, lambda: io.BytesIO(data))
 

@@ -1,12 +1,9 @@
 """The grid follows its cells, whatever happens to them."""
 
-import json
-
 import numpy as np
 import pytest
 
 from cellengine import CellEngineError
-from cellengine.tools.cli.check import check_game
 
 ISOMETRIC = "view: {projection: isometric, tile: [16, 8]}"
 CHASE = {
@@ -145,10 +142,11 @@ def test_bad_calls_change_nothing(world_of):
     assert world.hash() == before
 
 
-def test_check_finds_ragged_rows_and_a_missing_system(write_game, capsys):
+def test_check_finds_ragged_rows_and_a_missing_system(write_game, cli):
     folder = write_game({"prefabs/a.yaml": {"cells": {"tile_grid": {"rows": "..\n."}, "grid_mover": {}}}})
-    assert check_game(folder, as_json=True) == 1
-    found = json.loads(capsys.readouterr().out)
+    result = cli("check", folder, "--json")
+    assert result.status == 1
+    found = result.json()
     assert "row 2" in found["problems"][0]["cause"] and "GridMovement" in found["warnings"][0]["fix"]
 
 

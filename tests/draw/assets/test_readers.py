@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import cellengine
 from cellengine import Assets, CellEngineError, Problem
 
 
@@ -102,3 +103,58 @@ def test_the_games_file_wins_and_two_plugins_files_are_refused(tmp_path):
         assets.image("cloud")
     with pytest.raises(CellEngineError, match=r"snow/assets/torn\.png: the image is damaged"):
         assets.image("torn")
+
+
+TABLES = """
+from cellengine import Plugin
+
+class Tables(Plugin):
+    def asset_readers(self):
+        return {".csv": lambda assets, path: path.read_text().split(",")}
+"""
+MAP = """<map orientation="orthogonal" width="1" height="1" tilewidth="1" tileheight="1">
+<tileset firstgid="1" name="t" tilewidth="1" tileheight="1"><image source="drop.png"/></tileset>
+<layer name="ground" width="1" height="1"><data encoding="csv">1</data></layer></map>"""
+
+
+@pytest.fixture
+def modded(tmp_path):
+    for plugin in ("tables", "rain"):
+        (tmp_path / plugin / "assets").mkdir(parents=True)
+    (tmp_path / "tables/plugin.py").write_text(TABLES)
+    (tmp_path / "rain/assets/puddle.tmx").write_text(MAP)
+    (tmp_path / "rain/assets/hero.json").write_text('{"frames": [{"frame": {"x":0, "y":0, "w":1, "h":1}}]}')
+    picture(tmp_path / "rain/assets/drop.png", 9)
+    picture(tmp_path / "rain/assets/hero.png", 5)
+    (tmp_path / "game/assets").mkdir(parents=True)
+    (tmp_path / "game/assets/hero.csv").write_text("a,b")
+    (tmp_path / "game/game.yaml").write_text("name: wet\nplugins: [../tables, ../rain]\nstart: puddle")
+    return tmp_path / "game"
+
+
+def test_a_game_has_its_plugins_readers_pictures_and_maps(modded):
+    game = cellengine.load(modded)
+    assert isinstance(game.assets, Assets) and game.assets.read("hero") == ["a", "b"]
+    assert [game.assets.image(name)[0, 0, 0] for name in ("hero#0", "puddle#t/0")] == [5, 9]
+    assert game.new_world().tiles("ground").get(0, 0) == 1
+
+
+def test_a_reload_reads_a_plugins_kind_of_file_again(modded):
+    world = cellengine.load(modded).new_world()
+    assert world.game.assets.read("hero") == ["a", "b"]
+    with cellengine.Reloader(loop := cellengine.Loop(world)) as reloader:
+        (modded / "assets/hero.csv").write_text("c,d,e")
+        reloader.reload()
+    assert loop.world.game.assets.read("hero") == ["c", "d", "e"]
+
+
+def test_two_plugins_with_one_file_do_not_load_unless_the_game_has_it_too(modded):
+    picture(modded.parent / "tables/assets/drop.png", 1)
+    with pytest.raises(CellEngineError, match=r'two plugins have the asset "drop\.png"'):
+        cellengine.load(modded)
+    picture(modded / "assets/drop.png", 2)
+    assert cellengine.load(modded).assets.image("drop")[0, 0, 0] == 2
+
+
+def test_assets_without_a_game_read_maps(modded):
+    assert Assets(modded.parent / "rain/assets").image("puddle#t/0")[0, 0, 0] == 9

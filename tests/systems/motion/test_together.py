@@ -1,13 +1,11 @@
 """All of motion at once: from compiled code, through saves, at scale, and under `check`."""
 
-import json
 import sys
 
 import numpy as np
 import pytest
 
 import cellengine
-from cellengine.tools.cli.check import check_game
 
 
 def populate(world, count=3):
@@ -103,7 +101,7 @@ def test_python_calls_do_not_grow_with_the_entities(game):
         ("particle_emitter", "rate: 1", "prefab: nothing", "is unknown"),
     ],
 )
-def test_check_names_the_line(write_game, capsys, monkeypatch, cell, good, bad, cause):
+def test_check_names_the_line(write_game, cli, monkeypatch, cell, good, bad, cause):
     monkeypatch.setenv("CELLENGINE_JIT", "0")
     text = f"""
         children:
@@ -115,15 +113,17 @@ def test_check_names_the_line(write_game, capsys, monkeypatch, cell, good, bad, 
                 {bad}
     """
     folder = write_game({"prefabs/a.yaml": "prefab: b", "prefabs/b.yaml": text})
-    assert check_game(folder, as_json=True) == 1
-    (problem,) = json.loads(capsys.readouterr().out)["problems"]
+    result = cli("check", folder, "--json")
+    assert result.status == 1
+    (problem,) = result.json()["problems"]
     assert (problem["file"], problem["line"]) == (str(folder / "prefabs/b.yaml"), 7)
     assert cause in problem["cause"]
 
 
-def test_check_warns_of_a_missing_system(write_game, folder, capsys):
-    assert check_game(folder, as_json=True) == 0
-    assert json.loads(capsys.readouterr().out)["warnings"] == []
-    check_game(write_game({"prefabs/a.yaml": "cells:\n  transform:\n  event_timer:"}), as_json=True)
-    (warning,) = json.loads(capsys.readouterr().out)["warnings"]
+def test_check_warns_of_a_missing_system(write_game, folder, cli):
+    result = cli("check", folder, "--json")
+    assert not result.status
+    assert result.json()["warnings"] == []
+    result = cli("check", write_game({"prefabs/a.yaml": "cells:\n  transform:\n  event_timer:"}), "--json")
+    (warning,) = result.json()["warnings"]
     assert warning["line"] == 3 and "does not run RunTimers" in warning["cause"]
