@@ -134,8 +134,7 @@ class RunningInstance:
 
         A logout alone does not cause one.
         """
-        self._release_departures()
-        departing = self._transfers.departing()
+        departing = self._transfers.departing(self._release_departures())
         due = self._now - self._saved_at >= self._settings.checkpoint_seconds and not self.failing
         if extra := self._now >= self._extra_save_at and self.owned.blocks_a_login:
             self._extra_save_at = self._now + _LEAST_BETWEEN_EXTRA_SAVES
@@ -149,16 +148,18 @@ class RunningInstance:
             again = self._now + size / _DEPARTURE_BYTES_A_SECOND
             self._departs_at |= {each.address or each.seat.name: again for each in departing}
 
-    def _release_departures(self) -> None:
-        """Let cleared transfers go ahead. A player who keeps transferring waits, longer in a larger world."""
+    def _release_departures(self) -> list[str]:
+        """The cleared players who may leave now. A frequent traveller waits, longer in a larger world."""
         if not self._cleared:
-            return
+            return []
         self._departs_at = {who: at for who, at in self._departs_at.items() if at > self._now}
+        released = []
         for name in list(self._cleared):
             session = self.owned.session(name)
             if session is None or (session.address or name) not in self._departs_at:
                 self._cleared.remove(name)
-                self._transfers.clear(name)
+                released.append(name)
+        return released
 
     def evacuate(self, fallback: str | None, reason: str) -> None:
         """Try once to transfer each player to `fallback`, and disconnect those that it does not take."""

@@ -56,7 +56,6 @@ class Transfers:
         self._world, self._sessions = server.world, server.sessions
         self._seams, self._watchers = seams, watchers
         self._moves: dict[str, _PendingTransfer] = {}
-        self._cleared: list[str] = []
         self._asked: list[Any] = []
         if not is_single(self._world.game):
             self._world.subscribe("transfer", self._asked.extend)
@@ -114,12 +113,9 @@ class Transfers:
         portal = self._world.get(entity, "portal")
         return (float(portal.dx), float(portal.dy)) if portal.seam > 0 else None
 
-    def clear(self, name: str) -> None:
-        self._cleared.append(name)
-
-    def departing(self) -> list[Session]:
-        """Return the players who must leave with a checkpoint now, and tell their clients."""
-        moves, self._cleared = [self._moves[name] for name in self._cleared if name in self._moves], []
+    def departing(self, cleared: list[str]) -> list[Session]:
+        """Return the `cleared` players who must leave with a checkpoint now, and tell their clients."""
+        moves = [self._moves[name] for name in cleared if name in self._moves]
         moves = [move for move in moves if self._owned.session(move.session.seat.name) is move.session]
         for move in moves:
             move.session.tell(LEAVING, {"instance": move.target, **move.arrival.for_client})

@@ -234,5 +234,5 @@ def test_it_listens_on_loopback_and_only_if_asked_and_until_closed():
 
 @pytest.mark.parametrize(("host", "port"), [("", 0), ("127.0.0.1", 70000)])
 def test_a_bad_address_is_an_error(host, port):
-    with pytest.raises(CellEngineError, match="the monitor"):
+    with pytest.raises(CellEngineError, match=r"the monitor has no host|70000 is not a port"):
         Monitor(host, port)

@@ -30,7 +30,7 @@ from .rig import Rig
 
 CLAIMER = """
 import sys
-from cellengine.hosting.database import open_cluster
+from cellengine.hosting.database.cluster import open_cluster
 cluster, mine = open_cluster(sys.argv[1], sys.argv[2]), []
 print(flush=True)
 input()
@@ -50,7 +50,7 @@ def until(db, kind):
     raise AssertionError(f"no {kind}")
 
 
-def test_threads_and_processes_claim_each_order_once(cluster, store):
+def test_threads_and_processes_claim_each_launch_once(cluster, store):
     names = [f"crypt{number:02}" for number in range(20)]
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(lambda name: cluster.open_instance(name, "dungeon"), names * 2))
@@ -63,7 +63,7 @@ def test_threads_and_processes_claim_each_order_once(cluster, store):
     assert sorted(name for output in outputs for name in output.split()) == names
 
 
-def test_agents_ride_out_a_killed_redis(new_redis):
+def test_instances_survive_a_killed_redis(new_redis):
     with new_redis() as server, open_cluster(server.url, "game") as cluster:
         timing = Timing(lease=600, ticket=600, patience=600, poll=0.005)
         town, caves = (DatabaseClient(cluster, name, name, timing=timing) for name in ("town", "caves"))
