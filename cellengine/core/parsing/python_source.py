@@ -66,6 +66,12 @@ def own_classes(cls: type) -> list[type]:
     return [base for base in outside if is_standard(base) or not base.__module__.startswith("cellengine.")]
 
 
+def own_methods(cls: type) -> list[tuple[str, FunctionType]]:
+    """The plain methods of `own_classes` with their names, overridden ones included."""
+    members = (member for base in own_classes(cls) for member in vars(base).items())
+    return [(name, member) for name, member in members if isinstance(member, FunctionType)]
+
+
 def is_standard(system: type) -> bool:
     """Whether a class is one of the systems that come with the engine."""
     return system.__module__.startswith("cellengine.") and ".systems." in system.__module__
@@ -103,12 +109,9 @@ def stored_names(*nodes: ast.AST) -> set[str]:
 
 def names_read(cls: type) -> list[str]:
     """The text in each `self.read("text")` in a class's methods."""
-    functions = (
-        member for base in own_classes(cls) for member in vars(base).values() if inspect.isfunction(member)
-    )
     return [
         node.args[0].value
-        for function in functions
+        for _, function in own_methods(cls)
         if "read" in {name for code in _nested(function.__code__) for name in code.co_names}
         for node in ast.walk(function_node(function) or ast.Pass())
         if isinstance(node, ast.Call)
@@ -144,8 +147,7 @@ def mangled(attribute: str, owner: str) -> str:
 
 def attribute_reads(system: type, attributes: set[str]) -> Iterator[tuple[str, str, int]]:
     """Each of these attributes that the class reads from anything but itself, with the file and line."""
-    members = (member for base in own_classes(system) for member in vars(base).values())
-    for function in filter(inspect.isfunction, members):
+    for _, function in own_methods(system):
         for node in ast.walk(function_node(function) or ast.Pass()):
             if (
                 isinstance(node, ast.Attribute)

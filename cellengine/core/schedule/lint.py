@@ -1,6 +1,7 @@
 """Finds names in a system's code that would raise once their line runs: unknown cells, fields and prefabs."""
 
 import ast
+import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
@@ -8,7 +9,7 @@ from types import FunctionType
 from typing import Any
 
 from cellengine.core.errors import CellEngineError, Problem
-from cellengine.core.parsing.python_source import function_node, own_classes, stored_names
+from cellengine.core.parsing.python_source import function_node, own_methods, stored_names
 from cellengine.core.prefab.spawn import find_prefab
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schedule.definition import METHODS, Definition
@@ -54,13 +55,8 @@ def fields_read(definition: Definition, cells: Mapping[str, Cell]) -> Iterator[t
 
 
 def _methods(definition: Definition) -> Iterator[tuple[str, FunctionType, ast.FunctionDef]]:
-    members = {
-        name: member
-        for base in reversed(own_classes(definition.system))
-        for name, member in vars(base).items()
-    }
-    for name, member in members.items():
-        node = function_node(member) if isinstance(member, FunctionType) else None
+    for name, member in own_methods(definition.system):
+        node = function_node(member) if inspect.getattr_static(definition.system, name) is member else None
         if isinstance(node, ast.FunctionDef) and node.args.args:
             yield name, member, node
 

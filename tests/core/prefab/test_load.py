@@ -1,7 +1,8 @@
 import pytest
 
-from cellengine.core.game import data as game_data
+from cellengine import CellEngineError
 from cellengine.core.prefab.template import NodeLink
+from cellengine.standard.plugins import load_data
 
 CELLS = {
     "cells/aim.json": {
@@ -19,7 +20,7 @@ TURRET = "cells: {aim: {at: barrel}}\nchildren: [{name: barrel, children: [{name
 def read(write_game):
     def read(**prefabs):
         files, problems = {f"prefabs/{name}.yaml": text for name, text in prefabs.items()}, []
-        return game_data.load_data(write_game(CELLS | files), problems).prefabs, problems
+        return load_data(write_game(CELLS | files), problems).prefabs, problems
 
     return read
 
@@ -216,13 +217,29 @@ def test_prefabs_are_named_by_stem_unless_stems_collide(read):
     assert problem.fix == 'Write "foes/orc" or "pals/orc".'
 
 
-def test_standard_prefabs_can_be_used_and_replaced(read, write_game, monkeypatch):
-    folder, real = write_game({"prefabs/x.yaml": "name: standard", "prefabs/y.yaml": ""}), game_data._standard
-    monkeypatch.setattr(
-        game_data, "_standard", lambda kind: folder / kind if kind == "prefabs" else real(kind)
-    )
-    prefabs, _ = read(a="prefab: x", y="name: mine")
-    assert [prefabs[name].nodes[0]["node"]["name"] for name in "ay"] == ["standard", "mine"]
+def test_a_plugins_prefabs_can_be_used_and_replaced(make_game):
+    mod = {"mod/prefabs/x.yaml": "name: theirs", "mod/prefabs/y.yaml": ""}
+    own = {"prefabs/a.yaml": "prefab: x", "prefabs/y.yaml": "name: mine"}
+    world = make_game({"game.yaml": "name: t\nplugins: [./mod]", **mod, **own}).new_world()
+    assert [world.get(world.spawn(name), "node").name for name in "ay"] == ["theirs", "mine"]
+
+
+LOOT = """
+from cellengine.plugin import Plugin, PrefabKey
+
+class Loot(Plugin):
+    prefab_keys = {"loot": PrefabKey({"gold": int}, "{gold: 5}", ("gold",), lambda name: {"persistent": {}})}
+"""
+
+
+def test_a_plugin_adds_a_key_whose_cells_are_inherited_and_whose_value_is_not(make_game):
+    files = {"game.yaml": "name: t\nplugins: [./mod]", "mod/plugin.py": LOOT, "prefabs/b.yaml": "prefab: a"}
+    game = make_game(files | {"prefabs/a.yaml": "loot: {gold: 3}"})
+    assert [game.prefabs[name].options for name in "ab"] == [{"loot": {"gold": 3}}, {}]
+    world = game.new_world()
+    assert world.cells_of(world.spawn("b")) == ("persistent",)
+    with pytest.raises(CellEngineError, match="(?s)a.yaml:1.*it has no gold.*gold: 5"):
+        make_game(files | {"prefabs/a.yaml": "loot: {}"})
 
 
 @pytest.mark.parametrize(

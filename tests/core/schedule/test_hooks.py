@@ -5,8 +5,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from cellengine import CellEngineError
-from cellengine.core.hooks import Hooks
+from cellengine import CellEngineError, Hooks
 
 TICK = ["before_tick", "begin_tick", "before_systems", "after_systems", "after_tick"]
 CHANGES = ["after_spawn", "before_despawn", "after_add", "before_remove"]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cellengine.core.hooks import Hooks
+from cellengine import Hooks
 
 PREFABS = {
     "prefabs/rock.yaml": "cells: {health: {hp: 7}, transform: {x: 2}}",

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from cellengine import CellEngineError, PoolStats
-from cellengine.core.hooks import Hooks
+from cellengine import CellEngineError, Hooks, PoolStats
 
 PREFABS = {
     "prefabs/shot.yaml": "pool: {limit: 20, when_full: recycle}\ncells: {health: {}}",
