@@ -84,7 +84,7 @@ class Observers(list[MatchObserver]):
         """
         hierarchy = self._store.hierarchy
         doomed = roots if hierarchy.flat else hierarchy.descendants(roots)
-        if not any(each.leaving and each.match.test(doomed).any() for each in self):
+        if not self or not any(each.leaving and each.match.test(doomed).any() for each in self):
             return doomed
         told, level = [], roots
         while len(level):
@@ -103,6 +103,8 @@ class Observers(list[MatchObserver]):
 
         For an add, `added` is all the slots that it writes, with those that have the cell already.
         """
+        if not self and not self._hooks.structural:
+            return change()
         name = table.cell.name
         affected = [
             (each, each.match.test(slots), each.match.test(slots, table))

@@ -29,49 +29,64 @@ Complain = Callable[[str, str, str], None]
 
 @dataclass(frozen=True, eq=False)
 class Definition:
-    """`key` names the entry in saves and seeds its random numbers: `Think`, or `Think#2` for a second."""
+    """One entry of `systems` or `draw`, with its class. To change it, use `dataclasses.replace`."""
 
     system: type[BaseSystem]
+    """The class."""
     key: str
+    """Its name in saves, which also seeds its random numbers: `Think`, or `Think#2` for a second entry."""
     phase: Phase
+    """Whether it is listed under `systems` or under `draw`."""
     every: int
+    """It runs once in this many ticks."""
     terms: Terms
+    """The class's `cells`, `without`, `optional`, `any_of` and `changed`."""
     resources: tuple[str, ...]
+    """The resources that the class lists."""
     services: tuple[str, ...]
+    """The services that the class lists."""
     events: tuple[str, ...]
+    """The events that the class lists, or names in a `self.read`."""
     parameters: Mapping[str, Any]
+    """The checked values of its entry's `with`."""
     methods: Mapping[str, Arguments]
     """Each of METHODS and of the plugins' hooks that the class has, and what to pass it."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """What its entry gives for the keys that plugins add, and what plugins have derived from those."""
     caches: tuple[str, ...] = ()
+    """The attributes that are not saved."""
     was: tuple[str, ...] = ()
+    """The class's former names."""
 
     @property
     def name(self) -> str:
+        """The class's name."""
         return self.system.__name__
 
     @cached_property
     def salt(self) -> int:
-        """From its first name, so that renaming a system does not change its random numbers."""
+        """Internal: its part of the random seed. It comes from the first name, so a renaming keeps it."""
         key = (*self.former_keys, self.key)[0]
         return int.from_bytes(hashlib.sha256(key.encode()).digest()[:8], "little")
 
     @property
     def per_entity(self) -> bool:
+        """Whether `update` is called once for each match."""
         return "update" in self.methods and self.terms != Terms()
 
     @cached_property
     def attribute_rules(self) -> AttributeRules:
+        """Internal: which attributes of the class's objects are saved."""
         given = (_RESERVED - {"dt"}).union(self.resources, self.services, self.methods)
         return AttributeRules(self.system, given, self.caches)
 
     @property
     def former_keys(self) -> tuple[str, ...]:
+        """Internal: what older saves may have in place of `key`."""
         return tuple(name + self.key.removeprefix(self.name) for name in self.was)
 
     def new_object(self, store: Store, tick_rate: float) -> BaseSystem:
-        """An object with its parameters, resources and `dt`, on which `__init__` has not yet run."""
+        """Internal: an object with its parameters, resources and `dt`, on which `__init__` has not run."""
         system = object.__new__(self.system)
         resources = {name: store.resources[name].row(0, NO_ENTITY) for name in self.resources}
         own = self.attribute_rules.own_copies() if self.phase == "tick" else {}

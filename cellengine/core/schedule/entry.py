@@ -12,13 +12,18 @@ from cellengine.core.schema.option_value import read_options
 
 @dataclass(frozen=True)
 class SystemEntry:
-    """`parameters` is the `with` mapping as written, since only the system's class knows their types."""
+    """One item of `systems` or `draw` in game.yaml, before its class has been found."""
 
     system: str
+    """The class's name."""
     every: int = 1
+    """It runs once in this many ticks."""
     file: str = ""
+    """The file that lists it."""
     line: int | None = None
+    """Its line in that file."""
     parameters: MappingNode | None = field(default=None, repr=False, compare=False)
+    """Its `with` mapping as written, since only the class knows the types."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """What it gives for the keys that plugins add."""
     lines: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)

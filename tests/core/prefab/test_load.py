@@ -238,7 +238,7 @@ def test_a_plugin_adds_a_key_whose_cells_are_inherited_and_whose_value_is_not(ma
     assert [game.prefabs[name].options for name in "ab"] == [{"loot": {"gold": 3}}, {}]
     world = game.new_world()
     assert world.cells_of(world.spawn("b")) == ("persistent",)
-    with pytest.raises(CellEngineError, match="(?s)a.yaml:1.*it has no gold.*gold: 5"):
+    with pytest.raises(CellEngineError, match=r"(?s)a.yaml:1.*it has no gold.*gold: 5"):
         make_game(files | {"prefabs/a.yaml": "loot: {}"})
 
 
