@@ -23,6 +23,9 @@ class Handles(Protocol):
     def tree_for(self, value: Any) -> Any:
         """None for any other value. Raises CellEngineError for one of its own that cannot be saved."""
 
+    def may_include(self, kind: type) -> bool:
+        """False if `tree_for` would give None for every object of this class."""
+
     def service_tree(self, value: Any) -> Any:
         """Like `tree_for`, but only for the services that systems list."""
 
@@ -45,6 +48,8 @@ class WorldReferences:
         self._objects: dict[tuple[str, str], Any] = {}
         self._trees: dict[int, Any] = {}
         self._made = Counter[Key]()
+        self.handle_kinds: dict[type, bool] = {}
+        """Whether each class may be that of a handle. Clear it before freezing: services come and go."""
 
     def add(self, tag: str, name: str, value: Any) -> Any:
         """Have an object saved as `{tag: name}`."""
@@ -56,7 +61,9 @@ class WorldReferences:
             return tree
         if (name := self._code.names.get(id(value))) is not None:
             return {"$global": name}
-        return self._handles.tree_for(value) if self._handles else None
+        if (kind := type(value)) not in self.handle_kinds:
+            self.handle_kinds[kind] = self._handles is not None and self._handles.may_include(kind)
+        return self._handles.tree_for(value) if self.handle_kinds[kind] and self._handles else None
 
     def is_settled(self, value: Any) -> bool:
         return self._handles is None or self._handles.is_settled(value)

@@ -194,6 +194,7 @@ class SystemAttributes:
     def entry(self, name: str, value: Any) -> FrozenAttribute:
         if value is ABSENT:
             return FrozenAttribute(value, Frozen({(self.key, name): DELETED}), Shape(), True)
+        self._references.handle_kinds.clear()
         frozen, shape = freeze_one((self.key, name), value, self._references)
         changes = shape.volatile or (shape.depth and (self.open or self.rules.may_change(name, value, shape)))
         return FrozenAttribute(value, frozen, shape, not changes)

@@ -25,6 +25,10 @@ class WorldHandles:
         self._store: Store = world.store
         self._services: Services = world.services
 
+    def may_include(self, kind: type) -> bool:
+        own = self._world, self._world.game, *self._services.given.values(), *self._services.made.values()
+        return kind in map(type, own) or issubclass(kind, (Query, Row, SavedByReference, JsonList, JsonDict))
+
     def service_tree(self, value: Any) -> Any:
         for name, service in self._services.given.items():
             if service is value:
