@@ -139,10 +139,13 @@ class Store(StoreBase):
         If the state is an earlier one of this store, its `structure` may spare each held array a check.
         """
         same_structure = structure == self.structure
+        holding = []
         for word in self.words_in_use:
             word.data[len(ids) : self.extent] = 0
             for table in word.tables:
                 table.version += 1
+                if table.has_held_arrays:
+                    holding.append(table)
         self.allocator.reset(ids, living)
         self.extent = len(ids)
         self.version += 1
@@ -150,10 +153,9 @@ class Store(StoreBase):
         self.hierarchy.forget()
         self.interrupted_by = ""
         self.out_of_range.clear()
-        for table in self.tables.values():
-            if table.has_held_arrays:
-                for arrays in table.held_arrays():
-                    arrays.replaced(same_structure)
+        for table in holding:
+            for arrays in table.held_arrays():
+                arrays.replaced(same_structure)
 
     def settle(self) -> None:
         """Around a system's run, take in what was written to arrays and json. May raise MisfitError."""

@@ -40,6 +40,12 @@ def test_a_legacy_encoding_is_refused_at_its_line(problem_in):
     assert (problem.line, "not UTF-8" in problem.cause) == (2, True)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_bad_byte_after_a_byte_order_mark_is_found_at_its_line(problem_in, encoding):
+    problem = problem_in("cells/shop.json", '\ufeff{\n\n"'.encode(encoding) + b"\xdc\xdc")
+    assert (problem.line, problem.cause) == (3, f"the file is not {encoding[:6].upper()} text (byte 0xdc)")
+
+
 def test_a_pipe_or_a_broken_link_is_a_problem_and_no_wait(write_game):
     folder, problems = write_game({"cells/a.json": {}}), []
     (folder / "cells/link.json").symlink_to(folder / "gone")
