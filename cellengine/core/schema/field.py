@@ -84,7 +84,7 @@ class Field:
             return self.values[0]
         return _EMPTY[self.type] if self.type in _EMPTY else min(max(0, self.bounds[0]), self.bounds[1])
 
-    @property
+    @cached_property
     def path(self) -> str:
         """Internal: its dotted name, such as "health.hp"."""
         return f"{self.cell}.{self.name}"

@@ -30,7 +30,7 @@ class Column(ColumnBase):
     """
 
     def __init__(self, field: Field, table: TableBase["Column"], json: PendingJson) -> None:
-        super().__init__(field, table)
+        ColumnBase.__init__(self, field, table)
         self._json = json
         self.plain = field.is_number and not field.shape
         self.plain_types: tuple[type, ...] = ()

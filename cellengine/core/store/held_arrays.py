@@ -175,7 +175,7 @@ class HeldArrays:
         self.all: list[HeldArray] = []
         self.copies: list[HeldArray] = []
         self.stale = False
-        self._watched = _WatchedCells(self)
+        self._watched: _WatchedCells | None = None
         self._spares: list[HeldArray] = []
 
     @property
@@ -258,7 +258,8 @@ class HeldArrays:
     def _watch(self) -> None:
         column = self.column
         if self.copies:
-            column.cells, column.store.unsettled[self] = self._watched, None
+            column.cells = self._watched = self._watched or _WatchedCells(self)
+            column.store.unsettled[self] = None
         else:
             column.cells = column.bare_cells
             column.store.unsettled.pop(self, None)

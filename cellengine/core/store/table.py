@@ -21,7 +21,7 @@ class Table(TableBase[Column]):
     """One cell's columns, and the ways to give it to slots and take it away. A resource's has one row."""
 
     def __init__(self, cell: Cell, store: StoreBase, word: Word, json: PendingJson) -> None:
-        super().__init__(cell, store, word)
+        TableBase.__init__(self, cell, store, word)
         self.columns = {name: Column(field, self, json) for name, field in cell.fields.items()}
         self.defaults = {column: column.default for column in self.columns.values()}
 

@@ -184,6 +184,17 @@ def test_a_client_with_no_secret_is_given_credentials(start, greet):
     assert stranger["code"] == "login" and "credentials" not in stranger and "token" in owner
 
 
+def test_accounts_are_not_hashed_and_a_record_holds_the_deepest_value(serve, tmp_path):
+    world = serve().world
+    before = world.hash()
+    world.resource("net_accounts").names = {"ada": {}}
+    assert world.hash() == before
+    deepest = json.loads("[" * 70 + "]" * 70)
+    record = world.spawn(net_record={"exported": deepest})
+    world.save(tmp_path / "a.json")
+    assert world.game.load_world(tmp_path / "a.json").get(record, "net_record").exported == deepest
+
+
 def test_going_back_does_not_free_a_name_and_the_game_can(serve):
     server = serve()
     before = server.world.snapshot()
