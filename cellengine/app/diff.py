@@ -45,7 +45,7 @@ class Difference:
 
 
 def diff(a: World, b: World, limit: int | None = None) -> list[Difference]:
-    """`limit` bounds the examples of each difference, whose making is the only costly part."""
+    """`limit` bounds the examples of each difference, and making those is the only costly part."""
     first, second = (live_state(world.store, world.game.save_schema) for world in (a, b))
     return list(_Comparison(first, second, slice(limit)).run())
 
@@ -97,7 +97,7 @@ class _Comparison:
                 )
 
     def _next_ids(self) -> Iterator[Difference]:
-        """Slots that are empty in both worlds. One that was never used hands out its own number."""
+        """Slots that are empty in both worlds. The next id of one that was never used is its own number."""
         slots = np.tile(-np.arange(max(len(self.a.slots), len(self.b.slots))), (2, 1))
         used = np.zeros(slots.shape, np.bool_)
         for side, state in enumerate((self.a, self.b)):

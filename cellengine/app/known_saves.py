@@ -15,14 +15,14 @@ _by_world: "weakref.WeakKeyDictionary[World, KnownSaves]" = weakref.WeakKeyDicti
 
 
 def known_saves(world: World) -> "KnownSaves":
-    """The one that a world's final save, autosaves and quick saves share."""
+    """The record that a world's final save, autosaves and quick saves share."""
     if world not in _by_world:
         _by_world[world] = KnownSaves(world)
     return _by_world[world]
 
 
 class KnownSaves:
-    """A file is known by its identity on the disk, so under any name, and only until something changes it."""
+    """A file is known by its inode and its time of change, so under any name until something writes it."""
 
     def __init__(self, world: World) -> None:
         self._world = weakref.proxy(world)

@@ -1,9 +1,10 @@
-"""A moment to which a world can go back unnoticed, so that a change can be tried and undone."""
+"""A state to which a world can go back without its observers knowing, so that a change can be tried."""
 
 import copy
+from typing import Self
 
 from cellengine.core.errors import CellEngineError
-from cellengine.core.save.snapshot import take_snapshot
+from cellengine.core.save.snapshot import Snapshot, take_snapshot
 from cellengine.standard.api import World
 
 
@@ -15,19 +16,8 @@ class Savepoint:
 
     def __init__(self, world: World) -> None:
         self._world, self.queued = world, world.input.copy_queue()
-        self.failure: CellEngineError | None = None
-        self._take_snapshot()
+        self.snapshot, self.failure = _snapshot(world)
         self._unheard = [(inbox, inbox.peek()) for inbox in world.store.event_bus.subscribers if inbox.count]
-
-    def _take_snapshot(self) -> None:
-        world = self._world
-        try:
-            self.snapshot, self.failure = world.snapshot(), None
-        except CellEngineError as failure:
-            self.snapshot, self.failure = (
-                take_snapshot(world.store, world.game.save_schema, attributes=False),
-                failure,
-            )
 
     def restore(self) -> None:
         """Unlike `World.restore`, it tells no observer: to them, what is undone never happened."""
@@ -37,8 +27,15 @@ class Savepoint:
         for inbox, events in self._unheard:
             inbox.replace(events)
 
-    def with_present_state(self) -> "Savepoint":
+    def with_present_state(self) -> Self:
         """One with the same input and events, for the world as it is now."""
         other = copy.copy(self)
-        other._take_snapshot()
+        other.snapshot, other.failure = _snapshot(self._world)
         return other
+
+
+def _snapshot(world: World) -> tuple[Snapshot, CellEngineError | None]:
+    try:
+        return world.snapshot(), None
+    except CellEngineError as failure:
+        return take_snapshot(world.store, world.game.save_schema, attributes=False), failure

@@ -1,1 +1,1 @@
-"""Looking into a world: detached snapshots, overlays and time travel."""
+"""Reads and edits a running world, for `cellengine inspect`, the overlays and the inspector."""

@@ -69,7 +69,7 @@ Runs = Iterator[tuple[_Placed, Array]]
 
 
 def _circle(at: _Placed) -> Array:
-    """Coarser for a crowd."""
+    """A circle's points. There are fewer if there are many circles to draw."""
     return _CIRCLE if len(at.slots) <= 200 else _CIRCLE[::6]
 
 
@@ -96,7 +96,7 @@ class _Geometry:
         return _Placed(slots, point, axes, at.matrix.astype(np.float64), screen)
 
     def _choose(self, wanted: Array, *, hud: bool = True) -> _Placed:
-        """Of too many, those nearest the middle of the picture."""
+        """The wanted entities, or if they are too many those nearest the middle of the picture."""
         rows = wanted.nonzero()[0]
         if len(rows) > self._limit:
             if self._distances is None:
@@ -140,7 +140,7 @@ class _Geometry:
         yield at, at.through(at.axes, np.stack([np.zeros_like(reach), reach], 1))
 
     def _mark(self, at: _Placed, outline: Array) -> Array:
-        """It keeps its size on the screen."""
+        """An outline around each position, which has the same size on the screen at any zoom."""
         marks: Array = at.point[:, None] + outline * np.where(
             np.isnan(at.screen[:, :1, None]), self._pixel, 1
         )
@@ -166,7 +166,7 @@ class _Geometry:
         yield at[alike], np.stack([above.point, at.point], 1)[alike]
 
     def colliders(self) -> Runs:
-        """They lie on the ground in world units, whatever the entity's rotation and scale."""
+        """Colliders lie on the ground in world units, whatever the entity's rotation and scale."""
         every = self._having("collider", hud=False)
         is_box = self._is("collider", every, "shape", "box")
         for at, outline, sides in (

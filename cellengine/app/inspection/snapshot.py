@@ -9,10 +9,11 @@ from cellengine.standard.api import World
 
 
 def inspect(world: World) -> dict[str, Any]:
-    """`{"tick", "systems", "entities"}`: systems' state, and the roots, each with its `children`.
+    """The world as plain data: `tick`, the `systems`' attributes, and the root `entities`.
 
+    Each entity has `id`, `name`, `cells`, its `local` and `world` transforms, `systems` and `children`.
     It shares nothing with the world and changes no state. It makes Python objects for every entity, which
-    is slow in a large world.
+    is slow in a large world. Raises CellEngineError if it is not given a world.
     """
     store = as_world(world).store
     slots = store.everyone.slots()

@@ -9,7 +9,7 @@ from cellengine.standard.api import World
 def tick_in_parts(world: World) -> Iterator[tuple[str, str]]:
     """`World.step`, stopping between systems with the names of the one that ran and the one that will.
 
-    While it is stopped, whatever needs a whole tick has the schedule run the rest, and this then just ends.
+    If something needs a whole tick meanwhile, such as a save, the schedule runs the rest and this ends.
     """
     schedule = world.schedule
     schedule.require_savable("step")

@@ -91,13 +91,13 @@ def _prefabs(world: World, index: Index) -> tuple[list[str], Array]:
 
 
 def _containing(strings: Strings, part: str) -> Array:
-    """Whether each text contains `part`. A table only grows, so a search that stays open tests each once."""
-    last, verdicts = _SEARCHED.get(strings, ("", _NONE))
-    verdicts = verdicts if last == part else _NONE
-    if fresh := strings.texts[len(verdicts) :]:
-        verdicts = np.concatenate([verdicts, [part in each.casefold() for each in fresh]])
-        _SEARCHED[strings] = part, verdicts
-    return verdicts
+    """Whether each text contains `part`. Texts are only added, so a repeated search tests each once."""
+    last, matches = _SEARCHED.get(strings, ("", _NONE))
+    matches = matches if last == part else _NONE
+    if fresh := strings.texts[len(matches) :]:
+        matches = np.concatenate([matches, [part in each.casefold() for each in fresh]])
+        _SEARCHED[strings] = part, matches
+    return matches
 
 
 def _listed(world: World, expanded: Iterable[int]) -> tuple[Slots, Slots]:

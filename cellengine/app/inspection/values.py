@@ -1,4 +1,4 @@
-"""Fields' values as plain data, spelt as a save spells them, and back."""
+"""Converts fields' values to plain data, in the form that a save has, and back."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -47,7 +47,7 @@ def one(slot: int) -> Slots:
 
 
 def from_plain(field: Field, value: Any, depth: int = 0) -> Any:
-    """Undo the spellings that JSON forces: text for NaN and infinity, and for integers too long for it."""
+    """Convert back what JSON can only hold as text: NaN, infinity and very long integers."""
     if isinstance(value, list) and depth < len(field.shape):
         return [from_plain(field, each, depth + 1) for each in value]
     if isinstance(value, str) and field.type in FLOAT_TYPES:

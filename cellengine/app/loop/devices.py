@@ -33,7 +33,7 @@ class Devices:
         self._events: deque[DeviceEvent] = deque()
         self.down: set[str] = old.down & self.buttons if old else set()
         self._focused = True
-        self._seats: dict[int, int] = {}
+        self._pad_players: dict[int, int] = {}
         """The player of each gamepad."""
         self._pads: dict[int, dict[str, float]] = {}
         self._sent: dict[tuple[int, str], tuple[float, ...]] = {}
@@ -85,12 +85,14 @@ class Devices:
         self._send(0, POINTER, (*self._world.to_world(x, y, size=size), self._clicked))
 
     def _read_pads(self, pads: Mapping[int, Mapping[str, float]]) -> None:
-        self._seats = {pad: player for pad, player in self._seats.items() if pad in pads}
-        free = (player for player in range(len(self.map.bindings)) if player not in self._seats.values())
-        self._seats |= dict(zip(sorted(pads.keys() - self._seats.keys()), free, strict=False))
-        self._present.update(self._seats.values())
-        seats = self._seats if self._focused else {}
-        self._pads = {player: _pad_levels(pads[pad], self.map.dead_zone) for pad, player in seats.items()}
+        self._pad_players = {pad: player for pad, player in self._pad_players.items() if pad in pads}
+        free = (
+            player for player in range(len(self.map.bindings)) if player not in self._pad_players.values()
+        )
+        self._pad_players |= dict(zip(sorted(pads.keys() - self._pad_players.keys()), free, strict=False))
+        self._present.update(self._pad_players.values())
+        players = self._pad_players if self._focused else {}
+        self._pads = {player: _pad_levels(pads[pad], self.map.dead_zone) for pad, player in players.items()}
 
     def _send_levels(self) -> None:
         for player in sorted(self._present):
@@ -107,7 +109,7 @@ class Devices:
         return self._direction(pushed[1] - pushed[0], pushed[3] - pushed[2])
 
     def _direction(self, right: float, down: float) -> tuple[float, float]:
-        """The way in the world that looks like this on the screen, no longer than 1."""
+        """The direction in the world that looks like this on the screen. Its length is 1 at most."""
         if not (length := min(math.hypot(right, down), 1.0)):
             return 0.0, 0.0
         cameras = scene_of(self._world).cameras()
@@ -118,7 +120,7 @@ class Devices:
         return x / whole * length, y / whole * length
 
     def _send(self, player: int, name: str, values: tuple[float, ...]) -> None:
-        # Only changes are sent, so that a script can drive what no hand is on.
+        # Only changes are sent, so that a script can drive the controls that nobody is touching.
         at_rest = None if name == POINTER else (0,) * len(values)
         if values != self._sent.get((player, name), at_rest):
             self._sent[player, name] = values
@@ -136,6 +138,6 @@ def _pad_levels(state: Mapping[str, float], dead_zone: float) -> dict[str, float
         levels[f"pad_{side}_trigger"] = live(state.get(f"pad_{side}_trigger", 0.0))
         x, y = state.get(f"pad_{side}_x", 0.0), state.get(f"pad_{side}_y", 0.0)
         if length := math.hypot(x, y):
-            for way, amount in (("left", -x), ("right", x), ("up", -y), ("down", y)):
-                levels[f"pad_{side}_stick_{way}"] = max(amount, 0.0) / length * live(length)
+            for direction, amount in (("left", -x), ("right", x), ("up", -y), ("down", y)):
+                levels[f"pad_{side}_stick_{direction}"] = max(amount, 0.0) / length * live(length)
     return levels

@@ -13,11 +13,14 @@ _MOST_FRAMES = 1000
 
 @dataclass(frozen=True)
 class Metrics:
-    """A reading of a loop's speed. A figure is 0.0 until there is something to measure."""
+    """A loop's speed, from `loop.metrics`. A figure is 0.0 until there is something to measure."""
 
     fps: float
+    """Frames per second, over about the last second."""
     tick_seconds: float
+    """The mean time of the last 60 ticks."""
     system_seconds: Mapping[str, float]
+    """Each system's mean time for a run, by its name in `world.systems`."""
 
 
 class FrameMeter:

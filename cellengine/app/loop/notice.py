@@ -2,6 +2,7 @@
 
 import traceback
 from pathlib import Path
+from typing import Any
 
 from cellengine.core.errors import CellEngineError, from_game_code, printable
 from cellengine.core.plugin.code import crash
@@ -27,7 +28,7 @@ def summary(failure: BaseException, folder: Path) -> str:
 
 
 def in_full(failure: BaseException) -> str:
-    """A user's mistake is its problems. Anything else needs its traceback."""
+    """The problems of a mistake in the game's files, or the traceback of any other exception."""
     if isinstance(failure, CellEngineError) and not from_game_code(failure):
         return str(failure)
     return "\n".join(map(printable, "".join(traceback.format_exception(failure)).expandtabs().splitlines()))
@@ -39,25 +40,6 @@ def add_banner(draw_list: DrawList, assets: BaseAssets, notice: str, width: int)
         lines[_MOST_LINES - 1 :] = [f"The terminal has {len(lines) - _MOST_LINES + 1} more."]
     text, wrap = "\n".join(lines), max(width - 2 * _MARGIN, 1)
     height = assets.text_size(text, size=_TEXT_SIZE, wrap=wrap)[1] + 2 * _MARGIN
-    draw_list.add_rectangles(
-        0,
-        0,
-        width=width,
-        height=height,
-        color="#8c1420",
-        anchor_x=0,
-        anchor_y=0,
-        layer=_TOP_LAYER,
-        screen=(0, 0),
-    )
-    add_text(
-        draw_list,
-        assets,
-        _MARGIN,
-        _MARGIN,
-        value=text,
-        size=_TEXT_SIZE,
-        wrap=wrap,
-        layer=_TOP_LAYER,
-        screen=(0, 0),
-    )
+    hud: dict[str, Any] = {"layer": _TOP_LAYER, "screen": (0, 0)}
+    draw_list.add_rectangles(0, 0, width=width, height=height, color="#8c1420", anchor_x=0, anchor_y=0, **hud)
+    add_text(draw_list, assets, _MARGIN, _MARGIN, value=text, size=_TEXT_SIZE, wrap=wrap, **hud)

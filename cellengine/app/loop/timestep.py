@@ -12,7 +12,7 @@ class Timestep:
 
     def __init__(self, tick_rate: float, max_frame: float) -> None:
         self.tick_rate = tick_rate
-        # A frame of one tick is never a long frame, however low the tick rate.
+        # However low the tick rate, a frame as long as one tick is never cut short.
         self._max_frame = max(max_frame, 1 / tick_rate)
         self.fraction = 0.0
 

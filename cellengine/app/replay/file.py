@@ -47,7 +47,7 @@ def head(save_schema: SaveSchema) -> dict[str, Any]:
 
 
 def line_of(record: Any, checksum: int) -> tuple[bytes, int]:
-    """A line, and the checksum that the next goes on from."""
+    """A line, and the checksum that the next line continues."""
     text = orjson.dumps(record)
     checksum = zlib.crc32(text, checksum)
     return b"%b %08x\n" % (text, checksum), checksum

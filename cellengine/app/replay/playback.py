@@ -27,26 +27,32 @@ _WITHOUT_ATTRIBUTES = "0.1.0"
 
 @dataclass(frozen=True)
 class Replayed:
-    """How a replay went. `world` is as it ended, or as it first differed.
-
-    `differs_at` is the `world.tick` of the first hash that did not match, or None; `matched_at` is that of
-    the last that did. `ending` is "end", "failed" (in a tick), "cut" or "differs". `engine` is the release
-    that recorded it.
-    """
+    """The result of `replay`."""
 
     world: World
+    """The world as the replay ended, or as it first differed."""
     ticks: int
+    """How many ticks were run."""
     hashes: int
+    """How many hashes matched."""
     matched_at: int | None
+    """The `world.tick` of the last hash that matched, or None."""
     differs_at: int | None
+    """The `world.tick` of the first hash that did not match, or None."""
     ending: str
+    """One of "end", "differs", "failed" if the recorded run raised in a tick, or "cut" if it was killed."""
     engine: str
+    """The release of cellengine that recorded it."""
 
 
 def replay(
     game: Game, path: str | os.PathLike[str], *, services: Mapping[str, Any] | None = None
 ) -> Replayed:
-    """Raises CellEngineError if the file cannot be replayed, and whatever a system raises."""
+    """Run a recording again, as fast as possible, and stop at the first hash that differs.
+
+    `services` are as for `new_world`. Raises CellEngineError if the file is damaged or is of another game,
+    and whatever a system raises. A difference is not an error: see the result's `differs_at`.
+    """
     return play_file(game, path, services)[0]
 
 
@@ -92,12 +98,7 @@ class _Playback:
                 world = (
                     self._game.new_world(value, services=self._services)
                     if kind == "new"
-                    else resume_from(
-                        blank_world(
-                            World, self._game, (state := self._state(value, tick)).seed, self._services
-                        ),
-                        state,
-                    )
+                    else self._open(value, tick)
                 )
             self.result = Replayed(world, 0, 0, None, None, "cut", self._engine)
             return True
@@ -126,6 +127,10 @@ class _Playback:
             self.result = replace(self.result, ending=kind)
         return True
 
+    def _open(self, packed: str, tick: int) -> World:
+        state = self._state(packed, tick)
+        return resume_from(blank_world(World, self._game, state.seed, self._services), state)
+
     def _hash(self, world: World) -> str:
         attributes = self._engine != _WITHOUT_ATTRIBUTES
         state = live_state(world.store, self._game.save_schema, unused=False, attributes=attributes)
@@ -137,10 +142,8 @@ class _Playback:
             self.result = replace(self.result, ticks=self.result.ticks + ticks)
 
     def _state(self, packed: str, tick: int) -> State:
-        save_schema = self._game.save_schema
-        state = migrate(
-            read_save(unpack_save(packed), save_schema), save_schema, self._game.migrations, self._file
-        )
+        schema = self._game.save_schema
+        state = migrate(read_save(unpack_save(packed), schema), schema, self._game.migrations, self._file)
         if state.tick != tick:
             raise damaged(f"its save is not of tick {tick}")
         return state

@@ -1,4 +1,4 @@
-"""Writes down what a world is told, and what becomes of it, as it happens."""
+"""Records a world's input and hashes to a replay file as it runs."""
 
 import os
 import warnings
@@ -18,9 +18,11 @@ from cellengine.standard.api import World
 
 
 class Recording:
-    """Records a world from now until `close`. Use it in `with`. Raises CellEngineError.
+    """Records a world's input to `path` from now until `close`, for `replay`. Use it in a `with`.
 
-    The file starts with a save of the world; or with `new`, for a world straight from `new_world`, its seed.
+    The file starts with a save of the world. With `new`, for a world straight from `new_world`, it starts
+    with only the seed. A hash is recorded every `hash_every` ticks, and costs two calls of `world.hash`.
+    Raises CellEngineError if the file cannot be written, or is there already and is no replay.
     """
 
     def __init__(
@@ -29,7 +31,7 @@ class Recording:
         self._recorder = Recorder(as_world(world), as_path(path), hash_every, new, scripted=True)
 
     def close(self) -> None:
-        """Finish the file. Raises if it had to be cut short. Closing twice is harmless."""
+        """Finish the file. Raises CellEngineError if it had to be cut short. Closing twice is harmless."""
         self._recorder.close()
 
     def __enter__(self) -> Self:
@@ -69,7 +71,7 @@ class Recorder(Observer):
         self._tick = world.tick
         self._failure: CellEngineError | None = None
         self._scripted = scripted
-        self._left: tuple[str, bytes] | None = None
+        self._last_hashed: tuple[str, bytes] | None = None
         """The world as it was last hashed, if it is `scripted`."""
         start = [["new", 0, world.store.seed]] if new else self._state("open")
         lines, self._checksum = [], 0
@@ -103,8 +105,8 @@ class Recorder(Observer):
 
     def before_tick(self) -> None:
         """Record the whole world if it has changed since it was hashed, with no tick in between."""
-        unchanged = self._left is None or self._unhashed or self._world.interrupted
-        if not unchanged and self._left != (self._world.hash(), self._transients()):
+        unchanged = self._last_hashed is None or self._unhashed or self._world.interrupted
+        if not unchanged and self._last_hashed != (self._world.hash(), self._transients()):
             self.after_replace()
 
     def begin_tick(self) -> None:
@@ -134,7 +136,7 @@ class Recorder(Observer):
     def _hash(self) -> list[Any]:
         self._unhashed, digest = 0, self._world.hash()
         if self._scripted:
-            self._left = digest, self._transients()
+            self._last_hashed = digest, self._transients()
         return ["hash", self._world.tick, digest[:HASH_DIGITS]]
 
     def _transients(self) -> bytes:

@@ -9,31 +9,28 @@ from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.store import Store
 
 
-def write_transients(store: Store, save_schema: SaveSchema) -> bytes:
+def write_transients(store: Store, schema: SaveSchema) -> bytes:
     """A save of the transient fields alone, or nothing if the world has none."""
     fields = {
         name: transient
-        for name, cell in save_schema.cells.items()
+        for name, cell in schema.cells.items()
         if (transient := [field for field in cell.fields.values() if field.transient])
     }
     if not fields:
         return b""
-    snapshot = take_snapshot(store, save_schema, borrowed, attributes=False)
+    snapshot = take_snapshot(store, schema, borrowed, attributes=False)
     cells = {
-        name: block_rows(save_schema.cells[name], block, snapshot, fields[name])
+        name: block_rows(schema.cells[name], block, snapshot, fields[name])
         for name, block in snapshot.data.blocks.items()
         if name in fields
     }
-    return (
-        b"".join(save_pieces(State(save_schema.name, save_schema.version, snapshot.data.ids, cells)))
-        if cells
-        else b""
-    )
+    state = State(schema.name, schema.version, snapshot.data.ids, cells)
+    return b"".join(save_pieces(state)) if cells else b""
 
 
-def read_transients(store: Store, save_schema: SaveSchema, text: bytes) -> None:
+def read_transients(store: Store, schema: SaveSchema, text: bytes) -> None:
     """A field that the game has changed since keeps its default. Raises CellEngineError."""
-    for name, rows in read_save(text, save_schema).cells.items():
+    for name, rows in read_save(text, schema).cells.items():
         table = (store.tables if rows.kind == "cell" else store.resources).get(name)
         if table is None:
             continue
@@ -42,10 +39,6 @@ def read_transients(store: Store, save_schema: SaveSchema, text: bytes) -> None:
         for key, saved in rows.columns.items():
             field = table.cell.fields.get(key)
             layout = saved.field.type, saved.data.shape[1:], saved.field.values
-            if (
-                field
-                and field.transient
-                and len(rows.ids)
-                and layout == (field.type, field.shape, field.values)
-            ):
+            fits = field and layout == (field.type, field.shape, field.values)
+            if field and fits and field.transient and len(rows.ids):
                 table.columns[key].put(rows.ids & SLOT_MASK, pack(field, saved.data, store.strings))

@@ -1,4 +1,4 @@
-"""Checks beforehand that the files a command leaves behind can be written, and destroy nothing."""
+"""Checks, before a command runs, that its output files can be written and replace nothing of value."""
 
 import itertools
 import os
@@ -98,9 +98,9 @@ def _clashes(outputs: list[tuple[str, Path]], load: Path | None) -> Iterator[Pro
         if flag == "--save" and other_flag == "--load":
             continue
         if "--autosave" in (flag, other_flag):
-            victim = other_flag if flag == "--autosave" else flag
-            fix = "Copy that file to another name, and load the copy." if victim == "--load" else None
-            cause = f"--autosave keeps an older save under the name of {victim}"
+            lost = other_flag if flag == "--autosave" else flag
+            fix = "Copy that file to another name, and load the copy." if lost == "--load" else None
+            cause = f"--autosave keeps an older save under the name of {lost}"
             yield Problem(cause, fix or "Give each its own.", str(path))
         else:
             yield Problem(f"{flag} and {other_flag} name the same file", "Give each its own.", str(path))

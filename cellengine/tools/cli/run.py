@@ -122,7 +122,7 @@ def _run_world(world: World, pictures: _Pictures, options: RunOptions) -> int:
                 "The run stopped part way through a tick, so its last state was not saved.", file=sys.stderr
             )
         written = [] if world.interrupted else _write_files(world, pictures, options, failures)
-    # Printing comes after writing: Ctrl-C also ends the reader of a pipe, and then printing fails.
+    # Print after writing, because Ctrl-C also ends the reader of a pipe, and then printing fails.
     entities = count(len(world), "entity", "entities")
     say(f"{world.game.name}: ran {count(ran, 'tick')} in {seconds:.2f} s; {entities} at tick {world.tick}.")
     say_kept(known_saves(world).backups)

@@ -35,7 +35,7 @@ def print_problems(problems: Iterable[Problem], prefix: str = "") -> None:
 
 
 def print_failure(exception: BaseException) -> None:
-    """A user's mistake is its problems. Anything else needs its traceback."""
+    """Print the problems of a mistake in the game's files, or the traceback of any other exception."""
     if isinstance(exception, CellEngineError) and not from_game_code(exception):
         print_problems(exception.problems)
         return

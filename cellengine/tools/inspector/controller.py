@@ -1,4 +1,4 @@
-"""Answers a page's questions and carries out its commands. All of it runs on the game's thread."""
+"""Answers a page's requests and carries out its commands. All of it runs on the game's thread."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Fields' values as the text that a page shows and edits. As text, no number passes through JavaScript's."""
+"""Fields' values as the text that a page shows and edits, so that JavaScript never rounds a number."""
 
 import json
 import math
@@ -16,7 +16,7 @@ MOST_CHARACTERS = 20_000
 _WHOLE = re.compile(r"[-+]?[0-9]{1,100}")
 _NUMBER = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
 _CHANNELS = re.compile(r"[(\[]?\s*[0-9]{1,9}([\s,]+[0-9]{1,9}){2,3}\s*[)\]]?")
-_SPELT = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+_NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
 Spec = Mapping[str, Any]
 """A field, as `browse.schema` describes it."""
@@ -43,7 +43,7 @@ def element_text(kind: str, value: Any) -> str:
     if kind in ("f32", "f64"):
         with np.errstate(over="ignore"):
             text = repr(float(str(np.float32(value))) if kind == "f32" else float(value))
-        return _SPELT.get(text, text.removesuffix(".0"))
+        return _NOT_FINITE.get(text, text.removesuffix(".0"))
     return json.dumps(value) if kind == "bool" else str(value)
 
 

@@ -50,7 +50,7 @@ class Viewer:
     def __init__(self, world: World, shot: PictureRequest, cameras: Sequence[Camera] | None = None) -> None:
         """`cameras` stand in for the game's in the picture."""
         self._world, self._shot, self._view = world, shot, world.game.view
-        self._held = cameras
+        self._fixed_cameras = cameras
         # The game's whole view fits the page, as in a window of the page's shape.
         self._fit = min(shot.width / self._view.size[0], shot.height / self._view.size[1])
         self._selected = shot.selected if world.alive(shot.selected) else 0
@@ -62,8 +62,8 @@ class Viewer:
         draw_list = self._world.draw()
         if self._own is not None:
             draw_list.cameras[:] = [self._own]
-        elif self._held is not None:
-            draw_list.cameras[:] = self._held
+        elif self._fixed_cameras is not None:
+            draw_list.cameras[:] = self._fixed_cameras
         size = math.ceil(shot.width * density), math.ceil(shot.height * density)
         frame, static = detach(draw_list.frame(self._view, game.assets, size, self._fit * density))
         lens = self._lens(draw_list.cameras)
@@ -139,6 +139,6 @@ class Viewer:
             with np.errstate(all="ignore"):
                 seen = np.stack(lens.to_screen(ends[..., 0], ends[..., 1]), -1)
                 seen = np.where(np.isnan(pins), seen, pins * size + ends * self._fit).reshape(-1, 4)
-                sound = (abs(seen) < 1e9).all(1)
-            found[kind] = seen[sound], lines.owners[sound]
+                finite = (abs(seen) < 1e9).all(1)
+            found[kind] = seen[finite], lines.owners[finite]
         return found

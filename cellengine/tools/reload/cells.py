@@ -9,7 +9,7 @@ import numpy as np
 from cellengine.core.prefab.renumbering import may_link
 from cellengine.core.store.allocator import Ids
 from cellengine.standard.api import World
-from cellengine.tools.reload.set_aside import SetAside, WrittenCell
+from cellengine.tools.reload.set_aside import PrefabCell, SetAside
 from cellengine.tools.reload.values import changes, follow_value, resolved
 
 
@@ -24,10 +24,10 @@ class CellEdits:
 
     def __init__(self, world: World, aside: SetAside) -> None:
         self._world, self._aside = world, aside
-        self._removed: dict[str, dict[int, WrittenCell]] = defaultdict(dict)
+        self._removed: dict[str, dict[int, PrefabCell]] = defaultdict(dict)
         self._added: dict[str, list[_Addition]] = defaultdict(list)
 
-    def remove(self, name: str, ids: Ids, written: WrittenCell) -> None:
+    def remove(self, name: str, ids: Ids, written: PrefabCell) -> None:
         self._removed[name].update(dict.fromkeys(ids.tolist(), written))
 
     def add(self, name: str, grid: Ids, node: int, fields: Mapping[str, Any]) -> None:
@@ -68,11 +68,11 @@ class CellEdits:
                 world.add(ids[rows], name, **values)
 
     def _follow(
-        self, name: str, ids: Ids, written: Mapping[int, WrittenCell], fields: Mapping[str, Any]
+        self, name: str, ids: Ids, written: Mapping[int, PrefabCell], fields: Mapping[str, Any]
     ) -> None:
         """Update a cell that has come back, if its prefab now gives it other values."""
         table = self._world.store.table(name)
-        groups: dict[WrittenCell, list[int]] = defaultdict(list)
+        groups: dict[PrefabCell, list[int]] = defaultdict(list)
         for entity in filter(written.__contains__, ids.tolist()):
             groups[written[entity]].append(entity)
         for before, back in groups.items():

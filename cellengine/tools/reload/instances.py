@@ -20,7 +20,7 @@ from cellengine.standard.api import World
 from cellengine.tools.reload.cells import CellEdits
 from cellengine.tools.reload.layers import carry_tiles
 from cellengine.tools.reload.live_state import former_name
-from cellengine.tools.reload.set_aside import SetAside, WrittenCell
+from cellengine.tools.reload.set_aside import PrefabCell, SetAside
 from cellengine.tools.reload.values import changes, follow_resources, follow_routes, follow_value, resolved
 
 
@@ -172,7 +172,7 @@ class _InstanceUpdate:
             # The game may have given the instance a parent or children, which need the node.
             if former in before and name not in after and name != "node":
                 cells.remove(
-                    name, self._grid[:, now], WrittenCell(self._was.cells_of(was)[former], before[former])
+                    name, self._grid[:, now], PrefabCell(self._was.cells_of(was)[former], before[former])
                 )
             elif former not in before and name in after:
                 cells.add(name, self._grid, now, after[name])

@@ -85,7 +85,7 @@ class _EntityCopy:
 
 
 @dataclass(frozen=True, eq=False)
-class WrittenCell:
+class PrefabCell:
     """How a prefab's node gave a cell: the `fields` that it set, over the defaults of `cell`."""
 
     cell: Cell
@@ -98,7 +98,7 @@ class _TakenCell:
 
     name: str
     copy: _EntityCopy
-    written: Mapping[int, WrittenCell]
+    written: Mapping[int, PrefabCell]
 
 
 class SetAside:
@@ -177,19 +177,19 @@ class SetAside:
 
     # Cells
 
-    def take_cell(self, name: str, written: Mapping[int, WrittenCell]) -> None:
+    def take_cell(self, name: str, written: Mapping[int, PrefabCell]) -> None:
         """Remove a cell from the living entities in `written`, and keep what it held."""
         if written:
             copy = _EntityCopy.of(self._world, np.sort(np.array(list(written)) & SLOT_MASK))
             self._cells.append(_TakenCell(name, copy, written))
             self._world.remove(copy.ids, name)
 
-    def return_cell(self, name: str, ids: Ids) -> dict[int, WrittenCell]:
+    def return_cell(self, name: str, ids: Ids) -> dict[int, PrefabCell]:
         """Give the cell back to those of `ids` that had it when it was taken, and have not got it since.
 
         The result also has those whose nodes lost it after the game had removed it.
         """
-        world, today, written = self._world, self._world.game.cells, dict[int, WrittenCell]()
+        world, today, written = self._world, self._world.game.cells, dict[int, PrefabCell]()
         for at, each in enumerate(self._cells):
             own = np.intersect1d(each.copy.ids, ids)
             if len(own) and former_name(today[name], [each.name], today):

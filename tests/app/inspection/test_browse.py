@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from cellengine import CellEngineError
+from cellengine import CellEngineError, inspect
 from cellengine.app.inspection import browse, figures, tree
-from cellengine.app.inspection.snapshot import inspect
 
 
 def ids(page):

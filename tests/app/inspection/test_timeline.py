@@ -9,14 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cellengine
-from cellengine import CellEngineError, Loop, Recording
+from cellengine import CellEngineError, Loop, Recording, Reloader, inspect
 from cellengine.app.history import RecentTicks
 from cellengine.app.inspection import browse, figures, tree
 from cellengine.app.inspection.editor import Editor
 from cellengine.app.inspection.overlays import KINDS, overlays
-from cellengine.app.inspection.snapshot import inspect
 from cellengine.tools.inspector.timeline import Timeline
-from cellengine.tools.reload.reloader import Reloader
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import cellengine
-from cellengine.tools.reload.reloader import Reloader
+from cellengine import Reloader
 
 FILES = {
     "game.yaml": """

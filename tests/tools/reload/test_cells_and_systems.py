@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 import cellengine
-from cellengine import CellEngineError, CellEngineWarning
-from cellengine.tools.reload.reloader import Reloader
+from cellengine import CellEngineError, CellEngineWarning, Reloader
 
 AGE, MOOD = {"type": "i32"}, {"type": "str", "transient": True}
 INPUT = "name: pond\nstart: pond\ninput: {actions: {dive: [space], leap: [x]}}"

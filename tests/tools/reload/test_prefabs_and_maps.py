@@ -3,7 +3,7 @@
 import pytest
 
 import cellengine
-from cellengine.tools.reload.reloader import Reloader
+from cellengine import Reloader
 
 LINKED = {"age": {"type": "i32"}, "speed": 1, "friend": {"type": "entity"}}
 

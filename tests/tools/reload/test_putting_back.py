@@ -3,8 +3,8 @@
 import pytest
 
 import cellengine
+from cellengine import Reloader
 from cellengine.app.inspection.recognise import origins_of
-from cellengine.tools.reload.reloader import Reloader
 
 FISH = {
     "age": {"type": "i32"},

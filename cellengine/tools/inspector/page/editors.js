@@ -24,7 +24,7 @@ export function sender(stays = () => true) {
       } else toast(failure.message);
       return false;
     } finally {
-      change({ deeds: state.deeds + 1 });
+      change({ actions: state.actions + 1 });
     }
   };
   return { problem, forget, send };

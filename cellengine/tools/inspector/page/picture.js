@@ -55,7 +55,7 @@ const hurry = poll(refresh, () => (state.status?.paused ? 400 : 33));
 let cause = "";
 onChange(() => {
   const before = cause;
-  cause = [state.catalogue?.reloads, state.selected, state.deeds].join();
+  cause = [state.catalogue?.reloads, state.selected, state.actions].join();
   if (cause !== before) hurry();
 });
 new ResizeObserver(hurry).observe(stage);
@@ -187,7 +187,7 @@ async function carry(drag, step) {
   } catch (failure) {
     toast(failure.message);
   }
-  change({ deeds: state.deeds + 1 });
+  change({ actions: state.actions + 1 });
 }
 
 const stepOf = (event, phase) => ({ dx: event.clientX - grip.x, dy: event.clientY - grip.y, snap: event.shiftKey, phase });

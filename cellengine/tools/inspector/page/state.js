@@ -20,7 +20,7 @@ export const state = {
   /** Counts changes of the above, so that a reply to an older question cannot undo a newer choice. */
   version: 0,
   /** Counts what this page has asked the game to do. */
-  deeds: 0,
+  actions: 0,
 };
 
 const listeners = [];
@@ -56,6 +56,6 @@ export async function command(verb, given = {}) {
     toast(failure.message);
     return null;
   } finally {
-    change({ deeds: state.deeds + 1 });
+    change({ actions: state.actions + 1 });
   }
 }

@@ -86,7 +86,7 @@ async function write() {
   } catch (failure) {
     refuse(failure);
   }
-  change({ deeds: state.deeds + 1 });
+  change({ actions: state.actions + 1 });
 }
 
 name.oninput = () => {

@@ -1,4 +1,4 @@
-"""A tree of entities as plain objects, on its way to becoming a prefab's file."""
+"""A tree of entities as plain objects, from which a prefab's file is written."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

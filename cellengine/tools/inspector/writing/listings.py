@@ -21,7 +21,7 @@ from cellengine.tools.inspector.texts import element_text
 from cellengine.tools.inspector.writing.game_files import is_map
 
 Keys = tuple[str | int, ...]
-"""The way down to a value in a file's data."""
+"""The keys and indices that lead to a value in a file's data."""
 
 
 @dataclass(frozen=True)
@@ -59,21 +59,20 @@ class ListingTracer:
         for child in as_list(as_dict(listed).get("children")):
             size = sum(size * copies(count) for _, size, count in self.children(child))
             count = as_dict(child).get("count")
-            number = (
-                None if count is None or (scalar := Scalar(0, text_of(count))).null else read_whole(scalar)
-            )
+            scalar = Scalar(0, "" if count is None else text_of(count))
+            number = None if count is None or scalar.null else read_whole(scalar)
             yield child, self.base_size(child) + size, number
 
     def trace(self, prefab: Prefab, target: int) -> Iterator[ListedNode]:
-        """Outermost first, which is the order in which they win. A map is one listing, at its root."""
+        """A node's listings, outermost and so strongest first. A map is one listing, at its root."""
         inner: tuple[Prefab | None, int] = prefab, target
-        while (holder := inner[0]) is not None:
-            listing = ListedNode(holder, (), 0, inner[1])
+        while (outer := inner[0]) is not None:
+            listing = ListedNode(outer, (), 0, inner[1])
             yield listing
-            if is_map(holder):
-                inner = self._object_prefab(holder, listing.target)
+            if is_map(outer):
+                inner = self._object_prefab(outer, listing.target)
                 continue
-            listed = self.data(holder)
+            listed = self.data(outer)
             while listing.target >= listing.node + self.base_size(listed):
                 listed, listing = self._descend(listed, listing)
                 yield listing

@@ -102,7 +102,7 @@ def _places_in_prefabs(
             break
     if field is not None and field.path in _POSITION and node == 0 and not sets_field:
         raise error("its position is set by whatever spawns it")
-    # Where a node stands is a matter for the file that lists it.
+    # A node's transform belongs in the file that lists it.
     source = (
         (lists_node or sets_field) if change.cell == "transform" else (sets_field or sets_cell or lists_node)
     )
@@ -119,7 +119,7 @@ def _places_in_prefabs(
         fix = "Write the entity as a prefab of the game's own."
         raise error(f"its prefab is {next(iter(refusals.values()))}", fix)
     wanted = found.get(source or ("", 0), usable[-1]).prefab
-    # Tuning an orc says nothing of the other enemies that inherit from the same prefab.
+    # Tuning an orc should not change the other enemies that inherit from the same prefab.
     wanted = derived.get(wanted, wanted)
     return usable, next((at for at, each in enumerate(usable) if each.prefab is wanted), len(usable) - 1)
 

@@ -38,7 +38,7 @@ def save_world(world: World, path: Path, held: Ids) -> list[Path]:
 
 
 def keep_unsaved(world: World, folder: Path, lines: Sequence[str]) -> str:
-    """List the changes in a file, beside a save that has them. Returns what the terminal has been told."""
+    """List the changes in a file, beside a save that has them. Returns the message that it printed."""
     shown, ending = len(lines), []
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -53,7 +53,7 @@ def keep_unsaved(world: World, folder: Path, lines: Sequence[str]) -> str:
     except (OSError, CellEngineError) as failure:
         ending.append(f"They could not all be kept: {failure}")
     heading = f"Changes made in the inspector that were not applied: {len(lines)}"
-    told = "\n".join(map(printable, [heading, *lines[:shown], *["  ..."] * (len(lines) > shown), *ending]))
+    message = "\n".join(map(printable, [heading, *lines[:shown], *["  ..."] * (len(lines) > shown), *ending]))
     with suppress(OSError):  # The terminal may be gone.
-        print(told, file=sys.stderr, flush=True)
-    return told
+        print(message, file=sys.stderr, flush=True)
+    return message
