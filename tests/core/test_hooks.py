@@ -220,3 +220,21 @@ def test_a_system_can_be_removed_from_a_running_world_and_added_again(game_with)
     world.schedule.add_system(*game.definitions[0]).start()
     entity = world.spawn(health={})
     assert log == [("on_enter", [entity])]
+
+
+def test_a_service_inside_an_attribute_is_kept_by_name_and_an_equal_list_by_value(game_with):
+    source = """
+        class Keep(System):
+            services = ["log"]
+            def update(self):
+                self.lists = [[], self.log, self.world.input]
+    """
+    log = []
+    world = game_with("[Keep]", source).new_world(services={"log": log})
+    world.step()
+    before = world.snapshot()
+    log.append(1)
+    world.step()
+    world.restore(before)
+    plain, service, controls = world.system("Keep").lists
+    assert (plain, log) == ([], [1]) and service is log and controls is world.input
