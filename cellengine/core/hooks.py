@@ -166,7 +166,7 @@ _NOBODY = Listeners()
 class WorldHooks:
     """`world.hooks`. A moment for which nobody overrides the method costs nothing."""
 
-    __slots__ = (*_MOMENTS, "structural", "_all")
+    __slots__ = (*_MOMENTS, "structural", "_all", "_listener")
 
     before_tick: Listeners
     begin_tick: Listeners
@@ -193,7 +193,9 @@ class WorldHooks:
     structural: tuple[Hooks, ...]
     """Internal: the hooks that override a method for structural changes."""
 
-    def __init__(self) -> None:
+    def __init__(self, listener: Callable[[Hooks, str], Callable[..., Any]] = getattr) -> None:
+        """`listener` gives what to call for an object's method of a name."""
+        self._listener = listener
         self._clear()
 
     def _clear(self) -> None:
@@ -210,7 +212,7 @@ class WorldHooks:
             self._all.append(each)
             overridden = [name for name in _MOMENTS if getattr(type(each), name) is not vars(Hooks)[name]]
             for name in overridden:
-                setattr(self, name, Listeners((*getattr(self, name), getattr(each, name))))
+                setattr(self, name, Listeners((*getattr(self, name), self._listener(each, name))))
             if any(name in _STRUCTURAL for name in overridden):
                 self.structural += (each,)
 

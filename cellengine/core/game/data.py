@@ -4,6 +4,7 @@ import dataclasses
 import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -76,7 +77,7 @@ def read_data(
     sections = plugins.collect("section", "sections", found, GAME_KEYS)
     entry_keys = plugins.collect("entry key", "entry_keys", found, ENTRY_KEYS)
     prefab_keys = plugins.collect("prefab key", "prefab_keys", found, NODE_KEYS)
-    if len(found) > before:
+    if len(found) > before or (root is None and _mentions_plugins(game_file)):
         raise failure_of(found)
     document = without_anchor_holders(document, GAME_KEYS | sections)
     plugins.settings |= _read_sections(document, sections, report)
@@ -104,6 +105,15 @@ def read_data(
     problems += sorted(found, key=lambda problem: (problem.file or "", problem.line or 0))
     parts = draft.config, draft.cells, draft.prefabs, tuple(warnings), frozenset(cell_files.broken)
     return GameData(folder, *parts, plugins, standard.cells, read_at)
+
+
+def _mentions_plugins(game_file: Path) -> bool:
+    """If such a file cannot be parsed, each use of a plugin's cell would be reported as a mistake too."""
+    with suppress(OSError):
+        return (
+            game_file.is_file() and game_file.stat().st_size < 2**20 and b"plugins" in game_file.read_bytes()
+        )
+    return False
 
 
 def _call_each(plugins: Plugins, method: str, draft: GameDraft) -> None:

@@ -18,15 +18,18 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, printable
+from cellengine.core.hooks import Hooks
 from cellengine.core.parsing.discover import find_files
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.plugin.random_modules import replayable_builtins
 from cellengine.core.schedule.random_source import RandomSource, current_source
 from cellengine.core.schedule.system import BaseSystem
+from cellengine.core.store.store import Store
 
 _PREFIX = "_cellengine_game_"
 _SYSTEMS_PREFIX = f"{_PREFIX}systems_"
 _PROBLEMS = "_cellengine_problems"
+_CHANGING_MOMENTS = ("before_start", "after_start", "begin_tick", "before_systems", "after_systems")
 _counter = itertools.count(1)
 
 
@@ -195,6 +198,22 @@ def forget_packages(packages: Collection[str]) -> None:
 
 def is_game_code(function: object) -> bool:
     return str(getattr(function, "__module__", "")).startswith(_PREFIX)
+
+
+def hook_listener(store: Store, hooks: Hooks, moment: str) -> Callable[..., Any]:
+    """A method of `hooks`. Where a plugin's may change the world, its `random` draws from `world.random`."""
+    method: Callable[..., Any] = getattr(hooks, moment)
+    if moment not in _CHANGING_MOMENTS or not is_game_code(method):
+        return method
+
+    def with_worlds_random() -> None:
+        outer = current_source.set(RandomSource(store.random, lambda: 0))
+        try:
+            method()
+        finally:
+            current_source.reset(outer)
+
+    return with_worlds_random
 
 
 class GamePackage:

@@ -14,7 +14,7 @@ from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.game.game import BaseGame
 from cellengine.core.hooks import WorldHooks
-from cellengine.core.plugin.code import is_game_code
+from cellengine.core.plugin.code import hook_listener, is_game_code
 from cellengine.core.save import prefab_file, transfer
 from cellengine.core.save.digest import digest
 from cellengine.core.save.disk import as_path, write_save
@@ -67,7 +67,7 @@ class BaseWorld:
         kept: Mapping[str, Any],
     ) -> None:
         """Internal: make all the world's parts. `kept` are plugins' services that exist already."""
-        self.game, self.store, self.hooks = game, store, WorldHooks()
+        self.game, self.store, self.hooks = game, store, WorldHooks(partial(hook_listener, store))
         self.services = Services(self, game.services, given)
         self.services.made.update(kept)
         self.structure = Structure(store, game.prefabs, self.hooks)

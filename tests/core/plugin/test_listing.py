@@ -155,6 +155,11 @@ def test_a_mistake_in_a_section_has_its_line(with_plugins, yaml, line, field, te
     assert (found.line, found.field) == (line, field) and text in str(found)
 
 
+def test_a_game_file_that_cannot_be_parsed_is_the_only_problem(with_plugins):
+    folder = with_plugins("a: [", {"prefabs/a.yaml": "cells: {wet: }"}, weather=WET)
+    assert problem(folder).file.endswith("game.yaml")
+
+
 def test_a_game_loads_no_more_of_an_unused_feature_than_its_plugin(write_game):
     script = """if True:
         import sys, cellengine

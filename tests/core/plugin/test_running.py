@@ -159,3 +159,42 @@ def test_a_damaged_list_of_plugins_is_refused(make_game, tmp_path, value):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"plugins": value}))
     with pytest.raises(cellengine.CellEngineError, match="plugins: expected"):
         game.load_world(path)
+
+
+def test_random_in_a_plugins_hook_rolls_back(with_plugins):
+    code = """
+        import random, cellengine
+        class Dice(cellengine.Hooks):
+            def before_systems(self):
+                self.world.spawn(transform={"x": random.random()})
+        class Mine(cellengine.Plugin):
+            def attach(self, world):
+                world.hooks.add(dice := Dice())
+                dice.world = world
+    """
+    world = cellengine.load(with_plugins(dice={"plugin.py": code})).new_world()
+    start = world.snapshot()
+    world.step(2)
+    first = world.query("transform").transform.x.tolist()
+    world.restore(start)
+    world.step(2)
+    assert world.query("transform").transform.x.tolist() == first and len(set(first)) == 2
+
+
+def test_a_service_may_be_kept_on_self(with_plugins, tmp_path):
+    own = """
+        from cellengine import System
+        class Ring(System):
+            def start(self):
+                self.kept = self.world.bell
+            def update(self):
+                assert self.kept is self.world.bell
+    """
+    game = cellengine.load(with_plugins("systems: [Ring]", {"systems/a.py": own}, tally=TALLY))
+    world = game.new_world()
+    world.step()
+    world.save(tmp_path / "a.json")
+    loaded = game.load_world(tmp_path / "a.json")
+    loaded.step()
+    world.step()
+    assert loaded.hash() == world.hash()
