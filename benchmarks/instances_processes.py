@@ -34,7 +34,7 @@ def hold_port() -> socket.socket:
 
 
 class Redis:
-    """With the settings that docs/persistence.md asks for. It comes back with the same port and data."""
+    """With the settings of docs/hosting/persistence.md. It restarts with the same port and data."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._held = folder, hold_port()

@@ -1,5 +1,5 @@
 # NOT RUN: this manifest has never been applied. Tests check only that its flags, routes, variables and ports fit.
-# It runs the instances of examples/arena, and one Redis. docs/deploying.md says what to fill in.
+# It runs the instances of examples/arena, and one Redis. docs/hosting/deploying.md says what to fill in.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: redis}

@@ -1,4 +1,4 @@
-"""Draws the picture in docs/coordinates.md: python examples/make_coordinates.py [FOLDER]."""
+"""Draws the picture in docs/drawing/coordinates.md: python examples/make_coordinates.py [FOLDER]."""
 
 import sys
 import tempfile

@@ -13,8 +13,8 @@ import pytest
 import cellengine
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
-TUTORIAL = ROOT / "docs/tutorial.md"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "examples/README.md"]
+TUTORIAL = ROOT / "docs/start/tutorial.md"
 FENCE = re.compile(r"^```(\w*) *(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -57,7 +57,11 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+    assert [
+        page.name
+        for page in ROOT.glob("docs/**/*.md")
+        if f"({page.relative_to(ROOT).as_posix()})" not in readme
+    ] == []
 
 
 def test_the_manual_and_the_examples_import_only_what_is_public():

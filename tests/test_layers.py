@@ -1,4 +1,4 @@
-"""The layers of docs/architecture.md hold."""
+"""The layers of docs/project/architecture.md hold."""
 
 import ast
 import re
@@ -22,7 +22,9 @@ def test_imports_keep_the_contracts():
 def test_the_manual_lists_the_layers_in_the_order_that_is_enforced():
     contract = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"][0]
     enforced = [name for layer in reversed(contract["layers"][1:]) for name in layer.split(" | ")]
-    table = (ROOT / "docs/architecture.md").read_text().partition("## Layers")[2].partition("\n## ")[0]
+    table = (
+        (ROOT / "docs/project/architecture.md").read_text().partition("## Layers")[2].partition("\n## ")[0]
+    )
     listed = [name for row in re.findall(r"^\|(.*?)\|", table, re.M) for name in re.findall(r"`(\w+)`", row)]
     assert listed == enforced
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import cellengine
 
-PAGE = Path(__file__).parent.parent / "docs/tutorial.md"
+PAGE = Path(__file__).parent.parent / "docs/start/tutorial.md"
 FENCE = re.compile(r"^```(\w*) *(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 

@@ -42,7 +42,7 @@ def _network(text: str) -> str:
 
 @dataclass(frozen=True)
 class Limits:
-    """Limits on what one client may cost a server. docs/net-safety.md explains each."""
+    """Limits on what one client may cost a server. docs/networking/net-safety.md explains each."""
 
     clients: Annotated[int, pydantic.Field(ge=1, le=65535)] = 1024
     clients_per_address: _Count | None = None

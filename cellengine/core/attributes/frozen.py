@@ -1,7 +1,7 @@
 """Attributes as trees that never change, from which saves, hashes and snapshots are made.
 
 A tree is JSON, but for arrays' bytes and `PlainTuples`. What JSON lacks is an object whose one key is
-a tag, such as `{"$tuple": [1, 2]}`. docs/state.md lists the tags.
+a tag, such as `{"$tuple": [1, 2]}`. docs/core/state.md lists the tags.
 """
 
 import base64

@@ -40,7 +40,7 @@ _TEXTS = {
 
 
 class TransferStep(StrEnum):
-    """The steps of a transfer, in order. docs/persistence.md says what a crash at each one leaves."""
+    """The steps of a transfer, in order. docs/hosting/persistence.md says what a crash at each one leaves."""
 
     REQUESTED = "requested"
     CLEARED = "cleared"

@@ -1,4 +1,4 @@
-"""Message kinds and the handshake. docs/protocol.md describes the bytes."""
+"""Message kinds and the handshake. docs/networking/protocol.md describes the bytes."""
 
 import hashlib
 import re

@@ -1,6 +1,6 @@
 """Numbers the lanes of a replicated entity. A lane is one value that can change independently.
 
-docs/wire-format.md describes the same layout, for authors of other clients.
+docs/networking/wire-format.md describes the same layout, for authors of other clients.
 """
 
 import math

@@ -13,7 +13,7 @@ from cellengine.hosting.monitoring import InstanceMeter, Monitor, logs
 from cellengine.tools.cli.commands import app
 
 ROOT = Path(__file__).parents[3]
-RECIPE, PAGE = (ROOT / "deploy/Dockerfile").read_text(), (ROOT / "docs/deploying.md").read_text()
+RECIPE, PAGE = (ROOT / "deploy/Dockerfile").read_text(), (ROOT / "docs/hosting/deploying.md").read_text()
 MANIFEST = (ROOT / "deploy/kubernetes.yaml").read_text()
 OBJECTS = {(each["kind"], each["metadata"]["name"]): each["spec"] for each in yaml.safe_load_all(MANIFEST)}
 SERVE = typer.main.get_command(app).commands["serve"]
@@ -68,7 +68,9 @@ def test_a_pod_has_flags_that_parse_and_ports_and_routes_that_fit(name, fetch):
 def test_redis_has_the_settings_that_the_manual_asks_for():
     (container,) = OBJECTS["StatefulSet", "redis"]["template"]["spec"]["containers"]
     wanted = re.search(
-        r"## Redis settings\s+```text\n(.*?)```", (ROOT / "docs/persistence.md").read_text(), re.DOTALL
+        r"## Redis settings\s+```text\n(.*?)```",
+        (ROOT / "docs/hosting/persistence.md").read_text(),
+        re.DOTALL,
     )
     assert [line for line in wanted[1].splitlines() if f"--{line}" not in " ".join(container["args"])] == []
 

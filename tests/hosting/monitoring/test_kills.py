@@ -50,7 +50,7 @@ def test_a_kill_at_each_step(run, victim):
     results = dict(zip(STEPS, run(*(["kill", victim, step] for step in STEPS)), strict=True))
     for step, result in results.items():
         assert_whole(result, step)
-    # Where docs/persistence.md leaves the player. The other cases are races, which may go either way.
+    # Where docs/hosting/persistence.md leaves the player. The other cases are races, which may go either way.
     in_town = {"source": STEPS[:5], "target": STEPS[:6], "client": STEPS[:5], "redis": []}[victim]
     expected = dict.fromkeys(in_town, "town") | dict.fromkeys(ARRIVED, "caves")
     assert {step: results[step]["belongs"] for step in expected} == expected

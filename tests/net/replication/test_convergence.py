@@ -24,7 +24,7 @@ FIELDS = {
 
 
 class Oracle:
-    """The rules of docs/replication.md, an entity at a time."""
+    """The rules of docs/networking/replication.md, an entity at a time."""
 
     def __init__(self, world):
         self.world, self.everyone = world, world.query().ids.tolist()

@@ -1,4 +1,4 @@
-"""A second client, made from docs/wire-format.md and the game's files, reads what the engine's does."""
+"""A client made from docs/networking/wire-format.md and the game's files reads what the engine's does."""
 
 import hashlib
 import json
