@@ -121,8 +121,9 @@ def test_an_edit_to_the_plugin_is_reloaded(meadow, wait_for):
         wait_for(lambda: loop.advance(0) or loop.world.weather.wind == -60)
         (plugin / "assets/spring.forecast").write_text("3\n")
         wait_for(lambda: loop.advance(0) or loop.world.weather.rain_at(0) == 3)
+        cloud = world.spawn("cloud")
         edit(plugin / "prefabs/cloud.yaml", "radius: 40", "radius: 41")
-        wait_for(lambda: loop.advance(0) or 41 in loop.world.query("shape").shape.radius)
+        wait_for(lambda: loop.advance(0) or world.get(cloud, "shape").radius == 41)
     loop.step()
     assert world.resource("sky").rain == 3 and len(world.system("Clouds").showers) == 1
 
