@@ -100,6 +100,7 @@ class Autosave:
             del self
 
     def __enter__(self) -> Self:
+        """Calls `close` when the block ends."""
         return self
 
     def __exit__(self, *_: object) -> None:

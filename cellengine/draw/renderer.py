@@ -44,6 +44,7 @@ class Renderer:
         return f"<Renderer {self.name}: {self._size[0]} x {self._size[1]}, {place}>"
 
     def __enter__(self) -> Self:
+        """Calls `close` when the block ends."""
         return self
 
     def __exit__(self, *details: object) -> None:

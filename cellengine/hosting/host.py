@@ -113,6 +113,7 @@ class Host:
         return f"<Host of {self.game.name}: {state}>"
 
     def __enter__(self) -> Self:
+        """Calls `close` when the block ends."""
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -33,7 +33,15 @@ if TYPE_CHECKING:
 
 
 class World(BaseWorld):
-    """Made by `Game.new_world` or `Game.load_world`. Mistakes raise CellEngineError.
+    """One running copy of a game: its entities, resources and systems.
+
+    Get one from `Game.new_world` or `Game.load_world`, and advance it with `step`. Mistakes in a call raise
+    CellEngineError.
+
+        world = cellengine.load("mygame").new_world()
+        orc = world.spawn("orc", transform={"x": 40})
+        world.step(60)
+        print(world.get(orc, "transform").x)
 
     Where a method takes `entities`, it takes one id or an array of them. Inside a system, `spawn`, `despawn`,
     `add`, `remove` and `set_parent` take effect when that system ends.
@@ -92,13 +100,19 @@ class World(BaseWorld):
     def to_screen(
         self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
     ) -> tuple[Any, Any]:
-        """The pixels at which a camera, by default the lowest, shows world positions."""
+        """The x and y in pixels at which a camera shows world positions. Give numbers or arrays.
+
+        `camera` is a camera's entity, by default the lowest. `size` is the frame's, by default the view's.
+        """
         return scene_of(self).to_screen(x, y, z, camera, size)
 
     def to_world(
         self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
     ) -> tuple[Any, Any]:
-        """The world x and y at height `z` under pixels. By default each uses the topmost camera there."""
+        """The world x and y, at height `z`, that lie under pixels. It is the reverse of `to_screen`.
+
+        Without a `camera`, each pixel uses the topmost camera there.
+        """
         return scene_of(self).to_world(x, y, z, camera, size)
 
     def pick(self, x: ArrayLike, y: ArrayLike, *, having: Iterable[str] = (), size: Size = None) -> Any:
@@ -114,7 +128,11 @@ class World(BaseWorld):
 
 
 class Game(BaseGame):
-    """A game's definitions, which never change. Get one from `load`."""
+    """A loaded game: its settings, cells, prefabs and systems, which never change.
+
+    Get one from `load`. Loading is the slow part, so load once, and make any number of independent worlds
+    with `new_world` and `load_world`.
+    """
 
     @property
     def assets(self) -> Assets:
@@ -194,7 +212,17 @@ class Game(BaseGame):
 
 
 class System(BaseSystem):
-    """Says which entities it wants, and defines what to do with them.
+    """The base class of a game's logic. A subclass says which entities it wants, and what to do with them.
+
+    Put it in the game's `systems` folder, and list it under `systems` or `draw` in game.yaml. Each world
+    makes its own object of it.
+
+        class Heal(System):
+            cells = ["health"]
+            rate: float = 1.0
+
+            def update(self, health):
+                health.hp += self.rate * self.dt
 
     Define `update(self, cell, ...)` to be called for each match, or `update_all(self, cell, ...)` to be
     called once with arrays. The hooks `start`, `on_enter`, `on_exit`, `on_state_enter` and `on_state_exit`

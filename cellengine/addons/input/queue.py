@@ -84,6 +84,7 @@ class Input:
         return len(self._timed) + len(self._untimed) + len(self._waiting)
 
     def __bool__(self) -> bool:
+        """Always true, even when no command is waiting."""
         return True
 
     def __repr__(self) -> str:

@@ -27,7 +27,7 @@ CLIENT_SPAWNS = "client_spawns"
 
 
 class Networking(Plugin):
-    requires = ["input"]
+    requires = ["input", "states"]
     sections = {"net": Node, "instances": Node}
     entry_keys = {"side": Side}
 

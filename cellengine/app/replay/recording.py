@@ -35,6 +35,7 @@ class Recording:
         self._recorder.close()
 
     def __enter__(self) -> Self:
+        """Calls `close` when the block ends."""
         return self
 
     def __exit__(self, *_: object) -> None:

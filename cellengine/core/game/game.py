@@ -37,7 +37,7 @@ class BaseGame:
         self.folder = data.folder
         """The folder that holds game.yaml."""
         self.config = data.config
-        """The core's own settings in game.yaml, with defaults for those that it leaves out."""
+        """Internal: the core's own settings in game.yaml, with defaults for those that it leaves out."""
         self.name = data.config.name
         """The `name` in game.yaml, which saves record."""
         self.version = data.config.version
@@ -57,7 +57,7 @@ class BaseGame:
         self.warnings = data.warnings
         """What loading found that works, but is probably not what was meant."""
         self.latent_problems = latent_problems
-        """Mistakes in systems, such as a misspelt field, that raise once their line runs."""
+        """Internal: mistakes in systems, such as a misspelt field, that raise once their line runs."""
         self.definitions = systems
         """Internal: each listed system, with its compiled code."""
         self.migrations = steps
@@ -96,6 +96,7 @@ class BaseGame:
                 for each in self.plugins.listed
             },
         )
+        """Internal: what a save is checked against and migrated to."""
 
     def __repr__(self) -> str:
         counts = f"{len(self.cells)} cells, {len(self.prefabs)} prefabs, {len(self.definitions)} systems"

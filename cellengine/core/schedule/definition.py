@@ -50,7 +50,7 @@ class Definition:
     parameters: Mapping[str, Any]
     """The checked values of its entry's `with`."""
     methods: Mapping[str, Arguments]
-    """Each of METHODS and of the plugins' hooks that the class has, and what to pass it."""
+    """Internal: each of METHODS and of the plugins' hooks that the class has, and what to pass it."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """What its entry gives for the keys that plugins add, and what plugins have derived from those."""
     caches: tuple[str, ...] = ()

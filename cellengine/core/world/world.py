@@ -179,6 +179,7 @@ class BaseWorld:
         return self.store.allocator.living
 
     def __bool__(self) -> bool:
+        """Always true, even with no entities."""
         return True
 
     # Many at once

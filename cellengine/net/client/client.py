@@ -43,6 +43,7 @@ class Client:
         return f"<Client {self.id} of {where}, player {self.player}: {state}>"
 
     def __enter__(self) -> Self:
+        """Calls `close` when the block ends."""
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -77,6 +77,7 @@ class Server:
         return f"<Server of {world.game.name} at tick {world.tick}: {len(self.clients)} clients, {state}>"
 
     def __enter__(self) -> Self:
+        """Calls `close` when the block ends."""
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -69,6 +69,7 @@ class Inspector:
         self._close("")
 
     def __enter__(self) -> Self:
+        """Calls `close` when the block ends."""
         return self
 
     def __exit__(self, kind: object, failure: BaseException | None, traceback: object) -> None:

@@ -56,6 +56,7 @@ class Reloader:
         self._tool.reload(watched=False)
 
     def __enter__(self) -> Self:
+        """Watches the files until the block ends."""
         if any(isinstance(tool, _ReloadTool) for tool in self._loop.tools):
             raise error("the loop is being watched already", "Use one Reloader, in one with.")
         self._tool.require_reloadable()
