@@ -103,7 +103,7 @@ def test_play_opens_a_window_from_python(ball):
 
 
 def test_real_keys_and_mouse_replay_headless(start, finish, wait_for, cli, monkeypatch):
-    game = Path(__file__).parents[2] / "replays/formats/1/game"
+    game = Path(__file__).parents[2] / "app/replay/formats/1/game"
     process = start("run", game, "--record", "a", "--save", "a.json", "--saves", ".")
     window = wait_for(lambda: xdotool("search", "--name", r"^pilot \| [0-9]+ fps"))
 
