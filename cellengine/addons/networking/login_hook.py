@@ -15,7 +15,7 @@ def find_login_hook(
     if options.authenticate is None:
         return None
     path, _, name = options.authenticate.rpartition(".")
-    if (module := game.plugins.package.game_module(path)) is None:
+    if not path or (module := game.plugins.package.game_module(path)) is None:
         cause = f"{show(options.authenticate)} names no file in systems/"
         fix = "For check in systems/login.py, write login.check."
     elif callable(hook := getattr(module, name, None)):

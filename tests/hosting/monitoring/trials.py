@@ -99,7 +99,7 @@ def kill(stage, victim, step):
         parties[victim].kill()
     expired = time.monotonic() + TICKET_SECONDS
     if victim == "redis":
-        wait_until("the outage was seen", lambda: not any(each.call("store_up") for each in hosts))
+        wait_until("the outage was seen", lambda: not any(each.call("database_up") for each in hosts))
         stage.redis.start()
     # The others see the transfer out before a dead host or client comes back.
     if victim == "source":
