@@ -1,1 +1,1 @@
-"""Runs the tests on other platforms, by emulation. docs/platforms.md says how."""
+"""Runs the tests on other platforms, by emulation. docs/project/platforms.md says how."""

@@ -33,13 +33,22 @@ if TYPE_CHECKING:
 
 
 class World(BaseWorld):
-    """Made by `Game.new_world` or `Game.load_world`. Mistakes raise CellEngineError.
+    """One running copy of a game: its entities, resources and systems.
+
+    Get one from `Game.new_world` or `Game.load_world`, and advance it with `step`. Mistakes in a call raise
+    CellEngineError.
+
+        world = cellengine.load("mygame").new_world()
+        orc = world.spawn("orc", transform={"x": 40})
+        world.step(60)
+        print(world.get(orc, "transform").x)
 
     Where a method takes `entities`, it takes one id or an array of them. Inside a system, `spawn`, `despawn`,
     `add`, `remove` and `set_parent` take effect when that system ends.
     """
 
     game: "Game"
+    """The game that this is a world of."""
 
     @property
     def input(self) -> "Input":
@@ -48,24 +57,30 @@ class World(BaseWorld):
 
     @property
     def spatial(self) -> "Spatial":
-        """Questions about colliders: what is near a point, in a box or along a ray."""
+        """Spatial queries on colliders: what is near a point, in a box or along a ray."""
         return self.services.own("spatial")  # type: ignore[no-any-return]
 
     @property
     def grid(self) -> "TileGrid":
-        """The solid tiles of the world's `tile_grid`, with sight and ways among them."""
+        """The solid tiles of the world's `tile_grid`, with line of sight and pathfinding."""
         return self.services.own("grid")  # type: ignore[no-any-return]
 
     def tiles(self, layer: str | int, under: int | None = None) -> "TileLayer":
-        """A map's tile layer, by its entity, its name or "group/name". Raises unless there is exactly one."""
+        """A map's tile layer, by its entity, its name or "group/name", optionally below the entity `under`.
+
+        Raises CellEngineError unless exactly one layer matches.
+        """
         return self.services.own("tile_layers").find(layer, under)  # type: ignore[no-any-return]
 
     def pool(self, prefab: str) -> "PoolStats":
-        """The figures of the pool to which a prefab's instances belong."""
+        """The counts of the pool that a prefab belongs to. Raises CellEngineError if it has none."""
         return self.services.own("pools").stats(prefab)  # type: ignore[no-any-return]
 
     def switch_scene(self, prefab: str | None, /, **cells: Any) -> int:
-        """Despawn all that is not `persistent` or below something that is, then `spawn` a prefab or a map."""
+        """Despawn every entity that is not `persistent` or below one that is, then spawn a prefab or a map.
+
+        Returns the new root's id. Smoothed cameras cut to their targets. Raises CellEngineError like `spawn`.
+        """
         cameras = self.query("camera").camera
         smoothed = cameras.eid[cameras.smoothing > 0]
         root = super().switch_scene(prefab, **cells)
@@ -85,13 +100,19 @@ class World(BaseWorld):
     def to_screen(
         self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
     ) -> tuple[Any, Any]:
-        """The pixels at which a camera, by default the lowest, shows world positions."""
+        """The x and y in pixels at which a camera shows world positions. Give numbers or arrays.
+
+        `camera` is a camera's entity, by default the lowest. `size` is the frame's, by default the view's.
+        """
         return scene_of(self).to_screen(x, y, z, camera, size)
 
     def to_world(
         self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0, *, camera: int | None = None, size: Size = None
     ) -> tuple[Any, Any]:
-        """The world x and y at height `z` under pixels. By default each uses the topmost camera there."""
+        """The world x and y, at height `z`, that lie under pixels. It is the reverse of `to_screen`.
+
+        Without a `camera`, each pixel uses the topmost camera there.
+        """
         return scene_of(self).to_world(x, y, z, camera, size)
 
     def pick(self, x: ArrayLike, y: ArrayLike, *, having: Iterable[str] = (), size: Size = None) -> Any:
@@ -102,16 +123,20 @@ class World(BaseWorld):
         return scene_of(self).pick(x, y, names(having), size)
 
     def teleport(self, entities: Any) -> None:
-        """Say that entities jumped, so that no frame draws them on the way. It changes no state."""
+        """Say that entities jumped in this tick, so that frames do not interpolate them. No state changes."""
         scene_of(self).last_tick.teleport(self.store.allocator.slots(by_id.as_ids(entities).ravel()))
 
 
 class Game(BaseGame):
-    """A game's definitions, which never change. Get one from `load`."""
+    """A loaded game: its settings, cells, prefabs and systems, which never change.
+
+    Get one from `load`. Loading is the slow part, so load once, and make any number of independent worlds
+    with `new_world` and `load_world`.
+    """
 
     @property
     def assets(self) -> Assets:
-        """The files of the game's `assets` folder."""
+        """The files in the `assets` folders of the game and its plugins. Each is read on first use."""
         return assets_of(self)  # type: ignore[return-value]
 
     @property
@@ -129,6 +154,7 @@ class Game(BaseGame):
         """A world at tick 0, with the `start` prefab spawned and each system's `start` run.
 
         `resources` gives resources their first values, and `services` adds to or replaces the engine's.
+        Raises CellEngineError for a bad seed, an unknown resource or field, or a service that is missing.
         """
         return build.new_world(
             World, self, self.config.seed if seed is None else seed, services, resources or {}
@@ -144,7 +170,10 @@ class Game(BaseGame):
         return build.resume_from(build.blank_world(World, self, state.seed, services), state, loading(file))
 
     def instance(self, name: str) -> "Game":
-        """This game with the start prefab, tick rate and systems of one of its `instances`."""
+        """This game with the start prefab, tick rate and systems of one of its `instances`.
+
+        Raises CellEngineError if game.yaml declares no such instance.
+        """
         if not isinstance(name, str) or (kind := name.partition("/")[0]) not in self.variants:
             known = self.config.variants
             fix = suggest(name, known, "instances") if known else "Declare it under instances in game.yaml."
@@ -183,7 +212,17 @@ class Game(BaseGame):
 
 
 class System(BaseSystem):
-    """Says which entities it wants, and defines what to do with them.
+    """The base class of a game's logic. A subclass says which entities it wants, and what to do with them.
+
+    Put it in the game's `systems` folder, and list it under `systems` or `draw` in game.yaml. Each world
+    makes its own object of it.
+
+        class Heal(System):
+            cells = ["health"]
+            rate: float = 1.0
+
+            def update(self, health):
+                health.hp += self.rate * self.dt
 
     Define `update(self, cell, ...)` to be called for each match, or `update_all(self, cell, ...)` to be
     called once with arrays. The hooks `start`, `on_enter`, `on_exit`, `on_state_enter` and `on_state_exit`

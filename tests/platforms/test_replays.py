@@ -1,4 +1,4 @@
-"""Replays recorded on Linux x86-64 match wherever this runs. docs/platforms.md says where that has been."""
+"""Replays recorded on Linux x86-64 match wherever this runs: see docs/project/platforms.md."""
 
 import json
 import runpy

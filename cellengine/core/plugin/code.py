@@ -3,7 +3,7 @@
 import importlib
 import itertools
 import linecache
-import pkgutil
+import re
 import sys
 import traceback
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -18,15 +18,18 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, printable
+from cellengine.core.hooks import Hooks
 from cellengine.core.parsing.discover import find_files
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.plugin.random_modules import replayable_builtins
 from cellengine.core.schedule.random_source import RandomSource, current_source
 from cellengine.core.schedule.system import BaseSystem
+from cellengine.core.store.store import Store
 
 _PREFIX = "_cellengine_game_"
 _SYSTEMS_PREFIX = f"{_PREFIX}systems_"
 _PROBLEMS = "_cellengine_problems"
+_CHANGING_MOMENTS = ("before_start", "after_start", "begin_tick", "before_systems", "after_systems")
 _counter = itertools.count(1)
 
 
@@ -197,6 +200,22 @@ def is_game_code(function: object) -> bool:
     return str(getattr(function, "__module__", "")).startswith(_PREFIX)
 
 
+def hook_listener(store: Store, hooks: Hooks, moment: str) -> Callable[..., Any]:
+    """A method of `hooks`. Where a plugin's may change the world, its `random` draws from `world.random`."""
+    method: Callable[..., Any] = getattr(hooks, moment)
+    if moment not in _CHANGING_MOMENTS or not is_game_code(method):
+        return method
+
+    def with_worlds_random() -> None:
+        outer = current_source.set(RandomSource(store.random, lambda: 0))
+        try:
+            method()
+        finally:
+            current_source.reset(outer)
+
+    return with_worlds_random
+
+
 class GamePackage:
     """The private package into which one load of a game imports its systems and its listed plugins.
 
@@ -284,8 +303,22 @@ def _defined_in(module: ModuleType) -> Iterator[type[BaseSystem]]:
             yield value
 
 
-def systems_of_package(name: str) -> dict[str, type[BaseSystem]]:
-    """The System classes that the modules of an installed package define."""
-    found = pkgutil.iter_modules(importlib.import_module(name).__path__, f"{name}.")
-    modules = (importlib.import_module(module.name) for module in found)
-    return {system.__name__: system for module in modules for system in _defined_in(module)}
+class StandardSystems(Mapping[str, type[BaseSystem]]):
+    """The systems in a folder of the engine's. Each module is imported only when its system is looked up."""
+
+    def __init__(self, folder: Path, package: str) -> None:
+        self._modules = {
+            name: f"{package}.{file.stem}"
+            for file in find_files(folder, [".py"])
+            for name in re.findall(r"^class (\w+)\(\w*System\):", file.read_text("utf-8"), re.MULTILINE)
+        }
+
+    def __getitem__(self, name: str) -> type[BaseSystem]:
+        system: type[BaseSystem] = getattr(importlib.import_module(self._modules[name]), name)
+        return system
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._modules)
+
+    def __len__(self) -> int:
+        return len(self._modules)
