@@ -16,7 +16,38 @@ def clamp(v, low=-50, high=50):
     return high if v > high else v
 def pair(a, b):
     return (b, a) if a < b else (a, b)
+import numpy as np
+from typing import NamedTuple
+from cellengine import Array, f32, native
+CURVE = np.array([0.5, -2, 3, 1e30], np.float32)
+class Point(NamedTuple):
+    x: float
+    y: f32
+def decay(v, times):
+    return v if times <= 0 else decay(v * 0.5, times - 1) + times
+def drain(unit, times):
+    if times > 0:
+        unit.g -= 1
+        unit.slots[times % 4] = times
+        drain(unit, times - 1)
+@native
+def mix(a, b, weight: float = 0.25):
+    return a + b if a > b else a * weight
+@native
+def curve(i: int) -> float:
+    return CURVE[i] * SCALE
+@native
+def turned(p: Point) -> Point:
+    return Point(-p.y, p.x)
+@native
+def total(values: Array):
+    return values.sum()
+@native
+def deposit(values: Array, at: int, amount) -> None:
+    values[0] += 1
+    values[at] += amount
 """
+MEMBERS = "def __init__(self): self.heat = np.zeros(5)"
 FLOATS = [
     "unit.f",
     "unit.g",
@@ -67,6 +98,8 @@ UNARY = [
 UNARY += ["math.tanh", "math.fabs", "math.radians", "math.degrees", "math.cos"]
 RISKY = ["math.sqrt", "math.log", "math.exp", "math.asin", "math.log2", "math.tan", "~"]
 BINARY = ["min", "max", "math.hypot", "math.atan2", "math.copysign"]
+START = ["a, b, n = unit.g, 1, unit.i", "made, other = None, self.get_cell('unit', unit.target)"]
+START += ["if unit.flag: c = 1"]
 
 
 class Writer:
@@ -76,7 +109,7 @@ class Writer:
         self.rng = random.Random(seed)
         self.pick = self.rng.choice
         self.wild, self.local = seed % 4 == 0, seed % 3 == 0
-        self.loops = 0
+        self.loops, self.helpers = 0, []
 
     def whole(self, depth=2):
         if depth == 0 or self.rng.random() < 0.3:
@@ -110,8 +143,30 @@ class Writer:
             lambda: f"(shield.power if shield else {a})",
             lambda: f"(other.f if other else {a})" if not self.local else a,
             self.whole,
+            lambda: a if self.local else self.call(a, b),
         ])  # fmt: skip
         return form()
+
+    def call(self, a, b):
+        """Of a recursive helper, a native function, or one of the program's own helpers."""
+        k = self.whole(1)
+        index, small = (k, b) if self.wild else (f"{k} % 4", f"clamp({b})")
+        forms = [f"decay({a}, {k} % 4)", f"mix({a}, {b})", f"mix(b={a}, a=1, weight={b})", f"curve({index})"]
+        forms += [
+            f"turned(Point({a}, {small})).x",
+            f"total({self.pick(['unit.slots', 'unit.grid', 'self.heat'])})",
+        ]
+        return self.pick(forms + [f"self.{name}(unit, shield, {a}, {b}, {k})" for name in self.helpers] * 2)
+
+    def methods(self):
+        """Helpers that may call the earlier ones."""
+        lines = [MEMBERS]
+        for name in ("first", "second")[: 0 if self.local else self.rng.randint(0, 2)]:
+            lines += [f"def {name}(self, unit, shield, a, b, n):", *(f"    {line}" for line in START[1:])]
+            lines += [line.replace(": return", ": return a") for line in self.suite(1, "    ")]
+            lines.append(f"    return {self.number(1)}")
+            self.helpers.append(name)
+        return "\n".join(lines)
 
     def test(self, depth=2):
         if depth <= 0:
@@ -165,6 +220,9 @@ class Writer:
             lines += [f"unit.slots[{k} % 4] = {self.whole()} % 99", f"unit.grid[{k} % 2, -1] += {fit}"]
             lines += [f"self.score.points += {k} % 9", f"self.score.best = max(self.score.best, {fit})"]
             lines += [f"if other: other.{self.pick('fg')} -= {fit}", "if shield: shield.hits += 1"]
+            lines += [f"deposit(self.heat, {k} % 5, {x})", f"deposit(unit.grid[1], {k} % 3, {fit})"]
+            lines += [f"deposit(unit.slots, {k}{'' if self.wild else ' % 4'}, 1)", f"drain(unit, {k} % 3)"]
+            lines += [f"a = {self.call('a', x)}", f"unit.d = {self.call(x, 'b')}"]
             lines += [f"if {self.test()}: {self.command(fit)}" for _ in range(4)]
         return self.pick(lines)
 
@@ -214,12 +272,7 @@ class Writer:
         return lines
 
     def program(self):
-        start = [
-            "a, b, n, made = unit.g, 1, unit.i, None",
-            "other = self.get_cell('unit', unit.target)",
-            "if unit.flag: c = 1",
-        ]
-        return "\n".join([*start, *self.suite(2), *self.suite(1), "unit.d += a - b + n % 7"])
+        return "\n".join([*START, *self.suite(2), *self.suite(1), "unit.d += a - b + n % 7"])
 
 
 def test_generated_programs_agree(trial, capfd, monkeypatch):
@@ -227,7 +280,12 @@ def test_generated_programs_agree(trial, capfd, monkeypatch):
     for seed in range(PROGRAMS):
         # Groups of either size run on any processor.
         monkeypatch.setattr("cellengine.compiler.runtime.machine.has_avx512", (seed % 7 < 4).__bool__)
-        world, failure = trial(Writer(seed).program(), outside=OUTSIDE).agree(odd=seed % 5 < 2)
+        # Half of the programs call their helpers, and the others inline them.
+        monkeypatch.setattr("cellengine.compiler.systems.helpers.INLINED", 1500 if seed % 2 else -1)
+        monkeypatch.setattr("cellengine.compiler.systems.helpers.SMALL", 100 if seed % 2 else -1)
+        writer = Writer(seed)
+        methods = writer.methods()
+        world, failure = trial(writer.program(), methods, OUTSIDE).agree(odd=seed % 5 < 2)
         report = world.systems[0]
         assert report.mode == "compiled" or "every entity" in report.reason.cause, (seed, report.reason)
         native += failure is None and report.handed_back < 20

@@ -15,7 +15,6 @@ from cellengine.compiler.codegen.ir import (
     TRUE,
     BasicBlock,
     Function,
-    Instruction,
     LoopHints,
     MachineType,
     Operand,
@@ -88,14 +87,14 @@ class Builder:
 
     def _value(self, opcode: str, type: MachineType, *operands: Operand, **options: Any) -> Operand:
         result = Operand(type)
-        self.block.instructions.append(Instruction(opcode, (result,), operands, options))
+        self.block.instructions.append((opcode, (result,), operands, options))
         return result
 
     def _values(
         self, opcode: str, types: Sequence[MachineType], *operands: Operand, **options: Any
     ) -> tuple[Operand, ...]:
         results = tuple(map(Operand, types))
-        self.block.instructions.append(Instruction(opcode, results, operands, options))
+        self.block.instructions.append((opcode, results, operands, options))
         return results
 
     # Arithmetic. Integers wrap, unless `fits` promises that the signed result is in range.
@@ -327,7 +326,7 @@ class Builder:
     def _end(self, opcode: str, *operands: Operand, **options: Any) -> None:
         if self.block.end is not None:
             raise TypeError("the block has ended already")
-        self.block.end = Instruction(opcode, (), operands, options)
+        self.block.end = opcode, (), operands, options
 
     def jump(self, target: BasicBlock, *, loop: LoopHints | None = None) -> BasicBlock:
         self._end("jump", target=target, loop=loop)

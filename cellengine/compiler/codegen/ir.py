@@ -3,6 +3,7 @@
 It is plain data. `Builder` adds to it and checks the types, and `llvm_text` writes it out.
 """
 
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 
@@ -70,6 +71,7 @@ def constant(type: MachineType, value: float) -> Operand:
     return Operand(type, int(value) & 1 if type.bits == 1 else (int(value) + half) % (2 * half) - half)
 
 
+@lru_cache(maxsize=1024)
 def word(value: int) -> Operand:
     """An I64 constant."""
     return constant(I64, value)
@@ -78,13 +80,8 @@ def word(value: int) -> Operand:
 TRUE, FALSE = constant(I1, 1), constant(I1, 0)
 
 
-class Instruction(NamedTuple):
-    """`Builder` has a method for each opcode, which says what the options mean."""
-
-    opcode: str
-    results: tuple[Operand, ...]
-    operands: tuple[Operand, ...]
-    options: dict[str, Any]
+Instruction = tuple[str, tuple[Operand, ...], tuple[Operand, ...], dict[str, Any]]
+"""An opcode, its results, its operands and its options. `Builder` has a method for each opcode."""
 
 
 class BasicBlock:

@@ -122,6 +122,7 @@ class _FunctionWriter:
     def __init__(self, module: _ModuleWriter, function: Function) -> None:
         self._module, self._function = module, function
         self._names: dict[Operand, str] = {}
+        self._typed_names: dict[Operand, str] = {}
         self._labels = {block: f"b{number}" for number, block in enumerate(function.blocks)}
         self._lines: list[str] = []
 
@@ -145,10 +146,10 @@ class _FunctionWriter:
         return f"{_type(parameter.type)}{facts} {self._name(parameter)}"
 
     def _name(self, operand: Operand) -> str:
-        if operand.constant is not None:
-            return _literal(operand.type, operand.constant)
         if (name := self._names.get(operand)) is None:
-            if isinstance(operand, ConstantData):
+            if operand.constant is not None:
+                name = _literal(operand.type, operand.constant)
+            elif isinstance(operand, ConstantData):
                 name = self._module.data.setdefault(operand.content, f"@data.{len(self._module.data)}")
             else:
                 name = "undef" if isinstance(operand, Undefined) else f"%v{len(self._names)}"
@@ -156,7 +157,9 @@ class _FunctionWriter:
         return name
 
     def _typed(self, operand: Operand) -> str:
-        return f"{_type(operand.type)} {self._name(operand)}"
+        if (text := self._typed_names.get(operand)) is None:
+            text = self._typed_names[operand] = f"{_type(operand.type)} {self._name(operand)}"
+        return text
 
     def _list(self, operands: Iterable[Operand]) -> str:
         return ", ".join(map(self._typed, operands))
@@ -178,7 +181,7 @@ class _FunctionWriter:
             sources = ", ".join(f"[{self._name(value)}, %{self._labels[at]}]" for at, value in phi.sources)
             lines.append(f"  {self._name(phi)} = phi {_type(phi.type)} {sources}")
         for instruction in block.instructions:
-            text, results = self._instruction(instruction), instruction.results
+            text, results = self._instruction(instruction), instruction[1]
             if len(results) < 2:
                 lines.append(f"  {self._name(results[0])} = {text}" if results else f"  {text}")
                 continue
@@ -205,7 +208,7 @@ class _FunctionWriter:
         typed = list(map(self._typed, operands))
         real = bool(operands) and operands[0].type.kind == "float"
         pair = f"{typed[0]}, {self._name(operands[1])}" if len(operands) == 2 else ""
-        result = _types([each.type for each in results])
+        result = _type(results[0].type) if len(results) == 1 else _types([each.type for each in results])
         match opcode:
             case "add" | "sub" | "mul" | "and" | "or" | "xor":
                 return f"f{opcode} {pair}" if real else f"{opcode}{' nsw' if options['fits'] else ''} {pair}"

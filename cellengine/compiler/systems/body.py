@@ -28,6 +28,7 @@ EXACT = 2**53
 """Every int up to this size is also a float."""
 RESULT = ""
 """The variable that carries an expression's value to where its paths meet."""
+_NOTHING = Value(kinds.NONE)
 
 
 @dataclass
@@ -133,7 +134,7 @@ class Body(EntityCode):
 
     def path(self, result: Value | None = None) -> Branch:
         """Set the current path aside, to be given to `meet`."""
-        return Branch(self.block, {**self.variables, RESULT: result or Value(kinds.NONE)})
+        return Branch(self.block, {**self.variables, RESULT: result or _NOTHING})
 
     def follow(self, start: Branch, code: Callable[[], Value | None]) -> list[Branch]:
         """Emit `code` on a path, and return that path's end unless it never gets there."""
@@ -167,9 +168,15 @@ class Body(EntityCode):
     def meet(self, paths: list[Branch]) -> Value:
         """Continue from all these paths at once. Returns their result."""
         names = dict.fromkeys(name for path in paths for name in path.variables)
+        first, *others = (path.variables for path in paths or [self.path()])
+        # Most variables are the same on every path, and so need nothing done.
+        same = {
+            name: value for name, value in first.items() if all(each.get(name) is value for each in others)
+        }
         wanted = {
             name: reduce(kinds.unite, (path.variables.get(name, Value(UNBOUND)).kind for path in paths))
             for name in names
+            if name not in same
         }
         paths = self.enter(paths, wanted)
         blocks = [path.block for path in paths]
@@ -179,7 +186,7 @@ class Body(EntityCode):
                 return first
             return self.phi(first.type, list(zip(blocks, (first, *others), strict=True)))
 
-        self.variables = {
+        self.variables = same | {
             name: Value(kind, tuple(map(joined, *(path.variables[name].parts for path in paths))))
             for name, kind in wanted.items()
         }

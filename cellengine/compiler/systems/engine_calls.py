@@ -52,7 +52,7 @@ class EngineCalls:
     def __init__(self, fields: Fields, inputs: Inputs) -> None:
         self.fields, self.body, self.inputs = fields, fields.body, inputs
         self.sites: list[Site] = []
-        self.record_width = word(RECORD_HEAD)
+        self.record_width = Operand(I64, RECORD_HEAD)
         """The words in a record. This constant is changed in place, since any later site may need more."""
         self._own_ids: set[Operand] = set()
 

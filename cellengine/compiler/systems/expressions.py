@@ -3,8 +3,7 @@
 import ast
 import builtins
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from types import FunctionType
 from typing import Any
@@ -47,35 +46,34 @@ class Expressions:
         self.function: FunctionType = context.inputs.peek(source)
         self.calls = calls
 
-    @contextmanager
-    def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
-        """Say where the code is that turns out not to compile."""
-        try:
-            try:
-                yield
-            except CellEngineError as failure:
-                raise Unsupported(failure.problems[0].cause) from None
-        except Unsupported as failure:
-            if failure.file is None:
-                failure.file, failure.line = self.function.__code__.co_filename, node.lineno
-            raise
+    def located(self, failure: Unsupported | CellEngineError, node: ast.expr | ast.stmt) -> Unsupported:
+        """The failure, with the place of the code that does not compile, unless it has one."""
+        if isinstance(failure, CellEngineError):
+            failure = Unsupported(failure.problems[0].cause)
+        if failure.file is None:
+            failure.file, failure.line = self.function.__code__.co_filename, node.lineno
+        return failure
 
     def value(self, node: ast.expr) -> Value:
-        with self.at(node):
+        try:
             translate = getattr(self, f"_{type(node).__name__}", None)
             if translate is None:
                 raise Unsupported(f"{_NAMES.get(type(node), 'this expression')} cannot be compiled")
             result: Value = translate(node)
             if isinstance(result.kind, kinds.Conflict):
                 raise Unsupported(f"{ast.unparse(node)} is {result.kind.noun}")
-            return result
+        except (Unsupported, CellEngineError) as failure:
+            raise self.located(failure, node) from None
+        return result
 
     def test(self, node: ast.expr) -> Operand:
         """An expression's truth. The operands of `and` and `or` need not be of one kind here."""
         if isinstance(node, ast.BoolOp):
             return self._chain(node.op, node.values, lambda operand: boolean(self.test(operand))).operand
-        with self.at(node):
+        try:
             return comparison.truth(self.body, self.value(node))
+        except Unsupported as failure:
+            raise self.located(failure, node) from None
 
     def _chain(
         self, op: ast.boolop, operands: list[ast.expr], evaluate: Callable[[ast.expr], Value]

@@ -75,7 +75,8 @@ class Helpers:
             if isinstance(node, ast.FunctionDef)
             else [ast.copy_location(ast.Return(node.body), node)]
         )
-        if code in self._active or (self._last_size[code] > SMALL and self._total_size[code] > INLINED):
+        too_large = self._last_size[code] > SMALL and self._total_size[code] > INLINED
+        if calls and (too_large or code in self._active):
             return self._call_function(source, statements, variables, calls)
         first = len(self.body.function.blocks)
         start, before = self.body.block, len(self.body.block.instructions)

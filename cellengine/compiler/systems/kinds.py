@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import F64, I1, I64, POINTER, MachineType, Operand, word
@@ -10,7 +10,7 @@ from cellengine.compiler.native.types import ArrayType, NumberType
 from cellengine.compiler.systems.errors import Unsupported
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kind:
     """`layout` is the machine types that hold a value of the kind; `noun` names it in messages."""
 
@@ -23,8 +23,10 @@ class Kind:
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Simple(Kind):
+    """A kind of which there is one object, so that comparing it is quick."""
+
     name: str
     types: tuple[MachineType, ...]
 
@@ -195,8 +197,9 @@ class Conflict(Kind):
         return self.description
 
 
-@dataclass(frozen=True)
-class Value:
+class Value(NamedTuple):
+    """It has a part for each entry of its kind's `layout`."""
+
     kind: Kind
     parts: tuple[Operand, ...] = ()
 

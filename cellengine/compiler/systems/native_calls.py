@@ -53,9 +53,9 @@ def call_native(
     body.native_facts.reads.include(callee)
     body.native_facts.before_write = partial(_before_write, body)
     with body.native():
-        wanted = [exact_type(hints.get(str(name), Any)) for name in given]
+        wanted = [exact_type(hints.get(name, Any)) for name in given]
     values = kinds.group(tuple, list(map(partial(_narrowed, body), given.values(), wanted)))
-    if _ambiguities(values.kind) > MAX_AMBIGUOUS:
+    if (ambiguous := _ambiguities(values.kind)) > MAX_AMBIGUOUS:
         raise Unsupported(f"too many arguments of {source.label}() may be None, or either an int or a float")
 
     def call(settled: Value) -> Value:
@@ -70,7 +70,7 @@ def call_native(
                 result = code.invoke(callee, *list(typed.values())[: len(arguments)], **named)
             else:
                 passed = [
-                    _argument(code, value, hints.get(str(name), Any), f"{name} of {source.label}()")
+                    _argument(code, value, hints.get(name, Any), f"{name} of {source.label}()", ambiguous)
                     for name, value in typed.items()
                 ]
                 function = body.natives.function(callee, [value.type for value in passed])
@@ -104,9 +104,8 @@ def _narrowed(body: Body, value: Value, wanted: NativeType | None) -> Value:
     """The value with one type, where an annotation leaves only one."""
     if isinstance(wanted, NumberType):
         value = body.present(value)
-        if value.kind in (kinds.MIXED, kinds.FLOAT) and wanted.kind != "f":
-            return kinds.integer(body.whole(value)) if value.kind == kinds.MIXED else value
-        return kinds.real(value.operand) if value.kind == kinds.MIXED else value
+        if value.kind == kinds.MIXED:
+            return kinds.real(value.operand) if wanted.kind == "f" else kinds.integer(body.whole(value))
     if (
         isinstance(wanted, TupleType)
         and isinstance(value.kind, Group)
@@ -166,10 +165,13 @@ def _to_native(fields: Fields, value: Value, lent: list[tuple[Field, Typed]]) ->
     raise Unsupported(f"{kind.noun} is passed to a native function, which takes numbers, arrays and tuples")
 
 
-def _argument(code: FunctionCode, value: Typed, hint: Any, label: str) -> Typed:
+def _argument(code: FunctionCode, value: Typed, hint: Any, label: str, ambiguous: int) -> Typed:
+    """A wrong type is handed back if the call is `ambiguous`, as it may never have this combination."""
     try:
         return _converted(code, value, conform(value.type, hint))
     except NotCompilable as misfit:
+        if ambiguous:
+            raise code.fail(TypeError) from None
         raise NotCompilable(f"{label}: {misfit.cause}") from None
 
 

@@ -48,16 +48,17 @@ def is_implementation(value: object) -> bool:
 
 
 class CallRegistry:
-    """The mappings, merged so that a later one wins. What native functions may call comes last."""
+    """Some calls, and behind them those of another registry, or else what native functions may call."""
 
-    def __init__(self, *mappings: Mapping[Any, Any]) -> None:
+    def __init__(self, calls: Mapping[Any, Any], behind: "CallRegistry | None" = None) -> None:
         # A game's objects may define equality, so they are looked up by identity.
-        self._known = {_key(twin): (twin, found) for each in mappings for twin, found in each.items()}
+        self._known = {_key(twin): (twin, found) for twin, found in calls.items()}
+        self._otherwise = behind.find if behind else registered
 
     def find(self, twin: object) -> Any:
         """The implementation, or None."""
         found = self._known.get(_key(twin))
-        return found[1] if found else registered(twin)
+        return found[1] if found else self._otherwise(twin)
 
 
 def _key(twin: object) -> str | int:

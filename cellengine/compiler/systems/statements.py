@@ -21,6 +21,7 @@ from cellengine.compiler.systems.expressions import Expressions
 from cellengine.compiler.systems.fields import Place
 from cellengine.compiler.systems.kinds import UNBOUND, Outside, Value, integer
 from cellengine.compiler.systems.native_calls import free_unused_arrays
+from cellengine.core.errors import CellEngineError
 from cellengine.core.parsing.python_source import stored_names
 from cellengine.core.schema.color import CHANNELS
 
@@ -59,11 +60,13 @@ class Statements:
 
     def suite(self, statements: list[ast.stmt]) -> None:
         for node in statements:
-            with self.expressions.at(node):
+            try:
                 translate = getattr(self, f"_{type(node).__name__}", None)
                 if translate is None:
                     raise Unsupported(f"{_NAMES.get(type(node), 'this statement')} cannot be compiled")
                 translate(node)
+            except (Unsupported, CellEngineError) as failure:
+                raise self.expressions.located(failure, node) from None
 
     def _Pass(self, node: ast.stmt) -> None:
         """Nothing to do. That goes for `global` too, since assigning to one is refused where it happens."""

@@ -18,6 +18,8 @@ from cellengine.compiler.systems.layout import BlockLayout, FrameWord
 from cellengine.compiler.systems.registry import CallRegistry
 from cellengine.core.store.held_arrays import is_field_array
 
+_BUILT_IN = CallRegistry(library.CALLS | engine_calls.CALLS)
+
 
 @dataclass(frozen=True, eq=False)
 class Translation:
@@ -37,7 +39,7 @@ class Translation:
 def translate(subject: Subject, system: object) -> Translation:
     """Raises Unsupported. The result suits any system object that its inputs accept."""
     layout, facts, inputs = BlockLayout(), Facts(), Inputs(system)
-    registry = CallRegistry(library.CALLS, engine_calls.CALLS, subject.calls)
+    registry = CallRegistry(subject.calls, _BUILT_IN)
     while True:
         facts.changed = False
         body = Body(layout, facts)
