@@ -9,7 +9,7 @@ from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.version import __version__
 
 if TYPE_CHECKING:
-    from cellengine import draw, hosting, net, plugin
+    from cellengine import draw, hosting, math, net, plugin
     from cellengine.addons.collision.spatial import RayHit, Spatial
     from cellengine.addons.input.command import Command
     from cellengine.addons.input.queue import Input
@@ -46,6 +46,8 @@ else:
                 import cellengine.draw
             case "hosting":
                 import cellengine.hosting
+            case "math":
+                import cellengine.math
             case "net":
                 import cellengine.net
             case "plugin":
@@ -169,6 +171,7 @@ __all__ = [
     "i64",
     "inspect",
     "load",
+    "math",
     "native",
     "net",
     "plugin",

@@ -3,9 +3,9 @@
     transform.x += cellengine.math.cos(transform.rotation) * speed
 
 With numbers, each acts like the function of Python's `math`: it returns a float, or raises ValueError or
-OverflowError. With arrays or lists it acts like numpy's: they are broadcast, the result is NaN or infinite where
-Python would raise, and `out=` takes it. `f32` arrays give the `f64` result rounded to `f32`. Every result is
-within one unit in the last place of the true one.
+OverflowError. With arrays or lists it acts like numpy's: they are broadcast, the result is NaN or infinite
+where Python would raise, and `out=` takes it. `f32` arrays give the `f64` result rounded to `f32`. Every
+result is within one unit in the last place of the true one.
 
 In a game's systems, `import math` gives these same functions.
 """
@@ -43,6 +43,6 @@ hypot = _function("hypot", "*coordinates", "The length of a vector, given as one
 dist = _function("dist", "p, q", "The distance between two points, each with a number or an array per axis.")
 
 __all__ = [
-    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "dist", "exp", "exp2", "expm1",
-    "hypot", "log", "log1p", "log2", "log10", "pow", "sin", "sinh", "tan", "tanh",
+    *("acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "dist", "exp"),
+    *("exp2", "expm1", "hypot", "log", "log10", "log1p", "log2", "pow", "sin", "sinh", "tan", "tanh"),
 ]

@@ -19,7 +19,7 @@ from cellengine.compiler.native import python_call
 from cellengine.compiler.native.definition import NativeDefinition
 from cellengine.compiler.native.failures import FailureSite
 from cellengine.compiler.native.reads import OutsideReads
-from cellengine.compiler.native.types import INT, NativeType, TupleType
+from cellengine.compiler.native.types import INT, NativeType, StaticType, TupleType
 from cellengine.compiler.runtime import disk_cache, machine
 from cellengine.core.version import __version__
 
@@ -38,7 +38,7 @@ class CompiledFunction(NamedTuple):
 def _compiler_digest() -> str:
     compiler, digest = Path(__file__).parent.parent, hashlib.sha256(f"{__version__} {sys.version}".encode())
     for package in ("codegen", "native", "runtime"):
-        for file in sorted((compiler / package).glob("*.py")):
+        for file in sorted((compiler / package).rglob("*.py")):
             digest.update(file.read_bytes())
     return digest.hexdigest()
 
@@ -116,5 +116,21 @@ def python_call_code() -> machine.LoadedCode:
             written = translator.function(definition, [INT] * definition.function.__code__.co_argcount).code
             assert written.frame is None, "it must not be able to fail"
             written.function.exported = True
+        disk_cache.write(key, code := machine.compile_text(llvm_text(translator.module), machine.LEAN))
+    return machine.LoadedCode(code)
+
+
+def maths_entry_code(entry: str, standard: Any) -> machine.LoadedCode:
+    """The function of `maths.entries` with this name, made for one of Python's maths functions."""
+    key = machine.cache_key(_compiler_digest(), entry, standard.__name__)
+    if (code := disk_cache.read(key)) is None:
+        from cellengine.compiler.codegen.llvm_text import llvm_text
+        from cellengine.compiler.native.maths import entries
+        from cellengine.compiler.native.translate import NativeTranslator
+
+        translator = NativeTranslator(ir.Module(), OutsideReads([None]))
+        written = translator.function(getattr(entries, entry), [StaticType(standard), *[INT] * 4]).code
+        assert written.frame is None, "it must not be able to fail"
+        written.function.exported = True
         disk_cache.write(key, code := machine.compile_text(llvm_text(translator.module), machine.LEAN))
     return machine.LoadedCode(code)

@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+import cellengine.math
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import Operand, word
 from cellengine.compiler.native import routines
 from cellengine.compiler.native.code import FunctionCode, number_of
-from cellengine.compiler.native.conversions import as_float, as_int, cast, choose
+from cellengine.compiler.native.conversions import RESULT, FlowPath, as_float, as_int, cast, choose, merge
+from cellengine.compiler.native.maths import exponentials, trigonometry
+from cellengine.compiler.native.maths.from_python import STANDS_FOR
 from cellengine.compiler.native.operators import binary, compare, unary
 from cellengine.compiler.native.types import (
     BOOL,
@@ -29,17 +32,35 @@ from cellengine.compiler.native.types import (
     real,
     tuple_of,
 )
-from cellengine.compiler.runtime.symbols import MATH_FUNCTIONS
 
+MATH_FUNCTIONS = (*(name for name in cellengine.math.__all__ if name not in ("dist", "hypot")), "fmod")
 _INFINITY = ir.constant(ir.F64, math.inf)
-_OVERFLOWING = ("cosh", "exp", "expm1", "pow", "sinh")
+_OVERFLOWING = ("cosh", "exp", "exp2", "expm1", "pow", "sinh")
 """Where these are infinite, Python raises OverflowError. For the others it raises ValueError."""
 _WITH_TWO_ARGUMENTS = ("atan2", "fmod", "pow")
 
 
 def transcendental(code: FunctionCode, name: str, *arguments: Operand) -> Operand:
     """One of MATH_FUNCTIONS of F64s, with IEEE 754's result for every argument. All their uses come here."""
-    return code.call_c(name, ir.F64, *arguments, effects="none")
+    if name == "fmod":  # It is exact, so every C library agrees.
+        return code.call_c(name, ir.F64, *arguments, effects="none")
+    values = list(map(real, arguments))
+    if name in ("cos", "sin", "tan"):
+        values += _reduced(code, *values).items()
+    return code.invoke(getattr(trigonometry, name, None) or getattr(exponentials, name), *values).operand
+
+
+def _reduced(code: FunctionCode, angle: Typed) -> Typed:
+    size, paths = code.intrinsic("fabs", angle.operand), []
+    ordinary, huge = code.branch(
+        code.compare("<", size, ir.constant(ir.F64, trigonometry.ORDINARY)), likely=True
+    )
+    for code.block, reduce in ((ordinary, trigonometry.reduce_ordinary), (huge, trigonometry.reduce_huge)):
+        if code.block is huge:
+            code.go_alone()
+        reduced = code.invoke(reduce, angle)
+        paths.append(FlowPath(code.block, {RESULT: reduced}))
+    return merge(code, paths, [RESULT])[RESULT]
 
 
 def _is_finite(code: FunctionCode, x: Operand) -> Operand:
@@ -144,7 +165,7 @@ def _numpy_extreme(test: str, code: FunctionCode, a: Typed, b: Typed) -> Typed:
 
 
 def _hypot(code: FunctionCode, *parts: Typed) -> Typed:
-    return code.invoke(routines.norm, tuple_of(parts))
+    return code.invoke(exponentials.norm, tuple_of(real(as_float(code, part)) for part in parts))
 
 
 def _dist(code: FunctionCode, p: Typed, q: Typed) -> Typed:
@@ -214,3 +235,4 @@ FUNCTIONS: dict[Any, Callable[..., Typed]] = {
     np.sign: _sign,
 }
 """Each takes the `FunctionCode`, then the call's arguments."""
+FUNCTIONS |= {ours: FUNCTIONS[standard] for ours, standard in STANDS_FOR.items()}

@@ -13,6 +13,7 @@ from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 from cellengine.compiler.native import frame
 from cellengine.compiler.native import python_call as calls
 from cellengine.compiler.native.build import CompiledFunction, compiled_function, python_call_code
+from cellengine.compiler.native.built_in import FAST_CALL_WITH_KEYWORDS, NEW_FUNCTION, MethodDefinition
 from cellengine.compiler.native.definition import Checks, NativeDefinition
 from cellengine.compiler.native.failures import raise_failure
 from cellengine.compiler.native.hints import conform, hints_of
@@ -34,7 +35,6 @@ PlanRow = tuple[Any, ...]
 """The words of a row, in which any object but an int stands for its address."""
 _F32_LIMIT = 2.0**128 - 2.0**103
 """The least number that rounds to infinity as an f32."""
-_FAST_CALL_WITH_KEYWORDS = 0x80 | 0x2
 _NEW_FROM_DESCR, _SET_BASE_OBJECT = 94, 282
 """Places in the table of numpy's C functions, which its ABI fixes."""
 _MOST_PLANS = 64
@@ -48,28 +48,18 @@ class ArgumentRangeError(CellEngineError, OverflowError):
     """A number does not fit the parameter of a native function."""
 
 
-class _MethodDefinition(ctypes.Structure):
-    _fields_ = [
-        ("name", ctypes.c_char_p),
-        ("function", ctypes.c_void_p),
-        ("flags", ctypes.c_int),
-        ("doc", ctypes.c_char_p),
-    ]
-
-
 @cache
 def _shared() -> tuple[Callable[[tuple[Any, ...]], Any], list[int]]:
     """What binds `python_call.call` to a tuple, and the words from POLL on, which every table has."""
     code, anything, address = python_call_code(), ctypes.py_object, ctypes.c_void_p
-    method = _MethodDefinition(b"native", code.address("call"), _FAST_CALL_WITH_KEYWORDS, None)
-    new = ctypes.PYFUNCTYPE(anything, address, anything, address)(("PyCFunction_NewEx", ctypes.pythonapi))
+    method = MethodDefinition(b"native", code.address("call"), FAST_CALL_WITH_KEYWORDS, None)
     opened = ctypes.PYFUNCTYPE(ctypes.POINTER(address), anything, address)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
     numpy = opened(_multiarray_umath._ARRAY_API, None)
     words = [code.address("poll"), code.address("free_block"), id(dict), id(np.ndarray)]
     words += numpy[_NEW_FROM_DESCR], numpy[_SET_BASE_OBJECT]
-    return lambda parts: new(ctypes.addressof(method), (*parts, method, code), None), words
+    return lambda parts: NEW_FUNCTION(ctypes.addressof(method), (*parts, method, code), None), words
 
 
 def _row(

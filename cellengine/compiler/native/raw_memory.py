@@ -53,9 +53,3 @@ def call_c(code: FunctionCode, target: Typed, *arguments: Typed, returns: Typed 
     name = target.type.value if isinstance(target.type, StaticType) else None
     callee = name or code.reinterpret(target.operand, ir.POINTER)
     return Typed(result, (code.call_c(callee, result.layout[0], *(each.operand for each in arguments)),))
-
-
-@Intrinsic
-def fused_multiply_add(code: FunctionCode, a: Typed, b: Typed, c: Typed) -> Typed:
-    """`a * b + c` of three floats of one type, rounded once. It is slow on a processor without FMA."""
-    return Typed(a.type, (code.intrinsic("fma", a.operand, b.operand, c.operand),))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cellengine.compiler.native.annotations import Array
-from cellengine.compiler.native.raw_memory import call_c, fused_multiply_add
+from cellengine.compiler.native.raw_memory import call_c
 
 
 def float_divmod(a: float, b: float) -> tuple[float, float]:
@@ -34,26 +34,6 @@ def integer_power(base: Any, exponent: int) -> Any:
         if exponent:
             base *= base
     return result
-
-
-def norm(parts: tuple[float, ...]) -> float:
-    """The squares are summed to twice the precision, and the root is corrected by its residual."""
-    largest, unknown = 0.0, False
-    for part in parts:
-        largest, unknown = max(largest, abs(part)), unknown or math.isnan(part)
-    if largest == math.inf or (largest == 0 and not unknown):
-        return largest
-    scale = 2.0**-600 if largest > 2.0**400 else 2.0**700 if largest < 2.0**-400 else 1.0
-    total = error = 0.0
-    for part in parts:
-        x = part * scale
-        square = x * x
-        grown = total + square
-        taken = grown - total
-        error += fused_multiply_add(x, x, -square) + ((total - (grown - taken)) + (square - taken))
-        total = grown
-    root = np.sqrt(total)
-    return float((root + (fused_multiply_add(-root, root, total) + error) / (root + root)) / scale)
 
 
 def gcd(a: int, b: int) -> int:

@@ -23,6 +23,7 @@ _PYTHON_FUNCTIONS = (
     *("PyMem_RawMalloc", "PyNumber_Index", "PyObject_CallObject", "PyObject_GetAttr", "PyObject_GetItem"),
     *("PyObject_IsTrue", "PyObject_RichCompareBool", "PyObject_Vectorcall", "PyTuple_New"),
     *("PyBytes_FromStringAndSize", "Py_DecRef", "Py_IncRef"),
+    *("PyNumber_Power", "PySequence_Check", "PyTuple_GetItem", "PyTuple_Size"),
 )
 _CALLED_BY_LLVM = (
     *("ceil", "ceilf", "floor", "floorf", "fma", "fmaf", "memcpy", "memmove", "memset", "rint", "rintf"),

@@ -5,7 +5,7 @@ from pathlib import Path
 import mpmath as mp
 
 TARGET = Path(__file__).parents[3] / "cellengine/compiler/native/maths/constants.py"
-HEAD = '''"""Written by tests/compiler/maths/derive_constants.py. A polynomial starts with its constant term."""
+HEAD = '''"""Written by tests/compiler/maths/derive_constants.py. A polynomial's constant term is first."""
 '''
 
 
@@ -25,7 +25,9 @@ def pieces(value, *places):
 def fit(term, low, high, count):
     """The polynomial through the Chebyshev points of the power series whose nth coefficient is `term(n)`."""
     series = [mp.mpf(term(n)) for n in range(50)]
-    nodes = [(high + low + (high - low) * mp.cospi(mp.mpf(2 * n + 1) / (2 * count))) / 2 for n in range(count)]
+    nodes = [
+        (high + low + (high - low) * mp.cospi(mp.mpf(2 * n + 1) / (2 * count))) / 2 for n in range(count)
+    ]
     values = [sum(each * x**n for n, each in enumerate(series)) for x in nodes]
     return tuple(map(float, mp.lu_solve(mp.matrix([[x**n for n in range(count)] for x in nodes]), values)))
 
@@ -44,7 +46,11 @@ def constants():
         ("MINUS_SIXTH", pair(-one / 6), ""),
         ("TWO_THIRDS", pair(2 * one / 3), ""),
         ("TWO_FIFTHS", pair(2 * one / 5), ""),
-        ("HALF_PI_PIECES", pieces(mp.pi / 2, 29, 59, 89), "All but the last times a 23-bit number are exact."),
+        (
+            "HALF_PI_PIECES",
+            pieces(mp.pi / 2, 29, 59, 89),
+            "All but the last times a 23-bit number are exact.",
+        ),
         ("QUARTER_PI_PIECES", pieces(mp.pi / 4, 50), "The first times 3 is exact."),
         ("LN_2_PIECES", pieces(mp.ln2, 42), "The first times any exponent is exact."),
         (
@@ -90,7 +96,9 @@ def source():
     with mp.workprec(1400):
         for name, numbers, note in constants():
             texts = [repr(each) if isinstance(each, float) else f"0x{each:016X}" for each in numbers]
-            items = ", ".join(texts) if len(texts) == 2 else "".join(f"\n    {each}," for each in texts) + "\n"
+            items = (
+                ", ".join(texts) if len(texts) == 2 else "".join(f"\n    {each}," for each in texts) + "\n"
+            )
             lines += [f"{name} = ({items})", *([f'"""{note}"""'] if note else [])]
     return "\n".join(lines) + "\n"
 

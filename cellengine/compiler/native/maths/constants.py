@@ -1,4 +1,4 @@
-"""Written by tests/compiler/maths/derive_constants.py. A polynomial starts with its constant term."""
+"""Written by tests/compiler/maths/derive_constants.py. A polynomial's constant term is first."""
 
 HALF_PI = (1.5707963267948966, 6.123233995736766e-17)
 LN_2 = (0.6931471805599453, 2.3190468138462996e-17)

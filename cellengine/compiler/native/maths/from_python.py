@@ -10,26 +10,13 @@ from typing import Any
 
 import numpy as np
 
-_FAST_CALL_WITH_KEYWORDS = 0x80 | 0x2
-_NEW_FUNCTION = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.py_object)(
-    ("PyCFunction_NewEx", ctypes.pythonapi)
-)
+from cellengine.compiler.native.built_in import FAST_CALL_WITH_KEYWORDS, NEW_FUNCTION, MethodDefinition
+
 _CALL_SELF = ctypes.cast(ctypes.pythonapi["PyObject_Vectorcall"], ctypes.c_void_p).value
 _ARRAYS = (np.ndarray, list, tuple)
 
 STANDS_FOR: dict[Any, Any] = {}
 """The function of Python's that each of ours replaces. Compiled code treats the two alike."""
-
-
-class MethodDefinition(ctypes.Structure):
-    """CPython's PyMethodDef."""
-
-    _fields_ = [
-        ("name", ctypes.c_char_p),
-        ("function", ctypes.c_void_p),
-        ("flags", ctypes.c_int),
-        ("doc", ctypes.c_char_p),
-    ]
 
 
 def _is_array(value: Any) -> bool:
@@ -53,8 +40,8 @@ class Fallback(ModuleType):
         super().__init__(module)
         self.a_float, self.an_int, self.none = float, int, None
         self.name, self.standard, self._entry, self._code = name, standard, entry, list[object]()
-        self._method = MethodDefinition(name.encode(), _CALL_SELF, _FAST_CALL_WITH_KEYWORDS, doc.encode())
-        self.function: Any = _NEW_FUNCTION(ctypes.addressof(self._method), self, module)
+        self._method = MethodDefinition(name.encode(), _CALL_SELF, FAST_CALL_WITH_KEYWORDS, doc.encode())
+        self.function: Any = NEW_FUNCTION(ctypes.addressof(self._method), self, module)
         STANDS_FOR[self.function] = standard
 
     def compile(self) -> bool:
@@ -123,19 +110,20 @@ class _Power(Fallback):
                 return self.function(base, exp)
         elif type(exp) in (int, float) and exp == 2:  # numpy multiplies.
             return base**exp
-        elif _is_real(base) and _is_real(exp) and _has_numpy(base, exp):
-            if (dtype := np.result_type(base, exp)) in (np.float32, np.float64):
-                from cellengine.compiler.native.maths.on_arrays import apply
+        elif (dtype := _numpy_type(base, exp)) in (np.float32, np.float64):
+            from cellengine.compiler.native.maths.on_arrays import apply
 
-                return apply("pow", (np.asarray(base, dtype), np.asarray(exp, dtype)), None)[()]
+            return apply("pow", (np.asarray(base, dtype), np.asarray(exp, dtype)), None)[()]
         result = base**exp
         if type(result) is float and math.isfinite(result) and isinstance(base, int | float):
             return _OURS["pow"](base, exp) if isinstance(exp, int | float) else result
         return result
 
 
-def _has_numpy(*values: Any) -> bool:
-    return any(isinstance(each, np.ndarray | np.generic) for each in values)
+def _numpy_type(*values: Any) -> type | None:
+    """Of the result, if numpy would work it out."""
+    numpys = any(isinstance(each, np.ndarray | np.generic) for each in values)
+    return np.result_type(*values).type if numpys and all(map(_is_real, values)) else None
 
 
 def _is_real(value: Any) -> bool:
@@ -153,11 +141,15 @@ def maths_function(name: str, parameters: str, doc: str) -> Any:
     entry = name if name in ("dist", "hypot", "log") else "of_two" if "," in parameters else "of_one"
     signature = f"{name}({parameters}, {'' if '*' in parameters else '/, *, '}out=None)"
     kind = _Distance if name == "dist" else Fallback
-    _OURS[name] = kind("cellengine.math", name, getattr(math, name), entry, f"{signature}\n--\n\n{doc}").function
+    _OURS[name] = kind(
+        "cellengine.math", name, getattr(math, name), entry, f"{signature}\n--\n\n{doc}"
+    ).function
     return _OURS[name]
 
 
-power = _Power(__name__, "power", builtins.pow, "power", "`**` and `pow`, with our results for floats.").function
+power = _Power(
+    __name__, "power", builtins.pow, "power", "`**` and `pow`, with our results for floats."
+).function
 
 
 def power_in_place(base: Any, exponent: Any) -> Any:
@@ -165,4 +157,6 @@ def power_in_place(base: Any, exponent: Any) -> Any:
     if isinstance(base, np.ndarray) and _is_real(base) and base.dtype.kind == "f":
         base[...] = power(base, exponent)
         return base
-    return power(base, exponent) if isinstance(base, int | float | np.number) else operator.ipow(base, exponent)
+    return (
+        power(base, exponent) if isinstance(base, int | float | np.number) else operator.ipow(base, exponent)
+    )

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from cellengine.compiler.native.annotations import Array
-from cellengine.compiler.native.function import kernel
 from cellengine.compiler.native.definition import Checks
-from cellengine.compiler.native.function import NativeFunction
+from cellengine.compiler.native.function import NativeFunction, kernel
 from cellengine.compiler.native.maths import exponentials, trigonometry
 
 _COUNTS = {"atan2": (2,), "log": (1, 2), "pow": (2,)}
@@ -93,13 +92,17 @@ def apply(name: str, arguments: Sequence[Any], out: Any) -> Any:
     if out is not None and not (isinstance(out, np.ndarray) and out.dtype.kind == "f"):
         raise TypeError(f"out= of {name}() must be an array of floats")
     # As in numpy, one of Python's numbers takes the type of the arrays beside it.
-    dtypes = [array.dtype for array, each in zip(arrays, arguments, strict=True) if type(each) not in (int, float)]
+    dtypes = [
+        array.dtype for array, each in zip(arrays, arguments, strict=True) if type(each) not in (int, float)
+    ]
     single = np.float32 in dtypes and np.result_type(*dtypes) == np.float32
     shape = arrays[0].shape if out is None else out.shape
     if any(array.shape != shape for array in arrays):
         shape = np.broadcast_shapes(*(array.shape for array in arrays)) if out is None else shape
         arrays = [np.broadcast_to(array, shape) for array in arrays]
-    results = _results(name, [np.ascontiguousarray(array, np.float64).ravel() for array in arrays]).reshape(shape)
+    results = _results(name, [np.ascontiguousarray(array, np.float64).ravel() for array in arrays]).reshape(
+        shape
+    )
     if single:
         with np.errstate(over="ignore"):
             results = results.astype(np.float32)

@@ -108,7 +108,9 @@ def tan(x: float, count: Any, high: float, low: float) -> Any:
     cube = multiply(angle, (square, error))
     third, rest = multiply(cube, constants.MINUS_SIXTH)
     sine = add(angle, (third, rest + cube[0] * square * polynomial(square, constants.SIN)))
-    cosine = add((1.0, 0.0), (-0.5 * square, square * square * polynomial(square, constants.COS) - 0.5 * error))
+    cosine = add(
+        (1.0, 0.0), (-0.5 * square, square * square * polynomial(square, constants.COS) - 0.5 * error)
+    )
     even = count & 1 == 0
     ratio = rounded(divide(pick(even, sine, cosine), pick(even, cosine, sine)))
     return from_bits(bits_of(ratio) ^ count << 63 ^ bits_of(x) & _SIGN)
@@ -116,14 +118,17 @@ def tan(x: float, count: Any, high: float, low: float) -> Any:
 
 @inlined
 def _angle(up: float, across: float, behind: bool, extra: float) -> Any:
-    """The angle, plus a tiny `extra`, of a point above the x axis, which is left of the y axis if `behind`."""
+    """The angle, plus a tiny `extra`, of a point above the x axis. `behind` puts it left of the y axis."""
     steep = up > across
     small, large = pick(steep, (across, up), (up, across))
     scale = pick(large > 2.0**1000, 2.0**-24, pick(large < 2.0**-500, 2.0**600, 1.0))
     small, large = pick(small == large, (pick(small == 0, 0.0, 1.0), 1.0), (small * scale, large * scale))
     # Measured from the nearest multiple of pi / 4, the slope is at most tan(pi / 8).
     diagonal = small > _TAN_EIGHTH_PI * large
-    above, below = ordered_sum(pick(diagonal, -large, 0.0), small), ordered_sum(large, pick(diagonal, small, 0.0))
+    above, below = (
+        ordered_sum(pick(diagonal, -large, 0.0), small),
+        ordered_sum(large, pick(diagonal, small, 0.0)),
+    )
     slope, error = divide(above, below)
     square = slope * slope
     rest = slope * square * polynomial(square, constants.ATAN)
