@@ -17,6 +17,7 @@ from benchmarks.harness import Row, apart
 
 SUITES = (
     "start",
+    "maths",
     "memory",
     "snapshot",
     "save",

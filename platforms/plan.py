@@ -28,6 +28,7 @@ LIBRARIES = [
 # Of CORE, what the processor's instruction set could change.
 ARITHMETIC = [
     *REPLAYS,
+    "tests/compiler/maths",
     "tests/compiler/test_machine.py",
     "tests/compiler/test_subset.py",
     "tests/core/store/test_hierarchy.py",

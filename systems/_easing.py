@@ -5,6 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.math import cos, exp2
+
 Floats = NDArray[np.float64]
 
 _OVERSHOOT = 1.70158  # Swings a tenth of the way past the end.
@@ -22,10 +24,10 @@ def _bounce(share: Floats) -> Floats:
 _INWARD: dict[str, Callable[[Floats], Floats]] = {
     "quad": lambda t: t * t,
     "cubic": lambda t: t * t * t,
-    "sine": lambda t: 1 - np.cos(t * (np.pi / 2)),
-    "expo": lambda t: (np.exp2(10 * t) - 1) / 1023,
+    "sine": lambda t: 1 - cos(t * (np.pi / 2)),
+    "expo": lambda t: (exp2(10 * t) - 1) / 1023,
     "back": lambda t: t * t * (t + _OVERSHOOT * (t - 1)),
-    "elastic": lambda t: (np.exp2(10 * t) - 1) / 1023 * np.cos((1 - t) * (np.pi * 20 / 3)),
+    "elastic": lambda t: (exp2(10 * t) - 1) / 1023 * cos((1 - t) * (np.pi * 20 / 3)),
     "bounce": _bounce,
 }
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.math import atan2, hypot
+
 from ._easing import Floats
 from ._motion import read_points
 from ._rows import Rows, blocks
@@ -55,13 +57,13 @@ class Polylines:
             for line in (points, np.concatenate([points, points[:1]])):
                 line = line[np.append(True, (line[1:] != line[:-1]).any(axis=1))]
                 steps = line[1:] - line[:-1] if len(line) > 1 else np.zeros((1, 2))
-                sizes = np.hypot(*steps.T)
+                sizes = hypot(*steps.T)
                 starts = np.append(0, sizes.cumsum())[: len(line)]
                 # The last point is a segment of its own, which makes the end exact.
                 each = np.minimum(np.arange(len(line)), len(steps) - 1)
                 ways = (steps / np.where(sizes > 0, sizes, 1)[:, None])[each].T
                 keys.append(first + len(lengths) + 1j * starts)
-                segments.append(np.vstack([starts, *line.T, *ways, np.arctan2(ways[1], ways[0])]))
+                segments.append(np.vstack([starts, *line.T, *ways, atan2(ways[1], ways[0])]))
                 lengths.append(starts[-1])
         self._texts += [self.names[code] for code in codes.tolist()]
         self._by_code[codes] = first + 2 * np.arange(len(codes))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from cellengine import System
+from cellengine.math import hypot
 
 # In pixels a second. What moves faster in a world's first tick has been put in its place.
 _RUNNING = 1000
@@ -46,7 +47,7 @@ class CameraFollow(System):
         cut = world.has(ids, "camera_cut")
         if self.tick == 0:
             here, there = world.transforms(ids), world.transforms(targets)
-            gap = np.hypot(*world.game.view.project(there.x - here.x, there.y - here.y, there.z - here.z))
+            gap = hypot(*world.game.view.project(there.x - here.x, there.y - here.y, there.z - here.z))
             cut = cut | ((gap > _RUNNING * self.dt) & (smoothing > 0))
         if cut.any():
             world.remove(ids[cut], "camera_cut")

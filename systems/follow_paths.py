@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from cellengine import NO_ENTITY, System
+from cellengine.math import atan2, cos, sin
 
 from ._easing import Floats
 from ._motion import SLACK, check_route, mistake
@@ -106,7 +107,7 @@ class FollowPaths(System):
         route = self.world.transforms(routes)
         (a, b), (c, d) = route.matrix.transpose(1, 2, 0)
         x, y = a * x + b * y + route.x, c * x + d * y + route.y
-        ahead_x, ahead_y = np.cos(heading), np.sin(heading)
+        ahead_x, ahead_y = cos(heading), sin(heading)
         ahead_x, ahead_y = a * ahead_x + b * ahead_y, c * ahead_x + d * ahead_y
         parents = self.world.gather(ids, "node", "parent", NO_ENTITY)
         if (held := parents != NO_ENTITY).any():
@@ -118,4 +119,4 @@ class FollowPaths(System):
             y[held] -= parent.y
             for u, v in ((x, y), (ahead_x, ahead_y)):
                 u[held], v[held] = (d * u[held] - b * v[held]) / area, (a * v[held] - c * u[held]) / area
-        return x, y, np.arctan2(ahead_y, ahead_x)
+        return x, y, atan2(ahead_y, ahead_x)

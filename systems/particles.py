@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cellengine import Color, System
+from cellengine.math import atan2, cos, sin
 
 from ._motion import SLACK, find_particle
 from ._rows import Rows, groups
@@ -69,14 +70,15 @@ class EmitParticles(System):
 
         place = self.world.transforms(emitter.eid[rows])
         (a, b), (c, d) = place.matrix.transpose(1, 2, 0)
-        cos, sin = np.cos(of("direction").astype(np.float64)), np.sin(of("direction").astype(np.float64))
-        angle = varied(np.arctan2(c * cos + d * sin, a * cos + b * sin), of("spread") / 2)
+        direction = of("direction").astype(np.float64)
+        across, down = cos(direction), sin(direction)
+        angle = varied(atan2(c * across + d * down, a * across + b * down), of("spread") / 2)
         speed = varied(of("speed"), of("speed_spread"))
         life = {"seconds": np.maximum(varied(of("life"), of("life_spread")), 0)}
         x, y = each(place.x) + own("transform", "x"), each(place.y) + own("transform", "y")
         if of("radius").any():
             reach, turn = each(of("radius")) * np.sqrt(self.random(total)), math.tau * self.random(total)
-            x, y = x + reach * np.cos(turn), y + reach * np.sin(turn)
+            x, y = x + reach * cos(turn), y + reach * sin(turn)
 
         colored = [cell for cell in _COLORED if cell in root]
         tint = np.array(own(colored[0], "color") if colored else (255,) * 4) / 255
@@ -92,8 +94,8 @@ class EmitParticles(System):
             total,
             transform={"x": x, "y": y, "z": z, "scale_x": scale_x, "scale_y": scale_y},
             velocity={
-                "x": speed * np.cos(angle) + own("velocity", "x"),
-                "y": speed * np.sin(angle) + own("velocity", "y"),
+                "x": speed * cos(angle) + own("velocity", "x"),
+                "y": speed * sin(angle) + own("velocity", "y"),
             },
             particle_life=life,
             **looks,

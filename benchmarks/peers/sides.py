@@ -73,13 +73,13 @@ def _do(purpose: str, *command: str | Path) -> None:
         raise Unavailable(f"{purpose} failed")
 
 
-def _built(compiler: str, source: str, *options: str) -> Remote:
+def built(compiler: str, source: str, *options: str) -> Path:
     key = hashlib.sha256(repr((compiler, FLAGS, options, (HERE / source).read_bytes())).encode()).hexdigest()
     program = KEPT / "native-peers" / f"{Path(source).stem}-{key[:12]}"
     if not program.is_file():
         program.parent.mkdir(exist_ok=True)
         _do(f"building {source}", compiler, *FLAGS, HERE / source, *options, "-lm", "-o", program)
-    return Remote(program)
+    return program
 
 
 def _entt() -> list[Side]:
@@ -89,13 +89,13 @@ def _entt() -> list[Side]:
     if not found:
         _do("installing EnTT", "micromamba", "create", "-y", "-p", KEPT / "entt", "-c", "conda-forge", ENTT)
     options = "-std=c++20", f"-I{(found or folders)[0]}"
-    return [_built("c++", "with_entt.cpp", *options, *form) for form in ((), ("-DGROUPS",))]
+    return [Remote(built("c++", "with_entt.cpp", *options, *form)) for form in ((), ("-DGROUPS",))]
 
 
 def _loop() -> list[Side]:
     """With the compiler's choice of vectors and, on x86, the widest. The quicker one counts."""
     wide = [("-mprefer-vector-width=512",)] if os.uname().machine == "x86_64" else []
-    return [_built("cc", "plain_loop.c", *form) for form in ((), *wide)]
+    return [Remote(built("cc", "plain_loop.c", *form)) for form in ((), *wide)]
 
 
 def _esper() -> list[Side]:

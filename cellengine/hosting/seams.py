@@ -12,6 +12,7 @@ from cellengine.hosting.database.client import DatabaseClient
 from cellengine.hosting.database.events import Denied, Redirected
 from cellengine.hosting.names import is_single, settings_of
 from cellengine.hosting.watchers import Places, write_places
+from cellengine.math import hypot
 from cellengine.net.protocol.messages import UNWATCH, WATCH
 from cellengine.net.server.instance_server import InstanceServer
 from cellengine.net.server.session import Session
@@ -95,7 +96,7 @@ class Seams:
         places = self._world.transforms([avatars[each.player] for each in seated])
         across = np.maximum(abs(places.x[:, None] - boxes.x) - np.asarray(cell.half_width), 0)
         down = np.maximum(abs(places.y[:, None] - boxes.y) - np.asarray(cell.half_height), 0)
-        distance, reach, targets = np.hypot(across, down), np.asarray(cell.seam), np.asarray(cell.to)
+        distance, reach, targets = hypot(across, down), np.asarray(cell.seam), np.asarray(cell.to)
         pairs = np.argwhere((distance <= reach * _SLACK) & (reach > 0)).tolist()
         for row, column in sorted(pairs, key=lambda pair: distance[pair[0], pair[1]]):
             session = self._sessions.by_id[seated[row].id]

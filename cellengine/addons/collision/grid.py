@@ -65,8 +65,9 @@ def build(discs: Array, scratch: Scratch, probe: float = 0.0) -> list[Level]:
     finest = max(probe, _FINEST)
     if most <= 2 * max(least, finest):
         return [_level(discs, scratch, probe, most, *bounds)]
-    ranks = np.ceil(np.log2(np.maximum(discs[:, 2], finest, dtype=np.float64) / max(least, finest)))
-    ranks = ranks.clip(1, 255).astype(np.uint8)
+    times = np.maximum(discs[:, 2], finest, dtype=np.float64) / max(least, finest)
+    fractions, exponents = np.frexp(np.minimum(times, 2.0**255))
+    ranks = (exponents - (fractions == 0.5)).clip(1, 255).astype(np.uint8)
     ordered = discs.take(
         ranks.argsort(kind="stable"), 0, scratch.array(len(discs), discs.dtype, (4,)), "clip"
     )
@@ -76,7 +77,7 @@ def build(discs: Array, scratch: Scratch, probe: float = 0.0) -> list[Level]:
 
 def _level(discs: Array, scratch: Scratch, probe: float, reach: float, *bounds: float) -> Level:
     count = len(discs)
-    scale = 1 / (min(max(2 * (reach + probe), _FINEST), 1e300) * _SLACK**4)
+    scale = 1 / (min(max(2 * (reach + probe), _FINEST), 1e300) * (_SLACK * _SLACK) * (_SLACK * _SLACK))
     left, top, right, bottom = (math.floor(min(max(at * scale, -_FARTHEST), _FARTHEST)) for at in bounds)
     left, top, right, bottom = left - 2, top - 2, right + 2, bottom + 2
     stride, wrap = right - left + 1, -1

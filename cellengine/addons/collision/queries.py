@@ -14,6 +14,7 @@ from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import f64_1d, f64_2d, i64_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.draw.scratch import Scratch
+from cellengine.math import hypot
 
 CIRCLE, RECTANGLE, NEAREST, RAY = range(4)
 _FEW = 4
@@ -48,7 +49,7 @@ class Search:
             x, y, radius, _ = left, top, right, bottom = self._asked[self._open].T
             if self._kind == RECTANGLE:
                 x, y = (left + right) / 2, (top + bottom) / 2
-                radius = np.hypot(right - left, bottom - top) / 2
+                radius = hypot(right - left, bottom - top) / 2
             probes = self._probes(x, y, radius)
             levels = grid.build(self._discs(), self._scratch, grid.usual_radius(probes) / 2)
             batches = grid.meet(levels, probes, self._scratch)
@@ -85,7 +86,7 @@ class Search:
                 return
             x, y, third, fourth = self._asked[self._open].T
             if self._kind == RAY:
-                length = np.maximum(np.hypot(third - x, fourth - y), 2.0**-1000)
+                length = np.maximum(hypot(third - x, fourth - y), 2.0**-1000)
                 start, settled = min(near, 1e300) / length, np.fmin(far / length, 1)
                 along, done = (start + settled) / 2, settled >= 1
                 radius = (settled - start) / 2 * length + (abs(x) + abs(y) + length) * 2.0**-48

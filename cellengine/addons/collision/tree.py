@@ -37,7 +37,7 @@ def _z_order(x: Array, y: Array) -> Array:
         order = values.argsort()
         ordered = values[order]
         codes[order] |= spread[ordered.searchsorted(ordered)] << bit
-    return codes.argsort()
+    return codes.argsort(kind="stable")
 
 
 @kernel

@@ -1,10 +1,10 @@
 """Decides which of a tick's commands are deferred to the next, so that no quick tap or click is lost."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 from cellengine.addons.input.bindings import Kind
 from cellengine.addons.input.command import Command
+from cellengine.math import dist, hypot
 
 Key = tuple[str, int]
 Values = tuple[float, ...]
@@ -84,8 +84,8 @@ class Deferral:
             return False
         if not any(new):
             # A stick at the edge of its dead zone comes back to rest over and over.
-            return math.hypot(*now) >= _JUMP or self._last_push.get(key, -1) < at
-        if new in self._earlier[key] and math.dist(now, new) >= _JUMP:
+            return hypot(*now) >= _JUMP or self._last_push.get(key, -1) < at
+        if new in self._earlier[key] and dist(now, new) >= _JUMP:
             return True
         return any(
             (key, part) in self._pushed and abs(now[part]) >= _JUMP and not new[part]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import cellengine.math
 from cellengine.addons.tilemap.chunks import write_chunks, write_numbering
 from cellengine.addons.tilemap.overrides import Overrides, Reference
 from cellengine.addons.tilemap.space import layer_position, object_axes
@@ -232,7 +233,7 @@ class _MapBuilder:
         return transform
 
     def _shape(self, each: MapObject) -> dict[str, Any]:
-        across, down = (math.hypot(*axis) for axis in zip(*self.axes, strict=True))
+        across, down = (cellengine.math.hypot(*axis) for axis in zip(*self.axes, strict=True))
         size = {"width": each.width * across, "height": each.height * down}
         outline = {"shape": each.shape, "points": [self._place(*point) for point in each.points]}
         return {"id": each.id} | self._class_and_properties(each.kind, each.properties) | size | outline
@@ -255,7 +256,10 @@ class _MapBuilder:
         text = each.text
         assert text is not None
         # The child's offset is turned in the world, and the box on the screen.
-        cos, sin = math.cos(math.radians(each.rotation)), math.sin(math.radians(each.rotation))
+        cos, sin = (
+            cellengine.math.cos(math.radians(each.rotation)),
+            cellengine.math.sin(math.radians(each.rotation)),
+        )
         across, down = each.width * _ACROSS[text.halign], each.height * _DOWN[text.valign]
         x, y = map(float, self.source.view.unproject(cos * across - sin * down, sin * across + cos * down))
         if text.size > limits.FONT_SIZE:

@@ -15,6 +15,7 @@ from typing import Any
 from cellengine.compiler.fallback.indexer import LATER, Indexer, code
 from cellengine.compiler.fallback.locals_check import assigns_before_use
 from cellengine.compiler.subject import Subject
+from cellengine.core.parsing.powers import POWER, with_power_calls
 from cellengine.core.parsing.python_source import function_node, stored_names
 from cellengine.core.schema.field import Field
 
@@ -92,6 +93,8 @@ def rewrite(function: Any, owner: type, subject: Subject) -> Rewritten | None:
         inner.body = body
     made: dict[str, Any] = dict(_BUILT_IN)
     module = ast.fix_missing_locations(ast.Module([outer], []))
+    if POWER in function.__builtins__:
+        module = with_power_calls(module)
     with warnings.catch_warnings(action="ignore"):
         compiled = compile(module, function.__code__.co_filename, "exec", dont_inherit=True)
     exec(compiled, function.__globals__, made)

@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-import cellengine.math
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import Operand, word
 from cellengine.compiler.native import routines
 from cellengine.compiler.native.code import FunctionCode, number_of
 from cellengine.compiler.native.conversions import RESULT, FlowPath, as_float, as_int, cast, choose, merge
 from cellengine.compiler.native.maths import exponentials, trigonometry
-from cellengine.compiler.native.maths.from_python import STANDS_FOR
 from cellengine.compiler.native.operators import binary, compare, unary
 from cellengine.compiler.native.types import (
     BOOL,
@@ -33,7 +31,10 @@ from cellengine.compiler.native.types import (
     tuple_of,
 )
 
-MATH_FUNCTIONS = (*(name for name in cellengine.math.__all__ if name not in ("dist", "hypot")), "fmod")
+MATH_FUNCTIONS = (
+    *("acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "exp", "exp2"),
+    *("expm1", "fmod", "log", "log10", "log1p", "log2", "pow", "sin", "sinh", "tan", "tanh"),
+)
 _INFINITY = ir.constant(ir.F64, math.inf)
 _OVERFLOWING = ("cosh", "exp", "exp2", "expm1", "pow", "sinh")
 """Where these are infinite, Python raises OverflowError. For the others it raises ValueError."""
@@ -235,4 +236,3 @@ FUNCTIONS: dict[Any, Callable[..., Typed]] = {
     np.sign: _sign,
 }
 """Each takes the `FunctionCode`, then the call's arguments."""
-FUNCTIONS |= {ours: FUNCTIONS[standard] for ours, standard in STANDS_FOR.items()}

@@ -18,7 +18,7 @@ from cellengine.compiler.native.registry import Intrinsic, registered
 
 Step = tuple[str, int, Any]
 """A kind of step, the number of the object that it starts from, and a name or a key."""
-_NEVER_CHANGED = ("math", "numpy")
+_NEVER_CHANGED = ("math", "numpy", "cellengine.math")
 
 
 def _function(owner: Any) -> Any:

@@ -1,7 +1,7 @@
 """What compiled code runs in place of a Python function. Plugins add to it."""
 
 from collections.abc import Callable
-from types import FunctionType
+from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 from cellengine.compiler.native.definition import NativeDefinition
@@ -22,6 +22,14 @@ class Intrinsic:
 
 
 _implementations: dict[int, tuple[object, NativeDefinition | Intrinsic]] = {}
+
+
+STANDS_FOR: dict[BuiltinFunctionType, Any] = {}
+"""The function of Python's that each of the engine's maths functions replaces. Both compile to the same."""
+
+
+def standard(function: Any) -> Any:
+    return STANDS_FOR.get(function, function) if isinstance(function, BuiltinFunctionType) else function
 
 
 def register(twin: Callable[..., Any], implementation: Any) -> None:

@@ -20,7 +20,7 @@ from cellengine.compiler.native.hints import conform, exact_type, hints_of, is_r
 from cellengine.compiler.native.operators import settled
 from cellengine.compiler.native.outside import lift
 from cellengine.compiler.native.reads import OutsideReads
-from cellengine.compiler.native.registry import Intrinsic
+from cellengine.compiler.native.registry import Intrinsic, standard
 from cellengine.compiler.native.statements import NativeStatements
 from cellengine.compiler.native.types import (
     NONE,
@@ -132,7 +132,7 @@ class NativeTranslator:
 
     def invoke(self, code: FunctionCode, function: Any, /, *arguments: Typed, **keywords: Typed) -> Typed:
         """Add to `code` a call of anything that native code may call."""
-        reads = self.facts.reads
+        reads, function = self.facts.reads, standard(function)
         if isinstance(function, BuiltinFunctionType) and function.__module__ == "math":
             reads.include(function)
         function = reads.read("registered", function) or function

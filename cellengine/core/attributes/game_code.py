@@ -1,7 +1,6 @@
 """A game's Python, as far as its systems' attributes can refer to it."""
 
 import ast
-import builtins
 import dataclasses
 import sys
 from collections.abc import Iterator
@@ -14,6 +13,8 @@ from cellengine.core.attributes.usage import Usage
 from cellengine.core.parsing.python_source import module_node, own_classes
 
 _PACKAGE = "_cellengine_game_"
+MAY_DRAW = "__cellengine_may_draw__"
+"""Among the built-in names of a module whose text could import `random` or `numpy`."""
 _KEPT_AS = "_cellengine_code"
 _HARMLESS_BASES = ("object", "ABC", "Generic", "Protocol", "list", "dict")
 _READERS = ("__call__", "__contains__", "__getattr__", "__getitem__", "__iter__", "__missing__", "__next__")
@@ -46,10 +47,7 @@ class GameCode:
         """By `id`, the classes, functions and hashable objects that the modules hold."""
         self.globals: set[int] = set()
         """The `id` of each value of a module or a class."""
-        self.imports_random = any(
-            vars(module).get("__builtins__", vars(builtins)) is not vars(builtins)
-            for module in modules.values()
-        )
+        self.imports_random = any(MAY_DRAW in vars(each).get("__builtins__", ()) for each in modules.values())
         """Whether a module has been given the `import` that hands out the engine's `random` and `numpy`."""
         self._copyable: dict[type, str | None] = {}
         self._changes_when_read: dict[type, bool] = {}

@@ -6,7 +6,6 @@ import base64
 import dataclasses
 import datetime
 import itertools
-import random
 from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Callable, Iterable
 from fractions import Fraction
@@ -23,6 +22,7 @@ from cellengine.core.attributes.frozen import Frozen, Key, PlainTuples
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.schema.color import Color
 from cellengine.core.store.sorted_set import SortedFrozenSet, SortedSet
+from cellengine.math.distributions import PortableRandom
 
 _PLAIN = ATOMS | {float}
 _FROM_TEXT: dict[str, Callable[[str], Any]] = {tag: kind for kind, tag in AS_TEXT.items()}
@@ -202,7 +202,7 @@ class _Thawer:
             case "$count":
                 return itertools.count(*ast.literal_eval(f"[{payload}]"))
             case "$random":
-                generator = random.Random(0)
+                generator = PortableRandom(0)
                 generator.setstate((payload[0], tuple(_array("<u4", [-1], payload[1]).tolist()), payload[2]))
                 return generator
             case "$generator" | "$randomstate":

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType, FunctionType
 
+from cellengine.core.parsing.powers import with_power_calls
+
 FunctionNode = ast.FunctionDef | ast.Lambda
 
 
@@ -20,6 +22,14 @@ def _parse(file: str, text: str) -> tuple[ast.Module, frozenset[CodeType]] | Non
             return tree, frozenset(_nested(compile(tree, file, "exec", dont_inherit=True)))
     except (SyntaxError, ValueError, RecursionError):
         return None
+
+
+@lru_cache(maxsize=64)
+def _with_power_calls(tree: ast.Module, file: str) -> frozenset[CodeType]:
+    """The code that a game's module runs, if it has `**`."""
+    with warnings.catch_warnings(action="ignore"):
+        rewritten = with_power_calls(ast.parse("".join(linecache.getlines(file)), file))
+        return frozenset(_nested(compile(rewritten, file, "exec", dont_inherit=True)))
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -55,7 +65,9 @@ def function_node(function: FunctionType) -> FunctionNode | None:
     """The function's definition, which callers must not change. None if its file is gone or was edited."""
     code = function.__code__
     parsed = _module(code.co_filename)
-    if parsed is None or code not in parsed[1]:
+    if parsed is None or (
+        code not in parsed[1] and code not in _with_power_calls(parsed[0], code.co_filename)
+    ):
         return None
     found = [
         node

@@ -1,5 +1,6 @@
 """Imports the Python of a game and its listed plugins under a private name, and finds the systems in it."""
 
+import ast
 import importlib
 import itertools
 import linecache
@@ -17,9 +18,11 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+from cellengine.core.attributes.game_code import MAY_DRAW
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, printable
 from cellengine.core.hooks import Hooks
 from cellengine.core.parsing.discover import find_files
+from cellengine.core.parsing.powers import with_power_calls
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.plugin.random_modules import replayable_builtins
 from cellengine.core.schedule.random_source import RandomSource, current_source
@@ -78,24 +81,33 @@ class _FreshLoader(SourceFileLoader):
 
     def get_code(self, fullname: str) -> CodeType:
         data = self.get_data(self.path)
-        code = compile(data, self.path, "exec", dont_inherit=True)
+        code = compile(self._source(data), self.path, "exec", dont_inherit=True)
         # Pinning the text keeps tracebacks and the compiler right if the file is edited or moves.
         linecache.cache[self.path] = (len(data), None, decode_source(data).splitlines(True), self.path)
         return code
 
+    def _source(self, data: bytes) -> bytes | ast.Module:
+        return data
+
 
 class _SystemsLoader(_FreshLoader):
-    """Gives a module the engine's `random`, and this load's copies of the listed plugins.
+    """Gives a module the engine's `random`, `math` and `**`, and this load's copies of the listed plugins.
 
     The random numbers that a module draws while it is imported depend only on its name.
     """
+
+    def _source(self, data: bytes) -> bytes | ast.Module:
+        return with_power_calls(ast.parse(data, self.path)) if b"**" in data else data
 
     def exec_module(self, module: ModuleType) -> None:
         text = self.get_data(self.path)
         package, _, name = module.__name__.partition(".")
         plugins = _finder.plugins.get(package, {})
-        if any(word.encode() in text for word in ("random", "numpy", *plugins)):
+        may_draw = any(word.encode() in text for word in ("random", "numpy", *plugins))
+        if may_draw or any(word in text for word in (b"math", b"pow", b"**")):
             names = vars(module)["__builtins__"] = replayable_builtins()
+            if may_draw:
+                names[MAY_DRAW] = True
             if plugins:
                 names["__import__"] = partial(_import_plugin, plugins, names["__import__"])
         outer = current_source.set(RandomSource.named(name))

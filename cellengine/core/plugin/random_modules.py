@@ -1,9 +1,12 @@
 """The `random` and `numpy.random` that a game's systems import, which draw from the running system's stream.
 
+They get the engine's `math` and `pow` in the same way.
+
 The real modules are never changed, as other threads use them. They answer wherever no tick system is running.
 """
 
 import builtins
+import math
 import random
 from collections.abc import Callable
 from functools import cache
@@ -12,7 +15,11 @@ from typing import Any
 
 import numpy as np
 
+import cellengine.math
+from cellengine.core.parsing.powers import POWER, POWER_IN_PLACE
 from cellengine.core.schedule.random_source import current_source
+from cellengine.math.distributions import PortableRandom
+from cellengine.math.from_python import power, power_in_place
 
 _NUMPY_ALIASES = {"ranf": "random_sample", "sample": "random_sample"}
 _STATEFUL = ("getstate", "setstate", "get_state", "set_state")
@@ -70,13 +77,14 @@ def _with_seed(library: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> t
 
 def _generator_class(real: type[Any], library: str) -> type:
     """Stands for a class in calls, in `isinstance` and as a base. Calling it gives one of the real class."""
+    made = PortableRandom if real is random.Random else real
 
     class StandsFor(type):
         def __call__(cls, /, *args: Any, **kwargs: Any) -> Any:
             if cls is not stand_in:
                 return super().__call__(*args, **kwargs)
             args, kwargs = _with_seed(library, args, kwargs)
-            return real(*args, **kwargs)
+            return made(*args, **kwargs)
 
         def __instancecheck__(cls, value: object) -> bool:
             return isinstance(value, real) if cls is stand_in else super().__instancecheck__(value)
@@ -89,7 +97,7 @@ def _generator_class(real: type[Any], library: str) -> type:
         real.__init__(self, *args, **kwargs)
 
     members = {"__init__": initialise, "__module__": library, "__doc__": real.__doc__}
-    stand_in: type = StandsFor(real.__name__, (real,), members)
+    stand_in: type = StandsFor(real.__name__, (made,), members)
     return stand_in
 
 
@@ -101,6 +109,8 @@ def _copy_of(module: ModuleType, replaced: dict[str, Any]) -> ModuleType:
 
 @cache
 def _stand_in(module: ModuleType) -> ModuleType:
+    if module is math:
+        return _copy_of(math, {name: getattr(cellengine.math, name) for name in cellengine.math.__all__})
     if module is np:
         return _copy_of(np, {"random": _stand_in(np.random)})
     generator = random.Random if module is random else np.random.RandomState
@@ -124,10 +134,16 @@ def _stand_in(module: ModuleType) -> ModuleType:
 
 def _import(name: str, /, *args: Any, **kwargs: Any) -> ModuleType:
     module = builtins.__import__(name, *args, **kwargs)
-    has_stand_in = getattr(module, "__name__", "") in ("random", "numpy", "numpy.random")
+    has_stand_in = getattr(module, "__name__", "") in ("math", "random", "numpy", "numpy.random")
     return _stand_in(module) if has_stand_in else module
 
 
 def replayable_builtins() -> dict[str, Any]:
     """The `__builtins__` of a module in which every form of `import` gives the stand-ins."""
-    return {**vars(builtins), "__import__": _import}
+    return {
+        **vars(builtins),
+        "__import__": _import,
+        "pow": power,
+        POWER: power,
+        POWER_IN_PLACE: power_in_place,
+    }

@@ -72,7 +72,7 @@ def _disjoint_trees(store: Store, roots: Slots) -> list[Slots]:
     trees = [store.hierarchy.descendants(root) for root in roots[:, None]]
     if sum(map(len, trees)) > len(store.hierarchy.descendants(roots)):
         taken = np.zeros(store.capacity, np.bool_)
-        for at in np.argsort(list(map(len, trees))).tolist():
+        for at in np.argsort(list(map(len, trees)), kind="stable").tolist():
             trees[at] = trees[at][~taken[trees[at]]]
             taken[trees[at]] = True
     return trees

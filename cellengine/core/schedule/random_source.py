@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cellengine.core.store.random import draw
+from cellengine.math.distributions import PortableRandom
 
 Stream = Callable[[int | None], Any]
 """Like `System.random`: the next number in [0, 1), or an array of the next `count`."""
@@ -19,7 +20,7 @@ _FLOAT_BITS = 53
 _MULTIPLIER, _INCREMENT = 0x2360ED051FC65DA44385DF649FCCF645, 0x5851F42D4C957F2D14057B7EF767814F
 
 
-class _StreamRandom(random.Random):
+class _StreamRandom(PortableRandom):
     """Python builds every distribution on `random` and `getrandbits`, so this has no state of its own."""
 
     def __init__(self, stream: Stream) -> None:
@@ -39,7 +40,7 @@ class _StreamRandom(random.Random):
 
     def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
         self.gauss_next = None  # It makes two numbers at a time, and the spare one is in no save.
-        return super().gauss(mu, sigma)
+        return float(super().gauss(mu, sigma))
 
 
 class RandomSource:
@@ -91,7 +92,7 @@ class RandomSource:
     def seedable(self, library: str, seed: Any = None) -> Any:
         """A generator with a state to read or set, which answers `library` for the rest of this call."""
         if not (generator := self._seeded(library)):
-            kind = random.Random if library == "random" else np.random.RandomState
+            kind = PortableRandom if library == "random" else np.random.RandomState
             generator = kind(self.new_seed(library) if seed is None else seed)
             self.seeded[library] = self._turn(), generator
         return generator

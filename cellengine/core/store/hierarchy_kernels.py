@@ -4,25 +4,16 @@
 0 means none. `marks` is all zeros before and after each call.
 """
 
-import math
-
 import numpy as np
 
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import f32_1d, f64_2d, f64_3d, i32_1d, i32_2d, i64_1d, u8_1d
 from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.maths.trigonometry import cos_sin
 
 Affine = tuple[float, float, float, float, float, float, float]
 PARENT, CHILD, NEXT, PREVIOUS = range(4)
 _IDENTITY = 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 1.0
-
-_REDUCIBLE = 1e6
-_QUARTER_HIGH = math.floor(math.pi / 2 * 2**32) / 2**32
-"""The first 33 bits of pi / 2, whose product with the quarter turns in a reducible angle is exact."""
-_QUARTER_LOW = (math.pi / 2 - _QUARTER_HIGH) + 6.123233995736766e-17  # That is what math.pi / 2 lacks.
-_COS, _SIN = (tuple((-1) ** n / math.factorial(2 * n + odd) for n in range(8, 0, -1)) for odd in (0, 1))
-"""Taylor's series, from the last term to the second."""
-_AXES = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1]])
 
 
 @kernel
@@ -102,31 +93,9 @@ def descend(links: i32_2d, marks: i32_1d, slots: i64_1d, depth: int) -> Array:
 
 
 @kernel(inline=True)
-def _series(square: float, terms: tuple[float, ...]) -> float:
-    total = 0.0
-    for term in terms:
-        total = total * square + term
-    return total
-
-
-@kernel(inline=True)
-def _cos_sin(angle: float) -> tuple[float, float]:
-    """Within 2.3e-16 of the C library's two calls, which would be three quarters of the time of `compose`."""
-    if not abs(angle) < _REDUCIBLE:
-        return math.cos(angle), math.sin(angle)
-    quarters = np.rint(angle * (2 / math.pi))
-    rest = angle - quarters * _QUARTER_HIGH - quarters * _QUARTER_LOW
-    square, turn = rest * rest, np.int64(quarters) & 3
-    cos, sin = 1 + square * _series(square, _COS), rest + rest * square * _series(square, _SIN)
-    # Multiplying, where choosing would be a branch that is seldom predicted.
-    across, down = _AXES[turn, 0], _AXES[turn, 1]
-    return across * cos - down * sin, down * cos + across * sin
-
-
-@kernel(inline=True)
 def _local(x: float, y: float, z: float, rotation: float, scale_x: float, scale_y: float) -> Affine:
     """Scale, then rotate, then move: the position, then the matrix by rows."""
-    cos, sin = _cos_sin(rotation) if rotation else (1.0, 0.0)
+    cos, sin = cos_sin(rotation) if rotation else (1.0, 0.0)
     return x, y, z, cos * scale_x, -sin * scale_y, sin * scale_x, cos * scale_y
 
 

@@ -1,11 +1,11 @@
 """Hides a correction, by showing an entity where it was predicted and letting the difference fade."""
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+import cellengine.math
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.store import Store
 from cellengine.net.replica.entity_copies import EntityCopies, Part
@@ -21,7 +21,7 @@ class Smoothing:
     def __init__(self, store: Store, ticks: float) -> None:
         self._store, self._table = store, store.table("transform")
         self.columns = [self._table.columns[name] for name in _FIELDS]
-        self._fade = math.pow(_LEFT, 1 / ticks) if ticks else 0.0
+        self._fade = cellengine.math.pow(_LEFT, 1 / ticks) if ticks else 0.0
         self._ids: Ids = np.zeros(0, np.int64)
         self._offsets = np.zeros((len(_FIELDS), 0))
 

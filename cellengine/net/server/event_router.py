@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cellengine.addons.networking.session_options import has_place, subject_of
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.store.event_bus import EventBatch
+from cellengine.math import hypot
 from cellengine.net.protocol.framing import varint
 from cellengine.net.protocol.schema import Schema, as_event_batch
 from cellengine.net.replication.sender import Sender
@@ -104,7 +105,7 @@ class EventRouter:
             x, y, across, down = views[[rows[each.seat.client] for each in recipients]].T[:, :, None]
             radius = np.array([[self._sender.radius(each.seat.client)] for each in recipients])
             x, y = abs(columns["x"] - x), abs(columns["y"] - y)
-            heard = (x <= across) & (y <= down) & (np.hypot(x, y) <= radius)
+            heard = (x <= across) & (y <= down) & (hypot(x, y) <= radius)
         for row in np.flatnonzero(heard.any(axis=1)).tolist():
             yield recipients[row], np.flatnonzero(heard[row]).tolist()
 

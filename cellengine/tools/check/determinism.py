@@ -12,7 +12,7 @@ import secrets
 import time
 import uuid
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
@@ -68,13 +68,17 @@ _CHANGES_ITS_ARGUMENT = (
 
 
 def unrepeatable(game: Game) -> Iterator[Problem]:
+    return tick_problems(game, lambda use: _changed_global(use) or _clock(use) or _randomness(use))
+
+
+def tick_problems(game: Game, fault_of: Callable[[Use], tuple[str, str] | None]) -> Iterator[Problem]:
     """One problem for each line and cause, in the game and in its instances."""
     definitions = (definition for variant in game.variants.values() for definition, _ in variant.definitions)
     reported = set()
     ticking = {each.system: each.methods for each in definitions if each.phase == "tick"}
     for system, methods in ticking.items():
         for method, use in uses_of(system, list(methods)):
-            if fault := _changed_global(use) or _clock(use) or _randomness(use):
+            if fault := fault_of(use):
                 place = use.function.__code__.co_filename, getattr(use.node, "lineno", None)
                 if (*place, fault[1]) not in reported:
                     reported.add((*place, fault[1]))

@@ -16,6 +16,7 @@ from cellengine.core.schedule.report import SystemReport
 from cellengine.standard.api import Game
 from cellengine.standard.plugins import load_data
 from cellengine.tools.check.determinism import unrepeatable
+from cellengine.tools.check.portability import unportable
 from cellengine.tools.types.generated import stale_files
 
 
@@ -53,6 +54,7 @@ def _examine(folder: Path, found: Findings) -> None:
     with _collecting(problems):
         game = check.game = found.game = build_game(Game, data, problems)
         problems += (*game.latent_problems, *unrepeatable(game))
+        warnings += unportable(game)
         worlds = {}
         for name, variant in game.variants.items():
             worlds[name], listed = variant.new_world(), {system.name for system in found.systems}

@@ -13,6 +13,8 @@ from functools import partial
 from types import FunctionType, MethodType
 from typing import Any
 
+import numpy as np
+
 from cellengine.core.attributes.game_code import code_of
 from cellengine.core.parsing.python_source import function_node, stored_names
 from cellengine.core.schedule.system import BaseSystem
@@ -293,6 +295,11 @@ class _FunctionWalker(ast.NodeVisitor):
 
     def visit_Tuple(self, node: ast.Tuple) -> Known:
         return KnownParts(tuple(map(self.value, node.elts)))
+
+    def visit_BinOp(self, node: ast.BinOp) -> None:
+        self._visit_all([node.left, node.right])
+        if isinstance(node.op, ast.MatMult):
+            self._note("read", Shared(np.matmul, "the operator @"), node)
 
     def visit_IfExp(self, node: ast.IfExp) -> Known:
         self.visit(node.test)

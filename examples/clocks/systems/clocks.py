@@ -99,7 +99,9 @@ class Glow(System):
     def update_all(self, hand, sprite):
         at = self.world.transforms(hand.eid)
         phase = (at.x + at.y * 0.6 + 450) / 2000 + self.tick * self.dt * 0.02
-        stops = np.arange(len(PALETTE)) / len(PALETTE)
+        place = phase * len(PALETTE)
+        stop = np.floor(place).astype(int)
         for channel, dim in enumerate(DIM):
-            lit = np.interp(phase, stops, PALETTE[:, channel], period=1)
+            before, after = (PALETTE[(stop + step) % len(PALETTE), channel] for step in (0, 1))
+            lit = before + (after - before) * (place - stop)
             sprite.color[:, channel] = dim + (lit - dim) * hand.light

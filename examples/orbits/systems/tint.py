@@ -11,5 +11,7 @@ class Tint(System):
     cells = ["tint", "sprite"]
 
     def on_enter(self, tint, sprite):
-        stops = np.linspace(0, 1, len(PALETTE))
-        sprite.color = [round(np.interp(tint.hue, stops, channel)) for channel in PALETTE.T]
+        place = min(max(tint.hue, 0), 1) * (len(PALETTE) - 1)
+        stop = min(int(place), len(PALETTE) - 2)
+        before, after = PALETTE[stop : stop + 2]
+        sprite.color = [round(channel) for channel in before + (after - before) * (place - stop)]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cellengine import System
+from cellengine.math import hypot
 
 STRIDE = 2  # Ticks from one point of a trail to the next.
 LONGEST_STEP = 200  # A longer one is a jump.
@@ -32,7 +33,7 @@ class DrawTrails(System):
         x, y = np.column_stack([at.x, trail.x[:, 1:]]), np.column_stack([at.y, trail.y[:, 1:]])
         ages = np.arange(x.shape[1] - 1) * STRIDE / self.world.game.tick_rate
         life = 1 - ages / trail.seconds[:, None]
-        shown = (life > 0) & (trail.age[:, None] > 0) & (np.hypot(np.diff(x), np.diff(y)) < LONGEST_STEP)
+        shown = (life > 0) & (trail.age[:, None] > 0) & (hypot(np.diff(x), np.diff(y)) < LONGEST_STEP)
         color, life = np.array(trail.color)[shown.nonzero()[0]], life[shown]
         color[:, 3] = color[:, 3] * life
         self.draw_list.add_lines(

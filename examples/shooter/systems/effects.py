@@ -1,10 +1,9 @@
 """What is only for the eye."""
 
-import math
-
 import numpy as np
 
 from cellengine import System
+from cellengine.math import cos, sin
 
 HOT, COOL = range(2)
 COLORS = np.array([(255, 170, 80, 255), (110, 255, 220, 255)], np.uint8)
@@ -37,8 +36,8 @@ class DrawSparks(System):
         flown = size[of] * np.sqrt(age[of]) * (1 - index * 0.37 % 0.8)
         width = (10 + size[of] * 0.3) * (1 - age[of])
         self.draw_list.add_sprites(
-            x[of] + np.cos(angle) * flown,
-            y[of] + np.sin(angle) * flown,
+            x[of] + cos(angle) * flown,
+            y[of] + sin(angle) * flown,
             texture="spark",
             width=width * 1.6,
             height=width,
@@ -64,4 +63,4 @@ class Liven(System):
         if hive is not None:
             transform.rotation += 0.4 * self.dt
         if hive is not None or item is not None:
-            transform.scale_x = transform.scale_y = 1 + 0.06 * math.sin(self.tick * 0.09 + transform.x)
+            transform.scale_x = transform.scale_y = 1 + 0.06 * sin(self.tick * 0.09 + transform.x)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from cellengine import NO_ENTITY, System
+from cellengine.math import hypot
 
 from .effects import burst
 
@@ -18,14 +19,14 @@ class Sense(System):
     def update_all(self, enemy, transform):
         grid, player = self.world.grid, self.world.query("player", "transform")
         x, y = player.transform.x[0], player.transform.y[0]
-        seen = np.hypot(transform.x - x, transform.y - y) < self.sight
+        seen = hypot(transform.x - x, transform.y - y) < self.sight
         seen[seen] = grid.line_of_sight(transform.x[seen], transform.y[seen], x, y)
         enemy.target = np.where(seen, player.ids[0], NO_ENTITY)
         enemy.way_x, enemy.way_y = grid.flow(x, y).direction(transform.x, transform.y)
 
 
 def distance(a, b):
-    return math.hypot(a.x - b.x, a.y - b.y)
+    return hypot(a.x - b.x, a.y - b.y)
 
 
 def steer(velocity, x, y):

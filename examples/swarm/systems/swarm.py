@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from cellengine import System
+from cellengine.math import exp
 
 GRID = 32
-BLUR = np.exp(-0.7 * np.subtract.outer(np.arange(GRID), np.arange(GRID)) ** 2)
+BLUR = exp(-0.7 * np.subtract.outer(np.arange(GRID), np.arange(GRID)) ** 2)
 
 
 class Weave(System):
@@ -59,8 +60,13 @@ class LightFloor(System):
         strength = 300 / len(color) / np.maximum(at.z[sample] - transform.z.min(), 1) ** 1.5
         for channel, unlit in enumerate((28, 30, 72)):
             light = np.bincount(square, color[:, channel] * strength, GRID * GRID).reshape(GRID, GRID)
-            light = (BLUR @ light @ BLUR)[grid_index(transform.x), grid_index(transform.y)]
+            light = blurred(blurred(light))[grid_index(transform.x), grid_index(transform.y)]
             sprite.color[:, channel] = unlit + (255 - unlit) * light / (light + 2)
+
+
+def blurred(light):
+    """Along one axis, and transposed. The last bits of `BLUR @ light` would depend on the processor."""
+    return (light[:, :, None] * BLUR[:, None, :]).sum(axis=0)
 
 
 def grid_index(coordinate):

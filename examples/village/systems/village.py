@@ -1,10 +1,9 @@
 """Villagers walk the map's routes, and one of them keeps the lanterns lit."""
 
-import math
-
 import numpy as np
 
 from cellengine import System
+from cellengine.math import hypot
 
 
 def play(animation, tag):
@@ -28,7 +27,7 @@ class Walk(System):
         corners = self.get_cell("map_object", walker.route).points
         x, y = corners[walker.corner]
         dx, dy = origin.x + x - transform.x, origin.y + y - transform.y
-        distance, step = math.hypot(dx, dy), walker.speed * self.dt
+        distance, step = hypot(dx, dy), walker.speed * self.dt
         if distance <= step:
             walker.corner = (walker.corner + 1) % len(corners)
             return
@@ -49,7 +48,7 @@ class Kindle(System):
 
     def update(self, lamplighter, walker, transform, animation):
         lanterns = self.world.query("lantern", "transform")
-        distance = np.hypot(lanterns.transform.x - transform.x, lanterns.transform.y - transform.y)
+        distance = hypot(lanterns.transform.x - transform.x, lanterns.transform.y - transform.y)
         wanting = (distance < lamplighter.reach) & (lanterns.lantern.oil < self.oil / 2)
         if wanting.any():
             lanterns.lantern.oil[wanting] = self.oil

@@ -1,7 +1,7 @@
 """The C functions through which Python calls the maths functions with numbers.
 
 Each takes what a built-in function with keywords does. Whatever is not plain numbers with a finite result
-goes on to `this`, which is a `from_python.Fallback`.
+goes on to `this`, which is a `cellengine.math.from_python.Fallback`.
 """
 
 import math

@@ -29,7 +29,7 @@ from cellengine.compiler.native.maths.pairs import (
     square_root,
 )
 from cellengine.compiler.native.registry import Intrinsic
-from cellengine.compiler.native.types import UINT, Typed
+from cellengine.compiler.native.types import UINT, StaticType, Typed
 
 ORDINARY = 2.0**23
 _TWO_OVER_PI = np.array(constants.TWO_OVER_PI_WORDS, np.uint64)
@@ -114,6 +114,21 @@ def tan(x: float, count: Any, high: float, low: float) -> Any:
     even = count & 1 == 0
     ratio = rounded(divide(pick(even, sine, cosine), pick(even, cosine, sine)))
     return from_bits(bits_of(ratio) ^ count << 63 ^ bits_of(x) & _SIGN)
+
+
+@inlined
+def cos_sin(x: float) -> Any:
+    """Both from one reduction, for a kernel."""
+    reduced = reduce_ordinary(x) if abs(x) < ORDINARY else reduce_huge(x)
+    return cos(x, *reduced), sin(x, *reduced)
+
+
+@Intrinsic
+def of_ordinary_angle(code: FunctionCode, function: Typed, x: Typed) -> Typed:
+    """`math.sin`, `math.cos` or `math.tan` with no branch. From ORDINARY up, the result means nothing."""
+    assert isinstance(function.type, StaticType)
+    ours = {math.sin: sin, math.cos: cos, math.tan: tan}[function.type.value]
+    return code.invoke(ours, x, *code.invoke(reduce_ordinary, x).items())
 
 
 @inlined

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cellengine import System, add_text
+from cellengine.math import cos, sin
 
 from ..shared.rules import WEAPONS
 
@@ -18,7 +19,7 @@ class DrawGear(System):
         at, up = self.scene.place(transform), health.hp > 0
         aim = stance.aim[up]
         upright = np.zeros((len(aim), 2, 2))  # Mirrored when it points left, so the grip stays below.
-        side = np.where(np.cos(aim) < 0, -1, 1)
+        side = np.where(cos(aim) < 0, -1, 1)
         upright[:, 0, 0], upright[:, 1, 1] = 1, side
         self.draw_list.add_sprites(
             at.x[up],
@@ -30,7 +31,7 @@ class DrawGear(System):
         )
         charms = self.scene.place(self.world.query("charm").ids)
         angle = (self.tick + self.alpha) * 0.1 + np.arange(len(charms.x)) * 2.1
-        x, y = charms.x + np.cos(angle) * 25, charms.y + np.sin(angle) * 12
+        x, y = charms.x + cos(angle) * 25, charms.y + sin(angle) * 12
         self.draw_list.add_sprites(x, y, texture="relic", width=16, height=16)
         safe = at[health.shielded]
         for border, color in (0, "#60e8ff30"), (2, "#c0f8ffc0"):

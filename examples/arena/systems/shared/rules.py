@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cellengine.math import cos, sin
+
 RANGERS, MONSTERS, ORBS, LOOT = 1, 2, 4, 8  # Collision layers.
 MOST_POTIONS, MOST_AMMO, MOST_CHARMS = 5, 60, 3
 STALL_REACH = 60
@@ -30,7 +32,7 @@ def trace(grid, spatial, shot):
     """Where each pellet of a shot ends, and what it hits: a RayHit of arrays."""
     weapon = WEAPONS[shot.slot]
     angles = shot.aim + np.array(weapon.pellets)
-    dx, dy = np.cos(angles) * weapon.reach, np.sin(angles) * weapon.reach
+    dx, dy = cos(angles) * weapon.reach, sin(angles) * weapon.reach
     clear = np.minimum(grid.ray(shot.x, shot.y, shot.x + dx, shot.y + dy), 1)
     to_x, to_y = shot.x + dx * clear, shot.y + dy * clear
     return spatial.ray(shot.x, shot.y, to_x, to_y, mask=RANGERS | MONSTERS, ignore=shot.shooter)

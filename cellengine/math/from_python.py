@@ -11,12 +11,10 @@ from typing import Any
 import numpy as np
 
 from cellengine.compiler.native.built_in import FAST_CALL_WITH_KEYWORDS, NEW_FUNCTION, MethodDefinition
+from cellengine.compiler.native.registry import STANDS_FOR
 
 _CALL_SELF = ctypes.cast(ctypes.pythonapi["PyObject_Vectorcall"], ctypes.c_void_p).value
 _ARRAYS = (np.ndarray, list, tuple)
-
-STANDS_FOR: dict[Any, Any] = {}
-"""The function of Python's that each of ours replaces. Compiled code treats the two alike."""
 
 
 def _is_array(value: Any) -> bool:
@@ -31,7 +29,7 @@ def _as_float(value: Any) -> float:
 class Fallback(ModuleType):
     """What a built-in function is bound to, and passes its unusual calls to, and all until it is compiled.
 
-    It is a module so that Python prints and pickles the function by its name. `entries` reads the slots.
+    It is a module so that Python prints and pickles the function by name. The C function reads its slots.
     """
 
     __slots__ = ("a_float", "an_int", "none")
@@ -57,7 +55,7 @@ class Fallback(ModuleType):
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
         if out is not None or any(map(_is_array, arguments)):
-            from cellengine.compiler.native.maths.on_arrays import apply
+            from cellengine.math.on_arrays import apply
 
             return apply(self.name, arguments, out)
         if self.compile():
@@ -75,7 +73,7 @@ class Fallback(ModuleType):
             return self.function(whole >> spare) + spare * self.function(2)
         numbers = tuple(map(_as_float, arguments))
         if self.name == "hypot":
-            from cellengine.compiler.native.maths.on_arrays import length
+            from cellengine.math.on_arrays import length
 
             return length(np.array(numbers))
         if any(map(math.isnan, numbers)):
@@ -111,7 +109,7 @@ class _Power(Fallback):
         elif type(exp) in (int, float) and exp == 2:  # numpy multiplies.
             return base**exp
         elif (dtype := _numpy_type(base, exp)) in (np.float32, np.float64):
-            from cellengine.compiler.native.maths.on_arrays import apply
+            from cellengine.math.on_arrays import apply
 
             return apply("pow", (np.asarray(base, dtype), np.asarray(exp, dtype)), None)[()]
         result = base**exp

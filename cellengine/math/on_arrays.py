@@ -51,13 +51,13 @@ def _loop(name: str, count: int) -> Callable[..., Any]:
 
 @cache
 def _angle_loop(name: str) -> Callable[..., Any]:
-    function = getattr(trigonometry, name)
+    function = getattr(math, name)
 
     def of_ordinary_angles(out: Array, x: Array) -> int:
         """Returns how many are not ordinary, and so have no result yet."""
         others = 0
         for index in range(len(out)):
-            out[index] = function(x[index], *trigonometry.reduce_ordinary(x[index]))
+            out[index] = trigonometry.of_ordinary_angle(function, x[index])
             others += not abs(x[index]) < trigonometry.ORDINARY
         return others
 

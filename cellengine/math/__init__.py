@@ -13,7 +13,7 @@ In a game's systems, `import math` gives these same functions.
 from collections.abc import Callable
 from typing import Any
 
-from cellengine.compiler.native.maths.from_python import maths_function
+from cellengine.math.from_python import maths_function
 
 _function: Callable[[str, str, str], Callable[..., Any]] = maths_function
 

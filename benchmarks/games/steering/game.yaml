@@ -1,0 +1,3 @@
+name: steering
+tick_rate: 64
+systems: [Steer]

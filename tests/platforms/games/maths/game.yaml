@@ -1,0 +1,3 @@
+name: maths
+systems: [Arguments, Compiled, InPython, OnArrays, Distributions]
+draw: []
