@@ -3,8 +3,8 @@
 import builtins
 import ctypes
 import math
-import operator
 from collections.abc import Callable
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -15,6 +15,13 @@ from cellengine.compiler.native.registry import STANDS_FOR
 
 _CALL_SELF = ctypes.cast(ctypes.pythonapi["PyObject_Vectorcall"], ctypes.c_void_p).value
 _ARRAYS = (np.ndarray, list, tuple)
+
+
+@cache
+def _on_arrays() -> Any:
+    from cellengine.math import on_arrays  # Loads the compiler.
+
+    return on_arrays
 
 
 def _is_array(value: Any) -> bool:
@@ -55,9 +62,7 @@ class Fallback(ModuleType):
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
         if out is not None or any(map(_is_array, arguments)):
-            from cellengine.math.on_arrays import apply
-
-            return apply(self.name, arguments, out)
+            return _on_arrays().apply(self.name, arguments, out)
         if self.compile():
             return self.function(*arguments)
         # Python's raises the right exception, and its infinities and NaN are the same everywhere.
@@ -73,9 +78,7 @@ class Fallback(ModuleType):
             return self.function(whole >> spare) + spare * self.function(2)
         numbers = tuple(map(_as_float, arguments))
         if self.name == "hypot":
-            from cellengine.math.on_arrays import length
-
-            return length(np.array(numbers))
+            return _on_arrays().length(np.array(numbers))
         if any(map(math.isnan, numbers)):
             return result
         if any(isinstance(each, np.ndarray) or hasattr(each, "__getitem__") for each in arguments):
@@ -109,9 +112,7 @@ class _Power(Fallback):
         elif type(exp) in (int, float) and exp == 2:  # numpy multiplies.
             return base**exp
         elif (dtype := _numpy_type(base, exp)) in (np.float32, np.float64):
-            from cellengine.math.on_arrays import apply
-
-            return apply("pow", (np.asarray(base, dtype), np.asarray(exp, dtype)), None)[()]
+            return _on_arrays().apply("pow", (np.asarray(base, dtype), np.asarray(exp, dtype)), None)[()]
         result = base**exp
         if type(result) is float and math.isfinite(result) and isinstance(base, int | float):
             return _OURS["pow"](base, exp) if isinstance(exp, int | float) else result
@@ -152,9 +153,10 @@ power = _Power(
 
 def power_in_place(base: Any, exponent: Any) -> Any:
     """`**=`."""
-    if isinstance(base, np.ndarray) and _is_real(base) and base.dtype.kind == "f":
+    if isinstance(base, int | float | np.number):
+        return power(base, exponent)
+    if _is_real(base) and base.dtype.kind == "f":
         base[...] = power(base, exponent)
-        return base
-    return (
-        power(base, exponent) if isinstance(base, int | float | np.number) else operator.ipow(base, exponent)
-    )
+    else:
+        base **= exponent
+    return base

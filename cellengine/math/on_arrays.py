@@ -79,12 +79,17 @@ def _results(name: str, inputs: list[Any]) -> Any:
     return results
 
 
-def apply(name: str, arguments: Sequence[Any], out: Any) -> Any:
-    """A function of `math`, with numpy's broadcasting, and IEEE 754's results in place of exceptions."""
-    counts = _COUNTS.get(name, (1,))
-    if not arguments or (name != "hypot" and len(arguments) not in counts):
-        wanted = "at least 1" if name == "hypot" else " or ".join(map(str, counts))
-        raise TypeError(f"{name}() takes {wanted} before out=, but {len(arguments)} arguments were given")
+def _alike(arguments: Sequence[Any]) -> bool:
+    """Whether they are arrays of one shape and one type of float."""
+    first = arguments[0]
+    for each in arguments:
+        if not isinstance(each, np.ndarray) or each.shape != first.shape or each.dtype != first.dtype:
+            return False
+    return first.dtype.char in "fd"
+
+
+def _broadcast(name: str, arguments: Sequence[Any], out: Any) -> tuple[Sequence[Any], bool]:
+    """Arrays of the result's shape, and whether the result is rounded to f32."""
     arrays = [np.asarray(float(each) if type(each) is int else each) for each in arguments]
     for array in arrays:
         if array.dtype.kind not in "biuf":
@@ -92,17 +97,24 @@ def apply(name: str, arguments: Sequence[Any], out: Any) -> Any:
     if out is not None and not (isinstance(out, np.ndarray) and out.dtype.kind == "f"):
         raise TypeError(f"out= of {name}() must be an array of floats")
     # As in numpy, one of Python's numbers takes the type of the arrays beside it.
-    dtypes = [
-        array.dtype for array, each in zip(arrays, arguments, strict=True) if type(each) not in (int, float)
-    ]
-    single = np.float32 in dtypes and np.result_type(*dtypes) == np.float32
-    shape = arrays[0].shape if out is None else out.shape
-    if any(array.shape != shape for array in arrays):
-        shape = np.broadcast_shapes(*(array.shape for array in arrays)) if out is None else shape
-        arrays = [np.broadcast_to(array, shape) for array in arrays]
-    results = _results(name, [np.ascontiguousarray(array, np.float64).ravel() for array in arrays]).reshape(
-        shape
-    )
+    typed = [array.dtype for array, each in zip(arrays, arguments, strict=True) if type(each) not in (int, float)]
+    single = np.float32 in typed and np.result_type(*typed) == np.float32
+    shape = np.broadcast(*arrays).shape if out is None else out.shape
+    return [array if array.shape == shape else np.broadcast_to(array, shape) for array in arrays], single
+
+
+def apply(name: str, arguments: Sequence[Any], out: Any) -> Any:
+    """A function of `math`, with numpy's broadcasting, and IEEE 754's results in place of exceptions."""
+    counts = _COUNTS.get(name, (1,))
+    if not arguments or (name != "hypot" and len(arguments) not in counts):
+        wanted = "at least 1" if name == "hypot" else " or ".join(map(str, counts))
+        raise TypeError(f"{name}() takes {wanted} before out=, but {len(arguments)} arguments were given")
+    if out is None and _alike(arguments):
+        single = arguments[0].dtype.char == "f"
+    else:
+        arguments, single = _broadcast(name, arguments, out)
+    inputs = [np.ascontiguousarray(each, np.float64).ravel() for each in arguments]
+    results = _results(name, inputs).reshape(arguments[0].shape)
     if single:
         with np.errstate(over="ignore"):
             results = results.astype(np.float32)

@@ -16,7 +16,7 @@ ANGLES = np.random.default_rng(1).uniform(0.1, 9, 3000)
 
 
 def is_compiled(world, name):
-    return next(each for each in world.systems if each.name == name).mode == "native"
+    return next(each for each in world.systems if each.name == name).mode == "compiled"
 
 
 def test_compiled_python_and_arrays_give_the_same_bits():

@@ -101,5 +101,5 @@ def power(function: Any, this: int, arguments: int, count: int, keywords: int) -
             if ints == 2 and b >= 0:
                 return call_c("PyNumber_Power", base, exponent, peek(this, _NONE))
             if a == a and b == b:
-                result = math.pow(a, b)
+                result = a * a if b == 2 else math.sqrt(a) if b == 0.5 and a > 0 else math.pow(a, b)
     return _answer(result, this, arguments, count, keywords)

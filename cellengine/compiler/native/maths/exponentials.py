@@ -220,14 +220,20 @@ def cbrt(x: float) -> Any:
 
 
 @inlined
+def _plus_smaller(a: Pair, b: Pair) -> Pair:
+    high, low = ordered_sum(a[0], b[0])
+    return high, low + a[1] + b[1]
+
+
+@inlined
 def _precise_log(x: float) -> Any:
     """To about 68 bits, since a power multiplies its error by up to 745."""
     n, m = _split_log(x)
     s = _log_ratio(m - 1, 0.0)
     square = multiply(s, s)
-    series = add(constants.TWO_FIFTHS, (square[0] * polynomial(square[0], constants.LOG_TAIL), 0.0))
-    series = add(constants.TWO_THIRDS, multiply(square, series))
-    return _plus_doublings(n, multiply(s, add((2.0, 0.0), multiply(square, series))))
+    series = _plus_smaller(constants.TWO_FIFTHS, (square[0] * polynomial(square[0], constants.LOG_TAIL), 0.0))
+    series = _plus_smaller(constants.TWO_THIRDS, multiply(square, series))
+    return _plus_doublings(n, multiply(s, _plus_smaller((2.0, 0.0), multiply(square, series))))
 
 
 @inlined

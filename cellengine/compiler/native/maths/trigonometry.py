@@ -77,7 +77,7 @@ def _reduce_huge(x: float) -> Any:
     return upper + 2**61 >> 62, high + (x - x), low
 
 
-reduce_huge = NativeDefinition(_reduce_huge, Checks.NONE, inline=False)
+reduce_huge: Any = NativeDefinition(_reduce_huge, Checks.NONE, inline=False)
 
 
 @inlined
