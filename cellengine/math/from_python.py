@@ -10,7 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from cellengine.compiler.native.built_in import FAST_CALL_WITH_KEYWORDS, NEW_FUNCTION, MethodDefinition
+from cellengine.compiler.native.built_in import (
+    FAST_CALL_WITH_KEYWORDS,
+    NEW_FUNCTION,
+    MethodDefinition,
+    c_call_of,
+    with_c_call,
+)
 from cellengine.compiler.native.registry import STANDS_FOR
 
 _CALL_SELF = ctypes.cast(ctypes.pythonapi["PyObject_Vectorcall"], ctypes.c_void_p).value
@@ -34,16 +40,17 @@ def _as_float(value: Any) -> float:
 
 
 class Fallback(ModuleType):
-    """What a built-in function is bound to, and passes its unusual calls to, and all until it is compiled.
+    """What a built-in function passes each call to. Once it is compiled, only unusual calls reach Python.
 
-    It is a module so that Python prints and pickles the function by name. The C function reads its slots.
+    The built-in function's own C function cannot be changed, since its hash depends on that. This is a module
+    so that Python prints and pickles the function by name. The compiled code reads the slots.
     """
 
-    __slots__ = ("a_float", "an_int", "none")
+    __slots__ = ("a_float", "an_int", "none", "unusual")
 
     def __init__(self, module: str, name: str, standard: Any, entry: str, doc: str) -> None:
         super().__init__(module)
-        self.a_float, self.an_int, self.none = float, int, None
+        self.a_float, self.an_int, self.none, self.unusual = float, int, None, self.__call__
         self.name, self.standard, self._entry, self._code = name, standard, entry, list[object]()
         self._method = MethodDefinition(name.encode(), _CALL_SELF, FAST_CALL_WITH_KEYWORDS, doc.encode())
         self.function: Any = NEW_FUNCTION(ctypes.addressof(self._method), self, module)
@@ -51,13 +58,13 @@ class Fallback(ModuleType):
 
     def compile(self) -> bool:
         """Returns False if that was done before."""
-        if self._method.function != _CALL_SELF:
+        if c_call_of(self):
             return False
         from cellengine.compiler.native.build import maths_entry_code  # Loads LLVM.
 
         code = maths_entry_code(self._entry, self.standard)
         self._code.append(code)  # Two threads may get here, and be running either.
-        self._method.function = code.address(self._entry)
+        c_call_of(self).value = code.address(self._entry)
         return True
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
@@ -139,14 +146,14 @@ def maths_function(name: str, parameters: str, doc: str) -> Any:
     """Our version of the function of `math` that has this name, for `cellengine.math`."""
     entry = name if name in ("dist", "hypot", "log") else "of_two" if "," in parameters else "of_one"
     signature = f"{name}({parameters}, {'' if '*' in parameters else '/, *, '}out=None)"
-    kind = _Distance if name == "dist" else Fallback
+    kind = with_c_call(_Distance if name == "dist" else Fallback)
     _OURS[name] = kind(
         "cellengine.math", name, getattr(math, name), entry, f"{signature}\n--\n\n{doc}"
     ).function
     return _OURS[name]
 
 
-power = _Power(
+power = with_c_call(_Power)(
     __name__, "power", builtins.pow, "power", "`**` and `pow`, with our results for floats."
 ).function
 

@@ -97,7 +97,9 @@ def _broadcast(name: str, arguments: Sequence[Any], out: Any) -> tuple[Sequence[
     if out is not None and not (isinstance(out, np.ndarray) and out.dtype.kind == "f"):
         raise TypeError(f"out= of {name}() must be an array of floats")
     # As in numpy, one of Python's numbers takes the type of the arrays beside it.
-    typed = [array.dtype for array, each in zip(arrays, arguments, strict=True) if type(each) not in (int, float)]
+    typed = [
+        array.dtype for array, each in zip(arrays, arguments, strict=True) if type(each) not in (int, float)
+    ]
     single = np.float32 in typed and np.result_type(*typed) == np.float32
     shape = np.broadcast(*arrays).shape if out is None else out.shape
     return [array if array.shape == shape else np.broadcast_to(array, shape) for array in arrays], single

@@ -1,15 +1,21 @@
 """The generated code: that it vectorises, matches `math` bit for bit, and is cached soundly."""
 
+import ast
 import math
 import os
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+import cellengine.math
 from cellengine.compiler.runtime import machine
 from cellengine.compiler.runtime.remarks import without_remarks
-from cellengine.compiler.systems.library import C_FUNCTIONS
+from cellengine.core.parsing.powers import POWER, with_power_calls
+from cellengine.math.from_python import power
+
+OURS = SimpleNamespace(**vars(math) | vars(cellengine.math))
 
 
 def translation(world):
@@ -43,10 +49,19 @@ def test_only_remarks_are_kept_off_standard_error(capfd):
     assert capfd.readouterr().err == "from another thread\nafterwards\n"
 
 
+@pytest.mark.every_case
 @pytest.mark.parametrize(
     "expression",
-    [f"math.{name}(x)" for name in C_FUNCTIONS]
-    + ["math.log(x)", "math.atan2(x, y)", "x ** y", "x ** 2", "math.hypot(x, y)", "math.hypot(x, y * 1e9, 3)"]
+    [
+        "math.sin(y * 2e6)",
+        "math.tan(y)",
+        "math.log(x, 3)",
+        "math.atan2(x, y)",
+        "x ** y",
+        "x ** 2",
+        "math.hypot(x, y)",
+        "math.hypot(x, y * 1e9, 3)",
+    ]
     + ["y % x", "y // x", "round(y * 2) + int(y)", "math.radians(y) + math.degrees(x)"],
 )
 def test_maths_gives_pythons_bits(trial, expression):
@@ -55,7 +70,8 @@ def test_maths_gives_pythons_bits(trial, expression):
     xs, longs = rng.uniform(1e-3, 1, count), rng.integers(-(2**44), 2**44, count)
     world.spawn_many(None, count, unit={"d": xs, "long": longs})
     world.step()
-    function = eval(f"lambda x, y: {expression}", {"math": math})
+    tree = with_power_calls(ast.parse(f"lambda x, y: {expression}", mode="eval"))
+    function = eval(compile(tree, "<test>", "eval"), {"math": OURS, POWER: power})
     assert world.query("unit").unit.d.tolist() == list(map(function, xs.tolist(), (longs / 2**40).tolist()))
     assert world.systems[0].handed_back == 0
 

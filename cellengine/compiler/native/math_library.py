@@ -42,10 +42,12 @@ _WITH_TWO_ARGUMENTS = ("atan2", "fmod", "pow")
 
 
 def transcendental(code: FunctionCode, name: str, *arguments: Operand) -> Operand:
-    """One of MATH_FUNCTIONS of F64s, with IEEE 754's result for every argument. All their uses come here."""
+    """`hypot` or one of MATH_FUNCTIONS, of F64s, with IEEE 754's result. All their uses come here."""
     if name == "fmod":  # It is exact, so every C library agrees.
         return code.call_c(name, ir.F64, *arguments, effects="none")
     values = list(map(real, arguments))
+    if name == "hypot":
+        return code.invoke(exponentials.norm, tuple_of(values)).operand
     if name in ("cos", "sin", "tan"):
         values += _reduced(code, *values).items()
     return code.invoke(getattr(trigonometry, name, None) or getattr(exponentials, name), *values).operand
@@ -166,7 +168,7 @@ def _numpy_extreme(test: str, code: FunctionCode, a: Typed, b: Typed) -> Typed:
 
 
 def _hypot(code: FunctionCode, *parts: Typed) -> Typed:
-    return code.invoke(exponentials.norm, tuple_of(real(as_float(code, part)) for part in parts))
+    return real(transcendental(code, "hypot", *(as_float(code, part) for part in parts)))
 
 
 def _dist(code: FunctionCode, p: Typed, q: Typed) -> Typed:

@@ -91,7 +91,7 @@ def _folded(op: type[ast.operator], left: Typed, right: Typed) -> Typed | None:
         return None
     if op in (ast.Pow, ast.LShift) and abs(b) > _LONGEST_FOLDED:
         return None
-    # The C library's powers differ between platforms, except where they are exact.
+    # Python's powers differ between platforms, except where they are exact.
     if op is ast.Pow and not ((isinstance(a + b, int) and b >= 0) or (a == 2 and isinstance(b, int))):
         return None
     with suppress(ArithmeticError, TypeError, ValueError):

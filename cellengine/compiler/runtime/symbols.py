@@ -5,10 +5,6 @@ import math
 import sys
 from typing import Any
 
-MATH_FUNCTIONS = (
-    *("acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cos", "cosh", "exp", "expm1", "fmod"),
-    *("log", "log10", "log1p", "log2", "pow", "sin", "sinh", "tan", "tanh"),
-)
 _PYTHON_FUNCTIONS = (
     *("PyBool_FromLong", "PyCapsule_GetPointer", "PyCapsule_New", "PyErr_CheckSignals", "PyErr_Clear"),
     *(
@@ -40,7 +36,7 @@ def addresses() -> dict[str, int]:
     """By the symbol that machine code refers to."""
     # Looking up from the math module finds the very library that it calls.
     libc = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else getattr(math, "__file__", None))
-    found = {f"cellengine_{name}": _address(libc, name) for name in MATH_FUNCTIONS}
+    found = {"cellengine_fmod": _address(libc, "fmod")}
     found |= {f"cellengine_{name}": _address(ctypes.pythonapi, name) for name in _PYTHON_FUNCTIONS}
     found |= {name: _address(libc, name) for name in _CALLED_BY_LLVM}
     if sys.platform == "win32":

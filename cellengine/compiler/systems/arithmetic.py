@@ -3,7 +3,6 @@
 import ast
 import math
 import operator
-import sys
 from collections.abc import Callable
 
 from cellengine.compiler.codegen.ir import F64, I64, TRUE, Operand, word
@@ -113,27 +112,23 @@ def remainder_of(body: Body, a: Operand, b: Operand) -> Operand:
     """C's fmod. Its result is always exact, so the commonest case needs no call."""
     body.require(body.both(body.smaller(a, math.inf), body.smaller(b, math.inf)))
     inside = body.compare("<", body.intrinsic("fabs", a), body.intrinsic("fabs", b))
-    return body.fork(inside, lambda: real(a), lambda: real(transcendental(body, "fmod", a, b))).operand
+
+    def by_c_library() -> Value:
+        body.go_alone()
+        return real(transcendental(body, "fmod", a, b))
+
+    return body.fork(inside, lambda: real(a), by_c_library).operand
 
 
 def power(body: Body, base: Operand, exponent: Operand) -> Operand:
-    def general() -> Value:
-        result = transcendental(body, "pow", base, exponent)
-        body.require(body.invert(body.both(body.smaller(result, sys.float_info.min), body.nonzero(result))))
-        return real(result)
-
     if exponent.constant != 2:
-        return general().operand
-    # pow() may round differently from a product, unless the base is so short that its square is exact.
-    short = body.same(body.bit_and(body.reinterpret(base, I64), word(2**27 - 1)), word(0))
-    ordinary = body.both(body.smaller(base, 1e100), body.invert(body.smaller(base, 1e-100)))
-    return body.fork(body.both(short, ordinary), lambda: real(body.multiply(base, base)), general).operand
+        return transcendental(body, "pow", base, exponent)
+    body.require(body.smaller(square := body.multiply(base, base), math.inf))
+    return square
 
 
 def transcendental(body: Body, name: str, *arguments: Operand) -> Operand:
-    """`sin`, `pow` or the like. Python has its own rules for infinities and NaN, so they are handed back."""
-    body.go_alone()
-    body.require(body.both(*(body.smaller(argument, math.inf) for argument in arguments)))
+    """`sin`, `pow` or the like. Python may raise where the result is not finite, so that is handed back."""
     with body.native() as code:
         result = math_library.transcendental(code, name, *arguments)
     body.require(body.smaller(result, math.inf))

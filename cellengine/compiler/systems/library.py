@@ -21,8 +21,10 @@ from cellengine.compiler.systems.kinds import Value, boolean, real
 from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
 from cellengine.core.schema.color import Color
 
-C_FUNCTIONS = ("acos", "asin", "atan", "cos", "cosh", "exp", "log10", "log2", "sin", "sinh", "tan", "tanh")
-"""Those that `math` passes straight to C, for one argument."""
+_OF_ONE_FLOAT = (
+    *("acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "cos", "cosh", "exp", "exp2", "expm1"),
+    *("log10", "log1p", "log2", "sin", "sinh", "tan", "tanh"),
+)
 
 
 def _extreme(op: type[ast.cmpop], fields: Fields, first: Value, *rest: Value) -> Value:
@@ -62,13 +64,17 @@ def _color(fields: Fields, r: Value, g: Value, b: Value, a: Value | None = None)
     return kinds.group(Color, [r, g, b, a or kinds.integer(255)])
 
 
-def _c(name: str, fields: Fields, x: Value) -> Value:
+def _of_one_float(name: str, fields: Fields, x: Value) -> Value:
     return real(arithmetic.transcendental(fields.body, name, fields.body.real(x)))
 
 
 def _log(fields: Fields, x: Value, base: Value | None = None) -> Value:
-    natural = _c("log", fields, x)
-    return arithmetic.binary(fields.body, ast.Div, natural, _c("log", fields, base)) if base else natural
+    natural = _of_one_float("log", fields, x)
+    return (
+        arithmetic.binary(fields.body, ast.Div, natural, _of_one_float("log", fields, base))
+        if base
+        else natural
+    )
 
 
 def _sqrt(body: Body, x: Operand) -> Operand:
@@ -81,27 +87,8 @@ def _copysign(body: Body, x: Operand, sign: Operand) -> Operand:
     return body.intrinsic("copysign", x, sign)
 
 
-def _hypot(body: Body, first: Operand, *rest: Operand) -> Operand:
-    """Python does not use C's hypot, but its own, which rounds correctly unless it is a hair from a tie.
-
-    So sum the squares to twice the precision, correct the root by its residual, and hand back near ties.
-    """
-    add, subtract, total, error = body.add, body.subtract, ZERO, ZERO
-    for x in (first, *rest):
-        square = body.multiply(x, x)
-        lost = body.intrinsic("fma", x, x, body.negate(square))
-        grown = add(total, square)
-        taken = subtract(grown, total)
-        dropped = add(subtract(total, subtract(grown, taken)), subtract(square, taken))
-        total, error = grown, add(error, add(lost, dropped))
-    zero = body.both(*(body.same(x, ZERO) for x in (first, *rest)))
-    root = body.intrinsic("sqrt", total)
-    residual = add(body.intrinsic("fma", body.negate(root), root, total), error)
-    correction = body.divide(residual, add(root, root))
-    low, high = (add(root, body.multiply(correction, double(1 + slack))) for slack in (-(2.0**-30), 2.0**-30))
-    ordinary = body.both(body.smaller(total, 1e250), body.invert(body.smaller(total, 1e-250)))
-    body.require(body.either(zero, body.both(ordinary, body.same(low, high))))
-    return body.select(zero, ZERO, low)
+def _hypot(body: Body, *parts: Operand) -> Operand:
+    return arithmetic.transcendental(body, "hypot", *parts)
 
 
 def _dist(fields: Fields, p: Value, q: Value) -> Value:
@@ -146,7 +133,7 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     round: _rounding("rint"),
     sum: _sum,
     Color: _color,
-    **{getattr(math, name): partial(_c, name) for name in C_FUNCTIONS},
+    **{getattr(math, name): partial(_of_one_float, name) for name in _OF_ONE_FLOAT},
     math.atan2: _on_reals(lambda body, y, x: arithmetic.transcendental(body, "atan2", y, x), 2),
     math.ceil: _rounding("ceil"),
     math.copysign: _on_reals(_copysign, 2),

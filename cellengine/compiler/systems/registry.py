@@ -11,7 +11,7 @@ from types import FunctionType
 from typing import Any
 
 from cellengine.compiler.native.definition import NativeDefinition
-from cellengine.compiler.native.registry import registered
+from cellengine.compiler.native.registry import registered, standard
 from cellengine.compiler.systems.kinds import Value
 
 
@@ -57,7 +57,7 @@ class CallRegistry:
 
     def find(self, twin: object) -> Any:
         """The implementation, or None."""
-        found = self._known.get(_key(twin))
+        found = self._known.get(_key(twin)) or self._known.get(_key(standard(twin)))
         return found[1] if found else self._otherwise(twin)
 
 

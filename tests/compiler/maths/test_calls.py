@@ -5,6 +5,8 @@ import inspect
 import math
 import pickle
 import random
+import subprocess
+import sys
 from decimal import Decimal
 from fractions import Fraction
 
@@ -55,6 +57,11 @@ def test_they_are_ordinary_functions():
     assert pickle.loads(pickle.dumps(ours.sin)) is copy.deepcopy(ours.sin) is ours.sin
     assert repr(ours.sin) == "<built-in function sin>" and ours.sin.__doc__.startswith("The sine")
     assert all("out" in inspect.signature(getattr(ours, name)).parameters for name in ours.__all__)
+
+
+def test_a_function_is_still_found_in_a_dict_once_it_is_compiled():
+    script = "from cellengine.math import sin; table = {sin: 7}; sin(1); print(table[sin])"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "7\n"
 
 
 def test_arrays_are_broadcast_and_keep_their_type():

@@ -1,7 +1,7 @@
 """The C functions through which Python calls the maths functions with numbers.
 
-Each takes what a built-in function with keywords does. Whatever is not plain numbers with a finite result
-goes on to `this`, which is a `cellengine.math.from_python.Fallback`.
+Each follows CPython's vectorcall protocol. Whatever is not plain numbers with a finite result goes on to
+the Python of `this`, which is a `cellengine.math.from_python.Fallback`.
 """
 
 import math
@@ -13,7 +13,7 @@ from cellengine.compiler.native.raw_memory import call_c, peek
 
 # Where CPython keeps things, in words from the start of an object.
 _TYPE = object.__basicsize__ // 8 - 1
-_FLOAT, _INT, _NONE = range(ModuleType.__basicsize__ // 8, ModuleType.__basicsize__ // 8 + 3)
+_FLOAT, _INT, _NONE, _UNUSUAL = (ModuleType.__basicsize__ // 8 + slot for slot in range(4))
 
 
 def _number(this: int, value: int) -> float:
@@ -32,7 +32,7 @@ def _number(this: int, value: int) -> float:
 def _answer(result: float, this: int, arguments: int, count: int, keywords: int) -> Any:
     if math.isfinite(result):
         return call_c("PyFloat_FromDouble", result)
-    return call_c("PyObject_Vectorcall", this, arguments, count, keywords)
+    return call_c("PyObject_Vectorcall", peek(this, _UNUSUAL), arguments, count, keywords)
 
 
 @routine
