@@ -29,6 +29,7 @@ def translation(world):
         "if unit.state == 'chase' and unit.hp > 3:\n    unit.hp -= 1\nelse:\n    unit.state = 'idle'",
         "unit.f = max(0, min(unit.f + self.speed, 100)) * unit.g",
         "unit.i -= 1\nif unit.hp < 30:\n    unit.state = 'flee'",
+        "unit.f = math.sin(math.atan2(unit.f, unit.g)) * math.exp(unit.d) + abs(unit.g) ** 1.5",
         "unit.i -= 1\nif unit.i < -5:\n    self.despawn()",
     ],
 )

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 OUTSIDE = """
+import cellengine.math as ours
 LIMIT, STEPS = 3, [(1, 0), (0, 1), (-1, 0), (0, -1), (2, 2)]
 TABLE, COSTS = np.array([[1.5, 2], [3, 4]]), {"mud": 3}
 class Way(enum.IntEnum):
@@ -44,7 +45,7 @@ BODIES = [
     "return n << 3, -n >> 1, n >> 70, ~n, n & 5 | 8 ^ n, n.bit_length(), (-n).bit_count(), 2**64 - 1, -(2**63)",
     "return round(x), round(-x), int(-x), float(n), abs(-n), min(n, 9, 2), max(x, 1.0), bool(x), not n",
     "return math.floor(-x), math.ceil(x), math.sqrt(x), math.hypot(x, n), math.dist((x, 1), (0, n)), math.gcd(n, 21)",
-    "return math.sin(x), math.atan2(x, n), math.log(x, 2), math.exp(x), x**0.3, math.radians(x), math.isinf(x)",
+    "return ours.sin(x), ours.atan2(x, n), ours.log(x, 2), ours.exp(x), ours.pow(x, 0.3), x**0.5, math.radians(x), math.isinf(x)",
     "return np.floor(x), np.sign(-x), np.maximum(x, n), np.sqrt(f32(x)), f32(x) * f32(0.1), f64(x).view(i64)",
     "return 0 < n <= 7 != x, n in (1, 7), n not in [7], (n, x) < (7, 3), 4 in a, n and 5, 0 or n",
     "return a[-1], a[-n], g[1, -2], g[1][2], cube[1, 2, 3], len(g), g.shape, cube.size, g.ndim, a.itemsize",
