@@ -62,8 +62,8 @@ def test_only_remarks_are_kept_off_standard_error(capfd):
         "x ** 2",
         "math.hypot(x, y)",
         "math.hypot(x, y * 1e9, 3)",
-    ]
-    + ["y % x", "y // x", "round(y * 2) + int(y)", "math.radians(y) + math.degrees(x)"],
+        *("y % x", "y // x", "round(y * 2) + int(y)", "math.radians(y) + math.degrees(x)"),
+    ],
 )
 def test_maths_gives_pythons_bits(trial, expression):
     world = trial(f"x, y = unit.d, unit.long / 2**40\nunit.d = {expression}").game.new_world()
