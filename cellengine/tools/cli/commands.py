@@ -4,7 +4,8 @@ import gc
 import io
 import shlex
 import sys
-from contextlib import ExitStack, redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -53,6 +54,25 @@ def _print_version(asked: bool) -> None:
     if asked:
         print(f"cellengine {__version__}")
         raise typer.Exit
+
+
+@contextmanager
+def _loading() -> Iterator[Callable[[], None]]:
+    """Pauses the garbage collector until the function that it gives is called.
+
+    Loading makes many lasting objects and little garbage. Later collections skip those, and so are shorter.
+    """
+
+    def loaded() -> None:
+        gc.freeze()
+        gc.enable()
+
+    gc.disable()
+    try:
+        yield loaded
+    finally:
+        gc.unfreeze()
+        gc.enable()
 
 
 @app.callback()
@@ -123,14 +143,11 @@ def run(
     With --inspect or --watch, a headless run keeps to the game's tick rate.
     """
     flags = dict(locals())
-    with ExitStack() as loading:
-        # Loading makes many objects and little garbage, so collecting would only slow it.
-        gc.disable()
-        loading.callback(gc.enable)
+    with _loading() as loaded:
         from cellengine.tools.cli.run import run_game
         from cellengine.tools.cli.run_options import RunOptions
 
-        finish(lambda: run_game(RunOptions(**flags), loaded=loading.close))
+        finish(lambda: run_game(RunOptions(**flags), loaded))
 
 
 @app.command()
