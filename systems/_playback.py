@@ -28,7 +28,7 @@ def advance(
     clips: tuple[Array, Array],
     playing: tuple[Array, Array],
     textures: tuple[Array, Array],
-    reel: tuple[Array, Array, Array, Array],
+    tables: tuple[Array, Array, Array, Array],
     speeds: Array,
     loop: Array,
     seconds: float,
@@ -36,17 +36,19 @@ def advance(
 ) -> tuple[int, int]:
     """Move every animation on, and return how many switched clips and how many turned to another frame.
 
-    A text field comes as its codes, and the reel's number for each code. The reel has, for each clip, a row
-    of `shift`, cycle, length and whether it loops, and the frame at each multiple of `2**shift` milliseconds;
-    and for each frame, its end within the cycle and its texture. `out` is the times, which are also read,
-    whether each has finished, and the rows and new numbers of those that switched and that turned.
+    A text field comes as its codes, and the number in `tables` for each code. `tables` has, for each clip, a
+    row of `shift`, cycle, length and whether it loops, and the frame at each multiple of `2**shift`
+    milliseconds; and for each frame, its end within the cycle and its texture. `out` is the times, which are
+    also read, whether each has finished, and the rows and new numbers of those that switched and that turned.
     """
     (clip_codes, clip_of), (played_codes, played_of), (texture_codes, texture_of) = clips, playing, textures
-    table, guides, ends, shown = reel
+    table, guides, ends, shown = tables
     times, finished, switches, turns = out
     turned_rows, turned_to = turns[0], turns[1]
     switched, turned = 0, u64(0)
-    # Each index is checked. One that is unsigned, or that `zip` supplies, is checked most cheaply.
+    # Native code checks each index. Equal lengths, `zip` and unsigned indexes let it leave out many checks.
+    assert len(finished) == len(times) and len(shown) == len(ends)
+    assert table.shape == (len(guides), 4)
     for i, (clip_code, played_code, texture_code, given_speed, may_loop, time) in enumerate(
         zip(clip_codes, played_codes, texture_codes, speeds, loop, times, strict=False)
     ):
@@ -76,13 +78,13 @@ def advance(
         time += speed * seconds
         if loops and not 0 <= time + _SLACK < end:
             time -= np.floor((time + _SLACK) / end) * end
-        times[i] = time = min(max(time, 0.0), end)
+        time = min(max(time, 0.0), end)
         moment = int((time + _SLACK) * 1000)
         finished[i] = not loops and (time < _SLACK if speed < 0 else moment >= length)
-        if time == 0 and (rested or (speed < 0 and not loops)):
-            times[i] = -0.0
+        times[i] = -0.0 if time == 0 and (rested or (speed < 0 and not loops)) else time
 
-        moment = min(moment, length - 1)
+        if moment >= length:
+            moment = length - 1
         if moment >= cycle:
             moment %= cycle
         # Searching all the frames would cost several branches that the processor cannot predict.

@@ -23,7 +23,7 @@ from cellengine.compiler.native.declared import (
 )
 from cellengine.compiler.native.function import kernel
 
-UNSEEN, SEEN, DOUBTFUL = range(3)
+UNSEEN, SEEN, UNDECIDED = range(3)
 
 
 @kernel(thorough=True)
@@ -76,7 +76,7 @@ def _largest(values: Array) -> float:
 
 
 def _classify(x: Array, y: Array, lens: tuple[float, ...], reach: float, verdicts: Array) -> int:
-    """Judge rows that extend at most `reach` pixels by their positions alone. Returns how many are SEEN."""
+    """Classify rows by position, given that none extends over `reach` pixels. Returns how many are SEEN."""
     a, b, e, c, d, f, right, bottom = lens
     count, each_x, each_y = 0, len(x) > 1, len(y) > 1
     for i in range(len(verdicts)):
@@ -84,7 +84,7 @@ def _classify(x: Array, y: Array, lens: tuple[float, ...], reach: float, verdict
         across = abs(a * u + b * v + (e - right / 2)) - right / 2
         down = abs(c * u + d * v + (f - bottom / 2)) - bottom / 2
         seen = (across < 0) & (down < 0)
-        verdicts[i] = SEEN if seen else DOUBTFUL if (across <= reach) & (down <= reach) else UNSEEN
+        verdicts[i] = SEEN if seen else UNDECIDED if (across <= reach) & (down <= reach) else UNSEEN
         count += seen
     return count
 
@@ -118,13 +118,13 @@ def cull(
     reach = extent * _largest(matrix) * max(abs(a) + abs(b), abs(c) + abs(d))
     everything = layers[0] <= -(2**15) and layers[1] >= 2**15 - 1
     if not math.isfinite(reach + _largest(z)):
-        verdicts[:] = DOUBTFUL
+        verdicts[:] = UNDECIDED
     elif _classify(x, y, lens, reach, verdicts) == len(rows) and everything:
         return len(rows)
     count = 0
     for i in range(len(rows)):
         seen = verdicts[i] == SEEN
-        if verdicts[i] == DOUBTFUL:
+        if verdicts[i] == UNDECIDED:
             number, m = texture[min(i, len(texture) - 1)], min(i, len(matrix) - 1)
             w, h = width[min(i, len(width) - 1)], height[min(i, len(height) - 1)]
             w, h = w if w else sizes[number, 0], h if h else sizes[number, 1]

@@ -19,7 +19,7 @@ from cellengine.core.store.allocator import SLOT_MASK
 
 def collide(colliders: Colliders, dt: float, memory: Any) -> tuple[dict[str, Array], dict[str, Array]]:
     """Respond, and update the `contact_memory` resource. Returns the fields of the enter and exit events."""
-    before = _recall(memory.pairs)
+    before = _decode_contacts(memory.pairs)
     colliders = without_crowd(colliders, dt)
     colliders.sweep(dt)
     shapes = colliders.shapes
@@ -36,9 +36,9 @@ def collide(colliders: Colliders, dt: float, memory: Any) -> tuple[dict[str, Arr
     pairs, times = pairs[touching], times[touching]
 
     now, details = np.empty((len(pairs), 2), np.int64), np.empty((4, len(pairs)))
-    _describe(shapes, pairs, times, colliders.ids, now, details)
+    _describe_contacts(shapes, pairs, times, colliders.ids, now, details)
     entered, left = np.ones(len(now), np.bool_), np.ones(len(before), np.bool_)
-    _compare(now, before, entered, left)
+    _mark_continuing(now, before, entered, left)
     memory.pairs = base64.b64encode(now.astype("<i8", copy=False).tobytes()).decode() if len(now) else None
 
     new = entered.nonzero()[0]
@@ -48,7 +48,7 @@ def collide(colliders: Colliders, dt: float, memory: Any) -> tuple[dict[str, Arr
     return enters, {"a": before[:, 0][left], "b": before[:, 1][left]}
 
 
-def _recall(text: Any) -> Array:
+def _decode_contacts(text: Any) -> Array:
     """Contacts are kept as base64, which costs a hundredth of what a list of numbers would."""
     try:
         packed = base64.b64decode("" if text is None else text, validate=True)
@@ -59,10 +59,13 @@ def _recall(text: Any) -> Array:
 
 
 @kernel
-def _describe(
+def _describe_contacts(
     shapes: Shapes, pairs: i64_1d, times: f64_1d, ids: i64_1d, named: i64_2d, details: f64_2d
 ) -> None:
-    """The ids, with the lower layer first; a point on the smaller collider; and the normal from b to a."""
+    """Fill `named` with each pair's ids, the lower layer first, and `details` with its point and normal.
+
+    The point is on the smaller collider, and the normal is from b to a.
+    """
     for k in range(len(pairs)):
         a, b = pairs[k] >> 32, pairs[k] & LOW
         if shapes.layer[b] < shapes.layer[a]:
@@ -85,8 +88,8 @@ def _describe(
 
 
 @kernel
-def _compare(now: i64_2d, before: i64_2d, entered: bool_1d, left: bool_1d) -> None:
-    """Clear the flags of the contacts in both lists, each of which ascends by its lower and higher slot."""
+def _mark_continuing(now: i64_2d, before: i64_2d, entered: bool_1d, left: bool_1d) -> None:
+    """Clear `entered` and `left` for the contacts that are in both lists. Each list is sorted by slots."""
     i = j = 0
     while i < len(now) and j < len(before):
         a, b, c, d = now[i, 0], now[i, 1], before[j, 0], before[j, 1]

@@ -1,4 +1,4 @@
-"""Sets aside a crowd that is far from all that it could meet, such as bullets aimed at one player."""
+"""Leaves out the colliders of a large group that are far from anything they could hit, such as bullets."""
 
 import math
 from collections import Counter
@@ -11,7 +11,7 @@ from cellengine.compiler.native.declared import bool_1d, f32_1d
 from cellengine.compiler.native.function import kernel
 
 SMALLEST = 4096
-"""Fewer rows than this are not worth a second look."""
+"""With fewer colliders than this, the filtering costs more than it saves."""
 _SAMPLE = 61
 _SLACK = 1e-5
 
@@ -30,7 +30,7 @@ def without_crowd(colliders: Colliders, dt: float) -> Colliders:
         return colliders
     moves = swept, colliders.column("velocity", "x"), colliders.column("velocity", "y"), abs(dt)
     keep = colliders.scratch.array(count, np.bool_)
-    _mark(shapes, moves, np.uint32(layer), np.uint32(mask), keep)
+    _mark_kept(shapes, moves, np.uint32(layer), np.uint32(mask), keep)
     if 2 * np.count_nonzero(keep) > count:
         return colliders
     responses, names = colliders.column("collider", "response"), colliders.store.cells["collider"].fields
@@ -46,7 +46,7 @@ def without_crowd(colliders: Colliders, dt: float) -> Colliders:
 
 @kernel(inline=True)
 def _reach(shapes: Shapes, moves: tuple[Array, Array, Array, float], i: int) -> float:
-    """Beyond the disc round a collider and its move. Garbage can only make it greater, or NaN."""
+    """A radius that covers a collider and its move. Unused fields can only make it greater, or NaN."""
     swept, speed_x, speed_y, dt = moves
     box, sides, radius = shapes.box[i], abs(shapes.width[i]) + abs(shapes.height[i]), abs(shapes.radius[i])
     move = (abs(speed_x[i]) + abs(speed_y[i])) * dt
@@ -55,14 +55,14 @@ def _reach(shapes: Shapes, moves: tuple[Array, Array, Array, float], i: int) -> 
 
 
 @kernel
-def _mark(
+def _mark_kept(
     shapes: StoredShapes,
     moves: tuple[bool_1d, f32_1d, f32_1d, float],
     layer: np.uint32,
     mask: np.uint32,
     keep: bool_1d,
 ) -> None:
-    """Keep all but those of this layer and mask that lie outside the box round all that they could meet."""
+    """Set `keep`, except for colliders of this layer and mask outside the bounds of all they could hit."""
     left = top = math.inf
     right = bottom = -math.inf
     for i in range(len(keep)):

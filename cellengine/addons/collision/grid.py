@@ -26,7 +26,7 @@ _FARTHEST = 2.0**60
 _SLACK = 1 + 2.0**-30
 _BATCH = 512
 _LOWEST_BIT = sum(((bits & -bits).bit_length() - 1) << 2 * bits for bits in range(1, 16))
-"""A table of two bits for each number of four."""
+"""For each four-bit number, the position of its lowest set bit, packed two bits to an entry."""
 
 Probe = tuple[float, float, float, int]
 _DiscRecords: TypeAlias = Annotated[Array, np.dtype([("parts", np.float32, 4)]), 1]
@@ -48,12 +48,12 @@ class Level(NamedTuple):
     bottom: int
     stride: int
     wrap: int
-    snug: bool
-    """Numbers do not wrap and rounding is far less than the slack, so two runs can hold all neighbours."""
+    exact_cells: bool
+    """Whether cell numbers neither wrap nor suffer from rounding, so that two runs hold all neighbours."""
 
 
 def rounding(precision: Any) -> float:
-    """By this part of its size and of its distance from the origin, and by TINY, a disc must be too large."""
+    """To allow for rounding, enlarge a disc by this fraction of its radius and coordinates, plus TINY."""
     return 4 * float(np.finfo(precision).eps)
 
 
@@ -61,7 +61,7 @@ def build(discs: Array, scratch: Scratch, probe: float = 0.0) -> list[Level]:
     """Levels, from the smallest discs up. `probe` is the usual radius of what will be looked for."""
     if not len(discs):
         return []
-    least, most, *bounds = _survey(discs.ravel())
+    least, most, *bounds = _extremes(discs.ravel())
     finest = max(probe, _FINEST)
     if most <= 2 * max(least, finest):
         return [_level(discs, scratch, probe, most, *bounds)]
@@ -72,7 +72,7 @@ def build(discs: Array, scratch: Scratch, probe: float = 0.0) -> list[Level]:
         ranks.argsort(kind="stable"), 0, scratch.array(len(discs), discs.dtype, (4,)), "clip"
     )
     parts = np.split(ordered, np.bincount(ranks).cumsum())
-    return [_level(part, scratch, probe, *_survey(part.ravel())[1:]) for part in parts if len(part)]
+    return [_level(part, scratch, probe, *_extremes(part.ravel())[1:]) for part in parts if len(part)]
 
 
 def _level(discs: Array, scratch: Scratch, probe: float, reach: float, *bounds: float) -> Level:
@@ -91,8 +91,8 @@ def _level(discs: Array, scratch: Scratch, probe: float, reach: float, *bounds: 
         scratch.array(4 * (count + LANES), discs.dtype)[: 4 * count],
         scratch.array(size + 1, np.uint32),
     )
-    snug = wrap < 0 and max(-left, -top, right, bottom) < 2**19
-    level = Level(ordered, starts, reach, scale, left, top, right, bottom, stride, wrap, snug)
+    exact_cells = wrap < 0 and max(-left, -top, right, bottom) < 2**19
+    level = Level(ordered, starts, reach, scale, left, top, right, bottom, stride, wrap, exact_cells)
     starts.fill(0)
     flat, record = discs.ravel(), np.dtype([("parts", discs.dtype, 4)])
     cells, order = scratch.array(count, np.uint32), scratch.array(count, np.uint32)
@@ -101,7 +101,7 @@ def _level(discs: Array, scratch: Scratch, probe: float, reach: float, *bounds: 
 
 
 def usual_radius(probes: Array) -> float:
-    """One that most of a sample stay within, unless a few are far larger than the rest."""
+    """The largest radius in a sample of the probes, ignoring any that is over twice the median."""
     radii = probes[:: len(probes) // 64 + 1, 2]
     radii = np.sort(radii[radii >= 0])
     return float(radii[radii / 2 <= radii[len(radii) // 2]][-1]) * 1.01 if len(radii) else 0.0
@@ -130,7 +130,8 @@ def _batches(level: Level, probes: Array, scratch: Scratch, *, own: bool) -> Ite
 
 
 @kernel(thorough=True)
-def _survey(discs: f32_1d) -> tuple[float, ...]:
+def _extremes(discs: f32_1d) -> tuple[float, ...]:
+    """The least and greatest radius, and the left, top, right and bottom of the centres."""
     least = left = top = math.inf
     most = right = bottom = -math.inf
     for i in range(len(discs) // 4):
@@ -248,8 +249,8 @@ def _keep(near: Array, kept: int, entry: int) -> int:
 
 
 @kernel(inline=True)
-def _drop_spent(near: Array, listed: int) -> int:
-    """Close up the entries that still have a hit."""
+def _compact_hits(near: Array, listed: int) -> int:
+    """Move the entries that still have a hit to the front, and return how many there are."""
     kept = 0
     for ahead in range(4):
         near[listed + ahead] = 0
@@ -270,7 +271,7 @@ def _locate(level: Level, probes: Array, own: bool, cells: Array) -> None:
         column = min(max(np.floor((x - reach) * scale) - left, 0.0), columns)
         row = min(max(np.floor((y - reach) * scale) - top, 0.0), rows)
         cell = row * level.stride + column if reach * scale < 0.5 / _SLACK else -1.0
-        cells[i] = np.int32((cell if radius >= 0 else 0.0) if level.snug else -1.0)
+        cells[i] = np.int32((cell if radius >= 0 else 0.0) if level.exact_cells else -1.0)
 
 
 @kernel
@@ -279,9 +280,9 @@ def _join(
 ) -> tuple[int, int]:
     """Go on from probe `i` until `found` may fill. Returns the next probe, and how many were found.
 
-    Hits are first listed and then named, with hardly a branch that depends on the data: with about one disc
-    to a cell, mispredicted branches would otherwise be most of the cost. Nor does the place of a store wait
-    for a long calculation, because where a processor does not speculate past stores, later loads wait too.
+    Hits are first listed and then turned into pairs, with hardly a branch that depends on the data: with
+    about one disc to a cell, mispredicted branches would otherwise be most of the cost. No store's address
+    waits for a long calculation either, since on some processors later loads would wait too.
     """
     discs, starts, count = level.discs, level.starts, 0
     # From a cell, the first run ends 2 cells on. The second is in the next row, and is 3 cells among its own.
@@ -300,14 +301,14 @@ def _join(
             elif radius >= 0:
                 listed = _test_any(level, probe, i if own else -1, near, listed)
             i += 1
-        listed = _drop_spent(near, listed)
+        listed = _compact_hits(near, listed)
         while listed:
-            # Each round names the lowest hit of every entry, and keeps the entries that have more.
+            # Each round writes out the lowest hit of every entry, and keeps the entries that have more.
             for k in range(listed):
                 entry = near[k]
                 a, b = base + (entry >> 36), (entry >> 4 & LOW) + (_LOWEST_BIT >> 2 * (entry & 15) & 3)
                 numbers = np.int64(probes[4 * a + 3]), np.int64(discs[4 * b + 3])
                 found[count + k] = numbers[0] << 32 | numbers[1]
                 near[k] = entry & (entry - 1)
-            count, listed = count + listed, _drop_spent(near, listed)
+            count, listed = count + listed, _compact_hits(near, listed)
     return i, count

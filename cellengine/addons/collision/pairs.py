@@ -40,8 +40,10 @@ def _candidates(colliders: Colliders) -> tuple[Iterable[Array], bool]:
     indexed, probing, plain = discs(colliders, roles)
     levels = grid.build(indexed, scratch, grid.usual_radius(probing) if len(probing) > len(indexed) else 0.0)
     batches = (grid.meet_each_other(levels, scratch), grid.meet(levels, probing, scratch))
-    tidied = (batch[: _tidy(batch, shapes.layer, shapes.mask, mixed)] for each in batches for batch in each)
-    return tidied, plain
+    filtered = (
+        batch[: _filter_pairs(batch, shapes.layer, shapes.mask, mixed)] for each in batches for batch in each
+    )
+    return filtered, plain
 
 
 def in_order(batches: Iterable[Array], scratch: Scratch, expected: int = 0) -> Array:
@@ -75,13 +77,13 @@ def discs(colliders: Colliders, roles: Array) -> tuple[Array, Array, bool]:
 def meeting_times(shapes: Shapes, pairs: Array) -> Array:
     """How far through their moves each pair first touches: 1 unless one is swept, and infinity for never."""
     times = np.empty(len(pairs))
-    _times(shapes, pairs, times)
+    _fill_times(shapes, pairs, times)
     return times
 
 
 def as_ids(pairs: Array, ids: Array) -> Array:
     out = np.empty((len(pairs), 2), np.int64)
-    _name(pairs, ids, out)
+    _rows_to_ids(pairs, ids, out)
     return out
 
 
@@ -139,7 +141,10 @@ def _classify(present: bool_1d, layer: u32_1d, mask: u32_1d, kinds: u8_1d, table
 
 @kernel
 def _enclose(shapes: StoredShapes, rounding: float, out: f32_1d, roles: u8_1d) -> bool:
-    """A disc for each row, and no role for one that is not real. With no branches, it vectorises."""
+    """Write a bounding disc for each row, and mark invalid rows SKIPPED.
+
+    It has no branches, so it vectorises. Returns whether every disc is exactly its collider.
+    """
     sweeping, narrow, rough = len(shapes.dx) > 0, out.itemsize == 4, 0
     for i in range(len(roles)):
         half_x, half_y, radius = size(shapes, i)
@@ -159,7 +164,7 @@ def _enclose(shapes: StoredShapes, rounding: float, out: f32_1d, roles: u8_1d) -
 
 
 @kernel(thorough=True)
-def _tidy(pairs: i64_1d, layer: u32_1d, mask: u32_1d, mixed: bool) -> int:
+def _filter_pairs(pairs: i64_1d, layer: u32_1d, mask: u32_1d, mixed: bool) -> int:
     """Put the lower row of each pair first, and keep those of two rows that accept each other."""
     count = alone = 0
     for k in range(len(pairs)):
@@ -192,13 +197,13 @@ def _drop_repeats(pairs: i64_1d) -> int:
 
 
 @kernel
-def _name(pairs: i64_1d, ids: i64_1d, out: i64_2d) -> None:
+def _rows_to_ids(pairs: i64_1d, ids: i64_1d, out: i64_2d) -> None:
     for k in range(len(pairs)):
         out[k, 0], out[k, 1] = ids[pairs[k] >> 32], ids[pairs[k] & LOW]
 
 
 @kernel(inline=True)
-def level_between(shapes: Shapes, a: int, b: int) -> tuple[float, float]:
+def height_overlap(shapes: Shapes, a: int, b: int) -> tuple[float, float]:
     """The part of their moves, from 0 to 1, during which the heights of two colliders overlap."""
     if not (shapes.z_height[a] > 0 and shapes.z_height[b] > 0):
         return 0.0, 1.0
@@ -209,12 +214,12 @@ def level_between(shapes: Shapes, a: int, b: int) -> tuple[float, float]:
 
 
 @kernel
-def _times(shapes: Shapes, pairs: i64_1d, times: f64_1d) -> None:
+def _fill_times(shapes: Shapes, pairs: i64_1d, times: f64_1d) -> None:
     for k in range(len(pairs)):
         a, b = pairs[k] >> 32, pairs[k] & LOW
         x, y = shapes.x[a] - shapes.x[b], shapes.y[a] - shapes.y[b]
         half_x, half_y, radius = joint_size(shapes, a, b)
-        first, last = level_between(shapes, a, b)
+        first, last = height_overlap(shapes, a, b)
         time = 1.0 if first <= last == 1 and gap_squared(x, y, half_x, half_y) <= radius * radius else INF
         if len(shapes.dx) and first <= last:
             dx, dy, span = shapes.dx[a] - shapes.dx[b], shapes.dy[a] - shapes.dy[b], last - first

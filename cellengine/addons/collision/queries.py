@@ -53,13 +53,13 @@ class Search:
             probes = self._probes(x, y, radius)
             levels = grid.build(self._discs(), self._scratch, grid.usual_radius(probes) / 2)
             batches = grid.meet(levels, probes, self._scratch)
-        return in_order(map(self._judge, batches), self._scratch)
+        return in_order(map(self._test_pairs, batches), self._scratch)
 
     def first(self) -> tuple[Array, Array]:
         """For each query the best row or -1, and its distance or its fraction of the ray."""
         if len(self._asked) <= _FEW:
             for batch in self._scan():
-                self._judge(batch)
+                self._test_pairs(batch)
         elif len(found := self._discs()):
             self._widen(found)
         return self._rows, self._best
@@ -74,7 +74,7 @@ class Search:
         """Search ever wider, until no farther collider can be nearer than each query's best hit."""
         sample = found[:: len(found) // 256 + 1, :3].astype(np.float64)
         low, middle, high = np.sort(sample, 0)[[len(sample) // 4, len(sample) // 2, 3 * len(sample) // 4]]
-        # Quartiles, so that a stray far away does not pass for the spacing of the rest.
+        # Quartiles, so that one distant collider does not distort the estimate of the spacing.
         spacing = 2 * float((high - low)[:2].max()) / math.sqrt(len(found))
         near, far = 0.0, max(spacing, float(middle[2]), 2.0**-10)
         levels, scratch = grid.build(found, self._scratch, far / 2), Scratch()
@@ -96,7 +96,7 @@ class Search:
                 probes, done = self._probes(x, y, settled), third <= far
             scratch.reset()
             for batch in grid.meet(levels, probes, scratch):
-                self._judge(batch)
+                self._test_pairs(batch)
             self._open = self._open[~done & (self._best[self._open] > settled)]
             # The disc round a long piece of a ray would hold far more than lies along it.
             step = max(2 * spacing, far / 4) if self._kind == RAY else far
@@ -115,16 +115,16 @@ class Search:
 
     def _scan(self) -> Iterator[Array]:
         rows = self._wanted.nonzero()[0]
-        for question in self._open.tolist():
-            yield np.add(rows, question << 32, out=self._scratch.array(len(rows), np.int64))
+        for query in self._open.tolist():
+            yield np.add(rows, query << 32, out=self._scratch.array(len(rows), np.int64))
 
-    def _judge(self, pairs: Array) -> Array:
+    def _test_pairs(self, pairs: Array) -> Array:
         context = self._kind, self._asked, self._ids, self._ignore, self._best, self._rows
-        return pairs[: _judge(self._shapes, pairs, *context)]
+        return pairs[: _test_pairs(self._shapes, pairs, *context)]
 
 
 @kernel
-def _judge(
+def _test_pairs(
     shapes: Shapes,
     pairs: i64_1d,
     kind: int,
@@ -134,24 +134,24 @@ def _judge(
     best: f64_1d,
     rows: i64_1d,
 ) -> int:
-    """Keep the pairs in which a collider answers the question, and note the best answer to each."""
+    """Keep the pairs whose collider matches the query, and update each query's `best` score and row."""
     count = 0
     for k in range(len(pairs)):
         q, i = pairs[k] >> 32, pairs[k] & LOW
         half_x, half_y, radius = size(shapes, i)
         x, y, score = asked[q, 0] - shapes.x[i], asked[q, 1] - shapes.y[i], 0.0
         if kind == CIRCLE:
-            answers = gap_squared(x, y, half_x, half_y) <= (radius + asked[q, 2]) ** 2
+            matches = gap_squared(x, y, half_x, half_y) <= (radius + asked[q, 2]) ** 2
         elif kind == RECTANGLE:
             x, y = max(x, shapes.x[i] - asked[q, 2], 0.0), max(y, shapes.y[i] - asked[q, 3], 0.0)
-            answers = gap_squared(x, y, half_x, half_y) <= radius * radius
+            matches = gap_squared(x, y, half_x, half_y) <= radius * radius
         elif kind == NEAREST:
             score = max(math.sqrt(gap_squared(x, y, half_x, half_y)) - radius, 0.0)
-            answers = score <= min(asked[q, 2], best[q])
+            matches = score <= min(asked[q, 2], best[q])
         else:
             score = cast(x, y, asked[q, 2] - asked[q, 0], asked[q, 3] - asked[q, 1], half_x, half_y, radius)
-            answers = score <= 1
-        if answers and ids[i] != ignore[q] and is_real(shapes, i):
+            matches = score <= 1
+        if matches and ids[i] != ignore[q] and is_real(shapes, i):
             pairs[count] = pairs[k]
             count += 1
             if score < best[q] or (score == best[q] and i < rows[q]):

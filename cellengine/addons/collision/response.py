@@ -7,7 +7,7 @@ import numpy as np
 from cellengine.addons.collision import grid
 from cellengine.addons.collision.bodies import BOUNCE, FIXED, Bodies, deflect
 from cellengine.addons.collision.geometry import INF, cast, gap_squared, way_out
-from cellengine.addons.collision.pairs import INDEXED, discs, in_order, level_between
+from cellengine.addons.collision.pairs import INDEXED, discs, height_overlap, in_order
 from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, joint_size, size, turned
 from cellengine.addons.collision.walls import Walls, brace, deepest_wall, first_wall, slide, walls_of
 from cellengine.compiler.native.annotations import Array
@@ -32,7 +32,7 @@ def respond(colliders: Colliders, pairs: Array) -> tuple[Array, Array]:
     pairs = pairs[solid[pairs >> 32] & solid[pairs & LOW]]
     if not len(pairs):
         return pairs, np.zeros(0)
-    # A shove may carry a body to a wall that is no neighbour of anything yet.
+    # A push may carry a body to a wall that is no neighbour of anything yet.
     solid = responses[FIXED] & shapes.present
     solid[pairs >> 32] = solid[pairs & LOW] = True
     rows = solid.nonzero()[0]
@@ -102,10 +102,10 @@ def _resolve(colliders: Colliders, bodies: Bodies, a: Array, b: Array, numbers: 
 
 
 def _confine(colliders: Colliders, bodies: Bodies, start: Array, numbers: Array) -> None:
-    """Look for walls on the way of each body that was shoved, since they need not have been neighbours."""
+    """Look for walls on the way of each body that was pushed, since they need not have been neighbours."""
     shapes, scratch = colliders.shapes, colliders.scratch
     probes = np.empty((len(bodies.row), 4), colliders.precision)
-    probes = probes[: _enclose_shoves(shapes, bodies, start, grid.rounding(probes.dtype), probes)]
+    probes = probes[: _enclose_pushes(shapes, bodies, start, grid.rounding(probes.dtype), probes)]
     pairs = np.zeros(0, np.int64)
     if len(probes):
         roles = np.zeros(len(shapes.x), np.uint8)
@@ -118,7 +118,7 @@ def _confine(colliders: Colliders, bodies: Bodies, start: Array, numbers: Array)
 
 
 @kernel
-def _enclose_shoves(shapes: Shapes, bodies: Bodies, start: f64_2d, rounding: float, out: f32_2d) -> int:
+def _enclose_pushes(shapes: Shapes, bodies: Bodies, start: f64_2d, rounding: float, out: f32_2d) -> int:
     """A disc for each body that has left `start`, round wherever sliding that far could take it."""
     count = 0
     for i in range(len(bodies.row)):
@@ -135,6 +135,7 @@ def _enclose_shoves(shapes: Shapes, bodies: Bodies, start: f64_2d, rounding: flo
 
 @kernel
 def _retrace(shapes: Shapes, bodies: Bodies, walls: Walls, start: f64_2d) -> None:
+    """Move each body again from `start` to its place, sliding along the walls on the way."""
     for i in range(len(bodies.row)):
         if walls.starts[i] < walls.starts[i + 1]:
             slide(shapes, bodies, walls, i, start[0, i], start[1, i])
@@ -142,6 +143,7 @@ def _retrace(shapes: Shapes, bodies: Bodies, walls: Walls, start: f64_2d) -> Non
 
 @kernel
 def _brace(shapes: Shapes, bodies: Bodies, walls: Walls, before: f64_2d) -> None:
+    """Deflect from its walls each body whose velocity is no longer what it was `before`."""
     for i in range(len(bodies.row)):
         knocked = bodies.velocity[0, i] != before[0, i] or bodies.velocity[1, i] != before[1, i]
         if knocked and walls.starts[i] < walls.starts[i + 1]:
@@ -180,7 +182,7 @@ def _find_hits(
             if dx == 0 and dy == 0:
                 continue
             half_x, half_y, radius = joint_size(shapes, bodies.row[a], bodies.row[b])
-            early, late = level_between(shapes, bodies.row[a], bodies.row[b])
+            early, late = height_overlap(shapes, bodies.row[a], bodies.row[b])
             part = cast(x, y, dx, dy, half_x, half_y, radius)
             time = since + part * (1 - since)
             if not early <= time <= late:
@@ -224,14 +226,17 @@ def _stop(
 def _separate(
     shapes: Shapes, bodies: Bodies, walls: Walls, first: i64_1d, second: i64_1d, last: f64_2d
 ) -> None:
-    """`last` is where each body was when walls last had their word, which they do at the end of each pass."""
+    """Push overlapping bodies apart, and then out of walls, in each of several passes.
+
+    `last` is where each body was when it was last tested against the walls.
+    """
     place = bodies.place
     for _ in range(_PASSES):
         for k in range(len(first)):
             a, b = first[k], second[k]
             x, y = place[0, a] - place[0, b], place[1, a] - place[1, b]
             half_x, half_y, radius = joint_size(shapes, bodies.row[a], bodies.row[b])
-            early, late = level_between(shapes, bodies.row[a], bodies.row[b])
+            early, late = height_overlap(shapes, bodies.row[a], bodies.row[b])
             if early <= late == 1 and gap_squared(x, y, half_x, half_y) <= radius * radius:
                 x, y, depth = way_out(x, y, half_x, half_y, radius)
                 if depth > 0:

@@ -1,4 +1,4 @@
-"""A tree of bounding boxes, which finds the nearest from afar, where a disc would hold a whole crowd.
+"""A tree of bounding boxes, for nearest queries from so far away that a search disc would hold a crowd.
 
 Node 1 is the root, and node `n` has the children `2n` and `2n + 1`. The second half of the nodes are leaves.
 """
@@ -18,17 +18,17 @@ _SLACK = 2.0**-48
 
 
 def nearest(
-    shapes: Shapes, members: Array, questions: Array, asked: Array, ids: Array, ignore: Array, *answers: Array
+    shapes: Shapes, members: Array, queries: Array, asked: Array, ids: Array, ignore: Array, *best: Array
 ) -> None:
-    """Better the `answers` so far, a distance and a row for each question, from among the rows `members`."""
+    """Update `best`, which is each query's distance and row so far, by searching the rows `members`."""
     members = members[_z_order(shapes.x[members], shapes.y[members])]
     boxes = np.empty((2 << ((len(members) - 1) // _LEAF).bit_length(), 4))
     _bound(shapes, members, boxes)
-    _descend(shapes, members, boxes, np.empty(64, np.int64), questions, asked, ids, ignore, *answers)
+    _descend(shapes, members, boxes, np.empty(64, np.int64), queries, asked, ids, ignore, *best)
 
 
 def _z_order(x: Array, y: Array) -> Array:
-    """An order that keeps neighbours together. It goes by rank, so that a stray does not crowd the rest."""
+    """An order that keeps neighbours together. It uses ranks, so that outliers do not distort it."""
     spread = np.arange(len(x))
     for shift in (16, 8, 4, 2, 1):
         spread = (spread | spread << shift) & (2**64 - 1) // (2**shift + 1)
@@ -61,7 +61,7 @@ def _bound(shapes: Shapes, members: i64_1d, boxes: f64_2d) -> None:
 
 
 @kernel(inline=True)
-def _at_least(boxes: Array, node: int, x: float, y: float) -> float:
+def _distance_to_box(boxes: Array, node: int, x: float, y: float) -> float:
     across = max(boxes[node, 0] - x, x - boxes[node, 2], 0.0)
     down = max(boxes[node, 1] - y, y - boxes[node, 3], 0.0)
     return math.sqrt(across * across + down * down) * (1 - _SLACK)
@@ -73,7 +73,7 @@ def _descend(
     members: i64_1d,
     boxes: f64_2d,
     stack: i64_1d,
-    questions: i64_1d,
+    queries: i64_1d,
     asked: f64_2d,
     ids: i64_1d,
     ignore: i64_1d,
@@ -81,15 +81,17 @@ def _descend(
     rows: i64_1d,
 ) -> None:
     leaves = len(boxes) // 2
-    for q in questions:
+    for q in queries:
         x, y, stack[0], waiting = asked[q, 0], asked[q, 1], 1, 1
         while waiting:
             waiting -= 1
             node = stack[waiting]
-            if _at_least(boxes, node, x, y) > min(asked[q, 2], best[q]):
+            if _distance_to_box(boxes, node, x, y) > min(asked[q, 2], best[q]):
                 continue
             if node < leaves:
-                second_first = _at_least(boxes, 2 * node + 1, x, y) < _at_least(boxes, 2 * node, x, y)
+                second_first = _distance_to_box(boxes, 2 * node + 1, x, y) < _distance_to_box(
+                    boxes, 2 * node, x, y
+                )
                 stack[waiting], stack[waiting + 1] = 2 * node + 1 - second_first, 2 * node + second_first
                 waiting += 2
                 continue

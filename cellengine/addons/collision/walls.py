@@ -7,7 +7,7 @@ import numpy as np
 
 from cellengine.addons.collision.bodies import Bodies, deflect
 from cellengine.addons.collision.geometry import INF, cast, way_out
-from cellengine.addons.collision.pairs import level_between
+from cellengine.addons.collision.pairs import height_overlap
 from cellengine.addons.collision.shapes import LOW, Shapes, joint_size, size
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import i64_1d
@@ -39,7 +39,7 @@ def _together(bodies: Bodies, a: int, b: int) -> bool:
 def _joined(
     shapes: Shapes, bodies: Bodies, walls: Walls, i: int, wall: int, axis: int, slop: float
 ) -> tuple[float, float, float, float]:
-    """The centre and half-sides of a wall, drawn out along one axis through the boxes that continue it."""
+    """The centre and half-sides of a wall, extended along one axis through the boxes that continue it."""
     place, own = bodies.place, size(shapes, bodies.row[wall])
     middle, half = place[axis, wall], own[axis]
     if shapes.box[bodies.row[wall]]:
@@ -49,7 +49,7 @@ def _joined(
             offset = abs(place[1 - axis, other] - place[1 - axis, wall])
             if offset + own[1 - axis] > theirs[1 - axis] + slop or other == wall:
                 continue
-            early, late = level_between(shapes, bodies.row[i], bodies.row[other])
+            early, late = height_overlap(shapes, bodies.row[i], bodies.row[other])
             touching = abs(at - middle) <= half + theirs[axis] + slop
             if touching and early <= late == 1 and _together(bodies, wall, other):
                 low, high = min(middle - half, at - theirs[axis]), max(middle + half, at + theirs[axis])
@@ -59,7 +59,7 @@ def _joined(
 
 @kernel(inline=True)
 def _firmness(x: float, y: float, half_x: float, half_y: float, radius: float) -> float:
-    """The depth, and a little more against a face than against a corner."""
+    """A score for choosing between walls: the depth, plus a little for a face over a corner."""
     depth = way_out(x, y, half_x, half_y, radius)[2]
     return float(depth + 0.01 * min(max(half_x - abs(x), half_y - abs(y), 0.0), 2 * depth))
 
@@ -90,7 +90,7 @@ def first_wall(
         if abs(at_x) - abs(by_x) > half_x + radius or abs(at_y) - abs(by_y) > half_y + radius:
             continue
         touch = cast(at_x, at_y, by_x, by_y, half_x, half_y, radius)
-        early, late = level_between(shapes, bodies.row[i], bodies.row[wall])
+        early, late = height_overlap(shapes, bodies.row[i], bodies.row[wall])
         if touch > min(soonest, 1.0) or not early <= (touch if swept else 1.0) <= late:
             continue
         slop = _ROUNDING * (abs(x) + abs(y) + abs(by_x) + abs(by_y) + half_x + half_y + radius)
@@ -130,7 +130,7 @@ def deepest_wall(shapes: Shapes, bodies: Bodies, walls: Walls, i: int) -> tuple[
         wall = walls.near[k]
         half_x, half_y, radius = joint_size(shapes, bodies.row[i], bodies.row[wall])
         depth = way_out(x - bodies.place[0, wall], y - bodies.place[1, wall], half_x, half_y, radius)[2]
-        early, late = level_between(shapes, bodies.row[i], bodies.row[wall])
+        early, late = height_overlap(shapes, bodies.row[i], bodies.row[wall])
         if depth < 0 or not early <= late == 1:
             continue
         slop = _ROUNDING * (abs(x) + abs(y) + half_x + half_y + radius)
@@ -145,7 +145,7 @@ def deepest_wall(shapes: Shapes, bodies: Bodies, walls: Walls, i: int) -> tuple[
 
 
 def slide(shapes: Shapes, bodies: Bodies, walls: Walls, i: int, x: float, y: float) -> None:
-    """A body has been shoved from (x, y) to its place. Leave it only as far on as walls allow."""
+    """A body has been pushed from (x, y) to its place. Take it only as far as the walls allow."""
     dx, dy = bodies.place[0, i] - x, bodies.place[1, i] - y
     for _ in range(_LEGS):
         if dx == 0 and dy == 0:
@@ -161,7 +161,7 @@ def slide(shapes: Shapes, bodies: Bodies, walls: Walls, i: int, x: float, y: flo
 
 
 def brace(shapes: Shapes, bodies: Bodies, walls: Walls, i: int) -> None:
-    """Deflect a body from the walls that it rests on, lest a knock send it through them next tick."""
+    """Deflect a body from the walls that it rests on, so that a hit cannot send it through them next tick."""
     x, y = bodies.place[0, i], bodies.place[1, i]
     half_x, half_y, radius = size(shapes, bodies.row[i])
     reach = 0.01 * (half_x + half_y + radius) + 16 * _ROUNDING * (abs(x) + abs(y))

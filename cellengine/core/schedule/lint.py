@@ -17,6 +17,9 @@ from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.schema.color import CHANNELS, refuse_assignment
 
+_CHECKED = (ast.Attribute, ast.Call, ast.Compare, ast.Assign)
+"""The only kinds of node in which `_MethodLinter.checks` finds anything."""
+
 
 def lint(
     definition: Definition,
@@ -28,7 +31,7 @@ def lint(
     for name, member, node in _methods(definition):
         method = _MethodLinter(node, definition, name, cells, broken_cells, prefabs)
         for part in nodes_in(node):
-            for check in method.checks(part):
+            for check in method.checks(part) if isinstance(part, _CHECKED) else ():
                 try:
                     check()
                 except CellEngineError as failure:

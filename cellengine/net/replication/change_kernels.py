@@ -83,7 +83,10 @@ def absorb(
     touched: i64_1d,
     now: int,
 ) -> None:
-    """Take in `new`, a row for each slot, from lane `first` on, and stamp what differs. Absent rows are 0."""
+    """Copy `new`, a row for each slot, into the lanes from `first` on, and stamp each change with `now`.
+
+    A row that is not `present` counts as 0.
+    """
     for element in range(new.shape[1]):
         lane = first + element
         known = values[lane]

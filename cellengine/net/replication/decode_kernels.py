@@ -1,4 +1,4 @@
-"""Takes a body apart, trusting nothing in it. Each read is checked against the body's end."""
+"""Parses the body of a packet, which may be malformed. Each read is checked against the body's end."""
 
 from typing import Any
 
@@ -35,7 +35,7 @@ WRITES, DELETES, CREATES, FIRST_ID, IS_PARTIAL = range(5)
 """The tallies. FIRST_ID is 0 unless the body is a reset."""
 
 
-def _take(data: Array, at: int) -> tuple[int, int]:
+def _read_varint(data: Array, at: int) -> tuple[int, int]:
     """A varint and where it ends; or -1, and the end of the data."""
     number = 0
     for index in range(min(8, len(data) - at)):
@@ -59,14 +59,14 @@ def parse(data: u8_1d, lanes: Lanes, held: int, writes: i64_2d, deleted: i64_1d,
     at, cursor, count = 0, 0, -1
     while at < len(data):
         first = at == 0
-        head, at = _take(data, at)
+        head, at = _read_varint(data, at)
         if head < 0:
             return _SHORT
         gap, code = head // codes, head % codes
         if code == CONTROL:
             if gap == RESET and first:
                 held = 1
-                tallies[FIRST_ID], at = _take(data, at)
+                tallies[FIRST_ID], at = _read_varint(data, at)
                 if tallies[FIRST_ID] <= 0:
                     return _SHORT
             elif gap == PARTIAL and at == len(data):
@@ -89,11 +89,11 @@ def parse(data: u8_1d, lanes: Lanes, held: int, writes: i64_2d, deleted: i64_1d,
             tallies[DELETES] += 1
             continue
         if code in (UPDATE, CREATE):
-            count, at = _take(data, at)
+            count, at = _read_varint(data, at)
             if not 0 <= count <= total:
                 return _SHORT if count < 0 else _NO_LANE
             for index in range(count):
-                skipped, at = _take(data, at)
+                skipped, at = _read_varint(data, at)
                 listed[index] = skipped + (listed[index - 1] + 1 if index else 0)
                 if skipped < 0 or listed[index] >= total:
                     return _SHORT if skipped < 0 else _NO_LANE
@@ -109,7 +109,7 @@ def parse(data: u8_1d, lanes: Lanes, held: int, writes: i64_2d, deleted: i64_1d,
                     bits |= np.int64(data[at + byte]) << 8 * byte
                 at += width[lane]
             else:
-                bits, at = _take(data, at)
+                bits, at = _read_varint(data, at)
                 if bits < 0:
                     return _SHORT
                 if kind[lane] == TEXT:

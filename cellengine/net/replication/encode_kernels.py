@@ -10,10 +10,10 @@ from cellengine.net.replication.families import EVERYWHERE, LISTED, PRIVATE, STA
 from cellengine.net.replication.interest_kernels import want
 from cellengine.net.replication.layout import CONTROL, PARTIAL, RESET, SINGLE, Lanes
 from cellengine.net.replication.record_kernels import (
-    Task,
-    Work,
+    ClientScratch,
+    ClientSend,
     copy_entries,
-    put,
+    put_varint,
     varint_size,
     write_records,
 )
@@ -38,12 +38,14 @@ DONE, NEEDS_BYTES, NEEDS_ENTRIES = range(3)
 _ALWAYS = 2**62
 
 
-def _ration(families: Families, work: Work, mark: int, now: int, slots: Array, left: int) -> bool:
-    """Put off the families that do not fit in `left` bytes, if any. Those that have waited longest go first.
+def _apply_budget(
+    families: Families, scratch: ClientScratch, mark: int, now: int, slots: Array, left: int
+) -> bool:
+    """Defer the families that do not fit in `left` bytes, if any. Those that have waited longest go first.
 
     One always goes, however large, so that nothing starves.
     """
-    wanted, put_off, _, since, cost, urgent = work
+    wanted, deferred, _, since, cost, urgent = scratch
     heads, costs = np.empty(len(slots), np.int64), np.empty(len(slots), np.int64)
     claims = np.empty(len(slots))
     count = 0
@@ -69,14 +71,15 @@ def _ration(families: Families, work: Work, mark: int, now: int, slots: Array, l
         if turn == 0 or costs[index] <= left:
             left -= costs[index]
         else:
-            put_off[heads[index]], partial = mark, True
+            deferred[heads[index]], partial = mark, True
     return partial
 
 
-def _latest(lanes: Lanes, families: Families, values: Values) -> Array:
-    """By slot, the send since which a client that has it needs nothing more of it.
+def _last_changes(lanes: Lanes, families: Families, values: Values) -> Array:
+    """For each slot, the number of the last send in which its entity changed.
 
-    There is none for what is owned, is private or refers to others: its record depends on the client too.
+    It is _ALWAYS for an entity that is owned, is private or refers to others, whose record depends on the
+    client too.
     """
     owner, flags = families.owner, families.flags
     latest = values.touched[: len(owner)].copy()
@@ -106,10 +109,10 @@ def encode(
 ) -> int:
     """Write each body up to its `ends`, and the `new` entries. `seats` is a copy, and is updated."""
     ids, size, codes = families.ids, len(families.ids), len(lanes.kind) + SINGLE
-    marks, put_off, known = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.int32)
+    marks, deferred, known = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.int32)
     net_id, since, cost = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
-    urgent, latest = np.empty(size, np.bool_), _latest(lanes, families, values)
-    work = Work(marks, put_off, net_id, since, cost, urgent)
+    urgent, latest = np.empty(size, np.bool_), _last_changes(lanes, families, values)
+    scratch = ClientScratch(marks, deferred, net_id, since, cost, urgent)
     slots, owed, heads = np.zeros(size, np.int32), np.empty(size, np.int32), np.empty(2 * size, np.int32)
     busy = np.empty(size, np.int64)
     common = 0
@@ -161,25 +164,25 @@ def encode(
         for slot in slots[: count if found < count else 0]:
             if known[slot] != mark:
                 owed[owes], since[slot], owes = slot, 0, owes + 1
-        task = Task(mark, now, player, seat[NEXT_ID], old[:holds], busy[:busies], owed[:owes])
+        task = ClientSend(mark, now, player, seat[NEXT_ID], old[:holds], busy[:busies], owed[:owes])
 
         if at + 64 > len(out):
             return NEEDS_BYTES
         begin = at
         if seat[RESETTING]:
-            at = put(out, put(out, at, RESET * codes + CONTROL), seat[NEXT_ID])
-        # All is written once. If that is too much, it has measured what each record costs.
+            at = put_varint(out, put_varint(out, at, RESET * codes + CONTROL), seat[NEXT_ID])
+        # The first attempt writes everything. If that is over budget, it has measured each record.
         for attempt in range(2):
             end, written, next_id, deleting = write_records(
-                lanes, families, values, work, task, new[kept:], out, at
+                lanes, families, values, scratch, task, new[kept:], out, at
             )
             if end < 0:
                 return NEEDS_BYTES
             if attempt:
-                end = put(out, end, PARTIAL * codes + CONTROL)
+                end = put_varint(out, end, PARTIAL * codes + CONTROL)
             elif 0 <= seat[BUDGET] < end - begin:
                 left = seat[BUDGET] - (at - begin) - deleting - varint_size(PARTIAL * codes + CONTROL)
-                if _ration(families, work, mark, now, slots[:count], left):
+                if _apply_budget(families, scratch, mark, now, slots[:count], left):
                     continue
             break
         seat[START], seat[END], seat[NEXT_ID], seat[RESETTING] = kept, kept + written, next_id, 0

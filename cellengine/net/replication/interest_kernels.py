@@ -81,7 +81,10 @@ def look(
     seen: i32_1d,
     ends: i64_1d,
 ) -> bool:
-    """Move the views that follow, and list the heads in each up to its `ends`. False if `seen` is short."""
+    """Centre the views that follow an entity, and list the family heads in each view in `seen`.
+
+    `ends` gets the end of each client's part of `seen`. Returns False if `seen` is too short.
+    """
     ids, role = families.ids, families.role
     scale = _scale(regions)
     squares = np.zeros(len(ids), np.int32)
@@ -164,7 +167,10 @@ def want(
     wanted: Array,
     count: int,
 ) -> int:
-    """Add to `wanted`, and mark, the members of these families that a client may have, and all above them."""
+    """Append to `wanted` the members of these families that a client may have, and their ancestors.
+
+    Each is marked, and listed once. Returns the new count.
+    """
     flags, parent, member, gate = families.flags, families.parent, families.member, families.gate
     scope, owner, channel = families.scope, families.owner, families.channel
     for head in heads:

@@ -35,11 +35,14 @@ from cellengine.net.replication.seats import (
 )
 
 
-class Work(NamedTuple):
-    """Arrays by slot, about one client. A slot is wanted, or its family put off, where it holds the mark."""
+class ClientScratch(NamedTuple):
+    """Scratch arrays by slot, for one client at a time.
+
+    `wanted` and `deferred` hold the client's `mark` where they are true, so they need no clearing.
+    """
 
     wanted: Array
-    put_off: Array
+    deferred: Array
     net_id: Array
     since: Array
     cost: Array
@@ -47,7 +50,7 @@ class Work(NamedTuple):
     urgent: Array
 
 
-class Task(NamedTuple):
+class ClientSend(NamedTuple):
     """One client's send. `mark` is its own number, from 1."""
 
     mark: int
@@ -55,14 +58,14 @@ class Task(NamedTuple):
     player: int
     next_id: int
     held: Array
-    """Its entries."""
+    """The client's entries: one for each entity that it has."""
     busy: Array
-    """The ranks, ascending, of those that may need a record. The others stay as they are."""
+    """The indexes, ascending, of the entries that may need a record. The others stay as they are."""
     owed: Array
     """The slots that it is to be sent for the first time."""
 
 
-def put(out: Array, at: int, number: int) -> int:
+def put_varint(out: Array, at: int, number: int) -> int:
     """Write a varint, and return where it ends."""
     while number > 127:
         out[at] = number & 127 | 128
@@ -90,7 +93,14 @@ def copy_entries(old: Array, first: int, last: int, new: Array, kept: int) -> in
 
 
 def write_records(
-    lanes: Lanes, families: Families, values: Values, work: Work, task: Task, new: Array, out: Array, at: int
+    lanes: Lanes,
+    families: Families,
+    values: Values,
+    scratch: ClientScratch,
+    task: ClientSend,
+    new: Array,
+    out: Array,
+    at: int,
 ) -> tuple[int, int, int, int]:
     """Write the records from `at`, and the entries from the start of `new`.
 
@@ -99,14 +109,14 @@ def write_records(
     """
     kind, width, audience, _, looks = lanes
     bits, stamps, _, blob, bounds = values
-    wanted, put_off, net_id, since, cost, urgent = work
+    wanted, deferred, net_id, since, cost, urgent = scratch
     mark, now, player, next_id, held, busy, owed = task
     ids, owner, head, flags = families.ids, families.owner, families.head, families.flags
     total, codes = len(kind), len(kind) + SINGLE
     room = 12 * total + 64
     for slot in owed:
-        net_id[slot] = 0 if put_off[head[slot]] == mark else next_id
-        next_id += put_off[head[slot]] != mark
+        net_id[slot] = 0 if deferred[head[slot]] == mark else next_id
+        next_id += deferred[head[slot]] != mark
     longest_head = varint_size((len(held) + 1) * codes)
     lists = np.empty((3, total), np.int64)
     chosen, numbers, last = lists[0], lists[1], lists[2]
@@ -124,10 +134,10 @@ def write_records(
         rank = len(held) if creating else busy[turn]
         slot = owed[turn - len(busy)] if creating else held[rank, ENTITY] & SLOT_MASK
         if not creating and (wanted[slot] != mark or ids[slot] != held[rank, ENTITY]):
-            at = put(out, at, (rank - cursor) * codes + DELETE)
+            at = put_varint(out, at, (rank - cursor) * codes + DELETE)
             cursor, deletes = rank + 1, deletes + 1
             continue
-        waits = put_off[head[slot]] == mark
+        waits = deferred[head[slot]] == mark
         if creating:
             if waits:
                 continue
@@ -187,13 +197,13 @@ def write_records(
             listing += 1 if chosen[index] < 128 else 2
             alike = alike and chosen[index] == last[index]
         if count == 1 and not creating:
-            at, listing = put(out, at, gap * codes + SINGLE + chosen[0]), 0
+            at, listing = put_varint(out, at, gap * codes + SINGLE + chosen[0]), 0
         else:
-            at = put(out, at, gap * codes + (CREATE if creating else UPDATE) + alike)
+            at = put_varint(out, at, gap * codes + (CREATE if creating else UPDATE) + alike)
             if not alike:
-                at, last_count = put(out, at, count), count
+                at, last_count = put_varint(out, at, count), count
                 for index in range(count):
-                    at = put(out, at, chosen[index] - (chosen[index - 1] + 1 if index else 0))
+                    at = put_varint(out, at, chosen[index] - (chosen[index - 1] + 1 if index else 0))
                     last[index] = chosen[index]
         begin = at
         for index in range(count):
@@ -207,15 +217,15 @@ def write_records(
                 start, size = bounds[number], bounds[number + 1] - bounds[number]
                 if at + size + room > len(out):
                     return -1, 0, 0, 0
-                at = put(out, at, size)
+                at = put_varint(out, at, size)
                 for byte in range(size):
                     out[at + byte] = blob[start + byte]
                 at += size
             else:
-                at = put(out, at, number)
+                at = put_varint(out, at, number)
         cost[slot] = (1 if creating else longest_head) + listing + at - begin
     for slot in owed:
-        if put_off[head[slot]] == mark:
+        if deferred[head[slot]] == mark:
             for column in range(new.shape[1]):
                 new[kept, column] = 0
             new[kept, ENTITY], new[kept, SYNCED], new[kept, SINCE] = ids[slot], OWED, since[slot] or now

@@ -164,13 +164,13 @@ def test_nearest_from_afar(plain, scene):
     assert np.array_equal(world.spatial.nearest(x, y, radius, mask=5, ignore=ignore), expected)
 
 
-def test_nearest_from_afar_does_not_judge_the_whole_crowd(plain, monkeypatch):
-    world, judged, judge = plain.new_world(), [], queries._judge
+def test_nearest_from_afar_does_not_test_the_whole_crowd(plain, monkeypatch):
+    world, counts, real = plain.new_world(), [], queries._test_pairs
     y, x = np.divmod(np.arange(2500), 50)
     ids = world.spawn_many(None, len(x), transform={"x": x, "y": y}, collider={})
-    monkeypatch.setattr(queries, "_judge", lambda *given: judged.append(len(given[1])) or judge(*given))
+    monkeypatch.setattr(queries, "_test_pairs", lambda *given: counts.append(len(given[1])) or real(*given))
     assert np.array_equal(world.spatial.nearest(x + 1000, y), ids[50 * y + 49])
-    assert sum(judged) < 10 * len(x)
+    assert sum(counts) < 10 * len(x)
 
 
 def test_long_boxes_do_not_keep_all_their_neighbours(plain):

@@ -25,7 +25,7 @@ def under(modules, *packages):
 
 def test_help_loads_no_engine():
     parts = ("core.store", "core.world", "addons", "draw", "app", "net", "hosting", "compiler")
-    assert not under(imported_by("--help"), "pydantic", "numba", *(f"cellengine.{each}" for each in parts))
+    assert not under(imported_by("--help"), "pydantic", "llvmlite", *(f"cellengine.{each}" for each in parts))
 
 
 def test_a_headless_run_loads_no_other_tool(write_game):
