@@ -149,7 +149,7 @@ class _MatchLoop(Builder):
         values, left_lanes = self._run_lanes(group_base)
         shift = self.subtract(group_base, base)
         trouble = self.bit_and(left_lanes, self.shift_right(bits, shift, signed=False))
-        self.block, redo = self.branch(self.compare("==", trouble, word(0)), likely=True)
+        self.block, redo = self.branch(self.compare("==", trouble, word(0)))
         self._keep_group(group_base, values, solid)
         group_base.sources.append((self.block, next_group))
         self.branch(self.compare("<", next_group, following, signed=False), group, block_done)
