@@ -20,6 +20,6 @@ class Subject:
     cells: Mapping[str, Cell]
     prefabs: Mapping[str, Prefab]
     services: frozenset[str]
-    """The names of the plugins' services, which are attributes of the world."""
+    """The plugins' services that compiled code may use as attributes of the world."""
     calls: Mapping[Any, Any]
     """What the plugins add to the registry of calls."""

@@ -71,6 +71,11 @@ def multiples(n: int, of: int) -> Array:
     found *= of
     return found
 @native
+def book(rows: Array, at: int) -> int:
+    rows[at].count += 1
+    rows[0] = rows[at]
+    return rows[0].count + rows[1].count
+@native
 def steps(n: int) -> int:
     return 0 if n <= 1 else 1 + steps(n // 2)
 """
@@ -78,6 +83,7 @@ MEMBERS = """
 def __init__(self):
     self.heat = np.zeros(8, np.float32)
     self.large = np.zeros(20000, np.int32)
+    self.rows = np.zeros(3, [('weight', 'f8'), ('count', 'i4')])
     self.grid = Grid(np.arange(12.0).reshape(4, 3).T, 0.5)
 """
 RESET = "\ndef start(self): VISITS[:] = 0"
@@ -97,12 +103,14 @@ COMPILED = {
     "arrays on self": "bump(self.heat, unit.i % 8, unit.f)\nunit.d = total(self.heat) + sample(self.grid, unit.i) + len(self.heat)",
     "returned arrays": "for n in range(3):\n    found = multiples(unit.small % 5, n).tolist()\n    for k in found: unit.i += k\n"
     "if found: unit.long = found[-1] + len(found) + int(total(multiples(3, unit.i)))",
+    "lists that outlast a turn": "last = first = multiples(2, 1).tolist()\nfor n in range(3):\n    before, last = last, multiples(3, n + 2).tolist()\n    unit.i += before[-1] * last[1] + first[1]",
     "native recursion": "unit.i = steps(unit.small)",
 }  # fmt: skip
 
 HANDED_BACK = {
     "deep recursion": "unit.flag = even(unit.hp * 4)",
     "after writes": "bump(self.heat, 1, 1)\nshift(unit.slots)\nunit.d = eased(1) + total(VISITS)\nunit.long = unit.i * 2**62 // 2**62",
+    "after writes to rows": "unit.i = book(self.rows, unit.hp % 3)\nunit.long = unit.hp % 3 * 2**62 // 2**62",
     "too many writes": "if self.eid == 3:\n    bump(self.large, 1, 1)\n    shift(self.large)\nunit.d = total(self.large)",
     "a NaN in a field": "bump(unit.grid[0], 1, -math.nan if unit.flag else 1)",
 }  # fmt: skip

@@ -59,6 +59,15 @@ def test_the_package_and_the_folder_give_one_world(meadow):
     assert {each.name: each.mode for each in world.systems}["Soak"] == "compiled"
 
 
+def test_a_compiled_system_calls_the_service(meadow, monkeypatch):
+    world = stepped(meadow, 100)
+    (lean,) = (each for each in world.systems if each.name == "Lean")
+    assert (lean.mode, lean.handed_back) == ("compiled", 0)
+    assert len(set(world.query("transform", "wet").transform.rotation.tolist())) > 1
+    monkeypatch.setenv("CELLENGINE_JIT", "0")
+    assert stepped(meadow, 100).hash() == world.hash()
+
+
 def test_a_mod_of_data_alone_changes_the_game(meadow):
     shutil.copytree(EXAMPLE / "monsoon", "monsoon")
     edit(meadow / "game.yaml", "[weather]", "[../monsoon, weather]")

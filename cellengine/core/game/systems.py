@@ -82,7 +82,9 @@ def compile_system(
     if not definition.per_entity:
         return None
     read_only, required = definition.phase == "draw", definition.terms.filter.cells
-    services = frozenset(name for plugin in data.plugins for name in plugin.services())
+    # A standard service is closed to compiled code unless its plugin registers calls.
+    open_plugins = [plugin for plugin in data.plugins if plugin in data.plugins.listed or plugin.calls()]
+    services = frozenset(name for plugin in open_plugins for name in plugin.services())
     calls = {twin: found for plugin in data.plugins for twin, found in plugin.calls().items()}
     arguments = definition.methods["update"]
     programs = Programs(

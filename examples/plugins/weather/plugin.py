@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pydantic
 
-from cellengine import Assets, CellEngineError, Hooks, Plugin, Problem, World
+from cellengine import Array, Assets, CellEngineError, Hooks, Plugin, Problem, World, f64, native
 from cellengine.plugin import Check
 
 
@@ -39,12 +40,22 @@ def read_forecast(assets: Assets, path: Path) -> list[float]:
     return days or [0.0]
 
 
+@native
+def wrapped(values: Array[f64], index: int) -> float:
+    return float(values[index % len(values)])
+
+
 class Weather(Hooks):
     """`world.weather`. It keeps no state of its own: that is in the `sky` resource, which is saved."""
 
     def __init__(self, world: World, settings: Settings) -> None:
         self._world, self._settings = world, settings
         self.wind = settings.wind
+        self.gusts = settings.wind * np.array([0.5, 0.75, 1, 1.5, 1, 0.75])
+
+    def gust_at(self, x: float) -> float:
+        """The wind at a place. This uses numpy, so compiled systems run what `WeatherPlugin.calls` gives."""
+        return float(self.gusts.take(int(x // 64), mode="wrap"))
 
     def rain_at(self, tick: int) -> float:
         days: list[float] = self._world.game.assets.read(self._settings.forecast, ".forecast")
@@ -66,6 +77,9 @@ class WeatherPlugin(Plugin):
 
     def services(self) -> Mapping[str, Callable[[World], Any]]:
         return {"weather": lambda world: Weather(world, self.settings["weather"])}
+
+    def calls(self) -> Mapping[Any, Any]:
+        return {Weather.gust_at: lambda weather, x: wrapped(weather.gusts, int(x // 64))}
 
     def attach(self, world: World) -> None:
         world.hooks.add(world.services["weather"])

@@ -16,6 +16,18 @@ class Soak(System):
         wet.amount = min(max(wet.amount + (sky.rain - wet.drying) * self.dt, 0), 1)
 
 
+class Lean(System):
+    """Things lean with the gusts that pass over them, and further when they are wet."""
+
+    cells = ["transform", "wet"]
+    services = ["weather"]
+    weather: Weather
+    compiled = True
+
+    def update(self, transform: Any, wet: Any) -> None:
+        transform.rotation = self.weather.gust_at(transform.x - self.tick) * (1 + wet.amount) / 400
+
+
 class Clouds(System):
     """Each shower brings a cloud, which the wind carries off."""
 
