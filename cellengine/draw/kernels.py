@@ -22,6 +22,7 @@ from cellengine.compiler.native.declared import (
     u64_1d,
 )
 from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.maths.trigonometry import cos_sin
 
 UNSEEN, SEEN, UNDECIDED = range(3)
 
@@ -204,7 +205,7 @@ def matrices(rotation: f32_1d, scale_x: f32_1d, scale_y: f32_1d, out: f32_3d) ->
     """Scale, then rotate."""
     for i in range(len(out)):
         angle = np.float64(rotation[min(i, len(rotation) - 1)])
-        cos, sin = (math.cos(angle), math.sin(angle)) if angle else (1.0, 0.0)
+        cos, sin = cos_sin(angle) if angle else (1.0, 0.0)
         across, down = scale_x[min(i, len(scale_x) - 1)], scale_y[min(i, len(scale_y) - 1)]
         out[i, 0, 0], out[i, 0, 1], out[i, 1, 0], out[i, 1, 1] = (
             cos * across,

@@ -10,7 +10,7 @@ import numpy as np
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.definition import Checks
 from cellengine.compiler.native.function import NativeFunction, kernel
-from cellengine.compiler.native.maths import exponentials, trigonometry
+from cellengine.compiler.native.maths import ORDINARY, exponentials, trigonometry
 
 _COUNTS = {"atan2": (2,), "log": (1, 2), "pow": (2,)}
 
@@ -58,7 +58,7 @@ def _angle_loop(name: str) -> Callable[..., Any]:
         others = 0
         for index in range(len(out)):
             out[index] = trigonometry.of_ordinary_angle(function, x[index])
-            others += not abs(x[index]) < trigonometry.ORDINARY
+            others += not abs(x[index]) < ORDINARY
         return others
 
     return _unchecked(of_ordinary_angles)
@@ -68,7 +68,7 @@ def _results(name: str, inputs: list[Any]) -> Any:
     results = np.empty(len(inputs[0]))
     if name in ("sin", "cos", "tan"):
         if _angle_loop(name)(results, *inputs):
-            others = ~(np.abs(inputs[0]) < trigonometry.ORDINARY)
+            others = ~(np.abs(inputs[0]) < ORDINARY)
             _loop(name, 1)(redone := results[others], inputs[0][others])
             results[others] = redone
     elif name == "log" and len(inputs) == 2:

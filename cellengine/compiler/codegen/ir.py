@@ -145,11 +145,17 @@ class Function:
         self.blocks = [BasicBlock()]
 
 
+NEXT_MODULE = "\n; The next module\n"
+"""In a module's text, it comes before that of each module that is to be linked in."""
+
+
 class Module:
     """The functions that are compiled together. Only exported ones need distinct names."""
 
     def __init__(self) -> None:
         self.functions: list[Function] = []
+        self.linked: dict[Function, str] = {}
+        """Functions that are only declared here, each with the text of the module that exports it."""
 
     def add(self, function: Function) -> Function:
         self.functions.append(function)

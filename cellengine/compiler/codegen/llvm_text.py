@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from cellengine.compiler.codegen.ir import (
+    NEXT_MODULE,
     BasicBlock,
     ConstantData,
     Function,
@@ -40,7 +41,12 @@ def llvm_text(module: Module) -> str:
         for content, name in writer.data.items()
     ]
     notes = [f"{name} = {text}" for text, name in writer.notes.items()]
-    return "\n".join([*data, *writer.declarations.values(), *functions, *notes, ""])
+    linked = [
+        f"declare {_types(each.results)} @{each.name}({', '.join(_type(p.type) for p in each.parameters)})"
+        for each in module.linked
+    ]
+    text = "\n".join([*data, *writer.declarations.values(), *linked, *functions, *notes, ""])
+    return NEXT_MODULE.join([text, *module.linked.values()])
 
 
 def _escaped(content: bytes) -> str:
@@ -94,7 +100,7 @@ class _ModuleWriter:
             function: f"@{function.name}"
             if function.exported
             else f"@{re.sub(r'[^A-Za-z0-9_]', '_', function.name)}.{number}"
-            for number, function in enumerate(module.functions)
+            for number, function in enumerate([*module.functions, *module.linked])
         }
         self.data: dict[bytes, str] = {}
         self.declarations: dict[str, str] = {}

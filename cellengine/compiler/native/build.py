@@ -134,3 +134,19 @@ def maths_entry_code(entry: str, standard: Any) -> machine.LoadedCode:
         written.function.exported = True
         disk_cache.write(key, code := machine.compile_text(llvm_text(translator.module), machine.LEAN))
     return machine.LoadedCode(code)
+
+
+@cache
+def maths_text(name: str, types: tuple[NativeType, ...]) -> str:
+    """A module that exports a function of `maths` as `maths_NAME_N`, where N counts its operands."""
+    key = machine.cache_key(_compiler_digest(), "maths text", name, repr(types))
+    if (text := disk_cache.read(key)) is None:
+        from cellengine.compiler.codegen.llvm_text import llvm_text
+        from cellengine.compiler.native.math_library import routine_named
+        from cellengine.compiler.native.translate import NativeTranslator
+
+        translator = NativeTranslator(ir.Module(), OutsideReads([None]))
+        function = translator.function(routine_named(name), types).code.function
+        function.name, function.exported = f"maths_{name}_{len(function.parameters)}", True
+        disk_cache.write(key, text := machine.optimised_text(llvm_text(translator.module)).encode())
+    return text.decode()

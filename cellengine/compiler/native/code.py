@@ -131,9 +131,6 @@ class FunctionCode(Builder):
 
     # Control
 
-    def go_alone(self) -> None:
-        """What follows is rare, and cannot be vectorised. A system redoes its group one by one from here."""
-
     def _gather(self, blocks: Sequence[BasicBlock]) -> None:
         target = self.block
         for self.block in blocks:

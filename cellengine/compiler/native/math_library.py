@@ -13,7 +13,7 @@ from cellengine.compiler.codegen.ir import Operand, word
 from cellengine.compiler.native import routines
 from cellengine.compiler.native.code import FunctionCode, number_of
 from cellengine.compiler.native.conversions import RESULT, FlowPath, as_float, as_int, cast, choose, merge
-from cellengine.compiler.native.maths import exponentials, trigonometry
+from cellengine.compiler.native.maths import ORDINARY, exponentials, trigonometry
 from cellengine.compiler.native.operators import binary, compare, unary
 from cellengine.compiler.native.types import (
     BOOL,
@@ -42,7 +42,7 @@ _WITH_TWO_ARGUMENTS = ("atan2", "fmod", "pow")
 
 
 def transcendental(code: FunctionCode, name: str, *arguments: Operand) -> Operand:
-    """`hypot` or one of MATH_FUNCTIONS, of F64s, with IEEE 754's result. All their uses come here."""
+    """`hypot` or one of MATH_FUNCTIONS, of F64s, with IEEE 754's result."""
     if name == "fmod":  # It is exact, so every C library agrees.
         return code.call_c(name, ir.F64, *arguments, effects="none")
     values = list(map(real, arguments))
@@ -50,17 +50,17 @@ def transcendental(code: FunctionCode, name: str, *arguments: Operand) -> Operan
         return code.invoke(exponentials.norm, tuple_of(values)).operand
     if name in ("cos", "sin", "tan"):
         values += _reduced(code, *values).items()
-    return code.invoke(getattr(trigonometry, name, None) or getattr(exponentials, name), *values).operand
+    return code.invoke(routine_named(name), *values).operand
+
+
+def routine_named(name: str) -> Any:
+    return getattr(trigonometry, name, None) or getattr(exponentials, name)
 
 
 def _reduced(code: FunctionCode, angle: Typed) -> Typed:
     size, paths = code.intrinsic("fabs", angle.operand), []
-    ordinary, huge = code.branch(
-        code.compare("<", size, ir.constant(ir.F64, trigonometry.ORDINARY)), likely=True
-    )
+    ordinary, huge = code.branch(code.compare("<", size, ir.constant(ir.F64, ORDINARY)), likely=True)
     for code.block, reduce in ((ordinary, trigonometry.reduce_ordinary), (huge, trigonometry.reduce_huge)):
-        if code.block is huge:
-            code.go_alone()
         reduced = code.invoke(reduce, angle)
         paths.append(FlowPath(code.block, {RESULT: reduced}))
     return merge(code, paths, [RESULT])[RESULT]

@@ -10,6 +10,7 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
+from cellengine.compiler.codegen.ir import NEXT_MODULE
 from cellengine.compiler.runtime import disk_cache, symbols
 from cellengine.compiler.runtime.remarks import without_remarks
 
@@ -53,8 +54,17 @@ def _target(level: int) -> Any:
 def optimised(text: str, level: int = THOROUGH) -> Any:
     """The module after LLVM's passes. None of them may reorder or fuse floating-point arithmetic."""
     target = _target(level)
-    module = llvm.parse_assembly(text)
+    module, *others = map(llvm.parse_assembly, text.split(NEXT_MODULE))
     module.triple, module.data_layout = target.triple, str(target.target_data)
+    for other in others:
+        exported = [
+            each.name
+            for each in other.functions
+            if not each.is_declaration and each.linkage.name == "external"
+        ]
+        module.link_in(other)
+        for name in exported:
+            module.get_function(name).linkage = "internal"
     module.verify()
     tuning = llvm.create_pipeline_tuning_options(speed_level=level)
     tuning.loop_vectorization = True
@@ -62,6 +72,12 @@ def optimised(text: str, level: int = THOROUGH) -> Any:
     with without_remarks():
         builder.getModulePassManager().run(module, builder)
     return module
+
+
+def optimised_text(text: str) -> str:
+    """For linking into other modules, which then take less time to optimise."""
+    with _lock:
+        return str(optimised(text, LEAN))
 
 
 def compile_text(text: str, level: int) -> bytes:

@@ -6,11 +6,12 @@ import operator
 from collections.abc import Callable
 
 from cellengine.compiler.codegen.ir import F64, I64, TRUE, Operand, word
-from cellengine.compiler.native import math_library, operators, types
+from cellengine.compiler.native import operators, types
 from cellengine.compiler.systems.body import EXACT, Body
 from cellengine.compiler.systems.code import double
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import BOOL, FLOAT, INT, MIXED, Value, constant, integer, real
+from cellengine.compiler.systems.maths_calls import transcendental
 
 ZERO, ONE = double(0), double(1)
 _BITWISE = {ast.BitAnd: Body.bit_and, ast.BitOr: Body.bit_or, ast.BitXor: Body.bit_xor}
@@ -115,7 +116,7 @@ def remainder_of(body: Body, a: Operand, b: Operand) -> Operand:
 
     def by_c_library() -> Value:
         body.go_alone()
-        return real(transcendental(body, "fmod", a, b))
+        return real(body.call_c("fmod", F64, a, b, effects="none"))
 
     return body.fork(inside, lambda: real(a), by_c_library).operand
 
@@ -125,14 +126,6 @@ def power(body: Body, base: Operand, exponent: Operand) -> Operand:
         return transcendental(body, "pow", base, exponent)
     body.require(body.smaller(square := body.multiply(base, base), math.inf))
     return square
-
-
-def transcendental(body: Body, name: str, *arguments: Operand) -> Operand:
-    """`sin`, `pow` or the like. Python may raise where the result is not finite, so that is handed back."""
-    with body.native() as code:
-        result = math_library.transcendental(code, name, *arguments)
-    body.require(body.smaller(result, math.inf))
-    return result
 
 
 def negative(body: Body, value: Value) -> Value:

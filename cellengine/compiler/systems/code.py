@@ -233,11 +233,6 @@ class _InlineNativeCode(FunctionCode):
         self._outer.frame_words |= dict.fromkeys(NATIVE_WORDS)
         return self._outer.scope.frame
 
-    def go_alone(self) -> None:
-        """What follows cannot be done for many entities at once."""
-        self._outer.may_go_alone = True
-        self.require(self._outer.scope.careful, RuntimeError)
-
     def fail_at(self, site: Operand, numbers: Sequence[Typed] = ()) -> DeadPath:
         self.passed_on.append(self.block)
         return DeadPath()

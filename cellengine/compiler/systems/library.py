@@ -18,6 +18,7 @@ from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import Fields
 from cellengine.compiler.systems.kinds import Value, boolean, real
+from cellengine.compiler.systems.maths_calls import transcendental
 from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
 from cellengine.core.schema.color import Color
 
@@ -65,7 +66,7 @@ def _color(fields: Fields, r: Value, g: Value, b: Value, a: Value | None = None)
 
 
 def _of_one_float(name: str, fields: Fields, x: Value) -> Value:
-    return real(arithmetic.transcendental(fields.body, name, fields.body.real(x)))
+    return real(transcendental(fields.body, name, fields.body.real(x)))
 
 
 def _log(fields: Fields, x: Value, base: Value | None = None) -> Value:
@@ -88,7 +89,7 @@ def _copysign(body: Body, x: Operand, sign: Operand) -> Operand:
 
 
 def _hypot(body: Body, *parts: Operand) -> Operand:
-    return arithmetic.transcendental(body, "hypot", *parts)
+    return transcendental(body, "hypot", *parts)
 
 
 def _dist(fields: Fields, p: Value, q: Value) -> Value:
@@ -134,7 +135,7 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     sum: _sum,
     Color: _color,
     **{getattr(math, name): partial(_of_one_float, name) for name in _OF_ONE_FLOAT},
-    math.atan2: _on_reals(lambda body, y, x: arithmetic.transcendental(body, "atan2", y, x), 2),
+    math.atan2: _on_reals(lambda body, y, x: transcendental(body, "atan2", y, x), 2),
     math.ceil: _rounding("ceil"),
     math.copysign: _on_reals(_copysign, 2),
     math.degrees: _on_reals(lambda body, x: body.multiply(x, double(180 / math.pi)), 1),

@@ -12,7 +12,7 @@ import numpy as np
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.native.code import FunctionCode
 from cellengine.compiler.native.definition import Checks, NativeDefinition
-from cellengine.compiler.native.maths import constants
+from cellengine.compiler.native.maths import ORDINARY, constants
 from cellengine.compiler.native.maths.pairs import (
     ROUNDER,
     add,
@@ -31,7 +31,6 @@ from cellengine.compiler.native.maths.pairs import (
 from cellengine.compiler.native.registry import Intrinsic
 from cellengine.compiler.native.types import UINT, StaticType, Typed
 
-ORDINARY = 2.0**23
 _TWO_OVER_PI = np.array(constants.TWO_OVER_PI_WORDS, np.uint64)
 _SIGN = 2**63
 _TAN_EIGHTH_PI = math.sqrt(2) - 1
