@@ -34,7 +34,7 @@ class Calls:
         self._gl: Any = gl
 
     def __getattr__(self, name: str) -> Any:
-        address = self._gl.mglo._context.load_opengl_function(name)
+        address = self._gl.mglo._context.load_opengl_function(name)  # noqa: SLF001 (moderngl has no public loader)
         function = _prototype(*_SIGNATURES[name])(address)
         setattr(self, name, function)
         return function

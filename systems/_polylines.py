@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ._easing import Floats
-from ._motion import read_points
 from ._rows import Rows, blocks
+from .motion_rules import read_points
 
 
 class Polylines:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from cellengine import NO_ENTITY, Query, World
 
 from ._easing import Floats
-from ._motion import Place, mistake
+from .motion_rules import Place, mistake
 
 Ids = NDArray[np.int64]
 

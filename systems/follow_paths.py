@@ -7,8 +7,8 @@ import numpy as np
 from cellengine import NO_ENTITY, System
 
 from ._easing import Floats
-from ._motion import SLACK, check_route, mistake
 from ._polylines import Polylines
+from .motion_rules import SLACK, check_route, mistake
 
 
 class FollowPaths(System):

@@ -7,8 +7,8 @@ import numpy as np
 
 from cellengine import Color, System
 
-from ._motion import SLACK, find_particle
 from ._rows import Rows, groups
+from .motion_rules import SLACK, find_particle
 
 _PLAIN = {"sprite": {"width": 4, "height": 4}}
 _COLORED = ("sprite", "shape", "text")

@@ -5,7 +5,7 @@ from typing import Any
 
 from cellengine import System
 
-from ._motion import SLACK
+from .motion_rules import SLACK
 
 _MOST = 2**32 - 1
 

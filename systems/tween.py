@@ -11,8 +11,8 @@ from cellengine import NO_ENTITY, System, World
 
 from . import _tweened
 from ._easing import Floats, ease
-from ._motion import SLACK, Place, find_place
 from ._rows import Columns, Rows, blocks, groups, take
+from .motion_rules import SLACK, Place, find_place
 
 _BEGUN = 1e-12  # A time of exactly 0 asks for a new start, so one that has begun never has it.
 _MOST_LAPS = 64

@@ -1,4 +1,4 @@
-"""The interface of a rendering back end, and the finding of one by name."""
+"""The interface of a rendering back end."""
 
 import io
 from abc import ABC, abstractmethod
@@ -9,13 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.core.errors import CellEngineError, error, show, suggest
+from cellengine.core.errors import error
 from cellengine.core.save.kinds import PICTURE_MARK
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.assets.material import Material
 from cellengine.draw.frame import Frame
-
-ENTRY_POINTS = "cellengine.renderers"
 
 DeviceEvent = tuple[str, tuple[float, ...]]
 """A key, a button or "focus" with 1 or 0, or "pointer" with its x and y in real pixels."""
@@ -142,37 +140,3 @@ def encode_png(pixels: NDArray[np.uint8]) -> bytes:
     notes.add_text("Comment", PICTURE_MARK)
     Image.fromarray(pixels).save(png, "PNG", pnginfo=notes)
     return png.getvalue()
-
-
-def find_backend(name: str) -> type[Backend]:
-    """One of the engine's own, or else one that an installed package offers. Raises CellEngineError."""
-    # The type checker knows these by their folder, which is outside the package.
-    if name == "gl":
-        from cellengine.renderers.gl import GLBackend  # type: ignore[import-not-found]
-
-        return GLBackend  # type: ignore[no-any-return]
-    if name == "svg":
-        from cellengine.renderers.svg import SVGBackend  # type: ignore[import-not-found]
-
-        return SVGBackend  # type: ignore[no-any-return]
-    from importlib.metadata import entry_points  # Slow to import, and it reads every package's metadata.
-
-    offered = entry_points(group=ENTRY_POINTS)
-    targets = {entry.value: entry for entry in offered if entry.name == name}
-    if not targets:
-        known = dict.fromkeys(["gl", "svg", *sorted(offered.names)])
-        raise error(f"renderer {show(name)} is unknown", suggest(name, known, "renderers"))
-    if len(targets) > 1:
-        raise error(f"renderer {show(name)} could be {' or '.join(sorted(targets))}", "Uninstall one.")
-    ((target, entry),) = targets.items()
-    try:
-        found = entry.load()
-    except CellEngineError:
-        raise
-    except Exception as failure:
-        cause = f"renderer {show(name)} cannot be loaded from {target} ({type(failure).__name__}: {failure})"
-        raise error(cause, "Reinstall its package.") from failure
-    if not (isinstance(found, type) and issubclass(found, Backend)):
-        cause = f"renderer {show(name)} is {target}, which is not a subclass of cellengine.draw.Backend"
-        raise error(cause, "Point the entry point at one.")
-    return found

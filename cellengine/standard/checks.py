@@ -5,7 +5,7 @@ import numpy as np
 from cellengine.core.errors import Problem, error, show
 from cellengine.core.plugin.check import Check, PrefabNode
 from cellengine.core.prefab.template import NodeLink
-from cellengine.systems import _motion  # type: ignore[import-not-found]
+from cellengine.systems import motion_rules  # type: ignore[import-not-found]
 
 NEEDS = {
     "tween": ("Tween",),
@@ -24,7 +24,7 @@ def check_basics(check: Check) -> None:
     for node in check.nodes("particle_emitter") if has_all_prefabs else ():
         if name := node.cells["particle_emitter"].get("prefab"):
             with check.catching("particle_emitter", node):
-                _motion.find_particle(name, check.prefabs)
+                motion_rules.find_particle(name, check.prefabs)
     for cell, check_node in ("tween", _check_tween), ("waypoint_path", _check_path):
         for node in check.nodes(cell):
             with check.catching(cell, node):
@@ -47,14 +47,14 @@ def check_basics(check: Check) -> None:
 def _check_path(check: Check, node: PrefabNode) -> None:
     path = node.cells["waypoint_path"]
     if path.get("points"):
-        _motion.read_points(path["points"])
+        motion_rules.read_points(path["points"])
     if "transform" not in node.cells:
         raise error("there is no transform to move", 'Add "transform: {}".')
     if isinstance(route := path.get("route"), NodeLink):
         if "points" not in (shape := node.prefab.nodes[route.node].get("map_object", {})):
             fix = 'Name a node whose "map_object" has points.'
             raise error("it is not a polyline or a polygon", fix, field="waypoint_path.route")
-        _motion.check_route(shape["points"])
+        motion_rules.check_route(shape["points"])
 
 
 def _check_tween(check: Check, node: PrefabNode) -> None:
@@ -71,7 +71,7 @@ def _check_tween(check: Check, node: PrefabNode) -> None:
     text = tween.get("field", "")
     if not text or text.partition(".")[0] in check.broken_cells:
         return
-    place = _motion.find_place(text, check.cells)
+    place = motion_rules.find_place(text, check.cells)
     right, wrong = ("to_color", "to") if place.is_color else ("to", "to_color")
     if wrong in tween and right not in tween:
         cause = f"{show(text)} is a {'colour' if place.is_color else 'number'}"

@@ -14,7 +14,7 @@ from cellengine.core.world.world import BaseWorld
 class Navigation(Plugin):
     """The plugin behind `world.grid` and the GridMovement and DrawGrid systems."""
 
-    requires = ["tilemap"]
+    requires = ["draw", "tilemap"]
 
     def check(self, check: Check) -> None:
         from cellengine.addons.navigation.text import check_source, read_edits, read_rows

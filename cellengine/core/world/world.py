@@ -47,7 +47,13 @@ class BaseWorld:
     game: BaseGame
     """The game that this is a world of. A hot reload replaces it."""
     store: Store
-    """The columns, for plugins."""
+    """Internal: the columns."""
+    structure: Structure
+    """Internal: applies spawns, despawns, adds and removes."""
+    schedule: Schedule
+    """Internal: runs the systems."""
+    next_scene: NextScene
+    """Internal: the scene that `switch_scene` has queued."""
     hooks: WorldHooks
     """Add `Hooks` here to be called around ticks, structural changes and replacements of the state."""
     services: Services
@@ -278,7 +284,7 @@ class BaseWorld:
         return place.x.item(), place.y.item(), place.z.item()
 
     def slots_of(self, entities: Any) -> Slots:
-        """For plugins: the rows of entities in the store's columns. Raises CellEngineError if one is dead."""
+        """Internal: the rows of entities in the store's columns. Raises CellEngineError if one is dead."""
         return _living_slots(self.store, entities)
 
     def _home(self, entities: Any) -> "BaseWorld":

@@ -34,7 +34,7 @@ _PARTING_SECONDS = 0.5
 
 
 @dataclass
-class _Transfer:
+class _ClientTransfer:
     target: Redirection
     handshake: Handshake
     ready_at: float | None = None
@@ -68,7 +68,7 @@ class ClientSession:
         self.reason: str | None = "it has not been connected"
         self.code = ""
         """The code in the server's goodbye."""
-        self._transfer: _Transfer | None = None
+        self._transfer: _ClientTransfer | None = None
         self._source_ended = False
         self._failure = ""
         """Why the last ticket could not be used, which only the client knows."""
@@ -262,10 +262,10 @@ class ClientSession:
             self.traveller.expected = True
             if kind == protocol.REDIRECT:
                 self._end_transfer()
-                self._transfer = _Transfer(target, dial(self._clock, _TICKET_SECONDS))
+                self._transfer = _ClientTransfer(target, dial(self._clock, _TICKET_SECONDS))
                 self._failure, self._ticket_void = "", False
 
-    def _follow(self, transfer: _Transfer) -> bool:
+    def _follow(self, transfer: _ClientTransfer) -> bool:
         """Advance a transfer, and return whether it is done. It waits for the target's first packet."""
         handshake, now = transfer.handshake, self._clock()
         handshake.poll()

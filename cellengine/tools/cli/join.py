@@ -9,7 +9,7 @@ from cellengine.addons.networking.plugin import instance_configs
 from cellengine.core.errors import CellEngineError, Problem, error, printable
 from cellengine.core.store.events import Events
 from cellengine.draw.assets.mentions import preload
-from cellengine.draw.backend import find_backend
+from cellengine.draw.renderer import find_backend
 from cellengine.hosting import Host
 from cellengine.net.client.client import connect
 from cellengine.net.server.server import Server

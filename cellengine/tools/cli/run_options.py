@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cellengine.core.errors import Problem
-from cellengine.draw.backend import find_backend
+from cellengine.draw.renderer import find_backend
 from cellengine.standard.api import Game
 from cellengine.tools.cli.autosave import autosave_problems
 from cellengine.tools.cli.invoke import DEFAULT_RENDERER

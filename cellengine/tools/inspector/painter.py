@@ -21,8 +21,9 @@ from typing import Any
 import numpy as np
 
 from cellengine.core.errors import CellEngineError, error
-from cellengine.draw.backend import Backend, find_backend
+from cellengine.draw.backend import Backend
 from cellengine.draw.frame import Frame, Run, Sprites
+from cellengine.draw.renderer import find_backend
 
 MOST_IN_SVG = 5000
 _NICENESS = 5
