@@ -4,6 +4,7 @@
   python3 dev.py demo [EXAMPLE] [flags of "cellengine run"]   play an example (default: clocks)
   python3 dev.py test [arguments of pytest]                   lint, check types and run the tests
   python3 dev.py bench [NAME] [--json]                        measure the engine beside its peers
+  python3 dev.py docs                                         remake the API reference, and build the site
 
 Each command first makes .venv and installs whatever is missing.
 """
@@ -233,8 +234,18 @@ def bench(arguments: list[str]) -> int:
     return hand_over([PYTHON, "-m", "benchmarks", *arguments])
 
 
+def docs(arguments: list[str]) -> int:
+    if arguments:
+        sys.exit("dev.py: docs takes no arguments.")
+    set_up({})
+    if not (attempt([PYTHON, "docs/tooling/reference.py"]) and attempt([PYTHON, "-m", "mkdocs", "build"])):
+        return 1
+    print((ROOT / "build" / "site" / "index.html").as_uri())
+    return 0
+
+
 def main(arguments: list[str]) -> int:
-    commands = {"demo": demo, "test": test, "bench": bench}
+    commands = {"demo": demo, "test": test, "bench": bench, "docs": docs}
     if arguments[:1] in (["-h"], ["--help"]):
         print(__doc__)
         return 0

@@ -5,6 +5,8 @@ blocks then run in order, beside that folder. The tutorial starts from a new gam
 """
 
 import re
+import subprocess
+import sys
 import warnings
 from pathlib import Path
 
@@ -26,7 +28,9 @@ def has_examples(page):
     return page != TUTORIAL and any(name or language == "python" for language, name, _ in blocks(page))
 
 
-@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", list(filter(has_examples, PAGES)), ids=lambda page: page.relative_to(ROOT).as_posix()
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     files = {"game.yaml": "name: mygame\n"} | {name: text for _, name, text in blocks(page) if name}
     for name, text in files.items():
@@ -46,7 +50,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     text = re.sub(r"`[^`\n]*`", "", FENCE.sub("", page.read_text("utf-8")))
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
@@ -55,23 +59,41 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(path), f"{target}#{anchor}"
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text("utf-8")
-    assert [
-        page.name
-        for page in ROOT.glob("docs/**/*.md")
-        if f"({page.relative_to(ROOT).as_posix()})" not in readme
-    ] == []
+def test_the_readme_or_the_api_page_lists_every_page():
+    lists = (ROOT / "README.md").read_text("utf-8") + (ROOT / "docs/api.md").read_text("utf-8")
+    paths = [page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")]
+    assert [path for path in paths if f"(docs/{path})" not in lists and f"({path})" not in lists] == []
+
+
+def test_every_path_that_the_manual_names_exists():
+    named = re.compile(r"(?<![\w./-])((?:cellengine|docs|tests|examples|benchmarks|deploy)/[\w./-]*[\w/])")
+    tracked = [*ROOT.glob("cellengine/**/*.py"), ROOT / "CHANGELOG.md", ROOT / "pyproject.toml"]
+    found = {path for page in PAGES for path in named.findall(FENCE.sub("", page.read_text("utf-8")))}
+    found |= {path for file in tracked for path in re.findall(r"\bdocs/[\w/-]+\.md", file.read_text("utf-8"))}
+    found -= {name for page in PAGES for _, name, _ in blocks(page)}  # The files of an example.
+    assert "docs/core/plugins.md" in found
+    assert sorted(path for path in found if not (ROOT / path).exists()) == []
+
+
+def test_the_site_builds_and_names_no_other_host_to_load_from(tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "World.spawn_many" in (tmp_path / "search/search_index.js").read_text("utf-8")
+    assert len(pages := list(tmp_path.rglob("*.html"))) > len(PAGES)
+    remote = re.compile(r"<(?:script|link|img|iframe)\b[^>]*(?:src|href)=\"(?:https?:)?//[^>]*>")
+    assert [tag for page in pages for tag in remote.findall(page.read_text("utf-8"))] == []
 
 
 def test_the_manual_and_the_examples_import_only_what_is_public():
-    public = set(re.findall(r"^cellengine[\w.]*", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE))
+    reference = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/api/*.md"))
+    public = set(re.findall(r"^## `(cellengine[\w.]*)`", reference, re.MULTILINE))
     files = [*ROOT.glob("examples/**/*.py"), *ROOT.glob("cellengine/tools/new/templates/**/*.py")]
     sources = [path.read_text("utf-8") for path in files]
     sources += [text for page in PAGES for language, _, text in blocks(page) if language in ("py", "python")]
     used = set()
     for source in sources:
-        used.update(re.findall(r"\bcellengine(?:\.draw|\.net|\.hosting)?\.\w+", source))
+        used.update(re.findall(r"\bcellengine(?:\.draw|\.net|\.hosting|\.plugin)?\.\w+", source))
         for module, names in re.findall(r"from (cellengine[\w.]*) import (\([^)]*|.*)", source):
             used.update(f"{module}.{name}" for name in re.findall(r"\w+", names))
     assert "cellengine.System" in used

@@ -148,3 +148,15 @@ def test_every_check_runs_and_any_failure_fails_the_command(dev, failing):
     dev.set_up, dev.subprocess = lambda packages: None, SimpleNamespace(run=run)
     assert dev.test(["-k", "loop"]) == (failing != "none")
     assert commands[3:] == ["pytest -n 2 -k loop"]
+
+
+def test_docs_remakes_the_reference_before_it_builds_the_site(dev, steps, capsys):
+    dev.set_up = lambda packages: None
+    assert dev.main(["docs"]) == 0
+    assert [step.removeprefix(dev.PYTHON) for step in steps] == [
+        " docs/tooling/reference.py",
+        " -m mkdocs build",
+    ]
+    assert capsys.readouterr().out.endswith("/build/site/index.html\n")
+    dev.attempt = lambda command: False
+    assert dev.main(["docs"]) == 1

@@ -94,9 +94,10 @@ def test_an_install_runs_a_game_from_outside_the_checkout(source, request, tmp_p
     assert float(x) == 60
 
 
-def test_importing_the_package_loads_neither_gl_nor_numba(tmp_path):
+def test_importing_the_package_loads_only_the_core(tmp_path):
     loaded = run(sys.executable, "-c", "import sys, cellengine; print(*sys.modules)", cwd=tmp_path).split()
-    assert "cellengine.app.loop.loop" in loaded
+    assert "cellengine.core.errors" in loaded
+    assert [name for name in loaded if re.match(r"cellengine\.(?!core\b)", name)] == []
     assert not {"moderngl", "glcontext", "glfw", "numba", "llvmlite", "typer", "rich"} & set(loaded)
 
 
