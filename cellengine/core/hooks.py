@@ -159,7 +159,7 @@ class Listeners(tuple[Callable[..., Any], ...]):
 
 H = TypeVar("H", bound=Hooks)
 _MOMENTS = [name for name, member in vars(Hooks).items() if callable(member) and not name.startswith("_")]
-_STRUCTURAL = _MOMENTS[_MOMENTS.index("refuse_spawn") : _MOMENTS.index("allows_bulk")]
+STRUCTURAL = _MOMENTS[_MOMENTS.index("refuse_spawn") : _MOMENTS.index("allows_bulk")]
 _NOBODY = Listeners()
 
 
@@ -210,10 +210,11 @@ class WorldHooks:
             if not isinstance(each, Hooks):
                 raise error(f"{show(each)} is not a Hooks object", "Derive a class from Hooks, and pass one.")
             self._all.append(each)
-            overridden = [name for name in _MOMENTS if getattr(type(each), name) is not vars(Hooks)[name]]
+            bases = type(each).__mro__
+            overridden = set().union(*map(vars, bases[: bases.index(Hooks)])).intersection(_MOMENTS)
             for name in overridden:
                 setattr(self, name, Listeners((*getattr(self, name), self._listener(each, name))))
-            if any(name in _STRUCTURAL for name in overridden):
+            if not overridden.isdisjoint(STRUCTURAL):
                 self.structural += (each,)
 
     def remove(self, *hooks: Hooks | None) -> None:

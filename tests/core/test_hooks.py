@@ -238,3 +238,47 @@ def test_a_service_inside_an_attribute_is_kept_by_name_and_an_equal_list_by_valu
     world.restore(before)
     plain, service, controls = world.system("Keep").lists
     assert (plain, log) == ([], [1]) and service is log and controls is world.input
+
+
+def test_a_scene_switch_leaves_what_a_hook_refuses_to_despawn(game_with):
+    world = game_with("[]", "", **TREE).new_world()
+    world.hooks.add(logging([], [], refuse_despawn=lambda self, ids: True, watched_cell="frozen"))
+    kept, gone = world.spawn(frozen={}), world.spawn()
+    assert world.alive([kept, gone, world.switch_scene("knight")]).tolist() == [True, False, True]
+
+
+def test_a_pool_does_not_count_as_recycled_what_a_hook_keeps(game_with):
+    world = game_with("[]", "", **{"prefabs/orc.yaml": "pool: {limit: 2, when_full: recycle}"}).new_world()
+    world.hooks.add(logging([], [], refuse_despawn=lambda self, ids: True, watched_cell="frozen"))
+    world.spawn("orc", frozen={})
+    world.spawn_many("orc", 3)
+    stats = world.pool("orc")
+    assert (stats.live, stats.peak, stats.spawned, stats.recycled) == (3, 3, 4, 1)
+
+
+BREED = """
+    class Breed(System):
+        cells = ["health"]
+        def update(self, health):
+            self.spawn("orc")
+            if health.hp < 50:
+                self.despawn()
+"""
+ORCS = {"prefabs/orc.yaml": "pool: {limit: 5}\ncells: {health: {hp: 1}}"}
+
+
+@pytest.mark.parametrize("refused", [(), (4,)])
+def test_a_pool_admits_the_same_however_it_is_asked(game_with, monkeypatch, refused):
+    """One by one before they are built, through the hook, and in bulk."""
+    hashes = set()
+    for jit, with_hook in [("1", True), ("0", True), *([] if refused else [("0", False), ("1", False)])]:
+        monkeypatch.setenv("CELLENGINE_JIT", jit)
+        world = game_with("[Breed]", BREED, **ORCS).new_world()
+        world.spawn_many(None, 3, health={"hp": 99})
+        if with_hook:
+            refuse = {"refuse_spawn": lambda self, ids: np.isin(ids, [*refused, *np.add(refused, 3)])}
+            world.hooks.add(logging([], [], allows_bulk=lambda self, commands: True, **refuse))
+        world.step(4)
+        assert world.pool("orc").refused
+        hashes.add(world.hash())
+    assert len(hashes) == 1

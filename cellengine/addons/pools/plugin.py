@@ -53,7 +53,8 @@ class PoolsPlugin(Plugin):
 
     def attach(self, world: BaseWorld) -> None:
         if self.declared:
-            world.hooks.add(world.services.own("pools"))
+            world.hooks.add(pools := world.services.own("pools"))
+            world.structure.admit_one = pools.admit_one
 
     def before_migrate(self, game: GameData, state: State) -> None:
         """The counts go when the last pool does. A game's own fields beside them stay."""

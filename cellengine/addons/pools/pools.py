@@ -6,7 +6,8 @@ changes. Ages are given then too, so neither depends on whether the round was ap
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +17,13 @@ from cellengine.addons.pools import COUNTS, POOL_MEMBER
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.hooks import Hooks, RecordedCommands, Refusals
+from cellengine.core.prefab.spawn import Overrides
 from cellengine.core.prefab.template import Node, Prefab
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots, distinct
 
 _ZERO = {"peak": 0, "recycled": 0, "refused": 0, "spawned": 0}
 _MOST = 2**62
-_NOBODY = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,19 @@ class PoolRule(NamedTuple):
     recycles: bool
 
 
+@dataclass
+class _PoolRound:
+    """What the current round of changes has done to one pool."""
+
+    batches: list[Ids] = field(default_factory=list)
+    singles: list[int] = field(default_factory=list)
+    refused: int = 0
+    room: int = 0
+    """At least this many more members fit, so they are counted again only when it runs out."""
+    counted_at: int = -1
+    """The version of the members' table at that count."""
+
+
 def pool_of(node: Node) -> str:
     """The pool that a prefab's node is in, or ""."""
     return str(node.get(POOL_MEMBER, {}).get("pool", ""))
@@ -70,11 +84,8 @@ class Pools(Hooks):
         }
         self._table = self._store.table(POOL_MEMBER)
         self._demands: dict[str | None, Counter[str]] = {None: Counter()}
-        # The rest describes the current round.
-        self._admitted: dict[str, list[Ids]] = defaultdict(list)
-        self._refused: dict[str, int] = defaultdict(int)
-        self._live: dict[str, int] = {}
-        """The members of each pool that has had to be counted, kept up to date."""
+        self._root_pool = cache(lambda prefab: pool_of(prefab.nodes[0]))
+        self._round: dict[str, _PoolRound] = defaultdict(_PoolRound)
         self._decided: tuple[int, Ids] | None = None
         """The last slot that a compiled loop has spawned into, and which of that loop's ids to refuse."""
 
@@ -109,17 +120,25 @@ class Pools(Hooks):
         for name in self.rules:
             self._totals(name)
 
-    def _room(self, name: str, undecided: int = 0) -> int:
-        """How many more members fit. `undecided` have just been built, and do not count yet."""
-        if name not in self._live:
-            self._live[name] = self.live(name) - undecided
-        return self.rules[name].limit - self._live[name]
+    def admit_one(self, prefab: Prefab, entity: int, overrides: Overrides) -> bool | None:
+        """The fast path of `refuse_spawn`. See `Structure.admit_one`."""
+        if self._decided or self._table in overrides:
+            return None
+        if (name := self._root_pool(prefab)) not in self.rules:
+            return True
+        rule, changes = self.rules[name], self._round[name]
+        if not rule.recycles:
+            if changes.room <= 0 and changes.counted_at != self._table.version:
+                changes.room, changes.counted_at = rule.limit - self.live(name), self._table.version
+            if changes.room <= 0:
+                changes.refused += 1
+                return False
+            changes.room -= 1
+        changes.singles.append(entity)
+        return True
 
     def _by_pool(self, members: Ids) -> dict[str, Ids]:
         column, texts = self._table.columns["pool"], self._store.strings.texts
-        if len(members) == 1:
-            name = texts[column.cells[members.item() & SLOT_MASK]]
-            return {name: members} if name in self.rules else {}
         codes = column.data[members & SLOT_MASK]
         if (codes == codes[0]).all():
             return {texts[codes[0]]: members} if texts[codes[0]] in self.rules else {}
@@ -128,18 +147,17 @@ class Pools(Hooks):
     def refuse_spawn(self, entities: Ids) -> Refusals:
         groups = self._by_pool(entities)
         if self._decided and entities[0] & SLOT_MASK <= self._decided[0]:
-            refused: Refusals = np.isin(entities, self._decided[1])
+            refused: Refusals = np.isin(entities, self._decided[1], assume_unique=True)
         else:
             refused = self._over_limit(entities, groups)
         for name, members in groups.items():
-            if isinstance(refused, bool):
-                admitted = _NOBODY if refused else members
-            else:
-                admitted = members[~(refused if members is entities else np.isin(members, entities[refused]))]
-            self._admitted[name].append(admitted)
-            self._refused[name] += len(members) - len(admitted)
-            if name in self._live:
-                self._live[name] += len(admitted)
+            admitted, changes = members, self._round[name]
+            if not isinstance(refused, bool):
+                gone = refused if members is entities else np.isin(members, entities[refused])
+                admitted = members[~gone]
+            changes.batches.append(admitted)
+            changes.refused += len(members) - len(admitted)
+            changes.room = 0
         return refused
 
     def _over_limit(self, entities: Ids, groups: Mapping[str, Ids]) -> Refusals:
@@ -147,9 +165,7 @@ class Pools(Hooks):
         room, over = {}, []
         for name, members in groups.items():
             if not self.rules[name].recycles:
-                room[name] = max(0, self._room(name, len(members)))
-                if members is entities and not room[name]:
-                    return True
+                room[name] = max(0, self.rules[name].limit - self.live(name) + len(members))
                 if len(members) > room[name]:
                     over.append(members[room[name] :] & SLOT_MASK)
         if not over:
@@ -169,31 +185,29 @@ class Pools(Hooks):
             gone = list(gone)
         return np.isin(entities & SLOT_MASK, gone)
 
-    def before_despawn(self, entities: Ids) -> None:
-        for name, members in self._by_pool(entities).items() if self._live else ():
-            if name in self._live:
-                self._live[name] -= len(members)
-
     def after_add(self, entities: Ids, cell: str) -> None:
-        self._live.clear()
-
-    before_remove = after_add
+        for changes in self._round.values():
+            changes.room = 0
 
     def allows_bulk(self, commands: RecordedCommands) -> bool:
         """Works out which spawns `refuse_spawn` would refuse, if the commands were applied one by one."""
-        kinds = commands.kinds
-        if any(POOL_MEMBER in kind.cells for kind in kinds.values()):
-            return False
-        spawns = {number: kind.prefab for number, kind in kinds.items() if kind.action == "spawn"}
-        refused = []
-        for name in {name for prefab in spawns.values() for name in self._demand(prefab)}:
+        kinds, spawns, limited, refused = commands.kinds, {}, set(), []
+        for number, kind in kinds.items():
+            if POOL_MEMBER in kind.cells:
+                return False
+            if kind.action == "spawn":
+                spawns[number] = kind.prefab
+                limited.update(self._demand(kind.prefab))
+        for name in limited:
             if name not in self.rules or self.rules[name].recycles:
                 continue
             demands = np.zeros(max(kinds) + 1, np.int64)
             demands[list(spawns)] = [self._demand(prefab)[name] for prefab in spawns.values()]
-            steps, room = demands[commands.numbers], self._room(name)
+            steps, room = demands[commands.numbers], self.rules[name].limit - self.live(name)
             if steps.sum() <= room:
                 continue
+            if len(self._structure.hooks.refuse_spawn) > 1 or self._structure.hooks.refuse_despawn:
+                return False  # What another hook refuses changes how much room there is.
             only_roots = all(
                 self._demand(prefab).total() == 1 and pool_of(self._prefabs[prefab].nodes[0])
                 for prefab in spawns.values()
@@ -236,39 +250,38 @@ class Pools(Hooks):
         return leaving
 
     def discard_changes(self) -> None:
-        self._admitted, self._refused = defaultdict(list), defaultdict(int)
-        self._live, self._decided = {}, None
+        self._round, self._decided = defaultdict(_PoolRound), None
 
     def after_changes(self) -> None:
         """Give the round's new members their ages, recycle the oldest, and bring the totals up to date."""
-        admitted, refused = self._admitted, self._refused
-        if admitted or self._live:
-            self.discard_changes()
-        if not admitted:
+        if not (rounds := self._round):
             return
+        self.discard_changes()
         allocator, orders = self._store.allocator, self._table.columns["order"]
-        totals = {name: self._totals(name) for name in sorted(admitted)}
+        refusable = self._structure.hooks.refuse_despawn
+        totals = {name: self._totals(name) for name in sorted(rounds)}
         for name, total in totals.items():
-            rule, born = self.rules[name], np.concatenate(admitted[name])
+            rule, changes = self.rules[name], rounds[name]
+            born = np.concatenate([np.array(changes.singles, np.int64), *changes.batches])
             # The lowest free slot is handed out first, so this is the order in which they were asked for.
             slots = distinct(born[allocator.slots(born) > 0] & SLOT_MASK)
             orders.data[slots] = total["spawned"] + 1 + np.arange(len(slots))
             total["spawned"] += len(born)
-            total["refused"] += refused[name]
+            total["refused"] += changes.refused
             flags = self.flags(name)
             live = int(np.count_nonzero(flags))
             if rule.recycles and live > rule.limit:
-                self._structure.apply_despawn(
-                    allocator.ids[self._oldest(flags.nonzero()[0], live - rule.limit)]
-                )
-                total["recycled"] += live - rule.limit
-                live = rule.limit
+                oldest = allocator.ids[self._oldest(flags.nonzero()[0], live - rule.limit)]
+                self._structure.apply_despawn(oldest)
+                staying = int(np.count_nonzero(allocator.slots(oldest))) if refusable else 0
+                total["recycled"] += len(oldest) - staying
+                live = rule.limit + staying
             total["peak"] = max(total["peak"], live)
         column = self._store.resources[COUNTS].columns["pools"]
         kept = column.read(0)
         if all(name in kept and kept[name].keys() == _ZERO.keys() for name in totals):
             for name, total in totals.items():
-                kept[name].update(total)
+                dict.update(kept[name], total)  # Counts need none of a json field's checks.
         else:
             column.cells[0] = column.encode(dict(sorted({**kept, **totals}.items())))
 

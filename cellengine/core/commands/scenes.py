@@ -79,10 +79,13 @@ def _counterparts(store: Store, new: Slots, old: Slots) -> dict[int, int]:
 def _clear(structure: Structure) -> None:
     """Despawn the old scene, and whatever its `on_exit` hooks spawn meanwhile, such as enemies' graves."""
     later, structure.queue = structure.queue, []
+    asked = np.zeros(0, np.int64)
     for _ in range(MAX_ROUNDS):
-        if not len(roots := _roots_to_despawn(structure)):
+        # One that is still there after it was asked to go has been kept by a `refuse_despawn` hook.
+        if not len(roots := np.setdiff1d(_roots_to_despawn(structure), asked, assume_unique=True)):
             structure.queue = later
             return
+        asked = np.concatenate([asked, roots])
         structure.apply_despawn(roots)
         structure.drain()
     raise error("on_exit hooks keep refilling the scene that is being left", "Spawn nothing that they match.")

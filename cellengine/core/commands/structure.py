@@ -40,6 +40,11 @@ class Structure:
         self.observers = Observers(store, hooks)
         self.restarts: dict[str, Restart] = {}
         """By cell, a plugin's function that resets the fields which an `add` makes out of date."""
+        self.admit_one: Callable[[Prefab, int, Overrides], bool | None] | None = None
+        """A plugin's fast path for its `refuse_spawn`, used while that is the only one.
+
+        It says whether a single entity may be spawned, before that is built. With None, the hook is asked.
+        """
         self.queue: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
         """The commands that are waiting, each as a function and its arguments."""
 
@@ -48,10 +53,12 @@ class Structure:
         store = self.store
         if store.read_only:
             raise store.refusal()
-        if store.busy or self.observers or self.hooks.structural:
+        if store.busy:
             self.queue.append((apply, arguments))
-            if not store.busy:
-                self.flush()
+            return
+        if self.observers or self.hooks.structural:
+            self.queue.append((apply, arguments))
+            self.flush()
         else:
             apply(*arguments)
         store.tidy()
@@ -88,10 +95,7 @@ class Structure:
         self.store.cancel_reservations()
 
     def _encode(self, table: Table, fields: Any, count: int | None) -> Values:
-        store = self.store
-        if store.read_only:
-            raise store.refusal()
-        values = table.encode(fields, count)
+        store, values = self.store, table.encode(fields, count)
         if not store.busy and store.hierarchy.parents in values:
             store.hierarchy.check_alive(as_ids(values[store.hierarchy.parents]))
         return with_counted(table, values)
@@ -151,23 +155,30 @@ class Structure:
         """`surplus` gives the slots to empty again as soon as they are built, before any hook is called."""
         hierarchy, hooks = self.store.hierarchy, self.hooks
         parents = overrides[hierarchy.nodes].get(hierarchy.parents) if hierarchy.nodes in overrides else None
+        refusers: tuple[Any, ...] = hooks.refuse_spawn
         slots: int | Index
         if not isinstance(ids, int):
             slots = self._build(plan, ids, overrides, parents)
         elif parents:
             slots = self._build(plan, np.array([ids]), overrides, parents)
         else:
+            if self.admit_one and len(refusers) == 1:
+                if admitted := self.admit_one(plan.prefab, ids, overrides):
+                    refusers = ()
+                elif admitted is not None:
+                    self.store.extend((ids & SLOT_MASK) + 1)
+                    return self.store.allocator.free_one(ids)
             slots = plan.build_one(ids, overrides)
         if surplus is not None and len(doomed := surplus()):
             self._destroy(doomed)
-        if self.observers or hooks.structural:
-            for refuse in reversed(hooks.refuse_spawn):
+        if refusers:
+            for refuse in reversed(refusers):
                 if (refused := self.observers.refused(refuse, slots)) is not None:
                     if isinstance(slots, int):
                         return self.store.destroy_one(slots)
                     self._destroy(hierarchy.descendants(refused & SLOT_MASK))
-            if self.observers or hooks.after_spawn:
-                self.observers.spawned(slots)
+        if self.observers or hooks.after_spawn:
+            self.observers.spawned(slots)
 
     def _build(self, plan: SpawnPlan, ids: Ids, overrides: Overrides, parents: Any) -> Index:
         store, hierarchy, orphans = self.store, self.store.hierarchy, None

@@ -29,8 +29,8 @@ class TimedEnums:
         ]
 
     def restart_changed(self) -> None:
-        # Rows without the cell hold garbage, which is cheaper to treat alike than to leave out.
         """Set the time in state to 0 wherever the state differs from the one that was being timed."""
+        # Rows without the cell hold garbage, which is cheaper to treat alike than to leave out.
         end = self._store.extent
         for state, counted, ticks in self.columns:
             now, before = state.data[:end], counted.data[:end]

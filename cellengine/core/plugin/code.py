@@ -14,11 +14,11 @@ from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, MethodType, ModuleType
 from typing import Any
 
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, printable
-from cellengine.core.hooks import Hooks
+from cellengine.core.hooks import STRUCTURAL, Hooks
 from cellengine.core.parsing.discover import find_files
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.plugin.random_modules import replayable_builtins
@@ -29,7 +29,14 @@ from cellengine.core.store.store import Store
 _PREFIX = "_cellengine_game_"
 _SYSTEMS_PREFIX = f"{_PREFIX}systems_"
 _PROBLEMS = "_cellengine_problems"
-_CHANGING_MOMENTS = ("before_start", "after_start", "begin_tick", "before_systems", "after_systems")
+_CHANGING_MOMENTS = (
+    "before_start",
+    "after_start",
+    "begin_tick",
+    "before_systems",
+    "after_systems",
+    *STRUCTURAL,
+)
 _counter = itertools.count(1)
 
 
@@ -206,14 +213,14 @@ def hook_listener(store: Store, hooks: Hooks, moment: str) -> Callable[..., Any]
     if moment not in _CHANGING_MOMENTS or not is_game_code(method):
         return method
 
-    def with_worlds_random() -> None:
+    def with_worlds_random(_: Hooks, *arguments: Any) -> Any:
         outer = current_source.set(RandomSource(store.random, lambda: 0))
         try:
-            method()
+            return method(*arguments)
         finally:
             current_source.reset(outer)
 
-    return with_worlds_random
+    return MethodType(with_worlds_random, hooks)
 
 
 class GamePackage:

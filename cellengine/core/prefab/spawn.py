@@ -77,7 +77,7 @@ class SpawnPlan:
         for table in overrides:
             table.attach_one(slot, {**own.get(table, table.defaults), **overrides[table]})
         for table in own:
-            if not table.has_one(slot):
+            if table not in overrides and not table.has_one(slot):
                 table.attach_one(slot, own[table])
         if self.store.tracks_origins and self._origins:
             self._origins.note_spawn(self._template, entity)

@@ -136,6 +136,13 @@ class Field:
         return max(low, -largest), min(high, largest)
 
     @cached_property
+    def plain_types(self) -> tuple[Any, ...]:
+        """Internal: the Python types to which `plain_range` applies. Empty unless it holds one number."""
+        if self.shape or not self.is_number:
+            return ()
+        return (float, int) if self.type in FLOAT_TYPES else (int, bool)
+
+    @cached_property
     def is_number(self) -> bool:
         """Internal: whether an element is stored as it is: a number, a bool or an id."""
         return self.type not in ("enum", "str", "color", "json")

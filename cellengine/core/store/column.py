@@ -32,16 +32,13 @@ class Column(ColumnBase):
     def __init__(self, field: Field, table: TableBase["Column"], json: PendingJson) -> None:
         ColumnBase.__init__(self, field, table)
         self._json = json
-        self.plain = field.is_number and not field.shape
-        self.plain_types: tuple[type, ...] = ()
+        self.plain_types = field.plain_types
         """A value of one of these types, from `low` to `high`, is stored with no further check."""
-        self.low = self.high = 0
-        if self.plain:
-            self.plain_types = (float, int) if field.type in FLOAT_TYPES else (int, bool)
-            self.low, self.high = field.plain_range
+        self.plain = bool(self.plain_types)
+        self.low, self.high = field.plain_range if self.plain else (0, 0)
         self.checked = field.needs_checks
         self.labelled = field.type in ("enum", "str")
-        self.default = self.stored(field.default)
+        self.default = field.default if self.plain else self.stored(field.default)
         self.arrays = HeldArrays(self)
 
     @property

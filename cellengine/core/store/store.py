@@ -143,9 +143,10 @@ class Store(StoreBase):
         for word in self.words_in_use:
             word.data[len(ids) : self.extent] = 0
             for table in word.tables:
-                table.version += 1
-                if table.has_held_arrays:
-                    holding.append(table)
+                if table.allocated:
+                    table.version += 1
+                    if table.has_held_arrays:
+                        holding.append(table)
         self.allocator.reset(ids, living)
         self.extent = len(ids)
         self.version += 1

@@ -84,9 +84,8 @@ def test_compiled_and_python_agree_through_saves(game_with, monkeypatch, tmp_pat
     hashes, sizes = [], []
 
     class Sizes(Hooks):
-        def refuse_spawn(self, entities):
+        def after_spawn(self, entities):
             sizes.append(int(world.has(entities, "health").sum()) if len(entities) < 3 else 0)
-            return False
 
         def allows_bulk(self, commands):
             return True

@@ -167,6 +167,8 @@ def test_random_in_a_plugins_hook_rolls_back(with_plugins):
         class Dice(cellengine.Hooks):
             def before_systems(self):
                 self.world.spawn(transform={"x": random.random()})
+            def after_spawn(self, entities):
+                self.world.get(entities[0], "transform").x += random.random()
         class Mine(cellengine.Plugin):
             def attach(self, world):
                 world.hooks.add(dice := Dice())
