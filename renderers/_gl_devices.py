@@ -34,7 +34,6 @@ class DeviceListener:
     """Collects what glfw reports of one window while it polls."""
 
     def __init__(self, handle: Any) -> None:
-        self._handle = handle
         self.keys: list[str] = []
         self.events: deque[tuple[str, tuple[float, ...]]] = deque(maxlen=_UNREAD)
         self._wheel = 0.0

@@ -57,11 +57,7 @@ class Scene:
         placer = self._frame if self._drawing else Placer(self._store, self.last_tick)
         if isinstance(entities, Batch):
             return placer.place(members_of(entities).index)
-        ids = by_id.as_ids(entities).ravel()
-        slots = self._store.allocator.slots(ids)
-        if not slots.all():
-            raise error(f"entity {ids[slots.argmin()]} is not alive", "Check with alive() first.")
-        return placer.place(slots)
+        return placer.place(by_id.living_slots(self._store, entities))
 
     def cameras(self) -> list[Camera]:
         """The camera entities, from the lowest `order` up."""

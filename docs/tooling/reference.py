@@ -67,7 +67,7 @@ PAGES = {
 
 RESULTS = [
     "core.store.hierarchy.Transforms",
-    "core.schedule.report.SystemReport",
+    "core.schedule.runner.SystemReport",
     "app.loop.metrics.Metrics",
     "draw.assets.clip.Clip",
     "net.replica.replica.PredictionStats",

@@ -12,6 +12,7 @@ from cellengine.core.schema.field import Field
 from cellengine.core.services import Factory
 from cellengine.core.world.world import BaseWorld
 
+_FORCES = ("drag", "gravity_x", "gravity_y", "gravity_z")
 _CONTACTS = Cell(
     "contact_memory",
     {"pairs": Field("contact_memory", "pairs", "json")},
@@ -35,9 +36,19 @@ class Collision(Plugin):
             state.discard_fields(_CONTACTS.name, ["pairs"])
 
     def check(self, check: Check) -> None:
-        from cellengine.addons.collision.checks import check_colliders
-
-        check_colliders(check)
+        for node in check.nodes("collider"):
+            given, collider = node.cells["collider"].keys(), check.values(node, "collider")
+            if "transform" not in node.cells:
+                check.warn("it meets nothing without a transform", 'Add "transform: {}".', "collider", node)
+            if collider["shape"] != "box" and given & {"width", "height"} and "radius" not in given:
+                check.warn("a circle has no width or height", 'Add "shape: box".', "collider", node)
+            if collider["response"] != "trigger" or collider["swept"]:
+                check.needs(
+                    "Collide", "it will be neither solid nor swept", "collider", node, "after Movement"
+                )
+        for node in check.nodes("rigid_body"):
+            if any(map(check.values(node, "rigid_body").get, _FORCES)):
+                check.needs("Forces", "gravity and drag will not act", "rigid_body", node, "before Movement")
 
     def services(self) -> Mapping[str, Factory]:
         return {"spatial": _new_spatial}

@@ -191,7 +191,7 @@ class Pools(Hooks):
 
     def allows_bulk(self, commands: RecordedCommands) -> bool:
         """Works out which spawns `refuse_spawn` would refuse, if the commands were applied one by one."""
-        kinds, spawns, limited, refused = commands.kinds, {}, set(), []
+        kinds, spawns, limited, refused = commands.kinds, {}, set[str](), []
         for number, kind in kinds.items():
             if POOL_MEMBER in kind.cells:
                 return False

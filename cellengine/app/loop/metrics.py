@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from cellengine.core.schedule.report import SystemReport
+from cellengine.core.schedule.runner import SystemReport
 
 _RECENT_TICKS = 60
 _RECENT_SECONDS = 1.0

@@ -1,6 +1,5 @@
 """Spawning, despawning, adding and removing: checked when asked for, applied when no game code is running."""
 
-import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,14 +7,14 @@ import numpy as np
 
 from cellengine.core.commands.observers import Observers
 from cellengine.core.commands.timed_enums import with_counted
-from cellengine.core.errors import error, show
+from cellengine.core.errors import error
 from cellengine.core.hooks import WorldHooks
 from cellengine.core.prefab.spawn import Overrides, SpawnPlan, SpawnPlans
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Index, Slots, as_index, as_slots, distinct
-from cellengine.core.store.by_id import as_entities, as_ids
+from cellengine.core.store.by_id import as_count, as_entities, as_ids
 from cellengine.core.store.column import Column
 from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table, Values
@@ -116,9 +115,7 @@ class Structure:
         return ids if isinstance(ids, int) else int(ids[0])
 
     def spawn_many(self, prefab: str | None, count: int, cells: Mapping[str, Any]) -> Ids:
-        if not hasattr(count, "__index__") or operator.index(count) < 0:
-            raise error(f"{show(count)} is not a number of entities", "Pass a whole number, 0 or more.")
-        count = operator.index(count)
+        count = as_count(count, "entities")
         plan, overrides = self.plans[prefab], self.overrides(cells, count)
         if self.store.busy:
             overrides = {table: _copied_values(values) for table, values in overrides.items()}

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from cellengine.core.errors import CellEngineError
 from cellengine.core.parsing.json_reader import parse_json
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.text import read_file_text
@@ -12,20 +11,16 @@ from cellengine.core.parsing.yaml_reader import parse_yaml
 
 def read_json(path: Path, report: Report) -> Node | None:
     """The file's tree, or None once the reason why there is none has been reported."""
-    try:
+    with report.catching():
         return parse_json(read_file_text(path), report)
-    except CellEngineError as failure:
-        report.absorb(failure)
-        return None
+    return None
 
 
 def read_yaml(path: Path, report: Report) -> Node | None:
     """Like `read_json`. Top-level keys that start with `x-` are there to hold anchors, and are left out."""
-    try:
+    root = None
+    with report.catching():
         root = parse_yaml(read_file_text(path), report)
-    except CellEngineError as failure:
-        report.absorb(failure)
-        return None
     if isinstance(root, MappingNode):
         return root.without({key for key in root.entries if key.startswith("x-")})
     return root

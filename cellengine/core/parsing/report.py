@@ -3,7 +3,8 @@
 import difflib
 import itertools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from cellengine.core import limits
@@ -48,6 +49,14 @@ class Report:
         """Add an error's problems, with this line and field where they have none."""
         for problem in failure.problems:
             self.add(problem.line or line, problem.cause, problem.fix, field or problem.field)
+
+    @contextmanager
+    def catching(self, line: int | None = None, field: str | None = None) -> Iterator[None]:
+        """`absorb` a CellEngineError from the block."""
+        try:
+            yield
+        except CellEngineError as failure:
+            self.absorb(failure, line, field)
 
     def suggest(self, name: str, known: Collection[str], plural: str) -> str:
         """The fix for an unknown name."""

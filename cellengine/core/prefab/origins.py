@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.core.prefab.capture import capture
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
@@ -113,14 +112,6 @@ class Origins:
     def note(self, instances: PrefabInstances) -> None:
         """Say what living entities are, in place of whatever was known of them."""
         self._append(instances.template, instances.roots, instances.grid, instances.grid.size)
-
-    def note_written(self, prefab: str, root: int) -> None:
-        """The live tree at `root` has just been written as this prefab, and is an instance of it from now on.
-
-        The reload that follows then finds nothing to spawn or change in it.
-        """
-        written, ids = capture(self._store, prefab, root)
-        self.note(PrefabInstances(Template(written, self._store.cells), ids[:1], ids[None]))
 
     def _append(self, template: Template, roots: int | Ids, grid: Ids | None, size: int) -> None:
         store = self._store

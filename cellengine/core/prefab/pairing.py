@@ -89,8 +89,7 @@ class _Siblings:
     """The children of one node, before and after. A repeated child is paired by its first copy."""
 
     def __init__(self, pairing: _Pairing, was: int, now: int) -> None:
-        self._pairing, self._pair = pairing, pairing.pair
-        self._pairs, self._places = pairing.pairs, pairing.places
+        self._pair, self._pairs, self._places = pairing.pair, pairing.pairs, pairing.places
         old, new = self._old, self._new = pairing.old, pairing.new
         self._all_before = [at for at in old.families[was] if "tile_chunk" not in old.nodes[at]]
         self._all_after = [at for at in new.families[now] if "tile_chunk" not in new.nodes[at]]

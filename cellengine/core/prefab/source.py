@@ -132,11 +132,9 @@ class SourceReader:
         return table.without(set(misplaced)) if misplaced else table
 
     def _read_base(self, source: SourceNode, node: Node) -> None:
-        try:
+        with self.report.catching(node.line, None if isinstance(node, Scalar) else "prefab"):
             source.base = self.catalog.find(read_text(node), self.report)
             self.bases.setdefault(source.base, node.line)
-        except CellEngineError as failure:
-            self.report.absorb(failure, node.line, None if isinstance(node, Scalar) else "prefab")
 
     def _read_name(
         self, source: SourceNode, name: str | None, cells: dict[str, Any], table: MappingNode
@@ -170,10 +168,8 @@ class SourceReader:
             return
         for _, values in self._written_fields(steps):
             for target, node in values:
-                try:
+                with self.report.catching(node.line, target.path):
                     source.offset.append(RepeatStep(target, _read_step(node, target), node.line))
-                except CellEngineError as failure:
-                    self.report.absorb(failure, node.line, target.path)
 
     def _read_option(self, source: SourceNode, key: str, node: Node, line: int, root: bool) -> None:
         report, kind = self.report, self.catalog.keys[key]

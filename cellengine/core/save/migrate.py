@@ -18,7 +18,6 @@ from cellengine.core.errors import (
 )
 from cellengine.core.save.digest import form
 from cellengine.core.save.migrate_cells import CellMigration
-from cellengine.core.save.migrate_events import migrate_events
 from cellengine.core.save.migrate_systems import apply_renames, drop_attributes, guess_renames
 from cellengine.core.save.old_save import OldSave
 from cellengine.core.save.parser import REPAIR
@@ -74,7 +73,7 @@ def migrate(
         and state.alive(next(iter(watched.values())).ids).any()
     }
     state = dataclasses.replace(
-        state, version=schema.version, cells=cells, seen=seen, events=migrate_events(state, schema, file)
+        state, version=schema.version, cells=cells, seen=seen, events=_migrate_events(state, schema, file)
     )
     if "node" in cells and ("node" not in saved or cells["node"].columns != saved["node"].columns):
         check_parents(state)
@@ -86,6 +85,25 @@ def migrate(
         fix = "To keep them, convert them in a step in migrations/."
         warnings.warn(str(Problem(cause, fix, file)), CellEngineWarning, stacklevel=4)
     return state
+
+
+def _migrate_events(state: State, schema: SaveSchema, file: str | None) -> dict[str, dict[str, SavedCell]]:
+    """The unread events, converted. Those that no longer fit are dropped with a warning.
+
+    Few saves hold any, so an error would first be met by a player, long after the change was made.
+    """
+    carried: dict[str, dict[str, SavedCell]] = {}
+    for system, events in state.events.items():
+        for name, rows in events.items():
+            migration = CellMigration(schema, {})
+            fitted = migration.cells({name: rows})
+            if not migration.problems and all(event in schema.readers.get(system, ()) for event in fitted):
+                carried.setdefault(system, {}).update(fitted)
+            else:
+                cause = f'{len(rows.ids):,} "{name}" events that {system} had yet to read were dropped'
+                fix = "The event or that system has changed since the save."
+                warnings.warn(str(Problem(cause, fix, file)), CellEngineWarning, stacklevel=5)
+    return {system: events for system, events in carried.items() if events}
 
 
 def _list_standard_cells(state: State, schema: SaveSchema) -> None:

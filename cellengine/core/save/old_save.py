@@ -1,7 +1,6 @@
 """The objects that a migration step is given: a save's columns, to read and change."""
 
 import dataclasses
-import operator
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NoReturn
 
@@ -24,7 +23,7 @@ from cellengine.core.save.step_column import as_column, join_rows, one_row, unch
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import MAX_ID, Field
 from cellengine.core.store.allocator import GENERATION, RETIRED, SLOT_MASK, Ids
-from cellengine.core.store.by_id import as_ids
+from cellengine.core.store.by_id import as_count, as_ids
 
 _REQUIRED: Any = object()
 
@@ -281,9 +280,7 @@ class OldSave:
 
     def spawn(self, count: int) -> Ids:
         """Add `count` entities with no cells, and return their ids."""
-        if not hasattr(count, "__index__") or count < 0:
-            raise error(f"{show(count)} is not a number of entities", "Pass a whole number, 0 or more.")
-        return add_entities(self._state, operator.index(count))
+        return add_entities(self._state, as_count(count, "entities"))
 
     def despawn(self, entities: Any) -> None:
         """Remove entities and everything below them."""

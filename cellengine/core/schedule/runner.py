@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import Any, Literal
 
 from cellengine.compiler.program import Programs
 from cellengine.core.attributes.world_attributes import WorldAttributes
@@ -13,10 +14,9 @@ from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, error
 from cellengine.core.parsing.python_source import is_standard
 from cellengine.core.schedule.arguments import ENTITY
-from cellengine.core.schedule.definition import Definition
+from cellengine.core.schedule.definition import Definition, Phase
 from cellengine.core.schedule.entity_loop import EntityLoop
 from cellengine.core.schedule.random_source import RandomSource, current_source
-from cellengine.core.schedule.report import SystemReport
 from cellengine.core.schedule.system import attach_host
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store import random
@@ -28,6 +28,28 @@ from cellengine.core.store.events import Events
 from cellengine.core.store.match import match_for
 from cellengine.core.store.members import Members
 from cellengine.core.store.query import Terms
+
+
+@dataclass(frozen=True)
+class SystemReport:
+    """How a system runs, and what it has cost so far. `World.systems` has one for each."""
+
+    name: str
+    """Its class's name, followed by `#2` and so on if game.yaml lists it again."""
+    phase: Phase
+    """Whether it is listed under `systems` or under `draw`."""
+    mode: Literal["compiled", "python", "columns", "hooks"]
+    """How it runs: `update` compiled or as Python, `update_all` on columns, or only through hooks."""
+    reason: Problem | None
+    """Why an `update` runs as Python, with the line at fault. Otherwise None."""
+    matches: int | None
+    """How many entities it matches now. None for a system that declares no cells."""
+    runs: int
+    """How many times it has run in this world."""
+    seconds: float
+    """The time that those runs took, with the structural changes that they asked for."""
+    handed_back: int
+    """How many times the compiled loop left an entity to Python."""
 
 
 class Runner:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from cellengine.core.errors import CellEngineError, Problem, show
+from cellengine.core.errors import Problem, show
 from cellengine.core.parsing.document import read_json
 from cellengine.core.parsing.names import check_cell_name, normal
 from cellengine.core.parsing.report import Report
@@ -60,10 +60,8 @@ def load_cells(
 def _check_name(
     name: str, standard: Mapping[str, Cell], earlier: Mapping[str, Report], report: Report
 ) -> None:
-    try:
+    with report.catching():
         check_cell_name(name)
-    except CellEngineError as failure:
-        report.absorb(failure)
     if name in earlier:
         report.add(
             None,

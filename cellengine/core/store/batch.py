@@ -15,8 +15,7 @@ from cellengine.core.store.column_array import ColumnArray, channels, for_arithm
 from cellengine.core.store.labels import JsonValues, Labels
 from cellengine.core.store.members import Members
 from cellengine.core.store.out_of_range import check_for_column
-from cellengine.core.store.table import Table
-from cellengine.core.store.time_in_state import restart_changed
+from cellengine.core.store.table import Table, restart_changed
 
 
 class Batch:

@@ -16,8 +16,7 @@ from cellengine.core.store.column_array import for_arithmetic, up_to_date
 from cellengine.core.store.held_arrays import span_of
 from cellengine.core.store.labels import JsonValues, Labels, write_json
 from cellengine.core.store.row import absent
-from cellengine.core.store.table import Table
-from cellengine.core.store.time_in_state import restart_changed
+from cellengine.core.store.table import Table, restart_changed
 from cellengine.core.store.whole_numbers import extremes
 
 _LOST_IN_ROUNDING = 1e30
@@ -56,6 +55,22 @@ def as_ids(entities: Any) -> Ids:
     if ids.size and ids.dtype.kind not in "iu":
         raise error(f"an array of {ids.dtype} does not hold entities' ids", "For a mask, pass ids[mask].")
     return ids.astype(np.int64, copy=False)
+
+
+def living_slots(store: StoreBase, entities: Any) -> Slots:
+    """The slots of an id or a collection of them. Raises CellEngineError if one is dead."""
+    ids = as_ids(entities).ravel()
+    slots = store.allocator.slots(ids)
+    if not slots.all():
+        raise error(f"entity {ids[slots.argmin()]} is not alive", "Check with alive() first.")
+    return slots
+
+
+def as_count(count: Any, plural: str) -> int:
+    """A number of entities or ticks as a plain int. Raises CellEngineError."""
+    if not hasattr(count, "__index__") or operator.index(count) < 0:
+        raise error(f"{show(count)} is not a number of {plural}", "Pass a whole number, 0 or more.")
+    return operator.index(count)
 
 
 def gather(store: StoreBase, entities: Ids, table: Table, column: Column, default: Any) -> Any:

@@ -35,7 +35,9 @@ class Column(ColumnBase):
         self.plain_types = field.plain_types
         """A value of one of these types, from `low` to `high`, is stored with no further check."""
         self.plain = bool(self.plain_types)
-        self.low, self.high = field.plain_range if self.plain else (0, 0)
+        self.low = self.high = 0
+        if self.plain:
+            self.low, self.high = field.plain_range
         self.checked = field.needs_checks
         self.labelled = field.type in ("enum", "str")
         self.default = field.default if self.plain else self.stored(field.default)

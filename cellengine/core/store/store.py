@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.base import StoreBase, Word
 from cellengine.core.store.baseline import Baseline
 from cellengine.core.store.buffers import BLOCK, Index, as_index, take
-from cellengine.core.store.closed import Closed
 from cellengine.core.store.column import Column
 from cellengine.core.store.event_bus import EventBus
 from cellengine.core.store.held_arrays import HeldArrays
@@ -24,6 +23,16 @@ from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table
 
 _SPARE_TEXT = 256 * 1024
+
+
+class _Closed:
+    """Fills a store that a hot reload has replaced. Any use raises, so old queries and rows need no check."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise error("this was taken from the world before a reload", "Ask the world for it again.")
+
+    __getattr__ = __setattr__ = __getitem__ = __setitem__ = __call__ = __iter__ = __len__ = _refuse
+    __bool__ = __index__ = __hash__ = __eq__ = __lt__ = __gt__ = __add__ = __radd__ = _refuse
 
 
 @dataclass(slots=True, init=False, kw_only=True, eq=False, repr=False)
@@ -236,7 +245,7 @@ class Store(StoreBase):
 
     def close(self) -> None:
         """Give up the contents, after a reload. Whatever still uses this store raises CellEngineError."""
-        closed: Any = Closed()
+        closed: Any = _Closed()
         for table in (*self.tables.values(), *self.resources.values()):
             for arrays in table.held_arrays():
                 arrays.close()

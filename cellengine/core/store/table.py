@@ -6,8 +6,9 @@ from typing import Any
 
 from cellengine.core.errors import error, show
 from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.timed import companions_of, outdated_by
 from cellengine.core.store.base import StoreBase, TableBase, Word
-from cellengine.core.store.buffers import Index
+from cellengine.core.store.buffers import Index, Slots
 from cellengine.core.store.column import Column
 from cellengine.core.store.held_arrays import HeldArrays, span_of
 from cellengine.core.store.live_json import PendingJson
@@ -133,3 +134,18 @@ class Table(TableBase[Column]):
         self.word.data[index] &= 255 ^ self.bit
         self.version += 1
         self.store.version += 1
+
+
+def restart_changed(table: Table, name: str, slots: Slots) -> None:
+    """Reset a timed enum's `_ticks`, or `animation.finished`, where the state or the clip has changed.
+
+    Call it before using the field `name` as an array. It does nothing for any other kind of field.
+    """
+    if (names := outdated_by(table.cell.fields, name)) and table.allocated and not table.store.read_only:
+        state, counted = map(table.column, names)
+        slots = slots.ravel()
+        now = state.fetch(slots, None)
+        if (changed := now != counted.fetch(slots, None)).any():
+            if companions_of(table.cell.fields, name):  # Animate alone says what is playing.
+                counted.put(slots[changed], now[changed])
+            table.columns[name].put(slots[changed], 0)

@@ -35,10 +35,10 @@ def exact(ufunc: Any, inputs: list[Any], options: dict[str, Any], *, stored: boo
     if not (stored or signs) or ufunc is np.left_shift:
         return ufunc(*inputs, **options)
     rough = ufunc(*inputs, dtype=np.float64)
-    if np.abs(rough).max(initial=0) < 2.0**62:
-        signed = ufunc(*inputs, dtype=np.int64, casting="unsafe") if _are_small(inputs) else None
-        if signed is not None:
-            return signed if signed.min(initial=0) < 0 else signed.astype(natural, copy=False)
+    small = all(not isinstance(each, int) or abs(each) < 2**63 for each in inputs)
+    if small and np.abs(rough).max(initial=0) < 2.0**62:
+        signed = ufunc(*inputs, dtype=np.int64, casting="unsafe")
+        return signed if signed.min(initial=0) < 0 else signed.astype(natural, copy=False)
     return ufunc(*(np.asarray(each, object) for each in inputs)) if stored else ufunc(*inputs, **options)
 
 
@@ -61,7 +61,3 @@ def extremes(values: Any) -> tuple[int, int] | None:
         return None
     # On a short array these take far less time than `min` and `max`.
     return values.item(values.argmin()), values.item(values.argmax())
-
-
-def _are_small(inputs: list[Any]) -> bool:
-    return all(not isinstance(each, int) or abs(each) < 2**63 for each in inputs)

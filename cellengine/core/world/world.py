@@ -1,6 +1,5 @@
 """A running game's state, and everything that can be asked of it."""
 
-import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -22,7 +21,7 @@ from cellengine.core.save.snapshot import Snapshot, restore, take_snapshot
 from cellengine.core.save.state import live_state
 from cellengine.core.save.writer import save_pieces
 from cellengine.core.schedule.interrupts import delaying_ctrl_c
-from cellengine.core.schedule.report import SystemReport
+from cellengine.core.schedule.runner import SystemReport
 from cellengine.core.schedule.schedule import Schedule, Systems
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.services import Services
@@ -88,13 +87,9 @@ class BaseWorld:
 
     def take_parts(self, other: "BaseWorld") -> None:
         """Internal: use the parts that `assemble` made for a copy of this world, to undo a reload."""
-        self.game, self.store, self.hooks, self.services = (
-            other.game,
-            other.store,
-            other.hooks,
-            other.services,
-        )
-        self.structure, self.schedule, self.next_scene = other.structure, other.schedule, other.next_scene
+        self.game, self.store, self.hooks = other.game, other.store, other.hooks
+        self.services, self.structure = other.services, other.structure
+        self.schedule, self.next_scene = other.schedule, other.next_scene
         self._shortcuts = Shortcuts(self.structure)
 
     # Entities and cells
@@ -170,7 +165,7 @@ class BaseWorld:
     def cells_of(self, entity: int) -> tuple[str, ...]:
         """The names of an entity's cells. Raises CellEngineError if it is dead."""
         store = self._store_of(entity)
-        slot = int(_living_slots(store, entity)[0])
+        slot = int(by_id.living_slots(store, entity)[0])
         return tuple(name for name, table in store.tables.items() if table.has_one(slot))
 
     def resource(self, name: str) -> Any:
@@ -249,7 +244,7 @@ class BaseWorld:
     def children(self, entity: int) -> Ids:
         """The ids directly below an entity, in slot order. Raises CellEngineError if it is dead."""
         store = self._store_of(entity)
-        slot = _living_slots(store, entity)
+        slot = by_id.living_slots(store, entity)
         family = store.hierarchy.descendants(slot, depth=1)
         children: Ids = store.allocator.ids[family[family != slot[0]]]
         return children
@@ -276,7 +271,7 @@ class BaseWorld:
         Raises CellEngineError if one is dead.
         """
         store = self._store_of(entities)
-        return store.hierarchy.transforms(_living_slots(store, entities))
+        return store.hierarchy.transforms(by_id.living_slots(store, entities))
 
     def world_position(self, entity: int) -> tuple[float, float, float]:
         """One entity's x, y and z in the world. For many, `transforms` is far quicker."""
@@ -285,7 +280,7 @@ class BaseWorld:
 
     def slots_of(self, entities: Any) -> Slots:
         """Internal: the rows of entities in the store's columns. Raises CellEngineError if one is dead."""
-        return _living_slots(self.store, entities)
+        return by_id.living_slots(self.store, entities)
 
     def _home(self, entities: Any) -> "BaseWorld":
         home: BaseWorld = self.next_scene.home(entities)
@@ -341,9 +336,7 @@ class BaseWorld:
         inside a system, and in a world that is interrupted.
         """
         if type(ticks) is not int or ticks < 0:
-            if not hasattr(ticks, "__index__") or ticks < 0:
-                raise error(f"{show(ticks)} is not a number of ticks", "Pass a whole number, 0 or more.")
-            ticks = operator.index(ticks)
+            ticks = by_id.as_count(ticks, "ticks")
         if ticks < _LONG_STEP:
             self.schedule.step(ticks)
             return
@@ -462,11 +455,3 @@ class BaseWorld:
 
     def __repr__(self) -> str:
         return f"<World of {self.game.name} at tick {self.tick}: {len(self)} entities>"
-
-
-def _living_slots(store: Store, entities: Any) -> Slots:
-    ids = by_id.as_ids(entities).ravel()
-    slots = store.allocator.slots(ids)
-    if not slots.all():
-        raise error(f"entity {ids[slots.argmin()]} is not alive", "Check with alive() first.")
-    return slots

@@ -3,16 +3,16 @@
 import itertools
 import os
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
+from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.draw.assets.atlas_file import AtlasFile, AtlasFrame, Page, Tag, read_atlas_file
 from cellengine.draw.assets.clip import Clip, make_clip, numbered_runs, without_extension
@@ -25,14 +25,6 @@ _EXPORT_BOTH = "Export the image and the JSON again, together."
 _ABSOLUTE = re.compile(r"/|[A-Za-z][-+.\w]*:")
 
 
-class _Files(Protocol):
-    """What an atlas needs of the game's assets."""
-
-    def label(self, path: Path) -> str: ...
-
-    def contents(self, path: Path) -> Any: ...
-
-
 class Atlas:
     """A sprite sheet and its JSON. No image is read until a frame's pixels are asked for.
 
@@ -40,8 +32,10 @@ class Atlas:
     clip's frames are keys of `frames`.
     """
 
-    def __init__(self, assets: _Files, path: Path, within: Path | None) -> None:
-        self._assets, self._within, self._label = assets, within, assets.label(path)
+    def __init__(
+        self, path: Path, label: Callable[[Path], str], read: Callable[[Path], Any], within: Path | None
+    ) -> None:
+        self._label_of, self._read, self._within, self._label = label, read, within, label(path)
         self._pages = OnceCache[Page, Pixels](self._read_page)
         self._substitutes: dict[Page, str] = {}
         problems: list[Problem] = []
@@ -65,7 +59,7 @@ class Atlas:
 
     def frame(self, part: str) -> AtlasFrame:
         """By name, with or without its extension, or else by number. A clip stands for its first frame."""
-        part = _normal(part)
+        part = normal(part)
         if part in self._places:
             return self._frames[self._places[part]]
         if part in self.clips or part in self._ambiguous:
@@ -75,7 +69,7 @@ class Atlas:
 
     def clip(self, part: str) -> Clip:
         """A clip by name. The empty name is all the frames, and a frame's name is that frame alone."""
-        part = _normal(part)
+        part = normal(part)
         if part in self._ambiguous:
             raise CellEngineError(self._ambiguous[part])
         if part in self.clips:
@@ -95,7 +89,7 @@ class Atlas:
         across, down = (frame.height, frame.width) if frame.rotated else (frame.width, frame.height)
         if frame.x + across > page.shape[1] or frame.y + down > page.shape[0]:
             cause = f"frame {show(frame.name)} lies outside its {page.shape[1]} x {page.shape[0]} image"
-            raise error(cause, _EXPORT_BOTH, file=self._assets.label(frame.page.file), line=frame.line)
+            raise error(cause, _EXPORT_BOTH, file=self._label_of(frame.page.file), line=frame.line)
         piece = page[frame.y : frame.y + down, frame.x : frame.x + across]
         if frame.rotated:
             piece = np.rot90(piece)  # TexturePacker turned it clockwise.
@@ -111,10 +105,10 @@ class Atlas:
             if used := self._substitutes.get(page):
                 cause = f"its image, {show(page.image)}, was not found, so {show(used)} is used"
                 fix = f"If that is the right picture, write {show(used)} here."
-                yield Problem(cause, fix, self._assets.label(page.file), page.line)
+                yield Problem(cause, fix, self._label_of(page.file), page.line)
             if page in self._pages and page.size not in (None, actual := self._pages[page].shape[1::-1]):
                 cause = f"the image is {actual[0]} x {actual[1]} pixels, which is not the size given here"
-                yield Problem(cause, _EXPORT_BOTH, self._assets.label(page.file), page.line)
+                yield Problem(cause, _EXPORT_BOTH, self._label_of(page.file), page.line)
 
     def _related_frames(self, path: Path, file: AtlasFile, report: Report) -> Iterator[AtlasFrame]:
         seen, count = {path}, len(file.frames)
@@ -125,7 +119,7 @@ class Atlas:
                 )
             elif other not in seen:
                 seen.add(other)
-                frames = read_atlas_file(other, Report(self._assets.label(other), report.problems)).frames
+                frames = read_atlas_file(other, Report(self._label_of(other), report.problems)).frames
                 if (count := count + len(frames)) > limits.ATLAS_FRAMES:
                     report.add(name.line, f"the atlas has over {limits.ATLAS_FRAMES:,} frames", "Split it.")
                     return
@@ -139,7 +133,7 @@ class Atlas:
                 break
             if any(not each.tagged and tag.frames.stop > each.counted for each in sprites):
                 cause = f"the tag {show(tag.name)} counts a frame that was left out of the sheet"
-                self._ambiguous[_normal(tag.name)] = Problem(cause, _EVERY_FRAME, self._label, tag.line)
+                self._ambiguous[normal(tag.name)] = Problem(cause, _EVERY_FRAME, self._label, tag.line)
             elif sprites:
                 self._add_tag(tag, sprites)
             else:
@@ -150,21 +144,21 @@ class Atlas:
             report.add(None, f"its clips have over {limits.ATLAS_STEPS:,} frames in all", "Split the atlas.")
             return
         for name, frames in file.animations.items():
-            if unknown := [frame for frame in frames if _normal(frame.text) not in self._places]:
+            if unknown := [frame for frame in frames if normal(frame.text) not in self._places]:
                 cause = f"animation {show(name)} lists frame {show(unknown[0].text)}, which the atlas lacks"
                 report.add(unknown[0].line, cause, report.suggest(unknown[0].text, self._names, "frames"))
             elif frames:
-                places = [self._places[_normal(frame.text)] for frame in frames]
-                self.clips.setdefault(_normal(name), self._clip(places))
-        for name, places in numbered_runs(_normal(frame.name) for frame in self._frames).items():
+                places = [self._places[normal(frame.text)] for frame in frames]
+                self.clips.setdefault(normal(name), self._clip(places))
+        for name, places in numbered_runs(normal(frame.name) for frame in self._frames).items():
             if len(places) > 1:
                 self.clips.setdefault(name, self._clip(places))
 
     def _add_tag(self, tag: Tag, sprites: Sequence[AsepriteSprite]) -> None:
         """In a sheet of several sprites it is also "sprite/tag", and in a split grid "tag/cell"."""
-        name, clips = _normal(tag.name), dict[str, Clip]()
+        name, clips = normal(tag.name), dict[str, Clip]()
         for sprite in sprites:
-            full, steps = _normal(f"{sprite.title}/{name}") if sprite.title else name, sprite.steps_of(tag)
+            full, steps = normal(f"{sprite.title}/{name}") if sprite.title else name, sprite.steps_of(tag)
             if len(steps) == 1 or len(steps[0]) == 1:
                 clips[full] = self._clip([*itertools.chain(*steps)], tag.direction, tag.repeat)
             else:
@@ -196,7 +190,7 @@ class Atlas:
             if name.lower().endswith(IMAGES) and (path := self._beside(page.file, name)):
                 if written and name not in (written, *converted):
                     self._substitutes[page] = path.name
-                return self._assets.contents(path)
+                return self._read(path)
         if not written:
             cause = f"the atlas names no image, and there is no {show((own or converted)[0])}"
             fix = "Put it beside this."
@@ -205,7 +199,7 @@ class Atlas:
             fix = f"Convert it to {show(converted[0])}."
         else:
             cause, fix = f"its image, {show(written)}, was not found", "Put it beside this file."
-        raise error(cause, fix, file=self._assets.label(page.file), line=page.line)
+        raise error(cause, fix, file=self._label_of(page.file), line=page.line)
 
     def _beside(self, file: Path, name: str) -> Path | None:
         """The file that `name` points to from `file`, or else one of that name in the same folder."""
@@ -219,20 +213,16 @@ class Atlas:
             except (OSError, ValueError):
                 continue
             # The tool that wrote the name may have run where letter case does not count.
-            alike = [other for other in siblings if _normal(other).lower() == _normal(path.name).lower()]
+            alike = [other for other in siblings if normal(other).lower() == normal(path.name).lower()]
             found = path.parent / (alike[0] if alike and path.name not in alike else path.name)
             if alike and os.path.isfile(found):
                 return found
         return None
 
 
-def _normal(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
-
-
 def _unique_names(frames: Sequence[AtlasFrame]) -> list[str]:
     """A frame that has no name, or shares it, goes by its number."""
-    names = [_normal(frame.name) for frame in frames]
+    names = [normal(frame.name) for frame in frames]
     counts = Counter(names)
     for place, name in enumerate(names):
         if not name or counts[name] > 1:

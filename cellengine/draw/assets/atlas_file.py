@@ -1,7 +1,5 @@
 """Reads the JSON that TexturePacker and Aseprite write. It looks at no pixels."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -76,7 +74,7 @@ class AtlasFile:
 def read_atlas_file(path: Path, report: Report) -> AtlasFile:
     """What could be read. Every mistake is added to `report`."""
     atlas = AtlasFile()
-    with _reporting(report):
+    with report.catching():
         if not (text := read_file_text(path)).strip():
             raise error("the file is empty", _EXPORT_AGAIN)
         root = parse_json(text, report, repeatable="frames")
@@ -93,7 +91,7 @@ def read_atlas_file(path: Path, report: Report) -> AtlasFile:
         if not atlas.frames:
             raise error("the atlas has no frames", _EXPORT_AGAIN, line=root.line)
         for tag in _list(meta, "frameTags", limits.ATLAS_FRAMES):
-            with _reporting(report):
+            with report.catching():
                 atlas.tags.append(_read_tag(_table(tag, "a tag")))
         if (node := _get(root, "animations")) is not None and not _is_empty(node):
             animations = _table(node, "animations")
@@ -124,12 +122,12 @@ def _read_page(path: Path, owner: MappingNode, meta: MappingNode, atlas: AtlasFi
     for name, entry in entries:
         if name is None and _is_empty(entry):
             continue  # ShoeBox ends its list with {}.
-        with _reporting(report, name):
+        with report.catching(field=f"frame {show(name)}" if name else None):
             entry = _table(entry, "a frame")
             if name is None:
                 label = _get(entry, "filename") or _get(entry, "name")
                 name = read_text(label) if label else ""
-            with _reporting(report, name):
+            with report.catching(field=f"frame {show(name)}" if name else None):
                 atlas.frames.append(frame := _read_frame(name, entry, page))
                 if isinstance(frames, MappingNode) and (name, frame.cell) in seen:
                     report.duplicate_key(frames, name, entry.line)
@@ -222,14 +220,6 @@ def _read_tag(tag: MappingNode) -> Tag:
         raise error(cause, suggest(direction, DIRECTIONS, "directions"), line=(node or tag).line)
     repeat = _whole(tag, "repeat", 0, limits.CLIP_REPEATS) if _get(tag, "repeat") else 0
     return Tag(name, tag.line, range(first, last + 1), direction, repeat)
-
-
-@contextmanager
-def _reporting(report: Report, frame: str | None = None) -> Iterator[None]:
-    try:
-        yield
-    except CellEngineError as failure:
-        report.absorb(failure, field=f"frame {show(frame)}" if frame else None)
 
 
 def _get(table: MappingNode, key: str) -> Node | None:

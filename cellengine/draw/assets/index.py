@@ -1,16 +1,16 @@
 """Turns names into the files of a game's assets folders, and suggests a name when there is no such file."""
 
-import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.parsing.discover import find_files
+from cellengine.core.parsing.names import normal
 
 
 def _tidy(name: str) -> str:
     """One spelling for the names that platforms and tools write in several."""
-    return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
+    return normal(name).replace("\\", "/").removeprefix("./")
 
 
 class FileIndex:
@@ -33,7 +33,7 @@ class FileIndex:
         for root in self._roots:
             for path in find_files(root, self._suffixes):
                 stem = path.relative_to(root).with_suffix("").as_posix()
-                files.setdefault(unicodedata.normalize("NFC", stem), []).append((root, path))
+                files.setdefault(normal(stem), []).append((root, path))
         self._files = files
 
     def matches(self, name: str, suffixes: Collection[str]) -> list[Path]:

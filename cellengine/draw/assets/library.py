@@ -48,7 +48,9 @@ def _read_font(assets: "BaseAssets", path: Path) -> Parts:
 
 READERS: Readers = {
     **dict.fromkeys(IMAGES, lambda assets, path: read_pixels(path, assets.label(path))),
-    **dict.fromkeys(ATLASES, lambda assets, path: Atlas(assets, path, within=assets.root_of(path))),
+    **dict.fromkeys(
+        ATLASES, lambda assets, path: Atlas(path, assets.label, assets.contents, assets.root_of(path))
+    ),
     **dict.fromkeys(FONTS, _read_font),
     **dict.fromkeys(MATERIALS, lambda assets, path: parse_material(read_file_text(path), assets.label(path))),
 }
@@ -254,8 +256,7 @@ class BaseAssets:
         try:
             return self.readers[path.suffix.lower()](self, path)
         except CellEngineError as failure:
-            named = (replace(each, file=each.file or self.label(path)) for each in failure.problems)
-            raise CellEngineError(*named) from None
+            raise failure.located(file=self.label(path)) from None
         except Exception as failure:
             # A plugin's library may raise anything for a damaged file. From our own readers that is a bug.
             if path.suffix.lower() in self.default_readers and not isinstance(failure, OSError):

@@ -12,7 +12,7 @@ from cellengine.core.game.game import build_game
 from cellengine.core.game.migrations import find_steps
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.code import crash, game_frames, problems_of
-from cellengine.core.schedule.report import SystemReport
+from cellengine.core.schedule.runner import SystemReport
 from cellengine.standard.api import Game
 from cellengine.standard.plugins import load_data
 from cellengine.tools.check.determinism import unrepeatable

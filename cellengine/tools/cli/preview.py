@@ -82,7 +82,7 @@ def _picture(assets: _PreviewAssets, path: Path) -> Pixels:
     if suffix in MAPS or (suffix == ".json" and is_json_map(path)):
         return _map_picture(assets, Path(assets.label(path)))
     if suffix == ".json":
-        return _atlas_sheet(Atlas(assets, path, within=None), assets.label(path))
+        return _atlas_sheet(Atlas(path, assets.label, assets.contents, within=None), assets.label(path))
     fix = "In Aseprite, use File > Export Sprite Sheet." if suffix in (".ase", ".aseprite") else _KINDS
     raise error("this kind of file cannot be previewed", fix, file=assets.label(path))
 

@@ -13,7 +13,7 @@ from warnings import formatwarning
 from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem, from_game_code, printable
 
 if TYPE_CHECKING:  # Importing it would load the engine for `--help`.
-    from cellengine.core.schedule.report import SystemReport
+    from cellengine.core.schedule.runner import SystemReport
 
 
 def say(line: str) -> None:

@@ -5,6 +5,9 @@ import pytest
 import cellengine
 from cellengine import Reloader
 from cellengine.app.inspection.recognise import origins_of
+from cellengine.core.prefab.capture import capture
+from cellengine.core.prefab.origins import PrefabInstances
+from cellengine.core.prefab.outline import Template
 
 FISH = {
     "age": {"type": "i32"},
@@ -167,7 +170,8 @@ def test_a_live_tree_that_is_written_as_its_prefab_stays_as_it_is(game):
     world.despawn(world.find("pike"))
     game.loop.run(2)
     world.save_prefab(1, game.folder / "prefabs/pond.yaml")
-    origins_of(world).note_written("pond", 1)
+    written, ids = capture(world.store, "pond", 1)
+    origins_of(world).note(PrefabInstances(Template(written, world.game.cells), ids[:1], ids[None]))
     game.loop.run(2)
     before = world.hash()
     game.edit({})
