@@ -150,6 +150,11 @@ def is_nothing(value: object) -> bool:
     return isinstance(value, Scalar) and value.null and not lost_color(value)
 
 
+def with_lists(table: MappingNode, annotations: Mapping[str, Any]) -> MappingNode:
+    """Where a key takes a list, a single value stands for a list of one."""
+    return table.listing(*(key for key, kind in annotations.items() if get_origin(kind) in (list, tuple)))
+
+
 def read_entries(node: Node, phase: str, added: Mapping[str, Any], report: Report) -> tuple[SystemEntry, ...]:
     """A list of systems. `added` has the keys that plugins add to an entry, with their annotations."""
     nodes = report.items(node, "[Movement, Bounce], or each after a dash", phase)
@@ -169,8 +174,7 @@ def _read_entry(node: Node, phase: str, added: Mapping[str, Any], report: Report
         report.add(node.line, "a system's name is not a key", fix, phase)
         return None
     known = {**ENTRY_KEYS, **added}
-    lists = (key for key, kind in added.items() if get_origin(kind) in (list, tuple))
-    keys = read_options(node.listing(*lists), known, report, phase)
+    keys = read_options(with_lists(node, added), known, report, phase)
     report.require(node, "system", known, "the entry names no system", "Add system: ClassName.", phase)
     if "every" in keys and phase == "draw":
         report.add(

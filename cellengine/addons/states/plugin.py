@@ -11,36 +11,27 @@ from cellengine.core.game.data import GameData
 from cellengine.core.game.game import BaseGame
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.python_source import class_location
-from cellengine.core.parsing.tree import MappingNode, Node
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
 from cellengine.core.schedule.definition import Definition
-from cellengine.core.schema.option_value import Name, read_options
+from cellengine.core.schema.option_value import Name
 from cellengine.core.world.world import BaseWorld
 
 _States = tuple[Annotated[Name, pydantic.AfterValidator(normal)], ...]
 
 
 class StatesPlugin(Plugin):
-    sections = {"states": Node}
-    entry_keys = {"states": _States}
+    sections = entry_keys = {"states": _States}
     system_hooks = {"on_state_enter": ["state"], "on_state_exit": ["state"]}
-    declared: tuple[str, ...] = ()
-    """The states that the section lists."""
     states: tuple[str, ...] = ()
-    """The same, or else those that the entries of systems name."""
-
-    def configure(self, draft: GameDraft) -> None:
-        if "states" in self.settings:
-            line = draft.document.lines["states"]
-            table = MappingNode(line, {"states": self.settings["states"]}, {"states": line}).listing("states")
-            listed = read_options(table, {"states": _States}, draft.report).get("states", ())
-            if repeated := [state for state, count in Counter(listed).items() if count > 1]:
-                draft.report.add(line, f"{show(repeated[0])} is listed twice", "Remove one.", "states")
-            self.declared = self.settings["states"] = tuple(dict.fromkeys(listed))
+    """The states that the section lists, or else those that the entries of systems name."""
 
     def finish(self, draft: GameDraft) -> None:
         config, report, named = draft.config, draft.report, list[str]()
+        declared = self.settings.get("states", ())
+        if repeated := [state for state, count in Counter(declared).items() if count > 1]:
+            cause = f"{show(repeated[0])} is listed twice"
+            report.add(draft.document.lines["states"], cause, "Remove one.", "states")
         for phase, entries in (
             ("systems", config.systems),
             ("draw", config.draw),
@@ -52,10 +43,10 @@ class StatesPlugin(Plugin):
                 if not states:
                     fix = 'Name some, or remove "states" to run it in all.'
                     report.add(line, "the system would run in no state", fix, place)
-                for state in (each for each in states if self.declared and each not in self.declared):
-                    fix = report.suggest(state, self.declared, "states")
+                for state in (each for each in states if declared and each not in declared):
+                    fix = report.suggest(state, declared, "states")
                     report.add(line, f"state {show(state)} is unknown", fix, place)
-        self.states = self.declared or tuple(dict.fromkeys(named))
+        self.states = tuple(dict.fromkeys(declared or named))
         if self.states:
             from cellengine.addons.states.states import state_cell
 
@@ -70,7 +61,7 @@ class StatesPlugin(Plugin):
                     *class_location(definition.system, hook),
                     f"{definition.name}.{hook}",
                 )
-        if self.states and not self.declared:
+        if self.states and not self.settings.get("states"):
             from cellengine.addons.states.misspelt import misspelt_states
 
             yield from misspelt_states(game, self.states)

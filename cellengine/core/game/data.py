@@ -11,7 +11,7 @@ from typing import Any
 
 import pydantic
 
-from cellengine.core.config import ENTRY_KEYS, GAME_KEYS, GameConfig, is_nothing, read_config
+from cellengine.core.config import ENTRY_KEYS, GAME_KEYS, GameConfig, is_nothing, read_config, with_lists
 from cellengine.core.errors import CellEngineError, Problem, error
 from cellengine.core.game.content import LOOKALIKES, Content
 from cellengine.core.parsing.discover import find_named
@@ -98,8 +98,8 @@ def read_data(
     starts = draft.config.starts
     draft.prefabs = load_prefabs(catalog, draft.cell_files, draft.foreign, starts, found, warnings)
     _call_each(plugins, "finish", draft)
-    plugins.collect("service", "services", found)
-    plugins.collect("tag", "references", found)
+    plugins.collect("service", "services", found, parameters=["world"])
+    plugins.collect("tag", "references", found, parameters=["world", "data"])
 
     found, warnings = ([_as_given(each, folder) for each in listed] for listed in (found, warnings))
     problems += sorted(found, key=lambda problem: (problem.file or "", problem.line or 0))
@@ -127,30 +127,15 @@ def _call_each(plugins: Plugins, method: str, draft: GameDraft) -> None:
 
 def _read_sections(document: MappingNode, sections: Mapping[str, Any], report: Report) -> dict[str, Any]:
     """A model that is left out or wrong gets its defaults, so that its plugin can go on loading."""
-    values: dict[str, Any] = {}
-    for key, kind in sections.items():
-        empty = MappingNode(document.line, {}, {})
-        written = key in document.entries and not is_nothing(document.entries[key])
-        if written or _is_model(kind):
-            node = document.entries[key] if written else empty
-            values |= _read_section(key, node, kind, report)
-            if key not in values and _is_model(kind):
-                values |= _read_section(key, empty, kind, Report(report.file, []))
-            if key not in values:
-                raise CellEngineError(*report.problems)
+    written = {key for key, node in document.entries.items() if key in sections and not is_nothing(node)}
+    table = document.without(document.entries.keys() - written)
+    values = read_options(with_lists(table, sections), sections, report)
+    for key in (key for key, kind in sections.items() if key not in values and _is_model(kind)):
+        empty = MappingNode(document.line, {key: MappingNode(document.line, {}, {})}, {key: document.line})
+        values |= read_options(empty, sections, Report(report.file, []) if key in written else report)
+        if key not in values:
+            raise CellEngineError(*report.problems)
     return values
-
-
-def _read_section(key: str, node: Node, kind: Any, report: Report) -> dict[str, Any]:
-    """A model's mistakes are looked for field by field, which finds them all and names each field."""
-    table = MappingNode(node.line, {key: node}, {key: node.line})
-    if values := read_options(table, {key: kind}, Report(report.file, [])):
-        return values
-    before = report.count
-    if isinstance(node, MappingNode) and (fields := getattr(kind, "model_fields", None)):
-        kinds = {each.alias or name: each.rebuild_annotation() for name, each in fields.items()}
-        read_options(node, kinds, report, key)
-    return {} if report.count > before else read_options(table, {key: kind}, report)
 
 
 def _is_model(kind: Any) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cellengine.core.config import GameConfig
-from cellengine.core.errors import CellEngineError, Problem
+from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.parsing.document import read_yaml
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar
@@ -68,15 +68,18 @@ class Check:
         return any(entry.system == system for entry in self.config.every_system)
 
     def nodes(self, cell: str) -> Iterator[PrefabNode]:
-        """Each entity of each prefab that has a cell."""
-        for prefab in self.prefabs.values() if cell not in self.broken_cells else ():
+        """Each entity of each prefab that has a cell. Raises CellEngineError if the cell is unknown."""
+        if cell in self.broken_cells:
+            return
+        if cell not in self.cells:
+            raise error(f"a plugin checks the unknown cell {show(cell)}", suggest(cell, self.cells, "cells"))
+        for prefab in self.prefabs.values():
             yield from (PrefabNode(prefab, cells) for cells in prefab.nodes if cell in cells)
 
     def values(self, node: PrefabNode, cell: str) -> dict[str, Any]:
         """Every field of a node's cell, with the default where no file gives one."""
-        return {name: field.default for name, field in self.cells[cell].fields.items()} | dict(
-            node.cells[cell]
-        )
+        fields, given = self.cells[cell].fields, node.cells[cell]
+        return {name: given.get(name, field.default) for name, field in fields.items()}
 
     def error(
         self, cause: str, fix: str = "", field: str | None = None, node: PrefabNode | None = None

@@ -1,5 +1,6 @@
 """Imports the Python of a game and its listed plugins under a private name, and finds the systems in it."""
 
+import codecs
 import importlib
 import itertools
 import linecache
@@ -12,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
-from importlib.util import decode_source, spec_from_file_location
+from importlib.util import decode_source, find_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType, MethodType, ModuleType
 from typing import Any
@@ -72,6 +73,8 @@ def failure_of(problems: Sequence[Problem]) -> BaseException:
     for problem in problems:
         if isinstance(problem, Crash) and problem.exception is not None:
             vars(problem.exception)[_PROBLEMS] = tuple(problems)
+            for other in (each for each in problems if not isinstance(each, Crash)):
+                problem.exception.add_note(f"Also: {other}")  # It may be the cause.
             return problem.exception
     return CellEngineError(*problems)
 
@@ -123,12 +126,22 @@ def _import_plugin(
 ) -> ModuleType:
     """An `__import__` with which `from weather.plugin import Forecast` gives the class that the game uses."""
     for public, private in plugins.items() if level == 0 else ():
-        if f"{name}.".startswith(f"{public}."):
+        if f"{name}.".startswith(f"{public}.") and _means_plugin(name, public, private, fromlist):
             module = plain_import(
                 private + name.removeprefix(public), globals, locals, fromlist or ["__name__"]
             )
             return module if fromlist else _outermost(public, sys.modules[private])
     return plain_import(name, globals, locals, fromlist, level)
+
+
+def _means_plugin(name: str, public: str, private: str, fromlist: Sequence[str] | None) -> bool:
+    """A folder may be named after the library that it wraps. That library has what the folder lacks."""
+    inner = private + name.removeprefix(public)
+    wanted = [inner] if name != public else [f"{inner}.{each}" for each in fromlist or ()]
+    is_package = _finder.files.get(private) and public not in sys.stdlib_module_names
+    if is_package or "." in public or any(each in _finder.files for each in wanted):
+        return True
+    return public not in sys.modules and find_spec(public) is None
 
 
 def _outermost(dotted: str, module: ModuleType) -> ModuleType:
@@ -220,7 +233,7 @@ def hook_listener(store: Store, hooks: Hooks, moment: str) -> Callable[..., Any]
         finally:
             current_source.reset(outer)
 
-    return MethodType(with_worlds_random, hooks)
+    return MethodType(with_worlds_random, hooks)  # Callers read `watched_cell` from its `__self__`.
 
 
 class GamePackage:
@@ -239,8 +252,7 @@ class GamePackage:
         modules = register_modules(folder, private)
         if modules:
             _finder.files.setdefault(self._name, None)
-            if import_name not in sys.stdlib_module_names:
-                _finder.plugins.setdefault(self._name, {})[import_name] = private
+            _finder.plugins.setdefault(self._name, {})[import_name] = private
         return modules
 
     def game_module(self, name: str) -> ModuleType | None:
@@ -284,23 +296,20 @@ def import_module(name: str, modules: Mapping[str, Path]) -> ModuleType | Proble
 
 def _explain_import(failure: BaseException, file: Path, modules: Mapping[str, Path]) -> Problem | None:
     """Mistakes for which a traceback would be no help."""
-    if isinstance(failure, SyntaxError | UnicodeDecodeError) and file.read_bytes()[:2] in (
-        b"\xff\xfe",
-        b"\xfe\xff",
-    ):
+    utf_16 = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+    if isinstance(failure, SyntaxError | UnicodeDecodeError) and file.read_bytes().startswith(utf_16):
         return Problem("Python cannot read UTF-16", "Save the file as UTF-8.", str(file), 1)
     if isinstance(failure, SyntaxError):
         return Problem(failure.msg, "Correct the Python.", failure.filename or str(file), failure.lineno)
-    if isinstance(failure, ModuleNotFoundError):
-        neighbours = {"systems", *(path.stem for path in modules.values())}
-        if failure.name in neighbours:
-            trace, line = failure.__traceback__, None
-            while trace:
-                if Path(trace.tb_frame.f_code.co_filename) in modules.values():
-                    file, line = Path(trace.tb_frame.f_code.co_filename), trace.tb_lineno
-                trace = trace.tb_next
-            fix = "Import a game's own modules relatively, as in: from .steering import turn"
-            return Problem(f'there is no module "{failure.name}"', fix, str(file), line)
+    if isinstance(failure, ModuleNotFoundError) and (frames := game_frames(failure)):
+        importer, cause = frames[-1], f'there is no module "{failure.name}"'
+        neighbours = {path.stem for path in (*modules.values(), *Path(importer.filename).parent.glob("*.py"))}
+        if failure.name in ("systems", *neighbours):
+            fix = "Import a game's or a plugin's own modules relatively, as in: from .steering import turn"
+            return Problem(cause, fix, importer.filename, importer.lineno)
+        if re.search(rf"{re.escape(str(failure.name))}\.(plugin|systems)\b", importer.line or ""):
+            fix = "If it is a plugin, list it under plugins in game.yaml."
+            return Problem(cause, fix, importer.filename, importer.lineno)
     return None
 
 

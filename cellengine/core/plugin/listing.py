@@ -3,7 +3,7 @@
 import importlib.util
 import os
 import pkgutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.scalars import read_text
 from cellengine.core.parsing.tree import MappingNode
 from cellengine.core.plugin.code import import_module
+from cellengine.core.plugin.members import misspelt, subclasses_in, unusable
 from cellengine.core.plugin.plugin import OVERRIDES, Plugin, Plugins, subfolder
 from cellengine.core.store.query import names
 
@@ -54,9 +55,8 @@ def add_listed(plugins: Plugins, game: Path, document: MappingNode, report: Repo
         if item.folder:
             plugins.modules[item.name] = plugins.package.add_plugin(item.name, item.folder, item.import_name)
     for item in listed.values():
-        item.kind = (
-            _class_of(item, plugins, report.problems) if item.folder else plugins.optional[item.name]()
-        )
+        modules = plugins.modules.get(item.name, {})
+        item.kind = _class_of(item.folder, modules, report) if item.folder else plugins.optional[item.name]()
     if len(report.problems) == before:
         for item in _in_order(listed, [plugin.name for plugin in plugins], report):
             plugins.listed.append(plugins.add(item.name, item.kind, item.folder))
@@ -84,8 +84,9 @@ def _find(written: str, line: int, game: Path, plugins: Plugins) -> _Listed | No
         raise error(f"{show(written)} is a game", "Move what is shared to a folder that has no game.yaml.")
     last = Path(os.path.abspath(folder)).name if is_path else written.rpartition(".")[2]
     name = normal(last).replace(".", "_")
-    if name in (*always_on, *plugins.optional):
-        raise error(f"a standard plugin is called {show(name)}", "Rename the folder.")
+    if name in (*always_on, *plugins.optional, "cellengine"):
+        owner = "the engine" if name == "cellengine" else "a standard plugin"
+        raise error(f"{owner} is called {show(name)}", "Rename the folder.")
     return _Listed(name, line, folder.resolve(), name.replace("-", "_") if is_path else written)
 
 
@@ -112,6 +113,10 @@ def _plugins_in(folder: Path) -> list[Path]:
 
 def _suggestion(written: str, game: Path, standard: list[str]) -> str:
     """The plugin with the closest name among the standard, nearby and installed ones."""
+    if "," in written:
+        return f"Put a list in brackets: [{written}]."
+    if written.lower().endswith("/plugin.py"):
+        return f"Give its folder: {written.rpartition('/')[0]}."
     packages = (each.name for each in pkgutil.iter_modules() if each.ispkg)
     ways = {name: name for name in packages if (folder := _package_folder(name)) and _is_plugin(folder)}
     beside, _, last = written.rstrip("/").rpartition("/")
@@ -124,16 +129,15 @@ def _suggestion(written: str, game: Path, standard: list[str]) -> str:
     return "Install it, or give its folder relative to game.yaml, as in ../weather."
 
 
-def _class_of(item: _Listed, plugins: Plugins, problems: list[Problem]) -> type[Plugin]:
+def _class_of(folder: Path, modules: Mapping[str, Path], report: Report) -> type[Plugin]:
     """The class that a folder's plugin.py defines. Without that file it is `Plugin` itself."""
-    modules, file = plugins.modules[item.name], subfolder(item.folder or Path(), "plugin.py")
+    file, problems = subfolder(folder, "plugin.py"), report.problems
     if (name := next((name for name, path in modules.items() if path == file), None)) is None:
         return Plugin
     if isinstance(module := import_module(name, modules), Problem):
-        problems.append(module)
+        problems += [] if module in problems else [module]
         return Plugin
-    classes = (each for each in vars(module).values() if isinstance(each, type) and issubclass(each, Plugin))
-    own = [each for each in dict.fromkeys(classes) if each.__module__ in modules]
+    own = subclasses_in(modules, Plugin)
     own = [each for each in own if not any(each in other.__mro__[1:] for other in own)]
     if not own:
         fix = "Define a subclass of cellengine.Plugin, or remove the file: a plugin works without it."
@@ -141,29 +145,11 @@ def _class_of(item: _Listed, plugins: Plugins, problems: list[Problem]) -> type[
     elif len(own) > 1:
         cause = f"the file defines {len(own)} plugins: {', '.join(each.__name__ for each in own)}"
         problems.append(Problem(cause, "Merge them, or give each a folder.", *class_location(own[1], "")))
-    else:
-        for member, cause, fix in _misshapen(own[0]):
-            problems.append(
-                Problem(cause, fix, *class_location(own[0], member), f"{own[0].__name__}.{member}")
-            )
+    for base, classes in (Plugin, own), (Hooks, subclasses_in(modules, Hooks)):
+        for each in classes:
+            problems += unusable(each, base)
+            report.warnings += misspelt(each, base, modules)
     return own[0] if own else Plugin
-
-
-def _misshapen(kind: type[Plugin]) -> Iterator[tuple[str, str, str]]:
-    """The members of a plugin's class that the engine could not use, each with the cause and the fix."""
-    for member in (name for name in dir(kind) if not name.startswith("_")):
-        value, usual = getattr(kind, member), getattr(Plugin, member, None)
-        if callable(usual) and not callable(value):
-            yield member, "it must be a method", f"Write def {member}(self, ...)."
-        elif isinstance(usual, Mapping) and not isinstance(value, Mapping):
-            yield member, "it must be a dict", f'Write {member} = {{"name": ...}}.'
-        elif member == "requires" and not (
-            isinstance(value, str | list | tuple) and all(isinstance(each, str) for each in value)
-        ):
-            yield member, "it must be a list of names", 'Write requires = ["weather"].'
-        elif member in vars(Hooks) and not issubclass(kind, Hooks):
-            fix = "Move it to a subclass of Hooks, and add that in attach with world.hooks.add()."
-            yield member, "a plugin's own method of this name is never called", fix
 
 
 def _in_order(listed: Mapping[str, _Listed], always_on: list[str], report: Report) -> list[_Listed]:
@@ -180,7 +166,10 @@ def _in_order(listed: Mapping[str, _Listed], always_on: list[str], report: Repor
                 visit(listed[name], [*chain, name])
             elif name not in (*listed, *always_on):
                 cause = f"plugin {show(item.name)} requires {show(name)}, which is not listed"
-                report.add(item.line, cause, "Add its name or its folder to plugins.", "plugins")
+                fix = "Add its name or its folder to plugins."
+                if (meant := Path(name).name.lower()) in listed:
+                    fix = f'In requires, write "{meant}".'
+                report.add(item.line, cause, fix, "plugins")
         ordered[item.name] = item
 
     for item in listed.values():

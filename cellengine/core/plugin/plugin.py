@@ -11,6 +11,7 @@ from cellengine.core.parsing.python_source import class_location
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.code import GamePackage, StandardSystems, import_systems
 from cellengine.core.plugin.draft import GameDraft
+from cellengine.core.plugin.members import accepts
 from cellengine.core.prefab.catalog import PrefabKey
 from cellengine.core.save.state import State
 from cellengine.core.schedule.definition import Definition
@@ -198,7 +199,11 @@ class Plugins(list[Plugin]):
     def asset_readers(self, problems: list[Problem]) -> dict[str, Callable[[Any, Path], Any]]:
         """Internal: the reader of each suffix, in lower case and with its dot."""
         return self.collect(
-            "suffix", "asset_readers", problems, spell=lambda name: "." + name.lower().lstrip(".")
+            "suffix",
+            "asset_readers",
+            problems,
+            spell=lambda name: "." + name.lower().lstrip("."),
+            parameters=("assets", "path"),
         )
 
     def claim(
@@ -220,16 +225,26 @@ class Plugins(list[Plugin]):
         problems: list[Problem],
         taken: Iterable[str] = (),
         spell: Callable[[str], str] = str,
+        parameters: Sequence[str] = (),
     ) -> dict[str, Any]:
-        """Internal: all plugins' mappings of one name, such as `sections`, merged. The core has `taken`."""
+        """Internal: all plugins' mappings of one name, such as `sections`, merged. The core has `taken`.
+
+        With `parameters`, each value must be a function that takes those.
+        """
         merged = {}
         for plugin in self:
-            given = getattr(plugin, member)
-            place = class_location(type(plugin), member) if plugin in self.listed else ()
-            for written, value in (given() if callable(given) else given).items():
+            given, is_listed = getattr(plugin, member), plugin in self.listed
+            place = class_location(type(plugin), member) if is_listed else ()
+            if not isinstance(given := given() if callable(given) else given, Mapping):
+                problems.append(Problem(f"{member} returns {show(given)}", "Return a dict.", *place))
+                continue
+            for written, value in given.items():
                 name = spell(written)
                 if name in taken:
                     problems.append(Problem(f"the {kind} {show(name)} is the engine's", "Rename it.", *place))
+                elif is_listed and parameters and not accepts(value, parameters):
+                    cause = f"the {kind} {show(name)} needs a function of ({', '.join(parameters)})"
+                    problems.append(Problem(cause, f"Write lambda {', '.join(parameters)}: ...", *place))
                 elif self.claim(plugin, kind, name, problems, *place):
                     merged[name] = value
         return merged

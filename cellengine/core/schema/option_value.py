@@ -9,6 +9,7 @@ import dataclasses
 import enum
 import functools
 import itertools
+import re
 import types
 import typing
 from collections.abc import Mapping
@@ -106,7 +107,12 @@ class _OptionReader:
             reason, path = f'It lacks "{steps[-1]}"', [*path, steps[-1]]
         elif missing:
             reason = "It is too short"
-        if found["input"] is not _WRONG:
+        if isinstance(node, MappingNode) and found["type"] in ("value_error", "assertion_error"):
+            # A model's validator has no field, so take the first that its message names.
+            named = [word for word in re.findall(r"\w+", reason) if word in node.entries]
+            problem = Problem(reason.rstrip("."), line=node.lines[named[0]] if named else node.line)
+            self.problems.setdefault((*path, *named[:1]), problem)
+        elif found["input"] is not _WRONG:
             problem = Problem(f"{describe(node)} does not fit", f"{reason.rstrip('.')}.", line=node.line)
             self.problems.setdefault(tuple(path), problem)
 

@@ -16,6 +16,7 @@ from cellengine.core.schedule.runner import SystemReport
 from cellengine.standard.api import Game
 from cellengine.standard.plugins import load_data
 from cellengine.tools.check.determinism import unrepeatable
+from cellengine.tools.check.rollback import check_rollback
 from cellengine.tools.types.generated import stale_files
 
 
@@ -62,6 +63,9 @@ def _examine(folder: Path, found: Findings) -> None:
     for plugin in data.plugins:
         with _collecting(problems):
             plugin.check(check)
+    if check.worlds and not problems:
+        with _collecting(problems):
+            check_rollback(check)
     for step in find_steps(data.folder, data.config.version, problems, warnings):
         with _collecting(problems):
             step.load()

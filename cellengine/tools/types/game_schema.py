@@ -39,11 +39,9 @@ def game_schema(game: GameData, systems: Mapping[str, type[BaseSystem]], prefabs
     entry = options(config.ENTRY_KEYS, system=reference("system"))
     for plugin in game.plugins:
         for key, kind in plugin.sections.items():
-            keys["properties"][key] = given.get(key) or {"anyOf": [annotated(kind), NULL]}
+            keys["properties"][key] = given.get(key) or {"anyOf": [_option(kind), NULL]}
         for key, kind in plugin.entry_keys.items():
-            schema = given.get(f"systems.{key}") or annotated(kind)
-            is_list = typing.get_origin(kind) in (list, tuple) and isinstance(schema.get("items"), dict)
-            entry["properties"][key] = one_or_listed(schema["items"]) if is_list else schema
+            entry["properties"][key] = given.get(f"systems.{key}") or _option(kind)
     return document(
         "A cellengine game",
         {**with_anchor_holders(keys), "type": "object", "required": ["name"]},
@@ -51,6 +49,12 @@ def game_schema(game: GameData, systems: Mapping[str, type[BaseSystem]], prefabs
         system=choice(sorted(systems)),
         prefab={"anyOf": [choice(prefabs), NULL]},
     )
+
+
+def _option(kind: object) -> Schema:
+    schema = annotated(kind)
+    is_list = typing.get_origin(kind) in (list, tuple) and isinstance(schema.get("items"), dict)
+    return one_or_listed(schema["items"]) if is_list else schema
 
 
 def _entry(entry: Schema, systems: Mapping[str, type[BaseSystem]]) -> Schema:

@@ -9,12 +9,19 @@ import cellengine
 
 WET = {"cells/wet.json": {"amount": 1}}
 SYSTEM = "from cellengine import System\nclass {}(System):\n    def update(self): ...\n"
+HOOKS = "from cellengine import *\nclass A(Plugin): 1\nclass B(Hooks):\n    def {}: ...\n"
 SETTINGS = """
     import cellengine, pydantic
 
     class Settings(pydantic.BaseModel):
         wind: float = pydantic.Field(3, ge=0)
         name: str = "calm"
+
+        @pydantic.model_validator(mode="after")
+        def is_possible(self):
+            if self.name == "storm" and self.wind < 9:
+                raise ValueError("a storm needs a wind of 9")
+            return self
 
     class Weather(cellengine.Plugin):
         sections = {"weather": Settings, "gusts": list[int]}
@@ -58,6 +65,8 @@ def test_a_path_may_be_written_in_any_usual_way(with_plugins, written):
         ("this.x", "is missing"),
         (".", "is a game"),
         ("mods/weather, ./mods/weather", "is listed already"),
+        ("'mods/weather, mods/b'", "Put a list in brackets: [mods/weather, mods/b]."),
+        ("mods/weather/plugin.py", "Give its folder: mods/weather."),
         ("{a: 1}", "found a mapping"),
         ("''", "is missing"),
     ],
@@ -82,6 +91,22 @@ def test_a_wrong_item_is_the_only_problem(with_plugins, written, text, capsys):
         ),
         ({"a": {"plugin.py": "x = 1\ndef broken(:"}}, "plugin.py:2: "),
         ({"a": "services = {}"}, "plugin.py:3: Mine.services: it must be a method"),
+        ({"a": "requires = ['../B']", "b": WET}, 'In requires, write "b".'),
+        ({"cellengine": WET}, 'the engine is called "cellengine"'),
+        ({"a": {"plugin.py": "from b.plugin import B"}}, 'plugin.py:1: there is no module "b". If it is a'),
+        (
+            {"a": {"plugin.py": "import b.plugin"}, "b": {"plugin.py": "import own", "own.py": ""}},
+            "own modules relatively",
+        ),
+        (
+            {"a": "def attach(self): ..."},
+            "Mine.attach: it has the wrong parameters. Write def attach(",
+        ),
+        ({"a": "def __init__(self, game): ..."}, "plugin.py:3: Mine.__init__: it has the wrong parameters"),
+        ({"a": {"plugin.py": HOOKS.format("after_tick(self, world)")}}, "Write def after_tick(self)."),
+        ({"a": "def services(self): ..."}, "plugin.py:3: services returns None. Return a dict."),
+        ({"a": "def services(self): return {'sky': 1}"}, 'service "sky" needs a function of (world)'),
+        ({"a": "def asset_readers(self): return {'.x': len}"}, "needs a function of (assets, path)"),
         ({"a": "sections = int"}, "Mine.sections: it must be a dict"),
         ({"a": "requires = 1"}, "must be a list of names"),
         ({"a": "def after_tick(self): ..."}, "subclass of Hooks"),
@@ -93,6 +118,51 @@ def test_a_wrong_item_is_the_only_problem(with_plugins, written, text, capsys):
 )
 def test_a_wrong_plugin(with_plugins, plugins, text):
     assert text in str(problem(with_plugins(**plugins)))
+
+
+@pytest.mark.parametrize(
+    ("plugin", "meant"),
+    [
+        ("def atach(self, world): ...", "attach"),
+        ("require = ['b']", "requires"),
+        ({"plugin.py": HOOKS.format("after_system(self)")}, "after_systems"),
+        ({"plugin.py": HOOKS.format("on_tick(self)")}, "begin_tick"),
+    ],
+)
+def test_a_misspelt_member_is_a_warning(with_plugins, plugin, meant):
+    with pytest.warns(cellengine.CellEngineWarning, match=rf'plugin.py:\d: .*Did you mean "{meant}"'):
+        cellengine.load(with_plugins(a=plugin))
+
+
+def test_a_member_that_the_plugin_uses_is_not_misspelt(with_plugins):
+    folder = with_plugins(a="def checks(self): ...\ndef finish(self, draft): self.checks()")
+    assert not cellengine.load(folder).warnings
+
+
+@pytest.mark.parametrize(("name", "member"), [("numpy", "zeros"), ("json", "dumps")])
+def test_a_folder_may_have_the_name_of_a_library(with_plugins, name, member):
+    user = f"""
+        import cellengine, {name}
+        from {name}.plugin import Mine
+        from {name} import {member}
+        class User(cellengine.Plugin):
+            found = Mine, {member}, {name}.{member}
+    """
+    plugins = cellengine.load(with_plugins(user={"plugin.py": user}, **{name: "pass"})).plugins
+    real = getattr(sys.modules[name], member)
+    assert plugins.named("user").found == (type(plugins.named(name)), real, real)
+
+
+def test_an_exception_does_not_hide_the_mistake_that_caused_it(with_plugins):
+    with pytest.raises(ModuleNotFoundError) as raised:
+        cellengine.load(with_plugins("plugin: [mods/a]", {"systems/a.py": "import weather_of_mine"}))
+    assert 'key "plugin" is unknown' in raised.value.__notes__[-1]
+
+
+def test_a_check_of_an_unknown_cell_is_a_mistake(with_plugins, cli):
+    folder = with_plugins(a="def check(self, check): list(check.nodes('sprit'))")
+    (found,) = cli("check", folder, "--json").json()["problems"]
+    assert found["fix"] == 'Did you mean "sprite"?'
 
 
 @pytest.mark.parametrize(
@@ -145,7 +215,9 @@ def test_a_section_has_defaults(with_plugins, yaml, wind):
     [
         ("weather:\n  name: a\n  wind: -1", 5, "weather.wind", "greater than or equal to 0"),
         ("weather:\n  wind: fast", 4, "weather.wind", "not a number"),
-        ("weather:\n  wnid: 1", 4, "weather", 'Did you mean "wind"?'),
+        ("weather:\n  wnid: 1", 4, "weather.wnid", 'Did you mean "wind"?'),
+        ("weather:\n  name: storm\n  wind: 1", 5, "weather.wind", ": a storm needs a wind of 9"),
+        ("weather:\n  name: storm", 4, "weather", ": a storm needs a wind of 9"),
         ("wether: {}", 3, None, 'Did you mean "weather"?'),
         ("gusts: [1, x]", 3, "gusts", "x"),
     ],

@@ -183,6 +183,61 @@ def test_random_in_a_plugins_hook_rolls_back(with_plugins):
     assert world.query("transform").transform.x.tolist() == first and len(set(first)) == 2
 
 
+def test_random_in_a_structural_hook_rolls_back(with_plugins):
+    code = """
+        import random, cellengine
+        class Scatter(cellengine.Hooks):
+            watched_cell = "transform"
+            def refuse_spawn(self, entities):
+                return random.random() < 0.5
+            def after_spawn(self, entities):
+                self.world.scatter(entities, "transform", "x", random.random())
+        class Mine(cellengine.Plugin):
+            def attach(self, world):
+                world.hooks.add(hooks := Scatter())
+                hooks.world = world
+    """
+    world = cellengine.load(with_plugins(dice={"plugin.py": code})).new_world()
+    start, runs = world.snapshot(), []
+    for _ in range(2):
+        world.restore(start)
+        for _ in range(20):
+            world.spawn(transform={})
+        runs.append(world.query("transform").transform.x.tolist())
+    assert runs[0] == runs[1] and 1 < len(set(runs[0])) < 20
+
+
+@pytest.mark.parametrize(
+    ("x", "resume", "named"),
+    [
+        ("self.count", "pass", "Mine.total, Count.count"),
+        ("self.plugin.total", "pass", "Mine.total, Count.count"),
+        ("self.count", "self.count = self.world.tick", None),
+        ("self.world.tick", "pass", None),
+    ],
+)
+def test_check_finds_state_that_a_plugin_keeps_outside_the_world(with_plugins, cli, x, resume, named):
+    code = f"""
+        import cellengine
+        class Count(cellengine.Hooks):
+            count = 0
+            def after_systems(self):
+                self.count += 1
+                self.plugin.total += 1
+                self.world.spawn(transform=dict(x={x}))
+            def resume(self):
+                {resume}
+        class Mine(cellengine.Plugin):
+            total = 0
+            def attach(self, world):
+                world.hooks.add(hooks := Count())
+                hooks.world, hooks.plugin = world, self
+    """
+    problems = cli("check", with_plugins(a={"plugin.py": code}), "--json").json()["problems"]
+    found = [(each["line"], each["cause"].partition("does not restore ")[2]) for each in problems]
+    assert found == ([(2, named)] if named else [])
+
+
 def test_a_service_may_be_kept_on_self(with_plugins, tmp_path):
     own = """
         from cellengine import System
