@@ -29,15 +29,16 @@ class Column(ColumnBase):
     A json column holds a FrozenJson until the value is first read, and a LiveJson after that.
     """
 
+    low: float
+    high: float
+
     def __init__(self, field: Field, table: TableBase["Column"], json: PendingJson) -> None:
         ColumnBase.__init__(self, field, table)
         self._json = json
         self.plain_types = field.plain_types
         """A value of one of these types, from `low` to `high`, is stored with no further check."""
         self.plain = bool(self.plain_types)
-        self.low = self.high = 0
-        if self.plain:
-            self.low, self.high = field.plain_range
+        self.low, self.high = field.plain_range if self.plain else (0, 0)
         self.checked = field.needs_checks
         self.labelled = field.type in ("enum", "str")
         self.default = field.default if self.plain else self.stored(field.default)
