@@ -83,7 +83,7 @@ class Hooks:
     # The state as a whole
 
     def before_replace(self) -> None:
-        """A snapshot or an edit is about to replace the world's state."""
+        """A snapshot or an edit is about to replace the state. If that fails, only `resume` follows."""
 
     def resume(self) -> None:
         """Rebuild whatever is derived from the state. This follows every load, restore and rollback."""

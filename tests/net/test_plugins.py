@@ -162,6 +162,6 @@ def test_a_hook_that_raises_cannot_keep_a_player_from_leaving(host, client, play
 
 
 def test_a_clients_world_refuses_to_be_recorded(town, tmp_path):
-    with Server(town.new_world()) as server, pytest.raises(CellEngineError, match="Record the server's"):
+    with Server(town.new_world()) as server, pytest.raises(CellEngineError, match="plays offline"):
         cellengine.Recording(server.connect_local().world, tmp_path / "client.replay")
     assert not (tmp_path / "client.replay").exists()

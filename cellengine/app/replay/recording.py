@@ -59,9 +59,8 @@ class Recorder(Observer):
         if new and world.tick:
             raise error(f"the world is not new: it is at tick {world.tick}", "Leave out new=True.")
         if world.is_replica:
-            raise error(
-                "a client's world cannot be recorded: packets change it", "Record the server's world."
-            )
+            fix = "Record a world that plays offline, as cellengine run --record does."
+            raise error("a client's world cannot be recorded: packets change it", fix)
         world.schedule.require_savable("record")
         if holds_other_data(self._path):
             cause = "recording would replace a file that is not a replay"

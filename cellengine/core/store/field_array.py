@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.errors import show
 from cellengine.core.store.column import Column
 
 
 class FieldArray(Sequence[Any]):
     """Like a list of fixed length that lives in the column: elements read and write as fields do.
 
-    `grid[1][2]` and `grid[1, 2]` are the same element. A slice is a copy.
+    `grid[1][2]` and `grid[1, 2]` are the same element. A slice, or an array of indices, gives a copy.
     """
 
     __slots__ = ("_column", "_path", "_slot")
@@ -29,7 +30,10 @@ class FieldArray(Sequence[Any]):
         return self.shape[0]
 
     def _follow(self, key: Any) -> tuple[int, ...]:
-        steps = tuple(map(operator.index, key if isinstance(key, tuple) else (key,)))
+        try:
+            steps = tuple(map(operator.index, key if isinstance(key, tuple) else (key,)))
+        except TypeError:
+            raise TypeError(f"{self._column.field.path}: index {show(key)} is not a whole number") from None
         shape = self.shape
         if len(steps) > len(shape) or any(not -n <= i < n for i, n in zip(steps, shape, strict=False)):
             raise IndexError(f"{self._column.field.path}: index {key} is outside the shape {list(shape)}")
@@ -38,6 +42,8 @@ class FieldArray(Sequence[Any]):
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice):
             return self.tolist()[key]
+        if type(key) is not int and hasattr(key, "__array__") and np.ndim(key):
+            return np.asarray(self)[np.asarray(key)]
         column, path = self._column, self._follow(key)
         if len(path) < len(column.field.shape):
             return FieldArray(column, self._slot, path)

@@ -75,6 +75,7 @@ def rebuilding(
         world.take_parts(old)
         for name in _service_attributes(old):
             setattr(world, name, getattr(old, name))
+        world.hooks.resume()
         raise
     world.hooks.add(*old.hooks.of(Observer))
     world.store.event_bus.take_subscribers(old.store.event_bus)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, Self
 
+from cellengine.addons.networking.plugin import is_networked
 from cellengine.app.inspection.recognise import recognise
 from cellengine.app.loop.loop import Loop
 from cellengine.app.loop.notice import in_full, summary
@@ -29,7 +30,7 @@ class Reloader:
 
     While it watches, each tick costs a snapshot, and a system that raises pauses the loop. `services`
     replaces those that the world was made with. Entering raises CellEngineError if the loop is watched
-    already, is a network client's, or is being recorded.
+    already, is a network client's or server's, or is being recorded.
     """
 
     def __init__(self, loop: Loop, *, services: Mapping[str, Any] | None = None) -> None:
@@ -88,6 +89,11 @@ class _ReloadTool(Tool):
     def require_reloadable(self) -> None:
         if self._loop.networked:
             raise error("the loop runs a networked game, whose peers would not follow", "Run it on its own.")
+        if is_networked(self._world.game):
+            from cellengine.net.server.sessions import Sessions  # Other games need not load the network.
+
+            if self._world.hooks.of(Sessions):
+                raise error("the world has a server, whose clients would not follow", "Close it first.")
         if self._world.hooks.of(Recorder):
             cause = "the world is being recorded, and a replay runs on one version of a game"
             raise error(cause, "Close the recording first.")

@@ -2,8 +2,9 @@
 
 import pytest
 
-from cellengine import CellEngineError
+from cellengine import CellEngineError, Hooks
 from cellengine.core.hooks import Observer
+from cellengine.net import Server
 
 PLUGIN = """
     from cellengine import Hooks, Plugin
@@ -90,3 +91,29 @@ def test_its_data_and_code_are_watched_from_the_edit_that_lists_it(run, weather,
         assert game.world.game.assets.read("north") == "gale"
         with pytest.raises(CellEngineError, match='plugin "weather"'):
             game.edit({"game.yaml": listed["game.yaml"][::-1]})
+
+
+def test_a_hook_that_stops_for_a_reload_is_resumed_when_that_fails(run):
+    class Music(Hooks):
+        playing = True
+
+        def before_replace(self):
+            self.playing = False
+
+        def resume(self):
+            self.playing = True
+
+    game, music = run(), Music()
+    game.world.hooks.add(music)
+    game.refuse({"prefabs/fish.yaml": "cells: {transform: {}, sprite: {texture: none.png}}"}, "none.png")
+    assert music.playing
+
+
+def test_a_world_is_not_reloaded_while_it_has_a_server(run):
+    game = run({"game.yaml": "name: pond\nstart: pond\nnet: {replicate: {transform: [x, y]}}"})
+    with Server(game.world) as server:
+        with pytest.raises(CellEngineError, match="has a server"):
+            game.edit({"prefabs/fish.yaml": ("speed: 2", "speed: 3")})
+        server.step()
+    game.reloader.reload()
+    assert game.get().speed == 3

@@ -1,6 +1,8 @@
 """An error costs its offender the input that caused it, and costs nobody else anything."""
 
+import itertools
 import logging
+from types import SimpleNamespace
 
 import pytest
 from prometheus_client import generate_latest
@@ -8,6 +10,7 @@ from prometheus_client import generate_latest
 from cellengine import CellEngineError
 from cellengine.hosting.monitoring.metrics import new_registry
 from cellengine.net import Server
+from cellengine.net.server.containment import guard, report
 
 
 def logged(caplog):
@@ -198,13 +201,16 @@ def test_a_subscriber_or_a_rule_that_raises_harms_only_itself(bank):
     assert (len(ada.world.query("purse")), len(mal.world.query("purse"))) == (2, 1)
 
 
-def test_a_client_that_keeps_offending_is_dropped_and_does_not_fill_the_log(bank, caplog):
+def test_a_client_that_keeps_offending_is_dropped_and_does_not_fill_the_log(bank, caplog, monkeypatch):
+    # Each recovery takes 0.18 s and counts as 4 offences, and the log's clock stands still.
+    monkeypatch.setattr(guard, "time", SimpleNamespace(thread_time=itertools.count(0, 0.18).__next__))
+    monkeypatch.setattr(report, "time", SimpleNamespace(perf_counter=lambda: 0.0))
     mal = bank.clients["mal"]
     while mal.connected and bank.world.tick < 1000:
         bank.order("mal", "rob", 1, "ada")
         bank.step(2)
     assert "kept making the game fail" in mal.reason and bank.get("ada").gold == 100
-    assert len(logged(caplog)) < 10 < bank.errors["input"]
+    assert (len(logged(caplog)), bank.errors["input"]) == (1, 26)
 
 
 def test_two_failures_in_one_tick_are_each_contained(bank):
