@@ -78,7 +78,7 @@ def test_an_install_runs_a_game_from_outside_the_checkout(source, request, tmp_p
     run(sys.executable, "-m", "venv", "--without-pip", venv)
     paths = sysconfig.get_paths("venv", vars={"base": venv, "platbase": venv})
     # A folder named in a .pth file has its own .pth files ignored, and so the editable install too.
-    Path(paths["purelib"], "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    Path(paths["purelib"], "dependencies.pth").write_text(str(Path(pytest.__file__).parents[1]))
     python, command = Path(paths["scripts"], "python"), Path(paths["scripts"], "cellengine")
     run(python, "-m", "pip", "install", *OFFLINE, "--ignore-installed", request.getfixturevalue(source))
 
