@@ -21,7 +21,9 @@ WORKER = "search/worker.js"
 
 def links(text: str) -> list[dict[str, Any]]:
     """The pages that a text links to, as entries of the navigation."""
-    return [{title[0].upper() + title[1:]: path} for title, path, _ in LINK.findall(text) if path.endswith(".md")]
+    return [
+        {title[0].upper() + title[1:]: path} for title, path, _ in LINK.findall(text) if path.endswith(".md")
+    ]
 
 
 @event_priority(-100)
