@@ -69,7 +69,7 @@ class _MapBuilder:
         self.overrides = Overrides(cells, source.folder, report)
         self.stacking: Mapping[TiledLayer, Stacking] = stack(self.map, source.prefabs, source.view, report)
         self.axes = object_axes(self.map, source.view).tolist()
-        self.tree = FlatTree([], [], [], [], [], [])
+        self.tree = FlatTree([], [], [], [], [], [], [])
         self.nodes: dict[int, int] = {}
         self.warned: set[TiledLayer] = set()
         self.references: list[tuple[int, str, str, Reference]] = []
@@ -95,8 +95,8 @@ class _MapBuilder:
 
     def _add(self, parent: int, name: str, cells: Mapping[str, Any], base: FlatTree | None = None) -> int:
         tree, node = self.tree, len(self.tree.cells)
-        base = base or FlatTree([{}], [""], [0], [1], [False], [0])
-        for column in ("cells", "names", "ups", "sizes", "partial", "copies"):
+        base = base or FlatTree.of_one_node()
+        for column in ("cells", "names", "ups", "sizes", "partial", "copies", "places"):
             getattr(tree, column).extend(getattr(base, column))
         tree.values += base.values
         tree.ups[node] = node - parent

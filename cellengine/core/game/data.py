@@ -17,7 +17,7 @@ from cellengine.core.game.content import LOOKALIKES, Content
 from cellengine.core.parsing.discover import find_named
 from cellengine.core.parsing.document import read_yaml
 from cellengine.core.parsing.report import Report, without_anchor_holders
-from cellengine.core.parsing.tree import MappingNode, Node, is_null
+from cellengine.core.parsing.tree import MappingNode, is_null
 from cellengine.core.plugin.code import failure_of
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.listing import add_listed
@@ -139,8 +139,7 @@ def _read_sections(document: MappingNode, sections: Mapping[str, Any], report: R
 
 
 def _is_model(kind: Any) -> bool:
-    is_class = isinstance(kind, type) and kind is not Node
-    return is_class and (issubclass(kind, pydantic.BaseModel) or dataclasses.is_dataclass(kind))
+    return isinstance(kind, type) and (issubclass(kind, pydantic.BaseModel) or dataclasses.is_dataclass(kind))
 
 
 def _as_given(problem: Problem, folder: Path) -> Problem:

@@ -10,6 +10,7 @@ from typing import Any
 from cellengine.core.errors import Problem, error
 from cellengine.core.parsing.discover import find_files, find_named
 from cellengine.core.plugin.code import failure_of, import_module, register_modules
+from cellengine.core.plugin.members import accepts
 from cellengine.core.save.schema import MigrationStep
 
 _NAME = re.compile(r"([0-9]{1,10})(?:_.*)?")
@@ -72,10 +73,8 @@ def _load(name: str, modules: dict[str, Path]) -> Callable[[Any], object]:
     code = getattr(function, "__code__", None)
     line = code.co_firstlineno if code and code.co_filename == file else None
     fix = "Write def migrate(save), with no yield or async."
-    try:
-        inspect.signature(function).bind(None)
-    except (TypeError, ValueError):
-        raise error("migrate must take the save as its one argument", fix, file=file, line=line) from None
+    if not accepts(function, ["save"]):
+        raise error("migrate must take the save as its one argument", fix, file=file, line=line)
     if code and code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise error("migrate must be an ordinary function", fix, file=file, line=line)
     migrate: Callable[[Any], object] = function

@@ -11,8 +11,8 @@ from cellengine.core.parsing.report import Report
 from cellengine.core.prefab.budget import Budget
 from cellengine.core.prefab.catalog import stem
 from cellengine.core.prefab.paths import LinkOffsets, NodeFinder, NodePath, Paths
-from cellengine.core.prefab.source import Cells, RepeatStep, SourceNode
-from cellengine.core.prefab.template import NodeLink
+from cellengine.core.prefab.source import Cells, RepeatStep, SourceNode, WrittenCells
+from cellengine.core.prefab.template import NodeLink, Places
 
 
 @dataclass(slots=True)
@@ -31,7 +31,12 @@ class FlatTree:
     """Where a mistake hides children, so that a path that ends there deserves no second complaint."""
     copies: list[int]
     """Which copy of a repeated child a node is."""
+    places: list[Places]
     values: int = 0
+
+    @classmethod
+    def of_one_node(cls) -> "FlatTree":
+        return cls([{}], [""], [0], [1], [False], [0], [{}])
 
     def copy(self) -> "FlatTree":
         return FlatTree(
@@ -41,12 +46,18 @@ class FlatTree:
             self.sizes[:],
             self.partial[:],
             self.copies[:],
+            self.places[:],
             self.values,
         )
 
     def merge(self, node: int, changes: Cells) -> None:
         before = self.cells[node]
         self.cells[node] = {**before, **{name: {**before.get(name, {}), **changes[name]} for name in changes}}
+        if isinstance(changes, WrittenCells):
+            self.places[node] = {**self.places[node], **changes.places}
+        elif self.places[node]:  # A map, say, changes what a YAML file gave.
+            changed = {part for name in changes for key in changes[name] for part in (name, f"{name}.{key}")}
+            self.places[node] = {key: at for key, at in self.places[node].items() if key not in changed}
         for name in changes:
             self.values += _weight(self.cells[node][name]) - (_weight(before[name]) if name in before else 0)
 
@@ -61,6 +72,7 @@ class FlatTree:
         self.sizes[0] = len(self.cells)
         self.values += child.values * count
         self.partial += child.partial * count
+        self.places += child.places * count
         self.copies += child.copies * count
         self.copies[starts.start :: starts.step] = range(count)
         return starts
@@ -96,7 +108,7 @@ class Flattener:
     def _build(self, source: SourceNode, copies: int, nodes: int, values: int) -> FlatTree:
         """The file will hold `copies` of this tree, besides so many nodes and values that it has already."""
         base = self.trees.get(source.base) if source.base else None
-        tree = base.copy() if base else FlatTree([{}], [""], [0], [1], [False], [0])
+        tree = base.copy() if base else FlatTree.of_one_node()
         tree.partial[0] |= source.partial or (source.base is not None and base is None)
         if source.name is not None:
             tree.names[0] = source.name
@@ -128,6 +140,8 @@ class Flattener:
         for step in source.offset:
             first = child.cells[0].get(step.field.cell, {}).get(step.field.name, step.field.default)
             child.merge(0, {step.field.cell: {step.field.name: first}})
+            written = dict.fromkeys((step.field.cell, step.field.path), (self.report.file, step.line))
+            child.places[0] = {**child.places[0], **written}
         self.budget.check(nodes, values + copies * count * child.values, source.count_line or source.line)
         if not count:
             # The copies are dropped, but making the one that was checked took time.

@@ -76,7 +76,7 @@ def load_prefabs(
         copies = tuple(tree.copies) if any(tree.copies) else ()
         nodes, file = _with_counted(finish(name, tree), timed), files[name]
         options = file.source.options if isinstance(file.source, SourceNode) else {}
-        prefabs[name] = Prefab(name, nodes, file.report.file, options, copies)
+        prefabs[name] = Prefab(name, nodes, file.report.file, options, copies, tuple(tree.places))
     names = {name: name for name in unlisted} | _with_former_names(catalog.names, files)
     used = [base for name, file in files.items() if name not in foreign for base in file.bases]
     return Prefabs(prefabs, names, unlisted, report_broken(foreign, [*used, *starts], problems, warnings))

@@ -38,6 +38,13 @@ NODE_KEYS = {
 }
 
 
+class WrittenCells(dict[str, dict[str, Any]]):
+    """Cells as a YAML file gives them, with their `Places`."""
+
+    def __init__(self) -> None:
+        self.places: dict[str, tuple[str, int]] = {}
+
+
 @dataclass(frozen=True, slots=True)
 class RepeatStep:
     """What each copy of a repeated child adds to one field."""
@@ -187,11 +194,13 @@ class SourceReader:
 
     def _read_cells(self, node: Node | None, levels: int = 0) -> dict[str, Any]:
         """`levels` is how far below the node that says so the cells' owner is."""
-        cells: dict[str, dict[str, Any]] = {}
+        cells, file = WrittenCells(), self.report.file
         table = self.report.table(node, "{cell: {field: value}}, with no dashes", "cells")
+        cells.places |= {normal(key): (file, line) for key, line in table.lines.items()}
         for name, values in self._written_fields(table):
             cells[name] = {}
             for target, value in values:
+                cells.places[target.path] = file, value.line
                 try:
                     cells[name][target.name] = self._read_value(value, target, levels)
                 except CellEngineError as failure:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Node = Mapping[str, Mapping[str, Any]]
+Places = Mapping[str, tuple[str, int]]
+"""For "cell" and "cell.field", the file and line that gave it last."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,8 @@ class Prefab:
     """What its own file gives for the keys that plugins add. They are not inherited."""
     copies: tuple[int, ...] = ()
     """Which copy of a repeated child each node is, from 0. Empty if nothing is repeated."""
+    places: tuple[Places, ...] = ()
+    """Internal: where each node's cells were written. Empty for a prefab that came from no file."""
 
     def __repr__(self) -> str:
         return f"<prefab {self.name}: {len(self.nodes)} node{'s' * (len(self.nodes) != 1)}>"

@@ -159,6 +159,33 @@ def test_an_exception_does_not_hide_the_mistake_that_caused_it(with_plugins):
     assert 'key "plugin" is unknown' in raised.value.__notes__[-1]
 
 
+def test_a_check_names_the_line_that_gave_each_value(with_plugins, cli):
+    check = """
+        def check(self, check):
+            for node in check.nodes("transform"):
+                if node.prefab.name == "camp" and node.cells["node"]["name"] != "spare":
+                    check.warn(node.cells["node"]["name"], field="transform.x", node=node)
+    """
+    camp = """
+        children:
+          - {name: inherits, prefab: orc}
+          - {name: repeats, prefab: orc, cells: {transform: {x: 1}}}
+          - {name: overridden, prefab: orc}
+          - {name: spare, cells: {transform: {x: 1}}}
+          - {name: default, cells: {transform: }}
+        overrides:
+          overridden: {transform: {x: 1}}
+    """
+    files = {"prefabs/orc.yaml": "cells:\n  transform:\n    x: 1", "prefabs/camp.yaml": camp.lstrip("\n")}
+    found = cli("check", with_plugins(files=files, a=check), "--json").json()["warnings"]
+    assert {each["cause"]: (each["file"][-9:].lstrip("/\\"), each["line"]) for each in found} == {
+        "inherits": ("orc.yaml", 3),
+        "repeats": ("camp.yaml", 3),
+        "overridden": ("camp.yaml", 8),
+        "default": ("camp.yaml", 6),
+    }
+
+
 def test_a_check_of_an_unknown_cell_is_a_mistake(with_plugins, cli):
     folder = with_plugins(a="def check(self, check): list(check.nodes('sprit'))")
     (found,) = cli("check", folder, "--json").json()["problems"]
