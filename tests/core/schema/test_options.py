@@ -99,4 +99,4 @@ def test_every_mistake_is_reported_at_once(problems):
 
 def test_a_missing_key_and_a_rule_across_keys(problems):
     assert problems("rain: 1") == [(7, "weather.wind", 'a mapping does not fit. It lacks "wind".')]
-    assert problems("wind: 10", "rain: 1") == [(7, "weather", "a mapping does not fit. Too stormy.")]
+    assert problems("wind: 10", "rain: 1") == [(7, "weather", "Too stormy. ")]
