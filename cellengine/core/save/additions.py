@@ -19,7 +19,7 @@ def add_entities(state: State, count: int) -> Ids:
 
 
 def add_rows(state: State, cell: Cell, ids: Ids, values: Mapping[str, Sequence[Any]]) -> None:
-    """Give the cell to entities that lack it. `values` has a checked value for each, of any of its fields."""
+    """Add a cell to entities that lack it. `values` maps some of its fields to a checked value per entity."""
     rows, columns = state.cells.get(cell.name) or empty_rows(cell), {}
     for name, column in rows.columns.items():
         field = cell.fields[name]

@@ -1,4 +1,6 @@
-"""Keeps a file that is about to be replaced, as NAME.1.bak, NAME.2.bak and so on. None is ever removed."""
+"""Backs up a file that is about to be replaced, as NAME.1.bak, NAME.2.bak and so on. Backups are never
+deleted.
+"""
 
 import filecmp
 import os
@@ -11,11 +13,11 @@ from pathlib import Path
 from cellengine.core.errors import CellEngineWarning
 
 _LONGEST_NAME = 240
-"""In bytes. It leaves room for the ending within the 255 that file systems allow."""
+"""The most bytes of a name to keep, which leaves room for ".N.bak" within the usual limit of 255."""
 
 
 def back_up(path: Path) -> Path:
-    """Return the backup, which is an earlier one if that has the same content. Raises OSError.
+    """Back up a file and return the backup's path, reusing one that has the same content. Raises OSError.
 
     `path` must then be replaced and not written in place, as the backup may be a hard link to it.
     """

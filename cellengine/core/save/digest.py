@@ -35,7 +35,7 @@ def _parts(state: State) -> Iterator[Any]:
 
 
 def digest_cells(cells: Mapping[str, SavedCell]) -> list[bytes]:
-    """Equal exactly when these rows would add the same to a hash."""
+    """The bytes that these cells add to a state's hash, for comparing two sets of cells."""
     return [bytes(part) for part in _cells(cells)]
 
 
@@ -67,7 +67,9 @@ def _content(column: SavedColumn) -> Any:
 
 
 def comparable(data: Array) -> Array:
-    """Floats as their bits, so that 0.0 and -0.0 differ. All NaNs become one, since processors differ."""
+    """An array for exact comparison. Floats become their bits, so that 0.0 and -0.0 differ, and all NaNs get
+    one bit pattern, since processors produce different ones.
+    """
     if data.dtype.kind != "f":
         return data
     if (nans := np.isnan(data)).any():

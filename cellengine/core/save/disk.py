@@ -1,4 +1,4 @@
-"""Writes a file so that it is either whole or untouched, and reads one within the limit on size."""
+"""Writes files atomically, and reads saves within the size limit."""
 
 import contextlib
 import errno
@@ -27,11 +27,11 @@ _GZIP_MARK = b"\x1f\x8b"
 _WRITE_BEHIND = 2**21
 _GZIP_LEVEL = 3
 _TRUSTED_BYTES = 64 * 2**20
-"""How much is unpacked into memory before the whole is known to be within the limit."""
+"""How much of a gzip file is kept in memory before its full size is known to be within the limit."""
 _PIECE = 2**20
 _OPENING = re.compile(r'\s*+\{\s*+"')
 _ZEROS = bytes(8)
-"""More in a row than JSON has in any encoding."""
+"""A run of zero bytes too long for JSON in any encoding, which marks a damaged file."""
 
 
 def as_path(path: Any) -> Path:
@@ -46,9 +46,10 @@ def as_path(path: Any) -> Path:
 
 
 def write_save(path: Path, pieces: Iterable[bytes], before_replace: Callable[[], None] | None = None) -> None:
-    """`write_whole`, compressed if the name ends in .gz, and never more than `read_save_text` would read.
+    """Write a save atomically, gzipped if the name ends in .gz. Refuses one that would be too large to load.
 
-    `before_replace` looks after the earlier file. Without it, one that is no save is kept, with a warning.
+    `before_replace` handles the existing file. Without it, a file that is not a save is backed up, with a
+    warning.
     """
     pieces = _limited(pieces, path)
     pieces = _compressed(pieces) if path.suffix.lower() == ".gz" else pieces
@@ -59,13 +60,17 @@ def write_save(path: Path, pieces: Iterable[bytes], before_replace: Callable[[],
 
 
 def write_picture(path: Path, data: bytes) -> None:
-    """`write_whole`. An earlier file that the engine did not draw is kept, with a warning."""
+    """Write a picture atomically. An existing file that the engine did not draw is backed up,
+    with a warning.
+    """
     if backup := write_keeping(path, [data], is_art):
         warn_of_backup(path, backup, "screenshot or a movie")
 
 
 def write_keeping(path: Path, pieces: Iterable[bytes], wanted: Callable[[Path], bool]) -> Path | None:
-    """`write_whole`. If there is an earlier file and it is `wanted`, return the backup that is made of it."""
+    """Write a file atomically, first backing up the existing one if `wanted(path)`. Returns the backup, if
+    any.
+    """
     backup = None
 
     def keep() -> None:
@@ -94,7 +99,10 @@ def _compressed(pieces: Iterable[bytes]) -> Iterator[bytes]:
 def write_whole(
     path: Path, pieces: Iterable[bytes], before_replace: Callable[[], None] | None = None
 ) -> None:
-    """Raises CellEngineError. `before_replace` is called once the new content is safely on the disk."""
+    """Write a file atomically, through a temporary file and a rename. Raises CellEngineError.
+
+    `before_replace` is called once the new content is safely on the disk.
+    """
     try:
         with WriteTicket(path):
             _replace(path, pieces, before_replace)
@@ -136,7 +144,7 @@ def _replace(path: Path, pieces: Iterable[bytes], before_replace: Callable[[], N
 
 
 def _write(file: BinaryIO, pieces: Iterable[bytes]) -> None:
-    """Let the disk work while the rest is still being made, so that the final sync has little to wait for."""
+    """Write the pieces, flushing to the disk along the way so that the final sync has little to wait for."""
     sent = 0
     for piece in pieces:
         file.write(piece)
@@ -150,7 +158,9 @@ def _write(file: BinaryIO, pieces: Iterable[bytes]) -> None:
 
 
 def replaceable(target: Path, path: Path) -> os.stat_result | None:
-    """The status of the file at `target`, if any. Raises CellEngineError, which names it as `path`."""
+    """Check that `target` may be replaced, and return its stat, or None if it does not exist. Raises
+    CellEngineError, which calls the file `path`.
+    """
     try:
         old = target.stat()
     except FileNotFoundError:
@@ -163,7 +173,9 @@ def replaceable(target: Path, path: Path) -> os.stat_result | None:
 
 
 def _inherit(temporary: Path, old: os.stat_result) -> None:
-    """Only root may give a file away, and some file systems have no modes. Neither should stop a save."""
+    """Copy the old file's owner and mode to the new one. Failures are ignored: only root may change the
+    owner, and some file systems have no modes.
+    """
     if sys.platform != "win32":
         for owner in (old.st_uid, -1):
             with contextlib.suppress(OSError):
@@ -173,10 +185,10 @@ def _inherit(temporary: Path, old: os.stat_result) -> None:
 
 
 def _claim(target: Path, mode: int) -> tuple[BinaryIO, Path]:
-    """A new, locked file beside `target`.
+    """Create and lock a temporary file beside `target`.
 
-    Names are tried in a fixed order, and a lock dies with its process. So what a killed writer left is found
-    and removed, and what a living one is writing is left alone.
+    Names are tried in a fixed order, and a lock ends with its process. So a file left by a killed writer is
+    found and removed, while one that is still being written is left alone.
     """
     numbers = itertools.count()
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
@@ -188,7 +200,8 @@ def _claim(target: Path, mode: int) -> tuple[BinaryIO, Path]:
         except FileExistsError:
             continue
         if sys.platform != "win32":
-            # Where there are no locks, nobody can take one to remove this file either.
+            # Going on without the lock is safe: where locking fails, no other writer can lock and remove this
+            # file.
             with contextlib.suppress(OSError):
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
         if _is_at(descriptor, temporary):
@@ -218,7 +231,7 @@ def _is_at(descriptor: int, path: Path) -> bool:
 
 
 def _sync_folder(folder: Path) -> None:
-    """Make a rename last. Not every system can open or sync a folder."""
+    """Sync a folder so that a rename in it survives a crash. Does nothing where the system cannot do that."""
     try:
         descriptor = os.open(folder, os.O_RDONLY)
     except PermissionError:
@@ -261,7 +274,8 @@ def _unpack(file: BinaryIO, path: Path) -> bytes:
         _check_opening(stream.read(_PIECE))
         stream.seek(0)
         size = len(text := stream.read(min(_TRUSTED_BYTES, limits.SAVE_BYTES + 1)))
-        # The size at the end of the file can understate, so it may refuse a file early but never admit one.
+        # The size in the gzip trailer may be too low, so it is used only to refuse a file early, never to
+        # accept it.
         if size == _TRUSTED_BYTES and stated > limits.SAVE_BYTES:
             raise _too_large(path, "is damaged or, unpacked,", "Load an earlier save.")
         while size <= limits.SAVE_BYTES and (more := stream.read1(_PIECE)):
@@ -276,7 +290,9 @@ def _unpack(file: BinaryIO, path: Path) -> bytes:
 
 
 def _check_opening(head: bytes) -> None:
-    """Refuse a large file that is plainly no save, unread. The parser explains a small one better."""
+    """Refuse a large file from its first bytes if it is plainly not a save. Small files are left to the
+    parser, whose errors are more exact.
+    """
     if len(head) == _PIECE:
         if not _OPENING.match(head.decode(json.detect_encoding(head), "replace")):
             raise error("this is not a cellengine save", "Give the file that world.save() wrote.")

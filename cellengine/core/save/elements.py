@@ -23,11 +23,11 @@ _ID = Field("", "", "i64")
 
 
 class _ElementError(Exception):
-    """Its arguments are an element's position and what is wrong with it."""
+    """A bad element in a list. The arguments are its position and what is wrong with it."""
 
 
 def describe(value: Any) -> str:
-    """A value as the file spells it. A container may be too large or deep to print."""
+    """A JSON value for an error message. A list or object is only named, as it may be too large to print."""
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
     if isinstance(value, list | dict | Numbers):
@@ -49,7 +49,9 @@ def read_ids(items: Any) -> Ids:
 
 
 def read_column(field: Field, shape: tuple[int, ...], items: Any, ids: Ids) -> Array:
-    """A row of `shape` for each of `ids`. The field's min and max play no part. Raises CellEngineError."""
+    """Convert a saved list to an array with a row of `shape` per id. `min` and `max` are not checked here.
+    Raises CellEngineError.
+    """
     items, per_row = _as_list(items), 1
     if isinstance(items, list):
         _check_length(len(items), len(ids))

@@ -111,7 +111,7 @@ def _fit_numbers(column: SavedColumn, data: Array, field: Field, ids: Ids) -> Fi
 
 
 def _onto_bounds(wide: Array, field: Field) -> Array:
-    """Move onto `min` or `max` each f64 that lies just outside it only because it was saved as f32."""
+    """Snap to `min` or `max` each f64 that lies just outside it only because it was saved as f32."""
     for bound, outside in zip(field.bounds, (np.less, np.greater), strict=True):
         if np.isfinite(narrow := np.float32(bound)):
             wide = np.where((wide == float(narrow)) & outside(wide, bound), bound, wide)
@@ -119,7 +119,9 @@ def _onto_bounds(wide: Array, field: Field) -> Array:
 
 
 def _is_excused(column: SavedColumn, result: Array, field: Field, ids: Ids) -> Any:
-    """Which values were already out of range when they were saved, past an end that is no tighter now."""
+    """Which out-of-range values may stay: those that were already so when saved, unless that limit is tighter
+    now.
+    """
     (low, high), (old_low, old_high) = limits(field), limits(column.field)
     below, above = ~(result >= field.bounds[0]), ~(result <= field.bounds[1])
     excused = ~(below & (low > old_low) | above & (high < old_high))

@@ -12,7 +12,7 @@ from pathlib import Path
 from cellengine.core import limits
 
 PICTURE_MARK = "Drawn by cellengine"
-"""Written into each screenshot and movie, which tells it from art in the same format."""
+"""Written into each screenshot and movie, so that they can be told from the user's own art."""
 
 _PIECE, _OVERLAP = 2**16, 2**8
 _PICTURES = {
@@ -26,7 +26,7 @@ _SAVE_FORMAT = re.compile(r'"format"\s*+:\s*+"cellengine save"')
 
 
 def has_content(path: Path) -> bool:
-    """Whether it is an ordinary file that is not empty, and so has something to lose."""
+    """Whether the path is a regular file that is not empty, so that overwriting it would lose something."""
     return os.path.isfile(path) and os.path.getsize(path) > 0
 
 
@@ -44,13 +44,15 @@ def is_save(path: Path) -> bool:
 
 
 def is_picture(path: Path) -> bool:
-    """Whether the file is in the format that its name says. A format that the engine lacks is trusted."""
+    """Whether a picture's content matches its extension. True for extensions that the engine
+    does not write.
+    """
     opening = _PICTURES.get(path.suffix.lower())
     return opening is None or bool(opening.match(next(_unpacked(path), b"")))
 
 
 def is_art(path: Path) -> bool:
-    """Whether the file is named as a picture that the engine could have drawn, and lacks its mark."""
+    """Whether the file may be the user's own art: it has a picture's extension, and lacks PICTURE_MARK."""
     if path.suffix.lower() not in _PICTURES:
         return False
     try:
@@ -63,7 +65,7 @@ def is_art(path: Path) -> bool:
 
 
 def _unpacked(path: Path) -> Iterator[bytes]:
-    """As much of the file as can be read."""
+    """The file's content in pieces, unpacked if it is gzip. Stops silently at a read error."""
     try:
         with path.open("rb") as file:
             compressed = file.peek(2).startswith(b"\x1f\x8b")

@@ -26,6 +26,8 @@ def loading(path: Path) -> Iterator[None]:
 
 
 def load_state(path: Path, schema: SaveSchema, steps: Sequence[MigrationStep]) -> State:
-    """Raises CellEngineError, or whatever a step raises."""
+    """Read a save and migrate it to today's game. Raises CellEngineError, or whatever a migration step
+    raises.
+    """
     with loading(path):
         return migrate(read_save(read_save_text(path), schema), schema, steps, str(path))

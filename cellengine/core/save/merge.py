@@ -1,4 +1,4 @@
-"""Joins many exports into one. The time to read an export depends mostly on its number of columns."""
+"""Merges many exports into a few, which load faster: reading time depends mostly on the number of columns."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,7 +7,7 @@ import orjson
 
 
 def merge_exports(texts: Iterable[bytes]) -> list[Any]:
-    """A parsed export for each schema among these. Ids inside json values are not renumbered.
+    """Merge JSON exports, and return one parsed export per schema. Ids inside json values are not renumbered.
 
     Raises ValueError, TypeError, LookupError or AttributeError for one that `export` cannot have written.
     """
@@ -22,7 +22,7 @@ def merge_exports(texts: Iterable[bytes]) -> list[Any]:
             [(each.pop("data"), each.pop("out_of_range", ())) for each in cell["fields"].values()]
             for cell in cells
         ]
-        # What is left is its schema.
+        # With the ids and data popped, only the schema is left, and that is the key to group by.
         whole = merged.setdefault(orjson.dumps(export), export)
         if whole is export:
             _give_empty_columns(whole)

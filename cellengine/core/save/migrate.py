@@ -35,10 +35,10 @@ def migrate(
     *,
     running: bool = False,
 ) -> State:
-    """The state, fitted to today's game. Raises CellEngineError that lists everything that would be lost.
+    """Migrate a state to today's game. Raises CellEngineError that lists everything that would be lost.
 
-    `state` is changed, and must not be used again. That of a `running` world keeps the attributes that
-    today's code does not use.
+    `state` is changed, and must not be used again. If it comes from a `running` world, system attributes that
+    today's code does not use are kept.
     """
     schema.require_plugins(state.plugins, "save")
     if gone := [
@@ -88,9 +88,10 @@ def migrate(
 
 
 def _migrate_events(state: State, schema: SaveSchema, file: str | None) -> dict[str, dict[str, SavedCell]]:
-    """The unread events, converted. Those that no longer fit are dropped with a warning.
+    """Migrate the unread events. Any that no longer fit are dropped with a warning.
 
-    Few saves hold any, so an error would first be met by a player, long after the change was made.
+    This is not an error because few saves hold unread events, so a player would meet it before the developer
+    did.
     """
     carried: dict[str, dict[str, SavedCell]] = {}
     for system, events in state.events.items():
@@ -150,7 +151,8 @@ def check_parents(state: State) -> None:
         raise error(cause, REPAIR, field="node.parent")
     above = np.zeros(len(state.slots), np.int64)
     above[rows.ids & SLOT_MASK] = parents & SLOT_MASK
-    # Each round doubles the distance, so whatever has not passed a root by the end is on a cycle.
+    # Pointer jumping: each round doubles the distance climbed, so a slot that never passes a root leads to a
+    # cycle.
     for _ in range(len(above).bit_length()):
         if not above.any():
             return

@@ -112,7 +112,9 @@ def _current_names(
     dropped: Collection[str],
     written: Collection[str],
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """Today's name for each saved name that has one; and for each displaced name, the one that won."""
+    """Match saved names to today's. Returns a map from saved name to current name, and a map from each saved
+    name that lost a clash over one current name to the saved name that won.
+    """
     names, displaced = dict[str, str](), dict[str, str]()
     for name, definition in current.items():
         former = (other for other in definition.was if other not in current)

@@ -15,7 +15,7 @@ _SYSTEM_IN_TREE = re.compile(r'(\{"\$system":"|\{"\$made":")([^".]*)')
 
 
 def apply_renames(state: State, schema: SaveSchema) -> None:
-    """Rename the systems whose classes say what they were called."""
+    """Rename the saved systems whose classes give their old name in `was`."""
     saved, names = _saved_systems(state), {}
     for key, system in schema.systems.items():
         former = [name for name in system.was if name in saved and name not in schema.systems]
@@ -44,7 +44,7 @@ def guess_renames(state: State, schema: SaveSchema, file: str | None) -> None:
 def drop_attributes(state: State, schema: SaveSchema, *, running: bool) -> list[Problem]:
     """Discard the attributes that `dropped` lists, and return a problem for any other that would be lost.
 
-    A `running` world keeps those others.
+    A `running` world keeps unused attributes instead.
     """
     saved, problems = state.attributes, dict[Problem, None]()
 

@@ -64,7 +64,7 @@ class OldAttributes:
         initial = saved.initial - (values.keys() - same)
         return dataclasses.replace(saved, groups=(group,), initial=initial, systems=systems)
 
-    # The rest serves freezing and thawing.
+    # The methods below are the callbacks that freezing and thawing use.
 
     def resolve(self, tag: str, payload: Any) -> Any:
         return SavedReference({tag: payload})

@@ -96,7 +96,7 @@ class OldCell:
         return values
 
     def _source(self, field: str) -> str | None:
-        """The name under which the save holds a field."""
+        """The saved name of a field, which may be a former name. None if the save lacks the field."""
         columns = self._rows.columns
         if field in columns:
             return field
@@ -121,7 +121,9 @@ class OldCell:
         self._gone.add(former)
 
     def _settle(self) -> None:
-        """Take in what was changed in place, and lock the arrays, since a later write would be lost."""
+        """Apply the step's in-place changes, and make the arrays read-only, since a later write would be
+        lost.
+        """
         arrays, self._handed_out = self._handed_out, {}
         for field, values in arrays.items():
             column = self._rows.columns[field]
@@ -136,7 +138,7 @@ class OldCell:
         self._rows.ids, self._rows.columns = kept.ids, kept.columns
 
     def _append(self, ids: Ids) -> None:
-        """New rows, with today's defaults."""
+        """Add rows for these ids, with today's defaults."""
         rows = self._rows
         for name, column in rows.columns.items():
             today = _definition(name, self._fields)

@@ -36,7 +36,9 @@ class Numbers:
     stop: int
 
     def read(self, dtype: np.dtype[Any]) -> Array:
-        """As int64, uint64 or float64. Raises CellEngineError, with no detail, unless all are just that."""
+        """Parse the list as int64, uint64 or float64. If any item is not of that type, raises a bare
+        CellEngineError, and the caller falls back to the slow parser for the details.
+        """
         numbers = array.array({"i": "q", "u": "Q", "f": "d"}[dtype.kind])
         start = self.start
         try:
@@ -46,7 +48,7 @@ class Numbers:
                 piece = orjson.loads(b"[%b]" % self.text[start:stop])
                 if not piece:
                     raise ValueError
-                # Unlike numpy, this takes no float for an integer, and no None for anything.
+                # Unlike numpy, `array` refuses floats in an integer array, and refuses None.
                 numbers.fromlist(piece)
                 start = stop + 1
         except (ValueError, TypeError, OverflowError):
@@ -71,7 +73,8 @@ def parse_quickly(text: bytes) -> Any:
             kept.append(text[done : match.end() - 1])
             cuts.append(Numbers(text, match.end(), at))
             done = at + 1
-    # The parser asks what each NaN stands for, in order. One of the file's own makes it ask too often.
+    # Each list that was cut out is replaced by NaN, and `parse_constant` puts them back in order. A real NaN
+    # in the file exhausts the iterator, and raises.
     waiting = iter(cuts)
     return _parse(b"NaN".join([*kept, text[done:]]), lambda word: next(waiting, None) or _constant(word))
 

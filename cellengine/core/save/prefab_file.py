@@ -29,7 +29,9 @@ from cellengine.core.store.store import Store
 
 
 def save_prefab(store: Store, schema: SaveSchema, slot: Slots, path: Path) -> None:
-    """Raises CellEngineError, and writes nothing, if the prefab loader could not read the tree back."""
+    """Write the subtree at `slot` as a prefab file. Raises CellEngineError, and writes nothing, if the prefab
+    loader could not read it back.
+    """
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise error("a prefab's file must end in .yaml or .yml", "Rename it.", file=str(path))
     tree = _ExtractedTree(store, schema, slot)
@@ -145,7 +147,7 @@ class _ExtractedTree:
         return self._path(node, item) if is_id(item) else item
 
     def _path(self, start: int, end: int) -> str:
-        """Up to the nearest common ancestor and down again, which needs the fewest names."""
+        """The relative path between two nodes, through their nearest common ancestor."""
         ups, downs = 0, []
         while start != end:
             if self.depths[start] >= self.depths[end]:

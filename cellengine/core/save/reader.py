@@ -35,7 +35,7 @@ _KEYS = {
     EXPORT: (*_COMMON, "chosen"),
 }
 _OPTIONAL = {SAVE: ["events", "systems", "shared", "plugins"], EXPORT: ["prefab", "plugins"]}
-"""A player's record is an export with a note on their prefab, which only a server reads."""
+"""Keys that a file may omit. "prefab" appears only in a server's player records, which are exports."""
 _COUNTERS = {"tick": MAX_ID, "seed": 2**64 - 1, "rolls": 2**64 - 1}
 
 
@@ -49,7 +49,7 @@ def read_save(text: bytes, schema: SaveSchema) -> State:
 
 
 def read_export(document: Any, schema: SaveSchema) -> tuple[State, Ids]:
-    """The same for an export, with the ids of the entities that were chosen."""
+    """Like `read_save`, for an export. Also returns the ids of the entities that were chosen for export."""
     reader = _SaveReader(document, EXPORT, schema)
     state = reader.read()
     with reader.at("chosen"):
@@ -68,7 +68,9 @@ class _SaveReader:
 
     @contextmanager
     def at(self, place: str) -> Iterator[None]:
-        """Note what is wrong in one part, and go on with the next."""
+        """Collect any error in the block as a problem at `place`, so that reading can go on with the next
+        part.
+        """
         try:
             yield
         except CellEngineError as failure:
@@ -235,7 +237,7 @@ def _named(value: Any) -> dict[str, Any]:
 
 
 def _members(value: Any, required: Collection[str], optional: Collection[str] = ()) -> dict[str, Any]:
-    """An object with just these keys. An unknown key might hold state, so it is an error."""
+    """Check that `value` is an object with the required keys and no unknown ones, which might hold state."""
     members = _named(value)
     for key in members:
         if key not in required and key not in optional:

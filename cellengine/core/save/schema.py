@@ -38,17 +38,19 @@ class SaveSchema:
     dropped: frozenset[str]
     was: tuple[str, ...] = ()
     readers: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
-    """The events of each system that reads any."""
+    """For each system that reads events, the names of those events."""
     standard: Mapping[str, Cell] = dataclasses.field(default_factory=dict)
-    """The engine's definitions. One that the game does not override is the very object in `cells`."""
+    """The engine's standard cells. Unless the game overrides one, `cells` holds the same object."""
     systems: Mapping[str, SystemFacts] = dataclasses.field(default_factory=dict)
     prefabs: Mapping[str, Prefab] = dataclasses.field(default_factory=dict)
     plugin_steps: Sequence[Callable[[Any], None]] = ()
-    """Each brings one plugin's part of a saved state up to date."""
+    """Migration functions from plugins. Each updates its plugin's part of a saved state."""
     early_steps: Sequence[Callable[[Any], None]] = ()
     """Like `plugin_steps`, but run before the state is fitted to today's cells."""
     plugins: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
-    """The listed plugins, each with its cells, fields and systems: what goes if it is ever `dropped`."""
+    """For each listed plugin, the names of its cells, fields and systems, which are discarded if it is
+    `dropped`.
+    """
 
     def require_plugins(self, needed: Iterable[str], noun: str) -> None:
         """Raises CellEngineError for each of a file's plugins that the game neither lists nor has dropped."""
@@ -70,7 +72,9 @@ class SaveSchema:
 
     @cached_property
     def layout(self) -> tuple[Any, ...]:
-        """Equal for two loads of a game if their worlds can restore each other's snapshots."""
+        """A key for snapshot compatibility: worlds whose layouts are equal can restore each other's
+        snapshots.
+        """
         cells = [
             (cell.name, cell.kind, [*map(_layout, cell.fields.values())]) for cell in self.cells.values()
         ]
@@ -78,7 +82,7 @@ class SaveSchema:
 
 
 def _layout(field: Field) -> tuple[Any, ...]:
-    # Default texts decide which codes a store pins.
+    # A str field's default is part of the layout, because stores give default texts fixed codes.
     default = field.default if field.type == "str" else None
     return field.name, field.type, field.shape, field.values, field.min, field.max, field.transient, default
 

@@ -23,7 +23,8 @@ from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table
 
 Keep = Callable[[Hashable, NDArray[Any], Index], NDArray[Any]]
-"""Takes a key that identifies a store's array, the array and some rows, and returns those rows to keep."""
+"""A function (key, array, rows) that returns those rows for a snapshot to keep. `key` identifies the array.
+"""
 
 _ONLY_ROW = Members(np.ones(1, np.bool_))
 _SPARSE = 4
@@ -82,7 +83,7 @@ def copied(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
 
 
 def _in_one_piece(size: int) -> Keep:
-    """Like `copied`, into one allocation for as long as `size` bytes last.
+    """A `Keep` that copies into one block of `size` bytes, and falls back to `copied` when that is full.
 
     Once freed, many arrays of middling size go back to the system, and their pages must be faulted in anew
     for the next snapshot, at ten times the cost of copying. The C library keeps one large block for reuse.
@@ -114,7 +115,9 @@ def frozen(values: NDArray[Any]) -> NDArray[Any]:
 def take_snapshot(
     store: Store, schema: SaveSchema, keep: Keep | None = None, *, attributes: bool = True
 ) -> Snapshot:
-    """Every save, hash and copy of a world starts here. Raises CellEngineError after an interrupted tick."""
+    """Copy the store's state. Saves and hashes are made from this too. Raises CellEngineError after an
+    interrupted tick.
+    """
     store.require_whole()
     captured = store.attributes.capture() if attributes and store.attributes else None
     everything = slice(0, min(store.allocator.end, store.capacity))
@@ -153,7 +156,7 @@ def _size(held: Mapping[Table, Members], slots: int) -> int:
 
 
 def _block(table: Table, members: Members, keep: Keep) -> SnapshotBlock:
-    # The gaps of a json column hold nothing that could be frozen.
+    # Copy only the members' rows if there is a json column, since its unused rows cannot be frozen.
     exact = any(field.type == "json" for field in table.cell.fields.values())
     index: Index = slice(members.first, members.stop)
     if exact or members.count * _SPARSE < members.stop - members.first:
@@ -188,7 +191,7 @@ def restore(store: Store, schema: SaveSchema, snapshot: Snapshot) -> None:
         for name, values in block.columns.items():
             column = table.columns[name]
             (column.data if column.arrays.copies else column.memory)[block.index] = values
-    # Two worlds never add to one table of strings, since they may run in two threads.
+    # Another world's string table is copied, not shared, since the two worlds may run in different threads.
     store.strings = data.strings if data.origin() is store else Strings(data.strings.texts[:])
     store.tick, store.seed, store.rolls = snapshot.tick, data.seed, data.rolls
     store.baselines.clear()

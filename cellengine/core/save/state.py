@@ -76,7 +76,7 @@ class State:
     """What each system has yet to read. The `ids` of these rows are the events' ticks."""
     attributes: Attributes = dataclasses.field(default_factory=Attributes)
     plugins: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
-    """Those that the game listed, as in `SaveSchema`. They are no part of the hash."""
+    """The plugins that the game listed, as in `SaveSchema.plugins`. They are not hashed."""
     unhashed: Collection[str] = ()
     """The cells that its hash leaves out."""
 
@@ -158,7 +158,7 @@ def state_of(snapshot: Snapshot, *, unused: bool = True) -> State:
     With `unused`, it includes the game's own cells that no entity has.
     """
     schema = snapshot.data.schema
-    # What a system last saw is read with the schema of its cell, even if nobody has that any more.
+    # Include watched cells even if no entity has them now: their schema is needed to read the `seen` values.
     watched = {name for key in snapshot.data.baselines for name in schema.watched[key]}
     cells = {
         name: block_rows(cell, snapshot.data.blocks[name], snapshot, lasting_fields(cell))
@@ -182,7 +182,7 @@ def state_of(snapshot: Snapshot, *, unused: bool = True) -> State:
     if snapshot.data.attributes:
         state.attributes = snapshot.data.attributes.attributes()
     for key, baseline in sorted(snapshot.data.baselines.items()):
-        # An id never comes back to life, so what was seen of the dead cannot matter.
+        # Ids are never reused, so the last-seen values of dead entities can be left out.
         if len(slots := state.alive(baseline.ids).nonzero()[0]):
             state.seen[key] = {
                 name: _seen(schema.cells[name], baseline, slots) for name in sorted(schema.watched[key])
@@ -221,7 +221,9 @@ def _seen(cell: Cell, baseline: Baseline, slots: Ids) -> SavedCell:
 
 
 def stored_values(table: Table, rows: SavedCell) -> Values:
-    """What to write into each of a table's columns. One that `rows` lacks gets its default."""
+    """Convert saved rows to stored values for each of a table's columns. Columns not in `rows` get their
+    default.
+    """
     values = dict(table.defaults)
     for name, saved in rows.columns.items():
         column = table.columns[name]

@@ -14,7 +14,9 @@ from cellengine.core.store.column_array import ColumnArray, channels
 
 
 class _InPlace(Field):
-    """Checks a write into a column of integers or bools, which a plain array would silently truncate."""
+    """A stand-in field that checks in-place writes to integer and bool columns, which numpy would silently
+    truncate.
+    """
 
     needs_checks = True
 
@@ -26,7 +28,7 @@ class _InPlace(Field):
 
 
 def writable(column: SavedColumn) -> Array:
-    """What `widened` gives, in an array that refuses a write that it could not hold exactly."""
+    """A `widened` copy of a column for a step to edit. It refuses values that it could not hold exactly."""
     values = widened(column)
     if (kind := values.dtype.kind) not in "biu":
         return values
@@ -50,7 +52,7 @@ def widened(column: SavedColumn) -> Array:
 def unchanged(changed: Array, original: Array) -> bool:
     if changed.dtype != object:
         return np.array_equal(comparable(changed), comparable(original))
-    # 1, 1.0 and True are equal, and so are two dicts in another order.
+    # Compare reprs, because `==` cannot tell 1, 1.0 and True apart, nor dicts in a different order.
     return repr(changed.tolist()) == repr(original.tolist())
 
 
@@ -69,7 +71,7 @@ def as_column(values: Any, count: int, path: str) -> Array:
 
 
 def _from_list(values: list[Any]) -> Array:
-    """Numbers become a numeric array only where numpy has nothing to guess."""
+    """A list as an array: numeric if all items are numbers of one type, and otherwise of objects."""
     types = set(map(type, values))
     if len(types) == 1 and issubclass(kind := types.pop(), bool | int | float | np.number | np.bool_):
         array = np.array(values)
@@ -79,7 +81,7 @@ def _from_list(values: list[Any]) -> Array:
 
 
 def one_row(value: Any, like: Array) -> Array:
-    """One row. A number fills a row of an array field."""
+    """An array with `value` as its only row. A number is broadcast to the shape of a row of `like`."""
     row = _from_list([value])
     return row if row.dtype == object else np.broadcast_to(row, (1, *like.shape[1:]))
 

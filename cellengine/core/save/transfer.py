@@ -31,10 +31,10 @@ from cellengine.core.store.table import Table
 
 
 def extract(store: Store, schema: SaveSchema, chosen: Slots, *, unused: bool = True) -> tuple[State, Ids]:
-    """Living entities and those below them as a small world of their own, and the chosen ones' ids in it.
+    """Copy the chosen entities and their descendants into a State. Also returns the chosen ones' ids in it.
 
-    Its ids count from 1, in the order of the slots here. A reference to any other entity is NO_ENTITY.
-    Without `unused`, a cell that none of them has is left out if the schema implies it.
+    Its ids count from 1, in slot order. References to entities outside it become NO_ENTITY. Without `unused`,
+    standard cells that none of them has are left out.
     """
     trees = _EntityGroups(store, [store.hierarchy.descendants(chosen)])
     return trees.state(schema, unused=unused), trees.numbers(0, store.allocator.ids[chosen])
@@ -45,7 +45,8 @@ def export(store: Store, schema: SaveSchema, chosen: Slots) -> dict[str, Any]:
 
 
 def export_each(store: Store, schema: SaveSchema, roots: Slots) -> list[bytes]:
-    """The JSON of each root's own export. A root that is below another is left out of that one's.
+    """Export each root's tree separately, as JSON. A root that is below another is left out of the outer
+    tree.
 
     The time for an export depends mostly on its number of columns. So all are written as one, which is then
     split.
@@ -102,7 +103,9 @@ class _EntityGroups:
         return np.where(member, rows + 1 - self.starts[tree], 0)
 
     def state(self, schema: SaveSchema, *, unused: bool) -> State:
-        """Its ids count the rows from 1, but a reference counts within its tree."""
+        """All the trees as one State. Ids number its rows from 1, but entity fields are numbered within each
+        tree.
+        """
         store, slots = self._store, self._slots
         holders = {name: table.has(slots).nonzero()[0] for name, table in store.tables.items()}
         cells = {
@@ -173,7 +176,9 @@ def import_(structure: Structure, schema: SaveSchema, steps: Sequence[MigrationS
 
 
 class _ImportPlan(SpawnPlan):
-    """Spawns a state's entities. Their texts get codes only when it is built."""
+    """A spawn plan for the entities of an imported state. Their texts enter the string table
+    only in `build`.
+    """
 
     def __init__(self, store: Store, state: State) -> None:
         self.store, self._state = store, state

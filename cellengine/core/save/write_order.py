@@ -9,7 +9,7 @@ _AGE = re.compile(r"\.[0-9]+(?=\.|$)")
 _open: list["WriteTicket"] = []
 
 if hasattr(os, "register_at_fork"):
-    # The threads that would end these tickets do not exist in a child.
+    # A forked child does not have the threads that would end these tickets.
     os.register_at_fork(after_in_child=_open.clear)
 
 
@@ -31,7 +31,7 @@ class WriteTicket:
         try:
             queue = _open.copy()
             ahead = [ticket for ticket in queue[: queue.index(self)] if ticket.names & self.names]
-            # A write that is part of another, or interrupts it, would wait for itself.
+            # Do not wait if this thread holds an earlier ticket, as in a nested write: that would deadlock.
             if all(ticket.thread != self.thread for ticket in ahead):
                 for ticket in ahead:
                     ticket.ended.wait()

@@ -47,7 +47,9 @@ def save_pieces(state: State) -> Pieces:
 
 
 def _attributes(saved: Attributes) -> dict[str, Pieces]:
-    """Each system is on one line, in which the parser looks for no columns."""
+    """The save's sections for system attributes. Each system takes one line, so that the fast parser does not
+    mistake its lists for columns.
+    """
     if not saved:
         return {}
     whole = saved.as_one()
@@ -78,7 +80,9 @@ def _head(kind: str, state: State) -> dict[str, Any]:
 
 
 def _object(short: Mapping[str, Any], long: Mapping[str, Iterable[bytes]]) -> Pieces:
-    """Each of the `long` members starts a line, which is how the parser finds columns quickly."""
+    """Write a JSON object. Each of the `long` members starts a line, which is how the parser finds columns
+    quickly.
+    """
     yield orjson.dumps(short)[:-1]
     for count, (key, pieces) in enumerate(long.items(), len(short)):
         yield (b",\n" if count else b"\n") + orjson.dumps(key) + b":"
@@ -151,7 +155,7 @@ def _text(data: Array, kind: str) -> bytes:
     if kind == "json":
         return b"[%b]" % b",".join([value.text for value in data])
     if len(data) > 1 and data.dtype != object and data[:-1].tobytes() == data[1:].tobytes():
-        # Most fields of most entities keep their defaults, and one value need only be spelt once.
+        # All rows are equal, as is common for fields left at their defaults, so format one row and repeat it.
         one = _text(data[:1], kind)[1:-1]
         return b"[%b%b]" % ((one + b",") * (len(data) - 1), one)
     if kind == "color":

@@ -68,7 +68,7 @@ class Allocator:
             return 0
 
     def slots(self, entities: Ids) -> Slots:
-        """`slot` for each of an array."""
+        """The slot of each id in an array, or 0 for one that is not alive."""
         slots = entities & SLOT_MASK
         living = self.ids.take(slots, mode="clip") == entities
         living &= entities > 0

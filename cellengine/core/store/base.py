@@ -34,7 +34,7 @@ class SystemState(Protocol):
 
 
 class Unsettled(Protocol):
-    """Values that game code may have changed in place, and that the store has yet to take in."""
+    """Holds writes that game code made in place. `settle` checks them and applies them to the store."""
 
     def settle(self) -> None: ...
 
@@ -47,7 +47,7 @@ class Word:
         self.cells = self.data.data
         self.tables: list[Any] = []
         self.holders = cache(lambda bits: [table for table in self.tables if bits & table.bit])
-        """From a slot's bits to the tables that they stand for."""
+        """Maps a slot's byte to the tables whose bits are set in it."""
 
     def grow(self, capacity: int, used: int) -> None:
         self.data = grown(self.data, capacity, used)
@@ -80,7 +80,7 @@ class StoreBase(ABC):
     version: int = 0
     """Counts structural changes."""
     layout: int = 0
-    """Counts the times that any array has moved, so that code that keeps addresses can renew them."""
+    """Counts reallocations of any array, so that code that caches addresses knows when to refresh them."""
     busy: bool = False
     """Whether game code is running. Arrays must not move and text codes must not change while it is."""
     read_only: bool = False
@@ -90,7 +90,8 @@ class StoreBase(ABC):
     out_of_range: dict[Field, tuple[str, int]] = dataclasses.field(default_factory=dict)
     """Each field that an array write took out of range in this tick, with the first such file and line."""
     unsettled: dict[Unsettled, None] = dataclasses.field(default_factory=dict)
-    """The copies of columns that game code holds, and the json values that it has used."""
+    """What the next `settle` must process: column copies that game code holds, and json values it has used.
+    """
     reparent: Callable[[Slots, Ids], None] = dataclasses.field(init=False)
     """Writes `node.parent`, and keeps the hierarchy in step."""
 
@@ -131,7 +132,7 @@ class TableBase(Generic[ColumnT]):
         """Whether game code may hold an array of one of its columns."""
 
     def column(self, name: str) -> ColumnT:
-        """Raises UnknownFieldError."""
+        """The column of the field `name`. Raises UnknownFieldError."""
         if name not in self.columns:
             raise self.cell.unknown_field(name)
         return self.columns[name]

@@ -49,12 +49,12 @@ def take_baseline(store: StoreBase, columns: list[Column], members: Members) -> 
 def changed_since(
     store: StoreBase, columns: list[Column], members: Members, baseline: Baseline | None
 ) -> Members:
-    """The members that the baseline lacks, or holds other values for."""
+    """The members that are new since the baseline, or whose watched values differ from it."""
     if baseline is None or not members.count:
         return members
     count = min(len(baseline.ids), members.stop)
     same = members.flags[:count] & (baseline.ids[:count] == store.allocator.ids[:count])
-    # Time in state goes up in every tick. The state itself says whether there has been a change.
+    # A timed enum's tick counter rises every tick, so it is ignored. Only a change of state counts.
     counts = {each.field.path + suffix for each in columns if each.field.timed for suffix in (TICKS, COUNTED)}
     for column in [each for each in columns if each.field.path not in counts] if counts else columns:
         old = baseline.columns[column.field.cell, column.field.name][:count]

@@ -96,7 +96,7 @@ class Batch:
         elif field.type == "color":
             self._assign(column, members, column.encode_many(up_to_date(value), members.count))
         elif column.checked or field.type == "bool" or value is None or isinstance(value, str):
-            # A cast would turn None into NaN and "1" into 1, and no arithmetic yields either.
+            # Check these values first: numpy's cast would silently turn None into NaN and "1" into 1.
             self._assign(column, members, check_for_column(column, up_to_date(value)))
         else:
             self._assign(column, members, up_to_date(value))

@@ -12,7 +12,7 @@ BLOCK = 64
 
 Slots = NDArray[np.int64]
 Index = slice | Slots
-"""Some slots: a slice where they are consecutive, since numpy then makes views instead of copies."""
+"""A selection of slots. Consecutive slots are a slice, so that numpy makes views instead of copies."""
 
 _LINE, _PAGE = 64, 4096
 _stagger = itertools.cycle(range(0, _PAGE * 5, _LINE * 5))

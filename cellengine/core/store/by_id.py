@@ -20,7 +20,7 @@ from cellengine.core.store.table import Table, restart_changed
 from cellengine.core.store.whole_numbers import extremes
 
 _LOST_IN_ROUNDING = 1e30
-"""Adding less than this to the largest f32 leaves it as it is."""
+"""An amount below this cannot overflow an f32: added to the largest one, it is lost in rounding."""
 
 
 def as_entity(entity: Any) -> int:
@@ -74,7 +74,9 @@ def as_count(count: Any, plural: str) -> int:
 
 
 def gather(store: StoreBase, entities: Ids, table: Table, column: Column, default: Any) -> Any:
-    """A copy of each entity's value. One that lacks the cell gives `default`, or raises if that is None."""
+    """A copy of one field for each entity. Entities without the cell give `default`, or raise
+    if it is None.
+    """
     slots = store.allocator.slots(entities.ravel())
     present = table.has(slots)
     restart_changed(table, column.field.name, slots)
@@ -94,7 +96,9 @@ def gather(store: StoreBase, entities: Ids, table: Table, column: Column, defaul
 
 
 def scatter(store: StoreBase, entities: Ids, table: Table, column: Column, values: Any) -> None:
-    """Write one value for all, or one for each. Those that lack the cell are skipped."""
+    """Write one field of many entities: one value for all, or one each. Entities without the cell are
+    skipped.
+    """
     if store.read_only:
         raise store.refusal()
     slots = store.allocator.slots(entities.ravel())
@@ -191,7 +195,7 @@ def _add_whole(column: Column, slots: Slots, steps: NDArray[Any]) -> None:
     if before.itemsize == 8:
         most += max(int(before.max()), -int(before.min()))
     kind: Any = np.int64 if most < 2**62 else object
-    # Numbering the slots takes a sort, which only pays while they are few among many.
+    # Compacting the slots to 0..n takes a sort, which only pays when they are sparse.
     span = int(slots.max()) + 1
     places = np.unique(slots, return_inverse=True)[1] if span > 4096 + 32 * len(slots) else slots
     totals = np.zeros((span if places is slots else len(slots), *column.field.shape), kind)

@@ -24,7 +24,8 @@ class PerEntity(list[Any]):
 
 
 class Column(ColumnBase):
-    """One field's values. It converts and checks them, and keeps `arrays` in step with its memory.
+    """One field's values for all slots. Converts and checks writes, and syncs the arrays that game code
+    holds.
 
     A json column holds a FrozenJson until the value is first read, and a LiveJson after that.
     """
@@ -59,7 +60,7 @@ class Column(ColumnBase):
             self.arrays.moved()
 
     def fetch(self, index: Index, present: NDArray[np.bool_] | None, missing: Any = None) -> NDArray[Any]:
-        """Like `load`, but first takes in what game code has written to the arrays that it holds."""
+        """Like `load`, but first applies any writes that game code has made to the arrays that it holds."""
         if self.arrays.copies:
             self.arrays.push(span_of(index))
         return self.load(index, present, missing)
@@ -184,7 +185,7 @@ class Column(ColumnBase):
         flat = values if len(shape) == 1 and len(values) == shape[0] else self._flatten(values, shape)
         flat = flat.tolist() if hasattr(flat, "tolist") else flat
         if field.type != "json" and set(map(type, flat)) == {str}:
-            # A text that the store holds has been checked before.
+            # Texts that are already in the string table were checked when they were added.
             known = self.store.strings.codes if field.type == "str" else {}
             codes = {
                 text: known[text] if text in known else self.stored(field.check_element(text))

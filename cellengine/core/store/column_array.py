@@ -30,7 +30,7 @@ def channels(packed: NDArray[np.uint32]) -> NDArray[np.uint8]:
 
 
 def for_arithmetic(field: Field, values: NDArray[Any]) -> NDArray[Any]:
-    """A copy of a field's values, in an array whose whole-number arithmetic does not wrap round."""
+    """Wrap copied values of a field so that integer arithmetic on them does not overflow."""
     if field.type == "color" or (field.type in INTEGER_TYPES and field.type != "i64"):
         values = ColumnArray.of(channels(values) if field.type == "color" else values, field, None)
     return values
@@ -232,7 +232,9 @@ class ColumnArray(np.ndarray[Any, Any]):
         return self if self._shift(np.subtract, other, -1) else super().__isub__(other)
 
     def _shift(self, ufunc: Any, step: Any, sign: int) -> bool:
-        """The fast path for `+= 1` on a field's whole array. False, with nothing done, if unsure."""
+        """The fast path for `+= n` and `-= n` on a field's whole array. Returns False, with nothing changed,
+        if it does not apply or the result might not fit.
+        """
         held, field = self._held, self._field
         if type(step) is not int or not self._whole or held is None or field is None:
             return False
@@ -320,7 +322,7 @@ def _is_safe(ufunc: Any, inputs: list[Any], rule: Field) -> bool:
 
 
 def _widened(element: Any) -> Any:
-    """An element as a type that does not wrap round, as numpy's narrow and unsigned scalars do."""
+    """Widen a narrow or unsigned numpy scalar to a type whose arithmetic does not wrap round."""
     kind = type(element)
     return np.int64(element) if kind in _NARROW else int(element) if kind is np.uint64 else element
 

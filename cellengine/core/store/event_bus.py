@@ -18,7 +18,7 @@ from cellengine.core.store.base import StoreBase
 from cellengine.core.store.table import Table, Values
 
 Single = tuple[Any, ...]
-"""One event: its tick, then each field. Emitting one from Python then needs no arrays."""
+"""A single event as a tuple: its tick, then each field. Emitting it from Python needs no arrays."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Inbox:
     outlives_reload: bool = True
     """For a subscriber: false if the game or a plugin subscribed, as their new code will do so again."""
     bus: "EventBus" = field(init=False, repr=False)
-    """The one that opened it last."""
+    """The bus that this inbox was last opened on. A hot reload moves subscribers to a new bus."""
 
     def peek(self) -> EventBatch:
         """All its events as one batch. They stay in the inbox."""
@@ -115,7 +115,9 @@ class EventBus:
         return unsubscribe
 
     def take_subscribers(self, old: "EventBus") -> None:
-        """Take over those that outlive a reload. Events that they had yet to hear are dropped."""
+        """Move the subscribers that outlive a reload from the old bus to this one. Their unread events are
+        dropped.
+        """
         for inbox, callback in old.subscribers.items():
             if inbox.outlives_reload:
                 inbox.cell = self._store.cells[inbox.cell.name]
@@ -123,7 +125,9 @@ class EventBus:
                 self.subscribers[self.open(inbox)] = callback
 
     def encode(self, table: Table, fields: Mapping[str, Any]) -> Single | EventBatch:
-        """One event, or as many as the arrays among `fields` are long. Raises CellEngineError."""
+        """Check an event's fields, and return one event, or a batch if any field is an array. Raises
+        CellEngineError.
+        """
         given = {table.column(name): value for name, value in fields.items()}
         count = next((len(value) for column, value in given.items() if column.is_per_entity(value)), None)
         if count is not None:
@@ -175,7 +179,9 @@ class EventBus:
         return {key: inbox.peek() for key, inbox in self.inboxes.items() if inbox.count}
 
     def reset(self, waiting: Mapping[tuple[str, str], EventBatch]) -> None:
-        """Go back to what `waiting` returned. Subscribers lose the events that they had yet to get."""
+        """Restore the systems' inboxes from a result of `waiting`. Subscribers lose their
+        undelivered events.
+        """
         for key, inbox in self.inboxes.items():
             inbox.replace(waiting.get(key))
         for inbox in self.subscribers:

@@ -22,7 +22,7 @@ from cellengine.core.store.buffers import Index, Slots, as_slots
 from cellengine.core.store.members import Members
 
 Span = tuple[int, int]
-"""A first slot, and the one after the last."""
+"""A half-open range of slots: (first, stop)."""
 
 EVERYWHERE: Span = (0, SLOT_MASK + 1)
 _ALL = slice(None)
@@ -35,7 +35,7 @@ _SHORT = 16384
 
 
 class _Marker(np.ndarray[Any, Any]):
-    """Marks the memory under every array that was handed out."""
+    """Tags the memory behind every array given to game code, so that `is_field_array` can recognise it."""
 
 
 def is_field_array(array: NDArray[Any]) -> bool:
@@ -53,7 +53,9 @@ def span_of(index: Index) -> Span:
 
 
 class HeldArray:
-    """One array that was handed out, as `array`. Any view of it keeps it alive, which `is_in_use` tests."""
+    """A column's rows as given to game code, in `array`. It is in use while that or any view
+    of it is alive.
+    """
 
     def __init__(self, arrays: "HeldArrays", members: Members, optional: bool) -> None:
         table, column = arrays.table, arrays.column
@@ -69,7 +71,7 @@ class HeldArray:
             self.rows = column.load(members.slots, None if self.complete else table.has(members.slots))
             self.shadow = self.rows.copy()
         self._buffer = self.rows.view(_Marker).data
-        # Numpy links a view to the first array above something that is no array.
+        # Going through a memoryview makes `array` the numpy base of all its views, so they keep it alive.
         self.array: Any = np.asarray(self._buffer)
         self.wrapper: Any = None
         """The ColumnArray of `array`, once one has been made."""
@@ -82,7 +84,9 @@ class HeldArray:
         )
 
     def renew(self) -> None:
-        """Hand out an unused copy again, since new memory costs more than filling it does."""
+        """Refill an unused copy so that it can be handed out again, which is cheaper than allocating a new
+        one.
+        """
         assert self.shadow is not None
         if self.complete:
             self.shadow[...] = self.arrays.column.memory.take(self.members.slots, 0, self.rows, "clip")
@@ -98,7 +102,7 @@ class HeldArray:
         return self.array is not None
 
     def span(self, first: int, stop: int) -> Span:
-        """The slots of these rows."""
+        """The range of slots that rows `first` to `stop` of this array cover."""
         slots = self.members.slots.data
         return (slots[first], slots[stop - 1] + 1) if first < stop else (0, 0)
 
@@ -122,7 +126,9 @@ class HeldArray:
         return None
 
     def push(self, span: Span, *, alone: bool = False) -> None:
-        """Write this copy's changes to the column. `alone` says that nothing else can have written it."""
+        """Write this copy's changes to the column. `alone` means that nothing else can have written the
+        column.
+        """
         assert self.shadow is not None
         part, rows, shadow, column = _ALL, self.rows, self.shadow, self.arrays.column
         if span is not EVERYWHERE:
@@ -153,7 +159,9 @@ class HeldArray:
             raise
 
     def pull(self, span: Span) -> None:
-        """Copy the column's values. An entity that has gone keeps its last, or the default if optional."""
+        """Refresh this copy from the column. The row of an entity that has died or lost the cell keeps its
+        last value, or gets the default if the cell is optional.
+        """
         assert self.shadow is not None
         part, column = self._within(span), self.arrays.column
         slots, present = self.members.slots[part], self.present(part)
@@ -289,7 +297,7 @@ class HeldArrays:
                 self._move()
 
     def replaced(self, same_structure: bool) -> None:
-        """Call after the whole state was overwritten, when a view's slots may hold other entities."""
+        """Resync the held arrays after a restore or load, when a view's slots may hold different entities."""
         version = self.table.version
         if same_structure and not self.copies and all(held.version == version - 1 for held in self.all):
             for held in self.all:

@@ -23,7 +23,9 @@ TRANSFORM_FIELDS = ("x", "y", "z", "rotation", "scale_x", "scale_y")
 
 @cache
 def _kernels() -> ModuleType:
-    """Importing numba takes most of a second, which a game with no hierarchy need not pay."""
+    """The kernels, imported on first use: numba takes most of a second to load, and flat worlds never need
+    it.
+    """
     from cellengine.core.store import hierarchy_kernels
 
     return hierarchy_kernels
@@ -51,13 +53,13 @@ class Hierarchy:
     """A store's tree of entities, as links between slots."""
 
     def __init__(self, nodes: Table, transforms: Table) -> None:
-        """The tables of the cells `node` and `transform`."""
+        """`nodes` and `transforms` are the tables of the cells `node` and `transform`."""
         self._store, self.nodes, self._transforms = nodes.store, nodes, transforms
         self.parents = self.nodes.column("parent")
         self._links: NDArray[np.int32] = np.zeros((0, 4), np.int32)
         self._known = True
         self._marks: NDArray[np.int32] = np.zeros(0, np.int32)
-        # Room for `compose`. It is kept, because touching fresh pages costs more than composing does.
+        # Scratch memory for `compose`, reused because touching fresh pages costs more than composing does.
         self._composed, self._trail = np.empty((0, 7)), np.empty((2, 0), np.int64)
 
     def forget(self) -> None:
@@ -75,7 +77,7 @@ class Hierarchy:
 
     @property
     def flat(self) -> bool:
-        """True if no entity has had a parent yet, which makes every question trivial."""
+        """True if no entity has had a parent yet, so that callers can skip walking the tree."""
         if not self._known:
             self._known = True
             self.adopt(self.nodes.slots())
@@ -92,7 +94,9 @@ class Hierarchy:
         return self._links if self.flat else self._current()
 
     def _scratch(self) -> NDArray[np.int32]:
-        """A zero for each slot. Kernels mark slots in it, and leave it clean."""
+        """A scratch array with a zero for each slot. Kernels mark slots in it, and clear it before they
+        return.
+        """
         if len(self._marks) < self._store.capacity:
             self._marks = np.zeros(self._store.capacity, np.int32)
         return self._marks
@@ -173,7 +177,7 @@ class Hierarchy:
         return int(found[0]) if len(found) else 0
 
     def parent_slots(self, index: Index) -> NDArray[np.int32] | None:
-        """The slot of each one's parent, or 0. None if no entity has had a parent."""
+        """The slot of each entity's parent, or 0 for a root. None if no entity has had a parent yet."""
         return None if self.flat else self._current()[index, 0]
 
     def transforms(self, slots: Slots, local: list[Any] | None = None) -> Transforms:

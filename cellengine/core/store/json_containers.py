@@ -1,4 +1,6 @@
-"""The lists and dicts inside a json field. They refuse at once what JSON cannot hold, and copy nothing."""
+"""The list and dict subclasses used inside json fields. They check each item as it is put in, without copying
+it.
+"""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -8,7 +10,9 @@ from cellengine.core.schema.json_value import MAX_DEPTH, ChangingJson, plain, pl
 
 
 def admit(item: Any, room: int, owner: ChangingJson | None) -> Any:
-    """What to store for `item`: a list or dict as it is, and a tuple as a list. Raises MisfitError."""
+    """Check an item that is being put into a json value, and return the object to store: lists and dicts as
+    they are, tuples as lists. Raises MisfitError.
+    """
     held = sys.getrefcount(item) > _UNHELD
     checked = plain(item, room) if owner is None else owner.check(item, room)
     if type(checked) is not list and type(checked) is not dict:
@@ -23,19 +27,20 @@ def _count_references(item: Any) -> int:
 
 
 _UNHELD = _count_references([]) if sys.version_info < (3, 14) else 0
-"""The fewest references that `admit` sees to an item, as in `items.append([])`.
+"""The reference count that `admit` sees for a temporary, as in `items.append([])`. A higher count means that
+the caller holds the item too.
 
-From Python 3.14, a variable lends its own reference to a call, so any item may be held.
+From Python 3.14 a call may borrow a variable's reference, so every item is treated as held.
 """
 
 
 def places(container: Any) -> Iterable[tuple[Any, Any]]:
-    """Each key or index with its item."""
+    """The (key, item) pairs of a dict, or the (index, item) pairs of a list."""
     return container.items() if isinstance(container, dict) else enumerate(container)
 
 
 def put(container: Any, key: Any, item: Any) -> None:
-    """Assign with no check."""
+    """Set an item directly, bypassing the checks of JsonList and JsonDict."""
     (dict.__setitem__ if isinstance(container, dict) else list.__setitem__)(container, key, item)
 
 
@@ -49,7 +54,7 @@ class JsonList(list[Any]):
     __slots__ = ("owner", "room")
     owner: ChangingJson | None
     room: int
-    """How deep its items may be."""
+    """How many more levels of nesting its items may have."""
 
     def __init__(self, items: Iterable[Any] = (), /) -> None:
         super().__init__(items)
@@ -83,7 +88,7 @@ class JsonList(list[Any]):
         return self
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        """A copy or a pickle is a plain list, and does not take the world along."""
+        """Copy and pickle as a plain list, which leaves out the reference to the world."""
         return list, (), None, iter(self)
 
 

@@ -161,7 +161,9 @@ class JsonValues(Sequence[Any]):
 
 
 def write_json(column: Column, slots: Slots, values: Any) -> None:
-    """Write a copy of one value, or one each of several, to every slot but 0. Raises before it writes any."""
+    """Write a json field at `slots`, skipping slot 0: a copy of one value for all, or one value each. Every
+    value is checked before any is written.
+    """
     if isinstance(values, JsonValues):
         values = values.tolist()
     if not column.is_per_entity(values):

@@ -1,9 +1,9 @@
 """Json values that game code has read or assigned, and so may change in place.
 
-They are ordinary Python objects, and Python lets one object be in two places. A save holds a tree for each
-entity, so values are *settled* when a system ends and before the world is copied. That checks whatever got in
-unseen, and gives each place after the first its own copy of a shared object. A world then behaves just as one
-that was loaded from its save.
+They are ordinary Python objects, so two entities could share one list, but a save holds a separate tree for
+each entity. Values are therefore *settled* when a system ends and before the world is copied: unchecked
+changes are checked, and a shared object is copied for every place but the first. A running world then behaves
+exactly like one that was loaded from its save.
 """
 
 import math
@@ -26,16 +26,18 @@ _NESTING = (list, dict, tuple)
 _TEXT = frozenset((str,))
 _OWN = frozenset((JsonList, JsonDict))
 _IDLE = 8
-"""After so many snapshots with no read, a value that nobody refers to is stored frozen again."""
+"""After this many snapshots with no read, a value that nothing refers to goes back to being a FrozenJson."""
 _FOREIGN: WeakValueDictionary[int, "LiveJson"] = WeakValueDictionary()
-"""By `id`, the value that each foreign list or dict is in. It spans worlds, which must share nothing."""
+"""Maps the `id` of each foreign list or dict (see `LiveJson`) to the value that holds it. The map is global,
+so that an object put into two worlds is noticed and copied.
+"""
 
 
 class LiveJson(ChangingJson):
-    """One entity's json value while game code can change it. It is the only item of `box`.
+    """One entity's json value in its mutable form. The value itself is `box[0]`.
 
-    `last` is the value when it was last settled. `foreign` has the plain lists and dicts that a script put in
-    between ticks, and still refers to.
+    `last` is a frozen copy from when it was last settled. `foreign` has the plain lists and dicts that a
+    script put in between ticks, and still refers to.
     """
 
     __slots__ = ("assigned", "box", "column", "foreign", "idle", "last", "slot", "sources", "tracker")
@@ -56,7 +58,8 @@ class LiveJson(ChangingJson):
         if self.sources:
             self._separate()
         if self.assigned:
-            # By now the statement that assigned it is over, so reference counts tell who else has it.
+            # The assigning statement has finished, so the reference count shows whether anything else holds
+            # the value.
             self.assigned, held = False, sys.getrefcount(self.box[0]) > 2
             self.box[0] = self._taken_over(self.box[0], self.column.field.json_depth, set(), held=held)
         if self not in self.tracker.pending:
@@ -64,7 +67,7 @@ class LiveJson(ChangingJson):
         return self.box[0]
 
     def thaw(self) -> None:
-        """Go back to the value in `last`."""
+        """Replace the value with a fresh, mutable copy of `last`."""
         self.box[0] = self._adopted(self.last.thaw(), self.column.field.json_depth)
 
     def _adopted(self, value: Any, room: int) -> Any:
@@ -78,7 +81,7 @@ class LiveJson(ChangingJson):
 
     def own(self, items: Any, room: int) -> Any:
         """A JsonList or JsonDict that belongs to this value, with the same items."""
-        # Their `__init__` would take longer than all the rest.
+        # Skip `__init__`, which would take longer than everything else here.
         own: Any
         if isinstance(items, dict):
             dict.update(own := dict.__new__(JsonDict), items)
@@ -95,7 +98,9 @@ class LiveJson(ChangingJson):
         self.assigned = self.column.store.busy
 
     def receive(self, container: Any, room: int, *, held: bool) -> Any:
-        """What to store for a checked list or dict. Unless it is `held`, nothing else refers to it."""
+        """Take a checked list or dict that is being inserted into this value, and return the object to store.
+        `held` says whether anything else refers to it.
+        """
         if not held and type(container) not in _OWN and not _places_to_check(container):
             self.touch(rearranged=True)
             return self.own(container, room)
@@ -103,7 +108,9 @@ class LiveJson(ChangingJson):
         return self._taken_over(container, room, set(), held=held) if self.column.store.busy else container
 
     def _taken_over(self, item: Any, room: int, seen: set[int], *, held: bool) -> Any:
-        """What to store for a system's list or dict. It stays shared only with that run's local variables."""
+        """The object to store for a list or dict that a system put in. It may stay shared with the system's
+        local variables, but is copied if it belongs to a global or to an attribute of a system.
+        """
         if room <= 0 or id(item) in seen or (type(item) in _OWN and item.owner is not None):
             return item
         if held:
@@ -112,7 +119,8 @@ class LiveJson(ChangingJson):
             seen.add(id(item))
         for key in _places_to_check(item):
             inner_held, inner = sys.getrefcount(item[key]) > 2, item[key]
-            # The system may yet use a tuple in its own list as a key.
+            # Leave a hashable tuple alone while the system holds its container: it may still be used as a
+            # key.
             if isinstance(inner, tuple) and not (held and _is_hashable(inner)):
                 inner, inner_held = list(inner), False
             if isinstance(inner, _CONTAINERS):
@@ -121,7 +129,9 @@ class LiveJson(ChangingJson):
         return item if held else self.own(item, room)
 
     def _note_sources(self, container: Any) -> None:
-        """Note where the lists and dicts in a checked item come from."""
+        """Record which other json values a checked item's lists and dicts came from, for
+        `_separate` to copy.
+        """
         self.touch(rearranged=True)
         store, waiting = self.column.store, [container]
         while waiting:
@@ -134,7 +144,8 @@ class LiveJson(ChangingJson):
             self.tracker.received[id(part)] = self
             for key in _places_to_check(part):
                 item = part[key]
-                # In a system it may be a global, which is left as it is, and copied when the system ends.
+                # During a system the container may be a global, so it is not edited here. It is copied when
+                # the system ends.
                 if not store.busy and not isinstance(item, _CONTAINERS):
                     put(part, key, item := admit(item, MAX_DEPTH, None))
                 if isinstance(item, _NESTING):
@@ -162,7 +173,9 @@ class LiveJson(ChangingJson):
             raise self.column.field.misfit(failure.problems[0].cause, failure.problems[0].fix) from None
 
     def touch(self, *, rearranged: bool) -> None:
-        """Queue it to be settled. That is skipped if nothing was `rearranged` and its text is the same."""
+        """Queue this value to be settled. Unless lists or dicts were `rearranged`, settling skips a value
+        whose JSON text has not changed.
+        """
         pending = self.tracker.pending
         if not pending:
             self.column.store.unsettled[self.tracker] = None
@@ -228,7 +241,9 @@ class PendingJson:
         return self._parts[live][1]
 
     def settle(self) -> None:
-        """Raises MisfitError for a value that JSON cannot hold, after putting the last good one back."""
+        """Check the pending values and copy what they share. If one is not valid JSON, restore its last good
+        value and raise MisfitError.
+        """
         pending, self.pending = self.pending, {}
         self._store.unsettled.pop(self, None)
         self.received.clear()
@@ -258,7 +273,7 @@ class _Settler:
         self._former_foreign: dict[int, LiveJson] = {}
         self._waiting: list[LiveJson] = []
         self._later: list[tuple[LiveJson, Any, Any, int]] = []
-        """Places whose object came from a value that had not been visited."""
+        """Places to revisit once the value that their list or dict came from has been visited."""
 
     def run(self, values: list[LiveJson]) -> None:
         self._waiting = values[::-1]
@@ -316,7 +331,8 @@ class _Settler:
                 self._waiting.append(owner)
                 self._later.append((live, holder, key, room))
                 return
-        # What a system puts in may be a global or a parameter, which no rollback would put back.
+        # Only a script may keep sharing a plain list or dict. A system's may be a global or a parameter,
+        # which a rollback would not restore.
         stays_shared = kind in (list, dict) and referred_to and (owner is not None or not self._store.busy)
         if elsewhere or id(item) in self._seen or not (kind in _OWN or stays_shared):
             put(holder, key, item := live.own(item, room))
@@ -358,7 +374,7 @@ def _is_referred_to(holder: Any) -> bool:
 
 
 def _places_to_check(container: Any) -> list[Any]:
-    """The keys or indices of the items that are not plainly valid scalars."""
+    """The keys or indices of the items that need checking: all but the scalars that are plainly valid."""
     keys = []
     pairs: Iterable[tuple[Any, Any]]
     if not isinstance(container, dict):

@@ -1,4 +1,4 @@
-"""Finds the slots that fit a filter, and remembers them until one of its cells comes or goes."""
+"""Finds the slots that match a filter, and caches them until one of its cells is added or removed."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ from cellengine.core.store.members import Members
 from cellengine.core.store.table import Table
 
 LARGE = 16384
-"""With fewer slots, it costs little to test them all."""
+"""Below this many slots, testing them all is cheap enough that no shortcut is tried."""
 _FEW = 8
 
 
@@ -67,7 +67,9 @@ class Match:
         self._store_version = self._table_versions = -1
         self._members: Members
         self._rare: tuple[Table, int, Slots] | None = None
-        """A required cell that few entities have, its version, and their slots, which include all members."""
+        """The rarest required cell: its table, that table's version, and its slots, which include every
+        match.
+        """
         self._versions = [-1] * len(self._required)
 
     def members(self) -> Members:

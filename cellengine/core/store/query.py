@@ -38,7 +38,7 @@ class Terms:
 
 
 def names(value: str | Iterable[str]) -> tuple[str, ...]:
-    """A list of names, where a single one may go without its brackets."""
+    """Normalise one name or a list of names to a tuple."""
     if not isinstance(value, Iterable):
         raise error(f"{show(value)} is not a list of cells' names", "Leave it out, or pass [].")
     return (value,) if isinstance(value, str) else tuple(value)
@@ -96,7 +96,8 @@ class Query:
             raise UnknownFieldError(Problem(cause, suggest(cell, self._batches, "cells it asks for")))
         if not self._terms.changed:
             return self._batches[cell]
-        # Writing changes who matches, so `q.cell.field += 1` must hold on to the members that it read.
+        # A write changes which entities match, so `q.cell.field += 1` must write to the same ones that it
+        # read.
         store, members, version = self._match.store, self._members(), self._match.store.version
         pinned = lambda: members if store.version == version else self._members()  # noqa: E731
         return Batch(self._tables[cell], pinned, optional=self._terms.readable[cell])
@@ -119,7 +120,7 @@ class Query:
 
 
 def terms_of(query: Query) -> Terms:
-    """What the query asks for. These are functions because a query's attributes are the names of cells."""
+    """What the query asks for. This is not a method, because a query's attributes are the names of cells."""
     return query._terms
 
 

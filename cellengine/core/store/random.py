@@ -24,7 +24,9 @@ def derive(key: int, count: int) -> int:
 
 
 def draw(key: int, drawn: int, length: int | None) -> tuple[Any, int]:
-    """The stream's next number in [0, 1) after `drawn`, or an array of `length`; and the new `drawn`."""
+    """Draw one number in [0, 1), or an array of `length`, from a stream that has given `drawn` so far.
+    Returns the result and the new count.
+    """
     if length is None:
         return (derive(key, drawn + 1) >> 11) * 2.0**-53, drawn + 1
     if not hasattr(length, "__index__") or length < 0:

@@ -12,7 +12,9 @@ from cellengine.core.store.field_array import FieldArray
 
 
 class Row:
-    """Reads and writes go straight to the columns. Once the entity or its cell is gone, they raise."""
+    """One entity's cell. Fields read and write the columns directly, and raise once the entity or cell is
+    gone.
+    """
 
     __slots__ = ("_place",)
     _table: ClassVar[TableBase[Column]]
@@ -79,8 +81,8 @@ def absent(table: TableBase[Column], entity: int) -> CellEngineError:
     )
 
 
-# A call costs more than all the checks, so the functions below make the checks of `Row._slot` themselves.
-# Each use of a field goes through the table or the store, which raise once a reload has retired them.
+# The functions below inline the checks of `Row._slot`, because the call would cost more than the checks.
+# Every field access goes through the table or the store, so that it raises after a reload has closed them.
 
 
 def row_class(table: TableBase[Column]) -> type[Row]:

@@ -45,7 +45,7 @@ def _key(member: Any) -> tuple[Any, ...]:
 
 
 def _is_constant(member: Any) -> bool:
-    """Whether its `_key` can never change."""
+    """Whether a member is immutable, so that its sort key can be cached."""
     if isinstance(member, tuple | frozenset):
         return all(map(_is_constant, member))
     frozen = getattr(getattr(member, "__dataclass_params__", None), "frozen", False)
@@ -70,7 +70,7 @@ class SortedSet(set[Any]):
         self._order: list[Any] | None = None
         """The members in order, cached until one is added."""
         self._heap: list[tuple[Any, int, Any]] | None = None
-        """For `pop`: each member with its key, and some that have been removed."""
+        """A heap of (key, id, member) for `pop`. It may still list members that have been removed."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SortedSet, (list(self),)
@@ -164,4 +164,4 @@ class SortedFrozenSet(frozenset[Any]):
 
 
 SORTED: dict[type, type] = {set: SortedSet, frozenset: SortedFrozenSet}
-"""For each of Python's sets, the class that takes its place."""
+"""Maps `set` and `frozenset` to their sorted replacements."""

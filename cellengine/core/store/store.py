@@ -26,7 +26,9 @@ _SPARE_TEXT = 256 * 1024
 
 
 class _Closed:
-    """Fills a store that a hot reload has replaced. Any use raises, so old queries and rows need no check."""
+    """Replaces the contents of a store after a hot reload. Any use raises, so stale queries and rows need no
+    check of their own.
+    """
 
     def _refuse(self, *_: object) -> NoReturn:
         raise error("this was taken from the world before a reload", "Ask the world for it again.")
@@ -68,7 +70,8 @@ class Store(StoreBase):
         self.everyone = Table(Cell("", {}), self, self.words[0], self.json)
         for name in sorted(cells):
             self._add_table(cells[name])
-        # The defaults keep their codes in every later table of strings, and in every world of the game.
+        # Default texts are pinned: they keep their codes when the string table is rebuilt, and in every
+        # world.
         self._pinned = len(self.strings.texts)
         self._text_budget = self.strings.weight + _SPARE_TEXT
         self.allocate(self.everyone)
@@ -90,7 +93,7 @@ class Store(StoreBase):
             self.events[cell.name] = Table(cell, self, Word(), self.json)
 
     def table(self, name: str) -> Table:
-        """Raises CellEngineError unless entities can have this cell."""
+        """The table of a cell. Raises CellEngineError for an unknown name, a resource or an event."""
         try:
             return self.tables[name]
         except (KeyError, TypeError):
@@ -105,7 +108,7 @@ class Store(StoreBase):
         return self.events[find_cell(self.cells, name, "event").name]
 
     def require_whole(self) -> None:
-        """Raises CellEngineError if the state is that of a tick half done."""
+        """Raise CellEngineError if an exception has left a tick half done."""
         if self.interrupted_by:
             raise error(
                 f"{self.interrupted_by} left tick {self.tick} half done, "
@@ -142,10 +145,12 @@ class Store(StoreBase):
         return structure if version == self.version else self.version
 
     def replaced(self, ids: Ids, living: int, structure: int | None = None) -> None:
-        """Finish overwriting the state: adopt an allocator's `ids[:end]`, and forget all that was derived.
+        """Finish a restore or load: copy in an allocator's `ids[:end]`, and drop everything derived from the
+        old state.
 
         Call `extend(len(ids))` before filling words and columns. Bits beyond those slots are cleared here.
-        If the state is an earlier one of this store, its `structure` may spare each held array a check.
+        When restoring an earlier state of this store, pass its `structure`, which lets held arrays skip a
+        check.
         """
         same_structure = structure == self.structure
         holding = []
@@ -168,7 +173,9 @@ class Store(StoreBase):
                 arrays.replaced(same_structure)
 
     def settle(self) -> None:
-        """Around a system's run, take in what was written to arrays and json. May raise MisfitError."""
+        """Apply pending writes to held arrays and json values, before and after a system runs. May raise
+        MisfitError.
+        """
         for each in list(self.unsettled):
             each.settle()
 
@@ -244,7 +251,7 @@ class Store(StoreBase):
         self.version += 1
 
     def close(self) -> None:
-        """Give up the contents, after a reload. Whatever still uses this store raises CellEngineError."""
+        """Invalidate the store after a reload, so that whatever still uses it raises CellEngineError."""
         closed: Any = _Closed()
         for table in (*self.tables.values(), *self.resources.values()):
             for arrays in table.held_arrays():

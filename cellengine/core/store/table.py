@@ -15,11 +15,13 @@ from cellengine.core.store.live_json import PendingJson
 from cellengine.core.store.row import Row, row_class, row_finder
 
 Values = Mapping[Column, Any]
-"""Stored values for some of a table's columns: one for all slots, or an array with one for each."""
+"""Stored values by column. Each is one value for all slots, or an array with one per slot."""
 
 
 class Table(TableBase[Column]):
-    """One cell's columns, and the ways to give it to slots and take it away. A resource's has one row."""
+    """One cell's columns, with methods to add the cell to slots and remove it. A resource's table has one
+    row.
+    """
 
     def __init__(self, cell: Cell, store: StoreBase, word: Word, json: PendingJson) -> None:
         TableBase.__init__(self, cell, store, word)
@@ -28,12 +30,12 @@ class Table(TableBase[Column]):
 
     @cached_property
     def row(self) -> type[Row]:
-        """Call it with a slot and its id to read and write that entity's fields."""
+        """This cell's Row class. `row(slot, entity)` reads and writes that entity's fields."""
         return row_class(self)
 
     @cached_property
     def row_of(self) -> Callable[[int], Row | None]:
-        """Call it with an id to get that entity's row, or None if it is dead or lacks the cell."""
+        """A function from an id to that entity's Row, or to None if it is dead or lacks the cell."""
         return row_finder(self, self.row)
 
     def encode(self, fields: Mapping[str, Any], count: int | None = None) -> dict[Column, Any]:
@@ -68,10 +70,11 @@ class Table(TableBase[Column]):
         self.store.version += 1
 
     def attach_plain(self, slot: int, fields: Any, base: Values | None) -> bool:
-        """The fast path to give a slot the cell, from a user's `fields` over `base` or else the defaults.
+        """The fast path for adding the cell to a slot. Fields that are not given come from `base`, or the
+        defaults.
 
-        Returns False unless the slot lacks the cell and `fields` is a dict of plain numbers that fit. It has
-        then written only to the unused row.
+        Returns False unless the slot lacks the cell and `fields` is a dict of plain numbers that fit. A
+        failed attempt writes only to the unused row, so the caller can go on to the general path.
         """
         columns, bits = self.columns, self.word.cells
         if (
@@ -119,7 +122,7 @@ class Table(TableBase[Column]):
         self.version = version
 
     def held_arrays(self) -> list[HeldArrays]:
-        """The HeldArrays of each column of which game code holds an array."""
+        """The HeldArrays of the columns for which game code holds an array."""
         held_arrays = [column.arrays for column in self.columns.values() if column.arrays.all]
         if not held_arrays:
             self.has_held_arrays = False

@@ -21,9 +21,10 @@ GROWING = frozenset(
 
 
 def exact(ufunc: Any, inputs: list[Any], options: dict[str, Any], *, stored: bool) -> Any:
-    """Call one of GROWING, in 64 bits if the result is whole.
+    """Call a GROWING ufunc, widening integers to 64 bits so that the result does not wrap round.
 
-    A result that is to be `stored` and needs more bits comes as Python ints, so that the field refuses it.
+    If a result that will be `stored` needs more than 64 bits, it is returned as Python ints, which the
+    field's range check then refuses.
     """
     inputs = [each if isinstance(each, int | float) else np.asarray(each) for each in inputs]
     natural = np.result_type(*inputs)
@@ -54,7 +55,7 @@ def stays_within(ufunc: Any, inputs: list[Any], low: int, high: int) -> bool:
 
 
 def extremes(values: Any) -> tuple[int, int] | None:
-    """The least and the greatest, if these are whole numbers."""
+    """The minimum and maximum of an int or a non-empty integer array. None for anything else."""
     if type(values) is int:
         return values, values
     if type(values) is not np.ndarray or values.dtype.kind not in "iu" or not values.size:
