@@ -1,4 +1,4 @@
-"""Turns attributes' values into trees."""
+"""Freezes the values of system attributes into immutable, JSON-like trees. See `frozen`."""
 
 import array
 import base64
@@ -45,13 +45,19 @@ class References(Protocol):
     """Knows what is saved by name rather than by value."""
 
     def tree_for(self, value: Any, key: Key) -> Any:
-        """For what cannot be copied. Raises CellEngineError if it cannot be saved at all."""
+        """The tree that refers to a value that cannot be copied. Raises CellEngineError if it cannot be saved
+        at all.
+        """
 
     def named(self, value: Any) -> Any:
-        """For what could be copied, and must not be. Otherwise None."""
+        """The tree for a value that must be saved by name although it could be copied. None for any other
+        value.
+        """
 
     def class_name(self, kind: type) -> str | None:
-        """None unless its instances may be saved as their attributes."""
+        """The name under which a class is saved, or None if its instances cannot be saved as their
+        attributes.
+        """
 
     def method_parts(self, value: Any) -> tuple[Any, str] | None:
         """For a bound method of the game's, its object and its name."""
@@ -67,20 +73,22 @@ class Shape:
     """What freezing found out about a value."""
 
     depth: float = 0
-    """How many subscripts down it is until nothing can be changed in place."""
+    """How many levels of subscripts can be changed in place: 0 for a tuple of numbers, 1 for a
+    list of them.
+    """
     objects: set[int] = field(default_factory=set)
-    """The `id` of each part that can be."""
+    """The `id` of each mutable part."""
     repeated: set[int] = field(default_factory=set)
     changes_when_read: bool = False
     """Whether any use of it may change it, as with a defaultdict or a random generator."""
     volatile: bool = False
-    """Whether it may change with no line of the game's code doing that to it."""
+    """Whether it can change without the game's code touching it, as a list in a json field can."""
     foreign: bool = False
     """Whether it holds an object that only `__init__` or `start` can make again."""
 
 
 def freeze_one(key: Key, value: Any, references: References) -> tuple[Frozen, Shape]:
-    """Raises CellEngineError."""
+    """Freeze one attribute, and describe its value. Raises CellEngineError if it cannot be saved."""
     freezer = _Freezer(references, set())
     try:
         frozen, shape = freezer.run({key: value}), freezer.shape
@@ -92,7 +100,7 @@ def freeze_one(key: Key, value: Any, references: References) -> tuple[Frozen, Sh
 
 
 def freeze_together(values: Mapping[Key, Any], shapes: Iterable[Shape], references: References) -> Frozen:
-    """For attributes that share objects."""
+    """Freeze several attributes as one group, which preserves the objects that they share."""
     seen, repeated = set[int](), set[int]()
     for shape in shapes:
         repeated |= shape.repeated | (seen & shape.objects)
@@ -120,7 +128,9 @@ class _Freezer:
         return Frozen(trees, shared)
 
     def _tree(self, value: Any, level: int, nested: int) -> Any:
-        """`level` counts from the attribute, and `nested` from the top of the tree being written."""
+        """Freeze one value. `level` is its depth in the attribute, and `nested` its depth in the tree being
+        written.
+        """
         kind = type(value)
         if kind in ATOMS:
             return value
@@ -232,7 +242,7 @@ class _Freezer:
         while isinstance(base.base, np.ndarray):
             base = base.base
         if base is not value and base.flags.c_contiguous and value.size:
-            # A view stays one if what it looks at, or another view of that, is kept too.
+            # Save a view as a view if its base array, or another view of that, is saved too.
             if id(base) in self._repeated:
                 offset = value.__array_interface__["data"][0] - base.__array_interface__["data"][0]
                 form = dtype_to_descr(value.dtype), list(value.shape), offset, list(value.strides)
@@ -308,7 +318,7 @@ def is_changeable(value: Any) -> bool:
 
 
 def _are_plain(items: Any) -> bool:
-    """Whether each is its own tree."""
+    """Whether all items are JSON scalars, which need no conversion."""
     kinds = set(map(type, items))
     if float not in kinds:
         return kinds <= ATOMS
@@ -317,7 +327,7 @@ def _are_plain(items: Any) -> bool:
 
 
 def _axes(values: NDArray[Any]) -> float:
-    """How many subscripts lead to a value that is no view. A record's fields can be views at any depth."""
+    """How many subscripts of an array give a scalar and not a view. Infinite for a structured array."""
     return math.inf if values.dtype.names else max(values.ndim, 1)
 
 

@@ -1,7 +1,8 @@
-"""Attributes as trees that never change, from which saves, hashes and snapshots are made.
+"""The immutable form of system attributes, from which saves, hashes and snapshots are made.
 
-A tree is JSON, but for arrays' bytes and `PlainTuples`. What JSON lacks is an object whose one key is
-a tag, such as `{"$tuple": [1, 2]}`. docs/core/state.md lists the tags.
+A value is held as a *tree*: JSON data, except that it may contain numpy arrays and `PlainTuples`. Types that
+JSON lacks are objects whose one key is a tag, such as `{"$tuple": [1, 2]}`. docs/core/state.md lists the
+tags.
 """
 
 import base64
@@ -41,7 +42,7 @@ def _written(part: PlainTuples | NDArray[Any]) -> Any:
 
 
 def _base64(array: NDArray[Any]) -> str:
-    """Processors disagree on the sign and payload of a NaN, so all are written alike."""
+    """An array's bytes in base64. All NaNs get one bit pattern, since processors produce different ones."""
     if array.dtype.kind == "f" and (nans := np.isnan(array)).any():
         array = np.where(nans, array.dtype.type("nan"), array)
     return base64.b64encode(array.tobytes()).decode()
@@ -61,7 +62,9 @@ class Frozen:
         return text_of([list(self.trees.values()), self.shared])
 
     def digest(self, key: Key) -> bytes:
-        """Equal for equal values. Whether two places hold one object or two equal ones does not count."""
+        """A hash of one attribute's value. It is the same whether two places share an object or hold equal
+        copies.
+        """
         if key not in self._digests:
             text = text_of(self.trees[key])
             self._digests[key] = hashlib.sha256(
@@ -94,19 +97,21 @@ class Frozen:
 
 @dataclass(frozen=True, eq=False)
 class Attributes:
-    """A world's attributes at one moment. One that is in no group has the value that `__init__` gave it.
+    """A world's system attributes at one moment. An attribute that is in no group has its value from
+    `__init__`.
 
-    `initial` lists attributes that still have that value, although `start` uses them, so that a load need not
-    run `start` for them. One of those is also in a group if it shares an object with an attribute that has
-    changed.
+    `initial` lists attributes that `start` uses but that still have that value, so that a load need not run
+    `start` for them. Such an attribute is also in a group if it shares an object with one that has changed.
     """
 
     groups: tuple[Frozen, ...] = ()
     initial: frozenset[Key] = frozenset()
     unnamed: frozenset[Key] = frozenset()
-    """Those that the game's code does not name, so that no edit to that code can have removed them."""
+    """Attributes that the game's code never mentions by name. They are kept on load, as no edit can have
+    removed them.
+    """
     systems: frozenset[str] = frozenset()
-    """The game's own tick systems, with or without attributes, by which a new one can be told."""
+    """All the game's own tick systems, with or without attributes, so that a load can tell which are new."""
 
     def __bool__(self) -> bool:
         return bool(self.groups or self.initial)
@@ -132,7 +137,7 @@ class CapturedAttributes:
     first: Mapping[Key, Frozen]
     """The attributes as `__init__` left them."""
     started: frozenset[Key]
-    """What `start` may have set, and no save has to be told of otherwise."""
+    """The attributes that `start` may have set. If unchanged, a save lists them as `initial`."""
     named: frozenset[str]
     systems: frozenset[str]
 

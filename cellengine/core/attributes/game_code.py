@@ -1,4 +1,6 @@
-"""A game's Python, as far as its systems' attributes can refer to it."""
+"""An index of a game's Python modules, so that saved attributes can refer to its classes, functions and
+constants.
+"""
 
 import ast
 import builtins
@@ -58,7 +60,7 @@ class GameCode:
             level = [inner for name, value in level for inner in self._index(name, value)]
 
     def _index(self, name: str, value: Any) -> Iterator[tuple[str, Any]]:
-        """Note one object, and give those within it."""
+        """Index one object under `name`, and yield the named objects inside it."""
         value = value.__func__ if isinstance(value, staticmethod | classmethod) else value
         in_class = "." in name.partition(":")[2]  # An object there may be what its system changes.
         if "[" not in name:
@@ -80,7 +82,8 @@ class GameCode:
             return self.defines(value) or _is_data_class(value)
         if isinstance(value, FunctionType):
             return self.defines(value)
-        # Such an object is likely to be compared with `is`, or to be a key.
+        # Name hashable instances too: they are likely to be compared with `is` or used as keys, which a copy
+        # would break.
         own = self.defines(type(value)) and not isinstance(value, tuple | Enum) and type(value).__hash__
         return type(value) is object or bool(own)
 
@@ -89,7 +92,7 @@ class GameCode:
         return str(getattr(thing, "__module__", "")).partition(".")[0] == self._package
 
     def find(self, name: str) -> Any:
-        """None if the game has no such thing. It may have moved to another module."""
+        """The object with this name, or None. It is also found if it has moved to another module."""
         if name in self._objects:
             return self._objects[name]
         ending = ":" + name.partition(":")[2]
@@ -97,11 +100,13 @@ class GameCode:
         return next(iter(moved.values())) if len(moved) == 1 else None
 
     def uncopied(self) -> dict[int, Any]:
-        """A memo with which `copy.deepcopy` leaves alone all that has a name."""
+        """A memo for `copy.deepcopy` that keeps every named object from being copied."""
         return {id(value): value for value in self._objects.values()}
 
     def class_name(self, kind: type) -> str | None:
-        """None unless its instances hold nothing but their attributes, or their items."""
+        """The name under which a class is saved, or None if its instances hold more than attributes and
+        items.
+        """
         if kind not in self._copyable:
             plain = issubclass(kind, tuple) or all(
                 (self.defines(base) or dataclasses.is_dataclass(base) or base.__name__ in _HARMLESS_BASES)
@@ -111,7 +116,9 @@ class GameCode:
         return self._copyable[kind]
 
     def changes_when_read(self, kind: type) -> bool:
-        """Whether it has code that `Usage` cannot follow: for `[]` and the like, or from another package."""
+        """Whether reading an instance may change it, through code that `Usage` cannot follow: special methods
+        such as `__getitem__`, or methods from another package.
+        """
         if kind not in self._changes_when_read:
             self._changes_when_read[kind] = any(
                 name in _READERS
@@ -147,7 +154,9 @@ def _is_system(kind: type) -> bool:
 
 
 def _is_data_class(kind: Any) -> bool:
-    """An enum, a named tuple or a dataclass, which may be saved though another package defines it."""
+    """Whether a class is an enum, a named tuple or a dataclass. These can be saved even if another package
+    defines them.
+    """
     if not isinstance(kind, type):
         return False
     named_tuple = issubclass(kind, tuple) and hasattr(kind, "_fields")

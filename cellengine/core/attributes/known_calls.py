@@ -19,16 +19,16 @@ ANSWERS = _names(
     "isin digitize bincount count_nonzero cumsum norm flatten",
     "spawn spawn_many despawn emit gather scatter scatter_add alive",
 )
-"""They change nothing, and their result holds no part of what they are given."""
+"""Functions that change nothing, and whose result shares nothing with their arguments."""
 COPIES = _names(
     "list tuple set frozenset sorted dict sum copy union intersection difference choices sample",
     "array take where",
 )
-"""Their result is new, and holds the items of what they are given."""
+"""Functions that return a new container with the items of their argument."""
 PICKS = _names("get min max choice")
-"""Their result is an item of what they are given."""
+"""Functions that return an item of their argument."""
 WRAPS = {"values": 0, "keys": 0, "reversed": 0, "items": -1, "enumerate": -1, "zip": -1}
-"""Their result has the same items. With -1, each of those is inside a tuple."""
+"""Functions that iterate over the items of their argument. -1 means that each item comes inside a tuple."""
 CHANGES = _names("append extend insert add update pop popitem remove discard clear sort reverse fill shuffle")
 SET_MAKERS = _names("set frozenset keys union intersection difference symmetric_difference")
 _CONTAINERS = (list, dict, set, deque, Counter, OrderedDict, bytearray, array.array, np.ndarray)

@@ -1,6 +1,6 @@
 """Finds the lists and dicts that outlast a system's run: those in globals, in caches, or on `self`.
 
-A json field takes a copy of such a one, where it would share a local variable's. Otherwise
+A json field copies these when they are assigned to it, although it shares a local variable's. Otherwise
 `ai.path = ROUTE` and `ai.path.pop(0)` would shorten the route of every later entity, in every world.
 """
 
@@ -31,7 +31,9 @@ class _Globals(NamedTuple):
 
 
 class LongLivedObjects:
-    """Valid for one run of a system. Making it takes time in proportion to the attributes that can change."""
+    """The set of long-lived lists and dicts, for one run of a system. Building it walks every attribute that
+    can change.
+    """
 
     def __init__(self, systems: Iterable[SystemAttributes]) -> None:
         self._globals = _Globals({}, [])
@@ -67,7 +69,9 @@ class LongLivedObjects:
         return False
 
     def _is_cached(self, item: object) -> bool:
-        """A cache may be large, and grows during a run, so only its entries count, and not their parts."""
+        """Whether an item is a cache or an entry of one. Entries are not searched, as caches may be large and
+        still growing.
+        """
         caches = [attributes.get(name) for attributes, name in self._caches]
         for function in self._globals.memoised:
             if self._misses.get(id(function)) != (misses := function.cache_info().misses):
@@ -83,7 +87,9 @@ class LongLivedObjects:
 
 
 def _globals_of(system: type, code: GameCode) -> _Globals:
-    """They are found once, and go when the game's code does."""
+    """The objects reachable from a game's globals. The result is cached on its package, so a reload discards
+    it.
+    """
     package = system.__module__.partition(".")[0]
     kept: dict[str, _Globals] = vars(sys.modules[package]) if package in sys.modules else {}
     if _KEPT_AS not in kept:
@@ -111,7 +117,7 @@ def _parts(roots: Iterable[Any], code: GameCode) -> Parts:
 
 
 def _inside(item: Any, code: GameCode) -> Iterable[Any] | None:
-    """None for what is neither plain data nor the game's own."""
+    """The objects directly inside `item`, or None if it is neither plain data nor defined by the game."""
     if isinstance(item, _CONTAINERS):
         return gc.get_referents(item)
     if isinstance(item, type):

@@ -1,4 +1,6 @@
-"""What an attribute refers to rather than holds: the game's code, the engine's objects, and services."""
+"""Saves by name what an attribute refers to but does not own: the game's code, engine objects
+and services.
+"""
 
 import inspect
 import io
@@ -21,7 +23,9 @@ class Handles(Protocol):
     """A world's own objects, such as its queries and its entities' cells."""
 
     def tree_for(self, value: Any) -> Any:
-        """None for any other value. Raises CellEngineError for one of its own that cannot be saved."""
+        """The saved form of one of the world's objects, or None for any other value. Raises CellEngineError
+        if it cannot be saved.
+        """
 
     def may_include(self, kind: type) -> bool:
         """False if `tree_for` would give None for every object of this class."""
@@ -49,7 +53,9 @@ class WorldReferences:
         self._trees: dict[int, Any] = {}
         self._made = Counter[Key]()
         self.handle_kinds: dict[type, bool] = {}
-        """Whether each class may be that of a handle. Clear it before freezing: services come and go."""
+        """Caches `Handles.may_include` by class. Clear it before freezing, since services can be added and
+        removed.
+        """
 
     def add(self, tag: str, name: str, value: Any) -> Any:
         """Have an object saved as `{tag: name}`."""

@@ -1,4 +1,6 @@
-"""Replaces the sets in attributes with sorted ones, whose order a loaded world can have too."""
+"""Replaces the sets in system attributes with sorted sets, so that a loaded world iterates in
+the same order.
+"""
 
 import gc
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -13,7 +15,7 @@ _DEEPEST = 8
 
 
 class SetSorter:
-    """A set that is in several places is replaced with the same one in each."""
+    """Replaces sets with sorted sets. A set that is in several places gets the same replacement in each."""
 
     def __init__(self, is_object: Callable[[type], object]) -> None:
         self._is_object = is_object
@@ -27,7 +29,9 @@ class SetSorter:
         return value
 
     def sort_within(self, values: Iterable[Any]) -> None:
-        """A level at a time, so that the collector's C code does the looking."""
+        """Replace the sets nested inside these values. It goes level by level with `gc.get_referents`, which
+        runs in C.
+        """
         above: list[Any] = []
         level = list(values)
         for _ in range(_DEEPEST):
@@ -60,11 +64,11 @@ def has_unsorted(values: Iterable[Any]) -> bool:
 
 
 def _containers_in(containers: list[Any]) -> list[Any]:
-    """The collector tracks every set, and all that holds one. It skips numbers, and tuples of them."""
+    """The children of these containers that may be or hold sets: those that the garbage collector tracks."""
     return list(filter(gc.is_tracked, gc.get_referents(*containers)))
 
 
 def attributes_of(owner: object) -> dict[str, Any]:
-    """Those in `__slots__` too."""
+    """An object's instance attributes, including those in `__slots__`."""
     state: Any = object.__getstate__(owner)
     return {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else dict(state or {})

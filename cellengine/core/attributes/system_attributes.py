@@ -29,7 +29,9 @@ _IMMUTABLE = (int, float, str, tuple, frozenset, Enum, NoneType, FunctionType, s
 
 
 class AttributeRules:
-    """What holds for every object of a system's class. `given` names the attributes that the engine sets."""
+    """Decides which attributes of a system class are state. `given` names the attributes that the engine
+    sets.
+    """
 
     def __init__(self, system: type, given: Collection[str], caches: Collection[str]) -> None:
         self._system, self._classes = system, own_classes(system)
@@ -41,7 +43,9 @@ class AttributeRules:
         self.slotted = any(vars(base).get("__slots__") for base in self._classes)
 
     def tracks(self, name: str) -> bool:
-        """Whether an attribute is state. Caches are not, nor what the engine or a standard base sets."""
+        """Whether an attribute is state. Caches are not, nor is anything set by the engine or a standard base
+        class.
+        """
         if name in self._given or name in self.caches:
             return False
         return not (self._private_to_engine and name.startswith("_") and name not in self._own_names)
@@ -62,7 +66,7 @@ class AttributeRules:
 
     @cached_property
     def used_by_start(self) -> dict[str, bool]:
-        """The attributes in `start`, and whether it assigns each."""
+        """The attributes that `start` uses, and whether it assigns each."""
         used = attributes_used(self._system, "start")
         return {name: assigned for name, assigned in used.items() if name not in self._given}
 
@@ -76,7 +80,9 @@ class AttributeRules:
         return any(self.left_by_start(lambda name: not isinstance(own(name), _IMMUTABLE)))
 
     def is_constant_of_start(self, name: str, value: Any, shape: Shape) -> bool:
-        """Whether it is set once, from the code and the parameters, and so should follow edits to those."""
+        """Whether `start` sets an attribute once, from the code and parameters alone. A load then recomputes
+        it.
+        """
         return (
             name in self._start_constants
             and self.code.usage.assignments(name) == 1
@@ -139,7 +145,9 @@ def _copied(value: Any, memo: dict[int, Any]) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class FrozenAttribute:
-    """An attribute as it was last frozen. If `settled`, that holds until the attribute is assigned again."""
+    """An attribute as it was last frozen. If `settled`, it cannot change in place, so this is valid until it
+    is assigned.
+    """
 
     value: Any
     frozen: Frozen
@@ -161,7 +169,9 @@ class SystemAttributes:
         self.constants: dict[str, Any] = {}
         """The values that `__init__` or `start` made, and that no code changes in place."""
         self.remade: set[str] = set()
-        """Those that only `__init__` or `start` can make, such as queries and other libraries' objects."""
+        """The attributes that only `__init__` or `start` can make, such as queries and other libraries'
+        objects.
+        """
         self._seen: tuple[list[str], list[Any]] | None = None
 
     def attributes(self) -> Mapping[str, Any]:
@@ -229,8 +239,9 @@ class SystemAttributes:
             vars(self.system)[name] = value
 
     def refill(self, name: str, value: Any) -> bool:
-        """Copy `value` into the list or dict that `__init__` made, which a callback may hold. False if
-        unsafe.
+        """Copy `value` into the container that `__init__` made, since a callback may still refer to that.
+
+        Returns False, with nothing changed, if that is not safe.
         """
         own, first = self.attributes().get(name), self.first.get(name)
         if first is None or first.settled or own is not first.value or own is value:

@@ -36,12 +36,14 @@ _AT_ONCE = 4
 
 class Resolver(Protocol):
     def resolve(self, tag: str, payload: Any) -> Any:
-        """What `References` gave this tree for. Raises CellEngineError."""
+        """The object that a reference's tag and payload stand for. Raises CellEngineError."""
 
     def class_named(
         self, name: str, fields: tuple[str, ...] | None = None, base: type = object
     ) -> type | None:
-        """`fields` is given for a named tuple, and `base` for a kind of list or dict."""
+        """The class saved under `name`, or None. `fields` is given for a named tuple, and `base` for a list
+        or dict subclass.
+        """
 
     def method(self, receiver: Any, name: str) -> Any: ...
 
@@ -105,7 +107,9 @@ class _Thawer:
         return self._shared[label]
 
     def _make(self, tree: Any) -> tuple[Any, Callable[[], object] | None]:
-        """An object and, if that is still empty, what fills it. Its contents may refer to it."""
+        """Create a tree's object. A container is returned empty, with a function that fills it, so that
+        cycles work.
+        """
         made: Any
         if isinstance(tree, list | PlainTuples):
             return (made := []), lambda: made.extend(self._items(tree))
@@ -221,12 +225,12 @@ class _Thawer:
 
 @cache
 def _record_class(name: str, fields: tuple[str, ...]) -> Any:
-    """For a named tuple whose own class cannot be found by name, such as an event's."""
+    """A stand-in class for a named tuple whose own class cannot be found by name, such as an event."""
     return namedtuple(name, fields, rename=True)
 
 
 def _with_defaults(kind: type, values: dict[str, Any]) -> dict[str, Any]:
-    """Adds the fields that a dataclass has gained."""
+    """Fill in the defaults of the fields that a dataclass has gained since the save."""
     for each in dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ():
         if each.name not in values and each.default_factory is not dataclasses.MISSING:
             values[each.name] = each.default_factory()

@@ -30,11 +30,13 @@ class Reach(NamedTuple):
         return Reach(min(self.container, other.container), min(self.array, other.array))
 
     def __and__(self, other: "Reach") -> "Reach":
-        """From two limits that both hold."""
+        """Combine two bounds that both hold, keeping the tighter one."""
         return Reach(max(self.container, other.container), max(self.array, other.array))
 
     def copied(self) -> "Reach":
-        """Through a copy, only the items of a list or dict can be changed, and nothing of an array."""
+        """The reach through a shallow copy: only the items of a list or dict can be changed, and nothing of
+        an array.
+        """
         return self.down(1, math.inf)
 
     def down(self, container: float, array: float) -> "Reach":
@@ -45,7 +47,9 @@ UNTOUCHED, ALL = Reach(), Reach(0, 0)
 
 
 class Usage:
-    """`systems` names the classes whose `self` is a system. Unless `complete`, some source is missing."""
+    """How a game's code uses each attribute name. `systems` names the classes whose `self` is a system.
+    `complete` is false if some source could not be read, and then every attribute may change.
+    """
 
     def __init__(self, modules: Iterable[ast.Module], systems: Collection[str], *, complete: bool) -> None:
         self._systems, self._complete = systems, complete
@@ -76,7 +80,7 @@ class Usage:
         """Every name that the code uses as an attribute."""
         self._setup = self._setup_methods()
         self.open_classes = frozenset(filter(None, map(self._class_that_lets_self_out, nodes)))
-        """Those that use `self` in a way that does not name an attribute, as `getattr(self, name)` does."""
+        """The classes that use `self` without naming an attribute, as `getattr(self, name)` does."""
         self.makes_sets = any(
             isinstance(node, ast.Set | ast.SetComp)
             or _called(node) in known.SET_MAKERS
@@ -87,7 +91,9 @@ class Usage:
         """Whether a set may come to lie inside an attribute's value."""
 
     def reach(self, name: str, *, after_start: bool = True) -> Reach:
-        """Of the code that runs once the world has started, or of all of it."""
+        """How deep the code may change an attribute in place. With `after_start`, changes during setup are
+        ignored.
+        """
         if (name, after_start) not in self._reaches:
             reach = ALL if name in self._texts or not self._complete else UNTOUCHED
             for node in self._attributes.get(name, ()):
@@ -113,7 +119,7 @@ class Usage:
         return any(each in (*self._systems, "cls", "type(self)", "self.__class__") for each in receivers)
 
     def _outermost(self, node: ast.AST) -> ast.AST | None:
-        """The function that a node is in, taken together with the functions nested in it."""
+        """The outermost function that contains a node, or None at module level."""
         found = None
         while node in self._parents:
             node = self._parents[node]
@@ -172,9 +178,10 @@ class Usage:
         return False
 
     def _follow(self, node: ast.AST, at: Reach, setup: bool) -> Reach:
-        """What the code around `node` may change, where that is a part which lies `at` such a depth.
+        """What the code around `node` may change. `node` evaluates to a part of the attribute, `at`
+        subscripts down.
 
-        With `setup`, a change that is made there and then does not count.
+        With `setup`, the code runs only during setup, and changes that it makes directly do not count.
         """
         parent = self._parents[node]
         match parent:
@@ -221,7 +228,9 @@ class Usage:
         return at
 
     def _method_call(self, call: ast.Call, at: Reach, setup: bool) -> Reach:
-        """The part is the object whose method is called. A name may be both the game's and a list's."""
+        """What calling a method on the value may change. The name may be both a game method and a container
+        method.
+        """
         name = _called(call)
         own = self._as_self(name, at, setup)
         if self._methods(name) and not known.is_container_member(name):
@@ -247,7 +256,9 @@ class Usage:
         return self._known_call(call, at, setup, picks=len(call.args) == 1 and name != "get")
 
     def _known_call(self, call: ast.Call, at: Reach, setup: bool, *, picks: bool) -> Reach:
-        """If it is one of `PICKS`, it `picks` an item of the part, or else may return the part itself."""
+        """What a call listed in `known_calls` may change. For one in `PICKS`, `picks` says that it returns an
+        item of the value, and not possibly the value itself.
+        """
         name = _called(call)
         if any(each.arg == "copy" for each in call.keywords):
             return at
@@ -263,7 +274,7 @@ class Usage:
         return at
 
     def _methods(self, name: str) -> list[ast.FunctionDef]:
-        """Of the classes whose objects can be in an attribute."""
+        """The game's methods of this name, other than those of systems."""
         owners = {each: self._parents[each] for each in self._functions.get(name, ())}
         return [
             each
@@ -285,7 +296,9 @@ class Usage:
         return reach
 
     def _pass(self, call: ast.Call, given: ast.expr | ast.keyword, at: Reach, setup: bool) -> Reach:
-        """To each of the game's functions of that name. A method may or may not be given its `self`."""
+        """What the game's functions of this name may do to an argument. For a method, `self` may or may not
+        be passed, so both positions are followed.
+        """
         reach = UNTOUCHED
         for function in self._functions[_called(call)]:
             names = _parameters(function)

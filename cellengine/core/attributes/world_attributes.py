@@ -36,11 +36,13 @@ class WorldAttributes:
         self.systems: dict[str, SystemAttributes] = {}
         self._untracked: dict[str, SystemAttributes] = {}
         self._first: dict[Key, Frozen] = {}
-        """The attributes as `__init__` leaves them in any world. Snapshots share it, so it is replaced."""
+        """The attributes as `__init__` leaves them in any world. Snapshots share this dict, so it is
+        replaced, never changed.
+        """
         self._resets: dict[Key, Frozen] = {}
-        """The same, also where they came from random numbers."""
+        """Like `_first`, but including the values that came from random numbers."""
         self._unshared: dict[Key, set[int]] = {}
-        """The objects in each attribute that shared none when it was last looked at."""
+        """The mutable objects of each attribute that shared none with another when last checked."""
         self._last: CapturedAttributes | None = None
         self.watches_sets = False
         """Whether `sort_sets` is needed before each tick."""
@@ -54,8 +56,8 @@ class WorldAttributes:
     ) -> None:
         """Track a system's object, just after its `__init__`.
 
-        If that drew `random` numbers, its values differ between worlds, so all are saved but those it was
-        `given`.
+        If `__init__` drew `random` numbers, its values differ between worlds, so all are saved except those
+        in `given`.
         """
         self.remove(key)
         self.references.add("$system", key, system)
@@ -104,7 +106,9 @@ class WorldAttributes:
                 sorter.sort_within([value])
 
     def finish_setting_up(self) -> None:
-        """Call it after `start`, or in its place. A loaded world can make again what was made until now."""
+        """End the setup phase. Call it after `start`, or instead of it. Objects made until now may be
+        unsavable, because a loaded world makes them again.
+        """
         if not self.references.setting_up:
             return
         for owner in self.systems.values():
@@ -119,7 +123,7 @@ class WorldAttributes:
         self.references.setting_up, self._last = False, None
 
     def open(self, key: str) -> None:
-        """Code outside the game is about to get a system's object, and may change anything on it."""
+        """Mark a system's object as exposed to code outside the game, which may change anything on it."""
         self._look_deep = True
         if (owner := self._tracked(key)) and not owner.open:
             owner.open = self.watches_sets = True
@@ -226,19 +230,24 @@ class WorldAttributes:
         """Put back what `capture` returned, and reset the caches."""
         self.finish_setting_up()
         if captured is not self._last or not all(map(SystemAttributes.is_unchanged, self.systems.values())):
-            # Another world's may come from other code, whose untouched attributes must not be taken over.
+            # A snapshot from another world may come from different code, so take only the attributes that it
+            # changed.
             own = captured.first is self._first
             self._put(Attributes(captured.groups) if own else captured.attributes(), only, complete=True)
         self._reset_caches(only)
 
     def install(self, saved: Attributes) -> None:
-        """As `restore`, but an attribute that `start` made stays if the save does not know of it."""
+        """Like `restore`, for a save. An attribute that `start` made is kept if the save does
+        not mention it.
+        """
         self.finish_setting_up()
         self._put(saved, None, complete=False)
         self._reset_caches(None)
 
     def _put(self, saved: Attributes, only: Collection[str] | None, *, complete: bool) -> None:
-        """Raises CellEngineError before it changes anything."""
+        """Thaw saved attributes onto the systems, and reset the rest. Raises CellEngineError before changing
+        anything.
+        """
         values: dict[Key, Any] = {}
         alone: set[Key] = set()
         for group in saved.groups:

@@ -16,7 +16,7 @@ from cellengine.core.store.table import Table
 
 @dataclass(frozen=True)
 class MatchObserver:
-    """Is called with slots just after they start to fit `match`, and just before they stop fitting it."""
+    """Callbacks that get slots just after they start matching `match`, and just before they stop."""
 
     match: Match
     entered: Callable[[Slots], None] | None
@@ -78,7 +78,8 @@ class Observers(list[MatchObserver]):
                 each.entered(np.array([slots]))
 
     def despawning(self, roots: Slots) -> Slots:
-        """Run `on_exit` for these distinct slots, then for each level below them. Returns all that must go.
+        """Run `on_exit` for these distinct slots, then for their descendants, level by level. Returns all the
+        slots to destroy.
 
         A hook may move entities into or out of the tree, so each level is looked up after the one above.
         """
@@ -99,9 +100,9 @@ class Observers(list[MatchObserver]):
     def changing(
         self, table: Table, slots: Slots, change: Callable[[], None], added: Slots | None = None
     ) -> None:
-        """Call `change`, by which each of `slots` gains or loses a cell, and report it.
+        """Call `change`, which adds a cell to `slots` or removes it, and run the hooks before and after.
 
-        For an add, `added` is all the slots that it writes, with those that have the cell already.
+        For an add, `added` is every slot that is written, including those that already have the cell.
         """
         if not self and not self._hooks.structural:
             return change()

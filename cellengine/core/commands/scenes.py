@@ -12,7 +12,7 @@ from cellengine.core.store.store import Store
 
 
 def switch_scene(structure: Structure, prefab: str | None, cells: dict[str, object]) -> Ids:
-    """Returns the ids of the new scene, root first."""
+    """Submit a scene switch, and return the ids reserved for the new scene, root first."""
     plan, overrides = structure.plans[prefab], structure.overrides(cells, None)
     ids = structure.store.allocator.reserve(0 if prefab is None and not cells else plan.size)
     structure.submit(enter_scene, structure, plan, ids, overrides)
@@ -28,9 +28,9 @@ def enter_scene(structure: Structure, plan: SpawnPlan, ids: Ids, overrides: Over
 
 
 def _duplicates(store: Store, plan: SpawnPlan, ids: Ids, kept: Slots) -> Slots:
-    """The new scene's persistent entities that the world has already, with all that is below them.
+    """The slots of the new scene's persistent entities that the world already has, with their descendants.
 
-    The scene's references to those are redirected to the ones that stay.
+    The caller destroys these duplicates. The scene's references to them are redirected to the existing ones.
     """
     slots = ids[1:] & SLOT_MASK
     pairs = _counterparts(store, slots[store.table("persistent").has(slots)], kept)
@@ -61,7 +61,9 @@ def _children(store: Store, slot: int) -> Slots:
 
 
 def _counterparts(store: Store, new: Slots, old: Slots) -> dict[int, int]:
-    """Pairs each of `new` with one of `old` that has its name. An unnamed one needs one with its cells."""
+    """Match `new` slots to `old` slots by name. An unnamed entity matches an unnamed one that has all its
+    cells.
+    """
     nodes, names = store.hierarchy.nodes, store.hierarchy.nodes.column("name")
     by_name: dict[str, list[int]] = {}
     for slot in old.tolist() if len(new) else ():
@@ -81,7 +83,7 @@ def _clear(structure: Structure) -> None:
     later, structure.queue = structure.queue, []
     asked = np.zeros(0, np.int64)
     for _ in range(MAX_ROUNDS):
-        # One that is still there after it was asked to go has been kept by a `refuse_despawn` hook.
+        # Skip roots that were despawned in an earlier round: a `refuse_despawn` hook has kept them.
         if not len(roots := np.setdiff1d(_roots_to_despawn(structure), asked, assume_unique=True)):
             structure.queue = later
             return

@@ -1,8 +1,8 @@
-"""The fast path for one spawn, despawn or add from outside any system, as esper's users write them.
+"""The fast path for a single spawn, despawn or add from outside any system.
 
-`Structure` checks a change, queues it and applies it, in calls that cost far more than the change does. Where
-the change need not wait, no hook sees it and its values are plain numbers, these do the same in one step.
-Otherwise each changes nothing and returns something false, and the caller goes on to `Structure`.
+`Structure` checks a change, queues it and applies it, in calls that cost far more than the change does. If
+the change need not wait, no hook sees it and its values are plain numbers, these methods do it in one step.
+Otherwise they change nothing and return a false value, and the caller falls back to `Structure`.
 """
 
 from typing import Any

@@ -20,7 +20,7 @@ from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table, Values
 
 MAX_ROUNDS = 1000
-"""How many times in a row hooks may answer changes with further changes."""
+"""The most rounds of hooks queueing further changes, before it counts as an endless loop."""
 
 Restart = Callable[[Table, Slots, Mapping[str, Any]], None]
 """Takes a cell's table, some slots, and by field the stored values that `add` is about to write to them."""
@@ -40,9 +40,10 @@ class Structure:
         self.restarts: dict[str, Restart] = {}
         """By cell, a plugin's function that resets the fields which an `add` makes out of date."""
         self.admit_one: Callable[[Prefab, int, Overrides], bool | None] | None = None
-        """A plugin's fast path for its `refuse_spawn`, used while that is the only one.
+        """A plugin's fast path for its `refuse_spawn` hook, used when no other plugin has that hook.
 
-        It says whether a single entity may be spawned, before that is built. With None, the hook is asked.
+        It says whether one entity may be spawned, before it is built. If it returns None, the hook is called
+        as usual.
         """
         self.queue: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
         """The commands that are waiting, each as a function and its arguments."""
@@ -74,7 +75,7 @@ class Structure:
             self.store.busy = False
 
     def drain(self) -> None:
-        """Like `flush`, from inside a command whose consequences must be applied before it goes on."""
+        """Apply the queue until it is empty. Unlike `flush`, it can be called from inside a command."""
         for _ in range(MAX_ROUNDS):
             commands, self.queue = self.queue, []
             for apply, arguments in commands:
@@ -138,7 +139,9 @@ class Structure:
         self.submit(self.apply_remove, _copied(as_entities(entities)), self.store.table(cell))
 
     def emit(self, event: str, fields: Mapping[str, Any]) -> None:
-        """An event is not a structural change, but it waits with those, and is dropped with them."""
+        """Submit an event. It shares the queue of structural changes, so it is dropped if the
+        system raises.
+        """
         bus = self.store.event_bus
         self.submit(bus.post, event, bus.encode(self.store.event(event), fields))
 
@@ -149,7 +152,10 @@ class Structure:
         overrides: Overrides,
         surplus: Callable[[], Slots] | None = None,
     ) -> None:
-        """`surplus` gives the slots to empty again as soon as they are built, before any hook is called."""
+        """Build the reserved `ids` from a plan, and run the spawn hooks.
+
+        `surplus` returns slots to destroy again as soon as they are built, before any hook is called.
+        """
         hierarchy, hooks = self.store.hierarchy, self.hooks
         parents = overrides[hierarchy.nodes].get(hierarchy.parents) if hierarchy.nodes in overrides else None
         refusers: tuple[Any, ...] = hooks.refuse_spawn
@@ -189,7 +195,7 @@ class Structure:
             slots = as_slots(index)
             hierarchy.adopt(slots[hierarchy.nodes.has(slots)])
             if orphans is not None and orphans.any():
-                # Their parent was despawned while they waited, so they go too.
+                # Destroy the instances whose parent was despawned while the spawn was queued.
                 self._destroy(slots[orphans.repeat(plan.size)])
         return index
 
@@ -231,7 +237,7 @@ class Structure:
             self.restarts[table.cell.name](table, slots, given)
 
     def apply_add(self, entities: int | Ids, table: Table, values: Values) -> None:
-        """Entities that have the cell already get the given fields, and keep the rest."""
+        """Add a cell now. Entities that already have it get the given fields, and keep the rest."""
         store, hierarchy = self.store, self.store.hierarchy
         restarts = table.cell.name in self.restarts
         if isinstance(entities, int) and not self._watches(table) and hierarchy.parents not in values:
@@ -292,7 +298,9 @@ def _copied_values(values: Values) -> Values:
 
 
 def _copied(value: Any) -> Any:
-    """The caller's array may change before the command is done, or be a view of what the command writes."""
+    """Copy an array argument: it may change before the command runs, or be a view of what the
+    command writes.
+    """
     return value.copy() if isinstance(value, np.ndarray) else value
 
 

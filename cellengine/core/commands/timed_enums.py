@@ -9,7 +9,9 @@ from cellengine.core.store.table import Table, Values
 
 
 def with_counted(table: Table, values: Values) -> Values:
-    """If a spawn or an `add` sets a timed field and its time together, keep that time from restarting."""
+    """If `values` sets both a timed enum and its `_ticks`, set `_counted` too, so that the
+    time is not reset.
+    """
     for column in values:
         if column.field.timed and table.columns[column.field.name + TICKS] in values:
             values = {table.columns[column.field.name + COUNTED]: values[column], **values}
@@ -30,7 +32,7 @@ class TimedEnums:
 
     def restart_changed(self) -> None:
         """Set the time in state to 0 wherever the state differs from the one that was being timed."""
-        # Rows without the cell hold garbage, which is cheaper to treat alike than to leave out.
+        # Unused rows hold garbage, but processing them too is cheaper than masking them out.
         end = self._store.extent
         for state, counted, ticks in self.columns:
             now, before = state.data[:end], counted.data[:end]

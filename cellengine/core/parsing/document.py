@@ -10,7 +10,7 @@ from cellengine.core.parsing.yaml_reader import parse_yaml
 
 
 def read_json(path: Path, report: Report) -> Node | None:
-    """The file's tree, or None once the reason why there is none has been reported."""
+    """Parse a JSON file into a tree. On failure, report the problem and return None."""
     with report.catching():
         return parse_json(read_file_text(path), report)
     return None

@@ -17,13 +17,15 @@ def default_of(text: str, field: str) -> str:
 
 
 def with_default(text: str, field: str, literal: str) -> str:
-    """`text` must be one that `parse_json` accepts. Raises CellEngineError."""
+    """A cell file's text with a field's default set to `literal`. `text` must be valid JSON. Raises
+    CellEngineError.
+    """
     start, end = _place(text, field)
     return text[:start] + (', "default": ' if start == end else "") + literal + text[end:]
 
 
 def _place(text: str, field: str) -> tuple[int, int]:
-    """Where the default is, or as an empty range where it would go."""
+    """The range of a field's default in the text. If it has none, an empty range where one would go."""
     fields = _members(text, 0)
     if field not in fields:
         raise error(f"the file has no field {show(field)}", "Start the game again, or use --watch.")

@@ -33,7 +33,8 @@ def _check_length(name: str) -> None:
 def check_field_name(name: str) -> None:
     """Raises CellEngineError unless a system could write `name` in Python."""
     _check_length(name)
-    # Python folds a name such as a ligature or the micro sign, and would then look for another.
+    # Python normalises identifiers to NFKC, so code could not reach a field named with a ligature or the
+    # micro sign.
     folded = unicodedata.normalize("NFKC", name)
     if not name.isidentifier() or folded != name:
         proposal = re.sub(r"\W+", "_", folded).strip("_")

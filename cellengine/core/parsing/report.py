@@ -59,7 +59,7 @@ class Report:
             self.absorb(failure, line, field)
 
     def suggest(self, name: str, known: Collection[str], plural: str) -> str:
-        """The fix for an unknown name."""
+        """The fix to show for an unknown name, such as "Did you mean ...?"."""
         if self.full:
             return ""
         if glued := re.match(r"(\w{1,60}):\S", name):
@@ -69,7 +69,9 @@ class Report:
         return suggest(name, known if affordable else itertools.islice(known, 21), plural)
 
     def table(self, node: Node | None, example: str, field: str | None = None) -> MappingNode:
-        """`node` as a mapping. Null counts as an empty one. Anything else is reported, and gives one too."""
+        """`node` as a mapping. Null gives an empty mapping. Anything else is reported, and also gives an
+        empty one.
+        """
         if isinstance(node, MappingNode):
             return node
         self._require_nothing(node, "a mapping", example, field)

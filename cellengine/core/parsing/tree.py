@@ -18,9 +18,9 @@ class Scalar:
     json: bool = False
     """Whether it is from a JSON file, where quotes alone decide between text and a number."""
     comment: str = ""
-    """Of an empty value: the `#word` in its place, which YAML took for a comment."""
+    """For an empty value: the `#word` in its place, which YAML took for a comment."""
     bare: bool = False
-    """Of an empty value: whether its key, in braces, had no colon after it."""
+    """For an empty value: whether its key, in braces, had no colon after it."""
 
     @property
     def empty(self) -> bool:

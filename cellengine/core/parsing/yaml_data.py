@@ -27,7 +27,7 @@ class Bare:
 
 
 def is_word(text: str) -> bool:
-    """Whether `text` is the same text without quotes, wherever it stands."""
+    """Whether `text` can be written without quotes anywhere in YAML and still be read as the same text."""
     return bool(_WORD.fullmatch(text)) and text.lower() not in _KEYWORDS
 
 
@@ -86,12 +86,12 @@ def _compare(old: list[str], new: list[str]) -> list[Any]:
 
 
 def _identity(item: Data) -> str:
-    """What stays the same of a prefab's child while its values change."""
+    """A key that identifies a prefab's child across edits of its values: its name and its prefab."""
     return repr([as_dict(item).get(key) for key in ("name", "prefab")])
 
 
 def merge(base: Data, ours: Data, theirs: Data, *, ours_wins: bool = False, place: str = "") -> Data:
-    """Both edits of `base`. Raises CellEngineError where they differ on one value, unless `ours_wins`."""
+    """Three-way merge of two edits of `base`. Raises CellEngineError on a conflict, unless `ours_wins`."""
     if ours == base:
         return theirs
     if theirs in (base, ours):

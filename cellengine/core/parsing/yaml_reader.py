@@ -37,7 +37,7 @@ def parse_yaml(text: str, report: Report) -> Node:
     try:
         return builder.build(yaml.parse(text, PARSER))
     except yaml.YAMLError as failure:
-        # The parser objects to a tab even on a line that says nothing.
+        # The parser refuses a tab even on a blank or comment line, so remove those and try again.
         tidied = _TABS_BEFORE_NOTHING.sub("", text)
         if tidied != text:
             return parse_yaml(tidied, report)
@@ -119,7 +119,9 @@ class _TreeBuilder:
         self.place(node, 0)
 
     def inspect(self, node: Scalar, end: Any) -> None:
-        """Look around an unquoted value for anything that YAML read against its author's intent."""
+        """Check the text around an unquoted value for common YAML traps, such as a colour taken for a
+        comment.
+        """
         if not node.text.isascii():
             refuse_special_space(node.text, node.line)
         if not node.text and self.stack and self.stack[-1].key is not None and self.last_end:

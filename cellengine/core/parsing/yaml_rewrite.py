@@ -29,7 +29,7 @@ _LONGEST_KEY = 200
 
 @dataclass(eq=False)
 class _TextSpan:
-    """Where a value is, without its anchor and tag."""
+    """A value and its range in the text, without its anchor and tag."""
 
     data: Data
     start: int
@@ -213,7 +213,9 @@ class _Splicer:
         return "".join(f"\n{margin}{line}" for line in lines) if suits else ""
 
     def _insert(self, holder: _TextSpan, after: _Member | None, first: _Member, part: Data) -> None:
-        """`part` is a mapping of one entry, or a list of one item."""
+        """Insert `part`, a one-entry mapping or a one-item list, after the member `after`, or else before
+        `first`.
+        """
         indent = self._indent(holder)
         if holder.style == "flow":
             new = flow(part)[1:-1]
@@ -273,7 +275,7 @@ def flow(data: Data, style: str = "") -> str:
 
 
 def _key(key: str) -> str:
-    """YAML needs a "?" before a long key."""
+    """A mapping key as YAML. A long one gets the "?" that YAML requires."""
     written = key if key.isidentifier() else flow(key)
     return written if len(written) <= _LONGEST_KEY else f"? {written} "
 
@@ -291,14 +293,14 @@ def _fits_a_line(data: Data, indent: int) -> bool:
 
 
 def _member_value(data: Data, indent: int, *, keyed: bool) -> str:
-    """What follows a key's colon, or else an item's dash."""
+    """The text that follows a key's colon if `keyed`, and otherwise an item's dash."""
     if _fits_a_line(data, indent):
         return f" {flow(data)}"
     return (f"\n{' ' * indent}" if keyed else " ") + _block(data, indent)
 
 
 def _block(data: Data, indent: int) -> str:
-    """A line for each member. The first is not indented."""
+    """`data` in block style, with a line for each member. The first line is not indented."""
     if isinstance(data, dict):
         lines = [f"{_key(key)}:{_member_value(value, indent + 2, keyed=True)}" for key, value in data.items()]
     else:

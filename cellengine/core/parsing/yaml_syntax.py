@@ -47,7 +47,9 @@ def refuse_lost_color(lines: list[str], start: Any, stop: Any, *, first: bool) -
 
 
 def explain(failure: yaml.YAMLError, text: str, lines: list[str], bracket: int | None) -> CellEngineError:
-    """The error to show for `failure`, which the parser raised inside a bracket from that line, if any."""
+    """A plain error for a PyYAML failure. `bracket` is the line of the bracket that was open at the time, if
+    any.
+    """
     if not isinstance(failure, yaml.MarkedYAMLError) or failure.problem_mark is None:
         # The C parser counts this position in bytes and the Python one in characters, so search again.
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
@@ -70,7 +72,8 @@ def explain(failure: yaml.YAMLError, text: str, lines: list[str], bracket: int |
         refuse_special_space(lines[index].lstrip(" "), index + 1)
     what = f"{failure.problem} {context}".strip()
     fix = next((fix for sign, fix in _FIXES.items() if sign in what), "Check the indentation and the quotes.")
-    # What was left open, or lacks its colon, is noticed only on a later line.
+    # The parser notices an unclosed quote or bracket, or a missing colon, only on a later line, so point to
+    # the start.
     unfinished = "simple key" in context or "quoted scalar" in context or "flow" in context
     if unfinished and "escape" not in what and first != last:
         return error(f"this is not valid YAML: {what}, which starts here", fix, line=first + 1)

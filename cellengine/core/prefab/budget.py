@@ -8,7 +8,9 @@ _FIX = "Lower a count or nest less, and make the rest with spawn_many."
 
 
 class TooLargeError(Exception):
-    """Ends the loading of prefabs, since each later one would only repeat the error."""
+    """A prefab size limit was passed. It stops all loading of prefabs, since later ones would repeat the
+    error.
+    """
 
     def __init__(self, what: str, line: int) -> None:
         self.cause, self.fix, self.line = f"{what}, which is the limit", _FIX, line
@@ -16,7 +18,7 @@ class TooLargeError(Exception):
 
 @dataclass
 class Budget:
-    """What the prefabs that are finished have used."""
+    """Counts the nodes and values that the prefabs flattened so far have used."""
 
     nodes: int = 0
     values: int = 0

@@ -16,7 +16,9 @@ from cellengine.core.store.store import Store
 
 
 def capture(store: Store, name: str, root: int) -> tuple[Prefab, Ids]:
-    """The prefab, and each node's entity. Transient fields and references to the outside are left out."""
+    """Make a prefab from the tree under `root`. Returns it with each node's entity. Transient fields and
+    references to entities outside the tree are left out.
+    """
     family = store.hierarchy.descendants(np.array([root & SLOT_MASK]))
     children: dict[int, list[int]] = {entity: [] for entity in store.allocator.ids[family].tolist()}
     for entity in children:

@@ -1,4 +1,4 @@
-"""What a game's prefabs are called."""
+"""The names of a game's prefabs, and lookup by name."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -28,9 +28,9 @@ class PrefabKey:
 
 
 class Catalog:
-    """A prefab is named by its file's stem, or by its path in the folder if another has the same stem.
+    """Maps prefab names to files. A name is the file's stem, or its path in the folder if two share a stem.
 
-    Its path finds it in either case, so that adding a file never breaks a reference by path.
+    The path always works as a name too, so adding a file never breaks a reference by path.
     """
 
     def __init__(self) -> None:
@@ -78,9 +78,9 @@ class Catalog:
 
 
 class Prefabs(Mapping[str, Prefab]):
-    """The flattened prefabs, listed by name and found by any way of referring to them.
+    """The flattened prefabs. It lists them by name, and also finds them by path or former name.
 
-    One that is `broken` is not listed, but is `in` the mapping, and looking it up raises its problems.
+    A `broken` prefab is not listed, but is `in` the mapping, and looking it up raises its problems.
     """
 
     def __init__(

@@ -17,10 +17,11 @@ from cellengine.core.prefab.template import NodeLink, Places
 
 @dataclass(slots=True)
 class FlatTree:
-    """Nodes in depth-first order, as parallel lists.
+    """A prefab's nodes in depth-first order, as parallel lists.
 
-    Nothing in them depends on a node's index and no node's cells are ever changed in place, so one tree is
-    copied into another by extending the lists. `names[0]` is only a name that a file gave.
+    `ups` is the distance back to each node's parent, and `sizes` the size of its subtree. Nothing depends on
+    a node's index and cells are never changed in place, so one tree is copied into another by extending the
+    lists. `names[0]` is empty unless a file gave the root a name.
     """
 
     cells: list[Cells]
@@ -28,7 +29,9 @@ class FlatTree:
     ups: list[int]
     sizes: list[int]
     partial: list[bool]
-    """Where a mistake hides children, so that a path that ends there deserves no second complaint."""
+    """Whether an earlier error may have hidden children of each node. A path that fails there is not reported
+    again.
+    """
     copies: list[int]
     """Which copy of a repeated child a node is."""
     places: list[Places]
@@ -79,7 +82,7 @@ class FlatTree:
 
 
 def _weight(fields: Mapping[str, Any]) -> int:
-    """The work that one node's cell takes to flatten."""
+    """The cost of one node's cell, as counted against the budget of values."""
     weight = 1 + len(fields)
     for value in fields.values():
         if isinstance(value, Paths):
@@ -91,7 +94,9 @@ def _weight(fields: Mapping[str, Any]) -> int:
 
 @dataclass
 class Flattener:
-    """Flattens one file. `trees` holds the prefabs that it uses, but for any that could not be read."""
+    """Flattens one prefab file. `trees` holds the flattened prefabs that it uses, except any that could not
+    be read.
+    """
 
     trees: Mapping[str, FlatTree]
     budget: Budget
@@ -99,14 +104,16 @@ class Flattener:
     _failed: set[NodePath] = field(default_factory=set)
 
     def flatten(self, name: str, source: SourceNode) -> FlatTree:
-        """Raises TooLargeError."""
+        """Flatten a prefab and resolve its paths. Raises TooLargeError."""
         tree = self._build(source, 1, 0, 0)
         self.budget.spend(len(tree.cells), tree.values, source.line)
         self._resolve(tree, tree.names[0] or stem(name))
         return tree
 
     def _build(self, source: SourceNode, copies: int, nodes: int, values: int) -> FlatTree:
-        """The file will hold `copies` of this tree, besides so many nodes and values that it has already."""
+        """Flatten one node and its children. The other arguments are for the size limits: the file will hold
+        `copies` of this tree, on top of the `nodes` and `values` that it already has.
+        """
         base = self.trees.get(source.base) if source.base else None
         tree = base.copy() if base else FlatTree.of_one_node()
         tree.partial[0] |= source.partial or (source.base is not None and base is None)
@@ -144,7 +151,8 @@ class Flattener:
             child.places[0] = {**child.places[0], **written}
         self.budget.check(nodes, values + copies * count * child.values, source.count_line or source.line)
         if not count:
-            # The copies are dropped, but making the one that was checked took time.
+            # With `count: 0` nothing is kept, but the one copy built for checking still counts against the
+            # budget.
             self.budget.spend(len(child.cells), 0, source.count_line)
         starts = tree.adopt(child, count)
         if source.count is not None and (name := child.names[0]):
@@ -179,12 +187,12 @@ class Flattener:
             tree.merge(node, changes)
             if "name" in changes.get("node", ()):
                 renamed[node] = changes["node"]["name"]
-        # Last, so that every path of one list means the names as they were.
+        # Rename last, so that all the paths in one list of overrides use the old names.
         for node, name in renamed.items():
             tree.names[node] = name
 
     def _resolve(self, tree: FlatTree, root_name: str) -> None:
-        """Follow the paths that this file wrote. Those of the prefabs it uses were followed in theirs."""
+        """Resolve the paths written in this file. Those in the prefabs that it uses are already resolved."""
         finder = self._finder(tree)
         for node, places in _nodes_holding(tree, Paths):
             cells = dict(tree.cells[node])

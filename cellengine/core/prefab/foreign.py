@@ -12,7 +12,7 @@ from cellengine.core.schema.cell_files import CellFiles
 
 
 class ForeignSource(Protocol):
-    """Such a file, once a plugin has read it."""
+    """A prefab file that is not YAML, as read by a plugin."""
 
     @property
     def bases(self) -> Mapping[str, int]:
@@ -21,7 +21,7 @@ class ForeignSource(Protocol):
     def flatten(
         self, trees: Mapping[str, FlatTree], cells: CellFiles, budget: Budget, report: Report
     ) -> FlatTree:
-        """Raises TooLargeError."""
+        """Build the prefab's tree, given the `trees` of the prefabs that it uses. Raises TooLargeError."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ def report_broken(
     problems: list[Problem],
     warnings: list[Problem],
 ) -> dict[str, list[Problem]]:
-    """A broken one is an error if one of the `used` prefabs leads to it, and otherwise a warning.
+    """Report broken foreign prefabs: as errors if the `used` prefabs lead to them, and otherwise as warnings.
 
-    Returns, for each that is not used, the problems that spawning it would raise.
+    Returns, for each unused one, the problems that spawning it would raise.
     """
     needed = _reached(used, foreign)
     for name, each in foreign.items():
@@ -56,7 +56,7 @@ def report_broken(
 
 
 def _reached(first: Iterable[str], foreign: Mapping[str, ForeignPrefab]) -> dict[str, ForeignPrefab]:
-    """The foreign ones among these prefabs, and those that they use in turn."""
+    """The foreign prefabs among `first`, and the foreign prefabs that those use, transitively."""
     reached: dict[str, ForeignPrefab] = {}
     waiting = list(first)
     while waiting:

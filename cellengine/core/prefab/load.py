@@ -33,9 +33,9 @@ def load_prefabs(
     problems: list[Problem],
     warnings: list[Problem],
 ) -> Prefabs:
-    """The prefabs that have no problem, and rely on nothing that has one.
+    """Load a game's prefabs, leaving out any that has a problem or depends on one that does.
 
-    `foreign` has those of the catalog that are not YAML. `starts` are those that worlds begin with.
+    `foreign` has the catalog's prefabs that are not YAML. `starts` names the prefabs that worlds begin with.
     """
     budget = Budget()
     files: dict[str, _File] = {}
@@ -83,7 +83,9 @@ def load_prefabs(
 
 
 def _with_former_names(names: Mapping[str, str], files: Mapping[str, _File]) -> dict[str, str]:
-    """A save may hold a prefab's name in any text, so a former name goes on finding the prefab."""
+    """`names` with each prefab's former names added. They must keep working, since any saved text may hold
+    one.
+    """
     all_names = dict(names)
     for name, file in files.items():
         if isinstance(source := file.source, SourceNode):
@@ -95,7 +97,9 @@ def _with_former_names(names: Mapping[str, str], files: Mapping[str, _File]) -> 
 
 
 def _with_counted(nodes: tuple[Node, ...], timed: list[Field]) -> tuple[Node, ...]:
-    """Where a node gives a state along with its time, that time is the given state's."""
+    """Where a node sets both a timed enum and its `_ticks`, set `_counted` too, so that the time is not
+    reset.
+    """
     changed = list(nodes)
     for field in timed:
         for at, node in enumerate(changed):
@@ -106,7 +110,10 @@ def _with_counted(nodes: tuple[Node, ...], timed: list[Field]) -> tuple[Node, ..
 
 
 def _bases_first(files: Mapping[str, _File]) -> Iterator[str]:
-    """A depth-first walk that reports each cycle once. It has no recursion, as a chain may be very long."""
+    """Yield each prefab's name after those of the prefabs that it uses, and report each cycle once.
+
+    It does not recurse, as a chain may be very long.
+    """
     done: set[str] = set()
     for first in files:
         trail = {} if first in done else {first: iter(files[first].bases)}

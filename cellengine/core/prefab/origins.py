@@ -1,7 +1,7 @@
 """Remembers which node of which prefab each entity was spawned as, for hot reload and the inspector.
 
-Spawns are written to a log among the store's notes. Its entries never change, and each points to the one
-before, so a snapshot keeps the log of its own time for the price of a reference. No save or hash sees it.
+Spawns are logged in the store's notes, as an immutable linked list, so a snapshot keeps its own version of
+the log by holding one reference. The log is not saved or hashed.
 """
 
 from collections.abc import Iterable
@@ -26,7 +26,9 @@ _SPARE_WEIGHT = 2**16
 
 @dataclass(frozen=True, eq=False)
 class PrefabInstances:
-    """`grid` has a row for each of `roots` and a column for each node, with 0 where there is no entity."""
+    """The instances of one template. `grid` has their ids: a row per root, a column per node, and 0 for no
+    entity.
+    """
 
     template: Template
     roots: Ids
@@ -53,11 +55,13 @@ class OriginArrays(NamedTuple):
 class _OriginEntry(NamedTuple):
     earlier: Any
     weight: int
-    """Of this entry and all before it, since the dead were last dropped."""
+    """The size of the log up to this entry, counted since it was last compacted."""
     template: Template
     roots: int | Ids
     grid: Ids | None
-    """None for a prefab of one node."""
+    """The ids, with a row per root and a column per node. None if the prefab has one node, as `roots` then
+    has them all.
+    """
 
 
 class Origins:
@@ -70,7 +74,7 @@ class Origins:
         self._codes: dict[Template, int] = {}
 
     def of(self, entity: int) -> Origin | None:
-        """None for an entity that is dead, was spawned without a prefab or came from a save."""
+        """An entity's origin. None if it is dead, was spawned without a prefab or came from a save."""
         prefabs, which, nodes, roots = self.of_many(np.array([entity], np.int64))
         return None if which[0] < 0 else Origin(prefabs[which[0]], int(nodes[0]), int(roots[0]))
 
@@ -83,7 +87,9 @@ class Origins:
         return OriginArrays(prefabs, which, rows[:, _NODE] * known, rows[:, _ROOT] * known)
 
     def instances(self) -> list[PrefabInstances]:
-        """What is alive or set aside of each template's instances, in the order of the prefabs' names."""
+        """Each template's instances, sorted by prefab name. Includes entities that hot reload
+        has set aside.
+        """
         rows = self._index()
         rows = rows[rows[:, _ENTITY] != 0]
         held = self._store.allocator.ids[rows[:, _ENTITY] & SLOT_MASK]
@@ -100,7 +106,7 @@ class Origins:
         return sorted(found, key=lambda each: each.template.prefab.name)
 
     def note_spawn(self, template: Template, ids: int | Ids) -> None:
-        """`ids` have just been born: whole instances, one after another."""
+        """Log a spawn. `ids` holds whole instances of the template, one after another."""
         if isinstance(ids, int):
             self._append(template, ids, None, 1)
         elif (size := len(template.prefab.nodes)) == 1:
@@ -110,7 +116,7 @@ class Origins:
             self._append(template, grid[:, 0], grid, len(ids))
 
     def note(self, instances: PrefabInstances) -> None:
-        """Say what living entities are, in place of whatever was known of them."""
+        """Record the origins of living entities, replacing whatever was logged for them before."""
         self._append(instances.template, instances.roots, instances.grid, instances.grid.size)
 
     def _append(self, template: Template, roots: int | Ids, grid: Ids | None, size: int) -> None:
@@ -125,7 +131,7 @@ class Origins:
             store.notes[_LOG] = last
 
     def _index(self) -> Ids:
-        """For each slot, the latest that the log says of it. Only entries not yet seen are read."""
+        """The latest log entry for each slot, as a table. It is cached, and only new entries are read."""
         entry = last = self._store.notes.get(_LOG)
         unread = []
         while entry is not self._read_to and entry is not None:

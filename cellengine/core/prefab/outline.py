@@ -1,4 +1,4 @@
-"""What can be compared of a prefab's nodes across an edit: their order, names and contents."""
+"""Summarises a prefab's nodes by order, name and contents, so that two versions of it can be compared."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -12,9 +12,10 @@ from cellengine.core.schema.json_ids import LinkedJson
 
 @dataclass(frozen=True, eq=False)
 class Removed:
-    """A node that an edit took out, and that may be put back. `cells` are the game's of that time.
+    """A node that an edit removed, kept in case a later edit puts it back.
 
-    Nodes that went in one edit have the same `edit`, from 1. `after` is the sibling before it, or -1.
+    `cells` are the game's cell definitions at that time. `edit` numbers the edit that removed it, from 1.
+    `after` is the sibling before it, or -1.
     """
 
     node: Node
@@ -26,9 +27,9 @@ class Removed:
 
 @dataclass(frozen=True)
 class Template:
-    """One version of a prefab, with the cells of that time, whose defaults it relies on.
+    """One version of a prefab, with the cell definitions of that time, whose defaults it relies on.
 
-    The nodes that edits have `removed` are numbered on from the prefab's own, in links too.
+    The nodes that edits have `removed` get the indices after the prefab's own, and links use those too.
     """
 
     prefab: Prefab
@@ -45,9 +46,11 @@ class Template:
 
 
 class Outline:
-    """Lists with an item for each of a template's nodes. Outlines that share `codes` can be compared.
+    """A template's nodes as parallel lists, for comparison with another Outline that was given the same
+    `codes`.
 
-    `contents` is a code for a node's cells and all that is below it. `nameless` ignores the names below too.
+    Two nodes have equal `contents` if their cells and subtrees are equal. `nameless` is the same, but ignores
+    the names of descendants.
     """
 
     def __init__(self, template: Template, codes: dict[Hashable, int]) -> None:
@@ -60,10 +63,10 @@ class Outline:
         self.families = self._families(own, removed)
         """Each node's children in order, with the removed ones where they were."""
         self.traits = [_traits(node, template.cells_of(at)) for at, node in enumerate(nodes)]
-        """Each of a node's cells, each value that is not a default, and each child."""
+        """For each node, the set of its cell names, its values that are not defaults, and its children."""
         self.contents, self.nameless = [0] * len(nodes), [0] * len(nodes)
         self.branches: list[frozenset[Hashable]] = [frozenset()] * len(nodes)
-        """Those of the `traits` that are children."""
+        """For each node, only the children among its `traits`."""
         top_down = [0]
         for at in top_down:
             top_down += self.families[at]
@@ -92,7 +95,7 @@ class Outline:
         return families
 
     def object_id(self, at: int) -> Hashable:
-        """What a map's object is known by, whatever else changes. None for any other node."""
+        """The id and kind of a map object, which identify it across any edit. None for any other node."""
         about = self.nodes[at].get("map_object", {})
         return (about["id"], about.get("kind", "")) if about.get("id") else None
 
@@ -108,7 +111,7 @@ def _traits(node: Node, cells: Mapping[str, Cell]) -> frozenset[Hashable]:
 
 
 def without_links(value: Any) -> Any:
-    """A checked value in which all links are alike, since an edit renumbers them."""
+    """A checked value with every link replaced by one placeholder, since an edit renumbers links."""
     if type(value) is tuple:
         return tuple(map(without_links, value))
     if isinstance(value, LinkedJson):

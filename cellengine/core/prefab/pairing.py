@@ -1,7 +1,7 @@
-"""Tells which nodes of a prefab are the same before and after an edit.
+"""Works out which nodes of a prefab are the same before and after an edit.
 
-Siblings are paired in passes, from the surest evidence to the weakest. What no pass can tell stays unpaired,
-since a node that is replaced by mistake can be put back, and one that takes over another's state cannot.
+Siblings are paired in passes, from the strongest evidence to the weakest. Doubtful nodes stay unpaired: a
+node that is replaced by mistake can be put back, but one that wrongly takes over another's state cannot.
 """
 
 from collections import Counter
@@ -15,7 +15,9 @@ _Key = Callable[[Outline, int], Hashable]
 
 
 def pair_nodes(old: Template, new: Template) -> dict[int, int]:
-    """The old index of each new node that has one. It may be that of a node that was removed earlier."""
+    """Map each new node's index to its old one, where it has one. The old node may be one that was removed
+    earlier.
+    """
     if (old.prefab.nodes, old.prefab.copies) == (new.nodes, new.prefab.copies):
         return {at: at for at in range(len(new.nodes))}
     return _Pairing(old, new).pairs
@@ -42,7 +44,7 @@ def _grouped(outline: Outline, nodes: Iterable[int], key: _Key) -> dict[Hashable
 
 
 class _Pairing:
-    """`pairs` maps new nodes to old ones, and `places` old to new."""
+    """Pairs the nodes of two templates. `pairs` maps new nodes to old ones, and `places` old to new."""
 
     def __init__(self, old: Template, new: Template) -> None:
         codes: dict[Hashable, int] = {}
@@ -64,7 +66,9 @@ class _Pairing:
                 _Siblings(self, self.pairs[now], now).pair()
 
     def _pair_moved(self) -> None:
-        """A map's object in another layer, or a node that is as it was, under another parent."""
+        """Pair nodes that changed parent: map objects that moved to another layer, and otherwise unchanged
+        nodes.
+        """
         old, new = self.old, self.new
 
         def key(outline: Outline, at: int) -> Hashable:
@@ -79,14 +83,17 @@ class _Pairing:
         for found, (now, *others) in news.items():
             if not others and len(olds.get(found, ())) == 1:
                 (was,) = olds[found]
-                # Two trees, of which one goes as the other comes, may well have a part in common.
+                # Require one of the two parents to be paired: a removed tree and an added tree may share a
+                # part by chance.
                 if new.object_id(now) or old.parents[was] in self.places or new.parents[now] in self.pairs:
                     self.pair(was, now)
                     self._pair_families()
 
 
 class _Siblings:
-    """The children of one node, before and after. A repeated child is paired by its first copy."""
+    """Pairs the children of one node, before and after an edit. A repeated child is paired by
+    its first copy.
+    """
 
     def __init__(self, pairing: _Pairing, was: int, now: int) -> None:
         self._pair, self._pairs, self._places = pairing.pair, pairing.pairs, pairing.places
@@ -102,7 +109,7 @@ class _Siblings:
         old, new, before, after = self._old, self._new, self._before, self._after
         self._in_order(Outline.object_id, self._all_before, self._all_after)
         if [old.nameless[at] for at in before] == [new.nameless[at] for at in after]:
-            # Only names have changed, though perhaps to those of siblings.
+            # The siblings differ only in their names, which may have been swapped, so pair them by contents.
             self._unique(_but_for_names, before, after)
         self._unique(_exactly, before, after)
         returning = _grouped(old, self._removed, _exactly)
@@ -124,7 +131,7 @@ class _Siblings:
         self._as_many(self._placed(_but_for_names, self._before))
 
     def _pair_edited(self) -> None:
-        """Among siblings that share a name, or have none."""
+        """Pair edited nodes among siblings that have the same name, or no name."""
         old, new = self._old, self._new
         self._by_own_traits(self._before, self._alike)
         common = Counter(trait for at in self._after for trait in new.traits[at])
@@ -133,13 +140,16 @@ class _Siblings:
             gained = new.traits[now] - old.traits[was] - new.branches[now]
             return all(common[trait] > 1 for trait in gained)
 
-        # While a node is away, an edit of its base can change its children, and what siblings have too.
+        # Try removed nodes too. Meanwhile, an edit of their base prefab may have changed their children, or
+        # values that siblings share.
         self._by_own_traits(self._ever, lambda was, now: self._alike(was, now) and nothing_new(was, now))
         self._as_many(self._placed(lambda of, at: (of.names[at], frozenset(of.nodes[at])), self._before))
         self._as_many(self._placed(lambda of, at: of.names[at], self._before), self._alike)
 
     def _pair_renamed_and_edited(self) -> None:
-        """In the same place and with the same cells, and with more of its own values kept than changed."""
+        """Pair nodes that have the same place and cells, and kept more of their distinctive values than they
+        changed.
+        """
         old, new = self._old, self._new
         having = Counter(trait for at in self._before for trait in old.traits[at])
         having.update(trait for at in self._after for trait in new.traits[at])
@@ -171,7 +181,7 @@ class _Siblings:
         news: Sequence[int],
         test: Callable[[int, int], bool] | None = None,
     ) -> None:
-        """Those whose key no sibling shares, paired or not."""
+        """Pair the nodes whose key is unique among their siblings, counting those already paired."""
         before = _grouped(self._old, olds, key)
         for found, (now, *others) in _grouped(self._new, news, key).items():
             if not others and len(before.get(found, ())) == 1:
@@ -190,7 +200,7 @@ class _Siblings:
                 self._pair(was, now)
 
     def _as_many(self, key: _Key, test: Callable[[int, int], bool] | None = None) -> None:
-        """In order, where as many have a key after the edit as before."""
+        """Pair nodes with the same key in order, if there are as many of them after the edit as before."""
         for before, after in self._unpaired(key, self._before, self._after):
             if len(before) == len(after):
                 for was, now in zip(before, after, strict=True):
@@ -198,7 +208,7 @@ class _Siblings:
                         self._pair(was, now)
 
     def _placed(self, key: _Key, olds: Sequence[int]) -> _Key:
-        """`key`, with the nearest paired siblings on either side."""
+        """Extend `key` with a node's position: its nearest paired sibling on each side."""
         places = {at: self._places[at] for at in olds if at in self._places}
         gaps = {
             self._old: _gaps(olds, places),
@@ -207,7 +217,9 @@ class _Siblings:
         return lambda outline, at: (key(outline, at), gaps[outline][at])
 
     def _beside_pairs(self, key: _Key) -> None:
-        """Runs of equal nodes that start at a pair, or at either end, as in Heckel's diff."""
+        """Pair runs of equal nodes, outwards from each existing pair and inwards from both ends, as in
+        Heckel's diff.
+        """
         before, after = [0, *self._before, 0], [0, *self._after, 0]
         positions = {at: position for position, at in enumerate(before)}
         starts = [
@@ -242,7 +254,7 @@ def _firsts(outline: Outline, nodes: Iterable[int]) -> list[int]:
 
 
 def _repeats(outline: Outline, nodes: Iterable[int]) -> dict[int, dict[int, int]]:
-    """The later copies of each first one, by their numbers."""
+    """For the first copy of each repeated child, its later copies by copy number."""
     repeats: dict[int, dict[int, int]] = {}
     copies: dict[int, int] = {}
     for at in nodes:

@@ -33,9 +33,10 @@ class NodePath:
 
 @dataclass(frozen=True, slots=True)
 class Paths:
-    """An entity field's value until its file is flattened.
+    """An entity field's value with its paths not yet resolved.
 
-    `layout` has the field's shape, and holds n for `paths[n - 1]`. An override wrote it from `levels` above.
+    `layout` has the field's shape, and holds n for `paths[n - 1]`. If an override wrote it, `levels` is how
+    far above the node that override is.
     """
 
     layout: Any
@@ -46,7 +47,9 @@ class Paths:
 
 @dataclass(frozen=True, slots=True)
 class LinkOffsets:
-    """An entity field's value once flattened. Offsets from its own node hold wherever the tree is copied."""
+    """An entity field's value once flattened. Targets are offsets from its own node, so they survive copying
+    the tree.
+    """
 
     layout: Any
     distances: tuple[int, ...]
@@ -92,7 +95,7 @@ class NodeFinder:
         return self._children[node]
 
     def descendant(self, path: NodePath) -> int:
-        """The node that an override of the root names. Raises CellEngineError."""
+        """The node that an override's path leads to from the root. Raises CellEngineError."""
         if not path.steps or ".." in path.steps or path.text.startswith("/"):
             raise error(
                 f"the path {show(path.text)} does not lead down to a child",
@@ -138,7 +141,9 @@ class NodeFinder:
         return found.pop()
 
     def _walk(self, node: int, steps: tuple[str, ...]) -> tuple[int, tuple[str, ...]]:
-        """How far the steps lead without ambiguity, and the ones left over."""
+        """Follow steps from a node while each has exactly one match. Returns the node reached and the steps
+        left.
+        """
         for index, step in enumerate(steps):
             if step == ".." and node:
                 node -= self.ups[node]
@@ -149,7 +154,7 @@ class NodeFinder:
         return node, ()
 
     def _unmatched(self, path: NodePath, ends: list[tuple[int, tuple[str, ...]]]) -> CellEngineError:
-        """The error for a dead end. It lists no problem if an earlier one may be the reason."""
+        """The error for a path that matches no node. It is empty if an earlier error may be the cause."""
         if any(self.partial[node] for node, _ in ends):
             return CellEngineError()
         cause = f"the path {show(path.text)} matches no node"

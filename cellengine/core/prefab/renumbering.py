@@ -18,7 +18,7 @@ def renumber(old: Template, new: Template, pairs: Mapping[int, int]) -> tuple[Te
     if len(places) == len(old.nodes):
         return new, places
     outline = Outline(old, {})
-    # A layer's chunks have no pairs: its tiles are carried over place by place.
+    # Leave out the chunks of a tile layer that still exists: hot reload carries its tiles over by position.
     gone = [
         at
         for at, node in enumerate(old.nodes)
@@ -47,12 +47,14 @@ def renumber(old: Template, new: Template, pairs: Mapping[int, int]) -> tuple[Te
 
 
 def may_link(field: Field) -> bool:
-    """Whether a prefab's value for it can name other nodes."""
+    """Whether a prefab's value for this field can refer to other nodes."""
     return field.type == "entity" or bool(field.ids)
 
 
 def relinked(value: Any, places: Mapping[int, int]) -> Any:
-    """A field's value, with links to other places. One that has no place links to nothing."""
+    """A field's value with its links renumbered through `places`. A link to a node not in there becomes
+    NO_ENTITY.
+    """
     if type(value) is tuple:
         return tuple(relinked(each, places) for each in value)
     if isinstance(value, NodeLink):

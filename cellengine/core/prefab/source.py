@@ -1,4 +1,6 @@
-"""Reads a prefab file into a tree of what it says itself, with every value checked against its field."""
+"""Reads a prefab file into a tree as written, before inheritance, with every value checked
+against its field.
+"""
 
 import math
 from collections.abc import Mapping
@@ -193,7 +195,9 @@ class SourceReader:
         return isinstance(steps.entries[key], Scalar) and key in self.cell_files.cells["transform"].fields
 
     def _read_cells(self, node: Node | None, levels: int = 0) -> dict[str, Any]:
-        """`levels` is how far below the node that says so the cells' owner is."""
+        """Read a `{cell: {field: value}}` mapping. For an override, `levels` is how far down its target node
+        is.
+        """
         cells, file = WrittenCells(), self.report.file
         table = self.report.table(node, "{cell: {field: value}}, with no dashes", "cells")
         cells.places |= {normal(key): (file, line) for key, line in table.lines.items()}
@@ -290,7 +294,7 @@ def _node_name(name: str) -> str:
 
 
 def _read_linked_json(node: Node, target: Field, levels: int) -> Any:
-    """Text where the field declares an id is a path."""
+    """Read a json value whose field declares `ids`. Text in the place of an id is a path to a node."""
     value, paths = read_value(node, target), list[NodePath]()
 
     def number(item: Any) -> Any:

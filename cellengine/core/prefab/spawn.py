@@ -34,11 +34,13 @@ class _PlannedCell:
     values: Values
     links: Mapping[Column, NDArray[np.int64]]
     linked_json: list[tuple[int, Column, LinkedJson]]
-    """Each json value that names nodes, with its own node."""
+    """Each json value that refers to nodes, with the node and column that hold it."""
 
 
 class SpawnPlan:
-    """A prefab in the stored form of one store. Each instance takes `size` ids in a row, the root's first."""
+    """A prefab converted to one store's stored values, ready to spawn. Each instance takes `size` ids, root
+    first.
+    """
 
     def __init__(self, store: Store, prefab: Prefab, origins: Origins | None = None) -> None:
         self.store, self.prefab = store, prefab
@@ -60,7 +62,9 @@ class SpawnPlan:
         """For a `simple` plan, every field of the one entity."""
 
     def cells(self, added: Iterable[str]) -> set[frozenset[str]]:
-        """Each set of cells that some entity of an instance has, once the root has got `added` too."""
+        """The distinct sets of cells among an instance's entities, with the cells in `added` given to the
+        root.
+        """
         return {self.root_cells.union(added), *self._child_cells}
 
     def _merged(self, overrides: Overrides) -> Overrides:
@@ -84,7 +88,7 @@ class SpawnPlan:
         return slot
 
     def build(self, ids: Ids, overrides: Overrides) -> Index:
-        """Bring reserved ids to life, without linking the hierarchy. Returns their slots."""
+        """Create the entities of reserved ids, without linking the hierarchy. Returns their slots."""
         index = self.store.create(ids)
         if self.store.tracks_origins and self._origins:
             self._origins.note_spawn(self._template, ids)
@@ -159,7 +163,7 @@ class SpawnPlans:
 
 
 def find_prefab(prefabs: Mapping[str, Prefab], name: str | None) -> Prefab:
-    """Raises CellEngineError. None is the prefab with no cells."""
+    """The prefab of this name, or an empty one for None. Raises CellEngineError if it is unknown."""
     if name is None:
         return _NOTHING
     if not isinstance(name, str):

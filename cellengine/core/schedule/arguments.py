@@ -25,7 +25,7 @@ _ID_NAMES = ("e", "eid", "ent", "entity", "entity_id", "id")
 
 
 def _parameters(system: type, method: str) -> list[str] | None:
-    """The names after `self` that need a value, or None for `*cells`."""
+    """The names of a method's positional parameters after `self`, or None if it takes `*args`."""
     function = inspect.getattr_static(system, method)
     if (
         not inspect.isfunction(function)
@@ -48,7 +48,9 @@ def _parameters(system: type, method: str) -> list[str] | None:
 def bind_update(
     system: type, method: str, terms: Terms, resources: tuple[str, ...], cells: Mapping[str, Cell]
 ) -> Arguments:
-    """Each parameter gets the cell that it names or abbreviates, or else the one in its position."""
+    """Choose the cell or resource for each parameter of `update` or `update_all`: the one that it names or
+    abbreviates, or else the one in its position. Raises CellEngineError if that is unclear.
+    """
     given = _parameters(system, method)
     listed = tuple(terms.readable)
     with_fields = tuple(name for name in listed if name not in cells or cells[name].fields)
@@ -90,7 +92,10 @@ def bind_update(
 def _with_the_rest(
     named: dict[str, str], placed: dict[str, str], evidence: Mapping[str, Evidence]
 ) -> dict[str, str]:
-    """Complete `named`. The other parameters keep their positions, and a last one gets the cell left over."""
+    """Extend the matches by name in `named` to all parameters, or return `named` if that is not safe.
+
+    Unmatched parameters keep the cell in their position, and one last parameter may get the cell left over.
+    """
     plain = all(
         evidence[name].strength[cell] >= PLAIN for name, cell in named.items() if cell != placed[name]
     )
@@ -119,7 +124,8 @@ def _stands_for(name: str, cell: str, mixed: bool, cells: Mapping[str, Cell]) ->
         return name == cell
     if re.sub(r"\W+", "_", cell).startswith(name.strip("_")) or len(name) <= 2:
         return True
-    # Among parameters named after their cells, or one letter from a cell's name, it is more likely a typo.
+    # Treat the name as a typo if other parameters are named after their cells, or if it is close to a cell's
+    # name.
     return not mixed and not difflib.get_close_matches(name, cells, cutoff=0.8)
 
 
@@ -135,7 +141,9 @@ def bind_plugin_hook(system: type, method: str, offered: Sequence[str]) -> Argum
 def bind_hook(
     system: type, method: str, terms: Terms, resources: tuple[str, ...], cells: Mapping[str, Cell]
 ) -> Arguments:
-    """A hook may take any of the cells. One other parameter of `on_enter` or `on_exit` gets the id."""
+    """Choose what to pass to each parameter of `start`, `on_enter` or `on_exit`. A hook may take any of the
+    system's cells, and the last two may have one other parameter, which gets the entity's id.
+    """
     given = _parameters(system, method) or []
     offered = (*terms.readable, *resources)
     unknown = [name for name in given if name not in offered]
@@ -143,7 +151,8 @@ def bind_hook(
         raise error(f'it has the parameter "{unknown[0]}"', "Write def start(self).")
     free = [name for name in terms.readable if name not in given]
     evidence = find_evidence(inspect.getattr_static(system, method), unknown, free, cells)
-    # An id has no fields. Short of that, a name is taken for a cell only beside another that could be the id.
+    # A parameter is certainly a cell if fields are used on it or its annotation names one. Otherwise its name
+    # is taken for a cell only if there is another parameter that could be the id.
     certain = [name for name, own in evidence.items() if own.fields or ANNOTATED in own.strength.values()]
     likely = [name for name in unknown if len(unknown) > 1 and name not in _ID_NAMES]
     named = match_by_name({name: evidence[name] for name in certain + likely if name not in cells})

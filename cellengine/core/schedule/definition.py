@@ -115,7 +115,9 @@ def define(
     hooks: Mapping[str, Sequence[str]],
     problems: list[Problem],
 ) -> Definition:
-    """Whatever is wrong is added to `problems`, and left out of the definition."""
+    """Check a system's class and make its Definition. Mistakes are added to `problems`, and left out of the
+    result.
+    """
 
     def complain(member: str, cause: str, fix: str) -> None:
         problems.append(Problem(cause, fix, *class_location(system, member), f"{system.__name__}.{member}"))
@@ -141,7 +143,7 @@ def define(
     for name in sorted(terms.filter.cells & terms.filter.without):
         complain("without", f'no entity can both have and lack "{name}"', "Take it out of one of the lists.")
     _check_shape(system, phase, terms, hooks, complain)
-    # A misspelt name in a call is found with the other names in code.
+    # Also subscribe to the events named in `self.read("...")`. The linter reports misspelt ones.
     written_out = (name for name in names_read(system) if getattr(cells.get(name), "kind", "") == "event")
     events = tuple(dict.fromkeys((*known("events", "event"), *written_out)))
     if events and phase == "draw":

@@ -23,7 +23,7 @@ MAX_RECOMPILES = 8
 
 
 def switched_off(definition: Definition) -> Problem | None:
-    """Why the user does not want this system compiled, if so."""
+    """Why compiling is switched off for this system, or None if it is not."""
     if os.environ.get("CELLENGINE_JIT", "").strip().lower() in ("0", "false", "no", "off"):
         return Problem("CELLENGINE_JIT turns the compiler off")
     if definition.system.compiled is not None and not definition.system.compiled:
@@ -32,7 +32,9 @@ def switched_off(definition: Definition) -> Problem | None:
 
 
 def refusal(definition: Definition, failure: Unsupported) -> Problem:
-    """Why a system cannot be compiled, which with `compiled = True` is an error."""
+    """The Problem that explains why a system cannot be compiled. With `compiled = True` it is raised as an
+    error.
+    """
     file, line = (failure.file, failure.line) if failure.file else class_location(definition.system, "update")
     if not definition.system.compiled:
         return Problem(failure.cause, "", file, line)
@@ -84,7 +86,8 @@ class EntityLoop:
                 self._kernel = programs.compile(runner.store, runner.system)
         except Unsupported as failure:
             self.reason = refusal(runner.definition, failure)
-            # What is missing when the world is made may yet be set before the first entity matches.
+            # An attribute that is missing when the world is made may be set before the first entity matches,
+            # so try again then.
             self._waiting = isinstance(failure, Missing) and self._compiles == 1
             if runner.definition.system.compiled:
                 self._waiting = True
@@ -100,7 +103,8 @@ class EntityLoop:
         if kernel:
             if kernel.translation.uses_random:
                 kernel.seed(self._runner.random_key())
-            # Going back to native code costs as much as several entities in Python, so it is limited.
+            # Native code hands an entity back to Python when it cannot go on. Re-entering it costs as much as
+            # several entities in Python, so after many hand-backs the rest run as Python.
             for _ in range(16 + members.count // 16):
                 if store.unsettled:
                     store.share_with_native_code()
@@ -129,7 +133,7 @@ class EntityLoop:
                 self._call(slot)
             return
         columns = {field: tables[field.cell].columns[field.name] for field in rewritten.fields}
-        # Each value is read as its entity's turn begins, so it shows what earlier turns wrote.
+        # These iterators are lazy, so each entity sees what earlier entities wrote.
         mirrors = [
             cells[slots.start : slots.stop]
             if isinstance(slots, range)

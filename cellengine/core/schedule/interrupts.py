@@ -1,4 +1,4 @@
-"""Makes Ctrl-C wait for the end of a tick, so that a long run from Python leaves a whole world."""
+"""Delays Ctrl-C until the end of a tick, so that interrupting a long run does not leave a tick half done."""
 
 import signal
 import sys
@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from types import FrameType
 
 PATIENCE = 0.8
-"""Seconds that a tick has to end in, after a signal, before it counts as overdue."""
+"""How many seconds a tick may go on after Ctrl-C before it is interrupted anyway."""
 
 
 def interrupt_main_thread() -> None:
-    """As Ctrl-C would. Unlike `_thread.interrupt_main`, it also ends a sleep."""
+    """Send SIGINT to the main thread, as Ctrl-C does. Unlike `_thread.interrupt_main`, this also ends a
+    sleep.
+    """
     if sys.platform == "win32":
         signal.raise_signal(signal.SIGINT)
     else:

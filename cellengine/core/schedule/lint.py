@@ -24,7 +24,9 @@ def lint(
     broken_cells: frozenset[str],
     prefabs: Mapping[str, Prefab] | None,
 ) -> Iterator[Problem]:
-    """Only names that are written out are checked. Broken cells are skipped, and prefabs if None."""
+    """Yield the problems in a system's methods. Only literal names are checked. Broken cells are skipped, and
+    so are prefab names if `prefabs` is None.
+    """
     for name, member, node in _methods(definition):
         method = _MethodLinter(node, definition, name, cells, broken_cells, prefabs)
         for part in ast.walk(node):
@@ -77,7 +79,8 @@ class _MethodLinter:
         self._variables: dict[str, str | None] = {
             f"{self._this}.{name}": name for name in definition.resources
         }
-        # Where the parameters could not be matched to the cells, those named after one still are that cell.
+        # If the parameters could not be matched to cells, fall back to those that are named exactly after
+        # one.
         named = [each if name in METHODS and each in definition.terms.readable else "" for each in parameters]
         given = list(zip(parameters, definition.methods.get(name, named), strict=False))
         bindings = Counter(name for part in ast.walk(node) for name in _binds(part))
@@ -97,7 +100,9 @@ class _MethodLinter:
         """The variables that certainly hold a Color, and the field that each was read from."""
 
     def _is_one_color(self, node: ast.expr) -> bool:
-        """In `update_all`, a cell's colour may be an array, whose channels can be assigned."""
+        """Whether an expression is certainly a single Color. In `update_all` a colour field is an array
+        instead.
+        """
         if not isinstance(node, ast.Attribute) or not (
             cell := self._cells.get(self.cell_of(node.value) or "")
         ):
@@ -115,7 +120,7 @@ class _MethodLinter:
         return ""
 
     def cell_of(self, node: ast.expr) -> str | None:
-        """The cell that an expression certainly is."""
+        """The name of the cell that an expression certainly refers to, or None."""
         position = {"get_cell": 0, "resource": 0, "get": 1}.get(self._engine_call(node))
         if position is not None:
             return _texts(node).get(position)
@@ -126,7 +131,7 @@ class _MethodLinter:
             yield from (partial(self._cells[cell].field, name) for name in names if name not in (None, "eid"))
 
     def _enum_checks(self, node: ast.AST) -> Iterator[Callable[[], Any]]:
-        """For text that an enum field is compared with, or set to."""
+        """The checks for text literals that are compared with an enum field, or assigned to one."""
         if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq | ast.In | ast.NotIn):
             subject, other = node.left, node.comparators[0]
             texts = getattr(other, "elts", [other] if isinstance(node.ops[0], ast.Eq | ast.NotEq) else [])
@@ -142,7 +147,9 @@ class _MethodLinter:
                     yield partial(field.check_element, text.value)
 
     def checks(self, node: ast.AST) -> Iterator[Callable[[], Any]]:
-        """Each raises CellEngineError if it finds a mistake."""
+        """The checks for one syntax node. Each is a function that raises CellEngineError if it finds a
+        mistake.
+        """
         if isinstance(node, ast.Attribute) and not node.attr.startswith("_"):
             cell = self.cell_of(node.value)
             yield from self._field_checks(cell, [node.attr])

@@ -50,7 +50,7 @@ def find_evidence(
 
 
 def _attributes(function: FunctionType) -> dict[str, list[str]]:
-    """Those that are used on each parameter whose name means nothing else in the function."""
+    """The attributes that a function uses on each name, leaving out names that its body rebinds."""
     node = function_node(function) if isinstance(function, FunctionType) else None
     body = node.body if isinstance(node, ast.FunctionDef) else []
     parts = [part for statement in body for part in ast.walk(statement)]
@@ -100,7 +100,9 @@ def contradicts(evidence: Mapping[str, Evidence], bound: Mapping[str, str]) -> s
 
 
 def match_by_name(evidence: Mapping[str, Evidence]) -> dict[str, str]:
-    """The parameters that point to one cell more than to any other, and more than any rival does."""
+    """Pair parameters with cells where each is clearly the other's best match. Returns the
+    cell by parameter.
+    """
     matched: dict[str, str] = {}
     while True:
         pairs = {

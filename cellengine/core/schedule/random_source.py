@@ -20,7 +20,9 @@ _MULTIPLIER, _INCREMENT = 0x2360ED051FC65DA44385DF649FCCF645, 0x5851F42D4C957F2D
 
 
 class _StreamRandom(random.Random):
-    """Python builds every distribution on `random` and `getrandbits`, so this has no state of its own."""
+    """A `random.Random` that draws from a stream. All of Python's distributions are built on `random` and
+    `getrandbits`, so overriding those two leaves it no state of its own.
+    """
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
@@ -55,7 +57,7 @@ class RandomSource:
 
     @classmethod
     def named(cls, name: str) -> "RandomSource":
-        """One whose numbers depend on nothing but `name`."""
+        """A source whose numbers depend only on `name`."""
         key, drawn = int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:8], "little"), 0
 
         def stream(count: int | None) -> Any:
@@ -78,7 +80,7 @@ class RandomSource:
         return generator if turn == self._turn() else None
 
     def generator(self, library: str) -> Any:
-        """For one call of a function of `library`, which is "random" or "numpy.random"."""
+        """The generator for one call into `library`, which is "random" or "numpy.random"."""
         if self.seeded and (seeded := self._seeded(library)):
             return seeded
         if library == "random":
@@ -89,7 +91,9 @@ class RandomSource:
         return self._numpy
 
     def seedable(self, library: str, seed: Any = None) -> Any:
-        """A generator with a state to read or set, which answers `library` for the rest of this call."""
+        """A real, stateful generator, for game code that seeds `library` or uses its state. It replaces the
+        stream until the system's current call ends.
+        """
         if not (generator := self._seeded(library)):
             kind = random.Random if library == "random" else np.random.RandomState
             generator = kind(self.new_seed(library) if seed is None else seed)
@@ -103,4 +107,6 @@ class RandomSource:
 
 
 current_source: ContextVar[RandomSource | None] = ContextVar("current_source", default=None)
-"""That of the tick system that this thread is running. None in a draw system, and outside any system."""
+"""The source of the tick system that this thread is running. None in a draw system, and
+outside any system.
+"""

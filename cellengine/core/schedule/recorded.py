@@ -49,7 +49,9 @@ def apply_recorded(structure: Structure, recorded: Recorded) -> None:
 
 
 def _post_events(structure: Structure, recorded: Recorded) -> Recorded:
-    """Send each kind's events as one batch, in order. Returns the other records, with which they commute."""
+    """Post the recorded events, as one batch per kind, and return the remaining records. Events do not depend
+    on those.
+    """
     sites, store = recorded.sites, structure.store
     sent = [site.cells[0] if site.action == "emit" else None for site in sites]
     for event in filter(store.event_bus.has_readers, filter(None, dict.fromkeys(sent))):
@@ -110,7 +112,9 @@ def _unseen(structure: Structure, recorded: Recorded, groups: Groups) -> bool:
 
 
 def _affect(structure: Structure, groups: Groups, matches: list[Match], leaving: list[Match]) -> bool:
-    """Whether a command may change who fits one of `matches`. For despawns, only those in `leaving` count."""
+    """Whether any command may change which entities fit `matches`. Despawns are tested only against
+    `leaving`.
+    """
     store = structure.store
     for site, records in groups:
         if site.action == "spawn":
@@ -129,7 +133,7 @@ def _affect(structure: Structure, groups: Groups, matches: list[Match], leaving:
 
 
 def _values(structure: Structure, site: Site, records: Records) -> Values:
-    """An array for each field that the site sets."""
+    """The values that one call site recorded, as an array for each field that it sets."""
     tables = structure.store.events if site.action == "emit" else structure.store.tables
     values: Values = {tables[name]: {} for name in site.cells}
     for index, field in enumerate(site.fields, RECORD_HEAD):
@@ -140,7 +144,7 @@ def _values(structure: Structure, site: Site, records: Records) -> Values:
 
 
 def _each(values: Values) -> Iterator[Values]:
-    """Those arrays, one record at a time."""
+    """Split the arrays from `_values` into the values of one record at a time."""
     columns = {
         table: {column: iter(array.tolist()) for column, array in arrays.items()}
         for table, arrays in values.items()

@@ -1,4 +1,4 @@
-"""One system in one world: finds its matches, calls it, and keeps its figures."""
+"""Runs one system in one world: finds its matches, calls it, and keeps its timings."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
@@ -53,7 +53,7 @@ class SystemReport:
 
 
 class Runner:
-    """Made by `Schedule.add_system`. `system` is the game's object."""
+    """Runs one system in one world. `system` is the game's object. Made by `Schedule.add_system`."""
 
     def __init__(
         self,
@@ -68,11 +68,11 @@ class Runner:
         self.structure = structure
         self.store = store = structure.store
         self.slot = 0
-        """The entity that the system's Python is working on, or 0."""
+        """The slot of the entity that the system's Python code is working on, or 0."""
         self.active = True
         """False while the game's state leaves this system out."""
         self.about_to_run: Callable[[], bool] = lambda: False
-        """Whether an inactive system will be active next, so that an event can go along with the change."""
+        """Whether an inactive system is about to become active. If so, it already receives events."""
         self.suspended = False
         """While true its update is skipped, and its events wait."""
         self.filter_hooked: Callable[[Slots], Slots] = lambda slots: slots
@@ -125,7 +125,9 @@ class Runner:
             bus.close(bus.inboxes.pop((key, event)))
 
     def _bind_update_all(self) -> Callable[[], None] | None:
-        """What runs `update_all`, or an `update` that has no cells. Matches are found only if it asks."""
+        """A function that calls `update_all`, or an `update` with no cells. Matches are looked up only when a
+        field is used.
+        """
         methods, readable = self.definition.methods, self.definition.terms.readable
         method = next((name for name in ("update_all", "update") if name in methods), None)
         if method is None:
@@ -182,7 +184,7 @@ class Runner:
         if loop is not None or watching:
             everyone = members = self._members = self.match.members()
         if watching:
-            # What a draw system has seen is no part of the simulation.
+            # A draw system keeps its baseline here and not in the store, since it is not simulation state.
             baselines, key = (
                 self._drawn_baselines if store.read_only else store.baselines,
                 self.definition.key,
@@ -307,7 +309,7 @@ class Runner:
         return self._read[event]
 
     def _finish_reading(self, idle: bool) -> None:
-        """Empty the inboxes that were read. An `idle` update had no matches, and loses them all."""
+        """Empty the inboxes that were read. If the update was `idle`, with no matches, empty all of them."""
         for event in self.inboxes if idle else self._read:
             self.inboxes[event].replace(None)
         self._read.clear()
@@ -324,7 +326,9 @@ class Runner:
         return random.derive(random.derive(self.store.seed, self.definition.salt), self.store.tick)
 
     def random(self, count: int | None) -> Any:
-        """In an update, from a stream of this system, tick and entity. In a hook, from the world's stream."""
+        """Draw random numbers: in an update, from the stream for this system, tick and entity; in a hook,
+        from the world's.
+        """
         if not self._in_update:
             return self.store.random(count)
         slot, key = self._stream

@@ -30,12 +30,14 @@ class Schedule:
         self.runners: list[Runner] = []
         """All systems, in order. It stays the same list when they change."""
         self.ticking: list[Runner] = []
-        """Those that a tick runs. A plugin may take some out, and pass them to `run_systems` itself."""
+        """The systems that a tick runs. A plugin may take some out, and pass them to `run_systems` itself."""
         self.drawing: list[Runner] = []
         self.probe: Callable[[Runner | None], None] | None = None
-        """Called after each tick system, and with None after the engine's own work before and after them."""
+        """A profiling callback. It gets each tick system's runner after that has run, and None after the
+        engine's own work.
+        """
         self.rest_of_tick: list[Runner] | None = None
-        """The systems that are left of a tick that has been paused."""
+        """The systems that have yet to run in a paused tick, or None if no tick is paused."""
         self.ticks_left = 1
         """How many ticks the running `step` has yet to finish, the current one included."""
 
@@ -102,7 +104,7 @@ class Schedule:
                 runner.loop.prepare()
 
     def require_idle(self, action: str) -> None:
-        """Raises inside a system. A paused tick is finished first, unless the action is to draw."""
+        """Raise if a system is running. Otherwise finish any paused tick, unless the action is "draw"."""
         if self._store.busy:
             raise error(f"a system cannot {action} its own world", "Do it between ticks, outside any system.")
         if self.rest_of_tick is not None and action != "draw":
@@ -177,7 +179,7 @@ class Schedule:
             store.event_bus.notify_subscribers()
 
     def run_systems(self, runners: list[Runner], pauses: Callable[[Runner], bool] | None = None) -> bool:
-        """Run those of these systems that are due in this tick. False if it has paused."""
+        """Run the given systems that are due in this tick. Returns False if the tick was paused."""
         tick, plain = self._store.tick, self.timed_enums is None and pauses is None and self.probe is None
         for runner in runners:
             if runner.active and (runner.every == 1 or not tick % runner.every):

@@ -12,7 +12,8 @@ from cellengine.core.store.by_id import as_entity
 from cellengine.core.store.events import Events
 from cellengine.core.store.store import Store
 
-# Not None, so that passing the result of a search that found nothing never means "this entity".
+# The default for "the current entity". It is not None, because a failed `find` returns None, and passing that
+# must not act on the current entity.
 _CURRENT: Any = object()
 
 

@@ -65,7 +65,7 @@ def read_cell(name: str, root: Node, standard: Cell | None, report: Report) -> C
 
 
 def spelling(name: str) -> str:
-    """What is left of a name without its case and separators: the same for `scaleX` and `scale_x`."""
+    """A name without case or separators, for spotting near misses: `scaleX` and `scale_x` give the same."""
     return re.sub("[-_ ]", "", name.casefold()).replace("colour", "color")
 
 

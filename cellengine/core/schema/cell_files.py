@@ -45,7 +45,7 @@ def load_cells(
             cells[name] = cell
             was_lines[name] = root.lines.get("$was") if isinstance(root, MappingNode) else None
         else:
-            # Of two files with one name, there is no telling which a prefab means.
+            # If two files define one name, keep no fields, since there is no telling which a prefab means.
             broken[name] = cell if reports[name] is report else dataclasses.replace(cell, fields={})
     claimed = {name: name for name in cells}
     for name, line in was_lines.items():

@@ -12,7 +12,7 @@ CHANNELS = ("r", "g", "b", "a")
 _HEX = re.compile(r"#(?:[0-9a-fA-F]{3,4}|[0-9a-fA-F]{6}|[0-9a-fA-F]{8})")
 
 Source = tuple[Callable[[Any, int, Any], None], Any]
-"""A function that writes a channel of the colour at some place in a column, and that place."""
+"""Where a Color was read from: a function that writes one channel back, and the place to pass to it."""
 
 
 class _Channels(NamedTuple):
@@ -70,7 +70,7 @@ class Color(_Channels):
 
 
 def refuse_assignment(variable: str, field: str, channel: str) -> NoReturn:
-    """For `variable.channel = ...`, where the variable holds a Color that was read from `field`."""
+    """Raise the error for `variable.channel = ...`, where the variable holds a Color read from `field`."""
     raise UnknownFieldError(
         Problem(
             f"a Color in a variable is a value, so assigning to its {channel} would change no field",

@@ -318,7 +318,8 @@ class Field:
             result = values.astype(self.dtype)
             wrong = result != values
             if values.dtype.kind == "f" and self.dtype.itemsize == 8:
-                # A cast that saturates compares equal to the float just past the type's end.
+                # Some processors clamp in a cast, and the clamped maximum compares equal to the float just
+                # past it.
                 wrong |= values >= float(np.iinfo(self.dtype).max)
         return result, wrong
 

@@ -11,7 +11,9 @@ from cellengine.core.schema.field import FLOAT_TYPES, NO_ENTITY, Field
 
 
 def read_value(node: Node, field: Field, read_entity: Callable[[Node], int] | None = None) -> Any:
-    """The value in checked form. `read_entity` stands in for a path. Raises CellEngineError."""
+    """Read a field's value in checked form. `read_entity` converts a path in an entity field. Raises
+    CellEngineError.
+    """
 
     def nested(node: Node, depth: int) -> Any:
         if isinstance(node, Items) and depth < len(field.shape):
@@ -19,7 +21,8 @@ def read_value(node: Node, field: Field, read_entity: Callable[[Node], int] | No
         if read_entity and field.type == "entity" and not is_null(node):
             return read_entity(node)
         element = read_element(node, field)
-        # As text, a colour fills an array; as a tuple it would be taken for a row of it.
+        # Return a colour as text, so that it fills an array field. A tuple would be taken for a row of the
+        # array.
         return str(element) if field.type == "color" and field.shape else element
 
     value = nested(node, 0)
@@ -57,7 +60,9 @@ def _meaning(node: Node, field: Field) -> Any:
 
 
 def _channel(node: Node) -> int:
-    """1.0 would be full strength to its author, and next to nothing here."""
+    """Read one colour channel. Floats are refused: the author of 1.0 means full strength, but would get 1 of
+    255.
+    """
     if isinstance(number := scalars.read_number(node), float):
         fix = 'Write whole numbers from 0 to 255, with no point: [255, 0, 0] is red. Or write "#rrggbb".'
         raise error(f"this is not a colour: a channel cannot be the float {number}", fix, line=node.line)

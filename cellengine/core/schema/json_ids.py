@@ -21,7 +21,7 @@ Pattern = tuple[str, ...]
 def parse_pattern(text: str) -> Pattern:
     """The steps of an `ids` pattern such as "items.*.owner". Raises ValueError."""
     steps = tuple(map(str.strip, text.split(".")))
-    # JSONPath's spelling would match nothing, and nobody would know until an id went wrong.
+    # Refuse JSONPath syntax, which would otherwise silently match nothing.
     if "" in steps or KEYS in steps[:-1] or steps[0] == "$" or "[" in text:
         raise ValueError(
             f'Write steps with dots between them, such as "*", "items.*.owner" or "threat.{KEYS}"'
@@ -63,7 +63,9 @@ def _is_number(key: str) -> bool:
 def renumber_ids(
     values: NDArray[Any], patterns: Sequence[Pattern], renumber: Callable[[Any, Any], NDArray[np.int64]]
 ) -> NDArray[Any]:
-    """FrozenJson values with other ids, from one call of `renumber(rows, ids)`."""
+    """Copies of FrozenJson values with their ids replaced. `renumber(rows, ids)` is called once, for all of
+    them.
+    """
     thawed, ids, counts = [value.thaw() for value in values], list[int](), []
 
     def note(item: Any) -> Any:

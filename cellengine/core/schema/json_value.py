@@ -36,11 +36,13 @@ class ChangingJson(ABC):
 
     @abstractmethod
     def check(self, value: Any, room: int) -> Any:
-        """`plain`, with the field's name in any error."""
+        """Like `plain`, but errors name the field."""
 
     @abstractmethod
     def receive(self, container: Any, room: int, *, held: bool) -> Any:
-        """What to store for a checked list or dict that is put in. `held` says that a variable has it too."""
+        """The object to store for a checked list or dict that is being inserted. `held` says that a variable
+        refers to it too.
+        """
 
 
 def freeze(value: Any, room: int = MAX_DEPTH) -> FrozenJson:

@@ -39,7 +39,9 @@ _SCALARS: dict[Any, Any] = {
     Any: scalars.read_untyped,
 }
 _OWN_PARSERS = (pydantic.BeforeValidator, pydantic.WrapValidator, pydantic.PlainValidator)
-"""Validators that may take text such as "3 m/s" for a number, so that they decide what is wrong."""
+"""Validators that run before pydantic's own parsing. They may accept text such as "3 m/s" for a number, so
+such text is passed to them and not refused here.
+"""
 _OWN_PARSER = pydantic.BeforeValidator(lambda value: value)
 _WRONG = object()
 """Stands for a value whose mistake has been noted, so that pydantic can go on to check the rest."""
@@ -50,7 +52,9 @@ _cached_adapter = functools.lru_cache(maxsize=256)(pydantic.TypeAdapter)
 def read_options(
     table: MappingNode, annotations: Mapping[str, Any], report: Report, within: str = "", noun: str = "key"
 ) -> dict[str, Any]:
-    """The entries of `table` that are valid; the rest are reported. `Node` takes an entry as it is."""
+    """Read and validate a mapping's entries. Returns the valid ones, and reports the rest. An entry annotated
+    as `Node` is returned unconverted.
+    """
     options = {}
     for key, node in table.entries.items():
         if key not in annotations:
@@ -183,7 +187,7 @@ class _OptionReader:
                 _adapter(choice).validate_python(value := trial.convert(node, choice))
                 if not trial.problems:
                     return value
-        # Nothing fits: let the member that is most like what was written say why.
+        # No member of the union fits, so report the error from the one most like what was written.
         alike = [choice for choice in choices if _is_scalar(choice) == isinstance(node, Scalar)]
         return self._convert(node, (alike or choices)[0], path)
 

@@ -33,7 +33,9 @@ def companions_of(fields: Mapping[str, Field], ticks: str) -> tuple[str, str] | 
 
 
 def outdated_by(fields: Mapping[str, Field], name: str) -> tuple[str, str] | None:
-    """Two fields that must be equal for this one to be valid. Otherwise it reads as 0 or false."""
+    """The names of two fields that must be equal for this field to be valid, or None. While they differ, this
+    one reads as 0 or false.
+    """
     if name == "finished" and name in fields and fields[name].cell == "animation":
         return "clip", "playing"
     return companions_of(fields, name)

@@ -1,1 +1,1 @@
-"""The front that a game talks to."""
+"""The World, which is what a game's code talks to, and the code that builds one."""

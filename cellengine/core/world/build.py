@@ -1,4 +1,4 @@
-"""The one way in which a world is put together: new, loaded, reloaded or a client's."""
+"""Builds worlds. New, loaded, reloaded and client worlds all go through here."""
 
 import copy
 import operator
@@ -48,7 +48,7 @@ def new_world(
     world = blank_world(kind, game, seed, services, {**game.config.resources, **resources})
     if resources:
         world.store.notes[FIRST_RESOURCES] = {name: dict(fields) for name, fields in resources.items()}
-    # A tool can attach only once the world is made, too late to see these spawns.
+    # Record where the start prefab's entities come from: a tool that attaches later would miss these spawns.
     world.store.tracks_origins = True
     begin(world, game.config.start)
     world.store.tracks_origins = False
@@ -59,10 +59,11 @@ def new_world(
 def rebuilding(
     world: W, game: BaseGame, seed: int, services: Mapping[str, Any], kept: Mapping[str, Any]
 ) -> Iterator[W]:
-    """Make a running world a blank one of `game`, and yield a copy of it that still has the old parts.
+    """Turn a running world into a blank world of `game`, and yield a shallow copy that keeps the old parts.
 
-    If the block raises, the world gets those back. Otherwise its observers and subscribers move over, and
-    the old store is closed. Plugins' hooks and services are made anew, except for the `kept` services.
+    If the block raises, the old parts are put back. Otherwise observers and subscribers move to the new
+    parts, and the old store is closed. Plugins' hooks and services are made anew, except for the `kept`
+    services.
     """
     old = copy.copy(world)
     world.hooks.before_replace()
@@ -95,7 +96,7 @@ def _remove_service_attributes(world: BaseWorld) -> None:
 
 
 def begin(world: BaseWorld, start: str | None) -> None:
-    """Make a blank world a new one at tick 0."""
+    """Start a blank world as a new game at tick 0."""
     world.hooks.before_start()
     run_start(world, start)
     world.hooks.after_start()

@@ -1,4 +1,4 @@
-"""Saves the engine's objects that a system keeps on `self` as what they stand for, and makes them again."""
+"""Saves and restores the engine objects, such as queries and rows, that a system keeps on `self`."""
 
 from dataclasses import astuple
 from typing import Any
@@ -105,7 +105,7 @@ class WorldHandles:
         raise LookupError(f"the tag {tag} is unknown")
 
     def _row(self, cell: str, entity: int) -> Any:
-        """Like the row that was saved, this one raises when it is used if its entity or cell has gone."""
+        """The row for a saved reference. Like any row, it raises when used if its entity or cell has gone."""
         if not entity:
             return self._world.resource(cell)
         if not 0 < entity & SLOT_MASK < self._store.capacity:

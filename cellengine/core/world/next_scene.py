@@ -1,4 +1,6 @@
-"""Switches scenes, and answers for the new one while the switch waits for its system to end."""
+"""Deferred scene switches, with a preview of the new scene for code that runs before the
+switch is applied.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,7 +48,7 @@ class ScenePreview:
         ]
 
     def _apply_earlier(self, commands: list[Any]) -> None:
-        """Of the commands ahead of the switch, apply those that decide which entities stay."""
+        """Apply to the preview the earlier commands that decide which entities survive the switch."""
         real, copy = self._real.structure, self.world.structure
         real_tag, tag = real.store.table("persistent"), copy.store.table("persistent")
         for apply, arguments in commands:
@@ -58,7 +60,7 @@ class ScenePreview:
                 copy.apply_remove(arguments[0], tag)
 
     def apply_writes(self) -> None:
-        """Once the real scene exists, give it what was written to this one's fields."""
+        """Copy the field writes that were made to the preview into the real scene, once that exists."""
         real, world, store = self._real, self.world, self.world.store
         store.settle()
         for column, slots, before in self._as_built:
@@ -88,7 +90,7 @@ class PendingSwitch:
     later: int
     """The index in that queue of the first command after it."""
     caller: list[int]
-    """Each system's current entity when it was asked for, which identifies the call that asked."""
+    """The slot that each system was on when the switch was asked for. It identifies the call that asked."""
 
     @cached_property
     def preview(self) -> Any:
@@ -97,7 +99,9 @@ class PendingSwitch:
         return preview.world
 
     def refuse_if_spawned(self, question: str, cell: str, name: str | None = None) -> None:
-        """Raises if a spawn queued after the switch may be what is asked for, as the preview lacks those."""
+        """Raise if the entity asked for may come from a spawn queued after the switch, which the preview
+        lacks.
+        """
         plans = {
             each for _, arguments in self.queue[self.later :] for each in arguments if type(each) is SpawnPlan
         }
@@ -110,9 +114,10 @@ class PendingSwitch:
 
 
 class NextScene:
-    """Code that follows a `switch_scene` is answered for the new scene, and other entities' for the old one.
+    """Routes lookups while a `switch_scene` is queued. The call that asked for the switch sees the new scene,
+    and calls for other entities still see the old one.
 
-    `latest` is None unless a switch may be waiting, which is quicker to test than any method.
+    `latest` is None unless a switch may be waiting. Hot paths test it directly, to avoid a method call.
     """
 
     def __init__(self, world: Any) -> None:
@@ -133,12 +138,14 @@ class NextScene:
         return switch if switch is not None and switch.caller == self._caller() else None
 
     def home(self, entities: Any) -> Any:
-        """The preview, if any of these belongs to the scene that is waiting, and otherwise the world."""
+        """The world in which to look these ids up: the preview if any is in the queued scene, or else the
+        real one.
+        """
         switch = self._queued()
         return switch.preview if switch and np.isin(as_ids(entities), switch.ids).any() else self._world
 
     def find(self, name: str) -> int | None:
-        """The new scene's entity of this name. Without one, the name can only mean the old scene's."""
+        """Find an entity by name in the queued scene. On None, the caller searches the current scene."""
         if (switch := self.waiting()) is None:
             return None
         found: int | None = switch.preview.find(name)

@@ -1,7 +1,7 @@
 """Runs the `start` hooks for a loaded world, if they set up something that its save does not hold.
 
-They run in the game as it is today. If the level has been edited, the ids that they keep mean other entities
-in the save. To find those ids, `start` runs again in a trial world whose ids are all marked.
+They run on today's level. If that has been edited, the ids that they keep may belong to other entities in the
+save. To find which attributes hold ids, `start` runs again in a trial world whose ids are all marked.
 """
 
 import operator
@@ -28,7 +28,10 @@ _MARK = 0x1ACE5 * GENERATION
 def rerun_start(
     world: BaseWorld, state: State, start: Callable[[BaseWorld], None], blank: Callable[[], BaseWorld]
 ) -> None:
-    """`world` and `blank()` are empty worlds with the save's seed."""
+    """Run `start` on `world` if the save needs it, and correct the ids that systems kept to those in `state`.
+
+    `world` and `blank()` are empty worlds with the save's seed.
+    """
     if not world.schedule.needs_start(state.attributes):
         return
     start(world)
@@ -78,7 +81,9 @@ def _paths(nodes: Mapping[int, tuple[str, int]]) -> dict[int, tuple[str, ...]]:
 
 
 def _moved(new: Mapping[int, tuple[str, int]], saved: Mapping[int, tuple[str, int]]) -> dict[int, int]:
-    """For each entity of a new world that has another id in the save, that id, or 0 if it is not there."""
+    """Map each new-world id whose entity has a different id in the save to that id, or to 0 if the save lacks
+    it.
+    """
     by_path, by_name = dict[tuple[str, ...], list[int]](), dict[str, list[int]]()
     for entity, path in _paths(saved).items():
         by_path.setdefault(path, []).append(entity)
@@ -88,7 +93,8 @@ def _moved(new: Mapping[int, tuple[str, int]], saved: Mapping[int, tuple[str, in
         found = by_path.get(path) or by_name.get(path[0], [])
         if not path[0] or entity in found:
             continue
-        # One of a later generation was spawned since, and would not have been found by the first `start`.
+        # Consider only first-generation ids: an entity with a later one was spawned after the original
+        # `start`.
         if len(first := [each for each in found if each <= SLOT_MASK]) == 1:
             moved[entity] = first[0]
         elif entity in saved and saved[entity][0] in names:
@@ -97,7 +103,9 @@ def _moved(new: Mapping[int, tuple[str, int]], saved: Mapping[int, tuple[str, in
 
 
 def _corrected(value: Any, marked: Any, moved: Mapping[int, int], world: BaseWorld, depth: int = 0) -> Any:
-    """`value` with its ids corrected, in place where possible. `marked` is the same from the trial world."""
+    """`value` with its ids remapped, in place where possible. `marked` is the same attribute in the trial
+    world.
+    """
     kind = type(value)
 
     def inner(item: Any, other: Any) -> Any:

@@ -37,7 +37,7 @@ from cellengine.core.world.handles import WorldHandles
 from cellengine.core.world.next_scene import NextScene
 
 _LONG_STEP = 30
-"""From this many ticks, `step` is worth the few microseconds that it takes to delay Ctrl-C."""
+"""From this many ticks, `step` delays Ctrl-C until a tick ends. Setting that up takes a few microseconds."""
 
 
 class BaseWorld:
@@ -287,7 +287,9 @@ class BaseWorld:
         return home
 
     def _store_of(self, entities: Any) -> Store:
-        """The ids that a waiting `switch_scene` has handed out are answered by its preview of the scene."""
+        """The store that holds these ids: the preview's if they belong to a queued scene, or else this
+        world's.
+        """
         return self.store if self.next_scene.latest is None else self._home(entities).store
 
     # Events
