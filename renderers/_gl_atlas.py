@@ -17,9 +17,9 @@ from ._gl_calls import color_texture
 LEVELS = 16
 # Each copy has its outermost texels repeated around it, which is all that a bilinear filter can reach.
 PADDING = 1
-# The page grows to this side as images come. Past it, those that the frame does not show make way first.
+# The page grows up to this side. Beyond that, images that the frame does not show are evicted first.
 ROOMY_SIDE = 8192
-# The number of the image "", by which the shader knows a shape.
+# The number of the image "", which tells the shader that it is drawing a shape.
 WHITE = 0
 
 _FIRST_SIDE = 512
@@ -68,7 +68,7 @@ class TextureAtlas:
         self.page = color_texture(gl, (_FIRST_SIDE, _FIRST_SIDE))
         self.regions = gl.texture((1, 1), 4, dtype="i4")
         self.bytes_uploaded = 0
-        """Counts up until its reader resets it."""
+        """Bytes sent to the GPU since the painter last reset this."""
         self.clear()
 
     def clear(self) -> None:
@@ -80,7 +80,9 @@ class TextureAtlas:
         self.add([""])
 
     def numbers(self, names: Sequence[str]) -> moderngl.Texture:
-        """A new table of each name's number here, so that a run's `texture` column can go up as it is."""
+        """A new lookup texture from each name's index to its atlas number, so that a run's `texture` column
+        uploads unchanged.
+        """
         width = min(len(names), _NUMBERS_PER_ROW)
         numbers = np.zeros((-(-len(names) // width), width), np.int32)
         numbers.flat[: len(names)] = [self._numbers[name] for name in names]
@@ -164,7 +166,9 @@ def _level_sizes(height: int, width: int) -> list[tuple[int, int]]:
 
 
 def _levels(image: NDArray[np.uint8]) -> Iterator[NDArray[np.uint32]]:
-    """Premultiplied and padded, one number a texel."""
+    """Yield an image's levels, each half the size of the last, premultiplied and padded, as a uint32 per
+    texel.
+    """
     level = Image.fromarray(image).convert("RGBa")
     for width, height in _level_sizes(*image.shape[:2]):
         level = level.resize((width, height), Image.Resampling.BOX)

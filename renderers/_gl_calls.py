@@ -28,7 +28,9 @@ _TEXTURE_2D, _RGBA, _BGRA, _UNSIGNED_BYTE = 0x0DE1, 0x1908, 0x80E1, 0x1401
 
 
 class Calls:
-    """Each function is an attribute. Loaders answer for any name, so check for its extension first."""
+    """GL functions as attributes, loaded on first use. Loaders return an address for any name, so check the
+    extension first.
+    """
 
     def __init__(self, gl: moderngl.Context) -> None:
         self._gl: Any = gl
@@ -41,7 +43,7 @@ class Calls:
 
 
 def color_texture(gl: moderngl.Context, size: tuple[int, int]) -> moderngl.Texture:
-    """An RGBA texture to all its users, which the driver is nudged to store as BGRA.
+    """An RGBA texture. On llvmpipe, the driver is nudged to store it as BGRA.
 
     Mesa's software rasteriser has a path for plain textured rectangles that is much quicker than its
     general one. Version 22 takes it only if both the texture and the target are stored so.

@@ -27,7 +27,7 @@ _PAD_AXES = {
 }
 _MOST_NOTCHES = 10
 _UNREAD = 10_000
-"""How many events are kept for a caller who never asks for them."""
+"""The most events to keep, in case nobody ever reads them."""
 
 
 class DeviceListener:

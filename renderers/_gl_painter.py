@@ -36,7 +36,7 @@ _COLUMNS = (
 )
 # By dtype: the kind of the shader's input, and the format of one element.
 _FORMATS = {"f": ("f", "f4"), "i": ("i", "i4"), "u": ("f", "u1"), "b": ("f", "u1")}
-# A divisor that no draw call gets past: all its instances read the first row.
+# An instance divisor so large that every instance reads the first row.
 _ONE_FOR_ALL = 2**31 - 1
 _PAGE_UNIT, _REGIONS_UNIT, _NUMBERS_UNIT = 0, 1, 2
 _LOGIC_OP = 0x0BF2
@@ -96,7 +96,7 @@ class _Shader:
 
 
 class GLPainter:
-    """Its GL context must be current for every call."""
+    """Draws frames into a texture. Its GL context must be current for every call."""
 
     def __init__(self, gl: moderngl.Context, assets: Assets, size: tuple[int, int]) -> None:
         self._gl, self._assets = gl, assets
@@ -149,7 +149,9 @@ class GLPainter:
         self.target.use()
 
     def _pack_images(self, runs: list[Run]) -> None:
-        """Have every texture on the page, and a table for the names of each run that is streamed."""
+        """Pack the runs' images into the atlas, and make a lookup table for each streamed run's texture
+        names.
+        """
         for key in [key for key, resident in self._residents.items() if resident.owner() is None]:
             self._residents.pop(key).release()
         streamed = dict.fromkeys(run.sprites.textures for run in runs if run.key is None)
@@ -169,7 +171,7 @@ class GLPainter:
         self._tables |= {names: self.atlas.numbers(names) for names in streamed if names not in self._tables}
 
     def _add(self, lists: list[tuple[str, ...]], *, at_any_cost: bool = False) -> bool:
-        """Whether the images fit. If not, the page is left empty."""
+        """Add images to the atlas. If they do not fit, clear it and return False."""
         with suppress(MemoryError):
             if self.atlas.add(chain.from_iterable(lists), at_any_cost=at_any_cost):
                 return True
@@ -190,7 +192,7 @@ class GLPainter:
         self.target.use()
 
     def _set_state(self, viewport: tuple[int, int, int, int]) -> None:
-        """All that drawing relies on, as a hook may have changed any of it."""
+        """Set all the GL state that drawing relies on, since a hook may have changed any of it."""
         gl = self._gl
         self._aim(viewport)
         gl.enable_only(moderngl.BLEND)
@@ -278,7 +280,9 @@ def _columns(sprites: Sprites) -> dict[str, NDArray[Any]]:
 
 
 def _room(run: Run) -> int:
-    """At least what the run writes to the stream, with a row for each field that is given no value."""
+    """An upper bound on the bytes that a run writes to the stream, including rows for material fields with no
+    value.
+    """
     columns = [getattr(run.sprites, name) for name in _COLUMNS] + list(run.values.values())
     return sum(padded(distinct(column).nbytes) for column in columns) + Material.MOST_FIELDS * padded(16)
 

@@ -37,7 +37,7 @@ class ShaderVariant(Enum):
 
 
 def distinct(column: NDArray[Any]) -> NDArray[Any]:
-    """One row, of a column that holds one value for all."""
+    """A broadcast column cut to its one row. Any other column is returned as it is."""
     return column if column.strides[0] else column[:1]
 
 
@@ -50,7 +50,9 @@ def _largest(column: NDArray[Any]) -> float:
 
 
 def choose(run: Run, affine: Affine) -> ShaderVariant:
-    """`affine` includes the run's offset. A look at a column costs nothing when all its rows are alike."""
+    """The cheapest shader variant that can draw a run. `affine` includes the run's offset. Testing a
+    broadcast column takes constant time.
+    """
     sprites, (a, b, _) = run.sprites, affine[0]
     zoom = math.hypot(a, b)
     if run.material:
@@ -70,7 +72,7 @@ def choose(run: Run, affine: Affine) -> ShaderVariant:
 
 
 def _between_pixels(run: Run, affine: Affine) -> bool:
-    """Whether the edges of the run's tiles may be."""
+    """Whether the edges of the run's tiles may fall between pixels."""
     sprites, ((a, b, across), (_, _, down)) = run.sprites, affine
     if b or a % 1 or across % 1 or down % 1:
         return True
@@ -110,7 +112,9 @@ def compile_variant(gl: moderngl.Context, variant: ShaderVariant) -> moderngl.Pr
 
 
 def compile_material(gl: moderngl.Context, material: Material) -> moderngl.Program:
-    """Field number n is the attribute `_value<n>`. Raises CellEngineError with the lines at fault."""
+    """Compile a material, with field n as the attribute `_value<n>`. Raises CellEngineError with the lines at
+    fault.
+    """
     fields = [(n, name, _TYPES[field.size]) for n, (name, field) in enumerate(material.fields.items())]
     vertex = _source("sprite.vert", ShaderVariant.MATERIAL)
     vertex += "".join(f"in {kind} _value{n}; flat out {kind} _field{n};\n" for n, _, kind in fields)
@@ -125,14 +129,16 @@ def compile_material(gl: moderngl.Context, material: Material) -> moderngl.Progr
 
 
 def explain(log: str, material: Material, lines_before: int) -> list[Problem]:
-    """A driver's complaints, at the material's own lines. Drivers differ on `#line`, so it is not used."""
+    """Turn a driver's log into Problems at the material's own lines. `#line` is not used, as drivers differ
+    on it.
+    """
     last, fix = material.source.rstrip().count("\n") + 1, "Correct the GLSL."
     found: dict[int, str] = {}
     for match in _COMPLAINT.finditer(log):
         line = int(match[1] or match[2] or match[3]) - lines_before
         # NVIDIA reports a missing `shade` at our own call of it, which is no line of the material's.
         if line >= 1:
-            # What follows the first complaint about a line is usually its echo.
+            # Keep only the first error on a line. Later ones usually follow from it.
             found.setdefault(min(line, last), match[4].strip())
     whole = [Problem(f"the shader cannot be linked: {' '.join(log.split())}", fix, material.file)]
     return [Problem(cause, fix, material.file, line) for line, cause in found.items()] or whole

@@ -28,13 +28,17 @@ def padded(size: int) -> int:
 
 
 def open_stream(gl: moderngl.Context) -> "Ring | Orphans":
-    """The ring where the driver has buffer storage, unless CELLENGINE_GL_RING=0."""
+    """The mapped ring if the driver has buffer storage and CELLENGINE_GL_RING is not 0, and otherwise
+    orphaned buffers.
+    """
     able = gl.version_code >= 440 or "GL_ARB_buffer_storage" in gl.extensions
     return Ring(gl) if able and os.environ.get("CELLENGINE_GL_RING") != "0" else Orphans(gl)
 
 
 class Orphans:
-    """Asks for new storage each frame, so that the driver can finish the last from the old."""
+    """Streams by orphaning the buffer each frame, so that the driver can finish the last frame from the old
+    storage.
+    """
 
     name = "orphaned buffers"
 
@@ -54,7 +58,7 @@ class Orphans:
         return offset
 
     def end(self) -> None:
-        """Follows the frame's last draw call."""
+        """Call this after the frame's last draw call."""
 
 
 class Ring:

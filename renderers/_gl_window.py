@@ -47,7 +47,7 @@ class _Loader:
         glfw.make_context_current(None)
 
     def release(self) -> None:
-        """The context goes with its window."""
+        """Nothing to do: the context is destroyed with its window."""
 
 
 class GLWindow(Window):

@@ -85,7 +85,7 @@ def _open_window(size: tuple[int, int], options: WindowOptions) -> "GLWindow":
 
 
 def _headless_context() -> moderngl.Context:
-    # EGL lists devices that this user may not be able to open, and Mesa's software one comes last.
+    # Try each EGL device, since this user may not be able to open some. Mesa's software device comes last.
     egl: list[dict[str, Any]] = [{"backend": "egl", "device_index": index} for index in range(8)]
     reasons = []
     for settings in egl if sys.platform == "linux" else [{}]:

@@ -13,7 +13,7 @@ from cellengine import Assets, CellEngineWarning, Color
 from cellengine.draw import Backend, Frame, FrameStats, Hook, Pass, Run, WindowOptions
 
 _WHITE = (255, 255, 255)
-# A viewer that lacks the second mode keeps the first, which is near it.
+# A viewer that lacks plus-lighter falls back to screen, which looks similar.
 _ADDITIVE = ' style="mix-blend-mode:screen;mix-blend-mode:plus-lighter"'
 # Not every viewer can be told to keep texels crisp, so a magnified image is embedded enlarged.
 _MOST_TIMES, _MOST_ENLARGED_PIXELS = 8, 2**20

@@ -11,7 +11,9 @@ _OVERSHOOT = 1.70158  # Swings a tenth of the way past the end.
 
 
 def _bounce(share: Floats) -> Floats:
-    """Arcs of one parabola, each a quarter as high as the next, of which the last is cut at its top."""
+    """The ease-in bounce curve: four parabolic arcs, each four times as high as the one before, with the last
+    cut at its top.
+    """
     place = (1 - share) * 2.75
     arc = np.searchsorted([1.0, 2.0, 2.5], place, "right")
     middle, half = np.array([0, 1.5, 2.25, 2.625])[arc], np.array([1, 0.5, 0.25, 0.125])[arc]
@@ -31,7 +33,7 @@ _INWARD: dict[str, Callable[[Floats], Floats]] = {
 
 
 def ease(name: str, share: Floats) -> Floats:
-    """How far along the value is, for each share of the time. Both ends are exact."""
+    """Apply the easing `name` to fractions of a tween's time. 0 and 1 map to themselves exactly."""
     if name == "linear":
         return share
     way, _, family = name.rpartition("_")

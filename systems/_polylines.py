@@ -11,10 +11,11 @@ from .motion_rules import read_points
 
 
 class Polylines:
-    """Every path in use, open and then closed, so that one search finds all segments.
+    """The segments of every path in use, in one sorted array, so that one search serves all followers.
 
-    A segment's key has its line's number as the real part and its start as the imaginary one. Nothing is
-    summed across lines, so no result depends on the order in which they were met.
+    Each path is stored as two lines, open and closed. A segment's key is a complex number: its line's number,
+    and its starting distance. Nothing is summed across lines, so no result depends on the order in which
+    paths were added.
     """
 
     def __init__(self) -> None:
@@ -26,7 +27,7 @@ class Polylines:
         self._segments: Floats = np.empty((6, 0))
 
     def renumber(self, names: Sequence[str], codes: Any) -> None:
-        """Move to another table of texts. The lines of `codes` are kept, and the rest forgotten."""
+        """Switch to a new string table. The paths of `codes` are kept, and the rest dropped."""
         code_of = {names[code]: code for code in np.unique(codes).tolist()}
         kept = np.array([text in code_of for text in self._texts], np.bool_).repeat(2)
         self.names, self._texts = names, [text for text in self._texts if text in code_of]
@@ -38,7 +39,7 @@ class Polylines:
         self.lengths = self.lengths[kept]
 
     def numbers(self, codes: Any) -> Rows:
-        """The number of each text's open line. The closed one follows it."""
+        """The number of the open line for each path's text code. Its closed line is the next number."""
         if (short := len(self.names) - len(self._by_code)) > 0:
             self._by_code = np.append(self._by_code, np.full(short, -1))
         numbers: Rows = self._by_code.take(codes)

@@ -13,7 +13,7 @@ _BLOCK = 12_000
 
 
 def take(column: Any, rows: Rows) -> Any:
-    """Some ascending rows of a column, to read. Consecutive ones are not copied."""
+    """Some rows of a column, for reading only. `rows` must ascend. Consecutive rows are not copied."""
     if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
         return np.asarray(column)[rows[0] : rows[-1] + 1]
     return np.asarray(column).take(rows, 0)
@@ -25,7 +25,7 @@ def blocks(count: int) -> Iterator[slice]:
 
 
 class Columns:
-    """A cell's arrays to read, each fetched once: where matches are scattered, every fetch is a copy."""
+    """Caches a cell's arrays for reading, because each fetch is a copy when the matches are scattered."""
 
     def __init__(self, cell: Any) -> None:
         self._cell = cell
@@ -40,7 +40,9 @@ class Columns:
 
 
 def groups(labels: Any, rows: Rows) -> Iterator[tuple[str, Any]]:
-    """Each text that these rows have, with an index into `rows`. Sorted, since codes depend on history."""
+    """Group rows by their text. Yields each text with an index into `rows`, sorted by text, since codes
+    depend on history.
+    """
     codes, names = take(labels.codes, rows), labels.names
     if len(codes) and (codes == codes[0]).all():
         yield names[codes[0]], slice(None)

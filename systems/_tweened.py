@@ -23,7 +23,9 @@ def _channels(colors: Floats) -> Floats:
 
 
 def find_targets(world: World, place: Place, owners: Ids, named: Ids) -> Ids:
-    """The entity that each tween names, or else the nearest from its owner upwards that has the cell."""
+    """Each tween's target: the entity that it names, or else the nearest of its owner and ancestors that has
+    the cell.
+    """
     found = np.where(named != NO_ENTITY, named, owners)
     if place.is_resource:
         return found
@@ -48,12 +50,12 @@ def read(world: World, place: Place, targets: Ids) -> Floats:
 
 
 def write(world: World, place: Place, targets: Ids, starts: Floats, ends: Floats, shares: Floats) -> None:
-    """Where several write one value, the last stays."""
+    """Write values interpolated from `starts` to `ends`. If several tweens write one value, the last wins."""
     if place.is_color:
         starts, ends, shares = _channels(starts), _channels(ends), shares[:, None]
     with np.errstate(all="ignore"):
         values = starts + (ends - starts) * shares
-    # The sum may miss the end by a rounding, and has no meaning if the start was not finite.
+    # Use the end value itself at the end, where the sum may be off by a rounding, and where the sum is NaN.
     np.copyto(values, ends, where=(shares == 1) | np.isnan(values))
     np.clip(values, place.low, place.high, out=values)
     if place.is_whole:
@@ -84,7 +86,7 @@ class LeftoverFinder:
         self._nodes = world.query("node")
 
     def find(self, ended: Ids) -> Ids:
-        """Those of `ended`, and of the groups above them, that are left with no other cell and no child."""
+        """The entities in `ended`, and their ancestors, that are left with no other cell and no child."""
         world, spent, suspects = self._world, ended[:0], ended
         while len(suspects):
             for name, query in self._others.items():

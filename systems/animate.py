@@ -61,9 +61,9 @@ class Animate(System):
 
 
 class _ClipTable:
-    """Every clip met so far, in whole milliseconds, as `advance` reads them.
+    """The timing of every clip used so far, in whole milliseconds, as arrays for `advance`.
 
-    It only repeats what the files say: its order depends on history, and no result depends on its order.
+    It is only a cache of the atlas files: its order depends on history, but no result depends on that order.
     Clip 0 is the empty name.
     """
 
@@ -93,7 +93,9 @@ class _ClipTable:
 
 
 def _numbered(labels: Any, number: Callable[[str], int]) -> tuple[NDArray[Any], Numbers]:
-    """Each entity's code, and by code the `number` of its text, which is called once for each."""
+    """Each entity's text code, and a table from code to `number(text)`. `number` is called once per distinct
+    text.
+    """
     codes, names = np.ascontiguousarray(labels.codes), labels.names
     table, used = compiled(in_use)(codes)
     table[used] = [number(names[code]) for code in used.tolist()]
@@ -109,7 +111,7 @@ def _assign(labels: Any, rows: Numbers, numbers: Numbers, names: Sequence[str]) 
     if len(rows) < _ROWS_PER_NAME * len(used):
         labels[rows] = list(map(names.__getitem__, numbers.tolist()))
         return
-    # Small integers are sorted by radix.
+    # Narrow the numbers first, because numpy radix-sorts small integer types.
     rows, start = rows[numbers.astype(np.min_scalar_type(len(names))).argsort(kind="stable")], 0
     for number, count in zip(used.tolist(), counts[used].tolist(), strict=True):
         labels[rows[start : start + count]] = names[number]

@@ -6,7 +6,7 @@ import numpy as np
 
 from cellengine import System
 
-# In pixels a second. What moves faster in a world's first tick has been put in its place.
+# In pixels a second. A target that moves faster in the first tick was placed there, so the camera cuts to it.
 _RUNNING = 1000
 
 
@@ -65,7 +65,7 @@ class CameraFollow(System):
         parents = world.gather(ids, "node", "parent", default=0)
         if (held := parents != 0).any():
             (a, b), (c, d) = world.transforms(parents[held]).matrix.transpose(1, 2, 0)
-            # Under a parent that is scaled to nothing, no step leads anywhere.
+            # A parent with a scale of zero has no inverse, so the step becomes 0.
             area = np.where(a * d == b * c, np.inf, a * d - b * c)
             x[held], y[held] = (d * x[held] - b * y[held]) / area, (a * y[held] - c * x[held]) / area
         return x, y, (there.z - here.z) * share

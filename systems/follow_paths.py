@@ -27,7 +27,7 @@ class FollowPaths(System):
         routes = np.asarray(path.route)
         routed = routes != NO_ENTITY
         moving = ~routed | self.world.alive(routes) if routed.any() else ~routed
-        # An export drops the link to a route that it leaves behind, which is as good as despawned.
+        # Do not move a follower whose route was left out of an export: treat that route as despawned.
         moving &= routed | (path.points != "") | (path.following == "")
         self._adopt(path, transform, routed, moving)
         if self._lines.names is not path.following.names:
@@ -46,7 +46,9 @@ class FollowPaths(System):
             transform.rotation = np.where(facing, path.heading, transform.rotation)
 
     def _adopt(self, path: Any, transform: Any, routed: Any, moving: Any) -> None:
-        """Take up the paths that are new. An entity's first keeps the distance that it was given."""
+        """Start following new or changed paths. An entity's first path keeps its initial distance, and later
+        ones reset it.
+        """
         if (here := np.array(path.from_here)).any():
             path.offset_x[here], path.offset_y[here] = transform.x[here], transform.y[here]
             path.from_here = False
@@ -89,7 +91,8 @@ class FollowPaths(System):
         finished |= once & was_finished & (speed == 0) & (distance == 0)
         if finished.any():
             distance = np.where(finished & (speed != 0), length * ~backward, distance)
-            # One that was restarted or sent back may reach an end in the very next tick.
+            # A follower that was restarted or reversed may finish again in the very next tick, so also test
+            # whether it moved.
             moved = distance.astype(before.dtype) != before.clip(0, lap).astype(before.dtype)
             if (arrived := finished & (moved | ~was_finished)).any():
                 self.emit("path_finished", entity=path.eid[rows][arrived])
@@ -102,7 +105,7 @@ class FollowPaths(System):
         return x, y, heading
 
     def _from_route(self, ids: Any, routes: Any, x: Floats, y: Floats, heading: Floats) -> tuple[Any, ...]:
-        """From the routes' own coordinates to those of the followers' parents."""
+        """Convert positions and headings from the routes' coordinates to those of the followers' parents."""
         route = self.world.transforms(routes)
         (a, b), (c, d) = route.matrix.transpose(1, 2, 0)
         x, y = a * x + b * y + route.x, c * x + d * y + route.y

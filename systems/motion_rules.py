@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from cellengine import CellEngineError, Problem
 
 SLACK = 1e-7
-"""Sixty steps of 1/60 add up to just under 1, and must still end what lasts a second."""
+"""A tolerance for comparing times. Sixty steps of 1/60 add up to just under 1, and must still
+end a second.
+"""
 
 _PLACE = re.compile(r"([^.]+)\.(\w+)((?:\[\d{1,9}\])*)(?:\.([rgba]))?")
 _NUMBERS = re.compile(r"[iuf]\d+")
@@ -59,7 +61,7 @@ class Place:
 
 
 def find_place(text: str, cells: Mapping[str, Any]) -> Place:
-    """Raises CellEngineError."""
+    """Parse a tween's `field`, such as "sprite.color.a". Raises CellEngineError."""
 
     def wrong(cause: str, fix: str) -> CellEngineError:
         return mistake("tween.field", f"{_quoted(text)} cannot be tweened: {cause}", fix)
@@ -87,9 +89,10 @@ def find_place(text: str, cells: Mapping[str, Any]) -> Place:
         raise wrong("only a colour has channels", f'Remove ".{channel}".')
     low, high = field.plain_range
     if field.type == "f32":
-        # A limit of 0.1 is held rounded, and `to: 0.1` must still fit it.
+        # Use the limits as written, not rounded to f32, so that `to: 0.1` fits a limit of 0.1.
         low, high = (low if field.min is None else field.min), (high if field.max is None else field.max)
-    # The largest integers round up as floats, to one that no longer fits.
+    # As a float, the largest 64-bit integer rounds up to a value that no longer fits, so take the float
+    # below.
     top = float(high) if float(high) <= high else math.nextafter(high, 0)
     return Place(cell, name, index, shared, False, field.type[0] != "f", float(low), top)
 

@@ -32,7 +32,9 @@ class EmitParticles(System):
             self.despawn(emitter.eid[spent])
 
     def _count(self, emitter: Any) -> tuple[Any, Any]:
-        """How many particles each emits now, and which are then to be despawned."""
+        """Advance the emitters. Returns how many particles each emits now, and a mask of the emitters to
+        despawn.
+        """
         running, before = ~np.asarray(emitter.paused), np.array(emitter.time)
         seconds, rate, every = map(np.asarray, (emitter.seconds, emitter.rate, emitter.burst_every))
         end = np.where(seconds > 0, seconds, np.inf)

@@ -52,7 +52,7 @@ class Tween(System):
 
 
 def _distinct(ids: _tweened.Ids) -> bool:
-    """Whether no living entity is there twice. It takes no sort."""
+    """Whether no living entity appears twice. It marks slots, which is quicker than sorting."""
     slots = ids & _SLOT
     seen = np.zeros(slots.max() + 1, np.bool_)
     seen[slots] = True
@@ -60,7 +60,9 @@ def _distinct(ids: _tweened.Ids) -> bool:
 
 
 def _turns(targets: _tweened.Ids, fields: Rows, times: Floats, rows: Rows) -> Iterator[Rows]:
-    """Indices of the youngest tween of each field on each target, no target twice in a turn, oldest first."""
+    """Yield the indices of the youngest tween of each field on each target, in rounds, oldest first. No round
+    has a target twice.
+    """
     order = np.lexsort((rows, -times, fields, targets))
     youngest = order[np.append((np.diff(targets[order]) != 0) | (np.diff(fields[order]) != 0), True)]
     youngest = youngest[np.lexsort((rows[youngest], -times[youngest], targets[youngest]))]
@@ -105,7 +107,7 @@ class _TweenTick:
 
     @cached_property
     def _firsts(self) -> Rows:
-        """The first step of each one's sequence."""
+        """For each tween, the row of the first step of its sequence."""
         again = self.again_after
         above = self.rows if self.after is None else np.where(self.after < 0, self.rows, self.after)
         if again is not None:
@@ -123,13 +125,13 @@ class _TweenTick:
         return joined[above]
 
     def loops(self, rows: Rows) -> NDArray[np.bool_]:
-        """Which are steps of a sequence that will start again."""
+        """Which of these tweens are steps of a sequence that loops."""
         if self.again_after is None:
             return np.zeros(len(rows), np.bool_)
         return self.again_after[self._firsts[rows]] >= 0
 
     def orphans(self) -> NDArray[np.bool_]:
-        """Sets aside the tweens whose targets have died, and says which they are."""
+        """Mark the tweens whose targets have died, so that `play` skips them, and return that mask."""
         targets = np.asarray(self.tween.playing_on)
         targets = targets if self.begun.all() else np.where(self.begun, targets, self.named)
         if (others := (targets != NO_ENTITY) & (targets != self.ids)).any():
@@ -137,7 +139,9 @@ class _TweenTick:
         return self.lost
 
     def play(self, seconds: float) -> Rows:
-        """Returns a row for each ending. The rest of the tick goes to the next step, so nothing drifts."""
+        """Advance all tweens, and return a row for each time that one ended. Leftover time goes to the next
+        step, so that sequences do not drift.
+        """
         after, again, count = self.after, self.again_after, len(self.ids)
         free = ~self.lost & ~np.asarray(self.tween.paused)
         ready = free & ~self.finished
@@ -169,7 +173,7 @@ class _TweenTick:
         return np.sort(np.concatenate(ended))
 
     def _advance(self, rows: Rows, seconds: Floats) -> tuple[Rows, Floats]:
-        """Returns the rows that ended, and the seconds that they did not need."""
+        """Advance these rows by `seconds`. Returns the rows that ended, and their leftover seconds."""
         tween = Columns(self.tween)
         time = take(self.time, rows) + seconds
         self.time[slice(None) if len(rows) == len(self.ids) else rows] = np.maximum(time, _BEGUN, out=time)
@@ -184,9 +188,10 @@ class _TweenTick:
         return np.concatenate([ended for ended, _ in ends]), np.concatenate([spare for _, spare in ends])
 
     def _winners(self, tween: Columns, rows: Rows, time: Floats) -> Iterator[Rows]:
-        """Where tweens share a value, indices into `rows` to write again, so that the latest to start wins.
+        """Where several tweens write one value, yield indices into `rows` to write again, so that the last to
+        start wins.
 
-        A colour and its channels may each have a winner, so those come in turns, oldest first.
+        A colour and its channels may each have a winner, so those are written in rounds, oldest first.
         """
         targets = take(tween.playing_on, rows)
         places = [(self.place(text), part) for text, part in groups(tween.field, rows)]
@@ -205,7 +210,9 @@ class _TweenTick:
                     yield np.sort(rivals[turn])
 
     def _show(self, tween: Columns, rows: Rows, time: Floats) -> tuple[Rows, Floats]:
-        """Write the values for these times since the delay. Returns what `_advance` does."""
+        """Write the tweens' values at `time` past their delays. Returns the rows that ended, and their
+        leftover seconds.
+        """
         length, mode = take(tween.seconds, rows), take(tween.mode.codes, rows)
         legs = np.maximum(time, 0) / np.maximum(length, _BEGUN)
         if (repeats := mode != tween.mode.names.index("once")).any():

@@ -92,7 +92,9 @@ def _alike(column: NDArray[Any]) -> bool:
 
 
 def _listed(column: NDArray[Any], names: Sequence[str] | None = None) -> tuple[Any, ...]:
-    """The values, or the names that they are codes of. If all are alike, only one."""
+    """A column as a tuple of its values, or of their `names` if they are codes. One item if all rows are
+    equal.
+    """
     values = [column.flat[0].item()] if not column.ndim or _alike(column) else column.tolist()
     return tuple(values if names is None else map(names.__getitem__, values))
 

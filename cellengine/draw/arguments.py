@@ -37,7 +37,7 @@ def _plain(value: Any) -> Any:
 
 
 def number(call: str, name: str, value: Any) -> float:
-    """It may be NaN or infinite."""
+    """The value as a float, which may be NaN or infinite."""
     if type(value) is float:
         return value
     with suppress(OverflowError):
@@ -63,7 +63,7 @@ def numbers(call: str, name: str, value: Any, count: int) -> tuple[Any, ...]:
 
 
 def rates(call: str, name: str, value: Any) -> tuple[float, float]:
-    """Across and down. One number is both."""
+    """A horizontal and a vertical rate, from a pair or from one number for both."""
     pair = value if isinstance(_plain(value), tuple | list) else (value, value)
     across, down = numbers(call, name, pair, 2)
     return across, down
@@ -149,5 +149,7 @@ def shaped(values: NDArray[Any], shape: tuple[int, ...]) -> Any:
 
 
 def tile_numbers(places: NDArray[np.float64]) -> NDArray[np.int64]:
-    """Whole floats as columns or rows. What is not finite is in no tile."""
+    """Convert whole floats to column or row numbers. NaN, infinite and huge values become FAR, which is in no
+    tile.
+    """
     return np.where(np.abs(places) < FAR, places, FAR).astype(np.int64)

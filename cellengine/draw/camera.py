@@ -151,7 +151,9 @@ def fit_hud(size: Sequence[int], pixel_ratio: float = 1.0) -> FittedCamera:
 
 
 def _projected(view: View, x: float, y: float, z: float, snap: bool) -> tuple[float, float]:
-    """With `snap` it is in float32, as a sprite's position is, so that both round to the same pixel."""
+    """Project a world position. With `snap` it uses float32, as sprites do, so that both round to the same
+    pixel.
+    """
     (a, b, e), (c, d, f) = view.axes
     if snap and max(abs(x), abs(y), abs(z)) < 1e30:
         x, y, z = np.array((x, y, z), np.float32).tolist()

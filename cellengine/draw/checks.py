@@ -65,12 +65,14 @@ def _check_pivot(check: Check, assets: BaseAssets, node: PrefabNode) -> None:
 
 
 def _frame(assets: BaseAssets, mention: Mention) -> tuple[Atlas, str] | None:
-    """The atlas and the frame of a texture, or of a clip's start."""
+    """The atlas and frame name of a texture, or of a clip's first frame. None if it is not in an atlas."""
     name = assets.clip(mention.name).frames[0] if mention.cell == "animation" else mention.name
     file, part = assets.split(name) or (None, "")
     return (file, part) if isinstance(file, Atlas) else None
 
 
 def _in_game(check: Check, problem: Problem) -> Problem:
-    """Assets name their files from the game's folder, and `check` from the current one."""
+    """The problem with its file relative to the current folder, as `check` prints it, and not
+    to the game's.
+    """
     return replace(problem, file=str(check.folder / (problem.file or "")))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cellengine.draw.scratch import Scratch, sealed
 
 Columns = dict[str, NDArray[Any]]
-"""Each is read-only and contiguous, and has a row for each sprite or one row for all of them."""
+"""Arrays by name. Each is read-only and contiguous, with a row per sprite or one row for all of them."""
 
 
 def one_row(value: Any, dtype: Any) -> NDArray[Any]:
@@ -34,7 +34,7 @@ _BYTE = np.dtype(np.uint8)
 
 @cache
 def kernels() -> ModuleType:
-    """Imported late, so that `import cellengine` does not load numba."""
+    """The module of kernels, imported on first use so that `import cellengine` does not load numba."""
     from cellengine.draw import kernels
 
     return kernels
@@ -42,7 +42,9 @@ def kernels() -> ModuleType:
 
 @dataclass
 class DrawRows:
-    """What one call added. `texture` indexes `textures`. Lines have `to_x`, `to_y` and `to_z` as well."""
+    """The rows that one draw call added. `texture` indexes `textures`. Lines also have `to_x`, `to_y` and
+    `to_z`.
+    """
 
     count: int
     columns: Columns
@@ -51,7 +53,7 @@ class DrawRows:
     values: Columns = field(default_factory=dict)
 
     def only(self, chosen: NDArray[np.bool_], scratch: Scratch) -> "DrawRows":
-        """The rows that a mask, of one row or of all, chooses."""
+        """The rows that a mask selects. The mask has an entry per row, or one for all."""
         if chosen.all():
             return self
         rows = np.flatnonzero(chosen)

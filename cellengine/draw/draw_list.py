@@ -225,7 +225,7 @@ class DrawList:
         self._add(self._read("add_sprites", {**given, "seamless": True}))
 
     def _add_shapes(self, rows: DrawRows) -> None:
-        # To a sprite, a size of 0 means its texture's.
+        # Drop shapes of size 0 here: later they are drawn as sprites, for which 0 means the texture's size.
         self._add(rows.only((rows.columns["width"] != 0) & (rows.columns["height"] != 0), self._added))
 
     def _add(self, rows: DrawRows) -> None:

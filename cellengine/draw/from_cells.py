@@ -1,4 +1,6 @@
-"""What the `sprite`, `shape` and `camera` cells mean. Drawing and picking share it, so that they agree."""
+"""Turns `sprite`, `shape` and `camera` cells into draw list calls. Drawing and picking share it, so they
+agree.
+"""
 
 import math
 from collections.abc import Callable
@@ -33,7 +35,9 @@ class SomeRows:
 
 
 class FirstFrames:
-    """A `sprite` cell in which an animation that `Animate` has yet to reach shows its clip's first frame."""
+    """A view of a `sprite` cell that fills in blank textures with the clip's first frame, until `Animate` has
+    run.
+    """
 
     def __init__(self, sprite: Any, store: Store, assets: BaseAssets) -> None:
         self._sprite, self.texture = sprite, sprite.texture
@@ -82,7 +86,9 @@ def add_sprites(draw_list: DrawList, sprite: Any, at: Placement, **more: Any) ->
 def add_shapes(
     draw_list: DrawList, shape: Any, placed: Placement, announce: Callable[[Any], None] = lambda rows: None
 ) -> None:
-    """`announce` is told which rows each call to the draw list is about to add."""
+    """Add `shape` cells to a draw list, a kind at a time. `announce` gets the rows of each
+    kind just before.
+    """
     for kind in ("rectangle", "circle", "line"):
         rows = np.flatnonzero(shape.kind == kind)
         if not len(rows):

@@ -102,7 +102,9 @@ class LastTick:
         return now
 
     def _steady(self, scratch: Scratch) -> NDArray[np.bool_]:
-        """Which slots hold the entity that they did, under the same parent. One row stands for all."""
+        """A mask of the slots that still hold the same entity under the same parent. A single entry applies
+        to all.
+        """
         old = slice(0, len(self._owners))
         parents = self._store.hierarchy.parent_slots(old)
         if self._version == self._table.version and parents is None and self._parents is None:

@@ -17,7 +17,9 @@ Array = NDArray[Any]
 
 
 class OwnedList(DrawList):
-    """A draw list whose rows carry their entities, as a value. Set `owners` before each call."""
+    """A draw list that tags each row with its entity, for picking. Set `owners` before each call that adds
+    rows.
+    """
 
     owners: NDArray[np.int64]
 

@@ -62,7 +62,9 @@ class Placer:
         self._local: list[NDArray[Any]] = []
 
     def place(self, index: Index) -> Placement:
-        """The slots must be living. Consecutive slots that need no interpolation or parent are not copied."""
+        """The placement of living slots. Consecutive slots that need no interpolation or parent are not
+        copied.
+        """
         present = self._table.has(index)
         count, scratch, hierarchy = len(present), self._scratch, self._store.hierarchy
         self._local = self._local or self._last_tick.blended(self.alpha, scratch)

@@ -149,7 +149,8 @@ def _read_view(table: MappingNode, report: Report) -> View:
     try:
         return View(**options)
     except CellEngineError as failure:
-        # If either key is itself wrong, that is reported already, and is the cause of this.
+        # Report this only if both keys were valid. Otherwise it just follows from an error that is already
+        # reported.
         if all(key in options or key not in table.entries for key in ("projection", "matrix")):
             report.absorb(failure, table.lines.get("matrix") or table.lines["projection"], "view.matrix")
         return View()

@@ -86,7 +86,9 @@ class ColumnReader:
         return rows
 
     def _ready(self, name: str, array: NDArray[Any]) -> NDArray[Any] | None:
-        """A short cut for the commonest argument, a store's column, which needs no conversion."""
+        """The fast path for a store's column, the commonest argument. Returns None if the array needs
+        converting.
+        """
         if (array.dtype, array.shape[1:]) != _LAYOUTS.get(name) or not array.ndim or array.flags.writeable:
             return None
         if len(array) != self._count:
@@ -148,7 +150,7 @@ class ColumnReader:
         codes, names = arguments.texts(self._method, "texture", value)
         if not hasattr(value, "codes"):
             return tuple(names), self._column("texture", sealed(codes), DEFAULTS["texture"])
-        # A string table holds all the world's text, most of which names no texture.
+        # Keep only the names in use: the string table holds all the world's text, not just textures.
         self._expect("texture", codes.shape, ())
         codes = shrunk(sealed(np.ascontiguousarray(codes, np.uint32).view()))
         if len(codes) <= 1:

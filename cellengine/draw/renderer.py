@@ -164,7 +164,7 @@ class Renderer:
 
 
 def open_renderers(assets: BaseAssets) -> list[Renderer]:
-    """Those that this thread has opened for the game with these assets, and has not closed."""
+    """The open renderers that this thread made for the game with these assets."""
     return [each for each, owner in list(_open.items()) if owner == (threading.get_ident(), assets)]
 
 
@@ -193,7 +193,7 @@ def open_renderer(
 
 
 def find_backend(name: str) -> type[Backend]:
-    """One of the engine's own, or else one that an installed package offers. Raises CellEngineError."""
+    """The back end of this name: a built-in one, or one from an installed package. Raises CellEngineError."""
     # The type checker knows these by their folder, which is outside the package.
     if name == "gl":
         from cellengine.renderers.gl import GLBackend  # type: ignore[import-not-found]

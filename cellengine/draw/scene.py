@@ -53,7 +53,7 @@ class Scene:
 
     def place(self, entities: Any) -> Placement:
         """Where entities are drawn. Give a cell, or ids, which is slower. Raises if one is not alive."""
-        # Outside a frame, nothing says when memory could be used again.
+        # Outside a frame there is no safe moment to reuse scratch memory, so each call gets its own Placer.
         placer = self._frame if self._drawing else Placer(self._store, self.last_tick)
         if isinstance(entities, Batch):
             return placer.place(members_of(entities).index)

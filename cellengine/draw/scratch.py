@@ -36,7 +36,8 @@ class Scratch:
 
     def take(self, column: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
         """`column[rows]`, read-only."""
-        # Any mode but the default writes straight into `out`.
+        # With the default mode, `take` would go through a temporary buffer. "clip" writes straight into
+        # `out`.
         return sealed(column.take(rows, 0, self.array(len(rows), column.dtype, column.shape[1:]), "clip"))
 
 
@@ -47,7 +48,9 @@ def sealed(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def fill(out: NDArray[Any], column: NDArray[Any]) -> None:
-    """`out[:] = column`. numpy repeats one item many times faster than a row with a short axis."""
+    """`out[:] = column`, with a fast path for repeating one row, which numpy does slowly when
+    rows are short.
+    """
     if column.ndim > 1 and len(out) and (len(column) == 1 or not column.strides[0]):
         item = f"V{out[:1].nbytes}"
         np.ndarray(len(out), item, out)[:] = np.ndarray(1, item, column[:1].copy())

@@ -1,7 +1,7 @@
-"""Puts a camera that trails an entity on whole pixels, so that neither the entity nor the ground shakes.
+"""Snaps a camera that trails an entity to whole pixels, so that neither the entity nor the ground shakes.
 
-Rounding the two positions apart makes the gap between them flicker by a pixel. So the entity's position is
-rounded as its sprite's is, and the gap by itself.
+Rounding the two positions separately makes the gap between them flicker by a pixel. So the entity's position
+is rounded as its sprite's is, and the gap is rounded separately.
 """
 
 import math
@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 Pixel = tuple[float, float]
 
-# Round speeds give gaps of exactly half a pixel, which float32 noise would round up and down by turns.
+# Not 0.5: round speeds give gaps of exactly half a pixel, which float32 noise would round up and down at
+# random.
 _GAP_ROUNDING = 0.465
 
 
@@ -27,7 +28,8 @@ class Trail:
         place = []
         for axis, (exact, held) in enumerate(zip(camera, subject, strict=True)):
             pixel: float = math.floor(held + 0.5) - math.floor(held - exact + _GAP_ROUNDING)
-            # While the gap changes, the two roundings take turns, which would rock the ground to and fro.
+            # While the gap changes, the two roundings alternate. Never step against the camera's motion, or
+            # the ground would jitter.
             if was and shown and abs(pixel - shown[axis]) == 1:
                 moved = exact - was[axis]
                 pixel = shown[axis] if (pixel - shown[axis]) * moved <= 0 else pixel

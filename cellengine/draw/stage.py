@@ -169,7 +169,8 @@ class Stage:
                 linear = (*fitted.affine[0][:2], *fitted.affine[1][:2])
                 kernels().snap(*given, self._sizes, linear, x, y)
                 if columns["seamless"] is not DEFAULTS["seamless"] and any(each % 1 for each in linear):
-                    # Tiles are then no whole number of pixels apart, and rounding each would part them.
+                    # At a fractional zoom, tiles are not a whole number of pixels apart, so snapping each
+                    # would open seams.
                     np.copyto(x, columns["x"], where=columns["seamless"])
                     np.copyto(y, columns["y"], where=columns["seamless"])
                 columns = columns | {"x": sealed(x), "y": sealed(y)}

@@ -41,7 +41,7 @@ class _Projected:
     key: int
     sprites: Sprites
     box: list[float]
-    """Left, top, right and bottom of all of them."""
+    """The bounding box of all the sprites: left, top, right and bottom."""
 
 
 class StaticSprites:

@@ -1,1 +1,1 @@
-"""Solid tiles, and the moving, seeing and finding of ways among them."""
+"""A grid of solid tiles, with movement, line of sight and pathfinding."""

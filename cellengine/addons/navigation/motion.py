@@ -34,7 +34,7 @@ class Motion:
         return table.word.data, table.bit, *self._columns(cell, *fields)
 
     def run(self, terrain: Terrain | None, dt: float, slots: Slots) -> Slots:
-        """Returns a row of slot and tile for each new contact."""
+        """Move these slots, stopping at walls. Returns a (slot, tile) row for each new contact."""
         if len(self._near) < len(slots):
             self._near = np.empty((2 * len(slots), 6))
         padded, sums, place, skin = (

@@ -45,7 +45,8 @@ class Terrain:
         (height, width), (left, top, across, down) = solid.shape, place
         self.padded = np.full((height + 2, width + 2), OUTSIDE, np.uint8)
         self.padded[1:-1, 1:-1] = solid
-        # More than an f32 position anywhere on the grid is rounded by, as far as a tile has room for that.
+        # The gap kept between a mover and a wall. It exceeds f32 rounding anywhere on the grid, up to an
+        # eighth of a tile.
         extent, least = max(abs(left) + width * across, abs(top) + height * down), min(across, down)
         self.skin = min(max(least / 1024, extent / 2**22), least / 8)
 
@@ -79,7 +80,7 @@ class Terrain:
         return tiles
 
     def middles(self, columns: Any, rows: Any) -> tuple[Any, Any]:
-        """The world positions of tiles that are counted from the corner."""
+        """The world positions of tiles' centres. Columns and rows count from the grid's corner."""
         left, top, across, down = self.place
         return (columns + 0.5) * across + left, (rows + 0.5) * down + top
 

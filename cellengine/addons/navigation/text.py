@@ -43,7 +43,7 @@ def write_edits(columns: NDArray[Any], rows: NDArray[Any], solid: NDArray[Any]) 
 
 
 def read_edits(text: str) -> NDArray[np.int64]:
-    """Columns, rows and whether each is solid."""
+    """Parse `tile_grid.edits` into three arrays: columns, rows and whether each is solid."""
     if not text:
         return np.zeros((3, 0), np.int64)
     try:

@@ -201,7 +201,7 @@ class TileGrid:
         """Whether the line between two positions meets no solid tile."""
         return self.ray(x, y, to_x, to_y) > 1
 
-    # Finding ways
+    # Pathfinding
 
     def path(
         self, x: ArrayLike, y: ArrayLike, to_x: ArrayLike, to_y: ArrayLike, *, diagonal: bool = True

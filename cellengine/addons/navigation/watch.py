@@ -40,7 +40,7 @@ class ChangeDetector:
 
     def _look(self) -> tuple[Any, ...]:
         return (
-            # A text's code means the same for as long as its table is the store's.
+            # Compare the string table too, since text codes change when the store replaces it.
             self._store.strings,
             [table.version for table in self._tables],
             [source.cells[slot] for source, slot in self._values],

@@ -35,7 +35,7 @@ class PoolsPlugin(Plugin):
         )
     }
     declared: Mapping[str, Mapping[str, Any]] = {}
-    """What each prefab that declares a pool says of it."""
+    """The `pool` options of each prefab that declares a pool."""
 
     def finish(self, draft: GameDraft) -> None:
         prefabs = draft.prefabs.items()
@@ -57,7 +57,9 @@ class PoolsPlugin(Plugin):
             world.structure.admit_one = pools.admit_one
 
     def before_migrate(self, game: GameData, state: State) -> None:
-        """The counts go when the last pool does. A game's own fields beside them stay."""
+        """Drop the saved counts if the game has no pools any more. A game's own fields in that
+        resource stay.
+        """
         if "pools" not in getattr(game.cells.get("pool_counts"), "fields", ()):
             state.discard_fields("pool_counts", ["pools"])
 

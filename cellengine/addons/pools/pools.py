@@ -1,7 +1,8 @@
-"""Holds the instances of a prefab to its limit.
+"""Keeps the number of a prefab's instances within its limit.
 
-A pool that refuses decides as each entity is spawned. One that recycles is trimmed after each round of
-changes. Ages are given then too, so neither depends on whether the round was applied in order or in bulk.
+A pool that refuses decides as each entity is spawned. A pool that recycles is trimmed after each round of
+changes. New members are numbered by age then too, so the result is the same whether the round was applied in
+order or in bulk.
 """
 
 from collections import Counter, defaultdict
@@ -45,7 +46,7 @@ class PoolStats:
 
 
 class PoolRule(NamedTuple):
-    """One member too many is refused, unless the pool `recycles` its oldest."""
+    """A pool's limit. A spawn past it is refused or, if the pool `recycles`, replaces the oldest member."""
 
     limit: int
     recycles: bool
@@ -59,7 +60,7 @@ class _PoolRound:
     singles: list[int] = field(default_factory=list)
     refused: int = 0
     room: int = 0
-    """At least this many more members fit, so they are counted again only when it runs out."""
+    """A lower bound on how many more members fit. Members are recounted only when it reaches 0."""
     counted_at: int = -1
     """The version of the members' table at that count."""
 
@@ -87,7 +88,9 @@ class Pools(Hooks):
         self._root_pool = cache(lambda prefab: pool_of(prefab.nodes[0]))
         self._round: dict[str, _PoolRound] = defaultdict(_PoolRound)
         self._decided: tuple[int, Ids] | None = None
-        """The last slot that a compiled loop has spawned into, and which of that loop's ids to refuse."""
+        """The result of `allows_bulk` for a compiled loop's spawns: their last slot, and which of their ids
+        to refuse.
+        """
 
     def flags(self, name: str) -> NDArray[np.bool_]:
         """For each slot, whether it holds a member."""
@@ -161,7 +164,7 @@ class Pools(Hooks):
         return refused
 
     def _over_limit(self, entities: Ids, groups: Mapping[str, Ids]) -> Refusals:
-        """Which of these new members there is no room for, or hang from one for which there is none."""
+        """Which new members to refuse: those with no room in their pool, and members below a refused one."""
         room, over = {}, []
         for name, members in groups.items():
             if not self.rules[name].recycles:
@@ -173,7 +176,8 @@ class Pools(Hooks):
         descendants = self._store.hierarchy.descendants
         gone: Any = np.sort(np.concatenate(over))
         if np.count_nonzero(self._table.has(descendants(gone))) > len(gone):
-            # Members hang from members, and one that goes with its parent leaves its place to a later one.
+            # Some members are descendants of others. One that is refused with its parent frees a place for a
+            # later one.
             gone = set()
             for slot, name in sorted(
                 (id_ & SLOT_MASK, pool) for pool in room for id_ in groups[pool].tolist()
@@ -190,7 +194,9 @@ class Pools(Hooks):
             changes.room = 0
 
     def allows_bulk(self, commands: RecordedCommands) -> bool:
-        """Works out which spawns `refuse_spawn` would refuse, if the commands were applied one by one."""
+        """Whether a compiled loop's commands may be applied in bulk. If so, also works out which spawns
+        `refuse_spawn` would have refused one by one.
+        """
         kinds, spawns, limited, refused = commands.kinds, {}, set[str](), []
         for number, kind in kinds.items():
             if POOL_MEMBER in kind.cells:
@@ -216,7 +222,8 @@ class Pools(Hooks):
             if room < 0 or not only_roots or (leaving := self._leaving(commands, name)) is None:
                 return False
             steps[leaving] = -1
-            # Each refusal takes one off the running count, so their total is the most that it has overshot.
+            # A refused spawn does not add to the count, so the refusals so far equal the largest overshoot so
+            # far.
             overshot = np.maximum.accumulate(np.maximum(steps.cumsum() - room, 0))
             refused.append(commands.reserved[commands.subjects[np.diff(overshot, prepend=0) > 0]])
         if refused:
@@ -232,7 +239,9 @@ class Pools(Hooks):
         return self._demands[prefab]
 
     def _leaving(self, commands: RecordedCommands, name: str) -> NDArray[np.int64] | None:
-        """The commands that each despawn one member of a pool. None if one may go in some other way."""
+        """The indices of the commands that each despawn one member of a pool. None if a member may also go in
+        another way, such as with its parent.
+        """
         store, ids = self._store, commands.reserved
         despawns = np.zeros(max(commands.kinds) + 1, np.bool_)
         despawns[list(commands.kinds)] = [kind.action == "despawn" for kind in commands.kinds.values()]
@@ -286,7 +295,9 @@ class Pools(Hooks):
             column.cells[0] = column.encode(dict(sorted({**kept, **totals}.items())))
 
     def _oldest(self, members: Slots, count: int) -> Slots:
-        """Among equal ages it takes the lowest slots, since a partition's choice depends on the processor."""
+        """The `count` oldest members. Ties go to the lowest slots, since `np.partition` breaks them
+        differently by processor.
+        """
         orders = self._table.columns["order"].data[members]
         last = np.partition(orders, count - 1)[count - 1]
         places = (orders <= last).nonzero()[0]

@@ -18,19 +18,21 @@ from cellengine.core.schema.json_value import freeze
 from cellengine.core.store.allocator import Ids
 
 _MEMBERS, _TOTALS, _EMITTERS = (POOL_MEMBER, "pool"), (COUNTS, "pools"), ("particle_emitter", "prefab")
-# Whether an entity has these says nothing of which prefab it is.
+# Cells that say nothing about which prefab an entity came from.
 _INCIDENTAL = {"node", POOL_MEMBER}
 
 
 def follow_renamed_pools(
     state: State, pools: set[str], prefabs: Mapping[str, Prefab], dropped: Collection[str]
 ) -> None:
-    """Changes `state`, which has today's cells. Raises CellEngineError if a member's pool is ambiguous."""
+    """Move members and totals to renamed pools, in a `state` that already has today's cells. Raises
+    CellEngineError if a member's new pool is ambiguous.
+    """
     names, counts = _column(state.cells, *_MEMBERS, "str"), _column(state.cells, *_TOTALS, "json")
     totals = counts[0].thaw() if counts is not None and len(counts) else {}
     totals = dict(totals) if isinstance(totals, Mapping) else {}
     filled = set() if names is None else set(names.tolist())
-    # An export has no totals. In a save, a name that has none was never a pool's.
+    # An export has no totals, so use its members' pools. In a save, a name with no totals was never a pool.
     gone = sorted(set(totals or filled) - pools - {""})
     moves = {old: pool_of(prefabs[old].nodes[0]) for old in gone if old in prefabs}
     unused = pools - filled - totals.keys() - set(moves.values())
@@ -51,7 +53,7 @@ def _entry(pool: str) -> str:
 
 
 def _column(cells: Mapping[str, SavedCell], cell: str, field: str, kind: str) -> Any:
-    """None if it is not there, or the game has put something else in its place."""
+    """A saved column's data, or None if it is missing or the game has given it another type or shape."""
     column = cells[cell].columns.get(field) if cell in cells else None
     return column.data if column and column.field.type == kind and column.data.ndim == 1 else None
 
@@ -64,7 +66,9 @@ def _replace(cells: dict[str, SavedCell], cell: str, field: str, data: Any) -> N
 
 
 def _rename(state: State, place: tuple[str, str], old: str, new: str) -> None:
-    """Also in what `changed` systems have seen, to which a new name is no change."""
+    """Replace a name in a text field. Also in what `changed` systems last saw, so that they do not see a
+    change.
+    """
     for cells in (state.cells, *state.seen.values()):
         if (data := _column(cells, *place, "str")) is not None:
             _replace(cells, *place, np.where(data == old, new, data))
@@ -90,7 +94,9 @@ def _are_counts(totals: Any) -> bool:
 
 
 def _successor(old: str, state: State, members: Ids, prefabs: Mapping[str, Prefab], unused: set[str]) -> str:
-    """Of the pools that the save never used, the one whose prefab the members are. "" if none is alike."""
+    """Guess a vanished pool's new name: the `unused` pool whose prefab its members match. "" if none is
+    similar. Raises CellEngineError if the match is unclear.
+    """
     held = {
         name: rows for name, rows in state.cells.items() if rows.kind == "cell" and name not in _INCIDENTAL
     }

@@ -15,7 +15,7 @@ from cellengine.draw.arguments import TextColumn
 from cellengine.draw.scratch import sealed
 
 BAND = 2**15
-"""Places in one static batch. A large layer has several, so that those off the screen cost nothing."""
+"""How many tiles go in one static batch. A large layer has several, so that those off screen cost nothing."""
 
 _KEPT_ROWS = 8 * BAND
 
@@ -39,7 +39,7 @@ class TileBatch:
         return TextColumn(self._codes, names)
 
     def static(self, milliseconds: int, color: tuple[int, ...]) -> StaticSprites:
-        """The same object whenever its animations are at the same frames, as far as memory allows."""
+        """The tiles as StaticSprites, cached for each combination of colour and animation frames."""
         key = (color, *(picture.frame(milliseconds) for picture in self._animated.values()))
         if key not in self._statics:
             if len(self._statics) >= min(_KEPT_ROWS // len(self._codes), 64):
@@ -84,7 +84,7 @@ class LayerBatches:
         kinds, codes = np.unique(tiles[used], return_inverse=True)
         pictures = [self._picture(kind & NUMBER) for kind in kinds.tolist()]
         box, cell = table(pictures, "layer_size"), np.array(grid.map.tile_size, np.float64)
-        # A picture stands on the bottom left corner of the box around its place.
+        # A tile's picture is aligned to the bottom left corner of its grid cell's bounding box.
         corner = cell * (-0.5, 0.5) - box * (0, 1)
         flips = kinds[:, None] & np.array([FLIP_X, FLIP_Y, FLIP_DIAGONAL], np.uint32) != 0
         shapes = fit(pictures, np.arange(len(kinds)), corner, box, flips)
@@ -98,7 +98,8 @@ class LayerBatches:
         if not (
             self._sorts or grid.map.isometric or (turned > cell).any() or table(pictures, "offset").any()
         ):
-            # No tile overlaps another, so the still ones need not be uploaded again with the animated.
+            # No tiles overlap, so their order is free. Batch the animated ones apart, so that the rest are
+            # uploaded once.
             animated = np.array([len(each.frames) > 1 for each in pictures])[codes]
             parts = [~animated, animated]
         batches = []

@@ -1,7 +1,7 @@
-"""How cells hold a layer's tiles.
+"""Encodes a layer's tiles as the text of `tile_chunk` cells.
 
-A chunk's tiles are a text, not an array field. Every entity slot of a world would pay for an array, where a
-text costs each four bytes, is shared by snapshots, and shows by its code that it has not changed.
+Text is used because an array field would take memory for every entity slot in the world. A text takes four
+bytes a slot, is shared by snapshots, and shows by its code whether it has changed.
 """
 
 import re
@@ -28,14 +28,14 @@ def write_chunk(tiles: NDArray[np.uint32]) -> str:
 
 
 def write_chunks(tiles: NDArray[np.uint32]) -> list[str]:
-    """All of a layer, row by row."""
+    """The texts of all of a layer's chunks, row by row."""
     padded = np.pad(tiles, [(0, -side % CHUNK) for side in tiles.shape])
     rows, columns = (range(0, side, CHUNK) for side in padded.shape)
     return [write_chunk(padded[y : y + CHUNK, x : x + CHUNK]) for y in rows for x in columns]
 
 
 def write_numbering(palette: Palette) -> str:
-    """What `tile_layer.tilesets` holds."""
+    """The map's tilesets and their tile numbers, as the JSON text for `tile_layer.tilesets`."""
     rows = zip(palette.keys, palette.tilesets, palette.firsts, palette.counts, strict=True)
     table = [
         (key, source_name(tileset), first, count, tileset.columns) for key, tileset, first, count in rows
@@ -44,7 +44,9 @@ def write_numbering(palette: Palette) -> str:
 
 
 class Numbering:
-    """Reads chunks that were written when the map's tilesets may have been others, or in another order."""
+    """Translates saved tile numbers to today's, since the map's tilesets may have been changed
+    or reordered.
+    """
 
     def __init__(self, written: str, palette: Palette, file: str) -> None:
         self._file, self._table = file, _read_table(written)

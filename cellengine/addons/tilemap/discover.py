@@ -23,7 +23,8 @@ def read_maps(
 ) -> dict[str, MapSource | None]:
     """Each map as a prefab's source, or None if it is unreadable. `problems` has a list for each name."""
     sources: dict[str, MapSource | None] = dict.fromkeys(names)
-    # An object's class never means a map by a short name: a door of class "cave" only leads there.
+    # An object's class spawns a map only by its full name: a door of class "cave" leads to that map, and must
+    # not spawn it.
     spawnable = {way: name for way, name in catalog.names.items() if name not in sources or way == name}
     for name in names:
         try:

@@ -19,7 +19,8 @@ _HEADER = ("file", "tilesets", "left", "top", "width", "height")
 
 
 class Grid:
-    """Derived from cells alone. Call `refresh` before reading anything; `revision` then counts changes.
+    """A layer's tiles as one array, derived from its cells. Call `refresh` before reading. `revision` counts
+    changes.
 
     `tiles` holds numbers with their flips, as the map gives them today, by row. `padded` is the same array
     extended to whole chunks, and `tilesets` is what `tile_layer.tilesets` holds for today's numbering.
@@ -35,7 +36,9 @@ class Grid:
         self._seen: tuple[Strings, bytes] | None = None
 
     def refresh(self) -> None:
-        """Raises CellEngineError if the layer is gone, or holds tiles that its map no longer has."""
+        """Bring the array up to date with the cells. Raises CellEngineError if the layer is gone, or holds
+        tiles that its map no longer has.
+        """
         slot = self.store.allocator.slot(self.entity)
         if not self._layers.has_one(slot):
             raise absent(self._layers, self.entity)
@@ -91,7 +94,7 @@ class Grid:
         return self.padded[row * CHUNK : (row + 1) * CHUNK, column * CHUNK : (column + 1) * CHUNK]
 
     def write(self, rows: NDArray[np.int64], columns: NDArray[np.int64], tiles: NDArray[np.uint32]) -> None:
-        """Change places of a refreshed grid, and the chunks that hold them."""
+        """Set tiles in the array, and rewrite the chunks that hold them. Call `refresh` first."""
         store = self.store
         if store.read_only:
             raise store.refusal()

@@ -35,7 +35,9 @@ class Overrides:
     report: Report
 
     def read(self, properties: Properties, prefab: str, cells: Cells) -> dict[str, dict[str, Any]]:
-        """`cells` are those of the prefab's root."""
+        """The field values, by cell, that an object's properties set. `cells` are those of the
+        prefab's root.
+        """
         changes: dict[str, dict[str, Any]] = {}
         for written, each in properties.items():
             try:

@@ -21,7 +21,9 @@ from cellengine.draw.plugin import assets_of, scene_of, view_of
 
 
 class _ObjectStyles(NamedTuple):
-    """A row for each object, from its layer. `shift` is what the origin of parallax adds to its position."""
+    """Each object's style, taken from its layer. `shift` is the offset that the map's parallax
+    origin adds.
+    """
 
     visible: NDArray[np.bool_]
     sorted: NDArray[np.bool_]
@@ -74,7 +76,9 @@ class MapPainter:
             self._add_texts(draw_list, shifts)
 
     def _parallax_shifts(self) -> Floats:
-        """For each layer, what moves the point at which parallax has no effect from (0, 0) to its map's."""
+        """For each layer, the offset that moves its parallax origin from the world's (0, 0) to the map's own
+        origin.
+        """
         cell, world = self._shown.map_layer, self._world
         lag = np.array([cell.parallax_x, cell.parallax_y], np.float64) - 1
         if not lag.any() or not (rooted := world.has(cell.map, "tile_map")).any():
@@ -121,7 +125,9 @@ class MapPainter:
         draw_list.add_static_call(shown)
 
     def _styles(self, parents: NDArray[Any], shifts: Floats) -> _ObjectStyles:
-        """What each of these entities, if it is a layer, does to the objects in it."""
+        """The style of each object, given its parent. An object whose parent is not a layer gets the default
+        style.
+        """
         layers = self._shown.map_layer
         # One more row stands for an object that is in no layer.
         ids = np.append(self._shown.ids, -1)
@@ -154,7 +160,7 @@ class MapPainter:
             columns: dict[str, Any] = fit(pictures, codes, corner, box, flips)
             placed = self._scene.place(self._objects.ids[rows])
             columns["matrix"] = placed.matrix @ columns["matrix"]
-            # As a layer's tile does, it sorts by the middle of the place that its box stands on.
+            # Sort it like a tile in a layer: by the middle of the grid cell at the foot of its box.
             middle = corner + box * (0.5, 1) - table(pictures, "place_height")[codes] * (0, 0.5)
             down = (placed.matrix[:, 1] * middle).sum(1)
             columns["depth"] = np.where(styles.sorted, down / self._view.depth_unit, 0)

@@ -20,7 +20,7 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Picture:
-    """How one tile is shown. `ends` says at which millisecond each of its `frames` gives way to the next."""
+    """How one tile is drawn. `ends` has the millisecond at which each of its `frames` ends."""
 
     frames: tuple[str, ...]
     ends: tuple[int, ...]
@@ -32,7 +32,7 @@ class Picture:
     alignment: tuple[float, float]
     """The point of its box that is at an object's position."""
     place_height: int
-    """Of a place on its map's grid."""
+    """The height of a cell of its map's grid, in pixels."""
 
     def frame(self, milliseconds: int) -> str:
         if len(self.ends) == len(self.frames):
@@ -41,7 +41,9 @@ class Picture:
 
 
 def picture(tiled: TiledMap, file: str, index: int, local: int) -> Picture:
-    """Of the tile `local` in the tileset at `index` of the map, which is `file` among the assets."""
+    """The Picture of tile `local` in the map's tileset number `index`. `file` is the map's name among the
+    assets.
+    """
     tileset = tiled.palette.tilesets[index]
     if fault := tileset.fault_of(local):
         raise CellEngineError(fault)
@@ -63,7 +65,7 @@ def picture(tiled: TiledMap, file: str, index: int, local: int) -> Picture:
 
 
 def named_picture(assets: BaseAssets, name: str) -> Picture:
-    """Of a `tile_object.tile`. Raises CellEngineError."""
+    """The Picture that a `tile_object.tile` value names. Raises CellEngineError."""
     parts, part = assets.split(name, MAPS, "map") or (None, "")
     if not isinstance(parts, MapPictures):
         fix = 'Write "map.tmx#tileset/id". Other pictures go in a sprite.'

@@ -51,7 +51,7 @@ class MapSource:
     def flatten(
         self, trees: Mapping[str, FlatTree], cells: CellFiles, budget: Budget, report: Report
     ) -> FlatTree:
-        """Raises TooLargeError."""
+        """Build the map's tree of nodes. Raises TooLargeError."""
         return _MapBuilder(self, trees, cells, budget, report).build()
 
 
@@ -106,8 +106,8 @@ class _MapBuilder:
         return node
 
     def _checked(self, cells: _Cells, line: int) -> _Cells:
-        """The values as their fields hold them. A game may have narrowed a standard field, so they may not
-        fit.
+        """Check values against their fields, and report misfits: a game may have narrowed a
+        standard field.
         """
         checked: _Cells = {cell: {} for cell in cells}
         for cell, fields in cells.items():
@@ -163,7 +163,7 @@ class _MapBuilder:
         if each.tile and not (base and any("sprite" in node or "shape" in node for node in base.cells)):
             cells["tile_object"] = self._tile(each)
         elif each.tile:
-            # The prefab has a look of its own, which is flipped as the tile was.
+            # The prefab has its own sprite or shape, so apply the tile's flips to its scale.
             for field, flip in (("scale_x", FLIP_X), ("scale_y", FLIP_Y)):
                 if each.tile & flip:
                     default = self.cells["transform"].fields[field].default
@@ -190,7 +190,9 @@ class _MapBuilder:
             self.tree.sizes[node] += 1
 
     def _raise_layers(self, root: int, by: int, changes: _Cells) -> bool:
-        """Add a layer's number to all that an instance draws in the world. Returns whether there is any."""
+        """Add `by` to the draw layer of everything in an instance that is not on the HUD. Returns whether it
+        draws anything.
+        """
         tree, node, draws = self.tree, root, False
         while node < root + tree.sizes[root]:
             if "hud" in tree.cells[node]:
@@ -251,10 +253,13 @@ class _MapBuilder:
         }
 
     def _text(self, each: MapObject) -> _Cells:
-        """A child of the object, at the point of its box by which the text is aligned."""
+        """The cells for a text object's child, which is placed at the point of the box that the text is
+        aligned to.
+        """
         text = each.text
         assert text is not None
-        # The child's offset is turned in the world, and the box on the screen.
+        # Tiled rotates the box on screen, but a child's offset is rotated in the world, so convert between
+        # the two.
         cos, sin = math.cos(math.radians(each.rotation)), math.sin(math.radians(each.rotation))
         across, down = each.width * _ACROSS[text.halign], each.height * _DOWN[text.valign]
         x, y = map(float, self.source.view.unproject(cos * across - sin * down, sin * across + cos * down))
@@ -280,6 +285,6 @@ def _link(node: int, target: int) -> LinkOffsets:
 
 
 def _node_name(name: str) -> str:
-    """A name that a path can reach, since Tiled allows any."""
+    """A valid node name for a name from Tiled, which allows any text."""
     name = normal(name).replace("/", "_")[: limits.NAME_LENGTH]
     return "_" * len(name) if name in (".", "..") else name

@@ -12,12 +12,14 @@ from cellengine.draw.camera import FittedCamera
 from cellengine.draw.static import StaticCall
 
 _MOST = 1024
-"""Copies along one axis. A camera would need to be zoomed out until the image is a speck to see the end."""
+"""The most copies along one axis. A camera would see the end only when zoomed out until the
+image is a speck.
+"""
 
 
 @dataclass(frozen=True)
 class LayerImage:
-    """`matrix` is the layer's, by rows."""
+    """An image layer's picture, as a cache key. `matrix` is the layer's transform, row by row."""
 
     texture: str
     size: tuple[int, int]
@@ -51,7 +53,8 @@ class RepeatedImage(StaticCall):
         corners = np.linalg.solve(sides, seen - origin[:, None])
         first, counts = np.zeros(2), [1, 1]
         for axis in np.flatnonzero(self.repeat).tolist():
-            # The count follows the span alone, so scrolling keeps the batch. Spares allow for snapping.
+            # The count depends only on the visible span, so scrolling reuses the batch. The extra copies
+            # allow for snapping.
             counts[axis] = min(math.ceil(np.ptp(corners[axis])) + 3, _MOST)
             first[axis] = math.floor(corners[axis].mean() - (counts[axis] - 1) / 2)
         shift = view.unproject(*(sides @ first))

@@ -27,7 +27,7 @@ def check_pictures(store: Store, assets: BaseAssets) -> None:
                 named_picture(assets, name)
                 continue
             parts, part = assets.split(name) or (None, "")
-            # A new world also holds a hidden layer whose picture's file is missing.
+            # Skip a hidden layer's image: a new world allows its file to be missing too.
             if isinstance(parts, MapPictures) and (shown or part not in parts.layer_images):
                 parts.size(part)
         except CellEngineError as failure:

@@ -13,17 +13,21 @@ def from_pixels(view: View, pixels: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def tile_axes(tiled: TiledMap, view: View) -> NDArray[np.float64]:
-    """Takes a place on the grid to world units from its layer."""
+    """The matrix from grid coordinates to world units, relative to the layer."""
     return from_pixels(view, tiled.cell_axes)
 
 
 def object_axes(tiled: TiledMap, view: View) -> NDArray[np.float64]:
-    """The same for an object's position. An isometric map measures both axes in heights of a tile."""
+    """The matrix from an object's position in Tiled to world units. Isometric maps measure both axes in tile
+    heights.
+    """
     return tile_axes(tiled, view) / (tiled.tile_size[1] if tiled.isometric else np.array(tiled.tile_size))
 
 
 def layer_position(view: View, x: float, y: float) -> dict[str, float]:
-    """The transform for an offset in pixels. Up and down is height, where the view has that."""
+    """The transform fields for a layer's offset in pixels. The vertical part becomes z, if the view shows
+    height.
+    """
     (_, _, across), (_, _, down) = view.axes
     z = y / down if down else 0.0
     ground = view.unproject(x - across * z, 0.0 if down else y)

@@ -25,7 +25,8 @@ def stack(tiled: TiledMap, prefabs: Container[str], view: View, report: Report) 
     asked = [_setting(layer, "sorted", "bool", None, report) for layer in layers]
     spawns = [any(each.kind in prefabs for each in layer.objects) for layer in layers]
     by_depth = list(map(bool, asked))
-    # Characters belong among the sorted tiles next to them, unless something flat is drawn in between.
+    # Sort an object layer that spawns prefabs along with a neighbouring sorted layer, unless an unsorted one
+    # is drawn in between.
     for order in (range(len(layers)), reversed(range(len(layers)))):
         beside = False
         for index in order:

@@ -48,7 +48,9 @@ class Atlas:
         self._places = _spellings(self._names)
         self.clips: dict[str, Clip] = {}
         self._ambiguous: dict[str, Problem] = {}
-        """Tags that could mean several clips. That is a mistake only once one is asked for."""
+        """The error for each tag that could mean several clips. It is raised only if that tag
+        is asked for.
+        """
         if not problems:
             self._gather_clips(file, report)
         if problems:
@@ -58,7 +60,9 @@ class Atlas:
         return f"<Atlas {self._label}: {len(self.frames)} frames, {len(self.clips)} clips>"
 
     def frame(self, part: str) -> AtlasFrame:
-        """By name, with or without its extension, or else by number. A clip stands for its first frame."""
+        """Find a frame by name, with or without its extension, or by number. A clip's name gives its first
+        frame.
+        """
         part = normal(part)
         if part in self._places:
             return self._frames[self._places[part]]
@@ -155,7 +159,9 @@ class Atlas:
                 self.clips.setdefault(name, self._clip(places))
 
     def _add_tag(self, tag: Tag, sprites: Sequence[AsepriteSprite]) -> None:
-        """In a sheet of several sprites it is also "sprite/tag", and in a split grid "tag/cell"."""
+        """Add the clips for a tag. They are named "sprite/tag" in a sheet of several sprites, and "tag/cell"
+        in a split grid.
+        """
         name, clips = normal(tag.name), dict[str, Clip]()
         for sprite in sprites:
             full, steps = normal(f"{sprite.title}/{name}") if sprite.title else name, sprite.steps_of(tag)
@@ -182,7 +188,8 @@ class Atlas:
         return make_clip([self._names[place] for place in places], durations, direction, repeat)
 
     def _read_page(self, page: Page) -> Any:
-        # Tools write the path on the artist's machine, and people convert images and rename both files.
+        # The written path may be from the artist's machine, or the image may have been converted or renamed.
+        # So also try other formats, and the JSON file's own name.
         stem, dot, _ = (written := page.image.partition("?")[0]).rpartition(".")
         converted = [f"{stem if dot else written}{suffix}" for suffix in IMAGES]
         own = [f"{page.file.stem}{suffix}" for suffix in IMAGES] * self._single
@@ -221,7 +228,7 @@ class Atlas:
 
 
 def _unique_names(frames: Sequence[AtlasFrame]) -> list[str]:
-    """A frame that has no name, or shares it, goes by its number."""
+    """A unique name for each frame. A frame with no name, or a duplicate one, is named by its index."""
     names = [normal(frame.name) for frame in frames]
     counts = Counter(names)
     for place, name in enumerate(names):

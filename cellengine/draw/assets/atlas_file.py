@@ -32,7 +32,9 @@ class Page:
 
 @dataclass(frozen=True)
 class AtlasFrame:
-    """`width` and `height` are those of the packed piece once upright, and `left` and `top` place it."""
+    """One frame of an atlas. `width` and `height` are those of the packed piece once upright, and `left` and
+    `top` are its offset in the untrimmed frame.
+    """
 
     name: str
     page: Page
@@ -48,7 +50,9 @@ class AtlasFrame:
     left: int = 0
     top: int = 0
     cell: tuple[int, int] | None = None
-    """Where on Aseprite's canvas it lay, unless it was trimmed. "Split Grid" cuts a frame into many."""
+    """Its position on Aseprite's canvas, or None if it was trimmed. This tells the cells of "Split Grid"
+    apart.
+    """
 
 
 @dataclass(frozen=True)
@@ -68,11 +72,13 @@ class AtlasFile:
     related: list[Scalar] = field(default_factory=list)
     """The other files of a multipack."""
     reordered: bool = False
-    """Whether a tool has moved the keys about. Aseprite starts each entry of a hash with "frame"."""
+    """Whether a tool has reordered the JSON's keys. Aseprite itself always writes "frame"
+    first in an entry.
+    """
 
 
 def read_atlas_file(path: Path, report: Report) -> AtlasFile:
-    """What could be read. Every mistake is added to `report`."""
+    """Read an atlas's JSON, as far as it is valid. Every mistake is added to `report`."""
     atlas = AtlasFile()
     with report.catching():
         if not (text := read_file_text(path)).strip():
@@ -135,9 +141,9 @@ def _read_page(path: Path, owner: MappingNode, meta: MappingNode, atlas: AtlasFi
 
 
 def _in_order(names: list[str], reordered: bool) -> list[str]:
-    """Tags count frames in the file's order, which a tool that sorts keys loses: "a 10" goes before "a 2".
+    """Frame names in animation order, which tags rely on. A tool that sorts keys puts "a 10" before "a 2".
 
-    Where the names are one count from 0 or 1, as Aseprite writes them, they tell the order themselves.
+    If the names are numbered consecutively from 0 or 1, as Aseprite writes them, the numbers give the order.
     """
     parts = [split_number(name) for name in names]
     numbered = {part[1]: name for part, name in zip(parts, names, strict=True) if part}
@@ -262,7 +268,7 @@ def _too_many(key: str, most: int, line: int) -> CellEngineError:
 
 
 def _unquoted(node: Node) -> Node:
-    """Aseprite writes "repeat" in quotes, and some packers do so with every number."""
+    """The node without quotes. Aseprite writes "repeat" in quotes, and some packers quote every number."""
     return replace(node, quoted=False) if isinstance(node, Scalar) else node
 
 

@@ -26,7 +26,9 @@ class Clip:
 def make_clip(
     frames: Sequence[str], durations: Sequence[int], direction: str = "forward", repeat: int = 0
 ) -> Clip:
-    """As in Aseprite, one repeat of a ping-pong goes one way, and the frame at a turn is shown once."""
+    """Build a clip. As in Aseprite, one repeat of a ping-pong goes one way, and the frame at a turn is shown
+    once.
+    """
     order = list(range(len(frames)))
     if direction.endswith("reverse"):
         order.reverse()
@@ -45,7 +47,9 @@ def without_extension(name: str) -> str:
 
 
 def split_number(name: str) -> tuple[str, int] | None:
-    """("walk", 2) for "walk_02.png", "walk/2" or "walk (2)"."""
+    """Split a name into its stem and trailing number: ("walk", 2) for "walk_02.png", "walk/2"
+    or "walk (2)".
+    """
     name = without_extension(name).removesuffix(")")
     start = name.rstrip("0123456789")
     return (start.rstrip("-_ ./("), int(name[len(start) :])) if 0 < len(name) - len(start) < 10 else None

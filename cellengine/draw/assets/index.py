@@ -9,15 +9,16 @@ from cellengine.core.parsing.names import normal
 
 
 def _tidy(name: str) -> str:
-    """One spelling for the names that platforms and tools write in several."""
+    """Normalise a name's Unicode form and slashes, which platforms and tools write differently."""
     return normal(name).replace("\\", "/").removeprefix("./")
 
 
 class FileIndex:
-    """The files under `roots`, of which the first is the game's and hides the others' files of one name.
+    """An index of the files under `roots`. The first root is the game's, and its files hide others of the
+    same name.
 
-    Those of them that are `overrides` hide even the game's files.
-    Names are looked up here and never opened as paths, so none can lead out of the folders.
+    Files in the roots that are `overrides` hide even the game's. Names are looked up here and never opened as
+    paths, so none can lead out of the folders.
     """
 
     def __init__(

@@ -101,8 +101,8 @@ def _resolve(
 
 
 def parse_material(text: str, file: str) -> Material:
-    """Raises CellEngineError. Whether the GLSL compiles is for a back end to find out."""
-    # Comments go, because some drivers refuse anything but ASCII even there.
+    """Parse a material's file. Raises CellEngineError. The GLSL is compiled later, by the back end."""
+    # Strip comments, because some drivers refuse non-ASCII characters even there.
     text = _COMMENT.sub(lambda match: " " + "\n" * match[0].count("\n"), text)
     inputs: dict[str, dict[str, MaterialInput]] = {"in": {}, "uniform": {}}
     problems, pieces = list[Problem](), list[str]()

@@ -50,7 +50,7 @@ def failures(assets: BaseAssets, named: Mapping[Mention, object]) -> Iterator[tu
 
 
 def preload(assets: BaseAssets, prefabs: Mapping[str, Prefab]) -> None:
-    """Raises one CellEngineError with all that failed."""
+    """Load every asset that the prefabs name. Raises one CellEngineError that lists all failures."""
     named = mentions(prefabs)
     problems = [
         problem

@@ -1,4 +1,6 @@
-"""What Pillow gets wrong in a PNG: colour keys, 16-bit grey, and damage in the metadata or the pixels."""
+"""Decodes PNGs, working around Pillow's handling of colour keys, 16-bit grey, and damaged
+metadata or pixels.
+"""
 
 import io
 import struct
@@ -53,7 +55,9 @@ def decode(data: bytes) -> Pixels:
 
 
 def _without_metadata(data: bytes) -> bytes:
-    """Only the chunks that decide the pixels. Pillow refuses a good picture for faults in the others."""
+    """Strip a PNG to the chunks that affect its pixels. Pillow refuses a good picture for faults in the
+    others.
+    """
     kept, start, kind = [_SIGNATURE], len(_SIGNATURE), b""
     while start < len(data) and kind != b"IEND":
         end = start + 12 + int.from_bytes(data[start : start + 4])
@@ -61,7 +65,8 @@ def _without_metadata(data: bytes) -> bytes:
         if kind == b"tRNS" or not kind[:1].islower():
             kept.append(data[start:end])
         else:
-            # If it is the name that was damaged, the checksum still tells what the chunk was.
+            # A pixel chunk whose name is damaged would pass for metadata, but its checksum still identifies
+            # it.
             body, checksum = data[start + 8 : end - 4], int.from_bytes(data[end - 4 : end])
             if checksum in (zlib.crc32(body, zlib.crc32(name)) for name in (b"tRNS", b"IDAT")):
                 raise ValueError("the name of a chunk has changed")

@@ -22,13 +22,17 @@ Steps = list[list[int]]
 
 @dataclass
 class AsepriteSprite:
-    """`steps` are those of its first layer. With "Split Tags", `tagged` has each tag's instead."""
+    """One Aseprite sprite in a sheet. `steps` has the frames of its first layer. With "Split Tags", `tagged`
+    has the frames of each tag instead.
+    """
 
     title: str
     steps: Steps = field(default_factory=list)
     tagged: dict[str, Steps] = field(default_factory=dict)
     counted: int = 0
-    """How many of `steps` are where tags count them."""
+    """How many of `steps` come before the first missing frame. Tags' frame numbers are right only up to
+    there.
+    """
 
     def steps_of(self, tag: Tag) -> Steps:
         return self.tagged[tag.name] if self.tagged else self.steps[tag.frames.start : tag.frames.stop]
@@ -42,7 +46,8 @@ def sprites_of_tags(file: AtlasFile) -> Iterator[tuple[Tag, list[AsepriteSprite]
     frames, tags, steps = file.frames, file.tags, _steps(file.frames)
     names = [frames[step[0]].name for step in steps]
     sprites = _sprites(names, steps, tags)
-    # Under other formats, "idle_0" and "walk_0" are as likely to be the tags of one sprite.
+    # Assume several sprites only on evidence: with custom names, "idle_0" and "walk_0" may well be tags of
+    # one sprite.
     several = len(sprites) > 1 and (
         all(map(_DEFAULT_NAME.fullmatch, names))
         or any(b.frames.start <= a.frames.start for a, b in pairwise(tags))
@@ -58,7 +63,9 @@ def sprites_of_tags(file: AtlasFile) -> Iterator[tuple[Tag, list[AsepriteSprite]
 
 
 def _before_gap(frames: Sequence[AtlasFrame], steps: Steps) -> Steps:
-    """Up to the first frame that "Ignore Empty" has left out, after which a tag would count wrongly."""
+    """The steps before the first frame that "Ignore Empty" left out. After that, tags' frame numbers are
+    wrong.
+    """
     matches = [_DEFAULT_NAME.fullmatch(frames[step[0]].name) for step in steps]
     for index, (a, b) in enumerate(pairwise(matches), 1):
         if a and b and a[1] == b[1] and a[2] and b[2] and int(b[2]) > int(a[2]) + 1:
@@ -67,7 +74,9 @@ def _before_gap(frames: Sequence[AtlasFrame], steps: Steps) -> Steps:
 
 
 def _steps(frames: Sequence[AtlasFrame]) -> Steps:
-    """The cells of one frame share its name, and each lies elsewhere on the canvas."""
+    """Group a sheet's frames into animation steps. "Split Grid" cells of one step share a name, and differ in
+    position.
+    """
     steps: Steps = []
     for place, frame in enumerate(frames):
         first = frames[steps[-1][0]] if steps else frame
@@ -79,7 +88,9 @@ def _steps(frames: Sequence[AtlasFrame]) -> Steps:
 
 
 def _sprites(names: Sequence[str], steps: Steps, tags: Sequence[Tag]) -> list[AsepriteSprite]:
-    """A run of frames ends where the count starts again. By default a run is called "title (layer) #tag"."""
+    """Split a sheet's steps into sprites. A run of frames ends where the numbering restarts, and by default
+    is named "title (layer) #tag".
+    """
     runs: list[tuple[str, Steps]] = []
     last = None
     for name, step in zip(names, steps, strict=True):
@@ -105,7 +116,9 @@ def _sprites(names: Sequence[str], steps: Steps, tags: Sequence[Tag]) -> list[As
 
 
 def _owners(sprites: list[AsepriteSprite], tags: Sequence[Tag]) -> list[list[AsepriteSprite]] | None:
-    """None if the tags cannot be shared out among these sprites."""
+    """For each tag, the sprites that it may belong to. None if the tags cannot be assigned to these sprites
+    in order.
+    """
     earliest = _earliest(sprites, tags, backwards=False)
     latest = _earliest(sprites[::-1], tags[::-1], backwards=True)
     if earliest is None or latest is None:
@@ -121,7 +134,7 @@ def _owners(sprites: list[AsepriteSprite], tags: Sequence[Tag]) -> list[list[Ase
 
 
 def _in_any_order(sprites: list[AsepriteSprite], tags: Sequence[Tag]) -> list[list[AsepriteSprite]] | None:
-    """For a hash whose keys were sorted, which has lost the order of its sprites."""
+    """Like `_owners`, for a file whose keys were sorted, so that the order of its sprites is lost."""
     if titled := _by_title(sprites, tags):
         return [[sprite] for sprite in titled]
     longest = sorted(sprites, key=lambda sprite: -len(sprite.steps))[:_MOST_GUESSES]
@@ -145,7 +158,9 @@ def _earliest(sprites: list[AsepriteSprite], tags: Sequence[Tag], *, backwards: 
 
 
 def _by_title(sprites: list[AsepriteSprite], tags: Sequence[Tag]) -> list[AsepriteSprite] | None:
-    """If each tag's name starts with a sprite's title, as with --tagname-format "{title}-{tag}"."""
+    """Each tag's sprite, if every tag's name starts with a sprite's title, as with --tagname-format
+    "{title}-{tag}". Otherwise None.
+    """
     counts = Counter(sprite.title for sprite in sprites)
     titled, found = {sprite.title: sprite for sprite in sprites if counts[sprite.title] == 1}, []
     for tag in tags:
@@ -158,7 +173,9 @@ def _by_title(sprites: list[AsepriteSprite], tags: Sequence[Tag]) -> list[Asepri
 
 
 def _from_end_to_end(sprites: list[AsepriteSprite], tags: Sequence[Tag]) -> list[AsepriteSprite] | None:
-    """If each sprite in turn, or each that has several frames, is tagged from its first frame to its last."""
+    """Each tag's sprite, if the tags cover each sprite in turn from its first frame to its last. Otherwise
+    None. Sprites of one frame may go untagged.
+    """
     groups: list[list[Tag]] = []
     for tag in tags:
         if not groups or tag.frames.start == 0:

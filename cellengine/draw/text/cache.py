@@ -1,4 +1,4 @@
-"""Caches laid-out texts, so that an unchanged text costs a frame no Python of its own."""
+"""Caches laid-out texts, so that unchanged texts need no per-text Python work in a frame."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -19,7 +19,8 @@ SPARE_WEIGHT = 250_000
 _OVERHEAD = 24
 # A long batch is joined from parts of this many texts, so that one change redoes only its own part.
 _PART = 512
-# A camera that snaps rounds each glyph on its own. At an exact half, all must go the same way.
+# A snapping camera rounds each glyph separately. This nudge makes all of them round an exact half the same
+# way.
 _TIE_BREAK = 1 / 1024
 _COLUMNS = ("texture", "anchor_x", "anchor_y")
 _GLYPH = np.dtype([("texture", np.uint32), ("anchor_x", np.float32), ("anchor_y", np.float32)])
@@ -48,7 +49,7 @@ class GlyphBatch:
     anchor_x: NDArray[np.float32]
     anchor_y: NDArray[np.float32]
     parts: Sequence["GlyphBatch"] = ()
-    """What a long batch was joined from. They have its keys."""
+    """The smaller batches that a long batch was joined from. They hold its keys."""
 
 
 class TextCache:
@@ -111,7 +112,8 @@ class TextCache:
         layout = self._lay_out(key[0], checked_style(*key[1:]))
         glyphs = np.empty(len(layout.textures), _GLYPH)
         glyphs["texture"] = list(map(self._number, layout.textures))
-        # A text's glyphs share its position, so that they sort and turn as one. Their anchors set them apart.
+        # All of a text's glyphs share its position, so that they sort and rotate together. Anchors give their
+        # offsets.
         glyphs["anchor_x"], glyphs["anchor_y"] = ((-_TIE_BREAK - layout.boxes[:, :2]) / layout.boxes[:, 2:]).T
         self._room -= _weight(key)
         return _LaidOutText(glyphs.tobytes(), (layout.width, layout.height))
@@ -126,7 +128,9 @@ class TextCache:
         return self._numbers[name]
 
     def _sweep(self) -> None:
-        """Evict old texts. It waits until as much was added as was last kept, which amortises its cost."""
+        """Evict old texts that nothing shows. It runs only once enough has been added, which amortises its
+        cost.
+        """
         if self._room >= 0:
             return
         shown = set[Key]().union(*(batch.keys for batch in self._batches.values()))

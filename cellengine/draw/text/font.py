@@ -36,7 +36,9 @@ _FREETYPE = threading.RLock()
 
 @dataclass(frozen=True, slots=True)
 class Glyph:
-    """Whole pixels. `left` and `top` place its picture from the pen, which is on the baseline."""
+    """A glyph's metrics in whole pixels. `left` and `top` are its picture's offset from the pen, on the
+    baseline.
+    """
 
     part: str
     left: int
@@ -61,7 +63,7 @@ class Font:
         return f"<Font {self._label}>"
 
     def metrics(self, size: int) -> tuple[int, int]:
-        """The pixels that a line takes above its baseline, and in all."""
+        """A line's ascent and its full height, in pixels."""
         with self._reading():
             face = self._faces(size, False)
             ascent, descent = face.getmetrics()
@@ -92,7 +94,7 @@ class Font:
             return face.getbbox(character), face.getlength(character), bytes(face.getmask(character))
 
     def _has(self, text: str) -> bool:
-        # Pillow does not tell which characters a font has, but draws all the others alike.
+        # Pillow cannot list a font's characters, so compare with the box that it draws for a missing one.
         return all(self._look(character) != self._box for character in text)
 
     def _glyph(self, text: str, size: int) -> Glyph:
@@ -139,7 +141,9 @@ class DefaultFonts:
         self._installed = OnceCache(_find_installed)
 
     def choose(self, text: str) -> Font:
-        """The first that has all of `text`. If none has, Pillow's font draws its box."""
+        """The first font that has all of `text`. If none does, Pillow's own, which draws a box
+        in its place.
+        """
         if self.bundled.has(text):
             return self.bundled
         installed = (self._installed[name] for name in _INSTALLED)
@@ -167,7 +171,7 @@ def _find_installed(name: str) -> Font | None:
 
 
 def read_font(path: Path, label: str) -> Font:
-    """Raises CellEngineError or OSError."""
+    """Read a font file. Raises CellEngineError or OSError."""
     if not path.is_file():
         raise error("it is not an ordinary file", "Replace it with one, or remove it.")
     if path.stat().st_size > limits.FONT_BYTES:
@@ -178,7 +182,7 @@ def read_font(path: Path, label: str) -> Font:
 
 
 def read_glyph_name(part: str) -> tuple[str, int]:
-    """The characters and the size."""
+    """Parse the `size:code` part of a glyph's name into its characters and size. Raises CellEngineError."""
     if match := _GLYPH.fullmatch(part):
         size, codes = int(match[1]), [int(code, 16) for code in match[2].split(".")]
         if 0 < size <= limits.FONT_SIZE and all(0x20 <= code < 0x110000 for code in codes):

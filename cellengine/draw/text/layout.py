@@ -25,7 +25,9 @@ class _Piece(NamedTuple):
 
 
 class Typesetter:
-    """Sets text in a game's fonts. A character that a font lacks comes from the first that has it."""
+    """Lays out text in a game's fonts. A character that a font lacks comes from the first font
+    that has it.
+    """
 
     def __init__(self, find: Callable[[str], tuple[str, Font]], names: Callable[[], list[str]]) -> None:
         """`find` gives a font's full name and the font, and `names` lists all of the game's fonts."""
@@ -47,7 +49,7 @@ class Typesetter:
     def _fallbacks(self) -> list[tuple[str, Font]]:
         fonts = []
         for name in self._names():
-            # A damaged font is reported where it is named, not where it might have helped.
+            # Skip a damaged font here. It is reported where the game asks for it by name.
             with suppress(CellEngineError):
                 fonts.append(self._find(name))
         return fonts
@@ -101,7 +103,7 @@ def _pens(line: list[_Piece], size: int) -> list[int]:
     pens = [0]
     for piece, following in zip(line, [*line[1:], None], strict=False):
         pen = pens[-1] + piece.glyph.advance
-        # Pairs are looked up in reading order, so those of scripts that may run leftward are left alone.
+        # Kerning pairs are in reading order, so skip scripts that may run from right to left.
         if following and following.font is piece.font and max(piece.text + following.text) < "\u0590":
             pen += piece.font.kerning(piece.text, following.text, size)
         pens.append(pen)

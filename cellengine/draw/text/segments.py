@@ -11,14 +11,16 @@ _MIRRORED = dict(zip("()[]{}<>«»", ")(][}{><»«", strict=True))
 
 
 def split_lines(text: str) -> list[str]:
-    """A break at the very end starts an empty line, as it does in an editor."""
+    """Split a text into lines. A break at the very end starts an empty line, as it does in an editor."""
     lines = (unicodedata.normalize("NFC", text).expandtabs(4) + ".").splitlines()
     lines[-1] = lines[-1][:-1]
     return lines
 
 
 def split_pieces(line: str, shapes: bool) -> list[str]:
-    """Each character with its marks. With `shapes`, a whole word of a script whose letters join."""
+    """Split a line into characters, each with its combining marks. With `shapes`, words of joining scripts
+    stay whole.
+    """
     if line.isascii():
         return [character for character in line if character.isprintable()]
     pieces: list[str] = []
@@ -44,7 +46,9 @@ def runs_leftward(pieces: list[str]) -> bool:
 
 
 def visual_order(pieces: list[str], leftward: bool) -> list[str]:
-    """From left to right on screen. It is Unicode's bidirectional algorithm without the explicit controls."""
+    """Reorder pieces from left to right on screen, by Unicode's bidirectional algorithm without explicit
+    controls.
+    """
     kinds = [unicodedata.bidirectional(piece[0]) for piece in pieces]
     if not leftward and set(kinds).isdisjoint(_RIGHT_TO_LEFT):
         return pieces
@@ -60,7 +64,9 @@ def visual_order(pieces: list[str], leftward: bool) -> list[str]:
 
 
 def _levels(kinds: list[str], leftward: bool) -> list[int]:
-    """Odd levels run leftward. Level 2 runs rightward inside them, as numbers do."""
+    """Each piece's bidi embedding level. Odd levels run right to left, and level 2 runs left to right inside
+    them.
+    """
     levels: list[int] = []
     sides: list[bool | None] = []
     side = leftward
@@ -76,7 +82,8 @@ def _levels(kinds: list[str], leftward: bool) -> list[int]:
     start, side = 0, leftward
     for end, following in enumerate([*sides, leftward]):
         if following is not None:
-            # What has no direction takes its neighbours' if they agree, and otherwise the paragraph's.
+            # Neutral characters take their neighbours' direction if those agree, and otherwise the
+            # paragraph's.
             between = side if side == following else leftward
             levels[start:end] = [1 if between else 2 * leftward] * (end - start)
             start, side = end + 1, following

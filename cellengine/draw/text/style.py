@@ -33,7 +33,7 @@ class TextLayout(NamedTuple):
 
 
 def checked_style(font: str, size: float, align: str, valign: str, wrap: float) -> Style:
-    """Raises CellEngineError."""
+    """Check a text's options, and return them as a Style. Raises CellEngineError."""
     for name, number in (("size", size), ("wrap", wrap)):
         if not isinstance(number, int | float | Real):
             raise error(f"a text's {name} is {show(number)}", "Give a number of pixels.")

@@ -35,7 +35,7 @@ def read_document(path: Path, tag: str) -> Element:
 
 
 def is_json_map(path: Path) -> bool:
-    """Before Tiled 1.8 a JSON map ended in .json, as an atlas does."""
+    """Whether a .json file is a Tiled map. Before Tiled 1.8, maps had the same extension as atlases."""
     try:
         text = read_file_text(path)
     except CellEngineError:
@@ -47,7 +47,8 @@ def _read_text(path: Path) -> str:
     try:
         return read_file_text(path)
     except CellEngineError as failure:
-        # Only a failure to decode has a line, and by then the file is known to be of a sound size.
+        # Try the encoding that the XML declares. Only a decoding error has a line, and then the size is
+        # already checked.
         if failure.problems[0].line and (declared := _DECLARED.match(data := path.read_bytes())):
             try:
                 return data.decode(declared[1].decode())
@@ -80,7 +81,8 @@ def _parse_xml(text: str, path: Path, skipped_lines: int) -> Element:
         open_elements.pop().text = "".join(texts.pop())
 
     def doctype(_name: str, _system: str | None, _public: str | None, has_declarations: int) -> None:
-        # Old maps name a DTD, which is never fetched. Declarations of one's own can expand without end.
+        # Old maps name a DTD, which is never fetched. Inline declarations are refused, as entities can expand
+        # without limit.
         if has_declarations:
             cause = "the DOCTYPE declares XML entities or defaults, which is not supported"
             raise error(cause, "Remove it: Tiled writes none.", line=parser.CurrentLineNumber + skipped_lines)

@@ -20,7 +20,9 @@ _FLAGS = {"1": True, "true": True, "0": False, "false": False}
 
 @dataclass(slots=True, eq=False)
 class Element:
-    """Each method raises CellEngineError for a value of the wrong kind, or a missing one with no default."""
+    """An XML element. Its getters raise CellEngineError for a value of the wrong kind, or a missing one with
+    no default.
+    """
 
     tag: str
     file: Path
@@ -110,7 +112,7 @@ def beside(file: Path, written: str) -> Path:
 
 
 def tiled_color(text: str) -> Color | None:
-    """Tiled puts alpha first, and may leave out the #."""
+    """Parse a colour as Tiled writes it: with alpha first, and perhaps no #. None if it is invalid."""
     digits = text.removeprefix("#")
     rgba = digits[2:] + digits[:2] if digits[7:] else digits
     return None if len(digits) == 4 else parse_color(f"#{rgba}")

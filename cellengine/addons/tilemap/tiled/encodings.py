@@ -43,7 +43,7 @@ def _csv(part: Element) -> NDArray[np.int64]:
 
 
 def _unpack(data: Element, part: Element, size: int) -> bytes:
-    """Expands to at most one byte more than `size`, whatever the data claims."""
+    """Decode Base64 and decompress it, to at most one byte more than `size`, whatever the data claims."""
     compression = data.choice("compression", ("", "zlib", "gzip", "zstd"), "compression")
     try:
         packed = base64.b64decode("".join(part.text.split()), validate=True)
@@ -52,7 +52,7 @@ def _unpack(data: Element, part: Element, size: int) -> bytes:
     if not compression:
         return packed
     zstd = importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
-    # Adding 32 takes either header, as Tiled does.
+    # Adding 32 to the window bits accepts a zlib or a gzip header, as Tiled does.
     stream = zstd.ZstdDecompressor() if compression == "zstd" else zlib.decompressobj(zlib.MAX_WBITS + 32)
     try:
         raw: bytes = stream.decompress(packed, size + 1)

@@ -14,7 +14,7 @@ from cellengine.draw.assets.images import read_pixels, stored_size
 
 @dataclass(frozen=True, slots=True)
 class ImageFile:
-    """`trans` is the colour that stands for no pixel."""
+    """An image file and its size. `trans` is the colour that is treated as transparent."""
 
     path: Path
     width: int
@@ -24,7 +24,7 @@ class ImageFile:
     """Why it cannot be read. Only the image of a hidden layer may have one."""
 
     def pixels(self, label: str) -> NDArray[np.uint8]:
-        """Raises CellEngineError, which names the file as `label`."""
+        """Decode the image as RGBA. Raises CellEngineError, which names the file as `label`."""
         pixels = read_pixels(self.path, label, upright=False)  # As Tiled shows it.
         if pixels.shape[:2] != (self.height, self.width):
             raise error(
@@ -36,7 +36,7 @@ class ImageFile:
 
 
 def read_image(element: Element) -> ImageFile:
-    """Reads only the file's header. Its size counts, not the one that the element records."""
+    """Read an image element. The size comes from the file's header, not from the element."""
     if element.first("data"):
         raise element.refusal("an image embedded in the file is not supported", "Save it as a file.")
     path = element.existing("source")

@@ -18,7 +18,9 @@ _IMAGE = {"image": "source", "imagewidth": "width", "imageheight": "height", "tr
 
 
 def parse_json_form(text: str, path: Path, tag: str) -> Element:
-    """`tag` is what the file should hold, for the old files that do not say. Raises CellEngineError."""
+    """Parse a JSON file into Elements. `tag` is what it should hold, for old files that do not say. Raises
+    CellEngineError.
+    """
     problems: list[Problem] = []
     # A layer's tiles become one text, on as many lines as before: a node for each would be slow and large.
     text = _TILES.sub(lambda m: f'{m[1]}"{" ".join(m[2].split())}"' + "\n" * m[2].count("\n"), text)
@@ -57,7 +59,8 @@ def _element(tag: str, node: Node, path: Path) -> Element:
         elif isinstance(value, Scalar):
             attributes[key] = value.text
         else:
-            # It matters only if the reader asks for this key, and is then not a value of any kind.
+            # Keep an unknown list or mapping as placeholder text, which is an error only if the reader asks
+            # for this key.
             attributes[key] = f"({describe(value)})"
     if "tileproperties" in table.entries and "tiles" not in table.entries:
         children += _numbered_tiles(table, path)
@@ -66,7 +69,7 @@ def _element(tag: str, node: Node, path: Path) -> Element:
 
 
 def _tile(node: Node) -> str:
-    """Some exporters write tiles as floats, or in quotes."""
+    """One tile of a JSON list, as CSV text. Some exporters write tiles as floats, or in quotes."""
     return (
         node.text if isinstance(node, Scalar) and node.text.isdigit() else describe(node).removesuffix(".0")
     )
@@ -95,7 +98,9 @@ def _rearrange(element: Element, table: MappingNode) -> None:
 
 
 def _numbered_tiles(tileset: MappingNode, path: Path) -> list[Element]:
-    """Before Tiled 1.2, a tileset's tiles and their properties were mappings by id."""
+    """Tile elements from the format before Tiled 1.2, where tiles and their properties were
+    mappings by id.
+    """
     tiles, properties, types = (
         _table(tileset.entries[key], key).entries if key in tileset.entries else {}
         for key in ("tiles", "tileproperties", "tilepropertytypes")
@@ -111,7 +116,9 @@ def _numbered_tiles(tileset: MappingNode, path: Path) -> list[Element]:
 
 
 def _properties(node: Node, types: Node | None, path: Path) -> Element:
-    """From a list of them, or from a mapping: the members of a class, or properties before Tiled 1.2."""
+    """A properties element, from a list or from a mapping. Class members, and files before Tiled 1.2, use a
+    mapping.
+    """
     if isinstance(node, MappingNode):
         kinds = types.entries if isinstance(types, MappingNode) else {}
         children = [_property(name, kinds.get(name), value, path) for name, value in node.entries.items()]
@@ -144,7 +151,7 @@ def _property(name: str, kind: Node | None, value: Node, path: Path) -> Element:
 
 
 def _guess_type(value: Scalar) -> str:
-    """JSON does not give the types of a class's members."""
+    """Guess a property's type from its value, since JSON does not give the types of a class's members."""
     if value.quoted or value.null:
         return "color" if _COLOR.fullmatch(value.text) else "string"
     if value.text in ("true", "false"):

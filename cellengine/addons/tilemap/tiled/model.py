@@ -28,7 +28,9 @@ class TiledText:
 
 @dataclass(frozen=True, slots=True)
 class MapObject:
-    """`tile` is a number with its flips, or 0. `kind` and `properties` include those of the tile."""
+    """An object in a map. `tile` is a tile number with its flip bits, or 0. `kind` and `properties` include
+    the tile's.
+    """
 
     line: int
     id: int
@@ -60,7 +62,9 @@ class LayerStyle:
 
 @dataclass(eq=False)
 class TiledLayer:
-    """`tag` says which of the last fields it uses. `properties` include those of its groups."""
+    """A layer or a group. `tag` is its kind, which decides the optional fields that apply. `properties`
+    include its groups'.
+    """
 
     tag: str
     line: int
@@ -70,7 +74,7 @@ class TiledLayer:
     properties: Properties
     layers: Sequence["TiledLayer"] = ()
     tiles: NDArray[np.uint32] = field(default_factory=lambda: np.zeros((0, 0), np.uint32))
-    """Numbers with their flips, by row, over the map's `bounds`."""
+    """Tile numbers with their flip bits, by row, over the map's `bounds`."""
     objects: Sequence[MapObject] = ()
     """In the order in which they are drawn."""
     image: ImageFile | None = None
@@ -82,7 +86,9 @@ class TiledLayer:
 
 @dataclass(frozen=True, eq=False)
 class TiledMap:
-    """`bounds` is the left, top, width and height of its tiles. `rows` is the height that the file states."""
+    """A whole map. `bounds` is the left, top, width and height of its tiles. `rows` is the height that the
+    file states.
+    """
 
     file: Path
     line: int
@@ -101,7 +107,7 @@ class TiledMap:
 
     @property
     def cell_axes(self) -> NDArray[np.float64]:
-        """Takes a place on the grid to pixels from the top corner of tile (0, 0)."""
+        """The matrix from grid coordinates to pixels, measured from the top corner of tile (0, 0)."""
         width, height = map(float, self.tile_size)
         if self.isometric:
             return np.array([[width / 2, -width / 2], [height / 2, height / 2]])
@@ -109,7 +115,9 @@ class TiledMap:
 
     @property
     def origin_x(self) -> int:
-        """How far right of Tiled's own origin, which images and parallax start from, that corner is."""
+        """The x of tile (0, 0)'s top corner from Tiled's own origin, which images and parallax are measured
+        from.
+        """
         return self.rows * self.tile_size[0] // 2 if self.isometric else 0
 
     def leaves(self) -> list[TiledLayer]:

@@ -17,13 +17,15 @@ from cellengine.core.parsing.names import normal
 FLIP_X, FLIP_Y, FLIP_DIAGONAL = 2**31, 2**30, 2**29
 FLIPS = FLIP_X | FLIP_Y | FLIP_DIAGONAL
 NUMBER = 2**28 - 1
-"""The bit between these and the flips turns hexagons, and means nothing on other maps."""
+"""The mask for a tile's number. The bit between it and the flips rotates hexagons, and is ignored here."""
 
 _NAME = re.compile(r"(.*)/([0-9]{1,9})(?:,([0-9]{1,9}))?", re.DOTALL)
 
 
 class Palette:
-    """Tile `n` of `tilesets[i]` has the number `firsts[i] + n`, unless the next tileset starts by then."""
+    """A map's tilesets. Tile `n` of `tilesets[i]` has the number `firsts[i] + n`, up to where the next
+    tileset starts.
+    """
 
     def __init__(self, firsts: Sequence[int], tilesets: Sequence[Tileset]) -> None:
         self.firsts, self.tilesets = list(firsts), list(tilesets)
@@ -61,19 +63,23 @@ class Palette:
         return ~self.exists.take(numbers, mode="clip") | (numbers < 0)
 
     def fault(self, number: int) -> Problem | None:
-        """Why a number is unknown, if that is because a tileset or a tile is broken."""
+        """If a number is unknown because its tileset or tile is broken, that problem. Otherwise None."""
         if not self.firsts or number < self.firsts[0]:
             return None
         index, local = self.locate(number)
         return self.tilesets[index].fault_of(local)
 
     def locate(self, number: int) -> tuple[int, int]:
-        """The place in `tilesets` of a tile that exists, and its id there."""
+        """For the number of an existing tile, its tileset's index in `tilesets` and its id in
+        that tileset.
+        """
         index = bisect.bisect_right(self.firsts, number) - 1
         return index, number - self.firsts[index]
 
     def name(self, index: int, local: int) -> str:
-        """A tile's name, which stays true when its sheet grows wider and so gives it another id."""
+        """A tile's name. It uses the column and row, which unlike the id stay the same when the sheet gets
+        wider.
+        """
         columns = self.tilesets[index].columns
         return f"{self.keys[index]}/{f'{local % columns},{local // columns}' if columns else local}"
 
@@ -90,7 +96,9 @@ class Palette:
 
     @cached_property
     def described(self) -> dict[int, Tile]:
-        """The tiles that their tilesets say something of, by number."""
+        """The tiles that have an entry of their own in their tileset, such as a class or properties, by
+        number.
+        """
         return {
             first + local: tile
             for first, count, tileset in zip(self.firsts, self.counts, self.tilesets, strict=True)

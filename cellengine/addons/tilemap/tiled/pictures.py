@@ -34,7 +34,7 @@ class MapPictures:
         ].copy()
 
     def problems(self) -> list[Problem]:
-        """Decode every image, of which reading the map has seen only the headers."""
+        """Decode every image, and return the problems. Reading the map checks only their headers."""
         found: list[Problem] = []
         for image in self.map.images():
             try:
@@ -75,7 +75,7 @@ class MapPictures:
 
 
 def image_name(tiled: TiledMap, image: ImageFile) -> str:
-    """The part that is an image layer's picture."""
+    """The name of an image layer's picture, as it appears after the # in a texture."""
     return Path(os.path.relpath(image.path, tiled.file.parent)).as_posix() + str(image.trans or "")
 
 

@@ -14,7 +14,9 @@ _TYPES = ("string", "int", "float", "bool", "color", "file", "object", "class", 
 
 @dataclass(frozen=True, slots=True)
 class Property:
-    """A class's value is Properties, a list's a tuple of Property, and a colour's the engine's spelling."""
+    """One custom property. `value` is Properties for a class, a tuple of Property for a list, and
+    "#rrggbb[aa]" for a colour.
+    """
 
     type: str
     value: Any
@@ -60,7 +62,7 @@ def merged(inherited: Properties, own: Properties) -> Properties:
 
 
 def read_properties(owner: Element) -> Properties:
-    """Raises CellEngineError."""
+    """Read an element's custom properties. Raises CellEngineError."""
     return {
         each.get("name"): _read(each) for group in owner.all("properties") for each in group.all("property")
     }

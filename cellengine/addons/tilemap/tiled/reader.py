@@ -29,7 +29,7 @@ _Piece = tuple[int, int, NDArray[np.uint32]]
 
 
 def read_map(path: Path) -> TiledMap:
-    """Raises CellEngineError, with a problem for each tileset, layer or object that has one."""
+    """Read a map. Raises CellEngineError, with a problem for each tileset, layer or object that has one."""
     return _MapReader(read_document(path, "map")).read()
 
 
@@ -222,7 +222,9 @@ class _MapReader:
             raise element.refusal(cause, "Split the map, or move its far parts closer.")
 
     def _bounds(self) -> tuple[int, int, int, int]:
-        """The blocks that hold a tile, whatever size of chunk the file has."""
+        """An infinite map's bounds: the CHUNK-aligned box around all its tiles, whatever chunk size the file
+        uses.
+        """
         corners = []
         for pieces in self.pieces.values():
             for x, y, tiles in pieces:

@@ -42,7 +42,9 @@ class Tile:
 
 @dataclass(frozen=True, eq=False)
 class Tileset:
-    """Ids run from 0 up to `count`. A collection has no `image`, no `columns`, and may skip ids."""
+    """A tileset, whose ids run from 0 up to `count`. A collection has no `image`, no `columns`, and may skip
+    ids.
+    """
 
     name: str
     file: Path
@@ -79,7 +81,9 @@ def unreadable(element: Element, fault: Problem) -> Tileset:
 
 
 def read_tileset(element: Element, warnings: list[Problem]) -> Tileset:
-    """Raises CellEngineError, but not for a fault that concerns only some tiles."""
+    """Read a tileset. Raises CellEngineError, except for faults in single tiles, which are kept on those
+    tiles.
+    """
     sheet = element.first("image")
     image = read_image(sheet) if sheet else None
     size = (element.whole("tilewidth", low=1), element.whole("tileheight", low=1)) if image else (0, 0)
