@@ -27,14 +27,13 @@ _PAD_AXES = {
 }
 _MOST_NOTCHES = 10
 _UNREAD = 10_000
-"""How many events are kept for a caller who never asks for them."""
+"""The most events to keep, in case nobody ever reads them."""
 
 
 class DeviceListener:
     """Collects what glfw reports of one window while it polls."""
 
     def __init__(self, handle: Any) -> None:
-        self._handle = handle
         self.keys: list[str] = []
         self.events: deque[tuple[str, tuple[float, ...]]] = deque(maxlen=_UNREAD)
         self._wheel = 0.0

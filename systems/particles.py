@@ -8,8 +8,8 @@ import numpy as np
 from cellengine import Color, System
 from cellengine.math import atan2, cos, sin
 
-from ._motion import SLACK, find_particle
 from ._rows import Rows, groups
+from .motion_rules import SLACK, find_particle
 
 _PLAIN = {"sprite": {"width": 4, "height": 4}}
 _COLORED = ("sprite", "shape", "text")
@@ -33,7 +33,9 @@ class EmitParticles(System):
             self.despawn(emitter.eid[spent])
 
     def _count(self, emitter: Any) -> tuple[Any, Any]:
-        """How many particles each emits now, and which are then to be despawned."""
+        """Advance the emitters. Returns how many particles each emits now, and a mask of the emitters to
+        despawn.
+        """
         running, before = ~np.asarray(emitter.paused), np.array(emitter.time)
         seconds, rate, every = map(np.asarray, (emitter.seconds, emitter.rate, emitter.burst_every))
         end = np.where(seconds > 0, seconds, np.inf)

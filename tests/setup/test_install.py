@@ -79,7 +79,7 @@ def test_an_install_runs_a_game_from_outside_the_checkout(source, request, tmp_p
     run(sys.executable, "-m", "venv", "--without-pip", venv)
     paths = sysconfig.get_paths("venv", vars={"base": venv, "platbase": venv})
     # A folder named in a .pth file has its own .pth files ignored, and so the editable install too.
-    Path(paths["purelib"], "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    Path(paths["purelib"], "dependencies.pth").write_text(str(Path(pytest.__file__).parents[1]))
     python, command = Path(paths["scripts"], "python"), Path(paths["scripts"], "cellengine")
     run(python, "-m", "pip", "install", *OFFLINE, "--ignore-installed", request.getfixturevalue(source))
 
@@ -95,9 +95,10 @@ def test_an_install_runs_a_game_from_outside_the_checkout(source, request, tmp_p
     assert float(x) == 60
 
 
-def test_importing_the_package_loads_neither_gl_nor_llvm(tmp_path):
+def test_importing_the_package_loads_only_the_core(tmp_path):
     loaded = run(sys.executable, "-c", "import sys, cellengine; print(*sys.modules)", cwd=tmp_path).split()
-    assert "cellengine.app.loop.loop" in loaded
+    assert "cellengine.core.errors" in loaded
+    assert [name for name in loaded if re.match(r"cellengine\.(?!core\b)", name)] == []
     assert not {"moderngl", "glcontext", "glfw", "llvmlite", "typer", "rich"} & set(loaded)
 
 

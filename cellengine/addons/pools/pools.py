@@ -1,12 +1,14 @@
-"""Holds the instances of a prefab to its limit.
+"""Keeps the number of a prefab's instances within its limit.
 
-A pool that refuses decides as each entity is spawned. One that recycles is trimmed after each round of
-changes. Ages are given then too, so neither depends on whether the round was applied in order or in bulk.
+A pool that refuses decides as each entity is spawned. A pool that recycles is trimmed after each round of
+changes. New members are numbered by age then too, so the result is the same whether the round was applied in
+order or in bulk.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +18,13 @@ from cellengine.addons.pools import COUNTS, POOL_MEMBER
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.hooks import Hooks, RecordedCommands, Refusals
+from cellengine.core.prefab.spawn import Overrides
 from cellengine.core.prefab.template import Node, Prefab
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots, distinct
 
 _ZERO = {"peak": 0, "recycled": 0, "refused": 0, "spawned": 0}
 _MOST = 2**62
-_NOBODY = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,23 @@ class PoolStats:
 
 
 class PoolRule(NamedTuple):
-    """One member too many is refused, unless the pool `recycles` its oldest."""
+    """A pool's limit. A spawn past it is refused or, if the pool `recycles`, replaces the oldest member."""
 
     limit: int
     recycles: bool
+
+
+@dataclass
+class _PoolRound:
+    """What the current round of changes has done to one pool."""
+
+    batches: list[Ids] = field(default_factory=list)
+    singles: list[int] = field(default_factory=list)
+    refused: int = 0
+    room: int = 0
+    """A lower bound on how many more members fit. Members are recounted only when it reaches 0."""
+    counted_at: int = -1
+    """The version of the members' table at that count."""
 
 
 def pool_of(node: Node) -> str:
@@ -70,13 +85,12 @@ class Pools(Hooks):
         }
         self._table = self._store.table(POOL_MEMBER)
         self._demands: dict[str | None, Counter[str]] = {None: Counter()}
-        # The rest describes the current round.
-        self._admitted: dict[str, list[Ids]] = defaultdict(list)
-        self._refused: dict[str, int] = defaultdict(int)
-        self._live: dict[str, int] = {}
-        """The members of each pool that has had to be counted, kept up to date."""
+        self._root_pool = cache(lambda prefab: pool_of(prefab.nodes[0]))
+        self._round: dict[str, _PoolRound] = defaultdict(_PoolRound)
         self._decided: tuple[int, Ids] | None = None
-        """The last slot that a compiled loop has spawned into, and which of that loop's ids to refuse."""
+        """The result of `allows_bulk` for a compiled loop's spawns: their last slot, and which of their ids
+        to refuse.
+        """
 
     def flags(self, name: str) -> NDArray[np.bool_]:
         """For each slot, whether it holds a member."""
@@ -109,17 +123,25 @@ class Pools(Hooks):
         for name in self.rules:
             self._totals(name)
 
-    def _room(self, name: str, undecided: int = 0) -> int:
-        """How many more members fit. `undecided` have just been built, and do not count yet."""
-        if name not in self._live:
-            self._live[name] = self.live(name) - undecided
-        return self.rules[name].limit - self._live[name]
+    def admit_one(self, prefab: Prefab, entity: int, overrides: Overrides) -> bool | None:
+        """The fast path of `refuse_spawn`. See `Structure.admit_one`."""
+        if self._decided or self._table in overrides:
+            return None
+        if (name := self._root_pool(prefab)) not in self.rules:
+            return True
+        rule, changes = self.rules[name], self._round[name]
+        if not rule.recycles:
+            if changes.room <= 0 and changes.counted_at != self._table.version:
+                changes.room, changes.counted_at = rule.limit - self.live(name), self._table.version
+            if changes.room <= 0:
+                changes.refused += 1
+                return False
+            changes.room -= 1
+        changes.singles.append(entity)
+        return True
 
     def _by_pool(self, members: Ids) -> dict[str, Ids]:
         column, texts = self._table.columns["pool"], self._store.strings.texts
-        if len(members) == 1:
-            name = texts[column.cells[members.item() & SLOT_MASK]]
-            return {name: members} if name in self.rules else {}
         codes = column.data[members & SLOT_MASK]
         if (codes == codes[0]).all():
             return {texts[codes[0]]: members} if texts[codes[0]] in self.rules else {}
@@ -128,28 +150,25 @@ class Pools(Hooks):
     def refuse_spawn(self, entities: Ids) -> Refusals:
         groups = self._by_pool(entities)
         if self._decided and entities[0] & SLOT_MASK <= self._decided[0]:
-            refused: Refusals = np.isin(entities, self._decided[1])
+            refused: Refusals = np.isin(entities, self._decided[1], assume_unique=True)
         else:
             refused = self._over_limit(entities, groups)
         for name, members in groups.items():
-            if isinstance(refused, bool):
-                admitted = _NOBODY if refused else members
-            else:
-                admitted = members[~(refused if members is entities else np.isin(members, entities[refused]))]
-            self._admitted[name].append(admitted)
-            self._refused[name] += len(members) - len(admitted)
-            if name in self._live:
-                self._live[name] += len(admitted)
+            admitted, changes = members, self._round[name]
+            if not isinstance(refused, bool):
+                gone = refused if members is entities else np.isin(members, entities[refused])
+                admitted = members[~gone]
+            changes.batches.append(admitted)
+            changes.refused += len(members) - len(admitted)
+            changes.room = 0
         return refused
 
     def _over_limit(self, entities: Ids, groups: Mapping[str, Ids]) -> Refusals:
-        """Which of these new members there is no room for, or hang from one for which there is none."""
+        """Which new members to refuse: those with no room in their pool, and members below a refused one."""
         room, over = {}, []
         for name, members in groups.items():
             if not self.rules[name].recycles:
-                room[name] = max(0, self._room(name, len(members)))
-                if members is entities and not room[name]:
-                    return True
+                room[name] = max(0, self.rules[name].limit - self.live(name) + len(members))
                 if len(members) > room[name]:
                     over.append(members[room[name] :] & SLOT_MASK)
         if not over:
@@ -157,7 +176,8 @@ class Pools(Hooks):
         descendants = self._store.hierarchy.descendants
         gone: Any = np.sort(np.concatenate(over))
         if np.count_nonzero(self._table.has(descendants(gone))) > len(gone):
-            # Members hang from members, and one that goes with its parent leaves its place to a later one.
+            # Some members are descendants of others. One that is refused with its parent frees a place for a
+            # later one.
             gone = set()
             for slot, name in sorted(
                 (id_ & SLOT_MASK, pool) for pool in room for id_ in groups[pool].tolist()
@@ -169,31 +189,31 @@ class Pools(Hooks):
             gone = list(gone)
         return np.isin(entities & SLOT_MASK, gone)
 
-    def before_despawn(self, entities: Ids) -> None:
-        for name, members in self._by_pool(entities).items() if self._live else ():
-            if name in self._live:
-                self._live[name] -= len(members)
-
     def after_add(self, entities: Ids, cell: str) -> None:
-        self._live.clear()
-
-    before_remove = after_add
+        for changes in self._round.values():
+            changes.room = 0
 
     def allows_bulk(self, commands: RecordedCommands) -> bool:
-        """Works out which spawns `refuse_spawn` would refuse, if the commands were applied one by one."""
-        kinds = commands.kinds
-        if any(POOL_MEMBER in kind.cells for kind in kinds.values()):
-            return False
-        spawns = {number: kind.prefab for number, kind in kinds.items() if kind.action == "spawn"}
-        refused = []
-        for name in {name for prefab in spawns.values() for name in self._demand(prefab)}:
+        """Whether a compiled loop's commands may be applied in bulk. If so, also works out which spawns
+        `refuse_spawn` would have refused one by one.
+        """
+        kinds, spawns, limited, refused = commands.kinds, {}, set[str](), []
+        for number, kind in kinds.items():
+            if POOL_MEMBER in kind.cells:
+                return False
+            if kind.action == "spawn":
+                spawns[number] = kind.prefab
+                limited.update(self._demand(kind.prefab))
+        for name in limited:
             if name not in self.rules or self.rules[name].recycles:
                 continue
             demands = np.zeros(max(kinds) + 1, np.int64)
             demands[list(spawns)] = [self._demand(prefab)[name] for prefab in spawns.values()]
-            steps, room = demands[commands.numbers], self._room(name)
+            steps, room = demands[commands.numbers], self.rules[name].limit - self.live(name)
             if steps.sum() <= room:
                 continue
+            if len(self._structure.hooks.refuse_spawn) > 1 or self._structure.hooks.refuse_despawn:
+                return False  # What another hook refuses changes how much room there is.
             only_roots = all(
                 self._demand(prefab).total() == 1 and pool_of(self._prefabs[prefab].nodes[0])
                 for prefab in spawns.values()
@@ -202,7 +222,8 @@ class Pools(Hooks):
             if room < 0 or not only_roots or (leaving := self._leaving(commands, name)) is None:
                 return False
             steps[leaving] = -1
-            # Each refusal takes one off the running count, so their total is the most that it has overshot.
+            # A refused spawn does not add to the count, so the refusals so far equal the largest overshoot so
+            # far.
             overshot = np.maximum.accumulate(np.maximum(steps.cumsum() - room, 0))
             refused.append(commands.reserved[commands.subjects[np.diff(overshot, prepend=0) > 0]])
         if refused:
@@ -218,7 +239,9 @@ class Pools(Hooks):
         return self._demands[prefab]
 
     def _leaving(self, commands: RecordedCommands, name: str) -> NDArray[np.int64] | None:
-        """The commands that each despawn one member of a pool. None if one may go in some other way."""
+        """The indices of the commands that each despawn one member of a pool. None if a member may also go in
+        another way, such as with its parent.
+        """
         store, ids = self._store, commands.reserved
         despawns = np.zeros(max(commands.kinds) + 1, np.bool_)
         despawns[list(commands.kinds)] = [kind.action == "despawn" for kind in commands.kinds.values()]
@@ -236,44 +259,45 @@ class Pools(Hooks):
         return leaving
 
     def discard_changes(self) -> None:
-        self._admitted, self._refused = defaultdict(list), defaultdict(int)
-        self._live, self._decided = {}, None
+        self._round, self._decided = defaultdict(_PoolRound), None
 
     def after_changes(self) -> None:
         """Give the round's new members their ages, recycle the oldest, and bring the totals up to date."""
-        admitted, refused = self._admitted, self._refused
-        if admitted or self._live:
-            self.discard_changes()
-        if not admitted:
+        if not (rounds := self._round):
             return
+        self.discard_changes()
         allocator, orders = self._store.allocator, self._table.columns["order"]
-        totals = {name: self._totals(name) for name in sorted(admitted)}
+        refusable = self._structure.hooks.refuse_despawn
+        totals = {name: self._totals(name) for name in sorted(rounds)}
         for name, total in totals.items():
-            rule, born = self.rules[name], np.concatenate(admitted[name])
+            rule, changes = self.rules[name], rounds[name]
+            born = np.concatenate([np.array(changes.singles, np.int64), *changes.batches])
             # The lowest free slot is handed out first, so this is the order in which they were asked for.
             slots = distinct(born[allocator.slots(born) > 0] & SLOT_MASK)
             orders.data[slots] = total["spawned"] + 1 + np.arange(len(slots))
             total["spawned"] += len(born)
-            total["refused"] += refused[name]
+            total["refused"] += changes.refused
             flags = self.flags(name)
             live = int(np.count_nonzero(flags))
             if rule.recycles and live > rule.limit:
-                self._structure.apply_despawn(
-                    allocator.ids[self._oldest(flags.nonzero()[0], live - rule.limit)]
-                )
-                total["recycled"] += live - rule.limit
-                live = rule.limit
+                oldest = allocator.ids[self._oldest(flags.nonzero()[0], live - rule.limit)]
+                self._structure.apply_despawn(oldest)
+                staying = int(np.count_nonzero(allocator.slots(oldest))) if refusable else 0
+                total["recycled"] += len(oldest) - staying
+                live = rule.limit + staying
             total["peak"] = max(total["peak"], live)
         column = self._store.resources[COUNTS].columns["pools"]
         kept = column.read(0)
         if all(name in kept and kept[name].keys() == _ZERO.keys() for name in totals):
             for name, total in totals.items():
-                kept[name].update(total)
+                dict.update(kept[name], total)  # Counts need none of a json field's checks.
         else:
             column.cells[0] = column.encode(dict(sorted({**kept, **totals}.items())))
 
     def _oldest(self, members: Slots, count: int) -> Slots:
-        """Among equal ages it takes the lowest slots, since a partition's choice depends on the processor."""
+        """The `count` oldest members. Ties go to the lowest slots, since `np.partition` breaks them
+        differently by processor.
+        """
         orders = self._table.columns["order"].data[members]
         last = np.partition(orders, count - 1)[count - 1]
         places = (orders <= last).nonzero()[0]

@@ -1,6 +1,5 @@
 """Spawning, despawning, adding and removing: checked when asked for, applied when no game code is running."""
 
-import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,20 +7,20 @@ import numpy as np
 
 from cellengine.core.commands.observers import Observers
 from cellengine.core.commands.timed_enums import with_counted
-from cellengine.core.errors import error, show
+from cellengine.core.errors import error
 from cellengine.core.hooks import WorldHooks
 from cellengine.core.prefab.spawn import Overrides, SpawnPlan, SpawnPlans
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Index, Slots, as_index, as_slots, distinct
-from cellengine.core.store.by_id import as_entities, as_ids
+from cellengine.core.store.by_id import as_count, as_entities, as_ids
 from cellengine.core.store.column import Column
 from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table, Values
 
 MAX_ROUNDS = 1000
-"""How many times in a row hooks may answer changes with further changes."""
+"""The most rounds of hooks queueing further changes, before it counts as an endless loop."""
 
 Restart = Callable[[Table, Slots, Mapping[str, Any]], None]
 """Takes a cell's table, some slots, and by field the stored values that `add` is about to write to them."""
@@ -40,6 +39,12 @@ class Structure:
         self.observers = Observers(store, hooks)
         self.restarts: dict[str, Restart] = {}
         """By cell, a plugin's function that resets the fields which an `add` makes out of date."""
+        self.admit_one: Callable[[Prefab, int, Overrides], bool | None] | None = None
+        """A plugin's fast path for its `refuse_spawn` hook, used when no other plugin has that hook.
+
+        It says whether one entity may be spawned, before it is built. If it returns None, the hook is called
+        as usual.
+        """
         self.queue: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
         """The commands that are waiting, each as a function and its arguments."""
 
@@ -48,10 +53,12 @@ class Structure:
         store = self.store
         if store.read_only:
             raise store.refusal()
-        if store.busy or self.observers or self.hooks.structural:
+        if store.busy:
             self.queue.append((apply, arguments))
-            if not store.busy:
-                self.flush()
+            return
+        if self.observers or self.hooks.structural:
+            self.queue.append((apply, arguments))
+            self.flush()
         else:
             apply(*arguments)
         store.tidy()
@@ -68,7 +75,7 @@ class Structure:
             self.store.busy = False
 
     def drain(self) -> None:
-        """Like `flush`, from inside a command whose consequences must be applied before it goes on."""
+        """Apply the queue until it is empty. Unlike `flush`, it can be called from inside a command."""
         for _ in range(MAX_ROUNDS):
             commands, self.queue = self.queue, []
             for apply, arguments in commands:
@@ -88,10 +95,7 @@ class Structure:
         self.store.cancel_reservations()
 
     def _encode(self, table: Table, fields: Any, count: int | None) -> Values:
-        store = self.store
-        if store.read_only:
-            raise store.refusal()
-        values = table.encode(fields, count)
+        store, values = self.store, table.encode(fields, count)
         if not store.busy and store.hierarchy.parents in values:
             store.hierarchy.check_alive(as_ids(values[store.hierarchy.parents]))
         return with_counted(table, values)
@@ -112,9 +116,7 @@ class Structure:
         return ids if isinstance(ids, int) else int(ids[0])
 
     def spawn_many(self, prefab: str | None, count: int, cells: Mapping[str, Any]) -> Ids:
-        if not hasattr(count, "__index__") or operator.index(count) < 0:
-            raise error(f"{show(count)} is not a number of entities", "Pass a whole number, 0 or more.")
-        count = operator.index(count)
+        count = as_count(count, "entities")
         plan, overrides = self.plans[prefab], self.overrides(cells, count)
         if self.store.busy:
             overrides = {table: _copied_values(values) for table, values in overrides.items()}
@@ -137,7 +139,9 @@ class Structure:
         self.submit(self.apply_remove, _copied(as_entities(entities)), self.store.table(cell))
 
     def emit(self, event: str, fields: Mapping[str, Any]) -> None:
-        """An event is not a structural change, but it waits with those, and is dropped with them."""
+        """Submit an event. It shares the queue of structural changes, so it is dropped if the
+        system raises.
+        """
         bus = self.store.event_bus
         self.submit(bus.post, event, bus.encode(self.store.event(event), fields))
 
@@ -148,26 +152,36 @@ class Structure:
         overrides: Overrides,
         surplus: Callable[[], Slots] | None = None,
     ) -> None:
-        """`surplus` gives the slots to empty again as soon as they are built, before any hook is called."""
+        """Build the reserved `ids` from a plan, and run the spawn hooks.
+
+        `surplus` returns slots to destroy again as soon as they are built, before any hook is called.
+        """
         hierarchy, hooks = self.store.hierarchy, self.hooks
         parents = overrides[hierarchy.nodes].get(hierarchy.parents) if hierarchy.nodes in overrides else None
+        refusers: tuple[Any, ...] = hooks.refuse_spawn
         slots: int | Index
         if not isinstance(ids, int):
             slots = self._build(plan, ids, overrides, parents)
         elif parents:
             slots = self._build(plan, np.array([ids]), overrides, parents)
         else:
+            if self.admit_one and len(refusers) == 1:
+                if admitted := self.admit_one(plan.prefab, ids, overrides):
+                    refusers = ()
+                elif admitted is not None:
+                    self.store.extend((ids & SLOT_MASK) + 1)
+                    return self.store.allocator.free_one(ids)
             slots = plan.build_one(ids, overrides)
         if surplus is not None and len(doomed := surplus()):
             self._destroy(doomed)
-        if self.observers or hooks.structural:
-            for refuse in reversed(hooks.refuse_spawn):
+        if refusers:
+            for refuse in reversed(refusers):
                 if (refused := self.observers.refused(refuse, slots)) is not None:
                     if isinstance(slots, int):
                         return self.store.destroy_one(slots)
                     self._destroy(hierarchy.descendants(refused & SLOT_MASK))
-            if self.observers or hooks.after_spawn:
-                self.observers.spawned(slots)
+        if self.observers or hooks.after_spawn:
+            self.observers.spawned(slots)
 
     def _build(self, plan: SpawnPlan, ids: Ids, overrides: Overrides, parents: Any) -> Index:
         store, hierarchy, orphans = self.store, self.store.hierarchy, None
@@ -181,7 +195,7 @@ class Structure:
             slots = as_slots(index)
             hierarchy.adopt(slots[hierarchy.nodes.has(slots)])
             if orphans is not None and orphans.any():
-                # Their parent was despawned while they waited, so they go too.
+                # Destroy the instances whose parent was despawned while the spawn was queued.
                 self._destroy(slots[orphans.repeat(plan.size)])
         return index
 
@@ -223,7 +237,7 @@ class Structure:
             self.restarts[table.cell.name](table, slots, given)
 
     def apply_add(self, entities: int | Ids, table: Table, values: Values) -> None:
-        """Entities that have the cell already get the given fields, and keep the rest."""
+        """Add a cell now. Entities that already have it get the given fields, and keep the rest."""
         store, hierarchy = self.store, self.store.hierarchy
         restarts = table.cell.name in self.restarts
         if isinstance(entities, int) and not self._watches(table) and hierarchy.parents not in values:
@@ -284,7 +298,9 @@ def _copied_values(values: Values) -> Values:
 
 
 def _copied(value: Any) -> Any:
-    """The caller's array may change before the command is done, or be a view of what the command writes."""
+    """Copy an array argument: it may change before the command runs, or be a view of what the
+    command writes.
+    """
     return value.copy() if isinstance(value, np.ndarray) else value
 
 

@@ -1,4 +1,6 @@
-"""Reads a prefab file into a tree of what it says itself, with every value checked against its field."""
+"""Reads a prefab file into a tree as written, before inheritance, with every value checked
+against its field.
+"""
 
 import math
 from collections.abc import Mapping
@@ -36,6 +38,13 @@ NODE_KEYS = {
     "offset": Node,
     "was": tuple[Name, ...] | None,
 }
+
+
+class WrittenCells(dict[str, dict[str, Any]]):
+    """Cells as a YAML file gives them, with their `Places`."""
+
+    def __init__(self) -> None:
+        self.places: dict[str, tuple[str, int]] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,11 +141,9 @@ class SourceReader:
         return table.without(set(misplaced)) if misplaced else table
 
     def _read_base(self, source: SourceNode, node: Node) -> None:
-        try:
+        with self.report.catching(node.line, None if isinstance(node, Scalar) else "prefab"):
             source.base = self.catalog.find(read_text(node), self.report)
             self.bases.setdefault(source.base, node.line)
-        except CellEngineError as failure:
-            self.report.absorb(failure, node.line, None if isinstance(node, Scalar) else "prefab")
 
     def _read_name(
         self, source: SourceNode, name: str | None, cells: dict[str, Any], table: MappingNode
@@ -170,10 +177,8 @@ class SourceReader:
             return
         for _, values in self._written_fields(steps):
             for target, node in values:
-                try:
+                with self.report.catching(node.line, target.path):
                     source.offset.append(RepeatStep(target, _read_step(node, target), node.line))
-                except CellEngineError as failure:
-                    self.report.absorb(failure, node.line, target.path)
 
     def _read_option(self, source: SourceNode, key: str, node: Node, line: int, root: bool) -> None:
         report, kind = self.report, self.catalog.keys[key]
@@ -190,12 +195,16 @@ class SourceReader:
         return isinstance(steps.entries[key], Scalar) and key in self.cell_files.cells["transform"].fields
 
     def _read_cells(self, node: Node | None, levels: int = 0) -> dict[str, Any]:
-        """`levels` is how far below the node that says so the cells' owner is."""
-        cells: dict[str, dict[str, Any]] = {}
+        """Read a `{cell: {field: value}}` mapping. For an override, `levels` is how far down its target node
+        is.
+        """
+        cells, file = WrittenCells(), self.report.file
         table = self.report.table(node, "{cell: {field: value}}, with no dashes", "cells")
+        cells.places |= {normal(key): (file, line) for key, line in table.lines.items()}
         for name, values in self._written_fields(table):
             cells[name] = {}
             for target, value in values:
+                cells.places[target.path] = file, value.line
                 try:
                     cells[name][target.name] = self._read_value(value, target, levels)
                 except CellEngineError as failure:
@@ -285,7 +294,7 @@ def _node_name(name: str) -> str:
 
 
 def _read_linked_json(node: Node, target: Field, levels: int) -> Any:
-    """Text where the field declares an id is a path."""
+    """Read a json value whose field declares `ids`. Text in the place of an id is a path to a node."""
     value, paths = read_value(node, target), list[NodePath]()
 
     def number(item: Any) -> Any:

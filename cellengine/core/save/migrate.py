@@ -18,7 +18,6 @@ from cellengine.core.errors import (
 )
 from cellengine.core.save.digest import form
 from cellengine.core.save.migrate_cells import CellMigration
-from cellengine.core.save.migrate_events import migrate_events
 from cellengine.core.save.migrate_systems import apply_renames, drop_attributes, guess_renames
 from cellengine.core.save.old_save import OldSave
 from cellengine.core.save.parser import REPAIR
@@ -36,10 +35,10 @@ def migrate(
     *,
     running: bool = False,
 ) -> State:
-    """The state, fitted to today's game. Raises CellEngineError that lists everything that would be lost.
+    """Migrate a state to today's game. Raises CellEngineError that lists everything that would be lost.
 
-    `state` is changed, and must not be used again. That of a `running` world keeps the attributes that
-    today's code does not use.
+    `state` is changed, and must not be used again. If it comes from a `running` world, system attributes that
+    today's code does not use are kept.
     """
     schema.require_plugins(state.plugins, "save")
     if gone := [
@@ -74,7 +73,7 @@ def migrate(
         and state.alive(next(iter(watched.values())).ids).any()
     }
     state = dataclasses.replace(
-        state, version=schema.version, cells=cells, seen=seen, events=migrate_events(state, schema, file)
+        state, version=schema.version, cells=cells, seen=seen, events=_migrate_events(state, schema, file)
     )
     if "node" in cells and ("node" not in saved or cells["node"].columns != saved["node"].columns):
         check_parents(state)
@@ -86,6 +85,26 @@ def migrate(
         fix = "To keep them, convert them in a step in migrations/."
         warnings.warn(str(Problem(cause, fix, file)), CellEngineWarning, stacklevel=4)
     return state
+
+
+def _migrate_events(state: State, schema: SaveSchema, file: str | None) -> dict[str, dict[str, SavedCell]]:
+    """Migrate the unread events. Any that no longer fit are dropped with a warning.
+
+    This is not an error because few saves hold unread events, so a player would meet it before the developer
+    did.
+    """
+    carried: dict[str, dict[str, SavedCell]] = {}
+    for system, events in state.events.items():
+        for name, rows in events.items():
+            migration = CellMigration(schema, {})
+            fitted = migration.cells({name: rows})
+            if not migration.problems and all(event in schema.readers.get(system, ()) for event in fitted):
+                carried.setdefault(system, {}).update(fitted)
+            else:
+                cause = f'{len(rows.ids):,} "{name}" events that {system} had yet to read were dropped'
+                fix = "The event or that system has changed since the save."
+                warnings.warn(str(Problem(cause, fix, file)), CellEngineWarning, stacklevel=5)
+    return {system: events for system, events in carried.items() if events}
 
 
 def _list_standard_cells(state: State, schema: SaveSchema) -> None:
@@ -132,7 +151,8 @@ def check_parents(state: State) -> None:
         raise error(cause, REPAIR, field="node.parent")
     above = np.zeros(len(state.slots), np.int64)
     above[rows.ids & SLOT_MASK] = parents & SLOT_MASK
-    # Each round doubles the distance, so whatever has not passed a root by the end is on a cycle.
+    # Pointer jumping: each round doubles the distance climbed, so a slot that never passes a root leads to a
+    # cycle.
     for _ in range(len(above).bit_length()):
         if not above.any():
             return

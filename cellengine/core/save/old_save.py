@@ -1,7 +1,6 @@
 """The objects that a migration step is given: a save's columns, to read and change."""
 
 import dataclasses
-import operator
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NoReturn
 
@@ -24,7 +23,7 @@ from cellengine.core.save.step_column import as_column, join_rows, one_row, unch
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import MAX_ID, Field
 from cellengine.core.store.allocator import GENERATION, RETIRED, SLOT_MASK, Ids
-from cellengine.core.store.by_id import as_ids
+from cellengine.core.store.by_id import as_count, as_ids
 
 _REQUIRED: Any = object()
 
@@ -97,7 +96,7 @@ class OldCell:
         return values
 
     def _source(self, field: str) -> str | None:
-        """The name under which the save holds a field."""
+        """The saved name of a field, which may be a former name. None if the save lacks the field."""
         columns = self._rows.columns
         if field in columns:
             return field
@@ -122,7 +121,9 @@ class OldCell:
         self._gone.add(former)
 
     def _settle(self) -> None:
-        """Take in what was changed in place, and lock the arrays, since a later write would be lost."""
+        """Apply the step's in-place changes, and make the arrays read-only, since a later write would be
+        lost.
+        """
         arrays, self._handed_out = self._handed_out, {}
         for field, values in arrays.items():
             column = self._rows.columns[field]
@@ -137,7 +138,7 @@ class OldCell:
         self._rows.ids, self._rows.columns = kept.ids, kept.columns
 
     def _append(self, ids: Ids) -> None:
-        """New rows, with today's defaults."""
+        """Add rows for these ids, with today's defaults."""
         rows = self._rows
         for name, column in rows.columns.items():
             today = _definition(name, self._fields)
@@ -281,9 +282,7 @@ class OldSave:
 
     def spawn(self, count: int) -> Ids:
         """Add `count` entities with no cells, and return their ids."""
-        if not hasattr(count, "__index__") or count < 0:
-            raise error(f"{show(count)} is not a number of entities", "Pass a whole number, 0 or more.")
-        return add_entities(self._state, operator.index(count))
+        return add_entities(self._state, as_count(count, "entities"))
 
     def despawn(self, entities: Any) -> None:
         """Remove entities and everything below them."""

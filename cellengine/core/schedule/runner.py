@@ -1,10 +1,11 @@
-"""One system in one world: finds its matches, calls it, and keeps its figures."""
+"""Runs one system in one world: finds its matches, calls it, and keeps its timings."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import Any, Literal
 
 from cellengine.compiler.programs import Programs
 from cellengine.core.attributes.world_attributes import WorldAttributes
@@ -13,10 +14,9 @@ from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, error
 from cellengine.core.parsing.python_source import is_standard
 from cellengine.core.schedule.arguments import ENTITY
-from cellengine.core.schedule.definition import Definition
+from cellengine.core.schedule.definition import Definition, Phase
 from cellengine.core.schedule.entity_loop import EntityLoop
 from cellengine.core.schedule.random_source import RandomSource, current_source
-from cellengine.core.schedule.report import SystemReport
 from cellengine.core.schedule.system import attach_host
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store import random
@@ -30,8 +30,30 @@ from cellengine.core.store.members import Members
 from cellengine.core.store.query import Terms
 
 
+@dataclass(frozen=True)
+class SystemReport:
+    """How a system runs, and what it has cost so far. `World.systems` has one for each."""
+
+    name: str
+    """Its class's name, followed by `#2` and so on if game.yaml lists it again."""
+    phase: Phase
+    """Whether it is listed under `systems` or under `draw`."""
+    mode: Literal["compiled", "python", "columns", "hooks"]
+    """How it runs: `update` compiled or as Python, `update_all` on columns, or only through hooks."""
+    reason: Problem | None
+    """Why an `update` runs as Python, with the line at fault. Otherwise None."""
+    matches: int | None
+    """How many entities it matches now. None for a system that declares no cells."""
+    runs: int
+    """How many times it has run in this world."""
+    seconds: float
+    """The time that those runs took, with the structural changes that they asked for."""
+    handed_back: int
+    """How many times the compiled loop left an entity to Python."""
+
+
 class Runner:
-    """Made by `Schedule.add_system`. `system` is the game's object."""
+    """Runs one system in one world. `system` is the game's object. Made by `Schedule.add_system`."""
 
     def __init__(
         self,
@@ -46,11 +68,11 @@ class Runner:
         self.structure = structure
         self.store = store = structure.store
         self.slot = 0
-        """The entity that the system's Python is working on, or 0."""
+        """The slot of the entity that the system's Python code is working on, or 0."""
         self.active = True
         """False while the game's state leaves this system out."""
         self.about_to_run: Callable[[], bool] = lambda: False
-        """Whether an inactive system will be active next, so that an event can go along with the change."""
+        """Whether an inactive system is about to become active. If so, it already receives events."""
         self.suspended = False
         """While true its update is skipped, and its events wait."""
         self.filter_hooked: Callable[[Slots], Slots] = lambda slots: slots
@@ -103,7 +125,9 @@ class Runner:
             bus.close(bus.inboxes.pop((key, event)))
 
     def _bind_update_all(self) -> Callable[[], None] | None:
-        """What runs `update_all`, or an `update` that has no cells. Matches are found only if it asks."""
+        """A function that calls `update_all`, or an `update` with no cells. Matches are looked up only when a
+        field is used.
+        """
         methods, readable = self.definition.methods, self.definition.terms.readable
         method = next((name for name in ("update_all", "update") if name in methods), None)
         if method is None:
@@ -160,7 +184,7 @@ class Runner:
         if loop is not None or watching:
             everyone = members = self._members = self.match.members()
         if watching:
-            # What a draw system has seen is no part of the simulation.
+            # A draw system keeps its baseline here and not in the store, since it is not simulation state.
             baselines, key = (
                 self._drawn_baselines if store.read_only else store.baselines,
                 self.definition.key,
@@ -285,7 +309,7 @@ class Runner:
         return self._read[event]
 
     def _finish_reading(self, idle: bool) -> None:
-        """Empty the inboxes that were read. An `idle` update had no matches, and loses them all."""
+        """Empty the inboxes that were read. If the update was `idle`, with no matches, empty all of them."""
         for event in self.inboxes if idle else self._read:
             self.inboxes[event].replace(None)
         self._read.clear()
@@ -302,7 +326,9 @@ class Runner:
         return random.derive(random.derive(self.store.seed, self.definition.salt), self.store.tick)
 
     def random(self, count: int | None) -> Any:
-        """In an update, from a stream of this system, tick and entity. In a hook, from the world's stream."""
+        """Draw random numbers: in an update, from the stream for this system, tick and entity; in a hook,
+        from the world's.
+        """
         if not self._in_update:
             return self.store.random(count)
         slot, key = self._stream

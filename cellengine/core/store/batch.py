@@ -15,8 +15,7 @@ from cellengine.core.store.column_array import ColumnArray, channels, for_arithm
 from cellengine.core.store.labels import JsonValues, Labels
 from cellengine.core.store.members import Members
 from cellengine.core.store.out_of_range import check_for_column
-from cellengine.core.store.table import Table
-from cellengine.core.store.time_in_state import restart_changed
+from cellengine.core.store.table import Table, restart_changed
 
 
 class Batch:
@@ -97,7 +96,7 @@ class Batch:
         elif field.type == "color":
             self._assign(column, members, column.encode_many(up_to_date(value), members.count))
         elif column.checked or field.type == "bool" or value is None or isinstance(value, str):
-            # A cast would turn None into NaN and "1" into 1, and no arithmetic yields either.
+            # Check these values first: numpy's cast would silently turn None into NaN and "1" into 1.
             self._assign(column, members, check_for_column(column, up_to_date(value)))
         else:
             self._assign(column, members, up_to_date(value))

@@ -6,19 +6,22 @@ from typing import Any
 
 from cellengine.core.errors import error, show
 from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.timed import companions_of, outdated_by
 from cellengine.core.store.base import StoreBase, TableBase, Word
-from cellengine.core.store.buffers import Index
+from cellengine.core.store.buffers import Index, Slots
 from cellengine.core.store.column import Column
 from cellengine.core.store.held_arrays import HeldArrays, span_of
 from cellengine.core.store.live_json import PendingJson
 from cellengine.core.store.row import Row, row_class, row_finder
 
 Values = Mapping[Column, Any]
-"""Stored values for some of a table's columns: one for all slots, or an array with one for each."""
+"""Stored values by column. Each is one value for all slots, or an array with one per slot."""
 
 
 class Table(TableBase[Column]):
-    """One cell's columns, and the ways to give it to slots and take it away. A resource's has one row."""
+    """One cell's columns, with methods to add the cell to slots and remove it. A resource's table has one
+    row.
+    """
 
     def __init__(self, cell: Cell, store: StoreBase, word: Word, json: PendingJson) -> None:
         TableBase.__init__(self, cell, store, word)
@@ -27,12 +30,12 @@ class Table(TableBase[Column]):
 
     @cached_property
     def row(self) -> type[Row]:
-        """Call it with a slot and its id to read and write that entity's fields."""
+        """This cell's Row class. `row(slot, entity)` reads and writes that entity's fields."""
         return row_class(self)
 
     @cached_property
     def row_of(self) -> Callable[[int], Row | None]:
-        """Call it with an id to get that entity's row, or None if it is dead or lacks the cell."""
+        """A function from an id to that entity's Row, or to None if it is dead or lacks the cell."""
         return row_finder(self, self.row)
 
     def encode(self, fields: Mapping[str, Any], count: int | None = None) -> dict[Column, Any]:
@@ -67,10 +70,11 @@ class Table(TableBase[Column]):
         self.store.version += 1
 
     def attach_plain(self, slot: int, fields: Any, base: Values | None) -> bool:
-        """The fast path to give a slot the cell, from a user's `fields` over `base` or else the defaults.
+        """The fast path for adding the cell to a slot. Fields that are not given come from `base`, or the
+        defaults.
 
-        Returns False unless the slot lacks the cell and `fields` is a dict of plain numbers that fit. It has
-        then written only to the unused row.
+        Returns False unless the slot lacks the cell and `fields` is a dict of plain numbers that fit. A
+        failed attempt writes only to the unused row, so the caller can go on to the general path.
         """
         columns, bits = self.columns, self.word.cells
         if (
@@ -118,7 +122,7 @@ class Table(TableBase[Column]):
         self.version = version
 
     def held_arrays(self) -> list[HeldArrays]:
-        """The HeldArrays of each column of which game code holds an array."""
+        """The HeldArrays of the columns for which game code holds an array."""
         held_arrays = [column.arrays for column in self.columns.values() if column.arrays.all]
         if not held_arrays:
             self.has_held_arrays = False
@@ -133,3 +137,18 @@ class Table(TableBase[Column]):
         self.word.data[index] &= 255 ^ self.bit
         self.version += 1
         self.store.version += 1
+
+
+def restart_changed(table: Table, name: str, slots: Slots) -> None:
+    """Reset a timed enum's `_ticks`, or `animation.finished`, where the state or the clip has changed.
+
+    Call it before using the field `name` as an array. It does nothing for any other kind of field.
+    """
+    if (names := outdated_by(table.cell.fields, name)) and table.allocated and not table.store.read_only:
+        state, counted = map(table.column, names)
+        slots = slots.ravel()
+        now = state.fetch(slots, None)
+        if (changed := now != counted.fetch(slots, None)).any():
+            if companions_of(table.cell.fields, name):  # Animate alone says what is playing.
+                counted.put(slots[changed], now[changed])
+            table.columns[name].put(slots[changed], 0)

@@ -21,9 +21,10 @@ GROWING = frozenset(
 
 
 def exact(ufunc: Any, inputs: list[Any], options: dict[str, Any], *, stored: bool) -> Any:
-    """Call one of GROWING, in 64 bits if the result is whole.
+    """Call a GROWING ufunc, widening integers to 64 bits so that the result does not wrap round.
 
-    A result that is to be `stored` and needs more bits comes as Python ints, so that the field refuses it.
+    If a result that will be `stored` needs more than 64 bits, it is returned as Python ints, which the
+    field's range check then refuses.
     """
     inputs = [each if isinstance(each, int | float) else np.asarray(each) for each in inputs]
     natural = np.result_type(*inputs)
@@ -35,10 +36,10 @@ def exact(ufunc: Any, inputs: list[Any], options: dict[str, Any], *, stored: boo
     if not (stored or signs) or ufunc is np.left_shift:
         return ufunc(*inputs, **options)
     rough = ufunc(*inputs, dtype=np.float64)
-    if np.abs(rough).max(initial=0) < 2.0**62:
-        signed = ufunc(*inputs, dtype=np.int64, casting="unsafe") if _are_small(inputs) else None
-        if signed is not None:
-            return signed if signed.min(initial=0) < 0 else signed.astype(natural, copy=False)
+    small = all(not isinstance(each, int) or abs(each) < 2**63 for each in inputs)
+    if small and np.abs(rough).max(initial=0) < 2.0**62:
+        signed = ufunc(*inputs, dtype=np.int64, casting="unsafe")
+        return signed if signed.min(initial=0) < 0 else signed.astype(natural, copy=False)
     return ufunc(*(np.asarray(each, object) for each in inputs)) if stored else ufunc(*inputs, **options)
 
 
@@ -54,14 +55,10 @@ def stays_within(ufunc: Any, inputs: list[Any], low: int, high: int) -> bool:
 
 
 def extremes(values: Any) -> tuple[int, int] | None:
-    """The least and the greatest, if these are whole numbers."""
+    """The minimum and maximum of an int or a non-empty integer array. None for anything else."""
     if type(values) is int:
         return values, values
     if type(values) is not np.ndarray or values.dtype.kind not in "iu" or not values.size:
         return None
     # On a short array these take far less time than `min` and `max`.
     return values.item(values.argmin()), values.item(values.argmax())
-
-
-def _are_small(inputs: list[Any]) -> bool:
-    return all(not isinstance(each, int) or abs(each) < 2**63 for each in inputs)

@@ -1,6 +1,5 @@
 """A running game's state, and everything that can be asked of it."""
 
-import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -22,7 +21,7 @@ from cellengine.core.save.snapshot import Snapshot, restore, take_snapshot
 from cellengine.core.save.state import live_state
 from cellengine.core.save.writer import save_pieces
 from cellengine.core.schedule.interrupts import delaying_ctrl_c
-from cellengine.core.schedule.report import SystemReport
+from cellengine.core.schedule.runner import SystemReport
 from cellengine.core.schedule.schedule import Schedule, Systems
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.services import Services
@@ -38,7 +37,7 @@ from cellengine.core.world.handles import WorldHandles
 from cellengine.core.world.next_scene import NextScene
 
 _LONG_STEP = 30
-"""From this many ticks, `step` is worth the few microseconds that it takes to delay Ctrl-C."""
+"""From this many ticks, `step` delays Ctrl-C until a tick ends. Setting that up takes a few microseconds."""
 
 
 class BaseWorld:
@@ -47,7 +46,13 @@ class BaseWorld:
     game: BaseGame
     """The game that this is a world of. A hot reload replaces it."""
     store: Store
-    """The columns, for plugins."""
+    """Internal: the columns."""
+    structure: Structure
+    """Internal: applies spawns, despawns, adds and removes."""
+    schedule: Schedule
+    """Internal: runs the systems."""
+    next_scene: NextScene
+    """Internal: the scene that `switch_scene` has queued."""
     hooks: WorldHooks
     """Add `Hooks` here to be called around ticks, structural changes and replacements of the state."""
     services: Services
@@ -82,13 +87,9 @@ class BaseWorld:
 
     def take_parts(self, other: "BaseWorld") -> None:
         """Internal: use the parts that `assemble` made for a copy of this world, to undo a reload."""
-        self.game, self.store, self.hooks, self.services = (
-            other.game,
-            other.store,
-            other.hooks,
-            other.services,
-        )
-        self.structure, self.schedule, self.next_scene = other.structure, other.schedule, other.next_scene
+        self.game, self.store, self.hooks = other.game, other.store, other.hooks
+        self.services, self.structure = other.services, other.structure
+        self.schedule, self.next_scene = other.schedule, other.next_scene
         self._shortcuts = Shortcuts(self.structure)
 
     # Entities and cells
@@ -164,7 +165,7 @@ class BaseWorld:
     def cells_of(self, entity: int) -> tuple[str, ...]:
         """The names of an entity's cells. Raises CellEngineError if it is dead."""
         store = self._store_of(entity)
-        slot = int(_living_slots(store, entity)[0])
+        slot = int(by_id.living_slots(store, entity)[0])
         return tuple(name for name, table in store.tables.items() if table.has_one(slot))
 
     def resource(self, name: str) -> Any:
@@ -243,7 +244,7 @@ class BaseWorld:
     def children(self, entity: int) -> Ids:
         """The ids directly below an entity, in slot order. Raises CellEngineError if it is dead."""
         store = self._store_of(entity)
-        slot = _living_slots(store, entity)
+        slot = by_id.living_slots(store, entity)
         family = store.hierarchy.descendants(slot, depth=1)
         children: Ids = store.allocator.ids[family[family != slot[0]]]
         return children
@@ -270,7 +271,7 @@ class BaseWorld:
         Raises CellEngineError if one is dead.
         """
         store = self._store_of(entities)
-        return store.hierarchy.transforms(_living_slots(store, entities))
+        return store.hierarchy.transforms(by_id.living_slots(store, entities))
 
     def world_position(self, entity: int) -> tuple[float, float, float]:
         """One entity's x, y and z in the world. For many, `transforms` is far quicker."""
@@ -278,15 +279,17 @@ class BaseWorld:
         return place.x.item(), place.y.item(), place.z.item()
 
     def slots_of(self, entities: Any) -> Slots:
-        """For plugins: the rows of entities in the store's columns. Raises CellEngineError if one is dead."""
-        return _living_slots(self.store, entities)
+        """Internal: the rows of entities in the store's columns. Raises CellEngineError if one is dead."""
+        return by_id.living_slots(self.store, entities)
 
     def _home(self, entities: Any) -> "BaseWorld":
         home: BaseWorld = self.next_scene.home(entities)
         return home
 
     def _store_of(self, entities: Any) -> Store:
-        """The ids that a waiting `switch_scene` has handed out are answered by its preview of the scene."""
+        """The store that holds these ids: the preview's if they belong to a queued scene, or else this
+        world's.
+        """
         return self.store if self.next_scene.latest is None else self._home(entities).store
 
     # Events
@@ -335,9 +338,7 @@ class BaseWorld:
         inside a system, and in a world that is interrupted.
         """
         if type(ticks) is not int or ticks < 0:
-            if not hasattr(ticks, "__index__") or ticks < 0:
-                raise error(f"{show(ticks)} is not a number of ticks", "Pass a whole number, 0 or more.")
-            ticks = operator.index(ticks)
+            ticks = by_id.as_count(ticks, "ticks")
         if ticks < _LONG_STEP:
             self.schedule.step(ticks)
             return
@@ -456,11 +457,3 @@ class BaseWorld:
 
     def __repr__(self) -> str:
         return f"<World of {self.game.name} at tick {self.tick}: {len(self)} entities>"
-
-
-def _living_slots(store: Store, entities: Any) -> Slots:
-    ids = by_id.as_ids(entities).ravel()
-    slots = store.allocator.slots(ids)
-    if not slots.all():
-        raise error(f"entity {ids[slots.argmin()]} is not alive", "Check with alive() first.")
-    return slots

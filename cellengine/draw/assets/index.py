@@ -1,23 +1,24 @@
 """Turns names into the files of a game's assets folders, and suggests a name when there is no such file."""
 
-import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.parsing.discover import find_files
+from cellengine.core.parsing.names import normal
 
 
 def _tidy(name: str) -> str:
-    """One spelling for the names that platforms and tools write in several."""
-    return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
+    """Normalise a name's Unicode form and slashes, which platforms and tools write differently."""
+    return normal(name).replace("\\", "/").removeprefix("./")
 
 
 class FileIndex:
-    """The files under `roots`, of which the first is the game's and hides the others' files of one name.
+    """An index of the files under `roots`. The first root is the game's, and its files hide others of the
+    same name.
 
-    Those of them that are `overrides` hide even the game's files.
-    Names are looked up here and never opened as paths, so none can lead out of the folders.
+    Files in the roots that are `overrides` hide even the game's. Names are looked up here and never opened as
+    paths, so none can lead out of the folders.
     """
 
     def __init__(
@@ -33,7 +34,7 @@ class FileIndex:
         for root in self._roots:
             for path in find_files(root, self._suffixes):
                 stem = path.relative_to(root).with_suffix("").as_posix()
-                files.setdefault(unicodedata.normalize("NFC", stem), []).append((root, path))
+                files.setdefault(normal(stem), []).append((root, path))
         self._files = files
 
     def matches(self, name: str, suffixes: Collection[str]) -> list[Path]:
