@@ -152,7 +152,6 @@ def test_no_underscore_member_is_used_from_another_package(source):
         if name in defined
         and package_of(module) not in defined[name]
         and name not in ("_asdict", "_fields", "_make", "_replace")  # A named tuple's public members.
-        and module != "cellengine.compiler.inputs"  # To be removed, with its exemption in pyproject.toml.
     ]
     assert found == []
 

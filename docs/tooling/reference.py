@@ -24,6 +24,11 @@ PAGES = {
         "See [systems](../core/systems.md) and [events](../core/events.md).",
         "System Events",
     ),
+    "native": (
+        "Native functions and maths",
+        "See [native functions](../core/native.md) and [maths](../core/maths.md).",
+        "native Array f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 math",
+    ),
     "gameplay": (
         "Input, collision and tiles",
         "See [input](../gameplay/input.md), [collision](../gameplay/collision.md), "

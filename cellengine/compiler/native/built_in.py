@@ -59,7 +59,7 @@ def with_c_call(base: type) -> Any:
     spec = _TypeSpec(name, base.__basicsize__ + 8, 0, _HAS_VECTORCALL, ctypes.addressof(slots))
     new = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object)
     made = new(("PyType_FromSpecWithBases", ctypes.pythonapi))(ctypes.addressof(spec), (base,))
-    made._spec = spec, slots, members  # The type points into them.
+    made._spec = spec, slots, members  # The type points into them.  # noqa: SLF001
     return made
 
 
