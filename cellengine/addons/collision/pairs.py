@@ -196,7 +196,7 @@ def _drop_repeats(pairs: i64_1d) -> int:
     return count
 
 
-@kernel
+@kernel(thorough=True)
 def _rows_to_ids(pairs: i64_1d, ids: i64_1d, out: i64_2d) -> None:
     for k in range(len(pairs)):
         out[k, 0], out[k, 1] = ids[pairs[k] >> 32], ids[pairs[k] & LOW]

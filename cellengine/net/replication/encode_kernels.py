@@ -92,7 +92,7 @@ def _last_changes(lanes: Lanes, families: Families, values: Values) -> Array:
     return latest
 
 
-@kernel
+@kernel(thorough=True)
 def encode(
     lanes: Lanes,
     families: Families,
