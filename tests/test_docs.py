@@ -71,7 +71,7 @@ def test_the_manual_and_the_examples_import_only_what_is_public():
     sources += [text for page in PAGES for language, _, text in blocks(page) if language in ("py", "python")]
     used = set()
     for source in sources:
-        used.update(re.findall(r"\bcellengine(?:\.draw|\.net|\.hosting)?\.\w+", source))
+        used.update(re.findall(r"\bcellengine(?:\.draw|\.math|\.net|\.hosting)?\.\w+", source))
         for module, names in re.findall(r"from (cellengine[\w.]*) import (\([^)]*|.*)", source):
             used.update(f"{module}.{name}" for name in re.findall(r"\w+", names))
     assert "cellengine.System" in used
