@@ -18,6 +18,7 @@ from cellengine.core.store.by_id import as_ids, is_many
 from cellengine.core.store.store import Store
 from cellengine.draw.arguments import array
 from cellengine.draw.scratch import Scratch
+from cellengine.math.warming import warm_up_maths
 
 ALL_LAYERS = 2**32 - 1
 Fields = dict[str, NDArray[Any]]
@@ -149,6 +150,7 @@ class Spatial:
         A window or a server does this by itself if the game lists Collide, or has a prefab with a collider.
         """
         warm_up("cellengine.addons.collision")
+        warm_up_maths()
 
     def read_colliders(self) -> Colliders:
         """Internal: the colliders that one query searches. A server's subclass moves them into the past."""

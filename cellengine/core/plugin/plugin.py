@@ -18,6 +18,7 @@ from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.entry import SystemEntry
 from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.services import Factory
+from cellengine.math.warming import warm_up_maths
 
 P = TypeVar("P", bound="Plugin")
 OVERRIDES = "overrides"
@@ -193,10 +194,11 @@ class Plugins(list[Plugin]):
         return plugin
 
     def warm_up(self, game: Any) -> None:
-        """Internal: load the hierarchy's kernels and warm up each plugin, unless that has been done."""
+        """Internal: load the core's native code and warm up each plugin, unless that has been done."""
         if not self._warm:
             self._warm = True
             warm_up("cellengine.core")
+            warm_up_maths()
             for plugin in self:
                 plugin.warm_up(game)
 
