@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import orjson
 
+from benchmarks import instances_stored
 from cellengine import NO_ENTITY, Game, World
 from cellengine.hosting.checkpoint import resume
 from cellengine.hosting.database.cluster import Cluster
@@ -63,7 +64,7 @@ def of_world(world: World, place: str) -> Census:
 
 
 def of_record(game: Game, cluster: Cluster, player: str) -> Census:
-    found = cluster.locate(player)
+    found = instances_stored.locate(cluster, player)
     if found is None or not (exported := orjson.loads(found.record or b"null")):
         return Census()
     world = game.new_world()
@@ -75,6 +76,6 @@ def of_store(game: Game, cluster: Cluster, players: Iterable[str], places: Itera
     """What the game would come back with. Take it while nothing writes."""
     census = sum((of_record(game, cluster, player) for player in players), Census())
     for place in places:
-        if (checkpoint := cluster.checkpoint(place)) is not None:
+        if (checkpoint := instances_stored.checkpoint(cluster, place)) is not None:
             census += of_world(resume(game.instance(place), checkpoint), place)
     return census

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 import cellengine
-from benchmarks import instances_census
+from benchmarks import instances_census, instances_stored
 from benchmarks.harness import GAMES
 from benchmarks.instances_census import MINTED, Census
 from benchmarks.instances_processes import Child, Line, Redis, hold_port, wait_until
@@ -188,7 +188,7 @@ class Stage:
 
     def at_rest(self, name: str) -> str | None:
         """Where the player is, if their client and the store agree that they play there."""
-        here, stored = self.players[name].call("where"), self.cluster.locate(name)
+        here, stored = self.players[name].call("where"), instances_stored.locate(self.cluster, name)
         return here if stored and (stored.state, stored.instance) == ("playing", here) else None
 
     def live_census(self) -> Census | None:

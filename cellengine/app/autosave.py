@@ -7,8 +7,8 @@ import weakref
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
 
+from cellengine.app.closing import Closing
 from cellengine.app.history import Buffers, as_world, positive
 from cellengine.app.known_saves import KnownSaves
 from cellengine.core.errors import error, printable
@@ -29,7 +29,7 @@ Nothing in its content tells it from a save that a person put there. If the mark
 """
 
 
-class Autosave:
+class Autosave(Closing):
     """Saves a world every `every` ticks in a background thread, and keeps the last `keep` files.
 
     Call `poll` between ticks, and `close` at the end, or use it in a `with`. The game's thread pays for one
@@ -98,13 +98,6 @@ class Autosave:
             self._failures.append(failure)
             # The traceback holds this frame, which must not keep a forgotten autosave from being finalised.
             del self
-
-    def __enter__(self) -> Self:
-        """Calls `close` when the block ends."""
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         return f"<Autosave to {self._path} every {self.every} ticks, keeping {self.rotation.keep}>"

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from cellengine.hosting.database import accounts
 from cellengine.hosting.database.backend import DatabaseUnavailableError
 from cellengine.hosting.database.cluster import Cluster
-from cellengine.hosting.database.tables import LaunchRequest
+from cellengine.hosting.database.tables import INSTANCES, LaunchRequest
 from cellengine.hosting.database.transaction import Transaction, transact
 from cellengine.net.accounts.account import Account, NameStatus
 
@@ -69,9 +69,9 @@ class DatabaseCalls:
         Their process is dead, or it would still have the port.
         """
         with contextlib.suppress(DatabaseUnavailableError):
-            for each in self._cluster.instances():
-                if each.address == address:
-                    self._cluster.revoke(each.name, address)
+            for name, row in Transaction(self._cluster.backend).scan(INSTANCES).items():
+                if row.address == address:
+                    self._cluster.revoke(name, address)
 
     def next_launch(self, running: Collection[str]) -> LaunchRequest | None:
         """The next on-demand instance that this host has claimed and should open, if any."""

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from weakref import WeakValueDictionary
 
 from cellengine.addons.networking.instances import kind_of
+from cellengine.addons.networking.login_hook import Hook
 from cellengine.core.errors import error, show
 from cellengine.hosting.instance import Instance
 from cellengine.hosting.names import entry_of, instances_of
 from cellengine.hosting.owned_players import OwnedPlayers
 from cellengine.net.accounts.claims import AccountDatabase
-from cellengine.net.accounts.login import Hook
 from cellengine.net.protocol.framing import ByteReader
 from cellengine.net.protocol.messages import REDIRECT, Hello, RefusedError, read_object
 from cellengine.net.protocol.schema import Schema

@@ -11,12 +11,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 from cellengine.addons.networking.instances import kind_of
+from cellengine.addons.networking.login_hook import Hook, find_login_hook
+from cellengine.app.closing import Closing
 from cellengine.app.loop.loop import tick_limit
 from cellengine.core.errors import error, show
 from cellengine.hosting.database.client import DatabaseClient
+from cellengine.hosting.database.cluster import open_cluster
 from cellengine.hosting.database.shared_state import Timing
 from cellengine.hosting.database.tables import LaunchRequest
 from cellengine.hosting.database_calls import DatabaseCalls
@@ -24,9 +26,8 @@ from cellengine.hosting.gateway import Gateway, gateway_at
 from cellengine.hosting.instance import Instance
 from cellengine.hosting.monitoring import Monitor, logging_for
 from cellengine.hosting.names import instances_of, is_single, label_of, require_on_demand, settings_of
-from cellengine.hosting.opening import open_database
+from cellengine.hosting.opening import upgrade
 from cellengine.hosting.options import check_address, check_seconds, chosen_kinds, timing_of
-from cellengine.net.accounts.login import Hook, find_hook
 from cellengine.net.client.client import Client
 from cellengine.net.client.connector import Connector
 from cellengine.net.protocol.schema import Schema, max_players
@@ -45,7 +46,7 @@ _SLACK = 1e-9
 _UNCOUNTED = 2**31
 
 
-class Host:
+class Host(Closing):
     """Runs a game's instances, keeps them and their players in a database, and moves players between them.
 
     Call `listen` and then `run` to serve real players, or `connect_local` and `step` in tests. Call `close`,
@@ -76,7 +77,7 @@ class Host:
         checkpoint_seconds: float | None = None,
     ) -> None:
         kinds, self._timing = chosen_kinds(game, instances), timing_of(lease_seconds, ticket_seconds)
-        hook = find_hook(game, Schema(game).options, authenticate)
+        hook = find_login_hook(game, Schema(game).options, authenticate)
         self._checkpoint_seconds = check_seconds(checkpoint_seconds, "checkpoint_seconds")
         self.game = game
         """The game that this host runs."""
@@ -98,7 +99,8 @@ class Host:
         with ExitStack() as stack:
             if cluster is None:
                 cluster = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "cluster.sqlite"
-            self._cluster = stack.enter_context(open_database(game, cluster, secret, kinds))
+            upgrade(game, cluster, kinds)
+            self._cluster = stack.enter_context(open_cluster(cluster, game.name, secret=secret))
             self._calls = DatabaseCalls(self._cluster, [kind for kind in kinds if declared[kind].on_demand])
             stack.callback(self._calls.close)
             self._gateway = Gateway(
@@ -111,13 +113,6 @@ class Host:
             "closed" if self._closed else f"{', '.join(self.servers) or 'nothing'} at {self._gateway.address}"
         )
         return f"<Host of {self.game.name}: {state}>"
-
-    def __enter__(self) -> Self:
-        """Calls `close` when the block ends."""
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     @property
     def servers(self) -> Mapping[str, Server]:

@@ -30,16 +30,11 @@ def open_as_stored(config: GameConfig, where: Where) -> Cluster:
     return open_cluster(where, config.name, maintenance=True)
 
 
-def open_database(game: Game, where: Where, secret: bytes | None, kinds: Collection[str]) -> Cluster:
-    """Open for a host that will run `kinds`, after applying renames and setting damaged data aside.
+def upgrade(game: Game, where: Where, kinds: Collection[str]) -> None:
+    """Get ready for a host that will run `kinds`: apply renames, and set damaged data aside.
 
     Raises CellEngineError, with nothing changed, if the game would lose any stored data.
     """
-    upgrade(game, where, kinds)
-    return open_cluster(where, game.name, secret=secret)
-
-
-def upgrade(game: Game, where: Where, kinds: Collection[str]) -> None:
     with open_as_stored(game.config, where) as cluster:
         found = check_database(game, cluster, kinds)
         if found.problems:

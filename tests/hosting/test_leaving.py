@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import cellengine
+from benchmarks import instances_stored
 from cellengine import CellEngineError
 from cellengine.hosting import Host, checkpoint, running
 from cellengine.hosting.database.client import DatabaseClient
@@ -100,7 +101,7 @@ def test_a_guest_is_forgotten_on_leaving_but_comes_back_after_a_restart(new_host
     host.drain()
     until(lambda: host.drained, host)
     again = new_host()
-    assert again._cluster.locate(gone.name) is None
+    assert instances_stored.locate(again._cluster, gone.name) is None
     with pytest.raises(CellEngineError, match="to give to guests"):
         again.connect_local(kept.name)
     link = again._gateway.open_link(Conditions(), 0)
@@ -153,5 +154,5 @@ def test_rooms_are_limited_for_a_player_an_address_and_the_game(new_host, write_
     assert [goes(f"bot{each}", each, "192.0.2.1") for each in range(2, 6)] == [True, True, True, False]
     assert goes("ada", 2) and goes("bob", 5) and not goes("cy", 6) and player(town, "cy")
     host.close_instance("dungeon/1")
-    until(lambda: len(host._cluster.launches()) == 4, host)
+    until(lambda: len(instances_stored.launches(host._cluster)) == 4, host)
     assert goes("ada", 7)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks import instances_stored
 from cellengine import CellEngineError
 from cellengine.hosting.database.client import DatabaseClient
 from cellengine.net import Server
@@ -76,7 +77,7 @@ def test_an_avatar_that_died_does_not_come_back_from_an_older_record(host):
     client, town = host.connect_local("ada"), host.servers["town"]
     sword(town, "ada").gold = 41
     host.step(210)
-    assert b"41" in host._cluster.locate("ada").record
+    assert b"41" in instances_stored.locate(host._cluster, "ada").record
     town.world.despawn(player(town, "ada").avatar)
     client.close()
     host.connect_local("ada")
@@ -95,7 +96,7 @@ def test_a_paused_host_discards_its_world_and_cannot_write(new_host, until):
     town.kick(client.id)
     until(lambda: not paused.servers, paused)
     assert (places("ada", paused, heir), sword(heir.servers["town"], "ada").gold) == (["town"], 41)
-    assert b"666" not in heir._cluster.locate("ada").record
+    assert b"666" not in instances_stored.locate(heir._cluster, "ada").record
 
 
 def test_a_paused_dungeon_cannot_close_its_successor(new_host, until):

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from benchmarks import instances_stored
 from cellengine.hosting.database.cluster import open_cluster
 from cellengine.hosting.monitoring import InstanceMeter, Monitor
 from cellengine.net import connect
@@ -80,4 +81,7 @@ def test_processes_restart_and_drain(realm, store, tmp_path, wait_for):
         finally:
             served.kill()
     with open_cluster(store, "realm") as cluster:
-        assert (cluster.locate("ada").state, b"sword" in cluster.locate("ada").record) == ("offline", True)
+        assert (
+            instances_stored.locate(cluster, "ada").state,
+            b"sword" in instances_stored.locate(cluster, "ada").record,
+        ) == ("offline", True)

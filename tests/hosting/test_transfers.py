@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from benchmarks import instances_stored
 from cellengine import CellEngineError
 from cellengine.hosting.database.backend import DatabaseUnavailableError
 from cellengine.net.protocol.messages import GOODBYE, LEAVING, REDIRECT, STAY, UNREACHED, WELCOME
@@ -107,7 +108,7 @@ def test_one_who_is_kicked_on_the_way_does_not_get_in_by_the_ticket(new_host, un
     until(lambda: GOODBYE in late.said, source, target, late)
     assert (WELCOME in late.said) == head_start
     assert late.said[GOODBYE]["code"] == ("kicked" if head_start else "ticket")
-    until(lambda: source._cluster.locate("ada").state == "offline", source, target)
+    until(lambda: instances_stored.locate(source._cluster, "ada").state == "offline", source, target)
     back = Wire((target if head_start else source)._gateway, name="ada")
     until(lambda: back.said, source, target, back)
     (place,) = places("ada", source, target)
@@ -204,7 +205,10 @@ def test_a_dungeon_opens_for_a_player_and_closes_when_empty(host, until):
     assert (dungeon.world.resource("this_instance").name, body(dungeon, "ada").y) == ("dungeon/ada", 2)
     client.close()
     until(lambda: "dungeon/ada" not in host.servers, host)
-    assert (host._cluster.checkpoint("dungeon/ada"), host._cluster.launches()) == (None, [])
+    assert (
+        instances_stored.checkpoint(host._cluster, "dungeon/ada"),
+        instances_stored.launches(host._cluster),
+    ) == (None, [])
     host.connect_local("ada")
     assert places("ada", host) == ["town"]
 

@@ -3,18 +3,17 @@
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_type_hints
 
 import pydantic
 
 from cellengine.addons.networking.cells import LOOKS, OWNER, PREFAB, REMOTE
-from cellengine.addons.networking.prediction_options import PREDICTION_KEYS, PredictionOptions
 from cellengine.addons.networking.region import REACH, Region
 from cellengine.addons.networking.session_options import (
     SESSION_KEYS,
     SessionOptions,
-    check_session,
     read_session,
+    session_problems,
 )
 from cellengine.addons.networking.wire_types import NUMBER_TYPES, WireField
 from cellengine.core.errors import CellEngineError, show
@@ -29,6 +28,24 @@ MAX_VALUES = 4096
 """The most values that a game may replicate, counting each element of an array."""
 
 _Finite = Annotated[float, pydantic.Field(allow_inf_nan=False)]
+_Seconds = Annotated[float, pydantic.Field(ge=0, le=10)]
+
+
+@dataclass(frozen=True)
+class PredictionOptions:
+    """The keys for a client's simulation and lag compensation. Times are in seconds.
+
+    None means that the engine chooses.
+    """
+
+    predict: bool | None = None
+    interpolation_delay: _Seconds | None = None
+    max_extrapolation: _Seconds = 0.1
+    smoothing: _Seconds = 0.2
+    max_rewind: _Seconds = 1.5
+
+
+PREDICTION_KEYS = get_type_hints(PredictionOptions, include_extras=True)
 NET_KEYS = {
     "replicate": Node,
     "view": Node,
@@ -95,7 +112,7 @@ def read_net(
     table = report.table(node, "{replicate: {transform: [x, y]}}", "net").listing("from_prefab")
     keys = read_options(table, NET_KEYS, report, "net")
     session = read_session(table.entries, report)
-    check_session(session, cells, prefabs, report.problems)
+    report.problems.extend(session_problems(session, cells, prefabs))
     listed = report.table(keys.get("replicate"), "{transform: [x, y]}", "net.replicate")
     sent = _read_cells(listed.without(broken), cells, report)
     copied = LOOKS if keys.get("from_prefab") is None else tuple(map(normal, keys["from_prefab"]))

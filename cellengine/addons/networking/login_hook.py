@@ -4,16 +4,18 @@ import inspect
 from collections.abc import Awaitable, Callable
 
 from cellengine.addons.networking.session_options import SessionOptions
-from cellengine.core.errors import CellEngineError, show, suggest
+from cellengine.core.errors import CellEngineError, error, show, suggest
 from cellengine.core.game.game import BaseGame
 
+Hook = Callable[[str, str], bool | Awaitable[bool]]
 
-def find_login_hook(
-    game: BaseGame, options: SessionOptions
-) -> Callable[[str, str], bool | Awaitable[bool]] | None:
-    """None if game.yaml names none. Raises CellEngineError if it is not there."""
-    if options.authenticate is None:
-        return None
+
+def find_login_hook(game: BaseGame, options: SessionOptions, given: Hook | None = None) -> Hook | None:
+    """`given`, or else the function that game.yaml names, or None. Raises CellEngineError if it is none."""
+    if given is not None and not callable(given):
+        raise error(f"{show(given)} is not a function", "Pass one that takes a name and credentials.")
+    if given is not None or options.authenticate is None:
+        return given
     path, _, name = options.authenticate.rpartition(".")
     if not path or (module := game.plugins.package.game_module(path)) is None:
         cause = f"{show(options.authenticate)} names no file in systems/"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import get_type_hints
 
 from cellengine.addons.networking import config as net_config
-from cellengine.addons.networking import prediction_options, session_options
+from cellengine.addons.networking import session_options
 from cellengine.addons.networking.instances import INSTANCE_KEYS
 from cellengine.core.plugin.json_schema import (
     TEXT,
@@ -27,7 +27,7 @@ def net_schema(cells: Mapping[str, Cell]) -> Schema:
         for name, cell in events.items()
     }
     return options(
-        net_config.NET_KEYS | session_options.SESSION_KEYS | prediction_options.PREDICTION_KEYS,
+        net_config.NET_KEYS | session_options.SESSION_KEYS,
         replicate=mapping({name: _sent(cell) for name, cell in cells.items() if name not in events}),
         view=options(net_config.VIEW_KEYS),
         from_prefab=one_or_listed(choice(name for name, cell in cells.items() if cell.kind == "cell")),

@@ -3,7 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, get_type_hints
 
 import pydantic
@@ -157,9 +157,8 @@ def read_session(entries: Mapping[str, Node], report: Report) -> SessionOptions:
     routes = report.table(keys.pop("events", None), "{explosion: near, news: all}", "net.events")
     events = read_options(routes, dict.fromkeys(routes.entries, Route), report, "net.events")
     lines |= {f"events.{normal(name)}": line for name, line in routes.lines.items()}
-    hints = get_type_hints(Limits, include_extras=True)
     limits = report.table(keys.pop("limits", None), "{clients: 64}", "net.limits")
-    known = {each.name: hints[each.name] for each in fields(Limits)}
+    known = get_type_hints(Limits, include_extras=True)
     keys["avatar"] = keys.get("avatar") and normal(keys["avatar"])
     keys["messages"] = tuple(dict.fromkeys(map(normal, keys.get("messages") or ())))
     lines |= {f"messages.{name}": lines["messages"] for name in keys["messages"]}
@@ -189,28 +188,24 @@ def _commands(node: Node | None, lines: dict[str, int], report: Report) -> dict[
     return commands
 
 
-def check_session(
-    options: SessionOptions, cells: Mapping[str, Cell], prefabs: Collection[str], problems: list[Problem]
-) -> None:
-    """Append to `problems` any mistakes in the cells and prefabs that `options` names."""
+def session_problems(
+    options: SessionOptions, cells: Mapping[str, Cell], prefabs: Collection[str]
+) -> Iterator[Problem]:
+    """The mistakes in the cells and prefabs that `options` names."""
     if options.avatar is not None and options.avatar not in prefabs:
         fix = suggest(options.avatar, prefabs, "prefabs")
-        problems.append(options.problem("avatar", f"prefab {show(options.avatar)} is unknown", fix))
+        yield options.problem("avatar", f"prefab {show(options.avatar)} is unknown", fix)
     for name in sorted(options.commands.keys() & options.events.keys()):
         cause = "it is both a command and an event, so a client would send back what it hears"
-        problems.append(options.problem(f"events.{name}", cause, "Give each direction a cell of its own."))
+        yield options.problem(f"events.{name}", cause, "Give each direction a cell of its own.")
     if options.messages and "this_instance" not in cells:
         cause = "the game has no instances to send them between"
-        problems.append(options.problem("messages", cause, "Add instances, or remove this."))
+        yield options.problem("messages", cause, "Add instances, or remove this.")
     for name in sorted(options.commands.keys() & _HOSTED) if "this_instance" in cells else ():
-        problems.append(
-            options.problem(f"commands.{name}", f'only the server may emit "{name}"', "Remove it.")
-        )
+        yield options.problem(f"commands.{name}", f'only the server may emit "{name}"', "Remove it.")
     for name in sorted(options.commands.keys() & set(options.messages)):
         cause = "it is both a command and a message, so a client could write to any instance"
-        problems.append(
-            options.problem(f"messages.{name}", cause, "Have a system answer the command with a message.")
-        )
+        yield options.problem(f"messages.{name}", cause, "Have a system answer the command with a message.")
     checks: list[tuple[str, Mapping[str, Any], Callable[[Cell, Any], Iterator[tuple[str, str]]]]] = [
         ("commands", options.commands, _command_faults),
         ("events", options.events, _event_faults),
@@ -222,7 +217,7 @@ def check_session(
                 found = list(faults(find_cell(cells, name, "event"), rule))
             except CellEngineError as failure:
                 found = [(problem.cause, problem.fix) for problem in failure.problems]
-            problems.extend(options.problem(f"{section}.{name}", cause, fix) for cause, fix in found)
+            yield from (options.problem(f"{section}.{name}", cause, fix) for cause, fix in found)
 
 
 def _is_single(cell: Cell, name: str, types: Collection[str]) -> bool:

@@ -16,7 +16,7 @@ def tick_in_parts(world: World) -> Iterator[tuple[str, str]]:
     schedule.ticks_left, names = 1, list[str]()
 
     def pauses(runner: Runner) -> bool:
-        if _updates(runner):
+        if not runner.definition.methods.keys().isdisjoint(("update", "update_all")):
             names.append(runner.definition.key)
         return len(names) > 1
 
@@ -27,7 +27,3 @@ def tick_in_parts(world: World) -> Iterator[tuple[str, str]]:
             return
         names.clear()
         schedule.tick(pauses)
-
-
-def _updates(runner: Runner) -> bool:
-    return not runner.definition.methods.keys().isdisjoint(("update", "update_all"))

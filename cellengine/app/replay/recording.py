@@ -3,8 +3,9 @@
 import os
 import warnings
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
+from cellengine.app.closing import Closing
 from cellengine.app.history import as_world
 from cellengine.app.replay.file import HASH_DIGITS, head, holds_other_data, line_of, pack_save
 from cellengine.app.replay.transients import write_transients
@@ -17,7 +18,7 @@ from cellengine.core.save.writer import save_pieces
 from cellengine.standard.api import World
 
 
-class Recording:
+class Recording(Closing):
     """Records a world's input to `path` from now until `close`, for `replay`. Use it in a `with`.
 
     The file starts with a save of the world. With `new`, for a world straight from `new_world`, it starts
@@ -33,13 +34,6 @@ class Recording:
     def close(self) -> None:
         """Finish the file. Raises CellEngineError if it had to be cut short. Closing twice is harmless."""
         self._recorder.close()
-
-    def __enter__(self) -> Self:
-        """Calls `close` when the block ends."""
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         return f"<Recording {self._recorder}>"

@@ -73,10 +73,6 @@ class DatabaseClient:
         if self._thread.ident is None:
             self._thread.start()
 
-    def __repr__(self) -> str:
-        state = "not open" if self.epoch is None else f"epoch {self.epoch}, {len(self._players)} players"
-        return f"<DatabaseClient {self.name!r}: {state}>"
-
     @property
     def players(self) -> frozenset[str]:
         """The players who are in the world now."""
@@ -95,10 +91,6 @@ class DatabaseClient:
         """Whether the instance is not open yet, but nothing is known to prevent it."""
         shared = self._shared
         return self.epoch is None and shared.database_up and not (shared.queued or shared.draining)
-
-    @property
-    def ready(self) -> bool:
-        return self.epoch is not None and self.database_up and not self._shared.draining
 
     @property
     def expecting(self) -> bool:

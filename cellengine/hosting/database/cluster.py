@@ -5,22 +5,15 @@ import re
 import secrets
 import warnings
 from collections.abc import Collection
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from typing import Literal
 
+from cellengine.app.closing import Closing
 from cellengine.core.errors import CellEngineWarning, error
 from cellengine.hosting.database import launches, leases
 from cellengine.hosting.database.backend import DatabaseBackend
 from cellengine.hosting.database.redis_backend import RedisBackend
 from cellengine.hosting.database.sqlite_backend import SqliteBackend
 from cellengine.hosting.database.tables import (
-    CHECKPOINTS,
     INSTANCES,
-    LAUNCHES,
-    PLAYERS,
-    RECORDS,
-    SEATS,
     LaunchRequest,
     check_name,
 )
@@ -30,31 +23,7 @@ from cellengine.hosting.database.transaction import Transaction, transact
 _SHORTEST_SECRET = 16
 
 
-@dataclass(frozen=True)
-class InstanceStatus:
-    """An instance's status. `players` includes those who are arriving or leaving."""
-
-    name: str
-    address: str
-    epoch: int
-    capacity: int
-    players: int
-    load: float
-    live: bool
-    accepting: bool
-
-
-@dataclass(frozen=True)
-class PlayerLocation:
-    """Where a player is or was last, and their last committed record."""
-
-    state: Literal["offline", "playing", "moving"]
-    instance: str
-    record: bytes | None = field(repr=False)
-    saved_by: str
-
-
-class Cluster(AbstractContextManager["Cluster"]):
+class Cluster(Closing):
     """A connection to one game's database.
 
     It is thread-safe, and a call that finds it unavailable can be retried.
@@ -66,39 +35,8 @@ class Cluster(AbstractContextManager["Cluster"]):
     def __repr__(self) -> str:
         return f"<Cluster {self.game!r} at {self.backend.where!r}>"
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def close(self) -> None:
         self.backend.close()
-
-    def instances(self) -> list[InstanceStatus]:
-        tx, found = Transaction(self.backend), []
-        for name, row in tx.scan(INSTANCES).items():
-            live, players = row.live(tx.now), tx.size(SEATS.of(name))
-            held = row.address, row.epoch, row.capacity
-            found.append(InstanceStatus(name, *held, players, row.load, live, live and row.accepting))
-        return found
-
-    def locate(self, player: str) -> PlayerLocation | None:
-        check_name(player, "a player")
-
-        def locate(tx: Transaction) -> PlayerLocation | None:
-            row = tx.get(PLAYERS, player)
-            if row is None:
-                return None
-            owner = tx.peek(INSTANCES, row.home)
-            awaited = row.state == "moving" and tx.now < row.expires
-            orphaned = not (awaited or (owner and owner.holder and owner.epoch == row.epoch))
-            return PlayerLocation(
-                "offline" if orphaned else row.state, row.home, tx.get(RECORDS, player), row.saved_by
-            )
-
-        return transact(self.backend, locate)
-
-    def checkpoint(self, name: str) -> bytes | None:
-        check_name(name, "an instance")
-        return Transaction(self.backend).peek(CHECKPOINTS, name)
 
     def open_instance(self, name: str, kind: str, settings: str = "") -> bool:
         """Ask that some host run the instance. False if the name is in other use, or is closing."""
@@ -111,9 +49,6 @@ class Cluster(AbstractContextManager["Cluster"]):
         """Ask the instance to close. With `discard`, its checkpoint goes too. Players' records stay."""
         check_name(name, "an instance")
         transact(self.backend, lambda tx: launches.close(tx, name, discard=discard))
-
-    def launches(self) -> list[LaunchRequest]:
-        return list(Transaction(self.backend).scan(LAUNCHES).values())
 
     def claim(
         self, host: str, kinds: Collection[str], running: Collection[str] = (), *, seconds: float = 10.0

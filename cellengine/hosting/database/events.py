@@ -53,8 +53,17 @@ class TransferStep(StrEnum):
     SETTLED = "settled"
 
 
+class Event:
+    """News from the worker to the tick."""
+
+
 @dataclass(frozen=True)
-class Opened:
+class Answer(Event):
+    request: int
+
+
+@dataclass(frozen=True)
+class Opened(Event):
     """The lease was acquired: build the world, from the checkpoint if there is one."""
 
     epoch: int
@@ -62,20 +71,19 @@ class Opened:
 
 
 @dataclass(frozen=True)
-class LeaseLost:
+class LeaseLost(Event):
     """The epoch has ended: discard the world and its players."""
 
 
 @dataclass(frozen=True)
-class CloseRequested:
+class CloseRequested(Event):
     """The instance has been asked to close."""
 
 
 @dataclass(frozen=True)
-class Admitted:
+class Admitted(Answer):
     """This instance now owns the player. A new player has no record."""
 
-    request: int
     player: str
     record: bytes | None = field(repr=False)
     saved_by: str
@@ -83,18 +91,16 @@ class Admitted:
 
 
 @dataclass(frozen=True)
-class Watching:
+class Watching(Answer):
     """A watch ticket was accepted."""
 
-    request: int
     player: str
 
 
 @dataclass(frozen=True)
-class Redirected:
+class Redirected(Answer):
     """The client is to present this ticket at another instance."""
 
-    request: int
     player: str
     target: str
     address: str
@@ -103,20 +109,19 @@ class Redirected:
 
 
 @dataclass(frozen=True)
-class Denied:
-    request: int
+class Denied(Answer):
     reason: Reason
 
 
 @dataclass(frozen=True)
-class Evict:
+class Evict(Event):
     """The player has logged in again: save them as leaving."""
 
     player: str
 
 
 @dataclass(frozen=True)
-class Cleared:
+class Cleared(Event):
     """The target is live and has room: save the player as departing."""
 
     player: str
@@ -124,7 +129,7 @@ class Cleared:
 
 
 @dataclass(frozen=True)
-class Departed:
+class Departed(Event):
     """The hand-over is committed: redirect the client."""
 
     player: str
@@ -134,7 +139,7 @@ class Departed:
 
 
 @dataclass(frozen=True)
-class Transferred:
+class Transferred(Event):
     """The player has arrived, or a newer login took them while they were in transit."""
 
     player: str
@@ -142,7 +147,7 @@ class Transferred:
 
 
 @dataclass(frozen=True)
-class Refused:
+class Refused(Event):
     """The transfer failed. If the player had been removed from the world, `record` restores them."""
 
     player: str
@@ -152,37 +157,20 @@ class Refused:
 
 
 @dataclass(frozen=True)
-class Saved:
+class Saved(Event):
     """This save and all before it are durable."""
 
     number: int
 
 
 @dataclass(frozen=True)
-class Message:
+class Message(Event):
     sender: str
     payload: bytes
 
 
 @dataclass(frozen=True)
-class Undelivered:
+class Undelivered(Event):
     target: str
     payload: bytes
     reason: Reason
-
-
-Answer = Admitted | Watching | Redirected | Denied
-Event = (
-    Answer
-    | Opened
-    | LeaseLost
-    | CloseRequested
-    | Evict
-    | Cleared
-    | Departed
-    | Transferred
-    | Refused
-    | Saved
-    | Message
-    | Undelivered
-)

@@ -8,9 +8,10 @@ import hashlib
 import os
 import sqlite3
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
+from cellengine.app.closing import Closing
 from cellengine.core.errors import error, show
 from cellengine.hosting.database.cluster import Cluster
 from cellengine.hosting.database.sqlite_backend import SqliteBackend
@@ -21,7 +22,7 @@ _WAIT_SECONDS = 1.0
 """Long enough for `end_dead_epochs` in another process to let go."""
 
 
-class InstanceLocks(AbstractContextManager["InstanceLocks"]):
+class InstanceLocks(Closing):
     """Locks the instances `names` until it is closed. On Redis it does nothing.
 
     If one is already locked it raises CellEngineError, or with `required=False` skips that one.
@@ -44,9 +45,6 @@ class InstanceLocks(AbstractContextManager["InstanceLocks"]):
         except BaseException:
             self.close()
             raise
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def sign(self, address: str) -> None:
         """Record in each lock the address at which its instance is about to run."""

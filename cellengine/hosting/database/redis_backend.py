@@ -115,10 +115,7 @@ class RedisBackend:
         return seconds + microseconds / 1e6, values
 
     def scan(self, table: str) -> dict[str, bytes]:
-        with self._reaching():
-            return {
-                name.decode(): value for name, value in self._client.hgetall(self._prefix + table).items()
-            }
+        return self.scan_many([table])[table]
 
     def scan_many(self, tables: Sequence[str]) -> dict[str, dict[str, bytes]]:
         with self._reaching():

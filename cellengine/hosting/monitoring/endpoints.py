@@ -4,9 +4,10 @@ import contextlib
 import socket
 import socketserver
 import threading
+from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
-from typing import Any, Protocol
+from typing import Any
 
 from prometheus_client.exposition import choose_encoder
 
@@ -20,25 +21,27 @@ _MOST_CONNECTIONS = 32
 _TEXT = "text/plain; charset=utf-8"
 
 
-class Monitored(Protocol):
-    def readings(self) -> list[InstanceStats]: ...
-    def why_unhealthy(self) -> list[str]: ...
-    def why_unready(self) -> list[str]: ...
-
-
 class Endpoints(socketserver.ThreadingTCPServer):
     """Answers at `url` until closed. Raises CellEngineError if it cannot listen."""
 
     daemon_threads = True
     request_queue_size = _MOST_CONNECTIONS
 
-    def __init__(self, host: str, port: int, watched: Monitored) -> None:
+    def __init__(
+        self,
+        host: str,
+        port: int,
+        readings: Callable[[], list[InstanceStats]],
+        **probes: Callable[[], list[str]],
+    ) -> None:
         if not host:
             raise error("the monitor has no host", 'Give "127.0.0.1", or "0.0.0.0" for every network.')
         listening = listen_on(host, port, "Choose another --monitor-host or --monitor-port.", "the monitor ")
         super().__init__(listening.getsockname(), _RequestHandler, bind_and_activate=False)
         self.socket.close()
-        self.socket, self.watched, self.registry = listening, watched, new_registry(watched.readings)
+        self.socket, self.registry = listening, new_registry(readings)
+        self.probes = {f"/{name}": probe for name, probe in probes.items()}
+        """For each path, the function that lists what is wrong."""
         self.url = f"http://{address_at(host, listening.getsockname()[1])}"
         self._open: list[socket.socket] = []
         threading.Thread(
@@ -72,10 +75,8 @@ class _RequestHandler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         match self.path.partition("?")[0]:
-            case "/healthz":
-                self._verdict(self.server.watched.why_unhealthy())
-            case "/readyz":
-                self._verdict(self.server.watched.why_unready())
+            case path if path in self.server.probes:
+                self._verdict(self.server.probes[path]())
             case "/metrics":
                 encode, kind = choose_encoder(self.headers.get("Accept", ""))
                 self._answer(HTTPStatus.OK, encode(self.server.registry), kind)

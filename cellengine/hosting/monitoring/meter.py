@@ -118,12 +118,7 @@ class InstanceMeter:
         now, stats = self._clock(), self.stats
         changed = (state, database_up) != (stats.state, stats.database_up)
         if changed or now - self._published_at >= _PUBLISH_SECONDS:
-            self._published_at = now
-            stats.state, stats.database_up, stats.players, stats.entities = (
-                state,
-                database_up,
-                players,
-                entities,
-            )
+            self._published_at, stats.state, stats.database_up = now, state, database_up
+            stats.players, stats.entities = players, entities
             stats.unsaved_seconds = now - next(iter(self._writing_since.values()), now)
             self._publish(copy.deepcopy(stats))

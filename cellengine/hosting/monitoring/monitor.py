@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
+from cellengine.app.closing import Closing
 from cellengine.hosting.monitoring.meter import InstanceStats
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ _UNREADY_AFTER_SECONDS = 5.0
 _UNHEALTHY_AFTER_SECONDS = 30.0
 
 
-class Monitor(AbstractContextManager["Monitor"]):
+class Monitor(Closing):
     """Serves /healthz, /readyz and /metrics at `url`, unless `port` is None.
 
     Any thread or signal handler may call it. It takes no lock: each change is one operation on a dict or a
@@ -33,14 +33,10 @@ class Monitor(AbstractContextManager["Monitor"]):
         if port is not None:
             from cellengine.hosting.monitoring import endpoints
 
-            self._endpoints = endpoints.Endpoints(host, port, self)
+            self._endpoints = endpoints.Endpoints(
+                host, port, self.readings, healthz=self.why_unhealthy, readyz=self.why_unready
+            )
             self.url = self._endpoints.url
-
-    def __repr__(self) -> str:
-        return f"<Monitor of {len(self._latest)} instances at {self.url or 'no address'}>"
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         if self._endpoints is not None:

@@ -4,10 +4,11 @@ import ssl
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
+from cellengine.app.closing import Closing
 from cellengine.core.errors import error, printable, show, suggest
 from cellengine.core.store import by_id
 from cellengine.core.store.event_bus import EventBatch
@@ -20,7 +21,7 @@ from cellengine.net.replica.replica import PredictionStats
 from cellengine.standard.api import Game, World
 
 
-class Client:
+class Client(Closing):
     """A player's connection to a server, and their copy of its world.
 
     Get one from `connect`, `Server.connect_local` or `Host.connect_local`. Call `step` once a frame, or
@@ -41,13 +42,6 @@ class Client:
         state = f"at the server's tick {self.server_tick}" if self.connected else self.reason
         where = self.world.game.name + (f" in {printable(self.instance)}" if self.instance else "")
         return f"<Client {self.id} of {where}, player {self.player}: {state}>"
-
-    def __enter__(self) -> Self:
-        """Calls `close` when the block ends."""
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     @property
     def connected(self) -> bool:

@@ -283,6 +283,3 @@ class Replica(Hooks):
                 columns[name].data[slots] = values
         for show in self.also_show:
             show(self._shown_at)
-
-    def __repr__(self) -> str:
-        return f"<Replica of {self.world.game.name}: predicting tick {self._store.tick}>"

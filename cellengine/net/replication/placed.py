@@ -7,8 +7,7 @@ from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import as_index
 from cellengine.net.replication.layout import YOURS
 from cellengine.net.replication.mirror import Mirror, look_up
-from cellengine.net.replication.prefab_cells import Look
-from cellengine.net.replication.receiver import Receiver, _CellUpdate
+from cellengine.net.replication.receiver import Look, Receiver, _CellUpdate
 
 Offset = tuple[float, float]
 _NOBODY: Ids = np.zeros(0, np.int64)

@@ -12,12 +12,13 @@ from cellengine.addons.networking.cells import PREFAB, REMOTE
 from cellengine.addons.networking.config import NetConfig
 from cellengine.addons.networking.wire_types import read_json
 from cellengine.core.commands.structure import Structure
+from cellengine.core.errors import CellEngineError
 from cellengine.core.prefab.template import Prefab
-from cellengine.core.schema.field import Field
+from cellengine.core.schema.field import NO_ENTITY, Field
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.column import Column
-from cellengine.core.store.table import Table
+from cellengine.core.store.table import Table, Values
 from cellengine.net.replication.layout import (
     EVERYONE,
     JUMPED,
@@ -28,9 +29,10 @@ from cellengine.net.replication.layout import (
     LaneSpan,
 )
 from cellengine.net.replication.mirror import BodyReader, Mirror, look_up
-from cellengine.net.replication.prefab_cells import Look, PrefabCells
 from cellengine.net.replication.texts import Recoding
 
+Look = tuple[str, int]
+"""The prefab name and node number in `net_prefab`. The name is empty for an entity without that cell."""
 _Rows = NDArray[np.int64]
 _NONE = np.zeros(0, np.int64)
 
@@ -39,8 +41,6 @@ _NONE = np.zeros(0, np.int64)
 class Applied:
     """The entities that a body affected, by the client's ids. `partial`: the budget held something back."""
 
-    created: Ids
-    removed: Ids
     changed: Ids
     teleported: Ids
     partial: bool = False
@@ -72,7 +72,7 @@ class Receiver:
         layout = self._layout = LaneLayout(net)
         self._reader, self._mirror = BodyReader(layout), Mirror.empty(layout)
         self._recode = Recoding()
-        self._looks = PrefabCells(self._store, prefabs, net.from_prefab)
+        self._prefabs, self._copied = prefabs, {*net.from_prefab, "transform"}
         self._ids = np.zeros(1, np.int64)
         """The replica's id for each row of the mirror."""
         tables = {**self._store.tables, **self._store.resources}
@@ -80,11 +80,7 @@ class Receiver:
         self._look = layout.part(PREFAB).lanes
         self._look_name = layout.lane(f"{PREFAB}.name")
         self._look_node = layout.lane(f"{PREFAB}.node")
-        self.columns = [
-            (table, table.columns[wire.field.name])
-            for table, part in self._parts.items()
-            for wire in (() if part.cell.resource else part.cell.fields)
-        ]
+
         self._store.hierarchy.warm_up()
 
     @property
@@ -109,7 +105,7 @@ class Receiver:
         """Apply a packet's body. Raises WireError, with nothing changed, if any part of it is invalid."""
         if not body:
             self._revive()
-            return Applied(_NONE, _NONE, _NONE, _NONE)
+            return Applied(_NONE, _NONE)
         news = self._reader.read(self._mirror, bytes(body))
         changes = self._check(news.mirror, news.dirty)
         self._revive()
@@ -122,7 +118,7 @@ class Receiver:
         turned = np.flatnonzero(news.dirty[:, YOURS])
         self._structure.submit(self._write, changes, fresh, turned, removed, restyled, before)
         stayed, dirty = self._ids[1 : len(survivors)], news.dirty[1 : len(survivors)]
-        return Applied(created, removed, stayed[dirty.any(axis=1)], stayed[dirty[:, JUMPED]], news.partial)
+        return Applied(stayed[dirty.any(axis=1)], stayed[dirty[:, JUMPED]], news.partial)
 
     def restore(self, entities: Ids | None = None) -> None:
         """Reset these entities to what the server last sent. By default, all entities and the resources."""
@@ -269,8 +265,8 @@ class Receiver:
         ):
             groups.setdefault(change, []).append(row)
         for (old, new), group in groups.items():
-            members, cells = np.array(group), self._looks.cells(new)
-            for table in self._looks.cells(old):
+            members, cells = np.array(group), self._prefab_cells(new)
+            for table in self._prefab_cells(old):
                 if table not in cells and table not in self._parts:
                     self._structure.apply_remove(self._ids[members], table)
             for table, values in cells.items():
@@ -281,3 +277,19 @@ class Receiver:
                     chosen = members[self._mirror.bits[members, part.lanes.start] != 0]
                 if len(chosen):
                     self._fill(table, self._ids[chosen] & SLOT_MASK, values, is_fresh[chosen])
+
+    def _prefab_cells(self, look: Look) -> dict[Table, Values]:
+        """The cells to copy from a prefab's node, in stored form. Empty if this client lacks the node."""
+        try:
+            node = self._prefabs[look[0]].nodes[look[1]] if look[0] else {}
+        except (LookupError, CellEngineError):
+            return {}
+        found: dict[Table, Values] = {}
+        for table in (self._store.tables[name] for name in node if name in self._copied):
+            values = found[table] = dict(table.defaults)
+            for key, value in node[table.cell.name].items():
+                column = table.columns[key]
+                values[column] = (
+                    np.int64(NO_ENTITY) if column.field.type == "entity" else column.stored(value)
+                )
+        return found

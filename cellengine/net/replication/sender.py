@@ -139,10 +139,6 @@ class Sender:
                 raise error(f"{show(name)} is not a channel's name", 'Pass names, as in ["red_team"].')
         self._channels[client], self._codes = frozenset(listed), (None, self._codes[1])
 
-    def channels(self, client: int) -> frozenset[str]:
-        self._row(client)
-        return self._channels[client]
-
     def teleport(self, slots: Slots | None) -> None:
         """Tell clients that these entities have teleported. None means all entities."""
         self._index.teleport(slots)

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from cellengine.addons.networking.login_hook import Hook
 from cellengine.core.errors import error, from_game_code, show
 from cellengine.core.parsing.names import normal
 from cellengine.net.accounts.account import is_visible
 from cellengine.net.accounts.claims import AccountDatabase, AccountLogins, Steps
-from cellengine.net.accounts.login import Hook, HookLogins
+from cellengine.net.accounts.login import HookLogins
 from cellengine.net.accounts.throttle import GuessThrottle, RateLimiter
 from cellengine.net.log import log
 from cellengine.net.protocol.framing import MalformedError

@@ -21,8 +21,6 @@ from cellengine.net.server.session import Session
 from cellengine.standard.api import World
 
 _SENDS_KEPT = 1024
-_MOST_OVERDUE = 256
-"""The most overdue inputs kept per player. Each tap takes a tick, and every tick scans those behind it."""
 
 
 class MessageHandler:
@@ -48,10 +46,6 @@ class MessageHandler:
         self._sent_at[tick], self._highest = now, max(self._highest, tick)
         if len(self._sent_at) > _SENDS_KEPT:
             del self._sent_at[next(iter(self._sent_at))]
-
-    def catch_up(self) -> None:
-        """After a tick: of a player with too much overdue input, only each control's last value is kept."""
-        self._world.input.collapse_backlog(_MOST_OVERDUE)
 
     def forget(self, player: int) -> None:
         """Discard unread commands from this player number, which would appear to come from its

@@ -5,13 +5,15 @@ import ssl
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any
 
+from cellengine.addons.networking.login_hook import Hook, find_login_hook
 from cellengine.addons.networking.region import Region
+from cellengine.app.closing import Closing
+from cellengine.app.history import as_world
 from cellengine.app.loop.loop import tick_limit
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.store import by_id
-from cellengine.net.accounts.login import Hook, find_hook
 from cellengine.net.client.client import Client
 from cellengine.net.client.connector import Connector
 from cellengine.net.protocol.schema import Schema
@@ -25,7 +27,7 @@ from cellengine.net.transport.local import Conditions
 from cellengine.standard.api import World
 
 
-class Server:
+class Server(Closing):
     """Ticks a world, and sends each client the part that it can see.
 
     Clients join through `connect_local`, or through `cellengine.net.connect` after `listen`. Call `step` or
@@ -42,17 +44,13 @@ class Server:
     """
 
     def __init__(self, world: World, *, authenticate: Hook | None = None) -> None:
-        if not isinstance(world, World):
-            raise error(
-                f"{show(world)} is not a world", "Pass one from game.new_world() or game.load_world()."
-            )
-        if world.hooks.of(Sessions):
+        if as_world(world).hooks.of(Sessions):
             raise error("this world has a server already", "Close that one first.")
         self.world = world
         """The authoritative world. Change it freely between steps, but step it through the server."""
         self._schema = Schema(world.game)
         options, tick_rate = self._schema.options, world.game.tick_rate
-        hook = find_hook(world.game, options, authenticate)
+        hook = find_login_hook(world.game, options, authenticate)
         keep_server_side(world)
         self._clock = ServerClock(tick_rate)
         self._sessions = sessions = Sessions(world, self._schema, self._clock.now)
@@ -75,13 +73,6 @@ class Server:
         world, urls = self.world, " ".join(each.url for each in self._login_queue.listeners)
         state = "closed" if self._closed else urls or "in process"
         return f"<Server of {world.game.name} at tick {world.tick}: {len(self.clients)} clients, {state}>"
-
-    def __enter__(self) -> Self:
-        """Calls `close` when the block ends."""
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     # Connections
 

@@ -25,6 +25,8 @@ from cellengine.net.transport.link import LEFT, LOST, ServedLink
 from cellengine.standard.api import World
 
 _NO_PLAYER = -1
+_MOST_OVERDUE = 256
+"""The most overdue inputs kept per player. Each tap takes a tick, and every tick scans those behind it."""
 
 
 class Sessions(Observer):
@@ -221,7 +223,7 @@ class Sessions(Observer):
     # Hooks
 
     def after_tick(self) -> None:
-        self.handler.catch_up()
+        self._world.input.collapse_backlog(_MOST_OVERDUE)
 
     def before_replace(self) -> None:
         self.accounts.replacing()

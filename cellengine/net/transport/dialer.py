@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import ipaddress
 import logging
 import os
 import ssl
@@ -22,6 +21,7 @@ from cellengine.core.errors import CellEngineError, error, show
 from cellengine.net.transport.keys import address_of
 from cellengine.net.transport.link import LOST, MESSAGE_COST
 from cellengine.net.transport.loop_thread import LoopThread
+from cellengine.net.transport.remote import is_loopback
 from cellengine.net.transport.sockets import SELECT_SOCKETS
 
 LARGEST_PACKET = 2**26
@@ -182,13 +182,7 @@ def _is_proxied(url: str) -> bool:
     """Whether the system or the environment sets a proxy of a kind that websockets would use."""
     parts = urlsplit(url)
     kinds = {parts.scheme, "socks", "https", "http" if parts.scheme == "ws" else "https"}
-    if _is_loopback(parts.hostname or "") or kinds.isdisjoint(urllib.request.getproxies()):
+    host = parts.hostname or ""
+    if host == "localhost" or is_loopback(host) or kinds.isdisjoint(urllib.request.getproxies()):
         return False
     return not urllib.request.proxy_bypass(address_of(url).partition("/")[0])
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -43,14 +43,14 @@ class Proxies:
         """
         hops = [hop for line in forwarded for hop in map(str.strip, line.split(",")) if hop]
         if not hops and peer not in self:
-            own = [*own, address_at(*local), *[address_at("localhost", local[1])] * _is_loopback(local[0])]
+            own = [*own, address_at(*local), *[address_at("localhost", local[1])] * is_loopback(local[0])]
         # Each proxy appends its caller. Entries before the last untrusted hop may be forged.
         while peer in self and hops and _parse(hops[-1]) is not None:
             peer = hops.pop()
         # An unlisted proxy on this machine is trusted only to take away the loopback exemption.
-        counted = hops[-1] if hops and _is_loopback(peer) and _parse(hops[-1]) else peer
+        counted = hops[-1] if hops and is_loopback(peer) and _parse(hops[-1]) else peer
         # A listed proxy that adds no header stands for all its players, so it cannot be limited.
-        exempt = _is_loopback(counted) or (counted in self and not hops)
+        exempt = is_loopback(counted) or (counted in self and not hops)
         return Remote(network_of(peer), "" if exempt else network_of(counted), own)
 
 
@@ -106,6 +106,6 @@ def _parse(host: str) -> Address | None:
     return None
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     address = _parse(host)
     return address is not None and address.is_loopback

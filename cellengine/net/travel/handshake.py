@@ -48,6 +48,9 @@ class Redirection:
             raise MalformedError("a seam's offset is not a number")
         return cls(instance, address, ticket, step if seam or said.get("seam") is True else None)
 
+    def hello(self, schema: str) -> Hello:
+        return Hello(schema, ticket=self.ticket, instance=self.instance)
+
 
 class Handshake:
     """One login. Call `poll` until `welcome` or `failure` is set. `answers` then holds any later messages."""
@@ -81,20 +84,6 @@ class Handshake:
         else:
             (self.link, self.answers), self.bytes_sent = dialled, len(hello.write())
             self.bytes_received, self._deadline = sum(map(len, self.answers)), -math.inf
-
-    @classmethod
-    def following(
-        cls,
-        target: Redirection,
-        here: str,
-        open_link: OpenLink | None,
-        schema: str,
-        clock: Callable[[], float],
-        timeout: float,
-    ) -> "Handshake":
-        """Start a handshake that presents a ticket from the server at address `here`."""
-        hello = Hello(schema, ticket=target.ticket, instance=target.instance)
-        return cls(open_link and _keeping_tls(open_link, here), target.address or here, hello, clock, timeout)
 
     def poll(self) -> None:
         if self.link is None or self.failure is not None:
@@ -162,18 +151,15 @@ class Handshake:
         elif target is not None:
             self.cancel()
             self._redirects += 1
-            self._open_link = self._open_link and _keeping_tls(self._open_link, self.address)
-            self._dial(
-                target.address or self.address,
-                Hello(self._schema, ticket=target.ticket, instance=target.instance),
-            )
+            self._open_link = self._open_link and keeping_tls(self._open_link, self.address)
+            self._dial(target.address or self.address, target.hello(self._schema))
         elif kind == WELCOME and list(map(type, seat)) == [int, int, str, str, str]:
             self.welcome = Welcome(*seat)
         else:
             self.fail(error("the answer is not a cellengine server's welcome", "Check the address."))
 
 
-def _keeping_tls(open_link: OpenLink, here: str) -> OpenLink:
+def keeping_tls(open_link: OpenLink, here: str) -> OpenLink:
     def checked(address: str) -> JoinedLink:
         if here.lower().startswith("wss:") and not address.lower().startswith("wss:"):
             cause = f"{show(address)} has no TLS, and a ticket that came over TLS is not sent without"

@@ -21,7 +21,14 @@ from cellengine.net.replication.placed import Offset
 from cellengine.net.transport.link import LOST
 from cellengine.net.travel.avatar import TravellingAvatar
 from cellengine.net.travel.feed import Feed, Traffic
-from cellengine.net.travel.handshake import LONGEST_REASON, Handshake, OpenLink, Redirection, Welcome
+from cellengine.net.travel.handshake import (
+    LONGEST_REASON,
+    Handshake,
+    OpenLink,
+    Redirection,
+    Welcome,
+    keeping_tls,
+)
 from cellengine.net.travel.placing import move_local
 from cellengine.net.travel.seam import Neighbour
 from cellengine.net.travel.watches import Watches
@@ -251,18 +258,20 @@ class ClientSession:
 
     def _go(self, kind: int, target: Redirection) -> None:
         game = self._game_of(target.instance)
-        dial = partial(Handshake.following, target, self.home.address, self._open_link, self._schema.hash)
+        here, hello = self.home.address, target.hello(self._schema.hash)
+        open_link = self._open_link and keeping_tls(self._open_link, here)
+        dial = partial(Handshake, open_link, target.address or here, hello, self._clock, _TICKET_SECONDS)
         if kind == protocol.UNWATCH:
             self.watches.close(target.instance)
         elif kind == protocol.WATCH and not self.watches.full:
-            self.watches.open(target, game, dial(self._clock, _TICKET_SECONDS))
+            self.watches.open(target, game, dial())
         elif kind != protocol.WATCH:
             late = self.replica.stats.lead
             self.traveller.depart(self.home.receiver, seam=target.step is not None, late=late)
             self.traveller.expected = True
             if kind == protocol.REDIRECT:
                 self._end_transfer()
-                self._transfer = _ClientTransfer(target, dial(self._clock, _TICKET_SECONDS))
+                self._transfer = _ClientTransfer(target, dial())
                 self._failure, self._ticket_void = "", False
 
     def _follow(self, transfer: _ClientTransfer) -> bool:

@@ -4,8 +4,9 @@ import io
 import shlex
 import sys
 from contextlib import redirect_stdout
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,8 +23,8 @@ from cellengine.tools.cli.invoke import (
     RendererFlag,
     finish,
 )
-from cellengine.tools.cli.join_command import join
-from cellengine.tools.cli.serve.command import serve
+from cellengine.tools.cli.join_flags import JoinOptions
+from cellengine.tools.cli.serve.flags import ServeOptions
 from cellengine.tools.cli.store_command import DatabaseFlag, store
 from cellengine.tools.cli.terminal import print_problems, say
 from cellengine.tools.new import TEMPLATES
@@ -176,8 +177,28 @@ def types(game: GameFolder) -> None:
     finish(work)
 
 
-app.command()(serve)
-app.command()(join)
+@app.command()
+@wraps(ServeOptions, assigned=(), updated=())  # Typer reads the flags from the dataclass's signature.
+def serve(**flags: Any) -> None:
+    """Run a networked game for others to join. It prints the URL, and needs no GL.
+
+    The world and its players are kept in a database, from which the next start goes on. Ctrl-C or SIGTERM
+    drains the server: its players are handed over or saved.
+    """
+    from cellengine.tools.cli.serve.serve import serve_game
+
+    finish(lambda: serve_game(ServeOptions(**flags)))
+
+
+@app.command()
+@wraps(JoinOptions, assigned=(), updated=())
+def join(**flags: Any) -> None:
+    """Play on a server, in a window or headless. A lost connection is resumed if the server allows."""
+    from cellengine.tools.cli.join import join_game
+
+    finish(lambda: join_game(JoinOptions(**flags)))
+
+
 app.add_typer(store, name="store")
 
 

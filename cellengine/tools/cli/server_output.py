@@ -4,7 +4,7 @@ import logging
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from cellengine.core.errors import printable
 from cellengine.hosting.monitoring import json_log
@@ -31,13 +31,11 @@ def server_log(*, as_json: bool) -> AbstractContextManager[object]:
 
 class _Printer(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        try:
+        # Keep the game running even if the log's reader has gone.
+        with suppress(OSError):
             print(printable(record.getMessage()), file=sys.stderr, flush=True)
             if record.exc_info and record.exc_info[1] is not None:
                 print_failure(record.exc_info[1])
-        except OSError:
-            # Keep the game running even if the log's reader has gone.
-            pass
 
 
 @contextmanager

@@ -46,9 +46,6 @@ class Timeline(Tool):
         self._past.clear()
         self._loop.remove_tool(self)
 
-    def __repr__(self) -> str:
-        return f"<Timeline at tick {self._world.tick}: {len(self._past.kept)} ticks kept>"
-
     @property
     def watching(self) -> bool:
         return self._watching

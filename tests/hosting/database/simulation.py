@@ -7,6 +7,7 @@ import json
 import random
 from collections import Counter
 
+from benchmarks import instances_stored
 from cellengine.hosting.database.events import (
     Admitted,
     Cleared,
@@ -218,8 +219,8 @@ class Game(Rig):
         self.trouble, self.playing, self.down = 0, False, False
         for _ in range(14):
             self.round(2.5)
-        assert all(each.db.ready and each.db.idle for each in self.processes.values())
-        for instance in self.cluster.instances():
+        assert all(each.db.epoch and each.db.database_up and each.db.idle for each in self.processes.values())
+        for instance in instances_stored.instances(self.cluster):
             seats = self.backend.scan(f"seats/{instance.name}")
             kept = {player for player, seat in seats.items() if json.loads(seat)["expires"] is None}
             assert kept == self.processes[instance.name].bags.keys()

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from benchmarks import instances_stored
 from cellengine import CellEngineError, CellEngineWarning
 from cellengine.hosting.database.backend import DatabaseUnavailableError
 from cellengine.hosting.database.client import DatabaseClient
@@ -83,7 +84,7 @@ def test_instances_survive_a_killed_redis(new_redis):
         server.start()
         assert until(caves, Admitted).record == b"sword"
         until(town, Transferred)
-        assert cluster.checkpoint("town") == b"world"
+        assert instances_stored.checkpoint(cluster, "town") == b"world"
         assert town.close(60)
         assert caves.close(60)
 
@@ -108,7 +109,7 @@ def test_unsafe_settings_warn_and_passwords_stay_hidden(new_redis):
         with pytest.raises(CellEngineError, match="refused the login") as refused:
             open_cluster(url.replace("hunter2", "hunter3"), "game")
     with cluster, pytest.raises(DatabaseUnavailableError) as gone:
-        cluster.instances()
+        instances_stored.instances(cluster)
     assert "hunter" not in f"{cluster} {caught[0].message} {refused.value} {gone.value}"
 
 

@@ -2,10 +2,12 @@
 
 import pytest
 
+from benchmarks import instances_stored
+from benchmarks.instances_stored import InstanceStatus, PlayerLocation
 from cellengine import CellEngineError
 from cellengine.hosting.database import messages
 from cellengine.hosting.database.backend import GuardedWrite
-from cellengine.hosting.database.cluster import InstanceStatus, PlayerLocation, open_cluster
+from cellengine.hosting.database.cluster import open_cluster
 from cellengine.hosting.database.events import (
     Admitted,
     Cleared,
@@ -49,7 +51,7 @@ def test_the_directory(rig, town, caves):
     town.poll(load=0.5)
     town.pump()
     rig.now += 6
-    assert rig.cluster.instances() == [
+    assert instances_stored.instances(rig.cluster) == [
         InstanceStatus("caves", "ws://caves", 2, 1, 0, 0.0, live=False, accepting=False),
         InstanceStatus("town", "ws://town", 1, 1000, 1, 0.5, live=True, accepting=True),
     ]
@@ -59,7 +61,7 @@ def test_a_stuck_tick_does_not_renew(rig, town):
     for _ in range(6):
         rig.now += 3
         town.pump()
-    assert not rig.cluster.instances()[0].live
+    assert not instances_stored.instances(rig.cluster)[0].live
 
 
 def test_an_instance_resumes_from_its_checkpoint(rig, town):
@@ -83,7 +85,10 @@ def test_a_paused_instance_cannot_write(rig, town, caves, taker):
     assert rig.one(other, Opened | Admitted)
     town.save(b"new", {"ann": b"new"})
     assert rig.turn(town) == [LeaseLost()]
-    assert (rig.cluster.checkpoint("town"), rig.cluster.locate("ann").record) == (b"old", b"old")
+    assert (
+        instances_stored.checkpoint(rig.cluster, "town"),
+        instances_stored.locate(rig.cluster, "ann").record,
+    ) == (b"old", b"old")
     assert not town.players
 
 
@@ -91,19 +96,19 @@ def test_close_says_when_a_save_was_not_written(rig, town):
     rig.cluster.revoke("town", "ws://elsewhere")
     assert rig.turn(town) == []
     rig.cluster.revoke("town")
-    assert rig.cluster.locate("ann").state == "offline"
+    assert instances_stored.locate(rig.cluster, "ann").state == "offline"
     town.save(b"", {"ann": b""})
     assert not town.close()
 
 
 def test_a_transfer(rig, town, caves):
     ticket = rig.depart(town, "ann", "caves", "gate")
-    assert rig.cluster.locate("ann") == PlayerLocation("moving", "town", b"sword", "town")
+    assert instances_stored.locate(rig.cluster, "ann") == PlayerLocation("moving", "town", b"sword", "town")
     request = caves.redeem(ticket)
     assert rig.turn(caves) == [Admitted(request, "ann", b"sword", "town", "gate")]
     assert rig.turn(town) == [Transferred("ann", "caves")]
     assert denial(rig, caves, ticket) == Reason.USED
-    assert [each.players for each in rig.cluster.instances()] == [1, 0]
+    assert [each.players for each in instances_stored.instances(rig.cluster)] == [1, 0]
     assert town.idle
 
 
@@ -150,7 +155,7 @@ def test_the_seat_of_one_who_never_comes_is_freed(rig, town, caves):
     assert rig.one(caves, Denied).reason == Reason.FULL
     rig.now += 10
     assert rig.join(caves, "bob")
-    assert rig.cluster.locate("ann") == PlayerLocation("offline", "town", b"sword", "town")
+    assert instances_stored.locate(rig.cluster, "ann") == PlayerLocation("offline", "town", b"sword", "town")
 
 
 def test_bad_tickets(rig, town, caves):
@@ -171,7 +176,7 @@ def test_a_watch_ticket_is_used_once_and_moves_nobody(rig, town, caves):
     request = caves.redeem(tickets[0])
     assert rig.turn(caves) == [Watching(request, "ann")]
     assert denial(rig, caves, tickets[0]) == Reason.USED
-    assert rig.cluster.locate("ann").instance == "town"
+    assert instances_stored.locate(rig.cluster, "ann").instance == "town"
     rig.now += 10
     assert denial(rig, caves, tickets[1]) == Reason.EXPIRED
 
@@ -246,7 +251,7 @@ def test_an_outage_longer_than_the_lease_loses_nothing(rig, town, caves):
     assert rig.turn(town) == [Refused("ann", "caves", Reason.UNAVAILABLE, b"sword")]
     town.transfer("ann", "caves")
     assert rig.turn(town) == [Refused("ann", "caves", Reason.UNAVAILABLE, None)]
-    assert not town.ready
+    assert not town.database_up
     assert "switched off" in town.last_error
     last = town.save(b"later", {"ann": b"shield"})
     rig.down, rig.now = False, rig.now + 100
@@ -255,8 +260,8 @@ def test_an_outage_longer_than_the_lease_loses_nothing(rig, town, caves):
     assert rig.turn(town) == [Saved(last)]
     rig.now += 6
     assert rig.turn(standby) == []
-    assert town.ready
-    assert rig.cluster.locate("ann").record == b"shield"
+    assert town.database_up and town.epoch
+    assert instances_stored.locate(rig.cluster, "ann").record == b"shield"
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -317,8 +322,11 @@ def test_an_ordered_instance_opens_and_closes(rig, town, discard):
     assert rig.turn(crypt) == [CloseRequested()]
     crypt.save(b"bones", {})
     assert crypt.close()
-    assert (cluster.launches(), [each.name for each in cluster.instances()]) == ([], ["town"])
-    assert cluster.checkpoint("crypt") == (None if discard else b"bones")
+    assert (
+        instances_stored.launches(cluster),
+        [each.name for each in instances_stored.instances(cluster)],
+    ) == ([], ["town"])
+    assert instances_stored.checkpoint(cluster, "crypt") == (None if discard else b"bones")
 
 
 def test_a_fenced_instance_opens_and_closes_nothing(rig, town):
@@ -327,7 +335,7 @@ def test_a_fenced_instance_opens_and_closes_nothing(rig, town):
     town.close_instance("crypt")
     town.open_instance("vault", "dungeon")
     assert rig.turn(town) == [LeaseLost()]
-    assert [launch.name for launch in rig.cluster.launches()] == ["crypt"]
+    assert [launch.name for launch in instances_stored.launches(rig.cluster)] == ["crypt"]
 
 
 def test_closing_waits_out_an_outage(rig, town):
@@ -355,7 +363,7 @@ def test_an_order_passes_to_another_host(rig):
 
 def test_games_are_apart(rig, town, store):
     with open_cluster(store, rig.game + ":seats") as other:
-        assert (other.instances(), other.locate("ann")) == ([], None)
+        assert (instances_stored.instances(other), instances_stored.locate(other, "ann")) == ([], None)
 
 
 def test_another_format_is_refused(cluster, store):

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 import cellengine
+from benchmarks import instances_stored
 from cellengine.hosting.database.cluster import open_cluster
 from cellengine.net import connect
 
@@ -98,7 +99,7 @@ def gold(client):
 
 def stored_gold(game, cluster):
     world = game.new_world()
-    (avatar,) = world.import_(json.loads(cluster.locate(NAME).record))
+    (avatar,) = world.import_(json.loads(instances_stored.locate(cluster, NAME).record))
     return world.get(int(avatar), "purse").gold
 
 
@@ -139,8 +140,10 @@ def test_one_monitor_covers_a_process_each(write_game, serve, ready, join, scrap
     server.process.terminate()
     assert server.process.wait(60) == 0
     with open_cluster(tmp_path / "watched.sqlite", game.name) as cluster:
-        assert cluster.locate(NAME).state == "offline" and stored_gold(game, cluster) >= earned
-        assert not any(each.live for each in cluster.instances())
+        assert (
+            instances_stored.locate(cluster, NAME).state == "offline" and stored_gold(game, cluster) >= earned
+        )
+        assert not any(each.live for each in instances_stored.instances(cluster))
     opened = {entry["instance"]: entry["pid"] for entry in entries(server) if entry.get("event") == "opened"}
     assert opened.keys() == {"town", "caves"} and len(set(opened.values())) == 2
 
@@ -180,7 +183,10 @@ def test_a_drain_hands_players_over_and_waits_for_the_store(
         redis.start()
         assert town.process.wait(60) == 0
         with open_cluster(store, game.name) as cluster:
-            assert cluster.locate(NAME).state == "offline" and stored_gold(game, cluster) > earned
+            assert (
+                instances_stored.locate(cluster, NAME).state == "offline"
+                and stored_gold(game, cluster) > earned
+            )
 
     (moved,) = (entry for entry in entries(caves) if entry.get("event") == "transferred")
     assert (moved["instance"], moved["player"], moved["target"]) == ("caves", NAME, "town")

@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks import instances_stored
 from benchmarks.instances_processes import FORK, wait_until
 from benchmarks.instances_stage import TICKET_SECONDS, Instance, Stage, warm_game
 from cellengine.hosting.database import handover, leases, tables
@@ -44,7 +45,7 @@ class Trapped(Instance):
             wait_until("the trap was opened", lambda: not sprung.exists())
 
     def idle(self):
-        return self.db.idle and self.db.ready
+        return self.db.idle and self.db.epoch is not None and self.db.database_up
 
     def database_up(self):
         return self.db.database_up
@@ -83,7 +84,7 @@ def held_at(stage, step, source, target):
         player.call("head_for", target)
         wait_until(f"the transfer was {step}", sprung.exists)
         # On a slow machine the ticket may have expired, and a return is settled too.
-        if step != "settled" or stage.cluster.locate("ada").instance == target:
+        if step != "settled" or instances_stored.locate(stage.cluster, "ada").instance == target:
             break
         sprung.unlink()
     player.call("head_for")
@@ -105,11 +106,13 @@ def kill(stage, victim, step):
     if victim == "source":
         wait_until(
             "the ticket was used or had expired",
-            lambda: stage.cluster.locate("ada").state != "moving" or time.monotonic() > expired,
+            lambda: (
+                instances_stored.locate(stage.cluster, "ada").state != "moving" or time.monotonic() > expired
+            ),
         )
     else:
         wait_until("the source had an outcome", lambda: source.call("idle"))
-    belongs = stage.cluster.locate("ada").instance
+    belongs = instances_stored.locate(stage.cluster, "ada").instance
     if victim != "redis":
         parties[victim].start()
     place, live = rest(stage)
@@ -134,9 +137,9 @@ def freeze(stage, step):
     wait_until(
         "the epoch ended", lambda: transact(stage.cluster.backend, lambda tx: leases.vacate(tx, "caves"))
     )
-    asleep = stage.cluster.checkpoint("caves")
+    asleep = instances_stored.checkpoint(stage.cluster, "caves")
     caves.send_signal(signal.SIGCONT)
-    wait_until("the caves wrote again", lambda: stage.cluster.checkpoint("caves") != asleep)
+    wait_until("the caves wrote again", lambda: instances_stored.checkpoint(stage.cluster, "caves") != asleep)
     return {"new_epoch": caves.call("epoch") != epoch, **verdict(stage, *rest(stage))}
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import cellengine
+from benchmarks import instances_stored
 from cellengine.hosting import Host
 from cellengine.hosting.database.cluster import open_cluster
 
@@ -43,7 +44,7 @@ def released(database):
                 encoded = {name.encode("latin-1"): value.encode("latin-1") for name, value in rows.items()}
                 client.hset(key.encode("latin-1"), mapping=encoded)
     with open_cluster(database, "realm") as cluster:
-        for each in cluster.instances():
+        for each in instances_stored.instances(cluster):
             cluster.revoke(each.name)
     return database
 

@@ -163,7 +163,7 @@ def test_every_replica_converges_on_its_view(rig, make_churn, seed):
         if turn % 3 == 0:
             oracle = Oracle(rig.world)
             check(
-                oracle, prompt, oracle.visible(0, sender.view(prompt.id), sender.channels(prompt.id), before)
+                oracle, prompt, oracle.visible(0, sender.view(prompt.id), sender._channels[prompt.id], before)
             )
         if turn % 20 == 0:
             for _ in range(len(rig.world) + 1):
@@ -178,7 +178,7 @@ def test_every_replica_converges_on_its_view(rig, make_churn, seed):
                 check(
                     oracle,
                     peer,
-                    oracle.visible(peer.player, sender.view(peer.id), sender.channels(peer.id), ()),
+                    oracle.visible(peer.player, sender.view(peer.id), sender._channels[peer.id], ()),
                 )
             rig.send()
             assert [peer.body for peer in rig.peers.values()] == [b""] * 4

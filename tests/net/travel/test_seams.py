@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 import cellengine
+from benchmarks import instances_stored
 from cellengine.net.protocol.messages import REDIRECT
 from cellengine.net.transport.link import LOST
 
@@ -136,7 +137,7 @@ def test_a_client_whose_player_logs_in_elsewhere_on_the_way_is_told_so(
     host = hosting()
     client = host.connect_local("ada")
     client.world.input.set("move", *way)
-    run(client, host, until=lambda: host._cluster.locate("ada").state == "moving")
+    run(client, host, until=lambda: instances_stored.locate(host._cluster, "ada").state == "moving")
     second, home = host.connect_local("ada"), client._session.home
     home.fetch()
     held_back = []

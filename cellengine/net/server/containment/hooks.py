@@ -8,7 +8,7 @@ from cellengine.app.savepoint import Savepoint
 from cellengine.core.commands.observers import MatchObserver
 from cellengine.core.hooks import Hooks
 from cellengine.net.server.containment.report import ErrorLog
-from cellengine.net.server.containment.search import needed
+from cellengine.net.server.containment.trials import needed
 from cellengine.standard.api import World
 
 T = TypeVar("T")

@@ -10,9 +10,8 @@ import numpy as np
 from cellengine.addons.input.queue import Queued
 from cellengine.app.savepoint import Savepoint
 from cellengine.net.server.containment.plan import ClientCommand, TickPlan
-from cellengine.net.server.containment.search import needed
 from cellengine.net.server.containment.tick_log import TickLog
-from cellengine.net.server.containment.trials import SEARCH_SECONDS, Trials
+from cellengine.net.server.containment.trials import SEARCH_SECONDS, Trials, needed
 from cellengine.net.server.containment.wire_check import WireCheck
 
 

@@ -6,8 +6,7 @@ from functools import partial
 
 from cellengine.addons.input.queue import Queued
 from cellengine.net.server.containment.plan import TickPlan
-from cellengine.net.server.containment.search import needed
-from cellengine.net.server.containment.trials import SEARCH_SECONDS, Trials
+from cellengine.net.server.containment.trials import SEARCH_SECONDS, Trials, needed
 from cellengine.standard.api import World
 
 

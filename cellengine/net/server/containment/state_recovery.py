@@ -16,9 +16,8 @@ from cellengine.core.store.allocator import Ids
 from cellengine.core.store.column import Column
 from cellengine.core.store.table import Table
 from cellengine.net.server.containment.plan import Revert, TickPlan, remember
-from cellengine.net.server.containment.search import needed
 from cellengine.net.server.containment.tick_log import TickLog
-from cellengine.net.server.containment.trials import SEARCH_SECONDS, Trials
+from cellengine.net.server.containment.trials import SEARCH_SECONDS, Trials, needed
 
 _ENGINE_OWN = ("node", "this_instance", POOL_MEMBER, INPUT, STATE)
 
