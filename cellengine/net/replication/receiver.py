@@ -16,7 +16,7 @@ from cellengine.core.errors import CellEngineError
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.field import NO_ENTITY, Field
 from cellengine.core.store.allocator import SLOT_MASK, Ids
-from cellengine.core.store.buffers import Slots
+from cellengine.core.store.buffers import Slots, as_index
 from cellengine.core.store.column import Column
 from cellengine.core.store.table import Table, Values
 from cellengine.net.replication.layout import (
@@ -33,6 +33,9 @@ from cellengine.net.replication.texts import Recoding
 
 Look = tuple[str, int]
 """The prefab name and node number in `net_prefab`. The name is empty for an entity without that cell."""
+Offset = tuple[float, float]
+_OFF_THE_FRAME = -1000
+"""A HUD anchor far off screen, in frame widths. Removing `hud` instead would draw it in the world."""
 _Rows = NDArray[np.int64]
 _NONE = np.zeros(0, np.int64)
 
@@ -67,6 +70,15 @@ def _defaults(mirror: Mirror, field: Field, count: int) -> NDArray[Any]:
 
 
 class Receiver:
+    """One server's entities in a client's world, which may show several instances at once."""
+
+    offset: Offset | None = None
+    """Set for a neighbouring instance. It is added to positions, and resources are then ignored."""
+    spared: Ids = _NONE
+    """Entities that stay in the world, as local ones, when the server removes them."""
+    adoption: tuple[int, int] | None = None
+    """A network id that has not arrived yet, and the existing entity to use for it."""
+
     def __init__(self, structure: Structure, net: NetConfig, prefabs: Mapping[str, Prefab]) -> None:
         self._structure, self._store = structure, structure.store
         layout = self._layout = LaneLayout(net)
@@ -127,6 +139,15 @@ class Receiver:
         chosen[0] = entities is None
         self._rewrite(chosen, _NONE)
 
+    def creates(self, body: bytes) -> bool:
+        """Whether a body would create an entity. Raises WireError."""
+        return bool(body) and self._reader.read(self._mirror, body).mirror.next_id != self._mirror.next_id
+
+    def clear(self) -> None:
+        gone = np.setdiff1d(self.entities, self.spared)
+        self._mirror, self._ids = Mirror.empty(self._layout), self._ids[:1]
+        self._structure.submit(self._structure.apply_despawn, gone)
+
     def _rewrite(self, chosen: NDArray[np.bool_], fresh: _Rows) -> None:
         changes = self._check(self._mirror, np.broadcast_to(chosen[:, None], self._mirror.bits.shape))
         self._structure.submit(self._write, changes, fresh, np.flatnonzero(chosen[1:]) + 1, _NONE, _NONE, [])
@@ -152,7 +173,28 @@ class Receiver:
                 having = rows[present]
                 values = self._values(mirror, table, part, having) if len(having) else {}
                 changes.append(_CellUpdate(table, having, rows[~present & (rows > 0)], values))
-        return changes
+        if self.offset is None:
+            return changes
+        for change in changes:
+            if change.table.cell.name == "transform":
+                moved = self._topmost(mirror, change.having)
+                for name, amount in zip("xy", self.offset, strict=True):
+                    if (column := change.table.columns[name]) in change.values:
+                        change.values[column] = change.values[column] + moved * amount
+        rows = np.flatnonzero(dirty[1:, YOURS]) + 1
+        marking = _CellUpdate(self._store.table("net_neighbour"), rows, _NONE, {})
+        return [marking, *(each for each in changes if each.table.cell.kind != "resource")]
+
+    def _topmost(self, mirror: Mirror, rows: Ids) -> NDArray[np.bool_]:
+        """Which rows have no ancestor with a transform."""
+        layout, bits = self._layout, mirror.bits
+        named = bits[:, layout.lane("node.parent")] * bits[:, layout.part("node").lanes.start]
+        parents = look_up(mirror.net_ids, np.arange(len(bits)), named)
+        placed, above = bits[:, layout.part("transform").lanes.start] != 0, parents[rows]
+        while (climbing := (above != 0) & ~placed[above]).any():
+            above[climbing] = parents[above[climbing]]
+        found: NDArray[np.bool_] = above == 0
+        return found
 
     def _values(
         self, mirror: Mirror, table: Table, part: CellLanes, rows: _Rows
@@ -197,6 +239,13 @@ class Receiver:
         before: list[Look],
     ) -> None:
         """Write validated changes. `on_enter` hooks for `fresh` rows run last, so they see whole entities."""
+        if self.adoption is not None and (own := self._mirror.net_ids[fresh] == self.adoption[0]).any():
+            unused = self._ids[fresh[own]]
+            self._store.extend(int(unused[0] & SLOT_MASK) + 1)
+            self._store.allocator.free(as_index(unused & SLOT_MASK), unused)
+            self._ids[fresh[own]], fresh = self.adoption[1], fresh[~own]
+        if len(self.spared):
+            removed = np.setdiff1d(removed, self.spared)
         store, slots = self._store, self._ids & SLOT_MASK
         is_fresh = np.zeros(len(slots), np.bool_)
         if len(fresh):
@@ -222,6 +271,16 @@ class Receiver:
             self._structure.apply_despawn(removed)
         if len(fresh):
             self._structure.observers.spawned(slots[fresh])
+        if self.offset is not None:
+            self._keep_off_the_screen()
+
+    def _keep_off_the_screen(self) -> None:
+        """Disable a neighbour's cameras and HUD, which are meant for the players there."""
+        cameras, hud, slots = self._store.table("camera"), self._store.table("hud"), self.entities & SLOT_MASK
+        if (filming := cameras.has(slots)).any():
+            self._structure.apply_remove(self.entities[filming], cameras)
+        if (pinned := hud.has(slots)).any():
+            hud.columns["anchor_x"].data[slots[pinned]] = _OFF_THE_FRAME
 
     def _stored(self, column: Column, values: NDArray[Any]) -> NDArray[Any]:
         if column.field.type == "str":

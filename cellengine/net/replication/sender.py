@@ -48,6 +48,8 @@ class Sender:
         """If set, it receives the error for a value that does not fit, and the nearest that fits is sent."""
         self.on_failed_rule: Callable[[Exception], None] | None = None
         """If set, it receives any exception from a view's rule, and that view is empty."""
+        self.excused: dict[WireField, Ids] = {}
+        """Values that are known not to fit. Until they fit again, `misfits` gives no failure for them."""
         self._gates = np.zeros(0, np.int32)
         self._seen, self._out = np.zeros(0, np.int32), np.zeros(0, np.uint8)
         # Loads the native code now. An empty world has no value that could be refused.
@@ -154,9 +156,9 @@ class Sender:
         self._require_no_rule()
         return self._serve(self._index, skip, spent or {})
 
-    def misfits(self, known: Mapping[WireField, Ids], *, texts: bool) -> Misfits:
+    def misfits(self, *, texts: bool) -> Misfits:
         """The values that do not fit their wire types now. Unless `texts`, only numbers are checked."""
-        return self._index.misfits(self._players, known, texts=texts)
+        return self._index.misfits(self._players, self.excused, texts=texts)
 
     @property
     def _players(self) -> int:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.draw.plugin import scene_of
-from cellengine.net.replication.placed import Offset, PlacedReceiver
+from cellengine.net.replication.receiver import Offset, Receiver
 from cellengine.net.travel.placing import move
 from cellengine.standard.api import World
 
@@ -32,7 +32,7 @@ class TravellingAvatar:
         """Whether another server will take the avatar, so that its removal from this one is not a death."""
         self._family = _NOBODY
         """The avatar and its replicated descendants, while they are in transit."""
-        self._from: PlacedReceiver | None = None
+        self._from: Receiver | None = None
         self._seam = self._loose = self._landing = False
         self._departed_at = self._landed_at = self._glide_seconds = 0.0
         self._shown, self._lead = np.zeros(2), np.zeros(2)
@@ -46,7 +46,7 @@ class TravellingAvatar:
         """Whether the previous server has removed the avatar."""
         return self._loose or not self.in_transit
 
-    def depart(self, receiver: PlacedReceiver, *, seam: bool, late: float = 0.0) -> None:
+    def depart(self, receiver: Receiver, *, seam: bool, late: float = 0.0) -> None:
         """Start keeping the avatar. `late` is how many seconds its prediction is ahead of the server."""
         world = self._world
         if self.in_transit or not world.alive(self.avatar):
@@ -63,7 +63,7 @@ class TravellingAvatar:
             self._put(self._shown)
 
     def adoption(self, net_id: int | None) -> tuple[int, int] | None:
-        """The value for `PlacedReceiver.adoption`, given the avatar's network id in a packet."""
+        """The value for `Receiver.adoption`, given the avatar's network id in a packet."""
         return (
             (net_id, self.avatar) if net_id and self.in_transit and self._world.alive(self.avatar) else None
         )

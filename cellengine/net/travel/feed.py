@@ -16,7 +16,7 @@ from cellengine.net.protocol.layout import Resolve
 from cellengine.net.protocol.messages import SEEN
 from cellengine.net.protocol.packet import Packet, read_packet
 from cellengine.net.protocol.schema import Schema
-from cellengine.net.replication.placed import PlacedReceiver
+from cellengine.net.replication.receiver import Receiver
 from cellengine.net.transport.link import JoinedLink
 from cellengine.standard.api import World
 
@@ -38,7 +38,7 @@ class Feed:
 
     def __init__(self, world: World, schema: Schema, clock: Callable[[], float], traffic: Traffic) -> None:
         self._world, self._schema, self._clock, self._traffic = world, schema, clock, traffic
-        self.receiver = PlacedReceiver(world.structure, schema.net, world.game.prefabs)
+        self.receiver = Receiver(world.structure, schema.net, world.game.prefabs)
         self.maps = MapReceiver(world, schema.groups)
         self.instance = self.address = ""
         self.unread: deque[bytes] = deque()

@@ -6,7 +6,7 @@ from cellengine.core.store.allocator import Ids
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.store import Store
 from cellengine.draw.plugin import scene_of
-from cellengine.net.replication.placed import Offset
+from cellengine.net.replication.receiver import Offset
 from cellengine.standard.api import World
 
 

@@ -15,7 +15,7 @@ from cellengine.net.protocol.packet import Packet
 from cellengine.net.replica.clock import Clock
 from cellengine.net.replica.interpolation import TransformHistory, interpolation_delay
 from cellengine.net.replica.replica import MAX_LEAD, Replica
-from cellengine.net.replication.placed import Offset
+from cellengine.net.replication.receiver import Offset
 from cellengine.net.travel.feed import Feed
 from cellengine.net.travel.placing import move, topmost
 from cellengine.standard.api import Game

@@ -17,7 +17,7 @@ from cellengine.net.protocol.messages import read_object
 from cellengine.net.protocol.packet import Packet
 from cellengine.net.protocol.schema import Schema
 from cellengine.net.replica.replica import Replica
-from cellengine.net.replication.placed import Offset
+from cellengine.net.replication.receiver import Offset
 from cellengine.net.transport.link import LOST
 from cellengine.net.travel.avatar import TravellingAvatar
 from cellengine.net.travel.feed import Feed, Traffic

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from cellengine.net.replica.replica import Replica
-from cellengine.net.replication.placed import Offset
+from cellengine.net.replication.receiver import Offset
 from cellengine.net.travel.feed import Feed
 from cellengine.net.travel.handshake import Handshake, Redirection
 from cellengine.net.travel.seam import LINGER, Neighbour

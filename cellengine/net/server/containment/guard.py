@@ -23,7 +23,6 @@ from cellengine.net.server.containment.report import ErrorLog, report_recovery
 from cellengine.net.server.containment.state_recovery import StateRecovery
 from cellengine.net.server.containment.tick_log import TickLog
 from cellengine.net.server.containment.trials import Trials
-from cellengine.net.server.containment.wire_check import WireCheck
 from cellengine.net.server.session import Session
 from cellengine.standard.api import World
 
@@ -53,7 +52,7 @@ class TickGuard:
         self.containing = False
         self.failing = False
         """Whether a system had to be left out of the last tick."""
-        self._log, self._wire = TickLog(world.game.tick_rate), WireCheck(sender)
+        self._log = TickLog(world.game.tick_rate)
         self._memory = round(_MEMORY_SECONDS * world.game.tick_rate)
         self._hidden: dict[Hidden, tuple[int, int]] = {}
         """For each value hidden from systems, the tick until which it is hidden, and for how many ticks."""
@@ -140,9 +139,10 @@ class TickGuard:
             refused = plan.run(self._world)
         except Exception as failure:
             return failure
-        misfits = self._wire.check(texts=bool(plan.commands))
+        # A tick also fails if it takes a value out of its wire type.
+        misfits = self._sender.misfits(texts=bool(plan.commands))
         if misfits.failure is None:
-            self._wire.accept(misfits)
+            self._sender.excused = misfits.ids
             _count_refusals(refused)
         return misfits.failure
 
@@ -150,7 +150,7 @@ class TickGuard:
         """Run as much of a failed tick as works. Returns the plan that ran, and the clients to blame."""
         playing = {each.seat.player: each for each in self._sessions.values() if each.role != "watching"}
         holders = sorted(playing) if input_map(self._world.game) else []
-        inputs = InputRecovery(trials, self._log, self._wire, holders)
+        inputs = InputRecovery(trials, self._log, self._sender, holders)
         state = StateRecovery(trials, self._log, self._recent(self._reverts))
         for _ in range(_ATTEMPTS):
             # Trial ticks are undone, so nothing outside the game should hear of them.

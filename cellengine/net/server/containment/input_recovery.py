@@ -9,17 +9,17 @@ import numpy as np
 
 from cellengine.addons.input.queue import Queued
 from cellengine.app.savepoint import Savepoint
+from cellengine.net.replication.sender import Sender
 from cellengine.net.server.containment.plan import ClientCommand, TickPlan
 from cellengine.net.server.containment.tick_log import TickLog
 from cellengine.net.server.containment.trials import SEARCH_SECONDS, Trials, needed
-from cellengine.net.server.containment.wire_check import WireCheck
 
 
 class InputRecovery:
     """Recovers from a failed tick by dropping input. `players` are those who may be holding controls."""
 
-    def __init__(self, trials: Trials, log: TickLog, wire: WireCheck, players: Collection[int]) -> None:
-        self._trials, self._world, self._log, self._wire = trials, trials.world, log, wire
+    def __init__(self, trials: Trials, log: TickLog, sender: Sender, players: Collection[int]) -> None:
+        self._trials, self._world, self._log, self._sender = trials, trials.world, log, sender
         self._players = players
         self.undone: list[ClientCommand] = []
         """The commands from earlier ticks that have been undone in the trials' savepoint."""
@@ -31,11 +31,13 @@ class InputRecovery:
         if not self._trials.runs(replace(plan, commands=(), queued=Queued(), released=tuple(self._players))):
             return None
         # A value that overflows its wire type even with no input is not a player's fault.
-        self._wire.excuse(self._wire.check(texts=True))
+        excused = self._sender.excused
+        for wire, ids in self._sender.misfits(texts=True).ids.items():
+            excused[wire] = np.union1d(ids, excused.get(wire, ids))
         return self._blame_players(plan)
 
     def _works(self, plan: TickPlan) -> bool:
-        return self._trials.runs(plan) and self._wire.check(texts=True).failure is None
+        return self._trials.runs(plan) and self._sender.misfits(texts=True).failure is None
 
     def _blame_players(self, plan: TickPlan) -> TickPlan | None:
         if self._works(plan):
