@@ -1,8 +1,8 @@
 import pytest
 
+from cellengine import Color
 from cellengine.core.config import GameConfig
-from cellengine.core.schema.color import Color
-from cellengine.draw.view import View
+from cellengine.draw import View
 from cellengine.standard.plugins import load_data
 
 

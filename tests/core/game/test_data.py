@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from cellengine.core.errors import CellEngineError
+import cellengine
 from cellengine.standard.plugins import load_data
 
 
@@ -46,16 +46,14 @@ def test_the_game_file_is_found_or_may_be_given(write_game, name):
     folder = write_game({"cells/a.json": {}})
     (folder / "game.yaml").rename(folder / name)
     for path in (folder, folder / name):
-        data = load_data(path, [])
-        assert (data.folder, data.config.name, "a" in data.cells) == (folder, "test", True)
-        assert list(data.cells) == sorted(data.cells)
+        game = cellengine.load(path)
+        assert (game.folder, game.name, "a" in game.cells) == (folder, "test", True)
+        assert list(game.cells) == sorted(game.cells)
 
 
 @pytest.mark.parametrize("files", [{"game.yml": "name: b"}, {"prefabs/a.yaml": "", "prefabs/a.yml": ""}])
-def test_two_files_for_one_thing(write_game, files):
-    problems = []
-    load_data(write_game(files), problems)
-    (problem,) = problems
+def test_two_files_for_one_thing(write_game, try_load, files):
+    _, (problem,) = try_load(write_game(files))
     assert problem.file.endswith(".yml")
     assert ".yaml" in problem.cause
 
@@ -71,5 +69,5 @@ def test_two_files_for_one_thing(write_game, files):
 )
 def test_no_game_there(write_game, where, words):
     folder = write_game({"cells/a.json": {}, "notepad/game.yaml.txt": ""})
-    with pytest.raises(CellEngineError, match=words):
-        load_data(folder / where, [])
+    with pytest.raises(cellengine.CellEngineError, match=words):
+        cellengine.load(folder / where)

@@ -2,8 +2,6 @@
 
 import pytest
 
-from cellengine.standard.plugins import load_data
-
 UNIT = {
     "speed": 0,
     "label": "",
@@ -21,14 +19,10 @@ UNIT = {
 
 
 @pytest.fixture(scope="session")
-def read(write_game):
-    """Load these files beside cells/unit.json, and return the data and the problems."""
+def read(write_game, try_load):
+    """Load these files beside cells/unit.json, and return the game and the problems."""
 
-    def read(files):
-        problems = []
-        return load_data(write_game({"cells/unit.json": UNIT, **files}), problems), problems
-
-    return read
+    return lambda files: try_load(write_game({"cells/unit.json": UNIT, **files}))
 
 
 @pytest.fixture(scope="session")
@@ -36,9 +30,9 @@ def nodes_of(read):
     """The nodes of a prefab file that has no problem."""
 
     def nodes_of(content):
-        data, problems = read({"prefabs/a.yaml": content})
+        game, problems = read({"prefabs/a.yaml": content})
         assert problems == []
-        return data.prefabs["a"].nodes
+        return game.prefabs["a"].nodes
 
     return nodes_of
 

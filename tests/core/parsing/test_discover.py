@@ -41,14 +41,14 @@ def test_links_to_folders_are_followed_but_not_in_circles(write_game):
     ],
 )
 def test_litter_is_passed_over_in_silence(read, name):
-    data, problems = read({name: b"\x00\x05\x16\x07\xff"})
-    assert (problems, data.warnings, list(data.prefabs)) == ([], (), [])
-    assert "hp" in data.cells["unit"].fields
+    game, problems = read({name: b"\x00\x05\x16\x07\xff"})
+    assert (problems, game.warnings, list(game.prefabs)) == ([], (), [])
+    assert "hp" in game.cells["unit"].fields
 
 
 def test_extensions_folders_spaces_and_accents(read):
     decomposed = unicodedata.normalize("NFD", "énergie")
-    data, problems = read(
+    game, problems = read(
         {
             f"cells/mes cellules/{decomposed}.JSON": {decomposed: 1},
             f"Prefabs/été 2/{decomposed} orc.YML": "cells: {énergie: {énergie: 4}}",
@@ -56,15 +56,15 @@ def test_extensions_folders_spaces_and_accents(read):
         }
     )
     assert problems == []
-    assert list(data.prefabs) == ["b", "énergie orc"]
-    assert data.prefabs["b"].nodes == ({"énergie": {"énergie": 4.0}},)
-    assert data.prefabs[f"{decomposed} orc"] is data.prefabs["énergie orc"]
+    assert list(game.prefabs) == ["b", "énergie orc"]
+    assert game.prefabs["b"].nodes == ({"énergie": {"énergie": 4.0}},)
+    assert game.prefabs[f"{decomposed} orc"] is game.prefabs["énergie orc"]
 
 
 @pytest.mark.parametrize("name", ["cells/hp.yaml", "cells/hp.json.txt", "prefabs/orc.json"])
 def test_a_file_of_the_wrong_format_draws_a_warning(read, name):
-    data, problems = read({name: "{}"})
-    (warning,) = data.warnings
+    game, problems = read({name: "{}"})
+    (warning,) = game.warnings
     assert problems == []
     assert warning.file.endswith(name)
     assert "ignored" in warning.cause

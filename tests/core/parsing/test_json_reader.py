@@ -30,9 +30,9 @@ def test_comments_and_trailing_commas(read):
           "state": {"type": "enum", "values": ["shut", "open",],},  // "quoted"
         }
         // The end."""
-    data, problems = read({"cells/door.json": text})
+    game, problems = read({"cells/door.json": text})
     assert problems == []
-    fields = data.cells["door"].fields
+    fields = game.cells["door"].fields
     assert list(fields) == ["url", "state"]
     assert (fields["url"].default, fields["state"].values) == ("http://a/*b*/", ("shut", "open"))
 

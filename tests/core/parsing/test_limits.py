@@ -132,19 +132,19 @@ def test_a_value_as_deep_as_one_file_may_be(problem_in):
 
 def test_an_inheritance_chain_deeper_than_python_recurses(read):
     files = {f"prefabs/p{n}.yaml": f"prefab: p{n + 1}" for n in range(2000)}
-    data, problems = read({**files, "prefabs/p2000.yaml": "cells: {unit: {hp: 7}}"})
+    game, problems = read({**files, "prefabs/p2000.yaml": "cells: {unit: {hp: 7}}"})
     assert problems == []
-    assert data.prefabs["p0"].nodes == ({"unit": {"hp": 7}},)
+    assert game.prefabs["p0"].nodes == ({"unit": {"hp": 7}},)
 
 
 def test_arrays_share_their_cells_allowance(read):
     half = {"type": "u8", "shape": [limits.CELL_ELEMENTS // 2]}
-    data, problems = read(
-        {
-            "cells/full.json": {"a": half, "b": half},
-            "cells/over.json": {"a": half, "b": half, "c": half},
-            "cells/map.json": {"$kind": "resource", "a": half, "b": half, "c": half},
-        }
-    )
+    files = {
+        "cells/full.json": {"a": half, "b": half},
+        "cells/over.json": {"a": half, "b": half, "c": half},
+        "cells/map.json": {"$kind": "resource", "a": half, "b": half, "c": half},
+    }
+    _, problems = read(files)
     assert [problem.field for problem in problems] == ["over.c"]
-    assert {"full", "map"} <= data.cells.keys()
+    game, _ = read({name: files[name] for name in ("cells/full.json", "cells/map.json")})
+    assert {"full", "map"} <= game.cells.keys()

@@ -14,15 +14,15 @@ def value_of(nodes_of):
 
 @pytest.mark.parametrize("text", LOOKALIKES)
 def test_text_stays_text_in_a_str_an_enum_or_a_name(read, text):
-    data, problems = read(
+    game, problems = read(
         {
             "game.yaml": f"name: {text}\nstart: '{text}'",
             f"prefabs/{text}.yaml": f"name: {text}\ncells:\n  unit:\n    label: {text}\n    mood: {text}",
         }
     )
     assert problems == []
-    assert (data.config.name, data.config.start) == (text, text)
-    assert data.prefabs[text].nodes == ({"unit": {"label": text, "mood": text}, "node": {"name": text}},)
+    assert (game.config.name, game.config.start) == (text, text)
+    assert game.prefabs[text].nodes == ({"unit": {"label": text, "mood": text}, "node": {"name": text}},)
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,6 @@ import os
 
 import pytest
 
-from cellengine.standard.plugins import load_data
-
 CELL = '{\n  "title": "café ☕",\n  "speed": 1.5\n}\n'
 PREFAB = "cells:\n  shop:\n    title: |\n      Zoë\n      🙂\n"
 GAME = "name: Café\ntick_rate: 30\n"
@@ -23,11 +21,11 @@ SAVED_AS = {
 @pytest.mark.parametrize("how", SAVED_AS)
 def test_every_way_of_saving_gives_the_same_game(read, how):
     files = {"cells/shop.json": CELL, "prefabs/a.yaml": PREFAB, "game.yaml": GAME}
-    data, problems = read({name: SAVED_AS[how](text) for name, text in files.items()})
+    game, problems = read({name: SAVED_AS[how](text) for name, text in files.items()})
     assert problems == []
-    assert [field.default for field in data.cells["shop"].fields.values()] == ["café ☕", 1.5]
-    assert data.prefabs["a"].nodes == ({"shop": {"title": "Zoë\n🙂\n"}},)
-    assert (data.config.name, data.config.tick_rate) == ("Café", 30)
+    assert [field.default for field in game.cells["shop"].fields.values()] == ["café ☕", 1.5]
+    assert game.prefabs["a"].nodes == ({"shop": {"title": "Zoë\n🙂\n"}},)
+    assert (game.name, game.tick_rate) == ("Café", 30)
 
 
 @pytest.mark.parametrize("how", SAVED_AS)
@@ -46,11 +44,11 @@ def test_a_bad_byte_after_a_byte_order_mark_is_found_at_its_line(problem_in, enc
     assert (problem.line, problem.cause) == (3, f"the file is not {encoding[:6].upper()} text (byte 0xdc)")
 
 
-def test_a_pipe_or_a_broken_link_is_a_problem_and_no_wait(write_game):
-    folder, problems = write_game({"cells/a.json": {}}), []
+def test_a_pipe_or_a_broken_link_is_a_problem_and_no_wait(write_game, try_load):
+    folder = write_game({"cells/a.json": {}, "prefabs/uses_both.yaml": "cells: {link: , pipe: }"})
     (folder / "cells/link.json").symlink_to(folder / "gone")
     os.mkfifo(folder / "cells/pipe.json")
-    assert load_data(folder, problems).broken_cells == {"link", "pipe"}
+    _, problems = try_load(folder)
     assert [problem.cause.split(":")[0] for problem in problems] == [
         "the file cannot be read",
         "it is not an ordinary file",

@@ -103,10 +103,10 @@ def test_an_escape_that_names_no_character(problem_in):
 
 
 def test_text_cut_short_by_a_number_sign_draws_a_warning(read):
-    data, _ = read(
+    game, _ = read(
         {"prefabs/a.yaml": "name: Room #2\ncells:\n  unit:\n    label: a # 3 more\n    hp: 1 #2\n"}
     )
-    (warning,) = data.warnings
+    (warning,) = game.warnings
     assert (warning.line, warning.cause) == (1, 'YAML reads #2 as a comment, so the value is only "Room"')
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pydantic
 import pytest
 
-from cellengine.core.schedule.entry import SystemEntry, read_parameters
-from cellengine.core.schema.color import Color
+from cellengine import Color
+from cellengine.core.schedule.entry import read_parameters
+from cellengine.plugin import SystemEntry
 from cellengine.standard.plugins import load_data
 
 

@@ -3,15 +3,13 @@ import math
 import pytest
 
 from cellengine import Color
-from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES
-from cellengine.standard.plugins import load_data
 
 
 @pytest.fixture
-def read(write_game):
-    def read(**cells):
-        files, problems = {f"cells/{name}.json": content for name, content in cells.items()}, []
-        return load_data(write_game(files), problems), problems
+def read(write_game, try_load):
+    def read(prefab="", /, **cells):
+        files = {f"cells/{name}.json": content for name, content in cells.items()}
+        return try_load(write_game(files | {"prefabs/user.yaml": prefab}))
 
     return read
 
@@ -19,9 +17,9 @@ def read(write_game):
 @pytest.fixture
 def cell_of(read):
     def cell_of(content, name="a"):
-        data, problems = read(**{name: content})
-        assert (problems, data.warnings) == ([], ())
-        return data.cells[name]
+        game, problems = read(**{name: content})
+        assert (problems, game.warnings) == ([], ())
+        return game.cells[name]
 
     return cell_of
 
@@ -55,8 +53,8 @@ def test_every_option(cell_of):
 @pytest.mark.parametrize(
     ("options", "default"),
     [
-        *(({"type": kind}, 0) for kind in INTEGER_TYPES),
-        *(({"type": kind}, 0.0) for kind in FLOAT_TYPES),
+        *(({"type": kind}, 0) for kind in ("i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64")),
+        *(({"type": kind}, 0.0) for kind in ("f32", "f64")),
         ({"type": "bool"}, False),
         ({"type": "str"}, ""),
         ({"type": "color"}, Color(255, 255, 255)),
@@ -132,11 +130,13 @@ def test_defaults_of_arrays_and_json(cell_of):
     ],
 )
 def test_a_wrong_field(read, written, words):
-    data, (problem,) = read(a={"good": {"type": "u8", "was": "old"}, "f": written})
+    # A prefab that uses the broken cell adds no second problem.
+    _, (problem,) = read(
+        "cells: {a: {good: 1, f: 1}}", a={"good": {"type": "u8", "was": "old"}, "f": written}
+    )
     assert words in str(problem)
     assert problem.field.startswith("a.f")
     assert problem.line >= 6
-    assert ("a" in data.cells, data.broken_cells) == (False, {"a"})
 
 
 @pytest.mark.parametrize(
@@ -184,14 +184,14 @@ def test_merging_over_a_standard_cell(read, cell_of):
 
 
 def test_another_spelling_of_a_standard_name_draws_a_warning(read):
-    data, problems = read(transform={"skew": 0, "scaleX": 2}, sprite={"colour": ""}, Velocity={})
+    game, problems = read(transform={"skew": 0, "scaleX": 2}, sprite={"colour": ""}, Velocity={})
     assert problems == []
-    assert [(warning.field, warning.line, warning.fix) for warning in data.warnings] == [
+    assert [(warning.field, warning.line, warning.fix) for warning in game.warnings] == [
         (None, None, "To extend that one, name the file velocity.json."),
         ("sprite.colour", 2, 'Did you mean "color"?'),
         ("transform.scaleX", 3, 'Did you mean "scale_x"?'),
     ]
-    assert data.cells["transform"].fields["scale_x"].default == 1
+    assert game.cells["transform"].fields["scale_x"].default == 1
 
 
 @pytest.mark.parametrize("default", [-1, None, 0])
