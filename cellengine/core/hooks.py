@@ -150,7 +150,7 @@ class Observer(Hooks):
 
 
 class Listeners(tuple[Callable[..., Any], ...]):
-    """Everyone's method for one moment. Calling it calls them all."""
+    """The methods that override one hook, in order. Calling it calls them all."""
 
     def __call__(self, *arguments: Any) -> None:
         for listener in self:

@@ -21,7 +21,7 @@ CELL_ELEMENTS = 2**16
 """Elements in all the fields of a cell. Every entity slot pays for them."""
 
 RESOURCE_ELEMENTS = 2**20
-"""The same for a resource, of which a world has only one."""
+"""Elements in all the fields of a resource, of which a world has only one."""
 
 VIEW_PIXELS = 16_384
 """The width or height of a game's view."""
@@ -65,7 +65,7 @@ IMAGE_SIDE = 16_384
 IMAGE_PIXELS = 8192 * 8192
 
 MAP_TILES = 2**25
-"""Places in all the tile layers of one map. An infinite map counts the rectangle around its tiles."""
+"""Grid cells in all the tile layers of a map. An infinite map counts the rectangle around its tiles."""
 
 MAP_TILE_IDS = 2**21
 """The highest number that a map's tilesets give a tile."""
@@ -85,10 +85,10 @@ GRID_TILES = 2**22
 """Tiles in the grid of solid tiles."""
 
 FLOW_FIELDS = 64
-"""Flow fields that a world keeps worked out."""
+"""Flow fields that a world keeps cached."""
 
 FLOW_BYTES = 64 * 2**20
-"""The memory that they take together."""
+"""The memory that those flow fields take together."""
 
 MOVIE_PIXELS = 2**30
 """Pixels in all the frames of a movie. A GIF is put together in memory, at a byte for each."""
