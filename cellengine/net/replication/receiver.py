@@ -12,12 +12,13 @@ from cellengine.addons.networking.cells import PREFAB, REMOTE
 from cellengine.addons.networking.config import NetConfig
 from cellengine.addons.networking.wire_types import read_json
 from cellengine.core.commands.structure import Structure
+from cellengine.core.errors import CellEngineError
 from cellengine.core.prefab.template import Prefab
-from cellengine.core.schema.field import Field
+from cellengine.core.schema.field import NO_ENTITY, Field
 from cellengine.core.store.allocator import SLOT_MASK, Ids
-from cellengine.core.store.buffers import Slots
+from cellengine.core.store.buffers import Slots, as_index
 from cellengine.core.store.column import Column
-from cellengine.core.store.table import Table
+from cellengine.core.store.table import Table, Values
 from cellengine.net.replication.layout import (
     EVERYONE,
     JUMPED,
@@ -28,9 +29,13 @@ from cellengine.net.replication.layout import (
     LaneSpan,
 )
 from cellengine.net.replication.mirror import BodyReader, Mirror, look_up
-from cellengine.net.replication.prefab_cells import Look, PrefabCells
 from cellengine.net.replication.texts import Recoding
 
+Look = tuple[str, int]
+"""The prefab name and node number in `net_prefab`. The name is empty for an entity without that cell."""
+Offset = tuple[float, float]
+_OFF_THE_FRAME = -1000
+"""A HUD anchor far off screen, in frame widths. Removing `hud` instead would draw it in the world."""
 _Rows = NDArray[np.int64]
 _NONE = np.zeros(0, np.int64)
 
@@ -39,8 +44,6 @@ _NONE = np.zeros(0, np.int64)
 class Applied:
     """The entities that a body affected, by the client's ids. `partial`: the budget held something back."""
 
-    created: Ids
-    removed: Ids
     changed: Ids
     teleported: Ids
     partial: bool = False
@@ -67,12 +70,21 @@ def _defaults(mirror: Mirror, field: Field, count: int) -> NDArray[Any]:
 
 
 class Receiver:
+    """One server's entities in a client's world, which may show several instances at once."""
+
+    offset: Offset | None = None
+    """Set for a neighbouring instance. It is added to positions, and resources are then ignored."""
+    spared: Ids = _NONE
+    """Entities that stay in the world, as local ones, when the server removes them."""
+    adoption: tuple[int, int] | None = None
+    """A network id that has not arrived yet, and the existing entity to use for it."""
+
     def __init__(self, structure: Structure, net: NetConfig, prefabs: Mapping[str, Prefab]) -> None:
         self._structure, self._store = structure, structure.store
         layout = self._layout = LaneLayout(net)
         self._reader, self._mirror = BodyReader(layout), Mirror.empty(layout)
         self._recode = Recoding()
-        self._looks = PrefabCells(self._store, prefabs, net.from_prefab)
+        self._prefabs, self._copied = prefabs, {*net.from_prefab, "transform"}
         self._ids = np.zeros(1, np.int64)
         """The replica's id for each row of the mirror."""
         tables = {**self._store.tables, **self._store.resources}
@@ -80,11 +92,6 @@ class Receiver:
         self._look = layout.part(PREFAB).lanes
         self._look_name = layout.lane(f"{PREFAB}.name")
         self._look_node = layout.lane(f"{PREFAB}.node")
-        self.columns = [
-            (table, table.columns[wire.field.name])
-            for table, part in self._parts.items()
-            for wire in (() if part.cell.resource else part.cell.fields)
-        ]
 
     @property
     def entities(self) -> Ids:
@@ -108,7 +115,7 @@ class Receiver:
         """Apply a packet's body. Raises WireError, with nothing changed, if any part of it is invalid."""
         if not body:
             self._revive()
-            return Applied(_NONE, _NONE, _NONE, _NONE)
+            return Applied(_NONE, _NONE)
         news = self._reader.read(self._mirror, bytes(body))
         changes = self._check(news.mirror, news.dirty)
         self._revive()
@@ -121,7 +128,7 @@ class Receiver:
         turned = np.flatnonzero(news.dirty[:, YOURS])
         self._structure.submit(self._write, changes, fresh, turned, removed, restyled, before)
         stayed, dirty = self._ids[1 : len(survivors)], news.dirty[1 : len(survivors)]
-        return Applied(created, removed, stayed[dirty.any(axis=1)], stayed[dirty[:, JUMPED]], news.partial)
+        return Applied(stayed[dirty.any(axis=1)], stayed[dirty[:, JUMPED]], news.partial)
 
     def restore(self, entities: Ids | None = None) -> None:
         """Reset these entities to what the server last sent. By default, all entities and the resources."""
@@ -129,6 +136,15 @@ class Receiver:
         chosen = np.ones(len(self._ids), np.bool_) if entities is None else np.isin(self._ids, entities)
         chosen[0] = entities is None
         self._rewrite(chosen, _NONE)
+
+    def creates(self, body: bytes) -> bool:
+        """Whether a body would create an entity. Raises WireError."""
+        return bool(body) and self._reader.read(self._mirror, body).mirror.next_id != self._mirror.next_id
+
+    def clear(self) -> None:
+        gone = np.setdiff1d(self.entities, self.spared)
+        self._mirror, self._ids = Mirror.empty(self._layout), self._ids[:1]
+        self._structure.submit(self._structure.apply_despawn, gone)
 
     def _rewrite(self, chosen: NDArray[np.bool_], fresh: _Rows) -> None:
         changes = self._check(self._mirror, np.broadcast_to(chosen[:, None], self._mirror.bits.shape))
@@ -155,7 +171,28 @@ class Receiver:
                 having = rows[present]
                 values = self._values(mirror, table, part, having) if len(having) else {}
                 changes.append(_CellUpdate(table, having, rows[~present & (rows > 0)], values))
-        return changes
+        if self.offset is None:
+            return changes
+        for change in changes:
+            if change.table.cell.name == "transform":
+                moved = self._topmost(mirror, change.having)
+                for name, amount in zip("xy", self.offset, strict=True):
+                    if (column := change.table.columns[name]) in change.values:
+                        change.values[column] = change.values[column] + moved * amount
+        rows = np.flatnonzero(dirty[1:, YOURS]) + 1
+        marking = _CellUpdate(self._store.table("net_neighbour"), rows, _NONE, {})
+        return [marking, *(each for each in changes if each.table.cell.kind != "resource")]
+
+    def _topmost(self, mirror: Mirror, rows: Ids) -> NDArray[np.bool_]:
+        """Which rows have no ancestor with a transform."""
+        layout, bits = self._layout, mirror.bits
+        named = bits[:, layout.lane("node.parent")] * bits[:, layout.part("node").lanes.start]
+        parents = look_up(mirror.net_ids, np.arange(len(bits)), named)
+        placed, above = bits[:, layout.part("transform").lanes.start] != 0, parents[rows]
+        while (climbing := (above != 0) & ~placed[above]).any():
+            above[climbing] = parents[above[climbing]]
+        found: NDArray[np.bool_] = above == 0
+        return found
 
     def _values(
         self, mirror: Mirror, table: Table, part: CellLanes, rows: _Rows
@@ -200,6 +237,13 @@ class Receiver:
         before: list[Look],
     ) -> None:
         """Write validated changes. `on_enter` hooks for `fresh` rows run last, so they see whole entities."""
+        if self.adoption is not None and (own := self._mirror.net_ids[fresh] == self.adoption[0]).any():
+            unused = self._ids[fresh[own]]
+            self._store.extend(int(unused[0] & SLOT_MASK) + 1)
+            self._store.allocator.free(as_index(unused & SLOT_MASK), unused)
+            self._ids[fresh[own]], fresh = self.adoption[1], fresh[~own]
+        if len(self.spared):
+            removed = np.setdiff1d(removed, self.spared)
         store, slots = self._store, self._ids & SLOT_MASK
         is_fresh = np.zeros(len(slots), np.bool_)
         if len(fresh):
@@ -225,6 +269,16 @@ class Receiver:
             self._structure.apply_despawn(removed)
         if len(fresh):
             self._structure.observers.spawned(slots[fresh])
+        if self.offset is not None:
+            self._keep_off_the_screen()
+
+    def _keep_off_the_screen(self) -> None:
+        """Disable a neighbour's cameras and HUD, which are meant for the players there."""
+        cameras, hud, slots = self._store.table("camera"), self._store.table("hud"), self.entities & SLOT_MASK
+        if (filming := cameras.has(slots)).any():
+            self._structure.apply_remove(self.entities[filming], cameras)
+        if (pinned := hud.has(slots)).any():
+            hud.columns["anchor_x"].data[slots[pinned]] = _OFF_THE_FRAME
 
     def _stored(self, column: Column, values: NDArray[Any]) -> NDArray[Any]:
         if column.field.type == "str":
@@ -268,8 +322,8 @@ class Receiver:
         ):
             groups.setdefault(change, []).append(row)
         for (old, new), group in groups.items():
-            members, cells = np.array(group), self._looks.cells(new)
-            for table in self._looks.cells(old):
+            members, cells = np.array(group), self._prefab_cells(new)
+            for table in self._prefab_cells(old):
                 if table not in cells and table not in self._parts:
                     self._structure.apply_remove(self._ids[members], table)
             for table, values in cells.items():
@@ -280,3 +334,19 @@ class Receiver:
                     chosen = members[self._mirror.bits[members, part.lanes.start] != 0]
                 if len(chosen):
                     self._fill(table, self._ids[chosen] & SLOT_MASK, values, is_fresh[chosen])
+
+    def _prefab_cells(self, look: Look) -> dict[Table, Values]:
+        """The cells to copy from a prefab's node, in stored form. Empty if this client lacks the node."""
+        try:
+            node = self._prefabs[look[0]].nodes[look[1]] if look[0] else {}
+        except (LookupError, CellEngineError):
+            return {}
+        found: dict[Table, Values] = {}
+        for table in (self._store.tables[name] for name in node if name in self._copied):
+            values = found[table] = dict(table.defaults)
+            for key, value in node[table.cell.name].items():
+                column = table.columns[key]
+                values[column] = (
+                    np.int64(NO_ENTITY) if column.field.type == "entity" else column.stored(value)
+                )
+        return found

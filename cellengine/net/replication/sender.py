@@ -50,6 +50,8 @@ class Sender:
         """If set, it receives the error for a value that does not fit, and the nearest that fits is sent."""
         self.on_failed_rule: Callable[[Exception], None] | None = None
         """If set, it receives any exception from a view's rule, and that view is empty."""
+        self.excused: dict[WireField, Ids] = {}
+        """Values that are known not to fit. Until they fit again, `misfits` gives no failure for them."""
         self._gates = np.zeros(0, np.int32)
         self._seen, self._out = np.zeros(0, np.int32), np.zeros(0, np.uint8)
 
@@ -139,10 +141,6 @@ class Sender:
                 raise error(f"{show(name)} is not a channel's name", 'Pass names, as in ["red_team"].')
         self._channels[client], self._codes = frozenset(listed), (None, self._codes[1])
 
-    def channels(self, client: int) -> frozenset[str]:
-        self._row(client)
-        return self._channels[client]
-
     def teleport(self, slots: Slots | None) -> None:
         """Tell clients that these entities have teleported. None means all entities."""
         self._index.teleport(slots)
@@ -190,9 +188,9 @@ class Sender:
             bodies.pop(client, None)
         return bodies
 
-    def misfits(self, known: Mapping[WireField, Ids], *, texts: bool) -> Misfits:
+    def misfits(self, *, texts: bool) -> Misfits:
         """The values that do not fit their wire types now. Unless `texts`, only numbers are checked."""
-        return self._index.misfits(self._players, known, texts=texts)
+        return self._index.misfits(self._players, self.excused, texts=texts)
 
     @property
     def _players(self) -> int:
