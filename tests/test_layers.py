@@ -88,8 +88,10 @@ def test_the_manual_lists_the_layers_in_the_order_that_is_enforced():
 def test_every_package_is_in_a_layer():
     layers = {name for layer in CONTRACTS[0]["layers"] for name in layer.split(" | ")}
     ours = [name.split(".")[1:] for name, path in PATHS.items() if path not in CONTENT]
-    parts = {".".join(name[: 2 if name[0] == "core" else 1]) for name in ours if name not in ([], ["core"])}
-    assert parts == layers
+    split = (["core"], ["compiler"])
+    parts = {".".join(name[: 2 if name[:1] in split else 1]) for name in ours if name not in ([], *split)}
+    # The core's one way into the compiler is left to a contract of its own.
+    assert parts - {"compiler.programs"} == layers
 
 
 @pytest.mark.parametrize("addon", ADDONS)
@@ -231,7 +233,7 @@ def is_foreign(name):
 
 @pytest.mark.parametrize("path", CONTENT, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_standard_content_uses_only_what_a_game_may(path, source):
-    public = {"cellengine": cellengine.__all__, "cellengine.draw": cellengine.draw.__all__}
+    public = {each.__name__: each.__all__ for each in (cellengine, cellengine.draw, cellengine.math)}
     module = module_name(path)
     for target, name in imports(module, source[module]):
         assert package_of(target) == package_of(module) or name in public.get(target, ())

@@ -7,6 +7,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import griffe
 
@@ -104,8 +105,17 @@ def load() -> Documented:
     return griffe.load("cellengine", search_paths=[ROOT], allow_inspection=False)
 
 
+def built_in(item: Documented) -> Any:
+    """The built-in function that a name is assigned, as those of `cellengine.math` are, or None."""
+    if not item.is_attribute or item.parent is None or not item.parent.is_module:
+        return None
+    return value if inspect.isbuiltin(value := pkgutil.resolve_name(item.canonical_path)) else None
+
+
 def docstring(item: Documented) -> str:
     """The item's own docstring, or else that of the member that it overrides."""
+    if function := built_in(item):
+        return inspect.getdoc(function) or ""
     owner = item.parent
     bases = owner.mro() if owner is not None and owner.is_class else []
     candidates = [item, *(base.members[item.name] for base in bases if item.name in base.members)]
@@ -188,6 +198,8 @@ def section(level: int, path: str, item: Documented) -> Iterator[str]:
     constructed = item.is_class and item.name in CONSTRUCTORS
     if item.is_function or constructed:
         yield f"```py\n{signature(item)}\n```"
+    elif function := built_in(item):
+        yield f"```py\n{item.name}{inspect.signature(function)}\n```"
     yield as_markdown(docstring(item))
     if constructed and "__init__" in item.all_members:
         yield as_markdown(docstring(item.all_members["__init__"]))

@@ -22,7 +22,7 @@ class MethodDefinition(ctypes.Structure):
     ]
 
 
-class _Member(ctypes.Structure):
+class _MemberDefinition(ctypes.Structure):
     _fields_ = [
         ("name", ctypes.c_char_p),
         ("type", ctypes.c_int),
@@ -53,13 +53,15 @@ _SSIZE_T, _READ_ONLY, _MEMBERS_SLOT, _HAS_VECTORCALL = 19, 1, 72, 1 << 11
 @cache
 def with_c_call(base: type) -> Any:
     """A subclass whose objects are called through the C function at `c_call_of(object)`, if that is set."""
-    members = (_Member * 2)(_Member(b"__vectorcalloffset__", _SSIZE_T, base.__basicsize__, _READ_ONLY))
+    members = (_MemberDefinition * 2)(
+        _MemberDefinition(b"__vectorcalloffset__", _SSIZE_T, base.__basicsize__, _READ_ONLY)
+    )
     slots = (_TypeSlot * 2)(_TypeSlot(_MEMBERS_SLOT, ctypes.addressof(members)))
     name = f"{base.__module__}.{base.__name__}".encode()
     spec = _TypeSpec(name, base.__basicsize__ + 8, 0, _HAS_VECTORCALL, ctypes.addressof(slots))
     new = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object)
     made = new(("PyType_FromSpecWithBases", ctypes.pythonapi))(ctypes.addressof(spec), (base,))
-    made._spec = spec, slots, members  # The type points into them.  # noqa: SLF001
+    made.c_definition = spec, slots, members  # The type points into them.
     return made
 
 
