@@ -165,6 +165,10 @@ def _argsort(
     return code.invoke(routines.argsort, _one_axis(a, "argsort"))
 
 
+def _sorted(code: FunctionCode, a: Typed, *, kind: Typed | None = None, stable: Typed | None = None) -> Typed:
+    return code.invoke(routines.in_order, _one_axis(a, "sort"))
+
+
 def _place_of_extreme(highest: bool, code: FunctionCode, a: Typed) -> Typed:
     return code.invoke(routines.place_of_extreme, _flat(code, a), literal(BOOL, highest))
 
@@ -235,6 +239,7 @@ METHODS: dict[str, Callable[..., Typed | None]] = {
     "nonzero": lambda code, a: code.invoke(routines.nonzero, _one_axis(a, "nonzero")),
     "ravel": _ravel,
     "reshape": _reshape,
+    "sort": lambda code, a, **options: arrays.assign(code, a, _sorted(code, a, **options)),
     "sum": lambda code, a: _sum(code, _flat(code, a)),
     "view": _view,
 }
@@ -273,6 +278,7 @@ FUNCTIONS: dict[Any, Callable[..., Typed | None]] = {
     np.full_like: _full_like,
     np.ones: _ones,
     np.ones_like: partial(_like, _ones),
+    np.sort: _sorted,
     np.zeros: _zeros,
     np.zeros_like: partial(_like, _zeros),
 }

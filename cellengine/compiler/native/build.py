@@ -14,6 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.native import python_call
 from cellengine.compiler.native.definition import NativeDefinition
@@ -36,7 +38,8 @@ class CompiledFunction(NamedTuple):
 
 @cache
 def _compiler_digest() -> str:
-    compiler, digest = Path(__file__).parent.parent, hashlib.sha256(f"{__version__} {sys.version}".encode())
+    compiler = Path(__file__).parent.parent
+    digest = hashlib.sha256(f"{__version__} {sys.version} {np.__version__}".encode())
     for package in ("codegen", "native", "runtime"):
         for file in sorted((compiler / package).rglob("*.py")):
             digest.update(file.read_bytes())

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import BasicBlock, Operand, word
 from cellengine.compiler.native.code import FunctionCode, number_of
+from cellengine.compiler.native.records import own_method, own_operator
 from cellengine.compiler.native.types import (
     BOOL,
     FLOAT,
@@ -39,7 +40,12 @@ def truth(code: FunctionCode, value: Typed) -> Operand:
             else code.compare("!=", value.operand, ir.constant(type.layout[0], 0))
         )
     if isinstance(type, MaybeType):
-        return code.both(value.parts[0], truth(code, Typed(type.inner, value.parts[1:])))
+        inner = Typed(type.inner, value.parts[1:])
+        if own_method(code, inner, "__bool__"):
+            raise NotCompilable(f"{type} is used as a condition", "Use `is None`, or test one of its fields.")
+        return code.both(value.parts[0], truth(code, inner))
+    if own := own_operator(code, "bool", value):
+        return truth(code, own)
     if isinstance(type, TupleType):
         return ir.constant(ir.I1, bool(type.items))
     if isinstance(type, StaticType) and (type == NONE or isinstance(type.value, str)):

@@ -102,8 +102,12 @@ def node_of(callee: NativeDefinition | FunctionType) -> FunctionNode:
     if flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
         raise NotCompilable(f"{name} takes *args or **kwargs, which native code does not", "Name each one.")
     node = callee.node() if isinstance(callee, NativeDefinition) else function_node(function)
+    if node is None and linecache.getlines(file := function.__code__.co_filename):
+        raise NotCompilable(
+            f"{file} has changed since {name} was imported from it", "Start the program again."
+        )
     if node is None:
-        cause = f"the source of {name} is missing, or has changed since it was imported"
+        cause = f"the source of {name} is missing, as it is at Python's prompt and under -c or exec"
         raise NotCompilable(cause, "Define it in a file, and import that.")
     return node
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import BasicBlock, Operand
 from cellengine.compiler.native import array_library, arrays, operators, routines, tuples
@@ -13,6 +15,7 @@ from cellengine.compiler.native.code import Callee, DeadPath, FunctionCode
 from cellengine.compiler.native.conversions import RESULT, FlowPath, as_int, merge, truth
 from cellengine.compiler.native.definition import NativeDefinition
 from cellengine.compiler.native.outside import lift
+from cellengine.compiler.native.records import own_method
 from cellengine.compiler.native.types import (
     BOOL,
     NONE,
@@ -34,6 +37,8 @@ from cellengine.core.errors import suggest
 
 Blocks = list[BasicBlock]
 _TESTS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_KEEP_LOW_BITS = (ast.Add, ast.Sub, ast.Mult, ast.LShift, ast.BitOr, ast.BitXor)
+"""The low bits of their results depend only on the low bits of their operands."""
 _LOOP = "Write a for loop."
 _REFUSED: dict[type, tuple[str, str]] = {
     ast.Dict: ("a dict", "Use an array or a NamedTuple."),
@@ -41,7 +46,10 @@ _REFUSED: dict[type, tuple[str, str]] = {
     ast.GeneratorExp: ("a generator expression", _LOOP),
     ast.JoinedStr: ("an f-string outside raise and assert", "Return the numbers, and format them in Python."),
     ast.Lambda: ("a lambda", "Define a function outside this one."),
-    ast.List: ("a list", "Use a tuple, or an array such as np.zeros(n)."),
+    ast.List: (
+        "a list",
+        "Use a tuple or an array. For a stack or a queue, use np.zeros(most, int) and a count.",
+    ),
     ast.ListComp: ("a comprehension", _LOOP),
     ast.NamedExpr: ("the operator :=", "Assign on a line of its own."),
     ast.Set: ("a set", "Use a tuple."),
@@ -81,10 +89,12 @@ class NativeExpressions:
                 return self._variable(name)
             case ast.Constant(value=constant):
                 return lift(self.code, constant)
+            case ast.BinOp(op=ast.BitAnd() | ast.Mod()) if self._is_fixed(node.right):
+                return self._masked(node)
             case ast.BinOp():
                 left, right = self._exact(node.left), self._exact(node.right)
                 self.note_line(node)
-                return operators.binary(self.code, type(node.op), left, right)
+                return self.binary(type(node.op), left, right)
             case ast.Subscript():
                 container, subscripts = self.present(node.value), self.subscripts(node.slice)
                 self.note_line(node)
@@ -110,6 +120,51 @@ class NativeExpressions:
                 return self._first_decisive(node)
         noun, fix = _REFUSED.get(type(node), (f"`{ast.unparse(node)}`", ""))
         raise NotCompilable(f"{noun} cannot be compiled", fix)
+
+    def binary(
+        self, op: type[ast.operator], left: Typed, right: Typed, deferred: list[Operand] | None = None
+    ) -> Typed:
+        result = operators.binary(self.code, op, left, right, deferred)
+        by_user = self.code.like_python and self._names_lines
+        return operators.signed_if_small(op, left, right, result) if by_user else result
+
+    def _is_fixed(self, node: ast.expr) -> bool:
+        """Whether no other code can change its value, so that it may be worked out early."""
+        match node:
+            case ast.BinOp():
+                return self._is_fixed(node.left) and self._is_fixed(node.right)
+            case ast.Attribute(value=ast.Name(id=name)) if name not in self._python.co_varnames:
+                return isinstance(self._variable(name).type, StaticType)
+        return isinstance(node, ast.Constant | ast.Name)
+
+    def _masked(self, node: ast.BinOp) -> Typed:
+        """`x & mask` and `x % 2**n` need only the low 64 bits of an integer, however large that is."""
+        op, right = type(node.op), self._exact(node.right)
+        known = known_number(right)
+        mask = known - (op is ast.Mod) if isinstance(known, int) else -1
+        keeps_low_bits = 0 <= mask < 2**64 and (op is ast.BitAnd or known.bit_count() == 1)
+        left = self._low_bits(node.left) if keeps_low_bits else self._exact(node.left)
+        self.note_line(node)
+        if keeps_low_bits and known >= 2**63 and _is_integer(left):
+            op, right = ast.BitAnd, operators.python_number(mask)
+        return self.binary(op, left, right)
+
+    def _low_bits(self, node: ast.expr) -> Typed:
+        """The value, of which only the low 64 bits need be right if it is an integer."""
+        fitted: list[Operand] = []
+
+        def part(node: ast.expr) -> Typed:
+            if not isinstance(node, ast.BinOp) or not isinstance(node.op, _KEEP_LOW_BITS):
+                return self._exact(node)
+            left = part(node.left)
+            right = (self._exact if isinstance(node.op, ast.LShift) else part)(node.right)
+            self.note_line(node)
+            result = self.binary(type(node.op), left, right, fitted)
+            if not all(map(_is_integer, (left, right))):
+                operators.require_fit(self.code, self.code.both(*fitted))
+            return result
+
+        return part(node)
 
     def _variable(self, name: str) -> Typed:
         code = self.code
@@ -165,7 +220,11 @@ class NativeExpressions:
 
     def subscripts(self, node: ast.expr) -> list[Typed | SliceBounds]:
         if isinstance(node, ast.Tuple):
-            return [subscript for each in node.elts for subscript in self.subscripts(each)]
+            parts = [self.subscripts(each) for each in node.elts]
+            if self.code.like_python and any(len(part) != 1 for part in parts):
+                cause = "a tuple stands among other indexes, where numpy takes it for an array of indexes"
+                raise NotCompilable(cause, "Give each index by itself.")
+            return [subscript for part in parts for subscript in part]
         if not isinstance(node, ast.Slice):
             value = self.value(node)
             return [*value.items()] if isinstance(value.type, TupleType) else [value]
@@ -207,7 +266,10 @@ class NativeExpressions:
         else:
             function = self._callable(self.value(node.func))
         only_reads = any(function is each for each in array_library.FUNCTIONS)
-        arguments = self._spread(node.args, self.sequence if only_reads else self.value)
+        if isinstance(function, type) and issubclass(function, np.integer):
+            arguments = self._spread(node.args, lambda each: operators.settled(self._low_bits(each)))
+        else:
+            arguments = self._spread(node.args, self.sequence if only_reads else self.value)
         if any(keyword.arg is None for keyword in node.keywords):
             raise NotCompilable("** cannot be compiled in a call", "Name each argument.")
         keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
@@ -221,8 +283,10 @@ class NativeExpressions:
 
     def _method(self, owner: Typed, name: str) -> Any:
         type = owner.type
-        if isinstance(type, TupleType) and type.record and name in vars(type.record):
-            return self.code.facts.reads.read("attribute", type.record, name)
+        if isinstance(type, TupleType) and type.record and name == "_replace":
+            return array_library.BuiltInMethod(name, tuples.replaced)
+        if method := own_method(self.code, owner, name):
+            return method
         methods = {ArrayType: array_library.METHODS, NumberType: array_library.NUMBER_METHODS}.get(
             type.__class__, {}
         )
@@ -304,12 +368,16 @@ class NativeExpressions:
         if isinstance(op, ast.In | ast.NotIn):
             if isinstance((right := code.present(right)).type, TupleType):
                 found = code.either(*(self._equal(left, item) for item in right.items()))
+            elif not isinstance(right.type, ArrayType):
+                raise NotCompilable(f"`in` is used on {right.type}", "Use a tuple or an array.")
             else:
                 found = code.invoke(routines.contains, right, left).operand
         elif isinstance(op, ast.Is | ast.IsNot):
             if NONE not in (left.type, right.type) and not left.type == right.type == BOOL:
                 raise NotCompilable("`is` can only be compiled with None, or between bools", "Use ==.")
             found = self._equal(left, right)
+        elif isinstance(op, ast.NotEq) and _have_own_equality(code, left, right):
+            return operators.compare(code, "!=", left, right)
         elif isinstance(op, ast.Eq | ast.NotEq):
             found = self._equal(left, right)
         else:
@@ -326,6 +394,17 @@ class NativeExpressions:
         if isinstance(left.type, StaticType) and isinstance(right.type, StaticType):
             return ir.constant(ir.I1, bool(left.type.value == right.type.value))
         return operators.compare(self.code, "==", left, right)
+
+
+def _have_own_equality(code: FunctionCode, *values: Typed) -> bool:
+    """Whether they are records whose `!=` need not be the opposite of their `==`."""
+    return all(isinstance(each.type, TupleType) for each in values) and any(
+        own_method(code, each, name) for each in values for name in ("__eq__", "__ne__")
+    )
+
+
+def _is_integer(value: Typed) -> bool:
+    return value.type.kind != "f" if isinstance(value.type, NumberType) else known_number(value) is not None
 
 
 def constant_key(subscripts: list[Typed | SliceBounds]) -> Any:

@@ -5,6 +5,7 @@ import inspect
 import operator
 from collections.abc import Callable
 from contextlib import ExitStack
+from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 
 from cellengine.compiler.native.declared import declared_signatures
@@ -42,6 +43,10 @@ class NativeFunction(NativeDefinition, Generic[_Parameters, _Result]):
 
     def __repr__(self) -> str:
         return f"<native function {self.function.__qualname__}>"
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        """In a class it is a method, as a function is."""
+        return self if instance is None else MethodType(self, instance)
 
     def __reduce__(self) -> str:
         """It is pickled and copied by name, as a function is."""

@@ -54,7 +54,27 @@ def hint_text(hint: Any, within: tuple[Any, ...] = ()) -> str:
 @lru_cache(maxsize=256)
 def _record_text(record: Any, within: tuple[Any, ...]) -> str:
     fields = (hint_text(hints_of(record).get(name, Any), (*within, record)) for name in record._fields)
-    return f"{record.__qualname__}{record._fields}({', '.join(fields)})"
+    return f"{record.__qualname__}{record._fields}({', '.join(fields)}) {_special_methods(record)}"
+
+
+def _special_methods(record: Any) -> list[str]:
+    """The names of those that its classes define, less the constructor that every named tuple has."""
+    return sorted(
+        name
+        for base in record.__mro__
+        if base not in (tuple, object)
+        for name, member in vars(base).items()
+        if name.startswith("__") and callable(member) and not (name == "__new__" and "_fields" in vars(base))
+    )
+
+
+def refuse_special_methods(record: Any, *others: str) -> None:
+    """Native code reaches a record's items directly, so its class must not stand between."""
+    for name in _special_methods(record):
+        if name in ("__contains__", "__getitem__", "__iter__", "__len__", "__reversed__", *others):
+            raise NotCompilable(
+                f"{record.__name__} defines {name}, which native code cannot call", "Use a plain NamedTuple."
+            )
 
 
 def conform(actual: NativeType, hint: Any) -> NativeType:
@@ -109,6 +129,8 @@ def _expect(fits: bool, actual: NativeType, wanted: str, fix: str = "") -> Nativ
 def _conform_items(actual: TupleType, hints: list[Any]) -> TupleType:
     """A named tuple's own annotations count too."""
     record, items = actual.record, []
+    if record:
+        refuse_special_methods(record)
     for index, (item, hint) in enumerate(zip(actual.items, hints, strict=True)):
         label = record._fields[index] if record else f"item {index}"
         try:

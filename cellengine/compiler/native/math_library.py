@@ -233,6 +233,7 @@ FUNCTIONS: dict[Any, Callable[..., Typed]] = {
     math.log: _log,
     math.radians: partial(_scaled, math.pi / 180),
     math.sqrt: _sqrt,
+    np.clip: lambda code, a, low, high: _numpy_extreme("<", code, _numpy_extreme(">", code, a, low), high),
     np.maximum: partial(_numpy_extreme, ">"),
     np.minimum: partial(_numpy_extreme, "<"),
     np.sign: _sign,

@@ -15,7 +15,8 @@ from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import Operand, word
 from cellengine.compiler.native import routines
 from cellengine.compiler.native.code import FunctionCode, number_of
-from cellengine.compiler.native.conversions import as_int, cast
+from cellengine.compiler.native.conversions import as_int, cast, truth
+from cellengine.compiler.native.records import own_operator, right_decides
 from cellengine.compiler.native.types import (
     BOOL,
     FLOAT,
@@ -48,17 +49,22 @@ _IN_PYTHON: dict[type, Callable[[Any, Any], Any]] = {
     ast.BitOr: operator.or_,
     ast.BitXor: operator.xor,
 }
-_PLAIN: dict[type, tuple[str, Callable[..., Operand]]] = {
-    ast.Add: ("add", FunctionCode.add),
-    ast.Sub: ("sub", FunctionCode.subtract),
-    ast.Mult: ("mul", FunctionCode.multiply),
+_PLAIN: dict[type, Callable[..., Operand]] = {
+    ast.Add: FunctionCode.add,
+    ast.Sub: FunctionCode.subtract,
+    ast.Mult: FunctionCode.multiply,
 }
 _BITWISE = {
     ast.BitAnd: FunctionCode.bit_and,
     ast.BitOr: FunctionCode.bit_or,
     ast.BitXor: FunctionCode.bit_xor,
 }
-_OVERFLOW = "an integer needs more than 64 bits. Use u64 for arithmetic that wraps, or a float."
+_COMPARISONS = {"==": "eq eq", "!=": "ne ne", "<": "lt gt", "<=": "le ge", ">": "gt lt", ">=": "ge le"}
+"""The names of the left operand's method and of the right one's."""
+_OVERFLOW = (
+    "an integer needs more than 64 bits. Use a float, or make it wrap: "
+    "convert an operand with u64(), or mask the result in the same expression, as in a * b & 0xFFFFFFFF."
+)
 _LONGEST_FOLDED = 1100
 """The greatest exponent or shift that is worked out when compiling."""
 
@@ -99,12 +105,34 @@ def _folded(op: type[ast.operator], left: Typed, right: Typed) -> Typed | None:
     return None
 
 
-def binary(code: FunctionCode, op: type[ast.operator], left: Typed, right: Typed) -> Typed:
+def method_name(op: type[ast.operator]) -> str:
+    """Of the special method, without its underscores."""
+    return _IN_PYTHON.get(op, operator.matmul).__name__.rstrip("_")
+
+
+def require_fit(code: FunctionCode, fits: Operand, deferred: list[Operand] | None = None) -> None:
+    if deferred is None:
+        code.require(fits, OverflowError, _OVERFLOW)
+    else:
+        deferred.append(fits)
+
+
+def binary(
+    code: FunctionCode,
+    op: type[ast.operator],
+    left: Typed,
+    right: Typed,
+    deferred: list[Operand] | None = None,
+) -> Typed:
+    """With `deferred`, `+`, `-`, `*` and `<<` wrap, and add to it whether the result fitted."""
     if op not in _IN_PYTHON:
         raise NotCompilable("the operator @ cannot be compiled", "Write the products out in a loop.")
     if folded := _folded(op, left, right):
         return folded
     left, right = settled(code.present(left)), settled(code.present(right))
+    name = method_name(op)
+    if own := own_operator(code, name, left, right) or own_operator(code, f"r{name}", right, left):
+        return own
     if op is ast.Add and isinstance(left.type, TupleType) and isinstance(right.type, TupleType):
         return tuple_of([*left.items(), *right.items()])
     type = wider(number_of(left), number_of(right))
@@ -112,7 +140,7 @@ def binary(code: FunctionCode, op: type[ast.operator], left: Typed, right: Typed
         if type.kind == "f":
             raise NotCompilable("a float is used with a bit operator", "Convert it with int().")
         if op not in _BITWISE:
-            return _shift(code, op, left, right)
+            return _shift(code, op, left, right, deferred)
         a, b = (cast(code, each, type, wraps=True).operand for each in (left, right))
         return Typed(type, (_BITWISE[op](code, a, b),))
     if op is ast.Pow:
@@ -123,13 +151,27 @@ def binary(code: FunctionCode, op: type[ast.operator], left: Typed, right: Typed
     a, b = (cast(code, each, type, wraps=op in _PLAIN).operand for each in (left, right))
     if op not in _PLAIN:
         return Typed(type, (_divide(code, op, a, b, signed=type == INT),))
-    name, plain = _PLAIN[op]
+    plain = _PLAIN[op]
     narrow = max(number_of(left).bits, number_of(right).bits) < 32
     if not code.like_python or type == UINT or narrow:
         return Typed(type, (plain(code, a, b),))
     result, overflowed = code.overflowing(name, a, b)
-    code.require(code.invert(overflowed), OverflowError, _OVERFLOW)
+    require_fit(code, code.invert(overflowed), deferred)
     return integer(result)
+
+
+def signed_if_small(op: type[ast.operator], left: Typed, right: Typed, result: Typed) -> Typed:
+    """A u64 that an ordinary int has cut down becomes one too, so that `h % 3 - 1` can be negative."""
+    small = (
+        (op is ast.Mod and settled(right).type != UINT)
+        or (op is ast.RShift and (known_number(right) or 0) > 0)
+        or (op is ast.BitAnd and any(each.type == INT and _is_natural(each) for each in (left, right)))
+    )
+    return integer(result.operand) if small and result.type == UINT else result
+
+
+def _is_natural(value: Typed) -> bool:
+    return (known := known_number(value)) is not None and known >= 0
 
 
 def _divide(code: FunctionCode, op: type[ast.operator], a: Operand, b: Operand, *, signed: bool) -> Operand:
@@ -144,7 +186,7 @@ def _divide(code: FunctionCode, op: type[ast.operator], a: Operand, b: Operand, 
     # The processor traps on the lowest number over -1.
     traps = code.both(code.compare("==", b, word(-1)), code.compare("==", a, word(-(2**63))))
     if op is ast.FloorDiv and code.like_python:
-        code.require(code.invert(traps), OverflowError, _OVERFLOW)
+        require_fit(code, code.invert(traps))
     else:
         b = code.select(traps, word(1), b)
     remainder = code.remainder(a, b)
@@ -155,7 +197,9 @@ def _divide(code: FunctionCode, op: type[ast.operator], a: Operand, b: Operand, 
     return code.subtract(code.divide(a, b), code.convert(adjust, ir.I64, signed=False))
 
 
-def _shift(code: FunctionCode, op: type[ast.operator], left: Typed, right: Typed) -> Typed:
+def _shift(
+    code: FunctionCode, op: type[ast.operator], left: Typed, right: Typed, deferred: list[Operand] | None
+) -> Typed:
     type = UINT if left.type == UINT else INT
     a, count, signed = cast(code, left, type).operand, as_int(code, right, "a shift"), type == INT
     if code.like_python:
@@ -169,7 +213,7 @@ def _shift(code: FunctionCode, op: type[ast.operator], left: Typed, right: Typed
         return Typed(type, (result if signed else code.select(short, result, word(0)),))
     result = code.select(short, code.shift_left(a, count), word(0))
     if code.like_python and signed:
-        code.require(code.compare("==", code.shift_right(result, count), a), OverflowError, _OVERFLOW)
+        require_fit(code, code.compare("==", code.shift_right(result, count), a), deferred)
     return Typed(type, (result,))
 
 
@@ -179,7 +223,7 @@ def _on_floats(
     left, right = cast(code, left, type), cast(code, right, type)
     a, b = left.operand, right.operand
     if op in _PLAIN:
-        return Typed(type, (_PLAIN[op][1](code, a, b),))
+        return Typed(type, (_PLAIN[op](code, a, b),))
     if code.like_python:
         code.require(code.compare("!=", b, ir.constant(b.type, 0)), ZeroDivisionError, "division by zero")
     if op is ast.Div:
@@ -208,6 +252,8 @@ def unary(code: FunctionCode, op: type[ast.unaryop], value: Typed) -> Typed:
     if op is ast.USub and isinstance(value.type, StaticType) and isinstance(value.type.value, int):
         return python_number(-value.type.value)
     value = settled(code.present(value))
+    if own := own_operator(code, {ast.USub: "neg", ast.UAdd: "pos"}.get(op, "invert"), value):
+        return own
     type = number_of(value)
     if type.kind == "f":
         if op is ast.Invert:
@@ -224,6 +270,10 @@ def unary(code: FunctionCode, op: type[ast.unaryop], value: Typed) -> Typed:
 def compare(code: FunctionCode, test: str, left: Typed, right: Typed) -> Operand:
     """One of Python's six comparisons, of two numbers or two tuples."""
     left, right = code.present(left), code.present(right)
+    name, reflected = _COMPARISONS[test].split()
+    own = own_operator(code, reflected, right, left) if right_decides(left, right) else None
+    if own := own or own_operator(code, name, left, right):
+        return truth(code, own)
     if isinstance(left.type, TupleType) and isinstance(right.type, TupleType):
         result = code.compare(test, word(len(left.type.items)), word(len(right.type.items)))
         for ours, theirs in reversed(list(zip(left.items(), right.items(), strict=False))):

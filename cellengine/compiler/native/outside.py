@@ -8,7 +8,7 @@ from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import word
 from cellengine.compiler.native.code import FunctionCode
 from cellengine.compiler.native.frame import LINKS, READ_ONLY
-from cellengine.compiler.native.hints import is_record
+from cellengine.compiler.native.hints import is_record, refuse_special_methods
 from cellengine.compiler.native.operators import python_number, settled
 from cellengine.compiler.native.types import (
     ArrayType,
@@ -36,6 +36,8 @@ def lift(code: FunctionCode, value: Any) -> Typed:
             for index, item in enumerate(value)
         )
         record = reads.read("class", value) if is_record(type(value)) else None
+        if record:
+            refuse_special_methods(record)
         return tuple_of((settled(lift(code, item)) for item in items), record)
     if isinstance(value, np.ndarray):
         return _array(code, value)

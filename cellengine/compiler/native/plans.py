@@ -3,6 +3,7 @@
 import ctypes
 import math
 import struct
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
@@ -38,6 +39,8 @@ _F32_LIMIT = 2.0**128 - 2.0**103
 _NEW_FROM_DESCR, _SET_BASE_OBJECT = 94, 282
 """Places in the table of numpy's C functions, which its ABI fixes."""
 _MOST_PLANS = 64
+_lock = threading.RLock()
+"""Two first calls must not each load `python_call`, or plans would point into the copy that is dropped."""
 
 
 class ArgumentTypeError(CellEngineError, TypeError):
@@ -135,23 +138,25 @@ class CallPlans:
 
     def prepare(self, types: tuple[NativeType, ...]) -> None:
         """Get the code for these types, so that a call with them has only to make its plan."""
-        _shared()
-        if types not in self._compiled:
-            self._compiled[types] = compiled_function(self._definition, types)
+        with _lock:
+            _shared()
+            if types not in self._compiled:
+                self._compiled[types] = compiled_function(self._definition, types)
 
     def add(self, arguments: Sequence[Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
         """Returns a function that follows every plan so far, and one that is sure to take these arguments."""
-        try:
-            types, rows = self._describe(arguments)
-            compiled = self._compiled[types] = compiled_function(
-                self._definition, types, self._compiled.get(types)
-            )
-            plan = self._plan(compiled, types, rows)
-        except NotCompilable as refusal:
-            raise CellEngineError(self._problem(refusal.cause, refusal.fix)) from None
-        plans = self._plans = dict([*self._plans.items()][1 - _MOST_PLANS :]) | {tuple(rows): plan}
-        bind, unguarded = _shared()[0], (plan[calls.TABLE], (), *plan[calls.ON_FAILURE :])
-        return bind((tuple(plans.values()), *self._fallbacks)), bind(((unguarded,), *self._fallbacks))
+        with _lock:
+            try:
+                types, rows = self._describe(arguments)
+                compiled = self._compiled[types] = compiled_function(
+                    self._definition, types, self._compiled.get(types)
+                )
+                plan = self._plan(compiled, types, rows)
+            except NotCompilable as refusal:
+                raise CellEngineError(self._problem(refusal.cause, refusal.fix)) from None
+            plans = self._plans = dict([*self._plans.items()][1 - _MOST_PLANS :]) | {tuple(rows): plan}
+            bind, unguarded = _shared()[0], (plan[calls.TABLE], (), *plan[calls.ON_FAILURE :])
+            return bind((tuple(plans.values()), *self._fallbacks)), bind(((unguarded,), *self._fallbacks))
 
     def _problem(self, cause: str, fix: str) -> Problem:
         code = self._definition.function.__code__

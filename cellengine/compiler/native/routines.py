@@ -125,3 +125,10 @@ def argsort(values: Array) -> Array:
                 left, right = left + (not from_right), right + from_right
         order, spare, width = spare, order, 2 * width
     return order
+
+
+def in_order(values: Array) -> Array:
+    result = np.empty_like(values)
+    for index, source in enumerate(argsort(values)):
+        result[index] = values[source]
+    return result

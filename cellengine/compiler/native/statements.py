@@ -20,6 +20,7 @@ from cellengine.compiler.native.expressions import Blocks, NativeExpressions, co
 from cellengine.compiler.native.failures import QuotedNumber
 from cellengine.compiler.native.iteration import Iteration, iteration_of
 from cellengine.compiler.native.liveness import Liveness
+from cellengine.compiler.native.records import own_operator
 from cellengine.compiler.native.types import (
     NONE,
     ArrayType,
@@ -55,6 +56,13 @@ class _Exits:
 
     breaks: list[FlowPath] = field(default_factory=list)
     continues: list[FlowPath] = field(default_factory=list)
+
+
+def _without_loss(old: Typed, new: Typed) -> Typed:
+    """Like numpy, refuse to drop the fractions from a whole array."""
+    if number_of(new).kind == "f" != number_of(old).kind:
+        raise NotCompilable(f"floats are written to an array of {old.type}", "Convert it with astype(f64).")
+    return new
 
 
 class NativeStatements:
@@ -219,12 +227,13 @@ class NativeStatements:
         else:
             read, write = self._place(target)  # type: ignore[assignment]
             before = read()
-        value, combine = self._expressions.value(node.value), partial(operators.binary, code, type(node.op))
+        value, combine = self._expressions.value(node.value), partial(self._expressions.binary, type(node.op))
         self._expressions.note_line(node)
         if isinstance(before.type, ArrayType):
-            arrays.assign(code, before, value, combine)
+            arrays.assign(code, before, value, lambda old, new: _without_loss(old, combine(old, new)))
         else:
-            write(operators.settled(combine(before, value)))
+            own = own_operator(code, f"i{operators.method_name(type(node.op))}", before, value)
+            write(own or operators.settled(combine(before, value)))
 
     # Loops
 

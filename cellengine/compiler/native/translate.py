@@ -3,7 +3,7 @@
 import ast
 import inspect
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from types import BuiltinFunctionType, FunctionType
@@ -16,7 +16,7 @@ from cellengine.compiler.native.code import Callee, DeadPath, FunctionCode, Modu
 from cellengine.compiler.native.conversions import RESULT, convert, truth
 from cellengine.compiler.native.definition import Checks, NativeDefinition, is_compilers_own, node_of
 from cellengine.compiler.native.expressions import NativeExpressions
-from cellengine.compiler.native.hints import conform, exact_type, hints_of, is_record
+from cellengine.compiler.native.hints import conform, exact_type, hints_of, is_record, refuse_special_methods
 from cellengine.compiler.native.operators import settled
 from cellengine.compiler.native.outside import lift
 from cellengine.compiler.native.reads import OutsideReads
@@ -107,6 +107,8 @@ class NativeTranslator:
         )
         hint = hints_of(python).get("return", Any)
         translated.result = exact_type(hint)
+        if hint is Any and not any(isinstance(each, ast.Return) and each.value for each in _within(body)):
+            translated.result = NONE
 
         def finish(value: Typed) -> Typed:
             if hint is bool and isinstance(value.type, NumberType):
@@ -151,6 +153,7 @@ class NativeTranslator:
                 _bind(name, emit, [code, *arguments], keywords)
                 raise
         if is_record(function):
+            refuse_special_methods(function, "__init__", "__new__")
             given = _bind(name, function, arguments, keywords)
             defaults = (
                 reads.read("attribute", function, "_field_defaults")
@@ -253,6 +256,10 @@ class NativeTranslator:
             code.block = block
             code.leave(word(1))
         return result.type
+
+
+def _within(body: list[ast.stmt]) -> Iterator[ast.AST]:
+    return (node for statement in body for node in ast.walk(statement))
 
 
 def _load_word(code: FunctionCode, index: int, type: ir.MachineType) -> ir.Operand:

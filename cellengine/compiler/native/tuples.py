@@ -7,7 +7,7 @@ from cellengine.compiler.codegen.ir import Operand, word
 from cellengine.compiler.native.arrays import SliceBounds, position
 from cellengine.compiler.native.code import FunctionCode
 from cellengine.compiler.native.conversions import common_type, convert
-from cellengine.compiler.native.types import NotCompilable, Typed, known_number, tuple_of
+from cellengine.compiler.native.types import NotCompilable, TupleType, Typed, known_number, tuple_of
 
 _MOST_SELECTED = 4
 """Among more constants than this, one is looked up in a table."""
@@ -29,6 +29,13 @@ def read(code: FunctionCode, value: Typed, index: Typed | SliceBounds) -> Typed:
     if isinstance(known, int):
         return items[known]
     return pick(code, items, position(code, index, word(len(items)), "a tuple of"))
+
+
+def replaced(code: FunctionCode, value: Typed, /, **changes: Typed) -> Typed:
+    """A named tuple's `_replace`."""
+    assert isinstance(value.type, TupleType)
+    record = value.type.record
+    return code.invoke(record, **dict(zip(record._fields, value.items(), strict=True)) | changes)
 
 
 def pick(code: FunctionCode, items: list[Typed], at: Operand) -> Typed:

@@ -225,6 +225,17 @@ def test_the_cache_is_used_until_something_that_was_read_changes(define, compile
     assert (define(CACHED).f(1), len(compiles)) == ((4, 7), 2)
 
 
+def test_the_cache_sees_an_operator_that_a_record_gains(define):
+    source = "class One(NamedTuple):\n    a: int\n    {}\n@native\ndef f(one): return one + one"
+    for method, expected in [
+        ("", (2, 2)),
+        ("def __add__(a, b): return 4", 4),
+        ("def __add__(a, b): return 5", 5),
+    ]:
+        module = define(source.format(method))
+        assert module.f(module.One(2)) == expected
+
+
 def test_cached_code_names_the_file_and_line_where_the_function_is_now(
     define, compiles, tmp_path, monkeypatch
 ):
@@ -263,3 +274,17 @@ def test_a_new_process_loads_llvm_at_the_first_call_and_parses_nothing(function)
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
     assert (done.stdout.split(), done.returncode) == (["False", "2", "False"], 0), done.stderr
+
+
+def test_threads_that_make_the_first_calls_share_one_copy_of_the_callers_code(function):
+    script = f"""if True:
+        import runpy, time
+        from concurrent.futures import ThreadPoolExecutor
+        from cellengine.compiler.native import plans
+        load, loads = plans.python_call_code, []
+        plans.python_call_code = lambda: loads.append(time.sleep(0.2)) or load()
+        f = (names := runpy.run_path({function("n", "return np.ones(n)").__file__!r}))["f"]
+        print(sum(map(sum, ThreadPoolExecutor(3).map(f, range(4)))), len(loads))
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    assert (done.stdout.split(), done.returncode) == (["6.0", "1"], 0), done.stderr

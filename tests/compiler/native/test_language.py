@@ -11,6 +11,7 @@ import pytest
 
 OUTSIDE = """
 import cellengine.math as ours
+from cellengine import Color
 LIMIT, STEPS = 3, [(1, 0), (0, 1), (-1, 0), (0, -1), (2, 2)]
 TABLE, COSTS = np.array([[1.5, 2], [3, 4]]), {"mud": 3}
 class Way(enum.IntEnum):
@@ -21,6 +22,24 @@ class Point(NamedTuple):
     @property
     def size(self): return abs(self.x) + abs(self.y)
     def scaled(self, by): return Point(self.x * by, self.y * by)
+class Pair(NamedTuple):
+    x: float
+    y: float
+    def __add__(self, other): return Vector(self.x + other.x, self.y + other.y)
+    @native
+    def dot(self, other): return self.x * other.x + self.y * other.y
+class Vector(Pair):
+    def __rmul__(self, by): return Vector(self.x * by, self.y * by)
+    def __isub__(self, other): return self + -other
+    def __neg__(self): return -1 * self
+    def __bool__(self): return self.x != 0
+    def __lt__(self, other): return self.y < other.y
+    def __eq__(self, other): return self.y == other.y
+MASK = 2**32 - 1
+def fill(values, at):
+    if at < len(values):
+        values[at] = at
+        fill(values, at + 2)
 def plain(x, by=2, *, plus=0): return x * by + plus
 @native
 def fib(n: int) -> int: return n if n < 2 else fib(n - 1) + fib(n - 2)
@@ -68,6 +87,12 @@ BODIES = [
     "return fib(n + 5), even(n), odd(n)",
     "b = a\nfor _ in range(n):\n    old, b = b, doubled(b)\nreturn b, old, doubled(a[::2])[1:]",
     "h = 14695981039346656037\nfor v in a:\n    h = (h ^ int(abs(v))) * 1099511628211 & 2**64 - 1\nreturn h, h >> 60, h % n, h > -n",
+    "h = -n * 0x9E3779B97F4A7C15 & 0xFFFFFFFFFFFFFFFF\nk = h\nk %= 3\nreturn h % 3 - 5, (h >> 60) - 16, (h & 7) - 8, k - 5",
+    "h = n\nfor _ in range(9):\n    h = (h ^ h >> 13) * 2654435761 + 1 & MASK\nreturn h, (h << 40 ^ h * h * h) % 1024",
+    "for _ in range(9):\n    n = (n * 6364136223846793005 - 1) % 2**64\nreturn n, -7 % 2**64, (x + 1) % 8, x % 2**63",
+    "v, w = Vector(0.0, x), Vector(1.0, 2.0)\nu = 2 * v + w\nu -= v\nreturn u, -w, bool(v), not w, v < w, v > w, v.dot(w)",
+    "v, w = Vector(0.0, x), Vector(1.0, x)\nreturn v == w, v != w, v != None, v._replace(y=1.0), Color(1, 2, 3, 4) == (1, 2, 3, n)",
+    "fill(a, 1)\nb = np.sort(a[::-1])\na[2:].sort()\ng.T[1].sort()\nreturn b, np.clip(x, 0, 1), np.clip(n, 8, 9)",
 ]
 
 
@@ -84,6 +109,10 @@ def test_it_gives_pythons_result(function, body):
     ours = 7, 2.5, a, g, np.arange(24, dtype=np.float64).reshape(2, 3, 4)
     theirs = copy.deepcopy(ours)
     assert plain((f(*ours), ours)) == plain((f.__wrapped__(*theirs), theirs))
+
+
+def test_a_conversion_wraps_what_is_worked_out_in_it(function):
+    assert function("n: int", "return u32(n * n * n + 1)").f(3**30) == (3**90 + 1) % 2**32
 
 
 def test_structured_arrays_have_fields(function):

@@ -6,7 +6,15 @@ import traceback
 import numpy as np
 import pytest
 
-from cellengine import CellEngineError
+from cellengine import CellEngineError, native
+
+OUTSIDE = """
+def half(n: int): return n // 2
+class Ring(NamedTuple("Pair", [("a", int), ("b", int)])):
+    def __getitem__(self, at): return self.b if at % 2 else self.a
+class Unit(NamedTuple("Pair", [("a", int), ("b", int)])):
+    def __new__(cls, a, b): return super().__new__(cls, 1, 0)
+"""
 
 
 @pytest.mark.parametrize(
@@ -22,6 +30,9 @@ from cellengine import CellEngineError
         ("return (n - 2**62) * 2 // -1", OverflowError, "more than 64 bits"),
         ("return (n + 3) ** 50", OverflowError, "more than 64 bits"),
         ("return 1 << n + 63", OverflowError, "more than 64 bits"),
+        ("return ((n + 2**62) * 4 + 0.5) % 8", OverflowError, "more than 64 bits"),
+        ("return (n + 2**62) * 4 % 7", OverflowError, "more than 64 bits"),
+        ("return ((n + 2**62) * 4 >> 60) & 255", OverflowError, "more than 64 bits"),
         ("return 1 << n - 1", ValueError, "negative shift"),
         ("a[0] = n + 256", OverflowError, "256 does not fit in u8"),
         ("return int(math.inf * n)", ValueError, "NaN"),
@@ -74,6 +85,12 @@ def test_raise_and_assert_keep_their_own_messages(define):
         assert caught.value.__notes__[0].startswith(module.place(f"= {n}"))
 
 
+def test_a_function_without_a_file_is_refused():
+    exec("def f(): return 1", names := {})
+    with pytest.raises(CellEngineError, match=r"<string>:1: f: the source of f is missing.*exec"):
+        native(names["f"])()
+
+
 def test_endless_recursion_raises(define):
     with pytest.raises(RecursionError, match="1000"):
         define("@native\ndef f(n: int) -> int: return f(n + 1)").f(0)
@@ -110,12 +127,16 @@ def test_a_signal_ends_an_endless_loop(function):
         ("return f(a, n)", "calls itself"),
         ("return np.linalg.norm(a)", "cannot be called"),
         ("if a: pass", "as a condition"),
+        ("b = a.astype(i32); b *= 0.5", "floats are written to an array of i32"),
+        ("return np.zeros((2, 2, 2))[0, (0, 1)]", "array of indexes"),
+        ("return Ring(1, 2)[n]", "Ring defines __getitem__"),
+        ("return Unit(1, 2)", "Unit defines __new__"),
         ("import os", "import"),
         ("math.tau = 6", "cannot be changed"),
     ],
 )
 def test_what_cannot_be_compiled_names_the_line(function, line, message):
-    module = function("a, n: int", f"n += 1\n{line}  # here", "def half(n: int): return n // 2")
+    module = function("a, n: int", f"n += 1\n{line}  # here", OUTSIDE)
     with pytest.raises(CellEngineError, match=message) as caught:
         module.f(np.zeros(3), 0)
     assert str(caught.value).startswith(module.place("# here") + ": f: ")
