@@ -1,6 +1,7 @@
 """Helpers that become functions, native functions, and the calls that plugins register."""
 # ruff: noqa: E501 - a case reads best on one line
 
+import linecache
 import sys
 
 import pytest
@@ -155,6 +156,14 @@ def test_an_argument_of_the_wrong_type_is_named(trial):
     world, failure = trial("unit.i = steps(unit.f)", "", OUTSIDE).agree()
     assert issubclass(failure, TypeError)
     assert "n of steps(): it is f64" in world.systems[0].reason.cause
+
+
+def test_what_does_not_compile_in_a_native_function_is_named_at_its_own_line(trial):
+    world = trial(
+        "unit.i = digits(unit.i)", "", OUTSIDE + "\n@native\ndef digits(n):\n    return len(str(n))"
+    ).world()
+    reason = world.systems[0].reason
+    assert linecache.getline(reason.file, reason.line).strip() == "return len(str(n))"
 
 
 def test_nested_helpers_make_code_in_proportion_to_their_source(trial):

@@ -134,9 +134,15 @@ class OutsideReads:
         """What a program may assign: its dict or object, its key, its value, and whether an equal will do."""
         for (kind, number, key), result in self.steps.items():
             holder, value = self.objects[number], self.objects[result]
+            if (
+                kind == "global"
+                and isinstance(holder, NativeDefinition)
+                and holder.checks is not Checks.PYTHON
+            ):
+                continue
+            if isinstance(value, np.ndarray):  # It can be reshaped or resized in place.
+                yield value, "shape", value.shape, True
             if kind == "global":
-                if isinstance(holder, NativeDefinition) and holder.checks is not Checks.PYTHON:
-                    continue
                 function = _function(holder)
                 holder, key = _holder(function, key)
                 if holder is function.__builtins__:

@@ -49,7 +49,10 @@ class Expressions:
     def located(self, failure: Unsupported | CellEngineError, node: ast.expr | ast.stmt) -> Unsupported:
         """The failure, with the place of the code that does not compile, unless it has one."""
         if isinstance(failure, CellEngineError):
-            failure = Unsupported(failure.problems[0].cause)
+            problem = failure.problems[0]
+            failure = Unsupported(problem.cause)
+            if problem.line:  # It is in a native function.
+                failure.file, failure.line = problem.file, problem.line
         if failure.file is None:
             failure.file, failure.line = self.function.__code__.co_filename, node.lineno
         return failure

@@ -121,6 +121,8 @@ def test_globals_are_as_python_would_see_them(define):
     assert module.f()[1] == 7
     module.TOTALS = np.full(1, 10.0)
     assert (module.f()[2], module.TOTALS[0]) == (11, 11)
+    module.TOTALS.resize(100_000, refcheck=False)
+    assert (module.f()[2], module.TOTALS[0]) == (12, 12)
     module.Rules.bonus = 5
     assert module.f()[3] == 5
     module.extra = define("def other(): return 9").other
