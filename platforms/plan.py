@@ -7,11 +7,15 @@ from dataclasses import dataclass, field
 from platforms import environments
 from platforms.environments import Python
 
-REPLAYS = ["tests/platforms/test_replays.py"]
-CORE = [*REPLAYS, "tests/core/store", "tests/compiler", "tests/core/save", "tests/app/replay"]
+SAME_RESULTS = ["tests/platforms/test_replays.py", "tests/platforms/test_state.py"]
+CORE = [*SAME_RESULTS, "tests/core/store", "tests/compiler", "tests/core/save", "tests/app/replay"]
 WITHOUT_GL = ["tests/setup/test_without_gl.py"]
 DRAWING = ["tests/renderers", "tests/draw/assets/test_text.py", "tests/tools/cli/test_pictures.py"]
-SERVING = ["tests/net/test_server.py", "tests/net/test_sockets.py", "tests/hosting/test_serving.py"]
+SERVING = [
+    "tests/net/server/test_server.py",
+    "tests/net/transport/test_sockets.py",
+    "tests/hosting/test_serving.py",
+]
 # With DRAWING and SERVING, something that uses each library that we depend on.
 LIBRARIES = [
     "tests/addons/input/test_devices.py",
@@ -19,15 +23,15 @@ LIBRARIES = [
     "tests/core/game/test_config.py",
     "tests/core/parsing/test_yaml_reader.py",
     "tests/draw/assets/test_images.py",
-    "tests/hosting/database/test_stores.py",
+    "tests/hosting/database/test_backends.py",
     "tests/hosting/monitoring/test_deploy.py",
-    "tests/net/test_accounts.py",
+    "tests/net/accounts/test_accounts.py",
     "tests/tools/cli/test_run.py",
     "tests/tools/reload/test_watching.py",
 ]
 # Of CORE, what the processor's instruction set could change.
 ARITHMETIC = [
-    *REPLAYS,
+    *SAME_RESULTS,
     "tests/compiler/maths",
     "tests/compiler/test_machine.py",
     "tests/compiler/test_subset.py",

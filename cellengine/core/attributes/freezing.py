@@ -312,7 +312,7 @@ def is_changeable(value: Any) -> bool:
         return not is_field_array(value) and not hasattr(value, "mask")
     if isinstance(value, random.Random):
         return not isinstance(value, random.SystemRandom)
-    return type(value).__module__.startswith("numpy.random") and isinstance(
+    return type(value).__module__.startswith(("numpy.random", "cellengine.math")) and isinstance(
         value, np.random.Generator | np.random.RandomState
     )
 

@@ -43,9 +43,21 @@ def _written(part: PlainTuples | NDArray[Any]) -> Any:
 
 def _base64(array: NDArray[Any]) -> str:
     """An array's bytes in base64. All NaNs get one bit pattern, since processors produce different ones."""
-    if array.dtype.kind == "f" and (nans := np.isnan(array)).any():
-        array = np.where(nans, array.dtype.type("nan"), array)
+    if any(np.isnan(floats).any() for floats in _floats_in(array)):
+        array = np.frombuffer(bytearray(array.tobytes()), array.dtype)
+        for floats in _floats_in(array):
+            floats[np.isnan(floats)] = np.nan
     return base64.b64encode(array.tobytes()).decode()
+
+
+def _floats_in(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """Views of all the floats in an array, which may be of complex numbers or of records."""
+    if array.dtype.kind == "f":
+        yield array
+    elif array.dtype.kind == "c":
+        yield from (array.real, array.imag)
+    for name in array.dtype.names or ():
+        yield from _floats_in(array[name])
 
 
 @dataclass(frozen=True, eq=False)

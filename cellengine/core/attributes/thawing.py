@@ -264,6 +264,8 @@ def _numpy_generator(state: dict[str, Any], *, legacy: bool) -> Any:
     if not legacy:
         bits.state = state
         return np.random.Generator(bits)
-    generator = np.random.RandomState(bits)
+    from cellengine.math.random_state import PortableRandomState
+
+    generator = PortableRandomState(bits)
     generator.set_state(state)
     return generator

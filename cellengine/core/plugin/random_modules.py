@@ -17,7 +17,7 @@ import numpy as np
 
 import cellengine.math
 from cellengine.core.parsing.powers import POWER, POWER_IN_PLACE
-from cellengine.core.schedule.random_source import current_source
+from cellengine.core.schedule.random_source import current_source, numpy_generator_class
 from cellengine.math.distributions import PortableRandom
 from cellengine.math.from_python import power, power_in_place
 
@@ -77,7 +77,11 @@ def _with_seed(library: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> t
 
 def _generator_class(real: type[Any], library: str) -> type:
     """Stands for a class in calls, in `isinstance` and as a base. Calling it gives one of the real class."""
-    made = PortableRandom if real is random.Random else real
+    made = real
+    if real is random.Random:
+        made = PortableRandom
+    elif real is np.random.RandomState:
+        made = numpy_generator_class()
 
     class StandsFor(type):
         def __call__(cls, /, *args: Any, **kwargs: Any) -> Any:

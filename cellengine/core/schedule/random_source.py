@@ -20,6 +20,12 @@ _FLOAT_BITS = 53
 _MULTIPLIER, _INCREMENT = 0x2360ED051FC65DA44385DF649FCCF645, 0x5851F42D4C957F2D14057B7EF767814F
 
 
+def numpy_generator_class() -> "type[np.random.RandomState]":
+    from cellengine.math.random_state import PortableRandomState
+
+    return PortableRandomState
+
+
 class _StreamRandom(PortableRandom):
     """A `random.Random` that draws from a stream. All of Python's distributions are built on `random` and
     `getrandbits`, so overriding those two leaves it no state of its own.
@@ -74,7 +80,8 @@ class RandomSource:
 
     @cached_property
     def _numpy(self) -> "np.random.RandomState":
-        return np.random.RandomState(np.random.PCG64(0))  # Far quicker to reseed than the Mersenne Twister.
+        # PCG is far quicker to reseed than the Mersenne Twister.
+        return numpy_generator_class()(np.random.PCG64(0))
 
     def _seeded(self, library: str) -> Any:
         turn, generator = self.seeded.get(library, (None, None))
@@ -96,7 +103,7 @@ class RandomSource:
         stream until the system's current call ends.
         """
         if not (generator := self._seeded(library)):
-            kind = PortableRandom if library == "random" else np.random.RandomState
+            kind = PortableRandom if library == "random" else numpy_generator_class()
             generator = kind(self.new_seed(library) if seed is None else seed)
             self.seeded[library] = self._turn(), generator
         return generator

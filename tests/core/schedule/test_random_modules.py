@@ -10,6 +10,7 @@ import pytest
 
 import cellengine
 from cellengine.math.distributions import PortableRandom
+from cellengine.math.random_state import PortableRandomState
 
 HEAD = "import random\nimport numpy as np\nfrom cellengine import System\n"
 EVERYTHING = {
@@ -181,7 +182,7 @@ def test_new_generators_are_of_the_real_classes(drawn):
         "out.append([*made, random.Random(3), np.random.default_rng(np.random.Philox(key=3))])",
     ]
     first, again = drawn(*body), drawn(*body)
-    assert list(map(type, first[0][:3])) == [PortableRandom, np.random.RandomState, np.random.Generator]
+    assert list(map(type, first[0][:3])) == [PortableRandom, PortableRandomState, np.random.Generator]
     numbers = [[each.random() for each in made] for made in copy.deepcopy(first)]
     assert numbers == [[each.random() for each in made] for made in again]
     assert len({number for row in numbers for number in row[:4]}) == 16
