@@ -28,7 +28,7 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update
-          sudo apt-get install -y --no-install-recommends libegl1 libgl1 libgl1-mesa-dri xvfb xdotool x11-utils librsvg2-bin
+          sudo apt-get install -y --no-install-recommends libegl1 libgl1 libgl1-mesa-dri xvfb xdotool x11-utils librsvg2-bin redis-server
       - name: Test
         shell: bash
         # With CI=true a test that lacks OpenGL 3.3 fails. Only on Linux is it sure to be there.

@@ -17,6 +17,18 @@ from cellengine.hosting.monitoring import InstanceMeter, Monitor
 from cellengine.net import connect
 from cellengine.tools.cli.serve.processes import _Child, _Supervisor
 
+WINDOWS = sys.platform == "win32"
+# On Windows a signal from another process kills, so this one presses its own Ctrl-Break once a file exists.
+BREAKING = """
+import os, runpy, signal, sys, threading, time
+def watch(path):
+    while not os.path.exists(path):
+        time.sleep(0.02)
+    signal.raise_signal(signal.SIGBREAK)
+threading.Thread(target=watch, args=[sys.argv.pop(1)], daemon=True).start()
+runpy.run_module("cellengine", run_name="__main__")
+"""
+
 
 @pytest.mark.parametrize(
     ("flags", "words"),
@@ -58,20 +70,22 @@ def test_a_weak_secret_is_named(realm, cli, store, monkeypatch):
 
 def test_processes_restart_and_drain(realm, store, tmp_path, wait_for):
     flags = ["--processes", "--instance", "town", "--port", "0", "--cluster", store, "--log-format", "json"]
-    log = tmp_path / "log"
+    log, stop = tmp_path / "log", tmp_path / "stop"
 
     def logged(event):
         lines = map(json.loads, log.read_text().split("\n")[:-1])
         return [line for line in lines if line.get("event") == event]
 
-    command = [sys.executable, "-m", "cellengine", "serve", realm.folder, *flags, "--lease", "600"]
+    program = ["-c", BREAKING, stop] if WINDOWS else ["-m", "cellengine"]
+    command = [sys.executable, *program, "serve", realm.folder, *flags, "--lease", "600"]
     with log.open("w") as errors, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as served:
         try:
             url = served.stdout.readline().decode().split()[-1]
-            os.kill(int(re.search(r"process (\d+)", logged("started")[0]["message"])[1]), signal.SIGKILL)
+            child = int(re.search(r"process (\d+)", logged("started")[0]["message"])[1])
+            os.kill(child, signal.SIGTERM if WINDOWS else signal.SIGKILL)
             wait_for(lambda: len(logged("opened")) == 2)
             with connect(realm, url, "ada", timeout=60) as client:
-                served.terminate()
+                (stop.touch if WINDOWS else served.terminate)()
                 deadline = time.monotonic() + 60
                 while client.connected and time.monotonic() < deadline:
                     client.poll()
