@@ -62,7 +62,8 @@ def _list_text(kind: str, value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(_list_text(kind, each) for each in value)}]"
     quoted = kind in ("str", "enum", "color")
-    return json.dumps(value, ensure_ascii=False) if quoted else element_text(kind, value)
+    text = json.dumps(value, ensure_ascii=False) if quoted else element_text(kind, value)
+    return "-0.0" if text == "-0" else text  # JSON reads -0 as a whole number, which has no sign.
 
 
 def _element(kind: str, path: str, text: str) -> Any:

@@ -29,7 +29,7 @@ def editor_marks(tiled, shape):
             pad = 32
         elif each.tile:
             index, local = tiled.palette.locate(each.tile % 2**28)
-            cut = tiled.palette.tilesets[index].cut(local)
+            cut = tiled.palette.tilesets[index].region(local)
             if (cut.width, cut.height) == (each.width, each.height) and not each.rotation % 90:
                 continue
             pad, rise, mask = 2 + each.width * bool(each.rotation), each.height, stretched

@@ -131,4 +131,5 @@ def test_macos_empties_the_drives_cache_where_it_can(monkeypatch, refusal, expec
 def test_nothing_else_in_the_engine_renames_or_syncs():
     files = (ROOT / "cellengine").rglob("*.py")
     users = [each.name for each in files if re.search(rb"\bos\.(replace|rename|fsync)\(", each.read_bytes())]
-    assert users == ["filesystem.py"]
+    # The compiler lies below the saves, and can always make a file of its cache again.
+    assert sorted(users) == ["disk_cache.py", "filesystem.py"]

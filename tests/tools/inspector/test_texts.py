@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cellengine import CellEngineError
@@ -20,6 +20,7 @@ def typed_back(field, value):
 
 
 @given(st.floats(width=32, allow_nan=False), st.floats(allow_nan=False), st.integers(-(2**63), 2**64 - 1))
+@example(-0.0, -0.0, 0)
 def test_numbers_keep_their_bits(single, double, whole):
     assert np.float32(typed_back(spec("f32"), single)).tobytes() == np.float32(single).tobytes()
     assert struct.pack("d", typed_back(spec("f64"), double)) == struct.pack("d", double)
