@@ -106,7 +106,11 @@ def test_tls_is_verified(serve, join, until, tmp_path, unavailable):
     if not shutil.which("openssl"):
         unavailable("openssl is not installed")
     make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=test"
-    make += " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
+    make += " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem -config own.cnf"
+    # Not every openssl comes with a configuration.
+    (tmp_path / "own.cnf").write_text(
+        "[req]\nx509_extensions = ca\n[ca]\nbasicConstraints = critical,CA:true\n"
+    )
     subprocess.run(["openssl", *make.split()], cwd=tmp_path, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
