@@ -28,7 +28,10 @@ class FakeWorld:
     def __init__(self, clock, tick_rate=60, tick_cost=0.0):
         self.clock, self.tick_cost = clock, tick_cost
         self.game = SimpleNamespace(name="fake", tick_rate=tick_rate, assets=Assets("none"), prefabs={})
-        self.game.folder, self.game.plugins = Path("fake"), SimpleNamespace(settings={}, warm_up=lambda game: None)
+        self.game.folder, self.game.plugins = (
+            Path("fake"),
+            SimpleNamespace(settings={}, warm_up=lambda game: None),
+        )
         self.hooks = WorldHooks()
         self.tick = 0
         self.systems = ()
