@@ -38,6 +38,7 @@ def rows() -> Iterator[Row]:
     world, answered = cellengine.load(GAMES / "bounce").new_world(), list[int]()
     world.spawn_many(None, COUNT, transform={}, velocity={"x": 30, "y": 20})
     loop, name = cellengine.Loop(world), f"the game's thread in a tick, {COUNT:,} entities"
+    loop.run_in_real_time(1)  # The first run also loads native code.
     alone = _per_tick(loop)
     with cellengine.Inspector(loop) as inspector:
         yield Row(f"{name}, no page open", _per_tick(loop), alone, "no inspector", "ms")
