@@ -8,12 +8,13 @@ import ast
 import graphlib
 import importlib.util
 import re
+import subprocess
+import sys
 import tomllib
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from importlinter.cli import lint_imports
 
 import cellengine
 import cellengine.draw
@@ -74,7 +75,9 @@ def is_own(attribute):
 
 
 def test_imports_keep_the_contracts():
-    assert lint_imports(str(ROOT / "pyproject.toml"), no_cache=True) == 0
+    # In its own process, because import-linter switches off every logger that exists.
+    lint = "from importlinter.cli import lint_imports; raise SystemExit(lint_imports(no_cache=True))"
+    assert subprocess.run([sys.executable, "-c", lint], cwd=ROOT).returncode == 0
 
 
 def test_the_manual_lists_the_layers_in_the_order_that_is_enforced():
