@@ -250,10 +250,16 @@ class Fields:
                 staged.latest = staged.latest or body.variable(constant(type, 0))
                 self._watch(body.load(type, staged.latest))
                 body.store(staged.latest, stored)
+            body.store(place, stored)
         else:
-            body.wide = False
-            body.frame_words |= dict.fromkeys((FrameWord.UNDO, FrameWord.UNDO_USED))
-            undo.remember(body, body.scope.frame, place, type.size, body.require)
+            self.write_logged(place, stored)
+
+    def write_logged(self, place: Operand, stored: Operand) -> None:
+        """Write to memory, in a way that is undone if the entity is handed back."""
+        body = self.body
+        body.wide = False
+        body.frame_words |= dict.fromkeys((FrameWord.UNDO, FrameWord.UNDO_USED))
+        undo.remember(body, body.scope.frame, place, stored.type.size, body.require)
         body.store(place, stored)
 
     def encode(self, field: Field, value: Value) -> Operand:
