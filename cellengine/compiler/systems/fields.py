@@ -8,6 +8,7 @@ vectorise. Any other field is used in place, and its writes are logged so that t
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cellengine.compiler.codegen.ir import (
     F32,
@@ -34,11 +35,12 @@ from cellengine.compiler.systems.kinds import ArrayField, CellRef, Choice, Maybe
 from cellengine.compiler.systems.layout import ColumnAddress, FrameWord, Header, WordAddress
 from cellengine.core.schema.cell import find_cell
 from cellengine.core.schema.color import CHANNELS, Color
-from cellengine.core.schema.field import F32_LIMIT, FLOAT_TYPES, NO_ENTITY, Field
+from cellengine.core.schema.field import F32_LIMIT, FLOAT_TYPES, MAX_ID, NO_ENTITY, Field
 from cellengine.core.schema.json_value import is_text
 from cellengine.core.schema.timed import companions_of, outdated_by
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.store import bit_number
+from cellengine.core.store.write_log import RING
 
 _CHANNEL = Field("", "", "u8")
 
@@ -64,6 +66,14 @@ def from_native_number(body: Body, number: types.Typed) -> Value:
     return kinds.integer(whole)
 
 
+class LogAddress(NamedTuple):
+    """In the block, the address of a column's `WriteLog`. `name` is the field's."""
+
+    cell: str
+    name: str
+    what: str = "log"
+
+
 @dataclass
 class Staged:
     field: Field
@@ -80,12 +90,47 @@ class Fields:
         self.subject = subject
         self.staged: dict[Field, Staged] = {}
         self._sums: dict[MachineType, Operand] = {}
+        self._slots: dict[Operand, Operand] = {}
+        """The slot of each id that is known to be a living entity's."""
+        self.unlogged: dict[tuple[str, str], None] = {}
+        """Each cell and field that the loop may write without a report to its `WriteLog`."""
+
+    def _id_at(self, slot: Operand) -> Operand:
+        body = self.body
+        return body.load(
+            I64, body.offset(body.given(Header.IDS, POINTER), slot, 8, inside=False), region="ids"
+        )
 
     def entity_at(self, slot: Operand) -> Value:
+        """The id of the entity that lives in a slot. Using it as an entity then needs no test."""
+        entity = self._id_at(slot)
+        self._slots[entity], self.body.sizes[entity] = slot, MAX_ID
+        return kinds.integer(entity)
+
+    def living(self, entity: Operand) -> Value:
+        """An id that is known to be a living entity's, or NO_ENTITY, such as one of a query's."""
+        self._slots[entity], self.body.sizes[entity] = self.body.bit_and(entity, word(SLOT_MASK)), MAX_ID
+        return kinds.integer(entity)
+
+    def watch(self, cell: str, name: str) -> None:
+        """Have every write to a field made in place and reported, since the loop reads an index of it."""
         body = self.body
-        return kinds.integer(
-            body.load(I64, body.offset(body.given(Header.IDS, POINTER), slot, 8, inside=False))
-        )
+        if LogAddress(cell, name) not in body.layout.words:
+            body.layout.word(LogAddress(cell, name))
+            body.facts.shared_fields.add((cell, name))
+            body.facts.changed |= (cell, name) in self.unlogged or self.field(cell, name) in self.staged
+
+    def _report(self, field: Field, slot: Operand) -> None:
+        """Account for a write to a scalar field. A report is not undone."""
+        body, key = self.body, LogAddress(field.cell, field.name)
+        if key not in body.layout.words:
+            self.unlogged[field.cell, field.name] = None
+            return
+        log = body.given(key, POINTER)
+        count = body.load(I64, log, region="write log")
+        place = body.offset(log, body.add(body.bit_and(count, word(RING - 1)), word(1)), 8)
+        body.store(place, slot, region="write log")
+        body.store(log, body.add(count, word(1)), region="write log")
 
     def as_entity(self, value: Value) -> Operand:
         """An id, where None stands for NO_ENTITY."""
@@ -100,9 +145,11 @@ class Fields:
     def slot_of(self, entity: Value) -> Operand:
         """The slot of a living entity, or 0, which has no cells."""
         body, wanted = self.body, self.as_entity(entity)
+        if wanted in self._slots:
+            return self._slots[wanted]
         slot = body.bit_and(wanted, word(SLOT_MASK))
         slot = body.select(body.compare("<", slot, body.given(Header.CAPACITY)), slot, word(0))
-        return body.select(body.same(self.entity_at(slot).operand, wanted), slot, word(0))
+        return body.select(body.same(self._id_at(slot), wanted), slot, word(0))
 
     def row(self, name: str, slot: Operand | None = None) -> Value:
         """A slot's cell, or None. The slot defaults to that of the entity whose turn it is."""
@@ -110,7 +157,8 @@ class Fields:
         if slot is None and name in self.subject.required:
             return Value(CellRef(name, own=True), (body.scope.slot,))
         slot = slot or body.scope.slot
-        byte = body.load(I8, body.offset(body.given(WordAddress(name), POINTER), slot, inside=False))
+        place = body.offset(body.given(WordAddress(name), POINTER), slot, inside=False)
+        byte = body.load(I8, place, region="cells")
         bit = constant(I8, 1 << bit_number(self.subject.cells, cell.name) % 8)
         return Value(
             Maybe(CellRef(name, own=False), kinds.NONE), (body.nonzero(body.bit_and(byte, bit)), slot)
@@ -153,6 +201,7 @@ class Fields:
             return kinds.integer(NO_ENTITY) if resource else self.entity_at(row.operand)
         field = self.field(row.kind.cell, name)
         if field.shape:
+            self.unlogged[field.cell, name] = None  # A native function may write it too.
             return Value(ArrayField(field.cell, name, 0), row.parts)
         value = self.load(field, self._place(row, field))
         if names := outdated_by(self.subject.cells[field.cell].fields, name):
@@ -169,6 +218,7 @@ class Fields:
         if field.path == "node.parent":
             raise Unsupported("node.parent is assigned, where self.world.set_parent() would compile")
         self._store(field, self._place(row, field), value)
+        self._report(field, row.operand)
         if names := companions_of(self.subject.cells[field.cell].fields, name):
             self.write(row, names[1], self.read(row, names[0]))
 
@@ -193,7 +243,8 @@ class Fields:
     def _indexed(self, array: Value, index: Value) -> tuple[Field, Operand]:
         assert isinstance(array.kind, ArrayField)
         body, length = self.body, word(self.length(array.kind))
-        offset = body.add(body.multiply(array.operand, length), position(body, index, length))
+        first = body.multiply(array.operand, length, fits=True)
+        offset = body.add(first, position(body, index, length), fits=True)
         return self.field(array.kind.cell, array.kind.field), offset
 
     def read_item(self, array: Value, index: Value) -> Value:
@@ -213,7 +264,7 @@ class Fields:
     def load(self, field: Field, place: Operand) -> Value:
         """The value that Python reads from a field's stored number."""
         body = self.body
-        stored = body.load(machine_type(field), place)
+        stored = body.load(machine_type(field), place, region=field.path)
         if field.type == "f32" and field in self.staged and self.staged[field].written:
             stored = self._opaque(stored)
         if field.type == "bool":
@@ -250,17 +301,20 @@ class Fields:
                 staged.latest = staged.latest or body.variable(constant(type, 0))
                 self._watch(body.load(type, staged.latest))
                 body.store(staged.latest, stored)
-            body.store(place, stored)
+            body.store(place, stored, region=field.path)
         else:
-            self.write_logged(place, stored)
+            self.write_logged(place, stored, field.path)
 
-    def write_logged(self, place: Operand, stored: Operand) -> None:
-        """Write to memory, in a way that is undone if the entity is handed back."""
+    def write_logged(self, place: Operand, stored: Operand, region: str = "") -> None:
+        """Write to memory, in a way that is undone if the entity is handed back.
+
+        A field's region is its path. Accesses that name different regions never overlap.
+        """
         body = self.body
         body.wide = False
         body.frame_words |= dict.fromkeys((FrameWord.UNDO, FrameWord.UNDO_USED))
         undo.remember(body, body.scope.frame, place, stored.type.size, body.require)
-        body.store(place, stored)
+        body.store(place, stored, region=region)
 
     def encode(self, field: Field, value: Value) -> Operand:
         """What `Field.check_element` would store, as an F64 or an I64. A misfit is handed back."""
@@ -339,5 +393,6 @@ class Fields:
 def position(body: Body, index: Value, length: Operand) -> Operand:
     """Where a Python index, which may count from the end, falls in a sequence."""
     whole = body.whole(index)
-    body.require(body.both(body.compare(">=", whole, body.negate(length)), body.compare("<", whole, length)))
-    return body.select(body.compare("<", whole, word(0)), body.add(whole, length), whole)
+    at = body.select(body.compare("<", whole, word(0)), body.add(whole, length), whole)
+    body.require(body.compare("<", at, length, signed=False))
+    return at
