@@ -11,11 +11,15 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import llvmlite.binding as llvm
+
 from benchmarks import ecs
 from benchmarks.chart import chart
 from benchmarks.harness import Row, apart
 
 SUITES = (
+    "natural",
+    "agents",
     "start",
     "maths",
     "memory",
@@ -57,6 +61,13 @@ def measure(options: argparse.Namespace) -> Iterator[Row]:
             yield from apart(importlib.import_module(f"benchmarks.{name}").rows)
 
 
+def keep_to_avx2() -> None:
+    """Most players have no AVX-512, so no side may use it. The processes that measure inherit this."""
+    if llvm.get_host_cpu_features().get("avx512f"):
+        os.environ["CELLENGINE_CPU"] = "x86-64-v3"
+        os.environ["NPY_DISABLE_CPU_FEATURES"] = "X86_V4 AVX512_ICL AVX512_SPR"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="dev.py bench", description="Measure cellengine beside its peers.")
     known = [*ecs.WORKLOADS, *SUITES, *SLOW]
@@ -71,6 +82,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in known]:
         parser.error(f"there is no {unknown[0]!r}. Choose from {', '.join(known)}.")
+    keep_to_avx2()
     rows: list[Row] = []
     with redirect_stdout(sys.stderr if options.json else sys.stdout), TemporaryDirectory() as scratch:
         # The clients must not make or use the key of whoever runs this.

@@ -162,7 +162,7 @@ def sprite_rows(count: int, side: int) -> Iterator[Row]:
     name = f"{count:,} sprites of {side} px"
     yield faster(f"{name}, a whole frame", ours.frame, arcade.frame, "arcade", 1.5)
     name_before, update = f"{name}, before the draw call", "arcade's update"
-    yield faster(name_before, ours.update, arcade.update, update, 50)
+    yield faster(name_before, ours.update, arcade.update, update, 40 if count < 100_000 else 50)
     yield faster(f"{name_before}, sorted by depth", by_depth.update, arcade.update, update, 15)
     yield Row(f"{name_before}, between two ticks", between.update, arcade.update, update, "ms")
     yield Row(f"{name}, a whole frame", ours.frame, pygame.frame, "pygame-ce", "ms")

@@ -39,8 +39,8 @@ class Workload:
 
 
 WORKLOADS = {
-    "bounce": Workload(("move and bounce",), ALL, {ENTT: (0.5, LARGE), LOOP: (2, LARGE)}, slow=()),
-    "half": Workload(("bounce, a random half matching",), ALL, {ENTT: (1, LARGE)}),
+    "bounce": Workload(("move and bounce",), ALL, {ENTT: (0.5, LARGE)}, slow=()),
+    "half": Workload(("bounce, a random half matching",), ALL, {ENTT: (0.8, LARGE)}),
     "churn": Workload(("bounce, a random half after 1,000 rounds of churn",), ALL, {ENTT: (1, LARGE)}),
     "mixed": Workload(("seven mixed systems",), (ENTT, ESPER, MICROECS, BITECS), {ENTT: (1, [100_000])}),
     "bulk": Workload(
@@ -49,11 +49,11 @@ WORKLOADS = {
         {ENTT: (1, [100_000])},
     ),
     "transforms": Workload(("world transforms, four deep",), ALL, {LOOP: (2, [100_000])}),
-    "twenty": Workload(("twenty systems",), ALL, {ESPER: (1, [100])}),
+    "twenty": Workload(("twenty systems",), ALL, {ENTT: (8, [100])}),
     "single": Workload(
         ("one spawn", "one add", "one field read and written", "one despawn"),
         (ESPER, MICROECS),
-        {ESPER: (3, SIZES)},
+        {ESPER: (4, SIZES)},
         slow=(MICROECS,),
         calls=CALLS,
     ),

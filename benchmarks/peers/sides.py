@@ -15,7 +15,6 @@ from benchmarks.peers.trial import Local
 HERE = Path(__file__).parent
 KEPT = Path(sys.prefix)
 ENTT = "entt=3.16.0"
-FLAGS = ("-O3", "-march=native", "-DNDEBUG")
 
 
 class Unavailable(Exception):
@@ -28,25 +27,28 @@ class Remote:
     def __init__(self, *command: str | Path, **environment: str) -> None:
         self._command, self._environment = command, {**os.environ, **environment}
 
-    def _ask(self, line: str) -> list[float]:
+    def ask(self, line: str) -> list[float]:
         assert self._process.stdin and self._process.stdout
         print(line, file=self._process.stdin, flush=True)
         if not (answer := self._process.stdout.readline()):
             raise SystemExit(f"{self._command[-1]} stopped at: {line}")
         return list(map(float, answer.split()))
 
-    def begin(self, workload: str, count: int, file: str) -> None:
+    def start(self) -> None:
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(
             self._command, stdin=pipe, stdout=pipe, text=True, env=self._environment, cwd=HERE.parents[1]
         )
-        self._ask(f"begin {workload} {count} {file}")
+
+    def begin(self, workload: str, count: int, file: str) -> None:
+        self.start()
+        self.ask(f"begin {workload} {count} {file}")
 
     def run(self, steps: int) -> list[float]:
-        return self._ask(f"run {steps}")
+        return self.ask(f"run {steps}")
 
     def sums(self) -> list[float]:
-        return self._ask("sums")
+        return self.ask("sums")
 
     def end(self) -> None:
         self._process.kill()
@@ -74,11 +76,13 @@ def _do(purpose: str, *command: str | Path) -> None:
 
 
 def built(compiler: str, source: str, *options: str) -> Path:
-    key = hashlib.sha256(repr((compiler, FLAGS, options, (HERE / source).read_bytes())).encode()).hexdigest()
+    """The program, for the same processor that the engine compiles for."""
+    flags = "-O3", f"-march={os.environ.get('CELLENGINE_CPU', 'native')}", "-DNDEBUG"
+    key = hashlib.sha256(repr((compiler, flags, options, (HERE / source).read_bytes())).encode()).hexdigest()
     program = KEPT / "native-peers" / f"{Path(source).stem}-{key[:12]}"
     if not program.is_file():
         program.parent.mkdir(exist_ok=True)
-        _do(f"building {source}", compiler, *FLAGS, HERE / source, *options, "-lm", "-o", program)
+        _do(f"building {source}", compiler, *flags, HERE / source, *options, "-lm", "-o", program)
     return program
 
 
@@ -93,9 +97,7 @@ def _entt() -> list[Side]:
 
 
 def _loop() -> list[Side]:
-    """With the compiler's choice of vectors and, on x86, the widest. The quicker one counts."""
-    wide = [("-mprefer-vector-width=512",)] if os.uname().machine == "x86_64" else []
-    return [Remote(built("cc", "plain_loop.c", *form)) for form in ((), *wide)]
+    return [Remote(built("cc", "plain_loop.c"))]
 
 
 def _esper() -> list[Side]:
@@ -120,14 +122,19 @@ def _newer_python() -> str | Path:
     raise Unavailable("it needs Python 3.12, and there is none on PATH or under pyenv")
 
 
-def _microecs() -> list[Side]:
-    venv, wanted = KEPT / "microecs", HERE / "microecs.txt"
+def python_with(peer: str) -> Path:
+    """The Python of a venv that has what PEER.txt lists. These peers need Python 3.12."""
+    venv, wanted = KEPT / peer, HERE / f"{peer}.txt"
     python, stamp = venv / "bin" / "python", venv / "installed.stamp"
     if not (stamp.is_file() and stamp.read_bytes() == wanted.read_bytes() and _works(python, "-V")):
-        _do("making a venv for microecs", _newer_python(), "-m", "venv", "--clear", venv)
-        _do("installing microecs", python, "-m", "pip", "install", "--requirement", wanted)
+        _do(f"making a venv for {peer}", _newer_python(), "-m", "venv", "--clear", venv)
+        _do(f"installing {peer}", python, "-m", "pip", "install", "--requirement", wanted)
         shutil.copyfile(wanted, stamp)
-    return [Remote(python, "-m", "benchmarks.peers.with_microecs")]
+    return python
+
+
+def _microecs() -> list[Side]:
+    return [Remote(python_with("microecs"), "-m", "benchmarks.peers.with_microecs")]
 
 
 def _bitecs() -> list[Side]:

@@ -1,0 +1,2 @@
+name: mesa_boids
+systems: [Flock]

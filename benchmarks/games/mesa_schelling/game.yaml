@@ -1,0 +1,2 @@
+name: mesa_schelling
+systems: [MoveHouse, Judge]

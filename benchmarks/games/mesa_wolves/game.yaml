@@ -1,0 +1,2 @@
+name: mesa_wolves
+systems: [Sheep, Wolves]
