@@ -170,6 +170,15 @@ class Field:
         """
         return self.check_nested(value, self.shape) if self.shape else self.check_element(value)
 
+    def check_quickly(self, value: Any) -> Any:
+        """Internal: `check` for a value that goes straight to `stored`. An array of numbers stays one."""
+        if self.shape and self.is_number:
+            if type(value) in (int, float, bool):
+                return np.full(self.shape, self.check_element(value), self.dtype)
+            if getattr(value, "shape", None) == self.shape:
+                return self.check_elements(np.array(value))
+        return self.check(value)
+
     def check_nested(self, value: Any, shape: tuple[int, ...]) -> Any:
         """Internal: like `check`, for a part of an array that has this shape."""
         if not shape:
@@ -275,11 +284,36 @@ class Field:
 
     def stored(self, checked: Any) -> Any:
         """Internal: a checked value as a column holds it. Text stays text: only a store knows its code."""
+        if checked is self.default and self.shape and self.is_number:
+            return self._default_array
         if self.type not in ("enum", "color"):
             return freeze(checked) if self.ids else checked
         if type(checked) is tuple:
             return tuple(map(self.stored, checked))
         return self.codes[checked] if self.type == "enum" else pack_color(checked)
+
+    @cached_property
+    def _default_array(self) -> NDArray[Any]:
+        array = np.array(self.default, self.dtype)
+        array.flags.writeable = False
+        return array
+
+    def check_elements(self, values: Any) -> Any:
+        """Internal: `check_array` with exactly the results of `check_element`, for large ints and NaN too."""
+        if isinstance(values, list | tuple):
+            try:
+                array = np.asarray(values)
+            except ValueError:
+                raise self.misfit(
+                    f"{show(values)} has rows of different lengths", "Make them equal."
+                ) from None
+            # In a list that also holds a float, numpy rounds a large int.
+            rounded = array.dtype.kind == "f" and self.type in ("i64", "u64", "entity")
+            values = np.asarray(values, object) if rounded or array.dtype.kind not in "biuf" else array
+        checked = self.check_array(values)
+        if self.type in FLOAT_TYPES and (nans := np.isnan(checked)).any():
+            return np.where(nans, self.dtype.type("nan"), checked)
+        return checked
 
     def check_array(self, values: Any) -> Any:
         """Internal: `check_element` over one value, or an array or lists, for a field that `is_number`."""
