@@ -149,7 +149,7 @@ def take_snapshot(
 def _size(held: Mapping[Table, Members], slots: int) -> int:
     """About the most bytes that a snapshot takes. A slot has 8 for its id, and a few for its bitmask."""
     return 12 * slots + sum(
-        min(members.stop - members.first, members.count * _SPARSE) * column.data.strides[0] + 64
+        min(members.stop - members.first, members.count * _SPARSE) * column.memory.strides[0] + 64
         for table, members in held.items()
         for column in table.columns.values()
     )
@@ -162,7 +162,9 @@ def _block(table: Table, members: Members, keep: Keep) -> SnapshotBlock:
     if exact or members.count * _SPARSE < members.stop - members.first:
         index = members.index
     columns = {
-        name: frozen(column.data[index]) if column.field.type == "json" else keep(column, column.data, index)
+        name: frozen(column.readable[index])
+        if column.field.type == "json"
+        else keep(column, column.readable, index)
         for name, column in table.columns.items()
     }
     return SnapshotBlock(members, index, columns)

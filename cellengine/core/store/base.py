@@ -20,6 +20,7 @@ from cellengine.core.schema.field import Field
 from cellengine.core.store.allocator import Allocator, Ids
 from cellengine.core.store.buffers import BLOCK, Index, Slots, as_slots, grown, take
 from cellengine.core.store.strings import Strings
+from cellengine.core.store.write_log import WriteLog
 
 ColumnT = TypeVar("ColumnT")
 
@@ -130,6 +131,8 @@ class TableBase(Generic[ColumnT]):
         self.version = 0
         self.has_held_arrays = False
         """Whether game code may hold an array of one of its columns."""
+        self.log: WriteLog | None = None
+        """Where changes are reported, once an index listens to this cell."""
 
     def column(self, name: str) -> ColumnT:
         """The column of the field `name`. Raises UnknownFieldError."""
@@ -166,6 +169,8 @@ class ColumnBase:
         self.memory: NDArray[Any] = np.empty((0, *field.shape), field.dtype)
         self.bare_cells: Any = self.memory
         self.cells: Any = self.memory
+        self.log: WriteLog | None = None
+        """The table's log, once an index listens to this field. Whoever writes `memory` must report to it."""
 
     def reallocate(self, capacity: int, used: int) -> None:
         """Move the first `used` rows to new memory."""

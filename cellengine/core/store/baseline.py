@@ -73,7 +73,7 @@ def changed_since(
 
 
 def _values(column: Column, wanted: NDArray[np.bool_]) -> NDArray[Any]:
-    values = column.data[: len(wanted)]
+    values = column.readable[: len(wanted)]
     if column.field.type != "json":
         return values
     frozen = np.empty(len(values), object)

@@ -71,7 +71,7 @@ class Batch:
         if self._optional and not (present := self._table.has(index)).all():
             array = column.fetch(index, present)
         else:
-            array = take(column.data, index)
+            array = take(column.readable, index)
         array.setflags(write=False)
         if column.labelled:
             return Labels(column, array)

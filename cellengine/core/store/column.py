@@ -47,7 +47,14 @@ class Column(ColumnBase):
 
     @property
     def data(self) -> NDArray[Any]:
-        """`memory`, brought up to date with what game code has written to the arrays that it holds."""
+        """`memory`, to write to. It has what game code has written to the arrays that it holds."""
+        if self.log:
+            self.log.add_all()
+        return self.readable if self.arrays.copies else self.memory
+
+    @property
+    def readable(self) -> NDArray[Any]:
+        """Like `data`, for code that only reads, so that an index need not look at the column again."""
         arrays = self.arrays
         if arrays.copies:
             arrays.push()
@@ -75,6 +82,8 @@ class Column(ColumnBase):
             self.store.reparent(slots, np.array(np.broadcast_to(stored, len(slots))))
         else:
             self.memory[index] = stored
+        if self.log:
+            self.log.add_many(index)
         if arrays.copies:
             arrays.pull(span_of(index))
 
@@ -118,6 +127,8 @@ class Column(ColumnBase):
         store = self.store
         if store.read_only:
             raise store.refusal()
+        if self.log:
+            self.log.add(slot)
         if self.arrays.is_parent:
             self.put(slice(slot, slot + 1), self.encode(value))
         elif self.plain:

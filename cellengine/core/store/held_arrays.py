@@ -193,6 +193,8 @@ class HeldArrays:
 
     def hand_out(self, members: Members, optional: bool) -> tuple[HeldArray, NDArray[Any]]:
         """The HeldArray for these members, and its array, which is up to date."""
+        if self.column.log:
+            self.column.log.add_all()
         for held in self.all:
             if held.is_for(members, optional):
                 array = held.array

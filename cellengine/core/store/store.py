@@ -159,6 +159,8 @@ class Store(StoreBase):
             for table in word.tables:
                 if table.allocated:
                     table.version += 1
+                    if table.log:
+                        table.log.add_all()
                     if table.has_held_arrays:
                         holding.append(table)
         self.allocator.reset(ids, living)
@@ -185,7 +187,7 @@ class Store(StoreBase):
             field, (file, line) = self.out_of_range.popitem()
             table = self.tables[field.cell]
             try:
-                field.check_numbers(table.columns[field.name].data[table.slots()])
+                field.check_numbers(table.columns[field.name].readable[table.slots()])
             except MisfitError as failure:
                 problem = failure.problems[0]
                 cause = f"at the end of the tick, {problem.cause}"
@@ -233,6 +235,8 @@ class Store(StoreBase):
                 word.cells[slot] = 0
                 for table in word.holders(bits):
                     table.version += 1
+                    if table.log:
+                        table.log.add_member(slot)
         allocator = self.allocator
         allocator.free_one(allocator.cells[slot])
         allocator.living -= 1
@@ -274,7 +278,7 @@ class Store(StoreBase):
         used[: self._pinned] = True
         columns = list(self._text_columns())
         for column, index in columns:
-            used[column.data[index]] = True
+            used[column.readable[index]] = True
         renumbered = np.cumsum(used) - 1
         for column, index in columns:
             column.data[index] = renumbered[column.data[index]]

@@ -66,6 +66,8 @@ class Table(TableBase[Column]):
         for column, value in values.items():
             column.cells[slot] = value
         self.word.cells[slot] |= self.bit
+        if self.log:
+            self.log.add_member(slot)
         self.version += 1
         self.store.version += 1
 
@@ -95,6 +97,8 @@ class Table(TableBase[Column]):
                 return False
             column.cells[slot] = value
         bits[slot] = had | self.bit
+        if self.log:
+            self.log.add_member(slot)
         self.version += 1
         self.store.version += 1
         return True
@@ -130,6 +134,8 @@ class Table(TableBase[Column]):
 
     def detach_one(self, slot: int) -> None:
         self.word.cells[slot] &= ~self.bit
+        if self.log:
+            self.log.add_member(slot)
         self.version += 1
         self.store.version += 1
 
