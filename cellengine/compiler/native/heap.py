@@ -58,7 +58,15 @@ def collect(code: FunctionCode, since: BasicBlock, held: Iterable[Typed]) -> Non
 
 def free_all(code: FunctionCode) -> None:
     """Free every block that is left. The frame must not be used again."""
-    code.invoke(_sweep, integer(code.load(ir.I64, code.frame_word(HEAP))), integer(word(0)))
+    before, newest = code.block, code.load(ir.I64, code.frame_word(HEAP))
+    code.block = head = code.jump(code.new_block())
+    address = code.phi(ir.I64, [(before, newest)])
+    code.block, after = code.branch(code.compare("!=", address, word(0)), likely=False)
+    block = code.reinterpret(address, ir.POINTER)
+    address.sources.append((code.block, code.load(ir.I64, code.offset(block, word(OLDER), 8))))
+    code.call_c("PyMem_RawFree", ir.I64, address)
+    code.jump(head)
+    code.block = after
 
 
 @routine

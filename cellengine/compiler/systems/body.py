@@ -38,7 +38,23 @@ class Facts:
     loop_variables: dict[Hashable, Kind] = field(default_factory=dict)
     recursive_results: dict[Hashable, Kind] = field(default_factory=dict)
     shared_fields: set[tuple[str, str]] = field(default_factory=set)
+    logged_fields: set[tuple[str, str]] = field(default_factory=set)
     changed: bool = False
+    strict: bool = True
+    """Whether code outside the subset raises Unsupported, rather than hands back who reaches it."""
+    refused: dict[Hashable, Unsupported] = field(default_factory=dict)
+    """The statements and expressions that are outside the subset. No pass looks inside them again."""
+    failed: dict[Hashable, Unsupported] = field(default_factory=dict)
+    """Those that this pass has found. They leave its code half written, so there must be another."""
+
+    def end_pass(self) -> None:
+        """A failure counts only in a pass that learned nothing else, since a wider kind may cure it."""
+        failed, self.failed = self.failed, {}
+        if failed and not self.changed:
+            if self.strict:
+                raise next(iter(failed.values()))
+            self.refused |= failed
+            self.changed = True
 
 
 @dataclass
@@ -51,6 +67,9 @@ class Branch:
 
 class Body(EntityCode):
     """A builder that knows the variables of the Python function that is being translated."""
+
+    context: kinds.AnyContext
+    """For the kinds' own methods."""
 
     def __init__(self, layout: BlockLayout, facts: Facts) -> None:
         super().__init__(layout)
@@ -74,6 +93,7 @@ class Body(EntityCode):
     def number(self, value: Value) -> Value:
         """The value as INT, FLOAT or MIXED."""
         value = self.present(value)
+        value = value.kind.number(self.context, value) or value
         if value.kind not in kinds.NUMBERS:
             raise Unsupported(f"{value.kind.noun} is used as a number")
         return self.widen(value, INT) if value.kind == BOOL else value
@@ -106,6 +126,8 @@ class Body(EntityCode):
             parts = value.parts
         elif isinstance(kind, Maybe):
             parts = self._widen_to_maybe(value, kind)
+        elif found := have.widened(self.context, value, kind) or kind.widened(self.context, value, kind):
+            parts = found.parts
         elif kind == INT:
             parts = [self.convert(value.operand, I64, signed=False)]
         elif kind == MIXED:

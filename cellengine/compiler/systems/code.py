@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from cellengine.compiler.native.code import DeadPath, FunctionCode, ModuleFacts
 from cellengine.compiler.native.definition import Checks
 from cellengine.compiler.native.reads import OutsideReads
 from cellengine.compiler.native.types import NotCompilable, Typed
-from cellengine.compiler.systems.errors import Unreachable, Unsupported
+from cellengine.compiler.systems.errors import HandBackSite, Unreachable, Unsupported
 from cellengine.compiler.systems.layout import (
     FRAME_SIZE,
     NATIVE_WORDS,
@@ -26,6 +27,18 @@ from cellengine.compiler.systems.signals import TURNS
 
 if TYPE_CHECKING:
     from cellengine.compiler.native.translate import NativeTranslator
+
+SITE_WORD = "the site of the last hand-back"
+"""The key of a word of the block. It holds an index into `EntityCode.hand_back_sites`."""
+
+
+class ArenaWord(IntEnum):
+    """The words of the frame that follow the `FrameWord`s. See `arena`."""
+
+    TOP = FRAME_SIZE
+    END = FRAME_SIZE + 1
+    CHUNK_SIZE = FRAME_SIZE + 2
+    PINS = FRAME_SIZE + 3
 
 
 def double(number: float) -> Operand:
@@ -54,6 +67,12 @@ class Scope:
     exits: dict[Status, BasicBlock] = field(default_factory=dict)
     """The unfinished block that ends the entity's turn early, for each reason."""
     loaded: dict[Hashable, Operand] = field(default_factory=dict)
+    loops: list[tuple[BasicBlock, int | None]] = field(default_factory=list)
+    """The loops around the current line, outermost first: the block that leads in, and the turns if known."""
+    site_blocks: dict[HandBackSite, BasicBlock] = field(default_factory=dict)
+    site: ir.Phi | None = None
+    """The number of the site that is handing back, in the block that all of them lead to."""
+    site_meeting: BasicBlock | None = None
 
 
 class EntityCode(Builder):
@@ -63,7 +82,15 @@ class EntityCode(Builder):
         self.layout, self.module = layout, ir.Module()
         words, slot, careful = parameters = [ir.Parameter(type) for type in (POINTER, I64, I1)]
         super().__init__(self.module.add(ir.Function("update", parameters, inline=True)))
-        self.scope = Scope(words, slot, careful, self.reserve(I64, FRAME_SIZE), word(0))
+        self.first_frame = self.reserve(I64, max(ArenaWord) + 1)
+        self.scope = Scope(words, slot, careful, self.first_frame, word(0))
+        self.place = HandBackSite("", 0, "")
+        """The line that is being translated, and the usual cause of a hand-back in such code."""
+        self.hand_back_sites: dict[HandBackSite, int] = {}
+        """Each with its number, in order."""
+        self.uses_arena = False
+        self.arena_uses = 0
+        """How many of the instructions so far take memory from the arena."""
         self.frame_words: dict[FrameWord, None] = {}
         """The words of the frame that are used, and so need their first values."""
         self.sizes: dict[Operand, int] = {}
@@ -117,36 +144,58 @@ class EntityCode(Builder):
         with self.when(self.compare("<", self.count(FrameWord.TURNS, -turns), word(0))):
             self.store(self.frame_word(FrameWord.TURNS), word(TURNS))
             raised = self.call_c(self.given(Header.CHECK_SIGNALS, POINTER), I64, effects="hidden", cold=True)
-            self.require(self.same(raised, word(0)))
+            self.require(self.same(raised, word(0)), cause="a signal handler raised")
 
     # Ending an entity's turn early
 
-    def exit(self, status: Status = Status.HAND_BACK) -> BasicBlock:
+    def _way_out(self, status: Status) -> BasicBlock:
         if status not in self.scope.exits:
             self.scope.exits[status] = self.new_block()
         return self.scope.exits[status]
 
-    def hand_back(self) -> Unreachable:
-        self.jump(self.exit())
+    def exit(self, status: Status = Status.HAND_BACK, cause: str = "") -> BasicBlock:
+        """The block to go to. Only an entity that runs by itself notes the site, so vectors pay nothing."""
+        if status != Status.HAND_BACK:
+            return self._way_out(status)
+        scope, site = self.scope, self.place._replace(cause=cause) if cause else self.place
+        if scope.site is None or scope.site_meeting is None:
+            scope.site_meeting = self.new_block()
+            with self.at(scope.site_meeting):
+                scope.site = self.phi(I64)
+                with self.when(scope.careful):
+                    self.store(self.word_address(SITE_WORD), scope.site)
+                self.jump(self._way_out(status))
+        if site not in scope.site_blocks:
+            block = scope.site_blocks[site] = self.new_block()
+            scope.site.sources.append(
+                (block, word(self.hand_back_sites.setdefault(site, len(self.hand_back_sites))))
+            )
+            with self.at(block):
+                self.jump(scope.site_meeting)
+        return scope.site_blocks[site]
+
+    def hand_back(self, cause: str = "") -> Unreachable:
+        self.jump(self.exit(cause=cause))
         return Unreachable()
 
-    def require(self, condition: Operand, otherwise: Status = Status.HAND_BACK) -> None:
-        """Carry on only if `condition` holds."""
+    def require(self, condition: Operand, otherwise: Status = Status.HAND_BACK, *, cause: str = "") -> None:
+        """Carry on only if `condition` holds. `cause` is for reports, in place of the line's usual one."""
         if condition.constant == 0:
-            raise self.hand_back()
+            raise self.hand_back(cause)
         if condition.constant is None:
-            self.block, _ = self.branch(condition, no=self.exit(otherwise))
+            self.block, _ = self.branch(condition, no=self.exit(otherwise, cause))
 
     def go_alone(self) -> None:
         """What follows cannot be done for many entities at once, so one that gets here is run by itself."""
         self.may_go_alone = True
-        self.require(self.scope.careful)
+        if self.scope.careful.constant is None:
+            self.block, _ = self.branch(self.scope.careful, no=self._way_out(Status.HAND_BACK))
 
     def pass_on(self, status: Operand) -> None:
         """Carry on if a helper that was called is DONE, and otherwise stop for the same reason."""
         onward = self.new_block()
         reasons = {int(each): self.exit(each) for each in (Status.RECORDS_FULL, Status.POOL_EMPTY)}
-        self.switch(status, {int(Status.DONE): onward, **reasons}, self.exit())
+        self.switch(status, {int(Status.DONE): onward, **reasons}, self._way_out(Status.HAND_BACK))
         self.block = onward
 
     def finish_helper(self) -> None:

@@ -34,6 +34,8 @@ def truth(body: Body, value: Value) -> Operand:
         return body.both(value.parts[0], truth(body, Value(kind.inner, value.parts[1:])))
     if kind == BOOL:
         return value.operand
+    if found := kind.truth(body.context, value):
+        return found
     if kind in (*NUMBERS, TEXT):  # The empty string always has the code 0.
         return body.nonzero(value.operand)
     if kind == kinds.IDS or isinstance(kind, kinds.NumberList):
@@ -45,7 +47,16 @@ def truth(body: Body, value: Value) -> Operand:
     raise Unsupported(f"{kind.noun} is used as a condition")
 
 
+def by_kind(body: Body, op: type[ast.cmpop], left: Value, right: Value) -> Value | None:
+    """A comparison that the kind of either side does itself."""
+    context = body.context
+    return left.kind.compare(context, op, left, right) or right.kind.compare(context, op, left, right)
+
+
 def order(body: Body, op: type[ast.cmpop], left: Value, right: Value) -> Operand:
+    left, right = body.present(left), body.present(right)
+    if found := by_kind(body, op, left, right):
+        return truth(body, found)
     left, right = body.number(left), body.number(right)
     if left.kind == right.kind == INT:
         return body.compare(_ORDER[op], left.operand, right.operand)
@@ -78,6 +89,8 @@ def equal(body: Body, left: Value, right: Value, *, contained: bool = False) -> 
     a, b = left.kind, right.kind
     if NONE in (a, b):
         return identical(body, left, right)
+    if found := by_kind(body, ast.Eq, left, right):
+        return truth(body, found)
     if a in NUMBERS and b in NUMBERS:
         return _equal_numbers(body, body.number(left), body.number(right), contained)
     if kinds.is_text(a) and kinds.is_text(b):

@@ -1,7 +1,6 @@
 """Indexing, searching and walking tuples, lists, dicts, sets and fixed arrays."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from functools import partial
 
 from cellengine.compiler.codegen.ir import (
@@ -15,18 +14,9 @@ from cellengine.compiler.systems import kinds
 from cellengine.compiler.systems.comparison import equal
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import Fields, from_native_number, position
-from cellengine.compiler.systems.kinds import ArrayField, Group, Value
+from cellengine.compiler.systems.kinds import ArrayField, Group, Value, Walk
 
 MAX_UNROLLED = 256
-
-
-@dataclass(frozen=True)
-class Walk:
-    """Something to loop over: an I64 length, and the item at an I64 index below it."""
-
-    length: Operand
-    item: Callable[[Operand], Value]
-    reversible: bool = False
 
 
 def _members(container: Value) -> list[Value]:
@@ -50,6 +40,8 @@ def _listed(fields: Fields, numbers: Value, index: Operand) -> Value:
 def walk(fields: Fields, value: Value) -> Walk:
     body, value = fields.body, fields.body.present(value)
     kind = value.kind
+    if found := kind.walk(body.context, value):
+        return found
     if kind == kinds.IDS:
         return Walk(
             value.parts[1], lambda at: kinds.integer(body.load(I64, body.offset(value.operand, at, 8)))
@@ -60,10 +52,20 @@ def walk(fields: Fields, value: Value) -> Walk:
         return Walk(
             word(fields.length(kind)), lambda index: fields.read_item(value, kinds.integer(index)), True
         )
-    if not isinstance(kind, Group) or kind.form in (set, frozenset):
+    if not isinstance(kind, Group) or kind.form in (set, frozenset, slice):
         raise Unsupported(f"the items of {kind.noun} cannot be used in compiled code")
     items = _members(value)
     return Walk(word(len(items)), lambda index: _choose(fields, index, items), True)
+
+
+def length(fields: Fields, value: Value) -> Operand:
+    value = fields.body.present(value)
+    kind = value.kind
+    if found := kind.length(fields.body.context, value):
+        return found
+    if isinstance(kind, kinds.NumpyArray):
+        return value.parts[2]
+    return word(len(kind.items)) if isinstance(kind, Group) else walk(fields, value).length
 
 
 def unrolled(fields: Fields, value: Value) -> list[Value]:
@@ -80,6 +82,8 @@ def unrolled(fields: Fields, value: Value) -> list[Value]:
 def contains(fields: Fields, container: Value, item: Value) -> Operand:
     container = fields.body.present(container)
     kind = container.kind
+    if found := kind.contains(fields.body.context, container, item):
+        return found
     if isinstance(kind, Group) and kind.form in (dict, set, frozenset):
         _require_hashable(item)
     members = _members(container) if isinstance(kind, Group) else unrolled(fields, container)
@@ -97,6 +101,8 @@ def subscript(fields: Fields, container: Value, index: Value, default: Value | N
     body = fields.body
     container = body.present(container)
     kind = container.kind
+    if default is None and (own := kind.item(body.context, container, index)):
+        return own
     if isinstance(kind, ArrayField):
         for step in array_steps(index):
             if not isinstance(container.kind, ArrayField):
@@ -105,7 +111,7 @@ def subscript(fields: Fields, container: Value, index: Value, default: Value | N
         return container
     if isinstance(kind, kinds.NumberList):
         return _listed(fields, container, position(body, index, container.parts[-1]))
-    if not isinstance(kind, Group) or kind.form in (set, frozenset, Collection):
+    if not isinstance(kind, Group) or kind.form in (set, frozenset, Collection, slice):
         raise Unsupported(f"{kind.noun} cannot be indexed in compiled code")
     items = list(container.items())
     if kind.form is not dict:

@@ -1,4 +1,16 @@
-"""The exceptions that end a translation, or one path of it."""
+"""The exceptions that end a translation, or one path of it, and the places where an entity is handed back."""
+
+from typing import NamedTuple
+
+
+class HandBackSite(NamedTuple):
+    """A line of the game's code, and why an entity that reaches it may have to run as Python."""
+
+    file: str
+    line: int
+    cause: str
+    unsupported: bool = False
+    """Whether the line is outside the subset, so that every entity which reaches it is handed back."""
 
 
 class Unsupported(Exception):

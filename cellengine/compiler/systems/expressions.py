@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 from cellengine.compiler.codegen.ir import (
     FALSE,
@@ -15,9 +15,9 @@ from cellengine.compiler.codegen.ir import (
 )
 from cellengine.compiler.native.definition import NativeDefinition
 from cellengine.compiler.native.registry import Intrinsic
-from cellengine.compiler.systems import arithmetic, comparison, containers, kinds
+from cellengine.compiler.systems import comparison, containers, kinds, operations, text
 from cellengine.compiler.systems.context import CallChain, Context
-from cellengine.compiler.systems.errors import Unsupported
+from cellengine.compiler.systems.errors import HandBackSite, Unreachable, Unsupported
 from cellengine.compiler.systems.inputs import SELF, attribute_of, is_plain_record
 from cellengine.compiler.systems.kinds import Group, Maybe, Method, Outside, Value, boolean
 from cellengine.compiler.systems.native_calls import call_native, to_list
@@ -25,15 +25,30 @@ from cellengine.compiler.systems.registry import SystemIntrinsic, WrongArguments
 from cellengine.core.errors import CellEngineError
 
 _NAMES = {
-    ast.JoinedStr: "an f-string",
     ast.Lambda: "a lambda",
     ast.ListComp: "a comprehension",
     ast.SetComp: "a comprehension",
     ast.DictComp: "a comprehension",
     ast.GeneratorExp: "a generator expression",
-    ast.Slice: "a slice",
     ast.Starred: "unpacking with *",
 }
+_ANY_CAUSE = "it raises, or needs a value that only Python has"
+_MISFIT = "a value does not fit where it is assigned"
+_CAUSES: dict[type, str] = {
+    ast.Assert: "an assertion fails",
+    ast.Assign: _MISFIT,
+    ast.AnnAssign: _MISFIT,
+    ast.AugAssign: f"arithmetic overflows or raises, or {_MISFIT}",
+    ast.Attribute: "an attribute of None is read, or an int needs more than 64 bits",
+    ast.BinOp: "arithmetic overflows or raises",
+    ast.Call: "a call raises, or gives a value that only Python has",
+    ast.Compare: "None, NaN or a very large int is compared",
+    ast.Name: "a variable has no value",
+    ast.Raise: "it raises",
+    ast.Subscript: "an index or a key is not there",
+}
+"""Why an entity is handed back from code that is inside the subset."""
+_T = TypeVar("_T")
 
 
 class Expressions:
@@ -45,38 +60,53 @@ class Expressions:
         self.source = source
         self.function: FunctionType = context.inputs.peek(source)
         self.calls = calls
+        self._file = self.function.__code__.co_filename
+        # The line to blame is the game's call, not one inside the engine.
+        self._is_blamed = not calls or not (self.function.__module__ or "").startswith("cellengine.")
 
-    def located(self, failure: Unsupported | CellEngineError, node: ast.expr | ast.stmt) -> Unsupported:
-        """The failure, with the place of the code that does not compile, unless it has one."""
+    def translated(self, node: ast.expr | ast.stmt, emit: Callable[[Any], _T]) -> _T:
+        """`emit(node)`, with its hand-backs put down to its line. Code outside the subset is one."""
+        body, outer = self.body, self.body.place
+        if self._is_blamed:
+            body.place = HandBackSite(self._file, node.lineno, _CAUSES.get(type(node), _ANY_CAUSE))
+        try:
+            if body.facts.refused and (refusal := body.facts.refused.get((self.calls, node))):
+                body.place = HandBackSite(refusal.file or "", refusal.line or 0, refusal.cause, True)
+                raise body.hand_back()
+            return emit(node)
+        except (Unsupported, CellEngineError) as failure:
+            body.facts.failed.setdefault((self.calls, node), self._located(failure))
+            raise Unreachable from None
+        finally:
+            body.place = outer
+
+    def _located(self, failure: Unsupported | CellEngineError) -> Unsupported:
         if isinstance(failure, CellEngineError):
             problem = failure.problems[0]
             failure = Unsupported(problem.cause)
             if problem.line:  # It is in a native function.
                 failure.file, failure.line = problem.file, problem.line
         if failure.file is None:
-            failure.file, failure.line = self.function.__code__.co_filename, node.lineno
-        return failure
+            failure.file, failure.line = self.body.place[:2]
+        return failure.with_traceback(None)
 
     def value(self, node: ast.expr) -> Value:
-        try:
-            translate = getattr(self, f"_{type(node).__name__}", None)
-            if translate is None:
-                raise Unsupported(f"{_NAMES.get(type(node), 'this expression')} cannot be compiled")
-            result: Value = translate(node)
-            if isinstance(result.kind, kinds.Conflict):
-                raise Unsupported(f"{ast.unparse(node)} is {result.kind.noun}")
-        except (Unsupported, CellEngineError) as failure:
-            raise self.located(failure, node) from None
+        return self.translated(node, self._value)
+
+    def _value(self, node: ast.expr) -> Value:
+        translate = getattr(self, f"_{type(node).__name__}", None)
+        if translate is None:
+            raise Unsupported(f"{_NAMES.get(type(node), 'this expression')} cannot be compiled")
+        result: Value = translate(node)
+        if isinstance(result.kind, kinds.Conflict):
+            raise Unsupported(f"{ast.unparse(node)} is {result.kind.noun}")
         return result
 
     def test(self, node: ast.expr) -> Operand:
         """An expression's truth. The operands of `and` and `or` need not be of one kind here."""
         if isinstance(node, ast.BoolOp):
             return self._chain(node.op, node.values, lambda operand: boolean(self.test(operand))).operand
-        try:
-            return comparison.truth(self.body, self.value(node))
-        except Unsupported as failure:
-            raise self.located(failure, node) from None
+        return self.translated(node, lambda _: comparison.truth(self.body, self._value(node)))
 
     def _chain(
         self, op: ast.boolop, operands: list[ast.expr], evaluate: Callable[[ast.expr], Value]
@@ -140,17 +170,26 @@ class Expressions:
             items[key.value] = self.value(item)
         return kinds.group(dict, list(items.values()), tuple(items))
 
+    def _Slice(self, node: ast.Slice) -> Value:
+        bounds = node.lower, node.upper, node.step
+        return kinds.group(slice, [self.value(each) if each else Value(kinds.NONE) for each in bounds])
+
+    def _JoinedStr(self, node: ast.JoinedStr) -> Value:
+        return text.joined(self.context, [self._value(piece) for piece in node.values])
+
+    def _FormattedValue(self, node: ast.FormattedValue) -> Value:
+        value, conversion = self._value(node.value), chr(node.conversion) if node.conversion > 0 else ""
+        spec = self._value(node.format_spec) if node.format_spec else None
+        own = value.kind.formatted(self.context, value, conversion, spec)
+        return own or text.formatted(self.context, value, conversion, spec)
+
     def _BinOp(self, node: ast.BinOp) -> Value:
-        return arithmetic.binary(self.body, type(node.op), self.value(node.left), self.value(node.right))
+        return operations.binary(self.context, type(node.op), self.value(node.left), self.value(node.right))
 
     def _UnaryOp(self, node: ast.UnaryOp) -> Value:
-        body = self.body
         if isinstance(node.op, ast.Not):
-            return boolean(body.invert(self.test(node.operand)))
-        operand = self.value(node.operand)
-        if isinstance(node.op, ast.Invert):
-            return kinds.integer(body.invert(body.whole(operand)))
-        return arithmetic.negative(body, operand) if isinstance(node.op, ast.USub) else body.number(operand)
+            return boolean(self.body.invert(self.test(node.operand)))
+        return operations.unary(self.context, type(node.op), self.value(node.operand))
 
     def _BoolOp(self, node: ast.BoolOp) -> Value:
         return self._chain(node.op, node.values, self.value)
@@ -163,23 +202,14 @@ class Expressions:
     def _Compare(self, node: ast.Compare) -> Value:
         def from_step(step: int, left: Value) -> Value:
             right = self.value(node.comparators[step])
-            holds = self._compare(node.ops[step], left, right)
+            result = operations.compare(self.context, type(node.ops[step]), left, right)
             if step + 1 == len(node.ops):
-                return boolean(holds)
-            return self.body.fork(holds, partial(from_step, step + 1, right), partial(boolean, FALSE))
+                return result
+            holds = comparison.truth(self.body, result)
+            failed = boolean(FALSE) if result.kind == kinds.BOOL else result
+            return self.body.fork(holds, partial(from_step, step + 1, right), lambda: failed)
 
         return from_step(0, self.value(node.left))
-
-    def _compare(self, op: ast.cmpop, left: Value, right: Value) -> Operand:
-        if isinstance(op, ast.Eq | ast.NotEq):
-            holds = comparison.equal(self.body, left, right)
-        elif isinstance(op, ast.Is | ast.IsNot):
-            holds = comparison.identical(self.body, left, right)
-        elif isinstance(op, ast.In | ast.NotIn):
-            holds = containers.contains(self.fields, right, left)
-        else:
-            return comparison.order(self.body, type(op), left, right)
-        return self.body.invert(holds) if isinstance(op, ast.NotEq | ast.IsNot | ast.NotIn) else holds
 
     def _Subscript(self, node: ast.Subscript) -> Value:
         return containers.subscript(self.fields, self.value(node.value), self.value(node.slice))
@@ -190,6 +220,10 @@ class Expressions:
     def attribute(self, owner: Value, node: ast.Attribute) -> Value:
         owner, name = self.body.present(owner), _unmangled(node.attr)
         kind, subject = owner.kind, self.fields.subject
+        if found := kind.attribute(self.context, owner, name):
+            return found
+        if hasattr(kind, f"call_{name}") or (kinds.is_text(kind) and hasattr(str, name)):
+            return Value(Method(name, kind), owner.parts)
         if isinstance(kind, kinds.CellRef):
             return self.fields.read(owner, name)
         if kind == kinds.WORLD and name == "tick":
@@ -208,10 +242,10 @@ class Expressions:
             raise Unsupported(f"{ast.unparse(node)} cannot be compiled")
         if kind == SELF and name == "world":
             return Value(kinds.WORLD)
-        found = self.inputs.static_attribute(kind, name)
-        if not isinstance(found, property):
+        defined = self.inputs.static_attribute(kind, name)
+        if not isinstance(defined, property):
             return self.inputs.lift(self.body, attribute_of(kind, name))
-        if kind == SELF and found is vars(subject.base).get(name) and (known := self._of_system(name)):
+        if kind == SELF and defined is vars(subject.base).get(name) and (known := self._of_system(name)):
             return self._call_registered(known, f"self.{name}", [owner], {}, node)
         getter = kind.part(("getter", name), f"{kind.label}.{name}", lambda o: getattr(type(o), name).fget)
         return self._invoke(self.inputs.lift(self.body, getter), [owner], {}, node)
@@ -229,8 +263,11 @@ class Expressions:
     def _invoke(
         self, callee: Value, arguments: list[Value], keywords: dict[str, Value], node: ast.expr
     ) -> Value:
+        callee = self.body.present(callee)
         kind = callee.kind
         try:
+            if found := kind.call(self.context, callee, arguments, keywords):
+                return found
             return self._call(kind, callee.parts, arguments, keywords, node)
         except WrongArguments:
             raise Unsupported(f"{kind.noun}() cannot be compiled with these arguments") from None
@@ -251,6 +288,10 @@ class Expressions:
         function: Any = self.inputs.peek(source) if isinstance(source, Outside) else None
         if isinstance(kind, Method):
             receiver = Value(kind.receiver, parts)
+            if isinstance(source, str) and (emit := getattr(kind.receiver, f"call_{source}", None)):
+                return call_checked(emit, self.context, receiver, *arguments, **keywords)
+            if kinds.is_text(kind.receiver):
+                return text.method(self.context, receiver, str(source), arguments, keywords)
             if isinstance(kind.receiver, Group):
                 return call_checked(
                     containers.dict_method(self.fields, receiver, str(source)), *arguments, **keywords

@@ -53,6 +53,7 @@ class Helpers:
     def __init__(self, fields: Fields, inputs: Inputs, registry: CallRegistry) -> None:
         self.body = fields.body
         self.context = Context(fields.body, fields, EngineCalls(fields, inputs), inputs, registry, self.call)
+        self.body.context = self.context
         self._active: list[CodeType] = []
         self._last_size, self._total_size = Counter[CodeType](), Counter[CodeType]()
         self._functions: dict[Hashable, _HelperFunction] = {}
@@ -83,6 +84,8 @@ class Helpers:
         try:
             return self._inline(source, statements, variables, calls)
         finally:
+            if not calls:
+                self.body.facts.end_pass()
             blocks = start, *self.body.function.blocks[first:]
             self._last_size[code] = sum(len(block.instructions) + 1 for block in blocks) - before
             self._total_size[code] += self._last_size[code]

@@ -1,18 +1,39 @@
 """What the translator knows about a Python value, and how two such facts combine where paths meet."""
 
+import ast
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import F64, I1, I64, POINTER, MachineType, Operand, word
-from cellengine.compiler.native.types import ArrayType, NumberType
+from cellengine.compiler.native.types import ArrayType, NumberType, Typed
 from cellengine.compiler.systems.errors import Unsupported
+
+AnyContext = Any
+"""A `context.Context`, which is built on this module."""
+Place = tuple[Callable[[], "Value"], Callable[["Value"], None]]
+"""How to read and write something that can be assigned."""
+
+
+class Walk(NamedTuple):
+    """Something to loop over: an I64 length, and the item at an I64 index below it."""
+
+    length: Operand
+    item: Callable[[Operand], "Value"]
+    reversible: bool = False
+    length_now: Callable[[], Operand] | None = None
+    """For what may grow or shrink while a loop goes over it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Kind:
-    """`layout` is the machine types that hold a value of the kind; `noun` names it in messages."""
+    """`layout` is the machine types that hold a value of the kind; `noun` names it in messages.
+
+    A kind brings its own behaviour by overriding the methods below, which emit code. Each returns None for
+    what the kind does not do, and may raise Unsupported at any point. `value` is of this kind.
+    A method `call_pop(self, context, value, ...)` is what `value.pop(...)` emits, and likewise for any name.
+    """
 
     @property
     def layout(self) -> tuple[MachineType, ...]:
@@ -21,6 +42,89 @@ class Kind:
     @property
     def noun(self) -> str:
         raise NotImplementedError
+
+    def attribute(self, context: AnyContext, value: "Value", name: str) -> "Value | None":
+        return None
+
+    def attribute_place(self, context: AnyContext, value: "Value", name: str) -> Place | None:
+        """For `value.name = ...` and `value.name += ...`."""
+        return None
+
+    def item(self, context: AnyContext, value: "Value", index: "Value") -> "Value | None":
+        """`a[i, j]` has a `Group` of the form `tuple` as its index, and `a[i:j]` one of the form `slice`."""
+        return None
+
+    def item_place(self, context: AnyContext, value: "Value", index: "Value") -> Place | None:
+        return None
+
+    def call(
+        self, context: AnyContext, value: "Value", arguments: list["Value"], keywords: dict[str, "Value"]
+    ) -> "Value | None":
+        return None
+
+    def walk(self, context: AnyContext, value: "Value") -> Walk | None:
+        """This alone gives a kind `for`, unpacking, `len`, `in`, `sum`, `sorted` and the like."""
+        return None
+
+    def length(self, context: AnyContext, value: "Value") -> Operand | None:
+        return None
+
+    def contains(self, context: AnyContext, value: "Value", item: "Value") -> Operand | None:
+        return None
+
+    def truth(self, context: AnyContext, value: "Value") -> Operand | None:
+        return None
+
+    def number(self, context: AnyContext, value: "Value") -> "Value | None":
+        """The bool, int or float that it stands for as an index, a field's value or an argument of `math`."""
+        return None
+
+    def unary(self, context: AnyContext, op: type[ast.unaryop], value: "Value") -> "Value | None":
+        return None
+
+    def binary(
+        self, context: AnyContext, op: type[ast.operator], left: "Value", right: "Value"
+    ) -> "Value | None":
+        """The left side's kind is asked first, and then the right side's."""
+        return None
+
+    def in_place(
+        self, context: AnyContext, op: type[ast.operator], value: "Value", right: "Value"
+    ) -> "Value | None":
+        """For a kind that `+=` changes, rather than replaces. The result is then assigned, as in Python."""
+        return None
+
+    def compare(
+        self, context: AnyContext, op: type[ast.cmpop], left: "Value", right: "Value"
+    ) -> "Value | None":
+        """`==`, `<` and the other four. Either side's kind is asked."""
+        return None
+
+    def formatted(
+        self, context: AnyContext, value: "Value", conversion: str, spec: "Value | None"
+    ) -> "Value | None":
+        """The text of `{value!conversion:spec}` in an f-string."""
+        return None
+
+    def united(self, other: "Kind") -> "Kind | None":
+        """A kind that holds values of both, where paths meet. Either kind is asked."""
+        return None
+
+    def widened(self, context: AnyContext, value: "Value", to: "Kind") -> "Value | None":
+        """The value in a kind that `united` gave. Its own kind is asked, and then `to`.
+
+        Its parts may all be zeros, standing for None, and that must neither hand back nor be dereferenced.
+        """
+        return None
+
+    def arrays(self, value: "Value") -> list[Typed]:
+        """The arrays on the native heap that the value holds, which a loop must not free."""
+        return []
+
+    @property
+    def in_arena(self) -> bool:
+        """Whether a value may point into the arena, which a loop must then not give back."""
+        return False
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +181,13 @@ class Maybe(Kind):
     def noun(self) -> str:
         return f"{self.inner.noun} or {self.absent.noun}"
 
+    def arrays(self, value: "Value") -> list[Typed]:
+        return self.inner.arrays(Value(self.inner, value.parts[1:]))
+
+    @property
+    def in_arena(self) -> bool:
+        return self.inner.in_arena
+
 
 @dataclass(frozen=True)
 class Group(Kind):
@@ -93,6 +204,13 @@ class Group(Kind):
     @property
     def noun(self) -> str:
         return f"a {self.form.__name__} of {len(self.items)}"
+
+    def arrays(self, value: "Value") -> list[Typed]:
+        return [array for item in value.items() for array in item.kind.arrays(item)]
+
+    @property
+    def in_arena(self) -> bool:
+        return any(item.in_arena for item in self.items)
 
 
 @dataclass(frozen=True)
@@ -136,6 +254,9 @@ class NumpyArray(Kind):
     def noun(self) -> str:
         return str(self.type)
 
+    def arrays(self, value: "Value") -> list[Typed]:
+        return [Typed(self.type, value.parts)]
+
 
 @dataclass(frozen=True)
 class NumberList(Kind):
@@ -148,6 +269,9 @@ class NumberList(Kind):
     @property
     def type(self) -> ArrayType:
         return ArrayType(self.element, 1, True)
+
+    def arrays(self, value: "Value") -> list[Typed]:
+        return [Typed(self.type, value.parts)]
 
 
 @dataclass(frozen=True)
@@ -181,6 +305,13 @@ class Method(Kind):
     @property
     def noun(self) -> str:
         return self.function if isinstance(self.function, str) else self.function.label
+
+    def arrays(self, value: "Value") -> list[Typed]:
+        return self.receiver.arrays(Value(self.receiver, value.parts))
+
+    @property
+    def in_arena(self) -> bool:
+        return self.receiver.in_arena
 
 
 WORLD = Simple("self.world", ())
@@ -260,6 +391,8 @@ def unite(a: Kind, b: Kind) -> Kind:
         if present != [a, b]:
             inner = unite(present[0], present[-1])
             return inner if isinstance(inner, Conflict) else Maybe(inner, absent)
+    if found := a.united(b) or b.united(a):
+        return found
     if a in NUMBERS and b in NUMBERS:
         return INT if {a, b} == {BOOL, INT} else MIXED
     if isinstance(a, Choice) and isinstance(b, Choice):

@@ -219,17 +219,6 @@ def from_native(body: Body, value: Typed) -> Value:
 
 def free_unused_arrays(body: Body, since: ir.BasicBlock) -> None:
     """Free the arrays that calls have returned since the end of a block, unless a variable holds them."""
-    held = [array for value in body.variables.values() for array in _arrays_in(value)]
+    held = [array for value in body.variables.values() for array in value.kind.arrays(value)]
     with body.native() as code:
         heap.collect(code, since, held)
-
-
-def _arrays_in(value: Value) -> list[Typed]:
-    kind = value.kind
-    if isinstance(kind, NumpyArray | kinds.NumberList):
-        return [Typed(kind.type, value.parts)]
-    if isinstance(kind, Maybe):
-        return _arrays_in(Value(kind.inner, value.parts[1:]))
-    if isinstance(kind, kinds.Method):
-        return _arrays_in(Value(kind.receiver, value.parts))
-    return [array for item in value.items() for array in _arrays_in(item)] if isinstance(kind, Group) else []

@@ -12,16 +12,13 @@ from cellengine.compiler.codegen.ir import (
     word,
 )
 from cellengine.compiler.native.arrays import steps_between
-from cellengine.compiler.systems import arithmetic, containers, kinds
+from cellengine.compiler.systems import arithmetic, containers, kinds, operations, state
 from cellengine.compiler.systems.body import Branch
 from cellengine.compiler.systems.code import are_alike
-from cellengine.compiler.systems.containers import Walk
 from cellengine.compiler.systems.errors import Unreachable, Unsupported
 from cellengine.compiler.systems.expressions import Expressions
-from cellengine.compiler.systems.fields import Place
-from cellengine.compiler.systems.kinds import UNBOUND, Outside, Value, integer
+from cellengine.compiler.systems.kinds import UNBOUND, Outside, Place, Value, Walk, integer
 from cellengine.compiler.systems.native_calls import free_unused_arrays
-from cellengine.core.errors import CellEngineError
 from cellengine.core.parsing.python_source import stored_names
 from cellengine.core.schema.color import CHANNELS
 
@@ -60,13 +57,10 @@ class Statements:
 
     def suite(self, statements: list[ast.stmt]) -> None:
         for node in statements:
-            try:
-                translate = getattr(self, f"_{type(node).__name__}", None)
-                if translate is None:
-                    raise Unsupported(f"{_NAMES.get(type(node), 'this statement')} cannot be compiled")
-                translate(node)
-            except (Unsupported, CellEngineError) as failure:
-                raise self.expressions.located(failure, node) from None
+            self.expressions.translated(node, getattr(self, f"_{type(node).__name__}", self._refuse))
+
+    def _refuse(self, node: ast.stmt) -> None:
+        raise Unsupported(f"{_NAMES.get(type(node), 'this statement')} cannot be compiled")
 
     def _Pass(self, node: ast.stmt) -> None:
         """Nothing to do. That goes for `global` too, since assigning to one is refused where it happens."""
@@ -119,7 +113,7 @@ class Statements:
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
         read, write = self._place(node.target)
-        write(arithmetic.binary(self.body, type(node.op), read(), self.value(node.value)))
+        write(operations.in_place(self.expressions.context, type(node.op), read(), self.value(node.value)))
 
     def _place(self, target: ast.expr) -> Place:
         """How to read and write a target, whose own parts are evaluated once, now."""
@@ -143,10 +137,19 @@ class Statements:
         fields = self.fields
         if isinstance(target, ast.Attribute | ast.Subscript):
             owner = self.body.present(self.value(target.value))
-            if isinstance(target, ast.Attribute) and isinstance(owner.kind, kinds.CellRef):
-                return partial(fields.read, owner, target.attr), partial(fields.write, owner, target.attr)
-            if isinstance(target, ast.Subscript) and isinstance(owner.kind, kinds.ArrayField):
-                *outer, last = containers.array_steps(self.value(target.slice))
+            context = self.expressions.context
+            if isinstance(target, ast.Attribute):
+                if isinstance(owner.kind, kinds.CellRef):
+                    return partial(fields.read, owner, target.attr), partial(fields.write, owner, target.attr)
+                if isinstance(owner.kind, Outside):
+                    read = partial(self.expressions.attribute, owner, target)
+                    return read, partial(state.assign, context, owner.kind, target.attr)
+                return owner.kind.attribute_place(context, owner, target.attr)
+            index = self.value(target.slice)
+            if found := owner.kind.item_place(context, owner, index):
+                return found
+            if isinstance(owner.kind, kinds.ArrayField):
+                *outer, last = containers.array_steps(index)
                 if outer:
                     owner = containers.subscript(fields, owner, kinds.group(tuple, outer))
                 if not isinstance(owner.kind, kinds.ArrayField):
@@ -204,7 +207,7 @@ class Statements:
         body.store(counter, word(0))
 
         def goes_on() -> Operand:
-            return body.compare("<", body.load(I64, counter), items.length)
+            return body.compare("<", body.load(I64, counter), (items.length_now or (lambda: items.length))())
 
         def turn() -> None:
             count_turn()
@@ -214,10 +217,14 @@ class Statements:
             self.suite(node.body)
 
         with self._repeating(items.length.constant) as count_turn:
-            self._loop(node, goes_on, turn)
+            self._loop(node, goes_on, turn, items.length.constant)
 
     def _loop(
-        self, node: ast.For | ast.While, goes_on: Callable[[], Operand], turn: Callable[[], None]
+        self,
+        node: ast.For | ast.While,
+        goes_on: Callable[[], Operand],
+        turn: Callable[[], None],
+        turns: int | None = None,
     ) -> None:
         """Variables that the loop assigns get the kinds that earlier passes found them to need."""
         body, facts, loop = self.body, self.body.facts, _LoopExits()
@@ -235,6 +242,7 @@ class Statements:
         carried = {name: Value(kind, tuple(phis[name])) for name, kind in wanted.items()}
         body.variables = {**arrival.variables, **carried}
         finished: list[Branch] = []
+        body.scope.loops.append((arrival.block, turns))
         try:
             going, finished = body.split(goes_on())
             self._loops.append(loop)
@@ -242,6 +250,7 @@ class Statements:
             self._loops.pop()
         except Unreachable:
             pass
+        body.scope.loops.pop()
 
         for path in loop.continues:
             for name, kind in wanted.items():
