@@ -105,16 +105,16 @@ class RecentTicks:
 
 def _size(snapshot: Snapshot, buffers: Buffers) -> int:
     """What snapshots may share is counted in each, which errs on the safe side."""
-    data, arrays, texts = snapshot.data, [*buffers.arrays.values()], 0
+    data, arrays, other = snapshot.data, [*buffers.arrays.values()], 0
     for block in data.blocks.values():
         json = [column for column in block.columns.values() if column.dtype == object]
-        arrays += [block.members.flags, *json]
-        texts += sum(len(value.text) for column in json for value in column)
+        arrays += json
+        other += block.members.nbytes + sum(len(value.text) for column in json for value in column)
     for baseline in data.baselines.values():
         arrays += [baseline.ids, *baseline.columns.values()]
     for batch in data.waiting.values():
         arrays += batch.columns.values()
-    return texts + sum(array.nbytes for array in arrays)
+    return other + sum(array.nbytes for array in arrays)
 
 
 class History:

@@ -128,9 +128,8 @@ def apply(world: World, patch: Patch) -> None:
         raise error(
             "another entity has taken the place of the one that this would bring back", "Spawn it anew."
         )
-    for word in store.words:
-        if len(word.data):
-            word.data[doomed] = word.data[born & SLOT_MASK] = 0
+    for word in store.words_in_use:
+        word.erase(np.union1d(doomed, born & SLOT_MASK))
     ids[born & SLOT_MASK] = born
     store.replaced(ids, int(np.count_nonzero(ids > 0)))
     store.everyone.attach(born & SLOT_MASK, {})

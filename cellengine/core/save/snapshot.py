@@ -14,10 +14,11 @@ from cellengine.core.save.schema import SaveSchema
 from cellengine.core.schema.json_value import freeze
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.baseline import Baseline
-from cellengine.core.store.buffers import Index, take
+from cellengine.core.store.buffers import Index, copy_rows, take
 from cellengine.core.store.event_bus import EventBatch
-from cellengine.core.store.match import Filter, match_for
+from cellengine.core.store.masks import CHUNK
 from cellengine.core.store.members import Members
+from cellengine.core.store.pages import expect_writes
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table
@@ -26,13 +27,11 @@ Keep = Callable[[Hashable, NDArray[Any], Index], NDArray[Any]]
 """A function (key, array, rows) that returns those rows for a snapshot to keep. `key` identifies the array.
 """
 
-_ONLY_ROW = Members(np.ones(1, np.bool_))
-_SPARSE = 4
 _LARGE = 2**14
 """From this many slots, a snapshot is taken into one allocation."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class SnapshotBlock:
     """A cell's rows at `index`, which covers `members` and, where that is quicker, the gaps between them."""
 
@@ -42,7 +41,10 @@ class SnapshotBlock:
 
 
 class SnapshotData(NamedTuple):
-    """What a snapshot copied from its store. `blocks` is keyed by cell, and `words` by position."""
+    """What a snapshot copied from its store. `blocks` is keyed by cell.
+
+    `words` is keyed by position, and has the chunks that were in use and their bytes.
+    """
 
     schema: SaveSchema
     origin: weakref.ref[Store]
@@ -51,7 +53,7 @@ class SnapshotData(NamedTuple):
     rolls: int
     ids: Ids
     living: int
-    words: Mapping[int, NDArray[np.uint8]]
+    words: Mapping[int, tuple[Index, NDArray[np.uint8]]]
     blocks: Mapping[str, SnapshotBlock]
     strings: Strings
     baselines: Mapping[str, Baseline]
@@ -79,7 +81,7 @@ class Snapshot:
 
 
 def copied(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
-    return array[index].copy() if isinstance(index, slice) else array.take(index, axis=0)
+    return copy_rows(array, index)
 
 
 def _in_one_piece(size: int) -> Keep:
@@ -121,12 +123,17 @@ def take_snapshot(
     store.require_whole()
     captured = store.attributes.capture() if attributes and store.attributes else None
     everything = slice(0, min(store.allocator.end, store.capacity))
-    held = dict.fromkeys(store.resources.values(), _ONLY_ROW)
-    for name, table in store.tables.items():
-        if table.allocated and (members := match_for(store, Filter(frozenset([name]))).members()).count:
-            held[table] = members
-    keep = keep or (_in_one_piece(_size(held, everything.stop)) if everything.stop >= _LARGE else copied)
-    blocks = {table.cell.name: _block(table, members, keep) for table, members in held.items()}
+    held = {table: _rows(table) for table in store.resources.values()}
+    for table in store.tables.values():
+        if table.allocated and table.holders().count:
+            held[table] = _rows(table)
+    words = {
+        at: (word.used(everything.stop), word.chunks) for at, word in enumerate(store.words) if len(word.data)
+    }
+    keep = keep or (
+        _in_one_piece(_size(held, words, everything.stop)) if everything.stop >= _LARGE else copied
+    )
+    blocks = {table.cell.name: _block(table, index, keep) for table, index in held.items()}
     data = SnapshotData(
         schema,
         weakref.ref(store),
@@ -135,7 +142,7 @@ def take_snapshot(
         store.rolls,
         keep("ids", store.allocator.ids, everything),
         store.allocator.living,
-        {at: keep(at, word.data, everything) for at, word in enumerate(store.words) if len(word.data)},
+        {at: (used, keep(at, chunks, used)) for at, (used, chunks) in words.items()},
         blocks,
         store.strings,
         dict(store.baselines),
@@ -146,28 +153,31 @@ def take_snapshot(
     return Snapshot(store.tick, data)
 
 
-def _size(held: Mapping[Table, Members], slots: int) -> int:
-    """About the most bytes that a snapshot takes. A slot has 8 for its id, and a few for its bitmask."""
-    return 12 * slots + sum(
-        min(members.stop - members.first, members.count * _SPARSE) * column.memory.strides[0] + 64
-        for table, members in held.items()
-        for column in table.columns.values()
-    )
+def _rows(table: Table) -> Index:
+    # A json column's unused rows cannot be frozen.
+    return table.holders().index if table.has_json else table.holders().rows(table.widest)
 
 
-def _block(table: Table, members: Members, keep: Keep) -> SnapshotBlock:
-    # Copy only the members' rows if there is a json column, since its unused rows cannot be frozen.
-    exact = any(field.type == "json" for field in table.cell.fields.values())
-    index: Index = slice(members.first, members.stop)
-    if exact or members.count * _SPARSE < members.stop - members.first:
-        index = members.index
+def _size(held: Mapping[Table, Index], words: Mapping[int, tuple[Index, Any]], slots: int) -> int:
+    """The most bytes that a snapshot's slices take, each on a cache line of its own."""
+    size = 8 * slots + 64
+    for table, index in held.items():
+        if isinstance(index, slice):
+            size += (index.stop - index.start) * table.row_bytes + 64 * len(table.columns)
+    for index, _ in words.values():
+        if isinstance(index, slice):
+            size += (index.stop - index.start) * CHUNK
+    return size
+
+
+def _block(table: Table, index: Index, keep: Keep) -> SnapshotBlock:
     columns = {
         name: frozen(column.readable[index])
         if column.field.type == "json"
         else keep(column, column.readable, index)
         for name, column in table.columns.items()
     }
-    return SnapshotBlock(members, index, columns)
+    return SnapshotBlock(table.holders(), index, columns)
 
 
 def restore(store: Store, schema: SaveSchema, snapshot: Snapshot) -> None:
@@ -188,10 +198,12 @@ def restore(store: Store, schema: SaveSchema, snapshot: Snapshot) -> None:
             store.allocate(table)
     for at, word in enumerate(store.words):
         if len(word.data):
-            word.data[:end] = data.words.get(at, 0)
+            word.reset(*data.words.get(at, (slice(0, 0), 0)), store.extent)
     for table, block in zip(tables, data.blocks.values(), strict=True):
         for name, values in block.columns.items():
             column = table.columns[name]
+            if data.origin() is not store:
+                expect_writes(column.memory, block.index)
             (column.data if column.arrays.copies else column.memory)[block.index] = values
     # Another world's string table is copied, not shared, since the two worlds may run in different threads.
     store.strings = data.strings if data.origin() is store else Strings(data.strings.texts[:])

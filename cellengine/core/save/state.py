@@ -183,9 +183,9 @@ def state_of(snapshot: Snapshot, *, unused: bool = True) -> State:
         state.attributes = snapshot.data.attributes.attributes()
     for key, baseline in sorted(snapshot.data.baselines.items()):
         # Ids are never reused, so the last-seen values of dead entities can be left out.
-        if len(slots := state.alive(baseline.ids).nonzero()[0]):
+        if len(living := state.alive(baseline.ids).nonzero()[0]):
             state.seen[key] = {
-                name: _seen(schema.cells[name], baseline, slots) for name in sorted(schema.watched[key])
+                name: _seen(schema.cells[name], baseline, living) for name in sorted(schema.watched[key])
             }
     for (key, name), batch in sorted(snapshot.data.waiting.items()):
         columns = {
@@ -212,12 +212,12 @@ def block_rows(cell: Cell, block: SnapshotBlock, snapshot: Snapshot, fields: lis
     )
 
 
-def _seen(cell: Cell, baseline: Baseline, slots: Ids) -> SavedCell:
+def _seen(cell: Cell, baseline: Baseline, rows: Ids) -> SavedCell:
     columns = {
-        field.name: unpack(field, baseline.columns[cell.name, field.name][slots], baseline.strings)
+        field.name: unpack(field, baseline.columns[cell.name, field.name][rows], baseline.strings)
         for field in lasting_fields(cell)
     }
-    return SavedCell(cell.kind, baseline.ids[slots], columns)
+    return SavedCell(cell.kind, baseline.ids[rows], columns)
 
 
 def stored_values(table: Table, rows: SavedCell) -> Values:
@@ -235,8 +235,8 @@ def install(store: Store, state: State) -> None:
     """Overwrite the store with a state that has been migrated to its game."""
     end = len(state.slots)
     store.extend(end)
-    for word in store.words:
-        word.data[:end] = 0
+    for word in store.words_in_use:
+        word.clear(store.extent)
     living = (state.slots > 0).nonzero()[0]
     store.everyone.attach(as_index(living), {})
     for name, table in store.resources.items():
@@ -265,16 +265,9 @@ def install(store: Store, state: State) -> None:
 
 def _baseline(store: Store, cells: dict[str, SavedCell]) -> Baseline:
     ids = next(iter(cells.values())).ids
-    slots = ids & SLOT_MASK
-
-    def spread(values: Array) -> Array:
-        by_slot = np.zeros((slots[-1] + 1, *values.shape[1:]), values.dtype)
-        by_slot[slots] = values
-        return by_slot
-
     columns = {
-        (cell, name): spread(pack(store.cells[cell].fields[name], saved.data, store.strings))
+        (cell, name): np.array(pack(store.cells[cell].fields[name], saved.data, store.strings))
         for cell, rows in cells.items()
         for name, saved in rows.columns.items()
     }
-    return Baseline(spread(ids), columns, store.strings)
+    return Baseline(as_index(ids & SLOT_MASK), ids.copy(), columns, store.strings)

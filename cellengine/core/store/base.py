@@ -8,7 +8,6 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -18,7 +17,11 @@ from cellengine.core.errors import CellEngineError, error
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
 from cellengine.core.store.allocator import Allocator, Ids
-from cellengine.core.store.buffers import BLOCK, Index, Slots, as_slots, grown, take
+from cellengine.core.store.buffers import BLOCK, Index, Slots, as_slots, take
+from cellengine.core.store.json_rows import JsonRows
+from cellengine.core.store.masks import Selection, Word
+from cellengine.core.store.members import NO_MEMBERS, ONLY_ROW, Members
+from cellengine.core.store.pages import expect_writes, sparse_zeros
 from cellengine.core.store.strings import Strings
 from cellengine.core.store.write_log import WriteLog
 
@@ -38,21 +41,6 @@ class Unsettled(Protocol):
     """Holds writes that game code made in place. `settle` checks them and applies them to the store."""
 
     def settle(self) -> None: ...
-
-
-class Word:
-    """One word of every slot's bitmask. Words are bytes, so matching 100,000 slots reads only 100 kB."""
-
-    def __init__(self) -> None:
-        self.data: NDArray[np.uint8] = np.empty(0, np.uint8)
-        self.cells = self.data.data
-        self.tables: list[Any] = []
-        self.holders = cache(lambda bits: [table for table in self.tables if bits & table.bit])
-        """Maps a slot's byte to the tables whose bits are set in it."""
-
-    def grow(self, capacity: int, used: int) -> None:
-        self.data = grown(self.data, capacity, used)
-        self.cells = self.data.data
 
 
 # From 30 attributes on, CPython gives an object without slots a dict of its own, which is slower to read.
@@ -104,7 +92,7 @@ class StoreBase(ABC):
         """Give a table its memory. It has none until it is first needed."""
         self.allocate_word(table.word)
         for column in table.columns.values():
-            column.grow(self.capacity, 0)
+            column.grow(self.capacity)
         table.allocated = True
         self.layout += 1
 
@@ -121,6 +109,7 @@ class StoreBase(ABC):
 class TableBase(Generic[ColumnT]):
     """Which slots have a cell. `version` counts the changes to that."""
 
+    __slots__ = ("__dict__", "__weakref__", "allocated", "has_held_arrays", "log", "version")
     columns: dict[str, ColumnT]
 
     def __init__(self, cell: Cell, store: StoreBase, word: Word) -> None:
@@ -133,6 +122,10 @@ class TableBase(Generic[ColumnT]):
         """Whether game code may hold an array of one of its columns."""
         self.log: WriteLog | None = None
         """Where changes are reported, once an index listens to this cell."""
+        self.last_holders = ONLY_ROW if cell.kind == "resource" else NO_MEMBERS
+        """What `holders` last gave."""
+        self._holders_version = -1
+        self._selection: Selection | None = None
 
     def column(self, name: str) -> ColumnT:
         """The column of the field `name`. Raises UnknownFieldError."""
@@ -149,34 +142,54 @@ class TableBase(Generic[ColumnT]):
         present: NDArray[np.bool_] = take(self.word.data, index) & self.bit != 0
         return present
 
+    def holders(self) -> Members:
+        """The slots that have the cell. Snapshots share the set, so do not ask it for `ids`."""
+        if self._holders_version != self.version and self.allocated and self.cell.kind == "cell":
+            self._selection = self._selection or Selection([self])
+            self.last_holders, self._holders_version = self._selection.find(self.store.extent), self.version
+        return self.last_holders
+
     def slots(self) -> Slots:
-        """Every slot that has the cell, ascending."""
-        return self.has(slice(0, self.store.extent)).nonzero()[0]
+        """Every slot that has the cell, ascending, as a new array."""
+        index = self.holders().index
+        return as_slots(index) if isinstance(index, slice) else index.copy()
 
 
 class ColumnBase:
     """A column's `memory`: a row per slot, or none until an entity gets the cell. Unused rows are garbage.
+    They may be read, but should not be written, since a row takes no memory until then. See `pages.py`.
 
     `bare_cells` is the same memory in the form that is quickest to index from Python. `cells` is that too,
     except while game code holds copies of the column: then it keeps those in step at each access.
     """
 
+    __slots__ = ("__dict__", "__weakref__", "bare_cells", "cells", "log", "memory")
     default: Any
     """The field's default, as it is stored."""
 
     def __init__(self, field: Field, table: TableBase[Any]) -> None:
         self.field, self.table, self.store = field, table, table.store
-        self.memory: NDArray[Any] = np.empty((0, *field.shape), field.dtype)
+        rows: Any = JsonRows() if field.type == "json" else np.empty((0, *field.shape), field.dtype)
+        self.memory: NDArray[Any] = rows
         self.bare_cells: Any = self.memory
         self.cells: Any = self.memory
         self.log: WriteLog | None = None
         """The table's log, once an index listens to this field. Whoever writes `memory` must report to it."""
 
-    def reallocate(self, capacity: int, used: int) -> None:
-        """Move the first `used` rows to new memory."""
-        self.memory = memory = grown(self.memory, capacity, used)
-        indexed_as_array = self.field.shape or self.field.type == "json"
-        self.cells = self.bare_cells = memory if indexed_as_array else memory.data
+    def reallocate(self, capacity: int) -> None:
+        """Move the holders' rows to new memory."""
+        old: Any = self.memory
+        if isinstance(old, JsonRows):
+            old.length = capacity
+            return
+        memory = sparse_zeros((capacity, *old.shape[1:]), old.dtype)
+        if len(old) and (holders := self.table.holders()).count:
+            index = holders.rows(old.strides[0])
+            # A cell that most entities have is likely to fill the new rows too.
+            expect_writes(memory, slice(0, 2 * holders.count) if 4 * holders.count > 3 * len(old) else index)
+            memory[index] = take(old, index)
+        self.memory = memory
+        self.cells = self.bare_cells = memory if self.field.shape or memory.dtype.names else memory.data
 
     def load(self, index: Index, present: NDArray[np.bool_] | None, missing: Any = None) -> NDArray[Any]:
         """Rows of `memory`. Those that are not `present` are `missing`, or else the default."""

@@ -5,8 +5,7 @@ filter, and finds every write: by a native loop, by numpy, or to a list in place
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,21 +14,22 @@ from cellengine.core.schema.json_value import freeze
 from cellengine.core.schema.timed import COUNTED, TICKS
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.base import StoreBase
+from cellengine.core.store.buffers import Index, as_slots, copy_rows, take
 from cellengine.core.store.column import Column
 from cellengine.core.store.match import Tables
 from cellengine.core.store.members import Members
 from cellengine.core.store.strings import Strings
 
 
-@dataclass(frozen=True, eq=False)
-class Baseline:
-    """A copy of the watched columns, with a row per slot. `ids` is 0 for a slot that did not match.
+class Baseline(NamedTuple):
+    """A copy of the watched columns at the slots `rows`. `ids` is 0 for one of those that did not match.
 
     It is never modified, so snapshots share it. `columns` is keyed by cell and field. It holds codes into
     `strings` for text, and FrozenJson for json. Transient fields are left out, since a loaded world must find
     the same changes.
     """
 
+    rows: Index
     ids: Ids
     columns: Mapping[tuple[str, str], NDArray[Any]]
     strings: Strings
@@ -41,25 +41,37 @@ def watched_columns(store: Tables, cells: Iterable[str]) -> list[Column]:
 
 
 def take_baseline(store: StoreBase, columns: list[Column], members: Members) -> Baseline:
-    seen = members.flags[: members.stop]
-    values = {(column.field.cell, column.field.name): _values(column, seen).copy() for column in columns}
-    return Baseline(store.allocator.ids[: len(seen)] * seen, values, store.strings)
+    rows = members.rows(max((column.memory.strides[0] for column in columns), default=0))
+    ids = copy_rows(store.allocator.ids, rows)
+    if len(ids) > members.count:
+        ids *= members.window
+    values = {
+        (column.field.cell, column.field.name): _frozen(column, rows, ids != 0)
+        if column.field.type == "json"
+        else copy_rows(column.readable, rows)
+        for column in columns
+    }
+    return Baseline(rows, ids, values, store.strings)
 
 
 def changed_since(
     store: StoreBase, columns: list[Column], members: Members, baseline: Baseline | None
 ) -> Members:
     """The members that are new since the baseline, or whose watched values differ from it."""
-    if baseline is None or not members.count:
+    if baseline is None or not members.count or not len(baseline.ids):
         return members
-    count = min(len(baseline.ids), members.stop)
-    same = members.flags[:count] & (baseline.ids[:count] == store.allocator.ids[:count])
+    rows = baseline.rows
+    same = (baseline.ids == take(store.allocator.ids, rows)) & (baseline.ids != 0)
     # A timed enum's tick counter rises every tick, so it is ignored. Only a change of state counts.
     counts = {each.field.path + suffix for each in columns if each.field.timed for suffix in (TICKS, COUNTED)}
     for column in [each for each in columns if each.field.path not in counts] if counts else columns:
-        old = baseline.columns[column.field.cell, column.field.name][:count]
-        new = _values(column, same)
+        old = baseline.columns[column.field.cell, column.field.name]
+        if column.field.type == "json":
+            new = _frozen(column, rows, same & column.table.has(rows))
+        else:
+            new = take(column.readable, rows)
         if column.field.type == "str" and baseline.strings is not store.strings:
+            same &= column.table.has(rows)  # Other rows may hold codes that no longer exist.
             equal = np.zeros(old.shape, np.bool_)
             equal[same] = baseline.strings.decode(old[same]) == store.strings.decode(new[same])
         else:
@@ -67,15 +79,10 @@ def changed_since(
             if new.dtype.kind == "f":
                 equal |= np.isnan(old) & np.isnan(new)
         same &= equal.all(axis=tuple(range(1, equal.ndim))) if equal.ndim > 1 else equal
-    flags = members.flags.copy()
-    flags[:count] &= ~same
-    return Members(flags)
+    return members.without(rows, same)
 
 
-def _values(column: Column, wanted: NDArray[np.bool_]) -> NDArray[Any]:
-    values = column.readable[: len(wanted)]
-    if column.field.type != "json":
-        return values
-    frozen = np.empty(len(values), object)
-    frozen[wanted] = np.frompyfunc(freeze, 1, 1)(values[wanted])
+def _frozen(column: Column, rows: Index, wanted: NDArray[np.bool_]) -> NDArray[Any]:
+    frozen = np.empty(len(wanted), object)
+    frozen[wanted] = np.frompyfunc(freeze, 1, 1)(column.memory[as_slots(rows)[wanted]])
     return frozen

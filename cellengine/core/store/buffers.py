@@ -14,12 +14,13 @@ Slots = NDArray[np.int64]
 Index = slice | Slots
 """A selection of slots. Consecutive slots are a slice, so that numpy makes views instead of copies."""
 
-_LINE, _PAGE = 64, 4096
-_stagger = itertools.cycle(range(0, _PAGE * 5, _LINE * 5))
+_LINE, PAGE = 64, 4096
+stagger = itertools.cycle(range(0, PAGE * 5, _LINE * 5))
+"""Offsets into a page at which large arrays start, in turn."""
 
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """Zeros that start on a cache line, and take no memory until they are written.
+    """Zeros that start on a cache line.
 
     Large allocations would all start at one offset into a page. A loop over many of them would then fight
     over one cache set, so each starts at another offset.
@@ -28,9 +29,9 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     if kind.hasobject:
         return np.empty(shape, kind)
     size = math.prod(shape) * kind.itemsize
-    span = _PAGE if size > 8 * _PAGE else _LINE
+    span = PAGE if size > 8 * PAGE else _LINE
     raw = np.zeros(size + span, np.uint8)
-    start = (next(_stagger) - address(raw)) % span
+    start = (next(stagger) - address(raw)) % span
     return raw[start : start + size].view(kind).reshape(shape)
 
 
@@ -69,3 +70,8 @@ def as_slots(index: Index) -> Slots:
 def take(array: NDArray[Any], index: Index) -> NDArray[Any]:
     """`array[index]`, several times as fast where rows have a shape."""
     return array[index] if isinstance(index, slice) else array.take(index, axis=0)
+
+
+def copy_rows(array: NDArray[Any], index: Index) -> NDArray[Any]:
+    """Like `take`, but never a view."""
+    return array[index].copy() if isinstance(index, slice) else array.take(index, axis=0)

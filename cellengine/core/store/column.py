@@ -61,8 +61,8 @@ class Column(ColumnBase):
             arrays.stale = bool(arrays.copies)
         return self.memory
 
-    def grow(self, capacity: int, used: int) -> None:
-        self.reallocate(capacity, used)
+    def grow(self, capacity: int) -> None:
+        self.reallocate(capacity)
         if self.arrays.all:
             self.arrays.moved()
 
@@ -99,7 +99,7 @@ class Column(ColumnBase):
         """The stored form of one entity's value. Raises MisfitError."""
         if type(value) in self.plain_types and self.low <= value <= self.high:
             return value
-        return self.stored(self.field.check(value))
+        return self.stored(self.field.check_quickly(value))
 
     def decode(self, stored: Any, place: Any = None) -> Any:
         """A stored element as game code reads it. A colour remembers its `place`, to write a channel back."""

@@ -277,7 +277,7 @@ class HeldArrays:
     def _move(self) -> None:
         """Give the column new memory, and leave the old to the views that game code holds."""
         column = self.column
-        column.reallocate(len(column.memory), column.store.extent)
+        column.reallocate(len(column.memory))
         self.moved()
         column.store.layout += 1
 

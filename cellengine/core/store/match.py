@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.core.store.base import Word
-from cellengine.core.store.buffers import Index, Slots
-from cellengine.core.store.members import Members
+from cellengine.core.store.buffers import Index
+from cellengine.core.store.masks import Selection
+from cellengine.core.store.members import NO_MEMBERS, Members
 from cellengine.core.store.table import Table
 
-LARGE = 16384
-"""Below this many slots, testing them all is cheap enough that no shortcut is tried."""
-_FEW = 8
+_FEW = 256
+"""In a large store, a required cell with at most this many holders is tested on those alone."""
 
 
 @dataclass(frozen=True)
@@ -57,20 +56,13 @@ class Match:
         self._without = [store.table(name) for name in sorted(filter.without)]
         self._any_of = [store.table(name) for name in sorted(filter.any_of)]
         self._tables = self._required + self._without + self._any_of
-        wanted = _by_word(self._required)
-        self._tests = [
-            (word, mask, wanted.get(word, np.uint8(0)))
-            for word, mask in _by_word(self._required + self._without).items()
-        ]
-        self._any_masks = list(_by_word(self._any_of).items())
-        self._impossible = bool(filter.cells & filter.without)
+        for table in self._tables:
+            self.store.allocate_word(table.word)
+        self._selection = Selection(self._required, self._without, self._any_of)
         self._store_version = self._table_versions = -1
-        self._members: Members
-        self._rare: tuple[Table, int, Slots] | None = None
-        """The rarest required cell: its table, that table's version, and its slots, which include every
-        match.
-        """
-        self._versions = [-1] * len(self._required)
+        self._members = NO_MEMBERS
+        self._rare: tuple[Table, int] | None = None
+        """The cell among whose holders the members were last found, and its version then."""
 
     def members(self) -> Members:
         if self._store_version != self.store.version:
@@ -80,29 +72,24 @@ class Match:
                 versions += table.version
             if versions != self._table_versions:
                 self._table_versions = versions
-                if not self._is_unchanged():
-                    self._members = Members(self.test(slice(0, self.store.extent)))
+                self._members = self._among_few() or self._selection.find(self.store.extent)
         return self._members
 
-    def _is_unchanged(self) -> bool:
-        """Whether the members are surely the same, tested only on the few slots that have a rare cell.
+    def _among_few(self) -> Members | None:
+        """The members, if a required cell has few holders.
 
-        This keeps a query of the players cheap while many other entities that share one of its cells come and
-        go.
+        This keeps a query of the players cheap however many entities that share one of its cells come and go.
         """
-        if self.store.extent < LARGE:
-            return False
-        before, self._versions = self._versions, [table.version for table in self._required]
-        if self._rare is None or self._rare[0].version != self._rare[1]:
-            steady = [
-                table for table, old in zip(self._required, before, strict=True) if table.version == old
-            ]
-            found = [(table, table.version, table.slots()) for table in steady]
-            self._rare = min(found, key=lambda each: len(each[2]), default=None)
-        if self._rare is None or len(slots := self._rare[2]) > _FEW:
-            return False
-        fitting: list[int] = self._members.slots.tolist()
-        return [slot for slot in slots.tolist() if self.fits(slot)] == fitting
+        before, self._rare = self._rare, None
+        if not self._tables[0].word.large or len(self._tables) == 1:
+            return None
+        for table in self._required:
+            if table.last_holders.count <= _FEW and (holders := table.holders()).count <= _FEW:
+                slots, self._rare = holders.slots[self.test(holders.slots)], (table, table.version)
+                # If that cell has not changed either, the same slots hold the same entities.
+                same = self._rare == before and slots.tobytes() == self._members.slots.tobytes()
+                return self._members if same else Members.of_slots(slots)
+        return None
 
     def fits(self, slot: int) -> bool:
         return (
@@ -113,30 +100,7 @@ class Match:
 
     def test(self, index: Index, flipped: Table | None = None) -> NDArray[np.bool_]:
         """Which of these slots fit, or would if each gained or lost the cell `flipped`."""
-        fits: NDArray[np.bool_] | None = None
-        for word, mask, wanted in self._tests:
-            test = self._bits(word, mask, index, flipped) == wanted
-            fits = test if fits is None else np.logical_and(fits, test, out=fits)
-        assert fits is not None
-        if self._any_masks:
-            fits &= np.logical_or.reduce([self._bits(*each, index, flipped) != 0 for each in self._any_masks])
-        if self._impossible:
-            fits[...] = False
-        return fits
-
-    def _bits(self, word: Word, mask: np.uint8, index: Index, flipped: Table | None) -> NDArray[Any]:
-        self.store.allocate_word(word)
-        values: NDArray[Any] = word.data[index] & mask
-        if flipped is not None and flipped.word is word:
-            values ^= flipped.bit & mask
-        return values
-
-
-def _by_word(tables: list[Table]) -> dict[Word, np.uint8]:
-    masks: dict[Word, np.uint8] = {}
-    for table in tables:
-        masks[table.word] = masks.get(table.word, np.uint8(0)) | np.uint8(table.bit)
-    return masks
+        return self._selection.test(index, flipped)
 
 
 def match_for(store: Tables, filter: Filter) -> Match:

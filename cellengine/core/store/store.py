@@ -10,7 +10,7 @@ from cellengine.core.errors import MisfitError, error
 from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.store import random
 from cellengine.core.store.allocator import SLOT_MASK, Ids
-from cellengine.core.store.base import StoreBase, Word
+from cellengine.core.store.base import StoreBase
 from cellengine.core.store.baseline import Baseline
 from cellengine.core.store.buffers import BLOCK, Index, as_index, take
 from cellengine.core.store.column import Column
@@ -18,6 +18,7 @@ from cellengine.core.store.event_bus import EventBus
 from cellengine.core.store.held_arrays import HeldArrays
 from cellengine.core.store.hierarchy import Hierarchy
 from cellengine.core.store.live_json import PendingJson
+from cellengine.core.store.masks import CHUNK_BITS, Word
 from cellengine.core.store.match import Filter, Match
 from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table
@@ -87,7 +88,7 @@ class Store(StoreBase):
             table = self.resources[cell.name] = Table(cell, self, Word(), self.json)
             table.allocated = True
             for column in table.columns.values():
-                column.grow(1, 0)
+                column.grow(1)
                 column.cells[0] = column.default
         else:
             self.events[cell.name] = Table(cell, self, Word(), self.json)
@@ -133,7 +134,7 @@ class Store(StoreBase):
             for table in self.tables.values():
                 if table.allocated:
                     for column in table.columns.values():
-                        column.grow(self.capacity, self.extent)
+                        column.grow(self.capacity)
             self.layout += 1
         if extent > self.extent:
             self.extent = extent
@@ -148,14 +149,13 @@ class Store(StoreBase):
         """Finish a restore or load: copy in an allocator's `ids[:end]`, and drop everything derived from the
         old state.
 
-        Call `extend(len(ids))` before filling words and columns. Bits beyond those slots are cleared here.
+        Call `extend(len(ids))` before filling the columns, and `reset` or `clear` every word in use.
         When restoring an earlier state of this store, pass its `structure`, which lets held arrays skip a
         check.
         """
         same_structure = structure == self.structure
         holding = []
         for word in self.words_in_use:
-            word.data[len(ids) : self.extent] = 0
             for table in word.tables:
                 if table.allocated:
                     table.version += 1
@@ -208,6 +208,7 @@ class Store(StoreBase):
         allocator.cells[slot] = entity
         allocator.living += 1
         everyone.word.cells[slot] |= everyone.bit
+        everyone.word.marks[slot >> CHUNK_BITS] = 1
         everyone.version += 1
         self.version += 1
         return slot
@@ -232,7 +233,7 @@ class Store(StoreBase):
         """Remove a living entity, which must not be linked into the hierarchy."""
         for word in self.words_in_use:
             if bits := word.cells[slot]:
-                word.cells[slot] = 0
+                word.cells[slot], word.marks[slot >> CHUNK_BITS] = 0, 1
                 for table in word.holders(bits):
                     table.version += 1
                     if table.log:
@@ -245,8 +246,7 @@ class Store(StoreBase):
     def destroy(self, index: Index) -> None:
         """`destroy_one` for distinct slots, ascending."""
         for word in self.words_in_use:
-            if bits := int(np.bitwise_or.reduce(take(word.data, index))):
-                word.data[index] = 0
+            if bits := word.erase(index):
                 for table in word.holders(bits):
                     table.version += 1
         entities = take(self.allocator.ids, index)
@@ -289,7 +289,7 @@ class Store(StoreBase):
         for table in (*self.tables.values(), *self.resources.values()):
             columns = [column for column in table.columns.values() if column.field.type == "str"]
             if columns and table.allocated:
-                index = slice(0, 1) if table.cell.kind == "resource" else table.slots()
+                index = table.holders().index
                 yield from ((column, index) for column in columns)
 
 

@@ -1,5 +1,6 @@
 """A cell's columns, and the bit that says which slots have the cell."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -7,15 +8,18 @@ from typing import Any
 from cellengine.core.errors import error, show
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.timed import companions_of, outdated_by
-from cellengine.core.store.base import StoreBase, TableBase, Word
+from cellengine.core.store.base import StoreBase, TableBase
 from cellengine.core.store.buffers import Index, Slots
 from cellengine.core.store.column import Column
 from cellengine.core.store.held_arrays import HeldArrays, span_of
 from cellengine.core.store.live_json import PendingJson
+from cellengine.core.store.masks import CHUNK_BITS, Word
+from cellengine.core.store.pages import expect_writes
 from cellengine.core.store.row import Row, row_class, row_finder
 
 Values = Mapping[Column, Any]
 """Stored values by column. Each is one value for all slots, or an array with one per slot."""
+_MANY = 256
 
 
 class Table(TableBase[Column]):
@@ -27,6 +31,12 @@ class Table(TableBase[Column]):
         TableBase.__init__(self, cell, store, word)
         self.columns = {name: Column(field, self, json) for name, field in cell.fields.items()}
         self.defaults = {column: column.default for column in self.columns.values()}
+        widths = [
+            column.memory.dtype.itemsize * math.prod(column.field.shape) for column in self.columns.values()
+        ]
+        self.row_bytes, self.widest = sum(widths), max(widths, default=0)
+        """The bytes of one holder: in all the columns, and in the widest."""
+        self.has_json = any(field.type == "json" for field in cell.fields.values())
 
     @cached_property
     def row(self) -> type[Row]:
@@ -66,6 +76,7 @@ class Table(TableBase[Column]):
         for column, value in values.items():
             column.cells[slot] = value
         self.word.cells[slot] |= self.bit
+        self.word.marks[slot >> CHUNK_BITS] = 1
         if self.log:
             self.log.add_member(slot)
         self.version += 1
@@ -97,6 +108,7 @@ class Table(TableBase[Column]):
                 return False
             column.cells[slot] = value
         bits[slot] = had | self.bit
+        self.word.marks[slot >> CHUNK_BITS] = 1
         if self.log:
             self.log.add_member(slot)
         self.version += 1
@@ -109,9 +121,13 @@ class Table(TableBase[Column]):
         held_arrays = self.held_arrays() if self.has_held_arrays else ()
         for arrays in held_arrays:
             arrays.make_room(index)
+        if type(index) is slice and index.stop - index.start > _MANY:
+            for column in values:
+                expect_writes(column.memory, index)
         for column, value in values.items():
             column.memory[index] = value
         self.word.data[index] |= self.bit
+        self.word.touch(index)
         self.version += 1
         self.store.version += 1
         for arrays in held_arrays:
@@ -123,7 +139,7 @@ class Table(TableBase[Column]):
         for arrays in self.held_arrays() if self.has_held_arrays else ():
             for held in arrays.all:
                 held.version = version if held.version == self.version else min(held.version, version)
-        self.version = version
+        self.version, self._holders_version = version, -1
 
     def held_arrays(self) -> list[HeldArrays]:
         """The HeldArrays of the columns for which game code holds an array."""
@@ -134,6 +150,7 @@ class Table(TableBase[Column]):
 
     def detach_one(self, slot: int) -> None:
         self.word.cells[slot] &= ~self.bit
+        self.word.marks[slot >> CHUNK_BITS] = 1
         if self.log:
             self.log.add_member(slot)
         self.version += 1
@@ -141,6 +158,7 @@ class Table(TableBase[Column]):
 
     def detach(self, index: Index) -> None:
         self.word.data[index] &= 255 ^ self.bit
+        self.word.touch(index)
         self.version += 1
         self.store.version += 1
 

@@ -2,11 +2,11 @@
 
 import random
 
-from cellengine.core.store import match
+from cellengine.core.store import masks
 
 
 def test_a_rare_match_follows_every_change(make_game, monkeypatch):
-    monkeypatch.setattr(match, "LARGE", 0)
+    monkeypatch.setattr(masks, "LARGE", 0)
     world, choose = make_game().new_world(), random.Random(1).choice
     query = world.query("camera", "transform", without=["velocity"])
     ids, sizes = world.spawn_many(None, 6, transform={}, camera={}).tolist(), set()

@@ -1,0 +1,235 @@
+"""Each slot's bitmask of cells, and how to find the slots that have some bits.
+
+A large store does not scan its masks. Each word notes which *chunks* of slots have changed and when, so a
+search looks only at the chunks that were ever used, and the next one only at those that have changed since.
+"""
+
+import itertools
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.core.store.buffers import BLOCK, Index, Slots, as_index, as_slots, take
+from cellengine.core.store.members import NO_MEMBERS, Members
+from cellengine.core.store.pages import sparse_zeros
+
+CHUNK_BITS = 8
+CHUNK = 1 << CHUNK_BITS
+LARGE = 16384
+"""Below this many slots, testing them all is cheaper than keeping track of chunks."""
+_clock = itertools.count(1)
+
+
+class Word:
+    """One word of every slot's bitmask. Words are bytes, so matching 100,000 slots reads only 100 kB.
+
+    Whoever writes `data[slot]` also calls `touch`, or sets `touched[slot >> CHUNK_BITS]` to 1. `cells` and
+    `marks` are those two arrays in the form that is quickest to index from Python.
+    """
+
+    __slots__ = ("__dict__", "__weakref__", "data", "touched")
+
+    def __init__(self) -> None:
+        self.data: NDArray[np.uint8] = _EMPTY
+        self.touched: NDArray[np.uint8] = _EMPTY
+        self.cells, self.marks = self.data.data, bytearray()
+        self.chunks: NDArray[np.uint8] = _EMPTY
+        """`data` with a row for each chunk."""
+        self.large = False
+        self.reset_at = 0
+        """When `data` was last replaced. What was found before then cannot be brought up to date."""
+        self._stamps: NDArray[np.int64] = np.zeros(0, np.int64)
+        self._used: Index | None = None
+        self.tables: list[Any] = []
+        self.holders = cache(lambda bits: [table for table in self.tables if bits & table.bit])
+        """Maps a slot's byte to the tables whose bits are set in it."""
+
+    def grow(self, capacity: int, extent: int) -> None:
+        used = as_slots(self.used(extent)) if len(self.data) else np.zeros(0, np.int64)
+        rows, count = self.chunks[used], -(-capacity // CHUNK)
+        self.data, self.marks = sparse_zeros((count * CHUNK,), np.uint8), bytearray(count)
+        self.cells, self.touched = self.data.data, np.frombuffer(self.marks, np.uint8)
+        self.chunks, self.large = self.data.reshape(count, CHUNK), capacity >= LARGE
+        if self.large:
+            self._stamps, self._used = np.zeros(count, np.int64), None
+        if len(used):
+            filled = rows.any(axis=1)
+            self.reset(as_index(used[filled]), rows[filled], 0)
+
+    def touch(self, index: Index) -> None:
+        if not self.large:
+            return
+        if isinstance(index, slice):
+            self.touched[index.start >> CHUNK_BITS : index.stop + CHUNK - 1 >> CHUNK_BITS] = 1
+        else:
+            self.touched[index >> CHUNK_BITS] = 1
+
+    def stamps(self) -> NDArray[np.int64]:
+        """For each chunk of a large word, when it last changed, or 0 if it has never been used."""
+        if 1 in self.marks:
+            chunks = self.touched.view(np.bool_).nonzero()[0]
+            self._stamps[chunks], self.touched[chunks], self._used = next(_clock), 0, None
+        return self._stamps
+
+    def used(self, extent: int) -> Index:
+        """The chunks below the slot `extent` that may have a bit set."""
+        count = extent + CHUNK - 1 >> CHUNK_BITS
+        if not self.large:
+            return slice(0, count)
+        stamps = self.stamps()
+        if self._used is None:
+            self._used = as_index((stamps > 0).nonzero()[0])
+        return self._used if _bounds(self._used)[1] <= count * CHUNK else _within(self._used, 0, count)
+
+    def reset(self, chunks: Index, rows: NDArray[np.uint8] | int, extent: int) -> None:
+        """Replace all the bits: `chunks` get `rows`, and the rest are cleared."""
+        used = self.used(len(self.data) if self.large else extent)
+        if used is not chunks and not (type(used) is type(chunks) is slice and used == chunks):
+            self.chunks[used] = 0
+            if self.large:
+                self._stamps[used], self._used = 0, chunks
+        self.chunks[chunks] = rows
+        if self.large:
+            self.reset_at = self._stamps[chunks] = next(_clock)
+
+    def clear(self, extent: int) -> None:
+        self.reset(slice(0, 0), 0, extent)
+
+    def erase(self, index: Index) -> int:
+        """Clear the bytes of distinct slots, ascending. Returns the bits that any of them had."""
+        if self.large and (isinstance(index, slice) or len(index) > CHUNK):
+            index = _within(index, *_bounds(self.used(len(self.data))))
+        old = take(self.data, index)
+        if bits := int(np.bitwise_or.reduce(old)):
+            if self.large and np.count_nonzero(old) < len(old):  # Writing a 0 would take a page of memory.
+                index = old.nonzero()[0] + index.start if isinstance(index, slice) else index[old != 0]
+            self.data[index] = 0
+            self.touch(index)
+        return bits
+
+
+_EMPTY = np.zeros(0, np.uint8)
+
+
+def _bounds(chunks: Index) -> tuple[int, int]:
+    """The first slot of these ascending chunks, and the one after their last."""
+    if isinstance(chunks, slice):
+        return chunks.start * CHUNK, chunks.stop * CHUNK
+    return (chunks.item(0) * CHUNK, (chunks.item(-1) + 1) * CHUNK) if len(chunks) else (0, 0)
+
+
+def _within(index: Index, first: int, stop: int) -> Index:
+    if isinstance(index, slice):
+        return slice(start := max(index.start, first), max(start, min(index.stop, stop)))
+    return index[index.searchsorted(first) : index.searchsorted(stop)]
+
+
+class Bit(Protocol):
+    """A cell's place in the bitmask."""
+
+    word: Word
+    bit: int
+
+
+class Selection:
+    """The slots that have all the `required` bits, none of `without` and, if it has any, one of `any_of`.
+
+    Something must be required, and all the words must have their memory before it is used.
+    """
+
+    __slots__ = ("_any_masks", "_found", "_found_at", "_impossible", "_required", "_tests", "_words")
+
+    def __init__(
+        self, required: Iterable[Bit], without: Iterable[Bit] = (), any_of: Iterable[Bit] = ()
+    ) -> None:
+        wanted, unwanted, some = map(_by_word, (required, without, any_of))
+        self._tests = [
+            (word, _byte(wanted.get(word, 0) | unwanted.get(word, 0)), _byte(wanted.get(word, 0)))
+            for word in wanted | unwanted
+        ]
+        self._any_masks = [(word, _byte(mask)) for word, mask in some.items()]
+        self._impossible = any(mask & unwanted.get(word, 0) for word, mask in wanted.items())
+        self._required, self._words = list(wanted), list(wanted | unwanted | some)
+        self._found, self._found_at = NO_MEMBERS, -1
+
+    def test(self, index: Index, flipped: Bit | None = None, *, chunks: bool = False) -> NDArray[np.bool_]:
+        """Which of these slots fit, or would if each gained or lost the cell `flipped`.
+
+        With `chunks`, the index is of chunks, and the result has a row for each.
+        """
+        fits: NDArray[np.bool_] | None = None
+        for word, mask, wanted in self._tests:
+            test = _bits(word, mask, index, flipped, chunks) == wanted
+            fits = test if fits is None else np.logical_and(fits, test, fits)
+        assert fits is not None
+        if self._any_masks:
+            fits &= np.logical_or.reduce(
+                [_bits(*each, index, flipped, chunks) != 0 for each in self._any_masks]
+            )
+        if self._impossible:
+            fits[...] = False
+        return fits
+
+    def find(self, extent: int) -> Members:
+        """The slots that fit now, as a new object. Every slot from `extent` on is empty."""
+        if not self._words[0].large:
+            return Members(self.test(slice(0, extent + BLOCK - 1 & -BLOCK)))
+        count = extent + CHUNK - 1 >> CHUNK_BITS
+        possible = self._required[0].stamps()[:count] > 0
+        for word in self._required[1:]:
+            possible &= word.stamps()[:count] > 0
+        changed = self._changed(count)
+        if changed is not None and 4 * len(chunks := (changed & possible).nonzero()[0]) <= count:
+            old = self._found.slots
+            slots = np.concatenate([old[~changed.take(old >> CHUNK_BITS)], self._slots_in(chunks)])
+            slots.sort(kind="stable")  # It merges the two ascending runs.
+            self._found = Members.of_slots(slots)
+        else:
+            first, stop = _bounds(chunks := possible.nonzero()[0])
+            if 4 * CHUNK * len(chunks) < stop - first:
+                self._found = Members.of_slots(self._slots_in(chunks))
+            else:
+                self._found = Members(self.test(slice(first, stop)), first)
+        for word in self._words:
+            word.stamps()
+        self._found_at = next(_clock)
+        return self._found
+
+    def _changed(self, count: int) -> NDArray[np.bool_] | None:
+        """Which chunks have changed since the last search, or None if it is better to start again."""
+        since = self._found_at
+        if self._found.count > 4 * count or any(word.reset_at > since for word in self._words):
+            return None
+        changed = self._words[0].stamps()[:count] > since
+        for word in self._words[1:]:
+            changed |= word.stamps()[:count] > since
+        return changed
+
+    def _slots_in(self, chunks: Slots) -> Slots:
+        places = self.test(chunks, chunks=True).ravel().nonzero()[0]
+        return chunks.take(places >> CHUNK_BITS) << CHUNK_BITS | places & CHUNK - 1
+
+
+def _bits(
+    word: Word, mask: NDArray[np.uint8], index: Index, flipped: Bit | None, chunks: bool
+) -> NDArray[Any]:
+    values: NDArray[Any] = (take(word.chunks, index) if chunks else word.data[index]) & mask
+    if flipped is not None and flipped.word is word:
+        values ^= flipped.bit & mask
+    return values
+
+
+def _by_word(bits: Iterable[Bit]) -> dict[Word, int]:
+    masks: dict[Word, int] = {}
+    for each in bits:
+        masks[each.word] = masks.get(each.word, 0) | each.bit
+    return masks
+
+
+@cache
+def _byte(value: int) -> NDArray[np.uint8]:
+    """An array with no axes, which numpy's operators take more quickly than a scalar."""
+    return np.array(value, np.uint8)
