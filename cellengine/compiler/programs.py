@@ -8,15 +8,17 @@ from cellengine.compiler.fallback.rewrite import Rewritten, rewrite
 from cellengine.compiler.subject import Subject
 from cellengine.compiler.systems.compiled_loop import CompiledLoop, Recorded
 from cellengine.compiler.systems.engine_calls import RECORD_HEAD, Site
-from cellengine.compiler.systems.errors import Missing, Unsupported
+from cellengine.compiler.systems.errors import HandBackSite, Missing, Unsupported
 from cellengine.compiler.systems.registry import is_implementation
-from cellengine.compiler.systems.translate import Translation, translate
+from cellengine.compiler.systems.translate import OnlyPython, Translation, translate
 from cellengine.core.store.store import Store
 
 __all__ = [
     "RECORD_HEAD",
     "CompiledLoop",
+    "HandBackSite",
     "Missing",
+    "OnlyPython",
     "Programs",
     "Recorded",
     "Site",
@@ -52,14 +54,19 @@ class Programs:
         loops = (CompiledLoop(*program, store, system) for program in self._known)
         return next((loop for loop in loops if loop.ready()), None)
 
-    def compile(self, store: Store, system: object) -> CompiledLoop:
-        """Raises Unsupported."""
-        translation = translate(self.subject, system)
+    def compile(self, system: object, *, set_up: bool) -> tuple[Translation, Callable[[int], int]]:
+        """A program for this system object as it is now. Raises Unsupported."""
+        translation = translate(self.subject, system, set_up=set_up)
         from cellengine.compiler.runtime.machine import native_function  # Loads LLVM.
 
         program = translation, native_function(translation.text)
-        self._known = [program, *self._known[: MAX_KEPT - 1]]
-        loop = CompiledLoop(*program, store, system)
+        if not translation.missing:
+            self._known = [program, *self._known[: MAX_KEPT - 1]]
+        return program
+
+    def new_loop(self, store: Store, system: object) -> CompiledLoop:
+        """Compile, and return a loop that is ready. Raises Unsupported."""
+        loop = CompiledLoop(*self.compile(system, set_up=True), store, system)
         if not loop.ready():
             raise Unsupported(f"{loop.stale} is different each time that it is read")
         return loop

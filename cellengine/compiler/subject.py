@@ -23,3 +23,11 @@ class Subject:
     """The plugins' services that compiled code may use as attributes of the world."""
     calls: Mapping[Any, Any]
     """What the plugins add to the registry of calls."""
+    has_entity: bool = True
+    """False for an `update` with no cells, which runs once, for slot 0."""
+    shuffled: bool = False
+    """Whether its entities come in a random order."""
+    strict: bool = False
+    """Whether a line outside the subset refuses the whole system."""
+    salt: int = 0
+    """The system's part of the random seed."""

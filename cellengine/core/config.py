@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any, Literal, get_origin
 
 import pydantic
 
@@ -34,7 +34,7 @@ GAME_KEYS = {
     "draw": Node,
     "dropped": tuple[Name, ...] | None,
 }
-ENTRY_KEYS = {"system": Name, "every": _Count, "with": Node}
+ENTRY_KEYS = {"system": Name, "every": _Count, "order": Literal["random", "fixed"], "with": Node}
 
 
 @dataclass(frozen=True)
@@ -185,4 +185,5 @@ def _read_entry(node: Node, phase: str, added: Mapping[str, Any], report: Report
         return None
     name, line = normal(keys["system"]), node.entries["system"].line
     options = {key: keys[key] for key in added if key in keys}
-    return SystemEntry(name, keys.get("every", 1), report.file, line, parameters, options, node.lines)
+    every, order = keys.get("every", 1), None if "order" in added else keys.get("order")
+    return SystemEntry(name, every, report.file, line, parameters, options, node.lines, order)

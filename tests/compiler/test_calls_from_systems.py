@@ -112,7 +112,7 @@ HANDED_BACK = {
     "deep recursion": "unit.flag = even(unit.hp * 4)",
     "after writes": "bump(self.heat, 1, 1)\nshift(unit.slots)\nunit.d = eased(1) + total(VISITS)\nunit.long = unit.i * 2**62 // 2**62",
     "after writes to rows": "unit.i = book(self.rows, unit.hp % 3)\nunit.long = unit.hp % 3 * 2**62 // 2**62",
-    "too many writes": "if self.eid == 3:\n    bump(self.large, 1, 1)\n    shift(self.large)\nunit.d = total(self.large)",
+    "many writes": "if self.eid == 3:\n    bump(self.large, 1, 1)\n    shift(self.large)\n    unit.long = unit.hp * 2**62 // 2**62\nunit.d = total(self.large)",
     "a NaN in a field": "bump(unit.grid[0], 1, -math.nan if unit.flag else 1)",
 }  # fmt: skip
 
@@ -173,7 +173,7 @@ def test_nested_helpers_make_code_in_proportion_to_their_source(trial):
     ]
     world, failure = trial("unit.d = f24(unit.f)", "", "\n".join(helpers)).agree(ticks=1)
     assert (failure, world.systems[0].reason, world.systems[0].handed_back) == (None, None, 0)
-    assert world.schedule.runners[0].loop._compiled.translation.text.count("\n") < 10_000
+    assert world.schedule.runners[0].loop.compiled.translation.text.count("\n") < 10_000
 
 
 def test_what_a_native_function_reads_is_never_frozen(trial):

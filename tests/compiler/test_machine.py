@@ -19,7 +19,7 @@ OURS = SimpleNamespace(**vars(math) | vars(cellengine.math))
 
 
 def translation(world):
-    return world.schedule.runners[0].loop._compiled.translation
+    return world.schedule.runners[0].loop.compiled.translation
 
 
 @pytest.mark.parametrize(

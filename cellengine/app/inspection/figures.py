@@ -17,6 +17,7 @@ def systems(world: World, means: Mapping[str, float]) -> list[Plain]:
             "phase": report.phase,
             "mode": report.mode,
             "reason": None if report.reason is None else str(report.reason),
+            "python_lines": list(map(str, report.python_lines)),
             "matches": report.matches,
             "seconds": means.get(report.name),
             "active": runner.active,

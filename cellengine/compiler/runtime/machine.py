@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import os
 import threading
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -26,6 +27,8 @@ def _host() -> tuple[str, str, str]:
     llvm.initialize_native_asmprinter()
     for name, address in symbols.addresses().items():
         llvm.add_symbol(name, address)
+    if chosen := os.environ.get("CELLENGINE_CPU"):  # One of LLVM's names, such as x86-64-v3.
+        return llvm.get_process_triple(), chosen, "+avx512f" if chosen == "x86-64-v4" else ""
     try:
         features = llvm.get_host_cpu_features().flatten()
     except RuntimeError:

@@ -1,5 +1,6 @@
 """A native loop bound to one world's arrays and one system object."""
 
+import ctypes
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -7,34 +8,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.compiler.systems.bindings import Binding
+from cellengine.compiler.systems.code import SITE_WORD
 from cellengine.compiler.systems.engine_calls import Site
+from cellengine.compiler.systems.errors import HandBackSite
+from cellengine.compiler.systems.fields import LogAddress
 from cellengine.compiler.systems.inputs import array_words
-from cellengine.compiler.systems.layout import (
-    UNDO_ENTRIES,
-    ColumnAddress,
-    Header,
-    PartOf,
-    Status,
-    TextCode,
-    WordAddress,
-)
+from cellengine.compiler.systems.layout import ColumnAddress, Header, Status, TextCode, WordAddress
+from cellengine.compiler.systems.loop_inputs import InputCheck
 from cellengine.compiler.systems.signals import TURNS, SignalCheck
 from cellengine.compiler.systems.translate import Translation
+from cellengine.compiler.systems.undo import UndoLog
+from cellengine.core.store import random
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.buffers import address, grown
-from cellengine.core.store.members import Members
-from cellengine.core.store.query import Query
+from cellengine.core.store.column import Column
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
+from cellengine.core.store.write_log import UNHEARD, WriteLog
 
-MAX_BUFFER = 2**22
-"""An entity that needs more records or ids than this by itself is handed back."""
 STRETCH = 2**18
 """A system with loops of its own returns to Python, where signals are handled, after this many slots."""
-_UNSEEN = object()
-_POSITION, _STOP, _MEMBERS, _TICK = (
-    int(word) for word in (Header.POSITION, Header.STOP, Header.MEMBERS, Header.TICK)
+_POSITION, _STOP, _MEMBERS, _TICK, _PASSED, _GROW = map(
+    int, (Header.POSITION, Header.STOP, Header.MEMBERS, Header.TICK, Header.PASSED, Header.GROW)
 )
+_LISTED = int(Header.LISTED)
+_RECORDS_USED, _POOL_USED, _POOL_SIZE = map(int, (Header.RECORDS_USED, Header.POOL_USED, Header.POOL_SIZE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,32 +46,33 @@ class Recorded:
 
 
 class CompiledLoop:
-    """Runs a translation's machine code. `stale` names the input that `ready` last refused."""
+    """Runs a translation's machine code. Call `ready` before each `run`."""
 
     def __init__(
         self, translation: Translation, function: Callable[[int], int], store: Store, system: object
     ) -> None:
-        self.translation = translation
-        self.stale = ""
-        self._function, self._store, self._system = function, store, system
+        self.translation, self.function, self._store = translation, function, store
         self._block = np.zeros(translation.layout.size, np.int64)
-        self._address = address(self._block)
+        self.address = address(self._block)
         self._words: Any = self._block.data
-        self._views: dict[type, Any] = {
-            float: self._block.view(np.float64).data,
-            int: self._words,
-            bool: self._words,
+        self._inputs = InputCheck(translation, self._block, store, system)
+        self._bindings: dict[int, Binding] = {
+            first: key.kind(store, system, self._words[first : first + key.size], *key.arguments)
+            for key, first in translation.layout.bound.items()
         }
-        self._readers = [(index, given.source.read) for index, given in enumerate(translation.inputs)]
-        self._last: list[Any] = [_UNSEEN] * len(self._readers)
-        self._arrays: dict[int, NDArray[Any]] = {}
+        self._call = function
+        if any(binding.needs_gil for binding in self._bindings.values()):
+            self._call = ctypes.cast(function, ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p))  # type: ignore[arg-type]
+        self.ready: Callable[[], bool] = self._ready_with_bindings if self._bindings else self._inputs.holds
+        """Read the inputs again. False if one is no longer what the code was made for."""
         self._links = np.array([array_words(each)[:2] for each in translation.links], np.int64)
         self._words[Header.LINKS] = address(self._links)
-        self._first_words: dict[int, int] = {}
-        self._layout = -1
+        self._layout = self._seed = -1
         self._strings: Strings | None = None
-        self._undo = np.empty(3 * UNDO_ENTRIES if translation.uses_undo else 0, np.int64)
-        self._words[Header.UNDO] = address(self._undo)
+        self.logs: list[WriteLog] = []
+        """Those of the columns that the code writes without reporting each slot."""
+        self._undo = UndoLog() if translation.uses_undo else None
+        self._words[Header.UNDO] = self._undo.address if self._undo else 0
         self._records = np.empty((0, translation.record_width), np.int64)
         self._pool: Ids = np.empty(0, np.int64)
         self._pool_size = 64
@@ -80,114 +80,115 @@ class CompiledLoop:
         if self._signals:
             self._words[Header.TURNS_LEFT], self._words[Header.CHECK_SIGNALS] = TURNS, self._signals.address
 
-    def ready(self) -> bool:
-        """Read the inputs again. False if one is no longer what the code was made for."""
-        last, system, index = self._last, self._system, 0
-        try:
-            for index, read in self._readers:
-                value = read(system)
-                if value is not last[index] and not self._accept(index, value):
-                    break
-            else:
-                return True
-        except (AttributeError, LookupError, TypeError, ValueError):
-            pass
-        self.stale = self.translation.inputs[index].source.label
-        return False
+    @property
+    def stale(self) -> str:
+        """The input that `ready` last refused."""
+        return self._inputs.stale or "something that it uses"
 
-    def _accept(self, index: int, value: Any) -> bool:
-        given = self.translation.inputs[index]
-        if not given.accepts(value, self._store):
-            return False
-        if given.passed in (Query, np.ndarray):
-            array = self._arrays[index] = value.ids if given.passed is Query else value  # Keeps it alive.
-            if index not in self._first_words:
-                self._first_words[index] = self.translation.layout.word(PartOf(given.source, 0))
-            parts = (address(array), len(array)) if given.passed is Query else array_words(array)
-            for word, part in enumerate(parts, self._first_words[index]):
-                self._words[word] = part
-        elif given.passed:
-            self._views[given.passed][self.translation.layout.word(given.source)] = value
-        if not given.mutable:
-            self._last[index] = value
-        return True
+    def _ready_with_bindings(self) -> bool:
+        return self._inputs.holds() and all(binding.before() for binding in self._bindings.values())
+
+    def _column(self, cell: str, field: str) -> Column:
+        return (self._store.tables.get(cell) or self._store.resources[cell]).columns[field]
 
     def _bind(self) -> None:
         store, words = self._store, self._words
         for what, word in self.translation.layout.words.items():
             if isinstance(what, ColumnAddress):
-                table = store.tables.get(what.cell) or store.resources[what.cell]
-                words[word] = address(table.columns[what.field].data)
+                words[word] = address(self._column(what.cell, what.field).data)
+            elif isinstance(what, LogAddress):
+                words[word] = (self._column(what.cell, what.name).log or UNHEARD).address
             elif isinstance(what, WordAddress):
                 store.allocate_word(store.tables[what.cell].word)
                 words[word] = address(store.tables[what.cell].word.data)
             elif isinstance(what, TextCode):
                 words[word] = store.strings.code(what.text)
+        logs = (self._column(*each).log for each in self.translation.unlogged)
+        self.logs = list(dict.fromkeys(filter(None, logs)))
         words[Header.IDS], words[Header.CAPACITY] = address(store.allocator.ids), store.capacity
-        self._layout, self._strings = store.layout, store.strings
+        self._block.view(np.uint64)[Header.SYSTEM_KEY] = random.derive(store.seed, self.translation.salt)
+        self._layout, self._strings, self._seed = store.layout, store.strings, store.seed
 
-    def seed(self, key: int) -> None:
-        self._block.view(np.uint64)[Header.RANDOM_KEY] = key
-
-    def run(self, members: Members, start: int, deliver: Callable[[Recorded], None]) -> int:
-        """Run the members from the slot `start` on. Returns 0 when done, or else a slot to hand back."""
+    def aim(self, members: int, start: int, stop: int, listed: bool) -> None:
+        """Set the positions to run. `members` is the address of a list of slots, or of a byte for each."""
         store, words = self._store, self._words
-        if self._layout != store.layout or self._strings is not store.strings:
+        if self._layout != store.layout or self._strings is not store.strings or self._seed != store.seed:
             self._bind()
-        words[_POSITION], words[_STOP], words[_MEMBERS], words[_TICK] = (
-            start,
-            members.stop,
-            members.address,
-            store.tick,
-        )
+        words[_POSITION], words[_STOP], words[_MEMBERS] = start, stop, members
+        words[_TICK], words[_PASSED], words[_LISTED] = store.tick, 0, listed
+
+    def run(self, deliver: Callable[[Recorded], None], status: int = 0) -> bool:
+        """Run what `aim` set, or go on from the `status` with which the code returned to another caller.
+
+        Returns False if it stopped at an entity that is to be handed back.
+        """
+        words = self._words
+        for log in self.logs:
+            log.add_all()
         try:
-            status = self._run_in_stretches(self._signals) if self._signals else self._run()
+            if self._signals and words[_STOP] > STRETCH:
+                status = self._run_in_stretches()
+            elif status := status or self._call(self.address):
+                status = self._retry(status)
         except BaseException:  # From a signal handler. What was recorded goes with the tick.
-            words[Header.RECORDS_USED] = words[Header.POOL_USED] = words[Header.POOL_SIZE] = 0
+            words[_RECORDS_USED] = words[_POOL_USED] = words[_POOL_SIZE] = words[_GROW] = 0
             self._pool = self._pool[:0]
             raise
-        if self.translation.sites:
+        finally:
+            if self._bindings:
+                for binding in self._bindings.values():
+                    binding.after()
+        if words[_RECORDS_USED] or words[_POOL_SIZE]:
             self._deliver(deliver)
-        return words[_POSITION] if status else 0
+        return not status
 
-    def _run(self) -> int:
-        while status := self._function(self._address):
-            if status == Status.HAND_BACK or not self._make_room(status):
+    def last_stop(self) -> tuple[int, HandBackSite]:
+        """After a hand-back: how many entities were done since `aim`, and where the next one stopped."""
+        words, translation = self._words, self.translation
+        return words[_PASSED], translation.hand_back_sites[words[translation.layout.words[SITE_WORD]]]
+
+    def _retry(self, status: int) -> int:
+        """Make room and go on, until the loop is done or hands an entity back."""
+        words = self._words
+        while status:
+            if self._undo:
+                self._undo.require_whole()
+            if self._signals and (failure := self._signals.take_failure()):
+                words[Header.CHECK_SIGNALS] = self._signals.address
+                raise failure
+            if status == Status.RECORDS_FULL:
+                self._records = grown(self._records, 2 * len(self._records) + 64, len(self._records))
+                words[Header.RECORDS], words[Header.RECORDS_SIZE] = address(self._records), len(self._records)
+            elif status == Status.POOL_EMPTY:
+                # Nothing is reserved until delivery, so a longer look ahead starts with the same ids.
+                self._pool = self._store.allocator.peek(max(self._pool_size, 4 * len(self._pool)))
+                words[Header.POOL], words[_POOL_SIZE] = _address_of(self._pool), len(self._pool)
+            elif first := words[_GROW]:
+                words[_GROW] = 0
+                self._bindings[first].grow()
+            else:
                 break
+            status = self._call(self.address)
         return status
 
-    def _run_in_stretches(self, signals: SignalCheck) -> int:
+    def _run_in_stretches(self) -> int:
         words, end = self._words, self._words[_STOP]
         while True:
             words[_STOP] = stop = min(words[_POSITION] // STRETCH * STRETCH + STRETCH, end)
-            status = self._run()
-            if status and (failure := signals.take_failure()):
-                words[Header.CHECK_SIGNALS] = signals.address
-                raise failure
-            if status or stop == end:
+            if (status := self._retry(self._call(self.address))) or stop == end:
                 return status
             words[_POSITION] = stop
 
-    def _make_room(self, status: int) -> bool:
-        words = self._words
-        if status == Status.RECORDS_FULL:
-            if len(self._records) - words[Header.RECORDS_USED] >= MAX_BUFFER:
-                return False
-            self._records = grown(self._records, 2 * len(self._records) + 64, len(self._records))
-            words[Header.RECORDS], words[Header.RECORDS_SIZE] = address(self._records), len(self._records)
-        else:
-            # Nothing is reserved until delivery, so a longer look ahead starts with the same ids.
-            if len(self._pool) - words[Header.POOL_USED] >= MAX_BUFFER:
-                return False
-            self._pool = self._store.allocator.peek(max(self._pool_size, 4 * len(self._pool)))
-            words[Header.POOL], words[Header.POOL_SIZE] = address(self._pool), len(self._pool)
-        return True
-
     def _deliver(self, deliver: Callable[[Recorded], None]) -> None:
         words = self._words
-        count, spawned = words[Header.RECORDS_USED], words[Header.POOL_USED]
-        words[Header.RECORDS_USED] = words[Header.POOL_USED] = words[Header.POOL_SIZE] = 0
+        count, spawned = words[_RECORDS_USED], words[_POOL_USED]
+        words[_RECORDS_USED] = words[_POOL_USED] = words[_POOL_SIZE] = 0
         ids, self._pool, self._pool_size = self._pool[:spawned], self._pool[:0], 2 * spawned + 64
         if count:
-            self._store.allocator.claim(ids)
+            if spawned:
+                self._store.allocator.claim(ids)
             deliver(Recorded(self.translation.sites, self._records[:count].copy(), ids))
+
+
+def _address_of(array: NDArray[np.int64]) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(array))  # Several times as fast as asking numpy.

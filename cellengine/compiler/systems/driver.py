@@ -5,7 +5,11 @@ it runs the body on every lane of a group, matching or not, into buffers, and ke
 match. That loop has a fixed length and cannot alias anything, so LLVM turns it into one pass of vector
 instructions, and scattered matches cost little more than a solid run. If a match has to leave it, to spawn,
 to call a function or to be handed back, the buffers are dropped and the group is redone a slot at a time.
+
+A system in random order, or with no cells, is given a list of slots instead.
 """
+
+from collections.abc import Callable
 
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.builder import Builder
@@ -23,6 +27,7 @@ from cellengine.compiler.codegen.ir import (
     word,
 )
 from cellengine.compiler.native import heap
+from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.fields import Fields, Staged, machine_type
 from cellengine.compiler.systems.layout import (
     FRAME_SOURCES,
@@ -33,6 +38,7 @@ from cellengine.compiler.systems.layout import (
     Status,
 )
 from cellengine.compiler.systems.undo import undo_function
+from cellengine.core.store import random
 from cellengine.core.store.buffers import BLOCK
 
 DENSE = 12
@@ -55,6 +61,13 @@ def _finish_update(fields: Fields, written: list[Staged]) -> None:
     """Every way out returns a status and the staged fields. Only success keeps what the entity did."""
     body = fields.body
     fields.finish()
+    if committing := [key for key in body.layout.bound if key.kind.commit is not Binding.commit]:
+        body.wide = False
+        for staged in written:
+            place = fields.element(staged.field, word(0) if staged.resource else body.scope.slot)
+            body.store(place, body.load(machine_type(staged.field), staged.variable))
+        for key in committing:
+            key.kind.commit(fields, key)
     with body.when(body.scope.careful):
         for kept in filter(body.frame_words.__contains__, KEPT_WORDS):
             body.store(body.word_address(FRAME_SOURCES[kept]), body.load(I64, body.frame_word(kept)))
@@ -103,7 +116,34 @@ class _MatchLoop(Builder):
         columns = (ColumnAddress(staged.field.cell, staged.field.name) for staged in written)
         self._columns = [self.load(POINTER, self._word(body.layout.word(column))) for column in columns]
         self._members = self.load(POINTER, self._word(Header.MEMBERS))
-        self._each_block(DENSE if body.wide else BLOCK + 1)
+        self._set_random_key()
+        if fields.subject.shuffled or not fields.subject.has_entity:
+            self._each_listed()
+        else:
+            self._each_block(DENSE if body.wide else BLOCK + 1)
+
+    def _set_random_key(self) -> None:
+        """`random.derive`, of the system's key and the tick."""
+        key, tick = (self.load(I64, self._word(each)) for each in (Header.SYSTEM_KEY, Header.TICK))
+        bits = self.add(key, self.multiply(tick, word(random.GAMMA)))
+        for shift, factor in (*random.ROUNDS, (random.LAST_SHIFT, 1)):
+            bits = self.bit_xor(bits, self.shift_right(bits, word(shift), signed=False))
+            bits = self.multiply(bits, word(factor))
+        self.store(self._word(Header.RANDOM_KEY), bits)
+
+    def _leave_after(self, passed: Operand, status: Operand) -> None:
+        self.store(self._word(Header.PASSED), self.add(self.load(I64, self._word(Header.PASSED)), passed))
+        self.leave(self.convert(status, I64, signed=False))
+
+    def _each_listed(self) -> None:
+        start, stop = (self.load(I64, self._word(each)) for each in (Header.POSITION, Header.STOP))
+
+        def run(number: Operand) -> None:
+            position = self.add(start, number, fits=True)
+            self._run_one(self.load(I64, self.offset(self._members, position, 8)), lambda: (position, number))
+
+        self.repeat(count := self.subtract(stop, start), run, ir.LoopHints(unroll=False))
+        self._leave_after(count, _DONE)
 
     def _word(self, number: int) -> Operand:
         return self.offset(self._words, word(number), 8)
@@ -113,33 +153,62 @@ class _MatchLoop(Builder):
         return self.convert(self.reinterpret(flags, ir.int_type(flags.type.lanes)), I64, signed=False)
 
     def _each_block(self, dense: int) -> None:
+        """Where the members are listed, each is taken as a block of its own, so as to share the code."""
         start, stop = (self.load(I64, self._word(each)) for each in (Header.POSITION, Header.STOP))
-        first = self.bit_and(start, word(-BLOCK))
+        listed = self.compare("!=", self.load(I64, self._word(Header.LISTED)), word(0))
+        first = self.select(listed, start, self.bit_and(start, word(-BLOCK)))
         first_wanted = self.shift_left(word(-1), self.bit_and(start, word(BLOCK - 1)))
-        before, block_done = self.block, self.new_block()
+        step = self.select(listed, word(1), word(BLOCK))
+        before, block_done, found = self.block, self.new_block(), self.new_block()
         self.block = next_block = self.jump(self.new_block())
-        base = self.phi(I64, [(before, first)])
+        position = self.phi(I64, [(before, first)])
         wanted = self.phi(I64, [(before, first_wanted), (block_done, word(-1))])
-        self.block, done = self.branch(self.compare("<", base, stop))
+        passed = self.phi(I64, [(before, word(0))])
+        self.block, done = self.branch(self.compare("<", position, stop))
 
-        members = self.load(I8.vector(BLOCK), self.offset(self._members, base), align=1)
+        self.block, flagged = from_list, _ = self.branch(listed, likely=False)
+        slot = self.load(I64, self.offset(self._members, position, 8))
+        alone = (
+            self.bit_and(slot, word(-BLOCK)),
+            self.shift_left(word(1), self.bit_and(slot, word(BLOCK - 1))),
+        )
+        self.jump(found)
+
+        self.block = flagged
+        members = self.load(I8.vector(BLOCK), self.offset(self._members, position, inside=False), align=1)
         matching = self._bits(self.compare("!=", members, constant(members.type, 0)))
-        bits = self.bit_and(matching, wanted)
-        enough = self.compare(">=", self.intrinsic("ctpop", bits), word(dense), signed=False)
-        wide = self.bit_and(enough, self.compare("==", bits, matching))
-        following = self.add(base, word(BLOCK), fits=True)
-        self._groups_or_slots(base, following, bits, wide, block_done)
+        kept = self.bit_and(matching, wanted)
+        enough = self.compare(">=", self.intrinsic("ctpop", kept), word(dense), signed=False)
+        whole = self.bit_and(enough, self.compare("==", kept, matching))
+        self.block = self.jump(found)
+        base, bits, wide = (
+            self.phi(one.type, [(from_list, one), (flagged, many)])
+            for one, many in zip((*alone, FALSE), (position, kept, whole), strict=True)
+        )
 
+        def stop_at(lane: Operand) -> tuple[Operand, Operand]:
+            earlier = self.bit_and(bits, self.invert(self.shift_left(word(-1), lane)))
+            at = self.select(listed, position, self.add(base, lane))
+            return at, self.add(passed, self.intrinsic("ctpop", earlier))
+
+        self._groups_or_slots(base, bits, wide, stop_at, block_done)
         self.block = block_done
-        base.sources.append((block_done, following))
+        position.sources.append((block_done, self.add(position, step, fits=True)))
+        passed.sources.append((block_done, self.add(passed, self.intrinsic("ctpop", bits))))
         self.jump(next_block)
         self.block = done
-        self.leave(word(Status.DONE))
+        self._leave_after(passed, _DONE)
 
     def _groups_or_slots(
-        self, base: Operand, following: Operand, bits: Operand, wide: Operand, block_done: BasicBlock
+        self,
+        base: Operand,
+        bits: Operand,
+        wide: Operand,
+        stop_at: Callable[[Operand], tuple[Operand, Operand]],
+        block_done: BasicBlock,
     ) -> None:
         """Run the matches of one block, which has a bit for each."""
+        following = self.add(base, word(BLOCK), fits=True)
         solid, look = self.compare("==", bits, word(-1)), self.block
         group, next_slot = self.branch(wide)
 
@@ -160,7 +229,8 @@ class _MatchLoop(Builder):
         left = self.phi(I64, [(look, bits), (redo, group_bits)])
         resume = self.phi(I64, [(look, following), (redo, next_group)])
         slots_done, self.block = self.branch(self.compare("==", left, word(0)))
-        self._run_one(self.add(base, self.intrinsic("cttz", left), fits=True))
+        lane = self.intrinsic("cttz", left)
+        self._run_one(self.add(base, lane, fits=True), lambda: stop_at(lane))
         left.sources.append((self.block, self.bit_and(left, self.subtract(left, word(1)))))
         resume.sources.append((self.block, resume))
         self.jump(next_slot)
@@ -205,10 +275,12 @@ class _MatchLoop(Builder):
             self.store(place, self.select(flags, new, old), align=1)
         self.block = self.jump(kept)
 
-    def _run_one(self, slot: Operand) -> None:
+    def _run_one(self, slot: Operand, stop: Callable[[], tuple[Operand, Operand]]) -> None:
+        """`stop` gives the position, and the number of entities that were done before it."""
         status, *values = self.call(self._update, self._words, slot, TRUE)
         with self.when(self.compare("!=", status, _DONE)):
-            self.store(self._word(Header.POSITION), slot)
-            self.leave(self.convert(status, I64, signed=False))
+            position, passed = stop()
+            self.store(self._word(Header.POSITION), position)
+            self._leave_after(passed, status)
         for staged, column, value in zip(self._written, self._columns, values, strict=True):
             self.store(self.offset(column, word(0) if staged.resource else slot, value.type.size), value)

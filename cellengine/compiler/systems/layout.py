@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any, NamedTuple
 
 from cellengine.compiler.native import frame
 
@@ -11,9 +12,10 @@ class Header(IntEnum):
     """The first words of every block."""
 
     POSITION = 0
-    """In, the first slot to look at. Out, the slot at which the loop stopped."""
+    """In, the first slot to look at, or the first place in a list of slots. Out, where the loop stopped."""
     STOP = 1
     MEMBERS = 2
+    """The address of a byte for each slot, or of that list."""
     TICK = 3
     RANDOM_KEY = 4
     IDS = 5
@@ -33,6 +35,14 @@ class Header(IntEnum):
     CHECK_SIGNALS = 16
     LINKS = 17
     """The table of the global arrays that native functions use."""
+    SYSTEM_KEY = 18
+    """What the loop derives `RANDOM_KEY` from, with the tick."""
+    PASSED = 19
+    """The loop adds how many entities it has finished."""
+    GROW = 20
+    """The first word of a binding that needs room, or 0."""
+    LISTED = 21
+    """1 if `MEMBERS` is a list."""
 
 
 class FrameWord(IntEnum):
@@ -73,10 +83,6 @@ class Status(IntEnum):
     POOL_EMPTY = 3
 
 
-UNDO_ENTRIES = 16384
-"""An entity that makes more logged writes than this is handed back."""
-
-
 @dataclass(frozen=True)
 class ColumnAddress:
     cell: str
@@ -103,15 +109,31 @@ class PartOf:
     number: int
 
 
+class Bound(NamedTuple):
+    """Names a `Binding`: its class, how many words it has, and its own arguments. See `bindings`."""
+
+    kind: Any
+    size: int = 0
+    arguments: tuple[Hashable, ...] = ()
+
+
 class BlockLayout:
     """Gives a word after the header to each thing that the loop needs."""
 
     def __init__(self) -> None:
         self.words: dict[Hashable, int] = {}
+        self.bound: dict[Bound, int] = {}
+        """The first word of each binding."""
 
     def word(self, what: Hashable) -> int:
         if isinstance(what, Header):
             return what.value
+        key = what.source if isinstance(what, PartOf) else what
+        if isinstance(key, Bound):
+            self.bound.setdefault(key, self.size)
+            for number in range(max(key.size, 1)):
+                self.words.setdefault(PartOf(key, number), self.size)
+            return self.bound[key] if key is what else self.words[what]
         return self.words.setdefault(what, len(Header) + len(self.words))
 
     @property

@@ -95,9 +95,8 @@ def to_list(body: Body, array: Value) -> Value:
 
 def _before_write(body: Body, code: FunctionCode, owner: Operand, place: Operand, size: int) -> None:
     """Log a native function's write to an array, unless that is a local one, which may be freed."""
-    body.frame_words |= dict.fromkeys((FrameWord.UNDO, FrameWord.UNDO_USED))
     with code.when(code.compare("==", code.bit_and(owner, word(IN_BLOCK)), word(0))):
-        undo.remember(code, code.need_frame(), place, size, lambda room: code.require(room, MemoryError))
+        undo.before_native_write(body, code, code.need_frame(), place, size)
 
 
 def _narrowed(body: Body, value: Value, wanted: NativeType | None) -> Value:

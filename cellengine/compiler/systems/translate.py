@@ -9,8 +9,8 @@ from cellengine.compiler.systems import engine_calls, library
 from cellengine.compiler.systems.body import Body, Facts
 from cellengine.compiler.systems.driver import finish_module
 from cellengine.compiler.systems.engine_calls import Site
-from cellengine.compiler.systems.errors import Unreachable, Unsupported
-from cellengine.compiler.systems.fields import Fields
+from cellengine.compiler.systems.errors import HandBackSite, Missing, Unreachable, Unsupported
+from cellengine.compiler.systems.fields import Fields, LogAddress
 from cellengine.compiler.systems.helpers import Helpers
 from cellengine.compiler.systems.inputs import SELF, Inputs, LoopInput, attribute_of
 from cellengine.compiler.systems.kinds import Method, Outside, Value
@@ -31,32 +31,62 @@ class Translation:
     links: list[Any]
     sites: tuple[Site, ...]
     record_width: int
-    uses_random: bool
     uses_undo: bool
     has_loops: bool
+    hand_back_sites: tuple[HandBackSite, ...]
+    missing: frozenset[tuple[str | None, int | None]]
+    """The file and line of each use of something that did not exist yet."""
+    unlogged: tuple[tuple[str, str], ...]
+    salt: int
+    saving: float
+    """About how much longer Python takes over one entity, as a share of what a hand-back costs."""
 
 
-def translate(subject: Subject, system: object) -> Translation:
-    """Raises Unsupported. The result suits any system object that its inputs accept."""
-    layout, facts, inputs = BlockLayout(), Facts(), Inputs(system)
-    registry = CallRegistry(subject.calls, _BUILT_IN)
+class OnlyPython(Unsupported):
+    """Every path through `update` has one of the `sites`. It is reported as the first of them."""
+
+    def __init__(self, sites: list[HandBackSite]) -> None:
+        super().__init__(sites[0].cause)
+        self.file, self.line, self.sites = sites[0].file, sites[0].line, sites
+
+
+def translate(subject: Subject, system: object, *, set_up: bool = True) -> Translation:
+    """Raises Unsupported. The result suits any system object that its inputs accept.
+
+    Unless the object is `set_up`, anything that it lacks raises Missing.
+    """
+    facts, registry = Facts(strict=subject.strict), CallRegistry(subject.calls, _BUILT_IN)
+    layout = BlockLayout()
     while True:
         facts.changed = False
-        body = Body(layout, facts)
+        # Of the words that an earlier pass asked for, only the fields that it found to be watched are kept.
+        watched, layout = [key for key in layout.words if isinstance(key, LogAddress)], BlockLayout()
+        for key in watched:
+            layout.word(key)
+        body, inputs = Body(layout, facts), Inputs(system)
         helpers = Helpers(fields := Fields(body, subject), inputs, registry)
         try:
             finishes = _translate_update(helpers)
         except RecursionError:
             raise Unsupported("the code is nested too deeply to be compiled") from None
+        missing = [each for each in facts.refused.values() if isinstance(each, Missing)]
+        if missing and not set_up:
+            raise missing[0]
         if not facts.changed:
             break
     if not finishes:
+        if missing:
+            raise missing[0]
+        if unsupported := [site for site in body.hand_back_sites if site.unsupported]:
+            raise OnlyPython(unsupported)
         raise Unsupported("for every entity it raises, or needs a value that only Python has")
     if any(map(is_field_array, body.native_facts.links)):
         raise Unsupported("a native function that it calls has a query's array as a global")
     text, used = llvm_text(finish_module(fields)), body.frame_words
     inputs.guard(body.native_facts.reads)
     sites = tuple(helpers.context.engine.sites)
+    has_loops = body.has_loops or FrameWord.TURNS in used
+    size = sum(len(block.instructions) for block in body.module.functions[0].blocks)
     return Translation(
         text,
         layout,
@@ -64,9 +94,13 @@ def translate(subject: Subject, system: object) -> Translation:
         body.native_facts.links,
         sites,
         helpers.context.engine.record_width.constant,
-        uses_random=FrameWord.ROLLS in used,
         uses_undo=FrameWord.UNDO in used,
-        has_loops=body.has_loops or FrameWord.TURNS in used,
+        has_loops=has_loops,
+        hand_back_sites=tuple(body.hand_back_sites),
+        missing=frozenset((each.file, each.line) for each in missing),
+        unlogged=tuple(fields.unlogged),
+        salt=subject.salt,
+        saving=1.0 if has_loops or layout.bound else min(max(size / 1000, 1 / 16), 1.0),
     )
 
 

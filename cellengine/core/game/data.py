@@ -75,7 +75,7 @@ def read_data(
     before = len(found)
     add_listed(plugins, folder, document, report)
     sections = plugins.collect("section", "sections", found, GAME_KEYS)
-    entry_keys = plugins.collect("entry key", "entry_keys", found, ENTRY_KEYS)
+    entry_keys = plugins.collect("entry key", "entry_keys", found, ENTRY_KEYS.keys() - {"order"})
     prefab_keys = plugins.collect("prefab key", "prefab_keys", found, NODE_KEYS)
     if len(found) > before or (root is None and _mentions_plugins(game_file)):
         raise failure_of(found)

@@ -79,7 +79,7 @@ def compile_system(
     definition: Definition, data: GameData, store: Store, problems: list[Problem]
 ) -> Programs | None:
     """Compile `update` ahead of time. If it needs what `__init__` or `start` sets, a world does it later."""
-    if not definition.per_entity:
+    if "update" not in definition.methods:
         return None
     read_only, required = definition.phase == "draw", definition.terms.filter.cells
     # A standard service is closed to compiled code unless its plugin registers calls.
@@ -87,13 +87,18 @@ def compile_system(
     services = frozenset(name for plugin in open_plugins for name in plugin.services())
     calls = {twin: found for plugin in data.plugins for twin, found in plugin.calls().items()}
     arguments = definition.methods["update"]
-    programs = Programs(
-        Subject(BaseSystem, arguments, required, read_only, data.cells, data.prefabs, services, calls)
+    subject = Subject(
+        *(BaseSystem, arguments, required, read_only, data.cells, data.prefabs, services, calls),
+        has_entity=definition.per_entity,
+        shuffled=definition.shuffled,
+        strict=bool(definition.system.compiled),
+        salt=definition.salt,
     )
+    programs = Programs(subject)
     if not switched_off(definition):
         stand_in = definition.new_object(store, data.config.tick_rate)
         try:
-            programs.compile(store, stand_in)
+            programs.compile(stand_in, set_up=False)
         except Unsupported as failure:
             if definition.system.compiled and not isinstance(failure, Missing):
                 problems.append(refusal(definition, failure))

@@ -11,7 +11,13 @@ from typing import Any, ClassVar, Literal
 
 from cellengine.core.attributes.system_attributes import AttributeRules
 from cellengine.core.errors import CellEngineError, Problem, show, suggest
-from cellengine.core.parsing.python_source import attributes_used, class_location, names_read, own_classes
+from cellengine.core.parsing.python_source import (
+    attributes_used,
+    class_location,
+    names_read,
+    own_classes,
+    own_methods,
+)
 from cellengine.core.schedule.arguments import Arguments, bind_hook, bind_plugin_hook, bind_update
 from cellengine.core.schedule.entry import SystemEntry, read_parameters
 from cellengine.core.schedule.system import BaseSystem
@@ -57,6 +63,8 @@ class Definition:
     """The attributes that are not saved."""
     was: tuple[str, ...] = ()
     """The class's former names."""
+    shuffled: bool = False
+    """Whether `update` visits the matches in a new random order at each run."""
 
     @property
     def name(self) -> str:
@@ -142,7 +150,7 @@ def define(
             complain(member, f'"{name}" would hide self.{name}', "Give it another name.")
     for name in sorted(terms.filter.cells & terms.filter.without):
         complain("without", f'no entity can both have and lack "{name}"', "Take it out of one of the lists.")
-    _check_shape(system, phase, terms, hooks, complain)
+    _check_shape(system, phase, hooks, complain)
     # Also subscribe to the events named in `self.read("...")`. The linter reports misspelt ones.
     written_out = (name for name in names_read(system) if getattr(cells.get(name), "kind", "") == "event")
     events = tuple(dict.fromkeys((*known("events", "event"), *written_out)))
@@ -173,8 +181,27 @@ def define(
         for name in _names(base, "caches", complain)
     )
     was = _names(system, "was", complain) if "was" in vars(system) else ()
+    shuffled = _is_shuffled(system, entry, written, complain)
     parts = entry.every, terms, resources, services, events, parameters, methods, entry.options
-    return Definition(system, key, phase, *parts, caches=caches, was=was)
+    return Definition(system, key, phase, *parts, caches=caches, was=was, shuffled=shuffled)
+
+
+def _is_shuffled(system: type, entry: SystemEntry, terms: Terms, complain: Complain) -> bool:
+    """An `order` that the class's own code reads, or that game.yaml sets as a parameter, is the game's."""
+    order, written = entry.order, getattr(system, "order", None)
+    if (
+        order is None
+        and isinstance(written, str)
+        and not (entry.parameters and "order" in entry.parameters.entries)
+        and not any("order" in attributes_used(system, name) for name, _ in own_methods(system))
+    ):
+        order = written
+        if order != "random" and order.lower().startswith(("rand", "shuffl")):
+            complain("order", f"{show(order)} is not an order", 'Write order = "random".')
+    if order == "random" and not (hasattr(system, "update") and terms != Terms()):
+        complain("order", "only an update with cells has an order of entities", "Remove the order.")
+        return False
+    return order == "random"
 
 
 def _names(system: type, member: str, complain: Complain) -> tuple[str, ...]:
@@ -185,9 +212,7 @@ def _names(system: type, member: str, complain: Complain) -> tuple[str, ...]:
     return ()
 
 
-def _check_shape(
-    system: type[BaseSystem], phase: Phase, terms: Terms, hooks: Collection[str], complain: Complain
-) -> None:
+def _check_shape(system: type[BaseSystem], phase: Phase, hooks: Collection[str], complain: Complain) -> None:
     methods = (*METHODS, *hooks)
     if hasattr(system, "update") and hasattr(system, "update_all"):
         complain("update_all", "a system has update or update_all, not both", "Split it into two systems.")
@@ -197,8 +222,8 @@ def _check_shape(
         complain(own[0] if own else "update", "the system has no update, update_all or hook", fix)
     if system.compiled not in (None, True, False):
         complain("compiled", f"{show(system.compiled)} is not True or False", "Or leave it out.")
-    elif system.compiled and not (hasattr(system, "update") and terms != Terms()):
-        complain("compiled", "only an update with cells can be compiled", "Remove compiled = True.")
+    elif system.compiled and not hasattr(system, "update"):
+        complain("compiled", "only an update can be compiled", "Remove compiled = True.")
     for member in ("on_enter", "on_exit", *hooks) if phase == "draw" else ():
         if hasattr(system, member):
             complain(member, "a draw system cannot have this hook", "List it under systems in game.yaml.")

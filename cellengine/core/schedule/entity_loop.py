@@ -1,4 +1,4 @@
-"""Runs a per-entity `update` over its matches: natively where it can, and otherwise as Python."""
+"""Runs an `update` over its matches: natively where it can, and otherwise as Python."""
 
 import os
 import sys
@@ -7,16 +7,24 @@ from itertools import repeat
 from operator import getitem
 from typing import Any, Protocol
 
-from cellengine.compiler.programs import CompiledLoop, Missing, Programs, Recorded, Unsupported
+from cellengine.compiler.programs import CompiledLoop, Missing, OnlyPython, Programs, Recorded, Unsupported
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
+from cellengine.core.schedule.hand_backs import HandBacks
 from cellengine.core.schedule.recorded import apply_recorded
 from cellengine.core.schedule.system import BaseSystem, SystemHost
-from cellengine.core.store.members import Members
+from cellengine.core.store import random
+from cellengine.core.store.buffers import Slots, address
+from cellengine.core.store.members import ONLY_ROW, Members
 
-MAX_RECOMPILES = 8
-"""A system whose inputs change their kind more often than this stays in Python."""
+QUICK_COMPILES = 8
+"""A system whose inputs keep changing their kind is compiled at once this often. After that it waits in
+Python, twice as many runs each time."""
+STEADY_RUNS = 600
+"""A loop that lasts so many runs has settled, and the count of compiles starts again."""
+_ORDER_STREAM = -1
+"""Where an entity's stream has its id."""
 
 
 def switched_off(definition: Definition) -> Problem | None:
@@ -50,6 +58,8 @@ class LoopHost(SystemHost, Protocol):
     definition: Definition
     system: BaseSystem
 
+    @property
+    def runs(self) -> int: ...
     def caller(self, method: str) -> Callable[[int], None]: ...
     def maker(self, name: str) -> Callable[[int, int], Any]: ...
     def random_key(self) -> int: ...
@@ -57,66 +67,146 @@ class LoopHost(SystemHost, Protocol):
 
 
 class EntityLoop:
-    """Runs one system's `update`. `reason` says why it runs as Python, and is None while it is compiled."""
+    """Runs one system's `update`. `compiled` is its native loop, if it has one."""
 
     def __init__(self, runner: LoopHost, programs: Programs) -> None:
-        self._runner, self._programs = runner, programs
+        self._runner, self._programs, self._store = runner, programs, runner.store
         self._call = runner.caller("update")
-        self._compiled: CompiledLoop | None = None
-        self._compiles = 0
-        self._waiting = False
-        self.reason = switched_off(runner.definition)
-        self.handed_back = 0
+        self.compiled: CompiledLoop | None = None
+        self.hand_backs = HandBacks()
+        self._compiles = self._compiled_at = 0
+        self._outdated = False
+        """Whether the loop has needed something that did not exist when it was compiled."""
+        self._refusal = switched_off(runner.definition)
+        self._next_try: int | None = None if self._refusal else 0
+        """While there is no loop, the run at which to look for one, or None for never."""
+        self._order: Slots | None = None if runner.definition.per_entity else ONLY_ROW.slots
+        """This run's slots, unless they are the members in ascending order."""
+        self._order_address = address(ONLY_ROW.slots)
+        self._shuffled = runner.definition.shuffled
+
+    @property
+    def reason(self) -> Problem | None:
+        """Why it runs as Python, or None while it runs compiled."""
+        return self._refusal or self.hand_backs.reason()
 
     def prepare(self) -> None:
         """Find or make the native loop for the system object as it is now."""
-        runner, programs = self._runner, self._programs
-        if self.reason and not self._waiting:
+        runner, programs, before = self._runner, self._programs, self.compiled
+        if self._next_try is None:
             return
-        stale, self._waiting = self._compiled and self._compiled.stale, False
-        self._compiled, self.reason = programs.find(runner.store, runner.system), None
+        self.compiled, self._refusal = programs.find(runner.store, runner.system), None
+        self._outdated = False
+        if runner.runs - self._compiled_at > STEADY_RUNS and before:
+            self._compiles = 1
         try:
-            if not self._compiled:
-                self._compiles += 1
-                if stale and self._compiles > MAX_RECOMPILES:
-                    raise Unsupported(f"{stale} keeps changing, and not merely from one number to another")
-                self._compiled = programs.compile(runner.store, runner.system)
+            if not self.compiled:
+                if before and self._compiles >= QUICK_COMPILES and not runner.definition.system.compiled:
+                    cause = f"{before.stale} keeps changing, and not merely from one number to another"
+                    self._refusal = refusal(runner.definition, Unsupported(cause))
+                    self._next_try = runner.runs + (32 << self._compiles - QUICK_COMPILES)
+                    return
+                self._compiles, self._compiled_at = self._compiles + 1, runner.runs
+                self.compiled = programs.new_loop(runner.store, runner.system)
+            self.hand_backs.expect(self.compiled.translation.hand_back_sites)
         except Unsupported as failure:
-            self.reason = refusal(runner.definition, failure)
-            # An attribute that is missing when the world is made may be set before the first entity matches,
-            # so try again then.
-            self._waiting = isinstance(failure, Missing) and self._compiles == 1
+            self._refusal = refusal(runner.definition, failure)
+            self.hand_backs.expect(failure.sites if isinstance(failure, OnlyPython) else ())
+            # What is missing may be set before the first entity matches, or later. And what has changed once
+            # may change back.
+            missing, first = isinstance(failure, Missing), self._compiles == 1
             if runner.definition.system.compiled:
-                self._waiting = True
-                if self._compiles > 1 or not isinstance(failure, Missing):
-                    raise CellEngineError(self.reason) from None
+                if not (missing and first):
+                    raise CellEngineError(self._refusal) from None
+            elif missing or self._compiled_at:
+                self._next_try = 0 if missing and first else runner.runs + (1 << 2 * self._compiles)
+            else:
+                self._next_try = None
 
-    def run(self, members: Members) -> None:
+    def run(self, members: Members = ONLY_ROW) -> None:
         if not members.count:
             return
-        if self._waiting or (self._compiled and not self._compiled.ready()):
+        if self._shuffled:
+            self._shuffle(members)
+        if self._store.unsettled:
+            self._store.share_with_native_code()
+        compiled = self.compiled
+        if compiled is None:
+            if self._next_try is not None and self._runner.runs >= self._next_try:
+                self.prepare()
+        elif self._outdated and self._runner.runs >= self._compiled_at + (1 << 2 * self._compiles) - 4:
+            self.compiled = None
             self.prepare()
-        compiled, start, store = self._compiled, members.first, self._runner.store
-        if compiled:
-            if compiled.translation.uses_random:
-                compiled.seed(self._runner.random_key())
-            # Native code hands an entity back to Python when it cannot go on. Re-entering it costs as much as
-            # several entities in Python, so after many hand-backs the rest run as Python.
-            for _ in range(16 + members.count // 16):
+        elif self.hand_backs.resting < members.count and not compiled.ready():
+            self.prepare()
+        if self.compiled:
+            self.carry_on(self.compiled, members)
+        else:
+            self.hand_backs.all_stopped(members.count)
+            self._runner.with_random(self._as_python, self._slots(members, 0, members.count))
+
+    def _shuffle(self, members: Members) -> None:
+        from cellengine.core.schedule.order import shuffled
+
+        self._order = shuffled(members.slots, random.derive(self._runner.random_key(), _ORDER_STREAM))
+        self._order_address = address(self._order)
+
+    def aim(self, compiled: CompiledLoop, members: Members = ONLY_ROW, done: int = 0) -> None:
+        """Set the native loop to run the members after the first `done`."""
+        if self._order is not None:
+            compiled.aim(self._order_address, done, members.count, True)
+        elif members.sparse:
+            compiled.aim(members.slots_address, done, members.count, True)
+        else:
+            start = self._slot(members, done) if done else members.first
+            compiled.aim(members.address, start, members.stop, False)
+
+    def carry_on(self, compiled: CompiledLoop, members: Members = ONLY_ROW, status: int = 0) -> None:
+        """Run a loop that is ready, or one that has started and stopped with `status`, to its end."""
+        store, hand_backs, runner, done, count = self._store, self.hand_backs, self._runner, 0, members.count
+        while True:
+            if hand_backs.resting:
+                taken = min(hand_backs.resting, count - done)
+                hand_backs.resting -= taken
+                hand_backs.total += taken
+                runner.with_random(self._as_python, self._slots(members, done, done + taken))
+                done += taken
+            else:
+                if not status:
+                    self.aim(compiled, members, done)
+                finished, status = compiled.run(self._deliver, status), 0
                 if store.unsettled:
                     store.share_with_native_code()
-                start = compiled.run(members, start, self._deliver)
-                if store.unsettled:
-                    store.share_with_native_code()
-                if not start:
+                if finished:
+                    hand_backs.passed(count - done, compiled.translation.saving)
                     return
-                self.handed_back += 1
-                self._runner.with_random(self._call, start)
-                start += 1
-                if not compiled.ready():  # That Python may have run lines which the compiler never reached.
-                    break
-            self.handed_back += len(members.each(start))
-        self._runner.with_random(self._as_python, members.each(start))
+                passed, site = compiled.last_stop()
+                hand_backs.passed(passed, compiled.translation.saving)
+                hand_backs.stopped(site, count)
+                if site[:2] in compiled.translation.missing:
+                    self._outdated = True
+                runner.with_random(self._call, self._slot(members, done + passed))
+                done += passed + 1
+            if done == count:
+                return
+            if store.unsettled:
+                store.share_with_native_code()
+            # That Python may have changed what the code was made for. The next run sees to that.
+            if not hand_backs.resting and not compiled.ready():
+                hand_backs.total += count - done
+                runner.with_random(self._as_python, self._slots(members, done, count))
+                return
+
+    def _slot(self, members: Members, number: int) -> int:
+        index = members.index if self._order is None else self._order
+        return members.first + number if isinstance(index, slice) else index.item(number)
+
+    def _slots(self, members: Members, start: int, stop: int) -> range | list[int]:
+        index = members.index if self._order is None else self._order
+        if isinstance(index, slice):
+            return range(members.first + start, members.first + stop)
+        slots: list[int] = index[start:stop].tolist()
+        return slots
 
     def _deliver(self, recorded: Recorded) -> None:
         structure = self._runner.structure
@@ -124,7 +214,7 @@ class EntityLoop:
 
     def _as_python(self, slots: range | list[int]) -> None:
         runner, tables = self._runner, self._runner.store.tables
-        rewritten = self._programs.rewritten(runner.system)
+        rewritten = None if self._order is ONLY_ROW.slots else self._programs.rewritten(runner.system)
         if rewritten is None or _debugging():
             for slot in slots:
                 self._call(slot)

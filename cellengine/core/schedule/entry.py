@@ -28,6 +28,8 @@ class SystemEntry:
     """What it gives for the keys that plugins add."""
     lines: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)
     """The line of each key."""
+    order: str | None = None
+    """Either "random" or "fixed", if it overrides the class's order of entities."""
 
 
 def read_parameters(

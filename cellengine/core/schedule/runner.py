@@ -16,6 +16,7 @@ from cellengine.core.parsing.python_source import is_standard
 from cellengine.core.schedule.arguments import ENTITY
 from cellengine.core.schedule.definition import Definition, Phase
 from cellengine.core.schedule.entity_loop import EntityLoop
+from cellengine.core.schedule.hand_backs import PythonLine
 from cellengine.core.schedule.random_source import RandomSource, current_source
 from cellengine.core.schedule.system import attach_host
 from cellengine.core.schema.field import NO_ENTITY
@@ -50,6 +51,8 @@ class SystemReport:
     """The time that those runs took, with the structural changes that they asked for."""
     handed_back: int
     """How many times the compiled loop left an entity to Python."""
+    python_lines: tuple[PythonLine, ...] = ()
+    """Each line of `update` and its helpers that cannot be compiled, and how often it was reached."""
 
 
 class Runner:
@@ -107,6 +110,7 @@ class Runner:
             )
 
         self.loop = EntityLoop(self, programs) if programs else None
+        self._per_entity = definition.per_entity
         self._body = None if self.loop else self._bind_update_all()
         hooks = [
             partial(self._run_hook, name) if name in definition.methods else None
@@ -125,23 +129,20 @@ class Runner:
             bus.close(bus.inboxes.pop((key, event)))
 
     def _bind_update_all(self) -> Callable[[], None] | None:
-        """A function that calls `update_all`, or an `update` with no cells. Matches are looked up only when a
-        field is used.
-        """
+        """A function that calls `update_all`. Matches are looked up only when a field is used."""
         methods, readable = self.definition.methods, self.definition.terms.readable
-        method = next((name for name in ("update_all", "update") if name in methods), None)
-        if method is None:
+        if "update_all" not in methods:
             return None
         arguments = [
             Batch(self.store.table(name), self._current_members, optional=readable[name])
             if name in readable
             else self.store.resource(name).row(0, NO_ENTITY)
-            for name in methods[method]
+            for name in methods["update_all"]
         ]
         system = self.system
 
         def body() -> None:
-            getattr(system, method)(*arguments)
+            system.update_all(*arguments)  # type: ignore[attr-defined]
 
         return (
             partial(self.with_random, body) if self.definition.attribute_rules.code.imports_random else body
@@ -181,7 +182,7 @@ class Runner:
         started, store, watching = perf_counter(), self.store, self._watching
         if store.unsettled:
             store.settle()
-        if loop is not None or watching:
+        if self._per_entity or watching:
             everyone = members = self._members = self.match.members()
         if watching:
             # A draw system keeps its baseline here and not in the store, since it is not simulation state.
@@ -193,12 +194,12 @@ class Runner:
         self._stream = 0, 0
         store.busy = self._in_update = True
         try:
-            if loop is not None:
-                loop.run(members)
-            elif body is not None:
+            if body is not None:
                 body()
+            elif loop is not None:
+                loop.run(members) if self._per_entity else loop.run()
             if self.inboxes:
-                self._finish_reading(idle=loop is not None and not everyone.count)
+                self._finish_reading(idle=self._per_entity and not everyone.count)
             if watching:
                 baselines[key] = take_baseline(store, self._watched, everyone)
             self._members, self._in_update, self.slot = None, False, 0
@@ -344,8 +345,7 @@ class Runner:
         reason = None
         if loop:
             mode, reason = "python" if loop.reason else "compiled", loop.reason
-        elif "update" in definition.methods:
-            mode, reason = "python", Problem("it has no cells, so it runs once a tick")
         matches = self.match.members().count if definition.terms != Terms() else None
-        figures = matches, self.runs, self.seconds, loop.handed_back if loop else 0
-        return SystemReport(definition.key, definition.phase, mode, reason, *figures)
+        figures = matches, self.runs, self.seconds, loop.hand_backs.total if loop else 0
+        lines = loop.hand_backs.lines() if loop else ()
+        return SystemReport(definition.key, definition.phase, mode, reason, *figures, lines)

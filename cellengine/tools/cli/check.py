@@ -81,6 +81,7 @@ def _as_json(found: Findings) -> dict[str, Any]:
                 "phase": system.phase,
                 "mode": system.mode,
                 "reason": system.reason and _problem_json(system.reason),
+                "python_lines": [line._asdict() for line in system.python_lines],
                 **({"side": found.sides[system.name]} if found.sides else {}),
             }
             for system in found.systems

@@ -82,6 +82,9 @@ def print_systems(
             say(f"{system.name} is not compiled: {system.reason}")
         if system.handed_back:
             say(f"{system.name} left {count(system.handed_back, 'update')} to Python.")
+        for line in system.python_lines:
+            if line.counted or not system.reason or line[:2] != (system.reason.file, system.reason.line):
+                say(f"{system.name} needs Python at {line}")
 
 
 def print_table(rows: Sequence[Sequence[str]], text_columns: int) -> None:

@@ -38,7 +38,7 @@ UPDATE = "def update(self): pass"
         (["def start(self, world): pass"], 3, r"start\(self\)"),
         ([UPDATE, "def update_all(self): pass"], 4, "not both"),
         (["def updat(self): pass"], 3, 'Did you mean "update"'),
-        (["compiled = True", "def update_all(self): pass"], 3, "only an update with cells"),
+        (["compiled = True", "def update_all(self): pass"], 3, "only an update can"),
         (["def update(self) pass"], 3, "expected ':'"),
     ],
 )

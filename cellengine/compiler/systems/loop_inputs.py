@@ -1,0 +1,93 @@
+"""Reads a loop's inputs again before it runs, and puts those that it is passed into its block."""
+
+from collections.abc import Callable
+from operator import attrgetter
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.compiler.systems.inputs import SELF, array_words
+from cellengine.compiler.systems.layout import PartOf
+from cellengine.compiler.systems.translate import Translation
+from cellengine.core.store.buffers import address
+from cellengine.core.store.query import Query
+from cellengine.core.store.store import Store
+
+_UNSEEN = object()
+
+
+class InputCheck:
+    """The inputs of one loop. `stale` names the one that `holds` last refused."""
+
+    def __init__(
+        self, translation: Translation, block: NDArray[np.int64], store: Store, system: object
+    ) -> None:
+        self.stale = ""
+        self._inputs, self._layout = translation.inputs, translation.layout
+        self._store, self._system = store, system
+        self._words: Any = block.data
+        self._views: dict[type, Any] = {float: block.view(np.float64).data, int: block.data, bool: block.data}
+        self._readers = self._all = [(index, given.source.read) for index, given in enumerate(self._inputs)]
+        self._last: list[Any] = [_UNSEEN] * len(self._all)
+        self._functions: list[tuple[Callable[[Any], Any], Any, FunctionType, Any]] = []
+        """Functions and methods that were accepted: how to read each, what that gave, and its code."""
+        self._arrays: dict[int, NDArray[Any]] = {}
+        self._first_words: dict[int, int] = {}
+
+    def holds(self) -> bool:
+        """False if an input is no longer what the code was made for."""
+        last, system, index = self._last, self._system, 0
+        try:
+            for read, seen, function, code in self._functions:
+                if read(system) != seen or function.__code__ is not code:
+                    self._functions, self._readers = [], self._all
+                    break
+            for index, read in self._readers:
+                value = read(system)
+                if value is not last[index] and not self._accept(index, value):
+                    break
+            else:
+                if self._readers is self._all:
+                    self._set_functions_aside()
+                return True
+        except (AttributeError, LookupError, TypeError, ValueError):
+            self._functions, self._readers = [], self._all
+        self.stale = self._inputs[index].source.label
+        return False
+
+    def _set_functions_aside(self) -> None:
+        """Most inputs are functions, which have a quicker check. A method of the system is two inputs."""
+        numbers: dict[Any, int] = {given.source.key: index for index, given in enumerate(self._inputs)}
+        covered = set()
+        for key, index in numbers.items():
+            read = self._inputs[index].source.read
+            if self._inputs[index].mutable and type(function := read(self._system)) is FunctionType:
+                covered.add(index)
+                match key:
+                    case ((SELF.key, str(name)) as method, "function") if (method, "mine") in numbers:
+                        covered.add(numbers[method, "mine"])
+                        read = attrgetter(name)
+                self._functions.append((read, read(self._system), function, function.__code__))
+        self._readers = [each for each in self._all if each[0] not in covered]
+
+    def _accept(self, index: int, value: Any) -> bool:
+        given = self._inputs[index]
+        if not given.accepts(value, self._store):
+            return False
+        if given.passed in (Query, np.ndarray):
+            array = value.ids if given.passed is Query else value
+            if given.passed is Query and array is self._arrays.get(index):
+                return True
+            self._arrays[index] = array  # Keeps it alive.
+            if index not in self._first_words:
+                self._first_words[index] = self._layout.word(PartOf(given.source, 0))
+            parts = (address(array), len(array)) if given.passed is Query else array_words(array)
+            for word, part in enumerate(parts, self._first_words[index]):
+                self._words[word] = part
+        elif given.passed:
+            self._views[given.passed][self._layout.word(given.source)] = value
+        if not given.mutable:
+            self._last[index] = value
+        return True
