@@ -44,6 +44,27 @@ class WireField:
     step: float | None = None
     offset: float = 0.0
     owner_only: bool = False
+    part: str = ""
+    """A list is sent as two fields, its "length" and an array of "items". `field` describes that part."""
+    whole: Field | None = dataclasses.field(default=None, compare=False, repr=False)
+    """The list of which it is a part."""
+
+    def parts(self) -> "list[WireField]":
+        """Itself, or for a list its two parts."""
+        whole, item = self.field, self.field.item
+        if item is None:
+            return [self]
+        length = Field(whole.cell, whole.name, "u32")
+        items = dataclasses.replace(item, shape=(whole.capacity, *item.shape), default=None)
+        kind = "u8" if whole.capacity < 256 else "u16"
+        return [
+            WireField(self.path, kind, length, owner_only=self.owner_only, part="length", whole=whole),
+            dataclasses.replace(self, field=items, part="items", whole=whole),
+        ]
+
+    def values_in(self, stored: NDArray[Any]) -> NDArray[Any]:
+        """A view of what it sends of a column's rows."""
+        return stored.view(self.whole.record)[self.part] if self.whole else stored
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:

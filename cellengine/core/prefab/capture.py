@@ -44,12 +44,15 @@ def _value(column: Column, slot: int, places: Mapping[int, int]) -> Any:
         return _json(freeze(column.data[slot]), column.field, places)
 
     def checked(stored: Any) -> Any:
-        if isinstance(stored, list):
+        if isinstance(stored, list | tuple):
             return tuple(map(checked, stored))
-        if column.field.type == "entity":
+        if column.field.element.type == "entity":
             return NodeLink(places[stored]) if stored in places else NO_ENTITY
         return column.decode(stored)
 
+    if column.field.item:
+        items = column.decode(column.data[slot])
+        return checked(items) if column.field.item.type == "entity" else items
     return checked(column.data[slot].tolist())
 
 

@@ -4,6 +4,9 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from cellengine.core.prefab.outline import Outline, Removed, Template
 from cellengine.core.prefab.template import Node, NodeLink, parent_of
 from cellengine.core.schema.cell import Cell
@@ -48,7 +51,7 @@ def renumber(old: Template, new: Template, pairs: Mapping[int, int]) -> tuple[Te
 
 def may_link(field: Field) -> bool:
     """Whether a prefab's value for this field can refer to other nodes."""
-    return field.type == "entity" or bool(field.ids)
+    return field.element.type == "entity" or bool(field.ids)
 
 
 def relinked(value: Any, places: Mapping[int, int]) -> Any:
@@ -63,6 +66,24 @@ def relinked(value: Any, places: Mapping[int, int]) -> Any:
         links = relinked(value.links, places)
         return FrozenJson(value.text) if NO_ENTITY in links else dataclasses.replace(value, links=links)
     return value
+
+
+def resolved(field: Field, value: Any, grid: NDArray[np.int64]) -> Any:
+    """The stored value, in each instance, of a field that may link. `grid` has each instance's ids."""
+    if isinstance(value, LinkedJson):
+        named = grid[:, [link.node for link in value.links]].tolist()
+        return np.array([value.filled(field.ids, each) for each in named], object)
+    if field.item:
+        records = np.zeros(len(grid), field.record)
+        if value:
+            records["length"], records["items"][:, : len(value)] = (
+                len(value),
+                resolved(field.item, value, grid),
+            )
+        return records.view(field.dtype)
+    if type(value) is tuple:
+        return np.stack([resolved(field, each, grid) for each in value], 1)
+    return grid[:, value.node] if isinstance(value, NodeLink) else np.full(len(grid), value, field.dtype)
 
 
 def relinked_node(node: Node, cells: Mapping[str, Cell], places: Mapping[int, int]) -> Node:

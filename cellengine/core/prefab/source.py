@@ -2,7 +2,6 @@
 against its field.
 """
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -216,11 +215,11 @@ class SourceReader:
             raise error("a node's parent is the node that lists it", 'Move it under that node\'s "children".')
         if target.cell == "node" and target.name == "name":
             return _node_name(read_value(node, target))
-        if target.shape:
-            self.budget.spend(0, math.prod(target.shape), node.line)
+        if target.shape or target.item:
+            self.budget.spend(0, target.size, node.line)
         if target.ids:
             return _read_linked_json(node, target, levels)
-        if target.type != "entity":
+        if target.element.type != "entity":
             return read_value(node, target)
         paths: list[NodePath] = []
 
@@ -229,7 +228,7 @@ class SourceReader:
             return len(paths)
 
         layout = read_value(node, target, read_path)
-        return Paths(layout, tuple(paths), math.prod(target.shape), levels) if paths else layout
+        return Paths(layout, tuple(paths), target.size, levels) if paths else layout
 
     def _written_fields(self, table: MappingNode) -> list[tuple[str, list[tuple[Field, Node]]]]:
         """Each known cell of a `{cell: {field: value}}` mapping, with its known fields."""

@@ -1,6 +1,5 @@
 """Reads a cell file into a Cell, over the standard cell of the same name if there is one."""
 
-import math
 import re
 from typing import Annotated, Any, Literal
 
@@ -50,7 +49,7 @@ def read_cell(name: str, root: Node, standard: Cell | None, report: Report) -> C
             fields.pop(field_name, None)
             continue
         fields[field_name] = field
-        room -= math.prod(field.shape)
+        room -= field.size
         if room < 0:
             report.add(line, f"the cell is past the limit of {limits.CELL_ELEMENTS:,} elements", "Split it.")
             break

@@ -14,7 +14,7 @@ from cellengine.core.parsing.names import check_field_name, normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.scalars import read_exact, read_number
 from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar
-from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, TYPES, Field
+from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, ITEM_TYPES, TYPES, Field
 from cellengine.core.schema.field_value import read_element, read_value
 from cellengine.core.schema.json_ids import Pattern, parse_pattern
 from cellengine.core.schema.option_value import Name, read_options
@@ -49,17 +49,22 @@ FIELD_KEYS = {
     "max": Node,
     "values": Annotated[tuple[Name, ...], pydantic.Field(min_length=1)],
     "shape": Annotated[tuple[_Length, ...], pydantic.Field(max_length=limits.ARRAY_DIMENSIONS)],
+    "of": Node,
+    "capacity": _Length,
     "was": former_names(check_field_name),
     "transient": bool,
     "timed": bool,
     "ids": Annotated[str | list[str], pydantic.AfterValidator(_patterns)],
     "$doc": str,
 }
+ITEM_KEYS = {key: FIELD_KEYS[key] for key in ("type", "min", "max", "values", "shape")}
+"""What a list's "of" may say about its items."""
 _USUAL_NAMES = {
     **dict.fromkeys(("int", "integer"), "i32"),
     **dict.fromkeys(("float", "number", "real"), "f32"),
     **dict.fromkeys(("string", "text"), "str"),
-    **dict.fromkeys(("list", "array", "dict", "object"), "json"),
+    **dict.fromkeys(("dict", "object"), "json"),
+    **dict.fromkeys(("array", "vec", "vector", "sequence"), "list"),
     **{
         f"{word}{kind[1:]}": kind
         for kind in TYPES[1:11]
@@ -83,10 +88,16 @@ def read_field(
         if isinstance(node, MappingNode) and (
             "type" in node.entries or (standard and node.entries.keys() & FIELD_KEYS)
         ):
+            if not _is_usual(node):
+                from cellengine.core.schema.list_spelling import refuse_near_miss
+
+                refuse_near_miss(node)
             options = read_options(node.listing("shape"), FIELD_KEYS, report, path, "option")
             kind = (
                 standard.type if standard and "type" not in options else _read_type(options["type"], report)
             )
+            if kind == "list" and "of" in options:
+                options["of"] = _read_item(Field(cell, name, "bool"), options["of"], room, report)
             if report.count > before:
                 return None
             return _build(standard or Field(cell, name, "bool"), kind, options, node, bool(standard), room)
@@ -100,6 +111,35 @@ def read_field(
     except CellEngineError as failure:
         report.absorb(failure, node.line, path)
         return None
+
+
+def _is_usual(node: MappingNode) -> bool:
+    """Whether it has only known options and a known type, and nothing of a list."""
+    kind, keys = node.entries.get("type"), node.entries.keys()
+    known = isinstance(kind, Scalar) and kind.text in TYPES and kind.text != "list"
+    return known and keys <= FIELD_KEYS.keys() - {"of", "capacity"}
+
+
+def _read_item(base: Field, node: Node, room: int, report: Report) -> Field | None:
+    """A list's "of": the name of a type, or an object with a type and its options."""
+    if isinstance(node, Items):
+        fix = 'For pairs, write "of": {"type": "i16", "shape": [2]}.'
+        raise error('"of" is a list, where one type belongs', fix, line=node.line)
+    table = (
+        node if isinstance(node, MappingNode) else MappingNode(node.line, {"type": node}, {"type": node.line})
+    )
+    if "type" not in table.entries:
+        kind = "enum" if "values" in table.entries else "i16"
+        raise error('"of" has no "type"', f'Add one: "of": {{"type": "{kind}", ...}}.', line=node.line)
+    before = report.count
+    options = read_options(table.listing("shape"), ITEM_KEYS, report, base.path, "option")
+    if (kind := _read_type(table.entries["type"], report)) not in ITEM_TYPES:
+        fix = 'Give the items a "shape", or make the whole field "json".'
+        raise error(f"a list's items cannot be {kind}, since they have a fixed size", fix, line=node.line)
+    if kind == "enum" and table is not node:
+        fix = 'Write "of": {"type": "enum", "values": ["sword", "shield"]}.'
+        raise error('an enum needs "values"', fix, line=node.line)
+    return None if report.count > before else _build(base, kind, options, table, False, room)
 
 
 def _bare_type(node: Scalar) -> Literal["str", "bool", "f32"]:
@@ -123,13 +163,16 @@ def _untyped(node: Node) -> CellEngineError:
         )
     if isinstance(node, Items):
         first = node.items[0] if node.items else None
-        fix = 'Write {"type": "json", "default": [...]} for a list of any length'
-        if isinstance(first, Scalar) and not first.null:
-            array = {"type": _bare_type(first), "shape": [len(node.items)]}
+        typed = isinstance(first, Scalar) and not first.null
+        kind: str = _bare_type(first) if isinstance(first, Scalar) and typed else "i32"
+        bounded = json.dumps({"type": "list", "of": kind, "capacity": max(8, len(node.items))})
+        fix = f'Write {bounded} for a list, or {{"type": "json", "default": [...]}} for one of any length'
+        if typed:
+            array = {"type": kind, "shape": [len(node.items)]}
             fix += f', or {json.dumps(array)[:-1]}, "default": [...]}} for an array'
         return error("a bare list does not say what type the field has", fix + ".")
     if node.entries.keys() & FIELD_KEYS.keys():
-        kind = "enum" if "values" in node.entries else "f32"
+        kind = "enum" if "values" in node.entries else "list" if "of" in node.entries else "f32"
         return error('the field has no "type"', f'Add one: {{"type": "{kind}", ...}}.')
     return error(
         'the field is an object with no "type", but a cell is flat',
@@ -145,7 +188,8 @@ def _build(
     _check_options(kind, options, table, room)
     if standard:
         _check_replacement(base, kind, options, table)
-    plain = Field(base.cell, base.name, kind, values=options.get("values", ()))
+    listing = {"item": options["of"], "capacity": options["capacity"]} if kind == "list" else {}
+    plain = Field(base.cell, base.name, kind, values=options.get("values", ()), **listing)
     low, high = (_bound(plain, options.get(key), getattr(base, key)) for key in ("min", "max"))
     if low is not None and high is not None and low > high:
         raise error(f"min, {low}, is above max, {high}", "Swap or correct them.")
@@ -176,7 +220,7 @@ def _check_options(kind: str, options: dict[str, Any], table: MappingNode, room:
         ("ids", kind == "json", "json"),
         ("min", number, "a number"),
         ("max", number, "a number"),
-        ("shape", kind != "json", "a type of fixed size"),
+        ("shape", kind in ITEM_TYPES, "a type of fixed size"),
     ):
         if key in options and not applies:
             raise error(
@@ -191,12 +235,14 @@ def _check_options(kind: str, options: dict[str, Any], table: MappingNode, room:
         if value in seen:
             raise error(f"the value {show(value)} is listed twice", "Remove one.", line=table.lines["values"])
         seen.add(value)
-    if options.get("shape") and math.prod(options["shape"]) > room:
+    key = "capacity" if kind == "list" else "shape"
+    size = options[key] * options["of"].size if kind == "list" else math.prod(options.get(key, ()))
+    if options.get(key) and size > room:
         raise error(
-            f"its shape takes the cell past the limit of {limits.CELL_ELEMENTS:,} elements "
+            f"its {key} takes the cell past the limit of {limits.CELL_ELEMENTS:,} elements "
             f"({limits.RESOURCE_ELEMENTS:,} for a resource)",
             'Make it smaller, or use the type "json".',
-            line=table.lines["shape"],
+            line=table.lines[key],
         )
 
 

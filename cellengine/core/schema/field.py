@@ -13,6 +13,7 @@ import dataclasses
 import math
 import numbers
 import struct
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -22,7 +23,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.core.errors import MisfitError, Problem, show, suggest
-from cellengine.core.schema.color import pack_color, parse_color
+from cellengine.core.schema import lists
+from cellengine.core.schema.color import pack_color, parse_color, unpack_color
 from cellengine.core.schema.json_value import MAX_DEPTH, freeze, is_text
 
 NO_ENTITY = 0
@@ -34,10 +36,12 @@ F32_LIMIT = 2.0**128 - 2.0**103
 
 INTEGER_TYPES = ("i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64")
 FLOAT_TYPES = ("f32", "f64")
-TYPES = ("bool", *INTEGER_TYPES, *FLOAT_TYPES, "enum", "str", "color", "entity", "json")
+ITEM_TYPES = ("bool", *INTEGER_TYPES, *FLOAT_TYPES, "enum", "str", "color", "entity")
+"""What an array or a list can hold."""
+TYPES = (*ITEM_TYPES, "json", "list")
 
 _STORAGE = {"bool": "?", "str": "u4", "color": "u4", "entity": "i8", "json": "O"}
-_EMPTY = {"str": "", "color": "#ffffff", "json": None}
+_EMPTY = {"str": "", "color": "#ffffff", "json": None, "list": ()}
 _F32 = struct.Struct("f")
 
 
@@ -50,7 +54,7 @@ class Field:
     name: str
     """Its name, which is a Python identifier."""
     type: str
-    """One of bool, i8 to i64, u8 to u64, f32, f64, enum, str, color, entity and json."""
+    """One of bool, i8 to i64, u8 to u64, f32, f64, enum, str, color, entity, json and list."""
     default: Any = None
     """The value that a new cell starts with, as `check` returns it. Give None for the type's own default."""
     shape: tuple[int, ...] = ()
@@ -73,6 +77,10 @@ class Field:
     """Internal: for json, the patterns of the places that hold entities' ids."""
     json_depth: int = dataclasses.field(default=MAX_DEPTH, repr=False)
     """Internal: how deep a json value may be."""
+    item: "Field | None" = None
+    """For a list, the type of its items, with their `shape`, `values`, `min` and `max`."""
+    capacity: int = 0
+    """For a list, the most items that it can hold."""
 
     def __post_init__(self) -> None:
         object.__setattr__(
@@ -92,9 +100,38 @@ class Field:
     @cached_property
     def dtype(self) -> np.dtype[Any]:
         """Internal: how one element is stored: an enum as its index, text as a code, a colour packed."""
+        if self.item:  # Plain bytes, which code that copies and compares columns need not look into.
+            return np.dtype((np.void, self.record.itemsize))
         if self.type == "enum":
             return np.min_scalar_type(len(self.values) - 1)
         return np.dtype(_STORAGE.get(self.type) or f"{self.type[0]}{int(self.type[1:]) // 8}")
+
+    @property
+    def element(self) -> "Field":
+        """Internal: the field that says what its elements are: a list's `item`, and otherwise itself."""
+        return self.item or self
+
+    @cached_property
+    def record(self) -> np.dtype[Any]:
+        """Internal: for a list, the view of `dtype` that has a length and items."""
+        return lists.record_type(self.element.dtype, self.capacity, self.element.shape)
+
+    @cached_property
+    def text_dtype(self) -> np.dtype[Any]:
+        """Internal: `dtype`, but with text as text, as `stored` gives it and events hold it."""
+        if self.element.type != "str":
+            return self.dtype
+        text = np.dtype(object)
+        return lists.record_type(text, self.capacity, self.item.shape) if self.item else text
+
+    @property
+    def size(self) -> int:
+        """Internal: how many elements it has room for."""
+        return (self.capacity or 1) * math.prod(self.element.shape)
+
+    def elements_in(self, stored: NDArray[Any]) -> NDArray[Any]:
+        """Internal: stored rows, viewed as `element`s. For a list that includes unused room, which is 0."""
+        return stored.view(self.record)["items"] if self.item else stored
 
     @cached_property
     def bounded(self) -> bool:
@@ -145,7 +182,7 @@ class Field:
     @cached_property
     def is_number(self) -> bool:
         """Internal: whether an element is stored as it is: a number, a bool or an id."""
-        return self.type not in ("enum", "str", "color", "json")
+        return self.type not in ("enum", "str", "color", "json", "list")
 
     @cached_property
     def needs_checks(self) -> bool:
@@ -167,6 +204,7 @@ class Field:
 
         That is a bool, an int, a float rounded to the type, an enum's name, a str, a Color, an id or a
         FrozenJson. With a `shape` it is nested tuples of those, and a single element fills the whole array.
+        A list is a tuple of its items.
         """
         return self.check_nested(value, self.shape) if self.shape else self.check_element(value)
 
@@ -220,7 +258,58 @@ class Field:
                 return freeze(value, self.json_depth)
             except MisfitError as failure:
                 raise self.misfit(failure.problems[0].cause, failure.problems[0].fix) from None
-        return self._check_whole(value)
+        return self._check_list(value) if self.item else self._check_whole(value)
+
+    def _check_list(self, value: Any) -> tuple[Any, ...]:
+        listed = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+        if not listed or isinstance(value, str | Mapping | Set):
+            raise self.misfit(f"{show(value)} is not a list", "Give a list, or [] for an empty one.")
+        items = value.tolist() if hasattr(value, "tolist") else list(value)
+        if len(items) > self.capacity:
+            raise self.too_long(len(items))
+        return tuple(map(self.check_item, items))
+
+    def check_item(self, value: Any) -> Any:
+        """Internal: `check` for one of a list's items. A single value does not stand for a pair."""
+        item, parts = self.element, [value]
+        for length in item.shape:
+            for part in parts:
+                single = isinstance(part, str) or not hasattr(part, "__len__") or not getattr(part, "ndim", 1)
+                if single or (item.type == "color" and parse_color(part) is not None):
+                    cause = f"{show(value)} does not have the shape of an item, {list(item.shape)}"
+                    raise self.misfit(cause, f"Give a tuple or a list of {length}.")
+            parts = [each for part in parts for each in part]
+        return item.check(value)
+
+    def too_long(self, length: int) -> MisfitError:
+        """Internal: the error for a list that would pass its capacity."""
+        return self.misfit(
+            f"the list is full: it holds at most {self.capacity:,} items, and this would make {length:,}",
+            'Check its length first, or raise its "capacity".',
+        )
+
+    def read_items(self, stored: NDArray[Any]) -> list[Any]:
+        """Internal: a list's stored items, with text as text, in checked form."""
+        item = self.element
+        if item.type == "enum":
+            stored = np.array(item.values, object)[stored]
+        elif item.type == "color":
+            stored = np.frompyfunc(unpack_color, 1, 1)(stored)
+        values: list[Any] = stored.tolist()
+        return list(map(_as_tuples, values)) if item.shape else values
+
+    def read_lists(self, rows: NDArray[Any]) -> list[list[Any]]:
+        """Internal: rows of `text_dtype` as plain lists."""
+        lengths, items = lists.split(rows if rows.dtype.names else rows.view(self.record))
+        return lists.grouped(lengths, self.read_items(items))
+
+    def as_records(self, values: Iterable[Any], *, names: bool) -> NDArray[Any]:
+        """Internal: checked lists as records. Text stays text, and with `names` so does an enum."""
+        item, rows = self.element, list(values)
+        named = item.type == "str" or (names and item.type == "enum")
+        items = [each if named else item.stored(each) for row in rows for each in row]
+        flat = np.array(items, object if named else item.dtype).reshape(len(items), *item.shape)
+        return lists.join(np.array(list(map(len, rows)), np.int64), flat, self.capacity)
 
     def _round(self, number: float) -> float:
         rounded = float(number)
@@ -284,6 +373,9 @@ class Field:
 
     def stored(self, checked: Any) -> Any:
         """Internal: a checked value as a column holds it. Text stays text: only a store knows its code."""
+        if self.item:
+            records = self.as_records([checked], names=False)
+            return (records if self.item.type == "str" else records.view(self.dtype))[0]
         if checked is self.default and self.shape and self.is_number:
             return self._default_array
         if self.type not in ("enum", "color"):
@@ -363,6 +455,10 @@ class Field:
             return np.zeros(stored.shape, np.bool_)
         inside: NDArray[np.bool_] = (stored >= self.bounds[0]) & (stored <= self.bounds[1])
         return ~inside
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if type(value) is list else value
 
 
 class _Channel(Field):

@@ -15,6 +15,9 @@ def read_value(node: Node, field: Field, read_entity: Callable[[Node], int] | No
     CellEngineError.
     """
 
+    if field.item:
+        return _read_list(node, field, read_entity)
+
     def nested(node: Node, depth: int) -> Any:
         if isinstance(node, Items) and depth < len(field.shape):
             return [nested(item, depth + 1) for item in node.items]
@@ -27,6 +30,28 @@ def read_value(node: Node, field: Field, read_entity: Callable[[Node], int] | No
 
     value = nested(node, 0)
     return field.check(value) if field.shape else value
+
+
+def _read_list(node: Node, field: Field, read_entity: Callable[[Node], int] | None) -> Any:
+    if is_null(node):
+        return ()
+    if not isinstance(node, Items):
+        fix = "Write its items in square brackets, or [] for none."
+        raise error(f"expected a list, but found {describe(node)}", fix, line=node.line)
+    if len(node.items) > field.capacity:
+        cause = f"{len(node.items):,} items are given, and the list holds at most {field.capacity:,}"
+        raise error(cause, 'Remove some, or raise its "capacity".', line=node.line)
+    for item in node.items:
+        parts = [item]
+        for length in field.element.shape:
+            if not all(isinstance(part, Items) and len(part.items) == length for part in parts):
+                cause = f"an item does not have the shape {list(field.element.shape)}"
+                raise error(cause, f"Write each as a list of {length}.", line=item.line)
+            parts = [each for part in parts if isinstance(part, Items) for each in part.items]
+        if isinstance(item, Items) and not field.element.shape and field.element.type != "color":
+            fix = 'Give one value, or give the items a shape: "of": {"type": ..., "shape": [2]}.'
+            raise error(f"expected one {field.element.type} value, but found a list", fix, line=item.line)
+    return tuple(read_value(item, field.element, read_entity) for item in node.items)
 
 
 def read_element(node: Node, field: Field) -> Any:

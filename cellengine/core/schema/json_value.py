@@ -71,7 +71,7 @@ def plain(value: Any, room: int = MAX_DEPTH) -> Any:
         return [plain(item, room - 1) for item in value]
     if isinstance(value, str) and is_text(value):
         return str.__str__(value)
-    if isinstance(value, np.generic | np.ndarray) and not isinstance(listed := value.tolist(), np.generic):
+    if hasattr(kind, "tolist") and not isinstance(listed := value.tolist(), np.generic):
         return plain(listed, room)
     raise _misfit(
         f"a json field cannot hold {show(value)}",
