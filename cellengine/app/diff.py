@@ -9,8 +9,8 @@ import numpy as np
 import orjson
 
 from cellengine.core.attributes.frozen import text_of
-from cellengine.core.save.digest import comparable, counts, digest_cells, form
-from cellengine.core.save.state import NOBODY, Array, SavedCell, SavedColumn, State, by_row, live_state
+from cellengine.core.save.digest import counts, differing, digest_cells, form
+from cellengine.core.save.state import NOBODY, Array, SavedCell, SavedColumn, State, live_state
 from cellengine.core.save.writer import column_pieces
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
 from cellengine.standard.api import World
@@ -143,7 +143,7 @@ class _Comparison:
             left, right = first.columns.get(name), second.columns.get(name)
             if not left or not right or form(left) != form(right):
                 yield Difference("schema", cell, name, 1, ((None, _type(left), _type(right)),), system)
-            elif len(rows := by_row(comparable(left.data) != comparable(right.data)).nonzero()[0]):
+            elif len(rows := differing(left, right).nonzero()[0]):
                 shown = rows[self.shown]
                 ids = [entity or None for entity in first.ids[shown].tolist()]
                 examples = tuple(zip(ids, _plain(left, shown), _plain(right, shown), strict=True))
@@ -156,8 +156,8 @@ def _rows(cells: Mapping[str, SavedCell], name: str, kind: str) -> SavedCell:
 
 
 def _type(column: SavedColumn | None) -> str | None:
-    return f"{column.field.type}{list(column.data.shape[1:]) or ''}" if column else None
+    return f"{form(column)[0]}{list(form(column)[1]) or ''}" if column else None
 
 
 def _plain(column: SavedColumn, rows: Array) -> Any:
-    return orjson.loads(b"".join(column_pieces(column.data[rows], column.field.type)))
+    return orjson.loads(b"".join(column_pieces(column.data[rows], column.field.element.type)))

@@ -1,6 +1,5 @@
 """Reads game.yaml's `net`: what is sent, in which types, and to whom."""
 
-import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, get_type_hints
@@ -21,7 +20,7 @@ from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar, describe
 from cellengine.core.schema.cell import Cell, find_cell
-from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, TYPES, Field
+from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, ITEM_TYPES, Field
 from cellengine.core.schema.option_value import Name, read_options
 
 MAX_VALUES = 4096
@@ -56,7 +55,7 @@ NET_KEYS = {
 }
 VIEW_KEYS = {**dict.fromkeys(REACH, Annotated[_Finite, pydantic.Field(ge=0)]), "sphere": bool}
 FIELD_KEYS = {
-    "type": Literal[(*TYPES, "f16")],
+    "type": Literal[(*ITEM_TYPES, "json", "f16")],
     "step": Annotated[_Finite, pydantic.Field(gt=0)],
     "offset": _Finite,
     "owner_only": bool,
@@ -159,20 +158,19 @@ def _read_cells(table: MappingNode, cells: Mapping[str, Cell], report: Report) -
     merged = {name: dict(fields) for name, fields in listed.items()}
     for each in needed:
         merged.setdefault(each.field.cell, {}).setdefault(each.field.name, each)
-    count = sum(math.prod(each.field.shape) for fields in merged.values() for each in fields.values())
+    count = sum(each.field.size for fields in merged.values() for each in fields.values())
     if count > MAX_VALUES:
         cause = f"{count:,} values are listed, counting arrays' elements, and the limit is {MAX_VALUES:,}"
-        report.add(table.line, cause, "Leave out the largest arrays.", "net.replicate")
-    return tuple(
-        WireCell(
-            name, tuple(map(fields.__getitem__, sorted(fields))), cells[name].kind != "cell", name in listed
-        )
+        report.add(table.line, cause, "Leave out the largest arrays or lists.", "net.replicate")
+    parts = {
+        name: tuple(part for key in sorted(fields) for part in fields[key].parts())
         for name, fields in sorted(merged.items())
-    )
+    }
+    return tuple(WireCell(name, parts[name], cells[name].kind != "cell", name in listed) for name in parts)
 
 
 def _own(each: Field, *, owner_only: bool = False) -> WireField:
-    return WireField(each.path, each.type, each, owner_only=owner_only)
+    return WireField(each.path, each.element.type, each, owner_only=owner_only)
 
 
 def _read_fields(cell: Cell, node: Node, report: Report) -> dict[str, WireField]:
@@ -196,7 +194,7 @@ def _read_fields(cell: Cell, node: Node, report: Report) -> dict[str, WireField]
             if "offset" in options:
                 options.setdefault("step", 1.0)
             own = cell.fields[name]
-            fields[name] = WireField(own.path, options.pop("type", own.type), own, **options)
+            fields[name] = WireField(own.path, options.pop("type", own.element.type), own, **options)
     return fields
 
 
@@ -225,6 +223,9 @@ def _as_options(how: Node | None, line: int) -> MappingNode:
 
 
 def _faults(cell: Cell, own: Field, options: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    if own.item and options.get("offset"):
+        yield "a list's items cannot have an offset", "Remove it, and use a type that has room."
+    own = own.element
     wire = options.get("type", own.type)
     allowed = NUMBER_TYPES if own.type in FLOAT_TYPES else INTEGER_TYPES if own.type in INTEGER_TYPES else ()
     if own.type in ("enum", "bool"):

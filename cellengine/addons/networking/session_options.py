@@ -232,7 +232,7 @@ def _command_faults(cell: Cell, rules: CommandRules) -> Iterator[tuple[str, str]
         and not cell.fields["player"].bounded
     ):
         yield "the server writes the sender into its field player", 'Make that {"type": "u16"}.'
-    entities = [name for name, each in cell.fields.items() if each.type == "entity"]
+    entities = [name for name, each in cell.fields.items() if each.element.type == "entity"]
     for name in rules.visible:
         if name not in entities:
             yield f"it has no entity field {show(name)}", suggest(name, entities, "entity fields")
@@ -250,7 +250,7 @@ def _message_faults(cell: Cell, _: None) -> Iterator[tuple[str, str]]:
         yield "nothing says which instance it goes to", 'Give it the field "to": {"type": "str"}.'
     if "sender" in cell.fields and not _is_single(cell, "sender", ["str"]):
         yield "the instance that sent it is written into its field sender", 'Make that {"type": "str"}.'
-    for name in (name for name, each in cell.fields.items() if each.type == "entity"):
+    for name in (name for name, each in cell.fields.items() if each.element.type == "entity"):
         yield (
             f"its field {name} is an entity, which means nothing in another instance",
             "Send a name instead.",

@@ -72,7 +72,7 @@ class Activity:
         for name, field in cell.fields.items():
             first = batch.columns[name][:SHOWN]
             columns.append(
-                to_plain(field, first if field.type == "str" else unpack(field, first, strings).data)
+                to_plain(field, first if field.element.type == "str" else unpack(field, first, strings).data)
             )
         items = as_dicts(cell.fields, columns, min(len(batch), SHOWN))
         entry = {"tick": self._world.tick, "event": cell.name, "count": len(batch), "items": items}

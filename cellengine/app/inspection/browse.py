@@ -51,12 +51,14 @@ def is_editable(world: World, field: Field) -> bool:
 
 
 def _field(world: World, field: Field) -> Plain:
+    element = field.element
     return {
         "type": field.type,
-        "shape": list(field.shape),
-        "values": list(field.values),
-        "min": None if field.min is None else plain_float(field.min),
-        "max": None if field.max is None else plain_float(field.max),
+        **({"of": element.type, "capacity": field.capacity} if field.item else {}),
+        "shape": list(element.shape),
+        "values": list(element.values),
+        "min": None if element.min is None else plain_float(element.min),
+        "max": None if element.max is None else plain_float(element.max),
         "default": to_plain(field, default_column(field, 1))[0],
         "doc": field.doc,
         "transient": field.transient,

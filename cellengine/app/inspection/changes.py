@@ -34,7 +34,8 @@ _OPPOSITES: dict[Kind, Kind] = {"add": "remove", "remove": "add", "spawn": "desp
 class UserChange:
     """One change that a person made. It outlives its entity. `origin` is None for a resource.
 
-    A "set" is of one element, the `box`th of its field. Values are in checked form, with an Origin for an id.
+    A "set" is of one element, the `box`th of its field, or of a whole list. Values are in checked form, with
+    an Origin for an id.
     An "attribute" is a system's: `name` is the system, `field` its dotted name, and the values are texts.
     For a "spawn", `was` is the scene that was being played, and `value` the x and y, if any were given.
     """
@@ -111,6 +112,8 @@ def elements(world: World, entity: int, cell: str, field: str) -> list[Any]:
     stored = column.data[entity & SLOT_MASK]
     if column.field.type == "json":
         values = [freeze(stored)]
+    elif column.field.item:
+        values = [column.decode(stored)]
     else:
         values = [column.decode(each) for each in np.ravel(stored).tolist()]
 
@@ -122,8 +125,8 @@ def elements(world: World, entity: int, cell: str, field: str) -> list[Any]:
 
 def relinked(field: Field, value: Any, new: Callable[[Any], Any]) -> Any:
     """A checked value or element, with `new(reference)`, which may be None, for each of its references."""
-    if field.type == "entity" and type(value) is tuple:
-        return tuple(relinked(field, each, new) for each in value)
+    if field.element.type == "entity" and type(value) is tuple:
+        return tuple(relinked(field.element, each, new) for each in value)
     if field.type == "entity":
         return (value and new(value)) or NO_ENTITY
     if not field.ids:
@@ -150,14 +153,18 @@ def references(field: Field, value: Any) -> list[Any]:
     return found
 
 
-def flat(value: Any) -> list[Any]:
-    """A checked value's elements."""
-    return [each for part in value for each in flat(part)] if type(value) is tuple else [value]
+def _flat(value: Any) -> list[Any]:
+    return [each for part in value for each in _flat(part)] if type(value) is tuple else [value]
+
+
+def element_at(field: Field, value: Any, box: int) -> Any:
+    """One of a checked value's elements."""
+    return value if field.item else _flat(value)[box]
 
 
 def with_element(field: Field, value: Any, box: int, element: Any) -> Any:
     """A checked value with one element replaced."""
-    parts = flat(value)
+    parts = [value] if field.item else _flat(value)
     parts[box] = element
     for size in reversed(field.shape):
         parts = [tuple(parts[start : start + size]) for start in range(0, len(parts), size)]
@@ -166,4 +173,5 @@ def with_element(field: Field, value: Any, box: int, element: Any) -> Any:
 
 def same(a: Any, b: Any) -> bool:
     """Whether two checked values are equal. NaN equals NaN."""
-    return all(x == y or (x != x and y != y) for x, y in zip(flat(a), flat(b), strict=True))
+    a, b = _flat(a), _flat(b)
+    return len(a) == len(b) and all(x == y or (x != x and y != y) for x, y in zip(a, b, strict=True))

@@ -70,8 +70,11 @@ def difference(old: SnapshotData, new: SnapshotData, origins: list[PrefabInstanc
             changed = np.ones(values.shape, np.bool_)
             if had.any():
                 was, now = old.blocks[name].columns[key][old_rows[stays]], values[had]
-                if definition.type == "str" and old.strings is not new.strings:
-                    was, now = old.strings.decode(was), new.strings.decode(now)
+                if definition.element.type == "str" and old.strings is not new.strings:
+                    was, now = (
+                        old.strings.with_texts(definition, was),
+                        new.strings.with_texts(definition, now),
+                    )
                 changed[had] = (was != now) & ((was == was) | (now == now))
             if (some := by_row(changed)).any():
                 plain = unpack(definition, values[some], new.strings).data

@@ -19,7 +19,7 @@ Plain = dict[str, Any]
 
 def to_plain(field: Field, data: Array) -> list[Any]:
     """The rows of a column that has names in place of codes."""
-    values: list[Any] = orjson.loads(b"".join(column_pieces(data, field.type)))
+    values: list[Any] = orjson.loads(b"".join(column_pieces(data, field.element.type)))
     return values
 
 
@@ -48,6 +48,8 @@ def one(slot: int) -> Slots:
 
 def from_plain(field: Field, value: Any, depth: int = 0) -> Any:
     """Convert back what JSON can only hold as text: NaN, infinity and very long integers."""
+    if isinstance(value, list) and field.item:
+        return [from_plain(field.item, each) for each in value]
     if isinstance(value, list) and depth < len(field.shape):
         return [from_plain(field, each, depth + 1) for each in value]
     if isinstance(value, str) and field.type in FLOAT_TYPES:

@@ -1,10 +1,12 @@
 """Carries transient fields into a replay. A save leaves them out, yet a later tick may read them."""
 
+from cellengine.core.save.digest import form, form_of
 from cellengine.core.save.reader import read_save
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.snapshot import borrowed, take_snapshot
 from cellengine.core.save.state import State, block_rows, pack
 from cellengine.core.save.writer import save_pieces
+from cellengine.core.schema.lists import capacity_of
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.store import Store
 
@@ -38,7 +40,8 @@ def read_transients(store: Store, schema: SaveSchema, text: bytes) -> None:
             rows = rows.only(table.has(store.allocator.slots(rows.ids)))
         for key, saved in rows.columns.items():
             field = table.cell.fields.get(key)
-            layout = saved.field.type, saved.data.shape[1:], saved.field.values
-            fits = field and layout == (field.type, field.shape, field.values)
+            layout = form(saved), saved.field.element.values
+            fits = field and layout == (form_of(field), field.element.values)
+            fits = fits and field and (not field.item or capacity_of(saved.data) <= field.capacity)
             if field and fits and field.transient and len(rows.ids):
                 table.columns[key].put(rows.ids & SLOT_MASK, pack(field, saved.data, store.strings))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cellengine.core.save.state import SavedCell, State, default_column, empty_rows
+from cellengine.core.save.state import SavedCell, State, default_column, empty_rows, put_row
 from cellengine.core.schema.cell import Cell
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 
@@ -25,7 +25,7 @@ def add_rows(state: State, cell: Cell, ids: Ids, values: Mapping[str, Sequence[A
         field = cell.fields[name]
         added = default_column(field, len(ids)).copy()
         for row, value in enumerate(values.get(name, ())):
-            added[row] = value if field.type == "enum" else field.stored(value)
+            put_row(field, added, row, value)
         columns[name] = dataclasses.replace(column, data=np.concatenate([column.data, added]))
     joined = SavedCell(rows.kind, np.concatenate([rows.ids, ids]), columns)
     state.cells[cell.name] = joined.only(np.argsort(joined.ids & SLOT_MASK))

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import orjson
 
-from cellengine.core.save.state import Array, SavedCell, SavedColumn, State
+from cellengine.core.save.state import Array, SavedCell, SavedColumn, State, by_row
+from cellengine.core.schema import lists
+from cellengine.core.schema.field import Field
 
 
 def digest(state: State) -> str:
@@ -54,11 +56,29 @@ def counts(rows: SavedCell) -> bool:
 
 
 def form(column: SavedColumn) -> tuple[str, tuple[int, ...]]:
-    """A column's type, and the shape of one of its rows."""
-    return column.field.type, column.data.shape[1:]
+    """A column's type, and the shape of one of its rows. A list's capacity is no part of it."""
+    return form_of(column.field) if column.field.item else (column.field.type, column.data.shape[1:])
+
+
+def form_of(field: Field) -> tuple[str, tuple[int, ...]]:
+    """The `form` of a field's columns."""
+    return f"list of {field.item.type}" if field.item else field.type, field.element.shape
+
+
+def differing(first: SavedColumn, second: SavedColumn) -> Array:
+    """Which rows differ, of two columns of one `form`."""
+    if not first.field.item:
+        return by_row(comparable(first.data) != comparable(second.data))
+    differs: Array = first.data["length"] != second.data["length"]
+    (lengths, a), (_, b) = (lists.split(each.data[~differs]) for each in (first, second))
+    differs[(~differs).nonzero()[0].repeat(lengths)[by_row(comparable(a) != comparable(b))]] = True
+    return differs
 
 
 def _content(column: SavedColumn) -> Any:
+    if item := column.field.item:
+        lengths, items = lists.split(column.data)
+        return bytes(_bits(lengths)) + bytes(_content(SavedColumn(item, items)))
     if column.field.type == "json":
         return b"\n".join([value.text for value in column.data])
     if column.data.dtype == object:

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from cellengine.core.errors import MisfitError, error, show
+from cellengine.core import limits
+from cellengine.core.errors import CellEngineError, MisfitError, error, show
 from cellengine.core.save.parser import REPAIR, Numbers
 from cellengine.core.save.state import Array, empty_column
 from cellengine.core.save.writer import NOT_FINITE
+from cellengine.core.schema import lists
 from cellengine.core.schema.color import pack_color, parse_color
 from cellengine.core.schema.field import FLOAT_TYPES, Field
 from cellengine.core.schema.json_value import is_text
@@ -55,6 +57,8 @@ def read_column(field: Field, shape: tuple[int, ...], items: Any, ids: Ids) -> A
     items, per_row = _as_list(items), 1
     if isinstance(items, list):
         _check_length(len(items), len(ids))
+    if field.item:
+        return _read_lists(field, field.item, items, ids)
     try:
         for length in shape:
             if isinstance(items, Numbers):
@@ -69,6 +73,29 @@ def read_column(field: Field, shape: tuple[int, ...], items: Any, ids: Ids) -> A
         raise error(owner(ids[row] if row >= 0 else 0) + failure.args[1], REPAIR) from None
     _check_length(len(flat) // per_row, len(ids))
     return flat.reshape(len(ids), *shape)
+
+
+def _read_lists(field: Field, item: Field, rows: list[Any] | Numbers, ids: Ids) -> Array:
+    """Records with room for the longest of the lists, and at least for the field's capacity."""
+    if isinstance(rows, Numbers):
+        raise error("the list has no rows")
+    if set(map(type, rows)) - {list}:
+        row = next(at for at, each in enumerate(rows) if type(each) is not list)
+        raise error(f"{owner(ids[row])}expected a list, but found {describe(rows[row])}", REPAIR)
+    lengths = np.array(list(map(len, rows)), np.int64)
+    longest = int(lengths.max(initial=0))
+    if longest * item.size > (most := limits.CELL_ELEMENTS if len(ids) > 1 else limits.RESOURCE_ELEMENTS):
+        raise error(f"{owner(ids[lengths.argmax()])}the list is past the limit of {most:,} elements", REPAIR)
+    owners = ids.repeat(lengths)
+    items = read_column(item, item.shape, list(itertools.chain.from_iterable(rows)), owners)
+    if (outside := item.out_of_range(items)).any():
+        raise out_of_range(item, items[outside][0], owners[outside.nonzero()[0][0]])
+    return lists.join(lengths, items, max(longest, field.capacity))
+
+
+def out_of_range(field: Field, value: Any, entity: int) -> CellEngineError:
+    wanted = f"from {field.bounds[0]} to {field.bounds[1]}" if field.bounded else "an entity's id"
+    return error(f"{owner(entity)}{value!s} is out of range: it must be {wanted}", REPAIR)
 
 
 def _as_list(items: Any) -> list[Any] | Numbers:

@@ -8,9 +8,12 @@ import numpy as np
 
 from cellengine.core.errors import MisfitError, show
 from cellengine.core.parsing.names import normal
+from cellengine.core.save.digest import form, form_of
 from cellengine.core.save.elements import owner
-from cellengine.core.save.state import Array, SavedColumn, by_row, default_column, empty_column
+from cellengine.core.save.state import Array, SavedColumn, by_row, default_column, put_row
+from cellengine.core.save.step_column import widened
 from cellengine.core.save.writer import limits
+from cellengine.core.schema import lists
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, Field
 from cellengine.core.store.allocator import Ids
 
@@ -40,9 +43,16 @@ def fit(column: SavedColumn, field: Field, ids: Ids) -> Fitted:
         return default_column(field, 0), []
     if column.written:
         return _fit_written(column, field, ids)
+    if {old, field.type} == {"json", "list"}:
+        values = widened(column)
+        if field.item:  # A json field starts as null.
+            values = np.fromiter(([] if each is None else each for each in values), object, len(ids))
+        return _fit_each(values, field, ids)
     every = np.ones(len(ids), np.bool_)
+    if field.item and (column.field.item or data.ndim > 1):
+        return _fit_lists(column, field, field.item, ids)
     if old != field.type and not any({old, field.type} <= family for family in _FAMILIES):
-        loss = Loss(f"it was saved as {old}, and is now {field.type}", every)
+        loss = Loss(f"it was saved as {form(column)[0]}, and is now {form_of(field)[0]}", every)
         return default_column(field, len(ids)), [loss]
     shape = data.shape[1:]
     if shape == field.shape:
@@ -54,6 +64,29 @@ def fit(column: SavedColumn, field: Field, ids: Ids) -> Fitted:
     common = (slice(None), *map(slice, map(min, shape, field.shape)))
     resized[common], losses = _fit_elements(column, data[common], field, ids)
     return resized, losses if data[common].shape == data.shape else [loss, *losses]
+
+
+def _fit_lists(column: SavedColumn, field: Field, item: Field, ids: Ids) -> Fitted:
+    """Convert lists, or arrays, all of whose rows become items. A list that is too long is cut."""
+    data = column.data
+    if column.field.item:
+        lengths, items = lists.split(data)
+    else:
+        lengths, items = np.full(len(ids), data.shape[1]), data.reshape(-1, *data.shape[2:])
+    rows = np.arange(len(ids)).repeat(lengths)
+    fitted, lost = fit(SavedColumn(column.field.element, items), item, ids[rows])
+    # Only an array can be excused for a value that is out of range.
+    if (outside := item.out_of_range(fitted)).any():
+        lost.append(_loss(outside, fitted, ids[rows], lambda value: f"{value!s} is out of range"))
+        fitted = _defaults_where(outside, fitted, item)
+    losses = [Loss(each.cause, np.isin(np.arange(len(ids)), rows[each.rows]), each.value) for each in lost]
+    if (long := lengths > field.capacity).any():
+        room = f"items, and now holds at most {field.capacity:,}"
+        losses.append(_loss(long, lengths, ids, lambda length: f"the list was saved with {length:,} {room}"))
+        fitted = fitted[np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows] < field.capacity]
+    records = lists.join(lengths.clip(max=field.capacity), fitted, field.capacity)
+    unchanged = not losses and records.dtype == data.dtype and (fitted is items or not len(items))
+    return data if unchanged else records, losses
 
 
 def _fit_elements(column: SavedColumn, data: Array, field: Field, ids: Ids) -> Fitted:
@@ -149,13 +182,18 @@ def _fit_written(column: SavedColumn, field: Field, ids: Ids) -> Fitted:
             return _fit_names(data, field, ids)
     if field.type == "color" and data.dtype == np.uint8 and data.shape[1:] == (*field.shape, 4):
         return np.ascontiguousarray(data).view("<u4")[..., 0], []
-    result, causes = empty_column(field, (len(ids), *field.shape)), {}
+    return _fit_each(data, field, ids)
+
+
+def _fit_each(data: Array, field: Field, ids: Ids) -> Fitted:
+    """Check each row as a value that game code writes."""
+    result, causes = default_column(field, len(ids)).copy(), {}
     for row, value in enumerate(data.tolist()):
         try:
             checked = field.check(value)
         except MisfitError as failure:
             checked, causes[row] = field.default, failure.problems[0].cause
-        result[row] = checked if field.type == "enum" else field.stored(checked)
+        put_row(field, result, row, checked)
     if not causes:
         return result, []
     wrong = np.isin(np.arange(len(ids)), list(causes))

@@ -33,7 +33,8 @@ def merge_exports(texts: Iterable[bytes]) -> list[Any]:
             for field, (data, outside) in zip(cell["fields"].values(), columns, strict=True):
                 if type(data) is not list or len(data) != len(own):
                     raise ValueError("a column has the wrong length")
-                field["data"] += _shifted(data, start, size) if field["type"] == "entity" else data
+                linked = field.get("of", field["type"]) == "entity"
+                field["data"] += _shifted(data, start, size) if linked else data
                 if outside:
                     field.setdefault("out_of_range", []).extend(_shifted(outside, start, size))
     return list(merged.values())

@@ -16,13 +16,14 @@ from cellengine.core.errors import (
     printable,
     show,
 )
-from cellengine.core.save.digest import form
+from cellengine.core.save.digest import form, form_of
 from cellengine.core.save.migrate_cells import CellMigration
 from cellengine.core.save.migrate_systems import apply_renames, drop_attributes, guess_renames
 from cellengine.core.save.old_save import OldSave
 from cellengine.core.save.parser import REPAIR
 from cellengine.core.save.schema import MigrationStep, SaveSchema
 from cellengine.core.save.state import SavedCell, SavedColumn, State, empty_rows, lasting_fields
+from cellengine.core.schema import lists
 from cellengine.core.schema.cell import Cell
 from cellengine.core.store.allocator import SLOT_MASK
 
@@ -130,14 +131,21 @@ def _run(step: MigrationStep, save: OldSave) -> None:
 
 def _untouched(before: Mapping[str, SavedColumn], rows: SavedCell, cell: Cell) -> bool:
     """Whether migration left a cell's columns just as they were saved, and added none."""
-    fields = {field.name: (field.type, field.shape) for field in lasting_fields(cell)}
+    fields = {field.name: form_of(field) for field in lasting_fields(cell)}
     return fields == {name: form(column) for name, column in before.items()} and rows.columns == before
 
 
 def _fits(seen: SavedCell, cell: Cell) -> bool:
-    """Whether every enum value that a system last saw still exists."""
-    enums = [field for field in lasting_fields(cell) if field.type == "enum"]
-    return all(set(seen.columns[field.name].data.flat) <= field.codes.keys() for field in enums)
+    """Whether every enum value that a system last saw still exists, and every list still has room."""
+    for field in lasting_fields(cell):
+        elements = seen.columns[field.name].data
+        if field.item:
+            lengths, elements = lists.split(elements)
+            if lengths.max(initial=0) > field.capacity:
+                return False
+        if field.element.type == "enum" and not set(elements.flat) <= field.element.codes.keys():
+            return False
+    return True
 
 
 def check_parents(state: State) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cellengine.core.errors import Problem, show
 from cellengine.core.parsing.names import normal
-from cellengine.core.save.digest import form
+from cellengine.core.save.digest import form, form_of
 from cellengine.core.save.fit import Loss, fit
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.state import Array, SavedCell, SavedColumn
@@ -79,8 +79,9 @@ class CellMigration:
             losses = [] if mistakes else losses
         if losses:
             self._lose(losses, field, entries)
-        same = not column.written and form(column) == (field.type, field.shape) and not losses
-        return column if same and (field.type != "enum" or data is column.data) else SavedColumn(field, data)
+        same = not column.written and form(column) == form_of(field) and not losses
+        kept = field.type not in ("enum", "list") or data is column.data
+        return column if same and kept else SavedColumn(field, data)
 
     def _lose(self, losses: list[Loss], field: Field, entries: Collection[str]) -> None:
         dropped = self.schema.dropped

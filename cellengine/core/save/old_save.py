@@ -326,4 +326,4 @@ def _former(today: Cell | Field, saved: Collection[str]) -> str | None:
 
 
 def _same_form(field: Field, column: SavedColumn) -> bool:
-    return (field.type, field.shape) == (column.field.type, column.data.shape[1:])
+    return not field.item and (field.type, field.shape) == (column.field.type, column.data.shape[1:])

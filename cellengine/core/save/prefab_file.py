@@ -16,7 +16,7 @@ from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.yaml_data import Bare, Data
 from cellengine.core.parsing.yaml_reader import parse_yaml
 from cellengine.core.parsing.yaml_rewrite import flow
-from cellengine.core.save.digest import comparable
+from cellengine.core.save.digest import differing
 from cellengine.core.save.disk import write_whole
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.state import SavedColumn, by_row, default_column
@@ -119,15 +119,17 @@ class _ExtractedTree:
                 field = column.field
                 for row in by_row(field.out_of_range(column.data)).nonzero()[0]:
                     self._refuse(nodes[row], "the value is out of range", "Clamp it first.", field.path)
-                default = default_column(field, len(nodes))
-                for row in by_row(comparable(column.data) != comparable(default)).nonzero()[0]:
+                default = SavedColumn(field, default_column(field, len(nodes)))
+                for row in differing(column, default).nonzero()[0]:
                     node = nodes[row]
                     value = self._plain(column, column.data[row], node)
                     cells[node].setdefault(name, {})[key] = _as_yaml(value)
         return cells
 
     def _plain(self, column: SavedColumn, value: Any, node: int) -> Any:
-        kind = column.field.type
+        kind = column.field.element.type
+        if isinstance(value, np.void):
+            value = value["items"][: value["length"]]
         if isinstance(value, np.ndarray):
             return [self._plain(column, element, node) for element in value]
         if kind == "entity":

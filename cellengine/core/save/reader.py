@@ -12,7 +12,7 @@ from cellengine.core import limits
 from cellengine.core.attributes.frozen import Attributes, Frozen, Key
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.parsing.names import normal
-from cellengine.core.save.elements import describe, owner, read_column, read_ids
+from cellengine.core.save.elements import describe, out_of_range, read_column, read_ids
 from cellengine.core.save.parser import REPAIR, parse, parse_quickly
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.state import (
@@ -25,7 +25,7 @@ from cellengine.core.save.state import (
 )
 from cellengine.core.save.writer import EXPORT, FORMAT_VERSION, SAVE
 from cellengine.core.schema.cell import Cell
-from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, MAX_ID, TYPES, Field
+from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, ITEM_TYPES, MAX_ID, TYPES, Field
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
 from cellengine.core.version import __version__
 
@@ -291,14 +291,15 @@ def _column(cell: str, name: str, entry: Any, ids: Ids, today: Cell | None) -> S
     field, shape = _schema(cell, name, entry)
     if field.type == "json" and today and name in today.fields:
         field = replace(field, json_depth=today.fields[name].json_depth)
+    if field.item and today:
+        # With today's capacity, a column that has not changed needs no conversion.
+        field = replace(field, capacity=today.fields.get(name, field).capacity or 1)
     data = read_column(field, shape, entry["data"], ids)
     excused = read_ids(entry.get("out_of_range", []))
     outside = field.out_of_range(data)
     if outside.any() and (wrong := by_row(outside) & ~np.isin(ids, excused)).any():
         row = int(wrong.argmax())
-        value = data[row : row + 1][outside[row : row + 1]][0]
-        wanted = f"from {field.bounds[0]} to {field.bounds[1]}" if field.bounded else "an entity's id"
-        raise error(f"{owner(ids[row])}{value!s} is out of range: it must be {wanted}", REPAIR)
+        raise out_of_range(field, data[row : row + 1][outside[row : row + 1]][0], ids[row])
     return SavedColumn(field, data, excused)
 
 
@@ -306,6 +307,12 @@ def _schema(cell: str, name: str, entry: Any) -> tuple[Field, tuple[int, ...]]:
     kind = _named(entry).get("type")
     if not isinstance(kind, str) or kind not in TYPES:
         raise error(f"{describe(kind)} is not a type", REPAIR)
+    if kind == "list":
+        if not isinstance(of := entry.get("of"), str) or of not in ITEM_TYPES:
+            raise error(f'"of" is {describe(of)}, which is not a type that a list can hold', REPAIR)
+        rest = {key: value for key, value in entry.items() if key != "of"}
+        item, item_shape = _schema(cell, name, rest | {"type": of})
+        return Field(cell, name, kind, item=replace(item, shape=item_shape), capacity=1), ()
     options = [] if kind == "json" else ["shape"]
     if kind in INTEGER_TYPES + FLOAT_TYPES:
         options += ["min", "max", "out_of_range"]

@@ -83,8 +83,10 @@ class SaveSchema:
 
 def _layout(field: Field) -> tuple[Any, ...]:
     # A str field's default is part of the layout, because stores give default texts fixed codes.
-    default = field.default if field.type == "str" else None
-    return field.name, field.type, field.shape, field.values, field.min, field.max, field.transient, default
+    element = field.element
+    default = field.default if element.type == "str" else None
+    kind = element.type, element.shape, element.values, element.min, element.max
+    return field.name, *kind, field.capacity, field.transient, default
 
 
 @dataclass(frozen=True)

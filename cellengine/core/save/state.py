@@ -1,7 +1,7 @@
 """A world's lasting state as packed columns, free of any store: what is saved, hashed, compared and migrated.
 
 A column has a row for each entity with the cell. Text and enums are arrays of str, colours are packed, and
-json values are FrozenJson.
+json values are FrozenJson. Lists are records (see `schema/lists.py`) of items in those forms.
 """
 
 import dataclasses
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from cellengine.core.attributes.frozen import Attributes
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.snapshot import Snapshot, SnapshotBlock, borrowed, take_snapshot
+from cellengine.core.schema import lists
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import NO_ENTITY, Field
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
@@ -116,9 +117,19 @@ def empty_column(field: Field, shape: tuple[int, ...]) -> Array:
 
 def default_column(field: Field, count: int) -> Array:
     """A read-only column of the field's default."""
+    if field.item:
+        return np.broadcast_to(field.as_records([field.default], names=True), count)
     one = empty_column(field, field.shape)
     one[...] = field.default if field.type == "enum" else field.stored(field.default)
     return np.broadcast_to(one, (count, *field.shape))
+
+
+def put_row(field: Field, data: Array, row: int, checked: Any) -> None:
+    """Write a checked value to a saved column."""
+    if field.item:
+        data[row] = field.as_records([checked], names=True)[0]
+    else:
+        data[row] = checked if field.type == "enum" else field.stored(checked)
 
 
 def by_row(flags: Array) -> NDArray[np.bool_]:
@@ -128,6 +139,9 @@ def by_row(flags: Array) -> NDArray[np.bool_]:
 
 def unpack(field: Field, stored: Array, strings: Strings) -> SavedColumn:
     """Rows of a store's column, with names in place of codes."""
+    if item := field.item:
+        records = stored.view(field.record)
+        return SavedColumn(field, lists.converted(records, lambda items: unpack(item, items, strings).data))
     if field.type == "enum":
         stored = np.array(field.values, object)[stored]
     return SavedColumn(field, strings.decode(stored) if field.type == "str" else stored)
@@ -135,6 +149,9 @@ def unpack(field: Field, stored: Array, strings: Strings) -> SavedColumn:
 
 def pack(field: Field, data: Array, strings: Strings) -> Array:
     """The reverse of `unpack`, for values that are known to fit."""
+    if item := field.item:
+        records = lists.converted(data, lambda items: pack(item, items, strings), field.capacity)
+        return records.view(field.dtype)
     if field.type not in ("enum", "str"):
         return data
     texts = data.ravel().tolist()
@@ -190,7 +207,7 @@ def state_of(snapshot: Snapshot, *, unused: bool = True) -> State:
     for (key, name), batch in sorted(snapshot.data.waiting.items()):
         columns = {
             field.name: SavedColumn(field, batch.columns[field.name])
-            if field.type == "str"
+            if field.element.type == "str"
             else unpack(field, batch.columns[field.name], snapshot.data.strings)
             for field in lasting_fields(schema.cells[name])
         }

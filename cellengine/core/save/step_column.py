@@ -9,6 +9,7 @@ import orjson
 from cellengine.core.errors import MisfitError, error
 from cellengine.core.save.digest import comparable
 from cellengine.core.save.state import Array, SavedColumn
+from cellengine.core.schema import lists
 from cellengine.core.schema.field import Field
 from cellengine.core.store.column_array import ColumnArray, channels
 
@@ -42,6 +43,11 @@ def widened(column: SavedColumn) -> Array:
     data, kind = column.data, column.field.type
     if column.written or kind in ("bool", "u64", "enum", "str"):
         return data.copy()
+    if item := column.field.item:
+        lengths, items = lists.split(data)
+        return np.fromiter(
+            lists.grouped(lengths, widened(SavedColumn(item, items)).tolist()), object, len(data)
+        )
     if kind == "json":
         return np.fromiter((orjson.loads(value.text) for value in data), object, len(data))
     if kind == "color":

@@ -1,6 +1,7 @@
 """Exports part of a world as plain data, and imports it into a world again."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from cellengine.core.save.state import (
     unpack,
 )
 from cellengine.core.save.writer import export_pieces
+from cellengine.core.schema import lists
 from cellengine.core.schema.field import Field
 from cellengine.core.schema.json_ids import renumber_ids
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
@@ -129,8 +131,9 @@ class _EntityGroups:
                     data = renumber_ids(
                         data, field.ids, lambda at, ids: self.numbers(self._tree[rows[at]], ids)
                     )
-            elif field.type == "entity":
-                data = self.numbers(self._tree[rows].reshape(-1, *[1] * len(field.shape)), data)
+            elif field.element.type == "entity":
+                ids = field.elements_in(data)
+                ids[...] = self.numbers(self._tree[rows].reshape(-1, *[1] * (ids.ndim - 1)), ids)
             columns[field.name] = unpack(field, data, self._store.strings)
         return SavedCell("cell", rows + 1, columns)
 
@@ -195,7 +198,10 @@ class _ImportPlan(SpawnPlan):
             return SavedColumn(
                 field, renumber_ids(old.data, field.ids, lambda _, some: self.renumbered(some, ids))
             )
-        return SavedColumn(field, self.renumbered(old.data, ids)) if field.type == "entity" else old
+        if field.element.type != "entity":
+            return old
+        renumber = partial(self.renumbered, new=ids)
+        return SavedColumn(field, lists.converted(old.data, renumber) if field.item else renumber(old.data))
 
     def build(self, ids: Ids, overrides: Overrides) -> Index:
         index = self.store.create(ids)

@@ -13,6 +13,7 @@ import orjson
 
 from cellengine.core.attributes.frozen import Attributes, text_of
 from cellengine.core.save.state import Array, SavedCell, SavedColumn, State, by_row
+from cellengine.core.schema import lists
 from cellengine.core.schema.field import FLOAT_TYPES, Field
 from cellengine.core.store.allocator import Ids
 from cellengine.core.version import __version__
@@ -106,15 +107,15 @@ def _cell(rows: SavedCell) -> Pieces:
 
 
 def _field(column: SavedColumn, ids: Ids) -> Pieces:
-    field = column.field
-    schema: dict[str, Any] = {"type": field.type}
-    if column.data.ndim > 1:
-        schema["shape"] = column.data.shape[1:]
+    field = column.field.element
+    schema: dict[str, Any] = {"type": "list", "of": field.type} if column.field.item else {"type": field.type}
+    if shape := field.shape if column.field.item else column.data.shape[1:]:
+        schema["shape"] = shape
     if field.values:
         schema["values"] = field.values
     schema |= {key: end for key, end in zip(("min", "max"), limits(field), strict=True) if math.isfinite(end)}
     members = {"data": column_pieces(column.data, field.type)}
-    if len(outside := ids[by_row(field.out_of_range(column.data))]):
+    if len(outside := ids[by_row(column.field.out_of_range(column.data))]):
         members["out_of_range"] = column_pieces(outside)
     yield from _object(schema, members)
 
@@ -128,7 +129,11 @@ def limits(field: Field) -> tuple[float, float]:
 def _seen(cells: Mapping[str, SavedCell]) -> Pieces:
     columns = {
         name: _object(
-            {}, {key: column_pieces(column.data, column.field.type) for key, column in rows.columns.items()}
+            {},
+            {
+                key: column_pieces(column.data, column.field.element.type)
+                for key, column in rows.columns.items()
+            },
         )
         for name, rows in cells.items()
     }
@@ -136,8 +141,8 @@ def _seen(cells: Mapping[str, SavedCell]) -> Pieces:
 
 
 def column_pieces(data: Array, kind: str = "entity") -> Pieces:
-    """A column as a JSON list. `kind` is its field's type."""
-    size = _JSON_PIECE if kind == "json" else _PIECE
+    """A column as a JSON list. `kind` is the type of its field's elements."""
+    size = _JSON_PIECE if kind == "json" or data.dtype.names else _PIECE
     row = math.prod(data.shape[1:])
     step = max(1, size // row)
     yield b"["
@@ -152,6 +157,9 @@ def column_pieces(data: Array, kind: str = "entity") -> Pieces:
 
 
 def _text(data: Array, kind: str) -> bytes:
+    if data.dtype.names:
+        lengths, items = lists.split(data)
+        return orjson.dumps(lists.grouped(lengths, orjson.loads(_text(items, kind)) if len(items) else []))
     if kind == "json":
         return b"[%b]" % b",".join([value.text for value in data])
     if len(data) > 1 and data.dtype != object and data[:-1].tobytes() == data[1:].tobytes():

@@ -70,10 +70,11 @@ def changed_since(
             new = _frozen(column, rows, same & column.table.has(rows))
         else:
             new = take(column.readable, rows)
-        if column.field.type == "str" and baseline.strings is not store.strings:
+        if column.field.element.type == "str" and baseline.strings is not store.strings:
             same &= column.table.has(rows)  # Other rows may hold codes that no longer exist.
             equal = np.zeros(old.shape, np.bool_)
-            equal[same] = baseline.strings.decode(old[same]) == store.strings.decode(new[same])
+            before = baseline.strings.with_texts(column.field, old[same])
+            equal[same] = before == store.strings.with_texts(column.field, new[same])
         else:
             equal = old == new
             if new.dtype.kind == "f":

@@ -54,6 +54,11 @@ class Batch:
             restart_changed(self._table, name, members.slots)
         if kind == "json":
             return JsonValues(self._table, column, members.ids(column.store.allocator))
+        if kind == "list":
+            from cellengine.core.store.field_list import ListColumn, ListValues
+
+            assert isinstance(column, ListColumn)
+            return ListValues(column, members.ids(column.store.allocator))
         if column.store.read_only:
             return self._to_read(column, members.index)
         held, array = column.arrays.hand_out(members, self._optional)
@@ -91,7 +96,7 @@ class Batch:
                 if column.arrays.needs_sync:
                     column.arrays.sync()
                 return  # The second half of `+=`, whose first half did the work.
-        if column.labelled or field.type == "json":
+        if column.labelled or field.type in ("json", "list"):
             getattr(self, name)[:] = value
         elif field.type == "color":
             self._assign(column, members, column.encode_many(up_to_date(value), members.count))

@@ -30,6 +30,11 @@ class ListColumn(Column):
         self._handed_out: WeakValueDictionary[tuple[int, int, bool], FieldList] = WeakValueDictionary()
         Column.__init__(self, field, table, json)
 
+    def reallocate(self, capacity: int) -> None:
+        super().reallocate(capacity)
+        self.cells = self.bare_cells = self.memory
+        self._views = None, None, None
+
     def views(self) -> tuple[Any, NDArray[Any], NDArray[Any]]:
         """`memory`, and its lengths and its items by slot."""
         if self._views[0] is not self.memory:

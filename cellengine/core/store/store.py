@@ -278,16 +278,17 @@ class Store(StoreBase):
         used[: self._pinned] = True
         columns = list(self._text_columns())
         for column, index in columns:
-            used[column.readable[index]] = True
+            used[column.field.elements_in(column.readable)[index]] = True
         renumbered = np.cumsum(used) - 1
         for column, index in columns:
-            column.data[index] = renumbered[column.data[index]]
+            codes = column.field.elements_in(column.data)
+            codes[index] = renumbered[codes[index]]
         self.strings = Strings(self.strings.decode(used.nonzero()[0].astype(np.uint32)))
         self._text_budget = 2 * self.strings.weight + _SPARE_TEXT + 16 * self.extent
 
     def _text_columns(self) -> Iterator[tuple[Column, Index]]:
         for table in (*self.tables.values(), *self.resources.values()):
-            columns = [column for column in table.columns.values() if column.field.type == "str"]
+            columns = [column for column in table.columns.values() if column.field.element.type == "str"]
             if columns and table.allocated:
                 index = table.holders().index
                 yield from ((column, index) for column in columns)

@@ -1,9 +1,13 @@
 """The texts that `str` fields hold, which columns store as small codes."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from cellengine.core.schema import lists
+from cellengine.core.schema.field import Field
 
 
 class Strings:
@@ -33,6 +37,12 @@ class Strings:
                 codes.shape
             )
         return np.array(self.texts, object)[codes]
+
+    def with_texts(self, field: Field, stored: NDArray[Any]) -> NDArray[Any]:
+        """Any field's stored rows, with text in place of its codes if it has any."""
+        if field.element.type != "str":
+            return stored
+        return lists.converted(stored.view(field.record), self.decode) if field.item else self.decode(stored)
 
 
 # Roughly the bytes that a str and its two entries take beyond its characters.

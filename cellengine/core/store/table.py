@@ -7,6 +7,7 @@ from typing import Any
 
 from cellengine.core.errors import error, show
 from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.field import Field
 from cellengine.core.schema.timed import companions_of, outdated_by
 from cellengine.core.store.base import StoreBase, TableBase
 from cellengine.core.store.buffers import Index, Slots
@@ -29,7 +30,7 @@ class Table(TableBase[Column]):
 
     def __init__(self, cell: Cell, store: StoreBase, word: Word, json: PendingJson) -> None:
         TableBase.__init__(self, cell, store, word)
-        self.columns = {name: Column(field, self, json) for name, field in cell.fields.items()}
+        self.columns = {name: _column_for(field)(field, self, json) for name, field in cell.fields.items()}
         self.defaults = {column: column.default for column in self.columns.values()}
         widths = [
             column.memory.dtype.itemsize * math.prod(column.field.shape) for column in self.columns.values()
@@ -161,6 +162,14 @@ class Table(TableBase[Column]):
         self.word.touch(index)
         self.version += 1
         self.store.version += 1
+
+
+def _column_for(field: Field) -> type[Column]:
+    if not field.item:
+        return Column
+    from cellengine.core.store.field_list import ListColumn
+
+    return ListColumn
 
 
 def restart_changed(table: Table, name: str, slots: Slots) -> None:

@@ -172,7 +172,8 @@ class Client(Closing):
         """Send commands. Raises CellEngineError for any that would make the server drop this client."""
         layout, most = self._schema.commands[name], self._schema.options.limits.message_bytes
         for field in layout.plain:
-            if field.dtype.kind == "f" and not np.isfinite(batch.columns[field.name]).all():
+            real = field.element.dtype.kind == "f"
+            if real and not np.isfinite(field.elements_in(batch.columns[field.name])).all():
                 raise error(
                     "a command's numbers must be finite", "Leave out NaN and infinity.", field=field.path
                 )

@@ -25,27 +25,27 @@ Resolve = Callable[[Field, int], int]
 class MessageLayout:
     """The byte layout of a set of fields.
 
-    Fields are sorted by name, with entity fields last, because only those differ between clients. A `stored`
-    value is in the form that a column or an event batch holds, except that text is a str.
+    Fields are sorted by name, with entity fields last, because only those differ between clients. The
+    lengths of all the lists come first. A `stored` value is in the form that a column or an event batch
+    holds, except that text is a str.
     """
 
     def __init__(self, fields: Iterable[Field]) -> None:
         ordered = sorted(fields, key=lambda field: field.name)
-        self.plain = [field for field in ordered if field.type != "entity"]
-        self.entities = [field for field in ordered if field.type == "entity"]
+        self.plain = [field for field in ordered if field.element.type != "entity"]
+        self.entities = [field for field in ordered if field.element.type == "entity"]
+        self._lists = [field for field in ordered if field.item]
 
     def describe(self) -> list[Any]:
         """Everything about the layout that both sides must agree on, as plain data."""
-        fields = (*self.plain, *self.entities)
-        return [
-            [each.name, each.type, each.shape, each.values, *map(_bound, (each.min, each.max))]
-            for each in fields
-        ]
+        return list(map(_described, (*self.plain, *self.entities)))
 
     def write_plain(self, stored: Mapping[str, Any]) -> bytes:
-        return b"".join(
-            _write(field, each) for field in self.plain for each in _flat(field, stored[field.name])
+        parts = [varint(len(_items(field, stored[field.name]))) for field in self._lists]
+        parts += (
+            _write(field.element, each) for field in self.plain for each in _flat(field, stored[field.name])
         )
+        return b"".join(parts)
 
     def references(self, stored: Mapping[str, Any]) -> list[int]:
         """The values of the entity fields, in the order in which they are sent."""
@@ -54,20 +54,38 @@ class MessageLayout:
     def read(self, reader: ByteReader, resolve: Resolve, *, finite: bool) -> dict[str, Any]:
         """Read and validate the values, in the form that `emit` takes. Raises MalformedError."""
         values = {}
+        shapes = {
+            field: (reader.index(field.capacity + 1, f"{field.path} length"), *field.element.shape)
+            for field in self._lists
+        }
         for field in (*self.plain, *self.entities):
             try:
-                flat = [_read(field, reader, resolve, finite) for _ in range(math.prod(field.shape))]
-                values[field.name] = field.check(_nested(flat, field.shape))
+                shape = shapes.get(field, field.shape)
+                flat = [_read(field.element, reader, resolve, finite) for _ in range(math.prod(shape))]
+                values[field.name] = field.check(_nested(flat, shape) if flat else ())
             except (MisfitError, orjson.JSONDecodeError):
                 raise MalformedError(f"a value does not fit {field.path}") from None
         return values
+
+
+def _described(field: Field) -> list[Any]:
+    each = field.element
+    described = [each.name, each.type, each.shape, each.values, *map(_bound, (each.min, each.max))]
+    return [*described, field.capacity] if field.item else described
 
 
 def _bound(number: float | None) -> str:
     return "" if number is None else struct.pack(">d", number).hex()
 
 
+def _items(field: Field, stored: Any) -> Any:
+    record = stored if stored.dtype.names else np.frombuffer(bytes(stored), field.record)[0]
+    return record["items"][: record["length"]]
+
+
 def _flat(field: Field, stored: Any) -> Sequence[Any]:
+    if field.item:
+        return list(_items(field, stored).flat)
     return list(np.array(stored, object).flat) if field.shape else (stored,)
 
 

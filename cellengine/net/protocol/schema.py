@@ -98,13 +98,13 @@ class Schema:
             if field.type == "json":
                 length = len(freeze(value).text.decode())
             else:
-                length = max(map(len, np.array(value, object).flat)) if field.shape else len(value)
+                length = max(map(len, np.array(value, object).flat), default=0)
             if length > most:
                 return f"{field.path} has {length:,} characters, and a server takes {most:,}"
         return None
 
     def text_fields(self, name: str) -> list[Field]:
-        return [each for each in self.commands[name].plain if each.type in ("str", "json")]
+        return [each for each in self.commands[name].plain if each.element.type in ("str", "json")]
 
 
 def max_players(game: Game) -> int:

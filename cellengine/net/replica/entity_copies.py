@@ -36,10 +36,10 @@ class EntityCopies:
 
     def _copy(self, table: Table, slots: Ids) -> None:
         for column in table.columns.values():
-            values, kind = column.data[slots], column.field.type
-            if kind in ("str", "json"):
-                values = self._store.strings.decode(values) if kind == "str" else frozen(values)
-            self.values[column] = values
+            values, field = column.data[slots], column.field
+            self.values[column] = (
+                frozen(values) if field.type == "json" else self._store.strings.with_texts(field, values)
+            )
 
     def differences(self, other: "EntityCopies") -> Iterator[Part]:
         """Yield the parts that differ, bit for bit, among the entities that both copies have."""
@@ -84,10 +84,13 @@ class EntityCopies:
 
     def _stored(self, column: Column) -> NDArray[Any]:
         values = self.values[column]
-        return pack(column.field, values, self._store.strings) if column.field.type == "str" else values
+        text = column.field.element.type == "str"
+        return pack(column.field, values, self._store.strings) if text else values
 
 
 def _same(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    if first.dtype.names:
+        return bool((first == second).all())
     if first.dtype == object:
         return bool(first.tolist() == second.tolist())
     return first is second or first.tobytes() == second.tobytes()

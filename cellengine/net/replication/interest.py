@@ -219,7 +219,7 @@ class InterestIndex:
         """A field's values in its wire type, one row per slot, and a mask of those that do not
         fit, or None.
         """
-        stored = column.data[: len(present)].reshape(len(present), -1)
+        stored = wire.values_in(column.data)[: len(present)].reshape(len(present), -1)
         wrong: NDArray[np.bool_] | None
         if wire.is_text:
             packed = self._texts.numbers(column, stored, present)
@@ -243,7 +243,7 @@ class InterestIndex:
             if tell is None:
                 raise failure
             tell(failure)
-            stored = column.data[: len(present)].reshape(wrong.shape)
+            stored = wire.values_in(column.data)[: len(present)].reshape(wrong.shape)
             packed = np.where(
                 wrong, self._texts.blank(column) if wire.is_text else wire.nearest(stored), packed
             )
@@ -259,7 +259,7 @@ class InterestIndex:
             if wire.is_text and not texts:
                 found |= {wire: known[wire]} if wire in known else {}
                 continue
-            stored = column.data[: self._store.extent]
+            stored = wire.values_in(column.data)[: self._store.extent]
             safe = wire.safe_range
             if not len(stored) or (safe and safe[0] <= stored.min().item() <= stored.max().item() <= safe[1]):
                 continue
@@ -277,7 +277,7 @@ class InterestIndex:
         if wire.is_text:
             cause = f"{whose} has more than {TEXT_BYTES:,} bytes of text, which is the most that can be sent"
             return wire.field.misfit(cause, "Keep it shorter.")
-        value = column.data[slot].flat[element]
+        value = wire.values_in(column.data)[slot].flat[element]
         if value != value:
             return wire.field.misfit(f"{whose} has NaN, which cannot be sent", "Find what computed it.")
         cause = f"{whose} has {show(value.item())}, and its wire type {wire.type} holds {wire.span()}"

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from cellengine.addons.networking.cells import PREFAB, REMOTE
 from cellengine.addons.networking.config import NetConfig
-from cellengine.addons.networking.wire_types import read_json
+from cellengine.addons.networking.wire_types import WireField, malformed, read_json
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import CellEngineError
+from cellengine.core.prefab.renumbering import relinked
 from cellengine.core.prefab.template import Prefab
-from cellengine.core.schema.field import NO_ENTITY, Field
+from cellengine.core.schema import lists
+from cellengine.core.schema.field import Field
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots, as_index
 from cellengine.core.store.column import Column
@@ -59,14 +61,26 @@ class _CellUpdate:
     values: dict[Column, NDArray[Any]]
 
 
-def _defaults(mirror: Mirror, field: Field, count: int) -> NDArray[Any]:
+def _defaults(mirror: Mirror, wire: WireField, count: int) -> NDArray[Any]:
     """The values of a field that this client is not sent."""
+    field, whole = wire.field, wire.whole
     values = np.zeros((count, *field.shape), field.dtype)
+    default = (
+        whole.as_records([whole.default], names=False)[wire.part] if whole else field.stored(field.default)
+    )
     if field.type == "str":
-        values[:] = np.vectorize(mirror.strings.code)(np.array(field.stored(field.default), object))
+        values[:] = np.vectorize(lambda text: mirror.strings.code(text or ""))(np.array(default, object))
     elif field.type != "entity":
-        values[:] = field.stored(field.default)
+        values[:] = default
     return values
+
+
+def _as_lists(field: Field, lengths: NDArray[Any], items: NDArray[Any]) -> NDArray[Any]:
+    """Records of a list's two parts. Raises WireError."""
+    if (lengths > field.capacity).any():
+        raise malformed(f"{field.path} is longer than its capacity")
+    used = np.arange(field.capacity) < lengths[:, None]
+    return lists.join(lengths.astype(np.int64), items[used], field.capacity)
 
 
 class Receiver:
@@ -198,17 +212,20 @@ class Receiver:
         self, mirror: Mirror, table: Table, part: CellLanes, rows: _Rows
     ) -> dict[Column, NDArray[Any]]:
         values: dict[Column, NDArray[Any]] = {}
+        lengths: dict[Column, NDArray[Any]] = {}
         for span in part.spans:
-            field = span.wire.field
-            column = table.columns[field.name]
+            column = table.columns[span.wire.field.name]
+            found = lengths if span.wire.part == "length" else values
             if span.audience == EVERYONE:
-                values[column] = self._unpack(mirror, span, rows)
+                found[column] = self._unpack(mirror, span, rows)
                 continue
-            if column not in values:
-                values[column] = _defaults(mirror, field, len(rows))
+            if column not in found:
+                found[column] = _defaults(mirror, span.wire, len(rows))
             told = (mirror.bits[rows, YOURS] != 0) == (span.audience == THE_OWNER)
             if told.any():
-                values[column][told] = self._unpack(mirror, span, rows[told])
+                found[column][told] = self._unpack(mirror, span, rows[told])
+        for column, each in lengths.items():
+            values[column] = _as_lists(column.field, each, values[column])
         return values
 
     def _unpack(self, mirror: Mirror, span: LaneSpan, rows: _Rows) -> NDArray[Any]:
@@ -256,7 +273,7 @@ class Receiver:
             mine = self._mirror.bits[turned, YOURS] != 0
             changes = [*changes, _CellUpdate(store.tables[REMOTE], turned[~mine], turned[mine], {})]
         for change in changes:
-            values = {column: self._stored(column, value) for column, value in change.values.items()}
+            values = {column: self._stored(column.field, value) for column, value in change.values.items()}
             if change.table.cell.kind == "resource":
                 for column, value in values.items():
                     column.data[:1] = value
@@ -280,11 +297,14 @@ class Receiver:
         if (pinned := hud.has(slots)).any():
             hud.columns["anchor_x"].data[slots[pinned]] = _OFF_THE_FRAME
 
-    def _stored(self, column: Column, values: NDArray[Any]) -> NDArray[Any]:
-        if column.field.type == "str":
+    def _stored(self, field: Field, values: NDArray[Any]) -> NDArray[Any]:
+        if item := field.item:
+            records = lists.converted(values, lambda items: self._stored(item, items).astype(item.dtype))
+            return records.view(field.dtype)
+        if field.type == "str":
             strings = self._store.strings
             return self._recode.of(values, self._mirror.strings, strings, strings.code)
-        return self.entities_of(values) if column.field.type == "entity" else values
+        return self.entities_of(values) if field.type == "entity" else values
 
     def _fill(
         self, table: Table, slots: Slots, values: Mapping[Column, Any], is_fresh: NDArray[np.bool_]
@@ -346,7 +366,6 @@ class Receiver:
             values = found[table] = dict(table.defaults)
             for key, value in node[table.cell.name].items():
                 column = table.columns[key]
-                values[column] = (
-                    np.int64(NO_ENTITY) if column.field.type == "entity" else column.stored(value)
-                )
+                linked = column.field.element.type == "entity"
+                values[column] = column.stored(relinked(value, {}) if linked else value)
         return found

@@ -1,5 +1,6 @@
 """Collects the events that go to clients, and decides who receives each."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -68,14 +69,19 @@ class EventRouter:
             layout, number = self._schema.events[name], varint(self._schema.event_names.index(name))
             rows = [{key: column[row] for key, column in batch.columns.items()} for row in range(len(batch))]
             heads = [number + layout.write_plain(row) for row in rows]
-            named = np.array([layout.references(row) for row in rows], np.int64)
+            references = [layout.references(row) for row in rows]
+            named = np.fromiter(itertools.chain.from_iterable(references), np.int64)
+            starts = [0, *itertools.accumulate(map(len, references))]
             everything = ((each, range(len(rows))) for each in recipients)
             chosen = list(self._choose(at, name, batch, recipients) if routed else everything)
-            ids = self._net_ids([each for each, _ in chosen], named.ravel()) if named.size else {}
+            ids = self._net_ids([each for each, _ in chosen], named) if named.size else {}
             for session, heard in chosen:
                 if ids:
-                    links: Any = ids[session.seat.client].reshape(named.shape).tolist()
-                    session.events += [heads[row] + b"".join(map(varint, links[row])) for row in heard]
+                    links = ids[session.seat.client].tolist()
+                    session.events += [
+                        heads[row] + b"".join(map(varint, links[starts[row] : starts[row + 1]]))
+                        for row in heard
+                    ]
                 else:
                     session.events += [heads[row] for row in heard]
 

@@ -23,7 +23,7 @@ Spec = Mapping[str, Any]
 
 
 def is_one_text(spec: Spec) -> bool:
-    return bool(spec["type"] == "json" or math.prod(spec["shape"]) > MOST_BOXES)
+    return bool(spec["type"] in ("json", "list") or math.prod(spec["shape"]) > MOST_BOXES)
 
 
 def as_texts(spec: Spec, value: Any) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def as_texts(spec: Spec, value: Any) -> dict[str, Any]:
     if spec["type"] == "json":
         texts = [json.dumps(value, ensure_ascii=False)]
     elif is_one_text(spec):
-        texts = [_list_text(spec["type"], value)]
+        texts = [_list_text(spec.get("of", spec["type"]), value)]
     else:
         texts = [element_text(spec["type"], each) for each in np.array(value, object).flat]
     cut = any(len(text) > MOST_CHARACTERS for text in texts)

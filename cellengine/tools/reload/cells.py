@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellengine.core.prefab.renumbering import may_link
+from cellengine.core.prefab.renumbering import may_link, resolved
 from cellengine.core.store.allocator import Ids
 from cellengine.standard.api import World
 from cellengine.tools.reload.set_aside import PrefabCell, SetAside
-from cellengine.tools.reload.values import changes, follow_value, resolved
+from cellengine.tools.reload.values import changes, follow_value
 
 
 class _Addition(NamedTuple):
@@ -59,12 +59,10 @@ class CellEdits:
                 self._follow(name, ids[world.has(ids, name)], written, fields)
                 rows &= [entity not in written for entity in ids.tolist()]
             if rows.any():
-                values = {
-                    key: resolved(cell.fields[key], value, grid[rows])
-                    if may_link(cell.fields[key])
-                    else value
-                    for key, value in fields.items()
-                }
+                values = dict(fields)
+                for field in filter(may_link, map(cell.field, fields)):
+                    linked = resolved(field, fields[field.name], grid[rows])
+                    values[field.name] = field.read_lists(linked) if field.item else linked
                 world.add(ids[rows], name, **values)
 
     def _follow(

@@ -10,7 +10,7 @@ from cellengine.app.inspection.recognise import origins_of
 from cellengine.core.prefab.origins import PrefabInstances
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.pairing import pair_nodes
-from cellengine.core.prefab.renumbering import may_link, relinked, relinked_node, renumber
+from cellengine.core.prefab.renumbering import may_link, relinked, relinked_node, renumber, resolved
 from cellengine.core.prefab.spawn import SpawnPlan
 from cellengine.core.prefab.template import Prefab, parent_of
 from cellengine.core.save.state import NOBODY
@@ -21,7 +21,7 @@ from cellengine.tools.reload.cells import CellEdits
 from cellengine.tools.reload.layers import carry_tiles
 from cellengine.tools.reload.live_state import former_name
 from cellengine.tools.reload.set_aside import PrefabCell, SetAside
-from cellengine.tools.reload.values import changes, follow_resources, follow_routes, follow_value, resolved
+from cellengine.tools.reload.values import changes, follow_resources, follow_routes, follow_value
 
 
 def follow_edit(old: World, world: World) -> None:

@@ -10,11 +10,10 @@ from cellengine.addons.states import STATE
 from cellengine.core.errors import MisfitError
 from cellengine.core.prefab.outline import without_links
 from cellengine.core.prefab.renumbering import may_link
-from cellengine.core.prefab.template import NodeLink
+from cellengine.core.save.digest import form_of
 from cellengine.core.save.state import RESOURCE_IDS
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
-from cellengine.core.schema.json_ids import LinkedJson
 from cellengine.core.schema.json_value import freeze
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.column import Column
@@ -53,7 +52,7 @@ def changes(
         now = after.get(field.name, field.default)
         if may_link(field):
             kept = field if former is None else old.fields[former]
-            if (kept.type, kept.shape) == (field.type, field.shape):
+            if form_of(kept) == form_of(field) and (not field.item or len(was) <= field.capacity):
                 yield field, was, now
         elif was != now:
             try:
@@ -77,16 +76,6 @@ def follow_value(
     following &= ~aside.unmark((path, now, was), ids)
     aside.mark((path, was, now), ahead)
     column.data[slots[following]] = new[following] if linked else new
-
-
-def resolved(field: Field, value: Any, grid: Ids) -> Any:
-    """The stored value in each instance of a field that may link."""
-    if isinstance(value, LinkedJson):
-        named = grid[:, [link.node for link in value.links]].tolist()
-        return np.array([value.filled(field.ids, each) for each in named], object)
-    if type(value) is tuple:
-        return np.stack([resolved(field, each, grid) for each in value], 1)
-    return grid[:, value.node] if isinstance(value, NodeLink) else np.full(len(grid), value, field.dtype)
 
 
 def _holds(column: Column, slots: Ids, stored: Any) -> Any:

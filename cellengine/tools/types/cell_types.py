@@ -4,6 +4,7 @@ import keyword
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import FLOAT_TYPES, Field
@@ -146,6 +147,12 @@ def _reads_as(field: Field) -> str:
 
 
 def _one(field: Field) -> str:
+    if item := field.item:
+        reads = _reads_as(replace(item, shape=(), default=None))
+        for length in reversed(item.shape):
+            reads = f"_b.tuple[{', '.join([reads] * length if length <= 4 else [reads, '...'])}]"
+        plain = not item.shape and item.type not in ("color", "entity")
+        return f"_Field[_b.list[{reads}], _t.Iterable[{reads if plain else '_t.Any'}]]"
     takes = {"color": "_b.str | _t.Sequence[_b.int]", "entity": "_b.int | None"}.get(field.type)
     return f"_Field[{_reads_as(field)}, {takes}]" if takes and not field.shape else _reads_as(field)
 

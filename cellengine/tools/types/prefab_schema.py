@@ -71,10 +71,13 @@ def _cell(cell: Cell) -> Schema:
 
 
 def _field(field: Field) -> Schema:
-    schema = element = _element(field)
-    for length in reversed(field.shape):
+    schema = element = _element(field.element)
+    for length in reversed(shape := field.element.shape):
         schema = {"type": "array", "items": schema, "minItems": length, "maxItems": length}
-    kind = field.type + (str(list(field.shape)) if field.shape else "")
+    kind = field.element.type + (str(list(shape)) if shape else "")
+    if field.item:
+        schema = {"type": ["array", "null"], "items": schema, "maxItems": field.capacity}
+        kind = f"A list of up to {field.capacity} {kind}"
     schema = {"anyOf": [element, schema]} if field.shape else schema
     return {**schema, "description": f"{kind}. {field.doc}".strip()}
 

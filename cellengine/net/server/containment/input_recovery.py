@@ -108,7 +108,7 @@ class InputRecovery:
             entity
             for command in commands
             for name, field in self._world.game.cells[command.name].fields.items()
-            if field.type == "entity"
+            if field.element.type == "entity"
             for entity in np.ravel(command.values[name]).tolist()
             if entity
         ]

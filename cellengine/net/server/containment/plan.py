@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cellengine.addons.input.queue import Queued
 from cellengine.core.errors import CellEngineError
+from cellengine.core.save.state import pack
 from cellengine.core.schedule.runner import Runner
 from cellengine.core.schema.json_value import freeze
 from cellengine.core.store.allocator import Ids
@@ -140,10 +141,9 @@ def remember(column: Column) -> Revert:
 
 def _recoded(column: Column, stored: NDArray[Any], strings: Strings) -> NDArray[Any]:
     """Translate values stored with an older `strings` table into the store's current codes."""
-    if column.field.type != "str":
+    if column.field.element.type != "str":
         return stored
-    codes: NDArray[Any] = np.vectorize(column.store.strings.code, [np.uint32])(strings.decode(stored))
-    return codes
+    return pack(column.field, strings.with_texts(column.field, stored), column.store.strings)
 
 
 @contextmanager

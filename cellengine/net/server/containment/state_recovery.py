@@ -135,7 +135,7 @@ class StateRecovery:
             for table, fields in given.items():
                 values = dict(table.defaults)
                 for column in (table.columns[name] for name in fields):
-                    if column.field.type != "entity":
+                    if column.field.element.type != "entity":
                         values[column] = column.stored(fields[column.field.name])
                 table.attach(self._store.allocator.slots(cells[table]), values)
 

@@ -50,7 +50,8 @@ function card(entity, name, cell) {
 function describe(spec) {
   const shape = spec.shape.length ? `[${spec.shape.join(", ")}]` : "";
   const limits = ["min", "max"].filter((key) => spec[key] !== null).map((key) => `${key} ${spec[key]}`);
-  return [spec.type + shape, ...limits, ...(spec.transient ? ["transient"] : [])].join(", ");
+  const type = spec.of ? `list of up to ${spec.capacity} ${spec.of}` : spec.type;
+  return [type + shape, ...limits, ...(spec.transient ? ["transient"] : [])].join(", ");
 }
 
 function fieldRow(name, spec, placed) {

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cellengine.app.inspection.changes import UserChange, flat, references, relinked, same, with_element
+from cellengine.app.inspection.changes import UserChange, element_at, references, relinked, same, with_element
 from cellengine.core.errors import error, show
 from cellengine.core.parsing.json_rewrite import default_of, with_default
 from cellengine.core.parsing.text import as_text, edit_text
@@ -155,7 +155,7 @@ def _require_effect(files: GameFiles, loaded: Template, change: UserChange) -> N
             raise error(cause, "Choose that prefab, or write the level.")
         return
     field = files.cells[change.cell].fields[change.field]
-    value = flat(authored(loaded.prefab, node, field))[change.box]
+    value = element_at(field, authored(loaded.prefab, node, field), change.box)
     if not references(field, change.value) and not same(value, change.value):
         cause = f"a file has been changed, and would overrule the value for {change.name}"
         raise error(cause, "Start the game again, or use --watch.", field=field.path)

@@ -164,7 +164,7 @@ def authored(prefab: Prefab, node: int, field: Field) -> Any:
 def as_data(field: Field, value: Any, path_to: Callable[[Any], str]) -> Data:
     """A checked value as a file holds it. `path_to` spells a reference to another node."""
     if type(value) is tuple:
-        return [as_data(field, each, path_to) for each in value]
+        return [as_data(field.element, each, path_to) for each in value]
     if isinstance(value, LinkedJson):
         paths = [path_to(link) for link in value.links]
         layout = orjson.loads(value.layout)

@@ -9,7 +9,7 @@ from cellengine.addons.states import STATE
 from cellengine.app.inspection.changes import (
     NO_PREFAB,
     UserChange,
-    flat,
+    element_at,
     followed,
     references,
     relinked,
@@ -116,8 +116,8 @@ def _in_file(files: GameFiles, change: UserChange) -> Any:
     """The element that the change's entity or resource starts with."""
     field, origin = files.cells[change.cell].fields[change.field], change.origin
     if origin is None:
-        return flat(field.default)[change.box]
-    value = flat(authored(origin.prefab, origin.node, field))[change.box]
+        return element_at(field, field.default, change.box)
+    value = element_at(field, authored(origin.prefab, origin.node, field), change.box)
     return relinked(field, value, lambda link: origin._replace(node=link.node))
 
 
@@ -142,12 +142,14 @@ def describe(files: GameFiles, change: UserChange) -> dict[str, str]:
         verb = {"add": "added", "remove": "removed", "spawn": "spawned", "despawn": "despawned"}[change.kind]
         return {"who": change.name, "what": f"{change.cell} {verb}".strip(), "was": "", "now": ""}
     field = files.cells[change.cell].fields[change.field]
-    was, now = (_text(field.type, value) for value in (change.was, change.value))
+    was, now = (_text(field.element.type, value) for value in (change.was, change.value))
     what = field.path + (f"[{change.box}]" if field.shape else "")
     return {"who": change.name or "Resource", "what": what, "was": was, "now": now}
 
 
 def _text(kind: str, value: Any) -> str:
+    if type(value) is tuple:
+        return f"[{', '.join(_text(kind, each) for each in value)}]"
     if isinstance(value, Origin):
         return node_name(value.prefab, value.node) or value.prefab.name or "an entity"
     if isinstance(value, LinkedJson):
