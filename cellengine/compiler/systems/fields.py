@@ -32,7 +32,8 @@ from cellengine.compiler.systems.code import double
 from cellengine.compiler.systems.comparison import channels, equal, is_color
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import ArrayField, CellRef, Choice, Maybe, Value
-from cellengine.compiler.systems.layout import ColumnAddress, FrameWord, Header, WordAddress
+from cellengine.compiler.systems.layout import ColumnAddress, Header, WordAddress
+from cellengine.compiler.systems.lazy_kinds import module
 from cellengine.core.schema.cell import find_cell
 from cellengine.core.schema.color import CHANNELS, Color
 from cellengine.core.schema.field import F32_LIMIT, FLOAT_TYPES, MAX_ID, NO_ENTITY, Field
@@ -200,6 +201,8 @@ class Fields:
             resource = self.subject.cells[row.kind.cell].kind == "resource"
             return kinds.integer(NO_ENTITY) if resource else self.entity_at(row.operand)
         field = self.field(row.kind.cell, name)
+        if field.item:
+            return module(self.body.context, "list fields").read(self.body.context, field, row.operand)  # type: ignore[no-any-return]
         if field.shape:
             self.unlogged[field.cell, name] = None  # A native function may write it too.
             return Value(ArrayField(field.cell, name, 0), row.parts)
@@ -213,6 +216,9 @@ class Fields:
     def write(self, row: Value, name: str, value: Value) -> None:
         assert isinstance(row.kind, CellRef)
         field = self.field(row.kind.cell, name)
+        if field.item:
+            module(self.body.context, "list fields").assign(self.body.context, field, row.operand, value)
+            return
         if field.shape:
             raise Unsupported(f"{field.path} is assigned as a whole, where only its elements can be")
         if field.path == "node.parent":
@@ -310,10 +316,11 @@ class Fields:
 
         A field's region is its path. Accesses that name different regions never overlap.
         """
-        body = self.body
-        body.wide = False
-        body.frame_words |= dict.fromkeys((FrameWord.UNDO, FrameWord.UNDO_USED))
-        undo.remember(body, body.scope.frame, place, stored.type.size, body.require)
+        body, (cell, _, name) = self.body, region.rpartition(".")
+        if (owner := self.subject.cells.get(cell)) and name in owner.fields:
+            undo.before_field_write(body, owner, owner.fields[name], place)
+        else:
+            undo.before_write(body, place, stored.type.size)
         body.store(place, stored, region=region)
 
     def encode(self, field: Field, value: Value) -> Operand:

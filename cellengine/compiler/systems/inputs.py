@@ -57,32 +57,14 @@ _PLAIN_FORMS: dict[type, type] = {SortedSet: set, SortedFrozenSet: frozenset}
 _CONTAINERS = (tuple, list, dict, set, frozenset, SortedSet, SortedFrozenSet)
 
 
-class Binding:
-    """Ties one input of a loop to one world, where the input is more than a number or an array."""
-
-    def load(self, value: Any) -> int | None:
-        """The input's word of the block, or None if the code was not made for this value."""
-        raise NotImplementedError
-
-    def write_back(self, system: object) -> None:
-        """Bring Python's objects up to date with what native code has done."""
-
-
 @dataclass(frozen=True)
 class LoopInput:
-    """`passed` is the type of a value that goes into the block. A `mutable` one is checked on every run.
-
-    A `binding` takes the place of `accepts`. If the input `writes`, it is written back whenever the native
-    function returns.
-    """
+    """`passed` is the type of a value that goes into the block. A `mutable` one is checked on every run."""
 
     source: Outside
     accepts: Callable[[Any, Store], bool]
     passed: type | None = None
     mutable: bool = False
-    binding: Callable[[Store], Binding] | None = None
-    writes: bool = False
-    needs_gil: bool = False
 
 
 class Inputs:

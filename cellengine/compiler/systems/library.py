@@ -163,8 +163,17 @@ def _intrinsic(emit: Callable[..., Value]) -> SystemIntrinsic:
     return SystemIntrinsic(call)
 
 
-CALLS = {twin: _intrinsic(emit) for twin, emit in _FUNCTIONS.items()}
+CALLS: dict[Any, Any] = {twin: _intrinsic(emit) for twin, emit in _FUNCTIONS.items()}
 CALLS[dict] = SystemIntrinsic(lambda _, /, **items: kinds.group(dict, list(items.values()), tuple(items)))
+
+
+def _list_fields() -> Any:
+    from cellengine.compiler.systems import list_fields
+
+    return list_fields
+
+
+CALLS["module list fields"] = _list_fields
 
 
 def _float(body: Body, value: Value) -> Value:
