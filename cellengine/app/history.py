@@ -1,6 +1,5 @@
 """Keeps a world's recent ticks as snapshots, for rollback and for the inspector's timeline."""
 
-import math
 import operator
 from collections import deque
 from collections.abc import Hashable
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from cellengine.addons.input.command import Command
 from cellengine.core.errors import error, show
 from cellengine.core.save.snapshot import Snapshot, take_snapshot
-from cellengine.core.store.buffers import Index
+from cellengine.core.store.buffers import LINE, Index, copy_into, lines
 from cellengine.core.store.column import Column
 from cellengine.standard.api import World
 
@@ -21,22 +20,20 @@ class Buffers:
     """Reusable memory for one snapshot at a time. The next snapshot overwrites the last."""
 
     def __init__(self) -> None:
-        self.arrays: dict[Hashable, NDArray[Any]] = {}
+        self.arrays: dict[Hashable, NDArray[np.uint8]] = {}
 
     def keep(self, key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
         count = index.stop - index.start if isinstance(index, slice) else len(index)
+        size = count * array.strides[0] + LINE
         # A reload replaces the columns, and memory kept under the old ones would never be used again.
-        key = (key.field.path if isinstance(key, Column) else key), array.dtype, array.shape[1:]
+        key = key.field.path if isinstance(key, Column) else key
         buffer = self.arrays.get(key)
-        if buffer is None or len(buffer) < count:
+        if buffer is None or len(buffer) < size:
             # A world that grows a little each tick should not need new memory each tick.
-            rows = count if buffer is None else math.ceil(count * 1.25)
-            buffer = self.arrays[key] = np.empty((rows, *array.shape[1:]), array.dtype)
+            buffer = self.arrays[key] = lines(size if buffer is None else size + size // 4)
         if isinstance(index, slice):
-            buffer[:count] = array[index]
-        else:
-            array.take(index, axis=0, out=buffer[:count], mode="clip")
-        return buffer[:count]
+            return copy_into(buffer, 0, array, index)
+        return array.take(index, 0, np.ndarray((count, *array.shape[1:]), array.dtype, buffer), "clip")
 
 
 def positive(value: Any, name: str) -> int:

@@ -14,7 +14,7 @@ from cellengine.core.save.schema import SaveSchema
 from cellengine.core.schema.json_value import freeze
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.baseline import Baseline
-from cellengine.core.store.buffers import Index, copy_rows, take
+from cellengine.core.store.buffers import LINE, Index, copy_into, copy_rows, lines, take
 from cellengine.core.store.event_bus import EventBatch
 from cellengine.core.store.masks import CHUNK
 from cellengine.core.store.members import Members
@@ -47,7 +47,7 @@ class SnapshotData(NamedTuple):
     """
 
     schema: SaveSchema
-    origin: weakref.ref[Store]
+    origin: Callable[[], Store | None]
     structure: int
     seed: int
     rolls: int
@@ -67,8 +67,8 @@ class Snapshot:
     """A world's whole state at one tick. `World.snapshot` makes one, and `World.restore` goes back to it.
 
     It never changes, so it can be restored any number of times, also into another world of the same game.
-    It lives only in memory, where it takes about as much as the world's columns. To keep a state for longer,
-    use `World.save`.
+    It takes about as much memory as the world's fields. It pickles, to go to another process that runs the
+    same game and engine. To keep a state for longer, use `World.save`.
     """
 
     tick: int
@@ -76,8 +76,20 @@ class Snapshot:
     data: SnapshotData
     """Internal: the copied arrays."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        data, own = self.data, self.data.schema
+        # The schema keeps only its `layout`. The rest holds the game's code, and so do the notes.
+        schema = SaveSchema(
+            own.name, own.version, dict(own.cells), own.watched, own.dropped, readers=own.readers
+        )
+        return Snapshot, (self.tick, data._replace(schema=schema, origin=_no_store, notes={}))
+
     def __repr__(self) -> str:
         return f"<Snapshot of {self.data.schema.name} at tick {self.tick}: {self.data.living} entities>"
+
+
+def _no_store() -> None:
+    """The origin of a snapshot that was unpickled."""
 
 
 def copied(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
@@ -85,20 +97,19 @@ def copied(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
 
 
 def _in_one_piece(size: int) -> Keep:
-    """A `Keep` that copies into one block of `size` bytes, and falls back to `copied` when that is full.
+    """A `Keep` that copies into one block of `size` bytes. Rows that are not a slice get their own.
 
     Once freed, many arrays of middling size go back to the system, and their pages must be faulted in anew
     for the next snapshot, at ten times the cost of copying. The C library keeps one large block for reuse.
     """
-    room = np.empty(size, np.uint8)
+    room, used = lines(size), 0
 
     def keep(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
-        nonlocal room
-        if not isinstance(index, slice) or (rows := array[index]).nbytes > len(room):
-            return copied(key, array, index)
-        kept = np.ndarray(rows.shape, rows.dtype, room)
-        kept[...] = rows
-        room = room[(rows.nbytes + 63) // 64 * 64 :]
+        nonlocal used
+        if not isinstance(index, slice):
+            return array.take(index, axis=0)
+        kept = copy_into(room, used, array, index)
+        used += kept.nbytes + 2 * LINE & -LINE
         return kept
 
     return keep
@@ -160,13 +171,13 @@ def _rows(table: Table) -> Index:
 
 def _size(held: Mapping[Table, Index], words: Mapping[int, tuple[Index, Any]], slots: int) -> int:
     """The most bytes that a snapshot's slices take, each on a cache line of its own."""
-    size = 8 * slots + 64
+    size = 8 * slots + 2 * LINE
     for table, index in held.items():
         if isinstance(index, slice):
-            size += (index.stop - index.start) * table.row_bytes + 64 * len(table.columns)
+            size += (index.stop - index.start) * table.row_bytes + 2 * LINE * len(table.columns)
     for index, _ in words.values():
         if isinstance(index, slice):
-            size += (index.stop - index.start) * CHUNK
+            size += (index.stop - index.start) * CHUNK + 2 * LINE
     return size
 
 

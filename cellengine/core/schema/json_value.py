@@ -20,6 +20,10 @@ class FrozenJson:
 
     text: bytes
 
+    def __post_init__(self) -> None:
+        # What orjson returns keeps a buffer of 4 KB or more, and a copy does not.
+        object.__setattr__(self, "text", memoryview(self.text).tobytes())
+
     def thaw(self) -> Any:
         """A new copy, of plain lists and dicts."""
         return orjson.loads(self.text)

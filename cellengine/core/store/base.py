@@ -189,7 +189,7 @@ class ColumnBase:
             expect_writes(memory, slice(0, 2 * holders.count) if 4 * holders.count > 3 * len(old) else index)
             memory[index] = take(old, index)
         self.memory = memory
-        self.cells = self.bare_cells = memory if self.field.shape or memory.dtype.names else memory.data
+        self.cells = self.bare_cells = memory if self.field.shape else memory.data
 
     def load(self, index: Index, present: NDArray[np.bool_] | None, missing: Any = None) -> NDArray[Any]:
         """Rows of `memory`. Those that are not `present` are `missing`, or else the default."""

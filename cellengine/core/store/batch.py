@@ -118,6 +118,12 @@ class Batch:
         return f"<{self._table.cell.name} of {len(self)} entities: {', '.join(self._table.columns)}>"
 
 
+def table_in(batch: Batch) -> Table:
+    """The table that a batch reads. This is a function because a batch's attributes are fields."""
+    table: Table = vars(batch)["_table"]
+    return table
+
+
 @cache
 def _with_fields(names: tuple[str, ...]) -> type[Batch]:
     """A subclass with a property for each field. `__getattr__` is slower: Python raises an error first."""

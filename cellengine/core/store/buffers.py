@@ -1,5 +1,6 @@
 """Memory for per-slot arrays."""
 
+import ctypes
 import itertools
 import math
 from typing import Any
@@ -14,8 +15,9 @@ Slots = NDArray[np.int64]
 Index = slice | Slots
 """A selection of slots. Consecutive slots are a slice, so that numpy makes views instead of copies."""
 
-_LINE, PAGE = 64, 4096
-stagger = itertools.cycle(range(0, PAGE * 5, _LINE * 5))
+LINE, PAGE = 64, 4096
+_BYTE = ctypes.c_char
+stagger = itertools.cycle(range(0, PAGE * 5, LINE * 5))
 """Offsets into a page at which large arrays start, in turn."""
 
 
@@ -29,7 +31,7 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     if kind.hasobject:
         return np.empty(shape, kind)
     size = math.prod(shape) * kind.itemsize
-    span = PAGE if size > 8 * PAGE else _LINE
+    span = PAGE if size > 8 * PAGE else LINE
     raw = np.zeros(size + span, np.uint8)
     start = (next(stagger) - address(raw)) % span
     return raw[start : start + size].view(kind).reshape(shape)
@@ -41,6 +43,24 @@ def grown(array: NDArray[Any], capacity: int, used: int) -> NDArray[Any]:
     used = min(used, len(array))
     longer[:used] = array[:used]
     return longer
+
+
+def lines(size: int) -> NDArray[np.uint8]:
+    """At least this many bytes, not cleared, that start on a cache line."""
+    raw = np.empty(size + LINE, np.uint8)
+    return raw[-ctypes.addressof(_BYTE.from_buffer(raw.data)) % LINE :]
+
+
+def copy_into(room: NDArray[np.uint8], at: int, array: NDArray[Any], rows: slice) -> NDArray[Any]:
+    """Copy rows of an array that starts on a cache line, to the line of `room` that starts at the byte `at`.
+
+    They keep their place within the line, so they may take LINE bytes more. Some AMD processors copy 14 times
+    more slowly to an address whose low bits are a little above the source's.
+    """
+    source = array[rows]
+    copy = np.ndarray(source.shape, source.dtype, room, at + rows.start * source.strides[0] % LINE)
+    copy[...] = source
+    return copy
 
 
 def address(array: NDArray[Any]) -> int:

@@ -56,8 +56,7 @@ class Match:
         self._without = [store.table(name) for name in sorted(filter.without)]
         self._any_of = [store.table(name) for name in sorted(filter.any_of)]
         self._tables = self._required + self._without + self._any_of
-        for table in self._tables:
-            self.store.allocate_word(table.word)
+        self._has_words = False
         self._selection = Selection(self._required, self._without, self._any_of)
         self._store_version = self._table_versions = -1
         self._members = NO_MEMBERS
@@ -72,8 +71,16 @@ class Match:
                 versions += table.version
             if versions != self._table_versions:
                 self._table_versions = versions
+                if not self._has_words:
+                    self._allocate_words()
                 self._members = self._among_few() or self._selection.find(self.store.extent)
         return self._members
+
+    def _allocate_words(self) -> None:
+        """This waits for the first use, because each word in use adds to every despawn and snapshot."""
+        for table in self._tables:
+            self.store.allocate_word(table.word)
+        self._has_words = True
 
     def _among_few(self) -> Members | None:
         """The members, if a required cell has few holders.
@@ -100,6 +107,8 @@ class Match:
 
     def test(self, index: Index, flipped: Table | None = None) -> NDArray[np.bool_]:
         """Which of these slots fit, or would if each gained or lost the cell `flipped`."""
+        if not self._has_words:
+            self._allocate_words()
         return self._selection.test(index, flipped)
 
 

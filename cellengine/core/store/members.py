@@ -1,6 +1,7 @@
 """The set of slots that a filter matched at one moment."""
 
 import ctypes
+from bisect import bisect_left
 from typing import Any
 
 import numpy as np
@@ -123,6 +124,13 @@ class Members:
             self._ids = np.array(take(allocator.ids, self.index))
             self._ids.flags.writeable = False
         return self._ids
+
+    def __contains__(self, slot: int) -> bool:
+        if not self.first <= slot < self.stop:
+            return False
+        if self._bytes is not None:
+            return self._bytes[slot - (self.first & -BLOCK)] != 0
+        return self.slots.data[bisect_left(self.slots.data, slot)] == slot
 
     def each(self, start: int = 0) -> range | list[int]:
         """The slots from `start` on, for a Python loop."""

@@ -1,9 +1,11 @@
 """Queries: the entities that have some cells, and their fields as arrays."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cellengine.core.errors import Problem, UnknownFieldError, error, show, suggest
 from cellengine.core.store.allocator import Ids
@@ -44,6 +46,19 @@ def names(value: str | Iterable[str]) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(value)
 
 
+class _UnlessACell:
+    """A method of a query, except in a query that asks for a cell of the same name."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __get__(self, query: "Query | None", owner: type) -> Any:
+        name = self._method.__name__
+        if query is not None and name in terms_of(query).readable:
+            return query[name]
+        return self._method.__get__(query, owner)
+
+
 class Query:
     """The entities that have some cells. Make one with `World.query`, and keep it: it stays current.
 
@@ -65,6 +80,8 @@ class Query:
         }
 
     def _members(self) -> Members:
+        if self._baseline is None:
+            return self._match.members()
         return changed_since(self._match.store, self._watched, self._match.members(), self._baseline)
 
     def mark_seen(self) -> None:
@@ -81,9 +98,32 @@ class Query:
         """A new array of the matching ids, in slot order."""
         return np.array(take(self._match.store.allocator.ids, self._members().index))
 
+    @_UnlessACell
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """A copy of the matches' fields, as one flat array for each: `pandas.DataFrame(query.columns())`.
+
+        The keys are "eid", for the ids, and paths such as "transform.x". Enums and text are str, a colour is
+        text such as "#ff8800ff", and an array, list or json field has an object for each match. A cell under
+        `optional` or `any_of` also has a column of its own name, which says who has it. The others' values
+        are NaN for floats, masked for whole numbers and bools, and otherwise None.
+
+        If the query asks for a cell called "columns", call `Query.columns(query)`.
+        """
+        from cellengine.core.store.query_columns import copy_columns
+
+        slots = self._members().slots
+        tables = {self._tables[name]: optional for name, optional in self._terms.readable.items()}
+        return {"eid": self._match.store.allocator.ids[slots], **copy_columns(tables, slots)}
+
     def __len__(self) -> int:
         """The number of matches."""
-        return self._members().count
+        return (self._match.members() if self._baseline is None else self._members()).count
+
+    def __contains__(self, entity: object) -> bool:
+        """Whether this id is among the matches. It does not search them."""
+        if not isinstance(entity, int | np.integer):
+            return entity in self.ids.tolist()
+        return self._match.store.allocator.slot(int(entity)) in self._members()
 
     def __iter__(self) -> Iterator[int]:
         """The ids of the entities that match when iteration starts, in slot order."""

@@ -21,10 +21,7 @@ def test_restore_then_step_equals_the_first_run_any_number_of_times(busy, future
         assert future(busy) == first
 
 
-@pytest.mark.parametrize("room", [None, 100_000])
-def test_a_large_world_comes_back_from_one_allocation(busy, monkeypatch, room):
-    if room:
-        monkeypatch.setattr("cellengine.core.save.snapshot._size", lambda *_: room)
+def test_a_large_world_comes_back_from_one_allocation(busy):
     ids = busy.spawn_many(None, 17_001, transform={"x": np.arange(17_001)})
     busy.add(ids[-999::2], "every", label="last")
     busy.add(ids[::100], "velocity", x=3)
