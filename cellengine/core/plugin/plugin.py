@@ -198,6 +198,8 @@ class Plugins(list[Plugin]):
         """Internal: load the core's native code and warm up each plugin, unless that has been done."""
         if not self._warm:
             self._warm = True
+            from cellengine.core.store import name_index  # noqa: F401 - it has a kernel
+
             warm_up("cellengine.core")
             warm_up_maths()
             for plugin in self:

@@ -111,6 +111,13 @@ class BaseSystem:
         """
         self._runner.structure.despawn(self._entity(entity))
 
+    def despawning(self, entity: Any = _CURRENT) -> Any:
+        """Whether this system has already despawned the current entity, or the one given, in this run.
+
+        It is also true for an entity below one that was despawned. Either stays alive until the system ends.
+        """
+        return self.world.despawning(self._entity(entity))
+
     def add(self, entity: Any, cell: str | None = None, /, **fields: Any) -> None:
         """Like `World.add`, when this system ends: `add(entity, "frozen")`, or `add("frozen")` for the
         current one.

@@ -5,7 +5,8 @@ Lists of children are derived from it on first use, and kept up to date from the
 """
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,9 @@ from cellengine.core.store import hierarchy_kernels as kernels
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Index, Slots, distinct, grown
 from cellengine.core.store.table import Table
+
+if TYPE_CHECKING:
+    from cellengine.core.store.name_index import NameIndex
 
 TRANSFORM_FIELDS = ("x", "y", "z", "rotation", "scale_x", "scale_y")
 
@@ -50,6 +54,7 @@ class Hierarchy:
         self._marks: NDArray[np.int32] = np.zeros(0, np.int32)
         # Scratch memory for `compose`, reused because touching fresh pages costs more than composing does.
         self._composed, self._trail = np.empty((0, 7)), np.empty((2, 0), np.int64)
+        self._tree: tuple[int, kernels.TransformTree] | None = None
 
     def forget(self) -> None:
         """Drop the links after `node.parent` was overwritten. They are derived again when needed."""
@@ -70,7 +75,9 @@ class Hierarchy:
             self._links = grown(self._links, self._store.capacity, len(self._links))
         return self._links
 
-    def _current_if_any(self) -> NDArray[np.int32]:
+    @property
+    def links(self) -> NDArray[np.int32]:
+        """The links: a row for every slot, or none while the store is `flat`."""
         return self._links if self.flat else self._current()
 
     def _scratch(self) -> NDArray[np.int32]:
@@ -83,7 +90,7 @@ class Hierarchy:
 
     def adopt(self, slots: Slots) -> None:
         """Link entities to the parents in their fields, which are known to be alive and to form no cycle."""
-        parents = self.parents.data[slots] & SLOT_MASK
+        parents = self.parents.readable[slots] & SLOT_MASK
         if parents.any() or not self.flat:
             kernels.adopt(self._current(), slots, parents)
 
@@ -127,7 +134,7 @@ class Hierarchy:
 
     def is_alone(self, slot: int) -> bool:
         """Whether an entity has neither parent nor children."""
-        links = self._links if self._known else self._current_if_any()
+        links = self._links if self._known else self.links
         return slot >= len(links) or not (links.item(slot, 0) or links.item(slot, 1))
 
     def descendants(self, slots: Slots, depth: int = -1) -> Slots:
@@ -138,27 +145,46 @@ class Hierarchy:
         found.sort()
         return found
 
+    def children(self, slot: int) -> Ids:
+        """The ids directly below a living entity, in slot order."""
+        return (
+            np.zeros(0, np.int64)
+            if self.flat
+            else kernels.children(self.links, self._store.allocator.ids, slot)
+        )
+
+    @cached_property
+    def names(self) -> "NameIndex":
+        """Finds slots by name. Until it is first used, nothing keeps track of names."""
+        from cellengine.core.store.name_index import NameIndex
+
+        return NameIndex(self.nodes)
+
     def find(self, path: str, under: int) -> int:
         """The first slot below `under` with this name, or this path of names joined by "/"; or 0."""
-        names = self.nodes.column("name")
-        scope = self.nodes.slots() if not under else self.descendants(np.array([under]))
-        scope = scope[(scope != under) & self.nodes.has(scope)]
-
-        def called(name: str, slots: Slots) -> Slots:
-            found: Slots = slots[names.data[slots] == self._store.strings.codes.get(name, -1)]
-            return found
-
-        found = called(path, scope)
-        if not len(found) and "/" in path:
-            first, *rest = path.split("/")
-            found = called(first, scope)
-            for name in rest:
-                found = called(name, scope[np.isin(self.parents.data[scope] & SLOT_MASK, found)])
-        return int(found[0]) if len(found) else 0
+        return self.names.find(self.links, path, under)
 
     def parent_slots(self, index: Index) -> NDArray[np.int32] | None:
         """The slot of each entity's parent, or 0 for a root. None if no entity has had a parent yet."""
         return None if self.flat else self._current()[index, 0]
+
+    def tree(self) -> kernels.TransformTree:
+        """What `compose_one` takes. It is good until Python runs again."""
+        store, table, links = self._store, self._transforms, self.links
+        if (
+            table.has_held_arrays
+            or not self._tree
+            or self._tree[0] != store.layout
+            or self._tree[1][0] is not links
+        ):
+            store.allocate_word(table.word)
+            columns: Any = tuple(table.columns[name].readable for name in TRANSFORM_FIELDS)
+            self._tree = store.layout, kernels.TransformTree(links, table.word.data, table.bit, columns)
+        return self._tree[1]
+
+    def position(self, slot: int) -> tuple[float, float, float]:
+        """A living entity's x, y and z in the world."""
+        return kernels.compose_one(self.tree(), slot)[:3]
 
     def transforms(self, slots: Slots, local: list[Any] | None = None) -> Transforms:
         """Compose local transforms down from the roots. An entity without one is at its parent's origin.
@@ -167,8 +193,8 @@ class Hierarchy:
         """
         table = self._transforms
         self._store.allocate_word(table.word)
-        local = local or [table.columns[name].data for name in TRANSFORM_FIELDS]
-        links = self._current_if_any()
+        local = local or [table.columns[name].readable for name in TRANSFORM_FIELDS]
+        links = self.links
         if len(self._composed) <= len(links):
             self._composed, self._trail = (
                 np.empty((len(links) + 1, 7)),

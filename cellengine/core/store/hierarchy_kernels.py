@@ -4,6 +4,8 @@
 0 means none. `marks` is all zeros before and after each call.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cellengine.compiler.native.annotations import Array
@@ -14,6 +16,15 @@ from cellengine.compiler.native.maths.trigonometry import cos_sin
 Affine = tuple[float, float, float, float, float, float, float]
 PARENT, CHILD, NEXT, PREVIOUS = range(4)
 _IDENTITY = 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 1.0
+
+
+class TransformTree(NamedTuple):
+    """The links, which slots have a transform, and its columns."""
+
+    links: i32_2d
+    word: u8_1d
+    bit: int
+    columns: tuple[f32_1d, f32_1d, f32_1d, f32_1d, f32_1d, f32_1d]
 
 
 @kernel
@@ -92,6 +103,24 @@ def descend(links: i32_2d, marks: i32_1d, slots: i64_1d, depth: int) -> Array:
     return found[:count]
 
 
+@kernel
+def children(links: i32_2d, ids: i64_1d, slot: int) -> Array:
+    """The ids directly below a slot, in slot order."""
+    first = links[slot, CHILD] if len(links) else 0
+    count, child = 0, first
+    while child:
+        count, child = count + 1, links[child, NEXT]
+    found, child, ordered = np.empty(count, np.int64), first, True
+    for i in range(count - 1, -1, -1):  # The latest child is first, and usually has the highest slot.
+        found[i], ordered = child, ordered and links[child, NEXT] < child
+        child = links[child, NEXT]
+    if not ordered:
+        found.sort()
+    for i in range(count):
+        found[i] = ids[found[i]]
+    return found
+
+
 @kernel(inline=True)
 def _local(x: float, y: float, z: float, rotation: float, scale_x: float, scale_y: float) -> Affine:
     """Scale, then rotate, then move: the position, then the matrix by rows."""
@@ -112,6 +141,24 @@ def _within(outer: Affine, inner: Affine) -> Affine:
         c * e + d * g,
         c * f + d * h,
     )
+
+
+@kernel
+def compose_one(tree: TransformTree, slot: int) -> Affine:
+    """One slot's world transform, as `compose` gives it."""
+    links, (x, y, z, rotation, scale_x, scale_y) = tree.links, tree.columns
+    height, above = 0, slot
+    while above:
+        height, above = height + 1, links[above, PARENT] if len(links) else 0
+    line, world = np.empty(height, np.int64), _IDENTITY
+    for i in range(height - 1, -1, -1):
+        line[i], slot = slot, links[slot, PARENT] if i else 0
+    for i in range(height):
+        at = line[i]
+        if tree.word[at] & tree.bit:
+            local = _local(x[at], y[at], z[at], rotation[at], scale_x[at], scale_y[at])
+            world = _within(world, local) if i else local
+    return world
 
 
 @kernel(thorough=True)

@@ -173,7 +173,7 @@ def write_json(column: Column, slots: Slots, values: Any) -> None:
                 f"a list of {len(values)} for as many entities may be one value for all, or one for each",
                 "For one each, pass np.fromiter(values, object). For one for all, pass tuple(values).",
             )
-        column.memory[slots[slots > 0]] = column.encode(values)
+        column.data[slots[slots > 0]] = column.encode(values)
         return
     checked = column.encode_many(values, len(slots))
     for slot, value, frozen in zip(slots.tolist(), values, checked, strict=True):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, ClassVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -36,8 +36,16 @@ from cellengine.core.store.store import Store
 from cellengine.core.world.handles import WorldHandles
 from cellengine.core.world.next_scene import NextScene
 
+if TYPE_CHECKING:
+    from cellengine.core.schedule.despawning import Despawning
+
 _LONG_STEP = 30
 """From this many ticks, `step` delays Ctrl-C until a tick ends. Setting that up takes a few microseconds."""
+
+
+def _living_slot(store: Store, entity: Any) -> int:
+    """Raises CellEngineError if the entity is dead."""
+    return (type(entity) is int and store.allocator.slot(entity)) or int(by_id.living_slots(store, entity)[0])
 
 
 class BaseWorld:
@@ -78,6 +86,7 @@ class BaseWorld:
         self.structure = Structure(store, game.prefabs, self.hooks)
         self.schedule = Schedule(self.structure, self.hooks)
         self.next_scene = NextScene(self)
+        self._despawning: Despawning | None = None
         self._shortcuts = Shortcuts(self.structure)
         game.plugins.attach(self)
         self.schedule.add_systems(systems, self, WorldHandles(self))
@@ -90,6 +99,7 @@ class BaseWorld:
         self.game, self.store, self.hooks = other.game, other.store, other.hooks
         self.services, self.structure = other.services, other.structure
         self.schedule, self.next_scene = other.schedule, other.next_scene
+        self._despawning = None
         self._shortcuts = Shortcuts(self.structure)
 
     # Entities and cells
@@ -161,6 +171,21 @@ class BaseWorld:
         if type(entities) is not int and by_id.is_many(entities):
             return store.allocator.slots(by_id.as_ids(entities)) != 0
         return store.allocator.slot(entities if type(entities) is int else by_id.as_entity(entities)) != 0
+
+    def despawning(self, entities: Any) -> Any:
+        """Whether the running system has despawned an entity, or one above it; for an array of ids, an array.
+
+        Such an entity stays alive, with its cells, until the system ends. It is false for a dead one.
+        """
+        return self.waiting_despawns().has(entities)
+
+    def waiting_despawns(self) -> "Despawning":
+        """Internal: what answers `despawning`."""
+        if self._despawning is None:
+            from cellengine.core.schedule.despawning import Despawning
+
+            self._despawning = Despawning(self.structure)
+        return self._despawning
 
     def cells_of(self, entity: int) -> tuple[str, ...]:
         """The names of an entity's cells. Raises CellEngineError if it is dead."""
@@ -244,16 +269,13 @@ class BaseWorld:
     def children(self, entity: int) -> Ids:
         """The ids directly below an entity, in slot order. Raises CellEngineError if it is dead."""
         store = self._store_of(entity)
-        slot = by_id.living_slots(store, entity)
-        family = store.hierarchy.descendants(slot, depth=1)
-        children: Ids = store.allocator.ids[family[family != slot[0]]]
-        return children
+        return store.hierarchy.children(_living_slot(store, entity))
 
     def find(self, name: str, under: int | None = None) -> int | None:
         """The first entity with this `node.name`, or None. "arm/hand" is a hand whose parent is an arm.
 
-        With `under`, only that entity's descendants are searched. Otherwise it looks at every named entity,
-        so keep the id.
+        With `under`, only that entity's descendants are searched. Names are indexed, so it costs by how many
+        entities have the name.
         """
         if not isinstance(name, str):
             raise error(f"{show(name)} is not a name", "Pass the text of an entity's node.name.")
@@ -262,8 +284,8 @@ class BaseWorld:
                 return found
             if under is not None and (home := self._home(under)) is not self:
                 return home.find(name, under)
-        slot = self.store.hierarchy.find(name, 0 if under is None else int(self.slots_of(under)[0]))
-        return int(self.store.allocator.ids[slot]) if slot else None
+        slot = self.store.hierarchy.find(name, 0 if under is None else _living_slot(self.store, under))
+        return self.store.allocator.cells[slot] if slot else None
 
     def transforms(self, entities: Any) -> Transforms:
         """Where entities are in the world now, with their parents' transforms applied.
@@ -274,9 +296,11 @@ class BaseWorld:
         return store.hierarchy.transforms(by_id.living_slots(store, entities))
 
     def world_position(self, entity: int) -> tuple[float, float, float]:
-        """One entity's x, y and z in the world. For many, `transforms` is far quicker."""
-        place = self.transforms(by_id.as_entity(entity))
-        return place.x.item(), place.y.item(), place.z.item()
+        """One entity's x, y and z in the world. Raises CellEngineError if it is dead. For many, use
+        `transforms`.
+        """
+        store = self._store_of(entity := entity if type(entity) is int else by_id.as_entity(entity))
+        return store.hierarchy.position(_living_slot(store, entity))
 
     def slots_of(self, entities: Any) -> Slots:
         """Internal: the rows of entities in the store's columns. Raises CellEngineError if one is dead."""
