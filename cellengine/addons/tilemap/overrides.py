@@ -108,7 +108,7 @@ class Overrides:
                 return field.default
             return field.check(value)
         # Tiled has no other way to write a list, so text is read as a prefab file would read it.
-        if (field.shape or field.type == "json") and value.lstrip().startswith(("[", "{")):
+        if (field.shape or field.type in ("json", "list")) and value.lstrip().startswith(("[", "{")):
             problems: list[Problem] = []
             node = parse_json(value, Report("", problems))
             if problems:

@@ -28,7 +28,7 @@ from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
 from cellengine.core.errors import CellEngineError
 from cellengine.core.prefab.spawn import find_prefab
 from cellengine.core.schema.cell import find_cell
-from cellengine.core.schema.field import Field
+from cellengine.core.schema.field import NO_ENTITY, Field
 from cellengine.core.store import random
 
 RECORD_HEAD = 2
@@ -56,7 +56,15 @@ class EngineCalls:
         """The words in a record. This constant is changed in place, since any later site may need more."""
         self._own_ids: set[Operand] = set()
 
+    def own(self) -> Value:
+        """The entity that a call without one is about. Python raises if the system has none."""
+        if not self.fields.subject.has_entity:
+            raise self.body.hand_back()
+        return self.eid()
+
     def eid(self) -> Value:
+        if not self.fields.subject.has_entity:
+            return kinds.integer(NO_ENTITY)
         entity = self.fields.entity_at(self.body.scope.slot)
         self._own_ids.add(entity.operand)
         return entity
@@ -66,7 +74,7 @@ class EngineCalls:
 
     def target(self, entity: Value, cell: Value | None) -> tuple[Value, Value]:
         """The first arguments of a system's `add` or `remove`, where the entity may be left out."""
-        return (self.eid(), entity) if cell is None else (entity, cell)
+        return (self.own(), entity) if cell is None else (entity, cell)
 
     def alive(self, entities: Value) -> Value:
         return kinds.boolean(self.body.nonzero(self.fields.slot_of(entities)))
@@ -115,6 +123,8 @@ class EngineCalls:
 
         def get(cell: str) -> Value:
             shared = entity is None and getattr(fields.subject.cells.get(cell), "kind", "") == "resource"
+            if entity is None and not shared:
+                self.own()
             return fields.resource(cell) if shared else fields.row(cell, slot)
 
         return self._each(name, get)
@@ -161,6 +171,11 @@ class EngineCalls:
         body.go_alone()
         words = [word(len(self.sites)), entity]
         for field, value in zip(site.fields, values, strict=True):
+            if field.item:
+                from cellengine.compiler.systems.list_fields import as_words
+
+                words += as_words(body.context, field, value)
+                continue
             if field.shape:
                 raise Unsupported(f"{field.path} is an array, which a compiled {site.action} cannot set")
             words.append(self.fields.encode(field, value))
@@ -228,7 +243,7 @@ _METHODS: dict[str, Callable[..., Value]] = {
     "System.add": lambda engine, entity, cell=None, /, **values: engine.add(
         *engine.target(entity, cell), **values
     ),
-    "System.despawn": lambda engine, entity=None: engine.despawn(entity or engine.eid()),
+    "System.despawn": lambda engine, entity=None: engine.despawn(entity or engine.own()),
     "System.eid": EngineCalls.eid,
     "System.emit": EngineCalls.emit,
     "System.get_cell": EngineCalls.get_cell,

@@ -71,7 +71,7 @@ class Inbox:
 def _batch(cell: Cell, singles: list[Any]) -> EventBatch:
     ticks, *values = zip(*singles, strict=True) if singles else [()] * (1 + len(cell.fields))
     columns = {
-        name: np.array(column, object if each.type == "str" else each.dtype).reshape(len(ticks), *each.shape)
+        name: np.array(column, each.text_dtype).reshape(len(ticks), *each.shape)
         for (name, each), column in zip(cell.fields.items(), values, strict=True)
     }
     return EventBatch(np.array(ticks, np.int64), columns)
@@ -145,7 +145,7 @@ class EventBus:
         for name, column in table.columns.items():
             array = np.empty((len(ticks), *column.field.shape), column.field.dtype)
             array[...] = values.get(column, column.default)
-            columns[name] = self._store.strings.decode(array) if column.field.type == "str" else array
+            columns[name] = self._store.strings.with_texts(column.field, array)
         return EventBatch(ticks, columns)
 
     def post(self, event: str, item: Single | EventBatch) -> None:

@@ -62,13 +62,13 @@ def _refile(names: NameLists, slot: int) -> None:
 def _catch_up(names: NameLists) -> None:
     now = names.log[0]
     if now - names.seen[0] > RING:
-        for slot in range(len(names.word)):
+        for slot in range(len(names.slots)):
             if names.word[slot] & names.bit or names.slots[slot, _FILED]:
                 _refile(names, slot)
     else:
         for count in range(names.seen[0], now):
             slot = names.log[1 + count % RING]
-            if slot < len(names.word):
+            if slot < len(names.slots):
                 _refile(names, slot)
     names.seen[0] = now
 
