@@ -12,7 +12,7 @@ from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
 from cellengine.core.world.world import BaseWorld
 
-_NO_TILES = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.int32), (0.0, 0.0, 1.0, 1.0), 0.0
+_NO_TILES = np.zeros((0, 0), np.uint8), (0.0, 0.0, 1.0, 1.0), 0.0
 
 
 class Motion:
@@ -26,8 +26,12 @@ class Motion:
         self._near = np.zeros((0, 6))
 
     def _columns(self, cell: str, *fields: str) -> tuple[Any, ...]:
-        columns = self._store.table(cell).columns
-        return tuple(columns[field].data for field in fields)
+        """Only those that the kernels write are reported as written."""
+        columns, written = self._store.table(cell).columns, cell in ("velocity", "grid_mover")
+        return tuple(
+            columns[name].data if written or name in ("x", "y", "z") else columns[name].readable
+            for name in fields
+        )
 
     def _optional(self, cell: str, *fields: str) -> tuple[Any, ...]:
         table = self._store.table(cell)
@@ -38,15 +42,13 @@ class Motion:
         """Move these slots, stopping at walls. Returns a (slot, tile) row for each new contact."""
         if len(self._near) < len(slots):
             self._near = np.empty((2 * len(slots), 6))
-        padded, sums, place, skin = (
-            (terrain.padded, terrain.sums, terrain.place, terrain.skin) if terrain else _NO_TILES
-        )
+        padded, place, skin = (terrain.padded, terrain.place, terrain.skin) if terrain else _NO_TILES
         transforms = self._optional("transform", "x", "y", "z", "rotation", "scale_x", "scale_y")
         velocities = self._columns("velocity", "x", "y", "z")
         colliders = self._optional("collider", "shape", "radius", "width", "height")
         movers = self._columns("grid_mover", "response", "touching", "normal_x", "normal_y")
         cells = transforms, velocities, colliders, movers, self._optional("node", "parent")
-        count, bent = wall_kernels.coast(sums, place, skin, dt, slots, *cells, self._near)
+        count, bent = wall_kernels.coast(padded, place, skin, dt, slots, *cells, self._near)
         if bent:
             cause = f"entity {self._store.allocator.ids[bent]} is below one that is rotated or scaled"
             raise error(cause, "Detach it with set_parent(entity, None).", field="grid_mover")

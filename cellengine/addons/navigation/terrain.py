@@ -1,126 +1,173 @@
-"""A grid's tiles and their place in the world, read from cells into arrays that never change."""
+"""A grid's tiles and their place in the world, and the kernels that ask about one tile or change it.
 
-import hashlib
-import math
-from functools import cached_property
-from typing import Any
+A tile is its index in `Terrain.padded`, flattened.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cellengine.addons.navigation import route_kernels
-from cellengine.addons.navigation.text import check_size, check_source, code_points, read_edits, read_rows
-from cellengine.core.errors import error, show
-from cellengine.core.world.world import BaseWorld
+from cellengine.addons.tilemap import NUMBER
+from cellengine.addons.tilemap.layer_kernels import RECENT, whole_tile
+from cellengine.addons.tilemap.question import Question
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import i64_1d, i64_2d, u8_1d, u8_2d
+from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.raw_memory import peek
+from cellengine.core.store.random import GAMMA, LAST_SHIFT, ROUNDS
 
 Place = tuple[float, float, float, float]
 """The world x and y of the grid's corner, and a tile's width and height."""
-OUTSIDE = 2
+OUTSIDE = NEITHER = 2
+"""A tile of the border, and a layer's tile whose property is not true or false."""
+REVISION, JOURNALED, CALLED, UNTIDY = range(4)
+"""The words of `Terrain.counters`. Equal revisions mean equal tiles. See `Editing` for the rest."""
+TILES, ACROSS, SOLIDITY, CHANGES, FOLLOWED = range(5)
 
 
-class Terrain:
-    """A grid's solid tiles, which never change.
-
-    `padded` is 1 where a tile is solid, with a border of OUTSIDE. `first` is the column and row of the top
-    left tile.
+class Terrain(NamedTuple):
+    """`padded` is 1 where a tile is solid, with a border of OUTSIDE. `first` is the column and row of the top
+    left tile, and `skin` the gap kept between a mover and a wall.
     """
 
-    def __init__(self, solid: NDArray[np.bool_], place: Place, first: tuple[int, int]) -> None:
-        self.solid, self.place, self.first = solid, place, first
-        solid.flags.writeable = False
-        (height, width), (left, top, across, down) = solid.shape, place
-        self.padded = np.full((height + 2, width + 2), OUTSIDE, np.uint8)
-        self.padded[1:-1, 1:-1] = solid
-        # The gap kept between a mover and a wall. It exceeds f32 rounding anywhere on the grid, up to an
-        # eighth of a tile.
-        extent, least = max(abs(left) + width * across, abs(top) + height * down), min(across, down)
-        self.skin = min(max(least / 1024, extent / 2**22), least / 8)
-
-    def same_as(self, other: "Terrain") -> bool:
-        return (self.place, self.first) == (other.place, other.first) and np.array_equal(
-            self.solid, other.solid
-        )
-
-    @cached_property
-    def sums(self) -> NDArray[np.int32]:
-        """A summed-area table of the padded tiles that block, which tests any rectangle in constant time."""
-        sums = np.zeros(np.add(self.padded.shape, 1), np.int32)
-        sums[1:, 1:] = (self.padded != 0).cumsum(1, np.int32).cumsum(0, np.int32)
-        return sums
-
-    @cached_property
-    def steps(self) -> NDArray[np.uint8]:
-        steps = np.zeros(self.padded.size, np.uint8)
-        route_kernels.find_steps(self.padded, steps)
-        return steps
-
-    @cached_property
-    def checksum(self) -> int:
-        content = repr((self.place, self.first, self.solid.shape)).encode() + self.padded.tobytes()
-        return int.from_bytes(hashlib.blake2b(content, digest_size=6).digest())
-
-    def locate(self, points: NDArray[np.float64]) -> NDArray[np.int64]:
-        """Each point's index in `padded`, flattened. It is 0 outside the bounds."""
-        tiles = np.empty(points.shape[1], np.int64)
-        route_kernels.locate(self.padded, self.place, points, tiles)
-        return tiles
-
-    def middles(self, columns: Any, rows: Any) -> tuple[Any, Any]:
-        """The world positions of tiles' centres. Columns and rows count from the grid's corner."""
-        left, top, across, down = self.place
-        return (columns + 0.5) * across + left, (rows + 0.5) * down + top
+    padded: u8_2d
+    place: Place
+    first: tuple[int, int]
+    skin: float
+    counters: i64_1d
 
 
-class GridSource:
-    """What a `tile_grid` entity describes now. `base` is the tiles before any `set_solid`."""
+class Editing(NamedTuple):
+    """What changing a tile takes.
 
-    def __init__(self, world: BaseWorld, entity: int) -> None:
-        self.entity, self.entities = entity, [entity]
-        self.characters: NDArray[np.uint32] | None = None
-        cell = world.get(entity, "tile_grid")
-        check_source(cell.rows, cell.layers)
-        first = 0, 0
-        if cell.layers.strip():
-            self.base, place, first = self._read_layers(world, cell)
-        else:
-            self.characters = read_rows(cell.rows)
-            self.base = np.isin(self.characters, code_points(cell.solid))
-            at = world.transforms(entity)
-            place = _upright(at.x.item(), at.y.item(), (at.matrix[0] * cell.tile_size).ravel().tolist())
-        columns, rows, values = read_edits(cell.edits)
-        columns, rows, solid = columns - first[0], rows - first[1], self.base.copy()
-        kept = (columns >= 0) & (columns < solid.shape[1]) & (rows >= 0) & (rows < solid.shape[0])
-        solid[rows[kept], columns[kept]] = values[kept]
-        self.terrain = Terrain(solid, place, first)
+    `base` is the tiles before any `set_solid`. Since `tile_grid.edits` was last written, `set_solid` has been
+    CALLED or not, and has changed the JOURNALED tiles, of which `journal` has the first. The grid is UNTIDY
+    if that text is not just the tiles that differ from `base`.
+    """
 
-    def _read_layers(self, world: BaseWorld, cell: Any) -> tuple[NDArray[np.bool_], Place, tuple[int, int]]:
-        masks, layouts = [], []
-        for name in map(str.strip, cell.layers.split(",")):
-            layer = world.services.own("tile_layers").find(name)
-            self.entities.append(layer.entity)
-            left, top, width, height = layer.bounds
-            check_size(height, width)
-            xs, ys = layer.to_world(np.add([-0.5, 0.5, -0.5], left), np.add([-0.5, -0.5, 0.5], top))
-            (x, right, below), (y, beside, lower) = xs.tolist(), ys.tolist()
-            layouts.append((layer.bounds, _upright(x, y, [right - x, below - x, beside - y, lower - y])))
-            if layouts[-1] != layouts[0]:
-                cause = f"the layer {show(name)} does not lie exactly on the first"
-                raise error(cause, "Give them the same size and offset.", field="tile_grid.layers")
-            places = layer.coordinates()
-            values = layer.property_at(*places, cell.property, False) if cell.property else layer.get(*places)
-            if values.dtype == object and any(isinstance(each, str | dict | list) for each in values.flat):
-                cause = f"the tiles' property {show(cell.property)} is not true or false"
-                raise error(cause, "Give it the type bool in Tiled.", field="tile_grid.property")
-            masks.append(values.astype(np.bool_))
-        return np.logical_or.reduce(masks), layouts[0][1], (left, top)
+    terrain: Terrain
+    base: u8_1d
+    journal: i64_1d
+    layers: i64_2d
+    """For each layer: the address of its TILES, how many lie ACROSS, the address of each number's SOLIDITY,
+    that of its CHANGES, and how many of those the grid has FOLLOWED.
+    """
 
 
-def _upright(x: float, y: float, axes: list[float]) -> Place:
-    across, slant_x, slant_y, down = axes
-    sound = math.isfinite(x + y + across + down) and min(across, down) > 1e-9
-    if not (sound and abs(slant_x) + abs(slant_y) < 1e-9 * min(across, down)):
-        fix = "Do not rotate or flip it, give tiles a size, and show a map in the view that it was made for."
-        raise error(
-            "the grid's columns and rows do not run along the world's x and y", fix, field="tile_grid"
-        )
-    return x + 0.0, y + 0.0, across, down
+def new_terrain(padded: Array, place: Place, first: tuple[int, int], counters: Array) -> Terrain:
+    (height, width), (left, top, across, down) = np.subtract(padded.shape, 2).tolist(), place
+    # The skin exceeds f32 rounding anywhere on the grid, up to an eighth of a tile.
+    extent, least = max(abs(left) + width * across, abs(top) + height * down), min(across, down)
+    return Terrain(padded, place, first, min(max(least / 1024, extent / 2**22), least / 8), counters)
+
+
+def mixed(key: int, number: int) -> int:
+    """A 64-bit hash of two numbers."""
+    bits = np.uint64(key) + np.uint64(number) * np.uint64(GAMMA)
+    for shift, factor in ROUNDS:
+        bits = (bits ^ bits >> shift) * np.uint64(factor)
+    return int((bits ^ bits >> LAST_SHIFT).view(np.int64))
+
+
+def tile_of(terrain: Terrain, x: float, y: float) -> int:
+    """Tile 0, which no step reaches, stands for everywhere outside."""
+    (height, width), place = terrain.padded.shape, terrain.place
+    column, row = (x - place[0]) / place[2], (y - place[1]) / place[3]
+    if not (0 <= column < width - 2 and 0 <= row < height - 2):
+        return 0
+    return int((int(row) + 1) * width + int(column) + 1)
+
+
+def middle(terrain: Terrain, column: float, row: float) -> tuple[float, float]:
+    """The world position of a tile's centre. Columns and rows count from the grid's corner."""
+    left, top, across, down = terrain.place
+    return (column + 0.5) * across + left, (row + 0.5) * down + top
+
+
+@Question
+def locate(terrain: Terrain, x: float, y: float) -> int:
+    return tile_of(terrain, x, y)
+
+
+@Question
+def solid_at(terrain: Terrain, x: float, y: float) -> bool:
+    return bool(terrain.padded.ravel()[tile_of(terrain, x, y)])
+
+
+@Question
+def to_tile(terrain: Terrain, x: float, y: float) -> tuple[int, int]:
+    (left, top, across, down), (column, row) = terrain.place, terrain.first
+    return whole_tile(np.floor((x - left) / across) + column), whole_tile(np.floor((y - top) / down) + row)
+
+
+@Question
+def to_world(terrain: Terrain, column: float, row: float) -> tuple[float, float]:
+    return middle(terrain, column - terrain.first[0], row - terrain.first[1])
+
+
+@kernel
+def solid_tiles(terrain: Terrain) -> tuple[Array, Array]:
+    (height, width), count = terrain.padded.shape, 0
+    for tile in terrain.padded.ravel():
+        count += tile == 1
+    xs, ys, count = np.empty(count), np.empty(count), 0
+    for row in range(height - 2):
+        for column in range(width - 2):
+            if terrain.padded[row + 1, column + 1]:
+                xs[count], ys[count] = middle(terrain, column, row)
+                count += 1
+    return xs, ys
+
+
+def _assign(padded: Array, counters: Array, tile: int, solid: bool) -> bool:
+    """Whether that changed the tile."""
+    if padded.ravel()[tile] == solid:
+        return False
+    padded.ravel()[tile] = solid
+    counters[REVISION] ^= mixed(0, tile)
+    return True
+
+
+@kernel
+def assign(padded: u8_2d, counters: i64_1d, tiles: i64_1d, solid: u8_1d) -> None:
+    """Change tiles as the cells say, which is no edit."""
+    for i in range(len(tiles)):
+        _assign(padded, counters, tiles[i], solid[i] != 0)
+
+
+@Question
+def set_solid(editing: Editing, x: float, y: float, solid: float) -> bool:
+    """False, and no change, for a position outside the grid."""
+    tile, counters = tile_of(editing.terrain, x, y), editing.terrain.counters
+    if not tile:
+        return False
+    counters[CALLED] = 1
+    if _assign(editing.terrain.padded, counters, tile, solid != 0):
+        if counters[JOURNALED] < len(editing.journal):
+            editing.journal[counters[JOURNALED]] = tile
+        counters[JOURNALED] += 1
+    return True
+
+
+@kernel(inline=True)
+def follow_layers(editing: Editing) -> bool:
+    """Take in the tiles that a compiled loop has set. False if that needs Python, as an edited tile does."""
+    padded, counters, layers = editing.terrain.padded, editing.terrain.counters, editing.layers
+    for layer in layers:
+        count = peek(layer[CHANGES], 0)
+        while layer[FOLLOWED] != count:
+            at, solid = peek(layer[CHANGES], 1 + layer[FOLLOWED] % RECENT), 0
+            tile = (at // layer[ACROSS] + 1) * padded.shape[1] + at % layer[ACROSS] + 1
+            for each in layers:
+                solid |= peek(
+                    each[SOLIDITY] + (peek(each[TILES] + 4 * at, 0, np.uint32) & NUMBER), 0, np.uint8
+                )
+            if solid >= NEITHER or count - layer[FOLLOWED] > RECENT:
+                return False
+            if solid != editing.base[tile]:
+                if counters[UNTIDY] or padded.ravel()[tile] != editing.base[tile]:
+                    return False
+                editing.base[tile] = solid
+                _assign(padded, counters, tile, solid != 0)
+            layer[FOLLOWED] += 1
+    return True

@@ -42,6 +42,20 @@ def write_edits(columns: NDArray[Any], rows: NDArray[Any], solid: NDArray[Any]) 
     return orjson.dumps(np.stack([columns, rows, solid], 1).tolist()).decode() if len(rows) else ""
 
 
+def with_edit(text: str, column: int, row: int, solid: int | None) -> str:
+    """Text from `write_edits`, which is sorted by row, with one tile's edit set, or with None dropped."""
+    low, high = 1, len(text)
+    while low < high:
+        start = text.rfind("[", low, (low + high) // 2 + 1)
+        end = text.index("]", start)
+        across, down, _ = text[start + 1 : end].split(",")
+        low, high = (end + 2, high) if (int(down), int(across)) < (row, column) else (low, start)
+    rest = text.index("]", low) + 2 if text.startswith(f"[{column},{row},", low) else low
+    edit = "" if solid is None else f"[{column},{row},{solid}]"
+    joined = ",".join(filter(None, (text[1 : low - 1], edit, text[rest:-1])))
+    return joined and f"[{joined}]"
+
+
 def read_edits(text: str) -> NDArray[np.int64]:
     """Parse `tile_grid.edits` into three arrays: columns, rows and whether each is solid."""
     if not text:

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.addons.navigation.terrain import Place, Terrain
+from cellengine.addons.tilemap.question import Question
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import (
     bool_1d,
     f32_1d,
-    f64_1d,
     f64_2d,
     i8_1d,
-    i32_2d,
     i64_1d,
     i64_2d,
     u8_1d,
@@ -25,7 +25,6 @@ from cellengine.compiler.native.declared import (
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.allocator import SLOT_MASK
 
-Place = tuple[float, float, float, float]
 Pair = tuple[float, float]
 Body = tuple[float, float, float]
 SLIDE, STOP, BOUNCE, DESPAWN = range(4)
@@ -33,36 +32,40 @@ _STRIDE = 0.25
 """How much of a tile a body moves along one axis before the other has its turn."""
 
 
-@kernel
-def cast(padded: u8_2d, sums: i32_2d, place: Place, lines: f64_2d, shares: f64_1d) -> None:
-    """For each line, the share of it that lies before the first solid tile, or infinity."""
+def _cast(terrain: Terrain, x: float, y: float, to_x: float, to_y: float) -> float:
+    """The share of a line that lies before the first solid tile, or infinity."""
+    padded, place = terrain.padded, terrain.place
     height, width = padded.shape[0] - 2, padded.shape[1] - 2
-    for i in range(len(shares)):
-        x, y = (lines[0, i] - place[0]) / place[2], (lines[1, i] - place[1]) / place[3]
-        to_x, to_y = (lines[2, i] - place[0]) / place[2], (lines[3, i] - place[1]) / place[3]
-        dx, dy = abs(to_x - x), abs(to_y - y)
-        shares[i] = 0.0
-        if not (0 <= x < width and 0 <= y < height and dx + dy < 1e300) or padded[int(y) + 1, int(x) + 1]:
-            continue
-        column, row, shares[i] = int(x), int(y), np.inf
-        last_column = math.floor(min(max(to_x, -1.0), width))
-        last_row = math.floor(min(max(to_y, -1.0), height))
-        left, right = min(column, last_column) + 1, max(column, last_column) + 2
-        top, bottom = min(row, last_row) + 1, max(row, last_row) + 2
-        if sums[bottom, right] + sums[top, left] == sums[top, right] + sums[bottom, left]:
-            continue
-        across, down = 1 if to_x > x else -1, 1 if to_y > y else -1
-        while column != last_column or row != last_row:
-            gap_x, gap_y = abs(column + (across > 0) - x), abs(row + (down > 0) - y)
-            # Products are exact where quotients are not, so a line through a corner is seen as one.
-            sideways = column != last_column and (row == last_row or gap_x * dy <= gap_y * dx)
-            upright = row != last_row and (column == last_column or gap_y * dx <= gap_x * dy)
-            grazed = sideways and upright and padded[row + 1, column + across + 1]
-            grazed = grazed or (sideways and upright and padded[row + down + 1, column + 1])
-            column, row = column + across * sideways, row + down * upright
-            if grazed or padded[row + 1, column + 1]:
-                shares[i] = gap_x / dx if sideways else gap_y / dy
-                break
+    x, y = (x - place[0]) / place[2], (y - place[1]) / place[3]
+    to_x, to_y = (to_x - place[0]) / place[2], (to_y - place[1]) / place[3]
+    dx, dy = abs(to_x - x), abs(to_y - y)
+    if not (0 <= x < width and 0 <= y < height and dx + dy < 1e300) or padded[int(y) + 1, int(x) + 1]:
+        return 0.0
+    column, row = int(x), int(y)
+    last_column = math.floor(min(max(to_x, -1.0), width))
+    last_row = math.floor(min(max(to_y, -1.0), height))
+    across, down = 1 if to_x > x else -1, 1 if to_y > y else -1
+    while column != last_column or row != last_row:
+        gap_x, gap_y = abs(column + (across > 0) - x), abs(row + (down > 0) - y)
+        # Products are exact where quotients are not, so a line through a corner is seen as one.
+        sideways = column != last_column and (row == last_row or gap_x * dy <= gap_y * dx)
+        upright = row != last_row and (column == last_column or gap_y * dx <= gap_x * dy)
+        grazed = sideways and upright and padded[row + 1, column + across + 1]
+        grazed = grazed or (sideways and upright and padded[row + down + 1, column + 1])
+        column, row = column + across * sideways, row + down * upright
+        if grazed or padded[row + 1, column + 1]:
+            return gap_x / dx if sideways else gap_y / dy
+    return math.inf
+
+
+@Question
+def ray(terrain: Terrain, x: float, y: float, to_x: float, to_y: float) -> float:
+    return _cast(terrain, x, y, to_x, to_y)
+
+
+@Question
+def line_of_sight(terrain: Terrain, x: float, y: float, to_x: float, to_y: float) -> bool:
+    return _cast(terrain, x, y, to_x, to_y) > 1
 
 
 def _index(at: float, size: float, count: int) -> int:
@@ -180,19 +183,35 @@ def _least(body: Body, skin: float) -> Body:
     return max(body[0], 2 * skin - body[2]), max(body[1], 2 * skin - body[2]), body[2]
 
 
-@kernel
-def slide(padded: u8_2d, place: Place, skin: float, rows: f64_2d) -> None:
-    """`rows` are x, y, the move, and the body. The first four become the new position and the normal."""
-    for i in range(rows.shape[1]):
-        at, move = (rows[0, i] - place[0], rows[1, i] - place[1]), (rows[2, i], rows[3, i])
-        body = _least((rows[4, i], rows[5, i], rows[6, i]), skin)
-        x, y, rows[2, i], rows[3, i], _ = _travel(padded, place[2:], at, move, body, skin, False)
-        rows[0, i], rows[1, i] = x + place[0], y + place[1]
+@Question
+def slide(
+    terrain: Terrain, x: float, y: float, dx: float, dy: float, width: float, height: float, radius: float
+) -> tuple[float, float, np.int8, np.int8]:
+    """The new position and the normal. Raises ValueError unless all is finite, and no size is negative."""
+    sized = 0 <= width < 1e100 and 0 <= height < 1e100 and 0 <= radius < 1e100
+    if not (sized and abs(x) < 1e100 and abs(y) < 1e100 and abs(dx) < 1e100 and abs(dy) < 1e100):
+        raise ValueError
+    place, skin = terrain.place, terrain.skin
+    at, body = (x - place[0], y - place[1]), _least((width / 2, height / 2, radius), skin)
+    x, y, normal_x, normal_y, _ = _travel(terrain.padded, place[2:], at, (dx, dy), body, skin, False)
+    return x + place[0], y + place[1], np.int8(normal_x), np.int8(normal_y)
+
+
+@kernel(inline=True)
+def _is_clear(padded: Array, left: int, right: int, top: int, bottom: int) -> bool:
+    """Whether no tile of a rectangle blocks. Both ends are in it."""
+    if padded[top, left] | padded[top, right] | padded[bottom, left] | padded[bottom, right]:
+        return False
+    if (right - left) | (bottom - top) > 1:
+        for row in range(top, bottom + 1):
+            if padded[row, left : right + 1].any():
+                return False
+    return True
 
 
 @kernel
 def coast(
-    sums: i32_2d,
+    padded: u8_2d,
     place: Place,
     skin: float,
     dt: float,
@@ -204,7 +223,7 @@ def coast(
     nodes: tuple[u8_1d, int, i64_1d],
     near: f64_2d,
 ) -> tuple[int, int]:
-    """Move the entities that have no wall near, which with no `sums` is all. It calls nothing, to stay quick.
+    """Move the entities that have no wall near, which with no tiles is all. It calls nothing, to stay quick.
 
     Each tuple is a cell's columns, after its word and bit if an entity may lack it. `near` gets a row for
     each of the others: its slot, the grid's corner as its parent sees it, and its body. Returns how many
@@ -215,7 +234,8 @@ def coast(
     sized, sized_bit, shapes, radii, widths, heights = colliders
     linked, linked_bit, parents = nodes
     count, known, left, top = 0, 0, place[0], place[1]
-    across, down, width, height = 1 / place[2], 1 / place[3], float(sums.shape[1]), float(sums.shape[0])
+    across, down = 1 / place[2], 1 / place[3]
+    width, height = padded.shape[1] + 1.0, padded.shape[0] + 1.0 if len(padded) else 0.0
     for i in range(len(slots)):
         slot = slots[i]
         parent = parents[slot] & SLOT_MASK if linked[slot] & linked_bit else 0
@@ -240,8 +260,7 @@ def coast(
         x0, x1 = (min(x, xs[slot]) - left - wide) * across + 1, (max(x, xs[slot]) - left + wide) * across + 2
         y0, y1 = (min(y, ys[slot]) - top - high) * down + 1, (max(y, ys[slot]) - top + high) * down + 2
         if 0 <= x0 <= x1 < width and 0 <= y0 <= y1 < height:
-            c0, c1, r0, r1 = int(x0), int(x1), int(y0), int(y1)
-            clear = sums[r1, c1] + sums[r0, c0] == sums[r0, c1] + sums[r1, c0]
+            clear = _is_clear(padded, int(x0), int(x1) - 1, int(y0), int(y1) - 1)
         else:
             clear = not height
         if clear:

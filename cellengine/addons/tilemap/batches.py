@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.tilemap import CHUNK, NUMBER
 from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.pictures import Floats, Picture, fit, table
 from cellengine.addons.tilemap.space import from_pixels
-from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, NUMBER
+from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y
 from cellengine.draw import StaticSprites, View
 from cellengine.draw.arguments import TextColumn
 from cellengine.draw.scratch import sealed
@@ -67,14 +68,21 @@ class LayerBatches:
         self._tiles = np.zeros(len(rows), np.uint32)
         self._batches: list[list[TileBatch]] = [[] for _ in self._bands]
         self._revision = -1
+        self._crossed = np.zeros((len(self._bands), grid.padded.size // CHUNK**2), np.bool_)
+        """For each band, the chunks that it has tiles of."""
+        for crossed, band in zip(self._crossed, self._bands, strict=True):
+            crossed[rows[band] // CHUNK * (grid.padded.shape[1] // CHUNK) + columns[band] // CHUNK] = True
 
     def __iter__(self) -> Iterator[TileBatch]:
         if self._revision != self._grid.revision:
-            tiles = self._grid.tiles[self._rows, self._columns]
-            for index, band in enumerate(self._bands):
-                if not np.array_equal(tiles[band], self._tiles[band]):
-                    self._batches[index] = self._build(tiles[band], self._rows[band], self._columns[band])
-            self._tiles, self._revision = tiles, self._grid.revision
+            chunks = self._grid.changed_since(self._revision)
+            suspects = self._crossed if chunks is None else self._crossed[:, list(chunks)]
+            for index in suspects.any(1).nonzero()[0].tolist():
+                band = self._bands[index]
+                tiles = self._grid.tiles[rows := self._rows[band], columns := self._columns[band]]
+                if not np.array_equal(tiles, self._tiles[band]):
+                    self._batches[index], self._tiles[band] = self._build(tiles, rows, columns), tiles
+            self._revision = self._grid.revision
         return (batch for batches in self._batches for batch in batches)
 
     def _build(self, tiles: NDArray[np.uint32], rows: NDArray[Any], columns: NDArray[Any]) -> list[TileBatch]:

@@ -10,8 +10,8 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from cellengine.addons.tilemap import CHUNK
-from cellengine.addons.tilemap.tiled.palette import FLIPS, NUMBER, Palette, source_name
+from cellengine.addons.tilemap import CHUNK, NUMBER
+from cellengine.addons.tilemap.tiled.palette import FLIPS, Palette, source_name
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
 

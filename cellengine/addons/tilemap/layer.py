@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cellengine.addons.tilemap import NUMBER, layer_kernels
 from cellengine.addons.tilemap.grid import Grid
+from cellengine.addons.tilemap.layer_kernels import Placement
 from cellengine.addons.tilemap.space import tile_axes
-from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, NUMBER
+from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y
+from cellengine.addons.tilemap.watch import PLACING, ChangeDetector
 from cellengine.core.errors import CellEngineError, error, show, suggest
 from cellengine.core.services import SavedByReference
 from cellengine.core.world.world import BaseWorld
-from cellengine.draw.arguments import FAR, array, common_shape, coordinates, shaped, tile_numbers
+from cellengine.draw.arguments import FAR, array, common_shape, shaped
 from cellengine.draw.plugin import view_of
 
 
@@ -31,6 +34,7 @@ class TileLayer(SavedByReference):
         """Internal: the tiles as they were last read. See `current_grid`."""
         self.entity = grid.entity
         """The entity with the layer's `tile_layer` cell."""
+        self._placed: tuple[Any, ChangeDetector, Placement] | None = None
         self._tables: dict[tuple[str, str | None, str], NDArray[Any]] = {}
 
     def saved_as(self) -> tuple[str, int]:
@@ -116,7 +120,16 @@ class TileLayer(SavedByReference):
         CellEngineError, and changes nothing, for a place outside the bounds or a tile that the map lacks.
         """
         grid = self.current_grid()
-        numbers = _whole(self.tile(tile) if isinstance(tile, str) else tile, "tile", "Give 0 for no tile.")
+        tile = self.tile(tile) if isinstance(tile, str) else tile
+        if (
+            type(x) is type(y) is type(tile) is int
+            and type(flip_x) is type(flip_y) is type(flip_diagonal) is bool
+        ):
+            flipped = flip_x * FLIP_X | flip_y * FLIP_Y | flip_diagonal * FLIP_DIAGONAL
+            plain = abs(x) | abs(y) | abs(tile) < FAR and not grid.store.read_only
+            if plain and layer_kernels.set_tile(grid.arrays, x, y, tile, flipped):
+                return grid.save_tiles()
+        numbers = _whole(tile, "tile", "Give 0 for no tile.")
         if (unknown := grid.map.palette.unknown(numbers)).any():
             if fault := grid.map.palette.fault(int(numbers[unknown].flat[0])):
                 raise CellEngineError(fault)
@@ -135,27 +148,23 @@ class TileLayer(SavedByReference):
 
     def to_world(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
         """The world x and y of the middle of a tile. Fractions are allowed."""
-        ((a, b), (c, d)), left, top = self._placement()
-        x, y = (axis + 0.5 for axis in coordinates(x, y))
-        x, y = a * x + b * y + left, c * x + d * y + top
-        return shaped(x, x.shape), shaped(y, y.shape)
+        return layer_kernels.to_world(self.placement()[1], x, y)  # type: ignore[no-any-return]
 
     def to_tile(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
         """The column and row that hold a world position, whether or not they are within the bounds."""
-        ((a, b), (c, d)), left, top = self._placement()
-        x, y = coordinates(x, y)
-        x, y = x - left, y - top
-        with np.errstate(all="ignore"):
-            column, row = tile_numbers(np.floor(np.array([d * x - b * y, a * y - c * x]) / (a * d - b * c)))
-        return shaped(column, column.shape), shaped(row, row.shape)
+        return layer_kernels.to_tile(self.placement()[1], x, y)  # type: ignore[no-any-return]
 
-    def _placement(self) -> tuple[list[list[float]], float, float]:
-        axes = tile_axes(self.current_grid().map, view_of(self.world.game))
-        placed = self.world.transforms(self.entity)
-        (a, b), (c, d) = placed.matrix[0].tolist()
-        # Not a matrix product, whose rounding differs between processors.
-        rows = [(a * axes[0] + b * axes[1]).tolist(), (c * axes[0] + d * axes[1]).tolist()]
-        return rows, placed.x.item(), placed.y.item()
+    def placement(self) -> tuple[ChangeDetector, Placement]:
+        """Internal: where the layer lies in the world, and what tells when that changes."""
+        grid, placed = self.current_grid(), self._placed
+        if placed is None or placed[0] is not grid.arrays or placed[1].changed():
+            axes, at = tile_axes(grid.map, view_of(self.world.game)), self.world.transforms(self.entity)
+            (a, b), (c, d) = at.matrix[0].tolist()
+            # Not a matrix product, whose rounding differs between processors.
+            rows: Any = (*(a * axes[0] + b * axes[1]).tolist(), *(c * axes[0] + d * axes[1]).tolist())
+            detector = ChangeDetector(grid.store, [self.entity], PLACING)
+            placed = self._placed = grid.arrays, detector, Placement(rows, (at.x.item(), at.y.item()))
+        return placed[1:]
 
     def _with_flips(self, x: Any, y: Any) -> Any:
         grid = self.current_grid()

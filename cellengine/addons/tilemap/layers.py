@@ -5,6 +5,7 @@ from typing import Any
 from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.layer import TileLayer
 from cellengine.addons.tilemap.saved import check_pictures
+from cellengine.addons.tilemap.watch import NAMING, ChangeDetector
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.parsing.names import normal
 from cellengine.core.store.by_id import as_entity
@@ -18,6 +19,8 @@ class Layers:
     def __init__(self, world: BaseWorld) -> None:
         self._world, self._store = world, world.store
         self._known: dict[int, TileLayer] = {}
+        self._naming: ChangeDetector | None = None
+        self._found: dict[tuple[str, Any], int] = {}
 
     def find(self, layer: Any, under: int | None = None) -> TileLayer:
         """See `World.tiles`."""
@@ -26,7 +29,7 @@ class Layers:
             known = next_scene.find(str(layer)) if known is None else known
             if known is not None and (home := next_scene.home(known)) is not self._world:
                 return layers_of(home).find(layer, under)
-        entity = self._named(normal(layer), under) if isinstance(layer, str) else as_entity(layer)
+        entity = self.named(layer, under) if isinstance(layer, str) else as_entity(layer)
         found = self.layer_of(entity)
         found.grid.refresh()
         return found
@@ -58,7 +61,22 @@ class Layers:
         for entity, layer in self._known.items():
             layer.world, layer.grid = world, layers_of(world).layer_of(entity).grid
 
-    def _named(self, name: str, under: int | None) -> int:
+    def naming(self) -> ChangeDetector:
+        """What tells when a name may have come to mean another layer."""
+        if self._naming is None or self._naming.changed():
+            self._naming, self._found = ChangeDetector(self._store, self.entities(), NAMING, "tile_layer"), {}
+        return self._naming
+
+    def named(self, name: str, under: int | None) -> int:
+        """The one layer of this name. Raises CellEngineError."""
+        self.naming()
+        if under is not None and type(under) is not int:
+            return self._search(normal(name), under)
+        if (name, under) not in self._found:
+            self._found[name, under] = self._search(normal(name), under)
+        return self._found[name, under]
+
+    def _search(self, name: str, under: int | None) -> int:
         paths = {
             entity: path for entity in self.entities() if (path := self._path(entity, under)) is not None
         }

@@ -7,12 +7,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import cellengine.math
+from cellengine.addons.tilemap import NUMBER
 from cellengine.addons.tilemap.chunks import write_chunks, write_numbering
 from cellengine.addons.tilemap.overrides import Overrides, Reference
 from cellengine.addons.tilemap.space import layer_position, object_axes
 from cellengine.addons.tilemap.stacking import Stacking, stack
 from cellengine.addons.tilemap.tiled.model import LayerStyle, MapObject, TiledLayer, TiledMap
-from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, NUMBER
+from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y
 from cellengine.addons.tilemap.tiled.pictures import image_name
 from cellengine.addons.tilemap.tiled.properties import Properties, plain
 from cellengine.core import limits

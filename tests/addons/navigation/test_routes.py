@@ -128,13 +128,10 @@ def test_outside_is_blocked(world_of, x):
 
 def test_fields_are_kept_within_a_bound(world_of, monkeypatch):
     world = world_of("." * 200)
-    grid, first = world.grid, world.grid.flow(0, 0)
-    flood = first._current()[1]
+    grid, flows = world.grid, world.grid.source.refresh().flows()
     for x in range(1, 100):
-        assert grid.flow(x, 0).distance(0, 0) == x
-        assert grid.flow(0.9, 0.9)._current()[1] is flood
+        assert (grid.flow(x, 0).distance(0, 0), grid.flow(0.9, 0.9).distance(x, 0)) == (x, x)
         world.restore(world.snapshot())
-    assert len(grid.cached.refresh().kept) == limits.FLOW_FIELDS
+    assert grid.source.refresh().flows() is flows and len(flows.ways) == limits.FLOW_FIELDS
     monkeypatch.setattr(limits, "FLOW_BYTES", 3 * 202 * 13 * 5 + 40)
-    grid.flow(150, 0).goal(0, 0)
-    assert len(grid.cached.refresh().kept) == 5
+    assert len(world_of("." * 200).grid.source.refresh().flows().ways) == 5

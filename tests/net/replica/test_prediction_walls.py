@@ -51,7 +51,7 @@ def test_a_streamed_maps_tiles_stop_a_predicted_mover_until_they_are_edited(make
     play(match, [([], 15), ([("set", "move", 1, 0)], 40)])
     assert match.shown(match.avatar)[0] == pytest.approx(64, abs=0.1)
     assert match.client.prediction.corrections == 0
-    terrain = match.replica.grid._terrain()
+    terrain = match.replica.grid.source.refresh().terrain
     match.world.get(match.avatar, "transform").x = 50
     match.run(30)
-    assert match.client.prediction.corrections and match.replica.grid._terrain() is terrain
+    assert match.client.prediction.corrections and match.replica.grid.source.refresh().terrain is terrain

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from cellengine.addons.tilemap import NUMBER
 from cellengine.addons.tilemap.tiled.document import read_document
 from cellengine.addons.tilemap.tiled.element import Element
 from cellengine.addons.tilemap.tiled.model import MapObject, Pair, TiledText
-from cellengine.addons.tilemap.tiled.palette import FLIPS, NUMBER, Palette
+from cellengine.addons.tilemap.tiled.palette import FLIPS, Palette
 from cellengine.addons.tilemap.tiled.properties import merged, read_properties
 from cellengine.addons.tilemap.tiled.tileset import Tile
 from cellengine.core.errors import CellEngineError, Problem, show

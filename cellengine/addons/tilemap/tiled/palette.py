@@ -16,8 +16,6 @@ from cellengine.core.parsing.names import normal
 
 FLIP_X, FLIP_Y, FLIP_DIAGONAL = 2**31, 2**30, 2**29
 FLIPS = FLIP_X | FLIP_Y | FLIP_DIAGONAL
-NUMBER = 2**28 - 1
-"""The mask for a tile's number. The bit between it and the flips rotates hexagons, and is ignored here."""
 
 _NAME = re.compile(r"(.*)/([0-9]{1,9})(?:,([0-9]{1,9}))?", re.DOTALL)
 

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.addons.tilemap import CHUNK
+from cellengine.addons.tilemap import CHUNK, NUMBER
 from cellengine.addons.tilemap.tiled.document import read_document
 from cellengine.addons.tilemap.tiled.element import Element, beside
 from cellengine.addons.tilemap.tiled.encodings import decode
 from cellengine.addons.tilemap.tiled.images import ImageFile, read_image
 from cellengine.addons.tilemap.tiled.model import LayerStyle, TiledLayer, TiledMap
 from cellengine.addons.tilemap.tiled.objects import ObjectReader
-from cellengine.addons.tilemap.tiled.palette import FLIPS, NUMBER, Palette
+from cellengine.addons.tilemap.tiled.palette import FLIPS, Palette
 from cellengine.addons.tilemap.tiled.properties import Properties, merged, read_properties, weight
 from cellengine.addons.tilemap.tiled.tileset import read_tileset, unreadable
 from cellengine.core import limits

@@ -1,0 +1,75 @@
+"""One tile of a layer: reading it, setting it, and where it lies in the world."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cellengine.addons.tilemap import CHUNK
+from cellengine.addons.tilemap.question import Question
+from cellengine.compiler.native.declared import bool_1d, i64_1d, u32_2d
+from cellengine.compiler.native.function import kernel
+from cellengine.draw.arguments import FAR
+
+RECENT = 1024
+"""How many of the latest changes `LayerTiles.changes` keeps."""
+
+
+class LayerTiles(NamedTuple):
+    """A layer's tiles, and what `set_tile` notes for whoever must follow them."""
+
+    padded: u32_2d
+    bounds: tuple[int, int, int, int]
+    exists: bool_1d
+    """For each number, whether it may be set."""
+    unwritten: bool_1d
+    """For each chunk, whether its cell is behind."""
+    changes: i64_1d
+    """A count, and then a ring of the indexes in `padded` that have changed."""
+
+
+class Placement(NamedTuple):
+    """The matrix from columns and rows to world units, by rows, and the world position of the corner."""
+
+    axes: tuple[float, float, float, float]
+    corner: tuple[float, float]
+
+
+@kernel(inline=True)
+def tile_at(layer: LayerTiles, x: int, y: int) -> int:
+    """The number with its flips, or 0 outside the bounds."""
+    left, top, width, height = layer.bounds
+    return layer.padded[y - top, x - left] + 0 if left <= x < left + width and top <= y < top + height else 0
+
+
+@kernel
+def set_tile(layer: LayerTiles, x: int, y: int, number: int, flips: int) -> bool:
+    """False, and no change, for a place outside the bounds or a number that is no tile."""
+    left, top, width, height = layer.bounds
+    known = 0 <= number < len(layer.exists) and layer.exists[number]
+    if not (known and left <= x < left + width and top <= y < top + height):
+        return False
+    row, column, tile, across = y - top, x - left, number | flips if number else 0, layer.padded.shape[1]
+    if layer.padded[row, column] != tile:
+        layer.padded[row, column] = tile
+        layer.unwritten[row // CHUNK * (across // CHUNK) + column // CHUNK] = True
+        layer.changes[1 + layer.changes[0] % RECENT] = row * across + column
+        layer.changes[0] += 1
+    return True
+
+
+def whole_tile(place: float) -> int:
+    """A whole float as a column or a row. NaN, infinite and huge values become FAR, which is in no tile."""
+    return int(place) if abs(place) < FAR else FAR
+
+
+@Question
+def to_world(placed: Placement, x: float, y: float) -> tuple[float, float]:
+    (a, b, c, d), x, y = placed.axes, x + 0.5, y + 0.5
+    return a * x + b * y + placed.corner[0], c * x + d * y + placed.corner[1]
+
+
+@Question
+def to_tile(placed: Placement, x: float, y: float) -> tuple[int, int]:
+    (a, b, c, d), x, y = placed.axes, x - placed.corner[0], y - placed.corner[1]
+    area = a * d - b * c
+    return whole_tile(np.floor((d * x - b * y) / area)), whole_tile(np.floor((a * y - c * x) / area))
