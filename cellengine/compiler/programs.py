@@ -6,7 +6,8 @@ from typing import Any
 
 from cellengine.compiler.fallback.rewrite import Rewritten, rewrite
 from cellengine.compiler.subject import Subject
-from cellengine.compiler.systems.compiled_loop import CompiledLoop, Recorded
+from cellengine.compiler.systems.chain import ENTITIES, NANOSECONDS, RUNS, NativeChain
+from cellengine.compiler.systems.compiled_loop import STRETCH, CompiledLoop, Recorded
 from cellengine.compiler.systems.engine_calls import RECORD_HEAD, Site
 from cellengine.compiler.systems.errors import HandBackSite, Missing, Unsupported
 from cellengine.compiler.systems.registry import is_implementation
@@ -14,10 +15,15 @@ from cellengine.compiler.systems.translate import OnlyPython, Translation, trans
 from cellengine.core.store.store import Store
 
 __all__ = [
+    "ENTITIES",
+    "NANOSECONDS",
     "RECORD_HEAD",
+    "RUNS",
+    "STRETCH",
     "CompiledLoop",
     "HandBackSite",
     "Missing",
+    "NativeChain",
     "OnlyPython",
     "Programs",
     "Recorded",

@@ -116,8 +116,9 @@ class CompiledLoop:
             self._bind()
         words[_POSITION], words[_STOP], words[_MEMBERS] = start, stop, members
         words[_TICK], words[_PASSED], words[_LISTED] = store.tick, 0, listed
+        words[_RECORDS_USED] = 0  # Ctrl-C may have come just as a chain returned.
 
-    def run(self, deliver: Callable[[Recorded], None], status: int = 0) -> bool:
+    def run(self, deliver: Callable[[Recorded], None], status: int | None = None) -> bool:
         """Run what `aim` set, or go on from the `status` with which the code returned to another caller.
 
         Returns False if it stopped at an entity that is to be handed back.
@@ -128,7 +129,7 @@ class CompiledLoop:
         try:
             if self._signals and words[_STOP] > STRETCH:
                 status = self._run_in_stretches()
-            elif status := status or self._call(self.address):
+            elif status := self._call(self.address) if status is None else status:
                 status = self._retry(status)
         except BaseException:  # From a signal handler. What was recorded goes with the tick.
             words[_RECORDS_USED] = words[_POOL_USED] = words[_POOL_SIZE] = words[_GROW] = 0

@@ -14,7 +14,7 @@ from cellengine.compiler.systems.fields import Fields, LogAddress
 from cellengine.compiler.systems.helpers import Helpers
 from cellengine.compiler.systems.inputs import SELF, Inputs, LoopInput, attribute_of
 from cellengine.compiler.systems.kinds import Method, Outside, Value
-from cellengine.compiler.systems.layout import BlockLayout, FrameWord
+from cellengine.compiler.systems.layout import BlockLayout, ColumnAddress, FrameWord
 from cellengine.compiler.systems.registry import CallRegistry
 from cellengine.core.store.held_arrays import is_field_array
 
@@ -37,6 +37,7 @@ class Translation:
     missing: frozenset[tuple[str | None, int | None]]
     """The file and line of each use of something that did not exist yet."""
     unlogged: tuple[tuple[str, str], ...]
+    columns: tuple[tuple[str, str], ...]
     salt: int
     saving: float
     """About how much longer Python takes over one entity, as a share of what a hand-back costs."""
@@ -99,6 +100,7 @@ def translate(subject: Subject, system: object, *, set_up: bool = True) -> Trans
         hand_back_sites=tuple(body.hand_back_sites),
         missing=frozenset((each.file, each.line) for each in missing),
         unlogged=tuple(fields.unlogged),
+        columns=tuple((key.cell, key.field) for key in layout.words if isinstance(key, ColumnAddress)),
         salt=subject.salt,
         saving=1.0 if has_loops or layout.bound else min(max(size / 1000, 1 / 16), 1.0),
     )

@@ -151,30 +151,30 @@ class EntityLoop:
         self._order = shuffled(members.slots, random.derive(self._runner.random_key(), _ORDER_STREAM))
         self._order_address = address(self._order)
 
-    def aim(self, compiled: CompiledLoop, members: Members = ONLY_ROW, done: int = 0) -> None:
-        """Set the native loop to run the members after the first `done`."""
-        if self._order is not None:
-            compiled.aim(self._order_address, done, members.count, True)
-        elif members.sparse:
-            compiled.aim(members.slots_address, done, members.count, True)
-        else:
-            start = self._slot(members, done) if done else members.first
-            compiled.aim(members.address, start, members.stop, False)
+    def aim(self, compiled: CompiledLoop, members: Members, done: int = 0) -> tuple[int, int]:
+        """Set the native loop to run the members after the first `done`. Returns its start and stop."""
+        if self._order is not None or members.sparse:
+            listed = members.slots_address if self._order is None else self._order_address
+            compiled.aim(listed, done, members.count, True)
+            return done, members.count
+        start = self._slot(members, done) if done else members.first
+        compiled.aim(members.address, start, members.stop, False)
+        return start, members.stop
 
-    def carry_on(self, compiled: CompiledLoop, members: Members = ONLY_ROW, status: int = 0) -> None:
+    def carry_on(self, compiled: CompiledLoop, members: Members, status: int | None = None) -> None:
         """Run a loop that is ready, or one that has started and stopped with `status`, to its end."""
         store, hand_backs, runner, done, count = self._store, self.hand_backs, self._runner, 0, members.count
         while True:
-            if hand_backs.resting:
+            if hand_backs.resting and status is None:
                 taken = min(hand_backs.resting, count - done)
                 hand_backs.resting -= taken
                 hand_backs.total += taken
                 runner.with_random(self._as_python, self._slots(members, done, done + taken))
                 done += taken
             else:
-                if not status:
+                if status is None:
                     self.aim(compiled, members, done)
-                finished, status = compiled.run(self._deliver, status), 0
+                finished, status = compiled.run(self._deliver, status), None
                 if store.unsettled:
                     store.share_with_native_code()
                 if finished:

@@ -55,6 +55,11 @@ class HandBacks:
         self._lines = {site: before.get(site, 0) for site in sites if site.unsupported or site in before}
         self.resting, self._debt, self._rest = 0, 0.0, 0
 
+    @property
+    def paid(self) -> bool:
+        """Whether the loop has made up for all its hand-backs."""
+        return not self._debt
+
     def passed(self, count: int, saving: float) -> None:
         """The loop has finished entities, each of which saves so much of a hand-back's cost."""
         self.counted += count
@@ -81,8 +86,11 @@ class HandBacks:
             self.counted += count
             self._lines[next(iter(self._lines))] += count
 
-    def lines(self) -> tuple[PythonLine, ...]:
-        lines = (PythonLine(*site[:3], reached, self.counted) for site, reached in self._lines.items())
+    def lines(self, chained: int) -> tuple[PythonLine, ...]:
+        """`chained` is how many more entities the loop has finished, in a chain."""
+        lines = (
+            PythonLine(*site[:3], reached, self.counted + chained) for site, reached in self._lines.items()
+        )
         return tuple(sorted(lines, key=lambda each: (each.file, each.line)))
 
     def reason(self) -> Problem | None:

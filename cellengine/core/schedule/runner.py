@@ -1,5 +1,6 @@
 """Runs one system in one world: finds its matches, calls it, and keeps its timings."""
 
+from array import array
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any, Literal
 
-from cellengine.compiler.programs import Programs
+from cellengine.compiler.programs import ENTITIES, NANOSECONDS, RUNS, Programs
 from cellengine.core.attributes.world_attributes import WorldAttributes
 from cellengine.core.commands.observers import MatchObserver
 from cellengine.core.commands.structure import Structure
@@ -80,8 +81,9 @@ class Runner:
         """While true its update is skipped, and its events wait."""
         self.filter_hooked: Callable[[Slots], Slots] = lambda slots: slots
         """Chooses, among the entities that enter or leave, those for which `on_enter` and `on_exit` run."""
-        self.runs = 0
-        self.seconds = 0.0
+        self._runs, self._seconds = 0, 0.0
+        self.tally = array("q", [0, 0, 0])
+        """What native code adds to those two, and how many entities it has run, in a chain."""
         self.match = match_for(store, definition.terms.filter)
         self._watched = watched_columns(store, definition.terms.changed)
         self._watching = bool(definition.terms.changed)
@@ -110,7 +112,7 @@ class Runner:
             )
 
         self.loop = EntityLoop(self, programs) if programs else None
-        self._per_entity = definition.per_entity
+        self.per_entity = definition.per_entity
         self._body = None if self.loop else self._bind_update_all()
         hooks = [
             partial(self._run_hook, name) if name in definition.methods else None
@@ -119,6 +121,16 @@ class Runner:
         self._observer = MatchObserver(self.match, *hooks)
         if any(hooks):
             structure.observers.append(self._observer)
+
+    @property
+    def runs(self) -> int:
+        """How many times the system has run."""
+        return self._runs + self.tally[RUNS]
+
+    @property
+    def seconds(self) -> float:
+        """The time that those runs took."""
+        return self._seconds + self.tally[NANOSECONDS] * 1e-9
 
     def close(self) -> None:
         """Stop getting events and hooks, and drop what the store keeps for this system."""
@@ -174,15 +186,15 @@ class Runner:
 
         return call
 
-    def run(self) -> None:
-        """Run the system's update once, then apply the structural changes that it asked for."""
-        loop, body = self.loop, self._body
+    def run(self, rest: Callable[[], None] | None = None) -> None:
+        """Run the system's update once, or the `rest` of it, then apply the structural changes asked for."""
+        loop, body = self.loop, rest or self._body
         if self.suspended or (loop is None and body is None):
             return
         started, store, watching = perf_counter(), self.store, self._watching
         if store.unsettled:
             store.settle()
-        if self._per_entity or watching:
+        if self.per_entity or watching:
             everyone = members = self._members = self.match.members()
         if watching:
             # A draw system keeps its baseline here and not in the store, since it is not simulation state.
@@ -197,9 +209,9 @@ class Runner:
             if body is not None:
                 body()
             elif loop is not None:
-                loop.run(members) if self._per_entity else loop.run()
+                loop.run(members) if self.per_entity else loop.run()
             if self.inboxes:
-                self._finish_reading(idle=self._per_entity and not everyone.count)
+                self._finish_reading(idle=self.per_entity and not everyone.count)
             if watching:
                 baselines[key] = take_baseline(store, self._watched, everyone)
             self._members, self._in_update, self.slot = None, False, 0
@@ -214,8 +226,8 @@ class Runner:
             raise
         finally:
             store.busy = False
-        self.runs += 1
-        self.seconds += perf_counter() - started
+        self._runs += 1
+        self._seconds += perf_counter() - started
 
     def start(self) -> None:
         """Run the system's `start`, if it has one."""
@@ -347,5 +359,5 @@ class Runner:
             mode, reason = "python" if loop.reason else "compiled", loop.reason
         matches = self.match.members().count if definition.terms != Terms() else None
         figures = matches, self.runs, self.seconds, loop.hand_backs.total if loop else 0
-        lines = loop.hand_backs.lines() if loop else ()
+        lines = loop.hand_backs.lines(self.tally[ENTITIES]) if loop else ()
         return SystemReport(definition.key, definition.phase, mode, reason, *figures, lines)

@@ -1,7 +1,7 @@
 """A world's systems, in order."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cellengine.compiler.programs import Programs
 from cellengine.core.attributes.frozen import Attributes
@@ -16,6 +16,11 @@ from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.runner import Runner
 
+if TYPE_CHECKING:
+    from cellengine.core.schedule.chains import Chain
+
+LINKING_INTERVAL = 32
+"""In ticks."""
 Systems = Sequence[tuple[Definition, Programs | None]]
 """A game's systems, each with the native code that all its worlds share."""
 
@@ -39,6 +44,11 @@ class Schedule:
         """The systems that have yet to run in a paused tick, or None if no tick is paused."""
         self.ticks_left = 1
         """How many ticks the running `step` has yet to finish, the current one included."""
+        self._linked: list[Runner] = []
+        self._steps: list[Runner | Chain] = []
+        """The systems of `_linked`, some of them in chains."""
+        self._links: list[Any] = []
+        self._until_linking = LINKING_INTERVAL
 
     def add_systems(self, systems: Systems, world: Any, handles: Handles) -> None:
         """Make the objects of a new world's systems. Raises if one lists an unknown service."""
@@ -156,7 +166,9 @@ class Schedule:
                     self.probe(None)
             else:
                 self.rest_of_tick = None
-            if runners and not self.run_systems(runners, pauses):
+            if runners is self.ticking and pauses is None and self.probe is None:
+                self._run_chained()
+            elif runners and not self.run_systems(runners, pauses):
                 return
             if hooks.after_systems:
                 for hook in hooks.after_systems:
@@ -176,6 +188,31 @@ class Schedule:
             hooks.after_tick()
         if store.event_bus.subscribers:
             store.event_bus.notify_subscribers()
+
+    def _run_chained(self) -> None:
+        self._until_linking -= 1
+        if not self._until_linking or self._linked != self.ticking:
+            self._link()
+        tick, timed_enums = self._store.tick, self.timed_enums
+        for step in self._steps:
+            if step.active and (step.every == 1 or not tick % step.every):
+                if timed_enums:
+                    timed_enums.restart_changed()
+                step.run()
+
+    def _link(self) -> None:
+        """Find out which neighbours can run in one native call. A world's first ticks do without."""
+        if self._linked != self.ticking:
+            self._linked, self._steps, self._links = [*self.ticking], [*self.ticking], []
+        else:
+            from cellengine.core.schedule import chains
+
+            if (links := list(map(chains.link_of, self._linked))) != self._links:
+                self._steps, self._links = (
+                    chains.with_chains(self._linked, self._store, self.run_systems),
+                    links,
+                )
+        self._until_linking = LINKING_INTERVAL
 
     def run_systems(self, runners: list[Runner], pauses: Callable[[Runner], bool] | None = None) -> bool:
         """Run the given systems that are due in this tick. Returns False if the tick was paused."""
