@@ -31,6 +31,9 @@ class Binding:
     def after(self) -> None:
         """Called when native code has returned, before any of the game's Python runs."""
 
+    def retrying(self) -> None:
+        """Called when an entity's turn was undone to make room, before native code is entered again."""
+
     def grow(self) -> None:
         """Make the room that `require_room` lacked. The entity's turn was undone, and starts again."""
         raise NotImplementedError

@@ -169,6 +169,8 @@ class CompiledLoop:
                 self._bindings[first].grow()
             else:
                 break
+            for binding in self._bindings.values():
+                binding.retrying()
             status = self._call(self.address)
         return status
 

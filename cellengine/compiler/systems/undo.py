@@ -104,10 +104,6 @@ def before_write(body: Body, place: Operand, size: int) -> None:
     before_native_write(body, body, body.scope.frame, place, size)
 
 
-def remember(body: Body, frame: Operand, place: Operand, size: int, require: object) -> None:
-    before_write(body, place, size)
-
-
 def before_native_write(body: Body, code: Builder, frame: Operand, place: Operand, size: int) -> None:
     """`before_write`, in a native function that the system calls."""
     _use_log(body)
