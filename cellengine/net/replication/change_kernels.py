@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellengine.compiler.native.declared import bool_1d, i64_1d, i64_2d, u8_2d, u16_2d, u32_2d, u64_2d
+from cellengine.compiler.native.declared import bool_1d, i64_1d, u8_2d, u16_2d, u32_2d, u64_2d
 from cellengine.compiler.native.function import kernel
 from cellengine.net.replication.families import (
     ALL,
@@ -20,6 +20,7 @@ from cellengine.net.replication.families import (
     STAGE,
     VIEW,
     Families,
+    Values,
 )
 
 
@@ -76,23 +77,23 @@ def arrange(families: Families, sendable: bool_1d) -> None:
 @kernel
 def absorb(
     new: u8_2d | u16_2d | u32_2d | u64_2d,
+    slots: i64_1d,
     present: bool_1d,
     first: int,
-    values: i64_2d,
-    stamps: i64_2d,
-    touched: i64_1d,
+    values: Values,
     now: int,
 ) -> None:
-    """Copy `new`, a row for each slot, into the lanes from `first` on, and stamp each change with `now`.
+    """Copy `new`, a row for each of `slots`, into the lanes from `first` on, and stamp changes with `now`.
 
     A row that is not `present` counts as 0.
     """
+    bits, stamps, slot_step, lane_step, touched, _, _ = values
     for element in range(new.shape[1]):
         lane = first + element
-        known = values[lane]
-        for slot in range(len(present)):
-            value = np.int64(new[slot, element]) if present[slot] else 0
+        known = bits[lane]
+        for row in range(len(slots)):
+            slot, value = slots[row], np.int64(new[row, element]) if present[row] else 0
             if value != known[slot]:
                 known[slot] = value
-                stamps[slot, lane] = now
+                stamps[slot * slot_step + lane * lane_step] = now
                 touched[slot] = now

@@ -46,12 +46,14 @@ class Families(NamedTuple):
 class Values(NamedTuple):
     """The replicated values.
 
-    `bits[lane, slot]` last changed in send number `stamps[slot, lane]`. `touched` is each slot's latest
-    stamp.
+    `bits[lane, slot]` last changed in send number `stamps[slot * slot_step + lane * lane_step]`. `touched` is
+    each slot's latest stamp.
     """
 
     bits: i64_2d
-    stamps: i64_2d
+    stamps: i64_1d
+    slot_step: int
+    lane_step: int
     touched: i64_1d
     blob: u8_1d
     bounds: i64_1d

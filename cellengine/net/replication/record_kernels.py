@@ -108,7 +108,7 @@ def write_records(
     the most that the deletes can take.
     """
     kind, width, audience, _, looks = lanes
-    bits, stamps, _, blob, bounds = values
+    bits, stamps, slot_step, lane_step, _, blob, bounds = values
     wanted, deferred, net_id, since, cost, urgent = scratch
     mark, now, player, next_id, held, busy, owed = task
     ids, owner, head, flags = families.ids, families.owner, families.head, families.flags
@@ -158,10 +158,10 @@ def write_records(
         cost[slot], urgent[slot] = 0, mine or was_mine
 
         # Choose the lanes that the client lacks.
-        count = 0
+        count, row = 0, slot * slot_step
         if mine != was_mine:
             chosen[count], numbers[count], count = YOURS, mine, count + 1
-        if not creating and stamps[slot, JUMPED] > synced:
+        if not creating and stamps[row + JUMPED * lane_step] > synced:
             chosen[count], numbers[count], count = JUMPED, 1, count + 1
         barred, told = THE_OTHERS if mine else THE_OWNER, REFERENCES
         was_barred = THE_OTHERS if was_mine else THE_OWNER
@@ -177,11 +177,13 @@ def write_records(
                 continue
             elif bare and looks[lane]:
                 number = 0
-                send = not (creating or was_bare) and (bits[lane, slot] != 0 or stamps[slot, lane] > synced)
+                send = not (creating or was_bare) and (
+                    bits[lane, slot] != 0 or stamps[row + lane * lane_step] > synced
+                )
             elif creating or audience[lane] == was_barred or (was_bare and looks[lane]):
                 number = bits[lane, slot]
                 send = number != 0
-            elif stamps[slot, lane] > synced:
+            elif stamps[row + lane * lane_step] > synced:
                 number, send = bits[lane, slot], True
             else:
                 continue

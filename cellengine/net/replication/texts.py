@@ -89,10 +89,13 @@ class Texts:
         """Drop unused texts once they outweigh the used ones, and renumber these `lanes` of `values`."""
         if self._weight() <= self._budget:
             return
-        texts, held = list(self._numbers), values[lanes]
+        texts = list(self._numbers)
+        places = [(values[lane], values[lane].nonzero()[0]) for lane in lanes]  # Unused pages stay unwritten.
+        held = np.concatenate([lane[slots] for lane, slots in places])
         self._numbers = {b"": 0}
         renumbered = np.zeros(len(texts), np.int64)
         for old in np.unique(held).tolist():
             renumbered[old] = self._number(texts[old])
-        values[lanes] = renumbered[held]
-        self._budget = 2 * self._weight() + _SPARE + 8 * held.size
+        for lane, slots in places:
+            lane[slots] = renumbered[lane[slots]]
+        self._budget = 2 * self._weight() + _SPARE + 8 * (held.size + values.shape[1])
