@@ -144,6 +144,11 @@ class Function:
         """The width of vector to prefer, if not the processor's usual one."""
         self.blocks = [BasicBlock()]
 
+    @property
+    def size(self) -> int:
+        """How many instructions it has."""
+        return sum(len(block.instructions) for block in self.blocks)
+
 
 NEXT_MODULE = "\n; The next module\n"
 """In a module's text, it comes before that of each module that is to be linked in."""

@@ -36,6 +36,11 @@ def _host() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
 
 
+def is_x86() -> bool:
+    with _lock:
+        return _host()[0].startswith("x86_64")
+
+
 def has_avx512() -> bool:
     with _lock:
         return "+avx512f" in _host()[2].split(",")

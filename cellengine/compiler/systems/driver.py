@@ -45,6 +45,8 @@ DENSE = 12
 """With fewer matches in a block than this, visiting them one by one is quicker."""
 AHEAD = 512
 """How many slots ahead the written columns are fetched, which pays once they outgrow the nearer caches."""
+SMALL_BODY = 300
+"""In instructions."""
 _DONE = constant(I8, Status.DONE)
 
 
@@ -109,8 +111,9 @@ class _MatchLoop(Builder):
         body = fields.body
         self._update, self._written = body.function, written
         self._types = [machine_type(staged.field) for staged in written]
-        # The values of 16 slots fit the registers of AVX-512 alone, and take longer to redo.
-        self._lanes = 16 if machine.has_avx512() and not body.may_go_alone else 8
+        # The values of 16 slots take longer to redo, and only a small body's fit the registers of AVX2.
+        small = machine.is_x86() and body.function.size <= SMALL_BODY
+        self._lanes = 16 if (small or machine.has_avx512()) and not body.may_go_alone else 8
         self._words = ir.Parameter(POINTER, unaliased=True, readable=8 * body.layout.size)
         super().__init__(ir.Function("run", [self._words], (I64,), exported=True, vector_bits=512))
         columns = (ColumnAddress(staged.field.cell, staged.field.name) for staged in written)
@@ -216,9 +219,11 @@ class _MatchLoop(Builder):
         group_base = self.phi(I64, [(look, base)])
         next_group = self.add(group_base, word(self._lanes), fits=True)
         values, left_lanes = self._run_lanes(group_base)
+        keep, self.block = self.branch(self.compare("==", left_lanes, word(0)), likely=True)
+        self.barrier()  # Or LLVM would find out for every group which lanes match.
         shift = self.subtract(group_base, base)
         trouble = self.bit_and(left_lanes, self.shift_right(bits, shift, signed=False))
-        self.block, redo = self.branch(self.compare("==", trouble, word(0)))
+        self.block, redo = self.branch(self.compare("==", trouble, word(0)), keep)
         self._keep_group(group_base, values, solid)
         group_base.sources.append((self.block, next_group))
         self.branch(self.compare("<", next_group, following, signed=False), group, block_done)

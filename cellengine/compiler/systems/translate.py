@@ -87,7 +87,6 @@ def translate(subject: Subject, system: object, *, set_up: bool = True) -> Trans
     inputs.guard(body.native_facts.reads)
     sites = tuple(helpers.context.engine.sites)
     has_loops = body.has_loops or FrameWord.TURNS in used
-    size = sum(len(block.instructions) for block in body.module.functions[0].blocks)
     return Translation(
         text,
         layout,
@@ -102,7 +101,7 @@ def translate(subject: Subject, system: object, *, set_up: bool = True) -> Trans
         unlogged=tuple(fields.unlogged),
         columns=tuple((key.cell, key.field) for key in layout.words if isinstance(key, ColumnAddress)),
         salt=subject.salt,
-        saving=1.0 if has_loops or layout.bound else min(max(size / 1000, 1 / 16), 1.0),
+        saving=1.0 if has_loops or layout.bound else min(max(body.function.size / 1000, 1 / 16), 1.0),
     )
 
 
