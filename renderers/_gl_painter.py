@@ -17,32 +17,19 @@ from cellengine.draw import Affine, Frame, FrameStats, Hook, Material, Pass, Run
 from ._gl_atlas import TextureAtlas
 from ._gl_calls import color_texture
 from ._gl_programs import ShaderVariant, choose, compile_material, compile_variant, distinct
+from ._gl_shader import (
+    NUMBERS_UNIT,
+    PAGE_UNIT,
+    REGIONS_UNIT,
+    GLShader,
+    Placed,
+    default_inputs,
+    inputs,
+    upload,
+)
 from ._gl_stream import Orphans, Ring, open_stream, padded
 
-_COLUMNS = (
-    "x",
-    "y",
-    "matrix",
-    "texture",
-    "width",
-    "height",
-    "anchor_x",
-    "anchor_y",
-    "color",
-    "additive",
-    "ellipse",
-    "border",
-    "seamless",
-)
-# By dtype: the kind of the shader's input, and the format of one element.
-_FORMATS = {"f": ("f", "f4"), "i": ("i", "i4"), "u": ("f", "u1")}
-# Metal and some AMD drivers want strides that are multiples of 4. So the shader reads four one-byte flags as
-# one integer and picks its own, and the column is uploaded as it is. Its padding covers the last read.
-_FLAGS_AT_ONCE = 4
-_UNIFORM_FLAGS = {value: np.full(_FLAGS_AT_ONCE, value) for value in (False, True)}
-# A divisor that no draw call gets past: all its instances read the first row.
-_ONE_FOR_ALL = 2**31 - 1
-_PAGE_UNIT, _REGIONS_UNIT, _NUMBERS_UNIT = 0, 1, 2
+_SPARE = padded(1)
 _LOGIC_OP = 0x0BF2
 
 _WASH_VERTEX = """#version 330 core
@@ -54,9 +41,6 @@ out vec4 fragment;
 void main() { fragment = color; }
 """
 
-_Placed = dict[str, tuple[int, NDArray[Any]]]
-"""For each of the shader's inputs: its offset in a buffer, and the column that is there."""
-
 
 @dataclass(frozen=True)
 class _Resident:
@@ -64,42 +48,12 @@ class _Resident:
 
     owner: weakref.ref[Sprites]
     buffer: moderngl.Buffer
-    placed: _Placed
+    placed: Placed
     table: moderngl.Texture
 
     def release(self) -> None:
         self.buffer.release()
         self.table.release()
-
-
-class _Shader:
-    """A program, and the vertex array that feeds it."""
-
-    def __init__(self, gl: moderngl.Context, program: moderngl.Program) -> None:
-        self.members: dict[str, Any] = {name: program[name] for name in program}
-        self.quads = gl.vertex_array(program, [])
-        self.set(_page=_PAGE_UNIT, _regions=_REGIONS_UNIT, _numbers=_NUMBERS_UNIT)
-        self.defaults = {
-            name: member.read()
-            for name, member in self.members.items()
-            if isinstance(member, moderngl.Uniform)
-        }
-
-    def set(self, **uniforms: Any) -> None:
-        for name, value in uniforms.items():
-            if name in self.members:
-                self.members[name].value = value
-
-    def bind(self, buffer: moderngl.Buffer, placed: _Placed) -> None:
-        for name, (offset, column) in placed.items():
-            if name in self.members:
-                if column.dtype.kind == "b":
-                    kind, layout, stride, rows = "i", "1i4", _FLAGS_AT_ONCE, _FLAGS_AT_ONCE
-                else:
-                    (kind, element), elements = _FORMATS[column.dtype.kind], column.size // len(column)
-                    layout, stride, rows = f"{elements}{element}", elements * column.itemsize, 1
-                divisor = rows if len(column) > rows else _ONE_FOR_ALL
-                self.quads.bind(self.members[name].location, kind, buffer, layout, offset, stride, divisor)
 
 
 class GLPainter:
@@ -110,24 +64,34 @@ class GLPainter:
         self._make_target(size)
         self.atlas = TextureAtlas(gl, assets)
         self.stream: Ring | Orphans = open_stream(gl)
-        self._shaders: dict[ShaderVariant | Material, _Shader] = {}
+        self._shaders: dict[ShaderVariant | Material, GLShader] = {}
         self._residents: dict[int, _Resident] = {}
         self._tables: dict[tuple[str, ...], moderngl.Texture] = {}
         self._wash: moderngl.VertexArray | None = None
+        self._defaults = upload(gl, default_inputs())
+        self._packed: list[Any] | None = None
+        """What `_pack_images` was last asked for."""
         self._calls = self._instances = self._bytes = 0
+        self._reset_state()
 
     def paint(self, frame: Frame) -> FrameStats:
         self._calls = self._instances = self._bytes = self.atlas.bytes_uploaded = 0
-        runs = [run for each in frame.passes for run in each.runs if isinstance(run, Run)]
+        runs, room = [], 0
+        for each in frame.passes:
+            for run in each.runs:
+                if type(run) is Run:
+                    runs.append(run)
+                    room += _room(run) if run.key is None else 0
         self._pack_images(runs)
         if frame.size != self.picture.size:
             stale = self.target, self.picture
             self._make_target(frame.size)
             for old in stale:
                 old.release()
+        self._take_over()
         self._aim((0, 0, *frame.size))
         self.target.clear(*_premultiplied(frame.background))
-        self.stream.begin(sum(_room(run) for run in runs if run.key is None))
+        self.stream.begin(room)
         try:
             for each in frame.passes:
                 self._paint_pass(each)
@@ -153,7 +117,7 @@ class GLPainter:
         self.picture = color_texture(self._gl, size)
         self.picture.filter = moderngl.NEAREST, moderngl.NEAREST
         self.target = self._gl.framebuffer(self.picture)
-        self.target.use()
+        self._viewport: tuple[int, int, int, int] | None = None
 
     def _pack_images(self, runs: list[Run]) -> None:
         """Pack the runs' images into the atlas, and make a lookup table for each streamed run's texture
@@ -161,6 +125,9 @@ class GLPainter:
         """
         for key in [key for key, resident in self._residents.items() if resident.owner() is None]:
             self._residents.pop(key).release()
+        if (wanted := [run.key or run.sprites.textures for run in runs]) == self._packed:
+            return
+        self._packed = None
         streamed = dict.fromkeys(run.sprites.textures for run in runs if run.key is None)
         for names in self._tables.keys() - streamed.keys():
             self._tables.pop(names).release()
@@ -176,6 +143,7 @@ class GLPainter:
             cause = "the GPU has no room for all the textures of this frame"
             raise CellEngineError(Problem(cause, "Use fewer or smaller images."))
         self._tables |= {names: self.atlas.numbers(names) for names in streamed if names not in self._tables}
+        self._packed = wanted
 
     def _add(self, lists: list[tuple[str, ...]], *, at_any_cost: bool = False) -> bool:
         """Add images to the atlas. If they do not fit, clear it and return False."""
@@ -187,32 +155,36 @@ class GLPainter:
 
     def _forget_images(self) -> None:
         self.atlas.clear()
+        self._packed = None
         while self._residents:
             self._residents.popitem()[1].release()
         while self._tables:
             self._tables.popitem()[1].release()
 
     def _aim(self, viewport: tuple[int, int, int, int]) -> None:
-        self.target.viewport = self.target.scissor = viewport
-        self.target.color_mask = True, True, True, True
-        # Last, because moderngl passes a mask on to GL reliably only here.
-        self.target.use()
+        if viewport != self._viewport:
+            self._viewport = self.target.viewport = self.target.scissor = viewport
 
-    def _set_state(self, viewport: tuple[int, int, int, int]) -> None:
-        """Set all the GL state that drawing relies on, since a hook may have changed any of it."""
-        gl = self._gl
-        self._aim(viewport)
-        gl.enable_only(moderngl.BLEND)
+    def _take_over(self) -> None:
+        """Set the GL state that showing a frame in the window changes, and the atlas, which may be new."""
+        self.target.use()
+        self._gl.enable_only(moderngl.BLEND)
+        self.atlas.page.use(PAGE_UNIT)
+        self.atlas.regions.use(REGIONS_UNIT)
+
+    def _reset_state(self) -> None:
+        """Set all the GL state that drawing relies on but the viewport, since a hook may have changed any."""
+        gl, self._viewport = self._gl, None
         gl.disable_direct(_LOGIC_OP)
         gl.blend_func = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
         gl.blend_equation = moderngl.FUNC_ADD, moderngl.FUNC_ADD
         gl.wireframe = False
-        gl.clear_samplers(_PAGE_UNIT, _NUMBERS_UNIT + 1)
-        self.atlas.page.use(_PAGE_UNIT)
-        self.atlas.regions.use(_REGIONS_UNIT)
+        gl.clear_samplers(PAGE_UNIT, NUMBERS_UNIT + 1)
+        self.target.color_mask = True, True, True, True
+        self._take_over()  # Last, because moderngl passes a mask on to GL reliably only in `use`.
 
     def _paint_pass(self, view: Pass) -> None:
-        self._set_state(view.viewport)
+        self._aim(view.viewport)
         if view.background is not None:
             if self._wash is None:
                 self._wash = self._gl.vertex_array(self._gl.program(_WASH_VERTEX, _WASH_FRAGMENT), [])
@@ -227,29 +199,40 @@ class GLPainter:
                 try:
                     run.function(self._gl, _mat3(to_clip))
                 finally:
-                    self._set_state(view.viewport)
+                    self._reset_state()
+                    self._aim(view.viewport)
             else:
                 self._paint_run(run, view)
 
     def _paint_run(self, run: Run, view: Pass) -> None:
         ((a, b, e), (c, d, f)), (x, y) = view.affine, run.offset
         # Rounded, so that an offset which was worked out to land on a whole pixel does.
-        affine = (a, b, round(e + a * x + b * y, 6)), (c, d, round(f + c * x + d * y, 6))
+        e, f = e + a * x + b * y, f + c * x + d * y
+        affine = (a, b, round(e, 6) if e % 1 else e), (c, d, round(f, 6) if f % 1 else f)
         variant = choose(run, affine)
         material = self._assets.material(run.material) if run.material else None
         shader = self._shader(material or variant)
         if run.key is None:
-            columns = _columns(run.sprites) | (_apply(material, run, shader) if material else {})
-            columns = {name: column for name, column in columns.items() if name in shader.members}
-            self._bytes += sum(column.nbytes for column in columns.values())
-            shader.bind(self.stream.buffer, {n: (self.stream.write(c), c) for n, c in columns.items()})
-            self._tables[run.sprites.textures].use(_NUMBERS_UNIT)
+            columns, placed = inputs(run.sprites), Placed()
+            if material:
+                columns |= _apply(material, run, shader)
+            for name, column in columns.items():
+                if name in shader.members:
+                    placed[name] = self.stream.write(column), column
+                    self._bytes += column.nbytes
+            shader.bind(self.stream.buffer, placed)
+            self._tables[run.sprites.textures].use(NUMBERS_UNIT)
         else:
             resident = self._residents.get(run.key) or self._settle(run.key, run.sprites)
             shader.bind(resident.buffer, resident.placed)
-            resident.table.use(_NUMBERS_UNIT)
-        shader.set(_to_pixels=_mat3(affine), _viewport_size=view.viewport[2:], _opacity=run.opacity)
-        shader.set(_texel_size=(1 / self.atlas.page.width, 1 / self.atlas.page.height))
+            resident.table.use(NUMBERS_UNIT)
+        width, height = self.atlas.page.size
+        shader.set(
+            _to_pixels=_mat3(affine),
+            _viewport_size=view.viewport[2:],
+            _opacity=run.opacity,
+            _texel_size=(1 / width, 1 / height),
+        )
         if variant in (ShaderVariant.SEAMLESS, ShaderVariant.SEAMLESS_SHAPES):
             to_frame = np.array([*affine, (0, 0, 1)])
             to_frame[:2, 2] += view.viewport[:2]
@@ -258,54 +241,42 @@ class GLPainter:
         self._calls += 1
         self._instances += len(run.sprites)
 
-    def _shader(self, kind: ShaderVariant | Material) -> _Shader:
+    def _shader(self, kind: ShaderVariant | Material) -> GLShader:
         if kind not in self._shaders:
             gl = self._gl
             program = (
                 compile_variant(gl, kind) if isinstance(kind, ShaderVariant) else compile_material(gl, kind)
             )
-            self._shaders[kind] = _Shader(gl, program)
+            self._shaders[kind] = GLShader(gl, program, self._defaults)
         return self._shaders[kind]
 
     def _settle(self, key: int, sprites: Sprites) -> _Resident:
-        columns = _columns(sprites)
-        buffer = self._gl.buffer(reserve=sum(padded(column.nbytes) for column in columns.values()))
-        placed, offset = _Placed(), 0
-        for name, column in columns.items():
-            buffer.write(np.ascontiguousarray(column), offset)
-            placed[name] = offset, column
-            offset += padded(column.nbytes)
-            self._bytes += column.nbytes
+        columns = inputs(sprites)
+        buffer, placed = upload(self._gl, columns)
+        self._bytes += sum(column.nbytes for column in columns.values())
         resident = self._residents[key] = _Resident(
             weakref.ref(sprites), buffer, placed, self.atlas.numbers(sprites.textures)
         )
         return resident
 
 
-def _columns(sprites: Sprites) -> dict[str, NDArray[Any]]:
-    return {f"_{name}": _uploaded(getattr(sprites, name)) for name in _COLUMNS}
-
-
-def _uploaded(column: NDArray[Any]) -> NDArray[Any]:
-    if column.strides[0]:
-        return column
-    return _UNIFORM_FLAGS[column.item(0)] if column.dtype.kind == "b" else column[:1]
-
-
 def _room(run: Run) -> int:
-    """An upper bound on the bytes that a run writes to the stream, including rows for material fields with no
-    value.
-    """
-    columns = [getattr(run.sprites, name) for name in _COLUMNS] + list(run.values.values())
-    return sum(padded(distinct(column).nbytes) for column in columns) + Material.MOST_FIELDS * padded(16)
+    """An upper bound on the bytes that a run writes to the stream."""
+    room = 0
+    for column in run.sprites.given.values():
+        room += column.nbytes + _SPARE
+    if run.material:  # A field with no value gets one row.
+        room += sum(distinct(column).nbytes + _SPARE for column in run.values.values())
+        room += Material.MOST_FIELDS * padded(16)
+    return room
 
 
-def _apply(material: Material, run: Run, shader: _Shader) -> dict[str, NDArray[Any]]:
+def _apply(material: Material, run: Run, shader: GLShader) -> dict[str, NDArray[Any]]:
     """Set the material's uniforms, and return its fields' columns."""
-    values = {name: distinct(column) for name, column in run.values.items()}
+    values = {name: np.ascontiguousarray(distinct(column)) for name, column in run.values.items()}
     material.check(values)
-    for name in material.uniforms.keys() & shader.defaults.keys():
-        shader.members[name].write(values[name][0].tobytes() if name in values else shader.defaults[name])
+    for name in material.uniforms.keys() & shader.first_values.keys():
+        shader.members[name].write(values[name][0].tobytes() if name in values else shader.first_values[name])
     return {
         f"_value{number}": values[name] if name in values else np.zeros((1, field.size), np.float32)
         for number, (name, field) in enumerate(material.fields.items())
@@ -318,5 +289,5 @@ def _mat3(affine: Affine) -> tuple[float, ...]:
 
 
 def _premultiplied(color: Color) -> tuple[float, float, float, float]:
-    red, green, blue, alpha = (channel / 255 for channel in color)
-    return red * alpha, green * alpha, blue * alpha, alpha
+    red, green, blue, alpha = color
+    return red * alpha / 255**2, green * alpha / 255**2, blue * alpha / 255**2, alpha / 255

@@ -41,24 +41,20 @@ def distinct(column: NDArray[Any]) -> NDArray[Any]:
     return column if column.strides[0] else column[:1]
 
 
-def _any(column: NDArray[Any]) -> bool:
-    return bool(column.any() if column.strides[0] else column.item(0))
-
-
-def _largest(column: NDArray[Any]) -> float:
-    return float(abs(column).max() if column.strides[0] else abs(column.item(0)))
+def _any(column: NDArray[Any] | None) -> bool:
+    return column is not None and bool(column.any() if len(column) > 1 else column.item(0))
 
 
 def choose(run: Run, affine: Affine) -> ShaderVariant:
     """The cheapest shader variant that can draw a run. `affine` includes the run's offset. Testing a
-    broadcast column takes constant time.
+    column of one row takes constant time.
     """
     sprites, (a, b, _) = run.sprites, affine[0]
-    zoom = math.hypot(a, b)
+    zoom, given = math.hypot(a, b), sprites.given
     if run.material:
         return ShaderVariant.MATERIAL
-    seams = _any(sprites.seamless) and _between_pixels(run, affine)
-    soft = _any(sprites.ellipse) or _any(sprites.border)
+    seams = "seamless" in given and _any(given["seamless"]) and _between_pixels(run, affine)
+    soft = _any(given.get("ellipse")) or _any(given.get("border"))
     if soft or ("" in sprites.textures and (b or not _upright_and_thick(sprites, zoom))):
         return ShaderVariant.SEAMLESS_SHAPES if seams else ShaderVariant.SHAPES
     if sprites.textures == ("",):
@@ -67,8 +63,8 @@ def choose(run: Run, affine: Affine) -> ShaderVariant:
         return ShaderVariant.SEAMLESS
     if _may_magnify(sprites, zoom):
         return ShaderVariant.SHARP
-    white = run.opacity == 1 and not distinct(sprites.color).tobytes().strip(b"\xff")
-    return ShaderVariant.PLAIN if white and not _any(sprites.additive) else ShaderVariant.TINTED
+    white = run.opacity == 1 and not ("color" in given and given["color"].tobytes().strip(b"\xff"))
+    return ShaderVariant.PLAIN if white and not _any(given.get("additive")) else ShaderVariant.TINTED
 
 
 def _between_pixels(run: Run, affine: Affine) -> bool:
@@ -95,14 +91,14 @@ def _upright_and_thick(sprites: Sprites, zoom: float) -> bool:
 
 
 def _may_magnify(sprites: Sprites, zoom: float) -> bool:
-    if len(matrix := distinct(sprites.matrix)) > 1:
+    if (matrix := sprites.given.get("matrix")) is not None and len(matrix) > 1:
         return True
-    for axis, size in enumerate((sprites.width, sprites.height)):
-        stretch = 1.0
-        if largest := _largest(size):
+    for axis, name in enumerate(("width", "height")):
+        stretch = 1.0 if matrix is None else math.hypot(matrix.item(0, 0, axis), matrix.item(0, 1, axis))
+        if (size := sprites.given.get(name)) is not None and (largest := float(abs(size).max())):
             own = sprites.sizes[[bool(name) for name in sprites.textures], axis].min()
-            stretch = max(largest / max(float(own), 1), float(not distinct(size).all()))
-        if not stretch * math.hypot(matrix.item(0, 0, axis), matrix.item(0, 1, axis)) * zoom <= 1.001:
+            stretch *= max(largest / max(float(own), 1), float(not size.all()))
+        if not stretch * zoom <= 1.001:
             return True
     return False
 

@@ -5,7 +5,6 @@ import os
 from typing import Any
 
 import moderngl
-import numpy as np
 from numpy.typing import NDArray
 
 from cellengine import CellEngineError, Problem
@@ -52,9 +51,9 @@ class Orphans:
         self._next = 0
 
     def write(self, column: NDArray[Any]) -> int:
-        """Copy a column into `buffer`, and return its offset."""
+        """Copy a contiguous column into `buffer`, and return its offset."""
         offset, self._next = self._next, self._next + padded(column.nbytes)
-        self.buffer.write(np.ascontiguousarray(column), offset)
+        self.buffer.write(column, offset)
         return offset
 
     def end(self) -> None:
@@ -85,8 +84,9 @@ class Ring:
             self._calls.glDeleteSync(fence)
 
     def write(self, column: NDArray[Any]) -> int:
-        offset, self._next = self._next, self._next + padded(column.nbytes)
-        np.ndarray(column.shape, column.dtype, self._memory, offset)[...] = column
+        offset, size = self._next, column.nbytes
+        self._next += padded(size)
+        self._memory[offset : offset + size] = column.data.cast("B")
         return offset
 
     def end(self) -> None:
@@ -106,7 +106,7 @@ class Ring:
         # GL keeps the old storage until the frames that read it are drawn, and ignores the name 0.
         calls.glDeleteBuffers(1, ctypes.byref(self._name))
         self._name, self._part_size = name, part_size
-        self._memory = np.ctypeslib.as_array((ctypes.c_ubyte * size).from_address(address))
+        self._memory = memoryview((ctypes.c_ubyte * size).from_address(address)).cast("B")
         # moderngl can only draw from such a buffer: its `write`, `orphan` and `release` do not work.
         self.buffer: moderngl.Buffer = self._gl.external_buffer(name.value, size)
 

@@ -22,7 +22,7 @@ class Render(System):
     scene: Scene
 
     def __init__(self) -> None:
-        self._sprites = self.world.query("transform", "sprite", without=["material"])
+        self._sprites = self.world.query("transform", "sprite", without=["material"]).sprite
         self._shaded = self.world.query("transform", "sprite", "material")
         self._shapes = self.world.query("transform", "shape")
         self._texts = self.world.query("transform", "text", without=["map_text"])
@@ -40,10 +40,11 @@ class Render(System):
         if len(self._cameras):
             self._add_cameras()
         self.maps.add_to(self.draw_list)
-        self.scene.add_sprites(self.draw_list, self._sprites.sprite)
+        self.scene.add_sprites(self.draw_list, self._sprites)
         if len(self._shaded):
             self._add_shaded()
-        self.scene.add_shapes(self.draw_list, self._shapes.shape)
+        if len(self._shapes):
+            self.scene.add_shapes(self.draw_list, self._shapes.shape)
         if len(self._texts):
             text = self._texts.text
             at, fields = self.place(text), {name: getattr(text, name) for name in _TEXT_FIELDS}

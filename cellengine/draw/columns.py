@@ -28,6 +28,11 @@ DEFAULTS: Columns = {
     "parallax": one_row([1, 1], np.float32),
     "screen": one_row([np.nan] * 2, np.float32),
 }
+DRAWN = (
+    *("x", "y", "matrix", "texture", "width", "height", "anchor_x", "anchor_y"),
+    *("color", "additive", "ellipse", "border", "seamless"),
+)
+"""The columns that a back end gets."""
 _BYTE = np.dtype(np.uint8)
 
 

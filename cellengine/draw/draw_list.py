@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from cellengine.core.errors import error, show
 from cellengine.draw import arguments
@@ -37,6 +37,7 @@ class DrawList:
         self._world, self._hud = Stage(self._resolved, hud=False), Stage(self._resolved, hud=True)
         self.cameras: list[Camera] = []
         """Internal: the cameras added so far."""
+        self._default_fit: tuple[Any, Any] = None, None
         self._held: list[object] = []
         self._held_before: list[object] = []
 
@@ -146,7 +147,7 @@ class DrawList:
         A line has square ends that stop at its points, and sorts by the depth of its middle.
         """
         rows = self._read("add_lines", locals() | {"to_z": z if to_z is None else to_z})
-        self._add(rows.only(rows.columns["width"] > 0, self._added))
+        self._add(rows, rows.columns["width"] > 0)
 
     def add_static(
         self,
@@ -193,11 +194,20 @@ class DrawList:
             raise error(f"frame was given {show(view)} and {show(assets)}", "Give game.view and game.assets.")
         size = view.size if size is None else arguments.pixels("frame", "size", size)
         pixel_ratio = arguments.positive("frame", "pixel_ratio", pixel_ratio)
+        return self.resolve(view, assets, size, pixel_ratio)
+
+    def resolve(self, view: View, assets: BaseAssets, size: tuple[int, int], pixel_ratio: float) -> Frame:
+        """Internal: `frame`, for arguments that are known to be right."""
         self._resolved.reset()
         self._world.prepare(view, assets)
         passes = []
         for camera in self.cameras or (_DEFAULT_CAMERA,):
-            fitted = fit(camera, view, size, pixel_ratio)
+            if camera is not _DEFAULT_CAMERA:
+                fitted = fit(camera, view, size, pixel_ratio)
+            else:
+                if self._default_fit[0] != (view, size, pixel_ratio):
+                    self._default_fit = (view, size, pixel_ratio), fit(camera, view, size, pixel_ratio)
+                fitted = self._default_fit[1]
             if fitted.viewport[2] and fitted.viewport[3]:
                 background = camera.background if camera.background.a else None
                 passes.append(
@@ -220,15 +230,25 @@ class DrawList:
     def _read(self, method: str, given: Mapping[str, Any]) -> DrawRows:
         return ColumnReader(method, self._added).rows(given)
 
+    def add_cells(self, rows: DrawRows, given: Mapping[str, Any]) -> None:
+        """Internal: add sprites that were read from cells, with more keywords of `add_sprites`."""
+        if given:
+            if unknown := given.keys() - {"x", "y", "z", *DrawList.add_sprites.__kwdefaults__}:
+                raise TypeError(f"add_sprites() got an unexpected keyword argument {min(unknown)!r}")
+            ColumnReader("add_sprites", self._added).rows(given, rows)
+        self._add(rows)
+
     def add_tiles(self, **given: Any) -> None:
         """Internal: like `add_sprites`, for sprites that must meet without seams."""
         self._add(self._read("add_sprites", {**given, "seamless": True}))
 
     def _add_shapes(self, rows: DrawRows) -> None:
         # Drop shapes of size 0 here: later they are drawn as sprites, for which 0 means the texture's size.
-        self._add(rows.only((rows.columns["width"] != 0) & (rows.columns["height"] != 0), self._added))
+        self._add(rows, (rows.columns["width"] != 0) & (rows.columns["height"] != 0))
 
-    def _add(self, rows: DrawRows) -> None:
+    def _add(self, rows: DrawRows, kept: NDArray[np.bool_] | None = None) -> None:
+        if kept is not None:
+            rows = rows.only(kept, self._added)
         if rows.columns["screen"] is DEFAULTS["screen"]:
             self._world.add(rows)
         else:

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.core.errors import show
 from cellengine.core.schema.color import Color
+from cellengine.draw.columns import DEFAULTS, DRAWN, Columns
+from cellengine.draw.scratch import spread
 
 Affine = tuple[tuple[float, float, float], tuple[float, float, float]]
 """`((a, b, x), (c, d, y))` takes the point (u, v) to `(a * u + b * v + x, c * u + d * v + y)`."""
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class Sprites:
     """Read-only columns, one row a sprite or shape, from back to front.
 
@@ -23,40 +25,96 @@ class Sprites:
     (v - anchor_y) * height)` in projected pixels. A width or height of 0 is the texture's own.
     """
 
-    textures: tuple[str, ...]
-    """The names that `texture` indexes. "" is one white pixel. These rows need not use every name."""
-    sizes: NDArray[np.float32]
-    """The width and height of each of `textures`."""
-    x: NDArray[np.float32]
-    """The x of each anchor, in projected pixels."""
-    y: NDArray[np.float32]
-    """The y of each anchor, in projected pixels."""
-    matrix: NDArray[np.float32]
-    """The 2 x 2 matrix that turns and scales each about its anchor."""
-    texture: NDArray[np.int32]
-    """Each row's index into `textures`."""
-    width: NDArray[np.float32]
-    """In pixels, before `matrix`. 0 is the texture's own width."""
-    height: NDArray[np.float32]
-    """In pixels, before `matrix`. 0 is the texture's own height."""
-    anchor_x: NDArray[np.float32]
-    """Where the anchor is, from 0 at the left edge to 1 at the right."""
-    anchor_y: NDArray[np.float32]
-    """Where the anchor is, from 0 at the top edge to 1 at the bottom."""
-    color: NDArray[np.uint8]
-    """RGBA with straight alpha, which multiplies the texture."""
-    additive: NDArray[np.bool_]
-    """Adds its premultiplied colour to what is behind it, and hides none of that."""
-    ellipse: NDArray[np.bool_]
-    """Only the ellipse inside the quad is drawn."""
-    border: NDArray[np.float32]
-    """Above 0, only a band this wide inside the edge is drawn. In the units of `width`, before `matrix`."""
-    seamless: NDArray[np.bool_]
-    """A tile, whose cut-out edges meet its neighbours'. Filtering should leave no gap between them."""
+    DEFAULTS: ClassVar[Mapping[str, NDArray[Any]]] = {name: DEFAULTS[name] for name in DRAWN}
+    """For each column's name, one row with its default: the value of every row, unless it is in `given`."""
+
+    def __init__(
+        self, textures: tuple[str, ...], sizes: NDArray[np.float32], columns: Columns, count: int
+    ) -> None:
+        self.textures = textures
+        """The names that `texture` indexes. "" is one white pixel. These rows need not use every name."""
+        self.sizes = sizes
+        """The width and height of each of `textures`."""
+        self.given: Mapping[str, NDArray[Any]] = {
+            name: columns[name] for name in DRAWN if columns[name] is not DEFAULTS[name]
+        }
+        """By name, the columns that may differ from `DEFAULTS`.
+
+        Each is C-contiguous, and has all the rows or one for all. This is the quickest form to upload.
+        """
+        self._count = count
+
+    def _spread(self, name: str) -> NDArray[Any]:
+        return spread(self.given.get(name, DEFAULTS[name]), self._count)
+
+    @cached_property
+    def x(self) -> NDArray[np.float32]:
+        """The x of each anchor, in projected pixels."""
+        return self._spread("x")
+
+    @cached_property
+    def y(self) -> NDArray[np.float32]:
+        """The y of each anchor, in projected pixels."""
+        return self._spread("y")
+
+    @cached_property
+    def matrix(self) -> NDArray[np.float32]:
+        """The 2 x 2 matrix that turns and scales each about its anchor."""
+        return self._spread("matrix")
+
+    @cached_property
+    def texture(self) -> NDArray[np.int32]:
+        """Each row's index into `textures`."""
+        return self._spread("texture")
+
+    @cached_property
+    def width(self) -> NDArray[np.float32]:
+        """In pixels, before `matrix`. 0 is the texture's own width."""
+        return self._spread("width")
+
+    @cached_property
+    def height(self) -> NDArray[np.float32]:
+        """In pixels, before `matrix`. 0 is the texture's own height."""
+        return self._spread("height")
+
+    @cached_property
+    def anchor_x(self) -> NDArray[np.float32]:
+        """Where the anchor is, from 0 at the left edge to 1 at the right."""
+        return self._spread("anchor_x")
+
+    @cached_property
+    def anchor_y(self) -> NDArray[np.float32]:
+        """Where the anchor is, from 0 at the top edge to 1 at the bottom."""
+        return self._spread("anchor_y")
+
+    @cached_property
+    def color(self) -> NDArray[np.uint8]:
+        """RGBA with straight alpha, which multiplies the texture."""
+        return self._spread("color")
+
+    @cached_property
+    def additive(self) -> NDArray[np.bool_]:
+        """Adds its premultiplied colour to what is behind it, and hides none of that."""
+        return self._spread("additive")
+
+    @cached_property
+    def ellipse(self) -> NDArray[np.bool_]:
+        """Only the ellipse inside the quad is drawn."""
+        return self._spread("ellipse")
+
+    @cached_property
+    def border(self) -> NDArray[np.float32]:
+        """Above 0, only a band this wide inside the edge is drawn. In units of `width`, before `matrix`."""
+        return self._spread("border")
+
+    @cached_property
+    def seamless(self) -> NDArray[np.bool_]:
+        """A tile, whose cut-out edges meet its neighbours'. Filtering should leave no gap between them."""
+        return self._spread("seamless")
 
     def __len__(self) -> int:
         """The number of rows."""
-        return len(self.x)
+        return self._count
 
     def __repr__(self) -> str:
         return f"<Sprites: {len(self)} rows, textures {show(self.textures)}>"

@@ -4,21 +4,32 @@ agree.
 
 import math
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from cellengine.core.store.buffers import as_slots
+from cellengine.core.store.batch import Batch, table_in
+from cellengine.core.store.buffers import Index, take
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.query import members_of
 from cellengine.core.store.store import Store
+from cellengine.draw import cell_kernels
 from cellengine.draw.arguments import TextColumn
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera
+from cellengine.draw.cell_kernels import LACKING, VARIED
+from cellengine.draw.columns import DEFAULTS, DrawRows
 from cellengine.draw.draw_list import DrawList
-from cellengine.draw.placement import Placement
+from cellengine.draw.placement import Placement, Placer
+from cellengine.draw.scratch import spread
+from cellengine.draw.survey import TextureNumbers, slot_list, surveyed
 
 _ANIMATED = Filter(frozenset(["animation", "sprite"]))
+_SPRITE_FIELDS = "texture", "width", "height", "color", "anchor_x", "anchor_y", "layer", "additive"
+_SPRITE_TYPES = tuple((type, ()) for type in ("str", "f32", "f32", "color", "f32", "f32", "i16", "bool"))
+_FLOAT = np.dtype(np.float32)
+_READABLE = attrgetter("readable")
 
 
 class SomeRows:
@@ -34,53 +45,64 @@ class SomeRows:
         return TextColumn(column.codes[self._rows], column.names)
 
 
-class FirstFrames:
-    """A view of a `sprite` cell that fills in blank textures with the clip's first frame, until `Animate` has
-    run.
-    """
+class SpriteReader:
+    """Reads `sprite` cells into a draw list."""
 
-    def __init__(self, sprite: Any, store: Store, assets: BaseAssets) -> None:
-        self._sprite, self.texture = sprite, sprite.texture
-        animated = match_for(store, _ANIMATED).members()
-        if not animated.count:
+    def __init__(self, store: Store, assets: BaseAssets) -> None:
+        self._store, self._assets, self._table = store, assets, store.table("sprite")
+        self._columns = [self._table.columns[name] for name in _SPRITE_FIELDS]
+        self._standard = tuple((each.field.type, each.field.shape) for each in self._columns) == _SPRITE_TYPES
+        self._numbers = TextureNumbers()
+
+    def add(
+        self, draw_list: DrawList, sprite: Batch, rows: Any, placer: Placer, given: dict[str, Any]
+    ) -> None:
+        """Add a cell's entities, or those that `rows` lists. `given` has more keywords of `add_sprites`."""
+        members = members_of(sprite)
+        index = members.index if rows is None else members.slots[rows]
+        if not (chosen := slot_list(index))[1]:
             return
-        clips, textures = store.tables["animation"].columns["clip"], store.tables["sprite"].columns["texture"]
-        blank = textures.data[animated.index] == 0  # The empty text's code.
-        if not (blank.any() and len(sprite)):
-            return
-        slots = as_slots(animated.index)[blank]
-        if not len(slots := slots[clips.data[slots] != 0]):
-            return
-        own = as_slots(members_of(sprite).index)
-        rows = own.searchsorted(slots).clip(max=len(own) - 1)
-        rows = rows[own[rows] == slots]
-        used, which = np.unique(clips.data[own[rows]], return_inverse=True)
-        codes, names = np.array(self.texture.codes), self.texture.names
-        codes[rows] = len(names) + which
-        firsts = [assets.clip(names[code]).frames[0] for code in used.tolist()]
-        self.texture = TextColumn(codes, [*names, *firsts])
+        read, table = DrawRows(chosen[1], DEFAULTS.copy()), self._table
+        for name, column in placer.columns(index).items():
+            if column.dtype is _FLOAT:
+                read.columns[name] = column
+            else:
+                given.setdefault(name, spread(column, read.count))
+        survey = LACKING
+        if self._standard and table_in(sprite) is table and table.allocated:
+            sources = tuple(map(_READABLE, self._columns))
+            survey = cell_kernels.survey_sprites(sources, table.word.data, table.bit, chosen)
+        if survey == LACKING:  # The cell is optional or a game's own, or a field has another type.
+            source = sprite if rows is None else SomeRows(sprite, rows)
+            given = {name: getattr(source, name) for name in _SPRITE_FIELDS} | given
+        else:
+            read.columns |= surveyed(survey & ~3, _SPRITE_FIELDS, sources, chosen, placer.scratch)
+            if (packed := read.columns["color"]).ndim == 1:
+                read.columns["color"] = np.ndarray((len(packed), 4), np.uint8, packed)
+            texts = self._store.strings.texts
+            if survey & 3 == VARIED:
+                numbered = self._numbers.read(sources[0], chosen, texts, len(texts), placer.scratch)
+                read.textures, read.columns["texture"] = numbered
+            else:
+                read.textures = (texts[sources[0].item(chosen[0])],)
+        if "" in read.textures and self._store.tables["animation"].allocated:
+            given |= self._first_frames(index)
+        draw_list.add_cells(read, given)
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._sprite, name)
-
-
-def add_sprites(draw_list: DrawList, sprite: Any, at: Placement, **more: Any) -> None:
-    draw_list.add_sprites(
-        at.x,
-        at.y,
-        at.z,
-        matrix=at.matrix,
-        screen=at.screen,
-        texture=sprite.texture,
-        width=sprite.width,
-        height=sprite.height,
-        color=sprite.color,
-        anchor_x=sprite.anchor_x,
-        anchor_y=sprite.anchor_y,
-        layer=sprite.layer,
-        additive=sprite.additive,
-        **more,
-    )
+    def _first_frames(self, index: Index) -> dict[str, TextColumn]:
+        """The textures, if any is blank and has a clip. It shows the first frame until `Animate` has run."""
+        animation, textures = self._store.tables["animation"], self._table.columns["texture"]
+        if not (self._table.allocated and match_for(self._store, _ANIMATED).members().count):
+            return {}
+        codes, clips = take(textures.readable, index), take(animation.columns["clip"].readable, index)
+        waiting = (codes == 0) & (clips != 0) & animation.has(index)  # 0 is the empty text's code.
+        if not waiting.any():
+            return {}
+        used, which = np.unique(clips[waiting], return_inverse=True)
+        codes, names = np.where(self._table.has(index), codes, 0), self._store.strings.texts
+        codes[waiting] = len(names) + which
+        firsts = [self._assets.clip(names[code]).frames[0] for code in used.tolist()]
+        return {"texture": TextColumn(codes, [*names, *firsts])}
 
 
 def add_shapes(

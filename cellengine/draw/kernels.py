@@ -6,7 +6,6 @@ import numpy as np
 
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import (
-    bool_1d,
     f32_1d,
     f32_2d,
     f32_3d,
@@ -22,7 +21,6 @@ from cellengine.compiler.native.declared import (
     u64_1d,
 )
 from cellengine.compiler.native.function import kernel
-from cellengine.compiler.native.maths.trigonometry import cos_sin
 
 UNSEEN, SEEN, UNDECIDED = range(3)
 
@@ -40,22 +38,6 @@ def is_uniform(rows: u8_2d) -> bool:
         if differs:
             return False
     return True
-
-
-@kernel(thorough=True)
-def renumber(codes: u32_1d, numbers: i32_1d, out: i32_1d) -> Array:
-    """Number the distinct codes from 0 as they come, and return them. `numbers` is all -1, and stays so."""
-    used = np.empty(min(len(codes), len(numbers)), np.int64)
-    count = 0
-    for i in range(len(codes)):
-        code = codes[i]
-        if numbers[code] < 0:
-            numbers[code], used[count] = count, code
-            count += 1
-        out[i] = numbers[code]
-    for i in range(count):
-        numbers[used[i]] = -1
-    return used[:count]
 
 
 @kernel(thorough=True)
@@ -107,12 +89,14 @@ def cull(
     layers: tuple[int, int],
     verdicts: u8_1d,
     rows: i64_1d,
+    total: int,
 ) -> int:
-    """Count the finite rows in `layers` whose position or bounding box is in the viewport.
+    """Count those of `total` rows that are finite, in `layers`, and in the viewport.
 
-    Unless that is all of them, they are listed in `rows`. `lens` is the affine by rows, and then the
-    viewport's width and height.
+    A row is there if its position or bounding box is. Unless that is all of them, they are listed in `rows`.
+    `lens` is the affine by rows, and then the viewport's width and height.
     """
+    verdicts, rows = verdicts[:total], rows[:total]
     a, b, e, c, d, f, right, bottom = lens
     extent = (_largest(width) + _largest(sizes)) * (_largest(anchor_x) + 1)
     extent += (_largest(height) + _largest(sizes)) * (_largest(anchor_y) + 1)
@@ -198,78 +182,6 @@ def snap(
         down = np.floor(c * r + d * s + 0.5) + np.floor(c * p + d * q + 0.5)
         new_x[i] = (d * across - b * down) / (a * d - b * c) - p
         new_y[i] = (a * down - c * across) / (a * d - b * c) - q
-
-
-@kernel
-def matrices(rotation: f32_1d, scale_x: f32_1d, scale_y: f32_1d, out: f32_3d) -> None:
-    """Scale, then rotate."""
-    for i in range(len(out)):
-        angle = np.float64(rotation[min(i, len(rotation) - 1)])
-        cos, sin = cos_sin(angle) if angle else (1.0, 0.0)
-        across, down = scale_x[min(i, len(scale_x) - 1)], scale_y[min(i, len(scale_y) - 1)]
-        out[i, 0, 0], out[i, 0, 1], out[i, 1, 0], out[i, 1, 1] = (
-            cos * across,
-            -sin * down,
-            sin * across,
-            cos * down,
-        )
-
-
-@kernel
-def differs(before: f32_1d, now: f32_1d) -> bool:
-    """Whether `now` starts with anything but `before`."""
-    for start in range(0, len(before), 1024):
-        old, new, found = before[start : start + 1024], now[start:], False
-        for i in range(len(old)):
-            found |= old[i] != new[i]
-        if found:
-            return True
-    return False
-
-
-@kernel
-def drop_jumps(
-    old_x: f32_1d,
-    old_y: f32_1d,
-    old_z: f32_1d,
-    x: f32_1d,
-    y: f32_1d,
-    z: f32_1d,
-    distance: float,
-    steady: bool_1d,
-) -> None:
-    """Clear `steady` for the rows that have moved farther than `distance`."""
-    for i in range(len(steady)):
-        steady[i] &= (x[i] - old_x[i]) ** 2 + (y[i] - old_y[i]) ** 2 + (z[i] - old_z[i]) ** 2 <= distance**2
-
-
-@kernel(thorough=True)
-def blend(before: f32_1d, now: f32_1d, steady: bool_1d, alpha: float, out: f32_1d) -> None:
-    """`alpha` of the way from `before` to `now`, or `now` for a row that is not steady or not finite."""
-    everyone = len(steady) == 1 and steady[0]
-    for i in range(len(before)):
-        step = np.float64(now[i]) - before[i]
-        out[i] = before[i] + step * alpha if (everyone or steady[i]) & (abs(step) < np.inf) else now[i]
-
-
-@kernel(thorough=True)
-def blend_angle(before: f32_1d, now: f32_1d, steady: bool_1d, alpha: float, out: f32_1d) -> None:
-    """Like `blend`, the short way round."""
-    for i in range(len(before)):
-        step = np.float64(now[i]) - before[i]
-        step -= 2 * math.pi * np.rint(step / (2 * math.pi))
-        out[i] = (
-            now[i] - step * (1 - alpha) if steady[min(i, len(steady) - 1)] & (abs(step) < np.inf) else now[i]
-        )
-
-
-@kernel(thorough=True)
-def blend_scale(before: f32_1d, now: f32_1d, steady: bool_1d, alpha: float, out: f32_1d) -> None:
-    """Like `blend`, except that a change of sign is a flip, which takes no time."""
-    blend(before, now, steady, alpha, out)
-    for i in range(len(before)):
-        if before[i] * now[i] < 0:
-            out[i] = now[i]
 
 
 @kernel

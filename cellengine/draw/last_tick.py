@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from cellengine.core.store.buffers import Slots
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
-from cellengine.draw import kernels
+from cellengine.draw import cell_kernels
 from cellengine.draw.scratch import Scratch, spread
 from cellengine.draw.snapping import Pixel
 
 IDLE_TICKS = 256
 """Transforms are no longer copied once this many ticks have passed without a frame."""
 CAMERAS = Filter(frozenset(["camera"]))
+_READABLE = attrgetter("readable")
 _EVERYONE = np.ones(1, np.bool_)
 
 
@@ -27,9 +29,13 @@ class LastTick:
     def __init__(self, store: Store, teleport_distance: float | None) -> None:
         self._store, self._teleport_distance = store, teleport_distance
         self._table = store.table("transform")
+        self._columns = [self._table.columns[name] for name in TRANSFORM_FIELDS]
+        self._float = np.result_type(np.float32, *(column.field.dtype for column in self._columns))
+        self._cameras = match_for(store, CAMERAS)
         self._memory = Scratch()
         self._drawn_at = -math.inf
-        self._before: list[NDArray[Any]] = []
+        self._before: NDArray[Any] | None = None
+        """A row for each field of the transform."""
         self._zooms: dict[int, float] = {}
         self.trails: dict[int, dict[float, tuple[Pixel, Pixel]]] = {}
         """For each snapping camera, its `Trail.last`."""
@@ -47,7 +53,7 @@ class LastTick:
 
     def forget(self) -> None:
         """Drop the copy, so that the next frame is not interpolated."""
-        self._before, self._zooms, self.trails = [], {}, {}
+        self._before, self._zooms, self.trails = None, {}, {}
 
     def remember(self) -> None:
         """Copy the transforms and zooms. Call it just before a tick that a frame may follow."""
@@ -61,13 +67,20 @@ class LastTick:
             if len(self._owners) != end:
                 self._owners = np.empty(end, np.int64)
             np.multiply(store.allocator.ids[:end], table.has(slice(0, end)), out=self._owners)
-        self._memory.reset()
-        self._before = [self._memory.copy(table.columns[name].data[:end]) for name in TRANSFORM_FIELDS]
+        if self._before is None or self._before.shape[1] != end:
+            self._memory.reset()
+            self._before = self._memory.array(len(TRANSFORM_FIELDS), self._float, (end,))
+        cell_kernels.copy_transforms(self._now(), self._before)
         parents = store.hierarchy.parent_slots(slice(0, end))
-        self._parents = None if parents is None else self._memory.copy(parents)
-        zooms = store.tables["camera"].columns["zoom"].data
-        cameras = match_for(store, CAMERAS).members().each()
-        self._zooms = {store.allocator.cells[slot]: zooms.item(slot) for slot in cameras}
+        self._parents = None if parents is None else parents.copy()
+        self._zooms = {}
+        if (cameras := store.tables["camera"]).allocated:
+            zooms = cameras.columns["zoom"].readable
+            for slot in self._cameras.members().each():
+                self._zooms[store.allocator.cells[slot]] = zooms.item(slot)
+
+    def _now(self) -> tuple[NDArray[Any], ...]:
+        return tuple(map(_READABLE, self._columns))
 
     def teleport(self, slots: Slots) -> None:
         """Have these entities drawn where they are, until the next tick."""
@@ -83,23 +96,18 @@ class LastTick:
         before = self._zooms.get(camera, now)
         return before + (now - before) * alpha if alpha < 1 and 0 < before < math.inf and now > 0 else now
 
-    def blended(self, alpha: float, scratch: Scratch) -> list[NDArray[Any]]:
+    def blended(self, alpha: float, scratch: Scratch) -> tuple[NDArray[Any], ...]:
         """Each slot's local transform, `alpha` of the way from the last tick's to the present one."""
-        now = [self._table.columns[name].data for name in TRANSFORM_FIELDS]
-        if alpha >= 1 or not self._before:
+        now, before = self._now(), self._before
+        if alpha >= 1 or before is None:
             return now
-        steady, end = self._steady(scratch), self._store.extent
+        steady = self._steady(scratch)
         if self._teleport_distance is not None:
             steady = scratch.copy(spread(steady, len(self._owners)))
-            kernels.drop_jumps(*self._before[:3], *now[:3], float(self._teleport_distance), steady)
-        ways = [kernels.blend] * 3 + [kernels.blend_angle] + [kernels.blend_scale] * 2
-        for at, (before, blend) in enumerate(zip(self._before, ways, strict=True)):
-            if kernels.differs(before, now[at]):
-                out = scratch.array(end, np.promote_types(before.dtype, np.float32))
-                blend(before, now[at], steady, alpha, out)
-                out[len(before) :] = now[at][len(before) : end]
-                now[at] = out
-        return now
+            cell_kernels.drop_jumps(before, now, float(self._teleport_distance), steady)
+        out = scratch.array(len(now), self._float, (max(self._store.extent, before.shape[1]),))
+        changed = cell_kernels.blend(before, now, steady, alpha, out)
+        return tuple([out[at] if changed >> at & 1 else column for at, column in enumerate(now)])
 
     def _steady(self, scratch: Scratch) -> NDArray[np.bool_]:
         """A mask of the slots that still hold the same entity under the same parent. A single entry applies

@@ -1,6 +1,5 @@
 """Finds the topmost entity at points of a frame."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -24,10 +23,9 @@ class OwnedList(DrawList):
 
     owners: NDArray[np.int64]
 
-    def _read(self, method: str, given: Mapping[str, Any]) -> DrawRows:
-        rows = super()._read(method, given)
+    def _add(self, rows: DrawRows, kept: NDArray[np.bool_] | None = None) -> None:
         rows.values = {"entity": sealed(self.owners)}
-        return rows
+        super()._add(rows, kept)
 
 
 def pick(frame: Frame, assets: BaseAssets, x: Array, y: Array) -> NDArray[np.int64]:

@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 from cellengine.core.store.buffers import Index, Slots, as_slots
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
-from cellengine.draw import kernels
-from cellengine.draw.columns import DEFAULTS, shrunk
+from cellengine.draw import cell_kernels
+from cellengine.draw.cell_kernels import LACKING, VARIED
+from cellengine.draw.columns import DEFAULTS, Columns
 from cellengine.draw.last_tick import LastTick
-from cellengine.draw.scratch import Scratch, sealed, spread
+from cellengine.draw.scratch import Scratch, fill, sealed, spread
+from cellengine.draw.survey import slot_list, surveyed
 
+_PLACED = "x", "y", "z", "matrix"
 _HUD = Filter(frozenset(["hud"]))
 
 
@@ -53,53 +56,67 @@ class Placer:
 
     def __init__(self, store: Store, last_tick: LastTick) -> None:
         self._store, self._last_tick = store, last_tick
-        self._table = store.table("transform")
-        self._scratch = Scratch()
+        self._table, self._hud = store.table("transform"), store.table("hud")
+        self.scratch = Scratch()
         self.begin(1.0)
 
     def begin(self, alpha: float) -> None:
         self.alpha = alpha
-        self._scratch.reset()
-        self._local: list[NDArray[Any]] = []
+        self.scratch.reset()
+        self._local: tuple[NDArray[Any], ...] = ()
 
     def place(self, index: Index) -> Placement:
-        """The placement of living slots. Consecutive slots that need no interpolation or parent are not
-        copied.
+        """The placement of living slots."""
+        count = slot_list(index)[1]
+        given = self.columns(index) if count else {}
+        x, y, z, matrix = (spread(given.get(name, DEFAULTS[name]), count) for name in _PLACED)
+        x, y, z = (each if each.flags.c_contiguous else sealed(self.scratch.copy(each)) for each in (x, y, z))
+        return Placement(x, y, z, matrix, given.get("screen"))
+
+    def columns(self, index: Index) -> Columns:
+        """Those columns of one slot's or more slots' placement that are not at their defaults.
+
+        Consecutive slots that need no interpolation or parent are not copied.
         """
-        present = self._table.has(index)
-        count, scratch, hierarchy = len(present), self._scratch, self._store.hierarchy
-        self._local = self._local or self._last_tick.blended(self.alpha, scratch)
-        if not self._table.allocated:
-            local = [sealed(np.full(count, value, np.float32)) for value in (0, 0, 0, 0, 1, 1)]
-        elif isinstance(index, slice):
-            local = [sealed(column[index]) for column in self._local]
-        else:
-            local = [scratch.take(column, index) for column in self._local]
-        columns = [*local[:3], self._matrices(*map(shrunk, local[3:]), count=count)]
+        table, scratch, chosen = self._table, self.scratch, slot_list(index)
+        local = self._local = self._local or self._last_tick.blended(self.alpha, scratch)
+        survey = LACKING
+        if table.allocated:
+            survey = cell_kernels.survey_transforms(local, table.word.data, table.bit, chosen)
+        columns: Columns = {}
+        if survey != LACKING:
+            columns = surveyed(survey & 63, _PLACED, local, chosen, scratch)
+            if survey >> 6:
+                matrices = scratch.array(chosen[1] if survey >> 6 == VARIED else 1, np.float32, (2, 2))
+                cell_kernels.matrices(local, chosen, matrices)
+                columns["matrix"] = sealed(matrices)
+        if survey == LACKING:
+            self._compose(columns, index, np.arange(chosen[1]))
+        elif (parents := self._store.hierarchy.parent_slots(index)) is not None:
+            self._compose(columns, index, parents.nonzero()[0])
+        if self._hud.allocated and (screen := self._screen(index, chosen[1])) is not None:
+            columns["screen"] = screen
+        return columns
 
-        parents = hierarchy.parent_slots(index)
-        simple = present if parents is None else present & (parents == 0)
-        if np.count_nonzero(simple) < count:
-            rows = np.flatnonzero(~simple)
-            slots = rows + index.start if isinstance(index, slice) else index[rows]
-            world = hierarchy.transforms(slots, self._local)
-            columns = [scratch.copy(column) for column in columns]
-            with np.errstate(over="ignore"):
-                for column, composed in zip(columns, (world.x, world.y, world.z, world.matrix), strict=True):
-                    column[rows] = composed
-                    sealed(column)
-        return Placement(columns[0], columns[1], columns[2], columns[3], self._screen(index, count))
-
-    def _matrices(self, *local: NDArray[Any], count: int) -> NDArray[Any]:
-        out = self._scratch.array(max(map(len, local)), np.float32, (2, 2))
-        kernels.matrices(*local, out)
-        return spread(sealed(out), count)
+    def _compose(self, columns: Columns, index: Index, rows: Slots) -> None:
+        """Replace some rows with their transforms in the world."""
+        if not len(rows):
+            return
+        slots = rows + index.start if isinstance(index, slice) else index[rows]
+        world, count = self._store.hierarchy.transforms(slots, list(self._local)), slot_list(index)[1]
+        with np.errstate(over="ignore"):
+            for name, composed in zip(_PLACED, (world.x, world.y, world.z, world.matrix), strict=True):
+                like = DEFAULTS[name] if name == "matrix" else self._local[_PLACED.index(name)]
+                column = self.scratch.array(count, np.promote_types(like.dtype, np.float32), like.shape[1:])
+                fill(column, columns.get(name, DEFAULTS[name]))
+                column[rows] = composed
+                columns[name] = sealed(column)
 
     def _screen(self, index: Index, count: int) -> NDArray[Any] | None:
         pinned = match_for(self._store, _HUD).members()
         if not pinned.count:
             return None
-        hud, hierarchy = self._store.table("hud"), self._store.hierarchy
+        hud, hierarchy = self._hud, self._store.hierarchy
         family = hierarchy.descendants(pinned.slots)
         if isinstance(index, slice):
             slots = family[(family >= index.start) & (family < index.stop)]
@@ -111,8 +128,8 @@ class Placer:
             return None
         while (climbing := ~hud.has(slots)).any():
             slots[climbing] = hierarchy.parent_slots(slots[climbing])
-        screen = self._scratch.copy(spread(DEFAULTS["screen"], count))
+        screen = self.scratch.copy(spread(DEFAULTS["screen"], count))
         screen[rows, 0], screen[rows, 1] = (
-            hud.columns[name].data[slots] for name in ("anchor_x", "anchor_y")
+            hud.columns[name].readable[slots] for name in ("anchor_x", "anchor_y")
         )
         return sealed(screen)

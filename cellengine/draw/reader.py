@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.core.errors import CellEngineError, error
-from cellengine.draw import arguments, kernels
+from cellengine.draw import arguments
 from cellengine.draw.columns import DEFAULTS, DrawRows, one_row, shrunk
 from cellengine.draw.scratch import Scratch, sealed
+from cellengine.draw.survey import TextureNumbers, slot_list
 
 _FLOAT = DEFAULTS["x"]
 _LAYOUTS = {name: (like.dtype, like.shape[1:]) for name, like in DEFAULTS.items() if name != "texture"}
@@ -52,9 +53,13 @@ class ColumnReader:
     def _wrong(self, name: str, value: Any, fix: str) -> CellEngineError:
         return arguments.refusal(self._method, name, value, fix)
 
-    def rows(self, given: Mapping[str, Any]) -> DrawRows:
-        """Columns for these arguments, and the defaults for the rest. The first array sets the count."""
-        rows = DrawRows(1, dict(DEFAULTS))
+    def rows(self, given: Mapping[str, Any], onto: DrawRows | None = None) -> DrawRows:
+        """Columns for these arguments. `onto` has the count and the other columns, and is changed.
+
+        Without it the first array sets the count, and the other columns are the defaults.
+        """
+        rows = onto or DrawRows(1, DEFAULTS.copy())
+        self._count = onto.count if onto else None
         for name, value in given.items():
             if name == "self" or (value is None and name in _OPTIONAL):
                 continue
@@ -155,9 +160,8 @@ class ColumnReader:
         codes = shrunk(sealed(np.ascontiguousarray(codes, np.uint32).view()))
         if len(codes) <= 1:
             return tuple(names[code] for code in codes.tolist()), DEFAULTS["texture"]
-        numbers = np.full(min(int(codes.max()), len(names)) + 1, -1, np.int32)
-        if len(numbers) > len(names):
+        if (highest := int(codes.max())) >= len(names):
             cause = f"the `texture` given to {self._method} has a code with no name"
             raise error(cause, "Keep every code below len(names).")
-        out = self._scratch.array(len(codes), np.int32)
-        return tuple(names[code] for code in kernels.renumber(codes, numbers, out).tolist()), sealed(out)
+        everyone = slot_list(slice(0, len(codes)))
+        return TextureNumbers().read(codes, everyone, names, highest + 1, self._scratch)

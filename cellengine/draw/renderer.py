@@ -160,7 +160,7 @@ class Renderer:
         if self._window is not None:
             size, ratio = self._window.size, self._window.pixel_ratio
             self._size = size if all(size) else self._size
-        self.stats = backend.draw(draw_list.frame(self._view, self._assets, self._size, ratio))
+        self.stats = backend.draw(draw_list.resolve(self._view, self._assets, self._size, ratio))
 
 
 def open_renderers(assets: BaseAssets) -> list[Renderer]:

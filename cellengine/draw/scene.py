@@ -46,14 +46,14 @@ class Scene:
         self._frame, self._now = Placer(store, self.last_tick), Placer(store, self.last_tick)
         self._drawing = False
         self._owned = OwnedList()
+        self._sprites = from_cells.SpriteReader(store, assets)
 
     def __repr__(self) -> str:
         return f"<Scene at tick {self._store.tick}>"
 
     def place(self, entities: Any) -> Placement:
         """Where entities are drawn. Give a cell, or ids, which is slower. Raises if one is not alive."""
-        # Outside a frame there is no safe moment to reuse scratch memory, so each call gets its own Placer.
-        placer = self._frame if self._drawing else Placer(self._store, self.last_tick)
+        placer = self._placer()
         if isinstance(entities, Batch):
             return placer.place(members_of(entities).index)
         return placer.place(by_id.living_slots(self._store, entities))
@@ -69,16 +69,16 @@ class Scene:
         `DrawList.add_sprites`.
         """
         _require("add_sprites", draw_list, sprite)
-        shown = from_cells.FirstFrames(sprite, self._store, self._assets)
         if rows is not None:
             try:
-                at = self.place(sprite)[rows]
+                chosen = np.arange(len(sprite))[rows]
             except (IndexError, ValueError):
+                chosen = None
+            if np.ndim(chosen) != 1:
                 fix = "Give a mask of that length, a slice, or indices."
-                raise error(f"{show(rows)} does not choose among {len(sprite)} entities", fix) from None
-            from_cells.add_sprites(draw_list, from_cells.SomeRows(shown, rows), at, **more)
-        elif len(sprite):
-            from_cells.add_sprites(draw_list, shown, self.place(sprite), **more)
+                raise error(f"{show(rows)} does not choose among {len(sprite)} entities", fix)
+            rows = chosen
+        self._sprites.add(draw_list, sprite, rows, self._placer(), more)
 
     def add_shapes(self, draw_list: DrawList, shape: Any) -> None:
         """Add the entities of a `shape` cell, as `Render` does."""
@@ -95,6 +95,10 @@ class Scene:
     def end_frame(self) -> None:
         """Internal: answer for the present again."""
         self._drawing = False
+
+    def _placer(self) -> Placer:
+        """Outside a frame there is no safe moment to reuse scratch memory, so each call gets its own."""
+        return self._frame if self._drawing else Placer(self._store, self.last_tick)
 
     def _fresh(self) -> Placer:
         self._now.begin(self._frame.alpha if self._drawing else 1.0)
@@ -186,7 +190,7 @@ class Scene:
         )
         if len(sprites):
             owned.owners = sprites.ids
-            from_cells.add_sprites(owned, sprites.sprite, placer.place(members_of(sprites).index))
+            self._sprites.add(owned, sprites.sprite, None, placer, {})
         if len(shapes):
             at, ids = placer.place(members_of(shapes).index), shapes.ids
             from_cells.add_shapes(owned, shapes.shape, at, lambda rows: setattr(owned, "owners", ids[rows]))

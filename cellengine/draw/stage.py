@@ -1,7 +1,9 @@
 """The world's or the HUD's part of a draw list, and the resolving of it into runs for one camera."""
 
+from bisect import bisect_left, bisect_right
 from dataclasses import replace
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -10,15 +12,17 @@ from numpy.typing import NDArray
 from cellengine.draw import kernels
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, FittedCamera
-from cellengine.draw.columns import DEFAULTS, Columns, DrawRows, gather
-from cellengine.draw.frame import Hook, Run
+from cellengine.draw.columns import DEFAULTS, DRAWN, Columns, DrawRows, gather
+from cellengine.draw.frame import Hook, Run, Sprites
 from cellengine.draw.order import stable_order
 from cellengine.draw.scratch import Scratch, fill, sealed, spread
-from cellengine.draw.static import DRAWN, StaticCall, as_sprites, measure
+from cellengine.draw.static import StaticCall, measure
 from cellengine.draw.view import View
 
 _FLAT = View()
-_CULLED_BY = ("x", "y", "z", "matrix", "texture", "width", "height", "anchor_x", "anchor_y", "layer")
+_OUTLINE = "matrix", "texture", "width", "height", "anchor_x", "anchor_y"
+_CULLED_BY, _SNAPPED_BY = itemgetter("x", "y", "z", *_OUTLINE, "layer"), itemgetter("x", "y", *_OUTLINE)
+_SORTED_BY, _PLACE = itemgetter("layer", "depth", "z"), itemgetter(0, 1)
 Style = tuple[str, tuple[tuple[str, tuple[int, ...]], ...]]
 """A material, and the names and shapes of its values. Rows of one style can share a run."""
 
@@ -33,6 +37,7 @@ class Stage:
         self.hooks: list[tuple[int, Hook]] = []
         self._measured: tuple[Any, ...] = ()
         self._counting = np.arange(0)
+        self._verdicts, self._rows = np.empty(0, np.uint8), np.empty(0, np.int64)
 
     def __len__(self) -> int:
         return sum(rows.count for rows in self.added) + sum(len(shown.sprites) for shown in self.shown)
@@ -50,13 +55,14 @@ class Stage:
         """Do what no camera affects: join the calls' rows, and project them."""
         self._view, self._assets = _FLAT if self._hud else view, assets
         added = [_as_rectangles(rows, self._view) if "to_x" in rows.columns else rows for rows in self.added]
-        self._count = sum(rows.count for rows in added)
-        if not added:
-            return
         if len(added) == 1:
-            self._textures, columns = added[0].textures, dict(added[0].columns)
-            self._styles, self._values = [_style(added[0])], [added[0].values]
+            (rows,) = added
+            self._count, self._textures, columns = rows.count, rows.textures, rows.columns.copy()
+            self._styles, self._values = [_style(rows)], [rows.values]
         else:
+            self._count = sum(rows.count for rows in added)
+            if not added:
+                return
             columns = self._join(added)
         if self._measured != (self._textures, assets):
             self._sizes = measure(self._textures, assets)
@@ -105,7 +111,10 @@ class Stage:
         """The pieces concatenated. The rows of a piece that is None are never read."""
         given = [piece for piece in pieces if piece is not None]
         first: NDArray[Any] = given[0]
-        if all(len(piece) == 1 and (piece is first or piece.tobytes() == first.tobytes()) for piece in given):
+        for piece in given:
+            if len(piece) > 1 or (piece is not first and piece.tobytes() != first.tobytes()):
+                break
+        else:
             return first
         out, start = self._scratch.array(self._count, first.dtype, first.shape[1:]), 0
         for piece, count in zip(pieces, counts, strict=True):
@@ -118,20 +127,21 @@ class Stage:
         """What a camera sees, from back to front."""
         low, high = camera.layers
         # In a layer, static batches come before the sprites, and hooks after them.
-        fixed: list[tuple[int, bool, Run | Hook]] = [
-            (at, True, hook) for at, hook in self.hooks if low <= at <= high
-        ]
+        fixed: list[tuple[int, bool, Run | Hook]] = []
+        for at, hook in self.hooks:
+            if low <= at <= high:
+                fixed.append((at, True, hook))
         for shown in self.shown:
             if low <= shown.layer <= high and (run := shown.run(self._view, self._assets, camera, fitted)):
                 fixed.append((shown.layer, False, run))
-        fixed.sort(key=lambda entry: entry[:2])
+        fixed.sort(key=_PLACE)
         count, columns, values = self._visible_rows(camera, fitted) if self._count else (0, {}, [])
         runs: list[Run | Hook] = []
         start = 0
         for layer, over, entry in fixed:
             if count:
-                layers = columns["layer"]
-                end = int(layers.searchsorted(layer, "right" if over else "left")) * (count // len(layers))
+                layers = columns["layer"].data
+                end = (bisect_right if over else bisect_left)(layers, layer) * (count // len(layers))
                 runs += self._split(columns, values, start, end)
                 start = end
             runs.append(entry)
@@ -140,11 +150,16 @@ class Stage:
     def _visible_rows(self, camera: Camera, fitted: FittedCamera) -> tuple[int, Columns, list[Columns]]:
         """The count, columns and values of the rows that are not culled, sorted."""
         columns, scratch = self._positioned(camera, fitted), self._scratch
-        visible, rows = scratch.array(self._count, np.uint8), scratch.array(self._count, np.int64)
-        window = (*fitted.affine[0], *fitted.affine[1], float(fitted.viewport[2]), float(fitted.viewport[3]))
-        given, (low, high) = [columns[name] for name in _CULLED_BY], camera.layers
-        count = kernels.cull(*given, self._sizes, window, (int(low), int(high)), visible, rows)
-        keys = [columns[name] for name in ("layer", "depth", "z") if len(columns[name]) > 1]
+        if len(self._rows) < self._count:
+            self._verdicts, self._rows = (
+                np.empty(2 * self._count, np.uint8),
+                np.empty(2 * self._count, np.int64),
+            )
+        (across, down), (_, _, width, height), rows = fitted.affine, fitted.viewport, self._rows
+        window = (*across, *down, width, height)
+        given = _CULLED_BY(columns)
+        count = kernels.cull(*given, self._sizes, window, camera.layers, self._verdicts, rows, self._count)
+        keys = [key for key in _SORTED_BY(columns) if len(key) > 1]
         if not count or (count == self._count and not keys):
             return count, columns, self._values
         if count == self._count and len(self._counting) < count:
@@ -161,20 +176,19 @@ class Stage:
                 np.floor(columns["screen"] * np.array(fitted.viewport[2:], np.float32)) / fitted.affine[0][0]
             )
             return _moved(columns, pinned)
-        with np.errstate(all="ignore"):
-            if columns["parallax"] is not DEFAULTS["parallax"]:
+        if columns["parallax"] is not DEFAULTS["parallax"]:
+            with np.errstate(all="ignore"):
                 columns = _moved(columns, (1 - columns["parallax"]) * fitted.centre)
-            if camera.snap:
-                x, y = (self._scratch.array(self._count, np.float32) for _ in "xy")
-                given = [columns[name] for name in _CULLED_BY if name not in ("z", "layer")]
-                linear = (*fitted.affine[0][:2], *fitted.affine[1][:2])
-                kernels.snap(*given, self._sizes, linear, x, y)
-                if columns["seamless"] is not DEFAULTS["seamless"] and any(each % 1 for each in linear):
-                    # At a fractional zoom, tiles are not a whole number of pixels apart, so snapping each
-                    # would open seams.
-                    np.copyto(x, columns["x"], where=columns["seamless"])
-                    np.copyto(y, columns["y"], where=columns["seamless"])
-                columns = columns | {"x": sealed(x), "y": sealed(y)}
+        if camera.snap:
+            x, y = (self._scratch.array(self._count, np.float32) for _ in "xy")
+            linear = (*fitted.affine[0][:2], *fitted.affine[1][:2])
+            kernels.snap(*_SNAPPED_BY(columns), self._sizes, linear, x, y)
+            if columns["seamless"] is not DEFAULTS["seamless"] and any(each % 1 for each in linear):
+                # At a fractional zoom, tiles are not a whole number of pixels apart, so snapping each
+                # would open seams.
+                np.copyto(x, columns["x"], where=columns["seamless"])
+                np.copyto(y, columns["y"], where=columns["seamless"])
+            columns = columns | {"x": sealed(x), "y": sealed(y)}
         return columns
 
     def _split(self, columns: Columns, values: list[Columns], start: int, end: int) -> list[Run]:
@@ -182,9 +196,7 @@ class Stage:
         if start == end:
             return []
         if end - start == self._count and "style" not in columns and not values[0]:
-            return [
-                Run(as_sprites(self._textures, self._sizes, columns, self._count), self._styles[0][0], {})
-            ]
+            return [Run(Sprites(self._textures, self._sizes, columns, self._count), self._styles[0][0], {})]
         styles, edges = columns.get("style", DEFAULTS["texture"]), [start, end]
         if len(styles) > 1:
             edges[1:1] = (
@@ -193,14 +205,15 @@ class Stage:
         runs = []
         for first, last in pairwise(edges):
             style, count = styles[min(first, len(styles) - 1)], last - first
-            sprites = as_sprites(self._textures, self._sizes, _cut(columns, first, last), count)
+            sprites = Sprites(self._textures, self._sizes, _cut(columns, first, last), count)
             fields = {name: spread(each, count) for name, each in _cut(values[style], first, last).items()}
             runs.append(Run(sprites, self._styles[style][0], fields))
         return runs
 
 
 def _style(rows: DrawRows) -> Style:
-    return rows.material, tuple((name, column.shape[1:]) for name, column in rows.values.items())
+    values = rows.values
+    return rows.material, tuple((name, values[name].shape[1:]) for name in values) if values else ()
 
 
 def _cut(columns: Columns, start: int, end: int) -> Columns:

@@ -10,21 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from cellengine.core.errors import error
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, FittedCamera, whole
-from cellengine.draw.columns import DEFAULTS, Columns
+from cellengine.draw.columns import DEFAULTS, DRAWN
 from cellengine.draw.frame import Run, Sprites
 from cellengine.draw.reader import ColumnReader, Textures
-from cellengine.draw.scratch import Scratch, sealed, spread
+from cellengine.draw.scratch import Scratch, sealed
 from cellengine.draw.view import View
 
-DRAWN = tuple(name for name in Sprites.__dataclass_fields__ if name in DEFAULTS)
-"""The columns of `Sprites`, in order."""
 _keys = itertools.count(1)
-
-
-def as_sprites(
-    textures: tuple[str, ...], sizes: NDArray[np.float32], columns: Columns, count: int
-) -> Sprites:
-    return Sprites(textures, sizes, *[spread(columns[name], count) for name in DRAWN])
 
 
 def measure(textures: tuple[str, ...], assets: BaseAssets) -> NDArray[np.float32]:
@@ -69,7 +61,10 @@ class StaticSprites:
     ) -> None:
         given = locals() | {"seamless": True}
         self._rows = rows = ColumnReader("StaticSprites", Scratch()).rows(given)
-        rows.columns = {name: sealed(column.copy()) for name, column in rows.columns.items()}
+        rows.columns = {
+            name: column if column is DEFAULTS[name] else sealed(column.copy())
+            for name, column in rows.columns.items()
+        }
         if not all(np.isfinite(rows.columns[name]).all() for name in (*DRAWN, "z")):
             raise error("StaticSprites was given a number that is NaN or infinite", "Leave such sprites out.")
         self._projected: _Projected | None = None
@@ -87,7 +82,7 @@ class StaticSprites:
         if known is None or known.view.axes != view.axes or known.assets is not assets:
             x, y = view.project(*(rows.columns[axis] for axis in "xyz"))
             columns = rows.columns | {"x": sealed(x.astype(np.float32)), "y": sealed(y.astype(np.float32))}
-            sprites = as_sprites(rows.textures, measure(rows.textures, assets), columns, rows.count)
+            sprites = Sprites(rows.textures, measure(rows.textures, assets), columns, rows.count)
             corners = sprites.quads() @ np.array([[0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]])
             box = corners.min((0, 2)).tolist() + corners.max((0, 2)).tolist()
             known = self._projected = _Projected(view, assets, next(_keys), sprites, box)
