@@ -54,6 +54,8 @@ class Indexer(ast.NodeTransformer):
     ) -> None:
         self._cells, self._is_plain_attribute, self._read_only = cells, is_plain_attribute, read_only
         self.fields: dict[Field, int] = {}
+        self.written: dict[int, None] = {}
+        """The numbers of the fields that the body assigns."""
         self.inert = all(map(self._is_inert, body))
         """Whether the body runs no code but its own."""
         self.mirrored = list(dict.fromkeys(self._leading_reads(body)))
@@ -121,6 +123,9 @@ class Indexer(ast.NodeTransformer):
         """Store a value that plainly fits. The column checks any other, and words the error."""
         number = self.number(field)
         checked, store = f"__write{number}(__slot, {name})", f"{self.element(field)} = {name}"
+        self.written[number] = None
+        if not self.inert:  # Other code may ask an index, which must hear of the write first.
+            store += f"; __column{number}.log and __column{number}.log.add(__slot)"
         if field.type == "json":
             text = f"{checked}\ndel {name}"  # The field shares a list with any variable that still has it.
         elif not field.is_number or self._read_only or field.path == "node.parent":

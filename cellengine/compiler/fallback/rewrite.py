@@ -91,6 +91,8 @@ def rewrite(function: Any, owner: type, subject: Subject) -> Rewritten | None:
         loop.body[0 if indexer.inert else 1 :] = _Continuer().visit(ast.Module(body, [])).body
     else:
         inner.body = body
+    for number in indexer.written if indexer.inert else ():
+        outer.body[:0] = code(node, f"if __column{number}.log: __column{number}.log.add_all()")
     made: dict[str, Any] = dict(_BUILT_IN)
     module = ast.fix_missing_locations(ast.Module([outer], []))
     if POWER in function.__builtins__:

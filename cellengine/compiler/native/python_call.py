@@ -10,6 +10,7 @@ import numpy as np
 
 from cellengine.compiler.native import frame
 from cellengine.compiler.native.definition import routine
+from cellengine.compiler.native.objects import CLASS, DATA, DTYPE, FLAGS, ITEMS, LENGTH, NDIM, SHAPE, STRIDES
 from cellengine.compiler.native.raw_memory import call_c, peek, poke, stack_words
 
 # The tuple that the C function is bound to, and a plan, which is a tuple too.
@@ -25,11 +26,8 @@ KIND, PARENT, INDEX, TYPE, OTHER_TYPE, FIRST, SECOND, THIRD, ROW = range(9)
 SIGNED, UNSIGNED, REAL, TRUTH, NOTHING, ARRAY, TUPLE, OPTIONAL = range(8)
 """The kinds. What FIRST, SECOND and THIRD hold for each is in `plans`."""
 
-# Where CPython and numpy keep things, in words from the start of an object.
-_HEAD = object.__basicsize__ // 8
-_TYPE, _LENGTH, _ITEMS = _HEAD - 1, _HEAD, tuple.__basicsize__ // 8
-_DATA, _NDIM, _SHAPE, _STRIDES, _, _DTYPE, _FLAGS = range(_HEAD, _HEAD + 7)
-_SCALAR_TYPE = _HEAD
+_SCALAR_TYPE = LENGTH
+"""The first word after a dtype's head."""
 _CONTIGUOUS, _WRITABLE = 0x1, 0x400
 _EQUAL = 2
 
@@ -37,17 +35,17 @@ _EQUAL = 2
 @routine
 def call(this: int, arguments: int, count: int, keywords: int) -> int:
     words, objects = stack_words(frame.FRAME_WORDS), stack_words(frame.FRAME_WORDS)
-    plans, fallback = peek(this, _ITEMS + PLANS), ON_MISFIT
-    for number in range(peek(plans, _LENGTH)):
-        plan = peek(plans, _ITEMS + number)
-        table = peek(peek(plan, _ITEMS + TABLE), _DATA)
+    plans, fallback = peek(this, ITEMS + PLANS), ON_MISFIT
+    for number in range(peek(plans, LENGTH)):
+        plan = peek(plans, ITEMS + number)
+        table = peek(peek(plan, ITEMS + TABLE), DATA)
         if keywords or count != peek(table, PARAMETERS):
             fallback = ON_KEYWORDS
             break
         poke(objects, 0, arguments)
-        if _unpack(table, objects, words) and _unchanged(peek(plan, _ITEMS + GUARDS), table):
+        if _unpack(table, objects, words) and _unchanged(peek(plan, ITEMS + GUARDS), table):
             return _run(plan, table, words, objects)
-    return int(call_c("PyObject_Vectorcall", peek(this, _ITEMS + fallback), arguments, count, keywords))
+    return int(call_c("PyObject_Vectorcall", peek(this, ITEMS + fallback), arguments, count, keywords))
 
 
 @routine
@@ -82,16 +80,16 @@ def _unpack(table: int, items: int, words: int) -> bool:
     for number in range(peek(table, ARGUMENT_ROWS)):
         row = table + 8 * (HEADER + ROW * number)
         value, kind = peek(peek(items, peek(row, PARENT)), peek(row, INDEX)), peek(row, KIND)
-        if peek(value, _TYPE) != peek(row, TYPE) and peek(value, _TYPE) != peek(row, OTHER_TYPE):
+        if peek(value, CLASS) != peek(row, TYPE) and peek(value, CLASS) != peek(row, OTHER_TYPE):
             return False
         if kind == ARRAY:
             at = _unpack_array(row, value, words, at)
             if not at:
                 return False
         elif kind == TUPLE:
-            if peek(value, _LENGTH) != peek(row, FIRST):
+            if peek(value, LENGTH) != peek(row, FIRST):
                 return False
-            poke(items, number + 1, value + 8 * _ITEMS)
+            poke(items, number + 1, value + 8 * ITEMS)
         elif kind != NOTHING:
             if not _unpack_number(row, value, words + 8 * at):
                 return False
@@ -119,7 +117,7 @@ def _unpack_number(row: int, value: int, place: int) -> bool:
 
 def _unpack_array(row: int, array: int, words: int, at: int) -> int:
     """Returns the next word of the frame, or 0 if the array does not fit."""
-    ndim, flags, dtype = peek(array, _NDIM, np.int32), peek(array, _FLAGS, np.int32), peek(array, _DTYPE)
+    ndim, flags, dtype = peek(array, NDIM, np.int32), peek(array, FLAGS, np.int32), peek(array, DTYPE)
     wanted = peek(row, FIRST)
     if ndim != peek(row, SECOND) or flags & _CONTIGUOUS != peek(row, THIRD):
         return 0
@@ -127,7 +125,7 @@ def _unpack_array(row: int, array: int, words: int, at: int) -> int:
         peek(dtype, _SCALAR_TYPE) != peek(wanted, _SCALAR_TYPE) or not _equal(dtype, wanted)
     ):
         return 0
-    poke(words, at, peek(array, _DATA))
+    poke(words, at, peek(array, DATA))
     poke(words, at + 1, array if flags & _WRITABLE else array | frame.READ_ONLY)
     at, axis = at + 2, 0
     count = ndim if flags & _CONTIGUOUS else 2 * ndim
@@ -135,7 +133,7 @@ def _unpack_array(row: int, array: int, words: int, at: int) -> int:
         poke(
             words,
             at + axis,
-            peek(peek(array, _SHAPE), axis) if axis < ndim else peek(peek(array, _STRIDES), axis - ndim),
+            peek(peek(array, SHAPE), axis) if axis < ndim else peek(peek(array, STRIDES), axis - ndim),
         )
         axis += 1
     return int(at + count)
@@ -143,17 +141,17 @@ def _unpack_array(row: int, array: int, words: int, at: int) -> int:
 
 def _unchanged(guards: int, table: int) -> bool:
     """Whether the globals that the code was made from are still the same. See `OutsideReads.guards`."""
-    for number in range(peek(guards, _LENGTH)):
-        guard = peek(guards, _ITEMS + number) + 8 * _ITEMS
+    for number in range(peek(guards, LENGTH)):
+        guard = peek(guards, ITEMS + number) + 8 * ITEMS
         holder, key, before = peek(guard, 0), peek(guard, 1), peek(guard, 2)
-        if peek(holder, _TYPE) == peek(table, DICT_TYPE):
+        if peek(holder, CLASS) == peek(table, DICT_TYPE):
             now = call_c("PyObject_GetItem", holder, key)
         else:
             now = call_c("PyObject_GetAttr", holder, key)
         if not now:
             return not _raised()
         same = now == before
-        if not same and peek(now, _TYPE) == peek(before, _TYPE):
+        if not same and peek(now, CLASS) == peek(before, CLASS):
             same = call_c("PyObject_IsTrue", peek(guard, 3), returns=np.int32) != 0 and _equal(now, before)
         call_c("Py_DecRef", now)
         if not same:
@@ -178,7 +176,7 @@ def _run(plan: int, table: int, words: int, stack: int) -> int:
         report = call_c("PyBytes_FromStringAndSize", words, 8 * (frame.VALUES + frame.MAX_VALUES))
         if report:
             poke(stack, 0, report)
-            result = call_c("PyObject_Vectorcall", peek(plan, _ITEMS + ON_FAILURE), stack, 1, 0)
+            result = call_c("PyObject_Vectorcall", peek(plan, ITEMS + ON_FAILURE), stack, 1, 0)
             call_c("Py_DecRef", report)
     block = peek(words, frame.HEAP)
     while block:
@@ -205,7 +203,7 @@ def _pack(plan: int, table: int, parts: int, stack: int) -> int:
             if made:
                 height -= first
                 for index in range(first):
-                    poke(made, _ITEMS + index, peek(stack, height + index))
+                    poke(made, ITEMS + index, peek(stack, height + index))
             if made and peek(row, TYPE):
                 items, made = made, call_c("PyObject_CallObject", peek(row, TYPE), made)
                 call_c("Py_DecRef", items)

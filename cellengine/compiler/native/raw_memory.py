@@ -41,6 +41,19 @@ def poke(code: FunctionCode, address: Typed, index: Typed, value: Typed) -> None
 
 
 @Intrinsic
+def put(code: FunctionCode, address: Typed, value: Typed) -> None:
+    """Write a number at an address, in as many bytes as its type has."""
+    code.store(code.reinterpret(address.operand, ir.POINTER), value.operand)
+
+
+@Intrinsic
+def copy_bytes(code: FunctionCode, target: Typed, source: Typed, count: Typed) -> None:
+    """Copy bytes from one address to another."""
+    to, origin = (code.reinterpret(each.operand, ir.POINTER) for each in (target, source))
+    code.copy_bytes(to, origin, count.operand)
+
+
+@Intrinsic
 def stack_words(code: FunctionCode, count: Typed) -> Typed:
     """The address of a constant number of words, which last until the function returns."""
     return integer(code.reinterpret(code.reserve(ir.I64, known_number(count)), ir.I64))

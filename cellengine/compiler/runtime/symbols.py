@@ -20,7 +20,7 @@ _PYTHON_FUNCTIONS = (
     *("PyObject_IsTrue", "PyObject_RichCompareBool", "PyObject_Vectorcall", "PyTuple_New"),
     *("PyBytes_FromStringAndSize", "Py_DecRef", "Py_IncRef"),
     *("PyNumber_Power", "PySequence_Check", "PyTuple_GetItem", "PyTuple_Size"),
-    *("PyByteArray_AsString", "PyDict_GetItem", "PyDict_Next", "PyDict_Size", "PyErr_ExceptionMatches"),
+    *("PyByteArray_AsString", "PyDict_GetItem", "PyDict_Next", "PyErr_ExceptionMatches"),
     *("PyList_Append", "PyList_GetItem", "PyList_Size", "PyLong_AsLongLongAndOverflow", "PySet_Contains"),
     *("PyObject_GenericGetAttr", "PyObject_GenericSetAttr", "PyObject_SetAttr", "PyObject_SetItem"),
     *("PyObject_Size", "PyTuple_SetItem", "PyType_GenericAlloc"),

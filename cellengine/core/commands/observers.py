@@ -31,6 +31,8 @@ class Observers(list[MatchObserver]):
 
     def __init__(self, store: Store, hooks: WorldHooks) -> None:
         self._store, self._hooks = store, hooks
+        self.dying: Slots | None = None
+        """While a despawn runs `on_exit`, the slots of its entities, down to the level that is being told."""
 
     def sees_cell(self, name: str) -> bool:
         """Whether adding or removing this cell may call anything."""
@@ -40,8 +42,17 @@ class Observers(list[MatchObserver]):
         )
 
     def sees_spawn(self, cells: frozenset[str]) -> bool:
-        """Whether spawning an entity with these cells would run an `on_enter` hook."""
-        return any(each.entered and each.match.filter.accepts(cells) for each in self)
+        """Whether spawning an entity with these cells may call anything."""
+        listeners: Any = self._hooks.refuse_spawn + self._hooks.after_spawn
+        return any(each.entered and each.match.filter.accepts(cells) for each in self) or any(
+            each.__self__.watched_cell in (None, *cells) for each in listeners
+        )
+
+    def despawn_watches(self) -> list[frozenset[str]]:
+        """Sets of cells. A despawn calls nothing unless the entity has all the cells of one."""
+        listeners: Any = self._hooks.refuse_despawn + self._hooks.before_despawn
+        watched = [frozenset({each.__self__.watched_cell} - {None}) for each in listeners]
+        return watched + [each.match.filter.cells for each in self if each.leaving]
 
     def sees_despawn(self, slot: int) -> bool:
         """Whether despawning this entity would run an `on_exit` hook."""
@@ -88,13 +99,16 @@ class Observers(list[MatchObserver]):
         if not self or not any(each.leaving and each.match.test(doomed).any() for each in self):
             return doomed
         told, level = [], roots
-        while len(level):
-            for each in self:
-                if each.leaving:
-                    each.leaving(level[each.match.test(level)])
-            told.append(level)
-            doomed = np.concatenate(told)
-            level = np.setdiff1d(hierarchy.descendants(doomed, depth=1), doomed, assume_unique=True)
+        try:
+            while len(level):
+                told.append(level)
+                self.dying = doomed = np.concatenate(told)
+                for each in self:
+                    if each.leaving:
+                        each.leaving(level[each.match.test(level)])
+                level = np.setdiff1d(hierarchy.descendants(doomed, depth=1), doomed, assume_unique=True)
+        finally:
+            self.dying = None
         return np.sort(doomed)
 
     def changing(

@@ -4,6 +4,7 @@ import numpy as np
 
 from cellengine.core.commands.structure import MAX_ROUNDS, Structure
 from cellengine.core.errors import error
+from cellengine.core.prefab.renumbering import resolved
 from cellengine.core.prefab.spawn import Overrides, SpawnPlan
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import SLOT_MASK, Ids
@@ -48,9 +49,8 @@ def _duplicates(store: Store, plan: SpawnPlan, ids: Ids, kept: Slots) -> Slots:
                 owners = ids[part.nodes] & SLOT_MASK
                 redirected = (targets >= 0) & (column.data[owners] == ids[targets])
                 column.put(owners, np.where(redirected, staying[targets], column.data[owners]))
-        for node, column, value in part.linked_json:
-            named = staying[[link.node for link in value.links]].tolist()
-            column.put(ids[[node]] & SLOT_MASK, [value.filled(column.field.ids, named)])
+        for node, column, value in part.linked:
+            column.put(ids[[node]] & SLOT_MASK, resolved(column.field, value, staying[None]))
     return store.hierarchy.descendants(tops) if waiting else tops
 
 

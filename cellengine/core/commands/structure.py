@@ -1,6 +1,7 @@
 """Spawning, despawning, adding and removing: checked when asked for, applied when no game code is running."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,13 @@ class Structure:
         """
         self.queue: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
         """The commands that are waiting, each as a function and its arguments."""
+
+    @cached_property
+    def native(self) -> Any:
+        """The `NativeChanges` for this store. Native code deletes it once it is out of date."""
+        from cellengine.core.commands.native_changes import describe_changes  # Loads the compiler.
+
+        return describe_changes(self)
 
     def submit(self, apply: Callable[..., None], *arguments: Any) -> None:
         """Apply a command now, or when the running system ends."""

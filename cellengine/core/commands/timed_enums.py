@@ -4,6 +4,7 @@ A change is found by comparing values, so it makes no difference who wrote the f
 """
 
 from cellengine.core.schema.timed import COUNTED, TICKS
+from cellengine.core.store.buffers import as_slots, take
 from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table, Values
 
@@ -22,7 +23,6 @@ class TimedEnums:
     """The timed fields of one store."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
         self.columns = [
             (column, table.columns[name + COUNTED], table.columns[name + TICKS])
             for table in (*store.tables.values(), *store.resources.values())
@@ -32,10 +32,10 @@ class TimedEnums:
 
     def restart_changed(self) -> None:
         """Set the time in state to 0 wherever the state differs from the one that was being timed."""
-        # Unused rows hold garbage, but processing them too is cheaper than masking them out.
-        end = self._store.extent
         for state, counted, ticks in self.columns:
-            now, before = state.data[:end], counted.data[:end]
+            holders = state.table.holders().index
+            now, before = take(state.readable, holders), take(counted.readable, holders)
             if now.tobytes() != before.tobytes():
-                changed = (now != before).nonzero()[0]
-                before[changed], ticks.data[changed] = now[changed], 0
+                differ = now != before
+                changed = as_slots(holders)[differ]
+                counted.data[changed], ticks.data[changed] = now[differ], 0

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.prefab.origins import Origins
 from cellengine.core.prefab.outline import Template
+from cellengine.core.prefab.renumbering import relinked, resolved
 from cellengine.core.prefab.template import NodeLink, Prefab
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.schema.json_ids import LinkedJson
@@ -33,8 +34,8 @@ class _PlannedCell:
     nodes: NDArray[np.int64]
     values: Values
     links: Mapping[Column, NDArray[np.int64]]
-    linked_json: list[tuple[int, Column, LinkedJson]]
-    """Each json value that refers to nodes, with the node and column that hold it."""
+    linked: list[tuple[int, Column, Any]]
+    """Each json value or list that refers to nodes, with the node and column that hold it."""
 
 
 class SpawnPlan:
@@ -50,7 +51,7 @@ class SpawnPlan:
         self.root_cells = frozenset(prefab.nodes[0])
         self._child_cells = set(map(frozenset, prefab.nodes[1:]))
         self.parts = list(_parts(store, prefab))
-        self.simple = self.size == 1 and not any(part.links or part.linked_json for part in self.parts)
+        self.simple = self.size == 1 and not any(part.links or part.linked for part in self.parts)
         self.single: Overrides = {
             part.table: part.table.defaults
             | {
@@ -103,9 +104,8 @@ class SpawnPlan:
             for column, targets in part.links.items():
                 values[column] = np.where(targets < 0, values[column], grid[:, targets])
             part.table.attach(slots[:, part.nodes], values)
-            for node, column, value in part.linked_json:
-                named = grid[:, [link.node for link in value.links]].tolist()
-                column.put(slots[:, node], [value.filled(column.field.ids, each) for each in named])
+            for node, column, value in part.linked:
+                column.put(slots[:, node], resolved(column.field, value, grid))
         for table, values in overrides.items():
             inherited = table.cell.name in self.root_cells
             table.attach(slots[:, 0], values if inherited else {**table.defaults, **values})
@@ -121,10 +121,15 @@ def _parts(store: Store, prefab: Prefab) -> Iterator[_PlannedCell]:
         table = store.table(name)
         rows = [prefab.nodes[node][name] for node in nodes]
         values: dict[Column, Any] = {}
-        links, linked_json = {}, []
+        links, linked = {}, []
         for column in map(table.column, dict.fromkeys(field for row in rows for field in row)):
             field = column.field
             given = [row.get(field.name, field.default) for row in rows]
+            if field.item and field.item.type == "entity":
+                unlinked = [relinked(each, {}) for each in given]
+                pairs = zip(nodes, given, unlinked, strict=True)
+                linked += [(node, column, each) for node, each, plain in pairs if each != plain]
+                given = unlinked
             if field.type == "entity":
                 elements = np.array(given, object)
                 targets = np.frompyfunc(lambda item: item.node if isinstance(item, NodeLink) else -1, 1, 1)(
@@ -136,11 +141,12 @@ def _parts(store: Store, prefab: Prefab) -> Iterator[_PlannedCell]:
             else:
                 values[column] = np.array(list(map(column.stored, given)), field.dtype)
                 if field.ids:
-                    pairs = zip(nodes, given, strict=True)
-                    linked_json += [
-                        (node, column, each) for node, each in pairs if isinstance(each, LinkedJson)
+                    linked += [
+                        (node, column, each)
+                        for node, each in zip(nodes, given, strict=True)
+                        if isinstance(each, LinkedJson)
                     ]
-        yield _PlannedCell(table, np.array(nodes), values, links, linked_json)
+        yield _PlannedCell(table, np.array(nodes), values, links, linked)
 
 
 class SpawnPlans:

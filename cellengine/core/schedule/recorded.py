@@ -1,11 +1,11 @@
 """Applies the structural changes that a native loop recorded.
 
-The outcome is that of applying them one by one, in order. Usually they commute, and then all spawns, all
-changes to each cell and all despawns are each done at once.
+The outcome is that of applying them one by one, in order. Native code does just that, up to the first one
+that a hook may see or that involves the hierarchy. The rest usually commute, and then all spawns, all changes
+to each cell and all despawns are each done at once.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from cellengine.compiler.programs import RECORD_HEAD, Recorded, Site
 from cellengine.core.commands.structure import Structure
 from cellengine.core.commands.timed_enums import with_counted
 from cellengine.core.hooks import CommandKind, RecordedCommands
-from cellengine.core.schema.field import FLOAT_TYPES
+from cellengine.core.schedule.record_words import positions_of, stored_values
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import distinct
 from cellengine.core.store.column import Column
@@ -29,42 +29,47 @@ _PHASE = {"spawn": 0, "add": 1, "remove": 1, "despawn": 2}
 
 
 def apply_recorded(structure: Structure, recorded: Recorded) -> None:
-    if any(site.action == "emit" for site in recorded.sites):
-        recorded = _post_events(structure, recorded)
-    numbers = recorded.records[:, 0]
+    from cellengine.core.schedule.native_records import program_for  # Loads the compiler.
+
+    sites, records, ids = recorded.sites, recorded.records, recorded.ids
+    program = program_for(structure, sites)
+    program.post_events(records)
+    done = program.apply(records, ids, 0)
+    if done == len(records):
+        return
+    records = records[done:]
+    if program.emits:
+        records = records.compress(program.changes.take(records[:, 0]), 0)
+    numbers, recorded = records[:, 0], Recorded(sites, records, ids)
     used = np.bincount(numbers).nonzero()[0].tolist()
-    groups = [(recorded.sites[number], recorded.records.compress(numbers == number, 0)) for number in used]
+    groups = [(sites[number], records.compress(numbers == number, 0)) for number in used]
     if (
         _commute(groups)
         and not _names_a_later_spawn(recorded, groups)
         and _unseen(structure, recorded, groups)
     ):
-        for site, records in sorted(groups, key=lambda group: _PHASE[group[0].action]):
-            _apply(structure, site, records[:, 1], _values(structure, site, records), recorded.ids)
+        for site, rows in sorted(groups, key=lambda group: _PHASE[group[0].action]):
+            _apply(structure, site, rows[:, 1], _values(structure, site, rows), ids)
         return
-    values = {number: _each(_values(structure, *group)) for number, group in zip(used, groups, strict=True)}
-    for number, subject in recorded.records[:, :RECORD_HEAD].tolist():
-        _apply(structure, recorded.sites[number], subject, next(values[number]), recorded.ids)
+    values = {number: _lists(_values(structure, *group)) for number, group in zip(used, groups, strict=True)}
+    places, heads, done = _places_in_groups(numbers, used), records[:, :RECORD_HEAD].tolist(), 0
+    while done < len(heads):
+        (number, subject), place = heads[done], places[done]
+        own = {
+            table: {column: each[place] for column, each in lists.items()}
+            for table, lists in values[number].items()
+        }
+        _apply(structure, sites[number], subject, own, ids)
+        done = program.apply(records, ids, done + 1)
 
 
-def _post_events(structure: Structure, recorded: Recorded) -> Recorded:
-    """Post the recorded events, as one batch per kind, and return the remaining records. Events do not depend
-    on those.
-    """
-    sites, store = recorded.sites, structure.store
-    sent = [site.cells[0] if site.action == "emit" else None for site in sites]
-    for event in filter(store.event_bus.has_readers, filter(None, dict.fromkeys(sent))):
-        records = recorded.records[np.array([name == event for name in sent])[recorded.records[:, 0]]]
-        table, values = store.events[event], {}
-        for number in np.bincount(records[:, 0]).nonzero()[0].tolist():
-            rows = records[:, 0] == number
-            for column, given in _values(structure, sites[number], records[rows])[table].items():
-                if column not in values:
-                    values[column] = np.full(len(records), column.default, given.dtype)
-                values[column][rows] = given
-        store.event_bus.post(event, store.event_bus.batch(table, values, np.full(len(records), store.tick)))
-    others = np.array([name is None for name in sent])[recorded.records[:, 0]]
-    return Recorded(sites, recorded.records[others], recorded.ids)
+def _places_in_groups(numbers: Records, used: list[int]) -> list[int]:
+    """For each record, how many of its site's came before it."""
+    places = np.empty(len(numbers), np.int64)
+    for number in used:
+        own = (numbers == number).nonzero()[0]
+        places[own] = np.arange(len(own))
+    return places.tolist()  # type: ignore[no-any-return]
 
 
 def _commute(groups: Groups) -> bool:
@@ -133,25 +138,19 @@ def _affect(structure: Structure, groups: Groups, matches: list[Match], leaving:
 
 def _values(structure: Structure, site: Site, records: Records) -> Values:
     """The values that one call site recorded, as an array for each field that it sets."""
-    tables = structure.store.events if site.action == "emit" else structure.store.tables
+    tables = structure.store.tables
     values: Values = {tables[name]: {} for name in site.cells}
-    for index, field in enumerate(site.fields, RECORD_HEAD):
-        table, words = tables[field.cell], records[:, index]
-        numbers = words.view(np.float64) if field.type in FLOAT_TYPES else words
-        values[table][table.columns[field.name]] = numbers.astype(field.dtype)
+    for field, position in positions_of(site).items():
+        table, stored = tables[field.cell], stored_values(field, records, position)
+        values[table][table.columns[field.name]] = stored.astype(field.dtype)
     return {table: dict(with_counted(table, each)) for table, each in values.items()}
 
 
-def _each(values: Values) -> Iterator[Values]:
-    """Split the arrays from `_values` into the values of one record at a time."""
-    columns = {
-        table: {column: iter(array.tolist()) for column, array in arrays.items()}
+def _lists(values: Values) -> Values:
+    return {
+        table: {column: array.tolist() for column, array in arrays.items()}
         for table, arrays in values.items()
     }
-    while True:
-        yield {
-            table: {column: next(each) for column, each in rest.items()} for table, rest in columns.items()
-        }
 
 
 def _apply(structure: Structure, site: Site, subjects: int | Ids, values: Values, reserved: Ids) -> None:

@@ -18,7 +18,8 @@ RETIRED = -1
 """Marks a slot that is not handed out: slot 0, so that no id is NO_ENTITY; one that has used up its
 generations; and one that is kept for an entity that hot reload has set aside.
 """
-_LAST_TO_RETURN = MAX_ID - GENERATION
+LAST_TO_RETURN = MAX_ID - GENERATION
+"""The slot of a higher id has used up its generations."""
 
 
 class Allocator:
@@ -28,6 +29,8 @@ class Allocator:
     is freed. Slots from `end` on have never been reserved. `end` may be past the end of the arrays until the
     reserved entities are created.
     """
+
+    __slots__ = ("_free", "_free_count", "_lowest", "cells", "end", "ids", "living")
 
     def __init__(self) -> None:
         self.ids: Ids = zeros((BLOCK,), np.int64)
@@ -75,10 +78,6 @@ class Allocator:
         if np.count_nonzero(living) < living.size:
             slots *= living
         return slots
-
-    def next_slot(self) -> int:
-        """The slot of the id that `reserve_one` would give."""
-        return self._free.find(1, self._lowest) if self._free_count else self.end
 
     def reserve_one(self) -> int:
         if not self._free_count:
@@ -131,7 +130,7 @@ class Allocator:
 
     def free_one(self, entity: int) -> None:
         slot = entity & SLOT_MASK
-        if entity > _LAST_TO_RETURN:
+        if entity > LAST_TO_RETURN:
             self.cells[slot] = RETIRED
             return
         self.cells[slot] = -entity - GENERATION

@@ -91,6 +91,8 @@ def gather(store: StoreBase, entities: Ids, table: Table, column: Column, defaul
     values = column.fetch(
         slots, None if complete else present, None if default is None else column.encode(default)
     )
+    if field.item:
+        return PerEntity(field.read_lists(store.strings.with_texts(field, values)))
     values = values.reshape(*entities.shape, *values.shape[1:])
     return Labels(column, values).copy() if column.labelled else for_arithmetic(field, values)
 
@@ -148,6 +150,8 @@ def scatter_add(store: StoreBase, entities: Ids, table: Table, column: Column, a
         return
     if column.arrays.copies:
         column.arrays.push(span_of(slots))
+    if column.log:
+        column.log.add_many(slots)
     if _surely_fits(column, slots, steps):
         # Amounts of the column's own type take numpy's fast path; negative ones wrap round to subtract.
         np.add.at(column.memory, slots, steps.astype(field.dtype, copy=False))

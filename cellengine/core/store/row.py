@@ -1,7 +1,7 @@
 """One entity's cell, as an object whose attributes are its fields."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 from cellengine.core.errors import CellEngineError, error
 from cellengine.core.schema.timed import companions_of, outdated_by
@@ -16,16 +16,16 @@ class Row:
     gone.
     """
 
-    __slots__ = ("_place",)
+    __slots__ = ("_entity", "_native")
     _table: ClassVar[TableBase[Column]]
-    _place: tuple[int, int]
+    _entity: int
 
     def __init__(self, slot: int, entity: int) -> None:
-        _set_place(self, (slot, entity))
+        _set_entity(self, entity)
 
     def _slot(self) -> int:
-        slot, entity = self._place
-        table = self._table
+        entity, table = self._entity, self._table
+        slot = entity & SLOT_MASK
         if slot and (table.store.allocator.cells[slot] != entity or not table.word.cells[slot] & table.bit):
             raise absent(table, entity)
         return slot
@@ -33,7 +33,7 @@ class Row:
     @property
     def eid(self) -> int:
         """The id of the entity that has the cell."""
-        return self._place[1]
+        return self._entity
 
     def __getattr__(self, name: str) -> Any:
         raise self._table.cell.unknown_field(name)
@@ -46,10 +46,16 @@ class Row:
             counted.write(slot, state.read(slot))
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and other._place == self._place
+        return isinstance(other, Row) and other._table is self._table and other._entity == self._entity
 
     def __hash__(self) -> int:
-        return hash(self._place)
+        return hash((self._entity & SLOT_MASK, self._entity))
+
+    def __reduce_ex__(self, protocol: object) -> NoReturn:
+        raise error(
+            f'one entity\'s "{self._table.cell.name}" is part of its world, and cannot be copied',
+            "Keep the entity's id, or the values of the fields.",
+        )
 
     def __repr__(self) -> str:
         cell = self._table.cell
@@ -62,8 +68,7 @@ class Row:
         )
 
 
-_set_place = vars(Row)["_place"].__set__
-_new = object.__new__
+_set_entity = vars(Row)["_entity"].__set__
 
 
 def table_of(row: Row) -> TableBase[Column]:
@@ -89,27 +94,8 @@ def row_class(table: TableBase[Column]) -> type[Row]:
     members: dict[str, Any] = {
         name: property(_reader(table, column)) for name, column in table.columns.items()
     }
-    if table.cell.kind == "cell":
-        members["__setattr__"] = _writer(table)
+    members["__setattr__"] = _writer(table)
     return type(table.cell.name, (Row,), {"__slots__": (), "_table": table, **members})
-
-
-def row_finder(table: TableBase[Column], kind: type[Row]) -> Callable[[int], Row | None]:
-    """A function from any int to that entity's row, or to None if it is dead or lacks the cell."""
-    allocator, word, bit = table.store.allocator, table.word, table.bit
-
-    def find(entity: int) -> Row | None:
-        slot = entity & SLOT_MASK
-        try:
-            if allocator.cells[slot] != entity or not word.cells[slot] & bit:
-                return None
-        except IndexError:
-            return None
-        row = _new(kind)
-        _set_place(row, (slot, entity))
-        return row
-
-    return find
 
 
 def _reader(table: TableBase[Column], column: Column) -> Callable[[Row], Any]:
@@ -126,7 +112,7 @@ def _reader(table: TableBase[Column], column: Column) -> Callable[[Row], Any]:
     allocator, bit = table.store.allocator, table.bit
 
     def read(row: Row) -> Any:
-        slot, entity = row._place
+        slot = (entity := row._entity) & SLOT_MASK
         if allocator.cells[slot] == entity and table.word.cells[slot] & bit:
             return column.cells[slot]
         return column.cells[row._slot()]
@@ -136,6 +122,7 @@ def _reader(table: TableBase[Column], column: Column) -> Callable[[Row], Any]:
 
 def _writer(table: TableBase[Column]) -> Callable[[Row, str, Any], None]:
     store, allocator, word, bit = table.store, table.store.allocator, table.word, table.bit
+    is_resource = table.cell.kind != "cell"
     columns = {
         name: column
         for name, column in table.columns.items()
@@ -143,15 +130,15 @@ def _writer(table: TableBase[Column]) -> Callable[[Row, str, Any], None]:
     }
 
     def write(row: Row, name: str, value: Any) -> None:
-        slot, entity = row._place
+        slot = (entity := row._entity) & SLOT_MASK
         column = columns.get(name)
         if (
             column is not None
             and type(value) in column.plain_types
             and column.low <= value <= column.high
-            and allocator.cells[slot] == entity
-            and word.cells[slot] & bit
+            and (is_resource or (allocator.cells[slot] == entity and word.cells[slot] & bit))
             and not store.read_only
+            and column.log is None
         ):
             column.cells[slot] = value
         else:

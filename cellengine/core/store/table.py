@@ -16,7 +16,8 @@ from cellengine.core.store.held_arrays import HeldArrays, span_of
 from cellengine.core.store.live_json import PendingJson
 from cellengine.core.store.masks import CHUNK_BITS, Word
 from cellengine.core.store.pages import expect_writes
-from cellengine.core.store.row import Row, row_class, row_finder
+from cellengine.core.store.row import Row, row_class
+from cellengine.core.store.row_finder import row_finder
 
 Values = Mapping[Column, Any]
 """Stored values by column. Each is one value for all slots, or an array with one per slot."""
@@ -47,7 +48,7 @@ class Table(TableBase[Column]):
     @cached_property
     def row_of(self) -> Callable[[int], Row | None]:
         """A function from an id to that entity's Row, or to None if it is dead or lacks the cell."""
-        return row_finder(self, self.row)
+        return row_finder(self)
 
     def encode(self, fields: Mapping[str, Any], count: int | None = None) -> dict[Column, Any]:
         """Check values for one entity, or for `count` of them. `eid` is ignored, as it is in files."""
@@ -82,39 +83,6 @@ class Table(TableBase[Column]):
             self.log.add_member(slot)
         self.version += 1
         self.store.version += 1
-
-    def attach_plain(self, slot: int, fields: Any, base: Values | None) -> bool:
-        """The fast path for adding the cell to a slot. Fields that are not given come from `base`, or the
-        defaults.
-
-        Returns False unless the slot lacks the cell and `fields` is a dict of plain numbers that fit. A
-        failed attempt writes only to the unused row, so the caller can go on to the general path.
-        """
-        columns, bits = self.columns, self.word.cells
-        if (
-            self.has_held_arrays
-            or not self.allocated
-            or type(fields) is not dict
-            or (had := bits[slot]) & self.bit
-        ):
-            return False
-        if len(fields) < len(columns):
-            for column, value in (base or self.defaults).items():
-                column.cells[slot] = value
-        for name in fields:
-            if name not in columns:
-                return False
-            column, value = columns[name], fields[name]
-            if type(value) not in column.plain_types or not column.low <= value <= column.high:
-                return False
-            column.cells[slot] = value
-        bits[slot] = had | self.bit
-        self.word.marks[slot >> CHUNK_BITS] = 1
-        if self.log:
-            self.log.add_member(slot)
-        self.version += 1
-        self.store.version += 1
-        return True
 
     def attach(self, index: Index, values: Values) -> None:
         if not self.allocated:

@@ -18,7 +18,7 @@ from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.services import SavedByReference
 from cellengine.core.store.allocator import GENERATION, RETIRED, SLOT_MASK
 from cellengine.core.store.held_arrays import is_field_array
-from cellengine.core.store.row import Row
+from cellengine.core.store.row import Row, table_of
 from cellengine.core.world.world import BaseWorld
 
 _MARK = 0x1ACE5 * GENERATION
@@ -117,7 +117,7 @@ def _corrected(value: Any, marked: Any, moved: Mapping[int, int], world: BaseWor
         return value
     if isinstance(value, Row) and isinstance(marked, Row):
         entity = inner(value.eid, marked.eid)
-        return kind(entity & SLOT_MASK, entity) if entity and entity != value.eid else value
+        return table_of(value).row(entity & SLOT_MASK, entity) if entity and entity != value.eid else value
     if isinstance(value, SavedByReference) and isinstance(marked, SavedByReference):
         tag, entity = value.saved_as()
         if type(entity) is not int:

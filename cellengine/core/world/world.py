@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellengine.core.commands.shortcuts import Shortcuts
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.game.game import BaseGame
@@ -33,6 +32,7 @@ from cellengine.core.store.hierarchy import Transforms
 from cellengine.core.store.query import Query, Terms, names
 from cellengine.core.store.row import absent
 from cellengine.core.store.store import Store
+from cellengine.core.world.fast_path import with_fast_path
 from cellengine.core.world.handles import WorldHandles
 from cellengine.core.world.next_scene import NextScene
 
@@ -87,7 +87,6 @@ class BaseWorld:
         self.schedule = Schedule(self.structure, self.hooks)
         self.next_scene = NextScene(self)
         self._despawning: Despawning | None = None
-        self._shortcuts = Shortcuts(self.structure)
         game.plugins.attach(self)
         self.schedule.add_systems(systems, self, WorldHandles(self))
         self.hooks.resume()
@@ -100,10 +99,10 @@ class BaseWorld:
         self.services, self.structure = other.services, other.structure
         self.schedule, self.next_scene = other.schedule, other.next_scene
         self._despawning = None
-        self._shortcuts = Shortcuts(self.structure)
 
     # Entities and cells
 
+    @with_fast_path
     def spawn(self, prefab: str | None = None, /, **cells: Any) -> int:
         """Make an entity, or a prefab's whole tree, and return the root's id.
 
@@ -111,7 +110,7 @@ class BaseWorld:
         5})`. Raises CellEngineError for an unknown prefab, cell or field, or a value that does not fit, and
         then nothing is made. For more than a few dozen, `spawn_many` is far quicker.
         """
-        return self._shortcuts.spawn(prefab, cells) or self.structure.spawn(prefab, cells)
+        return self.structure.spawn(prefab, cells)
 
     def spawn_many(self, prefab: str | None, count: int, /, **cells: Any) -> Ids:
         """Like `count` calls of `spawn`, at array speed. Returns the roots' ids.
@@ -120,11 +119,12 @@ class BaseWorld:
         """
         return self.structure.spawn_many(prefab, count, cells)
 
+    @with_fast_path
     def despawn(self, entities: Any) -> None:
         """Remove entities and everything below them. Those that are dead already are skipped."""
-        if not self._shortcuts.despawn(entities):
-            self.structure.despawn(entities)
+        self.structure.despawn(entities)
 
+    @with_fast_path
     def add(self, entities: Any, cell: str, /, **fields: Any) -> None:
         """Give entities a cell: `add(ids, "health", hp=5)`. Those that are dead are skipped.
 
@@ -132,9 +132,9 @@ class BaseWorld:
         or one for each. Raises CellEngineError for an unknown cell or field, or a value that does not fit,
         and then nothing changes.
         """
-        if not self._shortcuts.add(entities, cell, fields):
-            self.structure.add(entities, cell, fields)
+        self.structure.add(entities, cell, fields)
 
+    @with_fast_path
     def remove(self, entities: Any, cell: str, /) -> None:
         """Take a cell from those entities that have it. Raises CellEngineError if the cell is unknown."""
         self.structure.remove(entities, cell)
@@ -143,6 +143,7 @@ class BaseWorld:
         """Despawn all that is not `persistent` or below something that is, then `spawn` a prefab or a map."""
         return self.next_scene.switch(prefab, cells)
 
+    @with_fast_path
     def get(self, entity: int, cell: str) -> Any:
         """An object whose attributes read and write one entity's fields: `get(e, "health").hp -= 1`.
 
@@ -157,6 +158,7 @@ class BaseWorld:
             raise absent(table, by_id.as_entity(entity))
         return row
 
+    @with_fast_path
     def has(self, entities: Any, cell: str) -> Any:
         """Whether an entity is alive and has the cell; for an array of ids, an array of answers."""
         store = self._store_of(entities)
@@ -165,6 +167,7 @@ class BaseWorld:
             return table.has(allocator.slots(by_id.as_ids(entities)))
         return table.has_one(allocator.slot(entities if type(entities) is int else by_id.as_entity(entities)))
 
+    @with_fast_path
     def alive(self, entities: Any) -> Any:
         """Whether an id names a living entity; for an array of ids, an array of answers."""
         store = self._store_of(entities)

@@ -33,9 +33,15 @@ CHANGES = st.lists(
 
 
 class Watching(Hooks):
-    """Any structural hook turns the shortcuts off."""
+    """Whatever a hook may see is left to Python."""
 
-    def after_changes(self):
+    def after_spawn(self, entities):
+        pass
+
+    def before_despawn(self, entities):
+        pass
+
+    def after_add(self, entities, cell):
         pass
 
 

@@ -232,7 +232,7 @@ def test_a_failed_reload_leaves_the_world_with_the_parts_that_it_had(run):
     game.refuse(
         {"prefabs/fish.yaml": ("transform: {}", "transform: {}, sprite: {texture: none.png}")}, "none.png"
     )
-    assert {name for name, part in vars(game.world).items() if part is not parts[name]} <= {"_shortcuts"}
+    assert {name for name, part in vars(game.world).items() if part is not parts[name]} <= {"_despawning"}
     assert query.fish.age.tolist() == [1] and game.world.alive(game.world.spawn("fish")) and len(query) == 2
 
 
