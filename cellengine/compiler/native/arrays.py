@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cellengine.compiler.codegen import ir
+from cellengine.compiler.codegen.builder import Builder
 from cellengine.compiler.codegen.ir import Operand, word
 from cellengine.compiler.native import heap
 from cellengine.compiler.native.code import FunctionCode, pieces_of
@@ -173,7 +174,7 @@ def read(code: FunctionCode, array: Typed, subscripts: Subscripts) -> Typed:
         if isinstance(subscript, Typed):
             starts.append(position(code, subscript, length, f"axis {axis} with size"))
             continue
-        start, count, step = _sliced(code, subscript, length)
+        start, count, step = sliced(code, subscript, length)
         contiguous &= step.constant == 1
         starts.append(start)
         shape.append(count)
@@ -182,7 +183,7 @@ def read(code: FunctionCode, array: Typed, subscripts: Subscripts) -> Typed:
     return Typed(ArrayType(type.element, len(shape), contiguous), parts)
 
 
-def steps_between(code: FunctionCode, start: Operand, stop: Operand, step: Operand) -> Operand:
+def steps_between(code: Builder, start: Operand, stop: Operand, step: Operand) -> Operand:
     """`len(range(start, stop, step))`, unsigned, for a step that is not 0."""
     backward = code.compare("<", step, word(0))
     low, high = code.select(backward, stop, start), code.select(backward, start, stop)
@@ -192,7 +193,7 @@ def steps_between(code: FunctionCode, start: Operand, stop: Operand, step: Opera
     return code.select(code.compare("<", low, high), count, word(0))
 
 
-def _sliced(code: FunctionCode, bounds: SliceBounds, length: Operand) -> tuple[Operand, Operand, Operand]:
+def sliced(code: FunctionCode, bounds: SliceBounds, length: Operand) -> tuple[Operand, Operand, Operand]:
     """A slice's first position, its length and its step."""
     step = bounds.step or word(1)
     if bounds == SliceBounds():

@@ -5,6 +5,20 @@ import ast
 Names = frozenset[str]
 
 
+def _walrus_targets(node: ast.AST) -> Names:
+    return frozenset(each.target.id for each in ast.walk(node) if isinstance(each, ast.NamedExpr))
+
+
+def _replaced(node: ast.AST) -> Names:
+    """The variables that a statement is sure to assign."""
+    if isinstance(node, ast.Name | ast.FunctionDef):
+        return frozenset((node.id if isinstance(node, ast.Name) else node.name,))
+    if isinstance(node, ast.AnnAssign):
+        return _replaced(node.target) if node.value else frozenset()
+    parts = node.targets if isinstance(node, ast.Assign) else getattr(node, "elts", ())
+    return frozenset().union(*map(_replaced, parts))
+
+
 class Liveness:
     """`after` is by statement, and `at_head` by loop, for the start of each turn."""
 
@@ -18,13 +32,16 @@ class Liveness:
 
     def _read_and_assigned(self, node: ast.AST) -> tuple[Names, Names]:
         if node not in self._names:
-            names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
-            read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+            parts = list(ast.walk(node))
+            names = [each for each in parts if isinstance(each, ast.Name)]
+            read = {name.id for name in names if not isinstance(name.ctx, ast.Store)}
             if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
                 read.add(node.target.id)
             bare = isinstance(node, ast.AnnAssign) and node.value is None
             stored = (name.id for name in names if isinstance(name.ctx, ast.Store) and not bare)
-            self._names[node] = frozenset(read), frozenset(stored)
+            defined = [node.name] if isinstance(node, ast.FunctionDef) else []
+            captured = (each.name for each in parts if isinstance(each, ast.MatchAs) and each.name)
+            self._names[node] = frozenset(read), frozenset((*stored, *defined, *captured))
         return self._names[node]
 
     def _all_assigned(self, body: list[ast.stmt]) -> Names:
@@ -33,6 +50,7 @@ class Liveness:
             if isinstance(node, ast.If | ast.While | ast.For):
                 found |= self._all_assigned(node.body + node.orelse)
                 found |= self._read_and_assigned(node.target)[1] if isinstance(node, ast.For) else frozenset()
+                found |= _walrus_targets(node.iter if isinstance(node, ast.For) else node.test)
             else:
                 found |= self._read_and_assigned(node)[1]
         return found
@@ -46,20 +64,26 @@ class Liveness:
                 live = self._read_and_assigned(node.test)[0].union(*arms)
             elif isinstance(node, ast.While | ast.For):
                 live = self._loop(node, live, self._suite(node.orelse, live, on_break, on_continue))
+            elif isinstance(node, ast.Match):
+                arms = (self._suite(case.body, live, on_break, on_continue) for case in node.cases)
+                live = live.union(self._read_and_assigned(node)[0], *arms)
+            elif isinstance(node, ast.Try):  # Compiled code never gets to a handler.
+                live = self._suite(node.body + node.orelse + node.finalbody, live, on_break, on_continue)
             elif isinstance(node, ast.Break | ast.Continue):
                 live = on_break if isinstance(node, ast.Break) else on_continue
             else:
-                read, assigned = self._read_and_assigned(node)
-                live = read if isinstance(node, ast.Return | ast.Raise) else live - assigned | read
+                read = self._read_and_assigned(node)[0]
+                live = read if isinstance(node, ast.Return | ast.Raise) else live - _replaced(node) | read
         return live
 
     def _loop(self, node: ast.While | ast.For, after: Names, at_end: Names) -> Names:
         read, assigned = self._read_and_assigned(node.target if isinstance(node, ast.For) else node.test)
         if node not in self.assigned:
             self.assigned[node] = assigned | self._all_assigned(node.body)
+        replaced = assigned if isinstance(node, ast.For) else frozenset()
         endless = isinstance(node, ast.While) and isinstance(node.test, ast.Constant) and node.test.value
         head = self.at_head.get(node, frozenset()) | read | (frozenset() if endless else at_end)
-        while (wider := head | self._suite(node.body, head, after, head) - assigned) != head:
+        while (wider := head | self._suite(node.body, head, after, head) - replaced) != head:
             head = wider
         self.at_head[node] = head
         return head | self._read_and_assigned(node.iter)[0] if isinstance(node, ast.For) else head

@@ -6,9 +6,9 @@ Further chunks go on the native heap, which is emptied when the turn ends, howev
 
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.builder import Builder
-from cellengine.compiler.codegen.ir import I8, I64, POINTER, Operand, word
+from cellengine.compiler.codegen.ir import FALSE, I1, I8, I64, POINTER, Operand, word
 from cellengine.compiler.native.frame import BLOCK_HEADER, CAPSULE, KEPT, OLDER
-from cellengine.compiler.systems.code import ArenaWord, EntityCode
+from cellengine.compiler.systems.code import ArenaWord, EntityCode, Turn
 from cellengine.compiler.systems.layout import FrameWord
 
 FIRST_CHUNK = 2**14
@@ -75,15 +75,36 @@ def allocate(code: EntityCode, size: Operand) -> Operand:
     return take(code, size)
 
 
-def pin(code: EntityCode) -> None:
-    """Keep all that has been allocated so far, because something older may now refer to it."""
-    pins = _word(code, ArenaWord.PINS)
-    code.store(pins, code.add(code.load(I64, pins), word(1)))
+def pin(code: EntityCode, holder: Operand | None = None) -> None:
+    """Keep all that has been allocated so far, because something older may now refer to it.
+
+    If that is itself in the arena, at `holder`, a loop's turn that made it may still give it all back.
+    """
+    for turn in code.scope.turns if holder else ():
+        mark, _, kept = _start(code, turn)
+        start = code.reinterpret(mark, I64)
+        offset, used = (
+            code.subtract(code.reinterpret(each, I64), start) for each in (holder or mark, top(code))
+        )
+        code.store(kept, code.either(code.load(I1, kept), code.compare(">=", offset, used, signed=False)))
+    if not (holder and code.in_update):
+        pins = _word(code, ArenaWord.PINS)
+        code.store(pins, code.add(code.load(I64, pins), word(1)))
 
 
-def release(code: EntityCode, since: ir.BasicBlock) -> None:
-    """Give back what was allocated since the end of a block, unless it is pinned. No variable may hold it."""
-    with code.at(since):
-        mark, pins = top(code), code.load(I64, _word(code, ArenaWord.PINS))
-    unpinned = code.same(pins, code.load(I64, _word(code, ArenaWord.PINS)))
-    code.store(_word(code, ArenaWord.TOP), code.select(unpinned, mark, top(code)))
+def _start(code: EntityCode, turn: Turn) -> tuple[Operand, Operand, Operand]:
+    """The top and the number of pins as the turn began, and a variable for whether its memory must stay."""
+    if turn.start is None:
+        with code.at(turn.head):
+            turn.start = top(code), code.load(I64, _word(code, ArenaWord.PINS)), code.reserve(I1)
+            code.store(turn.start[2], FALSE)
+    return turn.start
+
+
+def release(code: EntityCode, turn: Turn) -> None:
+    """Give back what a turn has allocated, unless it is pinned. No variable may hold any of it."""
+    mark, pins, kept = _start(code, turn)
+    pinned = code.compare("!=", pins, code.load(I64, _word(code, ArenaWord.PINS)))
+    code.store(
+        _word(code, ArenaWord.TOP), code.select(code.either(pinned, code.load(I1, kept)), top(code), mark)
+    )

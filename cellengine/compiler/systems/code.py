@@ -1,5 +1,6 @@
 """The functions that run one entity, as they are being written: their inputs, their frame and their exits."""
 
+import struct
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -28,6 +29,8 @@ from cellengine.compiler.systems.signals import TURNS
 if TYPE_CHECKING:
     from cellengine.compiler.native.translate import NativeTranslator
 
+FEW_CHOICES = 4
+"""One of so few values is chosen by comparisons, and not from a table."""
 SITE_WORD = "the site of the last hand-back"
 """The key of a word of the block. It holds an index into `EntityCode.hand_back_sites`."""
 
@@ -52,6 +55,14 @@ def are_alike(a: Operand, b: Operand) -> bool:
     return a is b or (known and repr(a.constant) == repr(b.constant))
 
 
+class Turn:
+    """A loop's turn, as the arena sees it. `head` is a block that runs at the start of each."""
+
+    def __init__(self, head: BasicBlock) -> None:
+        self.head = head
+        self.start: tuple[Operand, Operand, Operand] | None = None
+
+
 @dataclass
 class Scope:
     """What each function has of its own. `update` is one, and so is each helper that is not inlined."""
@@ -69,6 +80,7 @@ class Scope:
     loaded: dict[Hashable, Operand] = field(default_factory=dict)
     loops: list[tuple[BasicBlock, int | None]] = field(default_factory=list)
     """The loops around the current line, outermost first: the block that leads in, and the turns if known."""
+    turns: list[Turn] = field(default_factory=list)
     site_blocks: dict[HandBackSite, BasicBlock] = field(default_factory=dict)
     site: ir.Phi | None = None
     """The number of the site that is handing back, in the block that all of them lead to."""
@@ -107,8 +119,10 @@ class EntityCode(Builder):
         words, slot, frame, depth = function.parameters[:4]
         Builder.__init__(self, self.module.add(function))
         self.scope = Scope(words, slot, TRUE, frame, depth)
-        yield
-        self.function, self.entry, self.block, self.scope = outer
+        try:
+            yield
+        finally:
+            self.function, self.entry, self.block, self.scope = outer
 
     @property
     def in_update(self) -> bool:
@@ -133,15 +147,19 @@ class EntityCode(Builder):
         self.frame_words[which] = None
         return self.offset(self.scope.frame, word(which), 8)
 
-    def count(self, which: FrameWord, amount: int) -> Operand:
+    def count(self, which: FrameWord, amount: int | Operand) -> Operand:
         """Add to a word of the frame, and return its new value."""
         address = self.frame_word(which)
-        self.store(address, total := self.add(self.load(I64, address), word(amount)))
+        self.store(
+            address,
+            total := self.add(self.load(I64, address), word(amount) if isinstance(amount, int) else amount),
+        )
         return total
 
-    def count_turns(self, turns: int) -> None:
+    def count_turns(self, turns: int | Operand) -> None:
         """Every so many turns, let signal handlers run. If one raises, the entity's turn is undone."""
-        with self.when(self.compare("<", self.count(FrameWord.TURNS, -turns), word(0))):
+        left = self.count(FrameWord.TURNS, -turns if isinstance(turns, int) else self.negate(turns))
+        with self.when(self.compare("<", left, word(0)), likely=False):
             self.store(self.frame_word(FrameWord.TURNS), word(TURNS))
             raised = self.call_c(self.given(Header.CHECK_SIGNALS, POINTER), I64, effects="hidden", cold=True)
             self.require(self.same(raised, word(0)), cause="a signal handler raised")
@@ -183,7 +201,8 @@ class EntityCode(Builder):
         if condition.constant == 0:
             raise self.hand_back(cause)
         if condition.constant is None:
-            self.block, _ = self.branch(condition, no=self.exit(otherwise, cause))
+            likely = True if self.scope.loops or not self.in_update else None
+            self.block, _ = self.branch(condition, no=self.exit(otherwise, cause), likely=likely)
 
     def go_alone(self) -> None:
         """What follows cannot be done for many entities at once, so one that gets here is run by itself."""
@@ -259,10 +278,30 @@ class EntityCode(Builder):
 
     def pick(self, index: Operand, operands: Sequence[Operand]) -> Operand:
         """`operands[index]`, for an index known to be in range."""
+        if (
+            len(operands) > FEW_CHOICES
+            and index.constant is None
+            and (found := self._look_up(index, operands))
+        ):
+            return found
         result = operands[-1]
         for position, operand in enumerate(operands[:-1]):
             result = self.select(self.same(index, word(position)), operand, result)
         return result
+
+    def _look_up(self, index: Operand, operands: Sequence[Operand]) -> Operand | None:
+        """From a table, if all are constants or words of the block. A lane of a vector may have any index."""
+        type, given = operands[0].type, {operand: what for what, operand in self.scope.loaded.items()}
+        constants = all(each.constant is not None for each in operands)
+        if type not in (I64, F64) or not (constants or all(each in given for each in operands)):
+            return None
+        numbers = [each.constant if constants else self.layout.word(given[each]) for each in operands]
+        stored = type if constants else I64
+        table = ir.ConstantData(struct.pack(f"={len(numbers)}{'d' if stored == F64 else 'q'}", *numbers))
+        found = self.load(
+            stored, self.offset(table, self.intrinsic("umin", index, word(len(numbers) - 1)), 8)
+        )
+        return found if constants else self.load(type, self.offset(self.scope.words, found, 8))
 
 
 class _InlineNativeCode(FunctionCode):

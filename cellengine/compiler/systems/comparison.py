@@ -1,6 +1,8 @@
 """Truth, equality and order."""
 
 import ast
+from collections.abc import Callable
+from functools import partial
 
 from cellengine.compiler.codegen.ir import (
     FALSE,
@@ -22,8 +24,9 @@ from cellengine.compiler.systems.kinds import (
     Maybe,
     Value,
     boolean,
+    is_color,
 )
-from cellengine.core.schema.color import Color, parse_color
+from cellengine.core.schema.color import parse_color
 
 _ORDER = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 
@@ -31,7 +34,12 @@ _ORDER = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 def truth(body: Body, value: Value) -> Operand:
     kind = value.kind
     if isinstance(kind, Maybe):
-        return body.both(value.parts[0], truth(body, Value(kind.inner, value.parts[1:])))
+        flag, inner = value.items()
+        if kind.inner in NUMBERS or isinstance(kind.inner, kinds.CellRef):
+            return body.both(flag.operand, truth(body, inner))
+        return body.fork(flag.operand, lambda: boolean(truth(body, inner)), partial(boolean, FALSE)).operand
+    if isinstance(kind, kinds.Either):
+        return body.each_case(lambda case: boolean(truth(body, case)), value).operand
     if kind == BOOL:
         return value.operand
     if found := kind.truth(body.context, value):
@@ -54,37 +62,81 @@ def by_kind(body: Body, op: type[ast.cmpop], left: Value, right: Value) -> Value
 
 
 def order(body: Body, op: type[ast.cmpop], left: Value, right: Value) -> Operand:
-    left, right = body.present(left), body.present(right)
-    if found := by_kind(body, op, left, right):
-        return truth(body, found)
-    left, right = body.number(left), body.number(right)
-    if left.kind == right.kind == INT:
-        return body.compare(_ORDER[op], left.operand, right.operand)
-    return body.compare(_ORDER[op], body.exact(left), body.exact(right))
+    def emit(left: Value, right: Value) -> Value:
+        if found := by_kind(body, op, left, right):
+            return boolean(truth(body, found))
+        if _is_sequence(left.kind) and _is_sequence(left.kind) is _is_sequence(right.kind):
+            return _order_of_items(body, op, list(left.items()), list(right.items()))
+        left, right = body.number(left), body.number(right)
+        if left.kind == right.kind == INT:
+            return boolean(body.compare(_ORDER[op], left.operand, right.operand))
+        return boolean(body.compare(_ORDER[op], body.exact(left), body.exact(right)))
+
+    return body.each_case(emit, body.present(left), body.present(right)).operand
+
+
+def _order_of_items(body: Body, op: type[ast.cmpop], ours: list[Value], theirs: list[Value]) -> Value:
+    """The first items that differ decide."""
+    if not ours or not theirs:
+        return boolean(body.compare(_ORDER[op], word(len(ours)), word(len(theirs))))
+    return body.fork(
+        equal(body, ours[0], theirs[0], contained=True),
+        lambda: _order_of_items(body, op, ours[1:], theirs[1:]),
+        lambda: boolean(body.attempt_part(len(ours), order, body, op, ours[0], theirs[0])),
+    )
+
+
+def _is_sequence(kind: kinds.Kind) -> type | None:
+    """`tuple` or `list`, for a `Group` that compares as one."""
+    if not isinstance(kind, Group):
+        return None
+    return tuple if issubclass(kind.form, tuple) else list if kind.form is list else None
 
 
 def identical(body: Body, left: Value, right: Value) -> Operand:
-    if left.kind == right.kind == BOOL:
+    return body.each_case(lambda a, b: boolean(_identical(body, a, b)), left, right).operand
+
+
+def _identical(body: Body, left: Value, right: Value) -> Operand:
+    for one, other in ((left, right), (right, left)):
+        if isinstance(one.kind, kinds.Conflict):
+            raise Unsupported(f"a value is {one.kind.noun}")
+        if isinstance(one.kind, Maybe):
+            return _if_present(body, one, other, partial(identical, body))
+    a, b = left.kind, right.kind
+    if a == b == BOOL:
         return body.same(left.operand, right.operand)
-    if NONE not in (left.kind, right.kind):
-        raise Unsupported("`is` can only be compiled with None, or between bools")
-    other = right if left.kind == NONE else left
-    if isinstance(other.kind, kinds.Conflict):
-        raise Unsupported(f"a value is {other.kind.noun}")
-    if isinstance(other.kind, Maybe):
-        return body.invert(other.parts[0])
-    return TRUE if other.kind == NONE else FALSE
+    if NONE in (a, b) or (BOOL in (a, b) and all(_is_plain(kind) for kind in (a, b))):
+        return TRUE if a == b else FALSE
+    if found := by_kind(body, ast.Is, left, right) if a.has_identity or b.has_identity else None:
+        return found.operand
+    raise Unsupported(f"`is` between {a.noun} and {b.noun} cannot be compiled")
+
+
+def _if_present(body: Body, one: Value, other: Value, test: Callable[[Value, Value], Operand]) -> Operand:
+    """A test of sameness, where `one` may be None."""
+    flag, inner = one.items()
+    if other.kind == NONE:
+        return body.invert(flag.operand)
+    return body.fork(
+        flag.operand, lambda: boolean(test(inner, other)), lambda: boolean(test(Value(NONE), other))
+    ).operand
+
+
+def _is_plain(kind: kinds.Kind) -> bool:
+    """Whether it equals only values of its own sort: a number, text, a cell or a sequence."""
+    is_sequence = _is_sequence(kind) is not None and not is_color(kind)
+    return kind in NUMBERS or kinds.is_text(kind) or is_sequence or isinstance(kind, kinds.CellRef)
 
 
 def equal(body: Body, left: Value, right: Value, *, contained: bool = False) -> Operand:
     """Containers compare items by identity first, which for `contained` values matters if one is NaN."""
     for one, other in ((left, right), (right, left)):
         if isinstance(one.kind, Maybe):
-            inner = Value(one.kind.inner, one.parts[1:])
-            return body.fork(
-                one.parts[0],
-                lambda: boolean(equal(body, inner, other, contained=contained)),  # noqa: B023 - called at once
-                lambda: boolean(identical(body, Value(NONE), other)),  # noqa: B023
+            return _if_present(body, one, other, partial(equal, body, contained=contained))
+        if isinstance(one.kind, kinds.Either):
+            return body.each_case(
+                lambda a, b: boolean(equal(body, a, b, contained=contained)), left, right
             ).operand
     a, b = left.kind, right.kind
     if NONE in (a, b):
@@ -99,12 +151,21 @@ def equal(body: Body, left: Value, right: Value, *, contained: bool = False) -> 
     if is_color(a) or is_color(b):
         pairs = zip(channels(body, left), channels(body, right), strict=True)
         return body.both(*(body.same(x, y) for x, y in pairs))
-    if isinstance(a, Group) and isinstance(b, Group) and a.form == b.form and a.form in (tuple, list):
+    if (
+        isinstance(a, Group)
+        and isinstance(b, Group)
+        and _is_sequence(a)
+        and _is_sequence(a) is _is_sequence(b)
+    ):
         if len(a.items) != len(b.items):
             return FALSE
         return body.both(
             *(equal(body, x, y, contained=True) for x, y in zip(left.items(), right.items(), strict=True))
         )
+    if isinstance(a, kinds.CellRef) and isinstance(b, kinds.CellRef):
+        return body.same(left.operand, right.operand) if a.cell == b.cell else FALSE
+    if _is_plain(a) and _is_plain(b):
+        return FALSE
     raise Unsupported(f"{a.noun} is compared with {b.noun}")
 
 
@@ -115,10 +176,6 @@ def _equal_numbers(body: Body, left: Value, right: Value, contained: bool) -> Op
     if contained:
         body.require(body.both(body.same(a, a), body.same(b, b)))
     return body.same(a, b)
-
-
-def is_color(kind: kinds.Kind) -> bool:
-    return isinstance(kind, Group) and kind.form is Color
 
 
 def channels(body: Body, value: Value) -> list[Operand]:

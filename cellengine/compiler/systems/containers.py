@@ -27,7 +27,14 @@ def _members(container: Value) -> list[Value]:
 
 
 def _choose(fields: Fields, index: Operand, items: list[Value]) -> Value:
-    return fields.body.dispatch(index, [partial(items.__getitem__, number) for number in range(len(items))])
+    """`items[index]`, with no branches where their kinds allow. Any other index hands the entity back."""
+    body, kind = fields.body, kinds.unite_all(item.kind for item in items)
+    alike = all(item.kind == kind or all(part.constant is not None for part in item.parts) for item in items)
+    if index.constant is not None or not items or not alike or isinstance(kind, kinds.Conflict):
+        return body.dispatch(index, [partial(items.__getitem__, number) for number in range(len(items))])
+    body.require(body.compare("<", index, word(len(items)), signed=False))
+    columns = zip(*(body.widen(item, kind).parts for item in items), strict=True)
+    return Value(kind, tuple(body.pick(index, column) for column in columns))
 
 
 def _listed(fields: Fields, numbers: Value, index: Operand) -> Value:
@@ -42,6 +49,8 @@ def walk(fields: Fields, value: Value) -> Walk:
     kind = value.kind
     if found := kind.walk(body.context, value):
         return found
+    if isinstance(kind, kinds.Either):
+        return _walk_of_either(fields, value)
     if kind == kinds.IDS:
         return Walk(
             value.parts[1], lambda at: kinds.integer(body.load(I64, body.offset(value.operand, at, 8)))
@@ -58,11 +67,47 @@ def walk(fields: Fields, value: Value) -> Walk:
     return Walk(word(len(items)), lambda index: _choose(fields, index, items), True)
 
 
+def _walk_of_either(fields: Fields, value: Value) -> Walk:
+    """One loop serves all its options, such as tuples of different lengths."""
+    body, (tag, *options) = fields.body, value.items()
+    if all(isinstance(option.kind, Group) for option in options):
+        walks = [walk(fields, option) for option in options]
+        # Its items are numbered on from those of the options before it.
+        items = [each.item(word(index)) for each in walks for index in range(each.length.constant)]
+        starts = [word(sum(each.length.constant for each in walks[:number])) for number in range(len(walks))]
+        start, count = (body.pick(tag.operand, each) for each in (starts, [each.length for each in walks]))
+        return Walk(count, lambda index: _choose(fields, body.add(start, index), items), True)
+    if value.kind.depends:
+        raise Unsupported(f"the items of {value.kind.noun} cannot be used in compiled code")
+
+    def length_now() -> Operand:
+        return body.each_case(lambda case: kinds.integer(walk(fields, case).length), value).operand
+
+    def item(index: Operand) -> Value:
+        return body.each_case(lambda case: walk(fields, case).item(index), value)
+
+    return Walk(length_now(), item, False, length_now)
+
+
+def known_length(fields: Fields, value: Value, most: int) -> int | None:
+    """The number of items, if it is known now and is at most `most`."""
+    kind = value.kind
+    if isinstance(kind, Group):
+        found = None if kind.form in (set, frozenset) else len(kind.items)
+    elif isinstance(kind, kinds.Either | kinds.Maybe) or kind.depends or (kind.in_arena and not kind.held):
+        return None
+    else:
+        found = length(fields, value).constant
+    return found if found is not None and found <= most else None
+
+
 def length(fields: Fields, value: Value) -> Operand:
     value = fields.body.present(value)
     kind = value.kind
     if found := kind.length(fields.body.context, value):
         return found
+    if isinstance(kind, kinds.Either):
+        return fields.body.each_case(lambda case: kinds.integer(length(fields, case)), value).operand
     if isinstance(kind, kinds.NumpyArray):
         return value.parts[2]
     return word(len(kind.items)) if isinstance(kind, Group) else walk(fields, value).length
@@ -79,20 +124,26 @@ def unrolled(fields: Fields, value: Value) -> list[Value]:
     return [items.item(word(index)) for index in range(length)]
 
 
-def contains(fields: Fields, container: Value, item: Value) -> Operand:
+def contains(fields: Fields, container: Value, item: Value) -> Operand | None:
+    """None if it takes a loop."""
     container = fields.body.present(container)
     kind = container.kind
     if found := kind.contains(fields.body.context, container, item):
         return found
     if isinstance(kind, Group) and kind.form in (dict, set, frozenset):
         _require_hashable(item)
+    if not isinstance(kind, Group) and known_length(fields, container, MAX_UNROLLED) is None:
+        return None
     members = _members(container) if isinstance(kind, Group) else unrolled(fields, container)
     return fields.body.either(*(equal(fields.body, member, item, contained=True) for member in members))
 
 
 def _require_hashable(key: Value) -> None:
     kind = key.kind.inner if isinstance(key.kind, kinds.Maybe) else key.kind
-    if not (kind in kinds.NUMBERS or kinds.is_text(kind) or kind == kinds.NONE):
+    if isinstance(kind, Group) and issubclass(kind.form, tuple):
+        for item in kind.items:
+            _require_hashable(Value(item))
+    elif not (kinds.is_number(kind) or kinds.is_text(kind) or kind == kinds.NONE):
         raise Unsupported(f"{kind.noun} is looked up in a dict or set")
 
 

@@ -1,26 +1,26 @@
 """What all the functions of one pass over a system share."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import NamedTuple
 
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.engine_calls import EngineCalls
 from cellengine.compiler.systems.fields import Fields
 from cellengine.compiler.systems.inputs import Inputs
-from cellengine.compiler.systems.kinds import Outside, Value
+from cellengine.compiler.systems.kinds import Outside, Value, Visitor
+from cellengine.compiler.systems.names import CallChain, Namespace
 from cellengine.compiler.systems.registry import CallRegistry
-
-CallChain = tuple[Hashable, ...]
-"""The calls that were inlined on the way to some code. It tells apart the copies of one helper."""
+from cellengine.core.parsing.python_source import FunctionNode
 
 
-@dataclass(frozen=True)
-class Context:
-    """`call_helper` translates a call of a Python function, with its arguments and keywords."""
-
+class Context(NamedTuple):
     body: Body
     fields: Fields
     engine: EngineCalls
     inputs: Inputs
     registry: CallRegistry
     call_helper: Callable[[Outside, list[Value], dict[str, Value], CallChain], Value]
+    """Translates a call of a Python function, with its arguments and keywords, at `body.position`."""
+    call_closure: Callable[[Value, list[Value], dict[str, Value]], Value]
+    namespace: Callable[[Outside, FunctionNode, Namespace | None, CallChain], Namespace]
+    inline: Callable[[Namespace, dict[str, Value], Visitor], Value]

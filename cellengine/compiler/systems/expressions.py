@@ -2,36 +2,31 @@
 
 import ast
 import builtins
-import sys
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from types import FunctionType
 from typing import Any, TypeVar
 
-from cellengine.compiler.codegen.ir import (
-    FALSE,
-    TRUE,
-    Operand,
+from cellengine.compiler.codegen.ir import FALSE, Operand
+from cellengine.compiler.systems import (
+    calls,
+    comparison,
+    containers,
+    displays,
+    hashed,
+    kinds,
+    lists,
+    operations,
+    text,
 )
-from cellengine.compiler.native.definition import NativeDefinition
-from cellengine.compiler.native.registry import Intrinsic
-from cellengine.compiler.systems import comparison, containers, kinds, operations, text
-from cellengine.compiler.systems.context import CallChain, Context
-from cellengine.compiler.systems.errors import HandBackSite, Unreachable, Unsupported
-from cellengine.compiler.systems.inputs import SELF, attribute_of, is_plain_record
-from cellengine.compiler.systems.kinds import Group, Maybe, Method, Outside, Value, boolean
-from cellengine.compiler.systems.native_calls import call_native, to_list
-from cellengine.compiler.systems.registry import SystemIntrinsic, WrongArguments, call_checked
-from cellengine.core.errors import CellEngineError
+from cellengine.compiler.systems.context import Context
+from cellengine.compiler.systems.errors import HandBackSite, Unsupported
+from cellengine.compiler.systems.iterators import Generator, require_iterable
+from cellengine.compiler.systems.kinds import Maybe, Outside, Value, boolean
+from cellengine.compiler.systems.names import Closure, Comprehension, Namespace, generator_function
+from cellengine.core.parsing.python_source import FunctionNode, mangled
 
-_NAMES = {
-    ast.Lambda: "a lambda",
-    ast.ListComp: "a comprehension",
-    ast.SetComp: "a comprehension",
-    ast.DictComp: "a comprehension",
-    ast.GeneratorExp: "a generator expression",
-    ast.Starred: "unpacking with *",
-}
 _ANY_CAUSE = "it raises, or needs a value that only Python has"
 _MISFIT = "a value does not fit where it is assigned"
 _CAUSES: dict[type, str] = {
@@ -52,43 +47,24 @@ _T = TypeVar("_T")
 
 
 class Expressions:
-    """The expressions of one Python function. `calls` is the chain of calls that led into it."""
+    """The expressions of one copy of a Python function."""
 
-    def __init__(self, context: Context, source: Outside, calls: CallChain) -> None:
-        self.context = context
-        self.body, self.fields, self.inputs = context.body, context.fields, context.inputs
-        self.source = source
-        self.function: FunctionType = context.inputs.peek(source)
-        self.calls = calls
-        self._file = self.function.__code__.co_filename
-        # The line to blame is the game's call, not one inside the engine.
-        self._is_blamed = not calls or not (self.function.__module__ or "").startswith("cellengine.")
+    def __init__(self, context: Context, names: Namespace) -> None:
+        self.context, self.names = context, names
+        self.body, self.inputs = context.body, context.inputs
+        self._file = names.function.__code__.co_filename
 
     def translated(self, node: ast.expr | ast.stmt, emit: Callable[[Any], _T]) -> _T:
         """`emit(node)`, with its hand-backs put down to its line. Code outside the subset is one."""
-        body, outer = self.body, self.body.place
-        if self._is_blamed:
+        body = self.body
+        outer = body.place, body.position
+        if self.names.is_blamed:
             body.place = HandBackSite(self._file, node.lineno, _CAUSES.get(type(node), _ANY_CAUSE))
+        body.position = (*self.names.calls, node)
         try:
-            if body.facts.refused and (refusal := body.facts.refused.get((self.calls, node))):
-                body.place = HandBackSite(refusal.file or "", refusal.line or 0, refusal.cause, True)
-                raise body.hand_back()
-            return emit(node)
-        except (Unsupported, CellEngineError) as failure:
-            body.facts.failed.setdefault((self.calls, node), self._located(failure))
-            raise Unreachable from None
+            return body.attempt(emit, node)
         finally:
-            body.place = outer
-
-    def _located(self, failure: Unsupported | CellEngineError) -> Unsupported:
-        if isinstance(failure, CellEngineError):
-            problem = failure.problems[0]
-            failure = Unsupported(problem.cause)
-            if problem.line:  # It is in a native function.
-                failure.file, failure.line = problem.file, problem.line
-        if failure.file is None:
-            failure.file, failure.line = self.body.place[:2]
-        return failure.with_traceback(None)
+            body.place, body.position = outer
 
     def value(self, node: ast.expr) -> Value:
         return self.translated(node, self._value)
@@ -96,7 +72,7 @@ class Expressions:
     def _value(self, node: ast.expr) -> Value:
         translate = getattr(self, f"_{type(node).__name__}", None)
         if translate is None:
-            raise Unsupported(f"{_NAMES.get(type(node), 'this expression')} cannot be compiled")
+            raise Unsupported("this expression cannot be compiled")
         result: Value = translate(node)
         if isinstance(result.kind, kinds.Conflict):
             raise Unsupported(f"{ast.unparse(node)} is {result.kind.noun}")
@@ -114,32 +90,50 @@ class Expressions:
         first = evaluate(operands[0])
         if len(operands) == 1:
             return first
-        stop, go_on = (lambda: first), partial(self._chain, op, operands[1:], evaluate)
-        condition = comparison.truth(self.body, first)
-        return self.body.fork(condition, *((go_on, stop) if isinstance(op, ast.And) else (stop, go_on)))
+        go_on, condition = (
+            partial(self._chain, op, operands[1:], evaluate),
+            comparison.truth(self.body, first),
+        )
+        if isinstance(op, ast.And):
+            return self.body.fork(condition, go_on, lambda: first)
+        true = Value(first.kind.inner, first.parts[1:]) if isinstance(first.kind, Maybe) else first
+        return self.body.fork(condition, lambda: true, go_on)
+
+    # Names
 
     def _Constant(self, node: ast.Constant) -> Value:
         return kinds.constant(node.value)
 
     def _Name(self, node: ast.Name) -> Value:
-        name, code = _unmangled(node.id), self.function.__code__
-        if name in code.co_varnames or name in code.co_cellvars:
-            value = self.body.variables.get(name, Value(kinds.UNBOUND))
+        if variable := self.names.variable(node.id):
+            value = self.body.variables.get(variable, Value(kinds.UNBOUND))
             if value.kind == kinds.UNBOUND:
                 raise self.body.hand_back()
             if isinstance(value.kind, Maybe) and value.kind.absent == kinds.UNBOUND:
                 self.body.require(value.parts[0])
                 return Value(value.kind.inner, value.parts[1:])
             return value
-        if name in code.co_freevars:
-            index = code.co_freevars.index(name)
-            source = self.source.part(("free", name), name, lambda f: f.__closure__[index].cell_contents)
-        else:
-            names, built_in = self.function.__globals__, vars(builtins)
-            source = Outside(
-                (id(names), name), name, lambda _: names[name] if name in names else built_in[name]
-            )
+        name, function = self.mangled(node.id), self.names.function
+        if name in function.__code__.co_freevars:
+            return self.inputs.lift(self.body, self._free(name))
+        names, built_in = function.__globals__, vars(builtins)
+        source = Outside((id(names), name), name, lambda _: names[name] if name in names else built_in[name])
+        if self.names.is_library:  # Nothing changes the compiler's own globals.
+            found = source.read(None)
+            return Value(kinds.fixed(found)) if callable(found) else kinds.constant(found)
         return self.inputs.lift(self.body, source)
+
+    def _free(self, name: str) -> Outside:
+        index = self.names.function.__code__.co_freevars.index(name)
+        return self.names.source.part(("free", name), name, lambda f: f.__closure__[index].cell_contents)
+
+    def mangled(self, name: str) -> str:
+        """A private name, as Python spells it inside a class."""
+        if not name.startswith("__"):
+            return name
+        path = self.names.function.__code__.co_qualname.split(".")
+        classes = [outer for outer, inner in pairwise(path) if "<locals>" not in (outer, inner)]
+        return mangled(name, classes[-1]) if classes else name
 
     def _NamedExpr(self, node: ast.NamedExpr) -> Value:
         value = self.value(node.value)
@@ -147,28 +141,66 @@ class Expressions:
         return value
 
     def bind(self, name: str, value: Value) -> None:
-        if _unmangled(name) not in self.function.__code__.co_varnames + self.function.__code__.co_cellvars:
+        variable = self.names.variable(name)
+        if variable is None:
             raise Unsupported(f"{name} is assigned, and is not a local variable")
-        self.body.variables[name] = value
+        if name not in self.names.declared.locals and value.kind.depends:
+            raise Unsupported(f"assigning {value.kind.noun} to the outer variable {name} cannot be compiled")
+        self.body.variables[variable] = value
+
+    # Displays and comprehensions
+
+    def _entries(self, nodes: list[ast.expr]) -> list[displays.Entry]:
+        entries = []
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                entries += self.translated(
+                    node, lambda each: displays.starred(self.context, self.value(each.value))
+                )
+            else:
+                entries.append((False, self.value(node)))
+        return entries
 
     def _Tuple(self, node: ast.Tuple) -> Value:
-        return kinds.group(tuple, list(map(self.value, node.elts)))
+        return displays.sequence(self.context, tuple, self._entries(node.elts))
 
     def _List(self, node: ast.List) -> Value:
-        return kinds.group(list, list(map(self.value, node.elts)))
+        return displays.sequence(self.context, list, self._entries(node.elts))
 
     def _Set(self, node: ast.Set) -> Value:
-        if not all(isinstance(item, ast.Constant) for item in node.elts):
-            raise Unsupported("a set must be made of constants to be compiled")
-        return kinds.group(set, list(map(self.value, node.elts)))
+        written = [each.value for each in node.elts if isinstance(each, ast.Constant)]
+        constants = len(set(written)) == len(node.elts)
+        return displays.set_display(self.context, self._entries(node.elts), constants=constants)
 
     def _Dict(self, node: ast.Dict) -> Value:
-        items = {}
-        for key, item in zip(node.keys, node.values, strict=True):
-            if not isinstance(key, ast.Constant) or type(key.value) not in (str, int):
-                raise Unsupported("a dict's keys must be written out as text or ints to be compiled")
-            items[key.value] = self.value(item)
-        return kinds.group(dict, list(items.values()), tuple(items))
+        pairs = zip(node.keys, node.values, strict=True)
+        return displays.dict_display(
+            self.context, [(self.value(key) if key else None, self.value(item)) for key, item in pairs]
+        )
+
+    def _GeneratorExp(self, node: Comprehension) -> Value:
+        context, (clause, *others) = self.context, node.generators
+        first = require_iterable(context, self.value(clause.iter))
+        count = None if others or clause.ifs else containers.known_length(context.fields, first, lists.FEW)
+        names = context.namespace(self.names.source, generator_function(node), self.names, self.body.position)
+        given = kinds.group(dict, [first], (".0",))
+        return Generator(context, given, names, count).begun(context, given)
+
+    def _ListComp(self, node: ast.ListComp) -> Value:
+        return lists.collected(self.context, self._GeneratorExp(node))
+
+    def _SetComp(self, node: ast.SetComp) -> Value:
+        return hashed.set_of(self.context, self._GeneratorExp(node))
+
+    def _DictComp(self, node: ast.DictComp) -> Value:
+        return hashed.dict_of(self.context, self._GeneratorExp(node))
+
+    def closure(self, node: FunctionNode) -> Value:
+        given = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+        defaults = kinds.group(tuple, list(map(self.value, given)))
+        return Value(Closure(node, self.names, defaults.kind), defaults.parts)
+
+    _Lambda = closure
 
     def _Slice(self, node: ast.Slice) -> Value:
         bounds = node.lower, node.upper, node.step
@@ -178,10 +210,16 @@ class Expressions:
         return text.joined(self.context, [self._value(piece) for piece in node.values])
 
     def _FormattedValue(self, node: ast.FormattedValue) -> Value:
-        value, conversion = self._value(node.value), chr(node.conversion) if node.conversion > 0 else ""
+        value, conversion = self.value(node.value), chr(node.conversion) if node.conversion > 0 else ""
         spec = self._value(node.format_spec) if node.format_spec else None
-        own = value.kind.formatted(self.context, value, conversion, spec)
-        return own or text.formatted(self.context, value, conversion, spec)
+
+        def emit(value: Value) -> Value:
+            own = value.kind.formatted(self.context, value, conversion, spec)
+            return own or text.formatted(self.context, value, conversion, spec)
+
+        return self.body.each_case(emit, value)
+
+    # Operators
 
     def _BinOp(self, node: ast.BinOp) -> Value:
         return operations.binary(self.context, type(node.op), self.value(node.left), self.value(node.right))
@@ -212,147 +250,50 @@ class Expressions:
         return from_step(0, self.value(node.left))
 
     def _Subscript(self, node: ast.Subscript) -> Value:
-        return containers.subscript(self.fields, self.value(node.value), self.value(node.slice))
+        return operations.item(self.context, self.value(node.value), self.value(node.slice))
+
+    # Attributes and calls
 
     def _Attribute(self, node: ast.Attribute) -> Value:
-        return self.attribute(self.value(node.value), node)
+        owner, name = node.value, self.mangled(node.attr)
+        if isinstance(owner, ast.Call) and getattr(owner.func, "id", "") == "super" and not owner.args:
+            return self._inherited(self.value(owner.func), name)
+        return calls.attribute(self.context, self.value(owner), name)
 
-    def attribute(self, owner: Value, node: ast.Attribute) -> Value:
-        owner, name = self.body.present(owner), _unmangled(node.attr)
-        kind, subject = owner.kind, self.fields.subject
-        if found := kind.attribute(self.context, owner, name):
-            return found
-        if hasattr(kind, f"call_{name}") or (kinds.is_text(kind) and hasattr(str, name)):
-            return Value(Method(name, kind), owner.parts)
-        if isinstance(kind, kinds.CellRef):
-            return self.fields.read(owner, name)
-        if kind == kinds.WORLD and name == "tick":
-            return self.context.engine.tick()
-        if kind == kinds.WORLD and self.context.registry.find(f"World.{name}"):
-            return Value(Method(name, kind))
-        if kind == kinds.WORLD and name in subject.services:
-            return self.inputs.lift(self.body, attribute_of(attribute_of(SELF, "world"), name))
-        if isinstance(kind, kinds.NumpyArray) and name == "tolist":
-            return Value(Method(name, kind), owner.parts)
-        if isinstance(kind, Group) and name in getattr(kind.form, "_fields", ()):
-            return list(owner.items())[kind.form._fields.index(name)]  # type: ignore[attr-defined]
-        if isinstance(kind, Group) and kind.form is dict and name in ("get", "keys", "values", "items"):
-            return Value(Method(name, kind), owner.parts)
-        if not isinstance(kind, Outside):
-            raise Unsupported(f"{ast.unparse(node)} cannot be compiled")
-        if kind == SELF and name == "world":
-            return Value(kinds.WORLD)
-        defined = self.inputs.static_attribute(kind, name)
-        if not isinstance(defined, property):
-            return self.inputs.lift(self.body, attribute_of(kind, name))
-        if kind == SELF and defined is vars(subject.base).get(name) and (known := self._of_system(name)):
-            return self._call_registered(known, f"self.{name}", [owner], {}, node)
-        getter = kind.part(("getter", name), f"{kind.label}.{name}", lambda o: getattr(type(o), name).fget)
-        return self._invoke(self.inputs.lift(self.body, getter), [owner], {}, node)
+    def _inherited(self, function: Value, name: str) -> Value:
+        """`super().name`, for a method."""
+        names, inputs, code = self.names, self.inputs, self.names.function.__code__
+        this = self.body.variables.get(names.prefix + "".join(code.co_varnames[:1]), function)
+        is_super = isinstance(function.kind, Outside) and inputs.peek(function.kind) is super
+        if (
+            not is_super
+            or names.parent
+            or "__class__" not in code.co_freevars
+            or not isinstance(this.kind, Outside)
+        ):
+            raise Unsupported("this use of super() cannot be compiled")
+        owner, instance = self._free("__class__"), this.kind
+
+        def read(system: Any) -> Any:
+            order = type(instance.read(system)).__mro__
+            bases = order[order.index(owner.read(system)) + 1 :]
+            return next((vars(base)[name] for base in bases if name in vars(base)), None)
+
+        source = Outside((owner.key, instance.key, name), f"super().{name}", read)
+        if not isinstance(inputs.peek(source), FunctionType):
+            raise Unsupported(f"super().{name} cannot be compiled, as it is not a plain method")
+        inputs.lift(self.body, source)
+        return Value(kinds.Method(source, instance))
 
     def _Call(self, node: ast.Call) -> Value:
-        callee = self.value(node.func)
-        arguments = list(map(self.value, node.args))
-        keywords = {}
+        callee, entries = self.value(node.func), self._entries(node.args)
+        if any(spread for spread, _ in entries):
+            raise Unsupported("unpacking with * in a call can be compiled only where the length is known")
+        keywords: dict[str, Value] = {}
         for keyword in node.keywords:
-            if keyword.arg is None:
-                raise Unsupported("unpacking with ** cannot be compiled")
-            keywords[keyword.arg] = self.value(keyword.value)
-        return self._invoke(callee, arguments, keywords, node)
-
-    def _invoke(
-        self, callee: Value, arguments: list[Value], keywords: dict[str, Value], node: ast.expr
-    ) -> Value:
-        callee = self.body.present(callee)
-        kind = callee.kind
-        try:
-            if found := kind.call(self.context, callee, arguments, keywords):
-                return found
-            return self._call(kind, callee.parts, arguments, keywords, node)
-        except WrongArguments:
-            raise Unsupported(f"{kind.noun}() cannot be compiled with these arguments") from None
-
-    def _call(
-        self,
-        kind: kinds.Kind,
-        parts: tuple[Operand, ...],
-        arguments: list[Value],
-        keywords: dict[str, Value],
-        node: ast.expr,
-    ) -> Value:
-        registry, source, known = (
-            self.context.registry,
-            kind.function if isinstance(kind, Method) else kind,
-            None,
-        )
-        function: Any = self.inputs.peek(source) if isinstance(source, Outside) else None
-        if isinstance(kind, Method):
-            receiver = Value(kind.receiver, parts)
-            if isinstance(source, str) and (emit := getattr(kind.receiver, f"call_{source}", None)):
-                return call_checked(emit, self.context, receiver, *arguments, **keywords)
-            if kinds.is_text(kind.receiver):
-                return text.method(self.context, receiver, str(source), arguments, keywords)
-            if isinstance(kind.receiver, Group):
-                return call_checked(
-                    containers.dict_method(self.fields, receiver, str(source)), *arguments, **keywords
-                )
-            if isinstance(kind.receiver, kinds.NumpyArray):
-                return call_checked(partial(to_list, self.body, receiver), *arguments, **keywords)
-            arguments, name = [receiver, *arguments], getattr(function, "__name__", "")
-            if kind.receiver == kinds.WORLD:
-                known = registry.find(f"World.{source}")
-            elif kind.receiver == SELF and function is vars(self.fields.subject.base).get(name):
-                known = self._of_system(name)
-        if not known and isinstance(source, Outside) and (known := registry.find(function)):
-            self.inputs.expect_same(source)
-        if known:
-            return self._call_registered(known, kind.noun, arguments, keywords, node)
-        if isinstance(source, Outside):
-            if isinstance(function, NativeDefinition):
-                self.inputs.expect_same(source)
-                return call_native(self.context, source, arguments, keywords)
-            if is_plain_record(function):
-                new = source.part("new", source.label, lambda record: record.__new__)
-                _, *items = self.inputs.bind(self.body, new, [Value(source), *arguments], keywords).values()
-                return kinds.group(function, items)
-            if isinstance(function, FunctionType) and not _is_library(function):
-                return self.context.call_helper(source, arguments, keywords, (*self.calls, node))
-        raise Unsupported(f"a call of {kind.noun}() cannot be compiled")
-
-    def _of_system(self, name: str) -> Any:
-        return self.context.registry.find(f"System.{name}")
-
-    def _call_registered(
-        self, known: Any, label: str, arguments: list[Value], keywords: dict[str, Value], node: ast.expr
-    ) -> Value:
-        """Call what the registry has in place of a twin."""
-        if isinstance(known, SystemIntrinsic):
-            return call_checked(known.emit, self.context, *arguments, **keywords)
-        source = Outside(("registered", id(known)), label, lambda _: known)
-        if isinstance(known, NativeDefinition | Intrinsic):
-            return call_native(self.context, source, arguments, keywords)
-        return self.context.call_helper(source, arguments, keywords, (*self.calls, node))
-
-    def matches(self, pattern: ast.pattern, subject: Value) -> Operand:
-        """Whether a `case` pattern fits."""
-        if isinstance(pattern, ast.MatchValue):
-            return comparison.equal(self.body, subject, self.value(pattern.value))
-        if isinstance(pattern, ast.MatchSingleton):
-            return comparison.identical(self.body, subject, kinds.constant(pattern.value))
-        if isinstance(pattern, ast.MatchOr):
-            return self.body.either(*(self.matches(option, subject) for option in pattern.patterns))
-        if isinstance(pattern, ast.MatchAs) and pattern.pattern is None and pattern.name is None:
-            return TRUE
-        raise Unsupported("only values, alternatives and _ can be compiled as patterns")
-
-
-def _unmangled(name: str) -> str:
-    if name.startswith("__"):
-        raise Unsupported(f"{name} cannot be compiled, as it starts with two underscores")
-    return name
-
-
-def _is_library(function: FunctionType) -> bool:
-    """The line to blame is the game's call, not one inside the standard library or an installed package."""
-    top = (function.__module__ or "").partition(".")[0]
-    return top in sys.stdlib_module_names or top == "numpy"
+            value = self.value(keyword.value)
+            more = {keyword.arg: value} if keyword.arg else displays.named_items(self.context, value)
+            if any(name in keywords or type(name) is not str for name in more):
+                raise self.body.hand_back()
+            keywords |= more
+        return calls.invoke(self.context, callee, [value for _, value in entries], keywords)

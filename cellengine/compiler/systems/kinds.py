@@ -1,14 +1,16 @@
 """What the translator knows about a Python value, and how two such facts combine where paths meet."""
 
 import ast
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import reduce
+from typing import Any, ClassVar, NamedTuple
 
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import F64, I1, I64, POINTER, MachineType, Operand, word
 from cellengine.compiler.native.types import ArrayType, NumberType, Typed
 from cellengine.compiler.systems.errors import Unsupported
+from cellengine.core.schema.color import Color
 
 AnyContext = Any
 """A `context.Context`, which is built on this module."""
@@ -24,6 +26,18 @@ class Walk(NamedTuple):
     reversible: bool = False
     length_now: Callable[[], Operand] | None = None
     """For what may grow or shrink while a loop goes over it."""
+    may_be_endless: bool = False
+    """Whether it may be far longer than anything in memory, as a range may."""
+
+
+class Visitor(NamedTuple):
+    """The body of a loop: `visit` emits its code for one item, and may raise Unreachable."""
+
+    visit: Callable[["Value"], object]
+    assigned: frozenset[str] = frozenset()
+    """The variables that it may change, and read in a later turn."""
+    unrolls: bool = False
+    """Whether it is to be emitted once for each item, with no loop."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +49,16 @@ class Kind:
     A method `call_pop(self, context, value, ...)` is what `value.pop(...)` emits, and likewise for any name.
     """
 
+    has_identity: ClassVar[bool] = False
+    """Whether `compare` also answers `is`."""
+
     @property
     def layout(self) -> tuple[MachineType, ...]:
+        return tuple(type for kind in self.held for type in kind.layout)
+
+    @property
+    def held(self) -> tuple["Kind", ...]:
+        """The kinds of the values that it is made of, whose parts are its own."""
         return ()
 
     @property
@@ -57,6 +79,10 @@ class Kind:
     def item_place(self, context: AnyContext, value: "Value", index: "Value") -> Place | None:
         return None
 
+    def delete_item(self, context: AnyContext, value: "Value", index: "Value") -> bool:
+        """Returns whether the kind has `del value[index]`."""
+        return False
+
     def call(
         self, context: AnyContext, value: "Value", arguments: list["Value"], keywords: dict[str, "Value"]
     ) -> "Value | None":
@@ -65,6 +91,10 @@ class Kind:
     def walk(self, context: AnyContext, value: "Value") -> Walk | None:
         """This alone gives a kind `for`, unpacking, `len`, `in`, `sum`, `sorted` and the like."""
         return None
+
+    def each(self, context: AnyContext, value: "Value", visitor: Visitor) -> bool:
+        """For a kind that can be gone over but not by index: emit the loop, and return True."""
+        return False
 
     def length(self, context: AnyContext, value: "Value") -> Operand | None:
         return None
@@ -119,12 +149,27 @@ class Kind:
 
     def arrays(self, value: "Value") -> list[Typed]:
         """The arrays on the native heap that the value holds, which a loop must not free."""
-        return []
+        return [array for item in value.items() for array in item.kind.arrays(item)]
 
     @property
     def in_arena(self) -> bool:
         """Whether a value may point into the arena, which a loop must then not give back."""
-        return False
+        return any(kind.in_arena for kind in self.held)
+
+    @property
+    def depends(self) -> frozenset[str]:
+        """For a nested function or an iterator, the prefixes and names of the variables that it needs."""
+        return frozenset().union(*(kind.depends for kind in self.held))
+
+
+class Keyed(Kind):
+    """A kind that is equal to another of its class with the same attributes. It is quick to define."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash((type(self), *vars(self).values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +199,8 @@ IDS = Simple("a query", (POINTER, I64))
 """The address and length of its ids, which cannot change while a system runs."""
 NONE = Simple("None", ())
 UNBOUND = Simple("an unassigned variable", ())
+NOTHING = Simple("nothing", ())
+"""The items of a container to which none is ever added."""
 NUMBERS = (BOOL, INT, FLOAT, MIXED)
 
 
@@ -174,19 +221,33 @@ class Maybe(Kind):
     absent: Kind
 
     @property
-    def layout(self) -> tuple[MachineType, ...]:
-        return (I1, *self.inner.layout)
+    def held(self) -> tuple[Kind, ...]:
+        return BOOL, self.inner
 
     @property
     def noun(self) -> str:
         return f"{self.inner.noun} or {self.absent.noun}"
 
-    def arrays(self, value: "Value") -> list[Typed]:
-        return self.inner.arrays(Value(self.inner, value.parts[1:]))
+
+class Either(Keyed):
+    """One of several kinds that have no other in common, by its index. The parts of the others are zeros."""
+
+    def __init__(self, options: tuple[Kind, ...]) -> None:
+        self.options = options
 
     @property
-    def in_arena(self) -> bool:
-        return self.inner.in_arena
+    def held(self) -> tuple[Kind, ...]:
+        return INT, *self.options
+
+    @property
+    def noun(self) -> str:
+        return " or ".join(dict.fromkeys(option.noun for option in self.options))
+
+
+MAX_EITHER = 96
+"""The most options, and the most parts, of an `Either`. It keeps a loop from nesting them for ever."""
+FOREIGN = frozenset((-1,))
+"""The origin of a container that compiled code did not write out."""
 
 
 @dataclass(frozen=True)
@@ -196,21 +257,16 @@ class Group(Kind):
     form: type
     items: tuple[Kind, ...]
     keys: tuple[Any, ...] = ()
+    origins: frozenset[int] = FOREIGN
+    """The sites that may have written it out. If it is changed, the next pass has them make a real one."""
 
     @property
-    def layout(self) -> tuple[MachineType, ...]:
-        return tuple(type for item in self.items for type in item.layout)
+    def held(self) -> tuple[Kind, ...]:
+        return self.items
 
     @property
     def noun(self) -> str:
         return f"a {self.form.__name__} of {len(self.items)}"
-
-    def arrays(self, value: "Value") -> list[Typed]:
-        return [array for item in value.items() for array in item.kind.arrays(item)]
-
-    @property
-    def in_arena(self) -> bool:
-        return any(item.in_arena for item in self.items)
 
 
 @dataclass(frozen=True)
@@ -299,19 +355,12 @@ class Method(Kind):
     receiver: Kind
 
     @property
-    def layout(self) -> tuple[MachineType, ...]:
-        return self.receiver.layout
+    def held(self) -> tuple[Kind, ...]:
+        return (self.receiver,)
 
     @property
     def noun(self) -> str:
         return self.function if isinstance(self.function, str) else self.function.label
-
-    def arrays(self, value: "Value") -> list[Typed]:
-        return self.receiver.arrays(Value(self.receiver, value.parts))
-
-    @property
-    def in_arena(self) -> bool:
-        return self.receiver.in_arena
 
 
 WORLD = Simple("self.world", ())
@@ -339,9 +388,9 @@ class Value(NamedTuple):
         return self.parts[0]
 
     def items(self) -> Iterator["Value"]:
-        assert isinstance(self.kind, Group)
+        """The values that it is made of, such as a tuple's."""
         start = 0
-        for kind in self.kind.items:
+        for kind in self.kind.held:
             stop = start + len(kind.layout)
             yield Value(kind, self.parts[start:stop])
             start = stop
@@ -382,19 +431,48 @@ def constant(value: Any) -> Value:
 
 def unite(a: Kind, b: Kind) -> Kind:
     """The narrowest kind that holds values of both."""
-    if a == b or isinstance(a, Conflict):
+    if a == b or isinstance(a, Conflict) or b is NOTHING:
         return a
-    if isinstance(b, Conflict):
+    if isinstance(b, Conflict) or a is NOTHING:
         return b
     for absent in (UNBOUND, NONE):
         present = [_without(kind, absent) for kind in (a, b) if kind != absent]
         if present != [a, b]:
             inner = unite(present[0], present[-1])
             return inner if isinstance(inner, Conflict) else Maybe(inner, absent)
-    if found := a.united(b) or b.united(a):
+    options = list(_options(a))
+    for kind in _options(b):
+        merged = next(
+            ((at, found) for at, each in enumerate(options) if (found := _merged(each, kind))), None
+        )
+        at, found = merged or (len(options), kind)
+        options[at : at + 1] = [found]
+    if len(options) == 1:
+        return options[0]
+    either = Either(tuple(options))
+    if len(options) > MAX_EITHER or len(either.layout) > MAX_EITHER or _depth(either) > 8:
+        return Conflict("of too many different kinds")
+    return either
+
+
+def unite_all(found: Iterable[Kind]) -> Kind:
+    return reduce(unite, found, NOTHING)
+
+
+def _options(kind: Kind) -> tuple[Kind, ...]:
+    return kind.options if isinstance(kind, Either) else (kind,)
+
+
+def _depth(kind: Kind) -> int:
+    return 1 + max(map(_depth, kind.held), default=0)
+
+
+def _merged(a: Kind, b: Kind) -> Kind | None:
+    """One kind for both that is no `Either`, if there is one. A bool stays apart: it prints differently."""
+    if found := (a if a == b else a.united(b) or b.united(a)):
         return found
-    if a in NUMBERS and b in NUMBERS:
-        return INT if {a, b} == {BOOL, INT} else MIXED
+    if a in NUMBERS[1:] and b in NUMBERS[1:]:
+        return MIXED
     if isinstance(a, Choice) and isinstance(b, Choice):
         return Choice(tuple(dict.fromkeys(a.options + b.options)))
     if is_text(a) and is_text(b):
@@ -402,8 +480,8 @@ def unite(a: Kind, b: Kind) -> Kind:
     if isinstance(a, CellRef) and isinstance(b, CellRef) and a.cell == b.cell:
         return CellRef(a.cell, own=False)
     if isinstance(a, Group) and isinstance(b, Group) and _outline(a) == _outline(b):
-        return Group(a.form, tuple(map(unite, a.items, b.items)), a.keys)
-    return Conflict(f"{a.noun} on one path and {b.noun} on another")
+        return Group(a.form, tuple(map(unite, a.items, b.items)), a.keys, a.origins | b.origins)
+    return None
 
 
 def _without(kind: Kind, absent: Kind) -> Kind:
@@ -416,3 +494,21 @@ def _outline(kind: Group) -> tuple[Any, ...]:
 
 def is_text(kind: Kind) -> bool:
     return kind == TEXT or isinstance(kind, Choice)
+
+
+def is_number(kind: Kind) -> bool:
+    """Whether it is sure to be a bool, an int or a float."""
+    return all(option in NUMBERS for option in _options(kind))
+
+
+def is_slice(kind: Kind) -> bool:
+    return isinstance(kind, Group) and kind.form is slice
+
+
+def is_color(kind: Kind) -> bool:
+    return isinstance(kind, Group) and kind.form is Color
+
+
+def fixed(function: Any) -> Outside:
+    """A function that the compiler itself names, so that nothing need check that it is still there."""
+    return Outside(("fixed", id(function)), function.__name__, lambda _: function)

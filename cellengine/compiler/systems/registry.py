@@ -2,7 +2,8 @@
 
 The registry maps each *twin*, which is what runs when the system is Python, to what compiled code runs in its
 place. That is a `SystemIntrinsic`, a native function, or a Python function within the subset. A twin is a
-function or a class, or a name such as "World.get" for a method of `System` or `World`.
+function or a class, or a name such as "World.get" for a method of `System` or `World`. A function
+may also be named by its module and its qualified name, so that registering it imports nothing.
 """
 
 import inspect
@@ -58,6 +59,8 @@ class CallRegistry:
     def find(self, twin: object) -> Any:
         """The implementation, or None."""
         found = self._known.get(_key(twin)) or self._known.get(_key(standard(twin)))
+        if not found and isinstance(twin, FunctionType):
+            found = self._known.get(f"{twin.__module__}.{twin.__qualname__}")
         return found[1] if found else self._otherwise(twin)
 
 

@@ -1,59 +1,44 @@
 """Translates Python statements."""
 
 import ast
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import partial
 
-from cellengine.compiler.codegen.ir import (
-    I64,
-    Operand,
-    word,
+from cellengine.compiler.codegen.ir import FALSE, TRUE, Operand
+from cellengine.compiler.systems import (
+    calls,
+    comparison,
+    containers,
+    displays,
+    kinds,
+    lists,
+    loops,
+    operations,
 )
-from cellengine.compiler.native.arrays import steps_between
-from cellengine.compiler.systems import arithmetic, containers, kinds, operations, state
 from cellengine.compiler.systems.body import Branch
-from cellengine.compiler.systems.code import are_alike
 from cellengine.compiler.systems.errors import Unreachable, Unsupported
 from cellengine.compiler.systems.expressions import Expressions
-from cellengine.compiler.systems.kinds import UNBOUND, Outside, Place, Value, Walk, integer
-from cellengine.compiler.systems.native_calls import free_unused_arrays
-from cellengine.core.parsing.python_source import stored_names
+from cellengine.compiler.systems.kinds import Place, Value, Visitor, boolean
+from cellengine.core.parsing.python_source import nodes_in
 from cellengine.core.schema.color import CHANNELS
 
-SHORT_LOOP = 64
-"""Loops that are known to take at most this many turns for one entity need not look out for Ctrl-C."""
-
-_NAMES = {
-    ast.Try: "try",
-    ast.With: "with",
-    ast.Delete: "del",
-    ast.Import: "import",
-    ast.ImportFrom: "import",
-    ast.FunctionDef: "a nested function",
-}
-
-
-def _has_effects(node: ast.expr) -> bool:
-    return any(isinstance(part, ast.Call | ast.NamedExpr) for part in ast.walk(node))
-
-
-@dataclass
-class _LoopExits:
-    breaks: list[Branch] = field(default_factory=list)
-    continues: list[Branch] = field(default_factory=list)
+_NAMES = {ast.With: "with", ast.Import: "import", ast.ImportFrom: "import", ast.ClassDef: "a class"}
 
 
 class Statements:
-    """The statements of one Python function. `returns` collects the paths that leave it."""
+    """The statements of one Python function. `returns` collects the paths that leave it.
 
-    def __init__(self, expressions: Expressions) -> None:
-        self.expressions = expressions
-        self.body, self.fields = expressions.body, expressions.fields
+    A generator has a `visitor`, whose code takes the place of each `yield`.
+    """
+
+    def __init__(self, expressions: Expressions, visitor: Visitor | None = None) -> None:
+        self.expressions, self.names, self.visitor = expressions, expressions.names, visitor
+        self.context, self.body = expressions.context, expressions.body
         self.value, self.test = expressions.value, expressions.test
         self.returns: list[Branch] = []
-        self._loops: list[_LoopExits] = []
+        self._breaks: list[list[Branch]] = []
+        self._continues: list[list[Branch]] = []
+        self._outer = self.body.place, self.body.position
 
     def suite(self, statements: list[ast.stmt]) -> None:
         for node in statements:
@@ -68,8 +53,22 @@ class Statements:
     _Global = _Nonlocal = _Pass
 
     def _Expr(self, node: ast.Expr) -> None:
-        if not isinstance(node.value, ast.Constant):
-            self.value(node.value)
+        inner = node.value
+        if isinstance(inner, ast.Yield):
+            self._yield(self.value(inner.value) if inner.value else Value(kinds.NONE))
+        elif isinstance(inner, ast.YieldFrom) and self.visitor:
+            loops.each(self.context, self.value(inner.value), Visitor(self._yield, self.visitor.assigned))
+        elif not isinstance(inner, ast.Constant):
+            self.value(inner)
+
+    def _yield(self, item: Value) -> None:
+        assert self.visitor
+        body, inner = self.body, (self.body.place, self.body.position)
+        body.place, body.position = self._outer
+        try:
+            self.visitor.visit(item)
+        finally:
+            body.place, body.position = inner
 
     def _Raise(self, node: ast.Raise) -> None:
         raise self.body.hand_back()
@@ -78,17 +77,23 @@ class Statements:
         if __debug__:
             self.body.require(self.test(node.test))
 
+    def _Try(self, node: ast.Try) -> None:
+        """Whatever raises is handed back, so compiled code never gets to a handler."""
+        leaves = ast.Return | ast.Break | ast.Continue | ast.Yield | ast.YieldFrom
+        if node.finalbody and any(isinstance(each, leaves) for each in nodes_in(node)):
+            raise Unsupported("leaving a try that has a finally cannot be compiled")
+        self.suite([*node.body, *node.orelse, *node.finalbody])
+
+    def _FunctionDef(self, node: ast.FunctionDef) -> None:
+        if node.decorator_list:
+            raise Unsupported("a nested function with a decorator cannot be compiled")
+        self.expressions.bind(node.name, self.expressions.closure(node))
+
     def _Return(self, node: ast.Return) -> None:
         self.returns.append(self.body.path(self.value(node.value) if node.value else None))
         raise Unreachable
 
-    def _Break(self, node: ast.Break) -> None:
-        self._loops[-1].breaks.append(self.body.path())
-        raise Unreachable
-
-    def _Continue(self, node: ast.Continue) -> None:
-        self._loops[-1].continues.append(self.body.path())
-        raise Unreachable
+    # Assignment
 
     def _Assign(self, node: ast.Assign) -> None:
         value = self.value(node.value)
@@ -100,62 +105,57 @@ class Statements:
             self._assign(node.target, self.value(node.value))
 
     def _assign(self, target: ast.expr, value: Value) -> None:
-        if isinstance(target, ast.Tuple | ast.List):
-            items = containers.unrolled(self.fields, value)
-            if any(isinstance(part, ast.Starred) for part in target.elts):
-                raise Unsupported("unpacking with * cannot be compiled")
-            if len(items) != len(target.elts):
-                raise self.body.hand_back()
-            for part, item in zip(target.elts, items, strict=True):
-                self._assign(part, item)
-        else:
-            self._place(target)[1](value)
+        if not isinstance(target, ast.Tuple | ast.List):
+            return self._place(target.value if isinstance(target, ast.Starred) else target)[1](value)
+        star = next((at for at, part in enumerate(target.elts) if isinstance(part, ast.Starred)), None)
+        with self.body.within(target):
+            items = displays.unpacked(self.context, value, len(target.elts), star)
+        for part, item in zip(target.elts, items, strict=True):
+            self._assign(part, item)
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
         read, write = self._place(node.target)
-        write(operations.in_place(self.expressions.context, type(node.op), read(), self.value(node.value)))
+        write(operations.in_place(self.context, type(node.op), read(), self.value(node.value)))
 
     def _place(self, target: ast.expr) -> Place:
         """How to read and write a target, whose own parts are evaluated once, now."""
         if isinstance(target, ast.Name):
             return partial(self.value, target), partial(self.expressions.bind, target.id)
-        if isinstance(target, ast.Attribute) and target.attr in CHANNELS:
-            color = self._field_place(target.value)
-            place = self.fields.channel(color, target.attr) if color else None
-            # What led to no field is evaluated again below, so it must have had no effect.
-            if not color and (isinstance(target.value, ast.Call) or not _has_effects(target.value)):
-                place = self._field_place(target)
-        else:
-            place = self._field_place(target)
-        if place is None:
-            raise Unsupported(
-                f"{ast.unparse(target)} is assigned, and is neither a field nor a local variable"
-            )
-        return place
+        if not isinstance(target, ast.Attribute | ast.Subscript):
+            raise Unsupported(f"assigning to {ast.unparse(target)} cannot be compiled")
+        inner = target.value
+        if getattr(target, "attr", "") not in CHANNELS or not isinstance(
+            inner, ast.Attribute | ast.Subscript
+        ):
+            return self._place_in(self.value(inner), target)
+        holder = self.body.present(self.value(inner.value))
+        if not isinstance(holder.kind, kinds.CellRef | kinds.ArrayField) and isinstance(inner, ast.Subscript):
+            return self._place_in(operations.item(self.context, holder, self.value(inner.slice)), target)
+        field = self._place_in(holder, inner)
+        is_field = isinstance(holder.kind, kinds.CellRef | kinds.ArrayField)
+        channel = self.context.fields.channel(field, target.attr) if is_field else None  # type: ignore[union-attr]
+        return channel or self._place_in(field[0](), target)
 
-    def _field_place(self, target: ast.expr) -> Place | None:
-        fields = self.fields
-        if isinstance(target, ast.Attribute | ast.Subscript):
-            owner = self.body.present(self.value(target.value))
-            context = self.expressions.context
-            if isinstance(target, ast.Attribute):
-                if isinstance(owner.kind, kinds.CellRef):
-                    return partial(fields.read, owner, target.attr), partial(fields.write, owner, target.attr)
-                if isinstance(owner.kind, Outside):
-                    read = partial(self.expressions.attribute, owner, target)
-                    return read, partial(state.assign, context, owner.kind, target.attr)
-                return owner.kind.attribute_place(context, owner, target.attr)
-            index = self.value(target.slice)
-            if found := owner.kind.item_place(context, owner, index):
-                return found
-            if isinstance(owner.kind, kinds.ArrayField):
-                *outer, last = containers.array_steps(index)
-                if outer:
-                    owner = containers.subscript(fields, owner, kinds.group(tuple, outer))
-                if not isinstance(owner.kind, kinds.ArrayField):
-                    raise self.body.hand_back()
-                return partial(fields.read_item, owner, last), partial(fields.write_item, owner, last)
-        return None
+    def _place_in(self, owner: Value, target: ast.Attribute | ast.Subscript) -> Place:
+        body, context = self.body, self.context
+        if isinstance(target, ast.Subscript):
+            place = partial(operations.item_place, context)
+            return operations.in_each_case(body, place, body.present(owner), self.value(target.slice))
+        place = partial(calls.attribute_place, context, self.expressions.mangled(target.attr))
+        return operations.in_each_case(body, place, body.present(owner))
+
+    def _Delete(self, node: ast.Delete) -> None:
+        for target in node.targets:
+            if isinstance(target, ast.Subscript):
+                parts = self.body.present(self.value(target.value)), self.value(target.slice)
+                self.body.each_case(partial(operations.delete_item, self.context), *parts)
+            elif isinstance(target, ast.Name):
+                self.value(target)
+                self.expressions.bind(target.id, Value(kinds.UNBOUND))
+            else:
+                raise Unsupported(f"del {ast.unparse(target)} cannot be compiled")
+
+    # Choices
 
     def _If(self, node: ast.If) -> None:
         self.body.fork(self.test(node.test), partial(self.suite, node.body), partial(self.suite, node.orelse))
@@ -165,158 +165,103 @@ class Statements:
 
         def from_case(number: int) -> None:
             if number < len(node.cases):
-                case = node.cases[number]
-                fits = self.expressions.matches(case.pattern, subject)
-                if guard := case.guard:
-                    fits = self.body.fork(
-                        fits, lambda: kinds.boolean(self.test(guard)), lambda: kinds.constant(False)
-                    ).operand
+                case, captures = node.cases[number], dict[str, Value]()
+                fits = self._fits(case.pattern, subject, captures)
+
+                def guarded() -> Value:
+                    for name, value in captures.items():
+                        self.expressions.bind(name, value)
+                    return boolean(self.test(case.guard) if case.guard else TRUE)
+
+                if case.guard or captures:
+                    fits = self.body.fork(fits, guarded, partial(boolean, FALSE)).operand
                 self.body.fork(fits, partial(self.suite, case.body), partial(from_case, number + 1))
 
         from_case(0)
 
+    def _fits(self, pattern: ast.pattern, subject: Value, captures: dict[str, Value]) -> Operand:
+        """Whether a `case` pattern fits. What it would assign is put in `captures`."""
+        body = self.body
+        if isinstance(pattern, ast.MatchValue):
+            return comparison.equal(body, subject, self.value(pattern.value))
+        if isinstance(pattern, ast.MatchSingleton):
+            return comparison.identical(body, subject, kinds.constant(pattern.value))
+        if isinstance(pattern, ast.MatchAs):
+            captures |= {pattern.name: subject} if pattern.name else {}
+            return self._fits(pattern.pattern, subject, captures) if pattern.pattern else TRUE
+        if isinstance(pattern, ast.MatchOr):
+            inner: dict[str, Value] = {}
+            fits = body.either(*(self._fits(option, subject, inner) for option in pattern.patterns))
+            if not inner:
+                return fits
+        is_fixed = isinstance(subject.kind, kinds.Group) and lists.form_of(subject.kind)
+        if isinstance(pattern, ast.MatchSequence) and is_fixed:
+            items, parts = list(subject.items()), pattern.patterns
+            if len(items) == len(parts):
+                return body.both(*(self._fits(*pair, captures) for pair in zip(parts, items, strict=True)))
+            if not any(isinstance(part, ast.MatchStar) for part in parts):
+                return FALSE
+        raise Unsupported(f"the pattern {ast.unparse(pattern)} cannot be compiled")
+
+    # Loops
+
+    def _Break(self, node: ast.Break) -> None:
+        self._breaks[-1].append(self.body.path())
+        raise Unreachable
+
+    def _Continue(self, node: ast.Continue) -> None:
+        self._continues[-1].append(self.body.path())
+        raise Unreachable
+
     def _While(self, node: ast.While) -> None:
-        with self._repeating(None) as count_turn:
-
-            def goes_on() -> Operand:
-                count_turn()
-                return self.test(node.test)
-
-            self._loop(node, goes_on, partial(self.suite, node.body))
-
-    @contextmanager
-    def _repeating(self, length: int | None) -> Iterator[Callable[[], None]]:
-        """Around a loop of so many turns, if that is known. Gives what each turn must emit."""
-        body, outer = self.body, self.body.repeats
-        body.has_loops = True
-        if length is not None and length * (outer or 1) <= SHORT_LOOP:
-            if outer is None:
-                body.count_turns(length)
-            body.repeats, count_turn = outer and outer * max(length, 1), lambda: None
-        else:
-            body.go_alone()
-            body.repeats, count_turn = None, partial(body.count_turns, 1)
-        try:
-            yield count_turn
-        finally:
-            body.repeats = outer
-
-    def _For(self, node: ast.For) -> None:
-        body, items = self.body, self._walk(node.iter)
-        counter = body.variable(word(0))
-        body.store(counter, word(0))
+        body = self.body
 
         def goes_on() -> Operand:
-            return body.compare("<", body.load(I64, counter), (items.length_now or (lambda: items.length))())
+            body.count_turns(1)
+            return self.test(node.test)
 
-        def turn() -> None:
-            count_turn()
-            index = body.load(I64, counter)
-            body.store(counter, body.add(index, word(1), fits=True))
-            self._assign(node.target, items.item(index))
+        def run(visitor: Visitor) -> None:
+            with loops.repeating(body, None):
+                loops.loop(body, goes_on, partial(visitor.visit, Value(kinds.NONE)), visitor.assigned)
+
+        self._loop(node, run)
+
+    def _For(self, node: ast.For) -> None:
+        items = self.value(node.iter)
+        if self.visitor and self.visitor.unrolls:
+            for item in containers.unrolled(self.context.fields, items):
+                self._assign(node.target, item)
+                self.suite(node.body)
+        else:
+            self._loop(node, partial(loops.each, self.context, items))
+
+    def _loop(self, node: ast.For | ast.While, run: Callable[[Visitor], None]) -> None:
+        """A variable that no later turn can read is not carried round."""
+        body, declared, breaks = self.body, self.names.declared, list[Branch]()
+        assigned, live = declared.liveness.assigned[node], declared.liveness.at_head[node] | declared.captured
+        dead = {self.names.prefix + name for name in (assigned - live) & declared.locals}
+        carried = frozenset(filter(None, map(self.names.variable, assigned))) - dead
+
+        def suite(item: Value) -> None:
+            for name in carried:  # A generator may come here twice without going round a loop.
+                if name in body.variables and body.variables[name].kind.depends:
+                    body.variables[name] = Value(loops.STALE)
+            if isinstance(node, ast.For):
+                self._assign(node.target, item)
             self.suite(node.body)
 
-        with self._repeating(items.length.constant) as count_turn:
-            self._loop(node, goes_on, turn, items.length.constant)
+        def turn(item: Value) -> None:
+            self._breaks.append(breaks)
+            self._continues.append([])
+            try:
+                ends = body.follow(body.path(), partial(suite, item))
+            finally:
+                self._breaks.pop()
+                continues = self._continues.pop()
+            body.meet([path.without(dead) for path in ends + continues])
 
-    def _loop(
-        self,
-        node: ast.For | ast.While,
-        goes_on: Callable[[], Operand],
-        turn: Callable[[], None],
-        turns: int | None = None,
-    ) -> None:
-        """Variables that the loop assigns get the kinds that earlier passes found them to need."""
-        body, facts, loop = self.body, self.body.facts, _LoopExits()
-        keys = {name: (self.expressions.calls, node, name) for name in sorted(stored_names(node))}
-        wanted = {}
-        for name, key in keys.items():
-            kind = body.variables.get(name, Value(UNBOUND)).kind
-            wanted[name] = kinds.unite(facts.loop_variables.get(key, kind), kind)
-        (arrival,) = body.enter([body.path()], wanted)
-        head, allocations = body.block, body.allocations
-        phis = {
-            name: [body.phi(part.type, [(arrival.block, part)]) for part in arrival.variables[name].parts]
-            for name in wanted
-        }
-        carried = {name: Value(kind, tuple(phis[name])) for name, kind in wanted.items()}
-        body.variables = {**arrival.variables, **carried}
-        finished: list[Branch] = []
-        body.scope.loops.append((arrival.block, turns))
-        try:
-            going, finished = body.split(goes_on())
-            self._loops.append(loop)
-            loop.continues += [end for start in going for end in body.follow(start, turn)]
-            self._loops.pop()
-        except Unreachable:
-            pass
-        body.scope.loops.pop()
-
-        for path in loop.continues:
-            for name, kind in wanted.items():
-                needed = kinds.unite(kind, path.variables.get(name, Value(UNBOUND)).kind)
-                if needed != kind:
-                    facts.loop_variables[keys[name]] = kinds.unite(
-                        facts.loop_variables.get(keys[name], kind), needed
-                    )
-                    facts.changed = True
-        for path in () if facts.changed else loop.continues:
-            if body.allocations != allocations:
-                (path,) = body.follow(path, partial(free_unused_arrays, body, arrival.block))
-            for end in body.arrive(path, wanted, head):
-                for name in wanted:
-                    for phi, part in zip(phis[name], end.variables[name].parts, strict=True):
-                        phi.sources.append((end.block, part))
+        visitor = Visitor(turn, carried | (self.visitor.assigned if self.visitor else frozenset()))
+        finished = body.follow(body.path().without(dead), partial(run, visitor))
         body.meet(
-            loop.breaks
-            + [end for path in finished for end in body.follow(path, partial(self.suite, node.orelse))]
+            breaks + [end for path in finished for end in body.follow(path, partial(self.suite, node.orelse))]
         )
-
-    def _walk(self, node: ast.expr) -> Walk:
-        """What a `for` goes over."""
-        body, builder = self.body, None
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.args:
-            callee = self.value(node.func).kind
-            builder = self.expressions.inputs.peek(callee) if isinstance(callee, Outside) else None
-        if not isinstance(node, ast.Call) or not any(
-            builder is known for known in (range, enumerate, reversed, zip)
-        ):
-            return containers.walk(self.fields, self.value(node))
-        if builder is range and len(node.args) <= 3 and not node.keywords:
-            return self._range([body.whole(self.value(argument)) for argument in node.args])
-        inner = self._walk(node.args[0])
-        rest, keywords = node.args[1:], {keyword.arg: keyword.value for keyword in node.keywords}
-        if builder is zip and keywords.keys() <= {"strict"}:
-            walks = [inner, *map(self._walk, rest)]
-            strict = keywords.get("strict", ast.Constant(False))
-            equal = all(are_alike(walk.length, inner.length) for walk in walks)
-            known = all(walk.length.constant is not None for walk in walks)
-            if isinstance(strict, ast.Constant) and (equal or (known and not strict.value)):
-                shortest = min((walk.length for walk in walks), key=lambda length: length.constant or 0)
-                return Walk(shortest, lambda index: kinds.group(tuple, [walk.item(index) for walk in walks]))
-        elif builder is enumerate and keywords.keys() <= {"start"} and len(rest) + len(keywords) <= 1:
-            start = integer(
-                body.whole(
-                    self.value([*rest, *keywords.values(), ast.copy_location(ast.Constant(0), node)][0])
-                )
-            )
-            count = partial(arithmetic.binary, body, ast.Add, start)
-            return Walk(
-                inner.length, lambda index: kinds.group(tuple, [count(integer(index)), inner.item(index)])
-            )
-        elif builder is reversed and not rest and not keywords and inner.reversible:
-            last = body.subtract(inner.length, word(1))
-            return Walk(inner.length, lambda index: inner.item(body.subtract(last, index)))
-        raise Unsupported(f"{ast.unparse(node.func)}() cannot be compiled with these arguments")
-
-    def _range(self, bounds: list[Operand]) -> Walk:
-        body = self.body
-        start, stop, step = (word(0), bounds[0], word(1)) if len(bounds) == 1 else (*bounds, word(1))[:3]
-        body.require(body.both(*(body.between(-(2**61), bound, 2**61) for bound in bounds)))
-        body.require(body.nonzero(step))
-        if None not in (known := (start.constant, stop.constant, step.constant)):
-            length = word(len(range(*known)))
-        else:
-            with body.native() as code:
-                length = steps_between(code, start, stop, step)
-        return Walk(length, lambda index: integer(body.add(start, body.multiply(index, step))), True)

@@ -1,0 +1,440 @@
+"""Sets and dicts that compiled code builds. Their keys are numbers, text, None, or tuples of those.
+
+Entries are kept in the order of their arrival, each a hash, a key and a value, and a table of twice their
+capacity points at them. A deleted one has the hash 0, and stays until the entries are next moved. Python's
+order for a set is its own affair, so only code to which the order cannot matter may go over one.
+"""
+
+import ast
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from cellengine.compiler.codegen import ir
+from cellengine.compiler.codegen.builder import Builder
+from cellengine.compiler.codegen.ir import F64, I64, POINTER, TRUE, Operand, word
+from cellengine.compiler.systems import arena, kinds, lists, loops, subset_library
+from cellengine.compiler.systems.body import Body
+from cellengine.compiler.systems.code import double
+from cellengine.compiler.systems.context import Context
+from cellengine.compiler.systems.errors import Unsupported
+from cellengine.compiler.systems.kinds import NONE, NOTHING, Group, Keyed, Kind, Place, Value, Visitor, Walk
+from cellengine.compiler.systems.storage import (
+    CAPACITY,
+    DATA,
+    LENGTH,
+    VERSION,
+    Stored,
+    count,
+    get,
+    in_subset,
+    new_header,
+    put,
+    read,
+    write,
+)
+
+TABLE, MASK, LIVE, EMPTY = range(4, 8)
+"""More words of the header. The table of a new container is the one word EMPTY."""
+_NONE = Value(NONE)
+_SET_OPERATORS: dict[type, Any] = {
+    ast.BitOr: subset_library.chain,
+    ast.BitAnd: subset_library.those_in,
+    ast.Sub: subset_library.those_not_in,
+}
+
+
+class Defaulting(NamedTuple):
+    """The form of a `defaultdict`, with the type that makes its missing values."""
+
+    factory: type
+
+
+def new(context: Context, form: Any) -> Value:
+    body = context.body
+    header = new_header(body, EMPTY + 1)
+    put(body, header, TABLE, body.offset(header, word(EMPTY), 8))
+    return Value((LocalSet if form is set else LocalDict)(form, frozenset((body.site_number(),))), (header,))
+
+
+def is_set(kind: Kind) -> bool:
+    return isinstance(kind, LocalSet) or (isinstance(kind, Group) and kind.form in (set, frozenset))
+
+
+def in_any_order(iterable: Value) -> Value:
+    """What can be gone over, even for a set."""
+    kind = iterable.kind
+    if isinstance(kind, Group) and is_set(kind):
+        return Value(Group(tuple, kind.items), iterable.parts)
+    return Value(View(kind, "keys"), iterable.parts) if isinstance(kind, LocalSet) else iterable
+
+
+def set_of(context: Context, iterable: Value | None = None, /) -> Value:
+    made = new(context, set)
+    if iterable:
+        LocalSet.call_update(made.kind, context, made, iterable)  # type: ignore[arg-type]
+    return made
+
+
+def dict_of(context: Context, pairs: Value | None = None, /, form: Any = dict) -> Value:
+    made = new(context, form)
+    if pairs:
+        LocalDict.call_update(made.kind, context, made, pairs)  # type: ignore[arg-type]
+    return made
+
+
+def defaultdict_of(context: Context, factory: Value, /) -> Value:
+    found = context.inputs.peek(factory.kind) if isinstance(factory.kind, kinds.Outside) else None
+    if not any(found is each for each in (bool, int, float, list, set)):
+        raise Unsupported(f"a defaultdict of {factory.kind.noun} cannot be compiled")
+    return new(context, Defaulting(found))  # type: ignore[arg-type]
+
+
+def counter_of(context: Context, items: Value | None = None, /) -> Value:
+    made = new(context, Counter)
+    if items:
+        if _is_dict(items.kind):
+            raise Unsupported("a Counter that is made from a dict cannot be compiled")
+        in_subset(context, subset_library.tally, made, items)
+    return made
+
+
+def _is_dict(kind: Kind) -> bool:
+    return isinstance(kind, LocalDict) or (isinstance(kind, Group) and kind.form is dict)
+
+
+def _words(body: Body, key: Value, *, check: bool = False) -> list[Operand]:
+    """For keys of one kind, these are the same just where Python finds the keys equal."""
+    kind = key.kind
+    if isinstance(kind, kinds.Maybe):
+        inner = _words(body, Value(kind.inner, key.parts[1:]), check=check)
+        return [body.convert(key.operand, I64, signed=False), *inner]
+    if isinstance(kind, Group) and issubclass(kind.form, tuple) and not kinds.is_color(kind):
+        return [each for item in key.items() for each in _words(body, item, check=check)]
+    if kind == NONE or kinds.is_text(kind):
+        return list(key.parts)
+    if not kinds.is_number(kind):
+        raise Unsupported(f"a set or a dict with {kind.noun} as a key cannot be compiled")
+    number = body.number(key).operand
+    if number.type != F64:
+        return [number]
+    if check:
+        body.require(body.same(number, number), cause="NaN is used as a key")
+    return [body.reinterpret(body.add(number, double(0)), I64)]
+
+
+def _free_slot(code: Builder, table: Operand, mask: Operand, hashed: Operand) -> Operand:
+    before = code.block
+    code.block = again = code.jump(code.new_block())
+    probe = code.phi(I64, [(before, hashed)])
+    slot = code.offset(table, code.bit_and(probe, mask), 8)
+    probe.sources.append((again, code.add(probe, word(1))))
+    _, code.block = code.branch(code.compare("!=", code.load(I64, slot), word(0)), again)
+    return slot
+
+
+def _mover(body: Body) -> ir.Function:
+    """Takes a header, room for entries followed by a table, their capacity and their size."""
+    if found := next((each for each in body.module.functions if each.name == "<move entries>"), None):
+        return found
+    header, room, capacity, size = parameters = [ir.Parameter(type) for type in (POINTER, POINTER, I64, I64)]
+    code = Builder(body.module.add(ir.Function("<move entries>", parameters, inline=False)))
+    table, slots = code.offset(room, code.multiply(capacity, size)), code.multiply(capacity, word(2))
+    mask, kept = code.subtract(slots, word(1)), code.variable(room)
+    code.repeat(slots, lambda at: code.store(code.offset(table, at, 8), word(0)), ir.LoopHints(unroll=False))
+
+    def move(number: Operand) -> None:
+        entry = code.offset(get(code, header, DATA, POINTER), code.multiply(number, size))
+        with code.when(code.compare("!=", hashed := code.load(I64, entry), word(0))):
+            code.copy_bytes(moved := code.load(POINTER, kept), entry, size)
+            code.store(kept, code.offset(moved, size))
+            code.store(_free_slot(code, table, mask, hashed), moved)
+
+    code.repeat(get(code, header, LENGTH), move, ir.LoopHints(unroll=False))
+    live = get(code, header, LIVE)
+    for number, value in ((DATA, room), (LENGTH, live), (CAPACITY, capacity), (TABLE, table), (MASK, mask)):
+        put(code, header, number, value)
+    code.leave()
+    return code.function
+
+
+class _Search:
+    """The look-up of one key, emitted as this is made. `adding` is the kind of a value to store."""
+
+    def __init__(self, body: Body, container: Value, key: Value, adding: Kind = NOTHING) -> None:
+        assert isinstance(container.kind, Hashed)
+        self.body, self.header = body, container.operand
+        _words(body, key, check=True)
+        self.key_kind, self.value_kind, self.size = container.kind.entry(body, key.kind, adding)
+        self.key = body.widen(key, self.key_kind)
+        words, hashed = _words(body, self.key), word(0)
+        for each in words:
+            hashed = body.multiply(body.bit_xor(hashed, each), word(0x9E3779B97F4A7C15))
+            hashed = body.bit_xor(hashed, body.shift_right(hashed, word(32), signed=False))
+        self.hash = body.bit_or(hashed, word(-(2**63)))
+        table, mask, before = get(body, self.header, TABLE, POINTER), get(body, self.header, MASK), body.block
+        body.block = head = body.jump(body.new_block())
+        probe = body.phi(I64, [(before, self.hash)])
+        self.slot = body.offset(table, body.bit_and(probe, mask), 8)
+        self.entry = body.load(POINTER, self.slot)
+        self.found = body.nonzero(body.reinterpret(self.entry, I64))
+        body.block, done = body.branch(self.found)
+        body.block, onward = body.branch(body.same(body.load(I64, self.entry), self.hash))
+        theirs = _words(body, read(body, body.offset(self.entry, word(8)), self.key_kind))
+        body.branch(body.both(*map(body.same, words, theirs)), done, onward)
+        body.block = onward
+        probe.sources.append((onward, body.add(probe, word(1))))
+        body.jump(head)
+        body.block = done
+
+    def _add(self) -> Operand:
+        """Returns the new entry. Entries move only here, so a loop over a dict may assign to its keys."""
+        body, header = self.body, self.header
+        slot = body.reserve(POINTER)
+        body.store(slot, self.slot)
+        with body.when(body.same(get(body, header, LENGTH), get(body, header, CAPACITY)), likely=False):
+            least = body.bit_or(body.multiply(get(body, header, LIVE), word(2)), word(15))
+            capacity = body.shift_left(word(1), body.subtract(word(64), body.intrinsic("ctlz", least)))
+            room = arena.allocate(body, body.multiply(capacity, word(self.size + 16)))
+            body.call(_mover(body), header, room, capacity, word(self.size))
+            arena.pin(body, header)
+            body.store(
+                slot, _free_slot(body, get(body, header, TABLE, POINTER), get(body, header, MASK), self.hash)
+            )
+        entry = body.offset(get(body, header, DATA, POINTER), get(body, header, LENGTH), self.size)
+        body.store(entry, self.hash)
+        write(body, header, body.offset(entry, word(8)), self.key)
+        body.store(body.load(POINTER, slot), entry)
+        for number in (LENGTH, LIVE, VERSION):
+            count(body, header, number, 1)
+        return entry
+
+    def _value_at(self, entry: Operand) -> Operand:
+        return self.body.offset(entry, word(1 + len(self.key_kind.layout)), 8)
+
+    def value(self) -> Value:
+        return read(self.body, self._value_at(self.entry), self.value_kind)
+
+    def store(self, value: Value) -> None:
+        body, header = self.body, self.header
+        value, entry = body.widen(value, self.value_kind), body.reserve(POINTER)
+        body.store(entry, self.entry)
+        with body.when(body.invert(self.found)):
+            body.store(entry, self._add())
+        write(body, header, self._value_at(body.load(POINTER, entry)), value)
+
+    def delete(self) -> Value:
+        """Returns the value."""
+        value = self.value()
+        self.body.store(self.entry, word(0))
+        count(self.body, self.header, LIVE, -1)
+        count(self.body, self.header, VERSION, 1)
+        return value
+
+    def either(
+        self, present: Callable[[], Value | None], missing: Callable[[], Value | None] | None
+    ) -> Value:
+        """Without `missing`, Python raises KeyError."""
+        if missing is None:
+            self.body.require(self.found, cause="a key is not there")
+        return self.body.fork(self.found if missing else TRUE, present, missing or present)
+
+
+def store(context: Context, container: Value, key: Value, value: Value = _NONE) -> None:
+    _Search(context.body, container, key, value.kind).store(value)
+
+
+class Hashed(Stored):
+    """What a set and a dict share."""
+
+    def entry(self, body: Body, key: Kind = NOTHING, value: Kind = NOTHING) -> tuple[Kind, Kind, int]:
+        """The kinds of its keys and its values, once it can hold these too, and the size of an entry."""
+        pair = self.element(body, Group(tuple, (key, value)))
+        assert isinstance(pair, Group)
+        return pair.items[0], pair.items[1], 8 + 8 * len(pair.layout)
+
+    def length(self, context: Context, value: Value) -> Operand:
+        return get(context.body, value.operand, LIVE)
+
+    def contains(self, context: Context, value: Value, item: Value) -> Operand:
+        return _Search(context.body, value, item).found
+
+    def call_clear(self, context: Context, value: Value, /) -> Value:
+        body, header = context.body, value.operand
+        for number in (LENGTH, CAPACITY, MASK, LIVE):
+            put(body, header, number, word(0))
+        put(body, header, TABLE, body.offset(header, word(EMPTY), 8))
+        count(body, header, VERSION, 1)
+        return _NONE
+
+
+class LocalSet(Hashed):
+    def walk(self, context: Context, value: Value) -> Walk:
+        raise Unsupported("only Python knows the order of a set, but sorted() of it would compile")
+
+    def binary(self, context: Context, op: type[ast.operator], left: Value, right: Value) -> Value | None:
+        if op not in _SET_OPERATORS or not (is_set(right.kind) and isinstance(left.kind, LocalSet)):
+            return None
+        other = in_any_order(right) if op is ast.BitOr else right
+        return set_of(context, in_subset(context, _SET_OPERATORS[op], in_any_order(left), other))
+
+    def in_place(self, context: Context, op: type[ast.operator], value: Value, right: Value) -> Value:
+        if op not in (ast.BitOr, ast.Sub) or not is_set(right.kind):
+            raise Unsupported("this change to a set cannot be compiled")
+        emit = self.call_update if op is ast.BitOr else self.call_difference_update
+        emit(context, value, right)
+        return value
+
+    def call_add(self, context: Context, value: Value, item: Value, /) -> Value:
+        store(context, value, item)
+        return _NONE
+
+    def call_update(self, context: Context, value: Value, items: Value, /) -> Value:
+        loops.each(context, in_any_order(items), Visitor(partial(store, context, value)))
+        return _NONE
+
+    def call_difference_update(self, context: Context, value: Value, items: Value, /) -> Value:
+        loops.each(context, in_any_order(items), Visitor(partial(self.call_discard, context, value)))
+        return _NONE
+
+    def call_discard(self, context: Context, value: Value, item: Value, /) -> Value:
+        search = _Search(context.body, value, item)
+        return search.either(search.delete, lambda: None)
+
+    def call_remove(self, context: Context, value: Value, item: Value, /) -> Value:
+        search = _Search(context.body, value, item)
+        return search.either(search.delete, None)
+
+    def call_copy(self, context: Context, value: Value, /) -> Value:
+        return set_of(context, value)
+
+
+class LocalDict(Hashed):
+    """A dict, a Counter or a defaultdict."""
+
+    @property
+    def noun(self) -> str:
+        return "a dict"
+
+    def each(self, context: Context, value: Value, visitor: Visitor) -> bool:
+        return View(self, "keys").each(context, value, visitor)
+
+    def item(self, context: Context, value: Value, index: Value) -> Value:
+        def made() -> Value:
+            factory = self.form.factory
+            item = (
+                lists.new(context)
+                if factory is list
+                else set_of(context)
+                if factory is set
+                else kinds.constant(factory())
+            )
+            store(context, value, index, item)
+            return item
+
+        search = _Search(context.body, value, index)
+        missing = None if self.form is dict else partial(kinds.integer, 0) if self.form is Counter else made
+        return search.either(search.value, missing)
+
+    def item_place(self, context: Context, value: Value, index: Value) -> Place:
+        return partial(self.item, context, value, index), partial(store, context, value, index)
+
+    def delete_item(self, context: Context, value: Value, index: Value) -> bool:
+        self.call_pop(context, value, index)
+        return True
+
+    def call_get(self, context: Context, value: Value, key: Value, default: Value = _NONE, /) -> Value:
+        search = _Search(context.body, value, key)
+        return search.either(search.value, lambda: default)
+
+    def call_pop(self, context: Context, value: Value, key: Value, default: Value | None = None, /) -> Value:
+        search = _Search(context.body, value, key)
+        return search.either(search.delete, (lambda: default) if default else None)
+
+    def call_setdefault(self, context: Context, value: Value, key: Value, default: Value = _NONE, /) -> Value:
+        def added() -> Value:
+            store(context, value, key, default)
+            return default
+
+        search = _Search(context.body, value, key)
+        return search.either(search.value, added)
+
+    def call_update(self, context: Context, value: Value, pairs: Value, /) -> Value:
+        if self.form is Counter:
+            raise Unsupported("update() of a Counter cannot be compiled")
+        function = (
+            subset_library.update_from_dict if _is_dict(pairs.kind) else subset_library.update_from_pairs
+        )
+        return in_subset(context, function, value, pairs)
+
+    def call_copy(self, context: Context, value: Value, /) -> Value:
+        return dict_of(context, value, self.form)
+
+    def call_most_common(self, context: Context, value: Value, most: Value = _NONE, /) -> Value:
+        if self.form is not Counter:
+            raise context.body.hand_back()
+        return in_subset(context, subset_library.most_common, value, most)
+
+    def call_keys(self, context: Context, value: Value, /) -> Value:
+        return Value(View(self, "keys"), value.parts)
+
+    def call_values(self, context: Context, value: Value, /) -> Value:
+        return Value(View(self, "values"), value.parts)
+
+    def call_items(self, context: Context, value: Value, /) -> Value:
+        return Value(View(self, "items"), value.parts)
+
+
+class View(Keyed):
+    """The "keys", "values" or "items" of a dict."""
+
+    noun = "a view of a dict"
+
+    def __init__(self, container: Hashed, which: str) -> None:
+        self.container, self.which = container, which
+
+    @property
+    def held(self) -> tuple[Kind, ...]:
+        return (self.container,)
+
+    def length(self, context: Context, value: Value) -> Operand:
+        return self.container.length(context, value)
+
+    def truth(self, context: Context, value: Value) -> Operand:
+        return self.container.truth(context, value)
+
+    def contains(self, context: Context, value: Value, item: Value) -> Operand | None:
+        if self.which == "items":
+            raise Unsupported("`in` with the items of a dict cannot be compiled")
+        whole = Value(self.container, value.parts)
+        return self.container.contains(context, whole, item) if self.which == "keys" else None
+
+    def each(self, context: Context, value: Value, visitor: Visitor) -> bool:
+        body, header = context.body, value.operand
+        key_kind, value_kind, size = self.container.entry(body)
+        version, data, length = (
+            get(body, header, VERSION),
+            get(body, header, DATA, POINTER),
+            get(body, header, LENGTH),
+        )
+
+        def length_now() -> Operand:
+            unchanged = body.same(version, get(body, header, VERSION))
+            body.require(unchanged, cause="a dict or a set changes during a loop over it")
+            return length
+
+        def visit(number: Value) -> None:
+            entry = body.offset(data, number.operand, size)
+
+            def present() -> None:
+                key = read(body, body.offset(entry, word(8)), key_kind)
+                item = read(body, body.offset(entry, word(1 + len(key.parts)), 8), value_kind)
+                visitor.visit(
+                    {"keys": key, "values": item, "items": kinds.group(tuple, [key, item])}[self.which]
+                )
+
+            body.fork(body.nonzero(body.load(I64, entry)), present, lambda: None)
+
+        loops.over(body, Walk(length, kinds.integer, length_now=length_now), visitor._replace(visit=visit))
+        return True
