@@ -54,6 +54,12 @@ def copy_bytes(code: FunctionCode, target: Typed, source: Typed, count: Typed) -
 
 
 @Intrinsic
+def lowest_bit(code: FunctionCode, bits: Typed) -> Typed:
+    """The number of the lowest bit that is set. One must be."""
+    return integer(code.intrinsic("cttz", bits.operand))
+
+
+@Intrinsic
 def stack_words(code: FunctionCode, count: Typed) -> Typed:
     """The address of a constant number of words, which last until the function returns."""
     return integer(code.reinterpret(code.reserve(ir.I64, known_number(count)), ir.I64))

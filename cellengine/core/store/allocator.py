@@ -30,7 +30,7 @@ class Allocator:
     reserved entities are created.
     """
 
-    __slots__ = ("_free", "_free_count", "_lowest", "cells", "end", "ids", "living")
+    __slots__ = ("_free", "_free_count", "_lowest", "cells", "end", "frees", "ids", "living")
 
     def __init__(self) -> None:
         self.ids: Ids = zeros((BLOCK,), np.int64)
@@ -38,6 +38,8 @@ class Allocator:
         self.cells = self.ids.data
         self.end = 1
         self.living = 0
+        self.frees = 0
+        """Counts the calls that free or retire ids. With `Store.version`, it tells if `ids` changed."""
         self._free = bytearray(BLOCK)
         self._free_count = 0
         self._lowest = 1
@@ -129,6 +131,7 @@ class Allocator:
         return unborn
 
     def free_one(self, entity: int) -> None:
+        self.frees += 1
         slot = entity & SLOT_MASK
         if entity > LAST_TO_RETURN:
             self.cells[slot] = RETIRED
@@ -141,6 +144,7 @@ class Allocator:
 
     def free(self, index: Index, entities: Ids) -> None:
         """Free distinct ids, living or reserved; `index` is their slots, ascending."""
+        self.frees += 1
         following = -GENERATION - entities
         usable = following >= -MAX_ID
         count = int(np.count_nonzero(usable))
@@ -151,6 +155,7 @@ class Allocator:
 
     def retire(self, slots: Slots) -> None:
         """Take distinct empty slots out of use. `Store.create` or `free` puts them back."""
+        self.frees += 1
         flags = self._free_flags()
         self._free_count -= int(np.count_nonzero(flags[slots]))
         flags[slots] = False

@@ -2,7 +2,7 @@
 
 It takes only the ordinary case: a number that plainly fits, a value of an enum, a text that the store has
 seen. Whatever it declines goes to the Python that does the same job, which also words every error. It keeps
-no address of an array, and reads each from the store's objects every time, so nothing can go stale.
+no address of a column, and reads each from the store's objects every time, so none can go stale.
 """
 
 from collections.abc import Mapping
@@ -242,7 +242,10 @@ def fill(constants: int, slots: int, count: int) -> None:
         if size == 4:
             for index in range(count):
                 put(memory + 4 * peek(slots, index), np.uint32(value))
-        elif size in (1, 2, 8):
+        elif size == 1:
+            for index in range(count):
+                put(memory + peek(slots, index), np.uint8(value))
+        elif size in (2, 8):
             for index in range(count):
                 store_word(memory + size * peek(slots, index), size, value)
         else:

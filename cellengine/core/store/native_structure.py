@@ -26,7 +26,7 @@ from cellengine.compiler.native.objects import (
     place_of,
     places,
 )
-from cellengine.compiler.native.raw_memory import call_c, peek, poke, put
+from cellengine.compiler.native.raw_memory import call_c, lowest_bit, peek, poke, put
 from cellengine.core.store.allocator import GENERATION, LAST_TO_RETURN, RETIRED, SLOT_MASK, Allocator
 from cellengine.core.store.base import StoreBase, TableBase
 from cellengine.core.store.hierarchy_kernels import CHILD, PARENT
@@ -44,17 +44,20 @@ from cellengine.core.store.native_fields import (
 )
 from cellengine.core.store.write_log import WriteLog
 
-_WORDS, _CHANGED_BITS, _HIERARCHY, _IS_KNOWN, _LINKS = places(7)[2:]
+_WORDS, _WORD_STATES, _LAYOUT_SEEN, _HIERARCHY, _IS_KNOWN, _LINKS = places(8)[2:]
 """The record of a store, after KNOWN and STORE. Each word is the `Word`, then a table for each bit."""
+_BYTES, _MARKS, _LOGGED, _CHANGED, _STATE_SIZE = range(5)
+"""A word's state: the addresses of its arrays and the bits whose tables have a log, as of the layout that was
+last seen, and then the bits that this change has concerned."""
 
-RECORD, _IDS_DATA, _FREE_FLAGS, _BORN, _FREED, _LOWEST_FREED, _EXTENT, CHANGE_WORDS = range(8)
+RECORD, _STATES, _IDS_DATA, _FREE_FLAGS, _BORN, _FREED, _LOWEST_FREED, _EXTENT, CHANGE_WORDS = range(9)
 """A change. RECORD is that of its store."""
 
 _FREE, _FREE_COUNT, _LOWEST, _END, _LIVING = (
     place_of(Allocator, name) for name in ("_free", "_free_count", "_lowest", "end", "living")
 )
-_STORE_VERSION, _STORE_EXTENT, _CAPACITY = (
-    place_of(StoreBase, name) for name in ("version", "extent", "capacity")
+_STORE_VERSION, _STORE_EXTENT, _CAPACITY, _LAYOUT = (
+    place_of(StoreBase, name) for name in ("version", "extent", "capacity", "layout")
 )
 _ALLOCATED, _HAS_HELD_ARRAYS, _VERSION, _LOG = (
     place_of(TableBase, name) for name in ("allocated", "has_held_arrays", "version", "log")
@@ -64,44 +67,56 @@ _LOG_VERSION, _TOUCHED = place_of(WriteLog, "version"), place_of(Word, "touched"
 
 def describe_store(store: Any) -> Packed:
     words = Packed(*(Packed(word, *word.tables) for word in store.words))
-    changed_bits = Packed(*[0] * len(store.words))
-    return Packed(BUILT_INS, store, words, changed_bits, store.hierarchy, "_known", "_links")
+    states = Packed(*[0] * (_STATE_SIZE * len(store.words)))
+    return Packed(BUILT_INS, store, words, states, -1, store.hierarchy, "_known", "_links")
 
 
 # Native code
 
 
+def _state(change: int, number: int) -> int:
+    return int(peek(change, _STATES) + 8 * _STATE_SIZE * number)
+
+
+def _read_layout(change: int, known: int, words: int) -> None:
+    for number in range(count_of(words)):
+        tables, state, logged = item(words, number), _state(change, number), 0
+        poke(state, _BYTES, data_with(known, peek(item(tables, 0), WORD_DATA), 0))
+        poke(state, _MARKS, data_with(known, peek(item(tables, 0), _TOUCHED), 0))
+        for place in range(1, count_of(tables)):
+            logged |= int(peek(item(tables, place), _LOG) != peek(known, NONE)) << place - 1
+        poke(state, _LOGGED, logged)
+
+
 def begin(change: int, record: int) -> None:
-    allocator = peek(peek(record, STORE), ALLOCATOR)
+    allocator, layout = peek(peek(record, STORE), ALLOCATOR), counter(peek(record, STORE), _LAYOUT)
     poke(change, RECORD, record)
+    poke(change, _STATES, peek(record, _WORD_STATES) + 8 * FIRST)
     poke(change, _IDS_DATA, peek(peek(allocator, IDS), DATA))
     poke(change, _FREE_FLAGS, call_c("PyByteArray_AsString", peek(allocator, _FREE)))
     poke(change, _BORN, 0)
     poke(change, _FREED, 0)
     poke(change, _LOWEST_FREED, SLOT_MASK)
     poke(change, _EXTENT, 0)
+    if layout != peek(record, _LAYOUT_SEEN):
+        _read_layout(change, peek(record, KNOWN), peek(record, _WORDS))
+        poke(record, _LAYOUT_SEEN, layout)
 
 
 def finish(change: int) -> None:
-    record = peek(change, RECORD)
-    store, words, changed, any_bits = (
-        peek(record, STORE),
-        peek(record, _WORDS),
-        peek(record, _CHANGED_BITS),
-        0,
-    )
+    store, words, any_bits = peek(peek(change, RECORD), STORE), peek(peek(change, RECORD), _WORDS), 0
     allocator = peek(store, ALLOCATOR)
     for number in range(count_of(words)):
-        bits, place = item(changed, number), 1
+        state = _state(change, number)
+        bits, logged, place = peek(state, _CHANGED), peek(state, _LOGGED), 1
         any_bits |= bits
-        poke(changed, FIRST + number, 0)
+        poke(state, _CHANGED, 0)
         while bits:
             if bits & 1:
-                table = item(item(words, number), place)
-                add_to(table, _VERSION, 1)
-                if peek(table, _LOG) != peek(peek(record, KNOWN), NONE):
-                    add_to(peek(table, _LOG), _LOG_VERSION, 1)
-            bits, place = bits >> 1, place + 1
+                add_to(item(item(words, number), place), _VERSION, 1)
+            if bits & logged & 1:
+                add_to(peek(item(item(words, number), place), _LOG), _LOG_VERSION, 1)
+            bits, logged, place = bits >> 1, logged >> 1, place + 1
     add_to(store, _STORE_VERSION, int(any_bits != 0))
     add_to(allocator, _LIVING, peek(change, _BORN))
     if peek(change, _FREED):
@@ -138,17 +153,20 @@ def can_attach(cell: int) -> bool:
 
 def _set_bits(change: int, number: int, slot: int, concerned: int, present: int) -> None:
     """Of the `concerned` bits in one word of a slot, leave only the `present` ones set."""
-    record = peek(change, RECORD)
-    tables, changed = item(peek(record, _WORDS), number), peek(record, _CHANGED_BITS)
-    word, place = item(tables, 0), 1
-    address = peek(peek(word, WORD_DATA), DATA) + slot
+    state = _state(change, number)
+    address, marks, logged = peek(state, _BYTES) + slot, peek(state, _MARKS), peek(state, _LOGGED) & concerned
+    poke(state, _CHANGED, peek(state, _CHANGED) | concerned)
     put(address, np.uint8(byte_at(address) & ~concerned | present))
-    put(peek(peek(word, _TOUCHED), DATA) + (slot >> CHUNK_BITS), np.uint8(1))
-    poke(changed, FIRST + number, item(changed, number) | concerned)
-    while concerned:
-        if concerned & 1:
-            report(peek(record, KNOWN), peek(item(tables, place), _LOG), slot)
-        concerned, place = concerned >> 1, place + 1
+    put(marks + (slot >> CHUNK_BITS), np.uint8(1))
+    if logged:
+        _report_to_logs(peek(change, RECORD), number, slot, logged)
+
+
+def _report_to_logs(record: int, number: int, slot: int, logged: int) -> None:
+    tables = item(peek(record, _WORDS), number)
+    while logged:
+        report(peek(record, KNOWN), peek(item(tables, 1 + lowest_bit(logged)), _LOG), slot)
+        logged &= logged - 1
 
 
 def attach(change: int, cell: int, slot: int) -> None:
@@ -173,10 +191,10 @@ def create(change: int, entity: int, masks: int) -> None:
 
 def destroy(change: int, slot: int) -> None:
     """Remove a living entity, which must not be linked into the hierarchy."""
-    record, ids = peek(change, RECORD), peek(change, _IDS_DATA)
-    words, entity = peek(record, _WORDS), peek(ids, slot)
-    for number in range(count_of(words)):
-        data = data_with(peek(record, KNOWN), peek(item(item(words, number), 0), WORD_DATA), slot)
+    ids = peek(change, _IDS_DATA)
+    entity = peek(ids, slot)
+    for number in range(count_of(peek(peek(change, RECORD), _WORDS))):
+        data = peek(_state(change, number), _BYTES)
         if data and byte_at(data + slot):
             _set_bits(change, number, slot, byte_at(data + slot), 0)
     poke(change, _BORN, peek(change, _BORN) - 1)

@@ -230,8 +230,8 @@ def add(this: int, arguments: int, count: int, keywords: int) -> int:
         for index in range(peek(keywords, LENGTH) if keywords else 0):
             total = _stage(cell, peek(keywords, ITEMS + index), peek(arguments, 3 + index), staged, total)
         if total >= 0:
-            begin(change, peek(world, STORE_RECORD))
             _write(0 if has_cell(cell, slot) else peek(plan, CONSTANTS), staged, total, slot)
+            begin(change, peek(world, STORE_RECORD))
             attach(change, cell, slot)
             return _done(world, change, owned(peek(peek(method, KNOWN), NONE)))
     return _in_python(method, arguments, count, keywords)
