@@ -11,6 +11,7 @@ from cellengine.addons.navigation.flow_kernels import Flow
 from cellengine.addons.navigation.route_kernels import STRAIGHT
 from cellengine.addons.navigation.source import GridSource
 from cellengine.core.services import SavedByReference
+from cellengine.core.store.store import Store
 
 
 class FlowField(SavedByReference):
@@ -20,8 +21,12 @@ class FlowField(SavedByReference):
     them, and raises CellEngineError as `TileGrid`'s do.
     """
 
-    def __init__(self, source: Callable[[], GridSource], goals: NDArray[np.float64], allowed: int) -> None:
+    def __init__(
+        self, store: Store, source: Callable[[], GridSource], goals: NDArray[np.float64], allowed: int
+    ) -> None:
         self._source, self._goals, self._allowed = source, goals, allowed
+        self.store = store
+        """Internal: that of the world whose grid it is of."""
         self._flow: Flow | None = None
 
     def __repr__(self) -> str:

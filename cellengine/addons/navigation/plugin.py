@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cellengine.compiler.native.function import warm_up
+from cellengine.compiler.systems.world_calls import lazily
 from cellengine.core.game.data import GameData
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.plugin import Plugin
@@ -39,6 +40,12 @@ class Navigation(Plugin):
 
             warm_up("cellengine.addons.navigation")
 
+    def calls(self) -> Mapping[Any, Any]:
+        return {
+            "value cellengine.addons.navigation.flow.FlowField": lazily(_compiled, "flow"),
+            "value cellengine.addons.navigation.tile_grid.TileGrid": lazily(_compiled, "grid"),
+        }
+
     def services(self) -> Mapping[str, Factory]:
         return {"grid": _new_grid}
 
@@ -54,3 +61,9 @@ def _new_grid(world: BaseWorld) -> object:
 
 def _flow(world: BaseWorld, saved: Any) -> Any:
     return world.services.own("grid").flow(*np.array(saved[0], np.float64), diagonal=bool(saved[1]))
+
+
+def _compiled() -> Any:
+    from cellengine.addons.navigation import compiled_calls
+
+    return compiled_calls

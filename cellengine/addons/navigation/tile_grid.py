@@ -187,7 +187,7 @@ class TileGrid:
         asking again is cheap.
         """
         goals = np.array([[x], [y]], np.float64) if are_numbers(x, y) else stack(x, y)[0]
-        return FlowField(self._current, goals, _allowed(diagonal))
+        return FlowField(self._world.store, self._current, goals, _allowed(diagonal))
 
 
 def _allowed(diagonal: bool) -> int:

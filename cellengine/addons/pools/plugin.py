@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 
 from cellengine.addons.pools import COUNTS, POOL_MEMBER
+from cellengine.compiler.systems.world_calls import lazily
 from cellengine.core.game.data import GameData
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
@@ -43,6 +44,9 @@ class PoolsPlugin(Plugin):
         if self.declared:
             draft.add_cells([_COUNTS_CELL], "pools")
 
+    def calls(self) -> Mapping[Any, Any]:
+        return {"World.pool": lazily(_compiled, "pool")}
+
     def services(self) -> Mapping[str, Factory]:
         return {"pools": self._new_pools}
 
@@ -68,3 +72,9 @@ class PoolsPlugin(Plugin):
             from cellengine.addons.pools.renaming import follow_renamed_pools
 
             follow_renamed_pools(state, set(self.declared), game.prefabs, game.config.dropped)
+
+
+def _compiled() -> Any:
+    from cellengine.addons.pools import compiled_calls
+
+    return compiled_calls

@@ -19,7 +19,7 @@ from cellengine.core.store.strings import Strings
 from cellengine.core.store.write_reader import WriteReader
 from cellengine.draw.assets import BaseAssets
 
-_HEADER = ("file", "tilesets", "left", "top", "width", "height")
+HEADER = ("file", "tilesets", "left", "top", "width", "height")
 _REMEMBERED = 4096
 """How many changes of chunks `changed_since` can go back."""
 
@@ -36,10 +36,10 @@ class Grid:
         self.store, self.assets, self.entity = store, assets, entity
         self.revision = 0
         self._layers, self._chunks = store.table("tile_layer"), store.table("tile_chunk")
-        self._fields = [self._layers.column(name) for name in _HEADER]
+        self._fields = [self._layers.column(name) for name in HEADER]
         self._column = self._chunks.column("tiles")
         self._header: list[Any] = []
-        self._readers = WriteReader(self._layers, _HEADER), WriteReader(self._chunks, ["tiles"])
+        self._readers = WriteReader(self._layers, HEADER), WriteReader(self._chunks, ["tiles"])
         self._writes: int | None = None
         """The sum of the readers' counts when the array was last up to date."""
         self._strings: Strings | None = None

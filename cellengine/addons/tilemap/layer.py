@@ -10,7 +10,7 @@ from cellengine.addons.tilemap import NUMBER, layer_kernels
 from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.layer_kernels import Placement
 from cellengine.addons.tilemap.space import tile_axes
-from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y
+from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, Palette
 from cellengine.addons.tilemap.watch import PLACING, ChangeDetector
 from cellengine.core.errors import CellEngineError, error, show, suggest
 from cellengine.core.services import SavedByReference
@@ -70,22 +70,7 @@ class TileLayer(SavedByReference):
 
         Raises CellEngineError unless there is exactly one.
         """
-        palette = self.current_grid().map.palette
-        if not isinstance(name, str):
-            raise error(f"{show(name)} is not a tile's name", 'Give its class, or "tileset/id".')
-        if (found := palette.named(name)) and found[1] < palette.counts[found[0]]:
-            return palette.firsts[found[0]] + found[1]
-        numbers = palette.classes.get(name, [])
-        if len(numbers) == 1:
-            return numbers[0]
-        if numbers:
-            index, local = palette.locate(numbers[0])
-            fix = f'Name one by its tileset and id, such as "{palette.keys[index]}/{local}".'
-            raise error(f"{len(numbers)} tiles have the class {show(name)}", fix)
-        fix = suggest(name, palette.classes, "classes of tile")
-        if "/" in name:
-            fix = f"Write a tileset and an id that it has. The tilesets are: {', '.join(palette.keys[:20])}."
-        raise error(f"{self.grid.file} has no tile {show(name)}", fix)
+        return tile_named(self.current_grid().map.palette, self.grid.file, name)
 
     def get(self, x: ArrayLike, y: ArrayLike) -> Any:
         """The tile at each place. Outside the bounds there is none."""
@@ -204,6 +189,25 @@ class TileLayer(SavedByReference):
                 self._tables.clear()
             self._tables[key] = table
         return table[tiles]
+
+
+def tile_named(palette: Palette, file: str, name: str) -> int:
+    """See `TileLayer.tile`."""
+    if not isinstance(name, str):
+        raise error(f"{show(name)} is not a tile's name", 'Give its class, or "tileset/id".')
+    if (found := palette.named(name)) and found[1] < palette.counts[found[0]]:
+        return palette.firsts[found[0]] + found[1]
+    numbers = palette.classes.get(name, [])
+    if len(numbers) == 1:
+        return numbers[0]
+    if numbers:
+        index, local = palette.locate(numbers[0])
+        fix = f'Name one by its tileset and id, such as "{palette.keys[index]}/{local}".'
+        raise error(f"{len(numbers)} tiles have the class {show(name)}", fix)
+    fix = suggest(name, palette.classes, "classes of tile")
+    if "/" in name:
+        fix = f"Write a tileset and an id that it has. The tilesets are: {', '.join(palette.keys[:20])}."
+    raise error(f"{file} has no tile {show(name)}", fix)
 
 
 def _inside(grid: Grid, columns: Any, rows: Any) -> Any:

@@ -1,16 +1,28 @@
 """Finds a world's tile layers, and keeps what has been derived from each."""
 
-from typing import Any
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.layer import TileLayer
 from cellengine.addons.tilemap.saved import check_pictures
+from cellengine.addons.tilemap.tiled.palette import Palette
+from cellengine.addons.tilemap.tiled.pictures import find_map
 from cellengine.addons.tilemap.watch import NAMING, ChangeDetector
-from cellengine.core.errors import error, show, suggest
+from cellengine.core.errors import CellEngineError, error, show, suggest
 from cellengine.core.parsing.names import normal
 from cellengine.core.store.by_id import as_entity
 from cellengine.core.world.world import BaseWorld
 from cellengine.draw.plugin import assets_of
+
+
+class MapInUse(NamedTuple):
+    """`first` is where its tile numbers start in a table that has those of all the game's maps."""
+
+    palette: Palette
+    folder: Path
+    first: int
 
 
 class Layers:
@@ -20,6 +32,7 @@ class Layers:
         self._world, self._store = world, world.store
         self._known: dict[int, TileLayer] = {}
         self._naming: ChangeDetector | None = None
+        self._maps: dict[str, MapInUse] | None = None
         self._found: dict[tuple[str, Any], int] = {}
 
     def find(self, layer: Any, under: int | None = None) -> TileLayer:
@@ -47,6 +60,26 @@ class Layers:
         """The ids of all tile layers."""
         ids: list[int] = self._store.allocator.ids[self._store.table("tile_layer").slots()].tolist()
         return ids
+
+    def holders(self) -> list[int]:
+        """The ids of all tile layers and their ancestors."""
+        ids = self._store.allocator.cells
+        return list(dict.fromkeys(ids[slot] for _, slot in self.naming().values))
+
+    def maps(self) -> dict[str, MapInUse]:
+        """The maps of the tile layers in the game's prefabs, by their names."""
+        if self._maps is None:
+            game, maps, first = self._world.game, {}, 0
+            nodes = (
+                node for prefab in game.prefabs.values() for node in prefab.nodes if "tile_layer" in node
+            )
+            for file in dict.fromkeys(node["tile_layer"].get("file", "") for node in nodes):
+                with suppress(CellEngineError):
+                    tiled = find_map(assets := assets_of(game), file).map
+                    maps[file] = MapInUse(tiled.palette, assets.root_of(tiled.file), first)
+                    first += tiled.palette.end
+            self._maps = maps
+        return self._maps
 
     def layer_of(self, entity: int) -> TileLayer:
         """An entity's `TileLayer`, unchecked: if the entity is no tile layer, it raises when it is used."""

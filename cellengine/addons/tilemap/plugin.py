@@ -10,6 +10,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from cellengine.addons.tilemap import MAPS
+from cellengine.compiler.native.function import warm_up
+from cellengine.compiler.systems.world_calls import lazily
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.hooks import Hooks
 from cellengine.core.parsing.names import normal
@@ -63,6 +65,18 @@ class Tilemaps(Plugin):
         for name in filter(set(check.prefabs).__contains__, self._names):
             for problem in self.plugins.of(Drawing).assets.read(name, *MAPS).problems():
                 check.problems.append(replace(problem, file=str(check.folder / (problem.file or ""))))
+
+    def warm_up(self, game: Any) -> None:
+        if self._names:
+            from cellengine.addons.tilemap import layer_kernels  # noqa: F401 - it has the kernels
+
+            warm_up("cellengine.addons.tilemap")
+
+    def calls(self) -> Mapping[Any, Any]:
+        return {
+            "World.tiles": lazily(_compiled, "tiles"),
+            "value cellengine.addons.tilemap.layer.TileLayer": lazily(_compiled, "kept"),
+        }
 
     def services(self) -> Mapping[str, Factory]:
         return {"tile_layers": _new_layers, "maps": Maps}
@@ -140,3 +154,9 @@ def _add_maps(catalog: Catalog, assets: BaseAssets, problems: list[Problem]) -> 
 
 def _short_forms(path: PurePosixPath) -> set[str]:
     return {path.stem, path.name, str(path.with_suffix(""))}
+
+
+def _compiled() -> Any:
+    from cellengine.addons.tilemap import compiled_calls
+
+    return compiled_calls

@@ -17,21 +17,43 @@ from cellengine.compiler.codegen.ir import (
     Operand,
     word,
 )
-from cellengine.compiler.systems import kinds
+from cellengine.compiler.systems import kinds, undo
+from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.code import double
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import Fields
 from cellengine.compiler.systems.inputs import Inputs
-from cellengine.compiler.systems.kinds import Choice, Group, Maybe, Outside, Value
-from cellengine.compiler.systems.layout import FrameWord, Header, Status
+from cellengine.compiler.systems.kinds import Choice, Group, Maybe, Value
+from cellengine.compiler.systems.layout import Bound, FrameWord, Header, PartOf, Status
+from cellengine.compiler.systems.lazy_kinds import module
 from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
+from cellengine.compiler.systems.system_facts import is_declared
 from cellengine.core.errors import CellEngineError
 from cellengine.core.prefab.spawn import find_prefab
 from cellengine.core.schema.cell import find_cell
 from cellengine.core.schema.field import NO_ENTITY, Field
 from cellengine.core.store import random
+from cellengine.core.store.buffers import address
 
 RECORD_HEAD = 2
+ASKS_DESPAWNING = "the system asks what is being despawned"
+
+
+class _MarksBinding(Binding):
+    """The marks of a `Despawning`, and the value that counts."""
+
+    _marks = None
+
+    def before(self) -> bool:
+        waiting = self.system.world.waiting_despawns()
+        waiting.catch_up()
+        if waiting.marks is not self._marks:
+            self._marks, self.words[0] = waiting.marks, address(waiting.marks)
+        self.words[1] = waiting.round
+        return True
+
+
+DESPAWN_MARKS = Bound(_MarksBinding, 2)
 
 
 @dataclass(frozen=True)
@@ -80,30 +102,12 @@ class EngineCalls:
         return kinds.boolean(self.body.nonzero(self.fields.slot_of(entities)))
 
     def resource(self, name: Value) -> Value:
-        return self._each(name, self.fields.resource)
+        return self.each_name(name, self.fields.resource)
 
-    def query(self, *cells: Value, **lists: Value) -> Value:
-        """`world.query` with names that are written out, which is asked once before each run."""
-
-        def name(value: Value) -> str:
-            if not isinstance(value.kind, Choice) or len(value.kind.options) > 1:
-                raise Unsupported("the cells of a query must be written out to be compiled")
-            return value.kind.options[0]
-
-        names = tuple(map(name, cells))
-        more = {
-            key: tuple(map(name, value.items() if isinstance(value.kind, Group) else [value]))
-            for key, value in lists.items()
-        }
-        if not more.keys() <= {"without", "optional", "any_of"}:
-            raise Unsupported("a query with these arguments cannot be compiled")
-        key = ("query", names, *more.items())
-        return self.inputs.lift(self.body, Outside(key, "a query", lambda s: s.world.query(*names, **more)))
-
-    def _each(self, name: Value, emit: Callable[[str], Value]) -> Value:
+    def each_name(self, name: Value, emit: Callable[[str], Value]) -> Value:
         """Emit code for each text that a name may be."""
-        if not isinstance(name.kind, Choice):
-            raise Unsupported("the name of a cell or prefab must be written out, or come from an enum")
+        if not isinstance((name := self.body.present(name)).kind, Choice):
+            raise Unsupported("a name must be written out, or come from an enum")
         options = name.kind.options
 
         def case(option: str) -> Value:
@@ -127,7 +131,7 @@ class EngineCalls:
                 self.own()
             return fields.resource(cell) if shared else fields.row(cell, slot)
 
-        return self._each(name, get)
+        return self.each_name(name, get)
 
     def has(self, entities: Value, cell: Value) -> Value:
         slot = self.fields.slot_of(entities)
@@ -136,7 +140,7 @@ class EngineCalls:
             row = self.fields.row(name, slot)
             return kinds.boolean(row.parts[0] if isinstance(row.kind, Maybe) else TRUE)
 
-        return self._each(cell, has)
+        return self.each_name(cell, has)
 
     def _derive(self, key: Operand, count: Operand) -> Operand:
         """`random.derive`."""
@@ -153,7 +157,11 @@ class EngineCalls:
     def random(self) -> Value:
         body = self.body
         rolls = body.count(FrameWord.ROLLS, 1)
-        bits = self._derive(self._derive(body.given(Header.RANDOM_KEY), self.eid().operand), rolls)
+        return self.number_at(self._derive(body.given(Header.RANDOM_KEY), self.eid().operand), rolls)
+
+    def number_at(self, key: Operand, count: Operand) -> Value:
+        """The float at a position of a random stream."""
+        body, bits = self.body, self._derive(key, count)
         fraction = body.convert(body.shift_right(bits, word(11), signed=False), F64)
         return kinds.real(body.multiply(fraction, double(2.0**-53)))
 
@@ -172,9 +180,7 @@ class EngineCalls:
         words = [word(len(self.sites)), entity]
         for field, value in zip(site.fields, values, strict=True):
             if field.item:
-                from cellengine.compiler.systems.list_fields import as_words
-
-                words += as_words(body.context, field, value)
+                words += module(body.context, "list fields").as_words(body.context, field, value)
                 continue
             if field.shape:
                 raise Unsupported(f"{field.path} is an array, which a compiled {site.action} cannot set")
@@ -209,7 +215,7 @@ class EngineCalls:
             self._record(Site("spawn", name, tuple(cells), tuple(settings)), first, list(settings.values()))
             return kinds.integer(body.load(I64, body.offset(body.given(Header.POOL, POINTER), first, 8)))
 
-        return spawn(None) if prefab is None or prefab.kind == kinds.NONE else self._each(prefab, spawn)
+        return spawn(None) if prefab is None or prefab.kind == kinds.NONE else self.each_name(prefab, spawn)
 
     def emit(self, event: Value, /, **values: Value) -> Value:
         def emit(name: str) -> Value:
@@ -218,10 +224,17 @@ class EngineCalls:
                 Site("emit", None, (name,), tuple(settings)), word(0), list(settings.values())
             )
 
-        return self._each(event, emit)
+        return self.each_name(event, emit)
 
     def despawn(self, entities: Value) -> Value:
-        return self._record(Site("despawn"), self.fields.as_entity(entities), [])
+        body, done = self.body, self._record(Site("despawn"), self.fields.as_entity(entities), [])
+        if is_declared(body, ASKS_DESPAWNING):
+            place = body.offset(
+                body.given(PartOf(DESPAWN_MARKS, 0), POINTER), slot := self.fields.slot_of(entities), 8
+            )
+            with body.when(body.nonzero(slot)):
+                undo.store(body, place, body.given(PartOf(DESPAWN_MARKS, 1)), "despawning")
+        return done
 
     def add(self, entities: Value, cell: Value, /, **values: Value) -> Value:
         entity = self.fields.as_entity(entities)
@@ -230,11 +243,11 @@ class EngineCalls:
             settings = self._settings(name, values)
             return self._record(Site("add", None, (name,), tuple(settings)), entity, list(settings.values()))
 
-        return self._each(cell, add)
+        return self.each_name(cell, add)
 
     def remove(self, entities: Value, cell: Value, /) -> Value:
         entity, cells = self.fields.as_entity(entities), self.fields.subject.cells
-        return self._each(
+        return self.each_name(
             cell, lambda name: self._record(Site("remove", None, (find_cell(cells, name).name,)), entity, [])
         )
 
@@ -257,7 +270,6 @@ _METHODS: dict[str, Callable[..., Value]] = {
     "World.emit": EngineCalls.emit,
     "World.get": lambda engine, entity, cell: engine.body.present(engine.get_cell(cell, entity)),
     "World.has": EngineCalls.has,
-    "World.query": EngineCalls.query,
     "World.remove": EngineCalls.remove,
     "World.resource": EngineCalls.resource,
     "World.set_parent": lambda engine, entities, parent: engine.add(

@@ -20,6 +20,7 @@ class Despawning:
         self.round = 0
         self._queue: list[Any] | None = None
         self._read = 0
+        self._dying: tuple[Any, frozenset[int]] = None, frozenset()
 
     def catch_up(self) -> None:
         """Mark the despawns that were queued since the last call."""
@@ -42,17 +43,25 @@ class Despawning:
             self.marks[slots], self.marks[0] = self.round, 0
         self._read = len(queue)
 
+    def _leaving(self) -> frozenset[int]:
+        """The slots of the despawn whose `on_exit` hooks are running."""
+        if (slots := self._structure.observers.dying) is not self._dying[0]:
+            self._dying = slots, frozenset(() if slots is None else slots.tolist())
+        return self._dying[1]
+
     def has(self, entities: Any) -> Any:
         """See `World.despawning`."""
         self.catch_up()
         allocator, links, marks = self._store.allocator, self._store.hierarchy.links, self.marks
+        leaving = self._leaving()
         if type(entities) is not int and by_id.is_many(entities):
             slots = allocator.slots(by_id.as_ids(entities))
-            found = marks[slots] == self.round
-            while len(links) and (slots := links[slots, 0]).any():
-                found |= marks[slots] == self.round
+            found = np.zeros(slots.shape, np.bool_)
+            while slots.any():
+                found |= (marks[slots] == self.round) | np.isin(slots, list(leaving))
+                slots = links[slots, 0] if len(links) else slots * 0
             return found
         slot = allocator.slot(entities if type(entities) is int else by_id.as_entity(entities))
-        while slot and marks.item(slot) != self.round:
+        while slot and marks.item(slot) != self.round and slot not in leaving:
             slot = links.item(slot, 0) if len(links) else 0
         return slot != 0

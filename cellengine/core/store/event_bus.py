@@ -71,7 +71,7 @@ class Inbox:
 def _batch(cell: Cell, singles: list[Any]) -> EventBatch:
     ticks, *values = zip(*singles, strict=True) if singles else [()] * (1 + len(cell.fields))
     columns = {
-        name: np.array(column, each.text_dtype).reshape(len(ticks), *each.shape)
+        name: np.array(list(column), each.text_dtype).reshape(len(ticks), *each.shape)
         for (name, each), column in zip(cell.fields.items(), values, strict=True)
     }
     return EventBatch(np.array(ticks, np.int64), columns)

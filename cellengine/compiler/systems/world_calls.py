@@ -1,0 +1,56 @@
+"""The methods of `System` and `World` whose code is imported only by the systems that call them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
+
+
+def lazily(module: Callable[[], Any], name: str) -> SystemIntrinsic:
+    """What emits a call with the function of this name, in a module that is imported when it is needed."""
+    return SystemIntrinsic(lambda *given, **named: call_checked(getattr(module(), name), *given, **named))
+
+
+def _events() -> Any:
+    from cellengine.compiler.systems import event_calls
+
+    return event_calls
+
+
+def _queries() -> Any:
+    from cellengine.compiler.systems import query_calls
+
+    return query_calls
+
+
+def _hierarchy() -> Any:
+    from cellengine.compiler.systems import hierarchy_calls
+
+    return hierarchy_calls
+
+
+def _state() -> Any:
+    from cellengine.compiler.systems import world_state_calls
+
+    return world_state_calls
+
+
+CALLS = {
+    "System.despawning": SystemIntrinsic(
+        lambda context, system, entity=None: _hierarchy().despawning(
+            context, system, entity or context.engine.own()
+        )
+    ),
+    "System.read": lazily(_events, "read"),
+    "World.__len__": lazily(_state, "length"),
+    "World.cells_of": lazily(_state, "cells_of"),
+    "World.children": lazily(_hierarchy, "children"),
+    "World.despawning": lazily(_hierarchy, "despawning"),
+    "World.find": lazily(_hierarchy, "find"),
+    "World.query": lazily(_queries, "inline"),
+    "World.random": lazily(_state, "world_random"),
+    "World.teleport": lazily(_state, "teleport"),
+    "World.transforms": lazily(_hierarchy, "transforms"),
+    "World.world_position": lazily(_hierarchy, "world_position"),
+    "value cellengine.core.store.query.Query": lazily(_queries, "kept"),
+}
