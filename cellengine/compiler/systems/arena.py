@@ -75,6 +75,14 @@ def allocate(code: EntityCode, size: Operand) -> Operand:
     return take(code, size)
 
 
+def enlarge(code: EntityCode, holder: Operand, size: Operand) -> Operand:
+    """`allocate`, for the container at `holder`. By itself, that gives a loop nothing to give back."""
+    start = allocate(code, size)
+    code.arena_uses -= 1
+    pin(code, holder)
+    return start
+
+
 def pin(code: EntityCode, holder: Operand | None = None) -> None:
     """Keep all that has been allocated so far, because something older may now refer to it.
 

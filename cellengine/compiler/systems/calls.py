@@ -39,12 +39,8 @@ def _attribute(context: Context, name: str, owner: Value) -> Value:
             return context.engine.tick()
         if name in ("game", "is_replica", *context.fields.subject.services):
             return context.inputs.lift(context.body, attribute_of(attribute_of(SELF, "world"), name))
-        if known := registry.find(f"World.{name}"):
-            world = type(context.inputs.peek(attribute_of(SELF, "world")))
-            is_property = isinstance(getattr(world, name, None), property)
-            return (
-                _registered(context, known, name, [owner], {}) if is_property else Value(Method(name, kind))
-            )
+        if registry.find(f"World.{name}"):
+            return Value(Method(name, kind))
     if isinstance(kind, Group) and name in getattr(kind.form, "_fields", ()):
         return list(owner.items())[kind.form._fields.index(name)]  # type: ignore[attr-defined]
     if isinstance(kind, Group) and is_plain_record(kind.form) and not name.startswith("_"):

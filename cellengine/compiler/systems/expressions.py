@@ -24,6 +24,7 @@ from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import HandBackSite, Unsupported
 from cellengine.compiler.systems.iterators import Generator, require_iterable
 from cellengine.compiler.systems.kinds import Maybe, Outside, Value, boolean
+from cellengine.compiler.systems.named_constants import named_constant
 from cellengine.compiler.systems.names import Closure, Comprehension, Namespace, generator_function
 from cellengine.core.parsing.python_source import FunctionNode, mangled
 
@@ -121,7 +122,7 @@ class Expressions:
         if self.names.is_library:  # Nothing changes the compiler's own globals.
             found = source.read(None)
             return Value(kinds.fixed(found)) if callable(found) else kinds.constant(found)
-        return self.inputs.lift(self.body, source)
+        return named_constant(self.context, source) or self.inputs.lift(self.body, source)
 
     def _free(self, name: str) -> Outside:
         index = self.names.function.__code__.co_freevars.index(name)

@@ -67,7 +67,7 @@ def in_any_order(iterable: Value) -> Value:
     kind = iterable.kind
     if isinstance(kind, Group) and is_set(kind):
         return Value(Group(tuple, kind.items), iterable.parts)
-    return Value(View(kind, "keys"), iterable.parts) if isinstance(kind, LocalSet) else iterable
+    return Value(DictView(kind, "keys"), iterable.parts) if isinstance(kind, LocalSet) else iterable
 
 
 def set_of(context: Context, iterable: Value | None = None, /) -> Value:
@@ -196,9 +196,8 @@ class _Search:
         with body.when(body.same(get(body, header, LENGTH), get(body, header, CAPACITY)), likely=False):
             least = body.bit_or(body.multiply(get(body, header, LIVE), word(2)), word(15))
             capacity = body.shift_left(word(1), body.subtract(word(64), body.intrinsic("ctlz", least)))
-            room = arena.allocate(body, body.multiply(capacity, word(self.size + 16)))
+            room = arena.enlarge(body, header, body.multiply(capacity, word(self.size + 16)))
             body.call(_mover(body), header, room, capacity, word(self.size))
-            arena.pin(body, header)
             body.store(
                 slot, _free_slot(body, get(body, header, TABLE, POINTER), get(body, header, MASK), self.hash)
             )
@@ -318,7 +317,7 @@ class LocalDict(Hashed):
         return "a dict"
 
     def each(self, context: Context, value: Value, visitor: Visitor) -> bool:
-        return View(self, "keys").each(context, value, visitor)
+        return DictView(self, "keys").each(context, value, visitor)
 
     def item(self, context: Context, value: Value, index: Value) -> Value:
         def made() -> Value:
@@ -377,16 +376,16 @@ class LocalDict(Hashed):
         return in_subset(context, subset_library.most_common, value, most)
 
     def call_keys(self, context: Context, value: Value, /) -> Value:
-        return Value(View(self, "keys"), value.parts)
+        return Value(DictView(self, "keys"), value.parts)
 
     def call_values(self, context: Context, value: Value, /) -> Value:
-        return Value(View(self, "values"), value.parts)
+        return Value(DictView(self, "values"), value.parts)
 
     def call_items(self, context: Context, value: Value, /) -> Value:
-        return Value(View(self, "items"), value.parts)
+        return Value(DictView(self, "items"), value.parts)
 
 
-class View(Keyed):
+class DictView(Keyed):
     """The "keys", "values" or "items" of a dict."""
 
     noun = "a view of a dict"

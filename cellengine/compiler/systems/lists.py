@@ -146,11 +146,10 @@ def _make_room(body: Body, header: Operand, element: Kind) -> Operand:
     length, size = get(body, header, LENGTH), word(_size(element))
     with body.when(body.same(length, get(body, header, CAPACITY)), likely=False):
         capacity = body.add(body.multiply(length, word(2)), word(8))
-        data = arena.allocate(body, body.multiply(capacity, size))
+        data = arena.enlarge(body, header, body.multiply(capacity, size))
         body.copy_bytes(data, get(body, header, DATA, POINTER), body.multiply(length, size))
         put(body, header, DATA, data)
         put(body, header, CAPACITY, capacity)
-        arena.pin(body, header)
     return length
 
 

@@ -40,7 +40,8 @@ def over(body: Body, walk: Walk, visitor: Visitor) -> None:
         return lambda: body.compare("<", body.load(I64, counter), stop())
 
     def stretch() -> None:
-        start = body.load(I64, counter)
+        # It is never negative, and knowing so LLVM can drop the tests for indexes that count from the end.
+        body.store(counter, start := body.intrinsic("smax", body.load(I64, counter), word(0)))
         turns = body.intrinsic("smin", body.subtract(walk.length, start, fits=True), word(STRETCH))
         body.count_turns(turns)
         stop = body.add(start, turns, fits=True)
