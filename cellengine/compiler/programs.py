@@ -27,6 +27,7 @@ __all__ = [
     "OnlyPython",
     "Programs",
     "Recorded",
+    "Rewritten",
     "Site",
     "Subject",
     "Unsupported",

@@ -32,7 +32,8 @@ STRETCH = 2**18
 _POSITION, _STOP, _MEMBERS, _TICK, _PASSED, _GROW = map(
     int, (Header.POSITION, Header.STOP, Header.MEMBERS, Header.TICK, Header.PASSED, Header.GROW)
 )
-_LISTED = int(Header.LISTED)
+_LISTED, _POOL = int(Header.LISTED), int(Header.POOL)
+_RECORDS_FULL, _POOL_EMPTY = int(Status.RECORDS_FULL), int(Status.POOL_EMPTY)
 _RECORDS_USED, _POOL_USED, _POOL_SIZE = map(int, (Header.RECORDS_USED, Header.POOL_USED, Header.POOL_SIZE))
 
 
@@ -60,6 +61,7 @@ class CompiledLoop:
             first: key.kind(store, system, self._words[first : first + key.size], *key.arguments)
             for key, first in translation.layout.bound.items()
         }
+        self._site_word = translation.layout.words.get(SITE_WORD, 0)
         self._call = function
         if any(binding.needs_gil for binding in self._bindings.values()):
             self._call = ctypes.cast(function, ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p))  # type: ignore[arg-type]
@@ -118,6 +120,14 @@ class CompiledLoop:
         words[_TICK], words[_PASSED], words[_LISTED] = store.tick, 0, listed
         words[_RECORDS_USED] = 0  # Ctrl-C may have come just as a chain returned.
 
+    def step_over(self) -> None:
+        """Set the loop to go on after the entity that it handed back."""
+        store, words = self._store, self._words
+        if self._layout != store.layout or self._strings is not store.strings:
+            self._bind()
+        words[_POSITION] += 1
+        words[_PASSED] = 0
+
     def run(self, deliver: Callable[[Recorded], None], status: int | None = None) -> bool:
         """Run what `aim` set, or go on from the `status` with which the code returned to another caller.
 
@@ -145,8 +155,7 @@ class CompiledLoop:
 
     def last_stop(self) -> tuple[int, HandBackSite]:
         """After a hand-back: how many entities were done since `aim`, and where the next one stopped."""
-        words, translation = self._words, self.translation
-        return words[_PASSED], translation.hand_back_sites[words[translation.layout.words[SITE_WORD]]]
+        return self._words[_PASSED], self.translation.hand_back_sites[self._words[self._site_word]]
 
     def _retry(self, status: int) -> int:
         """Make room and go on, until the loop is done or hands an entity back."""
@@ -157,13 +166,13 @@ class CompiledLoop:
             if self._signals and (failure := self._signals.take_failure()):
                 words[Header.CHECK_SIGNALS] = self._signals.address
                 raise failure
-            if status == Status.RECORDS_FULL:
+            if status == _RECORDS_FULL:
                 self._records = grown(self._records, 2 * len(self._records) + 64, len(self._records))
                 words[Header.RECORDS], words[Header.RECORDS_SIZE] = address(self._records), len(self._records)
-            elif status == Status.POOL_EMPTY:
+            elif status == _POOL_EMPTY:
                 # Nothing is reserved until delivery, so a longer look ahead starts with the same ids.
                 self._pool = self._store.allocator.peek(max(self._pool_size, 4 * len(self._pool)))
-                words[Header.POOL], words[_POOL_SIZE] = _address_of(self._pool), len(self._pool)
+                words[_POOL], words[_POOL_SIZE] = _address_of(self._pool), len(self._pool)
             elif first := words[_GROW]:
                 words[_GROW] = 0
                 self._bindings[first].grow()
@@ -179,6 +188,7 @@ class CompiledLoop:
         while True:
             words[_STOP] = stop = min(words[_POSITION] // STRETCH * STRETCH + STRETCH, end)
             if (status := self._retry(self._call(self.address))) or stop == end:
+                words[_STOP] = end
                 return status
             words[_POSITION] = stop
 

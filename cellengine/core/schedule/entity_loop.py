@@ -2,20 +2,28 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from operator import getitem
 from typing import Any, Protocol
 
-from cellengine.compiler.programs import CompiledLoop, Missing, OnlyPython, Programs, Recorded, Unsupported
+from cellengine.compiler.programs import (
+    CompiledLoop,
+    Missing,
+    OnlyPython,
+    Programs,
+    Recorded,
+    Rewritten,
+    Unsupported,
+)
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.hand_backs import HandBacks
 from cellengine.core.schedule.recorded import apply_recorded
 from cellengine.core.schedule.system import BaseSystem, SystemHost
-from cellengine.core.store import random
-from cellengine.core.store.buffers import Slots, address
+from cellengine.core.store.buffers import address
+from cellengine.core.store.column import Column
 from cellengine.core.store.members import ONLY_ROW, Members
 
 QUICK_COMPILES = 8
@@ -23,8 +31,6 @@ QUICK_COMPILES = 8
 Python, twice as many runs each time."""
 STEADY_RUNS = 600
 """A loop that lasts so many runs has settled, and the count of compiles starts again."""
-_ORDER_STREAM = -1
-"""Where an entity's stream has its id."""
 
 
 def switched_off(definition: Definition) -> Problem | None:
@@ -57,12 +63,12 @@ class LoopHost(SystemHost, Protocol):
 
     definition: Definition
     system: BaseSystem
+    per_entity: bool
 
     @property
     def runs(self) -> int: ...
     def caller(self, method: str) -> Callable[[int], None]: ...
     def maker(self, name: str) -> Callable[[int, int], Any]: ...
-    def random_key(self) -> int: ...
     def with_random(self, function: Callable[..., None], *arguments: Any) -> None: ...
 
 
@@ -80,10 +86,16 @@ class EntityLoop:
         self._refusal = switched_off(runner.definition)
         self._next_try: int | None = None if self._refusal else 0
         """While there is no loop, the run at which to look for one, or None for never."""
-        self._order: Slots | None = None if runner.definition.per_entity else ONLY_ROW.slots
+        self._order: Sequence[int] | None = None if runner.definition.per_entity else range(1)
         """This run's slots, unless they are the members in ascending order."""
         self._order_address = address(ONLY_ROW.slots)
-        self._shuffled = runner.definition.shuffled
+        self._random_order = None
+        if runner.definition.shuffled:
+            from cellengine.core.schedule.order import RandomOrder
+
+            self._random_order = RandomOrder(runner.definition.salt)
+        self._bound: tuple[Rewritten | None, list[Column], list[Column], list[Any]] = None, [], [], []
+        """The Python form that ran last, with its columns, its mirrored columns and its makers of rows."""
 
     @property
     def reason(self) -> Problem | None:
@@ -118,7 +130,7 @@ class EntityLoop:
             if runner.definition.system.compiled:
                 if not (missing and first):
                     raise CellEngineError(self._refusal) from None
-            elif missing or self._compiled_at:
+            elif missing or before or self._compiled_at:
                 self._next_try = 0 if missing and first else runner.runs + (1 << 2 * self._compiles)
             else:
                 self._next_try = None
@@ -126,8 +138,9 @@ class EntityLoop:
     def run(self, members: Members = ONLY_ROW) -> None:
         if not members.count:
             return
-        if self._shuffled:
-            self._shuffle(members)
+        if order := self._random_order:
+            self._order = order.shuffle(members.slots, self._store.seed, self._store.tick)
+            self._order_address = order.address
         if self._store.unsettled:
             self._store.share_with_native_code()
         compiled = self.compiled
@@ -143,13 +156,7 @@ class EntityLoop:
             self.carry_on(self.compiled, members)
         else:
             self.hand_backs.all_stopped(members.count)
-            self._runner.with_random(self._as_python, self._slots(members, 0, members.count))
-
-    def _shuffle(self, members: Members) -> None:
-        from cellengine.core.schedule.order import shuffled
-
-        self._order = shuffled(members.slots, random.derive(self._runner.random_key(), _ORDER_STREAM))
-        self._order_address = address(self._order)
+            self._runner.with_random(self._as_python, self._slots(members))
 
     def aim(self, compiled: CompiledLoop, members: Members, done: int = 0) -> tuple[int, int]:
         """Set the native loop to run the members after the first `done`. Returns its start and stop."""
@@ -157,76 +164,95 @@ class EntityLoop:
             listed = members.slots_address if self._order is None else self._order_address
             compiled.aim(listed, done, members.count, True)
             return done, members.count
-        start = self._slot(members, done) if done else members.first
+        start = self._slots(members)[done] if done else members.first
         compiled.aim(members.address, start, members.stop, False)
         return start, members.stop
 
     def carry_on(self, compiled: CompiledLoop, members: Members, status: int | None = None) -> None:
-        """Run a loop that is ready, or one that has started and stopped with `status`, to its end."""
-        store, hand_backs, runner, done, count = self._store, self.hand_backs, self._runner, 0, members.count
+        """Run a loop that is ready, or one that has started and returned `status`, to its end."""
+        stopped = status is not None or not self.hand_backs.resting
+        if stopped:
+            if status is None:
+                self.aim(compiled, members)
+            finished = compiled.run(self._deliver, status)
+            if self._store.unsettled:
+                self._store.share_with_native_code()
+            if finished:
+                self.hand_backs.passed(members.count, compiled.translation.saving)
+                return
+        self._runner.with_random(self._take_turns, compiled, members, stopped)
+
+    def _take_turns(self, compiled: CompiledLoop, members: Members, stopped: bool) -> None:
+        """Go between Python and the loop, which has `stopped` at an entity, or else is resting."""
+        store, hand_backs, call, deliver = self._store, self.hand_backs, self._call, self._deliver
+        saving, missing = compiled.translation.saving, compiled.translation.missing
+        slots, done, count = self._slots(members), 0, members.count
         while True:
-            if hand_backs.resting and status is None:
-                taken = min(hand_backs.resting, count - done)
+            if stopped:
+                passed, site = compiled.last_stop()
+                hand_backs.passed(passed, saving)
+                hand_backs.stopped(site, count)
+                if missing and site[:2] in missing:
+                    self._outdated = True
+                call(slots[done + passed])
+                done += passed + 1
+            if hand_backs.resting and done < count:
+                taken, stopped = min(hand_backs.resting, count - done), False
                 hand_backs.resting -= taken
                 hand_backs.total += taken
-                runner.with_random(self._as_python, self._slots(members, done, done + taken))
+                self._as_python(slots[done : done + taken])
                 done += taken
-            else:
-                if status is None:
-                    self.aim(compiled, members, done)
-                finished, status = compiled.run(self._deliver, status), None
-                if store.unsettled:
-                    store.share_with_native_code()
-                if finished:
-                    hand_backs.passed(count - done, compiled.translation.saving)
-                    return
-                passed, site = compiled.last_stop()
-                hand_backs.passed(passed, compiled.translation.saving)
-                hand_backs.stopped(site, count)
-                if site[:2] in compiled.translation.missing:
-                    self._outdated = True
-                runner.with_random(self._call, self._slot(members, done + passed))
-                done += passed + 1
             if done == count:
                 return
             if store.unsettled:
                 store.share_with_native_code()
-            # That Python may have changed what the code was made for. The next run sees to that.
-            if not hand_backs.resting and not compiled.ready():
+            if not compiled.ready():  # That Python changed what the code was made for.
                 hand_backs.total += count - done
-                runner.with_random(self._as_python, self._slots(members, done, count))
+                self._as_python(slots[done:])
+                return
+            if stopped:
+                compiled.step_over()
+            else:
+                self.aim(compiled, members, done)
+            stopped = not compiled.run(deliver)
+            if store.unsettled:
+                store.share_with_native_code()
+            if not stopped:
+                hand_backs.passed(count - done, saving)
                 return
 
-    def _slot(self, members: Members, number: int) -> int:
-        index = members.index if self._order is None else self._order
-        return members.first + number if isinstance(index, slice) else index.item(number)
-
-    def _slots(self, members: Members, start: int, stop: int) -> range | list[int]:
-        index = members.index if self._order is None else self._order
-        if isinstance(index, slice):
-            return range(members.first + start, members.first + stop)
-        slots: list[int] = index[start:stop].tolist()
-        return slots
+    def _slots(self, members: Members) -> Sequence[int]:
+        if self._order is not None:
+            return self._order
+        if members.stop - members.first == members.count:
+            return range(members.first, members.stop)
+        return members.slots.data
 
     def _deliver(self, recorded: Recorded) -> None:
         structure = self._runner.structure
         structure.submit(apply_recorded, structure, recorded)
 
-    def _as_python(self, slots: range | list[int]) -> None:
-        runner, tables = self._runner, self._runner.store.tables
-        rewritten = None if self._order is ONLY_ROW.slots else self._programs.rewritten(runner.system)
+    def _as_python(self, slots: Sequence[int]) -> None:
+        runner = self._runner
+        rewritten = self._programs.rewritten(runner.system) if runner.per_entity else None
         if rewritten is None or _debugging():
             for slot in slots:
                 self._call(slot)
             return
-        columns = {field: tables[field.cell].columns[field.name] for field in rewritten.fields}
+        if self._bound[0] is not rewritten:
+            columns, mirrored = (
+                [self._store.tables[field.cell].columns[field.name] for field in fields]
+                for fields in (rewritten.fields, rewritten.mirrored)
+            )
+            self._bound = rewritten, columns, mirrored, list(map(runner.maker, rewritten.rows))
+        _, columns, mirrored, makers = self._bound
         # These iterators are lazy, so each entity sees what earlier entities wrote.
         mirrors = [
-            cells[slots.start : slots.stop]
+            each.cells[slots.start : slots.stop]
             if isinstance(slots, range)
-            else map(getitem, repeat(cells), slots)
-            for cells in (columns[field].cells for field in rewritten.mirrored)
+            else map(getitem, repeat(each.cells), slots)
+            for each in mirrored
         ]
-        arrays = [part for each in columns.values() for part in (each, each.cells, each.read, each.write)]
-        turns, ids = zip(slots, *mirrors, strict=False) if mirrors else slots, runner.store.allocator.cells
-        rewritten.loop(runner.system, turns, runner, ids, *arrays, *map(runner.maker, rewritten.rows))
+        arrays = [part for each in columns for part in (each, each.cells, each.read, each.write)]
+        turns = zip(slots, *mirrors, strict=False) if mirrors else slots
+        rewritten.loop(runner.system, turns, runner, self._store.allocator.cells, *arrays, *makers)

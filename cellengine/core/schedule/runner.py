@@ -171,9 +171,7 @@ class Runner:
             resource = self.store.resources[name].row(0, NO_ENTITY)
             return lambda slot, entity: resource
         table = self.store.table(name)
-        if not self.definition.terms.readable[name]:
-            return table.row
-        return lambda slot, entity: table.row(slot, entity) if table.has_one(slot) else None
+        return lambda slot, entity: table.row_of(entity)
 
     def caller(self, method: str) -> Callable[[int], None]:
         """A function that calls a per-entity method for one slot."""

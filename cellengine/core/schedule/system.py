@@ -88,9 +88,7 @@ class BaseSystem:
         store = self._runner.store
         if entity is _CURRENT and name in store.resources:
             return self.world.resource(name)
-        table, entity = store.table(name), as_entity(self._entity(entity))
-        slot = store.allocator.slot(entity)
-        return table.row(slot, entity) if table.has_one(slot) else None
+        return store.table(name).row_of(as_entity(self._entity(entity)))
 
     @overload
     def random(self) -> float: ...
