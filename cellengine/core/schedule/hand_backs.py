@@ -95,7 +95,7 @@ class HandBacks:
 
     def reason(self) -> Problem | None:
         """The line outside the subset that keeps the loop resting for most of the time, if one does."""
-        if self._rest < RUNS_IN_A_REST:
+        if self._rest < RUNS_IN_A_REST or self._debt < PATIENCE - PATIENCE_AGAIN:
             return None
         worst = max(self._lines, key=self._lines.__getitem__)
         return Problem(worst.cause, "", worst.file, worst.line) if worst.unsupported else None

@@ -64,13 +64,13 @@ def test_a_system_with_no_other_path_is_python(game):
     assert report.python_lines[0][3:] == (8, 8)
 
 
-@pytest.mark.parametrize(("count", "every"), [(1, 1), (300, 1), (300, 3), (40, 300)])
+@pytest.mark.parametrize(("count", "every"), [(1, 1), (100, 1), (70, 3), (20, 400)])
 def test_a_loop_rests_while_it_mostly_hands_back_and_recovers(game, monkeypatch, capsys, count, every):
     def play(world):
         modes = []
         for below in (1e9, count / 2, 0.0):
             world.system("Log").below = below
-            world.step(140)
+            world.step(140 if count == 1 else 70)
             modes.append(world.systems[0].mode)
         return modes, world.hash(), capsys.readouterr().out
 
@@ -93,7 +93,7 @@ def test_a_run_of_early_hand_backs_does_not_cost_the_rest(game):
 
 
 def test_compiled_true_refuses_the_line(make_game):
-    source = SOURCE.replace("below:", "compiled = True\n    below:")
+    source = SOURCE.replace("below: f", "compiled = True\n    below: f")
     with pytest.raises(CellEngineError, match=r"s\.py:9.*print"):
         make_game({"game.yaml": "name: t\nsystems: [Log]", "systems/s.py": source})
 

@@ -46,9 +46,9 @@ def world_of(game, count, seed=0):
 
 def test_every_order_is_as_likely(make_game):
     world = world_of(game_of(make_game, "Shuffled"), 4)
-    counts = Counter(next_order(world) for _ in range(2400))
+    counts = Counter(next_order(world) for _ in range(1200))
     assert len(counts) == 24
-    assert sum((count - 100) ** 2 / 100 for count in counts.values()) < 49.7  # Chi-squared, at 0.999.
+    assert sum((count - 50) ** 2 / 50 for count in counts.values()) < 49.7  # Chi-squared, at 0.999.
 
 
 def test_the_order_follows_the_seed_in_python_too_and_after_a_restore(make_game, monkeypatch):

@@ -60,14 +60,14 @@ function systems({ rows, systems: names, samples: fresh }) {
   if (sorting) shown.sort((a, b) => compare(a[sorting.key], b[sorting.key]) * sorting.sign);
   const build = (row) => [
     cell(dot(systemColour(row.at)), row.name, make("span.faint", {}, row.phase === "draw" ? " draw" : row.active ? "" : " idle")),
-    make(row.mode === "compiled" ? "td.compiled" : "td.interpreted", {}, row.mode),
+    make(row.mode === "compiled" ? "td.compiled" : "td.interpreted", {}, row.mode, make("span.faint", {}, row.python_lines.length && row.mode === MODES.compiled ? ` but for ${counted(row.python_lines.length, "line")}` : "")),
     number(row.matches ?? ""),
     number(row.seconds === null ? "" : duration(row.seconds)),
   ];
   const lines = table(byId("system-table"), Object.keys(SYSTEM_COLUMNS), shown, build, "No systems.");
   lines.forEach((line, at) => {
     line.classList.toggle("next", shown[at].name === part?.next);
-    line.title = shown[at].reason ?? "";
+    line.title = shown[at].python_lines.join("\n") || (shown[at].reason ?? "");
   });
   byId("system-table").querySelectorAll("th").forEach(sortable);
 }
