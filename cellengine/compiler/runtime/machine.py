@@ -46,6 +46,15 @@ def has_avx512() -> bool:
         return "+avx512f" in _host()[2].split(",")
 
 
+def has_fma() -> bool:
+    """Whether a fused multiply-add is one instruction."""
+    with _lock:
+        triple, cpu, features = _host()
+    if not triple.startswith("x86_64"):
+        return triple.startswith(("aarch64", "arm64"))
+    return "+fma" in features.split(",") or cpu in ("x86-64-v3", "x86-64-v4")
+
+
 def cache_key(*parts: str) -> str:
     """The key for machine code that depends on these parts, and otherwise only on LLVM and the processor."""
     with _lock:

@@ -1,7 +1,7 @@
 """Reads a loop's inputs again before it runs, and puts those that it is passed into its block."""
 
 from collections.abc import Callable
-from operator import attrgetter
+from operator import attrgetter, is_
 from types import FunctionType
 from typing import Any
 
@@ -16,6 +16,21 @@ from cellengine.core.store.query import Query
 from cellengine.core.store.store import Store
 
 _UNSEEN = object()
+
+
+def _is_plain(container: Any) -> bool:
+    return (
+        type(container) in (list, dict) or getattr(type(container), "__getitem__", None) is tuple.__getitem__
+    )
+
+
+def _contents(container: Any) -> tuple[Any, ...]:
+    return (*container, *container.values()) if type(container) is dict else tuple(container)
+
+
+def _has(container: Any, items: tuple[Any, ...]) -> bool:
+    now = _contents(container)
+    return len(now) == len(items) and all(map(is_, now, items))
 
 
 class InputCheck:
@@ -33,6 +48,10 @@ class InputCheck:
         self._last: list[Any] = [_UNSEEN] * len(self._all)
         self._functions: list[tuple[Callable[[Any], Any], Any, FunctionType, Any]] = []
         """Functions and methods that were accepted: how to read each, what that gave, and its code."""
+        self._containers: list[tuple[Callable[[Any], Any], Any, tuple[Any, ...]]] = []
+        """Containers whose items are inputs too: how to read each, what that gave, and what it held."""
+        self._delay = self._waited = 0
+        """After each change, more checks pass before the quick ones are set up again."""
         self._arrays: dict[int, NDArray[Any]] = {}
         self._first_words: dict[int, int] = {}
 
@@ -42,35 +61,59 @@ class InputCheck:
         try:
             for read, seen, function, code in self._functions:
                 if read(system) != seen or function.__code__ is not code:
-                    self._functions, self._readers = [], self._all
+                    self._check_all()
                     break
+            if self._containers:
+                for read, seen, items in self._containers:
+                    if read(system) is not seen or (items and not _has(seen, items)):
+                        self._check_all()
+                        break
             for index, read in self._readers:
                 value = read(system)
                 if value is not last[index] and not self._accept(index, value):
                     break
             else:
                 if self._readers is self._all:
-                    self._set_functions_aside()
+                    self._waited += 1
+                    if self._waited > self._delay:
+                        self._set_up_quick_checks()
                 return True
         except (AttributeError, LookupError, TypeError, ValueError):
-            self._functions, self._readers = [], self._all
+            self._check_all()
         self.stale = self._inputs[index].source.label
         return False
 
-    def _set_functions_aside(self) -> None:
-        """Most inputs are functions, which have a quicker check. A method of the system is two inputs."""
+    def _check_all(self) -> None:
+        self._functions, self._containers, self._readers = [], [], self._all
+        self._delay, self._waited = min(2 * self._delay + 1, 256), 0
+
+    def _set_up_quick_checks(self) -> None:
+        """Most inputs are functions, or items of containers. A method of the system is two inputs."""
         numbers: dict[Any, int] = {given.source.key: index for index, given in enumerate(self._inputs)}
-        covered = set()
+        values = [read(self._system) for _, read in self._all]
+        covered, parents = set(), {}
         for key, index in numbers.items():
-            read = self._inputs[index].source.read
-            if self._inputs[index].mutable and type(function := read(self._system)) is FunctionType:
+            given, value = self._inputs[index], values[index]
+            if given.mutable and type(value) is FunctionType:
+                read = given.source.read
                 covered.add(index)
                 match key:
                     case ((SELF.key, str(name)) as method, "function") if (method, "mine") in numbers:
                         covered.add(numbers[method, "mine"])
                         read = attrgetter(name)
-                self._functions.append((read, read(self._system), function, function.__code__))
-        self._readers = [each for each in self._all if each[0] not in covered]
+                self._functions.append((read, read(self._system), value, value.__code__))
+            match key:
+                case (parent, ("item", _)) if parent in numbers and _is_plain(values[numbers[parent]]):
+                    parents[numbers[parent]] = None
+                    if not given.mutable:
+                        covered.add(index)
+        for index in parents:
+            value = values[index]
+            if not isinstance(value, tuple):
+                self._containers.append((self._all[index][1], value, _contents(value)))
+            elif index not in covered:
+                self._containers.append((self._all[index][1], value, ()))
+        self._readers = [each for each in self._all if each[0] not in covered and each[0] not in parents]
 
     def _accept(self, index: int, value: Any) -> bool:
         given = self._inputs[index]

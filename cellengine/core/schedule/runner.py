@@ -132,6 +132,10 @@ class Runner:
         """The time that those runs took."""
         return self._seconds + self.tally[NANOSECONDS] * 1e-9
 
+    @seconds.setter
+    def seconds(self, seconds: float) -> None:
+        self._seconds, self.tally[NANOSECONDS] = seconds, 0
+
     def close(self) -> None:
         """Stop getting events and hooks, and drop what the store keeps for this system."""
         key, bus, observers = self.definition.key, self.store.event_bus, self.structure.observers

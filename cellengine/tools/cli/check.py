@@ -9,6 +9,7 @@ from typing import Any
 
 from cellengine.core.errors import CellEngineError, CellEngineWarning, Problem, from_game_code, show
 from cellengine.core.plugin.code import Crash, crash
+from cellengine.core.schedule.hand_backs import PythonLine
 from cellengine.standard.api import Game
 from cellengine.tools.check.findings import Findings, examine
 from cellengine.tools.cli.terminal import count, print_failure, print_problems, print_systems, say
@@ -81,12 +82,20 @@ def _as_json(found: Findings) -> dict[str, Any]:
                 "phase": system.phase,
                 "mode": system.mode,
                 "reason": system.reason and _problem_json(system.reason),
-                "python_lines": [line._asdict() for line in system.python_lines],
+                **(
+                    {"python_lines": list(map(_line_json, system.python_lines))}
+                    if system.python_lines
+                    else {}
+                ),
                 **({"side": found.sides[system.name]} if found.sides else {}),
             }
             for system in found.systems
         ],
     }
+
+
+def _line_json(line: PythonLine) -> dict[str, Any]:
+    return {"file": line.file, "line": line.line, "cause": line.cause}
 
 
 def _problem_json(problem: Problem) -> dict[str, Any]:

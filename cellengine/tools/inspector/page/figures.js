@@ -60,7 +60,7 @@ function systems({ rows, systems: names, samples: fresh }) {
   if (sorting) shown.sort((a, b) => compare(a[sorting.key], b[sorting.key]) * sorting.sign);
   const build = (row) => [
     cell(dot(systemColour(row.at)), row.name, make("span.faint", {}, row.phase === "draw" ? " draw" : row.active ? "" : " idle")),
-    make(row.mode === "compiled" ? "td.compiled" : "td.interpreted", {}, row.mode, make("span.faint", {}, row.python_lines.length && row.mode === MODES.compiled ? ` but for ${counted(row.python_lines.length, "line")}` : "")),
+    make(row.mode === "compiled" ? "td.compiled" : "td.interpreted", {}, row.mode, make("span.faint", {}, row.python_lines.length && row.mode === MODES.compiled ? ` but for ${counted(row.python_lines.length, "line", "lines")}` : "")),
     number(row.matches ?? ""),
     number(row.seconds === null ? "" : duration(row.seconds)),
   ];
