@@ -1,8 +1,10 @@
 """Attaches collision: `world.spatial`, and the resource in which Collide remembers contacts."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from cellengine.compiler.native.function import warm_up
+from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
 from cellengine.core.game.data import GameData
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.draft import GameDraft
@@ -14,6 +16,7 @@ from cellengine.core.services import Factory
 from cellengine.core.world.world import BaseWorld
 
 _FORCES = ("drag", "gravity_x", "gravity_y", "gravity_z")
+_COMPILED = ("within", "in_rectangle", "nearest", "ray", "seen_by")
 _CONTACTS = Cell(
     "contact_memory",
     {"pairs": Field("contact_memory", "pairs", "json")},
@@ -54,12 +57,25 @@ class Collision(Plugin):
     def warm_up(self, game: GameData) -> None:
         nodes = (node for prefab in game.prefabs.values() for node in prefab.nodes)
         if _CONTACTS.name in game.cells or any("collider" in node for node in nodes):
-            from cellengine.addons.collision import spatial  # noqa: F401 - it imports all the kernels
+            from cellengine.addons.collision import spatial  # It imports all the kernels.
 
             warm_up("cellengine.addons.collision")
+            spatial.load_kernels(game.cells)
 
     def services(self) -> Mapping[str, Factory]:
         return {"spatial": _new_spatial}
+
+    def calls(self) -> Mapping[Any, Any]:
+        return {f"cellengine.addons.collision.spatial.Spatial.{name}": _compiled(name) for name in _COMPILED}
+
+
+def _compiled(name: str) -> SystemIntrinsic:
+    def emit(*arguments: Any, **keywords: Any) -> Any:
+        from cellengine.addons.collision import compiled_calls  # Most games never need it.
+
+        return call_checked(getattr(compiled_calls, name), *arguments, **keywords)
+
+    return SystemIntrinsic(emit)
 
 
 def _new_spatial(world: BaseWorld) -> object:

@@ -42,7 +42,7 @@ def respond(colliders: Colliders, pairs: Array) -> tuple[Array, Array]:
     def read(cell: str, field: str, default: float) -> Array:
         table, values = store.table(cell), np.full(len(rows), default, np.float64)
         if table.allocated:
-            np.copyto(values, table.columns[field].data.take(slots), where=table.has(slots))
+            np.copyto(values, table.columns[field].readable.take(slots), where=table.has(slots))
         return values
 
     children, matrix = colliders.frames(rows)

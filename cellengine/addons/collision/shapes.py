@@ -79,7 +79,7 @@ class Colliders:
         elif 3 * members.count >= members.stop - members.first:
             # Skipping the gaps costs less than closing them up in every column.
             self.index = slice(members.first, members.stop)
-            present = members.flags[self.index]
+            present = members.window
         else:
             self.index, present = members.slots, np.ones(members.count, np.bool_)
         self.ids = store.allocator.ids[self.index]
@@ -114,8 +114,8 @@ class Colliders:
 
     def column(self, cell: str, field: str) -> Array:
         """A field for every row. It is garbage where an entity lacks the cell."""
-        column = self.store.table(cell).columns[field]
-        return column.data[self.index] if len(column.data) else np.zeros(len(self.ids), column.data.dtype)
+        values = self.store.table(cell).columns[field].readable
+        return values[self.index] if len(values) else np.zeros(len(self.ids), values.dtype)
 
     def choice(self, field: str, name: str) -> Array:
         """Where an enum of the collider has this value. A game may have put the values in another order."""

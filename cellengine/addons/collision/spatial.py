@@ -8,11 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellengine.addons.collision import contacts, pairs, queries
-from cellengine.addons.collision.shapes import LOW, Colliders
+from cellengine.addons.collision import contacts, pairs
+from cellengine.addons.collision.index.index import (
+    SpatialIndex,
+    find_all,
+    find_all_of_many,
+    find_first,
+    find_first_of_many,
+    load_kernels,
+)
+from cellengine.addons.collision.narrow import CIRCLE, NEAREST, RAY, RECTANGLE
+from cellengine.addons.collision.shapes import Colliders
 from cellengine.compiler.native.function import warm_up
 from cellengine.core.errors import error, show
-from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.schema.field import MAX_ID, NO_ENTITY
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.by_id import as_ids, is_many
 from cellengine.core.store.store import Store
@@ -22,6 +31,8 @@ from cellengine.math.warming import warm_up_maths
 
 ALL_LAYERS = 2**32 - 1
 Fields = dict[str, NDArray[Any]]
+_IDS = {int, np.int64}
+_NUMBERS = {float, np.float32, np.float64, *_IDS}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +56,16 @@ class RayHit:
 class Spatial:
     """`world.spatial`: queries about the entities with a `collider` and a `transform`, as they are now.
 
-    Touching counts as overlapping. Every call reads all the colliders, so make many queries in one call by
-    passing arrays. `mask` is the layers to look for, and `ignore` an id to skip, or one for each query. A
-    wrong argument raises CellEngineError.
+    Touching counts as overlapping. A query costs by what it finds, and compiles in a system's `update`. From
+    Python, arrays ask many in one call. `mask` is the layers to look for, and `ignore` an id to skip, or one
+    for each query. A wrong argument raises CellEngineError.
     """
 
     def __init__(self, store: Store, scratch: Scratch | None = None) -> None:
         self._store = store
+        self._index: SpatialIndex | None = None
         self.scratch = scratch or Scratch()
-        """Internal: the memory that each query uses again."""
+        """Internal: the memory that `pairs` and `collide` use again."""
         self.rewind: Callable[[int], Spatial] | None = None
         """Internal: set by a server, to answer `seen_by`."""
 
@@ -78,7 +90,8 @@ class Spatial:
         """The ids of the colliders that overlap a circle. For many circles, rows of a circle's index and an
         id.
         """
-        return self._find_all(queries.CIRCLE, (x, y, radius, 0), mask, ignore)
+        found: Ids = self._ask(find_all, find_all_of_many, CIRCLE, x, y, radius, 0.0, mask, ignore)
+        return found
 
     def in_rectangle(
         self,
@@ -91,7 +104,8 @@ class Spatial:
         ignore: Any = None,
     ) -> Ids:
         """Like `within`, for the rectangle between two opposite corners."""
-        return self._find_all(queries.RECTANGLE, (left, top, right, bottom), mask, ignore)
+        found: Ids = self._ask(find_all, find_all_of_many, RECTANGLE, left, top, right, bottom, mask, ignore)
+        return found
 
     def nearest(
         self,
@@ -103,11 +117,7 @@ class Spatial:
         ignore: Any = None,
     ) -> Any:
         """The collider whose edge is nearest and within `radius`, or NO_ENTITY. For many points, an array."""
-        asked, ignored, many = _query_rows((x, y, radius, 0), ignore)
-        with np.errstate(all="ignore"):
-            search, ids = self._search(queries.NEAREST, asked, mask, ignored)
-            found = _ids_of(search.first()[0], ids)
-        return found if many else found.item()
+        return self._ask(find_first, find_first_of_many, NEAREST, x, y, radius, 0.0, mask, ignore)[0]
 
     def ray(
         self,
@@ -120,15 +130,8 @@ class Spatial:
         ignore: Any = None,
     ) -> RayHit:
         """The first collider on the way from one point to another."""
-        asked, ignored, many = _query_rows((x, y, to_x, to_y), ignore)
-        with np.errstate(all="ignore"):
-            search, ids = self._search(queries.RAY, asked, mask, ignored)
-            rows, fractions = search.first()
-            start, end = asked.T[:2], asked.T[2:]
-            point = np.where(rows < 0, end, start + fractions * (end - start))
-            dx, dy = point - start
-            parts = (_ids_of(rows, ids), *point, np.sqrt(dx * dx + dy * dy), *search.normals())
-        return RayHit(*(part if many else part.item() for part in parts))
+        entity, *rest = self._ask(find_first, find_first_of_many, RAY, x, y, to_x, to_y, mask, ignore)
+        return RayHit(entity, *(rest if type(entity) is int else rest[0]))
 
     def collide(self, dt: float) -> tuple[Fields, Fields]:
         """Do the work of the Collide system, and return the fields of its enter and of its exit events.
@@ -150,34 +153,43 @@ class Spatial:
         A window or a server does this by itself if the game lists Collide, or has a prefab with a collider.
         """
         warm_up("cellengine.addons.collision")
+        load_kernels(self._store.cells)
         warm_up_maths()
 
     def read_colliders(self) -> Colliders:
-        """Internal: the colliders that one query searches. A server's subclass moves them into the past."""
+        """Internal: all the colliders, for one call. A server's subclass moves them into the past."""
         self.scratch.reset()
         with np.errstate(all="ignore"):
             return Colliders(self._store, self.scratch)
 
-    def _search(self, kind: int, asked: NDArray[Any], mask: int, ignored: Ids) -> tuple[queries.Search, Ids]:
-        if not isinstance(mask, Integral) or not -ALL_LAYERS - 1 <= int(mask) <= ALL_LAYERS:
-            raise error(
-                f"{show(mask)} is not a mask", "Pass one whole number: the sum of the layers to find."
-            )
-        colliders = self.read_colliders()
-        search = queries.Search(colliders, kind, asked, int(mask) & ALL_LAYERS, ignored)
-        return search, colliders.ids
+    def current_index(self) -> SpatialIndex:
+        """Internal: the index, ready for queries. It is made on first use."""
+        if self._index is None:
+            self._index = SpatialIndex(self._store)
+        self._index.refresh()
+        return self._index
 
-    def _find_all(self, kind: int, numbers: tuple[ArrayLike, ...], mask: int, ignore: Any) -> Ids:
-        asked, ignored, many = _query_rows(numbers, ignore)
-        if kind == queries.RECTANGLE:
-            asked = np.hstack(
-                [np.minimum(asked[:, :2], asked[:, 2:]), np.maximum(asked[:, :2], asked[:, 2:])]
-            )
-        with np.errstate(all="ignore"):
-            search, ids = self._search(kind, asked, mask, ignored)
-            matches = search.everything()
-        found: Ids = ids[matches & LOW]
-        return np.stack([matches >> 32, found], 1) if many else found
+    def _ask(
+        self, one: Any, many: Any, kind: int, a: Any, b: Any, c: Any, d: Any, mask: Any, ignore: Any
+    ) -> Any:
+        """The result of the kernel for one query, or of that for many."""
+        if not (
+            {type(a), type(b), type(c), type(d)} <= _NUMBERS
+            and type(mask) is int
+            and 0 <= mask <= ALL_LAYERS
+            and (ignore is None or (type(ignore) in _IDS and 0 <= ignore <= MAX_ID))
+        ):
+            asked, ignored, several = _query_rows((a, b, c, d), ignore)
+            if not isinstance(mask, Integral) or not -ALL_LAYERS - 1 <= int(mask) <= ALL_LAYERS:
+                fix = "Pass one whole number: the sum of the layers to find."
+                raise error(f"{show(mask)} is not a mask", fix)
+            mask = int(mask) & ALL_LAYERS
+            if several:
+                index = self.current_index()
+                return many(index.entry, index.address, kind, asked, mask, ignored)
+            (a, b, c, d), ignore = asked[0].tolist(), ignored.item()
+        index = self.current_index()
+        return one(index.entry, index.address, kind, a, b, c, d, mask, ignore or NO_ENTITY)
 
     def __repr__(self) -> str:
         return f"<Spatial: {len(self._store.table('collider').slots())} colliders>"
@@ -197,9 +209,3 @@ def _query_rows(numbers: tuple[ArrayLike, ...], ignore: Any) -> tuple[NDArray[np
     for column, each in enumerate(arrays):
         asked[:, column] = each
     return asked, np.full(len(asked), ignored), bool(lengths)
-
-
-def _ids_of(rows: NDArray[Any], ids: Ids) -> Ids:
-    found = np.full(len(rows), NO_ENTITY, np.int64)
-    found[rows >= 0] = ids[rows[rows >= 0]]
-    return found

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cellengine.addons.collision.index.index import SpatialIndex
 from cellengine.addons.collision.spatial import Fields, Spatial
 from cellengine.addons.networking import predicts
 from cellengine.addons.networking.cells import OWNER
@@ -55,7 +56,7 @@ class Rewind(Observer):
         self._farthest = net.prediction.max_rewind * game.tick_rate
         self._track = TransformHistory(world, self._farthest)
         self._sights: defaultdict[int, _PlayerView] = defaultdict(_PlayerView)
-        self._present, self._hooks = world.spatial, world.hooks
+        self.present, self._hooks = world.spatial, world.hooks
         self._listeners = scene_of(world).last_tick.listeners
         world.spatial.rewind = self._seen_by
         self._listeners.append(self._track.teleport)
@@ -66,7 +67,7 @@ class Rewind(Observer):
         if self in self._hooks.of(Rewind):
             self._hooks.remove(self)
             self._listeners.remove(self._track.teleport)
-            self._present.rewind = None
+            self.present.rewind = None
             self._sights.clear()
 
     def record(self) -> None:
@@ -109,7 +110,7 @@ class Rewind(Observer):
         return claims[0] if claims and claims[0].due <= now else None
 
     def _seen_by(self, player: int) -> Spatial:
-        past = _RewoundSpatial(self._store, self._present.scratch, self, player)
+        past = _RewoundSpatial(self._store, self.present.scratch, self, player)
         past.rewind = self._seen_by
         return past
 
@@ -118,7 +119,7 @@ class Rewind(Observer):
             return
         store, track = self._store, self._track
         columns = store.table("transform").columns
-        local = {name: columns[name].data[: store.extent].copy() for name in TRANSFORM_FIELDS}
+        local = {name: columns[name].readable[: store.extent].copy() for name in TRANSFORM_FIELDS}
         rows = colliders.stored.present.nonzero()[0]
         slots = as_slots(colliders.index)[rows]
         # Players see their own entities in the present, and know of entities spawned during the delay.
@@ -165,6 +166,13 @@ class _RewoundSpatial(Spatial):
         with np.errstate(all="ignore"):
             self._history.move_back(colliders, self._player)
         return colliders
+
+    def current_index(self) -> SpatialIndex:
+        if self._history.view(self._player) is None:
+            return self._history.present.current_index()
+        index = SpatialIndex(self._store, self.read_colliders())
+        index.refresh()
+        return index
 
     def collide(self, dt: float) -> tuple[Fields, Fields]:
         raise error("the past cannot be changed", "Call collide() on world.spatial itself.")

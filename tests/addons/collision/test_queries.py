@@ -3,15 +3,15 @@
 import subprocess
 import sys
 import tracemalloc
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from cellengine import NO_ENTITY, CellEngineError
-from cellengine.addons.collision import queries
+from cellengine import NO_ENTITY, CellEngineError, Spatial
 
 LAYOUTS = ["even", "lattice", "clusters", "far", "line", "heap", "giant", "sizes", "points", "broken"]
 scenes = st.tuples(st.sampled_from(LAYOUTS), st.integers(0, 150), st.integers(0, 31), st.integers(0, 2**32))
@@ -164,13 +164,76 @@ def test_nearest_from_afar(plain, scene):
     assert np.array_equal(world.spatial.nearest(x, y, radius, mask=5, ignore=ignore), expected)
 
 
-def test_nearest_from_afar_does_not_test_the_whole_crowd(plain, monkeypatch):
-    world, counts, real = plain.new_world(), [], queries._test_pairs
-    y, x = np.divmod(np.arange(2500), 50)
-    ids = world.spawn_many(None, len(x), transform={"x": x, "y": y}, collider={})
-    monkeypatch.setattr(queries, "_test_pairs", lambda *given: counts.append(len(given[1])) or real(*given))
-    assert np.array_equal(world.spatial.nearest(x + 1000, y), ids[50 * y + 49])
-    assert sum(counts) < 10 * len(x)
+def test_a_large_crowd_with_an_outlier_and_a_rare_layer(plain):
+    world = plain.new_world()
+    y, x = np.divmod(np.arange(10000), 100)
+    ids = world.spawn_many(None, len(x), transform={"x": x, "y": y}, collider={"radius": 0})
+    rare = world.spawn(transform={"x": -1e30}, collider={"layer": 2})
+    assert np.array_equal(world.spatial.nearest(x + 1000, y), ids[100 * y + 99])
+    assert set(world.spatial.nearest(x, y, mask=2).tolist()) == {rare}
+    assert np.array_equal(world.spatial.ray(x + 0.5, y, 1e6, y).entity, np.where(x < 99, np.roll(ids, -1), 0))
+    assert np.array_equal(world.spatial.in_rectangle(0, 10, 99, 59), ids[1000:6000])
+
+
+def change(world, rng, kept):
+    """Change the world in one of the ways that there are."""
+    query = world.query("transform", "collider")
+    ids, step = query.ids, float(rng.choice([0.25, 3, 40]))
+    if len(ids) < 2:
+        world.spawn_many(None, 40, transform={"x": rng.normal(0, 9, 40)}, collider={})
+        return
+    one, other = rng.choice(ids, 2, replace=False).tolist()
+    place, some = {"x": rng.normal() * step, "y": rng.normal() * step}, ids[rng.random(len(ids)) < 0.1]
+    match rng.integers(16):
+        case 0 | 1:
+            world.get(one, "transform").x = place["x"]
+        case 2:
+            world.get(one, "collider").radius = step
+        case 3:
+            cell = world.get(one, "collider")
+            cell.shape, cell.width, cell.layer = "box", step, int(rng.integers(8))
+        case 4:
+            for _ in range(rng.choice([1, 60])):
+                world.spawn(transform=place, collider={"radius": step / 8})
+        case 5:
+            world.despawn(one if rng.random() < 0.5 else some)
+        case 6:
+            world.remove(one, rng.choice(["collider", "transform"]).item())
+        case 7:
+            world.add(one, "transform", **place)
+        case 8:
+            query.transform.y += rng.normal(0, step, len(ids))
+        case 9:
+            world.scatter(some, "transform", "x", place["x"])
+        case 10:
+            kept.array = np.asarray(query.transform.x) if kept.array is None else None
+        case 11 if kept.array is not None:
+            kept.array[0] = step
+        case 12:
+            with suppress(CellEngineError):  # It would make a cycle.
+                world.set_parent(one, other if rng.random() < 0.7 else NO_ENTITY)
+        case 13:
+            world.get(one, "transform").rotation = step
+        case 14:
+            kept.snapshot = world.snapshot()
+        case 15:
+            world.restore(kept.snapshot)
+
+
+@settings(max_examples=40, phases=[Phase.generate])
+@given(scenes)
+def test_answers_do_not_depend_on_what_came_before(plain, scene):
+    world, rng = build(plain, *scene)
+    kept = SimpleNamespace(array=None, snapshot=world.snapshot())
+    x, y, radius = *rng.normal(0, 9, (2, 12)), rng.choice([0.5, 3, 30], 12)
+
+    def answers(spatial):
+        found = spatial.within(x, y, radius), spatial.nearest(x, y, mask=5), spatial.ray(x, y, y, x).entity
+        return [each.tolist() for each in found]
+
+    for _ in range(25):
+        change(world, rng, kept)
+        assert answers(world.spatial) == answers(Spatial(world.store))
 
 
 def test_long_boxes_do_not_keep_all_their_neighbours(plain):
