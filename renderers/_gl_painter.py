@@ -88,7 +88,8 @@ class GLPainter:
             self._make_target(frame.size)
             for old in stale:
                 old.release()
-        self._take_over()
+        if self.state_lost:
+            self._take_over()
         self._aim((0, 0, *frame.size))
         self.target.clear(*_premultiplied(frame.background))
         self.stream.begin(room)
@@ -118,6 +119,8 @@ class GLPainter:
         self.picture.filter = moderngl.NEAREST, moderngl.NEAREST
         self.target = self._gl.framebuffer(self.picture)
         self._viewport: tuple[int, int, int, int] | None = None
+        self.state_lost = True
+        """Whether the target, blending or the atlas may no longer be in use."""
 
     def _pack_images(self, runs: list[Run]) -> None:
         """Pack the runs' images into the atlas, and make a lookup table for each streamed run's texture
@@ -127,7 +130,7 @@ class GLPainter:
             self._residents.pop(key).release()
         if (wanted := [run.key or run.sprites.textures for run in runs]) == self._packed:
             return
-        self._packed = None
+        self._packed, self.state_lost = None, True
         streamed = dict.fromkeys(run.sprites.textures for run in runs if run.key is None)
         for names in self._tables.keys() - streamed.keys():
             self._tables.pop(names).release()
@@ -166,7 +169,7 @@ class GLPainter:
             self._viewport = self.target.viewport = self.target.scissor = viewport
 
     def _take_over(self) -> None:
-        """Set the GL state that showing a frame in the window changes, and the atlas, which may be new."""
+        self.state_lost = False
         self.target.use()
         self._gl.enable_only(moderngl.BLEND)
         self.atlas.page.use(PAGE_UNIT)

@@ -1,5 +1,6 @@
 """A shader program with its inputs. It remembers what it was given, since a call of GL costs more."""
 
+from functools import cache
 from typing import Any
 
 import moderngl
@@ -39,6 +40,15 @@ def inputs(sprites: Sprites) -> Inputs:
 def default_inputs() -> Inputs:
     found = {_NAMES[name]: column for name, column in Sprites.DEFAULTS.items()}
     return {name: _UNIFORM_FLAGS[False] if each.dtype.kind == "b" else each for name, each in found.items()}
+
+
+@cache
+def _format(dtype: str, elements: int) -> tuple[str, str, int, int]:
+    """The kind of a shader's input, its layout, its stride, and the rows of a column in one stride."""
+    if (type := np.dtype(dtype)).kind == "b":
+        return "i", "1i4", _FLAGS_AT_ONCE, _FLAGS_AT_ONCE
+    kind, element = _FORMATS[type.kind]
+    return kind, f"{elements}{element}", elements * type.itemsize, 1
 
 
 def upload(gl: moderngl.Context, columns: Inputs) -> tuple[moderngl.Buffer, Placed]:
@@ -89,10 +99,6 @@ class GLShader:
     def _point(self, buffer: moderngl.Buffer, placed: Placed) -> None:
         for name, (offset, column) in placed.items():
             if name in self.members:
-                if column.dtype.kind == "b":
-                    kind, layout, stride, rows = "i", "1i4", _FLAGS_AT_ONCE, _FLAGS_AT_ONCE
-                else:
-                    (kind, element), elements = _FORMATS[column.dtype.kind], column.size // len(column)
-                    layout, stride, rows = f"{elements}{element}", elements * column.itemsize, 1
+                kind, layout, stride, rows = _format(column.dtype.char, column.size // len(column))
                 divisor = rows if len(column) > rows else _ONE_FOR_ALL
                 self.quads.bind(self.members[name].location, kind, buffer, layout, offset, stride, divisor)

@@ -51,7 +51,7 @@ class GLBackend(Backend):
                 return self._painter.paint(frame)
         finally:
             if self.window is not None:
-                self.window.picture = self._painter.picture
+                self.window.picture, self._painter.state_lost = self._painter.picture, True
 
     def pixels(self) -> NDArray[np.uint8]:
         width, height = self._painter.picture.size

@@ -23,6 +23,7 @@ from cellengine.compiler.native.declared import (
 from cellengine.compiler.native.function import kernel
 
 UNSEEN, SEEN, UNDECIDED = range(3)
+_VECTOR = 32
 
 
 @kernel(thorough=True)
@@ -72,6 +73,22 @@ def _classify(x: Array, y: Array, lens: tuple[float, ...], reach: float, verdict
     return count
 
 
+def _next_undecided(verdicts: Array, start: int) -> int:
+    """The first such row from `start` on, or the number of rows. It passes over a vector at a time."""
+    while start < len(verdicts):
+        if start % _VECTOR == 0 and start + _VECTOR <= len(verdicts):
+            bits = np.uint8(0)
+            for i in range(_VECTOR):
+                bits = np.uint8(bits | verdicts[start + i])
+            if not bits & UNDECIDED:
+                start += _VECTOR
+                continue
+        if verdicts[start] == UNDECIDED:
+            break
+        start += 1
+    return start
+
+
 @kernel(thorough=True)
 def cull(
     x: f32_1d,
@@ -102,24 +119,31 @@ def cull(
     extent += (_largest(height) + _largest(sizes)) * (_largest(anchor_y) + 1)
     reach = extent * _largest(matrix) * max(abs(a) + abs(b), abs(c) + abs(d))
     everything = layers[0] <= -(2**15) and layers[1] >= 2**15 - 1
-    if not math.isfinite(reach + _largest(z)):
-        verdicts[:] = UNDECIDED
-    elif _classify(x, y, lens, reach, verdicts) == len(rows) and everything:
-        return len(rows)
     count = 0
-    for i in range(len(rows)):
+    if math.isfinite(reach + _largest(z)):
+        count = _classify(x, y, lens, reach, verdicts)
+    else:
+        verdicts[:] = UNDECIDED
+    i = _next_undecided(verdicts, 0) if count < total else total
+    while i < total:
+        number, m = texture[min(i, len(texture) - 1)], min(i, len(matrix) - 1)
+        w, h = width[min(i, len(width) - 1)], height[min(i, len(height) - 1)]
+        w, h = w if w else sizes[number, 0], h if h else sizes[number, 1]
+        p, q, r, s = matrix[m, 0, 0] * w, matrix[m, 0, 1] * h, matrix[m, 1, 0] * w, matrix[m, 1, 1] * h
+        u, v = 0.5 - anchor_x[min(i, len(anchor_x) - 1)], 0.5 - anchor_y[min(i, len(anchor_y) - 1)]
+        mid_x, mid_y = x[min(i, len(x) - 1)] + p * u + q * v, y[min(i, len(y) - 1)] + r * u + s * v
+        # Twice the distance between the middles of the box and the viewport, less the box's size.
+        across = abs(2 * (a * mid_x + b * mid_y + e) - right) - abs(a * p + b * r) - abs(a * q + b * s)
+        down = abs(2 * (c * mid_x + d * mid_y + f) - bottom) - abs(c * p + d * r) - abs(c * q + d * s)
+        if across < right and down < bottom and math.isfinite(across + down + z[min(i, len(z) - 1)]):
+            verdicts[i] = SEEN
+            count += 1
+        i = _next_undecided(verdicts, i + 1)
+    if count == total and everything:
+        return total
+    count = 0
+    for i in range(total):
         seen = verdicts[i] == SEEN
-        if verdicts[i] == UNDECIDED:
-            number, m = texture[min(i, len(texture) - 1)], min(i, len(matrix) - 1)
-            w, h = width[min(i, len(width) - 1)], height[min(i, len(height) - 1)]
-            w, h = w if w else sizes[number, 0], h if h else sizes[number, 1]
-            p, q, r, s = matrix[m, 0, 0] * w, matrix[m, 0, 1] * h, matrix[m, 1, 0] * w, matrix[m, 1, 1] * h
-            u, v = 0.5 - anchor_x[min(i, len(anchor_x) - 1)], 0.5 - anchor_y[min(i, len(anchor_y) - 1)]
-            mid_x, mid_y = x[min(i, len(x) - 1)] + p * u + q * v, y[min(i, len(y) - 1)] + r * u + s * v
-            # Twice the distance between the middles of the box and the viewport, less the box's size.
-            across = abs(2 * (a * mid_x + b * mid_y + e) - right) - abs(a * p + b * r) - abs(a * q + b * s)
-            down = abs(2 * (c * mid_x + d * mid_y + f) - bottom) - abs(c * p + d * r) - abs(c * q + d * s)
-            seen = across < right and down < bottom and math.isfinite(across + down + z[min(i, len(z) - 1)])
         if not everything:
             seen &= layers[0] <= layer[min(i, len(layer) - 1)] <= layers[1]
         rows[count] = i
