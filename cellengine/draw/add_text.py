@@ -1,5 +1,6 @@
 """Adds texts to a draw list, as a sprite for each glyph."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,9 @@ from cellengine.core.schema.color import parse_color
 from cellengine.draw.arguments import TextColumn, array, texts
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.draw_list import DrawList
+from cellengine.draw.singles import single_row
 
+_SHORT = 500
 _DIMENSIONS = {"color": 1, "screen": 1, "matrix": 2}
 
 
@@ -51,6 +54,11 @@ def add_text(
         "layer": layer,
         "rotation": rotation,
     }
+    style = value, font, size, align, valign, wrap
+    if type(value) is str and _add_one(
+        draw_list, assets, given | {"color": color, "matrix": matrix, "screen": screen}, style
+    ):
+        return
     given |= {name: each for name, each in (("matrix", matrix), ("screen", screen)) if each is not None}
     if isinstance(color, list | tuple):
         given["color"] = [(parse_color(each) or each) if isinstance(each, str) else each for each in color]
@@ -81,6 +89,20 @@ def add_text(
     texture = TextColumn(batch.texture, batch.names)
     draw_list.add_sprites(texture=texture, anchor_x=batch.anchor_x, anchor_y=batch.anchor_y, **columns)
     draw_list.keep_alive(batch)
+
+
+def _add_one(draw_list: DrawList, assets: BaseAssets, given: dict[str, Any], style: tuple[Any, ...]) -> bool:
+    """The quick way for one short text with plain arguments. Returns whether it applied."""
+    value, font, size, align, valign, wrap = style
+    plain = type(font) is type(align) is type(valign) is str and {type(size), type(wrap)} <= {int, float}
+    if not (plain and len(value) <= _SHORT and (record := single_row(given))):
+        return False
+    if (screen := given["screen"]) is not None and not math.isnan(sum(screen)):
+        record = single_row(given | {axis: (given[axis] + 0.5) // 1 for axis in "xy"}) or record
+    batch = assets.texts.batch(1, tuple((each,) for each in style))
+    draw_list.add_glyphs(record, screen, batch)
+    draw_list.keep_alive(batch)
+    return True
 
 
 def _words(name: str, value: Any) -> TextColumn:

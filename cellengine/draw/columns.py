@@ -50,7 +50,7 @@ class DrawRows:
 
     def only(self, chosen: NDArray[np.bool_], scratch: Scratch) -> "DrawRows":
         """The rows that a mask selects. The mask has an entry per row, or one for all."""
-        if chosen.all():
+        if np.count_nonzero(chosen) == len(chosen):
             return self
         rows = np.flatnonzero(chosen)
         columns, values = gather(self.columns, rows, scratch), gather(self.values, rows, scratch)

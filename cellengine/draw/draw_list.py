@@ -1,5 +1,6 @@
 """The draw list: what one frame shows, in world coordinates and in terms of no renderer."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,11 +15,15 @@ from cellengine.draw.columns import DEFAULTS, DrawRows
 from cellengine.draw.frame import Frame, Hook, Pass
 from cellengine.draw.reader import ColumnReader, Textures
 from cellengine.draw.scratch import Scratch, sealed
+from cellengine.draw.singles import NUMBERS, glyph_rows, single_row
 from cellengine.draw.stage import Stage
 from cellengine.draw.static import StaticCall, StaticSprites
 from cellengine.draw.view import View
 
 _DEFAULT_CAMERA = Camera()
+_SIZE = "width", "height"
+_TINY = 2.0**-150
+"""Up to this, a size is 0 as a float32."""
 
 
 class DrawList:
@@ -84,7 +89,11 @@ class DrawList:
         to the depth that it sorts by. `parallax` is how fast it scrolls, across and down: (1, 1) is with the
         world. `material` is one name for the call, and each of its `values` a number, [n], [n, k] or [1, k].
         """
-        self._add(self._read("add_sprites", locals()))
+        given = locals()
+        if record := single_row(given):
+            self._stage(screen).add_records(record, [given["texture"]])
+        else:
+            self._add(self._read("add_sprites", given))
 
     def add_rectangles(
         self,
@@ -105,7 +114,11 @@ class DrawList:
         screen: ArrayLike | None = None,
     ) -> None:
         """Add rectangles, filled or with a `border` that many pixels wide. An empty one is left out."""
-        self._add_shapes(self._read("add_rectangles", locals()))
+        given = locals()
+        if not (record := single_row(given)):
+            self._add_shapes(self._read("add_rectangles", given))
+        elif _has_area(given["width"], given["height"]):
+            self._stage(screen).add_records(record, [""])
 
     def add_circles(
         self,
@@ -122,7 +135,14 @@ class DrawList:
         screen: ArrayLike | None = None,
     ) -> None:
         """Add discs, or rings with a `border` inside the radius. A `matrix` can make them ellipses."""
-        rows = self._read("add_circles", locals() | {"ellipse": True})
+        given = locals() | {"ellipse": True}
+        if type(radius) in NUMBERS and (
+            record := single_row(given | dict.fromkeys(_SIZE, 2 * float(given["radius"])))
+        ):
+            if _has_area(given["radius"], given["radius"]):
+                self._stage(screen).add_records(record, [""])
+            return
+        rows = self._read("add_circles", given)
         with np.errstate(over="ignore"):
             rows.columns["width"] = rows.columns["height"] = sealed(rows.columns.pop("radius") * 2)
         self._add_shapes(rows)
@@ -146,8 +166,12 @@ class DrawList:
 
         A line has square ends that stop at its points, and sorts by the depth of its middle.
         """
-        rows = self._read("add_lines", locals() | {"to_z": z if to_z is None else to_z})
-        self._add(rows, rows.columns["width"] > 0)
+        given = locals() | {"to_z": z if to_z is None else to_z}
+        if not (record := single_row(given)):
+            rows = self._read("add_lines", given)
+            self._add(rows, rows.columns["width"] > 0)
+        elif given["width"] > _TINY:
+            self._stage(screen).add_records(record, [""], lines=True)
 
     def add_static(
         self,
@@ -230,6 +254,14 @@ class DrawList:
     def _read(self, method: str, given: Mapping[str, Any]) -> DrawRows:
         return ColumnReader(method, self._added).rows(given)
 
+    def _stage(self, screen: Any) -> Stage:
+        return self._world if screen is None or math.isnan(screen[0]) else self._hud
+
+    def add_glyphs(self, record: bytes, screen: Any, glyphs: Any) -> None:
+        """Internal: add a `GlyphBatch` of one text, whose place and look are a record from `single_row`."""
+        rows = glyph_rows(record, glyphs.anchor_x, glyphs.anchor_y)
+        self._stage(screen).add_records(rows, map(glyphs.names.__getitem__, glyphs.texture.data))
+
     def add_cells(self, rows: DrawRows, given: Mapping[str, Any]) -> None:
         """Internal: add sprites that were read from cells, with more keywords of `add_sprites`."""
         if given:
@@ -251,7 +283,13 @@ class DrawList:
             rows = rows.only(kept, self._added)
         if rows.columns["screen"] is DEFAULTS["screen"]:
             self._world.add(rows)
+        elif len(screen := rows.columns["screen"]) == 1:
+            self._stage(screen[0]).add(rows)
         else:
-            in_world = np.isnan(rows.columns["screen"][:, 0])
+            in_world = np.isnan(screen[:, 0])
             self._world.add(rows.only(in_world, self._added))
             self._hud.add(rows.only(~in_world, self._added))
+
+
+def _has_area(width: float, height: float) -> bool:
+    return not (abs(width) <= _TINY or abs(height) <= _TINY)

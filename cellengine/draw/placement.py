@@ -64,13 +64,15 @@ class Placer:
         self.alpha = alpha
         self.scratch.reset()
         self._local: tuple[NDArray[Any], ...] = ()
+        self._on_hud: Slots | None = None
 
     def place(self, index: Index) -> Placement:
         """The placement of living slots."""
         count = slot_list(index)[1]
         given = self.columns(index) if count else {}
         x, y, z, matrix = (spread(given.get(name, DEFAULTS[name]), count) for name in _PLACED)
-        x, y, z = (each if each.flags.c_contiguous else sealed(self.scratch.copy(each)) for each in (x, y, z))
+        if count > 1:
+            x, y, z = (each if each.strides[0] else sealed(self.scratch.copy(each)) for each in (x, y, z))
         return Placement(x, y, z, matrix, given.get("screen"))
 
     def columns(self, index: Index) -> Columns:
@@ -113,16 +115,17 @@ class Placer:
                 columns[name] = sealed(column)
 
     def _screen(self, index: Index, count: int) -> NDArray[Any] | None:
-        pinned = match_for(self._store, _HUD).members()
-        if not pinned.count:
-            return None
         hud, hierarchy = self._hud, self._store.hierarchy
-        family = hierarchy.descendants(pinned.slots)
+        if self._on_hud is None:
+            pinned = match_for(self._store, _HUD).members()
+            self._on_hud = hierarchy.descendants(pinned.slots) if pinned.count else pinned.slots
+        if not len(family := self._on_hud):
+            return None
         if isinstance(index, slice):
             slots = family[(family >= index.start) & (family < index.stop)]
             rows: Slots = slots - index.start
         else:
-            rows = np.flatnonzero(np.isin(index, family, kind="table"))
+            rows = np.isin(index, family, kind="table").nonzero()[0]
             slots = as_slots(index)[rows]
         if not len(rows):
             return None

@@ -16,6 +16,12 @@ from cellengine.draw.survey import TextureNumbers, slot_list
 _FLOAT = DEFAULTS["x"]
 _LAYOUTS = {name: (like.dtype, like.shape[1:]) for name, like in DEFAULTS.items() if name != "texture"}
 _OPTIONAL = ("matrix", "screen", "parallax", "values")
+_USUAL = {
+    **dict.fromkeys(("z", "width", "height", "border", "depth", "rotation"), 0.0),
+    "anchor_x": 0.5, "anchor_y": 0.5, "layer": 0, "additive": False,
+    "color": "#ffffff", "texture": "", "material": "",
+}
+"""The arguments that mean the defaults."""
 _KINDS = {float: "f", bool: "b"}
 
 
@@ -62,6 +68,8 @@ class ColumnReader:
         self._count = onto.count if onto else None
         for name, value in given.items():
             if name == "self" or (value is None and name in _OPTIONAL):
+                continue
+            if onto is None and type(value) is type(usual := _USUAL.get(name, ...)) and value == usual:
                 continue
             if type(value) is np.ndarray and (ready := self._ready(name, value)) is not None:
                 rows.columns[name] = ready

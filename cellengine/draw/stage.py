@@ -1,7 +1,9 @@
 """The world's or the HUD's part of a draw list, and the resolving of it into runs for one camera."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from operator import itemgetter
 from typing import Any
@@ -12,10 +14,11 @@ from numpy.typing import NDArray
 from cellengine.draw import kernels
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, FittedCamera
-from cellengine.draw.columns import DEFAULTS, DRAWN, Columns, DrawRows, gather
+from cellengine.draw.columns import DEFAULTS, DRAWN, Columns, DrawRows, gather, one_row
 from cellengine.draw.frame import Hook, Run, Sprites
 from cellengine.draw.order import stable_order
 from cellengine.draw.scratch import Scratch, fill, sealed, spread
+from cellengine.draw.singles import SingleRows
 from cellengine.draw.static import StaticCall, measure
 from cellengine.draw.view import View
 
@@ -32,7 +35,8 @@ class Stage:
 
     def __init__(self, scratch: Scratch, *, hud: bool) -> None:
         self._scratch, self._hud = scratch, hud
-        self.added: list[DrawRows] = []
+        self._added: list[DrawRows] = []
+        self._singles = SingleRows()
         self.shown: list[StaticCall] = []
         self.hooks: list[tuple[int, Hook]] = []
         self._measured: tuple[Any, ...] = ()
@@ -42,14 +46,28 @@ class Stage:
     def __len__(self) -> int:
         return sum(rows.count for rows in self.added) + sum(len(shown.sprites) for shown in self.shown)
 
+    @property
+    def added(self) -> list[DrawRows]:
+        if self._singles.textures:
+            self._added.append(self._singles.take())
+        return self._added
+
     def clear(self) -> None:
-        self.added.clear()
-        self.shown.clear()
-        self.hooks.clear()
+        self._added, self.shown, self.hooks = [], [], []
+        self._singles.records, self._singles.textures = [], []
 
     def add(self, rows: DrawRows) -> None:
         if rows.count:
             self.added.append(rows)
+
+    def add_records(self, records: bytes, textures: Iterable[str], lines: bool = False) -> None:
+        """Add what `single_row` has made, with a texture for each record."""
+        singles = self._singles
+        if lines != singles.lines and singles.textures:
+            self._added.append(singles.take())
+        singles.lines = lines
+        singles.records.append(records)
+        singles.textures += textures
 
     def prepare(self, view: View, assets: BaseAssets) -> None:
         """Do what no camera affects: join the calls' rows, and project them."""
@@ -90,9 +108,15 @@ class Stage:
         styles: dict[Style, int] = {}
         parts: list[Columns] = []
         for rows in added:
-            known = np.array([numbers.setdefault(name, len(numbers)) for name in rows.textures], np.int32)
-            texture = self._scratch.take(known, rows.columns["texture"]) if parts else rows.columns["texture"]
-            style = sealed(np.array([styles.setdefault(_style(rows), len(styles))], np.int32))
+            known, texture = (
+                [numbers.setdefault(name, len(numbers)) for name in rows.textures],
+                rows.columns["texture"],
+            )
+            if len(known) == 1:
+                texture = _numbered(known[0])
+            elif parts:
+                texture = self._scratch.take(np.array(known, np.int32), texture)
+            style = _numbered(styles.setdefault(_style(rows), len(styles)))
             parts.append(rows.columns | {"texture": texture, "style": style})
         self._textures, self._styles = tuple(numbers), list(styles)
         counts = [rows.count for rows in added]
@@ -105,17 +129,25 @@ class Stage:
             }
             for style in styles
         ]
-        return {name: self._stack([part[name] for part in parts], counts) for name in parts[0]}
+        names = [*DEFAULTS, "style"]
+        columns = zip(names, zip(*map(itemgetter(*names), parts), strict=True), strict=True)
+        return {name: self._stack(pieces, counts) for name, pieces in columns}
 
-    def _stack(self, pieces: list[Any], counts: list[int]) -> NDArray[Any]:
+    def _stack(self, pieces: Sequence[Any], counts: list[int]) -> NDArray[Any]:
         """The pieces concatenated. The rows of a piece that is None are never read."""
-        given = [piece for piece in pieces if piece is not None]
-        first: NDArray[Any] = given[0]
-        for piece in given:
-            if len(piece) > 1 or (piece is not first and piece.tobytes() != first.tobytes()):
-                break
-        else:
-            return first
+        first: NDArray[Any] = pieces[0]
+        if first is None:
+            first = next(piece for piece in pieces if piece is not None)
+        if len(first) == 1:
+            for piece in pieces:
+                if not (
+                    piece is first
+                    or piece is None
+                    or (len(piece) == 1 and piece.tobytes() == first.tobytes())
+                ):
+                    break
+            else:
+                return first
         out, start = self._scratch.array(self._count, first.dtype, first.shape[1:]), 0
         for piece, count in zip(pieces, counts, strict=True):
             if piece is not None:
@@ -209,6 +241,11 @@ class Stage:
             fields = {name: spread(each, count) for name, each in _cut(values[style], first, last).items()}
             runs.append(Run(sprites, self._styles[style][0], fields))
         return runs
+
+
+@lru_cache(1024)
+def _numbered(number: int) -> NDArray[Any]:
+    return one_row(number, np.int32) if number else DEFAULTS["texture"]
 
 
 def _style(rows: DrawRows) -> Style:
