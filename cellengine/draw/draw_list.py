@@ -22,8 +22,8 @@ from cellengine.draw.view import View
 
 _DEFAULT_CAMERA = Camera()
 _SIZE = "width", "height"
-_TINY = 2.0**-150
-"""Up to this, a size is 0 as a float32."""
+_TINY, _HUGE = 2.0**-150, 1e38
+"""As a float32, a size up to the first is 0, and twice the second still fits."""
 
 
 class DrawList:
@@ -136,9 +136,8 @@ class DrawList:
     ) -> None:
         """Add discs, or rings with a `border` inside the radius. A `matrix` can make them ellipses."""
         given = locals() | {"ellipse": True}
-        if type(radius) in NUMBERS and (
-            record := single_row(given | dict.fromkeys(_SIZE, 2 * float(given["radius"])))
-        ):
+        plain = type(radius) in NUMBERS and abs(given["radius"]) < _HUGE
+        if plain and (record := single_row(given | dict.fromkeys(_SIZE, 2.0 * given["radius"]))):
             if _has_area(given["radius"], given["radius"]):
                 self._stage(screen).add_records(record, [""])
             return

@@ -18,8 +18,13 @@ _LAYOUTS = {name: (like.dtype, like.shape[1:]) for name, like in DEFAULTS.items(
 _OPTIONAL = ("matrix", "screen", "parallax", "values")
 _USUAL = {
     **dict.fromkeys(("z", "width", "height", "border", "depth", "rotation"), 0.0),
-    "anchor_x": 0.5, "anchor_y": 0.5, "layer": 0, "additive": False,
-    "color": "#ffffff", "texture": "", "material": "",
+    "anchor_x": 0.5,
+    "anchor_y": 0.5,
+    "layer": 0,
+    "additive": False,
+    "color": "#ffffff",
+    "texture": "",
+    "material": "",
 }
 """The arguments that mean the defaults."""
 _KINDS = {float: "f", bool: "b"}
