@@ -24,12 +24,15 @@ class Intrinsic:
 _implementations: dict[int, tuple[object, NativeDefinition | Intrinsic]] = {}
 
 
-STANDS_FOR: dict[BuiltinFunctionType, Any] = {}
-"""The function of Python's that each of the engine's maths functions replaces. Both compile to the same."""
+STANDS_FOR: dict[Any, Any] = {}
+"""The function of Python's or numpy's that each of the engine's replaces. Both compile to the same."""
 
 
 def standard(function: Any) -> Any:
-    return STANDS_FOR.get(function, function) if isinstance(function, BuiltinFunctionType) else function
+    may_be_ours = isinstance(function, BuiltinFunctionType) or type(function).__module__.startswith(
+        "cellengine.math"
+    )
+    return STANDS_FOR.get(function, function) if may_be_ours else function
 
 
 def register(twin: Callable[..., Any], implementation: Any) -> None:

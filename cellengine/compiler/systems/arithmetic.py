@@ -62,6 +62,10 @@ def _as_native(body: Body, op: type[ast.operator], a: Operand, b: Operand) -> Op
         result = operators.binary(code, op, types.integer(a), types.integer(b))
     if result.type != types.INT:  # Two constants gave one of more than 64 bits.
         raise body.hand_back()
+    if op is ast.Mod and b.constant is not None:
+        body.sizes[result.operand] = abs(b.constant) - 1
+    elif op is ast.BitAnd and (b.constant or 0) > 0:
+        body.sizes[result.operand] = b.constant
     return result.operand
 
 
@@ -142,6 +146,30 @@ def absolute(body: Body, value: Value) -> Value:
         return Value(value.kind, (body.intrinsic("fabs", value.operand), *value.parts[1:]))
     below = body.compare("<", value.operand, word(0))
     return integer(body.select(below, negative(body, value).operand, value.operand))
+
+
+def to_decimals(body: Body, value: Value, digits: Operand) -> Value:
+    """`round(value, digits)`. Python rounds the exact value, so the product's error settles a tie."""
+    value = body.number(value)
+    if value.kind == INT:
+        if digits.constant is None or digits.constant >= 0:
+            body.require(body.compare(">=", digits, word(0)))
+            return value
+        unit = constant(10 ** min(-digits.constant, 19))
+        count, rest = (binary(body, op, value, unit).operand for op in (ast.FloorDiv, ast.Mod))
+        up = body.compare(">", body.add(rest, body.bit_and(count, word(1))), word(unit.operand.constant // 2))
+        return binary(body, ast.Mult, binary(body, ast.Add, integer(count), Value(BOOL, (up,))), unit)
+    body.require(body.between(0, digits, 22), cause="a float is rounded to tens, or to many decimals")
+    x, scale = value.operand, body.pick(digits, [double(10**count) for count in range(23)])
+    scaled = body.multiply(x, scale)
+    body.require(body.smaller(scaled, 2.0**52))
+    error, nearest = body.intrinsic("fma", x, scale, body.negate(scaled)), body.intrinsic("rint", scaled)
+    tie = body.same(body.intrinsic("fabs", body.subtract(scaled, nearest)), double(0.5))
+    settled = body.select(
+        body.compare(">", error, ZERO), *(body.intrinsic(way, scaled) for way in ("ceil", "floor"))
+    )
+    result = body.divide(body.select(body.both(tie, body.nonzero(error)), settled, nearest), scale)
+    return Value(value.kind, (result, *value.parts[1:]))
 
 
 def rounded(body: Body, value: Value, way: str) -> Value:

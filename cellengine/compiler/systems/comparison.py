@@ -26,6 +26,7 @@ from cellengine.compiler.systems.kinds import (
     boolean,
     is_color,
 )
+from cellengine.compiler.systems.lazy_kinds import module
 from cellengine.core.schema.color import parse_color
 
 _ORDER = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
@@ -65,6 +66,8 @@ def order(body: Body, op: type[ast.cmpop], left: Value, right: Value) -> Operand
     def emit(left: Value, right: Value) -> Value:
         if found := by_kind(body, op, left, right):
             return boolean(truth(body, found))
+        if kinds.is_text(left.kind) and kinds.is_text(right.kind):
+            return module(body.context, "text").compare(body.context, op, left, right)  # type: ignore[no-any-return]
         if _is_sequence(left.kind) and _is_sequence(left.kind) is _is_sequence(right.kind):
             return _order_of_items(body, op, list(left.items()), list(right.items()))
         left, right = body.number(left), body.number(right)

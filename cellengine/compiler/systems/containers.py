@@ -15,6 +15,7 @@ from cellengine.compiler.systems.comparison import equal
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import Fields, from_native_number, position
 from cellengine.compiler.systems.kinds import ArrayField, Group, Value, Walk
+from cellengine.compiler.systems.lazy_kinds import module
 
 MAX_UNROLLED = 256
 
@@ -94,7 +95,12 @@ def known_length(fields: Fields, value: Value, most: int) -> int | None:
     kind = value.kind
     if isinstance(kind, Group):
         found = None if kind.form in (set, frozenset) else len(kind.items)
-    elif isinstance(kind, kinds.Either | kinds.Maybe) or kind.depends or (kind.in_arena and not kind.held):
+    elif (
+        isinstance(kind, kinds.Either | kinds.Maybe)
+        or kinds.is_text(kind)
+        or kind.depends
+        or (kind.in_arena and not kind.held)
+    ):
         return None
     else:
         found = length(fields, value).constant
@@ -110,6 +116,8 @@ def length(fields: Fields, value: Value) -> Operand:
         return fields.body.each_case(lambda case: kinds.integer(length(fields, case)), value).operand
     if isinstance(kind, kinds.NumpyArray):
         return value.parts[2]
+    if kinds.is_text(kind):
+        return module(fields.body.context, "text").length(fields.body.context, value)  # type: ignore[no-any-return]
     return word(len(kind.items)) if isinstance(kind, Group) else walk(fields, value).length
 
 
@@ -143,7 +151,9 @@ def _require_hashable(key: Value) -> None:
     if isinstance(kind, Group) and issubclass(kind.form, tuple):
         for item in kind.items:
             _require_hashable(Value(item))
-    elif not (kinds.is_number(kind) or kinds.is_text(kind) or kind == kinds.NONE):
+    elif not (
+        kinds.is_number(kind) or kinds.is_text(kind) or kind == kinds.NONE or hasattr(kind, "from_words")
+    ):
         raise Unsupported(f"{kind.noun} is looked up in a dict or set")
 
 

@@ -33,7 +33,7 @@ from cellengine.compiler.systems.comparison import channels, equal, is_color
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import ArrayField, CellRef, Choice, Maybe, Value
 from cellengine.compiler.systems.layout import ColumnAddress, Header, WordAddress
-from cellengine.compiler.systems.lazy_kinds import module
+from cellengine.compiler.systems.lazy_kinds import FieldRows, module
 from cellengine.core.schema.cell import find_cell
 from cellengine.core.schema.color import CHANNELS, Color
 from cellengine.core.schema.field import F32_LIMIT, FLOAT_TYPES, MAX_ID, NO_ENTITY, Field
@@ -205,7 +205,7 @@ class Fields:
             return module(self.body.context, "list fields").read(self.body.context, field, row.operand)  # type: ignore[no-any-return]
         if field.shape:
             self.unlogged[field.cell, name] = None  # A native function may write it too.
-            return Value(ArrayField(field.cell, name, 0), row.parts)
+            return Value(FieldRows(field.cell, name, 0), row.parts)
         value = self.load(field, self._place(row, field))
         if names := outdated_by(self.subject.cells[field.cell].fields, name):
             current = self.body.same(*(self.read(row, each).operand for each in names))
@@ -220,10 +220,11 @@ class Fields:
             module(self.body.context, "list fields").assign(self.body.context, field, row.operand, value)
             return
         if field.shape:
-            raise Unsupported(f"{field.path} is assigned as a whole, where only its elements can be")
+            self._assign_rows(self.read(row, name), value, exact=True)
+            return
         if field.path == "node.parent":
             raise Unsupported("node.parent is assigned, where self.world.set_parent() would compile")
-        self._store(field, self._place(row, field), value)
+        self.store(field, self._place(row, field), value)
         self._report(field, row.operand)
         if names := companions_of(self.subject.cells[field.cell].fields, name):
             self.write(row, names[1], self.read(row, names[0]))
@@ -257,15 +258,27 @@ class Fields:
         assert isinstance(array.kind, ArrayField)
         field, offset = self._indexed(array, index)
         if array.kind.depth + 1 < len(field.shape):
-            return Value(ArrayField(field.cell, field.name, array.kind.depth + 1), (offset,))
+            return Value(FieldRows(field.cell, field.name, array.kind.depth + 1), (offset,))
         return self.load(field, self.element(field, offset))
 
     def write_item(self, array: Value, index: Value, value: Value) -> None:
         assert isinstance(array.kind, ArrayField)
         field, offset = self._indexed(array, index)
         if array.kind.depth + 1 < len(field.shape):
-            raise Unsupported(f"a row of {field.path} is assigned, where only its elements can be")
-        self._store(field, self.element(field, offset), value)
+            self._assign_rows(
+                Value(FieldRows(field.cell, field.name, array.kind.depth + 1), (offset,)), value
+            )
+        else:
+            self.store(field, self.element(field, offset), value)
+
+    def _assign_rows(self, rows: Value, value: Value, *, exact: bool = False) -> None:
+        if value != rows:  # `+=` ends by assigning an array to itself.
+            module(self.body.context, "numpy").assign(self.body.context, rows, value, exact=exact)
+
+    def encode_all(self, field: Field, value: Value) -> list[Operand]:
+        """`encode`, for each element of a value that is given to a whole array field."""
+        found: list[Operand] = module(self.body.context, "numpy").encode_all(self.body.context, field, value)
+        return found
 
     def load(self, field: Field, place: Operand) -> Value:
         """The value that Python reads from a field's stored number."""
@@ -276,6 +289,8 @@ class Fields:
         if field.type == "bool":
             return kinds.boolean(body.nonzero(stored))
         number = from_native_number(body, types.Typed(types.element_type(field.dtype), (stored,)))
+        if field.bounded and number.kind == kinds.INT:
+            body.sizes[number.operand] = max(map(abs, field.bounds))
         if field.type == "color":
             shifted = (
                 body.shift_right(number.operand, word(shift), signed=False) for shift in (0, 8, 16, 24)
@@ -296,7 +311,8 @@ class Fields:
         if self.subject.read_only:
             raise Unsupported("a draw system cannot change the world")
 
-    def _store(self, field: Field, place: Operand, value: Value) -> None:
+    def store(self, field: Field, place: Operand, value: Value) -> None:
+        """Check a value, and write it to one of a field's numbers."""
         self.require_writable()
         body, type = self.body, machine_type(field)
         stored, staged = body.convert(self.encode(field, value), type), self.staged.get(field)
@@ -379,6 +395,10 @@ class Fields:
 
     def _encode_text(self, field: Field, value: Value) -> Operand:
         body, kind = self.body, value.kind
+        if isinstance(kind, kinds.Either):
+            return body.each_case(lambda case: kinds.integer(self._encode_text(field, case)), value).operand
+        if isinstance(kind, Choice):  # It may be an enum's member.
+            value = Value(kind := Choice(kind.options), value.parts)
         if not kinds.is_text(kind):
             raise Unsupported(f"{kind.noun} is written to the {field.type} field {field.path}")
         if isinstance(kind, Choice) and field.type == "str":

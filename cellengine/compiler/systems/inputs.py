@@ -5,11 +5,13 @@ was, and if it is not, the loop is not used. So nothing that changes is ever fro
 """
 
 import inspect
+import math
 import operator
 import re
-from collections.abc import Callable, Hashable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from enum import Enum, EnumType
+from enum import Enum, EnumType, Flag
 from functools import partial
 from types import (
     BuiltinFunctionType,
@@ -20,21 +22,26 @@ from types import (
     SimpleNamespace,
 )
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cellengine.compiler.codegen.ir import (
     F64,
+    Operand,
     word,
 )
 from cellengine.compiler.native.frame import READ_ONLY
 from cellengine.compiler.native.reads import OutsideReads
+from cellengine.compiler.native.registry import standard
 from cellengine.compiler.native.types import ArrayType, NotCompilable, type_of
 from cellengine.compiler.systems import kinds
-from cellengine.compiler.systems.body import Body
+from cellengine.compiler.systems.body import Body, Facts
 from cellengine.compiler.systems.errors import Missing, Unsupported
 from cellengine.compiler.systems.kinds import Method, Outside, Value
 from cellengine.compiler.systems.layout import PartOf
+from cellengine.compiler.systems.lazy_kinds import Array, Copied, LibraryFunction, module
+from cellengine.core.parsing.powers import MATRIX_PRODUCT
 from cellengine.core.schema.color import Color
 from cellengine.core.store.buffers import address
 from cellengine.core.store.held_arrays import is_field_array
@@ -45,8 +52,9 @@ from cellengine.core.store.store import Store
 
 SELF = Outside("self", "self", lambda system: system)
 MAX_PASSED = 16
-"""A container with more leaves than this becomes a table in the code, and is checked as a whole."""
-MAX_TABLE = 1024
+"""A container with more leaves than this is read in place, unless it is a small table that cannot change."""
+MAX_TABLE = 256
+CONTAINERS = (tuple, list, dict, defaultdict, Counter, set, frozenset, SortedSet, SortedFrozenSet)
 
 _PLAIN_LOOKUP: list[object] = [kind.__getattribute__ for kind in (object, type, ModuleType, SimpleNamespace)]
 _OPERATOR = re.compile(
@@ -54,7 +62,9 @@ _OPERATOR = re.compile(
     r"|invert|bool|index|int|float|round|floor|ceil|trunc|len|contains|iter|reversed|hash|getitem|getattr.*)__"
 )
 _PLAIN_FORMS: dict[type, type] = {SortedSet: set, SortedFrozenSet: frozenset}
-_CONTAINERS = (tuple, list, dict, set, frozenset, SortedSet, SortedFrozenSet)
+_EXACT_IN_NUMPY = re.compile(r"(?!(a(rc)?)?(sin|cos|tan)|exp|log(\d|$)|cbrt|hypot|pow|dot|matmul)")
+_RESIZED: WeakKeyDictionary[type, set[Hashable]] = WeakKeyDictionary()
+"""By a system's class, the inputs that were seen to change their size. Later code does not assume one."""
 
 
 @dataclass(frozen=True)
@@ -70,9 +80,73 @@ class LoopInput:
 class Inputs:
     """Collects a system's inputs in `found`, as its code is translated."""
 
-    def __init__(self, system: object) -> None:
-        self._system = system
+    def __init__(self, system: object, facts: Facts) -> None:
+        self._system, self._facts = system, facts
         self.found: dict[Hashable, LoopInput] = {}
+        self.attributes: list[Any] = facts.learned.setdefault("assigned attributes", [])
+        """An `AssignedAttribute` for each that the code assigns."""
+        self.changed_arrays: set[Hashable] = facts.learned.setdefault("changed arrays", set())
+        """The lines that make an array which the code then changes."""
+        self.portable: set[str] = set()
+        """The files in which `@` is the engine's own."""
+        self.object_plan: Any = None
+        self._assigned: dict[Hashable, Any] = {}
+        self._lengths: dict[Operand, tuple[Outside, int]] = {}
+        self._resized = _RESIZED.setdefault(type(system), set())
+
+    def assigned(self, owner: Outside, name: str) -> Any:
+        """The one of `attributes` that this is, or None. Two routes may lead to one object."""
+        for attribute in self.attributes:
+            other = attribute.owner
+            if attribute.name == name and type(self.peek(owner)) is type(self.peek(other)):
+                both = Outside((owner.key, "is", other.key), owner.label, partial(_are_one, owner, other))
+                same = self.peek(both)
+                if other != owner:
+                    self.expect(both, partial(operator.is_, same))
+                if same:
+                    return attribute
+        return None
+
+    def change_containers(self) -> None:
+        """Note that the code writes to one of Python's containers, so that none may be copied."""
+        facts = self._facts
+        if "changes containers" not in facts.learned:
+            facts.learned["changes containers"] = facts.changed = facts.outdated = True
+
+    def _expect_size(
+        self, source: Outside, key: Hashable, has_size: Callable[[Any], bool], **options: Any
+    ) -> None:
+        resized = self._resized
+
+        def accepts(value: Any) -> bool:
+            if not (fits := has_size(value)):
+                resized.add(source.key)
+            return fits
+
+        self.expect(Outside(key, source.label, source.read), accepts, **options)
+
+    def is_row_length(self, length: Operand) -> bool:
+        """Whether this is the length of an input's axis, other than its first."""
+        return length in self._lengths and self._lengths[length][1] > 0
+
+    def fixed_shape(self, shape: Sequence[Operand], limit: int) -> tuple[Operand, ...]:
+        """The shape as constants, if it is that of inputs and has at most `limit` elements. Else as it is."""
+        axes = [self._lengths.get(length) for length in shape if length.constant is None]
+        if not all(axis and axis[0].key not in self._resized for axis in axes):
+            return tuple(shape)
+        now = {
+            length: self.peek(axis[0]).shape[axis[1]]
+            for length in shape
+            if (axis := self._lengths.get(length))
+        }
+        if not 0 < math.prod(now.get(length, length.constant) for length in shape) <= limit:
+            return tuple(shape)
+        for length, value in now.items():
+            source, axis = self._lengths[length]
+            self._expect_size(
+                source, (source.key, "length", axis), partial(_has_length, axis, value), mutable=True
+            )
+        return tuple(word(now[length]) if length in now else length for length in shape)
 
     def peek(self, source: Outside) -> Any:
         """The present value."""
@@ -123,6 +197,9 @@ class Inputs:
 
     def lift(self, body: Body, source: Outside) -> Value:
         """The compiled form of a Python value, recording what that assumes."""
+        context = body.context
+        if attribute := self._assigned.get(source.key):
+            return attribute.read(context)  # type: ignore[no-any-return]
         value = self.peek(source)
         kind = type(value)
         if kind in (bool, int, float):
@@ -137,13 +214,24 @@ class Inputs:
         if value is None or kind is str:
             self.expect(source, lambda v: type(v) is kind and v == value)
             return kinds.constant(value)
-        if (plain := _plain_member(value)) is not value:
-            self.expect(source, lambda v: v is value)
-            return kinds.constant(plain)
-        if isinstance(value, np.generic):
-            raise Unsupported(
-                f"{source.label} is a numpy {kind.__name__}, where float() or int() of it would compile"
+        if isinstance(value, Enum) and not isinstance(value, Flag):
+            member = module(context, "enums").constant(value).kind
+            if not _is_on_system(source):
+                self.expect(source, lambda v: v is value)
+                return Value(member, (word(member.members.index(value)),))
+            self.expect(source, lambda v: type(v) is kind)
+            return Value(
+                member, self.lift(body, source.part("index", source.label, member.members.index)).parts
             )
+        if isinstance(value, np.number | np.bool_):
+            scalar = module(context, "numpy").constant(value).kind
+            self.expect(source, lambda v: type(v) is kind)
+            return Value(scalar, self.lift(body, source.part("item", source.label, kind.item)).parts)
+        if own := context.registry.find(f"value {kind.__module__}.{kind.__qualname__}"):
+            return own.emit(context, Value(source))  # type: ignore[no-any-return]
+        if name := not context.registry.find(value) and _library_name(value):
+            self.expect(source, lambda v: v is value)
+            return Value(LibraryFunction(name))
         if kind is Query and not terms_of(value).changed:
             self.expect(
                 source, lambda v: type(v) is Query and not terms_of(v).changed, passed=Query, mutable=True
@@ -151,7 +239,9 @@ class Inputs:
             return _passed_in_parts(body, source, kinds.IDS)
         if array := _array_type(value):
             self.expect(source, lambda v: _array_type(v) == array, passed=np.ndarray, mutable=True)
-            return _passed_in_parts(body, source, kinds.NumpyArray(array))
+            found = _passed_in_parts(body, source, Array(array))
+            self._lengths |= {found.parts[2 + axis]: (source, axis) for axis in range(array.ndim)}
+            return found
         if _is_container(value):
             return self._container(body, source, value)
         if isinstance(value, Row) and table_of(value).cell.kind == "resource":
@@ -172,6 +262,8 @@ class Inputs:
             return Value(Method(function, receiver))
         if kind is FunctionType:
             code, names = value.__code__, value.__globals__
+            if MATRIX_PRODUCT in value.__builtins__:
+                self.portable.add(code.co_filename)
             self.expect(
                 source,
                 lambda v: type(v) is kind and v.__code__ is code and v.__globals__ is names,
@@ -179,34 +271,56 @@ class Inputs:
             )
         elif isinstance(value, ModuleType | BuiltinFunctionType | type):
             self.expect(source, lambda v: v is value)
+            if isinstance(value, EnumType) and len(value) and not issubclass(value, Flag):
+                return Value(module(context, "enums").EnumClass(source.key, source.label, source.read))
         else:
             self.expect(source, lambda v: type(v) is kind)
         return Value(source)
 
     def _container(self, body: Body, source: Outside, value: Any) -> Value:
-        form, leaves = type(value), _count_leaves(value)
-        if leaves > MAX_TABLE:
-            raise Unsupported(f"{source.label} has more than {MAX_TABLE} items, or contains itself")
-        if leaves > MAX_PASSED or issubclass(form, set | frozenset):
-            table, text = _table(value), repr(value)
-            self.expect(
-                source, lambda v: type(v) is form and repr(v) == text, mutable=not _is_hashable(value)
-            )
-            return table
-        steps = _steps(value)
-        self.expect(
-            source, lambda v: type(v) is form and _steps(v) == steps, mutable=not isinstance(value, tuple)
+        """A small one is passed item by item, or becomes part of the code. Any other is read in place."""
+        form, leaves, frozen = type(value), _count_leaves(value), _is_hashable(value)
+        may_copy = source.key not in self._resized and form not in (defaultdict, Counter)
+        if frozen or "changes containers" not in self._facts.learned:
+            is_set = issubclass(form, set | frozenset)
+            if (
+                may_copy
+                and (leaves <= MAX_PASSED or is_plain_record(form))
+                and not is_set
+                and _has_plain_keys(value)
+            ):
+                return self._items(body, source, value)
+            if may_copy and leaves <= (MAX_TABLE if frozen else MAX_PASSED) and _is_plain_table(value):
+                text = repr(value)
+                self._expect_size(
+                    source, source.key, lambda v: type(v) is form and repr(v) == text, mutable=not frozen
+                )
+                return _table(value)
+        self.expect(source, lambda v: type(v) is form)
+        changes = _is_on_system(source) or source.key in self._resized
+        return module(body.context, "tables").lift(body.context, source, value, changes)  # type: ignore[no-any-return]
+
+    def _items(self, body: Body, source: Outside, value: Any) -> Value:
+        form, steps = type(value), _steps(value)
+        self._expect_size(
+            source,
+            source.key,
+            lambda v: type(v) is form and _steps(v) == steps,
+            mutable=not isinstance(value, tuple),
         )
         parts = (
             source.part(("item", step), f"{source.label}[{step!r}]", operator.itemgetter(step))
             for step in steps
         )
-        return kinds.group(form, [self.lift(body, part) for part in parts], _keys(value))
+        return _copied(form, [self.lift(body, part) for part in parts], value)
 
     def static_attribute(self, source: Outside, name: str) -> Any:
         """What defines an attribute, found without running any of the game's code."""
         owner = self.peek(source)
         if isinstance(owner, EnumType) and name in owner.__members__:
+            return None
+        if attribute := self.assigned(source, name):
+            self._assigned[attribute_of(source, name).key] = attribute
             return None
         if type(owner).__getattribute__ not in _PLAIN_LOOKUP:
             raise Unsupported(f"{source.label} is a {type(owner).__name__}, which cannot be compiled")
@@ -214,7 +328,7 @@ class Inputs:
             found = inspect.getattr_static(owner, name)
         except AttributeError:
             raise Missing(f"{source.label}.{name} does not exist yet") from None
-        harmless = (FunctionType, staticmethod, classmethod, MemberDescriptorType)
+        harmless = (FunctionType, staticmethod, classmethod, MemberDescriptorType, type(np.sum))
         if type(found) is property and not isinstance(owner, type):
             return found
         if hasattr(type(found), "__get__") and not isinstance(found, harmless):
@@ -226,6 +340,35 @@ def attribute_of(source: Outside, name: str) -> Outside:
     get = operator.attrgetter(name)
     label = f"{source.label}.{name}"
     return Outside((SELF.key, name), label, get) if source == SELF else source.part(name, label, get)
+
+
+def _is_on_system(source: Outside) -> bool:
+    key = source.key
+    while isinstance(key, tuple):
+        key = key[0]
+    return key == SELF.key
+
+
+def _are_one(first: Outside, second: Outside, system: object) -> bool:
+    return first.read(system) is second.read(system)
+
+
+def _has_length(axis: int, length: int, array: Any) -> bool:
+    return bool(array.shape[axis] == length)
+
+
+def _library_name(value: Any) -> str | None:
+    """Such as "numpy.clip". Those of numpy's whose last bits vary have none, but their stand-ins do."""
+    if type(value).__module__.startswith("cellengine."):
+        return getattr(value, "__dict__", {}).get("compiles_as")  # type: ignore[no-any-return]
+    if not isinstance(value, np.ufunc | type(np.sum) | FunctionType | BuiltinFunctionType | type):  # type: ignore[misc]
+        return None
+    name = value.__name__
+    if isinstance(value, BuiltinFunctionType) and value.__module__ in ("math", "_bisect"):
+        return f"math.{name}" if standard(value) is value else None
+    if isinstance(value, type) and (value not in np.sctypeDict.values() or issubclass(value, np.flexible)):
+        return None
+    return f"numpy.{name}" if vars(np).get(name) is value and _EXACT_IN_NUMPY.match(name) else None
 
 
 def _default(name: str, from_end: int, function: Any) -> Any:
@@ -264,25 +407,17 @@ def array_words(array: np.ndarray[Any, Any]) -> tuple[int, ...]:
 def is_plain_record(kind: object) -> bool:
     """Whether it is a named tuple's class that does not redefine what a tuple does."""
     named = isinstance(kind, type) and kind.__bases__ == (tuple,) and hasattr(kind, "_fields")
-    return kind is Color or (named and not _redefines(kind, tuple))  # type: ignore[arg-type]
+    return kind is Color or (named and not redefines(kind, tuple))  # type: ignore[arg-type]
 
 
 def _is_container(value: Any) -> bool:
-    return type(value) in _CONTAINERS or is_plain_record(type(value))
+    return type(value) in CONTAINERS or is_plain_record(type(value))
 
 
-def _redefines(kind: type, base: type) -> bool:
+def redefines(kind: type, base: type) -> bool:
     """Whether an operator or built-in function may treat a subclass unlike its base."""
     operators = {name for parent in kind.__mro__ for name in vars(parent) if _OPERATOR.fullmatch(name)}
     return any(getattr(kind, name) is not getattr(base, name, None) for name in operators)
-
-
-def _plain_member(value: Any) -> Any:
-    """An IntEnum's or a StrEnum's member as the int or text that it acts as. Anything else as it is."""
-    for base in (int, str) if isinstance(value, Enum) else ():
-        if issubclass(type(value), base) and not _redefines(type(value), base):
-            return value.value
-    return value
 
 
 def _children(value: Any) -> list[Any]:
@@ -303,8 +438,9 @@ def _count_leaves(value: Any, depth: int = 0) -> int:
 
 
 def _is_hashable(value: Any) -> bool:
-    return type(value) not in (list, dict, set, SortedSet) and (
-        not _is_container(value) or all(map(_is_hashable, value))
+    """Whether it is a container that cannot change, with no other kind of container in it."""
+    return isinstance(value, tuple | frozenset) and all(
+        _is_hashable(each) for each in value if type(each) not in (int, float) and _is_container(each)
     )
 
 
@@ -312,16 +448,27 @@ def _steps(value: Any) -> tuple[Any, ...] | range:
     return tuple(value) if isinstance(value, dict) else range(len(value))
 
 
-def _keys(value: Any) -> tuple[Any, ...]:
-    keys = tuple(value) if isinstance(value, dict) else ()
-    if any(type(key) not in (str, int) for key in keys):
-        raise Unsupported("a dict's keys must be text or ints to be compiled")
-    return keys
+def _has_plain_keys(value: Any) -> bool:
+    return not isinstance(value, dict) or all(type(key) in (str, int) for key in value)
+
+
+def _is_plain_table(value: Any) -> bool:
+    if _is_container(value):
+        return _has_plain_keys(value) and all(map(_is_plain_table, _children(value)))
+    return type(value) in (bool, float, str, type(None)) or (type(value) is int and value.bit_length() < 64)
+
+
+def _copied(form: type, items: list[Value], value: Any) -> Value:
+    found = kinds.group(form, items, tuple(value) if isinstance(value, dict) else ())
+    kind: Any = found.kind
+    return (
+        found
+        if issubclass(form, tuple | frozenset)
+        else Value(Copied(form, kind.items, kind.keys), found.parts)
+    )
 
 
 def _table(value: Any) -> Value:
     if not _is_container(value):
-        return kinds.constant(_plain_member(value))
-    return kinds.group(
-        _PLAIN_FORMS.get(type(value), type(value)), list(map(_table, _children(value))), _keys(value)
-    )
+        return kinds.constant(value)
+    return _copied(_PLAIN_FORMS.get(type(value), type(value)), list(map(_table, _children(value))), value)

@@ -5,6 +5,7 @@ import collections
 import heapq
 import itertools
 from collections.abc import Callable
+from enum import EnumType
 from functools import partial, reduce
 from typing import Any
 
@@ -181,8 +182,7 @@ def _is_instance(context: Context, value: Value, wanted: Value, /) -> Value:
             partial(_is_instance, context, _NONE, wanted),
         )
     classes: Any = tuple(found)
-    # An IntEnum's member is compiled as its int, so only Python knows whether it is of the enum.
-    if all(any(each is known for known in (bool, int, float, tuple, list, dict, set)) for each in classes):
+    if all(isinstance(each, type) and type(each) in (type, EnumType) for each in classes):
         if kind == MIXED:
             return boolean(
                 body.pick(
@@ -193,6 +193,10 @@ def _is_instance(context: Context, value: Value, wanted: Value, /) -> Value:
         form = (
             kind.form
             if isinstance(kind, Group | Stored)
+            else type(context.inputs.peek(kind))
+            if isinstance(kind, kinds.Outside)
+            else str
+            if kinds.is_text(kind)
             else {BOOL: bool, INT: int, FLOAT: float, NONE: type(None)}.get(kind)
         )
         if isinstance(form := getattr(kind, "python_type", form), type):

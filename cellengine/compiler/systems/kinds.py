@@ -471,6 +471,8 @@ def _merged(a: Kind, b: Kind) -> Kind | None:
     """One kind for both that is no `Either`, if there is one. A bool stays apart: it prints differently."""
     if found := (a if a == b else a.united(b) or b.united(a)):
         return found
+    if a.has_identity or b.has_identity:
+        return None
     if a in NUMBERS[1:] and b in NUMBERS[1:]:
         return MIXED
     if isinstance(a, Choice) and isinstance(b, Choice):

@@ -4,58 +4,73 @@
 """
 
 import ast
-from collections.abc import Hashable
+import inspect
+import operator
+from types import FunctionType
 from typing import Any
 
-from cellengine.compiler.codegen.ir import MachineType, Operand
-from cellengine.compiler.native.types import Typed
+import numpy as np
+
+from cellengine.compiler.codegen.ir import Operand
 from cellengine.compiler.systems import kinds
-from cellengine.compiler.systems.kinds import AnyContext, Group, Kind, Place, Value, Walk
+from cellengine.compiler.systems.kinds import AnyContext, Group, Keyed, Kind, Outside, Place, Value, Walk
 
 
 def module(context: AnyContext, name: str) -> Any:
     return context.registry.find(f"module {name}")()
 
 
-class Keyed(Kind):
-    """A kind that equals the others of its class with the same `key`."""
+def call_python(
+    context: AnyContext, function: Outside, arguments: list[Value], keywords: dict[str, Value] | None = None
+) -> Value:
+    """Translate a Python function that the current line calls without naming it."""
+    result: Value = context.call_helper(function, arguments, keywords or {}, context.body.position)
+    return result
 
-    key: Hashable
 
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and other.key == self.key
-
-    def __hash__(self) -> int:
-        return hash(self.key)
+def class_attribute(context: AnyContext, value: Value, owner: type, name: str) -> Value | None:
+    """A method, a property or a constant that a value has from its class."""
+    source = kinds.fixed(owner)
+    defined = inspect.getattr_static(owner, name, None)
+    label = f"{owner.__name__}.{name}"
+    if type(defined) is property:
+        getter = source.part(("getter", name), label, lambda each: getattr(each, name).fget)
+        context.inputs.lift(context.body, getter)
+        return call_python(context, getter, [value])
+    if defined is None or (
+        hasattr(type(defined), "__get__") and not isinstance(defined, FunctionType | staticmethod)
+    ):
+        return None
+    member = source.part(name, label, operator.attrgetter(name))
+    found: Value = context.inputs.lift(context.body, member)
+    return Value(kinds.Method(member, value.kind), value.parts) if type(defined) is FunctionType else found
 
 
 class LibraryFunction(Keyed):
     """A function such as "numpy.clip" or "random.choice". As a method, its object comes first."""
 
     def __init__(self, name: str, receiver: Kind | None = None) -> None:
-        self.name, self.receiver = self.key = name, receiver
+        self.name, self.receiver = name, receiver
 
     @property
-    def layout(self) -> tuple[MachineType, ...]:
-        return self.receiver.layout if self.receiver else ()
+    def held(self) -> tuple[Kind, ...]:
+        return (self.receiver,) if self.receiver else ()
 
     @property
     def noun(self) -> str:
         return self.name
 
-    @property
-    def in_arena(self) -> bool:
-        return bool(self.receiver and self.receiver.in_arena)
-
-    def arrays(self, value: Value) -> list[Typed]:
-        return self.receiver.arrays(Value(self.receiver, value.parts)) if self.receiver else []
-
     def call(
         self, context: AnyContext, value: Value, arguments: list[Value], keywords: dict[str, Value]
     ) -> Value:
         library, _, name = self.name.partition(".")
-        first = [Value(self.receiver, value.parts)] if self.receiver else []
-        result: Value = module(context, library).call(context, name, [*first, *arguments], keywords)
+        arguments = [*value.items(), *arguments]
+
+        def emit(*given: Value) -> Any:
+            named = dict(zip(keywords, given[len(arguments) :], strict=True))
+            return module(context, library).call(context, name, list(given[: len(arguments)]), named)
+
+        result: Value = context.body.each_case(emit, *arguments, *keywords.values())
         return result
 
 
@@ -96,6 +111,8 @@ class ArrayLike(Kind):
 class Array(ArrayLike, kinds.NumpyArray):
     """A numpy array in memory, or a view of one."""
 
+    python_type = np.ndarray
+
 
 class FieldRows(ArrayLike, kinds.ArrayField):
     """An array field, or one of its rows. `Fields` does all that takes only whole numbers as indexes."""
@@ -112,6 +129,31 @@ class FieldRows(ArrayLike, kinds.ArrayField):
     def contains(self, context: AnyContext, value: Value, item: Value) -> Operand | None:
         is_flat = self.depth + 1 == len(context.fields.field(self.cell, self.field).shape)
         return None if is_flat else super().contains(context, value, item)
+
+
+class Copied(Group):
+    """The items of a small list, dict or set, as they were when the loop was entered.
+
+    If the code changes one, the next pass uses every container in place instead.
+    """
+
+    def item_place(self, context: AnyContext, value: Value, index: Value) -> Place:
+        context.inputs.change_containers()
+        raise context.body.hand_back()
+
+    def attribute(self, context: AnyContext, value: Value, name: str) -> Value | None:
+        if name in ("add", "append") and hasattr(self.form, name):
+            self.item_place(context, value, value)
+        return super().attribute(context, value, name)
+
+    def united(self, other: Kind) -> Kind | None:
+        if not isinstance(other, Copied) or (other.form, len(other.items), other.keys) != (
+            self.form,
+            len(self.items),
+            self.keys,
+        ):
+            return None
+        return Copied(self.form, tuple(map(kinds.unite, self.items, other.items)), self.keys)
 
 
 def _is_plain(index: Value) -> bool:

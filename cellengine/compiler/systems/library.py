@@ -3,21 +3,21 @@
 import ast
 import math
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 from cellengine.compiler.codegen.ir import (
     Operand,
 )
-from cellengine.compiler.systems import arithmetic, containers, kinds
+from cellengine.compiler.systems import arithmetic, containers, kinds, lazy_modules, operations, text
 from cellengine.compiler.systems.arithmetic import ZERO
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.code import double
-from cellengine.compiler.systems.comparison import order, truth
+from cellengine.compiler.systems.comparison import truth
 from cellengine.compiler.systems.context import Context
-from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import Fields
 from cellengine.compiler.systems.kinds import Value, boolean, real
+from cellengine.compiler.systems.lazy_kinds import ArrayLike, LibraryFunction
 from cellengine.compiler.systems.maths_calls import transcendental
 from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
 from cellengine.core.schema.color import Color
@@ -28,37 +28,42 @@ _OF_ONE_FLOAT = (
 )
 
 
-def _extreme(op: type[ast.cmpop], fields: Fields, first: Value, *rest: Value) -> Value:
-    body = fields.body
-    best, *others = (first, *rest) if rest else containers.unrolled(fields, first) or [Value(kinds.UNBOUND)]
-    best = body.number(best)
-    for other in map(body.number, others):
-        better, kind = order(body, op, other, best), kinds.unite(best.kind, other.kind)
-        pairs = zip(body.widen(other, kind).parts, body.widen(best, kind).parts, strict=True)
-        best = Value(kind, tuple(body.select(better, *pair) for pair in pairs))
-    return best
-
-
-def _sum(fields: Fields, items: Value) -> Value:
-    numbers = list(map(fields.body.number, containers.unrolled(fields, items)))
-    if any(number.kind != kinds.INT for number in numbers):
-        raise Unsupported(
-            "sum() of floats rounds differently from one Python to the next, but a loop would compile"
-        )
-    return reduce(partial(arithmetic.binary, fields.body, ast.Add), numbers, kinds.integer(0))
-
-
-def _length(fields: Fields, value: Value) -> Value:
-    kind = value.kind
-    if isinstance(kind, kinds.NumpyArray):
-        return kinds.integer(value.parts[2])
-    return kinds.integer(
-        len(kind.items) if isinstance(kind, kinds.Group) else containers.walk(fields, value).length
+def _divmod(fields: Fields, a: Value, b: Value) -> Value:
+    return kinds.group(
+        tuple, [operations.binary(fields.body.context, op, a, b) for op in (ast.FloorDiv, ast.Mod)]
     )
 
 
-def _divmod(fields: Fields, a: Value, b: Value) -> Value:
-    return kinds.group(tuple, [arithmetic.binary(fields.body, op, a, b) for op in (ast.FloorDiv, ast.Mod)])
+def _call_by_name(name: str, context: Context, *arguments: Value) -> Value:
+    return LibraryFunction(name).call(context, Value(kinds.NONE), list(arguments), {})
+
+
+def _is_numpys(value: Value) -> bool:
+    return isinstance(value.kind, ArrayLike) or hasattr(value.kind, "dtype")
+
+
+def _absolute(fields: Fields, x: Value) -> Value:
+    context = fields.body.context
+    if _is_numpys(x := fields.body.present(x)):
+        return _call_by_name("numpy.absolute", context, x)
+    return arithmetic.absolute(fields.body, x)
+
+
+def _int(fields: Fields, x: Value) -> Value:
+    if kinds.is_text(x.kind):
+        return text.result_of(fields.body.context, int, kinds.INT, x)
+    return arithmetic.rounded(fields.body, x, "trunc")
+
+
+def _round(fields: Fields, number: Value, ndigits: Value | None = None) -> Value:
+    body = fields.body
+    if ndigits is None or ndigits.kind == kinds.NONE:
+        return arithmetic.rounded(body, number, "rint")
+    if isinstance((number := body.present(number)).kind, ArrayLike):
+        raise body.hand_back()
+    if _is_numpys(number):
+        return _call_by_name("numpy.round", body.context, number, ndigits)
+    return arithmetic.to_decimals(body, number, body.whole(ndigits))
 
 
 def _color(fields: Fields, r: Value, g: Value, b: Value, a: Value | None = None) -> Value:
@@ -115,24 +120,18 @@ def _rounding(way: str) -> Callable[..., Value]:
     return lambda fields, x: arithmetic.rounded(fields.body, x, way)
 
 
-def _truths(fields: Fields, items: Value) -> list[Operand]:
-    return [truth(fields.body, item) for item in containers.unrolled(fields, items)]
-
-
 _FUNCTIONS: dict[Any, Callable[..., Value]] = {
-    abs: lambda fields, x: arithmetic.absolute(fields.body, x),
-    all: lambda fields, items: boolean(fields.body.both(*_truths(fields, items))),
-    any: lambda fields, items: boolean(fields.body.either(*_truths(fields, items))),
+    abs: _absolute,
     bool: lambda fields, x: boolean(truth(fields.body, x)),
     divmod: _divmod,
     float: lambda fields, x: _float(fields.body, x),
-    int: _rounding("trunc"),
-    len: _length,
-    max: partial(_extreme, ast.Gt),
-    min: partial(_extreme, ast.Lt),
-    pow: lambda fields, a, b: arithmetic.binary(fields.body, ast.Pow, a, b),
-    round: _rounding("rint"),
-    sum: _sum,
+    int: _int,
+    pow: lambda fields, a, b: operations.binary(fields.body.context, ast.Pow, a, b),
+    round: _round,
+    str: lambda fields, x: text.result_of(fields.body.context, str, kinds.TEXT, x),
+    format: lambda fields, *given: text.result_of(fields.body.context, format, kinds.TEXT, *given),
+    ord: lambda fields, x: text.result_of(fields.body.context, ord, kinds.INT, x),
+    chr: lambda fields, x: text.result_of(fields.body.context, chr, kinds.TEXT, x),
     Color: _color,
     **{getattr(math, name): partial(_of_one_float, name) for name in _OF_ONE_FLOAT},
     math.atan2: _on_reals(lambda body, y, x: transcendental(body, "atan2", y, x), 2),
@@ -164,16 +163,13 @@ def _intrinsic(emit: Callable[..., Value]) -> SystemIntrinsic:
 
 
 CALLS: dict[Any, Any] = {twin: _intrinsic(emit) for twin, emit in _FUNCTIONS.items()}
-CALLS[dict] = SystemIntrinsic(lambda _, /, **items: kinds.group(dict, list(items.values()), tuple(items)))
 
 
-def _list_fields() -> Any:
-    from cellengine.compiler.systems import list_fields
-
-    return list_fields
-
-
-CALLS["module list fields"] = _list_fields
+CALLS |= {
+    f"{__package__}.random_routines.{name}": SystemIntrinsic(partial(_call_by_name, f"random.{name}"))
+    for name in ("below", "random", "whole")
+}
+CALLS |= {f"module {name}": load for name, load in lazy_modules.MODULES.items()}
 
 
 def _float(body: Body, value: Value) -> Value:

@@ -30,6 +30,7 @@ from cellengine.compiler.systems.fields import Fields, from_native_number
 from cellengine.compiler.systems.inputs import is_plain_record
 from cellengine.compiler.systems.kinds import ArrayField, Group, Maybe, NumpyArray, Outside, Value
 from cellengine.compiler.systems.layout import FrameWord
+from cellengine.compiler.systems.lazy_kinds import Array, ArrayLike, module
 from cellengine.core.schema.field import F32_LIMIT, FLOAT_TYPES, Field
 
 MAX_AMBIGUOUS = 5
@@ -150,6 +151,16 @@ def _to_native(fields: Fields, value: Value, lent: list[tuple[Field, Typed]]) ->
         return Typed(_NUMBERS.get(kind, types.NONE), value.parts)
     if isinstance(kind, NumpyArray):
         return Typed(kind.type, value.parts)
+    if isinstance(kind, ArrayLike) and not isinstance(kind, ArrayField):
+        return module(body.context, "numpy").lent(body.context, value)  # type: ignore[no-any-return]
+    if number := kind.number(body.context, value):
+        typed = _to_native(fields, number, lent)
+        with body.native() as code:
+            return (
+                conversions.cast(code, typed, types.element_type(kind.dtype))
+                if hasattr(kind, "dtype")
+                else typed
+            )
     if isinstance(kind, Group) and issubclass(kind.form, tuple):
         record = None if kind.form is tuple else kind.form
         if record:
@@ -205,7 +216,7 @@ def from_native(body: Body, value: Typed) -> Value:
     if isinstance(type, NumberType):
         return from_native_number(body, value)
     if isinstance(type, ArrayType):
-        return Value(NumpyArray(type), value.parts)
+        return Value(Array(type), value.parts)
     if isinstance(type, TupleType) and (type.record is None or is_plain_record(type.record)):
         return kinds.group(type.record or tuple, [from_native(body, item) for item in value.items()])
     if isinstance(type, MaybeType):

@@ -90,6 +90,8 @@ def compare(context: Context, op: type[ast.cmpop], left: Value, right: Value) ->
 
 
 def _contains(context: Context, container: Value, item: Value) -> Operand:
+    if kinds.is_text(container.kind):
+        return text.contains(context, container, item)
     found = containers.contains(context.fields, container, item)
     return found or in_subset(context, subset_library.contains, container, item).operand
 
@@ -99,6 +101,8 @@ def item(context: Context, container: Value, index: Value) -> Value:
 
     def emit(container: Value, index: Value) -> Value:
         kind = container.kind
+        if kinds.is_text(kind):
+            return text.item(context, container, index)
         if isinstance(kind, Group) and kinds.is_slice(index.kind) and (form := lists.form_of(kind)):
             return lists.sliced(context, container, index, form)
         return containers.subscript(context.fields, container, index)

@@ -1,10 +1,11 @@
-"""Assigns to the attributes of Python objects, such as `self`."""
+"""The entry point for assignment to attributes, which most systems do not need."""
 
 from cellengine.compiler.systems.context import Context
-from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import Outside, Value
 
 
 def assign(context: Context, owner: Outside, name: str, value: Value) -> None:
     """`owner.name = value`."""
-    raise Unsupported(f"{owner.label}.{name} is assigned, and is neither a field nor a local variable")
+    from cellengine.compiler.systems import assigned_attributes
+
+    assigned_attributes.assign(context, owner, name, value)

@@ -1,29 +1,112 @@
-"""Builds text in compiled code."""
+"""Text in compiled code. Each operation is a Python function, whose results `tabulation` looks up."""
 
 import ast
+import operator
+from collections.abc import Callable
+from typing import Any
 
-from cellengine.compiler.systems.context import Context
+from cellengine.compiler.codegen.ir import MachineType, Operand
+from cellengine.compiler.systems import kinds
 from cellengine.compiler.systems.errors import Unsupported
-from cellengine.compiler.systems.kinds import Value
+from cellengine.compiler.systems.kinds import BOOL, INT, TEXT, AnyContext, Group, Keyed, Kind, Value
+from cellengine.compiler.systems.lazy_kinds import module
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Mod: operator.mod,
+    ast.Mult: operator.mul,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_COUNTING = ("count", "find", "index", "rfind", "rindex")
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {"": lambda value: value, "s": str, "r": repr, "a": ascii}
 
 
-def formatted(context: Context, value: Value, conversion: str, spec: Value | None) -> Value:
+class _Replacement(Keyed):
+    """A `{value!conversion:spec}` that waits for the rest of its f-string."""
+
+    noun = "text"
+
+    def __init__(self, contents: Kind) -> None:
+        self.contents = contents
+
+    @property
+    def layout(self) -> tuple[MachineType, ...]:
+        return self.contents.layout
+
+
+def result_of(context: AnyContext, function: Callable[..., Any], kind: Kind | None, *values: Value) -> Value:
+    """`function(*values)`, which must depend on nothing else. `kind` is its result's, if that is known."""
+    result: Value = module(context, "tabulation").result_of(context, function, kind, values)
+    return result
+
+
+def formatted(context: AnyContext, value: Value, conversion: str, spec: Value | None) -> Value:
     """One `{value!conversion:spec}` of an f-string. `conversion` is "", "s", "r" or "a"."""
-    raise Unsupported("an f-string cannot be compiled")
+    piece = kinds.group(tuple, [value, kinds.constant(conversion), spec or kinds.constant("")])
+    return Value(_Replacement(piece.kind), piece.parts)
 
 
-def joined(context: Context, pieces: list[Value]) -> Value:
+def _join(*pieces: Any) -> str:
+    return "".join(
+        each if isinstance(each, str) else format(_CONVERSIONS[each[1]](each[0]), each[2]) for each in pieces
+    )
+
+
+def joined(context: AnyContext, pieces: list[Value]) -> Value:
     """An f-string, from its pieces of text."""
-    raise Unsupported("an f-string cannot be compiled")
+    pieces = [Value(getattr(each.kind, "contents", each.kind), each.parts) for each in pieces]
+    return result_of(context, _join, TEXT, *pieces)
 
 
-def binary(context: Context, op: type[ast.operator], left: Value, right: Value) -> Value:
+def binary(context: AnyContext, op: type[ast.operator], left: Value, right: Value) -> Value:
     """An operator of which at least one side is text."""
-    raise Unsupported("an operator on text cannot be compiled")
+    if op not in _OPERATORS:
+        raise context.body.hand_back()
+    return result_of(context, _OPERATORS[op], TEXT, left, right)
+
+
+def compare(context: AnyContext, op: type[ast.cmpop], left: Value, right: Value) -> Value:
+    return result_of(context, _OPERATORS[op], BOOL, left, right)
+
+
+def _sliced(text: str, bounds: Any) -> str:
+    return text[slice(*bounds)]
+
+
+def item(context: AnyContext, text: Value, index: Value) -> Value:
+    if isinstance(index.kind, Group) and index.kind.form is slice:
+        return result_of(context, _sliced, TEXT, text, kinds.group(tuple, list(index.items())))
+    return result_of(context, operator.getitem, TEXT, text, index)
+
+
+def contains(context: AnyContext, text: Value, part: Value) -> Operand:
+    return result_of(context, operator.contains, BOOL, text, part).operand
+
+
+def length(context: AnyContext, text: Value) -> Operand:
+    return result_of(context, len, INT, text).operand
+
+
+def _call(name: str, text: str, arguments: Any, names: Any, values: Any) -> Any:
+    return getattr(text, name)(*arguments, **dict(zip(names, values, strict=True)))
 
 
 def method(
-    context: Context, text: Value, name: str, arguments: list[Value], keywords: dict[str, Value]
+    context: AnyContext, text: Value, name: str, arguments: list[Value], keywords: dict[str, Value]
 ) -> Value:
     """`text.name(...)`."""
-    raise Unsupported(f"{name}() of text cannot be compiled")
+    if name in ("encode", "maketrans", "rsplit", "split", "splitlines"):
+        raise Unsupported(f"{name}() of text cannot be compiled")
+    if name == "join":
+        arguments = [module(context, "tabulation").as_tuple(context, each) for each in arguments]
+    is_test = name.startswith("is") or name.endswith("swith")
+    kind = BOOL if is_test else INT if name in _COUNTING else None if name.endswith("partition") else TEXT
+    given = arguments, list(map(kinds.constant, keywords)), list(keywords.values())
+    return result_of(
+        context, _call, kind, kinds.constant(name), text, *(kinds.group(tuple, each) for each in given)
+    )

@@ -64,7 +64,7 @@ def translate(subject: Subject, system: object, *, set_up: bool = True) -> Trans
         watched, layout = [key for key in layout.words if isinstance(key, LogAddress)], BlockLayout()
         for key in watched:
             layout.word(key)
-        body, inputs = Body(layout, facts), Inputs(system)
+        body, inputs = Body(layout, facts), Inputs(system, facts)
         helpers = Helpers(fields := Fields(body, subject), inputs, registry)
         try:
             finishes = _translate_update(helpers)

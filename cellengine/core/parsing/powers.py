@@ -1,13 +1,20 @@
-"""Rewrites `**` in a game's Python into calls, since Python's own goes to the platform's C library."""
+"""Rewrites `**` and `@` in a game's Python into calls, since their own last bits depend on the platform."""
 
 import ast
 import copy
+import re
 from typing import Any, TypeVar
 
 POWER, POWER_IN_PLACE = "__cellengine_power__", "__cellengine_power_in_place__"
+MATRIX_PRODUCT = "__cellengine_matrix_product__"
 """The built-in names that the rewritten code calls."""
 _OWNER, _KEY = "__cellengine_owner__", "__cellengine_key__"
 _Node = TypeVar("_Node", bound=ast.AST)
+
+
+def may_have_operators(source: bytes) -> bool:
+    """False if there is nothing to rewrite. A decorator's `@` starts a line, and a name follows it."""
+    return b"**" in source or (b"@" in source and re.search(rb"\S[ \t]*@|@[\s(]", source) is not None)
 
 
 def with_power_calls(tree: _Node) -> _Node:
@@ -22,6 +29,8 @@ def _call(name: str, place: ast.AST, *arguments: ast.expr) -> ast.expr:
 class _PowerCalls(ast.NodeTransformer):
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
+        if isinstance(node.op, ast.MatMult):
+            return _call(MATRIX_PRODUCT, node, node.left, node.right)
         whole = all(
             isinstance(each, ast.Constant) and type(each.value) is int for each in (node.left, node.right)
         )

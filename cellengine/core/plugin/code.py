@@ -23,7 +23,7 @@ from cellengine.core.attributes.game_code import MAY_DRAW
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, printable
 from cellengine.core.hooks import STRUCTURAL, Hooks
 from cellengine.core.parsing.discover import find_files
-from cellengine.core.parsing.powers import with_power_calls
+from cellengine.core.parsing.powers import may_have_operators, with_power_calls
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.plugin.random_modules import replayable_builtins
 from cellengine.core.schedule.random_source import RandomSource, current_source
@@ -107,14 +107,14 @@ class _SystemsLoader(_FreshLoader):
     """
 
     def _source(self, data: bytes) -> bytes | ast.Module:
-        return with_power_calls(ast.parse(data, self.path)) if b"**" in data else data
+        return with_power_calls(ast.parse(data, self.path)) if may_have_operators(data) else data
 
     def exec_module(self, module: ModuleType) -> None:
         text = self.get_data(self.path)
         package, _, name = module.__name__.partition(".")
         plugins = _finder.plugins.get(package, {})
         may_draw = any(word.encode() in text for word in ("random", "numpy", *plugins))
-        if may_draw or any(word in text for word in (b"math", b"pow", b"**")):
+        if may_draw or b"math" in text or b"pow" in text or may_have_operators(text):
             names = vars(module)["__builtins__"] = replayable_builtins()
             if may_draw:
                 names[MAY_DRAW] = True

@@ -1,6 +1,6 @@
 """The `random` and `numpy.random` that a game's systems import, which draw from the running system's stream.
 
-They get the engine's `math` and `pow` in the same way.
+They get the engine's `math`, `pow` and maths of numpy in the same way.
 
 The real modules are never changed, as other threads use them. They answer wherever no tick system is running.
 """
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 import cellengine.math
-from cellengine.core.parsing.powers import POWER, POWER_IN_PLACE
+from cellengine.core.parsing.powers import MATRIX_PRODUCT, POWER, POWER_IN_PLACE
 from cellengine.core.schedule.random_source import current_source, numpy_generator_class
 from cellengine.math.distributions import PortableRandom
 from cellengine.math.from_python import power, power_in_place
@@ -33,6 +33,7 @@ class RandomFunction:
         self.real: Callable[..., Any] = getattr(module, name)
         self.__name__, self.__doc__, self._library = name, self.real.__doc__, module.__name__
         self._method = name if module is random else _NUMPY_ALIASES.get(name, name)
+        self.compiles_as = f"random.{name}" if module is random else None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if (source := current_source.get()) is None:
@@ -112,11 +113,21 @@ def _copy_of(module: ModuleType, replaced: dict[str, Any]) -> ModuleType:
 
 
 @cache
+def _for_numpy() -> Any:
+    from cellengine.math import for_numpy  # Most games do not need it.
+
+    return for_numpy
+
+
+@cache
 def _stand_in(module: ModuleType) -> ModuleType:
     if module is math:
         return _copy_of(math, {name: getattr(cellengine.math, name) for name in cellengine.math.__all__})
     if module is np:
-        return _copy_of(np, {"random": _stand_in(np.random)})
+        inner = {"random": _stand_in(np.random), "linalg": _stand_in(np.linalg)}
+        return _copy_of(np, inner | _for_numpy().FUNCTIONS)
+    if module is np.linalg:
+        return _copy_of(np.linalg, {"norm": _for_numpy().NORM})
     generator = random.Random if module is random else np.random.RandomState
     seeded = (
         random.Random if module is random else (generator, np.random.SeedSequence, np.random.BitGenerator)
@@ -138,7 +149,13 @@ def _stand_in(module: ModuleType) -> ModuleType:
 
 def _import(name: str, /, *args: Any, **kwargs: Any) -> ModuleType:
     module = builtins.__import__(name, *args, **kwargs)
-    has_stand_in = getattr(module, "__name__", "") in ("math", "random", "numpy", "numpy.random")
+    has_stand_in = getattr(module, "__name__", "") in (
+        "math",
+        "random",
+        "numpy",
+        "numpy.linalg",
+        "numpy.random",
+    )
     return _stand_in(module) if has_stand_in else module
 
 
@@ -148,6 +165,7 @@ def replayable_builtins() -> dict[str, Any]:
         **vars(builtins),
         "__import__": _import,
         "pow": power,
+        MATRIX_PRODUCT: lambda a, b: _for_numpy().matrix_product(a, b),
         POWER: power,
         POWER_IN_PLACE: power_in_place,
     }

@@ -13,7 +13,9 @@ import numpy as np
 import cellengine.math
 from cellengine.compiler.native.definition import NativeDefinition
 from cellengine.core.errors import Problem
+from cellengine.core.parsing.powers import MATRIX_PRODUCT
 from cellengine.core.plugin.random_modules import RandomFunction
+from cellengine.math.for_numpy import FUNCTIONS
 from cellengine.standard.api import Game
 from cellengine.tools.check.determinism import tick_problems
 from cellengine.tools.check.reach import Use
@@ -52,6 +54,7 @@ _DISTRIBUTIONS = re.compile(
     "|beta|dirichlet|gumbel|laplace|logistic|pareto|power|randn|rayleigh|vonmises|wald|weibull"
 )
 """Those of `numpy.random` whose results come out of the C library."""
+_PRODUCTS = np.matmul, FUNCTIONS["dot"], FUNCTIONS["matmul"]
 
 
 def unportable(game: Game) -> Iterator[Problem]:
@@ -65,7 +68,11 @@ def _is_native(function: FunctionType) -> bool:
 
 
 def _fault(use: Use) -> tuple[str, str] | None:
-    value, fix = use.target.value, _FIXES.get(id(use.target.value))
+    value = use.target.value
+    if MATRIX_PRODUCT in use.function.__builtins__ and any(value is each for each in _PRODUCTS):
+        # The engine works out all but the products of large matrices, which are for `update_all`.
+        value = np.matmul if use.function.__name__ == "update_all" else None
+    fix = _FIXES.get(id(value))
     if isinstance(value, RandomFunction) and _DISTRIBUTIONS.fullmatch(value.__name__):
         fix = "Use Python's random, or work it out from self.random(count) with cellengine.math."
     if use.kind != "read" or not fix or _is_native(use.function):

@@ -92,7 +92,7 @@ class Wave(cellengine.System):
 
     def update_all(self, transform):
         transform.x = math.sin(transform.x) ** 1.5 + compiled(1.0) + np.sqrt(2)
-        transform.y = np.arctan2(transform.y, 1)
+        transform.y = np.float_power(transform.y, np.sin(1))
         transform.z = math.erf(1)
         transform.scale_x = np.random.normal()
         transform.scale_y = np.ones(2) @ np.ones(2)
@@ -100,7 +100,7 @@ class Wave(cellengine.System):
     folder = write_game({"game.yaml": "name: t\nsystems: [Wave]", "systems/wave.py": system})
     warnings = [each for each in examine(folder).warnings if "last bits" in each.cause]
     assert [each.line for each in warnings] == [14, 15, 16, 17]
-    assert "np.arctan2" in warnings[0].cause and "cellengine.math.atan2" in warnings[0].fix
+    assert "np.float_power" in warnings[0].cause and "cellengine.math.pow" in warnings[0].fix
 
 
 @pytest.mark.parametrize(

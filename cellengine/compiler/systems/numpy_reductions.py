@@ -1,0 +1,245 @@
+"""Sums, extremes, products and interpolation of arrays, in the order in which numpy rounds them."""
+
+import math
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from cellengine.compiler.codegen.ir import Operand, constant, word
+from cellengine.compiler.systems import kinds
+from cellengine.compiler.systems.body import Body
+from cellengine.compiler.systems.context import Context
+from cellengine.compiler.systems.errors import Unsupported
+from cellengine.compiler.systems.kinds import Value
+from cellengine.compiler.systems.numpy_arrays import (
+    Elements,
+    Positions,
+    elements,
+    for_each,
+    made,
+    size_of,
+)
+from cellengine.compiler.systems.numpy_scalars import Dtype, NumpyScalar, apply, cast, dtype_of, plain
+
+SHORT_AXIS = 64
+"""In a game's systems, matrices that meet along an axis of at most this length are multiplied portably."""
+_LONGEST_SUM = 128
+"""numpy adds up to this many floats in eight running sums. It splits a longer array."""
+_TOO_LONG = "numpy's own loop adds so many floats"
+
+
+class _Running:
+    """A variable that holds one kind of number."""
+
+    def __init__(self, body: Body, first: Value) -> None:
+        self._body, self._kind, self._type = body, first.kind, first.operand.type
+        self._place = body.variable(constant(self._type, 0))
+        self.set(first)
+
+    def get(self) -> Value:
+        return Value(self._kind, (self._body.load(self._type, self._place),))
+
+    def set(self, value: Value) -> None:
+        self._body.store(self._place, value.operand)
+
+    def apply(self, ufunc: np.ufunc, value: Value) -> None:
+        self.set(apply(self._body, ufunc, self.get(), value))
+
+
+def _dtype(source: Elements) -> Dtype:
+    return dtype_of(source.kind or kinds.NONE)
+
+
+def _folded(body: Body, source: Elements, ufunc: np.ufunc, first: Value) -> Value:
+    total = _Running(body, first)
+    for_each(
+        body, source.shape, lambda at: total.apply(ufunc, cast(body, source.get(at), dtype_of(first.kind)))
+    )
+    return total.get()
+
+
+def _flat(body: Body, source: Elements, index: Operand) -> Value:
+    at: list[Operand] = []
+    for length in source.shape[:0:-1]:
+        if index.constant is not None and length.constant is not None:
+            index, rest = map(word, divmod(index.constant, length.constant))
+        else:
+            index, rest = body.divide(index, length), body.remainder(index, length)
+        at.insert(0, rest)
+    return source.get([index, *at][: len(source.shape)])
+
+
+def _total(body: Body, source: Elements, ufunc: np.ufunc = np.add) -> Value:
+    dtype = _dtype(source)
+    wide = dtype if dtype.kind == "f" else np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
+    first = cast(body, kinds.integer(int(ufunc is np.multiply)), wide)
+    count = size_of(body, source.shape)
+    if dtype.kind != "f" or ufunc is not np.add or (count.constant is not None and count.constant < 8):
+        return _folded(body, source, ufunc, first)
+    body.require(body.compare("<=", count, word(_LONGEST_SUM)), cause=_TOO_LONG)
+    rows = body.shift_right(count, word(3)) if count.constant is None else word(count.constant // 8)
+    sums = [_Running(body, first) for _ in range(8)]
+
+    def add_row(at: Positions) -> None:
+        for lane, running in enumerate(sums):
+            running.apply(np.add, _flat(body, source, body.add(body.multiply(at[0], word(8)), word(lane))))
+
+    for_each(body, [rows], add_row)
+    pairs = [running.get() for running in sums]
+    while len(pairs) > 1:
+        pairs = [apply(body, np.add, a, b) for a, b in zip(pairs[::2], pairs[1::2], strict=True)]
+    done = body.multiply(rows, word(8))
+    rest = Elements(
+        (body.subtract(count, done),), lambda at: _flat(body, source, body.add(done, at[0])), None
+    )
+    return _folded(body, rest, np.add, pairs[0])
+
+
+def _summed(context: Context, a: Value) -> Elements:
+    """The elements of an array that numpy adds up as one row."""
+    source, kind = elements(context, a), a.kind
+    scattered = isinstance(kind, kinds.NumpyArray) and kind.type.ndim > 1 and not kind.type.contiguous
+    if scattered and _dtype(source).kind == "f":
+        raise Unsupported("a slice with several axes of floats is added up, where its copy() would compile")
+    return source
+
+
+def _mean(context: Context, a: Value) -> Value:
+    body, source = context.body, _summed(context, a)
+    count = kinds.integer(size_of(body, source.shape))
+    return apply(body, np.divide, _total(body, source), count)
+
+
+def _first(body: Body, source: Elements) -> Value:
+    body.require(body.nonzero(size_of(body, source.shape)), cause="an array is empty")
+    return cast(body, source.get([word(0)] * len(source.shape)), _dtype(source))
+
+
+def _extreme(ufunc: np.ufunc, context: Context, a: Value) -> Value:
+    source = elements(context, a)
+    return _folded(context.body, source, ufunc, _first(context.body, source))
+
+
+def _place_of_extreme(ufunc: np.ufunc, context: Context, a: Value) -> Value:
+    body, source = context.body, elements(context, a)
+    best, place, count = (_Running(body, each) for each in (_first(body, source), *[kinds.integer(0)] * 2))
+
+    def visit(at: Positions) -> None:
+        number, index = source.get(at), count.get()
+        body.require(body.same(number.operand, number.operand), cause="a number is NaN")
+        better = apply(body, ufunc, number, best.get()).operand
+        for running, new in ((best, number), (place, index)):
+            running.set(Value(new.kind, (body.select(better, new.operand, running.get().operand),)))
+        count.set(kinds.integer(body.add(index.operand, word(1))))
+
+    for_each(body, source.shape, visit)
+    return cast(body, place.get(), np.dtype(np.int64))
+
+
+def _truths(ufunc: np.ufunc, context: Context, a: Value) -> Value:
+    first = cast(context.body, kinds.constant(ufunc is np.logical_and), np.dtype(bool))
+    return _folded(context.body, elements(context, a), ufunc, first)
+
+
+def _count_nonzero(context: Context, a: Value) -> Value:
+    body, source, flag = context.body, elements(context, a), np.dtype(bool)
+    count = _total(
+        body, Elements(source.shape, lambda at: cast(body, source.get(at), flag), NumpyScalar(flag))
+    )
+    return plain(count) if type(np.count_nonzero([1])) is int else count
+
+
+REDUCTIONS: dict[str, Callable[..., Value]] = {
+    "all": partial(_truths, np.logical_and),
+    "any": partial(_truths, np.logical_or),
+    "argmax": partial(_place_of_extreme, np.greater),
+    "argmin": partial(_place_of_extreme, np.less),
+    "count_nonzero": _count_nonzero,
+    "max": partial(_extreme, np.maximum),
+    "mean": _mean,
+    "min": partial(_extreme, np.minimum),
+    "prod": lambda context, a: _total(context.body, _summed(context, a), np.multiply),
+    "sum": lambda context, a: _total(context.body, _summed(context, a)),
+}
+
+
+def product(context: Context, a: Value, b: Value, *, ints_only: bool = False) -> Value:
+    """`a @ b`, as `cellengine.math.for_numpy` works it out."""
+    body, left, right = context.body, elements(context, a), elements(context, b)
+    dtype = np.result_type(_dtype(left), _dtype(right))
+    if ints_only and dtype.kind == "f":
+        raise Unsupported(
+            "the last bits of this product differ between machines: use @ in a file of systems/"
+        )
+    if not (0 < len(left.shape) < 3 and 0 < len(right.shape) < 3) or dtype.kind == "b":
+        raise Unsupported("only vectors and matrices of numbers can be multiplied in compiled code")
+    length, shape = left.shape[-1], (*left.shape[:-1], *right.shape[1:])
+    body.require(body.both(body.same(length, right.shape[0]), body.nonzero(length)))
+
+    def term(at: Positions, step: Operand) -> Value:
+        pair = left.get([*at[: len(left.shape) - 1], step]), right.get([step, *at[len(left.shape) - 1 :]])
+        return apply(body, np.multiply, *(cast(body, each, dtype) for each in pair))
+
+    if not shape:
+        return cast(
+            body, _total(body, Elements((length,), lambda at: term((), at[0]), NumpyScalar(dtype))), dtype
+        )
+    body.require(body.compare("<=", length, word(SHORT_AXIS)), cause=_TOO_LONG)
+
+    def entry(at: Positions) -> Value:
+        rest = Elements((body.subtract(length, word(1)),), lambda n: term(at, body.add(n[0], word(1))), None)
+        return _folded(body, rest, np.add, term(at, word(0)))
+
+    return made(context, shape, entry)
+
+
+def norm(context: Context, x: Value) -> Value:
+    body, source = context.body, elements(context, x)
+    dtype = _dtype(source) if _dtype(source).kind == "f" else np.dtype(float)
+    squares = Elements(
+        source.shape, lambda at: apply(body, np.square, cast(body, source.get(at), dtype)), NumpyScalar(dtype)
+    )
+    return apply(body, np.sqrt, _total(body, squares))
+
+
+@cache
+def _interpolation_is_fused() -> bool:
+    """Whether this build of numpy multiplies and adds with one rounding."""
+    return bool(np.interp(0.1, [0, 1], [-1, 9]) != 10 * 0.1 - 1)
+
+
+def interpolate(context: Context, x: Value, xp: Value, fp: Value) -> Value:
+    """Infinities, NaN and points that are out of order are handed back."""
+    body, points, values, given = context.body, *(elements(context, each) for each in (xp, fp, x))
+    if len(points.shape) != 1 or len(values.shape) != 1:
+        raise body.hand_back()
+    count = points.shape[0]
+    body.require(body.both(body.same(count, values.shape[0]), body.compare(">", count, word(1))))
+
+    def real(source: Elements, *at: Operand) -> Operand:
+        return body.real(source.get(at))
+
+    def at_one(at: Any) -> Value:
+        wanted, below = real(given, *at), _Running(body, kinds.integer(0))
+
+        def passed(step: Positions) -> None:
+            start, stop = real(points, step[0]), real(points, body.add(step[0], word(1)))
+            body.require(body.compare("<", start, stop), cause="the points to interpolate are out of order")
+            below.set(
+                kinds.integer(body.select(body.compare("<=", start, wanted), step[0], below.get().operand))
+            )
+
+        for_each(body, [body.subtract(count, word(1))], passed)
+        steps = below.get().operand, body.add(below.get().operand, word(1))
+        (x0, x1), (y0, y1) = ([real(each, step) for step in steps] for each in (points, values))
+        slope, run = body.divide(body.subtract(y1, y0), body.subtract(x1, x0)), body.subtract(wanted, x0)
+        fused = _interpolation_is_fused()
+        result = body.intrinsic("fma", slope, run, y0) if fused else body.add(body.multiply(slope, run), y0)
+        result = body.select(body.compare("<=", wanted, x0), y0, result)
+        result = body.select(body.compare(">=", wanted, x1), y1, result)
+        body.require(body.smaller(result, math.inf))
+        return Value(NumpyScalar(np.dtype(float)), (result,))
+
+    return made(context, given.shape, at_one)

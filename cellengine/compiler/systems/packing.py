@@ -1,0 +1,183 @@
+"""Plain values as words that both compiled code and Python can read and write, each with its exact type."""
+
+import struct
+from collections.abc import Callable, Hashable, Sequence
+from enum import Enum
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cellengine.compiler.codegen.ir import F64, I1, I64, Operand, word
+from cellengine.compiler.systems import kinds
+from cellengine.compiler.systems.body import Body
+from cellengine.compiler.systems.errors import Unsupported
+from cellengine.compiler.systems.inputs import is_plain_record
+from cellengine.compiler.systems.kinds import (
+    BOOL,
+    FLOAT,
+    INT,
+    NONE,
+    TEXT,
+    UNBOUND,
+    Choice,
+    Group,
+    Kind,
+    Value,
+)
+from cellengine.compiler.systems.lazy_kinds import module
+from cellengine.core.store.store import Store
+
+ABSENT: Any = object()
+"""Packed for an attribute that does not exist."""
+MAX_WORDS = 64
+_PLAIN: dict[type, Kind] = {bool: BOOL, int: INT, float: FLOAT, type(None): NONE}
+_TYPES = {kind: type for type, kind in _PLAIN.items()} | {TEXT: str, UNBOUND: object}
+_FLOAT, _WORD = struct.Struct("d"), struct.Struct("q")
+
+
+def each_type(body: Body, value: Value, then: Callable[[Value], Value | None]) -> Value:
+    """Emit `then` for each of Python's types that a value may have."""
+    kind, parts = value.kind, value.parts
+    if isinstance(kind, kinds.Maybe):
+        inner = Value(kind.inner, parts[1:])
+        return body.fork(parts[0], partial(each_type, body, inner, then), lambda: then(Value(kind.absent)))
+    if kind == kinds.MIXED:
+        whole = kinds.integer(body.convert(parts[0], I64))
+        return body.fork(parts[1], lambda: then(whole), lambda: then(kinds.real(parts[0])))
+    if isinstance(kind, kinds.Either):
+        return body.each_case(lambda case: each_type(body, case, then), value)
+    return then(value) or Value(NONE)
+
+
+def _outline(kind: Kind) -> Hashable:
+    """What the values that share a tag have in common: their type, and for a tuple its length too."""
+    if isinstance(kind, Group) and issubclass(kind.form, tuple):
+        return kind.form, len(kind.items)
+    if found := _TYPES.get(kind) or (hasattr(kind, "from_words") and kind.python_type):  # type: ignore[attr-defined]
+        return found
+    if isinstance(kind, Choice):
+        return str
+    raise Unsupported(
+        f"{kind.noun} is not a number, text, an enum's member or a tuple, so only Python keeps it"
+    )
+
+
+def kind_of(context: kinds.AnyContext, value: Any) -> Kind:
+    if value is ABSENT:
+        return UNBOUND
+    if type(value) in (*_PLAIN, str):
+        return kinds.constant(value).kind
+    if (type(value) is tuple or is_plain_record(type(value))) and len(value) < MAX_WORDS:
+        return Group(type(value), tuple(kind_of(context, item) for item in value))
+    if isinstance(value, Enum | np.generic):
+        found: Value = module(context, "enums" if isinstance(value, Enum) else "numpy").constant(value)
+        return found.kind
+    raise Unsupported(f"a {type(value).__name__} is replaced, which only Python can do")
+
+
+class Packing:
+    """A tag, which is an index into `cases`, and then that case's words. A tuple has a packing an item."""
+
+    def __init__(self) -> None:
+        self.cases: dict[Hashable, Any] = {}
+
+    @property
+    def size(self) -> int:
+        inner = (sum(item.size for item in case) for case in self.cases.values() if isinstance(case, list))
+        return 1 + max([1, *inner])
+
+    def admit(self, kind: Kind) -> bool:
+        """Make room for a kind's values. Returns whether that changed anything."""
+        if isinstance(kind, kinds.Maybe | kinds.Either) or kind == kinds.MIXED:
+            options = (INT, FLOAT) if kind == kinds.MIXED else getattr(kind, "options", None)
+            return any([self.admit(each) for each in options or (kind.inner, kind.absent)])  # type: ignore[union-attr]  # noqa: C419
+        before = self.cases.get(outline := _outline(kind))
+        if isinstance(kind, Group):
+            items = self.cases[outline] = before or [Packing() for _ in kind.items]
+            return any([before is None, *map(Packing.admit, items, kind.items)])
+        self.cases[outline] = kinds.unite(before or kind, kind)
+        return bool(self.cases[outline] != before)
+
+    def write(self, body: Body, value: Value, put: Callable[[int, Operand], None], at: int = 0) -> None:
+        """Emit `put` for each word of a value that was admitted."""
+
+        def write_case(one: Value) -> None:
+            case, start = self.cases[outline := _outline(one.kind)], at + 1
+            if len(self.cases) > 1:
+                put(at, word(list(self.cases).index(outline)))
+            if isinstance(case, list):
+                for packing, item in zip(case, one.items(), strict=True):
+                    packing.write(body, item, put, start)
+                    start += packing.size
+            elif case.layout:
+                part = body.widen(one, case).operand
+                put(
+                    start,
+                    body.convert(part, I64, signed=False) if part.type == I1 else body.reinterpret(part, I64),
+                )
+
+        each_type(body, value, write_case)
+
+    def read(self, body: Body, get: Callable[[int], Operand], at: int = 0) -> Value:
+        def read_case(outline: Any, case: Any) -> Value:
+            start = at + 1
+            if case == UNBOUND:
+                raise body.hand_back("an attribute does not exist")
+            if not isinstance(case, list):
+                convert = {I1: body.nonzero, F64: lambda bits: body.reinterpret(bits, F64)}
+                return Value(
+                    case, tuple(convert.get(type, lambda bits: bits)(get(start)) for type in case.layout)
+                )
+            items = []
+            for packing in case:
+                items.append(packing.read(body, get, start))
+                start += packing.size
+            return kinds.group(outline[0], items)
+
+        tag = get(at) if len(self.cases) > 1 else word(0)
+        return body.dispatch(tag, [partial(read_case, *each) for each in self.cases.items()])
+
+    def pack(self, store: Store, value: Any, words: Any, at: int = 0) -> bool:
+        """Write a Python value's words. False if there is no case for it."""
+        outline = (type(value), len(value)) if isinstance(value, tuple) else type(value)
+        if (case := self.cases.get(outline)) is None or (case == UNBOUND and value is not ABSENT):
+            return False
+        words[at], at = list(self.cases).index(outline), at + 1
+        if isinstance(case, list):
+            for packing, item in zip(case, value, strict=True):
+                if not packing.pack(store, item, words, at):
+                    return False
+                at += packing.size
+        elif case.layout:
+            try:
+                words[at] = _as_word(store, case, value)
+            except ValueError:
+                return False
+        return True
+
+    def unpack(self, store: Store, words: Sequence[int], at: int = 0) -> Any:
+        outline, case = list(self.cases.items())[words[at]]
+        bits, at = words[at + 1], at + 1
+        if isinstance(case, list):
+            items = []
+            for packing in case:
+                items.append(packing.unpack(store, words, at))
+                at += packing.size
+            return tuple.__new__(outline[0], items)  # type: ignore[index]
+        number = _FLOAT.unpack(_WORD.pack(bits))[0] if case.layout == (F64,) else bits
+        if hasattr(case, "from_words"):
+            return case.from_words(number)
+        if kinds.is_text(case):
+            return (store.strings.texts if case == TEXT else case.options)[bits]
+        return bool(number) if case == BOOL else None if case == NONE else number
+
+
+def _as_word(store: Store, kind: Any, value: Any) -> int:
+    if kind.layout == (F64,):
+        return _WORD.unpack(_FLOAT.pack(value))[0]  # type: ignore[no-any-return]
+    if isinstance(value, Enum):
+        return kind.members.index(value)  # type: ignore[no-any-return]
+    if type(value) is str:
+        return store.strings.code(value) if kind == TEXT else kind.options.index(value)
+    return int(value)

@@ -1,0 +1,188 @@
+"""Python's own objects, used from compiled code while it holds the GIL. An object is its address, as an I64.
+
+A write to a list or a dict is made at once, and noted in a journal. The journal's length is kept in a word
+that the undo log restores, so whatever lies beyond that length afterwards is rolled back from Python.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cellengine.compiler.codegen.ir import F64, I32, I64, POINTER, Operand, word
+from cellengine.compiler.systems import kinds, undo
+from cellengine.compiler.systems.bindings import Binding
+from cellengine.compiler.systems.context import Context
+from cellengine.compiler.systems.errors import Unreachable, Unsupported
+from cellengine.compiler.systems.kinds import Choice, Group, Outside, Value
+from cellengine.compiler.systems.layout import Bound, PartOf
+from cellengine.compiler.systems.packing import ABSENT, each_type
+from cellengine.core.store.buffers import address
+from cellengine.core.store.store import Store
+
+_CONSTANTS, _ROOTS, _TEXTS, _INTERN, _JOURNAL, _JOURNALLED, _SURPRISED, _SIZE = range(8)
+_TYPE_OFFSET = object.__basicsize__ - 8
+
+
+class ObjectPlan:
+    """The objects that one translation names. It is `outdated` once a container held something new to it."""
+
+    def __init__(self) -> None:
+        self.constants: list[Any] = []
+        self.numbers: dict[int, int] = {}
+        self.roots: list[Outside] = []
+        self.outdated = False
+
+
+class ObjectWords(Binding):
+    """Gives a loop the addresses of its objects, and keeps its journal."""
+
+    needs_gil = True
+
+    def __init__(self, store: Store, system: Any, words: Any, plan: ObjectPlan) -> None:
+        super().__init__(store, system, words)
+        self._plan, self._journal, self._held = plan, list[Any](), list[Any]()
+        self._constants = np.array(list(map(id, plan.constants)), np.int64)
+        self._roots = np.zeros(len(plan.roots), np.int64)
+        self._intern = lambda text: store.strings.code(text)
+        words[_CONSTANTS], words[_ROOTS] = address(self._constants), address(self._roots)
+        words[_JOURNAL], words[_INTERN] = id(self._journal), id(self._intern)
+
+    def before(self) -> bool:
+        self._held = [root.read(self.system) for root in self._plan.roots]
+        self._roots[:] = list(map(id, self._held))
+        self.words[_TEXTS] = id(self.store.strings.texts)
+        return not self._plan.outdated
+
+    def after(self) -> None:
+        journal, words = self._journal, self.words
+        self._plan.outdated |= bool(words[_SURPRISED])
+        while len(journal) > 3 * words[_JOURNALLED]:
+            old, key, container = journal.pop(), journal.pop(), journal.pop()
+            if old is ABSENT:
+                del container[key]
+            else:
+                container[key] = old
+        journal.clear()
+        words[_JOURNALLED] = 0
+
+    retrying = after
+
+
+class Objects:
+    """Emits the operations on objects."""
+
+    def __init__(self, context: Context) -> None:
+        self.context, self.body = context, context.body
+        if context.inputs.object_plan is None:
+            context.inputs.object_plan = ObjectPlan()
+        self._plan: ObjectPlan = context.inputs.object_plan
+        self._bound = Bound(ObjectWords, _SIZE, (self._plan,))
+
+    def _given(self, number: int) -> Operand:
+        return self.body.given(PartOf(self._bound, number))
+
+    def _listed(self, table: int, index: int) -> Operand:
+        body = self.body
+        with body.at(body.entry):
+            return body.load(I64, body.offset(body.reinterpret(self._given(table), POINTER), word(index), 8))
+
+    def constant(self, value: Any) -> Operand:
+        plan = self._plan
+        if id(value) not in plan.numbers:
+            plan.numbers[id(value)] = len(plan.constants)
+            plan.constants.append(value)
+        return self._listed(_CONSTANTS, plan.numbers[id(value)])
+
+    def root(self, source: Outside) -> Operand:
+        """The object that a global or an attribute holds when the loop is entered."""
+        if source not in self._plan.roots:
+            self._plan.roots.append(source)
+        return self._listed(_ROOTS, self._plan.roots.index(source))
+
+    def call(self, name: str, *arguments: Operand, result: Any = I64) -> Operand:
+        """One of Python's C functions. None that is used here runs code that could change the world."""
+        self.body.go_alone()
+        return self.body.call_c(name, result, *arguments, effects="hidden")
+
+    def release(self, *objects: Operand) -> None:
+        for each in objects:
+            self.call("Py_DecRef", each)
+
+    def kept(self, borrowed: Operand) -> Operand:
+        self.call("Py_IncRef", borrowed)
+        return borrowed
+
+    def has_type(self, instance: Operand, type: type) -> Operand:
+        body = self.body
+        place = body.offset(body.reinterpret(instance, POINTER), word(_TYPE_OFFSET))
+        return body.same(body.load(I64, place, region="objects"), self.constant(type))
+
+    def surprise(self) -> Unreachable:
+        """Hand back, and have the system translated again for what its containers hold by then."""
+        self.body.store(self.body.word_address(PartOf(self._bound, _SURPRISED)), word(1))
+        return self.body.hand_back("a container holds a new kind of value")
+
+    def require_expected(self, condition: Operand) -> None:
+        self.body.fork(condition, lambda: None, self._raise_surprise)
+
+    def _raise_surprise(self) -> None:
+        raise self.surprise()
+
+    def whole(self, instance: Operand) -> Operand:
+        body, overflow = self.body, self.body.reserve(I32)
+        body.go_alone()
+        number = body.call_c("PyLong_AsLongLongAndOverflow", I64, instance, body.reinterpret(overflow, I64))
+        body.require(
+            body.invert(body.nonzero(body.load(I32, overflow))), cause="an int needs more than 64 bits"
+        )
+        return number
+
+    def real(self, instance: Operand) -> Operand:
+        return self.call("PyFloat_AsDouble", instance, result=F64)
+
+    def text_code(self, instance: Operand) -> Operand:
+        body, arguments = self.body, self.body.reserve(I64)
+        body.store(arguments, instance)
+        given = self._given(_INTERN), body.reinterpret(arguments, I64), word(1), word(0)
+        code = body.call_c("PyObject_Vectorcall", I64, *given)
+        body.require(body.nonzero(code), cause="a signal handler raised")
+        number = self.call("PyLong_AsLongLong", code)
+        self.release(code)
+        return number
+
+    def box(self, value: Value, *, key: bool = False) -> Operand:
+        """A new reference to the value's object. A `key` need only equal it."""
+        return each_type(self.body, value, lambda one: kinds.integer(self._box(one, key))).operand
+
+    def _box(self, value: Value, key: bool) -> Operand:
+        body, kind = self.body, value.kind
+        if options := getattr(kind, "members", None) or (kind.options if isinstance(kind, Choice) else None):
+            return self.kept(body.pick(value.operand, list(map(self.constant, options))))
+        if key and not isinstance(kind, Group):
+            value = kind.number(self.context, value) or value
+            kind = value.kind
+        makers: dict[kinds.Kind, Callable[[], Operand]] = {
+            kinds.NONE: lambda: self.kept(self.constant(None)),
+            kinds.BOOL: lambda: self.kept(
+                body.select(value.operand, self.constant(True), self.constant(False))
+            ),
+            kinds.INT: lambda: self.call("PyLong_FromLongLong", value.operand),
+            kinds.FLOAT: lambda: self.call("PyFloat_FromDouble", value.operand),
+            kinds.TEXT: lambda: self.kept(self.call("PyList_GetItem", self._given(_TEXTS), value.operand)),
+        }
+        if kind in makers:
+            return makers[kind]()
+        if not isinstance(kind, Group) or not (kind.form is tuple or (key and hasattr(kind.form, "_make"))):
+            raise Unsupported(f"{kind.noun} is {'looked up' if key else 'put'} in one of Python's containers")
+        made = self.call("PyTuple_New", word(len(kind.items)))
+        for index, item in enumerate(value.items()):
+            self.call("PyTuple_SetItem", made, word(index), self.box(item, key=key), result=I32)
+        return made
+
+    def journal(self, container: Operand, key: Operand, old: Operand) -> None:
+        """Note what a container has under a key, before a write. `old` is 0 if it has nothing."""
+        body, counter = self.body, self.body.word_address(PartOf(self._bound, _JOURNALLED))
+        for each in (container, key, body.select(body.nonzero(old), old, self.constant(ABSENT))):
+            self.call("PyList_Append", self._given(_JOURNAL), each, result=I32)
+        undo.store(body, counter, body.add(body.load(I64, counter), word(1)))

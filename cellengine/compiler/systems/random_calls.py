@@ -1,0 +1,65 @@
+"""The `random` that a game's systems import, which draws from the entity's stream."""
+
+from functools import partial
+from typing import Any
+
+from cellengine.compiler.codegen.ir import I64, Operand, word
+from cellengine.compiler.systems import kinds, random_routines
+from cellengine.compiler.systems.code import double
+from cellengine.compiler.systems.context import Context
+from cellengine.compiler.systems.errors import Unsupported
+from cellengine.compiler.systems.kinds import Value
+from cellengine.compiler.systems.lazy_kinds import call_python
+from cellengine.compiler.systems.registry import call_checked
+
+_FLOAT_BITS = 53
+
+
+def _bits(context: Context, count: Operand) -> Operand:
+    """The top bits of the stream's next number."""
+    body = context.body
+    every = body.convert(body.multiply(context.engine.random().operand, double(2.0**_FLOAT_BITS)), I64)
+    return body.shift_right(every, body.subtract(word(_FLOAT_BITS), count), signed=False)
+
+
+def _get_bits(context: Context, k: Value, /) -> Value:
+    body = context.body
+    body.require(body.between(0, count := body.whole(k), _FLOAT_BITS), cause="it draws more than 53 bits")
+    return kinds.integer(_bits(context, count))
+
+
+def _below(context: Context, count: Value) -> Value:
+    """Python draws as many bits as the count has, until they are below it."""
+    body, limit = context.body, context.body.whole(count)
+    body.require(body.between(1, limit, 2**_FLOAT_BITS - 1), cause="a range is empty, or very long")
+    width = body.subtract(word(64), body.intrinsic("ctlz", limit))
+    body.go_alone()
+    body.block = again = body.jump(body.new_block())
+    drawn = _bits(context, width)
+    body.block, _ = body.branch(body.compare("<", drawn, limit), no=again)
+    body.sizes[drawn] = min(body.size(limit), 2**_FLOAT_BITS) - 1
+    return kinds.integer(drawn)
+
+
+_PRIMITIVES: dict[str, Any] = {
+    "below": _below,
+    "getrandbits": _get_bits,
+    "random": lambda context: context.engine.random(),
+    "whole": lambda context, number: kinds.integer(context.body.whole(number)),
+}
+
+
+def call(context: Context, name: str, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+    if context.fields.subject.read_only:
+        raise Unsupported("a draw system's random numbers come from Python's own generator")
+    if name in _PRIMITIVES:
+        return call_checked(partial(_PRIMITIVES[name], context), *arguments, **keywords)
+    if not hasattr(random_routines, name):
+        raise Unsupported(f"a call of random.{name}() cannot be compiled")
+    kind = (arguments[0] if arguments else keywords.get("population", Value(kinds.NONE))).kind
+    form = getattr(kind, "form", None) or getattr(kind, "python_type", None)
+    if name == "sample" and not (
+        kind.noun == "a range" or (isinstance(form, type) and issubclass(form, tuple | list))
+    ):
+        raise Unsupported(f"random.sample() of {kind.noun} cannot be compiled")
+    return call_python(context, kinds.fixed(getattr(random_routines, name)), arguments, keywords)
