@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from cellengine.addons.input.command import Command
 from cellengine.core.errors import error, show
-from cellengine.core.save.snapshot import Snapshot, take_snapshot
-from cellengine.core.store.buffers import LINE, Index, copy_into, lines
+from cellengine.core.save.snapshot import Copies, Snapshot, take_snapshot
+from cellengine.core.store.buffers import LINE, Index, lines, room_for
 from cellengine.core.store.column import Column
 from cellengine.standard.api import World
 
@@ -22,7 +22,7 @@ class Buffers:
     def __init__(self) -> None:
         self.arrays: dict[Hashable, NDArray[np.uint8]] = {}
 
-    def keep(self, key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
+    def keep(self, key: Hashable, array: NDArray[Any], index: Index, copies: Copies) -> NDArray[Any]:
         count = index.stop - index.start if isinstance(index, slice) else len(index)
         size = count * array.strides[0] + LINE
         # A reload replaces the columns, and memory kept under the old ones would never be used again.
@@ -32,7 +32,9 @@ class Buffers:
             # A world that grows a little each tick should not need new memory each tick.
             buffer = self.arrays[key] = lines(size if buffer is None else size + size // 4)
         if isinstance(index, slice):
-            return copy_into(buffer, 0, array, index)
+            kept = room_for(buffer, 0, rows := array[index], index.start)
+            copies.append((kept, rows))
+            return kept
         return array.take(index, 0, np.ndarray((count, *array.shape[1:]), array.dtype, buffer), "clip")
 
 

@@ -14,7 +14,7 @@ from cellengine.core.save.schema import SaveSchema
 from cellengine.core.schema.json_value import freeze
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.baseline import Baseline
-from cellengine.core.store.buffers import LINE, Index, copy_into, copy_rows, lines, take
+from cellengine.core.store.buffers import LINE, Index, copy_rows, lines, room_for, take
 from cellengine.core.store.event_bus import EventBatch
 from cellengine.core.store.masks import CHUNK
 from cellengine.core.store.members import Members
@@ -23,8 +23,11 @@ from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table
 
-Keep = Callable[[Hashable, NDArray[Any], Index], NDArray[Any]]
-"""A function (key, array, rows) that returns those rows for a snapshot to keep. `key` identifies the array.
+Copies = list[tuple[NDArray[Any], NDArray[Any]]]
+"""Targets and their sources. They are copied together, since each copy drives Python out of the caches."""
+Keep = Callable[[Hashable, NDArray[Any], Index, Copies], NDArray[Any]]
+"""A function (key, array, rows, copies) that returns those rows for a snapshot to keep, or room for them that
+it has added to `copies`. `key` identifies the array.
 """
 
 _LARGE = 2**14
@@ -92,7 +95,7 @@ def _no_store() -> None:
     """The origin of a snapshot that was unpickled."""
 
 
-def copied(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
+def copied(key: Hashable, array: NDArray[Any], index: Index, copies: Copies) -> NDArray[Any]:
     return copy_rows(array, index)
 
 
@@ -104,18 +107,19 @@ def _in_one_piece(size: int) -> Keep:
     """
     room, used = lines(size), 0
 
-    def keep(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
+    def keep(key: Hashable, array: NDArray[Any], index: Index, copies: Copies) -> NDArray[Any]:
         nonlocal used
         if not isinstance(index, slice):
             return array.take(index, axis=0)
-        kept = copy_into(room, used, array, index)
+        kept = room_for(room, used, rows := array[index], index.start)
+        copies.append((kept, rows))
         used += kept.nbytes + 2 * LINE & -LINE
         return kept
 
     return keep
 
 
-def borrowed(key: Hashable, array: NDArray[Any], index: Index) -> NDArray[Any]:
+def borrowed(key: Hashable, array: NDArray[Any], index: Index, copies: Copies) -> NDArray[Any]:
     """A `Keep` that does not copy, for a snapshot that is finished with before the world changes."""
     return take(array, index)
 
@@ -144,16 +148,17 @@ def take_snapshot(
     keep = keep or (
         _in_one_piece(_size(held, words, everything.stop)) if everything.stop >= _LARGE else copied
     )
-    blocks = {table.cell.name: _block(table, index, keep) for table, index in held.items()}
+    copies: Copies = []
+    blocks = {table.cell.name: _block(table, index, keep, copies) for table, index in held.items()}
     data = SnapshotData(
         schema,
         weakref.ref(store),
         store.structure,
         store.seed,
         store.rolls,
-        keep("ids", store.allocator.ids, everything),
+        keep("ids", store.allocator.ids, everything, copies),
         store.allocator.living,
-        {at: (used, keep(at, chunks, used)) for at, (used, chunks) in words.items()},
+        {at: (used, keep(at, chunks, used, copies)) for at, (used, chunks) in words.items()},
         blocks,
         store.strings,
         dict(store.baselines),
@@ -161,7 +166,10 @@ def take_snapshot(
         dict(store.notes),
         captured,
     )
-    return Snapshot(store.tick, data)
+    snapshot = Snapshot(store.tick, data)
+    for target, source in copies:
+        target[...] = source
+    return snapshot
 
 
 def _rows(table: Table) -> Index:
@@ -181,11 +189,11 @@ def _size(held: Mapping[Table, Index], words: Mapping[int, tuple[Index, Any]], s
     return size
 
 
-def _block(table: Table, index: Index, keep: Keep) -> SnapshotBlock:
+def _block(table: Table, index: Index, keep: Keep, copies: Copies) -> SnapshotBlock:
     columns = {
         name: frozen(column.readable[index])
         if column.field.type == "json"
-        else keep(column, column.readable, index)
+        else keep(column, column.readable, index, copies)
         for name, column in table.columns.items()
     }
     return SnapshotBlock(table.holders(), index, columns)
@@ -210,19 +218,22 @@ def restore(store: Store, schema: SaveSchema, snapshot: Snapshot) -> None:
     for at, word in enumerate(store.words):
         if len(word.data):
             word.reset(*data.words.get(at, (slice(0, 0), 0)), store.extent)
+    own, writes = data.origin() is store, []
     for table, block in zip(tables, data.blocks.values(), strict=True):
         for name, values in block.columns.items():
             column = table.columns[name]
-            if data.origin() is not store:
+            if not own:
                 expect_writes(column.memory, block.index)
-            (column.data if column.arrays.copies else column.memory)[block.index] = values
+            writes.append((column.readable if column.arrays.copies else column.memory, block.index, values))
     # Another world's string table is copied, not shared, since the two worlds may run in different threads.
-    store.strings = data.strings if data.origin() is store else Strings(data.strings.texts[:])
+    store.strings = data.strings if own else Strings(data.strings.texts[:])
     store.tick, store.seed, store.rolls = snapshot.tick, data.seed, data.rolls
     store.baselines.clear()
     store.baselines.update(data.baselines)
     store.event_bus.reset(data.waiting)
     store.notes = dict(data.notes)
-    store.replaced(data.ids, data.living, data.structure if data.origin() is store else None)
+    for memory, index, values in writes:
+        memory[index] = values
+    store.replaced(data.ids, data.living, data.structure if own else None)
     if store.attributes and data.attributes:
         store.attributes.restore(data.attributes)

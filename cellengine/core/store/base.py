@@ -8,7 +8,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from cellengine.core.errors import CellEngineError, error
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
 from cellengine.core.store.allocator import Allocator, Ids
-from cellengine.core.store.buffers import BLOCK, Index, Slots, as_slots, take
+from cellengine.core.store.buffers import BLOCK, PAGE, Index, Slots, as_slots, distinct, take
 from cellengine.core.store.json_rows import JsonRows
 from cellengine.core.store.masks import Selection, Word
 from cellengine.core.store.members import NO_MEMBERS, ONLY_ROW, Members
@@ -103,7 +103,7 @@ class StoreBase(ABC):
 
     @abstractmethod
     def tidy(self) -> None:
-        """Free the texts that no field holds any more, if there are many."""
+        """Free the texts and rows that are no longer used, if there are many."""
 
 
 class TableBase(Generic[ColumnT]):
@@ -149,10 +149,18 @@ class TableBase(Generic[ColumnT]):
             self.last_holders, self._holders_version = self._selection.find(self.store.extent), self.version
         return self.last_holders
 
+    def resident_bytes(self) -> int:
+        """About the memory that the columns take: the pages in which the holders' rows lie."""
+        total, slots = 0, self.holders().slots
+        for column in self.columns.values():
+            memory = cast(ColumnBase, column).memory
+            width = memory.strides[0]
+            total += min(memory.nbytes, len(distinct(slots * width // PAGE)) * max(width, PAGE))
+        return total
+
     def slots(self) -> Slots:
         """Every slot that has the cell, ascending, as a new array."""
-        index = self.holders().index
-        return as_slots(index) if isinstance(index, slice) else index.copy()
+        return self.holders().new_slots()
 
 
 class ColumnBase:

@@ -51,16 +51,13 @@ def lines(size: int) -> NDArray[np.uint8]:
     return raw[-ctypes.addressof(_BYTE.from_buffer(raw.data)) % LINE :]
 
 
-def copy_into(room: NDArray[np.uint8], at: int, array: NDArray[Any], rows: slice) -> NDArray[Any]:
-    """Copy rows of an array that starts on a cache line, to the line of `room` that starts at the byte `at`.
+def room_for(room: NDArray[np.uint8], at: int, rows: NDArray[Any], first: int) -> NDArray[Any]:
+    """Where to copy a column's `rows` from the slot `first` on, in the line of `room` at the byte `at`.
 
     They keep their place within the line, so they may take LINE bytes more. Some AMD processors copy 14 times
     more slowly to an address whose low bits are a little above the source's.
     """
-    source = array[rows]
-    copy = np.ndarray(source.shape, source.dtype, room, at + rows.start * source.strides[0] % LINE)
-    copy[...] = source
-    return copy
+    return np.ndarray(rows.shape, rows.dtype, room, at + first * rows.strides[0] % LINE)
 
 
 def address(array: NDArray[Any]) -> int:

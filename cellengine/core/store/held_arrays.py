@@ -274,7 +274,7 @@ class HeldArrays:
             column.cells = column.bare_cells
             column.store.unsettled.pop(self, None)
 
-    def _move(self) -> None:
+    def move(self) -> None:
         """Give the column new memory, and leave the old to the views that game code holds."""
         column = self.column
         column.reallocate(len(column.memory))
@@ -296,7 +296,7 @@ class HeldArrays:
             fresh: Slots = as_slots(index)[~self.table.has(index)]
             views = [held.members for held in self.all if held.shadow is None]
             if any(((fresh >= view.first) & (fresh < view.stop)).any() for view in views):
-                self._move()
+                self.move()
 
     def replaced(self, same_structure: bool) -> None:
         """Resync the held arrays after a restore or load, when a view's slots may hold different entities."""
@@ -312,7 +312,7 @@ class HeldArrays:
             if held.shadow is None and (present := held.present(_ALL)) is not None
         ]
         if outdated:
-            self._move()
+            self.move()
         for held, present in outdated:
             held.rows[~present] = self.column.default
         self.sync()

@@ -79,33 +79,38 @@ class Word:
         count = extent + CHUNK - 1 >> CHUNK_BITS
         if not self.large:
             return slice(0, count)
-        stamps = self.stamps()
-        if self._used is None:
-            self._used = as_index((stamps > 0).nonzero()[0])
-        return self._used if _bounds(self._used)[1] <= count * CHUNK else _within(self._used, 0, count)
+        if self._used is None or 1 in self.marks:
+            self._used = as_index((self.stamps() > 0).nonzero()[0])
+        used = self._used
+        return used if type(used) is slice and used.stop <= count else _within(used, 0, count)
 
     def reset(self, chunks: Index, rows: NDArray[np.uint8] | int, extent: int) -> None:
         """Replace all the bits: `chunks` get `rows`, and the rest are cleared."""
-        used = self.used(len(self.data) if self.large else extent)
-        if used is not chunks and not (type(used) is type(chunks) is slice and used == chunks):
-            self.chunks[used] = 0
-            if self.large:
-                self._stamps[used], self._used = 0, chunks
-        self.chunks[chunks] = rows
-        if self.large:
-            self.reset_at = self._stamps[chunks] = next(_clock)
+        if not self.large:
+            self.data[:extent] = 0
+            self.chunks[chunks] = rows
+            return
+        used = self.used(len(self.data))
+        if not (type(used) is type(chunks) is slice and used == chunks):
+            self.chunks[used] = self._stamps[used] = 0
+        self.chunks[chunks], self._used = rows, chunks
+        self.reset_at = self._stamps[chunks] = next(_clock)
 
     def clear(self, extent: int) -> None:
         self.reset(slice(0, 0), 0, extent)
 
     def erase(self, index: Index) -> int:
         """Clear the bytes of distinct slots, ascending. Returns the bits that any of them had."""
-        if self.large and (isinstance(index, slice) or len(index) > CHUNK):
+        if not self.large:
+            if bits := int(np.bitwise_or.reduce(self.data[index])):
+                self.data[index] = 0
+            return bits
+        if isinstance(index, slice) or len(index) > CHUNK:
             index = _within(index, *_bounds(self.used(len(self.data))))
         old = take(self.data, index)
         if bits := int(np.bitwise_or.reduce(old)):
-            if self.large and np.count_nonzero(old) < len(old):  # Writing a 0 would take a page of memory.
-                index = old.nonzero()[0] + index.start if isinstance(index, slice) else index[old != 0]
+            if np.count_nonzero(old) < len(old):  # Writing a 0 would take a page of memory.
+                index = (old != 0).nonzero()[0] + index.start if isinstance(index, slice) else index[old != 0]
             self.data[index] = 0
             self.touch(index)
         return bits
@@ -161,8 +166,10 @@ class Selection:
         With `chunks`, the index is of chunks, and the result has a row for each.
         """
         fits: NDArray[np.bool_] | None = None
+        plain = flipped is None and not chunks
         for word, mask, wanted in self._tests:
-            test = _bits(word, mask, index, flipped, chunks) == wanted
+            bits = word.data[index] & mask if plain else _bits(word, mask, index, flipped, chunks)
+            test = bits == wanted
             fits = test if fits is None else np.logical_and(fits, test, fits)
         assert fits is not None
         if self._any_masks:

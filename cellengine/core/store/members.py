@@ -30,21 +30,21 @@ class Members:
     def __init__(self, flags: NDArray[np.bool_], base: int = 0) -> None:
         """`flags` says which slots from `base` on, a multiple of BLOCK, are members."""
         raw = bytearray(flags.data)
-        self.count = count = int(np.count_nonzero(flags))
-        first, stop = raw.find(1) if count else 0, raw.rfind(1) + 1
+        count, stop = int(np.count_nonzero(flags)), raw.rfind(1) + 1
+        first = raw.find(1, 0, stop) if count else 0
+        self.count, self.sparse = count, stop - first > _SHORT + BLOCK * count
         self.first, self.stop = (base + first, base + stop) if count else (0, 0)
-        self.sparse = stop - first > _SHORT + BLOCK * count
-        self._slots: Slots | None = flags.nonzero()[0] + base if self.sparse else None
         self._ids: Ids | None = None
         self._address = 0
+        self._slots: Slots | None = None
+        self._bytes: bytearray | None = None
         start, end = first & -BLOCK, stop + BLOCK - 1 & -BLOCK
-        self._bytes = (
-            None
-            if self.sparse
-            else raw
-            if len(raw) == end - start
-            else raw[start:end].ljust(end - start, b"\0")
-        )
+        if self.sparse:
+            self._slots = flags.nonzero()[0] + base
+        else:
+            self._bytes = (
+                raw if len(raw) == end - start and not start else raw[start:end].ljust(end - start, b"\0")
+            )
 
     @classmethod
     def of_slots(cls, ascending: Slots) -> "Members":
@@ -94,11 +94,17 @@ class Members:
     @property
     def slots(self) -> Slots:
         if self._slots is None:
-            slots = self._flags().nonzero()[0]
-            if self.first >= BLOCK:
-                slots += self.first & -BLOCK
-            self._slots = slots
+            self._slots = self.new_slots()
         return self._slots
+
+    def new_slots(self) -> Slots:
+        """`slots` as an array of the caller's own."""
+        if self._slots is not None:
+            return self._slots.copy()
+        slots = self._flags().nonzero()[0]
+        if self.first >= BLOCK:
+            slots += self.first & -BLOCK
+        return slots
 
     @property
     def slots_address(self) -> int:

@@ -17,6 +17,7 @@ from cellengine.core.store.column import Column
 from cellengine.core.store.event_bus import EventBus
 from cellengine.core.store.held_arrays import HeldArrays
 from cellengine.core.store.hierarchy import Hierarchy
+from cellengine.core.store.left_rows import WIDE, LeftRows
 from cellengine.core.store.live_json import PendingJson
 from cellengine.core.store.masks import CHUNK_BITS, Word
 from cellengine.core.store.match import Filter, Match
@@ -60,6 +61,8 @@ class Store(StoreBase):
     matches: dict[Filter, Match]
     _restored: tuple[int, int]
     _pinned: int
+    _left_rows: list[LeftRows]
+    _released_at: int
     _text_budget: int
 
     def __init__(self, cells: Mapping[str, Cell], seed: int = 0) -> None:
@@ -75,6 +78,8 @@ class Store(StoreBase):
         # world.
         self._pinned = len(self.strings.texts)
         self._text_budget = self.strings.weight + _SPARE_TEXT
+        self._left_rows = [LeftRows(table) for table in self.tables.values() if table.widest >= WIDE]
+        self._released_at = -1
         self.allocate(self.everyone)
         self.hierarchy = Hierarchy(self.table("node"), self.table("transform"))
         self.reparent = self.hierarchy.reparent
@@ -267,11 +272,16 @@ class Store(StoreBase):
             setattr(self, slot.name, closed)
 
     def tidy(self) -> None:
-        """Free the texts that no field holds any more, once they take more memory than the rest.
+        """Free the texts that no field holds any more, and the large rows that no entity has, once they take
+        more memory than the rest.
 
-        This changes the codes, so the caller must hold none. The threshold grows with the world, so the cost
-        of the scan is amortised.
+        This changes the codes and moves columns, so the caller must hold neither. The threshold grows with
+        the world, so the cost of the scan is amortised.
         """
+        if self._left_rows and self._released_at != self.tick and not self.busy:
+            self._released_at = self.tick
+            for each in self._left_rows:
+                each.release()
         if self.strings.weight <= self._text_budget or self.busy:
             return
         used = np.zeros(len(self.strings.texts), np.bool_)

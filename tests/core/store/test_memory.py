@@ -64,6 +64,22 @@ def test_many_cells_with_few_holders_each(make_game, tmp_path):
     assert resident() - before < 60e6  # A row for each slot would be 480 MB in each world.
 
 
+@linux_only
+def test_a_large_cell_that_passes_from_entity_to_entity(make_game):
+    world = make_game({"cells/fog.json": {"seen": {"type": "f32", "shape": [256, 256]}}}).new_world()
+    keeper, *others = world.spawn_many(None, 401).tolist()
+    world.add(keeper, "fog")
+    held = world.query("fog").fog.seen
+    before = resident()
+    for entity in others:
+        world.add([entity], "fog")
+        world.step()
+        world.remove([entity], "fog")
+        held[0, 0, 0] += 1
+    assert resident() - before < 20e6  # A row for each would be 100 MB.
+    assert world.get(keeper, "fog").seen[0, 0] == 400
+
+
 def test_a_world_whose_json_has_been_read_is_freed(game):
     world = game.new_world()
     world.get(world.spawn(ai={}), "ai").bag["items"].append(1)
