@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cellengine.compiler.native.built_in import FAST_CALL_WITH_KEYWORDS
 from cellengine.compiler.native.c_code import built_in, c_addresses
 from cellengine.compiler.native.objects import DATA, SHAPE, Packed, count_of, item, places
-from cellengine.compiler.native.raw_memory import call_c, copy_bytes, peek, poke, stack_words
+from cellengine.compiler.native.raw_memory import call_c, copy_bytes, peek, poke, put, stack_words
 from cellengine.compiler.programs import Site
 from cellengine.core.commands.native_changes import (
     CELL,
@@ -30,16 +30,12 @@ from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.column import Column
 from cellengine.core.store.native_fields import (
     KIND,
-    KNOWN,
     REAL,
     SIZE,
-    STORE,
     UNSIGNED,
     fill,
     has_cell,
     memory_of,
-    real_word,
-    slot_of,
     store_word,
 )
 from cellengine.core.store.native_structure import (
@@ -51,21 +47,24 @@ from cellengine.core.store.native_structure import (
     detach,
     finish,
     links_of,
+    living_slot,
+    may_be_reserved,
 )
 from cellengine.core.store.table import Table
 
 # The records, each a `Packed`.
 _WORLD, _SITES = places(2)
 """A program."""
-_ACTION, _PLAN, _FIELDS = places(3)
-"""A site. Its plan is the record of a spawn, an add or a cell."""
-_UNDESCRIBED, _IN_PYTHON, _SKIP, _SPAWN, _DESPAWN, _ADD, _REMOVE = range(7)
+_ACTION, _ACTION_NOW, _PLAN, _FIELDS = places(4)
+"""A site. Each call sets ACTION_NOW, which is IN_PYTHON for a spawn that is held up. Its plan is the record
+of a spawn, an add or a cell."""
+_IN_PYTHON, _SKIP, _SPAWN, _DESPAWN, _ADD, _REMOVE = range(6)
 _POSITION = KIND + 1
 """A site's field is COLUMN, SIZE, KIND, and which word of a record has its value."""
 
 _OUT_OF_DATE = -1
 _BATCH = 256
-"""Spawns get their fields so many at a time, a column after another."""
+"""So many records are sorted at a time, and their spawns then written a column after another."""
 
 
 def load_record_code() -> int:
@@ -92,7 +91,7 @@ class RecordProgram:
             for name in dict.fromkeys(site.cells[0] for site in sites if site.action == "emit")
         ]
         self.emits = bool(self._events)
-        self._described = [Packed(_UNDESCRIBED if changes else _SKIP) for changes in self.changes]
+        self._described = [Packed(_IN_PYTHON if changes else _SKIP, 0) for changes in self.changes]
         self._tables: dict[int, list[Table]] = {}
         """By the number of each site that is described, the tables that it gives rows."""
         self._run = self._bound()
@@ -144,7 +143,7 @@ class RecordProgram:
     def _describe(self, site: Site) -> tuple[Packed, list[Table]]:
         changes: NativeChanges = self._world.items[-1]
         if site.action == "despawn":
-            return Packed(_DESPAWN), []
+            return Packed(_DESPAWN, 0), []
         tables, positions = [self._store.tables[name] for name in site.cells], dict[Column, Any]()
         for table in tables:
             own = positions_of(site).items()
@@ -158,14 +157,14 @@ class RecordProgram:
         else:
             action, plan, tables = _REMOVE, changes.removes[site.cells[0]], []
         if plan is None or self._store.hierarchy.parents in positions:
-            return Packed(_IN_PYTHON), []
+            return Packed(_IN_PYTHON, 0), []
         fields = (
             Packed(
                 column, column.field.dtype.itemsize, REAL if column.field.dtype.kind == "f" else UNSIGNED, at
             )
             for column, at in positions.items()
         )
-        return Packed(action, plan, Packed(*fields)), tables
+        return Packed(action, 0, plan, Packed(*fields)), tables
 
 
 # Native code
@@ -177,34 +176,42 @@ def _write_fields(site: int, slots: int, records: int, count: int) -> None:
     for number in range(count_of(fields)):
         field = item(fields, number)
         memory, size, position = memory_of(field), peek(field, SIZE), peek(field, _POSITION)
-        for index in range(count):
-            record = peek(records, index)
-            address = memory + size * peek(slots, index)
-            if peek(field, KIND) == REAL:
-                store_word(address, size, real_word(field, peek(record, position, float)))
-            elif size <= 8:
-                store_word(address, size, peek(record, position))
-            else:
-                copy_bytes(address, record + 8 * position, size)
+        if size == 4 and peek(field, KIND) == REAL:
+            for index in range(count):
+                put(memory + 4 * peek(slots, index), np.float32(peek(peek(records, index), position, float)))
+        elif size <= 8:
+            for index in range(count):
+                store_word(memory + size * peek(slots, index), size, peek(peek(records, index), position))
+        else:
+            for index in range(count):
+                copy_bytes(memory + size * peek(slots, index), peek(records, index) + 8 * position, size)
 
 
-def _finish_spawns(sites: int, ids: int, waiting: int, count: int) -> None:
-    """Write the fields of the entities whose records' addresses are at `waiting`, one site at a time."""
-    slots, records = stack_words(_BATCH), stack_words(_BATCH)
+def _spawn(change: int, sites: int, ids: int, waiting: int, count: int) -> None:
+    """Apply the spawns whose records' addresses are at `waiting`, one site at a time."""
+    entities, slots, records = stack_words(_BATCH), stack_words(_BATCH), stack_words(_BATCH)
     while count:
         number, taken, left = peek(peek(waiting, 0), 0), 0, 0
         for index in range(count):
             record = peek(waiting, index)
-            if peek(record, 0) == number:
-                poke(slots, taken, peek(ids, peek(record, 1)) & SLOT_MASK)
-                poke(records, taken, record)
-                taken += 1
-            else:
-                poke(waiting, left, record)
-                left += 1
+            poke(entities, taken, peek(ids, peek(record, 1)))
+            poke(records, taken, record)
+            poke(waiting, left, record)
+            own = int(peek(record, 0) == number)
+            taken, left = taken + own, left + 1 - own
         site, count = item(sites, number), left
+        create(change, entities, slots, taken, peek(peek(site, _PLAN), MASKS))
         fill(peek(peek(site, _PLAN), CONSTANTS), slots, taken)
         _write_fields(site, slots, records, taken)
+
+
+def _spawn_before(change: int, sites: int, ids: int, waiting: int, end: int, record: int) -> int:
+    """`_spawn` for those from `waiting` up to `end` that precede a record. Returns where the rest start."""
+    rest = waiting
+    while rest < end and peek(rest, 0) < record:
+        rest += 8
+    _spawn(change, sites, ids, waiting, rest - waiting >> 3)
+    return rest
 
 
 def _add(change: int, site: int, record: int, slot: int) -> None:
@@ -217,47 +224,77 @@ def _add(change: int, site: int, record: int, slot: int) -> None:
     attach(change, peek(plan, CELL), slot)
 
 
-def apply_records(program: int, arguments: int, count: int, keywords: int) -> int:
-    """Takes the records, the reserved ids and an index. Returns the index at which it stopped."""
+def _alter(world: int, change: int, links: int, site: int, record: int, slot: int) -> bool:
+    """Apply a despawn, an add or a remove to a living entity. False if Python must."""
+    action = peek(site, _ACTION)
+    if action == _DESPAWN:
+        if not can_despawn(world, links, slot):
+            return False
+        destroy(change, slot)
+    elif action == _ADD:
+        if not can_add(world, peek(site, _PLAN), slot):
+            return False
+        _add(change, site, record, slot)
+    elif has_cell(peek(site, _PLAN), slot):
+        detach(change, peek(site, _PLAN), slot)
+    return True
+
+
+def _apply_batch(program: int, change: int, links: int, ids: int, first: int, stop: int, size: int) -> int:
+    """Apply the records of `size` bytes between two addresses. Returns the address at which it stopped.
+
+    A spawn commutes with every record that does not name its entity, so the spawns wait for each other.
+    """
     world, sites = peek(program, _WORLD), peek(program, _SITES)
-    if not is_current(world):
-        return int(call_c("PyLong_FromLongLong", _OUT_OF_DATE))
-    array, ids, index = (
-        peek(arguments, 0),
-        peek(peek(arguments, 1), DATA),
-        call_c("PyLong_AsLongLong", peek(arguments, 2)),
-    )
-    total, width = peek(peek(array, SHAPE), 0), peek(peek(array, SHAPE), 1)
-    change, waiting, spawned, checked = stack_words(CHANGE_WORDS), stack_words(_BATCH), 0, 0
-    links = links_of(peek(world, STORE_RECORD))
-    begin(change, peek(world, STORE_RECORD))
-    while index < total:
-        record = peek(array, DATA) + 8 * width * index
-        site = item(sites, peek(record, 0))
-        action = peek(site, _ACTION)
+    spawns, others = stack_words(_BATCH), stack_words(_BATCH)
+    record, spawns_end, others_end = first, spawns, others
+    while record < stop:
+        action = peek(item(sites, peek(record, 0)), _ACTION_NOW)
         if action < _SKIP:
             break
-        if spawned == _BATCH or (spawned and action == _ADD):
-            _finish_spawns(sites, ids, waiting, spawned)
-            spawned = 0
-        slot = slot_of(peek(world, KNOWN), peek(world, STORE), peek(record, 1)) if action > _SPAWN else 0
-        if action == _SPAWN:
-            if site != checked and not can_spawn(world, peek(site, _PLAN)):
-                break
-            create(change, peek(ids, peek(record, 1)), peek(peek(site, _PLAN), MASKS))
-            poke(waiting, spawned, record)
-            spawned, checked = spawned + 1, site
-        elif slot and action == _DESPAWN:
-            if not can_despawn(world, links, slot):
-                break
-            destroy(change, slot)
-        elif slot and action == _ADD:
-            if not can_add(world, peek(site, _PLAN), slot):
-                break
-            _add(change, site, record, slot)
-        elif slot and has_cell(peek(site, _PLAN), slot):
-            detach(change, peek(site, _PLAN), slot)
-        index += 1
-    _finish_spawns(sites, ids, waiting, spawned)
+        poke(spawns_end, 0, record)
+        poke(others_end, 0, record)
+        spawns_end += 8 * int(action == _SPAWN)
+        others_end += 8 * int(action > _SPAWN)
+        record += size
+    stop = record
+    while others < others_end:
+        record, others = peek(others, 0), others + 8
+        slot = living_slot(change, peek(record, 1))
+        if not slot and may_be_reserved(change, peek(record, 1)):
+            spawns = _spawn_before(change, sites, ids, spawns, spawns_end, record)
+            slot = living_slot(change, peek(record, 1))
+        if slot and not _alter(world, change, links, item(sites, peek(record, 0)), record, slot):
+            stop = record
+            break
+    _spawn_before(change, sites, ids, spawns, spawns_end, stop)
+    return stop
+
+
+def apply_records(program: int, arguments: int, count: int, keywords: int) -> int:
+    """Takes the records, the reserved ids and an index. Returns the index at which it stopped."""
+    world, sites, change = peek(program, _WORLD), peek(program, _SITES), stack_words(CHANGE_WORDS)
+    if not is_current(world):
+        return int(call_c("PyLong_FromLongLong", _OUT_OF_DATE))
+    for number in range(count_of(sites)):
+        site = item(sites, number)
+        held_up = peek(site, _ACTION) == _SPAWN and not can_spawn(world, peek(site, _PLAN))
+        poke(site, _ACTION_NOW, _IN_PYTHON if held_up else peek(site, _ACTION))
+    records, ids, links = (
+        peek(arguments, 0),
+        peek(peek(arguments, 1), DATA),
+        links_of(peek(world, STORE_RECORD)),
+    )
+    data, total, size = peek(records, DATA), peek(peek(records, SHAPE), 0), 8 * peek(peek(records, SHAPE), 1)
+    index = call_c("PyLong_AsLongLong", peek(arguments, 2))
+    begin(change, peek(world, STORE_RECORD))
+    while index < total:
+        stop = min(index + _BATCH, total)
+        reached = _apply_batch(program, change, links, ids, data + size * index, data + size * stop, size)
+        if reached < data + size * stop:
+            while data + size * index < reached:
+                index += 1
+            break
+        index = stop
     finish(change)
     return 0 if call_c("PyErr_Occurred") else int(call_c("PyLong_FromLongLong", index))

@@ -7,6 +7,9 @@ means that the array of ids is the allocator's whole state: there is no free lis
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import bool_1d, i64_1d
+from cellengine.compiler.native.function import kernel
 from cellengine.core.schema.field import MAX_ID
 from cellengine.core.store.buffers import BLOCK, Index, Slots, grown, zeros
 
@@ -30,7 +33,7 @@ class Allocator:
     reserved entities are created.
     """
 
-    __slots__ = ("_free", "_free_count", "_lowest", "cells", "end", "frees", "ids", "living")
+    __slots__ = ("_flags", "_free", "_free_count", "_lowest", "cells", "end", "frees", "ids", "living")
 
     def __init__(self) -> None:
         self.ids: Ids = zeros((BLOCK,), np.int64)
@@ -41,11 +44,13 @@ class Allocator:
         self.frees = 0
         """Counts the calls that free or retire ids. With `Store.version`, it tells if `ids` changed."""
         self._free = bytearray(BLOCK)
+        self._flags = np.frombuffer(self._free, np.bool_)
         self._free_count = 0
         self._lowest = 1
 
     def grow(self, capacity: int) -> None:
         self._free = self._free + bytes(capacity - len(self._free))
+        self._flags = np.frombuffer(self._free, np.bool_)
         self.ids = grown(self.ids, capacity, self.end)
         self.cells = self.ids.data
 
@@ -54,15 +59,12 @@ class Allocator:
         end = len(ids)
         self.ids[:end] = ids
         self.ids[end : self.end] = 0
-        free = self._free_flags()
+        free = self._flags
         free[:end] = living < end - 1 and ids < RETIRED
         free[end : self.end] = False
         self.end, self._lowest = end, 1
         self._free_count = int(np.count_nonzero(free[:end]))
         self.living = living
-
-    def _free_flags(self) -> NDArray[np.bool_]:
-        return np.frombuffer(self._free, np.bool_)
 
     def slot(self, entity: int) -> int:
         """The slot of a living entity, or 0."""
@@ -93,20 +95,11 @@ class Allocator:
 
     def peek(self, count: int) -> Ids:
         """The ids that `reserve(count)` would give."""
-        reused = min(count, self._free_count)
-        fresh = np.arange(self.end, self.end + count - reused)
-        if not reused:
-            return fresh
-        # Looking no further than needed keeps a small spawn cheap in a large world.
-        flags, first = self._free_flags(), self._free.find(1, self._lowest)
-        span = 2 * reused if reused < self._free_count else self.end
-        while len(found := flags[first : first + span].nonzero()[0]) < reused:
-            span *= 4
-        if found[reused - 1] == reused - 1:
-            old = -self.ids[first : first + reused]
-        else:
-            old = -self.ids[first:].take(found[:reused])
-        return np.concatenate([old, fresh]) if len(fresh) else old
+        if not self._free_count:
+            return np.arange(self.end, self.end + count)
+        reused, blocks = min(count, self._free_count), self._flags.view(np.int64)
+        ids: Ids = _next_ids(self.ids, self._flags, blocks, self._lowest, reused, self.end, count)
+        return ids
 
     def reserve(self, count: int) -> Ids:
         """Reserve `count` ids, and return them in ascending order of slot."""
@@ -116,8 +109,8 @@ class Allocator:
         """Reserve the first few ids that `peek` has just given."""
         reused = min(len(ids), self._free_count)
         if reused:
-            after = (int(ids[reused - 1]) & SLOT_MASK) + 1
-            self._free_flags()[self._lowest : after] = False
+            after = (ids.item(reused - 1) & SLOT_MASK) + 1
+            self._flags[self._lowest : after] = False
             self._free_count -= reused
             self._lowest = after
         self.end += len(ids) - reused
@@ -126,7 +119,7 @@ class Allocator:
     def unborn(self) -> Ids:
         """The ids that are reserved, and neither alive nor freed. The capacity must reach `end`."""
         ids = self.ids[: self.end]
-        slots = ((ids <= 0) & (ids != RETIRED) & ~self._free_flags()[: self.end]).nonzero()[0]
+        slots = ((ids <= 0) & (ids != RETIRED) & ~self._flags[: self.end]).nonzero()[0]
         unborn: Ids = np.where(ids[slots] == 0, slots, -ids[slots])
         return unborn
 
@@ -149,14 +142,34 @@ class Allocator:
         usable = following >= -MAX_ID
         count = int(np.count_nonzero(usable))
         self.ids[index] = following if count == len(entities) else np.where(usable, following, RETIRED)
-        self._free_flags()[index] = usable
+        self._flags[index] = usable
         self._free_count += count
         self._lowest = min(self._lowest, index.start if isinstance(index, slice) else int(index[0]))
 
     def retire(self, slots: Slots) -> None:
         """Take distinct empty slots out of use. `Store.create` or `free` puts them back."""
         self.frees += 1
-        flags = self._free_flags()
+        flags = self._flags
         self._free_count -= int(np.count_nonzero(flags[slots]))
         flags[slots] = False
         self.ids[slots] = RETIRED
+
+
+@kernel
+def _next_ids(
+    ids: i64_1d, free: bool_1d, blocks: i64_1d, lowest: int, reused: int, end: int, count: int
+) -> Array:
+    """The next ids of the first `reused` free slots, and then new ones from `end` on, up to `count`.
+
+    `blocks` is `free`, eight flags at a time.
+    """
+    found, taken, block = np.empty(count + 8, np.int64), 0, lowest >> 3
+    while taken < reused:
+        if blocks[block]:
+            for slot in range(8 * block, 8 * block + 8):  # With no branch, which would often be mispredicted.
+                found[taken] = -ids[slot]
+                taken += free[slot]
+        block += 1
+    for index in range(reused, count):
+        found[index] = end + index - reused
+    return found[:count]

@@ -50,7 +50,9 @@ _BYTES, _MARKS, _LOGGED, _CHANGED, _STATE_SIZE = range(5)
 """A word's state: the addresses of its arrays and the bits whose tables have a log, as of the layout that was
 last seen, and then the bits that this change has concerned."""
 
-RECORD, _STATES, _IDS_DATA, _FREE_FLAGS, _BORN, _FREED, _LOWEST_FREED, _EXTENT, CHANGE_WORDS = range(9)
+RECORD, _STATES, _IDS_DATA, _IDS_LENGTH, _FREE_FLAGS, _BORN, _FREED, _LOWEST_FREED, _EXTENT, CHANGE_WORDS = (
+    range(10)
+)
 """A change. RECORD is that of its store."""
 
 _FREE, _FREE_COUNT, _LOWEST, _END, _LIVING = (
@@ -93,6 +95,7 @@ def begin(change: int, record: int) -> None:
     poke(change, RECORD, record)
     poke(change, _STATES, peek(record, _WORD_STATES) + 8 * FIRST)
     poke(change, _IDS_DATA, peek(peek(allocator, IDS), DATA))
+    poke(change, _IDS_LENGTH, peek(peek(peek(allocator, IDS), SHAPE), 0))
     poke(change, _FREE_FLAGS, call_c("PyByteArray_AsString", peek(allocator, _FREE)))
     poke(change, _BORN, 0)
     poke(change, _FREED, 0)
@@ -178,15 +181,40 @@ def detach(change: int, cell: int, slot: int) -> None:
     _set_bits(change, peek(cell, WORD_NUMBER), slot, peek(cell, BIT), 0)
 
 
-def create(change: int, entity: int, masks: int) -> None:
-    """Bring a reserved id to life. `masks` has pairs: the number of a word, and the entity's bits there."""
-    slot = entity & SLOT_MASK
-    poke(peek(change, _IDS_DATA), slot, entity)
-    poke(change, _BORN, peek(change, _BORN) + 1)
-    poke(change, _EXTENT, max(peek(change, _EXTENT), slot + 1))
+def create(change: int, entities: int, slots: int, count: int, masks: int) -> None:
+    """Bring some reserved ids, in order of slot, to life, and write their slots at `slots`.
+
+    `masks` has pairs: the number of a word, and the entities' bits there.
+    """
+    ids = peek(change, _IDS_DATA)
+    for index in range(count):
+        entity = peek(entities, index)
+        poke(ids, entity & SLOT_MASK, entity)
+        poke(slots, index, entity & SLOT_MASK)
+    poke(change, _BORN, peek(change, _BORN) + count)
+    poke(change, _EXTENT, max(peek(change, _EXTENT), peek(slots, count - 1) + 1))
     for pair in range(count_of(masks) >> 1):
-        bits = item(masks, 2 * pair + 1)
-        _set_bits(change, item(masks, 2 * pair), slot, bits, bits)
+        number, bits = item(masks, 2 * pair), item(masks, 2 * pair + 1)
+        state = _state(change, number)
+        data, marks, logged = peek(state, _BYTES), peek(state, _MARKS), peek(state, _LOGGED) & bits
+        poke(state, _CHANGED, peek(state, _CHANGED) | bits)
+        for index in range(count):
+            slot = peek(slots, index)
+            put(data + slot, np.uint8(bits))
+            put(marks + (slot >> CHUNK_BITS), np.uint8(1))
+        for index in range(count if logged else 0):
+            _report_to_logs(peek(change, RECORD), number, peek(slots, index), logged)
+
+
+def living_slot(change: int, entity: int) -> int:
+    """The slot of a living entity, or 0."""
+    slot = entity & SLOT_MASK
+    return slot if slot < peek(change, _IDS_LENGTH) and peek(peek(change, _IDS_DATA), slot) == entity else 0
+
+
+def may_be_reserved(change: int, entity: int) -> bool:
+    slot = entity & SLOT_MASK
+    return slot < peek(change, _IDS_LENGTH) and peek(peek(change, _IDS_DATA), slot) in (0, -entity)
 
 
 def destroy(change: int, slot: int) -> None:

@@ -202,7 +202,9 @@ def spawn(this: int, arguments: int, count: int, keywords: int) -> int:
         begin(change, peek(world, STORE_RECORD))
         entity = reserve(change)
         if entity:
-            create(change, entity, peek(plan, MASKS))
+            pair = stack_words(2)
+            poke(pair, 0, entity)
+            create(change, pair, pair + 8, 1, peek(plan, MASKS))
             _write(peek(plan, CONSTANTS), staged, total, entity & SLOT_MASK)
             return _done(world, change, call_c("PyLong_FromLongLong", entity))
     return _in_python(method, arguments, count, keywords)
