@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from cellengine.addons.collision.plugin import Collision
 from cellengine.addons.input.plugin import InputPlugin
@@ -11,6 +12,7 @@ from cellengine.addons.networking.plugin import Networking
 from cellengine.addons.pools.plugin import PoolsPlugin
 from cellengine.addons.states.plugin import StatesPlugin
 from cellengine.addons.tilemap.plugin import Tilemaps
+from cellengine.compiler.native.function import warm_up
 from cellengine.core.errors import Problem
 from cellengine.core.game.data import GameData, read_data
 from cellengine.core.parsing.python_source import attribute_reads
@@ -19,6 +21,7 @@ from cellengine.core.plugin.code import StandardSystems
 from cellengine.core.plugin.plugin import Plugin, Plugins
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.system import BaseSystem
+from cellengine.core.world.fast_path import load_fast_paths
 from cellengine.core.world.world import BaseWorld
 from cellengine.standard.assets import StandardDrawing
 from cellengine.standard.restarts import RESTARTS
@@ -35,6 +38,15 @@ class Basics(Plugin):
 
     def attach(self, world: BaseWorld) -> None:
         world.structure.restarts.update(RESTARTS)
+
+    def warm_up(self, game: Any) -> None:
+        from cellengine.core.commands.native_batches import load_batch_code
+        from cellengine.core.schedule import recorded_events
+
+        load_fast_paths()
+        load_batch_code()
+        warm_up(recorded_events.__name__)
+        warm_up("cellengine.addons.pools")
 
     def check_systems(self, game: GameData, definitions: Sequence[Definition]) -> Iterator[Problem]:
         definitions = [each for each in definitions if each.phase == "tick"]

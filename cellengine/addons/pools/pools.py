@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.pools import COUNTS, POOL_MEMBER
+from cellengine.compiler.native.declared import u8_1d, u32_1d
+from cellengine.compiler.native.function import kernel
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.hooks import Hooks, RecordedCommands, Refusals
@@ -70,6 +72,14 @@ def pool_of(node: Node) -> str:
     return str(node.get(POOL_MEMBER, {}).get("pool", ""))
 
 
+@kernel
+def _count_members(bits: u8_1d, bit: int, codes: u32_1d, code: int) -> int:
+    count, wanted = 0, np.uint32(code)
+    for slot in range(len(codes)):
+        count += (bits[slot] & bit != 0) & (codes[slot] == wanted)
+    return count
+
+
 class Pools(Hooks):
     """A world's pools. Between rounds of changes it holds no state."""
 
@@ -97,11 +107,16 @@ class Pools(Hooks):
         every = slice(0, self._store.extent)
         flags = self._table.has(every)
         if self._table.allocated:
-            flags &= self._table.columns["pool"].data[every] == self._store.strings.codes.get(name, -1)
+            flags &= self._table.columns["pool"].readable[every] == self._store.strings.codes.get(name, -1)
         return flags
 
     def live(self, name: str) -> int:
-        return int(np.count_nonzero(self.flags(name)))
+        store, table = self._store, self._table
+        if not table.allocated:
+            return 0
+        codes = table.columns["pool"].readable[: store.extent]
+        count: int = _count_members(table.word.data, table.bit, codes, store.strings.codes.get(name, -1))
+        return count
 
     def stats(self, prefab: str) -> PoolStats:
         found = self._prefabs.get(prefab) if isinstance(prefab, str) else None
@@ -142,7 +157,7 @@ class Pools(Hooks):
 
     def _by_pool(self, members: Ids) -> dict[str, Ids]:
         column, texts = self._table.columns["pool"], self._store.strings.texts
-        codes = column.data[members & SLOT_MASK]
+        codes = column.readable[members & SLOT_MASK]
         if (codes == codes[0]).all():
             return {texts[codes[0]]: members} if texts[codes[0]] in self.rules else {}
         return {texts[code]: members[codes == code] for code in distinct(codes) if texts[code] in self.rules}
@@ -277,10 +292,9 @@ class Pools(Hooks):
             orders.data[slots] = total["spawned"] + 1 + np.arange(len(slots))
             total["spawned"] += len(born)
             total["refused"] += changes.refused
-            flags = self.flags(name)
-            live = int(np.count_nonzero(flags))
+            live = self.live(name)
             if rule.recycles and live > rule.limit:
-                oldest = allocator.ids[self._oldest(flags.nonzero()[0], live - rule.limit)]
+                oldest = allocator.ids[self._oldest(self.flags(name).nonzero()[0], live - rule.limit)]
                 self._structure.apply_despawn(oldest)
                 staying = int(np.count_nonzero(allocator.slots(oldest))) if refusable else 0
                 total["recycled"] += len(oldest) - staying

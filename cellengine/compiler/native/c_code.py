@@ -15,12 +15,12 @@ from cellengine.compiler.native.built_in import NEW_FUNCTION, MethodDefinition
 from cellengine.compiler.runtime import disk_cache, machine
 
 _lock = threading.RLock()
-_loaded: dict[tuple[Callable[..., int], ...], machine.LoadedCode] = {}
+_loaded: dict[tuple[Callable[..., int], ...], tuple[machine.LoadedCode, dict[str, int]]] = {}
 """Never emptied, because types and built-in functions point into the code."""
 
 
-def c_addresses(*functions: Callable[..., int]) -> list[int]:
-    """The addresses of functions of one module, compiled unchecked and with C's convention.
+def c_addresses(*functions: Callable[..., int]) -> dict[str, int]:
+    """By name, the addresses of functions of one module, compiled unchecked and with C's convention.
 
     Every parameter is a word. They may use ints that are imported by name, and the functions of modules that
     have "native" in their names.
@@ -31,13 +31,15 @@ def c_addresses(*functions: Callable[..., int]) -> list[int]:
             key = machine.cache_key(_compiler_digest(), _source_digest(functions[0].__module__), *names)
             if (code := disk_cache.read(key)) is None:
                 disk_cache.write(key, code := _compiled(functions))
-            _loaded[functions] = machine.LoadedCode(code)
-        return [_loaded[functions].address(each.__name__) for each in functions]
+            loaded = machine.LoadedCode(code)
+            _loaded[functions] = loaded, {name: loaded.address(name) for name in names}
+        return _loaded[functions][1]
 
 
-def built_in(name: str, address: int, flags: int, this: object) -> Any:
+def built_in(name: str, address: int, flags: int, this: object) -> Callable[..., Any]:
     """A built-in function, whose C function gets `this` as its first argument."""
-    return NEW_FUNCTION(ctypes.addressof(_definition(name, address, flags)), this, None)
+    made: Callable[..., Any] = NEW_FUNCTION(ctypes.addressof(_definition(name, address, flags)), this, None)
+    return made
 
 
 @cache

@@ -18,6 +18,7 @@ from cellengine.compiler.native.objects import (
 )
 from cellengine.compiler.native.raw_memory import call_c, peek
 from cellengine.core.hooks import WorldHooks
+from cellengine.core.prefab.spawn import SpawnPlan
 from cellengine.core.store.base import StoreBase
 from cellengine.core.store.column import Column
 from cellengine.core.store.native_fields import (
@@ -66,6 +67,7 @@ class NativeChanges:
         self.cells = self._by_table(describe_cell)
         self.adds = self._by_table(self._describe_add)
         self.removes = self._by_table(self._describe_remove)
+        self.store_record = describe_store(self._store)
         self.programs: dict[int, Any] = {}
         """For applying what compiled loops record."""
 
@@ -97,7 +99,11 @@ class NativeChanges:
             return None
         if self._structure.observers.sees_spawn(plan.root_cells.union(cells)):
             return None
-        tables = list(dict.fromkeys([*(store.tables[name] for name in cells), *plan.single]))
+        return self.describe_build(plan, [store.tables[name] for name in cells], given)
+
+    def describe_build(self, plan: SpawnPlan, added: Iterable[Table], given: Collection[Column]) -> Packed:
+        """`describe_spawn` for a simple plan, whatever hooks there are."""
+        store, tables = self._store, list(dict.fromkeys([*added, *plan.single]))
         constants = {
             column: value
             for table in tables
@@ -110,7 +116,7 @@ class NativeChanges:
             masks[number] = masks.get(number, 0) | table.bit
         own = Packed(*(self.cells[table.cell.name] for table in tables))
         pairs = Packed(*(each for pair in masks.items() for each in pair))
-        return Packed(describe_constants(constants), own, pairs, int(prefab is not None))
+        return Packed(describe_constants(constants), own, pairs, int(plan.has_origin))
 
     def _exits(self) -> Iterable[Packed]:
         """Sets of cells. Some hook may see the despawn of an entity that has a whole set."""
@@ -128,13 +134,26 @@ class NativeChanges:
         flush = structure.flush if hooks.after_changes else 0
         premises = store.strings, hooks, hooks.structural, observers, Packed(*observers), structure.restarts
         return Packed(
-            BUILT_INS, store, describe_store(store), *lookups, flush, Packed(*self._exits()), *premises, self
+            BUILT_INS, store, self.store_record, *lookups, flush, Packed(*self._exits()), *premises, self
         )
 
 
 def describe_changes(structure: Any) -> Packed:
     """A world's record. Its last item is its `NativeChanges`."""
     return NativeChanges(structure).describe()
+
+
+def make_ready(tables: Iterable[Table]) -> bool:
+    """Prepare tables for native code to give them rows. False if game code holds an array of one."""
+    for table in tables:
+        if not table.allocated:
+            table.store.allocate(table)
+        elif table.has_held_arrays:
+            for arrays in table.held_arrays():
+                arrays.push()  # It forgets those that nobody holds any more.
+            if table.held_arrays():
+                return False
+    return True
 
 
 # Native code

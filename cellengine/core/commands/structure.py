@@ -1,5 +1,6 @@
 """Spawning, despawning, adding and removing: checked when asked for, applied when no game code is running."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,11 @@ from cellengine.core.store.table import Table, Values
 
 MAX_ROUNDS = 1000
 """The most rounds of hooks queueing further changes, before it counts as an endless loop."""
+
+_LONG_RUN = 256
+"""Numpy fills more consecutive slots than this at the speed of memory."""
+_BULK_CALLS_BEFORE_NATIVE = 100
+_bulk_calls = itertools.count()
 
 Restart = Callable[[Table, Slots, Mapping[str, Any]], None]
 """Takes a cell's table, some slots, and by field the stored values that `add` is about to write to them."""
@@ -48,6 +54,7 @@ class Structure:
         """
         self.queue: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
         """The commands that are waiting, each as a function and its arguments."""
+        self._native_bulk: Any = None
 
     @cached_property
     def native(self) -> Any:
@@ -198,7 +205,9 @@ class Structure:
             orphans = (store.allocator.slots(parents) == 0) & (parents != NO_ENTITY)
             node = {**overrides[hierarchy.nodes], hierarchy.parents: parents * ~orphans}
             overrides = {**overrides, hierarchy.nodes: node}
-        index = plan.build(ids, overrides)
+        bulk = self._bulk(ids) if plan.simple else None
+        if bulk is None or (index := bulk.build(plan, ids, overrides)) is None:
+            index = plan.build(ids, overrides)
         if parents is not None or not plan.simple:
             slots = as_slots(index)
             hierarchy.adopt(slots[hierarchy.nodes.has(slots)])
@@ -233,7 +242,23 @@ class Structure:
 
     def _destroy(self, slots: Slots) -> None:
         self.store.hierarchy.release(slots)
-        self.store.destroy(as_index(slots))
+        if bulk := self._bulk(slots):
+            bulk.destroy(np.ascontiguousarray(slots, np.int64))
+        else:
+            self.store.destroy(as_index(slots))
+
+    def _bulk(self, entities: Ids) -> Any:
+        """The `NativeBulk`, if it beats numpy for these ascending ids or slots, and is worth loading."""
+        count = len(entities)
+        if count > _LONG_RUN and (entities.item(-1) - entities.item(0) & SLOT_MASK) == count - 1:
+            return None
+        if self._native_bulk is None or self._native_bulk.strings is not self.store.strings:
+            if next(_bulk_calls) < _BULK_CALLS_BEFORE_NATIVE:
+                return None
+            from cellengine.core.commands.native_bulk import NativeBulk  # Loads LLVM.
+
+            self._native_bulk = NativeBulk(self)
+        return self._native_bulk
 
     def _watches(self, table: Table) -> bool:
         return bool(self.observers or self.hooks.structural) and self.observers.sees_cell(table.cell.name)

@@ -46,6 +46,7 @@ class SpawnPlan:
     def __init__(self, store: Store, prefab: Prefab, origins: Origins | None = None) -> None:
         self.store, self.prefab = store, prefab
         self._origins, self._template = origins, Template(prefab, store.cells)
+        self.has_origin = origins is not None
         self.strings = store.strings
         self.size = len(prefab.nodes)
         self.root_cells = frozenset(prefab.nodes[0])

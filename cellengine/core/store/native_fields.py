@@ -6,6 +6,7 @@ no address of a column, and reads each from the store's objects every time, so n
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ from cellengine.compiler.native.objects import (
     places,
     whole,
 )
-from cellengine.compiler.native.raw_memory import call_c, copy_bytes, peek, poke, put
+from cellengine.compiler.native.raw_memory import call_c, copy_bytes, peek, poke, put, stack_words
 from cellengine.core.schema.timed import outdated_by
 from cellengine.core.store.allocator import SLOT_MASK, Allocator
 from cellengine.core.store.base import StoreBase
@@ -46,7 +47,7 @@ COLUMN, SIZE, KIND, LOW, HIGH, NAMES, CODES = places(7)
 """A field. A text field has in NAMES and CODES the names of those attributes of the store's `Strings`."""
 SIGNED, UNSIGNED, TRUTH, REAL, ENUM, TEXT = range(6)
 VALUE = KIND
-"""A constant is COLUMN, SIZE and VALUE: a word, bytes if no word has that size, or with size 0 an object."""
+"""A constant is COLUMN, SIZE and VALUE: a word, bytes if no word has that size, or with size 0 a function."""
 KNOWN, STORE, TABLE, WORD, WORD_NUMBER, BIT, READABLE, WRITABLE = places(8)
 """A cell. The last two are dicts of fields by name."""
 
@@ -90,7 +91,7 @@ def describe_constants(values: Mapping[Column, Any]) -> Packed:
     for column, value in values.items():
         field = column.field
         if field.dtype.hasobject:
-            constants.append(Packed(column, 0, value))
+            constants.append(Packed(column, 0, partial(_write_json, column, value)))
             continue
         row = np.empty(field.shape, field.dtype)
         row[...] = value
@@ -99,6 +100,11 @@ def describe_constants(values: Mapping[Column, Any]) -> Packed:
         word = int.from_bytes(content, "little", signed=True) if small else content
         constants.append(Packed(column, len(content), word))
     return Packed(*constants)
+
+
+def _write_json(column: Column, value: Any, words: bytes) -> None:
+    slots = np.frombuffer(words, np.int64)
+    column.memory[slots.item() if len(slots) == 1 else slots] = value
 
 
 # Native code
@@ -236,7 +242,7 @@ def fill(constants: int, slots: int, count: int) -> None:
         constant = item(constants, number)
         size, value = peek(constant, SIZE), peek(constant, VALUE)
         if not size:
-            _fill_objects(peek(peek(constant, COLUMN), _BARE_CELLS), value, slots, count)
+            _fill_in_python(value, slots, count)
             continue
         memory = memory_of(constant)
         if size == 4:
@@ -253,9 +259,11 @@ def fill(constants: int, slots: int, count: int) -> None:
                 copy_bytes(memory + size * peek(slots, index), value + 8 * FIRST, size)
 
 
-def _fill_objects(cells: int, value: int, slots: int, count: int) -> None:
-    for index in range(count):
-        slot = 0 if call_c("PyErr_Occurred") else call_c("PyLong_FromLongLong", peek(slots, index))
-        if slot:
-            call_c("PyObject_SetItem", cells, slot, value, returns=np.int32)
-            call_c("Py_DecRef", slot)
+def _fill_in_python(write: int, slots: int, count: int) -> None:
+    argument = stack_words(1)
+    poke(
+        argument, 0, 0 if call_c("PyErr_Occurred") else call_c("PyBytes_FromStringAndSize", slots, 8 * count)
+    )
+    if peek(argument, 0):
+        call_c("Py_DecRef", call_c("PyObject_Vectorcall", write, argument, 1, 0))
+        call_c("Py_DecRef", peek(argument, 0))

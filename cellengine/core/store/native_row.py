@@ -58,14 +58,14 @@ CELL, _LATEST, _ON_UNKNOWN, _ON_WRITE, _ON_CLOSED = places(5)
 _ROW, _ENTITY, _NATIVE = place_of(_LatestRow, "row"), place_of(Row, "_entity"), place_of(Row, "_native")
 
 
-def load_row_code() -> list[int]:
+def load_row_code() -> dict[str, int]:
     return c_addresses(get_attribute, set_attribute, find_row)
 
 
 def make_rows_native(table: Any) -> Any:
     """Have a table's `row_of` give native rows from now on. Returns the record of its rows."""
     if not isinstance(table.row_of, BuiltinFunctionType):
-        getter, setter, finder = load_row_code()
+        getter, setter, finder = load_row_code().values()
         kind = with_c_slots(table.row, {GET_ATTRIBUTE_SLOT: getter, SET_ATTRIBUTE_SLOT: setter})
         kind.__name__ = table.row.__name__
         fallbacks = Row.__getattr__, table.row.__setattr__, table.row_of

@@ -88,8 +88,7 @@ _MOST_FIELDS = 64
 def load_methods() -> dict[str, int]:
     """The address of each method's C function."""
     load_row_code()
-    functions = spawn, despawn, add, remove, get, has, alive
-    return dict(zip((each.__name__ for each in functions), c_addresses(*functions), strict=True))
+    return c_addresses(spawn, despawn, add, remove, get, has, alive)
 
 
 def describe_method(function: object) -> Packed:
