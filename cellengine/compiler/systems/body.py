@@ -55,6 +55,8 @@ class Facts:
     elements: dict[int, Kind] = field(default_factory=dict)
     linked_sites: dict[int, frozenset[int]] = field(default_factory=dict)
     """These two give the kind of the items of each site's containers. See `storage`."""
+    written_lengths: dict[int, int] = field(default_factory=dict)
+    """By site, the length of a list that is written out and later changed."""
     outdated: bool = False
     """Whether a site's containers have changed their kind, so that the kinds learned so far are wrong."""
     changed: bool = False
@@ -107,6 +109,8 @@ class Body(EntityCode):
         self.has_loops = False
         self.position: tuple[Hashable, ...] = ()
         """The calls that led to the current code, and its node. It is the same in each pass."""
+        self.lengths: dict[Operand, tuple[Operand, tuple[Operand, ...]]] = {}
+        """For each result of `hypot`, about its square, and its arguments."""
         self.laid_out: set[int] = set()
         """The sites on the kind of whose items some code already relies."""
 
@@ -343,18 +347,23 @@ class Body(EntityCode):
         }
         return self.variables.pop(RESULT, _NOTHING)
 
-    def split(self, condition: Operand) -> tuple[list[Branch], list[Branch]]:
+    def split(self, condition: Operand, likely: bool | None = None) -> tuple[list[Branch], list[Branch]]:
         """The path on which a condition holds and the one on which it does not, where there can be one."""
         if condition.constant is not None:
             return ([self.path()], []) if condition.constant else ([], [self.path()])
-        yes, no = self.branch(condition)
+        yes, no = self.branch(condition, likely=likely)
         return [Branch(yes, self.variables)], [Branch(no, self.variables)]
 
     def fork(
-        self, condition: Operand, yes: Callable[[], Value | None], no: Callable[[], Value | None]
+        self,
+        condition: Operand,
+        yes: Callable[[], Value | None],
+        no: Callable[[], Value | None],
+        *,
+        likely: bool | None = None,
     ) -> Value:
         """`yes() if condition else no()`."""
-        arms = zip(self.split(condition), (yes, no), strict=True)
+        arms = zip(self.split(condition, likely), (yes, no), strict=True)
         return self.meet(
             [end for starts, code in arms for start in starts for end in self.follow(start, code)]
         )

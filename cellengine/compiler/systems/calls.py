@@ -132,6 +132,11 @@ def _call(context: Context, callee: Value, arguments: list[Value], keywords: Key
             return kinds.group(function, items)
         if isinstance(function, FunctionType) and not _is_library(function):
             return context.call_helper(source, arguments, keywords, context.body.position)
+        if isinstance(function, type) and not _is_library(function):
+            from cellengine.compiler.systems import instances  # Few systems need it.
+
+            if instances.is_plain_class(function):
+                return instances.new(context, function, arguments, keywords)
     raise Unsupported(f"a call of {kind.noun}() cannot be compiled")
 
 
@@ -145,8 +150,10 @@ def _built_in_method(context: Context, receiver: Value, name: str) -> Callable[.
         return partial(to_list, context.body, receiver)
     if kind.form is dict and name in ("get", "keys", "values", "items"):
         return containers.dict_method(context.fields, receiver, name)
-    if name in ("index", "count") and lists.form_of(kind):
-        return lambda item, /: in_subset(context, getattr(subset_library, name), receiver, item)
+    if name == "index" and lists.form_of(kind):
+        return partial(lists.index_of, context, receiver)
+    if name == "count" and lists.form_of(kind):
+        return lambda item, /: in_subset(context, subset_library.count, receiver, item)
     if name == "copy" and kind.form is list:
         return lambda: lists.collected(context, receiver)
     if name == "_replace" and not kinds.is_color(kind):
@@ -193,7 +200,7 @@ def _registered(
     return context.call_helper(source, arguments, keywords, context.body.position)
 
 
-def _is_library(function: FunctionType) -> bool:
+def _is_library(function: FunctionType | type) -> bool:
     """The line to blame is the game's call, not one inside the standard library or an installed package."""
     top = (function.__module__ or "").partition(".")[0]
     return top in sys.stdlib_module_names or top == "numpy"

@@ -1,6 +1,7 @@
 """Truth, equality and order."""
 
 import ast
+import operator
 from collections.abc import Callable
 from functools import partial
 
@@ -109,10 +110,19 @@ def _identical(body: Body, left: Value, right: Value) -> Operand:
     a, b = left.kind, right.kind
     if a == b == BOOL:
         return body.same(left.operand, right.operand)
+    if isinstance(a, kinds.Outside) and isinstance(b, kinds.Outside):
+        both = kinds.Outside((a.key, "is", b.key), a.label, lambda system: a.read(system) is b.read(system))
+        inputs = body.context.inputs
+        inputs.expect(both, partial(operator.is_, same := inputs.peek(both)))
+        return TRUE if same else FALSE
     if NONE in (a, b) or (BOOL in (a, b) and all(_is_plain(kind) for kind in (a, b))):
         return TRUE if a == b else FALSE
     if found := by_kind(body, ast.Is, left, right) if a.has_identity or b.has_identity else None:
         return found.operand
+    if isinstance(a, kinds.CellRef) and isinstance(b, kinds.CellRef):
+        # Python may or may not have one object for the same cell of the same entity.
+        body.require(body.invert(equal(body, left, right)), cause="a cell is compared with itself by `is`")
+        return FALSE
     raise Unsupported(f"`is` between {a.noun} and {b.noun} cannot be compiled")
 
 
@@ -165,6 +175,10 @@ def equal(body: Body, left: Value, right: Value, *, contained: bool = False) -> 
         return body.both(
             *(equal(body, x, y, contained=True) for x, y in zip(left.items(), right.items(), strict=True))
         )
+    if all(
+        isinstance(each, kinds.Outside) and type(body.context.inputs.peek(each)) is type for each in (a, b)
+    ):
+        return identical(body, left, right)
     if isinstance(a, kinds.CellRef) and isinstance(b, kinds.CellRef):
         return body.same(left.operand, right.operand) if a.cell == b.cell else FALSE
     if _is_plain(a) and _is_plain(b):

@@ -125,9 +125,14 @@ def unrolled(fields: Fields, value: Value) -> list[Value]:
     """All the items, read now."""
     items = walk(fields, value)
     length = items.length.constant
+    if length is None and (length := fields.body.present(value).kind.usual_length(fields.body.context)):
+        fields.body.require(
+            fields.body.same(items.length, word(length)),
+            cause="a list that is used whole has changed its length",
+        )
     if length is None or length > MAX_UNROLLED:
         raise Unsupported(
-            f"{value.kind.noun} is too long to be used whole, but a for loop over it would compile"
+            f"{value.kind.noun} of this length cannot be used whole, but a for loop over it would compile"
         )
     return [items.item(word(index)) for index in range(length)]
 

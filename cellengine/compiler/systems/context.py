@@ -22,5 +22,7 @@ class Context(NamedTuple):
     call_helper: Callable[[Outside, list[Value], dict[str, Value], CallChain], Value]
     """Translates a call of a Python function, with its arguments and keywords, at `body.position`."""
     call_closure: Callable[[Value, list[Value], dict[str, Value]], Value]
+    invoke: Callable[[Value, list[Value], dict[str, Value]], Value]
+    """Translates a call of any value."""
     namespace: Callable[[Outside, FunctionNode, Namespace | None, CallChain], Namespace]
     inline: Callable[[Namespace, dict[str, Value], Visitor], Value]

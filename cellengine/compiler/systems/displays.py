@@ -3,10 +3,11 @@
 from functools import partial
 
 from cellengine.compiler.codegen.ir import word
-from cellengine.compiler.systems import containers, hashed, kinds, lists, loops
+from cellengine.compiler.systems import containers, hashed, kinds, lists, loops, subset_library
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import Group, Value, Visitor, integer
+from cellengine.compiler.systems.storage import in_subset
 
 Entry = tuple[bool, Value]
 """One item of a display, or with True, something that is unpacked into it with `*`."""
@@ -40,7 +41,11 @@ def set_display(context: Context, entries: list[Entry], *, constants: bool) -> V
         return fixed
     with context.body.within("items"):
         listed = sequence(context, tuple, entries)
-    return hashed.set_of(context, listed)
+    made = hashed.set_of(context, listed)
+    may_be_folded = len(items) > 2 and all(part.constant is not None for each in items for part in each.parts)
+    if may_be_folded or any(spread for spread, _ in entries):  # Python merges those in from other sets.
+        hashed.lose_order(context.body, made.operand)
+    return made
 
 
 def dict_display(context: Context, entries: list[tuple[Value | None, Value]]) -> Value:
@@ -71,6 +76,20 @@ def _known_key(key: Value) -> str | int | None:
     if isinstance(key.kind, kinds.Choice) and len(key.kind.options) == 1:
         return key.kind.options[0]
     return key.operand.constant if key.kind == kinds.INT else None
+
+
+def transposed(context: Context, rows: Value) -> Value:
+    """`zip(*rows)`, for any number of tuples of one length."""
+    body = context.body
+    rows = lists.collected(context, rows, tuple)
+    first = containers.subscript(context.fields, rows, integer(0))
+    if not isinstance(first.kind, Group) or not lists.form_of(first.kind):
+        raise Unsupported(f"zip(*...) of {first.kind.noun} cannot be compiled")
+    columns = [
+        body.attempt_part(number, in_subset, context, subset_library.column, rows, integer(number))
+        for number in range(len(first.kind.items))
+    ]
+    return lists.mapped(context, None, kinds.group(tuple, columns))
 
 
 def named_items(context: Context, mapping: Value) -> dict[str, Value]:

@@ -16,16 +16,18 @@ from cellengine.compiler.systems import (
     displays,
     hashed,
     kinds,
+    lengths,
     lists,
     operations,
     text,
 )
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import HandBackSite, Unsupported
-from cellengine.compiler.systems.iterators import Generator, require_iterable
+from cellengine.compiler.systems.iterators import Generator, few, require_iterable
 from cellengine.compiler.systems.kinds import Maybe, Outside, Value, boolean
 from cellengine.compiler.systems.named_constants import named_constant
 from cellengine.compiler.systems.names import Closure, Comprehension, Namespace, generator_function
+from cellengine.compiler.systems.storage import Stored
 from cellengine.core.parsing.python_source import FunctionNode, mangled
 
 _ANY_CAUSE = "it raises, or needs a value that only Python has"
@@ -182,7 +184,7 @@ class Expressions:
     def _GeneratorExp(self, node: Comprehension) -> Value:
         context, (clause, *others) = self.context, node.generators
         first = require_iterable(context, self.value(clause.iter))
-        count = None if others or clause.ifs else containers.known_length(context.fields, first, lists.FEW)
+        count = None if others or clause.ifs else few(context, first)
         names = context.namespace(self.names.source, generator_function(node), self.names, self.body.position)
         given = kinds.group(dict, [first], (".0",))
         return Generator(context, given, names, count).begun(context, given)
@@ -241,7 +243,8 @@ class Expressions:
     def _Compare(self, node: ast.Compare) -> Value:
         def from_step(step: int, left: Value) -> Value:
             right = self.value(node.comparators[step])
-            result = operations.compare(self.context, type(node.ops[step]), left, right)
+            sides = type(node.ops[step]), left, right
+            result = lengths.compared(self.body, *sides) or operations.compare(self.context, *sides)
             if step + 1 == len(node.ops):
                 return result
             holds = comparison.truth(self.body, result)
@@ -270,26 +273,35 @@ class Expressions:
             not is_super
             or names.parent
             or "__class__" not in code.co_freevars
-            or not isinstance(this.kind, Outside)
+            or not isinstance(this.kind, Outside | Stored)
         ):
             raise Unsupported("this use of super() cannot be compiled")
         owner, instance = self._free("__class__"), this.kind
 
         def read(system: Any) -> Any:
-            order = type(instance.read(system)).__mro__
+            order = (type(instance.read(system)) if isinstance(instance, Outside) else instance.form).__mro__
             bases = order[order.index(owner.read(system)) + 1 :]
             return next((vars(base)[name] for base in bases if name in vars(base)), None)
 
-        source = Outside((owner.key, instance.key, name), f"super().{name}", read)
+        source = Outside((owner.key, instance, name), f"super().{name}", read)
         if not isinstance(inputs.peek(source), FunctionType):
             raise Unsupported(f"super().{name} cannot be compiled, as it is not a plain method")
         inputs.lift(self.body, source)
-        return Value(kinds.Method(source, instance))
+        return Value(kinds.Method(source, instance), this.parts)
 
     def _Call(self, node: ast.Call) -> Value:
-        callee, entries = self.value(node.func), self._entries(node.args)
-        if any(spread for spread, _ in entries):
-            raise Unsupported("unpacking with * in a call can be compiled only where the length is known")
+        callee, arguments = self.value(node.func), []
+        for each in node.args:
+            if not isinstance(each, ast.Starred):
+                arguments.append(self.value(each))
+                continue
+            items = self.body.present(self.value(each.value))
+            is_zip = isinstance(callee.kind, Outside) and self.inputs.peek(callee.kind) is zip
+            if is_zip and len(node.args) == 1 and not node.keywords and few(self.context, items) is None:
+                return displays.transposed(self.context, items)
+            with self.body.within(each):
+                known = lists.few_items(self.context, items)
+            arguments += containers.unrolled(self.context.fields, items) if known is None else known
         keywords: dict[str, Value] = {}
         for keyword in node.keywords:
             value = self.value(keyword.value)
@@ -297,4 +309,4 @@ class Expressions:
             if any(name in keywords or type(name) is not str for name in more):
                 raise self.body.hand_back()
             keywords |= more
-        return calls.invoke(self.context, callee, [value for _, value in entries], keywords)
+        return calls.invoke(self.context, callee, arguments, keywords)

@@ -1,24 +1,27 @@
-"""Sets and dicts that compiled code builds. Their keys are numbers, text, None, or tuples of those.
+"""Sets and dicts that compiled code builds. Keys are numbers, text, enums, cells, None or tuples of those.
 
 Entries are kept in the order of their arrival, each a hash, a key and a value, and a table of twice their
 capacity points at them. A deleted one has the hash 0, and stays until the entries are next moved. Python's
-order for a set is its own affair, so only code to which the order cannot matter may go over one.
+order for a set follows from that of arrival, unless it has lost members or taken them from another set.
 """
 
 import ast
 from collections import Counter
 from collections.abc import Callable
+from enum import EnumType
 from functools import partial
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.builder import Builder
 from cellengine.compiler.codegen.ir import F64, I64, POINTER, TRUE, Operand, word
-from cellengine.compiler.systems import arena, kinds, lists, loops, subset_library
+from cellengine.compiler.systems import arena, containers, kinds, lists, loops, subset_library
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.code import double
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
+from cellengine.compiler.systems.iterators import Range
 from cellengine.compiler.systems.kinds import NONE, NOTHING, Group, Keyed, Kind, Place, Value, Visitor, Walk
 from cellengine.compiler.systems.storage import (
     CAPACITY,
@@ -35,9 +38,11 @@ from cellengine.compiler.systems.storage import (
     write,
 )
 
-TABLE, MASK, LIVE, EMPTY = range(4, 8)
+TABLE, MASK, LIVE, UNORDERED, EMPTY = range(4, 9)
 """More words of the header. The table of a new container is the one word EMPTY."""
 _NONE = Value(NONE)
+_CHANGED = "a dict or a set changes during a loop over it"
+_NO_ORDER = "only Python knows the order of this set, but sorted() of it would compile"
 _SET_OPERATORS: dict[type, Any] = {
     ast.BitOr: subset_library.chain,
     ast.BitAnd: subset_library.those_in,
@@ -60,6 +65,10 @@ def new(context: Context, form: Any) -> Value:
 
 def is_set(kind: Kind) -> bool:
     return isinstance(kind, LocalSet) or (isinstance(kind, Group) and kind.form in (set, frozenset))
+
+
+def lose_order(body: Body, header: Operand) -> None:
+    put(body, header, UNORDERED, word(1))
 
 
 def in_any_order(iterable: Value) -> Value:
@@ -104,6 +113,14 @@ def _is_dict(kind: Kind) -> bool:
     return isinstance(kind, LocalDict) or (isinstance(kind, Group) and kind.form is dict)
 
 
+def _is_member(kind: Kind) -> bool:
+    return isinstance(getattr(kind, "python_type", None), EnumType)
+
+
+def _is_numpy_int(kind: Kind) -> bool:
+    return issubclass(getattr(kind, "python_type", object), Integral)
+
+
 def _words(body: Body, key: Value, *, check: bool = False) -> list[Operand]:
     """For keys of one kind, these are the same just where Python finds the keys equal."""
     kind = key.kind
@@ -112,9 +129,10 @@ def _words(body: Body, key: Value, *, check: bool = False) -> list[Operand]:
         return [body.convert(key.operand, I64, signed=False), *inner]
     if isinstance(kind, Group) and issubclass(kind.form, tuple) and not kinds.is_color(kind):
         return [each for item in key.items() for each in _words(body, item, check=check)]
-    if kind == NONE or kinds.is_text(kind):
+    if kind == NONE or kinds.is_text(kind) or isinstance(kind, kinds.CellRef) or _is_member(kind):
         return list(key.parts)
-    if not kinds.is_number(kind):
+    options = kind.options if isinstance(kind, kinds.Either) else (kind,)
+    if not all(each in kinds.NUMBERS or _is_numpy_int(each) for each in options):
         raise Unsupported(f"a set or a dict with {kind.noun} as a key cannot be compiled")
     number = body.number(key).operand
     if number.type != F64:
@@ -122,6 +140,27 @@ def _words(body: Body, key: Value, *, check: bool = False) -> list[Operand]:
     if check:
         body.require(body.same(number, number), cause="NaN is used as a key")
     return [body.reinterpret(body.add(number, double(0)), I64)]
+
+
+def _python_hash(body: Body, key: Value) -> Operand:
+    """Of an int, or a tuple of them."""
+    from cellengine.compiler.systems.set_order import LENGTH_SALT, MODULUS, PRIMES
+
+    if key.kind == kinds.INT:
+        body.require(body.between(1 - MODULUS, key.operand, MODULUS - 1), cause=_NO_ORDER)
+        return body.select(body.same(key.operand, word(-1)), word(-2), key.operand)
+    if not isinstance(key.kind, Group):
+        raise Unsupported(_NO_ORDER)
+    total = word(PRIMES[2])
+    for item in key.items():
+        total = body.add(total, body.multiply(_python_hash(body, item), word(PRIMES[1])))
+        turned = body.bit_or(
+            body.shift_left(total, word(31)), body.shift_right(total, word(33), signed=False)
+        )
+        total = body.multiply(turned, word(PRIMES[0]))
+    total = body.add(total, word(len(key.kind.items) ^ LENGTH_SALT))
+    body.require(body.compare("!=", total, word(-1)), cause=_NO_ORDER)
+    return total
 
 
 def _free_slot(code: Builder, table: Operand, mask: Operand, hashed: Operand) -> Operand:
@@ -227,6 +266,7 @@ class _Search:
         """Returns the value."""
         value = self.value()
         self.body.store(self.entry, word(0))
+        lose_order(self.body, self.header)
         count(self.body, self.header, LIVE, -1)
         count(self.body, self.header, VERSION, 1)
         return value
@@ -270,13 +310,52 @@ class Hashed(Stored):
 
 class LocalSet(Hashed):
     def walk(self, context: Context, value: Value) -> Walk:
-        raise Unsupported("only Python knows the order of a set, but sorted() of it would compile")
+        from cellengine.compiler.systems import set_order  # Few systems need it.
+
+        body, header = context.body, value.operand
+        if not set_order.is_as_expected():
+            raise Unsupported(_NO_ORDER)
+        body.require(body.same(get(body, header, UNORDERED), word(0)), cause=_NO_ORDER)
+        key_kind, _, size = self.entry(body)
+        version, data = get(body, header, VERSION), get(body, header, DATA, POINTER)
+
+        def member(number: Operand) -> Value:
+            return read(body, body.offset(body.offset(data, number, size), word(8)), key_kind)
+
+        with body.within("order"):
+            hashes = lists.new(context)
+            members = Walk(
+                self.length(context, value), lambda at: kinds.integer(_python_hash(body, member(at)))
+            )
+            loops.over(body, members, Visitor(partial(lists.append, context, hashes)))
+            table = in_subset(context, set_order.table_of, hashes)
+            numbers = containers.walk(context.fields, in_subset(context, subset_library.natural_ones, table))
+
+        def length_now() -> Operand:
+            body.require(body.same(version, get(body, header, VERSION)), cause=_CHANGED)
+            return numbers.length
+
+        return Walk(numbers.length, lambda at: member(numbers.item(at).operand), length_now=length_now)
+
+    def compare(self, context: Context, op: type[ast.cmpop], left: Value, right: Value) -> Value | None:
+        body = context.body
+        if op is ast.Is or not (is_set(left.kind) and is_set(right.kind)):
+            return super().compare(context, op, left, right)
+        small, large = (right, left) if op in (ast.Gt, ast.GtE) else (left, right)
+        sizes = (containers.length(context.fields, each) for each in (small, large))
+        fits = body.compare({ast.Eq: "==", ast.NotEq: "==", ast.Lt: "<", ast.Gt: "<"}.get(op, "<="), *sizes)
+        holds = body.both(
+            fits, in_subset(context, subset_library.are_all_in, in_any_order(small), large).operand
+        )
+        return kinds.boolean(body.invert(holds) if op is ast.NotEq else holds)
 
     def binary(self, context: Context, op: type[ast.operator], left: Value, right: Value) -> Value | None:
         if op not in _SET_OPERATORS or not (is_set(right.kind) and isinstance(left.kind, LocalSet)):
             return None
         other = in_any_order(right) if op is ast.BitOr else right
-        return set_of(context, in_subset(context, _SET_OPERATORS[op], in_any_order(left), other))
+        made = set_of(context, in_subset(context, _SET_OPERATORS[op], in_any_order(left), other))
+        lose_order(context.body, made.operand)
+        return made
 
     def in_place(self, context: Context, op: type[ast.operator], value: Value, right: Value) -> Value:
         if op not in (ast.BitOr, ast.Sub) or not is_set(right.kind):
@@ -290,6 +369,13 @@ class LocalSet(Hashed):
         return _NONE
 
     def call_update(self, context: Context, value: Value, items: Value, /) -> Value:
+        # Python takes a set's or a dict's members in another way, and so it may those of a kind from outside.
+        if not (
+            lists.form_of(items.kind)
+            or items.kind.depends
+            or isinstance(items.kind, Range | kinds.ArrayField)
+        ):
+            lose_order(context.body, value.operand)
         loops.each(context, in_any_order(items), Visitor(partial(store, context, value)))
         return _NONE
 
@@ -420,7 +506,7 @@ class DictView(Keyed):
 
         def length_now() -> Operand:
             unchanged = body.same(version, get(body, header, VERSION))
-            body.require(unchanged, cause="a dict or a set changes during a loop over it")
+            body.require(unchanged, cause=_CHANGED)
             return length
 
         def visit(number: Value) -> None:

@@ -12,8 +12,9 @@ from inspect import Parameter
 
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import I8, I64, POINTER, word
-from cellengine.compiler.systems import iterables, kinds
+from cellengine.compiler.systems import iterables, kinds, reflection
 from cellengine.compiler.systems.body import RESULT
+from cellengine.compiler.systems.calls import invoke
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.engine_calls import EngineCalls
 from cellengine.compiler.systems.errors import Unreachable, Unsupported
@@ -37,7 +38,7 @@ MAX_DEPTH = 200
 MAX_VARIANTS = 6
 """A recursion that keeps changing the kinds of its arguments is handed back after this many changes."""
 MAX_RESULT_PARTS = 64
-_LANGUAGE = {twin: SystemIntrinsic(emit) for twin, emit in iterables.CALLS.items()}
+_LANGUAGE = {twin: SystemIntrinsic(emit) for twin, emit in (iterables.CALLS | reflection.CALLS).items()}
 
 
 class _HelperFunction:
@@ -60,6 +61,7 @@ class Helpers:
             CallRegistry(_LANGUAGE, registry),
             self.call,
             self._call_closure,
+            lambda *call: invoke(self.context, *call),
             self._namespace,
             self._inline,
         )

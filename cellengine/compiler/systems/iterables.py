@@ -4,9 +4,10 @@ import ast
 import collections
 import heapq
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import EnumType
 from functools import partial, reduce
+from types import NoneType
 from typing import Any
 
 from cellengine.compiler.codegen.ir import F64, FALSE, TRUE, Operand
@@ -23,8 +24,19 @@ from cellengine.compiler.systems import (
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.hashed import in_any_order
-from cellengine.compiler.systems.kinds import BOOL, FLOAT, INT, MIXED, NONE, Group, Value, boolean, constant
-from cellengine.compiler.systems.storage import Stored, in_subset
+from cellengine.compiler.systems.kinds import (
+    BOOL,
+    FLOAT,
+    INT,
+    MIXED,
+    NONE,
+    Group,
+    Outside,
+    Value,
+    boolean,
+    constant,
+)
+from cellengine.compiler.systems.storage import in_subset
 
 _NONE = Value(NONE)
 
@@ -77,7 +89,7 @@ def _better(context: Context, op: type[ast.cmpop], best: Value, other: Value) ->
 
 def _truths(every: bool, context: Context, items: Value, /) -> Value:
     body, items = context.body, in_any_order(items)
-    if containers.known_length(context.fields, items, lists.FEW) is None:
+    if containers.known_length(context.fields, items, iterators.FEW) is None:
         return in_subset(context, subset_library.all_of if every else subset_library.any_of, items)
     truths = [comparison.truth(body, item) for item in containers.unrolled(context.fields, items)]
     return boolean(body.both(*truths) if every else body.either(*truths))
@@ -112,16 +124,29 @@ def _dict(context: Context, pairs: Value | None = None, /, **named: Value) -> Va
     return made
 
 
-def _lazily(function: Any, context: Context, each: Value, items: Value, /) -> Value:
-    return in_subset(context, function, each, iterators.require_iterable(context, items))
+def _filter(context: Context, function: Value, items: Value, /) -> Value:
+    return in_subset(context, subset_library.filtered, function, iterators.require_iterable(context, items))
+
+
+def _count(context: Context, start: Value | None = None, step: Value | None = None) -> Value:
+    first, stride = (
+        context.body.whole(each) for each in (start or kinds.integer(0), step or kinds.integer(1))
+    )
+    return in_subset(context, subset_library.counted, kinds.integer(first), kinds.integer(stride))
+
+
+def _islice(context: Context, items: Value, first: Value, second: Value | None = None, /) -> Value:
+    bounds = (first, second) if second else (kinds.integer(0), first)
+    return in_subset(
+        context,
+        subset_library.first_few,
+        items,
+        *(kinds.integer(context.body.whole(each)) for each in bounds),
+    )
 
 
 def _chain(context: Context, first: Value, /, *rest: Value) -> Value:
     return _folded(context, subset_library.chain, first, list(rest) or [kinds.group(tuple, [])])
-
-
-def _iter(context: Context, items: Value, /) -> Value:
-    return _chain(context, iterators.require_iterable(context, items))
 
 
 def _length(context: Context, items: Value, /) -> Value:
@@ -133,7 +158,7 @@ def _length(context: Context, items: Value, /) -> Value:
 def _product(context: Context, /, *iterables: Value, repeat: Value | None = None) -> Value:
     body, pools = context.body, []
     times = body.whole(repeat).constant if repeat else 1
-    if times is None or not 0 < times * len(iterables) <= lists.FEW:
+    if times is None or not 0 < times * len(iterables) <= iterators.FEW:
         raise Unsupported("product() cannot be compiled with these arguments")
     for number, each in enumerate(iterables):
         with body.within(number):
@@ -166,42 +191,45 @@ def _on_heap(function: Any, context: Context, heap: Value, /, *items: Value) -> 
 
 def _is_instance(context: Context, value: Value, wanted: Value, /) -> Value:
     body, kind = context.body, value.kind
-    options = (
-        list(wanted.items())
-        if lists.form_of(wanted.kind) is tuple and isinstance(wanted.kind, Group)
-        else [wanted]
+    options = wanted.items() if isinstance(wanted.kind, Group) and wanted.kind.form is tuple else [wanted]
+    classes = tuple(
+        context.inputs.peek(each.kind) if isinstance(each.kind, Outside) else None for each in options
     )
-    found = [
-        context.inputs.peek(each.kind) if isinstance(each.kind, kinds.Outside) else None for each in options
-    ]
+    if not all(type(each) in (type, EnumType) for each in classes):
+        raise Unsupported("isinstance() cannot be compiled with this type")
+
+    def fits(form: Any) -> Operand:
+        if not isinstance(form, type):
+            raise Unsupported(f"isinstance() of {kind.noun} cannot be compiled")
+        return TRUE if issubclass(form, classes) else FALSE  # type: ignore[arg-type]
+
     if isinstance(kind, kinds.Maybe):
-        inner = Value(kind.inner, value.parts[1:])
+        flag, inner = value.items()
         return body.fork(
-            value.operand,
-            partial(_is_instance, context, inner, wanted),
-            partial(_is_instance, context, _NONE, wanted),
+            flag.operand, partial(_is_instance, context, inner, wanted), lambda: boolean(fits(NoneType))
         )
-    classes: Any = tuple(found)
-    if all(isinstance(each, type) and type(each) in (type, EnumType) for each in classes):
-        if kind == MIXED:
-            return boolean(
-                body.pick(
-                    body.convert(value.parts[1], kinds.INT.layout[0], signed=False),
-                    [TRUE if issubclass(each, classes) else FALSE for each in (float, int)],
-                )
-            )
-        form = (
-            kind.form
-            if isinstance(kind, Group | Stored)
-            else type(context.inputs.peek(kind))
-            if isinstance(kind, kinds.Outside)
-            else str
-            if kinds.is_text(kind)
-            else {BOOL: bool, INT: int, FLOAT: float, NONE: type(None)}.get(kind)
-        )
-        if isinstance(form := getattr(kind, "python_type", form), type):
-            return constant(issubclass(form, classes))
-    raise Unsupported(f"isinstance() of {kind.noun} cannot be compiled with this type")
+    if kind == MIXED:
+        return boolean(body.select(value.parts[1], fits(int), fits(float)))
+    return boolean(fits(_class_of(context, kind)))
+
+
+def _type(context: Context, value: Value, /) -> Value:
+    def of(form: Any) -> Value:
+        if not isinstance(form, type):
+            raise Unsupported(f"type() of {value.kind.noun} cannot be compiled")
+        return Value(kinds.fixed(form))
+
+    if value.kind == MIXED:
+        return context.body.fork(value.parts[1], partial(of, int), partial(of, float))
+    return of(_class_of(context, value.kind))
+
+
+def _class_of(context: Context, kind: kinds.Kind) -> Any:
+    if isinstance(kind, Outside):
+        return type(context.inputs.peek(kind))
+    plain = str if kinds.is_text(kind) else {BOOL: bool, INT: int, FLOAT: float, NONE: NoneType}.get(kind)
+    form = getattr(kind, "python_type", getattr(kind, "form", plain))
+    return None if form is Collection else form  # That stands for a dict's view.
 
 
 def _is_plain(whole: bool, context: Context, value: Value) -> Value:
@@ -225,12 +253,12 @@ CALLS: dict[Any, Callable[..., Value]] = {
     any: partial(_truths, False),
     dict: _dict,
     enumerate: iterators.enumerate_of,
-    filter: partial(_lazily, subset_library.filtered),
+    filter: _filter,
     isinstance: _is_instance,
-    iter: _iter,
+    iter: lambda context, items, /: lists.mapped(context, None, items),
     len: _length,
     list: partial(_collection, list),
-    map: partial(_lazily, subset_library.mapped),
+    map: lambda context, function, items, /: lists.mapped(context, function, items),
     max: partial(_extreme, ast.Gt),
     min: partial(_extreme, ast.Lt),
     next: _next,
@@ -240,15 +268,18 @@ CALLS: dict[Any, Callable[..., Value]] = {
     sorted: _sorted,
     sum: _sum,
     tuple: partial(_collection, tuple),
+    type: _type,
     zip: iterators.zip_of,
     collections.Counter: hashed.counter_of,
     collections.defaultdict: hashed.defaultdict_of,
-    collections.deque: partial(_collection, collections.deque),
+    collections.deque: lists.deque_of,
     heapq.heapify: partial(_on_heap, subset_library.heapify),
     heapq.heappop: partial(_on_heap, subset_library.heappop),
     heapq.heappush: partial(_on_heap, subset_library.heappush),
     itertools.chain: _chain,
     itertools.combinations: _combinations,
+    itertools.count: _count,
+    itertools.islice: _islice,
     itertools.pairwise: lambda context, items, /: in_subset(context, subset_library.pairwise, items),
     itertools.product: _product,
     subset_library.is_float: partial(_is_plain, False),

@@ -1,7 +1,6 @@
 """Ranges, and what can be gone over only once: generators, `enumerate`, `zip` and `reversed`."""
 
 import ast
-from collections.abc import Callable
 from functools import reduce
 
 from cellengine.compiler.codegen.ir import I64, MachineType, Operand, word
@@ -13,6 +12,8 @@ from cellengine.compiler.systems.fields import position
 from cellengine.compiler.systems.kinds import Keyed, Kind, Value, Visitor, Walk, integer
 from cellengine.compiler.systems.names import Namespace
 
+FEW = 16
+"""At most this many items are kept in registers, where their number is known."""
 _RANGE_LIMIT = 2**61
 
 
@@ -68,8 +69,9 @@ class Iterator(Keyed):
 
     noun = "an iterator"
 
-    def __init__(self, context: Context, arguments: Value) -> None:
-        self.arguments = arguments.kind
+    def __init__(self, context: Context, arguments: Value, count: int | None) -> None:
+        self.arguments, self.count = arguments.kind, count
+        """How many items it has, if that is known and few, so that it can be gone over without a loop."""
         self.unused = f"unused {context.body.site_number()}"
 
     @property
@@ -100,9 +102,8 @@ class Generator(Iterator):
     noun = "a generator"
 
     def __init__(self, context: Context, arguments: Value, names: Namespace, count: int | None) -> None:
-        super().__init__(context, arguments)
-        self.names, self.count = names, count
-        """How many items it has, if that is known and few, so that it can be run without a loop."""
+        super().__init__(context, arguments, count)
+        self.names = names
 
     @property
     def depends(self) -> frozenset[str]:
@@ -178,15 +179,26 @@ class _Reversed(Iterator):
         return Walk(length.operand, item, may_be_endless=inner.may_be_endless)
 
 
-def _made(kind: Callable[[Context, Value], Iterator], context: Context, *arguments: Value) -> Value:
+def few(context: Context, iterable: Value) -> int | None:
+    """The number of items, if it is known now and is at most FEW."""
+    kind = iterable.kind
+    return (
+        kind.count if isinstance(kind, Iterator) else containers.known_length(context.fields, iterable, FEW)
+    )
+
+
+def _made(kind: type[Iterator], context: Context, inner: list[Value], *arguments: Value) -> Value:
+    """An iterator over those that are `inner`."""
     held = kinds.group(tuple, list(arguments))
-    return kind(context, held).begun(context, held)
+    counts = [None if isinstance(each.kind, Generator) else few(context, each) for each in inner]
+    count = None if None in counts else min(each or 0 for each in counts)
+    return kind(context, held, count).begun(context, held)
 
 
 def require_iterable(context: Context, iterable: Value) -> Value:
     """Python looks at what an iterator goes over when it makes one, even if it is then never used."""
     iterable = context.body.present(iterable)
-    if not isinstance(iterable.kind, Iterator):
+    if not (isinstance(iterable.kind, Iterator) or iterable.kind.has_identity):
         containers.length(context.fields, iterable)
     return iterable
 
@@ -195,18 +207,18 @@ def enumerate_of(context: Context, iterable: Value, start: Value | None = None) 
     body = context.body
     first = body.whole(start or integer(0))
     body.require(body.between(-_RANGE_LIMIT, first, _RANGE_LIMIT))
-    return _made(_Enumerated, context, require_iterable(context, iterable), integer(first))
+    return _made(_Enumerated, context, [iterable], require_iterable(context, iterable), integer(first))
 
 
 def zip_of(context: Context, first: Value, /, *others: Value, strict: Value | None = None) -> Value:
     if strict and strict.kind != kinds.BOOL:
         raise Unsupported("strict must be a bool to be compiled")
-    iterables = (require_iterable(context, each) for each in (first, *others))
-    return _made(_Zipped, context, strict or kinds.constant(False), *iterables)
+    iterables = [require_iterable(context, each) for each in (first, *others)]
+    return _made(_Zipped, context, iterables, strict or kinds.constant(False), *iterables)
 
 
 def reversed_of(context: Context, items: Value, /) -> Value:
     walk = containers.walk(context.fields, items)
     if not walk.reversible:
         raise Unsupported(f"reversed() of {items.kind.noun} cannot be compiled")
-    return _made(_Reversed, context, items, integer(walk.length))
+    return _made(_Reversed, context, [items], items, integer(walk.length))

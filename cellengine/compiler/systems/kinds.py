@@ -99,6 +99,10 @@ class Kind:
     def length(self, context: AnyContext, value: "Value") -> Operand | None:
         return None
 
+    def usual_length(self, context: AnyContext) -> int | None:
+        """The length that it is likely to have, where compiled code must know one, as for `f(*value)`."""
+        return None
+
     def contains(self, context: AnyContext, value: "Value", item: "Value") -> Operand | None:
         return None
 

@@ -16,8 +16,9 @@ from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import position
-from cellengine.compiler.systems.iterators import Generator
+from cellengine.compiler.systems.iterators import FEW, Generator, few, require_iterable
 from cellengine.compiler.systems.kinds import NONE, Group, Kind, Place, Value, Visitor, Walk, integer
+from cellengine.compiler.systems.registry import call_checked
 from cellengine.compiler.systems.storage import (
     CAPACITY,
     DATA,
@@ -33,15 +34,18 @@ from cellengine.compiler.systems.storage import (
     write,
 )
 
-FEW = 16
-"""At most this many items are kept in registers, where their number is known."""
 _NONE = Value(NONE)
+_LIMIT = 4
+"""A deque's header also has one more than its `maxlen`, or 0."""
 
 
 def new(context: Context, form: type = list) -> Value:
     """An empty list or deque, or a tuple that is being built."""
     body = context.body
-    return Value(LocalList(form, frozenset((body.site_number(),))), (new_header(body, 4),))
+    return Value(
+        LocalList(form, frozenset((body.site_number(),))),
+        (new_header(body, _LIMIT + 1 if form is deque else _LIMIT),),
+    )
 
 
 def append(context: Context, items: Value, item: Value) -> None:
@@ -51,6 +55,10 @@ def append(context: Context, items: Value, item: Value) -> None:
     length = _make_room(body, header, item.kind)
     write(body, header, _address(body, header, item.kind, length), item)
     items.kind.resize(body, header, body.add(length, word(1), fits=True))
+    if items.kind.form is deque:
+        limit = get(body, header, _LIMIT)
+        is_over = body.both(body.nonzero(limit), body.same(body.add(length, word(1)), limit))
+        body.fork(is_over, partial(items.kind.call_popleft, context, items), lambda: None)
 
 
 def display(context: Context, form: type, items: list[Value]) -> Value:
@@ -62,6 +70,7 @@ def display(context: Context, form: type, items: list[Value]) -> Value:
     made = new(context, form)
     assert isinstance(made.kind, LocalList)
     if items:
+        context.body.facts.written_lengths[context.body.site_number()] = len(items)
         made.kind.element(context.body, kinds.unite_all(item.kind for item in items))
     for item in items:
         append(context, made, item)
@@ -74,11 +83,7 @@ def few_items(context: Context, iterable: Value) -> list[Value] | None:
     if isinstance(kind, Generator) and kind.count is not None:
         kind.each(context, iterable, Visitor(found.append, unrolls=True))
         return found
-    return (
-        None
-        if containers.known_length(context.fields, iterable, FEW) is None
-        else containers.unrolled(context.fields, iterable)
-    )
+    return None if few(context, iterable) is None else containers.unrolled(context.fields, iterable)
 
 
 def collected(context: Context, iterable: Value, form: type = list) -> Value:
@@ -87,6 +92,29 @@ def collected(context: Context, iterable: Value, form: type = list) -> Value:
         return display(context, form, items)
     made = new(context, form)
     loops.each(context, iterable, Visitor(partial(append, context, made)))
+    return made
+
+
+def mapped(context: Context, function: Value | None, items: Value) -> Value:
+    """`map(function, items)`, or without a function `iter(items)`."""
+    items = require_iterable(context, items)
+    made = (
+        in_subset(context, subset_library.mapped, function, items)
+        if function
+        else in_subset(context, subset_library.each_of, items)
+    )
+    assert isinstance(made.kind, Generator)
+    held = Value(made.kind.arguments, made.parts)
+    return Generator(context, held, made.kind.names, few(context, items)).begun(context, held)
+
+
+def deque_of(context: Context, iterable: Value | None = None, maxlen: Value = _NONE) -> Value:
+    body, made = context.body, new(context, deque)
+    if maxlen.kind != NONE:
+        body.require(body.between(0, most := body.whole(maxlen), 2**60))
+        put(body, made.operand, _LIMIT, body.add(most, word(1)))
+    if iterable:
+        loops.each(context, iterable, Visitor(partial(append, context, made)))
     return made
 
 
@@ -106,6 +134,12 @@ def sliced(context: Context, items: Value, index: Value, form: type) -> Value:
     part = Walk(length, lambda at: walk.item(body.add(start, body.multiply(at, step))))
     loops.over(body, part, Visitor(partial(append, context, made := new(context, form))))
     return made
+
+
+def index_of(context: Context, items: Value, item: Value, start: Value | None = None, /) -> Value:
+    return in_subset(
+        context, subset_library.index, items, item, integer(context.body.whole(start or integer(0)))
+    )
 
 
 def form_of(kind: Kind) -> Any:
@@ -196,6 +230,10 @@ class LocalList(Stored):
 
         return Walk(get(body, header, LENGTH), item, True, None if self.form is tuple else length_now)
 
+    def usual_length(self, context: Context) -> int | None:
+        lengths = {context.body.facts.written_lengths.get(site) for site in self.sites}
+        return lengths.pop() if len(lengths) == 1 else None
+
     def _read(self, body: Body, header: Operand, index: Operand) -> Value:
         element = self.element(body)
         return read(body, _address(body, header, element, index), element)
@@ -210,6 +248,8 @@ class LocalList(Stored):
         body, header = context.body, value.operand
 
         def assign(item: Value) -> None:
+            if kinds.is_slice(index.kind):
+                return self._splice(context, value, index, item)
             item = body.widen(item, self.element(body, item.kind))
             at = position(body, index, self.length(context, value))
             write(body, header, _address(body, header, item.kind, at), item)
@@ -217,9 +257,17 @@ class LocalList(Stored):
         return None if self.form is tuple else (partial(self.item, context, value, index), assign)
 
     def delete_item(self, context: Context, value: Value, index: Value) -> bool:
-        if self.form is not tuple:
+        if kinds.is_slice(index.kind):
+            self._splice(context, value, index, kinds.group(tuple, []))
+        elif self.form is not tuple:
             self._remove(context, value, index)
         return self.form is not tuple
+
+    def _splice(self, context: Context, value: Value, index: Value, new: Value) -> None:
+        start, stop, step = index.items()
+        if self.form is not list or step.kind != NONE:
+            raise Unsupported(f"changing this slice of {self.noun} cannot be compiled")
+        in_subset(context, subset_library.splice, value, start, stop, collected(context, new, tuple))
 
     def _remove(self, context: Context, value: Value, index: Value) -> Value:
         """The first item goes without moving the others, so a list makes a quick queue too."""
@@ -240,6 +288,9 @@ class LocalList(Stored):
         body, header = context.body, value.operand
         item = body.widen(item, self.element(body, item.kind))
         length = _make_room(body, header, item.kind)
+        if self.form is deque:
+            is_full = body.same(body.add(length, word(1)), get(body, header, _LIMIT))
+            body.require(body.invert(is_full), cause="a full deque is added to, and not on its right")
         from_end = body.intrinsic("smax", body.add(index, length), word(0))
         at = body.select(body.compare("<", index, word(0)), from_end, body.intrinsic("smin", index, length))
         here, following = (_address(body, header, item.kind, each) for each in (at, body.add(at, word(1))))
@@ -302,7 +353,7 @@ class LocalList(Stored):
 
     @_method(list, deque)
     def call_remove(self, context: Context, value: Value, item: Value, /) -> None:
-        self._remove(context, value, in_subset(context, subset_library.index, value, item))
+        self._remove(context, value, index_of(context, value, item))
 
     @_method(list, deque)
     def call_clear(self, context: Context, value: Value, /) -> None:
@@ -319,12 +370,12 @@ class LocalList(Stored):
         backward = integer(context.body.whole(reverse or integer(0)))
         in_subset(context, subset_library.sort, value, key, backward)
 
-    @_method(list, deque)
+    @_method(list)
     def call_copy(self, context: Context, value: Value, /) -> Value:
         return collected(context, value, self.form)
 
-    def call_index(self, context: Context, value: Value, item: Value, /) -> Value:
-        return in_subset(context, subset_library.index, value, item)
+    def call_index(self, context: Context, value: Value, *arguments: Value) -> Value:
+        return call_checked(index_of, context, value, *arguments)
 
     def call_count(self, context: Context, value: Value, item: Value, /) -> Value:
         return in_subset(context, subset_library.count, value, item)

@@ -8,7 +8,6 @@ from cellengine.compiler.codegen.ir import FALSE, TRUE, Operand
 from cellengine.compiler.systems import (
     calls,
     comparison,
-    containers,
     displays,
     kinds,
     lists,
@@ -229,7 +228,7 @@ class Statements:
     def _For(self, node: ast.For) -> None:
         items = self.value(node.iter)
         if self.visitor and self.visitor.unrolls:
-            for item in containers.unrolled(self.context.fields, items):
+            for item in lists.few_items(self.context, items) or ():
                 self._assign(node.target, item)
                 self.suite(node.body)
         else:

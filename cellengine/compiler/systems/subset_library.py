@@ -92,6 +92,12 @@ def first(items: Any, has_default: bool, default: Any) -> Any:
     return default
 
 
+def reduced(function: Any, items: Any, so_far: Any) -> Any:
+    for item in items:
+        so_far = (item,) if so_far is None else (function(so_far[0], item),)
+    return so_far[0]
+
+
 # Searching
 
 
@@ -102,9 +108,11 @@ def contains(items: Any, wanted: Any) -> bool:
     return False
 
 
-def index(items: Any, wanted: Any) -> int:
+def index(items: Any, wanted: Any, start: int) -> int:
+    if start < 0:
+        start += len(items)
     for number, item in enumerate(items):
-        if is_same_item(item, wanted):
+        if number >= start and is_same_item(item, wanted):
             return number
     raise ValueError
 
@@ -136,6 +144,11 @@ def chain(ours: Any, theirs: Any) -> Iterator[Any]:
 def repeated(items: Any, times: int) -> Iterator[Any]:
     for _ in range(times):
         yield from items
+
+
+def each_of(items: Any) -> Iterator[Any]:
+    for item in items:  # noqa: UP028 - only a loop can be unrolled
+        yield item
 
 
 def mapped(function: Any, items: Any) -> Iterator[Any]:
@@ -170,6 +183,35 @@ def pairs(items: Any) -> Iterator[Any]:
             yield items[a], items[b]
 
 
+def counted(number: Any, step: Any) -> Iterator[Any]:
+    while True:
+        yield number
+        number += step
+
+
+def first_few(items: Any, start: int, stop: int) -> Iterator[Any]:
+    if start < 0 or stop < start:
+        raise ValueError
+    if stop:
+        for number, item in enumerate(items):
+            if number >= start:
+                yield item
+            if number + 1 == stop:
+                return
+
+
+def column(rows: Any, number: int) -> Any:
+    return tuple(row[number] for row in rows)
+
+
+def natural_ones(numbers: Any) -> Any:
+    return [each for each in numbers if each >= 0]
+
+
+def are_all_in(items: Any, others: Any) -> bool:
+    return all(item in others for item in items)
+
+
 def those_in(items: Any, others: Any) -> Iterator[Any]:
     for item in items:
         if item in others:
@@ -180,6 +222,16 @@ def those_not_in(items: Any, others: Any) -> Iterator[Any]:
     for item in items:
         if item not in others:
             yield item
+
+
+def splice(items: Any, start: Any, stop: Any, new: Any) -> None:
+    """`items[start:stop] = new`, where `new` is not `items` itself."""
+    head = 0 if start is None else len(items[:start])
+    tail = items[max(head, len(items[:stop])) :]
+    while len(items) > head:
+        items.pop()
+    items.extend(new)
+    items.extend(tail)
 
 
 # Order

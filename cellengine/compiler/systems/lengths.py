@@ -1,0 +1,76 @@
+"""`math.hypot`, which games call for every neighbour, with the bits of `maths.norm` in fewer steps."""
+
+import ast
+
+from cellengine.compiler.codegen.ir import Operand
+from cellengine.compiler.systems import kinds
+from cellengine.compiler.systems.body import Body
+from cellengine.compiler.systems.code import double
+from cellengine.compiler.systems.kinds import Value
+from cellengine.compiler.systems.maths_calls import transcendental
+
+_LOW, _HIGH = double(2.0**-790), double(2.0**790)
+"""Between these, a sum of squares needs no scaling."""
+_MARGIN = 2.0**-40
+_ORDER = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+
+
+def hypot(body: Body, *parts: Operand) -> Operand:
+    """A fused multiply-add gives the very rounding error of a square that `norm` takes many steps to find."""
+    from cellengine.compiler.runtime import machine  # Loads LLVM.
+
+    if not machine.has_fma():
+        return transcendental(body, "hypot", *parts)
+
+    def square(part: Operand) -> tuple[Operand, Operand]:
+        whole = body.multiply(part, part)
+        return whole, body.intrinsic("fma", part, part, body.negate(whole))
+
+    total, error = square(parts[0])
+    for part in parts[1:]:
+        before, (whole, low) = total, square(part)
+        total = body.add(before, whole)
+        taken = body.subtract(total, before)
+        lost = body.add(body.subtract(before, body.subtract(total, taken)), body.subtract(whole, taken))
+        error = body.add(error, body.add(low, lost))
+    is_zero = body.both(*(body.same(part, double(0)) for part in parts))
+    is_usual = body.either(
+        body.both(body.compare(">", total, _LOW), body.compare("<", total, _HIGH)), is_zero
+    )
+
+    def quickly() -> Value:
+        high, low = square(root := body.intrinsic("sqrt", total))
+        left = body.add(body.subtract(body.subtract(total, high), low), error)
+        return kinds.real(body.select(is_zero, root, body.add(root, body.divide(left, body.add(root, root)))))
+
+    result = body.fork(is_usual, quickly, lambda: _slowly(body, parts), likely=True).operand
+    body.lengths[result] = total, parts
+    return result
+
+
+def _slowly(body: Body, parts: tuple[Operand, ...]) -> Value:
+    body.go_alone()
+    return kinds.real(transcendental(body, "hypot", *parts))
+
+
+def compared(body: Body, op: type[ast.cmpop], left: Value, right: Value) -> Value | None:
+    """In a loop, a length is compared by its square unless that is close. Its root is then often unused."""
+    if (
+        not body.scope.loops
+        or op not in _ORDER
+        or left.kind != kinds.FLOAT
+        or not kinds.is_number(right.kind)
+    ):
+        return None
+    if left.operand not in body.lengths:
+        return None
+    (total, parts), limit = body.lengths[left.operand], body.exact(right)
+    signed_square = body.multiply(limit, body.intrinsic("fabs", limit))
+    gap = body.intrinsic("fabs", body.subtract(total, signed_square))
+    is_clear = body.compare(">", gap, body.add(body.multiply(total, double(_MARGIN)), _LOW))
+    return body.fork(
+        is_clear,
+        lambda: kinds.boolean(body.compare(_ORDER[op], total, signed_square)),
+        lambda: kinds.boolean(body.compare(_ORDER[op], _slowly(body, parts).operand, limit)),
+        likely=True,
+    )
