@@ -22,6 +22,8 @@ from cellengine.core.store.allocator import Ids
 _COLORS = re.compile(r"(?:#[0-9a-fA-F]{8})*+")
 _WIDEST: dict[str, np.dtype[Any]] = {kind: np.dtype(f"{kind}8") for kind in "iuf"}
 _ID = Field("", "", "i64")
+_MOST_ROOM = 2**28
+"""Every list gets room for the longest, so without a limit a short file could take any amount of memory."""
 
 
 class _ElementError(Exception):
@@ -86,6 +88,8 @@ def _read_lists(field: Field, item: Field, rows: list[Any] | Numbers, ids: Ids) 
     longest = int(lengths.max(initial=0))
     if longest * item.size > (most := limits.CELL_ELEMENTS if len(ids) > 1 else limits.RESOURCE_ELEMENTS):
         raise error(f"{owner(ids[lengths.argmax()])}the list is past the limit of {most:,} elements", REPAIR)
+    if longest > field.capacity and len(ids) * longest * item.size > _MOST_ROOM:
+        raise error(f"{owner(ids[lengths.argmax()])}the list is too long for so many entities", REPAIR)
     owners = ids.repeat(lengths)
     items = read_column(item, item.shape, list(itertools.chain.from_iterable(rows)), owners)
     if (outside := item.out_of_range(items)).any():

@@ -13,7 +13,7 @@ import dataclasses
 import math
 import numbers
 import struct
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -262,12 +262,12 @@ class Field:
 
     def _check_list(self, value: Any) -> tuple[Any, ...]:
         listed = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
-        if not listed or isinstance(value, str | Mapping | Set):
+        if not listed or isinstance(value, str | Mapping | set | frozenset):
             raise self.misfit(f"{show(value)} is not a list", "Give a list, or [] for an empty one.")
         items = value.tolist() if hasattr(value, "tolist") else list(value)
         if len(items) > self.capacity:
             raise self.too_long(len(items))
-        return tuple(map(self.check_item, items))
+        return tuple(map(self.check_item if self.element.shape else self.element.check_element, items))
 
     def check_item(self, value: Any) -> Any:
         """Internal: `check` for one of a list's items. A single value does not stand for a pair."""

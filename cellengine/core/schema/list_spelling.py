@@ -5,7 +5,7 @@ import re
 
 from cellengine.core.errors import error, show
 from cellengine.core.parsing.tree import MappingNode, Scalar
-from cellengine.core.schema.field import ITEM_TYPES
+from cellengine.core.schema.field import ITEM_TYPES, TYPES
 
 _CAPACITY = re.compile(r"(max)?(len|length|size|items?|count)|max|cap|capacity|limit|bound|list")
 _OF = re.compile(r"of|(items?|elem|elements?|value)(type)?")
@@ -31,7 +31,7 @@ def refuse_near_miss(field: MappingNode) -> None:
         )
     elif kind != "list":
         meant = [key for key in texts if plain[key] in ("of", "capacity", "list", "maxitems")]
-        if not meant:
+        if not meant or kind not in TYPES:
             return
         cause, line = f"{show(meant[0])} is given, but the type is not list", field.lines[meant[0]]
     elif missing := [key for key in ("of", "capacity") if key not in texts]:

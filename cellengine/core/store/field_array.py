@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from cellengine.core.errors import show
 from cellengine.core.schema.color import parse_color, unpack_color
 from cellengine.core.store.column import Column
 from cellengine.core.store.column_array import ColumnArray, channels
-from cellengine.core.store.whole_numbers import GROWING, exact
+from cellengine.core.store.whole_numbers import GROWING, exact, stays_within
 
 Part = tuple[tuple[int, ...], int, tuple[int, ...]]
 """A view into one entity's row: its shape, then its offset and strides in bytes."""
@@ -141,8 +141,24 @@ class FieldArray(NDArrayOperatorsMixin, Sequence[Any]):
                 return None
         return tuple(map(operator.index, steps))
 
+    def _is_number_at(self, key: Any) -> bool:
+        """A quick test for the usual index: one or two ints, which name one number of the whole field."""
+        field = self._column.field
+        if type(key) is int:
+            return len(field.shape) == 1 and self._part is None and field.is_number
+        pair = (
+            type(key) is tuple and len(key) == 2 == len(field.shape) and type(key[0]) is type(key[1]) is int
+        )
+        return pair and self._part is None and field.is_number
+
     def __getitem__(self, key: Any) -> Any:
-        column, steps = self._column, self._element(key)
+        column = self._column
+        if self._is_number_at(key):
+            try:
+                return column.cells[self._slot()].item(key)
+            except IndexError:
+                pass
+        steps = self._element(key)
         try:
             if steps is None:
                 return self.select(operator.itemgetter(_operands(key)), writable=True)
@@ -173,7 +189,8 @@ class FieldArray(NDArrayOperatorsMixin, Sequence[Any]):
         if column.store.read_only:
             raise column.store.refusal()
         if steps is not None and len(steps) == len(self.shape):
-            encoded = column.stored(column.field.check_element(value))
+            encoded = column.field.check_element(value)
+            encoded = encoded if column.field.is_number else column.stored(encoded)
         else:
             encoded = self._encoded(value)
         slot = self._slot()
@@ -188,7 +205,8 @@ class FieldArray(NDArrayOperatorsMixin, Sequence[Any]):
             raise column.field.misfit(cause, "Give a value for each element, or one for all.") from None
         if column.arrays.copies:
             column.arrays.pull((slot, slot + 1))
-        column.store.tidy()
+        if column.labelled:
+            column.store.tidy()
 
     def _encoded(self, value: Any) -> Any:
         """One value, or any array of them, checked and in stored form."""
@@ -251,7 +269,7 @@ class FieldArray(NDArrayOperatorsMixin, Sequence[Any]):
     def __getattr__(self, name: str) -> Any:
         """The rest of numpy's attributes and methods."""
         if name.startswith("_") or not hasattr(np.ndarray, name):
-            raise AttributeError(f"an array field has no attribute {show(name)}")
+            raise AttributeError(f"an array field has no attribute {name!r}")
         if name in _VIEWING:
             return lambda *args, **options: self.select(operator.methodcaller(name, *args, **options))
         if name in ("ndim", "size"):
@@ -284,8 +302,8 @@ class FieldArray(NDArrayOperatorsMixin, Sequence[Any]):
             return getattr(ufunc, method)(*inputs, **options, **({"out": out} if out else {}))
         where = options.pop("where", True) if method == "__call__" else True
         unsafe = options.pop("casting", None) == "unsafe"
-        with np.errstate(all=None if where is True else "ignore"):
-            if method == "__call__" and ufunc in GROWING:
+        with nullcontext() if where is True else np.errstate(all="ignore"):
+            if method == "__call__" and ufunc in GROWING and self._may_wrap(ufunc, given):
                 results = exact(ufunc, inputs, options, stored=True)
             else:
                 results = getattr(ufunc, method)(*inputs, **options)
@@ -297,6 +315,37 @@ class FieldArray(NDArrayOperatorsMixin, Sequence[Any]):
                 each[mask] = result if where is True else np.broadcast_to(result, each.shape)[mask]
         made = tuple(result if each is None else each for each, result in zip(out, results, strict=True))
         return made if len(out) > 1 else made[0]
+
+    def __iadd__(self, other: Any) -> Any:
+        return self._shift(np.add, other)
+
+    def __isub__(self, other: Any) -> Any:
+        return self._shift(np.subtract, other)
+
+    def _shift(self, ufunc: Any, other: Any) -> Any:
+        """`+=` or `-=`. Whole numbers that surely stay in range are not widened first."""
+        field, stored = self._column.field, self._stored()
+        if (
+            field.is_number
+            and stored.dtype.kind in "iu"
+            and stays_within(ufunc, [stored, other], *field.bounds)
+        ):
+            self[...] = ufunc(stored, np.asarray(other).astype(stored.dtype))
+        elif stored.dtype.kind == "f":
+            self[...] = ufunc(self._decoded(stored), other)
+        else:
+            ufunc(self, other, out=self)
+        return self
+
+    def _may_wrap(self, ufunc: Any, given: tuple[Any, ...]) -> bool:
+        """Whether a result that passes 64 bits might wrap round to one that fits this field."""
+        dtype = self._column.field.dtype
+        if given[0] is not self:
+            return True
+        if dtype.kind == "f":
+            return False
+        small = type(given[-1]) is int and abs(given[-1]) < 2**31
+        return dtype.itemsize == 8 or not (ufunc in (np.add, np.subtract) or (ufunc is np.multiply and small))
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         name = function.__name__

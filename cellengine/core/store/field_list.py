@@ -1,10 +1,10 @@
 """The column of a list field, and the lists through which game code uses it."""
 
 import operator
+import weakref
 from collections.abc import Iterable, Iterator, MutableSequence, Sequence
 from contextlib import suppress
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,10 @@ class ListColumn(Column):
     def __init__(self, field: Field, table: TableBase[Column], json: PendingJson) -> None:
         self.item = field.element
         self._views: tuple[Any, Any, Any] = None, None, None
-        self._handed_out: WeakValueDictionary[tuple[int, int, bool], FieldList] = WeakValueDictionary()
+        self.bare = self.item.is_number and not self.item.shape
+        """Whether an item is one number, which reads as it is stored."""
+        self._handed_out: dict[int, weakref.ref[FieldList]] = {}
+        self._period, self._most = (0, False), 64
         Column.__init__(self, field, table, json)
 
     def reallocate(self, capacity: int) -> None:
@@ -47,6 +50,12 @@ class ListColumn(Column):
             return self.item.stored(checked)
         code = self.store.strings.code
         return code(checked) if isinstance(checked, str) else tuple(map(self.stored_item, checked))
+
+    def encode_item(self, value: Any) -> Any:
+        item = self.item
+        if type(value) in item.plain_types and item.plain_range[0] <= value <= item.plain_range[1]:
+            return value
+        return self.stored_item(self.field.check_item(value))
 
     def stored(self, checked: Any) -> Any:
         return self._records([checked])[0]
@@ -98,27 +107,37 @@ class ListColumn(Column):
         record = np.frombuffer(bytes(stored), self.field.record)[0]
         return tuple(self.decoded(record["items"][: record["length"]]))
 
-    def _key(self, slot: int) -> tuple[int, int, bool]:
-        """A list that was read outside a system is not detached by one, which compiled code could not do."""
+    def _current(self, slot: int) -> "FieldList | None":
+        """The entity's list, if game code has it.
+
+        One that was read outside this tick's systems is not known to them, since compiled code could not
+        detach it.
+        """
         store = self.store
-        return store.allocator.cells[slot], store.tick, store.busy
+        if self._period != (period := (store.tick, store.busy)):
+            self._period, self._handed_out = period, {}
+        known = self._handed_out.get(store.allocator.cells[slot])
+        return known and known()
 
     def read(self, slot: int) -> Any:
-        key = self._key(slot)
-        found = self._handed_out.get(key)
+        found = self._current(slot)
         if found is None:
-            found = self._handed_out[key] = FieldList(self, slot, key[0])
+            entity = self.store.allocator.cells[slot]
+            if len(self._handed_out) > self._most:
+                self._handed_out = {key: each for key, each in self._handed_out.items() if each() is not None}
+                self._most = 2 * len(self._handed_out) + 64
+            self._handed_out[entity] = weakref.ref(found := FieldList(self, slot, entity))
         return found
 
     def write(self, slot: int, value: Any) -> None:
         """As with any attribute, a variable that has the old list keeps the old items."""
         if self.store.read_only:
             raise self.store.refusal()
-        old = self._handed_out.get(key := self._key(slot))
-        if old is None or old is not value:
+        if value is None or value is not self._current(slot):
             checked = self.field.check(value)
-            if old is not None:
-                self._handed_out.pop(key).detach()
+            if (old := self._current(slot)) is not None:
+                del self._handed_out[self.store.allocator.cells[slot]]
+                old.detach()
             self.cells[slot] = self.stored(checked)
             self.store.tidy()
 
@@ -215,17 +234,20 @@ class FieldList(MutableSequence[Any]):
         if self._own is not None or isinstance(index, slice):
             return self.tolist()[index]
         length, _, items = self._place()
-        at = self._position(index, length)
-        return self._column.decoded(items[at : at + 1])[0]
+        return self._read(items, self._position(index, length))
+
+    def _read(self, items: NDArray[Any], at: int) -> Any:
+        return items.item(at) if self._column.bare else self._column.decoded(items[at : at + 1])[0]
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if self._own is not None or isinstance(index, slice):
+            value = list(value) if isinstance(index, slice) else value
             values = self.tolist()
             values[index] = value
             return self.replace(values)
         column, (length, _, items) = self._column, self._place(writing=True)
         at = self._position(index, length)
-        items[at] = column.stored_item(column.field.check_item(value))
+        items[at] = column.encode_item(value)
         column.store.tidy()
 
     def append(self, value: Any) -> None:
@@ -234,7 +256,7 @@ class FieldList(MutableSequence[Any]):
         column, (length, lengths, items) = self._column, self._place(writing=True)
         if length == len(items):
             raise column.field.too_long(length + 1)
-        items[length] = column.stored_item(column.field.check_item(value))
+        items[length] = column.encode_item(value)
         lengths[self._slot] = length + 1
         column.store.tidy()
 
@@ -242,28 +264,34 @@ class FieldList(MutableSequence[Any]):
         if self._own is not None:
             return self._own.pop(index)
         length, lengths, items = self._place(writing=True)
-        at = self._position(index, length)
-        value = self._column.decoded(items[at : at + 1])[0]
-        items[at : length - 1] = items[at + 1 : length]
+        value = self._read(items, at := self._position(index, length))
+        if at < length - 1:
+            items[at : length - 1] = items[at + 1 : length]
         items[length - 1], lengths[self._slot] = 0, length - 1
         return value
+
+    def extend(self, values: Iterable[Any]) -> None:
+        more = list(values)
+        self.replace(self.tolist() + more)
 
     def remove(self, value: Any) -> None:
         self.pop(self.index(value))
 
     def __iter__(self) -> Iterator[Any]:
-        at = 0
-        while at < len(self):
-            yield self[at]
-            at += 1
+        return self._walk(0, 1)
 
     def __reversed__(self) -> Iterator[Any]:
-        return self._backwards(len(self) - 1)
+        return self._walk(len(self) - 1, -1)
 
-    def _backwards(self, at: int) -> Iterator[Any]:
-        while 0 <= at < len(self):
-            yield self[at]
-            at -= 1
+    def _walk(self, at: int, step: int) -> Iterator[Any]:
+        """Like a list's iterator, it sees the changes that are made on the way."""
+        while at >= 0:
+            if self._own is None:
+                length, _, items = self._place()
+            if at >= (length if self._own is None else len(self._own)):
+                return
+            yield self._read(items, at) if self._own is None else self._own[at]
+            at += step
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, list | FieldList):
@@ -281,8 +309,8 @@ class FieldList(MutableSequence[Any]):
     )
     __lt__, __le__, __gt__, __ge__ = map(_reading, ("__lt__", "__le__", "__gt__", "__ge__"))
     index, count, __contains__ = map(_searching, ("index", "count", "__contains__"))
-    insert, extend, clear, sort, reverse = map(_changing, ("insert", "extend", "clear", "sort", "reverse"))
-    __delitem__, __iadd__, __imul__ = map(_changing, ("__delitem__", "__iadd__", "__imul__"))
+    insert, clear, sort, reverse = map(_changing, ("insert", "clear", "sort", "reverse"))
+    __delitem__, __imul__ = map(_changing, ("__delitem__", "__imul__"))
 
 
 class ListValues(Sequence[Any]):

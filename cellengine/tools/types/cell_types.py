@@ -42,6 +42,11 @@ class _Field(_t.Generic[_Read, _Write]):
     def __get__(self, cell: _b.object, owner: _t.Any = None) -> _Read: raise NotImplementedError
     def __set__(self, cell: _b.object, value: _Write) -> None: raise NotImplementedError
 '''
+_LIST = '''class _List(_b.list[_Read]):
+    """A list field."""
+
+    capacity: _b.int
+'''
 _ENDING = """if _t.TYPE_CHECKING:
     class {Query}(_ce.Query):
         "A query whose cells are typed."{batches}
@@ -98,7 +103,8 @@ def cell_types(cells: Mapping[str, Cell], services: Iterable[str]) -> str:
         resource=overloads("resource", "name: {}", "resource"),
         get_cell=overloads("get_cell", "name: {}, entity: _t.Any = ...", "cell", result="{} | None"),
     )
-    return "\n\n".join([_OPENING, *classes, ending])
+    has_lists = any(field.item for cell in cells.values() for field in cell.fields.values())
+    return "\n\n".join([_OPENING, *[_LIST] * has_lists, *classes, ending])
 
 
 def _is_attribute(name: str) -> bool:
@@ -152,7 +158,7 @@ def _one(field: Field) -> str:
         for length in reversed(item.shape):
             reads = f"_b.tuple[{', '.join([reads] * length if length <= 4 else [reads, '...'])}]"
         plain = not item.shape and item.type not in ("color", "entity")
-        return f"_Field[_b.list[{reads}], _t.Iterable[{reads if plain else '_t.Any'}]]"
+        return f"_Field[_List[{reads}], _t.Iterable[{reads if plain else '_t.Any'}]]"
     takes = {"color": "_b.str | _t.Sequence[_b.int]", "entity": "_b.int | None"}.get(field.type)
     return f"_Field[{_reads_as(field)}, {takes}]" if takes and not field.shape else _reads_as(field)
 
