@@ -7,9 +7,9 @@ import pytest
 
 SOURCE = """
     from cellengine import System
-    WIND = 0.5
+    WIND, STEPS = 0.5, {"near": [(1, 2), (3, 4)]}
     def push(x):
-        return x + WIND
+        return x + WIND + STEPS["near"][1][0]
     class Drift(System):
         cells = ["transform"]
         pace: float = 1.0
@@ -62,6 +62,8 @@ def play(world, monkeypatch):
     for change in (
         lambda: setattr(world.system("Drift#3"), "pace", 3.0),
         lambda: monkeypatch.setattr(module, "WIND", -2.0),
+        lambda: module.STEPS["near"].reverse(),
+        lambda: module.STEPS.update(near=[(1, 2), (3, 4)]),
         lambda: setattr(world.schedule.runners[1], "suspended", True),
         lambda: setattr(world.schedule.runners[1], "suspended", False),
         lambda: world.spawn_many(None, 100, transform={}),
