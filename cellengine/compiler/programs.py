@@ -1,6 +1,7 @@
 """The entry point for systems: all that the rest of the engine needs to compile one and run it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from types import CodeType
 from typing import Any
 
@@ -46,6 +47,7 @@ class Programs:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self._known: list[tuple[Translation, Callable[[int], int]]] = []
+        self._refused: OnlyPython | None = None
         self._rewritten: tuple[CodeType | None, Rewritten | None] = None, None
 
     def rewritten(self, system: Any) -> Rewritten | None:
@@ -61,9 +63,24 @@ class Programs:
         loops = (CompiledLoop(*program, store, system) for program in self._known)
         return next((loop for loop in loops if loop.ready()), None)
 
+    def known_refusal(self, store: Store, system: object) -> OnlyPython | None:
+        """Why this system object has no loop, if that was found before and nothing has changed."""
+        with suppress(AttributeError, LookupError, TypeError, ValueError):
+            if self._refused and all(
+                each.accepts(each.source.read(system), store) for each in self._refused.inputs
+            ):
+                return self._refused
+        return None
+
     def compile(self, system: object, *, set_up: bool) -> tuple[Translation, Callable[[int], int]]:
         """A program for this system object as it is now. Raises Unsupported."""
-        translation = translate(self.subject, system, set_up=set_up)
+        try:
+            translation = translate(self.subject, system, set_up=set_up)
+        except OnlyPython as failure:
+            self._refused = OnlyPython(
+                failure.sites, failure.inputs
+            )  # With no traceback to keep a world alive.
+            raise
         from cellengine.compiler.runtime.machine import native_function  # Loads LLVM.
 
         program = translation, native_function(translation.text)

@@ -236,7 +236,7 @@ import numpy as np
 from cellengine import Plugin, native
 
 def gust(speed):
-    return float(np.clip(speed, -2, 2))
+    return float(np.median([speed, -2, 2]))
 
 @native
 def native_gust(speed: float) -> float:

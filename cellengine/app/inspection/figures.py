@@ -3,8 +3,6 @@
 import dataclasses
 from collections.abc import Mapping
 
-import numpy as np
-
 from cellengine.app.inspection.values import Plain
 from cellengine.standard.api import World
 
@@ -33,16 +31,18 @@ def pools(world: World) -> list[Plain]:
 
 
 def memory(world: World) -> Plain:
-    """Bytes of columns: allocated, and `used` by those that have the cell. json values count as pointers."""
+    """Bytes of columns: resident, and `used` by those that have the cell. json values count as pointers."""
     store = world.store
     cells: list[Plain] = []
     for name, table in store.tables.items():
         if table.allocated:
-            count = int(np.count_nonzero(table.has(slice(0, store.extent))))
-            arrays = [column.data for column in table.columns.values()]
-            held, row = sum(each.nbytes for each in arrays), sum(each[:1].nbytes for each in arrays)
+            count, held, row = table.holders().count, table.resident_bytes(), table.row_bytes
             cells.append({"name": name, "entities": count, "bytes": held, "used": row * count})
-    shared = store.allocator.ids.nbytes + sum(word.data.nbytes for word in store.words) + store.strings.weight
+    shared = (
+        store.allocator.ids.nbytes
+        + sum(min(word.data.nbytes, store.extent) for word in store.words)
+        + store.strings.weight
+    )
     return {
         "total": shared + sum(cell["bytes"] for cell in cells),
         "capacity": store.capacity,

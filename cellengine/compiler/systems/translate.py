@@ -44,17 +44,20 @@ class Translation:
 
 
 class OnlyPython(Unsupported):
-    """Every path through `update` has one of the `sites`. It is reported as the first of them."""
+    """No path gets through `update` while `inputs` stay as they are. `sites` are outside the subset."""
 
-    def __init__(self, sites: list[HandBackSite]) -> None:
-        super().__init__(sites[0].cause)
-        self.file, self.line, self.sites = sites[0].file, sites[0].line, sites
+    def __init__(self, sites: tuple[HandBackSite, ...], inputs: tuple[LoopInput, ...]) -> None:
+        super().__init__("for every entity it raises, or needs a value that only Python has")
+        self.sites, self.inputs = sites, inputs
+        if sites:
+            self.file, self.line, self.cause, _ = sites[0]
 
 
 def translate(subject: Subject, system: object, *, set_up: bool = True) -> Translation:
     """Raises Unsupported. The result suits any system object that its inputs accept.
 
-    Unless the object is `set_up`, anything that it lacks raises Missing.
+    Unless the object is `set_up`, anything that it lacks raises Missing. So does a line outside the subset,
+    if setting up may cure it.
     """
     facts, registry = Facts(strict=subject.strict), CallRegistry(subject.calls, _BUILT_IN)
     layout = BlockLayout()
@@ -71,16 +74,15 @@ def translate(subject: Subject, system: object, *, set_up: bool = True) -> Trans
         except RecursionError:
             raise Unsupported("the code is nested too deeply to be compiled") from None
         missing = [each for each in facts.refused.values() if isinstance(each, Missing)]
-        if missing and not set_up:
-            raise missing[0]
+        if not set_up and (missing or (facts.refused and _sets_itself_up(type(system)))):
+            raise missing[0] if missing else Missing("it has not been set up yet")
         if not facts.changed:
             break
     if not finishes:
         if missing:
             raise missing[0]
-        if unsupported := [site for site in body.hand_back_sites if site.unsupported]:
-            raise OnlyPython(unsupported)
-        raise Unsupported("for every entity it raises, or needs a value that only Python has")
+        unsupported = tuple(site for site in body.hand_back_sites if site.unsupported)
+        raise OnlyPython(unsupported, tuple(inputs.found.values()))
     if any(map(is_field_array, body.native_facts.links)):
         raise Unsupported("a native function that it calls has a query's array as a global")
     text, used = llvm_text(finish_module(fields)), body.frame_words
@@ -103,6 +105,10 @@ def translate(subject: Subject, system: object, *, set_up: bool = True) -> Trans
         salt=subject.salt,
         saving=1.0 if has_loops or layout.bound else min(max(body.function.size / 1000, 1 / 16), 1.0),
     )
+
+
+def _sets_itself_up(system: type[object]) -> bool:
+    return hasattr(system, "start") or system.__init__ is not object.__init__
 
 
 def _translate_update(helpers: Helpers) -> bool:

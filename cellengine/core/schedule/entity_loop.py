@@ -29,6 +29,8 @@ from cellengine.core.store.members import ONLY_ROW, Members
 QUICK_COMPILES = 8
 """A system whose inputs keep changing their kind is compiled at once this often. After that it waits in
 Python, twice as many runs each time."""
+LOOK_AGAIN = 32
+"""A system that is all Python checks once in so many runs whether the cause is gone."""
 STEADY_RUNS = 600
 """A loop that lasts so many runs has settled, and the count of compiles starts again."""
 
@@ -85,7 +87,7 @@ class EntityLoop:
         """Whether the loop has needed something that did not exist when it was compiled."""
         self._refusal = switched_off(runner.definition)
         self._next_try: int | None = None if self._refusal else 0
-        """While there is no loop, the run at which to look for one, or None for never."""
+        """While there is no loop, the run at which to look for one. None if compiling is switched off."""
         self._order: Sequence[int] | None = None if runner.definition.per_entity else range(1)
         """This run's slots, unless they are the members in ascending order."""
         self._order_address = address(ONLY_ROW.slots)
@@ -107,33 +109,37 @@ class EntityLoop:
         runner, programs, before = self._runner, self._programs, self.compiled
         if self._next_try is None:
             return
-        self.compiled, self._refusal = programs.find(runner.store, runner.system), None
-        self._outdated = False
-        if runner.runs - self._compiled_at > STEADY_RUNS and before:
+        if before and runner.runs - self._compiled_at > STEADY_RUNS:
             self._compiles = 1
-        try:
-            if not self.compiled:
-                if before and self._compiles >= QUICK_COMPILES and not runner.definition.system.compiled:
-                    cause = f"{before.stale} keeps changing, and not merely from one number to another"
-                    self._refusal = refusal(runner.definition, Unsupported(cause))
-                    self._next_try = runner.runs + (32 << self._compiles - QUICK_COMPILES)
-                    return
-                self._compiles, self._compiled_at = self._compiles + 1, runner.runs
-                self.compiled = programs.new_loop(runner.store, runner.system)
-            self.hand_backs.expect(self.compiled.translation.hand_back_sites)
-        except Unsupported as failure:
-            self._refusal = refusal(runner.definition, failure)
-            self.hand_backs.expect(failure.sites if isinstance(failure, OnlyPython) else ())
-            # What is missing may be set before the first entity matches, or later. And what has changed once
-            # may change back.
-            missing, first = isinstance(failure, Missing), self._compiles == 1
-            if runner.definition.system.compiled:
-                if not (missing and first):
-                    raise CellEngineError(self._refusal) from None
-            elif missing or before or self._compiled_at:
-                self._next_try = 0 if missing and first else runner.runs + (1 << 2 * self._compiles)
+        self.compiled, self._refusal, self._outdated = programs.find(runner.store, runner.system), None, False
+        if self.compiled is None:
+            if known := programs.known_refusal(runner.store, runner.system):
+                self._refuse(known, LOOK_AGAIN)
+            elif before and self._compiles >= QUICK_COMPILES and not runner.definition.system.compiled:
+                cause = f"{before.stale} keeps changing, and not merely from one number to another"
+                self._refuse(Unsupported(cause), LOOK_AGAIN << self._compiles - QUICK_COMPILES)
             else:
-                self._next_try = None
+                self._compile()
+        if self.compiled:
+            self.hand_backs.expect(self.compiled.translation.hand_back_sites)
+
+    def _compile(self) -> None:
+        runner = self._runner
+        self._compiles, self._compiled_at = self._compiles + 1, runner.runs
+        try:
+            self.compiled = self._programs.new_loop(runner.store, runner.system)
+        except Unsupported as failure:
+            # What is missing when the world is made may be set before the first entity matches.
+            early = isinstance(failure, Missing) and self._compiles == 1
+            self._refuse(failure, 0 if early else 4**self._compiles)
+
+    def _refuse(self, failure: Unsupported, wait: int) -> None:
+        """Run as Python, and look for a loop again after so many runs."""
+        self._refusal, self._next_try = refusal(self._runner.definition, failure), self._runner.runs + wait
+        self.hand_backs.expect(failure.sites if isinstance(failure, OnlyPython) else ())
+        if wait and self._runner.definition.system.compiled:
+            self._next_try = 0
+            raise CellEngineError(self._refusal) from None
 
     def run(self, members: Members = ONLY_ROW) -> None:
         if not members.count:
@@ -147,7 +153,7 @@ class EntityLoop:
         if compiled is None:
             if self._next_try is not None and self._runner.runs >= self._next_try:
                 self.prepare()
-        elif self._outdated and self._runner.runs >= self._compiled_at + (1 << 2 * self._compiles) - 4:
+        elif self._outdated and self._runner.runs >= self._compiled_at + 4**self._compiles - 4:
             self.compiled = None
             self.prepare()
         elif self.hand_backs.resting < members.count and not compiled.ready():

@@ -40,7 +40,7 @@ class KnownObject:
 
 
 @dataclass(frozen=True)
-class Bound:
+class BoundMethod:
     """A method, and what its `self` is."""
 
     function: FunctionType
@@ -61,7 +61,7 @@ class KnownParts:
     parts: tuple["Known", ...]
 
 
-Known = Shared | KnownObject | Bound | Each | KnownParts | None
+Known = Shared | KnownObject | BoundMethod | Each | KnownParts | None
 
 
 @cache
@@ -117,7 +117,7 @@ def _method(member: Any, receiver: Known, cls: type) -> Known:
         member = member.fget
     elif not isinstance(member, FunctionType | MethodType) and hasattr(type(member), "__get__"):
         member = getattr(member, "__wrapped__", None) or getattr(member, "func", None)  # A cached one.
-    return Bound(member, receiver) if isinstance(member, FunctionType) else None
+    return BoundMethod(member, receiver) if isinstance(member, FunctionType) else None
 
 
 def contents(value: Any) -> list[Any] | None:

@@ -20,7 +20,7 @@ from cellengine.core.parsing.python_source import function_node, stored_names
 from cellengine.core.schedule.system import BaseSystem
 from cellengine.tools.check.known import (
     SOMETHING,
-    Bound,
+    BoundMethod,
     Each,
     Known,
     KnownObject,
@@ -119,7 +119,7 @@ class _CodeWalker:
 
     def mention(self, known: Known) -> Iterator[Any]:
         """Yields an object that the code mentions, and all that it contains. Queues the callable ones."""
-        if isinstance(known, Bound):
+        if isinstance(known, BoundMethod):
             self._waiting.append(partial(self.call, known))
         values, known_as = ([known.value], known.label) if isinstance(known, Shared) else ([], "")
         while values:
@@ -140,7 +140,7 @@ class _CodeWalker:
         keywords: dict[str, Known] = _NO_KEYWORDS,
     ) -> Known:
         """Walk a function that the user wrote, once for each set of known arguments. Returns its result."""
-        if isinstance(callee, Bound):
+        if isinstance(callee, BoundMethod):
             return self.call(Shared(callee.function, ""), (callee.receiver, *arguments), keywords)
         if not isinstance(callee, Shared):
             return None
@@ -148,7 +148,9 @@ class _CodeWalker:
         if isinstance(value, type):
             return self._construct(value, arguments, keywords)
         if isinstance(value, MethodType) and isinstance(value.__func__, FunctionType):
-            return self.call(Bound(value.__func__, Shared(value.__self__, callee.label)), arguments, keywords)
+            return self.call(
+                BoundMethod(value.__func__, Shared(value.__self__, callee.label)), arguments, keywords
+            )
         if isinstance(value, partial):
             given = [Shared(each, callee.label) for each in value.args]
             return self.call(Shared(value.func, callee.label), (*given, *arguments), keywords)
@@ -406,7 +408,7 @@ class _FunctionWalker(ast.NodeVisitor):
         keywords = {each.arg or "": self.value(each.value) for each in node.keywords}
         details = {"arguments": arguments, "keywords": list(keywords.items())}
         self._note("call", callee or Shared(SOMETHING, ""), node, **details)
-        if method and not isinstance(callee, Bound):
+        if method and not isinstance(callee, BoundMethod):
             self._note("call", owner, node, method=method, **details)
         if isinstance(owner, Shared) and isinstance(owner.value, dict):
             key = getattr(node.args[0], "value", None) if node.args else None

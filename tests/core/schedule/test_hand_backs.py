@@ -98,6 +98,26 @@ def test_compiled_true_refuses_the_line(make_game):
         make_game({"game.yaml": "name: t\nsystems: [Log]", "systems/s.py": source})
 
 
+def test_a_system_that_was_all_python_compiles_once_the_cause_is_gone(make_game):
+    source = """
+        from cellengine import System
+        class Wait(System):
+            cells = ["transform"]
+            speed = None
+            def update(self, transform):
+                if self.speed is None:
+                    print("waiting")
+                else:
+                    transform.x += self.speed
+    """
+    world = make_game({"game.yaml": "name: t\nsystems: [Wait]", "systems/s.py": source}).new_world()
+    entity = world.spawn(transform={})
+    world.step(2)
+    world.system("Wait").speed = 2.0
+    world.step(40)
+    assert (world.get(entity, "transform").x, world.systems[0].mode) == (80, "compiled")
+
+
 def test_an_attribute_that_appears_late_is_compiled_in(make_game):
     source = """
         from cellengine import System
