@@ -5,7 +5,7 @@ from typing import Any
 
 from cellengine.compiler.codegen.llvm_text import llvm_text
 from cellengine.compiler.subject import Subject
-from cellengine.compiler.systems import engine_calls, library
+from cellengine.compiler.systems import engine_calls, library, world_calls
 from cellengine.compiler.systems.body import Body, Facts
 from cellengine.compiler.systems.driver import finish_module
 from cellengine.compiler.systems.engine_calls import Site
@@ -18,7 +18,7 @@ from cellengine.compiler.systems.layout import BlockLayout, ColumnAddress, Frame
 from cellengine.compiler.systems.registry import CallRegistry
 from cellengine.core.store.held_arrays import is_field_array
 
-_BUILT_IN = CallRegistry(library.CALLS | engine_calls.CALLS)
+_BUILT_IN = CallRegistry(library.CALLS | engine_calls.CALLS | world_calls.CALLS)
 
 
 @dataclass(frozen=True, eq=False)
