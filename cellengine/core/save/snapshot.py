@@ -23,6 +23,8 @@ from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table
 
+Words = Mapping[int, tuple[Index, NDArray[np.uint8]]]
+"""For each word of the masks, by its position: the chunks that are in use, and their bytes."""
 Copies = list[tuple[NDArray[Any], NDArray[Any]]]
 """Targets and their sources. They are copied together, since each copy drives Python out of the caches."""
 Keep = Callable[[Hashable, NDArray[Any], Index, Copies], NDArray[Any]]
@@ -32,6 +34,9 @@ it has added to `copies`. `key` identifies the array.
 
 _LARGE = 2**14
 """From this many slots, a snapshot is taken into one allocation."""
+_structures: weakref.WeakKeyDictionary[Store, tuple[object, tuple[Ids, Words] | None]] = (
+    weakref.WeakKeyDictionary()
+)
 
 
 @dataclass(eq=False, slots=True)
@@ -44,10 +49,7 @@ class SnapshotBlock:
 
 
 class SnapshotData(NamedTuple):
-    """What a snapshot copied from its store. `blocks` is keyed by cell.
-
-    `words` is keyed by position, and has the chunks that were in use and their bytes.
-    """
+    """What a snapshot copied from its store. `blocks` is keyed by cell."""
 
     schema: SaveSchema
     origin: Callable[[], Store | None]
@@ -56,7 +58,7 @@ class SnapshotData(NamedTuple):
     rolls: int
     ids: Ids
     living: int
-    words: Mapping[int, tuple[Index, NDArray[np.uint8]]]
+    words: Words
     blocks: Mapping[str, SnapshotBlock]
     strings: Strings
     baselines: Mapping[str, Baseline]
@@ -145,20 +147,23 @@ def take_snapshot(
     words = {
         at: (word.used(everything.stop), word.chunks) for at, word in enumerate(store.words) if len(word.data)
     }
-    keep = keep or (
-        _in_one_piece(_size(held, words, everything.stop)) if everything.stop >= _LARGE else copied
-    )
+    structure = None
+    if keep is None and everything.stop >= _LARGE:
+        structure = _shared_structure(store, everything, words)
+        keep = _in_one_piece(_size(held, {}, 0) if structure else _size(held, words, everything.stop))
+    keep = keep or copied
     copies: Copies = []
     blocks = {table.cell.name: _block(table, index, keep, copies) for table, index in held.items()}
+    ids, kept_words = structure or _structure(store, everything, words, keep, copies)
     data = SnapshotData(
         schema,
         weakref.ref(store),
         store.structure,
         store.seed,
         store.rolls,
-        keep("ids", store.allocator.ids, everything, copies),
+        ids,
         store.allocator.living,
-        {at: (used, keep(at, chunks, used, copies)) for at, (used, chunks) in words.items()},
+        kept_words,
         blocks,
         store.strings,
         dict(store.baselines),
@@ -172,12 +177,29 @@ def take_snapshot(
     return snapshot
 
 
+def _structure(store: Store, slots: slice, words: Words, keep: Keep, copies: Copies) -> tuple[Ids, Words]:
+    kept = {at: (used, keep(at, chunks, used, copies)) for at, (used, chunks) in words.items()}
+    return keep("ids", store.allocator.ids, slots, copies), kept
+
+
+def _shared_structure(store: Store, slots: slice, words: Words) -> tuple[Ids, Words] | None:
+    """A copy of the ids and masks for snapshots to share, if they are as they were at the last snapshot."""
+    moment = store.version, store.allocator.frees, slots.stop
+    before, structure = _structures.get(store, (None, None))
+    if before != moment:
+        _structures[store] = moment, None
+        return None
+    if structure is None:
+        _structures[store] = moment, (structure := _structure(store, slots, words, copied, []))
+    return structure
+
+
 def _rows(table: Table) -> Index:
     # A json column's unused rows cannot be frozen.
     return table.holders().index if table.has_json else table.holders().rows(table.widest)
 
 
-def _size(held: Mapping[Table, Index], words: Mapping[int, tuple[Index, Any]], slots: int) -> int:
+def _size(held: Mapping[Table, Index], words: Words, slots: int) -> int:
     """The most bytes that a snapshot's slices take, each on a cache line of its own."""
     size = 8 * slots + 2 * LINE
     for table, index in held.items():

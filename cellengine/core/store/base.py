@@ -8,6 +8,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, Protocol, TypeVar, cast
 
 import numpy as np
@@ -17,7 +18,7 @@ from cellengine.core.errors import CellEngineError, error
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
 from cellengine.core.store.allocator import Allocator, Ids
-from cellengine.core.store.buffers import BLOCK, PAGE, Index, Slots, as_slots, distinct, take
+from cellengine.core.store.buffers import BLOCK, PAGE, Index, Slots, as_slots, distinct, take, zeros
 from cellengine.core.store.json_rows import JsonRows
 from cellengine.core.store.masks import Selection, Word
 from cellengine.core.store.members import NO_MEMBERS, ONLY_ROW, Members
@@ -26,6 +27,7 @@ from cellengine.core.store.strings import Strings
 from cellengine.core.store.write_log import WriteLog
 
 ColumnT = TypeVar("ColumnT")
+_SHORT = 2**17
 
 
 class SystemState(Protocol):
@@ -171,13 +173,24 @@ class ColumnBase:
     except while game code holds copies of the column: then it keeps those in step at each access.
     """
 
-    __slots__ = ("__dict__", "__weakref__", "bare_cells", "cells", "log", "memory")
+    __slots__ = (
+        "__dict__",
+        "__weakref__",
+        "bare_cells",
+        "cells",
+        "default",
+        "field",
+        "log",
+        "memory",
+        "store",
+        "table",
+    )
     default: Any
     """The field's default, as it is stored."""
 
     def __init__(self, field: Field, table: TableBase[Any]) -> None:
         self.field, self.table, self.store = field, table, table.store
-        rows: Any = JsonRows() if field.type == "json" else np.empty((0, *field.shape), field.dtype)
+        rows: Any = JsonRows() if field.type == "json" else _no_rows(field.shape, field.dtype)
         self.memory: NDArray[Any] = rows
         self.bare_cells: Any = self.memory
         self.cells: Any = self.memory
@@ -190,8 +203,11 @@ class ColumnBase:
         if isinstance(old, JsonRows):
             old.length = capacity
             return
-        memory = sparse_zeros((capacity, *old.shape[1:]), old.dtype)
-        if len(old) and (holders := self.table.holders()).count:
+        holders = self.table.holders() if len(old) else NO_MEMBERS
+        # The C library's memory needs no system calls, and will do for a short column that is well filled.
+        filled = 5 * holders.count >= 2 * capacity and capacity * old.strides[0] <= _SHORT
+        memory = (zeros if filled else sparse_zeros)((capacity, *old.shape[1:]), old.dtype)
+        if holders.count:
             index = holders.rows(old.strides[0])
             # A cell that most entities have is likely to fill the new rows too.
             expect_writes(memory, slice(0, 2 * holders.count) if 4 * holders.count > 3 * len(old) else index)
@@ -207,3 +223,9 @@ class ColumnBase:
         values[:] = self.default if missing is None else missing
         values[present] = self.memory[as_slots(index)[present]]
         return values
+
+
+@cache
+def _no_rows(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The memory of every column of this form that has none yet. It has the strides that it will have."""
+    return np.empty((1, *shape), dtype)[:0]

@@ -33,8 +33,8 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     size = math.prod(shape) * kind.itemsize
     span = PAGE if size > 8 * PAGE else LINE
     raw = np.zeros(size + span, np.uint8)
-    start = (next(stagger) - address(raw)) % span
-    return raw[start : start + size].view(kind).reshape(shape)
+    start = (next(stagger) - _start_of(raw)) % span
+    return np.ndarray(shape, kind, raw, start)
 
 
 def grown(array: NDArray[Any], capacity: int, used: int) -> NDArray[Any]:
@@ -48,7 +48,11 @@ def grown(array: NDArray[Any], capacity: int, used: int) -> NDArray[Any]:
 def lines(size: int) -> NDArray[np.uint8]:
     """At least this many bytes, not cleared, that start on a cache line."""
     raw = np.empty(size + LINE, np.uint8)
-    return raw[-ctypes.addressof(_BYTE.from_buffer(raw.data)) % LINE :]
+    return raw[-_start_of(raw) % LINE :]
+
+
+def _start_of(raw: NDArray[np.uint8]) -> int:
+    return ctypes.addressof(_BYTE.from_buffer(raw.data))  # Several times as fast as `address`.
 
 
 def room_for(room: NDArray[np.uint8], at: int, rows: NDArray[Any], first: int) -> NDArray[Any]:

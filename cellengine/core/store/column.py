@@ -30,6 +30,7 @@ class Column(ColumnBase):
     A json column holds a FrozenJson until the value is first read, and a LiveJson after that.
     """
 
+    __slots__ = ("_json", "arrays", "checked", "high", "labelled", "low", "plain", "plain_types")
     low: float
     high: float
 

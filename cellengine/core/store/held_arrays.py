@@ -177,6 +177,8 @@ class HeldArray:
 class HeldArrays:
     """One column's held arrays. `stale` says that the column may have changed since the last pull."""
 
+    __slots__ = ("_spares", "_watched", "all", "column", "copies", "is_parent", "stale", "table")
+
     def __init__(self, column: ColumnBase) -> None:
         self.table, self.column = column.table, column
         self.is_parent = column.field.path == "node.parent"

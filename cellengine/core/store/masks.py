@@ -5,6 +5,7 @@ search looks only at the chunks that were ever used, and the next one only at th
 """
 
 import itertools
+import sys
 from collections.abc import Iterable
 from functools import cache
 from typing import Any, Protocol
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.core.store.buffers import BLOCK, Index, Slots, as_index, as_slots, take
+from cellengine.core.store.mask_kernels import scan
 from cellengine.core.store.members import NO_MEMBERS, Members
 from cellengine.core.store.pages import sparse_zeros
 
@@ -21,6 +23,19 @@ CHUNK = 1 << CHUNK_BITS
 LARGE = 16384
 """Below this many slots, testing them all is cheaper than keeping track of chunks."""
 _clock = itertools.count(1)
+_SEARCHES_BEFORE_NATIVE = 24
+_loaded: set[object] = set()
+"""Holds the kernel once some selection has been searched that often, in a program that has loaded LLVM. One
+that has not would pay far more for it, in time and memory, than it could save.
+"""
+
+
+class _Holders(dict[int, list[Any]]):
+    def __init__(self, tables: list[Any]) -> None:
+        self._tables = tables
+
+    def __missing__(self, bits: int) -> list[Any]:
+        return self.setdefault(bits, [table for table in self._tables if bits & table.bit])
 
 
 class Word:
@@ -35,29 +50,36 @@ class Word:
     def __init__(self) -> None:
         self.data: NDArray[np.uint8] = _EMPTY
         self.touched: NDArray[np.uint8] = _EMPTY
-        self.cells, self.marks = self.data.data, bytearray()
+        self.cells, self.marks = _EMPTY_CELLS, bytearray()
         self.chunks: NDArray[np.uint8] = _EMPTY
         """`data` with a row for each chunk."""
         self.large = False
+        self.scratch: tuple[bytearray, NDArray[np.uint8]] | None = None
+        """A byte for each slot of a small word, for searches, in two forms."""
         self.reset_at = 0
         """When `data` was last replaced. What was found before then cannot be brought up to date."""
-        self._stamps: NDArray[np.int64] = np.zeros(0, np.int64)
+        self._stamps: NDArray[np.int64] = NO_MEMBERS.slots
         self._used: Index | None = None
         self.tables: list[Any] = []
-        self.holders = cache(lambda bits: [table for table in self.tables if bits & table.bit])
+        self.holders = _Holders(self.tables).__getitem__
         """Maps a slot's byte to the tables whose bits are set in it."""
 
     def grow(self, capacity: int, extent: int) -> None:
-        used = as_slots(self.used(extent)) if len(self.data) else np.zeros(0, np.int64)
-        rows, count = self.chunks[used], -(-capacity // CHUNK)
-        self.data, self.marks = sparse_zeros((count * CHUNK,), np.uint8), bytearray(count)
+        old, count = self.chunks, -(-capacity // CHUNK)
+        used = self.used(extent)
+        self.large, self.scratch, self.marks = capacity >= LARGE, None, bytearray(count)
+        self.data = (
+            sparse_zeros((count * CHUNK,), np.uint8) if self.large else np.zeros(count * CHUNK, np.uint8)
+        )
         self.cells, self.touched = self.data.data, np.frombuffer(self.marks, np.uint8)
-        self.chunks, self.large = self.data.reshape(count, CHUNK), capacity >= LARGE
+        self.chunks = self.data.reshape(count, CHUNK)
         if self.large:
             self._stamps, self._used = np.zeros(count, np.int64), None
-        if len(used):
-            filled = rows.any(axis=1)
-            self.reset(as_index(used[filled]), rows[filled], 0)
+        if len(old) and not self.large:
+            self.chunks[used] = old[used]
+        elif len(old):
+            filled = take(old, used).any(axis=1)
+            self.reset(as_index(chunks := as_slots(used)[filled]), old[chunks], 0)
 
     def touch(self, index: Index) -> None:
         if not self.large:
@@ -117,6 +139,7 @@ class Word:
 
 
 _EMPTY = np.zeros(0, np.uint8)
+_EMPTY_CELLS = _EMPTY.data
 
 
 def _bounds(chunks: Index) -> tuple[int, int]:
@@ -145,7 +168,17 @@ class Selection:
     Something must be required, and all the words must have their memory before it is used.
     """
 
-    __slots__ = ("_any_masks", "_found", "_found_at", "_impossible", "_required", "_tests", "_words")
+    __slots__ = (
+        "_any_masks",
+        "_found",
+        "_found_at",
+        "_impossible",
+        "_packed",
+        "_required",
+        "_searches",
+        "_tests",
+        "_words",
+    )
 
     def __init__(
         self, required: Iterable[Bit], without: Iterable[Bit] = (), any_of: Iterable[Bit] = ()
@@ -159,6 +192,12 @@ class Selection:
         self._impossible = any(mask & unwanted.get(word, 0) for word, mask in wanted.items())
         self._required, self._words = list(wanted), list(wanted | unwanted | some)
         self._found, self._found_at = NO_MEMBERS, -1
+        self._searches = 0
+        self._packed: tuple[Word, Word, Word, int, int] | None = None
+        """The tests as the kernel takes them, if it can."""
+        if len(self._tests) <= 3 and not some and not self._impossible:
+            words, masks, bits = zip(*(self._tests * 3)[:3], strict=True)
+            self._packed = words[0], words[1], words[2], _joined(masks), _joined(bits)
 
     def test(self, index: Index, flipped: Bit | None = None, *, chunks: bool = False) -> NDArray[np.bool_]:
         """Which of these slots fit, or would if each gained or lost the cell `flipped`.
@@ -183,7 +222,14 @@ class Selection:
     def find(self, extent: int) -> Members:
         """The slots that fit now, as a new object. Every slot from `extent` on is empty."""
         if not self._words[0].large:
-            return Members(self.test(slice(0, extent + BLOCK - 1 & -BLOCK)))
+            length = extent + BLOCK - 1 & -BLOCK
+            if self._packed is None or not (_loaded or self._is_worth_loading()):
+                return Members(self.test(slice(0, length)))
+            a, b, c, masks, wanted = self._packed
+            if a.scratch is None:
+                a.scratch = (raw := bytearray(len(a.data))), np.frombuffer(raw, np.uint8)
+            raw, flags = a.scratch
+            return Members.of_window(raw, *scan(a.data, b.data, c.data, masks, wanted, length, flags))
         count = extent + CHUNK - 1 >> CHUNK_BITS
         possible = self._required[0].stamps()[:count] > 0
         for word in self._required[1:]:
@@ -204,6 +250,12 @@ class Selection:
             word.stamps()
         self._found_at = next(_clock)
         return self._found
+
+    def _is_worth_loading(self) -> bool:
+        self._searches += 1
+        if self._searches >= _SEARCHES_BEFORE_NATIVE and "llvmlite.binding" in sys.modules:
+            _loaded.add(scan)
+        return bool(_loaded)
 
     def _changed(self, count: int) -> NDArray[np.bool_] | None:
         """Which chunks have changed since the last search, or None if it is better to start again."""
@@ -234,6 +286,10 @@ def _by_word(bits: Iterable[Bit]) -> dict[Word, int]:
     for each in bits:
         masks[each.word] = masks.get(each.word, 0) | each.bit
     return masks
+
+
+def _joined(values: Iterable[NDArray[np.uint8]]) -> int:
+    return int.from_bytes(bytes(map(int, values)), "little")
 
 
 @cache

@@ -56,6 +56,15 @@ class Members:
         self._slots, self._ids, self._bytes, self._address = ascending, None, None, 0
         return self
 
+    @classmethod
+    def of_window(cls, flags: bytearray, count: int, first: int, stop: int) -> "Members":
+        """The set of the flags by slot, which have been counted and bounded already. It copies them."""
+        self = cls.__new__(cls)
+        self.count, self.first, self.stop, self.sparse = count, first, stop, False
+        self._slots, self._ids, self._address = None, None, 0
+        self._bytes = flags[first & -BLOCK : stop + BLOCK - 1 & -BLOCK]
+        return self
+
     def __reduce__(self) -> tuple[Any, ...]:
         return (
             (Members.of_slots, (self.slots,))

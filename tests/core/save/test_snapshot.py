@@ -21,6 +21,19 @@ def test_restore_then_step_equals_the_first_run_any_number_of_times(busy, future
         assert future(busy) == first
 
 
+def test_snapshots_that_share_their_ids_notice_a_spawn_that_came_to_nothing(busy):
+    world = busy
+    world.despawn(world.spawn_many(None, 17_000)[:3])
+    snapshots, before = [world.snapshot() for _ in range(3)], world.hash()
+    world.store.allocator.reserve(2)  # As a system does that spawns and then raises.
+    world.store.cancel_reservations()
+    later, after = world.snapshot(), world.hash()
+    assert after != before
+    for snapshot, expected in (snapshots[2], before), (later, after):
+        world.restore(snapshot)
+        assert world.hash() == expected
+
+
 def test_a_large_world_comes_back_from_one_allocation(busy):
     ids = busy.spawn_many(None, 17_001, transform={"x": np.arange(17_001)})
     busy.add(ids[-999::2], "every", label="last")
