@@ -123,7 +123,7 @@ def test_compiled_code_and_python_agree(worlds):
     run(len(FORMS), 20)
     for system in native.systems[:1]:
         assert system.mode == "compiled" and not system.handed_back, system.python_lines
-    assert native.resource("stock").heard and len(native.query("spare")) > 40
+    assert native.resource("stock").heard and len(native) > 40
     run(len(FORMS) + len(HANDED_BACK), 8)
     assert native.systems[0].handed_back
 

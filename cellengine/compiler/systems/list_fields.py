@@ -10,9 +10,8 @@ from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import position
-from cellengine.compiler.systems.kinds import NONE, Place, Value, Visitor, Walk, integer
+from cellengine.compiler.systems.kinds import NONE, Keyed, Place, Value, Visitor, Walk, integer
 from cellengine.compiler.systems.layout import Bound, PartOf
-from cellengine.compiler.systems.lazy_kinds import Keyed
 from cellengine.compiler.systems.list_records import ListRecord, encoded, parts_of, staged
 from cellengine.compiler.systems.storage import in_subset
 from cellengine.core.schema.field import Field

@@ -10,6 +10,7 @@ from cellengine.compiler.systems.fields import machine_type
 from cellengine.compiler.systems.iterators import Iterator
 from cellengine.compiler.systems.kinds import Value, Visitor
 from cellengine.core.schema.field import Field
+from cellengine.core.schema.lists import items_offset
 
 Items = tuple[Operand, Operand]
 """The address of some items in stored form, and their number."""
@@ -70,7 +71,7 @@ class ListRecord:
         self._context, self._body, self._field, self._address = context, context.body, field, address
         self._item = field.element
         self._size = self._item.size * self._item.dtype.itemsize
-        self._start: int = (field.record.fields or {})["items"][1]
+        self._start = items_offset(self._item.dtype)
 
     def length(self) -> Operand:
         body = self._body

@@ -14,11 +14,16 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
+def items_offset(element: np.dtype[Any]) -> int:
+    """How many bytes into a record its items start."""
+    return max(4, element.itemsize)
+
+
 @cache
 def record_type(element: np.dtype[Any], capacity: int, shape: tuple[int, ...]) -> np.dtype[Any]:
     """A whole number of 64-bit words, with every part aligned. Gaps are fields, so that copies keep them."""
     parts: list[Any] = [("length", np.uint32)]
-    if element.itemsize == 8:
+    if items_offset(element) == 8:
         parts.append(("gap", np.uint32))
     parts.append(("items", element, (capacity, *shape)))
     spare = -np.dtype(parts).itemsize % 8

@@ -98,7 +98,7 @@ class FieldArray(NDArrayOperatorsMixin, Sequence[Any]):
         if field.type == "str":
             return self._column.store.strings.decode(stored)
         if field.type == "enum":
-            return np.array(field.values, object)[stored]
+            return np.array(field.values, object).take(stored)
         if field.type == "color":
             return channels(stored.copy()).astype(np.int64)
         if field.type in ("bool", "u64"):
@@ -216,7 +216,7 @@ class FieldArray(NDArrayOperatorsMixin, Sequence[Any]):
         shape, first = [], value
         while (
             hasattr(first, "__len__")
-            and getattr(first, "ndim", 1)
+            and getattr(first, "ndim", 1) > 0
             and not isinstance(first, str | dict | set)
         ):
             if field.type == "color" and parse_color(first) is not None:

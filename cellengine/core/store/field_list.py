@@ -117,7 +117,7 @@ class ListColumn(Column):
         if self._period != (period := (store.tick, store.busy)):
             self._period, self._handed_out = period, {}
         known = self._handed_out.get(store.allocator.cells[slot])
-        return known and known()
+        return known() if known else None
 
     def read(self, slot: int) -> Any:
         found = self._current(slot)
