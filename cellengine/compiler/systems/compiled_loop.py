@@ -56,7 +56,7 @@ class CompiledLoop:
         self._block = np.zeros(translation.layout.size, np.int64)
         self.address = address(self._block)
         self._words: Any = self._block.data
-        self._inputs = InputCheck(translation, self._block, store, system)
+        self.inputs = InputCheck(translation, self._block, store, system)
         self._bindings: dict[int, Binding] = {
             first: key.kind(store, system, self._words[first : first + key.size], *key.arguments)
             for key, first in translation.layout.bound.items()
@@ -65,7 +65,7 @@ class CompiledLoop:
         self._call = function
         if any(binding.needs_gil for binding in self._bindings.values()):
             self._call = ctypes.cast(function, ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p))  # type: ignore[arg-type]
-        self.ready: Callable[[], bool] = self._ready_with_bindings if self._bindings else self._inputs.holds
+        self.ready: Callable[[], bool] = self._ready_with_bindings if self._bindings else self.inputs.holds
         """Read the inputs again. False if one is no longer what the code was made for."""
         self._links = np.array([array_words(each)[:2] for each in translation.links], np.int64)
         self._words[Header.LINKS] = address(self._links)
@@ -77,7 +77,8 @@ class CompiledLoop:
         self._words[Header.UNDO] = self._undo.address if self._undo else 0
         self._records = np.empty((0, translation.record_width), np.int64)
         self._pool: Ids = np.empty(0, np.int64)
-        self._pool_size = 64
+        self._spawned = 0
+        """How many ids the last delivery took."""
         self._signals = SignalCheck() if translation.has_loops else None
         if self._signals:
             self._words[Header.TURNS_LEFT], self._words[Header.CHECK_SIGNALS] = TURNS, self._signals.address
@@ -85,10 +86,10 @@ class CompiledLoop:
     @property
     def stale(self) -> str:
         """The input that `ready` last refused."""
-        return self._inputs.stale or "something that it uses"
+        return self.inputs.stale or "something that it uses"
 
     def _ready_with_bindings(self) -> bool:
-        return self._inputs.holds() and all(binding.before() for binding in self._bindings.values())
+        return self.inputs.holds() and all(binding.before() for binding in self._bindings.values())
 
     def _column(self, cell: str, field: str) -> Column:
         return (self._store.tables.get(cell) or self._store.resources[cell]).columns[field]
@@ -137,6 +138,8 @@ class CompiledLoop:
         for log in self.logs:
             log.add_all()
         try:
+            if self._spawned and status is None:
+                self._fill_pool()
             if self._signals and words[_STOP] > STRETCH:
                 status = self._run_in_stretches()
             elif status := self._call(self.address) if status is None else status:
@@ -170,9 +173,7 @@ class CompiledLoop:
                 self._records = grown(self._records, 2 * len(self._records) + 64, len(self._records))
                 words[Header.RECORDS], words[Header.RECORDS_SIZE] = address(self._records), len(self._records)
             elif status == _POOL_EMPTY:
-                # Nothing is reserved until delivery, so a longer look ahead starts with the same ids.
-                self._pool = self._store.allocator.peek(max(self._pool_size, 4 * len(self._pool)))
-                words[_POOL], words[_POOL_SIZE] = _address_of(self._pool), len(self._pool)
+                self._fill_pool()
             elif first := words[_GROW]:
                 words[_GROW] = 0
                 self._bindings[first].grow()
@@ -182,6 +183,11 @@ class CompiledLoop:
                 binding.retrying()
             status = self._call(self.address)
         return status
+
+    def _fill_pool(self) -> None:
+        """Nothing is reserved until delivery, so a longer look ahead starts with the same ids."""
+        self._pool = pool = self._store.allocator.peek(max(2 * self._spawned + 64, 4 * len(self._pool)))
+        self._words[_POOL], self._words[_POOL_SIZE] = _address_of(pool), len(pool)
 
     def _run_in_stretches(self) -> int:
         words, end = self._words, self._words[_STOP]
@@ -196,7 +202,7 @@ class CompiledLoop:
         words = self._words
         count, spawned = words[_RECORDS_USED], words[_POOL_USED]
         words[_RECORDS_USED] = words[_POOL_USED] = words[_POOL_SIZE] = 0
-        ids, self._pool, self._pool_size = self._pool[:spawned], self._pool[:0], 2 * spawned + 64
+        ids, self._pool, self._spawned = self._pool[:spawned], self._pool[:0], spawned
         if count:
             if spawned:
                 self._store.allocator.claim(ids)

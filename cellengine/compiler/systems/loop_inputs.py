@@ -47,7 +47,6 @@ class InputCheck:
         self._readers = self._all = [(index, given.source.read) for index, given in enumerate(self._inputs)]
         self._last: list[Any] = [_UNSEEN] * len(self._all)
         self._functions: list[tuple[Callable[[Any], Any], Any, FunctionType, Any]] = []
-        """Functions and methods that were accepted: how to read each, what that gave, and its code."""
         self._containers: list[tuple[Callable[[Any], Any], Any, tuple[Any, ...]]] = []
         """Containers whose items are inputs too: how to read each, what that gave, and what it held."""
         self._delay = self._waited = 0
@@ -82,6 +81,19 @@ class InputCheck:
             self._check_all()
         self.stale = self._inputs[index].source.label
         return False
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether the inputs hold if each of `functions` and of `values` is unchanged."""
+        return not self._containers and not any(self._inputs[index].mutable for index, _ in self._readers)
+
+    def functions(self) -> list[tuple[Callable[[Any], Any], Any, FunctionType, Any]]:
+        """How to read each function or method, what that gave, and its function and code."""
+        return self._functions
+
+    def values(self) -> list[tuple[Callable[[Any], Any], list[Any], int]]:
+        """How to read each other input, and the list and index of the value that was last accepted."""
+        return [(read, self._last, index) for index, read in self._readers]
 
     def _check_all(self) -> None:
         self._functions, self._containers, self._readers = [], [], self._all

@@ -30,13 +30,21 @@ class Chain:
         self._runners = [runner for runner, _, _ in links]
         self._native = NativeChain([(compiled, runner.tally) for runner, _, compiled in links])
         self._members: list[Members] = []
-        self._checks: list[tuple[Runner, int, Callable[[], bool]]] = []
+        self._due: list[tuple[Runner, int]] = []
+        """Each runner with its `every`, or 0 if it is not to run."""
+        self._ready: list[Callable[[], bool]] = []
+        # Looking at the simple inputs of all the loops in one go saves a call for each.
+        inputs = [(number, each[0].system, each[2].inputs) for number, each in enumerate(links)]
+        simple = [each for each in inputs if each[2].is_simple]
+        self._functions = [(n, system, *each) for n, system, found in simple for each in found.functions()]
+        self._values = [(n, system, *each) for n, system, found in simple for each in found.values()]
+        self._others = [number for number, _, found in inputs if not found.is_simple]
         self._logged: list[CompiledLoop] = []
         self._state: tuple[object, ...] = ()
 
     def _aim(self) -> bool:
         """Point each loop at its matches as they are now. False if one cannot be run so."""
-        self._members, self._checks, self._state, store = [], [], (), self._store
+        self._members, self._due, self._ready, self._state, store = [], [], [], (), self._store
         layout = store.layout
         for number, (runner, loop, compiled) in enumerate(self._links):
             every = 0 if runner.suspended or not runner.active else runner.every
@@ -45,7 +53,8 @@ class Chain:
                 return False
             self._native.set(number, every, *(loop.aim(compiled, members) if members.count else (0, 0)))
             self._members.append(members)
-            self._checks.append((runner, every, compiled.ready if every and members.count else _yes))
+            self._due.append((runner, every))
+            self._ready.append(compiled.ready if every and members.count else _yes)
         self._logged = [compiled for _, _, compiled in self._links if compiled.logs]
         self._state = store.version, layout, store.strings, store.seed
         return True
@@ -54,9 +63,22 @@ class Chain:
         store = self._store
         if self._state != (store.version, store.layout, store.strings, store.seed) and not self._aim():
             return False
-        for runner, every, ready in self._checks:
-            if (0 if runner.suspended or not runner.active else runner.every) != every or not ready():
+        for runner, every in self._due:
+            if (0 if runner.suspended or not runner.active else runner.every) != every:
                 self._state = ()
+                return False
+        doubtful = self._others[:]
+        try:
+            for number, system, read, seen, function, code in self._functions:
+                if read(system) != seen or function.__code__ is not code:
+                    doubtful.append(number)
+            for number, system, read, last, index in self._values:
+                if read(system) is not last[index]:
+                    doubtful.append(number)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            return False
+        for number in doubtful:
+            if not self._ready[number]():
                 return False
         return self._state[1] == store.layout
 
