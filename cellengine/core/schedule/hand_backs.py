@@ -28,7 +28,7 @@ class PythonLine(NamedTuple):
     """How many updates were counted: all of them, or a sample while most of them need Python."""
 
     def __str__(self) -> str:
-        often = f" (reached by {self.reached:,} of {self.counted:,} updates counted)" if self.counted else ""
+        often = f" Reached by {self.reached:,} of {self.counted:,} updates counted." if self.counted else ""
         return f"{Problem(self.cause, '', self.file, self.line)}{often}"
 
 

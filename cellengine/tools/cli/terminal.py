@@ -78,13 +78,15 @@ def print_systems(
             row.insert(2, side)
     print_table(rows, text_columns=4 if sides else 3)
     for system in systems:
-        if system.reason is not None:
-            say(f"{system.name} is not compiled: {system.reason}")
+        lines = list(system.python_lines)
+        if reason := system.reason:
+            same = [each for each in lines if each[:3] == (reason.file, reason.line, reason.cause)]
+            say(f"{system.name} is not compiled: {same[0] if same else reason}")
+            lines = [each for each in lines if each not in same]
         if system.handed_back:
             say(f"{system.name} left {count(system.handed_back, 'update')} to Python.")
-        for line in system.python_lines:
-            if line.counted or not system.reason or line[:2] != (system.reason.file, system.reason.line):
-                say(f"{system.name} needs Python at {line}")
+        for line in lines:
+            say(f"{system.name} needs Python at {line}")
 
 
 def print_table(rows: Sequence[Sequence[str]], text_columns: int) -> None:
