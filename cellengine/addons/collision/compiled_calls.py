@@ -1,30 +1,34 @@
 """What a compiled system runs in place of the methods of `world.spatial`."""
 
+import ctypes
 import math
-from dataclasses import dataclass, fields
 from typing import Any
 
+import numpy as np
+
+from cellengine.addons.collision.compiled_results import FoundIds, FoundPairs, OneRayHit
 from cellengine.addons.collision.index.index import COLLIDER_FIELDS, FRAME_FIELDS, PLACE_FIELDS
 from cellengine.addons.collision.index.linking import emit_call
 from cellengine.addons.collision.index.state import offset_of
 from cellengine.addons.collision.index.vectors import LANES
 from cellengine.addons.collision.narrow import CIRCLE, NEAREST, RAY, RECTANGLE
-from cellengine.addons.collision.spatial import ALL_LAYERS, RayHit, Spatial
+from cellengine.addons.collision.spatial import ALL_LAYERS, Spatial
 from cellengine.compiler.codegen import ir
-from cellengine.compiler.codegen.ir import F64, I32, I64, POINTER, TRUE, Operand, word
+from cellengine.compiler.codegen.ir import F64, I32, I64, POINTER, Operand, word
 from cellengine.compiler.systems import arena, kinds, undo
 from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.body import Body
+from cellengine.compiler.systems.code import double
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
-from cellengine.compiler.systems.fields import position
-from cellengine.compiler.systems.kinds import Kind, Outside, Value, Walk
-from cellengine.compiler.systems.layout import Bound, PartOf
+from cellengine.compiler.systems.kinds import Outside, Value
+from cellengine.compiler.systems.layout import Bound, Header, PartOf
+from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.core.store.buffers import address
 from cellengine.core.store.store import Store
 
 _ENTRY, _STATE, _REWINDS = range(3)
 _ALL, _NOBODY = kinds.integer(ALL_LAYERS), Value(kinds.NONE)
-_HIT_FIELDS = [field.name for field in fields(RayHit)]
 _WATCHED = {"transform": PLACE_FIELDS + FRAME_FIELDS, "collider": COLLIDER_FIELDS}
 
 
@@ -42,78 +46,48 @@ class IndexBinding(Binding):
         return bool(index.store is self.store)
 
 
-@dataclass(frozen=True)
-class FoundIds(Kind):
-    """The array that `within` gives, kept as the address of 32-bit slots and their number."""
+class PairsBinding(Binding):
+    """Lets a loop call `Spatial.pairs` through Python, which costs little beside finding every pair."""
 
-    layout = POINTER, I64
-    noun = "an array of ids"
-    in_arena = True
+    def __init__(self, store: Store, system: Any, words: Any, source: Outside) -> None:
+        super().__init__(store, system, words)
+        self._read, self._callback = source.read, ctypes.CFUNCTYPE(ctypes.c_int64)(self._find)
+        self._found = np.zeros(0, np.int32)
+        self._failure: BaseException | None = None
+        words[0] = ctypes.cast(self._callback, ctypes.c_void_p).value
 
-    def walk(self, context: Context, value: Value) -> Walk:
-        body = context.body
+    def _find(self) -> int:
+        """The address of the number of pairs, which their slots follow. 0 after a failure."""
+        try:
+            found = self._read(self.system).pairs()
+            self._found = np.append(len(found), found & SLOT_MASK).astype(np.int32)
+        except BaseException as failure:
+            self._failure = failure
+            return 0
+        return address(self._found)
 
-        def entity(index: Operand) -> Value:
-            slot = body.load(I32, body.offset(value.operand, index, 4))
-            return context.fields.entity_at(body.convert(slot, I64, signed=False))
-
-        return Walk(value.parts[1], entity, True)
-
-    def item(self, context: Context, value: Value, index: Value) -> Value | None:
-        body, count = context.body, value.parts[1]
-        if not (isinstance(index.kind, kinds.Group) and index.kind.form is slice):
-            if index.kind == kinds.BOOL:
-                return None
-            return self.walk(context, value).item(position(body, index, count))
-        start, stop, step = index.items()
-        if step.kind != kinds.NONE:
-            return None
-        first, end = _clipped(body, start, word(0), count), _clipped(body, stop, count, count)
-        length = body.intrinsic("smax", body.subtract(end, first), word(0))
-        return Value(self, (body.offset(value.operand, first, 4), length))
-
-    def attribute(self, context: Context, value: Value, name: str) -> Value | None:
-        length = kinds.integer(value.parts[1])
-        return {"size": length, "shape": kinds.group(tuple, [length])}.get(name)
-
-    def truth(self, context: Context, value: Value) -> Operand:
-        context.body.require(
-            context.body.same(value.parts[1], word(1)), cause="an array is used as a condition"
-        )
-        return TRUE
-
-    def call_any(self, context: Context, value: Value) -> Value:
-        return kinds.boolean(context.body.nonzero(value.parts[1]))
+    def after(self) -> None:
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
 
 
-def _clipped(body: Body, bound: Value, default: Operand, count: Operand) -> Operand:
-    if bound.kind == kinds.NONE:
-        return default
-    at = body.whole(bound)
-    from_end = body.intrinsic("smax", body.add(at, count), word(0))
-    return body.select(body.compare("<", at, word(0)), from_end, body.intrinsic("smin", at, count))
-
-
-@dataclass(frozen=True)
-class OneRayHit(Kind):
-    layout = I64, F64, F64, F64, F64, F64
-    noun = "a RayHit"
-
-    def attribute(self, context: Context, value: Value, name: str) -> Value | None:
-        if name not in _HIT_FIELDS:
-            return None
-        found = value.parts[_HIT_FIELDS.index(name)]
-        return context.fields.living(found) if name == "entity" else kinds.real(found)
-
-    def truth(self, context: Context, value: Value) -> Operand:
-        return TRUE
-
-
-def _bound(context: Context, spatial: Value, number: int, type: ir.MachineType = I64) -> Operand:
+def _source(context: Context, spatial: Value) -> Outside:
     source = spatial.kind
     if not isinstance(source, Outside) or context.inputs.peek(source).__class__ is not Spatial:
         raise Unsupported("only Python can ask about the past")
-    return context.body.given(PartOf(Bound(IndexBinding, 3, (source,)), number), type)
+    return source
+
+
+def _bound(context: Context, spatial: Value, number: int, type: ir.MachineType = I64) -> Operand:
+    return context.body.given(PartOf(Bound(IndexBinding, 3, (_source(context, spatial),)), number), type)
+
+
+def _watch(context: Context, fields: dict[str, tuple[str, ...]]) -> None:
+    for cell, names in fields.items():
+        for name in names:
+            context.fields.watch(cell, name)
+    context.body.go_alone()
 
 
 def _field(body: Body, state: Operand, name: str) -> Operand:
@@ -126,6 +100,18 @@ def _coordinate(body: Body, value: Value) -> Operand:
     return body.real(value)
 
 
+def _next_place(context: Context) -> list[Operand]:
+    """A guess at where the next entity will ask: at the position in the next slot."""
+    body, fields = context.body, context.fields
+    if "transform" not in fields.subject.required or fields.subject.shuffled:
+        return [double(math.nan)] * 2
+    slot = body.intrinsic(
+        "umin", body.add(body.scope.slot, word(1)), body.subtract(body.given(Header.CAPACITY), word(1))
+    )
+    axes = [fields.field("transform", name) for name in PLACE_FIELDS]
+    return [body.real(fields.load(axis, fields.element(axis, slot))) for axis in axes]
+
+
 def _ask(
     context: Context, spatial: Value, kind: int, numbers: list[Value], mask: Value, ignore: Value
 ) -> Operand:
@@ -135,10 +121,7 @@ def _ask(
         _bound(context, spatial, _ENTRY),
         _bound(context, spatial, _STATE, POINTER),
     )
-    for cell, names in _WATCHED.items():
-        for name in names:
-            context.fields.watch(cell, name)
-    body.go_alone()
+    _watch(context, _WATCHED)
     asked = [_coordinate(body, number) for number in [*numbers, kinds.constant(0.0)][:4]]
     layers, skipped = body.whole(mask), context.fields.as_entity(ignore)
     body.require(body.between(-ALL_LAYERS - 1, layers, ALL_LAYERS))
@@ -149,7 +132,14 @@ def _ask(
         with body.when(body.compare("!=", written, body.load(I64, seen))):
             undo.before_write(body, seen, 8)
     succeeded, result = emit_call(
-        body, entry, state, word(kind), *asked, body.bit_and(layers, word(ALL_LAYERS)), skipped
+        body,
+        entry,
+        state,
+        word(kind),
+        *asked,
+        body.bit_and(layers, word(ALL_LAYERS)),
+        skipped,
+        *_next_place(context),
     )
     body.require(succeeded)
     return result
@@ -237,6 +227,18 @@ def ray(
     return Value(
         OneRayHit(), (_entity(context, slot), *(body.load(F64, _field(body, state, name)) for name in names))
     )
+
+
+def pairs(context: Context, spatial: Value) -> Value:
+    body, binding = context.body, Bound(PairsBinding, 1, (_source(context, spatial),))
+    _watch(context, _WATCHED)
+    _watch(context, {"transform": ("z",), "collider": ("z_height", "mask")})
+    found = body.call_c(body.given(PartOf(binding, 0), POINTER), POINTER)
+    body.require(body.nonzero(body.reinterpret(found, I64)))
+    count = body.convert(body.load(I32, found), I64)
+    target = arena.allocate(body, size := body.multiply(count, word(8)))
+    body.copy_bytes(target, body.offset(found, word(4)), size)
+    return Value(FoundPairs(), (target, count))
 
 
 def seen_by(context: Context, spatial: Value, player: Value) -> Value:

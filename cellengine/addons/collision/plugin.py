@@ -16,7 +16,7 @@ from cellengine.core.services import Factory
 from cellengine.core.world.world import BaseWorld
 
 _FORCES = ("drag", "gravity_x", "gravity_y", "gravity_z")
-_COMPILED = ("within", "in_rectangle", "nearest", "ray", "seen_by")
+_COMPILED = ("within", "in_rectangle", "nearest", "ray", "pairs", "seen_by")
 _CONTACTS = Cell(
     "contact_memory",
     {"pairs": Field("contact_memory", "pairs", "json")},

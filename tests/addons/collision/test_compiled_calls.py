@@ -45,6 +45,10 @@ class Roam(System):
             self.despawn()
             self.spawn(probe={}, transform={"x": step}, collider={})
         self.look(probe, transform.x, 0)
+        if self.random() < 0.03:
+            pairs = self.world.spatial.pairs()
+            probe.total += sum(a - 2 * b for a, b in pairs) + (pairs[-1, 1] if len(pairs) else 0)
+            probe.total += len(pairs.tolist()) + sum(self.world.spatial.within(0, 0, 20).tolist())
         if self.random() < 0.1:
             probe.note = [transform.y]
             transform.y += 1

@@ -20,8 +20,8 @@ from cellengine.addons.collision.index.state import (
     part,
     reserve,
 )
-from cellengine.addons.collision.index.vectors import LANES, count_bits, lowest_bit
-from cellengine.addons.collision.narrow import reach
+from cellengine.addons.collision.index.vectors import LANES, count_bits, lowest_bit, prefetch
+from cellengine.addons.collision.narrow import reach, widened
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.buffers import BLOCK
 
@@ -150,8 +150,8 @@ def _without_large(state: State, base: int, bits: int) -> int:
 def _fill(state: State, size: Any) -> float:
     """Put every collider in cells of this size. Returns how many others each found in its cell."""
     scale = state.scale = 1 / min(max(size, 1e-100), 1e100)
-    alike = state.most_reach <= max(0.5 / scale, min(state.usual_reach, 2 / scale))
-    state.grid, state.reach, state.large_count = READY, (state.most_reach if alike else 0.0), 0
+    alike = widened(state.largest) <= max(0.5 / scale, min(state.usual_reach, 2 / scale))
+    state.grid, state.reach, state.large_count = READY, (widened(state.largest) if alike else 0.0), 0
     state.free_bucket, state.used_buckets = 0, state.wrap + 1
     fill, present, total = part(state, "fill"), part(state, "present"), 0
     for cell in range(state.wrap + 1):
@@ -172,6 +172,8 @@ def _fill(state: State, size: Any) -> float:
             lane, left = lowest_bit(left), left & (left - 1)
             cell = cells[lane]
             held = fill[cell]
+            prefetch(centres, 2 * LANES * cell)
+            prefetch(members, LANES * cell)
             fill[cell], total = held + 1, total + held
             grid_place[base + lane] = _claim(state, cell, held)
         while bits:
@@ -218,7 +220,7 @@ def _estimate(state: State) -> float:
 
 @kernel(inline=True)
 def _lay_out(state: State) -> None:
-    """Rows start a golden section of the table apart. No square of up to `span` cells uses a bucket twice."""
+    """Rows are a golden section of the table apart. No square `widest` cells across uses a bucket twice."""
     cells = 64
     while 2 * cells < state.count:
         cells *= 2
@@ -231,7 +233,7 @@ def _lay_out(state: State) -> None:
             if gap <= span:
                 break
             span += 1
-        state.span = span
+        state.widest = span
     state.grid_room, state.grid_changes = state.count + state.count // 2 + 16, 0
     buckets = cells + state.grid_room // LANES + 1
     reserve(state, "fill", cells)

@@ -18,6 +18,7 @@ from cellengine.addons.collision.index.vectors import (
     in_box,
     in_circles,
     other_than,
+    prefetch,
 )
 from cellengine.addons.collision.narrow import CIRCLE, Four
 from cellengine.compiler.native.function import kernel
@@ -51,10 +52,52 @@ def _test(state: State, bucket: int, held: int, circular: bool, area: Any, skipp
 
 
 @kernel(inline=True)
+def _cell_at(state: State, x: float, y: float) -> int:
+    """Before wrapping, for a point that is not far out."""
+    return int(int(np.floor(y)) * state.stride + int(np.floor(x)))
+
+
+@kernel(inline=True)
+def expect(state: State, x: float, y: float) -> None:
+    """Start to bring the four cells round a point into the cache, for a later query."""
+    x, y = x * state.scale - 0.5, y * state.scale - 0.5
+    if abs(x) + abs(y) < 2.0**40:
+        first = _cell_at(state, x, y)
+        for row in (first, first + state.stride):
+            cell = row & state.wrap
+            prefetch(part(state, "fill"), cell)
+            for step in (0, 1):
+                prefetch(part(state, "centres"), 2 * LANES * (cell + step))
+                prefetch(part(state, "members"), LANES * (cell + step))
+
+
+@kernel(inline=True)
+def fits_one_cell(area: Four) -> bool:
+    """A larger circle too seldom does for the test to be foreseen."""
+    x, y, outer, _ = area
+    return outer < 0.125 and max(abs(x - np.floor(x) - 0.5), abs(y - np.floor(y) - 0.5)) + outer < 0.5
+
+
+@kernel(inline=True)
+def in_one_cell(state: State, area: Four, skipped: int) -> tuple[int, bool]:
+    bucket, test, count, unsure = _cell_at(state, area[0], area[1]) & state.wrap, _narrowed(area), 0, 0
+    held = part(state, "fill")[bucket]
+    lanes = min(held, LANES)
+    while held <= 8 * LANES:
+        near, doubtful = _test(state, bucket, lanes, True, test, skipped)
+        copy_chosen(part(state, "members"), LANES * bucket, near, part(state, "found"), count)
+        count, unsure, held = count + count_bits(near), unsure | doubtful, held - lanes
+        if not held:
+            return count, not unsure
+        bucket, lanes = part(state, "older")[bucket], (held - 1) % LANES + 1
+    return -1, False
+
+
+@kernel(inline=True)
 def in_four_cells(state: State, area: Four, skipped: int) -> tuple[int, bool]:
     """For `circles` of less than half a cell. It is the commonest query, and takes no branch."""
     fill, wrap, test = part(state, "fill"), state.wrap, _narrowed(area)
-    first = int(np.floor(area[1] - area[2])) * state.stride + int(np.floor(area[0] - area[2]))
+    first = _cell_at(state, area[0] - 0.5, area[1] - 0.5)
     a, b, c, d = (
         first & wrap,
         (first + 1) & wrap,
@@ -83,7 +126,7 @@ def _in_cells(
     """`most` is how many cells to look in, and how many colliders to list."""
     column, row = whole(bounds[0]), whole(bounds[1])
     columns, rows = whole(bounds[2]) - column + 1, whole(bounds[3]) - row + 1
-    if max(columns, rows) > state.span or columns * rows > most[0]:
+    if max(columns, rows) > state.widest or columns * rows > most[0]:
         return -1, False
     fill, older, tested, wrap = part(state, "fill"), part(state, "older"), part(state, "tested"), state.wrap
     count = buckets = unsure = 0

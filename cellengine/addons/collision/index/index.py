@@ -1,6 +1,7 @@
 """Ties an index to a world's arrays, and asks it questions from Python."""
 
 import ctypes
+import math
 import weakref
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from cellengine.addons.collision.index import mirror, search
 from cellengine.addons.collision.index.linking import call_kernel, entry_point
 from cellengine.addons.collision.index.mirror import Ancestry, ColliderColumns
-from cellengine.addons.collision.index.state import OWNED, STATE, part, state_at
+from cellengine.addons.collision.index.state import OWNED, STATE, State, part, state_at
 from cellengine.addons.collision.narrow import RAY
 from cellengine.addons.collision.shapes import Colliders
 from cellengine.compiler.native import frame
@@ -27,7 +28,7 @@ from cellengine.core.store.write_reader import WriteReader
 PLACE_FIELDS, FRAME_FIELDS = ("x", "y"), ("rotation", "scale_x", "scale_y")
 COLLIDER_FIELDS = "shape", "radius", "width", "height", "layer"
 _CELLS = "transform", "collider", "node"
-_ANSWER_TYPES = INT, INT, FLOAT, FLOAT, FLOAT, FLOAT, INT, INT
+_ANSWER_TYPES = INT, INT, FLOAT, FLOAT, FLOAT, FLOAT, INT, INT, FLOAT, FLOAT
 _FREE = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
 
 
@@ -112,7 +113,9 @@ class SpatialIndex:
         self._frame = np.array([0] * frame.ARGUMENTS + [self.address, *_words(self._arguments)], np.int64)
         self._state["sync_code"] = entry_point(mirror.catch_up, INT, *map(type_of, self._arguments))
         self._state["sync_frame"] = address(self._frame)
+        self._state["has_parents"] = above is not None
         self._point("ids", store.allocator.ids)
+        self._point("colliders", collider.word.data)
         self._layout, self._links = store.layout, links
 
 
@@ -159,7 +162,7 @@ def find_all(
     entry: int, at: int, kind: int, a: float, b: float, c: float, d: float, mask: int, ignore: int
 ) -> Array:
     """The ids that overlap a CIRCLE or a RECTANGLE. `entry` and `at` are an index's entry and address."""
-    count, state = call_kernel(entry, at, kind, a, b, c, d, mask, ignore), state_at(at)
+    count, state = call_kernel(entry, at, kind, a, b, c, d, mask, ignore, math.nan, math.nan), state_at(at)
     found, ids, ordered = np.empty(count, np.int64), part(state, "ids"), part(state, "ordered")
     for number in range(count):
         found[number] = ids[ordered[number]]
@@ -171,9 +174,20 @@ def find_first(
     entry: int, at: int, kind: int, a: float, b: float, c: float, d: float, mask: int, ignore: int
 ) -> tuple[int, float, float, float, float, float]:
     """The id for NEAREST or a RAY, and then for a RAY the rest of a `RayHit`."""
-    slot, state = call_kernel(entry, at, kind, a, b, c, d, mask, ignore), state_at(at)
+    return _hit(state_at(at), call_kernel(entry, at, kind, a, b, c, d, mask, ignore, math.nan, math.nan))
+
+
+@kernel(inline=True)
+def _hit(state: State, slot: int) -> tuple[int, float, float, float, float, float]:
     entity = part(state, "ids")[slot] if slot else 0
     return entity, state.hit_x, state.hit_y, state.hit_distance, state.normal_x, state.normal_y
+
+
+@kernel(inline=True)
+def _ask_row(entry: int, at: int, kind: int, asked: Array, query: int, mask: int, ignore: int) -> int:
+    a, b, c, d = asked[query, 0], asked[query, 1], asked[query, 2], asked[query, 3]
+    following = asked[min(query + 1, len(asked) - 1)]
+    return int(call_kernel(entry, at, kind, a, b, c, d, mask, ignore, following[0], following[1]))
 
 
 @kernel
@@ -181,8 +195,7 @@ def find_all_of_many(entry: int, at: int, kind: int, asked: f64_2d, mask: int, i
     """Rows of a query's number and an id."""
     rows, used, state = np.empty((len(asked) + 16, 2), np.int64), 0, state_at(at)
     for query in range(len(asked)):
-        a, b, c, d = asked[query, 0], asked[query, 1], asked[query, 2], asked[query, 3]
-        count = call_kernel(entry, at, kind, a, b, c, d, mask, ignore[query])
+        count = _ask_row(entry, at, kind, asked, query, mask, ignore[query])
         if used + count > len(rows):
             longer = np.empty((2 * (used + count), 2), np.int64)
             longer[:used] = rows[:used]
@@ -201,8 +214,7 @@ def find_first_of_many(
     """The ids, and for rays a row for each of the other fields of a `RayHit`."""
     ids, rest = np.empty(len(asked), np.int64), np.empty((5, len(asked) if kind == RAY else 0))
     for query in range(len(asked)):
-        a, b, c, d = asked[query, 0], asked[query, 1], asked[query, 2], asked[query, 3]
-        hit = find_first(entry, at, kind, a, b, c, d, mask, ignore[query])
+        hit = _hit(state_at(at), _ask_row(entry, at, kind, asked, query, mask, ignore[query]))
         ids[query] = hit[0]
         if kind == RAY:
             rest[0, query], rest[1, query], rest[2, query], rest[3, query], rest[4, query] = hit[1:]

@@ -11,7 +11,6 @@ from cellengine.addons.collision.geometry import INF
 from cellengine.addons.collision.index import buckets, tree
 from cellengine.addons.collision.index.state import READY, STALE, State, local, part, reserve, state_at
 from cellengine.addons.collision.index.vectors import LANES, bytes_with, count_bits, lowest_bit
-from cellengine.addons.collision.narrow import widened
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.buffers import BLOCK
@@ -54,13 +53,21 @@ class Ancestry(NamedTuple):
 
 
 @kernel(inline=True)
-def is_behind(state: State) -> bool:
-    behind: bool = (
-        (part(state, "transform_log")[0] != state.transform_seen)
-        | (part(state, "collider_log")[0] != state.collider_seen)
-        | (part(state, "node_log")[0] != state.node_seen)
-    )
-    return behind
+def must_catch_up(state: State) -> bool:
+    """False if nothing has been written but the place of one entity that has no bearing on any collider."""
+    log = part(state, "transform_log")
+    count, seen = log[0], state.transform_seen
+    if part(state, "collider_log")[0] != state.collider_seen or part(state, "node_log")[0] != state.node_seen:
+        return True
+    if count == seen:
+        return False
+    slot = log[1 + seen % RING]
+    if count - seen > 2 or slot != log[1 + (count - 1) % RING] or state.has_parents:
+        return True
+    if part(state, "colliders")[slot] & state.collider_bit:
+        return True
+    state.transform_seen = count
+    return False
 
 
 @kernel(inline=False)
@@ -115,7 +122,7 @@ def _read_slot(state: State, columns: Any, above: Any, slot: int) -> None:
         layers[slot] = layer
         state.layers |= layer
         if layer:
-            state.most_reach = max(state.most_reach, widened(max(half_x, half_y) + radius))
+            state.largest = max(state.largest, max(half_x, half_y) + radius)
             state.least_radius = min(state.least_radius, radius)
     elif was_present:
         layers[slot] = 0
@@ -177,8 +184,9 @@ def _read_block(state: State, columns: Any, above: Any, base: int, members: int)
     """Returns a bit for each slot that has a collider now, and one for each that differs from before."""
     xs, ys, radii, layers = local("f8", BLOCK), local("f8", BLOCK), local("f8", BLOCK), local("u4", BLOCK)
     half_xs, half_ys, flags = local("f8", BLOCK), local("f8", BLOCK), local("u1", BLOCK)
+    across, down = local("f8", BLOCK), local("f8", BLOCK)
     for lane in range(BLOCK):
-        xs[lane], ys[lane] = columns.x[base + lane], columns.y[base + lane]
+        across[lane], down[lane] = columns.x[base + lane], columns.y[base + lane]
     if above is not None:
         count = 0
         for lane in range(BLOCK):
@@ -187,10 +195,10 @@ def _read_block(state: State, columns: Any, above: Any, base: int, members: int)
         _compose(state, columns, above, count)
         for child in range(count):
             lane = above.slots[child] - base
-            xs[lane], ys[lane] = above.places[0, child], above.places[1, child]
+            across[lane], down[lane] = above.places[0, child], above.places[1, child]
     box_code, all_layers, boxes = state.box_code, np.uint32(0), 0
     for lane in range(BLOCK):
-        read = _read(columns, box_code, base + lane, xs[lane], ys[lane], members >> lane & 1 != 0)
+        read = _read(columns, box_code, base + lane, across[lane], down[lane], members >> lane & 1 != 0)
         xs[lane], ys[lane], half_xs[lane], half_ys[lane], radii[lane], layers[lane] = read
         boxes |= int(read[2] + read[3] > 0)
     for lane in range(BLOCK):
@@ -203,7 +211,7 @@ def _read_block(state: State, columns: Any, above: Any, base: int, members: int)
     for lane in range(BLOCK):
         most = max(most, abs(max(half_xs[lane], half_ys[lane]) + radii[lane]).view(np.int64))
         least = min(least, abs(radii[lane] if layers[lane] else INF).view(np.int64))
-    state.most_reach = max(state.most_reach, widened(most.view(np.float64)))
+    state.largest = max(state.largest, most.view(np.float64))
     state.least_radius = least.view(np.float64)
     for lane in range(BLOCK):
         flags[lane] = 0
@@ -229,8 +237,9 @@ def _start_over(state: State) -> None:
 @kernel(inline=False)
 def _read_all(state: State, columns: Any, above: Any) -> None:
     present, blocks = part(state, "present"), len(columns.colliders) // BLOCK
-    allowed = 16 + state.count // 16
-    state.layers, state.most_reach, state.least_radius = 0, 0.0, INF
+    few, changes = 16 + state.count // 16, 0
+    allowed = 16 if state.all_moved else few
+    state.layers, state.largest, state.least_radius = 0, 0.0, INF
     first, stop = blocks, 0
     for block in range(blocks):
         base, before = BLOCK * block, present[block]
@@ -240,13 +249,14 @@ def _read_all(state: State, columns: Any, above: Any) -> None:
             present[block], changed = _read_block(state, columns, above, base, members)
             state.count += count_bits(present[block]) - count_bits(before)
             first, stop = min(first, block), block + 1
-            allowed -= count_bits(changed)
-            while changed and allowed >= 0:
+            changes += count_bits(changed)
+            while changed and changes <= allowed:
                 lane = lowest_bit(changed)
                 changed &= changed - 1
                 _pass_on(state, base + lane, before >> lane & 1 != 0)
     state.first_block, state.stop_block = first, stop
-    if allowed < 0:
+    state.all_moved = changes > few
+    if changes > allowed:
         _start_over(state)
 
 

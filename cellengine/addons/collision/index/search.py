@@ -7,8 +7,17 @@ import numpy as np
 from cellengine.addons.collision import narrow
 from cellengine.addons.collision.geometry import INF
 from cellengine.addons.collision.index import buckets, gathering, tree
-from cellengine.addons.collision.index.mirror import is_behind
-from cellengine.addons.collision.index.state import READY, STALE, State, local, outline_of, part, state_at
+from cellengine.addons.collision.index.mirror import must_catch_up
+from cellengine.addons.collision.index.state import (
+    READY,
+    STALE,
+    State,
+    is_wanted,
+    local,
+    outline_of,
+    part,
+    state_at,
+)
 from cellengine.addons.collision.index.vectors import (
     LANES,
     bytes_with,
@@ -24,6 +33,7 @@ from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.buffers import BLOCK
 
 _ANY = 2**62
+_CACHED_CELLS = 2048
 _FEW_CELLS = 36
 """Beyond this many cells, the tree does better for a ray, or where it can pass over other layers."""
 
@@ -73,12 +83,12 @@ def _is_tiny(state: State) -> bool:
 
 @kernel(inline=True)
 def _keep_touching(state: State, kind: int, asked: Four, mask: int, skipped: int, listed: int) -> int:
-    found, layers, count = part(state, "found"), part(state, "layer"), 0
+    found, count = part(state, "found"), 0
     for start in range(0, listed, BLOCK):
         bits, length = 0, min(listed - start, BLOCK)
         for number in range(length):
             slot = found[start + number]
-            wanted = (slot != skipped) & (layers[slot] & mask != 0)
+            wanted = is_wanted(state, slot, mask, skipped)
             bits |= int(narrow.touches(kind, asked, outline_of(state, slot)) & wanted) << number
         for number in range(0, length, LANES):
             chosen = (bits >> number) % 2**LANES
@@ -148,11 +158,11 @@ def _all(state: State, kind: int, asked: Four, mask: int, skipped: int) -> int:
 
 @kernel(inline=True)
 def _best(state: State, kind: int, asked: Four, mask: int, skipped: int, listed: int) -> tuple[float, int]:
-    best, winner, layers = INF, 0, part(state, "layer")
+    best, winner = INF, 0
     for slot in part(state, "found")[:listed]:
         score = narrow.score(kind, asked, outline_of(state, slot))
         better = (score < best) | ((score == best) & (slot < winner))
-        better &= (slot != skipped) & (layers[slot] & mask != 0)
+        better &= is_wanted(state, slot, mask, skipped)
         best, winner = (score if better else best), (slot if better else winner)
     return best, winner
 
@@ -174,7 +184,7 @@ def _first(state: State, kind: Any, asked: Any, mask: Any, skipped: Any) -> tupl
             best, winner = _best(state, kind, asked, mask, skipped, listed)
             if kind == RAY or best <= radius or radius >= farthest:
                 return best, winner
-            radius = min(best, 3 * radius, farthest)
+            radius = min(best, 2 * radius, farthest)
     if (kind == NEAREST or narrow.ray_margin(asked) < INF) and _has_tree(state):
         return tree.first(state, kind, asked, mask, skipped)  # type: ignore[no-any-return]
     return _best(state, kind, asked, mask, skipped, _scan(state, narrow.bounds(kind, asked), mask))
@@ -211,18 +221,28 @@ def _answer_any(state: State, kind: Any, asked: Any, mask: Any, skipped: Any) ->
 
 
 @kernel
-def answer(address: int, kind: Any, a: Any, b: Any, c: Any, d: Any, mask: Any, ignore: Any) -> int:
-    """For a CIRCLE or a RECTANGLE, the number of slots in `ordered`. Otherwise one slot, or 0."""
+def answer(
+    address: int, kind: Any, a: Any, b: Any, c: Any, d: Any, mask: Any, ignore: Any, next_x: Any, next_y: Any
+) -> int:
+    """For a CIRCLE or a RECTANGLE, the number of slots in `ordered`. Otherwise one slot, or 0.
+
+    (next_x, next_y) is a guess at where the next query will be, or NaN.
+    """
     state = state_at(address)
-    if is_behind(state) and call_c(state.sync_code, state.sync_frame):
+    if must_catch_up(state) and call_c(state.sync_code, state.sync_frame):
         raise MemoryError
     ids, skipped = part(state, "ids"), ignore & SLOT_MASK
     if skipped >= len(ids) or ids[skipped] != ignore:
         skipped = 0
+    if state.wrap >= _CACHED_CELLS:
+        gathering.expect(state, next_x, next_y)
     if (kind == CIRCLE) & (state.grid == READY) & (state.large_count == 0) & (c >= 0):
         area = gathering.circles(state, a, b, c)
         if area[2] < 0.5:
-            count, sure = gathering.in_four_cells(state, area, skipped)
+            if gathering.fits_one_cell(area):
+                count, sure = gathering.in_one_cell(state, area, skipped)
+            else:
+                count, sure = gathering.in_four_cells(state, area, skipped)
             if count >= 0:
                 if not sure or state.layers & ~mask:
                     count = _keep_touching(state, CIRCLE, (a, b, c, d), mask, skipped, count)

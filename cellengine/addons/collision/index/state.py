@@ -46,13 +46,15 @@ OWNED = {
 }
 """The arrays that the index allocates, with their dtypes."""
 _LINE = 64
-_PARTS = OWNED | dict.fromkeys(("ids", "transform_log", "collider_log", "node_log"), "i8")
+_PARTS = (
+    OWNED | {"colliders": "u1"} | dict.fromkeys(("ids", "transform_log", "collider_log", "node_log"), "i8")
+)
 _WHOLE = (
     *("transform_seen", "collider_seen", "node_seen", "sync_code", "sync_frame"),
     *("transform_bit", "collider_bit", "box_code"),
-    *("count", "layers", "has_boxes", "first_block", "stop_block"),
+    *("count", "layers", "has_boxes", "has_parents", "all_moved", "first_block", "stop_block"),
     *("grid", "grid_asked", "grid_patience", "grid_changes", "grid_room"),
-    *("wrap", "stride", "span", "free_bucket", "used_buckets", "large_count"),
+    *("wrap", "stride", "widest", "free_bucket", "used_buckets", "large_count"),
     *(
         "tree",
         "tree_asked",
@@ -65,7 +67,7 @@ _WHOLE = (
     ),
 )
 _REAL = (
-    *("scale", "reach", "usual_reach", "most_reach", "least_radius", "shrink", "crowding"),
+    *("scale", "reach", "usual_reach", "largest", "least_radius", "shrink", "crowding"),
     *("hit_x", "hit_y", "hit_distance", "normal_x", "normal_y"),
 )
 STATE = np.dtype(
@@ -128,7 +130,14 @@ def local(code: FunctionCode, dtype: Typed, length: Typed) -> Typed:
 
 @kernel(inline=True)
 def outline_of(state: State, slot: int) -> tuple[float, float, float, float, float]:
-    x, y, radius = part(state, "x")[slot], part(state, "y")[slot], part(state, "radius")[slot]
+    """Each array is another miss of the cache, so one that is the same for all colliders is not read."""
+    x, y, radii = part(state, "x")[slot], part(state, "y")[slot], part(state, "radius")
     if state.has_boxes:
-        return x, y, part(state, "half_x")[slot], part(state, "half_y")[slot], radius
-    return x, y, 0.0, 0.0, radius
+        return x, y, part(state, "half_x")[slot], part(state, "half_y")[slot], radii[slot]
+    return x, y, 0.0, 0.0, state.largest if state.largest == state.least_radius else radii[slot]
+
+
+@kernel(inline=True)
+def is_wanted(state: State, slot: int, mask: int, skipped: int) -> bool:
+    wanted: bool = (slot != skipped) & (not state.layers & ~mask or part(state, "layer")[slot] & mask != 0)
+    return wanted
