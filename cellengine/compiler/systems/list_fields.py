@@ -83,7 +83,7 @@ class ListField(Keyed):
     has_identity = True
 
     def __init__(self, field: Field, *, of_event: bool = False) -> None:
-        self.field, self.of_event = self.key = field, of_event
+        self.field, self.of_event = field, of_event
 
     @property
     def layout(self) -> tuple[MachineType, ...]:
