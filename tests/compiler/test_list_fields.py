@@ -25,7 +25,7 @@ a.append(n) if len(a) < a.capacity else a.clear()
 if len(a) < 6: a.insert(i, n)
 if a: pack.total += a.pop()
 if -len(a) <= i < len(a): pack.total += a.pop(i) * 2
-if n in a: pack.total += a.index(n) + a.count(n); a.remove(n)
+if n in a: pack.total += a.index(n, -9) + a.count(n); a.remove(n)
 if len(a) < 3: a.extend(a); pack.coins += [n]
 if a: a[-1] += 1; del a[0]
 a.reverse(); del a[i:n]
@@ -121,7 +121,7 @@ def test_compiled_code_and_python_agree(worlds):
             assert native.hash() == python.hash()
 
     run(len(FORMS), 20)
-    for system in native.systems[:1]:
+    for system in native.systems[:2]:
         assert system.mode == "compiled" and not system.handed_back, system.python_lines
     assert native.resource("stock").heard and len(native) > 40
     run(len(FORMS) + len(HANDED_BACK), 8)

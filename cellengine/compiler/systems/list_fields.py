@@ -155,8 +155,8 @@ class ListField(Keyed):
     def contains(self, context: Context, value: Value, item: Value) -> Operand:
         return in_subset(context, subset_library.contains, value, self._as_item(context, item)).operand
 
-    def call_index(self, context: Context, value: Value, item: Value, /) -> Value:
-        return in_subset(context, subset_library.index, value, self._as_item(context, item))
+    def call_index(self, context: Context, value: Value, item: Value, start: Value | None = None, /) -> Value:
+        return lists.index_of(context, value, self._as_item(context, item), start)
 
     def call_count(self, context: Context, value: Value, item: Value, /) -> Value:
         return in_subset(context, subset_library.count, value, self._as_item(context, item))

@@ -275,7 +275,7 @@ class Field:
         for length in item.shape:
             for part in parts:
                 single = isinstance(part, str) or not hasattr(part, "__len__") or not getattr(part, "ndim", 1)
-                if single or (item.type == "color" and parse_color(part) is not None):
+                if single or len(part) != length or (item.type == "color" and parse_color(part) is not None):
                     cause = f"{show(value)} does not have the shape of an item, {list(item.shape)}"
                     raise self.misfit(cause, f"Give a tuple or a list of {length}.")
             parts = [each for part in parts for each in part]
