@@ -3,8 +3,11 @@
 import os
 import random
 
-PROGRAMS = int(os.environ.get("CELLENGINE_PROGRAMS", "100"))
-"""Raise it for a longer hunt."""
+import pytest
+
+PROGRAMS = int(os.environ.get("CELLENGINE_PROGRAMS", "64"))
+FIRST = int(os.environ.get("CELLENGINE_FIRST_PROGRAM", "0"))
+"""Raise them for a longer hunt."""
 
 OUTSIDE = """
 SCALE = 2
@@ -46,6 +49,28 @@ def total(values: Array):
 def deposit(values: Array, at: int, amount) -> None:
     values[0] += 1
     values[at] += amount
+import heapq
+from collections import deque
+from dataclasses import dataclass, field
+@dataclass(order=True)
+class Box:
+    size: float
+    held: list = field(default_factory=list, compare=False)
+    def __add__(self, other):
+        return Box(self.size + other.size, self.held)
+def ragged(v):
+    return (v,) if v < 0 else (v, 1) if v < 3 else ()
+def twice(items):
+    for item in items:
+        if item > 6:
+            return
+        yield item
+        yield -1
+def digest(items):
+    total = 0
+    for item in items:
+        total = total * 0.5 + item
+    return total
 """
 MEMBERS = "def __init__(self): self.heat = np.zeros(5)"
 FLOATS = [
@@ -275,15 +300,136 @@ class Writer:
         return "\n".join([*START, *self.suite(2), *self.suite(1), "unit.d += a - b + n % 7"])
 
 
-def test_generated_programs_agree(trial, capfd, monkeypatch):
+class CollectionWriter(Writer):
+    """Its programs also have containers, objects, nested functions, and lines that only Python can run."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.local = False
+        self.uses = self.rng.sample(["xs", "points", "seen", "table", "queue", "box", "bump"], 3)
+
+    def small(self):
+        return self.pick(["n % 5", "unit.i", "unit.hp % 7", "-1", "2", "unit.small % 3"])
+
+    def leaf(self):
+        return self.pick([self.small(), self.small(), "unit.f", "b", "0.5", "unit.flag"])
+
+    def key(self):
+        return self.pick([self.small(), self.leaf()] if self.wild else [self.small()])
+
+    def items(self, depth=1):
+        """Something to go over, which gives numbers."""
+        k, x = self.small(), self.leaf()
+        forms = [f"range({k})", "unit.slots", f"ragged({x})", f"[{x}, {k}]", "TABLE"]
+        ours = {
+            "xs": [
+                "xs",
+                "ys",
+                f"xs[{k}:]",
+                f"ys[::{self.pick('-2 -1 2'.split())}]",
+                "reversed(ys)",
+                "xs + ys",
+            ],
+            "points": ["(u * v for u, v in points)", "[p[0] for p in sorted(points)]"],
+            "seen": ["seen", "sorted(seen)", f"sorted(seen - {{{k}, 1}})"],
+            "table": ["table", "table.values()", "(u - v for u, v in table.items())"],
+            "queue": ["queue"],
+            "box": ["box.held"],
+        }
+        forms += [form for name in self.uses for form in ours.get(name, ()) * 2]
+        if depth and self.rng.random() < 0.5:
+            inner = self.items(depth - 1)
+            forms = [f"(v * {x} for v in {inner})", f"[v for v in {inner} if v != {k}]", f"twice({inner})"]
+            forms += [f"map(abs, {inner})", f"sorted({inner}, key=lambda v: v * v, reverse=unit.flag)"]
+            forms += [
+                f"(i * v for i, v in enumerate({inner}))",
+                f"[v + w for v in {inner} for w in ragged(v)]",
+            ]
+            forms += [f"(*{inner}, {x})", f"[v - w for v, w in zip(list({inner}), TABLE)]"]
+        return self.pick(forms)
+
+    def number(self, depth=2):
+        if depth == 0 or self.rng.random() < 0.5:
+            return super().number(min(depth, 1))
+        items, x, k = self.items(), self.leaf(), self.key()
+        default = "" if self.wild else f", default={x}"
+        forms = [f"sum({items})", f"digest({items})", f"max({items}{default})", f"len(list({items}))"]
+        forms += [f"min({items}, key=lambda v: abs(v - {x}){default})", f"any(v > {x} for v in {items})"]
+        forms += [f"next((v for v in {items} if v), {x})", f"({k} in {items})", f"all({items})"]
+        ours = {
+            "xs": [
+                f"xs.count({k})",
+                "(xs is ys)",
+                "(xs == ys)",
+                "(xs.pop() if xs else 0)",
+                f"(xs or [0])[{k if self.wild else -1}]",
+            ],
+            "points": [
+                f"(({x}, 1) < max(points, default=()))",
+                "(heapq.heappop(points)[1] if points else 0)",
+            ],
+            "seen": ["len(seen)", f"({{{k}}} <= seen)"],
+            "table": [
+                f"table.get({k}, {x})",
+                f"table.pop({k}{'' if self.wild else ', 0'})",
+                f"table.setdefault({k}, {x})",
+            ],
+            "queue": ["(queue.popleft() if queue else 0)"],
+            "box": [f"(box + Box({x})).size", f"(box < Box({x}))"],
+            "bump": [f"bump({x})", f"digest(map(bump, {items}))"],
+        }
+        return self.pick(forms + [form for name in self.uses for form in ours[name]])
+
+    def simple(self):
+        if self.rng.random() < 0.3:
+            return super().simple()
+        x, k, key, items = self.leaf(), self.small(), self.key(), self.items()
+        lines = [f"unit.d = unit.d * 0.5 + {self.number()}", f"a, *rest = *{items}, {x}; b = len(rest)"]
+        lines += [
+            f"if self.eid % 40 == 9: unit.bag.append({k})",
+            f"n = {k} if self.eid % 50 else len(repr(n))",
+        ]
+        ours = {
+            "xs": [f"xs.append({x})", f"ys.insert({k}, {x})", f"xs += list({items})[:4]", "xs, ys = ys, xs", "ys = xs", f"xs = [*{items}][:9]",
+                   "ys.sort()", "xs.reverse()", f"xs[{k}:2] = [{x}]", f"if ys: ys[{k if self.wild else 0}] += {x}", "del xs[:1]"],
+            "points": [f"heapq.heappush(points, ({x}, {k}))", f"points = [(v, {k}) for v in {items}][:9]"],
+            "seen": [f"seen.add({key})", f"seen.update(range({k}))", f"seen = {{int(clamp(v)) * 8 for v in {items}}}"] + [f"seen.discard({key})"] * self.wild,
+            "table": [f"table[{key}] = {x}", f"table = {{i % 3: v for i, v in enumerate({items})}}"],
+            "queue": [f"queue.append({x})", f"queue.extend(list({items}))"],
+            "box": [f"box.size += {x}", f"box.held.append({k})", f"box = Box({x}) + box"],
+            "bump": [f"bump({x})"],
+        }  # fmt: skip
+        return self.pick(lines + [line for name in self.uses for line in ours[name]])
+
+    def methods(self):
+        return MEMBERS
+
+    def program(self):
+        starts = {
+            "xs": ("xs, ys = [n, 2], []", "digest(xs) - digest(ys)"),
+            "points": ("points = []", "digest(u - v for u, v in points)"),
+            "seen": ("seen = {n, 9}", "digest(seen)"),
+            "table": ("table = {1: 2}", "digest(table) - digest(table.values())"),
+            "queue": ("queue = deque(maxlen=5)", "digest(queue)"),
+            "box": ("box = Box(1)", "box.size + digest(box.held)"),
+            "bump": ("def bump(v, by=n):\n    nonlocal b\n    b += by\n    return v + b", "b"),
+        }
+        firsts, lasts = zip(*(starts[name] for name in self.uses), strict=True)
+        loop = [f"for a in list({self.items()})[:5]:", "    " + self.simple()]
+        lines = [*START, *firsts, self.simple(), *self.suite(1), *loop, self.simple()]
+        return "\n".join([*lines, f"unit.d += a - b + n % 7 + {' + '.join(lasts)}"])
+
+
+@pytest.mark.parametrize(("kind", "count"), [(Writer, PROGRAMS), (CollectionWriter, PROGRAMS // 8)])
+def test_generated_programs_agree(trial, capfd, monkeypatch, kind, count):
     native = failed = 0
-    for seed in range(PROGRAMS):
+    for seed in range(FIRST, FIRST + count):
         # Groups of either size run on any processor.
         monkeypatch.setattr("cellengine.compiler.runtime.machine.has_avx512", (seed % 7 < 4).__bool__)
         # Half of the programs call their helpers, and the others inline them.
         monkeypatch.setattr("cellengine.compiler.systems.helpers.INLINED", 1500 if seed % 2 else -1)
         monkeypatch.setattr("cellengine.compiler.systems.helpers.SMALL", 100 if seed % 2 else -1)
-        writer = Writer(seed)
+        writer = kind(seed)
         methods = writer.methods()
         world, failure = trial(writer.program(), methods, OUTSIDE).agree(odd=seed % 5 < 2)
         report = world.systems[0]
@@ -291,6 +437,6 @@ def test_generated_programs_agree(trial, capfd, monkeypatch):
         native += failure is None and report.handed_back < 20
         failed += failure is not None
     # Agreement would say little if Python had done the work, or if nothing had ever raised.
-    assert native > PROGRAMS * 0.4
-    assert failed > PROGRAMS * 0.05
+    assert native > count * 0.4
+    assert failed > count * 0.05
     assert capfd.readouterr().err == ""  # Some of these draw remarks from LLVM.
