@@ -1,12 +1,16 @@
 """Lists, sets, dicts, comprehensions and nested functions run natively, and agree with Python."""
 
 import textwrap
+import tracemalloc
 
 import pytest
 
 OUTSIDE = """
 import heapq, itertools
 from collections import Counter, defaultdict, deque
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 STEPS = [(dx, dy) for dx in (-1, 0, 1) for dy in (-1, 0, 1) if dx or dy]
 class Point(NamedTuple):
@@ -46,6 +50,25 @@ class Derived(Base):
     def bonus(self, v):
         return super().bonus(v) * self.__extra
 DERIVED = Derived()
+@dataclass(frozen=True)
+class Vec:
+    x: float
+    y: float = 0
+    def __add__(self, other):
+        return Vec(self.x + other.x, self.y + other.y)
+    def __rmul__(self, k):
+        return Vec(k * self.x, k * self.y)
+    def __iter__(self):
+        yield self.x
+        yield self.y
+class Node(Base):
+    def __init__(self, cost, parent=None):
+        self.cost, self.parent = cost, parent
+    def __lt__(self, other):
+        return self.cost < other.cost
+    @property
+    def depth(self):
+        return super().bonus(self.parent.depth) if self.parent else 0
 """
 
 FORMS = {
@@ -160,6 +183,28 @@ FORMS = {
         counts.pop(2, None)
         note(len(groups[1]), max(counts, key=counts.get, default=0), counts[9], costs["idle"], len(costs))
     """,
+    "the order of a set": """
+        cells = {(n * unit.i % 11 - 3, n % 7) for n in range(unit.small)}
+        note(digest(x * 7 + y for x, y in cells), {(-3, 0)} <= cells)
+    """,
+    "objects": """
+        x, y = Vec(unit.i) + 2 * Vec(1, y=unit.hp)
+        node = first = Node(0)
+        for s in unit.slots:
+            node = min(Node(s, node), Node(1, first))
+        first.cost += 5
+        note(x, y, Vec(x) == Vec(2), node.depth, node.parent.cost, node.parent is first)
+    """,
+    "functions as values": """
+        for name in ("i", "small"):
+            setattr(unit, name, getattr(unit, name) // 2)
+        xs, ys = zip(*[(n, n * unit.i) for n in range(unit.hp)])
+        position = [unit.i, 2]
+        position[0] += 1
+        note(digest(ys), max(enumerate(ys), key=itemgetter(1))[0], attrgetter("x")(Point(*position)))
+        note(reduce(partial(max, 3), xs), type(unit.i) is int)
+        note(digest(deque(itertools.islice(itertools.count(unit.i), 5), maxlen=3)))
+    """,
 }
 NOTE = """
 def note(*values):
@@ -172,3 +217,63 @@ def note(*values):
 def test_compiles(trial, body):
     world, failure = trial(NOTE + textwrap.dedent(body), "compiled = True", OUTSIDE).agree(ticks=1)
     assert (failure, world.systems[0].handed_back) == (None, 0), world.systems[0].python_lines
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("table = {1: 2}\nfor key in table: table[key + unit.i] = 0", RuntimeError),
+        ("queue = deque([1])\nfor item in queue:\n    if unit.flag: queue.append(queue.pop())", RuntimeError),
+        ("a, b = range(2 + unit.flag)", ValueError),
+        ("sorted([1, None if unit.flag else 2])", TypeError),
+        ("items = [n for n in range(unit.i)]\nunit.i = items.pop()", IndexError),
+    ],
+)
+def test_raises_what_python_raises(trial, body, expected):
+    world, failure = trial(body, "", OUTSIDE).agree(ticks=1)
+    assert (failure, world.systems[0].mode) == (expected, "compiled")
+
+
+def test_a_generator_is_empty_the_second_time(trial):
+    body = "items = (n for n in range(4))\nunit.i = sum(items)\nif self.eid == 2: unit.i = sum(items)"
+    world, _ = trial(body).agree(ticks=1)
+    assert (world.get(1, "unit").i, world.get(2, "unit").i, world.systems[0].handed_back) == (6, 0, 1)
+
+
+def test_a_loop_gives_back_the_memory_of_its_turns(trial):
+    body = """
+    if self.eid == 1:
+        kept = []
+        for n in range(3000):
+            kept.append(len([k for k in range(n)]))
+        unit.long = sum(kept)
+    """
+    world = trial(body).world()
+    tracemalloc.start()
+    world.step()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (world.get(1, "unit").long, world.systems[0].handed_back) == (sum(range(3000)), 0)
+    assert peak < 2_000_000  # All the lists together take about 100 MB.
+
+
+def test_sum_compensates_where_python_does(trial, monkeypatch):
+    """Whichever Python runs this, it checks the code for those from 3.12 on."""
+    monkeypatch.setattr("cellengine.compiler.systems.subset_library.COMPENSATES", True)
+    world = trial("unit.d = sum([1e16, float(unit.hp), 0.5, -1e16])\nunit.long = sum(range(unit.hp))").world()
+    world.step()
+    unit = world.get(1, "unit")
+    assert (unit.d, unit.long, world.systems[0].handed_back) == (unit.hp + 0.5, sum(range(unit.hp)), 0)
+
+
+def test_hypot_and_its_comparisons_have_pythons_bits(trial):
+    body = """
+    for scale in (1, 1e-170, 1e160, 0):
+        x, y = unit.d * scale, unit.f * scale
+        exact = math.hypot(x, y)
+        for limit in (exact, exact * 1.0000000000000002, 5 * scale, -exact):
+            unit.i = (unit.i * 3 + (math.hypot(x, y) < limit) + (math.hypot(x, y) <= limit)) % 99991
+        unit.long ^= int(exact / (scale or 1) * 2**55)
+    """
+    world, failure = trial(body).agree(ticks=1)
+    assert (failure, world.systems[0].handed_back) == (None, 0)

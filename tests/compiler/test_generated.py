@@ -326,7 +326,7 @@ class CollectionWriter(Writer):
                 "xs",
                 "ys",
                 f"xs[{k}:]",
-                f"ys[::{self.pick('-2 -1 2'.split())}]",
+                f"ys[::{self.pick(['-2', '-1', '2'])}]",
                 "reversed(ys)",
                 "xs + ys",
             ],
@@ -390,15 +390,31 @@ class CollectionWriter(Writer):
             f"n = {k} if self.eid % 50 else len(repr(n))",
         ]
         ours = {
-            "xs": [f"xs.append({x})", f"ys.insert({k}, {x})", f"xs += list({items})[:4]", "xs, ys = ys, xs", "ys = xs", f"xs = [*{items}][:9]",
-                   "ys.sort()", "xs.reverse()", f"xs[{k}:2] = [{x}]", f"if ys: ys[{k if self.wild else 0}] += {x}", "del xs[:1]"],
+            "xs": [
+                f"xs.append({x})",
+                f"ys.insert({k}, {x})",
+                f"xs += list({items})[:4]",
+                "xs, ys = ys, xs",
+                "ys = xs",
+                f"xs = [*{items}][:9]",
+                "ys.sort()",
+                "xs.reverse()",
+                f"xs[{k}:2] = [{x}]",
+                f"if ys: ys[{k if self.wild else 0}] += {x}",
+                "del xs[:1]",
+            ],
             "points": [f"heapq.heappush(points, ({x}, {k}))", f"points = [(v, {k}) for v in {items}][:9]"],
-            "seen": [f"seen.add({key})", f"seen.update(range({k}))", f"seen = {{int(clamp(v)) * 8 for v in {items}}}"] + [f"seen.discard({key})"] * self.wild,
+            "seen": [
+                f"seen.add({key})",
+                f"seen.update(range({k}))",
+                f"seen = {{int(clamp(v)) * 8 for v in {items}}}",
+            ]
+            + [f"seen.discard({key})"] * self.wild,
             "table": [f"table[{key}] = {x}", f"table = {{i % 3: v for i, v in enumerate({items})}}"],
             "queue": [f"queue.append({x})", f"queue.extend(list({items}))"],
             "box": [f"box.size += {x}", f"box.held.append({k})", f"box = Box({x}) + box"],
             "bump": [f"bump({x})"],
-        }  # fmt: skip
+        }
         return self.pick(lines + [line for name in self.uses for line in ours[name]])
 
     def methods(self):

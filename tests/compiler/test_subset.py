@@ -106,20 +106,19 @@ COMPILED = {
 
 FALLS_BACK = {
     "print(unit.f, end='' if unit.f else '')": "print",
-    "unit.label = f'{unit.i}'": "f-string",
     "unit.bag.append(unit.i)": "json",
-    "self.count = unit.i": "self.count is assigned",
-    "unit.i = sum(s for s in unit.slots)": "generator",
-    "unit.d = sum(unit.grid[0])": "sum() of floats",
-    "unit.d = round(unit.f, 2)": "round",
-    "unit.slots = 1": "as a whole",
     "unit.i = len(self.world.query(changed='shield'))": "a query with these",
-    "unit.i = max(self.foes)": "a query",
     "unit.flag = unit.f in NEAR": "NEAR",
     "unit.i = ~Bits.A": "Bits.A",
-    "unit.f *= ROOT": "numpy float64",
     "unit.long = (unit.i * 0xFFFFFFFFFFFFFFFF) % 1000": "64 bits",
-    "unit.i = len(('a' if unit.flag else (1, 2)))": "on one path",
+}
+
+HANDS_BACK = {
+    "unit.flag = self.eid == 7 and bool(repr(unit.f))": "repr",
+    "unit.i = len(unit.bag) if self.eid == 7 else 1": "json",
+    "unit.i = sum(n if self.eid != 7 else len(repr(n)) for n in range(unit.hp))": "repr",
+    "unit.i = (abs if self.eid != 7 else hash)(unit.i)": "hash",
+    "if self.eid == 7: import math": "import",
 }
 
 RAISES = {
@@ -142,7 +141,7 @@ RAISES = {
     "unit.f = REACH[unit.state]": KeyError,
     "unit.f = shield.power": AttributeError,
     "if self.eid < 9: v = 1\nunit.i = v": UnboundLocalError,
-    "unit.i = unit.slots[1.0 if self.eid > 9 else 1]": TypeError,
+    "unit.i = unit.slots[1.0 if self.eid > 9 else 1]": IndexError,
 }
 
 
@@ -167,6 +166,17 @@ def test_falls_back_and_names_the_line(trial, line, cause):
     assert cause in report.reason.cause
     assert report.reason.file.endswith("subject.py")
     assert line in case.source.splitlines()[report.reason.line - 1]
+
+
+@pytest.mark.parametrize(("line", "cause"), HANDS_BACK.items())
+def test_only_the_entity_that_reaches_it_is_handed_back(trial, line, cause):
+    case = trial(f"unit.slots[0] += 1\n{line}")
+    world, failure = case.agree(ticks=1)
+    report = world.systems[0]
+    (found,) = report.python_lines
+    assert (failure, report.mode, report.handed_back) == (None, "compiled", 1)
+    assert cause in found.cause
+    assert line in case.source.splitlines()[found.line - 1]
 
 
 @pytest.mark.parametrize(("body", "expected"), RAISES.items())

@@ -20,10 +20,16 @@ from cellengine.compiler.systems.lazy_kinds import module
 MAX_UNROLLED = 256
 
 
-def _members(container: Value) -> list[Value]:
+def _members(fields: Fields, container: Value) -> list[Value]:
     assert isinstance(container.kind, Group)
     if container.kind.form is dict:
-        return list(map(kinds.constant, container.kind.keys))
+        context = fields.body.context
+        return [
+            kinds.constant(key)
+            if type(key) in (str, int)
+            else module(context, "tabulation").constant(context, key)
+            for key in container.kind.keys
+        ]
     return list(container.items())
 
 
@@ -64,7 +70,7 @@ def walk(fields: Fields, value: Value) -> Walk:
         )
     if not isinstance(kind, Group) or kind.form in (set, frozenset, slice):
         raise Unsupported(f"the items of {kind.noun} cannot be used in compiled code")
-    items = _members(value)
+    items = _members(fields, value)
     return Walk(word(len(items)), lambda index: _choose(fields, index, items), True)
 
 
@@ -147,7 +153,7 @@ def contains(fields: Fields, container: Value, item: Value) -> Operand | None:
         _require_hashable(item)
     if not isinstance(kind, Group) and known_length(fields, container, MAX_UNROLLED) is None:
         return None
-    members = _members(container) if isinstance(kind, Group) else unrolled(fields, container)
+    members = _members(fields, container) if isinstance(kind, Group) else unrolled(fields, container)
     return fields.body.either(*(equal(fields.body, member, item, contained=True) for member in members))
 
 
@@ -184,7 +190,7 @@ def subscript(fields: Fields, container: Value, index: Value, default: Value | N
         return _choose(fields, position(body, index, word(len(items))), items)
     _require_hashable(index)
     found = word(len(items))
-    for number, key in enumerate(_members(container)):
+    for number, key in enumerate(_members(fields, container)):
         found = body.select(equal(body, key, index), word(number), found)
     return _choose(fields, found, [*items, default] if default else items)
 
@@ -193,7 +199,7 @@ def dict_method(fields: Fields, mapping: Value, name: str) -> Callable[..., Valu
     """What emits `get`, or for a loop to go over, `keys`, `values` or `items`."""
     if name == "get":
         return lambda key, default=None, /: subscript(fields, mapping, key, default or Value(kinds.NONE))
-    keys, values = _members(mapping), list(mapping.items())
+    keys, values = _members(fields, mapping), list(mapping.items())
     pairs = [kinds.group(tuple, list(pair)) for pair in zip(keys, values, strict=True)]
     return lambda: kinds.group(Collection, {"keys": keys, "values": values, "items": pairs}[name])
 

@@ -1,4 +1,4 @@
-"""Python's built-in functions and methods, written in the subset. These are only ever inlined, never run.
+"""Python's built-in functions and methods, written in the subset. Compiled code inlines them.
 
 Each compares the same things in the same order as Python's, or gives a result that cannot depend on that. A
 `raise` hands the entity back, for Python to raise or to do what is unusual.
@@ -14,23 +14,20 @@ COMPENSATES_FIRST = sum([1, 1e16, -1e16]) == 1
 
 
 def is_float(value: Any) -> bool:
-    """`type(value) is float`. The compiler has its own version of this and of the next three."""
-    raise NotImplementedError
+    """The compiler has its own version of this and of the next three."""
+    return type(value) is float
 
 
 def is_int(value: Any) -> bool:
-    """Whether it is an int or a bool."""
-    raise NotImplementedError
+    return type(value) in (int, bool)
 
 
 def is_same_item(a: Any, b: Any) -> bool:
-    """`a is b or a == b`."""
-    raise NotImplementedError
+    return a is b or bool(a == b)
 
 
 def require_order(key: Any) -> None:
-    """Hand back a key with NaN in it, since the order would then depend on the way of sorting."""
-    raise NotImplementedError
+    """Compiled code hands back a key with NaN in it, since the order then depends on the way of sorting."""
 
 
 # Reductions
@@ -43,7 +40,7 @@ def plain_sum(items: Any, total: Any) -> Any:
 
 
 def compensated_sum(items: Any, total: Any) -> Any:
-    lost, large = 0.0, isinstance(total, bool)
+    lost, large = 0.0, isinstance(total, bool) or (is_int(total) and abs(total) >= 2147483647)
     for item in items:
         after = total + item
         if is_float(after) and (is_float(total) or is_int(total)) and (is_float(item) or is_int(item)):
