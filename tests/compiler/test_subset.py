@@ -107,7 +107,6 @@ COMPILED = {
 FALLS_BACK = {
     "print(unit.f, end='' if unit.f else '')": "print",
     "unit.bag.append(unit.i)": "json",
-    "unit.i = len(self.world.query(changed='shield'))": "a query with these",
     "unit.flag = unit.f in NEAR": "NEAR",
     "unit.i = ~Bits.A": "Bits.A",
     "unit.long = (unit.i * 0xFFFFFFFFFFFFFFFF) % 1000": "64 bits",
