@@ -39,6 +39,7 @@ from cellengine.core.store.native_structure import (
     destroy,
     detach,
     finish,
+    has_room,
     links_of,
     living_slot,
     may_be_reserved,
@@ -54,7 +55,8 @@ IN_PYTHON, SKIP, SPAWN, DESPAWN, ADD, REMOVE = range(6)
 _POSITION = KIND + 1
 """A site's field is COLUMN, SIZE, KIND, and which word of a record has its value."""
 
-OUT_OF_DATE = -1
+OUT_OF_DATE, NO_ROOM, NO_LINKS = -1, -2, -3
+"""Why `apply_records` has done nothing: its records, the store's capacity, or the hierarchy's links."""
 _BATCH = 256
 """So many records are sorted at a time, and their spawns then written a column after another."""
 
@@ -189,7 +191,12 @@ def apply_records(program: int, arguments: int, count: int, keywords: int) -> in
     )
     data, total, size = peek(records, DATA), peek(peek(records, SHAPE), 0), 8 * peek(peek(records, SHAPE), 1)
     index = call_c("PyLong_AsLongLong", peek(arguments, 2))
+    if not links:
+        return _result(NO_LINKS)
     begin(change, peek(world, STORE_RECORD))
+    reserved = peek(peek(peek(arguments, 1), SHAPE), 0)
+    if reserved and not has_room(change, peek(ids, reserved - 1)):
+        return _result(NO_ROOM)
     while index < total:
         stop = min(index + _BATCH, total)
         reached = _apply_batch(program, change, links, ids, data + size * index, data + size * stop, size)

@@ -68,8 +68,6 @@ class NativeChanges:
         self.adds = self._by_table(self._describe_add)
         self.removes = self._by_table(self._describe_remove)
         self.store_record = describe_store(self._store)
-        self.programs: dict[int, Any] = {}
-        """For applying what compiled loops record."""
 
     def _by_table(self, describe: Callable[[Table], Any]) -> _Records:
         tables = self._store.tables

@@ -54,6 +54,8 @@ class Structure:
         """
         self.queue: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
         """The commands that are waiting, each as a function and its arguments."""
+        self.record_programs: dict[int, Any] = {}
+        """By the `id` of a compiled loop's sites, the `RecordProgram` that applies its records."""
         self._native_bulk: Any = None
 
     @cached_property

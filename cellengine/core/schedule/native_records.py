@@ -12,6 +12,8 @@ from cellengine.core.commands.native_batches import (
     ADD,
     DESPAWN,
     IN_PYTHON,
+    NO_LINKS,
+    NO_ROOM,
     OUT_OF_DATE,
     REMOVE,
     SKIP,
@@ -29,26 +31,22 @@ from cellengine.core.store.native_fields import REAL, UNSIGNED
 from cellengine.core.store.table import Table
 
 
-def program_for(structure: Structure, sites: tuple[Site, ...]) -> "RecordProgram":
-    changes: NativeChanges = structure.native.items[-1]
-    if (program := changes.programs.get(id(sites))) is None:
-        program = changes.programs[id(sites)] = RecordProgram(structure, sites)
-    return program
-
-
 class RecordProgram:
     """Applies the records of one loop's sites to one world. A site is described when it first occurs."""
 
     def __init__(self, structure: Structure, sites: tuple[Site, ...]) -> None:
         self._structure, self._store, self._sites = structure, structure.store, sites
-        self._world: Packed = structure.native
         self.changes = np.array([site.action != "emit" for site in sites])
         """For each site, whether it changes structure."""
-        self._events = [
+        self.events = [
             RecordedEvents(self._store, sites, name)
             for name in dict.fromkeys(site.cells[0] for site in sites if site.action == "emit")
         ]
-        self.emits = bool(self._events)
+        """Each posts one kind of event as a batch. Events do not depend on the other records."""
+        self._start()
+
+    def _start(self) -> None:
+        self._world: Packed = self._structure.native
         self._described = [Packed(IN_PYTHON if changes else SKIP, 0) for changes in self.changes]
         self._tables: dict[int, list[Table]] = {}
         """By the number of each site that is described, the tables that it gives rows."""
@@ -57,28 +55,22 @@ class RecordProgram:
     def _bound(self) -> Callable[[NDArray[np.int64], Ids, int], int]:
         if not self.changes.any():
             return lambda records, ids, start: len(records)
-        program = Packed(self._world, Packed(*self._described))
-        return bound_to("apply_records", program)
-
-    def post_events(self, records: NDArray[np.int64]) -> None:
-        """Post the recorded events, as one batch for each kind. They do not depend on the other records."""
-        for events in self._events:
-            events.post(records)
+        return bound_to("apply_records", Packed(self._world, Packed(*self._described)))
 
     def apply(self, records: NDArray[np.int64], ids: Ids, start: int) -> int:
         """Apply contiguous records from `start` on, and return the index of the first that Python must."""
-        if len(ids) and (last := ids.item(-1) & SLOT_MASK) >= self._store.capacity:
-            self._store.extend(last + 1)
-        self._store.hierarchy.flat  # noqa: B018 - derives the links, which native code reads
-        while True:
-            stop = self._run(records, ids, start)
-            if stop == OUT_OF_DATE:
+        while (stop := self._run(records, ids, start)) != len(records):
+            if stop == NO_ROOM:
+                self._store.extend((ids.item(-1) & SLOT_MASK) + 1)
+            elif stop == NO_LINKS:
+                self._store.hierarchy.flat  # noqa: B018 - derives them
+            elif stop == OUT_OF_DATE:
                 if self._structure.native is self._world:
                     del self._structure.native
-                return program_for(self._structure, self._sites).apply(records, ids, start)
-            if stop == len(records) or not self._clear_the_way(records.item(stop, 0)):
-                return stop
-            start = stop
+                self._start()
+            elif not self._clear_the_way(records.item(start := stop, 0)):
+                break
+        return stop
 
     def _clear_the_way(self, number: int) -> bool:
         """Do what native code lacked for a record of this site. False if there is nothing to do."""

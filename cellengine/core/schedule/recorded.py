@@ -29,16 +29,18 @@ _PHASE = {"spawn": 0, "add": 1, "remove": 1, "despawn": 2}
 
 
 def apply_recorded(structure: Structure, recorded: Recorded) -> None:
-    from cellengine.core.schedule.native_records import program_for  # Loads the compiler.
-
     sites, records, ids = recorded.sites, recorded.records, recorded.ids
-    program = program_for(structure, sites)
-    program.post_events(records)
+    if (program := structure.record_programs.get(id(sites))) is None:
+        from cellengine.core.schedule.native_records import RecordProgram  # Loads the compiler.
+
+        program = structure.record_programs[id(sites)] = RecordProgram(structure, sites)
+    for events in program.events:
+        events.post(records)
     done = program.apply(records, ids, 0)
     if done == len(records):
         return
     records = records[done:]
-    if program.emits:
+    if program.events:
         records = records.compress(program.changes.take(records[:, 0]), 0)
     numbers, recorded = records[:, 0], Recorded(sites, records, ids)
     used = np.bincount(numbers).nonzero()[0].tolist()

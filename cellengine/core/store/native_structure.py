@@ -206,15 +206,19 @@ def create(change: int, entities: int, slots: int, count: int, masks: int) -> No
             _report_to_logs(peek(change, RECORD), number, peek(slots, index), logged)
 
 
+def has_room(change: int, entity: int) -> bool:
+    """Whether the store's arrays reach an id's slot."""
+    return bool(entity & SLOT_MASK < peek(change, _IDS_LENGTH))
+
+
 def living_slot(change: int, entity: int) -> int:
     """The slot of a living entity, or 0."""
     slot = entity & SLOT_MASK
-    return slot if slot < peek(change, _IDS_LENGTH) and peek(peek(change, _IDS_DATA), slot) == entity else 0
+    return slot if has_room(change, entity) and peek(peek(change, _IDS_DATA), slot) == entity else 0
 
 
 def may_be_reserved(change: int, entity: int) -> bool:
-    slot = entity & SLOT_MASK
-    return slot < peek(change, _IDS_LENGTH) and peek(peek(change, _IDS_DATA), slot) in (0, -entity)
+    return has_room(change, entity) and peek(peek(change, _IDS_DATA), entity & SLOT_MASK) in (0, -entity)
 
 
 def destroy(change: int, slot: int) -> None:
