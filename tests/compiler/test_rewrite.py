@@ -51,6 +51,19 @@ def test_locals_do_not_survive_to_the_next_entity(trial, body):
     assert trial(body, "compiled = False").agree()[1] is UnboundLocalError
 
 
+@pytest.mark.parametrize("last", ["pass", "if self.tick == 21: unit.small += 250"])
+def test_agrees_once_its_writes_are_native(trial, last):
+    body = f"""
+        unit.f += self.speed * self.dt
+        unit.d, unit.long, unit.flag = unit.f, unit.long - self.limit, not unit.flag
+        unit.state = "flee" if unit.flag else "idle"
+        unit.label = unit.state
+        self.limit += 1
+        {last}
+    """
+    assert (trial(body, "compiled = False").agree(ticks=22)[1] is None) == (last == "pass")
+
+
 def test_a_cell_that_is_kept_stays_with_its_entity(trial):
     world = trial("self.kept.append((unit, lambda: unit.hp))", "kept = []").world()
     world.step()

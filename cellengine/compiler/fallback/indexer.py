@@ -25,7 +25,6 @@ _INERT_STATEMENTS = (
     ast.Continue,
     ast.Pass,
 )
-_F32_MAX = 3.4e38
 
 
 def code(place: ast.AST, text: str) -> list[Any]:
@@ -50,20 +49,15 @@ class Indexer(ast.NodeTransformer):
         body: list[ast.stmt],
         cells: Mapping[str, Mapping[str, Field]],
         is_plain_attribute: Callable[[ast.Attribute], bool],
-        read_only: bool,
     ) -> None:
-        self._cells, self._is_plain_attribute, self._read_only = cells, is_plain_attribute, read_only
+        self._cells, self._is_plain_attribute = cells, is_plain_attribute
         self.fields: dict[Field, int] = {}
         self.written: dict[int, None] = {}
-        """The numbers of the fields that the body assigns."""
+        """The numbers of the assigned fields whose `__write` must be a `slot_writer`."""
         self.inert = all(map(self._is_inert, body))
         """Whether the body runs no code but its own."""
         self.mirrored = list(dict.fromkeys(self._leading_reads(body)))
-        self._mirroring, self._looping = True, False
-        parts = [part for statement in body for part in ast.walk(statement)]
-        reads = [part for part in parts if isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Load)]
-        reads += [part.target for part in parts if isinstance(part, ast.AugAssign)]  # type: ignore[misc]
-        self._reads = [(self._field(part), (part.lineno, part.col_offset)) for part in reads]
+        self._mirroring = True
 
     def _field(self, node: ast.AST) -> Field | None:
         if not (isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)):
@@ -120,38 +114,20 @@ class Indexer(ast.NodeTransformer):
         return code(place, text)[0].value
 
     def _write(self, field: Field, name: str, place: ast.expr) -> list[Any]:
-        """Store a value that plainly fits. The column checks any other, and words the error."""
         number = self.number(field)
-        checked, store = f"__write{number}(__slot, {name})", f"{self.element(field)} = {name}"
-        self.written[number] = None
-        if not self.inert:  # Other code may ask an index, which must hear of the write first.
-            store += f"; __column{number}.log and __column{number}.log.add(__slot)"
+        text = f"__write{number}(__slot, {name})"
         if field.type == "json":
-            text = f"{checked}\ndel {name}"  # The field shares a list with any variable that still has it.
-        elif not field.is_number or self._read_only or field.path == "node.parent":
-            text = checked
-        elif field.type in FLOAT_TYPES:
-            low, high = max(field.plain_range[0], -_F32_MAX), min(field.plain_range[1], _F32_MAX)
-            misfits = f"not ({name} >= {low!r} and {name} <= {high!r})"
-            text = f"try:\n if {misfits}: {checked}\n else: {store}\nexcept __TypeError: {checked}"
-        else:
-            kind, (low, high) = "__bool" if field.type == "bool" else "__int", field.plain_range
-            fits = f"__type({name}) is {kind} and {name} >= {low} and {name} <= {high}"
-            text = f"if not ({fits}): {checked}\nelse: {store}"
-        here = place.lineno, place.col_offset
-        read_again = self._looping or any(other is field and where > here for other, where in self._reads)
-        if self._mirroring and field in self.mirrored and read_again:
-            text += f"\n__field{number} = {self.element(field)}"
+            text += f"\ndel {name}"  # The field shares a list with any variable that still has it.
+        elif field.is_number or field.type in ("enum", "str"):
+            self.written[number] = None
+        if self._mirroring and field in self.mirrored:
+            text = f"__field{number} = {text}"
         return code(place, text)
 
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.stmt) and not self._is_inert(node.test if isinstance(node, ast.If) else node):
             self._mirroring = False
         return node if isinstance(node, (*LATER, ast.MatchValue)) else super().visit(node)
-
-    def visit_While(self, node: ast.While) -> Any:
-        self._looping = True
-        return self.generic_visit(node)
 
     def visit_Attribute(self, node: ast.Attribute) -> Any:
         field = self._field(node)

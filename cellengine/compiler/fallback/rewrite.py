@@ -18,9 +18,10 @@ from cellengine.compiler.subject import Subject
 from cellengine.core.parsing.powers import POWER, with_power_calls
 from cellengine.core.parsing.python_source import function_node, stored_names
 from cellengine.core.schema.field import Field
+from cellengine.core.store.row_finder import slot_writer
 
 _NEEDS_ITS_OWN_FRAME = {"breakpoint", "dir", "eval", "exec", "locals", "set_trace", "super", "vars"}
-_BUILT_IN = {f"__{kind.__name__}": kind for kind in (type, bool, int, TypeError)}
+_DEFAULTS = {"__slot_writer": slot_writer}
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,13 @@ def rewrite(function: Any, owner: type, subject: Subject) -> Rewritten | None:
         return getattr(part.value, "id", None) == this and not hooked
 
     body = copy.deepcopy(node.body)
-    indexer = Indexer(body, direct, is_plain_attribute, subject.read_only)
+    indexer = Indexer(body, direct, is_plain_attribute)
     mirrors = {f"__field{indexer.number(field)}": field for field in indexer.mirrored}
     turn = ", ".join(["__slot", *(mirrors if indexer.inert else ())])
     shared = _can_share_a_frame(body)
     body = indexer.visit(ast.Module(body, [])).body
+    steady = _Hoister(this, owner, body) if indexer.inert else None
+    body = steady.visit(ast.Module(body, [])).body if steady else body
     named = {part.id for statement in body for part in ast.walk(statement) if isinstance(part, ast.Name)}
     rows = [name for name in parameters if name in named]
     body[:0] = [line for name in rows for line in code(node, f"{name} = __row_{name}(__slot, __ids[__slot])")]
@@ -75,7 +78,7 @@ def rewrite(function: Any, owner: type, subject: Subject) -> Rewritten | None:
         for number in indexer.fields.values()
         for kind in ("column", "cells", "read", "write")
     ]
-    arguments += [*(f"__row_{name}" for name in rows), *(f"{name}={name}" for name in _BUILT_IN)]
+    arguments += [*(f"__row_{name}" for name in rows), *(f"{name}={name}" for name in _DEFAULTS)]
     (outer,) = code(
         node,
         f"def {node.name}({', '.join(arguments)}):\n"
@@ -91,9 +94,11 @@ def rewrite(function: Any, owner: type, subject: Subject) -> Rewritten | None:
         loop.body[0 if indexer.inert else 1 :] = _Continuer().visit(ast.Module(body, [])).body
     else:
         inner.body = body
-    for number in indexer.written if indexer.inert else ():
-        outer.body[:0] = code(node, f"if __column{number}.log: __column{number}.log.add_all()")
-    made: dict[str, Any] = dict(_BUILT_IN)
+    for number in indexer.written:
+        outer.body[:0] = code(node, f"__write{number} = __slot_writer(__column{number})")
+    for name in steady.names if steady else ():
+        outer.body[:0] = code(node, f"__self_{name} = {this}.{name}")
+    made: dict[str, Any] = dict(_DEFAULTS)
     module = ast.fix_missing_locations(ast.Module([outer], []))
     if POWER in function.__builtins__:
         module = with_power_calls(module)
@@ -127,6 +132,33 @@ def _can_share_a_frame(body: list[ast.stmt]) -> bool:
         and not any(isinstance(part, ast.Return) for part in nested)
         and assigns_before_use(body)
     )
+
+
+class _Hoister(ast.NodeTransformer):
+    """In a body that runs no other code, turns the system's attributes into locals, which are read once.
+
+    Those are the ones that surely exist, and that the body does not assign.
+    """
+
+    def __init__(self, this: str, owner: type, body: list[ast.stmt]) -> None:
+        parts = [part for statement in body for part in ast.walk(statement)]
+        own = [
+            part
+            for part in parts
+            if isinstance(part, ast.Attribute) and getattr(part.value, "id", "") == this
+        ]
+        assigned = {part.attr for part in own if not isinstance(part.ctx, ast.Load)}
+        self._steady = [
+            part
+            for part in own
+            if part.attr not in assigned and (part.attr == "dt" or hasattr(owner, part.attr))
+        ]
+        self.names = list(dict.fromkeys(part.attr for part in self._steady))
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if node in self._steady:
+            return ast.copy_location(ast.Name(f"__self_{node.attr}", ast.Load()), node)
+        return self.generic_visit(node)
 
 
 class _Continuer(ast.NodeTransformer):

@@ -64,9 +64,13 @@ def place_of(kind: type, name: str) -> int:
     return list((ctypes.c_int64 * (kind.__basicsize__ // 8)).from_address(id(sample))).index(id(kind), _HEAD)
 
 
-BUILT_INS = Packed(None, True, int, bool, float, str, dict, np.int64, np.float64, np.ndarray, AttributeError)
+BUILT_INS = Packed(
+    None, True, int, bool, float, str, dict, np.int64, np.float32, np.float64, np.ndarray, AttributeError
+)
 """Objects that native code needs. Their addresses differ between runs, so it is passed this as `known`."""
-NONE, TRUE, INT, BOOL, FLOAT, STR, DICT, NUMPY_INT, NUMPY_FLOAT, NUMPY_ARRAY, ATTRIBUTE_ERROR = places(11)
+NONE, TRUE, INT, BOOL, FLOAT, STR, DICT, NUMPY_INT, NUMPY_F32, NUMPY_F64, NUMPY_ARRAY, ATTRIBUTE_ERROR = (
+    places(12)
+)
 
 
 def count_of(packed: int) -> int:

@@ -4,6 +4,8 @@ An id is `generation << 32 | slot`. The lowest free slot always goes first, whic
 means that the array of ids is the allocator's whole state: there is no free list whose order could matter.
 """
 
+import sys
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,6 +25,11 @@ generations; and one that is kept for an entity that hot reload has set aside.
 """
 LAST_TO_RETURN = MAX_ID - GENERATION
 """The slot of a higher id has used up its generations."""
+
+
+def is_llvm_loaded() -> bool:
+    """Loading it takes a tenth of a second and much memory, which a small gain is not worth."""
+    return "llvmlite.binding" in sys.modules
 
 
 class Allocator:
@@ -98,6 +105,9 @@ class Allocator:
         if not self._free_count:
             return np.arange(self.end, self.end + count)
         reused, blocks = min(count, self._free_count), self._flags.view(np.int64)
+        if not is_llvm_loaded():
+            old = -self.ids[self._lowest + self._flags[self._lowest : self.end].nonzero()[0][:reused]]
+            return np.concatenate([old, np.arange(self.end, self.end + count - reused)])
         ids: Ids = _next_ids(self.ids, self._flags, blocks, self._lowest, reused, self.end, count)
         return ids
 

@@ -20,7 +20,8 @@ from cellengine.compiler.native.objects import (
     FLOAT,
     NONE,
     NOT_WHOLE,
-    NUMPY_FLOAT,
+    NUMPY_F32,
+    NUMPY_F64,
     STR,
     TRUE,
     Packed,
@@ -201,7 +202,7 @@ def encode(cell: int, field: int, value: int, place: int) -> bool:
     """Write at `place` the word that a field stores for a value. False if Python must decide."""
     known, kind, given = peek(cell, KNOWN), peek(field, KIND), peek(value, CLASS)
     if kind == REAL:
-        if given == peek(known, FLOAT) or given == peek(known, NUMPY_FLOAT):
+        if given in (peek(known, FLOAT), peek(known, NUMPY_F32), peek(known, NUMPY_F64)):
             real = call_c("PyFloat_AsDouble", value, returns=float)
         else:
             number = whole(known, value)

@@ -1,11 +1,13 @@
 """Rows whose attributes native code reads and writes."""
 
+from collections.abc import Callable
 from types import BuiltinFunctionType
 from typing import Any
 
 import numpy as np
 
 from cellengine.compiler.native.built_in import (
+    FAST_CALL_WITH_KEYWORDS,
     GET_ATTRIBUTE_SLOT,
     ONE_ARGUMENT,
     SET_ATTRIBUTE_SLOT,
@@ -15,11 +17,13 @@ from cellengine.compiler.native.c_code import built_in, c_addresses
 from cellengine.compiler.native.objects import (
     ATTRIBUTE_ERROR,
     CLASS,
+    FIRST,
     INT,
     NONE,
     TRUE,
     Packed,
     is_sole_reference,
+    item,
     owned,
     place_of,
     places,
@@ -59,19 +63,29 @@ _ROW, _ENTITY, _NATIVE = place_of(_LatestRow, "row"), place_of(Row, "_entity"), 
 
 
 def load_row_code() -> dict[str, int]:
-    return c_addresses(get_attribute, set_attribute, find_row)
+    return c_addresses(get_attribute, set_attribute, find_row, write_slot)
 
 
 def make_rows_native(table: Any) -> Any:
     """Have a table's `row_of` give native rows from now on. Returns the record of its rows."""
     if not isinstance(table.row_of, BuiltinFunctionType):
-        getter, setter, finder = load_row_code().values()
+        getter, setter, finder, _ = load_row_code().values()
         kind = with_c_slots(table.row, {GET_ATTRIBUTE_SLOT: getter, SET_ATTRIBUTE_SLOT: setter})
         kind.__name__ = table.row.__name__
         fallbacks = Row.__getattr__, table.row.__setattr__, table.row_of
         record = Packed(describe_cell(table), _LatestRow(kind(0, 0)), *fallbacks)
         table.row_of = built_in("row_of", finder, ONE_ARGUMENT, record)
     return table.row_of.__self__
+
+
+def native_writer(column: Any, in_python: Callable[[int, Any], Any]) -> Callable[[int, Any], Any]:
+    """A function that does what `in_python` does: write a slot's value, and return it as it was stored."""
+    cell = make_rows_native(column.table).items[CELL - FIRST]
+    if (field := cell.items[WRITABLE - FIRST].get(column.field.name)) is None:
+        return in_python
+    return built_in(
+        "write", load_row_code()["write_slot"], FAST_CALL_WITH_KEYWORDS, Packed(cell, field, in_python)
+    )
 
 
 # Native code
@@ -107,11 +121,7 @@ def set_attribute(row: int, name: int, value: int) -> int:
     field = field_named(known, peek(cell, WRITABLE), name)
     slot = holder_slot(cell, peek(row, _ENTITY)) if field else 0
     address = element_of(known, field, slot) if slot else 0
-    if (
-        address
-        and peek(peek(cell, STORE), READ_ONLY) != peek(known, TRUE)
-        and encode(cell, field, value, arguments)
-    ):
+    if address and _is_writable(cell) and encode(cell, field, value, arguments):
         write_field(known, field, slot, address, peek(arguments, 0))
         return 0
     poke(arguments, 0, row)
@@ -120,6 +130,20 @@ def set_attribute(row: int, name: int, value: int) -> int:
     result = call_c("PyObject_Vectorcall", peek(rows, _ON_WRITE), arguments, 3, 0)
     call_c("Py_DecRef", result)
     return 0 if result else -1
+
+
+def write_slot(writer: int, arguments: int, count: int, keywords: int) -> int:
+    cell, field, word = item(writer, 0), item(writer, 1), stack_words(1)
+    known, slot = peek(cell, KNOWN), call_c("PyLong_AsLongLong", peek(arguments, 0))
+    address = element_of(known, field, slot)
+    if not address or not _is_writable(cell) or not encode(cell, field, peek(arguments, 1), word):
+        return int(call_c("PyObject_Vectorcall", item(writer, 2), arguments, count, keywords))
+    write_field(known, field, slot, address, peek(word, 0))
+    return decoded(cell, field, address)
+
+
+def _is_writable(cell: int) -> bool:
+    return bool(peek(peek(cell, STORE), READ_ONLY) != peek(peek(cell, KNOWN), TRUE))
 
 
 def find_row(rows: int, entity: int) -> int:

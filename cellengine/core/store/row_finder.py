@@ -1,4 +1,4 @@
-"""Finds an entity's row: in Python at first, and natively once that has been done often."""
+"""Finds rows and writes single values: in Python at first, and natively once that has been done often."""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,3 +23,25 @@ def row_finder(table: Any) -> Callable[[int], Row | None]:
         return table.row(slot, entity) if table.has_one(slot) else None
 
     return find
+
+
+def slot_writer(column: Any) -> Callable[[int, Any], Any]:
+    """A function that checks and stores a slot's value, and returns it as it was stored.
+
+    Ask for it before each loop, since it turns native once it has been called often.
+    """
+    writers, calls = column.table.writers, 0
+    if column in writers:
+        return writers[column]  # type: ignore[no-any-return]
+
+    def write(slot: int, value: Any) -> Any:
+        nonlocal calls
+        if (calls := calls + 1) == CALLS_BEFORE_NATIVE:
+            from cellengine.core.store.native_row import native_writer  # Loads LLVM.
+
+            writers[column] = native_writer(column, write)
+        column.write(slot, value)
+        return column.read(slot)
+
+    writers[column] = write
+    return write

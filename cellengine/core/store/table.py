@@ -46,6 +46,11 @@ class Table(TableBase[Column]):
         return row_class(self)
 
     @cached_property
+    def writers(self) -> dict[Column, Callable[[int, Any], Any]]:
+        """The functions that `slot_writer` has made."""
+        return {}
+
+    @cached_property
     def row_of(self) -> Callable[[int], Row | None]:
         """A function from an id to that entity's Row, or to None if it is dead or lacks the cell."""
         return row_finder(self)

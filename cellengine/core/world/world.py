@@ -108,7 +108,7 @@ class BaseWorld:
 
         Each keyword is a cell with a dict of fields, set on top of the prefab's: `spawn("orc", health={"hp":
         5})`. Raises CellEngineError for an unknown prefab, cell or field, or a value that does not fit, and
-        then nothing is made. For more than a few dozen, `spawn_many` is far quicker.
+        then nothing is made. For hundreds, `spawn_many` is quicker.
         """
         return self.structure.spawn(prefab, cells)
 
