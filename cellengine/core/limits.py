@@ -18,7 +18,7 @@ NAME_LENGTH = 255
 ARRAY_DIMENSIONS = 4
 
 CELL_ELEMENTS = 2**16
-"""Elements in all the fields of a cell. Every entity slot pays for them."""
+"""Elements in all the fields of a cell. Every entity that has the cell pays for them."""
 
 RESOURCE_ELEMENTS = 2**20
 """Elements in all the fields of a resource, of which a world has only one."""

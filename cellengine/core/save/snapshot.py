@@ -109,7 +109,8 @@ def _in_one_piece(size: int) -> Keep:
     """
     room, used = lines(size), 0
 
-    def keep(key: Hashable, array: NDArray[Any], index: Index, copies: Copies) -> NDArray[Any]:
+    # The quotes spare evaluating the types at each call, which takes as long as copying a column.
+    def keep(key: Hashable, array: "NDArray[Any]", index: Index, copies: Copies) -> "NDArray[Any]":
         nonlocal used
         if not isinstance(index, slice):
             return array.take(index, axis=0)
@@ -144,17 +145,14 @@ def take_snapshot(
     for table in store.tables.values():
         if table.allocated and table.holders().count:
             held[table] = _rows(table)
-    words = {
-        at: (word.used(everything.stop), word.chunks) for at, word in enumerate(store.words) if len(word.data)
-    }
     structure = None
     if keep is None and everything.stop >= _LARGE:
-        structure = _shared_structure(store, everything, words)
-        keep = _in_one_piece(_size(held, {}, 0) if structure else _size(held, words, everything.stop))
+        structure = _shared_structure(store, everything)
+        keep = _in_one_piece(_size(held) + (0 if structure else _structure_size(store, everything.stop)))
     keep = keep or copied
     copies: Copies = []
     blocks = {table.cell.name: _block(table, index, keep, copies) for table, index in held.items()}
-    ids, kept_words = structure or _structure(store, everything, words, keep, copies)
+    ids, kept_words = structure or _structure(store, everything, keep, copies)
     data = SnapshotData(
         schema,
         weakref.ref(store),
@@ -177,12 +175,17 @@ def take_snapshot(
     return snapshot
 
 
-def _structure(store: Store, slots: slice, words: Words, keep: Keep, copies: Copies) -> tuple[Ids, Words]:
-    kept = {at: (used, keep(at, chunks, used, copies)) for at, (used, chunks) in words.items()}
+def _structure(store: Store, slots: slice, keep: Keep, copies: Copies) -> tuple[Ids, Words]:
+    """The ids and the masks."""
+    kept = {
+        at: (used := word.used(slots.stop), keep(at, word.chunks, used, copies))
+        for at, word in enumerate(store.words)
+        if len(word.data)
+    }
     return keep("ids", store.allocator.ids, slots, copies), kept
 
 
-def _shared_structure(store: Store, slots: slice, words: Words) -> tuple[Ids, Words] | None:
+def _shared_structure(store: Store, slots: slice) -> tuple[Ids, Words] | None:
     """A copy of the ids and masks for snapshots to share, if they are as they were at the last snapshot."""
     moment = store.version, store.allocator.frees, slots.stop
     before, structure = _structures.get(store, (None, None))
@@ -190,7 +193,7 @@ def _shared_structure(store: Store, slots: slice, words: Words) -> tuple[Ids, Wo
         _structures[store] = moment, None
         return None
     if structure is None:
-        _structures[store] = moment, (structure := _structure(store, slots, words, copied, []))
+        _structures[store] = moment, (structure := _structure(store, slots, copied, []))
     return structure
 
 
@@ -199,15 +202,20 @@ def _rows(table: Table) -> Index:
     return table.holders().index if table.has_json else table.holders().rows(table.widest)
 
 
-def _size(held: Mapping[Table, Index], words: Words, slots: int) -> int:
-    """The most bytes that a snapshot's slices take, each on a cache line of its own."""
-    size = 8 * slots + 2 * LINE
+def _size(held: Mapping[Table, Index]) -> int:
+    """The most bytes that the columns' slices take, each on a cache line of its own."""
+    size = 0
     for table, index in held.items():
         if isinstance(index, slice):
             size += (index.stop - index.start) * table.row_bytes + 2 * LINE * len(table.columns)
-    for index, _ in words.values():
-        if isinstance(index, slice):
-            size += (index.stop - index.start) * CHUNK + 2 * LINE
+    return size
+
+
+def _structure_size(store: Store, slots: int) -> int:
+    size = 8 * slots + 2 * LINE
+    for word in store.words_in_use:
+        if isinstance(used := word.used(slots), slice):
+            size += (used.stop - used.start) * CHUNK + 2 * LINE
     return size
 
 
@@ -238,8 +246,11 @@ def restore(store: Store, schema: SaveSchema, snapshot: Snapshot) -> None:
         if not table.allocated:
             store.allocate(table)
     for at, word in enumerate(store.words):
-        if len(word.data):
-            word.reset(*data.words.get(at, (slice(0, 0), 0)), store.extent)
+        if at in data.words and len(word.data):
+            chunks, rows = data.words[at]
+            word.reset(chunks, rows, store.extent)
+        elif len(word.data):
+            word.clear(store.extent)
     own, writes = data.origin() is store, []
     for table, block in zip(tables, data.blocks.values(), strict=True):
         for name, values in block.columns.items():

@@ -49,16 +49,20 @@ class JsonRows:
         return np.fromiter(values, object, len(flat)).reshape(slots.shape)
 
     def __getitem__(self, key: Any) -> Any:
-        if type(key) is int or isinstance(key, np.integer):
+        if type(key) is int:
             return self._pages.get(key >> _PAGE_BITS, _UNUSED)[key & _LAST]
+        if isinstance(key, np.integer):
+            return self[int(key)]
         if type(key) is not slice:
             return self.take(np.asarray(key, np.int64))
         parts = [self._pages.get(number, _UNUSED)[part] for number, part in self._parts(key)]
         return np.fromiter(chain.from_iterable(parts), object, sum(map(len, parts)))
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if type(key) is int or isinstance(key, np.integer):
+        if type(key) is int:
             self._page(key >> _PAGE_BITS)[key & _LAST] = value
+        elif isinstance(key, np.integer):
+            self[int(key)] = value
         elif type(key) is slice:
             values, done = _listed(value, (len(range(self.length)[key]),)), 0
             for number, part in self._parts(key):

@@ -88,10 +88,6 @@ class Members:
         return self._flags()[start : start + self.stop - self.first]
 
     @property
-    def flags(self) -> NDArray[np.bool_]:
-        return np.concatenate([np.zeros(self.first, np.bool_), self.window])
-
-    @property
     def address(self) -> int:
         """Where the flag of slot 0 would be. Only the blocks that `window` lies in may be read."""
         if not self._address:

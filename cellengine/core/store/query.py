@@ -103,7 +103,7 @@ class Query:
         """A copy of the matches' fields, as one flat array for each: `pandas.DataFrame(query.columns())`.
 
         The keys are "eid", for the ids, and paths such as "transform.x". Enums and text are str, a colour is
-        text such as "#ff8800ff", and an array, list or json field has an object for each match. A cell under
+        text such as "#ff8800", and an array, list or json field has an object for each match. A cell under
         `optional` or `any_of` also has a column of its own name, which says who has it. The others' values
         are NaN for floats, masked for whole numbers and bools, and otherwise None.
 

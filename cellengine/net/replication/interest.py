@@ -51,11 +51,11 @@ so that the entities which lack a large cell take no memory for it.
 class _Rows(NamedTuple):
     """The slots that a send looks at for one cell: its `holders`, and those of the last send.
 
-    `index` and `slots` are the same slots. `present` says which have the cell and could be sent to a client.
+    `where` and `slots` are the same slots. `present` says which have the cell and could be sent to a client.
     """
 
     holders: Members
-    index: Index
+    where: Index
     slots: Slots
     present: NDArray[np.bool_]
 
@@ -252,7 +252,7 @@ class InterestIndex:
         self, column: Column, wire: WireField, rows: _Rows
     ) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
         """A field's values in its wire type, and a mask of those that do not fit, or None."""
-        stored, present = _stored(column, wire, rows.index), rows.present
+        stored, present = _stored(column, wire, rows.where), rows.present
         wrong: NDArray[np.bool_] | None
         if wire.is_text:
             packed = self._texts.numbers(column, stored, present)
@@ -276,7 +276,7 @@ class InterestIndex:
             if tell is None:
                 raise failure
             tell(failure)
-            stored = _stored(column, wire, rows.index)
+            stored = _stored(column, wire, rows.where)
             packed = np.where(
                 wrong, self._texts.blank(column) if wire.is_text else wire.nearest(stored), packed
             )
@@ -295,12 +295,12 @@ class InterestIndex:
             if not (holders := column.table.holders()).count:
                 continue
             if safe := wire.safe_range:
-                stored = _stored(column, wire, holders.rows(column.table.widest))
+                stored = _stored(column, wire, holders.rows(column.memory.strides[0]))
                 if safe[0] <= stored.min().item() <= stored.max().item() <= safe[1]:
                     continue
             families = families or self.families(players)
             if (wrong := self._pack(column, wire, rows := self._rows[index])[1]) is not None:
-                ids = families.ids[rows.index]
+                ids = families.ids[rows.where]
                 found[wire] = ids[wrong.any(axis=1)]
                 wrong &= ~np.isin(ids, known.get(wire, ()))[:, None]
                 failure = failure or (self._misfit(column, wire, rows, wrong) if wrong.any() else None)

@@ -80,6 +80,15 @@ def test_a_large_cell_that_passes_from_entity_to_entity(make_game):
     assert world.get(keeper, "fog").seen[0, 0] == 400
 
 
+def test_a_huge_cell_with_one_holder_in_a_large_world(make_game):
+    world = make_game({"cells/fog.json": {"seen": {"type": "f64", "shape": [256, 256]}}}).new_world()
+    last = world.spawn_many(None, 1_000_000)[-1:]
+    world.add(last, "fog")  # A row for each slot would be 500 GB.
+    world.query("fog").fog.seen[0, 255, 255] = 2
+    world.restore(world.snapshot())
+    assert world.query("fog").fog.seen.sum() == 2
+
+
 def test_a_world_whose_json_has_been_read_is_freed(game):
     world = game.new_world()
     world.get(world.spawn(ai={}), "ai").bag["items"].append(1)
