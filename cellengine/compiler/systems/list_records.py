@@ -14,6 +14,8 @@ from cellengine.core.schema.lists import items_offset
 
 Items = tuple[Operand, Operand]
 """The address of some items in stored form, and their number."""
+_FEW_BYTES = 128
+"""A change of up to this size is logged a word at a time, which takes no call."""
 
 
 def parts_of(context: Context, value: Value, length: int) -> list[Value]:
@@ -120,7 +122,9 @@ class ListRecord:
         """Put these items, or none, in place of those from `first` up to `stop`."""
         body, before, count = self._body, self.length(), items[1] if items else word(0)
         self._resize(after := body.add(body.subtract(before, body.subtract(stop, first)), count))
-        self._keep(first, body.intrinsic("smax", before, after))
+        end = body.intrinsic("smax", before, after)
+        few = body.compare("<=", self._bytes(first, end), word(_FEW_BYTES))
+        body.fork(few, lambda: self._keep(first, end, 8), lambda: self._keep(first, end, undo.PIECE))
         body.copy_bytes(self._at(body.add(first, count)), self._at(stop), self._bytes(stop, before))
         if items:
             body.copy_bytes(self._at(first), items[0], self._bytes(word(0), count))
@@ -132,10 +136,10 @@ class ListRecord:
     def _bytes(self, first: Operand, stop: Operand) -> Operand:
         return self._body.multiply(self._body.subtract(stop, first), word(self._size))
 
-    def _keep(self, first: Operand, stop: Operand) -> None:
+    def _keep(self, first: Operand, stop: Operand, piece: int) -> None:
         """Log these items, in pieces of one size, so that the log can tell which it has already."""
         body, whole = self._body, self._size * self._field.capacity
-        piece = min(whole, undo.PIECE)
+        piece = min(whole, piece)
         skipped = body.divide(self._bytes(word(0), first), word(piece))
         reached = body.divide(body.add(self._bytes(word(0), stop), word(piece - 1)), word(piece))
 
