@@ -210,4 +210,4 @@ class CompiledLoop:
 
 
 def _address_of(array: NDArray[np.int64]) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(array))  # Several times as fast as asking numpy.
+    return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # Several times as fast as asking numpy.

@@ -103,7 +103,8 @@ class InputCheck:
         """Most inputs are functions, or items of containers. A method of the system is two inputs."""
         numbers: dict[Any, int] = {given.source.key: index for index, given in enumerate(self._inputs)}
         values = [read(self._system) for _, read in self._all]
-        covered, parents = set(), {}
+        covered: set[int] = set()
+        parents: dict[int, None] = {}
         for key, index in numbers.items():
             given, value = self._inputs[index], values[index]
             if given.mutable and type(value) is FunctionType:
