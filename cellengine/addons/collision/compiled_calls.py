@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,7 @@ def _bound(context: Context, spatial: Value, number: int, type: ir.MachineType =
     return context.body.given(PartOf(Bound(IndexBinding, 3, (_source(context, spatial),)), number), type)
 
 
-def _watch(context: Context, fields: dict[str, tuple[str, ...]]) -> None:
+def _watch(context: Context, fields: Mapping[str, tuple[str, ...]]) -> None:
     for cell, names in fields.items():
         for name in names:
             context.fields.watch(cell, name)

@@ -57,10 +57,11 @@ class Collision(Plugin):
     def warm_up(self, game: GameData) -> None:
         nodes = (node for prefab in game.prefabs.values() for node in prefab.nodes)
         if _CONTACTS.name in game.cells or any("collider" in node for node in nodes):
-            from cellengine.addons.collision import spatial  # It imports all the kernels.
+            from cellengine.addons.collision import spatial  # noqa: F401 - it imports all the kernels
+            from cellengine.addons.collision.index.index import load_kernels
 
             warm_up("cellengine.addons.collision")
-            spatial.load_kernels(game.cells)
+            load_kernels(game.cells)
 
     def services(self) -> Mapping[str, Factory]:
         return {"spatial": _new_spatial}

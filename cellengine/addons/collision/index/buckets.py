@@ -26,7 +26,7 @@ from cellengine.compiler.native.function import kernel
 from cellengine.core.store.buffers import BLOCK
 
 _PER_CELL = 3.5
-_MOST_LARGE = 32
+_MOST_LARGE = 2048
 _SAMPLE = 33
 _FARTHEST = 2.0**50
 
@@ -85,15 +85,24 @@ def _remove(state: State, place: int, cell: int) -> None:
 
 
 @kernel(inline=False)
+def _put_large(state: State, number: Any, slot: Any) -> None:
+    """The top left corners of LANES are laid out as a bucket's centres are, and then the bottom right."""
+    outline, corners, scale = outline_of(state, slot), part(state, "large_corners"), state.scale
+    (x, y), (across, down), at = outline[:2], reach(outline), number + 3 * (number & -LANES)
+    corners[at], corners[at + LANES] = (x - across) * scale, (y - down) * scale
+    corners[at + 2 * LANES], corners[at + 3 * LANES] = (x + across) * scale, (y + down) * scale
+    part(state, "large")[number], part(state, "grid_place")[slot] = slot, -1 - number
+
+
+@kernel(inline=False)
 def _list_if_large(state: State, slot: Any, size: Any) -> bool:
     """For a collider that reaches farther than any in the cells. Each query looks that much farther."""
     cells = size * state.scale
-    if cells > 2 or (cells > 0.5 and size > state.usual_reach and state.large_count < _MOST_LARGE // 4):
+    if cells > 2 or (cells > 0.5 and size > state.usual_reach and state.large_count < _MOST_LARGE // 16):
         if state.large_count == _MOST_LARGE:
             state.grid = UNSUITED
         else:
-            part(state, "large")[state.large_count] = slot
-            part(state, "grid_place")[slot] = -1 - state.large_count
+            _put_large(state, state.large_count, slot)
             state.large_count += 1
         return True
     state.reach = size
@@ -111,11 +120,10 @@ def update(state: State, slot: int, was_present: bool) -> None:
     present, size = part(state, "layer")[slot] != 0, _reach_of(state, slot)
     cell, x, y = _locate(state, slot)
     if was_present:
-        place, large = part(state, "grid_place")[slot], part(state, "large")
+        place = part(state, "grid_place")[slot]
         if place < 0:
             state.large_count -= 1
-            last = large[-1 - place] = large[state.large_count]
-            part(state, "grid_place")[last] = place
+            _put_large(state, -1 - place, part(state, "large")[state.large_count])
         else:
             bucket = place // LANES
             before = bucket if bucket <= state.wrap else part(state, "cell_of")[bucket]
@@ -243,6 +251,7 @@ def _lay_out(state: State) -> None:
     reserve(state, "tested", buckets)
     reserve(state, "cell_of", buckets)
     reserve(state, "large", _MOST_LARGE)
+    reserve(state, "large_corners", 4 * _MOST_LARGE)
     reserve(state, "grid_place", len(part(state, "layer")))
 
 

@@ -158,9 +158,22 @@ def _in_cells(
         bucket, near = tested[number] >> LANES, tested[number] % 2**LANES
         copy_chosen(members, LANES * bucket, near, found, count)
         count += count_bits(near)
-    for number in range(state.large_count):
-        found[count + number] = part(state, "large")[number]
-    return count + state.large_count, not unsure | state.large_count
+    listed = _add_large(state, bounds, count) if state.large_count else count
+    return listed, listed == count and not unsure
+
+
+@kernel(inline=False)
+def _add_large(state: State, bounds: Any, count: Any) -> int:
+    corners, endless = part(state, "large_corners"), np.float32(np.inf)
+    before = -endless, -endless, np.float32(bounds[2]), np.float32(bounds[3])
+    after = np.float32(bounds[0]), np.float32(bounds[1]), endless, endless
+    for first in range(0, state.large_count, LANES):
+        near = in_box(corners, 4 * first, before) & in_box(corners, 4 * first + 2 * LANES, after)
+        if near:
+            near &= (1 << min(state.large_count - first, LANES)) - 1
+            copy_chosen(part(state, "large"), first, near, part(state, "found"), count)
+            count += count_bits(near)
+    return int(count)
 
 
 @kernel(inline=False)

@@ -210,8 +210,8 @@ def _read_block(state: State, columns: Any, above: Any, base: int, members: int)
     most, least = 0, np.float64(state.least_radius).view(np.int64)
     for lane in range(BLOCK):
         most = max(most, abs(max(half_xs[lane], half_ys[lane]) + radii[lane]).view(np.int64))
-        least = min(least, abs(radii[lane] if layers[lane] else INF).view(np.int64))
-    state.largest = max(state.largest, most.view(np.float64))
+        least = min(least, np.abs(radii[lane] if layers[lane] else INF).view(np.int64))
+    state.largest = max(state.largest, np.int64(most).view(np.float64))
     state.least_radius = least.view(np.float64)
     for lane in range(BLOCK):
         flags[lane] = 0

@@ -170,7 +170,7 @@ def _best(state: State, kind: int, asked: Four, mask: int, skipped: int, listed:
 @kernel(inline=False)
 def _first(state: State, kind: Any, asked: Any, mask: Any, skipped: Any) -> tuple[float, int]:
     """The lowest score, and the lowest slot that has it, or 0. In the grid, NEAREST looks ever wider."""
-    if _has_grid(state):
+    if not (kind == NEAREST and mask == state.distant_mask and state.tree == READY) and _has_grid(state):
         x, y, farthest = asked[:3]
         radius = min(max(0.499 / state.scale - state.reach, 0.25 / state.scale), farthest)
         most = (_FEW_CELLS if kind == RAY or state.layers & ~mask else 4 * _FEW_CELLS), 8 * _FEW_CELLS
@@ -186,7 +186,10 @@ def _first(state: State, kind: Any, asked: Any, mask: Any, skipped: Any) -> tupl
                 return best, winner
             radius = min(best, 2 * radius, farthest)
     if (kind == NEAREST or narrow.ray_margin(asked) < INF) and _has_tree(state):
-        return tree.first(state, kind, asked, mask, skipped)  # type: ignore[no-any-return]
+        best, winner = tree.first(state, kind, asked, mask, skipped)
+        if kind == NEAREST:  # If this one was far, the next with its mask probably is.
+            state.distant_mask = mask if best * state.scale > 2 else 0
+        return best, winner
     return _best(state, kind, asked, mask, skipped, _scan(state, narrow.bounds(kind, asked), mask))
 
 
@@ -220,6 +223,25 @@ def _answer_any(state: State, kind: Any, asked: Any, mask: Any, skipped: Any) ->
     return slot
 
 
+@kernel(inline=True)
+def _small_circle(state: State, asked: Four, mask: int, skipped: int) -> int:
+    """The quick way for a circle of less than half a cell. Returns -1 for any other."""
+    area = gathering.circles(state, asked[0], asked[1], asked[2])
+    if not area[2] < 0.5:
+        return -1
+    if gathering.fits_one_cell(area):
+        count, sure = gathering.in_one_cell(state, area, skipped)
+        if count == 0:
+            return 0
+    else:
+        count, sure = gathering.in_four_cells(state, area, skipped)
+    if count >= 0:
+        if not sure or state.layers & ~mask:
+            count = _keep_touching(state, CIRCLE, asked, mask, skipped, count)
+        _order(state, count)
+    return count
+
+
 @kernel
 def answer(
     address: int, kind: Any, a: Any, b: Any, c: Any, d: Any, mask: Any, ignore: Any, next_x: Any, next_y: Any
@@ -237,16 +259,8 @@ def answer(
     if state.wrap >= _CACHED_CELLS:
         gathering.expect(state, next_x, next_y)
     if (kind == CIRCLE) & (state.grid == READY) & (state.large_count == 0) & (c >= 0):
-        area = gathering.circles(state, a, b, c)
-        if area[2] < 0.5:
-            if gathering.fits_one_cell(area):
-                count, sure = gathering.in_one_cell(state, area, skipped)
-            else:
-                count, sure = gathering.in_four_cells(state, area, skipped)
-            if count >= 0:
-                if not sure or state.layers & ~mask:
-                    count = _keep_touching(state, CIRCLE, (a, b, c, d), mask, skipped, count)
-                _order(state, count)
-                state.grid_asked += 1
-                return count
-    return _answer_any(state, kind, (a, b, c, d), mask, skipped)  # type: ignore[no-any-return]
+        count = _small_circle(state, (a, b, c, d), mask, skipped)
+        if count >= 0:
+            state.grid_asked += 1
+            return count
+    return _answer_any(state, kind, (a, b, c, d), mask, skipped)

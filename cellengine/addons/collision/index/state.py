@@ -35,7 +35,7 @@ OWNED = {
     **dict.fromkeys(("found", "ordered"), "i4"),
     **dict.fromkeys(("marks", "marked_words"), "i8"),
     # See `buckets`.
-    "centres": "f4",
+    **dict.fromkeys(("centres", "large_corners"), "f4"),
     "tested": "i8",
     **dict.fromkeys(("members", "fill", "older", "cell_of", "grid_place", "large"), "i4"),
     # See `tree`.
@@ -60,6 +60,7 @@ _WHOLE = (
         "tree_asked",
         "tree_patience",
         "tree_debt",
+        "distant_mask",
         "tree_worn",
         "first_leaf",
         "stop_leaf",
@@ -79,7 +80,7 @@ STATE = np.dtype(
 
 def offset_of(name: str) -> int:
     """In bytes."""
-    return int((STATE.fields or {})[name][1])
+    return int(STATE.fields[name][1])  # type: ignore[index]
 
 
 def _text(name: Typed) -> str:
