@@ -135,3 +135,18 @@ def test_fields_are_kept_within_a_bound(world_of, monkeypatch):
     assert grid.source.refresh().flows() is flows and len(flows.ways) == limits.FLOW_FIELDS
     monkeypatch.setattr(limits, "FLOW_BYTES", 3 * 202 * 13 * 5 + 40)
     assert len(world_of("." * 200).grid.source.refresh().flows().ways) == 5
+
+
+def test_fields_that_are_asked_in_turn_and_ever_farther_equal_whole_ones(world_of):
+    solid = np.random.default_rng(5).random((60, 60)) < 0.25
+    grid, whole = world_of(solid).grid, world_of(solid).grid
+    rows, columns = np.indices(solid.shape)
+    goals = [(3, 3), (30, 31), ([0, 59], [59, 0])]
+    expected = [
+        np.array([field.distance(columns, rows), *field.direction(columns, rows)])
+        for field in (whole.flow(*goal) for goal in goals)
+    ]
+    for at in range(3, 60, 2):
+        for goal, answers in zip(goals, expected, strict=True):
+            field = grid.flow(*goal)
+            assert [field.distance(at, at), *field.direction(at, at)] == answers[:, at, at].tolist()

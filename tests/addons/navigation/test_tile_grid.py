@@ -1,5 +1,7 @@
 """The grid follows its cells, whatever happens to them."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -162,3 +164,41 @@ def test_draw_grid_fills_exactly_the_solid_tiles(make_game, view):
     x, y = np.meshgrid(*[[3, 17, 23, 37]] * 2)
     across, down = np.array(world.to_screen(x, y), int)
     assert np.array_equal(pixels[down, across, 0] > 0, world.grid.solid_at(x, y))
+
+
+def test_single_edits_give_what_reading_the_cells_afresh_does(world_of):
+    """The grid has several segments of the checksum, and `solid` is kept as well as dropped."""
+    rng = np.random.default_rng(3)
+    base = rng.random((300, 300)) < 0.2
+    world, model, kept = world_of(base), base.copy(), []
+    grid, checksums = world.grid, set()
+    for step, (x, y) in enumerate(rng.choice([0, 1, 9, 10, 150, 231, 232, 299], (90, 2)).tolist()):
+        model[y, x] ^= True
+        grid.set_solid(x, y, model[y, x].item())
+        checksums.add((grid.checksum, model.tobytes()))
+        assert np.array_equal(grid.solid, model)
+        kept += [(grid.solid[5:], model[5:].copy())] if step % 9 == 0 else []
+    edits = [[x, y, int(model[y, x])] for y, x in np.argwhere(model != base).tolist()]
+    assert world.get(world.find("grid"), "tile_grid").edits == str(edits).replace(" ", "")
+    assert all(np.array_equal(*pair) for pair in kept)
+    assert grid.checksum == world_of(model).grid.checksum and len(dict(checksums)) == len(checksums)
+
+
+def test_a_small_grids_checksum_is_the_one_in_older_saves(world_of):
+    assert world_of(".#\n..").grid.checksum == 26021538535943
+
+
+def test_a_short_path_or_an_edit_takes_no_memory_by_the_grids_size(world_of):
+    grid = world_of("\n".join(["." * 1000] * 1000)).grid
+
+    def ask(x):
+        grid.set_solid(x + 2, 500)
+        assert len(grid.path(x, 500, x + 4, 500)) == 5 and grid.flow(x, 500).distance(x, 503) == 3
+        assert grid.solid[500, x + 2] and grid.checksum
+
+    ask(100)
+    tracemalloc.start()
+    ask(200)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50_000
