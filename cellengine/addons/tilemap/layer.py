@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cellengine.addons.tilemap import NUMBER, layer_kernels
 from cellengine.addons.tilemap.grid import Grid
-from cellengine.addons.tilemap.layer_kernels import Placement
+from cellengine.addons.tilemap.layer_kernels import LayerPlace
 from cellengine.addons.tilemap.space import tile_axes
 from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, Palette
 from cellengine.addons.tilemap.watch import PLACING, ChangeDetector
@@ -34,7 +34,7 @@ class TileLayer(SavedByReference):
         """Internal: the tiles as they were last read. See `current_grid`."""
         self.entity = grid.entity
         """The entity with the layer's `tile_layer` cell."""
-        self._placed: tuple[Any, ChangeDetector, Placement] | None = None
+        self._placed: tuple[Any, ChangeDetector, LayerPlace] | None = None
         self._tables: dict[tuple[str, str | None, str], NDArray[Any]] = {}
 
     def saved_as(self) -> tuple[str, int]:
@@ -139,7 +139,7 @@ class TileLayer(SavedByReference):
         """The column and row that hold a world position, whether or not they are within the bounds."""
         return layer_kernels.to_tile(self.placement()[1], x, y)  # type: ignore[no-any-return]
 
-    def placement(self) -> tuple[ChangeDetector, Placement]:
+    def placement(self) -> tuple[ChangeDetector, LayerPlace]:
         """Internal: where the layer lies in the world, and what tells when that changes."""
         grid, placed = self.current_grid(), self._placed
         if placed is None or placed[0] is not grid.arrays or placed[1].changed():
@@ -148,7 +148,7 @@ class TileLayer(SavedByReference):
             # Not a matrix product, whose rounding differs between processors.
             rows: Any = (*(a * axes[0] + b * axes[1]).tolist(), *(c * axes[0] + d * axes[1]).tolist())
             detector = ChangeDetector(grid.store, [self.entity], PLACING)
-            placed = self._placed = grid.arrays, detector, Placement(rows, (at.x.item(), at.y.item()))
+            placed = self._placed = grid.arrays, detector, LayerPlace(rows, (at.x.item(), at.y.item()))
         return placed[1:]
 
     def _with_flips(self, x: Any, y: Any) -> Any:

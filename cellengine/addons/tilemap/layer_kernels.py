@@ -27,7 +27,7 @@ class LayerTiles(NamedTuple):
     """A count, and then a ring of the indexes in `padded` that have changed."""
 
 
-class Placement(NamedTuple):
+class LayerPlace(NamedTuple):
     """The matrix from columns and rows to world units, by rows, and the world position of the corner."""
 
     axes: tuple[float, float, float, float]
@@ -63,13 +63,13 @@ def whole_tile(place: float) -> int:
 
 
 @Question
-def to_world(placed: Placement, x: float, y: float) -> tuple[float, float]:
+def to_world(placed: LayerPlace, x: float, y: float) -> tuple[float, float]:
     (a, b, c, d), x, y = placed.axes, x + 0.5, y + 0.5
     return a * x + b * y + placed.corner[0], c * x + d * y + placed.corner[1]
 
 
 @Question
-def to_tile(placed: Placement, x: float, y: float) -> tuple[int, int]:
+def to_tile(placed: LayerPlace, x: float, y: float) -> tuple[int, int]:
     (a, b, c, d), x, y = placed.axes, x - placed.corner[0], y - placed.corner[1]
     area = a * d - b * c
     return whole_tile(np.floor((d * x - b * y) / area)), whole_tile(np.floor((a * y - c * x) / area))

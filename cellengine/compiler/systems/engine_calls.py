@@ -4,7 +4,7 @@ Structural changes are written to a buffer as records, each a site's number, an 
 site's fields. The schedule applies them when the system ends.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -24,7 +24,7 @@ from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import Fields
 from cellengine.compiler.systems.inputs import Inputs
 from cellengine.compiler.systems.kinds import Choice, Group, Maybe, Value
-from cellengine.compiler.systems.layout import Bound, FrameWord, Header, PartOf, Status
+from cellengine.compiler.systems.layout import Bound, FrameWord, Header, PartOf, Status, TextCode
 from cellengine.compiler.systems.lazy_kinds import module
 from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
 from cellengine.compiler.systems.system_facts import is_declared
@@ -36,6 +36,8 @@ from cellengine.core.store import random
 from cellengine.core.store.buffers import address
 
 RECORD_HEAD = 2
+MAX_NAMES = 256
+"""A call whose name is known only when it runs is compiled for each, if there are at most this many."""
 ASKS_DESPAWNING = "the system asks what is being despawned"
 
 
@@ -104,9 +106,15 @@ class EngineCalls:
     def resource(self, name: Value) -> Value:
         return self.each_name(name, self.fields.resource)
 
-    def each_name(self, name: Value, emit: Callable[[str], Value]) -> Value:
-        """Emit code for each text that a name may be."""
-        if not isinstance((name := self.body.present(name)).kind, Choice):
+    def each_name(self, name: Value, emit: Callable[[str], Value], known: Collection[str] = ()) -> Value:
+        """Emit code for each text that a name may be. One from a `str` field is looked for among `known`."""
+        body, name = self.body, self.body.present(name)
+        if name.kind == kinds.TEXT and 0 < len(known) <= MAX_NAMES:
+            index = word(-1)
+            for number, text in enumerate(known):
+                index = body.select(body.same(name.operand, body.given(TextCode(text))), word(number), index)
+            name = Value(Choice(tuple(known)), (index,))
+        if not isinstance(name.kind, Choice):
             raise Unsupported("a name must be written out, or come from an enum")
         options = name.kind.options
 
@@ -120,6 +128,9 @@ class EngineCalls:
                 raise self.body.hand_back() from None
 
         return self.body.dispatch(name.operand, [partial(case, option) for option in options])
+
+    def _names(self, kind: str) -> list[str]:
+        return [name for name, cell in self.fields.subject.cells.items() if cell.kind == kind]
 
     def get_cell(self, name: Value, entity: Value | None = None) -> Value:
         fields = self.fields
@@ -140,7 +151,7 @@ class EngineCalls:
             row = self.fields.row(name, slot)
             return kinds.boolean(row.parts[0] if isinstance(row.kind, Maybe) else TRUE)
 
-        return self.each_name(cell, has)
+        return self.each_name(cell, has, self._names("cell"))
 
     def _derive(self, key: Operand, count: Operand) -> Operand:
         """`random.derive`."""
@@ -215,7 +226,11 @@ class EngineCalls:
             self._record(Site("spawn", name, tuple(cells), tuple(settings)), first, list(settings.values()))
             return kinds.integer(body.load(I64, body.offset(body.given(Header.POOL, POINTER), first, 8)))
 
-        return spawn(None) if prefab is None or prefab.kind == kinds.NONE else self.each_name(prefab, spawn)
+        return (
+            spawn(None)
+            if prefab is None or prefab.kind == kinds.NONE
+            else self.each_name(prefab, spawn, self.fields.subject.prefabs)
+        )
 
     def emit(self, event: Value, /, **values: Value) -> Value:
         def emit(name: str) -> Value:
@@ -224,7 +239,7 @@ class EngineCalls:
                 Site("emit", None, (name,), tuple(settings)), word(0), list(settings.values())
             )
 
-        return self.each_name(event, emit)
+        return self.each_name(event, emit, self._names("event"))
 
     def despawn(self, entities: Value) -> Value:
         body, done = self.body, self._record(Site("despawn"), self.fields.as_entity(entities), [])
@@ -243,12 +258,14 @@ class EngineCalls:
             settings = self._settings(name, values)
             return self._record(Site("add", None, (name,), tuple(settings)), entity, list(settings.values()))
 
-        return self.each_name(cell, add)
+        return self.each_name(cell, add, self._names("cell"))
 
     def remove(self, entities: Value, cell: Value, /) -> Value:
         entity, cells = self.fields.as_entity(entities), self.fields.subject.cells
         return self.each_name(
-            cell, lambda name: self._record(Site("remove", None, (find_cell(cells, name).name,)), entity, [])
+            cell,
+            lambda name: self._record(Site("remove", None, (find_cell(cells, name).name,)), entity, []),
+            self._names("cell"),
         )
 
 

@@ -149,7 +149,7 @@ def find(context: Context, world: Value, /, name: Value, under: Value | None = N
     context.fields.watch("node", "name")
     root = _under(context, under or Value(kinds.NONE))
     (names,) = read_record(body, _NamesBinding.address(body), parameter_types(find_slot)[0])
-    seen, log = (each.parts[0] for each in names.items()[2:4])
+    seen, log = (each.parts[0] for each in names.items()[3:5])
     with body.when(body.compare("!=", body.load(I64, log), body.load(I64, seen))):
         undo.before_write(body, seen, 8)  # So the index reads a slot again if its renaming is undone.
 

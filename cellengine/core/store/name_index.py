@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellengine.compiler.native.declared import i32_2d, i64_1d, u8_1d, u32_1d
+from cellengine.compiler.native.declared import i32_1d, i32_2d, i64_1d, u8_1d, u32_1d
 from cellengine.compiler.native.function import kernel
-from cellengine.core.store.buffers import grown
+from cellengine.core.store.buffers import BLOCK, grown
 from cellengine.core.store.hierarchy_kernels import CHILD, NEXT, PARENT
 from cellengine.core.store.table import Table
 from cellengine.core.store.write_log import ALL, RING
 from cellengine.core.store.write_reader import WriteReader
 
-_FILED, _AFTER, _BEFORE = range(3)
+_AFTER, _BEFORE = range(2)
 _FIRST, _COUNT, _LOWEST = range(3)
 _NO_PATH = np.zeros(0, np.int64)
 
@@ -20,8 +20,10 @@ _NO_PATH = np.zeros(0, np.int64)
 class NameLists(NamedTuple):
     """The index, and what it is derived from."""
 
+    filed: i32_1d
+    """For each slot, the code of the name that it is filed under plus 1, or 0."""
     slots: i32_2d
-    """For each slot: the code of the name that it is filed under, plus 1, and its neighbours in that list."""
+    """For each slot, its neighbours in that name's list."""
     lists: i32_2d
     """For each code: its list's first slot, its length, and its lowest slot, or 0 if that is not known."""
     seen: i64_1d
@@ -35,7 +37,7 @@ class NameLists(NamedTuple):
 
 def _refile(names: NameLists, slot: int) -> None:
     slots, lists = names.slots, names.lists
-    old, new = slots[slot, _FILED] - 1, names.codes[slot] + 0 if names.word[slot] & names.bit else -1
+    old, new = names.filed[slot] - 1, names.codes[slot] + 0 if names.word[slot] & names.bit else -1
     if new >= len(lists):
         raise IndexError
     if old == new:
@@ -50,7 +52,7 @@ def _refile(names: NameLists, slot: int) -> None:
         lists[old, _COUNT] -= 1
         if lists[old, _LOWEST] == slot:
             lists[old, _LOWEST] = 0
-    slots[slot, _FILED] = new + 1
+    names.filed[slot] = new + 1
     if new >= 0:
         slots[slot, _AFTER], slots[slot, _BEFORE] = lists[new, _FIRST], 0
         slots[lists[new, _FIRST], _BEFORE] = slot
@@ -62,8 +64,13 @@ def _refile(names: NameLists, slot: int) -> None:
 def _catch_up(names: NameLists) -> None:
     now = names.log[0]
     if now - names.seen[0] > RING:
-        for slot in range(len(names.slots)):
-            if names.word[slot] & names.bit or names.slots[slot, _FILED]:
+        for first in range(0, len(names.slots) if len(names.codes) else 0, BLOCK):
+            differing = 0  # This loop has no branch, so it is vectorised.
+            for slot in range(first, first + BLOCK):
+                differing |= (
+                    np.int32(names.codes[slot] + 1) * (names.word[slot] & names.bit != 0) ^ names.filed[slot]
+                )
+            for slot in range(first, first + BLOCK if differing else 0):
                 _refile(names, slot)
     else:
         for count in range(names.seen[0], now):
@@ -82,7 +89,7 @@ def _fits(names: NameLists, slot: int, above: i64_1d, under: int) -> bool:
     for step in range(len(above)):
         slot = _parent(names, slot)
         code = above[len(above) - 1 - step]
-        if code < 0 or names.slots[slot, _FILED] != code + 1:
+        if code < 0 or names.filed[slot] != code + 1:
             return False
     while under and slot:
         slot = _parent(names, slot)
@@ -99,7 +106,7 @@ def _among_descendants(names: NameLists, code: int, above: i64_1d, under: int, b
         budget -= 1
         if budget < 0:
             return -1
-        named = names.slots[slot, _FILED] == code + 1
+        named = names.filed[slot] == code + 1
         if named and (slot < found or not found) and _fits(names, slot, above, under):
             found = slot
         if links[slot, CHILD]:
@@ -147,7 +154,9 @@ class NameIndex:
         self._nodes, self._store, self._column = nodes, nodes.store, nodes.column("name")
         self._reader, self._layout = WriteReader(nodes, ["name"]), -1
         log, empty = self._reader.log.array, np.zeros((0, 3), np.int32)
-        self._names = NameLists(empty, empty, log[:1] - ALL, log, nodes.word.data, nodes.bit, empty, empty)
+        self._names = NameLists(
+            empty[:, 0], empty[:, :2], empty, log[:1] - ALL, log, nodes.word.data, nodes.bit, empty, empty
+        )
 
     def lists(self, links: i32_2d) -> NameLists:
         """What `find_slot` takes. It is good until Python runs again."""
@@ -156,9 +165,11 @@ class NameIndex:
         texts = len(store.strings.texts)
         if self._layout != store.layout or links is not names.links or len(names.lists) < texts:
             store.allocate_word(self._nodes.word)
-            slots, lists, self._layout = names.slots, names.lists, store.layout
+            if (used := len(names.filed)) < store.capacity:
+                filed, slots = (grown(each, store.capacity, used) for each in names[:2])
+                names = names._replace(filed=filed, slots=slots)
+            lists, self._layout = names.lists, store.layout
             self._names = names._replace(
-                slots=slots if len(slots) >= store.capacity else grown(slots, store.capacity, len(slots)),
                 lists=lists if len(lists) >= texts else grown(lists, 2 * texts + 256, len(lists)),
                 word=self._nodes.word.data,
                 codes=self._column.readable,
