@@ -23,11 +23,12 @@ from cellengine.compiler.systems.lazy_kinds import Array
 from cellengine.compiler.systems.query_calls import count_of
 from cellengine.compiler.systems.records import (
     RecordBinding,
+    Stored,
     array_at,
     call_kernel,
     inline_kernel,
     parameter_types,
-    read_record,
+    record_at,
     require_unchanged,
 )
 from cellengine.compiler.systems.system_facts import declare, is_declared
@@ -84,29 +85,31 @@ def _checksum(source: GridSource, system: Any) -> tuple[Any, ...]:
     return source.tiles.checksum(source.terrain), source.terrain.counters.item(terrain.REVISION)
 
 
-def _editing(context: Context) -> Typed:
+def _editing(context: Context) -> Stored:
     """Emit what every use of the grid starts with."""
     body = context.body
     at = _GridBinding.address(body)
     require_unchanged(body, at)
-    (editing,) = read_record(body, at, _EDITING)
+    (editing,) = record_at(body, at, _EDITING)
     if is_declared(body, SETS_TILES):
-        followed = inline_kernel(body, terrain.follow_layers, editing)
-        body.require(followed.operand, cause="a layer's tile was set where set_solid has been called")
+        body.require(
+            inline_kernel(body, terrain.follow_layers, editing).operand,
+            cause="a layer's tile was set where set_solid has been called",
+        )
     return editing
 
 
-def _terrain(context: Context) -> Typed:
-    return _editing(context).items()[0]
+def _terrain(context: Context) -> Stored:
+    return _editing(context).item(context.body, 0)
 
 
-def _part(context: Context, part: Callable[..., Any], items: list[Any], *more: Any) -> list[Typed]:
+def _part(context: Context, part: Callable[..., Any], items: list[Any], *more: Any) -> list[Stored]:
     _editing(context)
-    return read_record(context.body, _PartBinding.address(context.body, part, *more), *items)
+    return record_at(context.body, _PartBinding.address(context.body, part, *more), *items)
 
 
 def _revision(context: Context) -> Operand:
-    counters = _terrain(context).items()[-1].parts[0]
+    counters = _terrain(context).item(context.body, 4).load(context.body).operand
     return context.body.load(I64, context.body.offset(counters, word(terrain.REVISION), 8))
 
 
@@ -131,8 +134,8 @@ class CompiledGrid(Keyed):
 
     noun = "the grid"
 
-    def record(self, context: Context, value: Value) -> Typed:
-        return _terrain(context)
+    def record(self, context: Context, value: Value) -> list[Stored]:
+        return [_terrain(context)]
 
     call_line_of_sight = _asks(TileGrid.line_of_sight, wall_kernels.line_of_sight)
     call_ray = _asks(TileGrid.ray, wall_kernels.ray)
@@ -147,14 +150,14 @@ class CompiledGrid(Keyed):
     def attribute(self, context: Context, value: Value, name: str) -> Value | None:
         body = context.body
         if name == "checksum":
-            checksum, revision = _part(context, _checksum, [types.INT] * 2)
+            checksum, revision = (each.load(body) for each in _part(context, _checksum, [types.INT] * 2))
             body.require(
                 body.same(revision.operand, _revision(context)), cause="the checksum has just changed"
             )
             return kinds.integer(checksum.operand)
         if name not in ("bounds", "solid", "tile_size"):
             return None
-        padded, place, first, *_ = _terrain(context).items()
+        padded, place, first, *_ = _terrain(context).load(body).items()
         start, _, *shape = padded.parts
         height, width = (body.subtract(side, word(2)) for side in shape)
         if name == "tile_size":
@@ -188,7 +191,7 @@ class CompiledGrid(Keyed):
 
     def call_find(self, context: Context, value: Value, characters: Value) -> Value:
         def find(text: str) -> Value:
-            found = _part(context, _found, [_FLOATS] * 2, text)
+            found = (each.load(context.body) for each in _part(context, _found, [_FLOATS] * 2, text))
             return _arrays([array_at(each.parts[0], np.float64, each.parts[2]) for each in found])
 
         return context.engine.each_name(characters, find)
@@ -282,10 +285,10 @@ class CompiledFlow(Keyed):
 
     layout, noun, in_arena = (POINTER, I64, I64, I64), "a flow field", True
 
-    def record(self, context: Context, value: Value) -> Typed:
-        start, count, allowed, key = value.parts
-        (flows,) = _part(context, _flows, [_FLOW.items[0]])
-        return Typed(_FLOW, (*flows.parts, *array_at(start, np.float64, word(2), count).parts, allowed, key))
+    def record(self, context: Context, value: Value) -> list[Typed | Stored]:
+        start, count, *numbers = value.parts
+        goals = array_at(start, np.float64, word(2), count)
+        return [*_part(context, _flows, [_FLOW.items[0]]), goals, *map(types.integer, numbers)]
 
     def truth(self, context: Context, value: Value) -> Operand:
         return _TRUE.operand
@@ -309,5 +312,7 @@ def grid(context: Context, value: Value) -> Value:
 
 def flow(context: Context, value: Value) -> Value:
     source = _expect(context, value, lambda field, store: type(field) is FlowField and field.store is store)
-    goals, allowed, key = _part(context, _kept_flow, list(_FLOW.items[1:]), source)
+    goals, allowed, key = (
+        each.load(context.body) for each in _part(context, _kept_flow, list(_FLOW.items[1:]), source)
+    )
     return Value(CompiledFlow(), (goals.parts[0], goals.parts[-1], allowed.operand, key.operand))

@@ -149,7 +149,7 @@ def set_solid(editing: Editing, x: float, y: float, solid: float) -> bool:
     return True
 
 
-@kernel(inline=True)
+@kernel(inline=False)
 def follow_layers(editing: Editing) -> bool:
     """Take in the tiles that a compiled loop has set. False if that needs Python, as an edited tile does."""
     padded, counters, layers = editing.terrain.padded, editing.terrain.counters, editing.layers

@@ -9,7 +9,7 @@ from cellengine.compiler.native import types
 from cellengine.compiler.systems import kinds
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.kinds import Keyed, Value
-from cellengine.compiler.systems.records import RecordBinding, read_record
+from cellengine.compiler.systems.records import RecordBinding, record_at
 
 _NAMES = [field.name for field in fields(PoolStats)]
 
@@ -30,9 +30,9 @@ class CompiledStats(Keyed):
 
 def pool(context: Context, world: Value, /, prefab: Value) -> Value:
     def stats(name: str) -> Value:
-        figures = read_record(
+        figures = record_at(
             context.body, _PoolBinding.address(context.body, name), *[types.INT] * len(_NAMES)
         )
-        return Value(CompiledStats(), tuple(each.operand for each in figures))
+        return Value(CompiledStats(), tuple(each.load(context.body).operand for each in figures))
 
     return context.engine.each_name(prefab, stats)

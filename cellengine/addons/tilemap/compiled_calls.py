@@ -2,7 +2,7 @@
 
 import inspect
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -29,10 +29,11 @@ from cellengine.compiler.systems.native_calls import from_native
 from cellengine.compiler.systems.records import (
     RecordBinding,
     RecordMemory,
+    Stored,
     call_kernel,
     inline_kernel,
     parameter_types,
-    read_record,
+    record_at,
     require_unchanged,
 )
 from cellengine.compiler.systems.registry import WrongArguments
@@ -62,7 +63,7 @@ def ask(
     context: Context,
     method: Any,
     question: Question,
-    record: Typed,
+    record: Sequence[Typed | Stored],
     given: tuple[Value, ...],
     named: dict[str, Value],
     *,
@@ -79,7 +80,9 @@ def ask(
     numbers = [
         types.real(body.real(each if isinstance(each, Value) else kinds.constant(each))) for each in values
     ]
-    return from_native(body, (inline_kernel if inline else call_kernel)(body, question.one, record, *numbers))
+    return from_native(
+        body, (inline_kernel if inline else call_kernel)(body, question.one, *record, *numbers)
+    )
 
 
 class _LayersBinding(RecordBinding):
@@ -132,7 +135,7 @@ def _chosen(context: Context, key: Operand, *choice: Any) -> Value:
     body = context.body
     at = _LayersBinding.address(body, *choice)
     require_unchanged(body, at)
-    (table,) = read_record(body, at, types.ArrayType(types.INT, 1, True))
+    table = record_at(body, at, types.ArrayType(types.INT, 1, True))[0].load(body)
     found = body.variable(word(0))
     body.store(found, word(0))
 
@@ -244,8 +247,8 @@ class CompiledLayer(Keyed):
 
     layout, noun = (POINTER,), "a tile layer"
 
-    def _record(self, context: Context, value: Value) -> list[Typed]:
-        return read_record(context.body, value.operand, *_RECORD)
+    def _record(self, context: Context, value: Value) -> list[Stored]:
+        return record_at(context.body, value.operand, *_RECORD)
 
     def truth(self, context: Context, value: Value) -> Operand:
         return ir.TRUE
@@ -254,7 +257,9 @@ class CompiledLayer(Keyed):
         if name not in ("bounds", "entity"):
             return None
         arrays, _, _, entity = self._record(context, value)
-        return from_native(context.body, entity if name == "entity" else arrays.items()[1])
+        return from_native(
+            context.body, (entity if name == "entity" else arrays.item(context.body, 1)).load(context.body)
+        )
 
     def _with_flips(self, context: Context, value: Value, x: Value, y: Value) -> Operand:
         given = self._record(context, value)[0], _whole(context, x), _whole(context, y)
@@ -276,7 +281,7 @@ class CompiledLayer(Keyed):
         body, key, first = (
             context.body,
             Bound(_TableBinding, 2, table),
-            self._record(context, value)[2].operand,
+            self._record(context, value)[2].load(context.body).operand,
         )
         body.require(body.compare(">=", first, word(0)), cause="the layer's map is no prefab of the game")
         at, world = body.add(first, number), context.inputs.peek(attribute_of(SELF, "world"))
@@ -342,9 +347,9 @@ class CompiledLayer(Keyed):
         body.require(inline_kernel(body, layer_kernels.set_tile, *given).operand)
         return _NONE
 
-    def _placement(self, context: Context, value: Value) -> Typed:
+    def _placement(self, context: Context, value: Value) -> list[Stored]:
         require_unchanged(context.body, value.operand)
-        return self._record(context, value)[1]
+        return self._record(context, value)[1:2]
 
     def call_to_tile(self, context: Context, value: Value, /, *given: Value, **named: Value) -> Value:
         placement = self._placement(context, value)

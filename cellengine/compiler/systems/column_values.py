@@ -55,7 +55,7 @@ class ColumnValues(Keyed):
             return value
         if value.kind.field.type in ("enum", "str") or value.kind.field.dtype.kind == "u":
             raise Unsupported(f"only the elements of {value.kind.noun} can be used")
-        length, element, _, _ = value.kind.walk(context, value)
+        length, element = value.kind.walk(context, value)[:2]
         return made(context, (length,), lambda at: element(at[0]))
 
     def item(self, context: Context, value: Value, index: Value) -> Value:

@@ -36,6 +36,7 @@ from cellengine.core.store import random
 from cellengine.core.store.buffers import address
 
 RECORD_HEAD = 2
+_ENTITY_KEY = "the key of the entity's random numbers"
 MAX_NAMES = 256
 """A call whose name is known only when it runs is compiled for each, if there are at most this many."""
 ASKS_DESPAWNING = "the system asks what is being despawned"
@@ -168,7 +169,12 @@ class EngineCalls:
     def random(self) -> Value:
         body = self.body
         rolls = body.count(FrameWord.ROLLS, 1)
-        return self.number_at(self._derive(body.given(Header.RANDOM_KEY), self.eid().operand), rolls)
+        if _ENTITY_KEY not in body.scope.loaded:
+            with body.at(body.entry):
+                body.scope.loaded[_ENTITY_KEY] = self._derive(
+                    body.given(Header.RANDOM_KEY), self.eid().operand
+                )
+        return self.number_at(body.scope.loaded[_ENTITY_KEY], rolls)
 
     def number_at(self, key: Operand, count: Operand) -> Value:
         """The float at a position of a random stream."""

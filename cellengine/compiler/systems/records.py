@@ -4,17 +4,17 @@ import struct
 from collections.abc import Iterator
 from functools import cache, partial
 from operator import is_
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from cellengine.compiler.codegen import ir
-from cellengine.compiler.codegen.ir import F64, I64, POINTER, Operand, word
-from cellengine.compiler.native import frame, types
+from cellengine.compiler.codegen.ir import I64, POINTER, Operand, word
+from cellengine.compiler.native import frame
 from cellengine.compiler.native.build import CompiledFunction, compiled_function
 from cellengine.compiler.native.declared import declared_signatures
 from cellengine.compiler.native.definition import NativeDefinition
-from cellengine.compiler.native.types import NativeType, TupleType, Typed
+from cellengine.compiler.native.types import ArrayType, NativeType, TupleType, Typed, element_type
 from cellengine.compiler.systems import undo
 from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.body import Body
@@ -27,7 +27,7 @@ _WATCH_ROW = 4
 
 
 def _words(value: Any) -> Iterator[int]:
-    """A value's parts, as `types.type_of` lays them out. Arrays must be contiguous."""
+    """A value's parts, as `type_of` lays them out. Arrays must be contiguous."""
     if isinstance(value, tuple):
         for item in value:
             yield from _words(item)
@@ -98,10 +98,26 @@ class RecordBinding(Binding):
         return found
 
 
-def read_record(body: Body, at: Operand, *items: NativeType) -> list[Typed]:
+class Stored(NamedTuple):
+    """A value whose parts are consecutive words in memory. Nothing is read until it is used."""
+
+    start: Operand
+    type: NativeType
+
+    def item(self, body: Body, number: int) -> "Stored":
+        assert isinstance(self.type, TupleType)
+        before = sum(len(each.layout) for each in self.type.items[:number])
+        return Stored(body.offset(self.start, word(before), 8), self.type.items[number])
+
+    def load(self, body: Body) -> Typed:
+        places = (body.offset(self.start, word(at), 8) for at in range(len(self.type.layout)))
+        return Typed(self.type, tuple(map(body.load, self.type.layout, places)))
+
+
+def record_at(body: Body, at: Operand, *items: NativeType) -> list[Stored]:
     """The items of the record at an address."""
-    type = TupleType(items)
-    return Typed(type, _load_words(body, body.offset(at, word(1), 8), type)).items()
+    record = Stored(body.offset(at, word(1), 8), TupleType(items))
+    return [record.item(body, number) for number in range(len(items))]
 
 
 def require_unchanged(body: Body, at: Operand) -> None:
@@ -116,10 +132,6 @@ def require_unchanged(body: Body, at: Operand) -> None:
         body.require(same, cause="the system uses the cells of a map that it asks about")
 
     body.repeat(body.load(I64, watch), check, ir.LoopHints(unroll=False))
-
-
-def _load_words(body: Body, start: Operand, type: NativeType) -> tuple[Operand, ...]:
-    return tuple(body.load(part, body.offset(start, word(at), 8)) for at, part in enumerate(type.layout))
 
 
 @cache
@@ -140,13 +152,19 @@ class _KernelAddress(Binding):
         words[0], words[1] = compiled.code.address("run"), address(links)
 
 
-def call_kernel(body: Body, kernel: Any, *arguments: Typed) -> Typed:
-    """Call the machine code that Python calls. What it writes is not undone, so that must be only a cache."""
-    given = tuple(each.type for each in arguments)
+def call_kernel(
+    body: Body, kernel: Any, *pieces: Typed | Stored, types: tuple[NativeType, ...] | None = None
+) -> Typed:
+    """Call the machine code that Python calls. What it writes is not undone, so that must be only a cache.
+
+    The `pieces` make up its arguments, whose `types` are the declared ones unless they are given.
+    """
+    given = types or parameter_types(kernel)
     result, key = _loaded(kernel, given)[0].result, Bound(_KernelAddress, 2, (kernel, given))
-    parts = [part for each in arguments for part in each.parts]
+    layout = TupleType(given).layout
+    assert layout == TupleType(tuple(each.type for each in pieces)).layout
     body.go_alone()
-    words = body.reserve(I64, frame.ARGUMENTS + max(len(parts), len(result.layout)))
+    words = body.reserve(I64, frame.ARGUMENTS + max(len(layout), len(result.layout)))
     heap = body.frame_word(FrameWord.HEAP) if POINTER in result.layout else None
     head = {
         frame.HEAP: body.load(I64, heap) if heap else word(0),
@@ -154,20 +172,27 @@ def call_kernel(body: Body, kernel: Any, *arguments: Typed) -> Typed:
         frame.TURNS: word(2**62),
         frame.LINKS: body.given(PartOf(key, 1)),
     }
-    for number, part in [*head.items(), *enumerate(parts, frame.ARGUMENTS)]:
-        widened = part if part.type in (POINTER, F64) else body.convert(part, I64, signed=False)
-        body.store(body.offset(words, word(number), 8), widened)
+    for number, part in head.items():
+        body.store(body.offset(words, word(number), 8), part)
+    at = frame.ARGUMENTS
+    for piece in pieces:
+        if isinstance(piece, Stored):
+            body.copy_bytes(body.offset(words, word(at), 8), piece.start, word(8 * len(piece.type.layout)))
+        for number, part in enumerate(() if isinstance(piece, Stored) else piece.parts, at):
+            body.store(body.offset(words, word(number), 8), part)
+        at += len(piece.type.layout)
     failed = body.call_c(body.given(PartOf(key, 0), POINTER), I64, words)
     if heap:
         body.store(heap, body.load(I64, body.offset(words, word(frame.HEAP), 8)))
         body.allocations += 1
     body.require(body.same(failed, word(0)))
-    return Typed(result, _load_words(body, body.offset(words, word(frame.ARGUMENTS), 8), result))
+    return Stored(body.offset(words, word(frame.ARGUMENTS), 8), result).load(body)
 
 
-def inline_kernel(body: Body, kernel: Any, *arguments: Typed) -> Typed:
+def inline_kernel(body: Body, kernel: Any, *given: Typed | Stored) -> Typed:
     """Compile a small kernel into the system. What it writes is undone if the entity is handed back."""
     body.go_alone()
+    arguments = [each.load(body) if isinstance(each, Stored) else each for each in given]
     body.native_facts.reads.include(kernel)
     body.native_facts.before_write = body.native_facts.before_write or partial(_before_write, body)
     with body.native() as code:
@@ -183,5 +208,5 @@ def _before_write(body: Body, code: Any, owner: Operand, place: Operand, size: i
 
 def array_at(start: Operand, dtype: Any, *shape: Operand, writable: bool = False) -> Typed:
     """Contiguous memory as an array."""
-    type = types.ArrayType(types.element_type(np.dtype(dtype)), len(shape), True)
+    type = ArrayType(element_type(np.dtype(dtype)), len(shape), True)
     return Typed(type, (start, word(0 if writable else frame.READ_ONLY), *shape))

@@ -5,11 +5,9 @@ from cellengine.compiler.systems.body import Body
 
 def declare(body: Body, fact: str) -> None:
     """If earlier code took the fact to be false, there will be another pass."""
-    if ("fact", fact) not in body.layout.words:
-        body.layout.word(("fact", fact))
-        body.facts.changed |= ("relied on", fact) in body.layout.words
+    body.facts.changed |= body.facts.learned.get(fact) is False
+    body.facts.learned[fact] = True
 
 
 def is_declared(body: Body, fact: str) -> bool:
-    body.layout.word(("relied on", fact))
-    return ("fact", fact) in body.layout.words
+    return bool(body.facts.learned.setdefault(fact, False))
