@@ -15,6 +15,8 @@ import numpy as np
 
 import cellengine.math as ours
 from cellengine.compiler.native.registry import STANDS_FOR
+from cellengine.core.store.column_array import ColumnArray
+from cellengine.core.store.field_array import FieldArray
 from cellengine.math.from_python import power
 
 _RENAMED = {"power": "pow", "arctan2": "atan2"} | {f"arc{name}": f"a{name}" for name in ours.__all__}
@@ -49,9 +51,11 @@ def _plain(value: Any) -> Any:
     """A Python number as it is, other real numbers as an array, and None for anything else."""
     if type(value) in (int, float):
         return value
-    if type(value).__module__.startswith("cellengine."):
-        value = value if isinstance(value, np.ndarray) else value * 1  # An array field widens in arithmetic.
-    elif type(value) not in (np.ndarray, list, tuple, bool) and not isinstance(value, np.generic):
+    if isinstance(value, FieldArray):
+        value = value.operand()
+    elif type(value) not in (np.ndarray, list, tuple, bool) and not isinstance(
+        value, np.generic | ColumnArray
+    ):
         return None
     return array if (array := np.asarray(value)).dtype.kind in "biuf" else None
 
@@ -145,3 +149,8 @@ def matrix_product(a: Any, b: Any) -> Any:
     lists = isinstance(a, list | tuple) and isinstance(b, list | tuple)
     result = NotImplemented if lists else _product(a, b)
     return operator.matmul(a, b) if result is NotImplemented else result
+
+
+def dot_method(owner: Any) -> Any:
+    """`owner.dot`."""
+    return partial(FUNCTIONS["dot"], owner) if type(owner) in (np.ndarray, FieldArray) else owner.dot

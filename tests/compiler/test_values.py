@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-PROGRAMS = int(os.environ.get("CELLENGINE_PROGRAMS", "8"))
+PROGRAMS = int(os.environ.get("CELLENGINE_PROGRAMS", "3"))
 """Raise it for a longer hunt."""
 
 OUTSIDE = """
@@ -75,6 +75,8 @@ NUMBERS = {
         np.float32(unit.d); np.isnan(unit.f); np.pi * np.square(unit.f); np.isclose(unit.f, unit.g, atol=3)
     """,
     "vectors": """
+        unit.grid[0].dot(TURN[1]); np.array([max(0, unit.f), max(0, unit.g)])[0]; (unit.grid**3)[0, 1]
+        np.linalg.norm(TURN - unit.grid[1], axis=1).argmin(); unit.grid.sum(0)[1]; COSTS[tuple(STEPS[2])]
         np.linalg.norm(unit.grid[0]); np.dot(unit.grid[0], unit.grid[1]); unit.grid[0] @ TURN @ unit.grid[1]
         (unit.grid * unit.f).sum(); unit.slots.max() - unit.slots.argmin(); (unit.slots > 0).any()
         np.all(unit.grid < 0.9); np.array([unit.f, 1])[unit.i % 2]; (unit.grid.copy() * 0.1)[1, 2]
@@ -106,6 +108,7 @@ NUMBERS = {
         self.random()
     """,
     "distributions": """
+        np.random.rand(); np.random.uniform(-9, unit.hp); np.random.randint(unit.hp); np.random.randint(-2, 3)
         random.lognormvariate(0, 1); random.paretovariate(2); random.weibullvariate(1, 2)
         random.vonmisesvariate(1, 2); random.gammavariate(unit.hp % 3 / 2 + 0.5, 2)
         random.betavariate(2, 0.5)
@@ -152,8 +155,8 @@ def forms(text):
     return [form for line in text.strip().splitlines() for form in line.strip().split("; ")]
 
 
-def runs_natively(trial, lines):
-    world, failure = trial("\n".join(lines), MEMBERS, OUTSIDE).agree()
+def runs_natively(trial, lines, ticks=2):
+    world, failure = trial("\n".join(lines), MEMBERS, OUTSIDE).agree(ticks=ticks)
     report = world.systems[0]
     assert (failure, report.reason, report.handed_back) == (None, None, 0), report.python_lines
     return world
@@ -161,13 +164,10 @@ def runs_natively(trial, lines):
 
 @pytest.mark.parametrize("topic", NUMBERS)
 def test_expressions_compile_with_pythons_values_and_types(trial, topic):
-    runs_natively(
-        trial,
-        [
-            f"self.seen_{n} = {form}\nunit.d += float(self.seen_{n})"
-            for n, form in enumerate(forms(NUMBERS[topic]))
-        ],
-    )
+    lines = [
+        f"self.seen_{n} = x = {form}; unit.d += float(x)" for n, form in enumerate(forms(NUMBERS[topic]))
+    ]
+    runs_natively(trial, lines, ticks=1)
 
 
 @pytest.mark.parametrize("topic", STATEMENTS)

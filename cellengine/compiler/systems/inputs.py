@@ -22,7 +22,7 @@ from types import (
     SimpleNamespace,
 )
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
@@ -90,7 +90,7 @@ class Inputs:
         self.portable: set[str] = set()
         """The files in which `@` is the engine's own."""
         self.object_plan: Any = None
-        self._assigned: dict[Hashable, Any] = {}
+        self._assigned = {attribute_of(each.owner, each.name).key: each for each in self.attributes}
         self._lengths: dict[Operand, tuple[Outside, int]] = {}
         self._resized = _RESIZED.setdefault(type(system), set())
 
@@ -124,10 +124,6 @@ class Inputs:
             return fits
 
         self.expect(Outside(key, source.label, source.read), accepts, **options)
-
-    def is_row_length(self, length: Operand) -> bool:
-        """Whether this is the length of an input's axis, other than its first."""
-        return length in self._lengths and self._lengths[length][1] > 0
 
     def fixed_shape(self, shape: Sequence[Operand], limit: int) -> tuple[Operand, ...]:
         """The shape as constants, if it is that of inputs and has at most `limit` elements. Else as it is."""
@@ -238,7 +234,7 @@ class Inputs:
             )
             return _passed_in_parts(body, source, kinds.IDS)
         if array := _array_type(value):
-            self.expect(source, lambda v: _array_type(v) == array, passed=np.ndarray, mutable=True)
+            self.expect(source, _ArrayCheck(array), passed=np.ndarray, mutable=True)
             found = _passed_in_parts(body, source, Array(array))
             self._lengths |= {found.parts[2 + axis]: (source, axis) for axis in range(array.ndim)}
             return found
@@ -396,6 +392,22 @@ def _array_type(value: Any) -> ArrayType | None:
         return None
     assert isinstance(found, ArrayType)
     return found
+
+
+class _ArrayCheck:
+    """Whether a value is an array of one type. That is quick to tell for the one that it last accepted."""
+
+    def __init__(self, type: ArrayType) -> None:
+        self._type = type
+        self._last: tuple[Callable[[], Any], Any] = lambda: None, None
+
+    def __call__(self, value: Any) -> bool:
+        array, outline = self._last
+        if value is None or array() is not value or (value.dtype, value.shape, value.strides) != outline:
+            if _array_type(value) != self._type:
+                return False
+            self._last = ref(value), (value.dtype, value.shape, value.strides)
+        return True
 
 
 def array_words(array: np.ndarray[Any, Any]) -> tuple[int, ...]:

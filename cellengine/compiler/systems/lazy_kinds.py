@@ -113,6 +113,9 @@ class Array(ArrayLike, kinds.NumpyArray):
 
     python_type = np.ndarray
 
+    def length(self, context: AnyContext, value: Value) -> Operand:
+        return self.walk(context, value).length  # type: ignore[no-any-return]
+
 
 class FieldRows(ArrayLike, kinds.ArrayField):
     """An array field, or one of its rows. `Fields` does all that takes only whole numbers as indexes."""

@@ -9,7 +9,7 @@ from typing import Any
 from cellengine.compiler.codegen.ir import (
     Operand,
 )
-from cellengine.compiler.systems import arithmetic, containers, kinds, lazy_modules, operations, text
+from cellengine.compiler.systems import arithmetic, containers, kinds, lazy_modules, lengths, operations, text
 from cellengine.compiler.systems.arithmetic import ZERO
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.code import double
@@ -94,7 +94,7 @@ def _copysign(body: Body, x: Operand, sign: Operand) -> Operand:
 
 
 def _hypot(body: Body, *parts: Operand) -> Operand:
-    return transcendental(body, "hypot", *parts)
+    return lengths.hypot(body, *parts)
 
 
 def _dist(fields: Fields, p: Value, q: Value) -> Value:

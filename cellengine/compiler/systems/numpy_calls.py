@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cellengine.compiler.codegen.ir import FALSE, TRUE, Operand, word
+from cellengine.compiler.codegen.ir import FALSE, I64, TRUE, Operand, word
 from cellengine.compiler.native import arrays
 from cellengine.compiler.systems import comparison, containers, kinds, numpy_reductions, numpy_scalars
 from cellengine.compiler.systems.body import Body
@@ -58,19 +58,33 @@ def constant(number: Any) -> Value:
 def _ufunc(ufunc: np.ufunc, context: Context, *values: Value) -> Value:
     if len(values) != ufunc.nin:
         raise Unsupported(f"numpy.{ufunc.__name__} takes only its {ufunc.nin} inputs in compiled code")
-    if any(isinstance(each.kind, ArrayLike) or is_sequence(each.kind) for each in values):
-        values = tuple(_one_type(context, value, values) for value in values)
     return mapped(context, lambda body, *numbers: apply(body, ufunc, *numbers), *values)
 
 
-def _one_type(context: Context, value: Value, others: tuple[Value, ...]) -> Value:
-    """Beside floats, a number that may be an int is a float. Beside ints it would change the array's type."""
-    if value.kind != kinds.MIXED:
+def _mixed_in(value: Value) -> list[Value]:
+    if isinstance(value.kind, kinds.Group):
+        return [number for item in value.items() for number in _mixed_in(item)]
+    return [value] if value.kind == kinds.MIXED else []
+
+
+def _settled(body: Body, whole: bool, value: Value) -> Value:
+    if isinstance(kind := value.kind, kinds.Group) and _mixed_in(value):
+        return kinds.group(kind.form, [_settled(body, whole, item) for item in value.items()], kind.keys)
+    if kind != kinds.MIXED:
         return value
-    found = (elements(context, each).kind for each in others)
-    if not any(kind and plain(Value(kind)).kind == kinds.FLOAT for kind in found):
-        raise Unsupported("an array of ints meets a number that may be an int or a float: use float() on it")
-    return kinds.real(value.operand)
+    return kinds.integer(body.convert(value.operand, I64)) if whole else kinds.real(value.operand)
+
+
+def _as_ints_or_floats(body: Body, emit: Callable[..., Value], *values: Value) -> Value:
+    """Of the numbers that may be ints or floats, one float makes numpy take all for floats."""
+    flags = [number.parts[1] for value in values for number in _mixed_in(value)]
+    if not flags:
+        return emit(*values)
+
+    def case(whole: bool) -> Value:
+        return body.attempt_part(whole, emit, *(_settled(body, whole, value) for value in values))
+
+    return body.fork(body.both(*flags), partial(case, True), partial(case, False))
 
 
 def operate(context: Context, op: type, *values: Value) -> Value | None:
@@ -83,13 +97,14 @@ def operate(context: Context, op: type, *values: Value) -> Value | None:
         return None
     values = tuple(map(context.body.present, values))
     if op is ast.MatMult:
-        return numpy_reductions.product(
-            context, *values, ints_only=context.body.place.file not in context.inputs.portable
+        return _as_ints_or_floats(
+            context.body, partial(numpy_reductions.product, context, is_operator=True), *values
         )
     has_array = any(isinstance(each.kind, ArrayLike) for each in values)
     if not has_array and not all(is_scalar(each.kind) or each.kind.number(context, each) for each in values):
         raise Unsupported(f"{values[0].kind.noun} is combined with {values[-1].kind.noun}")
-    result = _ufunc(UFUNCS[op], context, *values)
+    emit = partial(_ufunc, UFUNCS[op], context)
+    result = _as_ints_or_floats(context.body, emit, *values) if has_array else emit(*values)
     if op not in (ast.Eq, ast.NotEq) or not any(field_of(context, each) for each in values):
         return result
     # As a condition, an array field compares with a sequence as a list does.
@@ -104,6 +119,8 @@ def operate(context: Context, op: type, *values: Value) -> Value | None:
 
 
 def in_place(context: Context, op: type[ast.operator], value: Value, right: Value) -> Value:
+    if _mixed_in(right):
+        return _as_ints_or_floats(context.body, partial(in_place, context, op, value), right)
     result = operate(context, op, value, right)
     if result is None or op is ast.MatMult:
         raise Unsupported(f"{value.kind.noun} is changed in place by {right.kind.noun}")
@@ -316,9 +333,8 @@ def _functions() -> dict[str, Callable[..., Value]]:
         "interp": numpy_reductions.interpolate,
         "isclose": _is_close,
         "item": lambda context, number: plain(number),
-        "linalg.norm": numpy_reductions.norm,
         "ndarray.clip": lambda context, a, min=_NONE, max=_NONE: _clip(context, a, min, max),
-        "ndarray.dot": partial(numpy_reductions.product, ints_only=True),
+        "ndarray.dot": partial(numpy_reductions.product, is_operator=True),
         "ndarray.fill": _fill,
         "ndarray.tolist": _to_list,
         "ones": lambda context, shape, dtype=_NONE: _full(context, shape, kinds.constant(1.0), dtype),
@@ -336,11 +352,8 @@ def call(context: Context, name: str, arguments: list[Value], keywords: dict[str
         emit = partial(_converted, NumpyScalar(np.dtype(real)).dtype)
     elif emit is None:
         raise Unsupported(f"a call of numpy.{name}() cannot be compiled")
-    return call_checked(emit, context, *map(partial(_settled, context), arguments), **keywords)
-
-
-def _settled(context: Context, value: Value) -> Value:
-    return value if value.kind == kinds.NONE else context.body.present(value)
+    given = (each if each.kind == kinds.NONE else context.body.present(each) for each in arguments)
+    return _as_ints_or_floats(context.body, partial(call_checked, emit, context, **keywords), *given)
 
 
 def _converted(dtype: Dtype, context: Context, value: Value, /) -> Value:

@@ -84,6 +84,9 @@ def _of_vector(context: Context, value: Value, index: Value) -> Value:
             raise body.hand_back()
         else:
             axes.append(list(map(word, taken)))
+            if (shape and taken != range(length)) or (taken.step != 1 and len(kind.shape) > 1):
+                keep_in_memory(context, kind)  # Whether rows are adjacent decides how sums round.
+                raise body.hand_back()
             shape.append(len(taken))
     found = [
         source.get([axis[n] for axis, n in zip(axes, at, strict=True)]) for at in np.ndindex(*map(len, axes))
@@ -139,8 +142,7 @@ def item_place(context: Context, value: Value, index: Value) -> Place:
 def walk(context: Context, value: Value) -> Walk:
     is_vector = isinstance(value.kind, Vector)
     length = elements(context, value).shape[0] if is_vector else memory(context, value).parts[2]
-    if not is_vector and context.inputs.is_row_length(length):
-        (length,) = context.inputs.fixed_shape([length], 4)
+    (length,) = context.inputs.fixed_shape([length], 4)
     return Walk(length, lambda index: item(context, value, kinds.integer(index)), True)
 
 

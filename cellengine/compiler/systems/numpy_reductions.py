@@ -97,19 +97,16 @@ def _total(body: Body, source: Elements, ufunc: np.ufunc = np.add) -> Value:
     return _folded(body, rest, np.add, pairs[0])
 
 
-def _summed(context: Context, a: Value) -> Elements:
-    """The elements of an array that numpy adds up as one row."""
-    source, kind = elements(context, a), a.kind
-    scattered = isinstance(kind, kinds.NumpyArray) and kind.type.ndim > 1 and not kind.type.contiguous
-    if scattered and _dtype(source).kind == "f":
-        raise Unsupported("a slice with several axes of floats is added up, where its copy() would compile")
-    return source
+def _mean(body: Body, source: Elements) -> Value:
+    return apply(body, np.divide, _total(body, source), kinds.integer(size_of(body, source.shape)))
 
 
-def _mean(context: Context, a: Value) -> Value:
-    body, source = context.body, _summed(context, a)
-    count = kinds.integer(size_of(body, source.shape))
-    return apply(body, np.divide, _total(body, source), count)
+def _length(body: Body, source: Elements) -> Value:
+    dtype = _dtype(source) if _dtype(source).kind == "f" else np.dtype(float)
+    squares = Elements(
+        source.shape, lambda at: apply(body, np.square, cast(body, source.get(at), dtype)), NumpyScalar(dtype)
+    )
+    return apply(body, np.sqrt, _total(body, squares))
 
 
 def _first(body: Body, source: Elements) -> Value:
@@ -117,13 +114,11 @@ def _first(body: Body, source: Elements) -> Value:
     return cast(body, source.get([word(0)] * len(source.shape)), _dtype(source))
 
 
-def _extreme(ufunc: np.ufunc, context: Context, a: Value) -> Value:
-    source = elements(context, a)
-    return _folded(context.body, source, ufunc, _first(context.body, source))
+def _extreme(ufunc: np.ufunc, body: Body, source: Elements) -> Value:
+    return _folded(body, source, ufunc, _first(body, source))
 
 
-def _place_of_extreme(ufunc: np.ufunc, context: Context, a: Value) -> Value:
-    body, source = context.body, elements(context, a)
+def _place_of_extreme(ufunc: np.ufunc, body: Body, source: Elements) -> Value:
     best, place, count = (_Running(body, each) for each in (_first(body, source), *[kinds.integer(0)] * 2))
 
     def visit(at: Positions) -> None:
@@ -138,9 +133,8 @@ def _place_of_extreme(ufunc: np.ufunc, context: Context, a: Value) -> Value:
     return cast(body, place.get(), np.dtype(np.int64))
 
 
-def _truths(ufunc: np.ufunc, context: Context, a: Value) -> Value:
-    first = cast(context.body, kinds.constant(ufunc is np.logical_and), np.dtype(bool))
-    return _folded(context.body, elements(context, a), ufunc, first)
+def _truths(ufunc: np.ufunc, body: Body, source: Elements) -> Value:
+    return _folded(body, source, ufunc, cast(body, kinds.constant(ufunc is np.logical_and), np.dtype(bool)))
 
 
 def _count_nonzero(context: Context, a: Value) -> Value:
@@ -151,28 +145,56 @@ def _count_nonzero(context: Context, a: Value) -> Value:
     return plain(count) if type(np.count_nonzero([1])) is int else count
 
 
-REDUCTIONS: dict[str, Callable[..., Value]] = {
+def _reduce(emit: Callable[..., Value], context: Context, a: Value, axis: Value | None = None) -> Value:
+    body, source, kind = context.body, elements(context, a), a.kind
+    ndim, number = len(source.shape), None if axis is None or axis.kind == kinds.NONE else body.whole(axis)
+    adds_floats = emit in (_total, _mean, _length) and (emit is _length or _dtype(source).kind == "f")
+    if number is None:
+        scattered = isinstance(kind, kinds.NumpyArray) and ndim > 1 and not kind.type.contiguous
+        if adds_floats and scattered and emit is not _length:
+            raise Unsupported(
+                "floats are added up over a slice of several axes, where its copy() would compile"
+            )
+        return emit(body, source)
+    if number.constant is None or not -ndim <= number.constant < ndim:
+        raise Unsupported("an axis must be written out, and be one of the array's, to be compiled")
+    along = number.constant % ndim
+    if adds_floats and along < ndim - 1:  # numpy adds rows in turn, which is the same only for so few.
+        body.require(body.compare("<", source.shape[along], word(8)), cause=_TOO_LONG)
+
+    def of_line(at: Positions) -> Value:
+        line = Elements(
+            (source.shape[along],), lambda n: source.get([*at[:along], *n, *at[along:]]), source.kind
+        )
+        return emit(body, line)
+
+    return made(context, source.shape[:along] + source.shape[along + 1 :], of_line)
+
+
+_EMITTERS: dict[str, Callable[..., Value]] = {
     "all": partial(_truths, np.logical_and),
     "any": partial(_truths, np.logical_or),
     "argmax": partial(_place_of_extreme, np.greater),
     "argmin": partial(_place_of_extreme, np.less),
-    "count_nonzero": _count_nonzero,
     "max": partial(_extreme, np.maximum),
     "mean": _mean,
     "min": partial(_extreme, np.minimum),
-    "prod": lambda context, a: _total(context.body, _summed(context, a), np.multiply),
-    "sum": lambda context, a: _total(context.body, _summed(context, a)),
+    "prod": partial(_total, ufunc=np.multiply),
+    "sum": _total,
+}
+REDUCTIONS: dict[str, Callable[..., Value]] = {
+    **{name: partial(_reduce, emit) for name, emit in _EMITTERS.items()},
+    "count_nonzero": _count_nonzero,
+    "linalg.norm": lambda context, x, *, axis=None: _reduce(_length, context, x, axis),
 }
 
 
-def product(context: Context, a: Value, b: Value, *, ints_only: bool = False) -> Value:
+def product(context: Context, a: Value, b: Value, *, is_operator: bool = False) -> Value:
     """`a @ b`, as `cellengine.math.for_numpy` works it out."""
     body, left, right = context.body, elements(context, a), elements(context, b)
     dtype = np.result_type(_dtype(left), _dtype(right))
-    if ints_only and dtype.kind == "f":
-        raise Unsupported(
-            "the last bits of this product differ between machines: use @ in a file of systems/"
-        )
+    if is_operator and dtype.kind == "f" and body.place.file not in context.inputs.portable:
+        raise Unsupported("outside systems/, the last bits of this product differ between machines")
     if not (0 < len(left.shape) < 3 and 0 < len(right.shape) < 3) or dtype.kind == "b":
         raise Unsupported("only vectors and matrices of numbers can be multiplied in compiled code")
     length, shape = left.shape[-1], (*left.shape[:-1], *right.shape[1:])
@@ -195,19 +217,15 @@ def product(context: Context, a: Value, b: Value, *, ints_only: bool = False) ->
     return made(context, shape, entry)
 
 
-def norm(context: Context, x: Value) -> Value:
-    body, source = context.body, elements(context, x)
-    dtype = _dtype(source) if _dtype(source).kind == "f" else np.dtype(float)
-    squares = Elements(
-        source.shape, lambda at: apply(body, np.square, cast(body, source.get(at), dtype)), NumpyScalar(dtype)
-    )
-    return apply(body, np.sqrt, _total(body, squares))
-
-
 @cache
-def _interpolation_is_fused() -> bool:
+def _numpy_fuses() -> bool:
     """Whether this build of numpy multiplies and adds with one rounding."""
     return bool(np.interp(0.1, [0, 1], [-1, 9]) != 10 * 0.1 - 1)
+
+
+def multiply_and_add(body: Body, a: Operand, b: Operand, c: Operand) -> Operand:
+    """`a * b + c`, as the C code of numpy has it."""
+    return body.intrinsic("fma", a, b, c) if _numpy_fuses() else body.add(body.multiply(a, b), c)
 
 
 def interpolate(context: Context, x: Value, xp: Value, fp: Value) -> Value:
@@ -235,8 +253,7 @@ def interpolate(context: Context, x: Value, xp: Value, fp: Value) -> Value:
         steps = below.get().operand, body.add(below.get().operand, word(1))
         (x0, x1), (y0, y1) = ([real(each, step) for step in steps] for each in (points, values))
         slope, run = body.divide(body.subtract(y1, y0), body.subtract(x1, x0)), body.subtract(wanted, x0)
-        fused = _interpolation_is_fused()
-        result = body.intrinsic("fma", slope, run, y0) if fused else body.add(body.multiply(slope, run), y0)
+        result = multiply_and_add(body, slope, run, y0)
         result = body.select(body.compare("<=", wanted, x0), y0, result)
         result = body.select(body.compare(">=", wanted, x1), y1, result)
         body.require(body.smaller(result, math.inf))

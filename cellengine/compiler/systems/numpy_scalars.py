@@ -178,7 +178,7 @@ def apply(body: Body, ufunc: np.ufunc, *values: Value) -> Value:
             types = list(ufunc.resolve_dtypes((*map(weak.get, given, types), None)))  # type: ignore[arg-type]
         except TypeError:
             raise body.hand_back(_WARNS) from None
-    if ufunc.nout > 1:
+    if ufunc.nout > 1 or (ufunc is np.power and dtype_of(given[0]).kind == "b"):
         raise Unsupported(f"numpy.{name} cannot be compiled")
     numbers = [plain(cast(body, value, dtype)) for value, dtype in zip(values, types, strict=False)]
     emit = {"b": _on_bools, "f": _on_floats}.get(types[0].kind, _on_ints)
@@ -287,13 +287,6 @@ def _sign(body: Body, x: Operand) -> Operand:
 def clip(body: Body, value: Value, low: Value, high: Value) -> Value:
     """Either bound may be None."""
     given = [value, *(each for each in (low, high) if each.kind != kinds.NONE)]
-    if any(each.kind == MIXED for each in given):
-        if not any(plain(each).kind == FLOAT for each in given):
-            raise Unsupported("numpy.clip is given a number that may be an int or a float, and no float")
-        value, low, high = (
-            kinds.real(each.operand) if each.kind == MIXED else each for each in (value, low, high)
-        )
-        return clip(body, value, low, high)
     dtype = promoted(NumpyScalar(dtype_of(value.kind)), *(each.kind for each in given[1:]))
     value = cast(body, value, dtype)
     for ufunc, bound in ((np.maximum, low), (np.minimum, high)):

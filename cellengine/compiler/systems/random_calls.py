@@ -52,6 +52,10 @@ _PRIMITIVES: dict[str, Any] = {
 def call(context: Context, name: str, arguments: list[Value], keywords: dict[str, Value]) -> Value:
     if context.fields.subject.read_only:
         raise Unsupported("a draw system's random numbers come from Python's own generator")
+    if name.startswith("numpy."):
+        from cellengine.compiler.systems import numpy_random
+
+        return numpy_random.call(context, name, _bits(context, word(_FLOAT_BITS)), arguments, keywords)
     if name in _PRIMITIVES:
         return call_checked(partial(_PRIMITIVES[name], context), *arguments, **keywords)
     if not hasattr(random_routines, name):

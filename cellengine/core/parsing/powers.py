@@ -1,4 +1,4 @@
-"""Rewrites `**` and `@` in a game's Python into calls, since their own last bits depend on the platform."""
+"""Rewrites `**`, `@` and `.dot` in a game's Python into calls, since their last bits vary by platform."""
 
 import ast
 import copy
@@ -6,7 +6,7 @@ import re
 from typing import Any, TypeVar
 
 POWER, POWER_IN_PLACE = "__cellengine_power__", "__cellengine_power_in_place__"
-MATRIX_PRODUCT = "__cellengine_matrix_product__"
+MATRIX_PRODUCT, DOT_METHOD = "__cellengine_matrix_product__", "__cellengine_dot_method__"
 """The built-in names that the rewritten code calls."""
 _OWNER, _KEY = "__cellengine_owner__", "__cellengine_key__"
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -14,7 +14,11 @@ _Node = TypeVar("_Node", bound=ast.AST)
 
 def may_have_operators(source: bytes) -> bool:
     """False if there is nothing to rewrite. A decorator's `@` starts a line, and a name follows it."""
-    return b"**" in source or (b"@" in source and re.search(rb"\S[ \t]*@|@[\s(]", source) is not None)
+    return (
+        b"**" in source
+        or b".dot(" in source
+        or (b"@" in source and re.search(rb"\S[ \t]*@|@[\s(]", source) is not None)
+    )
 
 
 def with_power_calls(tree: _Node) -> _Node:
@@ -37,6 +41,14 @@ class _PowerCalls(ast.NodeTransformer):
         return (
             _call(POWER, node, node.left, node.right) if isinstance(node.op, ast.Pow) and not whole else node
         )
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        method = node.func
+        is_dot = isinstance(method, ast.Attribute) and method.attr == "dot" and not node.keywords
+        if is_dot and len(node.args) == 1 and not isinstance(node.args[0], ast.Starred):
+            node.func = _call(DOT_METHOD, method, method.value)  # type: ignore[attr-defined]
+        return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
         self.generic_visit(node)

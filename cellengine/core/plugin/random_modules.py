@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 import cellengine.math
-from cellengine.core.parsing.powers import MATRIX_PRODUCT, POWER, POWER_IN_PLACE
+from cellengine.core.parsing.powers import DOT_METHOD, MATRIX_PRODUCT, POWER, POWER_IN_PLACE
 from cellengine.core.schedule.random_source import current_source, numpy_generator_class
 from cellengine.math.distributions import PortableRandom
 from cellengine.math.from_python import power, power_in_place
@@ -33,7 +33,7 @@ class RandomFunction:
         self.real: Callable[..., Any] = getattr(module, name)
         self.__name__, self.__doc__, self._library = name, self.real.__doc__, module.__name__
         self._method = name if module is random else _NUMPY_ALIASES.get(name, name)
-        self.compiles_as = f"random.{name}" if module is random else None
+        self.compiles_as = f"random.{name}" if module is random else f"random.numpy.{self._method}"
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if (source := current_source.get()) is None:
@@ -165,6 +165,7 @@ def replayable_builtins() -> dict[str, Any]:
         **vars(builtins),
         "__import__": _import,
         "pow": power,
+        DOT_METHOD: lambda owner: _for_numpy().dot_method(owner),
         MATRIX_PRODUCT: lambda a, b: _for_numpy().matrix_product(a, b),
         POWER: power,
         POWER_IN_PLACE: power_in_place,

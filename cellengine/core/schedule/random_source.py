@@ -9,15 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from cellengine.core.store.random import draw
+from cellengine.core.store.random import PCG_INCREMENT, PCG_MULTIPLIER, draw
 from cellengine.math.distributions import PortableRandom
 
 Stream = Callable[[int | None], Any]
 """Like `System.random`: the next number in [0, 1), or an array of the next `count`."""
 
 _FLOAT_BITS = 53
-# PCG's own constants. The first spreads a few bits over its whole state.
-_MULTIPLIER, _INCREMENT = 0x2360ED051FC65DA44385DF649FCCF645, 0x5851F42D4C957F2D14057B7EF767814F
 
 
 def numpy_generator_class() -> "type[np.random.RandomState]":
@@ -93,7 +91,10 @@ class RandomSource:
             return seeded
         if library == "random":
             return self._python
-        state = {"state": self._python.getrandbits(_FLOAT_BITS) * _MULTIPLIER % 2**128, "inc": _INCREMENT}
+        state = {
+            "state": self._python.getrandbits(_FLOAT_BITS) * PCG_MULTIPLIER % 2**128,
+            "inc": PCG_INCREMENT,
+        }
         spare = {"has_uint32": 0, "uinteger": 0, "has_gauss": 0, "gauss": 0.0}
         self._numpy.set_state({"bit_generator": "PCG64", "state": state, **spare})
         return self._numpy

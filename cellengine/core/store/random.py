@@ -12,6 +12,8 @@ from cellengine.core.errors import error, show
 GAMMA = 0x9E3779B97F4A7C15
 ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 LAST_SHIFT = 31
+# PCG's own constants. The first spreads a few bits over its whole state.
+PCG_MULTIPLIER, PCG_INCREMENT = 0x2360ED051FC65DA44385DF649FCCF645, 0x5851F42D4C957F2D14057B7EF767814F
 _MASK = 2**64 - 1
 
 
