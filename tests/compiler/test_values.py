@@ -86,6 +86,7 @@ NUMBERS = {
         np.array_equal(unit.slots[::2], unit.slots[1::2]); np.linalg.norm(WAVE)
     """,
     "containers": """
+        sum(SQUARES[2 : unit.hp : 3]); LEVEL.index("####"); {(1, 0): 2}.get((unit.i, 0), 1)
         SQUARES[unit.small * 7]; len(SQUARES); LEVEL[unit.hp % 21][unit.i % 4] == "#"
         PRICES[unit.i, unit.hp % 4]; PRICES.get((unit.i, 7), -1); (unit.i, 1) in WALLS
         STATS[unit.state]["hp"]; WEAPONS[unit.state].twice(); ARMOURY[unit.hp % 50].damage

@@ -8,9 +8,10 @@ from typing import Any
 from cellengine.compiler.codegen.ir import FALSE, I64, Operand, word
 from cellengine.compiler.systems import comparison, kinds, tabulation
 from cellengine.compiler.systems.errors import Unsupported
-from cellengine.compiler.systems.inputs import attribute_of, redefines
+from cellengine.compiler.systems.inputs import attribute_of
 from cellengine.compiler.systems.kinds import AnyContext, Choice, Keyed, Outside, Value, Walk
 from cellengine.compiler.systems.lazy_kinds import class_attribute
+from cellengine.compiler.systems.outside_containers import redefines
 
 
 class EnumMember(Keyed):

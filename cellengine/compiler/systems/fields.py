@@ -10,6 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from cellengine.compiler.codegen.ir import (
     F32,
     F64,
@@ -419,6 +421,8 @@ class Fields:
 
 def position(body: Body, index: Value, length: Operand) -> Operand:
     """Where a Python index, which may count from the end, falls in a sequence."""
+    if getattr(index.kind, "python_type", None) is np.bool_:
+        raise Unsupported("one of numpy's bools is used as an index")
     whole = body.whole(index)
     at = body.select(body.compare("<", whole, word(0)), body.add(whole, length), whole)
     body.require(body.compare("<", at, length, signed=False))

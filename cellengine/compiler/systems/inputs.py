@@ -40,28 +40,29 @@ from cellengine.compiler.systems.body import Body, Facts
 from cellengine.compiler.systems.errors import Missing, Unsupported
 from cellengine.compiler.systems.kinds import Method, Outside, Value
 from cellengine.compiler.systems.layout import PartOf
-from cellengine.compiler.systems.lazy_kinds import Array, Copied, LibraryFunction, module
+from cellengine.compiler.systems.lazy_kinds import Array, LibraryFunction, module
+from cellengine.compiler.systems.outside_containers import (
+    MAX_PASSED,
+    MAX_TABLE,
+    as_table,
+    copied,
+    count_leaves,
+    has_plain_keys,
+    is_container,
+    is_frozen,
+    is_plain_table,
+    steps_of,
+)
+from cellengine.compiler.systems.outside_containers import is_plain_record as is_plain_record
 from cellengine.core.parsing.powers import MATRIX_PRODUCT
-from cellengine.core.schema.color import Color
 from cellengine.core.store.buffers import address
 from cellengine.core.store.held_arrays import is_field_array
-from cellengine.core.store.query import Query, terms_of
 from cellengine.core.store.row import Row, table_of
-from cellengine.core.store.sorted_set import SortedFrozenSet, SortedSet
 from cellengine.core.store.store import Store
 
 SELF = Outside("self", "self", lambda system: system)
-MAX_PASSED = 16
-"""A container with more leaves than this is read in place, unless it is a small table that cannot change."""
-MAX_TABLE = 256
-CONTAINERS = (tuple, list, dict, defaultdict, Counter, set, frozenset, SortedSet, SortedFrozenSet)
 
 _PLAIN_LOOKUP: list[object] = [kind.__getattribute__ for kind in (object, type, ModuleType, SimpleNamespace)]
-_OPERATOR = re.compile(
-    r"__([ri]?(add|sub|mul|truediv|floordiv|(div)?mod|pow|and|x?or|[lr]shift)|eq|ne|[lg][te]|neg|pos|abs"
-    r"|invert|bool|index|int|float|round|floor|ceil|trunc|len|contains|iter|reversed|hash|getitem|getattr.*)__"
-)
-_PLAIN_FORMS: dict[type, type] = {SortedSet: set, SortedFrozenSet: frozenset}
 _EXACT_IN_NUMPY = re.compile(r"(?!(a(rc)?)?(sin|cos|tan)|exp|log(\d|$)|cbrt|hypot|pow|dot|matmul)")
 _RESIZED: WeakKeyDictionary[type, set[Hashable]] = WeakKeyDictionary()
 """By a system's class, the inputs that were seen to change their size. Later code does not assume one."""
@@ -228,17 +229,12 @@ class Inputs:
         if name := not context.registry.find(value) and _library_name(value):
             self.expect(source, lambda v: v is value)
             return Value(LibraryFunction(name))
-        if kind is Query and not terms_of(value).changed:
-            self.expect(
-                source, lambda v: type(v) is Query and not terms_of(v).changed, passed=Query, mutable=True
-            )
-            return _passed_in_parts(body, source, kinds.IDS)
         if array := _array_type(value):
             self.expect(source, _ArrayCheck(array), passed=np.ndarray, mutable=True)
             found = _passed_in_parts(body, source, Array(array))
             self._lengths |= {found.parts[2 + axis]: (source, axis) for axis in range(array.ndim)}
             return found
-        if _is_container(value):
+        if is_container(value):
             return self._container(body, source, value)
         if isinstance(value, Row) and table_of(value).cell.kind == "resource":
             name = table_of(value).cell.name
@@ -275,7 +271,7 @@ class Inputs:
 
     def _container(self, body: Body, source: Outside, value: Any) -> Value:
         """A small one is passed item by item, or becomes part of the code. Any other is read in place."""
-        form, leaves, frozen = type(value), _count_leaves(value), _is_hashable(value)
+        form, leaves, frozen = type(value), count_leaves(value), is_frozen(value)
         may_copy = source.key not in self._resized and form not in (defaultdict, Counter)
         if frozen or "changes containers" not in self._facts.learned:
             is_set = issubclass(form, set | frozenset)
@@ -283,32 +279,32 @@ class Inputs:
                 may_copy
                 and (leaves <= MAX_PASSED or is_plain_record(form))
                 and not is_set
-                and _has_plain_keys(value)
+                and has_plain_keys(value)
             ):
                 return self._items(body, source, value)
-            if may_copy and leaves <= (MAX_TABLE if frozen else MAX_PASSED) and _is_plain_table(value):
+            if may_copy and leaves <= (MAX_TABLE if frozen else MAX_PASSED) and is_plain_table(value):
                 text = repr(value)
                 self._expect_size(
                     source, source.key, lambda v: type(v) is form and repr(v) == text, mutable=not frozen
                 )
-                return _table(value)
+                return as_table(value)
         self.expect(source, lambda v: type(v) is form)
         changes = _is_on_system(source) or source.key in self._resized
         return module(body.context, "tables").lift(body.context, source, value, changes)  # type: ignore[no-any-return]
 
     def _items(self, body: Body, source: Outside, value: Any) -> Value:
-        form, steps = type(value), _steps(value)
+        form, steps = type(value), steps_of(value)
         self._expect_size(
             source,
             source.key,
-            lambda v: type(v) is form and _steps(v) == steps,
+            lambda v: type(v) is form and steps_of(v) == steps,
             mutable=not isinstance(value, tuple),
         )
         parts = (
             source.part(("item", step), f"{source.label}[{step!r}]", operator.itemgetter(step))
             for step in steps
         )
-        return _copied(form, [self.lift(body, part) for part in parts], value)
+        return copied(form, [self.lift(body, part) for part in parts], value)
 
     def static_attribute(self, source: Outside, name: str) -> Any:
         """What defines an attribute, found without running any of the game's code."""
@@ -414,73 +410,3 @@ def array_words(array: np.ndarray[Any, Any]) -> tuple[int, ...]:
     """The parts of a `NumpyArray`."""
     strides = () if array.flags.c_contiguous else array.strides
     return address(array), 0 if array.flags.writeable else READ_ONLY, *array.shape, *strides
-
-
-def is_plain_record(kind: object) -> bool:
-    """Whether it is a named tuple's class that does not redefine what a tuple does."""
-    named = isinstance(kind, type) and kind.__bases__ == (tuple,) and hasattr(kind, "_fields")
-    return kind is Color or (named and not redefines(kind, tuple))  # type: ignore[arg-type]
-
-
-def _is_container(value: Any) -> bool:
-    return type(value) in CONTAINERS or is_plain_record(type(value))
-
-
-def redefines(kind: type, base: type) -> bool:
-    """Whether an operator or built-in function may treat a subclass unlike its base."""
-    operators = {name for parent in kind.__mro__ for name in vars(parent) if _OPERATOR.fullmatch(name)}
-    return any(getattr(kind, name) is not getattr(base, name, None) for name in operators)
-
-
-def _children(value: Any) -> list[Any]:
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=repr)  # In an order that is the same in every process, for the cache's sake.
-    return list(value.values() if isinstance(value, dict) else value)
-
-
-def _count_leaves(value: Any, depth: int = 0) -> int:
-    if not _is_container(value):
-        return 1
-    count = 0 if depth < 8 and len(value) <= MAX_TABLE else MAX_TABLE + 1
-    for child in () if count else _children(value):
-        count += _count_leaves(child, depth + 1)
-        if count > MAX_TABLE:
-            break
-    return count
-
-
-def _is_hashable(value: Any) -> bool:
-    """Whether it is a container that cannot change, with no other kind of container in it."""
-    return isinstance(value, tuple | frozenset) and all(
-        _is_hashable(each) for each in value if type(each) not in (int, float) and _is_container(each)
-    )
-
-
-def _steps(value: Any) -> tuple[Any, ...] | range:
-    return tuple(value) if isinstance(value, dict) else range(len(value))
-
-
-def _has_plain_keys(value: Any) -> bool:
-    return not isinstance(value, dict) or all(type(key) in (str, int) for key in value)
-
-
-def _is_plain_table(value: Any) -> bool:
-    if _is_container(value):
-        return _has_plain_keys(value) and all(map(_is_plain_table, _children(value)))
-    return type(value) in (bool, float, str, type(None)) or (type(value) is int and value.bit_length() < 64)
-
-
-def _copied(form: type, items: list[Value], value: Any) -> Value:
-    found = kinds.group(form, items, tuple(value) if isinstance(value, dict) else ())
-    kind: Any = found.kind
-    return (
-        found
-        if issubclass(form, tuple | frozenset)
-        else Value(Copied(form, kind.items, kind.keys), found.parts)
-    )
-
-
-def _table(value: Any) -> Value:
-    if not _is_container(value):
-        return kinds.constant(value)
-    return _copied(_PLAIN_FORMS.get(type(value), type(value)), list(map(_table, _children(value))), value)

@@ -12,7 +12,6 @@ from cellengine.compiler.codegen.ir import F64, I1, I64, Operand, word
 from cellengine.compiler.systems import kinds
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.errors import Unsupported
-from cellengine.compiler.systems.inputs import is_plain_record
 from cellengine.compiler.systems.kinds import (
     BOOL,
     FLOAT,
@@ -26,6 +25,7 @@ from cellengine.compiler.systems.kinds import (
     Value,
 )
 from cellengine.compiler.systems.lazy_kinds import module
+from cellengine.compiler.systems.outside_containers import is_plain_record
 from cellengine.core.store.store import Store
 
 ABSENT: Any = object()

@@ -15,10 +15,9 @@ from typing import Any
 import numpy as np
 
 from cellengine.compiler.codegen.ir import I32, I64, Operand, word
-from cellengine.compiler.systems import arena, kinds, tabulation
+from cellengine.compiler.systems import arena, kinds, lists, subset_library, tabulation
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import position
-from cellengine.compiler.systems.inputs import CONTAINERS, is_plain_record
 from cellengine.compiler.systems.kinds import (
     AnyContext,
     Choice,
@@ -31,7 +30,9 @@ from cellengine.compiler.systems.kinds import (
     Walk,
 )
 from cellengine.compiler.systems.lazy_kinds import class_attribute, module
+from cellengine.compiler.systems.outside_containers import CONTAINERS, is_plain_record
 from cellengine.compiler.systems.python_objects import Objects
+from cellengine.compiler.systems.storage import in_subset
 
 _MAX_DEPTH = 8
 _SHORT_TUPLE = 8
@@ -204,8 +205,8 @@ class PythonSequence(Container):
         return Walk(length(), partial(self._read, context, value), True, length)
 
     def item(self, context: AnyContext, value: Value, index: Value) -> Value | None:
-        if isinstance(index.kind, Group):
-            return None
+        if kinds.is_slice(index.kind):
+            return lists.sliced(context, value, index, self.python_type)
         at = position(context.body, index, self.length(context, value))
         known = index.kind == kinds.INT and index.operand.constant is not None and index.operand.constant >= 0
         return self._read(context, value, index.operand if known else at)
@@ -219,6 +220,12 @@ class PythonSequence(Container):
             self._write(context, value.operand, kinds.integer(at), self._at(context, value, at), new)
 
         return partial(self._read, context, value, at), write
+
+    def call_index(self, context: AnyContext, value: Value, item: Value, /) -> Value:
+        return in_subset(context, subset_library.index, value, item)
+
+    def call_count(self, context: AnyContext, value: Value, item: Value, /) -> Value:
+        return in_subset(context, subset_library.count, value, item)
 
     def call_append(self, context: AnyContext, value: Value, item: Value, /) -> Value:
         if self.python_type is not list:
