@@ -1,4 +1,4 @@
-"""The native search of a small store's masks, which takes one call where numpy takes a dozen."""
+"""The native search of a store's masks, which takes one call where numpy takes a dozen."""
 
 import numpy as np
 
@@ -16,13 +16,13 @@ def scan(
     """
     mask_a, mask_b, mask_c = np.uint8(masks), np.uint8(masks >> 8), np.uint8(masks >> 16)
     want_a, want_b, want_c = np.uint8(wanted), np.uint8(wanted >> 8), np.uint8(wanted >> 16)
-    count = np.int32(0)
+    count = np.uint32(0)
     for slot in range(length):
         fits = np.uint8(
             (a[slot] & mask_a ^ want_a) | (b[slot] & mask_b ^ want_b) | (c[slot] & mask_c ^ want_c) == 0
         )
         flags[slot] = fits
-        count = np.int32(count + fits)
+        count = np.uint32(count + fits)
     if not count:
         return 0, 0, 0
     first, stop = 0, length

@@ -22,6 +22,8 @@ CHUNK_BITS = 8
 CHUNK = 1 << CHUNK_BITS
 LARGE = 16384
 """Below this many slots, testing them all is cheaper than keeping track of chunks."""
+_DENSE = 8
+"""A selection that last found one slot in this many is likely to again, so it too tests them all."""
 _clock = itertools.count(1)
 _SEARCHES_BEFORE_NATIVE = 24
 _loaded: set[object] = set()
@@ -54,8 +56,6 @@ class Word:
         self.chunks: NDArray[np.uint8] = _EMPTY
         """`data` with a row for each chunk."""
         self.large = False
-        self.scratch: tuple[bytearray, NDArray[np.uint8]] | None = None
-        """A byte for each slot of a small word, for searches, in two forms."""
         self.reset_at = 0
         """When `data` was last replaced. What was found before then cannot be brought up to date."""
         self._stamps: NDArray[np.int64] = NO_MEMBERS.slots
@@ -67,7 +67,7 @@ class Word:
     def grow(self, capacity: int, extent: int) -> None:
         old, count = self.chunks, -(-capacity // CHUNK)
         used = self.used(extent)
-        self.large, self.scratch, self.marks = capacity >= LARGE, None, bytearray(count)
+        self.large, self.marks = capacity >= LARGE, bytearray(count)
         self.data = (
             sparse_zeros((count * CHUNK,), np.uint8) if self.large else np.zeros(count * CHUNK, np.uint8)
         )
@@ -101,9 +101,10 @@ class Word:
         count = extent + CHUNK - 1 >> CHUNK_BITS
         if not self.large:
             return slice(0, count)
-        if self._used is None or 1 in self.marks:
-            self._used = as_index((self.stamps() > 0).nonzero()[0])
-        used = self._used
+        used, first = self._used, self.marks.find(1)
+        known = first < 0 or (type(used) is slice and used.start <= first and self.marks.rfind(1) < used.stop)
+        if used is None or not known:
+            used = self._used = as_index((self.stamps() > 0).nonzero()[0])
         return used if type(used) is slice and used.stop <= count else _within(used, 0, count)
 
     def reset(self, chunks: Index, rows: NDArray[np.uint8] | int, extent: int) -> None:
@@ -221,15 +222,9 @@ class Selection:
 
     def find(self, extent: int) -> Members:
         """The slots that fit now, as a new object. Every slot from `extent` on is empty."""
-        if not self._words[0].large:
-            length = extent + BLOCK - 1 & -BLOCK
-            if self._packed is None or not (_loaded or self._is_worth_loading()):
-                return Members(self.test(slice(0, length)))
-            a, b, c, masks, wanted = self._packed
-            if a.scratch is None:
-                a.scratch = (raw := bytearray(len(a.data))), np.frombuffer(raw, np.uint8)
-            raw, flags = a.scratch
-            return Members.of_window(raw, *scan(a.data, b.data, c.data, masks, wanted, length, flags))
+        if not self._words[0].large or _DENSE * self._found.count > extent:
+            self._found, self._found_at = self._scan(extent + BLOCK - 1 & -BLOCK), -1
+            return self._found
         count = extent + CHUNK - 1 >> CHUNK_BITS
         possible = self._required[0].stamps()[:count] > 0
         for word in self._required[1:]:
@@ -250,6 +245,13 @@ class Selection:
             word.stamps()
         self._found_at = next(_clock)
         return self._found
+
+    def _scan(self, length: int) -> Members:
+        if self._packed is None or not (_loaded or self._is_worth_loading()):
+            return Members(self.test(slice(0, length)))
+        (a, b, c, masks, wanted), raw = self._packed, bytearray(length)
+        count, first, stop = scan(a.data, b.data, c.data, masks, wanted, length, np.frombuffer(raw, np.uint8))
+        return Members.of_flags(raw, count, first, stop)
 
     def _is_worth_loading(self) -> bool:
         self._searches += 1

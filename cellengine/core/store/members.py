@@ -57,12 +57,15 @@ class Members:
         return self
 
     @classmethod
-    def of_window(cls, flags: bytearray, count: int, first: int, stop: int) -> "Members":
-        """The set of the flags by slot, which have been counted and bounded already. It copies them."""
+    def of_flags(cls, flags: bytearray, count: int, first: int, stop: int) -> "Members":
+        """The set of some flags by slot, whose count and bounds are known. It may keep them."""
+        if stop - first > _SHORT + BLOCK * count:
+            return cls(np.frombuffer(flags, np.bool_))
         self = cls.__new__(cls)
         self.count, self.first, self.stop, self.sparse = count, first, stop, False
         self._slots, self._ids, self._address = None, None, 0
-        self._bytes = flags[first & -BLOCK : stop + BLOCK - 1 & -BLOCK]
+        start, end = first & -BLOCK, stop + BLOCK - 1 & -BLOCK
+        self._bytes = flags if len(flags) == end - start else flags[start:end]
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
