@@ -20,7 +20,7 @@ from cellengine.core.store.pages import sparse_zeros
 
 CHUNK_BITS = 8
 CHUNK = 1 << CHUNK_BITS
-LARGE = 16384
+LARGE = 65536
 """Below this many slots, testing them all is cheaper than keeping track of chunks."""
 _DENSE = 8
 """A selection that last found one slot in this many is likely to again, so it too tests them all."""

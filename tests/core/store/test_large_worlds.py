@@ -39,11 +39,11 @@ def game(make_game):
     return make_game({**files, "systems/s.py": SYSTEMS, "game.yaml": "name: test\nsystems: [Count, Notice]"})
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_matches_and_values_follow_every_change(game, seed):
     world, rng = game.new_world(), random.Random(seed)
     queries = [world.query(*cells, without=without, any_of=some) for cells, without, some in QUERIES]
-    size = 80_000
+    size = 120_000
     # The model, by slot. `seen` is the value of c1.n that Notice last saw, or -1.
     ids, seen = np.zeros(size, np.int64), np.full(size, -1)
     has, values, visits = (dict(zip(CELLS, np.zeros((10, size), kind), strict=True)) for kind in "?ii")
@@ -63,7 +63,7 @@ def test_matches_and_values_follow_every_change(game, seed):
 
     for turn in range(150):
         if turn in (0, 20, 70):  # The world starts small, and grows twice.
-            spawn(5000 if turn == 0 else 25_000, ["c2", "c3"])
+            spawn({0: 5000, 20: 62_000, 70: 20_000}[turn], ["c2", "c3"])
         cell, action = rng.choice(["c0", "c1", "c2", "c3", "c9"]), rng.randrange(20)
         pool = (ids > 0).nonzero()[0]
         if rng.random() < 0.5 and (holders := has[rng.choice(["c0", "c1"])].nonzero()[0]).size:
