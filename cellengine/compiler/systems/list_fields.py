@@ -150,7 +150,7 @@ class ListField(Keyed):
             return kinds.group(tuple, [self._as_item(context, part, depth + 1) for part in parts])
         if item.type == "f32":
             return kinds.real(body.convert(body.convert(context.fields.encode(item, value), F32), F64))
-        return body.present(value) if depth else value
+        return body.number(value) if depth and item.is_number else value
 
     def contains(self, context: Context, value: Value, item: Value) -> Operand:
         return in_subset(context, subset_library.contains, value, self._as_item(context, item)).operand

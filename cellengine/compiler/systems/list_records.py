@@ -9,6 +9,7 @@ from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import machine_type
 from cellengine.compiler.systems.iterators import Iterator
 from cellengine.compiler.systems.kinds import Value, Visitor
+from cellengine.compiler.systems.lazy_kinds import ArrayLike
 from cellengine.core.schema.field import Field
 from cellengine.core.schema.lists import items_offset
 
@@ -21,7 +22,7 @@ _FEW_BYTES = 128
 def parts_of(context: Context, value: Value, length: int) -> list[Value]:
     """The parts of a pair or the like, along its first axis. Another length is handed back."""
     body, value = context.body, context.body.present(value)
-    if not (lists.form_of(value.kind) or isinstance(value.kind, kinds.ArrayField | kinds.NumpyArray)):
+    if not (lists.form_of(value.kind) or isinstance(value.kind, ArrayLike | kinds.ArrayField)):
         raise Unsupported(f"{value.kind.noun} is used where a list's item has a shape")
     if length > containers.MAX_UNROLLED:
         raise Unsupported("the items of this list are too large to be used in compiled code")

@@ -35,7 +35,7 @@ _KEEPING_THE_TYPE = frozenset(
 """The functions and methods that are given the field's own type. All others get 64-bit numbers."""
 
 
-class Comparison(np.ndarray[Any, Any]):
+class SequenceMask(np.ndarray[Any, Any]):
     """The mask that `==` or `!=` gives for two sequences. As a condition, it compares them as lists."""
 
     whole: bool | None = None
@@ -236,7 +236,7 @@ class FieldArray(NDArrayOperatorsMixin, Sequence[Any]):
         if len(self.shape) == 1:
             return value in self.tolist()
         equal = self == value
-        return any(row == value for row in self) if isinstance(equal, Comparison) else bool(np.any(equal))
+        return any(row == value for row in self) if isinstance(equal, SequenceMask) else bool(np.any(equal))
 
     def tolist(self) -> list[Any]:
         stored = self._stored()
@@ -387,7 +387,7 @@ class FieldArray(NDArrayOperatorsMixin, Sequence[Any]):
             return differ
         if not np.ndim(theirs):
             return mask
-        result = mask.view(Comparison)
+        result = mask.view(SequenceMask)
         alike = np.shape(theirs) == ours.shape and not (mask if differ else ~mask).any()
         result.whole = alike != differ
         return result

@@ -212,6 +212,7 @@ class FieldList(MutableSequence[Any]):
         if item.shape or item.type == "f32":
             with suppress(MisfitError):
                 return self._column.field.check_item(value)
+            return value.tolist() if hasattr(value, "tolist") else value
         return value
 
     def tolist(self) -> list[Any]:
