@@ -35,6 +35,9 @@ def ends(items):
 def push(items, *more, times=1, **named):
     items.extend(more * times)
     return len(named)
+def shift(unit, v):
+    unit.slots[-1] += 1
+    return v
 def scaler(factor):
     return lambda v: v * factor
 def digest(items):
@@ -108,6 +111,8 @@ FORMS = {
         unit.d = sum(values) + sum(unit.grid[0]) + sum((v for v in values if v < 0), 0.5)
         note(any(s > 3 for s in unit.slots), all(v for v in values), max(range(unit.i), default=-1))
         note(max(unit.slots, key=abs), min((s % 2, n) for n, s in enumerate(unit.slots))[1])
+        note(*(a * 2 + self.random() > 1 for a in (self.random() for _ in range(3))))
+        note(*[shift(unit, s) for s in unit.slots])
         note(next((s for s in unit.slots if s > 2), 9), next(iter(values)) > 0)
         note(digest(map(abs, filter(None, unit.slots))), sum(a * b for a, b in zip(unit.slots, range(9))))
     """,
@@ -238,6 +243,11 @@ def test_a_generator_is_empty_the_second_time(trial):
     body = "items = (n for n in range(4))\nunit.i = sum(items)\nif self.eid == 2: unit.i = sum(items)"
     world, _ = trial(body).agree(ticks=1)
     assert (world.get(1, "unit").i, world.get(2, "unit").i, world.systems[0].handed_back) == (6, 0, 1)
+
+
+def test_functions_that_a_comprehension_makes_keep_their_own_variables(trial):
+    world, _ = trial("unit.i = [scaler(n) for n in (2, 3)][0](5)", "", OUTSIDE).agree(ticks=1)
+    assert world.get(1, "unit").i == 10
 
 
 def test_a_loop_gives_back_the_memory_of_its_turns(trial):

@@ -80,10 +80,9 @@ class Liveness:
         read, assigned = self._read_and_assigned(node.target if isinstance(node, ast.For) else node.test)
         if node not in self.assigned:
             self.assigned[node] = assigned | self._all_assigned(node.body)
-        replaced = assigned if isinstance(node, ast.For) else frozenset()
         endless = isinstance(node, ast.While) and isinstance(node.test, ast.Constant) and node.test.value
         head = self.at_head.get(node, frozenset()) | read | (frozenset() if endless else at_end)
-        while (wider := head | self._suite(node.body, head, after, head) - replaced) != head:
+        while (wider := head | self._suite(node.body, head, after, head) - assigned) != head:
             head = wider
         self.at_head[node] = head
         return head | self._read_and_assigned(node.iter)[0] if isinstance(node, ast.For) else head

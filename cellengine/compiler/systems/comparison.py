@@ -145,6 +145,8 @@ def _is_plain(kind: kinds.Kind) -> bool:
 def equal(body: Body, left: Value, right: Value, *, contained: bool = False) -> Operand:
     """Containers compare items by identity first, which for `contained` values matters if one is NaN."""
     for one, other in ((left, right), (right, left)):
+        if other.kind == NONE and any(kind.may_equal_none for kind in (one.kind, *one.kind.held)):
+            raise Unsupported(f"== None cannot be compiled for {one.kind.noun}, but `is None` would")
         if isinstance(one.kind, Maybe):
             return _if_present(body, one, other, partial(equal, body, contained=contained))
         if isinstance(one.kind, kinds.Either):

@@ -42,7 +42,7 @@ def set_display(context: Context, entries: list[Entry], *, constants: bool) -> V
     with context.body.within("items"):
         listed = sequence(context, tuple, entries)
     made = hashed.set_of(context, listed)
-    may_be_folded = len(items) > 2 and all(part.constant is not None for each in items for part in each.parts)
+    may_be_folded = len(items) > 1 and all(part.constant is not None for each in items for part in each.parts)
     if may_be_folded or any(spread for spread, _ in entries):  # Python merges those in from other sets.
         hashed.lose_order(context.body, made.operand)
     return made

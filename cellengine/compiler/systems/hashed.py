@@ -125,8 +125,9 @@ def _words(body: Body, key: Value, *, check: bool = False) -> list[Operand]:
     """For keys of one kind, these are the same just where Python finds the keys equal."""
     kind = key.kind
     if isinstance(kind, kinds.Maybe):
-        inner = _words(body, Value(kind.inner, key.parts[1:]), check=check)
-        return [body.convert(key.operand, I64, signed=False), *inner]
+        flag, inner = key.items()
+        words = word(1), *_words(body, inner, check=check)
+        return [body.select(flag.operand, each, word(0)) for each in words]
     if isinstance(kind, Group) and issubclass(kind.form, tuple) and not kinds.is_color(kind):
         return [each for item in key.items() for each in _words(body, item, check=check)]
     if kind == NONE or kinds.is_text(kind) or isinstance(kind, kinds.CellRef) or _is_member(kind):

@@ -70,7 +70,7 @@ def new(context: Context, form: type, arguments: list[Value], keywords: dict[str
     made = Value(kind, (arena.allocate(body, word(8 * len(blank.parts) + 8)),))
     write(body, made.operand, made.operand, blank)
     start = inspect.getattr_static(form, "__init__")
-    if _is_generated(start):
+    if _is_generated(start) and dataclasses.is_dataclass(form):
         _initialise(context, made, arguments, keywords)
     elif isinstance(start, FunctionType):
         if kind.special(context, "__init__", made, *arguments, **keywords).kind != kinds.NONE:
@@ -106,6 +106,11 @@ def _initialise(context: Context, made: Value, arguments: list[Value], keywords:
 
 class Instance(Stored):
     """An object, by the address of its attributes."""
+
+    @property
+    def may_equal_none(self) -> bool:
+        defined = inspect.getattr_static(self.form, "__eq__")
+        return isinstance(defined, FunctionType) and not _is_generated(defined)
 
     def contents(self, context: Context, **adding: Kind) -> Group:
         items = (kinds.unite(UNBOUND, adding.get(name, UNBOUND)) for name in _attributes(self.form))
@@ -230,7 +235,7 @@ class Instance(Stored):
             return None
         name, mirrored = _ORDER.get(op, ("eq", "eq"))
         defined = inspect.getattr_static(self.form, f"__{name}__")
-        if _is_generated(defined):
+        if _is_generated(defined) and dataclasses.is_dataclass(self.form):
             ours, theirs = (self._compared_fields(context, each) for each in (left, right))
             holds = (
                 comparison.order(body, op, ours, theirs)

@@ -156,6 +156,11 @@ class Kind:
         return [array for item in value.items() for array in item.kind.arrays(item)]
 
     @property
+    def may_equal_none(self) -> bool:
+        """Whether the game's own code decides what `value == None` is."""
+        return False
+
+    @property
     def in_arena(self) -> bool:
         """Whether a value may point into the arena, which a loop must then not give back."""
         return any(kind.in_arena for kind in self.held)

@@ -77,13 +77,26 @@ def display(context: Context, form: type, items: list[Value]) -> Value:
     return made
 
 
+def unroll(context: Context, iterable: Value, visit: Callable[[Value], object]) -> None:
+    """Emit `visit` for each of a `few` items, each of which is worked out only in its turn."""
+    if isinstance(iterable.kind, Generator):
+        iterable.kind.each(context, iterable, Visitor(visit, unrolls=True))
+        return
+    walk = containers.walk(context.fields, iterable)
+    for index in range(walk.length.constant):
+        visit(walk.item(word(index)))
+
+
 def few_items(context: Context, iterable: Value) -> list[Value] | None:
     """The items, if there are sure to be only a few."""
-    kind, found = iterable.kind, list[Value]()
-    if isinstance(kind, Generator) and kind.count is not None:
-        kind.each(context, iterable, Visitor(found.append, unrolls=True))
-        return found
-    return None if few(context, iterable) is None else containers.unrolled(context.fields, iterable)
+    if few(context, iterable) is None:
+        return None
+    found: list[Value] = []
+    unroll(context, iterable, found.append)
+    if isinstance(iterable.kind, Generator) and any(each.kind.depends for each in found):
+        # They would share one set of the variables that they use.
+        raise Unsupported("a comprehension of functions or iterators cannot be compiled")
+    return found
 
 
 def collected(context: Context, iterable: Value, form: type = list) -> Value:

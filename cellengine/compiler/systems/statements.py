@@ -227,10 +227,13 @@ class Statements:
 
     def _For(self, node: ast.For) -> None:
         items = self.value(node.iter)
+
+        def turn(item: Value) -> None:
+            self._assign(node.target, item)
+            self.suite(node.body)
+
         if self.visitor and self.visitor.unrolls:
-            for item in lists.few_items(self.context, items) or ():
-                self._assign(node.target, item)
-                self.suite(node.body)
+            lists.unroll(self.context, items, turn)
         else:
             self._loop(node, partial(loops.each, self.context, items))
 
