@@ -25,8 +25,8 @@ from cellengine.compiler.systems.kinds import (
     Maybe,
     Value,
     boolean,
-    is_color,
 )
+from cellengine.compiler.systems.kinds import is_color as is_color
 from cellengine.compiler.systems.lazy_kinds import module
 from cellengine.core.schema.color import parse_color
 

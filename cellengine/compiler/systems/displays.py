@@ -3,7 +3,7 @@
 from functools import partial
 
 from cellengine.compiler.codegen.ir import word
-from cellengine.compiler.systems import containers, hashed, kinds, lists, loops, subset_library
+from cellengine.compiler.systems import containers, hash_table, hashed, kinds, lists, loops, subset_library
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import Group, Value, Visitor, integer
@@ -44,7 +44,7 @@ def set_display(context: Context, entries: list[Entry], *, constants: bool) -> V
     made = hashed.set_of(context, listed)
     may_be_folded = len(items) > 1 and all(part.constant is not None for each in items for part in each.parts)
     if may_be_folded or any(spread for spread, _ in entries):  # Python merges those in from other sets.
-        hashed.lose_order(context.body, made.operand)
+        hash_table.lose_order(context.body, made.operand)
     return made
 
 
@@ -68,7 +68,7 @@ def dict_display(context: Context, entries: list[tuple[Value | None, Value]]) ->
             context.body, *(kinds.unite_all(each.kind for each in side) for side in zip(*pairs, strict=True))
         )
     for key, value in pairs:
-        hashed.store(context, made, key, value)
+        hash_table.store(context, made, key, value)
     return made
 
 

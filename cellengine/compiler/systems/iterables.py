@@ -14,6 +14,7 @@ from cellengine.compiler.codegen.ir import F64, FALSE, TRUE, Operand
 from cellengine.compiler.systems import (
     comparison,
     containers,
+    hash_table,
     hashed,
     iterators,
     kinds,
@@ -39,6 +40,7 @@ from cellengine.compiler.systems.kinds import (
 from cellengine.compiler.systems.storage import in_subset
 
 _NONE = Value(NONE)
+_CLASSES: dict[kinds.Kind, type] = {BOOL: bool, INT: int, FLOAT: float, NONE: NoneType}
 
 
 def _sum(context: Context, items: Value, /, start: Value | None = None) -> Value:
@@ -120,7 +122,7 @@ def _dict(context: Context, pairs: Value | None = None, /, **named: Value) -> Va
         return fixed
     made = hashed.dict_of(context, pairs)
     for name, value in named.items():
-        hashed.store(context, made, constant(name), value)
+        hash_table.store(context, made, constant(name), value)
     return made
 
 
@@ -227,7 +229,7 @@ def _type(context: Context, value: Value, /) -> Value:
 def _class_of(context: Context, kind: kinds.Kind) -> Any:
     if isinstance(kind, Outside):
         return type(context.inputs.peek(kind))
-    plain = str if kinds.is_text(kind) else {BOOL: bool, INT: int, FLOAT: float, NONE: NoneType}.get(kind)
+    plain = str if kinds.is_text(kind) else _CLASSES.get(kind)
     form = getattr(kind, "python_type", getattr(kind, "form", plain))
     return None if form is Collection else form  # That stands for a dict's view.
 

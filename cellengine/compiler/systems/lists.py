@@ -138,9 +138,8 @@ def sliced(context: Context, items: Value, index: Value, form: type) -> Value:
     if isinstance(items.kind, Group) and all(each is None or each.constant is not None for each in bounds):
         if bounds[2] and not bounds[2].constant:
             raise body.hand_back()
-        return display(
-            context, form, list(items.items())[slice(*(each and each.constant for each in bounds))]
-        )
+        known: Any = [each.constant if each else None for each in bounds]
+        return display(context, form, list(items.items())[slice(*known)])
     walk = containers.walk(context.fields, items)
     with body.native() as code:
         start, length, step = arrays.sliced(code, arrays.SliceBounds(*bounds), walk.length)

@@ -79,7 +79,7 @@ def repeating(body: Body, length: int | None) -> Iterator[bool]:
 def loop(
     body: Body,
     goes_on: Callable[[], Operand],
-    turn: Callable[[], None],
+    turn: Callable[[], object],
     assigned: frozenset[str],
     turns: int | None = None,
 ) -> None:
@@ -102,10 +102,13 @@ def loop(
     del at_head[RESULT]
     finished: list[Branch] = []
 
+    def one_turn() -> None:
+        turn()
+
     def whole_turn() -> None:
         going, ends = body.split(goes_on())
         finished.extend(ends)
-        body.meet([end for start in going for end in body.follow(start, turn)])
+        body.meet([end for start in going for end in body.follow(start, one_turn)])
 
     body.scope.loops.append((arrival.block, turns))
     body.scope.turns.append(this_turn := Turn(head))

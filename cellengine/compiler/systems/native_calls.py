@@ -156,11 +156,8 @@ def _to_native(fields: Fields, value: Value, lent: list[tuple[Field, Typed]]) ->
     if number := kind.number(body.context, value):
         typed = _to_native(fields, number, lent)
         with body.native() as code:
-            return (
-                conversions.cast(code, typed, types.element_type(kind.dtype))
-                if hasattr(kind, "dtype")
-                else typed
-            )
+            to = types.element_type(kind.dtype) if hasattr(kind, "dtype") else None
+            return conversions.cast(code, typed, to) if isinstance(to, NumberType) else typed
     if isinstance(kind, Group) and issubclass(kind.form, tuple):
         record = None if kind.form is tuple else kind.form
         if record:

@@ -76,7 +76,7 @@ def extreme(items: Any, key: Any, greatest: bool, has_default: bool, default: An
     found = False
     for item in items:
         measure = item if key is None else key(item)
-        if not found or (measure > best[0] if greatest else measure < best[0]):  # type: ignore[has-type,used-before-def]  # noqa: F821
+        if not found or (measure > best[0] if greatest else measure < best[0]):  # type: ignore[has-type]  # noqa: F821
             found, best = True, (measure, item)
     return best[1] if found or not has_default else default
 
