@@ -71,7 +71,7 @@ class ListRecord:
     """The record at an address. Its writes keep unused room at zero, and are undone on a hand-back."""
 
     def __init__(self, context: Context, field: Field, address: Operand) -> None:
-        self._context, self._body, self._field, self._address = context, context.body, field, address
+        self._translation, self._body, self._field, self._address = context, context.body, field, address
         self._item = field.element
         self._size = self._item.size * self._item.dtype.itemsize
         self._start = items_offset(self._item.dtype)
@@ -89,7 +89,7 @@ class ListRecord:
         return self._body.offset(self._at(index), word(number), self._item.dtype.itemsize)
 
     def read(self, index: Operand) -> Value:
-        fields, item = self._context.fields, self._item
+        fields, item = self._translation.fields, self._item
         if item.size > containers.MAX_UNROLLED:
             raise Unsupported(f"the items of {item.path} are too large to be used in compiled code")
         values = [fields.load(item, self._element(index, number)) for number in range(item.size)]
@@ -98,7 +98,7 @@ class ListRecord:
         return values[0]
 
     def _store(self, place: Operand, value: Operand) -> None:
-        self._context.fields.require_writable()
+        self._translation.fields.require_writable()
         undo.store(self._body, place, value, self._field.path)
 
     def write(self, index: Operand, elements: list[Operand]) -> None:
