@@ -48,7 +48,7 @@ def truth(body: Body, value: Value) -> Operand:
         return found
     if kind in (*NUMBERS, TEXT):  # The empty string always has the code 0.
         return body.nonzero(value.operand)
-    if kind == kinds.IDS or isinstance(kind, kinds.NumberList):
+    if isinstance(kind, kinds.NumberList):
         return body.nonzero(value.parts[-1])
     if isinstance(kind, Choice):
         return body.pick(value.operand, [TRUE if option else FALSE for option in kind.options])

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 from cellengine.compiler.codegen.ir import (
-    I64,
     Operand,
     word,
 )
@@ -58,10 +57,6 @@ def walk(fields: Fields, value: Value) -> Walk:
         return found
     if isinstance(kind, kinds.Either):
         return _walk_of_either(fields, value)
-    if kind == kinds.IDS:
-        return Walk(
-            value.parts[1], lambda at: kinds.integer(body.load(I64, body.offset(value.operand, at, 8)))
-        )
     if isinstance(kind, kinds.NumberList):
         return Walk(value.parts[-1], partial(_listed, fields, value), True)
     if isinstance(kind, ArrayField):

@@ -65,7 +65,7 @@ def new(context: Context, form: type, arguments: list[Value], keywords: dict[str
     """`form(*arguments, **keywords)`."""
     body = context.body
     with body.within(form):
-        kind = Instance(form, frozenset((body.site_number(),)))
+        kind = LocalObject(form, frozenset((body.site_number(),)))
     blank = body.widen(kinds.group(tuple, [Value(UNBOUND)] * len(_attributes(form))), kind.contents(context))
     made = Value(kind, (arena.allocate(body, word(8 * len(blank.parts) + 8)),))
     write(body, made.operand, made.operand, blank)
@@ -83,7 +83,7 @@ def new(context: Context, form: type, arguments: list[Value], keywords: dict[str
 def _initialise(context: Context, made: Value, arguments: list[Value], keywords: dict[str, Value]) -> None:
     """What a dataclass's own `__init__` does."""
     kind = made.kind
-    assert isinstance(kind, Instance)
+    assert isinstance(kind, LocalObject)
     _, *pairs = context.inputs.bind(
         context.body, kind.member(context, "__init__"), [made, *arguments], keywords
     ).items()
@@ -104,7 +104,7 @@ def _initialise(context: Context, made: Value, arguments: list[Value], keywords:
         kind.special(context, "__post_init__", made)
 
 
-class Instance(Stored):
+class LocalObject(Stored):
     """An object, by the address of its attributes."""
 
     @property
@@ -231,7 +231,9 @@ class Instance(Stored):
         body = context.body
         if op is ast.Is:
             return super().compare(context, op, left, right)
-        if not all(isinstance(each.kind, Instance) and each.kind.form is self.form for each in (left, right)):
+        if not all(
+            isinstance(each.kind, LocalObject) and each.kind.form is self.form for each in (left, right)
+        ):
             return None
         name, mirrored = _ORDER.get(op, ("eq", "eq"))
         defined = inspect.getattr_static(self.form, f"__{name}__")
@@ -261,6 +263,6 @@ class Instance(Stored):
 
 def _may_go_first(right: Kind, left: Kind) -> bool:
     """Python asks a subclass on the right before its base on the left."""
-    if not (isinstance(right, Instance) and isinstance(left, Instance)):
+    if not (isinstance(right, LocalObject) and isinstance(left, LocalObject)):
         return False
     return right.form is not left.form and issubclass(right.form, left.form)

@@ -42,8 +42,6 @@ MIXED = Simple("a number", (F64, I1))
 """An int on some paths and a float on others, as after `max(0, x)`: its value, and whether it is an int."""
 TEXT = Simple("text", (I64,))
 """A code in the world's table of strings."""
-IDS = Simple("a query", (POINTER, I64))
-"""The address and length of its ids, which cannot change while a system runs."""
 NONE = Simple("None", ())
 UNBOUND = Simple("an unassigned variable", ())
 NOTHING = Simple("nothing", ())
