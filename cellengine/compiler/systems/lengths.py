@@ -2,15 +2,15 @@
 
 import ast
 
-from cellengine.compiler.codegen.ir import Operand
+from cellengine.compiler.codegen.ir import I64, Operand, word
 from cellengine.compiler.systems import kinds
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.code import double
 from cellengine.compiler.systems.kinds import Value
 from cellengine.compiler.systems.maths_calls import transcendental
 
-_LOW, _HIGH = double(2.0**-790), double(2.0**790)
-"""Between these, a sum of squares needs no scaling."""
+_RANGE = 790
+"""A sum of squares needs no scaling if its exponent is within this of 0."""
 _MARGIN = 2.0**-40
 _ORDER = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 
@@ -34,9 +34,8 @@ def hypot(body: Body, *parts: Operand) -> Operand:
         lost = body.add(body.subtract(before, body.subtract(total, taken)), body.subtract(whole, taken))
         error = body.add(error, body.add(low, lost))
     is_zero = body.both(*(body.same(part, double(0)) for part in parts))
-    is_usual = body.either(
-        body.both(body.compare(">", total, _LOW), body.compare("<", total, _HIGH)), is_zero
-    )
+    exponent = body.subtract(body.reinterpret(total, I64), word(1023 - _RANGE << 52))
+    is_usual = body.either(body.compare("<", exponent, word(2 * _RANGE << 52), signed=False), is_zero)
 
     def quickly() -> Value:
         high, low = square(root := body.intrinsic("sqrt", total))
@@ -67,7 +66,7 @@ def compared(body: Body, op: type[ast.cmpop], left: Value, right: Value) -> Valu
     (total, parts), limit = body.lengths[left.operand], body.exact(right)
     signed_square = body.multiply(limit, body.intrinsic("fabs", limit))
     gap = body.intrinsic("fabs", body.subtract(total, signed_square))
-    is_clear = body.compare(">", gap, body.add(body.multiply(total, double(_MARGIN)), _LOW))
+    is_clear = body.compare(">", gap, body.add(body.multiply(total, double(_MARGIN)), double(2.0**-_RANGE)))
     return body.fork(
         is_clear,
         lambda: kinds.boolean(body.compare(_ORDER[op], total, signed_square)),
