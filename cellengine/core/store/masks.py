@@ -5,7 +5,6 @@ search looks only at the chunks that were ever used, and the next one only at th
 """
 
 import itertools
-import sys
 from collections.abc import Iterable
 from functools import cache
 from typing import Any, Protocol
@@ -13,6 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.store.allocator import is_llvm_loaded
 from cellengine.core.store.buffers import BLOCK, Index, Slots, as_index, as_slots, take
 from cellengine.core.store.mask_kernels import scan
 from cellengine.core.store.members import NO_MEMBERS, Members
@@ -255,7 +255,7 @@ class Selection:
 
     def _is_worth_loading(self) -> bool:
         self._searches += 1
-        if self._searches >= _SEARCHES_BEFORE_NATIVE and "llvmlite.binding" in sys.modules:
+        if self._searches >= _SEARCHES_BEFORE_NATIVE and is_llvm_loaded():
             _loaded.add(scan)
         return bool(_loaded)
 
