@@ -44,7 +44,8 @@ ENTITIES = [
     "note(unit, next(iter(world.query('rare')), 0) + len(self.rare if n > 4 else world.query('node')))",
     "if len(self.rare):\n note(unit, (self.rare.transform.x - x).max())",
     "note(unit, world.random() + len(world) + ('rare' in world.cells_of(self.eid)) + world.game.tick_rate)",
-    "world.teleport(other)",
+    "world.teleport(other)\nworld.teleport(world.query('rare'))",
+    "if n == 0:\n self.despawn(world.children(self.eid))\n world.despawn([other, other + 1])",
     "unit.word = 'spark' if n else 'key'\nif n:\n self.spawn(unit.word, velocity={'x': x})",
     "self.spawn('spark')\nnote(unit, world.pool('spark').live + world.pool('spark').refused)",
 ]
@@ -69,7 +70,7 @@ TILES = [
 RARELY = [
     "if n == 9:\n unit.bag.append(1)",
     "if n > 7:\n unit.bag.append(self.despawning(other))",
-    "if n == 9:\n self.despawn([other])",
+    "if n == 9:\n unit.bag = None\n self.despawn(other)\n unit.bag = []",
     "note(unit, grid.checksum % 1000)",
     "if n == 9:\n world.get(world.find('yard'), 'transform').x += 8",
     "if n == 9:\n unit.word = 'door/key'",

@@ -279,7 +279,6 @@ _METHODS: dict[str, Callable[..., Value]] = {
     "System.add": lambda engine, entity, cell=None, /, **values: engine.add(
         *engine.target(entity, cell), **values
     ),
-    "System.despawn": lambda engine, entity=None: engine.despawn(entity or engine.own()),
     "System.eid": EngineCalls.eid,
     "System.emit": EngineCalls.emit,
     "System.get_cell": EngineCalls.get_cell,
@@ -289,7 +288,6 @@ _METHODS: dict[str, Callable[..., Value]] = {
     "System.tick": EngineCalls.tick,
     "World.add": EngineCalls.add,
     "World.alive": EngineCalls.alive,
-    "World.despawn": EngineCalls.despawn,
     "World.emit": EngineCalls.emit,
     "World.get": lambda engine, entity, cell: engine.body.present(engine.get_cell(cell, entity)),
     "World.has": EngineCalls.has,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from cellengine.compiler.systems.kinds import AnyContext, Group, Kind, Value
 from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
 
 
@@ -35,7 +36,28 @@ def _state() -> Any:
     return world_state_calls
 
 
+def _despawn(context: AnyContext, entities: Value) -> Value:
+    emit = (
+        _state().despawn_each if _is_collection(entities.kind) else lambda _, one: context.engine.despawn(one)
+    )
+    done: Value = emit(context, entities)
+    return done
+
+
+def _teleport(context: AnyContext, world: Value, /, entities: Value) -> Value:
+    done: Value = _state().teleport(context, entities, several=_is_collection(entities.kind))
+    return done
+
+
+def _is_collection(kind: Kind) -> bool:
+    return isinstance(kind, Group) or type(kind).walk is not Kind.walk or type(kind).each is not Kind.each
+
+
 CALLS = {
+    "System.despawn": SystemIntrinsic(
+        lambda context, _, entity=None: _despawn(context, entity or context.engine.own())
+    ),
+    "World.despawn": SystemIntrinsic(lambda context, _, entities: _despawn(context, entities)),
     "System.despawning": SystemIntrinsic(
         lambda context, system, entity=None: _hierarchy().despawning(
             context, system, entity or context.engine.own()
@@ -49,7 +71,7 @@ CALLS = {
     "World.find": lazily(_hierarchy, "find"),
     "World.query": lazily(_queries, "inline"),
     "World.random": lazily(_state, "world_random"),
-    "World.teleport": lazily(_state, "teleport"),
+    "World.teleport": SystemIntrinsic(_teleport),
     "World.transforms": lazily(_hierarchy, "transforms"),
     "World.world_position": lazily(_hierarchy, "world_position"),
     "value cellengine.core.store.query.Query": lazily(_queries, "kept"),

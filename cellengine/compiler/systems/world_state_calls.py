@@ -1,17 +1,18 @@
-"""The world's own random stream, its number of entities, `cells_of` and `teleport`."""
+"""The world's own random stream, its number of entities, `cells_of`, `teleport`, and despawning several."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from cellengine.compiler.codegen.ir import I8, I64, POINTER, Operand, constant, word
-from cellengine.compiler.systems import containers, kinds, undo
+from cellengine.compiler.systems import kinds, loops, undo
 from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.context import Context
+from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.hierarchy_calls import living_slot
-from cellengine.compiler.systems.kinds import Group, Keyed, Value
+from cellengine.compiler.systems.kinds import Keyed, Value, Visitor
 from cellengine.compiler.systems.layout import Bound, PartOf
-from cellengine.compiler.systems.lazy_kinds import ArrayLike
 from cellengine.core.store import random
 from cellengine.core.store.buffers import address
 from cellengine.core.store.store import Store
@@ -89,11 +90,11 @@ class _TeleportBinding(Binding):
             self.system.world.teleport(self.store.allocator.ids[slots])
 
 
-def teleport(context: Context, world: Value, /, entities: Value) -> Value:
+def teleport(context: Context, entities: Value, *, several: bool) -> Value:
     body, key = context.body, Bound(_TeleportBinding, 3)
     body.go_alone()
 
-    def one(entity: Value) -> None:
+    def one(entity: Value) -> Value:
         slot, used = context.fields.slot_of(entity), body.word_address(PartOf(key, 2))
         flag = body.offset(body.given(PartOf(key, 0), POINTER), slot)
         with body.when(body.invert(body.nonzero(body.load(I8, flag)))):
@@ -101,10 +102,34 @@ def teleport(context: Context, world: Value, /, entities: Value) -> Value:
             body.store(flag, constant(I8, 1))
             body.store(body.offset(body.given(PartOf(key, 1), POINTER), count, 8), slot)
             body.store(used, body.add(count, word(1)))
+        return Value(kinds.NONE)
 
-    if isinstance(entities.kind, Group | ArrayLike):
-        each = containers.walk(context.fields, entities)
-        body.repeat(each.length, lambda index: one(each.item(index)))
-    else:
-        one(entities)
+    return _each_id(context, entities, one) if several else one(entities)
+
+
+class _UnobservedBinding(Binding):
+    """Whether nothing can tell several despawns from one of several entities."""
+
+    def before(self) -> bool:
+        structure = self.system.world.structure
+        hooks = structure.hooks.refuse_despawn or structure.hooks.before_despawn
+        self.words[0] = not (hooks or any(each.leaving for each in structure.observers))
+        return True
+
+
+def despawn_each(context: Context, entities: Value) -> Value:
+    body = context.body
+    context.fields.require_writable()
+    unobserved = body.nonzero(body.given(PartOf(Bound(_UnobservedBinding, 1), 0)))
+    body.require(unobserved, cause="several entities are despawned in one call, in a game with on_exit hooks")
+    return _each_id(context, entities, context.engine.despawn)
+
+
+def _each_id(context: Context, entities: Value, emit: Callable[[Value], object]) -> Value:
+    def visit(entity: Value) -> None:
+        if getattr(entity.kind, "plain", entity.kind) != kinds.INT:
+            raise Unsupported(f"{entity.kind.noun} is among some entities' ids")
+        emit(entity)
+
+    loops.each(context, entities, Visitor(visit))
     return Value(kinds.NONE)
