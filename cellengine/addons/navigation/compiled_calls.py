@@ -48,7 +48,7 @@ class _GridBinding(RecordBinding):
         grid: TileGrid = self.system.world.services.own("grid")
         return grid.source
 
-    def fetch(self) -> int:  # type: ignore[override]
+    def fetch(self) -> int:
         source = self.source().refresh()
         return self.memory.hold(self.store, (source.editing,), source.detector)
 
@@ -60,7 +60,7 @@ class _GridBinding(RecordBinding):
 class _PartBinding(RecordBinding):
     """Passes what a function makes of the grid."""
 
-    def fetch(self, part: Callable[..., tuple[Any, ...]], *more: Any) -> int:  # type: ignore[override]
+    def fetch(self, part: Callable[..., tuple[Any, ...]], *more: Any) -> int:
         source = self.system.world.services.own("grid").source.refresh()
         return self.memory.hold(self.store, part(source, self.system, *more))
 

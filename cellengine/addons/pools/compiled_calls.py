@@ -17,7 +17,7 @@ _NAMES = [field.name for field in fields(PoolStats)]
 class _PoolBinding(RecordBinding):
     reads_only = ((POOL_MEMBER, "pool"),)
 
-    def fetch(self, prefab: str) -> int:  # type: ignore[override]
+    def fetch(self, prefab: str) -> int:
         return self.memory.hold(self.store, astuple(self.system.world.services.own("pools").stats(prefab)))
 
 

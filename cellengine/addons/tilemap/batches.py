@@ -77,7 +77,7 @@ class LayerBatches:
         if self._revision != self._grid.revision:
             chunks = self._grid.changed_since(self._revision)
             suspects = self._crossed if chunks is None else self._crossed[:, list(chunks)]
-            for index in suspects.any(1).nonzero()[0].tolist():
+            for index in np.flatnonzero(suspects.any(1)).tolist():
                 band = self._bands[index]
                 tiles = self._grid.tiles[rows := self._rows[band], columns := self._columns[band]]
                 if not np.array_equal(tiles, self._tiles[band]):

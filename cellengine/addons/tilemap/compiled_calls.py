@@ -96,8 +96,8 @@ class _LayersBinding(RecordBinding):
         self._memories: list[RecordMemory] = []
         self._table: list[int] = []
 
-    def fetch(self, choose: Callable[..., Iterator[tuple[int, TileLayer]]], *more: Any) -> int:  # type: ignore[override]
-        layers, table, self._layers = layers_of(self.system.world), [], ()
+    def fetch(self, choose: Callable[..., Iterator[tuple[int, TileLayer]]], *more: Any) -> int:
+        layers, table, self._layers = layers_of(self.system.world), list[int](), ()
         for number, (key, layer) in enumerate(choose(layers, self.system, *more)):
             if number == len(self._memories):
                 self._memories.append(RecordMemory(self.layout))
@@ -339,12 +339,10 @@ class CompiledLayer(Keyed):
             flips = body.bit_or(
                 flips, body.select(comparison.truth(body, body.number(flipped)), word(bit), word(0))
             )
-        given = (
-            self._record(context, value)[0],
-            *(_whole(context, each) for each in (x, y, tile)),
-            types.integer(flips),
+        arrays, numbers = self._record(context, value)[0], [_whole(context, each) for each in (x, y, tile)]
+        body.require(
+            inline_kernel(body, layer_kernels.set_tile, arrays, *numbers, types.integer(flips)).operand
         )
-        body.require(inline_kernel(body, layer_kernels.set_tile, *given).operand)
         return _NONE
 
     def _placement(self, context: Context, value: Value) -> list[Stored]:

@@ -13,6 +13,7 @@ from cellengine.addons.tilemap.layer_kernels import RECENT, LayerTiles
 from cellengine.addons.tilemap.tiled.pictures import find_map
 from cellengine.core import limits
 from cellengine.core.errors import error
+from cellengine.core.store.buffers import Slots
 from cellengine.core.store.row import absent
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
@@ -44,6 +45,7 @@ class Grid:
         """The sum of the readers' counts when the array was last up to date."""
         self._strings: Strings | None = None
         """The table that `_codes` are of. It is None while they cannot be trusted."""
+        self._slots: Slots
         self._changed = deque[int](maxlen=_REMEMBERED)
 
     def refresh(self) -> None:

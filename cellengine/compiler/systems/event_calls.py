@@ -63,7 +63,7 @@ class _ColumnBinding(_InboxBinding):
         if inbox and inbox.count and self._made_from != (batch := inbox.peek(), strings):
             values = batch.ticks if self._name == "tick" else batch.columns[self._name]
             if values.dtype == object:
-                values = np.fromiter(map(strings.code, values.ravel()), np.uint32, values.size)
+                values = np.fromiter(map(strings.code, values.ravel().tolist()), np.uint32, values.size)
             self._values, self._made_from = np.ascontiguousarray(values), (batch, strings)
             self.words[0] = address(self._values)
         return True

@@ -33,17 +33,17 @@ _LINKS = ArrayType(types.element_type(np.dtype(np.int32)), 2, True)
 
 
 class _TreeBinding(RecordBinding):
-    def fetch(self) -> int:  # type: ignore[override]
+    def fetch(self) -> int:
         return self.memory.hold(self.store, (self.store.hierarchy.tree(),))
 
 
 class _LinksBinding(RecordBinding):
-    def fetch(self) -> int:  # type: ignore[override]
+    def fetch(self) -> int:
         return self.memory.hold(self.store, (self.store.hierarchy.links,))
 
 
 class _NamesBinding(RecordBinding):
-    def fetch(self) -> int:  # type: ignore[override]
+    def fetch(self) -> int:
         hierarchy = self.store.hierarchy
         return self.memory.hold(self.store, (hierarchy.names.lists(hierarchy.links),))
 

@@ -33,14 +33,20 @@ class _SentLayer:
     def refresh(self) -> None:
         grid, (down, across) = self.source.current_grid(), self.versions.shape
         if grid.revision != self.revision:
-            first, self.revision = self.revision < 0, grid.revision
-            chunks = grid.padded.reshape(down, CHUNK, across, CHUNK).swapaxes(1, 2).reshape(-1, AREA).copy()
-            changed = np.flatnonzero((chunks != self._chunks).any(axis=1))
+            first, suspects = self.revision < 0, grid.changed_since(self.revision)
+            self.revision, blocks = (
+                grid.revision,
+                grid.padded.reshape(down, CHUNK, across, CHUNK).swapaxes(1, 2),
+            )
+            indexes = np.arange(down * across) if suspects is None else np.array(sorted(suspects), np.int64)
+            chunks = blocks[indexes // across, indexes % across].reshape(-1, AREA)
+            differing = (chunks != self._chunks[indexes]).any(axis=1)
+            changed, chunks = indexes[differing], chunks[differing]
             self.versions.flat[changed] += 1
-            for index in () if first else changed.tolist():
+            for index, chunk in () if first else zip(changed.tolist(), chunks, strict=True):
                 self._whole.pop(index, None)
-                self._edits[index] = self._item(EDIT, index, write_edits(self._chunks[index], chunks[index]))
-            self._chunks = chunks
+                self._edits[index] = self._item(EDIT, index, write_edits(self._chunks[index], chunk))
+            self._chunks[changed] = chunks
 
     def item(self, index: int, held: int) -> bytes:
         """The shortest item that updates a chunk for a client that has version `held`."""
