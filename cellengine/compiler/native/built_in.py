@@ -62,7 +62,7 @@ _NEW_TYPE = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_objec
 
 def with_c_slots(base: type, slots: Mapping[int, int], *, flags: int = 0, extra_bytes: int = 0) -> Any:
     """A subclass of the same name, with these addresses in the slots of its C type."""
-    table = (_TypeSlot * (len(slots) + 1))(*slots.items())
+    table = (_TypeSlot * (len(slots) + 1))(*(_TypeSlot(*each) for each in slots.items()))
     name = f"{base.__module__}.{base.__name__}".encode()
     spec = _TypeSpec(name, base.__basicsize__ + extra_bytes, 0, flags, ctypes.addressof(table))
     return _NEW_TYPE(ctypes.addressof(spec), (base,))

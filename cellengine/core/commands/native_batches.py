@@ -14,14 +14,17 @@ from cellengine.compiler.native.objects import DATA, SHAPE, Packed, count_of, it
 from cellengine.compiler.native.raw_memory import call_c, copy_bytes, peek, poke, put, stack_words
 from cellengine.core.commands.native_changes import (
     CELL,
+    CHILDREN,
     CONSTANTS,
     MASKS,
     STORE_RECORD,
+    build_instance,
     can_add,
     can_despawn,
     can_spawn,
     is_current,
 )
+from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.native_fields import (
     KIND,
     REAL,
@@ -39,19 +42,22 @@ from cellengine.core.store.native_structure import (
     destroy,
     detach,
     finish,
+    has_all_links,
     has_room,
     links_of,
     living_slot,
     may_be_reserved,
 )
+from cellengine.core.store.native_tree import destroy_tree, hang
 
 # The records, each a `Packed`.
 _WORLD, _SITES = places(2)
 """A program."""
-_ACTION, _ACTION_NOW, _PLAN, _FIELDS = places(4)
+_ACTION, _ACTION_NOW, _PLAN, _FIELDS, _PARENT_POSITION = places(5)
 """A site. Each call sets ACTION_NOW, which is IN_PYTHON for a spawn that is held up. Its plan is the record
 of a spawn, an add or a cell."""
-IN_PYTHON, SKIP, SPAWN, DESPAWN, ADD, REMOVE = range(6)
+IN_PYTHON, SKIP, SPAWN, SPAWN_LINKED, DESPAWN, ADD, REMOVE = range(7)
+"""A linked spawn is of a tree, or has links between its fields, or is given a parent."""
 _POSITION = KIND + 1
 """A site's field is COLUMN, SIZE, KIND, and which word of a record has its value."""
 
@@ -128,13 +134,27 @@ def _add(change: int, site: int, record: int, slot: int) -> None:
     attach(change, peek(plan, CELL), slot)
 
 
+def _spawn_linked(change: int, links: int, ids: int, site: int, record: int, parent: int) -> bool:
+    """False if Python must."""
+    plan, entities, pair = peek(site, _PLAN), ids + 8 * peek(record, 1), stack_words(2)
+    if (parent or count_of(peek(plan, CHILDREN))) and not has_all_links(change, links):
+        return False
+    build_instance(change, links, plan, entities)
+    poke(pair, 0, peek(entities, 0) & SLOT_MASK)
+    poke(pair, 1, record)
+    _write_fields(site, pair, pair + 8, 1)
+    if parent:
+        hang(links, peek(pair, 0), parent)
+    return True
+
+
 def _alter(world: int, change: int, links: int, site: int, record: int, slot: int) -> bool:
     """Apply a despawn, an add or a remove to a living entity. False if Python must."""
     action = peek(site, _ACTION)
     if action == DESPAWN:
         if not can_despawn(world, links, slot):
             return False
-        destroy(change, slot)
+        destroy_tree(change, links, slot)
     elif action == ADD:
         if not can_add(world, peek(site, _PLAN), slot):
             return False
@@ -164,11 +184,19 @@ def _apply_batch(program: int, change: int, links: int, ids: int, first: int, st
     stop = record
     while others < others_end:
         record, others = peek(others, 0), others + 8
-        slot = living_slot(change, peek(record, 1))
-        if not slot and may_be_reserved(change, peek(record, 1)):
+        site, entity = item(sites, peek(record, 0)), peek(record, 1)
+        is_spawn = peek(site, _ACTION) == SPAWN_LINKED
+        if is_spawn:  # The entity that it names is its parent.
+            entity = peek(record, peek(site, _PARENT_POSITION)) if peek(site, _PARENT_POSITION) else 0
+        slot = living_slot(change, entity)
+        if not slot and may_be_reserved(change, entity):
             spawns = _spawn_before(change, sites, ids, spawns, spawns_end, record)
-            slot = living_slot(change, peek(record, 1))
-        if slot and not _alter(world, change, links, item(sites, peek(record, 0)), record, slot):
+            slot = living_slot(change, entity)
+        if is_spawn:
+            done = (slot != 0 or not entity) and _spawn_linked(change, links, ids, site, record, slot)
+        else:
+            done = not slot or _alter(world, change, links, site, record, slot)
+        if not done:
             stop = record
             break
     _spawn_before(change, sites, ids, spawns, spawns_end, stop)
@@ -182,7 +210,7 @@ def apply_records(program: int, arguments: int, count: int, keywords: int) -> in
         return _result(OUT_OF_DATE)
     for number in range(count_of(sites)):
         site = item(sites, number)
-        held_up = peek(site, _ACTION) == SPAWN and not can_spawn(world, peek(site, _PLAN))
+        held_up = peek(site, _ACTION) in (SPAWN, SPAWN_LINKED) and not can_spawn(world, peek(site, _PLAN))
         poke(site, _ACTION_NOW, IN_PYTHON if held_up else peek(site, _ACTION))
     records, ids, links = (
         peek(arguments, 0),

@@ -1,6 +1,7 @@
 """Describes to native code which structural changes it may make by itself, and how.
 
-Those are the ones that no hook sees, and that leave the hierarchy alone. `Structure` makes all others.
+Those are the ones that no hook sees, and that move no entity to another parent.
+`Structure` makes all others.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -16,34 +17,42 @@ from cellengine.compiler.native.objects import (
     place_of,
     places,
 )
-from cellengine.compiler.native.raw_memory import call_c, peek
+from cellengine.compiler.native.raw_memory import call_c, peek, poke, stack_words
 from cellengine.core.hooks import WorldHooks
 from cellengine.core.prefab.spawn import SpawnPlan
+from cellengine.core.prefab.template import Node, NodeLink, parent_of
 from cellengine.core.store.base import StoreBase
 from cellengine.core.store.column import Column
 from cellengine.core.store.native_fields import (
     KNOWN,
     STORE,
     STRINGS,
+    VALUE,
     describe_cell,
     describe_constants,
+    fill,
     has_cell,
+    memory_of,
 )
 from cellengine.core.store.native_row import make_rows_native
-from cellengine.core.store.native_structure import can_attach, describe_store, is_alone
+from cellengine.core.store.native_structure import can_attach, create, describe_store
+from cellengine.core.store.native_tree import hang, next_below
 from cellengine.core.store.table import Table
 
 # The records, each a `Packed`.
 STORE_RECORD, CELLS, ROWS, SPAWNS, ADDS, REMOVES, FLUSH, _EXITS = places(10)[2:]
 _STRINGS, _HOOKS, _STRUCTURAL, _OBSERVER_LIST, _OBSERVERS, _RESTARTS = places(16)[10:]
 """A world's, after KNOWN and STORE. CELLS to REMOVES are dicts, and SPAWNS has a dict for each prefab."""
-CONSTANTS, OWN_CELLS, MASKS, _IS_PREFAB = places(4)
-"""A spawn. Its cells start with those that are given as keywords."""
+CONSTANTS, MASKS, _LINKS, _PARENT, OWN_CELLS, CHILDREN, _IS_PREFAB = places(7)
+"""A spawn, which starts as the record of its root node. OWN_CELLS are those of all its nodes, and start with
+the keywords. CHILDREN are the other nodes. A link is a column, a size and the index of a node."""
 CELL, _NAME = places(3)[1:]
 """An add, after CONSTANTS, which are the defaults."""
 
 _STRUCTURAL_HOOKS, _TRACKS_ORIGINS = place_of(WorldHooks, "structural"), place_of(StoreBase, "tracks_origins")
 _MOST_KEPT = 4096
+MOST_NODES = 256
+"""A larger tree is left to Python, whose arrays then do as well."""
 
 
 class _Records(dict[Any, Any]):
@@ -93,28 +102,37 @@ class NativeChanges:
     ) -> Packed | None:
         """A spawn with these cells as keywords, whose caller is sure to write the `given` columns."""
         store, plan = self._store, self._structure.plans[prefab]
-        if not plan.simple or any(name not in store.tables for name in cells):
+        if any(name not in store.tables for name in cells) or plan.size > MOST_NODES:
             return None
-        if self._structure.observers.sees_spawn(plan.root_cells.union(cells)):
+        if any(part.linked or any(each.field.shape for each in part.links) for part in plan.parts):
+            return None
+        if any(map(self._structure.observers.sees_spawn, plan.cells(cells))):
             return None
         return self.describe_build(plan, [store.tables[name] for name in cells], given)
 
-    def describe_build(self, plan: SpawnPlan, added: Iterable[Table], given: Collection[Column]) -> Packed:
-        """`describe_spawn` for a simple plan, whatever hooks there are."""
-        store, tables = self._store, list(dict.fromkeys([*added, *plan.single]))
-        constants = {
-            column: value
-            for table in tables
-            for column, value in plan.single.get(table, table.defaults).items()
-            if column not in given
-        }
-        masks: dict[int, int] = {}
-        for table in (store.everyone, *tables):
-            number = store.words.index(table.word)
-            masks[number] = masks.get(number, 0) | table.bit
+    def describe_build(self, plan: SpawnPlan, added: Collection[Table], given: Collection[Column]) -> Packed:
+        """`describe_spawn`, whatever hooks there are."""
+        root, *others = plan.prefab.nodes
+        children = Packed(*(Packed(*self._describe_node(node, (), ())) for node in others))
+        tables = dict.fromkeys([*added, *(part.table for part in plan.parts)])
         own = Packed(*(self.cells[table.cell.name] for table in tables))
+        return Packed(*self._describe_node(root, added, given), own, children, int(plan.has_origin))
+
+    def _describe_node(
+        self, node: Node, added: Iterable[Table], given: Collection[Column]
+    ) -> tuple[Any, ...]:
+        store, constants, links = self._store, {}, []
+        masks = {0: store.everyone.bit}
+        for table in dict.fromkeys([*added, *map(store.table, node)]):
+            number, fields = store.words.index(table.word), node.get(table.cell.name, {})
+            masks[number] = masks.get(number, 0) | table.bit
+            for name, column in table.columns.items():
+                if isinstance(value := fields.get(name), NodeLink):
+                    links.append(Packed(column, 8, value.node))
+                elif column not in given:
+                    constants[column] = column.stored(value) if name in fields else column.default
         pairs = Packed(*(each for pair in masks.items() for each in pair))
-        return Packed(describe_constants(constants), own, pairs, int(plan.has_origin))
+        return describe_constants(constants), pairs, Packed(*links), parent_of(node) or 0
 
     def _exits(self) -> Iterable[Packed]:
         """Sets of cells. Some hook may see the despawn of an entity that has a whole set."""
@@ -198,12 +216,32 @@ def can_add(world: int, add: int, slot: int) -> bool:
     return can_attach(peek(add, CELL))
 
 
-def can_despawn(world: int, links: int, slot: int) -> bool:
+def can_despawn(world: int, links: int, root: int) -> bool:
+    """Whether no hook sees an entity go, nor any below it."""
     exits = peek(world, _EXITS)
-    for number in range(count_of(exits)):
-        cells, index = item(exits, number), 0
-        while index < count_of(cells) and has_cell(item(cells, index), slot):
-            index += 1
-        if index == count_of(cells):
-            return False
-    return is_alone(links, slot)
+    slot = root if count_of(exits) and links else 0
+    while slot:
+        for number in range(count_of(exits)):
+            cells, index = item(exits, number), 0
+            while index < count_of(cells) and has_cell(item(cells, index), slot):
+                index += 1
+            if index == count_of(cells):
+                return False
+        slot = next_below(links, root, slot)
+    return links != 0
+
+
+def build_instance(change: int, links: int, spawn: int, entities: int) -> None:
+    """Make one instance out of the reserved ids at `entities`. With children, it needs all the links."""
+    children, slots = peek(spawn, CHILDREN), stack_words(MOST_NODES)
+    for index in range(1 + count_of(children)):
+        node = item(children, index - 1) if index else spawn
+        create(change, entities + 8 * index, slots + 8 * index, 1, peek(node, MASKS))
+        if index:
+            hang(links, peek(slots, index), peek(slots, peek(node, _PARENT)))
+    for index in range(1 + count_of(children)):
+        node = item(children, index - 1) if index else spawn
+        fill(peek(node, CONSTANTS), slots + 8 * index, 1)
+        for number in range(count_of(peek(node, _LINKS))):
+            link = item(peek(node, _LINKS), number)
+            poke(memory_of(link), peek(slots, index), peek(entities, peek(link, VALUE)))

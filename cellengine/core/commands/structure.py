@@ -208,8 +208,8 @@ class Structure:
             node = {**overrides[hierarchy.nodes], hierarchy.parents: parents * ~orphans}
             overrides = {**overrides, hierarchy.nodes: node}
         bulk = self._bulk(ids) if plan.simple else None
-        if bulk is None or (index := bulk.build(plan, ids, overrides)) is None:
-            index = plan.build(ids, overrides)
+        built: Slots | None = bulk and bulk.build(plan, ids, overrides)
+        index = plan.build(ids, overrides) if built is None else built
         if parents is not None or not plan.simple:
             slots = as_slots(index)
             hierarchy.adopt(slots[hierarchy.nodes.has(slots)])

@@ -18,6 +18,7 @@ from cellengine.core.commands.native_batches import (
     REMOVE,
     SKIP,
     SPAWN,
+    SPAWN_LINKED,
     bound_to,
 )
 from cellengine.core.commands.native_changes import NativeChanges, make_ready
@@ -90,14 +91,19 @@ class RecordProgram:
             own = positions_of(site).items()
             given = {table.columns[field.name]: at for field, at in own if field.cell == table.cell.name}
             positions |= with_counted(table, given)
+        parent = positions.get(self._store.hierarchy.parents, 0)
         if site.action == "spawn":
-            action, plan = SPAWN, changes.describe_spawn(site.prefab, site.cells, positions)
-            tables += self._structure.plans[site.prefab].single
+            prefab, plan = (
+                self._structure.plans[site.prefab],
+                changes.describe_spawn(site.prefab, site.cells, positions),
+            )
+            action = SPAWN if prefab.simple and not parent else SPAWN_LINKED
+            tables += (part.table for part in prefab.parts)
         elif site.action == "add":
-            action, plan = ADD, changes.adds[site.cells[0]]
+            action, plan = ADD, None if parent else changes.adds[site.cells[0]]
         else:
             action, plan, tables = REMOVE, changes.removes[site.cells[0]], []
-        if plan is None or self._store.hierarchy.parents in positions:
+        if plan is None:
             return Packed(IN_PYTHON, 0), []
         fields = (
             Packed(
@@ -105,4 +111,4 @@ class RecordProgram:
             )
             for column, at in positions.items()
         )
-        return Packed(action, 0, plan, Packed(*fields)), tables
+        return Packed(action, 0, plan, Packed(*fields), parent), tables

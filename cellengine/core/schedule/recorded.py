@@ -1,7 +1,7 @@
 """Applies the structural changes that a native loop recorded.
 
 The outcome is that of applying them one by one, in order. Native code does just that, up to the first one
-that a hook may see or that involves the hierarchy. The rest usually commute, and then all spawns, all changes
+that a hook may see or that changes a parent. The rest usually commute, and then all spawns, all changes
 to each cell and all despawns are each done at once.
 """
 
@@ -71,7 +71,7 @@ def _places_in_groups(numbers: Records, used: list[int]) -> list[int]:
     for number in used:
         own = (numbers == number).nonzero()[0]
         places[own] = np.arange(len(own))
-    return places.tolist()  # type: ignore[no-any-return]
+    return places.tolist()
 
 
 def _commute(groups: Groups) -> bool:

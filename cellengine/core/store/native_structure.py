@@ -29,7 +29,6 @@ from cellengine.compiler.native.objects import (
 from cellengine.compiler.native.raw_memory import call_c, lowest_bit, peek, poke, put
 from cellengine.core.store.allocator import GENERATION, LAST_TO_RETURN, RETIRED, SLOT_MASK, Allocator
 from cellengine.core.store.base import StoreBase, TableBase
-from cellengine.core.store.hierarchy_kernels import CHILD, PARENT
 from cellengine.core.store.masks import CHUNK_BITS, Word
 from cellengine.core.store.native_fields import (
     ALLOCATOR,
@@ -58,8 +57,8 @@ RECORD, _STATES, _IDS_DATA, _IDS_LENGTH, _FREE_FLAGS, _BORN, _FREED, _LOWEST_FRE
 _FREE, _FREE_COUNT, _LOWEST, _END, _LIVING = (
     place_of(Allocator, name) for name in ("_free", "_free_count", "_lowest", "end", "living")
 )
-_STORE_VERSION, _STORE_EXTENT, _CAPACITY, _LAYOUT = (
-    place_of(StoreBase, name) for name in ("version", "extent", "capacity", "layout")
+_STORE_VERSION, _STORE_EXTENT, _LAYOUT = (
+    place_of(StoreBase, name) for name in ("version", "extent", "layout")
 )
 _ALLOCATED, _HAS_HELD_ARRAYS, _VERSION, _LOG = (
     place_of(TableBase, name) for name in ("allocated", "has_held_arrays", "version", "log")
@@ -129,14 +128,19 @@ def finish(change: int) -> None:
         add_to(store, _STORE_EXTENT, max(peek(change, _EXTENT) - counter(store, _STORE_EXTENT), 0))
 
 
+def can_reserve(change: int, count: int) -> bool:
+    """Whether so many more entities fit in the arrays as they are."""
+    allocator = peek(peek(peek(change, RECORD), STORE), ALLOCATOR)
+    room = max(peek(change, _IDS_LENGTH) - counter(allocator, _END), 0)
+    return bool(count <= counter(allocator, _FREE_COUNT) + room)
+
+
 def reserve(change: int) -> int:
-    """`Allocator.reserve_one`, before anything is destroyed. It gives 0 if the arrays would have to grow."""
+    """`Allocator.reserve_one`, before anything is destroyed."""
     store, flags = peek(peek(change, RECORD), STORE), peek(change, _FREE_FLAGS)
     allocator = peek(store, ALLOCATOR)
     if not counter(allocator, _FREE_COUNT):
         slot = counter(allocator, _END)
-        if slot >= counter(store, _CAPACITY):
-            return 0
         add_to(allocator, _END, 1)
         return slot
     slot = lowest = counter(allocator, _LOWEST)
@@ -247,9 +251,6 @@ def links_of(record: int) -> int:
     return attribute(hierarchy, peek(record, _LINKS))
 
 
-def is_alone(links: int, slot: int) -> bool:
-    """Whether an entity is known to have neither parent nor children."""
-    if not links or slot >= peek(peek(links, SHAPE), 0):
-        return links != 0
-    row = peek(links, DATA) + 16 * slot
-    return not peek(row + 4 * PARENT, 0, np.int32) and not peek(row + 4 * CHILD, 0, np.int32)
+def has_all_links(change: int, links: int) -> bool:
+    """Whether the links have a row for every slot. They have none while no entity has had a parent."""
+    return links != 0 and peek(peek(links, SHAPE), 0) >= peek(change, _IDS_LENGTH)

@@ -19,6 +19,7 @@ from cellengine.compiler.native.objects import (
     TRUE,
     Packed,
     attribute,
+    count_of,
     item,
     owned,
     place_of,
@@ -30,14 +31,16 @@ from cellengine.core.commands.native_changes import (
     ADDS,
     CELL,
     CELLS,
+    CHILDREN,
     CONSTANTS,
     FLUSH,
-    MASKS,
+    MOST_NODES,
     OWN_CELLS,
     REMOVES,
     ROWS,
     SPAWNS,
     STORE_RECORD,
+    build_instance,
     can_add,
     can_despawn,
     can_spawn,
@@ -68,13 +71,14 @@ from cellengine.core.store.native_structure import (
     CHANGE_WORDS,
     attach,
     begin,
-    create,
-    destroy,
+    can_reserve,
     detach,
     finish,
+    has_all_links,
     links_of,
     reserve,
 )
+from cellengine.core.store.native_tree import destroy_tree
 
 _FUNCTION, _PACKED, _STRUCTURE, _NATIVE, _NEXT_SCENE, _LATEST = places(7)[1:]
 """The record of a method, after KNOWN. The last four are names of attributes."""
@@ -198,14 +202,15 @@ def spawn(this: int, arguments: int, count: int, keywords: int) -> int:
         named = peek(keywords, LENGTH) if keywords else 0
         total = _stage_cells(known, peek(plan, OWN_CELLS), arguments + 8 * given, named, staged)
     if total >= 0:
+        size, entities = 1 + count_of(peek(plan, CHILDREN)), stack_words(MOST_NODES)
+        links = links_of(peek(world, STORE_RECORD)) if size > 1 else 0
         begin(change, peek(world, STORE_RECORD))
-        entity = reserve(change)
-        if entity:
-            pair = stack_words(2)
-            poke(pair, 0, entity)
-            create(change, pair, pair + 8, 1, peek(plan, MASKS))
-            _write(peek(plan, CONSTANTS), staged, total, entity & SLOT_MASK)
-            return _done(world, change, call_c("PyLong_FromLongLong", entity))
+        if can_reserve(change, size) and (size == 1 or has_all_links(change, links)):
+            for index in range(size):
+                poke(entities, index, reserve(change))
+            build_instance(change, links, plan, entities)
+            _write(0, staged, total, peek(entities, 0) & SLOT_MASK)
+            return _done(world, change, call_c("PyLong_FromLongLong", peek(entities, 0)))
     return _in_python(method, arguments, count, keywords)
 
 
@@ -213,11 +218,12 @@ def despawn(this: int, arguments: int, count: int, keywords: int) -> int:
     method, change = peek(this, _RECORD), stack_words(CHANGE_WORDS)
     world = _idle_world(method, arguments) if count & _COUNT == 2 and not keywords else 0
     slot = _subject(world, peek(arguments, 1)) if world else -1
-    if slot < 0 or (slot and not can_despawn(world, links_of(peek(world, STORE_RECORD)), slot)):
+    links = links_of(peek(world, STORE_RECORD)) if slot > 0 else 0
+    if slot < 0 or (slot and not can_despawn(world, links, slot)):
         return _in_python(method, arguments, count, keywords)
     begin(change, peek(world, STORE_RECORD))
     if slot:
-        destroy(change, slot)
+        destroy_tree(change, links, slot)
     return _done(world, change, owned(peek(peek(method, KNOWN), NONE)))
 
 

@@ -117,7 +117,8 @@ def _corrected(value: Any, marked: Any, moved: Mapping[int, int], world: BaseWor
         return value
     if isinstance(value, Row) and isinstance(marked, Row):
         entity = inner(value.eid, marked.eid)
-        return table_of(value).row(entity & SLOT_MASK, entity) if entity and entity != value.eid else value
+        table: Any = table_of(value)
+        return table.row(entity & SLOT_MASK, entity) if entity and entity != value.eid else value
     if isinstance(value, SavedByReference) and isinstance(marked, SavedByReference):
         tag, entity = value.saved_as()
         if type(entity) is not int:

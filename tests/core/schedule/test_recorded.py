@@ -20,7 +20,10 @@ FILES = {
     "cells/mix.json": {"$kind": "resource", "trees": 0, "heroes": 0, "sparks": 0, "told": {"type": "i64"}},
     "cells/noise.json": {"$kind": "event", "size": 0.5, "by": {"type": "entity"}, "word": "hm"},
     "prefabs/orc.yaml": "cells: {unit: {label: orc}, transform: {x: 2}}",
-    "prefabs/pair.yaml": "cells: {unit: {}}\nchildren: [{name: twin, cells: {shield: {}}}]",
+    "prefabs/pair.yaml": """
+        cells: {unit: {last: twin}}
+        children: [{name: twin, cells: {shield: {}}, children: [{prefab: orc}]}, {name: other}]
+    """,
     "prefabs/spark.yaml": "pool: {limit: 20}\ncells: {unit: {}}",
     "systems/all.py": """
         from cellengine import System
@@ -49,7 +52,11 @@ FILES = {
                     self.remove(unit.last, "shield")
                     self.spawn(shield={"power": roll})
                 if self.random() < mix.trees:
-                    self.world.set_parent(self.spawn("pair"), self.eid)
+                    twins = self.spawn("pair", unit={"small": 5})
+                    self.spawn("orc", node={"parent": twins if roll < 0.5 else unit.last})
+                    self.spawn("pair", node={"parent": self.eid})
+                    if self.tick == 4:
+                        self.world.set_parent(twins, self.eid)
                 if self.random() < mix.heroes:
                     self.add("hero")
                 if self.random() < mix.sparks:
@@ -92,13 +99,14 @@ def history(game, mix):
         if tick == 5:
             world.hooks.add(births)
         world.step()
+        yield [world.children(each).tolist() for each in world.query("node")]
         yield world.hash(), len(world), shielded.ids.tolist(), None if held is None else held.tolist()
     assert heard and births.ids
     yield heard, births.ids, world.spawn_many(None, 300).tolist()
     yield world.systems[0].mode, world.systems[0].handed_back
 
 
-@pytest.mark.parametrize("mix", [{}, {"trees": 0.02}, {"heroes": 0.05}, {"sparks": 0.03}], ids=str)
+@pytest.mark.parametrize("mix", [{}, {"trees": 0.04}, {"heroes": 0.05}, {"sparks": 0.03}], ids=str)
 def test_compiled_and_python_agree(game, mix, monkeypatch):
     *compiled, way = history(game, mix)
     monkeypatch.setenv("CELLENGINE_JIT", "0")

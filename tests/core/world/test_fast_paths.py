@@ -35,7 +35,8 @@ FILES = {
     "cells/guest.json": {},
     "cells/visits.json": {"$kind": "resource", "count": 0},
     "prefabs/rock.yaml": "cells: {unit: {hp: 7, label: rock}, transform: {x: 2}}",
-    "prefabs/knight.yaml": "cells: {unit: {}}\nchildren: [{name: hat}]",
+    "prefabs/knight.yaml": "cells: {unit: {target: hat}}\nchildren: [{name: hat}, {prefab: rock}]",
+    "prefabs/cart.yaml": "children: [{name: wheel, cells: {transform: {x: 1}}}]",
     "prefabs/spark.yaml": "pool: {limit: 2}\ncells: {transform: {}}",
     "systems/all.py": """
         from cellengine import System
@@ -176,6 +177,7 @@ def test_native_calls_do_what_the_python_does(game):
         for ours, expected in zip(outcomes(native, calls), outcomes(InPython(plain), calls), strict=True):
             assert ours == expected
             assert queries[0].ids.tolist() == queries[1].ids.tolist()
+        assert all(native.children(each).tolist() == plain.children(each).tolist() for each in plain.query())
         assert (native.hash(), len(native)) == (plain.hash(), len(plain))
 
     check()
@@ -194,6 +196,7 @@ def test_the_ordinary_calls_run_no_python(game):
         assert world.has(entity, "transform") and not world.has(entity, "unit") and world.alive(entity)
         world.remove(entity, "transform")
         world.despawn(entity)
+        world.despawn(world.spawn("cart"))
 
     for _ in range(3):
         called.clear()
