@@ -58,8 +58,9 @@ _ACTION, _ACTION_NOW, _PLAN, _FIELDS, _PARENT_POSITION = places(5)
 of a spawn, an add or a cell."""
 IN_PYTHON, SKIP, SPAWN, SPAWN_LINKED, DESPAWN, ADD, REMOVE = range(7)
 """A linked spawn is of a tree, or has links between its fields, or is given a parent."""
-_POSITION = KIND + 1
-"""A site's field is COLUMN, SIZE, KIND, and which word of a record has its value."""
+_POSITION, _OFFSET, _STRIDE = places(6)[3:]
+"""A site's field, or an element of one, is COLUMN, SIZE and KIND. Then come which word of a record has its
+value, and the bytes to it within a row and from row to row."""
 
 OUT_OF_DATE, NO_ROOM, NO_LINKS = -1, -2, -3
 """Why `apply_records` has done nothing: its records, the store's capacity, or the hierarchy's links."""
@@ -85,16 +86,24 @@ def _write_fields(site: int, slots: int, records: int, count: int) -> None:
     fields = peek(site, _FIELDS)
     for number in range(count_of(fields)):
         field = item(fields, number)
-        memory, size, position = memory_of(field), peek(field, SIZE), peek(field, _POSITION)
+        memory, size, position = (
+            memory_of(field) + peek(field, _OFFSET),
+            peek(field, SIZE),
+            peek(field, _POSITION),
+        )
+        stride = peek(field, _STRIDE)
         if size == 4 and peek(field, KIND) == REAL:
             for index in range(count):
-                put(memory + 4 * peek(slots, index), np.float32(peek(peek(records, index), position, float)))
+                put(
+                    memory + stride * peek(slots, index),
+                    np.float32(peek(peek(records, index), position, float)),
+                )
         elif size <= 8:
             for index in range(count):
-                store_word(memory + size * peek(slots, index), size, peek(peek(records, index), position))
+                store_word(memory + stride * peek(slots, index), size, peek(peek(records, index), position))
         else:
             for index in range(count):
-                copy_bytes(memory + size * peek(slots, index), peek(records, index) + 8 * position, size)
+                copy_bytes(memory + stride * peek(slots, index), peek(records, index) + 8 * position, size)
 
 
 def _spawn(change: int, sites: int, ids: int, waiting: int, count: int) -> None:

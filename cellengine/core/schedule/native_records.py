@@ -1,6 +1,7 @@
 """Describes a compiled loop's sites to the native code that applies its records."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -105,10 +106,11 @@ class RecordProgram:
             action, plan, tables = REMOVE, changes.removes[site.cells[0]], []
         if plan is None:
             return Packed(IN_PYTHON, 0), []
-        fields = (
-            Packed(
-                column, column.field.dtype.itemsize, REAL if column.field.dtype.kind == "f" else UNSIGNED, at
-            )
-            for column, at in positions.items()
-        )
+        fields = (each for column, position in positions.items() for each in _elements(column, position))
         return Packed(action, 0, plan, Packed(*fields), parent), tables
+
+
+def _elements(column: Column, position: int) -> Iterator[Packed]:
+    size, count = column.field.dtype.itemsize, math.prod(column.field.shape)
+    kind = REAL if column.field.dtype.kind == "f" else UNSIGNED
+    return (Packed(column, size, kind, position + each, size * each, size * count) for each in range(count))
