@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.addons.collision.index.linking import subroutine
 from cellengine.addons.collision.index.state import (
     READY,
     STALE,
@@ -84,7 +85,7 @@ def _remove(state: State, place: int, cell: int) -> None:
         older[cell], older[bucket], state.free_bucket = older[bucket], state.free_bucket, bucket
 
 
-@kernel(inline=False)
+@subroutine
 def _put_large(state: State, number: Any, slot: Any) -> None:
     """The top left corners of LANES are laid out as a bucket's centres are, and then the bottom right."""
     outline, corners, scale = outline_of(state, slot), part(state, "large_corners"), state.scale
@@ -94,7 +95,7 @@ def _put_large(state: State, number: Any, slot: Any) -> None:
     part(state, "large")[number], part(state, "grid_place")[slot] = slot, -1 - number
 
 
-@kernel(inline=False)
+@subroutine
 def _list_if_large(state: State, slot: Any, size: Any) -> bool:
     """For a collider that reaches farther than any in the cells. Each query looks that much farther."""
     cells = size * state.scale
@@ -154,7 +155,7 @@ def _without_large(state: State, base: int, bits: int) -> int:
     return bits
 
 
-@kernel(inline=False)
+@subroutine
 def _fill(state: State, size: Any) -> float:
     """Put every collider in cells of this size. Returns how many others each found in its cell."""
     scale = state.scale = 1 / min(max(size, 1e-100), 1e100)
@@ -255,7 +256,7 @@ def _lay_out(state: State) -> None:
     reserve(state, "grid_place", len(part(state, "layer")))
 
 
-@kernel(inline=False)
+@subroutine
 def build(state: State) -> None:
     """Clusters need smaller cells than the estimate. How much is sought only when crowding changes."""
     _lay_out(state)

@@ -10,6 +10,7 @@ import numpy as np
 
 from cellengine.addons.collision import narrow
 from cellengine.addons.collision.index.buckets import whole
+from cellengine.addons.collision.index.linking import subroutine
 from cellengine.addons.collision.index.state import State, part
 from cellengine.addons.collision.index.vectors import (
     LANES,
@@ -162,7 +163,7 @@ def _in_cells(
     return listed, listed == count and not unsure
 
 
-@kernel(inline=False)
+@subroutine
 def _add_large(state: State, bounds: Any, count: Any) -> int:
     corners, endless = part(state, "large_corners"), np.float32(np.inf)
     before = -endless, -endless, np.float32(bounds[2]), np.float32(bounds[3])
@@ -176,7 +177,7 @@ def _add_large(state: State, bounds: Any, count: Any) -> int:
     return int(count)
 
 
-@kernel(inline=False)
+@subroutine
 def near_point(state: State, point: Any, radius: Any, skipped: Any, most: Any) -> tuple[int, bool]:
     x, y, outer, _ = area = circles(state, point[0], point[1], radius)
     if (abs(x) + abs(y)) * _ROUNDING > 0.25:  # So far out, an f32 cannot tell a circle from its surroundings.
@@ -186,7 +187,7 @@ def near_point(state: State, point: Any, radius: Any, skipped: Any, most: Any) -
     )
 
 
-@kernel(inline=False)
+@subroutine
 def in_bounds(state: State, bounds: Any, skipped: Any, most: Any) -> tuple[int, bool]:
     scale, margin = state.scale, state.reach
     left, top = (bounds[0] - margin) * scale, (bounds[1] - margin) * scale

@@ -1,14 +1,30 @@
 """Calls a kernel by its address. The caller gets no copy of it, so is compiled and loaded no more slowly."""
 
+from collections.abc import Callable
 from functools import cache
+from typing import Any, TypeVar
 
 from cellengine.compiler.codegen.builder import Builder
 from cellengine.compiler.codegen.ir import I64, POINTER, Operand, word
 from cellengine.compiler.native import frame
 from cellengine.compiler.native.code import FunctionCode
-from cellengine.compiler.native.definition import NativeDefinition
+from cellengine.compiler.native.definition import Checks, NativeDefinition
 from cellengine.compiler.native.registry import Intrinsic
 from cellengine.compiler.native.types import NativeType, Typed, integer
+
+_Result = TypeVar("_Result")
+
+
+class _Subroutine(NativeDefinition):
+    def __reduce__(self) -> str:
+        """The cache of machine code refers to it by name."""
+        self.__module__ = self.function.__module__
+        return self.function.__qualname__
+
+
+def subroutine(function: Callable[..., _Result], thorough: bool = False) -> Callable[..., _Result]:
+    """Marks a kernel that only native code calls, and that its callers get no copy of."""
+    return _Subroutine(function, Checks.IN_TESTS, False, thorough)  # type: ignore[return-value]
 
 
 @cache
@@ -19,7 +35,7 @@ def _loaded(definition: NativeDefinition, types: tuple[NativeType, ...]) -> tupl
     return compiled.code.address("run"), compiled
 
 
-def entry_point(definition: NativeDefinition, *types: NativeType) -> int:
+def entry_point(definition: Any, *types: NativeType) -> int:
     """The address of a kernel for these types. It takes a frame, and must make no local array."""
     return _loaded(definition, types)[0]
 

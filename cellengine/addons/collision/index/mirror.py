@@ -3,12 +3,14 @@
 The write logs say which slots to read again. Where they say "all", whole blocks of slots are compared.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cellengine.addons.collision.geometry import INF
 from cellengine.addons.collision.index import buckets, tree
+from cellengine.addons.collision.index.linking import subroutine
 from cellengine.addons.collision.index.state import READY, STALE, State, local, part, reserve, state_at
 from cellengine.addons.collision.index.vectors import LANES, bytes_with, count_bits, lowest_bit
 from cellengine.compiler.native.annotations import Array
@@ -70,7 +72,7 @@ def must_catch_up(state: State) -> bool:
     return False
 
 
-@kernel(inline=False)
+@subroutine
 def _compose(state: State, columns: Any, above: Any, count: Any) -> None:
     # Native code cannot unpack into a call.
     compose(
@@ -234,7 +236,7 @@ def _start_over(state: State) -> None:
     state.grid_asked = state.tree_asked = 0
 
 
-@kernel(inline=False)
+@subroutine
 def _read_all(state: State, columns: Any, above: Any) -> None:
     present, blocks = part(state, "present"), len(columns.colliders) // BLOCK
     few, changes = 16 + state.count // 16, 0
@@ -260,7 +262,7 @@ def _read_all(state: State, columns: Any, above: Any) -> None:
         _start_over(state)
 
 
-@kernel(inline=False)
+@subroutine
 def _resize(state: State, slots: Any) -> None:
     """Every array by slot grows together, and so all are emptied together."""
     slots = max(slots, 2 * len(part(state, "layer")))
@@ -279,7 +281,7 @@ def _resize(state: State, slots: Any) -> None:
     _start_over(state)
 
 
-@kernel(thorough=True)
+@partial(subroutine, thorough=True)
 def catch_up(address: int, columns: ColliderColumns, above: Any) -> None:
     """`above` is an `Ancestry`, or None while no entity has a parent."""
     state = state_at(address)

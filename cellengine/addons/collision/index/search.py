@@ -7,6 +7,7 @@ import numpy as np
 from cellengine.addons.collision import narrow
 from cellengine.addons.collision.geometry import INF
 from cellengine.addons.collision.index import buckets, gathering, tree
+from cellengine.addons.collision.index.linking import subroutine
 from cellengine.addons.collision.index.mirror import must_catch_up
 from cellengine.addons.collision.index.state import (
     READY,
@@ -38,7 +39,7 @@ _FEW_CELLS = 36
 """Beyond this many cells, the tree does better for a ray, or where it can pass over other layers."""
 
 
-@kernel(inline=False)
+@subroutine
 def _scan(state: State, bounds: Any, mask: Any) -> int:
     """List in `found`, in order, the colliders of these layers that may reach into the bounds."""
     found, present, layers, count = part(state, "found"), part(state, "present"), part(state, "layer"), 0
@@ -106,7 +107,7 @@ def _order(state: State, count: int) -> None:
         _order_many(state, count)
 
 
-@kernel(inline=False)
+@subroutine
 def _order_many(state: State, count: Any) -> None:
     found, ordered = part(state, "found"), part(state, "ordered")
     if count <= 16:
@@ -167,7 +168,7 @@ def _best(state: State, kind: int, asked: Four, mask: int, skipped: int, listed:
     return best, winner
 
 
-@kernel(inline=False)
+@subroutine
 def _first(state: State, kind: Any, asked: Any, mask: Any, skipped: Any) -> tuple[float, int]:
     """The lowest score, and the lowest slot that has it, or 0. In the grid, NEAREST looks ever wider."""
     if not (kind == NEAREST and mask == state.distant_mask and state.tree == READY) and _has_grid(state):
@@ -209,7 +210,7 @@ def _in_order(a: float, b: float) -> tuple[float, float]:
     return (b, a) if b < a else (a, b)
 
 
-@kernel(inline=False)
+@subroutine
 def _answer_any(state: State, kind: Any, asked: Any, mask: Any, skipped: Any) -> int:
     if kind == RECTANGLE:
         (left, right), (top, bottom) = _in_order(asked[0], asked[2]), _in_order(asked[1], asked[3])
@@ -242,7 +243,7 @@ def _small_circle(state: State, asked: Four, mask: int, skipped: int) -> int:
     return count
 
 
-@kernel
+@subroutine
 def answer(
     address: int, kind: Any, a: Any, b: Any, c: Any, d: Any, mask: Any, ignore: Any, next_x: Any, next_y: Any
 ) -> int:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.addons.collision.index.linking import subroutine
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import word
 from cellengine.compiler.native import arrays
@@ -108,7 +109,7 @@ def reserve(code: FunctionCode, state: Typed, name: Typed, length: Typed) -> Non
     code.invoke(_reserve, integer(place), integer(word(np.dtype(OWNED[_text(name)]).itemsize)), length)
 
 
-@kernel(inline=False)
+@subroutine
 def _reserve(place: Any, size: Any, length: Any) -> None:
     if length > peek(place, 1):
         length = max(length, 2 * peek(place, 1))

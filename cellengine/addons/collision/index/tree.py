@@ -12,6 +12,7 @@ from typing import Any
 from cellengine.addons.collision import narrow
 from cellengine.addons.collision.geometry import INF
 from cellengine.addons.collision.index.hilbert import sort_along_curve
+from cellengine.addons.collision.index.linking import subroutine
 from cellengine.addons.collision.index.state import READY, STALE, State, local, outline_of, part, reserve
 from cellengine.addons.collision.index.vectors import LANES, copy_chosen, count_bits, lowest_bit
 from cellengine.addons.collision.narrow import NEAREST, RAY, SLACK, TINY, Four
@@ -54,7 +55,7 @@ def _widen_parent(state: State, entry: int) -> int:
     return parent
 
 
-@kernel(inline=False)
+@subroutine
 def build(state: State) -> None:
     room, first, leaves = state.count + state.count // 4 + WIDTH, 0, WIDTH
     while leaves < room:
@@ -77,7 +78,7 @@ def build(state: State) -> None:
     state.tree, state.tree_worn, state.tree_debt = READY, 0, 0
 
 
-@kernel(inline=False)
+@subroutine
 def update(state: State, slot: Any, was_present: Any) -> None:
     """Follow a collider that has come, gone or changed."""
     entry = part(state, "tree_place")[slot] if was_present else state.stop_leaf
@@ -102,7 +103,7 @@ def _charge(state: State, nodes: int) -> None:
             state.tree = STALE
 
 
-@kernel(inline=False)
+@subroutine
 def gather(state: State, bounds: Any, mask: Any) -> int:
     """List in `found` the colliders of these layers that may reach into the bounds. Returns how many."""
     boxes, layers, least = part(state, "boxes"), part(state, "entry_layers"), part(state, "least")
@@ -146,7 +147,7 @@ def _least_score(kind: int, asked: Four, ray: tuple[float, float, float], box: F
     return enters if enters <= min(max(a, b), max(c, d)) else INF
 
 
-@kernel(inline=False)
+@subroutine
 def first(state: State, kind: Any, asked: Any, mask: Any, skipped: Any) -> tuple[float, int]:
     """The lowest score for NEAREST or a RAY, and the lowest slot that has it, or 0."""
     boxes, layers, least = part(state, "boxes"), part(state, "entry_layers"), part(state, "least")
