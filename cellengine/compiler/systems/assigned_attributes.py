@@ -78,7 +78,9 @@ def assign(context: Context, owner: Outside, name: str, value: Value) -> None:
     inputs, facts, label = context.inputs, context.body.facts, f"{owner.label}.{name}"
     holder = inputs.peek(owner)
     defined = inspect.getattr_static(type(holder), name, None)
-    ordinary = type(holder).__setattr__ in (object.__setattr__, SimpleNamespace.__setattr__)
+    ordinary = any(
+        type(holder).__setattr__ is getattr(base, "__setattr__", None) for base in (object, SimpleNamespace)
+    )
     if isinstance(holder, type | ModuleType) or not ordinary or hasattr(type(holder), "__getattr__"):
         raise Unsupported(f"{label} is assigned, which only Python can do to a {type(holder).__name__}")
     if type(defined) is property and defined.fset:

@@ -72,11 +72,11 @@ class EnumMember(Keyed):
         return kinds.boolean(body.invert(same) if op is ast.NotEq else same)
 
 
-class TextMember(EnumMember, Choice):
+class TextMember(EnumMember, Choice):  # type: ignore[override]
     """A member of an enum of text, which goes wherever one of a known set of texts does."""
 
     def __init__(self, enum: type[Enum]) -> None:
-        Choice.__init__(self, tuple(str.__str__(each) for each in enum))  # type: ignore[arg-type]
+        Choice.__init__(self, tuple(str.__str__(each) for each in enum))
         EnumMember.__init__(self, enum)
 
     def as_plain(self, context: AnyContext, value: Value) -> Value:

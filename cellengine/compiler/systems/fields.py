@@ -31,9 +31,9 @@ from cellengine.compiler.subject import Subject
 from cellengine.compiler.systems import kinds, undo
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.code import double
-from cellengine.compiler.systems.comparison import channels, equal, is_color
+from cellengine.compiler.systems.comparison import channels, equal
 from cellengine.compiler.systems.errors import Unsupported
-from cellengine.compiler.systems.kinds import ArrayField, CellRef, Choice, Maybe, Value
+from cellengine.compiler.systems.kinds import ArrayField, CellRef, Choice, Maybe, Value, is_color
 from cellengine.compiler.systems.layout import ColumnAddress, Header, WordAddress
 from cellengine.compiler.systems.lazy_kinds import FieldRows, module
 from cellengine.core.schema.cell import find_cell

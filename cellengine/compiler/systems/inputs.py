@@ -139,9 +139,9 @@ class Inputs:
         if not 0 < math.prod(now.get(length, length.constant) for length in shape) <= limit:
             return tuple(shape)
         for length, value in now.items():
-            source, axis = self._lengths[length]
+            source, number = self._lengths[length]
             self._expect_size(
-                source, (source.key, "length", axis), partial(_has_length, axis, value), mutable=True
+                source, (source.key, "length", number), partial(_has_length, number, value), mutable=True
             )
         return tuple(word(now[length]) if length in now else length for length in shape)
 
@@ -352,8 +352,8 @@ def _has_length(axis: int, length: int, array: Any) -> bool:
 def _library_name(value: Any) -> str | None:
     """Such as "numpy.clip". Those of numpy's whose last bits vary have none, but their stand-ins do."""
     if type(value).__module__.startswith("cellengine."):
-        return getattr(value, "__dict__", {}).get("compiles_as")  # type: ignore[no-any-return]
-    if not isinstance(value, np.ufunc | type(np.sum) | FunctionType | BuiltinFunctionType | type):  # type: ignore[misc]
+        return getattr(value, "__dict__", {}).get("compiles_as")
+    if not isinstance(value, np.ufunc | type(np.sum) | FunctionType | BuiltinFunctionType | type):
         return None
     name = value.__name__
     if isinstance(value, BuiltinFunctionType) and value.__module__ in ("math", "_bisect"):

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from cellengine.compiler.codegen.ir import I64, Operand, word
-from cellengine.compiler.native import arrays, types
+from cellengine.compiler.native import arrays, conversions, types
 from cellengine.compiler.native.arrays import SliceBounds
 from cellengine.compiler.systems import containers, kinds
 from cellengine.compiler.systems.context import Context
@@ -67,7 +67,7 @@ def _taken(bounds: SliceBounds, length: int | None) -> range | None:
     """The positions in a slice, if they are known."""
     if length is None or any(each and each.constant is None for each in bounds):
         return None
-    start, stop, step = (each and each.constant for each in bounds)
+    start, stop, step = (each.constant if each else None for each in bounds)
     return range(length)[start:stop:step] if step != 0 else None
 
 
@@ -75,7 +75,7 @@ def _of_vector(context: Context, value: Value, index: Value) -> Value:
     body, kind, source = context.body, value.kind, elements(context, value)
     assert isinstance(kind, Vector)
     axes: list[list[Operand]] = []
-    shape = []
+    shape: list[int] = []
     for step, length in zip(_steps(context, index, len(kind.shape)), kind.shape, strict=True):
         if not _is_slice(step):
             axes.append([position(body, step, word(length))])
@@ -101,7 +101,7 @@ def _view(context: Context, value: Value, array: types.Typed, steps: list[Value]
     ]
     with body.native() as code:
         view = arrays.read(code, array, subscripts)
-        type, strides = arrays.type_of_array(view), arrays.strides_of(code, view)
+        type, strides = arrays.type_of_array(view), conversions.strides_of(code, view)
     pairs = (pair for pair in zip(subscripts, lengths, strict=True) if isinstance(pair[0], SliceBounds))
     taken = [_taken(bounds, length.constant) for bounds, length in pairs]  # type: ignore[arg-type]
     shape = [

@@ -58,7 +58,9 @@ def _whole(body: Body, state: Operand, low: Value, high: Value | None = None) ->
 
 
 _FUNCTIONS: dict[str, Callable[..., Value]] = {
-    **dict.fromkeys(("numpy.rand", "numpy.random", "numpy.random_sample"), _fraction),
+    "numpy.rand": _fraction,
+    "numpy.random": _fraction,
+    "numpy.random_sample": _fraction,
     "numpy.randint": _whole,
     "numpy.uniform": _uniform,
 }

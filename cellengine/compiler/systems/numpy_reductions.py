@@ -142,7 +142,7 @@ def _count_nonzero(context: Context, a: Value) -> Value:
     count = _total(
         body, Elements(source.shape, lambda at: cast(body, source.get(at), flag), NumpyScalar(flag))
     )
-    return plain(count) if type(np.count_nonzero([1])) is int else count
+    return plain(count) if np.count_nonzero([1]).__class__.__module__ == "builtins" else count
 
 
 def _reduce(emit: Callable[..., Value], context: Context, a: Value, axis: Value | None = None) -> Value:

@@ -181,7 +181,7 @@ def apply(body: Body, ufunc: np.ufunc, *values: Value) -> Value:
     if ufunc.nout > 1 or (ufunc is np.power and dtype_of(given[0]).kind == "b"):
         raise Unsupported(f"numpy.{name} cannot be compiled")
     numbers = [plain(cast(body, value, dtype)) for value, dtype in zip(values, types, strict=False)]
-    emit = {"b": _on_bools, "f": _on_floats}.get(types[0].kind, _on_ints)
+    emit: Any = {"b": _on_bools, "f": _on_floats}.get(types[0].kind, _on_ints)
     result = emit(body, ufunc, types[0], *numbers)
     if result is None:
         raise Unsupported(f"numpy.{name} of {types[0]} cannot be compiled")

@@ -125,10 +125,11 @@ class Packing:
             if case == UNBOUND:
                 raise body.hand_back("an attribute does not exist")
             if not isinstance(case, list):
-                convert = {I1: body.nonzero, F64: lambda bits: body.reinterpret(bits, F64)}
-                return Value(
-                    case, tuple(convert.get(type, lambda bits: bits)(get(start)) for type in case.layout)
+                parts = (
+                    body.nonzero(get(start)) if type == I1 else body.reinterpret(get(start), type)
+                    for type in case.layout
                 )
+                return Value(case, tuple(parts))
             items = []
             for packing in case:
                 items.append(packing.read(body, get, start))
@@ -140,7 +141,7 @@ class Packing:
 
     def pack(self, store: Store, value: Any, words: Any, at: int = 0) -> bool:
         """Write a Python value's words. False if there is no case for it."""
-        outline = (type(value), len(value)) if isinstance(value, tuple) else type(value)
+        outline: Any = (type(value), len(value)) if isinstance(value, tuple) else type(value)
         if (case := self.cases.get(outline)) is None or (case == UNBOUND and value is not ABSENT):
             return False
         words[at], at = list(self.cases).index(outline), at + 1

@@ -36,7 +36,13 @@ from cellengine.compiler.systems.storage import in_subset
 
 _MAX_DEPTH = 8
 _SHORT_TUPLE = 8
-_WRITTEN = {kinds.BOOL: [True], kinds.INT: [0], kinds.FLOAT: [0.0], kinds.MIXED: [0, 0.0], kinds.TEXT: [""]}
+_WRITTEN: dict[Kind, list[Any]] = {
+    kinds.BOOL: [True],
+    kinds.INT: [0],
+    kinds.FLOAT: [0.0],
+    kinds.MIXED: [0, 0.0],
+    kinds.TEXT: [""],
+}
 
 
 class InPython(Kind):
@@ -222,7 +228,7 @@ class PythonSequence(Container):
         return partial(self._read, context, value, at), write
 
     def call_index(self, context: AnyContext, value: Value, item: Value, /) -> Value:
-        return in_subset(context, subset_library.index, value, item)
+        return lists.index_of(context, value, item)
 
     def call_count(self, context: AnyContext, value: Value, item: Value, /) -> Value:
         return in_subset(context, subset_library.count, value, item)
@@ -272,9 +278,10 @@ class PythonDict(Container):
         self, context: AnyContext, value: Value, key: Value, default: Value | None = None, /
     ) -> Value:
         body, found = context.body, self._find(context, value, key)
-        return body.fork(
+        result: Value = body.fork(
             body.nonzero(found), lambda: self._inner(context, found, self._values(key)), lambda: default
-        )  # type: ignore[no-any-return]
+        )
+        return result
 
     def item(self, context: AnyContext, value: Value, index: Value) -> Value:
         if self.python_type is Counter:
@@ -349,7 +356,9 @@ def _kind_class(form: type) -> type[InPython] | None:
     is_class = form.__flags__ & 1 << 9 and all(
         base is object or base.__flags__ & 1 << 9 for base in form.__mro__
     )
-    hooked = form.__getattribute__ is not object.__getattribute__ or hasattr(form, "__getattr__")
+    hooked = inspect.getattr_static(form, "__getattribute__") is not object.__getattribute__ or hasattr(
+        form, "__getattr__"
+    )
     own = is_class and not hooked and not form.__module__.startswith("cellengine.")
     return PlainObject if own or form is SimpleNamespace else None
 

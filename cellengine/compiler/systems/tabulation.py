@@ -44,7 +44,7 @@ def as_tuple(context: Context, value: Value) -> Value:
 def constant(context: Context, value: Any) -> Value:
     if type(value) is tuple:
         return kinds.group(tuple, [constant(context, item) for item in value])
-    return module(context, "enums").constant(value) if isinstance(value, Enum) else kinds.constant(value)  # type: ignore[no-any-return]
+    return module(context, "enums").constant(value) if isinstance(value, Enum) else kinds.constant(value)
 
 
 def looked_up(body: Body, index: Operand, numbers: Sequence[float]) -> Operand:

@@ -69,7 +69,9 @@ def _is_native(function: FunctionType) -> bool:
 
 def _fault(use: Use) -> tuple[str, str] | None:
     value = use.target.value
-    if MATRIX_PRODUCT in use.function.__builtins__ and any(value is each for each in _PRODUCTS):
+    if MATRIX_PRODUCT in getattr(use.function, "__builtins__", ()) and any(
+        value is each for each in _PRODUCTS
+    ):
         # The engine works out all but the products of large matrices, which are for `update_all`.
         value = np.matmul if use.function.__name__ == "update_all" else None
     fix = _FIXES.get(id(value))
