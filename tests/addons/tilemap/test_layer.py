@@ -142,7 +142,7 @@ def test_an_update_for_each_entity_reads_tiles(maps):
     world = maps.world(text, {"systems/feel.py": code}, "systems: [Feel]")
     walker = world.spawn(transform={"x": 17, "y": 8}, velocity={})
     world.step()
-    assert (world.get(walker, "velocity").x, world.systems[0].mode) == (6, "python")
+    assert (world.get(walker, "velocity").x, world.systems[0].mode) == (6, "compiled")
 
 
 @pytest.mark.parametrize(
