@@ -260,7 +260,9 @@ def _lay_out(state: State) -> None:
 def build(state: State) -> None:
     """Clusters need smaller cells than the estimate. How much is sought only when crowding changes."""
     _lay_out(state)
-    size, smallest = _estimate(state), state.usual_reach
+    size = _estimate(state)
+    # Cells much smaller than every query only add half-empty buckets to look in.
+    smallest, state.least_asked = max(state.usual_reach, min(1.01 * state.least_asked, 3 * size)), math.inf
     crowding = _fill(state, max(size * (state.shrink or 1.0), smallest))
     if crowding > max(1.5 * _PER_CELL, 1.6 * state.crowding) or (
         state.shrink and 1.6 * crowding < state.crowding

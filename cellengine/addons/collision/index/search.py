@@ -259,6 +259,7 @@ def answer(
         skipped = 0
     if state.wrap >= _CACHED_CELLS:
         gathering.expect(state, next_x, next_y)
+    state.least_asked = min(state.least_asked, c if kind == CIRCLE else 0.0)
     if (kind == CIRCLE) & (state.grid == READY) & (state.large_count == 0) & (c >= 0):
         count = _small_circle(state, (a, b, c, d), mask, skipped)
         if count >= 0:

@@ -69,7 +69,7 @@ _WHOLE = (
     ),
 )
 _REAL = (
-    *("scale", "reach", "usual_reach", "largest", "least_radius", "shrink", "crowding"),
+    *("scale", "reach", "usual_reach", "least_asked", "largest", "least_radius", "shrink", "crowding"),
     *("hit_x", "hit_y", "hit_distance", "normal_x", "normal_y"),
 )
 STATE = np.dtype(
