@@ -15,9 +15,7 @@ import numpy as np
 
 import cellengine.math as ours
 from cellengine.compiler.native.registry import STANDS_FOR
-from cellengine.core.store.column_array import ColumnArray
-from cellengine.core.store.field_array import FieldArray
-from cellengine.math.from_python import power
+from cellengine.math.from_python import as_operand, power
 
 _RENAMED = {"power": "pow", "arctan2": "atan2"} | {f"arc{name}": f"a{name}" for name in ours.__all__}
 _FLOATS = np.dtype(np.float32), np.dtype(np.float64)
@@ -51,11 +49,9 @@ def _plain(value: Any) -> Any:
     """A Python number as it is, other real numbers as an array, and None for anything else."""
     if type(value) in (int, float):
         return value
-    if isinstance(value, FieldArray):
-        value = value.operand()
-    elif type(value) not in (np.ndarray, list, tuple, bool) and not isinstance(
-        value, np.generic | ColumnArray
-    ):
+    value = as_operand(value)
+    is_column = isinstance(value, np.ndarray) and type(value).__module__.startswith("cellengine.")
+    if not (is_column or type(value) in (np.ndarray, list, tuple, bool) or isinstance(value, np.generic)):
         return None
     return array if (array := np.asarray(value)).dtype.kind in "biuf" else None
 
@@ -153,4 +149,5 @@ def matrix_product(a: Any, b: Any) -> Any:
 
 def dot_method(owner: Any) -> Any:
     """`owner.dot`."""
-    return partial(FUNCTIONS["dot"], owner) if type(owner) in (np.ndarray, FieldArray) else owner.dot
+    is_array = type(owner) is np.ndarray or as_operand(owner) is not owner
+    return partial(FUNCTIONS["dot"], owner) if is_array else owner.dot

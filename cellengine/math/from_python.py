@@ -34,7 +34,7 @@ def _is_array(value: Any) -> bool:
     return value.ndim > 0 if isinstance(value, np.ndarray) else isinstance(value, _ARRAYS)
 
 
-def _operand(value: Any) -> Any:
+def as_operand(value: Any) -> Any:
     """An array field as the array that numpy works on. Anything else as it is."""
     return (
         value.operand()
@@ -77,7 +77,7 @@ class Fallback(ModuleType):
         return True
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
-        arguments = tuple(map(_operand, arguments))
+        arguments = tuple(map(as_operand, arguments))
         if out is not None or any(map(_is_array, arguments)):
             return _on_arrays().apply(self.name, arguments, out)
         if self.compile():
@@ -128,7 +128,10 @@ class _Power(Fallback):
                 return self.function(base, exp)
         elif type(exp) in (int, float) and exp == 2:  # numpy multiplies.
             return base**exp
-        elif (dtype := _numpy_type(base := _operand(base), exp := _operand(exp))) in (np.float32, np.float64):
+        elif (dtype := _numpy_type(base := as_operand(base), exp := as_operand(exp))) in (
+            np.float32,
+            np.float64,
+        ):
             return _on_arrays().apply("pow", (np.asarray(base, dtype), np.asarray(exp, dtype)), None)[()]
         result = base**exp
         if type(result) is float and math.isfinite(result) and isinstance(base, int | float):
@@ -172,7 +175,7 @@ def power_in_place(base: Any, exponent: Any) -> Any:
     """`**=`."""
     if isinstance(base, int | float | np.number):
         return power(base, exponent)
-    if _is_real(_operand(base)) and base.dtype.kind == "f":
+    if _is_real(as_operand(base)) and base.dtype.kind == "f":
         base[...] = power(base, exponent)
     else:
         base **= exponent
