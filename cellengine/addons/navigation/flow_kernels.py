@@ -4,6 +4,7 @@ The most recently used fields are kept. Each depends only on its key, so evictio
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -115,7 +116,7 @@ def _search(flow: Flow, row: int, wanted: int) -> None:
     Steps have only three lengths, and a plain queue for each stays sorted by itself, so no heap is needed.
     """
     flows, entry = flow.flows, flow.flows.entries[row]
-    least = entry[_VISITED] + _BATCH
+    least = entry[_VISITED] * 5 // 4 + _BATCH
     if flows.reaches[row] < 0 or flows.words[_SEARCHING] != row:
         least *= 4 if entry[_VISITED] else 1  # So that fields which take turns start afresh only a few times.
         _begin(flow, row)
@@ -156,7 +157,7 @@ def _search(flow: Flow, row: int, wanted: int) -> None:
                     tails[kind] += 1
 
 
-@kernel(inline=False, thorough=True)
+@kernel(inline=False)
 def _reach(flow: Flow, key: int, tile: int) -> int:
     flows = flow.flows
     row = flows.words[_LATEST] if flows.entries[flows.words[_LATEST], _KEY] == key else _choose(flows, key)
@@ -181,7 +182,7 @@ def _row_for(flow: Flow, tile: int) -> int:
     return int(row) if flows.ways[row, tile] else -1
 
 
-@Question
+@partial(Question, thorough=True)
 def direction(flow: Flow, x: float, y: float) -> tuple[float, float]:
     """The unit vector to the middle of the next tile, or in the last to the goal."""
     place, tile = flow.flows.terrain.place, tile_of(flow.flows.terrain, x, y)
@@ -200,14 +201,14 @@ def direction(flow: Flow, x: float, y: float) -> tuple[float, float]:
     return dx * scale, dy * scale
 
 
-@Question
+@partial(Question, thorough=True)
 def distance(flow: Flow, x: float, y: float) -> float:
     tile = tile_of(flow.flows.terrain, x, y)
     row = _row_for(flow, tile)
     return np.inf if row < 0 else float(flow.flows.lengths[row, tile])
 
 
-@Question
+@partial(Question, thorough=True)
 def goal(flow: Flow, x: float, y: float) -> np.int32:
     tile = tile_of(flow.flows.terrain, x, y)
     row = _row_for(flow, tile)

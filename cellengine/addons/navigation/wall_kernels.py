@@ -44,6 +44,15 @@ def _cast(terrain: Terrain, x: float, y: float, to_x: float, to_y: float) -> flo
     column, row = int(x), int(y)
     last_column = math.floor(min(max(to_x, -1.0), width))
     last_row = math.floor(min(max(to_y, -1.0), height))
+    if (
+        abs(last_column - column) < 3 and abs(last_row - row) < 3
+    ):  # Nine loads cost less than a walk's branches.
+        blocked = 0
+        for each in (row, (row + last_row) >> 1, last_row):
+            line = padded[each + 1]
+            blocked |= line[column + 1] | line[((column + last_column) >> 1) + 1] | line[last_column + 1]
+        if not blocked:
+            return math.inf
     across, down = 1 if to_x > x else -1, 1 if to_y > y else -1
     while column != last_column or row != last_row:
         gap_x, gap_y = abs(column + (across > 0) - x), abs(row + (down > 0) - y)

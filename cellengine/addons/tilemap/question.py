@@ -29,11 +29,11 @@ class Question:
     Call the result with the record, and with numbers or with arrays that broadcast. `one` is the kernel.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], *, thorough: bool = False) -> None:
         record, *parameters, result = typing.get_type_hints(function, include_extras=True).values()
         self._several = bool(typing.get_args(result))
         self._dtypes = typing.get_args(result) or (result,)
-        self.one = one = kernel(function)
+        self.one = one = kernel(thorough=thorough)(function)
 
         def for_each(record: Any, rows: Any, answers: Any) -> None:
             for i in range(len(rows[0])):
@@ -47,7 +47,7 @@ class Question:
             "answers": tuple.__class_getitem__(answers),
             "question": function,  # Keeps the questions apart in the cache of machine code.
         }
-        self._for_each = kernel(for_each)
+        self._for_each = kernel(thorough=thorough)(for_each)
 
     def __call__(self, record: Any, *values: Any) -> Any:
         if _NUMBERS.issuperset(map(type, values)):
