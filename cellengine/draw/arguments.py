@@ -146,10 +146,3 @@ def stack(*values: Any) -> tuple[NDArray[np.float64], tuple[int, ...]]:
 def shaped(values: NDArray[Any], shape: tuple[int, ...]) -> Any:
     """A result in the shape of its arguments: an array, or a Python number if they were numbers."""
     return values.reshape(shape) if shape else values.item()
-
-
-def tile_numbers(places: NDArray[np.float64]) -> NDArray[np.int64]:
-    """Convert whole floats to column or row numbers. NaN, infinite and huge values become FAR, which is in no
-    tile.
-    """
-    return np.where(np.abs(places) < FAR, places, FAR).astype(np.int64)

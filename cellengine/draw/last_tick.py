@@ -61,7 +61,7 @@ class LastTick:
         if abs(store.tick - self._drawn_at) > IDLE_TICKS or not table.allocated:
             self.forget()
             return
-        end = store.extent
+        end = table.holders().stop
         if self._version != table.version or len(self._owners) != end:
             self._version = table.version
             if len(self._owners) != end:
