@@ -185,6 +185,7 @@ FORMS = {
             groups[count].append(key)
         costs = {"idle": 1}
         costs[unit.state] = costs.get(unit.state, 0) + 2
+        note(digest(a * b for a, b in zip(counts, counts.values())))
         counts.pop(2, None)
         note(len(groups[1]), max(counts, key=counts.get, default=0), counts[9], costs["idle"], len(costs))
     """,

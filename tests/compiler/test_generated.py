@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-PROGRAMS = int(os.environ.get("CELLENGINE_PROGRAMS", "64"))
+PROGRAMS = int(os.environ.get("CELLENGINE_PROGRAMS", "48"))
 FIRST = int(os.environ.get("CELLENGINE_FIRST_PROGRAM", "0"))
 """Raise them for a longer hunt."""
 

@@ -2,6 +2,7 @@
 
 import ast
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -211,6 +212,9 @@ class LocalDict(Hashed):
     def each(self, context: Context, value: Value, visitor: Visitor) -> bool:
         return DictView(self, "keys").each(context, value, visitor)
 
+    def walk(self, context: Context, value: Value) -> Walk:
+        return DictView(self, "keys").walk(context, value)
+
     def item(self, context: Context, value: Value, index: Value) -> Value:
         def made() -> Value:
             factory = self.form.factory
@@ -301,31 +305,42 @@ class DictView(Keyed):
         whole = Value(self.container, value.parts)
         return self.container.contains(context, whole, item) if self.which == "keys" else None
 
-    def each(self, context: Context, value: Value, visitor: Visitor) -> bool:
+    def _entries(self, context: Context, value: Value) -> tuple[Walk, Callable[[Operand], Operand]]:
+        """A walk that has the deleted entries too, and what tells whether the one at an index is there."""
         body, header = context.body, value.operand
         key_kind, value_kind, size = self.container.entry(body)
-        version, data, length = (
-            get(body, header, VERSION),
-            get(body, header, DATA, POINTER),
-            get(body, header, LENGTH),
-        )
+        version, length = get(body, header, VERSION), get(body, header, LENGTH)
+        data = get(body, header, DATA, POINTER)
 
         def length_now() -> Operand:
-            unchanged = body.same(version, get(body, header, VERSION))
-            body.require(unchanged, cause=_CHANGED)
+            body.require(body.same(version, get(body, header, VERSION)), cause=_CHANGED)
             return length
 
-        def visit(number: Value) -> None:
-            entry = body.offset(data, number.operand, size)
+        def item(index: Operand) -> Value:
+            entry = body.offset(data, index, size)
+            key = read(body, body.offset(entry, word(8)), key_kind)
+            held = read(body, body.offset(entry, word(1 + len(key.parts)), 8), value_kind)
+            return {"keys": key, "values": held, "items": kinds.group(tuple, [key, held])}[self.which]
 
+        def is_there(index: Operand) -> Operand:
+            return body.nonzero(body.load(I64, body.offset(data, index, size)))
+
+        return Walk(length, item, length_now=length_now), is_there
+
+    def walk(self, context: Context, value: Value) -> Walk:
+        body, (entries, _) = context.body, self._entries(context, value)
+        is_whole = body.same(entries.length, self.length(context, value))
+        body.require(is_whole, cause="a dict that has lost keys is gone over in step with something else")
+        return entries
+
+    def each(self, context: Context, value: Value, visitor: Visitor) -> bool:
+        body, (entries, is_there) = context.body, self._entries(context, value)
+
+        def visit(index: Value) -> None:
             def present() -> None:
-                key = read(body, body.offset(entry, word(8)), key_kind)
-                item = read(body, body.offset(entry, word(1 + len(key.parts)), 8), value_kind)
-                visitor.visit(
-                    {"keys": key, "values": item, "items": kinds.group(tuple, [key, item])}[self.which]
-                )
+                visitor.visit(entries.item(index.operand))
 
-            body.fork(body.nonzero(body.load(I64, entry)), present, lambda: None)
+            body.fork(is_there(index.operand), present, lambda: None)
 
-        loops.over(body, Walk(length, kinds.integer, length_now=length_now), visitor._replace(visit=visit))
+        loops.over(body, entries._replace(item=kinds.integer), visitor._replace(visit=visit))
         return True
