@@ -125,6 +125,7 @@ FORMS = {
     "tuples": """
         for x in images(unit.i):
             unit.f += x
+        note(digest(n for n, _ in enumerate(images(unit.i))))
         first, *rest = images(unit.i)
         *most, last = [n for n in range(unit.hp)]
         p = Point(*(unit.i, 2, 3)[:2]).moved(*STEPS[unit.hp % 8])

@@ -198,7 +198,7 @@ def _made(kind: type[Iterator], context: Context, inner: list[Value], *arguments
 def require_iterable(context: Context, iterable: Value) -> Value:
     """Python looks at what an iterator goes over when it makes one, even if it is then never used."""
     iterable = context.body.present(iterable)
-    if not (isinstance(iterable.kind, Iterator) or iterable.kind.has_identity):
+    if not (iterable.kind.depends or iterable.kind.has_identity):
         containers.length(context.fields, iterable)
     return iterable
 

@@ -22,7 +22,9 @@ _UNBOUND = Value(UNBOUND)
 def each(context: Context, iterable: Value, visitor: Visitor) -> None:
     """Emit the visitor's code for each item, and go on after the last."""
     iterable = context.body.present(iterable)
-    if not iterable.kind.each(context, iterable, visitor):
+    if isinstance(iterable.kind, kinds.Either) and iterable.kind.depends:
+        context.body.each_case(lambda case: each(context, case, visitor), iterable)
+    elif not iterable.kind.each(context, iterable, visitor):
         over(context.body, containers.walk(context.fields, iterable), visitor)
 
 
