@@ -25,7 +25,6 @@ systems:
   # Move players
   - {system: MovePlayers, states: *playing}
   # Enemy AI
-  - {system: Sense, states: *playing, every: 4}
   - {system: Think, states: *playing}
   - {system: Breed, states: *playing}
   # Spawn bullets

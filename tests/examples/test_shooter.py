@@ -51,7 +51,8 @@ def test_a_scripted_player_wins(game, play):
     mission, score = world.resource("mission"), world.resource("mission").score
     assert press(world, "confirm") == "playing"
     assert (mission.level, mission.score, len(world.query("hive"))) == (2, score, 5)
-    assert [report.name for report in world.systems if report.handed_back] == []
+    ticking = [report for report in world.systems if report.phase == "tick"]
+    assert [report.name for report in ticking if report.handed_back or report.mode == "python"] == []
 
 
 def test_a_player_who_never_shoots_loses(game):

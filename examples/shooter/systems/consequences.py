@@ -6,42 +6,38 @@ from .effects import COOL, burst
 
 
 class ApplyHits(System):
-    def update_all(self):
-        world, hits = self.world, self.read("hit")
-        if not len(hits):
-            return
-        target, bullet = hits.target, hits.bullet
-        world.scatter_add(target, "health", "hp", -world.gather(bullet, "bullet", "damage"))
-        world.scatter(target, "health", "flash", 5)
-        for axis in "xy":  # Knocks it back.
-            world.scatter_add(target, "velocity", axis, world.gather(bullet, "velocity", axis) * 0.1)
-
-        stun = world.gather(bullet, "bullet", "stun")
-        world.scatter(target[stun > 0], "enemy", "stun", stun[stun > 0])
-        world.scatter(target[stun > 0], "enemy", "state", "stunned")
-        dead = target[world.gather(target, "health", "hp") <= 0]
-        world.scatter(dead, "enemy", "state", "dying")
-        world.scatter(dead, "collider", "mask", 0)
-        world.scatter(bullet, "bullet", "struck", True)
+    def update(self):
+        for hit in self.read("hit"):
+            bullet, health = self.get_cell("bullet", hit.bullet), self.get_cell("health", hit.target)
+            health.hp -= bullet.damage
+            health.flash = 5
+            if health.hp <= 0:
+                self.get_cell("collider", hit.target).mask = 0
+            if enemy := self.get_cell("enemy", hit.target):
+                velocity, knock = self.get_cell("velocity", hit.target), self.get_cell("velocity", hit.bullet)
+                velocity.x += knock.x * 0.1
+                velocity.y += knock.y * 0.1
+                if health.hp <= 0:
+                    enemy.state = "dying"
+                elif bullet.stun:
+                    enemy.state, enemy.stun = "stunned", bullet.stun
 
 
 class ApplyPickups(System):
     resources = ["sparks"]
 
-    def update_all(self):
-        for pickup in self.read("pickup"):  # There are few, so one at a time will do.
-            item, at = (self.get_cell(name, pickup.item) for name in ("item", "transform"))
-            health, player = (self.get_cell(name, pickup.player) for name in ("health", "player"))
+    def update(self, sparks):
+        for pickup in self.read("pickup"):
+            item = self.get_cell("item", pickup.item)
+            health, player = self.get_cell("health", pickup.player), self.get_cell("player", pickup.player)
             if health.hp > 0:
                 health.hp = min(health.hp + item.hp, health.most)
             player.energy = min(player.energy + item.energy, 100)
-            burst(self.sparks, at, 40, COOL)
+            burst(sparks, self.get_cell("transform", pickup.item), 40, COOL)
             self.despawn(pickup.item)
 
 
 class ApplySpawns(System):
-    def update_all(self):
-        spawns = self.read("spawn")
-        for prefab in sorted(set(spawns.prefab)):
-            rows = spawns.prefab == prefab
-            self.world.spawn_many(prefab, rows.sum(), transform={"x": spawns.x[rows], "y": spawns.y[rows]})
+    def update(self):
+        for spawn in self.read("spawn"):
+            self.spawn(spawn.prefab, transform={"x": spawn.x, "y": spawn.y})

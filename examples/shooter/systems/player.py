@@ -10,7 +10,6 @@ NEXT_MODE = {"blaster": "scatter", "scatter": "lance", "lance": "blaster"}
 class Control(System):
     cells = ["player", "transform", "gun"]
     resources = ["input"]
-    compiled = True
 
     def update(self, player, transform, gun, input):
         aiming = input.aim_x != 0 or input.aim_y != 0
@@ -29,7 +28,7 @@ class MovePlayers(System):
     cells = ["player", "transform", "collider"]
     resources = ["input"]
 
-    def update_all(self, player, transform, collider, input):
+    def update(self, player, transform, collider, input):
         step = player.speed * self.dt
         transform.x, transform.y, _, _ = self.world.grid.slide(
             transform.x, transform.y, input.move_x * step, input.move_y * step, radius=collider.radius

@@ -34,15 +34,11 @@ class Menus(System):
 class Judge(System):
     cells = ["player", "health", "transform"]
     resources = ["game_state"]
-    compiled = True
-
-    def __init__(self):
-        self.hives = self.world.query("hive")
 
     def update(self, player, health, transform, game_state):
         if health.hp <= 0:
             game_state.next = "game_over"
             self.spawn("blast", transform={"x": transform.x, "y": transform.y})
             self.despawn()
-        elif len(self.hives) == 0:
+        elif not self.world.query("hive"):
             game_state.next = "level_complete"

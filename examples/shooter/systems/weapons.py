@@ -2,13 +2,10 @@
 
 import math
 
-import numpy as np
-
 from cellengine import System
 
 from .effects import burst
 
-PLAYER_BULLET, ENEMY_BULLET, ITEM = 4, 8, 16
 MODES = {  # cooldown, energy, bullets, radians between them, speed, ticks of life, damage, ticks of stun
     "blaster": (8, 0, 1, 0.0, 760, 45, 10, 0),
     "scatter": (24, 2, 7, 0.1, 640, 24, 10, 14),
@@ -22,7 +19,6 @@ MODES = {  # cooldown, energy, bullets, radians between them, speed, ticks of li
 class Fire(System):
     cells = ["gun", "transform"]
     optional = ["player"]
-    compiled = True
 
     def update(self, gun, transform, player):
         if gun.cooldown > 0:
@@ -52,19 +48,13 @@ class Fire(System):
 class Touch(System):
     """Sorts contacts into hits and pickups. `b` has the higher layer, so it is the bullet or the item."""
 
-    def update_all(self):
-        met = self.read("contact_enter")
-        if not len(met):
-            return
-        layer = self.world.gather(met.b, "collider", "layer", default=0)
-        if (taken := layer == ITEM).any():
-            self.emit("pickup", player=met.a[taken], item=met.b[taken])
-
-        shot = np.flatnonzero((layer == PLAYER_BULLET) | (layer == ENEMY_BULLET))
-        counts = self.world.gather(met.b[shot], "bullet", "pierces")
-        counts[np.unique(met.b[shot], return_index=True)[1]] = True  # The others stop at their first.
-        shot = shot[counts]
-        self.emit("hit", target=met.a[shot], bullet=met.b[shot])
+    def update(self):
+        for contact in self.read("contact_enter"):
+            if self.world.has(contact.b, "item"):
+                self.emit("pickup", player=contact.a, item=contact.b)
+            elif (bullet := self.get_cell("bullet", contact.b)) and (bullet.pierces or not bullet.struck):
+                bullet.struck = True
+                self.emit("hit", target=contact.a, bullet=contact.b)
 
 
 class Shatter(System):
@@ -72,7 +62,6 @@ class Shatter(System):
 
     cells = ["bullet", "grid_mover", "transform", "time_to_live"]
     resources = ["sparks"]
-    compiled = True
 
     def update(self, bullet, grid_mover, transform, time_to_live):
         if grid_mover.touching or bullet.struck:
