@@ -12,7 +12,7 @@ from cellengine.app.closing import Closing
 from cellengine.app.history import Buffers, as_world, positive
 from cellengine.app.known_saves import KnownSaves
 from cellengine.core.errors import error, printable
-from cellengine.core.save import filesystem
+from cellengine.core.parsing import filesystem
 from cellengine.core.save.backup import back_up, duplicate, warn_of_backup
 from cellengine.core.save.disk import as_path, write_save
 from cellengine.core.save.kinds import has_content, is_save

@@ -1,18 +1,16 @@
 """The entry point for systems: all that the rest of the engine needs to compile one and run it."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any
 
-from cellengine.compiler.fallback.rewrite import Rewritten, rewrite
 from cellengine.compiler.subject import Subject
 from cellengine.compiler.systems.chain import ENTITIES, NANOSECONDS, RUNS, NativeChain
 from cellengine.compiler.systems.compiled_loop import STRETCH, CompiledLoop, Recorded
-from cellengine.compiler.systems.engine_calls import RECORD_HEAD, Site
 from cellengine.compiler.systems.errors import HandBackSite, Missing, Unsupported
 from cellengine.compiler.systems.registry import is_implementation
-from cellengine.compiler.systems.translate import OnlyPython, Translation, translate
+from cellengine.compiler.systems.sources import LoopInput
+from cellengine.compiler.systems.translation import RECORD_HEAD, OnlyPython, Site, Translation
 from cellengine.core.store.store import Store
 
 __all__ = [
@@ -28,7 +26,6 @@ __all__ = [
     "OnlyPython",
     "Programs",
     "Recorded",
-    "Rewritten",
     "Site",
     "Subject",
     "Unsupported",
@@ -36,6 +33,7 @@ __all__ = [
 ]
 
 MAX_KEPT = 16
+Program = tuple[Translation, Callable[[int], int]]
 
 
 class Programs:
@@ -46,15 +44,19 @@ class Programs:
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        self._known: list[tuple[Translation, Callable[[int], int]]] = []
+        self._known: list[Program] = []
         self._refused: OnlyPython | None = None
-        self._rewritten: tuple[CodeType | None, Rewritten | None] = None, None
+        self._rewritten: tuple[CodeType | None, Any] = None, None
+        self._used: set[int] = set()
+        """The stored translations that have been tried. One that stops fitting must not come back."""
 
-    def rewritten(self, system: Any) -> Rewritten | None:
-        """The quick Python form of the system's present `update`, if it has one."""
+    def rewritten(self, system: Any) -> Any:
+        """The quick Python form of the system's present `update`, as a `Rewritten`, if it has one."""
         update = getattr(system.update, "__func__", None)
         code = getattr(update, "__code__", None)
         if self._rewritten[0] is not code:
+            from cellengine.compiler.fallback.rewrite import rewrite
+
             self._rewritten = code, rewrite(update, type(system), self.subject)
         return self._rewritten[1]
 
@@ -65,32 +67,66 @@ class Programs:
 
     def known_refusal(self, store: Store, system: object) -> OnlyPython | None:
         """Why this system object has no loop, if that was found before and nothing has changed."""
-        with suppress(AttributeError, LookupError, TypeError, ValueError):
-            if self._refused and all(
-                each.accepts(each.source.read(system), store) for each in self._refused.inputs
-            ):
-                return self._refused
-        return None
+        return self._refused if self._refused and _accept(self._refused.inputs, store, system) else None
 
-    def compile(self, system: object, *, set_up: bool) -> tuple[Translation, Callable[[int], int]]:
-        """A program for this system object as it is now. Raises Unsupported."""
+    def prepare(self, store: Store, stand_in: object) -> None:
+        """Get a program for an object that is not set up, as far as that can be done. Raises Unsupported."""
+        next(self._programs(store, stand_in, set_up=False))
+
+    def new_loop(self, store: Store, system: object) -> CompiledLoop:
+        """Load or compile, and return a loop that is ready. Raises Unsupported."""
+        for program in self._programs(store, system, set_up=True):
+            if (loop := CompiledLoop(*program, store, system)).ready():
+                return loop
+        raise Unsupported(f"{loop.stale} is different each time that it is read")
+
+    def _programs(self, store: Store, system: object, *, set_up: bool) -> Iterator[Program]:
+        """The stored programs that may suit the object as it is now, and then a new one."""
+        # These load LLVM.
+        from cellengine.compiler.runtime import machine
+        from cellengine.compiler.systems.stored import StoredTranslations
+
+        stored, changed = StoredTranslations(self.subject, system, set_up=set_up), self.subject.changed
+        before = set(changed)
+        for entry, result in stored.results(self._used):
+            if isinstance(result, Missing):
+                raise result
+            if not _accept(result.inputs, store, system):
+                changed &= before  # It was edited between two runs, which is no change while one lasts.
+            elif isinstance(result, OnlyPython):
+                raise self._refuse(result)
+            elif function := machine.stored_function(result.code_key):
+                yield self._keep(entry, (result, function))
+
+        from cellengine.compiler.systems.observations import Observations
+        from cellengine.compiler.systems.translate import translate
+
+        observed = Observations(self.subject, system)
         try:
-            translation = translate(self.subject, system, set_up=set_up)
+            translation, text = translate(observed, set_up=set_up)
         except OnlyPython as failure:
-            self._refused = OnlyPython(
-                failure.sites, failure.inputs
-            )  # With no traceback to keep a world alive.
+            stored.add(observed, failure)
+            raise self._refuse(failure) from None
+        except Missing as failure:
+            if not set_up:
+                stored.add(observed, Missing(failure.cause))
             raise
-        from cellengine.compiler.runtime.machine import native_function  # Loads LLVM.
+        function = machine.native_function(text, translation.code_key)
+        yield self._keep(stored.add(observed, translation), (translation, function))
 
-        program = translation, native_function(translation.text)
-        if not translation.missing:
+    def _refuse(self, failure: OnlyPython) -> OnlyPython:
+        self._refused = OnlyPython(failure.sites, failure.inputs)  # With no traceback to keep a world alive.
+        return failure
+
+    def _keep(self, entry: bytes, program: Program) -> Program:
+        self._used.add(hash(entry))
+        if not program[0].missing:
             self._known = [program, *self._known[: MAX_KEPT - 1]]
         return program
 
-    def new_loop(self, store: Store, system: object) -> CompiledLoop:
-        """Compile, and return a loop that is ready. Raises Unsupported."""
-        loop = CompiledLoop(*self.compile(system, set_up=True), store, system)
-        if not loop.ready():
-            raise Unsupported(f"{loop.stale} is different each time that it is read")
-        return loop
+
+def _accept(inputs: tuple[LoopInput, ...], store: Store, system: object) -> bool:
+    try:
+        return all(each.accepts(each.source.read(system), store) for each in inputs)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return False

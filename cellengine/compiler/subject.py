@@ -1,15 +1,13 @@
 """What the compiler is told about a system."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
 
 
-@dataclass(frozen=True, eq=False)
-class Subject:
+class Subject(NamedTuple):
     base: type
     """The System class, whose methods the compiler implements itself."""
     arguments: tuple[str, ...]
@@ -19,10 +17,13 @@ class Subject:
     read_only: bool
     cells: Mapping[str, Cell]
     prefabs: Mapping[str, Prefab]
+    """Code may depend only on which cells their nodes have, since a stored translation checks no more."""
     services: frozenset[str]
     """The plugins' services that compiled code may use as attributes of the world."""
     calls: Mapping[Any, Any]
     """What the plugins add to the registry of calls."""
+    changed: set[str]
+    """The inputs whose size or value was built into code and then changed. Later code assumes neither."""
     has_entity: bool = True
     """False for an `update` with no cells, which runs once, for slot 0."""
     shuffled: bool = False

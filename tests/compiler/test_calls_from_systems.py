@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import cellengine
+from cellengine.compiler.runtime import disk_cache
 
 OUTSIDE = """
 from typing import NamedTuple
@@ -173,7 +174,7 @@ def test_nested_helpers_make_code_in_proportion_to_their_source(trial):
     ]
     world, failure = trial("unit.d = f24(unit.f)", "", "\n".join(helpers)).agree(ticks=1)
     assert (failure, world.systems[0].reason, world.systems[0].handed_back) == (None, None, 0)
-    assert world.schedule.runners[0].loop.compiled.translation.text.count("\n") < 10_000
+    assert len(disk_cache.read(world.schedule.runners[0].loop.compiled.translation.code_key)) < 50_000
 
 
 def test_what_a_native_function_reads_is_never_frozen(trial):

@@ -12,14 +12,12 @@ import pytest
 import cellengine.math
 from cellengine.compiler.runtime import machine
 from cellengine.compiler.runtime.remarks import without_remarks
+from cellengine.compiler.systems.observations import Observations
+from cellengine.compiler.systems.translate import translate
 from cellengine.core.parsing.powers import POWER, with_power_calls
 from cellengine.math.from_python import power
 
 OURS = SimpleNamespace(**vars(math) | vars(cellengine.math))
-
-
-def translation(world):
-    return world.schedule.runners[0].loop.compiled.translation
 
 
 @pytest.mark.parametrize(
@@ -34,7 +32,9 @@ def translation(world):
     ],
 )
 def test_a_plain_update_is_vectorised(trial, body):
-    code = str(machine.optimised(translation(trial(body).world()).text))
+    game = trial(body).game
+    observed = Observations(game.definitions[0][1].subject, game.new_world().system("Subject"))
+    code = str(machine.optimised(translate(observed, set_up=True)[1]))
     assert re.search(r"= (fmul|fdiv|add)[a-z ]* <\d+ x (double|i\d+)>", code)
     assert not re.search(r"\b(fast|contract|reassoc)\b", code)
     # The test for NaN multiplies by zero, and nothing else may be fused.
@@ -88,7 +88,7 @@ def cache(tmp_path, monkeypatch):
 
 def result(trial, body="unit.d = helper(2)", helper="v + 1"):
     """As in a new process."""
-    machine.native_function.cache_clear()
+    machine.loaded_functions.clear()
     world = trial(body, "", f"def helper(v): return {helper}").world()
     world.step()
     assert world.systems[0].mode == "compiled"
@@ -121,9 +121,8 @@ def test_a_changed_schema_gets_new_code(make_game, cache):
 def test_a_damaged_cache_file_is_compiled_again(trial, cache):
     folder, compiles = cache
     result(trial)
-    (file,) = folder.iterdir()
-    file.write_bytes(file.read_bytes()[:-40] + bytes(40))
-    file.write_bytes(file.read_bytes()[:200])
+    for file in folder.iterdir():
+        file.write_bytes(file.read_bytes()[:-40] + bytes(40))
     assert (result(trial), result(trial), len(compiles)) == (3, 3, 2)
 
 

@@ -1,12 +1,9 @@
 """What a compiled system runs in place of the methods of `world.spatial`."""
 
-import ctypes
 import math
 from collections.abc import Mapping
-from typing import Any
 
-import numpy as np
-
+from cellengine.addons.collision.bindings import ENTRY, REWINDS, STATE, IndexBinding, PairsBinding
 from cellengine.addons.collision.compiled_results import FoundIds, FoundPairs, OneRayHit
 from cellengine.addons.collision.index.index import COLLIDER_FIELDS, FRAME_FIELDS, PLACE_FIELDS
 from cellengine.addons.collision.index.linking import emit_call
@@ -17,60 +14,15 @@ from cellengine.addons.collision.spatial import ALL_LAYERS, Spatial
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import F64, I32, I64, POINTER, Operand, word
 from cellengine.compiler.systems import arena, kinds, undo
-from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.code import double
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import Outside, Value
 from cellengine.compiler.systems.layout import Bound, Header, PartOf
-from cellengine.core.store.allocator import SLOT_MASK
-from cellengine.core.store.buffers import address
-from cellengine.core.store.store import Store
 
-_ENTRY, _STATE, _REWINDS = range(3)
 _ALL, _NOBODY = kinds.integer(ALL_LAYERS), Value(kinds.NONE)
 _WATCHED = {"transform": PLACE_FIELDS + FRAME_FIELDS, "collider": COLLIDER_FIELDS}
-
-
-class IndexBinding(Binding):
-    """Gives a loop the index of the `Spatial` that it calls."""
-
-    def __init__(self, store: Store, system: Any, words: Any, source: Outside) -> None:
-        super().__init__(store, system, words)
-        self._read = source.read
-
-    def before(self) -> bool:
-        spatial, words = self._read(self.system), self.words
-        index = spatial.current_index()
-        words[_ENTRY], words[_STATE], words[_REWINDS] = index.entry, index.address, spatial.rewind is not None
-        return bool(index.store is self.store)
-
-
-class PairsBinding(Binding):
-    """Lets a loop call `Spatial.pairs` through Python, which costs little beside finding every pair."""
-
-    def __init__(self, store: Store, system: Any, words: Any, source: Outside) -> None:
-        super().__init__(store, system, words)
-        self._read, self._callback = source.read, ctypes.CFUNCTYPE(ctypes.c_int64)(self._find)
-        self._found = np.zeros(0, np.int32)
-        self._failure: BaseException | None = None
-        words[0] = ctypes.cast(self._callback, ctypes.c_void_p).value
-
-    def _find(self) -> int:
-        """The address of the number of pairs, which their slots follow. 0 after a failure."""
-        try:
-            found = self._read(self.system).pairs()
-            self._found = np.append(len(found), found & SLOT_MASK).astype(np.int32)
-        except BaseException as failure:
-            self._failure = failure
-            return 0
-        return address(self._found)
-
-    def after(self) -> None:
-        failure, self._failure = self._failure, None
-        if failure:
-            raise failure
 
 
 def _source(context: Context, spatial: Value) -> Outside:
@@ -119,8 +71,8 @@ def _ask(
     """Emit a call of `search.answer`."""
     body, entry, state = (
         context.body,
-        _bound(context, spatial, _ENTRY),
-        _bound(context, spatial, _STATE, POINTER),
+        _bound(context, spatial, ENTRY),
+        _bound(context, spatial, STATE, POINTER),
     )
     _watch(context, _WATCHED)
     asked = [_coordinate(body, number) for number in [*numbers, kinds.constant(0.0)][:4]]
@@ -149,7 +101,7 @@ def _ask(
 def _found(context: Context, spatial: Value, count: Operand) -> Value:
     """A copy of the index's answer, in whole vectors, and at least one."""
     body, vector = context.body, I32.vector(LANES)
-    source = body.load(POINTER, _field(body, _bound(context, spatial, _STATE, POINTER), "ordered"))
+    source = body.load(POINTER, _field(body, _bound(context, spatial, STATE, POINTER), "ordered"))
     more = body.shift_right(count, word(LANES.bit_length() - 1))
     target = arena.allocate(body, body.multiply(body.add(more, word(1)), word(vector.size)))
 
@@ -222,7 +174,7 @@ def ray(
 ) -> Value:
     slot, body = _ask(context, spatial, RAY, [x, y, to_x, to_y], mask, ignore), context.body
     state, names = (
-        _bound(context, spatial, _STATE, POINTER),
+        _bound(context, spatial, STATE, POINTER),
         ("hit_x", "hit_y", "hit_distance", "normal_x", "normal_y"),
     )
     return Value(
@@ -246,6 +198,6 @@ def seen_by(context: Context, spatial: Value, player: Value) -> Value:
     body = context.body
     body.require(body.compare(">=", body.whole(player), word(0)))
     body.require(
-        body.same(_bound(context, spatial, _REWINDS), word(0)), cause="only Python can ask about the past"
+        body.same(_bound(context, spatial, REWINDS), word(0)), cause="only Python can ask about the past"
     )
     return spatial

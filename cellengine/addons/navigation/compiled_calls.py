@@ -6,10 +6,20 @@ from typing import Any
 import numpy as np
 
 from cellengine.addons.navigation import flow_kernels, route_kernels, terrain, wall_kernels
+from cellengine.addons.navigation.bindings import (
+    GridBinding,
+    PartBinding,
+    checksum_part,
+    flows_part,
+    found_part,
+    is_own_flow,
+    is_own_grid,
+    kept_flow_part,
+    routes_part,
+)
 from cellengine.addons.navigation.flow import FlowField
-from cellengine.addons.navigation.source import GridSource
 from cellengine.addons.navigation.tile_grid import TileGrid
-from cellengine.addons.tilemap.compiled_calls import SETS_TILES, ask, read_only_cells
+from cellengine.addons.tilemap.compiled_calls import SETS_TILES, ask
 from cellengine.addons.tilemap.question import Question
 from cellengine.compiler.codegen.ir import I64, POINTER, Operand, word
 from cellengine.compiler.native import types
@@ -17,13 +27,11 @@ from cellengine.compiler.native.frame import READ_ONLY
 from cellengine.compiler.native.types import ArrayType, Typed
 from cellengine.compiler.systems import arena, comparison, containers, kinds
 from cellengine.compiler.systems.context import Context
-from cellengine.compiler.systems.inputs import LoopInput
 from cellengine.compiler.systems.kinds import Keyed, Maybe, Outside, Value
 from cellengine.compiler.systems.lazy_kinds import Array
 from cellengine.compiler.systems.query_calls import count_of
 from cellengine.compiler.systems.records import (
-    RecordBinding,
-    Stored,
+    InMemory,
     array_at,
     call_kernel,
     inline_kernel,
@@ -31,6 +39,7 @@ from cellengine.compiler.systems.records import (
     record_at,
     require_unchanged,
 )
+from cellengine.compiler.systems.sources import LoopInput
 from cellengine.compiler.systems.system_facts import declare, is_declared
 from cellengine.core.store.match import Filter
 
@@ -41,54 +50,10 @@ _EDITS = "the system calls set_solid"
 _TRUE = kinds.constant(True)
 
 
-class _GridBinding(RecordBinding):
-    reads_only = (("tile_grid", "edits"), *read_only_cells())
-
-    def source(self) -> GridSource:
-        grid: TileGrid = self.system.world.services.own("grid")
-        return grid.source
-
-    def fetch(self) -> int:
-        source = self.source().refresh()
-        return self.memory.hold(self.store, (source.editing,), source.detector)
-
-    def after(self) -> None:
-        if self.words[0]:
-            self.source().save_edits()
-
-
-class _PartBinding(RecordBinding):
-    """Passes what a function makes of the grid."""
-
-    def fetch(self, part: Callable[..., tuple[Any, ...]], *more: Any) -> int:
-        source = self.system.world.services.own("grid").source.refresh()
-        return self.memory.hold(self.store, part(source, self.system, *more))
-
-
-def _routes(source: GridSource, system: Any) -> tuple[Any, ...]:
-    return (source.routes(),)
-
-
-def _flows(source: GridSource, system: Any) -> tuple[Any, ...]:
-    return (source.flows(),)
-
-
-def _kept_flow(source: GridSource, system: Any, field: Outside) -> tuple[Any, ...]:
-    return tuple(field.read(system).within(source))[1:]
-
-
-def _found(source: GridSource, system: Any, characters: str) -> tuple[Any, ...]:
-    return source.find(characters)
-
-
-def _checksum(source: GridSource, system: Any) -> tuple[Any, ...]:
-    return source.tiles.checksum(source.terrain), source.terrain.counters.item(terrain.REVISION)
-
-
-def _editing(context: Context) -> Stored:
+def _editing(context: Context) -> InMemory:
     """Emit what every use of the grid starts with."""
     body = context.body
-    at = _GridBinding.address(body)
+    at = GridBinding.address(body)
     require_unchanged(body, at)
     (editing,) = record_at(body, at, _EDITING)
     if is_declared(body, SETS_TILES):
@@ -99,13 +64,13 @@ def _editing(context: Context) -> Stored:
     return editing
 
 
-def _terrain(context: Context) -> Stored:
+def _terrain(context: Context) -> InMemory:
     return _editing(context).item(context.body, 0)
 
 
-def _part(context: Context, part: Callable[..., Any], items: list[Any], *more: Any) -> list[Stored]:
+def _part(context: Context, part: Callable[..., Any], items: list[Any], *more: Any) -> list[InMemory]:
     _editing(context)
-    return record_at(context.body, _PartBinding.address(context.body, part, *more), *items)
+    return record_at(context.body, PartBinding.address(context.body, part, *more), *items)
 
 
 def _revision(context: Context) -> Operand:
@@ -134,7 +99,7 @@ class CompiledGrid(Keyed):
 
     noun = "the grid"
 
-    def record(self, context: Context, value: Value) -> list[Stored]:
+    def record(self, context: Context, value: Value) -> list[InMemory]:
         return [_terrain(context)]
 
     call_line_of_sight = _asks(TileGrid.line_of_sight, wall_kernels.line_of_sight)
@@ -150,7 +115,7 @@ class CompiledGrid(Keyed):
     def attribute(self, context: Context, value: Value, name: str) -> Value | None:
         body = context.body
         if name == "checksum":
-            checksum, revision = (each.load(body) for each in _part(context, _checksum, [types.INT] * 2))
+            checksum, revision = (each.load(body) for each in _part(context, checksum_part, [types.INT] * 2))
             body.require(
                 body.same(revision.operand, _revision(context)), cause="the checksum has just changed"
             )
@@ -191,7 +156,7 @@ class CompiledGrid(Keyed):
 
     def call_find(self, context: Context, value: Value, characters: Value) -> Value:
         def find(text: str) -> Value:
-            found = (each.load(context.body) for each in _part(context, _found, [_FLOATS] * 2, text))
+            found = (each.load(context.body) for each in _part(context, found_part, [_FLOATS] * 2, text))
             return _arrays([array_at(each.parts[0], np.float64, each.parts[2]) for each in found])
 
         return context.engine.each_name(characters, find)
@@ -212,7 +177,7 @@ class CompiledGrid(Keyed):
             *(types.real(body.real(each)) for each in (x, y, to_x, to_y)),
             types.integer(_allowed(context, diagonal)),
         ]
-        path: Any = call_kernel(body, route_kernels.path, *_part(context, _routes, [_ROUTES]), *given)
+        path: Any = call_kernel(body, route_kernels.path, *_part(context, routes_part, [_ROUTES]), *given)
         return Value(Maybe(Array(path.type.inner), kinds.NONE), path.parts)
 
     def call_flow(
@@ -285,10 +250,10 @@ class CompiledFlow(Keyed):
 
     layout, noun, in_arena = (POINTER, I64, I64, I64), "a flow field", True
 
-    def record(self, context: Context, value: Value) -> list[Typed | Stored]:
+    def record(self, context: Context, value: Value) -> list[Typed | InMemory]:
         start, count, *numbers = value.parts
         goals = array_at(start, np.float64, word(2), count)
-        return [*_part(context, _flows, [_FLOW.items[0]]), goals, *map(types.integer, numbers)]
+        return [*_part(context, flows_part, [_FLOW.items[0]]), goals, *map(types.integer, numbers)]
 
     def truth(self, context: Context, value: Value) -> Operand:
         return _TRUE.operand
@@ -306,13 +271,13 @@ def _expect(context: Context, value: Value, accepts: Callable[[Any, Any], bool])
 
 
 def grid(context: Context, value: Value) -> Value:
-    _expect(context, value, lambda grid, store: type(grid) is TileGrid and grid.source.world.store is store)
+    _expect(context, value, is_own_grid)
     return Value(CompiledGrid())
 
 
 def flow(context: Context, value: Value) -> Value:
-    source = _expect(context, value, lambda field, store: type(field) is FlowField and field.store is store)
+    source = _expect(context, value, is_own_flow)
     goals, allowed, key = (
-        each.load(context.body) for each in _part(context, _kept_flow, list(_FLOW.items[1:]), source)
+        each.load(context.body) for each in _part(context, kept_flow_part, list(_FLOW.items[1:]), source)
     )
     return Value(CompiledFlow(), (goals.parts[0], goals.parts[-1], allowed.operand, key.operand))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cellengine.compiler.native.function import warm_up
-from cellengine.compiler.systems.world_calls import lazily
+from cellengine.compiler.systems.registry import lazily
 from cellengine.core.game.data import GameData
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.plugin import Plugin

@@ -1,24 +1,17 @@
 """`world.pool` in a compiled system. A pool's figures cannot change while a system runs."""
 
-from dataclasses import astuple, fields
+from dataclasses import fields
 
-from cellengine.addons.pools import POOL_MEMBER
+from cellengine.addons.pools.bindings import PoolBinding
 from cellengine.addons.pools.pools import PoolStats
 from cellengine.compiler.codegen.ir import I64
 from cellengine.compiler.native import types
 from cellengine.compiler.systems import kinds
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.kinds import Keyed, Value
-from cellengine.compiler.systems.records import RecordBinding, record_at
+from cellengine.compiler.systems.records import record_at
 
 _NAMES = [field.name for field in fields(PoolStats)]
-
-
-class _PoolBinding(RecordBinding):
-    reads_only = ((POOL_MEMBER, "pool"),)
-
-    def fetch(self, prefab: str) -> int:
-        return self.memory.hold(self.store, astuple(self.system.world.services.own("pools").stats(prefab)))
 
 
 class CompiledStats(Keyed):
@@ -30,9 +23,7 @@ class CompiledStats(Keyed):
 
 def pool(context: Context, world: Value, /, prefab: Value) -> Value:
     def stats(name: str) -> Value:
-        figures = record_at(
-            context.body, _PoolBinding.address(context.body, name), *[types.INT] * len(_NAMES)
-        )
+        figures = record_at(context.body, PoolBinding.address(context.body, name), *[types.INT] * len(_NAMES))
         return Value(CompiledStats(), tuple(each.load(context.body).operand for each in figures))
 
     return context.engine.each_name(prefab, stats)

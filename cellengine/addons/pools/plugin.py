@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 
 from cellengine.addons.pools import COUNTS, POOL_MEMBER
-from cellengine.compiler.systems.world_calls import lazily
+from cellengine.compiler.systems.registry import lazily
 from cellengine.core.game.data import GameData
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin

@@ -11,7 +11,7 @@ from typing import Any
 
 from cellengine.addons.tilemap import MAPS
 from cellengine.compiler.native.function import warm_up
-from cellengine.compiler.systems.world_calls import lazily
+from cellengine.compiler.systems.registry import lazily
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.hooks import Hooks
 from cellengine.core.parsing.names import normal

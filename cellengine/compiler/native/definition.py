@@ -115,13 +115,13 @@ def node_of(callee: NativeDefinition | FunctionType) -> FunctionNode:
 def function_digest(function: FunctionType) -> str:
     """Of the bytecode and annotations. It does not depend on where the file is, or the function within it."""
     hints = [f"{name}: {hint_text(hint)}" for name, hint in hints_of(function).items()]
-    return f"{_code_digest(function.__code__)} {hints}"
+    return f"{code_digest(function.__code__)} {hints}"
 
 
 @lru_cache(maxsize=1024)
-def _code_digest(code: CodeType) -> str:
+def code_digest(code: CodeType) -> str:
     constants = [
-        _code_digest(each)
+        code_digest(each)
         if isinstance(each, CodeType)
         else sorted(map(repr, each))
         if isinstance(each, frozenset)

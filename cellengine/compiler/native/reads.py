@@ -56,7 +56,7 @@ def follow(kind: str, start: Any, key: Any) -> Any:
     return key
 
 
-def _fingerprint(value: Any) -> str:
+def fingerprint(value: Any) -> str:
     """All about an object that code may depend on without taking a further step."""
     if isinstance(value, NativeDefinition):
         options = value.checks.resolved().name, value.inline, value.thorough
@@ -65,17 +65,17 @@ def _fingerprint(value: Any) -> str:
         return function_digest(value)
     if isinstance(value, Intrinsic):
         source = "".join(linecache.getlines(value.emit.__code__.co_filename))
-        return f"{value.emit.__qualname__} {_fingerprint(source.encode())}"
+        return f"{value.emit.__qualname__} {fingerprint(source.encode())}"
     if value is None or isinstance(value, int | float | str | np.generic | np.dtype | range):
         return f"{type(value).__name__} {int(value) if isinstance(value, int) else value!r}"
     if isinstance(value, bytes):
         return hashlib.sha256(value).hexdigest()
     if isinstance(value, tuple | list):
-        return f"{type(value).__name__}({', '.join(map(_fingerprint, value))})"
+        return f"{type(value).__name__}({', '.join(map(fingerprint, value))})"
     if isinstance(value, np.ndarray):
         return f"array {value.dtype!r} {value.shape} {value.strides}"
     if is_record(value):
-        return f"{hint_text(value)} {_fingerprint(list(value._field_defaults.items()))}"
+        return f"{hint_text(value)} {fingerprint(list(value._field_defaults.items()))}"
     if isinstance(value, ModuleType):
         return "module"
     named = value if hasattr(value, "__name__") else type(value)
@@ -99,7 +99,7 @@ class OutsideReads:
         self.objects: list[Any] = list(roots)
         self.steps: dict[Step, int] = {}
         self._numbers = {id(root): number for number, root in enumerate(self.objects)}
-        self._prints = list(map(_fingerprint, self.objects))
+        self._prints = list(map(fingerprint, self.objects))
         for step in steps:
             self._take(step)
 
@@ -108,7 +108,7 @@ class OutsideReads:
             found = follow(step[0], self.objects[step[1]], step[2])
             # Which objects are the same one matters too, since later steps start from only the first.
             first = self._numbers.get(id(found)) if not isinstance(found, int | float | str) else None
-            self._prints.append(_fingerprint(found) if first is None else f"as {first}")
+            self._prints.append(fingerprint(found) if first is None else f"as {first}")
             self.steps[step] = len(self.objects)
             self._numbers.setdefault(id(found), len(self.objects))
             self.objects.append(found)

@@ -1,23 +1,47 @@
-"""Keeps machine code between runs. Any failure just means compiling again.
+"""Keeps machine code and translations between runs. Any failure just means compiling again.
 
 It lives in the user's cache folder and never in a game's, so a downloaded game cannot bring code for it.
 """
 
 import hashlib
 import os
-import tempfile
+import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 
-MAX_FILES = 2000
+from cellengine.core.parsing import filesystem
+from cellengine.core.version import __version__
+
+MAX_FILES = 4000
 _DIGEST = hashlib.sha256().digest_size
 
 
 def folder() -> Path:
     chosen = os.environ.get("CELLENGINE_CACHE")
     return Path(chosen) if chosen else platformdirs.user_cache_path("cellengine", appauthor=False)
+
+
+@cache
+def engine_digest() -> str:
+    """Changes with any of the engine's Python files, as a .pyc does, and with Python and numpy."""
+    found, folders = [], [os.fspath(Path(__file__).parents[2])]
+    for place in folders:
+        with suppress(OSError), os.scandir(place) as entries:
+            for entry in entries:
+                if entry.name.endswith(".py"):
+                    status = entry.stat()
+                    # On Windows the time of a change of status is that of creation.
+                    changed = status.st_ctime_ns if sys.platform != "win32" else 0
+                    found.append(f"{entry.path} {status.st_size} {status.st_mtime_ns} {changed}")
+                elif entry.name != "__pycache__" and entry.is_dir():
+                    folders.append(entry.path)
+    return hashlib.sha256(
+        ascii((__version__, sys.version, np.__version__, sorted(found))).encode()
+    ).hexdigest()
 
 
 def _seal(key: str, code: bytes) -> bytes:
@@ -37,13 +61,14 @@ def read(key: str) -> bytes | None:
 
 
 def write(key: str, code: bytes) -> None:
+    import tempfile  # A warm start writes nothing.
+
     with suppress(OSError, RuntimeError):
         place = folder()
         place.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=place, suffix=".kernel", delete=False) as file:
             file.write(_seal(key, code) + code)
-        # Windows refuses this while another process reads the file, which then has the code already.
-        os.replace(file.name, place / f"{key}.kernel")
+        filesystem.replace(file.name, place / f"{key}.kernel")
         if len(os.listdir(place)) > MAX_FILES:
             for old in sorted(place.glob("*.kernel"), key=os.path.getmtime)[: -MAX_FILES // 2]:
                 old.unlink()

@@ -5,7 +5,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import llvmlite
@@ -17,6 +17,9 @@ from cellengine.compiler.runtime.remarks import without_remarks
 
 LEAN, THOROUGH = 1, 3
 """LLVM's levels of optimisation. Both vectorise. On plain loops the first is as fast, and compiles sooner."""
+MAX_LOADED = 256
+loaded_functions: dict[str, Callable[[int], int]] = {}
+"""The latest, by key. Each lives on for as long as something else holds it."""
 _lock = threading.RLock()
 
 
@@ -120,13 +123,28 @@ class LoadedCode:
         return int(self._engine.get_function_address(name))
 
 
-@lru_cache(maxsize=256)
-def native_function(text: str) -> Callable[[int], int]:
-    """The module's `run`. The text says everything that the code depends on, so it is the cache's key."""
-    key = cache_key(text)
-    if (code := disk_cache.read(key)) is None:
-        disk_cache.write(key, code := compile_text(text, THOROUGH))
+def native_function(text: str, key: str = "") -> Callable[[int], int]:
+    """The module's `run`. The text says all that the code depends on, so by default it gives the key."""
+    key = key or cache_key(text)
+    if function := stored_function(key):
+        return function
+    disk_cache.write(key, code := compile_text(text, THOROUGH))
+    return _load(key, code)
+
+
+def stored_function(key: str) -> Callable[[int], int] | None:
+    """What `native_function` gave for this key, if it is still in memory or on disk."""
+    if function := loaded_functions.get(key):
+        return function
+    return None if (code := disk_cache.read(key)) is None else _load(key, code)
+
+
+def _load(key: str, code: bytes) -> Callable[[int], int]:
     loaded = LoadedCode(code)
     function = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(loaded.address("run"))
     function.code = loaded  # type: ignore[attr-defined]
+    with _lock:
+        loaded_functions[key] = function
+        if len(loaded_functions) > MAX_LOADED:
+            del loaded_functions[next(iter(loaded_functions))]
     return function

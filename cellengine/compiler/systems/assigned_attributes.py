@@ -5,31 +5,34 @@ there through the undo log, and assigned in Python afterwards if it was written.
 """
 
 import inspect
+import operator
 from types import MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
 from cellengine.compiler.codegen.ir import I64, word
 from cellengine.compiler.systems import undo
-from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.inputs import attribute_of
 from cellengine.compiler.systems.kinds import NumpyArray, Outside, Value
 from cellengine.compiler.systems.layout import Bound, PartOf
 from cellengine.compiler.systems.lazy_kinds import call_python
-from cellengine.compiler.systems.packing import ABSENT, MAX_WORDS, Packing, kind_of
-from cellengine.core.store.store import Store
+from cellengine.compiler.systems.object_bindings import AttributeWords, KeptAttribute
+from cellengine.compiler.systems.packer import ABSENT
+from cellengine.compiler.systems.packing import MAX_WORDS, Packing, kind_of
 
 _MAX_WIDENINGS = 16
-_UNSEEN = object()
 _REGION = "state"
 
 
-class AssignedAttribute:
+class AssignedAttribute(KeptAttribute):
     """One that the code assigns. Its words are those of `packing`, and then whether it was written."""
 
+    packing: Packing
+
     def __init__(self, owner: Outside, name: str) -> None:
-        self.owner, self.name, self.packing, self.widenings = owner, name, Packing(), 0
+        super().__init__(owner, name, Packing())
+        self.widenings = 0
 
     def _word(self, number: int) -> PartOf:
         return PartOf(Bound(AttributeWords, self.packing.size + 1, (self,)), number)
@@ -50,29 +53,6 @@ class AssignedAttribute:
         put(self.packing.size, word(1))
 
 
-class AttributeWords(Binding):
-    """Keeps one attribute and its words alike."""
-
-    def __init__(self, store: Store, system: Any, words: Any, attribute: AssignedAttribute) -> None:
-        super().__init__(store, system, words)
-        self._owner, self._name, self._packing = attribute.owner.read, attribute.name, attribute.packing
-        self._value, self._strings = _UNSEEN, store.strings
-
-    def before(self) -> bool:
-        value, store = getattr(self._owner(self.system), self._name, ABSENT), self.store
-        if value is not self._value or store.strings is not self._strings:
-            self._value, self._strings = _UNSEEN, store.strings
-            if not self._packing.pack(store, value, self.words):
-                return False
-            self._value = value
-        return True
-
-    def after(self) -> None:
-        if self.words[-1]:
-            self.words[-1], self._value = 0, self._packing.unpack(self.store, self.words)
-            setattr(self._owner(self.system), self._name, self._value)
-
-
 def assign(context: Context, owner: Outside, name: str, value: Value) -> None:
     """`owner.name = value`."""
     inputs, facts, label = context.inputs, context.body.facts, f"{owner.label}.{name}"
@@ -84,7 +64,7 @@ def assign(context: Context, owner: Outside, name: str, value: Value) -> None:
     if isinstance(holder, type | ModuleType) or not ordinary or hasattr(type(holder), "__getattr__"):
         raise Unsupported(f"{label} is assigned, which only Python can do to a {type(holder).__name__}")
     if type(defined) is property and defined.fset:
-        setter = owner.part(("setter", name), label, lambda each: getattr(type(each), name).fset)
+        setter = owner.part(("setter", name), label, operator.attrgetter(f"__class__.{name}.fset"))
         inputs.lift(context.body, setter)
         call_python(context, setter, [Value(owner), value])
         return

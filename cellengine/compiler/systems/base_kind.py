@@ -47,6 +47,8 @@ class Kind:
 
     has_identity: ClassVar[bool] = False
     """Whether `compare` also answers `is`."""
+    is_boxed: ClassVar[bool] = False
+    """Whether it is one word that stands for an object of its `python_type`, as an enum's member is."""
 
     @property
     def layout(self) -> tuple[MachineType, ...]:

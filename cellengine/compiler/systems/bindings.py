@@ -7,7 +7,6 @@ then makes one object of its class, which keeps those words up to date.
 from typing import Any, ClassVar
 
 from cellengine.compiler.codegen.ir import Operand, word
-from cellengine.compiler.systems.code import EntityCode
 from cellengine.compiler.systems.layout import Bound, Header
 from cellengine.core.store.store import Store
 
@@ -43,7 +42,14 @@ class Binding:
         """Emit code that runs once an entity is done and its fields are stored. It must not hand back."""
 
 
-def require_room(body: EntityCode, key: Bound, condition: Operand) -> None:
+class PlainWords(Binding):
+    """Words that only compiled code uses. The name tells them apart."""
+
+    def __init__(self, store: Store, system: Any, words: Any, name: str) -> None:
+        super().__init__(store, system, words)
+
+
+def require_room(body: Any, key: Bound, condition: Operand) -> None:
     """Carry on if `condition` holds. Otherwise undo the entity's turn, call `grow`, and try again."""
     body.go_alone()
     with body.when(body.invert(condition), likely=False):

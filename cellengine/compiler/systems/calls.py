@@ -61,7 +61,7 @@ def _attribute(context: Context, name: str, owner: Value) -> Value:
 def _member(context: Context, owner: type, name: str, part: str) -> Value:
     """A function of a named tuple's class."""
     read = operator.attrgetter(f"{name}.{part}" if part else name)
-    return context.inputs.lift(context.body, Outside((id(owner), name), name, lambda _: read(owner)))
+    return context.inputs.lift(context.body, kinds.fixed(owner).part((name, part), name, read))
 
 
 def _of_outside(context: Context, kind: Outside, name: str) -> Value:
@@ -74,7 +74,9 @@ def _of_outside(context: Context, kind: Outside, name: str) -> Value:
     is_systems = kind == SELF and defined is vars(context.fields.subject.base).get(name)
     if is_systems and (known := context.registry.find(f"System.{name}")):
         return _registered(context, known, f"self.{name}", [Value(kind)], {})
-    getter = kind.part(("getter", name), f"{kind.label}.{name}", lambda o: getattr(type(o), name).fget)
+    getter = kind.part(
+        ("getter", name), f"{kind.label}.{name}", operator.attrgetter(f"__class__.{name}.fget")
+    )
     return invoke(context, inputs.lift(body, getter), [Value(kind)], {})
 
 
@@ -127,7 +129,7 @@ def _call(context: Context, callee: Value, arguments: list[Value], keywords: Key
             inputs.expect_same(source)
             return _native(context, source, arguments, keywords)
         if is_plain_record(function):
-            new = source.part("new", source.label, lambda record: record.__new__)
+            new = source.part("new", source.label, operator.attrgetter("__new__"))
             _, *items = inputs.bind(context.body, new, [Value(source), *arguments], keywords).values()
             return kinds.group(function, items)
         if isinstance(function, FunctionType) and not _is_library(function):
@@ -194,7 +196,7 @@ def _registered(
     """Call what the registry has in place of a twin."""
     if isinstance(known, SystemIntrinsic):
         return _settled(context, partial(known.emit, context), arguments, keywords)
-    source = Outside(("registered", id(known)), label, lambda _: known)
+    source = kinds.fixed(known, label)
     if isinstance(known, NativeDefinition | Intrinsic):
         return _native(context, source, arguments, keywords)
     return context.call_helper(source, arguments, keywords, context.body.position)

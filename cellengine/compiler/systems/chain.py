@@ -7,9 +7,7 @@ from collections.abc import Callable
 from functools import cache
 
 from cellengine.compiler.codegen import ir
-from cellengine.compiler.codegen.builder import Builder
 from cellengine.compiler.codegen.ir import I32, I64, POINTER, Operand, word
-from cellengine.compiler.codegen.llvm_text import llvm_text
 from cellengine.compiler.systems.compiled_loop import CompiledLoop
 from cellengine.compiler.systems.layout import Header
 
@@ -54,7 +52,15 @@ class NativeChain:
 
 @cache
 def _chain_function() -> Callable[[int], int]:
-    from cellengine.compiler.runtime.machine import native_function
+    from cellengine.compiler.runtime import disk_cache, machine
+
+    key = machine.cache_key(disk_cache.engine_digest(), "chain")
+    return machine.stored_function(key) or machine.native_function(_chain_text(), key)
+
+
+def _chain_text() -> str:
+    from cellengine.compiler.codegen.builder import Builder
+    from cellengine.compiler.codegen.llvm_text import llvm_text
 
     table, module = ir.Parameter(POINTER), ir.Module()
     code = Builder(module.add(ir.Function("run", [table], (I64,), exported=True)))
@@ -99,4 +105,4 @@ def _chain_function() -> Callable[[int], int]:
     read_clock()
     code.repeat(length, run_one, ir.LoopHints(unroll=False))
     code.leave(length)
-    return native_function(llvm_text(module))
+    return llvm_text(module)

@@ -19,6 +19,7 @@ from cellengine.compiler.systems.errors import HandBackSite, Unreachable, Unsupp
 from cellengine.compiler.systems.layout import (
     FRAME_SIZE,
     NATIVE_WORDS,
+    SITE_WORD,
     BlockLayout,
     FrameWord,
     Header,
@@ -31,8 +32,6 @@ if TYPE_CHECKING:
 
 FEW_CHOICES = 4
 """One of so few values is chosen by comparisons, and not from a table."""
-SITE_WORD = "the site of the last hand-back"
-"""The key of a word of the block. It holds an index into `EntityCode.hand_back_sites`."""
 
 
 class ArenaWord(IntEnum):

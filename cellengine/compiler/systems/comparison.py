@@ -11,7 +11,7 @@ from cellengine.compiler.codegen.ir import (
     Operand,
     word,
 )
-from cellengine.compiler.systems import kinds
+from cellengine.compiler.systems import kinds, sources
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import (
@@ -111,7 +111,7 @@ def _identical(body: Body, left: Value, right: Value) -> Operand:
     if a == b == BOOL:
         return body.same(left.operand, right.operand)
     if isinstance(a, kinds.Outside) and isinstance(b, kinds.Outside):
-        both = kinds.Outside((a.key, "is", b.key), a.label, lambda system: a.read(system) is b.read(system))
+        both = kinds.Outside((a.key, "is", b.key), a.label, partial(sources.are_one, a.read, b.read))
         inputs = body.context.inputs
         inputs.expect(both, partial(operator.is_, same := inputs.peek(both)))
         return TRUE if same else FALSE

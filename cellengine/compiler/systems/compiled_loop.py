@@ -2,23 +2,27 @@
 
 import ctypes
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.compiler.systems.bindings import Binding
-from cellengine.compiler.systems.code import SITE_WORD
-from cellengine.compiler.systems.engine_calls import Site
 from cellengine.compiler.systems.errors import HandBackSite
-from cellengine.compiler.systems.fields import LogAddress
-from cellengine.compiler.systems.inputs import array_words
-from cellengine.compiler.systems.layout import ColumnAddress, Header, Status, TextCode, WordAddress
+from cellengine.compiler.systems.layout import (
+    SITE_WORD,
+    ColumnAddress,
+    Header,
+    LogAddress,
+    Status,
+    TextCode,
+    WordAddress,
+)
 from cellengine.compiler.systems.loop_inputs import InputCheck
 from cellengine.compiler.systems.signals import TURNS, SignalCheck
-from cellengine.compiler.systems.translate import Translation
-from cellengine.compiler.systems.undo import UndoLog
+from cellengine.compiler.systems.sources import array_words
+from cellengine.compiler.systems.translation import Site, Translation
+from cellengine.compiler.systems.undo_log import UndoLog
 from cellengine.core.store import random
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.buffers import address, grown
@@ -37,8 +41,7 @@ _RECORDS_FULL, _POOL_EMPTY = int(Status.RECORDS_FULL), int(Status.POOL_EMPTY)
 _RECORDS_USED, _POOL_USED, _POOL_SIZE = map(int, (Header.RECORDS_USED, Header.POOL_USED, Header.POOL_SIZE))
 
 
-@dataclass(frozen=True, eq=False)
-class Recorded:
+class Recorded(NamedTuple):
     """Structural changes from a stretch of a native loop. `ids` are reserved for its spawns."""
 
     sites: tuple[Site, ...]

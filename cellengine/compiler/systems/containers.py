@@ -157,9 +157,7 @@ def _require_hashable(key: Value) -> None:
     if isinstance(kind, Group) and issubclass(kind.form, tuple):
         for item in kind.items:
             _require_hashable(Value(item))
-    elif not (
-        kinds.is_number(kind) or kinds.is_text(kind) or kind == kinds.NONE or hasattr(kind, "from_words")
-    ):
+    elif not (kinds.is_number(kind) or kinds.is_text(kind) or kind == kinds.NONE or kind.is_boxed):
         raise Unsupported(f"{kind.noun} is looked up in a dict or set")
 
 

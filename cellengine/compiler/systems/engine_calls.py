@@ -4,10 +4,9 @@ Structural changes are written to a buffer as records, each a site's number, an 
 site's fields. The schedule applies them when the system ends.
 """
 
+import math
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
 
 from cellengine.compiler.codegen.ir import (
     F64,
@@ -18,7 +17,6 @@ from cellengine.compiler.codegen.ir import (
     word,
 )
 from cellengine.compiler.systems import kinds, undo
-from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.code import double
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import Fields
@@ -28,47 +26,21 @@ from cellengine.compiler.systems.layout import Bound, FrameWord, Header, PartOf,
 from cellengine.compiler.systems.lazy_kinds import module
 from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
 from cellengine.compiler.systems.system_facts import is_declared
+from cellengine.compiler.systems.translation import RECORD_HEAD, Site
+from cellengine.compiler.systems.world_bindings import MarksBinding
 from cellengine.core.errors import CellEngineError
 from cellengine.core.prefab.spawn import find_prefab
 from cellengine.core.schema.cell import find_cell
 from cellengine.core.schema.field import NO_ENTITY, Field
 from cellengine.core.store import random
-from cellengine.core.store.buffers import address
 
-RECORD_HEAD = 2
 _ENTITY_KEY = "the key of the entity's random numbers"
 MAX_NAMES = 256
 """A call whose name is known only when it runs is compiled for each, if there are at most this many."""
 ASKS_DESPAWNING = "the system asks what is being despawned"
 
 
-class _MarksBinding(Binding):
-    """The marks of a `Despawning`, and the value that counts."""
-
-    _marks = None
-
-    def before(self) -> bool:
-        waiting = self.system.world.waiting_despawns()
-        waiting.catch_up()
-        if waiting.marks is not self._marks:
-            self._marks, self.words[0] = waiting.marks, address(waiting.marks)
-        self.words[1] = waiting.round
-        return True
-
-
-DESPAWN_MARKS = Bound(_MarksBinding, 2)
-
-
-@dataclass(frozen=True)
-class Site:
-    """One call that changes structure. A spawn's record holds an index into the pool instead of an entity."""
-
-    action: Literal["spawn", "despawn", "add", "remove", "emit"]
-    prefab: str | None = None
-    cells: tuple[str, ...] = ()
-    fields: tuple[Field, ...] = ()
-    own: bool = False
-    """Whether it is known to be about the entity whose turn it is."""
+DESPAWN_MARKS = Bound(MarksBinding, 2)
 
 
 class EngineCalls:
@@ -200,9 +172,14 @@ class EngineCalls:
                 words += module(body.context, "list fields").as_words(body.context, field, value)
                 continue
             if field.shape:
-                raise Unsupported(f"{field.path} is an array, which a compiled {site.action} cannot set")
+                if math.prod(field.shape) > 64:
+                    raise Unsupported(
+                        f"{field.path} is too large an array for a compiled {site.action} to set"
+                    )
+                words += self.fields.encode_all(field, value)
+                continue
             words.append(self.fields.encode(field, value))
-        self.sites.append(replace(site, own=entity in self._own_ids))
+        self.sites.append(site._replace(own=entity in self._own_ids))
         self.record_width.constant = max(self.record_width.constant, len(words))
         index = self._take(FrameWord.RECORDS_USED, Header.RECORDS_SIZE, 1, Status.RECORDS_FULL)
         record = body.offset(body.given(Header.RECORDS, POINTER), body.multiply(index, self.record_width), 8)

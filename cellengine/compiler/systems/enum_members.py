@@ -18,7 +18,7 @@ class EnumMember(Keyed):
     """One of the `members` of an enum whose operators are the usual ones. An int's acts as that int."""
 
     layout = (I64,)
-    has_identity = True
+    has_identity = is_boxed = True
 
     def __init__(self, enum: type[Enum]) -> None:
         self.python_type = enum
@@ -28,18 +28,12 @@ class EnumMember(Keyed):
     def noun(self) -> str:
         return f"a {self.python_type.__name__}"
 
-    def from_words(self, index: int) -> Enum:
-        return self.members[index]
-
     def attribute(self, context: AnyContext, value: Value, name: str) -> Value | None:
         if name in ("name", "value"):
             return tabulation.chosen(context, value.operand, [getattr(each, name) for each in self.members])
         if not all(name in vars(each) for each in self.members):
             return class_attribute(context, value, self.python_type, name)
-        sources = (
-            attribute_of(Outside(("member", id(each)), str(each), partial(_itself, each)), name)
-            for each in self.members
-        )
+        sources = (attribute_of(kinds.fixed(each, str(each)), name) for each in self.members)
         cases = [partial(context.inputs.lift, context.body, source) for source in sources]
         return context.body.dispatch(value.operand, cases)  # type: ignore[no-any-return]
 
@@ -81,10 +75,6 @@ class TextMember(EnumMember, Choice):  # type: ignore[override]
 
     def as_plain(self, context: AnyContext, value: Value) -> Value:
         return Value(Choice(self.options), value.parts)
-
-
-def _itself(member: Enum, system: object) -> Enum:
-    return member
 
 
 def constant(member: Enum) -> Value:

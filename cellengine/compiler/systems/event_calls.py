@@ -1,75 +1,21 @@
 """`self.read`, and the events that it gives."""
 
 import math
-from typing import Any
-
-import numpy as np
 
 from cellengine.compiler.codegen.ir import I64, POINTER, Operand, word
 from cellengine.compiler.systems import containers, kinds
-from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import position
 from cellengine.compiler.systems.kinds import Group, Keyed, Value, Walk
 from cellengine.compiler.systems.layout import Bound, PartOf
 from cellengine.compiler.systems.lazy_kinds import module
+from cellengine.compiler.systems.world_bindings import COUNT, WAS_READ, ColumnBinding, InboxBinding
 from cellengine.core.schema.cell import find_cell
 from cellengine.core.schema.field import Field
-from cellengine.core.store.buffers import address
-from cellengine.core.store.event_bus import Inbox
 from cellengine.core.store.events import event_class
-from cellengine.core.store.store import Store
 
-_COUNT, _WAS_READ = range(2)
 _MAX_ELEMENTS = 64
-
-
-class _InboxBinding(Binding):
-    """The number of events, or -1 if the system does not read them. Native code says whether it did."""
-
-    def __init__(self, store: Store, system: Any, words: Any, event: str) -> None:
-        super().__init__(store, system, words)
-        self._event = event
-        self._inbox: Inbox | None = None
-
-    def inbox(self) -> Inbox | None:
-        if self._inbox is None:
-            for runner in self.system.world.schedule.runners:
-                if runner.system is self.system:
-                    self._inbox = runner.inboxes.get(self._event)
-        return self._inbox
-
-    def before(self) -> bool:
-        self.words[_COUNT] = inbox.count if (inbox := self.inbox()) else -1
-        return True
-
-    def after(self) -> None:
-        if self.words[_WAS_READ] and self.words[_COUNT] > 0:
-            self.system.read(self._event)  # Only an inbox that was read is emptied.
-        self.words[_WAS_READ] = 0
-
-
-class _ColumnBinding(_InboxBinding):
-    """The address of one field of the events, as a column would store it."""
-
-    def __init__(self, store: Store, system: Any, words: Any, event: str, name: str) -> None:
-        super().__init__(store, system, words, event)
-        self._name = name
-        self._made_from: tuple[Any, Any] = None, None
-
-    def before(self) -> bool:
-        inbox, strings = self.inbox(), self.store.strings
-        if inbox and inbox.count and self._made_from != (batch := inbox.peek(), strings):
-            values = batch.ticks if self._name == "tick" else batch.columns[self._name]
-            if values.dtype == object:
-                values = np.fromiter(map(strings.code, values.ravel().tolist()), np.uint32, values.size)
-            self._values, self._made_from = np.ascontiguousarray(values), (batch, strings)
-            self.words[0] = address(self._values)
-        return True
-
-    def after(self) -> None:
-        pass
 
 
 def read(context: Context, system: Value, /, event: Value) -> Value:
@@ -79,14 +25,14 @@ def read(context: Context, system: Value, /, event: Value) -> Value:
         find_cell(context.fields.subject.cells, name, "event")
         body.go_alone()
         body.require(body.compare(">=", _count(context, name), word(0)))
-        body.store(body.word_address(PartOf(Bound(_InboxBinding, 2, (name,)), _WAS_READ)), word(1))
+        body.store(body.word_address(PartOf(Bound(InboxBinding, 2, (name,)), WAS_READ)), word(1))
         return Value(EventsKind(name))
 
     return context.engine.each_name(event, of_kind)
 
 
 def _count(context: Context, event: str) -> Operand:
-    return context.body.given(PartOf(Bound(_InboxBinding, 2, (event,)), _COUNT))
+    return context.body.given(PartOf(Bound(InboxBinding, 2, (event,)), COUNT))
 
 
 def _field(context: Context, event: str, name: str) -> Field:
@@ -96,7 +42,7 @@ def _field(context: Context, event: str, name: str) -> Field:
 def _value(context: Context, field: Field, index: Operand) -> Value:
     """One event's field, as Python's named tuple has it."""
     body = context.body
-    column = body.given(PartOf(Bound(_ColumnBinding, 1, (field.cell, field.name)), 0), POINTER)
+    column = body.given(PartOf(Bound(ColumnBinding, 1, (field.cell, field.name)), 0), POINTER)
     if math.prod(field.shape) > _MAX_ELEMENTS or (field.item and field.text_dtype != field.dtype):
         raise Unsupported(f"only Python can read {field.path} of an event")
     if field.item:

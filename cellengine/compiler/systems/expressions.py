@@ -1,7 +1,6 @@
 """Translates Python expressions."""
 
 import ast
-import builtins
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
@@ -19,6 +18,7 @@ from cellengine.compiler.systems import (
     lengths,
     lists,
     operations,
+    sources,
     text,
 )
 from cellengine.compiler.systems.context import Context
@@ -119,8 +119,8 @@ class Expressions:
         name, function = self.mangled(node.id), self.names.function
         if name in function.__code__.co_freevars:
             return self.inputs.lift(self.body, self._free(name))
-        names, built_in = function.__globals__, vars(builtins)
-        source = Outside((id(names), name), name, lambda _: names[name] if name in names else built_in[name])
+        names = function.__globals__
+        source = Outside((id(names), name), name, partial(sources.global_value, names, name))
         if self.names.is_library:  # Nothing changes the compiler's own globals.
             found = source.read(None)
             return Value(kinds.fixed(found)) if callable(found) else kinds.constant(found)
@@ -128,7 +128,7 @@ class Expressions:
 
     def _free(self, name: str) -> Outside:
         index = self.names.function.__code__.co_freevars.index(name)
-        return self.names.source.part(("free", name), name, lambda f: f.__closure__[index].cell_contents)
+        return self.names.source.part(("free", name), name, partial(sources.free_variable, index))
 
     def mangled(self, name: str) -> str:
         """A private name, as Python spells it inside a class."""
@@ -277,13 +277,13 @@ class Expressions:
         ):
             raise Unsupported("this use of super() cannot be compiled")
         owner, instance = self._free("__class__"), this.kind
-
-        def read(system: Any) -> Any:
-            order = (type(instance.read(system)) if isinstance(instance, Outside) else instance.form).__mro__
-            bases = order[order.index(owner.read(system)) + 1 :]
-            return next((vars(base)[name] for base in bases if name in vars(base)), None)
-
-        source = Outside((owner.key, instance, name), f"super().{name}", read)
+        of = (
+            instance.part("class", instance.label, type)
+            if isinstance(instance, Outside)
+            else kinds.fixed(instance.form)
+        )
+        read = partial(sources.inherited, of.read, owner.read, name)
+        source = Outside((owner.key, of.key, name), f"super().{name}", read)
         if not isinstance(inputs.peek(source), FunctionType):
             raise Unsupported(f"super().{name} cannot be compiled, as it is not a plain method")
         inputs.lift(self.body, source)

@@ -8,7 +8,6 @@ vectorise. Any other field is used in place, and its writes are logged so that t
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -34,7 +33,7 @@ from cellengine.compiler.systems.code import double
 from cellengine.compiler.systems.comparison import channels, equal
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import ArrayField, CellRef, Choice, Maybe, Value, is_color
-from cellengine.compiler.systems.layout import ColumnAddress, Header, WordAddress
+from cellengine.compiler.systems.layout import ColumnAddress, Header, LogAddress, WordAddress
 from cellengine.compiler.systems.lazy_kinds import FieldRows, module
 from cellengine.core.schema.cell import find_cell
 from cellengine.core.schema.color import CHANNELS, Color
@@ -67,14 +66,6 @@ def from_native_number(body: Body, number: types.Typed) -> Value:
     elif kind == "u":
         body.require(body.compare(">=", whole, word(0)))
     return kinds.integer(whole)
-
-
-class LogAddress(NamedTuple):
-    """In the block, the address of a column's `WriteLog`. `name` is the field's."""
-
-    cell: str
-    name: str
-    what: str = "log"
 
 
 @dataclass

@@ -1,71 +1,31 @@
 """`world_position`, `transforms`, `children`, `find` and `despawning`."""
 
-from typing import Any
-
 import numpy as np
 
 from cellengine.compiler.codegen.ir import F64, I8, I32, I64, POINTER, Operand, word
 from cellengine.compiler.native import types
 from cellengine.compiler.native.types import ArrayType, TupleType
 from cellengine.compiler.systems import arena, kinds, undo
-from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.engine_calls import ASKS_DESPAWNING, DESPAWN_MARKS
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import CellRef, Choice, Keyed, Maybe, Value
-from cellengine.compiler.systems.layout import BlockLayout, Bound, Header, PartOf, TextCode
+from cellengine.compiler.systems.layout import Bound, Header, PartOf, TextCode
 from cellengine.compiler.systems.lazy_kinds import Array
+from cellengine.compiler.systems.record_bindings import LinksBinding, NamesBinding, TreeBinding
 from cellengine.compiler.systems.records import (
-    RecordBinding,
     array_at,
     call_kernel,
     parameter_types,
     record_at,
 )
 from cellengine.compiler.systems.system_facts import declare
+from cellengine.compiler.systems.world_bindings import PathsBinding
 from cellengine.core.store import hierarchy_kernels
-from cellengine.core.store.buffers import address, grown
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
 from cellengine.core.store.name_index import find_slot
-from cellengine.core.store.store import Store
 
 _LINKS = ArrayType(types.element_type(np.dtype(np.int32)), 2, True)
-
-
-class _TreeBinding(RecordBinding):
-    def fetch(self) -> int:
-        return self.memory.hold(self.store, (self.store.hierarchy.tree(),))
-
-
-class _LinksBinding(RecordBinding):
-    def fetch(self) -> int:
-        return self.memory.hold(self.store, (self.store.hierarchy.links,))
-
-
-class _NamesBinding(RecordBinding):
-    def fetch(self) -> int:
-        hierarchy = self.store.hierarchy
-        return self.memory.hold(self.store, (hierarchy.names.lists(hierarchy.links),))
-
-
-class _PathsBinding(Binding):
-    """For each text's code, whether it has a "/": the address of those flags, and their number."""
-
-    def __init__(self, store: Store, system: Any, words: Any, layout: BlockLayout) -> None:
-        super().__init__(store, system, words)
-        self._written = [each.text for each in layout.words if isinstance(each, TextCode)]
-        self._strings, self._flags = None, np.zeros(0, np.bool_)
-
-    def before(self) -> bool:
-        strings: Any = self.store.strings
-        known, self._strings = self.words[1] if strings is self._strings else 0, strings
-        for text in () if known else self._written:  # The loop would add these only after this call.
-            strings.code(text)
-        if (count := len(strings.texts)) > known:
-            self._flags = self._flags if len(self._flags) >= count else grown(self._flags, 2 * count, known)
-            self._flags[known:count] = ["/" in text for text in strings.texts[known:]]
-            self.words[0], self.words[1] = address(self._flags), count
-        return True
 
 
 def living_slot(context: Context, entity: Value) -> Operand:
@@ -78,7 +38,7 @@ def living_slot(context: Context, entity: Value) -> Operand:
 def _parent(context: Context, slot: Operand) -> Operand:
     """A slot's parent's, or 0."""
     body = context.body
-    links = record_at(body, _LinksBinding.address(body), _LINKS)[0].load(body)
+    links = record_at(body, LinksBinding.address(body), _LINKS)[0].load(body)
     return body.fork(
         body.nonzero(links.parts[2]),
         lambda: kinds.integer(body.convert(body.load(I32, body.offset(links.parts[0], slot, 16)), I64)),
@@ -98,7 +58,7 @@ def _composed(context: Context, slot: Operand) -> list[Value]:
     assert isinstance(declared, TupleType)
     columns = TupleType(tuple(ArrayType(types.element_type(dtype), 1, True) for dtype in dtypes))
     (tree,) = record_at(
-        body, _TreeBinding.address(body), TupleType((*declared.items[:-1], columns), declared.record)
+        body, TreeBinding.address(body), TupleType((*declared.items[:-1], columns), declared.record)
     )
     composed = call_kernel(
         body, hierarchy_kernels.compose_one, tree, types.integer(slot), types=(tree.type, types.INT)
@@ -141,7 +101,7 @@ def transforms(context: Context, world: Value, /, entities: Value) -> Value:
 
 def children(context: Context, world: Value, /, entity: Value) -> Value:
     body, slot = context.body, living_slot(context, entity)
-    (links,) = record_at(body, _LinksBinding.address(body), _LINKS)
+    (links,) = record_at(body, LinksBinding.address(body), _LINKS)
     ids = array_at(body.given(Header.IDS, POINTER), np.int64, body.given(Header.CAPACITY))
     found = call_kernel(body, hierarchy_kernels.children, links, ids, types.integer(slot))
     return Value(Array(found.type), found.parts)  # type: ignore[arg-type]
@@ -153,7 +113,7 @@ def find(context: Context, world: Value, /, name: Value, under: Value | None = N
         raise Unsupported(f"{name.kind.noun} is given as a name")
     context.fields.watch("node", "name")
     root = _under(context, under or Value(kinds.NONE))
-    (names,) = record_at(body, _NamesBinding.address(body), parameter_types(find_slot)[0])
+    (names,) = record_at(body, NamesBinding.address(body), parameter_types(find_slot)[0])
     seen, log = (names.item(body, each).load(body).operand for each in (3, 4))
     with body.when(body.compare("!=", body.load(I64, log), body.load(I64, seen))):
         undo.before_write(body, seen, 8)  # So the index reads a slot again if its renaming is undone.
@@ -193,7 +153,7 @@ def _under(context: Context, under: Value) -> Operand:
 def _require_no_path(context: Context, code: Operand) -> None:
     body, key, cause = (
         context.body,
-        Bound(_PathsBinding, 2, (context.body.layout,)),
+        Bound(PathsBinding, 2, (context.body.layout,)),
         "a path of names is not written out",
     )
     body.require(body.compare("<", code, body.given(PartOf(key, 1))), cause=cause)

@@ -4,13 +4,11 @@ Each is read again before every run. A number or an array is passed in; anything
 was, and if it is not, the loop is not used. So nothing that changes is ever frozen into native code.
 """
 
-import inspect
 import math
 import operator
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from enum import Enum, EnumType, Flag
 from functools import partial
 from types import (
@@ -22,7 +20,6 @@ from types import (
     SimpleNamespace,
 )
 from typing import Any
-from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
@@ -31,16 +28,15 @@ from cellengine.compiler.codegen.ir import (
     Operand,
     word,
 )
-from cellengine.compiler.native.frame import READ_ONLY
 from cellengine.compiler.native.reads import OutsideReads
 from cellengine.compiler.native.registry import standard
-from cellengine.compiler.native.types import ArrayType, NotCompilable, type_of
-from cellengine.compiler.systems import kinds
+from cellengine.compiler.systems import kinds, sources
 from cellengine.compiler.systems.body import Body, Facts
 from cellengine.compiler.systems.errors import Missing, Unsupported
 from cellengine.compiler.systems.kinds import Method, Outside, Value
 from cellengine.compiler.systems.layout import PartOf
 from cellengine.compiler.systems.lazy_kinds import Array, LibraryFunction, module
+from cellengine.compiler.systems.observations import KIND, NOT_THERE, Observations, read_or_not
 from cellengine.compiler.systems.outside_containers import (
     MAX_PASSED,
     MAX_TABLE,
@@ -51,38 +47,23 @@ from cellengine.compiler.systems.outside_containers import (
     is_container,
     is_frozen,
     is_plain_table,
-    steps_of,
 )
 from cellengine.compiler.systems.outside_containers import is_plain_record as is_plain_record
+from cellengine.compiler.systems.sources import LoopInput, steps_of
 from cellengine.core.parsing.powers import MATRIX_PRODUCT
-from cellengine.core.store.buffers import address
-from cellengine.core.store.held_arrays import is_field_array
 from cellengine.core.store.row import Row, table_of
-from cellengine.core.store.store import Store
 
-SELF = Outside("self", "self", lambda system: system)
+SELF = Outside(sources.SELF_KEY, "self", sources.the_system)
 
 _PLAIN_LOOKUP: list[object] = [kind.__getattribute__ for kind in (object, type, ModuleType, SimpleNamespace)]
 _EXACT_IN_NUMPY = re.compile(r"(?!(a(rc)?)?(sin|cos|tan)|exp|log(\d|$)|cbrt|hypot|pow|dot|matmul)")
-_RESIZED: WeakKeyDictionary[type, set[Hashable]] = WeakKeyDictionary()
-"""By a system's class, the inputs that were seen to change their size. Later code does not assume one."""
-
-
-@dataclass(frozen=True)
-class LoopInput:
-    """`passed` is the type of a value that goes into the block. A `mutable` one is checked on every run."""
-
-    source: Outside
-    accepts: Callable[[Any, Store], bool]
-    passed: type | None = None
-    mutable: bool = False
 
 
 class Inputs:
     """Collects a system's inputs in `found`, as its code is translated."""
 
-    def __init__(self, system: object, facts: Facts) -> None:
-        self._system, self._facts = system, facts
+    def __init__(self, observed: Observations, facts: Facts) -> None:
+        self._observed, self._system, self._facts = observed, observed.system, facts
         self.found: dict[Hashable, LoopInput] = {}
         self.attributes: list[Any] = facts.learned.setdefault("assigned attributes", [])
         """An `AssignedAttribute` for each that the code assigns."""
@@ -93,14 +74,18 @@ class Inputs:
         self.object_plan: Any = None
         self._assigned = {attribute_of(each.owner, each.name).key: each for each in self.attributes}
         self._lengths: dict[Operand, tuple[Outside, int]] = {}
-        self._resized = _RESIZED.setdefault(type(system), set())
+        self._resized = observed.subject.changed
 
     def assigned(self, owner: Outside, name: str) -> Any:
         """The one of `attributes` that this is, or None. Two routes may lead to one object."""
         for attribute in self.attributes:
             other = attribute.owner
             if attribute.name == name and type(self.peek(owner)) is type(self.peek(other)):
-                both = Outside((owner.key, "is", other.key), owner.label, partial(_are_one, owner, other))
+                both = Outside(
+                    (owner.key, "is", other.key),
+                    owner.label,
+                    partial(sources.are_one, owner.read, other.read),
+                )
                 same = self.peek(both)
                 if other != owner:
                     self.expect(both, partial(operator.is_, same))
@@ -117,19 +102,13 @@ class Inputs:
     def _expect_size(
         self, source: Outside, key: Hashable, has_size: Callable[[Any], bool], **options: Any
     ) -> None:
-        resized = self._resized
-
-        def accepts(value: Any) -> bool:
-            if not (fits := has_size(value)):
-                resized.add(source.key)
-            return fits
-
+        accepts = partial(sources.noting_change, self._resized, source.label, has_size)
         self.expect(Outside(key, source.label, source.read), accepts, **options)
 
     def fixed_shape(self, shape: Sequence[Operand], limit: int) -> tuple[Operand, ...]:
         """The shape as constants, if it is that of inputs and has at most `limit` elements. Else as it is."""
         axes = [self._lengths.get(length) for length in shape if length.constant is None]
-        if not all(axis and axis[0].key not in self._resized for axis in axes):
+        if not all(axis and axis[0].label not in self._resized for axis in axes):
             return tuple(shape)
         now = {
             length: self.peek(axis[0]).shape[axis[1]]
@@ -141,32 +120,47 @@ class Inputs:
         for length, value in now.items():
             source, number = self._lengths[length]
             self._expect_size(
-                source, (source.key, "length", number), partial(_has_length, number, value), mutable=True
+                source,
+                (source.key, "length", number),
+                partial(sources.has_length, number, value),
+                mutable=True,
             )
         return tuple(word(now[length]) if length in now else length for length in shape)
 
-    def peek(self, source: Outside) -> Any:
-        """The present value."""
-        try:
-            return source.read(self._system)
-        except (AttributeError, LookupError, ValueError):
-            raise Missing(f"{source.label} does not exist yet") from None
+    def peek(self, source: Outside, matters: int = KIND) -> Any:
+        """The present value. All that the translator learns of Python must come from here.
+
+        A stored translation is used again only while each value is of the same kind. Code that depends on
+        more must `expect` it, or say that the VALUE `matters`.
+        """
+        if source.settled:
+            value = read_or_not(source.read, self._system)
+        else:
+            value = self._observed.read(source.key, source.read, matters)
+        if value is NOT_THERE:
+            raise Missing(f"{source.label} does not exist yet")
+        return value
 
     def expect(self, source: Outside, accepts: Callable[[Any], bool], **options: Any) -> None:
-        self.found.setdefault(source.key, LoopInput(source, lambda value, store: accepts(value), **options))
+        """`accepts` must be no closure, or the translation cannot be stored. See `sources`."""
+        self.found.setdefault(
+            source.key, LoopInput(source, partial(sources.in_any_world, accepts), **options)
+        )
 
     def expect_same(self, source: Outside) -> None:
         """Require the very object that is there now. `lift` already does so for built-ins and classes."""
         value = self.peek(source)
         if not isinstance(value, BuiltinFunctionType | type):
-            self.expect(Outside((source.key, "same"), source.label, source.read), lambda v: v is value)
+            self.expect(
+                Outside((source.key, "same"), source.label, source.read), partial(operator.is_, value)
+            )
 
     def guard(self, reads: OutsideReads) -> None:
         """Require that the globals which native functions were compiled with stay as they are."""
+        self._observed.add_native(reads)
         for holder, key, value, equal_will_do in reads.guards():
-            read = partial(operator.getitem if type(holder) is dict else getattr, holder, key)
-            source = Outside(("native", id(holder), key), str(key), lambda _, read=read: read())  # type: ignore[misc]
-            self.expect(source, partial(_is_unchanged, value, equal_will_do), mutable=equal_will_do)
+            source = Outside(("native", id(holder), key), str(key), partial(sources.held, holder, key))
+            self.expect(source, partial(sources.is_unchanged, value, equal_will_do), mutable=equal_will_do)
 
     def bind(
         self, body: Body, source: Outside, arguments: list[Value], keywords: dict[str, Value]
@@ -183,12 +177,11 @@ class Inputs:
 
         def default(name: str) -> Value:
             label = f"a value for {name} in {source.label}()"
-            return self.lift(
-                body,
-                source.part(
-                    ("default", name), label, partial(_default, name, names.index(name) - code.co_argcount)
-                ),
-            )
+            get = partial(sources.default_value, name, names.index(name) - code.co_argcount)
+            part = source.part(("default", name), label, get)
+            if source.settled and type(value := self.peek(part)) in (bool, int, float, str, type(None)):
+                return kinds.constant(value)
+            return self.lift(body, part)
 
         return {name: given.get(name) or default(name) for name in names}
 
@@ -202,35 +195,35 @@ class Inputs:
         if kind in (bool, int, float):
             kinds.constant(value)
             self.expect(
-                source, lambda v: type(v) is kind and (kind is float or v.bit_length() < 64), passed=kind
+                source, sources.is_word if kind is int else partial(sources.has_type, kind), passed=kind
             )
             if kind is float:
                 return kinds.real(body.given(source, F64))
             number = body.given(source)
             return kinds.integer(number) if kind is int else kinds.boolean(body.nonzero(number))
         if value is None or kind is str:
-            self.expect(source, lambda v: type(v) is kind and v == value)
+            self.expect(source, partial(sources.is_unchanged, value, True))
             return kinds.constant(value)
         if isinstance(value, Enum) and not isinstance(value, Flag):
             member = module(context, "enums").constant(value).kind
             if not _is_on_system(source):
-                self.expect(source, lambda v: v is value)
+                self.expect(source, partial(operator.is_, value))
                 return Value(member, (word(member.members.index(value)),))
-            self.expect(source, lambda v: type(v) is kind)
+            self.expect(source, partial(sources.has_type, kind))
             return Value(
                 member, self.lift(body, source.part("index", source.label, member.members.index)).parts
             )
         if isinstance(value, np.number | np.bool_):
             scalar = module(context, "numpy").constant(value).kind
-            self.expect(source, lambda v: type(v) is kind)
+            self.expect(source, partial(sources.has_type, kind))
             return Value(scalar, self.lift(body, source.part("item", source.label, kind.item)).parts)
         if own := context.registry.find(f"value {kind.__module__}.{kind.__qualname__}"):
             return own.emit(context, Value(source))  # type: ignore[no-any-return]
         if name := not context.registry.find(value) and _library_name(value):
-            self.expect(source, lambda v: v is value)
+            self.expect(source, partial(operator.is_, value))
             return Value(LibraryFunction(name))
-        if array := _array_type(value):
-            self.expect(source, _ArrayCheck(array), passed=np.ndarray, mutable=True)
+        if array := sources.array_type(value):
+            self.expect(source, sources.ArrayCheck(array), passed=np.ndarray, mutable=True)
             found = _passed_in_parts(body, source, Array(array))
             self._lengths |= {found.parts[2 + axis]: (source, axis) for axis in range(array.ndim)}
             return found
@@ -238,14 +231,16 @@ class Inputs:
             return self._container(body, source, value)
         if isinstance(value, Row) and table_of(value).cell.kind == "resource":
             name = table_of(value).cell.name
-            self.found[source.key] = LoopInput(source, lambda v, store: type(v) is store.resources[name].row)
+            self.found[source.key] = LoopInput(source, partial(sources.is_resource, name))
             return Value(kinds.CellRef(name, own=True), (word(0),))
         if kind is MethodType:
             function = source.part("function", source.label, operator.attrgetter("__func__"))
             self.lift(body, function)
             receiver = SELF
             if value.__self__ is self._system:
-                owner = Outside((source.key, "mine"), source.label, lambda s: source.read(s).__self__ is s)
+                owner = Outside(
+                    (source.key, "mine"), source.label, partial(sources.is_systems_method, source.read)
+                )
                 self.expect(owner, bool)
             else:
                 receiver = source.part("receiver", source.label, operator.attrgetter("__self__"))
@@ -258,21 +253,21 @@ class Inputs:
                 self.portable.add(code.co_filename)
             self.expect(
                 source,
-                lambda v: type(v) is kind and v.__code__ is code and v.__globals__ is names,
+                partial(sources.is_function, code, names),
                 mutable=True,
             )
         elif isinstance(value, ModuleType | BuiltinFunctionType | type):
-            self.expect(source, lambda v: v is value)
+            self.expect(source, partial(operator.is_, value))
             if isinstance(value, EnumType) and len(value) and not issubclass(value, Flag):
                 return Value(module(context, "enums").EnumClass(source.key, source.label, source.read))
         else:
-            self.expect(source, lambda v: type(v) is kind)
+            self.expect(source, partial(sources.has_type, kind))
         return Value(source)
 
     def _container(self, body: Body, source: Outside, value: Any) -> Value:
         """A small one is passed item by item, or becomes part of the code. Any other is read in place."""
         form, leaves, frozen = type(value), count_leaves(value), is_frozen(value)
-        may_copy = source.key not in self._resized and form not in (defaultdict, Counter)
+        may_copy = source.label not in self._resized and form not in (defaultdict, Counter)
         if frozen or "changes containers" not in self._facts.learned:
             is_set = issubclass(form, set | frozenset)
             if (
@@ -285,11 +280,11 @@ class Inputs:
             if may_copy and leaves <= (MAX_TABLE if frozen else MAX_PASSED) and is_plain_table(value):
                 text = repr(value)
                 self._expect_size(
-                    source, source.key, lambda v: type(v) is form and repr(v) == text, mutable=not frozen
+                    source, source.key, partial(sources.has_repr, form, text), mutable=not frozen
                 )
                 return as_table(value)
-        self.expect(source, lambda v: type(v) is form)
-        changes = _is_on_system(source) or source.key in self._resized
+        self.expect(source, partial(sources.has_type, form))
+        changes = _is_on_system(source) or source.label in self._resized
         return module(body.context, "tables").lift(body.context, source, value, changes)  # type: ignore[no-any-return]
 
     def _items(self, body: Body, source: Outside, value: Any) -> Value:
@@ -297,7 +292,7 @@ class Inputs:
         self._expect_size(
             source,
             source.key,
-            lambda v: type(v) is form and steps_of(v) == steps,
+            partial(sources.has_steps, form, steps),
             mutable=not isinstance(value, tuple),
         )
         parts = (
@@ -316,11 +311,12 @@ class Inputs:
             return None
         if type(owner).__getattribute__ not in _PLAIN_LOOKUP:
             raise Unsupported(f"{source.label} is a {type(owner).__name__}, which cannot be compiled")
-        try:
-            found = inspect.getattr_static(owner, name)
-        except AttributeError:
-            raise Missing(f"{source.label}.{name} does not exist yet") from None
+        found = self.peek(
+            source.part(("defined", name), f"{source.label}.{name}", partial(sources.definition_of, name))
+        )
         harmless = (FunctionType, staticmethod, classmethod, MemberDescriptorType, type(np.sum))
+        if isinstance(owner, ModuleType) and name in vars(owner):
+            return None  # Only a class binds what it holds.
         if type(found) is property and not isinstance(owner, type):
             return found
         if hasattr(type(found), "__get__") and not isinstance(found, harmless):
@@ -341,14 +337,6 @@ def _is_on_system(source: Outside) -> bool:
     return key == SELF.key
 
 
-def _are_one(first: Outside, second: Outside, system: object) -> bool:
-    return first.read(system) is second.read(system)
-
-
-def _has_length(axis: int, length: int, array: Any) -> bool:
-    return bool(array.shape[axis] == length)
-
-
 def _library_name(value: Any) -> str | None:
     """Such as "numpy.clip". Those of numpy's whose last bits vary have none, but their stand-ins do."""
     if type(value).__module__.startswith("cellengine."):
@@ -363,50 +351,7 @@ def _library_name(value: Any) -> str | None:
     return f"numpy.{name}" if vars(np).get(name) is value and _EXACT_IN_NUMPY.match(name) else None
 
 
-def _default(name: str, from_end: int, function: Any) -> Any:
-    """Defaults come from the function object, where they were evaluated."""
-    return (function.__defaults__ or ())[from_end] if from_end < 0 else (function.__kwdefaults__ or {})[name]
-
-
-def _is_unchanged(before: Any, equal_will_do: bool, now: Any) -> bool:
-    return now is before or (equal_will_do and type(now) is type(before) and bool(now == before))
-
-
 def _passed_in_parts(body: Body, source: Outside, kind: kinds.Kind) -> Value:
     return Value(
         kind, tuple(body.given(PartOf(source, number), type) for number, type in enumerate(kind.layout))
     )
-
-
-def _array_type(value: Any) -> ArrayType | None:
-    """None for all but a plain array that native code can use. A field's array would miss staged writes."""
-    if type(value) is not np.ndarray or is_field_array(value):
-        return None
-    try:
-        found = type_of(value)
-    except NotCompilable:
-        return None
-    assert isinstance(found, ArrayType)
-    return found
-
-
-class _ArrayCheck:
-    """Whether a value is an array of one type. That is quick to tell for the one that it last accepted."""
-
-    def __init__(self, type: ArrayType) -> None:
-        self._type = type
-        self._last: tuple[Callable[[], Any], Any] = lambda: None, None
-
-    def __call__(self, value: Any) -> bool:
-        array, outline = self._last
-        if value is None or array() is not value or (value.dtype, value.shape, value.strides) != outline:
-            if _array_type(value) != self._type:
-                return False
-            self._last = ref(value), (value.dtype, value.shape, value.strides)
-        return True
-
-
-def array_words(array: np.ndarray[Any, Any]) -> tuple[int, ...]:
-    """The parts of a `NumpyArray`."""
-    strides = () if array.flags.c_contiguous else array.strides
-    return address(array), 0 if array.flags.writeable else READ_ONLY, *array.shape, *strides

@@ -7,12 +7,13 @@ set. The attributes' kinds are worked out as a container's items are.
 import ast
 import dataclasses
 import inspect
+import operator
 from functools import lru_cache, partial
 from types import FunctionType, MemberDescriptorType
 from typing import Any
 
 from cellengine.compiler.codegen.ir import FALSE, TRUE, Operand, word
-from cellengine.compiler.systems import arena, comparison, kinds
+from cellengine.compiler.systems import arena, comparison, kinds, sources
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import UNBOUND, Group, Kind, Method, Outside, Place, Value, Visitor
@@ -97,7 +98,8 @@ def _initialise(context: Context, made: Value, arguments: list[Value], keywords:
             and field.name not in keywords
         ):
             with context.body.within(field.name):
-                factory = Outside((id(field), "factory"), field.name, lambda _, of=field: of.default_factory)  # type: ignore[misc]
+                get = partial(sources.default_factory, field.name)
+                factory = kinds.fixed(kind.form).part((field.name, "factory"), field.name, get)
                 value = context.invoke(context.inputs.lift(context.body, factory), [], {})
         kind.assign(context, made, field.name, value)
     if hasattr(kind.form, "__post_init__"):
@@ -129,13 +131,8 @@ class LocalObject(Stored):
 
     def member(self, context: Context, name: str, part: str = "") -> Outside:
         """A function of the class, or `part` of a property."""
-        form = self.form
-
-        def get(_: Any) -> Any:
-            found = next((vars(base)[name] for base in form.__mro__ if name in vars(base)), None)
-            return getattr(found, part) if part else found
-
-        source = Outside((id(form), name, part), f"{form.__name__}.{name}", get)
+        get = partial(sources.class_member, name, part)
+        source = kinds.fixed(self.form).part(("member", name, part), f"{self.form.__name__}.{name}", get)
         if not isinstance(context.inputs.peek(source), FunctionType):
             raise Unsupported(f"{source.label} cannot be compiled")
         context.inputs.lift(context.body, source)
@@ -173,11 +170,9 @@ class LocalObject(Stored):
             return context.call_helper(self.member(context, name, "fget"), [value], {}, body.position)
         if isinstance(defined, FunctionType):
             return Value(Method(self.member(context, name), self), value.parts)
-        owner = Outside(("class", id(form)), form.__name__, lambda _: form)
+        owner = kinds.fixed(form)
         context.inputs.static_attribute(owner, name)
-        return context.inputs.lift(
-            body, owner.part(name, f"{owner.label}.{name}", lambda each: getattr(each, name))
-        )
+        return context.inputs.lift(body, owner.part(name, f"{owner.label}.{name}", operator.attrgetter(name)))
 
     def attribute_place(self, context: Context, value: Value, name: str) -> Place | None:
         if _is_frozen(self.form) or name not in _attributes(self.form):

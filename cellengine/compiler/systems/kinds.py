@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import F64, I1, I64, POINTER, MachineType, Operand, word
 from cellengine.compiler.native.types import ArrayType, NumberType, Typed
+from cellengine.compiler.systems import sources
 from cellengine.compiler.systems.base_kind import AnyContext as AnyContext
 from cellengine.compiler.systems.base_kind import Keyed as Keyed
 from cellengine.compiler.systems.base_kind import Kind as Kind
@@ -16,6 +17,7 @@ from cellengine.compiler.systems.base_kind import Value as Value
 from cellengine.compiler.systems.base_kind import Visitor as Visitor
 from cellengine.compiler.systems.base_kind import Walk as Walk
 from cellengine.compiler.systems.errors import Unsupported
+from cellengine.compiler.systems.observations import is_the_compilers
 from cellengine.core.schema.color import Color
 
 
@@ -182,14 +184,19 @@ class Outside(Kind):
     key: Hashable
     label: str = field(compare=False)
     read: Callable[[Any], Any] = field(compare=False)
+    """It must be no closure, or the translation cannot be stored. See `sources`."""
+    settled: bool = field(default=False, compare=False)
+    """Whether it is the compiler's own, which no game changes."""
 
     @property
     def noun(self) -> str:
         return self.label
 
     def part(self, step: Hashable, label: str, get: Callable[[Any], Any]) -> "Outside":
-        read = self.read
-        return Outside((self.key, step), label, lambda system: get(read(system)))
+        return Outside((self.key, step), label, partial(sources.then, self.read, get), self.settled)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return sources.Source, (self.key, self.label, self.read)
 
 
 @dataclass(frozen=True)
@@ -338,6 +345,7 @@ def is_color(kind: Kind) -> bool:
     return isinstance(kind, Group) and kind.form is Color
 
 
-def fixed(function: Any) -> Outside:
-    """A function that the compiler itself names, so that nothing need check that it is still there."""
-    return Outside(("fixed", id(function)), function.__name__, lambda _: function)
+def fixed(value: Any, label: str = "") -> Outside:
+    """An object that the compiler itself names, so that nothing need check that it is still there."""
+    settled = is_the_compilers(value)
+    return Outside(("fixed", id(value)), label or value.__name__, partial(sources.always, value), settled)

@@ -74,6 +74,8 @@ FRAME_SOURCES = {
 """Where each word of the frame gets its first value. The others start at 0."""
 KEPT_WORDS = FrameWord.TURNS, FrameWord.RECORDS_USED, FrameWord.POOL_USED
 """These are copied back to the block once the entity is done."""
+SITE_WORD = "the site of the last hand-back"
+"""The key of a word of the block. It holds an index into `EntityCode.hand_back_sites`."""
 
 
 class Status(IntEnum):
@@ -87,6 +89,14 @@ class Status(IntEnum):
 class ColumnAddress:
     cell: str
     field: str
+
+
+class LogAddress(NamedTuple):
+    """In the block, the address of a column's `WriteLog`. `name` is the field's."""
+
+    cell: str
+    name: str
+    what: str = "log"
 
 
 @dataclass(frozen=True)

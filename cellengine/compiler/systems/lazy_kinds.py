@@ -34,7 +34,7 @@ def class_attribute(context: AnyContext, value: Value, owner: type, name: str) -
     defined = inspect.getattr_static(owner, name, None)
     label = f"{owner.__name__}.{name}"
     if type(defined) is property:
-        getter = source.part(("getter", name), label, lambda each: getattr(each, name).fget)
+        getter = source.part(("getter", name), label, operator.attrgetter(f"{name}.fget"))
         context.inputs.lift(context.body, getter)
         return call_python(context, getter, [value])
     if defined is None or (

@@ -1,12 +1,11 @@
 """A list field in compiled code. Each operation does what that of `FieldList` does, or hands back."""
 
 import ast
-from typing import Any
 
 from cellengine.compiler.codegen.ir import F32, F64, I64, POINTER, MachineType, Operand, word
 from cellengine.compiler.native import arrays
 from cellengine.compiler.systems import arena, comparison, kinds, lists, loops, subset_library
-from cellengine.compiler.systems.bindings import Binding
+from cellengine.compiler.systems.bindings import PlainWords
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import position
@@ -15,7 +14,6 @@ from cellengine.compiler.systems.layout import Bound, PartOf
 from cellengine.compiler.systems.list_records import ListRecord, encoded, parts_of, staged
 from cellengine.compiler.systems.storage import in_subset
 from cellengine.core.schema.field import Field
-from cellengine.core.store.store import Store
 
 MAX_WORDS = 1024
 """The largest list, in 64-bit words, that a compiled spawn, add or emit can be given."""
@@ -23,15 +21,9 @@ _NONE = Value(NONE)
 _REGION = "list assignments"
 
 
-class _AssignmentCount(Binding):
-    """Its one word counts the assignments to a list field, of any entity."""
-
-    def __init__(self, store: Store, system: Any, words: Any, path: str) -> None:
-        super().__init__(store, system, words)
-
-
 def _assignments(context: Context, field: Field) -> Operand:
-    return context.body.word_address(PartOf(Bound(_AssignmentCount, 1, (field.path,)), 0))
+    """The word that counts the assignments to a list field, of any entity."""
+    return context.body.word_address(PartOf(Bound(PlainWords, 1, (field.path,)), 0))
 
 
 def read(context: Context, field: Field, slot: Operand) -> Value:

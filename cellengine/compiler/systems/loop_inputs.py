@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.compiler.systems.inputs import SELF, array_words
+from cellengine.compiler.systems import sources
 from cellengine.compiler.systems.layout import PartOf
-from cellengine.compiler.systems.translate import Translation
+from cellengine.compiler.systems.sources import array_words
+from cellengine.compiler.systems.translation import Translation
 from cellengine.core.store.buffers import address
 from cellengine.core.store.query import Query
 from cellengine.core.store.store import Store
@@ -111,7 +112,7 @@ class InputCheck:
                 read = given.source.read
                 covered.add(index)
                 match key:
-                    case ((SELF.key, str(name)) as method, "function") if (method, "mine") in numbers:
+                    case ((sources.SELF_KEY, str(name)) as method, "function") if (method, "mine") in numbers:
                         covered.add(numbers[method, "mine"])
                         read = attrgetter(name)
                 self._functions.append((read, read(self._system), value, value.__code__))

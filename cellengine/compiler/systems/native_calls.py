@@ -1,6 +1,7 @@
 """Calls a native function from a system, with the arguments and the result that a call from Python has."""
 
 import math
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -46,7 +47,7 @@ def call_native(
     given: dict[Any, Value] = dict(enumerate(arguments)) | keywords
     hints = {}
     if isinstance(callee, NativeDefinition):
-        function = source.part("function", source.label, lambda each: each.function)
+        function = source.part("function", source.label, operator.attrgetter("function"))
         given = dict(context.inputs.bind(body, function, arguments, keywords))
         with body.native():
             hints = hints_of(callee.function)

@@ -67,6 +67,8 @@ _WARNS = "numpy would warn, wrap around or raise"
 class NumpyScalar(Keyed):
     """`plain` is the kind of the Python number that equals it."""
 
+    is_boxed = True
+
     def __init__(self, dtype: Dtype) -> None:
         if dtype.kind not in "biuf" or (dtype.kind == "f" and dtype.itemsize not in (4, 8)):
             raise Unsupported(f"numpy's {dtype} cannot be compiled")
@@ -100,9 +102,6 @@ class NumpyScalar(Keyed):
         return module(context, "numpy").operate(context, op, left, right)
 
     compare = binary
-
-    def from_words(self, number: Any) -> Any:
-        return self.python_type(number)
 
 
 def is_scalar(kind: Kind) -> bool:

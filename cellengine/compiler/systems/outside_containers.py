@@ -62,10 +62,6 @@ def is_frozen(value: Any) -> bool:
     )
 
 
-def steps_of(value: Any) -> tuple[Any, ...] | range:
-    return tuple(value) if isinstance(value, dict) else range(len(value))
-
-
 def _is_plain_key(key: Any) -> bool:
     if type(key) is tuple:
         return all(map(_is_plain_key, key))

@@ -1,14 +1,13 @@
 """Plain values as words that both compiled code and Python can read and write, each with its exact type."""
 
-import struct
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from enum import Enum
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from cellengine.compiler.codegen.ir import F64, I1, I64, Operand, word
+from cellengine.compiler.codegen.ir import I1, I64, Operand, word
 from cellengine.compiler.systems import kinds
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.errors import Unsupported
@@ -26,14 +25,11 @@ from cellengine.compiler.systems.kinds import (
 )
 from cellengine.compiler.systems.lazy_kinds import module
 from cellengine.compiler.systems.outside_containers import is_plain_record
-from cellengine.core.store.store import Store
+from cellengine.compiler.systems.packer import ABSENT, Absent, Packer
 
-ABSENT: Any = object()
-"""Packed for an attribute that does not exist."""
 MAX_WORDS = 64
 _PLAIN: dict[type, Kind] = {bool: BOOL, int: INT, float: FLOAT, type(None): NONE}
-_TYPES = {kind: type for type, kind in _PLAIN.items()} | {TEXT: str, UNBOUND: object}
-_FLOAT, _WORD = struct.Struct("d"), struct.Struct("q")
+_TYPES = {kind: type for type, kind in _PLAIN.items()} | {TEXT: str, UNBOUND: Absent}
 
 
 def each_type(body: Body, value: Value, then: Callable[[Value], Value | None]) -> Value:
@@ -54,7 +50,7 @@ def _outline(kind: Kind) -> Hashable:
     """What the values that share a tag have in common: their type, and for a tuple its length too."""
     if isinstance(kind, Group) and issubclass(kind.form, tuple):
         return kind.form, len(kind.items)
-    if found := _TYPES.get(kind) or (hasattr(kind, "from_words") and kind.python_type):  # type: ignore[attr-defined]
+    if found := _TYPES.get(kind) or (kind.is_boxed and kind.python_type):  # type: ignore[attr-defined]
         return found
     if isinstance(kind, Choice):
         return str
@@ -76,16 +72,12 @@ def kind_of(context: kinds.AnyContext, value: Any) -> Kind:
     raise Unsupported(f"a {type(value).__name__} is replaced, which only Python can do")
 
 
-class Packing:
+class Packing(Packer):
     """A tag, which is an index into `cases`, and then that case's words. A tuple has a packing an item."""
 
     def __init__(self) -> None:
+        super().__init__({})
         self.cases: dict[Hashable, Any] = {}
-
-    @property
-    def size(self) -> int:
-        inner = (sum(item.size for item in case) for case in self.cases.values() if isinstance(case, list))
-        return 1 + max([1, *inner])
 
     def admit(self, kind: Kind) -> bool:
         """Make room for a kind's values. Returns whether that changed anything."""
@@ -94,9 +86,10 @@ class Packing:
             return any([self.admit(each) for each in options or (kind.inner, kind.absent)])  # type: ignore[union-attr]  # noqa: C419
         before = self.cases.get(outline := _outline(kind))
         if isinstance(kind, Group):
-            items = self.cases[outline] = before or [Packing() for _ in kind.items]
+            items = self.cases[outline] = self.forms[outline] = before or [Packing() for _ in kind.items]
             return any([before is None, *map(Packing.admit, items, kind.items)])
-        self.cases[outline] = kinds.unite(before or kind, kind)
+        case = self.cases[outline] = kinds.unite(before or kind, kind)
+        self.forms[outline] = getattr(case, "members", None) or getattr(case, "options", ())
         return bool(self.cases[outline] != before)
 
     def write(self, body: Body, value: Value, put: Callable[[int, Operand], None], at: int = 0) -> None:
@@ -138,47 +131,3 @@ class Packing:
 
         tag = get(at) if len(self.cases) > 1 else word(0)
         return body.dispatch(tag, [partial(read_case, *each) for each in self.cases.items()])
-
-    def pack(self, store: Store, value: Any, words: Any, at: int = 0) -> bool:
-        """Write a Python value's words. False if there is no case for it."""
-        outline: Any = (type(value), len(value)) if isinstance(value, tuple) else type(value)
-        if (case := self.cases.get(outline)) is None or (case == UNBOUND and value is not ABSENT):
-            return False
-        words[at], at = list(self.cases).index(outline), at + 1
-        if isinstance(case, list):
-            for packing, item in zip(case, value, strict=True):
-                if not packing.pack(store, item, words, at):
-                    return False
-                at += packing.size
-        elif case.layout:
-            try:
-                words[at] = _as_word(store, case, value)
-            except ValueError:
-                return False
-        return True
-
-    def unpack(self, store: Store, words: Sequence[int], at: int = 0) -> Any:
-        outline, case = list(self.cases.items())[words[at]]
-        bits, at = words[at + 1], at + 1
-        if isinstance(case, list):
-            items = []
-            for packing in case:
-                items.append(packing.unpack(store, words, at))
-                at += packing.size
-            return tuple.__new__(outline[0], items)  # type: ignore[index]
-        number = _FLOAT.unpack(_WORD.pack(bits))[0] if case.layout == (F64,) else bits
-        if hasattr(case, "from_words"):
-            return case.from_words(number)
-        if kinds.is_text(case):
-            return (store.strings.texts if case == TEXT else case.options)[bits]
-        return bool(number) if case == BOOL else None if case == NONE else number
-
-
-def _as_word(store: Store, kind: Any, value: Any) -> int:
-    if kind.layout == (F64,):
-        return _WORD.unpack(_FLOAT.pack(value))[0]  # type: ignore[no-any-return]
-    if isinstance(value, Enum):
-        return kind.members.index(value)  # type: ignore[no-any-return]
-    if type(value) is str:
-        return store.strings.code(value) if kind == TEXT else kind.options.index(value)
-    return int(value)

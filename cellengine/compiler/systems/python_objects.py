@@ -7,66 +7,28 @@ that the undo log restores, so whatever lies beyond that length afterwards is ro
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from cellengine.compiler.codegen.ir import F64, I32, I64, POINTER, Operand, word
 from cellengine.compiler.systems import kinds, undo
-from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unreachable, Unsupported
 from cellengine.compiler.systems.kinds import Choice, Group, Outside, Value
 from cellengine.compiler.systems.layout import Bound, PartOf
-from cellengine.compiler.systems.packing import ABSENT, each_type
-from cellengine.core.store.buffers import address
-from cellengine.core.store.store import Store
+from cellengine.compiler.systems.object_bindings import (
+    CONSTANTS,
+    INTERN,
+    JOURNAL,
+    JOURNALLED,
+    OBJECT_WORDS,
+    ROOTS,
+    SURPRISED,
+    TEXTS,
+    ObjectPlan,
+    ObjectWords,
+)
+from cellengine.compiler.systems.packer import ABSENT
+from cellengine.compiler.systems.packing import each_type
 
-_CONSTANTS, _ROOTS, _TEXTS, _INTERN, _JOURNAL, _JOURNALLED, _SURPRISED, _SIZE = range(8)
 _TYPE_OFFSET = object.__basicsize__ - 8
-
-
-class ObjectPlan:
-    """The objects that one translation names. It is `outdated` once a container held something new to it."""
-
-    def __init__(self) -> None:
-        self.constants: list[Any] = []
-        self.numbers: dict[int, int] = {}
-        self.roots: list[Outside] = []
-        self.outdated = False
-
-
-class ObjectWords(Binding):
-    """Gives a loop the addresses of its objects, and keeps its journal."""
-
-    needs_gil = True
-
-    def __init__(self, store: Store, system: Any, words: Any, plan: ObjectPlan) -> None:
-        super().__init__(store, system, words)
-        self._plan, self._journal, self._held = plan, list[Any](), list[Any]()
-        self._constants = np.array(list(map(id, plan.constants)), np.int64)
-        self._roots = np.zeros(len(plan.roots), np.int64)
-        self._intern = lambda text: store.strings.code(text)
-        words[_CONSTANTS], words[_ROOTS] = address(self._constants), address(self._roots)
-        words[_JOURNAL], words[_INTERN] = id(self._journal), id(self._intern)
-
-    def before(self) -> bool:
-        self._held = [root.read(self.system) for root in self._plan.roots]
-        self._roots[:] = list(map(id, self._held))
-        self.words[_TEXTS] = id(self.store.strings.texts)
-        return not self._plan.outdated
-
-    def after(self) -> None:
-        journal, words = self._journal, self.words
-        self._plan.outdated |= bool(words[_SURPRISED])
-        while len(journal) > 3 * words[_JOURNALLED]:
-            old, key, container = journal.pop(), journal.pop(), journal.pop()
-            if old is ABSENT:
-                del container[key]
-            else:
-                container[key] = old
-        journal.clear()
-        words[_JOURNALLED] = 0
-
-    retrying = after
 
 
 class Objects:
@@ -77,7 +39,7 @@ class Objects:
         if context.inputs.object_plan is None:
             context.inputs.object_plan = ObjectPlan()
         self._plan: ObjectPlan = context.inputs.object_plan
-        self._bound = Bound(ObjectWords, _SIZE, (self._plan,))
+        self._bound = Bound(ObjectWords, OBJECT_WORDS, (self._plan,))
 
     def _given(self, number: int) -> Operand:
         return self.body.given(PartOf(self._bound, number))
@@ -92,13 +54,13 @@ class Objects:
         if id(value) not in plan.numbers:
             plan.numbers[id(value)] = len(plan.constants)
             plan.constants.append(value)
-        return self._listed(_CONSTANTS, plan.numbers[id(value)])
+        return self._listed(CONSTANTS, plan.numbers[id(value)])
 
     def root(self, source: Outside) -> Operand:
         """The object that a global or an attribute holds when the loop is entered."""
         if source not in self._plan.roots:
             self._plan.roots.append(source)
-        return self._listed(_ROOTS, self._plan.roots.index(source))
+        return self._listed(ROOTS, self._plan.roots.index(source))
 
     def call(self, name: str, *arguments: Operand, result: Any = I64) -> Operand:
         """One of Python's C functions. None that is used here runs code that could change the world."""
@@ -120,7 +82,7 @@ class Objects:
 
     def surprise(self) -> Unreachable:
         """Hand back, and have the system translated again for what its containers hold by then."""
-        self.body.store(self.body.word_address(PartOf(self._bound, _SURPRISED)), word(1))
+        self.body.store(self.body.word_address(PartOf(self._bound, SURPRISED)), word(1))
         return self.body.hand_back("a container holds a new kind of value")
 
     def require_expected(self, condition: Operand) -> None:
@@ -144,7 +106,7 @@ class Objects:
     def text_code(self, instance: Operand) -> Operand:
         body, arguments = self.body, self.body.reserve(I64)
         body.store(arguments, instance)
-        given = self._given(_INTERN), body.reinterpret(arguments, I64), word(1), word(0)
+        given = self._given(INTERN), body.reinterpret(arguments, I64), word(1), word(0)
         code = body.call_c("PyObject_Vectorcall", I64, *given)
         body.require(body.nonzero(code), cause="a signal handler raised")
         number = self.call("PyLong_AsLongLong", code)
@@ -169,7 +131,7 @@ class Objects:
             ),
             kinds.INT: lambda: self.call("PyLong_FromLongLong", value.operand),
             kinds.FLOAT: lambda: self.call("PyFloat_FromDouble", value.operand),
-            kinds.TEXT: lambda: self.kept(self.call("PyList_GetItem", self._given(_TEXTS), value.operand)),
+            kinds.TEXT: lambda: self.kept(self.call("PyList_GetItem", self._given(TEXTS), value.operand)),
         }
         if kind in makers:
             return makers[kind]()
@@ -182,7 +144,7 @@ class Objects:
 
     def journal(self, container: Operand, key: Operand, old: Operand) -> None:
         """Note what a container has under a key, before a write. `old` is 0 if it has nothing."""
-        body, counter = self.body, self.body.word_address(PartOf(self._bound, _JOURNALLED))
+        body, counter = self.body, self.body.word_address(PartOf(self._bound, JOURNALLED))
         for each in (container, key, body.select(body.nonzero(old), old, self.constant(ABSENT))):
-            self.call("PyList_Append", self._given(_JOURNAL), each, result=I32)
+            self.call("PyList_Append", self._given(JOURNAL), each, result=I32)
         undo.store(body, counter, body.add(body.load(I64, counter), word(1)))

@@ -1,50 +1,30 @@
 """Queries, whether kept or made inline. Their matches cannot change while a system runs."""
 
-from typing import Any
+from functools import partial
 
 from cellengine.compiler.codegen.ir import I64, POINTER, TRUE, MachineType, Operand, word
 from cellengine.compiler.native.frame import READ_ONLY
 from cellengine.compiler.native.types import INT, ArrayType
 from cellengine.compiler.systems import kinds
-from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
-from cellengine.compiler.systems.inputs import LoopInput
 from cellengine.compiler.systems.kinds import CellRef, Choice, Group, Keyed, Kind, Maybe, Outside, Value, Walk
 from cellengine.compiler.systems.layout import Bound, PartOf
 from cellengine.compiler.systems.lazy_kinds import Array
+from cellengine.compiler.systems.observations import VALUE
+from cellengine.compiler.systems.sources import LoopInput
+from cellengine.compiler.systems.world_bindings import CountBinding, IdsBinding, is_same_query
 from cellengine.core.schema.cell import find_cell
 from cellengine.core.schema.field import Field
 from cellengine.core.schema.timed import TICKS
 from cellengine.core.store.allocator import SLOT_MASK
-from cellengine.core.store.buffers import address
-from cellengine.core.store.match import Filter, match_for
-from cellengine.core.store.members import Members
-from cellengine.core.store.query import Query, Terms, has_baseline, members_of, terms_of
-from cellengine.core.store.store import Store
-
-
-class _CountBinding(Binding):
-    def __init__(self, store: Store, system: Any, words: Any, filter: Filter) -> None:
-        super().__init__(store, system, words)
-        self.match = match_for(store, filter)
-        self.members: Members | None = None
-
-    def before(self) -> bool:
-        self.words[0] = self.match.members().count
-        return True
-
-
-class _IdsBinding(_CountBinding):
-    def before(self) -> bool:
-        if (members := self.match.members()) is not self.members:
-            self.members, self.words[0] = members, address(members.ids(self.store.allocator))
-        return True
+from cellengine.core.store.match import Filter
+from cellengine.core.store.query import Query, Terms, has_baseline, terms_of
 
 
 def count_of(context: Context, filter: Filter) -> Operand:
     """How many entities match."""
-    return context.body.given(PartOf(Bound(_CountBinding, 1, (filter,)), 0))
+    return context.body.given(PartOf(Bound(CountBinding, 1, (filter,)), 0))
 
 
 def inline(context: Context, world: Value, /, *cells: Value, **lists: Value) -> Value:
@@ -72,15 +52,10 @@ def inline(context: Context, world: Value, /, *cells: Value, **lists: Value) -> 
 def kept(context: Context, query: Value) -> Value:
     source = query.kind
     assert isinstance(source, Outside)
-    terms = terms_of(now := context.inputs.peek(source))
-    if has_baseline(now):
+    terms = terms_of(context.inputs.peek(source))
+    if context.inputs.peek(source.part("has baseline", source.label, has_baseline), VALUE):
         raise Unsupported(f"only Python can tell what has changed for {source.label}")
-
-    def accepts(value: Any, store: Store) -> bool:
-        if type(value) is not Query or terms_of(value) != terms or has_baseline(value):
-            return False
-        return members_of(value) is match_for(store, terms.filter).members()
-
+    accepts = partial(is_same_query, terms)
     context.inputs.found[source.key] = LoopInput(source, accepts, mutable=bool(terms.changed))
     return Value(Matches(terms))
 
@@ -108,7 +83,7 @@ class Matches(Keyed):
     def _ids(self, context: Context, value: Value) -> Operand:
         if self.terms is None:
             return value.parts[0]
-        return context.body.given(PartOf(Bound(_IdsBinding, 1, (self.terms.filter,)), 0), POINTER)
+        return context.body.given(PartOf(Bound(IdsBinding, 1, (self.terms.filter,)), 0), POINTER)
 
     def length(self, context: Context, value: Value) -> Operand:
         return count_of(context, self.terms.filter) if self.terms else value.parts[1]

@@ -13,7 +13,6 @@ from typing import Any
 
 from cellengine.compiler.native.definition import NativeDefinition
 from cellengine.compiler.native.registry import registered, standard
-from cellengine.compiler.systems.kinds import Value
 
 
 class SystemIntrinsic:
@@ -23,7 +22,7 @@ class SystemIntrinsic:
     method's object is its first argument.
     """
 
-    def __init__(self, emit: Callable[..., Value]) -> None:
+    def __init__(self, emit: Callable[..., Any]) -> None:
         self.emit = emit
 
 
@@ -31,7 +30,7 @@ class WrongArguments(Exception):
     """A call's arguments do not fit the parameters of what emits it."""
 
 
-def call_checked(emit: Callable[..., Value], /, *arguments: Any, **keywords: Any) -> Value:
+def call_checked(emit: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     """Call `emit`, or raise WrongArguments. Looking at its signature is slow, so that waits for a failure."""
     try:
         return emit(*arguments, **keywords)
@@ -66,3 +65,8 @@ class CallRegistry:
 
 def _key(twin: object) -> str | int:
     return twin if isinstance(twin, str) else id(twin)
+
+
+def lazily(module: Callable[[], Any], name: str) -> SystemIntrinsic:
+    """What emits a call with the function of this name, in a module that is imported when it is needed."""
+    return SystemIntrinsic(lambda *given, **named: call_checked(getattr(module(), name), *given, **named))

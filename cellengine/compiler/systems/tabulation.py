@@ -15,7 +15,6 @@ import numpy as np
 
 from cellengine.compiler.codegen.ir import F64, I64, POINTER, ConstantData, Operand, word
 from cellengine.compiler.systems import containers, kinds
-from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
@@ -23,18 +22,22 @@ from cellengine.compiler.systems.kinds import BOOL, INT, TEXT, Choice, Group, Ki
 from cellengine.compiler.systems.layout import Bound, PartOf
 from cellengine.compiler.systems.lazy_kinds import module
 from cellengine.compiler.systems.packing import Packing
-from cellengine.core.schema.json_value import is_text
-from cellengine.core.store.buffers import address
+from cellengine.compiler.systems.result_cache import (
+    CACHE,
+    FAILED,
+    FILL,
+    KEY,
+    ROW,
+    ROW_BITS,
+    ResultCache,
+    attempt,
+)
 from cellengine.core.store.random import GAMMA
-from cellengine.core.store.store import Store
 
 MAX_KNOWN = 256
 """The most combinations of arguments that are worked out when compiling."""
 _MAX_SETS = 12
 """A line that gives more sets of text than this is in a loop that lengthens it, or in a much-used helper."""
-_ROW_BITS = 12
-_FAILED = object()
-_CACHE, _FILL, _ROW, _KEY = range(4)
 
 
 def as_tuple(context: Context, value: Value) -> Value:
@@ -64,12 +67,12 @@ def chosen(context: Context, index: Operand, results: Sequence[Any]) -> Value:
     body = context.body
     if index.constant is not None:
         results, index = [results[index.constant]], word(0)
-    good = [each for each in results if each is not _FAILED]
+    good = [each for each in results if each is not FAILED]
     if len(good) < len(results):
-        body.require(body.nonzero(looked_up(body, index, [int(each is not _FAILED) for each in results])))
+        body.require(body.nonzero(looked_up(body, index, [int(each is not FAILED) for each in results])))
         if not good:
             raise body.hand_back()
-        results = [good[0] if each is _FAILED else each for each in results]
+        results = [good[0] if each is FAILED else each for each in results]
     types = set(map(type, results))
     if types == {str}:
         options = {text: number for number, text in enumerate(dict.fromkeys(results))}
@@ -115,14 +118,6 @@ def _rebuilt(kind: Kind, leaves: Iterator[Any]) -> Any:
     return next(leaves)
 
 
-def _attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
-    """The entity is handed back for an error, which Python then raises for itself."""
-    try:
-        return function(*arguments)
-    except Exception:
-        return _FAILED
-
-
 def result_of(
     context: Context, function: Callable[..., Any], kind: Kind | None, values: Sequence[Value]
 ) -> Value:
@@ -131,7 +126,7 @@ def result_of(
     count = math.prod(len(options) for options, _ in domains)
     if len(domains) == len(_leaves(given)) and count <= MAX_KNOWN:
         combinations = itertools.product(*(options for options, _ in domains))
-        results = [_attempt(function, _rebuilt(given.kind, iter(each))) for each in combinations]
+        results = [attempt(function, _rebuilt(given.kind, iter(each))) for each in combinations]
         seen = body.facts.learned.setdefault(("texts", body.place[:2]), set())
         if kind == TEXT and len(seen) <= _MAX_SETS:
             seen.add(tuple(results))
@@ -147,44 +142,10 @@ def result_of(
     return _cached(context, function, kind, given)
 
 
-class ResultCache(Binding):
-    """Each row has the packed arguments, whether it is filled, and the result."""
-
-    needs_gil = True
-
-    def __init__(
-        self,
-        store: Store,
-        system: Any,
-        words: Any,
-        function: Callable[..., Any],
-        kind: Kind,
-        packing: Packing,
-    ) -> None:
-        super().__init__(store, system, words)
-        self._function, self._kind, self._packing = function, kind, packing
-        self._rows = np.zeros((2**_ROW_BITS, packing.size + 2), np.int64)
-        self._strings, self._fill = store.strings, self._work_out
-        words[_CACHE], words[_FILL] = address(self._rows), id(self._fill)
-
-    def before(self) -> bool:
-        if self._strings is not self.store.strings:
-            self._strings, self._rows[:] = self.store.strings, 0
-        return True
-
-    def _work_out(self) -> None:
-        key = self.words[_KEY:].tolist()
-        result = _attempt(self._function, self._packing.unpack(self.store, key))
-        if self._kind == TEXT:
-            result = self.store.strings.code(result) if type(result) is str and is_text(result) else _FAILED
-        filled = type(result) in (bool, int) and -(2**63) <= result < 2**63
-        self._rows[self.words[_ROW]] = (*key, filled, result if filled else 0)
-
-
 def _cached(context: Context, function: Callable[..., Any], kind: Kind, given: Value) -> Value:
     body, packing = context.body, Packing()
     packing.admit(given.kind)
-    bound = Bound(ResultCache, _KEY + packing.size, (function, kind, packing))
+    bound = Bound(ResultCache, KEY + packing.size, (function, kind == TEXT, packing))
     body.go_alone()
     places = [body.variable(word(0)) for _ in range(packing.size)]
     for place in places:
@@ -193,8 +154,8 @@ def _cached(context: Context, function: Callable[..., Any], kind: Kind, given: V
     key, mixed = [body.load(I64, place) for place in places], word(0)
     for bits in key:
         mixed = body.multiply(body.bit_xor(mixed, bits), word(GAMMA))
-    number = body.shift_right(mixed, word(64 - _ROW_BITS), signed=False)
-    row = body.offset(body.given(PartOf(bound, _CACHE), POINTER), number, 8 * (len(key) + 2))
+    number = body.shift_right(mixed, word(64 - ROW_BITS), signed=False)
+    row = body.offset(body.given(PartOf(bound, CACHE), POINTER), number, 8 * (len(key) + 2))
 
     def column(index: int) -> Operand:
         return body.load(I64, body.offset(row, word(index), 8))
@@ -205,9 +166,9 @@ def _cached(context: Context, function: Callable[..., Any], kind: Kind, given: V
         )
 
     with body.when(body.invert(is_found()), likely=False):
-        for index, bits in enumerate([number, *key], _ROW):
+        for index, bits in enumerate([number, *key], ROW):
             body.store(body.word_address(PartOf(bound, index)), bits)
-        done = body.call_c("PyObject_CallObject", I64, body.given(PartOf(bound, _FILL)), word(0), cold=True)
+        done = body.call_c("PyObject_CallObject", I64, body.given(PartOf(bound, FILL)), word(0), cold=True)
         body.call_c("Py_DecRef", I64, done)
         # A signal handler's exception stays set, and is raised when the native function returns.
         body.require(body.both(body.nonzero(done), body.nonzero(column(len(key)))))

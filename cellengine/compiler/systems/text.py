@@ -10,6 +10,7 @@ from cellengine.compiler.systems import kinds
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import BOOL, INT, TEXT, AnyContext, Group, Keyed, Kind, Value
 from cellengine.compiler.systems.lazy_kinds import module
+from cellengine.compiler.systems.result_cache import concatenated, method_result, sliced
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -23,7 +24,6 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.NotEq: operator.ne,
 }
 _COUNTING = ("count", "find", "index", "rfind", "rindex")
-_CONVERSIONS: dict[str, Callable[[Any], Any]] = {"": lambda value: value, "s": str, "r": repr, "a": ascii}
 
 
 class _Replacement(Keyed):
@@ -51,16 +51,10 @@ def formatted(context: AnyContext, value: Value, conversion: str, spec: Value | 
     return Value(_Replacement(piece.kind), piece.parts)
 
 
-def _join(*pieces: Any) -> str:
-    return "".join(
-        each if isinstance(each, str) else format(_CONVERSIONS[each[1]](each[0]), each[2]) for each in pieces
-    )
-
-
 def joined(context: AnyContext, pieces: list[Value]) -> Value:
     """An f-string, from its pieces of text."""
     pieces = [Value(getattr(each.kind, "contents", each.kind), each.parts) for each in pieces]
-    return result_of(context, _join, TEXT, *pieces)
+    return result_of(context, concatenated, TEXT, *pieces)
 
 
 def binary(context: AnyContext, op: type[ast.operator], left: Value, right: Value) -> Value:
@@ -74,13 +68,9 @@ def compare(context: AnyContext, op: type[ast.cmpop], left: Value, right: Value)
     return result_of(context, _OPERATORS[op], BOOL, left, right)
 
 
-def _sliced(text: str, bounds: Any) -> str:
-    return text[slice(*bounds)]
-
-
 def item(context: AnyContext, text: Value, index: Value) -> Value:
     if isinstance(index.kind, Group) and index.kind.form is slice:
-        return result_of(context, _sliced, TEXT, text, kinds.group(tuple, list(index.items())))
+        return result_of(context, sliced, TEXT, text, kinds.group(tuple, list(index.items())))
     return result_of(context, operator.getitem, TEXT, text, index)
 
 
@@ -90,10 +80,6 @@ def contains(context: AnyContext, text: Value, part: Value) -> Operand:
 
 def length(context: AnyContext, text: Value) -> Operand:
     return result_of(context, len, INT, text).operand
-
-
-def _call(name: str, text: str, arguments: Any, names: Any, values: Any) -> Any:
-    return getattr(text, name)(*arguments, **dict(zip(names, values, strict=True)))
 
 
 def method(
@@ -108,5 +94,10 @@ def method(
     kind = BOOL if is_test else INT if name in _COUNTING else None if name.endswith("partition") else TEXT
     given = arguments, list(map(kinds.constant, keywords)), list(keywords.values())
     return result_of(
-        context, _call, kind, kinds.constant(name), text, *(kinds.group(tuple, each) for each in given)
+        context,
+        method_result,
+        kind,
+        kinds.constant(name),
+        text,
+        *(kinds.group(tuple, each) for each in given),
     )

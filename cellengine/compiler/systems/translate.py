@@ -1,64 +1,31 @@
 """Translates a system's `update`, and all that it calls, into one module."""
 
-from dataclasses import dataclass
-from typing import Any
-
 from cellengine.compiler.codegen.llvm_text import llvm_text
-from cellengine.compiler.subject import Subject
+from cellengine.compiler.runtime import machine
 from cellengine.compiler.systems import engine_calls, library, world_calls
 from cellengine.compiler.systems.body import Body, Facts
 from cellengine.compiler.systems.driver import finish_module
-from cellengine.compiler.systems.engine_calls import Site
 from cellengine.compiler.systems.errors import HandBackSite, Missing, Unreachable, Unsupported
-from cellengine.compiler.systems.fields import Fields, LogAddress
+from cellengine.compiler.systems.fields import Fields
 from cellengine.compiler.systems.helpers import Helpers
-from cellengine.compiler.systems.inputs import SELF, Inputs, LoopInput, attribute_of
+from cellengine.compiler.systems.inputs import SELF, Inputs, attribute_of
 from cellengine.compiler.systems.kinds import Method, Outside, Value
-from cellengine.compiler.systems.layout import BlockLayout, ColumnAddress, FrameWord
+from cellengine.compiler.systems.layout import BlockLayout, ColumnAddress, FrameWord, LogAddress
+from cellengine.compiler.systems.observations import Observations
 from cellengine.compiler.systems.registry import CallRegistry
+from cellengine.compiler.systems.translation import OnlyPython, Translation
 from cellengine.core.store.held_arrays import is_field_array
 
 _BUILT_IN = CallRegistry(library.CALLS | engine_calls.CALLS | world_calls.CALLS)
 
 
-@dataclass(frozen=True, eq=False)
-class Translation:
-    """A system as LLVM's text, and what is needed to run it. `links` are native functions' global arrays."""
-
-    text: str
-    layout: BlockLayout
-    inputs: tuple[LoopInput, ...]
-    links: list[Any]
-    sites: tuple[Site, ...]
-    record_width: int
-    uses_undo: bool
-    has_loops: bool
-    hand_back_sites: tuple[HandBackSite, ...]
-    missing: frozenset[tuple[str | None, int | None]]
-    """The file and line of each use of something that did not exist yet."""
-    unlogged: tuple[tuple[str, str], ...]
-    columns: tuple[tuple[str, str], ...]
-    salt: int
-    saving: float
-    """About how much longer Python takes over one entity, as a share of what a hand-back costs."""
-
-
-class OnlyPython(Unsupported):
-    """No path gets through `update` while `inputs` stay as they are. `sites` are outside the subset."""
-
-    def __init__(self, sites: tuple[HandBackSite, ...], inputs: tuple[LoopInput, ...]) -> None:
-        super().__init__("for every entity it raises, or needs a value that only Python has")
-        self.sites, self.inputs = sites, inputs
-        if sites:
-            self.file, self.line, self.cause, _ = sites[0]
-
-
-def translate(subject: Subject, system: object, *, set_up: bool = True) -> Translation:
-    """Raises Unsupported. The result suits any system object that its inputs accept.
+def translate(observed: Observations, *, set_up: bool) -> tuple[Translation, str]:
+    """Gives LLVM's text too, or raises Unsupported. It suits any system object that its inputs accept.
 
     Unless the object is `set_up`, anything that it lacks raises Missing. So does a line outside the subset,
     if setting up may cure it.
     """
+    subject, system = observed.subject, observed.system
     facts, registry = Facts(strict=subject.strict), CallRegistry(subject.calls, _BUILT_IN)
     layout = BlockLayout()
     while True:
@@ -67,7 +34,7 @@ def translate(subject: Subject, system: object, *, set_up: bool = True) -> Trans
         watched, layout = [key for key in layout.words if isinstance(key, LogAddress)], BlockLayout()
         for key in watched:
             layout.word(key)
-        body, inputs = Body(layout, facts), Inputs(system, facts)
+        body, inputs = Body(layout, facts), Inputs(observed, facts)
         helpers = Helpers(fields := Fields(body, subject), inputs, registry)
         try:
             finishes = _translate_update(helpers)
@@ -89,8 +56,8 @@ def translate(subject: Subject, system: object, *, set_up: bool = True) -> Trans
     inputs.guard(body.native_facts.reads)
     sites = tuple(helpers.context.engine.sites)
     has_loops = body.has_loops or FrameWord.TURNS in used
-    return Translation(
-        text,
+    translation = Translation(
+        machine.cache_key(text),
         layout,
         tuple(inputs.found.values()),
         body.native_facts.links,
@@ -99,12 +66,13 @@ def translate(subject: Subject, system: object, *, set_up: bool = True) -> Trans
         uses_undo=FrameWord.UNDO in used,
         has_loops=has_loops,
         hand_back_sites=tuple(body.hand_back_sites),
-        missing=frozenset((each.file, each.line) for each in missing),
+        missing=frozenset(HandBackSite(each.file or "", each.line or 0, "") for each in missing),
         unlogged=tuple(fields.unlogged),
         columns=tuple((key.cell, key.field) for key in layout.words if isinstance(key, ColumnAddress)),
         salt=subject.salt,
         saving=1.0 if has_loops or layout.bound else min(max(body.function.size / 1000, 1 / 16), 1.0),
     )
+    return translation, text
 
 
 def _sets_itself_up(system: type[object]) -> bool:

@@ -5,49 +5,24 @@ there. The rest go to the long log, which grows. It keeps a piece of an array at
 which pieces it has already, so its size follows the memory that was written and not the number of writes.
 """
 
-import ctypes
 import math
 from collections.abc import Callable
-
-import numpy as np
 
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.builder import Builder
 from cellengine.compiler.codegen.ir import I64, POINTER, Operand, word
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.layout import ColumnAddress, FrameWord
+from cellengine.compiler.systems.undo_log import DATA, ENTRIES, FAILED, SHORT, SHORT_USED, SIZE, TURN, USED
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
-from cellengine.core.store.buffers import address
 
-SHORT = 256
-"""The entries in the short log. An entity's count is one more once it uses the long log."""
 PIECE = 256
 """How many bytes of an array field the long log keeps at once."""
 BYTES_A_TURN = 32
 """A resource's array is copied whole before a loop that takes a turn for every so many of its bytes."""
 
-# The words of a log, which the short log's entries follow. `_DATA` has `_SIZE` bytes of entries, each the old
-# bytes, their address and their length. Then comes the table, whose rows are an address, a length and a turn.
-_DATA, _SIZE, _USED, _SHORT_USED, _TURN, _FAILED, _ENTRIES = range(7)
 _BYTES_A_ROW, _FIRST_SIZE = 64, 2**16
-
-
-class UndoLog:
-    """The memory of one loop's log."""
-
-    def __init__(self) -> None:
-        self._words = np.zeros(_ENTRIES + 3 * SHORT, np.int64)
-        self.address = address(self._words)
-        self._free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
-
-    def require_whole(self) -> None:
-        """Raise if the last undo was incomplete."""
-        if self._words[_FAILED]:
-            raise MemoryError("there is no room to keep what a compiled system overwrites")
-
-    def __del__(self) -> None:
-        self._free(int(self._words[_DATA]))
 
 
 def _at(code: Builder, base: Operand, number: int) -> Operand:
@@ -55,7 +30,7 @@ def _at(code: Builder, base: Operand, number: int) -> Operand:
 
 
 def _short_entry(code: Builder, log: Operand, index: Operand) -> list[Operand]:
-    entry = code.offset(_at(code, log, _ENTRIES), index, 24)
+    entry = code.offset(_at(code, log, ENTRIES), index, 24)
     return [_at(code, entry, number) for number in range(3)]
 
 
@@ -149,40 +124,40 @@ def _keep_function() -> ir.Function:
         return code.load(type, _at(code, log, number))
 
     def table_row() -> list[tuple[Operand, Operand]]:
-        mask = code.subtract(code.divide(get(_SIZE), word(_BYTES_A_ROW), signed=False), word(1))
-        found = code.offset(code.offset(get(_DATA, POINTER), get(_SIZE)), code.bit_and(row, mask), 24)
-        values = code.reinterpret(start, I64), length, get(_TURN)
+        mask = code.subtract(code.divide(get(SIZE), word(_BYTES_A_ROW), signed=False), word(1))
+        found = code.offset(code.offset(get(DATA, POINTER), get(SIZE)), code.bit_and(row, mask), 24)
+        values = code.reinterpret(start, I64), length, get(TURN)
         return [(_at(code, found, number), value) for number, value in enumerate(values)]
 
     with code.when(code.compare("<=", count, word(SHORT))):
-        turn = code.add(get(_TURN), word(1))
-        for number, value in ((_SHORT_USED, count), (_USED, word(0)), (_TURN, turn), (_FAILED, word(0))):
+        turn = code.add(get(TURN), word(1))
+        for number, value in ((SHORT_USED, count), (USED, word(0)), (TURN, turn), (FAILED, word(0))):
             code.store(_at(code, log, number), value)
-    with code.when(code.compare("!=", get(_SIZE), word(0))):
+    with code.when(code.compare("!=", get(SIZE), word(0))):
         same = [code.compare("==", code.load(I64, place), value) for place, value in table_row()]
         with code.when(code.both(*same)):
             code.leave()
-    used = get(_USED)
+    used = get(USED)
     needed = code.add(code.add(used, _padded(code, length)), word(16))
-    with code.when(code.compare(">", needed, get(_SIZE)), likely=False):
+    with code.when(code.compare(">", needed, get(SIZE)), likely=False):
         bits = code.subtract(word(64), code.intrinsic("ctlz", code.bit_or(needed, word(_FIRST_SIZE - 1))))
         size = code.shift_left(word(1), bits)
         rows = code.divide(size, word(_BYTES_A_ROW))
         data = code.call_c("PyMem_RawCalloc", POINTER, rows, word(_BYTES_A_ROW + 24))
         with code.when(code.compare("==", code.reinterpret(data, I64), word(0))):
-            code.store(_at(code, log, _FAILED), word(1))
+            code.store(_at(code, log, FAILED), word(1))
             code.leave()
-        code.copy_bytes(data, get(_DATA, POINTER), used)
-        code.call_c("PyMem_RawFree", I64, get(_DATA))
-        code.store(_at(code, log, _DATA), data)
-        code.store(_at(code, log, _SIZE), size)
+        code.copy_bytes(data, get(DATA, POINTER), used)
+        code.call_c("PyMem_RawFree", I64, get(DATA))
+        code.store(_at(code, log, DATA), data)
+        code.store(_at(code, log, SIZE), size)
     for place, value in table_row():
         code.store(place, value)
-    code.copy_bytes(code.offset(get(_DATA, POINTER), used), start, length)
-    end = code.offset(get(_DATA, POINTER), needed)
+    code.copy_bytes(code.offset(get(DATA, POINTER), used), start, length)
+    end = code.offset(get(DATA, POINTER), needed)
     code.store(_at(code, end, -2), start)
     code.store(_at(code, end, -1), length)
-    code.store(_at(code, log, _USED), needed)
+    code.store(_at(code, log, USED), needed)
     code.leave()
     return code.function
 
@@ -194,17 +169,17 @@ def undo_function() -> ir.Function:
     is_long = code.compare(">", count, word(SHORT))
     with code.when(is_long):
         code.block = head = code.jump(code.new_block())
-        used = code.load(I64, _at(code, log, _USED))
+        used = code.load(I64, _at(code, log, USED))
         code.block, done = code.branch(code.compare(">", used, word(0)))
-        data = code.load(POINTER, _at(code, log, _DATA))
+        data = code.load(POINTER, _at(code, log, DATA))
         end = code.offset(data, used)
         length = code.load(I64, _at(code, end, -1))
         earlier = code.subtract(used, code.add(_padded(code, length), word(16)))
         code.copy_bytes(code.load(POINTER, _at(code, end, -2)), code.offset(data, earlier), length)
-        code.store(_at(code, log, _USED), earlier)
+        code.store(_at(code, log, USED), earlier)
         code.jump(head)
         code.block = done
-    short = code.select(is_long, code.load(I64, _at(code, log, _SHORT_USED)), count)
+    short = code.select(is_long, code.load(I64, _at(code, log, SHORT_USED)), count)
 
     def restore(number: Operand) -> None:
         place, length, old = _short_entry(code, log, code.subtract(code.subtract(short, word(1)), number))

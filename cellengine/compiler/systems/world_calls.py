@@ -1,15 +1,9 @@
 """The methods of `System` and `World` whose code is imported only by the systems that call them."""
 
-from collections.abc import Callable
 from typing import Any
 
 from cellengine.compiler.systems.kinds import AnyContext, Group, Kind, Value
-from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
-
-
-def lazily(module: Callable[[], Any], name: str) -> SystemIntrinsic:
-    """What emits a call with the function of this name, in a module that is imported when it is needed."""
-    return SystemIntrinsic(lambda *given, **named: call_checked(getattr(module(), name), *given, **named))
+from cellengine.compiler.systems.registry import SystemIntrinsic, lazily
 
 
 def _events() -> Any:

@@ -1,37 +1,24 @@
 """The world's own random stream, its number of entities, `cells_of`, `teleport`, and despawning several."""
 
 from collections.abc import Callable
-from typing import Any
-
-import numpy as np
 
 from cellengine.compiler.codegen.ir import I8, I64, POINTER, Operand, constant, word
 from cellengine.compiler.systems import kinds, loops, undo
-from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.hierarchy_calls import living_slot
 from cellengine.compiler.systems.kinds import Keyed, Value, Visitor
 from cellengine.compiler.systems.layout import Bound, PartOf
-from cellengine.core.store import random
-from cellengine.core.store.buffers import address
-from cellengine.core.store.store import Store
-
-
-class _StreamBinding(Binding):
-    """The stream's key, and how many numbers it has given."""
-
-    def before(self) -> bool:
-        key = random.derive(self.store.seed, 1)
-        self.words[0], self.words[1] = key - (key >> 63 << 64), self.store.rolls
-        return True
-
-    def after(self) -> None:
-        self.store.rolls = self.words[1]
+from cellengine.compiler.systems.world_bindings import (
+    LivingBinding,
+    StreamBinding,
+    TeleportBinding,
+    UnobservedBinding,
+)
 
 
 def world_random(context: Context, world: Value, /) -> Value:
-    body, key = context.body, Bound(_StreamBinding, 2)
+    body, key = context.body, Bound(StreamBinding, 2)
     context.fields.require_writable()
     body.go_alone()
     place = body.word_address(PartOf(key, 1))
@@ -39,14 +26,8 @@ def world_random(context: Context, world: Value, /) -> Value:
     return context.engine.number_at(body.given(PartOf(key, 0)), rolls)
 
 
-class _LivingBinding(Binding):
-    def before(self) -> bool:
-        self.words[0] = self.store.allocator.living
-        return True
-
-
 def length(context: Context, world: Value, /) -> Value:
-    return kinds.integer(context.body.given(PartOf(Bound(_LivingBinding, 1), 0)))
+    return kinds.integer(context.body.given(PartOf(Bound(LivingBinding, 1), 0)))
 
 
 class _CellNames(Keyed):
@@ -67,31 +48,8 @@ def cells_of(context: Context, world: Value, /, entity: Value) -> Value:
     return Value(_CellNames(), (living_slot(context, entity),))
 
 
-class _TeleportBinding(Binding):
-    """A flag for each slot, the list of those that are flagged, and its length.
-
-    None of that is undone: an entity that is handed back comes to the same call in Python.
-    """
-
-    def __init__(self, store: Store, system: Any, words: Any) -> None:
-        super().__init__(store, system, words)
-        self._flags, self._slots = np.zeros(0, np.bool_), np.zeros(0, np.int64)
-
-    def before(self) -> bool:
-        if len(self._flags) < (capacity := self.store.capacity):
-            self._flags, self._slots = np.zeros(capacity, np.bool_), np.empty(capacity, np.int64)
-            self._flags[0], self.words[0], self.words[1] = True, address(self._flags), address(self._slots)
-        return True
-
-    def after(self) -> None:
-        if count := self.words[2]:
-            slots = self._slots[:count]
-            self._flags[slots], self.words[2] = False, 0
-            self.system.world.teleport(self.store.allocator.ids[slots])
-
-
 def teleport(context: Context, entities: Value, *, several: bool) -> Value:
-    body, key = context.body, Bound(_TeleportBinding, 3)
+    body, key = context.body, Bound(TeleportBinding, 3)
     body.go_alone()
 
     def one(entity: Value) -> Value:
@@ -107,20 +65,10 @@ def teleport(context: Context, entities: Value, *, several: bool) -> Value:
     return _each_id(context, entities, one) if several else one(entities)
 
 
-class _UnobservedBinding(Binding):
-    """Whether nothing can tell several despawns from one of several entities."""
-
-    def before(self) -> bool:
-        structure = self.system.world.structure
-        hooks = structure.hooks.refuse_despawn or structure.hooks.before_despawn
-        self.words[0] = not (hooks or any(each.leaving for each in structure.observers))
-        return True
-
-
 def despawn_each(context: Context, entities: Value) -> Value:
     body = context.body
     context.fields.require_writable()
-    unobserved = body.nonzero(body.given(PartOf(Bound(_UnobservedBinding, 1), 0)))
+    unobserved = body.nonzero(body.given(PartOf(Bound(UnobservedBinding, 1), 0)))
     body.require(unobserved, cause="several entities are despawned in one call, in a game with on_exit hooks")
     return _each_id(context, entities, context.engine.despawn)
 

@@ -88,7 +88,7 @@ def compile_system(
     calls = {twin: found for plugin in data.plugins for twin, found in plugin.calls().items()}
     arguments = definition.methods["update"]
     subject = Subject(
-        *(BaseSystem, arguments, required, read_only, data.cells, data.prefabs, services, calls),
+        *(BaseSystem, arguments, required, read_only, data.cells, data.prefabs, services, calls, set()),
         has_entity=definition.per_entity,
         shuffled=definition.shuffled,
         strict=bool(definition.system.compiled),
@@ -98,7 +98,7 @@ def compile_system(
     if not switched_off(definition):
         stand_in = definition.new_object(store, data.config.tick_rate)
         try:
-            programs.compile(stand_in, set_up=False)
+            programs.prepare(store, stand_in)
         except Unsupported as failure:
             if definition.system.compiled and not isinstance(failure, Missing):
                 problems.append(refusal(definition, failure))

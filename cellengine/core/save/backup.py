@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cellengine.core.errors import CellEngineWarning
-from cellengine.core.save import filesystem
+from cellengine.core.parsing import filesystem
 
 _LONGEST_NAME = 240
 """The most bytes of a name to keep, which leaves room for ".N.bak" within the usual limit of 255."""

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.core.save import filesystem
+from cellengine.core.parsing import filesystem
 from cellengine.core.save.backup import back_up, warn_of_backup
 from cellengine.core.save.kinds import has_content, is_art, is_save
 from cellengine.core.save.write_order import WriteTicket

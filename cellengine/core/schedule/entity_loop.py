@@ -13,7 +13,6 @@ from cellengine.compiler.programs import (
     OnlyPython,
     Programs,
     Recorded,
-    Rewritten,
     Unsupported,
 )
 from cellengine.core.errors import CellEngineError, Problem
@@ -96,7 +95,7 @@ class EntityLoop:
             from cellengine.core.schedule.order import RandomOrder
 
             self._random_order = RandomOrder(runner.definition.salt)
-        self._bound: tuple[Rewritten | None, list[Column], list[Column], list[Any]] = None, [], [], []
+        self._bound: tuple[Any, list[Column], list[Column], list[Any]] = None, [], [], []
         """The Python form that ran last, with its columns, its mirrored columns and its makers of rows."""
 
     @property
@@ -198,7 +197,7 @@ class EntityLoop:
                 passed, site = compiled.last_stop()
                 hand_backs.passed(passed, saving)
                 hand_backs.stopped(site, count)
-                if missing and site[:2] in missing:
+                if missing and any(each[:2] == site[:2] for each in missing):
                     self._outdated = True
                 call(slots[done + passed])
                 done += passed + 1

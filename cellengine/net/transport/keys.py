@@ -18,8 +18,8 @@ from nacl.exceptions import CryptoError
 from nacl.signing import SigningKey, VerifyKey
 
 from cellengine.core.errors import error
+from cellengine.core.parsing import filesystem
 from cellengine.core.parsing.text import read_file_text
-from cellengine.core.save import filesystem
 
 IN_PROCESS = "local"
 """The address of a server in the client's own process."""

@@ -11,7 +11,8 @@ import pytest
 
 from cellengine import CellEngineError
 from cellengine.app.autosave import Rotation
-from cellengine.core.save import disk, filesystem
+from cellengine.core.parsing import filesystem
+from cellengine.core.save import disk
 
 ROOT = Path(__file__).parents[3]
 
@@ -131,5 +132,4 @@ def test_macos_empties_the_drives_cache_where_it_can(monkeypatch, refusal, expec
 def test_nothing_else_in_the_engine_renames_or_syncs():
     files = (ROOT / "cellengine").rglob("*.py")
     users = [each.name for each in files if re.search(rb"\bos\.(replace|rename|fsync)\(", each.read_bytes())]
-    # The compiler lies below the saves, and can always make a file of its cache again.
-    assert sorted(users) == ["disk_cache.py", "filesystem.py"]
+    assert sorted(users) == ["filesystem.py"]
