@@ -15,10 +15,20 @@ FILES = {
         "slots": {"type": "u8", "shape": [3], "default": [1, 2, 3]},
         "bag": {"type": "json", "default": [7]},
     },
-    "cells/shield.json": {"power": 1, "hits": {"type": "u16", "default": 4}},
+    "cells/shield.json": {
+        "power": 1,
+        "hits": {"type": "u16", "default": 4},
+        "aim": {"type": "f32", "shape": [2]},
+    },
     "cells/hero.json": {},
     "cells/mix.json": {"$kind": "resource", "trees": 0, "heroes": 0, "sparks": 0, "told": {"type": "i64"}},
-    "cells/noise.json": {"$kind": "event", "size": 0.5, "by": {"type": "entity"}, "word": "hm"},
+    "cells/noise.json": {
+        "$kind": "event",
+        "size": 0.5,
+        "by": {"type": "entity"},
+        "word": "hm",
+        "at": {"type": "i8", "shape": [2], "default": [-1, 2]},
+    },
     "prefabs/orc.yaml": "cells: {unit: {label: orc}, transform: {x: 2}}",
     "prefabs/pair.yaml": """
         cells: {unit: {last: twin}}
@@ -46,11 +56,11 @@ FILES = {
                     self.despawn()
                     self.emit("noise", by=self.eid)
                 elif roll < 0.5:
-                    self.add("shield", hits=9)
-                    self.emit("noise", size=roll, word="ow")
+                    self.add("shield", hits=9, aim=(roll, 2))
+                    self.emit("noise", size=roll, word="ow", at=(3, -4))
                 elif roll < 0.6:
                     self.remove(unit.last, "shield")
-                    self.spawn(shield={"power": roll})
+                    self.spawn(shield={"aim": (1, roll), "power": roll})
                 if self.random() < mix.trees:
                     twins = self.spawn("pair", unit={"small": 5})
                     self.spawn("orc", node={"parent": twins if roll < 0.5 else unit.last})
@@ -60,7 +70,7 @@ FILES = {
                 if self.random() < mix.heroes:
                     self.add("hero")
                 if self.random() < mix.sparks:
-                    self.spawn("spark")
+                    self.spawn("spark", unit={"slots": (4, self.tick, 6)})
 
         class Mourn(System):
             cells = ["hero", "unit"]
@@ -90,7 +100,10 @@ def game(make_game):
 def history(game, mix):
     world, heard, births = game.new_world(resources={"mix": mix}), [], Births()
     world.spawn_many("orc", 500)
-    world.subscribe("noise", lambda events: heard.extend((each.size, each.by, each.word) for each in events))
+    world.subscribe(
+        "noise",
+        lambda events: heard.extend((each.size, each.by, each.word, list(each.at)) for each in events),
+    )
     shielded, start = world.query("shield", "unit"), world.snapshot()
     for tick in range(7):
         held = world.query("unit").unit.size if tick == 2 else None
