@@ -1,7 +1,6 @@
 """From starting Python to the first frame of examples/shooter, beside the last release's own shooter."""
 
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -11,27 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Row, require, within
+from benchmarks.peers.release import RELEASE, install_release
 from benchmarks.shooter import SHOOTER
 
-RELEASE, RELEASE_COMMIT = "cellengine 0.1.0", "ffc0490"
 WARM_RUNS, COLD_RUNS = 7, 3
-
-
-def _install_release() -> tuple[Path, Path]:
-    """The release's Python and its shooter. It comes from git's history, with the versions that it pinned."""
-    home = Path(sys.prefix, f"release-{RELEASE_COMMIT}")
-    source, stamp = home / "source", home / "installed.txt"
-    python = home / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    if not stamp.exists():
-        print(f"Installing {RELEASE} in {home}", file=sys.stderr)
-        archive = home / "source.zip"
-        subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True, stdout=sys.stderr)
-        subprocess.run(["git", "archive", "-o", archive, RELEASE_COMMIT], check=True, cwd=SHOOTER.parents[1])
-        shutil.unpack_archive(archive, source)
-        install = [python, "-m", "pip", "install", "-q", "-c", source / "constraints.txt", source]
-        subprocess.run([*map(str, install)], check=True, stdout=sys.stderr)
-        stamp.touch()
-    return python, source / "examples" / "shooter"
 
 
 def _first_frame(python: Path, game: Path, folder: Path) -> float:
@@ -50,7 +32,7 @@ def _first_frame(python: Path, game: Path, folder: Path) -> float:
 
 
 def rows() -> Iterator[Row]:
-    ours, release = (Path(sys.executable), SHOOTER), _install_release()
+    ours, release = (Path(sys.executable), SHOOTER), install_release()
     with tempfile.TemporaryDirectory() as scratch:
         sides = (*ours, Path(scratch, "ours")), (*release, Path(scratch, "release"))
         _, release_cold = (_first_frame(*side) for side in sides)
