@@ -100,8 +100,16 @@ class Helpers:
             more[node.args.kwarg.arg] = kinds.group(dict, list(others.values()), tuple(others))
         given = self.context.inputs.bind(self.body, source, arguments, keywords) | more
         names = self._namespace(source, node, None, calls)
-        if calls:
+        if calls and (names.is_blamed or names.is_library):
             return self._call(names, given)
+        if calls:
+            failed = self.body.facts.failed
+            before = len(failed)
+            try:
+                return self._call(names, given)
+            finally:  # What fails inside the engine means nothing to the game's author.
+                for failure in list(failed.values())[before:]:
+                    failure.cause = f"a call of {source.label}() cannot be compiled"
         if names.declared.is_generator:
             raise Unsupported("update has yield")
         try:
