@@ -7,18 +7,23 @@ from html import escape
 from benchmarks.harness import Row
 
 HEADLINES = (
-    ("move and bounce, 100,000 entities", ("esper", "microecs", "bitECS", "EnTT", "the C loop")),
-    ("bounce, a random half after 1,000 rounds of churn, 100,000 entities", ("EnTT",)),
-    ("seven mixed systems, 100,000 entities", ("microecs", "bitECS", "EnTT")),
-    ("bulk spawn, 100,000 entities", ("esper", "EnTT")),
-    ("world transforms, four deep, 100,000 entities", ("bitECS", "EnTT")),
+    ("flocking, 400 birds", ("the C loop",)),
+    ("survivors, 10,000 enemies and 500 shots", ("the C loop",)),
+    ("wolves and sheep, 1,500 at first", ("the C loop",)),
+    ("forest fire, 250,000 squares", ("the C loop",)),
+    ("flocking in random order", ("Mesa",)),
+    ("Schelling's segregation in random order", ("Mesa",)),
+    ("wolves and sheep in random order", ("Mesa",)),
+    ("move and bounce, 100,000 entities", ("esper", "microecs", "bitECS", "EnTT")),
+    ("bounce, a random half matching, 100,000 entities", ("EnTT",)),
+    ("seven mixed systems, 100,000 entities", ("bitECS", "EnTT")),
     ("twenty systems, 100 entities", ("esper", "EnTT")),
     ("one spawn, 100,000 entities", ("esper",)),
     ("one field read and written, 100,000 entities", ("esper",)),
 )
-_WIDTH, _LINE, _TOP = 760, 20, 56
-_PARITY, _DECADE = 350, 100
-"""Where a ratio of 1 lies, and the pixels for each factor of ten."""
+_WIDTH, _LINE, _TOP = 900, 20, 56
+_PEER, _PARITY, _DECADE = 340, 560, 85
+"""Where the peers' names start, where a ratio of 1 lies, and the pixels for each factor of ten."""
 _AHEAD, _BEHIND, _INK = "#1a7f64", "#c4501b", "#1f2328"
 
 
@@ -31,7 +36,7 @@ def _bar(y: int, peer: str, ratio: float) -> Iterator[str]:
     end, times = _PARITY + _DECADE * math.log10(ratio), max(ratio, 1 / ratio)
     box = f'x="{min(end, _PARITY):.1f}" y="{y - 11}" width="{abs(end - _PARITY):.1f}" height="14"'
     figure = f"{times:.0f}" if times >= 10 else f"{times:.1f}"
-    yield _text(28, y, peer)
+    yield _text(_PEER, y, peer)
     yield f'<rect {box} fill="{_AHEAD if ratio >= 1 else _BEHIND}"/>'
     if ratio >= 1:
         yield _text(end + 6, y, f"{figure}x faster")
@@ -44,8 +49,8 @@ def chart(rows: Iterable[Row]) -> str:
     ratios = {(row.name, row.peer_name): row.peer / row.ours for row in rows if row.peer and row.ours}
     marks, y = [], _TOP
     for name, peers in HEADLINES:
-        y += _LINE + 6
-        marks.append(_text(16, y, name[0].upper() + name[1:], weight="bold"))
+        y += 8
+        marks.append(_text(16, y + _LINE, name[0].upper() + name[1:]))
         for peer in peers:
             if (name, peer) not in ratios:
                 raise ValueError(f'the chart needs "{name}" beside {peer}, which this run did not measure')

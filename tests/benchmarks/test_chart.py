@@ -13,10 +13,10 @@ def measured(**times):
 
 
 def test_a_win_and_a_loss_of_one_size_mirror_each_other():
-    picture = ElementTree.fromstring(chart(measured(esper=20, microecs=0.05)))
+    picture = ElementTree.fromstring(chart(measured(Mesa=20, **{"the C loop": 0.05})))
     words = [each.text for each in picture.iter(f"{SVG}text")]
-    assert words[3:7] == ["esper", "20x faster", "microecs", "20x slower"]
-    _, win, loss, *_ = (each.attrib for each in picture.iter(f"{SVG}rect"))
+    assert words[12:17] == ["the C loop", "20x slower", "Flocking in random order", "Mesa", "20x faster"]
+    loss, win = [each.attrib for each in picture.iter(f"{SVG}rect")][4:6]
     assert win["width"] == loss["width"] != "0.0"
     assert float(loss["x"]) + float(loss["width"]) == pytest.approx(float(win["x"]))
 
