@@ -1,6 +1,7 @@
 """The entry point for systems: all that the rest of the engine needs to compile one and run it."""
 
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from types import CodeType
 from typing import Any
 
@@ -33,7 +34,8 @@ __all__ = [
 ]
 
 MAX_KEPT = 16
-Program = tuple[Translation, Callable[[int], int]]
+Program = tuple[Translation, Callable[[], Callable[[int], int]]]
+"""A translation, and what gives its machine code, which may have to wait for that."""
 
 
 class Programs:
@@ -42,13 +44,19 @@ class Programs:
     There is usually one program, and another for each time that an input changed its kind.
     """
 
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
+    def __init__(self, subject: Subject, *, one_of_many: bool = False) -> None:
+        """`one_of_many` says that the game has enough systems to be worth compiling in a second process."""
+        self.subject, self._in_background = subject, one_of_many
         self._known: list[Program] = []
         self._refused: OnlyPython | None = None
         self._rewritten: tuple[CodeType | None, Any] = None, None
         self._used: set[int] = set()
         """The stored translations that have been tried. One that stops fitting must not come back."""
+
+    def finish(self) -> None:
+        """Wait for any machine code that is still being made."""
+        for _, load in self._known:
+            load()
 
     def rewritten(self, system: Any) -> Any:
         """The quick Python form of the system's present `update`, as a `Rewritten`, if it has one."""
@@ -96,7 +104,7 @@ class Programs:
             elif isinstance(result, OnlyPython):
                 raise self._refuse(result)
             elif function := machine.stored_function(result.code_key):
-                yield self._keep(entry, (result, function))
+                yield self._keep(entry, (result, partial(_itself, function)))
 
         from cellengine.compiler.systems.observations import Observations
         from cellengine.compiler.systems.translate import translate
@@ -111,8 +119,20 @@ class Programs:
             if not set_up:
                 stored.add(observed, Missing(failure.cause))
             raise
-        function = machine.native_function(text, translation.code_key)
-        yield self._keep(stored.add(observed, translation), (translation, function))
+        yield self._keep(
+            stored.add(observed, translation), (translation, self._code(translation.code_key, text))
+        )
+
+    def _code(self, key: str, text: str) -> Callable[[], Callable[[int], int]]:
+        from cellengine.compiler.runtime import background, machine
+
+        def finished() -> Callable[[int], int]:
+            background.finish()
+            return machine.native_function(text, key)
+
+        if self._in_background and not machine.stored_function(key) and background.start(key, text):
+            return cache(finished)
+        return partial(_itself, machine.native_function(text, key))
 
     def _refuse(self, failure: OnlyPython) -> OnlyPython:
         self._refused = OnlyPython(failure.sites, failure.inputs)  # With no traceback to keep a world alive.
@@ -120,9 +140,14 @@ class Programs:
 
     def _keep(self, entry: bytes, program: Program) -> Program:
         self._used.add(hash(entry))
+        self._in_background = False  # A later program is needed at once.
         if not program[0].missing:
             self._known = [program, *self._known[: MAX_KEPT - 1]]
         return program
+
+
+def _itself(function: Callable[[int], int]) -> Callable[[int], int]:
+    return function
 
 
 def _accept(inputs: tuple[LoopInput, ...], store: Store, system: object) -> bool:

@@ -4,6 +4,7 @@ It lives in the user's cache folder and never in a game's, so a downloaded game 
 """
 
 import hashlib
+import itertools
 import os
 import sys
 from contextlib import suppress
@@ -16,7 +17,8 @@ import platformdirs
 from cellengine.core.parsing import filesystem
 from cellengine.core.version import __version__
 
-MAX_FILES = 4000
+MAX_FILES = 8000
+_writes = itertools.count()
 _DIGEST = hashlib.sha256().digest_size
 
 
@@ -69,6 +71,6 @@ def write(key: str, code: bytes) -> None:
         with tempfile.NamedTemporaryFile(dir=place, suffix=".kernel", delete=False) as file:
             file.write(_seal(key, code) + code)
         filesystem.replace(file.name, place / f"{key}.kernel")
-        if len(os.listdir(place)) > MAX_FILES:
+        if next(_writes) % 50 == 0 and len(os.listdir(place)) > MAX_FILES:
             for old in sorted(place.glob("*.kernel"), key=os.path.getmtime)[: -MAX_FILES // 2]:
                 old.unlink()

@@ -128,7 +128,12 @@ def native_function(text: str, key: str = "") -> Callable[[int], int]:
     key = key or cache_key(text)
     if function := stored_function(key):
         return function
-    disk_cache.write(key, code := compile_text(text, THOROUGH))
+    return keep_function(key, compile_text(text, THOROUGH))
+
+
+def keep_function(key: str, code: bytes) -> Callable[[int], int]:
+    """Store and load what `compile_text` gave."""
+    disk_cache.write(key, code)
     return _load(key, code)
 
 

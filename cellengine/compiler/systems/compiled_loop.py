@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,9 +54,9 @@ class CompiledLoop:
     """Runs a translation's machine code. Call `ready` before each `run`."""
 
     def __init__(
-        self, translation: Translation, function: Callable[[int], int], store: Store, system: object
+        self, translation: Translation, load: Callable[[], Callable[[int], int]], store: Store, system: object
     ) -> None:
-        self.translation, self.function, self._store = translation, function, store
+        self.translation, self._load, self._store = translation, load, store
         self._block = np.zeros(translation.layout.size, np.int64)
         self.address = address(self._block)
         self._words: Any = self._block.data
@@ -65,9 +66,6 @@ class CompiledLoop:
             for key, first in translation.layout.bound.items()
         }
         self._site_word = translation.layout.words.get(SITE_WORD, 0)
-        self._call = function
-        if any(binding.needs_gil for binding in self._bindings.values()):
-            self._call = ctypes.cast(function, ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p))  # type: ignore[arg-type]
         self.ready: Callable[[], bool] = self._ready_with_bindings if self._bindings else self.inputs.holds
         """Read the inputs again. False if one is no longer what the code was made for."""
         self._links = np.array([array_words(each)[:2] for each in translation.links], np.int64)
@@ -85,6 +83,17 @@ class CompiledLoop:
         self._signals = SignalCheck() if translation.has_loops else None
         if self._signals:
             self._words[Header.TURNS_LEFT], self._words[Header.CHECK_SIGNALS] = TURNS, self._signals.address
+
+    @cached_property
+    def function(self) -> Callable[[int], int]:
+        """The machine code. The first use waits for it, if it is still being made."""
+        return self._load()
+
+    @cached_property
+    def _call(self) -> Any:
+        if any(binding.needs_gil for binding in self._bindings.values()):
+            return ctypes.cast(self.function, ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p))  # type: ignore[arg-type]
+        return self.function
 
     @property
     def stale(self) -> str:

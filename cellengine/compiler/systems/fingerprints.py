@@ -4,8 +4,6 @@ Within a process, a loop's inputs compare functions and classes by identity. Fro
 these take its place. The values of numbers and texts are left out, since the inputs check or pass them.
 """
 
-import hashlib
-import linecache
 import sys
 from enum import Enum
 from itertools import islice
@@ -16,6 +14,7 @@ import numpy as np
 
 from cellengine.compiler.native.definition import NativeDefinition, code_digest
 from cellengine.compiler.native.registry import Intrinsic, registered, standard
+from cellengine.compiler.runtime.answers import digest, source_digest
 from cellengine.core.parsing.powers import MATRIX_PRODUCT
 
 _SAMPLES, _DEPTH = 32, 3
@@ -23,7 +22,6 @@ _SAMPLES, _DEPTH = 32, 3
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "cellengine"}
 _CONTENT = "cellengine.systems.", "cellengine.renderers."
 _MADE_ON_DEMAND = "__slotnames__", "__annotations__", "__annotations_cache__"
-_texts: dict[str, tuple[list[str], str]] = {}
 
 
 def is_library(module: object) -> bool:
@@ -33,23 +31,10 @@ def is_library(module: object) -> bool:
     )
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
-
-
 def _module_name(module: object) -> str:
     """Each load of a game has a package of its own, whose name ends in a count."""
     package, dot, rest = str(module).partition(".")
     return (package.rstrip("0123456789") if package.startswith("_cellengine") else package) + dot + rest
-
-
-def _text_digest(file: str) -> str:
-    """Of the source that the translator would read."""
-    linecache.checkcache(file)
-    lines = linecache.getlines(file)
-    if file not in _texts or _texts[file][0] is not lines:
-        _texts[file] = lines, digest("".join(lines))
-    return _texts[file][1]
 
 
 def defining_module(value: Any) -> object:
@@ -91,7 +76,7 @@ class Fingerprints:
         code, name = function.__code__, f"{_module_name(function.__module__)}.{function.__qualname__}"
         if is_library(function.__globals__.get("__name__")):
             return f"{name} {code.co_name} {code.co_firstlineno} {vars(function).get('compiles_as')}"
-        source = _text_digest(code.co_filename), code.co_firstlineno, MATRIX_PRODUCT in function.__builtins__
+        source = source_digest(code.co_filename), code.co_firstlineno, MATRIX_PRODUCT in function.__builtins__
         return digest(f"{name} {code_digest(code)} {source}")
 
     def _class(self, kind: type) -> str:

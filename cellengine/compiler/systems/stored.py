@@ -24,12 +24,12 @@ from cellengine.compiler.native.definition import NativeDefinition
 from cellengine.compiler.native.reads import fingerprint
 from cellengine.compiler.native.registry import Intrinsic
 from cellengine.compiler.runtime import disk_cache, machine
+from cellengine.compiler.runtime.answers import digest
 from cellengine.compiler.subject import Subject
 from cellengine.compiler.systems.errors import HandBackSite, Missing
 from cellengine.compiler.systems.fingerprints import (
     Fingerprints,
     defining_module,
-    digest,
     is_library,
     named,
     replacement,

@@ -2,7 +2,6 @@
 constants.
 """
 
-import ast
 import dataclasses
 import sys
 from collections.abc import Iterator
@@ -11,8 +10,8 @@ from functools import cached_property
 from types import FunctionType, ModuleType
 from typing import Any
 
-from cellengine.core.attributes.usage import Usage
-from cellengine.core.parsing.python_source import module_node, own_classes
+from cellengine.core.attributes.remembered import RememberedUsage
+from cellengine.core.parsing.python_source import own_classes
 
 _PACKAGE = "_cellengine_game_"
 MAY_DRAW = "__cellengine_may_draw__"
@@ -127,13 +126,12 @@ class GameCode:
         return self._changes_when_read[kind]
 
     @cached_property
-    def usage(self) -> Usage:
+    def usage(self) -> RememberedUsage:
         classes = [each for each in self._objects.values() if isinstance(each, type)]
         systems = {base for each in classes if _is_system(each) for base in own_classes(each)}
         outside = (sys.modules.get(base.__module__) for base in systems if not self.defines(base))
         files = {getattr(module, "__file__", None) for module in (*self._modules.values(), *outside)}
-        trees: list[ast.Module | None] = [module_node(file) for file in files if file]
-        return Usage(filter(None, trees), {base.__name__ for base in systems}, complete=all(trees))
+        return RememberedUsage([file for file in files if file], {base.__name__ for base in systems})
 
 
 NO_CODE = GameCode("", {})

@@ -17,11 +17,12 @@ from cellengine.core.attributes.freezing import Shape, freeze_one, is_changeable
 from cellengine.core.attributes.frozen import DELETED, Frozen
 from cellengine.core.attributes.game_code import GameCode, code_of
 from cellengine.core.attributes.references import WorldReferences
+from cellengine.core.attributes.remembered import attributes_used
 from cellengine.core.attributes.sets import attributes_of
 from cellengine.core.attributes.start_constants import start_constants
 from cellengine.core.attributes.usage import UNTOUCHED
 from cellengine.core.errors import CellEngineError
-from cellengine.core.parsing.python_source import attributes_used, is_standard, own_classes
+from cellengine.core.parsing.python_source import is_standard, own_classes
 from cellengine.core.store.sorted_set import SortedSet
 
 ABSENT: Any = object()

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from cellengine.compiler.runtime.answers import digest, recall
 from cellengine.core.errors import CellEngineError, Problem, show, suggest
 from cellengine.core.parsing.discover import find_files, find_named
 from cellengine.core.parsing.names import normal
+from cellengine.core.parsing.text import read_file_bytes
 from cellengine.core.plugin.plugin import OVERRIDES, Plugins
 from cellengine.core.prefab.catalog import Catalog
 from cellengine.core.schema.cell_files import CellFiles, load_cells
@@ -35,7 +37,7 @@ class Content:
             for path in self._files(plugin.folder, "cells")[1]
             if self._plugins.claim(plugin, "cell", normal(path.stem), self._problems, str(path), hint=_HINT)
         ]
-        cell_files = self._extend(CellFiles({}, {}), paths)
+        cell_files = self._first_layer(paths)
         for plugin in self._plugins.listed:
             for name in self._plugins.defined_by(plugin, "cell"):
                 for field in cell_files.cells[name].fields.values() if name in cell_files.cells else ():
@@ -88,6 +90,23 @@ class Content:
                     if self._plugins.claim(plugin, "override of the prefab", name, self._problems, str(path)):
                         add(plugin.name, name, path)
         return catalog
+
+    def _first_layer(self, paths: list[Path]) -> CellFiles:
+        """The result is kept, since these are most of any game's cells and seldom change."""
+
+        def read() -> tuple[CellFiles, list[Problem], list[Problem]]:
+            problems, warnings = list[Problem](), list[Problem]()
+            return load_cells(paths, {}, problems, warnings), problems, warnings
+
+        paths = [self._drafts.get(path, path) for path in paths]
+        try:
+            topic = digest(repr([(str(path), read_file_bytes(path)) for path in paths]))
+        except CellEngineError:
+            return self._extend(CellFiles({}, {}), paths)
+        found, problems, warnings = recall(topic, "cells", read)
+        self._problems += problems
+        self._warnings += warnings
+        return found
 
     def _extend(self, base: CellFiles, paths: list[Path]) -> CellFiles:
         files = [self._drafts.get(path, path) for path in paths]

@@ -14,6 +14,8 @@ from cellengine.core.schedule.entry import SystemEntry
 from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.store.store import Store
 
+_MANY_SYSTEMS = 10
+
 
 def define_for_each(variants: Sequence[GameData], problems: list[Problem]) -> list[list[Definition]]:
     """The definitions of a game and of each of its instances, which share one import of its code."""
@@ -94,7 +96,7 @@ def compile_system(
         strict=bool(definition.system.compiled),
         salt=definition.salt,
     )
-    programs = Programs(subject)
+    programs = Programs(subject, one_of_many=len(data.config.systems) >= _MANY_SYSTEMS)
     if not switched_off(definition):
         stand_in = definition.new_object(store, data.config.tick_rate)
         try:

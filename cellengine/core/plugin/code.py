@@ -2,9 +2,11 @@
 
 import ast
 import codecs
+import hashlib
 import importlib
 import itertools
 import linecache
+import marshal
 import re
 import sys
 import traceback
@@ -19,6 +21,7 @@ from pathlib import Path
 from types import CodeType, MethodType, ModuleType
 from typing import Any
 
+from cellengine.compiler.runtime.answers import recall
 from cellengine.core.attributes.game_code import MAY_DRAW
 from cellengine.core.errors import CellEngineError, Problem, blame_game_code, printable
 from cellengine.core.hooks import STRUCTURAL, Hooks
@@ -41,6 +44,7 @@ _CHANGING_MOMENTS = (
     "after_systems",
     *STRUCTURAL,
 )
+_WORTH_KEEPING = 1000
 _counter = itertools.count(1)
 
 
@@ -87,17 +91,37 @@ def problems_of(failure: BaseException) -> tuple[Problem, ...]:
 
 
 class _FreshLoader(SourceFileLoader):
-    """Never uses a .pyc, which can miss an edit made within a second, and would litter the game's folder."""
+    """Never uses a .pyc, which can miss an edit made within a second, and would litter the game's folder.
+
+    The bytecode of a longer file is kept in the user's cache instead, under the digest of its text.
+    """
 
     def get_code(self, fullname: str) -> CodeType:
         data = self.get_data(self.path)
-        code = compile(self._source(data), self.path, "exec", dont_inherit=True)
+        if len(data) < _WORTH_KEEPING:
+            code = self._compile(data)
+        else:
+            question = type(self).__name__, sys.flags.optimize
+            stored = recall(
+                hashlib.sha256(data).hexdigest(), question, lambda: marshal.dumps(self._compile(data))
+            )
+            code = _in_file(marshal.loads(stored), self.path)
         # Pinning the text keeps tracebacks and the compiler right if the file is edited or moves.
         linecache.cache[self.path] = (len(data), None, decode_source(data).splitlines(True), self.path)
         return code
 
+    def _compile(self, data: bytes) -> CodeType:
+        return compile(self._source(data), self.path, "exec", dont_inherit=True)
+
     def _source(self, data: bytes) -> bytes | ast.Module:
         return data
+
+
+def _in_file(code: CodeType, file: str) -> CodeType:
+    if code.co_filename == file:
+        return code
+    constants = (_in_file(each, file) if isinstance(each, CodeType) else each for each in code.co_consts)
+    return code.replace(co_filename=file, co_consts=tuple(constants))
 
 
 class _SystemsLoader(_FreshLoader):

@@ -204,6 +204,9 @@ class Plugins(list[Plugin]):
             warm_up_maths()
             for plugin in self:
                 plugin.warm_up(game)
+            for _, programs in game.definitions:
+                if programs:
+                    programs.finish()
 
     def of(self, kind: type[P]) -> P:
         """The plugin of this class. Raises CellEngineError if the game lacks it."""

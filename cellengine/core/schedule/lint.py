@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from types import FunctionType
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from cellengine.compiler.runtime.answers import digest, recall
+from cellengine.core.attributes.remembered import class_digest
 from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.parsing.python_source import function_node, nodes_in, own_methods
 from cellengine.core.prefab.spawn import find_prefab
@@ -19,6 +22,7 @@ from cellengine.core.schema.color import CHANNELS, refuse_assignment
 
 _CHECKED = (ast.Attribute, ast.Call, ast.Compare, ast.Assign)
 """The only kinds of node in which `_MethodLinter.checks` finds anything."""
+_descriptions: WeakKeyDictionary[Cell, str] = WeakKeyDictionary()
 
 
 def lint(
@@ -30,6 +34,30 @@ def lint(
     """Yield the problems in a system's methods. Only literal names are checked. Broken cells are skipped, and
     so are prefab names if `prefabs` is None.
     """
+    found = _problems(definition, cells, broken_cells, prefabs)
+    given = definition.resources, definition.methods, definition.terms, sorted(broken_cells)
+    question = class_digest(definition.system), digest(repr(given))
+    topic = digest(
+        repr(("lint", list(map(_described, cells.values())), prefabs is not None and list(prefabs)))
+    )
+    if not recall(topic, question, lambda: not any(found)):
+        yield from _problems(definition, cells, broken_cells, prefabs)
+
+
+def _described(cell: Cell) -> str:
+    """All that the checks ask of a cell."""
+    if cell not in _descriptions:
+        fields = [(each.name, each.type, each.shape, each.values) for each in cell.fields.values()]
+        _descriptions[cell] = digest(repr((cell.name, cell.kind, fields)))
+    return _descriptions[cell]
+
+
+def _problems(
+    definition: Definition,
+    cells: Mapping[str, Cell],
+    broken_cells: frozenset[str],
+    prefabs: Mapping[str, Prefab] | None,
+) -> Iterator[Problem]:
     for name, member, node in _methods(definition):
         method = _MethodLinter(node, definition, name, cells, broken_cells, prefabs)
         for part in nodes_in(node):
