@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Any, Literal, get_origin
 
 import pydantic
@@ -15,6 +15,7 @@ from cellengine.core.parsing.tree import MappingNode, Node, Scalar
 from cellengine.core.prefab.catalog import Catalog
 from cellengine.core.schedule.entry import SystemEntry
 from cellengine.core.schema.option_value import Name, read_options
+from cellengine.core.schema.quick_dataclass import dataclass
 
 _Count = Annotated[int, pydantic.Field(ge=1, lt=2**31)]
 Rate = Annotated[

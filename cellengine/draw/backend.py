@@ -3,7 +3,6 @@
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from cellengine.core.errors import error
 from cellengine.core.save.kinds import PICTURE_MARK
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.assets.material import Material
 from cellengine.draw.frame import Frame

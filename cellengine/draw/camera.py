@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cellengine.core.errors import error
 from cellengine.core.schema.color import Color
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw import arguments
 from cellengine.draw.frame import Affine
 from cellengine.draw.snapping import Trail

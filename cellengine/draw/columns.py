@@ -1,11 +1,12 @@
 """The columns in which a draw list keeps what is added to it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw import kernels
 from cellengine.draw.scratch import Scratch, sealed
 

@@ -1,7 +1,6 @@
 """A draw list resolved for one frame size: projected, culled and sorted. Back ends read nothing else."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from cellengine.core.errors import show
 from cellengine.core.schema.color import Color
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.columns import DEFAULTS, DRAWN, Columns
 from cellengine.draw.scratch import spread
 

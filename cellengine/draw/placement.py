@@ -1,11 +1,11 @@
 """Where entities are drawn: their world transforms between two ticks, and their places on the HUD."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.buffers import Index, Slots, as_slots
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store

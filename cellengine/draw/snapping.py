@@ -5,7 +5,9 @@ is rounded as its sprite's is, and the gap is rounded separately.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from cellengine.core.schema.quick_dataclass import dataclass
 
 Pixel = tuple[float, float]
 

@@ -2,12 +2,12 @@
 
 import itertools
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cellengine.core.errors import error
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, FittedCamera, whole
 from cellengine.draw.columns import DEFAULTS, DRAWN

@@ -1,6 +1,5 @@
 """The `view` of a game: the size of its picture, and where a world position falls in it."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, get_args
 
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cellengine.core.errors import error
 from cellengine.core.schema.color import Color
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw import arguments
 
 Projection = Literal["top_down", "isometric", "dimetric", "matrix"]

@@ -2,12 +2,13 @@
 
 import string
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from cellengine.addons.input import INPUT, INPUT_MARK
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
+from cellengine.core.schema.quick_dataclass import dataclass
 
 Kind = Literal["action", "axis", "direction", "pointer"]
 Binding = tuple[tuple[str, ...], ...]

@@ -1,6 +1,6 @@
 """One change of one control."""
 
-from dataclasses import dataclass
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ import itertools
 import threading
 from collections import Counter
 from collections.abc import Callable, Container
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -19,6 +18,7 @@ from cellengine.addons.input.deferral import Deferral
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show, suggest
 from cellengine.core.schema.field import MAX_ID
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.store import Store
 
 _FARTHEST = 1e18

@@ -1,7 +1,7 @@
 """Turns an object's properties into values for the fields of the prefab that it spawns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.schema.cell_files import CellFiles
 from cellengine.core.schema.field import NO_ENTITY, Field
 from cellengine.core.schema.field_value import read_value
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 @dataclass(frozen=True, slots=True)

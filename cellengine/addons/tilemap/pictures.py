@@ -3,7 +3,6 @@
 import bisect
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from cellengine.addons.tilemap import MAPS
 from cellengine.addons.tilemap.tiled.model import TiledMap
 from cellengine.addons.tilemap.tiled.pictures import MapPictures
 from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.assets import BaseAssets
 
 Floats = NDArray[np.float64]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -24,6 +23,7 @@ from cellengine.core.prefab.budget import Budget
 from cellengine.core.prefab.flatten import FlatTree
 from cellengine.core.prefab.paths import LinkOffsets
 from cellengine.core.schema.cell_files import CellFiles
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.arguments import LAYERS
 from cellengine.draw.view import View
 

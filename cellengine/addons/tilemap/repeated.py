@@ -2,10 +2,10 @@
 
 import functools
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw import Camera, Run, StaticSprites, View
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import FittedCamera

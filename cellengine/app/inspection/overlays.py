@@ -1,7 +1,6 @@
 """Wireframes, markers, links and colliders as line segments, for the window and the page alike."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from cellengine.app.inspection.nodes import parent_slots
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.save.state import Array
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.by_id import as_ids
 from cellengine.draw.camera import Box, Camera

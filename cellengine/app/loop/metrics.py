@@ -2,9 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 from cellengine.core.schedule.runner import SystemReport
+from cellengine.core.schema.quick_dataclass import dataclass
 
 _RECENT_TICKS = 60
 _RECENT_SECONDS = 1.0

@@ -1,7 +1,6 @@
 """The types of values in a native function, and the machine values that each is made of."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import MachineType, Operand
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 class NotCompilable(Exception):

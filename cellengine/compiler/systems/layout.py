@@ -1,11 +1,11 @@
 """The block of 64-bit words through which Python and a native loop talk, and the frame of one entity."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 from cellengine.compiler.native import frame
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 class Header(IntEnum):

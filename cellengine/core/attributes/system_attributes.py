@@ -5,7 +5,7 @@ import inspect
 import operator
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 from functools import cached_property, partial
 from types import FunctionType, NoneType
@@ -23,6 +23,7 @@ from cellengine.core.attributes.start_constants import start_constants
 from cellengine.core.attributes.usage import UNTOUCHED
 from cellengine.core.errors import CellEngineError
 from cellengine.core.parsing.python_source import is_standard, own_classes
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.sorted_set import SortedSet
 
 ABSENT: Any = object()

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from cellengine.core.prefab.source import NODE_KEYS
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.option_value import read_options
+from cellengine.core.schema.quick_dataclass import dataclass
 
 _GAME_FILES = ("game.yaml", "game.yml")
 

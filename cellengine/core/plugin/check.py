@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import MappingNode
 from cellengine.core.prefab.template import Places, Prefab
 from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 @dataclass(frozen=True)

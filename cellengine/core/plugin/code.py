@@ -12,7 +12,7 @@ import sys
 import traceback
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -31,6 +31,7 @@ from cellengine.core.parsing.python_source import class_location
 from cellengine.core.plugin.random_modules import replayable_builtins
 from cellengine.core.schedule.random_source import RandomSource, current_source
 from cellengine.core.schedule.system import BaseSystem
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.store import Store
 
 _PREFIX = "_cellengine_game_"

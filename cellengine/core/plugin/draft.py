@@ -1,7 +1,7 @@
 """A game while its data is being read, as plugins see it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from cellengine.core.prefab.template import Prefab
 from cellengine.core.schedule.entry import SystemEntry
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.cell_files import CellFiles
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 @dataclass

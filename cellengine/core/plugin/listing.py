@@ -5,7 +5,6 @@ import os
 import pkgutil
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
@@ -19,6 +18,7 @@ from cellengine.core.parsing.tree import MappingNode
 from cellengine.core.plugin.code import import_module
 from cellengine.core.plugin.members import misspelt, subclasses_in, unusable
 from cellengine.core.plugin.plugin import OVERRIDES, Plugin, Plugins, subfolder
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.query import names
 
 _CONTENTS = ("plugin.py", "cells", "prefabs", "systems", "assets", OVERRIDES)

@@ -1,8 +1,7 @@
 """Keeps the size of a game's flattened prefabs within the limits, before the memory is taken."""
 
-from dataclasses import dataclass
-
 from cellengine.core import limits
+from cellengine.core.schema.quick_dataclass import dataclass
 
 _FIX = "Lower a count or nest less, and make the rest with spawn_many."
 

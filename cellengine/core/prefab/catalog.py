@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.prefab.template import Node, Prefab
 from cellengine.core.schema.json_value import is_text
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 @dataclass(frozen=True)

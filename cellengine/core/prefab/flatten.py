@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from cellengine.core import limits
@@ -13,6 +13,7 @@ from cellengine.core.prefab.catalog import stem
 from cellengine.core.prefab.paths import LinkOffsets, NodeFinder, NodePath, Paths
 from cellengine.core.prefab.source import Cells, RepeatStep, SourceNode, WrittenCells
 from cellengine.core.prefab.template import NodeLink, Places
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 @dataclass(slots=True)

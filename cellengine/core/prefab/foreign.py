@@ -1,7 +1,7 @@
 """Prefabs that come from other kinds of file than YAML, such as maps."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Protocol
 
 from cellengine.core.errors import Problem
@@ -9,6 +9,7 @@ from cellengine.core.parsing.report import Report
 from cellengine.core.prefab.budget import Budget
 from cellengine.core.prefab.flatten import FlatTree
 from cellengine.core.schema.cell_files import CellFiles
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 class ForeignSource(Protocol):

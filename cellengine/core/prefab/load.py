@@ -1,7 +1,6 @@
 """Loads a game's prefab files, each after the ones that it uses."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 
 from cellengine.core.errors import Problem, show
 from cellengine.core.parsing.document import read_yaml
@@ -14,6 +13,7 @@ from cellengine.core.prefab.source import SourceNode, SourceReader
 from cellengine.core.prefab.template import Node, Prefab
 from cellengine.core.schema.cell_files import CellFiles
 from cellengine.core.schema.field import Field
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.schema.timed import COUNTED, TICKS
 
 

@@ -5,7 +5,6 @@ the log by holding one reference. The log is not saved or hashed.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from cellengine.core.prefab.outline import Template
 from cellengine.core.prefab.template import Prefab
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
 from cellengine.core.store.buffers import grown
 from cellengine.core.store.store import Store

@@ -1,13 +1,14 @@
 """Summarises a prefab's nodes by order, name and contents, so that two versions of it can be compared."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
 from cellengine.core.prefab.template import Node, NodeLink, Prefab, parent_of
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.json_ids import LinkedJson
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 from cellengine.core.errors import CellEngineError, error, show
@@ -11,6 +10,7 @@ from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.schema.json_ids import LinkedJson
+from cellengine.core.schema.quick_dataclass import dataclass
 
 _SUGGESTED = 5000
 

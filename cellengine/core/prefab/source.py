@@ -3,7 +3,7 @@ against its field.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Any
 
 import pydantic
@@ -24,6 +24,7 @@ from cellengine.core.schema.field_value import read_value
 from cellengine.core.schema.json_ids import LinkedJson, convert_ids, is_id
 from cellengine.core.schema.json_value import freeze
 from cellengine.core.schema.option_value import Name, read_options
+from cellengine.core.schema.quick_dataclass import dataclass
 
 Cells = Mapping[str, Mapping[str, Any]]
 

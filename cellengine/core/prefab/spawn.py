@@ -1,7 +1,6 @@
 """Turns a prefab into array writes."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from cellengine.core.prefab.renumbering import relinked, resolved
 from cellengine.core.prefab.template import NodeLink, Prefab
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.schema.json_ids import LinkedJson
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Index
 from cellengine.core.store.column import Column

@@ -1,8 +1,10 @@
 """A prefab after loading: a flat list of nodes, with inheritance and overrides already applied."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
+
+from cellengine.core.schema.quick_dataclass import dataclass
 
 Node = Mapping[str, Mapping[str, Any]]
 Places = Mapping[str, tuple[str, int]]

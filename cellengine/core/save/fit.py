@@ -1,7 +1,6 @@
 """Converts one saved column to the field that the game has today, and finds what would be lost."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from cellengine.core.save.step_column import widened
 from cellengine.core.save.writer import limits
 from cellengine.core.schema import lists
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, Field
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.allocator import Ids
 
 _FAMILIES = ({"bool", *INTEGER_TYPES, *FLOAT_TYPES}, {"enum", "str"})

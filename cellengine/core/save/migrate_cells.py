@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from cellengine.core.save.state import Array, SavedCell, SavedColumn
 from cellengine.core.save.step_column import widened
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.allocator import Ids
 
 _STEP_FIX = "A step in migrations/ wrote this, so dropped cannot let it go: correct the step, or add one."

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections import namedtuple
-from dataclasses import dataclass
 from typing import Any
 
 from cellengine.core.attributes.freezing import freeze_one, freeze_together
@@ -10,6 +9,7 @@ from cellengine.core.attributes.frozen import Attributes, Key
 from cellengine.core.attributes.thawing import thaw
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.save.schema import SaveSchema
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 @dataclass(frozen=True, eq=False)

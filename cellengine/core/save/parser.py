@@ -7,7 +7,7 @@ of numbers laid out as the writer does are cut out first, and go through orjson 
 import array
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ import orjson
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.parsing.text import decode
 from cellengine.core.save.state import Array
+from cellengine.core.schema.quick_dataclass import dataclass
 
 REPAIR = "Correct the file, or load an earlier save."
 

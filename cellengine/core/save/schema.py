@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +10,7 @@ from cellengine.core.errors import CellEngineError, Problem, show
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """One line of a game's `systems` or `draw` list, and the parameters that it gives."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from cellengine.core.errors import Problem
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import MappingNode
 from cellengine.core.schema.option_value import read_options
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ import difflib
 import inspect
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from types import FunctionType
 
 from cellengine.core.parsing.python_source import function_node, stored_names
 from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.quick_dataclass import dataclass
 
 HINT, PLAIN, ANNOTATED = 1, 2, 3
 """How strongly a parameter points to a cell: by a letter or two, by a word or its start, or by its type."""

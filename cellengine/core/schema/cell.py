@@ -2,11 +2,11 @@
 
 import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from cellengine.core.errors import Problem, UnknownFieldError, error, show, suggest
 from cellengine.core.schema.field import Field
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 @dataclass(frozen=True, eq=False)

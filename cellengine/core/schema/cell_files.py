@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.tree import MappingNode
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.cell_file import read_cell, spelling
+from cellengine.core.schema.quick_dataclass import dataclass
 
 
 @dataclass(frozen=True)

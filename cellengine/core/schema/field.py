@@ -14,7 +14,6 @@ import math
 import numbers
 import struct
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -26,6 +25,7 @@ from cellengine.core.errors import MisfitError, Problem, show, suggest
 from cellengine.core.schema import lists
 from cellengine.core.schema.color import pack_color, parse_color, unpack_color
 from cellengine.core.schema.json_value import MAX_DEPTH, freeze, is_text
+from cellengine.core.schema.quick_dataclass import dataclass
 
 NO_ENTITY = 0
 """The value of an entity field that refers to no entity. It is 0, so it is false in a condition."""

@@ -1,7 +1,6 @@
 """Entities' ids inside json values, at the places that a field's `ids` option names."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from cellengine.core.schema.field import MAX_ID, NO_ENTITY
 from cellengine.core.schema.json_value import FrozenJson
+from cellengine.core.schema.quick_dataclass import dataclass
 
 KEYS = "<key>"
 """As a pattern's last step: the keys of this dict are ids."""

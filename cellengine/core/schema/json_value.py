@@ -2,13 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import orjson
 
 from cellengine.core.errors import MisfitError, Problem, show
+from cellengine.core.schema.quick_dataclass import dataclass
 
 MAX_DEPTH = 64
 _CONTAINERS = (list, tuple, dict)

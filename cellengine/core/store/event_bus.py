@@ -6,7 +6,7 @@ is not kept.
 
 import itertools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from cellengine.core.errors import error
 from cellengine.core.schema.cell import Cell
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.base import StoreBase
 from cellengine.core.store.table import Table, Values
 

@@ -1,6 +1,6 @@
 """Reads the JSON that TexturePacker and Aseprite write. It looks at no pixels."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from cellengine.core import limits
@@ -10,6 +10,7 @@ from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.scalars import read_bool, read_number, read_text, read_whole
 from cellengine.core.parsing.text import read_file_text
 from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar, describe, is_null
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.assets.clip import DIRECTIONS, split_number
 
 DEFAULT_MILLISECONDS = 100

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from cellengine.core.schema.quick_dataclass import dataclass
 
 DIRECTIONS = ("forward", "reverse", "pingpong", "pingpong_reverse")
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.schema.field import Field
+from cellengine.core.schema.quick_dataclass import dataclass
 
 _SIZES = {"float": 1, "vec2": 2, "vec3": 3, "vec4": 4}
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)

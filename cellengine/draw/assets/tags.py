@@ -7,9 +7,10 @@ sprites in one order for frames and for tags, and a sprite's tags by first frame
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import pairwise
 
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.assets.atlas_file import AtlasFile, AtlasFrame, Tag
 from cellengine.draw.assets.clip import split_number, without_extension
 

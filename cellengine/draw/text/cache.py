@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import filterfalse, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.text.style import Style, TextLayout, checked_style
 
 SPARE_WEIGHT = 250_000

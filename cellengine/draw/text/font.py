@@ -6,7 +6,6 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from PIL import Image, ImageDraw, ImageFont, features
 
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.formats import Pixels
 from cellengine.draw.once import OnceCache
 

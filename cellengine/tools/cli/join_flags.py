@@ -1,11 +1,11 @@
 """The flags of `cellengine join`."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.tools.cli.invoke import (
     DEFAULT_RENDERER,
     FullscreenFlag,

@@ -1,10 +1,10 @@
 """What `cellengine run` was asked for, and the flags that do not go together."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from cellengine.core.errors import Problem
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.renderer import find_backend
 from cellengine.standard.api import Game
 from cellengine.tools.cli.autosave import autosave_problems

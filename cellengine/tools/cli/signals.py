@@ -12,11 +12,11 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
-from dataclasses import dataclass
 from types import FrameType
 from typing import Any, TextIO, cast
 
 from cellengine.core.schedule.interrupts import PATIENCE, interrupt_main_thread
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.tools.cli.windows_close import hold_close
 
 # One Ctrl-C can arrive twice: from the terminal, and again from a wrapper that forwards signals.

@@ -4,11 +4,12 @@ import math
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.schema.color import Color, parse_color
+from cellengine.core.schema.quick_dataclass import dataclass
 
 RESAVE = "Correct it, or open the file in Tiled and save it again."
 LARGEST = 2**31

@@ -1,6 +1,5 @@
 """The image files of tilesets and image layers, which may be in any format that Tiled commonly reads."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from cellengine.addons.tilemap.tiled.element import Element
 from cellengine.core.errors import CellEngineError, Problem, error, show
 from cellengine.core.schema.color import Color
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.assets.images import read_pixels, stored_size
 
 

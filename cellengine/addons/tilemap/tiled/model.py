@@ -1,7 +1,7 @@
 """A map as its files describe it, with templates applied. Positions and sizes are in Tiled's pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from cellengine.addons.tilemap.tiled.palette import Palette
 from cellengine.addons.tilemap.tiled.properties import Properties
 from cellengine.core.errors import Problem
 from cellengine.core.schema.color import Color
+from cellengine.core.schema.quick_dataclass import dataclass
 
 Pair = tuple[float, float]
 

@@ -1,7 +1,7 @@
 """Reads a map's objects, each over its template and its tile."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from cellengine.addons.tilemap.tiled.properties import merged, read_properties
 from cellengine.addons.tilemap.tiled.tileset import Tile
 from cellengine.core.errors import CellEngineError, Problem, show
 from cellengine.core.schema.color import Color
+from cellengine.core.schema.quick_dataclass import dataclass
 
 _SHAPES = ("ellipse", "capsule", "point", "polygon", "polyline", "text")
 

@@ -3,11 +3,12 @@
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cellengine.addons.tilemap.tiled.element import Element, beside
+from cellengine.core.schema.quick_dataclass import dataclass
 
 _TYPES = ("string", "int", "float", "bool", "color", "file", "object", "class", "list")
 

@@ -1,7 +1,7 @@
 """A tileset: one image cut into a grid, or a collection of images."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from cellengine.addons.tilemap.tiled.element import Element
@@ -9,6 +9,7 @@ from cellengine.addons.tilemap.tiled.images import ImageFile, read_image
 from cellengine.addons.tilemap.tiled.properties import Properties, read_properties
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, Problem
+from cellengine.core.schema.quick_dataclass import dataclass
 
 ALIGNMENTS = {"unspecified": None} | {
     row + column or "center": (x, y)

@@ -1,12 +1,12 @@
 """The flags of `cellengine serve`."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.tools.cli.invoke import AutosaveFlag, GameFolder, LoadFlag
 
 DEFAULT_PORT = 8765
