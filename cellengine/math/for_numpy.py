@@ -122,8 +122,20 @@ def _norm(*args: Any, **others: Any) -> Any:
     return flat.dtype.type(math.sqrt(np.add.reduce(flat * flat)))
 
 
+def _where(*args: Any, **kwargs: Any) -> Any:
+    """Single numbers give a number, where numpy gives an array with no dimensions."""
+    result = np.where(*args, **kwargs)
+    return result[()] if type(result) is np.ndarray and not result.ndim else result
+
+
+def _argwhere(a: Any) -> Any:
+    """numpy's is stored by columns, and the order in memory decides how later sums round."""
+    return np.ascontiguousarray(np.argwhere(a))
+
+
 def _replacements() -> dict[str, NumpyFunction]:
-    found = {name: NumpyFunction(getattr(np, name), name, _product) for name in ("dot", "matmul")}
+    plain = {"dot": _product, "matmul": _product, "where": _where, "argwhere": _argwhere}
+    found = {name: NumpyFunction(getattr(np, name), name, function) for name, function in plain.items()}
     for name in {*_RENAMED, *ours.__all__}.intersection(vars(np)):
         real, own = getattr(np, name), _RENAMED.get(name, name)
         function = power if own == "pow" else getattr(ours, own)
