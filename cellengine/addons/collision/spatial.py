@@ -24,6 +24,7 @@ from cellengine.core.errors import error, show
 from cellengine.core.schema.field import MAX_ID, NO_ENTITY
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.by_id import as_ids, is_many
+from cellengine.core.store.result_array import ResultArray
 from cellengine.core.store.store import Store
 from cellengine.draw.arguments import array
 from cellengine.draw.scratch import Scratch
@@ -82,7 +83,7 @@ class Spatial:
     def pairs(self) -> Ids:
         """Each pair that overlaps and whose layers and masks match, once: (n, 2) ids, in slot order."""
         colliders = self.read_colliders()
-        return pairs.as_ids(pairs.overlapping(colliders), colliders.ids)
+        return pairs.as_ids(pairs.overlapping(colliders), colliders.ids).view(ResultArray)
 
     def within(
         self, x: ArrayLike, y: ArrayLike, radius: ArrayLike, *, mask: int = ALL_LAYERS, ignore: Any = None
@@ -91,7 +92,7 @@ class Spatial:
         id.
         """
         found: Ids = self._ask(find_all, find_all_of_many, CIRCLE, x, y, radius, 0.0, mask, ignore)
-        return found
+        return found.view(ResultArray)
 
     def in_rectangle(
         self,
@@ -105,7 +106,7 @@ class Spatial:
     ) -> Ids:
         """Like `within`, for the rectangle between two opposite corners."""
         found: Ids = self._ask(find_all, find_all_of_many, RECTANGLE, left, top, right, bottom, mask, ignore)
-        return found
+        return found.view(ResultArray)
 
     def nearest(
         self,
