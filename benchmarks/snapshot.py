@@ -1,6 +1,7 @@
-"""`snapshot`, `restore` and the ring of recent ticks, beside plain copies of the live columns."""
+"""`snapshot`, `restore`, `reset` and the ring of recent ticks, beside plain copies of the live columns."""
 
 import copy
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -40,6 +41,32 @@ def state_rows() -> Iterator[Row]:
     yield Row("snapshot, a system that changes a list of 10,000", changing, copied, "copy.deepcopy", "ms")
 
 
+def reset_rows() -> Iterator[Row]:
+    """Each reset and restore follows a tick, and each reset has another seed."""
+    game, seeds = cellengine.load(GAMES / "episodes"), itertools.count(1)
+
+    def rows_of(count: int) -> Iterator[Row]:
+        fixed, scattered = ({"Populate": {"count": count, "scatter": each}} for each in (False, True))
+        world = game.new_world(parameters=fixed)
+        start = world.snapshot()
+        world.reset()
+        reset = Timed(lambda _: world.reset(next(seeds)), 20, world.step)
+        ours, theirs = race(reset, Timed(lambda _: world.restore(start), 20, world.step))
+        yield within(f"reset, {count:,} entities", ours, theirs, "restore", 1.5)
+
+        world.reset(parameters=scattered)
+        ours, theirs = race(reset, Timed(lambda: game.new_world(next(seeds), parameters=scattered), 20))
+        yield within(f"reset with a random start, {count:,} entities", ours, theirs, "new_world", 1)
+        for parameters in (scattered, fixed, None):
+            world.reset(7, parameters=parameters)
+            require(
+                world.hash() == game.new_world(7, parameters=world.parameters).hash(), "a reset world is new"
+            )
+
+    yield from rows_of(100)
+    yield from rows_of(COUNT)
+
+
 def rows() -> Iterator[Row]:
     world = workload.full_world(COUNT)
     columns = list(live_columns(world).values())
@@ -62,4 +89,5 @@ def rows() -> Iterator[Row]:
         Timed(lambda _: _copy(ring[world.tick % RING], columns), 20, world.step),
     )
     yield within(f"record into a ring of {RING} ticks, {name}", ours, theirs, peer, 2)
+    yield from reset_rows()
     yield from state_rows()

@@ -23,6 +23,8 @@ _EXTRAS = PYPROJECT["project"]["optional-dependencies"]
 REQUIREMENTS: list[str] = [*PYPROJECT["project"]["dependencies"], *_EXTRAS["cluster"]]
 PINS = (ROOT / "constraints.txt").read_text("utf-8").splitlines()
 _NOT_NEEDED = {"import-linter", "mypy", "playwright", "ruff", "setuptools", "types-PyYAML"}
+# These have lower bounds of their own, on numpy among others. Their tests skip without them.
+_NOT_NEEDED |= {"gymnasium", "ipython", "pandas"}
 TEST_TOOLS: list[str] = [each for each in _EXTRAS["dev"] if Requirement(each).name not in _NOT_NEEDED]
 
 _PYTHONS = ("3.11", "3.12", "3.13", "3.14")

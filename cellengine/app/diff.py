@@ -25,7 +25,8 @@ class Difference:
     `examples` holds `(entity, a, b)` for the first of them, with values as a save spells them, and None
     where there is no entity. What `a` and `b` are depends on `kind`:
 
-    - world: the values of `field`, which is "tick", "seed", "rolls" or "next_id" (what a slot hands out next)
+    - world: the values of `field`, which is "tick", "seed", "rolls", "parameters" or "next_id" (what a slot
+      hands out next)
     - entity: whether the entity is alive
     - cell: whether it has `cell`, for an entity alive in both
     - field: the values of `cell.field`, for an entity that has the cell in both
@@ -61,6 +62,10 @@ class _Comparison:
         for name in ("tick", "seed", "rolls"):
             if (first := getattr(a, name)) != (second := getattr(b, name)):
                 yield Difference("world", None, name, 1, ((None, first, second),))
+        if a.parameters.hashed != b.parameters.hashed:
+            yield Difference(
+                "world", None, "parameters", 1, ((None, a.parameters.given, b.parameters.given),)
+            )
         yield from self._next_ids()
         yield from self._presence("entity", None, a.entities, b.entities)
         for name in sorted(a.cells.keys() | b.cells.keys()):

@@ -28,6 +28,8 @@ def load_into(world: World, state: State, *, keep_input: bool) -> None:
     """Give a running world the state of a save. With `keep_input`, keys that are held stay held."""
     with replacing(world):
         put_back = world.input.remember_controls()
+        if not world.is_set_up_with(state.parameters):
+            world.restarter().adopt(state.parameters, state.seed, state.attributes)
         install(world.store, state)
         world.hooks.check_loaded()
         if keep_input:

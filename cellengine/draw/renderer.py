@@ -90,6 +90,10 @@ class Renderer:
         mark = f"<!-- {PICTURE_MARK} -->\n" if backend.suffix == ".svg" else ""
         write_picture(file, backend.encode() + mark.encode())
 
+    def encode(self) -> bytes:
+        """Internal: the last frame as the contents of a file."""
+        return self._require_open().encode()
+
     def present(self) -> None:
         """Show the last frame in the window, if there is one."""
         self._require_open()

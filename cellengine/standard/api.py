@@ -45,6 +45,9 @@ class World(BaseWorld):
 
     Where a method takes `entities`, it takes one id or an array of them. Inside a system, `spawn`, `despawn`,
     `add`, `remove` and `set_parent` take effect when that system ends.
+
+    A world pickles, and `copy.deepcopy` copies it. The copy has the same state, parameters and queued input,
+    and none of your hooks, subscribers or connections. In a notebook, a world shows its picture.
     """
 
     game: "Game"
@@ -126,13 +129,49 @@ class World(BaseWorld):
         """Say that entities jumped in this tick, so that frames do not interpolate them. No state changes."""
         scene_of(self).last_tick.teleport(self.store.allocator.slots(by_id.as_ids(entities).ravel()))
 
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+        from cellengine.standard.notebook import mime_bundle
+
+        return mime_bundle(self)
+
+    # Copies
+
+    def queued_input(self) -> Any:
+        """Internal: see `BaseWorld`."""
+        return self.input.copy_queue() if "input" in self.services.made else None
+
+    def set_queued_input(self, queued: Any) -> None:
+        """Internal: see `BaseWorld`."""
+        if queued or "input" in self.services.made:
+            self.input.take_over(queued)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from cellengine.standard.pickling import empty_world
+
+        if self.is_replica:
+            fix = "Copy the server's world, or send query.columns()."
+            raise error(
+                "a client's world cannot be pickled or copied: it holds only what the server sent", fix
+            )
+        state = self.game, self.snapshot(), self.services.given, self.first_resources, self.queued_input()
+        return empty_world, (type(self), self.game), state
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        build.copy_into(self, *state[:-1])
+        self.set_queued_input(state[-1])
+
 
 class Game(BaseGame):
     """A loaded game: its settings, cells, prefabs and systems, which never change.
 
     Get one from `load`. Loading is the slow part, so load once, and make any number of independent worlds
     with `new_world` and `load_world`.
+
+    It pickles as the place of its folder, which another process loads once. That raises CellEngineError if
+    the folder has changed or gone.
     """
+
+    _only: "tuple[Game, tuple[str, ...]] | None" = None
 
     @property
     def assets(self) -> Assets:
@@ -148,16 +187,19 @@ class Game(BaseGame):
         self,
         seed: int | None = None,
         *,
+        parameters: Mapping[str, Mapping[str, Any]] | None = None,
         resources: Mapping[str, Mapping[str, Any]] | None = None,
         services: Mapping[str, Any] | None = None,
     ) -> World:
         """A world at tick 0, with the `start` prefab spawned and each system's `start` run.
 
-        `resources` gives resources their first values, and `services` adds to or replaces the engine's.
-        Raises CellEngineError for a bad seed, an unknown resource or field, or a service that is missing.
+        `parameters` go over those in game.yaml, as in `{"Flock": {"size": 300}}`, and stay with the world in
+        its saves, snapshots and replays. `resources` gives resources their first values, and `services` adds
+        to or replaces the engine's. Raises CellEngineError for a bad seed or parameter, an unknown resource
+        or field, or a service that is missing.
         """
         return build.new_world(
-            World, self, self.config.seed if seed is None else seed, services, resources or {}
+            World, self, self.config.seed if seed is None else seed, services, resources or {}, parameters
         )
 
     def load_world(self, path: str | os.PathLike[str], *, services: Mapping[str, Any] | None = None) -> World:
@@ -167,7 +209,10 @@ class Game(BaseGame):
         """
         file = as_path(path)
         state = load_state(file, self.save_schema, self.migrations)
-        return build.resume_from(build.blank_world(World, self, state.seed, services), state, loading(file))
+        with loading(file):
+            build.check_saved_parameters(self, state)
+        world = build.blank_world(World, self, state.seed, services, parameters=state.parameters.given)
+        return build.resume_from(world, state, loading(file))
 
     def instance(self, name: str) -> "Game":
         """This game with the start prefab, tick rate and systems of one of its `instances`.
@@ -197,7 +242,21 @@ class Game(BaseGame):
         chosen += [system for system in self.definitions if system[0].phase == "draw"]
         dropped = (*self.config.dropped, *(key for key in ticking if key not in systems))
         data = replace(self.data, config=replace(self.config, start=None, dropped=dropped))
-        return Game(data, chosen, self.latent_problems, self.migrations)
+        game = Game(data, chosen, self.latent_problems, self.migrations)
+        game.source, game._only = self.source, (self, systems)
+        return game
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from cellengine.standard.pickling import game_with_only, reduce_game
+
+        return (
+            (game_with_only, self._only)
+            if self._only
+            else reduce_game(load, self.source, self.config.variant)
+        )
+
+    def __deepcopy__(self, memo: object) -> "Game":
+        return self
 
     def open_renderer(
         self, name: str = "gl", *, window: bool = False, fullscreen: bool = False, vsync: bool = True

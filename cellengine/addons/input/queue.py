@@ -202,6 +202,14 @@ class Input:
         """Internal: replace the queue with an earlier copy."""
         self._timed, self._untimed, self._waiting = [*queued.timed], [*queued.untimed], [*queued.waiting]
 
+    def take_over(self, queued: Queued | None) -> None:
+        """Internal: replace the queue with a copy of any world's, or empty it."""
+        queued = queued or Queued()
+        with self._lock:
+            self.restore_queue(queued)
+            last = max([0, *(each[1] for each in queued.timed), *(each[0] for each in queued.untimed)])
+            self._order, self._recorded, self.applied = itertools.count(last + 1), False, []
+
     def collapse_backlog(self, limit: int) -> None:
         """Internal: for each player with over `limit` deferred commands, keep only each control's last."""
         if len(self._waiting) <= limit:

@@ -27,7 +27,6 @@ from cellengine.core.errors import CellEngineError, MisfitError, error, show
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.allocator import SLOT_MASK
-from cellengine.core.world.build import FIRST_RESOURCES
 from cellengine.standard.api import World
 
 
@@ -36,7 +35,6 @@ class Editor:
 
     def __init__(self, world: World) -> None:
         self._world = world
-        self._first_resources = world.store.notes.get(FIRST_RESOURCES, {})
         self.history = UndoHistory(world)
 
     def set_fields(
@@ -119,7 +117,9 @@ class Editor:
         """The new world keeps the seed, and what was tuned in resources, parameters and the start prefab."""
         world, changes = self._world, [each for each in self.history.changes if not each.outdated]
         resources = self._resources_for_start(changes)
-        fresh = world.game.new_world(world.store.seed, resources=resources, services=world.services.given)
+        fresh = world.game.new_world(
+            world.store.seed, resources=resources, services=world.services.given, parameters=world.parameters
+        )
         for change in changes:
             if change.kind == "set":
                 _tune_again(fresh, change)
@@ -134,7 +134,7 @@ class Editor:
     def _resources_for_start(self, changes: list[UserChange]) -> dict[str, dict[str, Any]]:
         """What the world was first given and what was tuned since, which `start` hooks may read."""
         cells, found = self._world.game.cells, dict[str, dict[str, Any]]()
-        for cell, fields in self._first_resources.items():
+        for cell, fields in self._world.first_resources.items():
             for name, value in fields.items():
                 with suppress(CellEngineError):  # A reload may have changed the field since.
                     self._world.store.resource(cell).encode({name: value})

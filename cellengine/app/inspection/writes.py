@@ -16,7 +16,8 @@ from cellengine.core.save.snapshot import Snapshot
 from cellengine.core.schedule.runner import Runner
 from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store.store import Store
-from cellengine.core.world.build import blank_world, run_start
+from cellengine.core.world.build import blank_world
+from cellengine.core.world.starting import run_start
 from cellengine.standard.api import Game, World
 
 INPUT, ENGINE = "(input)", "(engine)"

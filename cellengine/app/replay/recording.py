@@ -22,7 +22,8 @@ class Recording(Closing):
     """Records a world's input to `path` from now until `close`, for `replay`. Use it in a `with`.
 
     The file starts with a save of the world. With `new`, for a world straight from `new_world`, it starts
-    with only the seed. A hash is recorded every `hash_every` ticks, and costs two calls of `world.hash`.
+    with only the seed, unless that world was given parameters or resources.
+    A hash is recorded every `hash_every` ticks, and costs two calls of `world.hash`.
     Raises CellEngineError if the file cannot be written, or is there already and is no replay.
     """
 
@@ -67,6 +68,7 @@ class Recorder(Observer):
         self._scripted = scripted
         self._last_hashed: tuple[str, bytes] | None = None
         """The world as it was last hashed, if it is `scripted`."""
+        new = new and not world.store.parameters.given and not world.first_resources
         start = [["new", 0, world.store.seed]] if new else self._state("open")
         lines, self._checksum = [], 0
         for record in (head(world.game.save_schema), *start, self._hash()):

@@ -12,6 +12,7 @@ from typing import Self, TypeVar, cast
 from cellengine.core.errors import CellEngineWarning, Problem
 from cellengine.core.game.data import GameData
 from cellengine.core.game.migrations import find_steps
+from cellengine.core.game.source import GameSource
 from cellengine.core.game.systems import compile_system, define_for_each
 from cellengine.core.plugin.code import failure_of
 from cellengine.core.save.schema import MigrationStep, SaveSchema, SystemFacts
@@ -24,6 +25,9 @@ G = TypeVar("G", bound="BaseGame")
 
 class BaseGame:
     """The part of a `Game` that knows no plugin."""
+
+    source: GameSource
+    """Internal: the files that it was loaded from."""
 
     def __init__(
         self,
@@ -112,6 +116,7 @@ def build_game(kind: type[G], data: GameData, problems: list[Problem]) -> G:
     steps = find_steps(data.folder, data.config.version, problems, noted)
     data = dataclasses.replace(data, warnings=tuple(noted))
     variants = [data, *(_as_variant(data, name) for name in data.config.variants)]
+    source = None if problems else GameSource(data)
     defined = define_for_each(variants, problems)
     # A prefab's name in a system may be right although the file that defines it could not be read.
     homes = [root / content for root in data.plugins.roots(data.folder) for content in ("prefabs", "assets")]
@@ -128,7 +133,7 @@ def build_game(kind: type[G], data: GameData, problems: list[Problem]) -> G:
             [(definition, compile_system(definition, variant, store, problems)) for definition in each]
             for variant, each in zip(variants, defined, strict=True)
         ]
-    if problems:
+    if problems or source is None:
         raise failure_of([*dict.fromkeys(problems + latent)])
     for warning in dict.fromkeys((*data.warnings, *latent)):
         warnings.warn(str(warning), CellEngineWarning, stacklevel=3)
@@ -137,7 +142,7 @@ def build_game(kind: type[G], data: GameData, problems: list[Problem]) -> G:
         for variant, each in zip(variants, systems, strict=True)
     }
     for game in games.values():
-        game.variants = games
+        game.variants, game.source, source.games = games, source, games
     return games[None]
 
 

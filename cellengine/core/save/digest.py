@@ -34,6 +34,8 @@ def _parts(state: State) -> Iterator[Any]:
     for attribute, group in state.attributes.changed().items():
         yield orjson.dumps({"attribute": attribute})
         yield group.digest(attribute)
+    if state.parameters.hashed:
+        yield b'{"parameters":%b}' % state.parameters.hashed
 
 
 def digest_cells(cells: Mapping[str, SavedCell]) -> list[bytes]:

@@ -18,7 +18,12 @@ from cellengine.core.errors import (
 )
 from cellengine.core.save.digest import form, form_of
 from cellengine.core.save.migrate_cells import CellMigration
-from cellengine.core.save.migrate_systems import apply_renames, drop_attributes, guess_renames
+from cellengine.core.save.migrate_systems import (
+    apply_renames,
+    drop_attributes,
+    drop_parameters,
+    guess_renames,
+)
 from cellengine.core.save.old_save import OldSave
 from cellengine.core.save.parser import REPAIR
 from cellengine.core.save.schema import MigrationStep, SaveSchema
@@ -60,6 +65,7 @@ def migrate(
     migration = CellMigration(schema, saved)
     cells = migration.cells(state.cells)
     migration.problems += drop_attributes(state, schema, running=running)
+    drop_parameters(state, schema)
     if migration.problems:
         raise CellEngineError(*migration.problems[: limits.FILE_PROBLEMS])
     seen = {

@@ -10,13 +10,14 @@ from cellengine.core.attributes.frozen import Attributes, Frozen, Key
 from cellengine.core.errors import CellEngineWarning, Problem, error, show
 from cellengine.core.save.schema import SaveSchema
 from cellengine.core.save.state import State
+from cellengine.core.store.parameters import WorldParameters
 
 _SYSTEM_IN_TREE = re.compile(r'(\{"\$system":"|\{"\$made":")([^".]*)')
 
 
 def apply_renames(state: State, schema: SaveSchema) -> None:
     """Rename the saved systems whose classes give their old name in `was`."""
-    saved, names = _saved_systems(state), {}
+    saved, names = {*_saved_systems(state), *state.parameters.given}, {}
     for key, system in schema.systems.items():
         former = [name for name in system.was if name in saved and name not in schema.systems]
         if former and key not in saved:
@@ -65,6 +66,18 @@ def drop_attributes(state: State, schema: SaveSchema, *, running: bool) -> list[
 
     state.attributes = only(saved, is_kept)
     return list(problems)
+
+
+def drop_parameters(state: State, schema: SaveSchema) -> None:
+    """Discard the parameters that `dropped` lists. The world checks the rest, as it does a new one's."""
+    given = {
+        key: kept
+        for key, values in state.parameters.given.items()
+        if key in schema.systems or not _is_dropped(key, schema)
+        if (kept := {name: value for name, value in values.items() if f"{key}.{name}" not in schema.dropped})
+    }
+    if given != state.parameters.given:
+        state.parameters = WorldParameters(given)
 
 
 def only(saved: Attributes, wanted: Callable[[Key], bool]) -> Attributes:
@@ -120,7 +133,8 @@ def _rename(state: State, names: Mapping[str, str]) -> None:
         )
         return Frozen(dict(zip(map(key_of, group.trees), trees, strict=True)), shared)
 
-    saved = state.attributes
+    saved, given = state.attributes, state.parameters.given
+    state.parameters = WorldParameters({names.get(key, key): values for key, values in given.items()})
     state.seen = {names.get(key, key): cells for key, cells in state.seen.items()}
     state.events = {names.get(key, key): events for key, events in state.events.items()}
     state.attributes = Attributes(

@@ -27,6 +27,7 @@ from cellengine.core.save.writer import EXPORT, FORMAT_VERSION, SAVE
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, ITEM_TYPES, MAX_ID, TYPES, Field
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
+from cellengine.core.store.parameters import WorldParameters
 from cellengine.core.version import __version__
 
 _COMMON = ("format", "format_version", "engine", "game", "game_version", "entities", "cells", "resources")
@@ -34,7 +35,7 @@ _KEYS = {
     SAVE: (*_COMMON, "tick", "seed", "rolls", "free", "retired", "seen"),
     EXPORT: (*_COMMON, "chosen"),
 }
-_OPTIONAL = {SAVE: ["events", "systems", "shared", "plugins"], EXPORT: ["prefab", "plugins"]}
+_OPTIONAL = {SAVE: ["events", "systems", "shared", "plugins", "parameters"], EXPORT: ["prefab", "plugins"]}
 """Keys that a file may omit. "prefab" appears only in a server's player records, which are exports."""
 _COUNTERS = {"tick": MAX_ID, "seed": 2**64 - 1, "rolls": 2**64 - 1}
 
@@ -116,6 +117,9 @@ class _SaveReader:
                 }
         with self.at("systems"):
             state.attributes = _attributes(document.get("systems", {}), document.get("shared", {}))
+        with self.at("parameters"):
+            if given := {key: _named(each) for key, each in _named(document.get("parameters", {})).items()}:
+                state.parameters = WorldParameters(given)
         self.stop_if_wrong()
         return state
 

@@ -19,6 +19,7 @@ from cellengine.core.store.event_bus import EventBatch
 from cellengine.core.store.masks import CHUNK
 from cellengine.core.store.members import Members
 from cellengine.core.store.pages import expect_writes
+from cellengine.core.store.parameters import WorldParameters
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table
@@ -65,6 +66,7 @@ class SnapshotData(NamedTuple):
     waiting: Mapping[tuple[str, str], EventBatch]
     notes: Mapping[str, Any]
     attributes: CapturedAttributes | None
+    parameters: WorldParameters
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,6 +90,9 @@ class Snapshot:
             own.name, own.version, dict(own.cells), own.watched, own.dropped, readers=own.readers
         )
         return Snapshot, (self.tick, data._replace(schema=schema, origin=_no_store, notes={}))
+
+    def __deepcopy__(self, memo: object) -> "Snapshot":
+        return self
 
     def __repr__(self) -> str:
         return f"<Snapshot of {self.data.schema.name} at tick {self.tick}: {self.data.living} entities>"
@@ -168,6 +173,7 @@ def take_snapshot(
         store.event_bus.waiting(),
         dict(store.notes),
         captured,
+        store.parameters,
     )
     snapshot = Snapshot(store.tick, data)
     for target, source in copies:
@@ -229,8 +235,8 @@ def _block(table: Table, index: Index, keep: Keep, copies: Copies) -> SnapshotBl
     return SnapshotBlock(table.holders(), index, columns)
 
 
-def restore(store: Store, schema: SaveSchema, snapshot: Snapshot) -> None:
-    """Give the store the snapshot's state. Raises CellEngineError before it changes anything."""
+def require_fitting(schema: SaveSchema, snapshot: Snapshot) -> None:
+    """Raises CellEngineError unless this is a snapshot that a world of the game can restore."""
     if not isinstance(snapshot, Snapshot):
         raise error(f"{show(snapshot)} is not a snapshot", "Pass what world.snapshot() returned.")
     data = snapshot.data
@@ -239,6 +245,14 @@ def restore(store: Store, schema: SaveSchema, snapshot: Snapshot) -> None:
             f"the snapshot is of {show(data.schema.name)}, whose definitions are not this world's",
             "To carry a world over a change to its game, save and load it.",
         )
+
+
+def restore(store: Store, schema: SaveSchema, snapshot: Snapshot) -> None:
+    """Give the store the snapshot's state, but for its parameters. Raises CellEngineError before it changes
+    anything.
+    """
+    require_fitting(schema, snapshot)
+    data = snapshot.data
     end = len(data.ids)
     store.extend(end)
     tables = [store.tables.get(name) or store.resources[name] for name in data.blocks]

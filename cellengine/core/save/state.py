@@ -21,6 +21,7 @@ from cellengine.core.schema.field import NO_ENTITY, Field
 from cellengine.core.store.allocator import RETIRED, SLOT_MASK, Ids
 from cellengine.core.store.baseline import Baseline
 from cellengine.core.store.buffers import as_index, take
+from cellengine.core.store.parameters import NO_PARAMETERS, WorldParameters
 from cellengine.core.store.store import Store
 from cellengine.core.store.strings import Strings
 from cellengine.core.store.table import Table, Values
@@ -80,6 +81,7 @@ class State:
     """The plugins that the game listed, as in `SaveSchema.plugins`. They are not hashed."""
     unhashed: Collection[str] = ()
     """The cells that its hash leaves out."""
+    parameters: WorldParameters = NO_PARAMETERS
 
     def discard_fields(self, resource: str, fields: Collection[str]) -> None:
         """Remove these fields of a resource, if the state has them."""
@@ -195,6 +197,7 @@ def state_of(snapshot: Snapshot, *, unused: bool = True) -> State:
         snapshot.data.rolls,
         plugins=schema.plugins,
         unhashed=schema.unhashed,
+        parameters=snapshot.data.parameters,
     )
     if snapshot.data.attributes:
         state.attributes = snapshot.data.attributes.attributes()
@@ -249,7 +252,7 @@ def stored_values(table: Table, rows: SavedCell) -> Values:
 
 
 def install(store: Store, state: State) -> None:
-    """Overwrite the store with a state that has been migrated to its game."""
+    """Overwrite the store with a state that has been migrated to its game, but for its parameters."""
     end = len(state.slots)
     store.extend(end)
     for word in store.words_in_use:

@@ -43,6 +43,8 @@ def save_pieces(state: State) -> Pieces:
         for key, events in state.events.items()
     }
     rare = ({"events": _object({}, unread)} if unread else {}) | _attributes(state.attributes)
+    if state.parameters.given:
+        rare["parameters"] = iter([orjson.dumps(state.parameters.given)])
     yield from _object(head, slots | _sections(state) | {"seen": seen} | rare)
     yield b"\n"
 

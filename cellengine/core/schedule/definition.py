@@ -229,15 +229,16 @@ def _check_shape(system: type[BaseSystem], phase: Phase, hooks: Collection[str],
             complain(member, "a draw system cannot have this hook", "List it under systems in game.yaml.")
 
 
-def _parameters(
-    system: type[BaseSystem], entry: SystemEntry, taken: set[str], problems: list[Problem], complain: Complain
+def parameter_types(
+    system: type[BaseSystem], given: Collection[str], taken: Collection[str], complain: Complain
 ) -> dict[str, Any]:
+    """The annotation of each parameter, evaluated if it is `given`. Resources and services are `taken`."""
     annotations: dict[str, Any] = {}
     for base in reversed(system.__mro__):
         for name, annotation in inspect.get_annotations(base).items():
             if name in _RESERVED or name in taken or name.startswith("_"):
                 continue
-            if entry.parameters and name in entry.parameters.entries:
+            if name in given:
                 try:
                     holder = type(
                         "_", (), {"__annotations__": {name: annotation}, "__module__": base.__module__}
@@ -248,12 +249,21 @@ def _parameters(
                     annotation = Any
             if ClassVar not in (annotation, typing.get_origin(annotation)):
                 annotations[name] = annotation
-    for name in entry.parameters.entries if entry.parameters else ():
+    for name in given:
         if name not in annotations and name not in _RESERVED and hasattr(system, name):
             complain(
                 name, "game.yaml sets it, but it has no annotation", f"Write {name}: float = ..., or so."
             )
             annotations[name] = Any
+    return annotations
+
+
+def _parameters(
+    system: type[BaseSystem], entry: SystemEntry, taken: set[str], problems: list[Problem], complain: Complain
+) -> dict[str, Any]:
+    annotations = parameter_types(
+        system, entry.parameters.entries if entry.parameters else (), taken, complain
+    )
     # An annotation with no value may also just declare what `__init__` or `start` will assign.
     assigned = {
         name

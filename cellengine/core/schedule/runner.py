@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any, Literal
 
 from cellengine.compiler.programs import ENTITIES, NANOSECONDS, RUNS, Programs
+from cellengine.core.attributes.sets import attributes_of
 from cellengine.core.attributes.world_attributes import WorldAttributes
 from cellengine.core.commands.observers import MatchObserver
 from cellengine.core.commands.structure import Structure
@@ -94,33 +95,49 @@ class Runner:
         self._rolls = 0
         self._source = RandomSource(self.random, lambda: self.slot) if definition.phase == "tick" else None
         self._read: dict[str, Events] = {}
-        self.inboxes = {}
-        for name in definition.events:
-            inbox = Inbox(store.cells[name], definition.key, self._listening)
-            self.inboxes[name] = store.event_bus.inboxes[definition.key, name] = store.event_bus.open(inbox)
+        self.inboxes = {
+            name: Inbox(store.cells[name], definition.key, self._listening) for name in definition.events
+        }
+        hooks = [
+            partial(self._run_hook, name) if name in definition.methods else None
+            for name in ("on_enter", "on_exit")
+        ]
+        self._observer, self._observes = MatchObserver(self.match, *hooks), any(hooks)
+        self.per_entity = definition.per_entity
+        self.system = definition.new_object(store, world.game.tick_rate)
+        self._set_up(world, attributes)
+        self.loop = EntityLoop(self, programs) if programs else None
+        self._body = None if self.loop else self._bind_update_all()
 
-        self.system = system = definition.new_object(store, world.game.tick_rate)
+    def _set_up(self, world: Any, attributes: WorldAttributes) -> None:
+        """Run the object's `__init__`, and begin to get events and hooks."""
+        definition, system, store = self.definition, self.system, self.store
+        for name, inbox in self.inboxes.items():
+            store.event_bus.inboxes[definition.key, name] = store.event_bus.open(inbox)
         attach_host(system, world, self)
         for name in definition.services:
             setattr(system, name, world.services[name])
         rolls, given = store.rolls, {name: getattr(system, name) for name in ("dt", *definition.parameters)}
-        self._call("__init__", system.__init__)  # type: ignore[misc]
+        try:
+            self._call("__init__", system.__init__)  # type: ignore[misc]
+        finally:
+            if self._observes:
+                self.structure.observers.append(self._observer)
         if definition.phase == "tick":
             kept = [name for name, value in given.items() if getattr(system, name, None) is value]
             attributes.add(
                 definition.key, system, definition.attribute_rules, kept, random=store.rolls != rolls
             )
 
-        self.loop = EntityLoop(self, programs) if programs else None
-        self.per_entity = definition.per_entity
-        self._body = None if self.loop else self._bind_update_all()
-        hooks = [
-            partial(self._run_hook, name) if name in definition.methods else None
-            for name in ("on_enter", "on_exit")
-        ]
-        self._observer = MatchObserver(self.match, *hooks)
-        if any(hooks):
-            structure.observers.append(self._observer)
+    def reopen(self, definition: Definition, world: Any, attributes: WorldAttributes) -> None:
+        """After `close`: make the same object new again, with the parameters of `definition`."""
+        self.definition, self.active, system = definition, True, self.system
+        self._drawn_baselines.clear()
+        for name in list(attributes_of(system)):
+            object.__delattr__(system, name)
+        for name, value in attributes_of(definition.new_object(self.store, world.game.tick_rate)).items():
+            object.__setattr__(system, name, value)
+        self._set_up(world, attributes)
 
     @property
     def runs(self) -> int:
@@ -141,8 +158,10 @@ class Runner:
         key, bus, observers = self.definition.key, self.store.event_bus, self.structure.observers
         observers[:] = [each for each in observers if each is not self._observer]
         self.store.baselines.pop(key, None)
-        for event in self.inboxes:
-            bus.close(bus.inboxes.pop((key, event)))
+        for event, inbox in self.inboxes.items():
+            bus.inboxes.pop((key, event), None)
+            bus.close(inbox)
+            inbox.replace(None)
 
     def _bind_update_all(self) -> Callable[[], None] | None:
         """A function that calls `update_all`. Matches are looked up only when a field is used."""

@@ -66,10 +66,22 @@ class Schedule:
         ]
         if missing:
             raise CellEngineError(*missing)
-        codes = (definition.attribute_rules.code for definition, _ in systems)
+        self._track_attributes([definition for definition, _ in systems], handles)
+        self.set_order([self._new_runner(*system) for system in systems])
+
+    def set_up_again(self, definitions: Sequence[Definition], handles: Handles) -> None:
+        """Make the systems' objects as `add_systems` left them. The definitions may have other parameters."""
+        by_key = {each.key: each for each in (*(runner.definition for runner in self.runners), *definitions)}
+        for runner in self.runners:
+            runner.close()
+        self._track_attributes([*by_key.values()], handles)
+        for runner in self.runners:
+            runner.reopen(by_key[runner.definition.key], self._world, self.attributes)
+
+    def _track_attributes(self, definitions: Sequence[Definition], handles: Handles) -> None:
+        codes = (definition.attribute_rules.code for definition in definitions)
         code = next((code for code in codes if code is not NO_CODE), NO_CODE)
         self.attributes = self._store.attributes = WorldAttributes(code, handles)
-        self.set_order([self._new_runner(*system) for system in systems])
 
     def _new_runner(self, definition: Definition, programs: Programs | None) -> Runner:
         return Runner(definition, programs, self._world, self._structure, self.attributes)

@@ -23,6 +23,7 @@ from cellengine.core.store.json_rows import JsonRows
 from cellengine.core.store.masks import Selection, Word
 from cellengine.core.store.members import NO_MEMBERS, ONLY_ROW, Members
 from cellengine.core.store.pages import expect_writes, sparse_zeros
+from cellengine.core.store.parameters import NO_PARAMETERS, WorldParameters
 from cellengine.core.store.strings import Strings
 from cellengine.core.store.write_log import WriteLog
 
@@ -57,6 +58,10 @@ class StoreBase(ABC):
     """How many numbers the world's own random stream has given."""
     attributes: SystemState | None = None
     """What the tick systems keep on `self`, once there are systems."""
+    parameters: WorldParameters = NO_PARAMETERS
+    """What the systems were set up with. Only the world changes it, as it must then set them up again."""
+    world: Callable[[], Any] | None = None
+    """A weak reference to the world that uses this store."""
     notes: dict[str, Any] = dataclasses.field(default_factory=dict)
     """What tools know of the entities, as immutable values. Snapshots keep it; saves do not."""
     tracks_origins: bool = False

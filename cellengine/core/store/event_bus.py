@@ -47,6 +47,8 @@ class Inbox:
     count: int = 0
     outlives_reload: bool = True
     """For a subscriber: false if the game or a plugin subscribed, as their new code will do so again."""
+    from_start: bool = False
+    """For a subscriber: whether a `start` subscribed, as it will again if the world is reset."""
     bus: "EventBus" = field(init=False, repr=False)
     """The bus that this inbox was last opened on. A hot reload moves subscribers to a new bus."""
 

@@ -154,9 +154,24 @@ class Query:
             )
         super().__setattr__(name, value)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled and deep-copied with its world, and is then a query of that world's copy."""
+        store = self._match.store
+        if (world := store.world and store.world()) is None:
+            raise error("the query's world is gone", "Keep the world, or pickle query.columns().")
+        return _query_of, (world, self._terms), {"_baseline": self._baseline}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
     def __repr__(self) -> str:
         parts = [f"{kind}={list(cells)}" for kind, cells in vars(self._terms).items() if cells]
         return f"<Query {' '.join(parts) or 'of everything'}: {len(self)} entities>"
+
+
+def _query_of(world: Any, terms: Terms) -> Any:
+    # What stands for a world that a worker could not load must raise later, and not here.
+    return Query(world.store, terms) if "store" in vars(world) else world
 
 
 def terms_of(query: Query) -> Terms:

@@ -1,24 +1,24 @@
 """Builds worlds. New, loaded, reloaded and client worlds all go through here."""
 
-import copy
-import operator
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any, TypeVar
 
-from cellengine.core.errors import error, show
+import numpy as np
+
+from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.game.game import BaseGame
 from cellengine.core.hooks import Observer
+from cellengine.core.save.snapshot import Snapshot
 from cellengine.core.save.state import State, install
 from cellengine.core.schedule.schedule import Systems
 from cellengine.core.store.store import Store
 from cellengine.core.world.rerun_start import rerun_start
+from cellengine.core.world.starting import Resources, begin, configured, first_store, run_start
 from cellengine.core.world.world import BaseWorld
 
 W = TypeVar("W", bound=BaseWorld)
-Resources = Mapping[str, Mapping[str, Any]]
-FIRST_RESOURCES = "first_resources"
-"""The key, in a store's notes, of the `resources` that `new_world` was given."""
 
 
 def blank_world(
@@ -28,31 +28,70 @@ def blank_world(
     services: Mapping[str, Any] | None = None,
     resources: Resources | None = None,
     systems: Systems | None = None,
+    parameters: Any = None,
 ) -> W:
     """A world with its plugins and system objects, and no entities. Next, call `begin` or `resume_from`."""
-    if not hasattr(seed, "__index__") or not 0 <= seed < 2**64:
-        raise error(f"{show(seed)} is not a seed", "Pass a whole number from 0 to 2**64 - 1.")
-    store = Store(game.cells, operator.index(seed))
-    for name, fields in (resources or {}).items():
-        for column, value in store.resource(name).encode(fields).items():
-            column.cells[0] = value
-    return kind(game, store, game.definitions if systems is None else systems, services or {})
+    world = object.__new__(kind)
+    make_blank(world, game, seed, services, resources, systems, parameters)
+    return world
+
+
+def make_blank(
+    world: BaseWorld,
+    game: BaseGame,
+    seed: int,
+    services: Mapping[str, Any] | None,
+    resources: Resources | None,
+    systems: Systems | None,
+    parameters: Any,
+) -> None:
+    """`blank_world`, for an object that exists already."""
+    store = first_store(game, seed, resources or {})
+    systems, store.parameters = configured(game.definitions if systems is None else systems, parameters)
+    type(world).__init__(world, game, store, systems, services or {})
 
 
 def new_world(
-    kind: type[W], game: BaseGame, seed: int, services: Mapping[str, Any] | None, resources: Resources
+    kind: type[W],
+    game: BaseGame,
+    seed: int,
+    services: Mapping[str, Any] | None,
+    resources: Resources,
+    parameters: Any,
 ) -> W:
     """A world at tick 0. See `Game.new_world`."""
     if not isinstance(resources, Mapping):
         raise error(f"resources={show(resources)} is not a dict", 'Write resources={"name": {"field": 1}}.')
-    world = blank_world(kind, game, seed, services, {**game.config.resources, **resources})
-    if resources:
-        world.store.notes[FIRST_RESOURCES] = {name: dict(fields) for name, fields in resources.items()}
-    # Record where the start prefab's entities come from: a tool that attaches later would miss these spawns.
-    world.store.tracks_origins = True
+    world = blank_world(kind, game, seed, services, {**game.config.resources, **resources}, None, parameters)
+    world.first_resources = {
+        name: {field: _own_copy(value) for field, value in fields.items()}
+        for name, fields in resources.items()
+    }
     begin(world, game.config.start)
-    world.store.tracks_origins = False
+    world.schedule.prepare()
     return world
+
+
+def _own_copy(value: Any) -> Any:
+    """A field's value, which the caller may go on to change."""
+    if isinstance(value, Mapping):
+        return {key: _own_copy(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_own_copy, value))
+    return np.array(value) if isinstance(value, np.ndarray) else value
+
+
+def copy_into(
+    world: BaseWorld, game: BaseGame, snapshot: Snapshot, services: Mapping[str, Any], resources: Resources
+) -> None:
+    """Make a bare object into the world that `snapshot` was taken of. `resources` are that one's first."""
+    data, first = snapshot.data, {**game.config.resources, **resources}
+    make_blank(world, game, data.seed, services, first, None, data.parameters.given)
+    world.first_resources = resources
+    if data.attributes and world.schedule.needs_start(data.attributes.attributes()):
+        begin(world, game.config.start)
+    world.roll_back(snapshot)
+    world.schedule.prepare()
 
 
 @contextmanager
@@ -65,7 +104,8 @@ def rebuilding(
     parts, and the old store is closed. Plugins' hooks and services are made anew, except for the `kept`
     services.
     """
-    old = copy.copy(world)
+    old = object.__new__(type(world))
+    vars(old).update(vars(world))
     world.hooks.before_replace()
     try:
         _remove_service_attributes(world)
@@ -95,19 +135,14 @@ def _remove_service_attributes(world: BaseWorld) -> None:
         delattr(world, name)
 
 
-def begin(world: BaseWorld, start: str | None) -> None:
-    """Start a blank world as a new game at tick 0."""
-    world.hooks.before_start()
-    run_start(world, start)
-    world.hooks.after_start()
-    world.schedule.prepare()
-
-
-def run_start(world: BaseWorld, start: str | None) -> None:
-    """Spawn the start prefab, and run the systems' `start` hooks."""
-    if start is not None:
-        world.spawn(start)
-    world.schedule.start()
+def check_saved_parameters(game: BaseGame, state: State) -> None:
+    """Raises CellEngineError if a parameter in a save no longer fits the game."""
+    try:
+        configured(game.definitions, state.parameters.given)
+    except CellEngineError as failure:
+        fix = 'The world was given it by new_world. To let it go, add "System.name" to dropped in game.yaml.'
+        problems = (replace(each, fix=f"{each.fix} {fix}") for each in failure.problems)
+        raise CellEngineError(*problems) from None
 
 
 def resume_from(
@@ -117,11 +152,15 @@ def resume_from(
     adjust: Callable[[], None] = lambda: None,
 ) -> W:
     """Give a blank world a saved state. `blame` is a context that adds the file's name to errors."""
+    if not world.is_set_up_with(state.parameters):
+        world.restarter().adopt(state.parameters, state.seed, None)
     rerun_start(
         world,
         state,
         lambda each: run_start(each, world.game.config.start),
-        lambda: blank_world(type(world), world.game, state.seed, world.services.given),
+        lambda: blank_world(
+            type(world), world.game, state.seed, world.services.given, parameters=state.parameters.given
+        ),
     )
     with blame or nullcontext():
         install(world.store, state)

@@ -1,6 +1,7 @@
 """A running game's state, and everything that can be asked of it."""
 
 import os
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, overload
@@ -11,12 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.game.game import BaseGame
-from cellengine.core.hooks import WorldHooks
+from cellengine.core.hooks import Hooks, WorldHooks
 from cellengine.core.plugin.code import hook_listener, is_game_code
 from cellengine.core.save import prefab_file, transfer
 from cellengine.core.save.digest import digest
 from cellengine.core.save.disk import as_path, write_save
-from cellengine.core.save.snapshot import Snapshot, restore, take_snapshot
+from cellengine.core.save.snapshot import Snapshot, require_fitting, restore, take_snapshot
 from cellengine.core.save.state import live_state
 from cellengine.core.save.writer import save_pieces
 from cellengine.core.schedule.interrupts import delaying_ctrl_c
@@ -29,6 +30,7 @@ from cellengine.core.store.allocator import Ids
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.events import Events
 from cellengine.core.store.hierarchy import Transforms
+from cellengine.core.store.parameters import WorldParameters
 from cellengine.core.store.query import Query, Terms, names
 from cellengine.core.store.row import absent
 from cellengine.core.store.store import Store
@@ -38,6 +40,7 @@ from cellengine.core.world.next_scene import NextScene
 
 if TYPE_CHECKING:
     from cellengine.core.schedule.despawning import Despawning
+    from cellengine.core.world.restart import Restarter
 
 _LONG_STEP = 30
 """From this many ticks, `step` delays Ctrl-C until a tick ends. Setting that up takes a few microseconds."""
@@ -65,6 +68,8 @@ class BaseWorld:
     """Add `Hooks` here to be called around ticks, structural changes and replacements of the state."""
     services: Services
     """Every service that systems may list, by name."""
+    first_resources: Mapping[str, Mapping[str, Any]] = {}
+    """Internal: the `resources` that `new_world` was given."""
     is_replica: ClassVar[bool] = False
     """True for a client's copy of a server's world. The client applies its input and predicts its ticks."""
 
@@ -87,7 +92,13 @@ class BaseWorld:
         self.schedule = Schedule(self.structure, self.hooks)
         self.next_scene = NextScene(self)
         self._despawning: Despawning | None = None
+        self._restarter: Restarter | None = None
+        store.world = weakref.ref(self)
         game.plugins.attach(self)
+        self.plugins_hooks = self.hooks.of(Hooks)
+        """Internal: those that plugins added as they attached."""
+        self.plugins_subscribers = list(store.event_bus.subscribers)
+        """Internal: likewise."""
         self.schedule.add_systems(systems, self, WorldHandles(self))
         self.hooks.resume()
         for inbox in store.event_bus.subscribers:
@@ -98,7 +109,8 @@ class BaseWorld:
         self.game, self.store, self.hooks = other.game, other.store, other.hooks
         self.services, self.structure = other.services, other.structure
         self.schedule, self.next_scene = other.schedule, other.next_scene
-        self._despawning = None
+        self.plugins_hooks, self.plugins_subscribers = other.plugins_hooks, other.plugins_subscribers
+        self._despawning = self._restarter = None
 
     # Entities and cells
 
@@ -443,8 +455,9 @@ class BaseWorld:
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to what a world of this game was at `snapshot`.
 
-        Queries stay valid, and no system's `on_enter` or `on_exit` runs. Raises CellEngineError inside a
-        system, or if the snapshot is of another game.
+        Queries stay valid, and no system's `on_enter` or `on_exit` runs. If the snapshot's world had other
+        `parameters`, this one gets them, and its systems are first set up again as for a load. Raises
+        CellEngineError inside a system, or if the snapshot is of another game.
         """
         self.schedule.require_idle("restore")
         self.hooks.before_replace()
@@ -455,8 +468,49 @@ class BaseWorld:
         """Internal: `restore` without `before_replace` and `after_replace`, for a change that nobody has
         seen.
         """
+        require_fitting(self.game.save_schema, snapshot)
+        if not self.is_set_up_with((data := snapshot.data).parameters):
+            saved = data.attributes.attributes() if data.attributes else None
+            self.restarter().adopt(data.parameters, data.seed, saved)
         restore(self.store, self.game.save_schema, snapshot)
         self.hooks.resume()
+
+    def reset(
+        self, seed: int | None = None, *, parameters: Mapping[str, Mapping[str, Any]] | None = None
+    ) -> None:
+        """Become what `Game.new_world` would give for this seed, with this world's resources and services.
+
+        `seed` and `parameters` stay as they are if they are left out. Queries, systems' objects, and your own
+        hooks and subscribers stay valid. Queued input is dropped. The first reset runs the start again, and
+        if that drew no random number, later ones cost about a `restore`. Raises CellEngineError inside a
+        system, or for a bad seed or parameter, and then nothing changes.
+        """
+        self.restarter().reset(seed, parameters)
+
+    @property
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        """A copy of the `parameters` that the world was given, as numbers, text, lists and dicts."""
+        from cellengine.core.schedule.parameters import as_given
+
+        return as_given(self.store.parameters.given)  # type: ignore[no-any-return]
+
+    def is_set_up_with(self, parameters: WorldParameters) -> bool:
+        """Internal: whether the systems are ready for a state with these. If not, have them `adopt` them."""
+        return parameters.same_as(self.store.parameters) and not (self._restarter and self._restarter.failed)
+
+    def restarter(self) -> "Restarter":
+        """Internal: what starts this world over."""
+        if self._restarter is None:
+            from cellengine.core.world.restart import Restarter
+
+            self._restarter = Restarter(self)
+        return self._restarter
+
+    def queued_input(self) -> Any:
+        """Internal: a copy of the input that has yet to take effect, or None."""
+
+    def set_queued_input(self, queued: Any) -> None:
+        """Internal: replace that input with what `queued_input` gave in any world of this game."""
 
     def export(self, entities: Any) -> dict[str, Any]:
         """Entities and everything below them, as plain data for `import_`.

@@ -19,7 +19,8 @@ from cellengine.core.hooks import Hooks
 from cellengine.core.save.snapshot import Snapshot
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots
-from cellengine.core.world.build import begin, blank_world
+from cellengine.core.world.build import blank_world
+from cellengine.core.world.starting import begin
 from cellengine.draw import DrawList
 from cellengine.draw.plugin import scene_of
 from cellengine.net.replica.clock import MARGIN, Clock
@@ -98,6 +99,7 @@ class Replica(Hooks):
         self.restart(0)
         world.hooks.add(self)
         begin(world, None)
+        world.schedule.prepare()
 
     def _tune(self, game: Game) -> None:
         """Create everything that depends on the tick rate or the systems."""

@@ -1,0 +1,2 @@
+name: episodes
+systems: [Populate, Movement]

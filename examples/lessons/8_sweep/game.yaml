@@ -1,0 +1,2 @@
+name: sweep
+systems: [Outbreak]

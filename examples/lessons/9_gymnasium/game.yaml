@@ -1,0 +1,5 @@
+name: chase
+systems: [Chase]
+input:
+  axes:
+    push: {minus: left, plus: right}
