@@ -14,6 +14,7 @@ from cellengine.core.store.batch import Batch
 from cellengine.core.store.buffers import take
 from cellengine.core.store.match import Filter, Tables, match_for
 from cellengine.core.store.members import Members
+from cellengine.core.store.result_array import ResultArray
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Query:
     @property
     def ids(self) -> Ids:
         """A new array of the matching ids, in slot order."""
-        return np.array(take(self._match.store.allocator.ids, self._members().index))
+        return np.array(take(self._match.store.allocator.ids, self._members().index)).view(ResultArray)
 
     @_UnlessACell
     def columns(self) -> dict[str, NDArray[Any]]:

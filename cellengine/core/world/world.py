@@ -32,6 +32,7 @@ from cellengine.core.store.events import Events
 from cellengine.core.store.hierarchy import Transforms
 from cellengine.core.store.parameters import WorldParameters
 from cellengine.core.store.query import Query, Terms, names
+from cellengine.core.store.result_array import ResultArray
 from cellengine.core.store.row import absent
 from cellengine.core.store.store import Store
 from cellengine.core.world.fast_path import with_fast_path
@@ -120,7 +121,7 @@ class BaseWorld:
 
         Each keyword is a cell with a dict of fields, set on top of the prefab's: `spawn("orc", health={"hp":
         5})`. Raises CellEngineError for an unknown prefab, cell or field, or a value that does not fit, and
-        then nothing is made. For hundreds, `spawn_many` is quicker.
+        then nothing is made. For thousands, `spawn_many` is quicker.
         """
         return self.structure.spawn(prefab, cells)
 
@@ -129,7 +130,7 @@ class BaseWorld:
 
         A field takes one value for all, or an array with one for each. Raises as `spawn` does.
         """
-        return self.structure.spawn_many(prefab, count, cells)
+        return self.structure.spawn_many(prefab, count, cells).view(ResultArray)
 
     @with_fast_path
     def despawn(self, entities: Any) -> None:
@@ -311,8 +312,8 @@ class BaseWorld:
         return store.hierarchy.transforms(by_id.living_slots(store, entities))
 
     def world_position(self, entity: int) -> tuple[float, float, float]:
-        """One entity's x, y and z in the world. Raises CellEngineError if it is dead. For many, use
-        `transforms`.
+        """One entity's x, y and z in the world. Raises CellEngineError if it is dead. From Python,
+        `transforms` is quicker for many.
         """
         store = self._store_of(entity := entity if type(entity) is int else by_id.as_entity(entity))
         return store.hierarchy.position(_living_slot(store, entity))
