@@ -82,6 +82,9 @@ class Liveness:
             self.assigned[node] = assigned | self._all_assigned(node.body)
         endless = isinstance(node, ast.While) and isinstance(node.test, ast.Constant) and node.test.value
         head = self.at_head.get(node, frozenset()) | read | (frozenset() if endless else at_end)
+        for each in ast.walk(node.iter) if isinstance(node, ast.For) else ():
+            if isinstance(each, ast.GeneratorExp):  # Its code runs before each turn.
+                head |= self._read_and_assigned(each)[0]
         while (wider := head | self._suite(node.body, head, after, head) - assigned) != head:
             head = wider
         self.at_head[node] = head

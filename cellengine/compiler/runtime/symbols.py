@@ -23,7 +23,7 @@ _PYTHON_FUNCTIONS = (
     *("PyByteArray_AsString", "PyDict_GetItem", "PyDict_Next", "PyErr_ExceptionMatches"),
     *("PyList_Append", "PyList_GetItem", "PyList_Size", "PyLong_AsLongLongAndOverflow", "PySet_Contains"),
     *("PyObject_GenericGetAttr", "PyObject_GenericSetAttr", "PyObject_SetAttr", "PyObject_SetItem"),
-    *("PyObject_Size", "PyTuple_SetItem", "PyType_GenericAlloc"),
+    *("PyList_SetSlice", "PyObject_Size", "PyTuple_SetItem", "PyType_GenericAlloc"),
 )
 _CALLED_BY_LLVM = (
     *("ceil", "ceilf", "floor", "floorf", "fma", "fmaf", "memcpy", "memmove", "memset", "rint", "rintf"),

@@ -78,7 +78,7 @@ def assign(context: Context, owner: Outside, name: str, value: Value) -> None:
     if attribute is None:
         Packing().admit(value.kind)
         attribute = AssignedAttribute(owner, name)
-        attribute.packing.admit(kind_of(context, getattr(holder, name, ABSENT)))
+        attribute.packing.admit(kind_of(context, getattr(holder, name, ABSENT), (owner.key, name)))
         inputs.attributes.append(attribute)
         facts.changed = True
     if attribute.widenings > _MAX_WIDENINGS or attribute.packing.size > MAX_WORDS:

@@ -45,7 +45,6 @@ class Facts:
     loop_variables: dict[Hashable, dict[str, Kind]] = field(default_factory=dict)
     recursive_results: dict[Hashable, Kind] = field(default_factory=dict)
     shared_fields: set[tuple[str, str]] = field(default_factory=set)
-    logged_fields: set[tuple[str, str]] = field(default_factory=set)
     learned: dict[Hashable, Any] = field(default_factory=dict)
     """For any kind's own facts."""
     namespaces: dict[Hashable, Any] = field(default_factory=dict)
@@ -106,6 +105,8 @@ class Body(EntityCode):
         """Whether it is safe and worthwhile to run this on a whole block of slots, matching or not."""
         self.repeats: int | None = 1
         """How often the current line runs for one entity, or None where that may be very often."""
+        self.unrolling: list[tuple[str, int]] = []
+        """The generators that are being unrolled around the current line: each one's name and length."""
         self.has_loops = False
         self.position: tuple[Hashable, ...] = ()
         """The calls that led to the current code, and its node. It is the same in each pass."""

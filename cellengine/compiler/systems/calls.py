@@ -12,10 +12,11 @@ from cellengine.compiler.native.registry import Intrinsic
 from cellengine.compiler.systems import containers, kinds, lists, state, subset_library, text
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
-from cellengine.compiler.systems.inputs import SELF, attribute_of, is_plain_record
+from cellengine.compiler.systems.inputs import SELF, attribute_of
 from cellengine.compiler.systems.kinds import Group, Method, Outside, Place, Value
 from cellengine.compiler.systems.names import Closure
 from cellengine.compiler.systems.native_calls import call_native, to_list
+from cellengine.compiler.systems.outside_containers import is_plain_record
 from cellengine.compiler.systems.registry import SystemIntrinsic, WrongArguments, call_checked
 from cellengine.compiler.systems.storage import in_subset
 

@@ -25,9 +25,10 @@ from cellengine.compiler.systems.kinds import (
     Maybe,
     Value,
     boolean,
+    is_color,
 )
-from cellengine.compiler.systems.kinds import is_color as is_color
 from cellengine.compiler.systems.lazy_kinds import module
+from cellengine.compiler.systems.result_cache import packed_color
 from cellengine.core.schema.color import parse_color
 
 _ORDER = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
@@ -201,6 +202,9 @@ def channels(body: Body, value: Value) -> list[Operand]:
     """Red, green, blue and alpha, of any spelling of a colour. What spells none is handed back."""
     value = body.present(value)
     kind = value.kind
+    if kind == TEXT:
+        packed = module(body.context, "text").result_of(body.context, packed_color, INT, value).operand
+        return [body.bit_and(body.shift_right(packed, word(8 * i)), word(255)) for i in range(4)]
     if isinstance(kind, Choice):
         colors = [parse_color(option) for option in kind.options]
         body.require(body.pick(value.operand, [TRUE if color else FALSE for color in colors]))

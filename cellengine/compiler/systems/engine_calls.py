@@ -4,7 +4,6 @@ Structural changes are written to a buffer as records, each a site's number, an 
 site's fields. The schedule applies them when the system ends.
 """
 
-import math
 from collections.abc import Callable, Collection
 from functools import partial
 
@@ -77,7 +76,7 @@ class EngineCalls:
         return kinds.boolean(self.body.nonzero(self.fields.slot_of(entities)))
 
     def resource(self, name: Value) -> Value:
-        return self.each_name(name, self.fields.resource)
+        return self.each_name(name, self.fields.resource, self._names("resource"))
 
     def each_name(self, name: Value, emit: Callable[[str], Value], known: Collection[str] = ()) -> Value:
         """Emit code for each text that a name may be. One from a `str` field is looked for among `known`."""
@@ -115,7 +114,7 @@ class EngineCalls:
                 self.own()
             return fields.resource(cell) if shared else fields.row(cell, slot)
 
-        return self.each_name(name, get)
+        return self.each_name(name, get, [*self._names("cell"), *self._names("resource")])
 
     def has(self, entities: Value, cell: Value) -> Value:
         slot = self.fields.slot_of(entities)
@@ -170,15 +169,10 @@ class EngineCalls:
         for field, value in zip(site.fields, values, strict=True):
             if field.item:
                 words += module(body.context, "list fields").as_words(body.context, field, value)
-                continue
-            if field.shape:
-                if math.prod(field.shape) > 64:
-                    raise Unsupported(
-                        f"{field.path} is too large an array for a compiled {site.action} to set"
-                    )
+            elif field.shape:
                 words += self.fields.encode_all(field, value)
-                continue
-            words.append(self.fields.encode(field, value))
+            else:
+                words.append(self.fields.encode(field, value))
         self.sites.append(site._replace(own=entity in self._own_ids))
         self.record_width.constant = max(self.record_width.constant, len(words))
         index = self._take(FrameWord.RECORDS_USED, Header.RECORDS_SIZE, 1, Status.RECORDS_FULL)

@@ -20,6 +20,7 @@ from types import (
     SimpleNamespace,
 )
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -46,9 +47,9 @@ from cellengine.compiler.systems.outside_containers import (
     has_plain_keys,
     is_container,
     is_frozen,
+    is_plain_record,
     is_plain_table,
 )
-from cellengine.compiler.systems.outside_containers import is_plain_record as is_plain_record
 from cellengine.compiler.systems.sources import LoopInput, steps_of
 from cellengine.core.parsing.powers import MATRIX_PRODUCT
 from cellengine.core.store.row import Row, table_of
@@ -57,6 +58,10 @@ SELF = Outside(sources.SELF_KEY, "self", sources.the_system)
 
 _PLAIN_LOOKUP: list[object] = [kind.__getattribute__ for kind in (object, type, ModuleType, SimpleNamespace)]
 _EXACT_IN_NUMPY = re.compile(r"(?!(a(rc)?)?(sin|cos|tan)|exp|log(\d|$)|cbrt|hypot|pow|dot|matmul)")
+_TEXTS: WeakKeyDictionary[type, dict[int, dict[Hashable, set[str]]]] = WeakKeyDictionary()
+"""By a system's class and id, the texts that each input has had when the system was translated."""
+_FEW_TEXTS = 2
+"""How often a system is compiled again for new text, before any that has changed is passed in."""
 
 
 class Inputs:
@@ -92,6 +97,14 @@ class Inputs:
                 if same:
                     return attribute
         return None
+
+    def keeps_changing(self, key: Hashable, text: str) -> bool:
+        """Whether an input that now has this text is to be taken for any text, and not for a known one."""
+        if not sources.is_storable_text(text):
+            return False
+        seen = _TEXTS.setdefault(type(self._system), {}).setdefault(id(self._system), {})
+        seen.setdefault(key, set()).add(text)
+        return len(seen[key]) > 1 and sum(map(len, seen.values())) - len(seen) > _FEW_TEXTS
 
     def change_containers(self) -> None:
         """Note that the code writes to one of Python's containers, so that none may be copied."""
@@ -201,6 +214,9 @@ class Inputs:
                 return kinds.real(body.given(source, F64))
             number = body.given(source)
             return kinds.integer(number) if kind is int else kinds.boolean(body.nonzero(number))
+        if kind is str and self.keeps_changing(source.key, value):
+            self.expect(source, sources.is_storable_text, passed=str, mutable=True)
+            return Value(kinds.TEXT, (body.given(source),))
         if value is None or kind is str:
             self.expect(source, partial(sources.is_unchanged, value, True))
             return kinds.constant(value)

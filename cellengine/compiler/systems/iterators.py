@@ -1,6 +1,7 @@
 """Ranges, and what can be gone over only once: generators, `enumerate`, `zip` and `reversed`."""
 
 import ast
+import math
 from functools import reduce
 
 from cellengine.compiler.codegen.ir import I64, MachineType, Operand, word
@@ -14,6 +15,8 @@ from cellengine.compiler.systems.names import Namespace
 
 FEW = 16
 """At most this many items are kept in registers, where their number is known."""
+_MAX_COPIES = 64
+"""Where comprehensions within each other would make more copies of their code, the outer ones are loops."""
 _RANGE_LIMIT = 2**61
 
 
@@ -103,6 +106,13 @@ class Generator(Iterator):
 
     def __init__(self, context: Context, arguments: Value, names: Namespace, count: int | None) -> None:
         super().__init__(context, arguments, count)
+        facts, around = context.body.facts, dict(context.body.unrolling)
+        looped = facts.learned.setdefault("looped generators", set())
+        if self.unused in looped:
+            self.count = None
+        elif count and count * math.prod(around.values()) > _MAX_COPIES:
+            looped.update(around)
+            self.count, facts.changed, facts.outdated = None, True, True
         self.names = names
 
     @property

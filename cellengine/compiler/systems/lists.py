@@ -79,8 +79,12 @@ def display(context: Context, form: type, items: list[Value]) -> Value:
 
 def unroll(context: Context, iterable: Value, visit: Callable[[Value], object]) -> None:
     """Emit `visit` for each of a `few` items, each of which is worked out only in its turn."""
-    if isinstance(iterable.kind, Generator):
-        iterable.kind.each(context, iterable, Visitor(visit, unrolls=True))
+    if isinstance(kind := iterable.kind, Generator):
+        context.body.unrolling.append((kind.unused, kind.count or 1))
+        try:
+            kind.each(context, iterable, Visitor(visit, unrolls=True))
+        finally:
+            context.body.unrolling.pop()
         return
     walk = containers.walk(context.fields, iterable)
     for index in range(walk.length.constant):
@@ -348,7 +352,11 @@ class LocalList(Stored):
     @_method(list, deque)
     def call_extend(self, context: Context, value: Value, more: Value, /) -> None:
         visitor = Visitor(partial(append, context, value))
-        if isinstance((more := context.body.present(more)).kind, LocalList):  # It may be this very list.
+        more = context.body.present(more)
+        if self.form is deque and form_of(more.kind) is deque:  # It may be this one, which drops items.
+            with context.body.within("copy"):
+                more = collected(context, more, tuple)
+        if isinstance(more.kind, LocalList):  # It may be this very list.
             loops.over(context.body, more.kind.walk(context, more)._replace(length_now=None), visitor)
         else:
             loops.each(context, more, visitor)

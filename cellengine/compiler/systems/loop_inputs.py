@@ -12,8 +12,6 @@ from cellengine.compiler.systems import sources
 from cellengine.compiler.systems.layout import PartOf
 from cellengine.compiler.systems.sources import array_words
 from cellengine.compiler.systems.translation import Translation
-from cellengine.core.store.buffers import address
-from cellengine.core.store.query import Query
 from cellengine.core.store.store import Store
 
 _UNSEEN = object()
@@ -133,16 +131,14 @@ class InputCheck:
         given = self._inputs[index]
         if not given.accepts(value, self._store):
             return False
-        if given.passed in (Query, np.ndarray):
-            array = value.ids if given.passed is Query else value
-            if given.passed is Query and array is self._arrays.get(index):
-                return True
-            self._arrays[index] = array  # Keeps it alive.
+        if given.passed is np.ndarray:
+            self._arrays[index] = value  # Keeps it alive.
             if index not in self._first_words:
                 self._first_words[index] = self._layout.word(PartOf(given.source, 0))
-            parts = (address(array), len(array)) if given.passed is Query else array_words(array)
-            for word, part in enumerate(parts, self._first_words[index]):
+            for word, part in enumerate(array_words(value), self._first_words[index]):
                 self._words[word] = part
+        elif given.passed is str:
+            self._words[self._layout.word(given.source)] = self._store.strings.code(value)
         elif given.passed:
             self._views[given.passed][self._layout.word(given.source)] = value
         if not given.mutable:

@@ -121,7 +121,7 @@ def loop(
     def go_round() -> None:
         if body.allocations != allocations:
             _free_unused_arrays(body, arrival)
-        if body.arena_uses != arena_uses and not any(kind.in_arena for kind in wanted.values()):
+        if body.arena_uses != arena_uses and not any(_may_be_in_arena(at_head[name]) for name in wanted):
             arena.release(body, this_turn)
         for end in body.arrive(body.path(), wanted, head):
             for name in wanted:
@@ -138,6 +138,11 @@ def loop(
         if not body.facts.changed:
             body.follow(path, go_round)
     body.meet(finished)
+
+
+def _may_be_in_arena(value: Value) -> bool:
+    """Any array may be, such as a native function's view of one that it was given."""
+    return value.kind.in_arena or bool(value.kind.arrays(value))
 
 
 def _lasting(kind: Kind) -> Kind:

@@ -8,7 +8,7 @@ from typing import Any
 
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import F64, I64, Operand, word
-from cellengine.compiler.native import arrays, conversions, heap, types
+from cellengine.compiler.native import arrays, conversions, types
 from cellengine.compiler.native.code import FunctionCode
 from cellengine.compiler.native.definition import NativeDefinition
 from cellengine.compiler.native.frame import IN_BLOCK, READ_ONLY
@@ -28,10 +28,10 @@ from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import Fields, from_native_number
-from cellengine.compiler.systems.inputs import is_plain_record
 from cellengine.compiler.systems.kinds import ArrayField, Group, Maybe, NumpyArray, Outside, Value
 from cellengine.compiler.systems.layout import FrameWord
 from cellengine.compiler.systems.lazy_kinds import Array, ArrayLike, module
+from cellengine.compiler.systems.outside_containers import is_plain_record
 from cellengine.core.schema.field import F32_LIMIT, FLOAT_TYPES, Field
 
 MAX_AMBIGUOUS = 5
@@ -223,10 +223,3 @@ def from_native(body: Body, value: Typed) -> Value:
     if type != types.NONE:
         raise Unsupported(f"a native function returns {type}, which a compiled system cannot use")
     return Value(kinds.NONE)
-
-
-def free_unused_arrays(body: Body, since: ir.BasicBlock) -> None:
-    """Free the arrays that calls have returned since the end of a block, unless a variable holds them."""
-    held = [array for value in body.variables.values() for array in value.kind.arrays(value)]
-    with body.native() as code:
-        heap.collect(code, since, held)

@@ -140,7 +140,8 @@ def cast(body: Body, value: Value, dtype: Dtype) -> Value:
         whole, limits = arithmetic.rounded(body, value, "trunc").operand, np.iinfo(dtype)
         if limits.min > -(2**63):
             body.require(body.between(limits.min, whole, limits.max), cause=_WARNS)
-            body.sizes[whole] = min(body.size(whole), max(limits.max, -limits.min))
+            if whole is not value.operand:  # Other paths may use that one, and have made no such test.
+                body.sizes[whole] = min(body.size(whole), max(limits.max, -limits.min))
         return Value(kind, (whole,))
     if dtype.itemsize == 8:
         return Value(kind, (body.real(value),))

@@ -4,14 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.compiler.codegen.ir import I32, I64, word
 from cellengine.compiler.systems.bindings import Binding
+from cellengine.compiler.systems.layout import Bound, PartOf
 from cellengine.compiler.systems.packer import ABSENT
+from cellengine.core.schema.json_value import is_text
 from cellengine.core.store.buffers import address
 from cellengine.core.store.store import Store
 
-CONSTANTS, ROOTS, TEXTS, INTERN, JOURNAL, JOURNALLED, SURPRISED, OBJECT_WORDS = range(8)
+CONSTANTS, ROOTS, TEXTS, INTERN, SURPRISED, OBJECT_WORDS = range(6)
 """The words of `ObjectWords`."""
 _UNSEEN = object()
+_KEPT_NOTES = 2**10
+"""A journal drops the notes of finished entities once it has more than this."""
 
 
 class ObjectPlan:
@@ -25,18 +30,18 @@ class ObjectPlan:
 
 
 class ObjectWords(Binding):
-    """Gives a loop the addresses of its objects, and keeps its journal."""
+    """Gives a loop the addresses of its objects."""
 
     needs_gil = True
 
     def __init__(self, store: Store, system: Any, words: Any, plan: ObjectPlan) -> None:
         super().__init__(store, system, words)
-        self._plan, self._journal, self._held = plan, list[Any](), list[Any]()
+        self._plan, self._held = plan, list[Any]()
         self._constants = np.array(list(map(id, plan.constants)), np.int64)
         self._roots = np.zeros(len(plan.roots), np.int64)
-        self._intern = lambda text: store.strings.code(text)
+        self._intern = lambda text: store.strings.code(text) if is_text(text) else -1
         words[CONSTANTS], words[ROOTS] = address(self._constants), address(self._roots)
-        words[JOURNAL], words[INTERN] = id(self._journal), id(self._intern)
+        words[INTERN] = id(self._intern)
 
     def before(self) -> bool:
         self._held = [root.read(self.system) for root in self._plan.roots]
@@ -45,18 +50,44 @@ class ObjectWords(Binding):
         return not self._plan.outdated
 
     def after(self) -> None:
-        journal, words = self._journal, self.words
-        self._plan.outdated |= bool(words[SURPRISED])
-        while len(journal) > 3 * words[JOURNALLED]:
-            old, key, container = journal.pop(), journal.pop(), journal.pop()
+        self._plan.outdated |= bool(self.words[SURPRISED])
+
+
+class Journal(Binding):
+    """Lets an entity be handed back after it has written to one of Python's lists or dicts.
+
+    A write is made at once, and noted: the container, the key, and what was there or ABSENT. The undo log
+    restores the count of notes, so whatever lies beyond that count afterwards is rolled back from here.
+    """
+
+    NOTES, COUNT = range(2)
+
+    def __init__(self, store: Store, system: Any, words: Any) -> None:
+        super().__init__(store, system, words)
+        self._notes: list[Any] = []
+        words[self.NOTES] = id(self._notes)
+
+    def after(self) -> None:
+        notes = self._notes
+        while len(notes) > 3 * self.words[self.COUNT]:
+            old, key, container = notes.pop(), notes.pop(), notes.pop()
             if old is ABSENT:
                 del container[key]
             else:
                 container[key] = old
-        journal.clear()
-        words[JOURNALLED] = 0
+        notes.clear()
+        self.words[self.COUNT] = 0
 
     retrying = after
+
+    @staticmethod
+    def commit(fields: Any, key: Bound) -> None:
+        body = fields.body
+        count = body.load(I64, counter := body.word_address(PartOf(key, Journal.COUNT)))
+        with body.when(body.compare(">", count, word(_KEPT_NOTES)), likely=False):
+            notes, stop = body.given(PartOf(key, Journal.NOTES)), body.multiply(count, word(3))
+            body.call_c("PyList_SetSlice", I32, notes, word(0), stop, word(0), effects="hidden")
+            body.store(counter, word(0))
 
 
 class KeptAttribute:

@@ -45,6 +45,7 @@ def _children(value: Any) -> list[Any]:
 
 
 def count_leaves(value: Any, depth: int = 0) -> int:
+    """An empty container counts as one, since it too would be checked on every run."""
     if not is_container(value):
         return 1
     count = 0 if depth < 8 and len(value) <= MAX_TABLE else MAX_TABLE + 1
@@ -52,7 +53,7 @@ def count_leaves(value: Any, depth: int = 0) -> int:
         count += count_leaves(child, depth + 1)
         if count > MAX_TABLE:
             break
-    return count
+    return count or 1
 
 
 def is_frozen(value: Any) -> bool:

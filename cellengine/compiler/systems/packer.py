@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.core.schema.json_value import is_text
 from cellengine.core.store.store import Store
 
 _FLOAT, _WORD = struct.Struct("d"), struct.Struct("q")
@@ -76,4 +77,6 @@ class Packer:
 def _as_word(store: Store, value: Any) -> int:
     if isinstance(value, float | np.floating):
         return _WORD.unpack(_FLOAT.pack(value))[0]  # type: ignore[no-any-return]
+    if type(value) is str and not is_text(value):
+        raise ValueError
     return store.strings.code(value) if type(value) is str else int(value)

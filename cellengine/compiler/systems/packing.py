@@ -59,13 +59,16 @@ def _outline(kind: Kind) -> Hashable:
     )
 
 
-def kind_of(context: kinds.AnyContext, value: Any) -> Kind:
+def kind_of(context: kinds.AnyContext, value: Any, key: Hashable) -> Kind:
+    """Of what an attribute holds now. `key` stands for that attribute."""
     if value is ABSENT:
         return UNBOUND
+    if type(value) is str and context.inputs.keeps_changing(key, value):
+        return TEXT
     if type(value) in (*_PLAIN, str):
         return kinds.constant(value).kind
     if (type(value) is tuple or is_plain_record(type(value))) and len(value) < MAX_WORDS:
-        return Group(type(value), tuple(kind_of(context, item) for item in value))
+        return Group(type(value), tuple(kind_of(context, item, (key, at)) for at, item in enumerate(value)))
     if isinstance(value, Enum | np.generic):
         found: Value = module(context, "enums" if isinstance(value, Enum) else "numpy").constant(value)
         return found.kind

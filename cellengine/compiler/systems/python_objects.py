@@ -1,8 +1,4 @@
-"""Python's own objects, used from compiled code while it holds the GIL. An object is its address, as an I64.
-
-A write to a list or a dict is made at once, and noted in a journal. The journal's length is kept in a word
-that the undo log restores, so whatever lies beyond that length afterwards is rolled back from Python.
-"""
+"""Python's own objects, used from compiled code while it holds the GIL. Each is its address, an I64."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,12 +12,11 @@ from cellengine.compiler.systems.layout import Bound, PartOf
 from cellengine.compiler.systems.object_bindings import (
     CONSTANTS,
     INTERN,
-    JOURNAL,
-    JOURNALLED,
     OBJECT_WORDS,
     ROOTS,
     SURPRISED,
     TEXTS,
+    Journal,
     ObjectPlan,
     ObjectWords,
 )
@@ -29,6 +24,9 @@ from cellengine.compiler.systems.packer import ABSENT
 from cellengine.compiler.systems.packing import each_type
 
 _TYPE_OFFSET = object.__basicsize__ - 8
+_JOURNAL = Bound(Journal, 2)
+_MOST_WRITES = 2**24
+"""For one entity. The journal takes memory for each, and Python takes none."""
 
 
 class Objects:
@@ -111,6 +109,7 @@ class Objects:
         body.require(body.nonzero(code), cause="a signal handler raised")
         number = self.call("PyLong_AsLongLong", code)
         self.release(code)
+        body.require(body.compare(">=", number, word(0)), cause="a text has half a surrogate pair")
         return number
 
     def box(self, value: Value, *, key: bool = False) -> Operand:
@@ -144,7 +143,10 @@ class Objects:
 
     def journal(self, container: Operand, key: Operand, old: Operand) -> None:
         """Note what a container has under a key, before a write. `old` is 0 if it has nothing."""
-        body, counter = self.body, self.body.word_address(PartOf(self._bound, JOURNALLED))
+        body = self.body
+        count = body.load(I64, counter := body.word_address(PartOf(_JOURNAL, Journal.COUNT)))
+        cause = f"it writes over {_MOST_WRITES:,} items of Python's containers"
+        body.require(body.compare("<", count, word(_MOST_WRITES)), cause=cause)
         for each in (container, key, body.select(body.nonzero(old), old, self.constant(ABSENT))):
-            self.call("PyList_Append", self._given(JOURNAL), each, result=I32)
-        undo.store(body, counter, body.add(body.load(I64, counter), word(1)))
+            self.call("PyList_Append", body.given(PartOf(_JOURNAL, Journal.NOTES)), each, result=I32)
+        undo.store(body, counter, body.add(count, word(1)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.packer import Packer
+from cellengine.core.schema.color import parse_color
 from cellengine.core.schema.json_value import is_text
 from cellengine.core.store.buffers import address
 from cellengine.core.store.store import Store
@@ -63,6 +64,10 @@ def concatenated(*pieces: Any) -> str:
     return "".join(
         each if isinstance(each, str) else format(CONVERSIONS[each[1]](each[0]), each[2]) for each in pieces
     )
+
+
+def packed_color(text: str) -> int | None:
+    return int.from_bytes(color, "little") if (color := parse_color(text)) else None
 
 
 def sliced(text: str, bounds: Any) -> str:

@@ -16,6 +16,7 @@ import numpy as np
 from cellengine.compiler.native.frame import READ_ONLY
 from cellengine.compiler.native.reads import follow
 from cellengine.compiler.native.types import ArrayType, NotCompilable, type_of
+from cellengine.core.schema.json_value import is_text
 from cellengine.core.store.buffers import address
 from cellengine.core.store.held_arrays import is_field_array
 from cellengine.core.store.store import Store
@@ -137,6 +138,10 @@ def has_type(kind: type, value: Any) -> bool:
 
 def is_word(value: Any) -> bool:
     return type(value) is int and value.bit_length() < 64
+
+
+def is_storable_text(value: Any) -> bool:
+    return type(value) is str and is_text(value)
 
 
 def has_repr(kind: type, text: str, value: Any) -> bool:

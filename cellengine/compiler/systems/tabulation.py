@@ -36,6 +36,8 @@ from cellengine.core.store.random import GAMMA
 
 MAX_KNOWN = 256
 """The most combinations of arguments that are worked out when compiling."""
+_LONGEST = 2**12
+"""Longer text is not made when compiling, where a loop might multiply its length on each pass."""
 _MAX_SETS = 12
 """A line that gives more sets of text than this is in a loop that lengthens it, or in a much-used helper."""
 
@@ -118,6 +120,10 @@ def _rebuilt(kind: Kind, leaves: Iterator[Any]) -> Any:
     return next(leaves)
 
 
+def _is_long(result: Any) -> bool:
+    return type(result) is str and len(result) > _LONGEST
+
+
 def result_of(
     context: Context, function: Callable[..., Any], kind: Kind | None, values: Sequence[Value]
 ) -> Value:
@@ -130,7 +136,7 @@ def result_of(
         seen = body.facts.learned.setdefault(("texts", body.place[:2]), set())
         if kind == TEXT and len(seen) <= _MAX_SETS:
             seen.add(tuple(results))
-        if kind != TEXT or len(seen) <= _MAX_SETS:
+        if kind != TEXT or (len(seen) <= _MAX_SETS and not any(map(_is_long, results))):
             index = word(0)
             for options, position in domains:
                 index = body.add(
