@@ -66,6 +66,9 @@ Known = Shared | KnownObject | BoundMethod | Each | KnownParts | None
 
 @cache
 def _is_installed(file: str) -> bool:
+    # Packages also come from outside this environment: the user's own folder, or the system's.
+    if not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts):
+        return True
     paths = sysconfig.get_paths()
     folders = (Path(paths[kind]).resolve() for kind in ("stdlib", "platstdlib", "purelib", "platlib"))
     return any(map(Path(file).resolve().is_relative_to, folders))

@@ -180,6 +180,20 @@ def test_randomness_that_is_not_the_worlds_fails(check, tmp_path, monkeypatch):
     del sys.modules["my_own_dice"]
 
 
+def test_a_package_installed_outside_the_environment_is_not_looked_into(check, tmp_path, monkeypatch):
+    (site := tmp_path / "site-packages").mkdir()
+    (site / "a_library.py").write_text("SEEN = {}\ndef note(key):\n    SEEN[key] = 1\n")
+    monkeypatch.syspath_prepend(site)
+    source = """
+        import a_library
+        class S(System):
+            def update(self):
+                a_library.note(1)
+    """
+    assert check(source) == []
+    del sys.modules["a_library"]
+
+
 def test_right_code_passes(check):
     source = """
         SPEEDS, NAMES, TABLE, count = {"orc": 1, "path": [1]}, ["a", "b"], np.arange(9.0), 0
