@@ -45,7 +45,7 @@ net:
   events: {shot: near, hurt: near, notice: player, news: all}
 
 instances:
-  town: {start: places/town, entry: true, arrive: square, without: [Sense, Think, Collide, ApplyHits, Breed]}
+  town: {start: places/town, entry: true, arrive: square, without: [Think, Collide, ApplyHits, Breed]}
   ruins: {start: places/ruins, fallback: town}
   caves: {start: places/caves, arrive: mouth, fallback: town, without: [Wade]}
   # One for each party. It closes once they have all left.
@@ -61,7 +61,6 @@ systems:
   # Server
   - Greet
   - ResolveShots
-  - {system: Sense, every: 4}
   - Think
   - {system: Collide, every: 2}
   - {system: Touch, every: 2}

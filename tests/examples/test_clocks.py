@@ -63,7 +63,8 @@ def test_the_ten_digits_differ_and_each_is_a_closed_outline(examples):
     for digit in range(10):
         shapes = np.array([[font["shape_at"](x, y, 0, digit) for x in range(20)] for y in range(10)])
         walls.add(shapes.tobytes())
-        ends = np.exp(1j * np.array(font["HANDS"]))[shapes].round() / 2
+        ends = np.exp(1j * np.array([[font["HANDS"].get(shape, (0, 0)) for shape in row] for row in shapes]))
+        ends = ends.round() / 2
         ends += (np.arange(20) + 1j * np.arange(10)[:, None])[..., None]
         _, meetings = np.unique(ends[shapes != font["BLANK"]], return_counts=True)
         assert set(meetings) == {2}, digit
@@ -79,4 +80,4 @@ def test_its_updates_are_compiled_and_a_save_resumes_exactly(game, tmp_path):
     loaded.step(60)
     assert loaded.hash() == world.hash()
     compiled = {system.name: system.handed_back for system in world.systems if system.mode == "compiled"}
-    assert compiled == {"Choreograph": 0, "Turn": 0}
+    assert compiled == {"KeepTime": 0, "Choreograph": 0, "Turn": 0, "Glow": 0}

@@ -8,7 +8,7 @@ from cellengine import System
 
 from .font import BLANK, HANDS, UP, shape_at
 
-DIM = (74, 84, 118)
+DIM = np.array((74, 84, 118))
 PALETTE = np.array(
     [(255, 214, 110), (255, 135, 105), (250, 105, 190), (165, 130, 255), (90, 200, 255), (120, 240, 190)]
 )
@@ -20,8 +20,7 @@ class KeepTime(System):
     resources = ["time"]
     minute_lasts: float = 60.0
 
-    def update_all(self):
-        time = self.time
+    def update(self, time):
         time.seconds += self.dt
         if time.seconds >= self.minute_lasts:
             time.seconds -= self.minute_lasts
@@ -47,16 +46,13 @@ class Choreograph(System):
 
         shape = shape_at(clock.column, row, hour, minute)
         if beat >= self.hold:
-            clock.aim[0], clock.aim[1] = dance(minute % 3, x, y, seconds)
+            clock.aim = dance(minute % 3, x, y, seconds)
             clock.light = 1.0
         elif shape != BLANK:
-            clock.aim[0], clock.aim[1] = HANDS[shape][0], HANDS[shape][1]
+            clock.aim = HANDS[shape]
             clock.light = 1.0
         else:  # A clock that is no part of a digit tells the same time in the usual way.
-            clock.aim[0], clock.aim[1] = (
-                UP + math.tau * (hour + minute / 60) / 12,
-                UP + math.tau * minute / 60,
-            )
+            clock.aim = UP + math.tau * (hour + minute / 60) / 12, UP + math.tau * minute / 60
             clock.light = 0.0
 
 
@@ -92,16 +88,14 @@ class Turn(System):
 
 
 class Glow(System):
-    """Tints the hands along a slowly drifting rainbow. Mixing colours is neatest on whole columns."""
+    """Tints the hands along a slowly drifting rainbow."""
 
     cells = ["hand", "sprite"]
 
-    def update_all(self, hand, sprite):
-        at = self.world.transforms(hand.eid)
-        phase = (at.x + at.y * 0.6 + 450) / 2000 + self.tick * self.dt * 0.02
-        place = phase * len(PALETTE)
-        stop = np.floor(place).astype(int)
-        for channel, dim in enumerate(DIM):
-            before, after = (PALETTE[(stop + step) % len(PALETTE), channel] for step in (0, 1))
-            lit = before + (after - before) * (place - stop)
-            sprite.color[:, channel] = dim + (lit - dim) * hand.light
+    def update(self, hand, sprite):
+        x, y, _ = self.world.world_position(self.eid)
+        place = ((x + y * 0.6 + 450) / 2000 + self.tick * self.dt * 0.02) * len(PALETTE)
+        stop = math.floor(place)
+        before, after = PALETTE[stop % len(PALETTE)], PALETTE[(stop + 1) % len(PALETTE)]
+        lit = before + (after - before) * (place - stop)
+        sprite.color.r, sprite.color.g, sprite.color.b = DIM + (lit - DIM) * hand.light

@@ -3,12 +3,18 @@
 import math
 
 RIGHT, DOWN, LEFT, UP = 0.0, math.pi / 2, math.pi, -math.pi / 2
-BLANK, COLON = 0, 10
+BLANK, COLON = " ", 10
 
-SHAPES = " ─│┌┐└┘"
-HANDS = ((UP, UP), (LEFT, RIGHT), (UP, DOWN), (DOWN, RIGHT), (LEFT, DOWN), (UP, RIGHT), (LEFT, UP))
+HANDS = {
+    "─": (LEFT, RIGHT),
+    "│": (UP, DOWN),
+    "┌": (DOWN, RIGHT),
+    "┐": (LEFT, DOWN),
+    "└": (UP, RIGHT),
+    "┘": (LEFT, UP),
+}
 
-_DRAWN = (
+_FONT = (
     "┌──┐ ┌─┐  ┌──┐ ┌──┐ ┌┐┌┐ ┌──┐ ┌──┐ ┌──┐ ┌──┐ ┌──┐     ",
     "│┌┐│ └┐│  └─┐│ └─┐│ ││││ │┌─┘ │┌─┘ └─┐│ │┌┐│ │┌┐│ ┌┐  ",
     "││││  ││  ┌─┘│ ┌─┘│ │└┘│ │└─┐ │└─┐   ││ │└┘│ │└┘│ └┘  ",
@@ -16,8 +22,6 @@ _DRAWN = (
     "│└┘│ ┌┘└┐ │└─┐ ┌─┘│   ││ ┌─┘│ │└┘│   ││ │└┘│ ┌─┘│ └┘  ",
     "└──┘ └──┘ └──┘ └──┘   └┘ └──┘ └──┘   └┘ └──┘ └──┘     ",
 )
-# Compiled loops read tuples of numbers, so the drawing becomes indices into HANDS.
-_FONT = tuple(tuple(SHAPES.index(character) for character in line) for line in _DRAWN)
 
 
 def shape_at(column, row, hour, minute):

@@ -24,8 +24,7 @@ def spot(input, plan):
 class Shortcuts(System):
     resources = ["input", "colony"]
 
-    def update_all(self):
-        input = self.input
+    def update(self, input):
         if input.invite_pressed:
             self.colony.arriving += 500
         if input.hurry_pressed or input.hurry_released:
@@ -79,8 +78,8 @@ class Place(System):
     def __init__(self):
         self.dragged_to = None
 
-    def update_all(self):
-        input, plan = self.input, self.get_cell("plan", self.colony.chosen)
+    def update_all(self, input):
+        plan = self.get_cell("plan", self.colony.chosen)
         if plan is None or not input.build or self.world.has(input.pointer_entity, "hud"):
             self.dragged_to = None
             return

@@ -1,6 +1,7 @@
 """What the player sees, besides the sprites: the ground, progress bars, the preview and the HUD's words."""
 
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from cellengine import System
 from cellengine.draw import StaticSprites
 
 from .controls import spot
-from .land import tiles_under
+from .work import STONE, WOOD
 
 TILE = np.array([[16, -16], [8, 8]])  # Turns a square of one pixel into a tile's diamond.
 HINTS = {
@@ -61,14 +62,18 @@ class Progress(System):
     cells = ["site", "inventory", "transform", "footprint"]
     services = ["draw_list"]
 
-    def update_all(self, site, inventory, transform, footprint):
-        large, add = footprint.size > 1, self.draw_list.add_rectangles
-        x, y, share = transform.x[large], transform.y[large], inventory.goods[large] / site.cost[large]
+    def update(self, site, inventory, transform, footprint):
+        if footprint.size == 1:
+            return
+        x, y, add = transform.x, transform.y, self.draw_list.add_rectangles
         add(x, y, 2.5, width=26, height=7, color="#2a2140", layer=1)
         for good, color in enumerate(("#f0b060", "#d8d8f0")):
-            left = x - 0.375, y + 0.375, 2.5 + (1.5 - 3 * good) / 16
+            left, share = (
+                (x - 0.375, y + 0.375, 2.5 + (1.5 - 3 * good) / 16),
+                inventory.goods[good] / site.cost[good],
+            )
             add(*left, width=24, height=2, anchor_x=0, color="#4a4668", layer=2)
-            add(*left, width=24 * share[:, good], height=2, anchor_x=0, color=color, layer=2)
+            add(*left, width=24 * share, height=2, anchor_x=0, color=color, layer=2)
 
 
 class Preview(System):
@@ -77,16 +82,17 @@ class Preview(System):
     resources = ["input", "colony"]
     services = ["draw_list"]
 
-    def update_all(self):
+    def update(self):
         plan = self.get_cell("plan", self.colony.chosen)
         if plan is None:
             return
         x, y = spot(self.input, plan)
-        tiles = [axis[: plan.size**2] for axis in tiles_under(x, y, plan.size)]
-        blocked = self.world.grid.solid_at(*tiles)
-        colors = np.where(blocked[:, None], (255, 70, 60, 170), (150, 255, 140, 120))
-        self.draw_list.add_rectangles(*tiles, width=1, height=1, matrix=TILE, color=colors, layer=4)
-        tint = "#ff807090" if blocked.any() else "#ffffffc0"
+        tint, reach = "#ffffffc0", (plan.size - 1) / 2
+        for row, column in product(range(plan.size), repeat=2):
+            tile, color = (x - reach + column, y - reach + row), "#96ff8c78"
+            if self.world.grid.solid_at(*tile):
+                color, tint = "#ff463caa", "#ff807090"
+            self.draw_list.add_rectangles(*tile, width=1, height=1, matrix=TILE, color=color, layer=4)
         self.draw_list.add_sprites(x, y, texture=f"{plan.building}#0", anchor_y=0.786, color=tint, layer=3)
 
 
@@ -100,8 +106,9 @@ class Tally(System):
     def start(self):
         self.tally, self.banner = self.world.find("tally"), self.world.find("banner")
 
-    def update_all(self):
-        wood, stone = self.stores.inventory.goods.sum(axis=0)
+    def update(self):
+        stocks = [self.get_cell("inventory", store).goods for store in self.stores]
+        wood, stone = sum(goods[WOOD] for goods in stocks), sum(goods[STONE] for goods in stocks)
         self.write(self.tally, f"{len(self.workers):,} settlers    {wood:,} wood    {stone:,} stone")
         plan = self.get_cell("plan", self.colony.chosen)
         if self.input.hurry:

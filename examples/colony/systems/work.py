@@ -7,9 +7,6 @@ from cellengine import NO_ENTITY, System
 from .land import BUILDERS, CREWS, tiles_under
 
 WOOD, STONE = 0, 1
-POSES = "front", "back", "laden_front", "laden_back", "work"
-CLIPS = tuple(tuple(f"worker_{crew % 4}#{pose}" for pose in POSES) for crew in range(CREWS))
-STAGES = tuple(tuple(f"site_{size}#{stage}" for stage in range(3)) for size in (1, 2))
 
 
 class Route(System):
@@ -107,11 +104,10 @@ class Raise(System):
     def update(self, site, inventory, benefit, footprint, transform, animation):
         brought, cost = sum(inventory.goods), sum(site.cost)
         if brought < cost:
-            animation.clip = STAGES[footprint.size - 1][3 * brought // cost]
+            animation.clip = f"site_{footprint.size}#{3 * brought // cost}"
             return
-        for good in WOOD, STONE:
-            self.colony.built_in[good] += inventory.goods[good]
-            inventory.goods[good] = 0
+        self.colony.built_in += inventory.goods
+        inventory.goods = 0
         self.colony.arriving += benefit.settlers
         self.colony.load += benefit.load
         animation.clip = site.clip
@@ -131,7 +127,8 @@ class Dress(System):
         if abs(right) > 0.5:
             transform.scale_x = 1 if right > 0 else -1
         if worker.task in ("gather", "unload"):
-            animation.clip = CLIPS[worker.crew][4]
+            pose = "work"
         else:
-            pose = (2 if worker.task == "haul" else 0) + (1 if down < -0.5 else 0)
-            animation.clip = CLIPS[worker.crew][pose]
+            side = "back" if down < -0.5 else "front"
+            pose = f"laden_{side}" if worker.task == "haul" else side
+        animation.clip = f"worker_{worker.crew % 4}#{pose}"

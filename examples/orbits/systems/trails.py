@@ -12,13 +12,13 @@ LONGEST_STEP = 200  # A longer one is a jump.
 class LayTrails(System):
     cells = ["trail", "transform"]
 
-    def update_all(self, trail, transform):
-        at = self.world.transforms(trail.eid)
-        due, new = trail.age % STRIDE == 0, trail.age == 0
-        for points, now in ((trail.x, at.x), (trail.y, at.y)):
-            points[due, 1:] = points[due, :-1]
-            points[due, 0] = now[due]
-            points[new] = now[new, None]
+    def update(self, trail, transform):
+        x, y, _ = self.world.world_position(self.eid)
+        if trail.age == 0:
+            trail.x, trail.y = x, y
+        elif trail.age % STRIDE == 0:
+            trail.x[1:], trail.y[1:] = trail.x[:-1], trail.y[:-1]
+            trail.x[0], trail.y[0] = x, y
         trail.age += 1
 
 

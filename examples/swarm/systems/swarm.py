@@ -20,15 +20,12 @@ class Weave(System):
         angle, now = guide.angle, self.tick * self.dt
         east, south = math.cos(2 * angle), math.sin(2 * angle)
         radius = 8.0 + 3.5 * math.cos(3 * angle)
-        guide.middle[0] = radius * east
-        guide.middle[1] = radius * south
-        guide.middle[2] = 1.9 + 1.9 * math.sin(3 * angle)
+        guide.middle = radius * east, radius * south, 1.9 + 1.9 * math.sin(3 * angle)
 
         width = 1.5 + 0.4 * math.sin(5 * angle - 0.7 * now)
         twist = 4 * angle + 0.4 * now
-        guide.edge[0] = width * math.cos(twist) * east
-        guide.edge[1] = width * math.cos(twist) * south
-        guide.edge[2] = width * math.sin(twist)
+        across, up = width * math.cos(twist), width * math.sin(twist)
+        guide.edge = across * east, across * south, up
 
 
 class Follow(System):

@@ -1,9 +1,8 @@
 """Villagers walk the map's routes, and one of them keeps the lanterns lit."""
 
-import numpy as np
+from math import hypot
 
 from cellengine import System
-from cellengine.math import hypot
 
 
 def play(animation, tag):
@@ -16,7 +15,7 @@ class Walk(System):
     """Heads for the next corner of the route, and chooses the clip that faces that way."""
 
     cells = ["walker", "transform", "animation"]
-    compiled = False  # A route's points are JSON, and a clip's name is built from text.
+    compiled = False  # A route's points are a json field, which only Python can read.
 
     def update(self, walker, transform, animation):
         if walker.rest > 0:
@@ -43,17 +42,17 @@ class Kindle(System):
     """A lamplighter stops at a lantern that is running low, and fills it."""
 
     cells = ["lamplighter", "walker", "transform", "animation"]
-    compiled = False
     oil: float = 30.0
 
     def update(self, lamplighter, walker, transform, animation):
-        lanterns = self.world.query("lantern", "transform")
-        distance = hypot(lanterns.transform.x - transform.x, lanterns.transform.y - transform.y)
-        wanting = (distance < lamplighter.reach) & (lanterns.lantern.oil < self.oil / 2)
-        if wanting.any():
-            lanterns.lantern.oil[wanting] = self.oil
-            walker.rest = 0.8
-            play(animation, "reach")
+        for entity in self.world.query("lantern", "transform"):
+            lantern, at = self.get_cell("lantern", entity), self.get_cell("transform", entity)
+            if (
+                lantern.oil < self.oil / 2
+                and hypot(at.x - transform.x, at.y - transform.y) < lamplighter.reach
+            ):
+                lantern.oil, walker.rest = self.oil, 0.8
+                play(animation, "reach")
 
 
 class Burn(System):
@@ -78,6 +77,6 @@ class Glow(System):
 class Tally(System):
     cells = ["tally", "text"]
 
-    def update_all(self, text):
-        oil = self.world.query("lantern").lantern.oil
-        text.value = f"{np.count_nonzero(oil)} of {len(oil)} lanterns lit"
+    def update(self, text):
+        lit = [self.get_cell("lantern", entity).oil > 0 for entity in self.world.query("lantern")]
+        text.value = f"{sum(lit)} of {len(lit)} lanterns lit"

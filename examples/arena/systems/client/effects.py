@@ -35,7 +35,7 @@ class ShowShots(System):
 
 
 class ShowHurts(System):
-    def update_all(self):
+    def update(self):
         for hurt in self.read("hurt"):
             color = "#ff4058" if self.world.has(hurt.target, "net_owner") else "#ffffff"
             above = {"x": hurt.x + self.random() * 24 - 12, "y": hurt.y - 44}
@@ -72,7 +72,7 @@ class Fade(System):
 
 
 class ShowNews(System):
-    def update_all(self):
+    def update(self):
         for news in self.read("news"):
             self.spawn(headline={"text": news.text, "tick": self.tick}, time_to_live={"ticks": 180})
         for notice in self.read("notice"):

@@ -61,20 +61,22 @@ class Hud(Painter):
 
     def update(self, ranger, health, legs, gun, bag, net_owner):
         self.box(BOTTOM, -230, -72, 460, 62, PANEL)
-        y, heights = np.array([-61, -39]), [16, 5]
-        shares = np.array([health.hp / health.most, 1 - legs.dash / DASH_EVERY])
-        self.box(BOTTOM, -218, y, 150, heights, TRACK)
-        self.box(BOTTOM, -218, y, 150 * shares, heights, [GREEN if shares[0] > 0.3 else RED, CYAN])
+        self.bar(-61, 16, health.hp / health.most, GREEN if health.hp / health.most > 0.3 else RED)
+        self.bar(-39, 5, 1 - legs.dash / DASH_EVERY, CYAN)
         self.text(BOTTOM, -218, -31, f"{health.hp} / {health.most}", DIM, 13)
         self.text(BOTTOM, -68, -31, f"{ranger.score} points", GOLD, 13, align="right")
 
-        x = np.arange(5) * 56 - 56
-        counts = [*bag.ammo, bag.potions, bag.gems]
-        self.box(BOTTOM, x[gun.slot] - 2, -66, 54, 50, GOLD)
-        self.box(BOTTOM, x, -64, 50, 46, TRACK)
-        tints = ["#ffffff" if count or slot == 0 else "#ffffff50" for slot, count in enumerate(counts)]
-        self.icon(BOTTOM, x + 25, -48, [*(weapon.name for weapon in WEAPONS), "potion", "gem"], color=tints)
-        self.text(BOTTOM, x[1:] + 47, -34, [str(count) for count in counts[1:]], size=13, align="right")
+        names = [*(weapon.name for weapon in WEAPONS), "potion", "gem"]
+        for slot, count in enumerate([*bag.ammo, bag.potions, bag.gems]):
+            x = slot * 56 - 56
+            if slot == gun.slot:
+                self.box(BOTTOM, x - 2, -66, 54, 50, GOLD)
+            self.box(BOTTOM, x, -64, 50, 46, TRACK)
+            self.icon(
+                BOTTOM, x + 25, -48, names[slot], color="#ffffff" if count or slot == 0 else "#ffffff50"
+            )
+            if slot > 0:
+                self.text(BOTTOM, x + 47, -34, str(count), size=13, align="right")
 
         if health.hp == 0:
             self.box(MIDDLE, -170, -150, 340, 60, PANEL)
@@ -82,6 +84,10 @@ class Hud(Painter):
         elif ranger.score == 0:
             self.box(BOTTOM, -270, -104, 540, 26, PANEL)
             self.text(BOTTOM, 0, -100, CONTROLS, align="center")
+
+    def bar(self, y, height, share, color):
+        self.box(BOTTOM, -218, y, 150, height, TRACK)
+        self.box(BOTTOM, -218, y, 150 * share, height, color)
 
 
 class Radar(Painter):
@@ -108,11 +114,11 @@ class Standings(Painter):
 
     def update(self, board):
         if rows := [(name, score) for name, score in board.best if score]:
-            y = 38 + np.arange(len(rows)) * 18
             self.box(TOP_LEFT, 12, 12, 180, 32 + len(rows) * 18, PANEL)
             self.text(TOP_LEFT, 22, 17, "Hall of fame", DIM)
-            self.text(TOP_LEFT, 22, y, [name for name, _ in rows])
-            self.text(TOP_LEFT, 182, y, [str(score) for _, score in rows], GOLD, align="right")
+            for line, (name, score) in enumerate(rows):
+                self.text(TOP_LEFT, 22, 38 + line * 18, name)
+                self.text(TOP_LEFT, 182, 38 + line * 18, str(score), GOLD, align="right")
         news = self.world.query("headline").headline
         for line, (_, text) in enumerate(sorted(zip(news.tick, news.text.tolist(), strict=True))[:-6:-1]):
             y = -34 - line * 24

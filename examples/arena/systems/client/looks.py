@@ -5,9 +5,6 @@ import math
 from cellengine import System
 
 SEA, ROCK = "#3b9fbf", "#1c1830"  # What lies beyond a map.
-CLIPS = tuple(
-    {pose: f"ranger_{suit}#{pose}" for pose in ("idle", "run", "dash", "down")} for suit in range(6)
-)
 
 
 def my_ranger(world):
@@ -46,7 +43,7 @@ class Pose(System):
     cells = ["ranger", "stance", "animation", "transform"]
 
     def update(self, ranger, stance, animation, transform):
-        animation.clip = CLIPS[ranger.suit][stance.pose]
+        animation.clip = f"ranger_{ranger.suit}#{stance.pose}"
         transform.scale_x = -1 if abs(stance.aim) > math.pi / 2 else 1
 
 

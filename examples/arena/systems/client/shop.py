@@ -12,14 +12,10 @@ class Shop(System):
     resources = ["input"]
     compiled = True
 
-    def __init__(self):
-        self.stalls = self.world.query("stall", "transform")
-
     def update(self, transform, bag, net_owner, input):
         if input.use_pressed[net_owner.player]:
-            for stall in self.stalls:
+            for stall in self.world.query("stall", "transform"):
                 at = self.world.get(stall, "transform")
                 if math.hypot(at.x - transform.x, at.y - transform.y) < STALL_REACH:
-                    self.emit(
-                        "buy", buyer=self.eid, stall=stall
-                    )  # It is listed under net.commands, so it goes up.
+                    # It is listed under net.commands, so it goes to the server.
+                    self.emit("buy", buyer=self.eid, stall=stall)

@@ -24,7 +24,7 @@ class ResolveShots(System):
 
 
 class ApplyHits(System):
-    def update_all(self):
+    def update(self):
         for hit in self.read("hit"):
             health, stance = self.get_cell("health", hit.target), self.get_cell("stance", hit.target)
             if health is None or health.hp == 0 or health.shielded or (stance and stance.pose == "dash"):

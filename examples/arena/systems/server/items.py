@@ -1,7 +1,5 @@
 """What rangers run into: orbs and loot."""
 
-import numpy as np
-
 from cellengine import System
 
 from ..shared.rules import LOOT, MOST_AMMO, MOST_CHARMS, MOST_POTIONS, ORBS, SLOTS
@@ -29,17 +27,17 @@ class Touch(System):
     """It asks what each player saw, so an orb that they dodged on their screen has missed."""
 
     cells = ["health", "transform", "net_owner"]
+    compiled = False  # Only Python can ask what a player saw.
 
-    def update_all(self, health, transform, net_owner):
-        taken = set()  # A despawn waits for the system's end, and two rangers must not get one gem.
-        for row in np.flatnonzero(health.hp):
-            ranger, player = int(self.eid[row]), int(net_owner.player[row])
-            seen = self.world.spatial.seen_by(player)
-            for thing in seen.within(transform.x[row], transform.y[row], 10, mask=ORBS | LOOT).tolist():
-                if thing not in taken and self.take(ranger, player, thing):
-                    taken.add(thing)
-                    self.despawn(thing)
-                    break  # One at a time, so that the next is judged by what it has now.
+    def update(self, health, transform, net_owner):
+        if health.hp == 0:
+            return
+        seen = self.world.spatial.seen_by(net_owner.player)
+        for thing in seen.within(transform.x, transform.y, 10, mask=ORBS | LOOT):
+            # Two rangers must not get one gem.
+            if not self.despawning(thing) and self.take(self.eid, net_owner.player, thing):
+                self.despawn(thing)
+                break  # One at a time, so that the next is judged by what it has now.
 
     def take(self, ranger, player, thing):
         get = self.world.get

@@ -3,8 +3,6 @@
 import math
 import random
 
-import numpy as np
-
 from cellengine import NO_ENTITY, System
 
 from ..shared.rules import RANGERS
@@ -22,7 +20,8 @@ class Breed(System):
                 self.hatch(entity)
 
     def update(self, lair):
-        if np.count_nonzero(self.world.query("monster").monster.lair == self.eid) >= lair.most:
+        brood = sum(self.get_cell("monster", each).lair == self.eid for each in self.world.query("monster"))
+        if brood >= lair.most:
             lair.wait = self.seconds * 3 / lair.most
         elif lair.wait > 0:
             lair.wait -= self.dt
@@ -34,22 +33,6 @@ class Breed(System):
         x, y, _ = self.world.world_position(lair)
         at = {"x": x + random.uniform(-20, 20), "y": y + random.uniform(-20, 20)}
         self.spawn(self.world.get(lair, "lair").breeds, transform=at, monster={"lair": lair})
-
-
-class Sense(System):
-    """Asks once for the whole crowd, and leaves the answers where Think can read them."""
-
-    cells = ["monster", "transform", "health"]
-    sight: float = 330
-
-    def update_all(self, monster, transform, health):
-        x, y, gather = transform.x, transform.y, self.world.gather
-        sight = np.where(health.hp < health.most, 2 * self.sight, self.sight)  # No gun outranges the hurt.
-        nearest = self.world.spatial.nearest(x, y, sight, mask=RANGERS)
-        to_x, to_y = (gather(nearest, "transform", axis, default=0) for axis in "xy")
-        seen = ~gather(nearest, "health", "shielded", default=True)
-        seen[seen] = self.world.grid.line_of_sight(x[seen], y[seen], to_x[seen], to_y[seen])
-        monster.target = np.where(seen, nearest, NO_ENTITY)
 
 
 def head(monster, angle):
@@ -65,10 +48,13 @@ def distance(here, there):
 
 
 class Think(System):
-    cells = ["monster", "transform", "velocity"]
+    cells = ["monster", "transform", "velocity", "health"]
     compiled = True
+    sight: float = 330
 
-    def update(self, monster, transform, velocity):
+    def update(self, monster, transform, velocity, health):
+        if self.tick % 4 == 0:
+            monster.target = self.look(transform, health)
         target, speed = self.get_cell("transform", monster.target), 0.0
         monster.wait = max(monster.wait - 1, 0)
         match monster.state:
@@ -101,6 +87,16 @@ class Think(System):
                 if bites or monster.wait == 0:
                     monster.state, monster.wait = "chase", monster.rest
         velocity.x, velocity.y = monster.way_x * speed, monster.way_y * speed
+
+    def look(self, transform, health):
+        sight = 2 * self.sight if health.hp < health.most else self.sight  # No gun outranges the hurt.
+        ranger = self.world.spatial.nearest(transform.x, transform.y, sight, mask=RANGERS)
+        if ranger == NO_ENTITY or self.get_cell("health", ranger).shielded:
+            return NO_ENTITY
+        there = self.get_cell("transform", ranger)
+        return (
+            ranger if self.world.grid.line_of_sight(transform.x, transform.y, there.x, there.y) else NO_ENTITY
+        )
 
     def wander(self, monster, transform):
         home = self.get_cell("transform", monster.lair)

@@ -15,7 +15,7 @@ def apart(world, one, other):
 class Sell(System):
     """The engine has checked that the sender owns `buyer`. All else is the game's to check."""
 
-    def update_all(self):
+    def update(self):
         get = self.world.get
         for buy in self.read("buy"):
             stall, bag = self.get_cell("stall", buy.stall), self.get_cell("bag", buy.buyer)
@@ -34,13 +34,12 @@ class Descend(System):
 
     resources = ["input"]
 
-    def update_all(self, input):
+    def update(self, input):
         if not any(input.use_pressed):
             return
         for circle in self.world.query("circle"):
             radius, rangers = self.world.get(circle, "circle").radius, self.world.query("ranger", "net_owner")
-            party = rangers.net_owner.player[
-                [apart(self.world, each, circle) <= radius for each in rangers]
-            ].tolist()
+            inside = [each for each in rangers if apart(self.world, each, circle) <= radius]
+            party = [self.get_cell("net_owner", each).player for each in inside]
             if any(input.use_pressed[player] for player in party):
                 self.emit("transfer", player=party, to=f"vault/{self.tick}")

@@ -22,8 +22,7 @@ def shield(health):
 class Greet(System):
     resources = ["this_instance"]
 
-    def update_all(self, this_instance):
-        place = this_instance.name.partition("/")[0]
+    def update(self, this_instance):
         for joined in self.read("client_joined"):
             ranger = self.world.get(joined.avatar, "ranger")
             if not joined.returning:
@@ -31,6 +30,7 @@ class Greet(System):
                 put_at_shrine(self.world, joined.avatar, self.random())
             if (health := self.world.get(joined.avatar, "health")).hp > 0:
                 shield(health)
+            place = this_instance.name.partition("/")[0]
             self.emit("news", text=f"{ranger.name} has come to the {place}")
         for left in self.read("client_left"):
             self.emit("news", text=f"{left.name[:LONGEST_NAME] or 'ranger'} has left")

@@ -19,8 +19,8 @@ def dashing(legs):
 class Wade(System):
     cells = ["stance", "transform"]
 
-    def update_all(self, stance, transform):
-        if len(self.eid) and self.world.grid:
+    def update(self, stance, transform):
+        if self.world.grid:
             water = self.world.tiles("water")
             stance.wading = water.property_at(*water.to_tile(transform.x, transform.y), "deep", False)
 
@@ -68,9 +68,6 @@ class Aim(System):
             )
 
 
-COOLDOWNS = tuple(weapon.cooldown for weapon in WEAPONS)  # Compiled code reads plain numbers.
-
-
 def loaded(gun, bag):
     return gun.slot == 0 or bag.ammo[gun.slot] > 0
 
@@ -85,13 +82,13 @@ class PullTrigger(System):
     def update(self, gun, bag, stance, transform, net_owner, input):
         player = net_owner.player
         if input.switch_pressed[player]:
-            gun.slot = (gun.slot + 1) % len(COOLDOWNS)
+            gun.slot = (gun.slot + 1) % len(WEAPONS)
         while not loaded(gun, bag):
-            gun.slot = (gun.slot + 1) % len(COOLDOWNS)
+            gun.slot = (gun.slot + 1) % len(WEAPONS)
         if gun.cooldown > 0:
             gun.cooldown -= 1
         elif stance.pose != "down" and (input.fire[player] or input.aim_x[player] or input.aim_y[player]):
-            gun.cooldown = COOLDOWNS[gun.slot]
+            gun.cooldown = WEAPONS[gun.slot].cooldown
             if gun.slot > 0:
                 bag.ammo[gun.slot] -= 1
             self.emit("fired", shooter=self.eid, slot=gun.slot, x=transform.x, y=transform.y, aim=stance.aim)

@@ -1,6 +1,6 @@
 """How the hero and the ghosts choose their way. The standard GridMovement then moves them."""
 
-from .cell_types import GhostArrays, Hero, Input, System, TransformArrays, Velocity, VelocityArrays
+from .cell_types import Ghost, Hero, Input, System, Transform, Velocity
 
 
 class Steer(System):
@@ -15,9 +15,8 @@ class Steer(System):
 class Chase(System):
     cells = ["ghost", "transform", "velocity"]
 
-    def update_all(self, ghost: GhostArrays, transform: TransformArrays, velocity: VelocityArrays) -> None:
-        heroes = self.world.query("hero", "transform")
-        if len(heroes):
-            ways = self.world.grid.flow(heroes.transform.x, heroes.transform.y)
-            x, y = ways.direction(transform.x, transform.y)
+    def update(self, ghost: Ghost, transform: Transform, velocity: Velocity) -> None:
+        for hero in self.world.query("hero", "transform"):
+            there = self.world.get(hero, "transform")
+            x, y = self.world.grid.flow(there.x, there.y).direction(transform.x, transform.y)
             velocity.x, velocity.y = x * ghost.speed, y * ghost.speed
