@@ -139,8 +139,8 @@ class Hooks:
     def allows_bulk(self, commands: RecordedCommands) -> bool:
         """Return True to let a compiled loop's changes be grouped: spawns, adds and removes, despawns.
 
-        That is far faster. Otherwise, if any concerns this hook, they are applied one by one, so that it gets
-        the same calls as it would from a system that runs as Python.
+        That is far faster. Otherwise those that concern this hook are applied one by one, so that it gets the
+        same calls as from a system that runs as Python. `commands` starts at the first that any hook may see.
         """
         return False
 

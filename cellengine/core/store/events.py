@@ -16,9 +16,8 @@ from cellengine.core.store.table import Table
 class Events:
     """Events of one kind, oldest first, as `read` returns them and a subscriber gets them.
 
-    Each field, and `tick`, is an attribute that gives a read-only array, or a list for json. An unknown field
-    raises CellEngineError. Iterating gives a named tuple of plain values for each event, which is slower than
-    using the arrays.
+    Iterating or indexing gives a named tuple of plain values for each event. Each field, and `tick`, is also
+    an attribute that gives a read-only array, or a list for json. An unknown field raises CellEngineError.
     """
 
     __slots__ = ("_batch", "_rows", "_table")
