@@ -89,7 +89,7 @@ class DrawList:
         to the depth that it sorts by. `parallax` is how fast it scrolls, across and down: (1, 1) is with the
         world. `material` is one name for the call, and each of its `values` a number, [n], [n, k] or [1, k].
         """
-        given = locals()
+        given = locals().copy()  # A debugger adds later variables to the dict itself.
         if record := single_row(given):
             self._stage(screen).add_records(record, [given["texture"]])
         else:
@@ -114,7 +114,7 @@ class DrawList:
         screen: ArrayLike | None = None,
     ) -> None:
         """Add rectangles, filled or with a `border` that many pixels wide. An empty one is left out."""
-        given = locals()
+        given = locals().copy()
         if not (record := single_row(given)):
             self._add_shapes(self._read("add_rectangles", given))
         elif _has_area(given["width"], given["height"]):

@@ -1,5 +1,7 @@
 """A call with plain numbers takes a quicker way than one with arrays, and must draw the same."""
 
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -74,3 +76,17 @@ def test_a_wrong_plain_argument_is_refused_and_adds_nothing(wrong):
     with pytest.raises(CellEngineError, match=next(iter(wrong))):
         draw_list.add_sprites(0, 0, **wrong)
     assert len(draw_list) == 0
+
+
+def test_a_debugger_may_look_at_a_call():
+    def look(frame, event, argument):
+        return look if frame.f_locals else None
+
+    draw_list, before = DrawList(), sys.gettrace()
+    sys.settrace(look)
+    try:
+        draw_list.add_sprites([1, 2], [3, 4])
+        draw_list.add_rectangles([1, 2], [3, 4], width=5, height=6)
+    finally:
+        sys.settrace(before)
+    assert len(draw_list) == 4
