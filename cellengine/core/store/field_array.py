@@ -123,6 +123,8 @@ class FieldArray(NDArrayOperatorsMixin, Sequence[Any]):
         if found.size and np.may_share_memory(found, row):
             offset = found.__array_interface__["data"][0] - row.__array_interface__["data"][0]
             return FieldArray(column, self._slot, (found.shape, offset, found.strides))
+        if not found.size and found.base is row.base:
+            return FieldArray(column, self._slot, (found.shape, 0, found.strides))
         values = self._decoded(found)
         values.flags.writeable = writable
         return values

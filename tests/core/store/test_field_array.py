@@ -124,6 +124,12 @@ def test_elements_are_pythons_numbers_and_whole_arrays_compare_as_lists(plot):
     assert [4, 5, 6, 7] in plot.wet and [4, 5, 6, 8] not in plot.wet and plot.level.index(2) == 1
 
 
+def test_an_empty_slice_acts_as_any_other(plot):
+    assert plot.level[1:] and not plot.level[2:] and not plot.wet[1:][2:] and not plot.tints[0][3:]
+    assert plot.level[2:] == [] and plot.crop[3:] == [] and plot.level[2:] != [1]
+    assert type(plot.wet[plot.wet > 99]) is np.ndarray
+
+
 def test_names_and_colours(plot):
     plot.crop[1:], plot.signs[::2] = ["rye", "oat"], "keep out"
     plot.crop[plot.crop == "none"] = "oat"
