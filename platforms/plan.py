@@ -8,7 +8,19 @@ from platforms import environments
 from platforms.environments import Python
 
 SAME_RESULTS = ["tests/platforms/test_replays.py", "tests/platforms/test_state.py"]
-CORE = [*SAME_RESULTS, "tests/core/store", "tests/compiler", "tests/core/save", "tests/app/replay"]
+# Native code that calls CPython's functions, or reads its objects.
+C_API = [
+    "tests/core/schedule/test_chains.py",
+    "tests/core/schedule/test_recorded.py",
+    "tests/core/world/test_fast_paths.py",
+]
+SPATIAL = ["tests/addons/collision/test_queries.py"]
+CORE = [
+    *SAME_RESULTS,
+    *("tests/core/store", "tests/compiler", "tests/core/save", "tests/app/replay"),
+    *C_API,
+    *SPATIAL,
+]
 WITHOUT_GL = ["tests/setup/test_without_gl.py"]
 DRAWING = ["tests/renderers", "tests/draw/assets/test_text.py", "tests/tools/cli/test_pictures.py"]
 SERVING = [
@@ -32,6 +44,7 @@ LIBRARIES = [
 # Of CORE, what the processor's instruction set could change.
 ARITHMETIC = [
     *SAME_RESULTS,
+    *SPATIAL,
     "tests/compiler/maths",
     "tests/compiler/test_machine.py",
     "tests/compiler/test_subset.py",

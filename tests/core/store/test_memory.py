@@ -81,10 +81,12 @@ def test_a_large_cell_that_passes_from_entity_to_entity(make_game):
 
 
 def test_a_huge_cell_with_one_holder_in_a_large_world(make_game):
-    world = make_game({"cells/fog.json": {"seen": {"type": "f64", "shape": [256, 256]}}}).new_world()
+    # A row for each slot would be 500 GB, or 2 GB: Wine maps no file that is larger than the memory.
+    side = 16 if sys.platform == "win32" else 256
+    world = make_game({"cells/fog.json": {"seen": {"type": "f64", "shape": [side, side]}}}).new_world()
     last = world.spawn_many(None, 1_000_000)[-1:]
-    world.add(last, "fog")  # A row for each slot would be 500 GB.
-    world.query("fog").fog.seen[0, 255, 255] = 2
+    world.add(last, "fog")
+    world.query("fog").fog.seen[0, -1, -1] = 2
     world.restore(world.snapshot())
     assert world.query("fog").fog.seen.sum() == 2
 
