@@ -1,8 +1,7 @@
 """Moves cameras after what they follow."""
 
+import math
 from typing import Any
-
-import numpy as np
 
 from cellengine import System
 from cellengine.math import hypot
@@ -28,45 +27,48 @@ class CameraFollow(System):
             here = world.world_position(entity)
             if here == world.world_position(camera.follow) and any(here):
                 return
-            ids = np.array([entity])
-            for axis, step in zip("xyz", self._steps(ids, [camera.follow], 1.0), strict=True):
-                world.scatter_add(ids, "transform", axis, step)
+            for axis, step in zip("xyz", self._step(entity, camera.follow, 1.0), strict=True):
+                world.scatter_add([entity], "transform", axis, [step])
         if self.tick:
             world.add(entity, "camera_cut")  # A later system may yet put the target in its place.
 
     def update_all(self, transform: Any, camera: Any) -> None:
-        if not len(camera):
-            return
-        world = self.world
-        following = world.alive(camera.follow)
-        if self.tick == 0 and (waiting := ~following & (camera.smoothing > 0)).any():
-            world.add(camera.eid[waiting], "camera_cut")
-        if not len(rows := np.flatnonzero(following)):
-            return
-        ids, targets, smoothing = camera.eid[rows], camera.follow[rows], camera.smoothing[rows]
-        cut = world.has(ids, "camera_cut")
-        if self.tick == 0:
-            here, there = world.transforms(ids), world.transforms(targets)
-            gap = hypot(*world.game.view.project(there.x - here.x, there.y - here.y, there.z - here.z))
-            cut = cut | ((gap > _RUNNING * self.dt) & (smoothing > 0))
-        if cut.any():
-            world.remove(ids[cut], "camera_cut")
-            world.teleport(ids[cut])
-        share = np.where(cut, 1.0, self.dt / (np.maximum(smoothing, 0, dtype=np.float64) + self.dt))
-        x, y, z = self._steps(ids, targets, share)
-        transform.x[rows] += x
-        transform.y[rows] += y
-        transform.z[rows] += z
+        """Every step is worked out before any is taken, since one camera may follow or carry another."""
+        world, steps = self.world, []
+        for entity in camera.eid.tolist():
+            lens = world.get(entity, "camera")
+            target, smoothing = lens.follow, lens.smoothing
+            if not world.alive(target):
+                if self.tick == 0 and smoothing > 0:
+                    world.add(entity, "camera_cut")
+                continue
+            share = self.dt / (max(smoothing, 0) + self.dt)
+            if world.has(entity, "camera_cut") or (
+                self.tick == 0 and smoothing > 0 and self._is_far(entity, target)
+            ):
+                world.remove(entity, "camera_cut")
+                world.teleport(entity)
+                share = 1.0
+            steps.append((world.get(entity, "transform"), *self._step(entity, target, share)))
+        for place, x, y, z in steps:
+            place.x += x
+            place.y += y
+            place.z += z
 
-    def _steps(self, ids: Any, targets: Any, share: Any) -> tuple[Any, Any, Any]:
-        """What to add to these cameras' transforms to take them `share` of the way."""
-        world = self.world
-        here, there = world.transforms(ids), world.transforms(targets)
-        x, y = (there.x - here.x) * share, (there.y - here.y) * share
-        parents = world.gather(ids, "node", "parent", default=0)
-        if (held := parents != 0).any():
-            (a, b), (c, d) = world.transforms(parents[held]).matrix.transpose(1, 2, 0)
+    def _offset(self, entity: int, target: int) -> tuple[float, float, float]:
+        here, there = self.world.world_position(entity), self.world.world_position(target)
+        return there[0] - here[0], there[1] - here[1], there[2] - here[2]
+
+    def _is_far(self, entity: int, target: int) -> bool:
+        return bool(hypot(*self.world.game.view.project(*self._offset(entity, target))) > _RUNNING * self.dt)
+
+    def _step(self, entity: int, target: int, share: float) -> tuple[float, float, float]:
+        """What to add to a camera's transform to take it `share` of the way."""
+        x, y, z = self._offset(entity, target)
+        x, y, node = x * share, y * share, self.get_cell("node", entity)
+        if node is not None and node.parent:
+            a, b, c, d = self.world.transforms(node.parent).matrix.ravel().tolist()
             # A parent with a scale of zero has no inverse, so the step becomes 0.
-            area = np.where(a * d == b * c, np.inf, a * d - b * c)
-            x[held], y[held] = (d * x[held] - b * y[held]) / area, (a * y[held] - c * x[held]) / area
-        return x, y, (there.z - here.z) * share
+            area = math.inf if a * d == b * c else a * d - b * c
+            x, y = (d * x - b * y) / area, (a * y - c * x) / area
+        return x, y, z * share

@@ -9,15 +9,8 @@ class TimeInState(System):
     side = "shared"
 
     def __init__(self) -> None:
-        world = self.world
-        self._step = round(self.dt * world.game.tick_rate)
-        self._counters = [
-            (world.resource(name) if cell.kind == "resource" else world.query(name)[name], f"{key}_ticks")
-            for name, cell in world.game.cells.items()
-            for key, field in cell.fields.items()
-            if field.timed
-        ]
+        self._step = round(self.dt * self.world.game.tick_rate)
 
     def update_all(self) -> None:
-        for cell, counter in self._counters:
-            setattr(cell, counter, getattr(cell, counter) + self._step)
+        if timed := self.world.schedule.timed_enums:
+            timed.advance(self._step)

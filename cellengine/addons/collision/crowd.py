@@ -1,79 +1,152 @@
 """Leaves out the colliders of a large group that are far from anything they could hit, such as bullets."""
 
 import math
-from collections import Counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellengine.addons.collision.shapes import Colliders, Shapes, StoredShapes
-from cellengine.compiler.native.annotations import Array
-from cellengine.compiler.native.declared import bool_1d, f32_1d
+from cellengine.addons.collision.shapes import COLLIDERS, code_of
+from cellengine.compiler.native.declared import bool_1d, f32_1d, i64_1d, u8_1d, u32_1d
 from cellengine.compiler.native.function import kernel
+from cellengine.core.store.buffers import Slots
+from cellengine.core.store.hierarchy_kernels import PARENT, TransformTree, compose_one
+from cellengine.core.store.match import match_for
+from cellengine.core.store.store import Store
+from cellengine.draw.scratch import Scratch
 
 SMALLEST = 4096
 """With fewer colliders than this, the filtering costs more than it saves."""
 _SAMPLE = 61
-_SLACK = 1e-5
+_SLACK, _TINY = np.float32(1e-5), np.float32(1e-30)
+_FIELDS = ("shape", "radius", "width", "height", "layer", "mask", "response", "swept")
 
 
-def without_crowd(colliders: Colliders, dt: float) -> Colliders:
-    """The same colliders, or fewer that have exactly the same neighbours."""
-    shapes, count = colliders.stored, len(colliders.ids)
-    if count < SMALLEST:
-        return colliders
-    sample = slice(None, None, count // _SAMPLE + 1)
-    kinds = Counter(zip(shapes.layer[sample].tolist(), shapes.mask[sample].tolist(), strict=True))
-    (((layer, mask), seen),) = kinds.most_common(1)
-    swept = colliders.column("collider", "swept")
-    # A parent's scale may stretch a child's move.
-    if layer & mask or 2 * seen < kinds.total() or swept[colliders.children].any():
-        return colliders
-    moves = swept, colliders.column("velocity", "x"), colliders.column("velocity", "y"), abs(dt)
-    keep = colliders.scratch.array(count, np.bool_)
-    _mark_kept(shapes, moves, np.uint32(layer), np.uint32(mask), keep)
-    if 2 * np.count_nonzero(keep) > count:
-        return colliders
-    responses, names = colliders.column("collider", "response"), colliders.store.cells["collider"].fields
-    trigger, fixed = (names["response"].values.index(name) for name in ("trigger", "fixed"))
-    kept = responses[keep]
-    if ((kept != trigger) & (kept != fixed)).any():
-        # A solid may be shoved as far as any wall.
-        keep |= (responses == fixed) & shapes.present
-        if 2 * np.count_nonzero(keep) > count:
-            return colliders
-    return Colliders(colliders.store, colliders.scratch, colliders.ids[keep.nonzero()[0]] & 0xFFFFFFFF)
+class _Range(NamedTuple):
+    """The store's own columns, from the first collider's slot to the last one's."""
+
+    present: bool_1d
+    x: f32_1d
+    y: f32_1d
+    speed_x: f32_1d
+    speed_y: f32_1d
+    shape: u8_1d
+    radius: f32_1d
+    width: f32_1d
+    height: f32_1d
+    layer: u32_1d
+    mask: u32_1d
+    response: u8_1d
+    swept: bool_1d
+    box: np.uint8
+    dt: np.float32
+
+
+def without_crowd(store: Store, scratch: Scratch, dt: float) -> Slots | None:
+    """The slots of fewer colliders that have exactly the same neighbours, or None if all are needed."""
+    members = match_for(store, COLLIDERS).members()
+    first, stop = members.first, members.stop
+    if members.count < SMALLEST or 16 * members.count < stop - first:
+        return None
+    moving, tables = "velocity" if store.table("velocity").allocated else "transform", store.tables
+    places = [
+        tables[cell].columns[axis].readable[first:stop] for cell in ("transform", moving) for axis in "xy"
+    ]
+    fields = [tables["collider"].columns[name].readable[first:stop] for name in _FIELDS]
+    box, hierarchy = np.uint8(code_of(store, "shape", "box")), store.hierarchy
+    rows = _Range._make((members.window, *places, *fields, box, np.float32(abs(dt))))
+    codes = code_of(store, "response", "trigger"), code_of(store, "response", "fixed")
+    keep, nodes = scratch.array(stop - first + 7 & -8, np.bool_), hierarchy.nodes.holders().slots
+    kept = _mark_kept(rows, first, hierarchy.tree(), nodes, codes, keep, keep.view(np.int64))
+    if not 0 <= 2 * kept <= members.count:
+        return None
+    return keep.nonzero()[0] + first
 
 
 @kernel(inline=True)
-def _reach(shapes: Shapes, moves: tuple[Array, Array, Array, float], i: int) -> float:
+def _reach(rows: _Range, i: int, x: Any, y: Any) -> Any:
     """A radius that covers a collider and its move. Unused fields can only make it greater, or NaN."""
-    swept, speed_x, speed_y, dt = moves
-    box, sides, radius = shapes.box[i], abs(shapes.width[i]) + abs(shapes.height[i]), abs(shapes.radius[i])
-    move = (abs(speed_x[i]) + abs(speed_y[i])) * dt
-    reach = (sides if box else radius) + (move if swept[i] else 0.0)
-    return float(reach + (reach + abs(shapes.x[i]) + abs(shapes.y[i])) * _SLACK + 1e-30)
+    sides, radius = abs(rows.width[i]) + abs(rows.height[i]), abs(rows.radius[i])
+    move = (abs(rows.speed_x[i]) + abs(rows.speed_y[i])) * rows.dt
+    reach = (sides if rows.shape[i] == rows.box else radius) + (move if rows.swept[i] else np.float32(0))
+    return reach + (reach + abs(x) + abs(y)) * _SLACK + _TINY
+
+
+@kernel(inline=True)
+def _is_outside(x: Any, y: Any, reach: Any, bounds: Any) -> Any:
+    return (
+        (x + reach < bounds[0]) | (y + reach < bounds[1]) | (x - reach > bounds[2]) | (y - reach > bounds[3])
+    )
+
+
+def _commonest(rows: _Range) -> tuple[Any, Any]:
+    """The layer and mask of most of a sample, if most agree."""
+    leader, lead = 0, 0
+    for i in range(0, len(rows.present), len(rows.present) // _SAMPLE + 1):
+        if rows.present[i]:
+            leader = leader if lead else i
+            lead += 1 if rows.layer[i] == rows.layer[leader] and rows.mask[i] == rows.mask[leader] else -1
+    return np.uint32(rows.layer[leader]), np.uint32(rows.mask[leader])
+
+
+def _place(rows: _Range, i: int, first: int, tree: TransformTree) -> tuple[float, float, float]:
+    """A collider's x and y in the world, and its reach."""
+    child = len(tree.links) > 0 and tree.links[first + i, PARENT] != 0
+    x, y = compose_one(tree, first + i)[:2] if child else (1.0 * rows.x[i], 1.0 * rows.y[i])
+    # A parent's scale may stretch a child's move.
+    return x, y, math.inf if child and rows.swept[i] else 1.0 * _reach(rows, i, x, y)
+
+
+def _bounds(rows: _Range, first: int, tree: TransformTree, flags: bool_1d, eights: i64_1d) -> Any:
+    """The left, top, right and bottom of the flagged colliders. NaN if they have none."""
+    left = top = math.inf
+    right = bottom = -math.inf
+    for eight in range(len(eights)):
+        for i in range(8 * eight, 8 * eight + 8 if eights[eight] else 0):
+            if flags[i]:
+                x, y, reach = _place(rows, i, first, tree)
+                if not reach + abs(x) + abs(y) < 1e38:
+                    return math.nan, math.nan, math.nan, math.nan
+                left, right = min(left, x - reach), max(right, x + reach)
+                top, bottom = min(top, y - reach), max(bottom, y + reach)
+    return left, top, right, bottom
 
 
 @kernel
 def _mark_kept(
-    shapes: StoredShapes,
-    moves: tuple[bool_1d, f32_1d, f32_1d, float],
-    layer: np.uint32,
-    mask: np.uint32,
+    rows: _Range,
+    first: int,
+    tree: TransformTree,
+    nodes: i64_1d,
+    responses: tuple[int, int],
     keep: bool_1d,
-) -> None:
-    """Set `keep`, except for colliders of this layer and mask outside the bounds of all they could hit."""
-    left = top = math.inf
-    right = bottom = -math.inf
-    for i in range(len(keep)):
-        if (shapes.layer[i] & mask != 0) & (shapes.mask[i] & layer != 0) & shapes.present[i]:
-            x, y, reach = shapes.x[i], shapes.y[i], _reach(shapes, moves, i)
-            if not reach < math.inf:
-                left, top, right, bottom = -math.inf, -math.inf, math.inf, math.inf
-                break
-            left, right = min(left, x - reach), max(right, x + reach)
-            top, bottom = min(top, y - reach), max(bottom, y + reach)
-    for i in range(len(keep)):
-        x, y, reach = shapes.x[i], shapes.y[i], _reach(shapes, moves, i)
-        away = (x + reach < left) | (x - reach > right) | (y + reach < top) | (y - reach > bottom)
-        keep[i] = shapes.present[i] & ~(away & (shapes.layer[i] == layer) & (shapes.mask[i] == mask))
+    eights: i64_1d,
+) -> int:
+    """Set `keep`, except for colliders of the commonest kind outside the bounds of all they could hit.
+
+    `nodes` has the slots that may have a parent, and `responses` the codes of trigger and fixed. `eights` is
+    `keep`, eight flags at a time. Returns how many are kept, or -1 if that kind can meet itself.
+    """
+    (layer, mask), present = _commonest(rows), rows.present
+    if layer & mask:
+        return -1
+    keep[len(present) :] = False
+    for i in range(len(present)):
+        keep[i] = (rows.layer[i] & mask != 0) & (rows.mask[i] & layer != 0) & present[i]
+    left, top, right, bottom = _bounds(rows, first, tree, keep, eights)
+    bounds = np.float32(left), np.float32(top), np.float32(right), np.float32(bottom)
+    for i in range(len(present)):
+        x, y = rows.x[i], rows.y[i]
+        away = _is_outside(x, y, _reach(rows, i, x, y), bounds)
+        keep[i] = present[i] & ~(away & (rows.layer[i] == layer) & (rows.mask[i] == mask))
+    for slot in nodes:
+        i = slot - first
+        if 0 <= i < len(present) and present[i] and rows.layer[i] == layer and rows.mask[i] == mask:
+            place = _place(rows, i, first, tree)
+            keep[i] = not _is_outside(place[0], place[1], place[2], bounds)
+    trigger, fixed, pushed, count = np.uint8(responses[0]), np.uint8(responses[1]), False, np.uint32(0)
+    for i in range(len(present)):
+        pushed |= keep[i] & (rows.response[i] != trigger) & (rows.response[i] != fixed)
+    for i in range(len(present)):  # A solid may be shoved as far as any wall.
+        keep[i] |= pushed & present[i] & (rows.response[i] == fixed)
+        count = np.uint32(count + keep[i])
+    return int(count)

@@ -9,6 +9,8 @@ be found twice.
 
 import math
 from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,7 +18,7 @@ import numpy as np
 from cellengine.addons.collision.lanes import LANES, overlaps
 from cellengine.addons.collision.shapes import LOW
 from cellengine.compiler.native.annotations import Array
-from cellengine.compiler.native.declared import f32_1d, i32_1d, i64_1d, u32_1d
+from cellengine.compiler.native.declared import f32_1d, f32_2d, i32_1d, i64_1d, u32_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.draw.scratch import Scratch
 
@@ -52,6 +54,12 @@ class Level(NamedTuple):
     """Whether cell numbers neither wrap nor suffer from rounding, so that two runs hold all neighbours."""
 
 
+@cache
+def _record(precision: Any) -> Any:
+    return np.dtype([("parts", precision, 4)])
+
+
+@cache
 def rounding(precision: Any) -> float:
     """To allow for rounding, enlarge a disc by this fraction of its radius and coordinates, plus TINY."""
     return 4 * float(np.finfo(precision).eps)
@@ -65,14 +73,10 @@ def build(discs: Array, scratch: Scratch, probe: float = 0.0) -> list[Level]:
     finest = max(probe, _FINEST)
     if most <= 2 * max(least, finest):
         return [_level(discs, scratch, probe, most, *bounds)]
-    times = np.maximum(discs[:, 2], finest, dtype=np.float64) / max(least, finest)
-    fractions, exponents = np.frexp(np.minimum(times, 2.0**255))
-    ranks = (exponents - (fractions == 0.5)).clip(1, 255).astype(np.uint8)
-    ordered = discs.take(
-        ranks.argsort(kind="stable"), 0, scratch.array(len(discs), discs.dtype, (4,)), "clip"
-    )
-    parts = np.split(ordered, np.bincount(ranks).cumsum())
-    return [_level(part, scratch, probe, *_extremes(part.ravel())[1:]) for part in parts if len(part)]
+    ordered = scratch.array(len(discs), discs.dtype, (4,))
+    ends = _sort_by_size(discs.ravel(), max(least, finest), ordered.ravel()).tolist()
+    parts = [ordered[start:stop] for start, stop in pairwise([0, *ends])]
+    return [_level(part, scratch, probe, *_extremes(part.ravel())[1:]) for part in parts]
 
 
 def _level(discs: Array, scratch: Scratch, probe: float, reach: float, *bounds: float) -> Level:
@@ -94,17 +98,24 @@ def _level(discs: Array, scratch: Scratch, probe: float, reach: float, *bounds: 
     exact_cells = wrap < 0 and max(-left, -top, right, bottom) < 2**19
     level = Level(ordered, starts, reach, scale, left, top, right, bottom, stride, wrap, exact_cells)
     starts.fill(0)
-    flat, record = discs.ravel(), np.dtype([("parts", discs.dtype, 4)])
+    flat, record = discs.ravel(), _record(discs.dtype)
     cells, order = scratch.array(count, np.uint32), scratch.array(count, np.uint32)
     _sort(flat, level, cells, order, flat.view(record), ordered.view(record))
     return level
 
 
-def usual_radius(probes: Array) -> float:
+@kernel
+def usual_radius(probes: f32_2d) -> float:
     """The largest radius in a sample of the probes, ignoring any that is over twice the median."""
-    radii = probes[:: len(probes) // 64 + 1, 2]
-    radii = np.sort(radii[radii >= 0])
-    return float(radii[radii / 2 <= radii[len(radii) // 2]][-1]) * 1.01 if len(radii) else 0.0
+    radii, count = np.empty(64), 0
+    for i in range(0, len(probes), len(probes) // 64 + 1):
+        radii[count] = probes[i, 2]
+        count += probes[i, 2] >= 0
+    radii[:count].sort()
+    last = count - 1
+    while last > count // 2 and radii[last] / 2 > radii[count // 2]:
+        last -= 1
+    return radii[last] * 1.01 if count else 0.0
 
 
 def meet(levels: list[Level], probes: Array, scratch: Scratch) -> Iterator[Array]:
@@ -139,6 +150,26 @@ def _extremes(discs: f32_1d) -> tuple[float, ...]:
         least, left, top = min(least, radius), min(left, x), min(top, y)
         most, right, bottom = max(most, radius), max(right, x), max(bottom, y)
     return least, most, left, top, right, bottom
+
+
+@kernel
+def _sort_by_size(discs: f32_1d, smallest: float, ordered: f32_1d) -> Array:
+    """Copy the discs in groups, each for radii up to twice the last one's. Returns where each group ends."""
+    ranks, places = np.empty(len(discs) // 4, np.uint8), np.zeros(257, np.int64)
+    for i in range(len(ranks)):
+        # The exponent of the float just below.
+        ranks[i] = min(max((np.float64(discs[4 * i + 2] / smallest).view(np.int64) - 1 >> 52) - 1023, 0), 255)
+    for rank in ranks:
+        places[rank + 1] += 1
+    ends, groups = np.empty(256, np.int64), 0
+    for rank in range(256):
+        ends[groups] = places[rank] + places[rank + 1]
+        places[rank + 1], groups = ends[groups], groups + (places[rank + 1] > 0)
+    for i, rank in enumerate(ranks):
+        at = 4 * places[rank]
+        places[rank] += 1
+        ordered[at], ordered[at + 1], ordered[at + 2], ordered[at + 3] = _four(discs, 4 * i)
+    return ends[:groups]
 
 
 @kernel(inline=True)

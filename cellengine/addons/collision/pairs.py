@@ -63,15 +63,17 @@ def discs(colliders: Colliders, roles: Array) -> tuple[Array, Array, bool]:
     """Discs round the INDEXED rows and round the PROBING ones, and whether they are the colliders exactly."""
     out = colliders.scratch.array(len(roles), colliders.precision, (4,))
     plain = _enclose(colliders.stored, grid.rounding(out.dtype), out.ravel(), roles)
-    indexed, probing = roles == INDEXED, roles == PROBING
-    if indexed.all():
+    if np.count_nonzero(roles == INDEXED) == len(roles):
         return out, out[:0], plain
-    chosen = out.take(indexed.nonzero()[0], 0)
-    if 2 * np.count_nonzero(probing) < len(roles):
-        return chosen, out.take(probing.nonzero()[0], 0), plain
-    # Blanking the few costs less than copying the many.
-    out[(~probing).nonzero()[0], 2] = np.nan
-    return chosen, out, plain
+    chosen = colliders.scratch.array(len(roles) + 1, out.dtype, (4,))
+    indexed, probing = _part(out.ravel(), roles, chosen.ravel())
+    return chosen[:indexed], out[:probing], plain
+
+
+def discs_of(colliders: Colliders, rows: Array) -> Array:
+    """Discs round those of a few rows that are valid."""
+    out = colliders.scratch.array(len(rows), colliders.precision, (4,))
+    return out[: _enclose_rows(colliders.stored, grid.rounding(out.dtype), rows, out.ravel())]
 
 
 def meeting_times(shapes: Shapes, pairs: Array) -> Array:
@@ -139,28 +141,55 @@ def _classify(present: bool_1d, layer: u32_1d, mask: u32_1d, kinds: u8_1d, table
     return count
 
 
+@kernel(inline=True)
+def _write_disc(shapes: Shapes, i: int, rounding: float, out: Array, place: int) -> bool:
+    """Write a row's bounding disc, with no branches. Returns whether it is larger than the collider."""
+    sweeping, narrow = len(shapes.dx) > 0, out.itemsize == 4
+    half_x, half_y, radius = size(shapes, i)
+    dx, dy = (shapes.dx[i], shapes.dy[i]) if sweeping else (0.0, 0.0)
+    x, y = shapes.x[i] - 0.5 * dx, shapes.y[i] - 0.5 * dy
+    across, down = half_x + 0.5 * abs(dx), half_y + 0.5 * abs(dy)
+    radius += math.sqrt(across * across + down * down)
+    rounded = (np.float32(x) != x) | (np.float32(y) != y) | (np.float32(radius) != radius)
+    inexact: bool = sweeping | shapes.box[i] | (narrow & rounded)
+    radius += (radius + abs(x) + abs(y)) * rounding + grid.TINY if inexact else 0.0
+    fits = not (narrow & (max(abs(x), abs(y)) > _LARGEST))
+    x, y, radius = (x, y, radius) if fits else (0.0, 0.0, INF)
+    out[4 * place], out[4 * place + 1], out[4 * place + 2], out[4 * place + 3] = x, y, radius, i
+    return inexact
+
+
 @kernel
 def _enclose(shapes: StoredShapes, rounding: float, out: f32_1d, roles: u8_1d) -> bool:
-    """Write a bounding disc for each row, and mark invalid rows SKIPPED.
-
-    It has no branches, so it vectorises. Returns whether every disc is exactly its collider.
-    """
-    sweeping, narrow, rough = len(shapes.dx) > 0, out.itemsize == 4, 0
+    """Write each row's disc, and mark invalid rows SKIPPED. Returns whether the discs are the colliders."""
+    rough = 0
     for i in range(len(roles)):
-        half_x, half_y, radius = size(shapes, i)
-        dx, dy = (shapes.dx[i], shapes.dy[i]) if sweeping else (0.0, 0.0)
-        x, y, real = shapes.x[i] - 0.5 * dx, shapes.y[i] - 0.5 * dy, is_real(shapes, i)
-        across, down = half_x + 0.5 * abs(dx), half_y + 0.5 * abs(dy)
-        radius += math.sqrt(across * across + down * down)
-        rounded = (np.float32(x) != x) | (np.float32(y) != y) | (np.float32(radius) != radius)
-        inexact = sweeping | shapes.box[i] | (narrow & rounded)
-        radius += (radius + abs(x) + abs(y)) * rounding + grid.TINY if inexact else 0.0
-        fits = not (narrow & (max(abs(x), abs(y)) > _LARGEST))
-        x, y, radius = (x, y, radius) if fits else (0.0, 0.0, INF)
-        out[4 * i], out[4 * i + 1], out[4 * i + 2], out[4 * i + 3] = x, y, radius, i
+        real, tall = is_real(shapes, i), shapes.z_height[i] != 0
+        rough |= int(real & (_write_disc(shapes, i, rounding, out, i) | tall))
         roles[i] *= real
-        rough |= int(real & (inexact | (shapes.z_height[i] != 0)))
     return not rough
+
+
+@kernel
+def _enclose_rows(shapes: Shapes, rounding: float, rows: i64_1d, out: f32_1d) -> int:
+    count = 0
+    for row in rows:
+        _write_disc(shapes, row, rounding, out, count)
+        count += is_real(shapes, row)
+    return count
+
+
+@kernel
+def _part(discs: f32_1d, roles: u8_1d, indexed: f32_1d) -> tuple[int, int]:
+    """Copy the INDEXED discs, and move the PROBING ones to the front. Returns the number of each."""
+    copied = kept = 0
+    for i, role in enumerate(roles):
+        x, y, radius, row = discs[4 * i], discs[4 * i + 1], discs[4 * i + 2], discs[4 * i + 3]
+        to, at = 4 * copied, 4 * kept
+        indexed[to], indexed[to + 1], indexed[to + 2], indexed[to + 3] = x, y, radius, row
+        discs[at], discs[at + 1], discs[at + 2], discs[at + 3] = x, y, radius, row
+        copied, kept = copied + (role == INDEXED), kept + (role == PROBING)
+    return copied, kept
 
 
 @kernel(thorough=True)

@@ -7,13 +7,13 @@ import numpy as np
 from cellengine.addons.collision import grid
 from cellengine.addons.collision.bodies import BOUNCE, FIXED, Bodies, deflect
 from cellengine.addons.collision.geometry import INF, cast, gap_squared, way_out
-from cellengine.addons.collision.pairs import INDEXED, discs, height_overlap, in_order
-from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, joint_size, size, turned
+from cellengine.addons.collision.pairs import discs_of, height_overlap, in_order
+from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, joint_size, size
+from cellengine.addons.collision.solids import Solids
 from cellengine.addons.collision.walls import Walls, brace, deepest_wall, first_wall, slide, walls_of
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import f32_2d, f64_1d, f64_2d, i64_1d
 from cellengine.compiler.native.function import kernel
-from cellengine.core.store.allocator import SLOT_MASK
 
 _PASSES = 4
 _QUEUE_PASSES = 16
@@ -24,68 +24,24 @@ def respond(colliders: Colliders, pairs: Array) -> tuple[Array, Array]:
 
     Returns the rows of the bodies, and the fraction of its move at which each was stopped, or infinity.
     """
-    shapes, store = colliders.shapes, colliders.store
-    solid = np.zeros(len(shapes.x), np.bool_)
-    responses = [colliders.choice("response", name) for name in ("fixed", "block", "push", "bounce")]
-    for chosen in responses:
-        solid |= chosen
-    pairs = pairs[solid[pairs >> 32] & solid[pairs & LOW]]
-    if not len(pairs):
-        return pairs, np.zeros(0)
-    # A push may carry a body to a wall that is no neighbour of anything yet.
-    solid = responses[FIXED] & shapes.present
-    solid[pairs >> 32] = solid[pairs & LOW] = True
-    rows = solid.nonzero()[0]
-    slots, numbers = colliders.ids[rows] & SLOT_MASK, colliders.scratch.array(len(solid), np.int64)
-    numbers[rows] = np.arange(len(rows))
-
-    def read(cell: str, field: str, default: float) -> Array:
-        table, values = store.table(cell), np.full(len(rows), default, np.float64)
-        if table.allocated:
-            np.copyto(values, table.columns[field].readable.take(slots), where=table.has(slots))
-        return values
-
-    children, matrix = colliders.frames(rows)
-    place = np.stack([shapes.x[rows], shapes.y[rows]])
-    velocity = np.stack([read("velocity", axis, 0) for axis in "xy"])
-    velocity[:, children] = turned(matrix, *velocity[:, children])
-    move = np.stack([shapes.dx[rows], shapes.dy[rows]]) if len(shapes.dx) else np.zeros_like(place)
-    defaults = store.cells["rigid_body"].fields
-    mass, restitution = (read("rigid_body", name, defaults[name].default) for name in ("mass", "restitution"))
-    bodies = Bodies(
-        rows,
-        np.stack([chosen[rows] for chosen in responses]).argmax(0),
-        1 / np.fmin(np.fmax(mass, 1e-30), 1e30),
-        restitution,
-        place.copy(),
-        velocity.copy(),
-        move,
-        np.full(len(rows), -1),
-    )
-    a, b = numbers[pairs >> 32], numbers[pairs & LOW]
-    stops = _resolve(colliders, bodies, a, b, numbers)
-
-    inverse = matrix[:, ::-1, ::-1].transpose(0, 2, 1) * [[1, -1], [-1, 1]]
-    inverse /= (matrix[:, 0, 0] * matrix[:, 1, 1] - matrix[:, 0, 1] * matrix[:, 1, 0])[:, None, None]
-    for cell, change in (("transform", bodies.place - place), ("velocity", bodies.velocity - velocity)):
-        change[:, children] = turned(inverse, *change[:, children])
-        table = store.table(cell)
-        changed = (change.any(0) & np.isfinite(change).all(0) & table.has(slots)).nonzero()[0]
-        moved = slots.take(changed)
-        for axis, amounts in zip("xy", change, strict=True):
-            table.columns[axis].data[moved] += amounts.take(changed)
-    return rows, stops
+    solids = Solids(colliders, pairs)
+    if not len(solids.pairs):
+        return solids.rows, np.zeros(0)
+    bodies = solids.read()
+    stops = _resolve(colliders, bodies, solids.pairs, solids.numbers)
+    solids.write(bodies)
+    return solids.rows, stops
 
 
-def _resolve(colliders: Colliders, bodies: Bodies, a: Array, b: Array, numbers: Array) -> Array:
+def _resolve(colliders: Colliders, bodies: Bodies, pairs: Array, numbers: Array) -> Array:
     """Sweep, then separate. Whatever moves a body is tested against the walls on its way."""
-    shapes, fixed, count = colliders.shapes, bodies.response == FIXED, len(bodies.row)
-    walled, free = fixed[a] != fixed[b], ~(fixed[a] | fixed[b])
-    walls = walls_of(np.sort(np.where(fixed[a], b << 32 | a, a << 32 | b)[walled]), count)
-    a, b, stops, carried = a[free], b[free], np.full(count, INF), np.zeros((2, count))
+    shapes, count = colliders.shapes, len(bodies.row)
+    a, b, walled, fixed = _split_pairs(bodies, pairs)
+    walled.sort()
+    walls, stops, carried = walls_of(walled, count), np.full(count, INF), np.zeros((2, count))
     velocity = bodies.velocity.copy()
     # A slide stays within the circle that has the whole move as its diameter, so it meets no new neighbour.
-    for sliding in (False, True) if bodies.move.any() else ():
+    for sliding in (False, True) if np.count_nonzero(bodies.move) else ():
         hits = np.full((count, 4), INF)
         _find_hits(shapes, bodies, walls, a, b, hits, sliding)
         stopped = (hits[:, 0] <= 1).nonzero()[0]
@@ -95,26 +51,57 @@ def _resolve(colliders: Colliders, bodies: Bodies, a: Array, b: Array, numbers: 
     start = bodies.place.copy()
     bodies.place[:] += carried
     _separate(shapes, bodies, walls, a, b, start.copy())
-    if fixed.any():
-        _confine(colliders, bodies, start, numbers)
+    if len(fixed):
+        _confine(colliders, bodies, start, numbers, fixed)
         _brace(shapes, bodies, walls, velocity)
     return stops
 
 
-def _confine(colliders: Colliders, bodies: Bodies, start: Array, numbers: Array) -> None:
+def _confine(colliders: Colliders, bodies: Bodies, start: Array, numbers: Array, fixed: Array) -> None:
     """Look for walls on the way of each body that was pushed, since they need not have been neighbours."""
     shapes, scratch = colliders.shapes, colliders.scratch
     probes = np.empty((len(bodies.row), 4), colliders.precision)
     probes = probes[: _enclose_pushes(shapes, bodies, start, grid.rounding(probes.dtype), probes)]
-    pairs = np.zeros(0, np.int64)
     if len(probes):
-        roles = np.zeros(len(shapes.x), np.uint8)
-        roles[bodies.row[bodies.response == FIXED]] = INDEXED
-        levels = grid.build(discs(colliders, roles)[0], scratch, grid.usual_radius(probes))
+        levels = grid.build(discs_of(colliders, fixed), scratch, grid.usual_radius(probes))
         pairs = in_order(grid.meet(levels, probes, scratch), scratch)
-    a, b = pairs >> 32, pairs & LOW
-    agree = (shapes.layer[a] & shapes.mask[b] != 0) & (shapes.layer[b] & shapes.mask[a] != 0)
-    _retrace(shapes, bodies, walls_of(numbers[a[agree]] << 32 | numbers[b[agree]], len(bodies.row)), start)
+        _retrace(
+            shapes,
+            bodies,
+            walls_of(pairs[: _number_agreeing(shapes, pairs, numbers)], len(bodies.row)),
+            start,
+        )
+
+
+@kernel
+def _split_pairs(bodies: Bodies, pairs: i64_1d) -> tuple[Array, Array, Array, Array]:
+    """The two halves of the pairs with no wall, the pairs of a body and a wall, and the walls' rows."""
+    out, free, walled, walls = np.empty((4, max(len(pairs), len(bodies.row))), np.int64), 0, 0, 0
+    for pair in pairs:
+        a, b = pair >> 32, pair & LOW
+        if bodies.response[a] != FIXED and bodies.response[b] != FIXED:
+            out[0, free], out[1, free] = a, b
+            free += 1
+        elif bodies.response[a] != bodies.response[b]:
+            out[2, walled] = b << 32 | a if bodies.response[a] == FIXED else pair
+            walled += 1
+    for i in range(len(bodies.row)):
+        if bodies.response[i] == FIXED:
+            out[3, walls] = bodies.row[i]
+            walls += 1
+    return out[0, :free], out[1, :free], out[2, :walled], out[3, :walls]
+
+
+@kernel
+def _number_agreeing(shapes: Shapes, pairs: i64_1d, numbers: i64_1d) -> int:
+    """Keep the pairs of rows that accept each other, as pairs of bodies. Returns how many."""
+    count = 0
+    for pair in pairs:
+        a, b = pair >> 32, pair & LOW
+        if shapes.layer[a] & shapes.mask[b] and shapes.layer[b] & shapes.mask[a]:
+            pairs[count] = numbers[a] << 32 | numbers[b]
+            count += 1
+    return count
 
 
 @kernel

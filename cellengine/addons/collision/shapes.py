@@ -6,16 +6,17 @@ from typing import Annotated, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from cellengine.compiler.native.annotations import Array
-from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_1d, u32_1d
+from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_1d, i32_2d, i64_1d, u8_1d, u32_1d
 from cellengine.compiler.native.function import kernel
-from cellengine.core.store.buffers import Index
+from cellengine.core.store.buffers import Index, take
+from cellengine.core.store.hierarchy_kernels import PARENT
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
 from cellengine.draw.scratch import Scratch
 
 LOW = 2**32 - 1
 """A pair of rows is one number, `first << 32 | second`, so that sorting numbers sorts pairs."""
-_COLLIDERS = Filter(frozenset({"collider", "transform"}))
+COLLIDERS = Filter(frozenset({"collider", "transform"}))
 
 
 class Shapes(NamedTuple):
@@ -66,13 +67,18 @@ def is_real(shapes: Shapes, i: int) -> bool:
     return real
 
 
+def code_of(store: Store, field: str, name: str) -> int:
+    """How a value of one of the collider's enums is stored. A game may have put them in another order."""
+    return store.cells["collider"].fields[field].values.index(name)
+
+
 class Colliders:
     """The colliders for one call. It is not kept, so it is never stale. Arrays may be the store's own."""
 
     def __init__(self, store: Store, scratch: Scratch, slots: Array | None = None) -> None:
         """With `slots`, only those colliders."""
         self.store, self.scratch = store, scratch
-        members = match_for(store, _COLLIDERS).members()
+        members = match_for(store, COLLIDERS).members()
         self.index: Index
         if slots is not None:
             self.index, present = slots, np.ones(len(slots), np.bool_)
@@ -82,26 +88,26 @@ class Colliders:
             present = members.window
         else:
             self.index, present = members.slots, np.ones(members.count, np.bool_)
-        self.ids = store.allocator.ids[self.index]
-        wide = (
-            any(self.column("transform", axis).dtype != np.float32 for axis in "xy") or len(self.ids) > 2**24
-        )
+        self.ids = take(store.allocator.ids, self.index)
+        x, y = self.column("transform", "x"), self.column("transform", "y")
+        wide = x.dtype != np.float32 or y.dtype != np.float32 or len(x) > 2**24
         self.precision = np.float64 if wide else np.float32
         """The narrowest type that will do for discs, since much of the hash's cost is memory."""
-        x, y = self.column("transform", "x"), self.column("transform", "y")
+        sizes = [self.column("collider", name) for name in ("radius", "width", "height", "z_height")]
         # Only those with a height have their z read.
-        self._tall = bool((self.column("collider", "z_height") > 0).any())
-        z = self.copy("transform", "z") if self._tall else scratch.array(len(x), np.float64)
+        self._tall = bool(np.count_nonzero(sizes[3] > 0))
+        z = self._widened(self.column("transform", "z")) if self._tall else scratch.array(len(x), np.float64)
         self.children = np.zeros(0, np.int64)
-        nodes = self.children if store.hierarchy.flat else (self.has("node") & present).nonzero()[0]
-        if (parents := store.hierarchy.parent_slots(self.ids[nodes] & 0xFFFFFFFF)) is not None:
-            self.children, self._parents = nodes[parents != 0], parents[parents != 0].astype(np.int64)
-            place = store.hierarchy.transforms(self.ids[self.children] & 0xFFFFFFFF)
-            x, y = self.copy("transform", "x"), self.copy("transform", "y")
-            x[self.children], y[self.children], z[self.children] = place.x, place.y, place.z
-        sizes = (self.column("collider", name) for name in ("radius", "width", "height", "z_height"))
+        if not (hierarchy := store.hierarchy).flat:
+            nodes = hierarchy.nodes
+            self.children, slots, self._parents = _children(
+                self.ids, present, nodes.word.data, nodes.bit, hierarchy.links
+            )
+            if len(self.children):
+                place, x, y = hierarchy.transforms(slots), self._widened(x), self._widened(y)
+                x[self.children], y[self.children], z[self.children] = place.x, place.y, place.z
         bits = (self.column("collider", name).astype(np.uint32, copy=False) for name in ("layer", "mask"))
-        box, still = self.choice("shape", "box"), np.zeros(0)
+        box, still = self.column("collider", "shape") == code_of(store, "shape", "box"), np.zeros(0)
         self.stored = Shapes._make((present, x, y, z, box, *sizes, *bits, still, still, still))
         """Like `shapes`, but x and y may be narrower, which spares a copy if only discs are needed."""
 
@@ -109,27 +115,20 @@ class Colliders:
     def shapes(self) -> Shapes:
         """With x and y in 64 bits."""
         if not self.stored.x.dtype == self.stored.y.dtype == np.float64:
-            self.stored = self.stored._replace(x=self.copy("transform", "x"), y=self.copy("transform", "y"))
+            self.stored = self.stored._replace(x=self._widened(self.stored.x), y=self._widened(self.stored.y))
         return self.stored
 
     def column(self, cell: str, field: str) -> Array:
         """A field for every row. It is garbage where an entity lacks the cell."""
         values = self.store.table(cell).columns[field].readable
-        return values[self.index] if len(values) else np.zeros(len(self.ids), values.dtype)
+        if not len(values):
+            return np.zeros(len(self.ids), values.dtype)
+        return values[self.index] if type(self.index) is slice else values.take(self.index, mode="clip")
 
-    def choice(self, field: str, name: str) -> Array:
-        """Where an enum of the collider has this value. A game may have put the values in another order."""
-        code = self.store.cells["collider"].fields[field].values.index(name)
-        chosen: Array = self.column("collider", field) == code
-        return chosen
-
-    def copy(self, cell: str, field: str) -> Array:
-        out = self.scratch.array(len(self.ids), np.float64)
-        out[:] = self.column(cell, field)
+    def _widened(self, values: Array) -> Array:
+        out = self.scratch.array(len(values), np.float64)
+        out[:] = values
         return out
-
-    def has(self, cell: str) -> Array:
-        return self.store.table(cell).has(self.index)
 
     def frames(self, rows: Array) -> tuple[Array, Array]:
         """Which of some ascending rows have a parent, and its matrix for each that does."""
@@ -141,20 +140,59 @@ class Colliders:
 
     def sweep(self, dt: float) -> None:
         """Give swept colliders the move that their velocity makes in `dt`."""
-        swept = self.column("collider", "swept") & self.shapes.present & self.has("velocity")
-        if not swept.any():
+        swept, table, shapes = self.column("collider", "swept"), self.store.table("velocity"), self.shapes
+        if not table.allocated or not np.count_nonzero(swept):
             return
-        moves = [self.copy("velocity", axis) for axis in ("xyz" if self._tall else "xy")]
-        dx, dy, dz = (*moves, self.shapes.dz)[:3]
-        still = (~swept).nonzero()[0]
-        for move in moves:
-            move[still] = 0
-            move *= dt
-            if not np.isfinite(move).all():
-                move[~np.isfinite(move)] = 0
+        speeds = tuple(table.columns[axis].readable for axis in "xyz")
+        dx, dy, dz = self.scratch.array(3, np.float64, (len(swept),))
+        moves, swept = (dx, dy, dz if self._tall else shapes.dz), swept & shapes.present
+        if not _fill_moves(self.ids, swept, table.word.data, table.bit, speeds, dt, moves):
+            return
         if len(rows := self.children[swept[self.children]]):
             dx[rows], dy[rows] = turned(self.frames(rows)[1], dx[rows], dy[rows])
-        self.stored = self.shapes._replace(dx=dx, dy=dy, dz=dz)
+        self.stored = shapes._replace(dx=dx, dy=dy, dz=moves[2])
+
+
+@kernel
+def _children(ids: i64_1d, present: bool_1d, word: u8_1d, bit: int, links: i32_2d) -> Array:
+    """Three rows: of each collider that has a parent, its row, its slot and its parent's slot."""
+    rows, count = np.empty(len(ids) + 1, np.int64), 0
+    for row in range(len(ids)):
+        if present[row] and word[ids[row] & LOW] & bit and links[ids[row] & LOW, PARENT]:
+            rows[count] = row
+            count += 1
+    found = np.empty((3, count), np.int64)
+    for k, row in enumerate(rows[:count]):
+        found[0, k], found[1, k], found[2, k] = row, ids[row] & LOW, links[ids[row] & LOW, PARENT]
+    return found
+
+
+@kernel(inline=True)
+def _move(speed: float, dt: float, swept: bool) -> float:
+    move = (speed if swept else 0.0) * dt
+    return move if abs(move) < math.inf else 0.0
+
+
+@kernel
+def _fill_moves(
+    ids: i64_1d,
+    swept: bool_1d,
+    word: u8_1d,
+    bit: int,
+    speeds: tuple[f32_1d, f32_1d, f32_1d],
+    dt: float,
+    moves: tuple[f64_1d, f64_1d, f64_1d],
+) -> bool:
+    """Clear `swept` where there is no velocity, and fill `moves`. Returns whether any is still swept."""
+    (dx, dy, dz), any_swept = moves, False
+    for row in range(len(ids)):
+        slot = ids[row] & LOW if swept[row] else 0
+        moving = swept[row] = word[slot] & bit != 0
+        dx[row], dy[row] = _move(speeds[0][slot], dt, moving), _move(speeds[1][slot], dt, moving)
+        if len(dz):
+            dz[row] = _move(speeds[2][slot], dt, moving)
+        any_swept |= moving
+    return any_swept
 
 
 def turned(matrix: Array, x: Any, y: Any) -> tuple[Array, Array]:

@@ -9,7 +9,6 @@ from cellengine.addons.collision.bodies import Bodies, deflect
 from cellengine.addons.collision.geometry import INF, cast, way_out
 from cellengine.addons.collision.pairs import height_overlap
 from cellengine.addons.collision.shapes import LOW, Shapes, joint_size, size
-from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import i64_1d
 from cellengine.compiler.native.function import kernel
 
@@ -25,9 +24,16 @@ class Walls(NamedTuple):
     near: i64_1d
 
 
-def walls_of(pairs: Array, count: int) -> Walls:
+@kernel
+def walls_of(pairs: i64_1d, count: int) -> Walls:
     """From ascending pairs of a body and a wall."""
-    return Walls(np.r_[0, np.bincount(pairs >> 32, minlength=count).cumsum()], pairs & LOW)
+    starts, near = np.zeros(count + 1, np.int64), np.empty(len(pairs), np.int64)
+    for k, pair in enumerate(pairs):
+        starts[(pair >> 32) + 1] += 1
+        near[k] = pair & LOW
+    for i in range(count):
+        starts[i + 1] += starts[i]
+    return Walls(starts, near)
 
 
 @kernel(inline=True)

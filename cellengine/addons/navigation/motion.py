@@ -5,14 +5,18 @@ from typing import Any
 import numpy as np
 
 from cellengine.addons.navigation import wall_kernels
+from cellengine.addons.navigation.open_ground import glide
 from cellengine.addons.navigation.terrain import Terrain
 from cellengine.core.errors import error
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.match import Filter, match_for
+from cellengine.core.store.members import Members
 from cellengine.core.store.store import Store
 from cellengine.core.world.world import BaseWorld
 
 _NO_TILES = np.zeros((0, 0), np.uint8), (0.0, 0.0, 1.0, 1.0), 0.0
+_MANY = 512
+"""From this many movers on, it pays to move those on open ground first."""
 
 
 class Motion:
@@ -23,7 +27,7 @@ class Motion:
         # A replica leaves what it does not own to the server.
         movers, remote = frozenset(["transform", "velocity", "grid_mover"]), frozenset(["net_remote"])
         self._match = match_for(store, Filter(movers, remote.intersection(store.tables)))
-        self._near = np.zeros((0, 6))
+        self._near, self._rest = np.zeros((0, 6)), np.zeros(0, np.int64)
 
     def _columns(self, cell: str, *fields: str) -> tuple[Any, ...]:
         """Only those that the kernels write are reported as written."""
@@ -38,16 +42,26 @@ class Motion:
         self._store.allocate_word(table.word)
         return table.word.data, table.bit, *self._columns(cell, *fields)
 
-    def _run(self, terrain: Terrain | None, dt: float, slots: Slots) -> Slots:
-        """Move these slots, stopping at walls. Returns a (slot, tile) row for each new contact."""
-        if len(self._near) < len(slots):
-            self._near = np.empty((2 * len(slots), 6))
+    def _run(self, terrain: Terrain | None, dt: float, members: Members) -> Slots:
+        """Move the members, stopping at walls. Returns a (slot, tile) row for each new contact."""
+        if len(self._near) <= members.count:
+            self._near, self._rest = np.empty((2 * members.count, 6)), np.empty(2 * members.count, np.int64)
         padded, place, skin = (terrain.padded, terrain.place, terrain.skin) if terrain else _NO_TILES
         transforms = self._optional("transform", "x", "y", "z", "rotation", "scale_x", "scale_y")
         velocities = self._columns("velocity", "x", "y", "z")
         colliders = self._optional("collider", "shape", "radius", "width", "height")
         movers = self._columns("grid_mover", "response", "touching", "normal_x", "normal_y")
-        cells = transforms, velocities, colliders, movers, self._optional("node", "parent")
+        nodes, left = self._optional("node", "parent"), -1
+        dense = members.count >= max(_MANY, (members.stop - members.first) / 3)
+        if terrain and dense and transforms[2].dtype == transforms[3].dtype == np.float32:
+            moving = *transforms[2:4], *velocities, movers[1]
+            # Where no entity has a collider, any columns of the same types will do.
+            sizes = colliders if len(colliders[2]) else (*colliders[:2], movers[0], *velocities)
+            left = glide(
+                padded, place, skin, dt, members.window, members.first, moving, sizes, nodes, self._rest
+            )
+        slots = members.slots if left < 0 else self._rest[:left]
+        cells = transforms, velocities, colliders, movers, nodes
         count, bent = wall_kernels.coast(padded, place, skin, dt, slots, *cells, self._near)
         if bent:
             cause = f"entity {self._store.allocator.ids[bent]} is below one that is rotated or scaled"
@@ -61,7 +75,7 @@ class Motion:
         store = self._store
         if store.read_only:
             raise store.refusal()
-        slots, tiles = self._run(terrain, float(dt), self._match.members().slots).T
+        slots, tiles = self._run(terrain, float(dt), self._match.members()).T
         if terrain is None or not len(slots):
             return
         ids = store.allocator.ids[slots]

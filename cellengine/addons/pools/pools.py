@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.pools import COUNTS, POOL_MEMBER
-from cellengine.compiler.native.declared import u8_1d, u32_1d
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import i64_1d, u8_1d, u32_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.core.commands.structure import Structure
 from cellengine.core.errors import error, show, suggest
@@ -74,10 +75,44 @@ def pool_of(node: Node) -> str:
 
 @kernel
 def _count_members(bits: u8_1d, bit: int, codes: u32_1d, code: int) -> int:
-    count, wanted = 0, np.uint32(code)
+    count, wanted, flag = np.uint32(0), np.uint32(code), np.uint8(bit)
     for slot in range(len(codes)):
-        count += (bits[slot] & bit != 0) & (codes[slot] == wanted)
-    return count
+        count = np.uint32(count + ((bits[slot] & flag != 0) & (codes[slot] == wanted)))
+    return int(count)
+
+
+@kernel
+def _number_members(born: i64_1d, ids: i64_1d, orders: i64_1d, last: int) -> None:
+    """Give the living among some new members the ages that follow `last`.
+
+    The lowest free slot is handed out first, so the order of slots is that in which they were asked for.
+    """
+    slots, count, ascending = np.empty(len(born), np.int64), 0, True
+    for entity in born:
+        slot = entity & SLOT_MASK
+        if slot < len(ids) and ids[slot] == entity:
+            ascending &= count == 0 or slots[count - 1] < slot
+            slots[count] = slot
+            count += 1
+    if not ascending:
+        slots[:count].sort()
+    for index in range(count):
+        orders[slots[index]] = last + 1 + index
+
+
+@kernel
+def _members(bits: u8_1d, bit: int, codes: u32_1d, code: int, count: int) -> Array:
+    """The slots of the `count` members of a pool."""
+    slots, found, wanted, flag = np.empty(count, np.int64), 0, np.uint32(code), np.uint8(bit)
+    for start in range(0, len(codes), 64):
+        stop, some = min(start + 64, len(codes)), False
+        for slot in range(start, stop):
+            some |= (bits[slot] & flag != 0) & (codes[slot] == wanted)
+        for slot in range(start, stop if some else start):
+            if bits[slot] & flag and codes[slot] == wanted:
+                slots[found] = slot
+                found += 1
+    return slots
 
 
 class Pools(Hooks):
@@ -110,12 +145,14 @@ class Pools(Hooks):
             flags &= self._table.columns["pool"].readable[every] == self._store.strings.codes.get(name, -1)
         return flags
 
-    def live(self, name: str) -> int:
+    def _search(self, name: str) -> tuple[Array, int, Array, int]:
+        """How kernels tell a pool's members."""
         store, table = self._store, self._table
-        if not table.allocated:
-            return 0
         codes = table.columns["pool"].readable[: store.extent]
-        count: int = _count_members(table.word.data, table.bit, codes, store.strings.codes.get(name, -1))
+        return table.word.data, table.bit, codes, store.strings.codes.get(name, -1)
+
+    def live(self, name: str) -> int:
+        count: int = _count_members(*self._search(name)) if self._table.allocated else 0
         return count
 
     def stats(self, prefab: str) -> PoolStats:
@@ -287,14 +324,12 @@ class Pools(Hooks):
         for name, total in totals.items():
             rule, changes = self.rules[name], rounds[name]
             born = np.concatenate([np.array(changes.singles, np.int64), *changes.batches])
-            # The lowest free slot is handed out first, so this is the order in which they were asked for.
-            slots = distinct(born[allocator.slots(born) > 0] & SLOT_MASK)
-            orders.data[slots] = total["spawned"] + 1 + np.arange(len(slots))
+            _number_members(born, allocator.ids, orders.data, total["spawned"])
             total["spawned"] += len(born)
             total["refused"] += changes.refused
             live = self.live(name)
             if rule.recycles and live > rule.limit:
-                oldest = allocator.ids[self._oldest(self.flags(name).nonzero()[0], live - rule.limit)]
+                oldest = allocator.ids[self._oldest(_members(*self._search(name), live), live - rule.limit)]
                 self._structure.apply_despawn(oldest)
                 staying = int(np.count_nonzero(allocator.slots(oldest))) if refusable else 0
                 total["recycled"] += len(oldest) - staying

@@ -3,8 +3,9 @@
 A change is found by comparing values, so it makes no difference who wrote the field, or how.
 """
 
+from cellengine.compiler.native.declared import i64_1d, u8_1d
+from cellengine.compiler.native.function import kernel
 from cellengine.core.schema.timed import COUNTED, TICKS
-from cellengine.core.store.buffers import as_slots, take
 from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table, Values
 
@@ -24,18 +25,33 @@ class TimedEnums:
 
     def __init__(self, store: Store) -> None:
         self.columns = [
-            (column, table.columns[name + COUNTED], table.columns[name + TICKS])
+            (table.columns[name], table.columns[name + COUNTED], table.columns[name + TICKS])
             for table in (*store.tables.values(), *store.resources.values())
-            for name, column in table.columns.items()
-            if column.field.timed
+            for name, field in table.cell.fields.items()
+            if field.timed
         ]
 
     def restart_changed(self) -> None:
         """Set the time in state to 0 wherever the state differs from the one that was being timed."""
         for state, counted, ticks in self.columns:
-            holders = state.table.holders().index
-            now, before = take(state.readable, holders), take(counted.readable, holders)
-            if now.tobytes() != before.tobytes():
-                differ = now != before
-                changed = as_slots(holders)[differ]
-                counted.data[changed], ticks.data[changed] = now[differ], 0
+            if (holders := state.table.holders()).count:
+                _restart(holders.slots, state.readable, counted.data, ticks.data)
+
+    def advance(self, step: int) -> None:
+        """Add to every time in state."""
+        for state, _, ticks in self.columns:
+            if (holders := state.table.holders()).count:
+                _advance(holders.slots, ticks.data, step)
+
+
+@kernel
+def _restart(slots: i64_1d, states: u8_1d, counted: u8_1d, ticks: i64_1d) -> None:
+    for slot in slots:
+        if states[slot] != counted[slot]:
+            counted[slot], ticks[slot] = states[slot], 0
+
+
+@kernel
+def _advance(slots: i64_1d, ticks: i64_1d, step: int) -> None:
+    for slot in slots:
+        ticks[slot] += step

@@ -250,7 +250,8 @@ class Selection:
         if self._packed is None or not (_loaded or self._is_worth_loading()):
             return Members(self.test(slice(0, length)))
         (a, b, c, masks, wanted), raw = self._packed, bytearray(length)
-        count, first, stop = scan(a.data, b.data, c.data, masks, wanted, length, np.frombuffer(raw, np.uint8))
+        flags, eights = np.frombuffer(raw, np.uint8), np.frombuffer(raw, np.uint64)
+        count, first, stop = scan(a.data, b.data, c.data, masks, wanted, flags, eights)
         return Members.of_flags(raw, count, first, stop)
 
     def _is_worth_loading(self) -> bool:

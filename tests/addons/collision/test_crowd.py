@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cellengine.addons.collision import crowd
+from cellengine.addons.collision import contacts, crowd
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -11,6 +11,7 @@ def test_collisions_are_the_same_without_the_crowd(physics, monkeypatch, seed):
     def run(smallest):
         monkeypatch.setattr(crowd, "SMALLEST", smallest)
         world, random, heard = physics.new_world(), np.random.default_rng(seed), []
+        carrier = world.spawn(transform={"x": 9, "rotation": 1, "scale_x": 0.1})
         narrowed.clear()
         for name in ("contact_enter", "contact_exit"):
             world.subscribe(name, heard.extend)
@@ -27,12 +28,21 @@ def test_collisions_are_the_same_without_the_crowd(physics, monkeypatch, seed):
                 velocity={"x": speed_x * 120, "y": speed_y * 120},
                 collider=collider,
             )
+            for child in ids[1::9] if seed % 2 else ():
+                world.set_parent(child, carrier)
+                world.get(child, "collider").swept &= layer == 2
+                world.get(child, "collider").response = "fixed"
             world.despawn(ids[5::7])
         world.step(5)
         return heard, world.hash()
 
-    narrowed, colliders = [], crowd.Colliders
-    monkeypatch.setattr(crowd, "Colliders", lambda *given: narrowed.append(1) or colliders(*given))
+    def noting(store, scratch, slots):
+        if slots is not None:
+            narrowed.append(slots)
+        return colliders(store, scratch, slots)
+
+    narrowed, colliders = [], contacts.Colliders
+    monkeypatch.setattr(contacts, "Colliders", noting)
     whole = run(10**9)
     assert len(whole[0]) > 20 and not narrowed
     assert run(1) == whole and narrowed

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cellengine import CellEngineError
+from cellengine.addons.navigation import motion
 
 ROOM = "......\n....#.\n....#.\n....#.\n......"
 BOX = {"shape": "box", "width": 1, "height": 1}
@@ -166,3 +167,33 @@ def test_running_into_a_wall_again_in_the_next_tick_is_a_new_contact(world_of, r
     world.get(entity, "transform").x = 0.5
     world.step(3)
     assert heard == [0, 3]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_crowd_moves_as_its_members_would_one_by_one(world_of, monkeypatch, seed):
+    def run(many):
+        monkeypatch.setattr(motion, "_MANY", many)
+        rng, count, size = np.random.default_rng(seed), 1500, (1, 32, 0.3, 7)[seed % 4]
+        corner = (-100, 50) if seed < 4 else (30_000, -9_000)
+        world = world_of(rng.random((19, 21)) < 0.08, (size, 2 * size), corner)
+        # Many start or end on the very edge of a tile.
+        x, y = rng.integers(-8, 170, (2, count)) / 8 * [[size], [2 * size]] + np.array(corner)[:, None]
+        speeds = rng.choice(
+            [0, 0.125, -0.25, 0.4, -3, np.nan], (3, count), p=[0.3, 0.2, 0.2, 0.2, 0.09, 0.01]
+        )
+        ids = world.spawn_many(
+            None,
+            count,
+            transform={"x": x, "y": y},
+            velocity=dict(zip("xyz", speeds * size * [[1], [1], [seed % 2]], strict=True)),
+            grid_mover={"response": rng.choice(["slide", "stop", "bounce", "despawn"], count).tolist()},
+        )
+        if seed:
+            sizes = {name: rng.integers(0, 6, 1000) / 8 * size for name in ("radius", "width", "height")}
+            world.add(ids[:1000], "collider", shape=rng.choice(["circle", "box"], 1000).tolist(), **sizes)
+        world.remove(ids[::11], "grid_mover")
+        world.set_parent(ids[1:200:9], ids[-2] if seed == 3 else world.spawn(transform={"x": size}))
+        world.step(3)
+        return world.hash()
+
+    assert run(1) == run(10**9)

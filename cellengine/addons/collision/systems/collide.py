@@ -8,7 +8,6 @@ class Collide(BaseSystem):
 
     def update_all(self) -> None:
         entered, left = self.world.spatial.collide(self.dt)
-        if len(entered["a"]):
-            self.emit("contact_enter", **entered)
-        if len(left["a"]):
-            self.emit("contact_exit", **left)
+        for event, fields in ("contact_enter", entered), ("contact_exit", left):
+            if len(fields["a"]) and self.world.store.event_bus.has_readers(event):
+                self.emit(event, **fields)

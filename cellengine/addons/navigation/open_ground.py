@@ -1,0 +1,136 @@
+"""Moves the many movers that have no wall near, several at a time. `wall_kernels` moves the rest."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cellengine.addons.navigation.terrain import Place
+from cellengine.compiler.native.annotations import Array
+from cellengine.compiler.native.declared import bool_1d, f32_1d, i64_1d, u8_1d, u8_2d
+from cellengine.compiler.native.function import kernel
+from cellengine.core.store.allocator import SLOT_MASK
+
+_BLOCK = 512
+_ROUNDING = 2.0**-19
+"""Several times the error of finding a tile in 32 bits, as a part of the grid's farthest coordinate."""
+_ZERO, _HALF = np.float32(0), np.float32(0.5)
+
+
+def _carries_a_mover(flags: Array, first: int, nodes: tuple[Array, int, Array]) -> bool:
+    """Whether a mover has another among its ancestors, so that the order of their moves matters."""
+    (linked, bit, parents), known = nodes, 0
+    for start in range(0, len(flags), 4 * _BLOCK):
+        stop, bits = min(start + 4 * _BLOCK, len(flags)), np.uint8(0)
+        for i in range(start, stop):
+            bits = np.uint8(bits | linked[first + i])
+        for i in range(start, stop if bits & bit else start):
+            parent = parents[first + i] & SLOT_MASK if flags[i] and linked[first + i] & bit else 0
+            if parent and parent != known:
+                known = parent
+                while parent:
+                    if 0 <= parent - first < len(flags) and flags[parent - first]:
+                        return True
+                    parent = parents[parent] & SLOT_MASK if linked[parent] & bit else 0
+    return False
+
+
+def _axis(corner: float, size: float, tiles: int, skin: float) -> tuple[Any, Any, Any, Any]:
+    """Where the border starts, the tiles to a unit, the margin round a body, and the last tile."""
+    margin = 2 * skin + (abs(corner) + size * tiles) * _ROUNDING
+    scale = 1 / size if 1e-30 < size < 1e30 else math.nan
+    return np.float32(corner - size), np.float32(scale), np.float32(margin), np.float32(tiles - 1)
+
+
+@kernel(inline=True)
+def _span(start: Any, end: Any, half: Any, axis: tuple[Any, Any, Any, Any]) -> tuple[Any, Any]:
+    """The first tile that a move may touch on one axis, and how many more. Outside lies the border."""
+    corner, scale, margin, last = axis
+    reach = half + margin if half >= 0 else np.float32(math.nan)
+    low, high = (min(end, start) - corner - reach) * scale, (max(end, start) - corner + reach) * scale
+    low, high = low if low > 0 else _ZERO, high if high > 0 else _ZERO
+    first = np.int32(min(low, last))
+    return first, np.int32(np.int32(min(high, last)) - first)
+
+
+@kernel(inline=True)
+def _keep(chosen: Array, new: Array, column: Array) -> None:
+    """Blended by bits, since LLVM would make a choice a masked store, which some processors do slowly."""
+    source, target = new.view(np.int32), column.view(np.int32)
+    for i in range(len(chosen)):
+        target[i] ^= (target[i] ^ source[i]) & -np.int32(chosen[i])
+
+
+@kernel
+def glide(
+    padded: u8_2d,
+    place: Place,
+    skin: float,
+    dt: float,
+    flags: bool_1d,
+    first: int,
+    motions: tuple[f32_1d, f32_1d, f32_1d, f32_1d, f32_1d, bool_1d],
+    colliders: tuple[u8_1d, int, u8_1d, f32_1d, f32_1d, f32_1d],
+    nodes: tuple[u8_1d, int, i64_1d],
+    rest: i64_1d,
+) -> int:
+    """Do as `coast` does, for the plain movers whose moves lie within four open tiles.
+
+    `flags` says which slots from `first` on are movers, and every column must reach them all. `rest` gets the
+    slots of the others, and the result is their number, or -1 if nothing was done.
+    """
+    if _carries_a_mover(flags, first, nodes):
+        return -1
+    xs, ys, speeds_x, speeds_y, speeds_z, touching = motions
+    sized, shapes, radii, widths, heights = (
+        colliders[0],
+        colliders[2],
+        colliders[3],
+        colliders[4],
+        colliders[5],
+    )
+    sized_bit, linked, linked_bit = np.uint8(colliders[1]), nodes[0], np.uint8(nodes[1])
+    tiles, stride, count = padded.ravel(), np.int32(padded.shape[1]), 0
+    across = _axis(place[0], place[2], padded.shape[1], skin)
+    down = _axis(place[1], place[3], padded.shape[0], skin)
+    to_x, to_y = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
+    upper, lower, steps = np.empty(_BLOCK, np.int32), np.empty(_BLOCK, np.int32), np.empty(_BLOCK, np.int32)
+    blocked, moves = np.empty(_BLOCK, np.uint8), np.empty(_BLOCK, np.uint8)
+    for start in range(0, len(flags), _BLOCK):
+        size, base, used = min(_BLOCK, len(flags) - start), first + start, False
+        for i in range(size):
+            used |= flags[start + i]
+        if not used:
+            continue
+        for i in range(size):
+            slot = base + i
+            to_x[i], to_y[i] = xs[slot] + speeds_x[slot] * dt, ys[slot] + speeds_y[slot] * dt
+        for i in range(size):
+            slot = base + i
+            box, half_x, half_y, radius = (
+                shapes[slot],
+                widths[slot] * _HALF,
+                heights[slot] * _HALF,
+                radii[slot],
+            )
+            has_size = sized[slot] & sized_bit != 0
+            half_x, half_y = half_x if box else radius, half_y if box else radius
+            column, columns = _span(xs[slot], to_x[i], half_x if has_size else _ZERO, across)
+            row, rows = _span(ys[slot], to_y[i], half_y if has_size else _ZERO, down)
+            # A mask, since a choice would become a masked store. Tile 0 is of the border, so it blocks.
+            small = np.int32(-np.int32(np.uint32(columns | rows) <= 1))
+            upper[i] = np.int32(row * stride + column) & small
+            lower[i], steps[i] = np.int32((row + rows) * stride + column) & small, columns & small
+        for i in range(size):
+            above, below, step = upper[i], lower[i], steps[i]
+            blocked[i] = tiles[above] | tiles[above + step] | tiles[below] | tiles[below + step]
+        for i in range(size):
+            slot = base + i
+            plain = (linked[slot] & linked_bit == 0) & (speeds_z[slot] == 0) & ~touching[slot]
+            moves[i] = flags[start + i] & plain & (blocked[i] == 0)
+        _keep(moves[:size], to_x, xs[base:])
+        _keep(moves[:size], to_y, ys[base:])
+        for i in range(size):
+            rest[count] = base + i
+            count += flags[start + i] ^ moves[i]
+    return count
