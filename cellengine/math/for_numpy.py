@@ -6,21 +6,22 @@ plain arrays of them is passed on to numpy's.
 
 import math
 import operator
+import sys
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 import cellengine.math as ours
 from cellengine.compiler.native.registry import STANDS_FOR
-from cellengine.math.from_python import as_operand, power
+from cellengine.math import on_arrays, products
+from cellengine.math.from_python import as_operand
 
 _RENAMED = {"power": "pow", "arctan2": "atan2"} | {f"arc{name}": f"a{name}" for name in ours.__all__}
 _FLOATS = np.dtype(np.float32), np.dtype(np.float64)
-_SHORT_AXIS = 64
-"""No array that compiled code multiplies has a longer one."""
+_NUMBERS = frozenset((int, float, np.float32, np.float64, np.int64))
+_SINGLE_LIMIT = float(np.finfo(np.float32).max)
 
 
 class NumpyFunction:
@@ -38,6 +39,11 @@ class NumpyFunction:
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "real"), name)
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """So that `isinstance(np.sin, np.ufunc)` holds."""
+        return type(self.real)
+
     def __reduce__(self) -> Any:
         return _named, (self.compiles_as.removeprefix("numpy."),)
 
@@ -47,79 +53,100 @@ class NumpyFunction:
 
 def _plain(value: Any) -> Any:
     """A Python number as it is, other real numbers as an array, and None for anything else."""
-    if type(value) in (int, float):
-        return value
-    value = as_operand(value)
-    is_column = isinstance(value, np.ndarray) and type(value).__module__.startswith("cellengine.")
-    if not (is_column or type(value) in (np.ndarray, list, tuple, bool) or isinstance(value, np.generic)):
+    if type(value) is not np.ndarray:
+        if type(value) in (int, float):
+            return value
+        value = as_operand(value)
+        is_column = isinstance(value, np.ndarray) and type(value).__module__.startswith("cellengine.")
+        if not (is_column or type(value) in (np.ndarray, list, tuple, bool) or isinstance(value, np.generic)):
+            return None
+        value = np.asarray(value)
+    return value if value.dtype.kind in "biuf" else None
+
+
+@cache
+def _float_type(real: np.ufunc, *types: Any) -> Any:
+    """The result's dtype for numbers of these classes, or None unless it is f32 or f64."""
+    if type(None) in types:
         return None
-    return array if (array := np.asarray(value)).dtype.kind in "biuf" else None
+    given = (each if each in (int, float) and real.nin > 1 else np.dtype(each) for each in types)
+    found = real.resolve_dtypes((*given, None))[-1]
+    return found if found in _FLOATS else None
 
 
-def _each(real: np.ufunc, function: Any, /, *args: Any, out: Any = None, **others: Any) -> Any:
-    if out is None and not others and len(args) == real.nin and function is not power:
-        with suppress(ValueError, OverflowError):
-            if all(type(each) is float or type(each) is np.float64 for each in args):
-                return np.float64(function(*args))
+def _each(real: np.ufunc, name: str, function: Any, /, *args: Any, out: Any = None, **others: Any) -> Any:
     if len(args) == real.nin + 1 and out is None:
         *args, out = args  # type: ignore[assignment]
-    inputs = list(map(_plain, args))
-    if others or len(args) != real.nin or any(each is None for each in inputs):
+    if others or len(args) != real.nin:
         return NotImplemented
-    types = [
-        type(each) if type(each) in (int, float) and real.nin > 1 else np.result_type(each) for each in inputs
-    ]
-    dtype = real.resolve_dtypes((*types, None))[-1] if np.dtype(object) not in types else None
-    if dtype not in _FLOATS or not (out is None or getattr(out, "dtype", None) in _FLOATS):
+    if out is None and type(args[0]) in _NUMBERS and type(args[-1]) in _NUMBERS:
+        dtype = _float_type(real, *map(type, args))
+        try:
+            if dtype is not None and abs(result := function(*map(dtype.type, args))) < _SINGLE_LIMIT:
+                return dtype.type(result)
+        except (ValueError, OverflowError):
+            pass
+    inputs = list(map(_plain, args))
+    dtype = _float_type(
+        real, *[each.dtype.type if type(each) is np.ndarray else type(each) for each in inputs]
+    )
+    if dtype is None or not (out is None or getattr(out, "dtype", None) in _FLOATS):
         return NotImplemented
     arrays = [np.asarray(each, dtype) for each in inputs]
-    if function is power:
-        result = power(arrays[0], inputs[1] if type(inputs[1]) in (int, float) else arrays[1])
-    else:
-        result = function(*map(np.atleast_1d, arrays))
-        result = result if any(array.ndim for array in arrays) else result[0]
-    if not np.isfinite(result).all():
+    if name == "pow" and type(inputs[1]) in (int, float) and inputs[1] == 2 and out is None:
+        return np.square(arrays[0])
+    if not arrays[-1].ndim and arrays[0].ndim:  # This is quicker than broadcasting.
+        arrays[-1] = np.full(arrays[0].shape, arrays[-1])
+    result = on_arrays.apply(name, arrays, None)
+    if not on_arrays.are_finite(result.ravel()):
         real(*arrays)  # For its warning.
     if out is None:
-        return result
+        return result if result.ndim else result[()]
     out[...] = result
     return out
 
 
-def _floats(*values: Any) -> list[Any] | None:
-    """The values as arrays of one type of float, if that is the type of their products."""
-    arrays = list(map(_plain, values))
-    if not all(isinstance(each, np.ndarray) and each.size and each.ndim for each in arrays):
+def _floats(a: Any, b: Any) -> tuple[Any, Any] | None:
+    """The values as contiguous arrays of one type of float, if that is the type of their products."""
+    a, b = _plain(a), _plain(b)
+    if not (type(a) is type(b) is np.ndarray and a.size and b.size and a.ndim and b.ndim):
         return None
-    dtype = np.result_type(*arrays)
-    return [np.ascontiguousarray(each, dtype) for each in arrays] if dtype in _FLOATS else None
+    dtype = np.promote_types(a.dtype, b.dtype)
+    return (np.ascontiguousarray(a, dtype), np.ascontiguousarray(b, dtype)) if dtype in _FLOATS else None
+
+
+def _inner(a: Any, b: Any) -> Any:
+    """numpy's own infinities and NaN are the same everywhere, and come with its warnings."""
+    total = products.inner(a, b)
+    fits = abs(total) <= (_SINGLE_LIMIT if a.itemsize == 4 else sys.float_info.max)
+    return a.dtype.type(total) if fits else NotImplemented
 
 
 def _product(*args: Any, **others: Any) -> Any:
-    """Of two vectors, or of matrices that meet along a short axis. No step is fused or reordered."""
-    arrays = _floats(*args) if len(args) == 2 and not others else None
-    if not arrays:
+    """Of two vectors, or of small matrices."""
+    if len(args) != 2 or others or not (arrays := _floats(*args)):
         return NotImplemented
     a, b = arrays
-    if max(a.ndim, b.ndim) > 2 or a.shape[-1] != len(b):
+    if a.ndim > 2 or b.ndim > 2 or a.shape[-1] != (length := len(b)):
         return NotImplemented
     if a.ndim == b.ndim == 1:
-        return np.add.reduce(a * b)
-    if len(b) > _SHORT_AXIS:
+        return _inner(a, b)
+    if not products.is_small(length, a.size * b.size // length**2):
         return NotImplemented
-    total = np.multiply.outer(a[..., 0], b[0])
-    for step in range(1, len(b)):
-        total += np.multiply.outer(a[..., step], b[step])
-    return total
+    result, finite = products.matrix_product(a, b)
+    if not finite:
+        np.matmul(a, b)  # For its warning.
+    return result
 
 
 def _norm(*args: Any, **others: Any) -> Any:
     """With an axis, or another order than the usual one, numpy's is the same everywhere."""
-    arrays = _floats(*args) if len(args) == 1 and not others else None
-    if not arrays:
+    array = _plain(args[0]) if len(args) == 1 and not others else None
+    if type(array) is not np.ndarray or not array.size:
         return NotImplemented
-    flat = arrays[0].ravel()
-    return flat.dtype.type(math.sqrt(np.add.reduce(flat * flat)))
+    flat = (array if array.dtype.kind == "f" else array.astype(float)).ravel()
+    square = _inner(flat, flat) if flat.dtype in _FLOATS else NotImplemented
+    return square if square is NotImplemented else flat.dtype.type(math.sqrt(square))
 
 
 def _where(*args: Any, **kwargs: Any) -> Any:
@@ -138,8 +165,7 @@ def _replacements() -> dict[str, NumpyFunction]:
     found = {name: NumpyFunction(getattr(np, name), name, function) for name, function in plain.items()}
     for name in {*_RENAMED, *ours.__all__}.intersection(vars(np)):
         real, own = getattr(np, name), _RENAMED.get(name, name)
-        function = power if own == "pow" else getattr(ours, own)
-        found[name] = NumpyFunction(real, real.__name__, partial(_each, real, function))
+        found[name] = NumpyFunction(real, real.__name__, partial(_each, real, own, getattr(ours, own)))
     return found
 
 

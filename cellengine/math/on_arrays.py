@@ -1,4 +1,4 @@
-"""The maths functions on arrays. Each has one loop, over f64s, so that it is compiled only once."""
+"""The maths functions on arrays. Each works in 64 bits, in a loop that reads and writes f32s or f64s."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -25,17 +25,27 @@ def length(parts: Array) -> Any:
     return exponentials.norm(parts)
 
 
+def _are_finite(numbers: Array) -> bool:
+    others = 0
+    for number in numbers:
+        others += not abs(number) < math.inf
+    return others == 0
+
+
+are_finite = _unchecked(_are_finite)
+
+
 @cache
 def _loop(name: str, count: int) -> Callable[..., Any]:
     function = getattr(math, name)
 
     def of_one(out: Array, x: Array) -> None:
         for index in range(len(out)):
-            out[index] = function(x[index])
+            out[index] = function(float(x[index]))
 
     def of_two(out: Array, x: Array, y: Array) -> None:
         for index in range(len(out)):
-            out[index] = function(x[index], y[index])
+            out[index] = function(float(x[index]), float(y[index]))
 
     def of_three(out: Array, x: Array, y: Array, z: Array) -> None:
         for index in range(len(out)):
@@ -57,7 +67,7 @@ def _angle_loop(name: str) -> Callable[..., Any]:
         """Returns how many are not ordinary, and so have no result yet."""
         others = 0
         for index in range(len(out)):
-            out[index] = trigonometry.of_ordinary_angle(function, x[index])
+            out[index] = trigonometry.of_ordinary_angle(function, float(x[index]))
             others += not abs(x[index]) < ORDINARY
         return others
 
@@ -65,7 +75,7 @@ def _angle_loop(name: str) -> Callable[..., Any]:
 
 
 def _results(name: str, inputs: list[Any]) -> Any:
-    results = np.empty(len(inputs[0]))
+    results = np.empty_like(inputs[0])
     if name in ("sin", "cos", "tan"):
         if _angle_loop(name)(results, *inputs):
             others = ~(np.abs(inputs[0]) < ORDINARY)
@@ -115,9 +125,11 @@ def apply(name: str, arguments: Sequence[Any], out: Any) -> Any:
         single = arguments[0].dtype.char == "f"
     else:
         arguments, single = _broadcast(name, arguments, out)
-    inputs = [np.ascontiguousarray(each, np.float64).ravel() for each in arguments]
+    narrow = single and len(arguments) <= (1 if name == "log" else 2)
+    narrow = narrow and arguments[0].dtype == arguments[-1].dtype == np.float32
+    inputs = [np.ascontiguousarray(each, np.float32 if narrow else np.float64).ravel() for each in arguments]
     results = _results(name, inputs).reshape(arguments[0].shape)
-    if single:
+    if single and not narrow:
         with np.errstate(over="ignore"):
             results = results.astype(np.float32)
     if out is None:
