@@ -9,6 +9,8 @@ import warnings
 import numpy as np
 import pytest
 
+from cellengine.compiler.systems.stored import StoredTranslations
+
 FILES = {
     "cells/unit.json": {
         "f": 0,
@@ -143,6 +145,24 @@ class Trial:
             expected = self.outcome(plain, ticks)
         assert outcome == expected, self.source
         return native, outcome[0]
+
+
+@pytest.fixture(autouse=True)
+def _translations_can_be_stored(monkeypatch):
+    """A closure of the translator's in a translation would quietly have it made again at every start."""
+    write, closures = StoredTranslations._entry, []
+
+    def checked(*arguments):
+        try:
+            return write(*arguments)
+        except Exception as failure:
+            if "cannot be found by its name" not in str(failure):  # That is one of the game's own.
+                closures.append(failure)
+            raise
+
+    monkeypatch.setattr(StoredTranslations, "_entry", checked)
+    yield
+    assert closures == []
 
 
 @pytest.fixture(scope="session")

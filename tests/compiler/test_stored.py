@@ -332,3 +332,10 @@ def test_a_second_process_never_imports_the_translator(write_game):
         [sys.executable, "-c", textwrap.dedent(script), folder], capture_output=True, text=True
     )
     assert done.stdout.split() == [expected, "False"], done.stderr
+
+
+def test_an_enum_may_spell_its_members_from_another_file(warm, write_game):
+    values = "import enum\nfrom .numbers import N\nclass E(enum.Enum):\n A = 1\n def __str__(self): return N"
+    for word in "a", "abc":
+        world = play(write_game(small("len(str(E.A))", values) | {"systems/numbers.py": f"N = {word!r}"}), 1)
+        assert world.get(1, "unit").a == len(word)

@@ -1,7 +1,6 @@
 """The window that a loop plays in: its frames, its input devices and its overlays."""
 
 from cellengine.addons.input.plugin import input_map
-from cellengine.app.inspection.overlays import KINDS, draw_overlays
 from cellengine.app.loop.devices import Devices
 from cellengine.app.loop.notice import add_banner
 from cellengine.app.loop.tool import Tool
@@ -30,6 +29,8 @@ class GameWindow(Tool):
         """Draw the world, or with `blank` nothing of it, under the overlays and the notice."""
         draw_list = DrawList() if blank else self._world.draw(alpha)
         if self.overlays:
+            from cellengine.app.inspection.overlays import KINDS, draw_overlays
+
             draw_overlays(self._world, draw_list, [kind for kind in KINDS if kind in self.overlays], alpha)
         if notice:
             (width, _), ratio = self.renderer.frame_size

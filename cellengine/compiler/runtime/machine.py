@@ -114,7 +114,8 @@ class LoadedCode:
         with _lock:
             # The engine only links, and takes its target machine over, so a plain new one will do.
             target = llvm.Target.from_triple(_host()[0]).create_target_machine(opt=0, jit=True)
-            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target)
+            self._engine = llvm.create_mcjit_compiler(empty := llvm.parse_assembly(""), target)
+            self._engine.remove_module(empty)  # Or else it is compiled, which takes longer than linking.
             self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             self._engine.finalize_object()
 

@@ -72,7 +72,7 @@ class Fingerprints:
         known = replacement(value)
         return f" as {self(known)}" if known else ""
 
-    def _function(self, function: FunctionType) -> str:
+    def _function(self, function: Any) -> str:
         code, name = function.__code__, f"{_module_name(function.__module__)}.{function.__qualname__}"
         if is_library(function.__globals__.get("__name__")):
             return f"{name} {code.co_name} {code.co_firstlineno} {vars(function).get('compiles_as')}"
@@ -95,7 +95,8 @@ class Fingerprints:
             elif key not in _MADE_ON_DEMAND:
                 parts.append(f"{key} {self(member, _DEPTH)}")
         if issubclass(kind, Enum):
-            parts += (f"{key} {each.name} {self.exact(each.value)}" for key, each in kind.__members__.items())
+            for key, each in kind.__members__.items():  # Its own methods may spell a member from anything.
+                parts.append(f"{key} {each.name} {self.exact(each.value)} {each} {each!s} {each!r}")
         return digest(repr(parts))
 
     def exact(self, value: Any) -> str:

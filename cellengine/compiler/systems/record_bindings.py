@@ -89,7 +89,7 @@ class RecordBinding(Binding):
     def address(cls, body: Any, *arguments: Any) -> Operand:
         """Emit the reading of the record's address."""
         body.go_alone()
-        found = body.given(PartOf(Bound(cls, 1, (body.layout, *arguments)), 0), POINTER)
+        found: Operand = body.given(PartOf(Bound(cls, 1, (body.layout, *arguments)), 0), POINTER)
         body.require(body.nonzero(body.reinterpret(found, I64)))
         return found
 

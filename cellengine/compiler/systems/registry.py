@@ -9,10 +9,12 @@ may also be named by its module and its qualified name, so that registering it i
 import inspect
 from collections.abc import Callable, Mapping
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 from cellengine.compiler.native.definition import NativeDefinition
 from cellengine.compiler.native.registry import registered, standard
+
+_Value = TypeVar("_Value")
 
 
 class SystemIntrinsic:
@@ -30,7 +32,7 @@ class WrongArguments(Exception):
     """A call's arguments do not fit the parameters of what emits it."""
 
 
-def call_checked(emit: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+def call_checked(emit: Callable[..., _Value], /, *arguments: Any, **keywords: Any) -> _Value:
     """Call `emit`, or raise WrongArguments. Looking at its signature is slow, so that waits for a failure."""
     try:
         return emit(*arguments, **keywords)

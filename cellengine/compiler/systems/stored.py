@@ -11,7 +11,7 @@ import operator
 import os
 import pickle
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from enum import Enum
 from functools import partial
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, ModuleType
@@ -74,7 +74,7 @@ def _summary(definitions: Mapping[str, Any], names: list[str], listed: bool) -> 
     return [_described(definitions.get(name)) for name in names], listed and list(definitions)
 
 
-class _Objects:
+class _SeenObjects:
     """What an entry has read so far, by number. Writing it and loading it must add the same."""
 
     def __init__(self, roots: list[Any], prints: Fingerprints) -> None:
@@ -114,7 +114,7 @@ class _Objects:
 class _EntryWriter(pickle.Pickler):
     """Raises PicklingError for what could not be found again, such as a closure."""
 
-    def __init__(self, file: io.BytesIO, seen: _Objects, subject: Subject, package: str) -> None:
+    def __init__(self, file: io.BytesIO, seen: _SeenObjects, subject: Subject, package: str) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self._seen, self._cells, self._package = seen, subject.cells, package
 
@@ -126,7 +126,11 @@ class _EntryWriter(pickle.Pickler):
             return number
         if kind is HandBackSite and value.file in self._seen.files:  # The game may be moved.
             return "site", self._seen.files.index(value.file), *value[1:]
-        if kind is Field and getattr(self._cells.get(value.cell), "fields", {}).get(value.name) is value:
+        if (
+            kind is Field
+            and value.cell in self._cells
+            and self._cells[value.cell].fields.get(value.name) is value
+        ):
             return "field", value.cell, value.name
         if issubclass(kind, Enum):
             return "member", kind, value.name
@@ -161,7 +165,7 @@ class _EntryWriter(pickle.Pickler):
 
 
 class _EntryReader(pickle.Unpickler):
-    def __init__(self, entry: bytes, seen: _Objects, subject: Subject, package: str) -> None:
+    def __init__(self, entry: bytes, seen: _SeenObjects, subject: Subject, package: str) -> None:
         super().__init__(io.BytesIO(entry))
         self._seen, self._cells, self._package = seen, subject.cells, package
 
@@ -191,35 +195,31 @@ class StoredTranslations:
     def __init__(self, subject: Subject, system: object, *, set_up: bool) -> None:
         self._subject, self._system, self._prints = subject, system, Fingerprints()
         self._package = type(system).__module__.partition(".")[0]
-        self._roots, calls = [system, subject.changed], list[str]()
+        self._roots: list[Any] = [system, subject.changed]
+        try:
+            self._key = self._key_for(set_up)
+        except Exception:  # The class holds something that raises when it is looked at.
+            self._key = ""
+
+    def _key_for(self, set_up: bool) -> str:
+        """It covers all that is known before translating. The calls that plugins give become roots."""
+        subject, calls = self._subject, list[str]()
         for twin, found in subject.calls.items():
             calls.append(twin if isinstance(twin, str) else self._prints(twin))
             if not is_library(defining_module(found)):
                 self._roots += twin, found
                 calls.append(self._prints(getattr(found, "emit", found)))
-        sets = map(sorted, (subject.required, subject.services, subject.changed))
-        rest = subject._replace(
-            required=frozenset(), services=frozenset(), changed=set(), cells={}, prefabs={}, calls={}
-        )
-        self._key = machine.cache_key(
-            disk_cache.engine_digest(),
-            self._prints(type(system)),
-            digest(
-                repr(
-                    (
-                        rest,
-                        *sets,
-                        calls,
-                        set_up,
-                        os.environ.get("CELLENGINE_CHECK_KERNELS"),
-                        sys.flags.optimize,
-                    )
-                )
-            ),
-        )
+        settings = [
+            sorted(value) if isinstance(value, Set) else value
+            for name, value in subject._asdict().items()
+            if name not in ("cells", "prefabs", "calls")
+        ]
+        checks = os.environ.get("CELLENGINE_CHECK_KERNELS")
+        parts = self._prints(type(self._system)), settings, calls, set_up, checks, sys.flags.optimize
+        return machine.cache_key(disk_cache.engine_digest(), digest(repr(parts)))
 
     def _entries(self) -> list[bytes]:
-        stored = disk_cache.read(self._key)
+        stored = self._key and disk_cache.read(self._key)
         try:
             return list(pickle.loads(stored)) if stored else []
         except Exception:
@@ -239,7 +239,7 @@ class StoredTranslations:
                 yield entry, result
 
     def _load(self, entry: bytes) -> Result | None:
-        subject, seen = self._subject, _Objects(self._roots, self._prints)
+        subject, seen = self._subject, _SeenObjects(self._roots, self._prints)
         load = _EntryReader(entry, seen, subject, self._package).load
         for definitions in subject.cells, subject.prefabs:
             names, listed, before = load()
@@ -255,14 +255,16 @@ class StoredTranslations:
         """Store a result, unless it holds something that cannot be found again. Returns its entry."""
         try:
             entry = self._entry(observed, result)
-        except (pickle.PicklingError, AttributeError, TypeError, RecursionError):
+        except Exception:
+            return b""
+        if not self._key:
             return b""
         entries = [entry, *(each for each in self._entries() if each != entry)]
         disk_cache.write(self._key, pickle.dumps(entries[:MAX_ENTRIES]))
         return entry
 
     def _entry(self, observed: Observations, result: Result) -> bytes:
-        subject, seen, file = self._subject, _Objects(self._roots, self._prints), io.BytesIO()
+        subject, seen, file = self._subject, _SeenObjects(self._roots, self._prints), io.BytesIO()
         dump = _EntryWriter(file, seen, subject, self._package).dump
         for used, definitions in (observed.cells, subject.cells), (observed.prefabs, subject.prefabs):
             names = sorted(used.asked)

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from cellengine.core.errors import CellEngineError, error, from_game_code
 from cellengine.core.save.disk import read_save_text
-from cellengine.core.save.migrate import migrate
-from cellengine.core.save.reader import read_save
 from cellengine.core.save.schema import MigrationStep, SaveSchema
 from cellengine.core.save.state import State
 
@@ -29,5 +27,9 @@ def load_state(path: Path, schema: SaveSchema, steps: Sequence[MigrationStep]) -
     """Read a save and migrate it to today's game. Raises CellEngineError, or whatever a migration step
     raises.
     """
+    # A game that starts afresh needs neither.
+    from cellengine.core.save.migrate import migrate
+    from cellengine.core.save.reader import read_save
+
     with loading(path):
         return migrate(read_save(read_save_text(path), schema), schema, steps, str(path))

@@ -9,12 +9,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
+from cellengine.core.attributes.remembered import attributes_used, names_read
 from cellengine.core.attributes.system_attributes import AttributeRules
 from cellengine.core.errors import CellEngineError, Problem, show, suggest
 from cellengine.core.parsing.python_source import (
-    attributes_used,
     class_location,
-    names_read,
     own_classes,
     own_methods,
 )

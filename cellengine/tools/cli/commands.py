@@ -48,7 +48,12 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks must not end a run.
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="cellengine")
+    gc.disable()  # Reading the arguments imports much, and leaves no garbage. See `_loading`.
+    try:
+        app(prog_name="cellengine")
+    finally:
+        gc.unfreeze()
+        gc.enable()
 
 
 def _print_version(asked: bool) -> None:
@@ -83,6 +88,8 @@ def _root(
     ] = False,
 ) -> None:
     """Make, check, run and serve games."""
+    gc.freeze()
+    gc.enable()
 
 
 @app.command()
