@@ -7,7 +7,7 @@ from cellengine.addons.collision.bindings import ENTRY, REWINDS, STATE, IndexBin
 from cellengine.addons.collision.compiled_results import FoundIds, FoundPairs, OneRayHit
 from cellengine.addons.collision.index.index import COLLIDER_FIELDS, FRAME_FIELDS, PLACE_FIELDS
 from cellengine.addons.collision.index.linking import emit_call
-from cellengine.addons.collision.index.state import offset_of
+from cellengine.addons.collision.index.shortcuts import Shortcuts
 from cellengine.addons.collision.index.vectors import LANES
 from cellengine.addons.collision.narrow import CIRCLE, NEAREST, RAY, RECTANGLE
 from cellengine.addons.collision.spatial import ALL_LAYERS, Spatial
@@ -43,10 +43,6 @@ def _watch(context: Context, fields: Mapping[str, tuple[str, ...]]) -> None:
     context.body.go_alone()
 
 
-def _field(body: Body, state: Operand, name: str) -> Operand:
-    return body.offset(state, word(offset_of(name)))
-
-
 def _coordinate(body: Body, value: Value) -> Operand:
     if body.present(value).kind == kinds.BOOL:
         raise body.hand_back("a bool is given as a number")
@@ -67,8 +63,8 @@ def _next_place(context: Context) -> list[Operand]:
 
 def _ask(
     context: Context, spatial: Value, kind: int, numbers: list[Value], mask: Value, ignore: Value
-) -> Operand:
-    """Emit a call of `search.answer`."""
+) -> Value:
+    """Emit a call of `search.answer`. Gives the ids for a CIRCLE or a RECTANGLE, and otherwise a slot."""
     body, entry, state = (
         context.body,
         _bound(context, spatial, ENTRY),
@@ -78,30 +74,30 @@ def _ask(
     asked = [_coordinate(body, number) for number in [*numbers, kinds.constant(0.0)][:4]]
     layers, skipped = body.whole(mask), context.fields.as_entity(ignore)
     body.require(body.between(-ALL_LAYERS - 1, layers, ALL_LAYERS))
+    layers, index = body.bit_and(layers, word(ALL_LAYERS)), Shortcuts(body, state)
     for cell in _WATCHED:
-        # If this entity's writes are undone, the index must read those slots again.
-        seen = _field(body, state, f"{cell}_seen")
-        written = body.load(I64, body.load(POINTER, _field(body, state, f"{cell}_log")))
-        with body.when(body.compare("!=", written, body.load(I64, seen))):
-            undo.before_write(body, seen, 8)
-    succeeded, result = emit_call(
-        body,
-        entry,
-        state,
-        word(kind),
-        *asked,
-        body.bit_and(layers, word(ALL_LAYERS)),
-        skipped,
-        *_next_place(context),
-    )
-    body.require(succeeded)
-    return result
+        with body.when(body.nonzero(index.unseen(cell))):
+            # If this entity's writes are undone, the index must read those slots again.
+            undo.before_write(body, index.place(f"{cell}_seen"), 8)
+            if cell == "transform" and kind == CIRCLE:
+                index.put_off(layers)
+
+    def call() -> Value:
+        succeeded, result = emit_call(
+            body, entry, state, word(kind), *asked, layers, skipped, *_next_place(context)
+        )
+        body.require(succeeded)
+        return _copied(body, index, result) if kind <= RECTANGLE else kinds.integer(result)
+
+    if kind != CIRCLE:
+        return call()
+    nothing = index.finds_nothing(asked[0], asked[1], asked[2], layers)
+    return body.fork(nothing, lambda: Value(FoundIds(), (state, word(0))), call)
 
 
-def _found(context: Context, spatial: Value, count: Operand) -> Value:
+def _copied(body: Body, index: Shortcuts, count: Operand) -> Value:
     """A copy of the index's answer, in whole vectors, and at least one."""
-    body, vector = context.body, I32.vector(LANES)
-    source = body.load(POINTER, _field(body, _bound(context, spatial, STATE, POINTER), "ordered"))
+    source, vector = index.get("ordered", POINTER), I32.vector(LANES)
     more = body.shift_right(count, word(LANES.bit_length() - 1))
     target = arena.allocate(body, body.multiply(body.add(more, word(1)), word(vector.size)))
 
@@ -124,7 +120,7 @@ def within(
     mask: Value = _ALL,
     ignore: Value = _NOBODY,
 ) -> Value:
-    return _found(context, spatial, _ask(context, spatial, CIRCLE, [x, y, radius], mask, ignore))
+    return _ask(context, spatial, CIRCLE, [x, y, radius], mask, ignore)
 
 
 def in_rectangle(
@@ -138,9 +134,7 @@ def in_rectangle(
     mask: Value = _ALL,
     ignore: Value = _NOBODY,
 ) -> Value:
-    return _found(
-        context, spatial, _ask(context, spatial, RECTANGLE, [left, top, right, bottom], mask, ignore)
-    )
+    return _ask(context, spatial, RECTANGLE, [left, top, right, bottom], mask, ignore)
 
 
 def _entity(context: Context, slot: Operand) -> Operand:
@@ -157,7 +151,7 @@ def nearest(
     mask: Value = _ALL,
     ignore: Value = _NOBODY,
 ) -> Value:
-    slot = _ask(context, spatial, NEAREST, [x, y, radius or kinds.constant(math.inf)], mask, ignore)
+    slot = _ask(context, spatial, NEAREST, [x, y, radius or kinds.constant(math.inf)], mask, ignore).operand
     return context.fields.living(_entity(context, slot))
 
 
@@ -172,14 +166,10 @@ def ray(
     mask: Value = _ALL,
     ignore: Value = _NOBODY,
 ) -> Value:
-    slot, body = _ask(context, spatial, RAY, [x, y, to_x, to_y], mask, ignore), context.body
-    state, names = (
-        _bound(context, spatial, STATE, POINTER),
-        ("hit_x", "hit_y", "hit_distance", "normal_x", "normal_y"),
-    )
-    return Value(
-        OneRayHit(), (_entity(context, slot), *(body.load(F64, _field(body, state, name)) for name in names))
-    )
+    slot, body = _ask(context, spatial, RAY, [x, y, to_x, to_y], mask, ignore).operand, context.body
+    index = Shortcuts(body, _bound(context, spatial, STATE, POINTER))
+    names = "hit_x", "hit_y", "hit_distance", "normal_x", "normal_y"
+    return Value(OneRayHit(), (_entity(context, slot), *(index.get(name, F64) for name in names)))
 
 
 def pairs(context: Context, spatial: Value) -> Value:

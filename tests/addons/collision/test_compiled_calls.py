@@ -53,6 +53,24 @@ class Roam(System):
             probe.note = [transform.y]
             transform.y += 1
 """
+STEP = """
+from cellengine import System
+
+
+class Step(System):
+    cells = ["piece", "transform"]
+    compiled = COMPILED
+
+    def update(self, piece, transform):
+        for turn in range(2):
+            if self.random() < 0.7:
+                transform.x = (transform.x + 1) % 7
+            mask = 1 if self.random() < 0.8 else 1 + int(self.random() * 3)
+            for other in self.world.spatial.within((transform.x - turn) % 7, transform.y, 0.25, mask=mask):
+                piece.total = (piece.total * 3 + other) % 1000003
+        if self.random() < 0.1:
+            piece.note = [transform.x]
+"""
 PROBE = {
     "total": {"type": "i64"},
     "sum": {"type": "f64"},
@@ -65,9 +83,14 @@ PROBE = {
 
 @pytest.fixture(scope="module")
 def games(make_game):
-    files = {"game.yaml": "name: test\nsystems: [Roam]\n", "cells/probe.json": PROBE}
+    files = {
+        "game.yaml": "name: test\nsystems: [Roam, Step]\n",
+        "cells/probe.json": PROBE,
+        "cells/piece.json": PROBE,
+    }
     return [
-        make_game(files | {"systems/roam.py": ROAM.replace("COMPILED", mode)}) for mode in ("None", "False")
+        make_game(files | {"systems/roam.py": (ROAM + STEP).replace("COMPILED", mode)})
+        for mode in ("None", "False")
     ]
 
 
@@ -94,6 +117,19 @@ def test_compiled_queries_equal_pythons(games, count, seed, families):
     report = compiled.systems[0]
     assert report.mode == "compiled" and report.handed_back < count + 3
     assert ["json" in line.cause for line in report.python_lines] == [True]
+
+
+def test_pieces_on_a_board_see_every_move_that_was_not_undone(games):
+    compiled, python = worlds = [game.new_world(seed=1) for game in games]
+    x, y, layer = np.random.default_rng(1).integers(0, [[7], [9], [4]], (3, 80))
+    for world in worlds:
+        ids = world.spawn_many(
+            None, 80, piece={}, transform={"x": x, "y": y}, collider={"radius": 0, "layer": layer}
+        )
+        world.remove(ids[::5], "collider")
+        world.step(8)
+    assert compiled.hash() == python.hash()
+    assert compiled.systems[1].mode == "compiled" and 0 < compiled.systems[1].handed_back < 160
 
 
 def test_a_wrong_mask_raises_pythons_error(games):

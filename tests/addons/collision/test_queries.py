@@ -236,6 +236,47 @@ def test_answers_do_not_depend_on_what_came_before(plain, scene):
         assert answers(world.spatial) == answers(Spatial(world.store))
 
 
+@pytest.mark.parametrize(("tile", "size", "radius"), [(1, 0, 0.25), (1, 0, 0), (16, 5, 2), (0.125, 0.03, 0)])
+def test_who_is_on_a_square_of_a_board(plain, tile, size, radius):
+    world, rng = plain.new_world(), np.random.default_rng(3)
+    layers = [0, 1, 2, 3, 1 << 8, 1 << 31]
+
+    def spawn(count, squares=6):
+        x, y = (rng.integers(-squares, squares, (2, count)) + 0.5) * tile
+        collider = {"radius": size, "layer": rng.choice(layers, count)}
+        world.spawn_many(None, count, transform={"x": x, "y": y}, collider=collider)
+
+    spawn(70)
+    for turn in range(400):
+        one = int(rng.choice(world.query("collider").ids))
+        at = world.get(one, "transform")
+        before = at.x, at.y
+        match turn if turn > 350 else rng.integers(8):
+            case 0 | 1 | 2:
+                at.x = (rng.integers(-6, 6) + rng.choice([0.5, 0.5, 0.7, 0.99])) * tile
+            case 3:
+                at.y = np.inf if at.y < np.inf else 0.5 * tile
+            case 4:
+                world.get(one, "collider").layer = int(rng.choice(layers))
+            case 5:
+                spawn(rng.integers(1, 5))
+            case 6:
+                world.despawn(one)
+            case 360:
+                world.get(one, "collider").radius = 0.45 * tile
+            case 380:
+                spawn(300, 1)
+        query, after = world.query("transform", "collider"), (at.x, at.y) if world.alive(one) else before
+        ids, layer, reach = query.ids, np.array(query.collider.layer), np.array(query.collider.radius, float)
+        xs, ys = np.array(query.transform.x, float), np.array(query.transform.y, float)
+        for x, y in [(0.5 * tile, 0.5 * tile), before, after][: rng.integers(1, 4)]:
+            mask, ignore = int(rng.choice(layers[1:])), one * int(rng.integers(2))
+            with np.errstate(invalid="ignore"):
+                near = (xs - x) ** 2 + (ys - y) ** 2 <= (reach + radius) ** 2
+            expected = ids[near & (layer & mask != 0) & (ids != ignore)]
+            assert world.spatial.within(x, y, radius, mask=mask, ignore=ignore).tolist() == expected.tolist()
+
+
 def test_long_boxes_do_not_keep_all_their_neighbours(plain):
     world, y = plain.new_world(), np.append(np.arange(2000), 0.25)
     lane = {"shape": "box", "width": 10000, "height": 0.5}

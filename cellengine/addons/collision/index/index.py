@@ -113,7 +113,7 @@ class SpatialIndex:
         self._frame = np.array([0] * frame.ARGUMENTS + [self.address, *_words(self._arguments)], np.int64)
         self._state["sync_code"] = entry_point(mirror.catch_up, INT, *map(type_of, self._arguments))
         self._state["sync_frame"] = address(self._frame)
-        self._state["has_parents"] = above is not None
+        self._state["most_lag"] = 0
         self._point("ids", store.allocator.ids)
         self._point("colliders", collider.word.data)
         self._layout, self._links = store.layout, links

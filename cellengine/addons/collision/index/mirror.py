@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellengine.addons.collision.geometry import INF
-from cellengine.addons.collision.index import buckets, tree
+from cellengine.addons.collision.index import buckets, squares, tree
 from cellengine.addons.collision.index.linking import subroutine
 from cellengine.addons.collision.index.state import READY, STALE, State, local, part, reserve, state_at
 from cellengine.addons.collision.index.vectors import LANES, bytes_with, count_bits, lowest_bit
@@ -54,24 +54,6 @@ class Ancestry(NamedTuple):
     matrix: Array
 
 
-@kernel(inline=True)
-def must_catch_up(state: State) -> bool:
-    """False if nothing has been written but the place of one entity that has no bearing on any collider."""
-    log = part(state, "transform_log")
-    count, seen = log[0], state.transform_seen
-    if part(state, "collider_log")[0] != state.collider_seen or part(state, "node_log")[0] != state.node_seen:
-        return True
-    if count == seen:
-        return False
-    slot = log[1 + seen % RING]
-    if count - seen > 2 or slot != log[1 + (count - 1) % RING] or state.has_parents:
-        return True
-    if part(state, "colliders")[slot] & state.collider_bit:
-        return True
-    state.transform_seen = count
-    return False
-
-
 @subroutine
 def _compose(state: State, columns: Any, above: Any, count: Any) -> None:
     # Native code cannot unpack into a call.
@@ -101,6 +83,8 @@ def _read(columns: Any, box_code: int, slot: int, x: float, y: float, member: bo
 def _pass_on(state: State, slot: int, was_present: bool) -> None:
     if state.grid != STALE:
         buckets.update(state, slot, was_present)
+    if state.square_room > 0:
+        squares.update(state, slot, was_present)
     if state.tree == READY:
         tree.update(state, slot, was_present)
 
@@ -143,7 +127,7 @@ def _read_logs(state: State, columns: Any, above: Any) -> bool:
     """Read each reported slot, and those below it. Returns False if comparing all is needed, or quicker."""
     effort = 64 + len(columns.colliders) // 16
     for number in range(3):
-        log, seen = part(state, "transform_log"), state.transform_seen
+        log, seen = part(state, "transform_log"), state.transform_seen - state.lag
         if number:
             log = part(state, "collider_log") if number == 1 else part(state, "node_log")
             seen = state.collider_seen if number == 1 else state.node_seen
@@ -229,8 +213,9 @@ def _read_block(state: State, columns: Any, above: Any, base: int, members: int)
 
 @kernel(inline=True)
 def _start_over(state: State) -> None:
-    """Drop the grid and the tree. One that was worth building last time is built at its next use."""
+    """Drop all that is built. A grid or a tree that was worth building last time is built at its next use."""
     state.grid = state.tree = STALE
+    squares.drop(state, INF)
     state.grid_patience = 0 if state.grid_asked > PATIENCE else PATIENCE
     state.tree_patience = 0 if state.tree_asked > PATIENCE else PATIENCE
     state.grid_asked = state.tree_asked = 0
@@ -290,6 +275,9 @@ def catch_up(address: int, columns: ColliderColumns, above: Any) -> None:
         _resize(state, len(columns.colliders))
     if grown or not _read_logs(state, columns, above):
         _read_all(state, columns, above)
+    # Once the ring has gone round, all are compared. That is as quick only where there are few.
+    most_lag = RING // 2 if len(columns.colliders) > 16 * RING else 2**62
+    state.lag, state.layers_behind, state.most_lag = 0, 0, (most_lag if above is None else 0)
     state.transform_seen = part(state, "transform_log")[0]
     state.collider_seen = part(state, "collider_log")[0]
     state.node_seen = part(state, "node_log")[0]

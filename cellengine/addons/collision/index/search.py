@@ -6,9 +6,9 @@ import numpy as np
 
 from cellengine.addons.collision import narrow
 from cellengine.addons.collision.geometry import INF
-from cellengine.addons.collision.index import buckets, gathering, tree
+from cellengine.addons.collision.index import buckets, gathering, squares, tree
 from cellengine.addons.collision.index.linking import subroutine
-from cellengine.addons.collision.index.mirror import must_catch_up
+from cellengine.addons.collision.index.shortcuts import is_current
 from cellengine.addons.collision.index.state import (
     READY,
     STALE,
@@ -252,11 +252,18 @@ def answer(
     (next_x, next_y) is a guess at where the next query will be, or NaN.
     """
     state = state_at(address)
-    if must_catch_up(state) and call_c(state.sync_code, state.sync_frame):
+    if not is_current(state, mask) and call_c(state.sync_code, state.sync_frame):
         raise MemoryError
     ids, skipped = part(state, "ids"), ignore & SLOT_MASK
     if skipped >= len(ids) or ids[skipped] != ignore:
         skipped = 0
+    if (kind == CIRCLE) & (c >= 0):
+        if c < state.square_radius:
+            squares.build(state, a, b, c)
+        if state.square_room > 0:
+            count = squares.touching(state, (a, b, c, d), mask, skipped)
+            if count >= 0:
+                return count
     if state.wrap >= _CACHED_CELLS:
         gathering.expect(state, next_x, next_y)
     state.least_asked = min(state.least_asked, c if kind == CIRCLE else 0.0)

@@ -39,6 +39,9 @@ OWNED = {
     **dict.fromkeys(("centres", "large_corners"), "f4"),
     "tested": "i8",
     **dict.fromkeys(("members", "fill", "older", "cell_of", "grid_place", "large"), "i4"),
+    # See `squares`.
+    "square_layers": "u1",
+    **dict.fromkeys(("square_first", "square_next", "square_of"), "i4"),
     # See `tree`.
     "boxes": "f8",
     "entry_layers": "u4",
@@ -52,8 +55,9 @@ _PARTS = (
 )
 _WHOLE = (
     *("transform_seen", "collider_seen", "node_seen", "sync_code", "sync_frame"),
+    *("layers_behind", "lag", "most_lag", "square_shift"),
     *("transform_bit", "collider_bit", "box_code"),
-    *("count", "layers", "has_boxes", "has_parents", "all_moved", "first_block", "stop_block"),
+    *("count", "layers", "has_boxes", "all_moved", "first_block", "stop_block"),
     *("grid", "grid_asked", "grid_patience", "grid_changes", "grid_room"),
     *("wrap", "stride", "widest", "free_bucket", "used_buckets", "large_count"),
     *(
@@ -70,6 +74,7 @@ _WHOLE = (
 )
 _REAL = (
     *("scale", "reach", "usual_reach", "least_asked", "largest", "least_radius", "shrink", "crowding"),
+    *("square_scale", "square_x", "square_y", "square_room", "square_radius"),
     *("hit_x", "hit_y", "hit_distance", "normal_x", "normal_y"),
 )
 STATE = np.dtype(

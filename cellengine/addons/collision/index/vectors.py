@@ -35,6 +35,11 @@ def lowest_bit(code: FunctionCode, bits: Typed) -> Typed:
 
 
 @Intrinsic
+def highest_bit(code: FunctionCode, bits: Typed) -> Typed:
+    return integer(code.subtract(word(63), code.intrinsic("ctlz", bits.operand)))
+
+
+@Intrinsic
 def count_bits(code: FunctionCode, bits: Typed) -> Typed:
     """With the sign bit as one more."""
     return integer(code.intrinsic("ctpop", bits.operand))
