@@ -322,6 +322,17 @@ def test_answers_follow_every_kind_of_change(plain):
     assert world.spatial.pairs().tolist() == first.tolist() == [[a, b]]
 
 
+def test_a_giant_is_still_found_after_another_has_shrunk(plain):
+    world, places, radius = plain.new_world(), np.arange(400), np.ones(400)
+    radius[[0, -1]] = 50
+    transform = {"x": places % 20 * 5, "y": places // 20 * 5}
+    last = world.spawn_many(None, 400, transform=transform, collider={"radius": radius})[-1]
+    for _ in range(20):  # So many build the grid.
+        assert world.spatial.within(130, 95, 1).tolist() == [last]
+    world.query("collider").collider.radius[0] = 1
+    assert world.spatial.within(130, 95, 1).tolist() == [last]
+
+
 def test_one_ray(plain):
     world = plain.new_world()
     wall = world.spawn(transform={"x": 5}, collider={"shape": "box", "width": 2, "height": 8})

@@ -12,7 +12,7 @@ from cellengine.addons.collision.geometry import INF
 from cellengine.addons.collision.index import buckets, squares, tree
 from cellengine.addons.collision.index.linking import subroutine
 from cellengine.addons.collision.index.state import READY, STALE, State, local, part, reserve, state_at
-from cellengine.addons.collision.index.vectors import LANES, bytes_with, count_bits, lowest_bit
+from cellengine.addons.collision.index.vectors import LANES, bytes_with, count_bits, lowest_bit, unequal
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.buffers import BLOCK
@@ -65,9 +65,13 @@ def _compose(state: State, columns: Any, above: Any, count: Any) -> None:
 
 
 @kernel(inline=True)
-def _read(columns: Any, box_code: int, slot: int, x: float, y: float, member: bool) -> Any:
-    """The outline and the layer of a collider at this place. Those of one that cannot be found are zeros."""
-    box, width, height = columns.shape[slot] == box_code, columns.width[slot], columns.height[slot]
+def _read(columns: Any, box_code: int | None, slot: int, x: float, y: float, member: bool) -> Any:
+    """The outline and the layer of a collider at this place. Those of one that cannot be found are zeros.
+
+    With no `box_code`, it is known to be a circle.
+    """
+    box = False if box_code is None else columns.shape[slot] == box_code
+    width, height = columns.width[slot], columns.height[slot]
     size, layer = 1.0 * columns.radius[slot], np.uint32(columns.layer[slot])
     half_x, half_y, radius = (
         (0.5 * width if box else 0.0),
@@ -159,17 +163,21 @@ def _next_below(links: Any, top: int, slot: int) -> int:
 
 
 @kernel(inline=True)
-def _keep(values: Any, copy: Any, base: int, differs: Any) -> None:
+def _keep(values: Any, copy: Any, base: int, compares: bool) -> int:
+    """Returns a bit for each that differs from before, or all bits."""
+    differs = unequal(copy, base, values) if compares else -1
     for lane in range(BLOCK):
-        differs[lane] |= copy[base + lane] != values[lane]
         copy[base + lane] = values[lane]
+    return int(differs)
 
 
 @kernel(inline=True)
-def _read_block(state: State, columns: Any, above: Any, base: int, members: int) -> tuple[int, int]:
+def _read_block(
+    state: State, columns: Any, above: Any, base: int, members: int, compares: bool
+) -> tuple[int, int]:
     """Returns a bit for each slot that has a collider now, and one for each that differs from before."""
     xs, ys, radii, layers = local("f8", BLOCK), local("f8", BLOCK), local("f8", BLOCK), local("u4", BLOCK)
-    half_xs, half_ys, flags = local("f8", BLOCK), local("f8", BLOCK), local("u1", BLOCK)
+    half_xs, half_ys = local("f8", BLOCK), local("f8", BLOCK)
     across, down = local("f8", BLOCK), local("f8", BLOCK)
     for lane in range(BLOCK):
         across[lane], down[lane] = columns.x[base + lane], columns.y[base + lane]
@@ -183,32 +191,36 @@ def _read_block(state: State, columns: Any, above: Any, base: int, members: int)
             lane = above.slots[child] - base
             across[lane], down[lane] = above.places[0, child], above.places[1, child]
     box_code, all_layers, boxes = state.box_code, np.uint32(0), 0
+    has_box = members & ~unequal(columns.shape, base, box_code)
+    if has_box:
+        for lane in range(BLOCK):
+            read = _read(columns, box_code, base + lane, across[lane], down[lane], members >> lane & 1 != 0)
+            xs[lane], ys[lane], half_xs[lane], half_ys[lane], radii[lane], layers[lane] = read
+            boxes |= int(read[2] + read[3] > 0)
+    else:
+        for lane in range(BLOCK):
+            read = _read(columns, None, base + lane, across[lane], down[lane], members >> lane & 1 != 0)
+            xs[lane], ys[lane], half_xs[lane], half_ys[lane], radii[lane], layers[lane] = read
     for lane in range(BLOCK):
-        read = _read(columns, box_code, base + lane, across[lane], down[lane], members >> lane & 1 != 0)
-        xs[lane], ys[lane], half_xs[lane], half_ys[lane], radii[lane], layers[lane] = read
-        boxes |= int(read[2] + read[3] > 0)
-    for lane in range(BLOCK):
-        all_layers, flags[lane] = np.uint32(all_layers | layers[lane]), layers[lane] != 0
-    present = bytes_with(flags, 0, 1)
+        all_layers = np.uint32(all_layers | layers[lane])
+    present = unequal(layers, 0, 0)
     state.layers |= all_layers
     state.has_boxes |= boxes
-    # Floats that are not negative are in the order of their bits, and only that way does this vectorise.
-    most, least = 0, np.float64(state.least_radius).view(np.int64)
-    for lane in range(BLOCK):
-        most = max(most, abs(max(half_xs[lane], half_ys[lane]) + radii[lane]).view(np.int64))
-        least = min(least, np.abs(radii[lane] if layers[lane] else INF).view(np.int64))
-    state.largest = max(state.largest, np.int64(most).view(np.float64))
-    state.least_radius = least.view(np.float64)
-    for lane in range(BLOCK):
-        flags[lane] = 0
-    _keep(xs, part(state, "x"), base, flags)
-    _keep(ys, part(state, "y"), base, flags)
-    _keep(radii, part(state, "radius"), base, flags)
-    _keep(layers, part(state, "layer"), base, flags)
+    if has_box or present & unequal(radii, 0, state.least_radius):
+        # Floats that are not negative are in the order of their bits, and only that way does this vectorise.
+        most, least = 0, np.float64(state.least_radius).view(np.int64)
+        for lane in range(BLOCK):
+            most = max(most, abs(max(half_xs[lane], half_ys[lane]) + radii[lane]).view(np.int64))
+            least = min(least, np.abs(radii[lane] if layers[lane] else INF).view(np.int64))
+        state.largest = max(state.largest, np.int64(most).view(np.float64))
+        state.least_radius = least.view(np.float64)
+    changed = _keep(xs, part(state, "x"), base, compares) | _keep(ys, part(state, "y"), base, compares)
+    changed |= _keep(radii, part(state, "radius"), base, compares)
+    changed |= _keep(layers, part(state, "layer"), base, compares)
     if state.has_boxes:
-        _keep(half_xs, part(state, "half_x"), base, flags)
-        _keep(half_ys, part(state, "half_y"), base, flags)
-    return present, bytes_with(flags, 0, 1)
+        changed |= _keep(half_xs, part(state, "half_x"), base, compares)
+        changed |= _keep(half_ys, part(state, "half_y"), base, compares)
+    return present, changed
 
 
 @kernel(inline=True)
@@ -233,7 +245,7 @@ def _read_all(state: State, columns: Any, above: Any) -> None:
         members = bytes_with(columns.colliders, base, state.collider_bit)
         members &= bytes_with(columns.transforms, base, state.transform_bit)
         if members | before:
-            present[block], changed = _read_block(state, columns, above, base, members)
+            present[block], changed = _read_block(state, columns, above, base, members, changes <= few)
             state.count += count_bits(present[block]) - count_bits(before)
             first, stop = min(first, block), block + 1
             changes += count_bits(changed)
@@ -270,11 +282,13 @@ def _resize(state: State, slots: Any) -> None:
 def catch_up(address: int, columns: ColliderColumns, above: Any) -> None:
     """`above` is an `Ancestry`, or None while no entity has a parent."""
     state = state_at(address)
+    state.one_radius = 0  # Until all are read, `largest` and `least_radius` may speak of only some.
     grown = len(columns.colliders) > len(part(state, "layer"))
     if grown:
         _resize(state, len(columns.colliders))
     if grown or not _read_logs(state, columns, above):
         _read_all(state, columns, above)
+    state.one_radius = state.largest == state.least_radius
     # Once the ring has gone round, all are compared. That is as quick only where there are few.
     most_lag = RING // 2 if len(columns.colliders) > 16 * RING else 2**62
     state.lag, state.layers_behind, state.most_lag = 0, 0, (most_lag if above is None else 0)

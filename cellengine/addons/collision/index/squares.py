@@ -90,7 +90,7 @@ def _fill(state: State, entries: int) -> None:
             squares[lane], own[lane] = (entry if layer else entries + lane), folded(layer)
         for lane in range(BLOCK):
             square_of[base + lane] = squares[lane]
-        for lane in range(BLOCK - 1, 0, -2):  # Two at a time, as a load may wait for each earlier store's address.
+        for lane in range(BLOCK - 1, 0, -2):  # Two at a time: see `vectors`.
             a, b = squares[lane], squares[lane - 1]
             following[base + lane], first[a], held[a] = first[a], base + lane, held[a] | own[lane]
             following[base + lane - 1], first[b], held[b] = first[b], base + lane - 1, held[b] | own[lane - 1]

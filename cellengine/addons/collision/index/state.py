@@ -57,7 +57,7 @@ _WHOLE = (
     *("transform_seen", "collider_seen", "node_seen", "sync_code", "sync_frame"),
     *("layers_behind", "lag", "most_lag", "square_shift"),
     *("transform_bit", "collider_bit", "box_code"),
-    *("count", "layers", "has_boxes", "all_moved", "first_block", "stop_block"),
+    *("count", "layers", "has_boxes", "one_radius", "all_moved", "first_block", "stop_block"),
     *("grid", "grid_asked", "grid_patience", "grid_changes", "grid_room"),
     *("wrap", "stride", "widest", "free_bucket", "used_buckets", "large_count"),
     *(
@@ -141,7 +141,7 @@ def outline_of(state: State, slot: int) -> tuple[float, float, float, float, flo
     x, y, radii = part(state, "x")[slot], part(state, "y")[slot], part(state, "radius")
     if state.has_boxes:
         return x, y, part(state, "half_x")[slot], part(state, "half_y")[slot], radii[slot]
-    return x, y, 0.0, 0.0, state.largest if state.largest == state.least_radius else radii[slot]
+    return x, y, 0.0, 0.0, state.largest if state.one_radius else radii[slot]
 
 
 @kernel(inline=True)

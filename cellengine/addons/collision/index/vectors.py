@@ -12,7 +12,7 @@ from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import F32, I8, I32, I64, MachineType, Operand, word
 from cellengine.compiler.native.code import FunctionCode
 from cellengine.compiler.native.registry import Intrinsic
-from cellengine.compiler.native.types import Typed, integer, known_number, tuple_of
+from cellengine.compiler.native.types import ArrayType, Typed, integer, known_number, tuple_of
 
 LANES = 8
 _SET_LANES = b"".join(
@@ -57,6 +57,21 @@ def bytes_with(code: FunctionCode, array: Typed, at: Typed, bit: Typed) -> Typed
     wanted = code.splat(code.convert(bit.operand, I8), 64)
     masked = code.bit_and(_load(code, wanted.type, array, at.operand), wanted)
     return _bits(code, code.compare("!=", masked, ir.constant(masked.type, 0)))
+
+
+@Intrinsic
+def unequal(code: FunctionCode, array: Typed, at: Typed, others: Typed) -> Typed:
+    """A bit for each of 64 numbers that differs from its like in another array, or from one number."""
+    assert isinstance(array.type, ArrayType)
+    type, bits = array.type.element.layout[0].vector(LANES), word(0)
+    for first in map(word, range(0, 64, LANES)):
+        if isinstance(others.type, ArrayType):
+            other = _load(code, type, others, first)
+        else:
+            other = code.splat(code.convert(others.operand, array.type.element.layout[0]), LANES)
+        flags = code.compare("!=", _load(code, type, array, code.add(at.operand, first)), other)
+        bits = code.bit_or(bits, code.shift_left(_bits(code, flags).operand, first))
+    return integer(bits)
 
 
 def _centres(code: FunctionCode, array: Typed, at: Typed) -> list[Operand]:
