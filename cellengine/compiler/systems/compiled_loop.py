@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Callable
 from functools import cached_property
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,6 +66,10 @@ class CompiledLoop:
             first: key.kind(store, system, self._words[first : first + key.size], *key.arguments)
             for key, first in translation.layout.bound.items()
         }
+        self._befores = [each.before for each in self._bindings.values()]
+        self._afters = [
+            each.after for each in self._bindings.values() if type(each).after is not Binding.after
+        ]
         self._site_word = translation.layout.words.get(SITE_WORD, 0)
         self.ready: Callable[[], bool] = self._ready_with_bindings if self._bindings else self.inputs.holds
         """Read the inputs again. False if one is no longer what the code was made for."""
@@ -101,7 +106,7 @@ class CompiledLoop:
         return self.inputs.stale or "something that it uses"
 
     def _ready_with_bindings(self) -> bool:
-        return self.inputs.holds() and all(binding.before() for binding in self._bindings.values())
+        return self.inputs.holds() and all(map(call, self._befores))
 
     def _column(self, cell: str, field: str) -> Column:
         return (self._store.tables.get(cell) or self._store.resources[cell]).columns[field]
@@ -158,12 +163,11 @@ class CompiledLoop:
                 status = self._retry(status)
         except BaseException:  # From a signal handler. What was recorded goes with the tick.
             words[_RECORDS_USED] = words[_POOL_USED] = words[_POOL_SIZE] = words[_GROW] = 0
-            self._pool = self._pool[:0]
             raise
         finally:
             if self._bindings:
-                for binding in self._bindings.values():
-                    binding.after()
+                for after in self._afters:
+                    after()
         if words[_RECORDS_USED] or words[_POOL_SIZE]:
             self._deliver(deliver)
         return not status
@@ -198,8 +202,13 @@ class CompiledLoop:
 
     def _fill_pool(self) -> None:
         """Nothing is reserved until delivery, so a longer look ahead starts with the same ids."""
-        self._pool = pool = self._store.allocator.peek(max(2 * self._spawned + 64, 4 * len(self._pool)))
-        self._words[_POOL], self._words[_POOL_SIZE] = _address_of(pool), len(pool)
+        words = self._words
+        count = max(self._spawned * 3 // 2 + 64, 4 * words[_POOL_SIZE])
+        if not count <= len(self._pool) <= 16 * count:
+            self._pool = np.empty(2 * count, np.int64)
+            words[_POOL] = address(self._pool)
+        self._store.allocator.peek_into(self._pool, count)
+        words[_POOL_SIZE] = count
 
     def _run_in_stretches(self) -> int:
         words, end = self._words, self._words[_STOP]
@@ -214,12 +223,9 @@ class CompiledLoop:
         words = self._words
         count, spawned = words[_RECORDS_USED], words[_POOL_USED]
         words[_RECORDS_USED] = words[_POOL_USED] = words[_POOL_SIZE] = 0
-        ids, self._pool, self._spawned = self._pool[:spawned], self._pool[:0], spawned
+        self._spawned = spawned
         if count:
+            ids = self._pool[:spawned].copy()
             if spawned:
                 self._store.allocator.claim(ids)
             deliver(Recorded(self.translation.sites, self._records[:count].copy(), ids))
-
-
-def _address_of(array: NDArray[np.int64]) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # Several times as fast as asking numpy.

@@ -38,17 +38,18 @@ from cellengine.core.store.native_structure import (
     CHANGE_WORDS,
     attach,
     begin,
+    clear_cells,
     create,
-    destroy,
     detach,
     finish,
+    free_id,
     has_all_links,
     has_room,
     links_of,
     living_slot,
     may_be_reserved,
 )
-from cellengine.core.store.native_tree import destroy_tree, hang
+from cellengine.core.store.native_tree import destroy_tree, hang, is_unlinked
 
 # The records, each a `Packed`.
 _WORLD, _SITES = places(2)
@@ -177,9 +178,10 @@ def _apply_batch(program: int, change: int, links: int, ids: int, first: int, st
     """Apply the records of `size` bytes between two addresses. Returns the address at which it stopped.
 
     A spawn commutes with every record that does not name its entity, so the spawns wait for each other.
+    So do the cells of despawned entities, which no later record can reach.
     """
     world, sites = peek(program, _WORLD), peek(program, _SITES)
-    spawns, others = stack_words(_BATCH), stack_words(_BATCH)
+    spawns, others, emptied, gone = stack_words(_BATCH), stack_words(_BATCH), stack_words(_BATCH), 0
     record, spawns_end, others_end = first, spawns, others
     while record < stop:
         action = peek(item(sites, peek(record, 0)), _ACTION_NOW)
@@ -203,11 +205,18 @@ def _apply_batch(program: int, change: int, links: int, ids: int, first: int, st
             slot = living_slot(change, entity)
         if is_spawn:
             done = (slot != 0 or not entity) and _spawn_linked(change, links, ids, site, record, slot)
+        elif slot and peek(site, _ACTION) == DESPAWN and is_unlinked(links, slot):
+            done = can_despawn(world, links, slot)
+            if done:
+                free_id(change, slot)
+                poke(emptied, gone, slot)
+                gone += 1
         else:
             done = not slot or _alter(world, change, links, site, record, slot)
         if not done:
             stop = record
             break
+    clear_cells(change, emptied, gone)
     _spawn_before(change, sites, ids, spawns, spawns_end, stop)
     return stop
 
@@ -266,7 +275,8 @@ def destroy_entities(store: int, arguments: int, count: int, keywords: int) -> i
     change = stack_words(CHANGE_WORDS)
     begin(change, store)
     for index in range(total):
-        destroy(change, peek(slots, index))
+        free_id(change, peek(slots, index))
+    clear_cells(change, slots, total)
     finish(change)
     return _result(total)
 

@@ -9,9 +9,9 @@ import sys
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.compiler.native.annotations import Array
-from cellengine.compiler.native.declared import bool_1d, i64_1d
+from cellengine.compiler.native.declared import i64_1d
 from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.raw_memory import lowest_bit
 from cellengine.core.schema.field import MAX_ID
 from cellengine.core.store.buffers import BLOCK, Index, Slots, grown, zeros
 
@@ -25,6 +25,8 @@ generations; and one that is kept for an entity that hot reload has set aside.
 """
 LAST_TO_RETURN = MAX_ID - GENERATION
 """The slot of a higher id has used up its generations."""
+_FLAGS_TO_BITS = 0x0102040810204080
+"""Multiplying by this gathers eight bytes of 0 or 1 in the top byte."""
 
 
 def is_llvm_loaded() -> bool:
@@ -40,7 +42,18 @@ class Allocator:
     reserved entities are created.
     """
 
-    __slots__ = ("_flags", "_free", "_free_count", "_lowest", "cells", "end", "frees", "ids", "living")
+    __slots__ = (
+        "_eights",
+        "_flags",
+        "_free",
+        "_free_count",
+        "_lowest",
+        "cells",
+        "end",
+        "frees",
+        "ids",
+        "living",
+    )
 
     def __init__(self) -> None:
         self.ids: Ids = zeros((BLOCK,), np.int64)
@@ -51,13 +64,13 @@ class Allocator:
         self.frees = 0
         """Counts the calls that free or retire ids. With `Store.version`, it tells if `ids` changed."""
         self._free = bytearray(BLOCK)
-        self._flags = np.frombuffer(self._free, np.bool_)
+        self._flags, self._eights = np.frombuffer(self._free, np.bool_), np.frombuffer(self._free, np.int64)
         self._free_count = 0
         self._lowest = 1
 
     def grow(self, capacity: int) -> None:
         self._free = self._free + bytes(capacity - len(self._free))
-        self._flags = np.frombuffer(self._free, np.bool_)
+        self._flags, self._eights = np.frombuffer(self._free, np.bool_), np.frombuffer(self._free, np.int64)
         self.ids = grown(self.ids, capacity, self.end)
         self.cells = self.ids.data
 
@@ -104,12 +117,20 @@ class Allocator:
         """The ids that `reserve(count)` would give."""
         if not self._free_count:
             return np.arange(self.end, self.end + count)
-        reused, blocks = min(count, self._free_count), self._flags.view(np.int64)
-        if not is_llvm_loaded():
-            old = -self.ids[self._lowest + self._flags[self._lowest : self.end].nonzero()[0][:reused]]
-            return np.concatenate([old, np.arange(self.end, self.end + count - reused)])
-        ids: Ids = _next_ids(self.ids, self._flags, blocks, self._lowest, reused, self.end, count)
+        self.peek_into(ids := np.empty(count, np.int64), count)
         return ids
+
+    def peek_into(self, ids: Ids, count: int) -> None:
+        """`peek`, into the start of an array."""
+        reused = min(count, self._free_count)
+        if reused and is_llvm_loaded():
+            _next_ids(self.ids, self._eights, self._lowest, reused, self.end, count, ids)
+            return
+        if reused:
+            ids[:reused] = -self.ids[
+                self._lowest + self._flags[self._lowest : self.end].nonzero()[0][:reused]
+            ]
+        ids[reused:count] = np.arange(self.end, self.end + count - reused)
 
     def reserve(self, count: int) -> Ids:
         """Reserve `count` ids, and return them in ascending order of slot."""
@@ -120,7 +141,7 @@ class Allocator:
         reused = min(len(ids), self._free_count)
         if reused:
             after = (ids.item(reused - 1) & SLOT_MASK) + 1
-            self._flags[self._lowest : after] = False
+            self._free[self._lowest : after] = bytes(after - self._lowest)
             self._free_count -= reused
             self._lowest = after
         self.end += len(ids) - reused
@@ -167,19 +188,20 @@ class Allocator:
 
 @kernel
 def _next_ids(
-    ids: i64_1d, free: bool_1d, blocks: i64_1d, lowest: int, reused: int, end: int, count: int
-) -> Array:
-    """The next ids of the first `reused` free slots, and then new ones from `end` on, up to `count`.
+    ids: i64_1d, eights: i64_1d, lowest: int, reused: int, end: int, count: int, found: i64_1d
+) -> None:
+    """Find the next ids of the first `reused` free slots, and then new ones from `end` on, up to `count`.
 
-    `blocks` is `free`, eight flags at a time.
+    `eights` has the slots' flags, eight at a time.
     """
-    found, taken, block = np.empty(count + 8, np.int64), 0, lowest >> 3
+    taken, base = 0, lowest & -BLOCK
     while taken < reused:
-        if blocks[block]:
-            for slot in range(8 * block, 8 * block + 8):  # With no branch, which would often be mispredicted.
-                found[taken] = -ids[slot]
-                taken += free[slot]
-        block += 1
+        free = 0
+        for eight in range(BLOCK // 8):
+            free |= (eights[base // 8 + eight] * _FLAGS_TO_BITS >> 56 & 255) << 8 * eight
+        while free and taken < reused:
+            found[taken] = -ids[base + lowest_bit(free)]
+            taken, free = taken + 1, free & (free - 1)
+        base += BLOCK
     for index in range(reused, count):
         found[index] = end + index - reused
-    return found[:count]

@@ -33,7 +33,7 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     size = math.prod(shape) * kind.itemsize
     span = PAGE if size > 8 * PAGE else LINE
     raw = np.zeros(size + span, np.uint8)
-    start = (next(stagger) - _start_of(raw)) % span
+    start = (next(stagger) - address(raw)) % span
     return np.ndarray(shape, kind, raw, start)
 
 
@@ -48,11 +48,7 @@ def grown(array: NDArray[Any], capacity: int, used: int) -> NDArray[Any]:
 def lines(size: int) -> NDArray[np.uint8]:
     """At least this many bytes, not cleared, that start on a cache line."""
     raw = np.empty(size + LINE, np.uint8)
-    return raw[-_start_of(raw) % LINE :]
-
-
-def _start_of(raw: NDArray[np.uint8]) -> int:
-    return ctypes.addressof(_BYTE.from_buffer(raw.data))  # Several times as fast as `address`.
+    return raw[-address(raw) % LINE :]
 
 
 def room_for(room: NDArray[np.uint8], at: int, rows: NDArray[Any], first: int) -> NDArray[Any]:
@@ -65,7 +61,10 @@ def room_for(room: NDArray[np.uint8], at: int, rows: NDArray[Any], first: int) -
 
 
 def address(array: NDArray[Any]) -> int:
-    return array.ctypes.data
+    try:
+        return ctypes.addressof(_BYTE.from_buffer(array))  # Several times as fast as asking numpy.
+    except (BufferError, TypeError, ValueError):  # It is empty, read-only or not contiguous.
+        return array.ctypes.data
 
 
 def as_index(ascending: Slots) -> Index:

@@ -224,10 +224,15 @@ def encode(cell: int, field: int, value: int, place: int) -> bool:
     return code != 0
 
 
+def log_words(log: int) -> int:
+    """The address of a `WriteLog`'s words."""
+    return int(peek(peek(log, _LOG_WORDS), DATA))
+
+
 def report(known: int, log: int, slot: int) -> None:
     """Add a slot to a `WriteLog`, unless that is None."""
     if log != peek(known, NONE):
-        words = peek(peek(log, _LOG_WORDS), DATA)
+        words = log_words(log)
         poke(words, 1 + (peek(words, 0) & RING - 1), slot)
         poke(words, 0, peek(words, 0) + 1)
 
@@ -235,6 +240,18 @@ def report(known: int, log: int, slot: int) -> None:
 def write_field(known: int, field: int, slot: int, address: int, word: int) -> None:
     store_word(address, peek(field, SIZE), word)
     report(known, peek(peek(field, COLUMN), _LOG), slot)
+
+
+def _put_at_each(memory: int, size: int, slots: int, count: int, value: Any) -> None:
+    """Four at a time, since on many machines a load waits for the address of each earlier store."""
+    for index in range(0, count - 3, 4):
+        four = peek(slots, index), peek(slots, index + 1), peek(slots, index + 2), peek(slots, index + 3)
+        put(memory + size * four[0], value)
+        put(memory + size * four[1], value)
+        put(memory + size * four[2], value)
+        put(memory + size * four[3], value)
+    for index in range(count & -4, count):
+        put(memory + size * peek(slots, index), value)
 
 
 def fill(constants: int, slots: int, count: int) -> None:
@@ -247,14 +264,13 @@ def fill(constants: int, slots: int, count: int) -> None:
             continue
         memory = memory_of(constant)
         if size == 4:
-            for index in range(count):
-                put(memory + 4 * peek(slots, index), np.uint32(value))
+            _put_at_each(memory, 4, slots, count, np.uint32(value))
         elif size == 1:
-            for index in range(count):
-                put(memory + peek(slots, index), np.uint8(value))
-        elif size in (2, 8):
-            for index in range(count):
-                store_word(memory + size * peek(slots, index), size, value)
+            _put_at_each(memory, 1, slots, count, np.uint8(value))
+        elif size == 8:
+            _put_at_each(memory, 8, slots, count, value)
+        elif size == 2:
+            _put_at_each(memory, 2, slots, count, np.uint16(value))
         else:
             for index in range(count):
                 copy_bytes(memory + size * peek(slots, index), value + 8 * FIRST, size)

@@ -26,7 +26,7 @@ from cellengine.compiler.native.objects import (
     place_of,
     places,
 )
-from cellengine.compiler.native.raw_memory import call_c, lowest_bit, peek, poke, put
+from cellengine.compiler.native.raw_memory import call_c, lowest_bit, peek, poke, put, stack_words
 from cellengine.core.store.allocator import GENERATION, LAST_TO_RETURN, RETIRED, SLOT_MASK, Allocator
 from cellengine.core.store.base import StoreBase, TableBase
 from cellengine.core.store.masks import CHUNK_BITS, Word
@@ -39,9 +39,10 @@ from cellengine.core.store.native_fields import (
     TABLE,
     WORD_DATA,
     WORD_NUMBER,
+    log_words,
     report,
 )
-from cellengine.core.store.write_log import WriteLog
+from cellengine.core.store.write_log import RING, WriteLog
 
 _WORDS, _WORD_STATES, _LAYOUT_SEEN, _HIERARCHY, _IS_KNOWN, _LINKS = places(8)[2:]
 """The record of a store, after KNOWN and STORE. Each word is the `Word`, then a table for each bit."""
@@ -206,8 +207,20 @@ def create(change: int, entities: int, slots: int, count: int, masks: int) -> No
             slot = peek(slots, index)
             put(data + slot, np.uint8(bits))
             put(marks + (slot >> CHUNK_BITS), np.uint8(1))
-        for index in range(count if logged else 0):
-            _report_to_logs(peek(change, RECORD), number, peek(slots, index), logged)
+        _report_holders(change, number, slots, count, logged)
+
+
+def _report_holders(change: int, number: int, slots: int, count: int, logged: int) -> None:
+    """For each of the `logged` bits of a word, report those of the slots that have it."""
+    tables, data = item(peek(peek(change, RECORD), _WORDS), number), peek(_state(change, number), _BYTES)
+    while logged:
+        words, bit = log_words(peek(item(tables, 1 + lowest_bit(logged)), _LOG)), logged & -logged
+        reported, logged = peek(words, 0), logged ^ bit
+        for index in range(count):
+            if byte_at(data + peek(slots, index)) & bit:
+                poke(words, 1 + (reported & RING - 1), peek(slots, index))
+                reported += 1
+        poke(words, 0, reported)
 
 
 def has_room(change: int, entity: int) -> bool:
@@ -227,12 +240,33 @@ def may_be_reserved(change: int, entity: int) -> bool:
 
 def destroy(change: int, slot: int) -> None:
     """Remove a living entity, which must not be linked into the hierarchy."""
+    slots = stack_words(1)
+    poke(slots, 0, slot)
+    free_id(change, slot)
+    clear_cells(change, slots, 1)
+
+
+def clear_cells(change: int, slots: int, count: int) -> None:
+    """The second half of `destroy`, which costs less for many slots at once."""
+    for number in range(count_of(peek(peek(change, RECORD), _WORDS))):
+        state, held = _state(change, number), 0
+        data, marks = peek(state, _BYTES), peek(state, _MARKS)
+        for index in range(count if data else 0):
+            held |= byte_at(data + peek(slots, index))
+        if held:
+            _report_holders(change, number, slots, count, held & peek(state, _LOGGED))
+            poke(state, _CHANGED, peek(state, _CHANGED) | held)
+            for index in range(count):
+                slot = peek(slots, index)
+                if byte_at(data + slot):  # Writing a 0 may take a page of memory.
+                    put(data + slot, np.uint8(0))
+                    put(marks + (slot >> CHUNK_BITS), np.uint8(1))
+
+
+def free_id(change: int, slot: int) -> None:
+    """The first half of `destroy`."""
     ids = peek(change, _IDS_DATA)
     entity = peek(ids, slot)
-    for number in range(count_of(peek(peek(change, RECORD), _WORDS))):
-        data = peek(_state(change, number), _BYTES)
-        if data and byte_at(data + slot):
-            _set_bits(change, number, slot, byte_at(data + slot), 0)
     poke(change, _BORN, peek(change, _BORN) - 1)
     if entity > LAST_TO_RETURN:
         poke(ids, slot, RETIRED)

@@ -18,6 +18,10 @@ def _set_link(links: int, slot: int, which: int, other: int) -> None:
     put(peek(links, DATA) + 16 * slot + 4 * which, np.int32(other))
 
 
+def is_unlinked(links: int, slot: int) -> bool:
+    return not (_link(links, slot, PARENT) or _link(links, slot, CHILD))
+
+
 def hang(links: int, slot: int, parent: int) -> None:
     """Make an entity that has no parent a child. The links must have a row for every slot."""
     after = _link(links, parent, CHILD)
