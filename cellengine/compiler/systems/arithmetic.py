@@ -178,4 +178,5 @@ def rounded(body: Body, value: Value, way: str) -> Value:
     if value.kind == INT:
         return value
     body.require(body.smaller(value.operand, 2.0**63))
-    return integer(body.convert(body.intrinsic(way, value.operand), I64))
+    is_cut = way == "trunc" and value.operand.constant is None  # Converting it does that.
+    return integer(body.convert(value.operand if is_cut else body.intrinsic(way, value.operand), I64))

@@ -138,14 +138,20 @@ class EngineCalls:
         return stirred(bits, random.LAST_SHIFT)
 
     def random(self) -> Value:
+        return self.number_at(self._entity_key(), self.body.count(FrameWord.ROLLS, 1))
+
+    def bits_at(self, count: Operand) -> Operand:
+        """The 64 bits at a position of the entity's stream. The float there has the top 53."""
+        return self._derive(self._entity_key(), count)
+
+    def _entity_key(self) -> Operand:
         body = self.body
-        rolls = body.count(FrameWord.ROLLS, 1)
         if _ENTITY_KEY not in body.scope.loaded:
             with body.at(body.entry):
                 body.scope.loaded[_ENTITY_KEY] = self._derive(
                     body.given(Header.RANDOM_KEY), self.eid().operand
                 )
-        return self.number_at(body.scope.loaded[_ENTITY_KEY], rolls)
+        return body.scope.loaded[_ENTITY_KEY]
 
     def number_at(self, key: Operand, count: Operand) -> Value:
         """The float at a position of a random stream."""

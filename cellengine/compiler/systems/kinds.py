@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import partial, reduce
+from operator import attrgetter
 from typing import Any
 
 from cellengine.compiler.codegen import ir
@@ -193,7 +194,10 @@ class Outside(Kind):
         return self.label
 
     def part(self, step: Hashable, label: str, get: Callable[[Any], Any]) -> "Outside":
-        return Outside((self.key, step), label, partial(sources.then, self.read, get), self.settled)
+        read: Callable[[Any], Any] = partial(sources.then, self.read, get)
+        if type(self.read) is type(get) is attrgetter:  # One path is read with no call of Python.
+            read = attrgetter(".".join(each.__reduce__()[1][0] for each in (self.read, get)))
+        return Outside((self.key, step), label, read, self.settled)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return sources.Source, (self.key, self.label, self.read)

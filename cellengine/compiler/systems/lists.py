@@ -194,10 +194,11 @@ def _address(body: Body, header: Operand, element: Kind, index: Operand) -> Oper
 def _make_room(body: Body, header: Operand, element: Kind) -> Operand:
     """For one more item. Returns the length."""
     length, size = get(body, header, LENGTH), word(_size(element))
-    with body.when(body.same(length, get(body, header, CAPACITY)), likely=False):
+    with body.when(body.same(length, get(body, header, CAPACITY))):
         capacity = body.add(body.multiply(length, word(2)), word(8))
         data = arena.enlarge(body, header, body.multiply(capacity, size))
-        body.copy_bytes(data, get(body, header, DATA, POINTER), body.multiply(length, size))
+        with body.when(body.nonzero(length), likely=False):
+            body.copy_bytes(data, get(body, header, DATA, POINTER), body.multiply(length, size))
         put(body, header, DATA, data)
         put(body, header, CAPACITY, capacity)
     return length
