@@ -28,11 +28,19 @@ class PortableRandomState(np.random.RandomState):
 
     def choice(self, a: Any, *args: Any, **kwargs: Any) -> Any:
         result = super().choice(a, *args, **kwargs)
+        if type(result) is np.str_:
+            return str(result)
         return _widened(result) if isinstance(a, int | np.integer) else result
 
     def permutation(self, x: Any) -> Any:
         result = super().permutation(x)
         return _widened(result) if isinstance(x, int | np.integer) else result
+
+    def shuffle(self, x: Any) -> None:
+        if isinstance(x, np.ndarray) or getattr(x, "ndim", 1) < 2:
+            super().shuffle(x)
+        else:  # numpy would swap an array field's rows as a list's, and so lose one of each pair.
+            x[...] = x[self.permutation(len(x))]
 
     binomial = _counting(np.random.RandomState.binomial)
     geometric = _counting(np.random.RandomState.geometric)

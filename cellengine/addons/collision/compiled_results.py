@@ -1,6 +1,9 @@
 """What the methods of `world.spatial` return, as compiled code holds it."""
 
 from dataclasses import fields
+from typing import Any
+
+import numpy as np
 
 from cellengine.addons.collision.spatial import RayHit
 from cellengine.compiler.codegen.ir import F64, I32, I64, POINTER, TRUE, Operand, word
@@ -8,17 +11,19 @@ from cellengine.compiler.systems import kinds, lists, loops
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.fields import position
-from cellengine.compiler.systems.kinds import Group, Keyed, Value, Visitor, Walk
+from cellengine.compiler.systems.kinds import Group, Keyed, Kind, Place, Value, Visitor, Walk
+from cellengine.compiler.systems.lazy_kinds import ReadAsArray, module
 
 _HIT_FIELDS = [field.name for field in fields(RayHit)]
 
 
-class FoundIds(Keyed):
+class FoundIds(ReadAsArray):
     """The array that `within` gives, kept as the address of 32-bit slots and their number."""
 
     layout = POINTER, I64
     noun = "an array of ids"
-    in_arena = True
+    in_arena = is_result = True
+    dtype = np.dtype(np.int64)
 
     def walk(self, context: Context, value: Value) -> Walk:
         body = context.body
@@ -29,28 +34,43 @@ class FoundIds(Keyed):
 
         return Walk(value.parts[1], entity, True)
 
-    def item(self, context: Context, value: Value, index: Value) -> Value | None:
+    def copied(self, context: Context, value: Value) -> Value:
+        copy: Value = module(context, "columns").as_result(context, self.walk(context, value))
+        return copy
+
+    def item(self, context: Context, value: Value, index: Value) -> Any:
         body, count = context.body, value.parts[1]
-        if not (isinstance(index.kind, Group) and index.kind.form is slice):
-            if index.kind == kinds.BOOL or isinstance(index.kind, Group):  # A mask, or several axes.
-                return None
+        if _is_whole(index.kind):
             return self.walk(context, value).item(position(body, index, count))
+        if not kinds.is_slice(index.kind):
+            return super().item(context, value, index)
         start, stop, step = index.items()
         if step.kind != kinds.NONE:
-            return None
+            return super().item(context, value, index)
         first, end = _clipped(body, start, word(0), count), _clipped(body, stop, count, count)
         length = body.intrinsic("smax", body.subtract(end, first), word(0))
         return Value(self, (body.offset(value.operand, first, 4), length))
 
-    def attribute(self, context: Context, value: Value, name: str) -> Value | None:
+    def item_place(self, context: Context, value: Value, index: Value) -> Place | None:
+        """What `random.shuffle` needs."""
+        body = context.body
+
+        def write(entity: Value) -> None:
+            body.require(body.nonzero(slot := context.fields.slot_of(entity)))
+            place = body.offset(value.operand, position(body, index, value.parts[1]), 4)
+            body.store(place, body.convert(slot, I32))
+
+        return (lambda: self.item(context, value, index), write) if _is_whole(index.kind) else None
+
+    def attribute(self, context: Context, value: Value, name: str) -> Any:
         length = kinds.integer(value.parts[1])
-        return {"size": length, "shape": kinds.group(tuple, [length])}.get(name)
+        if hasattr(self, f"call_{name}"):
+            return None
+        known = {"size": length, "shape": kinds.group(tuple, [length])}
+        return known.get(name) or super().attribute(context, value, name)
 
     def truth(self, context: Context, value: Value) -> Operand:
-        context.body.require(
-            context.body.same(value.parts[1], word(1)), cause="an array is used as a condition"
-        )
-        return TRUE
+        return context.body.nonzero(value.parts[1])
 
     def call_tolist(self, context: Context, value: Value) -> Value:
         return lists.collected(context, value)
@@ -72,6 +92,9 @@ class FoundPairs(Keyed):
 
         return Walk(value.parts[1], pair, True)
 
+    def truth(self, context: Context, value: Value) -> Operand:
+        return context.body.nonzero(value.parts[1])
+
     def item(self, context: Context, value: Value, index: Value) -> Value | None:
         steps = (
             list(index.items())
@@ -89,6 +112,11 @@ class FoundPairs(Keyed):
             context, value, Visitor(lambda pair: lists.append(context, made, lists.collected(context, pair)))
         )
         return made
+
+
+def _is_whole(kind: Kind) -> bool:
+    inner = kind.inner if isinstance(kind, kinds.Maybe) else kind
+    return getattr(inner, "plain", inner) in (kinds.INT, kinds.MIXED)
 
 
 def _clipped(body: Body, bound: Value, default: Operand, count: Operand) -> Operand:

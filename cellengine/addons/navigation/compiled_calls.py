@@ -28,7 +28,7 @@ from cellengine.compiler.native.types import ArrayType, Typed
 from cellengine.compiler.systems import arena, comparison, containers, kinds
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.kinds import Keyed, Maybe, Outside, Value
-from cellengine.compiler.systems.lazy_kinds import Array
+from cellengine.compiler.systems.lazy_kinds import Array, Result
 from cellengine.compiler.systems.query_calls import count_of
 from cellengine.compiler.systems.records import (
     InMemory,
@@ -178,7 +178,7 @@ class CompiledGrid(Keyed):
             types.integer(_allowed(context, diagonal)),
         ]
         path: Any = call_kernel(body, route_kernels.path, *_part(context, routes_part, [_ROUTES]), *given)
-        return Value(Maybe(Array(path.type.inner), kinds.NONE), path.parts)
+        return Value(Maybe(Result(path.type.inner), kinds.NONE), path.parts)
 
     def call_flow(
         self, context: Context, value: Value, x: Value, y: Value, *, diagonal: Value = _TRUE

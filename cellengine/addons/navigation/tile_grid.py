@@ -11,6 +11,7 @@ from cellengine.addons.navigation.motion import Motion
 from cellengine.addons.navigation.source import GridSource
 from cellengine.addons.tilemap.question import are_numbers
 from cellengine.core.errors import CellEngineError, error, show
+from cellengine.core.store.result_array import ResultArray
 from cellengine.core.store.store import Store
 from cellengine.core.world.world import BaseWorld
 from cellengine.draw.arguments import stack
@@ -175,9 +176,9 @@ class TileGrid:
         """
         routes, allowed = self._current().routes(), _allowed(diagonal)
         if are_numbers(x, y, to_x, to_y):
-            return route_kernels.path(routes, float(x), float(y), float(to_x), float(to_y), allowed)  # type: ignore[arg-type]
+            return _path(routes, float(x), float(y), float(to_x), float(to_y), allowed)  # type: ignore[arg-type]
         lines, shape = stack(x, y, to_x, to_y)
-        paths = [route_kernels.path(routes, *line, allowed) for line in lines.T.tolist()]
+        paths = [_path(routes, *line, allowed) for line in lines.T.tolist()]
         return paths if shape else paths[0]
 
     def flow(self, x: ArrayLike, y: ArrayLike, *, diagonal: bool = True) -> FlowField:
@@ -188,6 +189,11 @@ class TileGrid:
         """
         goals = np.array([[x], [y]], np.float64) if are_numbers(x, y) else stack(x, y)[0]
         return FlowField(self._world.store, self._current, goals, _allowed(diagonal))
+
+
+def _path(*arguments: Any) -> Any:
+    points = route_kernels.path(*arguments)
+    return None if points is None else points.view(ResultArray)
 
 
 def _allowed(diagonal: bool) -> int:

@@ -206,4 +206,4 @@ def _registered(
 def _is_library(function: FunctionType | type) -> bool:
     """The line to blame is the game's call, not one inside the standard library or an installed package."""
     top = (function.__module__ or "").partition(".")[0]
-    return top in sys.stdlib_module_names or top == "numpy"
+    return (top in sys.stdlib_module_names and top != "colorsys") or top == "numpy"  # That one is arithmetic.

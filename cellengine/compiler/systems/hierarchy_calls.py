@@ -11,7 +11,7 @@ from cellengine.compiler.systems.engine_calls import ASKS_DESPAWNING, DESPAWN_MA
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import CellRef, Choice, Keyed, Maybe, Value
 from cellengine.compiler.systems.layout import Bound, Header, PartOf, TextCode
-from cellengine.compiler.systems.lazy_kinds import Array
+from cellengine.compiler.systems.lazy_kinds import Array, Result
 from cellengine.compiler.systems.record_bindings import LinksBinding, NamesBinding, TreeBinding
 from cellengine.compiler.systems.records import (
     array_at,
@@ -104,7 +104,7 @@ def children(context: Context, world: Value, /, entity: Value) -> Value:
     (links,) = record_at(body, LinksBinding.address(body), _LINKS)
     ids = array_at(body.given(Header.IDS, POINTER), np.int64, body.given(Header.CAPACITY))
     found = call_kernel(body, hierarchy_kernels.children, links, ids, types.integer(slot))
-    return Value(Array(found.type), found.parts)  # type: ignore[arg-type]
+    return Value(Result(found.type), found.parts)  # type: ignore[arg-type]
 
 
 def find(context: Context, world: Value, /, name: Value, under: Value | None = None) -> Value:

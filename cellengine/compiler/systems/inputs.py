@@ -36,7 +36,7 @@ from cellengine.compiler.systems.body import Body, Facts
 from cellengine.compiler.systems.errors import Missing, Unsupported
 from cellengine.compiler.systems.kinds import Method, Outside, Value
 from cellengine.compiler.systems.layout import PartOf
-from cellengine.compiler.systems.lazy_kinds import Array, LibraryFunction, module
+from cellengine.compiler.systems.lazy_kinds import Array, LibraryFunction, Result, module
 from cellengine.compiler.systems.observations import KIND, NOT_THERE, Observations, read_or_not
 from cellengine.compiler.systems.outside_containers import (
     MAX_PASSED,
@@ -52,6 +52,7 @@ from cellengine.compiler.systems.outside_containers import (
 )
 from cellengine.compiler.systems.sources import LoopInput, steps_of
 from cellengine.core.parsing.powers import MATRIX_PRODUCT
+from cellengine.core.store.result_array import ResultArray
 from cellengine.core.store.row import Row, table_of
 
 SELF = Outside(sources.SELF_KEY, "self", sources.the_system)
@@ -240,7 +241,10 @@ class Inputs:
             return Value(LibraryFunction(name))
         if array := sources.array_type(value):
             self.expect(source, sources.ArrayCheck(array), passed=np.ndarray, mutable=True)
-            found = _passed_in_parts(body, source, Array(array))
+            if kind is ResultArray:
+                typed = Outside((source.key, "type"), source.label, source.read)
+                self.expect(typed, partial(sources.has_type, kind))
+            found = _passed_in_parts(body, source, (Result if kind is ResultArray else Array)(array))
             self._lengths |= {found.parts[2 + axis]: (source, axis) for axis in range(array.ndim)}
             return found
         if is_container(value):

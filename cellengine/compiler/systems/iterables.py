@@ -186,7 +186,8 @@ def _combinations(context: Context, iterable: Value, r: Value) -> Value:
 
 
 def _on_heap(function: Any, context: Context, heap: Value, /, *items: Value) -> Value:
-    if lists.form_of(heap.kind) is not list or len(items) + 1 != function.__code__.co_argcount:
+    form = lists.form_of(heap.kind) or getattr(heap.kind, "python_type", None)
+    if form is not list or len(items) + 1 != function.__code__.co_argcount:
         raise Unsupported(f"{function.__name__}() cannot be compiled with these arguments")
     return in_subset(context, function, heap, *items)
 

@@ -13,7 +13,10 @@ import numpy as np
 
 from cellengine.compiler.codegen.ir import Operand
 from cellengine.compiler.systems import kinds
+from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import AnyContext, Group, Keyed, Kind, Outside, Place, Value, Walk
+
+_CHANGING = ("add", "append", "clear", "discard", "extend", "insert", "pop", "remove")
 
 
 def module(context: AnyContext, name: str) -> Any:
@@ -117,6 +120,43 @@ class Array(ArrayLike, kinds.NumpyArray):
         return self.walk(context, value).length  # type: ignore[no-any-return]
 
 
+class Result(Array):
+    """A `ResultArray`, which is true unless it is empty."""
+
+    is_result = True
+
+
+class ReadAsArray(Keyed):
+    """What Python gives as an array, and compiled code reads where it is. numpy's work is done on a copy.
+
+    A subclass has a `dtype`, and `copied` gives an array of that type.
+    """
+
+    python_type = np.ndarray
+    dtype: Any
+
+    def copied(self, context: AnyContext, value: Value) -> Value:
+        raise NotImplementedError
+
+    def item(self, context: AnyContext, value: Value, index: Value) -> Any:
+        return module(context, "columns").selected(context, value, index)
+
+    def attribute(self, context: AnyContext, value: Value, name: str) -> Any:
+        return module(context, "columns").attribute(context, value, name)
+
+    def unary(self, context: AnyContext, op: type[ast.unaryop], value: Value) -> Any:
+        return module(context, "columns").operate(context, op, value)
+
+    def binary(self, context: AnyContext, op: Any, left: Value, right: Value) -> Any:
+        return module(context, "columns").operate(context, op, left, right)
+
+    def compare(self, context: AnyContext, op: Any, left: Value, right: Value) -> Any:
+        return module(context, "columns").operate(context, op, left, right)
+
+    def in_place(self, context: AnyContext, op: type[ast.operator], value: Value, right: Value) -> Value:
+        raise Unsupported(f"{self.noun} is changed as a whole, which update_all does at native speed")
+
+
 class FieldRows(ArrayLike, kinds.ArrayField):
     """An array field, or one of its rows. `Fields` does all that takes only whole numbers as indexes."""
 
@@ -144,8 +184,11 @@ class Copied(Group):
         context.inputs.change_containers()
         raise context.body.hand_back()
 
+    def in_place(self, context: AnyContext, op: type[ast.operator], value: Value, right: Value) -> Any:
+        return self.item_place(context, value, right)
+
     def attribute(self, context: AnyContext, value: Value, name: str) -> Value | None:
-        if name in ("add", "append") and hasattr(self.form, name):
+        if name in _CHANGING and hasattr(self.form, name):
             self.item_place(context, value, value)
         return super().attribute(context, value, name)
 
@@ -162,4 +205,7 @@ class Copied(Group):
 def _is_plain(index: Value) -> bool:
     kind = index.kind
     steps = kind.items if isinstance(kind, Group) and issubclass(kind.form, tuple) else (kind,)
-    return not any(isinstance(step, Group | ArrayLike) or step == kinds.NONE for step in steps)
+    return not any(
+        isinstance(step, Group | ArrayLike | ReadAsArray) or getattr(step, "form", None) or step == kinds.NONE
+        for step in steps
+    )

@@ -3,6 +3,12 @@
 from types import ModuleType
 
 
+def _column_values() -> ModuleType:
+    from cellengine.compiler.systems import column_values
+
+    return column_values
+
+
 def _enum_members() -> ModuleType:
     from cellengine.compiler.systems import enum_members
 
@@ -58,6 +64,7 @@ def _text() -> ModuleType:
 
 
 MODULES = {
+    "columns": _column_values,
     "enums": _enum_members,
     "indexing": _numpy_indexing,
     "list fields": _list_fields,

@@ -19,7 +19,7 @@ from cellengine.compiler.systems.fields import Fields
 from cellengine.compiler.systems.kinds import Value, boolean, real
 from cellengine.compiler.systems.lazy_kinds import ArrayLike, LibraryFunction
 from cellengine.compiler.systems.maths_calls import transcendental
-from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
+from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked, lazily
 from cellengine.core.schema.color import Color
 
 _OF_ONE_FLOAT = (
@@ -169,6 +169,7 @@ CALLS |= {
     f"{__package__}.random_routines.{name}": SystemIntrinsic(partial(_call_by_name, f"random.{name}"))
     for name in ("below", "random", "whole")
 }
+CALLS["value collections.deque"] = lazily(lazy_modules.MODULES["tables"], "lift_deque")
 CALLS |= {f"module {name}": load for name, load in lazy_modules.MODULES.items()}
 
 

@@ -14,14 +14,15 @@ import numpy as np
 
 from cellengine.compiler.codegen.ir import F64, FALSE, I8, I64, POINTER, MachineType, Operand, word
 from cellengine.compiler.native import arrays
+from cellengine.compiler.native.frame import IN_BLOCK
 from cellengine.compiler.native.types import ArrayType, NumberType, Typed, element_type
-from cellengine.compiler.systems import arena, containers, kinds
+from cellengine.compiler.systems import arena, containers, kinds, undo
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unreachable, Unsupported
 from cellengine.compiler.systems.fields import from_native_number
 from cellengine.compiler.systems.kinds import AnyContext, Group, Keyed, Kind, Value, is_color
-from cellengine.compiler.systems.lazy_kinds import Array, ArrayLike, FieldRows
+from cellengine.compiler.systems.lazy_kinds import Array, ArrayLike, FieldRows, ReadAsArray
 from cellengine.compiler.systems.numpy_scalars import Dtype, NumpyScalar, cast, dtype_of, is_scalar, plain
 from cellengine.core.schema.field import Field
 
@@ -67,12 +68,12 @@ class Vector(ArrayLike, Keyed):
 class Made(Array):
     """An array in the arena, or a view of one. `shape` is None unless it is known."""
 
-    def __init__(self, type: ArrayType, shape: tuple[int, ...] | None) -> None:
+    def __init__(self, type: ArrayType, shape: tuple[int, ...] | None, is_result: bool = False) -> None:
         super().__init__(type)
-        self.dtype, self.shape = type.element.dtype, shape
+        self.dtype, self.shape, self.is_result = type.element.dtype, shape, is_result
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Made) and (other.type, other.shape) == (self.type, self.shape)
+        return isinstance(other, Made) and vars(other) == vars(self)
 
     def __hash__(self) -> int:
         return hash((self.type, self.shape))
@@ -195,7 +196,10 @@ def store(context: Context, value: Value, array: Typed, at: Positions, element: 
     if isinstance(value.kind, Made):
         body.store(place, stored, region="numpy")
     else:
-        context.fields.write_logged(place, stored, "numpy")
+        # An array that a native function made may be freed before the turn ends, so it is never restored.
+        with body.when(body.same(body.bit_and(array.parts[1], word(IN_BLOCK)), word(0))):
+            undo.before_write(body, place, stored.type.size)
+        body.store(place, stored, region="numpy")
 
 
 def is_sequence(kind: Kind) -> bool:
@@ -205,10 +209,23 @@ def is_sequence(kind: Kind) -> bool:
     return isinstance(kind, kinds.NumberList) or form in (list, tuple, range)
 
 
+def is_array(kind: Kind) -> bool:
+    """Whether numpy takes it for an array, as an index."""
+    is_list = is_sequence(kind) and not issubclass(getattr(kind, "form", list), tuple)
+    return is_list or isinstance(kind, ArrayLike | ReadAsArray)
+
+
+def marked_as_result(array: Value) -> Value:
+    kind = array.kind
+    return Value(Made(kind.type, kind.shape, True), array.parts) if isinstance(kind, Made) else array
+
+
 def elements(context: Context, value: Value, *, wide: bool = True, numbers: bool = True) -> Elements:
     """An array field's numbers have 64 bits if `wide`. Without `numbers`, elements are left as they are."""
     body = context.body
     value = body.present(value)
+    if isinstance(value.kind, ReadAsArray):
+        value = value.kind.copied(context, value)
     kind = value.kind
     if isinstance(kind, Vector):
         scalars = [Value(NumpyScalar(kind.dtype), (part,)) for part in value.parts]
@@ -229,7 +246,7 @@ def elements(context: Context, value: Value, *, wide: bool = True, numbers: bool
     shapes = {known(row.shape) for row in rows} or {()}
     if len(shapes) > 1 or (inner := shapes.pop()) is None:
         raise Unsupported("the rows of an array must have one length, which is known when compiling")
-    leaves = [row.get(at) for row in rows for at in _every_position(inner)]
+    leaves = [row.get(at) for row in rows for at in every_position(inner)]
     if numbers:
         dtype = common_dtype([leaf.kind for leaf in leaves])
         leaves = [cast(body, leaf, dtype) for leaf in leaves]
@@ -247,14 +264,21 @@ def common_dtype(given: list[Kind]) -> Dtype:
 
 
 def _walked(context: Context, walk: kinds.Walk, numbers: bool) -> Elements:
-    def get(at: Positions) -> Value:
-        item = walk.item(at[0])
-        if is_sequence(item.kind) or isinstance(item.kind, ArrayLike):
-            raise Unsupported("an array is made from rows whose number is not known when compiling")
-        return cast(context.body, item, common_dtype([item.kind])) if numbers else item
+    body = context.body
+    body.require(body.nonzero(walk.length), cause="an array is made from an empty list")
+    first = elements(context, walk.item(word(0)), wide=False, numbers=numbers)
 
-    context.body.require(context.body.nonzero(walk.length), cause="an array is made from an empty list")
-    return Elements((walk.length,), get, get([word(0)]).kind)
+    def get(at: Positions) -> Value:
+        row = elements(context, walk.item(at[0]), wide=False, numbers=numbers)
+        same = map(body.same, row.shape, first.shape)
+        body.require(body.both(*same), cause="the rows of an array differ in length")
+        item = row.get(at[1:])
+        return cast(body, item, common_dtype([item.kind])) if numbers else item
+
+    if not first.shape:
+        return Elements((walk.length,), get, get([word(0)]).kind)
+    body.require(body.nonzero(size_of(body, first.shape)), cause="an array is made from empty rows")
+    return Elements((walk.length, *first.shape), get, first.kind)
 
 
 def _listed(body: Body, shape: tuple[int, ...], leaves: list[Value]) -> Elements:
@@ -297,7 +321,19 @@ def _in_memory(context: Context, value: Value, wide: bool, numbers: bool) -> Ele
     return Elements(shape, lambda at: Value(kind, plain(load(context, value, array, at)).parts), kind)
 
 
-def _every_position(shape: tuple[int, ...]) -> list[Positions]:
+def flat(body: Body, source: Elements, index: Operand) -> Value:
+    """An element by its number among all."""
+    at: list[Operand] = []
+    for length in source.shape[:0:-1]:
+        if index.constant is not None and length.constant is not None:
+            index, rest = map(word, divmod(index.constant, length.constant))
+        else:
+            index, rest = body.divide(index, length), body.remainder(index, length)
+        at.insert(0, rest)
+    return source.get([index, *at][: len(source.shape)])
+
+
+def every_position(shape: tuple[int, ...]) -> list[Positions]:
     return list(itertools.product(*([word(index) for index in range(length)] for length in shape)))
 
 
@@ -306,7 +342,7 @@ def for_each(
 ) -> None:
     """Emit code for every position, in order."""
     if is_small(shape) and (not outer or not shape or shape[0].constant <= 4):
-        for at in _every_position(known(shape) or ()):
+        for at in every_position(known(shape) or ()):
             emit((*outer, *at))
         return
 
@@ -353,17 +389,27 @@ def vector(values: list[Value], shape: tuple[int, ...], lines: frozenset[Any], v
     return Value(kind, tuple(value.operand for value in values))
 
 
+def _room_for(body: Body, shape: Positions) -> Operand:
+    body.require(body.both(*(body.between(0, length, LARGEST) for length in shape)))
+    size = reduce(body.multiply, (body.convert(length, F64) for length in shape))
+    body.require(body.smaller(size, LARGEST), cause="an array is too large")
+    return arena.allocate(body, body.multiply(size_of(body, shape), word(8)))
+
+
+def allocated(context: Context, shape: Positions, element: Kind) -> Value:
+    """A new array in the arena, all of whose elements are yet to be written."""
+    kind = Made(ArrayType(element_type(dtype_of(element)), len(shape), True), known(shape))
+    return Value(kind, (_room_for(context.body, shape), word(0), *shape))
+
+
 def made(context: Context, shape: Positions, get: Callable[[Positions], Value]) -> Value:
     """A new array, whose elements all have one kind. With no axes, it is the one element."""
     body, lengths, line = context.body, known(shape), context.body.place[:2]
     if not shape:
         return get(())
     if lengths and is_small(shape) and line not in context.inputs.changed_arrays:
-        return vector(list(map(get, _every_position(lengths))), lengths, frozenset([line]))
-    body.require(body.both(*(body.between(0, length, LARGEST) for length in shape)))
-    size = reduce(body.multiply, (body.convert(length, F64) for length in shape))
-    body.require(body.smaller(size, LARGEST), cause="an array is too large")
-    start = arena.allocate(body, body.multiply(size_of(body, shape), word(8)))
+        return vector(list(map(get, every_position(lengths))), lengths, frozenset([line]))
+    start = _room_for(body, shape)
     found: list[Value] = []
 
     def fill(at: Positions) -> None:
@@ -390,7 +436,7 @@ def read_now(context: Context, value: Value, *, numbers: bool) -> Elements:
     if not isinstance(value.kind, ArrayLike) or isinstance(value.kind, Vector):
         return source
     if is_small(source.shape) and (shape := known(source.shape)):
-        return _listed(context.body, shape, list(map(source.get, _every_position(shape))))
+        return _listed(context.body, shape, list(map(source.get, every_position(shape))))
     return elements(context, made(context, source.shape, elements(context, value, wide=False).get))
 
 
@@ -404,7 +450,7 @@ def encode_all(context: Context, field: Field, value: Value) -> list[Operand]:
         body.require(body.both(*map(body.same, source.shape, map(word, field.shape))) if alike else FALSE)
     return [
         context.fields.encode(field, source.get(at[: len(source.shape)]))
-        for at in _every_position(field.shape)
+        for at in every_position(field.shape)
     ]
 
 

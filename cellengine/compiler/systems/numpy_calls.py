@@ -9,12 +9,19 @@ import numpy as np
 
 from cellengine.compiler.codegen.ir import FALSE, I64, TRUE, Operand, word
 from cellengine.compiler.native import arrays
-from cellengine.compiler.systems import comparison, containers, kinds, numpy_reductions, numpy_scalars
+from cellengine.compiler.systems import (
+    comparison,
+    containers,
+    kinds,
+    numpy_building,
+    numpy_reductions,
+    numpy_scalars,
+)
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import Choice, Outside, Value
-from cellengine.compiler.systems.lazy_kinds import ArrayLike, LibraryFunction
+from cellengine.compiler.systems.lazy_kinds import ArrayLike, LibraryFunction, ReadAsArray
 from cellengine.compiler.systems.numpy_arrays import (
     Vector,
     assign,
@@ -42,12 +49,16 @@ from cellengine.compiler.systems.numpy_scalars import (
     plain,
 )
 from cellengine.compiler.systems.registry import call_checked
+from cellengine.core.store.whole_numbers import GROWING
 
 __all__ = ["assign", "encode_all", "lent"]
 
 _NONE = Value(kinds.NONE)
-_METHODS = ("all", "any", "argmax", "argmin", "astype", "clip", "copy", "dot", "fill", "max", "mean", "min")
-_METHODS += ("prod", "round", "sum")  # type: ignore[assignment]
+READING_METHODS = (
+    *("all", "any", "argmax", "argmin", "argsort", "astype", "clip", "copy", "cumsum", "dot", "flatten"),
+    *("max", "mean", "min", "nonzero", "prod", "round", "std", "sum", "tolist", "var"),
+)
+_SHARING = ("asarray", "ravel", "reshape")
 
 
 def constant(number: Any) -> Value:
@@ -87,6 +98,38 @@ def _as_ints_or_floats(body: Body, emit: Callable[..., Value], *values: Value) -
     return body.fork(body.both(*flags), partial(case, True), partial(case, False))
 
 
+def as_plain(context: Context, value: Value) -> Value:
+    """The value, with a copy in place of each array that is read where it is stored."""
+    kind = value.kind
+    if isinstance(kind, kinds.Group) and any(isinstance(item, ReadAsArray) for item in kind.items):
+        return kinds.group(kind.form, [as_plain(context, item) for item in value.items()], kind.keys)
+    return kind.copied(context, value) if isinstance(kind, ReadAsArray) else value
+
+
+def operands(context: Context, function: Any, values: list[Value]) -> list[Value]:
+    """`as_plain` for each. Where a result could wrap round, a field's integers are given 64 bits."""
+    given = [as_plain(context, value) for value in values]
+    narrow = [
+        isinstance(each.kind, ReadAsArray) and each.kind.dtype.kind in "iu" and each.kind.dtype.itemsize < 8
+        for each in values
+    ]
+    if not any(narrow) or not isinstance(function, np.ufunc) or function not in GROWING:
+        return given
+    found = [elements(context, each).kind or kinds.NONE for each in given]
+    if any(each != kinds.MIXED and dtype_of(each).kind == "f" for each in found):
+        return given
+    wide = Value(LibraryFunction("numpy.int64"))
+    return [
+        _array(context, each, wide) if widens else each for each, widens in zip(given, narrow, strict=True)
+    ]
+
+
+def snapshot(context: Context, value: Value) -> Value:
+    """A copy of an array or a sequence, which no later write changes."""
+    is_many = isinstance(value.kind, ArrayLike | ReadAsArray) or is_sequence(value.kind)
+    return _array(context, value) if is_many else value
+
+
 def operate(context: Context, op: type, *values: Value) -> Value | None:
     """An operator, of which at least one side is an array or one of numpy's scalars."""
     if op is ast.Is or any(each.kind == kinds.NONE for each in values):
@@ -95,7 +138,7 @@ def operate(context: Context, op: type, *values: Value) -> Value | None:
         if any(isinstance(each.kind, ArrayLike) for each in values):
             raise Unsupported("an array is compared with what may be None")
         return None
-    values = tuple(map(context.body.present, values))
+    values = tuple(operands(context, UFUNCS.get(op, np.matmul), list(map(context.body.present, values))))
     if op is ast.MatMult:
         return _as_ints_or_floats(
             context.body, partial(numpy_reductions.product, context, is_operator=True), *values
@@ -138,8 +181,17 @@ def truth(context: Context, value: Value) -> Operand:
     if verdict := getattr(value.kind, "verdict", ""):
         return (body.both if verdict == "all" else body.either)(*value.parts)
     source = elements(context, value)
-    body.require(body.same(size_of(body, source.shape), word(1)), cause="an array is used as a condition")
-    return comparison.truth(body, source.get([word(0)] * len(source.shape)))
+    size = size_of(body, source.shape)
+
+    def of_several() -> Value:
+        if not getattr(value.kind, "is_result", False):
+            raise body.hand_back("an array is used as a condition")
+        return kinds.boolean(body.nonzero(size))
+
+    def of_one() -> Value:
+        return kinds.boolean(comparison.truth(body, source.get([word(0)] * len(source.shape))))
+
+    return body.fork(body.same(size, word(1)), of_one, of_several).operand
 
 
 def contains(context: Context, value: Value, item: Value) -> Operand | None:
@@ -152,7 +204,7 @@ def contains(context: Context, value: Value, item: Value) -> Operand | None:
 
 
 def attribute(context: Context, value: Value, name: str) -> Value | None:
-    if name in _METHODS or (name == "tolist" and not isinstance(value.kind, kinds.NumpyArray)):
+    if name in (*READING_METHODS, "fill", "ravel", "reshape"):
         return Value(LibraryFunction(f"numpy.ndarray.{name}", value.kind), value.parts)
     if name not in ("shape", "size", "ndim"):
         return None
@@ -192,6 +244,8 @@ def _array(context: Context, object: Value, dtype: Value = _NONE) -> Value:
 
 
 def _as_array(context: Context, a: Value, dtype: Value = _NONE) -> Value:
+    if isinstance(a.kind, ReadAsArray):
+        raise Unsupported(f"numpy.asarray of {a.kind.noun} cannot be compiled, where numpy.array would")
     if not isinstance(a.kind, ArrayLike):
         return _array(context, a, dtype)
     if not field_of(context, a):
@@ -217,9 +271,10 @@ def _full(context: Context, shape: Value, fill_value: Value, dtype: Value = _NON
     return made(context, list(map(body.whole, lengths)), lambda _: number)
 
 
-def _like(number: int, context: Context, a: Value) -> Value:
+def _like(context: Context, a: Value, fill_value: Value, dtype: Value = _NONE) -> Value:
     source = elements(context, a, wide=False)
-    element = cast(context.body, kinds.integer(number), dtype_of(source.kind or kinds.NONE))
+    wanted = dtype_of(source.kind or kinds.NONE) if dtype.kind == kinds.NONE else _dtype(context, dtype)
+    element = cast(context.body, fill_value, wanted)
     if not source.shape:
         raise Unsupported("an array with no dimensions cannot be compiled")
     return made(context, source.shape, lambda _: element)
@@ -235,7 +290,7 @@ def _fill(context: Context, a: Value, value: Value, /) -> Value:
 def _to_list(context: Context, a: Value) -> Value:
     source = elements(context, a, numbers=False)
     if len(source.shape) > 1 or not is_small(source.shape):
-        raise Unsupported(f"tolist() of {a.kind.noun} cannot be compiled")
+        return numpy_building.to_list(context, a)
     return kinds.group(list, [plain(source.get([word(index)])) for index in range(source.shape[0].constant)])
 
 
@@ -257,11 +312,15 @@ def _round(context: Context, a: Value, decimals: Value = kinds.integer(0)) -> Va
     return mapped(context, lambda body, number: numpy_scalars.around(body, number, digits), a)
 
 
-def _where(context: Context, condition: Value, x: Value, y: Value, /) -> Value:
+def _where(context: Context, condition: Value, x: Value | None = None, y: Value | None = None, /) -> Value:
     body = context.body
+    if x is None:
+        return numpy_building.nonzero(context, condition)
+    if y is None:
+        raise body.hand_back()
     test, *options = broadcast(body, [elements(context, each) for each in (condition, x, y)])
     if not test.shape:
-        raise Unsupported("numpy.where of single numbers cannot be compiled, where `x if test else y` would")
+        numpy_building.require_stand_in(context)
     dtype = numpy_scalars.promoted(*(each.kind or kinds.NONE for each in options))
 
     def choose(at: Any) -> Value:
@@ -315,8 +374,11 @@ def _functions() -> dict[str, Callable[..., Value]]:
     reductions = numpy_reductions.REDUCTIONS
     return {
         **reductions,
+        **numpy_building.FUNCTIONS,
         **{f"a{name}": reductions[name] for name in ("max", "min")},
-        **{name: partial(_like, number) for name, number in (("zeros_like", 0), ("ones_like", 1))},
+        "full_like": _like,
+        "ones_like": lambda context, a, dtype=_NONE: _like(context, a, kinds.integer(1), dtype),
+        "zeros_like": lambda context, a, dtype=_NONE: _like(context, a, kinds.integer(0), dtype),
         **dict.fromkeys(("round", "around"), _round),
         **dict.fromkeys(("dot", "matmul"), numpy_reductions.product),
         "allclose": lambda context, *given, **named: plain(
@@ -352,7 +414,9 @@ def call(context: Context, name: str, arguments: list[Value], keywords: dict[str
         emit = partial(_converted, NumpyScalar(np.dtype(real)).dtype)
     elif emit is None:
         raise Unsupported(f"a call of numpy.{name}() cannot be compiled")
-    given = (each if each.kind == kinds.NONE else context.body.present(each) for each in arguments)
+    given = [each if each.kind == kinds.NONE else context.body.present(each) for each in arguments]
+    if name not in _SHARING:
+        given = operands(context, real, given)
     return _as_ints_or_floats(context.body, partial(call_checked, emit, context, **keywords), *given)
 
 

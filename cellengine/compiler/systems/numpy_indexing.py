@@ -1,6 +1,5 @@
 """Indexes, slices and masks of arrays."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -8,34 +7,38 @@ import numpy as np
 from cellengine.compiler.codegen.ir import I64, Operand, word
 from cellengine.compiler.native import arrays, conversions, types
 from cellengine.compiler.native.arrays import SliceBounds
-from cellengine.compiler.systems import containers, kinds
+from cellengine.compiler.systems import comparison, containers, kinds
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import position
 from cellengine.compiler.systems.kinds import Group, Place, Value, Walk
-from cellengine.compiler.systems.lazy_kinds import Array, ArrayLike
+from cellengine.compiler.systems.lazy_kinds import Array, ArrayLike, Result
 from cellengine.compiler.systems.numpy_arrays import (
     Elements,
     FieldView,
     Made,
     Positions,
     Vector,
+    allocated,
     assign,
     broadcast,
     elements,
     field_of,
     for_each,
+    is_array,
     keep_in_memory,
     known,
     load,
     made,
+    marked_as_result,
     memory,
     read_now,
     require_fit,
     store,
     vector,
 )
-from cellengine.compiler.systems.numpy_scalars import NumpyScalar, plain
+from cellengine.compiler.systems.numpy_reductions import Running
+from cellengine.compiler.systems.numpy_scalars import NumpyScalar, dtype_of, plain
 
 _WHOLE = kinds.group(slice, [Value(kinds.NONE)] * 3)
 
@@ -110,13 +113,49 @@ def _view(context: Context, value: Value, array: types.Typed, steps: list[Value]
     ]
     if field := field_of(context, value):
         return Value(FieldView(field, len(shape)), (*view.parts[:2], *shape, *strides))
-    kind = Made(type, known(shape)) if isinstance(value.kind, Made) else Array(type)
-    return Value(kind, (*view.parts[:2], *shape, *view.parts[2 + len(shape) :]))
+    return Value(view_kind(value, type, shape), (*view.parts[:2], *shape, *view.parts[2 + len(shape) :]))
+
+
+def view_kind(array: Value, type: types.ArrayType, shape: Positions) -> Array:
+    kind = array.kind
+    if isinstance(kind, Made):
+        return Made(type, known(shape), kind.is_result)
+    return Result(type) if isinstance(kind, Result) else Array(type)
+
+
+def _with_new_axes(context: Context, value: Value, steps: list[Value]) -> Value:
+    """An index with None in it."""
+    others = [step for step in steps if step.kind != kinds.NONE]
+    view = item(context, value, kinds.group(tuple, others)) if others else value
+    if not isinstance(kind := view.kind, ArrayLike):
+        raise Unsupported("None is an index of a single number")
+    array = None if isinstance(kind, Vector) else memory(context, view)
+    shape = list(arrays.shape_of(array) if array else elements(context, view).shape)
+    with context.body.native() as code:
+        strides = list(conversions.strides_of(code, array) if array else shape)
+    for axis, step in enumerate(step for step in steps if step.kind == kinds.NONE or _is_slice(step)):
+        if step.kind == kinds.NONE:
+            shape.insert(axis, word(1))
+            strides.insert(axis, strides[min(axis, len(strides) - 1)])
+    if array is None:
+        assert isinstance(kind, Vector)
+        return Value(Vector(kind.dtype, known(shape) or (), kind.lines), view.parts)
+    if field := field_of(context, view):
+        return Value(FieldView(field, len(shape)), (*array.parts[:2], *shape, *strides))
+    old = arrays.type_of_array(array)
+    type = types.ArrayType(old.element, len(shape), old.contiguous)
+    return Value(
+        view_kind(view, type, shape), (*array.parts[:2], *shape, *(() if old.contiguous else strides))
+    )
 
 
 def item(context: Context, value: Value, index: Value) -> Value:
-    if isinstance(index.kind, ArrayLike):
-        return _selected(context, value, index)
+    steps = containers.array_steps(index)
+    if any(is_array(step.kind) for step in steps):
+        found = _selected(context, value, _Chosen(context, elements(context, value).shape, steps))
+        return marked_as_result(found) if getattr(value.kind, "is_result", False) else found
+    if any(step.kind == kinds.NONE for step in steps):
+        return _with_new_axes(context, value, steps)
     if isinstance(value.kind, Vector):
         return _of_vector(context, value, index)
     return item_place(context, value, index)[0]()
@@ -127,10 +166,11 @@ def item_place(context: Context, value: Value, index: Value) -> Place:
     if isinstance(value.kind, Vector):
         keep_in_memory(context, value.kind)
         raise body.hand_back()
-    if isinstance(index.kind, ArrayLike):
-        return partial(_selected, context, value, index), partial(_assign_masked, context, value, index)
     array = memory(context, value)
-    shape = arrays.shape_of(array)
+    shape, steps = arrays.shape_of(array), containers.array_steps(index)
+    if any(is_array(step.kind) for step in steps):
+        chosen = _Chosen(context, shape, steps)
+        return partial(_selected, context, value, chosen), partial(_assign_selected, context, value, chosen)
     steps = _steps(context, index, len(shape))
     if not any(map(_is_slice, steps)):
         at = [position(body, step, length) for step, length in zip(steps, shape, strict=True)]
@@ -146,55 +186,72 @@ def walk(context: Context, value: Value) -> Walk:
     return Walk(length, lambda index: item(context, value, kinds.integer(index)), True)
 
 
-def _mask(context: Context, shape: Positions, index: Value) -> tuple[Elements, Operand]:
-    """A mask as it is now, and how many elements it selects."""
-    body, mask = context.body, read_now(context, index, numbers=True)
-    if mask.kind != NumpyScalar(np.dtype(bool)) or len(mask.shape) != len(shape):
-        raise Unsupported("an array is indexed by another, which is not a mask of its shape")
-    body.require(body.both(*map(body.same, mask.shape, shape)), cause="a mask does not fit its array")
-    count = body.variable(word(0))
-    body.store(count, word(0))
-    for_each(
-        body, shape, lambda at: _step(context, count, body.convert(mask.get(at).operand, I64, signed=False))
-    )
-    return mask, body.load(I64, count)
+def nonzero(context: Context, mask: Elements) -> Value:
+    """A row of positions for each true element."""
+    body, zero = context.body, Value(NumpyScalar(np.dtype(np.int64)), (word(0),))
+    count = Running(body, kinds.integer(0))
+
+    def is_true(at: Positions) -> Operand:
+        return comparison.truth(body, mask.get(at))
+
+    for_each(body, mask.shape, lambda at: count.count(body.convert(is_true(at), I64, signed=False)))
+    found = allocated(context, [count.get().operand, word(len(mask.shape))], zero.kind)
+    count.set(kinds.integer(0))
+
+    def note(at: Positions) -> None:
+        row = count.count(word(1))
+        for axis, step in enumerate(at):
+            store(context, found, memory(context, found), [row, word(axis)], Value(zero.kind, (step,)))
+
+    for_each(body, mask.shape, lambda at: body.fork(is_true(at), partial(note, at), lambda: None))
+    return found
 
 
-def _step(context: Context, counter: Operand, amount: Operand) -> Operand:
-    before = context.body.load(I64, counter)
-    context.body.store(counter, context.body.add(before, amount))
-    return before
+class _Chosen:
+    """What a mask, or arrays of positions, select along the first axes of an array, as they are now."""
+
+    def __init__(self, context: Context, shape: Positions, steps: list[Value]) -> None:
+        body = self._body = context.body
+        while _is_slice(steps[-1]) and all(each.kind == kinds.NONE for each in steps[-1].items()):
+            if len(steps) > len(shape):
+                raise body.hand_back("an array has too many indexes")
+            steps = steps[:-1]
+        if any(_is_slice(step) or step.kind == kinds.NONE for step in steps):
+            raise Unsupported("an array is indexed by another, together with a slice")
+        given = [read_now(context, step, numbers=True) for step in steps]
+        forms = [dtype_of(each.kind or kinds.NONE).kind for each in given]
+        if forms == ["b"] and 0 < len(given[0].shape) <= len(shape):
+            fits = map(body.same, given[0].shape, shape)
+            body.require(body.both(*fits), cause="a mask does not fit its array")
+            rows = elements(context, nonzero(context, given[0]))
+            given = [
+                Elements(rows.shape[:1], partial(lambda axis, at: rows.get([at[0], axis]), word(axis)), None)
+                for axis in range(len(given[0].shape))
+            ]
+        elif not set(forms) <= {"i", "u"} or len(given) > len(shape):
+            raise Unsupported("an array is indexed by another, which is neither one mask nor positions")
+        else:
+            for each, length in zip(given, shape, strict=False):
+                if not each.shape:  # numpy checks it even if nothing is selected.
+                    position(body, each.get(()), length)
+        self._steps, self._lengths = broadcast(body, given), shape
+        self.shape = (*self._steps[0].shape, *shape[len(given) :])
+
+    def source(self, at: Positions) -> Positions:
+        """Where in the array an element of the selection is."""
+        used, pairs = len(self._steps[0].shape), zip(self._steps, self._lengths, strict=False)
+        return [*(position(self._body, step.get(at[:used]), length) for step, length in pairs), *at[used:]]
 
 
-def _each_selected(context: Context, mask: Elements, emit: Callable[[Positions, Operand], None]) -> None:
-    """`emit(at, number)` for each position that a mask selects."""
-    body, counter = context.body, context.body.variable(word(0))
-    body.store(counter, word(0))
-
-    def visit(at: Positions) -> None:
-        body.fork(mask.get(at).operand, lambda: emit(at, _step(context, counter, word(1))), lambda: None)
-
-    for_each(body, mask.shape, visit)
-
-
-def _selected(context: Context, value: Value, index: Value) -> Value:
+def _selected(context: Context, value: Value, chosen: _Chosen) -> Value:
     source = elements(context, value)
-    mask, count = _mask(context, source.shape, index)
-    assert source.kind is not None
-    zero = Value(
-        source.kind, (Operand(source.kind.layout[0], 0.0 if source.kind.layout[0].kind == "float" else 0),)
-    )
-    result = made(context, [count], lambda _: zero)
-    array = memory(context, result)
-    _each_selected(context, mask, lambda at, n: store(context, result, array, [n], source.get(at)))
-    return result
+    return made(context, chosen.shape, lambda at: source.get(chosen.source(at)))
 
 
-def _assign_masked(context: Context, target: Value, index: Value, value: Value) -> None:
+def _assign_selected(context: Context, target: Value, chosen: _Chosen, value: Value) -> None:
     body, array = context.body, memory(context, target)
-    mask, count = _mask(context, arrays.shape_of(array), index)
     if field_of(context, target):
         context.fields.require_writable()
     require_fit(context, target, given := read_now(context, value, numbers=False))
-    (source,) = broadcast(body, [given], [count])
-    _each_selected(context, mask, lambda at, n: store(context, target, array, at, source.get([n])))
+    (source,) = broadcast(body, [given], chosen.shape)
+    for_each(body, chosen.shape, lambda at: store(context, target, array, chosen.source(at), source.get(at)))

@@ -10,7 +10,7 @@ from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import CellRef, Choice, Group, Keyed, Kind, Maybe, Outside, Value, Walk
 from cellengine.compiler.systems.layout import Bound, PartOf
-from cellengine.compiler.systems.lazy_kinds import Array
+from cellengine.compiler.systems.lazy_kinds import Result
 from cellengine.compiler.systems.observations import VALUE
 from cellengine.compiler.systems.sources import LoopInput
 from cellengine.compiler.systems.world_bindings import CountBinding, IdsBinding, is_same_query
@@ -120,7 +120,7 @@ class Matches(Keyed):
     def ids(self, context: Context, value: Value) -> Value:
         context.body.go_alone()
         parts = self._ids(context, value), word(READ_ONLY), self.length(context, value)
-        return Value(Array(ArrayType(INT, 1, True)), parts)
+        return Value(Result(ArrayType(INT, 1, True)), parts)
 
     def attribute(self, context: Context, value: Value, name: str) -> Value:
         return self.ids(context, value) if name == "ids" else self._cell(name, hasattr(Query, name))

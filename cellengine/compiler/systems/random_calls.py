@@ -3,22 +3,25 @@
 from functools import partial
 from typing import Any
 
-from cellengine.compiler.codegen.ir import I64, Operand, word
+from cellengine.compiler.codegen.ir import Operand, word
 from cellengine.compiler.systems import kinds, random_routines
-from cellengine.compiler.systems.code import double
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import Value
+from cellengine.compiler.systems.layout import FrameWord
 from cellengine.compiler.systems.lazy_kinds import call_python
 from cellengine.compiler.systems.registry import call_checked
 
 _FLOAT_BITS = 53
+_AT_ONCE = 3
+"""Up to half of all draws miss. Working out so many costs less than the branches that they save."""
 
 
 def _bits(context: Context, count: Operand) -> Operand:
     """The top bits of the stream's next number."""
     body = context.body
-    every = body.convert(body.multiply(context.engine.random().operand, double(2.0**_FLOAT_BITS)), I64)
+    bits = context.engine.bits_at(body.count(FrameWord.ROLLS, 1))
+    every = body.shift_right(bits, word(64 - _FLOAT_BITS), signed=False)
     return body.shift_right(every, body.subtract(word(_FLOAT_BITS), count), signed=False)
 
 
@@ -32,10 +35,17 @@ def _below(context: Context, count: Value) -> Value:
     """Python draws as many bits as the count has, until they are below it."""
     body, limit = context.body, context.body.whole(count)
     body.require(body.between(1, limit, 2**_FLOAT_BITS - 1), cause="a range is empty, or very long")
-    width = body.subtract(word(64), body.intrinsic("ctlz", limit))
+    unused = body.intrinsic("ctlz", limit)
     body.go_alone()
     body.block = again = body.jump(body.new_block())
-    drawn = _bits(context, width)
+    last = body.count(FrameWord.ROLLS, _AT_ONCE)
+    drawn = body.shift_right(context.engine.bits_at(rolls := last), unused, signed=False)
+    for back in range(1, _AT_ONCE):
+        earlier = body.subtract(last, word(back))
+        other = body.shift_right(context.engine.bits_at(earlier), unused, signed=False)
+        fits = body.compare("<", other, limit)
+        drawn, rolls = body.select(fits, other, drawn), body.select(fits, earlier, rolls)
+    body.store(body.frame_word(FrameWord.ROLLS), rolls)
     body.block, _ = body.branch(body.compare("<", drawn, limit), no=again)
     body.sizes[drawn] = min(body.size(limit), 2**_FLOAT_BITS) - 1
     return kinds.integer(drawn)
@@ -63,7 +73,9 @@ def call(context: Context, name: str, arguments: list[Value], keywords: dict[str
     kind = (arguments[0] if arguments else keywords.get("population", Value(kinds.NONE))).kind
     form = getattr(kind, "form", None) or getattr(kind, "python_type", None)
     if name == "sample" and not (
-        kind.noun == "a range" or (isinstance(form, type) and issubclass(form, tuple | list))
+        kind.noun == "a range"
+        or getattr(kind, "is_result", False)
+        or (isinstance(form, type) and issubclass(form, tuple | list))
     ):
         raise Unsupported(f"random.sample() of {kind.noun} cannot be compiled")
     return call_python(context, kinds.fixed(getattr(random_routines, name)), arguments, keywords)

@@ -4,8 +4,9 @@ So a run costs nothing by their size, and sees whatever they hold by then. The c
 they held when it was translated, which are its `samples`. Any other type has it translated again.
 """
 
+import ast
 import inspect
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import partial
@@ -15,7 +16,17 @@ from typing import Any
 import numpy as np
 
 from cellengine.compiler.codegen.ir import I32, I64, Operand, word
-from cellengine.compiler.systems import arena, kinds, lists, subset_library, tabulation
+from cellengine.compiler.systems import (
+    arena,
+    container_changes,
+    kinds,
+    lists,
+    loops,
+    sources,
+    subset_library,
+    tabulation,
+)
+from cellengine.compiler.systems.bindings import Binding
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import position
 from cellengine.compiler.systems.kinds import (
@@ -27,22 +38,53 @@ from cellengine.compiler.systems.kinds import (
     Outside,
     Place,
     Value,
+    Visitor,
     Walk,
 )
+from cellengine.compiler.systems.layout import Bound, PartOf
 from cellengine.compiler.systems.lazy_kinds import class_attribute, module
+from cellengine.compiler.systems.object_calls import ObjectCalls
 from cellengine.compiler.systems.outside_containers import CONTAINERS, is_plain_record
-from cellengine.compiler.systems.python_objects import Objects
 from cellengine.compiler.systems.storage import in_subset
 
 _MAX_DEPTH = 8
 _SHORT_TUPLE = 8
-_WRITTEN: dict[Kind, list[Any]] = {
+_NONE = Value(kinds.NONE)
+_EXAMPLES: dict[Kind, list[Any]] = {
     kinds.BOOL: [True],
     kinds.INT: [0],
     kinds.FLOAT: [0.0],
     kinds.MIXED: [0, 0.0],
     kinds.TEXT: [""],
 }
+_REMOVALS = PartOf(Bound(Binding, 1), 0)
+"""Counts the changes to dicts and deques that end a loop over them, though the length may stay the same."""
+
+
+def _examples(kind: Kind) -> list[Any]:
+    """A value of each type that the kind may be, as far as that is known."""
+    if isinstance(kind, Group) and kind.form is tuple:
+        items = list(map(_examples, kind.items))
+        return [tuple(each[end] for each in items) for end in (0, -1)] if all(items) else []
+    if hasattr(kind, "dtype") and hasattr(kind, "plain"):
+        return [kind.dtype.type(0)]
+    return _EXAMPLES.get(kind, [])
+
+
+def note_written(context: AnyContext, kind: Kind) -> None:
+    """A container that is empty now, or has only numbers, may come to hold this kind."""
+    facts = context.body.facts
+    written = facts.learned.setdefault("written to containers", {})
+    if kind not in written and (found := _examples(kind)):
+        written[kind], facts.changed = found, True
+
+
+def _removals(context: AnyContext, more: int = 0) -> Operand:
+    body = context.body
+    count: Operand = body.load(I64, place := body.word_address(_REMOVALS))
+    if more:
+        body.store(place, body.add(count, word(more)))
+    return count
 
 
 class InPython(Kind):
@@ -82,13 +124,13 @@ class InPython(Kind):
             raise Unsupported(f"{self.noun} is nested more than {_MAX_DEPTH} deep")
         samples = list(samples)
         if self.changes and all(type(each) in (bool, int, float) for each in samples):
-            written = context.body.facts.learned.get("written to containers", ())
+            written = context.body.facts.learned.get("written to containers", {}).values()
             samples += [
-                each for kind in written for each in _WRITTEN[kind] if not samples or kind != kinds.TEXT
+                each for found in written for each in found if not samples or type(each) in (bool, int, float)
             ]
-        return self._unboxed(Objects(context), instance, samples)
+        return self._unboxed(ObjectCalls(context), instance, samples)
 
-    def _unboxed(self, objects: Objects, instance: Operand, samples: list[Any]) -> Value:
+    def _unboxed(self, objects: ObjectCalls, instance: Operand, samples: list[Any]) -> Value:
         by_type = defaultdict(list)
         for each in samples:
             by_type[type(each)].append(each)
@@ -103,7 +145,7 @@ class InPython(Kind):
 
         return from_group(0)
 
-    def _of_one_type(self, objects: Objects, instance: Operand, samples: list[Any]) -> Value:
+    def _of_one_type(self, objects: ObjectCalls, instance: Operand, samples: list[Any]) -> Value:
         body, context, first, form = objects.body, objects.context, samples[0], type(samples[0])
         if first is None:
             return Value(kinds.NONE)
@@ -139,7 +181,7 @@ class InPython(Kind):
             else number
         )
 
-    def _text(self, objects: Objects, instance: Operand, samples: list[str]) -> Value:
+    def _text(self, objects: ObjectCalls, instance: Operand, samples: list[str]) -> Value:
         options = {text: number for number, text in enumerate(dict.fromkeys(samples))}
         if self.changes or len(options) > tabulation.MAX_KNOWN:
             return Value(kinds.TEXT, (objects.text_code(instance),))
@@ -158,7 +200,7 @@ class PlainObject(InPython):
         for each in context.inputs.attributes:
             if each.name == name and type(context.inputs.peek(each.owner)) is self.python_type:
                 raise Unsupported(f"{name} of {self.noun} is both assigned, and read through a container")
-        objects, body = Objects(context), context.body
+        objects, body = ObjectCalls(context), context.body
         found = objects.call("PyObject_GetAttr", value.operand, objects.constant(name))
         with body.when(body.invert(body.nonzero(found)), likely=False):
             objects.call("PyErr_Clear")
@@ -171,18 +213,26 @@ class PlainObject(InPython):
 
 class Container(InPython):
     def length(self, context: AnyContext, value: Value) -> Operand:
-        return Objects(context).call("PyObject_Size", value.operand)
+        return ObjectCalls(context).call("PyObject_Size", value.operand)
 
     def truth(self, context: AnyContext, value: Value) -> Operand:
         return context.body.nonzero(self.length(context, value))  # type: ignore[no-any-return]
 
+    def _require_type(self, context: AnyContext, *types: type) -> None:
+        if not issubclass(self.python_type, types):
+            raise context.body.hand_back()
+
+    def call_clear(self, context: AnyContext, value: Value, /) -> Value:
+        self._require_type(context, list, deque, dict, set)
+        ObjectCalls(context).change(container_changes.clear, value.operand)
+        _removals(context, 1)
+        return _NONE
+
     def _write(self, context: AnyContext, container: Operand, key: Value, old: Operand, new: Value) -> None:
         """A list grows by an item that is written just past its end, where `old` is 0."""
-        objects, facts = Objects(context), context.body.facts
+        objects = ObjectCalls(context)
         context.inputs.change_containers()
-        written = facts.learned.setdefault("written to containers", {})
-        if new.kind in _WRITTEN and new.kind not in written:
-            written[new.kind], facts.changed = None, True
+        note_written(context, new.kind)
         place, item = objects.box(key), objects.box(new)
         objects.journal(container, place, old)
         if self.python_type is list and old.constant == 0:
@@ -196,7 +246,9 @@ class PythonSequence(Container):
     """A list or a tuple."""
 
     def _at(self, context: AnyContext, value: Value, index: Operand) -> Operand:
-        return Objects(context).call(f"Py{self.python_type.__name__.title()}_GetItem", value.operand, index)
+        return ObjectCalls(context).call(
+            f"Py{self.python_type.__name__.title()}_GetItem", value.operand, index
+        )
 
     def _read(self, context: AnyContext, value: Value, index: Operand) -> Value:
         at = index.constant
@@ -204,7 +256,7 @@ class PythonSequence(Container):
         return self._inner(context, self._at(context, value, index), samples)
 
     def length(self, context: AnyContext, value: Value) -> Operand:
-        return Objects(context).call(f"Py{self.python_type.__name__.title()}_Size", value.operand)
+        return ObjectCalls(context).call(f"Py{self.python_type.__name__.title()}_Size", value.operand)
 
     def walk(self, context: AnyContext, value: Value) -> Walk:
         length = partial(self.length, context, value)
@@ -234,34 +286,143 @@ class PythonSequence(Container):
         return in_subset(context, subset_library.count, value, item)
 
     def call_append(self, context: AnyContext, value: Value, item: Value, /) -> Value:
-        if self.python_type is not list:
-            raise context.body.hand_back()
+        self._require_type(context, list)
         self._write(context, value.operand, kinds.integer(self.length(context, value)), word(0), item)
-        return Value(kinds.NONE)
+        return _NONE
+
+    def call_extend(self, context: AnyContext, value: Value, more: Value, /) -> Value:
+        self._require_type(context, list, deque)
+        if isinstance(more.kind, InPython):
+            context.body.require(context.body.compare("!=", more.operand, value.operand))
+        loops.each(context, more, Visitor(partial(self.call_append, context, value)))
+        return _NONE
+
+    def in_place(self, context: AnyContext, op: type[ast.operator], value: Value, right: Value) -> Any:
+        if self.python_type is tuple:
+            return None
+        if op is not ast.Add or not lists.form_of(right.kind):
+            raise Unsupported(f"this change to {self.noun} cannot be compiled")
+        self.call_extend(context, value, right)
+        return value
+
+    def call_insert(self, context: AnyContext, value: Value, index: Value, item: Value, /) -> Value:
+        self._require_type(context, list, deque)
+        note_written(context, item.kind)
+        at = kinds.integer(context.body.whole(index))
+        ObjectCalls(context).change(container_changes.insert, value.operand, at, item)
+        _removals(context, self.python_type is deque)
+        return _NONE
+
+    def _take(self, context: AnyContext, value: Value, index: Value) -> Operand:
+        self._require_type(context, list, deque)
+        at = kinds.integer(position(context.body, index, self.length(context, value)))
+        _removals(context, self.python_type is deque)
+        return ObjectCalls(context).change(container_changes.pop, value.operand, at)
+
+    def call_pop(self, context: AnyContext, value: Value, index: Value | None = None, /) -> Value:
+        if index:
+            self._require_type(context, list)
+        item = self._take(context, value, index or kinds.integer(-1))
+        return self._inner(context, item, (item for each in self.samples for item in each))
+
+    def call_remove(self, context: AnyContext, value: Value, item: Value, /) -> Value:
+        self._take(context, value, lists.index_of(context, value, item))
+        return _NONE
+
+    def delete_item(self, context: AnyContext, value: Value, index: Value) -> bool:
+        return not isinstance(index.kind, Group) and bool(self._take(context, value, index))
+
+
+class PythonDeque(PythonSequence):
+    """A deque."""
+
+    length = Container.length
+
+    def _at(self, context: AnyContext, value: Value, index: Operand) -> Operand:
+        objects = ObjectCalls(context)
+        item = objects.call("PyObject_GetItem", value.operand, boxed := objects.box(kinds.integer(index)))
+        objects.release(boxed, item)  # The deque still holds it.
+        return item
+
+    def _read(self, context: AnyContext, value: Value, index: Operand) -> Value:
+        context.body.require(context.body.compare("<", index, self.length(context, value)))
+        samples = (item for each in self.samples for item in each)
+        return self._inner(context, self._at(context, value, index), samples)
+
+    def walk(self, context: AnyContext, value: Value) -> Walk:
+        body, before, walk = context.body, _removals(context), super().walk(context, value)
+
+        def length_now() -> Operand:
+            body.require(body.same(before, _removals(context)), cause="a deque changes in a loop over one")
+            return walk.length
+
+        return walk._replace(length_now=length_now)
+
+    def item(self, context: AnyContext, value: Value, index: Value) -> Value | None:
+        return None if kinds.is_slice(index.kind) else super().item(context, value, index)
+
+    def _add(self, context: AnyContext, value: Value, item: Value, index: int, far_end: int) -> Value:
+        objects = ObjectCalls(context)
+        objects.release(is_full := objects.invoke(container_changes.is_full, value.operand))
+
+        def make_room() -> None:
+            self._take(context, value, kinds.integer(far_end))
+
+        context.body.fork(context.body.same(is_full, objects.constant(True)), make_room, lambda: None)
+        return self.call_insert(context, value, kinds.integer(index), item)
+
+    def call_append(self, context: AnyContext, value: Value, item: Value, /) -> Value:
+        return self._add(context, value, item, 2**62, 0)
+
+    def call_appendleft(self, context: AnyContext, value: Value, item: Value, /) -> Value:
+        return self._add(context, value, item, 0, -1)
+
+    def call_popleft(self, context: AnyContext, value: Value, /) -> Value:
+        item = self._take(context, value, kinds.integer(0))
+        return self._inner(context, item, (item for each in self.samples for item in each))
 
 
 class PythonSet(Container):
     """A set."""
 
     def contains(self, context: AnyContext, value: Value, item: Value) -> Operand:
-        objects = Objects(context)
+        objects = ObjectCalls(context)
         key = objects.box(item, key=True)
         found = objects.call("PySet_Contains", value.operand, key, result=I32)
         objects.release(key)
         return context.body.nonzero(found)  # type: ignore[no-any-return]
 
     def call_add(self, context: AnyContext, value: Value, item: Value, /) -> Value:
-        if not issubclass(self.python_type, set):
-            raise context.body.hand_back()
-        context.body.require(self.contains(context, value, item), cause="a set on the system gets a new item")
-        return Value(kinds.NONE)
+        note_written(context, item.kind)
+        return self._toggle_if(context, value, item, context.body.invert(self.contains(context, value, item)))
+
+    def call_discard(self, context: AnyContext, value: Value, item: Value, /) -> Value:
+        return self._toggle_if(context, value, item, self.contains(context, value, item))
+
+    def call_remove(self, context: AnyContext, value: Value, item: Value, /) -> Value:
+        context.body.require(found := self.contains(context, value, item))
+        return self._toggle_if(context, value, item, found)
+
+    def _toggle_if(self, context: AnyContext, value: Value, item: Value, condition: Operand) -> Value:
+        def toggle() -> None:
+            ObjectCalls(context).change(container_changes.toggle, value.operand, item)
+
+        self._require_type(context, set)
+        context.body.fork(condition, toggle, lambda: None)
+        return _NONE
+
+    def walk(self, context: AnyContext, value: Value) -> Walk:
+        members = PythonSequence([list(each) for each in self.samples], self.changes, self.depth)
+        listed = ObjectCalls(context).change(container_changes.listed, value.operand)
+        walk = members.walk(context, Value(members, (listed,)))
+        return Walk(walk.length, walk.item)
 
 
 class PythonDict(Container):
     """A dict. Python gives a defaultdict its missing keys."""
 
     def _find(self, context: AnyContext, value: Value, key: Value) -> Operand:
-        objects = Objects(context)
+        objects = ObjectCalls(context)
         found = objects.call("PyDict_GetItem", value.operand, boxed := objects.box(key, key=True))
         objects.release(boxed)
         return found
@@ -296,9 +457,10 @@ class PythonDict(Container):
         return partial(self.item, context, value, index), write
 
     def walk(self, context: AnyContext, value: Value, part: str = "keys") -> Walk:
-        body, objects, count = context.body, Objects(context), self.length(context, value)
+        body, objects, count = context.body, ObjectCalls(context), self.length(context, value)
         keys, cursor = arena.allocate(body, body.multiply(count, word(8))), body.reserve(I64)
         arena.pin(body)
+        before = _removals(context)
         body.store(cursor, word(0))
 
         def note_key(index: Operand) -> None:
@@ -306,12 +468,12 @@ class PythonDict(Container):
             body.call_c("PyDict_Next", I32, value.operand, *places, word(0))
 
         def length_now() -> Operand:
-            body.require(
-                body.same(self.length(context, value), count), cause="a dict grows in a loop over it"
-            )
+            is_same = body.same(self.length(context, value), count), body.same(before, _removals(context))
+            body.require(body.both(*is_same), cause="a dict changes in a loop over one")
             return count
 
         def item(index: Operand) -> Value:
+            length_now()
             key = body.load(I64, body.offset(keys, index, 8))
             read: dict[str, Callable[[], Value]] = {
                 "keys": lambda: self._inner(
@@ -326,6 +488,24 @@ class PythonDict(Container):
 
         body.repeat(count, note_key)
         return Walk(count, item, True, length_now)
+
+    def _take(self, context: AnyContext, value: Value, key: Value) -> Operand:
+        _removals(context, 1)
+        return ObjectCalls(context).change(container_changes.pop_key, value.operand, key)
+
+    def call_pop(self, context: AnyContext, value: Value, key: Value, default: Value | None = None, /) -> Any:
+        body, found = context.body, self.contains(context, value, key)
+        if default is None:
+            body.require(found)
+
+        def take() -> Value:
+            return self._inner(context, self._take(context, value, key), self._values(key))
+
+        return body.fork(found, take, lambda: default) if default else take()
+
+    def delete_item(self, context: AnyContext, value: Value, index: Value) -> bool:
+        context.body.require(self.contains(context, value, index))
+        return bool(self._take(context, value, index))
 
     def call_keys(self, context: AnyContext, value: Value) -> Value:
         return Value(_EntriesView(self, "keys"), value.parts)
@@ -349,6 +529,8 @@ class _EntriesView(Keyed):
 
 
 def _kind_class(form: type) -> type[InPython] | None:
+    if form is deque:
+        return PythonDeque
     if form in CONTAINERS:
         return (
             PythonDict if issubclass(form, dict) else PythonSequence if form in (list, tuple) else PythonSet
@@ -363,9 +545,15 @@ def _kind_class(form: type) -> type[InPython] | None:
     return PlainObject if own or form is SimpleNamespace else None
 
 
+def lift_deque(context: AnyContext, value: Value) -> Value:
+    source: Any = value.kind
+    context.inputs.expect(source, partial(sources.has_type, deque))
+    return lift(context, source, context.inputs.peek(source), True)
+
+
 def lift(context: AnyContext, source: Outside, value: Any, changes: bool) -> Value:
     """A container that a global or an attribute holds."""
     kind = _kind_class(type(value))
     if kind is None:
         raise Unsupported(f"{source.label} cannot be compiled")
-    return Value(kind([value], changes), (Objects(context).root(source),))
+    return Value(kind([value], changes), (ObjectCalls(context).root(source),))

@@ -3,14 +3,16 @@
 import ast
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from cellengine.compiler.codegen.ir import MachineType, Operand
-from cellengine.compiler.systems import kinds
+from cellengine.compiler.codegen.ir import MachineType, Operand, word
+from cellengine.compiler.systems import kinds, lists, loops
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import BOOL, INT, TEXT, AnyContext, Group, Keyed, Kind, Value
 from cellengine.compiler.systems.lazy_kinds import module
 from cellengine.compiler.systems.result_cache import concatenated, method_result, sliced
+from cellengine.compiler.systems.text_pieces import piece, piece_count
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -86,18 +88,24 @@ def method(
     context: AnyContext, text: Value, name: str, arguments: list[Value], keywords: dict[str, Value]
 ) -> Value:
     """`text.name(...)`."""
-    if name in ("encode", "maketrans", "rsplit", "split", "splitlines"):
+    if name in ("encode", "maketrans"):
         raise Unsupported(f"{name}() of text cannot be compiled")
     if name == "join":
         arguments = [module(context, "tabulation").as_tuple(context, each) for each in arguments]
     is_test = name.startswith("is") or name.endswith("swith")
-    kind = BOOL if is_test else INT if name in _COUNTING else None if name.endswith("partition") else TEXT
+    kind = BOOL if is_test else INT if name in _COUNTING else TEXT
     given = arguments, list(map(kinds.constant, keywords)), list(keywords.values())
-    return result_of(
-        context,
-        method_result,
-        kind,
-        kinds.constant(name),
-        text,
-        *(kinds.group(tuple, each) for each in given),
+    call = kinds.constant(name), text, *(kinds.group(tuple, each) for each in given)
+
+    def piece_at(index: Operand) -> Value:
+        return result_of(context, piece, TEXT, kinds.integer(index), *call)
+
+    if name.endswith("partition"):
+        return kinds.group(tuple, [piece_at(word(index)) for index in range(3)])
+    if "split" not in name:
+        return result_of(context, method_result, kind, *call)
+    count, found = result_of(context, piece_count, INT, *call).operand, lists.new(context)
+    loops.over(
+        context.body, kinds.Walk(count, piece_at), kinds.Visitor(partial(lists.append, context, found))
     )
+    return found

@@ -2,7 +2,7 @@
 
 from cellengine.compiler.codegen.llvm_text import llvm_text
 from cellengine.compiler.runtime import machine
-from cellengine.compiler.systems import engine_calls, library, world_calls
+from cellengine.compiler.systems import engine_calls, library, state, world_calls
 from cellengine.compiler.systems.body import Body, Facts
 from cellengine.compiler.systems.driver import finish_module
 from cellengine.compiler.systems.errors import HandBackSite, Missing, Unreachable, Unsupported
@@ -91,7 +91,8 @@ def _translate_update(helpers: Helpers) -> bool:
         for name in fields.subject.arguments
     ]
     try:
-        helpers.call(update.function, [Value(SELF), *rows], {}, ())
+        with state.replacing_attributes(context):
+            helpers.call(update.function, [Value(SELF), *rows], {}, ())
     except Unreachable:
         return False
     return True

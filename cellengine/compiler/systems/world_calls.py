@@ -3,13 +3,19 @@
 from typing import Any
 
 from cellengine.compiler.systems.kinds import AnyContext, Group, Kind, Value
-from cellengine.compiler.systems.registry import SystemIntrinsic, lazily
+from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked, lazily
 
 
 def _events() -> Any:
     from cellengine.compiler.systems import event_calls
 
     return event_calls
+
+
+def _many() -> Any:
+    from cellengine.compiler.systems import gather_calls
+
+    return gather_calls
 
 
 def _queries() -> Any:
@@ -43,6 +49,18 @@ def _teleport(context: AnyContext, world: Value, /, entities: Value) -> Value:
     return done
 
 
+def _for_each_id(name: str) -> SystemIntrinsic:
+    """A question about one entity, which gives a mask for several."""
+
+    def emit(context: AnyContext, world: Value, /, entities: Value, *more: Value, **named: Value) -> Any:
+        def ask(entity: Value) -> Value:
+            return call_checked(getattr(context.engine, name), entity, *more, **named)
+
+        return _many().each_answer(context, entities, ask) if _is_collection(entities.kind) else ask(entities)
+
+    return SystemIntrinsic(emit)
+
+
 def _is_collection(kind: Kind) -> bool:
     return isinstance(kind, Group) or type(kind).walk is not Kind.walk or type(kind).each is not Kind.each
 
@@ -59,6 +77,9 @@ CALLS = {
     ),
     "System.read": lazily(_events, "read"),
     "World.__len__": lazily(_state, "length"),
+    "World.alive": _for_each_id("alive"),
+    "World.has": _for_each_id("has"),
+    **{f"World.{name}": lazily(_many, name) for name in ("gather", "scatter", "scatter_add")},
     "World.cells_of": lazily(_state, "cells_of"),
     "World.children": lazily(_hierarchy, "children"),
     "World.despawning": lazily(_hierarchy, "despawning"),

@@ -20,12 +20,13 @@ import numpy as np
 from numpy.lib.format import dtype_to_descr
 from numpy.typing import NDArray
 
-from cellengine.core.attributes.frozen import Frozen, Key, PlainTuples
+from cellengine.core.attributes.frozen import RESULT_MARK, Frozen, Key, PlainTuples
 from cellengine.core.attributes.sets import attributes_of
 from cellengine.core.errors import CellEngineError, error
 from cellengine.core.schema.color import Color
 from cellengine.core.store.held_arrays import is_field_array
 from cellengine.core.store.json_containers import JsonDict, JsonList
+from cellengine.core.store.result_array import ResultArray
 from cellengine.core.store.sorted_set import SortedFrozenSet, SortedSet, in_order
 
 ATOMS = frozenset((int, str, bool, type(None)))
@@ -238,7 +239,7 @@ class _Freezer:
         if value.dtype.hasobject or value.dtype.kind == "T":
             self.shape.depth = math.inf
             return {"$objects": [list(value.shape), self._items(list(value.flat), *inside)]}
-        base = value
+        base, mark = value, [RESULT_MARK] if type(value) is ResultArray else []
         while isinstance(base.base, np.ndarray):
             base = base.base
         if base is not value and base.flags.c_contiguous and value.size:
@@ -246,9 +247,9 @@ class _Freezer:
             if id(base) in self._repeated:
                 offset = value.__array_interface__["data"][0] - base.__array_interface__["data"][0]
                 form = dtype_to_descr(value.dtype), list(value.shape), offset, list(value.strides)
-                return {"$view": [self._changeable(base, *inside), *form]}
+                return {"$view": [self._changeable(base, *inside), *form, *mark]}
             (self.shape.repeated if id(base) in self.shape.objects else self.shape.objects).add(id(base))
-        return {"$array": [dtype_to_descr(value.dtype), list(value.shape), np.array(value, order="C")]}
+        return {"$array": [dtype_to_descr(value.dtype), list(value.shape), np.array(value, order="C"), *mark]}
 
     def _object(self, value: Any, *inside: int) -> Any:
         kind = type(value)

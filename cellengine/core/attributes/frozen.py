@@ -22,6 +22,8 @@ Key = tuple[str, str]
 """A system's name in saves, and an attribute of it."""
 
 DELETED = {"$deleted": None}
+RESULT_MARK = {"$result": True}
+"""Ends the tree of a `ResultArray`. Hashes leave it out, so the array has the hash of an ordinary one."""
 _REFERENCE = re.compile(r'\{"\$ref":"([^"\\]*(?:\\.[^"\\]*)*)"\}')
 _MOST_EXPANDED = 2**26
 
@@ -79,9 +81,8 @@ class Frozen:
         """
         if key not in self._digests:
             text = text_of(self.trees[key])
-            self._digests[key] = hashlib.sha256(
-                (self._expanded(text) if self.shared else text).encode()
-            ).digest()
+            text = (self._expanded(text) if self.shared else text).replace(',{"$result":true}', "")
+            self._digests[key] = hashlib.sha256(text.encode()).digest()
         return self._digests[key]
 
     def _expanded(self, text: str) -> str:

@@ -18,9 +18,10 @@ from numpy.lib.format import descr_to_dtype
 from numpy.typing import NDArray
 
 from cellengine.core.attributes.freezing import AS_TEXT, ATOMS, DATES, FACTORIES, QUEUES
-from cellengine.core.attributes.frozen import Frozen, Key, PlainTuples
+from cellengine.core.attributes.frozen import RESULT_MARK, Frozen, Key, PlainTuples
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.schema.color import Color
+from cellengine.core.store.result_array import ResultArray
 from cellengine.core.store.sorted_set import SortedFrozenSet, SortedSet
 from cellengine.math.distributions import PortableRandom
 
@@ -192,6 +193,8 @@ class _Thawer:
                 return datetime.timedelta(*payload)
             case "$type":
                 return _TYPES[payload]
+            case "$array" | "$view" if isinstance(payload[-1], dict) and payload[-1] == RESULT_MARK:
+                return self._whole(tag, payload[:-1]).view(ResultArray)
             case "$array":
                 return _array(*payload)
             case "$scalar":

@@ -16,6 +16,7 @@ from cellengine.core.schema.field import NO_ENTITY
 from cellengine.core.store import hierarchy_kernels as kernels
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Index, Slots, distinct, grown
+from cellengine.core.store.result_array import ResultArray
 from cellengine.core.store.table import Table
 
 if TYPE_CHECKING:
@@ -151,7 +152,7 @@ class Hierarchy:
             np.zeros(0, np.int64)
             if self.flat
             else kernels.children(self.links, self._store.allocator.ids, slot)
-        )
+        ).view(ResultArray)
 
     @cached_property
     def names(self) -> "NameIndex":
