@@ -21,12 +21,16 @@ class Render(System):
     maps: Maps
     scene: Scene
 
-    def __init__(self) -> None:
-        self._sprites = self.world.query("transform", "sprite", without=["material"]).sprite
-        self._shaded = self.world.query("transform", "sprite", "material")
-        self._shapes = self.world.query("transform", "shape")
-        self._texts = self.world.query("transform", "text", without=["map_text"])
-        self._cameras = self.world.query("camera")
+    @functools.cached_property
+    def _queries(self) -> tuple[Any, ...]:
+        """Made for the first frame, as most worlds of a simulation or a server are never drawn."""
+        return (
+            self.world.query("transform", "sprite", without=["material"]).sprite,
+            self.world.query("transform", "sprite", "material"),
+            self.world.query("transform", "shape"),
+            self.world.query("transform", "text", without=["map_text"]),
+            self.world.query("camera"),
+        )
 
     @functools.cached_property
     def _may_stall(self) -> bool:
@@ -37,23 +41,24 @@ class Render(System):
         return self.scene.place(entities)
 
     def update_all(self) -> None:
-        if len(self._cameras):
-            self._add_cameras()
+        sprites, shaded, shapes, texts, cameras = self._queries
+        if len(cameras):
+            self._add_cameras(cameras)
         self.maps.add_to(self.draw_list)
-        self.scene.add_sprites(self.draw_list, self._sprites)
-        if len(self._shaded):
-            self._add_shaded()
-        if len(self._shapes):
-            self.scene.add_shapes(self.draw_list, self._shapes.shape)
-        if len(self._texts):
-            text = self._texts.text
+        self.scene.add_sprites(self.draw_list, sprites)
+        if len(shaded):
+            self._add_shaded(shaded)
+        if len(shapes):
+            self.scene.add_shapes(self.draw_list, shapes.shape)
+        if len(texts):
+            text = texts.text
             at, fields = self.place(text), {name: getattr(text, name) for name in _TEXT_FIELDS}
             add_text(
                 self.draw_list, self.assets, at.x, at.y, at.z, matrix=at.matrix, screen=at.screen, **fields
             )
 
-    def _add_shaded(self) -> None:
-        shaded, names = self._shaded, self._shaded.material.name
+    def _add_shaded(self, shaded: Any) -> None:
+        names = shaded.material.name
         used = {names.names[code]: code for code in np.unique(names.codes).tolist()}
         # By name, because codes can be renumbered, and sprites that tie must not change places.
         for name, code in sorted(used.items()):
@@ -73,10 +78,10 @@ class Render(System):
             values[name] = value / 255 if field.type == "color" else value
         return values
 
-    def _add_cameras(self) -> None:
+    def _add_cameras(self, cameras: Any) -> None:
         for camera in self.scene.cameras():
             self.draw_list.add_camera(camera)
-        cell = self._cameras.camera
+        cell = cameras.camera
         if self._may_stall and ((cell.smoothing > 0) & (cell.follow != 0)).any():
             self._may_stall = False
             advice = "a camera with smoothing does not follow. Add CameraFollow to systems in game.yaml."

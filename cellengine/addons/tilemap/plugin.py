@@ -92,12 +92,12 @@ class Maps:
     """The `maps` service, through which `Render` draws a map's layers, tile objects and texts."""
 
     def __init__(self, world: BaseWorld) -> None:
-        self._world, self._layers = world, world.query("map_layer")
-        self._others = world.query("tile_object"), world.query("map_text")
+        self._world = world
+        self._tables = [world.store.table(name) for name in ("map_layer", "tile_object", "map_text")]
         self._painter: Any = None
 
     def __repr__(self) -> str:
-        return f"<Maps: {len(self._layers)} layers>"
+        return f"<Maps: {self._tables[0].holders().count} layers>"
 
     def add_to(self, draw_list: DrawList) -> None:
         """Add all that the world's maps show at this tick. Call it from a draw system.
@@ -105,7 +105,7 @@ class Maps:
         A layer's sprites are built again only where its tiles have changed. Raises CellEngineError if a
         layer is on the HUD, or a `tile_object` names no tile.
         """
-        if self._painter is None and (len(self._layers) or any(map(len, self._others))):
+        if self._painter is None and any(table.holders().count for table in self._tables):
             from cellengine.addons.tilemap.painter import MapPainter
 
             self._painter = MapPainter(self._world)

@@ -1,6 +1,7 @@
 """A cell's columns, and the bit that says which slots have the cell."""
 
 import math
+import weakref
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -31,14 +32,19 @@ class Table(TableBase[Column]):
 
     def __init__(self, cell: Cell, store: StoreBase, word: Word, json: PendingJson) -> None:
         TableBase.__init__(self, cell, store, word)
-        self.columns = {name: _column_for(field)(field, self, json) for name, field in cell.fields.items()}
-        self.defaults = {column: column.default for column in self.columns.values()}
-        widths = [
-            column.memory.dtype.itemsize * math.prod(column.field.shape) for column in self.columns.values()
-        ]
-        self.row_bytes, self.widest = sum(widths), max(widths, default=0)
-        """The bytes of one holder: in all the columns, and in the widest."""
-        self.has_json = any(field.type == "json" for field in cell.fields.values())
+        self._json = json
+        self.row_bytes, self.widest, self.has_json, texts = _facts_of(cell)
+        for text in texts:  # Default texts have the same codes in every store.
+            store.strings.code(text)
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:  # type: ignore[override]
+        """They are made on first use, as a world uses few of the standard cells."""
+        return {name: _column_for(field)(field, self, self._json) for name, field in self.cell.fields.items()}
+
+    @cached_property
+    def defaults(self) -> dict[Column, Any]:
+        return {column: column.default for column in self.columns.values()}
 
     @cached_property
     def row(self) -> type[Row]:
@@ -135,6 +141,24 @@ class Table(TableBase[Column]):
         self.word.touch(index)
         self.version += 1
         self.store.version += 1
+
+
+_facts: "weakref.WeakKeyDictionary[Cell, tuple[int, int, bool, list[str]]]" = weakref.WeakKeyDictionary()
+
+
+def _facts_of(cell: Cell) -> tuple[int, int, bool, list[str]]:
+    """The bytes of one holder in all the columns and the widest, whether any is json, and default texts."""
+    if (facts := _facts.get(cell)) is None:
+        fields = cell.fields.values()
+        widths = [field.dtype.itemsize * math.prod(field.shape) for field in fields]
+        texts = _texts_in([field.default for field in fields if field.element.type == "str"])
+        has_json = any(field.type == "json" for field in fields)
+        facts = _facts[cell] = sum(widths), max(widths, default=0), has_json, list(dict.fromkeys(texts))
+    return facts
+
+
+def _texts_in(value: Any) -> list[str]:
+    return [value] if isinstance(value, str) else [text for item in value for text in _texts_in(item)]
 
 
 def _column_for(field: Field) -> type[Column]:
