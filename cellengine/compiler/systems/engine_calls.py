@@ -264,10 +264,8 @@ _METHODS: dict[str, Callable[..., Value]] = {
     "System.spawn": EngineCalls.spawn,
     "System.tick": EngineCalls.tick,
     "World.add": EngineCalls.add,
-    "World.alive": EngineCalls.alive,
     "World.emit": EngineCalls.emit,
     "World.get": lambda engine, entity, cell: engine.body.present(engine.get_cell(cell, entity)),
-    "World.has": EngineCalls.has,
     "World.remove": EngineCalls.remove,
     "World.resource": EngineCalls.resource,
     "World.set_parent": lambda engine, entities, parent: engine.add(

@@ -96,7 +96,8 @@ def _is_plain(kind: Kind) -> bool:
     return (
         simple
         or isinstance(kind, kinds.Maybe | kinds.Either | tables.InPython)
-        or hasattr(kind, "from_words")
+        or hasattr(kind, "plain")
+        or hasattr(kind, "members")
     )
 
 

@@ -19,6 +19,7 @@ from cellengine.compiler.native.types import ArrayType, NotCompilable, type_of
 from cellengine.core.schema.json_value import is_text
 from cellengine.core.store.buffers import address
 from cellengine.core.store.held_arrays import is_field_array
+from cellengine.core.store.result_array import ResultArray
 from cellengine.core.store.store import Store
 
 Reader = Callable[[Any], Any]
@@ -170,7 +171,7 @@ def has_length(axis: int, length: int, array: Any) -> bool:
 
 def array_type(value: Any) -> ArrayType | None:
     """None for all but a plain array that native code can use. A field's array would miss staged writes."""
-    if type(value) is not np.ndarray or is_field_array(value):
+    if type(value) not in (np.ndarray, ResultArray) or is_field_array(value):
         return None
     try:
         found = type_of(value)

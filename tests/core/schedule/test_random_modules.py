@@ -222,11 +222,11 @@ def test_draw_systems_and_callbacks_use_the_real_modules(make_game):
 
 def test_the_reason_for_not_compiling_names_the_games_line(make_game):
     code = "class {}(System):\n cells = ['transform']\n def update(self, transform):\n  transform.x = {}\n"
-    source = HEAD + code.format("A", "random.uniform(0, 1)") + code.format("B", "np.pi")
+    source = HEAD + code.format("A", "random.getstate()[0]") + code.format("B", "np.pi")
     a, b = (
         make_game({"game.yaml": "name: t\nsystems: [A, B]\ndraw: []", "systems/s.py": source})
         .new_world()
         .systems
     )
     assert (a.mode, a.reason.line, b.mode) == ("python", 7, "compiled")
-    assert "random.uniform()" in a.reason.cause and a.reason.file.endswith("s.py")
+    assert "random.getstate()" in a.reason.cause and a.reason.file.endswith("s.py")

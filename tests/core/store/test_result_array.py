@@ -20,7 +20,7 @@ class Look(System):
         near = world.spatial.within(x, 0, eye.reach, ignore=self.eid)
         eye.seen = bool(near) + 2 * (not near[near > self.eid]) + 4 * bool(world.query("eye").ids[2:])
         eye.seen += 8 * bool(world.grid.path(0.5, 0.5, x + 0.5, 0.5)[1:])
-        assert not world.children(self.eid)
+        assert self.kept and not world.children(self.eid)
         random.shuffle(near)
         eye.chosen = random.choice(near or world.spatial.in_rectangle(-1, -1, 99, 1))
         if len(near) > 1:
