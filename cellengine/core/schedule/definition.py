@@ -5,7 +5,7 @@ import hashlib
 import inspect
 import typing
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
@@ -22,6 +22,7 @@ from cellengine.core.schedule.entry import SystemEntry, read_parameters
 from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.schema.cell import Cell, find_cell
 from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.query import Terms, names
 from cellengine.core.store.store import Store
 
