@@ -12,6 +12,14 @@ TABLE, BANNER = np.arange(40.0), ""
 NAMES = ["a"] * 300 + ["\\ud800"]
 @cellengine.native
 def tail(numbers): return numbers[1:]
+@cellengine.native
+def fresh(): return np.empty(10**7)
+class Rules: level = 0
+RULES, LEVELS = Rules(), [0, 1]
+@cellengine.native
+def rule(): return RULES.level
+@cellengine.native
+def first(): return LEVELS[0]
 """
 
 
@@ -118,3 +126,32 @@ def test_arrays_are_given_to_spawn_and_add(trial):
     """
     world, failure = trial(body).agree()
     assert (failure, world.systems[0].mode, world.systems[0].handed_back) == (None, "compiled", 0)
+
+
+def test_undoing_touches_no_array_that_was_freed_and_no_item_that_is_gone(trial):
+    body = """
+    if self.eid < 4:
+        for turn in range(3): fresh()[5] = turn
+        self.items.extend([1, 2, 3])
+        for item in reversed(self.items):
+            unit.d += item
+            self.items.clear()
+    """
+    world, failure = trial(body, "def __init__(self): self.items = [1]", OUTSIDE).agree(ticks=1)
+    assert (failure, world.systems[0].mode, world.systems[0].handed_back) == (None, "compiled", 3)
+
+
+@pytest.mark.parametrize(("target", "call"), [("RULES.level", "rule()"), ("LEVELS[0]", "first()")])
+def test_a_native_function_sees_what_update_has_assigned(trial, target, call):
+    world = trial(f"if self.eid == 2: {target} += 1\nunit.i = {call}", "", OUTSIDE).world()
+    world.step()
+    assert [world.get(entity, "unit").i for entity in (1, 2, 3)] == [0, 1, 1]
+
+
+def test_a_long_list_may_keep_taking_new_text(trial):
+    world = trial("unit.label = NAMES[-1]", "", OUTSIDE).world()
+    for tick in range(12):
+        module_of(world).NAMES.append(f"wave {tick}")
+        world.step()
+        assert world.get(1, "unit").label == f"wave {tick}"
+    assert world.systems[0].handed_back <= len(world.query("unit"))

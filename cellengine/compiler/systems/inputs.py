@@ -173,6 +173,14 @@ class Inputs:
         """Require that the globals which native functions were compiled with stay as they are."""
         self._observed.add_native(reads)
         for holder, key, value, equal_will_do in reads.guards():
+            is_assigned = any(
+                each.name == key and self.peek(each.owner) is holder for each in self.attributes
+            )
+            may_be_written = "changes containers" in self._facts.learned and is_container(value)
+            if is_assigned or (may_be_written and not is_frozen(value)):
+                raise Unsupported(
+                    f"update may change {key}, which is a constant to a native function that it calls"
+                )
             source = Outside(("native", id(holder), key), str(key), partial(sources.held, holder, key))
             self.expect(source, partial(sources.is_unchanged, value, equal_will_do), mutable=equal_will_do)
 

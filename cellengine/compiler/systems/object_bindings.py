@@ -20,9 +20,13 @@ _KEPT_NOTES = 2**10
 
 
 class ObjectPlan:
-    """The objects that one translation names. It is `outdated` once a container held something new to it."""
+    """The objects that one translation names. It is `outdated` once a container held something new to it.
 
-    def __init__(self) -> None:
+    Its containers are then added to `changed`, the subject's, so that later code expects any text in them.
+    """
+
+    def __init__(self, changed: set[str]) -> None:
+        self.changed = changed
         self.constants: list[Any] = []
         self.numbers: dict[int, int] = {}
         self.roots: list[Any] = []
@@ -50,7 +54,10 @@ class ObjectWords(Binding):
         return not self._plan.outdated
 
     def after(self) -> None:
-        self._plan.outdated |= bool(self.words[SURPRISED])
+        if self.words[SURPRISED]:
+            plan, self._plan.outdated = self._plan, True
+            pairs = zip(plan.roots, self._held, strict=True)
+            plan.changed.update(root.label for root, held in pairs if not isinstance(held, tuple | frozenset))
 
 
 class Journal(Binding):

@@ -35,7 +35,7 @@ class Objects:
     def __init__(self, context: Context) -> None:
         self.context, self.body = context, context.body
         if context.inputs.object_plan is None:
-            context.inputs.object_plan = ObjectPlan()
+            context.inputs.object_plan = ObjectPlan(context.fields.subject.changed)
         self._plan: ObjectPlan = context.inputs.object_plan
         self._bound = Bound(ObjectWords, OBJECT_WORDS, (self._plan,))
 

@@ -260,7 +260,13 @@ class PythonSequence(Container):
 
     def walk(self, context: AnyContext, value: Value) -> Walk:
         length = partial(self.length, context, value)
-        return Walk(length(), partial(self._read, context, value), True, length)
+
+        def item(index: Operand) -> Value:
+            if self.python_type is not tuple:  # It may have shrunk, as under `reversed`.
+                context.body.require(context.body.compare("<", index, length()))
+            return self._read(context, value, index)
+
+        return Walk(length(), item, True, length)
 
     def item(self, context: AnyContext, value: Value, index: Value) -> Value | None:
         if kinds.is_slice(index.kind):
@@ -345,7 +351,6 @@ class PythonDeque(PythonSequence):
         return item
 
     def _read(self, context: AnyContext, value: Value, index: Operand) -> Value:
-        context.body.require(context.body.compare("<", index, self.length(context, value)))
         samples = (item for each in self.samples for item in each)
         return self._inner(context, self._at(context, value, index), samples)
 
