@@ -165,7 +165,7 @@ class DrawList:
 
         A line has square ends that stop at its points, and sorts by the depth of its middle.
         """
-        given = locals() | {"to_z": z if to_z is None else to_z}
+        given: dict[str, Any] = locals() | {"to_z": z if to_z is None else to_z}
         if not (record := single_row(given)):
             rows = self._read("add_lines", given)
             self._add(rows, rows.columns["width"] > 0)
@@ -264,7 +264,7 @@ class DrawList:
     def add_cells(self, rows: DrawRows, given: Mapping[str, Any]) -> None:
         """Internal: add sprites that were read from cells, with more keywords of `add_sprites`."""
         if given:
-            if unknown := given.keys() - {"x", "y", "z", *DrawList.add_sprites.__kwdefaults__}:
+            if unknown := given.keys() - {"x", "y", "z", *(DrawList.add_sprites.__kwdefaults__ or ())}:
                 raise TypeError(f"add_sprites() got an unexpected keyword argument {min(unknown)!r}")
             ColumnReader("add_sprites", self._added).rows(given, rows)
         self._add(rows)
