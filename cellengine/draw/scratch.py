@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _LINE = 64
+_SHORT = 8192
+"""Up to so many numbers come sooner from the C library, which reuses its memory too."""
 
 
 class Scratch:
@@ -21,6 +23,8 @@ class Scratch:
 
     def array(self, count: int, dtype: Any, each: tuple[int, ...] = ()) -> NDArray[Any]:
         """An uninitialised array of `count` rows of the shape `each`."""
+        if count <= _SHORT and not each:
+            return np.empty(count, dtype)
         start = self._used
         size = count * math.prod(each) * np.dtype(dtype).itemsize
         self._used += size + _LINE - size % _LINE

@@ -14,7 +14,7 @@ from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import f64_1d, i64_1d, i64_2d
 from cellengine.compiler.native.function import kernel
 from cellengine.core.errors import error
-from cellengine.core.schema.field import NO_ENTITY
+from cellengine.core.schema.json_value import FrozenJson
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.store import Store
 from cellengine.draw.scratch import Scratch
@@ -27,13 +27,15 @@ class Contacts:
 
     def __init__(self, store: Store, scratch: Scratch) -> None:
         self._store, self._scratch = store, scratch
-        self._written: tuple[str | None, Array] = None, _decode_contacts(None)
+        self._written: tuple[FrozenJson | None, Array] = None, _decode_contacts(None)
 
     def collide(self, dt: float) -> tuple[Fields, Fields]:
         """Respond, and update `contact_memory`. Returns the fields of the enter and of the exit events."""
         store, scratch = self._store, self._scratch
-        memory: Any = store.resource("contact_memory").row(0, NO_ENTITY)
-        before = self._written[1] if (text := memory.pairs) == self._written[0] else _decode_contacts(text)
+        memory = store.resources["contact_memory"].columns["pairs"]
+        written, before = self._written
+        if memory.cells[0] is not written:
+            before = _decode_contacts(memory.read(0))
         scratch.reset()
         colliders = Colliders(store, scratch, without_crowd(store, scratch, dt))
         colliders.sweep(dt)
@@ -41,8 +43,9 @@ class Contacts:
         times = meeting_times(shapes, pairs)
         count = _keep_touching(pairs, times, *respond(colliders, pairs), len(shapes.x))
         now, new, left = _compare(shapes, pairs[:count], colliders.ids, before)
-        text = base64.b64encode(now.astype("<i8", copy=False).data).decode() if count else None
-        memory.pairs, self._written = text, (text, now)
+        text = b'"%b"' % base64.b64encode(now.astype("<i8", copy=False).data) if count else b"null"
+        memory.cells[0] = written = FrozenJson(text)
+        self._written = written, now
 
         new = new.take(times.take(new).argsort(kind="stable"))
         (a, b), (x, y, normal_x, normal_y) = _describe_contacts(shapes, pairs, times, colliders.ids, new)

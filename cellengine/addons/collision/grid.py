@@ -82,8 +82,7 @@ def build(discs: Array, scratch: Scratch, probe: float = 0.0) -> list[Level]:
 def _level(discs: Array, scratch: Scratch, probe: float, reach: float, *bounds: float) -> Level:
     count = len(discs)
     scale = 1 / (min(max(2 * (reach + probe), _FINEST), 1e300) * (_SLACK * _SLACK) * (_SLACK * _SLACK))
-    left, top, right, bottom = (math.floor(min(max(at * scale, -_FARTHEST), _FARTHEST)) for at in bounds)
-    left, top, right, bottom = left - 2, top - 2, right + 2, bottom + 2
+    left, top, right, bottom = _cells_round(*bounds, scale)
     stride, wrap = right - left + 1, -1
     size = stride * (bottom - top + 1)
     if size > 4 * count + 16384:
@@ -100,7 +99,7 @@ def _level(discs: Array, scratch: Scratch, probe: float, reach: float, *bounds: 
     starts.fill(0)
     flat, record = discs.ravel(), _record(discs.dtype)
     cells, order = scratch.array(count, np.uint32), scratch.array(count, np.uint32)
-    _sort(flat, level, cells, order, flat.view(record), ordered.view(record))
+    _sort(flat, level, cells, order, np.frombuffer(flat, record), np.frombuffer(ordered, record))
     return level
 
 
@@ -175,6 +174,11 @@ def _sort_by_size(discs: f32_1d, smallest: float, ordered: f32_1d) -> Array:
 @kernel(inline=True)
 def _cell(at: float, scale: float) -> int:
     return int(np.floor(min(max(at * scale, -_FARTHEST), _FARTHEST)))
+
+
+@kernel
+def _cells_round(left: float, top: float, right: float, bottom: float, scale: float) -> tuple[int, ...]:
+    return _cell(left, scale) - 2, _cell(top, scale) - 2, _cell(right, scale) + 2, _cell(bottom, scale) + 2
 
 
 @kernel(inline=True)

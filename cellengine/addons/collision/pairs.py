@@ -96,22 +96,27 @@ def _roles(shapes: Shapes, scratch: Scratch) -> tuple[Array, bool]:
     into it. However they crowd, no pair of them is ever considered.
     """
     kinds, table = scratch.array(len(shapes.x), np.uint8), np.zeros((_KINDS + 1, 3), np.int64)
-    known = table[: _classify(shapes.present, shapes.layer, shapes.mask, kinds, table)].tolist()
-    overflowed = mixed = bool(table[_KINDS, 2])
-    roles, probing = bytearray([INDEXED]) * 256, list[int]()
-    for kind in sorted(range(len(known)), key=lambda kind: -known[kind][2]):
-        layer, mask, _ = known[kind]
-        meets = [bool(layer & other[1] and mask & other[0]) for other in known]
-        mixed |= not all(meets)
-        if not overflowed and not any(meets):
-            roles[kind] = SKIPPED
-        elif not any(meets[other] for other in (kind, *probing)):
-            roles[kind] = PROBING
-            probing.append(kind)
+    count = _classify(shapes.present, shapes.layer, shapes.mask, kinds, table)
+    return kinds, _assign_roles(table, count, kinds)
+
+
+@kernel
+def _assign_roles(table: i64_2d, count: int, kinds: u8_1d) -> bool:
+    """Replace each row's kind by its role. Returns whether any two kinds cannot meet."""
+    overflowed = mixed = table[_KINDS, 2] != 0
+    roles = np.full(256, INDEXED, np.uint8)
+    for kind in reversed(table[:count, 2].copy().argsort()):
+        partners = probing = False
+        for other in range(count):
+            meets = table[kind, 0] & table[other, 1] != 0 and table[kind, 1] & table[other, 0] != 0
+            mixed, partners = mixed or not meets, partners or meets
+            probing = probing or (meets and (other == kind or roles[other] == PROBING))
+        roles[kind] = SKIPPED if not (overflowed or partners) else INDEXED if probing else PROBING
     if not mixed:
-        kinds.fill(INDEXED)
-        return kinds, False
-    return np.frombuffer(bytearray(kinds.data).translate(roles), np.uint8), True
+        kinds[:] = INDEXED
+    for i in range(len(kinds) if mixed else 0):
+        kinds[i] = roles[kinds[i]]
+    return bool(mixed)
 
 
 @kernel

@@ -9,7 +9,7 @@ from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_1d, i32_2d, i64_1d, u8_1d, u32_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.buffers import Index, take
-from cellengine.core.store.hierarchy_kernels import PARENT
+from cellengine.core.store.hierarchy_kernels import PARENT, TransformTree, compose_one
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
 from cellengine.draw.scratch import Scratch
@@ -134,9 +134,8 @@ class Colliders:
         """Which of some ascending rows have a parent, and its matrix for each that does."""
         if not len(self.children):
             return rows[:0], np.zeros((0, 2, 2))
-        at = self.children.searchsorted(rows).clip(max=len(self.children) - 1)
-        which = (self.children[at] == rows).nonzero()[0]
-        return which, self.store.hierarchy.transforms(self._parents[at[which]]).matrix
+        which, matrix = _frames(rows, self.children, self._parents, self.store.hierarchy.tree())
+        return which, matrix
 
     def sweep(self, dt: float) -> None:
         """Give swept colliders the move that their velocity makes in `dt`."""
@@ -165,6 +164,22 @@ def _children(ids: i64_1d, present: bool_1d, word: u8_1d, bit: int, links: i32_2
     for k, row in enumerate(rows[:count]):
         found[0, k], found[1, k], found[2, k] = row, ids[row] & LOW, links[ids[row] & LOW, PARENT]
     return found
+
+
+@kernel
+def _frames(rows: i64_1d, children: i64_1d, parents: i64_1d, tree: TransformTree) -> tuple[Array, Array]:
+    most, count, k, known, frame = min(len(rows), len(children)), 0, 0, 0, (1.0, 0.0, 0.0, 1.0)
+    which, matrix = np.empty(most, np.int64), np.empty((most, 2, 2))
+    for i, row in enumerate(rows):
+        while k < len(children) and children[k] < row:
+            k += 1
+        if k < len(children) and children[k] == row:
+            if parents[k] != known:
+                known, frame = parents[k], compose_one(tree, parents[k])[3:]
+            matrix[count, 0, 0], matrix[count, 0, 1], matrix[count, 1, 0], matrix[count, 1, 1] = frame
+            which[count] = i
+            count += 1
+    return which[:count], matrix[:count]
 
 
 @kernel(inline=True)

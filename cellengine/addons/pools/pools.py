@@ -8,10 +8,11 @@ order or in bulk.
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from cellengine.addons.pools import COUNTS, POOL_MEMBER
@@ -23,11 +24,14 @@ from cellengine.core.errors import error, show, suggest
 from cellengine.core.hooks import Hooks, RecordedCommands, Refusals
 from cellengine.core.prefab.spawn import Overrides
 from cellengine.core.prefab.template import Node, Prefab
+from cellengine.core.schema.json_value import FrozenJson
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots, distinct
+from cellengine.core.store.column import Column
 
 _ZERO = {"peak": 0, "recycled": 0, "refused": 0, "spawned": 0}
 _MOST = 2**62
+_NOBODY = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,7 @@ def _members(bits: u8_1d, bit: int, codes: u32_1d, code: int, count: int) -> Arr
 
 
 class Pools(Hooks):
-    """A world's pools. Between rounds of changes it holds no state."""
+    """A world's pools. Between rounds of changes it holds nothing that the store does not."""
 
     watched_cell = POOL_MEMBER
 
@@ -130,6 +134,8 @@ class Pools(Hooks):
         }
         self._table = self._store.table(POOL_MEMBER)
         self._demands: dict[str | None, Counter[str]] = {None: Counter()}
+        self._thawed: tuple[FrozenJson | None, Any, set[str]] = None, None, set()
+        """The totals as they were last stored, a copy, and the pools whose totals in it are surely sound."""
         self._root_pool = cache(lambda prefab: pool_of(prefab.nodes[0]))
         self._round: dict[str, _PoolRound] = defaultdict(_PoolRound)
         self._decided: tuple[int, Ids] | None = None
@@ -162,8 +168,23 @@ class Pools(Hooks):
             raise error(f"{show(prefab)} is not a prefab with a pool", suggest(prefab, self.rules, "pools"))
         return PoolStats(self.rules[name].limit, self.live(name), **self._totals(name))
 
+    @cached_property
+    def _totals_column(self) -> Column:
+        return self._store.resources[COUNTS].columns["pools"]
+
+    def _all_totals(self) -> Any:
+        """The resource's value. Unless game code has read it, that is a copy, which needs no settling."""
+        stored = self._totals_column.cells[0]
+        if type(stored) is not FrozenJson:
+            return self._totals_column.read(0)
+        if stored is not self._thawed[0]:
+            self._thawed = stored, stored.thaw(), set()
+        return self._thawed[1]
+
     def _totals(self, name: str) -> dict[str, int]:
-        pools = self._store.resources[COUNTS].columns["pools"].read(0)
+        pools = self._all_totals()
+        if pools is self._thawed[1] and name in self._thawed[2]:
+            return dict(pools[name])
         held = pools.get(name, {}) if isinstance(pools, Mapping) else None
         totals = {key: held.get(key, 0) for key in _ZERO} if isinstance(held, Mapping) else {}
         if not totals or not all(type(count) is int and 0 <= count <= _MOST for count in totals.values()):
@@ -175,13 +196,19 @@ class Pools(Hooks):
         for name in self.rules:
             self._totals(name)
 
-    def admit_one(self, prefab: Prefab, entity: int, overrides: Overrides) -> bool | None:
-        """The fast path of `refuse_spawn`. See `Structure.admit_one`."""
+    def admit(self, prefab: Prefab, entities: int | Ids, overrides: Overrides) -> bool | None:
+        """The fast path of `refuse_spawn`. See `Structure.admit`."""
         if self._decided or self._table in overrides:
             return None
         if (name := self._root_pool(prefab)) not in self.rules:
             return True
         rule, changes = self.rules[name], self._round[name]
+        if not isinstance(entities, int):
+            if not rule.recycles and len(entities) > rule.limit - self.live(name):
+                return None
+            changes.batches.append(entities)
+            changes.room = 0
+            return True
         if not rule.recycles:
             if changes.room <= 0 and changes.counted_at != self._table.version:
                 changes.room, changes.counted_at = rule.limit - self.live(name), self._table.version
@@ -189,7 +216,7 @@ class Pools(Hooks):
                 changes.refused += 1
                 return False
             changes.room -= 1
-        changes.singles.append(entity)
+        changes.singles.append(entities)
         return True
 
     def _by_pool(self, members: Ids) -> dict[str, Ids]:
@@ -323,7 +350,12 @@ class Pools(Hooks):
         totals = {name: self._totals(name) for name in sorted(rounds)}
         for name, total in totals.items():
             rule, changes = self.rules[name], rounds[name]
-            born = np.concatenate([np.array(changes.singles, np.int64), *changes.batches])
+            parts = (
+                [np.array(changes.singles, np.int64), *changes.batches]
+                if changes.singles
+                else changes.batches
+            )
+            born = parts[0] if len(parts) == 1 else np.concatenate([_NOBODY, *parts])
             _number_members(born, allocator.ids, orders.data, total["spawned"])
             total["spawned"] += len(born)
             total["refused"] += changes.refused
@@ -335,13 +367,18 @@ class Pools(Hooks):
                 total["recycled"] += len(oldest) - staying
                 live = rule.limit + staying
             total["peak"] = max(total["peak"], live)
-        column = self._store.resources[COUNTS].columns["pools"]
-        kept = column.read(0)
-        if all(name in kept and kept[name].keys() == _ZERO.keys() for name in totals):
-            for name, total in totals.items():
-                dict.update(kept[name], total)  # Counts need none of a json field's checks.
-        else:
+        self._store_totals(totals)
+
+    def _store_totals(self, totals: Mapping[str, dict[str, int]]) -> None:
+        column, kept = self._totals_column, self._all_totals()
+        if not all(name in kept and kept[name].keys() == _ZERO.keys() for name in totals):
             column.cells[0] = column.encode(dict(sorted({**kept, **totals}.items())))
+            return
+        for name, total in totals.items():
+            dict.update(kept[name], total)  # Counts need none of a json field's checks.
+        if kept is self._thawed[1]:
+            column.cells[0] = stored = FrozenJson(orjson.dumps(kept))
+            self._thawed = stored, kept, self._thawed[2].union(totals)
 
     def _oldest(self, members: Slots, count: int) -> Slots:
         """The `count` oldest members. Ties go to the lowest slots, since `np.partition` breaks them

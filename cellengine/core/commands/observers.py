@@ -1,6 +1,6 @@
 """Reports structural changes to systems' `on_enter` and `on_exit` hooks, and to plugins' hooks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,12 +79,14 @@ class Observers(list[MatchObserver]):
         refused = ids if flags is True else ids[np.full(len(ids), flags, np.bool_)]
         return refused if len(refused) else None
 
-    def spawned(self, slots: int | Index) -> None:
+    def spawned(self, slots: int | Index, kinds: Collection[frozenset[str]] = ()) -> None:
+        """`kinds`, if given, has each set of cells that the entities have. It spares testing them."""
         if self._hooks.after_spawn:
             self.tell(self._hooks.after_spawn, slots)
         for each in self:
             if each.entered and not isinstance(slots, int):
-                each.entered(as_slots(slots)[each.match.test(slots)])
+                if not kinds or any(map(each.match.filter.accepts, kinds)):
+                    each.entered(as_slots(slots)[each.match.test(slots)])
             elif each.entered and isinstance(slots, int) and each.match.fits(slots):
                 each.entered(np.array([slots]))
 

@@ -46,11 +46,11 @@ class Structure:
         self.observers = Observers(store, hooks)
         self.restarts: dict[str, Restart] = {}
         """By cell, a plugin's function that resets the fields which an `add` makes out of date."""
-        self.admit_one: Callable[[Prefab, int, Overrides], bool | None] | None = None
+        self.admit: Callable[[Prefab, int | Ids, Overrides], bool | None] | None = None
         """A plugin's fast path for its `refuse_spawn` hook, used when no other plugin has that hook.
 
-        It says whether one entity may be spawned, before it is built. If it returns None, the hook is called
-        as usual.
+        It says whether an entity with no children may be spawned, or that all of several may, before they are
+        built. If it returns None, the hook is called as usual.
         """
         self.queue: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
         """The commands that are waiting, each as a function and its arguments."""
@@ -178,12 +178,15 @@ class Structure:
         refusers: tuple[Any, ...] = hooks.refuse_spawn
         slots: int | Index
         if not isinstance(ids, int):
+            whole = plan.simple and parents is None and surplus is None
+            if whole and self.admit and len(refusers) == 1 and self.admit(plan.prefab, ids, overrides):
+                refusers = ()
             slots = self._build(plan, ids, overrides, parents)
         elif parents:
             slots = self._build(plan, np.array([ids]), overrides, parents)
         else:
-            if self.admit_one and len(refusers) == 1:
-                if admitted := self.admit_one(plan.prefab, ids, overrides):
+            if self.admit and len(refusers) == 1:
+                if admitted := self.admit(plan.prefab, ids, overrides):
                     refusers = ()
                 elif admitted is not None:
                     self.store.extend((ids & SLOT_MASK) + 1)
@@ -198,7 +201,8 @@ class Structure:
                         return self.store.destroy_one(slots)
                     self._destroy(hierarchy.descendants(refused & SLOT_MASK))
         if self.observers or hooks.after_spawn:
-            self.observers.spawned(slots)
+            many = not isinstance(slots, int)
+            self.observers.spawned(slots, plan.cells(table.cell.name for table in overrides) if many else ())
 
     def _build(self, plan: SpawnPlan, ids: Ids, overrides: Overrides, parents: Any) -> Index:
         store, hierarchy, orphans = self.store, self.store.hierarchy, None

@@ -3,6 +3,8 @@
 A change is found by comparing values, so it makes no difference who wrote the field, or how.
 """
 
+from typing import Any
+
 from cellengine.compiler.native.declared import i64_1d, u8_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.core.schema.timed import COUNTED, TICKS
@@ -24,6 +26,9 @@ class TimedEnums:
     """The timed fields of one store."""
 
     def __init__(self, store: Store) -> None:
+        self._store, self._known = store, (-1, -1)
+        self._arrays: list[tuple[Any, ...]] = []
+        """The kernel's arguments for each field, as of the store's version and layout that are `_known`."""
         self.columns = [
             (table.columns[name], table.columns[name + COUNTED], table.columns[name + TICKS])
             for table in (*store.tables.values(), *store.resources.values())
@@ -33,9 +38,19 @@ class TimedEnums:
 
     def restart_changed(self) -> None:
         """Set the time in state to 0 wherever the state differs from the one that was being timed."""
-        for state, counted, ticks in self.columns:
-            if (holders := state.table.holders()).count:
-                _restart(holders.slots, state.readable, counted.data, ticks.data)
+        store = self._store
+        for state, _, _ in self.columns:
+            if state.table.has_held_arrays or state.table.log:  # Those must hear of each use.
+                self._known = -1, -1
+        if self._known != (store.version, store.layout):
+            self._arrays = [
+                (holders.slots, state.readable, counted.data, ticks.data)
+                for state, counted, ticks in self.columns
+                if (holders := state.table.holders()).count
+            ]
+            self._known = store.version, store.layout
+        for arrays in self._arrays:
+            _restart(*arrays)
 
     def advance(self, step: int) -> None:
         """Add to every time in state."""

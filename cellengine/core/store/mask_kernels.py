@@ -10,21 +10,32 @@ _RUN = 128
 _EVEN = 0x00FF00FF00FF00FF
 
 
+@kernel(inline=True)
+def _bytes(four: int) -> tuple[np.uint8, np.uint8, np.uint8, np.uint8]:
+    return np.uint8(four), np.uint8(four >> 8), np.uint8(four >> 16), np.uint8(four >> 24)
+
+
 @kernel
 def scan(
-    a: u8_1d, b: u8_1d, c: u8_1d, masks: int, wanted: int, flags: u8_1d, eights: u64_1d
+    words: tuple[u8_1d, u8_1d, u8_1d, u8_1d], tests: tuple[int, int, int], flags: u8_1d, eights: u64_1d
 ) -> tuple[int, int, int]:
-    """Flag the slots whose bytes in three words, masked, are as wanted.
+    """Flag the slots whose bytes in four words pass the tests.
 
-    `masks` and `wanted` have a byte for each word. `eights` is `flags`, eight at a time. Returns the count,
-    the first slot, and one past the last.
+    Each test has a byte for each word: the bits to look at, what those must be, and the bits of which one
+    must be set, if there are any. `eights` is `flags`, eight at a time. Returns the count, the first slot,
+    and one past the last.
     """
-    mask_a, mask_b, mask_c = np.uint8(masks), np.uint8(masks >> 8), np.uint8(masks >> 16)
-    want_a, want_b, want_c = np.uint8(wanted), np.uint8(wanted >> 8), np.uint8(wanted >> 16)
+    (a, b, c, d), mask, want, some = words, _bytes(tests[0]), _bytes(tests[1]), _bytes(tests[2])
     for slot in range(len(flags)):
-        flags[slot] = (a[slot] & mask_a ^ want_a) | (b[slot] & mask_b ^ want_b) | (
-            c[slot] & mask_c ^ want_c
-        ) == 0
+        p, q, r, s = a[slot], b[slot], c[slot], d[slot]
+        wrong = (
+            (p & mask[0] ^ want[0])
+            | (q & mask[1] ^ want[1])
+            | (r & mask[2] ^ want[2])
+            | (s & mask[3] ^ want[3])
+        )
+        has_some = (p & some[0] | q & some[1] | r & some[2] | s & some[3] != 0) | (tests[2] == 0)
+        flags[slot] = (wrong == 0) & has_some
     count = first = stop = 0
     for start in range(0, len(eights), _RUN):
         sums = np.uint64(0)

@@ -194,11 +194,14 @@ class Selection:
         self._required, self._words = list(wanted), list(wanted | unwanted | some)
         self._found, self._found_at = NO_MEMBERS, -1
         self._searches = 0
-        self._packed: tuple[Word, Word, Word, int, int] | None = None
-        """The tests as the kernel takes them, if it can."""
-        if len(self._tests) <= 3 and not some and not self._impossible:
-            words, masks, bits = zip(*(self._tests * 3)[:3], strict=True)
-            self._packed = words[0], words[1], words[2], _joined(masks), _joined(bits)
+        self._packed: tuple[list[Word], tuple[int, ...]] | None = None
+        """The words and the tests as the kernel takes them, if it can."""
+        if len(self._words) <= 4 and not self._impossible:
+            words = (self._words * 4)[:4]
+            must, never, either = (
+                _joined(bits.get(word, 0) for word in words) for bits in (wanted, unwanted, some)
+            )
+            self._packed = words, (must | never, must, either)
 
     def test(self, index: Index, flipped: Bit | None = None, *, chunks: bool = False) -> NDArray[np.bool_]:
         """Which of these slots fit, or would if each gained or lost the cell `flipped`.
@@ -249,9 +252,9 @@ class Selection:
     def _scan(self, length: int) -> Members:
         if self._packed is None or not (_loaded or self._is_worth_loading()):
             return Members(self.test(slice(0, length)))
-        (a, b, c, masks, wanted), raw = self._packed, bytearray(length)
+        ((a, b, c, d), tests), raw = self._packed, bytearray(length)
         flags, eights = np.frombuffer(raw, np.uint8), np.frombuffer(raw, np.uint64)
-        count, first, stop = scan(a.data, b.data, c.data, masks, wanted, flags, eights)
+        count, first, stop = scan((a.data, b.data, c.data, d.data), tests, flags, eights)
         return Members.of_flags(raw, count, first, stop)
 
     def _is_worth_loading(self) -> bool:
@@ -291,8 +294,8 @@ def _by_word(bits: Iterable[Bit]) -> dict[Word, int]:
     return masks
 
 
-def _joined(values: Iterable[NDArray[np.uint8]]) -> int:
-    return int.from_bytes(bytes(map(int, values)), "little")
+def _joined(values: Iterable[int]) -> int:
+    return int.from_bytes(bytes(values), "little")
 
 
 @cache

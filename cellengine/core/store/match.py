@@ -14,6 +14,9 @@ from cellengine.core.store.table import Table
 
 _FEW = 256
 """In a large store, a required cell with at most this many holders is tested on those alone."""
+_MANY_SLOTS = 16384
+_HANDFUL = 8
+"""So many slots are tested one by one in less time than numpy's calls take."""
 
 
 @dataclass(frozen=True)
@@ -88,22 +91,28 @@ class Match:
         This keeps a query of the players cheap however many entities that share one of its cells come and go.
         """
         before, self._rare = self._rare, None
-        if not self._tables[0].word.large or len(self._tables) == 1:
+        if self.store.extent < _MANY_SLOTS or len(self._tables) == 1:
             return None
         for table in self._required:
             if table.last_holders.count <= _FEW and (holders := table.holders()).count <= _FEW:
-                slots, self._rare = holders.slots[self.test(holders.slots)], (table, table.version)
+                self._rare = table, table.version
+                if holders.count > _HANDFUL:
+                    slots = holders.slots[self.test(holders.slots)]
+                else:
+                    slots = np.array([*filter(self.fits, holders.slots.data)], np.int64)
                 # If that cell has not changed either, the same slots hold the same entities.
                 same = self._rare == before and slots.tobytes() == self._members.slots.tobytes()
                 return self._members if same else Members.of_slots(slots)
         return None
 
     def fits(self, slot: int) -> bool:
-        return (
-            all(table.has_one(slot) for table in self._required)
-            and not any(table.has_one(slot) for table in self._without)
-            and (not self._any_of or any(table.has_one(slot) for table in self._any_of))
-        )
+        for table in self._required:
+            if not table.has_one(slot):
+                return False
+        for table in self._without:
+            if table.has_one(slot):
+                return False
+        return not self._any_of or any(table.has_one(slot) for table in self._any_of)
 
     def test(self, index: Index, flipped: Table | None = None) -> NDArray[np.bool_]:
         """Which of these slots fit, or would if each gained or lost the cell `flipped`."""
