@@ -21,7 +21,7 @@ _SLACK, _TINY = np.float32(1e-5), np.float32(1e-30)
 _FIELDS = ("shape", "radius", "width", "height", "layer", "mask", "response", "swept")
 
 
-class _Range(NamedTuple):
+class _CrowdRows(NamedTuple):
     """The store's own columns, from the first collider's slot to the last one's."""
 
     present: bool_1d
@@ -53,7 +53,7 @@ def without_crowd(store: Store, scratch: Scratch, dt: float) -> Slots | None:
     ]
     fields = [tables["collider"].columns[name].readable[first:stop] for name in _FIELDS]
     box, hierarchy = np.uint8(code_of(store, "shape", "box")), store.hierarchy
-    rows = _Range._make((members.window, *places, *fields, box, np.float32(abs(dt))))
+    rows = _CrowdRows._make((members.window, *places, *fields, box, np.float32(abs(dt))))
     codes = code_of(store, "response", "trigger"), code_of(store, "response", "fixed")
     keep, nodes = scratch.array(stop - first + 7 & -8, np.bool_), hierarchy.nodes.holders().slots
     kept = _mark_kept(rows, first, hierarchy.tree(), nodes, codes, keep, keep.view(np.int64))
@@ -63,7 +63,7 @@ def without_crowd(store: Store, scratch: Scratch, dt: float) -> Slots | None:
 
 
 @kernel(inline=True)
-def _reach(rows: _Range, i: int, x: Any, y: Any) -> Any:
+def _reach(rows: _CrowdRows, i: int, x: Any, y: Any) -> Any:
     """A radius that covers a collider and its move. Unused fields can only make it greater, or NaN."""
     sides, radius = abs(rows.width[i]) + abs(rows.height[i]), abs(rows.radius[i])
     move = (abs(rows.speed_x[i]) + abs(rows.speed_y[i])) * rows.dt
@@ -78,7 +78,7 @@ def _is_outside(x: Any, y: Any, reach: Any, bounds: Any) -> Any:
     )
 
 
-def _commonest(rows: _Range) -> tuple[Any, Any]:
+def _commonest(rows: _CrowdRows) -> tuple[Any, Any]:
     """The layer and mask of most of a sample, if most agree."""
     leader, lead = 0, 0
     for i in range(0, len(rows.present), len(rows.present) // _SAMPLE + 1):
@@ -88,7 +88,7 @@ def _commonest(rows: _Range) -> tuple[Any, Any]:
     return np.uint32(rows.layer[leader]), np.uint32(rows.mask[leader])
 
 
-def _place(rows: _Range, i: int, first: int, tree: TransformTree) -> tuple[float, float, float]:
+def _place(rows: _CrowdRows, i: int, first: int, tree: TransformTree) -> tuple[float, float, float]:
     """A collider's x and y in the world, and its reach."""
     child = len(tree.links) > 0 and tree.links[first + i, PARENT] != 0
     x, y = compose_one(tree, first + i)[:2] if child else (1.0 * rows.x[i], 1.0 * rows.y[i])
@@ -96,7 +96,7 @@ def _place(rows: _Range, i: int, first: int, tree: TransformTree) -> tuple[float
     return x, y, math.inf if child and rows.swept[i] else 1.0 * _reach(rows, i, x, y)
 
 
-def _bounds(rows: _Range, first: int, tree: TransformTree, flags: bool_1d, eights: i64_1d) -> Any:
+def _bounds(rows: _CrowdRows, first: int, tree: TransformTree, flags: bool_1d, eights: i64_1d) -> Any:
     """The left, top, right and bottom of the flagged colliders. NaN if they have none."""
     left = top = math.inf
     right = bottom = -math.inf
@@ -113,7 +113,7 @@ def _bounds(rows: _Range, first: int, tree: TransformTree, flags: bool_1d, eight
 
 @kernel
 def _mark_kept(
-    rows: _Range,
+    rows: _CrowdRows,
     first: int,
     tree: TransformTree,
     nodes: i64_1d,
