@@ -87,9 +87,8 @@ def _each(real: np.ufunc, name: str, function: Any, /, *args: Any, out: Any = No
         except (ValueError, OverflowError):
             pass
     inputs = list(map(_plain, args))
-    dtype = _float_type(
-        real, *[each.dtype.type if type(each) is np.ndarray else type(each) for each in inputs]
-    )
+    types: list[Any] = [each.dtype.type if type(each) is np.ndarray else type(each) for each in inputs]
+    dtype = _float_type(real, *types)
     if dtype is None or not (out is None or getattr(out, "dtype", None) in _FLOATS):
         return NotImplemented
     arrays = [np.asarray(each, dtype) for each in inputs]

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from cellengine.compiler.codegen.ir import I32, I64, Operand, word
-from cellengine.compiler.systems import container_changes, hashed, kinds, loops, tables
+from cellengine.compiler.systems import container_changes, hashed, in_python, kinds, loops
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.inputs import SELF, attribute_of
@@ -79,7 +79,7 @@ def _require_keepable(context: Context, kind: Kind, depth: int) -> None:
     if isinstance(kind, Group) and kind.form in (list, dict, set):
         raise body.changing(kind)
     if isinstance(kind, LocalList) and kind.form in (list, tuple) and depth < _MAX_DEPTH:
-        tables.note_written(context, element := kind.element(body))
+        in_python.note_written(context, element := kind.element(body))
         inner = (element,)
     elif isinstance(kind, hashed.LocalDict) and kind.form in (dict, Counter) and depth < _MAX_DEPTH:
         inner = kind.entry(body)[:2]
@@ -95,7 +95,7 @@ def _is_plain(kind: Kind) -> bool:
     simple = kind in (*kinds.NUMBERS, kinds.NONE, kinds.NOTHING) or kinds.is_text(kind)
     return (
         simple
-        or isinstance(kind, kinds.Maybe | kinds.Either | tables.InPython)
+        or isinstance(kind, kinds.Maybe | kinds.Either | in_python.InPython)
         or hasattr(kind, "plain")
         or hasattr(kind, "members")
     )
@@ -142,7 +142,7 @@ class _Keeper(ObjectCalls):
 
     def _box(self, value: Value, key: bool) -> Operand:
         body, kind = self.body, value.kind
-        if isinstance(kind, tables.InPython):
+        if isinstance(kind, in_python.InPython):
             return self.kept(value.operand)
         if isinstance(kind, kinds.NumpyArray):
             return self._new_array(value) if isinstance(kind, Made) else self._known_array(value, 0).operand
