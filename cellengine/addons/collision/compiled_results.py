@@ -13,6 +13,7 @@ from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.fields import position
 from cellengine.compiler.systems.kinds import Group, Keyed, Kind, Place, Value, Visitor, Walk
 from cellengine.compiler.systems.lazy_kinds import ReadAsArray, module
+from cellengine.compiler.systems.numpy_scalars import NumpyScalar
 
 _HIT_FIELDS = [field.name for field in fields(RayHit)]
 
@@ -30,7 +31,8 @@ class FoundIds(ReadAsArray):
 
         def entity(index: Operand) -> Value:
             slot = body.load(I32, body.offset(value.operand, index, 4))
-            return context.fields.entity_at(body.convert(slot, I64, signed=False))
+            found = context.fields.entity_at(body.convert(slot, I64, signed=False))
+            return Value(NumpyScalar(self.dtype), found.parts)
 
         return Walk(value.parts[1], entity, True)
 

@@ -98,7 +98,7 @@ def _python_hash(body: Body, key: Value) -> Operand:
     """Of an int, or a tuple of them."""
     from cellengine.compiler.systems.set_order import LENGTH_SALT, MODULUS, PRIMES
 
-    if key.kind == kinds.INT:
+    if getattr(key.kind, "plain", key.kind) == kinds.INT:
         body.require(body.between(1 - MODULUS, key.operand, MODULUS - 1), cause=_NO_ORDER)
         return body.select(body.same(key.operand, word(-1)), word(-2), key.operand)
     if not isinstance(key.kind, Group):

@@ -24,7 +24,7 @@ class Look(System):
         random.shuffle(near)
         eye.chosen = random.choice(near or world.spatial.in_rectangle(-1, -1, 99, 1))
         if len(near) > 1:
-            eye.chosen = max(random.sample(near, 2))
+            self.last = eye.chosen = max(random.sample(near, 2))
 """
 
 
