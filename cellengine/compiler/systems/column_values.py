@@ -81,7 +81,7 @@ class ColumnValues(ReadAsArray):
     def _indexed(self, context: Context, value: Value, steps: list[Any]) -> Value:
         """Each step is _KEPT, _NEW or a position."""
         axes: list[int] = []
-        parts, fixed = [], iter(value.parts)
+        parts, fixed = list[Any](), iter(value.parts)
         for axis in self._axes:
             while steps and steps[0] is _NEW:
                 axes.append(steps.pop(0))

@@ -12,7 +12,7 @@ _LOG_TAU = 1.8378770664093453
 
 
 def several(draw: Any, count: int, *arguments: Any) -> Any:
-    found = []
+    found: list[Any] = []
     while len(found) < count:
         found.append(draw(*arguments))
     return found

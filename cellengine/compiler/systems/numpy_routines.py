@@ -21,7 +21,7 @@ def order(numbers: Any, keeps_ties: bool, shows_ties: bool) -> Any:
 
 def distinct(numbers: Any) -> Any:
     """A position of each different value, in sorted order."""
-    found = []
+    found: list[int] = []
     for at in order(numbers, False, False):
         if not found or numbers[found[-1]] != numbers[at]:
             found.append(at)

@@ -53,7 +53,7 @@ def _for_each_id(name: str) -> SystemIntrinsic:
     """A question about one entity, which gives a mask for several."""
 
     def emit(context: AnyContext, world: Value, /, entities: Value, *more: Value, **named: Value) -> Any:
-        def ask(entity: Value) -> Value:
+        def ask(entity: Value) -> Any:
             return call_checked(getattr(context.engine, name), entity, *more, **named)
 
         return _many().each_answer(context, entities, ask) if _is_collection(entities.kind) else ask(entities)
