@@ -85,13 +85,13 @@ def test_attributes_set_up_by_the_system_compile(trial, hook):
 
 
 def test_an_input_that_never_settles_stops_recompiling(trial):
-    world = trial("unit.d = len(NAME)", "", OUTSIDE).world()
+    world = trial("unit.d = SETTINGS.gain", "", OUTSIDE).world()
     module = sys.modules[type(world.system("Subject")).__module__]
-    for length in range(5, 17):
-        module.NAME += "s"
+    for gain in range(12):
+        module.SETTINGS = type(f"Settings{gain}", (), {"gain": gain})()
         world.step()
-        assert world.get(1, "unit").d == length
-    assert "NAME keeps changing" in world.systems[0].reason.cause
+        assert world.get(1, "unit").d == gain
+    assert "SETTINGS keeps changing" in world.systems[0].reason.cause
 
 
 def test_worlds_of_one_game_keep_their_own_values(trial):
