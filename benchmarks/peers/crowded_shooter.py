@@ -104,7 +104,7 @@ def main() -> None:
             started = time.perf_counter()
             world.step(TICKS)
             print((time.perf_counter() - started) * 1000 / TICKS, flush=True)
-        ticks = world.tick - first
+        ticks = max(world.tick - first, 1)
         replaced = {name: (world.pool(name).spawned - count) / ticks for name, count in before.items()}
         print(json.dumps({**replaced, **census(world)}), flush=True)
 
