@@ -74,6 +74,7 @@ PAGES = {
 RESULTS = [
     "core.store.hierarchy.Transforms",
     "core.schedule.runner.SystemReport",
+    "core.schedule.hand_backs.PythonLine",
     "app.loop.metrics.Metrics",
     "draw.assets.clip.Clip",
     "net.replica.replica.PredictionStats",
