@@ -101,9 +101,18 @@ PROTOCOLS = {
 Documented = griffe.Object | griffe.Alias
 
 
+class QuickDataclasses(griffe.Extension):
+    """Has griffe take the engine's `dataclass` for the standard one, whose constructors it can work out."""
+
+    def on_alias_instance(self, *, alias: griffe.Alias, **others: Any) -> None:
+        if alias.target_path.endswith("quick_dataclass.dataclass"):
+            alias.target_path = "dataclasses.dataclass"
+
+
 def load() -> Documented:
     """Read the source, which alone has the docstrings of attributes."""
-    return griffe.load("cellengine", search_paths=[ROOT], allow_inspection=False)
+    extensions = griffe.load_extensions(QuickDataclasses())
+    return griffe.load("cellengine", search_paths=[ROOT], allow_inspection=False, extensions=extensions)
 
 
 def built_in(item: Documented) -> Any:
