@@ -133,7 +133,7 @@ def _search(flow: Flow, row: int, wanted: int) -> None:
         flows.keys,
     )
     heads, tails, low, high = flows.words[_HEADS:], flows.words[_TAILS:], entry[_LOW], entry[_HIGH]
-    visited = entry[_VISITED]
+    visited, allowed = entry[_VISITED], flow.allowed
     while True:
         best, here = -1, np.inf
         for kind in range(3):
@@ -147,14 +147,19 @@ def _search(flow: Flow, row: int, wanted: int) -> None:
         if here > length[tile]:
             continue
         visited, low, high = visited + 1, min(low, tile - width - 1), max(high, tile + width + 2)
+        source = goal[tile]
         for step in range(8):
             to, kind = tile + DOWN[step] * width + ACROSS[step], KIND[step]
-            shorter = not way[to] or here + costs[kind] < length[to]
-            if shorter and flow.allowed >> step & 1 and can_step(solid, width, tile, step):
-                length[to], way[to], goal[to] = here + costs[kind], (step ^ 1) + 1, goal[tile]
-                if not solid[to]:
-                    queues[kind, tails[kind]], keys[kind, tails[kind]] = to, length[to]
-                    tails[kind] += 1
+            there = here + costs[kind]
+            if (
+                (way[to] == 0) | (there < length[to])
+                and allowed >> step & 1
+                and can_step(solid, width, tile, step)
+            ):
+                is_open, tail = not solid[to], tails[kind]
+                length[to], way[to], goal[to] = there, (step ^ 1) + 1, source
+                if is_open:
+                    queues[kind, tail], keys[kind, tail], tails[kind] = to, there, tail + 1
 
 
 @kernel(inline=False)

@@ -54,16 +54,23 @@ def _cast(terrain: Terrain, x: float, y: float, to_x: float, to_y: float) -> flo
         if not blocked:
             return math.inf
     across, down = 1 if to_x > x else -1, 1 if to_y > y else -1
-    while column != last_column or row != last_row:
-        gap_x, gap_y = abs(column + (across > 0) - x), abs(row + (down > 0) - y)
+    solid, tile = padded.ravel(), (row + 1) * (width + 2) + column + 1
+    columns, rows, next_row = abs(last_column - column), abs(last_row - row), down * (width + 2)
+    edge_x, edge_y = 1.0 * (column + (across > 0)), 1.0 * (row + (down > 0))
+    while columns | rows:
+        gap_x, gap_y = abs(edge_x - x), abs(edge_y - y)
         # Products are exact where quotients are not, so a line through a corner is seen as one.
-        sideways = column != last_column and (row == last_row or gap_x * dy <= gap_y * dx)
-        upright = row != last_row and (column == last_column or gap_y * dx <= gap_x * dy)
-        grazed = sideways and upright and padded[row + 1, column + across + 1]
-        grazed = grazed or (sideways and upright and padded[row + down + 1, column + 1])
-        column, row = column + across * sideways, row + down * upright
-        if grazed or padded[row + 1, column + 1]:
-            return gap_x / dx if sideways else gap_y / dy
+        lead = gap_x * dy - gap_y * dx if columns and rows else 1.0 * (rows - columns)
+        if lead <= 0:
+            if solid[tile + across] or (
+                lead == 0 and (solid[tile + next_row] or solid[tile + next_row + across])
+            ):
+                return gap_x / dx
+            tile, edge_x, columns = tile + across, edge_x + across, columns - 1
+        if lead >= 0:
+            tile, edge_y, rows = tile + next_row, edge_y + down, rows - 1
+            if solid[tile]:
+                return gap_y / dy
     return math.inf
 
 
