@@ -169,7 +169,7 @@ class CompiledLoop:
                 for after in self._afters:
                     after()
         if words[_RECORDS_USED] or words[_POOL_SIZE]:
-            self._deliver(deliver)
+            self._deliver(deliver, finished=not status)
         return not status
 
     def last_stop(self) -> tuple[int, HandBackSite]:
@@ -186,7 +186,7 @@ class CompiledLoop:
                 words[Header.CHECK_SIGNALS] = self._signals.address
                 raise failure
             if status == _RECORDS_FULL:
-                self._records = grown(self._records, 2 * len(self._records) + 64, len(self._records))
+                self._records = grown(self._records, 4 * len(self._records) + 256, len(self._records))
                 words[Header.RECORDS], words[Header.RECORDS_SIZE] = address(self._records), len(self._records)
             elif status == _POOL_EMPTY:
                 self._fill_pool()
@@ -219,13 +219,14 @@ class CompiledLoop:
                 return status
             words[_POSITION] = stop
 
-    def _deliver(self, deliver: Callable[[Recorded], None]) -> None:
+    def _deliver(self, deliver: Callable[[Recorded], None], *, finished: bool) -> None:
+        """A run's last records need no copy, since they are applied before the next run."""
         words = self._words
         count, spawned = words[_RECORDS_USED], words[_POOL_USED]
         words[_RECORDS_USED] = words[_POOL_USED] = words[_POOL_SIZE] = 0
         self._spawned = spawned
         if count:
-            ids = self._pool[:spawned].copy()
+            ids, records = self._pool[:spawned].copy(), self._records[:count]
             if spawned:
                 self._store.allocator.claim(ids)
-            deliver(Recorded(self.translation.sites, self._records[:count].copy(), ids))
+            deliver(Recorded(self.translation.sites, records if finished else records.copy(), ids))

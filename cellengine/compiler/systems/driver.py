@@ -45,6 +45,8 @@ DENSE = 12
 """With fewer matches in a block than this, visiting them one by one is quicker."""
 AHEAD = 512
 """How many slots ahead the written columns are fetched, which pays once they outgrow the nearer caches."""
+LISTED_AHEAD = 4
+"""The same in a random order, which the processor cannot foresee."""
 SMALL_BODY = 300
 """In instructions."""
 _DONE = constant(I8, Status.DONE)
@@ -121,7 +123,7 @@ class _MatchLoop(Builder):
         self._members = self.load(POINTER, self._word(Header.MEMBERS))
         self._set_random_key()
         if fields.subject.shuffled or not fields.subject.has_entity:
-            self._each_listed()
+            self._each_listed(self._own_columns(fields) if fields.subject.shuffled else [])
         else:
             self._each_block(DENSE if body.wide else BLOCK + 1)
 
@@ -138,11 +140,27 @@ class _MatchLoop(Builder):
         self.store(self._word(Header.PASSED), self.add(self.load(I64, self._word(Header.PASSED)), passed))
         self.leave(self.convert(status, I64, signed=False))
 
-    def _each_listed(self) -> None:
+    def _own_columns(self, fields: Fields) -> list[tuple[Operand, int]]:
+        """The address and the bytes of a row, for the ids and each field of its own cells that it uses."""
+        found = [(self.load(POINTER, self._word(Header.IDS)), 8)]
+        for key, number in fields.body.layout.words.items():
+            if isinstance(key, ColumnAddress) and key.cell in fields.subject.required:
+                field = fields.subject.cells[key.cell].fields[key.field]
+                if not field.shape:
+                    found.append((self.load(POINTER, self._word(number)), field.dtype.itemsize))
+        return found
+
+    def _each_listed(self, fetched: list[tuple[Operand, int]]) -> None:
         start, stop = (self.load(I64, self._word(each)) for each in (Header.POSITION, Header.STOP))
 
         def run(number: Operand) -> None:
             position = self.add(start, number, fits=True)
+            later = self.intrinsic(
+                "smin", self.add(position, word(LISTED_AHEAD)), self.subtract(stop, word(1))
+            )
+            for column, size in fetched:
+                slot = self.load(I64, self.offset(self._members, later, 8))
+                self.prefetch(self.offset(column, slot, size, inside=False))
             self._run_one(self.load(I64, self.offset(self._members, position, 8)), lambda: (position, number))
 
         self.repeat(count := self.subtract(stop, start), run, ir.LoopHints(unroll=False))

@@ -109,9 +109,10 @@ class SpatialIndex:
             room = kept[5:] if kept and len(kept.marks) == size else _room_to_compose(size)
             fields = (transform.columns[name].readable for name in ("z", *FRAME_FIELDS))
             above = Ancestry._make((links, *fields, *room))
+        if not self._arguments or (above is None) != (self._arguments[1] is None):
+            self._state["sync_code"] = entry_point(mirror.catch_up, INT, type_of(columns), type_of(above))
         self._arguments = columns, above
         self._frame = np.array([0] * frame.ARGUMENTS + [self.address, *_words(self._arguments)], np.int64)
-        self._state["sync_code"] = entry_point(mirror.catch_up, INT, *map(type_of, self._arguments))
         self._state["sync_frame"] = address(self._frame)
         self._state["most_lag"] = 0
         self._point("ids", store.allocator.ids)
