@@ -137,6 +137,6 @@ def _compare(shapes: Shapes, pairs: i64_1d, ids: i64_1d, before: i64_2d) -> tupl
         j += theirs <= ours
     gone = left.nonzero()[0]
     ended = np.empty((2, len(gone)), np.int64)
-    for k, j in enumerate(gone):
-        ended[0, k], ended[1, k] = before[j, 0], before[j, 1]
+    for k, row in enumerate(gone):
+        ended[0, k], ended[1, k] = before[row, 0], before[row, 1]
     return now, entered.nonzero()[0], ended

@@ -157,9 +157,10 @@ def _sort_by_size(discs: f32_1d, smallest: float, ordered: f32_1d) -> Array:
     ranks, places = np.empty(len(discs) // 4, np.uint8), np.zeros(257, np.int64)
     for i in range(len(ranks)):
         # The exponent of the float just below.
-        ranks[i] = min(max((np.float64(discs[4 * i + 2] / smallest).view(np.int64) - 1 >> 52) - 1023, 0), 255)
-    for rank in ranks:
-        places[rank + 1] += 1
+        exponent = int(np.float64(discs[4 * i + 2] / smallest).view(np.int64) - 1 >> 52) - 1023
+        ranks[i] = min(max(exponent, 0), 255)
+    for each in ranks:
+        places[each + 1] += 1
     ends, groups = np.empty(256, np.int64), 0
     for rank in range(256):
         ends[groups] = places[rank] + places[rank + 1]

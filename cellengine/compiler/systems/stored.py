@@ -127,7 +127,7 @@ class _EntryWriter(pickle.Pickler):
         if kind is HandBackSite and value.file in self._seen.files:  # The game may be moved.
             return "site", self._seen.files.index(value.file), *value[1:]
         if (
-            kind is Field
+            type(value) is Field
             and value.cell in self._cells
             and self._cells[value.cell].fields.get(value.name) is value
         ):
