@@ -64,6 +64,7 @@ def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name in TICKS:
         path = folder / f"{name}.png"
+        path.unlink(missing_ok=True)  # Or it would be kept as a backup.
         photograph(name, path)
         with Image.open(path) as shot:
             size = WIDTH, shot.height * WIDTH // shot.width

@@ -165,9 +165,9 @@ def _sort_by_size(discs: f32_1d, smallest: float, ordered: f32_1d) -> Array:
     for rank in range(256):
         ends[groups] = places[rank] + places[rank + 1]
         places[rank + 1], groups = ends[groups], groups + (places[rank + 1] > 0)
-    for i, rank in enumerate(ranks):
-        at = 4 * places[rank]
-        places[rank] += 1
+    for i, each in enumerate(ranks):
+        at = 4 * places[each]
+        places[each] += 1
         ordered[at], ordered[at + 1], ordered[at + 2], ordered[at + 3] = _four(discs, 4 * i)
     return ends[:groups]
 
