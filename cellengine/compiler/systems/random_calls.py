@@ -1,7 +1,7 @@
 """The `random` that a game's systems import, which draws from the entity's stream."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from cellengine.compiler.codegen.ir import Operand, word
 from cellengine.compiler.systems import kinds, random_routines
@@ -51,7 +51,7 @@ def _below(context: Context, count: Value) -> Value:
     return kinds.integer(drawn)
 
 
-_PRIMITIVES: dict[str, Any] = {
+_PRIMITIVES: dict[str, Callable[..., Value]] = {
     "below": _below,
     "getrandbits": _get_bits,
     "random": lambda context: context.engine.random(),
