@@ -22,7 +22,10 @@ SEEDS = range(1, 6)
 
 @dataclass(frozen=True)
 class AgentModel:
-    """The sides' totals must agree to within the share `tolerance`."""
+    """The sides' totals must agree to within the share `tolerance`.
+
+    Totals that swing are `averaged` over all ticks, since those of the last differ widely from seed to seed.
+    """
 
     title: str
     target: float
@@ -30,6 +33,7 @@ class AgentModel:
     fill: Callable[[World, np.random.Generator], None]
     totals: Callable[[World], list[float]]
     tolerance: float
+    averaged: bool = False
 
 
 def _neighbours(world: World) -> list[float]:
@@ -72,22 +76,32 @@ MODELS = {
         0.2,
     ),
     "schelling": AgentModel("Schelling's segregation in random order", 100, 20, _settle, _residents, 0.02),
-    "wolves": AgentModel("wolves and sheep in random order", 100, 100, _stock, animal_totals, 0.15),
+    "wolves": AgentModel(
+        "wolves and sheep in random order", 100, 100, _stock, animal_totals, 0.12, averaged=True
+    ),
 }
 
 
 def _row(key: str, model: AgentModel, mesa: Remote | str) -> Row:
     game = cellengine.load(GAMES / f"mesa_{key}")
 
-    def play(seed: int) -> World:
+    def play(seed: int, ticks: int = model.ticks) -> World:
         world = game.new_world(seed=seed)
         model.fill(world, np.random.default_rng(seed))
-        world.step(model.ticks)
+        world.step(ticks)
         return world
+
+    def totals(seed: int) -> list[float]:
+        world = play(seed, 1 if model.averaged else model.ticks)
+        counts = [model.totals(world)]
+        for _ in range(model.ticks - 1 if model.averaged else 0):
+            world.step()
+            counts.append(model.totals(world))
+        return list(np.mean(counts, axis=0))
 
     ours, theirs = [], []
     for seed in SEEDS:
-        ours.append([*race(Timed(partial(play, seed)), rounds=3), *model.totals(play(seed))])
+        ours.append([*race(Timed(partial(play, seed)), rounds=3), *totals(seed)])
         if isinstance(mesa, str):
             return Row(model.title, ours[0][0], None, "Mesa", "ms", note=f"missing: {mesa}")
         theirs.append(mesa.ask(f"{key} {seed} {model.ticks}"))
