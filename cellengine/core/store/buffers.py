@@ -62,7 +62,8 @@ def room_for(room: NDArray[np.uint8], at: int, rows: NDArray[Any], first: int) -
 
 def address(array: NDArray[Any]) -> int:
     try:
-        return ctypes.addressof(_BYTE.from_buffer(array))  # Several times as fast as asking numpy.
+        # This is several times as fast as asking numpy.
+        return ctypes.addressof(_BYTE.from_buffer(array))  # type: ignore[arg-type]
     except (BufferError, TypeError, ValueError):  # It is empty, read-only or not contiguous.
         return array.ctypes.data
 

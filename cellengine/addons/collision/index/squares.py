@@ -156,6 +156,6 @@ def touching(state: State, asked: Four, mask: int, skipped: int) -> int:
         ordered[count], slot = slot, int(part(state, "square_next")[slot])
         count += wanted
         if not slot:
-            return count
+            return int(count)
     drop(state, 0.0)
     return -1
