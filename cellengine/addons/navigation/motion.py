@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cellengine.addons.navigation import wall_kernels
-from cellengine.addons.navigation.open_ground import glide
+from cellengine.addons.navigation.open_ground import glide, new_room
 from cellengine.addons.navigation.terrain import Terrain
 from cellengine.core.errors import error
 from cellengine.core.store.buffers import Slots
@@ -28,6 +28,7 @@ class Motion:
         movers, remote = frozenset(["transform", "velocity", "grid_mover"]), frozenset(["net_remote"])
         self._match = match_for(store, Filter(movers, remote.intersection(store.tables)))
         self._near, self._rest = np.zeros((0, 6)), np.zeros(0, np.int64)
+        self._room = new_room()
 
     def _columns(self, cell: str, *fields: str) -> tuple[Any, ...]:
         """Only those that the kernels write are reported as written."""
@@ -57,9 +58,8 @@ class Motion:
             moving = *transforms[2:4], *velocities, movers[1]
             # Where no entity has a collider, any columns of the same types will do.
             sizes = colliders if len(colliders[2]) else (*colliders[:2], movers[0], *velocities)
-            left = glide(
-                padded, place, skin, dt, members.window, members.first, moving, sizes, nodes, self._rest
-            )
+            window, first = members.window, members.first
+            left = glide(padded, place, skin, dt, window, first, moving, sizes, nodes, self._rest, self._room)
         slots = members.slots if left < 0 else self._rest[:left]
         cells = transforms, velocities, colliders, movers, nodes
         count, bent = wall_kernels.coast(padded, place, skin, dt, slots, *cells, self._near)

@@ -9,12 +9,22 @@ from cellengine.addons.navigation.terrain import Place
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import bool_1d, f32_1d, i64_1d, u8_1d, u8_2d
 from cellengine.compiler.native.function import kernel
-from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.compiler.native.raw_memory import lowest_bit, prefetch
+from cellengine.core.store.allocator import SLOT_MASK, block_bits
+from cellengine.core.store.buffers import BLOCK
 
 _BLOCK = 512
+_LINE = 16
+"""The numbers of 32 bits in a cache line."""
 _ROUNDING = 2.0**-19
 """Several times the error of finding a tile in 32 bits, as a part of the grid's farthest coordinate."""
 _ZERO, _HALF = np.float32(0), np.float32(0.5)
+
+
+def new_room() -> tuple[Array, Array]:
+    """A flag for each slot of a block, and the same flags eight at a time."""
+    flags = np.zeros(_BLOCK, np.uint8)
+    return flags, flags.view(np.int64)
 
 
 def _carries_a_mover(flags: Array, first: int, nodes: tuple[Array, int, Array]) -> bool:
@@ -61,6 +71,17 @@ def _keep(chosen: Array, new: Array, column: Array) -> None:
         target[i] ^= (target[i] ^ source[i]) & -np.int32(chosen[i])
 
 
+@kernel(inline=True)
+def _list_flagged(eights: Array, base: int, slots: Array, count: int) -> int:
+    """Append the slots that a block's flags choose, given eight at a time. Returns the new count."""
+    for start in range(0, _BLOCK, BLOCK):
+        bits = block_bits(eights, start)
+        while bits:
+            slots[count] = base + start + lowest_bit(bits)
+            count, bits = count + 1, bits & (bits - 1)
+    return count
+
+
 @kernel
 def glide(
     padded: u8_2d,
@@ -73,15 +94,16 @@ def glide(
     colliders: tuple[u8_1d, int, u8_1d, f32_1d, f32_1d, f32_1d],
     nodes: tuple[u8_1d, int, i64_1d],
     rest: i64_1d,
+    room: tuple[u8_1d, i64_1d],
 ) -> int:
     """Do as `coast` does, for the plain movers whose moves lie within four open tiles.
 
     `flags` says which slots from `first` on are movers, and every column must reach them all. `rest` gets the
-    slots of the others, and the result is their number, or -1 if nothing was done.
+    slots of the others, and the result is their number, or -1 if nothing was done. `room` is from `new_room`.
     """
     if _carries_a_mover(flags, first, nodes):
         return -1
-    xs, ys, speeds_x, speeds_y, speeds_z, touching = motions
+    (xs, ys, speeds_x, speeds_y, speeds_z, touching), (stays, eights) = motions, room
     sized, shapes, radii, widths, heights = (
         colliders[0],
         colliders[2],
@@ -121,9 +143,13 @@ def glide(
             small = np.int32(-np.int32(np.uint32(columns | rows) <= 1))
             upper[i] = np.int32(row * stride + column) & small
             lower[i], steps[i] = np.int32((row + rows) * stride + column) & small, columns & small
-        for i in range(size):
-            above, below, step = upper[i], lower[i], steps[i]
-            blocked[i] = tiles[above] | tiles[above + step] | tiles[below] | tiles[below + step]
+        for line in range(0, size, _LINE):
+            # This loop needs none of the columns, so the next block's can arrive meanwhile.
+            for values in xs, ys, speeds_x, speeds_y, speeds_z, radii, widths, heights:
+                prefetch(values, base + _BLOCK + line)
+            for i in range(line, min(line + _LINE, size)):
+                above, below, step = upper[i], lower[i], steps[i]
+                blocked[i] = tiles[above] | tiles[above + step] | tiles[below] | tiles[below + step]
         for i in range(size):
             slot = base + i
             plain = (linked[slot] & linked_bit == 0) & (speeds_z[slot] == 0) & ~touching[slot]
@@ -131,6 +157,7 @@ def glide(
         _keep(moves[:size], to_x, xs[base:])
         _keep(moves[:size], to_y, ys[base:])
         for i in range(size):
-            rest[count] = base + i
-            count += flags[start + i] ^ moves[i]
+            stays[i] = flags[start + i] ^ moves[i]
+        stays[size:] = 0
+        count = _list_flagged(eights, base, rest, count)
     return count

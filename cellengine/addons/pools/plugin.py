@@ -58,7 +58,7 @@ class PoolsPlugin(Plugin):
     def attach(self, world: BaseWorld) -> None:
         if self.declared:
             world.hooks.add(pools := world.services.own("pools"))
-            world.structure.admit = pools.admit
+            world.structure.admit, world.structure.counter_of = pools.admit, pools.counter_of
 
     def before_migrate(self, game: GameData, state: State) -> None:
         """Drop the saved counts if the game has no pools any more. A game's own fields in that

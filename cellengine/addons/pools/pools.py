@@ -6,7 +6,7 @@ order or in bulk.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -218,6 +218,13 @@ class Pools(Hooks):
             changes.room -= 1
         changes.singles.append(entities)
         return True
+
+    def counter_of(self, prefab: Prefab, added: Collection[str]) -> Callable[[Ids], None] | None:
+        """A pool that recycles refuses nothing. See `Structure.counter_of`."""
+        name = self._root_pool(prefab)
+        if POOL_MEMBER in added or name not in self.rules or not self.rules[name].recycles:
+            return None
+        return lambda born: self._round[name].batches.append(born)
 
     def _by_pool(self, members: Ids) -> dict[str, Ids]:
         column, texts = self._table.columns["pool"], self._store.strings.texts

@@ -54,6 +54,12 @@ def copy_bytes(code: FunctionCode, target: Typed, source: Typed, count: Typed) -
 
 
 @Intrinsic
+def prefetch(code: FunctionCode, array: Typed, at: Typed) -> None:
+    """Start to bring an array's element of four bytes into the cache. It may lie past the end."""
+    code.prefetch(code.offset(array.parts[0], code.to_word(at), 4, inside=False))
+
+
+@Intrinsic
 def lowest_bit(code: FunctionCode, bits: Typed) -> Typed:
     """The number of the lowest bit that is set. One must be."""
     return integer(code.intrinsic("cttz", bits.operand))

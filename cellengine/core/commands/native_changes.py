@@ -98,15 +98,22 @@ class NativeChanges:
         return None if unlinks or self._is_seen(table) else self.cells[table.cell.name]
 
     def describe_spawn(
-        self, prefab: str | None, cells: Collection[str], given: Collection[Column] = ()
+        self,
+        prefab: str | None,
+        cells: Collection[str],
+        given: Collection[Column] = (),
+        admitted: bool = False,
     ) -> Packed | None:
-        """A spawn with these cells as keywords, whose caller is sure to write the `given` columns."""
+        """A spawn with these cells as keywords, whose caller is sure to write the `given` columns.
+
+        If it is `admitted`, the caller answers for the `refuse_spawn` hooks.
+        """
         store, plan = self._store, self._structure.plans[prefab]
         if any(name not in store.tables for name in cells) or plan.size > MOST_NODES:
             return None
         if any(part.linked or any(each.field.shape for each in part.links) for part in plan.parts):
             return None
-        if any(map(self._structure.observers.sees_spawn, plan.cells(cells))):
+        if any(self._structure.observers.sees_spawn(each, admitted=admitted) for each in plan.cells(cells)):
             return None
         return self.describe_build(plan, [store.tables[name] for name in cells], given)
 

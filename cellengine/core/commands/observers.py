@@ -41,9 +41,9 @@ class Observers(list[MatchObserver]):
             each.__self__.watched_cell in (None, name) for each in listeners
         )
 
-    def sees_spawn(self, cells: frozenset[str]) -> bool:
-        """Whether spawning an entity with these cells may call anything."""
-        listeners: Any = self._hooks.refuse_spawn + self._hooks.after_spawn
+    def sees_spawn(self, cells: frozenset[str], *, admitted: bool = False) -> bool:
+        """Whether spawning an entity with these cells may call anything. Nothing refuses one `admitted`."""
+        listeners: Any = (() if admitted else self._hooks.refuse_spawn) + self._hooks.after_spawn
         return any(each.entered and each.match.filter.accepts(cells) for each in self) or any(
             each.__self__.watched_cell in (None, *cells) for each in listeners
         )

@@ -1,7 +1,7 @@
 """Spawning, despawning, adding and removing: checked when asked for, applied when no game code is running."""
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -51,6 +51,11 @@ class Structure:
 
         It says whether an entity with no children may be spawned, or that all of several may, before they are
         built. If it returns None, the hook is called as usual.
+        """
+        self.counter_of: Callable[[Prefab, Collection[str]], Callable[[Ids], None] | None] | None = None
+        """From the same plugin. Takes an entity with no children, and the cells that a spawn adds to it.
+
+        If the hook never refuses those, it returns a function to call in its place, with ids that are built.
         """
         self.queue: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
         """The commands that are waiting, each as a function and its arguments."""

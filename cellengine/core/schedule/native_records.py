@@ -52,6 +52,8 @@ class RecordProgram:
         self._described = [Packed(IN_PYTHON if changes else SKIP, 0) for changes in self.changes]
         self._tables: dict[int, list[Table]] = {}
         """By the number of each site that is described, the tables that it gives rows."""
+        self._counters: dict[int, Callable[[Ids], None]] = {}
+        """By the number of a site, what to tell of its spawns. See `Structure.counter_of`."""
         self._run = self._bound()
 
     def _bound(self) -> Callable[[NDArray[np.int64], Ids, int], int]:
@@ -61,7 +63,7 @@ class RecordProgram:
 
     def apply(self, records: NDArray[np.int64], ids: Ids, start: int) -> int:
         """Apply contiguous records from `start` on, and return the index of the first that Python must."""
-        while (stop := self._run(records, ids, start)) != len(records):
+        while (stop := self._run_and_count(records, ids, start)) != len(records):
             if stop == NO_ROOM:
                 self._store.extend((ids.item(-1) & SLOT_MASK) + 1)
             elif stop == NO_LINKS:
@@ -74,16 +76,26 @@ class RecordProgram:
                 break
         return stop
 
+    def _run_and_count(self, records: NDArray[np.int64], ids: Ids, start: int) -> int:
+        stop = self._run(records, ids, start)
+        if self._counters and stop > start:
+            numbers, subjects = records[start:stop, 0], records[start:stop, 1]
+            for number, count in self._counters.items():
+                if len(places := subjects[numbers == number]):
+                    count(ids.take(places))
+        return stop
+
     def _clear_the_way(self, number: int) -> bool:
         """Do what native code lacked for a record of this site. False if there is nothing to do."""
         cleared = number not in self._tables
         if cleared:
-            self._described[number], self._tables[number] = self._describe(self._sites[number])
+            self._described[number], self._tables[number] = self._describe(number)
             self._run = self._bound()
         unready = [each for each in self._tables[number] if not each.allocated or each.has_held_arrays]
         return make_ready(unready) if unready else cleared
 
-    def _describe(self, site: Site) -> tuple[Packed, list[Table]]:
+    def _describe(self, number: int) -> tuple[Packed, list[Table]]:
+        site, structure = self._sites[number], self._structure
         changes: NativeChanges = self._world.items[-1]
         if site.action == "despawn":
             return Packed(DESPAWN, 0), []
@@ -94,11 +106,13 @@ class RecordProgram:
             positions |= with_counted(table, given)
         parent = positions.get(self._store.hierarchy.parents, 0)
         if site.action == "spawn":
-            prefab, plan = (
-                self._structure.plans[site.prefab],
-                changes.describe_spawn(site.prefab, site.cells, positions),
-            )
+            prefab, counter = structure.plans[site.prefab], None
             action = SPAWN if prefab.simple and not parent else SPAWN_LINKED
+            if action == SPAWN and structure.counter_of and len(structure.hooks.refuse_spawn) == 1:
+                counter = structure.counter_of(prefab.prefab, site.cells)
+            plan = changes.describe_spawn(site.prefab, site.cells, positions, admitted=counter is not None)
+            if counter and plan is not None:
+                self._counters[number] = counter
             tables += (part.table for part in prefab.parts)
         elif site.action == "add":
             action, plan = ADD, None if parent else changes.adds[site.cells[0]]

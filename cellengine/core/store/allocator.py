@@ -186,6 +186,15 @@ class Allocator:
         self.ids[slots] = RETIRED
 
 
+@kernel(inline=True)
+def block_bits(eights: i64_1d, base: int) -> int:
+    """The flags of the block that starts at `base`, as bits. `eights` has them eight at a time."""
+    bits = 0
+    for eight in range(BLOCK // 8):
+        bits |= (eights[base // 8 + eight] * _FLAGS_TO_BITS >> 56 & 255) << 8 * eight
+    return bits
+
+
 @kernel
 def _next_ids(
     ids: i64_1d, eights: i64_1d, lowest: int, reused: int, end: int, count: int, found: i64_1d
@@ -196,9 +205,7 @@ def _next_ids(
     """
     taken, base = 0, lowest & -BLOCK
     while taken < reused:
-        free = 0
-        for eight in range(BLOCK // 8):
-            free |= (eights[base // 8 + eight] * _FLAGS_TO_BITS >> 56 & 255) << 8 * eight
+        free = block_bits(eights, base)
         while free and taken < reused:
             found[taken] = -ids[base + lowest_bit(free)]
             taken, free = taken + 1, free & (free - 1)

@@ -59,6 +59,8 @@ def as_ids(entities: Any) -> Ids:
 
 def living_slots(store: StoreBase, entities: Any) -> Slots:
     """The slots of an id or a collection of them. Raises CellEngineError if one is dead."""
+    if type(entities) is int and (slot := store.allocator.slot(entities)):
+        return np.array([slot], np.int64)
     ids = as_ids(entities).ravel()
     slots = store.allocator.slots(ids)
     if not slots.all():

@@ -242,9 +242,20 @@ def write_field(known: int, field: int, slot: int, address: int, word: int) -> N
     report(known, peek(peek(field, COLUMN), _LOG), slot)
 
 
-def _put_at_each(memory: int, size: int, slots: int, count: int, value: Any) -> None:
-    """Four at a time, since on many machines a load waits for the address of each earlier store."""
-    for index in range(0, count - 3, 4):
+def _put_at_each(memory: int, size: int, slots: int, count: int, kind: Any, word: int) -> None:
+    """Four at a time, since on many machines a load waits for the address of each earlier store.
+
+    A slot that is used again often has the value already, and reading that costs less than writing it.
+    """
+    value, first = kind(word), 0
+    while first < count - 3:
+        a, b = memory + size * peek(slots, first), memory + size * peek(slots, first + 1)
+        c, d = memory + size * peek(slots, first + 2), memory + size * peek(slots, first + 3)
+        differences = peek(a, 0, kind) ^ value | peek(b, 0, kind) ^ value
+        if differences | peek(c, 0, kind) ^ value | peek(d, 0, kind) ^ value:
+            break
+        first += 4
+    for index in range(first, count - 3, 4):
         four = peek(slots, index), peek(slots, index + 1), peek(slots, index + 2), peek(slots, index + 3)
         put(memory + size * four[0], value)
         put(memory + size * four[1], value)
@@ -264,13 +275,13 @@ def fill(constants: int, slots: int, count: int) -> None:
             continue
         memory = memory_of(constant)
         if size == 4:
-            _put_at_each(memory, 4, slots, count, np.uint32(value))
+            _put_at_each(memory, 4, slots, count, np.uint32, value)
         elif size == 1:
-            _put_at_each(memory, 1, slots, count, np.uint8(value))
+            _put_at_each(memory, 1, slots, count, np.uint8, value)
         elif size == 8:
-            _put_at_each(memory, 8, slots, count, value)
+            _put_at_each(memory, 8, slots, count, np.int64, value)
         elif size == 2:
-            _put_at_each(memory, 2, slots, count, np.uint16(value))
+            _put_at_each(memory, 2, slots, count, np.uint16, value)
         else:
             for index in range(count):
                 copy_bytes(memory + size * peek(slots, index), value + 8 * FIRST, size)

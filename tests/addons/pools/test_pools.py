@@ -107,6 +107,36 @@ def test_compiled_and_python_agree_through_saves(game_with, monkeypatch, tmp_pat
     assert hashes[0] == hashes[1]
 
 
+VOLLEY = """
+    class Volley(System):
+        cells = ["health"]
+        compiled = True
+        def update(self, health):
+            if self.random() < 0.3:
+                self.spawn("shot", health={"hp": self.tick})
+            if self.random() < 0.1:
+                self.despawn(self.spawn("shot"))
+            if self.random() < 0.05:
+                self.spawn("orc")
+            if self.random() < 0.02:
+                self.spawn("shot", pool_member={"pool": "orc"})
+"""
+
+
+def test_compiled_spawns_that_only_their_pool_sees_are_counted_and_aged(game_with, monkeypatch):
+    histories = []
+    for jit in "10":
+        monkeypatch.setenv("CELLENGINE_JIT", jit)
+        world = game_with("[Volley]", VOLLEY, **PREFABS).new_world()
+        world.spawn_many("orc", 5)
+        histories.append(history := [])
+        for _ in range(30):
+            world.step()
+            history.append((world.pool("shot"), world.pool("orc"), world.hash()))
+        assert world.pool("shot").recycled > 50 and world.pool("orc").refused
+    assert histories[0] == histories[1]
+
+
 def test_a_system_that_raises_leaves_no_trace_in_the_figures(game_with):
     source = """
         class Fail(System):

@@ -21,9 +21,10 @@ from cellengine.addons.collision.index.state import (
     part,
     reserve,
 )
-from cellengine.addons.collision.index.vectors import LANES, count_bits, lowest_bit, prefetch
+from cellengine.addons.collision.index.vectors import LANES, count_bits, lowest_bit
 from cellengine.addons.collision.narrow import reach, widened
 from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.raw_memory import prefetch
 from cellengine.core.store.buffers import BLOCK
 
 _PER_CELL = 3.5

@@ -19,10 +19,10 @@ from cellengine.addons.collision.index.vectors import (
     in_box,
     in_circles,
     other_than,
-    prefetch,
 )
 from cellengine.addons.collision.narrow import CIRCLE, Four
 from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.raw_memory import prefetch
 
 _ROUNDING = 2.0**-20
 """A distance between f32s is right to within this fraction of their sizes."""

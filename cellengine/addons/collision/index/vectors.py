@@ -46,12 +46,6 @@ def count_bits(code: FunctionCode, bits: Typed) -> Typed:
 
 
 @Intrinsic
-def prefetch(code: FunctionCode, array: Typed, at: Typed) -> None:
-    """Start to bring an element of four bytes into the cache."""
-    code.prefetch(code.offset(array.parts[0], code.to_word(at), 4, inside=False))
-
-
-@Intrinsic
 def bytes_with(code: FunctionCode, array: Typed, at: Typed, bit: Typed) -> Typed:
     """A bit for each of 64 bytes, set if the byte has this bit."""
     wanted = code.splat(code.convert(bit.operand, I8), 64)
