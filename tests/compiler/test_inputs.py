@@ -101,3 +101,17 @@ def test_worlds_of_one_game_keep_their_own_values(trial):
     first.step()
     second.step()
     assert (first.get(1, "unit").d, second.get(1, "unit").d) == (9, 1.5)
+
+
+def test_a_method_of_another_object_follows_that_object(trial):
+    members = "class Dial:\n    def __init__(self, n): self.n = n\n    def read(self): return self.n\n"
+    members += "def __init__(self): self.dial = self.Dial(2.0)"
+    world = trial("unit.d = self.dial.read()", members).world()
+    system, unit = world.system("Subject"), world.get(1, "unit")
+    world.step(3)
+    system.dial = system.Dial(5.0)
+    world.step(6)
+    assert (unit.d, world.systems[0].mode) == (5.0, "compiled")
+    system.Dial.read = lambda self: -self.n
+    world.step()
+    assert unit.d == -5.0

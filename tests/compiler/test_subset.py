@@ -93,6 +93,7 @@ COMPILED = {
     "enumerate and zip": "for n, (a, b) in enumerate(zip(unit.slots, SQUARES), 1): unit.long += n * a * b",
     "prefab from a choice": "kind = 'spark' if unit.flag else 'none'\nif kind != 'none': self.spawn(kind, shield=dict(hits=2))",
     "random": "unit.d = self.random() - self.random() * self.tick",
+    "random times a constant": "r = self.random()\nunit.d = r * 6 * 3 + 2.5 * r + int(r) + int(-8 * r) + round(r * 4)\nunit.long = int(r * 2**53) + int(8 * r) + math.floor(r * 100) + int(r * (2**53 - 1)) + math.ceil(r * 2)",
     "spawn": "if unit.flag: unit.target = self.spawn('spark' if unit.i > 0 else 'pair', transform={'y': unit.f})",
     "many spawns": "for n in range(20): self.spawn(shield={'hits': n})",
     "despawn": "if unit.i > 3: self.despawn()\nif unit.i < -6: self.despawn(unit.target)",

@@ -47,6 +47,12 @@ def put(code: FunctionCode, address: Typed, value: Typed) -> None:
 
 
 @Intrinsic
+def address_of(code: FunctionCode, array: Typed) -> Typed:
+    """The address of an array's first element."""
+    return integer(code.reinterpret(array.parts[0], ir.I64))
+
+
+@Intrinsic
 def copy_bytes(code: FunctionCode, target: Typed, source: Typed, count: Typed) -> None:
     """Copy bytes from one address to another."""
     to, origin = (code.reinterpret(each.operand, ir.POINTER) for each in (target, source))

@@ -88,6 +88,10 @@ def _on_ints(body: Body, op: type[ast.operator], a: Operand, b: Operand) -> Oper
 
 
 def _on_floats(body: Body, op: type[ast.operator], a: Operand, b: Operand) -> Operand:
+    for fraction, factor in ((a, b.constant), (b, a.constant)) if op is ast.Mult else ():
+        bits, scale = body.draws.get(fraction, (fraction, 0))
+        if scale == 1 and factor is not None and 1 <= factor <= EXACT and factor == int(factor):
+            return body.drawn(bits, int(factor))
     if op in _PLAIN:
         return _PLAIN[op][0](body, a, b)
     if op is ast.Pow:
@@ -172,11 +176,24 @@ def to_decimals(body: Body, value: Value, digits: Operand) -> Value:
     return Value(value.kind, (result, *value.parts[1:]))
 
 
+def _whole_draw(body: Body, number: Operand) -> Operand:
+    """`int(random() * n)`. For a power of two, nothing is rounded, so it is the top bits."""
+    bits, factor = body.draws[number]
+    if factor.bit_count() == 1:
+        whole = body.shift_right(bits, word(54 - factor.bit_length()), signed=False)
+    else:
+        whole = body.convert(number, I64)
+    body.sizes[whole] = factor
+    return whole
+
+
 def rounded(body: Body, value: Value, way: str) -> Value:
     """An int, by one of the intrinsics floor, ceil, trunc and rint."""
     value = body.number(value)
     if value.kind == INT:
         return value
+    if way in ("floor", "trunc") and value.operand in body.draws:
+        return integer(_whole_draw(body, value.operand))
     body.require(body.smaller(value.operand, 2.0**63))
     is_cut = way == "trunc" and value.operand.constant is None  # Converting it does that.
     return integer(body.convert(value.operand if is_cut else body.intrinsic(way, value.operand), I64))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from cellengine.compiler.codegen import ir
@@ -26,6 +27,7 @@ from cellengine.compiler.systems.layout import (
     Status,
 )
 from cellengine.compiler.systems.signals import TURNS
+from cellengine.core.store import random
 
 if TYPE_CHECKING:
     from cellengine.compiler.native.translate import NativeTranslator
@@ -52,6 +54,18 @@ def are_alike(a: Operand, b: Operand) -> bool:
     """Whether two operands of one type are sure to have the same bits."""
     known = a.constant is not None and a.constant == b.constant
     return a is b or (known and repr(a.constant) == repr(b.constant))
+
+
+def derived(code: Builder, key: Operand, count: Operand) -> Operand:
+    """`random.derive`."""
+
+    def stirred(bits: Operand, shift: int) -> Operand:
+        return code.bit_xor(bits, code.shift_right(bits, word(shift), signed=False))
+
+    bits = code.add(key, code.multiply(count, word(random.GAMMA)))
+    for shift, factor in random.ROUNDS:
+        bits = code.multiply(stirred(bits, shift), word(factor))
+    return stirred(bits, random.LAST_SHIFT)
 
 
 class Turn:
@@ -87,14 +101,18 @@ class Scope:
 
 
 class EntityCode(Builder):
-    """A builder that can hand the entity back. It starts in `update`, which takes words, slot and careful."""
+    """A builder that can hand the entity back. It starts in `update`.
+
+    That takes words, slot, careful and, if it is careful, the key of the entity's random numbers.
+    """
 
     def __init__(self, layout: BlockLayout) -> None:
         self.layout, self.module = layout, ir.Module()
-        words, slot, careful = parameters = [ir.Parameter(type) for type in (POINTER, I64, I1)]
+        words, slot, careful, key = parameters = [ir.Parameter(type) for type in (POINTER, I64, I1, I64)]
         super().__init__(self.module.add(ir.Function("update", parameters, inline=True)))
         self.first_frame = self.reserve(I64, max(ArenaWord) + 1)
         self.scope = Scope(words, slot, careful, self.first_frame, word(0))
+        self.given_key, self.uses_given_key = key, False
         self.place = HandBackSite("", 0, "")
         """The line that is being translated, and the usual cause of a hand-back in such code."""
         self.hand_back_sites: dict[HandBackSite, int] = {}
@@ -106,6 +124,8 @@ class EntityCode(Builder):
         """The words of the frame that are used, and so need their first values."""
         self.sizes: dict[Operand, int] = {}
         """For some I64 operands, a number that their absolute value cannot exceed."""
+        self.draws: dict[Operand, tuple[Operand, int]] = {}
+        """For each F64 that is a random number times a whole one, its 53 bits and that factor."""
         self.may_go_alone = False
         self.allocations = 0
         """How many of the calls so far may leave an array on the native heap."""
@@ -275,6 +295,12 @@ class EntityCode(Builder):
         """The most that an I64's absolute value can be."""
         return self.sizes.get(operand, 2**63) if operand.constant is None else abs(operand.constant)
 
+    def drawn(self, bits: Operand, factor: int = 1) -> Operand:
+        """The fraction that 53 random bits stand for, times a factor from 1 to 2**53."""
+        number = self.multiply(self.convert(bits, F64), double(factor * 2.0**-53))
+        self.draws[number] = bits, factor
+        return number
+
     def pick(self, index: Operand, operands: Sequence[Operand]) -> Operand:
         """`operands[index]`, for an index known to be in range."""
         if (
@@ -295,11 +321,12 @@ class EntityCode(Builder):
         if type not in (I64, F64) or not (constants or all(each in given for each in operands)):
             return None
         numbers = [each.constant if constants else self.layout.word(given[each]) for each in operands]
-        stored = type if constants else I64
+        index, stored = self.intrinsic("umin", index, word(len(numbers) - 1)), type if constants else I64
+        if not constants and len(steps := {b - a for a, b in pairwise(numbers)}) == 1:
+            at = self.add(word(numbers[0]), self.multiply(index, word(steps.pop())))
+            return self.load(type, self.offset(self.scope.words, at, 8))
         table = ir.ConstantData(struct.pack(f"={len(numbers)}{'d' if stored == F64 else 'q'}", *numbers))
-        found = self.load(
-            stored, self.offset(table, self.intrinsic("umin", index, word(len(numbers) - 1)), 8)
-        )
+        found = self.load(stored, self.offset(table, index, 8))
         return found if constants else self.load(type, self.offset(self.scope.words, found, 8))
 
 

@@ -169,7 +169,7 @@ class CompiledLoop:
                 for after in self._afters:
                     after()
         if words[_RECORDS_USED] or words[_POOL_SIZE]:
-            self._deliver(deliver, finished=not status)
+            self._deliver(deliver, not status)
         return not status
 
     def last_stop(self) -> tuple[int, HandBackSite]:
@@ -203,7 +203,7 @@ class CompiledLoop:
     def _fill_pool(self) -> None:
         """Nothing is reserved until delivery, so a longer look ahead starts with the same ids."""
         words = self._words
-        count = max(self._spawned * 3 // 2 + 64, 4 * words[_POOL_SIZE])
+        count = max(self._spawned * 5 // 4 + 64, 4 * words[_POOL_SIZE])
         if not count <= len(self._pool) <= 16 * count:
             self._pool = np.empty(2 * count, np.int64)
             words[_POOL] = address(self._pool)
@@ -219,14 +219,16 @@ class CompiledLoop:
                 return status
             words[_POSITION] = stop
 
-    def _deliver(self, deliver: Callable[[Recorded], None], *, finished: bool) -> None:
-        """A run's last records need no copy, since they are applied before the next run."""
+    def _deliver(self, deliver: Callable[[Recorded], None], finished: bool) -> None:
+        """A run's last records and ids need no copy, since they are applied before the next run."""
         words = self._words
         count, spawned = words[_RECORDS_USED], words[_POOL_USED]
         words[_RECORDS_USED] = words[_POOL_USED] = words[_POOL_SIZE] = 0
         self._spawned = spawned
         if count:
-            ids, records = self._pool[:spawned].copy(), self._records[:count]
+            ids, records = self._pool[:spawned], self._records[:count]
+            if not finished:
+                ids, records = ids.copy(), records.copy()
             if spawned:
                 self._store.allocator.claim(ids)
-            deliver(Recorded(self.translation.sites, records if finished else records.copy(), ids))
+            deliver(Recorded(self.translation.sites, records, ids))

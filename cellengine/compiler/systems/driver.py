@@ -28,6 +28,7 @@ from cellengine.compiler.codegen.ir import (
 )
 from cellengine.compiler.native import heap
 from cellengine.compiler.systems.bindings import Binding
+from cellengine.compiler.systems.code import derived
 from cellengine.compiler.systems.fields import Fields, Staged, machine_type
 from cellengine.compiler.systems.layout import (
     FRAME_SOURCES,
@@ -38,7 +39,6 @@ from cellengine.compiler.systems.layout import (
     Status,
 )
 from cellengine.compiler.systems.undo import undo_function
-from cellengine.core.store import random
 from cellengine.core.store.buffers import BLOCK
 
 DENSE = 12
@@ -121,20 +121,22 @@ class _MatchLoop(Builder):
         columns = (ColumnAddress(staged.field.cell, staged.field.name) for staged in written)
         self._columns = [self.load(POINTER, self._word(body.layout.word(column))) for column in columns]
         self._members = self.load(POINTER, self._word(Header.MEMBERS))
-        self._set_random_key()
+        key, tick = (self.load(I64, self._word(each)) for each in (Header.SYSTEM_KEY, Header.TICK))
+        self._key = derived(self, key, tick)
+        self.store(self._word(Header.RANDOM_KEY), self._key)
+        self._ids = self.load(POINTER, self._word(Header.IDS)) if body.uses_given_key else None
+        self._next_key = self.reserve(I64) if body.uses_given_key and not body.wide else None
+        """Branches on random numbers are mispredicted, so an entity's key is made a turn early."""
         if fields.subject.shuffled or not fields.subject.has_entity:
             self._each_listed(self._own_columns(fields) if fields.subject.shuffled else [])
         else:
             self._each_block(DENSE if body.wide else BLOCK + 1)
 
-    def _set_random_key(self) -> None:
-        """`random.derive`, of the system's key and the tick."""
-        key, tick = (self.load(I64, self._word(each)) for each in (Header.SYSTEM_KEY, Header.TICK))
-        bits = self.add(key, self.multiply(tick, word(random.GAMMA)))
-        for shift, factor in (*random.ROUNDS, (random.LAST_SHIFT, 1)):
-            bits = self.bit_xor(bits, self.shift_right(bits, word(shift), signed=False))
-            bits = self.multiply(bits, word(factor))
-        self.store(self._word(Header.RANDOM_KEY), bits)
+    def _key_of(self, slot: Operand) -> Operand:
+        """The key of an entity's random numbers, if `update` uses it."""
+        if self._ids is None:
+            return word(0)
+        return derived(self, self._key, self.load(I64, self.offset(self._ids, slot, 8), region="ids"))
 
     def _leave_after(self, passed: Operand, status: Operand) -> None:
         self.store(self._word(Header.PASSED), self.add(self.load(I64, self._word(Header.PASSED)), passed))
@@ -161,7 +163,8 @@ class _MatchLoop(Builder):
             for column, size in fetched:
                 slot = self.load(I64, self.offset(self._members, later, 8))
                 self.prefetch(self.offset(column, slot, size, inside=False))
-            self._run_one(self.load(I64, self.offset(self._members, position, 8)), lambda: (position, number))
+            slot = self.load(I64, self.offset(self._members, position, 8))
+            self._run_one(slot, self._key_of(slot), lambda: (position, number))
 
         self.repeat(count := self.subtract(stop, start), run, ir.LoopHints(unroll=False))
         self._leave_after(count, _DONE)
@@ -230,6 +233,7 @@ class _MatchLoop(Builder):
     ) -> None:
         """Run the matches of one block, which has a bit for each."""
         following = self.add(base, word(BLOCK), fits=True)
+        self._make_next_key(base, bits)
         solid, look = self.compare("==", bits, word(-1)), self.block
         group, next_slot = self.branch(wide)
 
@@ -253,14 +257,23 @@ class _MatchLoop(Builder):
         resume = self.phi(I64, [(look, following), (redo, next_group)])
         slots_done, self.block = self.branch(self.compare("==", left, word(0)))
         lane = self.intrinsic("cttz", left)
-        self._run_one(self.add(base, lane, fits=True), lambda: stop_at(lane))
-        left.sources.append((self.block, self.bit_and(left, self.subtract(left, word(1)))))
+        slot, rest = self.add(base, lane, fits=True), self.bit_and(left, self.subtract(left, word(1)))
+        key = self._key_of(slot) if self._next_key is None else self.load(I64, self._next_key, volatile=True)
+        self._make_next_key(base, rest)
+        self._run_one(slot, key, lambda: stop_at(lane))
+        left.sources.append((self.block, rest))
         resume.sources.append((self.block, resume))
         self.jump(next_slot)
 
         self.block = slots_done
         group_base.sources.append((slots_done, resume))
         self.branch(self.compare("<", resume, following, signed=False), group, block_done)
+
+    def _make_next_key(self, base: Operand, bits: Operand) -> None:
+        """For the lowest of these bits, if there is one. Without `volatile`, LLVM would put it off."""
+        if self._next_key is not None:
+            lane = self.intrinsic("cttz", self.bit_or(bits, word(-(2**63))))
+            self.store(self._next_key, self._key_of(self.add(base, lane, fits=True)), volatile=True)
 
     def _run_lanes(self, group_base: Operand) -> tuple[list[Operand], Operand]:
         """Returns a vector for each written field, and a bit for each lane that did not finish."""
@@ -269,7 +282,8 @@ class _MatchLoop(Builder):
         before = self.block
         self.block = head = self.jump(self.new_block())
         lane = self.phi(I64, [(before, word(0))])
-        status, *values = self.call(self._update, self._words, self.add(group_base, lane, fits=True), FALSE)
+        slot = self.add(group_base, lane, fits=True)
+        status, *values = self.call(self._update, self._words, slot, FALSE, word(0))
         mark = self.convert(self.compare("!=", status, _DONE), I32)
         for buffer, value in zip(buffers, [*values, mark], strict=True):
             self.store(self.offset(buffer, lane, value.type.size), value)
@@ -298,9 +312,9 @@ class _MatchLoop(Builder):
             self.store(place, self.select(flags, new, old), align=1)
         self.block = self.jump(kept)
 
-    def _run_one(self, slot: Operand, stop: Callable[[], tuple[Operand, Operand]]) -> None:
+    def _run_one(self, slot: Operand, key: Operand, stop: Callable[[], tuple[Operand, Operand]]) -> None:
         """`stop` gives the position, and the number of entities that were done before it."""
-        status, *values = self.call(self._update, self._words, slot, TRUE)
+        status, *values = self.call(self._update, self._words, slot, TRUE, key)
         with self.when(self.compare("!=", status, _DONE)):
             position, passed = stop()
             self.store(self._word(Header.POSITION), position)

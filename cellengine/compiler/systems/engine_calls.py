@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 from cellengine.compiler.codegen.ir import (
-    F64,
     I64,
     POINTER,
     TRUE,
@@ -16,7 +15,7 @@ from cellengine.compiler.codegen.ir import (
     word,
 )
 from cellengine.compiler.systems import kinds, undo
-from cellengine.compiler.systems.code import double
+from cellengine.compiler.systems.code import derived
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import Fields
 from cellengine.compiler.systems.inputs import Inputs
@@ -31,7 +30,6 @@ from cellengine.core.errors import CellEngineError
 from cellengine.core.prefab.spawn import find_prefab
 from cellengine.core.schema.cell import find_cell
 from cellengine.core.schema.field import NO_ENTITY, Field
-from cellengine.core.store import random
 
 _ENTITY_KEY = "the key of the entity's random numbers"
 MAX_NAMES = 256
@@ -125,39 +123,27 @@ class EngineCalls:
 
         return self.each_name(cell, has, self._names("cell"))
 
-    def _derive(self, key: Operand, count: Operand) -> Operand:
-        """`random.derive`."""
-        body = self.body
-
-        def stirred(bits: Operand, shift: int) -> Operand:
-            return body.bit_xor(bits, body.shift_right(bits, word(shift), signed=False))
-
-        bits = body.add(key, body.multiply(count, word(random.GAMMA)))
-        for shift, factor in random.ROUNDS:
-            bits = body.multiply(stirred(bits, shift), word(factor))
-        return stirred(bits, random.LAST_SHIFT)
-
     def random(self) -> Value:
         return self.number_at(self._entity_key(), self.body.count(FrameWord.ROLLS, 1))
 
     def bits_at(self, count: Operand) -> Operand:
         """The 64 bits at a position of the entity's stream. The float there has the top 53."""
-        return self._derive(self._entity_key(), count)
+        return derived(self.body, self._entity_key(), count)
 
     def _entity_key(self) -> Operand:
         body = self.body
         if _ENTITY_KEY not in body.scope.loaded:
             with body.at(body.entry):
-                body.scope.loaded[_ENTITY_KEY] = self._derive(
-                    body.given(Header.RANDOM_KEY), self.eid().operand
-                )
+                key = derived(body, body.given(Header.RANDOM_KEY), self.eid().operand)
+                if body.in_update and self.fields.subject.has_entity:
+                    key, body.uses_given_key = body.select(body.scope.careful, body.given_key, key), True
+                body.scope.loaded[_ENTITY_KEY] = key
         return body.scope.loaded[_ENTITY_KEY]
 
     def number_at(self, key: Operand, count: Operand) -> Value:
         """The float at a position of a random stream."""
-        body, bits = self.body, self._derive(key, count)
-        fraction = body.convert(body.shift_right(bits, word(11), signed=False), F64)
-        return kinds.real(body.multiply(fraction, double(2.0**-53)))
+        body, bits = self.body, derived(self.body, key, count)
+        return kinds.real(body.drawn(body.shift_right(bits, word(11), signed=False)))
 
     def _take(self, used: FrameWord, size: Header, count: int, otherwise: Status) -> Operand:
         """Claim `count` places in a buffer, and return the index of the first."""

@@ -28,8 +28,16 @@ def _contents(container: Any) -> tuple[Any, ...]:
 
 
 def _has(container: Any, items: tuple[Any, ...]) -> bool:
-    now = _contents(container)
+    now = container if type(container) is list else _contents(container)
     return len(now) == len(items) and all(map(is_, now, items))
+
+
+def _method_reader(read_function: Any) -> Callable[[Any], Any] | None:
+    """What reads a method, given what reads its function. Equal methods have one receiver and function."""
+    if type(read_function) is not attrgetter:
+        return None
+    path: str = read_function.__reduce__()[1][0]
+    return attrgetter(path.removesuffix(".__func__")) if path.endswith(".__func__") else None
 
 
 class InputCheck:
@@ -113,6 +121,14 @@ class InputCheck:
                     case ((sources.SELF_KEY, str(name)) as method, "function") if (method, "mine") in numbers:
                         covered.add(numbers[method, "mine"])
                         read = attrgetter(name)
+                    case (method, "function") if (method, "receiver") in numbers and (
+                        whole := _method_reader(read)
+                    ):
+                        if not self._inputs[receiver := numbers[method, "receiver"]].mutable:
+                            covered.add(receiver)
+                            read = whole
+                if (key, "same") in numbers and values[numbers[key, "same"]] is value:
+                    covered.add(numbers[key, "same"])
                 self._functions.append((read, read(self._system), value, value.__code__))
             match key:
                 case (parent, ("item", _)) if parent in numbers and _is_plain(values[numbers[parent]]):

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import repeat
 from operator import getitem
 from typing import Any, Protocol
@@ -12,7 +13,6 @@ from cellengine.compiler.programs import (
     Missing,
     OnlyPython,
     Programs,
-    Recorded,
     Unsupported,
 )
 from cellengine.core.errors import CellEngineError, Problem
@@ -79,6 +79,7 @@ class EntityLoop:
     def __init__(self, runner: LoopHost, programs: Programs) -> None:
         self._runner, self._programs, self._store = runner, programs, runner.store
         self._call = runner.caller("update")
+        self._deliver = partial(runner.structure.submit, apply_recorded, runner.structure)
         self.compiled: CompiledLoop | None = None
         self.hand_backs = HandBacks()
         self._compiles = self._compiled_at = 0
@@ -232,10 +233,6 @@ class EntityLoop:
         if members.stop - members.first == members.count:
             return range(members.first, members.stop)
         return members.slots.data
-
-    def _deliver(self, recorded: Recorded) -> None:
-        structure = self._runner.structure
-        structure.submit(apply_recorded, structure, recorded)
 
     def _as_python(self, slots: Sequence[int]) -> None:
         runner = self._runner

@@ -24,6 +24,7 @@ LARGE = 65536
 """Below this many slots, testing them all is cheaper than keeping track of chunks."""
 _DENSE = 8
 """A selection that last found one slot in this many is likely to again, so it too tests them all."""
+_BYTE = np.dtype(np.uint8)
 _clock = itertools.count(1)
 _SEARCHES_BEFORE_NATIVE = 24
 _loaded: set[object] = set()
@@ -253,9 +254,8 @@ class Selection:
         if self._packed is None or not (_loaded or self._is_worth_loading()):
             return Members(self.test(slice(0, length)))
         ((a, b, c, d), tests), raw = self._packed, bytearray(length)
-        flags, eights = np.frombuffer(raw, np.uint8), np.frombuffer(raw, np.uint64)
-        count, first, stop = scan((a.data, b.data, c.data, d.data), tests, flags, eights)
-        return Members.of_flags(raw, count, first, stop)
+        count, first, stop, at = scan((a.data, b.data, c.data, d.data), tests, np.frombuffer(raw, _BYTE))
+        return Members.of_flags(raw, at, count, first, stop)
 
     def _is_worth_loading(self) -> bool:
         self._searches += 1

@@ -76,7 +76,9 @@ class Match:
                 self._table_versions = versions
                 if not self._has_words:
                     self._allocate_words()
-                self._members = self._among_few() or self._selection.find(self.store.extent)
+                extent = self.store.extent
+                few = self._among_few() if self._rare or extent >= _MANY_SLOTS else None
+                self._members = few or self._selection.find(extent)
         return self._members
 
     def _allocate_words(self) -> None:

@@ -37,7 +37,7 @@ class Members:
         self._ids: Ids | None = None
         self._address = 0
         self._slots: Slots | None = None
-        self._bytes: bytearray | None = None
+        self._bytes: bytearray | memoryview | None = None
         start, end = first & -BLOCK, stop + BLOCK - 1 & -BLOCK
         if self.sparse:
             self._slots = flags.nonzero()[0] + base
@@ -57,15 +57,20 @@ class Members:
         return self
 
     @classmethod
-    def of_flags(cls, flags: bytearray, count: int, first: int, stop: int) -> "Members":
-        """The set of some flags by slot, whose count and bounds are known. It may keep them."""
+    def of_flags(cls, flags: bytearray, at: int, count: int, first: int, stop: int) -> "Members":
+        """The set of some flags by slot, whose address, count and bounds are known. It may keep them."""
         if stop - first > _SHORT + BLOCK * count:
             return cls(np.frombuffer(flags, np.bool_))
         self = cls.__new__(cls)
         self.count, self.first, self.stop, self.sparse = count, first, stop, False
-        self._slots, self._ids, self._address = None, None, 0
+        self._slots = self._ids = None
         start, end = first & -BLOCK, stop + BLOCK - 1 & -BLOCK
-        self._bytes = flags if len(flags) == end - start else flags[start:end]
+        if len(flags) == end - start:
+            self._bytes, self._address = flags, at
+        elif len(flags) <= 2 * (end - start):
+            self._bytes, self._address = memoryview(flags)[start:end], at
+        else:
+            self._bytes, self._address = flags[start:end], 0
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -242,7 +242,7 @@ def write_field(known: int, field: int, slot: int, address: int, word: int) -> N
     report(known, peek(peek(field, COLUMN), _LOG), slot)
 
 
-def _put_at_each(memory: int, size: int, slots: int, count: int, kind: Any, word: int) -> None:
+def put_at_each(memory: int, size: int, slots: int, count: int, kind: Any, word: int) -> None:
     """Four at a time, since on many machines a load waits for the address of each earlier store.
 
     A slot that is used again often has the value already, and reading that costs less than writing it.
@@ -275,13 +275,13 @@ def fill(constants: int, slots: int, count: int) -> None:
             continue
         memory = memory_of(constant)
         if size == 4:
-            _put_at_each(memory, 4, slots, count, np.uint32, value)
+            put_at_each(memory, 4, slots, count, np.uint32, value)
         elif size == 1:
-            _put_at_each(memory, 1, slots, count, np.uint8, value)
+            put_at_each(memory, 1, slots, count, np.uint8, value)
         elif size == 8:
-            _put_at_each(memory, 8, slots, count, np.int64, value)
+            put_at_each(memory, 8, slots, count, np.int64, value)
         elif size == 2:
-            _put_at_each(memory, 2, slots, count, np.uint16, value)
+            put_at_each(memory, 2, slots, count, np.uint16, value)
         else:
             for index in range(count):
                 copy_bytes(memory + size * peek(slots, index), value + 8 * FIRST, size)

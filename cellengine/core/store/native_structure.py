@@ -29,7 +29,7 @@ from cellengine.compiler.native.objects import (
 from cellengine.compiler.native.raw_memory import call_c, lowest_bit, peek, poke, put, stack_words
 from cellengine.core.store.allocator import GENERATION, LAST_TO_RETURN, RETIRED, SLOT_MASK, Allocator
 from cellengine.core.store.base import StoreBase, TableBase
-from cellengine.core.store.masks import CHUNK_BITS, Word
+from cellengine.core.store.masks import CHUNK_BITS, LARGE, Word
 from cellengine.core.store.native_fields import (
     ALLOCATOR,
     BIT,
@@ -40,6 +40,7 @@ from cellengine.core.store.native_fields import (
     WORD_DATA,
     WORD_NUMBER,
     log_words,
+    put_at_each,
     report,
 )
 from cellengine.core.store.write_log import RING, WriteLog
@@ -193,9 +194,11 @@ def create(change: int, entities: int, slots: int, count: int, masks: int) -> No
     """
     ids = peek(change, _IDS_DATA)
     for index in range(count):
-        entity = peek(entities, index)
-        poke(ids, entity & SLOT_MASK, entity)
-        poke(slots, index, entity & SLOT_MASK)
+        poke(slots, index, peek(entities, index) & SLOT_MASK)
+    for index in range(0, count, 2):  # See `put_at_each`.
+        one, other = peek(entities, index), peek(entities, min(index + 1, count - 1))
+        poke(ids, one & SLOT_MASK, one)
+        poke(ids, other & SLOT_MASK, other)
     poke(change, _BORN, peek(change, _BORN) + count)
     poke(change, _EXTENT, max(peek(change, _EXTENT), peek(slots, count - 1) + 1))
     for pair in range(count_of(masks) >> 1):
@@ -203,21 +206,29 @@ def create(change: int, entities: int, slots: int, count: int, masks: int) -> No
         state = _state(change, number)
         data, marks, logged = peek(state, _BYTES), peek(state, _MARKS), peek(state, _LOGGED) & bits
         poke(state, _CHANGED, peek(state, _CHANGED) | bits)
-        for index in range(count):
-            slot = peek(slots, index)
-            put(data + slot, np.uint8(bits))
-            put(marks + (slot >> CHUNK_BITS), np.uint8(1))
-        _report_holders(change, number, slots, count, logged)
+        if _has_marks(change):
+            for index in range(count):
+                slot = peek(slots, index)
+                put(data + slot, np.uint8(bits))
+                put(marks + (slot >> CHUNK_BITS), np.uint8(1))
+        else:
+            put_at_each(data, 1, slots, count, np.uint8, bits)
+        _report_holders(change, number, slots, count, logged, bits)
 
 
-def _report_holders(change: int, number: int, slots: int, count: int, logged: int) -> None:
-    """For each of the `logged` bits of a word, report those of the slots that have it."""
+def _has_marks(change: int) -> bool:
+    """Whether the store's words are `large`."""
+    return bool(peek(change, _IDS_LENGTH) >= LARGE)
+
+
+def _report_holders(change: int, number: int, slots: int, count: int, logged: int, common: int) -> None:
+    """For each `logged` bit of a word, report those of the slots that have it. All have the `common` ones."""
     tables, data = item(peek(peek(change, RECORD), _WORDS), number), peek(_state(change, number), _BYTES)
     while logged:
         words, bit = log_words(peek(item(tables, 1 + lowest_bit(logged)), _LOG)), logged & -logged
         reported, logged = peek(words, 0), logged ^ bit
         for index in range(count):
-            if byte_at(data + peek(slots, index)) & bit:
+            if bit & common or byte_at(data + peek(slots, index)) & bit:
                 poke(words, 1 + (reported & RING - 1), peek(slots, index))
                 reported += 1
         poke(words, 0, reported)
@@ -249,18 +260,23 @@ def destroy(change: int, slot: int) -> None:
 def clear_cells(change: int, slots: int, count: int) -> None:
     """The second half of `destroy`, which costs less for many slots at once."""
     for number in range(count_of(peek(peek(change, RECORD), _WORDS))):
-        state, held = _state(change, number), 0
+        state, held, common = _state(change, number), np.uint8(0), np.uint8(255)
         data, marks = peek(state, _BYTES), peek(state, _MARKS)
         for index in range(count if data else 0):
-            held |= byte_at(data + peek(slots, index))
-        if held:
-            _report_holders(change, number, slots, count, held & peek(state, _LOGGED))
-            poke(state, _CHANGED, peek(state, _CHANGED) | held)
-            for index in range(count):
-                slot = peek(slots, index)
-                if byte_at(data + slot):  # Writing a 0 may take a page of memory.
-                    put(data + slot, np.uint8(0))
-                    put(marks + (slot >> CHUNK_BITS), np.uint8(1))
+            bits = peek(data + peek(slots, index), 0, np.uint8)
+            held, common = held | bits, common & bits
+        if not held:
+            continue
+        _report_holders(change, number, slots, count, int(held) & peek(state, _LOGGED), int(common))
+        poke(state, _CHANGED, peek(state, _CHANGED) | int(held))
+        if not _has_marks(change):
+            put_at_each(data, 1, slots, count, np.uint8, 0)
+            continue
+        for index in range(count):
+            slot = peek(slots, index)
+            if byte_at(data + slot):  # Writing a 0 may take a page of memory.
+                put(data + slot, np.uint8(0))
+                put(marks + (slot >> CHUNK_BITS), np.uint8(1))
 
 
 def free_id(change: int, slot: int) -> None:

@@ -16,6 +16,7 @@ def test_scan_agrees_with_numpy(wanted, some):
     expected = ((words & mask == want).all(0) & ((words & any_of).any(0) | (not any(some))))[:4032]
     flags, slots = np.full(4096, 9, np.uint8), expected.nonzero()[0]
     tests = tuple(int.from_bytes(bytes(each), "little") for each in (masks, wanted, some))
-    found = scan(tuple(words), tests, flags[:4032], flags[:4032].view(np.uint64))
-    assert found == ((len(slots), slots[0], slots[-1] + 1) if len(slots) else (0, 0, 0))
+    found = scan(tuple(words), tests, flags[:4032])
+    assert found[:3] == ((len(slots), slots[0], slots[-1] + 1) if len(slots) else (0, 0, 0))
+    assert found[3] == flags.ctypes.data
     assert flags.tolist() == [*expected, *[9] * 64]
