@@ -1,6 +1,8 @@
 """The memory of an undo log. `undo` emits the code that uses it."""
 
 import ctypes
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -14,13 +16,19 @@ SHORT = 256
 DATA, SIZE, USED, SHORT_USED, TURN, FAILED, ENTRIES = range(7)
 
 
+@cache
+def _raw_free() -> Callable[[int], None]:
+    """Each call of PYFUNCTYPE defines a class."""
+    return ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
+
+
 class UndoLog:
     """The memory of one loop's log."""
 
     def __init__(self) -> None:
         self._words = np.zeros(ENTRIES + 3 * SHORT, np.int64)
         self.address = address(self._words)
-        self._free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
+        self._free = _raw_free()
 
     def require_whole(self) -> None:
         """Raise if the last undo was incomplete."""
