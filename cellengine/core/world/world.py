@@ -28,6 +28,7 @@ from cellengine.core.services import Services
 from cellengine.core.store import by_id
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.buffers import Slots
+from cellengine.core.store.event_bus import Inbox
 from cellengine.core.store.events import Events
 from cellengine.core.store.hierarchy import Transforms
 from cellengine.core.store.parameters import WorldParameters
@@ -69,6 +70,10 @@ class BaseWorld:
     """Add `Hooks` here to be called around ticks, structural changes and replacements of the state."""
     services: Services
     """Every service that systems may list, by name."""
+    plugins_hooks: list[Hooks]
+    """Internal: the hooks that plugins added as they attached."""
+    plugins_subscribers: list[Inbox]
+    """Internal: the subscribers that plugins added as they attached."""
     first_resources: Mapping[str, Mapping[str, Any]] = {}
     """Internal: the `resources` that `new_world` was given."""
     is_replica: ClassVar[bool] = False
@@ -97,9 +102,7 @@ class BaseWorld:
         store.world = weakref.ref(self)
         game.plugins.attach(self)
         self.plugins_hooks = self.hooks.of(Hooks)
-        """Internal: those that plugins added as they attached."""
         self.plugins_subscribers = list(store.event_bus.subscribers)
-        """Internal: likewise."""
         self.schedule.add_systems(systems, self, WorldHandles(self))
         self.hooks.resume()
         for inbox in store.event_bus.subscribers:
