@@ -1,6 +1,6 @@
 """Exports part of a world as plain data, and imports it into a world again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -187,6 +187,10 @@ class _ImportPlan(SpawnPlan):
         self.store, self._state = store, state
         self.size, self.simple = len(state.entities), False
         self._rank = np.cumsum(state.slots > 0)
+
+    def cells(self, added: Iterable[str]) -> set[frozenset[str]]:
+        """Empty, which has each entity tested."""
+        return set()
 
     def renumbered(self, old: Ids, new: Ids) -> Ids:
         ranks = self._rank.take(old & SLOT_MASK, mode="clip") * self._state.alive(old)

@@ -111,6 +111,8 @@ class Ways:
 
     def compiled(self, name, number):
         kind = source_of(number)
+        self.world = self.game.new_world()  # A loop that has handed many entities back would be resting.
+        self.world.restore(self.start)
         self.world.add(self.entity, "source", which=self.pairs.index((name, kind)), **{kind: number})
         self.world.step()
 
@@ -158,11 +160,9 @@ def test_any_number(ways, name, number):
 
 
 def test_compiled_code_stores_what_fits_and_hands_back_the_rest(ways):
-    (system,) = ways.world.systems
-    before = system.handed_back
-    assert ways.outcome("compiled", "i8", 127) == 127
-    assert ways.outcome("compiled", "i8", 128) == REFUSED
-    assert [(each.mode, each.handed_back) for each in ways.world.systems] == [("compiled", before + 1)]
+    for number, stored, handed_back in (127, 127, 0), (128, REFUSED, 1):
+        assert ways.outcome("compiled", "i8", number) == stored
+        assert [(each.mode, each.handed_back) for each in ways.world.systems] == [("compiled", handed_back)]
 
 
 def test_a_prefab_accepts_the_same_numbers(write_game):
