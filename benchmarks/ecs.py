@@ -41,7 +41,7 @@ class Workload:
 WORKLOADS = {
     "bounce": Workload(("move and bounce",), ALL, {ENTT: (0.5, LARGE)}, slow=()),
     "half": Workload(("bounce, a random half matching",), ALL, {ENTT: (0.8, LARGE)}),
-    "churn": Workload(("bounce, a random half after 1,000 rounds of churn",), ALL, {ENTT: (1, LARGE)}),
+    "churn": Workload(("bounce, a random half after 1,000 rounds of churn",), ALL, {ENTT: (0.8, LARGE)}),
     "mixed": Workload(("seven mixed systems",), (ENTT, ESPER, MICROECS, BITECS), {ENTT: (1, [100_000])}),
     "bulk": Workload(
         ("bulk spawn", "bulk add", "bulk remove", "bulk despawn"),
