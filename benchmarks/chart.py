@@ -21,8 +21,8 @@ HEADLINES = (
     ("one spawn, 100,000 entities", ("esper",)),
     ("one field read and written, 100,000 entities", ("esper",)),
 )
-_WIDTH, _LINE, _TOP = 900, 20, 56
-_PEER, _PARITY, _DECADE = 340, 560, 85
+_WIDTH, _LINE, _TOP = 920, 20, 56
+_PEER, _PARITY, _DECADE = 370, 600, 85
 """Where the peers' names start, where a ratio of 1 lies, and the pixels for each factor of ten."""
 _AHEAD, _BEHIND, _INK = "#1a7f64", "#c4501b", "#1f2328"
 
