@@ -5,24 +5,31 @@ from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from cellengine.addons.collision import hulls
+from cellengine.addons.collision.convex import Convex, bounds, convex_at, rounded_box, separation
+from cellengine.addons.collision.hulls import BOX_SHAPE, POLYGON_SHAPE, PointLists
 from cellengine.compiler.native.annotations import Array
-from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_1d, i32_2d, i64_1d, u8_1d, u32_1d
+from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_1d, f64_3d, i32_2d, i64_1d, u8_1d, u32_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.buffers import Index, take
 from cellengine.core.store.hierarchy_kernels import PARENT, TransformTree, compose_one
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
+from cellengine.core.store.wrapping import shortest, wrap_of
 from cellengine.draw.scratch import Scratch
 
 LOW = 2**32 - 1
 """A pair of rows is one number, `first << 32 | second`, so that sorting numbers sorts pairs."""
 COLLIDERS = Filter(frozenset({"collider", "transform"}))
+_NO_ROWS = np.zeros(0, np.int64)
 
 
 class Shapes(NamedTuple):
     """A row for each collider, in slot order, in the world's axes. Rows that are not `present` are garbage.
 
     `dx` and `dy` are the move that a swept collider has just made, and are empty if none is swept.
+    A polygon or a capsule has its record in `corners`, at `hull_at`. That is 0 for others, and empty if
+    there is none. It also counts as a `box` that encloses it. `period` is the size of a space that wraps.
     """
 
     present: bool_1d
@@ -39,6 +46,9 @@ class Shapes(NamedTuple):
     dx: f64_1d
     dy: f64_1d
     dz: f64_1d
+    corners: f64_1d
+    hull_at: i64_1d
+    period: tuple[float, float]
 
 
 StoredShapes: TypeAlias = Shapes | Annotated[Shapes, ("x", f32_1d), ("y", f32_1d)]
@@ -65,6 +75,66 @@ def is_real(shapes: Shapes, i: int) -> bool:
     finite = radius + half_x + half_y + abs(shapes.x[i]) + abs(shapes.y[i]) < math.inf
     real: bool = shapes.present[i] & finite & (half_x >= 0) & (half_y >= 0) & (radius >= 0)
     return real
+
+
+@kernel(inline=True)
+def is_hull(shapes: Shapes, i: int) -> bool:
+    """Whether the row is a polygon or a capsule."""
+    return len(shapes.hull_at) > 0 and shapes.hull_at[i] != 0
+
+
+@kernel(inline=True)
+def convex_of(shapes: Shapes, i: int) -> Convex:
+    if is_hull(shapes, i):
+        return convex_at(shapes.corners, shapes.hull_at[i])
+    half_x, half_y, radius = size(shapes, i)
+    return rounded_box(shapes.corners, half_x, half_y, radius)
+
+
+@kernel(inline=True)
+def bounds_of(shapes: Shapes, i: int) -> tuple[float, float, float, float]:
+    """A collider's left, top, right and bottom, from its place."""
+    return bounds(convex_of(shapes, i))
+
+
+@kernel(inline=True)
+def offset(shapes: Shapes, a: int, b: int) -> tuple[float, float]:
+    """The place of `a` less that of `b`. Where space wraps, of the copy of `b` that is nearest."""
+    x, y = shapes.x[a] - shapes.x[b], shapes.y[a] - shapes.y[b]
+    if shapes.period[0] + shapes.period[1] > 0:
+        if is_hull(shapes, a) or is_hull(shapes, b):
+            return nearest_copy(convex_of(shapes, a), convex_of(shapes, b), x, y, shapes.period)
+        return shortest(x, shapes.period[0]), shortest(y, shapes.period[1])
+    return x, y
+
+
+@kernel
+def nearest_copy(a: Convex, b: Convex, x: float, y: float, period: Any) -> tuple[float, float]:
+    """An offset between two shapes, changed by whole periods. If any copies touch, these two do."""
+    ours, theirs = bounds(a), bounds(b)
+    x, before_x, after_x = _copies(x, ours[0] - theirs[2], ours[2] - theirs[0], period[0])
+    y, before_y, after_y = _copies(y, ours[1] - theirs[3], ours[3] - theirs[1], period[1])
+    best, found = math.inf, (x, y)
+    for down in range(-before_y, after_y + 1 if before_x + after_x + before_y + after_y else 0):
+        for across in range(-before_x, after_x + 1):
+            at_x, at_y = x + across * period[0], y + down * period[1]
+            gap = separation(a, b, at_x, at_y)[0]
+            if gap < best:
+                best, found = gap, (at_x, at_y)
+    return found
+
+
+@kernel(inline=True)
+def _copies(apart: float, low: float, high: float, period: float) -> tuple[float, int, int]:
+    """The offset that brings two bounds nearest, and by how many periods less and more they overlap."""
+    if not (period > 0 and abs(apart) < math.inf):
+        return apart, 0, 0
+    apart -= period * float(np.rint((apart + 0.5 * (low + high)) / period))
+    return (
+        apart,
+        int(min(max((apart + high) / period, 0.0), 8)),
+        int(min(max(-(apart + low) / period, 0.0), 8)),
+    )
 
 
 def code_of(store: Store, field: str, name: str) -> int:
@@ -107,9 +177,26 @@ class Colliders:
                 place, x, y = hierarchy.transforms(slots), self._widened(x), self._widened(y)
                 x[self.children], y[self.children], z[self.children] = place.x, place.y, place.z
         bits = (self.column("collider", name).astype(np.uint32, copy=False) for name in ("layer", "mask"))
-        box, still = self.column("collider", "shape") == code_of(store, "shape", "box"), np.zeros(0)
-        self.stored = Shapes._make((present, x, y, z, box, *sizes, *bits, still, still, still))
+        kinds, still = self.column("collider", "shape"), np.zeros(0)
+        rest = still, still, still, still, _NO_ROWS, wrap_of(store)[2:]
+        self.stored = Shapes._make((present, x, y, z, kinds != 0, *sizes, *bits, *rest))
         """Like `shapes`, but x and y may be narrower, which spares a copy if only discs are needed."""
+        if len(kinds) and kinds[kinds.argmax()] > BOX_SHAPE:
+            self.place_hulls()
+
+    def place_hulls(self, local: list[Array] | None = None) -> None:
+        """Work out the corners of polygons and capsules. `local` stands in for the transform's columns."""
+        store, kinds = self.store, self.column("collider", "shape")
+        rows = ((kinds > BOX_SHAPE) & self.stored.present).nonzero()[0]
+        if not len(rows):
+            return
+        slots, points = self.ids[rows] & LOW, hulls.point_lists(store)
+        sizes = self.column("collider", "width").copy(), self.column("collider", "height").copy()
+        matrix = store.hierarchy.transforms(slots, local).matrix
+        corners, hull_at, slot = _place_hulls(rows, slots, kinds, points, matrix, self.stored.radius, *sizes)
+        if slot:
+            raise hulls.polygon_error(store, points, slot)
+        self.stored = self.stored._replace(width=sizes[0], height=sizes[1], corners=corners, hull_at=hull_at)
 
     @property
     def shapes(self) -> Shapes:
@@ -150,6 +237,36 @@ class Colliders:
         if len(rows := self.children[swept[self.children]]):
             dx[rows], dy[rows] = turned(self.frames(rows)[1], dx[rows], dy[rows])
         self.stored = shapes._replace(dx=dx, dy=dy, dz=moves[2])
+
+
+@kernel
+def _place_hulls(
+    rows: i64_1d,
+    slots: i64_1d,
+    kinds: u8_1d,
+    points: PointLists,
+    matrix: f64_3d,
+    radius: f32_1d,
+    width: f32_1d,
+    height: f32_1d,
+) -> tuple[Array, Array, int]:
+    """The records, where each row's starts, and the slot of an unsound polygon or 0. Sizes are rewritten."""
+    hull_at, used = np.zeros(len(kinds), np.int64), 1
+    for k, row in enumerate(rows):
+        if kinds[row] == POLYGON_SHAPE and hulls.fault_of(points, slots[k]):
+            return np.zeros(0), hull_at, slots[k]
+        frame = matrix[k, 0, 0], matrix[k, 0, 1], matrix[k, 1, 0], matrix[k, 1, 1]
+        hull_at[row], used = used, used + hulls.record_size(points, slots[k], kinds[row], frame)
+    corners = np.zeros(used)
+    for k, row in enumerate(rows):
+        frame, at = (matrix[k, 0, 0], matrix[k, 0, 1], matrix[k, 1, 0], matrix[k, 1, 1]), hull_at[row]
+        if hulls.write_hull(points, slots[k], kinds[row], radius[row], height[row], frame, corners, at):
+            left, top, right, bottom = bounds(convex_at(corners, at))
+            # A little more, since these may be rounded to f32.
+            width[row], height[row] = max(-left, right) * 2.000001, max(-top, bottom) * 2.000001
+        else:
+            hull_at[row], width[row] = 0, math.nan
+    return corners, hull_at, 0
 
 
 @kernel

@@ -51,9 +51,11 @@ FIELD_KEYS = {
     "shape": Annotated[tuple[_Length, ...], pydantic.Field(max_length=limits.ARRAY_DIMENSIONS)],
     "of": Node,
     "capacity": _Length,
+    "polygon": bool,
     "was": former_names(check_field_name),
     "transient": bool,
     "timed": bool,
+    "since": str,
     "ids": Annotated[str | list[str], pydantic.AfterValidator(_patterns)],
     "$doc": str,
 }
@@ -84,6 +86,10 @@ def read_field(
     Over a standard field, whatever is not written stays as it was.
     """
     path, before = f"{cell}.{name}", report.count
+    if standard and standard.polygon:
+        if isinstance(node, MappingNode) and "type" not in node.entries:
+            return _changed_polygon(standard, node, room, report)
+        standard = None  # The game had a field of this name first.
     try:
         if isinstance(node, MappingNode) and (
             "type" in node.entries or (standard and node.entries.keys() & FIELD_KEYS)
@@ -110,6 +116,19 @@ def read_field(
         return dataclasses.replace(field, default=read_value(node, field))
     except CellEngineError as failure:
         report.absorb(failure, node.line, path)
+        return None
+
+
+def _changed_polygon(standard: Field, node: MappingNode, room: int, report: Report) -> Field | None:
+    keys = {key: FIELD_KEYS[key] for key in ("capacity", "default", "$doc")}
+    options = read_options(node, keys, report, standard.path, "option")
+    try:
+        _check_options("list", {"of": standard.item, "capacity": standard.capacity, **options}, node, room)
+        field = dataclasses.replace(standard, capacity=options.get("capacity", standard.capacity))
+        default = read_value(options["default"], field) if "default" in options else field.default
+        return dataclasses.replace(field, default=default, doc=options.get("$doc", field.doc))
+    except CellEngineError as failure:
+        report.absorb(failure, node.line, standard.path)
         return None
 
 
@@ -184,11 +203,14 @@ def _build(
     base: Field, kind: str, options: dict[str, Any], table: MappingNode, standard: bool, room: int
 ) -> Field:
     if standard and kind == base.type == "enum":
-        options = {"values": base.values, **options}
+        # A game may repeat the values that an earlier release had.
+        given = options.get("values", base.values)
+        options = {**options, "values": base.values if given == base.values[: max(len(given), 2)] else given}
     _check_options(kind, options, table, room)
     if standard:
         _check_replacement(base, kind, options, table)
     listing = {"item": options["of"], "capacity": options["capacity"]} if kind == "list" else {}
+    listing["polygon"] = options.get("polygon", False)
     plain = Field(base.cell, base.name, kind, values=options.get("values", ()), **listing)
     low, high = (_bound(plain, options.get(key), getattr(base, key)) for key in ("min", "max"))
     if low is not None and high is not None and low > high:
@@ -218,6 +240,7 @@ def _check_options(kind: str, options: dict[str, Any], table: MappingNode, room:
         ("values", kind == "enum", "an enum"),
         ("timed", kind == "enum", "an enum"),
         ("ids", kind == "json", "json"),
+        ("polygon", kind == "list" and options["of"].shape == (2,) and options["of"].is_number, "pairs"),
         ("min", number, "a number"),
         ("max", number, "a number"),
         ("shape", kind in ITEM_TYPES, "a type of fixed size"),

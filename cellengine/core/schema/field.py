@@ -77,6 +77,8 @@ class Field:
     """Internal: for json, the patterns of the places that hold entities' ids."""
     json_depth: int = dataclasses.field(default=MAX_DEPTH, repr=False)
     """Internal: how deep a json value may be."""
+    polygon: bool = dataclasses.field(default=False, repr=False)
+    """For a list of pairs, whether one that is assigned must be empty or the corners of a convex polygon."""
     item: "Field | None" = None
     """For a list, the type of its items, with their `shape`, `values`, `min` and `max`."""
     capacity: int = 0
@@ -265,9 +267,25 @@ class Field:
         if not listed or isinstance(value, str | Mapping | set | frozenset):
             raise self.misfit(f"{show(value)} is not a list", "Give a list, or [] for an empty one.")
         items = value.tolist() if hasattr(value, "tolist") else list(value)
+        if self.polygon and items:
+            return self._check_polygon(items)
         if len(items) > self.capacity:
             raise self.too_long(len(items))
         return tuple(map(self.check_item if self.element.shape else self.element.check_element, items))
+
+    def _check_polygon(self, items: list[Any]) -> tuple[Any, ...]:
+        from cellengine.core.schema.polygon import FAULTS, polygon_fault
+
+        points = tuple(map(self.check_item, items[: self.capacity + 2]))
+        closed = len(points) > 1 and points[0] == self.check_item(items[-1])
+        if len(items) - closed > self.capacity:
+            cause = f"the polygon has {len(items) - closed:,} corners, and the most is {self.capacity:,}"
+            roomier = f'{{"{self.name}": {{"capacity": {len(items)}}}}}'
+            raise self.misfit(cause, f"Use fewer, or write {roomier} in cells/{self.cell}.json.")
+        points = points[: len(items) - closed]
+        if fault := polygon_fault([number for point in points for number in point], 0, len(points)):
+            raise self.misfit(*FAULTS[fault])
+        return points
 
     def check_item(self, value: Any) -> Any:
         """Internal: `check` for one of a list's items. A single value does not stand for a pair."""

@@ -38,7 +38,7 @@ def _read_list(node: Node, field: Field, read_entity: Callable[[Node], int] | No
     if not isinstance(node, Items):
         fix = "Write its items in square brackets, or [] for none."
         raise error(f"expected a list, but found {describe(node)}", fix, line=node.line)
-    if len(node.items) > field.capacity:
+    if len(node.items) > field.capacity and not field.polygon:
         cause = f"{len(node.items):,} items are given, and the list holds at most {field.capacity:,}"
         raise error(cause, 'Remove some, or raise its "capacity".', line=node.line)
     for item in node.items:
@@ -51,7 +51,11 @@ def _read_list(node: Node, field: Field, read_entity: Callable[[Node], int] | No
         if isinstance(item, Items) and not field.element.shape and field.element.type != "color":
             fix = 'Give one value, or give the items a shape: "of": {"type": ..., "shape": [2]}.'
             raise error(f"expected one {field.element.type} value, but found a list", fix, line=item.line)
-    return tuple(read_value(item, field.element, read_entity) for item in node.items)
+    items = tuple(read_value(item, field.element, read_entity) for item in node.items)
+    try:
+        return field.check(items) if field.polygon else items
+    except MisfitError as failure:
+        raise failure.located(line=node.line) from None
 
 
 def read_element(node: Node, field: Field) -> Any:

@@ -92,7 +92,7 @@ class ListColumn(Column):
 
     def encode_elements(self, values: Any, shape: tuple[int, ...]) -> NDArray[Any]:
         field, item = self.field, self.item
-        numbers = isinstance(values, np.ndarray) and values.ndim > 1 and item.is_number
+        numbers = isinstance(values, np.ndarray) and values.ndim > 1 and item.is_number and not field.polygon
         if numbers and values.shape[2:] == item.shape and values.shape[1] <= field.capacity:
             items = item.check_elements(values).reshape(-1, *item.shape)
             return lists.join(np.full(len(values), values.shape[1]), items, field.capacity).view(field.dtype)
