@@ -67,7 +67,8 @@ class Spatial:
         self._index: SpatialIndex | None = None
         self.scratch = scratch or Scratch()
         """Internal: the memory that `pairs` and `collide` use again."""
-        self._contacts = contacts.Contacts(store, self.scratch)
+        self.contacts = contacts.Contacts(store, self.scratch)
+        """Internal: what runs `collide`."""
         self.rewind: Callable[[int], Spatial] | None = None
         """Internal: set by a server, to answer `seen_by`."""
 
@@ -145,7 +146,7 @@ class Spatial:
         if "contact_memory" not in self._store.resources:
             raise error("this game keeps no contacts", 'Add Collide to "systems" in game.yaml.')
         with np.errstate(all="ignore"):
-            return self._contacts.collide(float(dt))
+            return self.contacts.collide(float(dt))
 
     def warm_up(self) -> None:
         """Compile or load the native code of collisions and queries now, rather than at their first use.

@@ -33,7 +33,13 @@ def read(context: Context, field: Field, slot: Operand) -> Value:
     return Value(ListField(field), (context.fields.element(field, slot), count))
 
 
+def _refuse_polygon(field: Field) -> None:
+    if field.polygon:
+        raise Unsupported(f"{field.path} is changed, and only Python checks a polygon")
+
+
 def assign(context: Context, field: Field, slot: Operand, value: Value) -> None:
+    _refuse_polygon(field)
     body, own = context.body, read(context, field, slot)
 
     def overwrite() -> None:
@@ -52,6 +58,7 @@ def assign(context: Context, field: Field, slot: Operand, value: Value) -> None:
 
 def as_words(context: Context, field: Field, value: Value) -> list[Operand]:
     """A list's stored form, for the record of a spawn, an add or an emit."""
+    _refuse_polygon(field)
     body, size = context.body, field.dtype.itemsize
     if size > 8 * MAX_WORDS:
         raise Unsupported(f"{field.path} takes more than {8 * MAX_WORDS:,} bytes, too many to give in a call")
@@ -87,6 +94,8 @@ class ListField(Keyed):
 
     def _record(self, context: Context, value: Value, *, writing: bool = False) -> ListRecord:
         body = context.body
+        if writing:
+            _refuse_polygon(self.field)
         if not self.of_event:
             count = body.load(I64, _assignments(context, self.field), region=_REGION)
             cause = f"a list is used that was read before {self.field.path} was assigned"
