@@ -3,6 +3,6 @@
 MAPS = (".tmx", ".tmj")
 """The suffixes of map files."""
 NUMBER = 2**28 - 1
-"""The mask for a tile's number. The bit between it and the flips rotates hexagons, and is ignored here."""
+"""The mask for a tile's number. The bit between it and the flips rotates hexagons."""
 CHUNK = 16
 """The side of the blocks in which cells hold tiles, and by which Tiled grows an infinite map."""

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from cellengine.addons.tilemap import CHUNK, NUMBER
 from cellengine.addons.tilemap.grid import Grid
+from cellengine.addons.tilemap.layout import STAGGER_X, STAGGER_Y
 from cellengine.addons.tilemap.pictures import Floats, Picture, fit, table
-from cellengine.addons.tilemap.space import from_pixels
-from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y
+from cellengine.addons.tilemap.space import from_pixels, middles
+from cellengine.addons.tilemap.tiled.palette import FLAGS
 from cellengine.draw import StaticSprites, View
 from cellengine.draw.arguments import TextColumn
 from cellengine.draw.scratch import sealed
@@ -92,20 +93,17 @@ class LayerBatches:
         kinds, codes = np.unique(tiles[used], return_inverse=True)
         pictures = [self._picture(kind & NUMBER) for kind in kinds.tolist()]
         box, cell = table(pictures, "layer_size"), np.array(grid.map.tile_size, np.float64)
-        # A tile's picture is aligned to the bottom left corner of its grid cell's bounding box.
-        corner = cell * (-0.5, 0.5) - box * (0, 1)
-        flips = kinds[:, None] & np.array([FLIP_X, FLIP_Y, FLIP_DIAGONAL], np.uint32) != 0
-        shapes = fit(pictures, np.arange(len(kinds)), corner, box, flips)
+        foot = np.array(grid.map.layout.foot)
+        flips = kinds[:, None] & np.array(FLAGS, np.uint32) != 0
+        shapes = fit(pictures, np.arange(len(kinds)), foot - box * (0, 1), box, flips)
         shapes["matrix"] = self._matrix @ shapes["matrix"]
-        pixels = grid.map.cell_axes @ (columns[used] + (grid.left + 0.5), rows[used] + (grid.top + 0.5))
+        pixels, foot = middles(grid.map, columns[used] + grid.left, rows[used] + grid.top), foot[:, None]
         # On an isometric grid of odd size, every other row would be between pixels, and blurred.
-        half = cell[:, None] / 2
-        x, y = self._matrix @ from_pixels(self._view, np.floor(pixels - half + 0.5) + half)
+        x, y = self._matrix @ from_pixels(self._view, np.floor(pixels + foot + 0.5) - foot)
         parts = [np.ones(len(codes), np.bool_)]
-        turned = np.where(flips[:, 2:], box[:, ::-1], box)
-        if not (
-            self._sorts or grid.map.isometric or (turned > cell).any() or table(pictures, "offset").any()
-        ):
+        turned = np.where(flips[:, 2:3], box[:, ::-1], box)
+        apart = grid.map.layout.orientation == "orthogonal" and not (turned > cell).any()
+        if apart and not (self._sorts or table(pictures, "offset").any()):
             # No tiles overlap, so their order is free. Batch the animated ones apart, so that the rest are
             # uploaded once.
             animated = np.array([len(each.frames) > 1 for each in pictures])[codes]
@@ -126,5 +124,11 @@ def _drawing_order(grid: Grid) -> NDArray[np.int64]:
         rows, columns = np.ogrid[: grid.height, : grid.width]
         return np.argsort((rows + columns) * grid.width + columns, None)
     order = np.arange(grid.tiles.size).reshape(grid.tiles.shape)
+    axis, odd, _ = grid.map.layout.stagger
+    if axis == STAGGER_Y:
+        return order.ravel()
+    if axis == STAGGER_X:
+        lower = np.arange(grid.left, grid.left + grid.width) & 1 == odd
+        return order[:, lower.argsort(kind="stable")].ravel()
     across, down = grid.map.render_order.split("-")
     return order[:: 1 if down == "down" else -1, :: 1 if across == "right" else -1].ravel()

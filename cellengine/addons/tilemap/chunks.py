@@ -11,7 +11,7 @@ import orjson
 from numpy.typing import NDArray
 
 from cellengine.addons.tilemap import CHUNK, NUMBER
-from cellengine.addons.tilemap.tiled.palette import FLIPS, Palette, source_name
+from cellengine.addons.tilemap.tiled.palette import Palette, source_name
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
 
@@ -76,7 +76,7 @@ class Numbering:
         numbers = self._now.take(written & NUMBER, mode="clip")
         if numbers.min() < 0:
             raise self._lost(int(written[numbers.argmin()]) & NUMBER)
-        return np.where(numbers, numbers | written & FLIPS, 0).astype(np.uint32).reshape(CHUNK, CHUNK)
+        return np.where(numbers, numbers | written & ~NUMBER, 0).astype(np.uint32).reshape(CHUNK, CHUNK)
 
     def _lost(self, number: int) -> CellEngineError:
         for key, _, first, count, _ in self._table:

@@ -26,7 +26,7 @@ from cellengine.addons.tilemap.bindings import (
 )
 from cellengine.addons.tilemap.layer import TileLayer
 from cellengine.addons.tilemap.question import Question
-from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y
+from cellengine.addons.tilemap.tiled.palette import FLAGS, ROTATE_120
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import F64, I8, I64, POINTER, Operand, word
 from cellengine.compiler.native import types
@@ -56,7 +56,6 @@ _RECORD = (
     parameter_types(layer_kernels.to_tile.one)[0],
     *[types.INT] * 2,
 )
-_FLIPS = FLIP_X, FLIP_Y, FLIP_DIAGONAL
 _NO, _NONE = kinds.constant(False), Value(kinds.NONE)
 
 
@@ -168,8 +167,12 @@ class CompiledLayer(Keyed):
     def call_flips(self, context: Context, value: Value, x: Value, y: Value) -> Value:
         body, tile = context.body, self._with_flips(context, value, x, y)
         return kinds.group(
-            tuple, [kinds.boolean(body.nonzero(body.bit_and(tile, word(bit)))) for bit in _FLIPS]
+            tuple, [kinds.boolean(body.nonzero(body.bit_and(tile, word(bit)))) for bit in FLAGS[:3]]
         )
+
+    def call_rotated_120(self, context: Context, value: Value, x: Value, y: Value) -> Value:
+        body, tile = context.body, self._with_flips(context, value, x, y)
+        return kinds.boolean(body.nonzero(body.bit_and(tile, word(ROTATE_120))))
 
     def _look_up(
         self, context: Context, value: Value, number: Operand, default: Value | None, *table: Any
@@ -228,12 +231,13 @@ class CompiledLayer(Keyed):
         flip_x: Value = _NO,
         flip_y: Value = _NO,
         flip_diagonal: Value = _NO,
+        rotate_120: Value = _NO,
     ) -> Value:
         body, flips = context.body, word(0)
         context.fields.require_writable()
         declare(body, SETS_TILES)
         tile = self.call_tile(context, value, tile) if kinds.is_text(body.present(tile).kind) else tile
-        for bit, flipped in zip(_FLIPS, (flip_x, flip_y, flip_diagonal), strict=True):
+        for bit, flipped in zip(FLAGS, (flip_x, flip_y, flip_diagonal, rotate_120), strict=True):
             flips = body.bit_or(
                 flips, body.select(comparison.truth(body, body.number(flipped)), word(bit), word(0))
             )

@@ -50,11 +50,14 @@ def _is_close(kind: str, fix: str) -> bool:
 
 
 def _view_warnings(tiled: TiledMap, view: View) -> list[Problem]:
+    axes, (width, height) = [list(axis[:2]) for axis in view.axes], tiled.tile_size
     if tiled.isometric:
-        fits = [list(axis[:2]) for axis in view.axes] == tiled.cell_axes.tolist()
+        fits = axes == tiled.cell_axes.tolist()
         wanted = f"{{projection: isometric, tile: {list(tiled.tile_size)}}}"
     else:
         fits, wanted = view.projection in ("top_down", "matrix"), "{projection: top_down}"
+        diamonds = [[width // 2, -(width // 2)], [height // 2, height // 2]]
+        fits |= tiled.layout.orientation == "staggered" and axes == diamonds
     cause = "the game's view does not match the map, so the world's axes and units are not its grid's"
     return (
         [] if fits else [Problem(cause, f"Write view: {wanted} in game.yaml.", str(tiled.file), tiled.line)]

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from cellengine.addons.tilemap import NUMBER, layer_kernels
 from cellengine.addons.tilemap.grid import Grid
-from cellengine.addons.tilemap.layer_kernels import LayerPlace
+from cellengine.addons.tilemap.layout import LayerPlace
 from cellengine.addons.tilemap.space import tile_axes
-from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, Palette
+from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y, ROTATE_120, Palette
 from cellengine.addons.tilemap.watch import PLACING, ChangeDetector
 from cellengine.core.errors import CellEngineError, error, show, suggest
 from cellengine.core.services import SavedByReference
@@ -77,9 +77,16 @@ class TileLayer(SavedByReference):
         return self._with_flips(x, y) & NUMBER
 
     def flips(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any, Any]:
-        """Whether the tile is flipped left to right, top to bottom, and, before those, diagonally."""
+        """Whether the tile is flipped left to right, top to bottom, and, before those, diagonally.
+
+        On a hexagonal map, the third turns the tile clockwise by 60 degrees instead, after the others.
+        """
         tiles = self._with_flips(x, y)
         return tiles & FLIP_X != 0, tiles & FLIP_Y != 0, tiles & FLIP_DIAGONAL != 0
+
+    def rotated_120(self, x: ArrayLike, y: ArrayLike) -> Any:
+        """Whether the tile of a hexagonal map is turned clockwise by 120 degrees, after its `flips`."""
+        return self._with_flips(x, y) & ROTATE_120 != 0
 
     def class_at(self, x: ArrayLike, y: ArrayLike) -> Any:
         """The class that Tiled gives the tile, or ""."""
@@ -98,6 +105,7 @@ class TileLayer(SavedByReference):
         flip_x: ArrayLike = False,
         flip_y: ArrayLike = False,
         flip_diagonal: ArrayLike = False,
+        rotate_120: ArrayLike = False,
     ) -> None:
         """Put tiles at places, at once. `tile` is numbers, or one name as `tile` takes it.
 
@@ -108,9 +116,11 @@ class TileLayer(SavedByReference):
         tile = self.tile(tile) if isinstance(tile, str) else tile
         if (
             type(x) is type(y) is type(tile) is int
-            and type(flip_x) is type(flip_y) is type(flip_diagonal) is bool
+            and type(flip_x) is type(flip_y) is type(flip_diagonal) is type(rotate_120) is bool
         ):
-            flipped = flip_x * FLIP_X | flip_y * FLIP_Y | flip_diagonal * FLIP_DIAGONAL
+            flipped = (
+                flip_x * FLIP_X | flip_y * FLIP_Y | flip_diagonal * FLIP_DIAGONAL | rotate_120 * ROTATE_120
+            )
             plain = abs(x) | abs(y) | abs(tile) < FAR and not grid.store.read_only
             if plain and layer_kernels.set_tile(grid.arrays, x, y, tile, flipped):
                 return grid.save_tiles()
@@ -120,7 +130,7 @@ class TileLayer(SavedByReference):
                 raise CellEngineError(fault)
             cause = f"{grid.file} has no tile with the number {numbers[unknown].flat[0]}"
             raise error(cause, "Take numbers from get() or tile().")
-        flips = [np.asarray(each, np.bool_) for each in (flip_x, flip_y, flip_diagonal)]
+        flips = [np.asarray(each, np.bool_) for each in (flip_x, flip_y, flip_diagonal, rotate_120)]
         common_shape(*(given := [*_coordinates(x, y), numbers, *flips]))
         x, y, numbers, *flips = np.broadcast_arrays(*given)
         columns, rows = x.ravel() - grid.left, y.ravel() - grid.top
@@ -128,7 +138,7 @@ class TileLayer(SavedByReference):
             place = f"({x.flat[outside.argmax()]}, {y.flat[outside.argmax()]})"
             span = f"{grid.left, grid.top} to {grid.left + grid.width - 1, grid.top + grid.height - 1}"
             raise error(f"{place} is outside the layer, which runs from {span}", "Check with bounds first.")
-        bits = flips[0] * FLIP_X | flips[1] * FLIP_Y | flips[2] * FLIP_DIAGONAL
+        bits = flips[0] * FLIP_X | flips[1] * FLIP_Y | flips[2] * FLIP_DIAGONAL | flips[3] * ROTATE_120
         grid.write(rows, columns, np.where(numbers, numbers | bits, 0).astype(np.uint32).ravel())
 
     def to_world(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
@@ -143,12 +153,16 @@ class TileLayer(SavedByReference):
         """Internal: where the layer lies in the world, and what tells when that changes."""
         grid, placed = self.current_grid(), self._placed
         if placed is None or placed[0] is not grid.arrays or placed[1].changed():
-            axes, at = tile_axes(grid.map, view_of(self.world.game)), self.world.transforms(self.entity)
-            (a, b), (c, d) = at.matrix[0].tolist()
+            view, at, layout = view_of(self.world.game), self.world.transforms(self.entity), grid.map.layout
+            axes, ((a, b), (c, d)) = tile_axes(grid.map, view), at.matrix[0].tolist()
             # Not a matrix product, whose rounding differs between processors.
             rows: Any = (*(a * axes[0] + b * axes[1]).tolist(), *(c * axes[0] + d * axes[1]).tolist())
+            corner = at.x.item(), at.y.item()
+            if layout.stagger[0]:
+                x, y = map(float, view.unproject(*layout.corner))
+                corner = corner[0] + (a * x + b * y), corner[1] + (c * x + d * y)
             detector = ChangeDetector(grid.store, [self.entity], PLACING)
-            placed = self._placed = grid.arrays, detector, LayerPlace(rows, (at.x.item(), at.y.item()))
+            placed = self._placed = grid.arrays, detector, LayerPlace(rows, corner, layout.stagger)
         return placed[1:]
 
     def _with_flips(self, x: Any, y: Any) -> Any:

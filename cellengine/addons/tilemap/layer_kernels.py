@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from cellengine.addons.tilemap import CHUNK
+from cellengine.addons.tilemap.layout import LayerPlace, middle, tile_of
+from cellengine.addons.tilemap.layout import whole_tile as whole_tile
 from cellengine.addons.tilemap.question import Question
 from cellengine.compiler.native.declared import bool_1d, i64_1d, u32_2d
 from cellengine.compiler.native.function import kernel
-from cellengine.draw.arguments import FAR
 
 RECENT = 1024
 """How many of the latest changes `LayerTiles.changes` keeps."""
@@ -25,13 +24,6 @@ class LayerTiles(NamedTuple):
     """For each chunk, whether its cell is behind."""
     changes: i64_1d
     """A count, and then a ring of the indexes in `padded` that have changed."""
-
-
-class LayerPlace(NamedTuple):
-    """The matrix from columns and rows to world units, by rows, and the world position of the corner."""
-
-    axes: tuple[float, float, float, float]
-    corner: tuple[float, float]
 
 
 @kernel(inline=True)
@@ -57,19 +49,11 @@ def set_tile(layer: LayerTiles, x: int, y: int, number: int, flips: int) -> bool
     return True
 
 
-def whole_tile(place: float) -> int:
-    """A whole float as a column or a row. NaN, infinite and huge values become FAR, which is in no tile."""
-    return int(place) if abs(place) < FAR else FAR
-
-
 @Question
 def to_world(placed: LayerPlace, x: float, y: float) -> tuple[float, float]:
-    (a, b, c, d), x, y = placed.axes, x + 0.5, y + 0.5
-    return a * x + b * y + placed.corner[0], c * x + d * y + placed.corner[1]
+    return middle(placed, x, y)
 
 
 @Question
 def to_tile(placed: LayerPlace, x: float, y: float) -> tuple[int, int]:
-    (a, b, c, d), x, y = placed.axes, x - placed.corner[0], y - placed.corner[1]
-    area = a * d - b * c
-    return whole_tile(np.floor((d * x - b * y) / area)), whole_tile(np.floor((a * y - c * x) / area))
+    return tile_of(placed, x, y)

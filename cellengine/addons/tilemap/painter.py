@@ -154,7 +154,9 @@ class MapPainter:
         used, codes = np.unique(cell.tile.codes[rows], return_inverse=True)
         pictures = [self._named(names[code]) for code in used.tolist()]
         box = np.where(box[rows] == 0, table(pictures, "size")[codes], box[rows])
-        flips = np.stack([cell.flip_x, cell.flip_y, cell.flip_diagonal], 1)[rows]
+        flips = np.stack([cell.flip_x, cell.flip_y, cell.flip_diagonal, np.zeros(len(cell), np.bool_)], 1)[
+            rows
+        ]
         with np.errstate(all="ignore"):
             corner = -table(pictures, "alignment")[codes] * box
             columns: dict[str, Any] = fit(pictures, codes, corner, box, flips)

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,9 @@ from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.assets import BaseAssets
 
 Floats = NDArray[np.float64]
+_SINE = math.sqrt(3) / 2
+_TURNS = np.array([[[c, -s], [s, c]] for c, s in ((1, 0), (0.5, _SINE), (-0.5, _SINE), (-1, 0))])
+"""By 0, 60, 120 and 180 degrees."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Picture:
     """The point of its box that is at an object's position."""
     place_height: int
     """The height of a cell of its map's grid, in pixels."""
+    hexagonal: bool
 
     def frame(self, milliseconds: int) -> str:
         if len(self.ends) == len(self.frames):
@@ -61,6 +66,7 @@ def picture(tiled: TiledMap, file: str, index: int, local: int) -> Picture:
         tiled.tile_size if tileset.grid_sized else (region.width, region.height),
         tileset.alignment or (0.5 if tiled.isometric else 0.0, 1.0),
         tiled.tile_size[1],
+        tiled.hexagonal,
     )
 
 
@@ -83,19 +89,22 @@ def fit(
 ) -> dict[str, Floats]:
     """The size, anchor and matrix that put each row's picture into a box, whose top left is at `corner`.
 
-    `flips` has a column each for left to right, top to bottom and diagonal. The diagonal comes first, and
-    keeps the box's bottom left corner where it is.
+    `flips` has a column for each of a tile's FLAGS. The diagonal flip comes first, and keeps the box's
+    bottom left corner where it is. A hexagon is turned last, about its middle.
     """
     size = table(pictures, "size")[codes]
     scale = box / size
     scale = np.where(table(pictures, "keeps_aspect")[codes], scale.min(1, keepdims=True), scale)
-    turned = flips[:, 2:]
+    hexagonal = table(pictures, "hexagonal")[codes] != 0
+    turned = flips[:, 2:3] & ~hexagonal
     middle = corner + box / 2 + table(pictures, "offset")[codes] * scale + turned * np.diff(box) / 2
     signs = np.where(flips[:, :2], -1.0, 1.0)
     matrix = signs[:, :, None] * np.where(turned[:, :, None], np.eye(2)[::-1], np.eye(2))
-    middle *= signs
+    if (sixths := (flips[:, 2] + 2 * flips[:, 3]) * hexagonal[:, 0]).any():
+        matrix = _TURNS[sixths] * signs[:, None, :] * hexagonal[:, :, None] + matrix * ~hexagonal[:, :, None]
     size *= scale
-    anchor = 0.5 - np.where(turned, middle[:, ::-1], middle) / size
+    # The matrix's inverse is its transpose.
+    anchor = 0.5 - (matrix[:, 0] * middle[:, :1] + matrix[:, 1] * middle[:, 1:]) / size
     return dict(
         zip(("width", "height", "anchor_x", "anchor_y"), (*size.T, *anchor.T), strict=True), matrix=matrix
     )

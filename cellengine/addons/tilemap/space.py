@@ -1,8 +1,11 @@
 """Where a map's pixels and tiles lie in the world, so that any view shows them as Tiled does."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.addons.tilemap.layout import STAGGER_X, STAGGER_Y
 from cellengine.addons.tilemap.tiled.model import TiledMap
 from cellengine.draw.view import View
 
@@ -17,10 +20,20 @@ def tile_axes(tiled: TiledMap, view: View) -> NDArray[np.float64]:
     return from_pixels(view, tiled.cell_axes)
 
 
+def middles(tiled: TiledMap, columns: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.float64]:
+    """The x and y of tiles' middles, in pixels from their layer."""
+    (a, b, c, d), (axis, odd, _), (left, top) = tiled.layout.axes, tiled.layout.stagger, tiled.layout.corner
+    x = columns + 0.5 + ((rows & 1 == odd) / 2 if axis == STAGGER_Y else 0)
+    y = rows + 0.5 + ((columns & 1 == odd) / 2 if axis == STAGGER_X else 0)
+    return np.array([a * x + b * y + left, c * x + d * y + top])
+
+
 def object_axes(tiled: TiledMap, view: View) -> NDArray[np.float64]:
     """The matrix from an object's position in Tiled to world units. Isometric maps measure both axes in tile
     heights.
     """
+    if tiled.layout.stagger[0]:
+        return from_pixels(view, np.eye(2))
     return tile_axes(tiled, view) / (tiled.tile_size[1] if tiled.isometric else np.array(tiled.tile_size))
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cellengine.addons.tilemap.layout import STAGGER_X
 from cellengine.addons.tilemap.prefab import MapSource
 from cellengine.addons.tilemap.tiled.model import TiledMap
 from cellengine.addons.tilemap.tiled.pictures import MapPictures
@@ -67,6 +68,12 @@ def frame_of(tiled: TiledMap) -> tuple[int, int, int, int]:
     if tiled.isometric:
         side = columns + rows
         box = (x - y - rows) * across // 2, (x + y) * down // 2, side * across // 2, side * down // 2
+    elif tiled.layout.stagger[0]:
+        box = _staggered_box(tiled)
+    elif tiled.layout.orientation == "oblique":
+        corners = tiled.cell_axes @ [[x, x + columns] * 2, [y, y, y + rows, y + rows]]
+        low, high = np.floor(corners.min(1)), np.ceil(corners.max(1))
+        box = int(low[0]), int(low[1]), int(high[0] - low[0]), int(high[1] - low[1])
     xs, ys = zip((0, 0), *(layer.style.offset for layer in tiled.leaves()), strict=True)
     left, top = math.floor(min(xs)), math.floor(min(ys))
     width, height = box[2] + math.ceil(max(xs)) - left, box[3] + math.ceil(max(ys)) - top
@@ -76,6 +83,14 @@ def frame_of(tiled: TiledMap) -> tuple[int, int, int, int]:
         if all(its_left <= low and high <= its_left + width for low, high in _spans(tiled)):
             return its_left, box[1] + top, width, height
     return box[0] + left, box[1] + top, width, height
+
+
+def _staggered_box(tiled: TiledMap) -> tuple[int, int, int, int]:
+    (x, y, columns, rows), (across, _, _, down) = tiled.bounds, tiled.layout.axes
+    by_columns, (left, top) = tiled.layout.stagger[0] == STAGGER_X, tiled.layout.corner
+    width = (columns + (not by_columns and rows > 1) / 2) * across + 2 * left
+    height = (rows + (by_columns and columns > 1) / 2) * down + 2 * top
+    return int(x * across), int(y * down), int(width), int(height)
 
 
 def _spans(tiled: TiledMap) -> Iterator[tuple[float, float]]:

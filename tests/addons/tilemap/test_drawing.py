@@ -163,11 +163,9 @@ def test_the_preview_command(maps, preview):
     assert run("old.json", "--screenshot", "old.png").returncode == 0
     assert np.array_equal(Image.open(path.with_name("old.png")), np.zeros((3, 10, 4)))
     assert "the game's own files" in run("level.tmx", "--screenshot", "ground.png").stderr
-    path.write_text(maps.tmx(orientation="staggered"))
+    path.write_text(maps.tmx(orientation="round"))
     refused = run("level.tmx", "--screenshot", "out.png")
-    assert (
-        refused.returncode and 'level.tmx:1: map.orientation: the orientation "staggered"' in refused.stderr
-    )
+    assert refused.returncode and 'level.tmx:1: map.orientation: the orientation "round"' in refused.stderr
 
 
 def diamonds(maps, *, sorts):

@@ -137,7 +137,7 @@ def test_a_map_and_a_prefab_that_hold_each_other_are_refused(maps):
 
 
 def test_a_problem_names_the_map_the_way_the_game_was_named(maps, monkeypatch):
-    folder = maps.write(maps.tmx(orientation="hexagonal")).parent.parent
+    folder = maps.write(maps.tmx(orientation="round")).parent.parent
     monkeypatch.chdir(folder.parent)
     with pytest.raises(CellEngineError) as caught:
         cellengine.load(folder.name)

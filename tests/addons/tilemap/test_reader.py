@@ -193,8 +193,9 @@ def test_an_object_lies_over_its_template_and_its_tile(maps):
 @pytest.mark.parametrize(
     ("old", "new", "line", "words"),
     [
-        ("orthogonal", "hexagonal", 1, 'orientation "hexagonal" is not supported'),
-        ("orthogonal", "staggered", 1, 'orientation "staggered" is not supported'),
+        ("orthogonal", "round", 1, 'orientation "round" is not supported'),
+        ('"orthogonal"', '"hexagonal" hexsidelength="-8"', 1, "leave no room"),
+        ('"orthogonal"', '"oblique" skewx="8" skewy="8"', 1, "flattens the map"),
         ('name="floor"', 'mode="multiply"', 4, 'blend mode "multiply" is not supported'),
         ('"csv"', '"base85"', 5, 'encoding "base85" is not supported'),
         ('"csv"', '"base64" compression="lz4"', 5, 'compression "lz4" is not supported'),

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.tilemap.tiled.images import ImageFile
+from cellengine.addons.tilemap.tiled.orientation import MapLayout
 from cellengine.addons.tilemap.tiled.palette import Palette
 from cellengine.addons.tilemap.tiled.properties import Properties
 from cellengine.core.errors import Problem
@@ -94,7 +95,7 @@ class TiledMap:
     file: Path
     line: int
     kind: str
-    isometric: bool
+    layout: MapLayout
     infinite: bool
     render_order: str
     tile_size: tuple[int, int]
@@ -107,12 +108,17 @@ class TiledMap:
     warnings: tuple[Problem, ...]
 
     @property
+    def isometric(self) -> bool:
+        return self.layout.orientation == "isometric"
+
+    @property
+    def hexagonal(self) -> bool:
+        return self.layout.orientation == "hexagonal"
+
+    @property
     def cell_axes(self) -> NDArray[np.float64]:
-        """The matrix from grid coordinates to pixels, measured from the top corner of tile (0, 0)."""
-        width, height = map(float, self.tile_size)
-        if self.isometric:
-            return np.array([[width / 2, -width / 2], [height / 2, height / 2]])
-        return np.diag([width, height])
+        """The matrix from columns and rows to pixels, before any stagger."""
+        return np.reshape(self.layout.axes, (2, 2))
 
     @property
     def origin_x(self) -> int:

@@ -14,8 +14,10 @@ from cellengine.addons.tilemap.tiled.tileset import Tile, Tileset
 from cellengine.core.errors import Problem
 from cellengine.core.parsing.names import normal
 
-FLIP_X, FLIP_Y, FLIP_DIAGONAL = 2**31, 2**30, 2**29
+FLIP_X, FLIP_Y, FLIP_DIAGONAL, ROTATE_120 = 2**31, 2**30, 2**29, 2**28
 FLIPS = FLIP_X | FLIP_Y | FLIP_DIAGONAL
+FLAGS = FLIP_X, FLIP_Y, FLIP_DIAGONAL, ROTATE_120
+"""On a hexagonal map, the diagonal flip turns a tile by 60 degrees. The last counts only there."""
 
 _NAME = re.compile(r"(.*)/([0-9]{1,9})(?:,([0-9]{1,9}))?", re.DOTALL)
 

@@ -15,7 +15,8 @@ from cellengine.addons.tilemap.tiled.encodings import decode
 from cellengine.addons.tilemap.tiled.images import ImageFile, read_image
 from cellengine.addons.tilemap.tiled.model import LayerStyle, TiledLayer, TiledMap
 from cellengine.addons.tilemap.tiled.objects import ObjectReader
-from cellengine.addons.tilemap.tiled.palette import FLIPS, Palette
+from cellengine.addons.tilemap.tiled.orientation import read_layout
+from cellengine.addons.tilemap.tiled.palette import FLIPS, ROTATE_120, Palette
 from cellengine.addons.tilemap.tiled.properties import Properties, merged, read_properties, weight
 from cellengine.addons.tilemap.tiled.tileset import read_tileset, unreadable
 from cellengine.core import limits
@@ -36,7 +37,9 @@ def read_map(path: Path) -> TiledMap:
 class _MapReader:
     def __init__(self, root: Element) -> None:
         self.root = root
-        self.isometric = root.choice("orientation", ("orthogonal", "isometric"), "orientation") == "isometric"
+        self.tile_size = root.whole("tilewidth", None, 1, 2**16), root.whole("tileheight", None, 1, 2**16)
+        self.layout = read_layout(root, *self.tile_size)
+        self.bits = NUMBER | FLIPS | ROTATE_120 * (self.layout.orientation == "hexagonal")
         self.infinite = root.flag("infinite")
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
@@ -47,7 +50,6 @@ class _MapReader:
 
     def read(self) -> TiledMap:
         root = self.root
-        tile_size = root.whole("tilewidth", None, 1, 2**16), root.whole("tileheight", None, 1, 2**16)
         size = root.whole("width", None, 0, _FARTHEST), root.whole("height", None, 0, _FARTHEST)
         self._read_tilesets()
         # Templates may add tilesets, whose numbers mean nothing in a layer.
@@ -61,10 +63,10 @@ class _MapReader:
             root.file,
             root.line,
             root.get("class", ""),
-            self.isometric,
+            self.layout,
             self.infinite,
             root.choice("renderorder", _ORDERS, "render order"),
-            tile_size,
+            self.tile_size,
             size[1],
             bounds,
             (root.number("parallaxoriginx", 0), root.number("parallaxoriginy", 0)),
@@ -213,7 +215,7 @@ class _MapReader:
                 self._leave_out(problem)
                 numbers = np.where(unknown, 0, numbers)
             if numbers.any():
-                pieces.append((left + x, top + y, np.where(numbers, tiles & (FLIPS | NUMBER), 0)))
+                pieces.append((left + x, top + y, np.where(numbers, tiles & self.bits, 0)))
         return pieces
 
     def _check_size(self, tiles: int, element: Element) -> None:
