@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from cellengine.core.errors import error, show
 from cellengine.draw import arguments
 from cellengine.draw.assets import BaseAssets
-from cellengine.draw.camera import Camera, fit, fit_hud
+from cellengine.draw.camera import Camera, FittedCamera, fit, fit_hud
 from cellengine.draw.columns import DEFAULTS, DrawRows
 from cellengine.draw.frame import Frame, Hook, Pass
+from cellengine.draw.overlay import TOP_LAYER, Overlay
 from cellengine.draw.reader import ColumnReader, Textures
 from cellengine.draw.scratch import Scratch, sealed
 from cellengine.draw.singles import NUMBERS, glyph_rows, single_row
@@ -21,6 +22,8 @@ from cellengine.draw.static import StaticCall, StaticSprites
 from cellengine.draw.view import View
 
 _DEFAULT_CAMERA = Camera()
+_UNDER_OVERLAYS = Camera(layers=(-TOP_LAYER - 1, TOP_LAYER - 1))
+_OVER_OVERLAYS = Camera(layers=(TOP_LAYER, TOP_LAYER))
 _SIZE = "width", "height"
 _TINY, _HUGE = 2.0**-150, 1e38
 """As a float32, a size up to the first is 0, and twice the second still fits."""
@@ -42,6 +45,8 @@ class DrawList:
         self._world, self._hud = Stage(self._resolved, hud=False), Stage(self._resolved, hud=True)
         self.cameras: list[Camera] = []
         """Internal: the cameras added so far."""
+        self.overlays: list[Overlay] = []
+        """Internal: what the interface draws over the HUD, from back to front."""
         self._default_fit: tuple[Any, Any] = None, None
         self._held: list[object] = []
         self._held_before: list[object] = []
@@ -59,6 +64,7 @@ class DrawList:
         self._world.clear()
         self._hud.clear()
         self.cameras.clear()
+        self.overlays.clear()
         self._held_before, self._held = self._held, []
 
     def add_sprites(
@@ -236,11 +242,20 @@ class DrawList:
                 passes.append(
                     Pass(fitted.viewport, background, fitted.affine, self._world.runs(camera, fitted))
                 )
-        if (self._hud.added or self._hud.hooks) and size[0] and size[1]:
+        if (self._hud.added or self._hud.hooks or self.overlays) and size[0] and size[1]:
             self._hud.prepare(view, assets)
-            fitted = fit_hud(size, pixel_ratio)
-            passes.append(Pass(fitted.viewport, None, fitted.affine, self._hud.runs(_DEFAULT_CAMERA, fitted)))
+            passes += self._hud_passes(fit_hud(size, pixel_ratio))
         return Frame(size, view.background, tuple(passes))
+
+    def _hud_passes(self, fitted: FittedCamera) -> list[Pass]:
+        def layers(camera: Camera) -> Pass:
+            return Pass(fitted.viewport, None, fitted.affine, self._hud.runs(camera, fitted))
+
+        if not self.overlays:
+            return [layers(_DEFAULT_CAMERA)]
+        overlays = [overlay.drawn(fitted) for overlay in self.overlays]
+        passes = layers(_UNDER_OVERLAYS), *overlays, layers(_OVER_OVERLAYS)
+        return [each for each in passes if each and each.runs]
 
     def keep_alive(self, made: object) -> None:
         """Internal: hold a reference through the next frame, so that a weak cache keeps the object."""

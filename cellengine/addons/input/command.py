@@ -2,6 +2,9 @@
 
 from cellengine.core.schema.quick_dataclass import dataclass
 
+EVENT = "!"
+"""Starts the name of a command that emits an event. Its one value is the event's fields, as JSON text."""
+
 
 @dataclass(frozen=True)
 class Command:

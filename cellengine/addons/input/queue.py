@@ -4,16 +4,17 @@ import heapq
 import itertools
 import threading
 from collections import Counter
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from cellengine.addons.input import INPUT
 from cellengine.addons.input.bindings import POINTER, InputMap, fields_of
-from cellengine.addons.input.command import Command
+from cellengine.addons.input.command import EVENT, Command
 from cellengine.addons.input.deferral import Deferral
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show, suggest
@@ -144,7 +145,8 @@ class Input:
             raise error(f"{show(command)} is not a command", "Pass a cellengine.Command.")
         name, values, player, tick = command.name, command.values, command.player, command.tick
         controls, players = self._map.controls, len(self._map.bindings)
-        if not isinstance(name, str) or name not in controls:
+        is_event = isinstance(name, str) and name.startswith(EVENT)
+        if not (is_event or (isinstance(name, str) and name in controls)):
             fix = suggest(name, controls, "actions and axes")
             fix = "Add pointer: true under input in game.yaml." if name == POINTER else fix
             raise error(f"the game's input has no {show(name)}", fix)
@@ -152,6 +154,9 @@ class Input:
             raise error(f"there is no player {show(player)}", f"The game has {players}, numbered from 0.")
         if tick is not None and not (isinstance(tick, _WHOLE) and 0 <= tick <= MAX_ID):
             raise error(f"{show(tick)} is not a tick", "Give a whole number from 0, or None for the next.")
+        if is_event:
+            self._event_fields(command)
+            return command
         ranges, wanted = _RANGES[controls[name]]
         # A server gets one from each client in each tick, so avoid copying a command that is already normal.
         if type(player) is type(tick) is int and _is_plain(values, ranges):
@@ -159,6 +164,19 @@ class Input:
         if (plain := _plain(values, ranges)) is None:
             raise error(f"{show(name)} cannot be {show(values)}", f"Give {wanted}.")
         return Command(name, plain, int(player), None if tick is None else int(tick))
+
+    def _event_fields(self, command: Command) -> dict[str, Any]:
+        cell = self._store.event(command.name.removeprefix(EVENT)).cell
+        try:
+            (text,) = command.values
+            return {name: cell.field(name).check(value) for name, value in orjson.loads(str(text)).items()}
+        except (TypeError, ValueError, AttributeError):
+            raise error(f"{show(command.values)} are not the fields of {show(cell.name)}") from None
+
+    def send_event(self, event: str, fields: Mapping[str, Any]) -> None:
+        """Internal: emit an event as the next tick begins. It is recorded like any other command."""
+        values: Any = (orjson.dumps(fields).decode(),)
+        self.send(Command(EVENT + event, values))
 
     # The rest is for the world, and runs in the thread that steps it.
 
@@ -258,6 +276,12 @@ class Input:
     def _apply(self, commands: list[Command], tick: int) -> tuple[list[Command], list[Command]]:
         """Returns the commands that changed something, and those that are deferred to the next tick."""
         applied, waiting = [], []
+        if events := [each for each in commands if each.name[0] == EVENT]:
+            commands, bus = [each for each in commands if each.name[0] != EVENT], self._store.event_bus
+            for each in events:
+                event = self._store.event(each.name[1:])
+                bus.post(event.cell.name, bus.encode(event, self._event_fields(each)))
+                applied.append(Command(each.name, each.values, each.player, tick))
         deferral = Deferral(self._map.controls, commands, len(self._waiting))
         for at, command in enumerate(commands):
             name, values, player = command.name, command.values, command.player

@@ -5,6 +5,7 @@ could then never free a world whose values refer back to it.
 """
 
 from collections import deque
+from collections.abc import Sequence
 from itertools import chain, repeat
 from operator import getitem, setitem
 from typing import Any
@@ -41,6 +42,10 @@ class JsonRows:
     @property
     def nbytes(self) -> int:
         return 8 * _PAGE * len(self._pages)
+
+    def page(self, slot: int) -> Sequence[Any]:
+        """The rows that are stored together with a slot's. Comparing them with a copy is very quick."""
+        return self._pages.get(slot >> _PAGE_BITS, _UNUSED)
 
     def take(self, slots: NDArray[np.int64], axis: int = 0) -> NDArray[np.object_]:
         flat = slots.ravel()
