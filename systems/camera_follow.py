@@ -57,7 +57,10 @@ class CameraFollow(System):
 
     def _offset(self, entity: int, target: int) -> tuple[float, float, float]:
         here, there = self.world.world_position(entity), self.world.world_position(target)
-        return there[0] - here[0], there[1] - here[1], there[2] - here[2]
+        x, y = there[0] - here[0], there[1] - here[1]
+        if "space_wrap" in self.world.game.cells:
+            x, y = self.world.spatial.offset(0.0, 0.0, x, y)
+        return x, y, there[2] - here[2]
 
     def _is_far(self, entity: int, target: int) -> bool:
         return bool(hypot(*self.world.game.view.project(*self._offset(entity, target))) > _RUNNING * self.dt)

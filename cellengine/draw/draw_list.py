@@ -47,6 +47,8 @@ class DrawList:
         """Internal: the cameras added so far."""
         self.overlays: list[Overlay] = []
         """Internal: what the interface draws over the HUD, from back to front."""
+        self.space: Callable[[], tuple[float, float, float, float]] | None = None
+        """Internal: gives the left, top, width and height of a space that wraps."""
         self._default_fit: tuple[Any, Any] = None, None
         self._held: list[object] = []
         self._held_before: list[object] = []
@@ -239,9 +241,12 @@ class DrawList:
                 fitted = self._default_fit[1]
             if fitted.viewport[2] and fitted.viewport[3]:
                 background = camera.background if camera.background.a else None
-                passes.append(
-                    Pass(fitted.viewport, background, fitted.affine, self._world.runs(camera, fitted))
-                )
+                stage = self._world
+                if self.space:
+                    from cellengine.draw.repeats import repeats
+
+                    stage = stage.repeated(camera, repeats(self.space(), view, fitted))
+                passes.append(Pass(fitted.viewport, background, fitted.affine, stage.runs(camera, fitted)))
         if (self._hud.added or self._hud.hooks or self.overlays) and size[0] and size[1]:
             self._hud.prepare(view, assets)
             passes += self._hud_passes(fit_hud(size, pixel_ratio))

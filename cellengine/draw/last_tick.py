@@ -12,6 +12,7 @@ from cellengine.core.store.buffers import Slots
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
+from cellengine.core.store.wrapping import short_ways, wrap_of
 from cellengine.draw import cell_kernels
 from cellengine.draw.scratch import Scratch, spread
 from cellengine.draw.snapping import Pixel
@@ -101,6 +102,11 @@ class LastTick:
         now, before = self._now(), self._before
         if alpha >= 1 or before is None:
             return now
+        for old, new, period in zip(before, now, wrap_of(self._store)[2:], strict=False):
+            if period:  # What has crossed the seam came from just outside, and not from the far side.
+                with np.errstate(invalid="ignore"):
+                    crossed = (abs(new[: len(old)] - old) > period / 2).nonzero()[0]
+                    old[crossed] = new[crossed] - short_ways(new[crossed] - old[crossed], period)
         steady = self._steady(scratch)
         if self._teleport_distance is not None:
             steady = scratch.copy(spread(steady, len(self._owners)))

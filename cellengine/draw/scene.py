@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -14,6 +15,7 @@ from cellengine.core.store.batch import Batch
 from cellengine.core.store.match import match_for
 from cellengine.core.store.query import Query, Terms, members_of
 from cellengine.core.store.store import Store
+from cellengine.core.store.wrapping import wrap_of, wraps
 from cellengine.draw import arguments, from_cells
 from cellengine.draw.arguments import shaped
 from cellengine.draw.assets import BaseAssets
@@ -46,6 +48,7 @@ class Scene:
         self._frame, self._now = Placer(store, self.last_tick), Placer(store, self.last_tick)
         self._drawing = False
         self._owned = OwnedList()
+        self._owned.space = partial(wrap_of, store) if wraps(store.cells) else None
         self._sprites = from_cells.SpriteReader(store, assets)
 
     def __repr__(self) -> str:

@@ -1,12 +1,13 @@
 """The world's or the HUD's part of a draw list, and the resolving of it into runs for one camera."""
 
+import copy
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,9 @@ from cellengine.draw.scratch import Scratch, fill, sealed, spread
 from cellengine.draw.singles import SingleRows
 from cellengine.draw.static import StaticCall, measure
 from cellengine.draw.view import View
+
+if TYPE_CHECKING:
+    from cellengine.draw.repeats import Repeat
 
 _FLAT = View()
 _OUTLINE = "matrix", "texture", "width", "height", "anchor_x", "anchor_y"
@@ -87,7 +91,7 @@ class Stage:
             self._measured = self._textures, assets
 
         view, x, y, z = self._view, columns["x"], columns["y"], columns["z"]
-        if view.projection != "top_down" if view.y_sort is None else view.y_sort:
+        if _sorts_by_y(view):
             # Depth is how far down the screen the ground below a sprite is, in world units.
             across, down, _ = view.axes[1]
             unit = view.depth_unit
@@ -155,6 +159,41 @@ class Stage:
             start += count
         return sealed(out)
 
+    def repeated(self, camera: Camera, repeats: Sequence["Repeat"]) -> "Stage":
+        """A prepared stage that also has the copies of its sprites in a space that wraps."""
+        self._make_room()
+        stage = copy.copy(self)
+        stage._repeat(camera, repeats)  # noqa: SLF001 - it is a Stage
+        return stage
+
+    def _repeat(self, camera: Camera, repeats: Sequence["Repeat"]) -> None:
+        self.shown = [each for shown in self.shown for each in (shown, *_repeat_static(shown, repeats))]
+        if not self._count:
+            return
+        columns, found, shifts = self._columns, [np.arange(self._count)], [(0.0, 0.0)]
+        given = *_CULLED_BY(columns), self._sizes
+        for x, y, lens, _ in repeats:
+            count = kernels.cull(*given, lens, camera.layers, self._verdicts, self._rows, self._count)
+            rows = found[0] if count == self._count else self._rows[:count].copy()
+            found.append(rows[(spread(columns["parallax"], self._count)[rows] == 1).all(axis=1)])
+            shifts.append((x, y))
+        rows = np.concatenate(found)
+        if len(rows) == self._count:
+            return
+        order, view = rows.argsort(kind="stable"), self._view  # A copy is drawn in its original's turn.
+        rows, which = rows[order], np.arange(len(found)).repeat(list(map(len, found)))[order]
+        self._count, self._columns = len(rows), gather(columns, rows, self._scratch)
+        self._values = [gather(each, rows, self._scratch) for each in self._values]
+        across, down = view.project(*np.array(shifts).T)
+        for name, shift in ("x", across), ("y", down), ("depth", down / view.depth_unit):
+            if name != "depth" or _sorts_by_y(view):
+                self._columns[name] = sealed(self._columns[name] + shift.astype(np.float32)[which])
+
+    def _make_room(self) -> None:
+        if len(self._rows) < self._count:
+            self._verdicts = np.empty(2 * self._count, np.uint8)
+            self._rows = np.empty(2 * self._count, np.int64)
+
     def runs(self, camera: Camera, fitted: FittedCamera) -> tuple[Run | Hook, ...]:
         """What a camera sees, from back to front."""
         low, high = camera.layers
@@ -182,11 +221,7 @@ class Stage:
     def _visible_rows(self, camera: Camera, fitted: FittedCamera) -> tuple[int, Columns, list[Columns]]:
         """The count, columns and values of the rows that are not culled, sorted."""
         columns, scratch = self._positioned(camera, fitted), self._scratch
-        if len(self._rows) < self._count:
-            self._verdicts, self._rows = (
-                np.empty(2 * self._count, np.uint8),
-                np.empty(2 * self._count, np.int64),
-            )
+        self._make_room()
         (across, down), (_, _, width, height), rows = fitted.affine, fitted.viewport, self._rows
         window = (*across, *down, width, height)
         given = _CULLED_BY(columns)
@@ -241,6 +276,18 @@ class Stage:
             fields = {name: spread(each, count) for name, each in _cut(values[style], first, last).items()}
             runs.append(Run(sprites, self._styles[style][0], fields))
         return runs
+
+
+def _sorts_by_y(view: View) -> bool:
+    return view.projection != "top_down" if view.y_sort is None else view.y_sort
+
+
+def _repeat_static(shown: StaticCall, repeats: Sequence["Repeat"]) -> list[StaticCall]:
+    """A batch with parallax is no part of the space, and one of another class repeats by itself."""
+    if type(shown) is not StaticCall or tuple(shown.parallax) != (1, 1):
+        return []
+    x, y, z = shown.position
+    return [replace(shown, position=(x + each.x, y + each.y, z)) for each in repeats if each.whole]
 
 
 @lru_cache(1024)

@@ -28,6 +28,17 @@ class IndexBinding(Binding):
         return bool(index.store is self.store)
 
 
+class OwnWorldBinding(Binding):
+    """Sees that the `Spatial` that a loop calls is of the loop's world, whose resource it reads."""
+
+    def __init__(self, store: Store, system: Any, words: Any, source: Source) -> None:
+        super().__init__(store, system, words)
+        self._read = source.read
+
+    def before(self) -> bool:
+        return bool(self._read(self.system).is_of(self.store))
+
+
 class PairsBinding(Binding):
     """Lets a loop call `Spatial.pairs` through Python, which costs little beside finding every pair."""
 

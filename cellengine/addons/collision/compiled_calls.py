@@ -2,8 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
-from cellengine.addons.collision.bindings import ENTRY, REWINDS, STATE, IndexBinding, PairsBinding
+from cellengine.addons.collision import distances
+from cellengine.addons.collision.bindings import (
+    ENTRY,
+    REWINDS,
+    STATE,
+    IndexBinding,
+    OwnWorldBinding,
+    PairsBinding,
+)
 from cellengine.addons.collision.compiled_results import FoundIds, FoundPairs, OneRayHit
 from cellengine.addons.collision.index.index import COLLIDER_FIELDS, FRAME_FIELDS, PLACE_FIELDS
 from cellengine.addons.collision.index.linking import emit_call
@@ -13,6 +22,7 @@ from cellengine.addons.collision.narrow import CIRCLE, NEAREST, RAY, RECTANGLE
 from cellengine.addons.collision.spatial import ALL_LAYERS, Spatial
 from cellengine.compiler.codegen import ir
 from cellengine.compiler.codegen.ir import F64, I32, I64, POINTER, Operand, word
+from cellengine.compiler.native.types import FLOAT, Typed, tuple_of
 from cellengine.compiler.systems import arena, kinds, undo
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.code import double
@@ -20,6 +30,8 @@ from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import Outside, Value
 from cellengine.compiler.systems.layout import Bound, Header, PartOf
+from cellengine.compiler.systems.records import inline_kernel
+from cellengine.core.store.wrapping import WRAP, WRAP_FIELDS, wraps
 
 _ALL, _NOBODY = kinds.integer(ALL_LAYERS), Value(kinds.NONE)
 _WATCHED = {"transform": PLACE_FIELDS + FRAME_FIELDS, "collider": COLLIDER_FIELDS}
@@ -40,6 +52,8 @@ def _watch(context: Context, fields: Mapping[str, tuple[str, ...]]) -> None:
     for cell, names in fields.items():
         for name in names:
             context.fields.watch(cell, name)
+    for name in WRAP_FIELDS if wraps(context.fields.subject.cells) else ():
+        context.fields.watch(WRAP, name)
     context.body.go_alone()
 
 
@@ -89,7 +103,7 @@ def _ask(
         body.require(succeeded)
         return _copied(body, index, result) if kind <= RECTANGLE else kinds.integer(result)
 
-    if kind != CIRCLE:
+    if kind != CIRCLE or wraps(context.fields.subject.cells):
         return call()
     nothing = index.finds_nothing(asked[0], asked[1], asked[2], layers)
     return body.fork(nothing, lambda: Value(FoundIds(), (state, word(0))), call)
@@ -182,6 +196,29 @@ def pairs(context: Context, spatial: Value) -> Value:
     target = arena.allocate(body, size := body.multiply(count, word(8)))
     body.copy_bytes(target, body.offset(found, word(4)), size)
     return Value(FoundPairs(), (target, count))
+
+
+def _in_space(context: Context, spatial: Value, kernel: Any, *numbers: Value) -> list[Value]:
+    """The results of a kernel of `distances`."""
+    body, fields = context.body, context.fields
+    body.given(PartOf(Bound(OwnWorldBinding, 1, (_source(context, spatial),)), 0))
+    space = [kinds.constant(0.0)] * 4
+    if wraps(fields.subject.cells):
+        space = [fields.read(fields.resource(WRAP), name) for name in WRAP_FIELDS]
+    given = [Typed(FLOAT, (_coordinate(body, number),)) for number in (*numbers, *space)]
+    return list(map(kinds.real, inline_kernel(body, kernel, *given[:-4], tuple_of(given[-4:])).parts))
+
+
+def offset(context: Context, spatial: Value, x: Value, y: Value, to_x: Value, to_y: Value) -> Value:
+    return kinds.group(tuple, _in_space(context, spatial, distances.measure, x, y, to_x, to_y)[:2])
+
+
+def distance(context: Context, spatial: Value, x: Value, y: Value, to_x: Value, to_y: Value) -> Value:
+    return _in_space(context, spatial, distances.measure, x, y, to_x, to_y)[2]
+
+
+def wrap(context: Context, spatial: Value, x: Value, y: Value) -> Value:
+    return kinds.group(tuple, _in_space(context, spatial, distances.inside, x, y))
 
 
 def seen_by(context: Context, spatial: Value, player: Value) -> Value:

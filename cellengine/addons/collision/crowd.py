@@ -12,12 +12,15 @@ from cellengine.core.store.buffers import Slots
 from cellengine.core.store.hierarchy_kernels import PARENT, TransformTree, compose_one
 from cellengine.core.store.match import match_for
 from cellengine.core.store.store import Store
+from cellengine.core.store.wrapping import wraps
 from cellengine.draw.scratch import Scratch
 
 SMALLEST = 4096
 """With fewer colliders than this, the filtering costs more than it saves."""
 _SAMPLE = 61
 _SLACK, _TINY = np.float32(1e-5), np.float32(1e-30)
+_ENDLESS = np.float32(np.inf)
+"""The reach of a polygon or a capsule, which no column gives."""
 _FIELDS = ("shape", "radius", "width", "height", "layer", "mask", "response", "swept")
 
 
@@ -45,7 +48,7 @@ def without_crowd(store: Store, scratch: Scratch, dt: float) -> Slots | None:
     """The slots of fewer colliders that have exactly the same neighbours, or None if all are needed."""
     members = match_for(store, COLLIDERS).members()
     first, stop = members.first, members.stop
-    if members.count < SMALLEST or 16 * members.count < stop - first:
+    if members.count < SMALLEST or 16 * members.count < stop - first or wraps(store.cells):
         return None
     moving, tables = "velocity" if store.table("velocity").allocated else "transform", store.tables
     places = [
@@ -67,7 +70,8 @@ def _reach(rows: _CrowdRows, i: int, x: Any, y: Any) -> Any:
     """A radius that covers a collider and its move. Unused fields can only make it greater, or NaN."""
     sides, radius = abs(rows.width[i]) + abs(rows.height[i]), abs(rows.radius[i])
     move = (abs(rows.speed_x[i]) + abs(rows.speed_y[i])) * rows.dt
-    reach = (sides if rows.shape[i] == rows.box else radius) + (move if rows.swept[i] else np.float32(0))
+    size = sides if rows.shape[i] == rows.box else radius if rows.shape[i] < rows.box else _ENDLESS
+    reach = size + (move if rows.swept[i] else np.float32(0))
     return reach + (reach + abs(x) + abs(y)) * _SLACK + _TINY
 
 

@@ -6,8 +6,22 @@ from collections.abc import Iterable
 import numpy as np
 
 from cellengine.addons.collision import grid
+from cellengine.addons.collision.convex import cast_convex, separation, touching_gap
 from cellengine.addons.collision.geometry import INF, cast, gap_squared, slab
-from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, StoredShapes, is_real, joint_size, size
+from cellengine.addons.collision.seam import across_seam
+from cellengine.addons.collision.shapes import (
+    LOW,
+    Colliders,
+    Shapes,
+    StoredShapes,
+    bounds_of,
+    convex_of,
+    is_hull,
+    is_real,
+    joint_size,
+    offset,
+    size,
+)
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_1d, i64_1d, i64_2d, u8_1d, u32_1d
 from cellengine.compiler.native.function import kernel
@@ -16,6 +30,7 @@ from cellengine.draw.scratch import Scratch
 SKIPPED, INDEXED, PROBING = range(3)
 _KINDS = 64
 _BLOCK = 256
+_MOST_LAPS = 64.0
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -38,6 +53,11 @@ def _candidates(colliders: Colliders) -> tuple[Iterable[Array], bool]:
     shapes, scratch = colliders.stored, colliders.scratch
     roles, mixed = _roles(shapes, scratch)
     indexed, probing, plain = discs(colliders, roles)
+    if any(shapes.period):
+        indexed, probing, plain = (
+            *(across_seam(each, shapes.period, scratch) for each in (indexed, probing)),
+            False,
+        )
     levels = grid.build(indexed, scratch, grid.usual_radius(probing) if len(probing) > len(indexed) else 0.0)
     batches = (grid.meet_each_other(levels, scratch), grid.meet(levels, probing, scratch))
     filtered = (
@@ -63,6 +83,8 @@ def discs(colliders: Colliders, roles: Array) -> tuple[Array, Array, bool]:
     """Discs round the INDEXED rows and round the PROBING ones, and whether they are the colliders exactly."""
     out = colliders.scratch.array(len(roles), colliders.precision, (4,))
     plain = _enclose(colliders.stored, grid.rounding(out.dtype), out.ravel(), roles)
+    if len(colliders.stored.hull_at):
+        _enclose_hulls(colliders.shapes, grid.rounding(out.dtype), out.ravel())
     if np.count_nonzero(roles == INDEXED) == len(roles):
         return out, out[:0], plain
     chosen = colliders.scratch.array(len(roles) + 1, out.dtype, (4,))
@@ -79,7 +101,7 @@ def discs_of(colliders: Colliders, rows: Array) -> Array:
 def meeting_times(shapes: Shapes, pairs: Array) -> Array:
     """How far through their moves each pair first touches: 1 unless one is swept, and infinity for never."""
     times = np.empty(len(pairs))
-    _fill_times(shapes, pairs, times)
+    (_fill_any_times if len(shapes.hull_at) or any(shapes.period) else _fill_times)(shapes, pairs, times)
     return times
 
 
@@ -176,6 +198,20 @@ def _enclose(shapes: StoredShapes, rounding: float, out: f32_1d, roles: u8_1d) -
 
 
 @kernel
+def _enclose_hulls(shapes: Shapes, rounding: float, out: f32_1d) -> None:
+    """Tighten the discs of polygons, which may lie far from their entities' places."""
+    for i in range(len(shapes.hull_at)):
+        if is_hull(shapes, i) and out[4 * i + 2] < INF:
+            left, top, right, bottom = bounds_of(shapes, i)
+            dx, dy = (shapes.dx[i], shapes.dy[i]) if len(shapes.dx) else (0.0, 0.0)
+            x, y = shapes.x[i] + 0.5 * (left + right - dx), shapes.y[i] + 0.5 * (top + bottom - dy)
+            radius = 0.5 * math.sqrt((right - left + abs(dx)) ** 2 + (bottom - top + abs(dy)) ** 2)
+            if max(abs(x), abs(y)) < _LARGEST:
+                out[4 * i], out[4 * i + 1] = x, y
+                out[4 * i + 2] = radius + (radius + abs(x) + abs(y)) * rounding + grid.TINY
+
+
+@kernel
 def _enclose_rows(shapes: Shapes, rounding: float, rows: i64_1d, out: f32_1d) -> int:
     count = 0
     for row in rows:
@@ -247,19 +283,76 @@ def height_overlap(shapes: Shapes, a: int, b: int) -> tuple[float, float]:
     return (max(1 - early, 0.0), min(1 - late, 1.0)) if late <= early else (1.0, 0.0)
 
 
+@kernel(inline=True)
+def _box_time(shapes: Shapes, a: int, b: int, x: float, y: float) -> float:
+    """When two circles or boxes that end so far apart first touch."""
+    half_x, half_y, radius = joint_size(shapes, a, b)
+    first, last = height_overlap(shapes, a, b)
+    time = 1.0 if first <= last == 1 and gap_squared(x, y, half_x, half_y) <= radius * radius else INF
+    if len(shapes.dx) and first <= last:
+        dx, dy, span = shapes.dx[a] - shapes.dx[b], shapes.dy[a] - shapes.dy[b], last - first
+        if dx != 0 or dy != 0 or span < 1:
+            x, y = x - (1 - first) * dx, y - (1 - first) * dy
+            part = cast(x, y, span * dx, span * dy, half_x, half_y, radius)
+            if part <= 1:
+                time = min(time, first + span * part)
+    return time
+
+
+@kernel
+def _time(shapes: Shapes, a: int, b: int, x: float, y: float) -> float:
+    """`_box_time`, for any shapes."""
+    if not (is_hull(shapes, a) or is_hull(shapes, b)):
+        return _box_time(shapes, a, b, x, y)
+    ours, theirs, (first, last) = convex_of(shapes, a), convex_of(shapes, b), height_overlap(shapes, a, b)
+    touch = first <= last == 1 and separation(ours, theirs, x, y)[0] <= touching_gap(ours, theirs, x, y)
+    time = 1.0 if touch else INF
+    if len(shapes.dx) and first <= last:
+        dx, dy, span = shapes.dx[a] - shapes.dx[b], shapes.dy[a] - shapes.dy[b], last - first
+        if dx != 0 or dy != 0 or span < 1:
+            x, y = x - (1 - first) * dx, y - (1 - first) * dy
+            part = cast_convex(ours, theirs, x, y, span * dx, span * dy)[0]
+            if part <= 1:
+                time = min(time, first + span * part)
+    return time
+
+
+@kernel(inline=True)
+def _passed(apart: float, move: float, low: float, high: float, period: float) -> tuple[int, int]:
+    """The first and last number of periods to add to an offset, for two bounds to overlap during a move."""
+    if not period > 0:
+        return 0, 0
+    first, last = (min(move, 0.0) - apart - high) / period, (max(move, 0.0) - apart - low) / period
+    return int(np.ceil(max(first - 1e-9, -_MOST_LAPS))), int(np.floor(min(last + 1e-9, _MOST_LAPS)))
+
+
+@kernel
+def meeting(shapes: Shapes, a: int, b: int) -> tuple[float, float, float]:
+    """When two colliders first touch, and the final `offset` from the copy of `b` that is met."""
+    (x, y), (width, height) = offset(shapes, a, b), shapes.period
+    best = _time(shapes, a, b, x, y), x, y
+    dx, dy = (shapes.dx[a] - shapes.dx[b], shapes.dy[a] - shapes.dy[b]) if len(shapes.dx) else (0.0, 0.0)
+    if width + height > 0 and (dx != 0 or dy != 0):
+        ours, theirs = bounds_of(shapes, a), bounds_of(shapes, b)
+        left, right = _passed(x, dx, ours[0] - theirs[2], ours[2] - theirs[0], width)
+        top, bottom = _passed(y, dy, ours[1] - theirs[3], ours[3] - theirs[1], height)
+        for down in range(top, bottom + 1):
+            for across in range(left, right + 1):
+                at_x, at_y = x + across * width, y + down * height
+                time = _time(shapes, a, b, at_x, at_y) if across or down else INF
+                if time < best[0]:
+                    best = time, at_x, at_y
+    return best
+
+
 @kernel
 def _fill_times(shapes: Shapes, pairs: i64_1d, times: f64_1d) -> None:
     for k in range(len(pairs)):
         a, b = pairs[k] >> 32, pairs[k] & LOW
-        x, y = shapes.x[a] - shapes.x[b], shapes.y[a] - shapes.y[b]
-        half_x, half_y, radius = joint_size(shapes, a, b)
-        first, last = height_overlap(shapes, a, b)
-        time = 1.0 if first <= last == 1 and gap_squared(x, y, half_x, half_y) <= radius * radius else INF
-        if len(shapes.dx) and first <= last:
-            dx, dy, span = shapes.dx[a] - shapes.dx[b], shapes.dy[a] - shapes.dy[b], last - first
-            if dx != 0 or dy != 0 or span < 1:
-                x, y = x - (1 - first) * dx, y - (1 - first) * dy
-                part = cast(x, y, span * dx, span * dy, half_x, half_y, radius)
-                if part <= 1:
-                    time = min(time, first + span * part)
-        times[k] = time
+        times[k] = _box_time(shapes, a, b, shapes.x[a] - shapes.x[b], shapes.y[a] - shapes.y[b])
+
+
+@kernel
+def _fill_any_times(shapes: Shapes, pairs: i64_1d, times: f64_1d) -> None:
+    for k in range(len(pairs)):
+        times[k] = meeting(shapes, pairs[k] >> 32, pairs[k] & LOW)[0]

@@ -1,11 +1,13 @@
 """Attaches collision: `world.spatial`, and the resource in which Collide remembers contacts."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from cellengine.compiler.native.function import warm_up
 from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
 from cellengine.core.game.data import GameData
+from cellengine.core.parsing.tree import Node
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
@@ -13,10 +15,11 @@ from cellengine.core.save.state import State
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
 from cellengine.core.services import Factory
+from cellengine.core.store.wrapping import wrap_of, wraps
 from cellengine.core.world.world import BaseWorld
 
 _FORCES = ("drag", "gravity_x", "gravity_y", "gravity_z")
-_COMPILED = ("within", "in_rectangle", "nearest", "ray", "pairs", "seen_by")
+_COMPILED = ("within", "in_rectangle", "nearest", "ray", "pairs", "seen_by", "offset", "distance", "wrap")
 _CONTACTS = Cell(
     "contact_memory",
     {"pairs": Field("contact_memory", "pairs", "json")},
@@ -29,10 +32,34 @@ class Collision(Plugin):
     """The plugin behind `world.spatial` and the Collide and Forces systems."""
 
     requires = ["draw"]
+    sections = {"wrap": Node}
+
+    def configure(self, draft: GameDraft) -> None:
+        if self._wraps():
+            from cellengine.addons.collision.wrap_setting import add_resource
+
+            add_resource(draft, self.settings["wrap"])
+
+    def _wraps(self) -> bool:
+        return "wrap" in self.settings and "wrap" in self.plugins.defined_by(self, "section")
+
+    def schemas(self, game: GameData) -> Mapping[str, dict[str, Any]]:
+        from cellengine.addons.collision.wrap_setting import WRAP_KEYS
+        from cellengine.core.plugin.json_schema import options
+
+        return {"wrap": options(WRAP_KEYS)}
 
     def finish(self, draft: GameDraft) -> None:
+        if self._wraps():
+            from cellengine.addons.collision.wrap_setting import add_system
+
+            add_system(draft)
         if any(entry.system == "Collide" for entry in draft.config.every_system):
             draft.add_cells([_CONTACTS], "Collide")
+
+    def attach(self, world: BaseWorld) -> None:
+        if wraps(world.store.cells):
+            world.services["draw_list"].space = partial(wrap_of, world.store)
 
     def before_migrate(self, game: GameData, state: State) -> None:
         """The contacts go when Collide does. A game's own fields beside them stay."""
@@ -44,8 +71,18 @@ class Collision(Plugin):
             given, collider = node.cells["collider"].keys(), check.values(node, "collider")
             if "transform" not in node.cells:
                 check.warn("it meets nothing without a transform", 'Add "transform: {}".', "collider", node)
-            if collider["shape"] != "box" and given & {"width", "height"} and "radius" not in given:
+            shape = collider["shape"]
+            if shape == "circle" and given & {"width", "height"} and "radius" not in given:
                 check.warn("a circle has no width or height", 'Add "shape: box".', "collider", node)
+            if shape == "capsule" and "width" in given:
+                fix = "Give its radius, and its height from end to end. To lay it down, rotate the entity."
+                check.warn("a capsule has no width", fix, "collider", node)
+            if shape == "polygon" and not collider["points"]:
+                check.warn(
+                    "the polygon has no points", "Add points: [[0, 0], [8, 0], [0, 8]].", "collider", node
+                )
+            if shape != "polygon" and "points" in given and check.cells["collider"].fields["points"].polygon:
+                check.warn(f"a {shape} has no points", 'Add "shape: polygon".', "collider", node)
             if collider["response"] != "trigger" or collider["swept"]:
                 check.needs(
                     "Collide", "it will be neither solid nor swept", "collider", node, "after Movement"

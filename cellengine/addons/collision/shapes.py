@@ -181,12 +181,14 @@ class Colliders:
         rest = still, still, still, still, _NO_ROWS, wrap_of(store)[2:]
         self.stored = Shapes._make((present, x, y, z, kinds != 0, *sizes, *bits, *rest))
         """Like `shapes`, but x and y may be narrower, which spares a copy if only discs are needed."""
+        self.local: list[Array] | None = None
+        """What stands in for the transform's columns, if anything does."""
         if len(kinds) and kinds[kinds.argmax()] > BOX_SHAPE:
             self.place_hulls()
 
     def place_hulls(self, local: list[Array] | None = None) -> None:
         """Work out the corners of polygons and capsules. `local` stands in for the transform's columns."""
-        store, kinds = self.store, self.column("collider", "shape")
+        store, kinds, self.local = self.store, self.column("collider", "shape"), local
         rows = ((kinds > BOX_SHAPE) & self.stored.present).nonzero()[0]
         if not len(rows):
             return

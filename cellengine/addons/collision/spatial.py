@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cellengine.addons.collision import contacts, pairs
+from cellengine.addons.collision import contacts, distances, pairs
 from cellengine.addons.collision.index.index import (
     SpatialIndex,
     find_all,
@@ -26,6 +26,7 @@ from cellengine.core.store.allocator import Ids
 from cellengine.core.store.by_id import as_ids, is_many
 from cellengine.core.store.result_array import ResultArray
 from cellengine.core.store.store import Store
+from cellengine.core.store.wrapping import wrap_of
 from cellengine.draw.arguments import array
 from cellengine.draw.scratch import Scratch
 from cellengine.math.warming import warm_up_maths
@@ -136,6 +137,31 @@ class Spatial:
         entity, *rest = self._ask(find_first, find_first_of_many, RAY, x, y, to_x, to_y, mask, ignore)
         return RayHit(entity, *(rest if type(entity) is int else rest[0]))
 
+    def offset(self, x: ArrayLike, y: ArrayLike, to_x: ArrayLike, to_y: ArrayLike) -> tuple[Any, Any]:
+        """What to add to one point to reach another. Where space wraps, it is the short way round."""
+        return self._measure(x, y, to_x, to_y)[:2]
+
+    def distance(self, x: ArrayLike, y: ArrayLike, to_x: ArrayLike, to_y: ArrayLike) -> Any:
+        """The length of `offset`."""
+        return self._measure(x, y, to_x, to_y)[2]
+
+    def wrap(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
+        """The same point inside the space. Along an axis that does not wrap, it stays as it is."""
+        if not {type(x), type(y)} <= _NUMBERS:
+            asked, _, several = _query_rows((x, y, 0.0, 0.0), None)
+            if several:
+                return tuple(distances.inside_many(asked, wrap_of(self._store)))
+            x, y = asked[0, :2].tolist()
+        return distances.inside(x, y, wrap_of(self._store))  # type: ignore[arg-type]
+
+    def _measure(self, *ends: Any) -> tuple[Any, Any, Any]:
+        if not set(map(type, ends)) <= _NUMBERS:
+            asked, _, several = _query_rows(ends, None)
+            if several:
+                return tuple(distances.measure_many(asked, wrap_of(self._store)))
+            ends = asked[0].tolist()
+        return distances.measure(ends[0], ends[1], ends[2], ends[3], wrap_of(self._store))
+
     def collide(self, dt: float) -> tuple[Fields, Fields]:
         """Do the work of the Collide system, and return the fields of its enter and of its exit events.
 
@@ -163,6 +189,10 @@ class Spatial:
         with np.errstate(all="ignore"):
             return Colliders(self._store, self.scratch)
 
+    def is_of(self, store: Store) -> bool:
+        """Internal: whether it answers for the world that has this store."""
+        return store is self._store
+
     def current_index(self) -> SpatialIndex:
         """Internal: the index, ready for queries. It is made on first use."""
         if self._index is None:
@@ -186,11 +216,18 @@ class Spatial:
                 raise error(f"{show(mask)} is not a mask", fix)
             mask = int(mask) & ALL_LAYERS
             if several:
-                index = self.current_index()
-                return many(index.entry, index.address, kind, asked, mask, ignored)
+                return self._run(many, kind, asked, mask, ignored)
             (a, b, c, d), ignore = asked[0].tolist(), ignored.item()
+        return self._run(one, kind, a, b, c, d, mask, ignore or NO_ENTITY)
+
+    def _run(self, find: Any, *arguments: Any) -> Any:
         index = self.current_index()
-        return one(index.entry, index.address, kind, a, b, c, d, mask, ignore or NO_ENTITY)
+        while True:
+            try:
+                return find(index.entry, index.address, *arguments)
+            except MemoryError:
+                if not index.recover():
+                    raise
 
     def __repr__(self) -> str:
         return f"<Spatial: {len(self._store.table('collider').slots())} colliders>"

@@ -165,21 +165,39 @@ class _Geometry:
         alike = np.isclose(at.screen, above.screen, equal_nan=True).all(axis=1)
         yield at[alike], np.stack([above.point, at.point], 1)[alike]
 
+    def _outlines(self, every: _Placed) -> Runs:
+        """In the world's axes. Only polygons and capsules follow rotation and scale."""
+        circles, boxes, polygons, capsules = (
+            every[self._is("collider", every, "shape", name)]
+            for name in ("circle", "box", "polygon", "capsule")
+        )
+        yield boxes, (_SQUARE - 0.5) * self._fields("collider", boxes, "width", "height")[:, None]
+        yield circles, _circle(every) * self._fields("collider", circles, "radius")[:, None]
+        if len(capsules.slots):
+            radius, height = self._fields("collider", capsules, "radius", "height").T[:, :, None, None]
+            arc = _circle(every)[: len(_circle(every)) // 2 + 1]
+            end = arc * radius + (0, 1) * np.maximum(height / 2 - radius, 0)
+            yield capsules, np.concatenate([end, -end, end[:, :1]], 1) @ capsules.matrix.transpose(0, 2, 1)
+        column = self._store.table("collider").columns["points"]
+        if len(polygons.slots) and column.field.polygon:
+            lists = column.readable[polygons.slots].view(column.field.record)
+            for count in np.unique(lists["length"][lists["length"] > 2]).tolist():
+                these = lists["length"] == count
+                corners = lists["items"][these][:, [*range(count), 0]]
+                yield polygons[these], corners @ polygons.matrix[these].transpose(0, 2, 1)
+
     def colliders(self) -> Runs:
-        """Colliders lie on the ground in world units, whatever the entity's rotation and scale."""
-        every = self._having("collider", hud=False)
-        is_box = self._is("collider", every, "shape", "box")
-        for at, outline, sides in (
-            (every[is_box], _SQUARE - 0.5, ("width", "height")),
-            (every[~is_box], _circle(every), ("radius",)),
-        ):
-            base = at.through(at.axes[:, :, :2], outline * self._fields("collider", at, *sides)[:, None])
+        """Colliders lie on the ground, in world units."""
+        for at, outline in self._outlines(self._having("collider", hud=False)):
+            base = at.through(at.axes[:, :, :2], outline)
             yield at, base
             rise = at.axes[:, :, 2] * self._fields("collider", at, "z_height")
             tall = rise.any(axis=1)
             base, top = base[tall], (base + rise[:, None])[tall]
             yield at[tall], top
-            for corner in range(0, len(outline) - 1, len(outline) // 4):
+            for corner in range(
+                0, outline.shape[1] - 1, outline.shape[1] // 4 if outline.shape[1] > 9 else 1
+            ):
                 yield at[tall], np.stack([base[:, corner], top[:, corner]], 1)
 
     def lines(self, runs: Runs) -> Lines:

@@ -138,6 +138,8 @@ class ListColumn(Column):
             if (old := self._current(slot)) is not None:
                 del self._handed_out[self.store.allocator.cells[slot]]
                 old.detach()
+            if self.log:
+                self.log.add(slot)
             self.cells[slot] = self.stored(checked)
             self.store.tidy()
 
@@ -189,6 +191,8 @@ class FieldList(MutableSequence[Any]):
             raise absent(column.table, self._entity)
         if writing and store.read_only:
             raise store.refusal()
+        if writing and column.log:
+            column.log.add(slot)
         _, lengths, items = column.views()
         return lengths.item(slot), lengths, items[slot]
 

@@ -1,25 +1,41 @@
 """Space that wraps round, as a torus or a cylinder. Along an axis whose period is 0, it does not."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cellengine.compiler.native.function import kernel
+from cellengine.core.schema.cell import Cell
 from cellengine.core.store.store import Store
 
 WRAP = "space_wrap"
 """The resource that a game has if game.yaml has `wrap`."""
 WRAP_FIELDS = "left", "top", "width", "height"
+WRAP_DOC = "The space that wraps round. An axis whose size is 0 does not."
 FLAT = 0.0, 0.0, 0.0, 0.0
+
+
+def wraps(cells: Mapping[str, Cell]) -> bool:
+    """Whether a game has `wrap`, and not just a cell of its own with the resource's name."""
+    cell = cells.get(WRAP)
+    return cell is not None and getattr(cell.fields.get("width"), "doc", "") == WRAP_DOC
 
 
 def wrap_of(store: Store) -> tuple[float, float, float, float]:
     """The left, top, width and height of a world's space. They may change from one tick to the next."""
-    table = store.resources.get(WRAP)
-    if table is None or not table.columns.keys() >= set(WRAP_FIELDS):
+    if not wraps(store.cells):
         return FLAT
+    table = store.resources[WRAP]
     left, top, width, height = (float(table.columns[name].readable[0]) for name in WRAP_FIELDS)
     return left, top, width, height
+
+
+def short_ways(offsets: NDArray[Any], period: float) -> NDArray[Any]:
+    """`shortest`, for an array."""
+    return offsets - period * np.rint(offsets / period) if period > 0 else offsets
 
 
 @kernel(inline=True)

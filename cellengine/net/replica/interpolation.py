@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cellengine.addons.networking.plugin import net_config
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
+from cellengine.core.store.wrapping import short_ways, wrap_of
 from cellengine.standard.api import Game, World
 
 Array = NDArray[Any]
@@ -124,12 +125,18 @@ class TransformHistory:
                 start, end = (self._wires[name].rounded(each).astype(np.float64) for each in (start, end))
             if before is not after:
                 with np.errstate(all="ignore"):
-                    step = short_way(end - start) if name == "rotation" else end - start
+                    step = self._step(name, start, end)
                     if name.startswith("scale"):
                         step[start * end < 0] = 0  # A flip takes no time.
                     end += np.where(np.isfinite(step), step * share, 0)
             found.append(end)
         return found
+
+    def _step(self, name: str, start: Array, end: Array) -> Array:
+        """The change of a field, the short way round if it is an angle or an axis that wraps."""
+        if name in ("x", "y"):
+            return short_ways(end - start, wrap_of(self._store)[2 + (name == "y")])
+        return short_way(end - start) if name == "rotation" else end - start
 
     def _identities(self, index: Slots | slice) -> tuple[Array, Array]:
         owners = self._store.allocator.ids[index] * self._table.has(index)
@@ -144,7 +151,7 @@ class TransformHistory:
         with np.errstate(all="ignore"):
             for name, old, new in zip(self.fields, self._places[-1], now, strict=True):
                 if name in ("x", "y", "z"):
-                    squares[: len(old)] += (new[: len(old)].astype(np.float64) - old) ** 2
+                    squares[: len(old)] += self._step(name, old, new[: len(old)].astype(np.float64)) ** 2
         return squares > (self._leap * ticks) ** 2
 
     def _grow(self) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 import cellengine.math
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.store import Store
+from cellengine.core.store.wrapping import short_ways, wrap_of
 from cellengine.net.replica.entity_copies import EntityCopies, Part
 from cellengine.net.replica.interpolation import short_way
 
@@ -35,6 +36,7 @@ class Smoothing:
                 [old.values[c][here].astype(np.float64) - new.values[c][there] for c in self.columns]
             )
             gaps[3] = short_way(gaps[3])
+            gaps[0], gaps[1] = map(short_ways, gaps[:2], wrap_of(self._store)[2:])
         return ids, np.nan_to_num(gaps, posinf=0, neginf=0)
 
     def absorb(self, old: EntityCopies, new: EntityCopies, jumped: Ids) -> None:

@@ -8,6 +8,7 @@ from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import f64_2d, i32_1d, i64_1d, i64_2d
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.core.store.wrapping import wrapped
 from cellengine.net.replication.families import (
     ALONE,
     AVATAR,
@@ -36,7 +37,7 @@ from cellengine.net.replication.seats import (
 
 _SIDE = 64
 """The grid has this many squares each way, and wraps round, so that it covers a world of any size."""
-_FAR = 2.0**60
+_FAR, INF = 2.0**60, math.inf
 
 
 def _square(place: float, scale: float) -> int:
@@ -80,13 +81,18 @@ def look(
     entries: i64_2d,
     seen: i32_1d,
     ends: i64_1d,
+    space: tuple[float, float, float, float],
 ) -> bool:
     """Centre the views that follow an entity, and list the family heads in each view in `seen`.
 
-    `ends` gets the end of each client's part of `seen`. Returns False if `seen` is too short.
+    `ends` gets the end of each client's part of `seen`. Returns False if `seen` is too short. Where
+    the `space` wraps, `places` are brought inside it, and views reach across the seam.
     """
     ids, role = families.ids, families.role
-    scale = _scale(regions)
+    scale, wraps = _scale(regions), space[2] + space[3] > 0
+    for slot in range(len(ids) if wraps else 0):
+        for axis in range(2):
+            places[axis, slot] = wrapped(places[axis, slot], space[axis], space[2 + axis])
     squares = np.zeros(len(ids), np.int32)
     starts = np.zeros(_SIDE * _SIDE + 2, np.int32)
     for slot in range(len(ids)):
@@ -116,7 +122,7 @@ def look(
             continue
         if count + len(ordered) > len(seen):
             return False
-        x, y, z = regions[client, 0], regions[client, 1], regions[client, 2]
+        z = regions[client, 2]
         width, height = regions[client, HALF_WIDTH], regions[client, HALF_HEIGHT]
         depth, radius = regions[client, HALF_DEPTH], regions[client, RADIUS]
         margin, sphere = regions[client, HYSTERESIS], regions[client, SPHERE] != 0
@@ -125,26 +131,46 @@ def look(
                 slot = entries[entry, ENTITY] & SLOT_MASK
                 if ids[slot] == entries[entry, ENTITY]:
                     held[slot] = client + 1
-        left, columns = _cover(x, min(width, radius) + margin, scale)
-        top, rows = _cover(y, min(height, radius) + margin, scale)
-        for row in range(top, top + rows if len(ordered) else top):
-            # A row of squares is one run of `ordered`, or two where it wraps round.
-            base = (row & _SIDE - 1) * _SIDE
-            for first, last in ((left, min(left + columns, _SIDE)), (0, max(left + columns - _SIDE, 0))):
-                for at in range(starts[base + first], starts[base + last]):
-                    slot = ordered[at]
-                    more = margin if margin and held[slot] == client + 1 else 0.0
-                    dx, dy, dz = xs[at] - x, ys[at] - y, zs[at] - z
-                    far = dx * dx + dy * dy + (dz * dz if sphere else 0.0)
-                    seen[count] = slot
-                    count += (
-                        (abs(dx) <= width + more)
-                        & (abs(dy) <= height + more)
-                        & ((abs(dz) <= depth + more) | (depth == math.inf))
-                        & (far <= (radius + more) * (radius + more))
-                    )
+        reach_x, reach_y = min(width, radius) + margin, min(height, radius) + margin
+        for copy in range(9 if wraps else 1):
+            x, low_x, high_x = _copy(regions[client, 0], reach_x, copy % 3, space[0], space[2])
+            y, low_y, high_y = _copy(regions[client, 1], reach_y, copy // 3, space[1], space[3])
+            if low_x > high_x or low_y > high_y:
+                continue
+            left, columns = _cover(x, reach_x, scale)
+            top, rows = _cover(y, reach_y, scale)
+            for row in range(top, top + rows if len(ordered) else top):
+                # A row of squares is one run of `ordered`, or two where it wraps round.
+                base = (row & _SIDE - 1) * _SIDE
+                for first, last in ((left, min(left + columns, _SIDE)), (0, max(left + columns - _SIDE, 0))):
+                    for at in range(starts[base + first], starts[base + last]):
+                        slot = ordered[at]
+                        more = margin if margin and held[slot] == client + 1 else 0.0
+                        dx, dy, dz = xs[at] - x, ys[at] - y, zs[at] - z
+                        far = dx * dx + dy * dy + (dz * dz if sphere else 0.0)
+                        seen[count] = slot
+                        count += (
+                            (not wraps or (low_x <= xs[at] < high_x and low_y <= ys[at] < high_y))
+                            & (abs(dx) <= width + more)
+                            & (abs(dy) <= height + more)
+                            & ((abs(dz) <= depth + more) | (depth == math.inf))
+                            & (far <= (radius + more) * (radius + more))
+                        )
         ends[client] = count
     return True
+
+
+def _copy(
+    centre: float, reach: float, number: int, start: float, period: float
+) -> tuple[float, float, float]:
+    """Copy 0, 1 or 2 of a view's centre, and from where to where it is the nearest. That may be nowhere."""
+    if not period > 0:
+        return (centre, INF, -INF) if number else (centre, -INF, INF)
+    centre, lap = wrapped(centre, start, period), (0.0, -1.0, 1.0)[number]
+    moved = centre + lap * period
+    if moved + reach < start or moved - reach > start + period:
+        return moved, INF, -INF
+    return moved, centre + (lap - 0.5) * period, centre + (lap + 0.5) * period
 
 
 def _cover(centre: float, reach: float, scale: float) -> tuple[int, int]:

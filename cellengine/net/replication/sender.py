@@ -16,6 +16,7 @@ from cellengine.core.errors import error, show
 from cellengine.core.store.allocator import SLOT_MASK, Ids
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.store import Store
+from cellengine.core.store.wrapping import wrap_of
 from cellengine.net.replication import encode_kernels as kernels
 from cellengine.net.replication import seats as at
 from cellengine.net.replication.families import Families
@@ -201,7 +202,8 @@ class Sender:
     ) -> NDArray[np.int64]:
         """Fill `_seen` with the family heads in each view, and return where each client's part of it ends."""
         ends = np.zeros(len(seats), np.int64)
-        while not look(families, places, seats, self._regions, self._entries, self._seen, ends):
+        space = wrap_of(self._store)
+        while not look(families, places, seats, self._regions, self._entries, self._seen, ends, space):
             self._seen = np.empty(2 * len(self._seen) + len(families.ids), np.int32)
         for client in sorted(self._ruled):
             row, rule = self._rows[client], self._views[client].rule

@@ -138,6 +138,7 @@ class Rewind(Observer):
         present = colliders.stored.present.copy()
         present[rows[others[slots] & (track.born(slots) > view + self._delay)]] = False
         colliders.stored = colliders.stored._replace(present=present, x=x, y=y, z=z)
+        colliders.place_hulls(list(local.values()))
 
     def _own(self, player: int) -> Slots:
         owners = self._store.table(OWNER)

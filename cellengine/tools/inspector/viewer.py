@@ -78,7 +78,7 @@ class Viewer:
         return FrameCopy(frame, static, about)
 
     def pick(self, x: float, y: float) -> int:
-        """The topmost entity that shows at a point of the page, or else one whose position is near it."""
+        """The topmost entity that shows at a point of the page, or else a position or collider there."""
         cameras = scene_of(self._world).cameras() if self._own is None else [self._own]
         size = [max(round(side / self._fit), 1) for side in (self._shot.width, self._shot.height)]
         if found := _SceneThrough(self._world, cameras).pick(x / self._fit, y / self._fit, (), size):
@@ -86,7 +86,18 @@ class Viewer:
         box = x - _NEAR, y - _NEAR, x + _NEAR, y + _NEAR
         segments, owners = self._lines(self._lens(cameras), ["positions"], box=box)["positions"]
         gaps = np.hypot(*((segments[:, :2] + segments[:, 2:]) / 2 - (x, y)).T)
-        return int(owners[gaps.argmin()]) if len(gaps) and gaps.min() <= _NEAR else 0
+        if len(gaps) and gaps.min() <= _NEAR:
+            return int(owners[gaps.argmin()])
+        return self._collider_at(self._lens(cameras), x, y) if "colliders" in self._shot.overlays else 0
+
+    def _collider_at(self, lens: FittedCamera, x: float, y: float) -> int:
+        """The last collider whose outline on the page surrounds a point, or 0."""
+        segments, owners = self._lines(lens, ["colliders"], box=(x, y, x, y))["colliders"]
+        x0, y0, x1, y1 = (segments - (x, y, x, y)).T
+        # An outline is convex, so the point is inside if the outline passes on both sides of it.
+        crosses, side = (y0 > 0) != (y1 > 0), (x0 * y1 - x1 * y0) * (y1 - y0)
+        around = np.intersect1d(owners[crosses & (side >= 0)], owners[crosses & (side <= 0)])
+        return int(around[-1]) if len(around) else 0
 
     def page_axes(self, *, on_screen: bool) -> NDArray[np.float64]:
         """The matrix that takes a step on the ground, or `on_screen` in the HUD, to the page's pixels."""

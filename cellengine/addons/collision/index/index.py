@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.addons.collision import hulls
 from cellengine.addons.collision.index import mirror, search
+from cellengine.addons.collision.index.hull_records import HullColumns, copy_hull
 from cellengine.addons.collision.index.linking import call_kernel, entry_point
 from cellengine.addons.collision.index.mirror import Ancestry, ColliderColumns
 from cellengine.addons.collision.index.state import OWNED, STATE, State, part, state_at
@@ -21,12 +23,15 @@ from cellengine.compiler.native.function import kernel
 from cellengine.compiler.native.types import FLOAT, INT, type_of
 from cellengine.core.schema.cell import Cell
 from cellengine.core.store.buffers import BLOCK, address
+from cellengine.core.store.hierarchy import TRANSFORM_FIELDS
 from cellengine.core.store.store import Store
+from cellengine.core.store.wrapping import WRAP, WRAP_FIELDS, wraps
 from cellengine.core.store.write_log import ALL, WriteLog
 from cellengine.core.store.write_reader import WriteReader
 
 PLACE_FIELDS, FRAME_FIELDS = ("x", "y"), ("rotation", "scale_x", "scale_y")
 COLLIDER_FIELDS = "shape", "radius", "width", "height", "layer"
+_HULL_FIELDS = "shape", "radius", "height"
 _CELLS = "transform", "collider", "node"
 _ANSWER_TYPES = INT, INT, FLOAT, FLOAT, FLOAT, FLOAT, INT, INT, FLOAT, FLOAT
 _FREE = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
@@ -44,31 +49,62 @@ def _words(value: Any) -> list[int]:
     return [word for item in value or () for word in _words(item)]
 
 
+def _entry(cells: Mapping[str, Cell]) -> int:
+    if not wraps(cells):
+        return entry_point(search.answer, *_ANSWER_TYPES)
+    from cellengine.addons.collision.index import wrapped_search
+
+    return entry_point(wrapped_search.answer, *_ANSWER_TYPES)
+
+
 class SpatialIndex:
     """A world's colliders, indexed. Once Python has run, call `refresh` before `entry` with `address`."""
 
     def __init__(self, store: Store, past: Colliders | None = None) -> None:
         """With `past`, it is of those colliders where they were, and is good until the world changes."""
         self.store, self._past, self._state = store, past, np.zeros(1, STATE)
-        self.address, self.entry = address(self._state), entry_point(search.answer, *_ANSWER_TYPES)
+        self.address, self.entry = address(self._state), _entry(store.cells)
         weakref.finalize(self, _free, self._state).atexit = False
         self._readers: list[WriteReader] = []
         self._layout, self._links = -1, None
         self._arguments: tuple[Any, ...] = ()
-        self._frame = np.zeros(0, np.int64)
+        self._hull_arguments: tuple[Any, ...] = ()
+        self._frame = self._hull_frame = np.zeros(0, np.int64)
+        self._listened: set[tuple[str, ...]] = set()
         self._quiet = WriteLog()
         state = self._state[0]
         for cell in _CELLS:
             self._follow(cell, self._quiet)
         state["transform_bit"], state["collider_bit"] = (store.table(cell).bit for cell in _CELLS[:2])
-        state["box_code"] = store.cells["collider"].fields["shape"].values.index("box")
-        if past is None:
-            self._listen("transform", PLACE_FIELDS)
-            self._listen("collider", COLLIDER_FIELDS)
+        state["plain_entry"] = entry_point(search.answer, *_ANSWER_TYPES)
+        self._listen("transform", PLACE_FIELDS)
+        self._listen("collider", COLLIDER_FIELDS)
 
     def _listen(self, cell: str, fields: tuple[str, ...]) -> None:
-        self._readers.append(reader := WriteReader(self.store.table(cell), fields))
-        self._follow(cell, reader.log)
+        if self._past is None and fields not in self._listened:
+            self._listened.add(fields)
+            self._readers.append(reader := WriteReader(self.store.table(cell), fields))
+            self._follow(cell, reader.log)
+            reader.refresh()
+
+    def recover(self) -> bool:
+        """After a query has failed: whether it met the first polygon or capsule, and can be asked again.
+
+        Until then, a turn or a change of scale costs the index nothing. Raises CellEngineError for a polygon
+        that is unsound.
+        """
+        state = self._state[0]
+        if not (slot := int(state["unsound"])):
+            return False
+        if state["has_hulls"]:
+            raise hulls.polygon_error(self.store, hulls.point_lists(self.store), slot) from None
+        state["has_hulls"] = 1
+        self._listen("transform", FRAME_FIELDS)
+        if hulls.point_lists(self.store).stride:
+            self._listen("collider", ("points",))
+        self._layout = -1
+        self.refresh()
+        return True
 
     def _follow(self, cell: str, log: WriteLog) -> None:
         self._point(f"{cell}_log", log.array)
@@ -88,11 +124,9 @@ class SpatialIndex:
 
     def _bind(self, links: Any) -> None:
         store, transform, collider = self.store, self.store.table("transform"), self.store.table("collider")
-        if links is not None and len(self._readers) == 2:
+        if links is not None:
             self._listen("transform", FRAME_FIELDS)
             self._listen("node", ("parent",))
-            for reader in self._readers:
-                reader.refresh()
         store.allocate_word(transform.word)
         store.allocate_word(collider.word)
         columns = ColliderColumns(
@@ -117,7 +151,28 @@ class SpatialIndex:
         self._state["most_lag"] = 0
         self._point("ids", store.allocator.ids)
         self._point("colliders", collider.word.data)
+        for name in WRAP_FIELDS if wraps(store.cells) else ():
+            self._point(f"given_{name}", store.resources[WRAP].columns[name].readable)
+        if self._state["has_hulls"].item():
+            self._bind_hulls()
         self._layout, self._links = store.layout, links
+
+    def _bind_hulls(self) -> None:
+        store, transform, collider = self.store, self.store.table("transform"), self.store.table("collider")
+        local = self._past and self._past.local
+        x, y, *rest = local or [transform.columns[name].readable for name in TRANSFORM_FIELDS]
+        sizes = (collider.columns[name].readable for name in _HULL_FIELDS)
+        numbers, stride = hulls.point_lists(store)
+        columns = HullColumns._make(
+            (transform.word.data, x, y, *sizes, numbers, np.array([stride], np.int64))
+        )
+        size, kept = store.capacity + 1, self._hull_arguments[1] if self._hull_arguments else None
+        room = kept[5:] if kept and len(kept.marks) == size else _room_to_compose(size)
+        self._hull_arguments = columns, Ancestry._make((store.hierarchy.links, *rest, *room))
+        words = [0] * frame.ARGUMENTS + [self.address, *_words(self._hull_arguments)]
+        self._hull_frame = np.array(words, np.int64)
+        self._state["hull_code"] = entry_point(copy_hull, INT, *map(type_of, self._hull_arguments))
+        self._state["hull_frame"] = address(self._hull_frame)
 
 
 def load_kernels(cells: Mapping[str, Cell]) -> None:
@@ -134,6 +189,12 @@ def load_kernels(cells: Mapping[str, Cell]) -> None:
         np.zeros((0, 4), np.int32), *empty("transform", "z", *FRAME_FIELDS), *_room_to_compose(0)
     )
     entry_point(search.answer, *_ANSWER_TYPES)
+    _entry(cells)
+    points = np.zeros(0, np.float32), np.zeros(0, np.int64)
+    made_from = HullColumns._make(
+        (words[0], columns.x, columns.y, *empty("collider", *_HULL_FIELDS), *points)
+    )
+    entry_point(copy_hull, INT, type_of(made_from), type_of(above))
     for each in (None, above):
         entry_point(mirror.catch_up, INT, type_of(columns), type_of(each))
 

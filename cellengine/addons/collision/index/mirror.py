@@ -9,15 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellengine.addons.collision.geometry import INF
+from cellengine.addons.collision.hulls import BOX_SHAPE, CIRCLE_SHAPE
 from cellengine.addons.collision.index import buckets, squares, tree
 from cellengine.addons.collision.index.linking import subroutine
 from cellengine.addons.collision.index.state import READY, STALE, State, local, part, reserve, state_at
 from cellengine.addons.collision.index.vectors import LANES, bytes_with, count_bits, lowest_bit, unequal
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.raw_memory import call_c
 from cellengine.core.store.buffers import BLOCK
 from cellengine.core.store.hierarchy_kernels import CHILD, NEXT, PARENT, compose
-from cellengine.core.store.write_log import RING
+from cellengine.core.store.wrapping import wrapped
+from cellengine.core.store.write_log import ALL, RING
 
 PATIENCE = 6
 """After everything has moved, this many queries cost less by testing every collider than by building."""
@@ -65,12 +68,12 @@ def _compose(state: State, columns: Any, above: Any, count: Any) -> None:
 
 
 @kernel(inline=True)
-def _read(columns: Any, box_code: int | None, slot: int, x: float, y: float, member: bool) -> Any:
+def _read(columns: Any, boxes: bool, slot: int, x: float, y: float, member: bool) -> Any:
     """The outline and the layer of a collider at this place. Those of one that cannot be found are zeros.
 
-    With no `box_code`, it is known to be a circle.
+    Without `boxes`, it is known to be a circle.
     """
-    box = False if box_code is None else columns.shape[slot] == box_code
+    box = columns.shape[slot] == BOX_SHAPE if boxes else False
     width, height = columns.width[slot], columns.height[slot]
     size, layer = 1.0 * columns.radius[slot], np.uint32(columns.layer[slot])
     half_x, half_y, radius = (
@@ -81,6 +84,25 @@ def _read(columns: Any, box_code: int | None, slot: int, x: float, y: float, mem
     finite = radius + half_x + half_y + abs(x) + abs(y) < INF
     real = member & finite & (half_x >= 0) & (half_y >= 0) & (radius >= 0) & (layer != 0)
     return (x, y, half_x, half_y, radius, layer) if real else (0.0, 0.0, 0.0, 0.0, 0.0, np.uint32(0))
+
+
+@kernel(inline=True)
+def _inside(state: State, x: float, y: float) -> tuple[float, float]:
+    return wrapped(x, state.space_left, state.space_width), wrapped(y, state.space_top, state.space_height)
+
+
+@subroutine
+def _read_hull(state: State, slot: int, x: float, y: float, layer: Any) -> Any:
+    """`_read` for a polygon or a capsule. Until Python has set `hull_code`, each counts as unsound."""
+    state.hull_slot = slot
+    if not state.has_hulls:
+        state.unsound = slot
+    elif call_c(state.hull_code, state.hull_frame):
+        raise MemoryError
+    x, y = _inside(state, x + state.hull_x, y + state.hull_y)
+    if state.has_hulls and abs(x) + abs(y) < INF and layer:
+        return x, y, state.hull_half_x, state.hull_half_y, state.hull_radius, np.uint32(layer)
+    return 0.0, 0.0, 0.0, 0.0, 0.0, np.uint32(0)
 
 
 @kernel(inline=True)
@@ -104,7 +126,13 @@ def _read_slot(state: State, columns: Any, above: Any, slot: int) -> None:
             above.slots[0] = slot
             _compose(state, columns, above, 1)
             x, y = above.places[0, 0], above.places[1, 0]
-        x, y, half_x, half_y, radius, layer = _read(columns, state.box_code, slot, x, y, True)
+        if state.has_hulls:
+            part(state, "hull_at")[slot] = 0
+        if columns.shape[slot] > BOX_SHAPE:
+            x, y, half_x, half_y, radius, layer = _read_hull(state, slot, x, y, columns.layer[slot])
+        else:
+            x, y = _inside(state, x, y)
+            x, y, half_x, half_y, radius, layer = _read(columns, True, slot, x, y, True)
         part(state, "x")[slot], part(state, "y")[slot], part(state, "radius")[slot] = x, y, radius
         state.has_boxes |= half_x + half_y > 0
         if state.has_boxes:
@@ -190,16 +218,26 @@ def _read_block(
         for child in range(count):
             lane = above.slots[child] - base
             across[lane], down[lane] = above.places[0, child], above.places[1, child]
-    box_code, all_layers, boxes = state.box_code, np.uint32(0), 0
-    has_box = members & ~unequal(columns.shape, base, box_code)
+    for lane in range(BLOCK if state.space_width + state.space_height > 0 else 0):
+        across[lane], down[lane] = _inside(state, across[lane], down[lane])
+    if state.has_hulls:
+        part(state, "hull_at")[base : base + BLOCK] = 0
+    all_layers, boxes = np.uint32(0), 0
+    has_box = members & unequal(columns.shape, base, CIRCLE_SHAPE)
     if has_box:
         for lane in range(BLOCK):
-            read = _read(columns, box_code, base + lane, across[lane], down[lane], members >> lane & 1 != 0)
+            read = _read(columns, True, base + lane, across[lane], down[lane], members >> lane & 1 != 0)
+            xs[lane], ys[lane], half_xs[lane], half_ys[lane], radii[lane], layers[lane] = read
+            boxes |= int(read[2] + read[3] > 0)
+        others = has_box & unequal(columns.shape, base, BOX_SHAPE)
+        while others:
+            lane, others = lowest_bit(others), others & (others - 1)
+            read = _read_hull(state, base + lane, across[lane], down[lane], columns.layer[base + lane])
             xs[lane], ys[lane], half_xs[lane], half_ys[lane], radii[lane], layers[lane] = read
             boxes |= int(read[2] + read[3] > 0)
     else:
         for lane in range(BLOCK):
-            read = _read(columns, None, base + lane, across[lane], down[lane], members >> lane & 1 != 0)
+            read = _read(columns, False, base + lane, across[lane], down[lane], members >> lane & 1 != 0)
             xs[lane], ys[lane], half_xs[lane], half_ys[lane], radii[lane], layers[lane] = read
     for lane in range(BLOCK):
         all_layers = np.uint32(all_layers | layers[lane])
@@ -275,6 +313,8 @@ def _resize(state: State, slots: Any) -> None:
     reserve(state, "marked_words", slots // BLOCK**2 + 1)
     reserve(state, "layer", slots)
     state.count = state.has_boxes = 0
+    part(state, "hull_room")[:] = 0
+    state.corners_used = 1
     _start_over(state)
 
 
@@ -282,10 +322,13 @@ def _resize(state: State, slots: Any) -> None:
 def catch_up(address: int, columns: ColliderColumns, above: Any) -> None:
     """`above` is an `Ancestry`, or None while no entity has a parent."""
     state = state_at(address)
+    state.unsound = 0
     state.one_radius = 0  # Until all are read, `largest` and `least_radius` may speak of only some.
     grown = len(columns.colliders) > len(part(state, "layer"))
     if grown:
         _resize(state, len(columns.colliders))
+    if state.has_hulls:
+        reserve(state, "hull_at", len(part(state, "layer")))
     if grown or not _read_logs(state, columns, above):
         _read_all(state, columns, above)
     state.one_radius = state.largest == state.least_radius
@@ -294,4 +337,4 @@ def catch_up(address: int, columns: ColliderColumns, above: Any) -> None:
     state.lag, state.layers_behind, state.most_lag = 0, 0, (most_lag if above is None else 0)
     state.transform_seen = part(state, "transform_log")[0]
     state.collider_seen = part(state, "collider_log")[0]
-    state.node_seen = part(state, "node_log")[0]
+    state.node_seen = part(state, "node_log")[0] - (ALL if state.unsound else 0)

@@ -7,6 +7,7 @@ import numpy as np
 from cellengine.addons.collision import narrow
 from cellengine.addons.collision.geometry import INF
 from cellengine.addons.collision.index import buckets, gathering, squares, tree
+from cellengine.addons.collision.index.hull_records import hull_touches, is_copied, normal_of, score_of
 from cellengine.addons.collision.index.linking import subroutine
 from cellengine.addons.collision.index.shortcuts import is_current
 from cellengine.addons.collision.index.state import (
@@ -95,6 +96,15 @@ def _keep_touching(state: State, kind: int, asked: Four, mask: int, skipped: int
             chosen = (bits >> number) % 2**LANES
             copy_chosen(found, start + number, chosen, found, count)
             count += count_bits(chosen)
+    return _keep_touching_hulls(state, kind, asked, count) if state.has_hulls else count
+
+
+@subroutine
+def _keep_touching_hulls(state: State, kind: int, asked: Four, listed: int) -> int:
+    found, count = part(state, "found"), 0
+    for number in range(listed):
+        slot = found[count] = found[number]
+        count += not is_copied(state, slot) or hull_touches(state, kind, asked, slot)
     return count
 
 
@@ -161,7 +171,7 @@ def _all(state: State, kind: int, asked: Four, mask: int, skipped: int) -> int:
 def _best(state: State, kind: int, asked: Four, mask: int, skipped: int, listed: int) -> tuple[float, int]:
     best, winner = INF, 0
     for slot in part(state, "found")[:listed]:
-        score = narrow.score(kind, asked, outline_of(state, slot))
+        score = score_of(state, kind, asked, slot, best)
         better = (score < best) | ((score == best) & (slot < winner))
         better &= is_wanted(state, slot, mask, skipped)
         best, winner = (score if better else best), (slot if better else winner)
@@ -200,7 +210,7 @@ def _describe_hit(state: State, ray: Four, fraction: float, slot: int) -> None:
     state.normal_x = state.normal_y = 0.0
     if slot:
         to_x, to_y = x + fraction * (to_x - x), y + fraction * (to_y - y)
-        state.normal_x, state.normal_y = narrow.normal(ray, fraction, outline_of(state, slot))
+        state.normal_x, state.normal_y = normal_of(state, ray, fraction, slot)
     state.hit_x, state.hit_y = to_x, to_y
     state.hit_distance = np.sqrt((to_x - x) ** 2 + (to_y - y) ** 2)
 
@@ -219,6 +229,7 @@ def _answer_any(state: State, kind: Any, asked: Any, mask: Any, skipped: Any) ->
     if kind <= RECTANGLE:
         return _all(state, kind, asked, mask, skipped) if answerable else 0
     score, slot = _first(state, kind, asked, mask, skipped) if answerable else (INF, 0)
+    state.score = score
     if kind == RAY:
         _describe_hit(state, asked, score, slot)
     return slot
@@ -243,6 +254,13 @@ def _small_circle(state: State, asked: Four, mask: int, skipped: int) -> int:
     return count
 
 
+@kernel(inline=True)
+def bring_up_to_date(state: State, mask: int) -> None:
+    """Raises if there is no room, or if `unsound` has a slot for `SpatialIndex.recover` to look at."""
+    if not is_current(state, mask) and (call_c(state.sync_code, state.sync_frame) or state.unsound):
+        raise MemoryError
+
+
 @subroutine
 def answer(
     address: int, kind: Any, a: Any, b: Any, c: Any, d: Any, mask: Any, ignore: Any, next_x: Any, next_y: Any
@@ -252,8 +270,7 @@ def answer(
     (next_x, next_y) is a guess at where the next query will be, or NaN.
     """
     state = state_at(address)
-    if not is_current(state, mask) and call_c(state.sync_code, state.sync_frame):
-        raise MemoryError
+    bring_up_to_date(state, mask)
     ids, skipped = part(state, "ids"), ignore & SLOT_MASK
     if skipped >= len(ids) or ids[skipped] != ignore:
         skipped = 0

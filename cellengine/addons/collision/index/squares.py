@@ -9,6 +9,7 @@ import numpy as np
 
 from cellengine.addons.collision import narrow
 from cellengine.addons.collision.geometry import INF
+from cellengine.addons.collision.index.hull_records import hull_touches, is_copied
 from cellengine.addons.collision.index.linking import subroutine
 from cellengine.addons.collision.index.shortcuts import folded, square_at
 from cellengine.addons.collision.index.state import State, local, outline_of, part, reserve
@@ -153,6 +154,8 @@ def touching(state: State, asked: Four, mask: int, skipped: int) -> int:
     for _ in range(_LONGEST):
         wanted = (slot != skipped) & (part(state, "layer")[slot] & mask != 0)
         wanted &= narrow.touches(CIRCLE, asked, outline_of(state, slot))
+        if state.has_hulls and wanted and is_copied(state, slot):
+            wanted = hull_touches(state, CIRCLE, asked, slot)
         ordered[count], slot = slot, int(part(state, "square_next")[slot])
         count += wanted
         if not slot:

@@ -32,8 +32,11 @@ OWNED = {
     **dict.fromkeys(("x", "y", "half_x", "half_y", "radius"), "f8"),
     "layer": "u4",
     "present": "i8",  # A bit for each slot whose layer is not 0.
+    # See `hull_records`.
+    **dict.fromkeys(("corners", "spare_corners"), "f8"),
+    **dict.fromkeys(("hull_at", "hull_home", "hull_room"), "i8"),
     # Slots on their way to being an answer. See `order`.
-    **dict.fromkeys(("found", "ordered"), "i4"),
+    **dict.fromkeys(("found", "ordered", "merged"), "i4"),
     **dict.fromkeys(("marks", "marked_words"), "i8"),
     # See `buckets`.
     **dict.fromkeys(("centres", "large_corners"), "f4"),
@@ -52,11 +55,12 @@ OWNED = {
 _LINE = 64
 _PARTS = (
     OWNED | {"colliders": "u1"} | dict.fromkeys(("ids", "transform_log", "collider_log", "node_log"), "i8")
-)
+) | dict.fromkeys(("given_left", "given_top", "given_width", "given_height"), "f8")
 _WHOLE = (
     *("transform_seen", "collider_seen", "node_seen", "sync_code", "sync_frame"),
     *("layers_behind", "lag", "most_lag", "square_shift"),
-    *("transform_bit", "collider_bit", "box_code"),
+    *("transform_bit", "collider_bit", "plain_entry"),
+    *("has_hulls", "hull_code", "hull_frame", "hull_slot", "corners_used", "unsound"),
     *("count", "layers", "has_boxes", "one_radius", "all_moved", "first_block", "stop_block"),
     *("grid", "grid_asked", "grid_patience", "grid_changes", "grid_room"),
     *("wrap", "stride", "widest", "free_bucket", "used_buckets", "large_count"),
@@ -75,7 +79,9 @@ _WHOLE = (
 _REAL = (
     *("scale", "reach", "usual_reach", "least_asked", "largest", "least_radius", "shrink", "crowding"),
     *("square_scale", "square_x", "square_y", "square_room", "square_radius"),
-    *("hit_x", "hit_y", "hit_distance", "normal_x", "normal_y"),
+    *("hit_x", "hit_y", "hit_distance", "normal_x", "normal_y", "score"),
+    *("hull_x", "hull_y", "hull_half_x", "hull_half_y", "hull_radius"),
+    *("space_left", "space_top", "space_width", "space_height"),
 )
 STATE = np.dtype(
     [(name, "i8") for name in _WHOLE]

@@ -12,6 +12,7 @@ from typing import Any
 from cellengine.addons.collision import narrow
 from cellengine.addons.collision.geometry import INF
 from cellengine.addons.collision.index.hilbert import sort_along_curve
+from cellengine.addons.collision.index.hull_records import score_of
 from cellengine.addons.collision.index.linking import subroutine
 from cellengine.addons.collision.index.state import READY, STALE, State, local, outline_of, part, reserve
 from cellengine.addons.collision.index.vectors import LANES, copy_chosen, count_bits, lowest_bit
@@ -182,7 +183,7 @@ def first(state: State, kind: Any, asked: Any, mask: Any, skipped: Any) -> tuple
                 if entry < first_leaf:
                     node = entry + 1
                 elif slot != skipped:
-                    score = narrow.score(kind, asked, outline_of(state, slot))
+                    score = score_of(state, kind, asked, slot, best)
                     if score < best or (score == best and slot < winner):
                         best, winner = score, slot
     _charge(state, nodes)
