@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from cellengine.core.save.state import Array, SavedCell, SavedColumn, State, by_row
+from cellengine.core.save.state import Array, SavedCell, SavedColumn, State, by_row, default_column
 from cellengine.core.schema import lists
 from cellengine.core.schema.field import Field
 
@@ -46,10 +46,18 @@ def digest_cells(cells: Mapping[str, SavedCell]) -> list[bytes]:
 def _cells(cells: Mapping[str, SavedCell]) -> Iterator[Any]:
     for name, rows in sorted(cells.items()):
         if counts(rows):
-            columns = sorted(rows.columns.items())
+            columns = sorted(each for each in rows.columns.items() if not _is_unused(each[1]))
             yield orjson.dumps([name, [(field, *form(column)) for field, column in columns]])
             yield _bits(rows.ids)
             yield from (_content(column) for _, column in columns)
+
+
+def _is_unused(column: SavedColumn) -> bool:
+    """Whether a later release added this field and nobody uses it, so that older hashes still hold."""
+    if not column.field.since:
+        return False
+    default = SavedColumn(column.field, default_column(column.field, len(column.data)))
+    return not differing(column, default).any()
 
 
 def counts(rows: SavedCell) -> bool:

@@ -113,7 +113,8 @@ def read_field(
             field = Field(cell, name, _bare_type(node))
         else:
             raise _untyped(node)
-        return dataclasses.replace(field, default=read_value(node, field))
+        # An older game may have had a field of this name, which its hashes covered.
+        return dataclasses.replace(field, default=read_value(node, field), since="")
     except CellEngineError as failure:
         report.absorb(failure, node.line, path)
         return None
@@ -226,6 +227,7 @@ def _build(
         doc=options.get("$doc", base.doc),
         timed=options.get("timed", base.timed),
         ids=options.get("ids", base.ids),
+        since=options.get("since", ""),
     )
     if "default" in options:
         return dataclasses.replace(field, default=read_value(options["default"], field))

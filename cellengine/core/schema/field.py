@@ -83,6 +83,8 @@ class Field:
     """For a list, the type of its items, with their `shape`, `values`, `min` and `max`."""
     capacity: int = 0
     """For a list, the most items that it can hold."""
+    since: str = dataclasses.field(default="", repr=False)
+    """The release that added it to its cell. Hashes leave it out while all holders have its default."""
 
     def __post_init__(self) -> None:
         object.__setattr__(

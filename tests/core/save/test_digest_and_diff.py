@@ -137,3 +137,24 @@ def test_a_limit_bounds_the_examples_but_not_the_count(game):
         world.spawn_many(None, 100, transform={"x": x})
     worlds[1].despawn(1)
     assert diff(*worlds, limit=2)[1] == Difference("field", "transform", "x", 99, ((2, 0, 1), (3, 0, 1)))
+
+
+@pytest.mark.parametrize(
+    ("added", "used"),
+    [
+        ({"type": "bool", "default": True}, False),
+        ({"type": "f32"}, 2.5),
+        ({"type": "str"}, "a"),
+        ({"type": "list", "of": {"type": "f32", "shape": [2]}, "capacity": 4}, [[0, 0]]),
+    ],
+)
+def test_a_field_added_later_is_hashed_only_once_it_is_used(make_game, added, used):
+    def world_of(cell):
+        world = make_game({"game.yaml": "name: g", "cells/c.json": json.dumps(cell)}).new_world()
+        world.spawn_many(None, 2, c={"a": 3})
+        return world
+
+    old, new = world_of({"a": 0}), world_of({"a": 0, "b": added | {"since": "2"}})
+    assert old.hash() == new.hash() != world_of({"a": 0, "b": added}).hash()
+    new.get(2, "c").b = used
+    assert old.hash() != new.hash()
