@@ -38,6 +38,7 @@ class DeviceListener:
         self.events: deque[tuple[str, tuple[float, ...]]] = deque(maxlen=_UNREAD)
         self._wheel = 0.0
         glfw.set_key_callback(handle, self._on_key)
+        glfw.set_char_callback(handle, self._on_character)
         glfw.set_mouse_button_callback(handle, self._on_button)
         glfw.set_cursor_pos_callback(handle, self._on_cursor)
         glfw.set_scroll_callback(handle, self._on_scroll)
@@ -46,10 +47,15 @@ class DeviceListener:
             self._on_cursor(handle, *glfw.get_cursor_pos(handle))
 
     def _on_key(self, handle: Any, key: int, scancode: int, action: int, modifiers: int) -> None:
-        if key in _KEYS and action != glfw.REPEAT:
+        if key in _KEYS and action == glfw.REPEAT:
+            self.events.append((f"repeat {_KEYS[key]}", (1.0,)))
+        elif key in _KEYS:
             self.events.append((_KEYS[key], (float(action == glfw.PRESS),)))
             if action == glfw.PRESS:
                 self.keys.append(_KEYS[key])
+
+    def _on_character(self, handle: Any, code: int) -> None:
+        self.events.append(("text", (float(code),)))
 
     def _on_button(self, handle: Any, button: int, action: int, modifiers: int) -> None:
         if button in _MOUSE:
@@ -71,6 +77,11 @@ class DeviceListener:
 
     def _on_focus(self, handle: Any, focused: int) -> None:
         self.events.append(("focus", (float(focused),)))
+
+
+def key_label(key: str) -> str:
+    code = getattr(glfw, f"KEY_{key.upper()}", None)
+    return (code is not None and not key.startswith("kp_") and glfw.get_key_name(code, 0)) or ""
 
 
 def read_gamepads() -> dict[int, dict[str, float]]:

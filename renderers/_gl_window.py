@@ -3,19 +3,27 @@
 import importlib
 import os
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import moderngl
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
 from cellengine import CellEngineError, Problem
 from cellengine.draw import Window, WindowOptions
 
-from ._gl_devices import DeviceListener, read_gamepads
+from ._gl_devices import DeviceListener, key_label, read_gamepads
 
 # Untyped on purpose: its stubs promise str where it passes bytes, and refuse the None that it documents.
 glfw: Any = importlib.import_module("glfw")
 
 _HEADLESS = "To run without a window, pass --headless, and --screenshot FILE for a picture."
+_CURSORS = {"arrow": "ARROW", "hand": "HAND", "text": "IBEAM", "crosshair": "CROSSHAIR"}
+_LARGEST_ICON = 128
 _SHOW_VERTEX = """#version 330 core
 out vec2 point;
 void main() {
@@ -58,10 +66,10 @@ class GLWindow(Window):
 
     def __init__(self, size: tuple[int, int], options: WindowOptions, install_gl: str) -> None:
         self.picture: moderngl.Texture | None = None
-        self._vsync = options.vsync
+        self._vsync, self._cursor = options.vsync, None
         # Where to go back to from full screen: left, top, width and height.
         self._windowed: tuple[int, ...] | None = None
-        self._handle = _create(size, options.title, install_gl)
+        self._handle = _create(options.size or size, options.title, install_gl)
         GLWindow.open_count += 1
         try:
             self._listener = DeviceListener(self._handle)
@@ -116,6 +124,15 @@ class GLWindow(Window):
             # Some drivers forget this when a window changes display.
             glfw.swap_interval(int(self._vsync))
 
+    @property
+    def clipboard(self) -> str:
+        with _where_supported():  # It is an error if the clipboard holds no text.
+            return str((glfw.get_clipboard_string(self._handle) or b"").decode(errors="replace"))
+
+    @clipboard.setter
+    def clipboard(self, text: str) -> None:
+        glfw.set_clipboard_string(self._handle, _encodable(text))
+
     def present(self) -> None:
         if self.picture is None or not all(size := self.size):
             return
@@ -143,6 +160,28 @@ class GLWindow(Window):
 
     def set_title(self, text: str) -> None:
         glfw.set_window_title(self._handle, _encodable(text))
+
+    def set_icon(self, pixels: NDArray[np.uint8]) -> None:
+        icon = Image.fromarray(pixels)
+        icon.thumbnail((_LARGEST_ICON, _LARGEST_ICON))
+        with _where_supported():  # On macOS and Wayland the icon is the application's.
+            glfw.set_window_icon(self._handle, 1, [icon])
+
+    def set_cursor(self, cursor: str | NDArray[np.uint8], x: int = 0, y: int = 0) -> None:
+        old, self._cursor = self._cursor, None
+        hidden = isinstance(cursor, str) and cursor == "hidden"
+        with _where_supported():
+            if not isinstance(cursor, str):
+                self._cursor = glfw.create_cursor(Image.fromarray(cursor), x, y)
+            elif not hidden:
+                self._cursor = glfw.create_standard_cursor(getattr(glfw, f"{_CURSORS[cursor]}_CURSOR"))
+        glfw.set_input_mode(self._handle, glfw.CURSOR, glfw.CURSOR_HIDDEN if hidden else glfw.CURSOR_NORMAL)
+        glfw.set_cursor(self._handle, self._cursor or None)
+        if old:
+            glfw.destroy_cursor(old)
+
+    def key_label(self, key: str) -> str:
+        return key_label(key)
 
     def close(self) -> None:
         glfw.destroy_window(self._handle)
@@ -173,6 +212,14 @@ class GLWindow(Window):
             if 0 <= left + width // 2 - x < size.width and 0 <= top + height // 2 - y < size.height:
                 return monitor
         return glfw.get_primary_monitor()
+
+
+@contextmanager
+def _where_supported() -> Iterator[None]:
+    """glfw warns of what a desktop cannot do, and a game goes on without it."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", glfw.GLFWError)
+        yield
 
 
 def _encodable(text: str) -> str:

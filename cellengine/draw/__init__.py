@@ -6,7 +6,9 @@ from cellengine.draw.camera import Camera
 from cellengine.draw.draw_list import DrawList as DrawList
 from cellengine.draw.formats import Parts
 from cellengine.draw.frame import Affine, Frame, Hook, Pass, Run, Sprites
+from cellengine.draw.frontend import Frontend, PlayerEvent
 from cellengine.draw.placement import Placement
+from cellengine.draw.player_side import PlayerSide
 from cellengine.draw.scene import Scene
 from cellengine.draw.static import StaticSprites
 from cellengine.draw.view import View
@@ -17,11 +19,14 @@ __all__ = [
     "Camera",
     "Frame",
     "FrameStats",
+    "Frontend",
     "Hook",
     "Material",
     "Parts",
     "Pass",
     "Placement",
+    "PlayerEvent",
+    "PlayerSide",
     "Run",
     "Scene",
     "Sprites",

@@ -17,6 +17,8 @@ from cellengine.draw.frame import Frame
 
 DeviceEvent = tuple[str, tuple[float, ...]]
 """A key, a button or "focus" with 1 or 0, or "pointer" with its x and y in real pixels."""
+REPEAT = "repeat "
+"""What a key's name follows in the event that comes again and again while it is held."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class WindowOptions:
     """Whether it starts out filling its display."""
     vsync: bool = True
     """Whether `present` waits for the display's next refresh."""
+    size: tuple[int, int] | None = None
+    """The size that it opens at, or None for the view's."""
 
 
 class Window(ABC):
@@ -48,6 +52,8 @@ class Window(ABC):
 
     fullscreen: bool = False
     """Whether the window fills its display. It may be set at any time."""
+    clipboard: str = ""
+    """The text on the system's clipboard. It may be set."""
 
     @property
     @abstractmethod
@@ -81,6 +87,7 @@ class Window(ABC):
         """The key, button, pointer and focus events that `poll` has seen since the last call, in order.
 
         Each is a name and its numbers, such as `("space", (1,))`. A game's `input` is made from these.
+        A typed character is "text" and its code point, and a held key is also reported as "repeat space".
         """
         return []
 
@@ -91,6 +98,16 @@ class Window(ABC):
     @abstractmethod
     def set_title(self, text: str) -> None:
         """Set the text in the title bar."""
+
+    def set_icon(self, pixels: NDArray[np.uint8]) -> None:  # noqa: B027 - a window may have no icon.
+        """Set the window's icon, from [height, width, RGBA]."""
+
+    def set_cursor(self, cursor: str | NDArray[np.uint8], x: int = 0, y: int = 0) -> None:  # noqa: B027
+        """Show "arrow", "hand", "text", "crosshair" or "hidden", or a picture that points with (x, y)."""
+
+    def key_label(self, key: str) -> str:
+        """The character that a key has in the player's layout, or "" if it has none."""
+        return ""
 
     def fit_view(self, size: tuple[int, int]) -> None:  # noqa: B027 - a window may keep its size.
         """Internal: a reload has changed the view's size."""

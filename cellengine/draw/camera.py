@@ -13,7 +13,7 @@ from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw import arguments
 from cellengine.draw.frame import Affine
 from cellengine.draw.snapping import Trail
-from cellengine.draw.view import Points, View
+from cellengine.draw.view import Canvas, Points, View
 
 Box = tuple[float, float, float, float]
 _CLEAR = Color(0, 0, 0, 0)
@@ -105,6 +105,7 @@ def whole(value: float) -> int:
 
 def fit(camera: Camera, view: View, size: Sequence[int], pixel_ratio: float = 1.0) -> FittedCamera:
     """Where a camera's picture falls in a frame of `size`. The viewport may be empty."""
+    (canvas_x, canvas_y, *size), pixel_ratio = view.canvas(size, pixel_ratio)
     left, top, width, height = camera.viewport
     # Rounding the edges, and not the sizes, leaves no gap between the halves of a split screen.
     x0, x1 = (whole(min(max(edge, 0.0), 1.0) * size[0]) for edge in (left, left + width))
@@ -142,13 +143,11 @@ def fit(camera: Camera, view: View, size: Sequence[int], pixel_ratio: float = 1.
         (cos * scale, sin * scale, float(middle_x - across)),
         (-sin * scale, cos * scale, float(middle_y - down)),
     )
-    return FittedCamera((x0, y0, width, height), affine, (x, y))
+    return FittedCamera((canvas_x + x0, canvas_y + y0, width, height), affine, (x, y))
 
 
-def fit_hud(size: Sequence[int], pixel_ratio: float = 1.0) -> FittedCamera:
-    return FittedCamera(
-        (0, 0, size[0], size[1]), ((pixel_ratio, 0.0, 0.0), (0.0, pixel_ratio, 0.0)), (0.0, 0.0)
-    )
+def fit_hud(canvas: Canvas) -> FittedCamera:
+    return FittedCamera(canvas.box, ((canvas.scale, 0.0, 0.0), (0.0, canvas.scale, 0.0)), (0.0, 0.0))
 
 
 def _projected(view: View, x: float, y: float, z: float, snap: bool) -> tuple[float, float]:

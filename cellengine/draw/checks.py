@@ -8,6 +8,7 @@ from cellengine.core.plugin.check import Check, PrefabNode
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.assets.atlas import Atlas
 from cellengine.draw.assets.mentions import FIELDS, Mention, failures, mentions
+from cellengine.draw.window_config import CURSORS, WindowConfig
 
 _PIVOT_TOLERANCE = 0.01
 
@@ -37,6 +38,13 @@ def check_assets(check: Check, assets: BaseAssets) -> None:
         for node in check.nodes(cell):
             with suppress(CellEngineError):  # What does not load has been reported above.
                 check_node(check, assets, node)
+
+
+def check_window(check: Check, assets: BaseAssets, window: WindowConfig) -> None:
+    for key, name in ("icon", window.icon), ("cursor", "" if window.cursor in CURSORS else window.cursor):
+        if name:
+            with check.catching(f"window.{key}"):
+                assets.image(name)
 
 
 def _check_animation(check: Check, assets: BaseAssets, node: PrefabNode) -> None:

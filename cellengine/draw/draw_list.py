@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cellengine.core.errors import error, show
+from cellengine.core.schema.color import Color
 from cellengine.draw import arguments
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, FittedCamera, fit, fit_hud
@@ -24,6 +25,7 @@ from cellengine.draw.view import View
 _DEFAULT_CAMERA = Camera()
 _UNDER_OVERLAYS = Camera(layers=(-TOP_LAYER - 1, TOP_LAYER - 1))
 _OVER_OVERLAYS = Camera(layers=(TOP_LAYER, TOP_LAYER))
+_BARS = Color(0, 0, 0)
 _SIZE = "width", "height"
 _TINY, _HUGE = 2.0**-150, 1e38
 """As a float32, a size up to the first is 0, and twice the second still fits."""
@@ -49,6 +51,10 @@ class DrawList:
         """Internal: what the interface draws over the HUD, from back to front."""
         self.space: Callable[[], tuple[float, float, float, float]] | None = None
         """Internal: gives the left, top, width and height of a space that wraps."""
+        self.shown_in: Callable[[Any], None] | None = None
+        """Internal: what a renderer calls with itself when it draws this list in a window."""
+        self.density = 1.0
+        """Internal: the real pixels for each of the game's, at which glyphs are drawn."""
         self._default_fit: tuple[Any, Any] = None, None
         self._held: list[object] = []
         self._held_before: list[object] = []
@@ -231,7 +237,10 @@ class DrawList:
         """Internal: `frame`, for arguments that are known to be right."""
         self._resolved.reset()
         self._world.prepare(view, assets)
-        passes = []
+        passes, canvas, cleared = [], view.canvas(size, pixel_ratio), view.background
+        if canvas.box[2:] != size and cleared.a:
+            passes.append(Pass(canvas.box, cleared, fit_hud(canvas).affine, ()))
+            cleared = _BARS
         for camera in self.cameras or (_DEFAULT_CAMERA,):
             if camera is not _DEFAULT_CAMERA:
                 fitted = fit(camera, view, size, pixel_ratio)
@@ -249,8 +258,8 @@ class DrawList:
                 passes.append(Pass(fitted.viewport, background, fitted.affine, stage.runs(camera, fitted)))
         if (self._hud.added or self._hud.hooks or self.overlays) and size[0] and size[1]:
             self._hud.prepare(view, assets)
-            passes += self._hud_passes(fit_hud(size, pixel_ratio))
-        return Frame(size, view.background, tuple(passes))
+            passes += self._hud_passes(fit_hud(canvas))
+        return Frame(size, cleared, tuple(passes))
 
     def _hud_passes(self, fitted: FittedCamera) -> list[Pass]:
         def layers(camera: Camera) -> Pass:

@@ -176,4 +176,7 @@ class Frame:
     background: Color
     """The colour to clear it to."""
     passes: tuple[Pass, ...]
-    """One for each camera, lowest first, and then one for the HUD if anything is on it."""
+    """One for each camera, lowest first, and then one for the HUD if anything is on it.
+
+    If `view.scale` leaves bars, an empty pass comes first, which paints the view's background between them.
+    """

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from numbers import Real
 from typing import Annotated, Any
 
 import pydantic
 
 from cellengine.compiler.native.function import warm_up
-from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.game.data import GameData
 from cellengine.core.game.game import BaseGame
@@ -25,20 +25,22 @@ from cellengine.core.world.world import BaseWorld
 from cellengine.draw.assets.library import READERS, BaseAssets, Readers
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.last_tick import LastTick
+from cellengine.draw.player_side import PlayerSide
 from cellengine.draw.scene import Scene
-from cellengine.draw.view import Projection, View
+from cellengine.draw.view import Projection, Scale, View
+from cellengine.draw.window_config import WINDOW_KEYS, Side, WindowConfig, read_window
 
 _Pixels = Annotated[float, pydantic.Field(gt=0, le=1e6)]
-_Side = Annotated[int, pydantic.Field(ge=1, le=limits.VIEW_PIXELS)]
 _Scale = Annotated[float, pydantic.Field(ge=-1e6, le=1e6)]
 VIEW_KEYS = {
     "projection": Projection,
-    "size": tuple[_Side, _Side],
+    "size": tuple[Side, Side],
     "tile": tuple[_Pixels, _Pixels],
     "z_scale": _Scale | None,
     "background": Color,
     "matrix": tuple[tuple[_Scale, _Scale, _Scale], tuple[_Scale, _Scale, _Scale]],
     "y_sort": bool,
+    "scale": Scale,
     "teleport_distance": Annotated[float, pydantic.Field(ge=0, le=1e18)] | None,
 }
 
@@ -46,10 +48,11 @@ VIEW_KEYS = {
 class Drawing(Plugin):
     """The plugin that gives a game its `view` and its assets, and each world a draw list and a scene."""
 
-    sections = {"view": Node}
+    sections = {"view": Node, "window": Node}
     assets_class = BaseAssets
     assets: BaseAssets
     view = View()
+    window = WindowConfig()
 
     def asset_readers(self) -> Readers:
         return READERS
@@ -70,16 +73,19 @@ class Drawing(Plugin):
     def configure(self, draft: GameDraft) -> None:
         table = draft.report.table(self.settings.get("view"), "{projection: isometric}", "view")
         self.view = self.settings["view"] = _read_view(table, draft.report)
+        table = draft.report.table(self.settings.get("window"), "{title: My Game}", "window")
+        self.window = self.settings["window"] = read_window(table, draft.report)
 
     def check(self, check: Check) -> None:
-        from cellengine.draw.checks import check_assets
+        from cellengine.draw.checks import check_assets, check_window
 
         check_assets(check, self.assets)
+        check_window(check, self.assets, self.window)
 
     def schemas(self, game: GameData) -> Mapping[str, dict[str, Any]]:
         from cellengine.core.plugin.json_schema import options
 
-        return {"view": options(VIEW_KEYS)}
+        return {"view": options(VIEW_KEYS), "window": options(WINDOW_KEYS)}
 
     def services(self) -> Mapping[str, Factory]:
         return {
@@ -87,6 +93,7 @@ class Drawing(Plugin):
             "draw_list": lambda world: DrawList(),
             "view": lambda world: self.view,
             "scene": _new_scene,
+            "player_side": PlayerSide,
         }
 
 
@@ -96,6 +103,12 @@ def assets_of(game: BaseGame | GameData) -> BaseAssets:
 
 def view_of(game: BaseGame | GameData) -> View:
     return game.plugins.of(Drawing).view
+
+
+def window_of(game: BaseGame) -> WindowConfig:
+    """The `window` section, with the game's name if it gives no title."""
+    config = game.plugins.of(Drawing).window
+    return replace(config, title=config.title or game.name)
 
 
 def scene_of(world: BaseWorld) -> Scene:
@@ -113,10 +126,12 @@ def draw_world(world: BaseWorld, alpha: float) -> DrawList:
         warm_up("cellengine.draw")
     draw_list: DrawList = world.services["draw_list"]
     draw_list.clear()
-    scene = scene_of(world)
+    scene, side = scene_of(world), world.services.own("player_side")
+    draw_list.shown_in, draw_list.density = side.attach, side.scale
     scene.begin_frame(float(alpha))
     try:
         world.schedule.draw(float(alpha))
+        side.draw(draw_list)
     finally:
         scene.end_frame()
     return draw_list

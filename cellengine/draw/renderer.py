@@ -3,7 +3,8 @@
 import os
 import threading
 import weakref
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
@@ -16,8 +17,11 @@ from cellengine.draw.assets import BaseAssets
 from cellengine.draw.assets.material import Material
 from cellengine.draw.backend import Backend, DeviceEvent, FrameStats, WindowOptions
 from cellengine.draw.draw_list import DrawList
-from cellengine.draw.view import View
+from cellengine.draw.view import Canvas, View
+from cellengine.draw.window_config import CURSORS, WindowConfig
 
+_UNREAD_EVENTS = 10_000
+_LARGEST_CURSOR = 256
 _open: "weakref.WeakKeyDictionary[Renderer, tuple[int, BaseAssets]]" = weakref.WeakKeyDictionary()
 """Each open renderer, with the thread that opened it and the assets that it draws."""
 
@@ -37,6 +41,12 @@ class Renderer:
         self._window, self._view, self._assets = backend.window, view, assets
         self._size = view.size
         self._frames, self._total = 0, (0, 0, 0)
+        self._events: deque[DeviceEvent] = deque(maxlen=_UNREAD_EVENTS)
+        self._on_poll: Callable[[Renderer, list[DeviceEvent]], None] | None = None
+        self._on_leave: Callable[[], None] | None = None
+        self._asked_to_close = False
+        self._config, self._cursor = WindowConfig(), ""
+        self._cursor_shown: tuple[object, ...] = ()
         _open[self] = threading.get_ident(), assets
 
     def __repr__(self) -> str:
@@ -52,8 +62,9 @@ class Renderer:
 
     @property
     def closed(self) -> bool:
-        """Whether `close` was called, or `poll` has seen the user close the window."""
-        return self._backend is None or (self._window is not None and self._window.should_close)
+        """Whether `close` was called, or the player has closed the window or quit."""
+        window = self._window
+        return self._backend is None or self._asked_to_close or (window is not None and window.should_close)
 
     @property
     def fullscreen(self) -> bool:
@@ -65,10 +76,25 @@ class Renderer:
         if self._window is not None:
             self._window.fullscreen = value
 
+    @property
+    def clipboard(self) -> str:
+        """The text on the system's clipboard, which may be set. Without a window it is empty."""
+        return "" if self._window is None else self._window.clipboard
+
+    @clipboard.setter
+    def clipboard(self, text: str) -> None:
+        if self._window is not None:
+            self._window.clipboard = text
+
     def render(self, draw_list: DrawList) -> None:
-        """Draw a frame, such as `world.draw()`. Raises CellEngineError if an asset cannot be used."""
+        """Draw a frame, such as `world.draw()`. Raises CellEngineError if an asset cannot be used.
+
+        From then on, `poll` gives that world the window's input.
+        """
         if not isinstance(draw_list, DrawList):
             raise error(f"render was given {show(draw_list)}", "Pass a draw list, such as world.draw().")
+        if self._window is not None and draw_list.shown_in is not None:
+            draw_list.shown_in(self)
         self.redraw(draw_list)
         self._frames += 1
         (calls, instances, uploaded), last = self._total, self.stats
@@ -101,8 +127,17 @@ class Renderer:
             self._window.present()
 
     def poll(self) -> list[str]:
-        """Handle the window's events, and return the lower-case names of the keys pressed since last time."""
-        return [] if self._window is None else self._window.poll()
+        """Handle the window's events, and return the lower-case names of the keys pressed since last time.
+
+        The world that the window last drew gets them, through its bindings and its menus.
+        """
+        if self._window is None:
+            return []
+        keys, events = self._window.poll(), self._window.device_events()
+        self._events += events
+        if self._on_poll is not None and not self.closed:
+            self._on_poll(self, events)
+        return keys
 
     def set_title(self, text: str) -> None:
         """Set the window's title, if there is a window."""
@@ -111,12 +146,60 @@ class Renderer:
         if self._window is not None:
             self._window.set_title(text)
 
+    def set_cursor(self, cursor: str = "") -> None:
+        """Show "arrow", "hand", "text", "crosshair", "hidden" or a texture as the mouse. "" is the game's."""
+        self._cursor = cursor
+        self._show_cursor()
+
+    def key_label(self, key: str) -> str:
+        """See `Window.key_label`. Without a window it is empty."""
+        return "" if self._window is None else self._window.key_label(key)
+
     def close(self) -> None:
         """Release everything. Closing twice is harmless."""
-        backend, self._backend, self._window = self._backend, None, None
-        if backend is not None:
-            del _open[self]
-            backend.close()
+        try:
+            if self._on_leave is not None:
+                self._on_leave()
+        finally:
+            backend, self._backend, self._window = self._backend, None, None
+            if backend is not None:
+                del _open[self]
+                backend.close()
+
+    def ask_to_close(self) -> None:
+        """Internal: make `closed` true, as the window's own button does."""
+        self._asked_to_close = True
+
+    def listen(
+        self,
+        on_poll: Callable[["Renderer", list[DeviceEvent]], None] | None,
+        on_leave: Callable[[], None] | None,
+    ) -> None:
+        """Internal: give `poll`'s events to this listener. `on_leave` is called when it loses the window."""
+        if on_poll is not None and self._on_leave is not None:
+            self._on_leave()
+        self._on_poll, self._on_leave = on_poll, on_leave
+
+    def configure_window(self, config: WindowConfig) -> None:
+        """Internal: give the window a game's icon and cursor. Raises CellEngineError if one is missing."""
+        self._config, self._cursor_shown = config, ()
+        if self._window is not None and config.icon:
+            self._window.set_icon(self._assets.image(config.icon))
+        self._show_cursor()
+
+    def _show_cursor(self) -> None:
+        name, scale = self._cursor or self._config.cursor, max(round(self.canvas.scale), 1)
+        if self._window is None or self._cursor_shown == (name, scale):
+            return
+        self._cursor_shown = name, scale
+        if name in CURSORS:
+            self._window.set_cursor(name)
+            return
+        pixels = self._assets.image(name)
+        scale = max(min(scale, _LARGEST_CURSOR // max(pixels.shape[:2])), 1)
+        pixels = pixels.repeat(scale, 0).repeat(scale, 1)
+        (height, width, _), (x, y) = pixels.shape, self._config.cursor_anchor
+        self._window.set_cursor(pixels, min(int(x * width), width - 1), min(int(y * height), height - 1))
 
     @property
     def refresh_rate(self) -> float:
@@ -124,13 +207,18 @@ class Renderer:
         return 0.0 if self._window is None else self._window.refresh_rate
 
     @property
-    def frame_size(self) -> tuple[tuple[int, int], float]:
-        """Internal: the last frame's size in real pixels, and the real pixels per pixel of the game."""
-        return self._size, 1.0 if self._window is None else self._window.pixel_ratio
+    def canvas(self) -> Canvas:
+        """Internal: where the picture falls in the window as it is now, or in the frame if there is none."""
+        if self._window is None:
+            return self._view.canvas(self._size)
+        size = self._window.size
+        return self._view.canvas(size if all(size) else self._size, self._window.pixel_ratio)
 
     def device_events(self) -> list[DeviceEvent]:
         """See `Window.device_events`. Without a window there are none."""
-        return [] if self._window is None else self._window.device_events()
+        events = list(self._events)
+        self._events.clear()
+        return events
 
     def gamepads(self) -> dict[int, dict[str, float]]:
         """See `Window.gamepads`. Without a window there are none."""
@@ -156,7 +244,7 @@ class Renderer:
     def fit_window(self) -> None:
         """Internal: give the window the size of the view."""
         if self._window is not None:
-            self._window.fit_view(self._view.size)
+            self._window.fit_view(self._config.size or self._view.size)
 
     def redraw(self, draw_list: DrawList) -> None:
         """Internal: like `render`, but not counted in `totals`."""
@@ -164,6 +252,7 @@ class Renderer:
         if self._window is not None:
             size, ratio = self._window.size, self._window.pixel_ratio
             self._size = size if all(size) else self._size
+            self._show_cursor()
         self.stats = backend.draw(draw_list.resolve(self._view, self._assets, self._size, ratio))
 
 
@@ -178,17 +267,21 @@ def open_renderer(
     assets: "BaseAssets",
     *,
     window: bool = False,
-    title: str = "cellengine",
+    config: WindowConfig | None = None,
     fullscreen: bool = False,
     vsync: bool = True,
 ) -> Renderer:
     """Start the back end `name`. Raises CellEngineError if it is unknown, or cannot run on this machine."""
-    options = WindowOptions(title, fullscreen, vsync) if window else None
+    config = config or WindowConfig("cellengine")
+    options = (
+        WindowOptions(config.title, fullscreen or config.fullscreen, vsync, config.size) if window else None
+    )
     backend = find_backend(name)(assets, view.size, options)
     renderer = Renderer(name, backend, view, assets)
     try:
         if window and backend.window is None:
             raise error(f"the renderer {show(name)} cannot open a window", "Pass --headless, or use gl.")
+        renderer.configure_window(config)
         renderer.redraw(DrawList())
     except BaseException:
         renderer.close()

@@ -1,7 +1,9 @@
 """The `view` of a game: the size of its picture, and where a world position falls in it."""
 
+import math
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,10 +14,28 @@ from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw import arguments
 
 Projection = Literal["top_down", "isometric", "dimetric", "matrix"]
+Scale = Literal["none", "fit", "integer", "fill"]
 Matrix = tuple[tuple[float, float, float], tuple[float, float, float]]
 Points = tuple[NDArray[np.floating], NDArray[np.floating]]
 
 _BLACK = Color(0, 0, 0)
+
+
+class Canvas(NamedTuple):
+    """The part of a frame that the picture takes up."""
+
+    box: tuple[int, int, int, int]
+    """Left, top, width and height in the frame's pixels."""
+    scale: float
+    """The frame's pixels for each of the game's."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height in the game's pixels."""
+        return max(round(self.box[2] / self.scale), 1), max(round(self.box[3] / self.scale), 1)
+
+    def from_frame(self, x: float, y: float) -> tuple[float, float]:
+        return (x - self.box[0]) / self.scale, (y - self.box[1]) / self.scale
 
 
 @dataclass(frozen=True)
@@ -41,6 +61,8 @@ class View:
     """Whether sprites lower on the screen are drawn in front. None is true, except in a top-down view."""
     teleport_distance: float | None = None
     """An entity that moves farther than this in a tick is not interpolated. None is no limit."""
+    scale: Scale = "none"
+    """How the picture meets a frame of another size: "fit", "integer", "fill", or "none" to show more."""
 
     def __post_init__(self) -> None:
         self._check_fields()
@@ -53,10 +75,10 @@ class View:
             raise error(cause, "Make its first two columns point different ways.", field="view.matrix")
 
     def _check_fields(self) -> None:
-        if not isinstance(self.projection, str) or self.projection not in get_args(Projection):
-            fix = f"Give one of {', '.join(get_args(Projection))}."
-            raise arguments.refusal("View", "projection", self.projection, fix)
         fields = vars(self)  # The class is frozen.
+        for name, choices in ("projection", get_args(Projection)), ("scale", get_args(Scale)):
+            if not isinstance(fields[name], str) or fields[name] not in choices:
+                raise arguments.refusal("View", name, fields[name], f"Give one of {', '.join(choices)}.")
         fields["size"] = arguments.pixels("View", "size", self.size)
         fields["tile"] = arguments.numbers("View", "tile", self.tile, 2)
         fields["background"] = arguments.color("View", "background", self.background)
@@ -85,6 +107,19 @@ class View:
     def depth_unit(self) -> float:
         """Internal: the pixels down the screen that make one unit of depth."""
         return max(map(abs, self.axes[1][:2]))
+
+    def canvas(self, size: Sequence[int], pixel_ratio: float = 1.0) -> Canvas:
+        """Internal: where the picture falls in a frame of this size, and how much it is enlarged."""
+        width, height = size
+        if self.scale == "none" or not (width and height):
+            return Canvas((0, 0, width, height), pixel_ratio)
+        scale, largest = sorted((width / self.size[0], height / self.size[1]))
+        if self.scale == "fill":
+            return Canvas((0, 0, width, height), largest)
+        if self.scale == "integer" and scale > 1:
+            scale = float(math.floor(scale))
+        across, down = (max(round(side * scale), 1) for side in self.size)
+        return Canvas(((width - across) // 2, (height - down) // 2, across, down), scale)
 
     def project(self, x: ArrayLike, y: ArrayLike, z: ArrayLike = 0.0) -> Points:
         """Pixels right of and below world (0, 0, 0), for one world position or for arrays of them."""

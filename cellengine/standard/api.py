@@ -18,7 +18,8 @@ from cellengine.core.store.query import names
 from cellengine.core.world import build
 from cellengine.core.world.world import BaseWorld
 from cellengine.draw import DrawList, View
-from cellengine.draw.plugin import assets_of, draw_world, scene_of, view_of
+from cellengine.draw.player_side import PlayerSide
+from cellengine.draw.plugin import assets_of, draw_world, scene_of, view_of, window_of
 from cellengine.draw.renderer import Renderer, open_renderer
 from cellengine.draw.scene import Size
 from cellengine.standard.assets import Assets
@@ -57,6 +58,11 @@ class World(BaseWorld):
     def input(self) -> "Input":
         """The queue of commands through which all input reaches the world."""
         return self.services.own("input")  # type: ignore[no-any-return]
+
+    @property
+    def player_side(self) -> PlayerSide:
+        """All that is the player's and not the world's, such as the window. Tick systems must not read it."""
+        return self.services.own("player_side")  # type: ignore[no-any-return]
 
     @property
     def spatial(self) -> "Spatial":
@@ -266,7 +272,13 @@ class Game(BaseGame):
         Raises CellEngineError if the back end is unknown, or cannot run on this machine.
         """
         return open_renderer(
-            name, self.view, self.assets, window=window, title=self.name, fullscreen=fullscreen, vsync=vsync
+            name,
+            self.view,
+            self.assets,
+            window=window,
+            config=window_of(self),
+            fullscreen=fullscreen,
+            vsync=vsync,
         )
 
 

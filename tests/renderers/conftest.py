@@ -17,7 +17,7 @@ def make_renderer(gl, tmp_path):
     def make(images=None, size=(64, 48), **view):
         for name, rows in (images or {}).items():
             Image.fromarray(np.array(rows, np.uint8)).save(tmp_path / f"{name}.png", compress_level=1)
-        opened.append(open_renderer("gl", View(size=size, **view), Assets(tmp_path), window=False, title=""))
+        opened.append(open_renderer("gl", View(size=size, **view), Assets(tmp_path), window=False))
         return opened[-1]
 
     yield make

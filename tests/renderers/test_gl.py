@@ -205,7 +205,7 @@ def test_a_view_too_large_for_the_gpu_is_refused(make_renderer):
 
 def test_an_unknown_renderer_gets_a_suggestion():
     with pytest.raises(CellEngineError, match='Did you mean "gl"'):
-        open_renderer("GL", View(), Assets("."), window=False, title="")
+        open_renderer("GL", View(), Assets("."), window=False)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="takes away what Linux draws with")
@@ -224,7 +224,7 @@ def test_what_is_missing_is_said(window, environment, advice):
         from cellengine.draw import View
         from cellengine.draw.renderer import open_renderer
         try:
-            open_renderer("gl", View(), Assets("."), window={window}, title="")
+            open_renderer("gl", View(), Assets("."), window={window})
         except CellEngineError as failure:
             print(failure)
     """

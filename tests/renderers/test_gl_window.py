@@ -18,10 +18,11 @@ from cellengine import Color, DrawList
 from cellengine import Assets
 from cellengine.draw import View
 from cellengine.draw.renderer import open_renderer
+from cellengine.draw.window_config import WindowConfig
 
 def start(title, window=True, **options):
     view = View(size=(120, 80), background=Color(0, 0, 255))
-    return open_renderer("gl", view, Assets("."), window=window, title=title, **options)
+    return open_renderer("gl", view, Assets("."), window=window, config=WindowConfig(title), **options)
 
 def frame(renderer, color="#ff0000"):
     keys = renderer.poll()

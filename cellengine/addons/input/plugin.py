@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 class InputPlugin(Plugin):
+    requires = ["draw"]
     sections = {"input": Node}
 
     def configure(self, draft: GameDraft) -> None:
@@ -76,6 +77,13 @@ class InputPlugin(Plugin):
     def attach(self, world: BaseWorld) -> None:
         if "input" in self.settings and not world.is_replica:
             world.hooks.add(InputHooks(world))
+
+    def frontend(self, side: Any) -> Any:
+        if "input" not in self.settings:
+            return None
+        from cellengine.addons.input.devices import Devices
+
+        return Devices(side)
 
     def before_migrate(self, game: GameData, state: State) -> None:
         """If the controls have changed, what the players were holding is not worth refusing a save for."""

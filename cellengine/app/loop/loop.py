@@ -19,6 +19,7 @@ from cellengine.core.errors import error, show
 from cellengine.core.save.disk import as_path
 from cellengine.core.schedule.interrupts import delaying_ctrl_c
 from cellengine.draw.assets.mentions import preload
+from cellengine.draw.plugin import window_of
 from cellengine.draw.renderer import Renderer
 from cellengine.standard.api import World
 
@@ -35,6 +36,7 @@ class Loop:
 
     `after_tick` is called with no arguments after every tick. An exception from it or from a system
     passes through to the caller. `saves` is the folder for quick saves, by default `saves` in the game's.
+    With `debug`, a window has the developer's keys and shows frame times in its title, as under `run`.
     """
 
     networked = False
@@ -46,6 +48,7 @@ class Loop:
         *,
         after_tick: Callable[[], object] | None = None,
         saves: str | os.PathLike[str] | None = None,
+        debug: bool = False,
     ) -> None:
         self.world = world
         """The world that it runs."""
@@ -53,6 +56,8 @@ class Loop:
         """How many ticks this loop has run. Unlike `world.tick`, a load does not change it."""
         self.paused = False
         """While true, `play` and `advance` run no ticks. `step` and `run` still do."""
+        self.debug = debug
+        """Whether a window has the developer's keys, and frame times in its title."""
         self.saves = (world.game.folder / "saves" if saves is None else as_path(saves)).absolute()
         """Internal: the folder of the quick saves."""
         self.tools: list[Tool] = []
@@ -68,6 +73,8 @@ class Loop:
         self._recovery, self._meter = Recovery(world, self.tools), FrameMeter()
         self._after_tick, self._time_scale, self._tick_seconds = after_tick, 1.0, 0.0
         self._stopping = False
+        self._side = world.player_side
+        self._side.loop = self
 
     def __repr__(self) -> str:
         pace = "paused" if self.paused else f"x{self._time_scale:g}"
@@ -88,12 +95,16 @@ class Loop:
     @property
     def alpha(self) -> float:
         """How far real time is past the last tick, from 0 to 1, for `world.draw`. It is 1 while paused."""
-        return 1.0 if self.paused else self.timestep.fraction
+        return 1.0 if self._halted else self.timestep.fraction
 
     @property
     def metrics(self) -> Metrics:
         """Recent frames per second and seconds per tick, and each system's seconds per run."""
         return self._meter.read(self.world.systems)
+
+    @property
+    def _halted(self) -> bool:
+        return self.paused or bool(self._side.pauses)
 
     def step(self) -> None:
         """Run one tick, paused or not."""
@@ -198,8 +209,8 @@ class Loop:
 
     def run_due_ticks(self, seconds: float, may_go_on: Callable[[], bool]) -> None:
         """Internal: run the ticks of a frame that lasted `seconds`, for as long as `may_go_on()`."""
-        for _ in range(0 if self.paused else self.timestep.add(seconds, self._time_scale)):
-            if self.paused or not may_go_on():
+        for _ in range(0 if self._halted else self.timestep.add(seconds, self._time_scale)):
+            if self._halted or not may_go_on():
                 break
             self.step()
 
@@ -213,9 +224,9 @@ class Loop:
                 if shown is not None:
                     self.add_tool(shown)
                     preload(self.world.game.assets, self.world.game.prefabs)
+                    self._side.attach(shown.renderer)
                     # The first frame loads the textures, and the game should not catch up on that time.
                     self._show(shown)
-                    shown.bind_devices()
                 self._run_frames(shown, lambda: self.ticks_run < end and not self._stopping)
                 if self.mid_tick:
                     self.step()
@@ -223,6 +234,7 @@ class Loop:
             self._stopping, self.window = False, None
             if shown is not None:
                 self.remove_tool(shown)
+                self._side.detach()
 
     # Frames
 
@@ -247,7 +259,7 @@ class Loop:
             if window is not None:
                 self._show(window)
             if pressed or now >= next_title:
-                if window is not None:
+                if window is not None and self.debug:
                     window.renderer.set_title(self._title())
                 # The window may have been moved to a display with another refresh rate.
                 next_title, period = now + _TITLE_EVERY, self._period()
@@ -256,6 +268,8 @@ class Loop:
         self._meter.frames.append(seconds)
         for tool in self.tools:
             tool.frame()
+        if self._side.window is None and self._side.existing():
+            self._side.frame(seconds)
         before = self.ticks_run
         self.run_due_ticks(seconds, may_go_on)
         return self.ticks_run - before
@@ -271,18 +285,16 @@ class Loop:
 
     def _read_keys(self, window: GameWindow, going: Callable[[], bool]) -> bool:
         """Pass on the window's events. Returns whether a key was pressed that the game does not bind."""
-        keys = window.renderer.poll()
-        if window.renderer.closed:
+        keys = self.guarded(window.renderer.poll)
+        if keys is FAILED or window.renderer.closed:
             return False
-        if window.devices:
-            self.guarded(partial(window.devices.feed, self.ticks_run))
-            keys = [key for key in keys if key not in window.devices.buttons]
+        keys = [key for key in keys if key not in self._side.taken]
         for key in keys:
             if key == _FULLSCREEN:
                 window.renderer.fullscreen = not window.renderer.fullscreen
-            elif key in OVERLAY_KEYS and not self.networked:
+            elif self.debug and key in OVERLAY_KEYS and not self.networked:
                 window.overlays ^= OVERLAY_KEYS[key]
-            elif going():
+            elif self.debug and going():
                 self._control_time(key)
         return bool(keys)
 
@@ -299,7 +311,7 @@ class Loop:
 
     def _title(self) -> str:
         """Such as `mygame | 60 fps | 0.12 ms per tick | x2 | paused at tick 90`."""
-        name, metrics = self.world.game.name, self.metrics
+        name, metrics = window_of(self.world.game).title, self.metrics
         title = f"{name} | {metrics.fps:.0f} fps | {metrics.tick_seconds * 1e3:.2f} ms per tick"
         title += f" | x{self.time_scale:g}" if self.time_scale != 1 else ""
         return title + (f" | paused at tick {self.world.tick}" if self.paused else "")
@@ -334,6 +346,8 @@ class Loop:
             self.guarded(partial(self._carry_out, request))
         for tool in self.tools:
             tool.after_step()
+        for frontend in self._side.existing():
+            frontend.after_tick()
         if self._after_tick is not None:
             self._after_tick()
 
@@ -346,8 +360,8 @@ class Loop:
             self.time_scale = request.speed
         else:
             save_or_load(self.world, request.action, request.slot, self.saves)
-            for tool in self.tools if request.action == "load" else ():
-                tool.loaded()
+            for each in (*self.tools, *self._side.existing()) if request.action == "load" else ():
+                each.loaded()
 
 
 def _amount(value: object, name: str) -> float:

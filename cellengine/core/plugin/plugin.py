@@ -127,6 +127,9 @@ class Plugin:
     def attach(self, world: Any) -> None:
         """Called while a world is built, new or loaded, before it has systems. Add its hooks here."""
 
+    def frontend(self, side: Any) -> Any:
+        """A `Frontend` for a world's `PlayerSide`, or None. It is asked for once the world is first shown."""
+
     def warm_up(self, game: Any) -> None:
         """Load what would otherwise stall a later tick or frame, such as native code.
 

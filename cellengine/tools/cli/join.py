@@ -57,6 +57,7 @@ def join_game(options: JoinOptions) -> int:
                 _report_travel(client.world)
             rates = [each.tick_rate for each in instance_configs(game).values()]
             loop = client.make_loop(server.step if server else None, max(rates, default=game.tick_rate))
+            loop.debug = True
             request = stack.enter_context(stop_on_signals(loop.stop))
             loop.run_in_real_time(options.ticks, window)
             reason = client.reason

@@ -21,6 +21,7 @@ from cellengine.draw.assets.atlas import Atlas
 from cellengine.draw.backend import encode_png
 from cellengine.draw.formats import IMAGES, Pixels
 from cellengine.draw.renderer import open_renderer
+from cellengine.draw.window_config import WindowConfig
 from cellengine.standard.assets import Assets
 from cellengine.tools.cli.invoke import DEFAULT_RENDERER
 from cellengine.tools.cli.map_preview import draw_map
@@ -161,7 +162,9 @@ def _show(pixels: Pixels, title: str) -> None:
     draw_list, stopped = DrawList(), list[bool]()
     corner = -(width // 2), -(height // 2)
     draw_list.add_sprites(*corner, texture="picture", width=width, height=height, anchor_x=0, anchor_y=0)
-    window = open_renderer(DEFAULT_RENDERER, view, _SinglePicture(pixels), window=True, title=title)
+    window = open_renderer(
+        DEFAULT_RENDERER, view, _SinglePicture(pixels), window=True, config=WindowConfig(title)
+    )
     with closing(window), stop_on_signals(lambda: stopped.append(True)):
         while not stopped and "escape" not in window.poll() and not window.closed:
             window.render(draw_list)

@@ -91,7 +91,10 @@ def _run_world(world: World, pictures: _Pictures, options: RunOptions) -> int:
     if options.save is not None and options.autosave is not None:
         autosave = ForgivingAutosave(world, options.save, options.autosave)
         listeners.append(autosave.poll)
-    loop, failures = Loop(world, after_tick=after_tick, saves=options.saves), list[BaseException]()
+    loop, failures = (
+        Loop(world, after_tick=after_tick, saves=options.saves, debug=True),
+        list[BaseException](),
+    )
     recording, recorded = None, []
     if options.record is not None:
         _keep_recording(world, options.record)

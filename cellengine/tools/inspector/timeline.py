@@ -194,7 +194,7 @@ class Timeline(Tool):
 
     def before_step(self) -> Snapshot | None:
         put_back, self._present_input, window = self._present_input, None, self._loop.window
-        if put_back is not None and window is not None and window.devices is not None:
+        if put_back is not None and window is not None and window.has_controls:
             self._take_present_input(put_back)
         self._forget_writes()
         if self._watched is not None:

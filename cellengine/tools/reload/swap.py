@@ -21,7 +21,8 @@ def swapping(world: World, game: Game, services: Mapping[str, Any]) -> Iterator[
     state, queue = migrated(world, game), world.input
     earlier = world.store.notes.get(_UNLISTED)
     state.attributes, unlisted = split_attributes(state.attributes, earlier, game.save_schema)
-    with build.rebuilding(world, game, state.seed, services, {"input": queue}) as old:
+    kept = {"input": queue, "player_side": world.player_side}
+    with build.rebuilding(world, game, state.seed, services, kept) as old:
         build.resume_from(world, state, adjust=lambda: follow_edit(old, world))
         world.store.notes[_UNLISTED] = unlisted
         _require_subscribed_events(old, game)

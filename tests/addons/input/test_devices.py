@@ -9,32 +9,50 @@ import pytest
 
 from cellengine import Loop
 from cellengine.addons.input.bindings import KEYS, PAD
-from cellengine.addons.input.plugin import input_map
-from cellengine.app.loop.devices import Devices
+from cellengine.draw import FrameStats, Frontend, Window
+from cellengine.draw.renderer import Renderer
 
 gl_devices = importlib.import_module("cellengine.renderers._gl_devices")
 glfw = gl_devices.glfw
+
+
+class Pane(Window):
+    size, pixel_ratio, should_close = (800, 600), 1.0, False
+    present = set_title = lambda *_: None
+    gamepads = staticmethod(gl_devices.read_gamepads)
+
+    def __init__(self):
+        self.events = []
+
+    def poll(self):
+        return [name for name, values in self.events if values == (1.0,)]
+
+    def device_events(self):
+        events, self.events = self.events, []
+        return events
+
+
+def window_of(world):
+    pane = Pane()
+    backend = SimpleNamespace(window=pane, draw=lambda frame: FrameStats(), close=lambda: None)
+    return pane, Renderer("fake", backend, world.game.view, world.game.assets)
 
 
 class Desk:
     """`frame("+a", "-a", (x, y))` reports those events, runs a tick and gives the resource."""
 
     def __init__(self, world):
-        self.world, self.events, self.frame_size = world, [], ((800, 600), 1.0)
-        self.gamepads = gl_devices.read_gamepads
-        self.devices = Devices(world, input_map(world.game), self)
-
-    def device_events(self):
-        events, self.events = self.events, []
-        return events
+        self.world, self.loop = world, Loop(world)
+        self.pane, self.window = window_of(world)
+        self.window.render(world.draw())
 
     def frame(self, *events):
-        self.events = [
+        self.pane.events = [
             ("pointer", each) if isinstance(each, tuple) else (each[1:], (float(each[0] == "+"),))
             for each in events
         ]
-        self.devices.feed(self.world.tick)
-        self.world.step()
+        self.window.poll()
+        self.loop.step()
         return self.world.resource("input")
 
 
@@ -93,7 +111,7 @@ def test_the_pointer_follows_the_camera_and_the_window(game_with):
     assert (now.pointer_x, now.pointer_y) == (110, -10)
     world.get(camera, "transform").x = 0
     assert desk.frame().pointer_x == 10
-    desk.frame_size = (400, 400), 2.0
+    desk.pane.size, desk.pane.pixel_ratio = (400, 400), 2.0
     assert (desk.frame().pointer_x, now.pointer_y) == (55, 20)
 
 
@@ -150,14 +168,79 @@ def test_a_player_keeps_a_gamepad_until_it_is_unplugged(game_with, pads):
     assert desk.frame("+space").fire.tolist() == [1, 0]
 
 
-def test_the_loops_keys_give_way(game_with):
-    loop, events = Loop(game_with().new_world()), [("f6", (1.0,)), ("f4", (1.0,))]
-    polls = iter([["f6", "f4"]])
-    window = SimpleNamespace(closed=False, refresh_rate=60, gamepads=dict, device_events=lambda: events)
-    window.render = window.present = window.set_title = lambda *_: None
-    window.poll = lambda: next(polls, [])
+@pytest.mark.parametrize(("debug", "speed"), [(True, 2), (False, 1)])
+def test_the_loops_keys_give_way_and_are_absent_for_players(game_with, debug, speed):
+    loop = Loop(game_with().new_world(), debug=debug)
+    pane, window = window_of(loop.world)
+    pane.events, pane.set_title = [("f6", (1.0,)), ("f4", (1.0,))], (titles := []).append
     loop.run_in_real_time(1, window)
-    assert (loop.paused, loop.time_scale, loop.world.resource("input").menu) == (False, 2, True)
+    assert (loop.paused, loop.time_scale, loop.world.resource("input").menu) == (False, speed, True)
+    assert any("fps" in title for title in titles) == debug
+
+
+def test_a_program_with_its_own_loop_gets_the_bindings(game_with):
+    world = game_with().new_world()
+    pane, window = window_of(world)
+    window.render(world.draw())
+    pane.events = [("f6", (1.0,))]
+    assert window.poll() == ["f6"] and window.device_events() == [("f6", (1.0,))]
+    world.step()
+    assert world.resource("input").menu
+    window.close()
+    assert world.player_side.window is None
+
+
+@pytest.mark.parametrize("size", [(1920, 1080), (333, 777)])
+@pytest.mark.parametrize("scale", ["none", "fit", "integer", "fill"])
+def test_the_pointer_is_on_what_is_drawn_under_it(game_with, scale, size):
+    desk = Desk(game_with(view={"scale": scale}).new_world())
+    desk.pane.size = size
+    target = desk.world.spawn(transform={"x": 60, "y": -40}, shape={"width": 9, "height": 9})
+    game = desk.world.game
+    drawn = next(each for each in desk.world.draw().frame(game.view, game.assets, size).passes if each.runs)
+    point = tuple(np.array(drawn.affine) @ (60, -40, 1) + drawn.viewport[:2])
+    now = desk.frame(point, "+mouse_left")
+    assert (now.pointer_x, now.pointer_y) == pytest.approx((60, -40), abs=1.3)
+    assert now.pointer_entity == target
+
+
+class Menu(Frontend):
+    def __init__(self):
+        self.seen, self.takes = [], {"space", "pad_a"}
+
+    def handle(self, event):
+        self.seen.append(event)
+        return event.button in self.takes
+
+
+@pytest.fixture
+def menu(game_with, monkeypatch):
+    game, menu = game_with(), Menu()
+    monkeypatch.setattr(game.plugins.named("basics"), "frontend", lambda side: menu, raising=False)
+    menu.desk = Desk(game.new_world())
+    return menu
+
+
+def test_what_a_frontend_takes_or_blocks_does_not_reach_the_world(menu, pads):
+    pads[0] = pad("A")
+    assert not menu.desk.frame("+space").fire
+    assert [(each.kind, each.button) for each in menu.seen] == [("press", "space"), ("press", "pad_a")]
+    menu.takes = ()
+    assert not menu.desk.frame().fire
+    assert menu.desk.frame("-space", "+space").fire
+    menu.blocks_input = True
+    assert not menu.desk.frame().fire
+    menu.blocks_input = False
+    assert menu.desk.frame().fire
+
+
+def test_typing_arrives_in_order_and_shortcuts_follow_the_layout(menu):
+    pane = menu.desk.pane
+    pane.key_label = {"q": "a", "c": "\N{CYRILLIC SMALL LETTER ES}", "left_control": ""}.get
+    pane.events = [("text", (float(ord(each)),)) for each in "zé\x08a"]
+    pane.events += [(key, (1.0,)) for key in ("left_control", "q", "c", "repeat q")]
+    menu.desk.window.poll()
+    assert [each.text for each in menu.seen] == ["z", "é", "a", "", "a", "c", "a"]
 
 
 @pytest.mark.parametrize("projection", ["top_down", "isometric"])

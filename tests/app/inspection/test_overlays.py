@@ -126,7 +126,7 @@ def test_overlays_follow_the_frame_between_ticks(world, hero):
 
 
 def test_function_keys_toggle_them_in_any_window(world):
-    loop, sizes = Loop(world), []
+    loop, sizes = Loop(world, debug=True), []
     loop.paused = True
     presses = [["f9"], ["f8"], ["f10"], ["f8", "f10", "f1"], ["f1"]]
     window = Mock(closed=False, refresh_rate=240, device_events=list, gamepads=dict)

@@ -151,7 +151,7 @@ def test_with_a_window_a_key_that_was_down_in_the_past_is_not_stuck(world, loop,
     world.input.press("boost", tick=0)
     world.input.release("boost", tick=3)
     loop.run(6)
-    loop.window = SimpleNamespace(devices=object())
+    loop.window = SimpleNamespace(has_controls=True)
     timeline.scrub(2)
     assert world.resource("input").boost
     timeline.step()

@@ -8,6 +8,7 @@ import pytest
 from cellengine import Assets
 from cellengine.app.loop import loop as loop_module
 from cellengine.core.hooks import WorldHooks
+from cellengine.draw.window_config import WindowConfig
 
 
 class FakeClock:
@@ -30,9 +31,11 @@ class FakeWorld:
         self.game = SimpleNamespace(name="fake", tick_rate=tick_rate, assets=Assets("none"), prefabs={})
         self.game.folder, self.game.plugins = (
             Path("fake"),
-            SimpleNamespace(settings={}, warm_up=lambda game: None),
+            SimpleNamespace(warm_up=lambda game: None, of=lambda _: SimpleNamespace(window=WindowConfig())),
         )
         self.hooks = WorldHooks()
+        self.player_side = SimpleNamespace(pauses=set(), taken=set(), window=None, existing=list)
+        self.player_side.attach = self.player_side.detach = lambda *_: None
         self.tick = 0
         self.systems = ()
 
@@ -81,7 +84,9 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def make_loop(clock):
-    return lambda after_tick=None, **world: loop_module.Loop(FakeWorld(clock, **world), after_tick=after_tick)
+    return lambda after_tick=None, **world: loop_module.Loop(
+        FakeWorld(clock, **world), after_tick=after_tick, debug=True
+    )
 
 
 @pytest.fixture

@@ -184,7 +184,7 @@ def test_a_tick_that_raises_is_undone_when_a_scrub_has_changed_the_keys_that_are
         game.world.input.press("dive")
         game.loop.step()
         timeline.scrub(1)
-        game.loop.window = SimpleNamespace(devices=object())
+        game.loop.window = SimpleNamespace(has_controls=True)
         timeline.step()
         assert game.world.tick == 1 and "fish.age" in game.reloader.error
 

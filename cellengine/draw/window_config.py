@@ -1,0 +1,41 @@
+"""The `window` section of game.yaml."""
+
+from typing import Annotated
+
+import pydantic
+
+from cellengine.core import limits
+from cellengine.core.parsing.report import Report
+from cellengine.core.parsing.tree import MappingNode
+from cellengine.core.schema.option_value import read_options
+from cellengine.core.schema.quick_dataclass import dataclass
+
+CURSORS = "arrow", "hand", "text", "crosshair", "hidden"
+"""The cursors that need no picture."""
+Side = Annotated[int, pydantic.Field(ge=1, le=limits.VIEW_PIXELS)]
+WINDOW_KEYS = {
+    "title": str,
+    "icon": str,
+    "cursor": str,
+    "cursor_anchor": tuple[
+        Annotated[float, pydantic.Field(ge=0, le=1)], Annotated[float, pydantic.Field(ge=0, le=1)]
+    ],
+    "size": tuple[Side, Side],
+    "fullscreen": bool,
+}
+
+
+@dataclass(frozen=True)
+class WindowConfig:
+    """How a game's window opens. What is empty follows from the game's name and its view."""
+
+    title: str = ""
+    icon: str = ""
+    cursor: str = "arrow"
+    cursor_anchor: tuple[float, float] = (0.0, 0.0)
+    size: tuple[int, int] | None = None
+    fullscreen: bool = False
+
+
+def read_window(table: MappingNode, report: Report) -> WindowConfig:
+    return WindowConfig(**read_options(table, WINDOW_KEYS, report, "window"))
