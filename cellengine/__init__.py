@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from cellengine.draw import DrawList
     from cellengine.draw.add_text import add_text
     from cellengine.draw.renderer import Renderer
+    from cellengine.draw.text.markup import escape_markup
     from cellengine.standard.api import Game, System, World, load
     from cellengine.standard.assets import Assets
     from cellengine.tools.inspector.inspector import Inspector
@@ -95,6 +96,8 @@ else:
                 from cellengine.draw.renderer import Renderer
             case "add_text":
                 from cellengine.draw.add_text import add_text
+            case "escape_markup":
+                from cellengine.draw.text.markup import escape_markup
             case "Game" | "System" | "World" | "load":
                 from cellengine.standard.api import Game, System, World, load
             case "Inspector":
@@ -162,6 +165,7 @@ __all__ = [
     "__version__",
     "add_text",
     "draw",
+    "escape_markup",
     "f32",
     "f64",
     "hosting",

@@ -9,7 +9,7 @@ import numpy as np
 from cellengine import Assets, CellEngineWarning, DrawList, Maps, System, add_text
 from cellengine.draw import Material, Placement, Scene
 
-_TEXT_FIELDS = ("value", "font", "size", "color", "align", "valign", "wrap", "layer")
+_TEXT_FIELDS = ("value", "font", "size", "color", "align", "valign", "wrap", "markup", "reveal", "layer")
 
 
 class Render(System):

@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from cellengine.core.errors import error, show
 from cellengine.core.schema.color import parse_color
+from cellengine.draw import arguments
 from cellengine.draw.arguments import TextColumn, array, texts
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.singles import single_row
+from cellengine.draw.text.cache import GlyphBatch
 
 _SHORT = 500
 _DIMENSIONS = {"color": 1, "screen": 1, "matrix": 2}
@@ -32,6 +34,8 @@ def add_text(
     align: Any = "left",
     valign: Any = "top",
     wrap: ArrayLike = 0,
+    markup: ArrayLike = False,
+    reveal: ArrayLike = 1.0,
     layer: ArrayLike = 0,
     rotation: ArrayLike = 0.0,
     matrix: ArrayLike | None = None,
@@ -54,11 +58,12 @@ def add_text(
         "layer": layer,
         "rotation": rotation,
     }
-    style = value, font, size, align, valign, wrap
-    if type(value) is str and _add_one(
-        draw_list, assets, given | {"color": color, "matrix": matrix, "screen": screen}, style
-    ):
-        return
+    density = draw_list.density
+    if type(value) is str and markup is False and type(reveal) in (int, float) and reveal == 1:
+        style = value, font, size, align, valign, wrap, markup, density
+        if _add_one(draw_list, assets, given | {"color": color, "matrix": matrix, "screen": screen}, style):
+            return
+    given |= {"markup": markup, "reveal": reveal}
     given |= {name: each for name, each in (("matrix", matrix), ("screen", screen)) if each is not None}
     if isinstance(color, list | tuple):
         given["color"] = [(parse_color(each) or each) if isinstance(each, str) else each for each in color]
@@ -78,27 +83,53 @@ def add_text(
 
     fields = [_listed(column.codes, column.names) for column in words.values()]
     fields[2:2] = [_listed(numbers.pop("size"))]
-    batch = assets.texts.batch(count, (*fields, _listed(numbers.pop("wrap"))))
+    fields += [_listed(numbers.pop("wrap")), _listed(numbers.pop("markup")), (density,)]
+    batch = assets.texts.batch(count, tuple(fields))
     if "screen" in numbers:
         on_hud = ~np.isnan(np.atleast_1d(numbers["screen"]).sum(-1))
-        numbers |= {axis: np.where(on_hud, np.floor(numbers[axis] + 0.5), numbers[axis]) for axis in "xy"}
+        for axis in "xy":
+            numbers[axis] = np.where(on_hud, np.floor(numbers[axis] * density + 0.5) / density, numbers[axis])
     columns: dict[str, Any] = {"color": color}
     for name, each in numbers.items():
         columns[name] = _for_glyphs(each, batch.lengths) if each.ndim > _DIMENSIONS.get(name, 0) else each
-    columns["x"] = np.broadcast_to(columns["x"], len(batch.texture))
-    texture = TextColumn(batch.texture, batch.names)
-    draw_list.add_sprites(texture=texture, anchor_x=batch.anchor_x, anchor_y=batch.anchor_y, **columns)
+    _add_glyphs(draw_list, batch, columns)
+
+
+def _add_glyphs(draw_list: DrawList, batch: GlyphBatch, columns: dict[str, Any]) -> None:
+    """`columns` has what each glyph takes from its text."""
+    glyphs, reveal = dict(batch.columns), columns.pop("reveal")
+    order, tints = glyphs.pop("order"), glyphs.pop("color", None)
+    if tints is not None:
+        columns["color"] = _tinted(columns["color"], tints)
+    columns |= glyphs | {"x": np.broadcast_to(columns["x"], len(order))}
+    if not (reveal >= 1).all():
+        shown = order <= reveal
+        for name, each in columns.items():
+            if np.ndim(each) > _DIMENSIONS.get(name, 0):
+                columns[name] = each[shown]
+    draw_list.add_sprites(texture=TextColumn(columns.pop("texture"), batch.names), **columns)
     draw_list.keep_alive(batch)
+
+
+def _tinted(color: Any, tints: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Each glyph's colour from markup if it has one, which still fades with its text's."""
+    given = np.asarray(arguments.color("add_text", "color", color) if isinstance(color, str) else color)
+    own = np.full(tints.shape, 255, np.uint8)
+    own[:, : given.shape[-1]] = given
+    mixed = np.where(tints.any(1, keepdims=True), tints, own)
+    mixed[:, 3] = np.where(tints.any(1), tints[:, 3].astype(np.uint16) * own[:, 3] // 255, own[:, 3])
+    return mixed
 
 
 def _add_one(draw_list: DrawList, assets: BaseAssets, given: dict[str, Any], style: tuple[Any, ...]) -> bool:
     """The quick way for one short text with plain arguments. Returns whether it applied."""
-    value, font, size, align, valign, wrap = style
+    value, font, size, align, valign, wrap, _, density = style
     plain = type(font) is type(align) is type(valign) is str and {type(size), type(wrap)} <= {int, float}
     if not (plain and len(value) <= _SHORT and (record := single_row(given))):
         return False
     if (screen := given["screen"]) is not None and not math.isnan(sum(screen)):
-        record = single_row(given | {axis: (given[axis] + 0.5) // 1 for axis in "xy"}) or record
+        whole = {axis: (given[axis] * density + 0.5) // 1 / density for axis in "xy"}
+        record = single_row(given | whole) or record
     batch = assets.texts.batch(1, tuple((each,) for each in style))
     draw_list.add_glyphs(record, screen, batch)
     draw_list.keep_alive(batch)

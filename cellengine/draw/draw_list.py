@@ -287,8 +287,8 @@ class DrawList:
 
     def add_glyphs(self, record: bytes, screen: Any, glyphs: Any) -> None:
         """Internal: add a `GlyphBatch` of one text, whose place and look are a record from `single_row`."""
-        rows = glyph_rows(record, glyphs.anchor_x, glyphs.anchor_y)
-        self._stage(screen).add_records(rows, map(glyphs.names.__getitem__, glyphs.texture.data))
+        rows = glyph_rows(record, glyphs.columns)
+        self._stage(screen).add_records(rows, map(glyphs.names.__getitem__, glyphs.columns["texture"].data))
 
     def add_cells(self, rows: DrawRows, given: Mapping[str, Any]) -> None:
         """Internal: add sprites that were read from cells, with more keywords of `add_sprites`."""

@@ -61,10 +61,11 @@ def single_row(given: Mapping[str, Any]) -> bytes | None:
     return record if len(rgba) in (3, 4) else None
 
 
-def glyph_rows(record: bytes, anchor_x: NDArray[Any], anchor_y: NDArray[Any]) -> bytes:
-    """A record once for each glyph of a text, with the glyph's anchor."""
-    rows = np.frombuffer(bytearray(record * len(anchor_x)), _RECORD)
-    rows["anchor_x"], rows["anchor_y"] = anchor_x, anchor_y
+def glyph_rows(record: bytes, glyphs: Mapping[str, NDArray[Any]]) -> bytes:
+    """A record once for each glyph of a text, with the glyph's anchor and size."""
+    rows = np.frombuffer(bytearray(record * len(glyphs["texture"])), _RECORD)
+    for name in glyphs.keys() & ("anchor_x", "anchor_y", "width", "height"):
+        rows[name] = glyphs[name]
     return rows.tobytes()
 
 

@@ -49,7 +49,7 @@ PAGES = {
         "See [draw systems](../drawing/drawing.md#your-own-draw-system), [assets](../drawing/assets.md), "
         "[text](../drawing/text.md),\n[coordinates](../drawing/coordinates.md), "
         "[renderers](../drawing/renderers.md) and [materials](../drawing/materials.md).",
-        "DrawList add_text Assets Maps Renderer draw",
+        "DrawList add_text escape_markup Assets Maps Renderer draw",
     ),
     "networking": (
         "Servers, clients and hosts",

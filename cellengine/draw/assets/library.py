@@ -41,7 +41,7 @@ _GLYPH_SIZES = 65_536
 
 
 def _read_font(assets: "BaseAssets", path: Path) -> Parts:
-    from cellengine.draw.text.font import read_font  # It imports Pillow.
+    from cellengine.draw.text.font import read_font  # It imports HarfBuzz.
 
     return read_font(path, assets.label(path))
 
@@ -133,12 +133,14 @@ class BaseAssets:
             raise error(f"no plugin reads {show(unknown[0])} files", "List one that does in game.yaml.")
         return self._named[_text(name), kinds or self._from_plugins, "file"]
 
-    def text_size(self, text: str, *, font: str = "", size: float = 16, wrap: float = 0) -> tuple[int, int]:
+    def text_size(
+        self, text: str, *, font: str = "", size: float = 16, wrap: float = 0, markup: bool = False
+    ) -> tuple[int, int]:
         """The width and height in pixels of a `text` cell with these fields.
 
         Raises CellEngineError if the font is missing or damaged, or a number is out of range.
         """
-        return self.texts.size(_text(text), checked_style(_text(font), size, "left", "top", wrap))
+        return self.texts.size(_text(text), checked_style(_text(font), size, "left", "top", wrap, markup))
 
     def load(self, names: Iterable[str]) -> None:
         """Decode these pictures in parallel. One CellEngineError lists all that failed; the rest are kept."""
@@ -162,9 +164,9 @@ class BaseAssets:
     @functools.cached_property
     def typesetter(self) -> "Typesetter":
         """Internal: lays out text in the game's fonts."""
-        from cellengine.draw.text.layout import Typesetter  # It imports Pillow.
+        from cellengine.draw.text.layout import Typesetter  # It imports HarfBuzz.
 
-        return Typesetter(self.font, lambda: self.file_names(FONTS))
+        return Typesetter(self.font, lambda: self.file_names(FONTS), self.size)
 
     @functools.cached_property
     def texts(self) -> TextCache:

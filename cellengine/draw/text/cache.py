@@ -22,8 +22,14 @@ _PART = 512
 # A snapping camera rounds each glyph separately. This nudge makes all of them round an exact half the same
 # way.
 _TIE_BREAK = 1 / 1024
-_COLUMNS = ("texture", "anchor_x", "anchor_y")
-_GLYPH = np.dtype([("texture", np.uint32), ("anchor_x", np.float32), ("anchor_y", np.float32)])
+GLYPH = np.dtype(
+    [
+        ("texture", np.uint32),
+        *((name, np.float32) for name in ("anchor_x", "anchor_y", "width", "height", "order")),
+        ("color", np.uint8, 4),
+    ]
+)
+"""A glyph of a laid-out text. See `TextLayout`. A width and height of 0 are the texture's own."""
 
 Key = tuple[Any, ...]
 """A text, and then the fields of its `Style`."""
@@ -45,9 +51,9 @@ class GlyphBatch:
     """How many glyphs each text has."""
     names: list[str]
     """What `texture` indexes."""
-    texture: NDArray[np.uint32]
-    anchor_x: NDArray[np.float32]
-    anchor_y: NDArray[np.float32]
+    glyphs: NDArray[Any]
+    columns: dict[str, NDArray[Any]]
+    """The fields of `GLYPH`. The size and the colour are left out where all of them are 0."""
     parts: Sequence["GlyphBatch"] = ()
     """The smaller batches that a long batch was joined from. They hold its keys."""
 
@@ -84,8 +90,6 @@ class TextCache:
         if (batch := self._batches.get((count, fields))) is None:
             make = self._from_parts if count > _PART else self._from_texts
             batch = self._batches[count, fields] = make(count, fields)
-            for column in (batch.texture, batch.anchor_x, batch.anchor_y):
-                column.flags.writeable = False
         return batch
 
     def _from_parts(self, count: int, fields: Fields) -> GlyphBatch:
@@ -93,28 +97,31 @@ class TextCache:
         for start in range(0, count, _PART):
             own = tuple(each[start : start + _PART] if len(each) > 1 else each for each in fields)
             parts.append(self._batch(min(_PART, count - start), own))
-        lengths, texture, anchor_x, anchor_y = (
-            np.concatenate([getattr(part, name) for part in parts]) for name in ("lengths", *_COLUMNS)
-        )
-        return GlyphBatch([], lengths, self._names, texture, anchor_x, anchor_y, parts)
+        lengths = np.concatenate([part.lengths for part in parts])
+        glyphs = np.concatenate([part.glyphs for part in parts])
+        return GlyphBatch([], lengths, self._names, glyphs, _columns(glyphs), parts)
 
     def _from_texts(self, count: int, fields: Fields) -> GlyphBatch:
         keys = list(zip(*(each if len(each) > 1 else repeat(each[0], count) for each in fields), strict=True))
         for key in filterfalse(self._texts.__contains__, keys):
             self._texts[key] = self._set(key)
         pieces = list(map(itemgetter(0), map(self._texts.__getitem__, keys)))
-        lengths = np.fromiter(map(len, pieces), np.intp, count) // _GLYPH.itemsize
-        glyphs = np.frombuffer(b"".join(pieces), _GLYPH)
-        texture, anchor_x, anchor_y = (glyphs[name].copy() for name in _COLUMNS)
-        return GlyphBatch(keys, lengths, self._names, texture, anchor_x, anchor_y)
+        lengths = np.fromiter(map(len, pieces), np.intp, count) // GLYPH.itemsize
+        glyphs = np.frombuffer(b"".join(pieces), GLYPH)
+        return GlyphBatch(keys, lengths, self._names, glyphs, _columns(glyphs))
 
     def _set(self, key: Key) -> _LaidOutText:
         layout = self._lay_out(key[0], checked_style(*key[1:]))
-        glyphs = np.empty(len(layout.textures), _GLYPH)
+        glyphs = np.zeros(len(layout.textures), GLYPH)
         glyphs["texture"] = list(map(self._number, layout.textures))
         # All of a text's glyphs share its position, so that they sort and rotate together. Anchors give their
         # offsets.
         glyphs["anchor_x"], glyphs["anchor_y"] = ((-_TIE_BREAK - layout.boxes[:, :2]) / layout.boxes[:, 2:]).T
+        glyphs["order"] = layout.order
+        if layout.colors is not None:
+            glyphs["color"] = layout.colors
+        if layout.colors is not None or layout.density != 1:  # An icon is not drawn at its own size.
+            glyphs["width"], glyphs["height"] = layout.boxes[:, 2:].T / layout.density
         self._room -= _weight(key)
         return _LaidOutText(glyphs.tobytes(), (layout.width, layout.height))
 
@@ -140,9 +147,19 @@ class TextCache:
                 del self._texts[key]
         self._room = max(SPARE_WEIGHT, sum(map(_weight, shown)))
         unused = np.ones(len(self._names), np.bool_)
-        unused[np.frombuffer(b"".join(map(itemgetter(0), self._texts.values())), _GLYPH)["texture"]] = False
+        unused[np.frombuffer(b"".join(map(itemgetter(0), self._texts.values())), GLYPH)["texture"]] = False
         self._free = np.flatnonzero(unused).tolist()
         self._numbers = {name: number for name, number in self._numbers.items() if not unused[number]}
+
+
+def _columns(glyphs: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    names = ["texture", "anchor_x", "anchor_y", "order"]
+    if glyphs["width"].any():
+        names += ["width", "height", *["color"] * bool(glyphs["color"].any())]
+    columns = {name: glyphs[name].copy() for name in names}
+    for column in columns.values():
+        column.flags.writeable = False
+    return columns
 
 
 def _weight(key: Key) -> int:

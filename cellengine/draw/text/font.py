@@ -1,159 +1,174 @@
-"""TrueType and OpenType fonts, whose glyphs are pictures named `font#size:code`."""
+"""TrueType and OpenType fonts, read by HarfBuzz. Their glyphs are pictures named `font#size:number`."""
 
 import functools
-import io
+import math
 import re
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, features
+import uharfbuzz as hb
 
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.draw.formats import Pixels
 from cellengine.draw.once import OnceCache
-
-SHAPES = bool(features.check("raqm"))
-"""Whether Pillow can join and reorder letters, for which it needs the FriBiDi library."""
 
 # Pillow's own font has little beyond ASCII. These come with Linux, macOS or Windows, and Pillow finds them.
 _INSTALLED = (
     *("DejaVuSans.ttf", "NotoSans-Regular.ttf", "LiberationSans-Regular.ttf", "NotoSansCJK-Regular.ttc"),
     *("Arial.ttf", "Arial Unicode.ttf", "arial.ttf", "seguisym.ttf", "msyh.ttc", "malgun.ttf"),
 )
-_GLYPH = re.compile(r"([0-9]{1,4}):([0-9a-f]{1,6}(?:\.[0-9a-f]{1,6}){0,63})")
-_NO_CHARACTER = "\U0010ffff"
-_PROBE_SIZE = 32
+_GLYPH = re.compile(r"([0-9]{1,4}):([0-9a-f]{1,4})(?:\.([0-9a-f]))?")
+_OUTLINES = "glyf", "CFF ", "CFF2"
 _REMEMBERED = 16_384
-# FreeType's faces share one library object, which is not safe across threads.
-_FREETYPE = threading.RLock()
+_LARGEST_HINTED = 28
+# A ligature would leave a caret, a colour or a reveal no place between its letters.
+_FEATURES = {"liga": False, "clig": False}
 
 
-@dataclass(frozen=True, slots=True)
-class Glyph:
-    """A glyph's metrics in whole pixels. `left` and `top` are its picture's offset from the pen, on the
-    baseline.
-    """
+class Glyph(NamedTuple):
+    """A glyph's picture in whole pixels, with its offset from the pen on the baseline. It may be empty."""
 
     part: str
     left: int
     top: int
     width: int
     height: int
-    advance: int
+
+
+class Shaped(NamedTuple):
+    """A glyph as shaping placed it, in ems. `at` is the index of its first character."""
+
+    at: int
+    number: int
+    advance: float
+    x: float
+    y: float
 
 
 class Font:
-    """One font, at any size. A glyph here is whatever is drawn in one piece: a letter, or a joined word."""
+    """One font, at any size. `mark` ends the names of its glyphs."""
 
-    def __init__(self, label: str, source: Callable[[], Any]) -> None:
-        self._label, self._source = label, source
-        self._faces = functools.lru_cache(32)(self._open)
+    def __init__(self, label: str, data: bytes, mark: str = "") -> None:
+        self._label, self._mark, face = label, mark, hb.Face(data)
+        if not face.glyph_count or not any(len(face.reference_table(tag)) for tag in _OUTLINES):
+            fix = "Use a TrueType or OpenType font that has outlines."
+            raise error("the font cannot be used", fix, file=label)
+        self._font, self._em, self._count = hb.Font(face), face.upem, face.glyph_count
+        small_x = (
+            self._font.get_glyph_extents(number)
+            if (number := self._font.get_nominal_glyph(ord("x")))
+            else None
+        )
+        self._x_height = small_x.y_bearing / self._em if small_x else 0
         self.has = functools.lru_cache(_REMEMBERED)(self._has)
         self.glyph = functools.lru_cache(_REMEMBERED)(self._glyph)
-        self.kerning = functools.lru_cache(_REMEMBERED)(self._kerning)
-        self._box = self._look(_NO_CHARACTER)
 
     def __repr__(self) -> str:
         return f"<Font {self._label}>"
 
     def metrics(self, size: int) -> tuple[int, int]:
         """A line's ascent and its full height, in pixels."""
-        with self._reading():
-            face = self._faces(size, False)
-            ascent, descent = face.getmetrics()
-            return ascent, max(face.font.height, ascent + descent)
+        extents, scale = self._font.get_font_extents("ltr"), size / self._em
+        ascent, descent = (
+            math.ceil(round(each * scale, 4)) for each in (extents.ascender, -extents.descender)
+        )
+        height = round((extents.ascender - extents.descender + extents.line_gap) * scale)
+        return ascent, max(height, ascent + descent, 1)
+
+    def shape(self, codes: Sequence[int], start: int, end: int, leftward: bool) -> list[Shaped]:
+        """The glyphs of `codes[start:end]`, from left to right. The characters around them are context."""
+        buffer, first, em = hb.Buffer(), max(start - 5, 0), self._em
+        buffer.add_codepoints(list(codes[first : end + 5]), start - first, end - start)
+        buffer.direction = "rtl" if leftward else "ltr"
+        buffer.language = "und"  # Otherwise the machine's locale would choose between letters' forms.
+        buffer.guess_segment_properties()
+        hb.shape(self._font, buffer, _FEATURES)
+        return [
+            Shaped(
+                first + info.cluster, info.codepoint, at.x_advance / em, at.x_offset / em, -at.y_offset / em
+            )
+            for info, at in zip(buffer.glyph_infos, buffer.glyph_positions, strict=True)
+        ]
 
     def size(self, part: str) -> tuple[int, int]:
-        glyph = self.glyph(*read_glyph_name(part))
+        glyph = self.glyph(*read_glyph_name(part)[:2])
         return max(glyph.width, 1), max(glyph.height, 1)
 
     def image(self, part: str) -> Pixels:
-        text, size = read_glyph_name(part)
-        glyph, coverage = self.glyph(text, size), Image.new("L", self.size(part))
-        with self._reading():
-            face = self._faces(size, len(text) > 1)
-            ImageDraw.Draw(coverage).text((-glyph.left, -glyph.top), text, 255, face, "ls")
-        pixels = np.full((coverage.height, coverage.width, 4), 255, np.uint8)
-        pixels[..., 3] = np.asarray(coverage)
+        number, size, _ = read_glyph_name(part)
+        _, left, top, width, height = self.glyph(number, size)
+        pixels = np.full((max(height, 1), max(width, 1), 4), (255, 255, 255, 0), np.uint8)
+        if width:
+            raster = hb.RasterDraw()
+            raster.transform = size / self._em, 0, 0, -self._upright_scale(size), -left, -top
+            raster.extents = hb.RasterExtents(0, 0, width, height, width)
+            raster.draw_glyph(self._font, number)
+            if (drawn := raster.render()) is not None:
+                pixels[..., 3] = np.frombuffer(drawn.buffer, np.uint8).reshape(height, -1)[:, :width]
         return pixels
 
-    def _open(self, size: int, shaped: bool) -> ImageFont.FreeTypeFont:
-        # The basic engine's advances are hinted to whole pixels, and the same on every machine.
-        engine = ImageFont.Layout.RAQM if shaped and SHAPES else ImageFont.Layout.BASIC
-        return ImageFont.FreeTypeFont(self._source(), size, layout_engine=engine)
-
-    def _look(self, character: str) -> tuple[object, ...]:
-        with self._reading():
-            face = self._faces(_PROBE_SIZE, False)
-            return face.getbbox(character), face.getlength(character), bytes(face.getmask(character))
-
     def _has(self, text: str) -> bool:
-        # Pillow cannot list a font's characters, so compare with the box that it draws for a missing one.
-        return all(self._look(character) != self._box for character in text)
+        forms = text, unicodedata.normalize("NFC", text)
+        return any(
+            all(self._font.get_nominal_glyph(ord(each)) or is_invisible(each) for each in form)
+            for form in forms
+        )
 
-    def _glyph(self, text: str, size: int) -> Glyph:
-        with self._reading():
-            face = self._faces(size, len(text) > 1)
-            left, top, right, bottom = map(int, face.getbbox(text, anchor="ls"))
-            advance = round(face.getlength(text))
-        if max(right - left, bottom - top) > limits.IMAGE_SIDE:
-            raise error(f"{show(text)} is too large at size {size}", "Use a smaller size.", file=self._label)
-        if right > left and bottom > top:
-            # A quad's edge is hard, so text that turns or lies between pixels needs a clear margin.
-            left, top, right, bottom = left - 1, top - 1, right + 1, bottom + 1
-        part = f"{size}:{'.'.join(f'{ord(character):x}' for character in text)}"
-        return Glyph(part, left, top, right - left, bottom - top, advance)
+    def _upright_scale(self, size: int) -> float:
+        """Pixels per unit of height. Small text is stretched to end its lower case on a whole pixel."""
+        height = self._x_height * size
+        sharper = round(height) / height if height > 5 and size <= _LARGEST_HINTED else 1
+        return float(size / self._em * sharper)
 
-    def _kerning(self, first: str, second: str, size: int) -> int:
-        if not SHAPES:
-            return 0
-        with self._reading():
-            face, plain = self._faces(size, True), ["-liga", "-clig", "-calt"]
-            both, *apart = (face.getlength(text, features=plain) for text in (first + second, first, second))
-        return round(both - sum(apart))
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            with _FREETYPE:
-                yield
-        except (OSError, ValueError, Image.DecompressionBombError) as failure:
-            fix = "Use a TrueType or OpenType font that has outlines."
-            raise error(f"the font cannot be used ({failure})", fix, file=self._label) from None
+    def _glyph(self, number: int, size: int) -> Glyph:
+        part = f"{size}:{number:x}{self._mark}"
+        box = self._font.get_glyph_extents(number) if number < self._count else None
+        if not (box and box.width and box.height):
+            return Glyph(part, 0, 0, 0, 0)
+        across, up = size / self._em, self._upright_scale(size)
+        xs = box.x_bearing * across, (box.x_bearing + box.width) * across
+        ys = -box.y_bearing * up, -(box.y_bearing + box.height) * up
+        # A quad's edge is hard, so text that turns or lies between pixels needs a clear margin.
+        left, top = math.floor(min(xs)) - 1, math.floor(min(ys)) - 1
+        width, height = math.ceil(max(xs)) + 1 - left, math.ceil(max(ys)) + 1 - top
+        if max(width, height) > limits.IMAGE_SIDE:
+            raise error(f"a glyph is too large at size {size}", "Use a smaller size.", file=self._label)
+        return Glyph(part, left, top, width, height)
 
 
 class DefaultFonts:
-    """Pillow's font, and behind it those that are installed. Their glyphs are named `#size:code`."""
+    """Pillow's font, and behind it those that are installed. Their glyphs are named `#size:number`."""
 
     def __init__(self) -> None:
-        bundled = ImageFont.load_default(_PROBE_SIZE)
+        from PIL import ImageFont
+
+        bundled = ImageFont.load_default(16)
         if not isinstance(bundled, ImageFont.FreeTypeFont):
-            raise error(
-                "text cannot be drawn, because this Pillow was built without FreeType", "Reinstall it."
-            )
-        self.bundled = Font("the default font", lambda: io.BytesIO(bundled.font_bytes))
+            cause = "text cannot be drawn, because this Pillow was built without FreeType"
+            raise error(cause, "Reinstall it.")
+        self.bundled = Font("the default font", bundled.font_bytes)
         self._installed = OnceCache(_find_installed)
 
     def choose(self, text: str) -> Font:
-        """The first font that has all of `text`. If none does, Pillow's own, which draws a box
-        in its place.
-        """
+        """The first font that has all of `text`, or else Pillow's own, which draws a box in its place."""
         if self.bundled.has(text):
             return self.bundled
-        installed = (self._installed[name] for name in _INSTALLED)
+        installed = (self._installed[number] for number in range(len(_INSTALLED)))
         return next((font for font in installed if font and font.has(text)), self.bundled)
 
     def size(self, part: str) -> tuple[int, int]:
-        return self.choose(read_glyph_name(part)[0]).size(part)
+        return self._owner(part).size(part)
 
     def image(self, part: str) -> Pixels:
-        return self.choose(read_glyph_name(part)[0]).image(part)
+        return self._owner(part).image(part)
+
+    def _owner(self, part: str) -> Font:
+        number = read_glyph_name(part)[2]
+        return (0 <= number < len(_INSTALLED) and self._installed[number]) or self.bundled
 
 
 @functools.cache
@@ -161,13 +176,19 @@ def default_fonts() -> DefaultFonts:
     return DefaultFonts()
 
 
-def _find_installed(name: str) -> Font | None:
+def _find_installed(number: int) -> Font | None:
+    from PIL import ImageFont
+
     try:
-        with _FREETYPE:
-            path = ImageFont.truetype(name).path
-        return Font(name, lambda: path)
+        path = Path(str(ImageFont.truetype(_INSTALLED[number]).path))
+        return Font(path.name, path.read_bytes(), f".{number:x}")
     except (OSError, CellEngineError):
         return None
+
+
+def is_invisible(character: str) -> bool:
+    """Whether it only steers the characters around it, as a joiner or a variation selector does."""
+    return unicodedata.category(character) == "Cf" or "\ufe00" <= character <= "\ufe0f"
 
 
 def read_font(path: Path, label: str) -> Font:
@@ -177,16 +198,12 @@ def read_font(path: Path, label: str) -> Font:
     if path.stat().st_size > limits.FONT_BYTES:
         cause = f"the font is larger than {limits.FONT_BYTES >> 20} MiB, which is the limit"
         raise error(cause, "Keep only the characters that the game needs.")
-    data = path.read_bytes()
-    return Font(label, lambda: io.BytesIO(data))
+    return Font(label, path.read_bytes())
 
 
-def read_glyph_name(part: str) -> tuple[str, int]:
-    """Parse the `size:code` part of a glyph's name into its characters and size. Raises CellEngineError."""
-    if match := _GLYPH.fullmatch(part):
-        size, codes = int(match[1]), [int(code, 16) for code in match[2].split(".")]
-        if 0 < size <= limits.FONT_SIZE and all(0x20 <= code < 0x110000 for code in codes):
-            return "".join(map(chr, codes)), size
-    raise error(
-        f"{show(part)} is not the name of a glyph", "Draw a font with the text cell, not as a texture."
-    )
+def read_glyph_name(part: str) -> tuple[int, int, int]:
+    """A glyph's number, its size, and which installed font has it or -1. Raises CellEngineError."""
+    if (match := _GLYPH.fullmatch(part)) and 0 < int(match[1]) <= limits.FONT_SIZE:
+        return int(match[2], 16), int(match[1]), int(match[3] or "-1", 16)
+    fix = "Draw a font with the text cell, not as a texture."
+    raise error(f"{show(part)} is not the name of a glyph", fix)

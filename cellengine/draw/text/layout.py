@@ -1,52 +1,147 @@
 """Lays text out as glyphs on whole pixels."""
 
-import unicodedata
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
-from cellengine.draw.text.font import SHAPES, Font, Glyph, default_fonts
-from cellengine.draw.text.segments import runs_leftward, split_lines, split_pieces, visual_order
-from cellengine.draw.text.style import ALIGNS, VALIGNS, Style, TextLayout
+from cellengine.draw.text.font import default_fonts
+from cellengine.draw.text.markup import Look, parse_markup
+from cellengine.draw.text.segments import grapheme_starts, may_break, visual_order
+from cellengine.draw.text.shaping import Cluster, NamedFont, drawable, shape_paragraph
+from cellengine.draw.text.style import ALIGNS, ICON_COLOR, VALIGNS, Caret, Style, TextLayout
 
-_NO_BREAK = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+_NO_BREAK = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{FIGURE SPACE}"
+_SLACK = 1e-4
+"""What a sum of advances may be over a whole pixel, and still count as that pixel."""
+_ICON_DESCENT = 0.15
 
 
-class _Piece(NamedTuple):
-    text: str
-    file: str
-    font: Font
-    glyph: Glyph
+class _Line(NamedTuple):
+    """`placed` has its clusters from left to right, each with its x. Their indices count from `offset`."""
+
+    placed: list[tuple[Cluster, float]]
+    left: int
+    width: float
+    baseline: int
+    offset: int
+    end: int
+    """The index at which its text ends."""
 
 
 class Typesetter:
-    """Lays out text in a game's fonts. A character that a font lacks comes from the first font
-    that has it.
-    """
+    """Lays out text in a game's fonts. A letter that a font lacks comes from the first font that has it."""
 
-    def __init__(self, find: Callable[[str], tuple[str, Font]], names: Callable[[], list[str]]) -> None:
-        """`find` gives a font's full name and the font, and `names` lists all of the game's fonts."""
-        self._find, self._names = find, names
+    def __init__(
+        self,
+        find: Callable[[str], NamedFont],
+        names: Callable[[], list[str]],
+        measure: Callable[[str], tuple[int, int]],
+    ) -> None:
+        """`find` gives a font by its name, `names` lists the game's fonts, and `measure` sizes a picture."""
+        self._find, self._names, self._measure = find, names, measure
 
     def missing_characters(self, text: str, font: str) -> str:
         """The characters of a text that neither a font of the game nor the bundled font has."""
-        own = self._font(font)
-        pieces = dict.fromkeys(piece for line in split_lines(text) for piece in split_pieces(line, False))
-        chosen = (self._piece(piece, own, 16) for piece in pieces)
-        bundled = default_fonts().bundled
-        return "".join(piece.text for piece in chosen if not piece.file and not bundled.has(piece.text))
+        text, own, bundled = drawable(text), self._font(font), default_fonts().bundled
+        starts = [*grapheme_starts(text), len(text)]
+        letters = dict.fromkeys(text[start:end] for start, end in pairwise(starts))
+        unknown = (each for each in letters if not (each.isspace() or self._choose(own, each, "")[0]))
+        return "".join(each for each in unknown if not bundled.has(each))
 
-    def _font(self, name: str) -> tuple[str, Font]:
-        """The name that a font's glyph textures start with, and the font."""
+    def layout(self, text: str, style: Style) -> TextLayout:
+        """Raises CellEngineError if the text is too long, or a font, an icon or a colour is wrong."""
+        text, looks = parse_markup(_within_limit(text)) if style.markup else (_within_limit(text), None)
+        lines, height = self._lines(text, looks, style)
+        density = min(style.density, limits.FONT_SIZE / style.size)
+        size, scale = max(round(style.size * density), 1), style.size * density
+        textures: list[str] = []
+        boxes: list[tuple[int, int, int, int]] = []
+        owners: list[int] = []
+        for line in lines:
+            baseline = _whole(line.baseline * density)
+            for cluster, x in line.placed:
+                pen, (file, font) = (line.left + x) * density, cluster.font
+                if cluster.icon:
+                    top = baseline + _whole(scale * _ICON_DESCENT) - size
+                    textures.append(cluster.icon)
+                    boxes.append((_whole(pen), top, max(_whole(cluster.advance * scale), 1), size))
+                for _, number, advance, across, down in cluster.glyphs:
+                    part, left, top, width, tall = font.glyph(number, size)
+                    if width and not text[line.offset + cluster.start].isspace():
+                        textures.append(f"{file}#{part}")
+                        left, top = left + _whole(pen + across * scale), top + baseline + _whole(down * scale)
+                        boxes.append((left, top, width, tall))
+                    pen += advance * scale
+                owners += [line.offset + cluster.start] * (len(boxes) - len(owners))
+        colors = None
+        if looks and any(look.color or look.icon for look in looks):
+            chosen = (looks[at].color or (ICON_COLOR if looks[at].icon else (0, 0, 0, 0)) for at in owners)
+            colors = np.array(list(chosen), np.uint8).reshape(-1, 4)
+        order = (np.array(owners, np.float32) + 0.5) / max(len(text), 1)
+        widest = math.ceil(max(line.width for line in lines) - _SLACK)
+        placed = np.array(boxes, np.int32).reshape(-1, 4)
+        return TextLayout(tuple(textures), placed, widest, height, density, colors, order)
+
+    def carets(self, text: str, style: Style) -> list[Caret]:
+        """The places between the letters of a text without markup, and at its ends, in reading order."""
+        lines, _ = self._lines(_within_limit(text), None, style)
+        ascent, spacing = self._font(style.font)[1].metrics(style.size)
+        found: dict[int, Caret] = {}
+        for line in lines:
+            top, last = line.baseline - ascent, 0.0
+            for cluster, x in sorted(line.placed, key=lambda each: each[0].start):
+                edges = x, x + cluster.advance * style.size
+                first, last = edges[::-1] if cluster.level % 2 else edges
+                at = line.offset + cluster.start
+                found[at] = Caret(at, line.left + first, top, spacing)
+            # Spaces at which a line was broken are not placed, and take no room.
+            start = max((line.offset + cluster.end for cluster, _ in line.placed), default=line.offset)
+            for at in range(start, line.end + 1):
+                found[at] = Caret(at, line.left + last, top, spacing)
+        return [found[at] for at in (*grapheme_starts(text), len(text)) if at in found]
+
+    def _lines(self, text: str, looks: Sequence[Look] | None, style: Style) -> tuple[list[_Line], int]:
+        """The lines, and their whole height."""
+        own = self._font(style.font)
+        choose, rows, offset = partial(self._choose, own), [], 0
+        # A break at the very end starts an empty line, as it does in an editor.
+        ended = (text + ".").splitlines(keepends=True)
+        ended[-1] = ended[-1][:-1]
+        for whole in ended:
+            paragraph = "".join(whole.splitlines())
+            own_looks = looks[offset : offset + len(paragraph)] if looks else None
+            clusters = shape_paragraph(paragraph, own_looks, choose)
+            for cluster in clusters if looks else ():
+                if cluster.icon:
+                    width, height = self._measure(cluster.icon)
+                    cluster.advance = width / height
+            for row, end in _wrap(paragraph, clusters, style.wrap / style.size):
+                rows.append((row, offset, offset + end))
+            offset += len(whole)
+        ascent, spacing = own[1].metrics(style.size)
+        height, lines = spacing * len(rows), []
+        baseline = ascent - (0, height // 2, ascent, height)[VALIGNS.index(style.valign)]
+        for row, offset, end in rows:
+            if any(cluster.level for cluster in row):
+                row = [row[at] for at in visual_order([cluster.level for cluster in row])]
+            *pens, width = accumulate((cluster.advance * style.size for cluster in row), initial=0.0)
+            left = -(math.ceil(width - _SLACK) * ALIGNS.index(style.align) // 2)
+            lines.append(_Line(list(zip(row, pens, strict=True)), left, width, baseline, offset, end))
+            baseline += spacing
+        return lines, height
+
+    def _font(self, name: str) -> NamedFont:
         return self._find(name) if name else ("", default_fonts().bundled)
 
     @cached_property
-    def _fallbacks(self) -> list[tuple[str, Font]]:
+    def _fallbacks(self) -> list[NamedFont]:
         fonts = []
         for name in self._names():
             # Skip a damaged font here. It is reported where the game asks for it by name.
@@ -54,85 +149,40 @@ class Typesetter:
                 fonts.append(self._find(name))
         return fonts
 
-    def _piece(self, text: str, own: tuple[str, Font], size: int) -> _Piece:
-        file, font = own
-        if text.isspace():
-            drawn = text if font.has(text) else " "
-            return _Piece(text, file, font, font.glyph(drawn, size))
-        if not font.has(text):
-            fallback = next((fallback for fallback in self._fallbacks if fallback[1].has(text)), None)
-            file, font = fallback or ("", default_fonts().choose(text))
-        return _Piece(text, file, font, font.glyph(text, size))
-
-    def layout(self, text: str, style: Style) -> TextLayout:
-        if len(text) > limits.TEXT_LENGTH:
-            cause = f"the text {show(text)} has over {limits.TEXT_LENGTH:,} characters, which is the limit"
-            raise error(cause, "Draw only the part that is on screen.")
-        own = self._font(style.font)
-        known: dict[str, _Piece] = {}
-
-        def look_up(texts: list[str]) -> list[_Piece]:
-            for new in set(texts) - known.keys():
-                known[new] = self._piece(new, own, style.size)
-            return [known[each] for each in texts]
-
-        lines = []
-        for paragraph in split_lines(text):
-            texts = split_pieces(paragraph, SHAPES)
-            leftward = runs_leftward(texts)
-            for line in _wrap(look_up(texts), style):
-                lines.append(look_up(visual_order([piece.text for piece in line], leftward)))
-
-        ascent, spacing = own[1].metrics(style.size)
-        height = spacing * len(lines)
-        baseline = ascent - (0, height // 2, ascent, height)[VALIGNS.index(style.valign)]
-        textures, boxes, widest = [], [], 0
-        for line in lines:
-            *pens, width = _pens(line, style.size)
-            start, widest = -(width * ALIGNS.index(style.align) // 2), max(widest, width)
-            for (shown, file, _, glyph), pen in zip(line, pens, strict=True):
-                if glyph.width > 0 and glyph.height > 0 and not shown.isspace():
-                    textures.append(f"{file}#{glyph.part}")
-                    boxes.append((start + pen + glyph.left, baseline + glyph.top, glyph.width, glyph.height))
-            baseline += spacing
-        return TextLayout(tuple(textures), np.array(boxes, np.int32).reshape(-1, 4), widest, height)
+    def _choose(self, own: NamedFont, letter: str, named: str) -> NamedFont:
+        own = self._find(named) if named else own
+        if own[1].has(letter) or letter.isspace():
+            return own
+        fallback = next((each for each in self._fallbacks if each[1].has(letter)), None)
+        return fallback or ("", default_fonts().choose(letter))
 
 
-def _pens(line: list[_Piece], size: int) -> list[int]:
-    """The x at which each piece starts, followed by the line's width."""
-    pens = [0]
-    for piece, following in zip(line, [*line[1:], None], strict=False):
-        pen = pens[-1] + piece.glyph.advance
-        # Kerning pairs are in reading order, so skip scripts that may run from right to left.
-        if following and following.font is piece.font and max(piece.text + following.text) < "\u0590":
-            pen += piece.font.kerning(piece.text, following.text, size)
-        pens.append(pen)
-    return pens
+def _within_limit(text: str) -> str:
+    if len(text) > limits.TEXT_LENGTH:
+        cause = f"the text {show(text)} has over {limits.TEXT_LENGTH:,} characters, which is the limit"
+        raise error(cause, "Draw only the part that is on screen.")
+    return text
 
 
-def _wrap(pieces: list[_Piece], style: Style) -> Iterator[list[_Piece]]:
-    """Breaks at spaces, after hyphens and around ideographs, and inside a word only if it is too long."""
-    start = chance = 0
-    pens = _pens(pieces, style.size) if style.wrap > 0 else []
-    for index, piece in enumerate(pieces if pens else ()):
-        if _is_gap(piece):
-            continue
-        if index > start and _may_break(pieces[index - 1], piece):
-            chance = index
-        while index > start and pens[index] + piece.glyph.advance - pens[start] > style.wrap:
-            end = following = chance if chance > start else index
-            while end > start and _is_gap(pieces[end - 1]):
+def _whole(value: float) -> int:
+    return math.floor(value + 0.5)
+
+
+def _wrap(paragraph: str, clusters: list[Cluster], room: float) -> Iterator[tuple[list[Cluster], int]]:
+    """Each line, and the index at which the next starts. A word is broken only if it is too long alone."""
+
+    def is_gap(index: int) -> bool:
+        character = paragraph[clusters[index].start]
+        return character.isspace() and character not in _NO_BREAK
+
+    start, text = 0, drawable(paragraph)
+    pens = list(accumulate((cluster.advance for cluster in clusters), initial=0.0)) if room else []
+    for index in range(len(pens) - 1):
+        while index > start and pens[index + 1] - pens[start] > room + 1e-9 and not is_gap(index):
+            chances = (at for at in range(index, start, -1) if may_break(text, clusters[at].start))
+            end = following = next(chances, index)
+            while end > start and is_gap(end - 1):
                 end -= 1
-            yield pieces[start:end]
+            yield clusters[start:end], clusters[following].start
             start = following
-    yield pieces[start:]
-
-
-def _is_gap(piece: _Piece) -> bool:
-    return piece.text.isspace() and piece.text not in _NO_BREAK
-
-
-def _may_break(before: _Piece, after: _Piece) -> bool:
-    first, second = before.text[0], after.text[0]
-    wide = "W" in map(unicodedata.east_asian_width, (first, second))
-    return _is_gap(before) or (first == "-" and second.isalpha()) or (wide and second.isalnum())
+    yield clusters[start:], len(paragraph)

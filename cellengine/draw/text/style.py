@@ -1,4 +1,4 @@
-"""What goes into laying out a text, and what comes out. Unlike `layout`, this module needs no Pillow."""
+"""What goes into laying out a text, and what comes out. Unlike `layout`, it needs no HarfBuzz."""
 
 from numbers import Real
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from cellengine.core.errors import error, show, suggest
 
 ALIGNS = ("left", "center", "right")
 VALIGNS = ("top", "middle", "baseline", "bottom")
+ICON_COLOR = (255, 255, 255, 255)
 
 
 class Style(NamedTuple):
@@ -21,6 +22,18 @@ class Style(NamedTuple):
     align: str
     valign: str
     wrap: int
+    markup: bool = False
+    density: float = 1.0
+    """The real pixels for each of the game's. It sharpens the glyphs, and moves no line's break."""
+
+
+class Caret(NamedTuple):
+    """A place between two letters: its index in the text, and its line from the text's position."""
+
+    at: int
+    x: float
+    top: int
+    height: int
 
 
 class TextLayout(NamedTuple):
@@ -28,11 +41,19 @@ class TextLayout(NamedTuple):
 
     textures: tuple[str, ...]
     boxes: NDArray[np.int32]
+    """In real pixels, of which `density` make one of the game's."""
     width: int
     height: int
+    density: float
+    colors: NDArray[np.uint8] | None
+    """Each glyph's RGBA from markup, which is all zero where the text's own colour holds."""
+    order: NDArray[np.float32]
+    """For each glyph, the `reveal` from which it shows."""
 
 
-def checked_style(font: str, size: float, align: str, valign: str, wrap: float) -> Style:
+def checked_style(
+    font: str, size: float, align: str, valign: str, wrap: float, markup: bool = False, density: float = 1.0
+) -> Style:
     """Check a text's options, and return them as a Style. Raises CellEngineError."""
     for name, number in (("size", size), ("wrap", wrap)):
         if not isinstance(number, int | float | Real):
@@ -45,7 +66,7 @@ def checked_style(font: str, size: float, align: str, valign: str, wrap: float) 
     for key, value, choices in (("align", align, ALIGNS), ("valign", valign, VALIGNS)):
         if value not in choices:
             raise error(f"{key} {show(value)} is unknown", suggest(value, choices, "choices"))
-    return Style(font, round(size), align, valign, round(wrap))
+    return Style(font, round(size), align, valign, round(wrap), bool(markup), density)
 
 
 def _shown(number: float) -> str:

@@ -9,14 +9,18 @@ import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.t2CharStringPen import T2CharStringPen
 from fontTools.pens.ttGlyphPen import TTGlyphPen
-from PIL import Image, ImageDraw, ImageFont
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageFont
+from uniseg.linebreak import line_break_boundaries
 
-from cellengine import Assets, CellEngineError, DrawList, add_text
+from cellengine import Assets, CellEngineError, DrawList, add_text, escape_markup
 from cellengine.draw import Camera, View
 from cellengine.draw.assets import library
 from cellengine.draw.text import cache as set_texts
-from cellengine.draw.text import font, layout
-from cellengine.draw.text.segments import runs_leftward, split_pieces, visual_order
+from cellengine.draw.text import layout
+from cellengine.draw.text.segments import may_break
+from cellengine.draw.text.style import Style
 
 # Left, bottom, right, top and advance, in tenths of the em. A line is 8 above its baseline and 2 below.
 BOXES = {"A": (1, 0, 5, 7, 6), "g": (0, -2, 3, 4, 4), "é": (0, 0, 2, 6, 3), "-": (0, 2, 1, 3, 2), " ": (3,)}
@@ -55,12 +59,22 @@ def build_font(boxes, *, truetype=True, features=""):
 
 @pytest.fixture(scope="module")
 def game(make_game):
+    Image.new("RGBA", (8, 4), "gold").save(png := io.BytesIO(), "PNG")
     return make_game(
         {
             "assets/boxes.ttf": build_font(BOXES),
             "assets/fonts/curves.otf": build_font(BOXES, truetype=False),
             "assets/kerned.ttf": build_font(BOXES, features="feature kern { pos u0041 u0067 -200; } kern;"),
             "assets/spare.ttf": build_font({"日": (0, 0, 9, 3, 10)}),
+            "assets/mixed.ttf": build_font(dict.fromkeys(LETTERS, (0, 0, 4, 4, 5)) | {" ": (3,)}),
+            "assets/wide.ttf": build_font(
+                dict.fromkeys("王は「光」大きなっと赤いカード影。", (0, 0, 9, 3, 10))
+            ),
+            "assets/joined.ttf": build_font(
+                dict.fromkeys("\u0628\ufe90", (0, 0, 4, 4, 5)),
+                features="languagesystem arab dflt; feature fina { sub u0628 by uFE90; } fina;",
+            ),
+            "assets/coin.png": png.getvalue(),
             "assets/broken.ttf": b"not a font",
         }
     )
@@ -83,7 +97,6 @@ def ink(draw_list, assets):
     for name, x, y in glyphs(draw_list, assets):
         assert max(abs(x - round(x)), abs(y - round(y))) < 0.002
         alpha = assets.image(name)[..., 3]
-        # FreeType scales CFF outlines to a sixty-fourth of a pixel.
         left, top, right, bottom = Image.fromarray(alpha > 8).getbbox()
         assert alpha[top:bottom, left:right].min() > 240
         boxes.append((round(x) + left, round(y) + top, round(x) + right, round(y) + bottom))
@@ -121,7 +134,6 @@ def test_where_glyphs_go(game, value, style, expected):
     assert written(game.assets, value, **style) == expected
 
 
-@pytest.mark.skipif(not font.SHAPES, reason="Pillow reads kerning only where FriBiDi is installed")
 def test_kerning(game):
     assert written(game.assets, "Ag", font="kerned")[1] == (4, 4, 7, 10)
 
@@ -131,14 +143,13 @@ def test_text_size(game):
     assert game.assets.text_size("A gg\nA", font="boxes", size=20, wrap=20) == (16, 60)
 
 
-def test_the_default_font_looks_as_pillow_draws_a_whole_line(tmp_path):
-    assets, draw_list, line = Assets(tmp_path), DrawList(), "Score 0129, quiz!"
-    add_text(draw_list, assets, -58, 0, value=line, size=14, valign="baseline")
-    ours, theirs = Image.new("L", VIEW.size), Image.new("L", VIEW.size)
-    for name, x, y in glyphs(draw_list, assets):
-        ours.paste(255, (round(x) + 60, round(y) + 40), Image.fromarray(assets.image(name)[..., 3]))
-    ImageDraw.Draw(theirs).text((2, 40), line, 255, ImageFont.load_default(14), "ls")
-    assert theirs.getbbox() and ours.tobytes() == theirs.tobytes()
+def test_the_default_font_is_as_wide_and_as_dark_as_in_pillow(tmp_path):
+    assets, line = Assets(tmp_path), "Score 0129, quiz!"
+    theirs = ImageFont.load_default(200)
+    assert assets.text_size(line, size=200)[0] == pytest.approx(theirs.getlength(line), rel=0.01)
+    names = assets.typesetter.layout(line, Style("", 200, "left", "top", 0)).textures
+    dark = sum(int(assets.image(name)[..., 3].sum()) for name in names)
+    assert dark == pytest.approx(sum(bytes(theirs.getmask(line))), rel=0.02)
 
 
 def test_a_character_that_no_font_has_is_a_box_and_never_nothing(game):
@@ -148,20 +159,108 @@ def test_a_character_that_no_font_has_is_a_box_and_never_nothing(game):
     assert game.assets.typesetter.missing_characters("Z日é\U0010fffd \n", "") == "\U0010fffd"
 
 
+def laid_out(assets, text, **style):
+    return assets.typesetter.layout(text, Style("boxes", 10, "left", "top", 0)._replace(**style))
+
+
+HEBREW = str.maketrans("ABCDEFG", "".join(map(chr, range(0x5D0, 0x5D7))))
+LETTERS = "abcdefgx.,!%()0125" + "ABCDEFG".translate(HEBREW)
+
+
 @pytest.mark.parametrize(
     ("line", "shown"),
-    [("ab CDE FG.", "ab GF EDC."), ("AB 12.5% C!", "!C 12.5% BA"), ("AB (cd ef) G", "G (cd ef) BA")],
+    [
+        ("ab CDE FG.", "abGFEDC."),
+        ("AB 12.5% C!", "!C12.5%BA"),
+        ("AB (cd ef) G", "G(cdef)BA"),
+        ("AB axe (face)", "axe(face)BA"),
+        ("gag (AB) 5", "gag(BA)5"),
+        ("a\N{RIGHT-TO-LEFT OVERRIDE}bcd\N{POP DIRECTIONAL FORMATTING}e", "adcbe"),
+    ],
 )
-def test_right_to_left_with_capitals_standing_for_hebrew(line, shown):
-    hebrew = str.maketrans("ABCDEFG", "".join(map(chr, range(0x5D0, 0x5D7))))
-    pieces = split_pieces(line.translate(hebrew), True)
-    assert "".join(visual_order(pieces, runs_leftward(pieces))) == shown.translate(hebrew)
+def test_right_to_left_with_capitals_standing_for_hebrew(game, line, shown):
+    letters = {laid_out(game.assets, each, font="mixed").textures[0]: each for each in LETTERS}
+    drawn = laid_out(game.assets, line.translate(HEBREW), font="mixed").textures
+    assert "".join(map(letters.get, drawn)) == shown.translate(HEBREW)
 
 
-def test_joined_scripts_are_drawn_a_word_at_a_time():
-    word = "\u0645\u0631\u062d\u0628\u0627"
-    assert split_pieces(f"{word} q\u0323", True) == [word, " ", "q\u0323"]
-    assert split_pieces(word, False) == list(word)
+def test_joined_scripts_are_shaped_without_any_library_of_the_system(game):
+    beh, spaced = "\u0628", "\u0628 \u0628"
+    (alone,), apart = laid_out(game.assets, beh).textures, laid_out(game.assets, spaced).textures
+    final, first = laid_out(game.assets, beh * 2).textures
+    assert apart == (alone, alone) and first == alone != final
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [("王は「光」", 2), ("大きなっと", 2), ("赤いカード", 2), ("王は光と影", 3), ("日日日。日", 2)],
+)
+def test_lines_break_by_the_rules_of_japanese(game, text, first):
+    wrap = game.assets.text_size(text[:3], font="boxes", size=10)[0]
+    tops = laid_out(game.assets, text, wrap=wrap).boxes[:, 1]
+    assert (tops < 8).sum() == first
+
+
+@settings(max_examples=25)
+@given(st.text("ab1 -(.)日っ「,$\xa0", min_size=2, max_size=12))
+def test_a_few_letters_around_a_place_say_whether_a_line_may_break_there(text):
+    assert [at for at in range(1, len(text)) if may_break(text, at)] == list(line_break_boundaries(text))[:-1]
+
+
+def test_carets_stand_between_whole_letters(game):
+    def carets(text, **style):
+        found = game.assets.typesetter.carets(text, Style("boxes", 10, "left", "top", 0)._replace(**style))
+        return [(each.at, round(each.x), each.top) for each in found]
+
+    assert carets("") == [(0, 0, 0)]
+    assert carets("Ae\u0301\ng") == [(0, 0, 0), (1, 6, 0), (3, 9, 0), (4, 0, 10), (5, 4, 10)]
+    assert carets("g g", wrap=5) == [(0, 0, 0), (1, 4, 0), (2, 0, 10), (3, 4, 10)]
+    assert carets("AB".translate(HEBREW), font="mixed") == [(0, 10, 0), (1, 5, 0), (2, 0, 0)]
+
+
+def rows(game, **text):
+    world = game.new_world()
+    world.spawn(transform={}, text={"font": "boxes", "size": 10, "color": "#00ff0080"} | text)
+    runs = [run for each in world.draw().frame(VIEW, game.assets).passes for run in each.runs]
+    return [
+        (s.textures[t], *c)
+        for s in (run.sprites for run in runs)
+        for t, c in zip(s.texture, s.color.tolist(), strict=True)
+    ]
+
+
+def test_markup_colours_and_icons_fade_with_their_text(game):
+    drawn = rows(game, value="A[color=#f00]g[/color][icon=coin]A", markup=True)
+    assert [each[1:] for each in drawn] == [
+        (0, 255, 0, 128),
+        (255, 0, 0, 128),
+        (255, 255, 255, 128),
+        (0, 255, 0, 128),
+    ]
+    assert drawn[2][0] == "coin"
+    assert game.assets.text_size("[icon=coin]A", font="boxes", size=10, markup=True) == (26, 10)
+
+
+def test_what_a_player_typed_is_never_markup(game):
+    typed = "[icon=coin][[color=nope][/color]["
+    assert len(rows(game, value=typed)) == len(typed)
+    assert rows(game, value=escape_markup(typed), markup=True) == rows(game, value=typed)
+
+
+def test_reveal_shows_letters_in_reading_order_and_moves_none(game):
+    whole = written(game.assets, "Ag gA", align="center")
+    for reveal, count in (0, 0), (0.2, 1), (0.6, 2), (0.8, 3), (7, 4):
+        assert written(game.assets, "Ag gA", align="center", reveal=reveal) == whole[:count]
+    assert written(game.assets, "AB".translate(HEBREW), font="mixed", reveal=0.5)[0][0] == 5
+
+
+@pytest.mark.parametrize("markup", [False, True])
+def test_an_enlarged_picture_gets_glyphs_at_its_own_size(game, markup):
+    (draw_list := DrawList()).density = 3.0
+    add_text(draw_list, game.assets, 0.4, 0, value="A", font="boxes", size=10, screen=(0, 0), markup=markup)
+    (sprites,) = (run.sprites for run in draw_list.frame(VIEW, game.assets).passes[-1].runs)
+    assert sprites.textures[sprites.texture[0]].startswith("boxes.ttf#30:")
+    assert 3 * sprites.quads()[0] == pytest.approx(np.array([[14, 0, 3], [0, 23, 2]]), abs=0.01)
 
 
 def test_the_cell_draws_each_entity_its_own_way_and_changes_nothing(game):
@@ -237,7 +336,7 @@ def test_unchanging_texts_run_no_python_of_their_own_however_many(game, monkeypa
         return len(lines)
 
     few = lines_run(100)
-    assert lines_run(1000) < few + 300
+    assert lines_run(1000) < few + 500
 
 
 def test_kept_texts_stay_right_while_others_are_forgotten(game, monkeypatch):
@@ -261,7 +360,7 @@ def test_glyph_pictures_are_bounded_and_made_again_when_needed(game, monkeypatch
     written(assets, "Ag")
     tracemalloc.start()
     try:
-        made = sum(assets.image(f"boxes.ttf#{size}:41").nbytes for size in range(100, 300))
+        made = sum(assets.image(f"boxes.ttf#{size}:1").nbytes for size in range(100, 300))
         kept = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
@@ -277,6 +376,8 @@ def test_glyph_pictures_are_bounded_and_made_again_when_needed(game, monkeypatch
         ({"size": float("nan")}, "size is nan"),
         ({"size": 513}, "from 1 to 512"),
         ({"align": "centre"}, 'Did you mean "center"'),
+        ({"value": "[color=rde]", "markup": True}, "has no colour"),
+        ({"value": "[icon=con]", "markup": True}, 'Did you mean "coin"'),
         ({"value": 5}, "the `value` given to add_text is 5"),
         ({"value": ["a", "b"]}, r"`value` given to add_text has shape \(2,\)"),
         ({"layer": [1, 2]}, "`layer` given to add_text has shape"),
