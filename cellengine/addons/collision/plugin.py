@@ -35,13 +35,10 @@ class Collision(Plugin):
     sections = {"wrap": Node}
 
     def configure(self, draft: GameDraft) -> None:
-        if self._wraps():
+        if "wrap" in self.settings:
             from cellengine.addons.collision.wrap_setting import add_resource
 
             add_resource(draft, self.settings["wrap"])
-
-    def _wraps(self) -> bool:
-        return "wrap" in self.settings and "wrap" in self.plugins.defined_by(self, "section")
 
     def schemas(self, game: GameData) -> Mapping[str, dict[str, Any]]:
         from cellengine.addons.collision.wrap_setting import WRAP_KEYS
@@ -50,7 +47,7 @@ class Collision(Plugin):
         return {"wrap": options(WRAP_KEYS)}
 
     def finish(self, draft: GameDraft) -> None:
-        if self._wraps():
+        if "wrap" in self.settings:
             from cellengine.addons.collision.wrap_setting import add_system
 
             add_system(draft)
