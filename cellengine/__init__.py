@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cellengine.app.loop.loop import Loop
     from cellengine.app.replay.playback import Replayed, replay
     from cellengine.app.replay.recording import Recording
+    from cellengine.app.slots import SaveSlot, SaveSlots
     from cellengine.compiler.native.annotations import Array, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
     from cellengine.compiler.native.function import native
     from cellengine.core.plugin.plugin import Plugin
@@ -96,6 +97,8 @@ else:
                 from cellengine.draw.renderer import Renderer
             case "add_text":
                 from cellengine.draw.add_text import add_text
+            case "SaveSlot" | "SaveSlots":
+                from cellengine.app.slots import SaveSlot, SaveSlots
             case "escape_markup":
                 from cellengine.draw.text.markup import escape_markup
             case "Game" | "System" | "World" | "load":
@@ -156,6 +159,8 @@ __all__ = [
     "Reloader",
     "Renderer",
     "Replayed",
+    "SaveSlot",
+    "SaveSlots",
     "Snapshot",
     "Spatial",
     "System",

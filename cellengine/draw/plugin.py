@@ -116,8 +116,8 @@ def scene_of(world: BaseWorld) -> Scene:
     return scene
 
 
-def draw_world(world: BaseWorld, alpha: float) -> DrawList:
-    """See `World.draw`."""
+def draw_world(world: BaseWorld, alpha: float, *, frontends: bool = True) -> DrawList:
+    """See `World.draw`. Without `frontends`, menus and the like are left out."""
     if not (isinstance(alpha, float | Real) and 0 <= float(alpha) <= 1):
         raise error(f"alpha is {show(alpha)}", "Give a number from 0 to 1.")
     world.schedule.require_idle("draw")
@@ -131,7 +131,8 @@ def draw_world(world: BaseWorld, alpha: float) -> DrawList:
     scene.begin_frame(float(alpha))
     try:
         world.schedule.draw(float(alpha))
-        side.draw(draw_list)
+        if frontends:
+            side.draw(draw_list)
     finally:
         scene.end_frame()
     return draw_list

@@ -42,7 +42,8 @@ PAGES = {
         "[rollback](../running/rollback.md), [replay](../running/replay.md),\n"
         "[hot reload](../tools/reload.md), [inspection](../tools/inspection.md) and "
         "[the inspector](../tools/inspector.md).",
-        "Loop Autosave Snapshot History Recording replay Replayed Reloader inspect Inspector",
+        "Loop SaveSlots SaveSlot Autosave Snapshot History Recording replay Replayed"
+        " Reloader inspect Inspector",
     ),
     "drawing": (
         "Draw lists, assets and renderers",

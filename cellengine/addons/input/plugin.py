@@ -7,7 +7,7 @@ from cellengine.addons.input import INPUT, INPUT_MARK
 from cellengine.core.errors import Problem
 from cellengine.core.game.data import GameData
 from cellengine.core.game.game import BaseGame
-from cellengine.core.hooks import Hooks
+from cellengine.core.hooks import Hooks, Observer
 from cellengine.core.parsing.python_source import attribute_reads
 from cellengine.core.parsing.tree import Node
 from cellengine.core.plugin.draft import GameDraft
@@ -75,7 +75,7 @@ class InputPlugin(Plugin):
         return {"input": _new_input}
 
     def attach(self, world: BaseWorld) -> None:
-        if "input" in self.settings and not world.is_replica:
+        if ("input" in self.settings or "input" in world.services.made) and not world.is_replica:
             world.hooks.add(InputHooks(world))
 
     def frontend(self, side: Any) -> Any:
@@ -111,4 +111,9 @@ class InputHooks(Hooks):
 def _new_input(world: BaseWorld) -> object:
     from cellengine.addons.input.queue import Input
 
+    if input_map(world.game) is None and not world.is_replica:
+        # A game without controls may still be sent events, which a recording must find already applied.
+        observers = world.hooks.of(Observer)
+        world.hooks.remove(*observers)
+        world.hooks.add(InputHooks(world), *observers)
     return Input(world.store, input_map(world.game))

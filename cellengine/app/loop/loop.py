@@ -3,6 +3,7 @@
 import math
 import os
 import time
+import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,11 +12,11 @@ from typing import Any
 
 from cellengine.app.loop.metrics import FrameMeter, Metrics
 from cellengine.app.loop.recovery import Recovery
-from cellengine.app.loop.requests import REQUEST, save_or_load
 from cellengine.app.loop.timestep import MAX_FRAME, Timestep
 from cellengine.app.loop.tool import Tool
 from cellengine.app.loop.window import OVERLAY_KEYS, GameWindow
-from cellengine.core.errors import error, show
+from cellengine.app.slots import SaveSlots, slot_path
+from cellengine.core.errors import CellEngineError, CellEngineWarning, error, from_game_code, show
 from cellengine.core.save.disk import as_path
 from cellengine.core.schedule.interrupts import delaying_ctrl_c
 from cellengine.draw.assets.mentions import preload
@@ -60,6 +61,8 @@ class Loop:
         """Whether a window has the developer's keys, and frame times in its title."""
         self.saves = (world.game.folder / "saves" if saves is None else as_path(saves)).absolute()
         """Internal: the folder of the quick saves."""
+        self.slots = SaveSlots(world, self.saves)
+        """The player's saves, to list, write, load and delete."""
         self.tools: list[Tool] = []
         """Internal: change it with `add_tool` and `remove_tool`."""
         self.window: GameWindow | None = None
@@ -67,7 +70,7 @@ class Loop:
         self.timestep = Timestep(world.game.tick_rate, MAX_FRAME)
         """Internal: the real time that has not been simulated yet."""
         self._requests: list[Any] = []
-        weakref.finalize(self, world.subscribe(REQUEST, self._requests.extend))
+        weakref.finalize(self, world.subscribe("loop_request", self._requests.extend))
         self._parts: Iterator[object] | None = None
         """The rest of a tick that `step_part` has begun."""
         self._recovery, self._meter = Recovery(world, self.tools), FrameMeter()
@@ -359,9 +362,23 @@ class Loop:
         elif request.action == "speed":
             self.time_scale = request.speed
         else:
-            save_or_load(self.world, request.action, request.slot, self.saves)
-            for each in (*self.tools, *self._side.existing()) if request.action == "load" else ():
-                each.loaded()
+            self._use_slot(request.action, request.slot, request.summary)
+
+    def _use_slot(self, action: str, slot: str, summary: str) -> None:
+        """A failure does not end the run, because the game in progress is worth more than the file."""
+        slot_path(self.saves, slot, "loop_request.slot")
+        cause = ""
+        try:
+            if action == "save":
+                self.slots.save(slot, summary)
+            else:
+                (self.slots.load if action == "load" else self.slots.delete)(slot)
+        except CellEngineError as failure:
+            if from_game_code(failure):
+                raise
+            cause = failure.problems[0].cause
+            warnings.warn(f"the quick {action} failed: {failure}", CellEngineWarning, stacklevel=1)
+        self.world.input.send_event("loop_result", {"action": action, "slot": slot, "error": cause})
 
 
 def _amount(value: object, name: str) -> float:

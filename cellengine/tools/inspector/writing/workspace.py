@@ -9,8 +9,8 @@ from cellengine.app.inspection.changes import NO_PREFAB, UserChange, followed, o
 from cellengine.app.inspection.undo import UndoHistory
 from cellengine.app.inspection.values import Plain
 from cellengine.app.loop.loop import Loop
-from cellengine.app.loop.requests import slot_path
 from cellengine.app.replacing import replacing
+from cellengine.app.slots import slot_path
 from cellengine.core.errors import CellEngineError, error
 from cellengine.core.parsing.yaml_data import Data
 from cellengine.core.prefab.capture import capture
