@@ -1,6 +1,7 @@
 """A tile layer's chunks, decoded into one array that is kept in step with them."""
 
 from collections import deque
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
@@ -33,7 +34,15 @@ class Grid:
     extended to whole chunks, and `tilesets` is what `tile_layer.tilesets` holds for today's numbering.
     """
 
-    def __init__(self, store: Store, assets: BaseAssets, entity: int) -> None:
+    def __init__(
+        self,
+        store: Store,
+        assets: BaseAssets,
+        entity: int,
+        written: Callable[[int, list[int]], None] = lambda entity, chunks: None,
+    ) -> None:
+        """`written` is told the layer and the indexes of its chunks, after tiles have been set in those."""
+        self._written = written
         self.store, self.assets, self.entity = store, assets, entity
         self.revision = 0
         self._layers, self._chunks = store.table("tile_layer"), store.table("tile_chunk")
@@ -84,7 +93,7 @@ class Grid:
         for index in suspects:
             self._codes[index] = code = codes.item(self._slots.item(index))
             if (text := strings.texts[code]) != self._texts[index]:
-                self._block(index)[:] = self._numbering.read_chunk(text)
+                self.block(index)[:] = self._numbering.read_chunk(text)
                 self._note(index, text)
         self._strings = strings
 
@@ -128,7 +137,11 @@ class Grid:
             self._slots, self._strings = slots[order], None
             self._indexes = dict(zip(self._slots.tolist(), range(len(order)), strict=True))
 
-    def _block(self, index: int) -> NDArray[np.uint32]:
+    def chunk(self, index: int) -> int:
+        """The entity of a chunk."""
+        return self.store.allocator.ids.item(self._slots.item(index))
+
+    def block(self, index: int) -> NDArray[np.uint32]:
         row, column = divmod(index, self._across)
         return self.padded[row * CHUNK : (row + 1) * CHUNK, column * CHUNK : (column + 1) * CHUNK]
 
@@ -154,7 +167,7 @@ class Grid:
             self._write_chunks(touched.tolist())
 
     def _write_chunks(self, touched: list[int]) -> None:
-        store = self.store
+        store, edited = self.store, touched
         if self._header[1] != self.tilesets:
             # The first change after the tilesets have changed renumbers the whole layer.
             touched = list(range(len(self._texts)))
@@ -162,7 +175,8 @@ class Grid:
             self._numbering = Numbering(self.tilesets, self.map.palette, self.file)
             self._header[1] = self.tilesets
         for index in touched:
-            self._note(index, text := write_chunk(self._block(index)))
+            self._note(index, text := write_chunk(self.block(index)))
             self._codes[index], slot = store.strings.code(text), self._slots.item(index)
             self._column.put(slice(slot, slot + 1), self._codes[index])
         store.tidy()
+        self._written(self.entity, edited)

@@ -34,6 +34,8 @@ class Layers:
         self._naming: ChangeDetector | None = None
         self._maps: dict[str, MapInUse] | None = None
         self._found: dict[tuple[str, Any], int] = {}
+        self.colliders: Any = None
+        """The world's `TileColliders`, if any of the game's tiles has a shape."""
 
     def find(self, layer: Any, under: int | None = None) -> TileLayer:
         """See `World.tiles`."""
@@ -86,8 +88,15 @@ class Layers:
         if entity not in self._known:
             world = self._world
             self._known = {old: each for old, each in self._known.items() if world.has(old, "tile_layer")}
-            self._known[entity] = TileLayer(world, Grid(self._store, assets_of(world.game), entity))
+            self._known[entity] = TileLayer(
+                world, Grid(self._store, assets_of(world.game), entity, self.note)
+            )
         return self._known[entity]
+
+    def note(self, layer: int, chunks: list[int]) -> None:
+        """Have a layer's colliders follow the new tiles of some of its chunks."""
+        if self.colliders is not None:
+            self.colliders.note(layer, chunks)
 
     def move_to(self, world: BaseWorld) -> None:
         """Point the layers that systems have kept at `world`, which now has their entities."""

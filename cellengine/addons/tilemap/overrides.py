@@ -35,9 +35,11 @@ class Overrides:
     folder: Path
     report: Report
 
-    def read(self, properties: Properties, prefab: str, cells: Cells) -> dict[str, dict[str, Any]]:
+    def read(
+        self, properties: Properties, prefab: str, cells: Cells, *, links: bool = True
+    ) -> dict[str, dict[str, Any]]:
         """The field values, by cell, that an object's properties set. `cells` are those of the
-        prefab's root.
+        prefab's root. Without `links`, no property may refer to an object.
         """
         changes: dict[str, dict[str, Any]] = {}
         for written, each in properties.items():
@@ -46,6 +48,9 @@ class Overrides:
                     fields = changes.setdefault(cell.name, {})
                     if name is not None:
                         self._set(fields, cell, name, value)
+                        if not links and isinstance(fields.get(name), Reference):
+                            del fields[name]
+                            raise error("a tile's shape cannot refer to an object", "Remove the property.")
             except CellEngineError as failure:
                 self.report_at(each, failure.problems[0], written)
         return changes
@@ -85,7 +90,7 @@ class Overrides:
                 raise error(f"several cells of prefab {show(prefab)} have this field", f"Write {choices}.")
             if owners:
                 yield owners[0], name, each
-            else:
+            elif not (name in ("collider", "one_way") and each.type == "bool"):
                 self._warn_unused(name, each, prefab, usable)
 
     def _warn_unused(self, name: str, each: Property, prefab: str, cells: list[Cell]) -> None:

@@ -43,6 +43,7 @@ class Tilemaps(Plugin):
 
     requires = ["draw"]
     _names: Sequence[str] = ()
+    _tiles_collide = False
 
     def asset_readers(self) -> Readers:
         return MAP_READERS
@@ -59,6 +60,7 @@ class Tilemaps(Plugin):
         sources = read_maps(
             self._names, draft.catalog, drawing.assets, drawing.view, faults, draft.report.warnings
         )
+        self._tiles_collide = any(source and source.solid_layers for source in sources.values())
         draft.foreign |= {name: ForeignPrefab(sources[name], faults[name]) for name in self._names}
 
     def check(self, check: Check) -> None:
@@ -83,6 +85,11 @@ class Tilemaps(Plugin):
 
     def attach(self, world: BaseWorld) -> None:
         world.hooks.add(_MapHooks(world, bool(self._names)))
+        if self._tiles_collide:
+            from cellengine.addons.tilemap.colliders.tiles import TileColliders
+
+            colliders = world.services.own("tile_layers").colliders = TileColliders(world)
+            world.hooks.add(colliders)
 
     def references(self) -> Mapping[str, Callable[[Any, Any], Any]]:
         return {"$tiles": lambda world, entity: world.services.own("tile_layers").layer_of(int(entity))}

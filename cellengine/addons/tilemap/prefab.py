@@ -5,16 +5,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import orjson
+
 import cellengine.math
 from cellengine.addons.tilemap import NUMBER
 from cellengine.addons.tilemap.chunks import write_chunks, write_numbering
+from cellengine.addons.tilemap.colliders.objects import ObjectColliders
+from cellengine.addons.tilemap.colliders.settings import flag, has_shapes, is_off, read_settings, tile_shapes
 from cellengine.addons.tilemap.overrides import Overrides, Reference
 from cellengine.addons.tilemap.space import layer_position, object_axes
 from cellengine.addons.tilemap.stacking import Stacking, stack
 from cellengine.addons.tilemap.tiled.model import LayerStyle, MapObject, TiledLayer, TiledMap
 from cellengine.addons.tilemap.tiled.palette import FLIP_DIAGONAL, FLIP_X, FLIP_Y
 from cellengine.addons.tilemap.tiled.pictures import image_name
-from cellengine.addons.tilemap.tiled.properties import Properties, plain
+from cellengine.addons.tilemap.tiled.properties import Properties, merged, plain
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, Problem, show
 from cellengine.core.parsing.names import normal
@@ -50,6 +54,13 @@ class MapSource:
         objects = [each for layer in self.map.leaves() for each in layer.objects if each.kind in self.prefabs]
         return {self.prefabs[each.kind]: each.line for each in reversed(objects)}
 
+    @property
+    def solid_layers(self) -> list[TiledLayer]:
+        """The tile layers that get colliders, now or once certain tiles are set."""
+        any_shape = any(map(has_shapes, self.map.palette.described.values()))
+        layers = (each for each in self.map.leaves() if each.tag == "layer" and not is_off(self.map, each))
+        return [each for each in layers if any_shape or flag(each.properties, "collider")]
+
     def flatten(
         self, trees: Mapping[str, FlatTree], cells: CellFiles, budget: Budget, report: Report
     ) -> FlatTree:
@@ -71,6 +82,8 @@ class _MapBuilder:
         self.overrides = Overrides(cells, source.folder, report)
         self.stacking: Mapping[TiledLayer, Stacking] = stack(self.map, source.prefabs, source.view, report)
         self.axes = object_axes(self.map, source.view).tolist()
+        self.solid_layers = source.solid_layers
+        self.colliders = ObjectColliders(self.map, source.view, self.overrides)
         self.tree = FlatTree([], [], [], [], [], [], [])
         self.nodes: dict[int, int] = {}
         self.warned: set[TiledLayer] = set()
@@ -86,6 +99,8 @@ class _MapBuilder:
         root = self._checked({"transform": {}, "tile_map": about}, tiled.line)
         self._add(0, PurePosixPath(self.source.name).stem, root)
         self._layers(0, tiled.layers, LayerStyle())
+        for number in tiled.palette.described if self.solid_layers else ():
+            list(tile_shapes(tiled, self.overrides, number, None, whole=False))  # For its problems.
         self.tree.sizes[0] = len(self.tree.cells)
         for node, cell, field, reference in self.references:
             if reference.id not in self.nodes:
@@ -152,6 +167,10 @@ class _MapBuilder:
         if layer.tag == "layer":
             bounds = dict(zip(("left", "top", "width", "height"), self.map.bounds, strict=True))
             cells["tile_layer"] = {"file": file, "tilesets": write_numbering(self.map.palette), **bounds}
+            if layer in self.solid_layers:
+                settings: Any = read_settings(self.overrides, merged(self.map.properties, layer.properties))
+                settings |= {"whole": True} if flag(layer.properties, "collider") else {}
+                cells["tile_collision"] = {"settings": orjson.dumps(settings).decode()}
         elif layer.image:
             repeat = dict(zip(("repeat_x", "repeat_y"), layer.repeat, strict=True))
             cells["image_layer"] = {"texture": f"{file}#{image_name(self.map, layer.image)}", **repeat}
@@ -190,6 +209,24 @@ class _MapBuilder:
         elif each.text:
             self._add(node, "", self._checked(self._text(each), each.line))
             self.tree.sizes[node] += 1
+        self._add_colliders(node, layer, each)
+
+    def _add_colliders(self, node: int, layer: TiledLayer, each: MapObject) -> None:
+        """One polygon goes on the object itself, and anything else on children."""
+        tree = self.tree
+        own = tree.cells[node]
+        if not (found := self.colliders.of(layer, each, tree.cells[node:])):
+            return
+        # A tile object with no cells but its own is sent to clients with its map.
+        scenery = each.tile and each.kind not in self.source.prefabs
+        if len(found) == 1 and found[0]["collider"]["points"] and not scenery:
+            del found[0]["transform"]
+            tree.merge(node, self._checked(found[0], each.line))
+            return
+        tree.cells[node] = {name: fields for name, fields in own.items() if name != "collider"}
+        for cells in found:
+            self._add(node, "", self._checked(cells, each.line))
+        tree.sizes[node] += len(found)
 
     def _raise_layers(self, root: int, by: int, changes: _Cells) -> bool:
         """Add `by` to the draw layer of everything in an instance that is not on the HUD. Returns whether it

@@ -56,6 +56,7 @@ class MapReceiver:
             pieces = np.array(list(self._pieces.values()), np.int64)
             pieces = pieces[world.has(pieces, "node")]
             world.remove(pieces, "tile_grid")
+            world.remove(pieces, "tile_collision")
             world.scatter(pieces, "node", "name", "")
             world.set_parent(pieces[world.gather(pieces, "node", "parent") == 0], self._anchor)
         world.add(self._anchor, "transform", x=offset[0], y=offset[1])
@@ -108,6 +109,7 @@ class MapReceiver:
         layer.numbering.read_chunk(text := write_chunk(tiles))
         layer.tiles[index] = tiles
         self._world.scatter(layer.chunks[index : index + 1], "tile_chunk", "tiles", text)
+        self._world.services.own("tile_layers").note(self._pieces[piece], [index])
 
     def _resolve(self, _: object, piece: int) -> int:
         entity = self._pieces.get(piece, 0)
@@ -115,7 +117,7 @@ class MapReceiver:
 
     def _set(self, piece: int, cell: str, values: Mapping[str, Any]) -> None:
         world = self._world
-        if self._anchor and cell == "tile_grid":
+        if self._anchor and cell in ("tile_grid", "tile_collision"):
             return
         if self._anchor and cell == "node":
             values = {"name": "", "parent": values["parent"] or self._anchor}

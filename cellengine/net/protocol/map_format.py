@@ -25,6 +25,7 @@ _GROUPS = (
     ("tile_object", "tile width height flip_x flip_y flip_diagonal visible color"),
     ("tile_grid", "rows solid tile_size layers property"),
     ("tile_grid", "edits"),
+    ("tile_collision", "settings"),
 )
 """The fields that a client needs to draw a map and collide with it. Each depends only on earlier ones."""
 

@@ -155,7 +155,7 @@ class InterestIndex:
             public |= placed & ~self._having(*_CLIENT_MADE)
         secret = self._having(*(cell.name for cell in listed if cell.owner_only))
         chosen = {
-            LISTED: (public | secret | looks) & ~self._having("net_record"),
+            LISTED: (public | secret | looks) & ~self._having("net_record", "tile_collider"),
             PRIVATE: secret & ~public,
             ICON: looks & ~(public | secret),
             PLACED: placed,

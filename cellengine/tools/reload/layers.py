@@ -44,6 +44,7 @@ def carry_tiles(old: World, world: World, aside: SetAside, entity: int, was: _La
     world.spawn_many(None, len(new_chunks), node={"parent": entity}, tile_chunk=fields)
 
     grid = layers_of(world).grid(entity)
+    layers_of(world).note(entity, list(range(len(new_chunks))))
     # An earlier change is out of date where there is a later one, which comes last.
     hidden = [_place(grid, each) for each in (*aside.tiles.pop(entity, ()), changed)]
     aside.tiles[entity] = tuple(each for each in hidden if len(each.tiles))

@@ -13,7 +13,7 @@ _TILES = re.compile(r'("data"\s*+:\s*+)\[([0-9,\s]*+)\]')
 _COLOR = re.compile(r"#[0-9a-fA-F]{8}")
 _LAYERS = {"tilelayer": "layer", "objectgroup": "objectgroup", "imagelayer": "imagelayer", "group": "group"}
 _LISTS = {"layers": "layer", "tilesets": "tileset", "tiles": "tile", "objects": "object", "chunks": "chunk"}
-_TABLES = ("tileoffset", "objectgroup", "object", "tileset", "text")
+_TABLES = ("tileoffset", "objectgroup", "object", "tileset", "text", "grid")
 _IMAGE = {"image": "source", "imagewidth": "width", "imageheight": "height", "transparentcolor": "trans"}
 
 

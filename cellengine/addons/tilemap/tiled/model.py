@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from cellengine.addons.tilemap.tiled.images import ImageFile
 from cellengine.addons.tilemap.tiled.orientation import MapLayout
+from cellengine.addons.tilemap.tiled.outline import Pair
 from cellengine.addons.tilemap.tiled.palette import Palette
 from cellengine.addons.tilemap.tiled.properties import Properties
 from cellengine.core.errors import Problem
 from cellengine.core.schema.color import Color
 from cellengine.core.schema.quick_dataclass import dataclass
-
-Pair = tuple[float, float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +49,8 @@ class MapObject:
     points: tuple[Pair, ...]
     text: TiledText | None
     properties: Properties
+    own_properties: Properties
+    """Those of the object and its template, without the tile's."""
 
 
 @dataclass(frozen=True, slots=True)

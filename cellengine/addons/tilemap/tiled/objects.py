@@ -9,15 +9,14 @@ import numpy as np
 from cellengine.addons.tilemap import NUMBER
 from cellengine.addons.tilemap.tiled.document import read_document
 from cellengine.addons.tilemap.tiled.element import Element
-from cellengine.addons.tilemap.tiled.model import MapObject, Pair, TiledText
+from cellengine.addons.tilemap.tiled.model import MapObject, TiledText
+from cellengine.addons.tilemap.tiled.outline import Pair, read_points, shape_of
 from cellengine.addons.tilemap.tiled.palette import FLIPS, Palette
 from cellengine.addons.tilemap.tiled.properties import merged, read_properties
 from cellengine.addons.tilemap.tiled.tileset import Tile
-from cellengine.core.errors import CellEngineError, Problem, show
+from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.schema.color import Color
 from cellengine.core.schema.quick_dataclass import dataclass
-
-_SHAPES = ("ellipse", "capsule", "point", "polygon", "polyline", "text")
 
 
 @dataclass
@@ -49,8 +48,8 @@ class ObjectReader:
             self.warn(tile)
             tile = 0
         described, size = self._tile(tile & NUMBER)
-        shape = next((part for each in (own, base) for part in each.children if part.tag in _SHAPES), None)
-        inherited = merged(described.properties, {} if base is own else read_properties(base))
+        shape = shape_of(own, base)
+        properties = merged({} if base is own else read_properties(base), read_properties(own))
         return MapObject(
             own.line,
             own.whole("id", 0, 0),
@@ -65,9 +64,10 @@ class ObjectReader:
             source("opacity").number("opacity", 1, 0, 1),
             visible,
             tile,
-            _points(shape) if shape and shape.tag.startswith("poly") else (),
+            read_points(shape),
             _text(shape) if shape and shape.tag == "text" and not tile else None,
-            merged(inherited, read_properties(own)),
+            merged(described.properties, properties),
+            properties,
         )
 
     def _own_tile(self, element: Element) -> int | Problem:
@@ -117,16 +117,6 @@ class ObjectReader:
 def _gid(element: Element) -> int:
     gid = element.whole("gid", 0, 0, 2**32 - 1)
     return gid & (FLIPS | NUMBER) if gid & NUMBER else 0
-
-
-def _points(shape: Element) -> tuple[Pair, ...]:
-    points = []
-    for pair in shape.get("points").split():
-        x, comma, y = pair.partition(",")
-        if not comma:
-            raise shape.refusal(f"{show(pair)} is not a point", "Write x,y, and spaces between points.")
-        points.append((shape.parse_number(x, "points"), shape.parse_number(y, "points")))
-    return tuple(points)
 
 
 def _text(element: Element) -> TiledText:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cellengine.addons.tilemap.tiled.element import Element
 from cellengine.addons.tilemap.tiled.images import ImageFile, read_image
+from cellengine.addons.tilemap.tiled.outline import Outline, read_outlines
 from cellengine.addons.tilemap.tiled.properties import Properties, read_properties
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, Problem
@@ -39,6 +40,7 @@ class Tile:
     region: ImageRegion | None = None
     fault: Problem | None = None
     """What keeps it from being drawn."""
+    outlines: tuple[Outline, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,8 @@ class Tileset:
     keeps_aspect: bool
     fault: Problem | None = None
     """Why it could not be read. It then has no tiles."""
+    isometric_grid: tuple[int, int] | None = None
+    """The size of the diamond on which its tiles' shapes are drawn, if they are."""
 
     def fault_of(self, number: int) -> Problem | None:
         return self.tiles[number].fault if number in self.tiles else self.fault
@@ -102,7 +106,9 @@ def read_tileset(element: Element, warnings: list[Problem]) -> Tileset:
         if (written := element.whole("columns", 0)) not in (0, columns):
             cause = f"the image has {columns} columns of tiles, but the tileset was saved with {written}"
             warnings += element.refusal(cause, "Open the map in Tiled, and let it adjust the tiles.").problems
-    offset = element.first("tileoffset")
+    offset, grid, diamond = element.first("tileoffset"), element.first("grid"), None
+    if grid and grid.get("orientation", "") == "isometric":
+        diamond = max(grid.whole("width", 1), 1), max(grid.whole("height", 1), 1)
     tileset = Tileset(
         element.get("name", ""),
         element.file,
@@ -117,6 +123,7 @@ def read_tileset(element: Element, warnings: list[Problem]) -> Tileset:
         ALIGNMENTS[element.choice("objectalignment", list(ALIGNMENTS), "object alignment")],
         element.choice("tilerendersize", ("tile", "grid"), "tile render size") == "grid",
         element.choice("fillmode", ("stretch", "preserve-aspect-fit"), "fill mode") != "stretch",
+        isometric_grid=diamond,
     )
     for number, tile in tiles.items():
         for frame, _ in tile.frames:
@@ -145,4 +152,4 @@ def _read_tile(element: Element, *, collected: bool) -> Tile:
         width = min(element.whole("width", 0, 0) or image.width, image.width - x)
         height = min(element.whole("height", 0, 0) or image.height, image.height - y)
         region = ImageRegion(image, x, y, width, height)
-    return Tile(element.kind, read_properties(element), frames, region)
+    return Tile(element.kind, read_properties(element), frames, region, outlines=read_outlines(element))

@@ -1,0 +1,75 @@
+"""The colliders of a map's objects, which are nodes of its prefab."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cellengine.addons.tilemap.colliders.pieces import Piece, PlaneMap, forms_of, to_ground, turned
+from cellengine.addons.tilemap.colliders.settings import (
+    FIXED,
+    Settings,
+    asks,
+    checked_pieces,
+    combined,
+    flag,
+    is_for_collision,
+    is_off,
+    read_settings,
+    tile_shapes,
+)
+from cellengine.addons.tilemap.overrides import Overrides
+from cellengine.addons.tilemap.space import object_axes
+from cellengine.addons.tilemap.tiled.model import MapObject, TiledLayer, TiledMap
+from cellengine.addons.tilemap.tiled.properties import merged
+from cellengine.draw.view import View
+
+
+class ObjectColliders:
+    """Works out the colliders of one map's objects."""
+
+    def __init__(self, tiled: TiledMap, view: View, overrides: Overrides) -> None:
+        self._map, self._overrides, self._ground = tiled, overrides, to_ground(view)
+        self._to_pixels = PlaneMap(*object_axes(tiled, View()).ravel().tolist())
+
+    def of(
+        self, layer: TiledLayer, each: MapObject, nodes: Sequence[Mapping[str, Mapping[str, Any]]]
+    ) -> list[dict[str, dict[str, Any]]]:
+        """The cells of each collider, placed from the object. `nodes` has the cells of the object, and then
+        those of its prefab's children.
+        """
+        tiled, overrides, own = self._map, self._overrides, nodes[0].get("collider", {})
+        blank = own.get("shape") == "polygon" and not own.get("points")
+        said = flag(each.properties, "collider") if own else asks(each.properties)
+        if not blank:
+            if said is False or (said is None and any("collider" in node for node in nodes)):
+                return []
+            if not (each.tile or said or is_for_collision(layer)):
+                return []
+            if is_off(tiled, layer) and not asks(each.own_properties):
+                return []
+        inherited = read_settings(overrides, merged(tiled.properties, layer.properties))
+        outer = combined({} if blank else combined(FIXED, inherited), {"collider": own})
+        inner = read_settings(overrides, each.own_properties)
+        shapes: list[tuple[list[Piece], Settings]]
+        if each.tile:
+            whole = bool(blank or said or is_for_collision(layer))
+            found = tile_shapes(tiled, overrides, each.tile, (each.width, each.height), whole=whole)
+            shapes = [(shape.pieces, shape.settings) for shape in found]
+        else:
+            pieces = checked_pieces(overrides, each, tiled.file)
+            shapes = [([piece.mapped(self._to_pixels) for piece in pieces], {})]
+        local = self._from_pixels(each, nodes[0].get("transform", {}))
+        return [
+            combined(outer, settings, inner, form.cells())
+            for pieces, settings in shapes
+            for piece in pieces
+            for form in forms_of(piece.mapped(local))
+        ]
+
+    def _from_pixels(self, each: MapObject, transform: Mapping[str, Any]) -> PlaneMap:
+        """From an object's own pixels to the units of its entity. Tiled turns an object on screen, but a
+        collider is turned on the ground.
+        """
+        across, down = (1 / (transform.get(name, 1) or math.inf) for name in ("scale_x", "scale_y"))
+        undone = turned(-transform.get("rotation", 0.0)).then(PlaneMap(across, 0, 0, down))
+        return turned(math.radians(each.rotation)).then(self._ground).then(undone)
