@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -15,6 +16,7 @@ from cellengine import Assets, CellEngineError, Color, Problem
 from cellengine.draw import Affine, Frame, FrameStats, Hook, Material, Pass, Run, Sprites
 
 from ._gl_atlas import TextureAtlas
+from ._gl_blend import WHOLE_VIEWPORT, Peeler, area_of, blend_function
 from ._gl_calls import color_texture
 from ._gl_programs import ShaderVariant, choose, compile_material, compile_variant, distinct
 from ._gl_shader import (
@@ -32,9 +34,6 @@ from ._gl_stream import Orphans, Ring, open_stream, padded
 _SPARE = padded(1)
 _LOGIC_OP = 0x0BF2
 
-_WASH_VERTEX = """#version 330 core
-void main() { gl_Position = vec4(vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0, 0.0, 1.0); }
-"""
 _WASH_FRAGMENT = """#version 330 core
 uniform vec4 color;
 out vec4 fragment;
@@ -68,6 +67,9 @@ class GLPainter:
         self._residents: dict[int, _Resident] = {}
         self._tables: dict[tuple[str, ...], moderngl.Texture] = {}
         self._wash: moderngl.VertexArray | None = None
+        self._peeler: Peeler | None = None
+        self._query: moderngl.Query | None = None
+        self._opaque = True
         self._defaults = upload(gl, default_inputs())
         self._packed: list[Any] | None = None
         """What `_pack_images` was last asked for."""
@@ -92,6 +94,7 @@ class GLPainter:
             self._take_over()
         self._aim((0, 0, *frame.size))
         self.target.clear(*_premultiplied(frame.background))
+        self._opaque = frame.background.a == 255
         self.stream.begin(room)
         try:
             for each in frame.passes:
@@ -190,7 +193,7 @@ class GLPainter:
         self._aim(view.viewport)
         if view.background is not None:
             if self._wash is None:
-                self._wash = self._gl.vertex_array(self._gl.program(_WASH_VERTEX, _WASH_FRAGMENT), [])
+                self._wash = self._gl.vertex_array(self._gl.program(WHOLE_VIEWPORT, _WASH_FRAGMENT), [])
             self._wash.program["color"] = _premultiplied(view.background)
             self._wash.render(moderngl.TRIANGLE_STRIP, vertices=4)
             self._calls += 1
@@ -212,7 +215,10 @@ class GLPainter:
         # Rounded, so that an offset which was worked out to land on a whole pixel does.
         e, f = e + a * x + b * y, f + c * x + d * y
         affine = (a, b, round(e, 6) if e % 1 else e), (c, d, round(f, 6) if f % 1 else f)
-        variant = choose(run, affine)
+        variant, function = choose(run, affine), None
+        if run.blend != "normal" and not (function := blend_function(run.blend, opaque=self._opaque)):
+            variant = ShaderVariant.SEAMLESS_PEELS if "SEAMLESS" in variant.value else ShaderVariant.PEELS
+            self._prepare_peeler()
         material = self._assets.material(run.material) if run.material else None
         shader = self._shader(material or variant)
         if run.key is None:
@@ -236,13 +242,33 @@ class GLPainter:
             _opacity=run.opacity,
             _texel_size=(1 / width, 1 / height),
         )
-        if variant in (ShaderVariant.SEAMLESS, ShaderVariant.SEAMLESS_SHAPES):
+        if "_to_projected" in shader.members:
             to_frame = np.array([*affine, (0, 0, 1)])
             to_frame[:2, 2] += view.viewport[:2]
             shader.set(_to_projected=tuple(np.linalg.pinv(to_frame).T.flat))
-        shader.quads.render(moderngl.TRIANGLES, vertices=6, instances=len(run.sprites))
-        self._calls += 1
-        self._instances += len(run.sprites)
+        count = len(run.sprites)
+        self._instances += count
+        if run.blend == "normal":
+            shader.quads.render(moderngl.TRIANGLES, vertices=6, instances=count)
+            self._calls += 1
+            return
+        draw = partial(shader.quads.render, moderngl.TRIANGLES, vertices=6, instances=count)
+        if function:
+            self._gl.blend_func = function
+            draw()
+            self._calls += 1
+        elif self._peeler and min((area := area_of(run, affine, view.viewport))[2:]) > 0:
+            self._calls += self._peeler.paint(run.blend, draw, self.target, area, count)
+        self._reset_state()
+        self._aim(view.viewport)
+
+    def _prepare_peeler(self) -> None:
+        if self._peeler is None or self._peeler.size != self.picture.size:
+            if self._peeler is not None:
+                self._peeler.release()
+            self._query = self._query or self._gl.query(samples=True)
+            self._peeler = Peeler(self._gl, self.picture.size, self._query)
+            self._take_over()
 
     def _shader(self, kind: ShaderVariant | Material) -> GLShader:
         if kind not in self._shaders:

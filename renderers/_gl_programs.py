@@ -15,7 +15,7 @@ from cellengine.draw import Affine, Material, Run, Sprites
 
 from ._gl_atlas import LEVELS, WHITE
 
-_SWITCHES = ("TEXTURED", "TINTED", "SHARP", "SHAPES", "SEAMLESS", "MATERIAL")
+_SWITCHES = ("TEXTURED", "TINTED", "SHARP", "SHAPES", "SEAMLESS", "MATERIAL", "PEELS")
 _TYPES = {1: "float", 2: "vec2", 3: "vec3", 4: "vec4"}
 # Mesa writes `0:7(3): error: `, NVIDIA `0(7) : error C1008: `, and Apple, AMD and Intel `ERROR: 0:7: `.
 _COMPLAINT = re.compile(
@@ -34,6 +34,8 @@ class ShaderVariant(Enum):
     SHAPES = "TEXTURED TINTED SHARP SHAPES"
     SEAMLESS_SHAPES = "TEXTURED TINTED SHARP SEAMLESS SHAPES"
     MATERIAL = "TEXTURED SHARP SHAPES MATERIAL"
+    PEELS = "TEXTURED TINTED SHARP PEELS"
+    SEAMLESS_PEELS = "TEXTURED TINTED SHARP SEAMLESS PEELS"
 
 
 def distinct(column: NDArray[Any]) -> NDArray[Any]:

@@ -11,7 +11,7 @@ from cellengine.draw import Sprites
 
 from ._gl_stream import padded
 
-PAGE_UNIT, REGIONS_UNIT, NUMBERS_UNIT = 0, 1, 2
+PAGE_UNIT, REGIONS_UNIT, NUMBERS_UNIT, PEELED_UNIT = 0, 1, 2, 3
 Inputs = dict[str, NDArray[Any]]
 """Contiguous columns, by the shader's names for them. Each has a row for each instance, or one for all."""
 Placed = dict[str, tuple[int, NDArray[Any]]]
@@ -72,7 +72,7 @@ class GLShader:
         self.quads = gl.vertex_array(program, [])
         self._defaults, self._bound = defaults, set(defaults[1])
         self._values: dict[str, Any] = {}
-        self.set(_page=PAGE_UNIT, _regions=REGIONS_UNIT, _numbers=NUMBERS_UNIT)
+        self.set(_page=PAGE_UNIT, _regions=REGIONS_UNIT, _numbers=NUMBERS_UNIT, _peeled=PEELED_UNIT)
         self.first_values = {
             name: member.read()
             for name, member in self.members.items()

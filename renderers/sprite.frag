@@ -85,6 +85,12 @@ vec4 sprite_color(vec2 uv) {
 }
 #endif
 
+#if PEELS
+// For each pixel, the order of the last sprite that has been blended there.
+uniform sampler2D _peeled;
+flat in float _order;
+#endif
+
 void main() {
 #if MATERIAL
     _load_fields();
@@ -104,5 +110,11 @@ void main() {
     _fragment = _tint;
 #else
     _fragment = texture(_page, _texel);
+#endif
+#if PEELS
+    if (_fragment.a < 0.002 || _order < texelFetch(_peeled, ivec2(gl_FragCoord.xy), 0).r + 0.5 / 2097152.0) {
+        discard;
+    }
+    gl_FragDepth = _order;
 #endif
 }

@@ -40,6 +40,9 @@ flat out vec4 _straight_tint;
 flat out vec3 _size_and_additive;
 void pass_fields();
 #endif
+#if PEELS
+flat out float _order;
+#endif
 
 // Two separate triangles, not a strip: only then does Mesa's software rasteriser see a rectangle.
 const vec2 CORNERS[6] = vec2[](vec2(0, 0), vec2(1, 0), vec2(0, 1), vec2(0, 1), vec2(1, 0), vec2(1, 1));
@@ -109,6 +112,9 @@ void main() {
     _to_own_texel = vec4(undo[0] * own.zw, undo[1] * own.zw);
     _origin = vec2(_x, _y) - sides * anchor;
     _is_tile = flag(_seamless);
+#endif
+#if PEELS
+    _order = float(gl_InstanceID + 1) / 2097152.0;
 #endif
 #if MATERIAL
     _straight_tint = color;

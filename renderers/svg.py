@@ -80,12 +80,14 @@ class SVGBackend(Backend):
             high = quads[:, :, 2] + np.maximum(quads[:, :, :2], 0).sum(-1)
             seen = ((high > 0) & (low < view.viewport[2:])).all(-1) & np.isfinite(quads).all((1, 2))
             seen &= np.linalg.det(quads[:, :, :2]) != 0
+        mode = "" if run.blend == "normal" else f' style="mix-blend-mode:{run.blend.replace("_", "-")}"'
+        blend = _ADDITIVE if run.blend == "add" else mode
         columns = quads, sprites.texture, sprites.color, sprites.additive, sprites.ellipse, bands
         for quad, texture, color, additive, ellipse, band in zip(
             *(column[seen].tolist() for column in columns), strict=True
         ):
             (a, c, e), (b, d, f) = quad
-            look = _opacity(color[3] / 255 * run.opacity) + _ADDITIVE * additive
+            look = _opacity(color[3] / 255 * run.opacity) + (_ADDITIVE if additive else blend)
             if name := sprites.textures[texture]:
                 width, height = self.assets.size(name)
                 a, b, c, d = a / width, b / width, c / height, d / height

@@ -40,7 +40,7 @@ _BYTE = np.dtype(np.uint8)
 @dataclass
 class DrawRows:
     """The rows that one draw call added. `texture` indexes `textures`. Lines also have `to_x`, `to_y` and
-    `to_z`.
+    `to_z`, and rows that cover ground a `footprint`.
     """
 
     count: int
@@ -48,6 +48,7 @@ class DrawRows:
     textures: tuple[str, ...] = ("",)
     material: str = ""
     values: Columns = field(default_factory=dict)
+    blend: str = "normal"
 
     def only(self, chosen: NDArray[np.bool_], scratch: Scratch) -> "DrawRows":
         """The rows that a mask selects. The mask has an entry per row, or one for all."""

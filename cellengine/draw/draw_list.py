@@ -56,6 +56,7 @@ class DrawList:
         self.density = 1.0
         """Internal: the real pixels for each of the game's, at which glyphs are drawn."""
         self._default_fit: tuple[Any, Any] = None, None
+        self._extras: tuple[str, Any] | None = None
         self._held: list[object] = []
         self._held_before: list[object] = []
 
@@ -72,6 +73,7 @@ class DrawList:
         self._world.clear()
         self._hud.clear()
         self.cameras.clear()
+        self._extras = None
         self.overlays.clear()
         self._held_before, self._held = self._held, []
 
@@ -204,7 +206,7 @@ class DrawList:
         x, y, z, opacity = (arguments.number("add_static", name, each) for name, each in given.items())
         layer = arguments.layer("add_static", "layer", layer)
         parallax = arguments.rates("add_static", "parallax", parallax)
-        self.add_static_call(StaticCall(sprites, (x, y, z), layer, parallax, opacity))
+        self.add_static_call(StaticCall(sprites, (x, y, z), layer, parallax, opacity, "normal"))
 
     def add_hook(self, function: Callable[..., Any], *, layer: int = 0, hud: bool = False) -> None:
         """Have the renderer call `function` over this layer's sprites, once for each camera or on the HUD."""
@@ -298,6 +300,10 @@ class DrawList:
             ColumnReader("add_sprites", self._added).rows(given, rows)
         self._add(rows)
 
+    def set_extras(self, *, blend: str = "normal", footprints: NDArray[Any] | None = None) -> None:
+        """Internal: give the rows of the next call that has arrays a blend mode, and their `Footprints`."""
+        self._extras = None if blend == "normal" and footprints is None else (blend, footprints)
+
     def add_tiles(self, **given: Any) -> None:
         """Internal: like `add_sprites`, for sprites that must meet without seams."""
         self._add(self._read("add_sprites", {**given, "seamless": True}))
@@ -307,6 +313,10 @@ class DrawList:
         self._add(rows, (rows.columns["width"] != 0) & (rows.columns["height"] != 0))
 
     def _add(self, rows: DrawRows, kept: NDArray[np.bool_] | None = None) -> None:
+        if self._extras is not None:
+            (rows.blend, footprints), self._extras = self._extras, None
+            if footprints is not None:
+                rows.columns["footprint"], self._world.has_footprints = sealed(footprints), True
         if kept is not None:
             rows = rows.only(kept, self._added)
         if rows.columns["screen"] is DEFAULTS["screen"]:

@@ -143,6 +143,8 @@ class Run:
     """Projected pixels to add to every position. Only static runs have any."""
     opacity: float = 1.0
     """Multiplies every alpha. Only static runs have any but 1."""
+    blend: str = "normal"
+    """How each row is blended with what is behind it: a value of `map_layer.blend`."""
 
 
 @dataclass(frozen=True, eq=False)

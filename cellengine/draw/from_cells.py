@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cellengine.core.store.batch import Batch, table_in
-from cellengine.core.store.buffers import Index, take
+from cellengine.core.store.buffers import Index, as_slots, take
 from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.query import members_of
 from cellengine.core.store.store import Store
@@ -24,6 +24,7 @@ from cellengine.draw.draw_list import DrawList
 from cellengine.draw.placement import Placement, Placer
 from cellengine.draw.scratch import spread
 from cellengine.draw.survey import TextureNumbers, slot_list, surveyed
+from cellengine.draw.view import View
 
 _ANIMATED = Filter(frozenset(["animation", "sprite"]))
 _SPRITE_FIELDS = "texture", "width", "height", "color", "anchor_x", "anchor_y", "layer", "additive"
@@ -48,11 +49,19 @@ class SomeRows:
 class SpriteReader:
     """Reads `sprite` cells into a draw list."""
 
-    def __init__(self, store: Store, assets: BaseAssets) -> None:
+    def __init__(self, store: Store, view: View, assets: BaseAssets) -> None:
         self._store, self._assets, self._table = store, assets, store.table("sprite")
         self._columns = [self._table.columns[name] for name in _SPRITE_FIELDS]
         self._standard = tuple((each.field.type, each.field.shape) for each in self._columns) == _SPRITE_TYPES
-        self._numbers = TextureNumbers()
+        self._numbers, self._view, self._footprints = TextureNumbers(), view, store.table("footprint")
+
+    def footprints(self, index: Index, matrix: Any) -> Any:
+        """The `Footprints` of some entities, or None if none has one."""
+        if not (self._footprints.allocated and self._footprints.cell.is_new):
+            return None
+        from cellengine.draw.footprints import read_footprints
+
+        return read_footprints(self._store, self._view, as_slots(index), matrix)
 
     def add(
         self, draw_list: DrawList, sprite: Batch, rows: Any, placer: Placer, given: dict[str, Any]
@@ -87,6 +96,8 @@ class SpriteReader:
                 read.textures = (texts[sources[0].item(chosen[0])],)
         if "" in read.textures and self._store.tables["animation"].allocated:
             given |= self._first_frames(index)
+        if self._footprints.allocated:
+            draw_list.set_extras(footprints=self.footprints(index, read.columns["matrix"]))
         draw_list.add_cells(read, given)
 
     def _first_frames(self, index: Index) -> dict[str, TextColumn]:
@@ -106,7 +117,11 @@ class SpriteReader:
 
 
 def add_shapes(
-    draw_list: DrawList, shape: Any, placed: Placement, announce: Callable[[Any], None] = lambda rows: None
+    draw_list: DrawList,
+    shape: Any,
+    placed: Placement,
+    footprints: Any,
+    announce: Callable[[Any], None] = lambda rows: None,
 ) -> None:
     """Add `shape` cells to a draw list, a kind at a time. `announce` gets the rows of each
     kind just before.
@@ -116,6 +131,8 @@ def add_shapes(
         if not len(rows):
             continue
         announce(rows)
+        if footprints is not None and kind != "line":
+            draw_list.set_extras(footprints=footprints[rows])
         at, thickness = placed[rows], shape.thickness[rows]
         look: dict[str, Any] = {"x": at.x, "y": at.y, "z": at.z, "screen": at.screen}
         look |= {name: getattr(shape, name)[rows] for name in ("color", "layer")}

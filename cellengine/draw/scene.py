@@ -49,7 +49,7 @@ class Scene:
         self._drawing = False
         self._owned = OwnedList()
         self._owned.space = partial(wrap_of, store) if wraps(store.cells) else None
-        self._sprites = from_cells.SpriteReader(store, assets)
+        self._sprites = from_cells.SpriteReader(store, view, assets)
 
     def __repr__(self) -> str:
         return f"<Scene at tick {self._store.tick}>"
@@ -87,7 +87,12 @@ class Scene:
         """Add the entities of a `shape` cell, as `Render` does."""
         _require("add_shapes", draw_list, shape)
         if len(shape):
-            from_cells.add_shapes(draw_list, shape, self.place(shape))
+            at = self.place(shape)
+            from_cells.add_shapes(draw_list, shape, at, self.footprints(members_of(shape).index, at))
+
+    def footprints(self, slots: Any, at: Placement) -> Any:
+        """Internal: the `Footprints` of entities that are placed so, or None if none has one."""
+        return self._sprites.footprints(slots, at.matrix)
 
     def begin_frame(self, alpha: float) -> None:
         """Internal: answer for a frame `alpha` of the way through the last tick, until `end_frame`."""
@@ -196,7 +201,10 @@ class Scene:
             self._sprites.add(owned, sprites.sprite, None, placer, {})
         if len(shapes):
             at, ids = placer.place(members_of(shapes).index), shapes.ids
-            from_cells.add_shapes(owned, shapes.shape, at, lambda rows: setattr(owned, "owners", ids[rows]))
+            under = self.footprints(members_of(shapes).index, at)
+            from_cells.add_shapes(
+                owned, shapes.shape, at, under, lambda rows: setattr(owned, "owners", ids[rows])
+            )
         frame = owned.frame(self._view, self._assets, self._size(size))
         return shaped(pick(frame, self._assets, x.ravel(), y.ravel()), x.shape)
 

@@ -30,8 +30,8 @@ _FLAT = View()
 _OUTLINE = "matrix", "texture", "width", "height", "anchor_x", "anchor_y"
 _CULLED_BY, _SNAPPED_BY = itemgetter("x", "y", "z", *_OUTLINE, "layer"), itemgetter("x", "y", *_OUTLINE)
 _SORTED_BY, _PLACE = itemgetter("layer", "depth", "z"), itemgetter(0, 1)
-Style = tuple[str, tuple[tuple[str, tuple[int, ...]], ...]]
-"""A material, and the names and shapes of its values. Rows of one style can share a run."""
+Style = tuple[str, tuple[tuple[str, tuple[int, ...]], ...], str]
+"""A material, the names and shapes of its values, and a blend mode. Rows of one style can share a run."""
 
 
 class Stage:
@@ -43,6 +43,8 @@ class Stage:
         self._singles = SingleRows()
         self.shown: list[StaticCall] = []
         self.hooks: list[tuple[int, Hook]] = []
+        self.has_footprints = False
+        self._footprints: Any = None
         self._measured: tuple[Any, ...] = ()
         self._counting = np.arange(0)
         self._verdicts, self._rows = np.empty(0, np.uint8), np.empty(0, np.int64)
@@ -57,7 +59,7 @@ class Stage:
         return self._added
 
     def clear(self) -> None:
-        self._added, self.shown, self.hooks = [], [], []
+        self._added, self.shown, self.hooks, self.has_footprints = [], [], [], False
         self._singles.records, self._singles.textures = [], []
 
     def add(self, rows: DrawRows) -> None:
@@ -91,7 +93,12 @@ class Stage:
             self._measured = self._textures, assets
 
         view, x, y, z = self._view, columns["x"], columns["y"], columns["z"]
+        self._footprints = None
         if _sorts_by_y(view):
+            if self.has_footprints:
+                from cellengine.draw.footprints import FootprintOrder
+
+                self._footprints = FootprintOrder.of(added, columns, view)
             # Depth is how far down the screen the ground below a sprite is, in world units.
             across, down, _ = view.axes[1]
             unit = view.depth_unit
@@ -184,6 +191,8 @@ class Stage:
         rows, which = rows[order], np.arange(len(found)).repeat(list(map(len, found)))[order]
         self._count, self._columns = len(rows), gather(columns, rows, self._scratch)
         self._values = [gather(each, rows, self._scratch) for each in self._values]
+        if self._footprints:
+            self._footprints = self._footprints.repeated(rows, np.array(shifts, np.float32)[which])
         across, down = view.project(*np.array(shifts).T)
         for name, shift in ("x", across), ("y", down), ("depth", down / view.depth_unit):
             if name != "depth" or _sorts_by_y(view):
@@ -227,11 +236,13 @@ class Stage:
         given = _CULLED_BY(columns)
         count = kernels.cull(*given, self._sizes, window, camera.layers, self._verdicts, rows, self._count)
         keys = [key for key in _SORTED_BY(columns) if len(key) > 1]
-        if not count or (count == self._count and not keys):
+        if not count or (count == self._count and not keys and not self._footprints):
             return count, columns, self._values
         if count == self._count and len(self._counting) < count:
             self._counting = sealed(np.arange(2 * count))
         rows = stable_order(keys, sealed((self._counting if count == self._count else rows)[:count]), scratch)
+        if self._footprints:
+            rows = self._footprints.corrected(rows, columns, self._sizes)
         kept = {name: columns[name] for name in (*DRAWN, "layer", "style") if name in columns}
         return count, gather(kept, rows, scratch), [gather(each, rows, scratch) for each in self._values]
 
@@ -263,7 +274,10 @@ class Stage:
         if start == end:
             return []
         if end - start == self._count and "style" not in columns and not values[0]:
-            return [Run(Sprites(self._textures, self._sizes, columns, self._count), self._styles[0][0], {})]
+            material, _, blend = self._styles[0]
+            return [
+                Run(Sprites(self._textures, self._sizes, columns, self._count), material, {}, blend=blend)
+            ]
         styles, edges = columns.get("style", DEFAULTS["texture"]), [start, end]
         if len(styles) > 1:
             edges[1:1] = (
@@ -274,7 +288,7 @@ class Stage:
             style, count = styles[min(first, len(styles) - 1)], last - first
             sprites = Sprites(self._textures, self._sizes, _cut(columns, first, last), count)
             fields = {name: spread(each, count) for name, each in _cut(values[style], first, last).items()}
-            runs.append(Run(sprites, self._styles[style][0], fields))
+            runs.append(Run(sprites, self._styles[style][0], fields, blend=self._styles[style][2]))
         return runs
 
 
@@ -297,7 +311,11 @@ def _numbered(number: int) -> NDArray[Any]:
 
 def _style(rows: DrawRows) -> Style:
     values = rows.values
-    return rows.material, tuple((name, values[name].shape[1:]) for name in values) if values else ()
+    return (
+        rows.material,
+        tuple((name, values[name].shape[1:]) for name in values) if values else (),
+        rows.blend,
+    )
 
 
 def _cut(columns: Columns, start: int, end: int) -> Columns:

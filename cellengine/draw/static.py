@@ -98,6 +98,7 @@ class StaticCall:
     layer: int
     parallax: tuple[float, float]
     opacity: float
+    blend: str
 
     def run(self, view: View, assets: BaseAssets, camera: Camera, fitted: FittedCamera) -> Run | None:
         """The run that shows the batch to this camera, or None if it is out of sight."""
@@ -120,4 +121,6 @@ class StaticCall:
             along = [p * u + q * v + r for u, v in corners]
             if max(along) <= 0 or min(along) >= extent:
                 return None
-        return Run(projected.sprites, "", {}, projected.key, (x, y), min(float(self.opacity), 1.0))
+        return Run(
+            projected.sprites, "", {}, projected.key, (x, y), min(float(self.opacity), 1.0), self.blend
+        )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.tilemap import CHUNK, NUMBER
+from cellengine.addons.tilemap.footprints import Ground, tile_footprint
 from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.layout import STAGGER_X, STAGGER_Y
 from cellengine.addons.tilemap.pictures import Floats, Picture, fit, table
@@ -30,6 +31,7 @@ class TileBatch:
             name: sealed(np.ascontiguousarray(each, np.float32)) for name, each in columns.items()
         }
         self._codes = sealed(codes.astype(np.uint32))
+        self.footprints: NDArray[np.float32] | None = None
         self._names = [each.frames[0] for each in pictures]
         self._animated = {code: each for code, each in enumerate(pictures) if len(each.frames) > 1}
         self._statics: dict[tuple[Any, ...], StaticSprites] = {}
@@ -61,7 +63,7 @@ class LayerBatches:
         self, grid: Grid, view: View, matrix: Floats, sorts: bool, picture: Callable[[int], Picture]
     ) -> None:
         self._grid, self._matrix, self._sorts, self._picture = grid, matrix, sorts, picture
-        self._view = view
+        self._view, self._footprints = view, dict[int, Ground | None]()
         rows, columns = np.divmod(_drawing_order(grid), max(grid.width, 1))
         self._rows, self._columns = rows.astype(np.int32), columns.astype(np.int32)
         step = max(len(rows), 1) if sorts else BAND
@@ -115,7 +117,19 @@ class LayerBatches:
             chosen = codes[part]
             shaped = {name: each.astype(np.float32).take(chosen, 0) for name, each in shapes.items()}
             batches.append(TileBatch(shown, renumbered, {"x": x[part], "y": y[part], **shaped}))
+        if self._sorts and grid.store.table("footprint").cell.is_new:
+            batches[0].footprints = self._footprints_of(kinds, codes)
         return batches
+
+    def _footprints_of(self, kinds: NDArray[np.uint32], codes: NDArray[Any]) -> NDArray[np.float32] | None:
+        for kind in {*kinds.tolist()} - self._footprints.keys():
+            self._footprints[kind] = tile_footprint(self._grid.map, self._view, kind, None, {})
+        if not any(found := [self._footprints[kind] for kind in kinds.tolist()]):
+            return None
+        from cellengine.draw.footprints import following
+
+        boxes = np.array([each or [np.nan] * 5 for each in found])
+        return following(self._view, boxes, self._matrix[None]).astype(np.float32)[codes]
 
 
 def _drawing_order(grid: Grid) -> NDArray[np.int64]:

@@ -12,12 +12,14 @@ from cellengine.addons.tilemap.layers import layers_of
 from cellengine.addons.tilemap.pictures import Floats, Picture, fit, named_picture, picture, table
 from cellengine.addons.tilemap.repeated import LayerImage, RepeatedImage, copies
 from cellengine.core.errors import error
+from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.world.world import BaseWorld
 from cellengine.draw import DrawList
 from cellengine.draw.add_text import add_text
 from cellengine.draw.arguments import LAYERS, TextColumn
 from cellengine.draw.from_cells import SomeRows
 from cellengine.draw.plugin import assets_of, scene_of, view_of
+from cellengine.draw.static import StaticCall
 
 
 class _ObjectStyles(NamedTuple):
@@ -31,6 +33,7 @@ class _ObjectStyles(NamedTuple):
     color: NDArray[np.int64]
     parallax: Floats
     shift: Floats
+    blend: NDArray[np.int64]
 
 
 class MapPainter:
@@ -43,6 +46,7 @@ class MapPainter:
         self._objects: Any = world.query("transform", "tile_object", optional=["node"])
         self._texts: Any = world.query("transform", "text", "map_text", optional=["node"])
         self._batches: dict[int, tuple[tuple[Any, ...], LayerBatches]] = {}
+        self._blends = world.game.cells["map_layer"].fields["blend"].values
         self._pictures: dict[Any, Picture] = {}
 
     def add_to(self, draw_list: DrawList) -> None:
@@ -104,12 +108,16 @@ class MapPainter:
         for batch in self._batches[layer.eid][1]:
             if not layer.sorted:
                 sprites = batch.static(milliseconds, color[:3])
-                draw_list.add_static(sprites, x, y, z, opacity=color.a / 255, **shown)
+                call = StaticCall(
+                    sprites, (x, y, z), layer.layer, shown["parallax"], color.a / 255, layer.blend
+                )
+                draw_list.add_static_call(call)
                 continue
             columns: dict[str, Any] = {**batch.columns, **shown}
             columns |= {"x": columns["x"] + x, "y": columns["y"] + y} if x or y else {}
             if shown["parallax"] == (1, 1):
                 del columns["parallax"]
+            draw_list.set_extras(blend=layer.blend, footprints=batch.footprints)
             draw_list.add_tiles(**columns, z=z, texture=batch.texture(milliseconds), color=color)
 
     def _add_image(self, draw_list: DrawList, layer: Any, position: list[float], matrix: Floats) -> None:
@@ -120,7 +128,7 @@ class MapPainter:
         image = LayerImage(cell.texture, size, color[:3], tuple(matrix.ravel().tolist()), self._view)
         parallax, repeat = (layer.parallax_x, layer.parallax_y), (cell.repeat_x, cell.repeat_y)
         shown = RepeatedImage(
-            copies(image, 1, 1), (x, y, z), layer.layer, parallax, color.a / 255, image, repeat
+            copies(image, 1, 1), (x, y, z), layer.layer, parallax, color.a / 255, layer.blend, image, repeat
         )
         draw_list.add_static_call(shown)
 
@@ -142,14 +150,21 @@ class MapPainter:
             np.vstack([layers.color, [255] * 4])[owners],
             parallax[owners],
             np.vstack([shifts, [0, 0]])[owners],
+            np.append(layers.blend.codes, 0)[owners],
         )
 
     def _add_objects(self, draw_list: DrawList, shifts: Floats, milliseconds: int) -> None:
         cell, styles = self._objects.tile_object, self._styles(self._objects.node.parent, shifts)
+        shown = cell.visible & styles.visible & (cell.tile != "")
+        for blend in dict.fromkeys(styles.blend[shown].tolist() if styles.blend.any() else [0]):
+            if len(rows := np.flatnonzero(shown & (styles.blend == blend))):
+                self._add_some_objects(draw_list, rows, styles, self._blends[blend], milliseconds)
+
+    def _add_some_objects(
+        self, draw_list: DrawList, rows: NDArray[Any], styles: _ObjectStyles, blend: str, milliseconds: int
+    ) -> None:
+        cell = self._objects.tile_object
         box = np.stack([cell.width, cell.height], 1).astype(np.float64)
-        rows = np.flatnonzero(cell.visible & styles.visible & (cell.tile != ""))
-        if not len(rows):
-            return
         styles, names = _ObjectStyles._make(each[rows] for each in styles), cell.tile.names
         used, codes = np.unique(cell.tile.codes[rows], return_inverse=True)
         pictures = [self._named(names[code]) for code in used.tolist()]
@@ -166,6 +181,8 @@ class MapPainter:
             middle = corner + box * (0.5, 1) - table(pictures, "place_height")[codes] * (0, 0.5)
             down = (placed.matrix[:, 1] * middle).sum(1)
             columns["depth"] = np.where(styles.sorted, down / self._view.depth_unit, 0)
+        slots = self._objects.ids[rows] & SLOT_MASK
+        draw_list.set_extras(blend=blend, footprints=self._scene.footprints(slots, placed))
         draw_list.add_sprites(
             placed.x + styles.shift[:, 0],
             placed.y + styles.shift[:, 1],

@@ -12,6 +12,7 @@ from cellengine.addons.tilemap import NUMBER
 from cellengine.addons.tilemap.chunks import write_chunks, write_numbering
 from cellengine.addons.tilemap.colliders.objects import ObjectColliders
 from cellengine.addons.tilemap.colliders.settings import flag, has_shapes, is_off, read_settings, tile_shapes
+from cellengine.addons.tilemap.footprints import as_cell, given, tile_footprint
 from cellengine.addons.tilemap.overrides import Overrides, Reference
 from cellengine.addons.tilemap.space import layer_position, object_axes
 from cellengine.addons.tilemap.stacking import Stacking, stack
@@ -159,6 +160,7 @@ class _MapBuilder:
         style, file = layer.style, self.source.name
         shown = {"visible": style.visible, "color": [round(255 * channel) for channel in style.tint]}
         shown |= {"parallax_x": style.parallax[0], "parallax_y": style.parallax[1]}
+        shown |= {} if style.blend == "normal" else {"blend": style.blend}
         cells = {
             "map_layer": self._class_and_properties(layer.kind, layer.properties)
             | shown
@@ -209,7 +211,27 @@ class _MapBuilder:
         elif each.text:
             self._add(node, "", self._checked(self._text(each), each.line))
             self.tree.sizes[node] += 1
+        self._add_footprint(node, each)
         self._add_colliders(node, layer, each)
+
+    def _add_footprint(self, node: int, each: MapObject) -> None:
+        """Give an object its tile's footprint or, if its prefab has one of no size, its rectangle's."""
+        if not self.cells["footprint"].is_new:
+            return
+        cells, asked = self.tree.cells[node], given(each.properties)
+        sized = any(cells.get("footprint", {}).get(side) for side in ("width", "height"))
+        if each.tile and (asked or not sized):
+            # A prefab's own sprite is flipped by its scale, which a footprint follows.
+            tile = each.tile if "tile_object" in cells else each.tile & NUMBER
+            size = each.width, each.height
+            if ground := tile_footprint(self.map, self.source.view, tile, size, each.own_properties):
+                anchors = {name: value for name, value in asked.items() if name.startswith("anchor")}
+                self.tree.merge(node, self._checked({"footprint": as_cell(ground) | anchors}, each.line))
+        elif "footprint" in cells and not sized:
+            corners = (self._place(x, y) for x in (0, each.width) for y in (0, each.height))
+            xs, ys = zip(*corners, strict=True)
+            ground = min(xs), min(ys), max(xs), max(ys), cells["footprint"].get("z_height", 0)
+            self.tree.merge(node, self._checked({"footprint": as_cell(ground)}, each.line))
 
     def _add_colliders(self, node: int, layer: TiledLayer, each: MapObject) -> None:
         """One polygon goes on the object itself, and anything else on children."""
@@ -254,6 +276,7 @@ class _MapBuilder:
             "the object is hidden": not each.visible,
             "its layer has an opacity or a tint": min(style.tint) < 1,
             "the object has an opacity": each.opacity < 1,
+            "its layer has a blend mode": style.blend != "normal",
             "its layer has parallax": style.parallax != (1, 1),
         }
         if layer not in self.warned and (reason := next(filter(ignored.get, ignored), None)):

@@ -60,5 +60,7 @@ class RepeatedImage(StaticCall):
         shift = view.unproject(*(sides @ first))
         x, y, z = self.position
         position = x + float(shift[0]), y + float(shift[1]), z
-        shown = StaticCall(copies(self.image, *counts), position, self.layer, self.parallax, self.opacity)
+        shown = StaticCall(
+            copies(self.image, *counts), position, self.layer, self.parallax, self.opacity, self.blend
+        )
         return shown.run(view, assets, camera, fitted)

@@ -33,6 +33,13 @@ class Cell:
     hashed: bool = dataclasses.field(default=True, repr=False)
     """Internal: false for what is saved with a world, but is no part of the simulation."""
 
+    @property
+    def is_new(self) -> bool:
+        """Internal: whether all its fields have a `since`. A game's own cell of that name may be older, so it
+        takes this one's place whole, and the engine does not read it.
+        """
+        return bool(self.fields) and all(field.since for field in self.fields.values())
+
     def field(self, name: str) -> Field:
         """Internal: the field of this name. Raises UnknownFieldError, with a suggestion."""
         if name in self.fields:

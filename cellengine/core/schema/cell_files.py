@@ -40,7 +40,8 @@ def load_cells(
         _check_name(name, standard, reports, report)
         reports.setdefault(name, report)
         root = read_json(path, report)
-        cell = Cell(name, {}) if root is None else read_cell(name, root, standard.get(name), report)
+        base = None if name in standard and standard[name].is_new else standard.get(name)
+        cell = Cell(name, {}) if root is None else read_cell(name, root, base, report)
         if not report.count:
             cells[name] = cell
             was_lines[name] = root.lines.get("$was") if isinstance(root, MappingNode) else None

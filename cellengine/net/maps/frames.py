@@ -15,7 +15,7 @@ Key = tuple[int, int]
 """The number of a field group, and the number of a piece (an entity that is part of a map)."""
 
 _ROOTS = ("tile_map", "map_layer", "tile_layer", "tile_grid")
-_DECORATION = {"node", "transform", "map_object", "tile_object", "net_prefab"}
+_DECORATION = {"node", "transform", "map_object", "tile_object", "footprint", "net_prefab"}
 _PRIVATE = [SCOPES.index("owner"), SCOPES.index("nobody")]
 
 

@@ -19,13 +19,14 @@ _GROUPS = (
     ("node", "name parent"),
     ("transform", "x y z rotation scale_x scale_y"),
     ("tile_map", "origin_x origin_y"),
-    ("map_layer", "map visible color layer sorted parallax_x parallax_y"),
+    ("map_layer", "map visible color layer sorted parallax_x parallax_y blend"),
     ("tile_layer", "file tilesets left top width height"),
     ("image_layer", "texture repeat_x repeat_y"),
     ("tile_object", "tile width height flip_x flip_y flip_diagonal visible color"),
     ("tile_grid", "rows solid tile_size layers property"),
     ("tile_grid", "edits"),
     ("tile_collision", "settings"),
+    ("footprint", "width height anchor_x anchor_y z_height"),
 )
 """The fields that a client needs to draw a map and collide with it. Each depends only on earlier ones."""
 
@@ -40,7 +41,9 @@ class FieldGroup:
 
 
 def groups_of(cells: Mapping[str, Cell]) -> list[FieldGroup]:
-    named = [(cell, tuple(fields.split())) for cell, fields in _GROUPS]
+    # A game's own cell may have taken the place of the last.
+    groups = _GROUPS if cells["footprint"].is_new else _GROUPS[:-1]
+    named = [(cell, tuple(fields.split())) for cell, fields in groups]
     return [FieldGroup(cell, names, MessageLayout(map(cells[cell].field, names))) for cell, names in named]
 
 

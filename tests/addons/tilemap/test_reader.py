@@ -196,7 +196,7 @@ def test_an_object_lies_over_its_template_and_its_tile(maps):
         ("orthogonal", "round", 1, 'orientation "round" is not supported'),
         ('"orthogonal"', '"hexagonal" hexsidelength="-8"', 1, "leave no room"),
         ('"orthogonal"', '"oblique" skewx="8" skewy="8"', 1, "flattens the map"),
-        ('name="floor"', 'mode="multiply"', 4, 'blend mode "multiply" is not supported'),
+        ('name="floor"', 'mode="hue"', 4, 'blend mode "hue" is not supported'),
         ('"csv"', '"base85"', 5, 'encoding "base85" is not supported'),
         ('"csv"', '"base64" compression="lz4"', 5, 'compression "lz4" is not supported'),
         ('<image source="ground.png"/>', "<image><data/></image>", 3, "embedded"),

@@ -61,6 +61,8 @@ class LayerStyle:
     parallax: Pair = (1, 1)
     tint: tuple[float, ...] = (1, 1, 1, 1)
     visible: bool = True
+    blend: str = "normal"
+    """The layer's own. Tiled gives a group's no effect."""
 
 
 @dataclass(eq=False)

@@ -24,6 +24,10 @@ from cellengine.core.errors import CellEngineError, Problem
 
 _LAYERS = ("layer", "objectgroup", "imagelayer", "group")
 _ORDERS = ("right-down", "right-up", "left-down", "left-up")
+_BLENDS = (
+    *("normal", "add", "multiply", "screen", "overlay", "darken", "lighten", "color-dodge", "color-burn"),
+    *("hard-light", "soft-light", "difference", "exclusion"),
+)
 _FARTHEST = 2**24
 
 _Piece = tuple[int, int, NDArray[np.uint32]]
@@ -142,7 +146,6 @@ class _MapReader:
         return layers
 
     def _layer(self, element: Element, outer: LayerStyle, inherited: Properties) -> TiledLayer:
-        element.choice("mode", ("normal",), "blend mode")
         style, properties = _style(element, outer), merged(inherited, read_properties(element))
         self._count_bytes(element, weight(properties))
         name, kind = element.get("name", ""), element.get("class", "")
@@ -267,4 +270,5 @@ def _style(element: Element, outer: LayerStyle) -> LayerStyle:
         parallax,
         tuple(map(operator.mul, outer.tint, tint)),
         element.flag("visible", True) and outer.visible,
+        element.choice("mode", _BLENDS, "blend mode").replace("-", "_"),
     )
