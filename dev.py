@@ -43,6 +43,10 @@ TEST_PACKAGES = {
     "tiled": "tmxrasterizer",
     "librsvg2-bin": "rsvg-convert",
     "imagemagick": "mogrify",
+    "libasound2": "libasound",
+    "vorbis-tools": "oggenc",
+    "flac": "flac",
+    "lame": "lame",
     "chromium": "chromium",
     "redis-server": "redis-server",
 }

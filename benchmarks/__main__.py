@@ -27,6 +27,7 @@ SUITES = (
     "save",
     "collision",
     "drawing",
+    "audio",
     "grid",
     "colony",
     "shooter",

@@ -84,10 +84,11 @@ def _home_in(folder):
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_home(tmp_path_factory):
-    """No test reads or writes the user's own key or databases."""
+    """No test reads or writes the user's own key or databases, or plays through their speakers."""
     home = tmp_path_factory.mktemp("home")
     os.environ.update(_home_in(home), CELLENGINE_KEY_FILE=str(home / "player.key"))
     os.environ.pop("CELLENGINE_CLUSTER", None)
+    os.environ["CELLENGINE_AUDIO"] = "none"
     return (home / str(number) for number in itertools.count())
 
 

@@ -68,6 +68,12 @@ class Basics(Plugin):
         check_basics(check)
 
 
+def _audio() -> type[Plugin]:
+    from cellengine.addons.audio.plugin import AudioPlugin
+
+    return AudioPlugin
+
+
 ALWAYS_ON: Mapping[str, type[Plugin]] = {
     "basics": Basics,
     "draw": StandardDrawing,
@@ -79,7 +85,7 @@ ALWAYS_ON: Mapping[str, type[Plugin]] = {
     "pools": PoolsPlugin,
     "networking": Networking,
 }
-OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {}
+OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {"audio": _audio}
 """The standard plugins that a game must list, each as a function that imports and returns its class."""
 
 

@@ -109,6 +109,9 @@ def run(
     movie: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write an animated .gif or .webp of the run.")
     ] = None,
+    audio: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the run's sound as a .wav, in game time.")
+    ] = None,
     renderer: RendererFlag = DEFAULT_RENDERER,
     fullscreen: FullscreenFlag = False,
     no_vsync: NoVsyncFlag = False,

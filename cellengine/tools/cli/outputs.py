@@ -28,6 +28,7 @@ def output_problems(
     movie: Path | None = None,
     record: Path | None = None,
     *,
+    audio: Path | None = None,
     picture: str | None = None,
     game: Game | None = None,
     load: Path | None = None,
@@ -39,7 +40,13 @@ def output_problems(
     `picture` is the suffix of the chosen renderer's screenshots, or None for a command with no --renderer.
     `load` is the save that the run starts from, and `saves` is the folder of its quick saves.
     """
-    flags = {"--save": save, "--screenshot": screenshot, "--movie": movie, "--record": record}
+    flags = {
+        "--save": save,
+        "--screenshot": screenshot,
+        "--movie": movie,
+        "--record": record,
+        "--audio": audio,
+    }
     outputs = [(flag, path) for flag, path in flags.items() if path is not None]
     if autosave and save is not None and save.name:
         outputs += [("--autosave", path) for path in older_saves(save)]
@@ -52,6 +59,8 @@ def output_problems(
             fix = "Choose another path, or move that file away."
             yield Problem(f"{flag} would replace a file that is not {kind}", fix, str(path))
     yield from _format_problems(screenshot, movie, picture)
+    if audio is not None and audio.suffix.lower() != ".wav":
+        yield Problem("--audio writes a WAV", 'End the name in ".wav".', str(audio))
     yield from _clashes(outputs, None if load is None or (save and same_file(load, save)) else load)
     if game and saves and _is_among(saves, game.folder):
         yield Problem("--saves would write among the game's own files", _ELSEWHERE, str(saves))

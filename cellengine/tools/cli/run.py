@@ -100,6 +100,9 @@ def _run_world(world: World, pictures: _Pictures, options: RunOptions) -> int:
         _keep_recording(world, options.record)
         every = options.hash_every or 1
         recording = Recorder(world, options.record, every, new=options.load is None, scripted=False)
+    sound = ExitStack()
+    if options.audio is not None:
+        sound.enter_context(world.services["audio"].record(options.audio))
     began = time.perf_counter()
     with stop_on_signals(loop.stop, partial(_overdue, options)) as request:
         with _reporting(failures), ExitStack() as stack:
@@ -120,6 +123,10 @@ def _run_world(world: World, pictures: _Pictures, options: RunOptions) -> int:
             with _reporting(failures):
                 recording.close()
                 recorded.append(options.record)
+        if options.audio is not None:
+            with _reporting(failures):
+                sound.close()
+                recorded.append(options.audio)
         if autosave is not None:
             # An autosave still under way would otherwise land on top of the final save.
             with _reporting(failures):
@@ -148,7 +155,7 @@ def _run_world(world: World, pictures: _Pictures, options: RunOptions) -> int:
 
 def _overdue(options: RunOptions, request: StopRequest) -> None:
     """A stop was asked for, but the tick is still running. Wait for it only if there are files to write."""
-    if options.save or options.screenshot or options.movie:
+    if options.save or options.screenshot or options.movie or options.audio:
         print("Finishing the tick, to write the run's files. Ctrl-C again abandons it.", file=sys.stderr)
     else:
         request.insist()

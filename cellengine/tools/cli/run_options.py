@@ -21,6 +21,7 @@ class RunOptions:
     save: Path | None
     screenshot: Path | None
     movie: Path | None
+    audio: Path | None
     renderer: str
     fullscreen: bool
     no_vsync: bool
@@ -38,11 +39,14 @@ class RunOptions:
 def file_problems(game: Game, options: RunOptions) -> Iterator[Problem]:
     # The default is left alone, as a run that takes no picture must not need its libraries.
     picture = ".png" if options.renderer == DEFAULT_RENDERER else find_backend(options.renderer).suffix
-    return output_problems(
+    if options.audio is not None and all(plugin.name != "audio" for plugin in game.plugins):
+        yield Problem("--audio is for a game with sound", "Add audio to plugins in game.yaml.")
+    yield from output_problems(
         options.save,
         options.screenshot,
         options.movie,
         options.record,
+        audio=options.audio,
         picture=picture,
         game=game,
         load=options.load,

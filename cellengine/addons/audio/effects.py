@@ -1,0 +1,73 @@
+"""Turns `play_sound` events into voices, and a crowd of them into a few."""
+
+import random
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellengine.addons.audio.clock import HIGHEST_PITCH
+from cellengine.addons.audio.config import MUSIC, AudioConfig
+from cellengine.addons.audio.library import SoundLibrary
+from cellengine.addons.audio.listener import ear_gains
+from cellengine.addons.audio.mixer import Mixer, Voice
+
+LOUDEST, INAUDIBLE = 100.0, 1e-4
+_MOST_OF_A_CLIP = 8
+"""How many pitches of one clip may start together."""
+_CROWD_GAIN = 2.0
+"""How many times louder than its loudest member a crowd of one clip may be."""
+
+
+def gains_of(
+    world: Any, config: AudioConfig, fields: Mapping[str, NDArray[Any]], buses: list[str], at: Any
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Left and right gains for rows of sounds, and which of them have a place. `at` is their x, y and z."""
+    placed = ~(np.isnan(at[0]) & np.isnan(at[1])) & (fields["range"] > 0)
+    gains = np.ones((len(placed), 2))
+    if placed.any():
+        unplaced = {bus for bus in set(buses) if not config.bus(bus).placed}
+        if unplaced:
+            placed &= [bus not in unplaced for bus in buses]
+        if placed.any():
+            x, y, z, reach = (np.asarray(each[placed], np.float64) for each in (*at, fields["range"]))
+            gains[placed] = ear_gains(world, x, y, z, reach)
+    return gains * np.minimum(np.fmax(fields["volume"], 0), LOUDEST)[:, None], placed
+
+
+class Effects:
+    def __init__(self, world: Any, mixer: Mixer) -> None:
+        self._world, self._mixer = world, mixer
+        self._random = random.Random(0)
+        """Not one of the world's streams, and yet the same in every recording."""
+
+    def play(
+        self, fields: Mapping[str, NDArray[Any]], config: AudioConfig, library: SoundLibrary
+    ) -> list[Voice]:
+        """Start voices for rows of `play_sound`'s fields.
+
+        Rows that differ only in volume and place are one voice, with the sum of their power.
+        """
+        clips, buses = fields["clip"].tolist(), fields["bus"].tolist()
+        gains, _ = gains_of(self._world, config, fields, buses, (fields["x"], fields["y"], fields["z"]))
+        loudness, priorities, pitches = gains.max(axis=1), fields["priority"], fields["pitch"].tolist()
+        order = np.lexsort((-loudness, -priorities.astype(np.int64)))
+        crowds: dict[tuple[str, str], dict[float, list[int]]] = {}
+        for row in order[(loudness[order] > INAUDIBLE) & (fields["pitch"][order] > 0)].tolist():
+            crowds.setdefault((clips[row], buses[row]), {}).setdefault(pitches[row], []).append(row)
+        started: list[Voice] = []
+        for (clip, bus), by_pitch in crowds.items():
+            if len(started) >= self._mixer.limit or (file := library.get(clip)) is None:
+                continue
+            for pitch, rows in list(by_pitch.items())[:_MOST_OF_A_CLIP]:
+                first, sides = rows[0], np.sqrt(np.square(gains[rows]).sum(axis=0))
+                left, right = (sides * min(_CROWD_GAIN * loudness[rows].max() / sides.max(), 1)).tolist()
+                varied = pitch * (1 + float(fields["variation"][first]) * self._random.uniform(-1, 1))
+                rank = bus == MUSIC, int(priorities[first]), False, max(left, right)
+                voice = Voice(
+                    file, bus, rank, min(max(1 / HIGHEST_PITCH, varied), HIGHEST_PITCH), left, right
+                )
+                if library.start(self._mixer, clip, voice):
+                    started.append(voice)
+        return started

@@ -1,0 +1,32 @@
+"""Plays a world through the sound card."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cellengine.addons.audio.device import SoundDevice
+from cellengine.addons.audio.playback import Playback
+
+
+class LivePlayback(Playback):
+    def __init__(self, world: Any, volumes: Mapping[str, float]) -> None:
+        super().__init__(world, volumes)
+        self._library.read_ahead()
+        self._device = SoundDevice(self.mixer)
+
+    @property
+    def audible(self) -> bool:
+        return self._device.live
+
+    @property
+    def time_stands_still(self) -> bool:
+        return bool(self._world.services.own("player_side").paused)
+
+    def game_changed(self) -> None:
+        self._library.read_ahead()
+
+    def close(self) -> None:
+        super().close()
+        for voice in self.mixer.voices.values():
+            voice.stopped = True
+        self.send()
+        self._device.close()
