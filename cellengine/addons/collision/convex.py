@@ -115,15 +115,24 @@ def _side_count(shape: Convex) -> int:
 
 
 @kernel
-def _hull_separation(a: Convex, b: Convex, x: float, y: float) -> tuple[float, float, float]:
-    """No axis shows a wider gap than the true one, which lies across a side or between two corners."""
-    best, sides = (-INF, 1.0, 0.0), _side_count(b)
+def _hull_separation(a: Convex, b: Convex, x: float, y: float, enough: float) -> tuple[float, float, float]:
+    """No axis shows a wider gap than the true one, which lies across a side or between two corners.
+
+    It stops at the first gap that is more than `enough`.
+    """
+    best, sides, radius = (-INF, 1.0, 0.0), _side_count(b), a.radius + b.radius
     for side in range(sides + _side_count(a)):
         owner, k = (b, side) if side < sides else (a, side - sides)
         first, second = corner(owner, k), corner(owner, k + 1 if k + 1 < corner_count(owner) else 0)
         found = _along(a, b, x, y, second[1] - first[1], first[0] - second[0])
         if found[0] > best[0]:
             best = found
+            if best[0] - radius > enough:
+                return best[0] - radius, best[1], best[2]
+    first, second = corner(a, 0), corner(b, 0)
+    scale = abs(x) + abs(y) + abs(first[0]) + abs(first[1]) + abs(second[0]) + abs(second[1])
+    if -INF < best[0] < -scale * _LEVEL:  # The cores overlap, so the way out is across a side.
+        return best[0] - radius, best[1], best[2]
     nearest, axis_x, axis_y = INF, 0.0, 0.0
     for i in range(corner_count(a)):
         a_x, a_y = corner(a, i)
@@ -136,14 +145,14 @@ def _hull_separation(a: Convex, b: Convex, x: float, y: float) -> tuple[float, f
     # On a tie a side wins, since its direction is exact.
     if found[0] - abs(found[0]) * _ROUNDING > best[0]:
         best = found
-    return (best[0] if best[0] > -INF else math.sqrt(nearest)) - (a.radius + b.radius), best[1], best[2]
+    return (best[0] if best[0] > -INF else math.sqrt(nearest)) - radius, best[1], best[2]
 
 
 @kernel(inline=True)
 def separation(a: Convex, b: Convex, x: float, y: float) -> tuple[float, float, float]:
     """The distance between two shapes, and the normal. If they overlap, minus the shortest way out."""
     if a.count or b.count:
-        return _hull_separation(a, b, x, y)
+        return _hull_separation(a, b, x, y, INF)
     half_x, half_y, radius = a.half_x + b.half_x, a.half_y + b.half_y, a.radius + b.radius
     across, down = abs(x) - half_x, abs(y) - half_y
     gap = math.sqrt(across * across + down * down)
@@ -159,13 +168,37 @@ def touching_gap(a: Convex, b: Convex, x: float, y: float) -> float:
     return (abs(x) + abs(y) + a.radius + b.radius + a.half_x + a.half_y + b.half_x + b.half_y) * _ROUNDING
 
 
+@kernel(inline=True)
+def hulls_touch(a: Convex, b: Convex, x: float, y: float) -> bool:
+    """Whether `separation` is within `touching_gap`, found sooner. One of the two must have corners."""
+    most = touching_gap(a, b, x, y)
+    return _hull_separation(a, b, x, y, most)[0] <= most
+
+
+@kernel(inline=True)
+def distance_to(hull: Convex, x: float, y: float) -> float:
+    """From a shape with corners to a point. It is 0 inside, and where it may be only rounding."""
+    (from_x, from_y), least, inside = corner(hull, hull.count - 1), INF, False
+    for k in range(hull.start, hull.start + 2 * hull.count, 2):
+        to_x, to_y = hull.corners[k], hull.corners[k + 1]
+        side_x, side_y, across, down = to_x - from_x, to_y - from_y, x - from_x, y - from_y
+        part = (across * side_x + down * side_y) / max(side_x * side_x + side_y * side_y, 1e-300)
+        part = min(max(part, 0.0), 1.0)
+        least = min(least, (across - part * side_x) ** 2 + (down - part * side_y) ** 2)
+        inside ^= ((from_y > y) != (to_y > y)) & ((side_x * down > side_y * across) == (side_y > 0))
+        from_x, from_y = to_x, to_y
+    gap = math.sqrt(least) - hull.radius
+    noise = (abs(x) + abs(y) + abs(from_x) + abs(from_y) + hull.radius) * _ROUNDING
+    return 0.0 if inside or gap <= noise else gap
+
+
 @kernel
 def _cast_hull(a: Convex, b: Convex, x: float, y: float, dx: float, dy: float) -> tuple[float, float, float]:
     """Newton's method. The distance is convex in time, so no step passes the first touch."""
     time, came_x, came_y = 0.0, 0.0, 0.0
     for _ in range(96):
         at_x, at_y = x + time * dx, y + time * dy
-        gap, normal_x, normal_y = _hull_separation(a, b, at_x, at_y)
+        gap, normal_x, normal_y = _hull_separation(a, b, at_x, at_y, INF)
         closing = -(dx * normal_x + dy * normal_y)
         if gap <= touching_gap(a, b, abs(x) + abs(at_x), abs(y) + abs(at_y)):
             # At a sharp corner either side is as near, and the one that faces the move is meant.

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cellengine.addons.collision import grid
-from cellengine.addons.collision.convex import cast_convex, separation, touching_gap
+from cellengine.addons.collision.convex import cast_convex, corner, hulls_touch
 from cellengine.addons.collision.geometry import INF, cast, gap_squared, slab
 from cellengine.addons.collision.seam import across_seam
 from cellengine.addons.collision.shapes import (
@@ -205,7 +205,11 @@ def _enclose_hulls(shapes: Shapes, rounding: float, out: f32_1d) -> None:
             left, top, right, bottom = bounds_of(shapes, i)
             dx, dy = (shapes.dx[i], shapes.dy[i]) if len(shapes.dx) else (0.0, 0.0)
             x, y = shapes.x[i] + 0.5 * (left + right - dx), shapes.y[i] + 0.5 * (top + bottom - dy)
-            radius = 0.5 * math.sqrt((right - left + abs(dx)) ** 2 + (bottom - top + abs(dy)) ** 2)
+            hull, farthest = convex_of(shapes, i), 0.0
+            for k in range(hull.count):
+                across, down = corner(hull, k)
+                farthest = max(farthest, (2 * across - left - right) ** 2 + (2 * down - top - bottom) ** 2)
+            radius = hull.radius + 0.5 * (math.sqrt(farthest) + math.sqrt(dx * dx + dy * dy))
             if max(abs(x), abs(y)) < _LARGEST:
                 out[4 * i], out[4 * i + 1] = x, y
                 out[4 * i + 2] = radius + (radius + abs(x) + abs(y)) * rounding + grid.TINY
@@ -305,7 +309,7 @@ def _time(shapes: Shapes, a: int, b: int, x: float, y: float) -> float:
     if not (is_hull(shapes, a) or is_hull(shapes, b)):
         return _box_time(shapes, a, b, x, y)
     ours, theirs, (first, last) = convex_of(shapes, a), convex_of(shapes, b), height_overlap(shapes, a, b)
-    touch = first <= last == 1 and separation(ours, theirs, x, y)[0] <= touching_gap(ours, theirs, x, y)
+    touch = first <= last == 1 and hulls_touch(ours, theirs, x, y)
     time = 1.0 if touch else INF
     if len(shapes.dx) and first <= last:
         dx, dy, span = shapes.dx[a] - shapes.dx[b], shapes.dy[a] - shapes.dy[b], last - first

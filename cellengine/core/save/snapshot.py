@@ -229,10 +229,17 @@ def _block(table: Table, index: Index, keep: Keep, copies: Copies) -> SnapshotBl
     columns = {
         name: frozen(column.readable[index])
         if column.field.type == "json"
+        else _empty_lists(column.memory[index])
+        if column.field.polygon and column.is_unused(index)
         else keep(column, column.readable, index, copies)
         for name, column in table.columns.items()
     }
     return SnapshotBlock(table.holders(), index, columns)
+
+
+def _empty_lists(like: NDArray[Any]) -> NDArray[Any]:
+    """They share one row of memory."""
+    return np.ndarray(len(like), like.dtype, bytes(like.itemsize), 0, (0,))
 
 
 def require_fitting(schema: SaveSchema, snapshot: Snapshot) -> None:
@@ -269,6 +276,8 @@ def restore(store: Store, schema: SaveSchema, snapshot: Snapshot) -> None:
     for table, block in zip(tables, data.blocks.values(), strict=True):
         for name, values in block.columns.items():
             column = table.columns[name]
+            if values.strides == (0,) and column.is_unused(block.index):
+                continue
             if not own:
                 expect_writes(column.memory, block.index)
             writes.append((column.readable if column.arrays.copies else column.memory, block.index, values))

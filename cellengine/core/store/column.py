@@ -88,6 +88,10 @@ class Column(ColumnBase):
         if arrays.copies:
             arrays.pull(span_of(index))
 
+    def is_unused(self, index: Index) -> bool:
+        """Whether it is a polygon field that none of a long run of slots has used. Copies then skip it."""
+        return False
+
     def stored(self, checked: Any) -> Any:
         """The stored form of a checked value or element."""
         if self.field.type != "str":

@@ -15,10 +15,12 @@ from cellengine.core.schema.color import parse_color
 from cellengine.core.schema.field import Field
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.base import TableBase
-from cellengine.core.store.buffers import Slots
+from cellengine.core.store.buffers import Index, Slots
 from cellengine.core.store.column import Column, PerEntity
 from cellengine.core.store.live_json import PendingJson
 from cellengine.core.store.row import absent
+
+_LONG_RUN = 1024
 
 
 class ListColumn(Column):
@@ -44,6 +46,10 @@ class ListColumn(Column):
             records = self.memory.view(self.field.record)
             self._views = self.memory, records["length"], records["items"]
         return self._views
+
+    def is_unused(self, index: Index) -> bool:
+        long = self.field.polygon and type(index) is slice and index.stop - index.start > _LONG_RUN
+        return long and not np.count_nonzero(self.views()[1][index])
 
     def stored_item(self, checked: Any) -> Any:
         if self.item.type != "str":

@@ -102,6 +102,9 @@ class Table(TableBase[Column]):
         for arrays in held_arrays:
             arrays.make_room(index)
         if type(index) is slice and index.stop - index.start > _MANY:
+            values = {
+                column: value for column, value in values.items() if not _stays_empty(column, index, value)
+            }
             for column in values:
                 expect_writes(column.memory, index)
         for column, value in values.items():
@@ -143,6 +146,11 @@ class Table(TableBase[Column]):
         self.store.version += 1
 
 
+def _stays_empty(column: Column, index: Index, value: Any) -> bool:
+    """Rows that are not written take no memory."""
+    return column.field.polygon and value.ndim == 0 and not any(value.tobytes()) and column.is_unused(index)
+
+
 _facts: "weakref.WeakKeyDictionary[Cell, tuple[int, int, bool, list[str]]]" = weakref.WeakKeyDictionary()
 
 
@@ -153,7 +161,11 @@ def _facts_of(cell: Cell) -> tuple[int, int, bool, list[str]]:
         widths = [field.dtype.itemsize * math.prod(field.shape) for field in fields]
         texts = _texts_in([field.default for field in fields if field.element.type == "str"])
         has_json = any(field.type == "json" for field in fields)
-        facts = _facts[cell] = sum(widths), max(widths, default=0), has_json, list(dict.fromkeys(texts))
+        # A polygon field is mostly unused, and then is not copied.
+        widest = max(
+            (each for each, field in zip(widths, fields, strict=True) if not field.polygon), default=0
+        )
+        facts = _facts[cell] = sum(widths), widest, has_json, list(dict.fromkeys(texts))
     return facts
 
 

@@ -94,6 +94,17 @@ def test_colliders_lie_on_the_ground_unturned_and_unscaled(game):
     assert max(gaps.min(axis=0).max(), gaps.min(axis=1).max()) < 1e-3
 
 
+@pytest.mark.parametrize("shape", ["polygon", "capsule"])
+def test_polygons_and_capsules_are_outlined_where_queries_find_them(game, shape):
+    world = game.new_world()
+    collider = {"shape": shape, "radius": 3, "height": 10, "points": [[0, 0], [8, 0], [8, -5]]}
+    entity, _ = child(world, collider=collider)
+    u, v = game.view.unproject(*segments(world, "colliders")[:, :2].T, world.world_position(entity)[2])
+    for stretch, found in (0.95, len(u)), (1.05, 0):
+        x, y = (each.mean() + (each - each.mean()) * stretch for each in (u, v))
+        assert len(world.spatial.within(x, y, 0)) == found
+
+
 @pytest.mark.parametrize("hud", [False, True])
 def test_the_draw_list_gets_the_same_lines(game, hud):
     world = game.new_world()

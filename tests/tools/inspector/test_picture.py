@@ -57,6 +57,17 @@ def test_overlays_are_in_the_pages_pixels(yard):
     assert (corners.min(0).tolist(), corners.max(0).tolist()) == ([60, 10], [140, 90])
 
 
+def test_a_collider_that_shows_nothing_is_picked_while_it_is_outlined(yard):
+    world, eye = yard.new_world(), {"x": 5000, "y": 0, "scale": 1}
+    points = [[0, 0], [80, 0], [80, 40]]
+    slope = world.spawn(transform={"x": 5000}, collider={"shape": "polygon", "points": points})
+    outlined, bare = (
+        Viewer(world, PictureRequest(width=200, height=100, eye=eye, overlays=kinds))
+        for kinds in (["colliders"], [])
+    )
+    assert (outlined.pick(170, 60), outlined.pick(130, 80), bare.pick(170, 60)) == (slope, 0, 0)
+
+
 def test_without_gl_it_is_svg_and_says_so(yard, monkeypatch):
     def find_backend(name, find=painter.find_backend):
         if name == "gl":

@@ -12,12 +12,13 @@ import numpy as np
 from cellengine.addons.collision import hulls, narrow
 from cellengine.addons.collision.convex import (
     HEADER,
+    Convex,
     bounds,
     cast_convex,
     convex_at,
+    distance_to,
+    hulls_touch,
     rounded_box,
-    separation,
-    touching_gap,
 )
 from cellengine.addons.collision.geometry import INF
 from cellengine.addons.collision.hulls import POLYGON_SHAPE
@@ -99,32 +100,28 @@ def is_copied(state: State, slot: int) -> bool:
     return bool(state.has_hulls and part(state, "hull_at")[slot])
 
 
-@subroutine
-def _measure(state: State, slot: int, x: float, y: float, half_x: float, half_y: float) -> Any:
-    """`separation`, of a box from a collider. A gap that may be only rounding is 0."""
-    hull = convex_at(part(state, "corners"), part(state, "hull_at")[slot])
-    box = rounded_box(hull.corners, half_x, half_y, 0.0)
-    x, y = x - part(state, "x")[slot], y - part(state, "y")[slot]
-    gap, normal_x, normal_y = separation(box, hull, x, y)
-    return (gap if gap > touching_gap(box, hull, x, y) else 0.0), normal_x, normal_y
+@kernel(inline=True)
+def _hull_of(state: State, slot: int) -> Convex:
+    return convex_at(part(state, "corners"), part(state, "hull_at")[slot])
 
 
 @subroutine
 def hull_touches(state: State, kind: int, asked: Four, slot: int) -> bool:
     """`narrow.touches`, for a collider whose box has passed it."""
     a, b, c, d = asked
-    x, y, half_x, half_y, radius = outline_of(state, slot)
+    (x, y, half_x, half_y, radius), hull = outline_of(state, slot), _hull_of(state, slot)
     if kind == CIRCLE:
-        return bool(abs(a - x) + abs(b - y) > _FAR or _measure(state, slot, a, b, 0.0, 0.0)[0] <= c)
+        return bool(abs(a - x) + abs(b - y) > _FAR or distance_to(hull, a - x, b - y) <= c)
     # Only the part near the collider matters, and the whole may be infinite.
     reach = 2 * (half_x + half_y + radius)
     a, b, c, d = max(a, x - reach), max(b, y - reach), min(c, x + reach), min(d, y + reach)
-    return bool(_measure(state, slot, 0.5 * (a + c), 0.5 * (b + d), 0.5 * (c - a), 0.5 * (d - b))[0] == 0)
+    box = rounded_box(hull.corners, 0.5 * (c - a), 0.5 * (d - b), 0.0)
+    return bool(hulls_touch(box, hull, 0.5 * (a + c) - x, 0.5 * (b + d) - y))
 
 
 @subroutine
 def _cast_ray(state: State, ray: Four, slot: int) -> Any:
-    hull = convex_at(part(state, "corners"), part(state, "hull_at")[slot])
+    hull = _hull_of(state, slot)
     x, y = ray[0] - part(state, "x")[slot], ray[1] - part(state, "y")[slot]
     return cast_convex(rounded_box(hull.corners, 0.0, 0.0, 0.0), hull, x, y, ray[2] - ray[0], ray[3] - ray[1])
 
@@ -133,7 +130,8 @@ def _cast_ray(state: State, ray: Four, slot: int) -> Any:
 def _hull_score(state: State, kind: int, asked: Four, slot: int, least: float) -> float:
     if kind != NEAREST:
         return max(_cast_ray(state, asked, slot)[0], least)  # type: ignore[no-any-return]
-    distance = max(_measure(state, slot, asked[0], asked[1], 0.0, 0.0)[0], least) if least < _FAR else least
+    x, y = asked[0] - part(state, "x")[slot], asked[1] - part(state, "y")[slot]
+    distance = max(distance_to(_hull_of(state, slot), x, y), least) if least < _FAR else least
     return distance if distance <= asked[2] else INF
 
 
