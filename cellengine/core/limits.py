@@ -84,6 +84,9 @@ PREVIEW_PIXELS = 2**27
 GRID_TILES = 2**22
 """Tiles in the grid of solid tiles."""
 
+TILE_COSTS = 0.001, 1e6
+"""The least and the greatest cost of a tile of that grid."""
+
 FLOW_FIELDS = 64
 """Flow fields that a world keeps cached."""
 

@@ -5,16 +5,22 @@ from typing import Any
 
 from cellengine.addons.navigation import terrain
 from cellengine.addons.navigation.flow import FlowField
+from cellengine.addons.navigation.solid_tiles import TEXTS
 from cellengine.addons.navigation.source import GridSource
 from cellengine.addons.navigation.tile_grid import TileGrid
 from cellengine.addons.tilemap.bindings import read_only_cells
 from cellengine.compiler.systems.record_bindings import RecordBinding
 from cellengine.compiler.systems.sources import Source
 from cellengine.core.store.store import Store
+from cellengine.core.store.wrapping import WRAP, WRAP_FIELDS
 
 
 class GridBinding(RecordBinding):
-    reads_only = (("tile_grid", "edits"), *read_only_cells())
+    reads_only = (
+        *(("tile_grid", name) for name in (*TEXTS, "costs")),
+        *((WRAP, name) for name in WRAP_FIELDS),
+        *read_only_cells(),
+    )
 
     def source(self) -> GridSource:
         grid: TileGrid = self.system.world.services.own("grid")
@@ -54,7 +60,7 @@ def found_part(source: GridSource, system: Any, characters: str) -> tuple[Any, .
 
 
 def checksum_part(source: GridSource, system: Any) -> tuple[Any, ...]:
-    return source.tiles.checksum(source.terrain), source.terrain.counters.item(terrain.REVISION)
+    return source.tiles.checksum(), source.terrain.counters.item(terrain.REVISION)
 
 
 def is_own_grid(grid: Any, store: Store) -> bool:

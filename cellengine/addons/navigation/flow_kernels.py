@@ -4,18 +4,50 @@ The most recently used fields are kept. Each depends only on its key, so evictio
 """
 
 import math
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellengine.addons.navigation.route_kernels import ACROSS, DOWN, KIND, can_step, step_costs
-from cellengine.addons.navigation.terrain import REVISION, Terrain, mixed, tile_of
-from cellengine.addons.tilemap.question import Question
+from cellengine.addons.navigation.lattice import (
+    ACROSS,
+    DOWN,
+    KIND,
+    Size,
+    Walker,
+    beside,
+    ends,
+    exits,
+    lattice_of,
+    node_of,
+    position_of,
+    short_way,
+    start_of,
+    step_lengths,
+    to_offset,
+    uncut,
+    walker_of,
+)
+from cellengine.addons.navigation.terrain import (
+    AXIS,
+    BARRED,
+    BORDER,
+    COSTS,
+    REVISION,
+    Terrain,
+    cost_of,
+    is_plain,
+    mixed,
+    subroutine,
+    tile_of,
+)
+from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import f64_1d, f64_2d, i32_2d, i64_1d, i64_2d, u8_2d
 from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.raw_memory import lowest_bit
 from cellengine.core import limits
 
+DIRECTION, DISTANCE, GOAL = range(3)
+"""What a field can be asked."""
 _ARRIVED = 9
 _BYTES_A_TILE = 13
 _KEY, _USED, _LOW, _HIGH, _VISITED = range(5)
@@ -42,17 +74,22 @@ class Flows(NamedTuple):
 
 
 class Flow(NamedTuple):
-    """One field. `goals` has a row of x and one of y, and `allowed` a bit for each step."""
+    """One field. `goals` has a row of x and one of y."""
 
     flows: Flows
     goals: f64_2d
-    allowed: int
+    diagonal: float
+    size: Size
     key: int
+
+
+def _shape(terrain: Terrain) -> Any:
+    return terrain.square, terrain.wraps, terrain.layout[AXIS:].tolist()
 
 
 def new_flows(terrain: Terrain, old: Flows | None) -> Flows:
     """The `old` fields serve if the grid has only moved. Memory is taken as searches reach it."""
-    if old and old.terrain.padded is terrain.padded and old.terrain.place[2:] == terrain.place[2:]:
+    if old and old.terrain.padded is terrain.padded and _shape(old.terrain) == _shape(terrain):
         return old._replace(terrain=terrain)
     size = terrain.padded.size
     count = min(max(limits.FLOW_BYTES // (_BYTES_A_TILE * size), 1), limits.FLOW_FIELDS)
@@ -70,10 +107,16 @@ def new_flows(terrain: Terrain, old: Flows | None) -> Flows:
 
 
 @kernel
-def flow_key(terrain: Terrain, goals: f64_2d, allowed: int) -> int:
-    key = allowed
+def flow_key(terrain: Terrain, goals: f64_2d, diagonal: float, size: Size) -> int:
+    """Raises ValueError as `walker_of` does."""
+    walker = walker_of(terrain, diagonal, size)
+    key = mixed(mixed(walker.allowed, walker.across), walker.down)
+    for half in walker.half:
+        key = mixed(key, 0 if terrain.square else int(np.float64(half).view(np.int64)))
     for i in range(goals.shape[1]):
         key = mixed(key, tile_of(terrain, goals[0, i], goals[1, i]))
+        if walker.large:
+            key = mixed(key, node_of(terrain, walker, goals[0, i], goals[1, i]))
     return key
 
 
@@ -94,46 +137,41 @@ def _choose(flows: Flows, key: int) -> int:
     return row
 
 
-def _begin(flow: Flow, row: int) -> None:
-    flows, count = flow.flows, 0
+def _seed(flows: Flows, row: int, node: int, goal: int) -> None:
+    if node and not flows.ways[row, node]:
+        entry, count = flows.entries[row], flows.words[_TAILS]
+        flows.lengths[row, node], flows.ways[row, node], flows.goals[row, node] = 0.0, _ARRIVED, goal
+        flows.queues[0, count], flows.keys[0, count], flows.words[_TAILS] = node, 0.0, count + 1
+        entry[_LOW], entry[_HIGH] = min(entry[_LOW], node), max(entry[_HIGH], node + 1)
+
+
+def _begin(flow: Flow, walker: Walker, row: int) -> None:
+    flows = flow.flows
     way, entry = flows.ways[row], flows.entries[row]
     way[entry[_LOW] : entry[_HIGH]] = 0
     entry[_LOW], entry[_HIGH], entry[_VISITED] = len(way), 0, 0
+    flows.words[:_SEARCHING], flows.words[_SEARCHING] = 0, row
     for i in range(flow.goals.shape[1]):
-        tile = tile_of(flows.terrain, flow.goals[0, i], flow.goals[1, i])
-        if tile and not way[tile]:
-            flows.lengths[row, tile], way[tile], flows.goals[row, tile] = 0.0, _ARRIVED, i
-            flows.queues[0, count], flows.keys[0, count] = tile, 0.0
-            entry[_LOW], entry[_HIGH] = min(entry[_LOW], tile), max(entry[_HIGH], tile + 1)
-            count += 1
-    flows.words[:_SEARCHING] = 0
-    flows.words[_TAILS], flows.words[_SEARCHING] = count, row
+        if walker.large:
+            # In order, since which of them is nearest to the goal is no part of the key.
+            nodes = ends(flows.terrain, walker, flow.goals[0, i], flow.goals[1, i])
+            while len(nodes) and nodes.max():
+                _seed(flows, row, nodes.max(), i)
+                nodes[nodes.argmax()] = 0
+        else:
+            _seed(flows, row, tile_of(flows.terrain, flow.goals[0, i], flow.goals[1, i]), i)
 
 
-def _search(flow: Flow, row: int, wanted: int) -> None:
-    """Go on until a tile's path is final. A solid tile is reached but, unless a goal, never left.
+@subroutine
+def _search_plain(flows: Flows, allowed: int, row: int, wanted: int, least: int) -> None:
+    """Go on until a tile's path is final. A barred tile is reached but, unless a goal, never left.
 
     Steps have only three lengths, and a plain queue for each stays sorted by itself, so no heap is needed.
     """
-    flows, entry = flow.flows, flow.flows.entries[row]
-    least = entry[_VISITED] * 5 // 4 + _BATCH
-    if flows.reaches[row] < 0 or flows.words[_SEARCHING] != row:
-        least *= 4 if entry[_VISITED] else 1  # So that fields which take turns start afresh only a few times.
-        _begin(flow, row)
-    solid, width, costs = (
-        flows.terrain.padded.ravel(),
-        flows.terrain.padded.shape[1],
-        step_costs(flows.terrain),
-    )
-    way, length, goal, queues, keys = (
-        flows.ways[row],
-        flows.lengths[row],
-        flows.goals[row],
-        flows.queues,
-        flows.keys,
-    )
+    marks, width, costs = flows.terrain.marks, flows.terrain.padded.shape[1], step_lengths(flows.terrain)
+    way, length, goal, entry = flows.ways[row], flows.lengths[row], flows.goals[row], flows.entries[row]
     heads, tails, low, high = flows.words[_HEADS:], flows.words[_TAILS:], entry[_LOW], entry[_HIGH]
-    visited, allowed = entry[_VISITED], flow.allowed
+    visited, queues, keys = entry[_VISITED], flows.queues, flows.keys
     while True:
         best, here = -1, np.inf
         for kind in range(3):
@@ -147,74 +185,175 @@ def _search(flow: Flow, row: int, wanted: int) -> None:
         if here > length[tile]:
             continue
         visited, low, high = visited + 1, min(low, tile - width - 1), max(high, tile + width + 2)
-        source = goal[tile]
+        better = free = 0
         for step in range(8):
+            to = tile + DOWN[step] * width + ACROSS[step]
+            better |= ((way[to] == 0) | (here + costs[KIND[step]] < length[to])) << step
+            if step < 4:
+                free |= (marks[to] & BARRED == 0) << step
+        better &= allowed & uncut(free)
+        while better:
+            step, better = lowest_bit(better), better & (better - 1)
             to, kind = tile + DOWN[step] * width + ACROSS[step], KIND[step]
-            there = here + costs[kind]
-            if (
-                (way[to] == 0) | (there < length[to])
-                and allowed >> step & 1
-                and can_step(solid, width, tile, step)
-            ):
-                is_open, tail = not solid[to], tails[kind]
-                length[to], way[to], goal[to] = there, (step ^ 1) + 1, source
-                if is_open:
-                    queues[kind, tail], keys[kind, tail], tails[kind] = to, there, tail + 1
+            mark, tail, there = marks[to], tails[kind], here + costs[kind]
+            if not mark & BORDER:
+                length[to], way[to], goal[to] = there, (step ^ 1) + 1, goal[tile]
+                queues[kind, tail], keys[kind, tail], tails[kind] = to, there, tail + (mark & BARRED == 0)
 
 
-@kernel(inline=False)
-def _reach(flow: Flow, key: int, tile: int) -> int:
-    flows = flow.flows
-    row = flows.words[_LATEST] if flows.entries[flows.words[_LATEST], _KEY] == key else _choose(flows, key)
-    if not _is_final(flows, row, tile):
-        _search(flow, row, tile)
-    return int(row)
+@kernel(inline=True)
+def _put(heap: Array, places: Array, keys: Array, at: int, node: int, key: float) -> None:
+    heap[at], keys[at], places[node] = node, key, at
 
 
+@subroutine
+def _search(flows: Flows, walker: Walker, row: int, wanted: int, least: int) -> None:
+    """Like `_search_plain`, for any grid and body. The queues are a heap, and each node's place in it."""
+    terrain, costs = flows.terrain, step_lengths(flows.terrain)
+    way, length, goal, entry = flows.ways[row], flows.lengths[row], flows.goals[row], flows.entries[row]
+    heap, places, keys, count = flows.queues[0], flows.queues[1], flows.keys[0], flows.words[_TAILS]
+    while True:
+        here = keys[0] if count else np.inf
+        if not count or (entry[_VISITED] >= least and way[wanted] and length[wanted] <= here):
+            flows.reaches[row], flows.words[_TAILS] = here, count
+            return
+        tile, count, at = heap[0], count - 1, 0
+        while 2 * at + 1 < count:
+            child = 2 * at + 1
+            child += keys[child + 1] < keys[child]
+            if keys[count] <= keys[child]:
+                break
+            _put(heap, places, keys, at, heap[child], keys[child])
+            at = child
+        _put(heap, places, keys, at, heap[count], keys[count])
+        entry[_VISITED] += 1
+        (i, j), weight = lattice_of(terrain, tile), cost_of(terrain, tile)
+        legal, free = exits(terrain, walker, tile, i, j)
+        while legal:
+            step, legal = lowest_bit(legal), legal & (legal - 1)
+            to, there = beside(terrain, tile, i, j, step), here + costs[KIND[step]] * weight
+            is_new = not way[to]
+            if not (is_new or there < length[to]):
+                continue
+            length[to], way[to], goal[to] = there, (step ^ 1) + 1, goal[tile]
+            entry[_LOW], entry[_HIGH] = min(entry[_LOW], to), max(entry[_HIGH], to + 1)
+            if free >> step & 1:
+                at, count = count if is_new else places[to], count + is_new
+                while at and there < keys[(at - 1) >> 1]:
+                    _put(heap, places, keys, at, heap[(at - 1) >> 1], keys[(at - 1) >> 1])
+                    at = (at - 1) >> 1
+                _put(heap, places, keys, at, to, there)
+
+
+@kernel(inline=True)
 def _is_final(flows: Flows, row: int, tile: int) -> bool:
     reach = flows.reaches[row]
     return bool(reach == np.inf or (flows.ways[row, tile] and flows.lengths[row, tile] <= reach))
 
 
-def _row_for(flow: Flow, tile: int) -> int:
-    """The field's row, in which the tile's path is final; or -1 if it has no path."""
+@subroutine
+def _reach(flow: Flow, walker: Walker, key: int, node: int) -> int:
+    """The field's row, in which the node's path is final."""
     flows = flow.flows
-    key, row = (flow.key + flows.terrain.counters[REVISION]) | 1, flows.words[_LATEST]
-    if not tile:
-        return -1
-    if flows.entries[row, _KEY] != key or not _is_final(flows, row, tile):
-        row = _reach(flow, key, tile)
-    return int(row) if flows.ways[row, tile] else -1
+    row = flows.words[_LATEST] if flows.entries[flows.words[_LATEST], _KEY] == key else _choose(flows, key)
+    if not _is_final(flows, row, node):
+        visited = flows.entries[row, _VISITED]
+        least = visited * 5 // 4 + _BATCH
+        if flows.reaches[row] < 0 or flows.words[_SEARCHING] != row:
+            least *= 4 if visited else 1  # So that fields which take turns start afresh only a few times.
+            _begin(flow, walker, row)
+        if is_plain(flows.terrain) and not (walker.large or flows.terrain.counters[COSTS]):
+            _search_plain(flows, walker.allowed, row, node, least)
+        else:
+            _search(flows, walker, row, node, least)
+    return int(row)
 
 
-@partial(Question, thorough=True)
-def direction(flow: Flow, x: float, y: float) -> tuple[float, float]:
-    """The unit vector to the middle of the next tile, or in the last to the goal."""
-    place, tile = flow.flows.terrain.place, tile_of(flow.flows.terrain, x, y)
-    row = _row_for(flow, tile)
-    if row < 0:
-        return 0.0, 0.0
-    way = flow.flows.ways[row, tile]
-    if way == _ARRIVED:
-        chosen = flow.flows.goals[row, tile]
-        dx, dy = flow.goals[0, chosen] - x, flow.goals[1, chosen] - y
-    else:
-        dx = (int((x - place[0]) / place[2]) + ACROSS[way - 1] + 0.5) * place[2] + place[0] - x
-        dy = (int((y - place[1]) / place[3]) + DOWN[way - 1] + 0.5) * place[3] + place[1] - y
+@kernel(inline=True)
+def _key(flow: Flow) -> int:
+    return int((flow.key + flow.flows.terrain.counters[REVISION]) | 1)
+
+
+@kernel(inline=True)
+def _unit(dx: float, dy: float) -> tuple[float, float]:
     size = math.sqrt(dx * dx + dy * dy)
     scale = 1 / size if size else 0.0
     return dx * scale, dy * scale
 
 
-@partial(Question, thorough=True)
-def distance(flow: Flow, x: float, y: float) -> float:
-    tile = tile_of(flow.flows.terrain, x, y)
-    row = _row_for(flow, tile)
-    return np.inf if row < 0 else float(flow.flows.lengths[row, tile])
+@kernel(inline=True)
+def _plain_answer(flow: Flow, what: int, row: int, tile: int, x: float, y: float) -> tuple[float, float]:
+    flows, place = flow.flows, flow.flows.terrain.place
+    way = flows.ways[row, tile]
+    if not way:
+        return (0.0, np.inf, -1.0)[what], 0.0
+    if what != DIRECTION:
+        return flows.lengths[row, tile] if what == DISTANCE else 1.0 * flows.goals[row, tile], 0.0
+    if way == _ARRIVED:
+        return _unit(flow.goals[0, flows.goals[row, tile]] - x, flow.goals[1, flows.goals[row, tile]] - y)
+    dx = (int((x - place[0]) / place[2]) + ACROSS[way - 1] + 0.5) * place[2] + place[0] - x
+    return _unit(dx, (int((y - place[1]) / place[3]) + DOWN[way - 1] + 0.5) * place[3] + place[1] - y)
 
 
-@partial(Question, thorough=True)
-def goal(flow: Flow, x: float, y: float) -> np.int32:
-    tile = tile_of(flow.flows.terrain, x, y)
-    row = _row_for(flow, tile)
-    return np.int32(-1 if row < 0 else flow.flows.goals[row, tile])
+@subroutine
+def _answer(flow: Flow, what: int, x: float, y: float) -> tuple[float, float]:
+    """For any grid and body. One that is not at a node where it fits makes for that node first."""
+    flows, terrain = flow.flows, flow.flows.terrain
+    walker = walker_of(terrain, flow.diagonal, flow.size)
+    node = start_of(terrain, walker, x, y)
+    row = _reach(flow, walker, _key(flow), node) if node else 0
+    way = flows.ways[row, node]
+    if what != DIRECTION or not way or (is_plain(terrain) and not walker.large):
+        return _plain_answer(flow, what, row, node, x, y)
+    if way == _ARRIVED:
+        chosen = flows.goals[row, node]
+        return _unit(*short_way(terrain, flow.goals[0, chosen] - x, flow.goals[1, chosen] - y))
+    node_x, node_y = position_of(terrain, walker, node)
+    dx, dy = short_way(terrain, node_x - x, node_y - y)
+    if node != node_of(terrain, walker, x, y):
+        return _unit(dx, dy)
+    step_x, step_y = to_offset(terrain, ACROSS[way - 1], DOWN[way - 1])
+    return _unit(dx + step_x, dy + step_y)
+
+
+@kernel(inline=True)
+def _is_simple(flow: Flow) -> bool:
+    """Whether `_plain_answer` serves."""
+    (radius, width, height), terrain = flow.size, flow.flows.terrain
+    small = 2 * radius + width <= terrain.place[2] and 2 * radius + height <= terrain.place[3]
+    return is_plain(terrain) and small
+
+
+@kernel(thorough=True)
+def ask(flow: Flow, what: int, x: float, y: float) -> tuple[float, float]:
+    """The answer for one position. Only a direction has a second number."""
+    flows = flow.flows
+    row = flows.words[_LATEST]
+    if _is_simple(flow) and flows.entries[row, _KEY] == _key(flow):
+        tile = tile_of(flows.terrain, x, y)
+        if _is_final(flows, row, tile):
+            return _plain_answer(flow, what, row, tile, x, y)
+    return _answer(flow, what, x, y)
+
+
+@kernel(thorough=True)
+def ask_all(flow: Flow, what: int, points: f64_2d) -> None:
+    """Replace each column of x and y with its answer."""
+    flows, xs, ys, i = flow.flows, points[0], points[1], 0
+    (height, width), (left, top, across, down) = flows.terrain.padded.shape, flows.terrain.place
+    while i < len(xs):
+        xs[i], ys[i] = _answer(flow, what, xs[i], ys[i])
+        i, row = i + 1, flows.words[_LATEST]
+        if not _is_simple(flow) or flows.entries[row, _KEY] != _key(flow):
+            continue
+        reach, way, length = flows.reaches[row], flows.ways[row], flows.lengths[row]
+        while i < len(xs):
+            x, y = xs[i], ys[i]
+            column, line = (x - left) / across, (y - top) / down
+            if not (0 <= column < width - 2 and 0 <= line < height - 2):
+                break
+            tile = (int(line) + 1) * width + int(column) + 1
+            if reach < np.inf and not (way[tile] and length[tile] <= reach):
+                break
+            xs[i], ys[i] = _plain_answer(flow, what, row, tile, x, y)
+            i += 1

@@ -10,6 +10,7 @@ from cellengine.compiler.systems.registry import lazily
 from cellengine.core.game.data import GameData
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.plugin import Plugin
+from cellengine.core.schema.json_value import freeze
 from cellengine.core.services import Factory
 from cellengine.core.world.world import BaseWorld
 
@@ -20,7 +21,7 @@ class Navigation(Plugin):
     requires = ["draw", "tilemap"]
 
     def check(self, check: Check) -> None:
-        from cellengine.addons.navigation.text import check_source, read_edits, read_rows
+        from cellengine.addons.navigation import text
 
         for node in check.nodes("grid_mover"):
             check.needs("GridMovement", "the entity will not move", "grid_mover", node)
@@ -29,9 +30,13 @@ class Navigation(Plugin):
             with check.catching("tile_grid", node):
                 # A system may supply the tiles when it spawns the prefab.
                 if grid["rows"]:
-                    check_source(grid["rows"], grid["layers"])
-                    read_rows(grid["rows"])
-                read_edits(grid["edits"])
+                    text.check_source(grid["rows"], grid["layers"])
+                    text.read_rows(grid["rows"])
+                text.read_edits(grid["edits"])
+                text.read_edges(grid["open_edges"])
+                text.read_costs(freeze(grid["costs"]).thaw())
+                for name in ("opaque_edits", "cost_edits", "explored"):
+                    text.read_runs(grid[name], name)
 
     def warm_up(self, game: GameData) -> None:
         nodes = (node for prefab in game.prefabs.values() for node in prefab.nodes)
@@ -60,7 +65,11 @@ def _new_grid(world: BaseWorld) -> object:
 
 
 def _flow(world: BaseWorld, saved: Any) -> Any:
-    return world.services.own("grid").flow(*np.array(saved[0], np.float64), diagonal=bool(saved[1]))
+    goals, size = (
+        np.array(saved[0], np.float64),
+        dict(zip(("radius", "width", "height"), saved[2:], strict=False)),
+    )
+    return world.services.own("grid").flow(*goals, diagonal=bool(saved[1]), **size)
 
 
 def _compiled() -> Any:

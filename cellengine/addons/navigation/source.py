@@ -1,37 +1,35 @@
-"""Keeps a world's solid tiles in step with the cells that they are made from."""
+"""Keeps a world's tiles in step with the cells that they are made from."""
 
-import math
+from functools import partial
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
+from cellengine.addons.navigation import legend, placement, terrain
+from cellengine.addons.navigation.editing import FOLLOWED, Editing
 from cellengine.addons.navigation.flow_kernels import Flows, new_flows
+from cellengine.addons.navigation.legend import PROPERTIES, BaseTiles, LayerLegend
+from cellengine.addons.navigation.placement import Placement
 from cellengine.addons.navigation.route_kernels import Routes, new_routes
-from cellengine.addons.navigation.solid_tiles import SolidTiles
-from cellengine.addons.navigation.terrain import FOLLOWED, NEITHER, Editing, Place, Terrain, new_terrain
-from cellengine.addons.navigation.text import check_size, check_source, code_points, read_rows
-from cellengine.addons.tilemap import CHUNK, NUMBER
+from cellengine.addons.navigation.solid_tiles import TEXTS, SolidTiles
+from cellengine.addons.navigation.terrain import Terrain
+from cellengine.addons.navigation.text import check_size, check_source, code_points, read_edges, read_rows
+from cellengine.addons.tilemap import CHUNK
 from cellengine.addons.tilemap.watch import PLACING, ChangeDetector
 from cellengine.core.errors import error, show
+from cellengine.core.schema.json_value import FrozenJson
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.buffers import address
+from cellengine.core.store.wrapping import WRAP, wrap_of
 from cellengine.core.world.world import BaseWorld
 
-_WATCHED = PLACING | {"tile_grid": ("rows", "solid", "tile_size", "layers", "property")}
+_LEGEND = "solid", "one_way", "opaque"
+_WATCHED = PLACING | {
+    "tile_grid": ("rows", "tile_size", "layout", "layers", "open_edges", *_LEGEND, *PROPERTIES)
+}
 _MAX_FOUND = 64
-
-
-class _LayerSource:
-    """One of the layers that a grid is made from. `solidity` says for each number whether it is solid."""
-
-    def __init__(self, grid: Any, name: str) -> None:
-        self.grid, self.revision, palette = grid, grid.revision, grid.map.palette
-        self.solidity = np.full(palette.end + 1, not name, np.uint8)
-        self.solidity[0] = 0
-        for number, tile in palette.described.items() if name else ():
-            value = name in tile.properties and tile.properties[name].plain(grid.folder)
-            self.solidity[number] = NEITHER if isinstance(value, str | dict | list) else bool(value)
 
 
 class GridSource:
@@ -43,96 +41,123 @@ class GridSource:
         self.tiles: SolidTiles
         self.terrain: Terrain
         self.editing: Editing
-        self._edits = world.store.table("tile_grid").column("edits")
+        self.characters: NDArray[np.uint32] | None = None
+        table = world.store.table("tile_grid")
+        self._texts, self._costs = {name: table.column(name) for name in TEXTS}, table.column("costs")
+        self._unwritten: set[str] = set()
+        """The TEXTS that are behind `tiles`. The store has them written before anything uses their column."""
         self._origin: Any = None
         """What `tiles` was built from."""
-        self._characters: NDArray[np.uint32] | None = None
-        self._layers: list[_LayerSource] = []
+        self._placed: Any = None
+        self._may_wrap, self._periods, self._legend = WRAP in world.store.resources, (0.0, 0.0), b""
+        self._layers: list[LayerLegend] = []
         self._routes: Routes | None = None
         self._flows: Flows | None = None
         self._found: dict[str, Any] = {}
 
     def refresh(self) -> "GridSource":
         """Raises CellEngineError unless the world has one grid, and a sound one."""
-        detector, self.detector = self.detector, None
-        if detector is None or detector.changed() or (self._layers and not self._follow_layers()):
+        detector, self.detector, store = self.detector, None, self.world.store
+        if (
+            detector is None
+            or detector.changed()
+            or (not self._follow_layers() if self._layers else self._legend != self._read_legend())
+            or (self._may_wrap and self._periods != wrap_of(store)[2:])
+        ):
             detector = self._read()
-        if (edits := self.world.store.strings.texts[self._edits.cells[self._slot]]) != self.tiles.edits:
-            self.tiles.load_edits(edits)
+        slot, texts, known = self._slot, store.strings.texts, self.tiles.texts
+        for name, column in self._texts.items():
+            if name not in self._unwritten and (text := texts[column.cells[slot]]) != known[name]:
+                self.tiles.load(name, text)
         self.detector = detector
         return self
 
-    def _read(self) -> ChangeDetector:
-        """Read the cells again. The tiles are kept if only their place has changed."""
-        world = self.world
+    def _read_legend(self) -> bytes:
+        costs = self._costs.cells[self._slot]
+        text: bytes = (costs if type(costs) is FrozenJson else costs.frozen()).text
+        return text
+
+    def owner(self) -> int:
+        """The entity that has the `tile_grid`. Raises CellEngineError unless there is exactly one."""
         if len(self.owners) != 1:
             cause = f"the world has {len(self.owners) or 'no'} entities with a tile_grid"
             raise error(cause, 'It needs exactly one. "if world.grid:" tells whether it has any.')
-        entity = int(self.owners.ids[0])
+        return int(self.owners.ids[0])
+
+    def _read(self) -> ChangeDetector:
+        """Read the cells again. The tiles are kept if only their place has changed."""
+        self._write_now()
+        world, entity = self.world, self.owner()
         cell, self._slot = world.get(entity, "tile_grid"), entity & SLOT_MASK
+        self._periods = wrap_of(world.store)[2:]
+        edges = read_edges(cell.open_edges)
+        for period, sides in zip(self._periods, (("left", "right"), ("top", "bottom")), strict=True):
+            edges = edges.union(sides if period > 0 else ())
         if cell.layers.strip():
-            check_source(cell.rows, cell.layers)
-            place = self._read_layers(cell)
+            self._read_layers(cell, edges)
         else:
-            self._read_rows(cell)
-            at = world.transforms(entity)
-            place = _upright(at.x.item(), at.y.item(), (at.matrix[0] * cell.tile_size).ravel().tolist())
-        tiles, old = self.tiles, getattr(self, "terrain", None)
-        if old is None or old.padded is not tiles.padded or old.place != place:
-            self.terrain, self._found = new_terrain(tiles.padded, place, tiles.first, tiles.counters), {}
-            rows = [
-                (
-                    address(each.grid.padded),
-                    each.grid.padded.shape[1],
-                    address(each.solidity),
-                    address(each.grid.arrays.changes),
-                    each.grid.arrays.changes[0],
-                )
-                for each in self._layers
-            ]
-            self.editing = Editing(
-                self.terrain, tiles.base, tiles.journal, np.array(rows, np.int64).reshape(-1, 5)
-            )
+            self._read_rows(entity, cell, edges)
         entities = [entity, *(each.grid.entity for each in self._layers)]
         return ChangeDetector(world.store, entities, _WATCHED, "tile_grid", "tile_layer")
 
-    def _read_rows(self, cell: Any) -> None:
-        if self._origin != (origin := (cell.rows, cell.solid)):
+    def _read_rows(self, entity: int, cell: Any, edges: frozenset[str]) -> None:
+        self._legend, base = self._read_legend(), None
+        origin = cell.rows, *(getattr(cell, name) for name in _LEGEND), self._legend, edges
+        if self._origin != origin:
             check_source(cell.rows, cell.layers)
-            self._characters, self._layers = read_rows(cell.rows), []
-            self.tiles = SolidTiles(np.isin(self._characters, code_points(cell.solid)), (0, 0))
-            self._origin = origin
+            self._origin, self._layers, self.characters = None, [], read_rows(cell.rows)
+            base = legend.from_characters(self.characters, cell, orjson.loads(self._legend))
+            self.tiles = SolidTiles(base, (0, 0), edges)
+        at = self.world.transforms(entity)
+        axes = (at.matrix[0] * cell.tile_size).ravel().tolist()
+        self._put(placement.of_rows(at.x.item(), at.y.item(), axes, cell.layout), base)
+        self._origin = origin
 
-    def _read_layers(self, cell: Any) -> Place:
-        grids, layouts = [], []
+    def _read_layers(self, cell: Any, edges: frozenset[str]) -> None:
+        check_source(cell.rows, cell.layers)
+        grids, layouts, base = [], [], None
         for name in map(str.strip, cell.layers.split(",")):
             layer = self.world.services.own("tile_layers").find(name)
             grids.append(layer.grid)
             left, top, width, height = layer.bounds
             check_size(height, width)
-            corners = (left - 0.5, top - 0.5), (left + 0.5, top - 0.5), (left - 0.5, top + 0.5)
-            (x, y), (right, beside), (below, lower) = (layer.to_world(*each) for each in corners)
-            layouts.append((layer.bounds, _upright(x, y, [right - x, below - x, beside - y, lower - y])))
+            layouts.append((layer.bounds, placement.of_layer(layer)))
             if layouts[-1] != layouts[0]:
                 cause = f"the layer {show(name)} does not lie exactly on the first"
                 raise error(cause, "Give them the same size and offset.", field="tile_grid.layers")
-        if self._origin != (origin := (grids, cell.property)) or not self._follow_layers():
-            self._origin, self._characters = None, None
-            self._layers, self._property = (
-                [_LayerSource(grid, cell.property) for grid in grids],
-                cell.property,
-            )
-            self.tiles = SolidTiles(self._solid_in(slice(None), slice(None)), (left, top))
-            self._origin = origin
-        return layouts[0][1]
+        names = tuple(getattr(cell, name) for name in PROPERTIES)
+        edges |= _edges_of(grids[0])
+        origin = grids, names, edges
+        if self._origin != origin or not self._follow_layers():
+            self._origin, self.characters = None, None
+            self._layers = [LayerLegend(grid, names) for grid in grids]
+            base = legend.from_layers(self._layers, slice(None), slice(None))
+            self.tiles = SolidTiles(base, (left, top), edges)
+        self._put(layouts[0][1], base)
+        self._origin = origin
 
-    def _solid_in(self, rows: slice, columns: slice) -> NDArray[np.uint8]:
-        first, *others = (each.solidity[each.grid.tiles[rows, columns] & NUMBER] for each in self._layers)
-        solid: NDArray[np.uint8] = np.bitwise_or.reduce([first, *others]) if others else first
-        if solid.max(initial=0) >= NEITHER:
-            cause = f"the tiles' property {show(self._property)} is not true or false"
-            raise error(cause, "Give it the type bool in Tiled.", field="tile_grid.property")
-        return solid
+    def _put(self, place: Placement, base: BaseTiles | None) -> None:
+        """Put the tiles in their place. `base` is given if they are new."""
+        tiles = self.tiles
+        wraps = place.wraps(len(tiles.padded) - 2, tiles.padded.shape[1] - 2, self._periods)
+        if base is None and self._placed == (place, wraps):
+            return
+        rows = [
+            (
+                address(each.grid.padded),
+                each.grid.padded.shape[1],
+                address(each.kinds),
+                address(each.prices),
+                address(each.grid.arrays.changes),
+                each.grid.arrays.changes[0],
+            )
+            for each in self._layers
+        ]
+        tiles.put(place, wraps, np.array(rows, np.int64).reshape(-1, 6))
+        self.editing, self.terrain = tiles.editing, tiles.editing.terrain
+        self._placed, self._found = (place, wraps), {}
+        if base is not None:
+            tiles.rebase(0, 0, base)
 
     def _follow_layers(self) -> bool:
         """Take in the chunks that have changed. False if all must be read again."""
@@ -145,21 +170,32 @@ class GridSource:
                 chunks = {*(chunks or ()), *changed}
         if chunks is None:
             return True
+        self._write_now()
         for chunk in chunks:
             top, left = (CHUNK * each for each in divmod(chunk, layer.grid.padded.shape[1] // CHUNK))
-            self.tiles.rebase(top, left, self._solid_in(slice(top, top + CHUNK), slice(left, left + CHUNK)))
+            base = legend.from_layers(self._layers, slice(top, top + CHUNK), slice(left, left + CHUNK))
+            self.tiles.rebase(top, left, base)
         for number, layer in enumerate(self._layers):
             layer.revision = layer.grid.revision
-            if self.editing.base is self.tiles.base:
-                self.editing.layers[number, FOLLOWED] = layer.grid.arrays.changes[0]
+            self.editing.layers[number, FOLLOWED] = layer.grid.arrays.changes[0]
         return True
 
     def save_edits(self) -> None:
-        """Write what `set_solid` has done to `tile_grid.edits`."""
-        if self.tiles.save_edits():
-            store = self.world.store
-            self._edits.put(slice(self._slot, self._slot + 1), store.strings.code(self.tiles.edits))
-            store.tidy()
+        """Have what the kernels have done written to the `tile_grid`, once something needs the text."""
+        if changes := self.tiles.take_changes():
+            for name, bit in TEXTS.items():
+                if changes & bit and name not in self._unwritten:
+                    self.world.store.tidy()
+                    self._unwritten.add(name)
+                    self._texts[name].arrays.write_later(self._slot, partial(self._write, name))
+
+    def _write(self, name: str) -> int:
+        self._unwritten.discard(name)
+        return self.world.store.strings.code(self.tiles.write(name))
+
+    def _write_now(self) -> None:
+        for name in list(self._unwritten):
+            self._texts[name].arrays.push()
 
     def routes(self) -> Routes:
         if self._routes is None or self._routes.terrain is not self.terrain:
@@ -171,27 +207,25 @@ class GridSource:
             self._flows = new_flows(self.terrain, self._flows)
         return self._flows
 
+    def require_characters(self) -> NDArray[np.uint32]:
+        if self.characters is None:
+            raise error("a grid from a map has no characters", "Ask world.tiles() about its layers.")
+        return self.characters
+
     def find(self, characters: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """See `TileGrid.find`. The arrays are shared, and read-only."""
-        if self._characters is None:
-            raise error("a grid from a map has no characters", "Ask world.tiles() about its layers.")
+        written = self.require_characters()
         if characters not in self._found:
             if len(self._found) >= _MAX_FOUND:
                 self._found.clear()
-            rows, columns = np.isin(self._characters, code_points(characters)).nonzero()
-            left, top, across, down = self.terrain.place
-            x, y = self._found[characters] = (columns + 0.5) * across + left, (rows + 0.5) * down + top
+            rows, columns = np.isin(written, code_points(characters)).nonzero()
+            x, y = self._found[characters] = terrain.to_world(self.terrain, columns, rows)
             x.flags.writeable = y.flags.writeable = False
         found: tuple[Any, Any] = self._found[characters]
         return found
 
 
-def _upright(x: float, y: float, axes: list[float]) -> Place:
-    across, slant_x, slant_y, down = axes
-    sound = math.isfinite(x + y + across + down) and min(across, down) > 1e-9
-    if not (sound and abs(slant_x) + abs(slant_y) < 1e-9 * min(across, down)):
-        fix = "Do not rotate or flip it, give tiles a size, and show a map in the view that it was made for."
-        raise error(
-            "the grid's columns and rows do not run along the world's x and y", fix, field="tile_grid"
-        )
-    return x + 0.0, y + 0.0, across, down
+def _edges_of(grid: Any) -> frozenset[str]:
+    """The edges that the map of a layer has open, by its property in Tiled."""
+    value = grid.map.properties.get("open_edges")
+    return read_edges("" if value is None else value.plain(grid.folder), f"{grid.file}: open_edges")

@@ -1,64 +1,66 @@
-"""A grid's tiles and their place in the world, and the kernels that ask about one tile or change it.
+"""A grid's tiles and their place in the world, and the kernels that ask about one tile.
 
-A tile is its index in `Terrain.padded`, flattened.
+A tile is its index in `Terrain.padded`, flattened. Columns and rows count from the grid's corner.
 """
 
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from cellengine.addons.tilemap import NUMBER
-from cellengine.addons.tilemap.layer_kernels import RECENT, whole_tile
+from cellengine.addons.tilemap import layout
+from cellengine.addons.tilemap.layout import LayerPlace, whole_tile
 from cellengine.addons.tilemap.question import Question
 from cellengine.compiler.native.annotations import Array
-from cellengine.compiler.native.declared import i64_1d, i64_2d, u8_1d, u8_2d
-from cellengine.compiler.native.function import kernel
-from cellengine.compiler.native.raw_memory import peek
+from cellengine.compiler.native.declared import f64_1d, i64_1d, u8_1d, u8_2d
+from cellengine.compiler.native.definition import Checks
+from cellengine.compiler.native.function import NativeFunction, kernel
 from cellengine.core.store.random import GAMMA, LAST_SHIFT, ROUNDS
+from cellengine.draw.arguments import FAR
 
+_Result = TypeVar("_Result")
 Place = tuple[float, float, float, float]
 """The world x and y of the grid's corner, and a tile's width and height."""
-OUTSIDE = NEITHER = 2
-"""A tile of the border, and a layer's tile whose property is not true or false."""
-REVISION, JOURNALED, CALLED, UNTIDY = range(4)
-"""The words of `Terrain.counters`. Equal revisions mean equal tiles. See `Editing` for the rest."""
-TILES, ACROSS, SOLIDITY, CHANGES, FOLLOWED = range(5)
+SOLID, OUTSIDE, ONE_WAY = 1, 2, 4
+"""What `Terrain.padded` holds, besides 0. ONE_WAY stops only what comes down onto its top."""
+BLOCKS = SOLID | OUTSIDE
+OPAQUE, BARRED, BORDER = 1, 2, 4
+"""The bits of `Terrain.marks`: it blocks sight, no route passes through it, and it is outside the bounds."""
+REVISION, COSTS, JOURNALED, CALLED, UNTIDY = range(5)
+"""The words of `Terrain.counters`. Equal revisions mean equal walls and costs. COSTS is a hash of the costs,
+and 0 if all are 1. See `Editing` for the rest.
+"""
+AXIS, ODD, SIDE, STEPS, LENGTHS = 6, 7, 8, 9, 13
+"""Places in `Terrain.layout`, which starts with the numbers of a `LayerPlace`. STEPS are the world x and y of
+the lattice's two unit steps, and LENGTHS those of the two and of a diagonal. See `lattice.py`.
+"""
 
 
 class Terrain(NamedTuple):
-    """`padded` is 1 where a tile is solid, with a border of OUTSIDE. `first` is the column and row of the top
-    left tile, and `skin` the gap kept between a mover and a wall.
-    """
+    """`first` is the column and row of the top left tile, and `skin` the gap kept between mover and wall."""
 
     padded: u8_2d
+    """What stops bodies. Its border is OUTSIDE, but 0 along an edge that is open or wraps."""
     place: Place
     first: tuple[int, int]
     skin: float
     counters: i64_1d
+    square: int
+    """1 if the tiles are upright rectangles. If not, only `layout` says where they are."""
+    wraps: tuple[int, int]
+    """1 if the columns, and if the rows, are taken modulo their number."""
+    closed: int
+    """1 if everything outside the bounds is solid."""
+    marks: u8_1d
+    costs: f64_1d
+    """0 stands for 1, so that a grid without costs takes no memory for them."""
+    layout: f64_1d
 
 
-class Editing(NamedTuple):
-    """What changing a tile takes.
-
-    `base` is the tiles before any `set_solid`. Since `tile_grid.edits` was last written, `set_solid` has been
-    CALLED or not, and has changed the JOURNALED tiles, of which `journal` has the first. The grid is UNTIDY
-    if that text is not just the tiles that differ from `base`.
-    """
-
-    terrain: Terrain
-    base: u8_1d
-    journal: i64_1d
-    layers: i64_2d
-    """For each layer: the address of its TILES, how many lie ACROSS, the address of each number's SOLIDITY,
-    that of its CHANGES, and how many of those the grid has FOLLOWED.
-    """
-
-
-def new_terrain(padded: Array, place: Place, first: tuple[int, int], counters: Array) -> Terrain:
-    (height, width), (left, top, across, down) = np.subtract(padded.shape, 2).tolist(), place
-    # The skin exceeds f32 rounding anywhere on the grid, up to an eighth of a tile.
-    extent, least = max(abs(left) + width * across, abs(top) + height * down), min(across, down)
-    return Terrain(padded, place, first, min(max(least / 1024, extent / 2**22), least / 8), counters)
+def subroutine(function: Callable[..., _Result]) -> NativeFunction[..., _Result]:
+    """A kernel that only kernels call. It is not copied into them, nor compiled by itself in a warm-up."""
+    return NativeFunction(function, Checks.IN_TESTS, inline=False)
 
 
 def mixed(key: int, number: int) -> int:
@@ -69,19 +71,90 @@ def mixed(key: int, number: int) -> int:
     return int((bits ^ bits >> LAST_SHIFT).view(np.int64))
 
 
-def tile_of(terrain: Terrain, x: float, y: float) -> int:
-    """Tile 0, which no step reaches, stands for everywhere outside."""
-    (height, width), place = terrain.padded.shape, terrain.place
-    column, row = (x - place[0]) / place[2], (y - place[1]) / place[3]
-    if not (0 <= column < width - 2 and 0 <= row < height - 2):
-        return 0
-    return int((int(row) + 1) * width + int(column) + 1)
+@kernel(inline=True)
+def is_plain(terrain: Terrain) -> bool:
+    """Whether a tile's neighbours are those beside it in `padded`."""
+    return terrain.square > (terrain.wraps[0] | terrain.wraps[1])
+
+
+def _placed(at: Array) -> LayerPlace:
+    return LayerPlace((at[0], at[1], at[2], at[3]), (at[4], at[5]), (int(at[AXIS]), int(at[ODD]), at[SIDE]))
+
+
+@subroutine
+def _slanted_place(at: f64_1d, x: float, y: float) -> tuple[int, int]:
+    return layout.tile_of(_placed(at), x, y)
+
+
+@subroutine
+def _slanted_middle(at: f64_1d, column: float, row: float) -> tuple[float, float]:
+    return layout.middle(_placed(at), column, row)
+
+
+def column_and_row(terrain: Terrain, x: float, y: float) -> tuple[int, int]:
+    """Those that hold a position, whatever the bounds. Either is FAR if there is none."""
+    if not terrain.square:
+        return _slanted_place(terrain.layout, x, y)
+    left, top, across, down = terrain.place
+    return whole_tile(np.floor((x - left) / across)), whole_tile(np.floor((y - top) / down))
 
 
 def middle(terrain: Terrain, column: float, row: float) -> tuple[float, float]:
-    """The world position of a tile's centre. Columns and rows count from the grid's corner."""
+    """The world position of a tile's centre."""
+    if not terrain.square:
+        return _slanted_middle(terrain.layout, column, row)
     left, top, across, down = terrain.place
     return (column + 0.5) * across + left, (row + 0.5) * down + top
+
+
+@kernel(inline=True)
+def wrap(terrain: Terrain, column: int, row: int) -> tuple[int, int]:
+    height, width = terrain.padded.shape[0] - 2, terrain.padded.shape[1] - 2
+    if terrain.wraps[0] and not 0 <= column < width and column != FAR:
+        column %= width
+    if terrain.wraps[1] and not 0 <= row < height and row != FAR:
+        row %= height
+    return column, row
+
+
+def tile_in(terrain: Terrain, column: int, row: int) -> int:
+    """Tile 0, which no step reaches, stands for everywhere outside."""
+    (height, width), (column, row) = terrain.padded.shape, wrap(terrain, column, row)
+    return (row + 1) * width + column + 1 if 0 <= column < width - 2 and 0 <= row < height - 2 else 0
+
+
+def tile_or_border(terrain: Terrain, column: int, row: int) -> int:
+    """Like `tile_in`, but outside it is the nearest tile of the border."""
+    (height, width), (column, row) = terrain.padded.shape, wrap(terrain, column, row)
+    return int(min(max(row + 1, 0), height - 1) * width + min(max(column + 1, 0), width - 1))
+
+
+@kernel(inline=True)
+def tile_of(terrain: Terrain, x: float, y: float) -> int:
+    """The tile at a position, or 0."""
+    (height, width), place = terrain.padded.shape, terrain.place
+    column, row = (x - place[0]) / place[2], (y - place[1]) / place[3]
+    if terrain.square and 0 <= column < width - 2 and 0 <= row < height - 2:
+        return int((int(row) + 1) * width + int(column) + 1)
+    return 0 if is_plain(terrain) else tile_in(terrain, *column_and_row(terrain, x, y))
+
+
+@kernel(inline=True)
+def _any_tile(terrain: Terrain, x: float, y: float) -> int:
+    tile = tile_of(terrain, x, y)
+    return tile if tile or terrain.closed else tile_or_border(terrain, *column_and_row(terrain, x, y))
+
+
+def centre(terrain: Terrain, tile: int) -> tuple[float, float]:
+    row, column = divmod(tile, terrain.padded.shape[1])
+    return middle(terrain, column - 1, row - 1)
+
+
+@kernel(inline=True)
+def cost_of(terrain: Terrain, tile: int) -> float:
+    """What a step onto a tile costs for each unit of its length. A route may end on a barred one."""
+    cost = terrain.costs[tile]
+    return float(cost) if cost and not terrain.marks[tile] & BARRED else 1.0
 
 
 @Question
@@ -91,13 +164,29 @@ def locate(terrain: Terrain, x: float, y: float) -> int:
 
 @Question
 def solid_at(terrain: Terrain, x: float, y: float) -> bool:
-    return bool(terrain.padded.ravel()[tile_of(terrain, x, y)])
+    return bool(terrain.padded.ravel()[_any_tile(terrain, x, y)] & BLOCKS)
+
+
+@Question
+def one_way_at(terrain: Terrain, x: float, y: float) -> bool:
+    return bool(terrain.padded.ravel()[tile_of(terrain, x, y)] & ONE_WAY)
+
+
+@Question
+def opaque_at(terrain: Terrain, x: float, y: float) -> bool:
+    return bool(terrain.marks[_any_tile(terrain, x, y)] & OPAQUE)
+
+
+@Question
+def cost_at(terrain: Terrain, x: float, y: float) -> float:
+    tile = tile_of(terrain, x, y)
+    return math.inf if terrain.marks[tile] & BARRED else cost_of(terrain, tile)
 
 
 @Question
 def to_tile(terrain: Terrain, x: float, y: float) -> tuple[int, int]:
-    (left, top, across, down), (column, row) = terrain.place, terrain.first
-    return whole_tile(np.floor((x - left) / across) + column), whole_tile(np.floor((y - top) / down) + row)
+    column, row = wrap(terrain, *column_and_row(terrain, x, y))
+    return column + (terrain.first[0] if column != FAR else 0), row + (terrain.first[1] if row != FAR else 0)
 
 
 @Question
@@ -106,68 +195,39 @@ def to_world(terrain: Terrain, column: float, row: float) -> tuple[float, float]
 
 
 @kernel
-def solid_tiles(terrain: Terrain) -> tuple[Array, Array]:
+def walls(terrain: Terrain, wall: int) -> tuple[Array, Array]:
+    """The centres of the tiles that are SOLID, or ONE_WAY."""
     (height, width), count = terrain.padded.shape, 0
     for tile in terrain.padded.ravel():
-        count += tile == 1
+        count += tile == wall
     xs, ys, count = np.empty(count), np.empty(count), 0
-    for row in range(height - 2):
+    for row in range(height - 2 if len(xs) else 0):
         for column in range(width - 2):
-            if terrain.padded[row + 1, column + 1]:
+            if terrain.padded[row + 1, column + 1] == wall:
                 xs[count], ys[count] = middle(terrain, column, row)
                 count += 1
     return xs, ys
 
 
-def _assign(padded: Array, counters: Array, tile: int, solid: bool) -> bool:
-    """Whether that changed the tile."""
-    if padded.ravel()[tile] == solid:
-        return False
-    padded.ravel()[tile] = solid
-    counters[REVISION] ^= mixed(0, tile)
-    return True
+def tiles_near(
+    terrain: Terrain, left: float, top: float, right: float, bottom: float
+) -> tuple[int, int, int, int]:
+    """The first column and row of `padded`, and the last, whose tiles may touch a box in the world.
+
+    They may lie outside it. `tile_or_border` takes each, less 1.
+    """
+    (a, b), (c, d) = column_and_row(terrain, left, top), column_and_row(terrain, right, top)
+    (e, f), (g, h) = column_and_row(terrain, left, bottom), column_and_row(terrain, right, bottom)
+    return min(a, c, e, g), min(b, d, f, h), max(a, c, e, g) + 2, max(b, d, f, h) + 2
 
 
-@kernel
-def assign(padded: u8_2d, counters: i64_1d, tiles: i64_1d, solid: u8_1d) -> None:
-    """Change tiles as the cells say, which is no edit."""
-    for i in range(len(tiles)):
-        _assign(padded, counters, tiles[i], solid[i] != 0)
+def corner_offset(at: Array, number: int) -> tuple[float, float]:
+    """From a tile's centre to its corner 0 to 5, clockwise. `at` is a `Terrain.layout`.
 
-
-@Question
-def set_solid(editing: Editing, x: float, y: float, solid: float) -> bool:
-    """False, and no change, for a position outside the grid."""
-    tile, counters = tile_of(editing.terrain, x, y), editing.terrain.counters
-    if not tile:
-        return False
-    counters[CALLED] = 1
-    if _assign(editing.terrain.padded, counters, tile, solid != 0):
-        if counters[JOURNALED] < len(editing.journal):
-            editing.journal[counters[JOURNALED]] = tile
-        counters[JOURNALED] += 1
-    return True
-
-
-@kernel(inline=False)
-def follow_layers(editing: Editing) -> bool:
-    """Take in the tiles that a compiled loop has set. False if that needs Python, as an edited tile does."""
-    padded, counters, layers = editing.terrain.padded, editing.terrain.counters, editing.layers
-    for layer in layers:
-        count = peek(layer[CHANGES], 0)
-        while layer[FOLLOWED] != count:
-            at, solid = peek(layer[CHANGES], 1 + layer[FOLLOWED] % RECENT), 0
-            tile = (at // layer[ACROSS] + 1) * padded.shape[1] + at % layer[ACROSS] + 1
-            for each in layers:
-                solid |= peek(
-                    each[SOLIDITY] + (peek(each[TILES] + 4 * at, 0, np.uint32) & NUMBER), 0, np.uint8
-                )
-            if solid >= NEITHER or count - layer[FOLLOWED] > RECENT:
-                return False
-            if solid != editing.base[tile]:
-                if counters[UNTIDY] or padded.ravel()[tile] != editing.base[tile]:
-                    return False
-                editing.base[tile] = solid
-                _assign(padded, counters, tile, solid != 0)
-            layer[FOLLOWED] += 1
-    return True
+    A tile with four sides has two of its corners twice.
+    """
+    ax, ay, bx, by, half = at[STEPS], at[STEPS + 1], at[STEPS + 2], at[STEPS + 3], 0.5 / (1 + at[SIDE])
+    number = number if ax * by > ay * bx else (6 - number) % 6
+    i = (half, -half, half - 1, -half, half, 1 - half)[number]
+    j = (half, 1 - half, half, -half, half - 1, -half)[number]
+    return i * ax + j * bx, i * ay + j * by

@@ -1,5 +1,6 @@
-"""Reads and writes the text fields of a `tile_grid`: its rows and its edits."""
+"""Reads and writes the text fields of a `tile_grid`: its rows, its legend and its edits."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,17 @@ from numpy.typing import NDArray
 from cellengine.core import limits
 from cellengine.core.errors import error, show
 
+EDGES = "left", "right", "top", "bottom"
+COST_FIX = (
+    f"Give a number from {limits.TILE_COSTS[0]} to {limits.TILE_COSTS[1]:,.0f}, or 0 where no route may pass."
+)
+
 
 def check_source(rows: str, layers: str) -> None:
     if bool(rows.strip("\r\n")) == bool(layers.strip()):
         cause = "the grid has both rows and layers" if layers.strip() else "the grid has no tiles"
-        raise error(cause, "Give either rows of text, or a map's layers.", field="tile_grid.rows")
+        fix = "Give either rows of text or a map's layers, or call world.grid.set_tiles."
+        raise error(cause, fix, field="tile_grid.rows")
 
 
 def check_size(height: int, width: int) -> None:
@@ -38,8 +45,41 @@ def code_points(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 
+def read_edges(text: Any, field: str = "tile_grid.open_edges") -> frozenset[str]:
+    """The EDGES that a text names, between commas or spaces."""
+    names = set(text.replace(",", " ").split()) if isinstance(text, str) else None
+    if names is None or not names <= {*EDGES, "all"}:
+        fix = 'Name any of left, right, top and bottom, as in "top, bottom", or write "all".'
+        raise error(f"{show(text)} is not a list of edges", fix, field=field)
+    return frozenset(EDGES if "all" in names else names)
+
+
+def cost_from(value: Any) -> float:
+    """A cost as the grid holds it, or NaN if the value is none."""
+    if type(value) not in (int, float):
+        return math.nan
+    if value in (0, math.inf):
+        return math.inf
+    return float(value) if limits.TILE_COSTS[0] <= value <= limits.TILE_COSTS[1] else math.nan
+
+
+def read_costs(legend: Any) -> dict[str, float]:
+    """Check `tile_grid.costs`."""
+    if not isinstance(legend, dict):
+        fix = 'Give each character a number, as in {"~": 3, "=": 0.5}.'
+        raise error(f"{show(legend)} is not a mapping", fix, field="tile_grid.costs")
+    for text, value in legend.items():
+        if math.isnan(cost_from(value)):
+            raise error(f"{show(text)} has the cost {show(value)}", COST_FIX, field="tile_grid.costs")
+    return {text: cost_from(value) for text, value in legend.items()}
+
+
 def write_edits(columns: NDArray[Any], rows: NDArray[Any], solid: NDArray[Any]) -> str:
-    return orjson.dumps(np.stack([columns, rows, solid], 1).tolist()).decode() if len(rows) else ""
+    return _dumped(np.stack([columns, rows, solid], 1)) if len(rows) else ""
+
+
+def _dumped(value: Any) -> str:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 def with_edit(text: str, column: int, row: int, solid: int | None) -> str:
@@ -57,7 +97,7 @@ def with_edit(text: str, column: int, row: int, solid: int | None) -> str:
 
 
 def read_edits(text: str) -> NDArray[np.int64]:
-    """Parse `tile_grid.edits` into three arrays: columns, rows and whether each is solid."""
+    """Parse `tile_grid.edits` into three arrays: columns, rows and what each tile has become."""
     if not text:
         return np.zeros((3, 0), np.int64)
     try:
@@ -68,3 +108,38 @@ def read_edits(text: str) -> NDArray[np.int64]:
         fix = "Change it through world.grid.set_solid only."
         raise error(f"{show(text)} is not a list of edits", fix, field="tile_grid.edits")
     return edits.T
+
+
+def write_runs(plane: NDArray[Any], first: tuple[int, int]) -> str:
+    """A number for each tile, by rows, or "" if all are 0.
+
+    It is the first column and row, the width, the length of each run of equal numbers, and their numbers.
+    Infinity is written as -1.
+    """
+    flat = plane.ravel()
+    starts = np.append(0, (flat[1:] != flat[:-1]).nonzero()[0] + 1)
+    if not (values := flat[starts]).any():
+        return ""
+    values = np.where(np.isinf(values), -1.0, values) if values.dtype.kind == "f" else values
+    return _dumped([*first, plane.shape[1], np.diff(starts, append=len(flat)), values])
+
+
+def read_runs(text: str, field: str) -> tuple[int, int, NDArray[Any]]:
+    """Parse what `write_runs` gave into the first column, the first row, and the numbers by row."""
+    try:
+        left, top, width, lengths, values = orjson.loads(text or "[0,0,1,[0],[0]]")
+        lengths, values = np.array(lengths), np.array(values, np.float64)
+        if field == "cost_edits":
+            values[values == -1] = math.inf
+            low, high = limits.TILE_COSTS
+            known = (values == 0) | (values == math.inf) | ((low <= values) & (values <= high))
+        else:
+            known = np.isin(values, (0, 1) if field == "explored" else (0, 1, 2))
+        whole = type(left) is type(top) is type(width) is int and lengths.dtype == np.int64
+        if whole and known.all() and width > 0 and lengths.sum(dtype=np.float64) <= limits.GRID_TILES:
+            values = values if field == "cost_edits" else values.astype(np.uint8)
+            return left, top, values.repeat(lengths).reshape(-1, width)
+    except (ValueError, TypeError):
+        pass
+    fix = 'Change it through world.grid only, or clear it to "".'
+    raise error(f"{show(text)} is not what the grid wrote", fix, field=f"tile_grid.{field}")

@@ -11,6 +11,7 @@ one of the view's slots. So an array stands for the same entities for as long as
 
 import weakref
 from bisect import bisect_left
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -174,6 +175,17 @@ class HeldArray:
         self.rows[part] = self.shadow[part] = values
 
 
+class _LateWrite(HeldArray):
+    """Stands among a column's copies for one value that is worked out when it is pushed."""
+
+    def __init__(self, arrays: "HeldArrays", slot: int, stored: Callable[[], Any]) -> None:
+        self.arrays, self.members, self._stored = arrays, Members.of_slots(np.array([slot])), stored
+        self.version, self.shadow, self.array = -1, np.zeros(0), None
+
+    def push(self, span: Span, *, alone: bool = False) -> None:
+        self.arrays.column.memory[self.members.first] = self._stored()
+
+
 class HeldArrays:
     """One column's held arrays. `stale` says that the column may have changed since the last pull."""
 
@@ -220,6 +232,22 @@ class HeldArrays:
             self.stale = False
             self._watch()
         return held, array
+
+    def write_later(self, slot: int, stored: Callable[[], Any]) -> None:
+        """Write what `stored` returns, just before anything next uses the column or a system ends.
+
+        It suits a value that changes often and is costly to encode.
+        """
+        self.push()
+        if self.all:  # Game code would see the old value in the array that it holds.
+            self.column.memory[slot] = stored()
+            self.pull()
+        else:
+            self.copies = [late := _LateWrite(self, slot, stored)]
+            self.all, self.table.has_held_arrays = [late], True
+            self._watch()
+        if self.column.log:
+            self.column.log.add(slot)
 
     def push(self, span: Span = EVERYWHERE) -> None:
         """Write the copies' changes to the column, and forget the arrays that are no longer in use."""
