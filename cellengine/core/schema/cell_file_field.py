@@ -61,6 +61,8 @@ FIELD_KEYS = {
 }
 ITEM_KEYS = {key: FIELD_KEYS[key] for key in ("type", "min", "max", "values", "shape")}
 """What a list's "of" may say about its items."""
+_FIRST_VALUES = {"collider.shape": ("circle", "box")}
+"""What the standard enums that have grown had in release 0.1.0, which a game's file may repeat."""
 _USUAL_NAMES = {
     **dict.fromkeys(("int", "integer"), "i32"),
     **dict.fromkeys(("float", "number", "real"), "f32"),
@@ -204,9 +206,9 @@ def _build(
     base: Field, kind: str, options: dict[str, Any], table: MappingNode, standard: bool, room: int
 ) -> Field:
     if standard and kind == base.type == "enum":
-        # A game may repeat the values that an earlier release had.
-        given = options.get("values", base.values)
-        options = {**options, "values": base.values if given == base.values[: max(len(given), 2)] else given}
+        options = {"values": base.values, **options}
+        if options["values"] == _FIRST_VALUES.get(base.path):
+            options["values"] = base.values
     _check_options(kind, options, table, room)
     if standard:
         _check_replacement(base, kind, options, table)
