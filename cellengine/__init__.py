@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cellengine.addons.pools.pools import PoolStats
     from cellengine.addons.tilemap.layer import TileLayer
     from cellengine.addons.tilemap.plugin import Maps
+    from cellengine.addons.ui.interface import Interface
     from cellengine.app.autosave import Autosave
     from cellengine.app.history import History
     from cellengine.app.inspection.snapshot import inspect
@@ -69,6 +70,8 @@ else:
                 from cellengine.addons.tilemap.layer import TileLayer
             case "Maps":
                 from cellengine.addons.tilemap.plugin import Maps
+            case "Interface":
+                from cellengine.addons.ui.interface import Interface
             case "Autosave":
                 from cellengine.app.autosave import Autosave
             case "History":
@@ -148,6 +151,7 @@ __all__ = [
     "Hooks",
     "Input",
     "Inspector",
+    "Interface",
     "Loop",
     "Maps",
     "Plugin",

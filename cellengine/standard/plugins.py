@@ -74,6 +74,12 @@ def _audio() -> type[Plugin]:
     return AudioPlugin
 
 
+def _ui() -> type[Plugin]:
+    from cellengine.addons.ui.plugin import InterfacePlugin
+
+    return InterfacePlugin
+
+
 ALWAYS_ON: Mapping[str, type[Plugin]] = {
     "basics": Basics,
     "draw": StandardDrawing,
@@ -85,7 +91,7 @@ ALWAYS_ON: Mapping[str, type[Plugin]] = {
     "pools": PoolsPlugin,
     "networking": Networking,
 }
-OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {"audio": _audio}
+OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {"audio": _audio, "ui": _ui}
 """The standard plugins that a game must list, each as a function that imports and returns its class."""
 
 

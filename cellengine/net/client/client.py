@@ -2,6 +2,7 @@
 
 import ssl
 import time
+import weakref
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -33,6 +34,7 @@ class Client(Closing):
         self._replica = self._session.replica
         self.world: World = self._replica.world
         """The client's copy of the game. It stays the same object when the player changes instance."""
+        self._replica.world.client = weakref.ref(self)
         for name in self._schema.commands:
             self.world.store.event_bus.subscribe(
                 self.world.game.cells[name], partial(self._send_commands, name)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -59,6 +60,8 @@ class ReplicaWorld(World):
     is_replica = True
     drawn_alpha = 1.0
     """Internal: the alpha of the last frame that was drawn since the last tick."""
+    client: Callable[[], Any] = staticmethod(lambda: None)
+    """Internal: a weak reference to its `Client`."""
 
     def step(self, ticks: int = 1) -> None:
         raise error("a client's world keeps time with its server", "Call client.step() instead.")

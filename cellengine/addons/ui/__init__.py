@@ -1,0 +1,9 @@
+"""The interface: widgets as prefabs, bound to the world's fields.
+
+`model` is what a widget means, which the simulation and servers use too. `view` is the player's side.
+"""
+
+COMMAND = "ui_command"
+"""The event in which all that a player does to a widget enters the world."""
+THEMES = (".theme",)
+DEFAULT_THEME = "ui/default.theme"

@@ -1,0 +1,111 @@
+"""Gives each widget its place: flexbox first, then anchors and scrolling."""
+
+from cellengine.addons.ui.model.cells import ANCHORS
+from cellengine.addons.ui.view.tree import WHOLE_LIST, WidgetTree
+from cellengine.addons.ui.view.widget import LISTS, Widget
+
+_MOST_PASSES = 5
+"""A list may need its scroll bar's room, and then other rows, each of which takes another pass."""
+
+
+class ScreenLayout:
+    def __init__(self, tree: WidgetTree) -> None:
+        self._tree, self._flex, self._metrics = tree, tree.flex, tree.metrics
+        self._screen = self._flex.add({})
+        self.size = (0, 0)
+        """The screen's, in real pixels."""
+        self.floating: list[Widget] = []
+        """Widgets over all layers that are no part of the tree, such as a tooltip."""
+
+    def resize(self, size: tuple[int, int], scale: float) -> None:
+        if (size, scale) == (self.size, self._metrics.scale):
+            return
+        self._flex.restyle(self._screen, {"width": size[0], "height": size[1]})
+        rescaled, self.size, self._metrics.scale = scale != self._metrics.scale, size, scale
+        self._tree.needs_layout = True
+        for root in (*self._tree.roots, *self.floating) if rescaled else ():
+            self._tree.restyle(root, deep=True)
+            self._tree.refresh(root, deep=True)
+
+    def settle(self) -> None:
+        tree = self._tree
+        for _ in range(_MOST_PASSES):
+            if tree.needs_survey:
+                tree.survey()
+            if not tree.needs_layout:
+                return
+            tree.needs_layout, tree.needs_painting = False, True
+            layers = [*tree.layers, *self.floating]
+            self._flex.set_children(self._screen, [layer.node for layer in layers])
+            self._flex.compute(self._screen, *self.size)
+            for layer in layers:
+                self._place(layer, *self.size)
+
+    def _place(self, widget: Widget, outer_width: int, outer_height: int) -> None:
+        x, y, width, height = self._flex.rectangle(widget.node)
+        width, height = round(x + width) - round(x), round(y + height) - round(y)
+        if widget.anchor in ANCHORS:
+            (across, down), (top, right, bottom, left) = ANCHORS[widget.anchor], widget.margin
+            x = left + across * (outer_width - width - left - right)
+            y = top + down * (outer_height - height - top - bottom)
+        values, scale = widget.spec.values, self._metrics.scale
+        widget.x, widget.y = round(x + values["x"] * scale), round(y + values["y"] * scale)
+        if width != widget.width or height != widget.height:
+            widget.width, widget.height, widget.picture, widget.unsettled = width, height, None, True
+        if widget.unsettled:
+            widget.unsettled = False
+            rows = [child for child in widget.children if child.shown and child.kind != "dialog"]
+            # A row that was there before stays where it was, though the rows above it come and go.
+            kept = next((row for row in rows if row.height), None) if len(widget.items) > WHOLE_LIST else None
+            before = kept.y + widget.skipped if kept else 0
+            for child in rows:
+                self._place(child, width, height)
+            if widget.kind in LISTS:
+                self._fit_scrolling(widget, rows, kept, before)
+
+    def _fit_scrolling(self, widget: Widget, rows: list[Widget], kept: Widget | None, before: int) -> None:
+        top, _, bottom, _ = widget.padding
+        end = max((row.y + row.height + row.margin[2] for row in rows), default=top)
+        columns, after = widget.spec.values.get("columns", 1), 0
+        if is_long := len(widget.items) > WHOLE_LIST and bool(widget.children):
+            lines = -(-len(widget.children) // columns)
+            widget.pitch = widget.pitch or max((end - top + self._metrics.gap(widget)) // lines, 1)
+            after = (-(-len(widget.items) // columns) - widget.first // columns - lines) * widget.pitch
+        widget.skipped = widget.first // columns * widget.pitch
+        had_bar = widget.scroll_range > 0
+        widget.scroll_range, widget.picture = (
+            max(widget.skipped + end + after + bottom - widget.height, 0),
+            None,
+        )
+        scroll = widget.scroll + (kept.y + widget.skipped - before if kept and widget.scroll else 0)
+        widget.scroll = widget.scroll_range if widget.following else min(max(scroll, 0), widget.scroll_range)
+        if had_bar != (widget.scroll_range > 0):
+            self._tree.restyle(widget)
+        if is_long:
+            self._renew_rows(widget)
+
+    def _renew_rows(self, widget: Widget) -> None:
+        if self._tree.wanted_rows(widget) != range(widget.first, widget.first + len(widget.children)):
+            self._tree.fill_rows(widget)
+
+    def scroll_to(self, widget: Widget, scroll: float) -> bool:
+        """Returns whether the list has moved."""
+        before, widget.scroll = widget.scroll, min(max(round(scroll), 0), widget.scroll_range)
+        widget.following = widget.spec.values["follow"] and widget.scroll == widget.scroll_range
+        self._tree.repaint(widget)
+        if len(widget.items) > WHOLE_LIST:
+            self._renew_rows(widget)
+            self.settle()
+        return widget.scroll != before
+
+    def reveal(self, widget: Widget) -> None:
+        """Scroll the lists around a widget until it is in view."""
+        for outer in widget.line():
+            if outer is not widget and outer.scroll_range:
+                (_, top, _, bottom), (_, least, _, most) = widget.box, outer.box
+                if shift := min(top - least - outer.padding[0], 0) or max(
+                    bottom - most + outer.padding[2], 0
+                ):
+                    self.scroll_to(outer, outer.scroll + shift)
+            if outer.kind == "dialog":
+                return

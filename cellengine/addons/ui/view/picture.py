@@ -1,0 +1,126 @@
+"""Puts the widgets' sprites together as overlays, and notes what is under each point of the screen."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from cellengine.addons.ui.model.cells import CONTROLS
+from cellengine.addons.ui.view.brush import Brush
+from cellengine.addons.ui.view.lettering import SPRITE
+from cellengine.addons.ui.view.metrics import WidgetMetrics
+from cellengine.addons.ui.view.widget import LISTS, Box, Widget
+from cellengine.draw.columns import DEFAULTS, one_row
+from cellengine.draw.frame import Run, Sprites
+from cellengine.draw.overlay import Overlay
+from cellengine.draw.scratch import sealed
+
+Stamp = tuple[bytes, int, int]
+"""Sprites, and the point that their positions are from."""
+_CORNER = one_row(0, np.float32)
+
+
+def is_solid(widget: Widget) -> bool:
+    """Whether a click on it stays out of the world."""
+    style = widget.style
+    filled = style.get("skin") or (style.get("background") or (0,))[-1] or (widget.color and widget.children)
+    return bool(widget.kind in CONTROLS or widget.scroll_range or filled)
+
+
+class ScreenPicture:
+    """`paint` gives a widget's sprites, and those that are clipped to its padding."""
+
+    def __init__(self, metrics: WidgetMetrics, paint: Callable[[Widget], tuple[bytes, bytes]]) -> None:
+        self._metrics, self._paint = metrics, paint
+        self._parts: list[tuple[Box, list[Stamp]]] = []
+        self._made: list[tuple[tuple[Box, list[Stamp]], Overlay]] = []
+        self._hits: list[tuple[Widget, int, int, Box]] = []
+        self._noting = True
+
+    def compose(
+        self, size: tuple[int, int], layers: Iterable[Widget], floating: Iterable[tuple[Widget, int, int]]
+    ) -> None:
+        """Each of `floating` is drawn last, at a point, and is never under the pointer."""
+        screen = (0, 0, *size)
+        self._parts, self._hits, self._noting = [], [], True
+        for layer in layers:
+            if layer.kind == "dialog":
+                brush = Brush(self._metrics, {})
+                brush.sprite(screen, layer.style.get("backdrop"))
+                self._stamp(screen, brush.take(), 0, 0)
+            self._visit(layer, layer.x, layer.y, screen)
+        self._noting = False
+        for widget, x, y in floating:
+            self._visit(widget, x, y, screen)
+
+    def _stamp(self, clip: Box, sprites: bytes, x: int, y: int) -> None:
+        if sprites:
+            if not self._parts or self._parts[-1][0] != clip:
+                self._parts.append((clip, []))
+            self._parts[-1][1].append((sprites, x, y))
+
+    def _visit(self, widget: Widget, x: int, y: int, clip: Box) -> None:
+        if y < clip[3] and y + widget.height > clip[1]:
+            if widget.picture is None:
+                widget.picture = self._paint(widget)
+            sprites, clipped = widget.picture
+            self._stamp(clip, sprites, x, y)
+            if clipped:
+                _, right, _, left = widget.padding
+                self._stamp(
+                    _within(clip, x + left, y, x + widget.width - right, y + widget.height), clipped, x, y
+                )
+            if self._noting:
+                self._hits.append((widget, x, y, clip))
+        elif widget.parent is not None and widget.parent.kind in LISTS:
+            return
+        if widget.scroll_range:
+            clip = _within(clip, x, y, x + widget.width, y + widget.height)
+        y += widget.skipped - widget.scroll
+        for child in widget.children:
+            if child.shown and child.kind != "dialog":
+                self._visit(child, x + child.x, y + child.y, clip)
+
+    def under(self, x: float, y: float) -> Widget | None:
+        """The topmost widget at a point that is solid or has a tooltip. A dialog hides all below it."""
+        for widget, left, top, clip in reversed(self._hits):
+            inside = left <= x < left + widget.width and top <= y < top + widget.height
+            if (
+                inside
+                and clip[0] <= x < clip[2]
+                and clip[1] <= y < clip[3]
+                and (widget.tooltip or is_solid(widget))
+            ):
+                return widget
+            if widget.kind == "dialog":
+                break
+        return None
+
+    def overlays(self) -> list[Overlay]:
+        """What was last composed. A part that has not changed keeps its arrays."""
+        made = []
+        for at, part in enumerate(self._parts):
+            old = self._made[at] if at < len(self._made) else None
+            made.append(
+                (part, old[1] if old and (old[0] is part or old[0] == part) else self._overlay(*part))
+            )
+        self._made = made
+        return [overlay for _, overlay in made]
+
+    def forget(self) -> None:
+        self._made = []
+
+    def _overlay(self, clip: Box, stamps: list[Stamp]) -> Overlay:
+        chunks, xs, ys = zip(*stamps, strict=True)
+        rows = np.frombuffer(b"".join(chunks), SPRITE)
+        counts = np.fromiter(map(len, chunks), np.intp, len(chunks)) // SPRITE.itemsize
+        columns = {name: rows[name].copy() for name in SPRITE.names or ()}
+        columns["x"] += np.array(xs, np.float32).repeat(counts)
+        columns["y"] += np.array(ys, np.float32).repeat(counts)
+        given = {name: sealed(column) for name, column in columns.items()}
+        given |= {"anchor_x": _CORNER, "anchor_y": _CORNER}
+        sprites = Sprites(*self._metrics.lettering.table(), DEFAULTS | given, len(rows))
+        return Overlay(Run(sprites, "", {}), (clip[0], clip[1], clip[2] - clip[0], clip[3] - clip[1]))
+
+
+def _within(clip: Box, left: int, top: int, right: int, bottom: int) -> Box:
+    return max(clip[0], left), max(clip[1], top), min(clip[2], right), min(clip[3], bottom)
