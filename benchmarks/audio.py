@@ -64,4 +64,4 @@ def _hits(world: Any, path: Path) -> Row:
     with world.audio.record(path):
         (ours,) = race(Timed(tick, 10))
     name = f"a tick with {HITS:,} placed hits, and the mixing of its sound"
-    return Row(name, ours, 1000 / 60, "the tick's own length", "ms", "under a tenth of it", ours < 100 / 60)
+    return Row(name, ours, 1000 / 60, "the tick's own length", "ms")

@@ -51,7 +51,7 @@ class Effects:
         """
         clips, buses = fields["clip"].tolist(), fields["bus"].tolist()
         gains, _ = gains_of(self._world, config, fields, buses, (fields["x"], fields["y"], fields["z"]))
-        loudness, priorities, pitches = gains.max(axis=1), fields["priority"], fields["pitch"].tolist()
+        loudness, priorities, pitches = np.maximum(*gains.T), fields["priority"], fields["pitch"].tolist()
         order = np.lexsort((-loudness, -priorities.astype(np.int64)))
         crowds: dict[tuple[str, str], dict[float, list[int]]] = {}
         for row in order[(loudness[order] > INAUDIBLE) & (fields["pitch"][order] > 0)].tolist():

@@ -33,8 +33,8 @@ def ear_gains(world: Any, x: Numbers, y: Numbers, z: Numbers, reach: Numbers) ->
             level = np.cos(np.fmin(np.hypot(across, down) / reach, 1) * (math.pi / 2)) ** 4
         angle = (np.fmax(np.fmin(2 * across, 1), -1) * _WIDEST_PAN + 1) * (math.pi / 4)
         gains = np.minimum(math.sqrt(2) * np.array([np.cos(angle), np.sin(angle)]), 1).T * level[:, None]
-        louder = gains.max(axis=1) > best.max(axis=1)
-        best[louder] = gains[louder]
+        louder = np.maximum(*gains.T) > np.maximum(*best.T)
+        best = np.where(louder[:, None], gains, best)
     return best
 
 

@@ -1,10 +1,14 @@
 """Plays a world through the sound card."""
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
 from cellengine.addons.audio.device import SoundDevice
 from cellengine.addons.audio.playback import Playback
+
+_DRAIN = 0.06
+"""The seconds in which voices that were stopped fade, and pass through the device's buffer."""
 
 
 class LivePlayback(Playback):
@@ -26,7 +30,9 @@ class LivePlayback(Playback):
 
     def close(self) -> None:
         super().close()
-        for voice in self.mixer.voices.values():
-            voice.stopped = True
-        self.send()
+        if self.audible and self.mixer.voices:
+            for voice in self.mixer.voices.values():
+                voice.stopped = True
+            self.send()
+            time.sleep(_DRAIN)
         self._device.close()

@@ -171,14 +171,15 @@ def _add(
     gain_left, gain_right = f32(first[0]), f32(first[1])
     rise_left, rise_right = f32((last[0] - first[0]) / count), f32((last[1] - first[1]) / count)
     as_it_is, row = step == 1 and position == int(position), groups * TAPS * 4
+    start, stride = int(position * (1 << 32)), int(step * (1 << 32))  # Fixed point is quicker to split.
     for index in range(count):
-        at = position + step * index
-        frame = window + int(at) * FRAME
+        at = start + stride * index
+        frame = window + (at >> 32) * FRAME
         if as_it_is:
             left, right = peek(frame, 0, f32), peek(frame + 4, 0, f32)
         else:
-            phase = (at - int(at)) * PHASES
-            low, blend = weights + int(phase) * row, f32(phase - int(phase))
+            phase = (at & 0xFFFFFFFF) * PHASES
+            low, blend = weights + (phase >> 32) * row, f32(phase & 0xFFFFFFFF) * f32(1 / (1 << 32))
             frame -= (groups * TAPS // 2 - 1) * FRAME
             left, right = f32(0), f32(0)
             for _ in range(groups):

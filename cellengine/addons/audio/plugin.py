@@ -22,7 +22,7 @@ from cellengine.draw.plugin import Drawing
 
 
 class AudioPlugin(Plugin):
-    requires = ("draw", "states")
+    requires = ("draw", "networking", "states")
     sections = {"audio": AudioSettings}
     config: AudioConfig
 

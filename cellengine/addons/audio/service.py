@@ -61,7 +61,11 @@ class Audio:
         given = {
             name: cell.field(name).check(value) for name, value in dict(fields, clip=clip, bus=bus).items()
         }
-        row = {name: np.array([given.get(name, field.default)]) for name, field in cell.fields.items()}
+        row = {
+            name: np.array([given.get(name, field.default)])
+            for name, field in cell.fields.items()
+            if not field.shape and field.type != "json"
+        }
         for playback in self._frontend().playbacks:
             playback.play(row)
 

@@ -105,16 +105,26 @@ class NetConfig:
 
 
 def read_net(
-    node: Node, cells: Mapping[str, Cell], broken: Collection[str], prefabs: Collection[str], report: Report
+    node: Node,
+    cells: Mapping[str, Cell],
+    broken: Collection[str],
+    prefabs: Collection[str],
+    report: Report,
+    *,
+    audio: bool,
 ) -> NetConfig:
-    """Parse `net`. Invalid entries are reported and skipped. `broken` cells have been reported already."""
+    """Parse `net`. Invalid entries are reported and skipped. `broken` cells have been reported already.
+
+    `audio` says whether the game lists that plugin. Otherwise a cell called sound is the game's own.
+    """
     table = report.table(node, "{replicate: {transform: [x, y]}}", "net").listing("from_prefab")
     keys = read_options(table, NET_KEYS, report, "net")
     session = read_session(table.entries, report)
     report.problems.extend(session_problems(session, cells, prefabs))
     listed = report.table(keys.get("replicate"), "{transform: [x, y]}", "net.replicate")
     sent = _read_cells(listed.without(broken), cells, report)
-    copied = LOOKS if keys.get("from_prefab") is None else tuple(map(normal, keys["from_prefab"]))
+    usual = (*LOOKS, "sound") if audio else LOOKS
+    copied = usual if keys.get("from_prefab") is None else tuple(map(normal, keys["from_prefab"]))
     for name in copied if keys.get("from_prefab") else ():
         try:
             name in broken or find_cell(cells, name)

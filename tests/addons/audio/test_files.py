@@ -117,7 +117,7 @@ def test_check_names_each_bad_file_and_each_name_that_leads_nowhere(write_game, 
     tone = sound.wav(sound.sine(500, 3))
     hiss = sound.wav(np.random.default_rng(0).uniform(-0.3, 0.3, 96_000))
     files = {
-        "game.yaml": "name: t\nplugins: [audio]\nsystems: [Beep]\n",
+        "game.yaml": "name: t\nplugins: [audio]\nsystems: [Beep]\nnet: {replicate: {transform: [x]}}\n",
         "assets/noise.mp3": b"not a sound at all" * 50,
         "assets/empty.wav": b"",
         "assets/header.wav": tone[:44],
@@ -149,6 +149,7 @@ def test_check_names_each_bad_file_and_each_name_that_leads_nowhere(write_game, 
         'a.yaml:4: sound.bus: the bus "musik" is not listed',
         "b.yaml:2: sound.loop_start: the loop starts at 2 s",
         'beep.py:4: play_sound.clip: sound "t301" was not found',
+        "beep.py:4: Beep runs on the server, and its sounds are not sent",
         'beep.py:5: sound.clip: sound "gone" was not found',
     ):
         assert expected in said

@@ -112,6 +112,12 @@ def test_a_source_that_comes_into_earshot_is_where_it_would_have_been(world, lis
     assert heard.peak(0, 1) == 0 and heard.samples[52_800, 0] == approx(1.1 / 5, abs=1e-4)
 
 
+def test_a_clip_that_does_not_loop_plays_once_until_its_time_is_set_back(world, listen):
+    row = world.get(world.spawn(sound={"clip": "blip"}), "sound")
+    heard = listen(world, 70, {10: sets(row, time=0), 40: sets(row, time=0), 60: sets(row, loop=True)})
+    assert blips(heard) == [0, 10, 40, 60] and heard.peak(0.051, 0.16) == 0 == heard.peak(0.22, 0.66)
+
+
 def test_a_change_of_clip_cross_fades_at_even_power(world, listen):
     entity = world.spawn(sound={"clip": "t500", "loop": True, "bus": "music", "fade": 0.5})
     script = {42: sets(world.get(entity, "sound"), clip="t1100"), 78: lambda: world.remove(entity, "sound")}
@@ -291,7 +297,7 @@ def test_a_client_hears_each_sound_once_through_corrections(make_game, clips, li
         net:
           send_rate: 20
           avatar: hero
-          replicate: {transform: [x, y], velocity: [x, y], sound: [clip, loop, time, playing]}
+          replicate: {transform: [x, y], velocity: [x, y]}
           events: {play_sound: all}
         """
     source = """
@@ -306,6 +312,7 @@ def test_a_client_hears_each_sound_once_through_corrections(make_game, clips, li
     files = {
         "game.yaml": config,
         "systems/step.py": source,
+        "prefabs/fan.yaml": "cells: {transform: {}, sound: {clip: t300, loop: true}}",
         "prefabs/hero.yaml": "cells: {transform: {}, velocity: {}}",
     }
     world = make_game(files | clips).new_world()
@@ -320,7 +327,7 @@ def test_a_client_hears_each_sound_once_through_corrections(make_game, clips, li
 
     script = {
         120: lambda: world.emit("play_sound", clip="blip"),
-        150: lambda: world.spawn(transform={}, sound={"clip": "t300", "loop": True}),
+        150: lambda: world.spawn("fan"),
     }
     heard = listen(client.world, 240, script, step)
     assert client.prediction.corrections > 20 and len(blips(heard)) == 3
