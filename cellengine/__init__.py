@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from cellengine.addons.navigation.flow import FlowField
     from cellengine.addons.navigation.tile_grid import TileGrid
     from cellengine.addons.pools.pools import PoolStats
+    from cellengine.addons.tables.row import TableRow
+    from cellengine.addons.tables.table import DataTable, Tables
+    from cellengine.addons.tables.translations.translations import Translations
     from cellengine.addons.tilemap.layer import TileLayer
     from cellengine.addons.tilemap.plugin import Maps
     from cellengine.addons.ui.interface import Interface
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
     from cellengine.compiler.native.function import native
     from cellengine.core.plugin.plugin import Plugin
     from cellengine.core.save.snapshot import Snapshot
+    from cellengine.core.schema.message import tr
     from cellengine.core.store.events import Events
     from cellengine.core.store.query import Query
     from cellengine.draw import DrawList
@@ -66,6 +70,13 @@ else:
                 from cellengine.addons.navigation.tile_grid import TileGrid
             case "PoolStats":
                 from cellengine.addons.pools.pools import PoolStats
+            case "DataTable" | "TableRow" | "Tables":
+                from cellengine.addons.tables.row import TableRow
+                from cellengine.addons.tables.table import DataTable, Tables
+            case "Translations":
+                from cellengine.addons.tables.translations.translations import Translations
+            case "tr":
+                from cellengine.core.schema.message import tr
             case "TileLayer":
                 from cellengine.addons.tilemap.layer import TileLayer
             case "Maps":
@@ -143,6 +154,7 @@ __all__ = [
     "CellEngineWarning",
     "Color",
     "Command",
+    "DataTable",
     "DrawList",
     "Events",
     "FlowField",
@@ -168,8 +180,11 @@ __all__ = [
     "Snapshot",
     "Spatial",
     "System",
+    "TableRow",
+    "Tables",
     "TileGrid",
     "TileLayer",
+    "Translations",
     "World",
     "__version__",
     "add_text",
@@ -189,6 +204,7 @@ __all__ = [
     "net",
     "plugin",
     "replay",
+    "tr",
     "u8",
     "u16",
     "u32",

@@ -13,6 +13,7 @@ from cellengine.draw import arguments
 from cellengine.draw.arguments import TextColumn, array, texts
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.draw_list import DrawList
+from cellengine.draw.shown import all_shown, shown
 from cellengine.draw.singles import single_row
 from cellengine.draw.text.cache import GlyphBatch
 
@@ -60,7 +61,7 @@ def add_text(
     }
     density = draw_list.density
     if type(value) is str and markup is False and type(reveal) in (int, float) and reveal == 1:
-        style = value, font, size, align, valign, wrap, markup, density
+        style = shown(value, assets.translator), font, size, align, valign, wrap, markup, density
         if _add_one(draw_list, assets, given | {"color": color, "matrix": matrix, "screen": screen}, style):
             return
     given |= {"markup": markup, "reveal": reveal}
@@ -84,6 +85,7 @@ def add_text(
     fields = [_listed(column.codes, column.names) for column in words.values()]
     fields[2:2] = [_listed(numbers.pop("size"))]
     fields += [_listed(numbers.pop("wrap")), _listed(numbers.pop("markup")), (density,)]
+    fields[0] = all_shown(fields[0], assets.translator, fields[-2])
     batch = assets.texts.batch(count, tuple(fields))
     if "screen" in numbers:
         on_hud = ~np.isnan(np.atleast_1d(numbers["screen"]).sum(-1))

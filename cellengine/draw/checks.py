@@ -58,7 +58,9 @@ def _check_text(check: Check, assets: BaseAssets, node: PrefabNode) -> None:
     if text["markup"]:
         with check.catching("text.value", node):
             assets.text_size(text["value"], markup=True)
-    if text["value"] and (lacking := assets.typesetter.missing_characters(text["value"], text["font"])):
+    if text["value"] and (
+        lacking := assets.typesetter.missing_characters(assets.shown(text["value"]), text["font"])
+    ):
         cause = f"no font of the game has {show(lacking)}, so how it looks depends on the player's machine"
         check.warn(cause, "Put a font that has it in assets/.", "text.value", node)
 

@@ -18,7 +18,8 @@ from cellengine.core.game.data import GameData, read_data
 from cellengine.core.parsing.python_source import attribute_reads
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.code import StandardSystems
-from cellengine.core.plugin.plugin import Plugin, Plugins
+from cellengine.core.plugin.draft import GameDraft
+from cellengine.core.plugin.plugin import Plugin, Plugins, subfolder
 from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.system import BaseSystem
 from cellengine.core.world.fast_path import load_fast_paths
@@ -32,12 +33,27 @@ class Basics(Plugin):
 
     def __init__(self) -> None:
         self.folder = Path(str(files("cellengine.cells"))).parent
+        self._unread: list[Path] = []
+        """The folders of tables, in a game that does not list their plugin."""
 
     def systems(self, problems: list[Problem]) -> Mapping[str, type[BaseSystem]]:
         return StandardSystems(self.content("systems"), "cellengine.systems")
 
     def attach(self, world: BaseWorld) -> None:
         world.structure.restarts.update(RESTARTS)
+
+    def configure(self, draft: GameDraft) -> None:
+        if all(plugin.name != "tables" for plugin in self.plugins):
+            roots = (
+                draft.folder,
+                *(plugin.folder for plugin in self.plugins.listed if plugin.name in self.plugins.modules),
+            )
+            self._unread = [folder for root in roots if (folder := subfolder(root, "tables")).is_dir()]
+            fields = (field for cell in draft.cells.values() for field in cell.fields.values())
+            if self._unread or any(field.element.refers for field in fields):
+                from cellengine.addons.tables.unlisted import report_unlisted
+
+                report_unlisted(draft, self._unread)
 
     def warm_up(self, game: Any) -> None:
         from cellengine.core.commands.native_batches import load_batch_code
@@ -49,6 +65,10 @@ class Basics(Plugin):
         warm_up("cellengine.addons.pools")
 
     def check_systems(self, game: GameData, definitions: Sequence[Definition]) -> Iterator[Problem]:
+        if self._unread:
+            from cellengine.addons.tables.unlisted import unlisted_uses
+
+            yield from unlisted_uses(definitions)
         definitions = [each for each in definitions if each.phase == "tick"]
         period = next((each.every for each in definitions if each.name == "RunTimers"), None)
         for each in definitions:
@@ -80,6 +100,12 @@ def _ui() -> type[Plugin]:
     return InterfacePlugin
 
 
+def _tables() -> type[Plugin]:
+    from cellengine.addons.tables.plugin import TablesPlugin
+
+    return TablesPlugin
+
+
 ALWAYS_ON: Mapping[str, type[Plugin]] = {
     "basics": Basics,
     "draw": StandardDrawing,
@@ -91,7 +117,7 @@ ALWAYS_ON: Mapping[str, type[Plugin]] = {
     "pools": PoolsPlugin,
     "networking": Networking,
 }
-OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {"audio": _audio, "ui": _ui}
+OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {"tables": _tables, "audio": _audio, "ui": _ui}
 """The standard plugins that a game must list, each as a function that imports and returns its class."""
 
 

@@ -49,6 +49,8 @@ class Kind:
     """Whether `compare` also answers `is`."""
     is_boxed: ClassVar[bool] = False
     """Whether it is one word that stands for an object of its `python_type`, as an enum's member is."""
+    stands_for_text: ClassVar[bool] = False
+    """Whether it is one word for an object of a subclass of `str`, as a table's row is."""
 
     @property
     def layout(self) -> tuple[MachineType, ...]:
@@ -109,6 +111,14 @@ class Kind:
 
     def number(self, context: AnyContext, value: "Value") -> "Value | None":
         """The bool, int or float that it stands for as an index, a field's value or an argument of `math`."""
+        return None
+
+    def text(self, context: AnyContext, value: "Value") -> "Value | None":
+        """For a kind that `stands_for_text`: the text that it equals."""
+        return None
+
+    def boxed(self, context: AnyContext, value: "Value") -> Operand | None:
+        """A new reference to the Python object that it stands for."""
         return None
 
     def unary(self, context: AnyContext, op: type[ast.unaryop], value: "Value") -> "Value | None":

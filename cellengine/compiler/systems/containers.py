@@ -157,7 +157,13 @@ def _require_hashable(key: Value) -> None:
     if isinstance(kind, Group) and issubclass(kind.form, tuple):
         for item in kind.items:
             _require_hashable(Value(item))
-    elif not (kinds.is_number(kind) or kinds.is_text(kind) or kind == kinds.NONE or kind.is_boxed):
+    elif not (
+        kinds.is_number(kind)
+        or kinds.is_text(kind)
+        or kind == kinds.NONE
+        or kind.is_boxed
+        or kind.stands_for_text
+    ):
         raise Unsupported(f"{kind.noun} is looked up in a dict or set")
 
 

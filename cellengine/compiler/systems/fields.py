@@ -342,6 +342,8 @@ class Fields:
             for shift, channel in enumerate(channels(body, value)):
                 packed = body.bit_or(packed, body.shift_left(channel, word(8 * shift)))
             return packed
+        if field.refers:
+            return body.context.registry.find("row key").emit(body.context, field, value).operand  # type: ignore[no-any-return]
         if field.type in ("enum", "str"):
             return self._encode_text(field, body.present(value))
         if field.type == "entity" and (value.kind == kinds.NONE or isinstance(value.kind, Maybe)):
@@ -387,6 +389,7 @@ class Fields:
         return body.select(body.both(careful, body.compare("!=", number, number)), double(math.nan), number)
 
     def _encode_text(self, field: Field, value: Value) -> Operand:
+        value = value.kind.text(self.body.context, value) or value
         body, kind = self.body, value.kind
         if isinstance(kind, kinds.Either):
             return body.each_case(lambda case: kinds.integer(self._encode_text(field, case)), value).operand

@@ -59,6 +59,8 @@ def _words(body: Body, key: Value, *, check: bool = False) -> list[Operand]:
         return [each for item in key.items() for each in _words(body, item, check=check)]
     if kind == NONE or kinds.is_text(kind) or isinstance(kind, kinds.CellRef) or _is_member(kind):
         return list(key.parts)
+    if kind.stands_for_text:
+        return list(key.parts)
     options = kind.options if isinstance(kind, kinds.Either) else (kind,)
     if not all(each in kinds.NUMBERS or _is_numpy_int(each) for each in options):
         raise Unsupported(f"a set or a dict with {kind.noun} as a key cannot be compiled")

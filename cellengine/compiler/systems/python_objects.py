@@ -120,6 +120,8 @@ class Objects:
         body, kind = self.body, value.kind
         if options := getattr(kind, "members", None) or (kind.options if isinstance(kind, Choice) else None):
             return self.kept(body.pick(value.operand, list(map(self.constant, options))))
+        if own := kind.boxed(self.context, value):
+            return own
         if key and not isinstance(kind, Group):
             value = kind.number(self.context, value) or value
             kind = value.kind

@@ -114,6 +114,17 @@ def _leaves(value: Value) -> list[Value]:
     return [value]
 
 
+def _with_plain_text(context: Context, value: Value) -> Value:
+    """The same value, with text in place of whatever stands for text."""
+    kind = value.kind
+    if isinstance(kind, Group) and issubclass(kind.form, tuple) and not kinds.is_color(kind):
+        return kinds.group(kind.form, [_with_plain_text(context, item) for item in value.items()])
+    if isinstance(kind, kinds.Maybe) and kind.inner.stands_for_text:
+        flag, inner = value.items()
+        return context.body.fork(flag.operand, partial(kind.inner.text, context, inner), lambda: None)
+    return kind.text(context, value) or value
+
+
 def _rebuilt(kind: Kind, leaves: Iterator[Any]) -> Any:
     if isinstance(kind, Group) and issubclass(kind.form, tuple):
         return tuple.__new__(kind.form, [_rebuilt(item, leaves) for item in kind.items])
@@ -127,7 +138,7 @@ def _is_long(result: Any) -> bool:
 def result_of(
     context: Context, function: Callable[..., Any], kind: Kind | None, values: Sequence[Value]
 ) -> Value:
-    body, given = context.body, kinds.group(tuple, list(values))
+    body, given = context.body, _with_plain_text(context, kinds.group(tuple, list(values)))
     domains = [domain for leaf in _leaves(given) if (domain := _domain(body, leaf))]
     count = math.prod(len(options) for options, _ in domains)
     if len(domains) == len(_leaves(given)) and count <= MAX_KNOWN:

@@ -19,6 +19,7 @@ _READ_AT_ONCE = {
     "prefabs": [".yaml", ".yml"],
     "systems": [".py"],
     "migrations": [".py"],
+    "tables": [".csv", ".tsv", ".json", ".yaml", ".yml"],
 }
 
 LOADED: "weakref.WeakValueDictionary[bytes, GameSource]" = weakref.WeakValueDictionary()

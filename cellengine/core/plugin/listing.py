@@ -21,7 +21,7 @@ from cellengine.core.plugin.plugin import OVERRIDES, Plugin, Plugins, subfolder
 from cellengine.core.schema.quick_dataclass import dataclass
 from cellengine.core.store.query import names
 
-_CONTENTS = ("plugin.py", "cells", "prefabs", "systems", "assets", OVERRIDES)
+_CONTENTS = ("plugin.py", "cells", "prefabs", "systems", "assets", "tables", OVERRIDES)
 
 
 @dataclass

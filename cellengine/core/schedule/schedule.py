@@ -56,7 +56,9 @@ class Schedule:
         missing = [
             Problem(
                 f"service {show(name)} is unknown",
-                f"{suggest(name, services, 'services')} Pass your own with new_world(services=...).",
+                f"Add {name} to the plugins in game.yaml."
+                if name in world.game.plugins.optional
+                else f"{suggest(name, services, 'services')} Pass your own with new_world(services=...).",
                 *class_location(definition.system, "services"),
                 f"{definition.name}.services",
             )

@@ -18,6 +18,7 @@ from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, ITEM_TYPES,
 from cellengine.core.schema.field_value import read_element, read_value
 from cellengine.core.schema.json_ids import Pattern, parse_pattern
 from cellengine.core.schema.option_value import Name, read_options
+from cellengine.core.schema.reference import REFERENCE_TYPES, Reference
 
 
 def former_names(check: Callable[[str], None]) -> Any:
@@ -49,6 +50,7 @@ FIELD_KEYS = {
     "max": Node,
     "values": Annotated[tuple[Name, ...], pydantic.Field(min_length=1)],
     "shape": Annotated[tuple[_Length, ...], pydantic.Field(max_length=limits.ARRAY_DIMENSIONS)],
+    "table": Name,
     "of": Node,
     "capacity": _Length,
     "polygon": bool,
@@ -59,7 +61,7 @@ FIELD_KEYS = {
     "ids": Annotated[str | list[str], pydantic.AfterValidator(_patterns)],
     "$doc": str,
 }
-ITEM_KEYS = {key: FIELD_KEYS[key] for key in ("type", "min", "max", "values", "shape")}
+ITEM_KEYS = {key: FIELD_KEYS[key] for key in ("type", "min", "max", "values", "shape", "table")}
 """What a list's "of" may say about its items."""
 _FIRST_VALUES = {"collider.shape": ("circle", "box")}
 """What the standard enums that have grown had in release 0.1.0, which a game's file may repeat."""
@@ -75,6 +77,7 @@ _USUAL_NAMES = {
         for word in ("int", "uint", "float")
         if word[0] == kind[0]
     },
+    **dict.fromkeys(("ref", "reference", "table", "key"), "row"),
     "double": "f64",
     "byte": "u8",
 }
@@ -155,7 +158,7 @@ def _read_item(base: Field, node: Node, room: int, report: Report) -> Field | No
         raise error('"of" has no "type"', f'Add one: "of": {{"type": "{kind}", ...}}.', line=node.line)
     before = report.count
     options = read_options(table.listing("shape"), ITEM_KEYS, report, base.path, "option")
-    if (kind := _read_type(table.entries["type"], report)) not in ITEM_TYPES:
+    if (kind := _read_type(table.entries["type"], report)) not in ITEM_TYPES + REFERENCE_TYPES:
         fix = 'Give the items a "shape", or make the whole field "json".'
         raise error(f"a list's items cannot be {kind}, since they have a fixed size", fix, line=node.line)
     if kind == "enum" and table is not node:
@@ -170,7 +173,7 @@ def _bare_type(node: Scalar) -> Literal["str", "bool", "f32"]:
 
 def _read_type(node: Node, report: Report) -> str:
     text = node.text if isinstance(node, Scalar) else "..."
-    if text in TYPES:
+    if text in TYPES + REFERENCE_TYPES:
         return text
     usual = _USUAL_NAMES.get(text.lower())
     fix = f'Did you mean "{usual}"?' if usual else report.suggest(text, TYPES, "types")
@@ -205,6 +208,8 @@ def _untyped(node: Node) -> CellEngineError:
 def _build(
     base: Field, kind: str, options: dict[str, Any], table: MappingNode, standard: bool, room: int
 ) -> Field:
+    refers = _reference(kind, options, table) or (base.refers if "type" not in options else None)
+    kind = "str" if refers else kind
     if standard and kind == base.type == "enum":
         options = {"values": base.values, **options}
         if options["values"] == _FIRST_VALUES.get(base.path):
@@ -222,6 +227,7 @@ def _build(
         plain,
         default=None,
         shape=options.get("shape", base.shape),
+        refers=refers,
         min=low,
         max=high,
         was=options.get("was", ()),
@@ -234,6 +240,14 @@ def _build(
     if "default" in options:
         return dataclasses.replace(field, default=read_value(options["default"], field))
     return dataclasses.replace(field, default=base.default) if standard else field
+
+
+def _reference(kind: str, options: dict[str, Any], table: MappingNode) -> Reference | None:
+    if (kind == "row") != ("table" in options):
+        cause = 'a row needs "table"' if kind == "row" else f'"table" is for a row, and the type is {kind}'
+        fix = 'Write {"type": "row", "table": "items"}. For a list of rows, that goes in "of".'
+        raise error(cause, fix, line=table.line)
+    return Reference(kind, normal(options.get("table", ""))) if kind in REFERENCE_TYPES else None
 
 
 def _check_options(kind: str, options: dict[str, Any], table: MappingNode, room: int) -> None:

@@ -42,6 +42,11 @@ def load_cells(
         root = read_json(path, report)
         base = None if name in standard and standard[name].is_new else standard.get(name)
         cell = Cell(name, {}) if root is None else read_cell(name, root, base, report)
+        for field in cell.fields.values():
+            if (refers := field.element.refers) and refers.kind != "row":
+                line = root.lines.get(field.name) if isinstance(root, MappingNode) else None
+                cause = f"only a table's column can have the type {show(refers.kind)}"
+                report.add(line, cause, 'Use "str".', field.path)
         if not report.count:
             cells[name] = cell
             was_lines[name] = root.lines.get("$was") if isinstance(root, MappingNode) else None

@@ -26,6 +26,7 @@ from cellengine.core.schema import lists
 from cellengine.core.schema.color import pack_color, parse_color, unpack_color
 from cellengine.core.schema.json_value import MAX_DEPTH, freeze, is_text
 from cellengine.core.schema.quick_dataclass import dataclass
+from cellengine.core.schema.reference import Reference, unknown_row
 
 NO_ENTITY = 0
 """The value of an entity field that refers to no entity. It is 0, so it is false in a condition."""
@@ -83,6 +84,8 @@ class Field:
     """For a list, the type of its items, with their `shape`, `values`, `min` and `max`."""
     capacity: int = 0
     """For a list, the most items that it can hold."""
+    refers: Reference | None = dataclasses.field(default=None, repr=False)
+    """Internal: for text that names something, such as a row of a table, what it names."""
     since: str = dataclasses.field(default="", repr=False)
     """The release that added it to its cell. Hashes leave it out while all holders have its default."""
 
@@ -247,6 +250,10 @@ class Field:
                 f"{show(value)} is not one of its values", suggest(value, self.values, "values")
             )
         if kind == "str":
+            if self.refers and value is None:
+                return ""
+            if self.refers and isinstance(value, str) and not self.refers.allows(value):
+                raise self.misfit(*unknown_row(self.refers.table, value, self.refers.keys or ()))
             if isinstance(value, str) and is_text(value):
                 return str.__str__(value)
             raise self.misfit(f"{show(value)} is not valid text", "Give a str that UTF-8 can encode.")

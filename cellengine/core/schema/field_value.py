@@ -72,6 +72,11 @@ def _meaning(node: Node, field: Field) -> Any:
         return scalars.read_untyped(node)
     if isinstance(node, Items) and kind == "color":
         return list(map(_channel, node.items))
+    if isinstance(node, MappingNode) and kind == "str" and "tr" in node.entries:
+        return _message(node)
+    if field.refers and isinstance(node, Scalar):
+        scalars.refuse_comment(node)
+        return "" if node.null else normal(node.text)
     if isinstance(node, Items | MappingNode):
         fix = "Give one value."
         if isinstance(node, Items) and not field.shape:
@@ -86,6 +91,20 @@ def _meaning(node: Node, field: Field) -> Any:
     if kind == "bool":
         return scalars.read_bool(node)
     return _no_entity(node) if kind == "entity" else scalars.read_exact(node)
+
+
+def _message(node: MappingNode) -> str:
+    """`{tr: key, name: argument}`."""
+    from cellengine.core.schema.message import tr
+
+    arguments = {
+        name: _message(each)
+        if isinstance(each, MappingNode) and "tr" in each.entries
+        else scalars.read_untyped(each)
+        for name, each in node.entries.items()
+        if name != "tr"
+    }
+    return tr(normal(scalars.read_text(node.entries["tr"])), **arguments)
 
 
 def _channel(node: Node) -> int:

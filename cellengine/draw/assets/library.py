@@ -20,6 +20,7 @@ from cellengine.draw.assets.index import FileIndex
 from cellengine.draw.assets.material import Material, parse_material
 from cellengine.draw.formats import ATLASES, FONTS, IMAGES, MATERIALS, Parts, Pixels
 from cellengine.draw.once import OnceCache
+from cellengine.draw.shown import Translator, shown
 from cellengine.draw.text.cache import TextCache
 from cellengine.draw.text.style import checked_style
 
@@ -82,6 +83,8 @@ class BaseAssets:
         """Internal: the reader of each suffix."""
         self.index = FileIndex(self.roots, self.readers, overrides)
         """Internal: the files in `roots`."""
+        self.translator: Translator | None = None
+        """Internal: what turns messages into text, if the game has translations."""
         self._with_parts = [suffix for suffix in self.readers if suffix not in (*IMAGES, *MATERIALS)]
         self._from_plugins = tuple(suffix for suffix in self.readers if suffix not in READERS) or (*READERS,)
         self._files = OnceCache(self._read_file)
@@ -133,6 +136,18 @@ class BaseAssets:
             raise error(f"no plugin reads {show(unknown[0])} files", "List one that does in game.yaml.")
         return self._named[_text(name), kinds or self._from_plugins, "file"]
 
+    @property
+    def language(self) -> str:
+        """The code of the language that `shown` gives, or "" if the game has no translations."""
+        return self.translator.language if self.translator else ""
+
+    def shown(self, text: str, markup: bool = False) -> str:
+        """`text` as the player reads it: with each message from `tr` in their language.
+
+        With `markup`, the messages' arguments are escaped. `add_text` and `text_size` do this themselves.
+        """
+        return shown(_text(text), self.translator, markup)
+
     def text_size(
         self, text: str, *, font: str = "", size: float = 16, wrap: float = 0, markup: bool = False
     ) -> tuple[int, int]:
@@ -140,7 +155,9 @@ class BaseAssets:
 
         Raises CellEngineError if the font is missing or damaged, or a number is out of range.
         """
-        return self.texts.size(_text(text), checked_style(_text(font), size, "left", "top", wrap, markup))
+        return self.texts.size(
+            self.shown(text, markup), checked_style(_text(font), size, "left", "top", wrap, markup)
+        )
 
     def load(self, names: Iterable[str]) -> None:
         """Decode these pictures in parallel. One CellEngineError lists all that failed; the rest are kept."""

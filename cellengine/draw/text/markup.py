@@ -24,6 +24,11 @@ def escape_markup(text: str) -> str:
     return text.replace("[", "[[")
 
 
+def seal_markup(text: str) -> str:
+    """The same markup, with its lone brackets escaped so that what follows cannot make a tag of one."""
+    return re.sub(rf"{_TAG.pattern}|\[", lambda found: "[[" if found[0] == "[" else found[0], text)
+
+
 def parse_markup(text: str) -> tuple[str, list[Look]]:
     """The text without its tags, and each character's look. Other brackets stay. Raises CellEngineError."""
     pieces: list[str] = []

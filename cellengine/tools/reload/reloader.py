@@ -109,6 +109,8 @@ class _ReloadTool(Tool):
             game = self._load()
             if old.config.variant is not None:
                 game = game.instance(old.config.variant)
+            if (now := game.assets.translator) and (before := old.assets.translator):
+                now.take_over(before)
             if watched and self.watcher.changed_again():
                 raise error("the files changed while they were read")
             with swapping(world, game, self._services):

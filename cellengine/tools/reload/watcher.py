@@ -20,6 +20,7 @@ _SUFFIXES = {
     "prefabs": (".yaml", ".yml"),
     "systems": (".py",),
     "migrations": (".py",),
+    "tables": (".csv", ".tsv", ".json", ".yaml", ".yml"),
     "assets": (*_PICTURES, *_TILED_PARTS),  # Files that a map may refer to. The plugins add those they read.
 }
 QUIET = 0.1

@@ -1,14 +1,15 @@
 """Writes a game's cells as Python classes, for editors and type checkers."""
 
 import keyword
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from cellengine.addons.tables.contents import TableContents
 from cellengine.core.schema.cell import Cell
-from cellengine.core.schema.field import FLOAT_TYPES, Field
+from cellengine.core.schema.field import Field
 from cellengine.core.store.query import Query
+from cellengine.tools.types.python_text import camel, class_text, is_attribute, reads_as
+from cellengine.tools.types.table_types import table_classes
 
 _OPENING = '''"""The game's cells as types, as in `def update(self, transform: Transform) -> None`."""
 
@@ -47,6 +48,7 @@ _LIST = '''class _List(_b.list[_Read]):
 
     capacity: _b.int
 '''
+_TABLES = "from cellengine import DataTable as _DataTable, TableRow as _TableRow, Tables as _Tables\n"
 _ENDING = """if _t.TYPE_CHECKING:
     class {Query}(_ce.Query):
         "A query whose cells are typed."{batches}
@@ -59,7 +61,7 @@ _ENDING = """if _t.TYPE_CHECKING:
 
     class {System}(_ce.System):
         "Derive from this for a typed `self.world` and `self.get_cell`."
-        world: {World}  # pyright: ignore
+        world: {World}  # pyright: ignore{own_services}
         {get_cell}
 else:
     from cellengine import Query as {Query}, System as {System}, World as {World}
@@ -67,7 +69,9 @@ else:
 _IDS = "_Fixed[_npt.NDArray[_np.int64]]"
 
 
-def cell_types(cells: Mapping[str, Cell], services: Iterable[str]) -> str:
+def cell_types(
+    cells: Mapping[str, Cell], services: Iterable[str], tables: Mapping[str, TableContents] | None
+) -> str:
     """A module's text. Types are reached through private names, since a field may be called `int`."""
     taken = set(keyword.kwlist)
 
@@ -80,7 +84,7 @@ def cell_types(cells: Mapping[str, Cell], services: Iterable[str]) -> str:
         taken.add(name)
         return name
 
-    ones = {name: unused(_camel(name)) for name in cells}
+    ones = {name: unused(camel(name)) for name in cells}
     arrays = {name: unused(f"{one}Arrays") for name, one in ones.items()}
     classes = (text for name, cell in cells.items() for text in _classes(cell, ones[name], arrays[name]))
 
@@ -95,72 +99,47 @@ def cell_types(cells: Mapping[str, Cell], services: Iterable[str]) -> str:
         return "\n        ".join(lines)
 
     queried = [name for name, cell in cells.items() if cell.kind == "cell" and name not in dir(Query)]
+    typed = {} if tables is None else {"tables": unused("Tables"), "translations": "_ce.Translations"}
+    rows = [] if tables is None else [_TABLES, *table_classes(tables, unused, typed["tables"])]
     ending = _ENDING.format(
+        own_services="".join(f"\n        {name}: {kind}" for name, kind in typed.items()),
         **{name: unused(name) for name in ("Query", "World", "System")},
-        batches="".join(f"\n        {name}: {arrays[name]}" for name in filter(_is_attribute, queried)),
-        services="".join(f"\n        {name}: _t.Any" for name in filter(_is_attribute, services)),
+        batches="".join(f"\n        {name}: {arrays[name]}" for name in filter(is_attribute, queried)),
+        services="".join(
+            f"\n        {name}: {typed.get(name, '_t.Any')}" for name in filter(is_attribute, services)
+        ),
         get=overloads("get", "entity: _b.int, cell: {}", "cell"),
         resource=overloads("resource", "name: {}", "resource"),
         get_cell=overloads("get_cell", "name: {}, entity: _t.Any = ...", "cell", result="{} | None"),
     )
     has_lists = any(field.item for cell in cells.values() for field in cell.fields.values())
-    return "\n\n".join([_OPENING, *[_LIST] * has_lists, *classes, ending])
-
-
-def _is_attribute(name: str) -> bool:
-    return name.isidentifier() and not keyword.iskeyword(name) and not name.startswith("_")
-
-
-def _camel(name: str) -> str:
-    words = re.split(r"[\W_]+", name)
-    joined = unicodedata.normalize("NFKC", "".join(word[:1].upper() + word[1:] for word in words))
-    letters = "".join(letter for letter in joined if f"a{letter}".isidentifier())
-    return letters if letters.isidentifier() else f"Cell{letters}"
+    return "\n\n".join([_OPENING, *[_LIST] * has_lists, *classes, *rows, ending])
 
 
 def _classes(cell: Cell, one: str, arrays: str) -> Iterator[str]:
     about = cell.doc or f'The {cell.kind} "{cell.name}".'
     fields = cell.fields.values()
     if cell.kind == "event":
-        members = [(field.name, f"_Fixed[{_reads_as(field)}]", field.doc) for field in fields]
-        yield _class(one, about, [("tick", "_Fixed[_b.int]", ""), *members])
+        members = [(field.name, f"_Fixed[{reads_as(field)}]", field.doc) for field in fields]
+        yield class_text(one, about, [("tick", "_Fixed[_b.int]", ""), *members])
         return
     members = [(field.name, _one(field), field.doc) for field in fields]
-    yield _class(one, about, [("eid", "_Fixed[_b.int]", ""), *members])
+    yield class_text(one, about, [("eid", "_Fixed[_b.int]", ""), *members])
     if cell.kind == "cell":
         members = [(field.name, _array(field), field.doc) for field in fields]
-        yield _class(arrays, f"{one} in update_all or a query.", [("eid", _IDS, ""), *members])
-
-
-def _class(name: str, doc: str, members: list[tuple[str, str, str]]) -> str:
-    """`repr` makes each description a literal, whatever it holds: a data file never becomes code."""
-    lines = [f"class {name}:", f"    {doc!r}"]
-    for member, annotation, about in members:
-        lines.append(f"    {member}: {annotation}")
-        if about:
-            lines.append(f"    {about!r}")
-    return "\n".join(lines) + "\n"
-
-
-def _reads_as(field: Field) -> str:
-    if field.shape or field.type == "json":
-        return "_t.Any"
-    if field.type == "enum":
-        return f"_t.Literal[{', '.join(map(repr, field.values))}]"
-    if field.type in FLOAT_TYPES:
-        return "_b.float"
-    return {"bool": "_b.bool", "str": "_b.str", "color": "_ce.Color"}.get(field.type, "_b.int")
+        yield class_text(arrays, f"{one} in update_all or a query.", [("eid", _IDS, ""), *members])
 
 
 def _one(field: Field) -> str:
     if item := field.item:
-        reads = _reads_as(replace(item, shape=(), default=None))
+        reads = reads_as(replace(item, shape=(), default=None))
         for length in reversed(item.shape):
             reads = f"_b.tuple[{', '.join([reads] * length if length <= 4 else [reads, '...'])}]"
         plain = not item.shape and item.type not in ("color", "entity")
         return f"_Field[_List[{reads}], _t.Iterable[{reads if plain else '_t.Any'}]]"
     takes = {"color": "_b.str | _t.Sequence[_b.int]", "entity": "_b.int | None"}.get(field.type)
-    return f"_Field[{_reads_as(field)}, {takes}]" if takes and not field.shape else _reads_as(field)
+    takes = "_b.str | None" if field.refers else takes
+    return f"_Field[{reads_as(field)}, {takes}]" if takes and not field.shape else reads_as(field)
 
 
 def _array(field: Field) -> str:

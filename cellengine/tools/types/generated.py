@@ -1,9 +1,13 @@
 """The files that `cellengine types` keeps in a game's folder."""
 
+import copy
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
+from typing import Any
 
+from cellengine.addons.tables.contents import TableContents
+from cellengine.addons.tables.plugin import TablesPlugin
 from cellengine.core.errors import CellEngineError, Problem, error
 from cellengine.core.game.data import GameData
 from cellengine.core.game.systems import system_classes
@@ -13,6 +17,7 @@ from cellengine.tools.types.cell_schema import cell_schema
 from cellengine.tools.types.cell_types import cell_types
 from cellengine.tools.types.game_schema import game_schema
 from cellengine.tools.types.prefab_schema import prefab_schema
+from cellengine.tools.types.table_types import rows_schema
 
 TYPES = "systems/cell_types.py"
 SETTINGS = ".vscode/settings.json"
@@ -47,11 +52,14 @@ def generate(folder: Path, problems: list[Problem]) -> Iterator[Path]:
         ),
         "game": game_schema(data, systems, names),
     }
+    if (tables := _tables(data)) is not None:
+        schemas["table"] = cell_schema(of_table=True)
+        schemas |= {f"{name}.rows": rows_schema(table) for name, table in tables.items()}
     for name, schema in schemas.items():
         text = json.dumps({"$comment": _MARK, **schema}, indent=1, allow_nan=False)
         yield from _write(data.folder / f".schemas/{name}.json", f"{text}\n")
     if not (data.folder / SETTINGS).exists():
-        yield from _write(data.folder / SETTINGS, json.dumps(_WIRING, indent=2) + "\n")
+        yield from _write(data.folder / SETTINGS, json.dumps(_wiring(tables), indent=2) + "\n")
 
 
 def stale_files(data: GameData) -> list[Problem]:
@@ -60,7 +68,7 @@ def stale_files(data: GameData) -> list[Problem]:
     old = _read(path)
     if old is None or not _is_ours(old) or data.broken_cells or old == _types(data):
         return []
-    cause = "the game's cells, input, states or plugins have changed since this was written"
+    cause = "the game's cells, tables, input, states or plugins have changed since this was written"
     return [Problem(cause, "Run cellengine types.", str(path))]
 
 
@@ -78,7 +86,29 @@ def _prefab_names(data: GameData) -> list[str]:
 
 def _types(data: GameData) -> str:
     services = [name for plugin in data.plugins.listed for name in plugin.services()]
-    return f"# {_MARK}\n{cell_types(data.cells, services)}"
+    return f"# {_MARK}\n{cell_types(data.cells, services, _tables(data))}"
+
+
+def _tables(data: GameData) -> Mapping[str, TableContents] | None:
+    """None if the game does not list their plugin."""
+    return next((each.tables for each in data.plugins if isinstance(each, TablesPlugin)), None)
+
+
+def _wiring(tables: Collection[str] | None) -> dict[str, Any]:
+    """The editor's settings, which say which schema is for which file."""
+    wiring: dict[str, Any] = copy.deepcopy(_WIRING)
+    if tables is not None:
+        wiring["files.associations"]["**/tables/**/*.json"] = "jsonc"
+        wiring["json.schemas"].append(
+            {"fileMatch": ["/tables/**/*.schema.json"], "url": "./.schemas/table.json"}
+        )
+    for name in tables or ():
+        url, stems = f"./.schemas/{name}.rows.json", (f"/tables/**/{name}", f"/tables/**/{name}.*")
+        wiring["json.schemas"].append(
+            {"fileMatch": [*(f"{stem}.json" for stem in stems), "!*.schema.json"], "url": url}
+        )
+        wiring["yaml.schemas"][url] = [f"{stem}.{suffix}" for stem in stems for suffix in ("yaml", "yml")]
+    return wiring
 
 
 def _read(path: Path) -> str | None:

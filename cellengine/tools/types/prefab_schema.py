@@ -23,6 +23,8 @@ from cellengine.core.prefab.catalog import PrefabKey
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, Field
 
+LISTED_KEYS = 2000
+"""The keys of a longer table are not listed as choices."""
 _TRUTHS = [
     spelt
     for word in ("true", "false", "yes", "no", "y", "n", "on", "off")
@@ -66,12 +68,13 @@ def _counts(field: Field) -> bool:
 
 
 def _cell(cell: Cell) -> Schema:
-    fields = {name: _field(field) for name, field in cell.fields.items()}
+    fields = {name: field_schema(field) for name, field in cell.fields.items()}
     return {**mapping({**fields, "eid": {}}), "description": cell.doc}
 
 
-def _field(field: Field) -> Schema:
-    schema = element = _element(field.element)
+def field_schema(field: Field, element: Schema | None = None) -> Schema:
+    """Of a field's value. `element` replaces what its type allows for one element."""
+    schema = element = element or _element(field.element)
     for length in reversed(shape := field.element.shape):
         schema = {"type": "array", "items": schema, "minItems": length, "maxItems": length}
     kind = field.element.type + (str(list(shape)) if shape else "")
@@ -83,6 +86,8 @@ def _field(field: Field) -> Schema:
 
 
 def _element(field: Field) -> Schema:
+    if field.refers and field.refers.keys and len(field.refers.keys) <= LISTED_KEYS:
+        return {"enum": [*choice(field.refers.keys)["enum"], "", None]}
     if field.type in INTEGER_TYPES:
         return {"type": "integer", "minimum": field.bounds[0], "maximum": field.bounds[1]}
     if field.type in FLOAT_TYPES:
@@ -92,7 +97,7 @@ def _element(field: Field) -> Schema:
     return {
         "bool": {"enum": [True, False, 0, 1, *_TRUTHS]},
         "enum": choice(field.values),
-        "str": TEXT,
+        "str": {"type": [*TEXT["type"], "object"], "required": ["tr"]},
         "color": COLOR,
         "entity": {"type": ["string", "integer", "null"]},
     }.get(field.type, {})

@@ -1,0 +1,1 @@
+"""Turns messages into text in the player's language."""
