@@ -44,7 +44,6 @@ def contact_of(
     return x, y, normal_x, normal_y
 
 
-@kernel
 def _hull_contact(
     shapes: Shapes, a: int, b: int, places: tuple[float, float, float, float]
 ) -> tuple[float, float, float, float]:

@@ -114,7 +114,6 @@ def _side_count(shape: Convex) -> int:
     return count - 1 if count <= 2 else count if shape.count else 2
 
 
-@kernel
 def _hull_separation(a: Convex, b: Convex, x: float, y: float, enough: float) -> tuple[float, float, float]:
     """No axis shows a wider gap than the true one, which lies across a side or between two corners.
 
@@ -192,7 +191,6 @@ def distance_to(hull: Convex, x: float, y: float) -> float:
     return 0.0 if inside or gap <= noise else gap
 
 
-@kernel
 def _cast_hull(a: Convex, b: Convex, x: float, y: float, dx: float, dy: float) -> tuple[float, float, float]:
     """Newton's method. The distance is convex in time, so no step passes the first touch."""
     time, came_x, came_y = 0.0, 0.0, 0.0
@@ -237,7 +235,6 @@ def _face(shape: Convex, normal_x: float, normal_y: float, sign: float) -> tuple
     return first, last
 
 
-@kernel
 def contact_point(
     a: Convex, b: Convex, x: float, y: float, normal_x: float, normal_y: float
 ) -> tuple[float, float]:

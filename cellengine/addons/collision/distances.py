@@ -13,14 +13,14 @@ Space = tuple[float, float, float, float]
 """What `wrap_of` gives."""
 
 
-@kernel(inline=True)
+@kernel
 def measure(x: float, y: float, to_x: float, to_y: float, space: Space) -> tuple[float, float, float]:
     """The shortest offset from one point to another, and its length."""
     dx, dy = shortest(to_x - x, space[2]), shortest(to_y - y, space[3])
     return dx, dy, math.sqrt(dx * dx + dy * dy)
 
 
-@kernel(inline=True)
+@kernel
 def inside(x: float, y: float, space: Space) -> tuple[float, float]:
     return wrapped(x, space[0], space[2]), wrapped(y, space[1], space[3])
 

@@ -1,7 +1,7 @@
 """Works out the corners of polygons and capsules in the world's axes, as the records that `convex` reads."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,11 @@ Matrix = tuple[float, float, float, float]
 
 _STEPS = 16
 """Each end of a stretched capsule is half an ellipse, which is followed in this many steps."""
-_QUARTER = 1.0, 0.9807852804032304, 0.9238795325112867, 0.8314696123025452, 0.7071067811865476
-_QUARTER += 0.5555702330196023, 0.3826834323650898, 0.19509032201612833, 0.0  # type: ignore[assignment]
+_QUARTER = (
+    *(1.0, 0.9807852804032304, 0.9238795325112867, 0.8314696123025452, 0.7071067811865476),
+    *(0.5555702330196023, 0.3826834323650898, 0.19509032201612833, 0.0),
+)
+"""Cosines, written out so that they are the same on every platform."""
 _COSINES = (*_QUARTER, *(-each for each in _QUARTER[-2::-1]))
 _EVEN = 1e-6
 
@@ -69,9 +72,15 @@ def record_size(points: PointLists, slot: int, shape: int, matrix: Matrix) -> in
     return HEADER + (4 if _is_even(matrix) else 4 * (_STEPS + 1))
 
 
-@kernel
 def write_hull(
-    points: PointLists, slot: int, shape: int, radius: float, height: float, matrix: Any, out: f64_1d, at: int
+    points: PointLists,
+    slot: int,
+    shape: int,
+    radius: float,
+    height: float,
+    matrix: Matrix,
+    out: f64_1d,
+    at: int,
 ) -> bool:
     """Write the record of a sound polygon or of a capsule. Returns whether it has a finite size."""
     a, b, c, d = matrix

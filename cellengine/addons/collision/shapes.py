@@ -108,8 +108,9 @@ def offset(shapes: Shapes, a: int, b: int) -> tuple[float, float]:
     return x, y
 
 
-@kernel
-def nearest_copy(a: Convex, b: Convex, x: float, y: float, period: Any) -> tuple[float, float]:
+def nearest_copy(
+    a: Convex, b: Convex, x: float, y: float, period: tuple[float, float]
+) -> tuple[float, float]:
     """An offset between two shapes, changed by whole periods. If any copies touch, these two do."""
     ours, theirs = bounds(a), bounds(b)
     x, before_x, after_x = _copies(x, ours[0] - theirs[2], ours[2] - theirs[0], period[0])

@@ -152,7 +152,7 @@ class Spatial:
             if several:
                 return tuple(distances.inside_many(asked, wrap_of(self._store)))
             x, y = asked[0, :2].tolist()
-        return distances.inside(x, y, wrap_of(self._store))  # type: ignore[arg-type]
+        return distances.inside(x, y, wrap_of(self._store))
 
     def _measure(self, *ends: Any) -> tuple[Any, Any, Any]:
         if not set(map(type, ends)) <= _NUMBERS:

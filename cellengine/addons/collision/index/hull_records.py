@@ -129,7 +129,7 @@ def _cast_ray(state: State, ray: Four, slot: int) -> Any:
 @subroutine
 def _hull_score(state: State, kind: int, asked: Four, slot: int, least: float) -> float:
     if kind != NEAREST:
-        return max(_cast_ray(state, asked, slot)[0], least)  # type: ignore[no-any-return]
+        return max(_cast_ray(state, asked, slot)[0], least)
     x, y = asked[0] - part(state, "x")[slot], asked[1] - part(state, "y")[slot]
     distance = max(distance_to(_hull_of(state, slot), x, y), least) if least < _FAR else least
     return distance if distance <= asked[2] else INF
