@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.layer import TileLayer
@@ -15,6 +15,9 @@ from cellengine.core.parsing.names import normal
 from cellengine.core.store.by_id import as_entity
 from cellengine.core.world.world import BaseWorld
 from cellengine.draw.plugin import assets_of
+
+if TYPE_CHECKING:
+    from cellengine.addons.tilemap.colliders.tiles import TileColliders
 
 
 class MapInUse(NamedTuple):
@@ -34,8 +37,7 @@ class Layers:
         self._naming: ChangeDetector | None = None
         self._maps: dict[str, MapInUse] | None = None
         self._found: dict[tuple[str, Any], int] = {}
-        self.colliders: Any = None
-        """The world's `TileColliders`, if any of the game's tiles has a shape."""
+        self._colliders: TileColliders | None = None
 
     def find(self, layer: Any, under: int | None = None) -> TileLayer:
         """See `World.tiles`."""
@@ -93,10 +95,17 @@ class Layers:
             )
         return self._known[entity]
 
+    def keep_colliders(self) -> None:
+        """From now on, give tiles the colliders of their shapes."""
+        from cellengine.addons.tilemap.colliders.tiles import TileColliders
+
+        self._colliders = TileColliders(self._world, self.grid)
+        self._world.hooks.add(self._colliders)
+
     def note(self, layer: int, chunks: list[int]) -> None:
         """Have a layer's colliders follow the new tiles of some of its chunks."""
-        if self.colliders is not None:
-            self.colliders.note(layer, chunks)
+        if self._colliders is not None:
+            self._colliders.note(layer, chunks)
 
     def move_to(self, world: BaseWorld) -> None:
         """Point the layers that systems have kept at `world`, which now has their entities."""

@@ -84,12 +84,9 @@ class Tilemaps(Plugin):
         return {"tile_layers": _new_layers, "maps": Maps}
 
     def attach(self, world: BaseWorld) -> None:
-        world.hooks.add(_MapHooks(world, bool(self._names)))
+        world.hooks.add(hooks := _MapHooks(world, bool(self._names)))
         if self._tiles_collide:
-            from cellengine.addons.tilemap.colliders.tiles import TileColliders
-
-            colliders = world.services.own("tile_layers").colliders = TileColliders(world)
-            world.hooks.add(colliders)
+            hooks.keep_colliders()
 
     def references(self) -> Mapping[str, Callable[[Any, Any], Any]]:
         return {"$tiles": lambda world, entity: world.services.own("tile_layers").layer_of(int(entity))}
@@ -123,6 +120,17 @@ class Maps:
 class _MapHooks(Hooks):
     def __init__(self, world: BaseWorld, has_maps: bool) -> None:
         self._services, self._store, self._has_maps = world.services, world.store, has_maps
+        self._collides = False
+
+    def keep_colliders(self) -> None:
+        """A hook on spawns slows some down, so only a world whose tiles have shapes gets it."""
+        self._collides = True
+        self._services.own("tile_layers").keep_colliders()
+
+    def resume(self) -> None:
+        # The state may be from before the last shapes were taken off the game's tiles.
+        if self._has_maps and not self._collides and self._store.tables["tile_collision"].allocated:
+            self.keep_colliders()
 
     def check_loaded(self) -> None:
         tables = map(self._store.table, ("tile_layer", "tile_object", "image_layer"))

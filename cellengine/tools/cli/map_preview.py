@@ -14,6 +14,7 @@ from cellengine.addons.tilemap.layout import STAGGER_X
 from cellengine.addons.tilemap.prefab import MapSource
 from cellengine.addons.tilemap.tiled.model import TiledMap
 from cellengine.addons.tilemap.tiled.pictures import MapPictures
+from cellengine.addons.tilemap.tiled.properties import Property
 from cellengine.core import limits
 from cellengine.core.errors import Problem, error
 from cellengine.core.game.data import read_data
@@ -125,8 +126,9 @@ def draw_map(tiled: TiledMap, renderer: str = "gl") -> Pixels:
 
 def _world(tiled: TiledMap, view: View) -> World:
     """With a top-down view, which keeps the order of the file, and with every layer where the file has it."""
+    no_colliders = {"collider": Property("bool", False, tiled.file, tiled.line)}
     for layer in tiled.leaves():
-        layer.properties, layer.style = {}, replace(layer.style, parallax=(1, 1))
+        layer.properties, layer.style = no_colliders, replace(layer.style, parallax=(1, 1))
 
     class MapPreview(Plugin):
         def find_prefabs(self, draft: GameDraft) -> None:

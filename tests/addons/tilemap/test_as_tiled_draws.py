@@ -158,6 +158,34 @@ def isometric_infinite(m):
     return m.tmx(m.tileset(), m.chunks({(-1, -1): 1, (2, 5): 2}), size=(3, 6), more='infinite="1"', **ISO)
 
 
+def staggered(orientation, tile, side, axis, index, infinite):
+    def build(m):
+        rng, more = np.random.default_rng(0), f'staggeraxis="{axis}" staggerindex="{index}"'
+        more += f' hexsidelength="{side}" infinite="{infinite}" renderorder="left-up"'
+        rows = rng.integers(1, 4, (5, 6)) + rng.choice(FLIPS[:: 2 if side else 1], (5, 6))
+        far = {(-3, -1): 1, (-2, -1): 2, (-2, -2): 3, (0, 0): 1, (1, 1): 2}
+        return m.tmx(
+            m.tileset("tall", inside='<tileoffset x="1" y="2"/>'),
+            m.tileset("wide", 3),
+            m.chunks(far) if infinite else m.layer(rows),
+            m.objects('<object gid="3" x="14" y="22"/>'),
+            size=(6, 5),
+            tile=tile,
+            orientation=orientation,
+            more=more,
+        )
+
+    return build
+
+
+CASES |= {
+    "staggered_rows": staggered("staggered", (9, 7), 0, "y", "odd", 0),
+    "staggered_columns": staggered("staggered", (9, 7), 0, "x", "even", 1),
+    "hexagonal_columns": staggered("hexagonal", (11, 9), 4, "x", "odd", 0),
+    "hexagonal_rows_of_odd_side": staggered("hexagonal", (11, 9), 3, "y", "even", 1),
+}
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_the_preview_is_tileds_picture(name, maps, preview, rasterize, differing):
     path = maps.write(CASES[name](maps))
@@ -167,7 +195,15 @@ def test_the_preview_is_tileds_picture(name, maps, preview, rasterize, differing
 
 
 @pytest.mark.parametrize(
-    "name", ["isometric_groups", "alignments", "image_across", "margins_and_a_clear_colour", "infinite"]
+    "name",
+    [
+        "isometric_groups",
+        "alignments",
+        "image_across",
+        "margins_and_a_clear_colour",
+        "hexagonal_columns",
+        "infinite",
+    ],
 )
 def test_tileds_json_export_draws_the_same(name, maps, preview, run_tiled):
     path = maps.write(CASES[name](maps))

@@ -55,3 +55,26 @@ def test_a_streamed_maps_tiles_stop_a_predicted_mover_until_they_are_edited(make
     match.world.get(match.avatar, "transform").x = 50
     match.run(30)
     assert match.client.prediction.corrections and match.replica.grid.source.refresh().terrain is terrain
+
+
+def test_a_streamed_maps_shapes_stop_a_predicted_body_until_they_are_edited(make_game):
+    art = io.BytesIO()
+    Image.new("RGBA", (16, 16), "red").save(art, "PNG")
+    shape = '<tile id="0"><objectgroup><object x="4" width="8" height="16"/></objectgroup></tile></tileset>'
+    wall = '<objectgroup name="collision"><object x="56" width="8" height="16"/></objectgroup></map>'
+    yard = YARD.replace("</tileset>", shape).replace("</map>", wall).replace("<layer", '<layer mode="screen"')
+    body = {"radius": 3, "response": "block"}
+    hero = prefab(hero={}, transform={"x": 8, "y": 8}, velocity={}, collider=body)
+    files = {"assets/art.png": art.getvalue(), "assets/yard.tmx": yard, "prefabs/hero.yaml": hero}
+    systems = [*SYSTEMS, {"system": "Collide", "side": "shared"}]
+    game = shooter(files, systems=systems, config={"start": "yard.tmx"})
+    game["game.yaml"]["net"]["replicate"]["collider"] = {}
+    match = Match(make_game(game), latency=0.1)
+    play(match, [([], 15), ([("set", "move", 1, 0)], 40), ([("set", "move", 0, 0)], 20)])
+    assert match.shown(match.avatar)[0] == pytest.approx(33, abs=0.1)
+    assert len(match.replica.query("collider")) == 3
+    assert match.replica.get(match.replica.tiles("walls").entity, "map_layer").blend == "screen"
+    match.world.tiles("walls").set(2, 0, 0)
+    play(match, [([], 15), ([("set", "move", 1, 0)], 40)])
+    assert match.shown(match.avatar)[0] == pytest.approx(53, abs=0.1)
+    assert match.client.prediction.corrections == 0

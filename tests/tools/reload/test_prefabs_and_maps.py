@@ -158,6 +158,24 @@ def test_a_map_is_redrawn_and_resized_under_the_tiles_that_the_game_has_changed(
     assert (tiles(game.world), len(game.world.query("tile_chunk"))) == ([[4]], 1)
 
 
+def test_colliders_follow_shapes_that_are_drawn_changed_and_removed(lake):
+    def shaped(rows, top):
+        shape = f'<tile id="0"><objectgroup><object y="{top}" width="8" height="2"/></objectgroup></tile>'
+        return tmx(rows).replace("</tileset>", f"{shape}</tileset>")
+
+    game = lake(tmx([[1, 2]]))
+    for text, tops in [
+        (shaped([[1, 2]], 3), [3, 9]),
+        (shaped([[1, 2]], 5), [5, 9]),
+        (shaped([[2, 1, 1]], 5), [9, 5]),
+        (tmx([[2, 1, 1]]), [9, 9]),
+    ]:
+        game.edit({"assets/lake.tmx": text})
+        game.world.step()
+        assert game.world.spatial.ray([4, 12], 0, [4, 12], 9).y.tolist() == pytest.approx(tops)
+        assert len(game.world.query("collider")) == (min(tops) < 9)
+
+
 def test_changed_tiles_are_renumbered_and_their_tileset_cannot_go(lake):
     game = lake(tmx([[1, 1]]))
     game.world.tiles("floor").set(0, 0, 2, flip_x=True)

@@ -23,6 +23,8 @@ from cellengine.addons.tilemap.tiled.model import MapObject, TiledLayer, TiledMa
 from cellengine.addons.tilemap.tiled.properties import merged
 from cellengine.draw.view import View
 
+_Shapes = list[tuple[list[Piece], Settings]]
+
 
 class ObjectColliders:
     """Works out the colliders of one map's objects."""
@@ -30,6 +32,7 @@ class ObjectColliders:
     def __init__(self, tiled: TiledMap, view: View, overrides: Overrides) -> None:
         self._map, self._overrides, self._ground = tiled, overrides, to_ground(view)
         self._to_pixels = PlaneMap(*object_axes(tiled, View()).ravel().tolist())
+        self._tiles: dict[tuple[int, float, float, bool], _Shapes] = {}
 
     def of(
         self, layer: TiledLayer, each: MapObject, nodes: Sequence[Mapping[str, Mapping[str, Any]]]
@@ -47,17 +50,11 @@ class ObjectColliders:
                 return []
             if is_off(tiled, layer) and not asks(each.own_properties):
                 return []
+        if not (shapes := self._shapes(each, whole=bool(blank or said or is_for_collision(layer)))):
+            return []
         inherited = read_settings(overrides, merged(tiled.properties, layer.properties))
         outer = combined({} if blank else combined(FIXED, inherited), {"collider": own})
         inner = read_settings(overrides, each.own_properties)
-        shapes: list[tuple[list[Piece], Settings]]
-        if each.tile:
-            whole = bool(blank or said or is_for_collision(layer))
-            found = tile_shapes(tiled, overrides, each.tile, (each.width, each.height), whole=whole)
-            shapes = [(shape.pieces, shape.settings) for shape in found]
-        else:
-            pieces = checked_pieces(overrides, each, tiled.file)
-            shapes = [([piece.mapped(self._to_pixels) for piece in pieces], {})]
         local = self._from_pixels(each, nodes[0].get("transform", {}))
         return [
             combined(outer, settings, inner, form.cells())
@@ -65,6 +62,16 @@ class ObjectColliders:
             for piece in pieces
             for form in forms_of(piece.mapped(local))
         ]
+
+    def _shapes(self, each: MapObject, *, whole: bool) -> _Shapes:
+        """In pixels from the object's position, before its rotation."""
+        if not each.tile:
+            pieces = checked_pieces(self._overrides, each, self._map.file)
+            return [([piece.mapped(self._to_pixels) for piece in pieces], {})]
+        if (key := (each.tile, each.width, each.height, whole)) not in self._tiles:
+            found = tile_shapes(self._map, self._overrides, each.tile, key[1:3], whole=whole)
+            self._tiles[key] = [(shape.pieces, shape.settings) for shape in found]
+        return self._tiles[key]
 
     def _from_pixels(self, each: MapObject, transform: Mapping[str, Any]) -> PlaneMap:
         """From an object's own pixels to the units of its entity. Tiled turns an object on screen, but a

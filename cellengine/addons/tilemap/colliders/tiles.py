@@ -1,7 +1,7 @@
 """The colliders of a layer's tiles. They are entities below its chunks, and follow its tiles."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from cellengine.addons.tilemap import CHUNK
 from cellengine.addons.tilemap.colliders.pieces import Form, fine, forms_of, rectangle, to_ground
 from cellengine.addons.tilemap.colliders.settings import FIXED, combined, tile_shapes
 from cellengine.addons.tilemap.grid import Grid
-from cellengine.addons.tilemap.layers import layers_of
 from cellengine.addons.tilemap.overrides import Overrides
 from cellengine.addons.tilemap.space import from_pixels, middles
 from cellengine.addons.tilemap.tiled.properties import plain
@@ -39,7 +38,7 @@ def _checksum(*parts: Any) -> int:
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=6).digest())
 
 
-class _Shapes:
+class _LayerShapes:
     """The colliders that one map's tiles come to, with one layer's settings."""
 
     def __init__(self, world: BaseWorld, grid: Grid, settings: str) -> None:
@@ -139,9 +138,9 @@ class TileColliders(Hooks):
 
     watched_cell = "tile_collision"
 
-    def __init__(self, world: BaseWorld) -> None:
-        self._world, self._table = world, world.store.table("tile_collision")
-        self._shapes: dict[tuple[str, str, int, int], _Shapes] = {}
+    def __init__(self, world: BaseWorld, grid_of: Callable[[int], Grid]) -> None:
+        self._world, self._grid_of, self._table = world, grid_of, world.store.table("tile_collision")
+        self._shapes: dict[tuple[str, str, int, int], _LayerShapes] = {}
         self._stale: dict[int, set[int]] = {}
         self._checked: Any = None
 
@@ -169,7 +168,7 @@ class TileColliders(Hooks):
             self._checked = seen
             for layer in store.allocator.ids[slots].tolist():
                 if self._world.has(layer, "tile_layer"):
-                    shapes = self._shapes_of(layers_of(self._world).grid(layer))
+                    shapes = self._shapes_of(self._grid_of(layer))
                     if self._world.get(layer, "tile_collision").checksum != shapes.checksum:
                         self._later(self._build, layer, None)
 
@@ -189,10 +188,10 @@ class TileColliders(Hooks):
         for layer in sorted(stale):
             self._build(layer, sorted(stale[layer]))
 
-    def _shapes_of(self, grid: Grid) -> _Shapes:
+    def _shapes_of(self, grid: Grid) -> _LayerShapes:
         settings = self._world.get(grid.entity, "tile_collision").settings
         if (key := (grid.file, settings, grid.left % 2, grid.top % 2)) not in self._shapes:
-            self._shapes[key] = _Shapes(self._world, grid, settings)
+            self._shapes[key] = _LayerShapes(self._world, grid, settings)
         return self._shapes[key]
 
     def _colliders(self, chunk: int) -> NDArray[np.int64]:
@@ -204,7 +203,7 @@ class TileColliders(Hooks):
         world = self._world
         if not (world.has(layer, "tile_collision") and world.has(layer, "tile_layer")):
             return
-        shapes = self._shapes_of(grid := layers_of(world).grid(layer))
+        shapes = self._shapes_of(grid := self._grid_of(layer))
         if indexes is None:
             indexes = list(range(grid.padded.size // CHUNK**2))
             world.get(layer, "tile_collision").checksum = shapes.checksum
