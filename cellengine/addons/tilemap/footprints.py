@@ -32,13 +32,13 @@ def tile_footprint(
     the position of an object whose properties are `own`.
     """
     index, local = tiled.palette.locate(tile & NUMBER)
-    tileset, ground, asked = tiled.palette.tilesets[index], to_ground(view), given(own)
+    tileset, asked = tiled.palette.tilesets[index], given(own)
     described, region = tileset.tiles.get(local, Tile()), tileset.region(local)
     fields = given(described.properties) | asked
     drawn = [each for each in described.outlines if each.kind == "footprint"]
     if region is None or not (drawn or fields.get("width") or fields.get("height")):
         return None
-    placed, points = from_picture(tiled, tile, size), list[Pair]()
+    placed, ground, points = from_picture(tiled, tile, size), to_ground(view), list[Pair]()
     if "width" in fields or "height" in fields:
         # It lies under the middle of the picture, with its front at the picture's foot.
         width, height = fields.get("width", 1), fields.get("height", 1)

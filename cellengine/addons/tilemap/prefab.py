@@ -85,6 +85,8 @@ class _MapBuilder:
         self.axes = object_axes(self.map, source.view).tolist()
         self.solid_layers = source.solid_layers
         self.colliders = ObjectColliders(self.map, source.view, self.overrides)
+        self.collider_cells: dict[object, list[_Cells]] = {}
+        """The cells of objects' colliders."""
         self.tree = FlatTree([], [], [], [], [], [], [])
         self.nodes: dict[int, int] = {}
         self.warned: set[TiledLayer] = set()
@@ -236,18 +238,23 @@ class _MapBuilder:
     def _add_colliders(self, node: int, layer: TiledLayer, each: MapObject) -> None:
         """One polygon goes on the object itself, and anything else on children."""
         tree = self.tree
-        own = tree.cells[node]
-        if not (found := self.colliders.of(layer, each, tree.cells[node:])):
+        own, plain_object = tree.cells[node], each.kind not in self.source.prefabs
+        # A forest has thousands of objects that are alike.
+        alike = each.tile and plain_object and not each.own_properties
+        key = (layer, each.tile, each.width, each.height, each.rotation) if alike else node
+        if key not in self.collider_cells:
+            unchecked = self.colliders.of(layer, each, tree.cells[node:])
+            self.collider_cells[key] = [self._checked(cells, each.line) for cells in unchecked]
+        if not (found := self.collider_cells[key]):
             return
         # A tile object with no cells but its own is sent to clients with its map.
-        scenery = each.tile and each.kind not in self.source.prefabs
-        if len(found) == 1 and found[0]["collider"]["points"] and not scenery:
+        if len(found) == 1 and found[0]["collider"].get("points") and not (each.tile and plain_object):
             del found[0]["transform"]
-            tree.merge(node, self._checked(found[0], each.line))
+            tree.merge(node, found[0])
             return
         tree.cells[node] = {name: fields for name, fields in own.items() if name != "collider"}
         for cells in found:
-            self._add(node, "", self._checked(cells, each.line))
+            self._add(node, "", cells)
         tree.sizes[node] += len(found)
 
     def _raise_layers(self, root: int, by: int, changes: _Cells) -> bool:

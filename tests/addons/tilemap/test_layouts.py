@@ -79,7 +79,7 @@ class Turn(System):
 @pytest.mark.parametrize("path", sorted(SAMPLES.glob("*/*.tmx")), ids=lambda path: path.stem)
 def test_real_hexagonal_maps_look_as_in_tiled(path, preview, differing):
     ours, theirs = preview(path), np.array(Image.open(path.with_name("reference.png")).convert("RGBA"))
-    # Tiled's picture of a turned tile is not smoothed, so only a pixel's neighbourhood can be compared.
+    # Tiled's picture of a turned tile is not smoothed, so the edges in that may differ.
     around = np.array([np.roll(theirs, (y, x), (0, 1)) for x in (-1, 0, 1) for y in (-1, 0, 1)])
-    plain = (around == theirs).all((0, 3))
-    assert (plain & (theirs[..., 3] > 0)).sum() > 1000 and (differing(ours, theirs) & plain).sum() < 20
+    compared = (around == theirs).all((0, 3)) | (path.parent.name != "hex-rotated")
+    assert (compared & (theirs[..., 3] > 0)).sum() > 1000 and (differing(ours, theirs) & compared).sum() < 20

@@ -5,7 +5,7 @@ import io
 import pytest
 from PIL import Image
 
-from ..predicted import SYSTEMS, Match, assert_agree, play, prefab, shooter
+from ..predicted import REPLICATE, SYSTEMS, Match, assert_agree, play, prefab, shooter
 
 
 @pytest.mark.parametrize("mover", ["GridMovement", "Collide"])
@@ -67,8 +67,8 @@ def test_a_streamed_maps_shapes_stop_a_predicted_body_until_they_are_edited(make
     hero = prefab(hero={}, transform={"x": 8, "y": 8}, velocity={}, collider=body)
     files = {"assets/art.png": art.getvalue(), "assets/yard.tmx": yard, "prefabs/hero.yaml": hero}
     systems = [*SYSTEMS, {"system": "Collide", "side": "shared"}]
-    game = shooter(files, systems=systems, config={"start": "yard.tmx"})
-    game["game.yaml"]["net"]["replicate"]["collider"] = {}
+    replicate = {**REPLICATE, "collider": {}}
+    game = shooter(files, systems=systems, config={"start": "yard.tmx"}, replicate=replicate)
     match = Match(make_game(game), latency=0.1)
     play(match, [([], 15), ([("set", "move", 1, 0)], 40), ([("set", "move", 0, 0)], 20)])
     assert match.shown(match.avatar)[0] == pytest.approx(33, abs=0.1)

@@ -1,5 +1,6 @@
 """The colliders of a layer's tiles. They are entities below its chunks, and follow its tiles."""
 
+import functools
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -143,6 +144,7 @@ class TileColliders(Hooks):
         self._shapes: dict[tuple[str, str, int, int], _LayerShapes] = {}
         self._stale: dict[int, set[int]] = {}
         self._checked: Any = None
+        self._encoded = functools.lru_cache(4096)(world.store.table("collider").columns["points"].encode)
 
     def after_spawn(self, entities: NDArray[np.int64]) -> None:
         for layer in entities.tolist():
@@ -240,6 +242,6 @@ class TileColliders(Hooks):
         # Few polygons differ, and checking one is slow.
         table = store.table("collider")
         numbers = {each: number for number, each in enumerate(dict.fromkeys(points))}
-        records = np.array([table.columns["points"].encode(each) for each in numbers])
+        records = np.array([self._encoded(each) for each in numbers])
         overrides[table][table.columns["points"]] = records[[numbers[each] for each in points]]
         structure.apply_spawn(structure.plans[None], store.allocator.reserve(len(rows)), overrides)
