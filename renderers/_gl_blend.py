@@ -5,6 +5,7 @@ overlap must then each see the one before, so a round blends only each pixel's n
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import moderngl
 import numpy as np
@@ -53,8 +54,8 @@ void main() {
 Rectangle = tuple[int, int, int, int]
 
 
-def blend_function(mode: str, *, opaque: bool) -> tuple[int, ...] | None:
-    """GL's blend function for a mode, if it has one. `opaque` is whether all of the frame is."""
+def blend_function(mode: str, *, opaque: bool) -> Any:
+    """GL's blend function for a mode, or None. `opaque` is whether all of the frame is."""
     return (_ON_OPAQUE if opaque else _FUNCTIONS).get(mode)
 
 
@@ -85,7 +86,7 @@ class Peeler:
 
     def release(self) -> None:
         programs = [each.program for each in self._passes.values()]
-        made = *self._passes.values(), *programs, *self._peels, self._copy, *self._depths
+        made: tuple[Any, ...] = *self._passes.values(), *programs, *self._peels, self._copy, *self._depths
         for each in (*made, self._source, self._backdrop):
             each.release()
 

@@ -23,7 +23,7 @@ _MOST_BINS = 64
 
 
 def _at(column: Array, row: int) -> float:
-    return 1.0 * column[min(row, len(column) - 1)]
+    return float(column[min(row, len(column) - 1)])
 
 
 def _side(things: Array, a: int, b: int, low: int) -> int:

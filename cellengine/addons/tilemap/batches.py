@@ -129,7 +129,7 @@ class LayerBatches:
         from cellengine.draw.footprints import following
 
         boxes = np.array([each or [np.nan] * 5 for each in found])
-        return following(self._view, boxes, self._matrix[None]).astype(np.float32)[codes]
+        return following(self._view, boxes, self._matrix[None]).astype(np.float32).take(codes, 0)
 
 
 def _drawing_order(grid: Grid) -> NDArray[np.int64]:

@@ -30,7 +30,7 @@ def whole_tile(place: float) -> int:
 
 def _shift(line: float, odd: int) -> float:
     """How far a row or column is shifted. Between two of them it is in proportion."""
-    return abs(line + odd - 2 * np.floor((line + odd) / 2) - 1) / 2
+    return abs(line + odd - 2 * float(np.floor((line + odd) / 2)) - 1) / 2
 
 
 def middle(placed: LayerPlace, column: float, row: float) -> tuple[float, float]:

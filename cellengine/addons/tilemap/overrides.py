@@ -85,6 +85,8 @@ class Overrides:
         else:
             usable = [known[cell] for cell in cells if cell in known and cell != "node"]
             owners = [cell for cell in usable if name in cell.fields]
+            # A field that the engine has gained since must not take a name from the game's own.
+            owners = [cell for cell in owners if not cell.fields[name].since] or owners
             if len(owners) > 1:
                 choices = " or ".join(f'"{cell.name}.{name}"' for cell in owners)
                 raise error(f"several cells of prefab {show(prefab)} have this field", f"Write {choices}.")

@@ -243,7 +243,8 @@ class _MapBuilder:
         alike = each.tile and plain_object and not each.own_properties
         key = (layer, each.tile, each.width, each.height, each.rotation) if alike else node
         if key not in self.collider_cells:
-            unchecked = self.colliders.of(layer, each, tree.cells[node:])
+            prefab = self.trees.get(self.source.prefabs.get(each.kind, ""))
+            unchecked = self.colliders.of(layer, each, own, prefab.cells if prefab else [])
             self.collider_cells[key] = [self._checked(cells, each.line) for cells in unchecked]
         if not (found := self.collider_cells[key]):
             return

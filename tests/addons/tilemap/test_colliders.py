@@ -243,11 +243,30 @@ def test_objects_collide_if_they_or_their_layer_say_so(maps):
     assert (exit.response, exit.layer, lift.one_way) == ("trigger", 4, True)
 
 
+def test_a_prefabs_own_fields_keep_their_names_and_its_tile_gives_it_a_shape(maps):
+    own = maps.properties(("one_way", "bool", "true"), ("points", "int", 5))
+    spikes = maps.properties(("collider.response", "string", "trigger"))
+    objects = [f'<object type="{kind}" width="4" height="4">{own}</object>' for kind in ("door", "coin")]
+    tileset = maps.tileset(inside=described(0, SLOPE, more='type="spikes"', properties=spikes))
+    files = {
+        "cells/prize.json": '{"one_way": false, "points": 0}',
+        "prefabs/door.yaml": "cells: {prize: {}}",
+        "prefabs/coin.yaml": "cells: {prize: {}, collider: {}}",
+        "prefabs/spikes.yaml": "cells: {prize: {}}",
+    }
+    world = maps.world(maps.tmx(tileset, maps.objects(*objects, '<object gid="1" x="20" y="8"/>')), files)
+    assert world.get(world.find("coin"), "prize").points == 5 and not world.has(
+        world.find("door"), "collider"
+    )
+    assert world.spatial.within(27, 7, 0).tolist() == [world.find("spikes")]
+    assert world.get(world.find("spikes"), "collider").response == "trigger"
+
+
 def test_mistakes_are_reported_with_their_line(maps):
     wrong = described(0, SQUARE, properties=maps.properties(("collider.respons", "string", "fixed")))
     with pytest.raises(CellEngineError, match=r'level.tmx:4: .*Did you mean "response"'):
         maps.game(maps.tmx(maps.tileset(inside=wrong), maps.layer([[1, 0, 0]])))
-    tangle = " ".join(f"{math.cos(n * 2.4) * 99},{math.sin(n * 2.4) * 99}" for n in range(2000))
+    tangle = " ".join(f"{math.cos(n * 2.4) * 99},{math.sin(n * 2.4) * 99}" for n in range(800))
     text = maps.objects(f'<object><polygon points="{tangle}"/></object>', more='class="collision"')
     with pytest.raises(CellEngineError, match=r"level.tmx:3: .*too intricate"):
         maps.game(maps.tmx(text))

@@ -67,7 +67,7 @@ def test_a_streamed_maps_shapes_stop_a_predicted_body_until_they_are_edited(make
     hero = prefab(hero={}, transform={"x": 8, "y": 8}, velocity={}, collider=body)
     files = {"assets/art.png": art.getvalue(), "assets/yard.tmx": yard, "prefabs/hero.yaml": hero}
     systems = [*SYSTEMS, {"system": "Collide", "side": "shared"}]
-    replicate = {**REPLICATE, "collider": {}}
+    replicate = {**REPLICATE, "collider": "all"}
     game = shooter(files, systems=systems, config={"start": "yard.tmx"}, replicate=replicate)
     match = Match(make_game(game), latency=0.1)
     play(match, [([], 15), ([("set", "move", 1, 0)], 40), ([("set", "move", 0, 0)], 20)])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from cellengine.addons.tilemap.colliders.pieces import Piece, PlaneMap, forms_of, to_ground, turned
@@ -23,6 +24,7 @@ from cellengine.addons.tilemap.tiled.model import MapObject, TiledLayer, TiledMa
 from cellengine.addons.tilemap.tiled.properties import merged
 from cellengine.draw.view import View
 
+_GEOMETRY = frozenset(["shape", "radius", "width", "height", "points"])
 _Shapes = list[tuple[list[Piece], Settings]]
 
 
@@ -35,16 +37,18 @@ class ObjectColliders:
         self._tiles: dict[tuple[int, float, float, bool], _Shapes] = {}
 
     def of(
-        self, layer: TiledLayer, each: MapObject, nodes: Sequence[Mapping[str, Mapping[str, Any]]]
+        self, layer: TiledLayer, each: MapObject, cells: Settings, prefab: Sequence[Settings]
     ) -> list[dict[str, dict[str, Any]]]:
-        """The cells of each collider, placed from the object. `nodes` has the cells of the object, and then
-        those of its prefab's children.
+        """The cells of each collider, placed from the object. `cells` are the object's, and `prefab` has
+        those of each node of the prefab that it spawns.
         """
-        tiled, overrides, own = self._map, self._overrides, nodes[0].get("collider", {})
+        tiled, overrides, own = self._map, self._overrides, cells.get("collider", {})
+        each = self._without_fields(each, cells)
         blank = own.get("shape") == "polygon" and not own.get("points")
-        said = flag(each.properties, "collider") if own else asks(each.properties)
+        said = flag(each.properties, "collider") if "collider" in cells else asks(each.properties)
         if not blank:
-            if said is False or (said is None and any("collider" in node for node in nodes)):
+            has_one = any("collider" in node for node in prefab) or not _GEOMETRY.isdisjoint(own)
+            if said is False or (said is None and has_one):
                 return []
             if not (each.tile or said or is_for_collision(layer)):
                 return []
@@ -55,13 +59,25 @@ class ObjectColliders:
         inherited = read_settings(overrides, merged(tiled.properties, layer.properties))
         outer = combined({} if blank else combined(FIXED, inherited), {"collider": own})
         inner = read_settings(overrides, each.own_properties)
-        local = self._from_pixels(each, nodes[0].get("transform", {}))
+        local = self._from_pixels(each, cells.get("transform", {}))
         return [
             combined(outer, settings, inner, form.cells())
             for pieces, settings in shapes
             for piece in pieces
             for form in forms_of(piece.mapped(local))
         ]
+
+    def _without_fields(self, each: MapObject, cells: Settings) -> MapObject:
+        """The object, less those properties that would mean a collider but set a field of its prefab."""
+        known = self._overrides.cell_files.cells
+        fields = (known[cell].fields for cell in cells if cell != "collider" and cell in known)
+        if not (taken := {name for own in fields for name in ("collider", "one_way") if name in own}):
+            return each
+        inherited, own = (
+            {name: value for name, value in properties.items() if name not in taken}
+            for properties in (each.properties, each.own_properties)
+        )
+        return replace(each, properties=inherited, own_properties=own)
 
     def _shapes(self, each: MapObject, *, whole: bool) -> _Shapes:
         """In pixels from the object's position, before its rotation."""

@@ -106,8 +106,7 @@ class _LayerShapes:
 
     def _merged(self, boxes: list[_Box]) -> Iterator[_Wanted]:
         """Rectangles joined along rows, and then down. Every top of a one-way one counts, as does a line."""
-        rows, upright = _joined(boxes), list[_Box]()
-        apart = []
+        rows, upright, apart = _joined(boxes), list[_Box](), list[_Box]()
         for group, top, bottom, left, right in rows:
             alone = top == bottom or self.groups[group]["collider"].get("one_way")
             (apart if alone else upright).append((group, left, right, top, bottom))
@@ -124,7 +123,7 @@ def _joined(boxes: list[_Box]) -> list[_Box]:
     last: Any = None
     for box in sorted(boxes):
         if last and box[3] <= last[4] and box[:3] == last[:3]:
-            last = joined[-1] = (*last[:4], max(last[4], box[4]))
+            last = joined[-1] = (*box[:3], last[3], max(last[4], box[4]))
         else:
             joined.append(last := box)
     return joined
@@ -230,7 +229,7 @@ class TileColliders(Hooks):
     def _spawn(self, shared: dict[str, dict[str, Any]], rows: list[tuple[Any, ...]]) -> None:
         structure, store = self._world.structure, self._world.store
         chunks, checksums, x, y, points, radius, height, rotation, scale_y = zip(*rows, strict=True)
-        own = {
+        own: Any = {
             "node": {"parent": chunks},
             "transform": {"x": x, "y": y, "rotation": rotation, "scale_y": scale_y},
             "collider": {"radius": radius, "height": height},
@@ -238,7 +237,7 @@ class TileColliders(Hooks):
         }
         own = {cell: {name: np.array(each) for name, each in fields.items()} for cell, fields in own.items()}
         own["collider"]["shape"] = ["polygon" if each else "capsule" for each in points]
-        overrides = structure.overrides(combined(shared, own), len(rows))
+        overrides: Any = structure.overrides(combined(shared, own), len(rows))
         # Few polygons differ, and checking one is slow.
         table = store.table("collider")
         numbers = {each: number for number, each in enumerate(dict.fromkeys(points))}
