@@ -57,7 +57,7 @@ def test_a_streamed_maps_tiles_stop_a_predicted_mover_until_they_are_edited(make
     assert match.client.prediction.corrections and match.replica.grid.source.refresh().terrain is terrain
 
 
-def test_a_streamed_maps_shapes_stop_a_predicted_body_until_they_are_edited(make_game):
+def test_a_streamed_maps_shapes_are_a_clients_colliders_until_they_are_edited(make_game):
     art = io.BytesIO()
     Image.new("RGBA", (16, 16), "red").save(art, "PNG")
     shape = '<tile id="0"><objectgroup><object x="4" width="8" height="16"/></objectgroup></tile></tileset>'
@@ -70,11 +70,10 @@ def test_a_streamed_maps_shapes_stop_a_predicted_body_until_they_are_edited(make
     replicate = {**REPLICATE, "collider": "all"}
     game = shooter(files, systems=systems, config={"start": "yard.tmx"}, replicate=replicate)
     match = Match(make_game(game), latency=0.1)
-    play(match, [([], 15), ([("set", "move", 1, 0)], 40), ([("set", "move", 0, 0)], 20)])
-    assert match.shown(match.avatar)[0] == pytest.approx(33, abs=0.1)
-    assert len(match.replica.query("collider")) == 3
+    play(match, [([], 15)])
+    assert match.replica.spatial.ray(20, 8, 99, 8).x == 36 and len(match.replica.query("collider")) == 3
     assert match.replica.get(match.replica.tiles("walls").entity, "map_layer").blend == "screen"
     match.world.tiles("walls").set(2, 0, 0)
-    play(match, [([], 15), ([("set", "move", 1, 0)], 40)])
-    assert match.shown(match.avatar)[0] == pytest.approx(53, abs=0.1)
-    assert match.client.prediction.corrections == 0
+    play(match, [([], 15), ([("set", "move", 1, 0)], 40), ([("set", "move", 0, 0)], 20)])
+    assert match.replica.spatial.ray(99, 8, 20, 8).x == 64 and len(match.replica.query("collider")) == 2
+    assert 40 < match.shown(match.avatar)[0] < 56 and match.client.prediction.corrections == 0

@@ -6,8 +6,8 @@ from itertools import pairwise
 from cellengine.addons.tilemap.tiled.outline import Pair
 from cellengine.core.errors import error
 
-_MOST_STEPS = 200_000
-"""How many strips of edges one polygon may come to. Only thousands of edges above one another get there."""
+_MOST_STEPS = 100_000
+"""How many strips of its sides one polygon may come to, when it is cut at every corner and crossing."""
 _TINY = 1e-9
 _Edge = tuple[Pair, Pair]
 
