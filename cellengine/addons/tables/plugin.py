@@ -85,11 +85,12 @@ class TablesPlugin(Plugin):
 
     def check(self, check: Check) -> None:
         from cellengine.addons.tables.checks import check_systems
-        from cellengine.addons.tables.translations.checks import check_translations
+        from cellengine.addons.tables.translations.checks import check_characters, check_translations
 
         if self._is_whole:  # Otherwise a name may be right although its file could not be read.
             check_systems(check, self.tables)
             check_translations(check, self.translations, self.tables)
+            check_characters(check, self.translations, self.plugins.of(Drawing).assets)
 
 
 def _saved_table(world: Any, name: str) -> DataTable[Any]:

@@ -64,18 +64,18 @@ def _records(text: str, delimiter: str, *, strict: bool = True) -> Iterator[tupl
 
 
 def _find_header(text: str, delimiters: str, find: ColumnFinder) -> tuple[str, int]:
-    """The delimiter and the record that give the most known headings. The first wins a tie."""
-    best = 0, 0, delimiters[0], 0
-    for delimiter in delimiters:
-        records = _records(text[:100_000], delimiter, strict=False)
-        for number, (_, cells) in enumerate(itertools.islice(records, _HEADER_WITHIN)):
-            headings = [cell.strip() for cell in cells if cell.strip()]
-            known = len(set(map(find, headings)) - {None})
-            if known > best[0] or (not best[0] and not number and len(headings) > best[1]):
-                best = known, len(headings), delimiter, number
-            if known > 1 or known == len(headings) == len(cells):
-                break
-    return best[2:]
+    """The delimiter, and the number of the first record that is mostly known headings, or else 0."""
+
+    def candidates() -> Iterator[tuple[tuple[int, ...], str, int]]:
+        for delimiter in delimiters:
+            records = _records(text[:100_000], delimiter, strict=False)
+            for number, (_, cells) in enumerate(itertools.islice(records, _HEADER_WITHIN)):
+                headings = [cell.strip() for cell in cells if cell.strip()]
+                known = len(set(map(find, headings)) - {None})
+                fits = known > 1 or (known == 1 and len(headings) == len(cells) <= 2)
+                yield (fits, -number, known, len(headings)), delimiter, number
+
+    return max(candidates(), key=lambda each: each[0], default=((), ",", 0))[1:]
 
 
 def _read_header(line: int, cells: list[str], find: ColumnFinder, written: WrittenRows) -> list[str]:

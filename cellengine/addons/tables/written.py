@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cellengine.core.errors import show
-from cellengine.core.parsing.document import read_json, read_yaml
+from cellengine.core.parsing.document import read_json
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.scalars import lost_color
+from cellengine.core.parsing.text import read_file_text
 from cellengine.core.parsing.tree import Items, MappingNode, Node, Scalar, describe, is_null
+from cellengine.core.parsing.yaml_reader import parse_yaml
 
 
 class WrittenRow(NamedTuple):
@@ -34,7 +36,7 @@ def read_document(path: Path, keys: tuple[str, ...], report: Report) -> WrittenR
 
     None if it cannot be read at all.
     """
-    root = read_json(path, report) if path.suffix.lower() == ".json" else read_yaml(path, report)
+    root = read_json(path, report) if path.suffix.lower() == ".json" else _read_yaml(path, report)
     if root is None:
         return None
     if isinstance(root, Scalar) and not root.null:
@@ -51,10 +53,22 @@ def read_document(path: Path, keys: tuple[str, ...], report: Report) -> WrittenR
     return written
 
 
+def _read_yaml(path: Path, report: Report) -> Node | None:
+    """A key that starts with `x-` is left out only if it holds an anchor, since `x-ray` may be a row."""
+    with report.catching():
+        root = parse_yaml(read_file_text(path), report)
+        if isinstance(root, MappingNode):
+            return root.without({key for key in root.anchoring or () if key.startswith("x-")})
+        return root
+    return None
+
+
 def _rows(root: Node, keys: tuple[str, ...], report: Report) -> Iterator[tuple[int, str | None, MappingNode]]:
     if isinstance(root, MappingNode):
         for key, node in root.entries.items():
-            if key != "$schema":
+            if not key:
+                report.add(root.lines[key], "a row's key is empty", "Give it one.")
+            elif key != "$schema":
                 yield root.lines[key], normal(key), report.table(node, "{column: value}", key)
     elif isinstance(root, Items):
         rows = [report.table(node, "{key: sword, damage: 3}") for node in root.items]
@@ -62,7 +76,7 @@ def _rows(root: Node, keys: tuple[str, ...], report: Report) -> Iterator[tuple[i
         for row in rows:
             if column is None:
                 yield row.line, None, row
-            elif isinstance(given := row.entries.get(column), Scalar) and not given.null:
+            elif isinstance(given := row.entries.get(column), Scalar) and given.text and not given.null:
                 yield row.line, normal(given.text), row
             else:
                 report.add(row.line, f"the row has no {show(column)}", "Give it one, as the others have.")

@@ -134,7 +134,7 @@ def test_plugins_add_tables_rows_and_columns_and_mods_change_them(armoury):
     folder = armoury(
         {
             "game.yaml": "name: a\nplugins: [tables, ./more, ./mod]",
-            "more/tables/items.yaml": "axe: {damage: 9, next: sword}\nknife: {damage: 50, rare: yes}",
+            "more/tables/items.yaml": "x-a: &a {damage: 9}\nx-axe: {<<: *a}\nknife: {damage: 50, rare: yes}",
             "more/tables/spells.schema.json": {"cost": 3},
             "more/tables/spells.csv": "id\nfire",
             "tables/spells.csv": "id,cost\nice,4",
@@ -146,7 +146,7 @@ def test_plugins_add_tables_rows_and_columns_and_mods_change_them(armoury):
         ("knife", [2, True, False]),
         ("sword", [5, True, True]),
         ("rope", [1, False, False]),
-        ("axe", [9, False, False]),
+        ("x-axe", [9, False, False]),
     ]
     assert rows_of(folder, "spells", ["cost"]) == {"ice": [4], "fire": [3]}
 
@@ -156,13 +156,20 @@ def test_check_finds_names_in_systems(armoury, cli):
         from cellengine import System
         class A(System):
             services = ["tables"]
+            cells = ["held"]
+            def update(self, held):
+                if self.tick < 0:
+                    print(held.item.damage)
             def never_called(self, held):
                 items = self.tables.items
                 print(self.tables.item, items["swrod"])
                 print(items[held.item].next.damge)
                 print(items.pick(by="mass", slot="hnad"), items["sword"].upper(), items.damage.sum())
     """
-    result = cli("check", armoury({"systems/a.py": system}))
+    result = cli(
+        "check", armoury({"systems/a.py": system, "game.yaml": "name: a\nplugins: [tables]\nsystems: [A]"})
+    )
+    assert "Write self.world.tables.items[held.item].damage" in result.out + result.err
     assert result.status == 1 and (result.out + result.err).count("Did you mean") == 4
     for meant in ("items", "sword", "damage", "hand"):
         assert f'Did you mean "{meant}"?' in result.out + result.err

@@ -176,15 +176,19 @@ def test_saves_follow_rows_by_key(armoury, game, tmp_path):
 
 
 def test_a_watched_table_reloads_unless_the_edit_is_bad(armoury, wait_for):
-    folder = armoury()
+    folder = armoury({"prefabs/hero.yaml": "cells: {held: {item: sword, pack: [sword]}}"})
     world = cellengine.load(folder).new_world()
-    world.spawn(held={"item": "sword"})
+    hero, _ = world.spawn("hero"), world.spawn(held={"item": "rope"})
     loop, table = cellengine.Loop(world), folder / "tables/items.csv"
     with cellengine.Reloader(loop) as reloader:
-        table.write_text("key,damage\nsword,7")
+        table.write_text("key,damage\nsword,7\nrope")
         wait_for(lambda: (loop.run(1), world.tables.items["sword"].damage)[1] == 7)
-        for text, message in (("key,damage\nsword,x", "not a number"), ("key\naxe", 'has the row "sword"')):
+        for text, message in (("key,damage\nsword,x", "not a number"), ("key\nsword", 'has the row "rope"')):
             table.write_text(text)
             with pytest.raises(CellEngineError, match=message):
                 reloader.reload()
             assert world.tables.items["sword"].damage == 7
+        table.write_text("key,was\nsabre,sword\nrope")
+        (folder / "prefabs/hero.yaml").write_text("cells: {held: {item: sabre, pack: [sabre, rope]}}")
+        reloader.reload()
+        assert world.get(hero, "held").item == "sabre" and world.get(hero, "held").pack[0] == "sabre"

@@ -2,18 +2,20 @@
 
 import ast
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from cellengine.addons.tables import TRANSLATIONS
 from cellengine.addons.tables.checks import system_sources
 from cellengine.addons.tables.contents import TableContents
 from cellengine.addons.tables.translations.numbers import forms_of, locale_of
-from cellengine.addons.tables.translations.pattern import COUNTING, placeholders
+from cellengine.addons.tables.translations.pattern import COUNTING, placeholders, wording_of
 from cellengine.addons.tables.translations.translations import Translations, Wording, parents
-from cellengine.core.errors import Problem, show
+from cellengine.core.errors import CellEngineError, Problem, show
 from cellengine.core.plugin.check import Check
 from cellengine.core.schema.message import START, messages_in
 from cellengine.core.schema.reference import unknown_row
+from cellengine.draw.assets import BaseAssets
 
 _LISTED = 20
 """Of the keys that one language lacks, this many are listed one by one."""
@@ -103,6 +105,18 @@ def _gaps(rows: Mapping[str, Mapping[str, Wording]], language: str) -> Iterator[
         yield Problem(
             f"{len(missing) - _LISTED:,} more keys have no text in {language}", "Translate them.", home.file
         )
+
+
+def check_characters(check: Check, translations: Translations, assets: BaseAssets) -> None:
+    """Warn of each language that the game's own fonts cannot write."""
+    for language in translations.languages:
+        wordings = [row[language] for row in translations.rows.values() if language in row]
+        used = "".join(sorted({each for wording in wordings for each in wording_of(wording.parts)}))
+        with suppress(CellEngineError):  # A font that cannot be read is reported with the assets.
+            if lacking := assets.typesetter.missing_characters(used, ""):
+                cause = f"no font of the game has {show(''.join(lacking)[:12])}, which {language} needs"
+                fix = "Put a font that has them in assets/, or it depends on the player's system."
+                check.warnings.append(Problem(cause, fix, wordings[0].file))
 
 
 def _uses(check: Check, tables: Mapping[str, TableContents]) -> Iterator[_Use]:

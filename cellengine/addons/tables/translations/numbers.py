@@ -21,6 +21,11 @@ def locale_of(language: str) -> Any:
     return None
 
 
+def script_of(language: str) -> str | None:
+    """Such as "Hant", for a language that is written in several."""
+    return getattr(locale_of(language), "script", None)
+
+
 def _rule(language: str, kind: str) -> Any:
     locale = locale_of(language) or locale_of("en")
     return locale.plural_form if kind == "plural" else locale.ordinal_form

@@ -52,6 +52,14 @@ def placeholders(parts: Parts) -> Iterator[Placeholder]:
                 yield from placeholders(case)
 
 
+def wording_of(parts: Parts) -> str:
+    """All the text that it could show, but for the arguments."""
+    pieces = (
+        part if isinstance(part, str) else " ".join(map(wording_of, part.cases.values())) for part in parts
+    )
+    return " ".join(pieces)
+
+
 def _parts(text: str, at: int, depth: int, counting: bool) -> tuple[Parts, int]:
     """Up to the end of the text, or at a `depth` past the closing brace."""
     parts: list[str | Placeholder] = []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cellengine.addons.tables.translations.numbers import locale_of, plural_form, written
+from cellengine.addons.tables.translations.numbers import locale_of, plural_form, script_of, written
 from cellengine.addons.tables.translations.pattern import COUNTING, Parts, Placeholder
 from cellengine.core.errors import error, show, suggest
 from cellengine.core.schedule.random_source import current_source
@@ -92,6 +92,9 @@ class Translations:
         """The one of `languages` that suits the first code that any does, such as "de" for "de_AT.UTF-8"."""
         for code in filter(None, (language_code(re.split("[.@]", str(each))[0]) for each in wanted)):
             alike = [each for each in self.languages if parents(each)[-1] == parents(code)[-1]]
+            if len(alike) > 1 and code not in alike:  # "zh-TW" is written as "zh-Hant" is.
+                script = script_of(code)
+                alike = [each for each in alike if script_of(each) == script] or alike
             if alike:
                 return next((each for each in parents(code) if each in alike), alike[0])
         return None
@@ -133,7 +136,7 @@ class Translations:
         language = next(
             each for each in (*parents(self._language), *parents(self.fallback), "en", *row) if each in row
         )
-        # "de-CH" writes its own numbers in the text of "de", but "pt" and "pt-PT" differ even in plurals.
+        # "de-CH" writes numbers its own way in a text from "de". Plurals follow the text's own language.
         locale = self._language if language in parents(self._language) else language
 
         def filled(parts: Parts, count: float | None) -> str:
