@@ -5,5 +5,7 @@
 
 COMMAND = "ui_command"
 """The event in which all that a player does to a widget enters the world."""
+WAITING = "ui_waiting"
+"""The resource that holds the commands which wait for the next tick."""
 THEMES = (".theme",)
 DEFAULT_THEME = "ui/default.theme"

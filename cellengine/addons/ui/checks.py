@@ -1,6 +1,7 @@
 """Finds the mistakes in a game's widgets and theme, each with its file and line."""
 
 import inspect
+import itertools
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -21,14 +22,15 @@ from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import find_cell
 from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, Field
 from cellengine.draw.assets import BaseAssets
+from cellengine.draw.text.markup import parse_markup
 
 _NUMBERS = (*INTEGER_TYPES, *FLOAT_TYPES)
 _BOUND_TYPES = {"toggle": ("bool",), "slider": _NUMBERS, "bar": _NUMBERS, "text_field": ("str",)}
 _COLOR_FIX = 'Write one such as "#ff8040", or a name from the theme\'s colors.'
 
 
-def check_interface(draft: GameDraft, registry: InterfaceRegistry) -> None:
-    """The mistakes that keep a game from loading. They need no picture or font to be found."""
+def check_interface(draft: GameDraft, registry: InterfaceRegistry, net: Any) -> list[Problem]:
+    """Report the mistakes that keep a game from loading, and return the warnings that are for `check`."""
     _check_section(draft, registry)
     theme = None
     try:
@@ -46,12 +48,12 @@ def check_interface(draft: GameDraft, registry: InterfaceRegistry) -> None:
                 draft.report.problems.append(
                     Problem(f"{show(value)} is not a colour", fix, file.file, line, path)
                 )
-    checker = _WidgetChecker(draft, registry, theme)
+    checker = _WidgetChecker(draft, registry, theme, BindingTypes(draft, registry, net))
     for name in draft.prefabs:
         if any(map(kind_of, (prefab := draft.prefabs[name]).nodes)):
             checker.check_prefab(prefab)
     draft.report.problems += checker.problems
-    draft.report.warnings += checker.warnings
+    return list(checker.warnings)
 
 
 def _line(draft: GameDraft, key: str) -> int | None:
@@ -88,9 +90,10 @@ def _place(prefab: Prefab, node: int, path: str) -> tuple[str, int | None, str]:
 
 
 class _WidgetChecker:
-    def __init__(self, draft: GameDraft, registry: InterfaceRegistry, theme: Theme | None) -> None:
-        self._draft, self._registry, self._theme = draft, registry, theme
-        self._types = BindingTypes(draft, registry)
+    def __init__(
+        self, draft: GameDraft, registry: InterfaceRegistry, theme: Theme | None, types: BindingTypes
+    ) -> None:
+        self._draft, self._registry, self._theme, self._types = draft, registry, theme, types
         # A prefab's mistake is found again in each that nests it.
         self.problems: dict[Problem, None] = {}
         self.warnings: dict[Problem, None] = {}
@@ -136,6 +139,8 @@ class _WidgetChecker:
                 )
         for each in spec.templates[name].expressions if name in spec.templates else ():
             types.of(each.tree, names)
+        if name in ("text", "tooltip", "placeholder") and "{" not in value:
+            parse_markup(value)
         if name in MEASURES:
             MEASURES[name](value)
         elif name == "style" and theme:
@@ -216,12 +221,23 @@ def check_pictures(check: Check, registry: InterfaceRegistry, assets: BaseAssets
             if (texture := node.cells[kind].get("texture")) and "{" not in texture:
                 with check.catching(f"{kind}.texture", node):
                     assets.image(texture)
+    for kind, key in itertools.product(WIDGETS, ("text", "tooltip")):
+        for node in check.nodes(kind):
+            with check.catching(f"{kind}.{key}", node):
+                text = node.cells[kind].get(key, "")
+                for look in set(parse_markup(text)[1]) if "{" not in text else ():
+                    if look.icon:
+                        assets.image(look.icon)
+                    if look.font:
+                        assets.font(look.font)
     for file, path, key, value, line in _mentions(registry):
         try:
             if key.endswith("skin"):
                 assets.image(value)
             elif key == "font":
                 assets.font(value)
+            elif key == "sound" and ".wav" in assets.readers:
+                assets.find(value, (".wav", ".ogg", ".mp3", ".flac"), "sound")
         except CellEngineError as failure:
             check.problems += failure.located(file=file, line=line, field=path).problems
 

@@ -1,14 +1,17 @@
 """Attaches the interface: the `ui` section, the widgets' cells, their commands, and the player's side."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from cellengine.addons.ui import COMMAND, THEMES
 from cellengine.addons.ui.checks import check_interface, check_pictures
 from cellengine.addons.ui.model.cells import COMMAND_LENGTH, WIDGETS, WidgetPrefabs, widget_cells
-from cellengine.addons.ui.model.commands import CommandHooks, WidgetCommands
+from cellengine.addons.ui.model.commands import WidgetCommands
+from cellengine.addons.ui.model.hooks import CommandHooks
+from cellengine.addons.ui.model.reading import TABLES
 from cellengine.addons.ui.model.registry import InterfaceRegistry, InterfaceSettings
 from cellengine.addons.ui.theme import ThemeFile
 from cellengine.core.errors import Problem
@@ -25,12 +28,14 @@ class InterfacePlugin(Plugin):
     requires = ["draw", "input", "networking"]
     sections = {"ui": InterfaceSettings}
     registry: InterfaceRegistry
+    _warnings: Sequence[Problem] = ()
 
     def asset_readers(self) -> Mapping[str, Callable[[Any, Path], Any]]:
         return dict.fromkeys(THEMES, ThemeFile)
 
     def configure(self, draft: GameDraft) -> None:
         self.registry, cells = InterfaceRegistry(self.settings["ui"]), list(widget_cells())
+        self._has_own_cells = any(cell.name in draft.cells for cell in cells)
         for own in (draft.cells[cell.name] for cell in cells if cell.name in draft.cells):
             cause = f'the plugin "ui" has a cell called "{own.name}"'
             draft.report.problems.append(Problem(cause, "Rename this one.", own.file))
@@ -38,11 +43,17 @@ class InterfacePlugin(Plugin):
 
     def finish(self, draft: GameDraft) -> None:
         draft.prefabs = WidgetPrefabs(draft.prefabs)
+        for plugin in (each for each in self.plugins if each.name == TABLES):
+            tables = self.registry.tables = getattr(plugin, TABLES, {})
+            rows = {name: MappingProxyType(table.by_key) for name, table in tables.items()}
+            self.registry.data[TABLES] = MappingProxyType(rows)
+        if any(each.name == "settings" for each in self.plugins):
+            self.registry.sources.setdefault("settings", lambda side: side.world.settings)
         if "net" in self.settings:
             self._join_network(draft)
         self.registry.complete(draft.cells, draft.prefabs, self.plugins.of(Drawing).assets)
-        if all(not draft.cells[name].file for name in (*WIDGETS, COMMAND)):
-            check_interface(draft, self.registry)
+        if not self._has_own_cells:
+            self._warnings = check_interface(draft, self.registry, self.settings.get("net"))
 
     def _join_network(self, draft: GameDraft) -> None:
         """Clients copy widgets from their own prefabs, and may send the one command."""
@@ -69,4 +80,7 @@ class InterfacePlugin(Plugin):
         return InterfaceFrontend(side)
 
     def check(self, check: Check) -> None:
+        if self._has_own_cells:
+            return
+        check.warnings += self._warnings
         check_pictures(check, self.registry, self.plugins.of(Drawing).assets)

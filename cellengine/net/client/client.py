@@ -127,7 +127,7 @@ class Client(Closing):
         """
         self.poll()
         for frame in self._replica.step():
-            self._session.send(self._schema.write_input(frame, self._net_id))
+            self._session.send(self._schema.write_input(frame, self.net_id_of))
 
     def play(
         self, ticks: int | None = None, *, renderer: str = "gl", fullscreen: bool = False, vsync: bool = True
@@ -167,7 +167,8 @@ class Client(Closing):
         self._session.end("it was closed")
         getattr(self._session.home.link, "wait_closed", lambda: None)()
 
-    def _net_id(self, entity: int) -> int:
+    def net_id_of(self, entity: int) -> int:
+        """Internal: what the server calls an entity, or 0 if it is the client's own."""
         return int(self._replica.receiver.net_ids(np.array([entity]))[0]) if entity else 0
 
     def _send_commands(self, name: str, batch: EventBatch) -> None:
@@ -182,7 +183,7 @@ class Client(Closing):
         head, messages = varint(COMMAND) + varint(self._schema.command_names.index(name)), []
         for row in range(len(batch)):
             stored = {key: column[row] for key, column in batch.columns.items()}
-            links = b"".join(varint(self._net_id(entity)) for entity in layout.references(stored))
+            links = b"".join(varint(self.net_id_of(entity)) for entity in layout.references(stored))
             messages.append(head + layout.write_plain(stored) + links)
             if len(messages[-1]) > most:
                 size = len(messages[-1])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from cellengine.addons.ui import COMMAND
+from cellengine.addons.ui import COMMAND, WAITING
 from cellengine.core.prefab.template import Node, Prefab
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
@@ -42,6 +42,7 @@ _EVERY: Fields = {
     "width": _of("json", "Pixels, or a share of the parent such as 50%."),
     "height": _of("json", "Pixels, or a share of the parent such as 50%."),
     "margin": _of("json", "Room around it: one number, [vertical, horizontal], or four from the top."),
+    "padding": _of("json", "Room inside it, written like margin."),
     "grow": _of("f32", "Its share of the parent's spare room.", min=0, max=1e6),
     "anchor": _one_of("Takes it out of the flow, and pins it to a point of its parent.", *ANCHORS, "fill"),
     "x": _of("f32", "Pixels to move it to the right.", min=-1e6, max=1e6),
@@ -49,7 +50,6 @@ _EVERY: Fields = {
     "order": _of("u32", "Its place among its siblings. A prefab sets it, and 0 comes last."),
 }
 _BOX: Fields = {
-    "padding": _of("json", "Room inside it, written like margin."),
     "gap": _of("json", "Pixels between its children."),
     "direction": _one_of("The way in which its children follow each other.", "row", "column"),
     "align": _one_of("Where its children are across that direction.", *ALIGNMENTS),
@@ -96,7 +96,14 @@ _KINDS: Mapping[str, tuple[str, Fields]] = {
     ),
     "label": (
         "Text.",
-        {**_TEXT, **_BIND, "align": _one_of("Where its lines are.", "left", "center", "right")},
+        {
+            **_TEXT,
+            **_BIND,
+            "align": _one_of("Where its lines are.", "left", "center", "right"),
+            "reveal": _of(
+                "f32", "How many letters of a new text appear in a second, or 0 for all at once.", min=0
+            ),
+        },
     ),
     "image": ("A picture.", _TEXTURE),
     "bar": ("Shows a number as a length.", {**_TEXT, **_BIND, **_RANGE}),
@@ -177,6 +184,8 @@ def widget_cells() -> Iterator[Cell]:
     parts = Field(COMMAND, "player", "u16"), Field(COMMAND, "data", "str"), entities
     doc = "What a player did to a widget. The plugin reads it, and emits the widget's own event."
     yield Cell(COMMAND, {each.name: each for each in parts}, "event", doc=doc)
+    doc = "The plugin's own: what players did to widgets whose conditions an earlier event may yet change."
+    yield Cell(WAITING, {"commands": Field(WAITING, "commands", "json", [])}, "resource", doc=doc)
 
 
 def kind_of(node: Node) -> str | None:

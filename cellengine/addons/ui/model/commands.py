@@ -19,7 +19,6 @@ from typing import Any
 
 import orjson
 
-from cellengine.addons.ui import COMMAND
 from cellengine.addons.ui.model.cells import CONTROLS
 from cellengine.addons.ui.model.entities import ancestors, entity_kind, entity_spec, owning_player
 from cellengine.addons.ui.model.expressions import expression
@@ -36,12 +35,10 @@ from cellengine.addons.ui.model.reading import (
 from cellengine.addons.ui.model.registry import OWN_SOURCES, InterfaceRegistry
 from cellengine.addons.ui.model.spec import Given, WidgetSpec, is_number
 from cellengine.core.errors import CellEngineError, CellEngineWarning
-from cellengine.core.hooks import Hooks
-from cellengine.core.store.event_bus import Inbox
-from cellengine.core.store.events import Events
 from cellengine.core.world.world import BaseWorld
 
 _UNTYPEABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufdd0-\ufdef]")
+_CONDITIONS = ("shown", "enabled", "items", "drag", "accepts")
 VERBS = {
     "press": ("button", "slot"),
     "change": ("toggle", "slider", "choice", "text_field"),
@@ -52,6 +49,10 @@ VERBS = {
 
 class _NotAllowedError(Exception):
     """No widget allows the command. An honest player sends one when the world has moved on meanwhile."""
+
+
+class _TooSoonError(Exception):
+    """See `WidgetCommands.carry_out`."""
 
 
 def _require(condition: object) -> None:
@@ -106,7 +107,7 @@ def _unpacked(value: Any, entities: list[int], depth: int = 0) -> Any:
 
 def row_key(item: Any) -> Any:
     """What a command says of a row's item, so that the row is found again if the list has shifted."""
-    return item if is_number(item) or (isinstance(item, str) and len(item) <= 100) else None
+    return item if isinstance(item, int) or (isinstance(item, str) and len(item) <= 100) else None
 
 
 class WidgetCommands:
@@ -118,22 +119,27 @@ class WidgetCommands:
     def __init__(self, world: BaseWorld, registry: InterfaceRegistry, listed: Collection[str] | None) -> None:
         self._world, self._screens, self._listed = world, registry.specs, listed
         self._sources = dict.fromkeys((*OWN_SOURCES, *registry.sources), UNSEEN) | registry.data
+        self.emitted: set[int] = set()
+        """The players whose widgets have emitted an event that no system has had the chance to read."""
 
     def carry_out(self, player: int, data: str, entities: list[int]) -> bool:
-        """Returns whether a widget allowed it."""
+        """Returns False, having done nothing, if it must wait: the systems have yet to hear of an event that
+        may change its widget's conditions, as buying a thing leaves too little gold for another.
+        """
         reader = WorldReader(self._world, player, self._sources)
         try:
             match _unpacked(orjson.loads(data), entities):
                 case [str(verb), list(address), value, dict(sent)] if verb in VERBS:
                     self._use(reader, verb, address, value, sent)
-                    return True
+        except _TooSoonError:
+            return False
         except (_NotAllowedError, PlayerSideError, orjson.JSONDecodeError):
             pass
         except CellEngineError as failure:
             # A client could fill a server's log with these. Alone, it is the game's own mistake.
             if self._listed is None:
                 warnings.warn(f"a widget did nothing: {failure}", CellEngineWarning, stacklevel=1)
-        return False
+        return True
 
     def _use(
         self, reader: WorldReader, verb: str, address: list[Any], value: Any, sent: dict[str, Any]
@@ -157,20 +163,19 @@ class WidgetCommands:
             for name, given in spec.event_fields(table.cell, verb == "drop").items():
                 if (found := _value(given, scope, sent, name)) is not None:
                     field = table.cell.field(name)
-                    _require(field.type != "entity" or type(found) is EntityId or not found)
                     fields[name] = field.check(fitted(found, field))
             fields |= {"player": reader.player} if "player" in table.cell.fields else {}
         self._write([(place, each) for place, each in writes if place is not None and place.in_world])
         if event:
             self._world.emit(event, **fields)
+            self.emitted.add(reader.player)
 
     def _write(self, writes: list[tuple[BoundField, Any]]) -> None:
         """All are checked first, so that a swap never copies an item by failing half way."""
         for place, value in writes:
-            _require((field := place.field) is not None)
-            if field is not None and not (field.shape or isinstance(value, list)):
-                _require(field.type != "entity" or type(value) is EntityId or not value)
-                field.check(fitted(value, field))
+            if (field := place.field) is None:
+                raise _NotAllowedError
+            field.check(fitted(value, field))
         for place, value in writes:
             place.write(value)
 
@@ -206,6 +211,8 @@ class WidgetCommands:
             if spec is None or spec.kind not in CONTROLS:
                 raise _NotAllowedError
             for each in spec.chain():
+                if reader.player in self.emitted and not each.bindings.keys().isdisjoint(_CONDITIONS):
+                    raise _TooSoonError
                 _require(_may(lambda: each.holds("shown", scope)))  # noqa: B023 - called at once
                 _require(_may(lambda: each.holds("enabled", scope)))  # noqa: B023
                 if "items" in each.bindings:
@@ -280,21 +287,3 @@ def _allowed_value(spec: WidgetSpec, scope: BindingScope, value: Any) -> Any:
             _require(value in options)
             return options[options.index(value)]
     return value
-
-
-class CommandHooks(Hooks):
-    """Carries out each tick's commands before its systems run."""
-
-    def __init__(self, world: BaseWorld, commands: WidgetCommands) -> None:
-        self._store, self._commands = world.store, commands
-        self._inbox = world.store.event_bus.open(Inbox(world.game.cells[COMMAND], "the interface"))
-
-    def before_systems(self) -> None:
-        if self._inbox.count:
-            events = Events(self._store.events[COMMAND], self._inbox.peek())
-            self._inbox.replace(None)
-            for each in events:
-                self._commands.carry_out(each.player, each.data, list(each.entities))
-
-    def resume(self) -> None:
-        self._inbox.replace(None)

@@ -5,7 +5,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 from cellengine.addons.ui.model.reading import (
@@ -18,6 +18,7 @@ from cellengine.addons.ui.model.reading import (
     plain_text,
 )
 from cellengine.core.errors import error, show, suggest
+from cellengine.core.schema.message import END, START, packed, unpacked
 from cellengine.core.store.row import Row
 from cellengine.draw.text.markup import escape_markup
 
@@ -44,7 +45,7 @@ _COMPARISONS: Mapping[type, Callable[[Any, Any], Any]] = {
     ast.In: lambda item, items: item in items,
     ast.NotIn: lambda item, items: item not in items,
 }
-_MESSAGE = re.compile("(\ufdd0[^\ufdd0\ufdd1]*\ufdd1)")
+_MESSAGE = re.compile(f"({START}[^{END}]*{END})")
 _FORMAT = re.compile(r"(.?[<>^=])?[-+ ]?#?\d{0,3}[,_]?(\.\d{1,2})?[bdeEfFgGosxX%]?")
 
 
@@ -59,6 +60,7 @@ FUNCTIONS: Mapping[str, Callable[..., Any]] = {
     "range": lambda *ends: list(range(*map(int, ends))[:MOST_ITEMS]),
     "reversed": lambda items: list(reversed(items)),
     "str": plain_text,
+    "format": lambda value, form: _formatted(value, form) if _FORMAT.fullmatch(form) else None,
     "clock": _clock,
 }
 WORLD_FUNCTIONS: Mapping[str, Callable[..., Any]] = {
@@ -130,6 +132,8 @@ def _compiled(node: ast.expr, depth: int) -> Read:
             return _constant(value)
         case ast.Name(id=name):
             return _constant(_CONSTANTS[name]) if name in _CONSTANTS else _named(name)
+        case ast.Attribute(value=ast.Name(id=root) as value, attr=name) if not name.startswith("_"):
+            return _cell_or_field(part(value), root, name)
         case ast.Attribute(value=value, attr=name) if not name.startswith("_"):
             return _attribute(part(value), name)
         case ast.Subscript(value=value, slice=ast.Slice(lower=lower, upper=upper, step=None)):
@@ -151,6 +155,9 @@ def _compiled(node: ast.expr, depth: int) -> Read:
         case ast.IfExp(test=test, body=body, orelse=other):
             when, then, otherwise = part(test), part(body), part(other)
             return lambda scope: then(scope) if when(scope) else otherwise(scope)
+        case ast.Call(func=ast.Name(id="tr"), args=[key], keywords=named) if all(each.arg for each in named):
+            translated = partial(_message, [str(each.arg) for each in named])
+            return _applied(translated, part(key), *(part(each.value) for each in named))
         case ast.Call(func=ast.Name(id=name), args=given, keywords=[]):
             if name in WORLD_FUNCTIONS:
                 return _applied(WORLD_FUNCTIONS[name], lambda scope: scope.reader, *map(part, given))
@@ -160,6 +167,14 @@ def _compiled(node: ast.expr, depth: int) -> Read:
             raise error(f"a binding has no function {show(name)}", suggest(name, known, "functions"))
     raise error(
         f"a binding cannot have {show(ast.unparse(node))}", "Work it out in a system, and bind to that."
+    )
+
+
+def _message(names: list[str], key: Any, *values: Any) -> str:
+    return packed(
+        plain_text(key),
+        names,
+        (each if isinstance(each, int | float) else plain_text(each) for each in values),
     )
 
 
@@ -184,6 +199,20 @@ def _attribute(inner: Read, name: str) -> Read:
     def read(scope: BindingScope) -> Any:
         value = inner(scope)
         return scope.reader.getters[type(value), name](value)
+
+    return read
+
+
+def _cell_or_field(inner: Read, root: str, name: str) -> Read:
+    """`hero.hp` is short for `hero.hero.hp`, where the entity is named for its cell or was found by it."""
+
+    def read(scope: BindingScope) -> Any:
+        value, getters = inner(scope), scope.reader.getters
+        found = getters[type(value), name](value)
+        if found is None and type(value) is EntityId:
+            row = getters[EntityId, root](value)
+            return getters[type(row), name](row)
+        return found
 
     return read
 
@@ -242,9 +271,11 @@ def _place(node: ast.expr) -> Callable[[BindingScope], BoundField | None]:
 
     def place(scope: BindingScope) -> BoundField | None:
         found, name = holder(scope), key(scope)
+        if type(found) is EntityId and isinstance(node.value, ast.Name):
+            found = scope.reader.getters[EntityId, node.value.id](found)
         if isinstance(found, Row):
             return BoundField(found, str(name))
-        if (around := outer(scope)) is not None and type(found) is not EntityId:
+        if (around := outer(scope)) is not None and isinstance(found, list | dict):
             return around.inside(name)
         return BoundField(found, name) if isinstance(found, Mapping) else None
 
@@ -308,7 +339,39 @@ def _formatted(value: Any, form: str) -> str:
 @lru_cache(4096)
 def template(text: str) -> TextTemplate:
     """Raises CellEngineError if a binding in the text is wrong."""
-    return TextTemplate(*_template_parts(text))
+    pieces = enumerate(_MESSAGE.split(text))
+    return TextTemplate(
+        *(
+            part
+            for at, each in pieces
+            for part in ([_with_bindings(each)] if at % 2 else _template_parts(each))
+        )
+    )
+
+
+def _with_bindings(message: str) -> str | tuple[Expression, str]:
+    """A translated message, as a call of `tr` if its arguments have bindings."""
+    key, arguments = unpacked(message[1:-1]) or ("", {})
+    if not any(isinstance(each, str) and "{" in each for each in arguments.values()):
+        return message
+    named = [
+        ast.keyword(name, _as_tree(template(each)) if isinstance(each, str) else ast.Constant(each))
+        for name, each in arguments.items()
+    ]
+    return Expression(key, ast.Call(ast.Name("tr"), [ast.Constant(key)], named)), ""
+
+
+def _as_tree(text: TextTemplate) -> ast.expr:
+    if len(text.parts) == 1 and not isinstance(only := text.parts[0], str) and not only[1]:
+        return only[0].tree
+    parts = (
+        ast.Constant(part)
+        if isinstance(part, str)
+        else ast.Call(ast.Name("format"), [part[0].tree, ast.Constant(part[1])], [])
+        for part in text.parts
+    )
+    start: ast.expr = ast.Constant("")
+    return reduce(lambda whole, part: ast.BinOp(whole, ast.Add(), part), parts, start)
 
 
 def _template_parts(text: str) -> Iterator[str | tuple[Expression, str]]:

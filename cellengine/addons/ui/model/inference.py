@@ -2,12 +2,13 @@
 
 import ast
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cellengine.addons.ui.model.cells import kind_of
 from cellengine.addons.ui.model.expressions import Expression
-from cellengine.addons.ui.model.reading import SCOPE_NAMES, WORLD_NAMES
+from cellengine.addons.ui.model.reading import SCOPE_NAMES, TABLES, WORLD_NAMES
 from cellengine.addons.ui.model.registry import OWN_SOURCES, InterfaceRegistry
 from cellengine.addons.ui.model.spec import WidgetSpec
 from cellengine.core.errors import CellEngineError, error, show, suggest
@@ -28,14 +29,18 @@ class Known(NamedTuple):
     players: bool = False
     """Whether it hangs on the player's side."""
     indexed_by_player: bool = False
+    table: Any = None
+    """The contents of the table that it is a row of."""
 
 
+_UNSENT = "clients are not sent"
 _ANYTHING, _ENTITY = Known(), Known(entity=True)
 
 
 class BindingTypes:
-    def __init__(self, draft: GameDraft, registry: InterfaceRegistry) -> None:
-        self._draft, self._cells, self._registry = draft, draft.cells, registry
+    def __init__(self, draft: GameDraft, registry: InterfaceRegistry, net: Any) -> None:
+        """`net` is the game's `net` section, or None."""
+        self._draft, self._cells, self._registry, self._net = draft, draft.cells, registry, net
         self.doubts: list[tuple[str, str]] = []
         """The cause and the fix of each thing that may be a mistake."""
 
@@ -63,9 +68,17 @@ class BindingTypes:
 
     def writable(self, target: Expression, names: Mapping[str, Known]) -> Field | None:
         """The field that a binding writes, if known. Raises CellEngineError if it cannot be written."""
-        known, tree = self.of(target.tree, names), target.tree
+        doubts, tree = self.doubts[:], target.tree
+        known = self.of(tree, names)
+        self.doubts = doubts + [
+            each for each in self.doubts[len(doubts) :] if not each[0].startswith(_UNSENT)
+        ]
         is_item = isinstance(tree, ast.Name) and (tree.id == "item" or tree.id in self._item_names)
-        if known.cell or not (is_item or isinstance(tree, ast.Attribute | ast.Subscript)):
+        if (
+            known.cell
+            or target.text.startswith(f"{TABLES}.")
+            or not (is_item or isinstance(tree, ast.Attribute | ast.Subscript))
+        ):
             fix = (
                 "Write game_state.next."
                 if target.text == "state"
@@ -95,8 +108,9 @@ class BindingTypes:
                 part = whole if isinstance(key, ast.Slice) else _element(whole)
                 hidden = whole.indexed_by_player or (index.players and not whole.players)
                 return part._replace(players=whole.players or index.players, indexed_by_player=hidden)
-            case ast.Call(func=ast.Name(id=name), args=given):
-                return self._call(name, given, [self.of(each, names) for each in given])
+            case ast.Call(func=ast.Name(id=name), args=given, keywords=named):
+                parts = [self.of(each, names) for each in (*given, *(each.value for each in named))]
+                return self._call(name, given, parts)
             case ast.Compare(
                 left=left, comparators=[ast.Constant(value=str(text))], ops=[ast.Eq() | ast.NotEq()]
             ):
@@ -133,6 +147,7 @@ class BindingTypes:
         if name == "state":
             if "game_state" not in cells:
                 raise error("the game has no states", 'List them under "states" in game.yaml.')
+            self._require_sent(cells["game_state"].fields["current"])
             return Known(field=cells["game_state"].fields["current"])
         if name in ("avatar", "owner"):
             return _ENTITY
@@ -147,16 +162,12 @@ class BindingTypes:
         )
         if name in given or name in self._item_names:
             return _ANYTHING
-        if name in self._entity_names:
-            return _ENTITY
-        if bare:
-            self.doubts.append(
-                (f"no resource, source or prefab's node is called {show(name)}", self._near(name))
-            )
+        if bare and name not in self._entity_names and name not in cells:
+            self.doubts.append((f"nothing is called {show(name)}", self._near(name)))
         return _ENTITY
 
     def _near(self, name: str) -> str:
-        resources = (each.name for each in self._cells.values() if each.kind == "resource")
+        resources = (each.name for each in self._cells.values() if each.kind != "event")
         known = (
             *resources,
             *self._registry.sources,
@@ -166,17 +177,44 @@ class BindingTypes:
             *SCOPE_NAMES,
         )
         fix = suggest(name, (*known, *sorted(self._entity_names - {""})), "names")
-        return (
-            fix
-            if fix.startswith("Did")
-            else "Start with a resource, or with an entity's name and then a cell."
-        )
+        return fix if fix.startswith("Did") else "Start with a resource, a cell, or an entity's name."
+
+    def _require_sent(self, field: Field) -> None:
+        net = self._net
+        if net is None or field.cell in (*net.from_prefab, "input", "net_owner"):
+            return
+        if not any(
+            field.name == sent.field.name
+            for cell in net.cells
+            if cell.name == field.cell
+            for sent in cell.fields
+        ):
+            cause = f"{_UNSENT} {field.path}, so they show only what their own systems write"
+            self.doubts.append((cause, "List it under net.replicate in game.yaml."))
+
+    def _of_field(self, field: Field) -> Known:
+        element, many = field.element, bool(field.shape or field.item)
+        if len(element.shape) + bool(field.item) > 1:
+            return _ANYTHING
+        table = self._registry.tables.get(element.refers.table) if element.refers else None
+        one = replace(element, name=field.name, shape=(), default=None) if many else field
+        return Known(element.type == "entity", None, one, many, table=table)
 
     def _cell(self, name: str) -> Cell | None:
         return None if name in self._draft.cell_files.broken else find_cell(self._cells, name)
 
     def _attribute(self, known: Known, name: str, root: str) -> Known:
         kept = {"players": known.players, "indexed_by_player": known.indexed_by_player}
+        if root == TABLES and TABLES in self._registry.data:
+            if name not in (tables := self._registry.tables):
+                raise error(f"table {show(name)} is unknown", suggest(name, tables, "tables"))
+            return Known(many=True, table=tables[name])
+        if known.table is not None and known.many and known.field is None:
+            if name not in known.table.by_key:
+                raise error(*known.table.missing(name))
+            return Known(table=known.table)
+        if known.table is not None and not known.many:
+            return self._of_field(known.table.field(name))._replace(**kept)
         if name == "eid" and (known.entity or known.cell):
             return _ENTITY._replace(**kept)
         if known.many or (known.field and known.field.type not in ("json", "entity", "color")):
@@ -186,21 +224,19 @@ class BindingTypes:
             )
         if known.cell is not None:
             field = known.cell.field(name)
-            many = bool(field.shape or field.item)
-            if len(field.element.shape) + bool(field.item) > 1:
-                return _ANYTHING._replace(**kept)
-            element = (
-                Field(field.cell, name, field.element.type, values=field.element.values) if many else field
-            )
-            return Known(element.type == "entity", None, element, many)._replace(**kept)
+            self._require_sent(field)
+            return self._of_field(field)._replace(**kept)
         if not known.entity:
             return _ANYTHING._replace(**kept)
-        if root and root not in (*self._entity_names, "avatar", "owner"):
+        own = self._cells.get(root)
+        if own is not None and own.kind == "cell":
+            if name in own.fields or name not in (*self._cells, *self._draft.cell_files.broken):
+                return self._attribute(Known(cell=own), name, "")
+        elif root and root not in (*self._entity_names, "avatar", "owner"):
             if name not in self._cells:
-                raise error(
-                    f"{show(root)} is no resource or source, and {show(name)} is no cell", self._near(root)
-                )
-            self.doubts.append((f"no prefab has a node called {show(root)}", self._near(root)))
+                raise error(f"{show(root)} is no resource, cell or source", self._near(root))
+            fix = f"Write name: {root} in its file." if root in self._draft.prefabs else self._near(root)
+            self.doubts.append((f"no prefab has a node called {show(root)}", fix))
         return Known(cell=self._cell(name))._replace(**kept)
 
 

@@ -6,13 +6,16 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from cellengine.core.errors import error, show
+from cellengine.core.schema.color import Color
 from cellengine.core.schema.field import INTEGER_TYPES, Field
 from cellengine.core.schema.json_value import freeze
+from cellengine.core.services import SavedByReference
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.row import Row, table_of
 from cellengine.core.world.world import BaseWorld
 
-WORLD_NAMES = ("state", "tick", "player", "avatar")
+TABLES = "tables"
+WORLD_NAMES = ("state", "tick", "player_number", "avatar")
 SCOPE_NAMES = ("item", "index", "value", "dragged", "dragged_index", "owner")
 UNSEEN = object()
 """In the simulation, the value of a name that only the player's side can read."""
@@ -37,7 +40,7 @@ class WorldReader(dict[str, Any]):
     def __init__(self, world: BaseWorld, player: int, sources: Mapping[str, Any]) -> None:
         self.world, self.player, self.sources = world, player, sources
         self.avatar: Callable[[], int] = self._owned_avatar
-        self.getters = _Getters(world)
+        self.getters = _Getters(world, sources.get(TABLES, {}))
         self._queries: dict[tuple[str, ...], tuple[Any, bytes, list[EntityId]]] = {}
 
     def __missing__(self, name: str) -> Any:
@@ -48,14 +51,20 @@ class WorldReader(dict[str, Any]):
             value = self.sources[name]
         elif name == "state":
             value = world.resource("game_state").current if "game_state" in world.store.resources else None
-        elif name in ("tick", "player"):
+        elif name in ("tick", "player_number"):
             value = world.tick if name == "tick" else self.player
         elif name in SCOPE_NAMES:
             value = None
         else:
-            value = as_entity(self.avatar() if name == "avatar" else world.find(name))
+            value = as_entity(self.avatar() if name == "avatar" else world.find(name) or self._holder(name))
         self[name] = value
         return value
+
+    def _holder(self, cell: str) -> int:
+        if (table := self.world.store.tables.get(cell)) is None or not table.allocated:
+            return 0
+        slots = table.holders().slots
+        return int(self.world.store.allocator.ids[slots[0]]) if len(slots) else 0
 
     def _owned_avatar(self) -> int:
         if "net_avatar" not in self.world.game.cells:
@@ -66,8 +75,9 @@ class WorldReader(dict[str, Any]):
     def query(self, *cells: str) -> list[EntityId]:
         """The entities that have these cells. The list stays the same object until they change."""
         query, seen, found = self._queries.get(cells) or (self.world.query(*cells), b"", [])
-        if (now := query.eid.tobytes()) != seen:
-            found = list(map(EntityId, query.eid.tolist()))
+        ids = query[cells[0]].eid
+        if (now := ids.tobytes()) != seen:
+            found = list(map(EntityId, ids.tolist()))
         self._queries[cells] = query, now, found
         return found
 
@@ -79,8 +89,8 @@ def as_entity(entity: int | None) -> EntityId | None:
 class _Getters(dict[tuple[type, str], Callable[[Any], Any]]):
     """For a class and a name, the function that reads `value.name`. What is not there reads as None."""
 
-    def __init__(self, world: BaseWorld) -> None:
-        self._world = world
+    def __init__(self, world: BaseWorld, tables: Mapping[str, Mapping[str, Any]]) -> None:
+        self._world, self._tables = world, tables
 
     def __missing__(self, key: tuple[type, str]) -> Callable[[Any], Any]:
         kind, name = key
@@ -89,6 +99,8 @@ class _Getters(dict[tuple[type, str], Callable[[Any], Any]]):
             getter = self._of_entity(name)
         elif issubclass(kind, Row):
             getter = self._of_row(self._world.store.cells[kind.__name__].fields.get(name), name)
+        elif issubclass(kind, str) and issubclass(kind, SavedByReference):
+            getter = lambda row: vars(row).get(name)  # noqa: E731 - a table's row
         elif issubclass(kind, Mapping):
             getter = lambda value: value.get(name)  # noqa: E731
         elif name in getattr(kind, "_fields", ()) or (
@@ -114,6 +126,11 @@ class _Getters(dict[tuple[type, str], Callable[[Any], Any]]):
             return (lambda row: as_entity(row.eid)) if name == "eid" else _nothing
         if field.type == "json":
             return _json_reader(name)
+        if (refers := field.element.refers) and refers.table in self._tables:
+            rows = self._tables[refers.table]
+            if field.shape or field.item:
+                return lambda row: _as_rows(read(row).tolist(), rows)
+            return lambda row: _as_rows(read(row), rows)
         if field.element.type == "entity":
             return lambda row: _as_entities(read(row).tolist() if field.shape or field.item else read(row))
         return (lambda row: read(row).tolist()) if field.shape or field.item else read
@@ -134,6 +151,10 @@ def _json_reader(name: str) -> Callable[[Row], Any]:
 
 def _as_entities(value: Any) -> Any:
     return list(map(_as_entities, value)) if isinstance(value, list | tuple) else as_entity(value)
+
+
+def _as_rows(value: Any, rows: Mapping[str, Any]) -> Any:
+    return rows.get(value, value) if isinstance(value, str) else [_as_rows(each, rows) for each in value]
 
 
 def _nothing(value: Any) -> None:
@@ -176,9 +197,14 @@ class BoundField(NamedTuple):
 
     @property
     def field(self) -> Field | None:
-        """What describes the value, or each of its elements."""
-        found = table_of(self.holder).cell.fields.get(self.name) if self.in_world else None
-        return found and found.element
+        """What describes the value, or None if it is not in the world."""
+        field = table_of(self.holder).cell.fields.get(self.name) if self.in_world else None
+        depth = len(self.path)
+        if field is not None and field.item and depth:
+            field, depth = field.item, depth - 1
+        if field is not None and field.shape and depth:
+            return dataclasses.replace(field, shape=field.shape[depth:], default=None)
+        return field
 
     def inside(self, key: Any) -> "BoundField":
         return self._replace(path=(*self.path, key))
@@ -189,27 +215,32 @@ class BoundField(NamedTuple):
             value = fitted(value, field)
         elif not isinstance(self.holder, MutableMapping):
             raise error(f"{show(self.name)} cannot be written")
-        if not self.path:
-            setattr(self.holder, self.name, value) if self.in_world else self.holder.update(
-                {self.name: value}
-            )
+        if self.in_world and not self.path:
+            setattr(self.holder, self.name, value)
             return
+        keys = self.path if self.in_world else (self.name, *self.path)
         try:
-            inner = getattr(self.holder, self.name) if self.in_world else self.holder[self.name]
-            for key in self.path[:-1]:
+            inner = getattr(self.holder, self.name) if self.in_world else self.holder
+            for key in keys[:-1]:
                 inner = inner[key]
-            inner[self.path[-1]] = value
+            inner[keys[-1]] = value
         except (LookupError, TypeError):
             raise error(f"{show(self.name)} has nothing at {show(list(self.path))}") from None
 
 
 def fitted(value: Any, field: Field) -> Any:
     """A binding's value, as a field of this type takes it."""
-    if field.type == "entity" and not field.shape:
-        return int(value) if isinstance(value, int) else value or 0
+    if isinstance(value, list) and (field.item or field.shape):
+        inner = field.item or dataclasses.replace(field, shape=field.shape[1:], default=None)
+        return [fitted(each, inner) for each in value]
+    if field.type == "entity":
+        # A plain number from a client would be a guess at the server's ids.
+        if value and type(value) is not EntityId:
+            raise error(f"{show(value)} is not an entity", "Bind it to one.", field=field.path)
+        return int(value or 0)
     if field.type in INTEGER_TYPES and isinstance(value, float) and abs(value) < 2**64:
         return round(value)
-    if field.type == "str" and not field.shape and not isinstance(value, str | list):
+    if field.type == "str":
         return plain_text(value)
     return int(value) if type(value) is EntityId else value
 
@@ -218,6 +249,6 @@ def plain_text(value: Any) -> str:
     """A value as a label shows it. A float has no more digits than an f32 holds, and no ".0"."""
     if isinstance(value, float):
         return f"{value:.0f}" if value.is_integer() and abs(value) < 1e16 else f"{value:.7g}"
-    if isinstance(value, list):
+    if isinstance(value, list | tuple) and not isinstance(value, Color):
         return ", ".join(map(plain_text, value))
     return "" if value is None else str(value)

@@ -62,6 +62,8 @@ class InterfaceRegistry:
         """For a name in `do`, a function that takes the `PlayerSide` and then the action's arguments."""
         self.data: dict[str, Any] = {}
         """Values for bindings that never change and are everybody's, so the simulation has them too."""
+        self.tables: Mapping[str, Any] = {}
+        """Internal: the contents of the game's tables, by name."""
         self._specs: dict[str, dict[int, WidgetSpec]] = {}
 
     def __repr__(self) -> str:

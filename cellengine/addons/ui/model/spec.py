@@ -20,6 +20,7 @@ from cellengine.core.prefab.template import Prefab, parent_of
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import INTEGER_TYPES
 from cellengine.core.schema.json_value import FrozenJson
+from cellengine.core.schema.message import tr
 
 Failed = Callable[[str, CellEngineError], None]
 """Takes the name of a widget's field, and what is wrong with it."""
@@ -137,7 +138,8 @@ class WidgetSpec:
         """The lowest and the highest value of a bar or a slider."""
         field = (place := self.place(scope)) and place.field
         ends = []
-        for name, usual in (("min", 0), ("max", 1)):
+        full = field.default if field and is_number(field.default) and field.default > 1 else 1
+        for name, usual in (("min", 0), ("max", full if self.kind == "bar" else 1)):
             end = self.bindings[name].read(scope) if name in self.bindings else self.values[name]
             ends.append(next(each for each in (end, getattr(field, name, None), usual) if is_number(each)))
         return ends[0], max(ends)
@@ -163,7 +165,8 @@ class WidgetSpec:
             options = place.field.values
         if isinstance(options, Mapping):
             return [
-                (key if bound else _key(key), plain_text(text), not bound) for key, text in options.items()
+                (key if bound else _key(key), plain_text(_with_message(text)), not bound)
+                for key, text in options.items()
             ]
         return [(each, plain_text(each), False) for each in as_items(options)]
 
@@ -176,7 +179,14 @@ class WidgetSpec:
 
 
 def _given(value: Any) -> Given:
-    return template(value) if isinstance(value, str) else FixedValue(value)
+    return template(value) if isinstance(value := _with_message(value), str) else FixedValue(value)
+
+
+def _with_message(value: Any) -> Any:
+    """In a json field, `{tr: key}` is still a mapping."""
+    if isinstance(value, dict) and isinstance(value.get("tr"), str):
+        return tr(value["tr"], **{name: each for name, each in value.items() if name != "tr"})
+    return value
 
 
 def _key(text: str) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from cellengine.addons.ui import COMMAND
+from cellengine.addons.ui import COMMAND, WAITING
 from cellengine.addons.ui.model.cells import COMMAND_LENGTH, MOST_ENTITIES
 from cellengine.addons.ui.model.commands import WidgetCommands, event_of, pack, uses_effects
 from cellengine.addons.ui.model.expressions import expression
@@ -14,6 +14,7 @@ from cellengine.addons.ui.model.spec import Given
 from cellengine.addons.ui.view.screens import PlayerScreens
 from cellengine.addons.ui.view.widget import Widget
 from cellengine.core.errors import CellEngineError, CellEngineWarning, error, from_game_code, show, suggest
+from cellengine.core.schema.json_value import freeze
 
 _ROUND_TRIP = 1.0
 """For how many seconds a client shows the player's choice before it believes the server again."""
@@ -77,8 +78,9 @@ class WidgetUse:
 
     @property
     def waiting(self) -> bool:
-        """Whether a command has been sent since the last tick."""
-        return self._sent_at == self._ticks()
+        """Whether a command has yet to be carried out."""
+        left = freeze(self._world.store.resources[WAITING].columns["commands"].cells[0])
+        return self._sent_at == self._ticks() or left.text != b"[]"
 
     def sound(self, name: str) -> None:
         """Play one of the theme's sounds, if the game has the plugin for that."""
@@ -173,19 +175,14 @@ class WidgetUse:
             raise error("its command is too large", "Give its event fewer or shorter values.")
         if not world.is_replica:
             world.input.send_event(COMMAND, {"data": data, "entities": entities})
-        elif self._is_clients_own(command[1][0][1] if command[1][0][0] is None else 0):
+            return
+        (screen, key, _), client = command[1][0], world.client()
+        if client and screen is None and not client.net_id_of(int(key)):
             # The server has no such widget. The event reaches it only if it is one of the game's commands.
-            WidgetCommands(world, self._screens.registry, None).carry_out(
-                self._screens.reader.player, data, entities
-            )
+            WidgetCommands(world, self._screens.registry, None).carry_out(client.player, data, entities)
             world.store.event_bus.notify_subscribers()
-        elif (client := world.client()) and client.connected:
+        elif client and client.connected:
             client.command(COMMAND, data=data, entities=entities)
-
-    def _is_clients_own(self, entity: int) -> bool:
-        return bool(entity) and not (
-            self._world.has(int(entity), "net_remote") or self._world.has(int(entity), "net_owner")
-        )
 
     def frame(self, seconds: float) -> None:
         self._time += seconds
@@ -194,7 +191,9 @@ class WidgetUse:
 
     def expire(self) -> None:
         """Show the bound value again in the widgets whose commands have had their time."""
-        now = self._time if self._world.is_replica else self._ticks()
+        if not self._pending:
+            return
+        now = self._time if self._world.is_replica else -0.5 if self.waiting else self._ticks()
         for widget in [each for each, end in self._pending.items() if now > end]:
             del self._pending[widget]
             widget.pending = None

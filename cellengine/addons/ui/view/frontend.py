@@ -10,6 +10,7 @@ from cellengine.draw.draw_list import DrawList
 from cellengine.draw.frontend import Frontend, PlayerEvent
 from cellengine.draw.player_side import PlayerSide
 
+_HURRY = ("mouse_left", "enter", "kp_enter", "space", "pad_a")
 _PAD_DELAY, _PAD_PERIOD = 0.4, 0.09
 
 
@@ -66,6 +67,8 @@ class InterfaceFrontend(Frontend):
         elif kind == "release":
             self._held = None if self._held and self._held[0] == button else self._held
             session.mouse.release() if button == "mouse_left" else session.keys.key_released()
+        elif kind == "press" and button in _HURRY and session.finish_revealing():
+            taken = True
         elif button.startswith(("mouse_", "wheel_")):
             taken = session.mouse.press(button)
         elif button:
@@ -88,7 +91,7 @@ class InterfaceFrontend(Frontend):
         if side.window is None:
             self.update()  # Nothing may draw it.
         # What the player does under a dialog that pauses the game takes one tick.
-        if session.use.waiting and side.pauses and side.paused and side.loop and not side.loop.paused:
+        if side.pauses and side.paused and side.loop and not side.loop.paused and session.use.waiting:
             side.loop.step()
 
     def draw(self, draw_list: DrawList) -> None:

@@ -80,6 +80,7 @@ class ScreenLayout:
         scroll = widget.scroll + (kept.y + widget.skipped - before if kept and widget.scroll else 0)
         widget.scroll = widget.scroll_range if widget.following else min(max(scroll, 0), widget.scroll_range)
         if had_bar != (widget.scroll_range > 0):
+            self._tree.reshaped = True
             self._tree.restyle(widget)
         if is_long:
             self._renew_rows(widget)

@@ -64,7 +64,9 @@ class Lettering:
         if (found := self._texts.get((markup, style))) is None:
             if len(self._texts) > _MOST_TEXTS:
                 self._texts.clear()
-            layout = self.assets.typesetter.layout(self._translated(markup)[: limits.TEXT_LENGTH], style)
+            layout = self.assets.typesetter.layout(
+                self.assets.shown(markup, True)[: limits.TEXT_LENGTH], style
+            )
             sprites, scale = np.zeros(len(layout.textures), SPRITE), style.density
             boxes = layout.boxes.T if layout.density == scale else layout.boxes.T * (scale / layout.density)
             sprites["x"], sprites["y"], sprites["width"], sprites["height"] = boxes
@@ -76,12 +78,9 @@ class Lettering:
             found = self._texts[markup, style] = LaidOut(sprites, colored, *size, layout.order)
         return found
 
-    def _translated(self, markup: str) -> str:
-        return markup
-
     def plain(self, markup: str) -> str:
         """What a player reads."""
-        return parse_markup(self._translated(markup))[0]
+        return parse_markup(self.assets.shown(markup, True))[0]
 
     def carets(self, text: str, style: Style) -> dict[int, int]:
         """For a line of plain text: the x of the caret at each index between two graphemes, in order."""

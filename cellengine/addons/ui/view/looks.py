@@ -48,6 +48,11 @@ class WidgetPainter:
         if markup:
             x, y, width, height = area
             text = self._metrics.text(self._widget, markup, width if wrap else 1e9, align)
+            if self._widget.revealed < 1:
+                seen = text.order <= self._widget.revealed
+                text = text._replace(
+                    sprites=text.sprites[seen], colored=None if text.colored is None else text.colored[seen]
+                )
             self._brush.text(x + width * _ACROSS[align] // 2, y + (height - text.height) // 2, text, color)
 
     def label(self) -> None:

@@ -40,7 +40,7 @@ class InterfaceSession:
         self._caret, self._editor_scale = True, 0.0
         self._overlays: list[Overlay] | None = None
         self._assets = assets_of(side.world.game)
-        self._language = getattr(self._assets, "language", "")
+        self._language = self._assets.language
 
     def _actions(self) -> dict[str, Callable[..., object]]:
         screens = self.screens
@@ -79,16 +79,18 @@ class InterfaceSession:
     def update(self) -> None:
         """Bring everything up to date. It changes nothing in the world."""
         tree, attention, lettering = self._tree, self.attention, self._metrics.lettering
-        if lettering.full or self._language != getattr(self._assets, "language", ""):
-            self._language = getattr(self._assets, "language", "")
+        if lettering.full or self._language != self._assets.language:
+            self._language = self._assets.language
             self._start_afresh()
         if self.keys.typing_in is not None:
             self._typing["text"] = self.keys.typing_in.value
         self.screens.reader.clear()
         self.use.expire()
         self.screens.update()
-        if tree.needs_painting:
+        if tree.reshaped:
+            tree.reshaped = False
             attention.settle()
+        if tree.needs_painting:
             self._follow_field()
             self._compose()
             self.mouse.look()
@@ -115,8 +117,16 @@ class InterfaceSession:
         attention.still += seconds
         self.mouse.since_click += seconds
         self.use.frame(seconds)
+        if self._tree.revealing:
+            self._tree.reveal(seconds)
         if attention.editor and self._caret != (attention.still % (2 * _BLINK) < _BLINK):
             self._tree.repaint(attention.focus)
+
+    def finish_revealing(self) -> bool:
+        """Show all of the text that is appearing in a dialog. False if there is none."""
+        if hurries := any(label.layer is self.screens.modal for label in self._tree.revealing):
+            self._tree.reveal(1e9)
+        return hurries
 
     def _update_tooltip(self) -> None:
         attention, layout = self.attention, self.screens.layout

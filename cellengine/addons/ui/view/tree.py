@@ -32,6 +32,10 @@ class WidgetTree:
         self.appeared: list[Widget] = []
         """The widgets with `focus` that have come into view, for whoever keeps the focus to take."""
         self.needs_survey = self.needs_layout = self.needs_painting = False
+        self.reshaped = False
+        """Whether the widgets that can have the focus may have changed, for whoever keeps it to clear."""
+        self.revealing: set[Widget] = set()
+        """The labels whose letters are still appearing."""
         self._polls: list[tuple[Read, BindingScope]] = []
         self._owners: list[Widget] = []
         self._values: list[Any] = []
@@ -90,6 +94,16 @@ class WidgetTree:
         for widget in filter(None, widgets):
             widget.picture, self.needs_painting = None, True
 
+    def reveal(self, seconds: float) -> None:
+        for label in self.revealing:
+            letters = len(self.metrics.lettering.plain(label.text))
+            label.revealed = min(
+                label.revealed + seconds * label.spec.values["reveal"] / max(letters, 1), 1.0
+            )
+            label.revealed = label.revealed if label.spec.values["reveal"] else 1.0
+            self.repaint(label)
+        self.revealing = {label for label in self.revealing if label.alive and label.revealed < 1}
+
     def poll(self) -> None:
         if not self.needs_survey:
             values = [read(scope) for read, scope in self._polls]
@@ -135,12 +149,12 @@ class WidgetTree:
         old = [each for each in self.layers if each in raised]
         self.layers = [each for each in layers if each not in raised] + old
         self.layers += [each for each in raised if each not in old]
-        self.needs_survey, self.needs_layout = False, True
+        self.needs_survey, self.needs_layout, self.reshaped = False, True, True
 
     def refresh(self, widget: Widget, *, deep: bool = False) -> None:
         """Read a widget's bindings again. With `deep`, also those of all that is in it."""
         spec, scope = widget.spec, widget.scope
-        if (shown := spec.holds("shown", scope)) != widget.shown:
+        if appears := (shown := spec.holds("shown", scope)) != widget.shown:
             widget.shown, self.needs_survey, deep = shown, True, True
             self.restyle(widget)
             if shown:
@@ -151,9 +165,13 @@ class WidgetTree:
             return
         enabled = (widget.parent is None or widget.parent.enabled) and spec.holds("enabled", scope)
         deep |= enabled != widget.enabled
-        before = _looks(widget)
+        before, text, reachable = _looks(widget), widget.text, (widget.enabled, bool(widget.tooltip))
         widget.enabled, widget.selected = enabled, spec.holds("selected", scope, otherwise=False)
         self._read_content(widget)
+        self.reshaped |= reachable != (enabled, bool(widget.tooltip))
+        if spec.values.get("reveal") and (widget.text != text or appears):
+            widget.revealed = 0.0
+            self.revealing.add(widget)
         if _looks(widget) != before or widget.content[0] < 0:
             self.repaint(widget)
             self._measure(widget)

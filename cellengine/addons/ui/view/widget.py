@@ -40,6 +40,8 @@ class Widget:
         self.watched: list[Expression] = []
         self.text = self.tooltip = self.texture = self.color = ""
         """`text` and `tooltip` are markup."""
+        self.revealed = 1.0
+        """The share of a label's text that has appeared."""
         self.value: Any = None
         self.ends: tuple[float, float] = (0, 1)
         self.options: list[tuple[Any, str]] = []
