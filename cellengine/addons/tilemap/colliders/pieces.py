@@ -14,7 +14,7 @@ from cellengine.addons.tilemap import NUMBER
 from cellengine.addons.tilemap.colliders.cutting import convex_parts, hull
 from cellengine.addons.tilemap.pictures import fit, picture, table
 from cellengine.addons.tilemap.tiled.model import MapObject, TiledMap
-from cellengine.addons.tilemap.tiled.outline import Outline, Pair
+from cellengine.addons.tilemap.tiled.outline import Pair, TileOutline
 from cellengine.addons.tilemap.tiled.palette import FLAGS
 from cellengine.addons.tilemap.tiled.tileset import Tileset
 from cellengine.core.schema.polygon import polygon_fault
@@ -92,7 +92,7 @@ def rectangle(left: float, top: float, right: float, bottom: float) -> Piece:
     return Piece(((left, top), (right, top), (right, bottom), (left, bottom)))
 
 
-def pieces_of(shape: Outline | MapObject, most: int) -> list[Piece]:
+def pieces_of(shape: TileOutline | MapObject, most: int) -> list[Piece]:
     """A shape's pieces, from its position and before its rotation. Raises CellEngineError."""
     width, height = shape.width, shape.height
     if shape.shape == "polygon":
@@ -111,7 +111,7 @@ def pieces_of(shape: Outline | MapObject, most: int) -> list[Piece]:
     return [Piece(((x, y), *(ends if abs(y) >= abs(x) else ends[::-1])), half / radius)]
 
 
-def on_tile(shape: Outline, tileset: Tileset, height: int) -> PlaneMap:
+def on_tile(shape: TileOutline, tileset: Tileset, height: int) -> PlaneMap:
     """From a shape's own pixels to those of its tile's picture, which is `height` high."""
     grid, top = PlaneMap(1, 0, 0, 1), 0
     if tileset.isometric_grid:

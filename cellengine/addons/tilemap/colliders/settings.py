@@ -16,7 +16,7 @@ from cellengine.addons.tilemap.colliders.pieces import (
 from cellengine.addons.tilemap.layout import STAGGER_X
 from cellengine.addons.tilemap.overrides import Overrides
 from cellengine.addons.tilemap.tiled.model import MapObject, TiledLayer, TiledMap
-from cellengine.addons.tilemap.tiled.outline import Outline, Pair
+from cellengine.addons.tilemap.tiled.outline import Pair, TileOutline
 from cellengine.addons.tilemap.tiled.properties import Properties, Property, merged
 from cellengine.addons.tilemap.tiled.tileset import Tile
 from cellengine.core.errors import CellEngineError
@@ -121,7 +121,7 @@ def tile_shapes(
             )
 
 
-def checked_pieces(overrides: Overrides, shape: Outline | MapObject, file: Path) -> list[Piece]:
+def checked_pieces(overrides: Overrides, shape: TileOutline | MapObject, file: Path) -> list[Piece]:
     """A shape's pieces, or none and a problem in the report."""
     try:
         return pieces_of(shape, overrides.cell_files.cells["collider"].fields["points"].capacity)

@@ -11,7 +11,7 @@ Pair = tuple[float, float]
 _SHAPES = ("ellipse", "capsule", "point", "polygon", "polyline", "text")
 
 
-class Outline(NamedTuple):
+class TileOutline(NamedTuple):
     """One shape, in pixels of its tile. `rotation` is in degrees, about (x, y)."""
 
     line: int
@@ -26,12 +26,12 @@ class Outline(NamedTuple):
     properties: Properties
 
 
-def read_outlines(tile: Element) -> tuple[Outline, ...]:
+def read_outlines(tile: Element) -> tuple[TileOutline, ...]:
     """Raises CellEngineError."""
     return tuple(_outline(each) for group in tile.all("objectgroup") for each in group.all("object"))
 
 
-def _outline(own: Element) -> Outline:
+def _outline(own: Element) -> TileOutline:
     base = own
     if own.get("template", ""):
         base = read_document(own.existing("template"), "template").first("object") or own
@@ -39,7 +39,7 @@ def _outline(own: Element) -> Outline:
     width, height, rotation = (
         (own if name in own.attributes else base).number(name, 0) for name in ("width", "height", "rotation")
     )
-    return Outline(
+    return TileOutline(
         own.line,
         own.kind or base.kind,
         shape.tag if shape else "rectangle",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cellengine.addons.tilemap.tiled.element import Element
 from cellengine.addons.tilemap.tiled.images import ImageFile, read_image
-from cellengine.addons.tilemap.tiled.outline import Outline, read_outlines
+from cellengine.addons.tilemap.tiled.outline import TileOutline, read_outlines
 from cellengine.addons.tilemap.tiled.properties import Properties, read_properties
 from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, Problem
@@ -40,7 +40,7 @@ class Tile:
     region: ImageRegion | None = None
     fault: Problem | None = None
     """What keeps it from being drawn."""
-    outlines: tuple[Outline, ...] = ()
+    outlines: tuple[TileOutline, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
