@@ -17,7 +17,7 @@ from cellengine.core.errors import CellEngineError, error
 
 MOST_IN_MEMORY = 500_000
 """A file with more frames than this, about ten seconds, is streamed."""
-_PIECE = 16_384
+_PIECE, _LONGEST_OGG_PAGE = 16_384, 65_307
 _SIZE_UNKNOWN = 0x7FFF0000
 """A program that writes a WAV to a pipe gives it at least this size."""
 _EXPORT = "Export it again, as WAV, Ogg Vorbis, MP3 or FLAC."
@@ -88,8 +88,8 @@ class SoundFile:
 
     def verify(self) -> None:
         """Decode all of it. Raises CellEngineError if part is missing."""
-        if (missing := _missing_bytes(self.path)) > 1000:  # Some programs count the header wrongly.
-            raise error(f"the file is cut short: it lacks its last {missing:,} bytes", _EXPORT)
+        if _is_cut_short(self.path):
+            raise error("the file is cut short", "Copy or export it again.")
         frames = self.frames if self.samples is not None else SoundDecoder(self.path).count_rest()
         if frames < self.stated_frames - self.rate // 20:
             cause = (
@@ -117,12 +117,16 @@ def _stated_frames(path: Path) -> int:
     return 0
 
 
-def _missing_bytes(path: Path) -> int:
-    """How much shorter a WAV is than it says, which its decoder passes over."""
+def _is_cut_short(path: Path) -> bool:
+    """Whether a WAV or an Ogg file stops in the middle, which their decoders pass over."""
     with path.open("rb") as file:
-        head = file.read(8)
-    size = int.from_bytes(head[4:], "little") if head.startswith(b"RIFF") else 0
-    return size + 8 - path.stat().st_size if size < _SIZE_UNKNOWN else 0
+        head, size = file.read(8), file.seek(0, os.SEEK_END)
+        file.seek(max(size - _LONGEST_OGG_PAGE, 0))
+        page = file.read().rpartition(b"OggS")[2]
+    if head.startswith(b"OggS"):  # Byte 22 after the mark counts the sizes that follow it.
+        return len(page) < 23 or len(page) < 23 + page[22] + sum(page[23 : 23 + page[22]])
+    stated = int.from_bytes(head[4:], "little") if head.startswith(b"RIFF") else 0
+    return size + 1000 < stated < _SIZE_UNKNOWN  # Some programs count the header wrongly.
 
 
 def _refusal(path: Path) -> CellEngineError:

@@ -100,7 +100,8 @@ class Mixer:
         for word, array in self._arrays.items():
             words[word] = array.ctypes.data
         words[native.SLOTS], words[native.LOCK] = slots, self._lock
-        words[[native.TRY_LOCK, native.UNLOCK]] = [ctypes.cast(f, _WORD).value for f in (_acquire, _release)]
+        for word, function in (native.TRY_LOCK, _acquire), (native.UNLOCK, _release):
+            words[word] = ctypes.cast(function, _WORD).value or 0
         words[native.READ_FRAMES] = c_address(ffi.addressof(lib, "ma_decoder_read_pcm_frames"))
         words[native.SEEK_FRAME] = c_address(ffi.addressof(lib, "ma_decoder_seek_to_pcm_frame"))
         words.view(np.float64)[[native.LIMIT, native.LIMIT_SUM]] = 1, native.LOOK_AHEAD

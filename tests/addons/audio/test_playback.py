@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 
 import cellengine
+from cellengine.tools.inspector.timeline import Timeline
 
 CONFIG = """
     name: t
@@ -239,6 +240,14 @@ def test_a_rollback_repeats_nothing_and_disturbs_nothing(game, listen):
         return listen(world, 40, step=step).samples
 
     assert np.array_equal(run(True), run(False))
+
+
+def test_the_inspectors_timeline_repeats_nothing(world, listen):
+    world.spawn_many(None, 2, bell={"at": [8, 20]})
+    timeline = Timeline(loop := cellengine.Loop(world))
+    timeline.watching = True
+    assert blips(listen(world, 40, {15: lambda: timeline.scrub(3)}, loop.step)) == [8, 20]
+    assert world.tick == 28 and [each["event"] for each in timeline.events()] == ["play_sound"] * 2
 
 
 def test_a_sound_that_only_the_corrected_past_has_is_played_late(world, listen):
