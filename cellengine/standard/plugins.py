@@ -106,6 +106,18 @@ def _tables() -> type[Plugin]:
     return TablesPlugin
 
 
+def _settings() -> type[Plugin]:
+    from cellengine.addons.settings.plugin import SettingsPlugin
+
+    return SettingsPlugin
+
+
+def _menus() -> type[Plugin]:
+    from cellengine.addons.menus.plugin import MenusPlugin
+
+    return MenusPlugin
+
+
 ALWAYS_ON: Mapping[str, type[Plugin]] = {
     "basics": Basics,
     "draw": StandardDrawing,
@@ -117,7 +129,13 @@ ALWAYS_ON: Mapping[str, type[Plugin]] = {
     "pools": PoolsPlugin,
     "networking": Networking,
 }
-OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {"tables": _tables, "audio": _audio, "ui": _ui}
+OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {
+    "tables": _tables,
+    "audio": _audio,
+    "ui": _ui,
+    "settings": _settings,
+    "menus": _menus,
+}
 """The standard plugins that a game must list, each as a function that imports and returns its class."""
 
 

@@ -65,6 +65,8 @@ class Loop:
         """The player's saves, to list, write, load and delete."""
         self.tools: list[Tool] = []
         """Internal: change it with `add_tool` and `remove_tool`."""
+        self.has_tick_limit = False
+        """Internal: whether it was last asked to play for a number of ticks, which no menu should hold up."""
         self.window: GameWindow | None = None
         """Internal: the window, while the loop plays in one."""
         self.timestep = Timestep(world.game.tick_rate, MAX_FRAME)
@@ -220,6 +222,7 @@ class Loop:
     def run_in_real_time(self, ticks: int | None = None, window: Renderer | None = None) -> None:
         """Internal: like `play`, with no window or in one that the caller opens and closes."""
         end = self.ticks_run + tick_limit(ticks)
+        self.has_tick_limit = ticks is not None
         self.window = shown = None if window is None else GameWindow(self.world, window)
         try:
             with delaying_ctrl_c(self.stop):

@@ -57,6 +57,12 @@ def add_listed(plugins: Plugins, game: Path, document: MappingNode, report: Repo
     for item in listed.values():
         modules = plugins.modules.get(item.name, {})
         item.kind = _class_of(item.folder, modules, report) if item.folder else plugins.optional[item.name]()
+    waiting = list(listed.values())
+    for item in waiting:  # A standard plugin comes with whatever requires it.
+        for name in names(item.kind.requires):
+            if name in plugins.optional and name not in listed:
+                listed[name] = _Listed(name, item.line, kind=plugins.optional[name]())
+                waiting.append(listed[name])
     if len(report.problems) == before:
         for item in _in_order(listed, [plugin.name for plugin in plugins], report):
             plugins.listed.append(plugins.add(item.name, item.kind, item.folder))

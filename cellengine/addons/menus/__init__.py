@@ -1,0 +1,1 @@
+"""Standard title, pause, options, controls, save and credits screens."""

@@ -1,0 +1,61 @@
+"""Attaches the standard menus: the `menus` section, and what their prefabs bind to and do."""
+
+from functools import partial
+from typing import Any
+
+import pydantic
+
+from cellengine.addons.menus.frontend import ACTIONS, PAUSE, MenuFrontend
+from cellengine.addons.ui.model.expressions import template
+from cellengine.core.errors import CellEngineError
+from cellengine.core.plugin.check import Check
+from cellengine.core.plugin.draft import GameDraft
+from cellengine.core.plugin.plugin import Plugin
+from cellengine.draw.plugin import Drawing
+
+
+class MenuOptions(pydantic.BaseModel):
+    """The `menus` section of game.yaml."""
+
+    title_screen: bool = True
+    logo: str = ""
+    backdrop: str = ""
+    subtitle: str = ""
+    credits: tuple[str, ...] = ()
+    start: str = ""
+    random_seed: bool = False
+    slots: int = pydantic.Field(3, ge=0, le=99)
+    summary: str = ""
+    keys: tuple[str, ...] = ("escape", "pad_start")
+
+
+class MenusPlugin(Plugin):
+    requires = ["draw", "input", "tables", "ui", "settings"]
+    sections = {"menus": MenuOptions}
+
+    def configure(self, draft: GameDraft) -> None:
+        ui: Any = self.plugins.named("ui")
+        options, registry = self.settings["menus"], ui.registry
+        registry.sources["menu"] = lambda side: side.frontend(MenuFrontend).source
+        registry.actions |= {name: partial(_act, name) for name in ACTIONS}
+        for key in options.keys:
+            registry.keys.setdefault(key, PAUSE)
+        try:
+            template(options.summary)
+            if options.start:
+                draft.catalog.find(options.start)
+        except CellEngineError as failure:
+            draft.report.absorb(failure, draft.document.lines["menus"], "menus")
+
+    def frontend(self, side: Any) -> Any:
+        return MenuFrontend(side)
+
+    def check(self, check: Check) -> None:
+        for key in ("logo", "backdrop"):
+            if name := getattr(self.settings["menus"], key):
+                with check.catching(f"menus.{key}"):
+                    self.plugins.of(Drawing).assets.size(name)
+
+
+def _act(name: str, side: Any, *arguments: Any) -> None:
+    getattr(side.frontend(MenuFrontend), name)(*arguments)

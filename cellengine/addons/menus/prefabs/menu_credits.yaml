@@ -1,0 +1,9 @@
+cells:
+  dialog: {pause: true}
+children:
+  - cells: {label: {text: "{menu.title}", style: title}}
+  - name: lines
+    cells: {list: {items: menu.credits}}
+    children:
+      - cells: {label: {text: "{item}", align: center}}
+  - {name: back, cells: {button: {text: {tr: menu.back}, do: close, focus: true}}}

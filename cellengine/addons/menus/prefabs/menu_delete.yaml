@@ -1,0 +1,9 @@
+cells:
+  dialog: {pause: true}
+children:
+  - cells: {label: {text: {tr: menu.delete_question}, style: heading, align: center}}
+  - cells: {label: {text: "{item.summary or item.text}", style: muted, align: center}}
+  - cells: {row: {}}
+    children:
+      - {name: confirm, cells: {button: {text: {tr: menu.delete}, style: danger, do: close; delete_save(item.name), grow: 1}}}
+      - {name: back, cells: {button: {text: {tr: menu.back}, do: close, focus: true, grow: 1}}}

@@ -1,0 +1,5 @@
+cells:
+  dialog: {pause: true}
+children:
+  - cells: {label: {text: "{menu.question}", style: heading, align: center}}
+  - cells: {label: {text: {tr: menu.escape_cancels}, style: muted, align: center}}
