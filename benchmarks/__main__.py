@@ -27,6 +27,7 @@ SUITES = (
     "save",
     "collision",
     "drawing",
+    "interface",
     "audio",
     "grid",
     "colony",

@@ -40,7 +40,7 @@ class WorldReader(dict[str, Any]):
     def __init__(self, world: BaseWorld, player: int, sources: Mapping[str, Any]) -> None:
         self.world, self.player, self.sources = world, player, sources
         self.avatar: Callable[[], int] = self._owned_avatar
-        self.getters = _Getters(world, sources.get(TABLES, {}))
+        self.getters: Any = _Getters(world, sources.get(TABLES, {}))
         self._queries: dict[tuple[str, ...], tuple[Any, bytes, list[EntityId]]] = {}
 
     def __missing__(self, name: str) -> Any:

@@ -48,6 +48,7 @@ class Attention:
         if (old := getattr(self, role)) is not widget:
             setattr(self, role, widget)
             self._tree.repaint(old, widget, *((self.hover, self.focus) if role == "carried" else ()))
+            self._tree.needs_painting |= role == "carried"
             self.still = 0.0
 
     def give_focus(self, widget: Widget | None, *, reveal: bool = True) -> None:

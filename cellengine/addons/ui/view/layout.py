@@ -22,7 +22,7 @@ class ScreenLayout:
             return
         self._flex.restyle(self._screen, {"width": size[0], "height": size[1]})
         rescaled, self.size, self._metrics.scale = scale != self._metrics.scale, size, scale
-        self._tree.needs_layout = True
+        self._tree.needs_layout = self._tree.needs_painting = True
         for root in (*self._tree.roots, *self.floating) if rescaled else ():
             self._tree.restyle(root, deep=True)
             self._tree.refresh(root, deep=True)
@@ -34,7 +34,7 @@ class ScreenLayout:
                 tree.survey()
             if not tree.needs_layout:
                 return
-            tree.needs_layout, tree.needs_painting = False, True
+            tree.needs_layout = False
             layers = [*tree.layers, *self.floating]
             self._flex.set_children(self._screen, [layer.node for layer in layers])
             self._flex.compute(self._screen, *self.size)
@@ -49,7 +49,9 @@ class ScreenLayout:
             x = left + across * (outer_width - width - left - right)
             y = top + down * (outer_height - height - top - bottom)
         values, scale = widget.spec.values, self._metrics.scale
-        widget.x, widget.y = round(x + values["x"] * scale), round(y + values["y"] * scale)
+        place = round(x + values["x"] * scale), round(y + values["y"] * scale), width, height
+        if place != (widget.x, widget.y, widget.width, widget.height):
+            widget.x, widget.y, self._tree.needs_painting = *place[:2], True
         if width != widget.width or height != widget.height:
             widget.width, widget.height, widget.picture, widget.unsettled = width, height, None, True
         if widget.unsettled:
@@ -72,7 +74,7 @@ class ScreenLayout:
             widget.pitch = widget.pitch or max((end - top + self._metrics.gap(widget)) // lines, 1)
             after = (-(-len(widget.items) // columns) - widget.first // columns - lines) * widget.pitch
         widget.skipped = widget.first // columns * widget.pitch
-        had_bar = widget.scroll_range > 0
+        had_bar, self._tree.needs_painting = widget.scroll_range > 0, True
         widget.scroll_range, widget.picture = (
             max(widget.skipped + end + after + bottom - widget.height, 0),
             None,
@@ -93,7 +95,7 @@ class ScreenLayout:
         """Returns whether the list has moved."""
         before, widget.scroll = widget.scroll, min(max(round(scroll), 0), widget.scroll_range)
         widget.following = widget.spec.values["follow"] and widget.scroll == widget.scroll_range
-        self._tree.repaint(widget)
+        widget.picture, self._tree.needs_painting = None, True
         if len(widget.items) > WHOLE_LIST:
             self._renew_rows(widget)
             self.settle()

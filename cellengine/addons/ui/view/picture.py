@@ -34,14 +34,29 @@ class ScreenPicture:
         self._parts: list[tuple[Box, list[Stamp]]] = []
         self._made: list[tuple[tuple[Box, list[Stamp]], Overlay]] = []
         self._hits: list[tuple[Widget, int, int, Box]] = []
+        self._places: dict[Widget, tuple[int, int]] = {}
+        """For each widget whose sprites are one stamp: its part, and its place in that."""
         self._noting = True
+
+    def patch(self, widgets: Iterable[Widget]) -> bool:
+        """Paint these again where they are. False if that takes a new `compose`."""
+        for widget in widgets:
+            if widget not in self._places:
+                return False
+            sprites, clipped = widget.picture = widget.picture or self._paint(widget)
+            part, at = self._places[widget]
+            clip, stamps = self._parts[part]
+            if clipped or not sprites:
+                return False
+            self._parts[part] = clip, [*stamps[:at], (sprites, *stamps[at][1:]), *stamps[at + 1 :]]
+        return True
 
     def compose(
         self, size: tuple[int, int], layers: Iterable[Widget], floating: Iterable[tuple[Widget, int, int]]
     ) -> None:
         """Each of `floating` is drawn last, at a point, and is never under the pointer."""
         screen = (0, 0, *size)
-        self._parts, self._hits, self._noting = [], [], True
+        self._parts, self._hits, self._places, self._noting = [], [], {}, True
         for layer in layers:
             if layer.kind == "dialog":
                 brush = Brush(self._metrics, {})
@@ -64,6 +79,8 @@ class ScreenPicture:
                 widget.picture = self._paint(widget)
             sprites, clipped = widget.picture
             self._stamp(clip, sprites, x, y)
+            if sprites and not clipped and self._noting:
+                self._places[widget] = len(self._parts) - 1, len(self._parts[-1][1]) - 1
             if clipped:
                 _, right, _, left = widget.padding
                 self._stamp(

@@ -1,6 +1,7 @@
 """Which widgets a player has: the world's, the screens that game.yaml lists, and those that were opened."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from cellengine.addons.ui.model.reading import BindingScope, WorldReader, as_entity
@@ -10,6 +11,7 @@ from cellengine.addons.ui.view.layout import ScreenLayout
 from cellengine.addons.ui.view.lettering import Lettering
 from cellengine.addons.ui.view.metrics import WidgetMetrics
 from cellengine.addons.ui.view.tree import WidgetTree
+from cellengine.addons.ui.view.watch import BindingWatch
 from cellengine.addons.ui.view.widget import OpenScreen, Widget
 from cellengine.addons.ui.view.world_widgets import WorldWidgets
 from cellengine.core.errors import error, show, suggest
@@ -32,7 +34,9 @@ class PlayerScreens:
             self.reader.avatar = lambda: client.avatar if (client := self.world.client()) else 0
         self.scope = BindingScope(self.reader, {})
         self.metrics = WidgetMetrics(registry.theme, Lettering(assets_of(self.world.game)))
-        self.tree = WidgetTree(self.metrics, self.plain_spec)
+        self.tree = WidgetTree(
+            self.metrics, self.plain_spec, partial(BindingWatch, self.reader, frozenset(registry.data))
+        )
         self.layout = ScreenLayout(self.tree)
         self.opened: list[OpenScreen] = []
         """From the first that was opened to the last."""

@@ -90,12 +90,12 @@ class InterfaceSession:
         if tree.reshaped:
             tree.reshaped = False
             attention.settle()
-        if tree.needs_painting:
+        if tree.needs_painting or tree.repainted:
             self._follow_field()
             self._compose()
             self.mouse.look()
         self._update_tooltip()
-        if tree.needs_painting:
+        if tree.needs_painting or tree.repainted:
             self._compose()
 
     def _start_afresh(self) -> None:
@@ -179,8 +179,10 @@ class InterfaceSession:
             carried.picture = picture
 
     def _compose(self) -> None:
-        self._tree.needs_painting, self._overlays = False, None
-        self.picture.compose(self.screens.layout.size, self._tree.layers, self._floating())
+        tree, floats = self._tree, self._tip or self.attention.carried
+        if tree.needs_painting or floats or not self.picture.patch(tree.repainted):
+            self.picture.compose(self.screens.layout.size, tree.layers, self._floating())
+        tree.needs_painting, tree.repainted, self._overlays = False, [], None
 
     def _paint(self, widget: Widget) -> tuple[bytes, bytes]:
         attention, look = self.attention, widget.style

@@ -1,18 +1,18 @@
 """The widgets on a player's screen, kept in step with their bindings.
 
-Each frame reads every binding once, and compares the values with the last frame's. Only a widget whose values
-differ is looked at again, so a still screen costs no layout and no painting.
+Only a widget whose bindings have changed is looked at again, so a still screen costs no layout or painting.
 """
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from cellengine.addons.ui.model.expressions import Read, quoted
+from cellengine.addons.ui.model.expressions import quoted
 from cellengine.addons.ui.model.reading import BindingScope, plain_text
-from cellengine.addons.ui.model.spec import WidgetSpec, as_items, is_number
+from cellengine.addons.ui.model.spec import WidgetSpec, is_number
 from cellengine.addons.ui.view.flex import FlexTree
 from cellengine.addons.ui.view.metrics import WidgetMetrics
+from cellengine.addons.ui.view.watch import BindingWatch, Watched
 from cellengine.addons.ui.view.widget import LISTS, OpenScreen, Widget
 
 _MEASURED = ("label", "image", "bar", "button", "toggle", "slider", "choice", "text_field")
@@ -23,7 +23,13 @@ WHOLE_LIST = 120
 class WidgetTree:
     """`plain` makes the spec of a widget that no prefab has, from its kind and fields."""
 
-    def __init__(self, metrics: WidgetMetrics, plain: Callable[..., WidgetSpec]) -> None:
+    def __init__(
+        self,
+        metrics: WidgetMetrics,
+        plain: Callable[..., WidgetSpec],
+        make_watch: Callable[[list[Watched]], BindingWatch],
+    ) -> None:
+        self._make_watch = make_watch
         self.metrics, self._plain, self.flex = metrics, plain, FlexTree()
         self.roots: list[Widget] = []
         self.layers: list[Widget] = []
@@ -32,13 +38,15 @@ class WidgetTree:
         self.appeared: list[Widget] = []
         """The widgets with `focus` that have come into view, for whoever keeps the focus to take."""
         self.needs_survey = self.needs_layout = self.needs_painting = False
+        """`needs_painting` says that something has moved, so that the picture must be put together anew."""
+        self.repainted: list[Widget] = []
+        """The widgets that look different where they are."""
         self.reshaped = False
         """Whether the widgets that can have the focus may have changed, for whoever keeps it to clear."""
         self.revealing: set[Widget] = set()
         """The labels whose letters are still appearing."""
-        self._polls: list[tuple[Read, BindingScope]] = []
+        self._watch = make_watch([])
         self._owners: list[Widget] = []
-        self._values: list[Any] = []
 
     def add_root(self, spec: WidgetSpec, scope: BindingScope, screen: OpenScreen | None) -> Widget:
         root = self.make(spec, None, scope)
@@ -66,7 +74,7 @@ class WidgetTree:
 
     def restyle(self, widget: Widget, *, deep: bool = False) -> None:
         """Its spec, the scale or whether it is shown has changed."""
-        widget.style, widget.picture = self.metrics.style_of(widget), None
+        widget.style, widget.picture, self.needs_painting = self.metrics.style_of(widget), None, True
         widget.placing = _placing(widget)
         self.flex.restyle(widget.node, self.metrics.flex_box(widget))
         self.unsettle(widget)
@@ -92,7 +100,8 @@ class WidgetTree:
 
     def repaint(self, *widgets: Widget | None) -> None:
         for widget in filter(None, widgets):
-            widget.picture, self.needs_painting = None, True
+            widget.picture = None
+            self.repainted.append(widget)
 
     def reveal(self, seconds: float) -> None:
         for label in self.revealing:
@@ -106,13 +115,7 @@ class WidgetTree:
 
     def poll(self) -> None:
         if not self.needs_survey:
-            values = [read(scope) for read, scope in self._polls]
-            if values == self._values:
-                return
-            pairs = zip(self._owners, values, self._values, strict=True)
-            changed = dict.fromkeys(owner for owner, now, before in pairs if now != before)
-            self._values = values
-            for widget in changed:
+            for widget in dict.fromkeys(self._owners[at] for at in self._watch.changed()):
                 if widget.alive:
                     self.refresh(widget)
         else:
@@ -123,15 +126,14 @@ class WidgetTree:
 
     def survey(self) -> None:
         """List what is shown, and the bindings to watch."""
-        self._polls, self._owners, self.shortcuts, layers = [], [], [], list[Widget]()
+        self._owners, self.shortcuts, layers, watched = [], [], list[Widget](), list[Watched]()
 
         def visit(widget: Widget) -> None:
             spec = widget.spec
             condition = [spec.bindings["shown"]] if "shown" in spec.bindings else []
             widget.watched = spec.polled + condition
             for each in widget.watched if widget.shown else condition:
-                is_items = each is spec.bindings.get("items")
-                self._polls.append((partial(_copied, each.read) if is_items else each.read, widget.scope))
+                watched.append((each, widget.scope, each is spec.bindings.get("items")))
                 self._owners.append(widget)
             if widget.shown:
                 if widget.parent is None or widget.kind == "dialog":
@@ -143,13 +145,14 @@ class WidgetTree:
 
         for root in self.roots:
             visit(root)
-        self._values = [read(scope) for read, scope in self._polls]
+        self._watch = self._make_watch(watched)
         # Dialogs and opened screens are over the rest, in the order in which they came.
         raised = [each for each in layers if each.kind == "dialog" or (each.screen and each.screen.opened)]
         old = [each for each in self.layers if each in raised]
         self.layers = [each for each in layers if each not in raised] + old
         self.layers += [each for each in raised if each not in old]
-        self.needs_survey, self.needs_layout, self.reshaped = False, True, True
+        self.needs_survey = False
+        self.needs_layout = self.needs_painting = self.reshaped = True
 
     def refresh(self, widget: Widget, *, deep: bool = False) -> None:
         """Read a widget's bindings again. With `deep`, also those of all that is in it."""
@@ -282,11 +285,6 @@ def _repeats(row: Widget, specs: list[WidgetSpec]) -> bool:
 
 def _shown_below(widget: Widget) -> list[Widget]:
     return [each for child in widget.children if child.shown for each in child.tree()]
-
-
-def _copied(read: Read, scope: BindingScope) -> Any:
-    """A player-side source may change its list in place."""
-    return as_items(read(scope))
 
 
 def _looks(widget: Widget) -> tuple[Any, ...]:
