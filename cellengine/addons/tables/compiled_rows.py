@@ -123,6 +123,12 @@ class CompiledRow(Keyed):
         code = looked_up(context, bindings.CodesOfTexts, (self.table.name, KEY), value.operand)
         return Value(kinds.TEXT, (code,))
 
+    def length(self, context: Context, value: Value) -> Operand:
+        return text.length(context, self.text(context, value))
+
+    def item(self, context: Context, value: Value, index: Value) -> Value:
+        return text.item(context, self.text(context, value), index)
+
     def boxed(self, context: Context, value: Value) -> Operand:
         objects, name = Objects(context), self.table.name
         rows = objects.root(kinds.Outside(("rows", name), name, partial(bindings.rows_of, name)))

@@ -50,7 +50,7 @@ SYSTEMS = """
             seen.sum += sum(row.mass for row in items if row.slot == "hand" and row != item and row != "rope")
             seen.sum += len(loot.where(monster="orc", level=self.tick % 3)) + ("x" in items)
             seen.sum += random.choice(items.rows).damage + (item in held.pack) + {"rope": 4}.get(item, 0)
-            seen.name, seen.label = item.name, f"{item}: {item.next} {item.upper()}"
+            seen.name, seen.label = item.name, f"{item}: {item.next} {item.upper()} {item[len(item) - 1]}"
             seen.message = tr("found", item=item, count=self.tick, name=tr(item.name))
             if item.drop:
                 self.spawn(item.drop, held={"item": item.next, "pack": item.parts})
