@@ -18,7 +18,7 @@ PAGES = {
     "game": (
         "Games and worlds",
         "See [a game](../core/game.md), [the world](../core/world.md) and [saves](../running/saves.md).",
-        "load Game World Query NO_ENTITY Color PoolStats __version__",
+        "load Game World Query NO_ENTITY Color PoolStats Tables DataTable TableRow __version__",
     ),
     "systems": (
         "Systems and events",
@@ -50,7 +50,7 @@ PAGES = {
         "See [draw systems](../drawing/drawing.md#your-own-draw-system), [assets](../drawing/assets.md), "
         "[text](../drawing/text.md),\n[coordinates](../drawing/coordinates.md), "
         "[renderers](../drawing/renderers.md) and [materials](../drawing/materials.md).",
-        "DrawList add_text escape_markup Assets Maps Renderer draw",
+        "DrawList add_text escape_markup tr Translations Assets Maps Renderer draw",
     ),
     "networking": (
         "Servers, clients and hosts",

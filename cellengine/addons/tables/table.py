@@ -108,7 +108,7 @@ class DataTable(SavedByReference, Generic[R]):
         column = self.column(name)
         if hasattr(keys, "codes"):
             codes = keys.codes
-            numbers = np.zeros(int(codes.max(initial=0)) + 1, np.intp)
+            numbers: NDArray[np.intp] = np.zeros(int(codes.max(initial=0)) + 1, np.intp)
             numbers[codes] = 1
             used = numbers.nonzero()[0].tolist()
             numbers[used] = self._numbers(list(map(keys.names.__getitem__, used)), default)

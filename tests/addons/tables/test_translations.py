@@ -102,6 +102,19 @@ def test_plugins_bring_rows_and_a_reload_keeps_the_language(write_game):
 
 
 @pytest.mark.parametrize(
+    ("settings", "languages"),
+    [("", ("en",)), ("language: es", ("es",)), ("languages: [fr, en]", ("fr", "en"))],
+)
+def test_a_game_with_no_rows_of_its_own_offers_the_languages_that_it_names(make_game, settings, languages):
+    config = f"name: test\nplugins: [tables, ./menus]\ntranslations: {{{settings}}}"
+    game = make_game({"game.yaml": config, "menus/tables/translations.csv": "key,en,es,fr\nquit,en,es,fr"})
+    assert (game.new_world().translations.languages, game.assets.shown(tr("quit"))) == (
+        languages,
+        languages[0],
+    )
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("key,English\na,b", ':1: translations: column "English" is not a language'),

@@ -37,7 +37,8 @@ def check_translations(check: Check, translations: Translations, tables: Mapping
     for use in dict.fromkeys(uses):
         given.setdefault(use.key, set()).update(use.arguments or ())
         if use.key not in rows:
-            check.problems.append(Problem(*unknown_row(TRANSLATIONS, use.key, rows), *use[2:]))
+            cause, fix = unknown_row(TRANSLATIONS, use.key, rows)
+            check.problems.append(Problem(cause, fix, *use[2:]))
         elif use.arguments is not None and (first := _reference(rows[use.key], translations.fallback)):
             for name in sorted(_names(rows[use.key][first]) - {*use.arguments}):
                 cause = f"the message {show(use.key)} needs the argument {show(name)}"
@@ -45,7 +46,9 @@ def check_translations(check: Check, translations: Translations, tables: Mapping
     for key, row in rows.items():
         for language, wording in row.items():
             place = wording.file, wording.line, f"{TRANSLATIONS}.{key}.{language}"
-            check.warnings += (Problem(*each, *place) for each in _missing_forms(wording, language))
+            check.warnings += (
+                Problem(cause, fix, *place) for cause, fix in _missing_forms(wording, language)
+            )
             _compare_arguments(check, row, language, translations.fallback, given.get(key, set()), place)
     for language in translations.languages:
         check.warnings += _gaps(rows, language)
@@ -125,7 +128,8 @@ def _uses(check: Check, tables: Mapping[str, TableContents]) -> Iterator[_Use]:
             for path, value in (
                 (f"{cell}.{name}", each) for cell, fields in cells.items() for name, each in fields.items()
             ):
-                yield from _in_value(value, *places.get(path, (prefab.file, None)), path)
+                file, line = places.get(path, (prefab.file, None))
+                yield from _in_value(value, file, line, path)
     for cell in check.cells.values():
         for field in cell.fields.values():
             yield from (

@@ -25,6 +25,8 @@ class TranslationSettings(pydantic.BaseModel):
     """The language for a message that the player's lacks. By default, the first column."""
     language: str = ""
     """The language until the player chooses one. By default, the fallback."""
+    languages: list[str] = []
+    """Those that the player can choose. By default, the columns of the game's own files."""
 
 
 def _column(heading: str) -> str | None:
@@ -48,14 +50,29 @@ def load_translations(
                     rows[key][language] = Wording(parse(text), file.report.file, line)
                 except CellEngineError as failure:
                     file.report.absorb(failure, line, f"{TRANSLATIONS}.{key}.{language}")
-    # A plugin's English menus do not make a game speak English.
-    own = [written for file, written in read if file.layer != PLUGINS] or [written for _, written in read]
-    spoken = {language for written in own for row in written.rows for language in row.values}
-    languages = list(dict.fromkeys(name for written in own for name in written.columns if name in spoken))
+    known = _languages([written for _, written in read])
     is_whole = not any(file.report.count for file in files)
-    fallback = _setting("fallback", settings.fallback, languages, draft, is_whole) or "".join(languages[:1])
-    first = _setting("language", settings.language, languages, draft, is_whole) or fallback
-    return Translations(rows, languages, fallback, first)
+
+    def setting(name: str, given: str) -> str:
+        return _setting(name, given, known, draft, is_whole)
+
+    fallback, first = setting("fallback", settings.fallback), setting("language", settings.language)
+    listed = [setting("languages", each) for each in settings.languages]
+    # A plugin's menus in five languages do not make the game speak them.
+    offered = listed or _languages([written for file, written in read if file.layer != PLUGINS])
+    languages = (
+        list(filter(None, dict.fromkeys([*offered, first or ("" if offered else fallback)]))) or known[:1]
+    )
+    fallback = fallback or "".join(languages[:1])
+    return Translations(
+        rows, languages, fallback, first or (fallback if fallback in languages else "".join(languages[:1]))
+    )
+
+
+def _languages(files: list[WrittenRows]) -> list[str]:
+    """The columns that have some text, in order."""
+    spoken = {language for written in files for row in written.rows for language in row.values}
+    return list(dict.fromkeys(name for written in files for name in written.columns if name in spoken))
 
 
 def _read(file: TableFile) -> WrittenRows | None:
