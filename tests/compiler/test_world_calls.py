@@ -59,6 +59,14 @@ TILES = [
     "note(unit, min(self.field.distance(x, y), 999) + grid.flow([20, x], [20, 90]).goal(x, y))",
     "if 0 < x < 150 and 0 < y < 150:\n grid.set_solid(x, y, n > 4)",
     "note(unit, grid.solid[n][n + 1] + grid.solid[n, 2] + len(grid.solid_tiles()[0]))",
+    "note(unit, grid.one_way_at(x, y) + 2 * grid.opaque_at(x, y) + min(grid.cost_at(x, y), 99))",
+    "note(unit, grid.can_see(x, y, 44, 44, 9 * n) + grid.tile_distance(x, y, 9, 9, diagonal=n > 4))",
+    "note(unit, grid.field_of_view(x, y, 30)[n, 9] + len(grid.visible_tiles([x, 9], y)[1]))",
+    "note(unit, grid.explore(x, y, 2 * n) + grid.explored_at(y, x) + grid.neighbours(x, y)[0][n % 8])",
+    "for a, b, c in zip(*grid.reachable(x, y, n, width=n)):\n note(unit, a - b + c)",
+    "note(unit, grid.flow(44, 44, radius=n).direction(x, y)[0] + (not grid.path(x, y, 44, 44, height=9)))",
+    "if 0 < x < 150 and 0 < y < 150:\n grid.set_cost(x, y, n)\n grid.set_opaque(y, x, n > 4)",
+    "if 0 < x < 150 and 0 < y < 150:\n grid.set_one_way(x, y, n > 4)  # Like set_solid.",
     "column, row = floor.to_tile(x, y)\nnote(unit, floor.get(column, row) + floor.flips(column, row)[0])",
     "note(unit, floor.to_world(n, 0.5)[0] + floor.bounds[3] + self.roof.get(n, 1) + floor.entity)",
     "unit.word = floor.class_at(n, 2)\nnote(unit, floor.property_at(n, 3, 'cost', 1) + floor.tile('wall'))",
@@ -139,7 +147,7 @@ def files(forms):
         },
         "prefabs/spark.yaml": "pool: {limit: 5}\ncells: {velocity: {}}",
         "prefabs/level.yaml": """
-            cells: {tile_grid: {layers: "floor, roof", property: solid}}
+            cells: {tile_grid: {layers: "floor, roof", property: solid, cost_property: cost}}
             children: [{prefab: yard.tmx, name: yard}]
         """,
         "assets/art.png": art.getvalue(),

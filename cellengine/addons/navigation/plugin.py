@@ -18,7 +18,7 @@ from cellengine.core.world.world import BaseWorld
 class Navigation(Plugin):
     """The plugin behind `world.grid` and the GridMovement and DrawGrid systems."""
 
-    requires = ["draw", "tilemap"]
+    requires = ["draw", "tilemap", "collision"]
 
     def check(self, check: Check) -> None:
         from cellengine.addons.navigation import text

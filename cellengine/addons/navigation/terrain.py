@@ -209,18 +209,6 @@ def walls(terrain: Terrain, wall: int) -> tuple[Array, Array]:
     return xs, ys
 
 
-def tiles_near(
-    terrain: Terrain, left: float, top: float, right: float, bottom: float
-) -> tuple[int, int, int, int]:
-    """The first column and row of `padded`, and the last, whose tiles may touch a box in the world.
-
-    They may lie outside it. `tile_or_border` takes each, less 1.
-    """
-    (a, b), (c, d) = column_and_row(terrain, left, top), column_and_row(terrain, right, top)
-    (e, f), (g, h) = column_and_row(terrain, left, bottom), column_and_row(terrain, right, bottom)
-    return min(a, c, e, g), min(b, d, f, h), max(a, c, e, g) + 2, max(b, d, f, h) + 2
-
-
 def corner_offset(at: Array, number: int) -> tuple[float, float]:
     """From a tile's centre to its corner 0 to 5, clockwise. `at` is a `Terrain.layout`.
 

@@ -276,6 +276,10 @@ class TileGrid:
         """Move each `grid_mover` by `dt` seconds of its velocity. This is all that `GridMovement` does."""
         self._motion.step(self._world, self.source.refresh().terrain if len(self.source.owners) else None, dt)
 
+    def tiles_for_bodies(self) -> Any:
+        """Internal: the tiles, as Collide takes them."""
+        return self._motion.tiles(self.source.refresh().terrain)
+
     def ray(self, x: ArrayLike, y: ArrayLike, to_x: ArrayLike, to_y: ArrayLike) -> Any:
         """The fraction of a line, from 0 to 1, that lies before the first solid tile, or infinity.
 

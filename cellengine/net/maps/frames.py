@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.addons.networking.cells import SCOPE, SCOPES
+from cellengine.core.save.snapshot import frozen
 from cellengine.core.store.buffers import Slots
 from cellengine.net.protocol.framing import sized, varint
 from cellengine.net.protocol.map_format import REMOVE, SET, FieldGroup
@@ -115,6 +116,7 @@ class MapFrames:
             slots = self._slots if number == 0 else self._slots[present]
             ids = store.allocator.ids[slots]
             values = [table.columns[name].data[slots] for name in group.fields] if table.allocated else []
+            values = [frozen(each) if each.dtype == object else each for each in values]
             old_ids, old_values = self._seen.get(number, (ids[:0], []))
             self._seen[number] = ids, values
             if ids.tobytes() == old_ids.tobytes() and old_values:

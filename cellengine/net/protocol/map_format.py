@@ -23,8 +23,15 @@ _GROUPS = (
     ("tile_layer", "file tilesets left top width height"),
     ("image_layer", "texture repeat_x repeat_y"),
     ("tile_object", "tile width height flip_x flip_y flip_diagonal visible color"),
-    ("tile_grid", "rows solid tile_size layers property"),
+    (
+        "tile_grid",
+        "rows solid one_way opaque costs tile_size layout open_edges "
+        "layers property one_way_property opaque_property cost_property",
+    ),
     ("tile_grid", "edits"),
+    ("tile_grid", "opaque_edits"),
+    ("tile_grid", "cost_edits"),
+    ("tile_grid", "explored"),
     ("tile_collision", "settings"),
     ("footprint", "width height anchor_x anchor_y z_height"),
 )

@@ -114,6 +114,16 @@ def test_a_client_predicts_against_the_walls_that_it_was_sent(maze, play):
     server.world.grid.set_solid(84, 20, False)
     play(server, client, ticks=5)
     assert not client.world.grid.solid_at(84, 20) and client.world.grid.solid_at(84, 28)
+    ours, theirs = server.world.grid, client.world.grid
+    ours.set_cost(20, 20, 2.5), ours.set_opaque(28, 20), ours.explore(20, 20, 30)
+    cell = server.world.get(server.world.query("tile_grid").ids[0], "tile_grid")
+    cell.open_edges, legend = "top", cell.costs
+    play(server, client, ticks=5)
+    assert theirs.cost_at(20, 20) == 2.5 and theirs.opaque_at(28, 20) and not theirs.solid_at(20, -1)
+    assert theirs.explored.any() and (theirs.explored == ours.explored).all()
+    legend["~"] = 3
+    play(server, client, ticks=5)
+    assert client.world.get(client.world.query("tile_grid").ids[0], "tile_grid").costs == {"~": 3}
 
 
 def test_the_map_follows_scenes_layers_and_a_reconnection(pair, play):
