@@ -78,8 +78,6 @@ def set_tiles(
             raise error("only a whole grid of rows can be given a tile_size", "Leave it out.")
         return _set_region(source.refresh(), characters, at, plain, costs, opaque)
     fields: dict[str, Any] = dict.fromkeys(TEXTS, "") | {"rows": _text(characters)}
-    if size is not None:
-        fields["tile_size"] = arguments.positive("set_tiles", "tile_size", size)
     if costs is not None:
         fields["cost_edits"] = write_runs(costs, (0, 0))
     if opaque is not None:
@@ -87,9 +85,11 @@ def set_tiles(
         walls = np.isin(characters, code_points(solid))
         follows = (opaque == walls) & (not (cell and cell.opaque))
         fields["opaque_edits"] = write_runs(np.where(follows, 0, sight), (0, 0))
+    if size is not None:  # It is written first, since it alone may be refused.
+        fields["tile_size"] = arguments.positive("set_tiles", "tile_size", size)
     if cell is None:
         world.spawn(tile_grid=fields)
-    for name, value in fields.items() if cell else ():
+    for name, value in reversed(fields.items()) if cell else ():
         setattr(cell, name, value)
 
 

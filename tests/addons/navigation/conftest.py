@@ -7,8 +7,14 @@ from PIL import Image
 
 MAP = """
 <map orientation="{orientation}" width="4" height="3" tilewidth="16" tileheight="8">
+ <properties><property name="open_edges" value="bottom"/></properties>
  <tileset firstgid="1" name="art" tilewidth="16" tileheight="8"><image source="art.png"/>
+  <tile id="0"><properties><property name="cost" type="int" value="2"/></properties></tile>
+  <tile id="2"><properties><property name="cost" type="float" value="4"/>
+   <property name="dense" type="bool" value="true"/></properties></tile>
+  <tile id="3"><properties><property name="ledge" type="bool" value="true"/></properties></tile>
   <tile id="1"><properties><property name="solid" type="bool" value="true"/>
+   <property name="dense" type="bool" value="false"/>
    <property name="word" value="false"/></properties></tile>
  </tileset>
  <layer name="ground" width="4" height="3"><data encoding="csv">1,1,1,1,1,1,1,1,1,1,1,2</data></layer>
@@ -38,7 +44,7 @@ def world_of(game):
 def map_game(make_game):
     def build(orientation="orthogonal", more=""):
         art = io.BytesIO()
-        Image.new("RGBA", (32, 8), "red").save(art, "PNG")
+        Image.new("RGBA", (64, 8), "red").save(art, "PNG")
         return make_game(
             {
                 "game.yaml": f"name: test\nstart: level\nsystems: [GridMovement]\n{more}",

@@ -152,16 +152,18 @@ def test_check_finds_ragged_rows_and_a_missing_system(write_game, cli):
     assert "row 2" in found["problems"][0]["cause"] and "GridMovement" in found["warnings"][0]["fix"]
 
 
+@pytest.mark.parametrize("layout", ["square", "hex_columns"])
 @pytest.mark.parametrize("view", ["{}", "{projection: isometric, tile: [4, 2]}"])
-def test_draw_grid_fills_exactly_the_solid_tiles(make_game, view):
+def test_draw_grid_fills_exactly_the_solid_tiles(make_game, view, layout):
     game = make_game({"game.yaml": f"name: test\ndraw: [DrawGrid]\nview: {view}"})
     world = game.new_world()
     assert not len(world.draw())
-    world.spawn(tile_grid={"rows": "#.\n.#\n#.", "tile_size": 20})
+    world.spawn(tile_grid={"rows": "#.\n.#\n#.", "tile_size": 20, "layout": layout})
     with game.open_renderer() as renderer:
         renderer.render(world.draw())
         pixels = renderer.pixels()
-    x, y = np.meshgrid(*[[3, 17, 23, 37]] * 2)
+    corners = world.grid.corners * 0.7
+    x, y = (axis[..., None] + corners[:, at] for at, axis in enumerate(world.grid.positions()))
     across, down = np.array(world.to_screen(x, y), int)
     assert np.array_equal(pixels[down, across, 0] > 0, world.grid.solid_at(x, y))
 

@@ -1,0 +1,60 @@
+"""Routes for bodies of any size equal brute force."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from cellengine import CellEngineError
+
+
+def places(solid, across, down):
+    """Where a block of tiles fits, by its top left one."""
+    return ~np.lib.stride_tricks.sliding_window_view(solid, (down, across)).any((2, 3))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_body_goes_as_a_point_does_among_the_places_where_it_fits(world_of, seed):
+    rng, diagonal = np.random.default_rng(seed), seed % 3 > 0
+    solid, (across, down) = rng.random((14, 15)) < 0.05, rng.integers(1, 5, 2).tolist()
+    size = {"width": 8 * (across - 0.9 * (seed % 2)), "height": 4 * down, "diagonal": diagonal}
+    fits, grid = places(solid, across, down), world_of(solid, (8, 4)).grid
+    point = world_of(~fits, (8, 4), (4 * (across - 1), 2 * (down - 1))).grid
+    x, y = (axis[fits] for axis in point.positions())
+    costs = rng.integers(1, 4, len(x))
+    point.set_cost(x, y, costs), grid.set_cost(x - 1, y - 1, costs)
+    field, expected = grid.flow(x[9], y[9], **size), point.flow(x[9], y[9], diagonal=diagonal)
+    assert np.allclose(field.distance(x + 3, y - 1), expected.distance(x, y))
+    assert np.allclose(field.direction(x + 3, y - 1), expected.direction(x + 3, y - 1))
+    paths = grid.path(x, y, x[9], y[9], **size), point.path(x, y, x[9], y[9], diagonal=diagonal)
+    assert all(itertools.starmap(np.array_equal, zip(*paths, strict=True)))
+    assert np.array_equal(
+        grid.reachable(x[9], y[9], 9, **size), point.reachable(x[9], y[9], 9, diagonal=diagonal)
+    )
+
+
+def test_a_large_body_gets_as_near_as_it_fits(world_of):
+    grid = world_of("....#....\n....#....\n.........\n....#....\n....#....", (0.1, 0.1)).grid
+    assert len(grid.path(0.05, 0.05, 0.85, 0.45, radius=np.float32(0.05))) == 9
+    assert grid.path(0.15, 0.15, 0.75, 0.15, radius=0.051) is None
+    assert np.allclose(grid.path(0.05, 0.05, 0.35, 0.45, radius=0.15)[[0, -1]], [[0.15, 0.15], [0.25, 0.35]])
+    field = grid.flow(0.45, 0.05, radius=0.15)  # A wall, which it can touch from either side.
+    assert np.allclose(field.distance([0.15, 0.75], 0.15), 0.1)
+    assert np.allclose(field.direction(0.05, 0.05), math.sqrt(0.5))
+    assert (
+        grid.path(0.45, 0.25, 0.15, 0.15, radius=0.15) is None
+        and grid.path(0.1, 0.1, 0.2, 0.2, width=1e9) is None
+    )
+
+
+@pytest.mark.parametrize("size", [-1, math.nan, math.inf])
+def test_a_bad_size_is_refused(world_of, size):
+    grid = world_of("..").grid
+    for ask in (
+        grid.flow,
+        lambda *at, **body: grid.path(*at, 1, 0, **body),
+        lambda *at, **body: grid.reachable(*at, 1, **body),
+    ):
+        with pytest.raises(CellEngineError, match="size"):
+            ask(0, 0, width=size)
