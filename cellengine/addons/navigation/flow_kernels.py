@@ -24,7 +24,6 @@ from cellengine.addons.navigation.lattice import (
     start_of,
     step_lengths,
     to_offset,
-    uncut,
     walker_of,
 )
 from cellengine.addons.navigation.terrain import (
@@ -51,7 +50,8 @@ DIRECTION, DISTANCE, GOAL = range(3)
 _ARRIVED = 9
 _BYTES_A_TILE = 13
 _KEY, _USED, _LOW, _HIGH, _VISITED = range(5)
-_HEADS, _TAILS, _SEARCHING, _LATEST, _CLOCK = 0, 3, 6, 7, 8
+_TAILS, _SEARCHING, _LATEST, _CLOCK = 3, 6, 7, 8
+"""Places in `Flows.words`, which starts with the heads of the three queues."""
 _BATCH = 64
 """The fewest tiles that a search visits once it is taken up."""
 
@@ -170,35 +170,47 @@ def _search_plain(flows: Flows, allowed: int, row: int, wanted: int, least: int)
     """
     marks, width, costs = flows.terrain.marks, flows.terrain.padded.shape[1], step_lengths(flows.terrain)
     way, length, goal, entry = flows.ways[row], flows.lengths[row], flows.goals[row], flows.entries[row]
-    heads, tails, low, high = flows.words[_HEADS:], flows.words[_TAILS:], entry[_LOW], entry[_HIGH]
-    visited, queues, keys = entry[_VISITED], flows.queues, flows.keys
+    visited, low, high, queues, keys = entry[_VISITED], entry[_LOW], entry[_HIGH], flows.queues, flows.keys
+    # These are variables, since any write to `way` would have an array read again.
+    head_x, head_y, head_xy, tail_x, tail_y, tail_xy = (
+        flows.words[0],
+        flows.words[1],
+        flows.words[2],
+        flows.words[3],
+        flows.words[4],
+        flows.words[5],
+    )
     while True:
-        best, here = -1, np.inf
-        for kind in range(3):
-            if heads[kind] < tails[kind] and keys[kind, heads[kind]] < here:
-                best, here = kind, keys[kind, heads[kind]]
-        if best < 0 or (visited >= least and way[wanted] and length[wanted] <= here):
+        keys[0, tail_x] = keys[1, tail_y] = keys[2, tail_xy] = np.inf
+        across, down, slanted = keys[0, head_x], keys[1, head_y], keys[2, head_xy]
+        here = min(min(across, down), slanted)
+        if here == np.inf or (visited >= least and way[wanted] and length[wanted] <= here):
             entry[_LOW], entry[_HIGH], entry[_VISITED], flows.reaches[row] = low, high, visited, here
+            flows.words[:_SEARCHING] = head_x, head_y, head_xy, tail_x, tail_y, tail_xy
             return
-        tile = queues[best, heads[best]]
-        heads[best] += 1
+        if across == here:
+            tile, head_x = queues[0, head_x], head_x + 1
+        elif down == here:
+            tile, head_y = queues[1, head_y], head_y + 1
+        else:
+            tile, head_xy = queues[2, head_xy], head_xy + 1
         if here > length[tile]:
             continue
         visited, low, high = visited + 1, min(low, tile - width - 1), max(high, tile + width + 2)
-        better = free = 0
+        source = goal[tile]
         for step in range(8):
-            to = tile + DOWN[step] * width + ACROSS[step]
-            better |= ((way[to] == 0) | (here + costs[KIND[step]] < length[to])) << step
-            if step < 4:
-                free |= (marks[to] & BARRED == 0) << step
-        better &= allowed & uncut(free)
-        while better:
-            step, better = lowest_bit(better), better & (better - 1)
-            to, kind = tile + DOWN[step] * width + ACROSS[step], KIND[step]
-            mark, tail, there = marks[to], tails[kind], here + costs[kind]
-            if not mark & BORDER:
-                length[to], way[to], goal[to] = there, (step ^ 1) + 1, goal[tile]
-                queues[kind, tail], keys[kind, tail], tails[kind] = to, there, tail + (mark & BARRED == 0)
+            to, there = tile + DOWN[step] * width + ACROSS[step], here + costs[KIND[step]]
+            if (way[to] != 0) & (there >= length[to]) or not allowed >> step & 1 or marks[to] & BORDER:
+                continue
+            if step > 3 and (marks[tile + ACROSS[step]] | marks[to - ACROSS[step]]) & BARRED:
+                continue
+            length[to], way[to], goal[to], is_open = there, (step ^ 1) + 1, source, marks[to] & BARRED == 0
+            if step < 2:
+                queues[0, tail_x], keys[0, tail_x], tail_x = to, there, tail_x + is_open
+            elif step < 4:
+                queues[1, tail_y], keys[1, tail_y], tail_y = to, there, tail_y + is_open
+            else:
+                queues[2, tail_xy], keys[2, tail_xy], tail_xy = to, there, tail_xy + is_open
 
 
 @kernel(inline=True)
@@ -283,6 +295,7 @@ def _unit(dx: float, dy: float) -> tuple[float, float]:
 
 @kernel(inline=True)
 def _plain_answer(flow: Flow, what: int, row: int, tile: int, x: float, y: float) -> tuple[float, float]:
+    """A direction is of any length."""
     flows, place = flow.flows, flow.flows.terrain.place
     way = flows.ways[row, tile]
     if not way:
@@ -290,9 +303,9 @@ def _plain_answer(flow: Flow, what: int, row: int, tile: int, x: float, y: float
     if what != DIRECTION:
         return flows.lengths[row, tile] if what == DISTANCE else 1.0 * flows.goals[row, tile], 0.0
     if way == _ARRIVED:
-        return _unit(flow.goals[0, flows.goals[row, tile]] - x, flow.goals[1, flows.goals[row, tile]] - y)
+        return flow.goals[0, flows.goals[row, tile]] - x, flow.goals[1, flows.goals[row, tile]] - y
     dx = (int((x - place[0]) / place[2]) + ACROSS[way - 1] + 0.5) * place[2] + place[0] - x
-    return _unit(dx, (int((y - place[1]) / place[3]) + DOWN[way - 1] + 0.5) * place[3] + place[1] - y)
+    return dx, (int((y - place[1]) / place[3]) + DOWN[way - 1] + 0.5) * place[3] + place[1] - y
 
 
 @subroutine
@@ -307,13 +320,13 @@ def _answer(flow: Flow, what: int, x: float, y: float) -> tuple[float, float]:
         return _plain_answer(flow, what, row, node, x, y)
     if way == _ARRIVED:
         chosen = flows.goals[row, node]
-        return _unit(*short_way(terrain, flow.goals[0, chosen] - x, flow.goals[1, chosen] - y))
+        return short_way(terrain, flow.goals[0, chosen] - x, flow.goals[1, chosen] - y)
     node_x, node_y = position_of(terrain, walker, node)
     dx, dy = short_way(terrain, node_x - x, node_y - y)
     if node != node_of(terrain, walker, x, y):
-        return _unit(dx, dy)
+        return dx, dy
     step_x, step_y = to_offset(terrain, ACROSS[way - 1], DOWN[way - 1])
-    return _unit(dx + step_x, dy + step_y)
+    return dx + step_x, dy + step_y
 
 
 @kernel(inline=True)
@@ -328,32 +341,40 @@ def _is_simple(flow: Flow) -> bool:
 def ask(flow: Flow, what: int, x: float, y: float) -> tuple[float, float]:
     """The answer for one position. Only a direction has a second number."""
     flows = flow.flows
-    row = flows.words[_LATEST]
-    if _is_simple(flow) and flows.entries[row, _KEY] == _key(flow):
-        tile = tile_of(flows.terrain, x, y)
-        if _is_final(flows, row, tile):
-            return _plain_answer(flow, what, row, tile, x, y)
-    return _answer(flow, what, x, y)
+    row, tile = flows.words[_LATEST], tile_of(flows.terrain, x, y)
+    if _is_simple(flow) and flows.entries[row, _KEY] == _key(flow) and _is_final(flows, row, tile):
+        x, y = _plain_answer(flow, what, row, tile, x, y)
+    else:
+        x, y = _answer(flow, what, x, y)
+    return _unit(x, y) if what == DIRECTION else (x, y)
+
+
+@subroutine
+def _answer_known(flow: Flow, what: int, row: int, xs: f64_1d, ys: f64_1d, first: int) -> int:
+    """Go on from one position until there is one that needs `_answer`, and return its index."""
+    flows = flow.flows
+    (height, width), (left, top, across, down) = flows.terrain.padded.shape, flows.terrain.place
+    reach, way, length = flows.reaches[row], flows.ways[row], flows.lengths[row]
+    for i in range(first, len(xs)):
+        x, y = xs[i], ys[i]
+        column, line = (x - left) / across, (y - top) / down
+        if not (0 <= column < width - 2 and 0 <= line < height - 2):
+            return i
+        tile = (int(line) + 1) * width + int(column) + 1
+        if reach < np.inf and not (way[tile] and length[tile] <= reach):
+            return i
+        xs[i], ys[i] = _plain_answer(flow, what, row, tile, x, y)
+    return len(xs)
 
 
 @kernel(thorough=True)
 def ask_all(flow: Flow, what: int, points: f64_2d) -> None:
     """Replace each column of x and y with its answer."""
-    flows, xs, ys, i = flow.flows, points[0], points[1], 0
-    (height, width), (left, top, across, down) = flows.terrain.padded.shape, flows.terrain.place
+    xs, ys, i = points[0], points[1], 0
     while i < len(xs):
         xs[i], ys[i] = _answer(flow, what, xs[i], ys[i])
-        i, row = i + 1, flows.words[_LATEST]
-        if not _is_simple(flow) or flows.entries[row, _KEY] != _key(flow):
-            continue
-        reach, way, length = flows.reaches[row], flows.ways[row], flows.lengths[row]
-        while i < len(xs):
-            x, y = xs[i], ys[i]
-            column, line = (x - left) / across, (y - top) / down
-            if not (0 <= column < width - 2 and 0 <= line < height - 2):
-                break
-            tile = (int(line) + 1) * width + int(column) + 1
-            if reach < np.inf and not (way[tile] and length[tile] <= reach):
-                break
-            xs[i], ys[i] = _plain_answer(flow, what, row, tile, x, y)
-            i += 1
+        i, row = i + 1, flow.flows.words[_LATEST]
+        if _is_simple(flow) and flow.flows.entries[row, _KEY] == _key(flow):
+            i = _answer_known(flow, what, row, xs, ys, i)
+    for i in range(len(xs) if what == DIRECTION else 0):
+        xs[i], ys[i] = _unit(xs[i], ys[i])

@@ -23,11 +23,15 @@ class BaseTiles(NamedTuple):
     costs: NDArray[np.float64] | None
 
 
-def _base(kinds: NDArray[Any], costs: NDArray[np.float64] | None) -> BaseTiles:
-    every = np.arange(2 * DARK)
-    walls = np.where(every & SOLID, SOLID, every & ONE_WAY)
-    sight = np.where(every & DARK, DENSE, CLEAR) * ((every & DARK != 0) != (walls == SOLID))
-    return BaseTiles(walls.astype(np.uint8)[kinds], sight.astype(np.uint8)[kinds], costs)
+def _of_kinds(kinds: NDArray[Any]) -> BaseTiles:
+    walls = np.where(kinds & SOLID, SOLID, kinds & ONE_WAY)
+    sight = np.where(kinds & DARK, DENSE, CLEAR) * ((kinds & DARK != 0) != (walls == SOLID))
+    return BaseTiles(walls.astype(np.uint8), sight.astype(np.uint8), None)
+
+
+def _look_up(table: BaseTiles, indexes: NDArray[Any], costs: NDArray[np.float64] | None) -> BaseTiles:
+    sight = table.sight.take(indexes) if table.sight.any() else np.zeros(indexes.shape, np.uint8)
+    return BaseTiles(table.walls.take(indexes), sight, costs)
 
 
 def from_characters(characters: NDArray[np.uint32], cell: Any, costs: Any) -> BaseTiles:
@@ -44,7 +48,7 @@ def from_characters(characters: NDArray[np.uint32], cell: Any, costs: Any) -> Ba
     kinds[among(cell.opaque)] |= DARK
     for text, cost in read_costs(costs).items():
         prices[among(text)] = cost
-    return _base(kinds[characters], prices[characters] if costs else None)
+    return _look_up(_of_kinds(kinds), characters, prices[characters] if costs else None)
 
 
 class LayerLegend:
@@ -97,4 +101,4 @@ def from_layers(layers: list[LayerLegend], rows: slice, columns: slice) -> BaseT
             wrong |= ~(prices <= math.inf)
         if wrong.any():
             layer.refuse(int(numbers[wrong][0]))
-    return _base(kinds, costs)
+    return _look_up(_of_kinds(np.arange(2 * DARK)), kinds, costs)

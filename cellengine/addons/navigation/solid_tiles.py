@@ -85,8 +85,8 @@ class SolidTiles:
     def _overwrite(self, plane: NDArray[Any], values: NDArray[Any], top: int = 0, left: int = 0) -> None:
         """Write a rectangle of a plane, and work out again the tiles at which it differs."""
         part = self.inner(plane)[top : top + len(values), left : left + values.shape[1]]
-        rows, columns = (part != values).nonzero()
-        if len(rows):
+        if (differs := part != values).any():
+            rows, columns = differs.nonzero()
             part[rows, columns] = values[rows, columns]
             tiles = (rows + (top + 1)) * self._width + columns + (left + 1)
             assign(self.editing, tiles, self._flat[tiles])
@@ -163,7 +163,7 @@ class SolidTiles:
         """Give a rectangle of tiles what the rows or layers now say. Edits stay as they are."""
         height, width = base.walls.shape
         before = self.inner(self.base)[top : top + height, left : left + width]
-        for row, column in zip(*(each.tolist() for each in (base.walls != before).nonzero()), strict=True):
+        for row, column in (divmod(at, width) for at in np.flatnonzero(base.walls != before).tolist()):
             tile = (top + 1 + row) * self._width + left + 1 + column
             edited = self._flat.item(tile) != self.base.item(tile) or tile in self._idle
             self.base[tile] = base.walls[row, column]

@@ -26,9 +26,9 @@ from cellengine.core.store.wrapping import WRAP, wrap_of
 from cellengine.core.world.world import BaseWorld
 
 _LEGEND = "solid", "one_way", "opaque"
-_WATCHED = PLACING | {
-    "tile_grid": ("rows", "tile_size", "layout", "layers", "open_edges", *_LEGEND, *PROPERTIES)
-}
+_SOURCES = "rows", "layers", "open_edges"
+_WATCHED_ROWS = PLACING | {"node": ("parent",), "tile_grid": (*_SOURCES, *_LEGEND, "tile_size", "layout")}
+_WATCHED_LAYERS = PLACING | {"tile_grid": (*_SOURCES, *PROPERTIES)}
 _MAX_FOUND = 64
 
 
@@ -44,6 +44,9 @@ class GridSource:
         self.characters: NDArray[np.uint32] | None = None
         table = world.store.table("tile_grid")
         self._texts, self._costs = {name: table.column(name) for name in TEXTS}, table.column("costs")
+        self._columns = tuple(self._texts.values())
+        self._codes: Any = None
+        """The stored TEXTS when `tiles` last agreed with them."""
         self._unwritten: set[str] = set()
         """The TEXTS that are behind `tiles`. The store has them written before anything uses their column."""
         self._origin: Any = None
@@ -65,12 +68,24 @@ class GridSource:
             or (self._may_wrap and self._periods != wrap_of(store)[2:])
         ):
             detector = self._read()
-        slot, texts, known = self._slot, store.strings.texts, self.tiles.texts
-        for name, column in self._texts.items():
-            if name not in self._unwritten and (text := texts[column.cells[slot]]) != known[name]:
-                self.tiles.load(name, text)
+        slot, (a, b, c, d) = self._slot, self._columns
+        # Reading a text that is unwritten would write it.
+        codes = (
+            None
+            if self._unwritten
+            else (store.strings, a.cells[slot], b.cells[slot], c.cells[slot], d.cells[slot])
+        )
+        if codes is None or codes != self._codes:
+            self._load_texts()
+            self._codes = codes
         self.detector = detector
         return self
+
+    def _load_texts(self) -> None:
+        self._codes, texts, known = None, self.world.store.strings.texts, self.tiles.texts
+        for name, column in self._texts.items():
+            if name not in self._unwritten and (text := texts[column.cells[self._slot]]) != known[name]:
+                self.tiles.load(name, text)
 
     def _read_legend(self) -> bytes:
         costs = self._costs.cells[self._slot]
@@ -87,7 +102,7 @@ class GridSource:
     def _read(self) -> ChangeDetector:
         """Read the cells again. The tiles are kept if only their place has changed."""
         self._write_now()
-        world, entity = self.world, self.owner()
+        world, entity, self._codes = self.world, self.owner(), None
         cell, self._slot = world.get(entity, "tile_grid"), entity & SLOT_MASK
         self._periods = wrap_of(world.store)[2:]
         edges = read_edges(cell.open_edges)
@@ -98,7 +113,8 @@ class GridSource:
         else:
             self._read_rows(entity, cell, edges)
         entities = [entity, *(each.grid.entity for each in self._layers)]
-        return ChangeDetector(world.store, entities, _WATCHED, "tile_grid", "tile_layer")
+        watched = _WATCHED_LAYERS if self._layers else _WATCHED_ROWS
+        return ChangeDetector(world.store, entities, watched, "tile_grid", "tile_layer")
 
     def _read_rows(self, entity: int, cell: Any, edges: frozenset[str]) -> None:
         self._legend, base = self._read_legend(), None
@@ -187,6 +203,7 @@ class GridSource:
                 if changes & bit and name not in self._unwritten:
                     self.world.store.tidy()
                     self._unwritten.add(name)
+                    self._codes = None
                     self._texts[name].arrays.write_later(self._slot, partial(self._write, name))
 
     def _write(self, name: str) -> int:
