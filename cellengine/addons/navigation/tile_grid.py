@@ -15,6 +15,7 @@ from cellengine.addons.navigation import (
     view_kernels,
     wall_kernels,
 )
+from cellengine.addons.navigation.draft import GridDraft
 from cellengine.addons.navigation.flow import FlowField
 from cellengine.addons.navigation.from_arrays import checked_costs, set_tiles
 from cellengine.addons.navigation.motion import Motion
@@ -39,12 +40,16 @@ class TileGrid:
         self._world, self._motion = world, Motion(store)
         self.source = GridSource(world)
         """Internal: the tiles and flow fields as they were last read."""
+        self._draft: GridDraft | None = None
 
     def _current(self) -> GridSource:
-        return (self._source() if self._world.next_scene.latest else self.source).refresh()
+        return (self._source() if self._world.next_scene.latest or self._draft else self.source).refresh()
 
     def _source(self) -> GridSource:
         """This world's grid or, after `switch_scene`, the next scene's if it has one."""
+        if self._draft and self._draft.queue is self._world.structure.queue:
+            return self._draft.source
+        self._draft = None
         if switch := self._world.next_scene.waiting():
             previewed: TileGrid = switch.preview.services.own("grid")
             if previewed:
@@ -244,6 +249,11 @@ class TileGrid:
         The cost is that of reading the whole grid, so change a few tiles with `set_solid`. On a grid from a
         map, `tiles` must be bools and this is such a change.
         """
+        world = self._world
+        drafting = self._draft and self._draft.queue is world.structure.queue
+        if world.store.busy and not (world.store.read_only or drafting or self or at is not None):
+            switch = world.next_scene.waiting()
+            self._draft = GridDraft(world, switch.later if switch else 0)
         set_tiles(self._source(), tiles, at, legend, tile_size, costs, opaque)
 
     # Moving and seeing

@@ -146,6 +146,38 @@ def test_arrays_build_a_grid_and_change_a_region(game):
 
 
 @pytest.mark.parametrize(
+    ("before", "middle"),
+    [
+        ("pass", 0.5),
+        ("self.spawn('cave', transform={'x': 7}, tile_grid={'costs': {'.': 2}})", 9),
+        ("self.world.switch_scene('cave')", 2),
+        ("self.world.switch_scene('empty')", 0.5),
+    ],
+)
+def test_a_system_can_use_the_grid_that_it_has_just_built(make_game, before, middle):
+    system = f"""
+        from cellengine import System
+
+        class Dig(System):
+            def update_all(self):
+                {before}
+                grid = self.world.grid
+                grid.set_tiles([[False, True, True]])
+                grid.set_tiles([[False]], at=(1, 0))
+                x, y = grid.find(".")
+                grid.explore(x[0], y[0])
+                self.spawn(None, velocity=dict(x=x[0]))
+    """
+    prefabs = {"prefabs/cave.yaml": "cells: {tile_grid: {tile_size: 4}}", "prefabs/empty.yaml": "cells: {}"}
+    world = make_game(
+        {"game.yaml": "name: t\nsystems: [Dig]", "systems/dig.py": system, **prefabs}
+    ).new_world()
+    world.step()
+    assert world.grid.solid.tolist() == [[0, 0, 1]] and world.grid.explored.all()
+    assert world.query("velocity").velocity.x.tolist() == [middle] == [world.grid.to_world(0, 0)[0]]
+
+
+@pytest.mark.parametrize(
     ("fields", "cause"),
     [
         ({"open_edges": "up"}, "not a list of edges"),
