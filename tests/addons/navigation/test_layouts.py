@@ -1,4 +1,4 @@
-"""On every layout, wrapped or not, routes and sight equal brute force that knows only where tiles' middles are."""
+"""On every layout, wrapped or not, routes and sight equal brute force on the tiles' polygons."""
 
 import heapq
 import io
