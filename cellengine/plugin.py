@@ -10,6 +10,7 @@ from cellengine.core.schedule.entry import SystemEntry
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
 from cellengine.core.services import SavedByReference
+from cellengine.draw.player_side import PlayerSide
 
 __all__ = [
     "Cell",
@@ -18,6 +19,7 @@ __all__ = [
     "Field",
     "GameDraft",
     "Hooks",
+    "PlayerSide",
     "Plugin",
     "Plugins",
     "PrefabKey",

@@ -8,7 +8,6 @@ from cellengine.draw.formats import Parts
 from cellengine.draw.frame import Affine, Frame, Hook, Pass, Run, Sprites
 from cellengine.draw.frontend import Frontend, PlayerEvent
 from cellengine.draw.placement import Placement
-from cellengine.draw.player_side import PlayerSide
 from cellengine.draw.scene import Scene
 from cellengine.draw.static import StaticSprites
 from cellengine.draw.view import View
@@ -26,7 +25,6 @@ __all__ = [
     "Pass",
     "Placement",
     "PlayerEvent",
-    "PlayerSide",
     "Run",
     "Scene",
     "Sprites",

@@ -177,7 +177,8 @@ class PlayerSide:
     def _canvas(self) -> Canvas:
         if self.window:
             return self.window.canvas
-        return Canvas((0, 0, *self.world.services.own("view").size), 1.0)
+        width, height = self.world.services.own("view").size
+        return Canvas((0, 0, width, height), 1.0)
 
     def _note(self, event: PlayerEvent) -> None:
         if event.kind == "press":

@@ -120,7 +120,7 @@ class MenuFrontend(Frontend):
     def rebind(self, control: str, pad: bool = False) -> None:
         """Bind the next key that is pressed, or the next button of a gamepad."""
         self._waiting, self._waited = (control, bool(pad)), 0.0
-        row = next((each for each in self.source["controls"] if each["name"] == control), {})
+        row: dict[str, str] = next((each for each in self.source["controls"] if each["name"] == control), {})
         question = tr("menu.press_button" if pad else "menu.press_key", control=row.get("text", control))
         self.source["question"] = question
         Interface(self._side.world).open(_WAITING)

@@ -43,7 +43,7 @@ class MenusPlugin(Plugin):
         try:
             template(options.summary)
             if options.start:
-                draft.catalog.find(options.start)
+                draft.catalog.find(options.start, draft.report)
         except CellEngineError as failure:
             draft.report.absorb(failure, draft.document.lines["menus"], "menus")
 

@@ -15,7 +15,7 @@ def listed_controls(declared: InputMap) -> dict[str, Buttons]:
 
     A later player is listed only if they have keys. Those with only a gamepad follow the first.
     """
-    found = {}
+    found: dict[str, Buttons] = {}
     for player, bindings in enumerate(declared.bindings):
         if not player or _has_keys(bindings):
             for control, sides in bindings.items():

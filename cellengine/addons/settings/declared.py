@@ -8,13 +8,13 @@ import pydantic
 STANDARD = ("fullscreen", "language", "volume", "controls")
 
 
-class Range(pydantic.BaseModel):
+class NumberSetting(pydantic.BaseModel):
     """A number that is not from 0 to 1."""
 
     default: float
     min: float = 0.0
     max: float = 1.0
-    step: float = pydantic.Field(0.0, ge=0)
+    step: float = pydantic.Field(default=0.0, ge=0)
 
 
 class Setting(NamedTuple):
@@ -44,10 +44,10 @@ class Setting(NamedTuple):
         return "Give true or false." if self.kind == "toggle" else f"Give one of: {', '.join(self.options)}."
 
 
-def declare(written: bool | float | list[str] | Range) -> Setting:
+def declare(written: bool | float | list[str] | NumberSetting) -> Setting:
     if isinstance(written, bool):
         return Setting("toggle", written)
     if isinstance(written, list):
         return Setting("choice", written[0], tuple(written))
-    number = written if isinstance(written, Range) else Range(default=written)
+    number = written if isinstance(written, NumberSetting) else NumberSetting(default=written)
     return Setting("slider", number.default, (), number.min, number.max, number.step)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import pydantic
 
-from cellengine.addons.settings.declared import STANDARD, Range, Setting, declare
+from cellengine.addons.settings.declared import STANDARD, NumberSetting, Setting, declare
 from cellengine.addons.settings.settings import Settings, SettingsFrontend
 from cellengine.core.errors import show
 from cellengine.core.plugin.draft import GameDraft
@@ -18,7 +18,7 @@ _Options = Annotated[list[Name], pydantic.Field(min_length=1)]
 
 class SettingsPlugin(Plugin):
     requires = ["draw", "input"]
-    sections = {"settings": dict[str, bool | float | _Options | Range]}
+    sections = {"settings": dict[str, bool | float | _Options | NumberSetting]}
     declared: Mapping[str, Setting] = {}
     """The game's own settings."""
 

@@ -113,6 +113,8 @@ class SettingsFrontend(Frontend):
         self._unwritten: dict[str, Any] = {}
         self._quiet = 0.0
         self.controls: dict[str, Buttons] = {}
+        self.declared: dict[str, Setting] = {}
+        self._fullscreen = False
         self._declare()
 
     def value(self, name: str) -> Any:

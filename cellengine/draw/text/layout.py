@@ -14,7 +14,7 @@ from cellengine.core.errors import CellEngineError, error, show
 from cellengine.draw.text.font import default_fonts
 from cellengine.draw.text.markup import Look, parse_markup
 from cellengine.draw.text.segments import grapheme_starts, may_break, visual_order
-from cellengine.draw.text.shaping import Cluster, NamedFont, drawable, shape_paragraph
+from cellengine.draw.text.shaping import GlyphCluster, NamedFont, drawable, shape_paragraph
 from cellengine.draw.text.style import ALIGNS, ICON_COLOR, VALIGNS, Caret, Style, TextLayout
 
 _NO_BREAK = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{FIGURE SPACE}"
@@ -26,7 +26,7 @@ _ICON_DESCENT = 0.15
 class _Line(NamedTuple):
     """`placed` has its clusters from left to right, each with its x. Their indices count from `offset`."""
 
-    placed: list[tuple[Cluster, float]]
+    placed: list[tuple[GlyphCluster, float]]
     left: int
     width: float
     baseline: int
@@ -120,8 +120,8 @@ class Typesetter:
             clusters = shape_paragraph(paragraph, own_looks, choose)
             for cluster in clusters if looks else ():
                 if cluster.icon:
-                    width, height = self._measure(cluster.icon)
-                    cluster.advance = width / height
+                    across, down = self._measure(cluster.icon)
+                    cluster.advance = across / down
             for row, end in _wrap(paragraph, clusters, style.wrap / style.size):
                 rows.append((row, offset, offset + end))
             offset += len(whole)
@@ -168,7 +168,9 @@ def _whole(value: float) -> int:
     return math.floor(value + 0.5)
 
 
-def _wrap(paragraph: str, clusters: list[Cluster], room: float) -> Iterator[tuple[list[Cluster], int]]:
+def _wrap(
+    paragraph: str, clusters: list[GlyphCluster], room: float
+) -> Iterator[tuple[list[GlyphCluster], int]]:
     """Each line, and the index at which the next starts. A word is broken only if it is too long alone."""
 
     def is_gap(index: int) -> bool:

@@ -16,7 +16,7 @@ _TAB = 4
 _PLAIN = Look()
 
 
-class Cluster:
+class GlyphCluster:
     """The glyphs of the characters from `start` on, from left to right. `advance` is in ems."""
 
     __slots__ = ("advance", "end", "font", "glyphs", "icon", "level", "start")
@@ -37,14 +37,14 @@ def drawable(paragraph: str) -> str:
 
 def shape_paragraph(
     paragraph: str, looks: Sequence[Look] | None, choose: Callable[[str, str], NamedFont]
-) -> list[Cluster]:
+) -> list[GlyphCluster]:
     """The clusters in reading order.
 
     `choose` gives the font for a grapheme, given the one that its markup names. An icon's advance is left 0.
     """
     text = drawable(paragraph)
     levels = bidi_levels(text)
-    codes, starts, clusters = list(map(ord, text)), grapheme_starts(text), list[Cluster]()
+    codes, starts, clusters = list(map(ord, text)), grapheme_starts(text), list[GlyphCluster]()
     keys: list[tuple[NamedFont, int, str, str]] = []
     script = ""
     for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
@@ -56,7 +56,7 @@ def shape_paragraph(
     for (font, level, _, icon), run in groupby(keys):
         last = first + len(list(run))
         if icon:
-            clusters += [Cluster(start, level, font, icon) for start in starts[first:last]]
+            clusters += [GlyphCluster(start, level, font, icon) for start in starts[first:last]]
         else:
             end = starts[last] if last < len(starts) else len(text)
             clusters += _clusters(font[1].shape(codes, starts[first], end, bool(level % 2)), level, font)
@@ -72,11 +72,11 @@ def shape_paragraph(
     return clusters
 
 
-def _clusters(glyphs: list[Shaped], level: int, font: NamedFont) -> list[Cluster]:
-    clusters: list[Cluster] = []
+def _clusters(glyphs: list[Shaped], level: int, font: NamedFont) -> list[GlyphCluster]:
+    clusters: list[GlyphCluster] = []
     for glyph in glyphs:
         if not clusters or clusters[-1].start != glyph.at:
-            clusters.append(Cluster(glyph.at, level, font))
+            clusters.append(GlyphCluster(glyph.at, level, font))
         clusters[-1].glyphs.append(glyph)
         clusters[-1].advance += glyph.advance
     return clusters[::-1] if level % 2 else clusters
