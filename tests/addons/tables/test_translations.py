@@ -85,8 +85,8 @@ def test_a_tick_system_may_set_the_language_but_not_see_it(make_game):
 def test_plugins_bring_rows_and_a_reload_keeps_the_language(write_game):
     folder = write_game(
         {
-            "game.yaml": "name: test\nplugins: [tables, ./menus]\ntranslations: {language: id}",
-            "menus/tables/translations.csv": "key,en\nquit,Quit\nload,Load",
+            "game.yaml": "name: test\nplugins: [tables, ./dialogs]\ntranslations: {language: id}",
+            "dialogs/tables/translations.csv": "key,en\nquit,Quit\nload,Load",
             "tables/translations.yaml": "hello: {de: Hallo, no: Hei}\nquit: {de: Ende}",
             "tables/translations.id.csv": "key,id\nhello,Halo",
         }
@@ -106,8 +106,8 @@ def test_plugins_bring_rows_and_a_reload_keeps_the_language(write_game):
     [("", ("en",)), ("language: es", ("es",)), ("languages: [fr, en]", ("fr", "en"))],
 )
 def test_a_game_with_no_rows_of_its_own_offers_the_languages_that_it_names(make_game, settings, languages):
-    config = f"name: test\nplugins: [tables, ./menus]\ntranslations: {{{settings}}}"
-    game = make_game({"game.yaml": config, "menus/tables/translations.csv": "key,en,es,fr\nquit,en,es,fr"})
+    config = f"name: test\nplugins: [tables, ./dialogs]\ntranslations: {{{settings}}}"
+    game = make_game({"game.yaml": config, "dialogs/tables/translations.csv": "key,en,es,fr\nquit,en,es,fr"})
     assert (game.new_world().translations.languages, game.assets.shown(tr("quit"))) == (
         languages,
         languages[0],
