@@ -57,7 +57,7 @@ def find(table: TableContents, columns: Columns, weight: str | None, key: str) -
         return RAISES
 
 
-class TableBinding(Binding):
+class FilledOnce(Binding):
     """Its words are filled once, since a world's tables never change."""
 
     def __init__(self, store: Store, system: Any, words: Any, table: str, *arguments: Any) -> None:
@@ -75,19 +75,19 @@ class TableBinding(Binding):
         return True
 
 
-class RowCount(TableBinding):
+class RowCount(FilledOnce):
     def fetch(self, table: TableContents) -> tuple[int, ...]:
         return (len(table.rows),)
 
 
-class ColumnWords(TableBinding):
+class ColumnWords(FilledOnce):
     """The addresses of a `PackedColumn`'s elements and starts."""
 
     def fetch(self, table: TableContents, name: str) -> tuple[int, ...]:
         return address(table.packed(name).elements), address(table.packed(name).starts)
 
 
-class GroupWords(TableBinding):
+class GroupWords(FilledOnce):
     """The addresses of the starts, order and sums of some `RowGroups`, or zeros where Python raises."""
 
     def fetch(self, table: TableContents, columns: tuple[str, ...], weight: str | None) -> tuple[int, ...]:
@@ -98,7 +98,7 @@ class GroupWords(TableBinding):
         return address(groups.starts), address(groups.order), address(groups.sums)
 
 
-class KnownKeys(TableBinding):
+class KnownKeys(FilledOnce):
     """What `find` gives for each of some keys that the code has built in."""
 
     def fetch(

@@ -18,7 +18,7 @@ from cellengine.core.schema.cell_file import spelling
 from cellengine.core.schema.field import Field
 from cellengine.core.schema.field_value import read_value
 from cellengine.core.schema.message import START, tr
-from cellengine.core.schema.reference import Reference, unknown_row
+from cellengine.core.schema.reference import FieldReference, unknown_row
 
 Resolver = Callable[[str, Report], str]
 """From the name of a prefab or an asset to the form that is kept. Raises CellEngineError."""
@@ -89,7 +89,7 @@ class TableLoader:
                 fix = f'Give it a column "{KEY}", or name one as "$key" in its schema.'
                 raise error(f"the rows of table {show(refers.table)} have no keys to refer to them by", fix)
             keys = dict.fromkeys(table.rows) if table.is_whole else None
-            element = replace(field.element, refers=Reference("row", refers.table, keys))
+            element = replace(field.element, refers=FieldReference("row", refers.table, keys))
             return replace(field, item=element) if field.item else element
         except CellEngineError as failure:
             self._problems += failure.located(file=file, line=line, field=field.path).problems

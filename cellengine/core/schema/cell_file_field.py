@@ -18,7 +18,7 @@ from cellengine.core.schema.field import FLOAT_TYPES, INTEGER_TYPES, ITEM_TYPES,
 from cellengine.core.schema.field_value import read_element, read_value
 from cellengine.core.schema.json_ids import Pattern, parse_pattern
 from cellengine.core.schema.option_value import Name, read_options
-from cellengine.core.schema.reference import REFERENCE_TYPES, Reference
+from cellengine.core.schema.reference import REFERENCE_TYPES, FieldReference
 
 
 def former_names(check: Callable[[str], None]) -> Any:
@@ -242,12 +242,12 @@ def _build(
     return dataclasses.replace(field, default=base.default) if standard else field
 
 
-def _reference(kind: str, options: dict[str, Any], table: MappingNode) -> Reference | None:
+def _reference(kind: str, options: dict[str, Any], table: MappingNode) -> FieldReference | None:
     if (kind == "row") != ("table" in options):
         cause = 'a row needs "table"' if kind == "row" else f'"table" is for a row, and the type is {kind}'
         fix = 'Write {"type": "row", "table": "items"}. For a list of rows, that goes in "of".'
         raise error(cause, fix, line=table.line)
-    return Reference(kind, normal(options.get("table", ""))) if kind in REFERENCE_TYPES else None
+    return FieldReference(kind, normal(options.get("table", ""))) if kind in REFERENCE_TYPES else None
 
 
 def _check_options(kind: str, options: dict[str, Any], table: MappingNode, room: int) -> None:

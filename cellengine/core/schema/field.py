@@ -26,7 +26,7 @@ from cellengine.core.schema import lists
 from cellengine.core.schema.color import pack_color, parse_color, unpack_color
 from cellengine.core.schema.json_value import MAX_DEPTH, freeze, is_text
 from cellengine.core.schema.quick_dataclass import dataclass
-from cellengine.core.schema.reference import Reference, unknown_row
+from cellengine.core.schema.reference import FieldReference, unknown_row
 
 NO_ENTITY = 0
 """The value of an entity field that refers to no entity. It is 0, so it is false in a condition."""
@@ -84,7 +84,7 @@ class Field:
     """For a list, the type of its items, with their `shape`, `values`, `min` and `max`."""
     capacity: int = 0
     """For a list, the most items that it can hold."""
-    refers: Reference | None = dataclasses.field(default=None, repr=False)
+    refers: FieldReference | None = dataclasses.field(default=None, repr=False)
     """Internal: for text that names something, such as a row of a table, what it names."""
     since: str = dataclasses.field(default="", repr=False)
     """The release that added it to its cell. Hashes leave it out while all holders have its default."""

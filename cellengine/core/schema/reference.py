@@ -10,7 +10,7 @@ REFERENCE_TYPES = ("row", "prefab", "asset", "message")
 _FEW = 2000
 
 
-class Reference:
+class FieldReference:
     """A field's `refers`. `keys` are those of the table's rows, or None while they are not known."""
 
     __slots__ = ("keys", "kind", "table")

@@ -40,7 +40,7 @@ class Filter:
         )
 
 
-class Tables(Protocol):
+class TableSource(Protocol):
     """What a query needs of a `Store`."""
 
     everyone: Table
@@ -52,7 +52,7 @@ class Tables(Protocol):
 class Match:
     """One filter's members in one store. Get it from `match_for`, so that equal filters share the work."""
 
-    def __init__(self, store: Tables, filter: Filter) -> None:
+    def __init__(self, store: TableSource, filter: Filter) -> None:
         self.store = store.everyone.store
         self.filter = filter
         self._required = [store.table(name) for name in sorted(filter.cells)] or [store.everyone]
@@ -123,7 +123,7 @@ class Match:
         return self._selection.test(index, flipped)
 
 
-def match_for(store: Tables, filter: Filter) -> Match:
+def match_for(store: TableSource, filter: Filter) -> Match:
     """The store's shared Match for a filter. Raises CellEngineError for an unknown cell."""
     if filter not in store.matches:
         store.matches[filter] = Match(store, filter)
