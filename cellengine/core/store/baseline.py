@@ -16,7 +16,7 @@ from cellengine.core.store.allocator import Ids
 from cellengine.core.store.base import StoreBase
 from cellengine.core.store.buffers import Index, as_slots, copy_rows, take
 from cellengine.core.store.column import Column
-from cellengine.core.store.match import Tables
+from cellengine.core.store.match import TableSource
 from cellengine.core.store.members import Members
 from cellengine.core.store.strings import Strings
 
@@ -35,7 +35,7 @@ class Baseline(NamedTuple):
     strings: Strings
 
 
-def watched_columns(store: Tables, cells: Iterable[str]) -> list[Column]:
+def watched_columns(store: TableSource, cells: Iterable[str]) -> list[Column]:
     columns = (column for name in cells for column in store.table(name).columns.values())
     return [column for column in columns if not column.field.transient]
 

@@ -12,7 +12,7 @@ from cellengine.core.store.allocator import Ids
 from cellengine.core.store.baseline import Baseline, changed_since, take_baseline, watched_columns
 from cellengine.core.store.batch import Batch
 from cellengine.core.store.buffers import take
-from cellengine.core.store.match import Filter, Tables, match_for
+from cellengine.core.store.match import Filter, TableSource, match_for
 from cellengine.core.store.members import Members
 from cellengine.core.store.result_array import ResultArray
 
@@ -69,7 +69,7 @@ class Query:
     values.
     """
 
-    def __init__(self, store: Tables, terms: Terms) -> None:
+    def __init__(self, store: TableSource, terms: Terms) -> None:
         self._terms = terms
         self._match = match_for(store, terms.filter)
         self._watched = watched_columns(store, terms.changed)
