@@ -79,7 +79,7 @@ RARELY = [
     "if n == 9:\n unit.bag.append(1)",
     "if n > 7:\n unit.bag.append(self.despawning(other))",
     "if n == 9:\n unit.bag = None\n self.despawn(other)\n unit.bag = []",
-    "note(unit, grid.checksum % 1000)",
+    "note(unit, grid.checksum % 1000 + grid.explored[n, 3] + grid.opaque[n][4] + min(grid.costs[5, n], 99))",
     "if n == 9:\n world.get(world.find('yard'), 'transform').x += 8",
     "if n == 9:\n unit.word = 'door/key'",
     "if n == 0 and x < 0:\n grid.set_solid(x, y)",

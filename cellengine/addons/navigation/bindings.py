@@ -63,6 +63,10 @@ def checksum_part(source: GridSource, system: Any) -> tuple[Any, ...]:
     return source.tiles.checksum(), source.terrain.counters.item(terrain.REVISION)
 
 
+def copy_part(source: GridSource, system: Any, name: str) -> tuple[Any, ...]:
+    return source.tiles.copy_of(name), source.terrain.counters.item(terrain.CHANGED)
+
+
 def is_own_grid(grid: Any, store: Store) -> bool:
     return type(grid) is TileGrid and grid.source.world.store is store
 

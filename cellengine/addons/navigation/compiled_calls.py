@@ -20,6 +20,7 @@ from cellengine.addons.navigation.bindings import (
     GridBinding,
     PartBinding,
     checksum_part,
+    copy_part,
     flows_part,
     found_part,
     is_own_flow,
@@ -83,9 +84,9 @@ def _part(context: Context, part: Callable[..., Any], items: list[Any], *more: A
     return record_at(context.body, PartBinding.address(context.body, part, *more), *items)
 
 
-def _revision(context: Context) -> Operand:
+def _revision(context: Context, counter: int = terrain.REVISION) -> Operand:
     counters = _terrain(context).item(context.body, 4).load(context.body).operand
-    return context.body.load(I64, context.body.offset(counters, word(terrain.REVISION), 8))
+    return context.body.load(I64, context.body.offset(counters, word(counter), 8))
 
 
 def _reals(context: Context, *values: Value) -> list[Typed]:
@@ -194,6 +195,12 @@ class CompiledGrid(Keyed):
                 body.same(revision.operand, _revision(context)), cause="the checksum has just changed"
             )
             return kinds.integer(checksum.operand)
+        if name in ("costs", "explored", "opaque"):
+            type = ArrayType(types.FLOAT if name == "costs" else types.BOOL, 2, True)
+            copy, changed = (each.load(body) for each in _part(context, copy_part, [type, types.INT], name))
+            current = body.same(changed.operand, _revision(context, terrain.CHANGED))
+            body.require(current, cause=f"grid.{name} is used after a tile has changed: ask about one place")
+            return Value(Array(type), (copy.parts[0], word(READ_ONLY), *copy.parts[2:]))
         if name not in ("bounds", "solid", "tile_size"):
             return None
         _, place, first, *_ = _terrain(context).load(body).items()

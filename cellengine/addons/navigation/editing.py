@@ -8,6 +8,7 @@ import numpy as np
 from cellengine.addons.navigation.terrain import (
     BARRED,
     CALLED,
+    CHANGED,
     COSTS,
     JOURNALED,
     ONE_WAY,
@@ -78,6 +79,7 @@ def _mark(editing: Editing, tile: int) -> None:
         terrain.costs[tile] = cost
         terrain.counters[COSTS] ^= change
         terrain.counters[REVISION] ^= change
+    terrain.counters[CHANGED] += 1
     editing.solid.ravel()[tile] = solid
     terrain.marks[tile] = OPAQUE * (sight == DENSE if sight else solid) | BARRED * (solid or cost == math.inf)
 
@@ -146,6 +148,7 @@ def explore(editing: Editing, tiles: i32_1d) -> int:
             count += 1
     if count:
         editing.terrain.counters[CALLED] |= EXPLORED
+        editing.terrain.counters[CHANGED] += 1
     return count
 
 

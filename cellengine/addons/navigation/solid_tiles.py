@@ -15,6 +15,7 @@ from cellengine.addons.navigation.terrain import (
     BARRED,
     BORDER,
     CALLED,
+    CHANGED,
     COSTS,
     JOURNALED,
     ONE_WAY,
@@ -53,7 +54,7 @@ class SolidTiles:
             name: np.zeros(padded.size, np.float64 if name == "cost_edits" else np.uint8)
             for name in list(TEXTS)[1:]
         }
-        self.counters, self._journal = np.zeros(5, np.int64), np.zeros(_JOURNAL, np.int64)
+        self.counters, self._journal = np.zeros(6, np.int64), np.zeros(_JOURNAL, np.int64)
         self.editing: Editing
         self._words, self._flat, self._width = self.counters.data, padded.ravel(), padded.shape[1]
         self._idle: set[int] = set()
@@ -63,6 +64,7 @@ class SolidTiles:
         self._version, self._row_versions = 1, np.ones(len(padded), np.int64)
         self._shown, self._shown_at = bytearray(), 0
         self._holder: Callable[[], Any] = lambda: None
+        self._copies: dict[str, tuple[int, NDArray[Any]]] = {}
         self._hashes: dict[int, int] = {}
         self._hashed: tuple[Any, int, int] = None, 0, 0
 
@@ -194,6 +196,18 @@ class SolidTiles:
             self._holder = weakref.ref(flat)
         solid: NDArray[np.bool_] = flat.reshape(inner.shape)
         return solid
+
+    def copy_of(self, name: str) -> NDArray[Any]:
+        """`TileGrid.opaque`, `costs` or `explored`. The read-only array is kept until a tile changes."""
+        if name not in self._copies or self._copies[name][0] != self._words[CHANGED]:
+            marks, costs = self.inner(self._marks), self.inner(self._costs)
+            if name == "costs":
+                values = np.where(marks & BARRED, np.inf, np.where(costs, costs, 1.0))
+            else:
+                values = (marks & OPAQUE if name == "opaque" else self.inner(self._planes[name])) != 0
+            values.flags.writeable = False
+            self._copies[name] = self._words[CHANGED], values
+        return self._copies[name][1]
 
     def checksum(self) -> int:
         return self._walls_checksum() ^ int(self._words[COSTS]) & 2**48 - 1

@@ -27,9 +27,9 @@ SOLID, OUTSIDE, ONE_WAY = 1, 2, 4
 BLOCKS = SOLID | OUTSIDE
 OPAQUE, BARRED, BORDER = 1, 2, 4
 """The bits of `Terrain.marks`: it blocks sight, no route passes through it, and it is outside the bounds."""
-REVISION, COSTS, JOURNALED, CALLED, UNTIDY = range(5)
+REVISION, COSTS, CHANGED, JOURNALED, CALLED, UNTIDY = range(6)
 """The words of `Terrain.counters`. Equal revisions mean equal walls and costs. COSTS is a hash of the costs,
-and 0 if all are 1. See `Editing` for the rest.
+and 0 if all are 1. CHANGED grows with any change of a tile. See `Editing` for the rest.
 """
 AXIS, ODD, SIDE, STEPS, LENGTHS = 6, 7, 8, 9, 13
 """Places in `Terrain.layout`, which starts with the numbers of a `LayerPlace`. STEPS are the world x and y of

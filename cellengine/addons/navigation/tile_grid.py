@@ -78,27 +78,23 @@ class TileGrid:
 
     @property
     def opaque(self) -> NDArray[np.bool_]:
-        """Whether each tile blocks sight, by row and column. A read-only copy."""
-        source = self._current()
-        return _read_only(source.tiles.inner(source.terrain.marks) & terrain.OPAQUE != 0)
+        """Whether each tile blocks sight, by row and column. Read-only."""
+        return self._current().tiles.copy_of("opaque")
 
     @property
     def costs(self) -> NDArray[np.float64]:
-        """What `cost_at` says of each tile, by row and column. A read-only copy."""
-        source = self._current()
-        costs, marks = (source.tiles.inner(each) for each in (source.terrain.costs, source.terrain.marks))
-        return _read_only(np.where(marks & terrain.BARRED, math.inf, np.where(costs, costs, 1.0)))
+        """What `cost_at` says of each tile, by row and column. Read-only."""
+        return self._current().tiles.copy_of("costs")
 
     @property
     def explored(self) -> NDArray[np.bool_]:
-        """Whether `explore` has seen each tile, by row and column. A read-only copy."""
-        source = self._current()
-        return _read_only(source.tiles.inner(source.editing.explored) != 0)
+        """Whether `explore` has seen each tile, by row and column. Read-only."""
+        return self._current().tiles.copy_of("explored")
 
     @property
     def characters(self) -> NDArray[np.str_]:
         """Each tile's character in the rows, by row and column. Read-only. A map has none, and raises."""
-        return _read_only(self._current().require_characters().view("<U1"))
+        return self._current().require_characters().view("<U1")
 
     @property
     def bounds(self) -> tuple[int, int, int, int]:
@@ -408,11 +404,6 @@ class TileGrid:
         if any(size) and not all(0 <= each < 1e100 for each in size):
             raise _bad_size()
         return FlowField(self._world.store, self._current, goals, float(bool(diagonal)), size)
-
-
-def _read_only(values: NDArray[Any]) -> NDArray[Any]:
-    values.flags.writeable = False
-    return values
 
 
 def _times(flags: Any, wall: int) -> Any:
