@@ -14,7 +14,7 @@ _PITCH = math.sqrt(3) / 2
 _ALIGNED = UNSTAGGERED, 0, 0.0
 
 
-class Placement(NamedTuple):
+class GridPlace(NamedTuple):
     """The fields of a `Terrain` that say where it is."""
 
     place: Place
@@ -46,7 +46,7 @@ class Placement(NamedTuple):
         return int(periods[0] > 0), int(periods[1] > 0)
 
 
-def of_rows(x: float, y: float, axes: list[float], layout: str) -> Placement:
+def of_rows(x: float, y: float, axes: list[float], layout: str) -> GridPlace:
     """`axes` is the entity's matrix, by rows, times the size of a tile."""
     x, y, across, down = _upright(x, y, axes)
     if layout == "hex_rows":
@@ -58,7 +58,7 @@ def of_rows(x: float, y: float, axes: list[float], layout: str) -> Placement:
     return _placement(LayerPlace((across, 0, 0, down), (x, y), _ALIGNED), 1)
 
 
-def of_layer(layer: Any) -> Placement:
+def of_layer(layer: Any) -> GridPlace:
     """`layer` is a `TileLayer`."""
     (left, top, _, _), (axes, (x, y), (axis, odd, side)) = layer.bounds, layer.placement()[1]
     if axis == UNSTAGGERED and (_is_upright(*axes) or layer.grid.map.layout.orientation != "oblique"):
@@ -74,7 +74,7 @@ def of_layer(layer: Any) -> Placement:
     )
 
 
-def _placement(placed: LayerPlace, square: int) -> Placement:
+def _placement(placed: LayerPlace, square: int) -> GridPlace:
     (a, b, c, d), (axis, _, side) = placed.axes, placed.stagger
     units = {
         UNSTAGGERED: ((1, 0), (0, 1)),
@@ -90,7 +90,7 @@ def _placement(placed: LayerPlace, square: int) -> Placement:
     corners = (half, half), (-half, 1 - half), (half - 1, half)
     width, height = (2 * max(abs(i * u + j * v) for i, j in corners) for u, v in ((ax, bx), (ay, by)))
     numbers = np.array([*placed.axes, *placed.corner, *placed.stagger, ax, ay, bx, by, *lengths], np.float64)
-    return Placement((*placed.corner, width, height), square, tuple(numbers.tolist()))
+    return GridPlace((*placed.corner, width, height), square, tuple(numbers.tolist()))
 
 
 def _is_upright(across: float, slant_x: float, slant_y: float, down: float) -> bool:

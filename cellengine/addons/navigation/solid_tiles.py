@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cellengine.addons.navigation.editing import COST, EXPLORED, SIGHT, WALLS, Editing, assign
 from cellengine.addons.navigation.legend import BaseTiles
-from cellengine.addons.navigation.placement import Placement
+from cellengine.addons.navigation.placement import GridPlace
 from cellengine.addons.navigation.terrain import (
     BARRED,
     BORDER,
@@ -68,7 +68,7 @@ class SolidTiles:
         self._hashes: dict[int, int] = {}
         self._hashed: tuple[Any, int, int] = None, 0, 0
 
-    def put(self, placement: Placement, wraps: tuple[int, int], layers: NDArray[np.int64]) -> None:
+    def put(self, placement: GridPlace, wraps: tuple[int, int], layers: NDArray[np.int64]) -> None:
         """Make `editing`, for the grid at this place."""
         skin = placement.skin(len(self.padded) - 2, self._width - 2)
         where = placement.place, self.first, skin, self.counters, placement.square, wraps, self._closed

@@ -11,7 +11,7 @@ from cellengine.addons.navigation import legend, placement, terrain
 from cellengine.addons.navigation.editing import FOLLOWED, Editing
 from cellengine.addons.navigation.flow_kernels import Flows, new_flows
 from cellengine.addons.navigation.legend import PROPERTIES, BaseTiles, LayerLegend
-from cellengine.addons.navigation.placement import Placement
+from cellengine.addons.navigation.placement import GridPlace
 from cellengine.addons.navigation.route_kernels import Routes, new_routes
 from cellengine.addons.navigation.solid_tiles import TEXTS, SolidTiles
 from cellengine.addons.navigation.terrain import Terrain
@@ -152,7 +152,7 @@ class GridSource:
         self._put(layouts[0][1], base)
         self._origin = origin
 
-    def _put(self, place: Placement, base: BaseTiles | None) -> None:
+    def _put(self, place: GridPlace, base: BaseTiles | None) -> None:
         """Put the tiles in their place. `base` is given if they are new."""
         tiles = self.tiles
         wraps = place.wraps(len(tiles.padded) - 2, tiles.padded.shape[1] - 2, self._periods)
