@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import tcod.constants
@@ -57,7 +58,7 @@ def _routes() -> Iterator[Row]:
     def field() -> NDArray[np.float64]:
         return grid.flow(*next(goals)[::-1], diagonal=False).distance(x, y)  # type: ignore[no-any-return]
 
-    def their_field() -> NDArray[np.integer]:
+    def their_field() -> Any:
         distances = tcod.path.maxarray(solid.shape, np.int32)
         distances[0, 0] = 0
         return tcod.path.dijkstra2d(distances, costs, 1, 0, out=distances)
@@ -65,7 +66,7 @@ def _routes() -> Iterator[Row]:
     def path() -> NDArray[np.float64]:
         return grid.path(0, 0, 255, 255, diagonal=False)  # type: ignore[no-any-return]
 
-    def their_path() -> NDArray[np.intc]:
+    def their_path() -> Any:
         finder = tcod.path.Pathfinder(graph)
         finder.add_root((0, 0))
         return finder.path_to((255, 255))

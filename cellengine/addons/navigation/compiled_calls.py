@@ -133,7 +133,7 @@ def _visible(context: Context, x: Value, y: Value, radius: Value) -> Typed:
 def _change(context: Context, change: Question, x: Value, y: Value, number: Typed) -> Value:
     context.fields.require_writable()
     declare(context.body, _EDITS)
-    given = _editing(context), *_reals(context, x, y), number
+    given: Any = _editing(context), *_reals(context, x, y), number
     context.body.require(inline_kernel(context.body, change.one, *given).operand)
     return Value(kinds.NONE)
 
@@ -391,7 +391,7 @@ class CompiledFlow(Keyed):
             _part(context, flows_part, [_FLOW.items[0]]),
             array_at(start, np.float64, word(2), count),
         )
-        given = *flows, goals, *map(types.real, reals), types.integer(key), types.integer(word(what))
+        given: Any = *flows, goals, *map(types.real, reals), types.integer(key), types.integer(word(what))
         answer = call_kernel(context.body, flow_kernels.ask, *given, *_reals(context, x, y))
         return list(map(kinds.real, answer.parts))
 

@@ -115,6 +115,7 @@ def _set_region(
         (written := source.characters.copy())[region] = characters
         source.world.get(source.owner(), "tile_grid").rows = _text(written)
         walls = source.refresh().tiles.inner(source.tiles.base)[region]
+        source.tiles.drop_sight_and_cost_edits(top, left, characters.shape)
     rows, columns = np.mgrid[row : row + height, column : column + width]
     x, y = terrain.to_world(source.terrain, columns, rows)
     for change, values in (editing.set_wall, walls), (editing.set_cost, costs), (editing.set_opaque, opaque):

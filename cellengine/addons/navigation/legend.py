@@ -40,7 +40,7 @@ def from_characters(characters: NDArray[np.uint32], cell: Any, costs: Any) -> Ba
 
     def among(text: str) -> NDArray[np.uint32]:
         points = code_points(text)
-        return points[points < count]  # type: ignore[no-any-return]
+        return points[points < count]
 
     kinds, prices = np.zeros(count, np.uint8), np.zeros(count)
     kinds[among(cell.solid)] = SOLID if cell.opaque else SOLID | DARK

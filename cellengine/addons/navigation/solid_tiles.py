@@ -34,7 +34,7 @@ _JOURNAL = 64
 """More changes than this at once are found by comparing all the tiles."""
 _SEGMENT = 70_000
 """How many tiles are hashed together. It is part of what a checksum is, which saves and replays hold."""
-_BORDERS = np.s_[:, 0], np.s_[:, -1], np.s_[0], np.s_[-1]
+_BORDERS: tuple[Any, ...] = np.s_[:, 0], np.s_[:, -1], np.s_[0], np.s_[-1]
 
 
 class SolidTiles:
@@ -43,7 +43,8 @@ class SolidTiles:
     def __init__(self, base: BaseTiles, first: tuple[int, int], open_edges: frozenset[str]) -> None:
         self.first, self.texts, self._closed = first, dict.fromkeys(TEXTS, ""), int(not open_edges)
         self.padded = padded = np.pad(base.walls, 1)
-        self._solid, marks = np.uint8(padded == SOLID), np.full(padded.shape, BARRED | BORDER, np.uint8)
+        self._solid = (padded == SOLID).view(np.uint8)
+        marks = np.full(padded.shape, BARRED | BORDER, np.uint8)
         marks[1:-1, 1:-1] = self._solid[1:-1, 1:-1] * np.uint8(OPAQUE | BARRED)
         for edge, border in zip(EDGES, _BORDERS, strict=True):
             if edge not in open_edges:
@@ -74,7 +75,8 @@ class SolidTiles:
         where = placement.place, self.first, skin, self.counters, placement.square, wraps, self._closed
         terrain = Terrain(self.padded, *where, self._marks, self._costs, np.array(placement.layout))
         bases = self.base, self._base_sight, self._base_costs
-        self.editing = Editing(terrain, self._solid, *bases, *self._planes.values(), self._journal, layers)
+        sight, costs, explored = self._planes.values()
+        self.editing = Editing(terrain, self._solid, *bases, sight, costs, explored, self._journal, layers)
 
     def inner(self, plane: NDArray[Any]) -> NDArray[Any]:
         """A view by row and column of an array with an element for each tile, without the border."""
@@ -125,6 +127,11 @@ class SolidTiles:
         idle = self._flat[tiles] == self.base[tiles]
         self._idle = set(tiles[idle].tolist())
         self._words[UNTIDY] = edits != self._written(tiles[~idle])
+
+    def drop_sight_and_cost_edits(self, top: int, left: int, shape: tuple[int, ...]) -> None:
+        for name in ("opaque_edits", "cost_edits"):
+            self._overwrite(self._planes[name], np.zeros(shape, self._planes[name].dtype), top, left)
+        self._words[CALLED] |= SIGHT | COST
 
     def take_changes(self) -> int:
         """Note what the kernels have done. Returns the bits of the TEXTS that must be written again."""

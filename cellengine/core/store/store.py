@@ -284,9 +284,11 @@ class Store(StoreBase):
                 each.release()
         if self.strings.weight <= self._text_budget or self.busy:
             return
+        columns = list(self._text_columns())
+        for column, _ in columns:
+            column.arrays.push()  # A write that was left for later may add a text.
         used = np.zeros(len(self.strings.texts), np.bool_)
         used[: self._pinned] = True
-        columns = list(self._text_columns())
         for column, index in columns:
             used[column.field.elements_in(column.readable)[index]] = True
         renumbered = np.cumsum(used) - 1

@@ -109,15 +109,20 @@ def test_a_loop_of_edits_writes_their_text_once(world_of):
         assert grid.solid[at // 50, at % 50]
     assert world.get(world.find("grid"), "tile_grid").edits.count("[") == 2001
     assert len(world.store.strings.texts) == before + 1
+    for size in (10**6, 3 * 10**6):  # Texts are renumbered while an edit is unwritten.
+        grid.set_solid(0, 0, size > 10**6), grid.set_cost(0, 0, size // 10)
+        world.get(world.find("grid"), "tile_grid").one_way = "x" * size
+        grid.set_solid(1, 0, size > 10**6)
+        assert world.hash() == copy.deepcopy(world).hash() and grid.solid[0, :2].all() == (size > 10**6)
 
 
 def test_arrays_build_a_grid_and_change_a_region(game):
     world, walls = game.new_world(), np.ones((3, 4), bool)
     (grid := world.grid).set_tiles(walls, tile_size=2, costs=np.arange(12).reshape(3, 4))
-    grid.set_solid(3, 3, False), grid.set_solid(1, 1, False), grid.explore(3, 3)
+    grid.set_solid(3, 3, False), grid.set_solid(7, 1, False), grid.explore(3, 3)
     grid.set_tiles([[1, 0], [2, 0]], at=(1, 1), legend=".#+", opaque=[[0, 1], [1, 0]])
     assert ["".join(row) for row in grid.characters] == ["####", "##.#", "#+.#"]
-    assert grid.costs[1:, 1:3].tolist() == [[math.inf, 6], [9, 10]] and not grid.solid[0, 0]
+    assert grid.costs[1:, 1:3].tolist() == [[math.inf, 1], [1, 1]] and grid.cost_at(7, 1) == 3
     assert grid.opaque[1:, 1:3].tolist() == [[0, 1], [1, 0]] and np.array_equal(grid.find("+"), [[3], [5]])
     grid.set_tiles(["..", "#."], opaque=[[1, 0], [1, 0]])
     assert state(grid)[0] == [

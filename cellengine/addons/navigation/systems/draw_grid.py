@@ -30,7 +30,8 @@ class DrawGrid(BaseSystem):
         if not grid:
             return
         for characters, color in self.colors.items():
-            self._fill(*grid.find(characters), color)
+            x, y = grid.find(characters)
+            self._fill(x, y, color)
         x, y = grid.solid_tiles()
         if self.colors:
             plain = ~np.isin(grid.characters[grid.solid], list("".join(self.colors)))
