@@ -1,83 +1,107 @@
 """One tick of collision: who touches, what has changed since the last, and the responses."""
 
-import base64
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellengine.addons.collision.contact_points import contact_of
 from cellengine.addons.collision.crowd import without_crowd
-from cellengine.addons.collision.geometry import way_out
-from cellengine.addons.collision.pairs import meeting_times, neighbours
-from cellengine.addons.collision.response import respond
-from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, joint_size, size
+from cellengine.addons.collision.distances import Space
+from cellengine.addons.collision.packed import PackedField, remembers_solids
+from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, code_of
+from cellengine.addons.collision.triggers import trigger_contacts
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import f64_1d, i64_1d, i64_2d
 from cellengine.compiler.native.function import kernel
-from cellengine.core.errors import error
-from cellengine.core.schema.json_value import FrozenJson
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.store import Store
+from cellengine.core.store.wrapping import wrap_of
 from cellengine.draw.scratch import Scratch
 
+if TYPE_CHECKING:
+    from cellengine.addons.collision.solver.step import Outcome, Solver, Steering
+
 Fields = dict[str, Array]
+_NO_PAIRS = np.zeros(0, np.int64), np.zeros(0)
 
 
 class Contacts:
-    """Runs the ticks of one world. It keeps the contacts that it last wrote, to spare decoding them."""
+    """Runs the ticks of one world. The solver finds the contacts between solids, and a hash the rest."""
 
     def __init__(self, store: Store, scratch: Scratch) -> None:
         self._store, self._scratch = store, scratch
-        self._written: tuple[FrozenJson | None, Array] = None, _decode_contacts(None)
+        self._pairs = PackedField(store, "pairs", ("<i8", 2))
+        self._of_solids: Array | None = None
+        """The contacts that were last written, if they were all between solids."""
+        self.tiles: Callable[[], Any] = lambda: None
+        """Gives the solid tiles, if there are any."""
+        self.replica = False
+        """Whether the world is a client's, whose entities are rewound without `contact_memory`."""
+        self.steering: Steering | None = None
+
+    @cached_property
+    def _solver(self) -> "Solver":
+        from cellengine.addons.collision.solver.step import Solver  # A game of triggers never needs it.
+
+        return Solver(self._store, replica=self.replica)
 
     def collide(self, dt: float) -> tuple[Fields, Fields]:
         """Respond, and update `contact_memory`. Returns the fields of the enter and of the exit events."""
-        store, scratch = self._store, self._scratch
-        memory = store.resources["contact_memory"].columns["pairs"]
-        written, before = self._written
-        if memory.cells[0] is not written:
-            before = _decode_contacts(memory.read(0))
+        store, scratch, before = self._store, self._scratch, self._pairs.read()
         scratch.reset()
-        colliders = Colliders(store, scratch, without_crowd(store, scratch, dt))
-        colliders.sweep(dt)
-        shapes, pairs = colliders.shapes, neighbours(colliders)
-        times = meeting_times(shapes, pairs)
-        count = _keep_touching(pairs, times, *respond(colliders, pairs), len(shapes.x))
-        now, new, left = _compare(shapes, pairs[:count], colliders.ids, before)
-        text = b'"%b"' % base64.b64encode(now.astype("<i8", copy=False).data) if count else b"null"
-        memory.cells[0] = written = FrozenJson(text)
-        self._written = written, now
+        steering = (
+            self.steering if self.steering and store.table(self.steering.cell).holders().count else None
+        )
+        steered = steering.cell if steering else None
+        few = None if steering else without_crowd(store, scratch, dt)
+        colliders = Colliders(store, scratch, few)
+        solid = self._find_solids(colliders, steered)
+        rows, outcome = solid.nonzero()[0], None
+        if len(rows) or remembers_solids(store):
+            outcome = self._solver.step(colliders, rows, self.tiles() if len(rows) else None, steering, dt)
+        if outcome and outcome.fast and few is not None:
+            colliders = Colliders(store, scratch)
+            solid = self._find_solids(colliders, steered)
+            outcome.roster.row[:] = solid.nonzero()[0][rows.searchsorted(outcome.roster.row)]
+        pairs, times = _NO_PAIRS
+        if len(rows) < np.count_nonzero(colliders.stored.present):
+            colliders.sweep(dt)
+            if outcome:
+                outcome.show(colliders)
+            pairs, times = trigger_contacts(colliders, solid if len(rows) else None)
+        return self._report(colliders, pairs, times, outcome, before)
 
-        new = new.take(times.take(new).argsort(kind="stable"))
-        (a, b), (x, y, normal_x, normal_y) = _describe_contacts(shapes, pairs, times, colliders.ids, new)
+    def _find_solids(self, colliders: Colliders, steered: str | None) -> Array:
+        responses = colliders.column("collider", "response")
+        solid: Array = responses != code_of(self._store, "response", "trigger")
+        if steered:
+            table = self._store.tables[steered]
+            solid |= table.word.data.take(colliders.ids & SLOT_MASK, mode="clip") & table.bit != 0
+        solid &= colliders.stored.present
+        return solid
+
+    def _report(
+        self, colliders: Colliders, pairs: Array, times: Array, outcome: "Outcome | None", before: Array
+    ) -> tuple[Fields, Fields]:
+        """The events, given the contacts of triggers and what the solver did."""
+        shapes, ids, only_solids, sources = colliders.shapes, colliders.ids, not len(pairs), pairs
+        if outcome and outcome.quiet and only_solids and before is self._of_solids:
+            named, details, left = np.zeros((2, 0), np.int64), np.zeros((4, 0)), np.zeros((2, 0), np.int64)
+        else:
+            if outcome:
+                pairs, times, sources = outcome.pairs(pairs, times)
+            now, new, left = _compare(shapes, pairs, ids, before)
+            self._pairs.write(now)
+            self._of_solids = self._pairs.read() if only_solids else None
+            new = new.take(times.take(new).argsort(kind="stable"))
+            named, details = _describe_contacts(shapes, pairs, times, ids, new, wrap_of(self._store))
+            if outcome and len(new):
+                outcome.describe(sources.take(new), details, wrap_of(self._store))
+        (a, b), (x, y, normal_x, normal_y) = named, details
         enters = {"a": a, "b": b, "x": x, "y": y, "normal_x": normal_x, "normal_y": normal_y}
         return enters, {"a": left[0], "b": left[1]}
-
-
-def _decode_contacts(text: Any) -> Array:
-    """Contacts are kept as base64, which costs a hundredth of what a list of numbers would."""
-    try:
-        packed = base64.b64decode("" if text is None else text, validate=True)
-        return np.frombuffer(packed, "<i8").astype(np.int64).reshape(-1, 2)
-    except (TypeError, ValueError):
-        fix = "Set it to null, and every contact begins again."
-        raise error("this is not what Collide wrote", fix, field="contact_memory.pairs") from None
-
-
-@kernel
-def _keep_touching(pairs: i64_1d, times: f64_1d, rows: i64_1d, stops: f64_1d, colliders: int) -> int:
-    """Move the pairs that touch, and their times, to the front. Returns how many there are."""
-    stopped, count = False, 0
-    for stop in stops:
-        stopped |= stop < 1
-    # What lay beyond the wall that stopped a collider was never reached.
-    reached = np.ones(colliders if stopped else 0)
-    for i in range(len(rows) if stopped else 0):
-        reached[rows[i]] = min(stops[i] + 1e-9, 1.0)
-    for k, pair in enumerate(pairs):
-        time, limit = times[k], min(reached[pair >> 32], reached[pair & LOW]) if stopped else 1.0
-        pairs[count], times[count] = pair, time
-        count += time <= limit
-    return count
 
 
 @kernel(inline=True)
@@ -88,7 +112,7 @@ def _by_layer(shapes: Shapes, pair: int) -> tuple[int, int]:
 
 @kernel
 def _describe_contacts(
-    shapes: Shapes, pairs: i64_1d, times: f64_1d, ids: i64_1d, chosen: i64_1d
+    shapes: Shapes, pairs: i64_1d, times: f64_1d, ids: i64_1d, chosen: i64_1d, space: Space
 ) -> tuple[Array, Array]:
     """For the chosen pairs, rows of their ids, the lower layer first, and rows of their points and normals.
 
@@ -97,21 +121,10 @@ def _describe_contacts(
     named, details = np.empty((2, len(chosen)), np.int64), np.empty((4, len(chosen)))
     for k, index in enumerate(chosen):
         a, b = _by_layer(shapes, pairs[index])
-        ax, ay, bx, by, rest = shapes.x[a], shapes.y[a], shapes.x[b], shapes.y[b], 1 - times[index]
-        if rest > 0:
-            ax, ay = ax - rest * shapes.dx[a], ay - rest * shapes.dy[a]
-            bx, by = bx - rest * shapes.dx[b], by - rest * shapes.dy[b]
-        half_x, half_y, radius = joint_size(shapes, a, b)
-        normal_x, normal_y, _ = way_out(ax - bx, ay - by, half_x, half_y, radius)
-        of_a, of_b = size(shapes, a), size(shapes, b)
-        if of_b[0] + of_b[1] + of_b[2] <= of_a[0] + of_a[1] + of_a[2]:
-            x, y, sign, (half_x, half_y, radius) = bx, by, 1.0, of_b
-        else:
-            x, y, sign, (half_x, half_y, radius) = ax, ay, -1.0, of_a
         named[0, k], named[1, k] = ids[a], ids[b]
-        details[0, k] = x + sign * (normal_x * radius + np.sign(normal_x) * half_x)
-        details[1, k] = y + sign * (normal_y * radius + np.sign(normal_y) * half_y)
-        details[2, k], details[3, k] = normal_x, normal_y
+        details[0, k], details[1, k], details[2, k], details[3, k] = contact_of(
+            shapes, a, b, times[index], space
+        )
     return named, details
 
 

@@ -40,12 +40,16 @@ class _CrowdRows(NamedTuple):
     mask: u32_1d
     response: u8_1d
     swept: bool_1d
+    trigger: np.uint8
     box: np.uint8
     dt: np.float32
 
 
 def without_crowd(store: Store, scratch: Scratch, dt: float) -> Slots | None:
-    """The slots of fewer colliders that have exactly the same neighbours, or None if all are needed."""
+    """The slots of fewer colliders that have exactly the same neighbours, or None if all are needed.
+
+    That holds for as long as no solid comes from, or is put, more than its own size away.
+    """
     members = match_for(store, COLLIDERS).members()
     first, stop = members.first, members.stop
     if members.count < SMALLEST or 16 * members.count < stop - first or wraps(store.cells):
@@ -56,10 +60,10 @@ def without_crowd(store: Store, scratch: Scratch, dt: float) -> Slots | None:
     ]
     fields = [tables["collider"].columns[name].readable[first:stop] for name in _FIELDS]
     box, hierarchy = np.uint8(code_of(store, "shape", "box")), store.hierarchy
-    rows = _CrowdRows._make((members.window, *places, *fields, box, np.float32(abs(dt))))
-    codes = code_of(store, "response", "trigger"), code_of(store, "response", "fixed")
+    trigger = np.uint8(code_of(store, "response", "trigger"))
+    rows = _CrowdRows._make((members.window, *places, *fields, trigger, box, np.float32(abs(dt))))
     keep, nodes = scratch.array(stop - first + 7 & -8, np.bool_), hierarchy.nodes.holders().slots
-    kept = _mark_kept(rows, first, hierarchy.tree(), nodes, codes, keep, keep.view(np.int64))
+    kept = _mark_kept(rows, first, hierarchy.tree(), nodes, keep, keep.view(np.int64))
     if not 0 <= 2 * kept <= members.count:
         return None
     return keep.nonzero()[0] + first
@@ -71,6 +75,7 @@ def _reach(rows: _CrowdRows, i: int, x: Any, y: Any) -> Any:
     sides, radius = abs(rows.width[i]) + abs(rows.height[i]), abs(rows.radius[i])
     move = (abs(rows.speed_x[i]) + abs(rows.speed_y[i])) * rows.dt
     size = sides if rows.shape[i] == rows.box else radius if rows.shape[i] < rows.box else _ENDLESS
+    size = size + size if rows.response[i] != rows.trigger else size
     reach = size + (move if rows.swept[i] else np.float32(0))
     return reach + (reach + abs(x) + abs(y)) * _SLACK + _TINY
 
@@ -121,14 +126,13 @@ def _mark_kept(
     first: int,
     tree: TransformTree,
     nodes: i64_1d,
-    responses: tuple[int, int],
     keep: bool_1d,
     eights: i64_1d,
 ) -> int:
-    """Set `keep`, except for colliders of the commonest kind outside the bounds of all they could hit.
+    """Set `keep`, except for triggers of the commonest kind outside the bounds of all they could hit.
 
-    `nodes` has the slots that may have a parent, and `responses` the codes of trigger and fixed. `eights` is
-    `keep`, eight flags at a time. Returns how many are kept, or -1 if that kind can meet itself.
+    `nodes` has the slots that may have a parent. `eights` is `keep`, eight flags at a time. Returns how many
+    are kept, or -1 if that kind can meet itself.
     """
     (layer, mask), present = _commonest(rows), rows.present
     if layer & mask:
@@ -147,10 +151,8 @@ def _mark_kept(
         if 0 <= i < len(present) and present[i] and rows.layer[i] == layer and rows.mask[i] == mask:
             place = _place(rows, i, first, tree)
             keep[i] = not _is_outside(place[0], place[1], place[2], bounds)
-    trigger, fixed, pushed, count = np.uint8(responses[0]), np.uint8(responses[1]), False, np.uint32(0)
+    count = np.uint32(0)
     for i in range(len(present)):
-        pushed |= keep[i] & (rows.response[i] != trigger) & (rows.response[i] != fixed)
-    for i in range(len(present)):  # A solid may be shoved as far as any wall.
-        keep[i] |= pushed & present[i] & (rows.response[i] == fixed)
+        keep[i] |= present[i] & (rows.response[i] != rows.trigger)
         count = np.uint32(count + keep[i])
     return int(count)

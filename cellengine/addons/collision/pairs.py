@@ -29,6 +29,9 @@ from cellengine.draw.scratch import Scratch
 
 SKIPPED, INDEXED, PROBING = range(3)
 _KINDS = 64
+_SOLID = 2**32
+"""Added to the layer of a kind that is solid."""
+_NO_FLAGS = np.zeros(0, np.bool_)
 _BLOCK = 256
 _MOST_LAPS = 64.0
 _LARGEST = float(np.finfo(np.float32).max)
@@ -36,22 +39,17 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 def overlapping(colliders: Colliders) -> Array:
     """Each pair of rows that overlap, once, in ascending order."""
-    batches, exact = _candidates(colliders)
+    batches, exact = candidates(colliders)
     if not exact:
         # Long boxes have far more neighbours than overlaps, so those are never all held at once.
         batches = (batch[meeting_times(colliders.shapes, batch) <= 1] for batch in batches)
     return in_order(batches, colliders.scratch, 2 * len(colliders.ids))
 
 
-def neighbours(colliders: Colliders) -> Array:
-    """The pairs whose layers agree and whose enclosing discs overlap."""
-    return in_order(_candidates(colliders)[0], colliders.scratch, 2 * len(colliders.ids))
-
-
-def _candidates(colliders: Colliders) -> tuple[Iterable[Array], bool]:
-    """Batches of neighbours, and whether they are sure to overlap."""
+def candidates(colliders: Colliders, solid: Array | None = None) -> tuple[Iterable[Array], bool]:
+    """Batches of neighbours, and whether they are sure to overlap. Those of two `solid` may be left out."""
     shapes, scratch = colliders.stored, colliders.scratch
-    roles, mixed = _roles(shapes, scratch)
+    roles, mixed = _roles(shapes, _NO_FLAGS if solid is None else solid, scratch)
     indexed, probing, plain = discs(colliders, roles)
     if any(shapes.period):
         indexed, probing, plain = (
@@ -92,12 +90,6 @@ def discs(colliders: Colliders, roles: Array) -> tuple[Array, Array, bool]:
     return chosen[:indexed], out[:probing], plain
 
 
-def discs_of(colliders: Colliders, rows: Array) -> Array:
-    """Discs round those of a few rows that are valid."""
-    out = colliders.scratch.array(len(rows), colliders.precision, (4,))
-    return out[: _enclose_rows(colliders.stored, grid.rounding(out.dtype), rows, out.ravel())]
-
-
 def meeting_times(shapes: Shapes, pairs: Array) -> Array:
     """How far through their moves each pair first touches: 1 unless one is swept, and infinity for never."""
     times = np.empty(len(pairs))
@@ -111,14 +103,14 @@ def as_ids(pairs: Array, ids: Array) -> Array:
     return out
 
 
-def _roles(shapes: Shapes, scratch: Scratch) -> tuple[Array, bool]:
+def _roles(shapes: Shapes, solid: Array, scratch: Scratch) -> tuple[Array, bool]:
     """What to do with each row, and whether layers can still keep a pair apart.
 
     The commonest kinds that cannot meet one another, such as bullets, are left out of the hash and only look
     into it. However they crowd, no pair of them is ever considered.
     """
     kinds, table = scratch.array(len(shapes.x), np.uint8), np.zeros((_KINDS + 1, 3), np.int64)
-    count = _classify(shapes.present, shapes.layer, shapes.mask, kinds, table)
+    count = _classify(shapes.present, solid, shapes.layer, shapes.mask, kinds, table)
     return kinds, _assign_roles(table, count, kinds)
 
 
@@ -131,6 +123,7 @@ def _assign_roles(table: i64_2d, count: int, kinds: u8_1d) -> bool:
         partners = probing = False
         for other in range(count):
             meets = table[kind, 0] & table[other, 1] != 0 and table[kind, 1] & table[other, 0] != 0
+            meets = meets and not table[kind, 0] & table[other, 0] & _SOLID
             mixed, partners = mixed or not meets, partners or meets
             probing = probing or (meets and (other == kind or roles[other] == PROBING))
         roles[kind] = SKIPPED if not (overflowed or partners) else INDEXED if probing else PROBING
@@ -142,7 +135,9 @@ def _assign_roles(table: i64_2d, count: int, kinds: u8_1d) -> bool:
 
 
 @kernel
-def _classify(present: bool_1d, layer: u32_1d, mask: u32_1d, kinds: u8_1d, table: i64_2d) -> int:
+def _classify(
+    present: bool_1d, solid: bool_1d, layer: u32_1d, mask: u32_1d, kinds: u8_1d, table: i64_2d
+) -> int:
     """Number and count the distinct pairs of layer and mask. Those beyond the table share its last row."""
     count = 0
     for start in range(0, len(kinds), _BLOCK):
@@ -151,15 +146,18 @@ def _classify(present: bool_1d, layer: u32_1d, mask: u32_1d, kinds: u8_1d, table
         for i in range(start, stop):
             differences = np.uint32(differences | (layer[i] ^ layer[start]) | (mask[i] ^ mask[start]))
             members = np.uint32(members + present[i])
+        for i in range(start, stop if len(solid) else start):
+            differences = np.uint32(differences | (solid[i] != solid[start]))
         kind = 0
         for i in range(start, stop if differences else start + 1):
             weight = np.uint32(present[i]) if differences else members
-            if weight and (kind >= count or table[kind, 0] != layer[i] or table[kind, 1] != mask[i]):
+            bits = layer[i] + _SOLID * (len(solid) > 0 and solid[i])
+            if weight and (kind >= count or table[kind, 0] != bits or table[kind, 1] != mask[i]):
                 kind = 0
-                while kind < count and (table[kind, 0] != layer[i] or table[kind, 1] != mask[i]):
+                while kind < count and (table[kind, 0] != bits or table[kind, 1] != mask[i]):
                     kind += 1
                 if kind == count < _KINDS:
-                    table[kind, 0], table[kind, 1] = layer[i], mask[i]
+                    table[kind, 0], table[kind, 1] = bits, mask[i]
                     count += 1
             table[kind, 2] += weight
             kinds[i] = kind
@@ -213,15 +211,6 @@ def _enclose_hulls(shapes: Shapes, rounding: float, out: f32_1d) -> None:
             if max(abs(x), abs(y)) < _LARGEST:
                 out[4 * i], out[4 * i + 1] = x, y
                 out[4 * i + 2] = radius + (radius + abs(x) + abs(y)) * rounding + grid.TINY
-
-
-@kernel
-def _enclose_rows(shapes: Shapes, rounding: float, rows: i64_1d, out: f32_1d) -> int:
-    count = 0
-    for row in rows:
-        _write_disc(shapes, row, rounding, out, count)
-        count += is_real(shapes, row)
-    return count
 
 
 @kernel

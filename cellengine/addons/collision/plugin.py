@@ -22,9 +22,12 @@ _FORCES = ("drag", "gravity_x", "gravity_y", "gravity_z")
 _COMPILED = ("within", "in_rectangle", "nearest", "ray", "pairs", "seen_by", "offset", "distance", "wrap")
 _CONTACTS = Cell(
     "contact_memory",
-    {"pairs": Field("contact_memory", "pairs", "json")},
+    {
+        "pairs": Field("contact_memory", "pairs", "json"),
+        **{name: Field("contact_memory", name, "json", since="0.2.0") for name in ("solids", "impulses")},
+    },
     "resource",
-    doc="What touched when Collide last ran, so that it can tell what is new.",
+    doc="What touched when Collide last ran, and how it left the solids.",
 )
 
 
@@ -61,7 +64,7 @@ class Collision(Plugin):
     def before_migrate(self, game: GameData, state: State) -> None:
         """The contacts go when Collide does. A game's own fields beside them stay."""
         if "pairs" not in getattr(game.cells.get(_CONTACTS.name), "fields", ()):
-            state.discard_fields(_CONTACTS.name, ["pairs"])
+            state.discard_fields(_CONTACTS.name, list(_CONTACTS.fields))
 
     def check(self, check: Check) -> None:
         for node in check.nodes("collider"):
@@ -94,6 +97,8 @@ class Collision(Plugin):
             from cellengine.addons.collision import spatial  # noqa: F401 - it imports all the kernels
             from cellengine.addons.collision.index.index import load_kernels
 
+            if _CONTACTS.name in game.cells:
+                from cellengine.addons.collision.solver import step  # noqa: F401
             warm_up("cellengine.addons.collision")
             load_kernels(game.cells)
 
@@ -116,4 +121,11 @@ def _compiled(name: str) -> SystemIntrinsic:
 def _new_spatial(world: BaseWorld) -> object:
     from cellengine.addons.collision.spatial import Spatial
 
-    return Spatial(world.store)
+    spatial = Spatial(world.store)
+    spatial.contacts.tiles, spatial.contacts.replica = partial(_solid_tiles, world), world.is_replica
+    return spatial
+
+
+def _solid_tiles(world: BaseWorld) -> Any:
+    has_grid = world.store.table("tile_grid").holders().count > 0
+    return world.services.own("grid").tiles_for_bodies() if has_grid else None

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from cellengine.addons.collision.solver.tiles import Tiles
 from cellengine.addons.navigation import wall_kernels
-from cellengine.addons.navigation.open_ground import glide, new_room
+from cellengine.addons.navigation.open_ground import coast, glide, new_room
 from cellengine.addons.navigation.terrain import Terrain
 from cellengine.core.errors import error
 from cellengine.core.store.buffers import Slots
@@ -15,6 +16,7 @@ from cellengine.core.store.store import Store
 from cellengine.core.world.world import BaseWorld
 
 _NO_TILES = np.zeros((0, 0), np.uint8), (0.0, 0.0, 1.0, 1.0), 0.0
+_NO_PARTS = np.zeros((0, 7)), np.zeros(0)
 _MANY = 512
 """From this many movers on, it pays to move those on open ground first."""
 
@@ -29,6 +31,13 @@ class Motion:
         self._match = match_for(store, Filter(movers, remote.intersection(store.tables)))
         self._near, self._rest = np.zeros((0, 6)), np.zeros(0, np.int64)
         self._room = new_room()
+        self._tiles: tuple[Terrain, Tiles] | None = None
+
+    def tiles(self, terrain: Terrain) -> Tiles:
+        """A grid as the solver sees it."""
+        if self._tiles is None or self._tiles[0] is not terrain:
+            self._tiles = terrain, wall_kernels.tiles_of(terrain)
+        return self._tiles[1]
 
     def _columns(self, cell: str, *fields: str) -> tuple[Any, ...]:
         """Only those that the kernels write are reported as written."""
@@ -52,24 +61,31 @@ class Motion:
         velocities = self._columns("velocity", "x", "y", "z")
         colliders = self._optional("collider", "shape", "radius", "width", "height")
         movers = self._columns("grid_mover", "response", "touching", "normal_x", "normal_y")
-        nodes, left = self._optional("node", "parent"), -1
+        nodes, links, left = self._optional("node", "parent"), self._store.hierarchy.tree().links, -1
         dense = members.count >= max(_MANY, (members.stop - members.first) / 3)
-        if terrain and dense and transforms[2].dtype == transforms[3].dtype == np.float32:
+        plain = terrain is not None and terrain.square and terrain.closed
+        if plain and dense and transforms[2].dtype == transforms[3].dtype == np.float32:
             moving = *transforms[2:4], *velocities, movers[1]
             # Where no entity has a collider, any columns of the same types will do.
             sizes = colliders if len(colliders[2]) else (*colliders[:2], movers[0], *velocities)
-            window, first = members.window, members.first
-            left = glide(padded, place, skin, dt, window, first, moving, sizes, nodes, self._rest, self._room)
+            flags = members.window, members.first
+            left = glide(padded, place, skin, dt, *flags, moving, sizes, nodes, links, self._rest, self._room)
         slots = members.slots if left < 0 else self._rest[:left]
-        cells = transforms, velocities, colliders, movers, nodes
-        count, bent = wall_kernels.coast(padded, place, skin, dt, slots, *cells, self._near)
+        lattice = (terrain.square, max(terrain.wraps)) if terrain else (1, 0)
+        cells = transforms, velocities, colliders, movers, nodes, links
+        count, bent, shaped = coast(padded, place, skin, lattice, dt, slots, *cells, self._near)
         if bent:
             cause = f"entity {self._store.allocator.ids[bent]} is below one that is rotated or scaled"
             raise error(cause, "Detach it with set_parent(entity, None).", field="grid_mover")
-        motions, hits = (*transforms[2:4], *velocities[:2]), np.empty((count, 2), np.int64)
-        return hits[
-            : wall_kernels.meet(padded, place[2:], skin, dt, self._near[:count], motions, movers, hits)
-        ]
+        near, hits, parts = self._near[:count], np.empty((count, 2), np.int64), _NO_PARTS
+        if terrain is None or not count:
+            return hits
+        if shaped:
+            from cellengine.addons.navigation.mover_parts import mover_parts  # Most games never need it.
+
+            parts = mover_parts(self._store, near[:, 0].astype(np.int64))
+        motions = *transforms[2:4], *velocities[:2]
+        return hits[: wall_kernels.meet(self.tiles(terrain), dt, near, parts, motions, movers, hits)]
 
     def step(self, world: BaseWorld, terrain: Terrain | None, dt: float) -> None:
         store = self._store

@@ -1,17 +1,19 @@
-"""Moves the many movers that have no wall near, several at a time. `wall_kernels` moves the rest."""
+"""Moves the movers that have no wall near, most of them several at a time. `wall_kernels` moves the rest."""
 
 import math
 from typing import Any
 
 import numpy as np
 
+from cellengine.addons.collision.hulls import BOX_SHAPE
 from cellengine.addons.navigation.terrain import Place
 from cellengine.compiler.native.annotations import Array
-from cellengine.compiler.native.declared import bool_1d, f32_1d, i64_1d, u8_1d, u8_2d
+from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_2d, i8_1d, i32_2d, i64_1d, u8_1d, u8_2d
 from cellengine.compiler.native.function import kernel
 from cellengine.compiler.native.raw_memory import lowest_bit, prefetch
 from cellengine.core.store.allocator import SLOT_MASK, block_bits
 from cellengine.core.store.buffers import BLOCK
+from cellengine.core.store.hierarchy_kernels import CHILD, NEXT
 
 _BLOCK = 512
 _LINE = 16
@@ -93,6 +95,7 @@ def glide(
     motions: tuple[f32_1d, f32_1d, f32_1d, f32_1d, f32_1d, bool_1d],
     colliders: tuple[u8_1d, int, u8_1d, f32_1d, f32_1d, f32_1d],
     nodes: tuple[u8_1d, int, i64_1d],
+    links: i32_2d,
     rest: i64_1d,
     room: tuple[u8_1d, i64_1d],
 ) -> int:
@@ -140,7 +143,7 @@ def glide(
             column, columns = _span(xs[slot], to_x[i], half_x if has_size else _ZERO, across)
             row, rows = _span(ys[slot], to_y[i], half_y if has_size else _ZERO, down)
             # A mask, since a choice would become a masked store. Tile 0 is of the border, so it blocks.
-            small = np.int32(-np.int32(np.uint32(columns | rows) <= 1))
+            small = np.int32(-np.int32((np.uint32(columns | rows) <= 1) & ~(has_size & (box > BOX_SHAPE))))
             upper[i] = np.int32(row * stride + column) & small
             lower[i], steps[i] = np.int32((row + rows) * stride + column) & small, columns & small
         for line in range(0, size, _LINE):
@@ -154,6 +157,8 @@ def glide(
             slot = base + i
             plain = (linked[slot] & linked_bit == 0) & (speeds_z[slot] == 0) & ~touching[slot]
             moves[i] = flags[start + i] & plain & (blocked[i] == 0)
+        for i in range(size if len(links) else 0):
+            moves[i] &= links[base + i, CHILD] == 0
         _keep(moves[:size], to_x, xs[base:])
         _keep(moves[:size], to_y, ys[base:])
         for i in range(size):
@@ -161,3 +166,89 @@ def glide(
         stays[size:] = 0
         count = _list_flagged(eights, base, rest, count)
     return count
+
+
+@kernel(inline=True)
+def _is_clear(padded: Array, left: int, right: int, top: int, bottom: int) -> bool:
+    """Whether no tile of a rectangle blocks. Both ends are in it."""
+    if padded[top, left] | padded[top, right] | padded[bottom, left] | padded[bottom, right]:
+        return False
+    if (right - left) | (bottom - top) > 1:
+        for row in range(top, bottom + 1):
+            if padded[row, left : right + 1].any():
+                return False
+    return True
+
+
+@kernel
+def coast(
+    padded: u8_2d,
+    place: Place,
+    skin: float,
+    lattice: tuple[int, int],
+    dt: float,
+    slots: i64_1d,
+    transforms: tuple[u8_1d, int, f32_1d, f32_1d, f32_1d, f32_1d, f32_1d, f32_1d],
+    velocities: tuple[f32_1d, f32_1d, f32_1d],
+    colliders: tuple[u8_1d, int, u8_1d, f32_1d, f32_1d, f32_1d],
+    movers: tuple[u8_1d, bool_1d, i8_1d, i8_1d],
+    nodes: tuple[u8_1d, int, i64_1d],
+    links: i32_2d,
+    near: f64_2d,
+) -> tuple[int, int, bool]:
+    """Move the entities that have no wall near, which with no tiles is all. It calls nothing, to stay quick.
+
+    Each tuple is a cell's columns, after its word and bit if an entity may lack it. `near` gets a row for
+    each of the others: its slot, its parent's place, and its size. `lattice` is whether the tiles are upright
+    rectangles, and whether they repeat. Returns how many rows, a slot that has a rotated or scaled ancestor
+    or 0, and whether any may have another shape than its size says.
+    """
+    placed, placed_bit, xs, ys, zs, turns, scales_x, scales_y = transforms
+    (speeds_x, speeds_y, speeds_z), (_, touching, normals_x, normals_y) = velocities, movers
+    sized, sized_bit, shapes, radii, widths, heights = colliders
+    linked, linked_bit, parents = nodes
+    count, known, from_x, from_y, left, top, any_shaped = 0, 0, 0.0, 0.0, place[0], place[1], False
+    across, down = 1 / place[2], 1 / place[3]
+    width, height = padded.shape[1] + 1.0, padded.shape[0] + 1.0 if len(padded) else 0.0
+    edge = 1.0 * lattice[1] if lattice[0] else math.inf
+    for i in range(len(slots)):
+        slot = slots[i]
+        parent = parents[slot] & SLOT_MASK if linked[slot] & linked_bit else 0
+        if parent != known and height:
+            known, from_x, from_y = parent, 0.0, 0.0
+            while parent:
+                if placed[parent] & placed_bit:
+                    if turns[parent] != 0 or scales_x[parent] != 1 or scales_y[parent] != 1:
+                        return count, slots[i], False
+                    from_x, from_y = from_x + xs[parent], from_y + ys[parent]
+                parent = parents[parent] & SLOT_MASK if linked[parent] & linked_bit else 0
+            left, top = place[0] - from_x, place[1] - from_y
+        half_x = half_y = radius = 0.0
+        shaped, child = False, 1 * links[slot, CHILD] if len(links) else 0
+        while child and not shaped:
+            shaped, child = sized[child] & sized_bit != 0 or links[child, CHILD] != 0, 1 * links[child, NEXT]
+        if sized[slot] & sized_bit:
+            shaped |= shapes[slot] > BOX_SHAPE
+            if shapes[slot]:
+                half_x, half_y = widths[slot] * 0.5, heights[slot] * 0.5
+            else:
+                radius = radii[slot] * 1.0
+        if speeds_z[slot]:
+            zs[slot] += speeds_z[slot] * dt
+        x, y = xs[slot] + speeds_x[slot] * dt, ys[slot] + speeds_y[slot] * dt
+        wide, high = half_x + radius + 2 * skin, half_y + radius + 2 * skin
+        x0, x1 = (min(x, xs[slot]) - left - wide) * across + 1, (max(x, xs[slot]) - left + wide) * across + 2
+        y0, y1 = (min(y, ys[slot]) - top - high) * down + 1, (max(y, ys[slot]) - top + high) * down + 2
+        if edge <= x0 <= x1 < width - edge and edge <= y0 <= y1 < height - edge and not shaped:
+            clear = _is_clear(padded, int(x0), int(x1) - 1, int(y0), int(y1) - 1)
+        else:
+            clear = not height
+        if clear:
+            xs[slot], ys[slot] = x, y
+            if touching[slot]:
+                touching[slot], normals_x[slot], normals_y[slot] = False, 0, 0
+        else:
+            near[count, 0], near[count, 1], near[count, 2] = slots[i], from_x, from_y
+            near[count, 3], near[count, 4], near[count, 5] = half_x, half_y, radius
+            count, any_shaped = count + 1, any_shaped or shaped
+    return count, 0, any_shaped

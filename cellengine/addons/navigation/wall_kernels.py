@@ -1,202 +1,120 @@
-"""The native loops that stop rays and bodies at solid tiles.
-
-Positions are in world units from the grid's corner. A body is a rounded box: half a width, half a
-height and a radius. An overlap of less than `skin` is none, since a position is rounded when it is stored.
-"""
+"""Takes a `grid_mover` through its own move, by the solver's `slide` with tiles as the only walls."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from cellengine.addons.navigation.terrain import Place, Terrain
+from cellengine.addons.collision.convex import bounds, convex_at
+from cellengine.addons.collision.solver import tiles as lattice
+from cellengine.addons.collision.solver.escape import escape
+from cellengine.addons.collision.solver.records import NONE, SOLID, TILE, Pair, Solids, set_size
+from cellengine.addons.collision.solver.tiles import HALF_X, HALF_Y, HULL, SKIN, Tiles, burying_tile
+from cellengine.addons.collision.solver.walls import HALTING, SLIDING, UPRIGHT, Walls, first_hit, only_tiles
+from cellengine.addons.collision.solver.walls import slide as slide_body
+from cellengine.addons.navigation.terrain import Terrain, corner_offset, middle
 from cellengine.addons.tilemap.question import Question
-from cellengine.compiler.native.annotations import Array
-from cellengine.compiler.native.declared import (
-    bool_1d,
-    f32_1d,
-    f64_2d,
-    i8_1d,
-    i64_1d,
-    i64_2d,
-    u8_1d,
-    u8_2d,
-)
-from cellengine.compiler.native.function import kernel
-from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_1d, f64_2d, i8_1d, i64_2d, u8_1d
+from cellengine.compiler.native.function import kernel, subroutine
 
-Pair = tuple[float, float]
-Body = tuple[float, float, float]
 SLIDE, STOP, BOUNCE, DESPAWN = range(4)
-_STRIDE = 0.25
-"""How much of a tile a body moves along one axis before the other has its turn."""
+_SNUG = 1 / 16
+"""A body only just fits a gap that is wider than itself by less than this part of half a tile."""
 
 
-def _cast(terrain: Terrain, x: float, y: float, to_x: float, to_y: float) -> float:
-    """The share of a line that lies before the first solid tile, or infinity."""
-    padded, place = terrain.padded, terrain.place
-    height, width = padded.shape[0] - 2, padded.shape[1] - 2
-    x, y = (x - place[0]) / place[2], (y - place[1]) / place[3]
-    to_x, to_y = (to_x - place[0]) / place[2], (to_y - place[1]) / place[3]
-    dx, dy = abs(to_x - x), abs(to_y - y)
-    if not (0 <= x < width and 0 <= y < height and dx + dy < 1e300) or padded[int(y) + 1, int(x) + 1]:
-        return 0.0
-    column, row = int(x), int(y)
-    last_column = math.floor(min(max(to_x, -1.0), width))
-    last_row = math.floor(min(max(to_y, -1.0), height))
+@kernel
+def tiles_of(terrain: Terrain) -> Tiles:
+    """A grid as the solver sees it."""
+    layout, (x, y) = np.zeros(HULL + 14), middle(terrain, -1.0, -1.0)
+    layout[lattice.X], layout[lattice.Y], layout[SKIN] = x, y, terrain.skin
+    layout[lattice.WRAPS_X], layout[lattice.WRAPS_Y] = terrain.wraps
+    if terrain.square:
+        layout[lattice.COLUMN_X], layout[lattice.ROW_Y] = terrain.place[2:]
+        layout[HALF_X], layout[HALF_Y] = terrain.place[2] / 2, terrain.place[3] / 2
+        return Tiles(terrain.padded, layout)
+    across, down = middle(terrain, 1.0, -1.0), middle(terrain, -1.0, 1.0)
+    layout[lattice.COLUMN_X], layout[lattice.COLUMN_Y] = (across[0] - x) / 2, (across[1] - y) / 2
+    layout[lattice.ROW_X], layout[lattice.ROW_Y] = (down[0] - x) / 2, (down[1] - y) / 2
+    layout[lattice.ODD_COLUMN_Y] = middle(terrain, 0.0, -1.0)[1] - (y + across[1]) / 2
+    layout[lattice.ODD_ROW_X] = middle(terrain, -1.0, 0.0)[0] - (x + down[0]) / 2
+    layout[HULL] = 6
+    for k in range(6):
+        layout[HULL + 2 + 2 * k], layout[HULL + 3 + 2 * k] = corner_offset(terrain.layout, k)
+    layout[HALF_X], layout[HALF_Y] = bounds(convex_at(layout, HULL))[2:]
+    return Tiles(terrain.padded, layout)
+
+
+@kernel(inline=True)
+def new_body(count: int) -> Solids:
+    """Room for a body of so many parts, which meets only tiles."""
+    solids = np.zeros(count, SOLID)
+    solids[0].tiled, solids[0].next = True, NONE
+    return solids
+
+
+@subroutine
+def _slip(walls: Walls, solids: Solids, axis: int, at: Pair, move: Pair) -> tuple[float, float, bool]:
+    """Line a body up with a gap that it only just fits, if its move along one axis was blocked beside one.
+
+    Otherwise it would slide past, or come ever closer and never be level.
+    """
+    body, layout, sign = solids[0], walls.tiles.layout, math.copysign(1.0, move[1 - axis])
+    half, centre = (layout[HALF_X], layout[lattice.X]) if axis else (layout[HALF_Y], layout[lattice.Y])
+    low, high = (
+        (body.x + body.left, body.x + body.right) if axis else (body.y + body.top, body.y + body.bottom)
+    )
+    slack = 2 * half * np.ceil((high - low - body.skin) / (2 * half)) - (high - low)
+    behind = sign * ((low if sign > 0 else high) - centre + half)
+    shift = 2 * half * np.ceil((behind - body.skin) / (2 * half)) - behind
+    if slack > _SNUG * half or shift > abs(move[0]) + abs(move[1]):
+        return at[0], at[1], False
+    aside, ahead = sign * shift - at[1 - axis], math.copysign(min(abs(move[axis]), half), move[axis])
+    deep, beyond = math.copysign(4 * body.skin, ahead), sign * (slack + 4 * body.skin)
+    along, over = (0.0, 1.0) if axis else (1.0, 0.0)
+    x, y = at[0] + over * aside, at[1] + along * aside
+    fits = first_hit(walls, solids, 0, at[0], at[1], over * aside, along * aside, 1.0, 0)[3] == NONE
+    fits = fits and first_hit(walls, solids, 0, x, y, along * ahead, over * ahead, 1.0, 0)[3] == NONE
     if (
-        abs(last_column - column) < 3 and abs(last_row - row) < 3
-    ):  # Nine loads cost less than a walk's branches.
-        blocked = 0
-        for each in (row, (row + last_row) >> 1, last_row):
-            line = padded[each + 1]
-            blocked |= line[column + 1] | line[((column + last_column) >> 1) + 1] | line[last_column + 1]
-        if not blocked:
-            return math.inf
-    across, down = 1 if to_x > x else -1, 1 if to_y > y else -1
-    solid, tile = padded.ravel(), (row + 1) * (width + 2) + column + 1
-    columns, rows, next_row = abs(last_column - column), abs(last_row - row), down * (width + 2)
-    edge_x, edge_y = 1.0 * (column + (across > 0)), 1.0 * (row + (down > 0))
-    while columns | rows:
-        gap_x, gap_y = abs(edge_x - x), abs(edge_y - y)
-        # Products are exact where quotients are not, so a line through a corner is seen as one.
-        lead = gap_x * dy - gap_y * dx if columns and rows else 1.0 * (rows - columns)
-        if lead <= 0:
-            if solid[tile + across] or (
-                lead == 0 and (solid[tile + next_row] or solid[tile + next_row + across])
-            ):
-                return gap_x / dx
-            tile, edge_x, columns = tile + across, edge_x + across, columns - 1
-        if lead >= 0:
-            tile, edge_y, rows = tile + next_row, edge_y + down, rows - 1
-            if solid[tile]:
-                return gap_y / dy
-    return math.inf
+        not fits
+        or first_hit(
+            walls, solids, 0, x + along * deep, y + over * deep, over * beyond, along * beyond, 1.0, 0
+        )[3]
+        == NONE
+    ):
+        return at[0], at[1], False
+    return x + along * deep, y + over * deep, True
 
 
-@Question
-def ray(terrain: Terrain, x: float, y: float, to_x: float, to_y: float) -> float:
-    return _cast(terrain, x, y, to_x, to_y)
+@subroutine
+def _travel(walls: Walls, solids: Solids, dx: float, dy: float, response: int) -> tuple[float, ...]:
+    """The offset at which body 0 ends, the normal of what stopped it, and the first such tile or -1."""
+    body, halts, square = solids[0], response in (STOP, DESPAWN), not walls.tiles.layout[HULL]
+    buried = burying_tile(walls.tiles, body.x, body.y) if halts else -1
+    if buried >= 0:
+        return 0.0, 0.0, 0.0, 0.0, float(buried)
+    sx, sy = escape(walls, solids, 0)
+    sx, sy, hits = slide_body(
+        walls, solids, 0, sx, sy, dx, dy, 1.0, HALTING if halts else UPRIGHT if square else SLIDING
+    )
+    normal_x, normal_y, struck = 0.0, 0.0, float(TILE - walls.hits[0].wall) if hits else -1.0
+    for hit in walls.hits[: hits if square else min(hits, 1)]:
+        normal_x, normal_y = normal_x or hit.normal_x, normal_y or hit.normal_y
+    if response == SLIDE and square and dx and dy and bool(normal_x) != bool(normal_y):
+        sx, sy, entered = _slip(walls, solids, 1 if normal_y else 0, (sx, sy), (dx, dy))
+        if entered:
+            normal_x, normal_y = (
+                (-math.copysign(1.0, dx), 0.0) if normal_y else (0.0, -math.copysign(1.0, dy))
+            )
+            struck = float(
+                TILE
+                - first_hit(walls, solids, 0, sx, sy, -normal_x * body.size, -normal_y * body.size, 1.0, 0)[3]
+            )
+    return sx, sy, normal_x, normal_y, struck
 
 
-@Question
-def line_of_sight(terrain: Terrain, x: float, y: float, to_x: float, to_y: float) -> bool:
-    return _cast(terrain, x, y, to_x, to_y) > 1
-
-
-def _index(at: float, size: float, count: int) -> int:
-    """The padded row or column that holds a coordinate."""
-    return int(min(max(at / size + 1, 0.0), count - 1.0))
-
-
-def _sweep(padded: Array, upright: bool, tile: Pair, at: Pair, body: Body, skin: float, move: float) -> Any:
-    """How far a body gets along one axis, and the tile that stops it, or -1."""
-    a, b = (1, 0) if upright else (0, 1)
-    along, aside, radius = padded.shape[1 - a], padded.shape[1 - b], body[2]
-    sign, far, struck = 1 if move > 0 else -1, abs(move), -1
-    start, side = _index(at[a], tile[a], along), body[b] + radius - skin
-    for lane in range(_index(at[b] - side, tile[b], aside), _index(at[b] + side, tile[b], aside) + 1):
-        gap = max(0.0, abs((lane - 0.5) * tile[b] - at[b]) - tile[b] / 2 - body[b])
-        reach = body[a] + math.sqrt(max(0.0, radius * radius - gap * gap))
-        last = _index(at[a] + sign * (far + reach), tile[a], along)
-        for ahead in range(start + sign, last + sign, sign):
-            row, column = (ahead, lane) if upright else (lane, ahead)
-            if padded[row, column]:
-                room = max(0.0, sign * ((ahead - (sign > 0)) * tile[a] - at[a]) - reach)
-                if room < far or (struck >= 0 and room == far and lane == _index(at[b], tile[b], aside)):
-                    far, struck = room, row * padded.shape[1] + column
-                break
-    return sign * far, struck
-
-
-def _deepest(padded: Array, tile: Pair, x: float, y: float, body: Body, skin: float) -> Any:
-    """The solid tile that a body is deepest in, or -1, and the shortest move out of it."""
-    (height, width), radius = padded.shape, body[2]
-    wide, high = body[0] + radius - skin, body[1] + radius - skin
-    deepest, struck, out_x, out_y = skin, -1, 0.0, 0.0
-    for row in range(_index(y - high, tile[1], height), _index(y + high, tile[1], height) + 1):
-        for column in range(_index(x - wide, tile[0], width), _index(x + wide, tile[0], width) + 1):
-            if not padded[row, column]:
-                continue
-            dx, dy = x - (column - 0.5) * tile[0], y - (row - 0.5) * tile[1]
-            gap_x, gap_y = abs(dx) - tile[0] / 2 - body[0], abs(dy) - tile[1] / 2 - body[1]
-            if gap_x > 0 and gap_y > 0:
-                gap = math.sqrt(gap_x * gap_x + gap_y * gap_y)
-                way_x, way_y = gap_x / gap, gap_y / gap
-            else:
-                gap, way_x, way_y = (gap_x, 1.0, 0.0) if gap_x > gap_y else (gap_y, 0.0, 1.0)
-            if radius - gap > deepest:
-                deepest, struck = radius - gap, row * width + column
-                out_x, out_y = math.copysign(way_x * deepest, dx), math.copysign(way_y * deepest, dy)
-    return struck, out_x, out_y
-
-
-def _nearest_open(padded: Array, tile: Pair, x: float, y: float, skin: float) -> Pair:
-    """The closest point in an open tile, or the same point if there is none."""
-    height, width = padded.shape
-    row, column = _index(y, tile[1], height), _index(x, tile[0], width)
-    best, found = np.inf, (x, y)
-    for ring in range(1, max(height, width)):
-        if (ring - 1) * min(tile[0], tile[1]) > best:
-            break
-        for r in range(max(row - ring, 0), min(row + ring + 1, height)):
-            stride = 1 if abs(r - row) == ring else 2 * ring
-            for c in range(column - ring, column + ring + 1, stride):
-                if 0 <= c < width and not padded[r, c]:
-                    to_x = min(max(x, (c - 1) * tile[0] + skin), c * tile[0] - skin)
-                    to_y = min(max(y, (r - 1) * tile[1] + skin), r * tile[1] - skin)
-                    gap = math.sqrt((to_x - x) * (to_x - x) + (to_y - y) * (to_y - y))
-                    if gap < best:
-                        best, found = gap, (to_x, to_y)
-    return found
-
-
-def _travel(padded: Array, tile: Pair, at: Pair, move: Pair, body: Body, skin: float, halts: bool) -> Any:
-    """Where a body ends, the normal of what stopped it on each axis, and the first such tile or -1."""
-    (x, y), (height, width), normal_x, normal_y = at, padded.shape, 0, 0
-    row, column = _index(y, tile[1], height), _index(x, tile[0], width)
-    if padded[row, column]:
-        if halts:
-            return x, y, 0, 0, row * width + column
-        x, y = _nearest_open(padded, tile, x, y, skin)
-    for _ in range(4):
-        struck, out_x, out_y = _deepest(padded, tile, x, y, body, skin)
-        if struck < 0:
-            break
-        x += _sweep(padded, False, tile, (x, y), body, skin, out_x)[0]
-        y += _sweep(padded, True, tile, (x, y), body, skin, out_y)[0]
-    if padded[_index(y, tile[1], height), _index(x, tile[0], width)]:
-        return at[0], at[1], 0, 0, row * width + column
-    left = max(1.0, np.ceil(max(abs(move[0]) / tile[0], abs(move[1]) / tile[1]) / _STRIDE))
-    step_x, step_y, first = move[0] / left, move[1] / left, -1
-    # Each stride leads towards the bounds, so this ends however many there are.
-    while left:
-        if not (step_x and step_y):
-            step_x, step_y, left = step_x * left, step_y * left, 1.0
-        left -= 1
-        done_x = 0.0
-        if step_x:
-            done_x, struck = _sweep(padded, False, tile, (x, y), body, skin, step_x)
-            x += done_x
-            if struck >= 0:
-                if halts:
-                    step_y, left = step_y * (done_x / step_x), 0.0
-                normal_x, step_x, first = -1 if step_x > 0 else 1, 0.0, struck if first < 0 else first
-        if step_y:
-            done_y, struck = _sweep(padded, True, tile, (x, y), body, skin, step_y)
-            y += done_y
-            if struck >= 0:
-                if halts:
-                    back = done_x * (done_y / step_y - 1)
-                    x += _sweep(padded, False, tile, (x, y), body, skin, back)[0]
-                    normal_x, first, left = 0, -1, 0.0
-                normal_y, step_y, first = -1 if step_y > 0 else 1, 0.0, struck if first < 0 else first
-    return x, y, normal_x, normal_y, first
-
-
-def _least(body: Body, skin: float) -> Body:
-    """Even a point has a size, so that it never rests on the very edge of a solid tile."""
-    return max(body[0], 2 * skin - body[2]), max(body[1], 2 * skin - body[2]), body[2]
+@kernel(inline=True)
+def _side(normal: float) -> np.int8:
+    return np.int8((normal > 0.25) - (normal < -0.25))
 
 
 @Question
@@ -207,123 +125,91 @@ def slide(
     sized = 0 <= width < 1e100 and 0 <= height < 1e100 and 0 <= radius < 1e100
     if not (sized and abs(x) < 1e100 and abs(y) < 1e100 and abs(dx) < 1e100 and abs(dy) < 1e100):
         raise ValueError
-    place, skin = terrain.place, terrain.skin
-    at, body = (x - place[0], y - place[1]), _least((width / 2, height / 2, radius), skin)
-    x, y, normal_x, normal_y, _ = _travel(terrain.padded, place[2:], at, (dx, dy), body, skin, False)
-    return x + place[0], y + place[1], np.int8(normal_x), np.int8(normal_y)
+    tiles, solids = tiles_of(terrain), new_body(1)
+    solids[0].x, solids[0].y = x, y
+    set_size(solids[0], width / 2, height / 2, radius, terrain.skin)
+    columns, rows = (
+        (width / 2 + radius) / tiles.layout[HALF_X] + 8,
+        (height / 2 + radius) / tiles.layout[HALF_Y] + 8,
+    )
+    walls = only_tiles(tiles, tiles.layout, int(min(2 * columns * rows, 65536.0)))
+    sx, sy, normal_x, normal_y, _ = _travel(walls, solids, dx, dy, SLIDE)
+    return x + sx, y + sy, _side(normal_x), _side(normal_y)
 
 
 @kernel(inline=True)
-def _is_clear(padded: Array, left: int, right: int, top: int, bottom: int) -> bool:
-    """Whether no tile of a rectangle blocks. Both ends are in it."""
-    if padded[top, left] | padded[top, right] | padded[bottom, left] | padded[bottom, right]:
-        return False
-    if (right - left) | (bottom - top) > 1:
-        for row in range(top, bottom + 1):
-            if padded[row, left : right + 1].any():
-                return False
-    return True
-
-
-@kernel
-def coast(
-    padded: u8_2d,
-    place: Place,
-    skin: float,
-    dt: float,
-    slots: i64_1d,
-    transforms: tuple[u8_1d, int, f32_1d, f32_1d, f32_1d, f32_1d, f32_1d, f32_1d],
-    velocities: tuple[f32_1d, f32_1d, f32_1d],
-    colliders: tuple[u8_1d, int, u8_1d, f32_1d, f32_1d, f32_1d],
-    movers: tuple[u8_1d, bool_1d, i8_1d, i8_1d],
-    nodes: tuple[u8_1d, int, i64_1d],
-    near: f64_2d,
-) -> tuple[int, int]:
-    """Move the entities that have no wall near, which with no tiles is all. It calls nothing, to stay quick.
-
-    Each tuple is a cell's columns, after its word and bit if an entity may lack it. `near` gets a row for
-    each of the others: its slot, the grid's corner as its parent sees it, and its body. Returns how many
-    those are, and a slot that has a rotated or scaled ancestor, or 0.
-    """
-    placed, placed_bit, xs, ys, zs, turns, scales_x, scales_y = transforms
-    (speeds_x, speeds_y, speeds_z), (_, touching, normals_x, normals_y) = velocities, movers
-    sized, sized_bit, shapes, radii, widths, heights = colliders
-    linked, linked_bit, parents = nodes
-    count, known, left, top = 0, 0, place[0], place[1]
-    across, down = 1 / place[2], 1 / place[3]
-    width, height = padded.shape[1] + 1.0, padded.shape[0] + 1.0 if len(padded) else 0.0
-    for i in range(len(slots)):
-        slot = slots[i]
-        parent = parents[slot] & SLOT_MASK if linked[slot] & linked_bit else 0
-        if parent != known and height:
-            known, left, top = parent, place[0], place[1]
-            while parent:
-                if placed[parent] & placed_bit:
-                    if turns[parent] != 0 or scales_x[parent] != 1 or scales_y[parent] != 1:
-                        return count, slots[i]
-                    left, top = left - xs[parent], top - ys[parent]
-                parent = parents[parent] & SLOT_MASK if linked[parent] & linked_bit else 0
-        half_x = half_y = radius = 0.0
-        if sized[slot] & sized_bit:
-            if shapes[slot]:
-                half_x, half_y = widths[slot] * 0.5, heights[slot] * 0.5
-            else:
-                radius = radii[slot] * 1.0
-        if speeds_z[slot]:
-            zs[slot] += speeds_z[slot] * dt
-        x, y = xs[slot] + speeds_x[slot] * dt, ys[slot] + speeds_y[slot] * dt
-        wide, high = half_x + radius + 2 * skin, half_y + radius + 2 * skin
-        x0, x1 = (min(x, xs[slot]) - left - wide) * across + 1, (max(x, xs[slot]) - left + wide) * across + 2
-        y0, y1 = (min(y, ys[slot]) - top - high) * down + 1, (max(y, ys[slot]) - top + high) * down + 2
-        if 0 <= x0 <= x1 < width and 0 <= y0 <= y1 < height:
-            clear = _is_clear(padded, int(x0), int(x1) - 1, int(y0), int(y1) - 1)
-        else:
-            clear = not height
-        if clear:
-            xs[slot], ys[slot] = x, y
-            if touching[slot]:
-                touching[slot], normals_x[slot], normals_y[slot] = False, 0, 0
-        else:
-            near[count, 0], near[count, 1], near[count, 2] = slots[i], left, top
-            near[count, 3], near[count, 4], near[count, 5] = half_x, half_y, radius
-            count += 1
-    return count, 0
+def _assemble(solids: Solids, walls: Walls, parts: f64_2d, first: int, mover: Any) -> int:
+    """Make body 0 of a mover's parts, which start at `first`. Returns the row after them."""
+    count, skin = 0, walls.tiles.layout[SKIN]
+    while first < len(parts) and parts[first, 0] == mover[0]:
+        solid, part = solids[count], parts[first]
+        solid.x, solid.y, solid.next = mover[1] + part[1], mover[2] + part[2], count + 1
+        set_size(solid, part[3], part[4], part[5], skin)
+        if part[6]:
+            solid.hull = int(part[6])
+            solid.left, solid.top, solid.right, solid.bottom = bounds(convex_at(walls.corners, solid.hull))
+        count, first = count + 1, first + 1
+    if not count:
+        solids[0].x, solids[0].y, count = mover[1], mover[2], 1
+        set_size(solids[0], mover[3], mover[4], mover[5], skin)
+    solids[count - 1].next = NONE
+    return first
 
 
 @kernel
 def meet(
-    padded: u8_2d,
-    tile: Pair,
-    skin: float,
+    tiles: Tiles,
     dt: float,
     near: f64_2d,
+    shapes: tuple[f64_2d, f64_1d],
     motions: tuple[f32_1d, f32_1d, f32_1d, f32_1d],
     movers: tuple[u8_1d, bool_1d, i8_1d, i8_1d],
     hits: i64_2d,
 ) -> int:
-    """Move what `coast` left. `hits` gets a row of slot and tile for each new contact. Returns how many."""
+    """Move what `coast` left. `hits` gets a row of slot and tile for each new contact. Returns how many.
+
+    `shapes` is what `mover_parts` gives.
+    """
     (xs, ys, speeds_x, speeds_y), (responses, touching, normals_x, normals_y), count = motions, movers, 0
+    walls, solids, skin, part = (
+        only_tiles(tiles, shapes[1], 4096),
+        new_body(len(shapes[0]) + 1),
+        tiles.layout[SKIN],
+        0,
+    )
     for i in range(len(near)):
-        slot, left, top = int(near[i, 0]), near[i, 1], near[i, 2]
-        x, y, dx, dy = xs[slot] - left, ys[slot] - top, speeds_x[slot] * dt, speeds_y[slot] * dt
-        if not abs(x) + abs(y) + abs(dx) + abs(dy) + near[i, 3] + near[i, 4] + near[i, 5] < 1e100:
+        slot = int(near[i, 0])
+        x, y, dx, dy = xs[slot] + near[i, 1], ys[slot] + near[i, 2], speeds_x[slot] * dt, speeds_y[slot] * dt
+        part = _assemble(
+            solids, walls, shapes[0], part, (near[i, 0], x, y, near[i, 3], near[i, 4], near[i, 5])
+        )
+        if (
+            not abs(solids[0].x) + abs(solids[0].y) + abs(dx) + abs(dy) + solids[0].right + solids[0].bottom
+            < 1e100
+        ):
             touching[slot], normals_x[slot], normals_y[slot] = False, 0, 0
             continue
-        response, body = responses[slot], _least((near[i, 3], near[i, 4], near[i, 5]), skin)
-        halts = response in (STOP, DESPAWN)
-        from_x, from_y = x, y
-        x, y, normal_x, normal_y, struck = _travel(padded, tile, (x, y), (dx, dy), body, skin, halts)
-        xs[slot], ys[slot] = x + left, y + top
-        turned = (normal_x and normal_x != normals_x[slot]) or (normal_y and normal_y != normals_y[slot])
+        response, radius = 1 * responses[slot], solids[0].radius
+        sx, sy, normal_x, normal_y, struck = _travel(walls, solids, dx, dy, response)
+        xs[slot], ys[slot] = xs[slot] + sx, ys[slot] + sy
+        side_x, side_y = _side(normal_x), _side(normal_y)
+        turned = (side_x and side_x != normals_x[slot]) or (side_y and side_y != normals_y[slot])
         # One that had a way to go had left its last wall, unless it is only rolling round a corner.
-        came = (from_x - x) * normal_x > 2 * skin + (body[2] if dy else 0.0)
-        came = came or (from_y - y) * normal_y > 2 * skin + (body[2] if dx else 0.0)
+        if tiles.layout[HULL]:
+            came = -(sx * normal_x + sy * normal_y) > 2 * skin + radius
+        else:
+            came = -sx * side_x > 2 * skin + (radius if dy else 0.0) or -sy * side_y > 2 * skin + (
+                radius if dx else 0.0
+            )
         if struck >= 0 and (turned or came or not touching[slot] or response == DESPAWN):
-            hits[count, 0], hits[count, 1] = slot, struck
+            hits[count, 0], hits[count, 1] = slot, int(struck)
             count += 1
-        touching[slot], normals_x[slot], normals_y[slot] = struck >= 0, normal_x, normal_y
-        if normal_x and not halts:
-            speeds_x[slot] = -speeds_x[slot] if response == BOUNCE else 0.0
-        if normal_y and not halts:
-            speeds_y[slot] = -speeds_y[slot] if response == BOUNCE else 0.0
+        touching[slot], normals_x[slot], normals_y[slot] = struck >= 0, side_x, side_y
+        if struck >= 0 and response in (SLIDE, BOUNCE):
+            vx, vy, times = 1.0 * speeds_x[slot], 1.0 * speeds_y[slot], 2.0 if response == BOUNCE else 1.0
+            if tiles.layout[HULL]:
+                closing = times * max(-(vx * normal_x + vy * normal_y), 0.0)
+                speeds_x[slot], speeds_y[slot] = vx + closing * normal_x, vy + closing * normal_y
+            else:
+                speeds_x[slot], speeds_y[slot] = vx - times * vx * abs(side_x), vy - times * vy * abs(side_y)
     return count

@@ -162,6 +162,11 @@ def kernel(
     return make if function is None else make(function)
 
 
+def subroutine(function: Callable[..., _Result]) -> NativeFunction[..., _Result]:
+    """A kernel that only kernels call. It is not copied into them, nor compiled by itself in a warm-up."""
+    return NativeFunction(function, Checks.IN_TESTS, inline=False)
+
+
 def warm_up(package: str) -> None:
     """Compile or load the kernels that have been imported from a package or a module.
 

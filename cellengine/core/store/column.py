@@ -122,7 +122,7 @@ class Column(ColumnBase):
             return self.decode(value, (slot,))
         if self.store.read_only:
             return freeze(value).thaw()
-        if type(value) is FrozenJson:
+        if isinstance(value, FrozenJson):
             value = self.cells[slot] = LiveJson(self, self._json, slot, value)
             value.thaw()
         return value.read()
@@ -143,7 +143,7 @@ class Column(ColumnBase):
             store.tidy()
         else:
             live = self.cells[slot]
-            if type(live) is FrozenJson:
+            if isinstance(live, FrozenJson):
                 live = LiveJson(self, self._json, slot, live)
             if value is not live.box[0]:
                 live.assign(value)

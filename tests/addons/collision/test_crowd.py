@@ -20,7 +20,9 @@ def test_collisions_are_the_same_without_the_crowd(physics, monkeypatch, seed):
             collider = {"layer": layer, "mask": mask, "swept": random.random(count) < 0.5}
             collider |= {name: random.uniform(0, 5, count) for name in ("radius", "width", "height")}
             collider["shape"] = random.choice(["circle", "box"], count).tolist()
-            collider["response"] = random.choice(["trigger", "push", "bounce"], count).tolist()
+            collider["response"] = random.choice(
+                ["trigger", "push", "bounce"], count, p=[0.9, 0.05, 0.05]
+            ).tolist()
             ids = world.spawn_many(
                 None,
                 count,
@@ -36,7 +38,7 @@ def test_collisions_are_the_same_without_the_crowd(physics, monkeypatch, seed):
         world.step(5)
         return heard, world.hash()
 
-    def noting(store, scratch, slots):
+    def noting(store, scratch, slots=None):
         if slots is not None:
             narrowed.append(slots)
         return colliders(store, scratch, slots)

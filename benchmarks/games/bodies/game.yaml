@@ -1,0 +1,2 @@
+name: bodies
+systems: [Forces, Movement, Collide]

@@ -1,0 +1,189 @@
+"""Moves one body among walls, which are the fixed colliders and the solid tiles.
+
+A body is given by its leader's index, and its place by an offset (sx, sy) from its start. `time` is how far
+through their own moves the walls are: with 1, they stand still where they end. What goes no deeper than a
+body's skin only grazes a wall, so nothing catches on the joins between walls.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cellengine.addons.collision.convex import Convex, cast_convex, extent, separation
+from cellengine.addons.collision.geometry import INF
+from cellengine.addons.collision.solver.records import (
+    HIT,
+    NEAR,
+    NODE,
+    NONE,
+    Box,
+    Hits,
+    NearWalls,
+    Nodes,
+    Pair,
+    Solids,
+    can_meet,
+    outline,
+    swept_box,
+)
+from cellengine.addons.collision.solver.tiles import HALF_X, HALF_Y, Tiles, list_tiles
+from cellengine.addons.collision.solver.tree import search
+from cellengine.compiler.native.declared import f64_1d
+from cellengine.compiler.native.function import kernel, subroutine
+
+LEGS = 5
+"""The most walls that one move can turn at."""
+SLIDING, UPRIGHT, HALTING = range(3)
+"""At a wall a move goes on along its surface, goes on along the axes that are still free, or ends."""
+FLOOR = -0.3
+"""A one-way wall stops a body only where the y of its normal is below this."""
+_STRIDE = 6
+"""A long move is tested against the tiles in pieces of so many half tiles."""
+
+
+class Walls(NamedTuple):
+    """`nodes` are the trees of the fixed solids. `near` and `hits` are room for results."""
+
+    nodes: Nodes
+    corners: f64_1d
+    tiles: Tiles
+    period: Pair
+    near: NearWalls
+    hits: Hits
+
+
+@kernel(inline=True)
+def only_tiles(tiles: Tiles, corners: f64_1d, room: int) -> Walls:
+    """Walls with no colliders, for bodies that are near at most `room` solid tiles."""
+    return Walls(np.zeros(1, NODE), corners, tiles, (0.0, 0.0), np.empty(room, NEAR), np.empty(LEGS + 1, HIT))
+
+
+@subroutine
+def gather(walls: Walls, solids: Solids, k: int, box: Box, limit: int) -> int:
+    """Fill `walls.near` with up to `limit` walls in a box that a solid can meet. Returns how many."""
+    solid, near, count = solids[k], walls.near, 0
+    for i in range(search(walls.nodes, box, solid.layer, solid.mask, walls.period, near, limit)):
+        index, wall = near[i].wall, near[count]
+        other = solids[index]
+        if can_meet(solid, other):
+            wall.x, wall.y, wall.dx, wall.dy = near[i].x + other.x, near[i].y + other.y, other.dx, other.dy
+            wall.half_x, wall.half_y, wall.radius = other.half_x, other.half_y, other.radius
+            wall.hull, wall.wall, wall.one_way = other.hull, index, other.one_way
+            count += 1
+    if solids[solid.body].tiled and len(walls.tiles.padded):
+        count = list_tiles(walls.tiles, box, near, count)
+    return count
+
+
+@kernel(inline=True)
+def wall_outline(walls: Walls, wall: Any) -> Convex:
+    return outline(walls.corners if wall.wall >= 0 else walls.tiles.layout, wall)
+
+
+@kernel(inline=True)
+def shrunk(shape: Convex, skin: float) -> Convex:
+    """A shape less its skin."""
+    trim = 0.0 if shape.count else max(skin - shape.radius, 0.0)
+    half_x, half_y = shape.half_x - trim, shape.half_y - trim
+    return Convex(shape.corners, shape.start, shape.count, half_x, half_y, shape.radius - skin + trim)
+
+
+@subroutine
+def _strike(walls: Walls, solid: Any, wall: Any, at: Pair, move: Pair, passes: int) -> tuple[float, ...]:
+    """When a solid's move would take it through its skin, when it would touch, and the normal.
+
+    With `passes`, a wall that it is in already does not count.
+    """
+    (x, y), (dx, dy), skin = at, move, solid.skin
+    ours, theirs = outline(walls.corners, solid), wall_outline(walls, wall)
+    gap, normal_x, normal_y = separation(ours, theirs, x, y)
+    closing = -(normal_x * dx + normal_y * dy)
+    if closing <= max(gap, 1e-9 * (abs(dx) + abs(dy))) or (gap < -2 * skin and (passes or wall.one_way)):
+        return INF, INF, 0.0, 0.0
+    # The cast goes on past the move's end, to find a wall that it touches without going through the skin.
+    length, soonest = 1 + 2 * skin / closing, gap / closing
+    deep, normal_x, normal_y = cast_convex(shrunk(ours, skin), theirs, x, y, length * dx, length * dy)
+    closing, deep = -(normal_x * dx + normal_y * dy), deep * length
+    if not (deep < INF and closing > 0) or (wall.one_way and normal_y > FLOOR):
+        return INF, INF, 0.0, 0.0
+    touch = max(deep - skin / closing, soonest)
+    if touch > 0 and normal_x and normal_y:  # On a curve, that was only an estimate.
+        touch += min(separation(ours, theirs, x + touch * dx, y + touch * dy)[0], skin) / closing
+    (low, high), (first, last) = extent(ours, -normal_y, normal_x), extent(theirs, -normal_y, normal_x)
+    drift = dy * normal_x - dx * normal_y
+    aside = y * normal_x - x * normal_y + deep * drift
+    if min(aside + high - first, last - aside - low) < 2 * skin:
+        # It only clips a corner, which may lie in the face of a wall that it meets at about the same time.
+        deep += 2 * skin / max(abs(drift), 1e-9 * closing)
+    return (deep if touch < 1 else INF), max(touch, 0.0), normal_x, normal_y
+
+
+@subroutine
+def first_hit(
+    walls: Walls, solids: Solids, k: int, sx: float, sy: float, dx: float, dy: float, time: float, passes: int
+) -> tuple[float, float, float, int]:
+    """The fraction of a move at which a body runs into a wall or infinity, the normal, and the wall or NONE.
+
+    Meanwhile the walls make the rest of their moves. With `passes`, those that it is in do not stop it. The
+    part that hits is noted in the last of `walls.hits`.
+    """
+    best, soonest, nearest, body, layout = (INF, 0.0, 0.0, NONE), INF, INF, solids[k], walls.tiles.layout
+    stride, strides, rest = 1.0, 1, 1 - time
+    if body.tiled and len(walls.tiles.padded):
+        stride = min(_STRIDE / max(abs(dx) / layout[HALF_X], abs(dy) / layout[HALF_Y]), 1.0)
+        strides = walls.tiles.padded.shape[0] + walls.tiles.padded.shape[1] + 64
+    while k != NONE:
+        solid = solids[k]
+        for step in range(strides):
+            begun = step * stride
+            if begun >= min(soonest, 1.0) and step:
+                break
+            part = min(stride, 1 - begun)
+            box = swept_box(solid, sx + begun * dx, sy + begun * dy, part * dx, part * dy, solid.skin)
+            for i in range(gather(walls, solids, k, box, len(walls.near) - 1)):
+                wall = walls.near[i]
+                if wall.one_way and body.drops:
+                    continue
+                x, y = solid.x + sx - wall.x - time * wall.dx, solid.y + sy - wall.y - time * wall.dy
+                move = dx - rest * wall.dx, dy - rest * wall.dy
+                deep, touch, normal_x, normal_y = _strike(walls, solid, wall, (x, y), move, passes)
+                if deep <= soonest and deep < INF:
+                    aside = abs((y + touch * move[1]) * normal_x - (x + touch * move[0]) * normal_y)
+                    if deep < soonest or aside < nearest:
+                        best, soonest, nearest = (touch, normal_x, normal_y, 1 * wall.wall), deep, aside
+                        walls.hits[LEGS].part = k
+        k = solid.next
+    return best
+
+
+@subroutine
+def slide(
+    walls: Walls, solids: Solids, k: int, sx: float, sy: float, dx: float, dy: float, time: float, manner: int
+) -> tuple[float, float, int]:
+    """Where a move ends, and how many of `walls.hits` it has filled. With UPRIGHT or HALTING, the normals in
+    those are -1, 0 or 1 along each axis.
+    """
+    count, done = 0, 0.0
+    while count < LEGS and (dx or dy or time < 1):
+        part, normal_x, normal_y, wall = first_hit(walls, solids, k, sx, sy, dx, dy, time, 0)
+        if wall == NONE:
+            return sx + dx, sy + dy, count
+        sx, sy, dx, dy = sx + part * dx, sy + part * dy, (1 - part) * dx, (1 - part) * dy
+        time, done = time + part * (1 - time), done + part * (1 - done)
+        if manner == SLIDING:
+            closing = -(normal_x * dx + normal_y * dy)
+            if wall >= 0:
+                closing += (1 - time) * (normal_x * solids[wall].dx + normal_y * solids[wall].dy)
+            dx, dy = dx + closing * normal_x, dy + closing * normal_y
+        else:
+            normal_x = math.copysign(1.0, normal_x) if normal_x * dx < 0 else 0.0
+            normal_y = math.copysign(1.0, normal_y) if normal_y * dy < 0 else 0.0
+            dx, dy = (
+                0.0 if normal_x or manner == HALTING else dx,
+                0.0 if normal_y or manner == HALTING else dy,
+            )
+        hit = walls.hits[count]
+        hit.normal_x, hit.normal_y, hit.time, hit.wall = normal_x, normal_y, done, wall
+        hit.part, count = walls.hits[LEGS].part, count + 1
+    return sx, sy, count
