@@ -76,4 +76,5 @@ def test_a_streamed_maps_shapes_are_a_clients_colliders_until_they_are_edited(ma
     match.world.tiles("walls").set(2, 0, 0)
     play(match, [([], 15), ([("set", "move", 1, 0)], 40), ([("set", "move", 0, 0)], 20)])
     assert match.replica.spatial.ray(99, 8, 20, 8).x == 64 and len(match.replica.query("collider")) == 2
-    assert 40 < match.shown(match.avatar)[0] < 56 and match.client.prediction.corrections == 0
+    assert match.shown(match.avatar)[0] == pytest.approx(53, abs=0.1)
+    assert match.client.prediction.corrections == 0
