@@ -202,7 +202,7 @@ class Column(ColumnBase):
         flat = flat.tolist() if hasattr(flat, "tolist") else flat
         if field.type != "json" and set(map(type, flat)) == {str}:
             # Texts that are already in the string table were checked when they were added.
-            known = self.store.strings.codes if field.type == "str" else {}
+            known = self.store.strings.codes if field.type == "str" and not field.refers else {}
             codes = {
                 text: known[text] if text in known else self.stored(field.check_element(text))
                 for text in dict.fromkeys(flat)
