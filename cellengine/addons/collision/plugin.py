@@ -67,7 +67,14 @@ class Collision(Plugin):
             state.discard_fields(_CONTACTS.name, list(_CONTACTS.fields))
 
     def check(self, check: Check) -> None:
+        placed = {
+            node.cells["map_object"].get("kind", "").rpartition("/")[2] for node in check.nodes("map_object")
+        }
         for node in check.nodes("collider"):
+            own, is_root = node.cells["collider"], node.cells is node.prefab.nodes[0]
+            blank = own.get("shape") == "polygon" and not own.get("points")
+            if blank and is_root and node.prefab.name.rpartition("/")[2] in placed:
+                continue  # A map's object gives it its outline, and is checked itself.
             given, collider = node.cells["collider"].keys(), check.values(node, "collider")
             if "transform" not in node.cells:
                 check.warn("it meets nothing without a transform", 'Add "transform: {}".', "collider", node)
