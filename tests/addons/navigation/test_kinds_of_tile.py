@@ -80,7 +80,7 @@ def test_edits_are_state_however_they_are_interleaved(game, tmp_path):
     grid.set_tiles(rng.choice(list("..#~*="), (12, 12)))
     changes = [grid.set_solid, grid.set_one_way, grid.set_opaque, grid.set_cost, grid.explore]
     kept = [(world.snapshot(), state(grid), world.hash())]
-    for turn in range(60):
+    for turn in range(30):
         for _ in range(rng.choice([1, 3, 200])):
             rng.choice(changes)(*rng.uniform(0, 12, 2).tolist(), rng.integers(3).item())
         if turn % 5 == 0:

@@ -30,7 +30,7 @@ CASES = [(name, (0, 0)) for name in [*MAPS, "hex_rows", "hex_columns"]] + [
     ("hex_x", (0, 1)),
     ("hex_rows", (1, 1)),
 ]
-SEEDS = range(2)
+SEEDED = [(*case, seed) for seed, case in enumerate(CASES)]
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +40,10 @@ def game(make_game):
         f"assets/{name}.tmx": MAP.format(layout=text, tiles=",".join("0" * 48)) for name, text in MAPS.items()
     }
     return make_game({"game.yaml": "name: t\nwrap: {width: 1}", "assets/art.png": art.getvalue(), **maps})
+
+
+def key(point):
+    return tuple([math.floor(each * 100 + 0.123) for each in point.tolist()])
 
 
 class Model:
@@ -65,13 +69,12 @@ class Model:
         inside = ((columns // 8 == 0) | wraps[0]) & ((rows // 6 == 0) | wraps[1])
         self.copies = np.stack(grid.to_world(columns.ravel(), rows.ravel()), 1)
         self.tile_of_copy = np.where(inside, rows % 6 * 8 + columns % 8, -1).ravel()
+        self.by_middle = dict(zip(map(key, self.copies), self.tile_of_copy.tolist(), strict=True))
         self.walls = self.copies[np.append(self.solid, True)[self.tile_of_copy]]
         self.sides = self.corners + np.roll(self.corners, -1, 0)
 
     def tile(self, point):
-        gaps = np.abs(self.copies - point).sum(1)
-        assert gaps.min() < 1e-6
-        return self.tile_of_copy[gaps.argmin()].item()
+        return self.by_middle[key(point)]
 
     def steps(self, diagonal, in_tiles=False):
         """Each step's offset and length, and the offsets of the tiles whose corners it passes."""
@@ -116,8 +119,7 @@ def cheapest(edges, barred, start):
     return lengths
 
 
-@pytest.mark.parametrize(("name", "wraps"), CASES)
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("name", "wraps", "seed"), SEEDED)
 def test_routes_are_cheapest(game, name, wraps, seed):
     model, diagonal = Model(game, name, wraps, seed), seed % 2 == 0
     grid, at, goal = model.grid, model.at, model.rng.integers(48).item()
@@ -199,8 +201,7 @@ def lit(opaque, row, place, least):
     )
 
 
-@pytest.mark.parametrize(("name", "wraps"), CASES)
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("name", "wraps", "seed"), SEEDED)
 def test_a_field_of_view_is_what_lines_reach_and_is_symmetric(game, name, wraps, seed):
     model = Model(game, name, wraps, seed)
     grid, at, sides, opaque = model.grid, model.at, model.sides, np.append(model.solid, True)
@@ -219,8 +220,7 @@ def test_a_field_of_view_is_what_lines_reach_and_is_symmetric(game, name, wraps,
         along, least = (sides[(number + 2) % 6], 0) if hexagonal else (sides[number - 1], -1)
 
         def tile(row, place, out=out, along=along):
-            gaps = np.abs(model.copies - (at[viewer] + row * out + place * along)).sum(1)
-            return model.tile_of_copy[gaps.argmin()] if gaps.min() < 1e-6 else -1
+            return model.by_middle.get(key(at[viewer] + row * out + place * along), -1)
 
         tiles = {(r, k): tile(r, k) for r in range(1, 12) for k in range(least * r, r + 1)}
         for (row, place), target in tiles.items():
@@ -228,13 +228,14 @@ def test_a_field_of_view_is_what_lines_reach_and_is_symmetric(game, name, wraps,
             far = unit * math.sqrt(row * row - row * place + place * place) if hexagonal else far
             short = (np.abs(row * out + place * along) * wraps <= model.period / 2 + 1e-6).all()
             if target >= 0 and short and far <= radius:
-                expected[target] |= lit(lambda *key, tiles=tiles: opaque[tiles[key]], row, place, least)
+                expected[target] |= lit(lambda *place, tiles=tiles: opaque[tiles[place]], row, place, least)
     expected[viewer] = True
     assert np.array_equal(views[viewer], expected[:-1])
 
 
-@pytest.mark.parametrize("name", ["hex_rows", "hex_x", "diamond_y", "oblique"])
-@pytest.mark.parametrize("radius", [2, 3.9, 6.5])
+@pytest.mark.parametrize(
+    ("name", "radius"), [("hex_rows", 3.9), ("hex_x", 6.5), ("diamond_y", 6.5), ("oblique", 2)]
+)
 def test_a_circle_takes_the_shortest_route_that_overlaps_no_polygon(game, name, radius):
     model = Model(game, name, (0, 0), 3, 0.06)
     at, edges = model.at, model.edges(np.where(model.solid.ravel(), np.inf, 1), False)

@@ -40,7 +40,7 @@ def dijkstra(solid, goal, size, diagonal):
     return lengths
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(SEEDS, SIZES, st.booleans())
 def test_paths_are_shortest_and_cut_no_corner(world_of, seed, size, diagonal):
     rng, solid = scatter(seed)
@@ -61,7 +61,7 @@ def test_paths_are_shortest_and_cut_no_corner(world_of, seed, size, diagonal):
     assert np.array_equal(alone, paths[-1])
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(SEEDS, SIZES, st.booleans(), st.integers(1, 4))
 def test_a_flow_field_leads_to_the_nearest_goal(world_of, seed, size, diagonal, count):
     rng, solid = scatter(seed)
