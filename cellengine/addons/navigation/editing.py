@@ -19,14 +19,13 @@ from cellengine.addons.navigation.terrain import (
     UNTIDY,
     Terrain,
     mixed,
-    subroutine,
     tile_of,
 )
 from cellengine.addons.tilemap import NUMBER
 from cellengine.addons.tilemap.layer_kernels import RECENT
 from cellengine.addons.tilemap.question import Question
 from cellengine.compiler.native.declared import f64_1d, i32_1d, i64_1d, i64_2d, u8_1d, u8_2d
-from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.function import kernel, subroutine
 from cellengine.compiler.native.raw_memory import peek
 from cellengine.core.limits import TILE_COSTS
 

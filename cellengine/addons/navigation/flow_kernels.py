@@ -17,6 +17,7 @@ from cellengine.addons.navigation.lattice import (
     beside,
     ends,
     exits,
+    fits,
     lattice_of,
     node_of,
     position_of,
@@ -36,12 +37,11 @@ from cellengine.addons.navigation.terrain import (
     cost_of,
     is_plain,
     mixed,
-    subroutine,
     tile_of,
 )
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import f64_1d, f64_2d, i32_2d, i64_1d, i64_2d, u8_2d
-from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.function import kernel, subroutine
 from cellengine.compiler.native.raw_memory import lowest_bit
 from cellengine.core import limits
 
@@ -308,6 +308,19 @@ def _plain_answer(flow: Flow, what: int, row: int, tile: int, x: float, y: float
     return dx, (int((y - place[1]) / place[3]) + DOWN[way - 1] + 0.5) * place[3] + place[1] - y
 
 
+def _would_scrape(terrain: Terrain, walker: Walker, node: int, step: int, offset: float) -> bool:
+    """Whether a body that must move sideways by `offset` to be in line for a step sticks out at a corner."""
+    (radius, half_x, half_y), (i, j), side = walker.half, lattice_of(terrain, node), -1 if offset > 0 else 1
+    half, room = (
+        (half_y, walker.down * terrain.place[3])
+        if ACROSS[step]
+        else (half_x, walker.across * terrain.place[2])
+    )
+    if radius + half == 0 or abs(offset) + radius + half <= room / 2:
+        return False
+    return not fits(terrain, walker, i + (ACROSS[step] or side), j + (DOWN[step] or side))
+
+
 @subroutine
 def _answer(flow: Flow, what: int, x: float, y: float) -> tuple[float, float]:
     """For any grid and body. One that is not at a node where it fits makes for that node first."""
@@ -316,7 +329,7 @@ def _answer(flow: Flow, what: int, x: float, y: float) -> tuple[float, float]:
     node = start_of(terrain, walker, x, y)
     row = _reach(flow, walker, _key(flow), node) if node else 0
     way = flows.ways[row, node]
-    if what != DIRECTION or not way or (is_plain(terrain) and not walker.large):
+    if what != DIRECTION or not way or _is_simple(flow):
         return _plain_answer(flow, what, row, node, x, y)
     if way == _ARRIVED:
         chosen = flows.goals[row, node]
@@ -326,15 +339,16 @@ def _answer(flow: Flow, what: int, x: float, y: float) -> tuple[float, float]:
     if node != node_of(terrain, walker, x, y):
         return dx, dy
     step_x, step_y = to_offset(terrain, ACROSS[way - 1], DOWN[way - 1])
+    if way <= 4 and terrain.square and _would_scrape(terrain, walker, node, way - 1, dy if step_x else dx):
+        # Aiming at the next centre would leave it creeping along the wall, ever slower, to the gap.
+        return (step_x / 4, dy) if step_x else (dx, step_y / 4)
     return dx + step_x, dy + step_y
 
 
 @kernel(inline=True)
 def _is_simple(flow: Flow) -> bool:
     """Whether `_plain_answer` serves."""
-    (radius, width, height), terrain = flow.size, flow.flows.terrain
-    small = 2 * radius + width <= terrain.place[2] and 2 * radius + height <= terrain.place[3]
-    return is_plain(terrain) and small
+    return is_plain(flow.flows.terrain) and not flow.size[0] + flow.size[1] + flow.size[2]
 
 
 @kernel(thorough=True)

@@ -27,7 +27,6 @@ from cellengine.addons.navigation.terrain import (
     column_and_row,
     is_plain,
     middle,
-    subroutine,
     tile_in,
     tile_of,
     wrap,
@@ -36,7 +35,7 @@ from cellengine.addons.tilemap.layout import STAGGER_X
 from cellengine.addons.tilemap.question import Question
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import f64_1d
-from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.function import kernel, subroutine
 from cellengine.draw.arguments import FAR
 
 ACROSS = 1, -1, 0, 0, 1, -1, 1, -1
@@ -327,6 +326,9 @@ def start_of(terrain: Terrain, walker: Walker, x: float, y: float) -> int:
     """The node from which a body at a position sets out, or 0."""
     if not walker.large:
         return tile_of(terrain, x, y)
+    own = node_of(terrain, walker, x, y)
+    if own and fits(terrain, walker, *lattice_of(terrain, own)):
+        return own
     nodes = ends(terrain, walker, x, y)
     return int(nodes[0]) if len(nodes) else 0
 

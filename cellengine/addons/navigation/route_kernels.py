@@ -22,10 +22,10 @@ from cellengine.addons.navigation.lattice import (
     tile_steps,
     walker_of,
 )
-from cellengine.addons.navigation.terrain import COSTS, Terrain, cost_of, subroutine, tile_of
+from cellengine.addons.navigation.terrain import COSTS, Terrain, cost_of, tile_of
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import f64_1d, i32_1d, i64_1d, u8_1d
-from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.function import kernel, subroutine
 
 Entry = tuple[float, float, float]
 """A tile that waits in A*: the length that it promises, the length so far negated, and the tile."""

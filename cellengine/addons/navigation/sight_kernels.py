@@ -13,13 +13,12 @@ from cellengine.addons.navigation.terrain import (
     column_and_row,
     is_plain,
     middle,
-    subroutine,
     tile_or_border,
 )
 from cellengine.addons.tilemap.question import Question
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import u8_1d
-from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.function import kernel, subroutine
 from cellengine.core.limits import GRID_TILES
 
 Line = tuple[float, float, float, float]

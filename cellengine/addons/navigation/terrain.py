@@ -4,8 +4,7 @@ A tile is its index in `Terrain.padded`, flattened. Columns and rows count from 
 """
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +13,10 @@ from cellengine.addons.tilemap.layout import LayerPlace, whole_tile
 from cellengine.addons.tilemap.question import Question
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import f64_1d, i64_1d, u8_1d, u8_2d
-from cellengine.compiler.native.definition import Checks
-from cellengine.compiler.native.function import NativeFunction, kernel
+from cellengine.compiler.native.function import kernel, subroutine
 from cellengine.core.store.random import GAMMA, LAST_SHIFT, ROUNDS
 from cellengine.draw.arguments import FAR
 
-_Result = TypeVar("_Result")
 Place = tuple[float, float, float, float]
 """The world x and y of the grid's corner, and a tile's width and height."""
 SOLID, OUTSIDE, ONE_WAY = 1, 2, 4
@@ -56,11 +53,6 @@ class Terrain(NamedTuple):
     costs: f64_1d
     """0 stands for 1, so that a grid without costs takes no memory for them."""
     layout: f64_1d
-
-
-def subroutine(function: Callable[..., _Result]) -> NativeFunction[..., _Result]:
-    """A kernel that only kernels call. It is not copied into them, nor compiled by itself in a warm-up."""
-    return NativeFunction(function, Checks.IN_TESTS, inline=False)
 
 
 def mixed(key: int, number: int) -> int:

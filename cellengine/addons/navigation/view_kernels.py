@@ -19,13 +19,12 @@ from cellengine.addons.navigation.terrain import (
     Terrain,
     centre,
     is_plain,
-    subroutine,
     tile_of,
 )
 from cellengine.addons.tilemap.question import Question
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import f64_1d, i32_1d, i64_2d
-from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.function import kernel, subroutine
 
 Sector = tuple[int, int, int, int]
 """The step on the lattice from one row to the next, and that along a row."""

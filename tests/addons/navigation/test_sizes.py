@@ -26,7 +26,7 @@ def test_a_body_goes_as_a_point_does_among_the_places_where_it_fits(world_of, se
     point.set_cost(x, y, costs), grid.set_cost(x - 1, y - 1, costs)
     field, expected = grid.flow(x[9], y[9], **size), point.flow(x[9], y[9], diagonal=diagonal)
     assert np.allclose(field.distance(x + 3, y - 1), expected.distance(x, y))
-    assert np.allclose(field.direction(x + 3, y - 1), expected.direction(x + 3, y - 1))
+    assert np.allclose(field.direction(x, y), expected.direction(x, y))
     paths = grid.path(x, y, x[9], y[9], **size), point.path(x, y, x[9], y[9], diagonal=diagonal)
     assert all(itertools.starmap(np.array_equal, zip(*paths, strict=True)))
     assert np.array_equal(
@@ -58,3 +58,33 @@ def test_a_bad_size_is_refused(world_of, size):
     ):
         with pytest.raises(CellEngineError, match="size"):
             ask(0, 0, width=size)
+
+
+def maze(rng, side):
+    """Corridors of one tile, each joined to the one above it or to its left."""
+    solid = np.ones((2 * side - 1,) * 2, bool)
+    solid[::2, ::2] = False
+    for row, column in np.argwhere(~solid)[1:].tolist():
+        up = not column or (row and rng.random() < 0.5)
+        solid[row - up, column - (not up)] = False
+    return solid
+
+
+@pytest.mark.parametrize("shape", ["box", "circle"])
+@pytest.mark.parametrize(
+    ("tiles", "tile", "speed"), [(1, 32, 0.05), (1, 1, 0.3), (2, 0.1, 0.11), (3, 16, 0.2)]
+)
+def test_a_body_as_wide_as_the_corridors_follows_a_flow_through_them(world_of, shape, tiles, tile, speed):
+    rng = np.random.default_rng(tiles)
+    solid = np.kron(maze(rng, 3), np.ones((tiles, tiles), bool))
+    world, size = world_of(solid, (tile, tile), (-7, 100)), tiles * tile
+    body = {"radius": size / 2} if shape == "circle" else {"width": size, "height": size}
+    x, y = (np.argwhere(~solid[::tiles, ::tiles])[:, ::-1] * size + size / 2 + (-7, 100)).T
+    cells = {"velocity": {}, "grid_mover": {}, "collider": {"shape": shape, **body}}
+    world.spawn_many(None, len(x), transform={"x": x, "y": y}, **cells)
+    field, bodies = world.grid.flow(x[-1], y[-1], **body), world.query("transform", "velocity")
+    for _ in range(int(1.5 * field.distance(x, y).max() / tile / speed)):
+        across, down = field.direction(bodies.transform.x, bodies.transform.y)
+        bodies.velocity.x, bodies.velocity.y = across * speed * tile, down * speed * tile
+        world.step()
+    assert np.hypot(bodies.transform.x - x[-1], bodies.transform.y - y[-1]).max() < tile / 2
