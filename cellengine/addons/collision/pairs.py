@@ -292,7 +292,6 @@ def _box_time(shapes: Shapes, a: int, b: int, x: float, y: float) -> float:
     return time
 
 
-@kernel
 def _time(shapes: Shapes, a: int, b: int, x: float, y: float) -> float:
     """`_box_time`, for any shapes."""
     if not (is_hull(shapes, a) or is_hull(shapes, b)):
@@ -319,7 +318,6 @@ def _passed(apart: float, move: float, low: float, high: float, period: float) -
     return int(np.ceil(max(first - 1e-9, -_MOST_LAPS))), int(np.floor(min(last + 1e-9, _MOST_LAPS)))
 
 
-@kernel
 def meeting(shapes: Shapes, a: int, b: int) -> tuple[float, float, float]:
     """When two colliders first touch, and the final `offset` from the copy of `b` that is met."""
     (x, y), (width, height) = offset(shapes, a, b), shapes.period

@@ -13,5 +13,5 @@ def physics(make_game):
 
 @pytest.fixture(scope="session")
 def torus(make_game):
-    settings = "tick_rate: 10\nsystems: [Movement, Collide]\nwrap: {width: 100, height: 60}\n"
+    settings = "tick_rate: 10\nsystems: [Forces, Movement, Collide]\nwrap: {width: 100, height: 60}\n"
     return make_game({"game.yaml": f"name: test\nview: {{size: [100, 60]}}\n{settings}"})

@@ -127,3 +127,24 @@ def test_a_client_sees_across_the_seam_and_nothing_streaks(make_game):
 def test_mistakes_have_their_line(make_game, wrap, message):
     with pytest.raises(CellEngineError, match=f"game.yaml:2.*{message}"):
         make_game({"game.yaml": f"name: g\nwrap: {wrap}"})
+
+
+def test_solids_meet_and_ride_across_the_seam(torus):
+    world = torus.new_world()
+    wall = {"shape": "box", "width": 1, "height": 8, "response": "fixed"}
+    world.spawn(transform={"x": 5, "y": 10}, collider=wall)
+    ball = world.spawn(transform={"x": 90, "y": 10}, velocity={"x": 300}, collider={"response": "push"})
+    world.spawn(
+        transform={"x": 95, "y": 40.5}, velocity={"x": 10}, collider={**wall, "width": 8, "height": 1}
+    )
+    crate = world.spawn(
+        transform={"x": 95, "y": 39.5},
+        velocity={},
+        rigid_body={"gravity_y": 10},
+        collider={"shape": "box", "response": "push"},
+    )
+    world.step(2)
+    boarded = world.world_position(crate)[0]
+    world.step(18)
+    assert world.world_position(ball)[:2] == pytest.approx((4, 10), abs=0.02)
+    assert world.world_position(crate)[:2] == pytest.approx((boarded + 18 - 100, 39.5), abs=0.02)
