@@ -39,7 +39,6 @@ class Contacts:
         """Gives the solid tiles, if there are any."""
         self.replica = False
         """Whether the world is a client's, whose entities are rewound without `contact_memory`."""
-        self.steering: Steering | None = None
 
     @cached_property
     def _solver(self) -> "Solver":
@@ -47,13 +46,17 @@ class Contacts:
 
         return Solver(self._store, replica=self.replica)
 
+    @cached_property
+    def _characters(self) -> "Steering":
+        from cellengine.addons.collision.character.steering import Characters
+
+        return Characters(self._store)
+
     def collide(self, dt: float) -> tuple[Fields, Fields]:
         """Respond, and update `contact_memory`. Returns the fields of the enter and of the exit events."""
         store, scratch, before = self._store, self._scratch, self._pairs.read()
         scratch.reset()
-        steering = (
-            self.steering if self.steering and store.table(self.steering.cell).holders().count else None
-        )
+        steering = self._characters if store.table("character_mover").holders().count else None
         steered = steering.cell if steering else None
         few = None if steering else without_crowd(store, scratch, dt)
         colliders = Colliders(store, scratch, few)

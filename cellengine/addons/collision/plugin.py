@@ -8,7 +8,7 @@ from cellengine.compiler.native.function import warm_up
 from cellengine.compiler.systems.registry import SystemIntrinsic, call_checked
 from cellengine.core.game.data import GameData
 from cellengine.core.parsing.tree import Node
-from cellengine.core.plugin.check import Check
+from cellengine.core.plugin.check import Check, PrefabNode
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
 from cellengine.core.save.state import State
@@ -94,6 +94,8 @@ class Collision(Plugin):
                 check.needs(
                     "Collide", "it will be neither solid nor swept", "collider", node, "after Movement"
                 )
+        for node in check.nodes("character_mover"):
+            _check_character(check, node)
         for node in check.nodes("rigid_body"):
             if any(map(check.values(node, "rigid_body").get, _FORCES)):
                 check.needs("Forces", "gravity and drag will not act", "rigid_body", node, "before Movement")
@@ -106,6 +108,11 @@ class Collision(Plugin):
 
             if _CONTACTS.name in game.cells:
                 from cellengine.addons.collision.solver import step  # noqa: F401
+
+                if any(
+                    "character_mover" in node for prefab in game.prefabs.values() for node in prefab.nodes
+                ):
+                    from cellengine.addons.collision.character import steering  # noqa: F401
             warm_up("cellengine.addons.collision")
             load_kernels(game.cells)
 
@@ -114,6 +121,17 @@ class Collision(Plugin):
 
     def calls(self) -> Mapping[Any, Any]:
         return {f"cellengine.addons.collision.spatial.Spatial.{name}": _compiled(name) for name in _COMPILED}
+
+
+def _check_character(check: Check, node: PrefabNode) -> None:
+    cell = "character_mover"
+    check.needs("Collide", "the character will not move", cell, node)
+    for needed in "transform", "velocity", "collider":
+        # Its colliders may be on its children.
+        if not any(needed in each for each in (node.prefab.nodes if needed == "collider" else [node.cells])):
+            check.warn(f"it will not move without a {needed}", f'Add "{needed}: {{}}".', cell, node)
+    if "grid_mover" in node.cells:
+        check.warn("it will move twice", "Remove grid_mover: a character meets tiles by itself.", cell, node)
 
 
 def _compiled(name: str) -> SystemIntrinsic:

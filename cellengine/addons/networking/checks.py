@@ -17,7 +17,11 @@ from cellengine.core.schedule.definition import Definition
 from cellengine.core.schedule.lint import fields_read
 from cellengine.core.schema.field import FLOAT_TYPES
 
-_MOVED_ON_GRIDS = frozenset(["transform", "velocity", "grid_mover"])
+_MOVED_BY = {
+    "GridMovement": frozenset(["transform", "velocity", "grid_mover"]),
+    "Collide": frozenset(["transform", "velocity", "collider", "character_mover"]),
+}
+"""The cells of what these standard systems move, which they do not declare."""
 
 
 def check_networking(check: Check, net: NetConfig, instances: Mapping[str, InstanceConfig]) -> None:
@@ -67,10 +71,20 @@ def _unsent_reads(game: BaseGame, net: NetConfig) -> Iterator[Problem]:
     avatar = game.prefabs[net.session.avatar].nodes[0] if net.session.avatar else {}
     entries = {entry.system: entry for entry in game.config.systems}
     for definition, _ in game.definitions:
-        if side_of(definition) != "shared":
-            continue
         name, standard = definition.name, is_standard(definition.system)
-        needed = _MOVED_ON_GRIDS if standard and name == "GridMovement" else definition.terms.filter.cells
+        if side_of(definition) != "shared":
+            if standard and name == "Collide" and "character_mover" in avatar:
+                cause = (
+                    "Collide moves the avatar's character_mover, but is not shared, so that is not predicted"
+                )
+                yield Problem(
+                    cause,
+                    "List it as {system: Collide, side: shared}.",
+                    entries[name].file,
+                    entries[name].line,
+                )
+            continue
+        needed = _MOVED_BY[name] if standard and name in _MOVED_BY else definition.terms.filter.cells
         # Most games list standard systems for entities that nobody owns.
         if standard and not (needed <= avatar.keys() and definition.terms.filter.without.isdisjoint(avatar)):
             continue

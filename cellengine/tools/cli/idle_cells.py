@@ -10,6 +10,7 @@ _SYSTEMS = {
     "time_to_live": "Expire",
     "animation": "Animate",
     "grid_mover": "GridMovement",
+    "character_mover": "Collide",
 }
 
 
