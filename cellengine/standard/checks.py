@@ -5,6 +5,7 @@ import numpy as np
 from cellengine.core.errors import Problem, error, show
 from cellengine.core.plugin.check import Check, PrefabNode
 from cellengine.core.prefab.template import NodeLink
+from cellengine.core.schema.json_value import freeze
 from cellengine.systems import motion_rules  # type: ignore[import-not-found]
 
 NEEDS = {
@@ -54,7 +55,7 @@ def _check_path(check: Check, node: PrefabNode) -> None:
         if "points" not in (shape := node.prefab.nodes[route.node].get("map_object", {})):
             fix = 'Name a node whose "map_object" has points.'
             raise error("it is not a polyline or a polygon", fix, field="waypoint_path.route")
-        motion_rules.check_route(shape["points"])
+        motion_rules.check_route(freeze(shape["points"]).thaw())
 
 
 def _check_tween(check: Check, node: PrefabNode) -> None:
