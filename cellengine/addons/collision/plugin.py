@@ -101,6 +101,7 @@ class Collision(Plugin):
                 check.needs("Forces", "gravity and drag will not act", "rigid_body", node, "before Movement")
 
     def warm_up(self, game: GameData) -> None:
+        warm_up("cellengine.addons.collision.systems")
         nodes = (node for prefab in game.prefabs.values() for node in prefab.nodes)
         if _CONTACTS.name in game.cells or any("collider" in node for node in nodes):
             from cellengine.addons.collision import spatial  # noqa: F401 - it imports all the kernels
