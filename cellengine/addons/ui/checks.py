@@ -13,7 +13,7 @@ from cellengine.addons.ui.model.inference import BindingTypes, Known
 from cellengine.addons.ui.model.reading import fitted
 from cellengine.addons.ui.model.registry import OWN_ACTIONS, InterfaceRegistry
 from cellengine.addons.ui.model.spec import Given, WidgetSpec, prefab_specs
-from cellengine.addons.ui.theme import COLORS, MEASURES, Theme
+from cellengine.addons.ui.model.theme import COLORS, MEASURES, Theme
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.parsing.tree import MappingNode
 from cellengine.core.plugin.check import Check
@@ -36,7 +36,7 @@ def check_interface(draft: GameDraft, registry: InterfaceRegistry, net: Any) -> 
     try:
         theme = registry.theme
     except CellEngineError as failure:
-        place = {"file": draft.report.file, "line": _line(draft, "theme")}
+        place: dict[str, Any] = {"file": draft.report.file, "line": _line(draft, "theme")}
         draft.report.problems += [
             each if each.file else Problem(each.cause, each.fix, field="ui.theme", **place)
             for each in failure.problems
@@ -86,7 +86,8 @@ def _require_button(name: str) -> None:
 
 def _place(prefab: Prefab, node: int, path: str) -> tuple[str, int | None, str]:
     places = prefab.places[node] if prefab.places else {}
-    return *(places.get(path) or places.get(path.partition(".")[0]) or (prefab.file, None)), path
+    found = places.get(path) or places.get(path.partition(".")[0])
+    return (*found, path) if found else (prefab.file, None, path)
 
 
 class _WidgetChecker:
@@ -113,6 +114,10 @@ class _WidgetChecker:
                         f"the node is both a {kinds[0]} and a {kinds[1]}", "Make one a child of the other."
                     ),
                 )
+            if "transform" in prefab.nodes[node]:
+                fix = "Give the widget an anchor, or x and y. In the world, use a shape or a text."
+                cause, place = "a transform does not move a widget", _place(prefab, node, "transform")
+                self.warnings[Problem(cause, fix, *place)] = None
             names = self._types.names_in(spec)
             for name, value in spec.values.items():
                 if not (value or (value is not None and name in MEASURES)):

@@ -56,7 +56,7 @@ class Interface:
         focus = self._session.attention.focus
         if focus and focus.row and focus.parent:
             return f"{focus.parent.spec.name}/{focus.row[0]}"
-        return focus and (focus.spec.name or self._plain(focus.text))
+        return focus.spec.name or self._plain(focus.text) if focus else None
 
     def open(self, prefab: str, **names: Any) -> None:
         """Show a prefab over all else, until it is closed. Its bindings can use these `names`."""
@@ -186,7 +186,7 @@ class Interface:
 
     def _point(self, widget: Widget) -> None:
         self._session.screens.layout.reveal(widget)
-        (left, top, right, bottom), scale = widget.box, self._session.screens.metrics.scale
+        (left, top, right, bottom), scale = widget.box, self._side.scale
         x = (left + right) / 2 if widget.kind != "choice" else right - widget.padding[1] - 1
         self._side.send(PlayerEvent("pointer", x=x / scale, y=(top + bottom) / 2 / scale))
 

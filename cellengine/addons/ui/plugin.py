@@ -13,7 +13,7 @@ from cellengine.addons.ui.model.commands import WidgetCommands
 from cellengine.addons.ui.model.hooks import CommandHooks
 from cellengine.addons.ui.model.reading import TABLES
 from cellengine.addons.ui.model.registry import InterfaceRegistry, InterfaceSettings
-from cellengine.addons.ui.theme import ThemeFile
+from cellengine.addons.ui.model.theme import ThemeFile
 from cellengine.core.errors import Problem
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.draft import GameDraft

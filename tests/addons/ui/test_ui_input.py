@@ -125,6 +125,16 @@ def test_dragging_by_mouse_and_by_keys(game):
     assert pack.slots == ["", "", "", "sword"] and (acts[0].what, acts[0].dragged_index) == ("sword", 0)
 
 
+def test_what_the_game_takes_away_is_no_longer_carried(game):
+    world, ui, _ = game
+    pack = world.get(world.find("hero"), "pack")
+    ui.press("bag/0")
+    pack.slots[0] = "bomb"
+    ui.press("bag/1")
+    world.step()
+    assert pack.slots == ["bomb", "", "hat", ""]
+
+
 def test_editing_a_line(game):
     world, ui, _ = game
     side = world.player_side

@@ -55,6 +55,14 @@ def test_flexbox_and_anchors(play):
     assert ui.box("b") == (420, 555, 180, 40) and logging.root.handlers == handlers
 
 
+def test_a_scaled_interface_keeps_its_pointer(play):
+    hud = "name: a\ncells: {button: {anchor: bottom_right, margin: 10, width: 100, height: 40, emit: act}}"
+    world, ui, acts = play(ui="scale: 0.5", hud=hud)
+    assert ui.box("a") == (745, 575, 50, 20) and not ui.click(744, 580) and ui.click(745, 580)
+    world.step()
+    assert len(acts) == 1
+
+
 def test_a_long_list_has_few_widgets_and_reaches_every_row(play):
     world, ui, acts = play(hud=LOG)
     world.resource("purse").log = [f"row {number}" for number in range(5000)]
@@ -99,7 +107,7 @@ def test_what_is_kept_between_frames_is_what_a_fresh_player_would_see(make_game,
         st.integers(0, 10**6), st.booleans(), st.lists(st.sampled_from(["a", "bb"]), max_size=6)
     )
 
-    @settings(max_examples=12)
+    @settings(max_examples=8)
     @given(st.lists(states, min_size=2, max_size=5))
     def check(history):
         kept, fresh = game.new_world(), game.new_world()

@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import cellengine
 
@@ -112,6 +114,29 @@ def test_the_server_refuses_what_no_widget_allows(session):
     assert acts == [] and server.clients[client.id].refused == 0
     assert (purse.gold, purse.name, purse.mode, purse.volume) == (5, "", "easy", 0.75)
     assert all(slots == ["sword", "", "hat", ""] for slots in world.query("pack").pack.slots.tolist())
+
+
+def test_no_value_in_a_command_stops_a_tick(play):
+    world, _, _ = play(NET, **PREFABS)
+    hero = world.spawn("hero", net_owner={}, net_avatar={})
+    leaves = st.sampled_from(
+        [None, True, 0, -1, 2**63, 1e300, "", "sword", {"entity": 0}, {"entries": {"a": 1}}]
+    )
+    values = st.recursive(leaves, lambda inner: st.lists(inner, max_size=3), max_leaves=4)
+    rows = st.lists(st.tuples(st.integers(0, 4), values), max_size=1)
+    places = st.tuples(st.just("hud"), st.integers(3, 8), rows).map(lambda step: [step])
+    verbs = st.sampled_from(["press", "change", "submit", "drop"])
+
+    @settings(max_examples=50)
+    @given(verbs, places, values | places, values, values)
+    def check(verb, address, value, what, who):
+        data = json.dumps([verb, address, value, {"entries": {"what": what, "who": who}}])
+        world.emit("ui_command", data=data, entities=[hero])
+        world.step()
+        assert sorted(world.get(hero, "pack").slots) == ["", "", "hat", "sword"]
+        assert 0 <= world.resource("purse").volume <= 0.75
+
+    check()
 
 
 def test_a_clients_own_widget_sends_a_listed_command(play):

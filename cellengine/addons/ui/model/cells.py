@@ -226,5 +226,5 @@ class WidgetPrefabs(Mapping[str, Prefab]):
 def _marked(node: Node, index: int) -> Node:
     if (kind := kind_of(node)) is None:
         return node
-    marks = {"order": index} | ({"template": node[kind]["text"]} if "text" in node[kind] else {})
-    return {**node, kind: {**marks, **node[kind]}}
+    text = {"template": node[kind]["text"]} if "text" in node[kind] else {}
+    return {**node, kind: {"order": index, **node[kind], **text}}

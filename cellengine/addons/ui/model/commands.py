@@ -14,6 +14,7 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -210,11 +211,13 @@ class WidgetCommands:
                     raise _NotAllowedError
             if spec is None or spec.kind not in CONTROLS:
                 raise _NotAllowedError
+            # Only a server asks whether the player could still open the screen that is being used.
             for each in spec.chain():
+                is_tested = self._listed is not None or step is address[-1]
                 if reader.player in self.emitted and not each.bindings.keys().isdisjoint(_CONDITIONS):
                     raise _TooSoonError
-                _require(_may(lambda: each.holds("shown", scope)))  # noqa: B023 - called at once
-                _require(_may(lambda: each.holds("enabled", scope)))  # noqa: B023
+                for condition in ("shown", "enabled") if is_tested else ():
+                    _require(_may(partial(each.holds, condition, scope)))
                 if "items" in each.bindings:
                     _require(rows)
                     scope = _row(each, scope, rows.pop(0))

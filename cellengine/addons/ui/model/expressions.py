@@ -4,8 +4,8 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache, partial, reduce
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
 from typing import Any
 
 from cellengine.addons.ui.model.reading import (
@@ -14,13 +14,13 @@ from cellengine.addons.ui.model.reading import (
     BoundField,
     EntityId,
     PlayerSideError,
+    WorldReader,
     as_entity,
     plain_text,
 )
 from cellengine.core.errors import error, show, suggest
-from cellengine.core.schema.message import END, START, packed, unpacked
+from cellengine.core.schema.message import packed
 from cellengine.core.store.row import Row
-from cellengine.draw.text.markup import escape_markup
 
 Read = Callable[[BindingScope], Any]
 MOST_ITEMS = 1_000_000
@@ -45,8 +45,17 @@ _COMPARISONS: Mapping[type, Callable[[Any, Any], Any]] = {
     ast.In: lambda item, items: item in items,
     ast.NotIn: lambda item, items: item not in items,
 }
-_MESSAGE = re.compile(f"({START}[^{END}]*{END})")
-_FORMAT = re.compile(r"(.?[<>^=])?[-+ ]?#?\d{0,3}[,_]?(\.\d{1,2})?[bdeEfFgGosxX%]?")
+FORMAT = re.compile(r"(.?[<>^=])?[-+ ]?#?\d{0,3}[,_]?(\.\d{1,2})?[bdeEfFgGosxX%]?")
+
+
+def formatted(value: Any, form: str) -> str:
+    """As plain text if the format does not suit the value."""
+    if not form or value is None:
+        return plain_text(value)
+    try:
+        return format(round(value) if form[-1] in "bdoxX" and isinstance(value, float) else value, form)
+    except _MISTAKES:
+        return plain_text(value)
 
 
 def _clock(seconds: float) -> str:
@@ -60,20 +69,26 @@ FUNCTIONS: Mapping[str, Callable[..., Any]] = {
     "range": lambda *ends: list(range(*map(int, ends))[:MOST_ITEMS]),
     "reversed": lambda items: list(reversed(items)),
     "str": plain_text,
-    "format": lambda value, form: _formatted(value, form) if _FORMAT.fullmatch(form) else None,
+    "format": lambda value, form: formatted(value, form) if FORMAT.fullmatch(form) else None,
     "clock": _clock,
 }
-WORLD_FUNCTIONS: Mapping[str, Callable[..., Any]] = {
-    "query": lambda reader, *cells: (
-        reader.query(*cells) if reader.world.store.tables.keys() >= {*cells} else None
-    ),
-    "find": lambda reader, name: as_entity(reader.world.find(name)) if isinstance(name, str) else None,
-    "children": lambda reader, entity: (
-        list(map(EntityId, reader.world.children(int(entity)).tolist()))
-        if reader.world.alive(int(entity))
-        else []
-    ),
-}
+
+
+def _query(reader: WorldReader, *cells: str) -> list[EntityId] | None:
+    return reader.query(*cells) if cells and reader.world.store.tables.keys() >= {*cells} else None
+
+
+def _find(reader: WorldReader, name: object) -> EntityId | None:
+    return as_entity(reader.world.find(name)) if isinstance(name, str) else None
+
+
+def _children(reader: WorldReader, entity: object) -> list[EntityId]:
+    if type(entity) is not EntityId or not reader.world.alive(int(entity)):
+        return []
+    return list(map(EntityId, reader.world.children(int(entity)).tolist()))
+
+
+WORLD_FUNCTIONS: Mapping[str, Callable[..., Any]] = {"query": _query, "find": _find, "children": _children}
 
 
 class Expression:
@@ -286,119 +301,3 @@ def _named_place(scope: BindingScope | None, name: str) -> BoundField | None:
     while scope is not None and name not in scope.names:
         scope = scope.parent
     return scope.places[name]() if scope is not None and name in scope.places else None
-
-
-class TextTemplate:
-    """Text with `{binding}` and `{binding:format}` in it. `{{` is a brace."""
-
-    __slots__ = ("expressions", "parts")
-
-    def __init__(self, *parts: str | tuple[Expression, str]) -> None:
-        self.parts = [part for part in parts if part]
-        self.expressions = [part[0] for part in parts if not isinstance(part, str)]
-
-    def text(self, scope: BindingScope) -> str:
-        return "".join(
-            part if isinstance(part, str) else _formatted(part[0].read(scope), part[1]) for part in self.parts
-        )
-
-    def markup(self, scope: BindingScope) -> str:
-        """The text, in which no value is a tag or the start of one."""
-        return "".join(
-            part + "[" * ((len(part) - len(part.rstrip("["))) % 2)
-            if isinstance(part, str)
-            else quoted(_formatted(part[0].read(scope), part[1]))
-            for part in self.parts
-        )
-
-    def read(self, scope: BindingScope) -> Any:
-        """The text, or if that is one binding and nothing else, its value of whatever type."""
-        if len(self.parts) == 1 and not isinstance(only := self.parts[0], str) and not only[1]:
-            return only[0].read(scope)
-        return self.text(scope)
-
-
-def quoted(text: str) -> str:
-    """Markup that shows as this text. A translated message in it stays whole."""
-    if "[" not in text:
-        return text
-    pieces = _MESSAGE.split(text)
-    pieces[::2] = map(escape_markup, pieces[::2])
-    return "".join(pieces)
-
-
-def _formatted(value: Any, form: str) -> str:
-    if not form or value is None:
-        return plain_text(value)
-    try:
-        return format(round(value) if form[-1] in "bdoxX" and isinstance(value, float) else value, form)
-    except _MISTAKES:
-        return plain_text(value)
-
-
-@lru_cache(4096)
-def template(text: str) -> TextTemplate:
-    """Raises CellEngineError if a binding in the text is wrong."""
-    pieces = enumerate(_MESSAGE.split(text))
-    return TextTemplate(
-        *(
-            part
-            for at, each in pieces
-            for part in ([_with_bindings(each)] if at % 2 else _template_parts(each))
-        )
-    )
-
-
-def _with_bindings(message: str) -> str | tuple[Expression, str]:
-    """A translated message, as a call of `tr` if its arguments have bindings."""
-    key, arguments = unpacked(message[1:-1]) or ("", {})
-    if not any(isinstance(each, str) and "{" in each for each in arguments.values()):
-        return message
-    named = [
-        ast.keyword(name, _as_tree(template(each)) if isinstance(each, str) else ast.Constant(each))
-        for name, each in arguments.items()
-    ]
-    return Expression(key, ast.Call(ast.Name("tr"), [ast.Constant(key)], named)), ""
-
-
-def _as_tree(text: TextTemplate) -> ast.expr:
-    if len(text.parts) == 1 and not isinstance(only := text.parts[0], str) and not only[1]:
-        return only[0].tree
-    parts = (
-        ast.Constant(part)
-        if isinstance(part, str)
-        else ast.Call(ast.Name("format"), [part[0].tree, ast.Constant(part[1])], [])
-        for part in text.parts
-    )
-    start: ast.expr = ast.Constant("")
-    return reduce(lambda whole, part: ast.BinOp(whole, ast.Add(), part), parts, start)
-
-
-def _template_parts(text: str) -> Iterator[str | tuple[Expression, str]]:
-    at = 0
-    while (start := text.find("{", at)) >= 0:
-        yield text[at:start].replace("}}", "}")
-        if text.startswith("{{", start):
-            yield "{"
-            at = start + 2
-            continue
-        colon, end = _binding_end(text, start + 1)
-        form = text[colon + 1 : end]
-        if not _FORMAT.fullmatch(form):
-            raise error(
-                f"{show(form)} is not a format", "Write one as Python does, such as .1f or 05d or .0%."
-            )
-        yield expression(text[start + 1 : colon]), form
-        at = end + 1
-    yield text[at:].replace("}}", "}")
-
-
-def _binding_end(text: str, start: int) -> tuple[int, int]:
-    """Where the binding that starts here ends, and where its format does."""
-    depth = 0
-    for token in re.finditer(r"""'[^']*'|"[^"]*"|[][():}]""", text[start:]):
-        mark, at = token[0], start + token.start()
-        depth += (mark in ("(", "[")) - (mark in (")", "]"))
-        if (mark == "}" or (mark == ":" and depth <= 0)) and (end := text.find("}", at)) >= 0:
-            return at, end
-    raise error(f"a {{ in {show(text)} is never closed", "Add the }, or write {{ for a brace.")

@@ -204,7 +204,7 @@ class BindingTypes:
         return None if name in self._draft.cell_files.broken else find_cell(self._cells, name)
 
     def _attribute(self, known: Known, name: str, root: str) -> Known:
-        kept = {"players": known.players, "indexed_by_player": known.indexed_by_player}
+        kept: dict[str, Any] = {"players": known.players, "indexed_by_player": known.indexed_by_player}
         if root == TABLES and TABLES in self._registry.data:
             if name not in (tables := self._registry.tables):
                 raise error(f"table {show(name)} is unknown", suggest(name, tables, "tables"))

@@ -8,7 +8,7 @@ import pydantic
 
 from cellengine.addons.ui import DEFAULT_THEME, THEMES
 from cellengine.addons.ui.model.spec import WidgetSpec, prefab_specs
-from cellengine.addons.ui.theme import Theme
+from cellengine.addons.ui.model.theme import Theme
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.option_value import Name
@@ -37,6 +37,7 @@ class InterfaceSettings(pydantic.BaseModel):
     screens: tuple[Name, ...] = ()
     keys: dict[str, Name] = {}
     theme: str = ""
+    scale: Annotated[float, pydantic.Field(ge=0.1, le=10)] = 1
     local: dict[str, Any] = {}
     letters: Annotated[tuple[Name, ...], pydantic.Field(min_length=1)] = _LETTERS
 

@@ -9,12 +9,11 @@ from cellengine.addons.ui.model.cells import kind_of
 from cellengine.addons.ui.model.expressions import (
     MOST_ITEMS,
     Expression,
-    TextTemplate,
     actions,
     expression,
-    template,
 )
 from cellengine.addons.ui.model.reading import BindingScope, BoundField, plain_text
+from cellengine.addons.ui.model.templates import TextTemplate, template
 from cellengine.core.errors import CellEngineError, CellEngineWarning, error, show
 from cellengine.core.prefab.template import Prefab, parent_of
 from cellengine.core.schema.cell import Cell
@@ -137,7 +136,7 @@ class WidgetSpec:
     def ends(self, scope: BindingScope) -> tuple[float, float]:
         """The lowest and the highest value of a bar or a slider."""
         field = (place := self.place(scope)) and place.field
-        ends = []
+        ends: list[Any] = []
         full = field.default if field and is_number(field.default) and field.default > 1 else 1
         for name, usual in (("min", 0), ("max", full if self.kind == "bar" else 1)):
             end = self.bindings[name].read(scope) if name in self.bindings else self.values[name]

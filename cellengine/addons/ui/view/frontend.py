@@ -56,7 +56,7 @@ class InterfaceFrontend(Frontend):
         session = self.session if kind == "pointer" and self._session else self.update()
         taken = False
         if kind == "pointer":
-            scale = session.screens.metrics.scale
+            scale = self._side.scale
             session.mouse.move(event.x * scale, event.y * scale)
             return False
         if kind == "text":

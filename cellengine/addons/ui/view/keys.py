@@ -30,6 +30,8 @@ class WidgetKeys:
         self._bound = declared.buttons if (declared := input_map(screens.world.game)) else frozenset()
         self.typing_in: Widget | None = None
         """The text field for which the keyboard on the screen was opened."""
+        self.picked_up: object = None
+        """What the slot that is carried held at the time."""
         self._skips_text = False
 
     @property
@@ -191,6 +193,7 @@ class WidgetKeys:
 
     def grab(self, slot: Widget) -> None:
         if can_drag(slot):
+            self.picked_up = slot.value
             self._attention.mark("carried", slot)
             self._use.sound("press")
 

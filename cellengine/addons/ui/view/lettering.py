@@ -73,7 +73,7 @@ class Lettering:
             sprites["texture"] = list(map(self.number, layout.textures))
             if layout.colors is not None:
                 sprites["color"] = layout.colors
-            colored = None if layout.colors is None else layout.colors.any(1)
+            colored = None if layout.colors is None else layout.colors.view(np.uint32).ravel() != 0
             size = math.ceil(layout.width * scale), math.ceil(layout.height * scale)
             found = self._texts[markup, style] = LaidOut(sprites, colored, *size, layout.order)
         return found

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from cellengine.addons.ui.model.expressions import quoted
 from cellengine.addons.ui.model.reading import plain_text
+from cellengine.addons.ui.model.templates import quoted
 from cellengine.addons.ui.view.brush import WHITE, Brush, Rgba
 from cellengine.addons.ui.view.editing import LineEditor
 from cellengine.addons.ui.view.metrics import WidgetMetrics

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cellengine.addons.ui.model.reading import plain_text
-from cellengine.addons.ui.theme import MEASURES, Theme
+from cellengine.addons.ui.model.theme import MEASURES, Theme
 from cellengine.addons.ui.view.lettering import LaidOut, Lettering
 from cellengine.addons.ui.view.widget import LISTS, Widget
 from cellengine.draw.text.style import Style
@@ -103,10 +103,8 @@ class WidgetMetrics:
         """The size of what a widget itself shows, in so much width."""
         kind = widget.kind
         if kind == "label":
-            least = _LEAST_EMS * self.pixels(widget.style["size"])
-            if room < least and (" " in widget.text or not widget.text.isascii()):
-                room = room or least
-            text = self.text(widget, widget.text or " ", room or math.inf)
+            room = room or _LEAST_EMS * self.pixels(widget.style["size"])
+            text = self.text(widget, widget.text or " ", room)
             return text.width if widget.text else 0, text.height
         if kind == "image":
             (width, height), given = self.picture_size(widget), widget.style

@@ -1,6 +1,6 @@
 """What the mouse does to widgets."""
 
-from cellengine.addons.ui.view.acting import WidgetUse, can_drag, has_effects
+from cellengine.addons.ui.view.acting import WidgetUse, has_effects
 from cellengine.addons.ui.view.focus import Attention, takes_focus
 from cellengine.addons.ui.view.keys import WidgetKeys
 from cellengine.addons.ui.view.picture import ScreenPicture, is_solid
@@ -76,8 +76,8 @@ class WidgetMouse:
         elif attention.editor and widget is attention.focus and self._clicks == 1:
             attention.editor.point(x - left - widget.padding[3], select=True)
             self._screens.tree.repaint(widget)
-        elif attention.carried is None and self._has_moved(x, y) and can_drag(widget):
-            attention.mark("carried", widget)
+        elif attention.carried is None and self._has_moved(x, y):
+            self._keys.grab(widget)
 
     def _has_moved(self, x: float, y: float) -> bool:
         return abs(x - self._down_at[0]) + abs(y - self._down_at[1]) > self._metrics.pixels(_DRAG_FROM)

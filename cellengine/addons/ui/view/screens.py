@@ -69,7 +69,9 @@ class PlayerScreens:
 
     def _resize(self) -> None:
         (width, height), scale = self.side.size, self.side.scale
-        self.layout.resize((round(width * scale), round(height * scale)), scale)
+        self.layout.resize(
+            (round(width * scale), round(height * scale)), scale * self.registry.settings.scale
+        )
 
     def _follow_entities(self) -> None:
         old, wanted = self._entity_roots, self._entities.roots

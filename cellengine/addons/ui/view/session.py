@@ -5,7 +5,7 @@ from typing import Any
 
 from cellengine.addons.ui.model.reading import plain_text
 from cellengine.addons.ui.model.registry import InterfaceRegistry
-from cellengine.addons.ui.theme import STATES
+from cellengine.addons.ui.model.theme import STATES
 from cellengine.addons.ui.view.acting import WidgetUse, accepts
 from cellengine.addons.ui.view.focus import Attention
 from cellengine.addons.ui.view.keys import WidgetKeys
@@ -45,7 +45,7 @@ class InterfaceSession:
     def _actions(self) -> dict[str, Callable[..., object]]:
         screens = self.screens
         return {
-            "close": lambda widget: widget.screen and screens.close(widget.screen),
+            "close": lambda widget: screens.close(widget.screen) if widget.screen else None,
             "close_all": lambda widget: list(map(screens.close, screens.opened[:])),
             "open": lambda widget, name: screens.open(plain_text(name), None, widget.scope),
             "focus": lambda widget, path: self._focus_on(plain_text(path)),
@@ -87,6 +87,8 @@ class InterfaceSession:
         self.screens.reader.clear()
         self.use.expire()
         self.screens.update()
+        if attention.carried is not None and attention.carried.value != self.keys.picked_up:
+            attention.mark("carried", None)  # The game has put something else there.
         if tree.reshaped:
             tree.reshaped = False
             attention.settle()

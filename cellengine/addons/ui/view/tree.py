@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from cellengine.addons.ui.model.expressions import quoted
 from cellengine.addons.ui.model.reading import BindingScope, plain_text
 from cellengine.addons.ui.model.spec import WidgetSpec, is_number
+from cellengine.addons.ui.model.templates import quoted
 from cellengine.addons.ui.view.flex import FlexTree
 from cellengine.addons.ui.view.metrics import WidgetMetrics
 from cellengine.addons.ui.view.watch import BindingWatch, Watched
@@ -224,7 +224,8 @@ class WidgetTree:
         if [child.spec for child in widget.children] != widget.spec.children:
             old = {child.spec: child for child in widget.children}
             made = [
-                old.pop(spec, None) or self.make(spec, widget, widget.scope) for spec in widget.spec.children
+                old.pop(spec) if spec in old else self.make(spec, widget, widget.scope)
+                for spec in widget.spec.children
             ]
             self._adopt(widget, made, list(old.values()))
         for child in widget.children:

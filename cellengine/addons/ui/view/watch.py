@@ -78,6 +78,8 @@ class BindingWatch:
         self._inputs: dict[int, Inputs] = {}
         self._always: list[int] = []
         """The bindings whose inputs cannot be watched."""
+        self._raw: list[Any] = []
+        self._probed: list[Any] = []
         self._index()
 
     def _read(self, at: int) -> Any:
@@ -116,7 +118,8 @@ class BindingWatch:
         reader.getters = tracer
         try:
             for at in places:
-                tracer.inputs = inputs = [], {}
+                inputs: Inputs = [], {}
+                tracer.inputs = inputs
                 found += [at] if self._differs(at, self._read(at)) else []
                 old = self._inputs.pop(at, None)
                 if self._probe_names(at, inputs[1]):
@@ -147,7 +150,9 @@ class BindingWatch:
         return True
 
     def _index(self) -> None:
-        fields = [(column, slot, at) for at, (read, _) in self._inputs.items() for column, slot in read]
+        fields: list[Any] = [
+            (column, slot, at) for at, (read, _) in self._inputs.items() for column, slot in read
+        ]
         self._columns, self._slots, self._owners = ([each[part] for each in fields] for part in range(3))
         shared: dict[Hashable, tuple[Callable[[], Any], list[int]]] = {}
         for at, (_, probes) in self._inputs.items():
