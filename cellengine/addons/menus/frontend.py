@@ -7,7 +7,7 @@ from typing import Any
 from cellengine.addons.input.bindings import BUTTONS, PAD
 from cellengine.addons.menus.rows import control_rows, setting_rows, slot_rows
 from cellengine.addons.ui.interface import Interface
-from cellengine.addons.ui.model.expressions import template
+from cellengine.addons.ui.model.templates import template
 from cellengine.addons.ui.view.frontend import InterfaceFrontend
 from cellengine.core.errors import CellEngineError, error, from_game_code
 from cellengine.core.schema.message import tr

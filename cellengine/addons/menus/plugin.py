@@ -6,7 +6,7 @@ from typing import Any
 import pydantic
 
 from cellengine.addons.menus.frontend import ACTIONS, PAUSE, MenuFrontend
-from cellengine.addons.ui.model.expressions import template
+from cellengine.addons.ui.model.templates import template
 from cellengine.core.errors import CellEngineError
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.draft import GameDraft

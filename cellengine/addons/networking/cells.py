@@ -1,9 +1,10 @@
 """The cells that only networked games have, and the marks that such a game's prefabs get."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
+from cellengine.core.prefab.changed import ChangedPrefabs
 from cellengine.core.prefab.template import Prefab
 from cellengine.core.schema.cell import Cell
 from cellengine.core.schema.field import Field
@@ -36,7 +37,7 @@ REPLICATION_CELLS = (
 )
 
 
-class MarkedPrefabs(Mapping[str, Prefab]):
+class MarkedPrefabs(ChangedPrefabs):
     """A game's prefabs, marked for replication.
 
     Each node that has a cell which clients copy from their own prefabs gets `net_prefab`, which names the
@@ -46,26 +47,7 @@ class MarkedPrefabs(Mapping[str, Prefab]):
     def __init__(
         self, prefabs: Mapping[str, Prefab], copied: Collection[str], starts: Collection[str]
     ) -> None:
-        self._prefabs, self._copied, self._starts = prefabs, set(copied), starts
-        self._marked: dict[str, Prefab] = {}
-
-    def __getitem__(self, name: str) -> Prefab:
-        prefab = self._prefabs[name]
-        if prefab.name not in self._marked:
-            self._marked[prefab.name] = _marked(prefab, self._copied, prefab.name in self._starts)
-        return self._marked[prefab.name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._prefabs
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._prefabs)
-
-    def __len__(self) -> int:
-        return len(self._prefabs)
-
-    def __repr__(self) -> str:
-        return repr(self._prefabs)
+        super().__init__(prefabs, lambda prefab: _marked(prefab, set(copied), prefab.name in starts))
 
 
 def _marked(prefab: Prefab, copied: set[str], is_start: bool) -> Prefab:

@@ -8,7 +8,7 @@ from typing import Any
 
 from cellengine.addons.ui import COMMAND, THEMES
 from cellengine.addons.ui.checks import check_interface, check_pictures
-from cellengine.addons.ui.model.cells import COMMAND_LENGTH, WIDGETS, WidgetPrefabs, widget_cells
+from cellengine.addons.ui.model.cells import COMMAND_LENGTH, WIDGETS, widget_cells, with_marks
 from cellengine.addons.ui.model.commands import WidgetCommands
 from cellengine.addons.ui.model.hooks import CommandHooks
 from cellengine.addons.ui.model.reading import TABLES
@@ -18,6 +18,7 @@ from cellengine.core.errors import Problem
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
+from cellengine.core.prefab.changed import ChangedPrefabs
 from cellengine.core.world.world import BaseWorld
 from cellengine.draw.plugin import Drawing
 
@@ -42,7 +43,7 @@ class InterfacePlugin(Plugin):
         draft.add_cells([cell for cell in cells if cell.name not in draft.cells], "ui")
 
     def finish(self, draft: GameDraft) -> None:
-        draft.prefabs = WidgetPrefabs(draft.prefabs)
+        draft.prefabs = ChangedPrefabs(draft.prefabs, with_marks)
         for plugin in (each for each in self.plugins if each.name == TABLES):
             tables = self.registry.tables = getattr(plugin, TABLES, {})
             rows = {name: MappingProxyType(table.by_key) for name, table in tables.items()}

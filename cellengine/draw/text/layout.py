@@ -100,7 +100,7 @@ class Typesetter:
                 edges = x, x + cluster.advance * style.size
                 first, last = edges[::-1] if cluster.level % 2 else edges
                 at = line.offset + cluster.start
-                found[at] = Caret(at, line.left + first, top, spacing)
+                found[at] = Caret(at, line.left + first, top, spacing, last - first)
             # Spaces at which a line was broken are not placed, and take no room.
             start = max((line.offset + cluster.end for cluster, _ in line.placed), default=line.offset)
             for at in range(start, line.end + 1):

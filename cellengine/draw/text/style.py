@@ -34,6 +34,8 @@ class Caret(NamedTuple):
     x: float
     top: int
     height: int
+    advance: float = 0.0
+    """How far the letter after it reaches from `x`, which is less than 0 in right-to-left text."""
 
 
 class TextLayout(NamedTuple):

@@ -63,6 +63,14 @@ def test_a_scaled_interface_keeps_its_pointer(play):
     assert len(acts) == 1
 
 
+def test_a_selection_covers_only_its_letters_in_mixed_directions(play):
+    world, ui, _ = play(hud="name: a\ncells: {text_field: {}}")
+    ui.type("a", "a\u05d0\u05d1\u05d2")
+    ui.key("home", "left_shift+right", "left_shift+right")
+    (_, _, x, _, width, *_), (_, _, second, *_) = (each for each in sprites(world) if each[-1][3] == 110)
+    assert second > x + width + 10
+
+
 def test_a_long_list_has_few_widgets_and_reaches_every_row(play):
     world, ui, acts = play(hud=LOG)
     world.resource("purse").log = [f"row {number}" for number in range(5000)]

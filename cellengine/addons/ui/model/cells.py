@@ -193,34 +193,14 @@ def kind_of(node: Node) -> str | None:
     return next((cell for cell in node if cell in _KINDS), None)
 
 
-class WidgetPrefabs(Mapping[str, Prefab]):
-    """A game's prefabs, in which each widget has its `order` and its `template`.
+def with_marks(prefab: Prefab) -> Prefab:
+    """A prefab in which each widget has its `order` and its `template`.
 
     Entities have no order of their own, and nothing else tells an author's text from a player's.
     """
-
-    def __init__(self, prefabs: Mapping[str, Prefab]) -> None:
-        self._prefabs = prefabs
-        self._marked: dict[str, Prefab] = {}
-
-    def __getitem__(self, name: str) -> Prefab:
-        prefab = self._prefabs[name]
-        if prefab.name not in self._marked:
-            nodes = tuple(_marked(node, index) for index, node in enumerate(prefab.nodes))
-            self._marked[prefab.name] = replace(prefab, nodes=nodes) if any(map(kind_of, nodes)) else prefab
-        return self._marked[prefab.name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._prefabs
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._prefabs)
-
-    def __len__(self) -> int:
-        return len(self._prefabs)
-
-    def __repr__(self) -> str:
-        return repr(self._prefabs)
+    if not any(map(kind_of, prefab.nodes)):
+        return prefab
+    return replace(prefab, nodes=tuple(_marked(node, index) for index, node in enumerate(prefab.nodes)))
 
 
 def _marked(node: Node, index: int) -> Node:

@@ -1,15 +1,16 @@
 """The caret and the selection in one line of text."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 from cellengine.addons.ui.model.commands import typeable
 
 
 class LineEditor:
-    """`find_carets` gives, for a text, the x of each index between two graphemes, in order of index."""
+    """`find_carets` gives what `Lettering.carets` does for a text."""
 
-    def __init__(self, text: str, limit: int, find_carets: Callable[[str], dict[int, int]]) -> None:
+    def __init__(
+        self, text: str, limit: int, find_carets: Callable[[str], dict[int, tuple[int, int]]]
+    ) -> None:
         self._limit, self._find_carets = limit, find_carets
         self.caret = self.anchor = len(text)
         """What lies between the two is selected."""
@@ -20,7 +21,8 @@ class LineEditor:
 
     def show(self, text: str) -> None:
         """Take a text that has changed, or whose size has."""
-        self.text, self.carets = text, self._find_carets(text)
+        self.text, self._edges = text, self._find_carets(text)
+        self.carets = {at: x for at, (x, _) in self._edges.items()}
         self.caret, self.anchor = (
             min((at for at in self.carets if at >= end), default=len(text))
             for end in (self.caret, self.anchor)
@@ -32,8 +34,8 @@ class LineEditor:
 
     def selected_spans(self) -> list[tuple[int, int]]:
         """The left and right of each selected grapheme. In mixed directions they need not touch."""
-        inside = [x for at, x in self.carets.items() if self.selection.start <= at <= self.selection.stop]
-        return list(pairwise(sorted(set(inside))))
+        start, stop = self.selection.start, self.selection.stop
+        return [(min(edges), max(edges)) for at, edges in self._edges.items() if start <= at < stop]
 
     def keep_in_view(self, width: int) -> None:
         x = self.carets[self.caret]

@@ -67,7 +67,7 @@ class Attention:
     def new_editor(self, field: Widget) -> LineEditor:
         return LineEditor(field.value, field.spec.values["limit"], partial(self._carets, field))
 
-    def _carets(self, field: Widget, text: str) -> dict[int, int]:
+    def _carets(self, field: Widget, text: str) -> dict[int, tuple[int, int]]:
         metrics = self._screens.metrics
         return metrics.lettering.carets(text, metrics.font(field))
 

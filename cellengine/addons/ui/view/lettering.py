@@ -82,7 +82,8 @@ class Lettering:
         """What a player reads."""
         return parse_markup(self.assets.shown(markup, True))[0]
 
-    def carets(self, text: str, style: Style) -> dict[int, int]:
-        """For a line of plain text: the x of the caret at each index between two graphemes, in order."""
-        carets = self.assets.typesetter.carets(text, style._replace(markup=False))
-        return {0: 0} | {caret.at: round(caret.x * style.density) for caret in carets}
+    def carets(self, text: str, style: Style) -> dict[int, tuple[int, int]]:
+        """For each index between two graphemes of a line, in order: its x, and the next one's far edge."""
+        carets, scale = self.assets.typesetter.carets(text, style._replace(markup=False)), style.density
+        edges = {each.at: (round(each.x * scale), round((each.x + each.advance) * scale)) for each in carets}
+        return {0: (0, 0)} | edges
