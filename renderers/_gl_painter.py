@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import moderngl
 import numpy as np
@@ -30,6 +30,11 @@ from ._gl_shader import (
     upload,
 )
 from ._gl_stream import Orphans, Ring, open_stream, padded
+
+if TYPE_CHECKING:
+    from cellengine.draw.lighting import Lighting
+
+    from ._gl_lights import LightMapper
 
 _SPARE = padded(1)
 _LOGIC_OP = 0x0BF2
@@ -63,7 +68,8 @@ class GLPainter:
         self._make_target(size)
         self.atlas = TextureAtlas(gl, assets)
         self.stream: Ring | Orphans = open_stream(gl)
-        self._shaders: dict[ShaderVariant | Material, GLShader] = {}
+        self._shaders: dict[tuple[ShaderVariant | Material, bool], GLShader] = {}
+        self._lights: LightMapper | None = None
         self._residents: dict[int, _Resident] = {}
         self._tables: dict[tuple[str, ...], moderngl.Texture] = {}
         self._wash: moderngl.VertexArray | None = None
@@ -106,12 +112,12 @@ class GLPainter:
     def switch_assets(self, assets: Assets, materials: Sequence[Material]) -> None:
         self._assets = self.atlas.assets = assets
         self._forget_images()
-        for kind in [kind for kind in self._shaders if isinstance(kind, Material)]:
+        for kind in [kind for kind in self._shaders if isinstance(kind[0], Material)]:
             quads = self._shaders.pop(kind).quads
             quads.program.release()
             quads.release()
         for material in materials:
-            self._shader(material)
+            self._shader(material, False)
 
     def _make_target(self, size: tuple[int, int]) -> None:
         largest = self._gl.info["GL_MAX_TEXTURE_SIZE"]
@@ -191,7 +197,9 @@ class GLPainter:
 
     def _paint_pass(self, view: Pass) -> None:
         self._aim(view.viewport)
-        if view.background is not None:
+        if view.lighting is not None:
+            self._light(view, view.lighting)
+        elif view.background is not None:
             if self._wash is None:
                 self._wash = self._gl.vertex_array(self._gl.program(WHOLE_VIEWPORT, _WASH_FRAGMENT), [])
             self._wash.program["color"] = _premultiplied(view.background)
@@ -210,6 +218,20 @@ class GLPainter:
             else:
                 self._paint_run(run, view)
 
+    def _light(self, view: Pass, lighting: "Lighting") -> None:
+        """Make the pass's light map, and paint its backgrounds in that light."""
+        if self._lights is None:
+            from ._gl_lights import LightMapper
+
+            self._lights = LightMapper(self._gl)
+        self._calls += self._lights.paint(view, lighting)
+        self._reset_state()
+        self._aim(view.viewport)
+        for color in lighting.backdrop, view.background:
+            if color is not None:
+                self._lights.wash(view, _premultiplied(color))
+                self._calls += 1
+
     def _paint_run(self, run: Run, view: Pass) -> None:
         ((a, b, e), (c, d, f)), (x, y) = view.affine, run.offset
         # Rounded, so that an offset which was worked out to land on a whole pixel does.
@@ -220,7 +242,10 @@ class GLPainter:
             variant = ShaderVariant.SEAMLESS_PEELS if "SEAMLESS" in variant.value else ShaderVariant.PEELS
             self._prepare_peeler()
         material = self._assets.material(run.material) if run.material else None
-        shader = self._shader(material or variant)
+        lit = view.lighting is not None and run.lit and run.blend == "normal"
+        shader = self._shader(material or variant, lit)
+        if lit and self._lights:
+            shader.set(**self._lights.uniforms(run))
         if run.key is None:
             columns, placed = inputs(run.sprites), Placed()
             if material:
@@ -270,14 +295,15 @@ class GLPainter:
             self._peeler = Peeler(self._gl, self.picture.size, self._query)
             self._take_over()
 
-    def _shader(self, kind: ShaderVariant | Material) -> GLShader:
-        if kind not in self._shaders:
+    def _shader(self, kind: ShaderVariant | Material, lit: bool) -> GLShader:
+        if (shader := self._shaders.get((kind, lit))) is None:
             gl = self._gl
-            program = (
-                compile_variant(gl, kind) if isinstance(kind, ShaderVariant) else compile_material(gl, kind)
-            )
-            self._shaders[kind] = GLShader(gl, program, self._defaults)
-        return self._shaders[kind]
+            if isinstance(kind, ShaderVariant):
+                program = compile_variant(gl, kind, lit)
+            else:
+                program = compile_material(gl, kind, lit)
+            shader = self._shaders[kind, lit] = GLShader(gl, program, self._defaults)
+        return shader
 
     def _settle(self, key: int, sprites: Sprites) -> _Resident:
         columns = inputs(sprites)

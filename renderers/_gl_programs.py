@@ -15,7 +15,7 @@ from cellengine.draw import Affine, Material, Run, Sprites
 
 from ._gl_atlas import LEVELS, WHITE
 
-_SWITCHES = ("TEXTURED", "TINTED", "SHARP", "SHAPES", "SEAMLESS", "MATERIAL", "PEELS")
+_SWITCHES = ("TEXTURED", "TINTED", "SHARP", "SHAPES", "SEAMLESS", "MATERIAL", "PEELS", "LIT")
 _TYPES = {1: "float", 2: "vec2", 3: "vec3", 4: "vec4"}
 # Mesa writes `0:7(3): error: `, NVIDIA `0(7) : error C1008: `, and Apple, AMD and Intel `ERROR: 0:7: `.
 _COMPLAINT = re.compile(
@@ -105,19 +105,19 @@ def _may_magnify(sprites: Sprites, zoom: float) -> bool:
     return False
 
 
-def compile_variant(gl: moderngl.Context, variant: ShaderVariant) -> moderngl.Program:
-    return gl.program(_source("sprite.vert", variant), _source("sprite.frag", variant))
+def compile_variant(gl: moderngl.Context, variant: ShaderVariant, lit: bool) -> moderngl.Program:
+    return gl.program(_source("vert", variant, lit), _source("frag", variant, lit))
 
 
-def compile_material(gl: moderngl.Context, material: Material) -> moderngl.Program:
+def compile_material(gl: moderngl.Context, material: Material, lit: bool) -> moderngl.Program:
     """Compile a material, with field n as the attribute `_value<n>`. Raises CellEngineError with the lines at
     fault.
     """
     fields = [(n, name, _TYPES[field.size]) for n, (name, field) in enumerate(material.fields.items())]
-    vertex = _source("sprite.vert", ShaderVariant.MATERIAL)
+    vertex = _source("vert", ShaderVariant.MATERIAL, lit)
     vertex += "".join(f"in {kind} _value{n}; flat out {kind} _field{n};\n" for n, _, kind in fields)
     vertex += f"void pass_fields() {{ {' '.join(f'_field{n} = _value{n};' for n, _, _ in fields)} }}\n"
-    before = _source("sprite.frag", ShaderVariant.MATERIAL)
+    before = _source("frag", ShaderVariant.MATERIAL, lit)
     before += "".join(f"flat in {kind} _field{n};\n" for n, _, kind in fields)
     after = f"\nvoid _load_fields() {{ {' '.join(f'{name} = _field{n};' for n, name, _ in fields)} }}\n"
     try:
@@ -142,11 +142,12 @@ def explain(log: str, material: Material, lines_before: int) -> list[Problem]:
     return [Problem(cause, fix, material.file, line) for line, cause in found.items()] or whole
 
 
-def _source(file: str, variant: ShaderVariant) -> str:
-    on = variant.value.split()
+def _source(stage: str, variant: ShaderVariant, lit: bool) -> str:
+    on = variant.value.split() + ["LIT"] * lit
+    parts = [files(__package__).joinpath(f"{name}.{stage}") for name in ["lit"] * lit + ["sprite"]]
     defines = {name: int(name in on) for name in _SWITCHES} | {"LEVELS": LEVELS, "WHITE": WHITE}
     lines = ["#version 330 core", *(f"#define {name} {value}" for name, value in defines.items())]
     # A material may use these words for names of its own. Other shaders must not end in a directive:
     # moderngl strips the last line break, without which NVIDIA refuses one.
     ending = [f"#undef {name}" for name in defines] if variant is ShaderVariant.MATERIAL else []
-    return "\n".join([*lines, files(__package__).joinpath(file).read_text("utf-8"), *ending, ""])
+    return "\n".join([*lines, *(part.read_text("utf-8") for part in parts), *ending, ""])

@@ -12,12 +12,13 @@ from cellengine.draw import Sprites
 from ._gl_stream import padded
 
 PAGE_UNIT, REGIONS_UNIT, NUMBERS_UNIT, PEELED_UNIT = 0, 1, 2, 3
+LIGHT_MAP_UNIT, WALLS_UNIT, DEPTHS_UNIT = 6, 7, 8
 Inputs = dict[str, NDArray[Any]]
 """Contiguous columns, by the shader's names for them. Each has a row for each instance, or one for all."""
 Placed = dict[str, tuple[int, NDArray[Any]]]
 """For each of some inputs: its offset in a buffer, and the column that is there."""
 
-_NAMES = {name: f"_{name}" for name in Sprites.DEFAULTS}
+_NAMES = {name: f"_{name}" for name in (*Sprites.DEFAULTS, "lift")}
 # By dtype: the kind of the shader's input, and the format of one element.
 _FORMATS = {"f": ("f", "f4"), "i": ("i", "i4"), "u": ("f", "u1")}
 # Metal and some AMD drivers want strides that are multiples of 4. So the shader reads four one-byte flags as
@@ -39,6 +40,7 @@ def inputs(sprites: Sprites) -> Inputs:
 
 def default_inputs() -> Inputs:
     found = {_NAMES[name]: column for name, column in Sprites.DEFAULTS.items()}
+    found["_lift"] = np.zeros(1, np.float32)
     return {name: _UNIFORM_FLAGS[False] if each.dtype.kind == "b" else each for name, each in found.items()}
 
 

@@ -111,6 +111,9 @@ void main() {
 #else
     _fragment = texture(_page, _texel);
 #endif
+#if LIT
+    _fragment = _lit(_fragment);
+#endif
 #if PEELS
     if (_fragment.a < 0.002 || _order < texelFetch(_peeled, ivec2(gl_FragCoord.xy), 0).r + 0.5 / 2097152.0) {
         discard;

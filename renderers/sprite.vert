@@ -8,9 +8,17 @@ uniform vec2 _texel_size;
 uniform float _opacity;
 uniform isampler2D _numbers, _regions;
 
-in float _x, _y, _width, _height, _anchor_x, _anchor_y, _border;
+in float _x, _y, _width, _height, _anchor_x, _anchor_y;
 // Flags, a byte each, of four sprites in a row.
-in int _additive, _ellipse, _seamless;
+in int _additive, _seamless;
+#if MATERIAL
+// Only sprites have materials, and a material needs the inputs that this saves.
+const float _border = 0.0;
+const int _ellipse = 0;
+#else
+in float _border;
+in int _ellipse;
+#endif
 in vec4 _matrix;
 // From 0 to 255.
 in vec4 _color;
@@ -112,6 +120,9 @@ void main() {
     _to_own_texel = vec4(undo[0] * own.zw, undo[1] * own.zw);
     _origin = vec2(_x, _y) - sides * anchor;
     _is_tile = flag(_seamless);
+#endif
+#if LIT
+    _take_stance(vec2(_x, _y), sides, corner, anchor, own, flag(_additive) > 0.0);
 #endif
 #if PEELS
     _order = float(gl_InstanceID + 1) / 2097152.0;

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cellengine import Assets, CellEngineWarning, DrawList, Maps, System, add_text
+from cellengine import Assets, CellEngineWarning, DrawList, Maps, System
 from cellengine.draw import Material, Placement, Scene
-
-_TEXT_FIELDS = ("value", "font", "size", "color", "align", "valign", "wrap", "markup", "reveal", "layer")
 
 
 class Render(System):
@@ -51,11 +49,7 @@ class Render(System):
         if len(shapes):
             self.scene.add_shapes(self.draw_list, shapes.shape)
         if len(texts):
-            text = texts.text
-            at, fields = self.place(text), {name: getattr(text, name) for name in _TEXT_FIELDS}
-            add_text(
-                self.draw_list, self.assets, at.x, at.y, at.z, matrix=at.matrix, screen=at.screen, **fields
-            )
+            self.scene.add_texts(self.draw_list, texts.text)
 
     def _add_shaded(self, shaded: Any) -> None:
         names = shaded.material.name

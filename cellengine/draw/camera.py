@@ -46,6 +46,8 @@ class Camera:
     """Painted over the viewport before the camera draws."""
     layers: tuple[int, int] = arguments.LAYERS
     """The lowest and the highest layer that it shows."""
+    entity: int = field(default=0, compare=False, repr=False)
+    """The entity that has the `camera` cell, or 0."""
 
     def __post_init__(self) -> None:
         layers = arguments.several("Camera", "layers", self.layers, 2)

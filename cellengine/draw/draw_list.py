@@ -1,7 +1,8 @@
 """The draw list: what one frame shows, in world coordinates and in terms of no renderer."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from cellengine.core.schema.color import Color
 from cellengine.draw import arguments
 from cellengine.draw.assets import BaseAssets
 from cellengine.draw.camera import Camera, FittedCamera, fit, fit_hud
-from cellengine.draw.columns import DEFAULTS, DrawRows
+from cellengine.draw.columns import DEFAULTS, DrawRows, one_row
 from cellengine.draw.frame import Frame, Hook, Pass
 from cellengine.draw.overlay import TOP_LAYER, Overlay
 from cellengine.draw.reader import ColumnReader, Textures
@@ -21,6 +22,7 @@ from cellengine.draw.singles import NUMBERS, glyph_rows, single_row
 from cellengine.draw.stage import Stage
 from cellengine.draw.static import StaticCall, StaticSprites
 from cellengine.draw.view import View
+from cellengine.draw.visibility import Opacities, faded
 
 _DEFAULT_CAMERA = Camera()
 _UNDER_OVERLAYS = Camera(layers=(-TOP_LAYER - 1, TOP_LAYER - 1))
@@ -55,6 +57,7 @@ class DrawList:
         """Internal: what a renderer calls with itself when it draws this list in a window."""
         self.density = 1.0
         """Internal: the real pixels for each of the game's, at which glyphs are drawn."""
+        self._lighting: Callable[[Camera, FittedCamera], Any] | None = None
         self._default_fit: tuple[Any, Any] = None, None
         self._extras: tuple[str, Any] | None = None
         self._held: list[object] = []
@@ -73,7 +76,7 @@ class DrawList:
         self._world.clear()
         self._hud.clear()
         self.cameras.clear()
-        self._extras = None
+        self._extras = self._lighting = None
         self.overlays.clear()
         self._held_before, self._held = self._held, []
 
@@ -221,6 +224,16 @@ class DrawList:
             raise error(f"add_camera was given {show(camera)}", "Give a cellengine.draw.Camera.")
         self.cameras.append(camera)
 
+    @contextmanager
+    def unlit(self) -> Iterator[None]:
+        """Use it with `with`. What is added inside keeps its own colours, whatever the lighting."""
+        stage = self._world
+        rows, statics = len(stage.added), len(stage.shown)
+        yield
+        for each in stage.added[rows:]:
+            each.columns = each.columns | {"unlit": one_row(True, np.bool_)}
+        stage.unlit_batches += [each.sprites for each in stage.shown[statics:]]
+
     def frame(
         self, view: View, assets: BaseAssets, size: tuple[int, int] | None = None, pixel_ratio: float = 1.0
     ) -> Frame:
@@ -243,6 +256,7 @@ class DrawList:
         if canvas.box[2:] != size and cleared.a:
             passes.append(Pass(canvas.box, cleared, fit_hud(canvas).affine, ()))
             cleared = _BARS
+        first = len(passes)
         for camera in self.cameras or (_DEFAULT_CAMERA,):
             if camera is not _DEFAULT_CAMERA:
                 fitted = fit(camera, view, size, pixel_ratio)
@@ -257,7 +271,11 @@ class DrawList:
                     from cellengine.draw.repeats import repeats
 
                     stage = stage.repeated(camera, repeats(self.space(), view, fitted))
-                passes.append(Pass(fitted.viewport, background, fitted.affine, stage.runs(camera, fitted)))
+                lighting = self._lighting and self._lighting(camera, fitted)
+                if lighting and view.background.a == 255 and _is_bare(fitted.viewport, passes[first:]):
+                    lighting = lighting._replace(backdrop=view.background)
+                runs = stage.runs(camera, fitted)
+                passes.append(Pass(fitted.viewport, background, fitted.affine, runs, lighting))
         if (self._hud.added or self._hud.hooks or self.overlays) and size[0] and size[1]:
             self._hud.prepare(view, assets)
             passes += self._hud_passes(fit_hud(canvas))
@@ -272,6 +290,10 @@ class DrawList:
         overlays = [overlay.drawn(fitted) for overlay in self.overlays]
         passes = layers(_UNDER_OVERLAYS), *overlays, layers(_OVER_OVERLAYS)
         return [each for each in passes if each and each.runs]
+
+    def light_with(self, lighting: Callable[[Camera, FittedCamera], Any], layers: tuple[int, int]) -> None:
+        """Internal: light these layers of the world. `lighting` gives a camera's `Lighting`, or None."""
+        self._lighting, self._world.lit_layers = lighting, layers
 
     def keep_alive(self, made: object) -> None:
         """Internal: hold a reference through the next frame, so that a weak cache keeps the object."""
@@ -292,13 +314,18 @@ class DrawList:
         rows = glyph_rows(record, glyphs.columns)
         self._stage(screen).add_records(rows, map(glyphs.names.__getitem__, glyphs.columns["texture"].data))
 
-    def add_cells(self, rows: DrawRows, given: Mapping[str, Any]) -> None:
+    def add_cells(self, rows: DrawRows, given: Mapping[str, Any], opacity: Opacities | None) -> None:
         """Internal: add sprites that were read from cells, with more keywords of `add_sprites`."""
         if given:
             if unknown := given.keys() - {"x", "y", "z", *(DrawList.add_sprites.__kwdefaults__ or ())}:
                 raise TypeError(f"add_sprites() got an unexpected keyword argument {min(unknown)!r}")
             ColumnReader("add_sprites", self._added).rows(given, rows)
-        self._add(rows)
+        if opacity is None:
+            self._add(rows)
+            return
+        if np.count_nonzero(opacity == 1) < np.count_nonzero(shown := opacity > 0):
+            rows.columns["color"] = faded(rows.columns["color"], opacity)
+        self._add(rows, shown)
 
     def set_extras(self, *, blend: str = "normal", footprints: NDArray[Any] | None = None) -> None:
         """Internal: give the rows of the next call that has arrays a blend mode, and their `Footprints`."""
@@ -327,6 +354,13 @@ class DrawList:
             in_world = np.isnan(screen[:, 0])
             self._world.add(rows.only(in_world, self._added))
             self._hud.add(rows.only(~in_world, self._added))
+
+
+def _is_bare(viewport: tuple[int, int, int, int], earlier: list[Pass]) -> bool:
+    """Whether none of the earlier passes reaches into a viewport."""
+    x, y, width, height = viewport
+    boxes = (each.viewport for each in earlier)
+    return not any(a < x + width and x < a + c and b < y + height and y < b + d for a, b, c, d in boxes)
 
 
 def _has_area(width: float, height: float) -> bool:

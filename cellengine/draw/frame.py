@@ -41,8 +41,11 @@ class Sprites:
         """By name, the columns that may differ from `DEFAULTS`.
 
         Each is C-contiguous, and has all the rows or one for all. This is the quickest form to upload.
+        In a lit frame there is also `lift`: pixels above the ground, or infinity for a row that is not lit.
         """
         self._count = count
+        if "lift" in columns:
+            self.given = {**self.given, "lift": columns["lift"]}
 
     def _spread(self, name: str) -> NDArray[Any]:
         return spread(self.given.get(name, DEFAULTS[name]), self._count)
@@ -145,6 +148,8 @@ class Run:
     """Multiplies every alpha. Only static runs have any but 1."""
     blend: str = "normal"
     """How each row is blended with what is behind it: a value of `map_layer.blend`."""
+    lit: bool = True
+    """False for a static run that the pass's lighting leaves alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +172,8 @@ class Pass:
     """From projected pixels to pixels right of and below the viewport's top left corner."""
     runs: tuple[Run | Hook, ...]
     """What to draw or call, in order."""
+    lighting: Any = None
+    """A `cellengine.draw.lighting.Lighting`, if the world has lights. It applies to the background too."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,11 +3,12 @@ agree.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cellengine.core.store.batch import Batch, table_in
 from cellengine.core.store.buffers import Index, as_slots, take
@@ -25,6 +26,7 @@ from cellengine.draw.placement import Placement, Placer
 from cellengine.draw.scratch import spread
 from cellengine.draw.survey import TextureNumbers, slot_list, surveyed
 from cellengine.draw.view import View
+from cellengine.draw.visibility import Visibility, faded
 
 _ANIMATED = Filter(frozenset(["animation", "sprite"]))
 _SPRITE_FIELDS = "texture", "width", "height", "color", "anchor_x", "anchor_y", "layer", "additive"
@@ -98,7 +100,9 @@ class SpriteReader:
             given |= self._first_frames(index)
         if self._footprints.allocated:
             draw_list.set_extras(footprints=self.footprints(index, read.columns["matrix"]))
-        draw_list.add_cells(read, given)
+        if (unlit := placer.visibility.unlit(index)) is not None:
+            read.columns["unlit"] = unlit
+        draw_list.add_cells(read, given, placer.visibility.opacity(index, table_in(sprite)))
 
     def _first_frames(self, index: Index) -> dict[str, TextColumn]:
         """The textures, if any is blank and has a clip. It shows the first frame until `Animate` has run."""
@@ -116,9 +120,28 @@ class SpriteReader:
         return {"texture": TextColumn(codes, [*names, *firsts])}
 
 
+def shown_rows(draw_list: DrawList, cell: Any, visibility: Visibility) -> Iterator[tuple[Any, NDArray[Any]]]:
+    """The rows of a `shape` or `text` cell that are not hidden, or None for all, and every row's colour.
+
+    The unlit ones come in a turn of their own, during which the draw list adds things unlit.
+    """
+    index, color = members_of(cell).index, cell.color
+    opacity, unlit = visibility.opacity(index, table_in(cell)), visibility.unlit(index)
+    shown = None
+    if opacity is not None:
+        shown, color = opacity > 0, faded(color, opacity)
+    if unlit is None:
+        yield shown, color
+        return
+    yield ~unlit if shown is None else shown & ~unlit, color
+    with draw_list.unlit():
+        yield unlit if shown is None else shown & unlit, color
+
+
 def add_shapes(
     draw_list: DrawList,
     shape: Any,
+    visibility: Visibility,
     placed: Placement,
     footprints: Any,
     announce: Callable[[Any], None] = lambda rows: None,
@@ -126,8 +149,11 @@ def add_shapes(
     """Add `shape` cells to a draw list, a kind at a time. `announce` gets the rows of each
     kind just before.
     """
-    for kind in ("rectangle", "circle", "line"):
-        rows = np.flatnonzero(shape.kind == kind)
+    groups = shown_rows(draw_list, shape, visibility)
+    for kind, shown, color in (
+        (kind, *group) for group in groups for kind in ("rectangle", "circle", "line")
+    ):
+        rows = np.flatnonzero(shape.kind == kind if shown is None else (shape.kind == kind) & shown)
         if not len(rows):
             continue
         announce(rows)
@@ -135,7 +161,7 @@ def add_shapes(
             draw_list.set_extras(footprints=footprints[rows])
         at, thickness = placed[rows], shape.thickness[rows]
         look: dict[str, Any] = {"x": at.x, "y": at.y, "z": at.z, "screen": at.screen}
-        look |= {name: getattr(shape, name)[rows] for name in ("color", "layer")}
+        look |= {"color": color[rows], "layer": shape.layer[rows]}
         if kind == "rectangle":
             look |= {name: getattr(shape, name)[rows] for name in ("width", "height", "anchor_x", "anchor_y")}
             draw_list.add_rectangles(**look, border=thickness, matrix=at.matrix)
@@ -163,4 +189,5 @@ def as_camera(camera: Any, at: Placement, zoom: float) -> Camera:
         camera.snap,
         camera.background,
         tuple(camera.layers),
+        camera.eid,
     )

@@ -15,6 +15,7 @@ from cellengine.draw.columns import DEFAULTS, Columns
 from cellengine.draw.last_tick import LastTick
 from cellengine.draw.scratch import Scratch, fill, sealed, spread
 from cellengine.draw.survey import slot_list, surveyed
+from cellengine.draw.visibility import Visibility
 
 _PLACED = "x", "y", "z", "matrix"
 _HUD = Filter(frozenset(["hud"]))
@@ -57,12 +58,13 @@ class Placer:
     def __init__(self, store: Store, last_tick: LastTick) -> None:
         self._store, self._last_tick = store, last_tick
         self._table, self._hud = store.table("transform"), store.table("hud")
-        self.scratch = Scratch()
+        self.scratch, self.visibility = Scratch(), Visibility(store)
         self.begin(1.0)
 
     def begin(self, alpha: float) -> None:
         self.alpha = alpha
         self.scratch.reset()
+        self.visibility.forget()
         self._local: tuple[NDArray[Any], ...] = ()
         self._on_hud: Slots | None = None
 

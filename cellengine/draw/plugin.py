@@ -54,6 +54,10 @@ class Drawing(Plugin):
     view = View()
     window = WindowConfig()
 
+    def __init__(self) -> None:
+        self.finishers: list[Factory] = []
+        """Each makes a world an object whose `finish(draw_list, seconds)` follows the draw systems."""
+
     def asset_readers(self) -> Readers:
         return READERS
 
@@ -131,6 +135,10 @@ def draw_world(world: BaseWorld, alpha: float, *, frontends: bool = True) -> Dra
     scene.begin_frame(float(alpha))
     try:
         world.schedule.draw(float(alpha))
+        if scene.finishers is None:
+            scene.finishers = [make(world) for make in world.game.plugins.of(Drawing).finishers]
+        for each in scene.finishers:
+            each.finish(draw_list, max(world.tick - 1 + alpha, 0) / world.game.tick_rate)
         if frontends:
             side.draw(draw_list)
     finally:

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.store import by_id
-from cellengine.core.store.batch import Batch
+from cellengine.core.store.batch import Batch, table_in
+from cellengine.core.store.buffers import Index
 from cellengine.core.store.match import match_for
 from cellengine.core.store.query import Query, Terms, members_of
 from cellengine.core.store.store import Store
@@ -25,9 +26,11 @@ from cellengine.draw.last_tick import CAMERAS, LastTick
 from cellengine.draw.picking import OwnedList, pick
 from cellengine.draw.placement import Placement, Placer
 from cellengine.draw.snapping import Trail
+from cellengine.draw.survey import slot_list
 from cellengine.draw.view import View
 
 Size = Sequence[int] | None
+_TEXT_FIELDS = ("value", "font", "size", "align", "valign", "wrap", "markup", "reveal", "layer")
 
 
 class Scene:
@@ -47,6 +50,8 @@ class Scene:
         """Internal: the previous tick's transforms, from which frames are interpolated."""
         self._frame, self._now = Placer(store, self.last_tick), Placer(store, self.last_tick)
         self._drawing = False
+        self.finishers: list[Any] | None = None
+        """Internal: what `Drawing.finishers` made for the first frame."""
         self._owned = OwnedList()
         self._owned.space = partial(wrap_of, store) if wraps(store.cells) else None
         self._sprites = from_cells.SpriteReader(store, view, assets)
@@ -56,10 +61,18 @@ class Scene:
 
     def place(self, entities: Any) -> Placement:
         """Where entities are drawn. Give a cell, or ids, which is slower. Raises if one is not alive."""
-        placer = self._placer()
+        return self._placer().place(self._index(entities))
+
+    def opacity(self, entities: Any) -> NDArray[np.float32]:
+        """How much of each entity shows, from 0 if it or an ancestor is hidden to 1. Give a cell, or ids."""
+        index, table = self._index(entities), table_in(entities) if isinstance(entities, Batch) else None
+        found = self._placer().visibility.opacity(index, table)
+        return np.ones(slot_list(index)[1], np.float32) if found is None else found.copy()
+
+    def _index(self, entities: Any) -> Index:
         if isinstance(entities, Batch):
-            return placer.place(members_of(entities).index)
-        return placer.place(by_id.living_slots(self._store, entities))
+            return members_of(entities).index
+        return by_id.living_slots(self._store, entities)
 
     def cameras(self) -> list[Camera]:
         """The camera entities, from the lowest `order` up."""
@@ -87,8 +100,28 @@ class Scene:
         """Add the entities of a `shape` cell, as `Render` does."""
         _require("add_shapes", draw_list, shape)
         if len(shape):
-            at = self.place(shape)
-            from_cells.add_shapes(draw_list, shape, at, self.footprints(members_of(shape).index, at))
+            placer, index = self._placer(), members_of(shape).index
+            at = placer.place(index)
+            from_cells.add_shapes(draw_list, shape, placer.visibility, at, self.footprints(index, at))
+
+    def add_texts(self, draw_list: DrawList, text: Any) -> None:
+        """Add the entities of a `text` cell, as `Render` does."""
+        _require("add_texts", draw_list, text)
+        if not len(text):
+            return
+        from cellengine.draw.add_text import add_text
+
+        placer = self._placer()
+        placed = placer.place(members_of(text).index)
+        for shown, color in from_cells.shown_rows(draw_list, text, placer.visibility):
+            at, cell = placed, text
+            if shown is not None:
+                if not shown.any():
+                    continue
+                at, cell, color = placed[shown], from_cells.SomeRows(text, shown), color[shown]
+            look = {name: getattr(cell, name) for name in _TEXT_FIELDS}
+            look |= {"color": color, "matrix": at.matrix, "screen": at.screen}
+            add_text(draw_list, self._assets, at.x, at.y, at.z, **look)
 
     def footprints(self, slots: Any, at: Placement) -> Any:
         """Internal: the `Footprints` of entities that are placed so, or None if none has one."""
@@ -203,7 +236,12 @@ class Scene:
             at, ids = placer.place(members_of(shapes).index), shapes.ids
             under = self.footprints(members_of(shapes).index, at)
             from_cells.add_shapes(
-                owned, shapes.shape, at, under, lambda rows: setattr(owned, "owners", ids[rows])
+                owned,
+                shapes.shape,
+                placer.visibility,
+                at,
+                under,
+                lambda rows: setattr(owned, "owners", ids[rows]),
             )
         frame = owned.frame(self._view, self._assets, self._size(size))
         return shaped(pick(frame, self._assets, x.ravel(), y.ravel()), x.shape)

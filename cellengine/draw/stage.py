@@ -20,7 +20,7 @@ from cellengine.draw.frame import Hook, Run, Sprites
 from cellengine.draw.order import stable_order
 from cellengine.draw.scratch import Scratch, fill, sealed, spread
 from cellengine.draw.singles import SingleRows
-from cellengine.draw.static import StaticCall, measure
+from cellengine.draw.static import StaticCall, StaticSprites, measure
 from cellengine.draw.view import View
 
 if TYPE_CHECKING:
@@ -44,6 +44,9 @@ class Stage:
         self.shown: list[StaticCall] = []
         self.hooks: list[tuple[int, Hook]] = []
         self.has_footprints = False
+        self.lit_layers: tuple[int, int] | None = None
+        """The lowest and highest layer that is lit, if the frame has lighting."""
+        self.unlit_batches: list[StaticSprites] = []
         self._footprints: Any = None
         self._measured: tuple[Any, ...] = ()
         self._counting = np.arange(0)
@@ -60,6 +63,7 @@ class Stage:
 
     def clear(self) -> None:
         self._added, self.shown, self.hooks, self.has_footprints = [], [], [], False
+        self.lit_layers, self.unlit_batches = None, []
         self._singles.records, self._singles.textures = [], []
 
     def add(self, rows: DrawRows) -> None:
@@ -94,7 +98,11 @@ class Stage:
 
         view, x, y, z = self._view, columns["x"], columns["y"], columns["z"]
         self._footprints = None
-        if _sorts_by_y(view):
+        if self.lit_layers:
+            from cellengine.draw.lighting import lifts
+
+            columns["lift"] = lifts(added, columns, view, self.lit_layers)
+        if view.is_upright:
             if self.has_footprints:
                 from cellengine.draw.footprints import FootprintOrder
 
@@ -195,7 +203,7 @@ class Stage:
             self._footprints = self._footprints.repeated(rows, np.array(shifts, np.float32)[which])
         across, down = view.project(*np.array(shifts).T)
         for name, shift in ("x", across), ("y", down), ("depth", down / view.depth_unit):
-            if name != "depth" or _sorts_by_y(view):
+            if name != "depth" or view.is_upright:
                 self._columns[name] = sealed(self._columns[name] + shift.astype(np.float32)[which])
 
     def _make_room(self) -> None:
@@ -213,6 +221,10 @@ class Stage:
                 fixed.append((at, True, hook))
         for shown in self.shown:
             if low <= shown.layer <= high and (run := shown.run(self._view, self._assets, camera, fitted)):
+                if (lit := self.lit_layers) and (
+                    not lit[0] <= shown.layer <= lit[1] or shown.sprites in self.unlit_batches
+                ):
+                    run = replace(run, lit=False)
                 fixed.append((shown.layer, False, run))
         fixed.sort(key=_PLACE)
         count, columns, values = self._visible_rows(camera, fitted) if self._count else (0, {}, [])
@@ -243,7 +255,7 @@ class Stage:
         rows = stable_order(keys, sealed((self._counting if count == self._count else rows)[:count]), scratch)
         if self._footprints:
             rows = self._footprints.corrected(rows, columns, self._sizes)
-        kept = {name: columns[name] for name in (*DRAWN, "layer", "style") if name in columns}
+        kept = {name: columns[name] for name in (*DRAWN, "layer", "style", "lift") if name in columns}
         return count, gather(kept, rows, scratch), [gather(each, rows, scratch) for each in self._values]
 
     def _positioned(self, camera: Camera, fitted: FittedCamera) -> Columns:
@@ -290,10 +302,6 @@ class Stage:
             fields = {name: spread(each, count) for name, each in _cut(values[style], first, last).items()}
             runs.append(Run(sprites, self._styles[style][0], fields, blend=self._styles[style][2]))
         return runs
-
-
-def _sorts_by_y(view: View) -> bool:
-    return view.projection != "top_down" if view.y_sort is None else view.y_sort
 
 
 def _repeat_static(shown: StaticCall, repeats: Sequence["Repeat"]) -> list[StaticCall]:

@@ -108,6 +108,11 @@ class View:
         """Internal: the pixels down the screen that make one unit of depth."""
         return max(map(abs, self.axes[1][:2]))
 
+    @property
+    def is_upright(self) -> bool:
+        """Internal: whether sprites stand on the ground, and sort by where they do."""
+        return self.projection != "top_down" if self.y_sort is None else self.y_sort
+
     def canvas(self, size: Sequence[int], pixel_ratio: float = 1.0) -> Canvas:
         """Internal: where the picture falls in a frame of this size, and how much it is enlarged."""
         width, height = size

@@ -118,6 +118,12 @@ def _menus() -> type[Plugin]:
     return MenusPlugin
 
 
+def _lights() -> type[Plugin]:
+    from cellengine.addons.lights.plugin import LightsPlugin
+
+    return LightsPlugin
+
+
 ALWAYS_ON: Mapping[str, type[Plugin]] = {
     "basics": Basics,
     "draw": StandardDrawing,
@@ -135,6 +141,7 @@ OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {
     "ui": _ui,
     "settings": _settings,
     "menus": _menus,
+    "lights": _lights,
 }
 """The standard plugins that a game must list, each as a function that imports and returns its class."""
 
