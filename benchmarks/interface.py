@@ -63,7 +63,7 @@ def _measure(game: cellengine.Game, where: str) -> Iterator[Row]:
     )
     name = f"interface: {PANELS * (ROWS + 1)} widgets as {where}"
     yield Row(f"{name}, still", still, TARGET, "the target", "ms", f"under {TARGET} ms", still < TARGET)
-    yield Row(f"{name}, one number changing", changing, None, "no peer", "ms")
+    yield Row(f"{name}, one number changing", changing, None, "no peer", "ms", note="to compare with")
 
 
 def rows() -> Iterator[Row]:

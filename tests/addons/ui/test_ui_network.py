@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -114,6 +115,12 @@ def test_the_server_refuses_what_no_widget_allows(session):
     assert acts == [] and server.clients[client.id].refused == 0
     assert (purse.gold, purse.name, purse.mode, purse.volume) == (5, "", "easy", 0.75)
     assert all(slots == ["sword", "", "hat", ""] for slots in world.query("pack").pack.slots.tolist())
+
+
+def test_check_warns_of_what_clients_are_not_sent(write_game, ui_files, cli):
+    more = {"prefabs/a.yaml": "cells: {label: {text: '{purse.gold} {purse.hard} {sign.pack.hp}'}}"}
+    result = cli("check", "--json", write_game(ui_files(NET, more=more, **PREFABS)))
+    assert sorted(re.findall(r"clients are not sent ([\w.]+)", result.out)) == ["node.name", "purse.hard"]
 
 
 def test_no_value_in_a_command_stops_a_tick(play):

@@ -189,7 +189,7 @@ class BindingTypes:
             if cell.name == field.cell
             for sent in cell.fields
         ):
-            cause = f"{_UNSENT} {field.path}, so they show only what their own systems write"
+            cause = f"{_UNSENT} {field.path}, so it is missing from what they show"
             self.doubts.append((cause, "List it under net.replicate in game.yaml."))
 
     def _of_field(self, field: Field) -> Known:
@@ -237,6 +237,8 @@ class BindingTypes:
                 raise error(f"{show(root)} is no resource, cell or source", self._near(root))
             fix = f"Write name: {root} in its file." if root in self._draft.prefabs else self._near(root)
             self.doubts.append((f"no prefab has a node called {show(root)}", fix))
+        if root not in ("", "avatar", "owner", *self._cells):
+            self._require_sent(self._cells["node"].fields["name"])
         return Known(cell=self._cell(name))._replace(**kept)
 
 
