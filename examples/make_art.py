@@ -7,6 +7,7 @@ from pathlib import Path
 import arena_art.sheets
 import colony_art
 import numpy as np
+import platformer_art.sheets
 import shooter_art
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
@@ -126,6 +127,7 @@ def main(folder: Path) -> None:
     colony_art.draw(folder / "colony" / "assets")
     shooter_art.draw(folder / "shooter" / "assets")
     arena_art.sheets.draw(folder / "arena" / "assets")
+    platformer_art.sheets.draw(folder / "platformer" / "assets")
 
 
 if __name__ == "__main__":

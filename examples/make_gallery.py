@@ -11,8 +11,17 @@ from PIL import Image
 import cellengine
 
 EXAMPLES = Path(__file__).resolve().parent
-TICKS = {"clocks": 120, "swarm": 120, "village": 120, "shooter": 0, "colony": 360, "orbits": 500, "arena": 46}
-PIXEL_ART = {"village", "colony"}  # A box filter keeps it crisp, and its file small.
+TICKS = {
+    "clocks": 120,
+    "swarm": 120,
+    "village": 120,
+    "shooter": 0,
+    "colony": 360,
+    "orbits": 500,
+    "arena": 46,
+    "platformer": 0,
+}
+PIXEL_ART = {"village", "colony", "platformer"}  # A box filter keeps it crisp, and its file small.
 WIDTH = 800
 
 
@@ -20,6 +29,16 @@ def fight(path: Path) -> Path:
     """Saves the shooter in the thick of it, as its scripted pilot plays."""
     world = cellengine.load(EXAMPLES / "shooter").new_world()
     runpy.run_path(str(EXAMPLES / "shooter" / "pilot.py"))["play"](world, 468)
+    world.save(path)
+    return path
+
+
+def leap(path: Path) -> Path:
+    """Saves the platformer in the middle of a jump."""
+    world = cellengine.load(EXAMPLES / "platformer").new_world()
+    runpy.run_path(str(EXAMPLES / "platformer" / "pilot.py"))["play"](world, 150)
+    world.input.press("jump")
+    world.step(14)
     world.save(path)
     return path
 
@@ -55,8 +74,8 @@ def photograph(name: str, path: Path) -> None:
         return
     flags = ["--headless", "--ticks", str(TICKS[name]), "--screenshot", str(path)]
     with tempfile.TemporaryDirectory() as scratch:
-        if name == "shooter":
-            flags += ["--load", str(fight(Path(scratch) / "fight.json"))]
+        if stage := {"shooter": fight, "platformer": leap}.get(name):
+            flags += ["--load", str(stage(Path(scratch) / "staged.json"))]
         subprocess.run([sys.executable, "-m", "cellengine", "run", str(EXAMPLES / name), *flags], check=True)
 
 

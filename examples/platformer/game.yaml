@@ -1,0 +1,33 @@
+# Run to the flag. The levels are assets/level_1.tmx and so on: open them in Tiled, or add the next number.
+name: platformer
+start: interface
+states: [playing, won]
+view: {size: [1152, 648], scale: fit, background: "#14161f"}
+window: {title: Fox Trail, icon: icons/fox}
+
+input:
+  actions:
+    jump: [space, w, up, z, pad_a]
+    down: [s, down, pad_dpad_down, pad_left_stick_down]
+    restart: [r, pad_back]
+  axes:
+    run:
+      minus: [a, left, pad_dpad_left, pad_left_stick_left]
+      plus: [d, right, pad_dpad_right, pad_left_stick_right]
+
+systems:  # each tick, in this order
+  - Levels
+  - {system: Control, states: [playing]}
+  - Patrol
+  - FollowPaths
+  - Forces
+  - Movement
+  - Collide
+  - {system: Touch, states: [playing]}
+  - Rescue
+  - Pose
+  - Animate
+  - AgeParticles
+  - EmitParticles
+  - CameraFollow
+  - ShowProgress

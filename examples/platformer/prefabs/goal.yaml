@@ -1,0 +1,6 @@
+cells:
+  touchable: {kind: goal}
+  transform:
+  collider: {shape: box, width: 8, height: 120, layer: 2}
+  sprite:
+  animation: {clip: goal#wave}

@@ -1,0 +1,87 @@
+"""Levels, what the fox touches in them, and coming back after a fall."""
+
+from cellengine import System
+
+
+class Levels(System):
+    resources = ["progress", "game_state", "input"]
+
+    def start(self):
+        self.begin(1)
+
+    def update(self, progress, game_state, input):
+        if input.restart_pressed and game_state.current == "won":
+            progress.coins = 0
+            self.begin(1)
+        elif input.restart_pressed or progress.at_goal:
+            self.begin(progress.level + progress.at_goal)
+
+    def begin(self, level):
+        self.progress.at_goal = False
+        if f"level_{level}" not in self.world.game.prefabs:
+            self.game_state.next = "won"
+            return
+        self.world.switch_scene(f"level_{level}")
+        _, _, columns, rows = self.world.tiles("ground").bounds
+        camera = self.world.find("camera")
+        self.add(camera, "camera", follow=self.world.find("ahead"), bounds=[0, 0, columns * 16, rows * 16])
+        self.progress.level, self.progress.bottom = level, rows * 16
+        self.game_state.next = "playing"
+
+
+class Touch(System):
+    resources = ["progress"]
+
+    def update(self, progress):
+        for met in self.read("contact_enter"):
+            if self.world.has(met.a, "hero"):
+                self.touch(met.a, met.b, from_above=met.normal_y < -0.5)
+            elif self.world.has(met.b, "hero"):
+                self.touch(met.b, met.a, from_above=met.normal_y > 0.5)
+
+    def touch(self, hero, thing, from_above):
+        touchable, home = self.get_cell("touchable", thing), self.get_cell("home", hero)
+        if not touchable:
+            return
+        place = self.get_cell("transform", thing)
+        if touchable.kind == "coin":
+            self.progress.coins += 1
+            self.burst(thing, place, "#ffd84a")
+        elif touchable.kind == "enemy" and from_above:
+            self.get_cell("velocity", hero).y = -self.get_cell("hero", hero).jump_speed
+            self.burst(thing, place, "#9a52c8")
+        elif touchable.kind == "checkpoint":
+            home.x, home.y = place.x, place.y
+            self.get_cell("animation", thing).clip = "checkpoint#up"
+        elif touchable.kind == "goal":
+            self.progress.at_goal = True
+        else:
+            home.hurt = True
+
+    def burst(self, thing, place, color):
+        colors = {"start_color": color, "end_color": color}
+        self.spawn("puff", transform={"x": place.x, "y": place.y}, particle_emitter=colors)
+        self.despawn(thing)
+
+
+class Rescue(System):
+    cells = ["home", "transform", "velocity"]
+    resources = ["progress"]
+
+    def on_enter(self, home, transform):
+        home.x, home.y = transform.x, transform.y
+
+    def update(self, home, transform, velocity, progress):
+        if home.hurt or transform.y > progress.bottom + 64:
+            self.spawn("puff", transform={"x": transform.x, "y": transform.y})
+            transform.x, transform.y, home.hurt = home.x, home.y, False
+            velocity.x = velocity.y = 0
+            self.world.teleport(self.eid)
+
+
+class ShowProgress(System):
+    resources = ["progress", "game_state"]
+
+    def update(self, progress, game_state):
+        ending = "    You made it! R plays again." if game_state.current == "won" else ""
+        self.get_cell("text", self.world.find("status")).value = f"{progress.coins}{ending}"
