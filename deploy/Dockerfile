@@ -7,6 +7,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY cellengine cellengine
 COPY cells cells
+COPY examples/platformer examples/platformer
 COPY prefabs prefabs
 COPY renderers renderers
 COPY systems systems

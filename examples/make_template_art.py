@@ -69,7 +69,7 @@ def block() -> Canvas:
 
 def main() -> None:
     pictures = {
-        "common": {"hero": hero(), "ghost": ghost(), "gem": gem()},
+        "maze": {"hero": hero(), "ghost": ghost(), "gem": gem()},
         "top-down": {
             "wall": square((74, 90, 152), (88, 106, 172)),
             "floor": square((28, 32, 46), (36, 41, 58)),

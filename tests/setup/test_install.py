@@ -16,7 +16,7 @@ import pytest
 from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[2]
-CONTENT = ["cells", "prefabs", "renderers", "systems"]
+CONTENT = ["cells", "prefabs", "renderers", "systems", "examples/platformer"]
 # Built with the setuptools and run with the dependencies that are already here, so nothing is downloaded.
 OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
 GAME = {
@@ -70,7 +70,8 @@ def git_address(checkout):
 def test_the_wheel_holds_every_source_and_data_file_under_one_name(wheel):
     with zipfile.ZipFile(wheel) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
-    assert held == {"cellengine/" + path.as_posix().removeprefix("cellengine/") for path in source_files()}
+    names = (re.sub("^examples/", "tools/new/", path.as_posix()) for path in source_files())
+    assert held == {"cellengine/" + name.removeprefix("cellengine/") for name in names}
 
 
 @pytest.mark.parametrize("source", ["wheel", "git_address"])
@@ -83,6 +84,8 @@ def test_an_install_runs_a_game_from_outside_the_checkout(source, request, tmp_p
     python, command = Path(paths["scripts"], "python"), Path(paths["scripts"], "cellengine")
     run(python, "-m", "pip", "install", *OFFLINE, "--ignore-installed", request.getfixturevalue(source))
 
+    run(command, "new", "fox", "--template", "platformer", cwd=tmp_path)
+    assert (tmp_path / "fox/assets/level_1.tmx").is_file()
     game = write_game(GAME)
     run(command, "run", game, "--headless", "--ticks", "60", "--save", "a.json", cwd=tmp_path)
     script = """if True:

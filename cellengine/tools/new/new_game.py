@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
@@ -10,6 +11,8 @@ from cellengine.tools.new import TEMPLATES
 from cellengine.tools.types.generated import generate
 
 _FOLDER = Path(__file__).parent / "templates"
+_BEYOND_THE_CORE = "pilot.py", "assets/level_[2-9].tmx", "assets/dusk/*", "assets/frost/*", "saves/*"
+"""What the platformer example has, and a new game does not."""
 _IGNORED = "__pycache__/\n.mypy_cache/\n.pytest_cache/\n/saves/\n*.sqlite*\n"
 
 
@@ -46,14 +49,26 @@ def _require_empty(folder: Path) -> None:
         raise error(cause, "Give a new or empty folder: nothing is ever overwritten.", file=str(folder))
 
 
-def _files(template: str, name: str) -> dict[str, bytes]:
-    files = {
-        path.relative_to(root).as_posix(): path.read_bytes()
-        for root in (_FOLDER / "common", _FOLDER / template)
-        for path in sorted(root.rglob("[!.]*"))
-        if path.is_file() and "__pycache__" not in path.parts
+def _platformer() -> Path:
+    """The example, which the wheel holds in this package."""
+    here = Path(__file__).parent
+    return here / "platformer" if (here / "platformer").is_dir() else here.parents[2] / "examples/platformer"
+
+
+def _read(root: Path, *left_out: str) -> dict[str, bytes]:
+    places = (path.relative_to(root) for path in sorted(root.rglob("*")) if path.is_file())
+    return {
+        place.as_posix(): (root / place).read_bytes()
+        for place in places
+        if not any(part.startswith((".", "__pycache__")) for part in place.parts)
+        and not any(map(place.match, left_out))
     }
+
+
+def _files(template: str, name: str) -> dict[str, bytes]:
+    core = _read(_platformer(), *_BEYOND_THE_CORE) if template == "platformer" else _read(_FOLDER / "maze")
+    files = core | _read(_FOLDER / template)
     # JSON's way of quoting is YAML's too.
-    quoted = json.dumps(name, ensure_ascii=False)
-    files["game.yaml"] = files["game.yaml"].replace(b"name: template", f"name: {quoted}".encode(), 1)
+    line = f"name: {json.dumps(name, ensure_ascii=False)}".encode()
+    files["game.yaml"] = re.sub(rb"(?m)^name: \w+", lambda _: line, files["game.yaml"], count=1)
     return {**files, ".gitignore": _IGNORED.encode()}

@@ -5,7 +5,6 @@ import runpy
 import pytest
 
 import cellengine
-from cellengine.tools.new.new_game import TEMPLATES
 
 
 def contents(folder):
@@ -18,15 +17,26 @@ def head_for_the_nearest_gem(world):
     world.input.set("move", x, y)
 
 
-@pytest.mark.parametrize("template", TEMPLATES)
-def test_a_template_is_clean_passes_its_tests_and_can_be_won(cli, tmp_path, template):
+def start(cli, tmp_path, template):
+    """The names in a new game's tests, which have passed."""
     assert cli("new", "maze", "--template", template).status == 0
     assert cli("check", "maze").out.endswith("maze: no problems.\n")
     assert cli("types", "maze").out == "Everything is up to date.\n"
     names = runpy.run_path(str(tmp_path / "maze/tests/test_game.py"))
     assert len([test() for name, test in names.items() if name.startswith("test_")]) == 2
+    return names
 
-    world = names["GAME"].new_world()
+
+def test_the_platformer_is_clean_passes_its_tests_and_has_one_level(cli, tmp_path):
+    world = start(cli, tmp_path, "platformer")["GAME"].new_world()
+    world.resource("progress").at_goal = True
+    world.step()
+    assert (world.game.name, world.resource("game_state").current) == ("maze", "won")
+
+
+@pytest.mark.parametrize("template", ["top-down", "isometric"])
+def test_a_maze_is_clean_passes_its_tests_and_can_be_won(cli, tmp_path, template):
+    world = start(cli, tmp_path, template)["GAME"].new_world()
     world.step()
     world.despawn(world.query("ghost").ids)
     while len(world.query("gem")) and world.tick < 3000:
