@@ -11,4 +11,4 @@ cells:
 children:
   - name: ahead  # What the camera follows. It changes sides when the fox turns.
     cells:
-      transform: {x: 28, y: -4}
+      transform: {x: 44, y: -4}
