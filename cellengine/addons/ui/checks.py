@@ -1,5 +1,6 @@
 """Finds the mistakes in a game's widgets and theme, each with its file and line."""
 
+import ast
 import inspect
 import itertools
 from collections.abc import Iterator
@@ -209,6 +210,14 @@ class _WidgetChecker:
                 raise error(f"action {show(name)} does not take {len(arguments)} arguments")
             for each in arguments:
                 self._types.of(each.tree, names)
+                if name == "tap" and isinstance(each.tree, ast.Constant):
+                    _require_input_action(self._draft, str(each.tree.value))
+
+
+def _require_input_action(draft: GameDraft, name: str) -> None:
+    fields = draft.cells["input"].fields if "input" in draft.cells else {}
+    if name not in (actions := [each for each in fields if f"{each}_pressed" in fields]):
+        raise error(f"input has no action {show(name)}", suggest(name, actions, "actions"))
 
 
 def _takes(action: Any, count: int) -> bool:

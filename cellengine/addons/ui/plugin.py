@@ -36,6 +36,7 @@ class InterfacePlugin(Plugin):
 
     def configure(self, draft: GameDraft) -> None:
         self.registry, cells = InterfaceRegistry(self.settings["ui"]), list(widget_cells())
+        self.registry.actions["tap"] = lambda side, action: side.world.input.tap(action)
         self._has_own_cells = any(cell.name in draft.cells for cell in cells)
         for own in (draft.cells[cell.name] for cell in cells if cell.name in draft.cells):
             cause = f'the plugin "ui" has a cell called "{own.name}"'

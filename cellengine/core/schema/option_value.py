@@ -27,6 +27,11 @@ from cellengine.core.schema.field import Field
 from cellengine.core.schema.field_value import read_element
 
 Name = Annotated[str, pydantic.Field(min_length=1)]
+_TEXT_OR_MESSAGE = pydantic.WithJsonSchema(
+    {"anyOf": [{"type": "string"}, {"type": "object", "required": ["tr"]}]}
+)
+Words = Annotated[str, _TEXT_OR_MESSAGE]
+"""Text that a player reads, which may be written `{tr: key}`."""
 
 Keys = tuple[str, ...]
 
@@ -132,6 +137,8 @@ class _OptionReader:
     def _convert(self, node: Node, annotation: Any, path: Keys) -> Any:
         origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
         if origin is Annotated:
+            if isinstance(node, MappingNode) and "tr" in node.entries and _TEXT_OR_MESSAGE in arguments:
+                return read_element(node, Field("", "", "str"))
             if any(isinstance(each, _OWN_PARSERS) for each in arguments):
                 trial = _OptionReader(self.report)
                 value = trial.convert(node, arguments[0])

@@ -156,6 +156,7 @@ MISTAKES = [
     ("button: {set: {'hero.pack.slots[local.at]': x}}", "player's side decides"),
     ("button: {do: clos}", 'Did you mean "close"'),
     ("button: {do: close(1)}", "does not take"),
+    ("button: {do: tap('fire')}", 'input has no action "fire"'),
     ("button: {open: heros}", 'Did you mean "hero"'),
     ("button: {key: escap}", 'Did you mean "escape"'),
     ("button: {}, label: {}", "both"),

@@ -41,6 +41,12 @@ def fires(world):
     return world.resource("input").fire_pressed
 
 
+def test_a_button_taps_an_action_of_the_input(play):
+    world, ui, _ = play(CONTROLS, hero=HERO, hud="cells: {button: {text: Fire, do: tap('fire')}}")
+    ui.press("Fire")
+    assert [fires(world), fires(world)] == [True, False]
+
+
 def test_what_the_interface_uses_does_not_reach_the_world(game):
     world, ui, acts = game
     assert ui.click(3, 3) and not fires(world)
