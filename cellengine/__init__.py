@@ -10,12 +10,14 @@ from cellengine.core.version import __version__
 
 if TYPE_CHECKING:
     from cellengine import draw, hosting, math, net, plugin
+    from cellengine.addons.audio.service import Audio
     from cellengine.addons.collision.spatial import RayHit, Spatial
     from cellengine.addons.input.command import Command
     from cellengine.addons.input.queue import Input
     from cellengine.addons.navigation.flow import FlowField
     from cellengine.addons.navigation.tile_grid import TileGrid
     from cellengine.addons.pools.pools import PoolStats
+    from cellengine.addons.settings.settings import Settings
     from cellengine.addons.tables.row import TableRow
     from cellengine.addons.tables.table import DataTable, Tables
     from cellengine.addons.tables.translations.translations import Translations
@@ -81,6 +83,10 @@ else:
                 from cellengine.addons.tilemap.layer import TileLayer
             case "Maps":
                 from cellengine.addons.tilemap.plugin import Maps
+            case "Audio":
+                from cellengine.addons.audio.service import Audio
+            case "Settings":
+                from cellengine.addons.settings.settings import Settings
             case "Interface":
                 from cellengine.addons.ui.interface import Interface
             case "Autosave":
@@ -149,6 +155,7 @@ __all__ = [
     "NO_ENTITY",
     "Array",
     "Assets",
+    "Audio",
     "Autosave",
     "CellEngineError",
     "CellEngineWarning",
@@ -177,6 +184,7 @@ __all__ = [
     "Replayed",
     "SaveSlot",
     "SaveSlots",
+    "Settings",
     "Snapshot",
     "Spatial",
     "System",

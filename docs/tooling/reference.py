@@ -52,6 +52,12 @@ PAGES = {
         "[renderers](../drawing/renderers.md) and [materials](../drawing/materials.md).",
         "DrawList add_text escape_markup tr Translations Assets Maps Renderer draw",
     ),
+    "interface": (
+        "Interface, sound and settings",
+        "See [the interface](../drawing/interface.md), [sound](../gameplay/sound.md) and "
+        "[settings](../running/settings.md).",
+        "Interface Audio Settings",
+    ),
     "networking": (
         "Servers, clients and hosts",
         "See [networking](../networking/networking.md#from-python), "
@@ -86,7 +92,7 @@ RESULTS = [
 CONSTRUCTORS = {
     *("Autosave", "Backend", "Camera", "CellEngineError", "Color", "Command", "DrawList", "FrameStats"),
     *("History", "Host", "Inspector", "Loop", "PoolStats", "PrefabKey", "Problem", "Recording", "Reloader"),
-    *("Server", "StaticSprites"),
+    *("Interface", "PlayerEvent", "Server", "StaticSprites"),
 }
 """The classes that users may construct. The engine makes the objects of all others."""
 
