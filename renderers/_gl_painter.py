@@ -34,6 +34,7 @@ from ._gl_stream import Orphans, Ring, open_stream, padded
 if TYPE_CHECKING:
     from cellengine.draw.lighting import Lighting
 
+    from ._gl_effects import EffectPainter
     from ._gl_lights import LightMapper
 
 _SPARE = padded(1)
@@ -70,6 +71,7 @@ class GLPainter:
         self.stream: Ring | Orphans = open_stream(gl)
         self._shaders: dict[tuple[ShaderVariant | Material, bool], GLShader] = {}
         self._lights: LightMapper | None = None
+        self._effects: EffectPainter | None = None
         self._residents: dict[int, _Resident] = {}
         self._tables: dict[tuple[str, ...], moderngl.Texture] = {}
         self._wash: moderngl.VertexArray | None = None
@@ -105,6 +107,8 @@ class GLPainter:
         try:
             for each in frame.passes:
                 self._paint_pass(each)
+                if each.effects:
+                    self._paint_effects(each, frame.scale)
         finally:
             self.stream.end()
         return FrameStats(self._calls, self._instances, self._bytes + self.atlas.bytes_uploaded)
@@ -116,6 +120,8 @@ class GLPainter:
             quads = self._shaders.pop(kind).quads
             quads.program.release()
             quads.release()
+        if self._effects is not None:
+            self._effects.forget_materials()
         for material in materials:
             self._shader(material, False)
 
@@ -217,6 +223,19 @@ class GLPainter:
                     self._aim(view.viewport)
             else:
                 self._paint_run(run, view)
+
+    def _paint_effects(self, view: Pass, scale: float) -> None:
+        if self._effects is None:
+            from ._gl_effects import EffectPainter
+
+            self._effects = EffectPainter(self._gl)
+        own = {"_viewport": view.viewport, "_scale": scale, "_least_alpha": self._opaque}
+        try:
+            for name, values, opacity in view.effects:
+                self._effects.paint(self._assets.material(name), values, self.target, _opacity=opacity, **own)
+                self._calls += 1
+        finally:
+            self._reset_state()
 
     def _light(self, view: Pass, lighting: "Lighting") -> None:
         """Make the pass's light map, and paint its backgrounds in that light."""

@@ -16,7 +16,7 @@ from cellengine.draw import Affine, Material, Run, Sprites
 from ._gl_atlas import LEVELS, WHITE
 
 _SWITCHES = ("TEXTURED", "TINTED", "SHARP", "SHAPES", "SEAMLESS", "MATERIAL", "PEELS", "LIT")
-_TYPES = {1: "float", 2: "vec2", 3: "vec3", 4: "vec4"}
+GLSL_TYPES = {1: "float", 2: "vec2", 3: "vec3", 4: "vec4"}
 # Mesa writes `0:7(3): error: `, NVIDIA `0(7) : error C1008: `, and Apple, AMD and Intel `ERROR: 0:7: `.
 _COMPLAINT = re.compile(
     r"(?:ERROR: \d+:(\d+):|\d+:(\d+)\(\d+\): (?:preprocessor )?error:|\d+\((\d+)\) : error \w+:)\s*(.*)"
@@ -113,7 +113,7 @@ def compile_material(gl: moderngl.Context, material: Material, lit: bool) -> mod
     """Compile a material, with field n as the attribute `_value<n>`. Raises CellEngineError with the lines at
     fault.
     """
-    fields = [(n, name, _TYPES[field.size]) for n, (name, field) in enumerate(material.fields.items())]
+    fields = [(n, name, GLSL_TYPES[field.size]) for n, (name, field) in enumerate(material.fields.items())]
     vertex = _source("vert", ShaderVariant.MATERIAL, lit)
     vertex += "".join(f"in {kind} _value{n}; flat out {kind} _field{n};\n" for n, _, kind in fields)
     vertex += f"void pass_fields() {{ {' '.join(f'_field{n} = _value{n};' for n, _, _ in fields)} }}\n"

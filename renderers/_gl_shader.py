@@ -12,7 +12,7 @@ from cellengine.draw import Sprites
 from ._gl_stream import padded
 
 PAGE_UNIT, REGIONS_UNIT, NUMBERS_UNIT, PEELED_UNIT = 0, 1, 2, 3
-LIGHT_MAP_UNIT, WALLS_UNIT, DEPTHS_UNIT = 6, 7, 8
+LIGHT_MAP_UNIT, WALLS_UNIT, DEPTHS_UNIT, PICTURE_UNIT = 6, 7, 8, 9
 Inputs = dict[str, NDArray[Any]]
 """Contiguous columns, by the shader's names for them. Each has a row for each instance, or one for all."""
 Placed = dict[str, tuple[int, NDArray[Any]]]

@@ -5,12 +5,13 @@ import io
 import math
 import warnings
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from cellengine import Assets, CellEngineWarning, Color
-from cellengine.draw import Backend, Frame, FrameStats, Hook, Pass, Run, WindowOptions
+from cellengine.draw import Backend, Frame, FrameStats, Pass, Run, WindowOptions
 
 _WHITE = (255, 255, 255)
 # A viewer that lacks plus-lighter falls back to screen, which looks similar.
@@ -56,17 +57,26 @@ class SVGBackend(Backend):
     def _pass(self, view: Pass) -> Iterator[str]:
         left, top, width, height = view.viewport
         yield f'<svg x="{left}" y="{top}" width="{width}" height="{height}">'
+        lighting, runs = view.lighting, [run for run in view.runs if isinstance(run, Run)]
+        yield from _wash(lighting and lighting.backdrop, width, height)
         yield from _wash(view.background, width, height)
-        for run in view.runs:
-            if isinstance(run, Hook):
-                self._warn("draw hooks are left out")
-                continue
-            if run.material:
-                self._warn("materials are ignored")
-            yield from self._run(run, view)
+        if len(runs) < len(view.runs):
+            self._warn("draw hooks are left out")
+        if any(run.material for run in runs):
+            self._warn("materials are ignored")
+        if view.effects:
+            self._warn("screen effects are left out")
+        for run in runs:
+            yield from self._run(run, view, _lit_rows(run) if lighting else True)
+        if lighting:
+            from ._svg_lights import light_group
+
+            yield from light_group(view, lighting, self._define)
+            for run in runs:
+                yield from self._run(run, view, ~_lit_rows(run))
         yield "</svg>"
 
-    def _run(self, run: Run, view: Pass) -> Iterator[str]:
+    def _run(self, run: Run, view: Pass, chosen: Any) -> Iterator[str]:
         sprites, affine = run.sprites, np.array(view.affine)
         with np.errstate(all="ignore"):
             quads = sprites.quads()
@@ -80,6 +90,7 @@ class SVGBackend(Backend):
             high = quads[:, :, 2] + np.maximum(quads[:, :, :2], 0).sum(-1)
             seen = ((high > 0) & (low < view.viewport[2:])).all(-1) & np.isfinite(quads).all((1, 2))
             seen &= np.linalg.det(quads[:, :, :2]) != 0
+            seen &= chosen
         mode = "" if run.blend == "normal" else f' style="mix-blend-mode:{run.blend.replace("_", "-")}"'
         blend = _ADDITIVE if run.blend == "add" else mode
         columns = quads, sprites.texture, sprites.color, sprites.additive, sprites.ellipse, bands
@@ -121,14 +132,18 @@ class SVGBackend(Backend):
             self._define(tint, "filter", rest)
         return self._definitions[tint][0]
 
-    def _define(self, key: object, tag: str, rest: str) -> None:
+    def _define(self, key: object, tag: str, rest: str) -> str:
         name = f"d{len(self._definitions)}"
-        self._definitions[key] = name, f'<{tag} id="{name}" {rest}'
+        return self._definitions.setdefault(key, (name, f'<{tag} id="{name}" {rest}'))[0]
 
     def _warn(self, what: str) -> None:
         if what not in self._warned:
             self._warned.add(what)
             warnings.warn(f"the svg renderer has no GL, so {what}.", CellEngineWarning, stacklevel=1)
+
+
+def _lit_rows(run: Run) -> Any:
+    return run.lit & ~run.sprites.additive & np.isfinite(run.sprites.given.get("lift", 0.0))
 
 
 def _outline(ellipse: bool, across: float, down: float) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cellengine import Assets, CellEngineWarning, DrawList, Maps, System
-from cellengine.draw import Material, Placement, Scene
+from cellengine.draw import Placement, Scene
 
 
 class Render(System):
@@ -52,25 +52,13 @@ class Render(System):
             self.scene.add_texts(self.draw_list, texts.text)
 
     def _add_shaded(self, shaded: Any) -> None:
-        names = shaded.material.name
+        names, seconds = shaded.material.name, max(self.tick - 1 + self.alpha, 0) / self.world.game.tick_rate
         used = {names.names[code]: code for code in np.unique(names.codes).tolist()}
         # By name, because codes can be renumbered, and sprites that tie must not change places.
         for name, code in sorted(used.items()):
             rows = np.flatnonzero(names.codes == code)
-            values = self._shader_inputs(self.assets.material(name), shaded.ids[rows]) if name else {}
+            values = self.assets.material(name).read(self.world, shaded.ids[rows], seconds) if name else {}
             self.scene.add_sprites(self.draw_list, shaded.sprite, rows, material=name, values=values)
-
-    def _shader_inputs(self, material: Material, ids: Any) -> dict[str, Any]:
-        world, values = self.world, dict[str, Any]()
-        if (clock := material.uniforms.get("time")) and clock.size == 1 and not clock.has_value:
-            values["time"] = max(self.tick - 1 + self.alpha, 0) / world.game.tick_rate
-        for name, (cell, field) in material.sources(world.game.cells).items():
-            if cell.kind == "resource":
-                value = np.array([getattr(world.resource(cell.name), field.name)])
-            else:
-                value = world.gather(ids, cell.name, field.name, default=field.default)
-            values[name] = value / 255 if field.type == "color" else value
-        return values
 
     def _add_cameras(self, cameras: Any) -> None:
         for camera in self.scene.cameras():

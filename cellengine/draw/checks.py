@@ -40,6 +40,18 @@ def check_assets(check: Check, assets: BaseAssets) -> None:
                 check_node(check, assets, node)
 
 
+def check_material(check: Check, assets: BaseAssets, name: str, field: str, node: PrefabNode) -> None:
+    """Report what is wrong with a material that a plugin's cell names."""
+    try:
+        assets.material(name).sources(check.cells)
+    except CellEngineError as failure:
+        for problem in failure.problems:
+            if not problem.file:
+                check.error(problem.cause, problem.fix, field, node)
+            elif (found := _in_game(check, problem)) not in check.problems:
+                check.problems.append(found)
+
+
 def check_window(check: Check, assets: BaseAssets, window: WindowConfig) -> None:
     for key, name in ("icon", window.icon), ("cursor", "" if window.cursor in CURSORS else window.cursor):
         if name:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +23,9 @@ from cellengine.draw.stage import Stage
 from cellengine.draw.static import StaticCall, StaticSprites
 from cellengine.draw.view import View
 from cellengine.draw.visibility import Opacities, faded
+
+if TYPE_CHECKING:
+    from cellengine.draw.finish import ScreenFinish
 
 _DEFAULT_CAMERA = Camera()
 _UNDER_OVERLAYS = Camera(layers=(-TOP_LAYER - 1, TOP_LAYER - 1))
@@ -57,6 +60,8 @@ class DrawList:
         """Internal: what a renderer calls with itself when it draws this list in a window."""
         self.density = 1.0
         """Internal: the real pixels for each of the game's, at which glyphs are drawn."""
+        self.finish: ScreenFinish | None = None
+        """Internal: the frame's shakes, screen effects and fade."""
         self._lighting: Callable[[Camera, FittedCamera], Any] | None = None
         self._default_fit: tuple[Any, Any] = None, None
         self._extras: tuple[str, Any] | None = None
@@ -76,7 +81,7 @@ class DrawList:
         self._world.clear()
         self._hud.clear()
         self.cameras.clear()
-        self._extras = self._lighting = None
+        self._extras = self._lighting = self.finish = None
         self.overlays.clear()
         self._held_before, self._held = self._held, []
 
@@ -256,7 +261,7 @@ class DrawList:
         if canvas.box[2:] != size and cleared.a:
             passes.append(Pass(canvas.box, cleared, fit_hud(canvas).affine, ()))
             cleared = _BARS
-        first = len(passes)
+        first, finish = len(passes), self.finish
         for camera in self.cameras or (_DEFAULT_CAMERA,):
             if camera is not _DEFAULT_CAMERA:
                 fitted = fit(camera, view, size, pixel_ratio)
@@ -267,6 +272,10 @@ class DrawList:
             if fitted.viewport[2] and fitted.viewport[3]:
                 background = camera.background if camera.background.a else None
                 stage = self._world
+                effects: tuple[Any, ...] = ()
+                if finish:
+                    fitted = finish.shaken(camera, fitted, self.cameras, canvas.scale)
+                    effects = tuple(finish.camera_effects.get(camera.entity, ()))
                 if self.space:
                     from cellengine.draw.repeats import repeats
 
@@ -275,11 +284,15 @@ class DrawList:
                 if lighting and view.background.a == 255 and _is_bare(fitted.viewport, passes[first:]):
                     lighting = lighting._replace(backdrop=view.background)
                 runs = stage.runs(camera, fitted)
-                passes.append(Pass(fitted.viewport, background, fitted.affine, runs, lighting))
+                passes.append(Pass(fitted.viewport, background, fitted.affine, runs, lighting, effects))
+        if finish and size[0] and size[1]:
+            passes += finish.passes(canvas, over_hud=False)
         if (self._hud.added or self._hud.hooks or self.overlays) and size[0] and size[1]:
             self._hud.prepare(view, assets)
             passes += self._hud_passes(fit_hud(canvas))
-        return Frame(size, cleared, tuple(passes))
+        if finish and size[0] and size[1]:
+            passes += finish.passes(canvas, over_hud=True)
+        return Frame(size, cleared, tuple(passes), canvas.scale)
 
     def _hud_passes(self, fitted: FittedCamera) -> list[Pass]:
         def layers(camera: Camera) -> Pass:

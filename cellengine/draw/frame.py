@@ -173,7 +173,9 @@ class Pass:
     runs: tuple[Run | Hook, ...]
     """What to draw or call, in order."""
     lighting: Any = None
-    """A `cellengine.draw.lighting.Lighting`, if the world has lights. It applies to the background too."""
+    """A `Lighting`, if the world has lights. It applies to the background too."""
+    effects: tuple[Any, ...] = ()
+    """Each `ScreenEffect` that is then applied to the viewport, in order."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,4 +190,7 @@ class Frame:
     """One for each camera, lowest first, and then one for the HUD if anything is on it.
 
     If `view.scale` leaves bars, an empty pass comes first, which paints the view's background between them.
+    Screen effects and fades have passes with no runs, before the HUD's or after it.
     """
+    scale: float = 1.0
+    """Real pixels for each of the game's."""

@@ -174,13 +174,13 @@ def add_shapes(
             draw_list.add_lines(**look, width=np.where(thickness > 0, thickness, 1))
 
 
-def as_camera(camera: Any, at: Placement, zoom: float) -> Camera:
+def as_camera(camera: Any, at: Placement, zoom: float, offset_x: float = 0, offset_y: float = 0) -> Camera:
     """The `Camera` for one entity's cell. The first row of `at` is that entity, and the last its target."""
     # The y axis gives the angle, so that a parent which mirrors itself to face left does not turn the view.
     (_, across), (_, down) = at.matrix[0].tolist()
     return Camera(
-        at.x.item(-1),
-        at.y.item(-1),
+        at.x.item(-1) + offset_x,
+        at.y.item(-1) + offset_y,
         at.z.item(-1),
         math.atan2(0.0 - across, down),
         zoom,

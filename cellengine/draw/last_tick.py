@@ -25,7 +25,7 @@ _EVERYONE = np.ones(1, np.bool_)
 
 
 class LastTick:
-    """A copy of the local transforms and the cameras' zooms. It is no part of the simulation's state."""
+    """A copy of the local transforms and the cameras' zooms and offsets. It is not saved or hashed."""
 
     def __init__(self, store: Store, teleport_distance: float | None) -> None:
         self._store, self._teleport_distance = store, teleport_distance
@@ -37,7 +37,11 @@ class LastTick:
         self._drawn_at = -math.inf
         self._before: NDArray[Any] | None = None
         """A row for each field of the transform."""
-        self._zooms: dict[int, float] = {}
+        self._lenses: dict[int, list[float]] = {}
+        fields = store.cells["camera"].fields
+        # A game's own field of the same name is left alone.
+        offsets = (name * (name in fields and bool(fields[name].since)) for name in ("offset_x", "offset_y"))
+        self._lens_fields = "zoom", *offsets
         self.trails: dict[int, dict[float, tuple[Pixel, Pixel]]] = {}
         """For each snapping camera, its `Trail.last`."""
         self._parents: NDArray[np.int32] | None = None
@@ -54,7 +58,7 @@ class LastTick:
 
     def forget(self) -> None:
         """Drop the copy, so that the next frame is not interpolated."""
-        self._before, self._zooms, self.trails = None, {}, {}
+        self._before, self._lenses, self.trails = None, {}, {}
 
     def remember(self) -> None:
         """Copy the transforms and zooms. Call it just before a tick that a frame may follow."""
@@ -74,11 +78,10 @@ class LastTick:
         cell_kernels.copy_transforms(self._now(), self._before)
         parents = store.hierarchy.parent_slots(slice(0, end))
         self._parents = None if parents is None else parents.copy()
-        self._zooms = {}
-        if (cameras := store.tables["camera"]).allocated:
-            zooms = cameras.columns["zoom"].readable
+        self._lenses = {}
+        if store.tables["camera"].allocated:
             for slot in self._cameras.members().each():
-                self._zooms[store.allocator.cells[slot]] = zooms.item(slot)
+                self._lenses[store.allocator.cells[slot]] = self._lens_of(slot)
 
     def _now(self) -> tuple[NDArray[Any], ...]:
         return tuple(map(_READABLE, self._columns))
@@ -89,13 +92,20 @@ class LastTick:
             listener(slots)
         self._owners[slots[slots < len(self._owners)]] = 0
         self._version = -1
-        for entity in self._zooms.keys() & self._store.allocator.ids[slots].tolist():
-            del self._zooms[entity]
+        for entity in self._lenses.keys() & self._store.allocator.ids[slots].tolist():
+            del self._lenses[entity]
 
-    def zoom(self, camera: int, now: float, alpha: float) -> float:
-        """A camera's zoom, `alpha` of the way from the last tick's to `now`."""
-        before = self._zooms.get(camera, now)
-        return before + (now - before) * alpha if alpha < 1 and 0 < before < math.inf and now > 0 else now
+    def lens(self, camera: int, slot: int, alpha: float) -> list[float]:
+        """A camera's zoom, and then its offsets, `alpha` of the way from the last tick's to these."""
+        now = self._lens_of(slot)
+        before = self._lenses.get(camera, now)
+        if alpha >= 1 or not (before[0] > 0 and now[0] > 0 and math.isfinite(sum(before))):
+            return now
+        return [old + (new - old) * alpha for old, new in zip(before, now, strict=True)]
+
+    def _lens_of(self, slot: int) -> list[float]:
+        columns = self._store.tables["camera"].columns
+        return [columns[name].readable.item(slot) if name else 0.0 for name in self._lens_fields]
 
     def blended(self, alpha: float, scratch: Scratch) -> tuple[NDArray[Any], ...]:
         """Each slot's local transform, `alpha` of the way from the last tick's to the present one."""

@@ -127,6 +127,11 @@ class Scene:
         """Internal: the `Footprints` of entities that are placed so, or None if none has one."""
         return self._sprites.footprints(slots, at.matrix)
 
+    @property
+    def alpha(self) -> float:
+        """Internal: how far through the last tick the latest frame is."""
+        return self._frame.alpha
+
     def begin_frame(self, alpha: float) -> None:
         """Internal: answer for a frame `alpha` of the way through the last tick, until `end_frame`."""
         self.last_tick.watch()
@@ -157,7 +162,7 @@ class Scene:
             target = follow if arriving or not trails else 0
             at = placer.place(np.array([slot, target]) if target else slice(slot, slot + 1))
             try:
-                camera = from_cells.as_camera(cell, at, self.last_tick.zoom(entity, cell.zoom, placer.alpha))
+                camera = from_cells.as_camera(cell, at, *self.last_tick.lens(entity, slot, placer.alpha))
             except CellEngineError as failure:
                 (problem,) = failure.problems
                 raise error(f"entity {entity}: {problem.cause}", problem.fix, field="camera") from None

@@ -124,6 +124,12 @@ def _lights() -> type[Plugin]:
     return LightsPlugin
 
 
+def _effects() -> type[Plugin]:
+    from cellengine.addons.effects.plugin import EffectsPlugin
+
+    return EffectsPlugin
+
+
 ALWAYS_ON: Mapping[str, type[Plugin]] = {
     "basics": Basics,
     "draw": StandardDrawing,
@@ -142,6 +148,7 @@ OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {
     "settings": _settings,
     "menus": _menus,
     "lights": _lights,
+    "effects": _effects,
 }
 """The standard plugins that a game must list, each as a function that imports and returns its class."""
 

@@ -12,6 +12,7 @@ from cellengine.addons.tilemap.layers import layers_of
 from cellengine.addons.tilemap.pictures import Floats, Picture, fit, named_picture, picture, table
 from cellengine.addons.tilemap.repeated import LayerImage, RepeatedImage, copies
 from cellengine.core.errors import error
+from cellengine.core.schema.color import Color
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.world.world import BaseWorld
 from cellengine.draw import DrawList
@@ -65,15 +66,17 @@ class MapPainter:
         kept, self._batches = self._batches, {}
         positions = np.array([placed.x + shifts[:, 0], placed.y + shifts[:, 1], placed.z]).T
         matrices = placed.matrix.astype(np.float64)
-        for entity, position, matrix in zip(layers.tolist(), positions.tolist(), matrices, strict=True):
+        each = layers.tolist(), positions.tolist(), matrices, self._scene.opacity(layers).tolist()
+        for entity, position, matrix, opacity in zip(*each, strict=True):
             layer = self._world.get(entity, "map_layer")
+            color = Color(*layer.color[:3], round(layer.color.a * opacity))
             if entity in kept:
                 self._batches[entity] = kept[entity]
-            if layer.visible and layer.color.a and np.isfinite(matrix).all():
+            if layer.visible and color.a and np.isfinite(matrix).all():
                 if self._world.has(entity, "tile_layer"):
-                    self._add_tiles(draw_list, layer, position, matrix, milliseconds)
+                    self._add_tiles(draw_list, layer, color, position, matrix, milliseconds)
                 if self._world.has(entity, "image_layer"):
-                    self._add_image(draw_list, layer, position, matrix)
+                    self._add_image(draw_list, layer, color, position, matrix)
         if len(self._objects):
             self._add_objects(draw_list, shifts, milliseconds)
         if len(self._texts):
@@ -96,14 +99,20 @@ class MapPainter:
         return np.stack(self._view.unproject(*(lag * pixels.T)), 1)
 
     def _add_tiles(
-        self, draw_list: DrawList, layer: Any, position: list[float], matrix: Floats, milliseconds: int
+        self,
+        draw_list: DrawList,
+        layer: Any,
+        color: Color,
+        position: list[float],
+        matrix: Floats,
+        milliseconds: int,
     ) -> None:
         grid = self._layers.grid(layer.eid)
         key = grid, grid.file, grid.left, grid.top, grid.tiles.shape, matrix.tobytes(), layer.sorted
         if self._batches.get(layer.eid, (None,))[0] != key:
             pictures = functools.partial(self._numbered, grid)
             self._batches[layer.eid] = key, LayerBatches(grid, self._view, matrix, layer.sorted, pictures)
-        color, (x, y, z) = layer.color, position
+        x, y, z = position
         shown = {"layer": layer.layer, "parallax": (layer.parallax_x, layer.parallax_y)}
         for batch in self._batches[layer.eid][1]:
             if not layer.sorted:
@@ -120,8 +129,10 @@ class MapPainter:
             draw_list.set_extras(blend=layer.blend, footprints=batch.footprints)
             draw_list.add_tiles(**columns, z=z, texture=batch.texture(milliseconds), color=color)
 
-    def _add_image(self, draw_list: DrawList, layer: Any, position: list[float], matrix: Floats) -> None:
-        cell, color, (x, y, z) = self._world.get(layer.eid, "image_layer"), layer.color, position
+    def _add_image(
+        self, draw_list: DrawList, layer: Any, color: Color, position: list[float], matrix: Floats
+    ) -> None:
+        cell, (x, y, z) = self._world.get(layer.eid, "image_layer"), position
         if not cell.texture:
             return
         size = self._assets.size(cell.texture)
@@ -155,7 +166,9 @@ class MapPainter:
 
     def _add_objects(self, draw_list: DrawList, shifts: Floats, milliseconds: int) -> None:
         cell, styles = self._objects.tile_object, self._styles(self._objects.node.parent, shifts)
-        shown = cell.visible & styles.visible & (cell.tile != "")
+        opacity = self._scene.opacity(cell)
+        styles.color[:, 3] = np.rint(styles.color[:, 3] * opacity)
+        shown = cell.visible & styles.visible & (cell.tile != "") & (opacity > 0)
         for blend in dict.fromkeys(styles.blend[shown].tolist() if styles.blend.any() else [0]):
             if len(rows := np.flatnonzero(shown & (styles.blend == blend))):
                 self._add_some_objects(draw_list, rows, styles, self._blends[blend], milliseconds)
@@ -200,7 +213,9 @@ class MapPainter:
         parents, nested = np.zeros_like(objects), world.has(objects, "node")
         parents[nested] = world.gather(objects[nested], "node", "parent")
         styles = self._styles(parents, shifts)
-        rows = np.flatnonzero(self._texts.map_text.visible & styles.visible)
+        opacity = self._scene.opacity(self._texts.text)
+        styles.color[:, 3] = np.rint(styles.color[:, 3] * opacity)
+        rows = np.flatnonzero(self._texts.map_text.visible & styles.visible & (opacity > 0))
         if not len(rows):
             return
         text, placed = SomeRows(self._texts.text, rows), self._scene.place(self._texts.ids[rows])

@@ -75,6 +75,9 @@ class BaseGame:
         }
         dropped = frozenset(data.config.dropped)
         readers = {definition.key: definition.events for definition, _ in systems if definition.events}
+        readers |= {
+            f"the plugin {each.name}": (*each.saved_events,) for each in data.plugins if each.saved_events
+        }
         facts = {
             each.key: SystemFacts(
                 each.former_keys, each.caches, each.attribute_rules.knows, each.attribute_rules.uses

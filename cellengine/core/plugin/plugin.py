@@ -50,6 +50,8 @@ class Plugin:
 
     Call them with `world.call_systems`. A system may leave out the last parameters.
     """
+    saved_events: ClassVar[Sequence[str]] = ()
+    """Internal: the events that its hooks read from an inbox that is saved, under "the plugin NAME"."""
 
     name: str
     """What `requires`, `dropped` and saves call it: the name of its folder."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
@@ -65,6 +66,19 @@ class Material:
         if problems:
             raise CellEngineError(*problems)
         return found
+
+    def read(self, world: Any, ids: Any, seconds: float) -> dict[str, Any]:
+        """Internal: the values of the inputs that a world feeds, for some of its entities."""
+        values: dict[str, Any] = {}
+        if (clock := self.uniforms.get("time")) and clock.size == 1 and not clock.has_value:
+            values["time"] = seconds
+        for name, (cell, field) in self.sources(world.game.cells).items():
+            if cell.kind == "resource":
+                value = np.array([getattr(world.resource(cell.name), field.name)])
+            else:
+                value = world.gather(ids, cell.name, field.name, default=field.default)
+            values[name] = value / 255 if field.type == "color" else value
+        return values
 
     def check(self, values: Mapping[str, NDArray[Any]]) -> None:
         """Raises CellEngineError unless each of a run's columns suits the input of its name."""

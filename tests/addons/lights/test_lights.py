@@ -2,6 +2,7 @@
 
 import io
 import math
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -170,3 +171,16 @@ def test_standing_sprites_take_the_light_at_their_feet_and_blocks_on_their_sides
     world.get(light, "transform").x, world.get(light, "transform").y = 5, -2
     top, left, right, behind, _ = levels()
     assert top > 200 and left < 110 and right > 200 and behind > 200
+
+
+def test_a_hidden_light_is_off_and_svg_draws_the_others(flat, tmp_path):
+    world = room(flat[0])
+    world.spawn(transform={}, light={}, visibility={"visible": False})
+    assert (flat[1](world) == 32).all()
+    world.spawn(transform={}, light={"radius": 80})
+    with flat[0].open_renderer("svg") as renderer:
+        renderer.render(world.draw())
+        renderer.screenshot(tmp_path / "a.svg")
+    (polygon,) = ElementTree.parse(tmp_path / "a.svg").findall(".//{*}polygon")
+    reach = [80 * math.hypot(*map(float, each.split(","))) for each in polygon.get("points").split()]
+    assert 30 <= reach[0] < 40 and reach[len(reach) // 2] == pytest.approx(80, 0.01)

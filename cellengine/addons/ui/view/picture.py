@@ -30,13 +30,17 @@ class ScreenPicture:
     """`paint` gives a widget's sprites, and those that are clipped to its padding."""
 
     def __init__(self, metrics: WidgetMetrics, paint: Callable[[Widget], tuple[bytes, bytes]]) -> None:
-        self._metrics, self._paint = metrics, paint
+        self._metrics, self._paint_opaque = metrics, paint
         self._parts: list[tuple[Box, list[Stamp]]] = []
         self._made: list[tuple[tuple[Box, list[Stamp]], Overlay]] = []
         self._hits: list[tuple[Widget, int, int, Box]] = []
         self._places: dict[Widget, tuple[int, int]] = {}
         """For each widget whose sprites are one stamp: its part, and its place in that."""
         self._noting = True
+
+    def _paint(self, widget: Widget) -> tuple[bytes, bytes]:
+        sprites, clipped = self._paint_opaque(widget)
+        return _faded(sprites, widget.opacity), _faded(clipped, widget.opacity)
 
     def patch(self, widgets: Iterable[Widget]) -> bool:
         """Paint these again where they are. False if that takes a new `compose`."""
@@ -137,6 +141,14 @@ class ScreenPicture:
         given |= {"anchor_x": _CORNER, "anchor_y": _CORNER}
         sprites = Sprites(*self._metrics.lettering.table(), DEFAULTS | given, len(rows))
         return Overlay(Run(sprites, "", {}), (clip[0], clip[1], clip[2] - clip[0], clip[3] - clip[1]))
+
+
+def _faded(sprites: bytes, opacity: float) -> bytes:
+    if opacity == 1:
+        return sprites
+    rows = np.frombuffer(sprites, SPRITE).copy()
+    rows["color"][:, 3] = np.rint(rows["color"][:, 3] * opacity)
+    return rows.tobytes()
 
 
 def _within(clip: Box, left: int, top: int, right: int, bottom: int) -> Box:

@@ -157,7 +157,7 @@ class WidgetTree:
     def refresh(self, widget: Widget, *, deep: bool = False) -> None:
         """Read a widget's bindings again. With `deep`, also those of all that is in it."""
         spec, scope = widget.spec, widget.scope
-        if appears := (shown := spec.holds("shown", scope)) != widget.shown:
+        if appears := (shown := spec.opacity > 0 and spec.holds("shown", scope)) != widget.shown:
             widget.shown, self.needs_survey, deep = shown, True, True
             self.restyle(widget)
             if shown:
@@ -170,6 +170,7 @@ class WidgetTree:
         deep |= enabled != widget.enabled
         before, text, reachable = _looks(widget), widget.text, (widget.enabled, bool(widget.tooltip))
         widget.enabled, widget.selected = enabled, spec.holds("selected", scope, otherwise=False)
+        widget.opacity = spec.opacity
         self._read_content(widget)
         self.reshaped |= reachable != (enabled, bool(widget.tooltip))
         if spec.values.get("reveal") and (widget.text != text or appears):
@@ -291,5 +292,5 @@ def _shown_below(widget: Widget) -> list[Widget]:
 def _looks(widget: Widget) -> tuple[Any, ...]:
     return (
         *(widget.enabled, widget.selected, widget.text, widget.tooltip, widget.texture, widget.color),
-        *(widget.value, widget.ends, widget.options),
+        *(widget.value, widget.ends, widget.options, widget.opacity),
     )

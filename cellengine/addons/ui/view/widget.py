@@ -40,6 +40,7 @@ class Widget:
         self.watched: list[Expression] = []
         self.text = self.tooltip = self.texture = self.color = ""
         """`text` and `tooltip` are markup."""
+        self.opacity = 1.0
         self.revealed = 1.0
         """The share of a label's text that has appeared."""
         self.value: Any = None

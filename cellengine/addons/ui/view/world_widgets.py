@@ -12,6 +12,7 @@ from cellengine.core.schema.json_value import ChangingJson, freeze
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.table import Table
 from cellengine.core.world.world import BaseWorld
+from cellengine.draw.visibility import Visibility
 
 
 class _Watched:
@@ -74,7 +75,8 @@ class WorldWidgets:
         self._specs: dict[int, WidgetSpec] = {}
         self._sign: object = None
         self._slots = np.zeros(0, np.int64)
-        self._ids = b""
+        self._ids = self._opacities = b""
+        self._visibility = Visibility(world.store)
         self._watched: list[_Watched] = []
         self._parents: _Watched | None = None
         self.roots: list[tuple[WidgetSpec, int]] = []
@@ -82,6 +84,23 @@ class WorldWidgets:
 
     def update(self, player: int) -> tuple[bool, list[WidgetSpec]]:
         """Whether the trees have another shape, and the specs that have new values."""
+        reshaped, changed = self._follow_cells(player)
+        return reshaped, changed + self._follow_opacity(reshaped) if self._specs else changed
+
+    def _follow_opacity(self, reshaped: bool) -> list[WidgetSpec]:
+        self._visibility.forget()
+        found = self._visibility.opacity(self._slots)
+        before, self._opacities = self._opacities, b"" if found is None else found.tobytes()
+        if before == self._opacities and not reshaped:
+            return []
+        changed, ids = [], self._store.allocator.ids[self._slots].tolist()
+        for entity, opacity in zip(ids, [1.0] * len(ids) if found is None else found.tolist(), strict=True):
+            if (spec := self._specs[entity]).opacity != opacity:
+                spec.opacity = opacity
+                changed.append(spec)
+        return changed
+
+    def _follow_cells(self, player: int) -> tuple[bool, list[WidgetSpec]]:
         store = self._store
         versions = [table.version for table in self._tables]
         sign = (versions, player, store.layout, store.strings) if self._specs else (versions, player)

@@ -1,0 +1,1 @@
+"""Fades, camera shake and full-screen shaders: the standard plugin `effects`."""
