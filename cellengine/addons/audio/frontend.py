@@ -16,6 +16,8 @@ class AudioFrontend(Frontend):
         """The player's own, by bus."""
         self.playbacks: list[Playback] = []
         """The sound card's, and each recording's."""
+        self.music = ""
+        """The clip that plays in place of the world's music."""
         self._live: Playback | None = None
 
     def open(self) -> None:
@@ -26,6 +28,7 @@ class AudioFrontend(Frontend):
         if self._live is None and chosen_backends():
             self._live = LivePlayback(self._world, self.volumes)
             self.playbacks.append(self._live)
+            self._live.play_music(self.music)
 
     def frame(self, seconds: float) -> None:
         if self._live is not None:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cellengine.addons.audio import EVENT
 from cellengine.addons.audio.clock import SoundClock
-from cellengine.addons.audio.config import MASTER, config_of
+from cellengine.addons.audio.config import MASTER, MUSIC, config_of
 from cellengine.addons.audio.effects import Effects
 from cellengine.addons.audio.library import SoundLibrary
 from cellengine.addons.audio.mixer import Mixer, Voice
@@ -16,6 +16,8 @@ from cellengine.addons.audio.sources import Sources
 from cellengine.core.hooks import Observer
 from cellengine.core.store.event_bus import EventBatch, Inbox
 from cellengine.draw.plugin import assets_of
+
+_MUSIC_FADE = 0.6
 
 
 class Playback(Observer):
@@ -36,6 +38,8 @@ class Playback(Observer):
         self._pending = [self._heard.new_in(clock.take_early())]
         self._voices: list[Voice] = []
         """Those that events have started."""
+        self._music: tuple[str, Voice | None] = "", None
+        """The clip that the player's side wants in place of the world's music, and its voice."""
         self._newest = self._updated_at = world.tick
         """The latest tick that has been heard, and the tick of the last update."""
         self._pauses, self._replaced = (False, False), True
@@ -71,6 +75,14 @@ class Playback(Observer):
             self._effects.play(fields, self._config, self._library)
             self.send()
 
+    def play_music(self, clip: str) -> None:
+        """Loop this in place of the world's music, until it is empty."""
+        if clip != (before := self._music)[0]:
+            if before[1] is not None:
+                before[1].fade_out(_MUSIC_FADE)
+            self._music = clip, None
+            self._update()
+
     def send(self) -> None:
         def volume(bus: str) -> float:
             return self._config.bus(bus).volume * self._volumes.get(bus, 1.0)
@@ -81,7 +93,7 @@ class Playback(Observer):
     def frame(self) -> None:
         """Catch up with whatever has happened outside a new tick."""
         stale = self._replaced or self._pending or self._world.tick != self._updated_at
-        if stale or self.time_stands_still != self._pauses[0]:
+        if stale or self._lacks_music or self.time_stands_still != self._pauses[0]:
             self._update()
 
     def loaded(self) -> None:
@@ -146,6 +158,19 @@ class Playback(Observer):
             voice.stopped = True
         self._replaced = True
 
+    @property
+    def _lacks_music(self) -> bool:
+        """As when it is new, or a sound card has just been plugged in."""
+        clip, voice = self._music
+        return (voice is None or voice.ended) and self.audible and self._library.get(clip) is not None
+
+    def _start_music(self) -> None:
+        clip, _ = self._music
+        if (file := self._library.get(clip)) is not None:
+            voice = Voice(file, MUSIC, (True, 1 << 16, True, 1.0), 1, 1, 1)
+            voice.loop_start = 0
+            self._music = clip, voice if self._library.start(self.mixer, clip, voice) else None
+
     def _update(self) -> None:
         world, config, batches, self._pending = self._world, self._config, self._pending, []
         ticks, self._updated_at = max(world.tick - self._updated_at, 0), world.tick
@@ -160,7 +185,12 @@ class Playback(Observer):
             for voice in self._voices:
                 voice.held = paused and config.bus(voice.bus).pauses
         seconds = ticks / world.game.tick_rate
-        self._sources.update(config, self._library, seconds, paused=paused, replaced=self._replaced)
+        if self._lacks_music:
+            self._start_music()
+        no_music = bool(self._music[0])
+        self._sources.update(
+            config, self._library, seconds, paused=paused, no_music=no_music, replaced=self._replaced
+        )
         self._replaced = False
         for batch in filter(len, batches):
             self._voices += self._effects.play(batch.columns, config, self._library)

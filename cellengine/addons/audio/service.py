@@ -69,6 +69,17 @@ class Audio:
         for playback in self._frontend().playbacks:
             playback.play(row)
 
+    def play_music(self, clip: str) -> None:
+        """Loop a clip on the bus `music`, paused or not, as for a title screen. "" fades it out.
+
+        The world's own music waits meanwhile. Raises CellEngineError in a tick system.
+        """
+        self._require_outside("play music directly", 'Give an entity the cell "sound".')
+        frontend = self._frontend()
+        frontend.music = self._world.store.cells[EVENT].field("clip").check(clip)
+        for playback in frontend.playbacks:
+            playback.play_music(frontend.music)
+
     @contextmanager
     def record(self, path: str | os.PathLike[str]) -> Iterator[None]:
         """Write what the ticks inside a `with` sound like, in game time, as 48 kHz 16-bit stereo WAV.
@@ -81,6 +92,7 @@ class Audio:
         frontend = self._frontend()
         frontend.playbacks.append(recording := RecordedPlayback(self._world, frontend.volumes, as_path(path)))
         try:
+            recording.play_music(frontend.music)
             yield
         finally:
             frontend.playbacks.remove(recording)

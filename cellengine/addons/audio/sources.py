@@ -70,7 +70,14 @@ class Sources:
         self._playing, self._steady = {}, None
 
     def update(
-        self, config: AudioConfig, library: SoundLibrary, seconds: float, *, paused: bool, replaced: bool
+        self,
+        config: AudioConfig,
+        library: SoundLibrary,
+        seconds: float,
+        *,
+        paused: bool,
+        no_music: bool,
+        replaced: bool,
     ) -> None:
         """`seconds` of game time have passed. `replaced` is true after a rollback, an edit or a reload."""
         store, rows, state = self._world.store, list[_Row](), None
@@ -80,7 +87,8 @@ class Sources:
             at = _positions(store, slots)
             if len(slots) <= self._mixer.limit:
                 others = (column for name, column in fields.items() if name != "time")
-                state = paused, store.strings, [each.tobytes() for each in (entities, np.isnan(at), *others)]
+                contents = [each.tobytes() for each in (entities, np.isnan(at), *others)]
+                state = paused, no_music, store.strings, contents
                 if (
                     state == self._steady
                     and not replaced
@@ -92,7 +100,9 @@ class Sources:
         for row in rows:
             source = before.get(row.entity)
             source = before.pop(row.entity) if source and source.voice.file.path == row.file.path else None
-            held = row.pitch == 0 or (paused and config.bus(row.bus).pauses)
+            held = (
+                row.pitch == 0 or (paused and config.bus(row.bus).pauses) or (no_music and row.bus == MUSIC)
+            )
             if source := self._follow(row, source, library, seconds, held=held, replaced=replaced):
                 self._playing[row.entity] = source
         for source in before.values():

@@ -35,6 +35,7 @@ class MenuFrontend(Frontend):
         """The control whose new button is awaited, and whether that is a gamepad's."""
         self._waited = 0.0
         self._welcomed = False
+        self._music = ""
 
     @property
     def source(self) -> dict[str, Any]:
@@ -42,7 +43,8 @@ class MenuFrontend(Frontend):
         if not self._source:
             side, options = self._side, self._options
             self._source = options.model_dump() | {"title": window_of(side.world.game).title, "saved": False}
-            self._source |= {"settings": setting_rows(side), "controls": control_rows(side), "error": ""}
+            self._source |= {"settings": setting_rows(side), "error": ""}
+            self._list_controls()
             self._source["local_game"] = not side.world.is_replica
             self.list_saves()
         return self._source
@@ -53,7 +55,7 @@ class MenuFrontend(Frontend):
 
     def open(self) -> None:
         side, welcomed, self._welcomed = self._side, self._welcomed, True
-        self.source["controls"] = control_rows(side)
+        self._list_controls()
         self.list_saves()
         is_new = not (welcomed or side.world.tick or side.world.is_replica)
         if is_new and self._options.title_screen and side.loop and not side.loop.has_tick_limit:
@@ -77,6 +79,11 @@ class MenuFrontend(Frontend):
         self._waited += seconds
         if self._waiting is not None and self._waited > _PATIENCE:
             self._stop_waiting()
+        opened = self._side.frontend(InterfaceFrontend).session.screens.opened
+        music = self._options.music if any(screen.name == TITLE for screen in opened) else ""
+        if music != self._music and "audio" in self._side.world.game.services:
+            self._music = music
+            self._side.world.audio.play_music(music)
 
     # The actions
 
@@ -127,7 +134,11 @@ class MenuFrontend(Frontend):
 
     def reset_controls(self) -> None:
         self._side.world.settings.reset_controls()
-        self.source["controls"] = control_rows(self._side)
+        self._list_controls()
+
+    def _list_controls(self) -> None:
+        rows = control_rows(self._side)
+        self.source.update(controls=rows, key={row["name"]: row["key"] for row in rows})
 
     def _saves(self) -> list[Any]:
         side = self._side
@@ -155,6 +166,8 @@ class MenuFrontend(Frontend):
         world = self._side.world
         if not world.is_replica and (world.tick or seed is not None):
             world.reset(seed)
+            if loop := self._side.loop:
+                loop.time_scale = 1  # The game that asked for another speed is over.
             for each in self._side.frontends():
                 each.loaded()
         self._close_all()
@@ -165,5 +178,6 @@ class MenuFrontend(Frontend):
             interface.close(name)
 
     def _stop_waiting(self) -> None:
-        self._waiting, self.source["controls"] = None, control_rows(self._side)
+        self._waiting = None
+        self._list_controls()
         Interface(self._side.world).close(_WAITING)

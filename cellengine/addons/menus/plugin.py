@@ -7,10 +7,11 @@ import pydantic
 
 from cellengine.addons.menus.frontend import ACTIONS, PAUSE, MenuFrontend
 from cellengine.addons.ui.model.templates import template
-from cellengine.core.errors import CellEngineError
+from cellengine.core.errors import CellEngineError, error
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.draft import GameDraft
 from cellengine.core.plugin.plugin import Plugin
+from cellengine.core.schema.option_value import Words
 from cellengine.draw.plugin import Drawing
 
 
@@ -20,12 +21,13 @@ class MenuOptions(pydantic.BaseModel):
     title_screen: bool = True
     logo: str = ""
     backdrop: str = ""
-    subtitle: str = ""
-    credits: tuple[str, ...] = ()
+    music: str = ""
+    subtitle: Words = ""
+    credits: tuple[Words, ...] = ()
     start: str = ""
     random_seed: bool = False
     slots: int = pydantic.Field(3, ge=0, le=99)
-    summary: str = ""
+    summary: Words = ""
     keys: tuple[str, ...] = ("escape", "pad_start")
 
 
@@ -42,6 +44,8 @@ class MenusPlugin(Plugin):
             registry.keys.setdefault(key, PAUSE)
         try:
             template(options.summary)
+            if options.music and all(each.name != "audio" for each in self.plugins):
+                raise error('music needs the plugin "audio"', "Add it to plugins.")
             if options.start:
                 draft.catalog.find(options.start, draft.report)
         except CellEngineError as failure:
@@ -55,6 +59,9 @@ class MenusPlugin(Plugin):
             if name := getattr(self.settings["menus"], key):
                 with check.catching(f"menus.{key}"):
                     self.plugins.of(Drawing).assets.size(name)
+        if clip := self.settings["menus"].music:
+            with check.catching("menus.music"):
+                self.plugins.of(Drawing).assets.find(clip, (".wav", ".ogg", ".mp3", ".flac"), "sound")
 
 
 def _act(name: str, side: Any, *arguments: Any) -> None:

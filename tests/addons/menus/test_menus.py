@@ -5,6 +5,9 @@ from PIL import Image
 
 import cellengine
 
+from ..audio.conftest import Heard, sine, wav
+from .conftest import FILES
+
 
 def jumps(player):
     return player.world.resource("score").jumps
@@ -112,3 +115,50 @@ def test_a_run_of_so_many_ticks_goes_straight_to_the_game(play):
     world = player.world.game.new_world()
     cellengine.Loop(world).run_in_real_time(2, player.window)
     assert world.tick == 2
+
+
+@pytest.mark.parametrize("size", [(320, 180), (480, 270), (240, 320)])
+def test_the_menus_fit_a_small_view_and_a_games_own_lengths_stay(play, size):
+    config = FILES["game.yaml"] + f"    view: {{size: {list(size)}, scale: fit}}\n"
+    files = {"game.yaml": config, "prefabs/box.yaml": "{name: box, cells: {panel: {width: 50, height: 20}}}"}
+    player = play(files, size=(size[0] * 4, size[1] * 4))
+    player.loop.slots.save("slot1")
+    player.ui.open("box")
+    assert player.ui.box("box")[2:] == (50, 20)
+    for screen, last in {"title": "quit", "pause": "leave", "options": "back", "load": "back"}.items():
+        player.ui.open(f"menu_{screen}")
+        left, top, width, height = player.ui.box(last)
+        assert 0 < left < left + width < size[0] and 0 < top < top + height < size[1], screen
+        assert size[1] / 24 < height < size[1] / 10
+
+
+def test_the_title_has_music_in_place_of_the_worlds(play, tmp_path):
+    def tone(hertz):
+        return wav(sine(hertz, 0.1))
+
+    config = FILES["game.yaml"].replace("random_seed: true", "music: title")
+    files = {
+        "game.yaml": config + "    start: band\n",
+        "assets/title.wav": tone(300),
+        "assets/level.wav": tone(500),
+    }
+    player = play(files | {"prefabs/band.yaml": "cells: {sound: {clip: level, bus: music, loop: true}}"})
+    with player.world.audio.record(tmp_path / "heard.wav"):
+        player.frames()
+        player.world.step(30)  # A recording has only the time of ticks.
+        player.ui.press("new_game")
+        player.frames(90)
+    heard = Heard.read(tmp_path / "heard.wav")
+    levels = [heard.level(hertz, start, start + 0.3) for start in (0.1, 1.6) for hertz in (300, 500)]
+    assert levels == pytest.approx([0.25, 0, 0, 0.25], abs=0.01)
+    with pytest.raises(cellengine.CellEngineError, match='needs the plugin "audio"'):
+        play({"game.yaml": config.replace(", audio]", "]")})
+
+
+def test_a_hud_can_name_the_key_that_is_bound(play):
+    player = play({"prefabs/hint.yaml": "{name: hint, cells: {label: {text: '{menu.key.jump}'}}}"})
+    for step in ("options", "controls", "bindings/0/key"):
+        player.ui.press(step)
+    player.ui.key("left_shift")
+    player.ui.open("hint")
+    assert player.ui.text("hint") == "Left shift"

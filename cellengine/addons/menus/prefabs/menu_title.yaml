@@ -2,7 +2,7 @@ children:
   - cells: {image: {texture: "{menu.backdrop}", shown: menu.backdrop, anchor: fill}}
   - cells: {dialog: {pause: true, closable: false, style: title_screen}}
     children:
-      - cells: {image: {texture: "{menu.logo}", shown: menu.logo}}
+      - cells: {image: {texture: "{menu.logo}", shown: menu.logo, style: logo}}
       - cells: {label: {text: "{menu.title}", style: title, shown: not menu.logo}}
       - cells: {label: {text: "{menu.subtitle}", style: muted, align: center, shown: menu.subtitle}}
       - {name: continue, cells: {button: {text: {tr: menu.continue}, do: continue_game, shown: menu.can_load, focus: true}}}

@@ -26,6 +26,7 @@ COLORS = ("color", "background", "border_color", "outline", "accent", "track", "
 SOUNDS = ("press", "focus", "change", "back")
 _LONGEST = 100_000
 _SAMPLES = 4
+_RATIOS = ("brightness", "opacity")
 
 
 def length(value: Any) -> Any:
@@ -178,10 +179,10 @@ def _white(cover: Any) -> Pixels:
 
 
 class Theme:
-    """Theme files, of which a later one is merged over the earlier."""
+    """Theme files, of which a later one is merged over the earlier. `shrink` scales the first's lengths."""
 
-    def __init__(self, *files: ThemeFile) -> None:
-        self.files = files
+    def __init__(self, *files: ThemeFile, shrink: float = 1) -> None:
+        self.files, self.shrink = files, shrink
         self.colors = {"none": Color(0, 0, 0, 0)} | {k: v for file in files for k, v in file.colors.items()}
         self.sounds = {key: value for file in files for key, value in file.sounds.items()}
         self.names = list(dict.fromkeys(name for file in files for name in file.styles))
@@ -195,7 +196,8 @@ class Theme:
         if names not in self._merged:
             merged: dict[str, Any] = {}
             for name in ("default", *names):
-                for style in (file.styles.get(name, {}) for file in self.files):
+                default, *own = (file.styles.get(name, {}) for file in self.files)
+                for style in ({key: self._shrunk(key, value) for key, value in default.items()}, *own):
                     states = {
                         key: merged.get(key, {}) | self._resolved(style[key])
                         for key in STATES
@@ -204,6 +206,11 @@ class Theme:
                     merged |= self._resolved(style) | states
             self._merged[names] = merged
         return self._merged[names]
+
+    def _shrunk(self, key: str, value: Any) -> Any:
+        if key in ("padding", "margin"):
+            return tuple(each * self.shrink for each in value)
+        return value * self.shrink if key not in _RATIOS and _is_pixels(value) else value
 
     def _resolved(self, style: Mapping[str, Any]) -> dict[str, Any]:
         return {key: self.color(value) if key in COLORS else value for key, value in style.items()}

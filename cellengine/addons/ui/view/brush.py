@@ -73,7 +73,7 @@ class Brush:
                 self.rounded(area, _lit(fill, brightness), radius)
             if border := pixels(look.get("border", 0)):
                 self.rounded(area, look.get("border_color"), radius, border)
-        self.rounded(area, look.get("outline"), radius, pixels(2))
+        self.rounded(area, look.get("outline"), radius, self._metrics.detail(2))
 
     def picture(self, area: Area, name: str, color: Rgba = WHITE) -> None:
         """As large as it fits, in its own proportions."""
@@ -90,7 +90,7 @@ class Brush:
 
     def text(self, x: int, y: int, text: LaidOut, color: Rgba | None) -> None:
         if (shadow := self.look.get("shadow")) and shadow[3]:
-            drop = self._metrics.pixels(1)
+            drop = self._metrics.detail(1)
             self._glyphs(x + drop, y + drop, text, shadow, keep_colors=False)
         self._glyphs(x, y, text, color or WHITE, keep_colors=True)
 

@@ -139,7 +139,7 @@ class WidgetKeys:
         elif not (
             focus.kind in LISTS
             and axis
-            and self._scroll(focus, sign * self._screens.metrics.pixels(_SCROLL_STEP))
+            and self._scroll(focus, sign * self._screens.metrics.detail(_SCROLL_STEP))
         ):
             self._attention.go(direction)
 

@@ -1,11 +1,14 @@
 """Gives each widget its place: flexbox first, then anchors and scrolling."""
 
 from cellengine.addons.ui.model.cells import ANCHORS
+from cellengine.addons.ui.model.theme import Theme
 from cellengine.addons.ui.view.tree import WHOLE_LIST, WidgetTree
 from cellengine.addons.ui.view.widget import LISTS, Widget
 
 _MOST_PASSES = 5
 """A list may need its scroll bar's room, and then other rows, each of which takes another pass."""
+_ROOM, _SHRINK_STEPS = 480, 16
+"""The default theme shrinks on a screen with a side below this, in steps that keep its text size whole."""
 
 
 class ScreenLayout:
@@ -22,6 +25,9 @@ class ScreenLayout:
             return
         self._flex.restyle(self._screen, {"width": size[0], "height": size[1]})
         rescaled, self.size, self._metrics.scale = scale != self._metrics.scale, size, scale
+        shrink = min(max(round(min(size) / scale / _ROOM * _SHRINK_STEPS), 1) / _SHRINK_STEPS, 1)
+        if shrink != (theme := self._metrics.theme).shrink:
+            rescaled, self._metrics.theme = True, Theme(*theme.files, shrink=shrink)
         self._tree.needs_layout = self._tree.needs_painting = True
         for root in (*self._tree.roots, *self.floating) if rescaled else ():
             self._tree.restyle(root, deep=True)

@@ -115,7 +115,7 @@ class WidgetPainter:
 
     def toggle(self) -> None:
         x, y, width, height = self._setting()
-        inset, knob = self._metrics.pixels(2), self._metrics.knob(self._widget)
+        inset, knob = self._metrics.detail(2), self._metrics.knob(self._widget)
         high = knob + 2 * inset
         track = x, y + (height - high) // 2, width, high
         if self._widget.value:
@@ -127,11 +127,11 @@ class WidgetPainter:
     def _track(self, area: tuple[int, int, int, int]) -> None:
         radius = self._rounding(area[3])
         self._brush.rounded(area, self._look.get("track"), radius)
-        self._brush.rounded(area, self._metrics.theme.color("line"), radius, self._metrics.pixels(1))
+        self._brush.rounded(area, self._metrics.theme.color("line"), radius, self._metrics.detail(1))
 
     def slider(self) -> None:
         x, y, width, height = self._setting()
-        knob, high = self._metrics.knob(self._widget), 2 * self._metrics.pixels(3)
+        knob, high = self._metrics.knob(self._widget), 2 * self._metrics.detail(3)
         at, top = round((width - knob) * fraction(self._widget)), y + (height - high) // 2
         self._track((x, top, width, high))
         self._fill((x, top, at + knob // 2, high), self._rounding(high))
@@ -160,7 +160,7 @@ class WidgetPainter:
         if not widget.value:
             self._write(widget.text, (x, y, width, height), "left", metrics.theme.color("muted"))
         if editor is not None:
-            thick, carets = metrics.pixels(1.4), editor.carets
+            thick, carets = metrics.detail(1.4), editor.carets
             editor.keep_in_view(width - thick)
             x -= editor.scroll
             for left, right in editor.selected_spans():

@@ -28,6 +28,10 @@ class WidgetMetrics:
         """What is not 0 stays at least a pixel."""
         return round(length * self.scale) or int(length > 0)
 
+    def detail(self, length: float) -> int:
+        """Like `pixels`, for a length that no theme gives. It shrinks with the default theme's."""
+        return self.pixels(length * self.theme.shrink)
+
     def style_of(self, widget: Widget) -> Mapping[str, Any]:
         """The theme's styles for a widget, with its own fields over them."""
         values = widget.spec.values
@@ -55,7 +59,7 @@ class WidgetMetrics:
             if (length := style.get(key)) is not None:
                 box[key] = length if isinstance(length, str) else self.pixels(length)
         top, right, bottom, left = map(self.pixels, style.get("padding", _NO_SIDES))
-        right += self.pixels(_SCROLLBAR) if widget.kind in LISTS and widget.scroll_range else 0
+        right += self.detail(_SCROLLBAR) if widget.kind in LISTS and widget.scroll_range else 0
         widget.padding = box["padding"] = top, right, bottom, left
         widget.margin = box["margin"] = tuple(map(self.pixels, style.get("margin", _NO_SIDES)))
         is_layer = parent is None or widget.kind == "dialog"
@@ -144,7 +148,7 @@ class WidgetMetrics:
         x, y, width, height = self.inner(widget)
         wanted = self.control_width(widget)
         if widget.text:
-            wanted = max(min(wanted, width - self.text(widget, widget.text).width - self.pixels(4)), 0)
+            wanted = max(min(wanted, width - self.text(widget, widget.text).width - self.detail(4)), 0)
             return x + width - wanted, y, wanted, height
         return x, y, wanted if widget.kind == "toggle" else width, height
 
@@ -155,6 +159,6 @@ class WidgetMetrics:
     def scrollbar(self, widget: Widget) -> tuple[int, int, int]:
         """The width of a list's scroll bar, and the top and the length of its handle."""
         length = round(widget.height**2 / max(widget.height + widget.scroll_range, 1))
-        length = min(max(length, self.pixels(20)), widget.height)
+        length = min(max(length, self.detail(20)), widget.height)
         top = round((widget.height - length) * widget.scroll / max(widget.scroll_range, 1))
-        return self.pixels(_SCROLLBAR), top, length
+        return self.detail(_SCROLLBAR), top, length

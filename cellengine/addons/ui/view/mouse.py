@@ -80,7 +80,7 @@ class WidgetMouse:
             self._keys.grab(widget)
 
     def _has_moved(self, x: float, y: float) -> bool:
-        return abs(x - self._down_at[0]) + abs(y - self._down_at[1]) > self._metrics.pixels(_DRAG_FROM)
+        return abs(x - self._down_at[0]) + abs(y - self._down_at[1]) > self._metrics.detail(_DRAG_FROM)
 
     def press(self, button: str) -> bool:
         """Returns whether the press is the interface's."""
@@ -88,7 +88,7 @@ class WidgetMouse:
         self.look()
         covered = self._covered() or self._attention.carried is not None
         if button in ("wheel_up", "wheel_down") and self.under is not None:
-            step = self._metrics.pixels(_WHEEL_STEP) * (1 if button == "wheel_down" else -1)
+            step = self._metrics.detail(_WHEEL_STEP) * (1 if button == "wheel_down" else -1)
             lists = (each for each in self.under.line() if each.scroll_range)
             any(self._screens.layout.scroll_to(each, each.scroll + step) for each in lists)
         elif button == "mouse_left" and self.at is not None:

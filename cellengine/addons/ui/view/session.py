@@ -154,7 +154,7 @@ class InterfaceSession:
         attention, (width, height), gap = (
             self.attention,
             self.screens.layout.size,
-            self._metrics.pixels(_TOOLTIP_GAP),
+            self._metrics.detail(_TOOLTIP_GAP),
         )
         if (tip := self._tip) and (owner := self._tip_owner) and owner.visible:
             left, top, right, bottom = owner.box
