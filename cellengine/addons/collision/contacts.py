@@ -21,7 +21,8 @@ from cellengine.core.store.wrapping import wrap_of
 from cellengine.draw.scratch import Scratch
 
 if TYPE_CHECKING:
-    from cellengine.addons.collision.solver.step import Outcome, Solver, Steering
+    from cellengine.addons.collision.character.steering import Characters
+    from cellengine.addons.collision.solver.step import Outcome, Solver
 
 Fields = dict[str, Array]
 _NO_PAIRS = np.zeros(0, np.int64), np.zeros(0)
@@ -47,7 +48,7 @@ class Contacts:
         return Solver(self._store, replica=self.replica)
 
     @cached_property
-    def _characters(self) -> "Steering":
+    def _characters(self) -> "Characters":
         from cellengine.addons.collision.character.steering import Characters
 
         return Characters(self._store)
@@ -57,16 +58,15 @@ class Contacts:
         store, scratch, before = self._store, self._scratch, self._pairs.read()
         scratch.reset()
         steering = self._characters if store.table("character_mover").holders().count else None
-        steered = steering.cell if steering else None
         few = None if steering else without_crowd(store, scratch, dt)
         colliders = Colliders(store, scratch, few)
-        solid = self._find_solids(colliders, steered)
+        solid = self._find_solids(colliders, steering)
         rows, outcome = solid.nonzero()[0], None
         if len(rows) or remembers_solids(store):
             outcome = self._solver.step(colliders, rows, self.tiles() if len(rows) else None, steering, dt)
         if outcome and outcome.fast and few is not None:
             colliders = Colliders(store, scratch)
-            solid = self._find_solids(colliders, steered)
+            solid = self._find_solids(colliders, steering)
             outcome.roster.row[:] = solid.nonzero()[0][rows.searchsorted(outcome.roster.row)]
         pairs, times = _NO_PAIRS
         if len(rows) < np.count_nonzero(colliders.stored.present):
@@ -76,12 +76,11 @@ class Contacts:
             pairs, times = trigger_contacts(colliders, solid if len(rows) else None)
         return self._report(colliders, pairs, times, outcome, before)
 
-    def _find_solids(self, colliders: Colliders, steered: str | None) -> Array:
+    def _find_solids(self, colliders: Colliders, steering: "Characters | None") -> Array:
         responses = colliders.column("collider", "response")
         solid: Array = responses != code_of(self._store, "response", "trigger")
-        if steered:
-            table = self._store.tables[steered]
-            solid |= table.word.data.take(colliders.ids & SLOT_MASK, mode="clip") & table.bit != 0
+        if steering:
+            steering.mark_solids(colliders, solid)
         solid &= colliders.stored.present
         return solid
 

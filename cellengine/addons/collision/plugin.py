@@ -131,6 +131,8 @@ def _check_character(check: Check, node: PrefabNode) -> None:
         # Its colliders may be on its children.
         if not any(needed in each for each in (node.prefab.nodes if needed == "collider" else [node.cells])):
             check.warn(f"it will not move without a {needed}", f'Add "{needed}: {{}}".', cell, node)
+    if node.cells.get("collider") and check.values(node, "collider")["response"] == "fixed":
+        check.warn("it will not move, since its collider is fixed", 'Remove "response: fixed".', cell, node)
     if "grid_mover" in node.cells:
         check.warn("it will move twice", "Remove grid_mover: a character meets tiles by itself.", cell, node)
 

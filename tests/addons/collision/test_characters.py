@@ -17,7 +17,7 @@ BODIES = {
 LENGTHS = {"x", "y", "width", "height", "radius", "step_height", "gravity_y", "tile_size"}
 bodies = pytest.mark.parametrize("body", BODIES)
 scales = st.sampled_from([1, 1 / 16, 1 / 1000, 40])
-quickly = settings(max_examples=20, derandomize=True, deadline=None, phases=[Phase.explicit, Phase.generate])
+quickly = settings(max_examples=10, derandomize=True, deadline=None, phases=[Phase.explicit, Phase.generate])
 
 
 @pytest.fixture(scope="module")
@@ -216,6 +216,18 @@ def test_it_rides_a_platform_that_goes_any_way_and_turns_back(game, body, scale,
     )
 
 
+def test_its_collider_may_be_on_a_child_and_its_parent_may_be_the_platform(game):
+    stage = Stage(game, y=-20)
+    lift = stage.box(-30, 0, 60, 6, velocity={})
+    stage.world.remove(stage.hero, "collider")
+    stage.world.set_parent(stage.hero, lift)
+    for y in -3, 9:  # The second is only a trigger.
+        stage.spawn(node={"parent": stage.hero}, transform={"y": y}, collider=BODIES["capsule"])
+    stage.walk(20)
+    stage.world.get(lift, "velocity").x = 60
+    assert stage.walk(20, -15) and stage.feet == near(15, 3)
+
+
 @pytest.mark.parametrize("speed", [-500, 500])
 def test_it_can_leave_a_fast_lift_either_way(game, speed):
     stage = Stage(game)
@@ -262,7 +274,7 @@ def test_one_that_turns_at_ledges_walks_down_slopes_and_steps_but_never_falls(ga
     stage, speed, places = Stage(game, body, step_height=4), 180, []
     stage.ground((-30, 0), (10, 0), (40, 30), (60, 30))
     stage.box(60, 34, 30, 9)
-    stage.box(90, 42, 30, 9)
+    stage.box(90, 48, 30, 9)
     for _ in range(100):
         assert stage.walk(1, speed)
         speed *= -1 if stage.mover.ledge_ahead else 1

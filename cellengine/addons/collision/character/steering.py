@@ -22,6 +22,7 @@ from cellengine.addons.collision.character.ground import (
 )
 from cellengine.addons.collision.character.records import STRIDE, MoverColumns, Strides
 from cellengine.addons.collision.character.walking import snap, walk
+from cellengine.addons.collision.shapes import Colliders
 from cellengine.addons.collision.solver.escape import escape
 from cellengine.addons.collision.solver.records import NONE, ContactRecords, outline
 from cellengine.addons.collision.solver.scene import Scene
@@ -29,10 +30,14 @@ from cellengine.addons.collision.solver.walls import SLIDING, slide
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import i64_1d
 from cellengine.compiler.native.function import kernel
+from cellengine.core.store.allocator import SLOT_MASK
+from cellengine.core.store.hierarchy_kernels import PARENT
+from cellengine.core.store.match import Filter, match_for
 from cellengine.core.store.store import Store
 from cellengine.core.store.wrapping import shortest
 
 _SETTINGS = "max_slope_degrees", "step_height", "coyote_time", "jump_buffer"
+_WITHOUT_COLLIDERS = Filter(frozenset({"character_mover"}), frozenset({"collider"}))
 _LIP = 1 / 32
 """Every character steps over this part of its size, since floors placed by eye seldom meet exactly."""
 
@@ -50,6 +55,17 @@ class Characters:
         return MoverColumns._make(
             [found[name].readable if name in _SETTINGS else found[name].data for name in MoverColumns._fields]
         )
+
+    def mark_solids(self, colliders: Colliders, solid: Array) -> None:
+        """Make each character's collider solid. With none, and no solid child, its first child's will do."""
+        table = self._store.tables[self.cell]
+        solid |= table.word.data.take(colliders.ids & SLOT_MASK, mode="clip") & table.bit != 0
+        bare = match_for(self._store, _WITHOUT_COLLIDERS).members()
+        if bare.count:
+            rows = colliders.children
+            parents = self._store.hierarchy.links[colliders.ids[rows] & SLOT_MASK, PARENT]
+            wanted = np.isin(parents, bare.slots) & ~np.isin(parents, parents[solid[rows]])
+            solid[rows[wanted][np.unique(parents[wanted], return_index=True)[1]]] = True
 
     def before(self, scene: Scene) -> None:
         self._strides = _set_out(scene, self._columns())
@@ -86,6 +102,11 @@ def _take_jump(movers: MoverColumns, slot: int, dt: float) -> float:
 def _plan(scene: Scene, movers: MoverColumns, k: int, stride: Any) -> None:
     walls, solids, dt, body = scene.walls, scene.solids, scene.dt, scene.solids[k]
     slot, gait, floor = body.slot, _gait(movers, body), NOTHING
+    # It starts short of where it was found if its parent is the platform.
+    body.carry_x, body.carry_y = (
+        body.carry_x + (body.found_x - body.x),
+        body.carry_y + (body.found_y - body.y),
+    )
     speed, stood = _take_jump(movers, slot, dt), movers.on_floor[slot]
     body.vy = -speed if speed else body.vy
     dx, dy = body.vx * dt, body.vy * dt
@@ -176,7 +197,12 @@ def _ledge_ahead(scene: Scene, stride: Any, contacts: ContactRecords, gait: Gait
             down = shortest(y - other.y - solids[other.body].dy, walls.period[1])
             if probe(outline(walls.corners, other), across, down, depth, slack, gait, here):
                 return False
-    return True
+    # Uneven ground can look like a drop. Walking on by its own width shows whether it is one.
+    move, floor = (
+        (math.copysign(slack, stride.own_x), 0.0),
+        Surface(stride.floor, stride.floor_x, stride.floor_y),
+    )
+    return walk(walls, solids, k, (body.dx, body.dy), move, floor, gait).floor.solid == NONE
 
 
 @kernel(inline=True)

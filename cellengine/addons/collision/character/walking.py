@@ -18,7 +18,9 @@ from cellengine.addons.collision.solver.walls import Walls
 from cellengine.compiler.native.function import kernel
 
 _TURNS = 12
-"""The most walls that one move can meet."""
+"""The most walls that one stride can meet."""
+_STRIDES = 64
+"""A move along the ground is cut into at most so many strides, so that it follows every bump."""
 
 
 class Walk(NamedTuple):
@@ -67,8 +69,7 @@ def snap(
 
 
 @kernel(inline=False)
-def walk(walls: Walls, solids: Solids, k: int, at: Pair, move: Pair, floor: Surface, gait: Gait) -> Walk:
-    """Make a move. With a `floor` the body keeps to the ground, at one speed across on any slope."""
+def _move(walls: Walls, solids: Solids, k: int, at: Pair, move: Pair, floor: Surface, gait: Gait) -> Walk:
     (x, y), (dx, dy), wall, ceiling = at, move, NOTHING, NOTHING
     falling, lowest, run, sliding = dy >= 0, y, 0.0, 0.0
     dy = dy if floor.solid == NONE else 0.0
@@ -116,3 +117,17 @@ def walk(walls: Walls, solids: Solids, k: int, at: Pair, move: Pair, floor: Surf
         return Walk((x, y), floor, wall, ceiling)
     (x, y), floor = snap(walls, solids, k, (x, y), max(lowest - y, 0.0) + gait.step, run, floor, gait)
     return Walk((x, y), floor, wall, ceiling)
+
+
+@kernel(inline=False)
+def walk(walls: Walls, solids: Solids, k: int, at: Pair, move: Pair, floor: Surface, gait: Gait) -> Walk:
+    """Make a move. With a `floor` the body keeps to the ground, at one speed across on any slope."""
+    (dx, dy), ceiling = move, NOTHING
+    left = int(min(2 * abs(dx) / solids[k].size, _STRIDES - 1)) + 1
+    while True:
+        stride = dx if floor.solid == NONE else dx / left
+        at, ground, wall, above = _move(walls, solids, k, at, (stride, dy), floor, gait)
+        ceiling = ceiling if above.solid == NONE else above
+        if stride == dx or wall.solid != NONE:
+            return Walk(at, ground, wall, ceiling)
+        dx, dy, floor, left = dx - stride, 0.0, ground, left - 1
