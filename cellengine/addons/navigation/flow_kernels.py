@@ -18,6 +18,7 @@ from cellengine.addons.navigation.lattice import (
     ends,
     exits,
     fits,
+    is_round,
     lattice_of,
     node_of,
     position_of,
@@ -111,8 +112,9 @@ def flow_key(terrain: Terrain, goals: f64_2d, diagonal: float, size: Size) -> in
     """Raises ValueError as `walker_of` does."""
     walker = walker_of(terrain, diagonal, size)
     key = mixed(mixed(walker.allowed, walker.across), walker.down)
+    by_tiles = terrain.square and not is_round(terrain, walker)
     for half in walker.half:
-        key = mixed(key, 0 if terrain.square else int(np.float64(half).view(np.int64)))
+        key = mixed(key, 0 if by_tiles else int(np.float64(half).view(np.int64)))
     for i in range(goals.shape[1]):
         key = mixed(key, tile_of(terrain, goals[0, i], goals[1, i]))
         if walker.large:

@@ -239,9 +239,47 @@ def _can_move(terrain: Terrain, walker: Walker, i: int, j: int, to_i: int, to_j:
     return True
 
 
+@kernel(inline=True)
+def is_round(terrain: Terrain, walker: Walker) -> bool:
+    """Whether it is a large circle among rectangles, which passes nearer to their corners than a box."""
+    return bool(terrain.square and walker.large and not walker.half[1] + walker.half[2])
+
+
+@subroutine
+def _round_exits(terrain: Terrain, walker: Walker, i: int, j: int, steps: int) -> int:
+    """Those of the steps on which a circle overlaps no barred tile, or -1 if it does at the node itself."""
+    (_, _, wide, high), (shift_x, shift_y), margin = terrain.place, _shift(terrain, walker), int(steps != 0)
+    least = walker.half[0] * walker.half[0] * (1 - 2 * _SNUG)
+    for v in range(-((walker.down - 1) // 2) - margin, walker.down // 2 + margin + 1):
+        for u in range(-((walker.across - 1) // 2) - margin, walker.across // 2 + margin + 1):
+            if not terrain.marks[tile_in(terrain, i + u, j + v)] & BARRED:
+                continue
+            x, y = u * wide - shift_x, v * high - shift_y
+            if _squared_gap(x, y, wide, high) < least:
+                return -1
+            for step in range(8):
+                dx, dy = ACROSS[step] * wide, DOWN[step] * high
+                gap = _squared_gap(x - dx, y - dy, wide, high)
+                for side in -0.5, 0.5:  # A diagonal step may come nearest to a corner on the way.
+                    p, q = x + side * dx, y - side * dy
+                    if step > 3 and 0 < p * dx + q * dy < dx * dx + dy * dy:
+                        gap = min(gap, (p * dy - q * dx) * (p * dy - q * dx) / (dx * dx + dy * dy))
+                steps &= ~((gap < least) << step)
+    return steps
+
+
+@kernel(inline=True)
+def _squared_gap(x: float, y: float, width: float, height: float) -> float:
+    """From the origin to a rectangle whose centre is (x, y)."""
+    x, y = max(abs(x) - width / 2, 0.0), max(abs(y) - height / 2, 0.0)
+    return x * x + y * y
+
+
 @subroutine
 def _large_exits(terrain: Terrain, walker: Walker, i: int, j: int) -> int:
     """The steps from a node where the body fits to others."""
+    if is_round(terrain, walker):
+        return max(_round_exits(terrain, walker, i, j, walker.allowed), 0)
     left, top = i - (walker.across - 1) // 2, j - (walker.down - 1) // 2
     right, bottom, free = left + walker.across - 1, top + walker.down - 1, 0
     for step in range(8):
@@ -261,6 +299,8 @@ def _large_exits(terrain: Terrain, walker: Walker, i: int, j: int) -> int:
 def fits(terrain: Terrain, walker: Walker, i: int, j: int) -> bool:
     if not terrain.square:
         return _can_move(terrain, walker, i, j, i, j)
+    if is_round(terrain, walker):
+        return _round_exits(terrain, walker, i, j, 0) == 0
     left, top = i - (walker.across - 1) // 2, j - (walker.down - 1) // 2
     return _is_open(terrain, left, top, left + walker.across - 1, top + walker.down - 1)
 

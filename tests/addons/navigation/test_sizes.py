@@ -34,6 +34,40 @@ def test_a_body_goes_as_a_point_does_among_the_places_where_it_fits(world_of, se
     )
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_circle_takes_just_the_steps_on_which_it_touches_no_wall(world_of, seed):
+    rng, tile = np.random.default_rng(seed), np.array([(8, 8), (8, 5)][seed % 2])
+    solid, radius = rng.random((16, 16)) < 0.03, 4.3 + 1.4 * seed
+    grid = world_of(solid, tile.tolist()).grid
+    walls = (np.argwhere(np.pad(solid, 1, constant_values=True))[:, ::-1] - 0.5) * tile
+    nodes = np.stack(grid.positions(), -1).reshape(-1, 2) + tile / 2 * (np.ceil(2 * radius / tile) % 2 == 0)
+
+    def is_clear(points):
+        return np.hypot(*np.maximum(abs(points[:, None] - walls) - tile / 2, 0).T).min(0) >= radius
+
+    nodes = nodes[is_clear(nodes)]
+    for step in itertools.product((-tile[0], 0, tile[0]), (-tile[1], 0, tile[1])):
+        expected = np.all([is_clear(nodes + part * np.array(step)) for part in np.linspace(0, 1, 41)], 0)
+        near = grid.reachable(*nodes.T, math.hypot(*np.sign(step)), radius=radius)
+        found = [
+            tuple(end) in zip(x, y, strict=True) for end, (x, y, _) in zip(nodes + step, near, strict=True)
+        ]
+        assert len(nodes) and found == expected.tolist()
+
+
+def test_a_circle_follows_a_flow_down_a_slanting_corridor_that_its_square_does_not_fit(world_of):
+    world = world_of(abs(np.subtract.outer(range(9), range(9))) > 1)
+    grid, cells = world.grid, {"velocity": {}, "grid_mover": {}, "collider": {"radius": 0.7}}
+    assert grid.path(1, 1, 8, 8, radius=0.72) is None is grid.path(1, 1, 8, 8, width=1.4, height=1.4)
+    assert grid.flow(8, 8, radius=0.72).distance(1, 1) == math.inf
+    body = world.spawn(transform={"x": 0.8, "y": 1.2}, **cells)
+    at, velocity = world.get(body, "transform"), world.get(body, "velocity")
+    for _ in range(70):
+        velocity.x, velocity.y = np.multiply(grid.flow(8, 8, radius=0.7).direction(at.x, at.y), 0.2)
+        world.step()
+    assert math.hypot(at.x - 8, at.y - 8) < 0.3
+
+
 def test_a_large_body_gets_as_near_as_it_fits(world_of):
     grid = world_of("....#....\n....#....\n.........\n....#....\n....#....", (0.1, 0.1)).grid
     assert len(grid.path(0.05, 0.05, 0.85, 0.45, radius=np.float32(0.05))) == 9
