@@ -91,6 +91,9 @@ class Hooks:
     def after_replace(self) -> None:
         """The state has been replaced, and `resume` has been called."""
 
+    def after_reset(self) -> None:
+        """`World.reset` has started the world over. It follows `after_replace`."""
+
     def check_state(self) -> None:
         """The world is about to be stepped, saved or copied. Raise CellEngineError to refuse."""
 
@@ -179,6 +182,7 @@ class WorldHooks:
     before_replace: Listeners
     resume: Listeners
     after_replace: Listeners
+    after_reset: Listeners
     check_state: Listeners
     check_loaded: Listeners
     end_preview: Listeners

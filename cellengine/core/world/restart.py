@@ -49,6 +49,7 @@ class Restarter:
         if self._new and wanted.same_as(store.parameters) and self._listeners == self._games_listeners():
             world.set_queued_input(None)
             world.restore(_with_seed(self._new, seed))
+            world.hooks.after_reset()
             return
         world.hooks.before_replace()
         world.set_queued_input(None)
@@ -59,6 +60,7 @@ class Restarter:
             with suppress(CellEngineError):  # A system keeps something that cannot be saved.
                 self._new = take_snapshot(store, world.game.save_schema)
         world.hooks.after_replace()
+        world.hooks.after_reset()
 
     def adopt(self, parameters: WorldParameters, seed: int, saved: Attributes | None) -> None:
         """Set the systems up with other parameters. The caller then replaces the state.
