@@ -162,3 +162,18 @@ def test_a_hud_can_name_the_key_that_is_bound(play):
     player.ui.key("left_shift")
     player.ui.open("hint")
     assert player.ui.text("hint") == "Left shift"
+
+
+def test_the_title_hides_the_hud_and_a_menu_hides_the_one_below(play):
+    def drawn(*screens):
+        for screen in screens:
+            player.ui.open(screen)
+        count = sum(len(overlay.run.sprites) for overlay in player.world.draw().overlays)
+        for screen in screens:
+            player.ui.close(screen)
+        return count
+
+    player = play({"prefabs/hud.yaml": "cells: {label: {text: Lives}}"})
+    player.ui.press("new_game")
+    assert drawn("hud", "menu_title") == drawn("menu_title")
+    assert drawn("hud", "menu_pause", "menu_leave") == drawn("hud", "menu_leave") > drawn("menu_leave")

@@ -1,5 +1,5 @@
 cells:
-  dialog: {pause: true}
+  dialog: {pause: true, hides: dialogs}
 children:
   - cells: {label: {text: {tr: menu.controls}, style: heading, align: center}}
   - name: bindings

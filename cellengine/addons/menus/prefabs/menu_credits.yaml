@@ -1,5 +1,5 @@
 cells:
-  dialog: {pause: true}
+  dialog: {pause: true, hides: dialogs}
 children:
   - cells: {label: {text: "{menu.title}", style: title}}
   - name: lines

@@ -1,5 +1,5 @@
 cells:
-  dialog: {pause: true}
+  dialog: {pause: true, hides: dialogs}
 children:
   - cells: {label: {text: "{menu.failed}", style: heading, align: center}}
   - {name: error, cells: {label: {text: "{menu.error}", style: muted, align: center}}}

@@ -1,5 +1,5 @@
 cells:
-  dialog: {pause: true}
+  dialog: {pause: true, hides: dialogs}
 children:
   - cells: {label: {text: {tr: menu.leave_question}, style: heading, align: center}}
   - cells: {label: {text: {tr: menu.unsaved}, style: muted, align: center, shown: menu.can_save}}

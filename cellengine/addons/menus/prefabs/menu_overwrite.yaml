@@ -1,5 +1,5 @@
 cells:
-  dialog: {pause: true}
+  dialog: {pause: true, hides: dialogs}
 children:
   - cells: {label: {text: {tr: menu.overwrite_question}, style: heading, align: center}}
   - cells: {label: {text: "{item.summary or item.text}", style: muted, align: center}}

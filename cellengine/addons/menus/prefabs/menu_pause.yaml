@@ -1,5 +1,5 @@
 cells:
-  dialog: {pause: true}
+  dialog: {pause: true, hides: dialogs}
 children:
   - cells: {label: {text: {tr: menu.paused}, style: title}}
   - {name: resume, cells: {button: {text: {tr: menu.resume}, do: close, focus: true}}}

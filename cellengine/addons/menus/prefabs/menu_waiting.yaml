@@ -1,5 +1,5 @@
 cells:
-  dialog: {pause: true}
+  dialog: {pause: true, hides: dialogs}
 children:
   - cells: {label: {text: "{menu.question}", style: heading, align: center}}
   - cells: {label: {text: {tr: menu.escape_cancels}, style: muted, align: center}}

@@ -92,6 +92,7 @@ _KINDS: Mapping[str, tuple[str, Fields]] = {
             **_BOX,
             "pause": _of("bool", "Whether the loop is paused while it is shown."),
             "closable": _of("bool", "Whether the back key closes it, if the player opened it.", default=True),
+            "hides": _of("enum", "What is not drawn below it.", values=("nothing", "dialogs", "screens")),
         },
     ),
     "label": (

@@ -61,12 +61,13 @@ class ScreenPicture:
         """Each of `floating` is drawn last, at a point, and is never under the pointer."""
         screen = (0, 0, *size)
         self._parts, self._hits, self._places, self._noting = [], [], {}, True
-        for layer in layers:
-            if layer.kind == "dialog":
+        for layer, has_backdrop, is_drawn in _uncovered(list(layers)):
+            if has_backdrop:
                 brush = Brush(self._metrics, {})
                 brush.sprite(screen, layer.style.get("backdrop"))
                 self._stamp(screen, brush.take(), 0, 0)
-            self._visit(layer, layer.x, layer.y, screen)
+            if is_drawn:
+                self._visit(layer, layer.x, layer.y, screen)
         self._noting = False
         for widget, x, y in floating:
             self._visit(widget, x, y, screen)
@@ -141,6 +142,20 @@ class ScreenPicture:
         given |= {"anchor_x": _CORNER, "anchor_y": _CORNER}
         sprites = Sprites(*self._metrics.lettering.table(), DEFAULTS | given, len(rows))
         return Overlay(Run(sprites, "", {}), (clip[0], clip[1], clip[2] - clip[0], clip[3] - clip[1]))
+
+
+def _uncovered(layers: list[Widget]) -> list[tuple[Widget, bool, bool]]:
+    """The layers, each with whether its backdrop is drawn and whether it is, after what dialogs hide."""
+    kept: list[tuple[Widget, bool, bool]] = []
+    for layer in layers:
+        hides, has_backdrop = layer.spec.values.get("hides"), layer.kind == "dialog"
+        if hides == "screens":
+            kept = [row for row in kept if row[0].screen is layer.screen is not None]
+        elif hides == "dialogs":
+            has_backdrop = not any(backdrop for _, backdrop, _ in kept)
+            kept = [(each, backdrop, drawn and each.kind != "dialog") for each, backdrop, drawn in kept]
+        kept.append((layer, has_backdrop, True))
+    return kept
 
 
 def _faded(sprites: bytes, opacity: float) -> bytes:
