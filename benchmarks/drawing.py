@@ -213,6 +213,39 @@ def tile_row() -> Row:
     return Row("a map of 10,000 tiles", stats.draw_calls, 1, "the least possible", "draw calls", target, met)
 
 
+def lights_row(count: int) -> Row:
+    """The lights move, so that every ray is cast again in each frame. A tenth of the tiles are walls."""
+    with ExitStack() as stack:
+        scene = Scene(Path(stack.enter_context(tempfile.TemporaryDirectory())), 1000, 32)
+        with (scene.folder / "game.yaml").open("a") as file:
+            file.write("plugins: [lights]\n")
+        game = cellengine.load(scene.folder)
+        renderer, worlds = stack.enter_context(game.open_renderer()), [game.new_world() for _ in range(2)]
+        walls = np.random.default_rng(1).choice([".", "#"], (23, 40), p=[0.9, 0.1])
+        x, y = scene.at.T
+        speed_x, speed_y = scene.speed.T
+        for world in worlds:
+            grid = {"rows": "\n".join(map("".join, walls)), "tile_size": 32}
+            world.spawn(transform={"x": -640, "y": -368}, tile_grid=grid)
+            moving = {"transform": {"x": x, "y": y}, "velocity": {"x": speed_x, "y": speed_y}}
+            balls = world.spawn_many(None, scene.count, sprite={"texture": "ball0"}, **moving)
+        world.add(balls[:count], "light", radius=100, intensity=0.3)
+        world.spawn(ambient_light={"color": "#101010"})
+
+        def frame(world: cellengine.World) -> float:
+            started = time.perf_counter()
+            world.step()
+            draw_list = world.draw()
+            draw_list.add_hook(lambda gl, to_clip: gl.finish())
+            renderer.render(draw_list)
+            return (time.perf_counter() - started) * 1000
+
+        plain, lit = np.median([[frame(each) for each in worlds] for _ in range(ROUNDS + 2)][2:], axis=0)
+        require(renderer.stats.draw_calls == 3, "the lights are one draw call, and the background another")
+    name = f"{count:,} moving lights with shadows over 1,000 sprites, a whole frame"
+    return Row(name, float(lit), float(plain), "the same with no lights", "ms")
+
+
 def graphics_card() -> str:
     """The name of what OpenGL draws with."""
     names = list[str]()
@@ -232,3 +265,5 @@ def rows() -> Iterator[Row]:
             yield from sprite_rows(count, side)
             yield tinted_row(count, side)
     yield tile_row()
+    for count in 10, 500:
+        yield lights_row(count)

@@ -15,7 +15,7 @@ from ._gl_shader import DEPTHS_UNIT, LIGHT_MAP_UNIT, WALLS_UNIT
 
 _MOST_TEXELS = 400_000
 """Light changes slowly from pixel to pixel, so its map has half the viewport's resolution, or less."""
-_MOST_SOFTWARE_TEXELS = 1_000_000
+_MOST_SOFTWARE_TEXELS = 400_000
 """Without a GPU, the map is made coarser until all the lights together cover no more than this."""
 _LIGHTS_AT_ONCE = 1024
 """Each has a row in a texture, and every GPU allows this many."""
@@ -41,11 +41,12 @@ class LightMapper:
         self._gl, self._software = gl, "llvmpipe" in gl.info["GL_RENDERER"]
         self._rows = gl.buffer(reserve=_LIGHTS_AT_ONCE * 9 * 4, dynamic=True)
         self._octagons: dict[bool, moderngl.VertexArray] = {}
-        self._backdrop = gl.vertex_array(gl.program(_BACKDROP, _source("lit.frag") + _BACKDROP_MAIN), [])
+        self._backdrop = gl.vertex_array(
+            gl.program(_BACKDROP, _source("lit.frag", "LIT 1") + _BACKDROP_MAIN), []
+        )
         self._textures: dict[int, moderngl.Texture] = {}
         self._target: moderngl.Framebuffer | None = None
         self._uniforms: dict[str, Any] = {}
-        self._upright = False
 
     def paint(self, view: Pass, lighting: Lighting) -> int:
         """Make the light map of a pass. Returns the number of draw calls."""
@@ -60,7 +61,6 @@ class LightMapper:
         if walls := lighting.walls:
             from_tile[:2] = (walls.width, 0, walls.x), (0, walls.height, walls.y)
         self._write(WALLS_UNIT, walls.opaque.view(np.uint8) if walls else _NO_WALLS, "f1")
-        self._upright = lighting.upright
         self._uniforms = {
             "_light_map": LIGHT_MAP_UNIT,
             "_walls": WALLS_UNIT,
@@ -98,7 +98,7 @@ class LightMapper:
         shift = np.eye(3)
         shift[:2, 2] = run.offset
         moved = {name: _mat3(self._uniforms[name] @ shift) for name in ("_to_light", "_to_tile")}
-        return self._uniforms | moved | {"_standing": self._upright * (2 if run.key is None else 1)}
+        return self._uniforms | moved | {"_only_walls_stand": run.key is not None}
 
     def wash(self, view: Pass, color: tuple[float, float, float, float]) -> None:
         """Cover the viewport with a lit colour."""
@@ -128,7 +128,8 @@ class LightMapper:
             texture.repeat_x = texture.repeat_y = False
             self._target = self._gl.framebuffer(texture)
         self._target.use()
-        self._target.clear(*(min(each, 1e4) for each in ambient))
+        red, green, blue = (min(each, 1e4) for each in ambient)
+        self._target.clear(red, green, blue)
 
     def _write(self, unit: int, values: NDArray[Any], dtype: str) -> None:
         texture, size = self._textures.get(unit), (values.shape[1], values.shape[0])

@@ -18,7 +18,7 @@ from cellengine.draw import Affine, Frame, FrameStats, Hook, Material, Pass, Run
 from ._gl_atlas import TextureAtlas
 from ._gl_blend import WHOLE_VIEWPORT, Peeler, area_of, blend_function
 from ._gl_calls import color_texture
-from ._gl_programs import ShaderVariant, choose, compile_material, compile_variant, distinct
+from ._gl_programs import ShaderVariant, choose, compile_material, compile_variant, distinct, lit_level
 from ._gl_shader import (
     NUMBERS_UNIT,
     PAGE_UNIT,
@@ -69,7 +69,7 @@ class GLPainter:
         self._make_target(size)
         self.atlas = TextureAtlas(gl, assets)
         self.stream: Ring | Orphans = open_stream(gl)
-        self._shaders: dict[tuple[ShaderVariant | Material, bool], GLShader] = {}
+        self._shaders: dict[tuple[ShaderVariant | Material, int], GLShader] = {}
         self._lights: LightMapper | None = None
         self._effects: EffectPainter | None = None
         self._residents: dict[int, _Resident] = {}
@@ -123,7 +123,7 @@ class GLPainter:
         if self._effects is not None:
             self._effects.forget_materials()
         for material in materials:
-            self._shader(material, False)
+            self._shader(material, 0)
 
     def _make_target(self, size: tuple[int, int]) -> None:
         largest = self._gl.info["GL_MAX_TEXTURE_SIZE"]
@@ -261,7 +261,7 @@ class GLPainter:
             variant = ShaderVariant.SEAMLESS_PEELS if "SEAMLESS" in variant.value else ShaderVariant.PEELS
             self._prepare_peeler()
         material = self._assets.material(run.material) if run.material else None
-        lit = view.lighting is not None and run.lit and run.blend == "normal"
+        lit = 0 if view.lighting is None else lit_level(run, view.lighting)
         shader = self._shader(material or variant, lit)
         if lit and self._lights:
             shader.set(**self._lights.uniforms(run))
@@ -314,7 +314,7 @@ class GLPainter:
             self._peeler = Peeler(self._gl, self.picture.size, self._query)
             self._take_over()
 
-    def _shader(self, kind: ShaderVariant | Material, lit: bool) -> GLShader:
+    def _shader(self, kind: ShaderVariant | Material, lit: int) -> GLShader:
         if (shader := self._shaders.get((kind, lit))) is None:
             gl = self._gl
             if isinstance(kind, ShaderVariant):

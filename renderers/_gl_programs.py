@@ -15,7 +15,7 @@ from cellengine.draw import Affine, Material, Run, Sprites
 
 from ._gl_atlas import LEVELS, WHITE
 
-_SWITCHES = ("TEXTURED", "TINTED", "SHARP", "SHAPES", "SEAMLESS", "MATERIAL", "PEELS", "LIT")
+_SWITCHES = ("TEXTURED", "TINTED", "SHARP", "SHAPES", "SEAMLESS", "MATERIAL", "PEELS")
 GLSL_TYPES = {1: "float", 2: "vec2", 3: "vec3", 4: "vec4"}
 # Mesa writes `0:7(3): error: `, NVIDIA `0(7) : error C1008: `, and Apple, AMD and Intel `ERROR: 0:7: `.
 _COMPLAINT = re.compile(
@@ -69,6 +69,14 @@ def choose(run: Run, affine: Affine) -> ShaderVariant:
     return ShaderVariant.PLAIN if white and not _any(given.get("additive")) else ShaderVariant.TINTED
 
 
+def lit_level(run: Run, lighting: Any) -> int:
+    """The value of the switch LIT: 0 for no lighting, 1 if all of the run lies flat, and otherwise 2."""
+    if not run.lit or run.blend != "normal":
+        return 0
+    anchors = run.sprites.given.get("anchor_y")
+    return 2 if lighting.upright and anchors is not None and anchors.max() > 0.5 else 1
+
+
 def _between_pixels(run: Run, affine: Affine) -> bool:
     """Whether the edges of the run's tiles may fall between pixels."""
     sprites, ((a, b, across), (_, _, down)) = run.sprites, affine
@@ -105,11 +113,11 @@ def _may_magnify(sprites: Sprites, zoom: float) -> bool:
     return False
 
 
-def compile_variant(gl: moderngl.Context, variant: ShaderVariant, lit: bool) -> moderngl.Program:
+def compile_variant(gl: moderngl.Context, variant: ShaderVariant, lit: int) -> moderngl.Program:
     return gl.program(_source("vert", variant, lit), _source("frag", variant, lit))
 
 
-def compile_material(gl: moderngl.Context, material: Material, lit: bool) -> moderngl.Program:
+def compile_material(gl: moderngl.Context, material: Material, lit: int) -> moderngl.Program:
     """Compile a material, with field n as the attribute `_value<n>`. Raises CellEngineError with the lines at
     fault.
     """
@@ -142,10 +150,12 @@ def explain(log: str, material: Material, lines_before: int) -> list[Problem]:
     return [Problem(cause, fix, material.file, line) for line, cause in found.items()] or whole
 
 
-def _source(stage: str, variant: ShaderVariant, lit: bool) -> str:
-    on = variant.value.split() + ["LIT"] * lit
-    parts = [files(__package__).joinpath(f"{name}.{stage}") for name in ["lit"] * lit + ["sprite"]]
-    defines = {name: int(name in on) for name in _SWITCHES} | {"LEVELS": LEVELS, "WHITE": WHITE}
+def _source(stage: str, variant: ShaderVariant, lit: int) -> str:
+    on = variant.value.split()
+    parts = [
+        files(__package__).joinpath(f"{name}.{stage}") for name in (["lit", "sprite"] if lit else ["sprite"])
+    ]
+    defines = {name: int(name in on) for name in _SWITCHES} | {"LEVELS": LEVELS, "WHITE": WHITE, "LIT": lit}
     lines = ["#version 330 core", *(f"#define {name} {value}" for name, value in defines.items())]
     # A material may use these words for names of its own. Other shaders must not end in a directive:
     # moderngl strips the last line break, without which NVIDIA refuses one.

@@ -27,23 +27,13 @@ float seen(vec2 point) {
     return sum / 9.0;
 }
 
-// A wall is as bright as the floor before its sides that face the light.
+// A wall is as bright as the floor before its side that faces the light, or before its nearest corner.
 float unshadowed() {
     vec2 light = (light_place.xy - tiles.xy) / tiles.zw, point = light + offset / tiles.zw;
-    ivec2 tile = ivec2(floor(point));
-    if (!is_wall(tile)) {
-        return seen(offset);
-    }
-    ivec2 towards = sign(ivec2(floor(light)) - tile);
-    vec2 before = vec2(tile) + 0.5 + 0.75 * vec2(towards);
+    ivec2 tile = ivec2(floor(point)), towards = sign(ivec2(floor(light)) - tile);
     bool across = !is_wall(tile + ivec2(towards.x, 0)), down = !is_wall(tile + ivec2(0, towards.y));
-    if (!across && !down) {
-        return is_wall(tile + towards) ? 0.0 : seen((before - light) * tiles.zw);
-    }
-    return max(
-        across ? seen((vec2(before.x, point.y) - light) * tiles.zw) : 0.0,
-        down ? seen((vec2(point.x, before.y) - light) * tiles.zw) : 0.0
-    );
+    vec2 before = mix(point, vec2(tile) + 0.5 + 0.75 * vec2(towards), bvec2(across || !down, down || !across));
+    return seen(is_wall(tile) ? (before - light) * tiles.zw : offset);
 }
 #endif
 

@@ -3,8 +3,8 @@
 uniform sampler2D _page, _walls;
 // From projected pixels to the tiles of `_walls`.
 uniform mat3 _to_tile;
-// 0 if everything lies flat, 1 if only walls stand, and 2 if other sprites do too.
-uniform int _standing;
+// In a static batch, other sprites lie flat.
+uniform bool _only_walls_stand;
 // Pixels above the ground. It is infinite for a sprite that is not lit.
 in float _lift;
 
@@ -35,15 +35,15 @@ void _take_stance(vec2 at, mat2 sides, vec2 corner, vec2 anchor, vec4 region, bo
     vec2 foot = at + vec2(0.0, unlit ? 0.0 : _lift);
     _ground = foot + sides * (corner - anchor);
     _stance = vec4(unlit ? 0.0 : 1.0, 0.0, foot);
-    if (unlit || _standing == 0 || anchor.y <= 0.5 || sides[1].y <= 0.0) {
+    if (unlit || LIT < 2 || anchor.y <= 0.5 || sides[1].y <= 0.0) {
         return;
     }
     vec2 tile = (_to_tile * vec3(foot - vec2(0.0, 0.02), 1.0)).xy;
     if (_is_wall(tile)) {
         mat2 back = inverse(mat2(_to_tile));
         float tile_top = foot.y - (back * fract(tile)).y + min(back[0].y, 0.0) + min(back[1].y, 0.0);
-        _stance.xy = vec2(3.0, 0.5 + tile_top - foot.y + sides[1].y * (anchor.y - _top_of(region, anchor)));
-    } else if (_standing == 2) {
+        _stance.xy = vec2(3.0, 0.25 + tile_top - foot.y + sides[1].y * (anchor.y - _top_of(region, anchor)));
+    } else if (!_only_walls_stand) {
         _stance.x = 2.0;
     }
 }

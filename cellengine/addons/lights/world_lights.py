@@ -103,5 +103,6 @@ class WorldLights:
 
 def _strengths(cell: Any) -> NDArray[np.float64]:
     """The red, green and blue of each light, where 1 is full."""
-    color = np.asarray(cell.color) / 255
-    return np.nan_to_num(color[:, :3] * (color[:, 3] * np.asarray(cell.intensity))[:, None], posinf=1e6)
+    color: NDArray[np.float64] = np.asarray(cell.color) / 255
+    color[:, :3] *= (color[:, 3] * np.clip(np.nan_to_num(cell.intensity), 0, 1e3))[:, None]
+    return color[:, :3]
