@@ -30,7 +30,7 @@ class Devices(Frontend):
         self._sent: dict[tuple[int, str], tuple[float, ...]] = {}
         self._cursor: tuple[float, float] | None = None
         self._clicked = 0
-        self._clicked_at: int | None = None
+        self._clicked_at: tuple[int, int] | None = None
         self._declared = self._read_declared()
         self.rebind(self._declared)
 
@@ -75,7 +75,7 @@ class Devices(Frontend):
 
     def frame(self, seconds: float) -> None:
         loop = self._side.loop
-        ticks = self._world.tick if loop is None else loop.ticks_run
+        ticks = self._world.tick, 0 if loop is None else loop.ticks_run
         points = POINTER in self.map.controls
         # The pointer stays where it was clicked until a tick has seen the click.
         while self._events and not (self._events[0].kind == "pointer" and self._clicked_at == ticks):

@@ -156,7 +156,7 @@ class Interface:
     def key(self, *keys: str) -> bool:
         """Press and release keys or buttons in turn, such as "down", "pad_a" or "left_shift+tab".
 
-        Returns whether the interface kept the last from the world.
+        Returns whether the interface kept the last from the world. The others reach the game's input.
         """
         taken = False
         for chord in (each.split("+") for each in keys):
@@ -167,9 +167,21 @@ class Interface:
             )
             events = [PlayerEvent("press", each, pad=0 if each.startswith("pad_") else -1) for each in chord]
             self._side.send(*events[:-1], events[-1]._replace(text=letter))
-            taken = self._frontend.took_last
+            if not (taken := self._frontend.took_last):
+                self._pass_frame([each for each in chord if each.startswith("pad_")])
             self._side.send(*(event._replace(kind="release") for event in reversed(events)))
+            if not taken:
+                self._side.frame(0)
         return taken
+
+    def _pass_frame(self, pad_buttons: list[str]) -> None:
+        """The game's input reads the devices once a frame."""
+        side, before = self._side, self._side.gamepads
+        side.gamepads = {0: dict.fromkeys(pad_buttons, 1.0)} if pad_buttons else before
+        try:
+            side.frame(0)
+        finally:
+            side.gamepads = before
 
     def _plain(self, markup: str) -> str:
         return self._frontend.session.screens.metrics.lettering.plain(markup)

@@ -47,6 +47,33 @@ def test_a_button_taps_an_action_of_the_input(play):
     assert [fires(world), fires(world)] == [True, False]
 
 
+def test_keys_clicks_and_buttons_that_it_leaves_reach_the_input_with_no_frame(play):
+    world, ui, _ = play(CONTROLS.replace("w]", "pad_x]"), hero=HERO)
+    loop, seen = cellengine.Loop(world), []
+    for key, x in ("space", 0), ("pad_x", 0), (None, 410), (None, 420):
+        ui.key(key) if key else ui.click(x, 300)
+        world.step()
+        seen.append((world.resource("input").fire_pressed, world.resource("input").pointer_x))
+    assert seen == [(True, 0), (True, 0), (True, 10), (True, 20)] and not loop.ticks_run
+
+
+def test_a_translated_tooltip_is_drawn_with_its_arguments_as_they_are(play):
+    hud = 'name: hud\ncells: {panel: {padding: 20, tooltip: {tr: hello, who: "{purse.name}"}}}'
+    more = {"tables/translations.csv": "key,en\nhello,Hi {who}"}
+    world, ui, _ = play(plugins="ui, tables", more=more, hud=hud)
+    world.resource("purse").name = "{purse.gold}"
+
+    def sprites():
+        return sum(len(each.run.sprites.x) for each in world.draw().overlays)
+
+    assert ui.tooltip("hud") == "Hi {purse.gold}"
+    whole, world.resource("purse").name = sprites(), "x"
+    assert ui.tooltip("hud") == "Hi x" and (whole - sprites()) / len("purse.gold}") in (
+        1,
+        2,
+    )  # With a shadow.
+
+
 def test_what_the_interface_uses_does_not_reach_the_world(game):
     world, ui, acts = game
     assert ui.click(3, 3) and not fires(world)

@@ -5,6 +5,7 @@ from typing import Any
 
 from cellengine.addons.ui.model.reading import plain_text
 from cellengine.addons.ui.model.registry import InterfaceRegistry
+from cellengine.addons.ui.model.templates import TextTemplate
 from cellengine.addons.ui.model.theme import STATES
 from cellengine.addons.ui.view.acting import WidgetUse, accepts
 from cellengine.addons.ui.view.focus import Attention
@@ -143,8 +144,8 @@ class InterfaceSession:
             self._tree.discard(self._tip)
         self._tip = None
         if text:
-            markup = text.replace("{", "{{").replace("}", "}}")
-            spec = self.screens.plain_spec("label", text=markup, template=markup, style="tooltip")
+            spec = self.screens.plain_spec("label", style="tooltip")
+            spec.templates["text"] = TextTemplate(text)  # Its bindings have been filled in already.
             self._tip = self._tree.make(spec, None, self.screens.scope)
             self._tree.refresh(self._tip)
         layout.floating = [self._tip] if self._tip else []
