@@ -10,30 +10,13 @@ from numpy.typing import NDArray
 from cellengine.addons.audio.clock import HIGHEST_PITCH
 from cellengine.addons.audio.config import MUSIC, AudioConfig
 from cellengine.addons.audio.library import SoundLibrary
-from cellengine.addons.audio.listener import ear_gains
+from cellengine.addons.audio.listener import INAUDIBLE, NO_LISTENERS, ear_gains, listeners_of
 from cellengine.addons.audio.mixer import Mixer, Voice
 
-LOUDEST, INAUDIBLE = 100.0, 1e-4
 _MOST_OF_A_CLIP = 8
 """How many pitches of one clip may start together."""
 _CROWD_GAIN = 2.0
 """How many times louder than its loudest member a crowd of one clip may be."""
-
-
-def gains_of(
-    world: Any, config: AudioConfig, fields: Mapping[str, NDArray[Any]], buses: list[str], at: Any
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Left and right gains for rows of sounds, and which of them have a place. `at` is their x, y and z."""
-    placed = ~(np.isnan(at[0]) & np.isnan(at[1])) & (fields["range"] > 0)
-    gains = np.ones((len(placed), 2))
-    if placed.any():
-        unplaced = {bus for bus in set(buses) if not config.bus(bus).placed}
-        if unplaced:
-            placed &= [bus not in unplaced for bus in buses]
-        if placed.any():
-            x, y, z, reach = (np.asarray(each[placed], np.float64) for each in (*at, fields["range"]))
-            gains[placed] = ear_gains(world, x, y, z, reach)
-    return gains * np.minimum(np.fmax(fields["volume"], 0), LOUDEST)[:, None], placed
 
 
 class Effects:
@@ -50,7 +33,7 @@ class Effects:
         Rows that differ only in volume and place are one voice, with the sum of their power.
         """
         clips, buses = fields["clip"].tolist(), fields["bus"].tolist()
-        gains, _ = gains_of(self._world, config, fields, buses, (fields["x"], fields["y"], fields["z"]))
+        gains = self._gains(fields, buses, config)
         loudness, priorities, pitches = np.maximum(*gains.T), fields["priority"], fields["pitch"].tolist()
         order = np.lexsort((-loudness, -priorities.astype(np.int64)))
         crowds: dict[tuple[str, str], dict[float, list[int]]] = {}
@@ -71,3 +54,10 @@ class Effects:
                 if library.start(self._mixer, clip, voice):
                     started.append(voice)
         return started
+
+    def _gains(self, fields: Mapping[str, NDArray[Any]], buses: list[str], config: AudioConfig) -> Any:
+        sounds = np.array([fields[name] for name in ("x", "y", "z", "range", "volume")], np.float64)
+        placed = ~np.isnan(sounds[:2]).all(axis=0) & (sounds[3] > 0)
+        if unplaced := {bus for bus in set(buses) if not config.bus(bus).placed}:
+            placed &= [bus not in unplaced for bus in buses]
+        return ear_gains(listeners_of(self._world) if placed.any() else NO_LISTENERS, sounds, placed)

@@ -3,6 +3,7 @@
 import mmap
 import os
 import sys
+import threading
 import weakref
 from contextlib import suppress
 from pathlib import Path
@@ -13,13 +14,12 @@ import numpy as np
 from miniaudio import ffi, lib
 from numpy.typing import NDArray
 
+from cellengine.addons.audio.truncation import is_cut_short
 from cellengine.core.errors import CellEngineError, error
 
 MOST_IN_MEMORY = 500_000
 """A file with more frames than this, about ten seconds, is streamed."""
-_PIECE, _LONGEST_OGG_PAGE = 16_384, 65_307
-_SIZE_UNKNOWN = 0x7FFF0000
-"""A program that writes a WAV to a pipe gives it at least this size."""
+_PIECE, _MOST_CACHED = 16_384, 2**28
 _EXPORT = "Export it again, as WAV, Ogg Vorbis, MP3 or FLAC."
 
 
@@ -30,9 +30,11 @@ def c_address(pointer: Any) -> int:
 class SoundDecoder:
     """An open file, which gives stereo frames at the file's own rate. Raises CellEngineError."""
 
-    def __init__(self, path: Path, channels: int = 2) -> None:
+    def __init__(self, path: Path, seek_points: int = 0) -> None:
         self._decoder = ffi.new("ma_decoder *")
-        config = lib.ma_decoder_config_init(lib.ma_format_f32, channels, 0)
+        config = lib.ma_decoder_config_init(lib.ma_format_f32, 2, 0)
+        # The binding leaves out `seekPointCount`, which is the next field.
+        ffi.cast("uint32_t *", ffi.addressof(config, "encodingFormat"))[1] = seek_points
         if sys.platform == "win32":
             failed = lib.ma_decoder_init_file_w(str(path), ffi.addressof(config), self._decoder)
         else:
@@ -86,9 +88,19 @@ class SoundFile:
     def seconds(self) -> float:
         return self.frames / self.rate
 
+    def stream(self) -> SoundDecoder:
+        """A decoder for the device's thread, which must wait neither for the disk nor for a seek.
+
+        Raises CellEngineError.
+        """
+        # Without seek points, a seek in an MP3 decodes all that comes before.
+        decoder = SoundDecoder(self.path, seek_points=int(self.seconds) + 1)
+        threading.Thread(target=_read_through, args=(self.path,), name="sound reader", daemon=True).start()
+        return decoder
+
     def verify(self) -> None:
         """Decode all of it. Raises CellEngineError if part is missing."""
-        if _is_cut_short(self.path):
+        if is_cut_short(self.path):
             raise error("the file is cut short", "Copy or export it again.")
         frames = self.frames if self.samples is not None else SoundDecoder(self.path).count_rest()
         if frames < self.stated_frames - self.rate // 20:
@@ -117,16 +129,12 @@ def _stated_frames(path: Path) -> int:
     return 0
 
 
-def _is_cut_short(path: Path) -> bool:
-    """Whether a WAV or an Ogg file stops in the middle, which their decoders pass over."""
-    with path.open("rb") as file:
-        head, size = file.read(8), file.seek(0, os.SEEK_END)
-        file.seek(max(size - _LONGEST_OGG_PAGE, 0))
-        page = file.read().rpartition(b"OggS")[2]
-    if head.startswith(b"OggS"):  # Byte 22 after the mark counts the sizes that follow it.
-        return len(page) < 23 or len(page) < 23 + page[22] + sum(page[23 : 23 + page[22]])
-    stated = int.from_bytes(head[4:], "little") if head.startswith(b"RIFF") else 0
-    return size + 1000 < stated < _SIZE_UNKNOWN  # Some programs count the header wrongly.
+def _read_through(path: Path) -> None:
+    """Have the system bring a file into its cache."""
+    piece = bytearray(2**18)
+    with suppress(OSError), path.open("rb", buffering=0) as file:
+        while file.readinto(piece) and file.tell() < _MOST_CACHED:
+            pass
 
 
 def _refusal(path: Path) -> CellEngineError:

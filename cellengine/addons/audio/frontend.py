@@ -31,8 +31,8 @@ class AudioFrontend(Frontend):
             self._live.play_music(self.music)
 
     def frame(self, seconds: float) -> None:
-        if self._live is not None:
-            self._live.frame()
+        for playback in self.playbacks:
+            playback.frame()
 
     def loaded(self) -> None:
         for playback in self.playbacks:

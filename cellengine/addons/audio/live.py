@@ -6,6 +6,7 @@ from typing import Any
 
 from cellengine.addons.audio.device import SoundDevice
 from cellengine.addons.audio.playback import Playback
+from cellengine.compiler.native.function import warm_up
 
 _DRAIN = 0.06
 """The seconds in which voices that were stopped fade, and pass through the device's buffer."""
@@ -15,6 +16,7 @@ class LivePlayback(Playback):
     def __init__(self, world: Any, volumes: Mapping[str, float]) -> None:
         super().__init__(world, volumes)
         self._library.read_ahead()
+        warm_up("cellengine.addons.audio")
         self._device = SoundDevice(self.mixer)
 
     @property

@@ -2,9 +2,10 @@
 
 import ctypes
 import math
+import struct
 import weakref
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ _free_lock = ctypes.PYFUNCTYPE(None, _WORD)(("PyThread_free_lock", ctypes.python
 _acquire = ctypes.PYFUNCTYPE(ctypes.c_int, _WORD, ctypes.c_int)(("PyThread_acquire_lock", ctypes.pythonapi))
 _release = ctypes.PYFUNCTYPE(None, _WORD)(("PyThread_release_lock", ctypes.pythonapi))
 _FILTERS_PER_OCTAVE = 4
+_ORDER = struct.Struct(f"{native.STEP}q{native.ORDER_WORDS - native.STEP}d")
 
 
 def native_code() -> dict[str, int]:
@@ -42,6 +44,13 @@ def _filter(band: int) -> tuple[NDArray[np.float32], int, int]:
     weights = np.sinc(distances * 0.9 / step) * np.i0(8 * np.sqrt(1 - (distances / half) ** 2))
     table = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
     return table, table.ctypes.data, groups
+
+
+@lru_cache(1024)
+def _resampling(step: float) -> tuple[float, int, int]:
+    """The step that the mixer can take, with its filter's address and number of groups."""
+    step = min(step, native.MOST_STEP)
+    return step, *_filter(math.ceil(math.log2(step) * _FILTERS_PER_OCTAVE) if step > 1 else 0)[1:]
 
 
 class Voice:
@@ -125,7 +134,7 @@ class Mixer:
         if not self._free or (weakest is not None and weakest.rank > voice.rank):
             return False
         if voice.file.samples is None:
-            voice.decoder = SoundDecoder(voice.file.path)
+            voice.decoder = voice.file.stream()
             if frame:
                 voice.decoder.seek(frame)
         if weakest is not None:
@@ -138,26 +147,27 @@ class Mixer:
         """Hand the voices to the native code, each times `gain_of(bus)`, and free those that are done."""
         if not self.voices:
             return
-        whole, real = [], []
-        for voice in self.voices.values():
-            file, gain = voice.file, gain_of(voice.bus)
-            step = min(voice.pitch * file.rate / RATE, native.MOST_STEP)
-            _, weights, groups = _filter(math.ceil(math.log2(step) * _FILTERS_PER_OCTAVE) if step > 1 else 0)
-            source = file.address, voice.decoder.address if voice.decoder else 0
-            span = file.frames, voice.first_frame, voice.loop_start
-            whole.append((voice.serial, *source, *span, weights, groups, voice.stopped, voice.held))
-            real.append((step, voice.left * gain, voice.right * gain, voice.fade / RATE, voice.level))
-        slots = list(self.voices)
-        self._orders[slots, : native.STEP] = whole
-        self._orders.view(np.float64)[slots, native.STEP :] = real
+        gains, orders = dict[str, float](), self._orders.data
+        for slot, voice in self.voices.items():
+            if (gain := gains.get(voice.bus)) is None:
+                gain = gains[voice.bus] = gain_of(voice.bus)
+            file, decoder = voice.file, voice.decoder.address if voice.decoder else 0
+            step, weights, groups = _resampling(voice.pitch * file.rate / RATE)
+            _ORDER.pack_into(
+                orders,
+                slot * _ORDER.size,
+                *(voice.serial, file.address, decoder, file.frames, voice.first_frame, voice.loop_start),
+                *(weights, groups, voice.stopped, voice.held),
+                *(step, voice.left * gain, voice.right * gain, voice.fade / RATE, voice.level),
+            )
         _acquire(self._lock, 1)
         try:
             self._arrays[native.SENT_ORDERS][:] = self._orders
             ended = self._arrays[native.SENT_ENDED].tolist()
         finally:
             _release(self._lock)
-        for slot in slots:
-            if (voice := self.voices[slot]).serial == ended[slot]:
+        for slot, voice in list(self.voices.items()):
+            if voice.serial == ended[slot]:
                 voice.ended, voice.decoder = True, None
                 del self.voices[slot]
                 self._free.append(slot)

@@ -84,14 +84,17 @@ class Playback(Observer):
             self._update()
 
     def send(self) -> None:
-        def volume(bus: str) -> float:
-            return self._config.bus(bus).volume * self._volumes.get(bus, 1.0)
+        self.mixer.send(self._gain)
 
-        master = volume(MASTER)
-        self.mixer.send(lambda bus: master if bus == MASTER else master * volume(bus))
+    def _gain(self, bus: str) -> float:
+        own = self._config.bus(bus).volume * self._volumes.get(bus, 1.0)
+        return own if bus == MASTER else own * self._gain(MASTER)
 
     def frame(self) -> None:
         """Catch up with whatever has happened outside a new tick."""
+        if self._world.tick < self._newest and not self._world.is_replica:
+            # A rollback is over by the next frame, so the player is to live through these ticks again.
+            self._newest, self._heard = self._world.tick, HeardTicks()
         stale = self._replaced or self._pending or self._world.tick != self._updated_at
         if stale or self._lacks_music or self.time_stands_still != self._pauses[0]:
             self._update()
@@ -141,6 +144,11 @@ class Playback(Observer):
             self._world.hooks.remove(self)
         elif self._world.tick < self._newest - REMEMBERED_TICKS:
             self.loaded()
+
+    def after_reset(self) -> None:
+        self.loaded()
+        self._inbox.replace(None)
+        self._pending = [self._heard.new_in(each.opening.peek()) for each in self._world.hooks.of(SoundClock)]
 
     def _open_inbox(self) -> Inbox:
         inbox = Inbox(self._world.store.cells[EVENT], "the audio plugin")

@@ -10,7 +10,9 @@ from cellengine.addons.audio.config import AudioConfig, AudioSettings
 from cellengine.addons.audio.frontend import AudioFrontend
 from cellengine.addons.audio.service import Audio
 from cellengine.addons.states.plugin import StatesPlugin
+from cellengine.compiler.native.function import warm_up
 from cellengine.core.errors import show
+from cellengine.core.game.data import GameData
 from cellengine.core.parsing.tree import MappingNode
 from cellengine.core.plugin.check import Check
 from cellengine.core.plugin.draft import GameDraft
@@ -43,6 +45,9 @@ class AudioPlugin(Plugin):
 
     def attach(self, world: BaseWorld) -> None:
         world.hooks.add(SoundClock(world, self.config))
+
+    def warm_up(self, game: GameData) -> None:
+        warm_up("cellengine.addons.audio.clock")
 
     def frontend(self, side: PlayerSide) -> AudioFrontend:
         return AudioFrontend(side)

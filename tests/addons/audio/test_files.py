@@ -124,6 +124,11 @@ def test_check_names_each_bad_file_and_each_name_that_leads_nowhere(write_game, 
         "assets/cut.wav": tone[:50_000],
         "assets/cut2.flac": encode("flac", hiss)[:40_000],
         "assets/cut3.ogg": encode("ogg", hiss)[:-3000],
+        "assets/cut4.ogg": encode("ogg", hiss).rpartition(b"OggS")[0],
+        "assets/cut5.mp3": (mp3 := encode("mp3", hiss))[:-50],
+        "assets/cut6.mp3": mp3[: mp3.index(mp3[:2], 9000)],
+        "assets/cut7.mp3": b"ID3\3\0\0\0\0\1\0" + bytes(128) + mp3[mp3.index(mp3[:2], 1) : 9001],
+        "assets/tagged.mp3": mp3 + b"TAG" + bytes(125),
         "assets/opus.ogg": b"OggS" + bytes(24) + b"OpusHead" + bytes(40),
         "assets/misnamed.wav": encode("ogg", tone),
         "prefabs/a.yaml": "cells:\n  sound:\n    clip: blib\n    bus: musik\n",
@@ -138,13 +143,13 @@ def test_check_names_each_bad_file_and_each_name_that_leads_nowhere(write_game, 
     }
     result = cli("check", write_game(clips | files))
     said = (result.out + result.err).replace("\\", "/")
-    assert result.status == 1 and "misnamed.wav:" not in said
+    assert result.status == 1 and "misnamed.wav:" not in said and "tagged.mp3:" not in said
     for expected in (
         "noise.mp3: the file is damaged, or is not a sound",
         "empty.wav: the file is empty",
         "header.wav: the file ",
         "cut.wav: the file is cut short",
-        "cut3.ogg: the file is cut short",
+        *(f"cut{name}: the file is cut short" for name in ("3.ogg", "4.ogg", "5.mp3", "6.mp3", "7.mp3")),
         "cut2.flac: the file is damaged or cut short",
         "opus.ogg: the file is Ogg Opus",
         'a.yaml:3: sound.clip: sound "blib" was not found',

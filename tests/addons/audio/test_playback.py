@@ -107,6 +107,16 @@ def test_pan_and_distance_follow_the_camera(world, listen):
     assert heard.level(500, 0.02, 0.2) < 1e-4 and heard.levels(700, 0.02, 0.2) == approx([0.1, 0.1], abs=1e-3)
 
 
+def test_of_thousands_of_sources_the_loudest_are_heard_whatever_becomes_of_the_texts(world, listen):
+    near = [5, 2000, 2999]
+    x, clips = np.linspace(1500, 1700, 3000), np.full(3000, "t1100")
+    x[near], clips[near] = 0, ["t300", "t500", "t700"]
+    world.spawn_many(None, 3000, transform={"x": x}, sound={"clip": clips, "loop": True})
+    node = world.get(world.spawn(node={}), "node")
+    heard = listen(world, 24, {12: lambda: [setattr(node, "name", f"{n}" * 99_999) for n in range(99)]})
+    assert [heard.level(hertz, 0.05, 0.4) for hertz in (300, 500, 700)] == approx([0.25] * 3, abs=1e-3)
+
+
 def test_a_source_that_comes_into_earshot_is_where_it_would_have_been(world, listen):
     at = world.get(world.spawn(transform={"x": 5000}, sound={"clip": "ramp"}), "transform")
     heard = listen(world, 70, {60: sets(at, x=0)})
@@ -242,6 +252,13 @@ def test_a_rollback_repeats_nothing_and_disturbs_nothing(game, listen):
     assert np.array_equal(run(True), run(False))
 
 
+def test_a_game_that_goes_back_and_stays_there_is_heard_again(world, listen):
+    world.spawn(bell={"at": 5})
+    loop, checkpoint = cellengine.Loop(world), world.snapshot()
+    script = {20: lambda: world.restore(checkpoint)}
+    assert blips(listen(world, 40, script, lambda: loop.advance(1.001 / 60))) == [5, 25]
+
+
 def test_the_inspectors_timeline_repeats_nothing(world, listen):
     world.spawn_many(None, 2, bell={"at": [8, 20]})
     timeline = Timeline(loop := cellengine.Loop(world))
@@ -262,20 +279,21 @@ def test_a_sound_that_only_the_corrected_past_has_is_played_late(world, listen):
     assert blips(listen(world, 20, {10: correct})) == [2, 10]
 
 
-def test_what_is_played_as_the_world_starts_is_heard_and_a_system_cannot_go_round_the_event(
-    make_game, clips, listen
-):
+def test_each_start_of_a_world_is_heard_and_a_system_cannot_go_round_the_event(make_game, clips, listen):
     source = """
         from cellengine import System
         class Ring(System):
             def start(self):
                 self.emit("play_sound", clip="blip")
             def update(self):
-                if self.tick == 9:
+                if self.tick == 6:
+                    self.emit("play_sound", clip="blip")
+                if self.tick == 12:
                     self.world.audio.play("blip")
         """
     world = make_game(FILES | clips | {"systems/ring.py": source}).new_world()
-    assert blips(listen(world, 9)) == [0]
+    heard = listen(world, 36, dict.fromkeys((12, 24), world.reset))
+    assert blips(heard) == [0, 6, 12, 18, 24, 30] and heard.peak(0, 0.6) < 0.26
     with pytest.raises(cellengine.CellEngineError, match="a tick system cannot play a sound directly"):
         world.step()
 
