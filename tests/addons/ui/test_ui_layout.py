@@ -34,6 +34,12 @@ def sprites(world):
     ]
 
 
+def test_a_negative_margin_overlaps(play):
+    card = "{name: %s, cells: {panel: {width: 40, height: 60, margin: [0, -15, 0, 0]}}}"
+    _, ui, _ = play(hud=f"cells: {{row: {{gap: 0}}}}\nchildren: [{card % 'ace'}, {card % 'king'}]")
+    assert ui.box("king")[0] - ui.box("ace")[0] == 25
+
+
 def test_flexbox_and_anchors(play):
     hud = """
         children:

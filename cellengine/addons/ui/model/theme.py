@@ -38,9 +38,16 @@ def length(value: Any) -> Any:
 
 
 def sides(value: Any) -> tuple[float, ...]:
-    """A padding or a margin as top, right, bottom and left. Raises ValueError."""
+    """A padding as top, right, bottom and left. Raises ValueError."""
+    if min(four := margins(value)) < 0:
+        raise ValueError("Write no number below 0. Only a margin may have one")
+    return four
+
+
+def margins(value: Any) -> tuple[float, ...]:
+    """A margin as top, right, bottom and left. Raises ValueError."""
     given = list(value) if isinstance(value, list | tuple) else [value]
-    if len(given) not in (1, 2, 4) or not all(map(_is_pixels, given)):
+    if len(given) not in (1, 2, 4) or not all(_is_pixels(each, -_LONGEST) for each in given):
         raise ValueError("Write one number of pixels, [vertical, horizontal], or [top, right, bottom, left]")
     return tuple(given * (4 // len(given)))
 
@@ -52,11 +59,11 @@ def pixels(value: Any) -> Any:
     return value
 
 
-def _is_pixels(value: Any) -> bool:
-    return isinstance(value, int | float) and 0 <= value <= _LONGEST
+def _is_pixels(value: Any, least: float = 0) -> bool:
+    return isinstance(value, int | float) and least <= value <= _LONGEST
 
 
-MEASURES = {"width": length, "height": length, "padding": sides, "margin": sides, "gap": pixels}
+MEASURES = {"width": length, "height": length, "padding": sides, "margin": margins, "gap": pixels}
 """The json fields of widgets that replace their style's keys, each with the function that checks it."""
 _Length, _Sides = (
     Annotated[Any, pydantic.AfterValidator(length)],
@@ -76,7 +83,8 @@ _STYLE_KEYS: Mapping[str, Any] = {
     **_PAINT_KEYS,
     **dict.fromkeys(STATES, Node),
     **dict.fromkeys(("width", "height", "min_width", "min_height", "max_width", "max_height"), _Length),
-    **dict.fromkeys(("padding", "margin"), _Sides),
+    "padding": _Sides,
+    "margin": Annotated[Any, pydantic.AfterValidator(margins)],
     **dict.fromkeys(("gap", "control_width"), _Pixels),
     "font": str,
     "size": Annotated[float, pydantic.Field(ge=1, le=limits.FONT_SIZE)],
