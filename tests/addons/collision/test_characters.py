@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 
 import pytest
-from hypothesis import Phase, example, given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import cellengine
@@ -17,7 +17,11 @@ BODIES = {
 LENGTHS = {"x", "y", "width", "height", "radius", "step_height", "gravity_y", "tile_size"}
 bodies = pytest.mark.parametrize("body", BODIES)
 scales = st.sampled_from([1, 1 / 16, 1 / 1000, 40])
-quickly = settings(max_examples=10, derandomize=True, deadline=None, phases=[Phase.explicit, Phase.generate])
+quickly = settings(
+    max_examples=10,
+    derandomize=True,
+    deadline=None,
+)
 
 
 @pytest.fixture(scope="module")
@@ -142,6 +146,16 @@ def test_it_keeps_to_any_hills_at_its_own_speed_and_stands_still_on_them(
     assert stage.walk(10) and stage.feet == pytest.approx(halfway, abs=1e-4)
     assert stage.walk(ticks, speed) and stage.feet[0] == near(-20 + ticks * speed / 30)
     assert stage.walk(2 * ticks, -speed) and stage.feet == near(-20, 0)
+
+
+@bodies
+def test_bumps_that_are_shorter_than_its_stride_are_no_ledges(game, body):
+    stage = Stage(game, body, x=-10)
+    stage.ground(
+        (-60, 0), (0, 0), (3, 3), (28, 3), (31, 0), (34, 3), (37, 0), (45, 8), (48, 8), (51, 11), (150, 11)
+    )
+    for speed in [150] * 28 + [-700] * 6:
+        assert stage.walk(1, speed) and not stage.mover.ledge_ahead
 
 
 @bodies

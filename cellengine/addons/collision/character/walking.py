@@ -58,12 +58,10 @@ def snap(
     """Set a body down on a floor that lies `depth` below, or as much further as a slope falls in `run`."""
     reach = depth + run * gait.rise
     part, floor = sweep(walls, solids, k, at, 0.0, reach)
-    end, slope = (at[0], at[1] + part * reach), max(gradient(floor), gradient(left))
-    if (
-        floor.solid != NONE
-        and part * reach <= depth + run * slope
-        and is_floor(walls, solids, k, end, floor, gait)
-    ):
+    # A round body that rolls off a corner falls more steeply on the way than at either end.
+    rolled = min(run * gait.rise, outline(walls.corners, solids[k]).radius)
+    end, fall = (at[0], at[1] + part * reach), max(run * gradient(floor), run * gradient(left), rolled)
+    if floor.solid != NONE and part * reach <= depth + fall and is_floor(walls, solids, k, end, floor, gait):
         return end, floor
     return at, NOTHING
 
