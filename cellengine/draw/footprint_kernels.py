@@ -133,6 +133,13 @@ def _binned(things: Array, spans: Array) -> tuple[Array, Array]:
     return starts, entries
 
 
+def _first_free(entries: Array, entry: int, end: int, states: Array, blocker: Array) -> int:
+    """The first of these entries whose thing could be opened now, or `end`."""
+    while entry < end and (states[entries[entry]] != WAITING or states[blocker[entries[entry]]] == OPEN):
+        entry += 1
+    return entry
+
+
 def _sort(things: Array, across: float, down: float, rows: Array, ordered: Array) -> None:
     """A depth-first search. Where it meets a cycle, it gives up the last tie on it that is not sure."""
     spans = _spans(things)
@@ -141,6 +148,10 @@ def _sort(things: Array, across: float, down: float, rows: Array, ordered: Array
     # For each thing, its frame while it is open, and an open thing that it has been found to depend on.
     frame_of, blocker = np.zeros(len(things), np.int64), np.zeros(len(things), np.int64)
     stack, count = np.empty((len(things), 4), np.int64), 0
+    # In a crowd, each would pass over the same blocked ones. So each list has a place before which none is
+    # free. That holds until something that blocks others is closed, which begins a new era.
+    free, free_in = starts.copy(), np.zeros(len(starts), np.int64)
+    blocks, era = np.zeros(len(things), np.uint8), 0
     for i in range(len(things)):
         blocker[i] = i
     for root in range(len(things)):
@@ -159,12 +170,16 @@ def _sort(things: Array, across: float, down: float, rows: Array, ordered: Array
             at = _bin(spans, thing, stack[top, BIN])
             if at < 0:
                 states[thing], ordered[count] = DRAWN, rows[thing]
-                count, top = count + 1, top - 1
+                count, top, era = count + 1, top - 1, era + blocks[thing]
                 continue
             end = starts[at + 1]
             while undrawn[at] < end and states[entries[undrawn[at]]] == DRAWN:
                 undrawn[at] += 1
             entry, tie, other = max(stack[top, ENTRY], undrawn[at]), 0, 0
+            if not (at & 1 or things[thing, WIDE]):
+                first = free[at] if free_in[at] == era else undrawn[at]
+                free[at], free_in[at] = _first_free(entries, first, end, states, blocker), era
+                entry = max(entry, free[at])
             while entry < end and tie <= 0:
                 other, entry = entries[entry] + 0, entry + 1
                 if other >= thing and not (at & 1 or things[thing, WIDE]):
@@ -178,10 +193,10 @@ def _sort(things: Array, across: float, down: float, rows: Array, ordered: Array
             if states[met] != OPEN:
                 opening, yielding = other, top + 1 if tie == RATHER else stack[top, YIELDING]
             elif tie == SURELY and stack[top, YIELDING] > frame_of[met]:
-                broken = stack[top, YIELDING]
+                broken, blocks[met] = stack[top, YIELDING], 1
                 while top >= broken:
                     states[stack[top, THING]], blocker[stack[top, THING]] = WAITING, met
-                    top -= 1
+                    top, era = top - 1, era + blocks[stack[top, THING]]
 
 
 @kernel

@@ -27,8 +27,10 @@ from cellengine.addons.collision.index.state import State, outline_of, part, res
 from cellengine.addons.collision.narrow import CIRCLE, NEAREST, Four
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.raw_memory import prefetch
 from cellengine.core.store.hierarchy_kernels import compose
 
+_WELL_INSIDE = 0.999
 _FAR = 1e100
 """From farther than this, a hull and its box are the same."""
 
@@ -103,6 +105,23 @@ def is_copied(state: State, slot: int) -> bool:
 @kernel(inline=True)
 def _hull_of(state: State, slot: int) -> Convex:
     return convex_at(part(state, "corners"), part(state, "hull_at")[slot])
+
+
+@kernel(inline=True)
+def expect_hull(state: State, slot: int) -> None:
+    """Start to bring a record into the cache, so that the waits for several overlap."""
+    at = part(state, "hull_at")[slot]
+    prefetch(part(state, "corners"), at)
+    prefetch(part(state, "corners"), at + 8)
+
+
+@kernel(inline=True)
+def holds_centre(state: State, kind: int, asked: Four, slot: int) -> bool:
+    """Whether the centre of a collider's box is well inside a query. A convex shape contains that point."""
+    (a, b, c, d), x, y = asked, part(state, "x")[slot], part(state, "y")[slot]
+    if kind == CIRCLE:
+        return bool((a - x) ** 2 + (b - y) ** 2 < c * c * _WELL_INSIDE)
+    return bool(a < x < c and b < y < d)
 
 
 @subroutine

@@ -7,7 +7,14 @@ import numpy as np
 from cellengine.addons.collision import narrow
 from cellengine.addons.collision.geometry import INF
 from cellengine.addons.collision.index import buckets, gathering, squares, tree
-from cellengine.addons.collision.index.hull_records import hull_touches, is_copied, normal_of, score_of
+from cellengine.addons.collision.index.hull_records import (
+    expect_hull,
+    holds_centre,
+    hull_touches,
+    is_copied,
+    normal_of,
+    score_of,
+)
 from cellengine.addons.collision.index.linking import subroutine
 from cellengine.addons.collision.index.shortcuts import is_current
 from cellengine.addons.collision.index.state import (
@@ -103,8 +110,11 @@ def _keep_touching(state: State, kind: int, asked: Four, mask: int, skipped: int
 def _keep_touching_hulls(state: State, kind: int, asked: Four, listed: int) -> int:
     found, count = part(state, "found"), 0
     for number in range(listed):
+        expect_hull(state, found[number])
+    for number in range(listed):
         slot = found[count] = found[number]
-        count += not is_copied(state, slot) or hull_touches(state, kind, asked, slot)
+        sure = holds_centre(state, kind, asked, slot) or not is_copied(state, slot)
+        count += sure or hull_touches(state, kind, asked, slot)
     return count
 
 
