@@ -1,12 +1,19 @@
 """`world.tables` and its tables in compiled code. Each method does what that of `DataTable` does."""
 
-import operator
 from functools import partial
 from typing import Any
 
 from cellengine.addons.tables import bindings
-from cellengine.addons.tables.compiled_rows import CompiledRow, TableTuple, find, row_or_none, word_at
-from cellengine.addons.tables.compiled_rows import key_to_write as key_to_write
+from cellengine.addons.tables.compiled_keys import key_to_write as key_to_write
+from cellengine.addons.tables.compiled_keys import read_row as read_row
+from cellengine.addons.tables.compiled_rows import (
+    CompiledRow,
+    TableTuple,
+    find,
+    guarded,
+    row_or_none,
+    word_at,
+)
 from cellengine.addons.tables.contents import TableContents, group_key
 from cellengine.addons.tables.row import TABLE
 from cellengine.addons.tables.table import DataTable
@@ -16,35 +23,23 @@ from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.kinds import Keyed, Maybe, Outside, Value, Walk
 from cellengine.compiler.systems.layout import Bound, PartOf
-from cellengine.compiler.systems.observations import VALUE
 from cellengine.core.schema.message import packed
 
 _STARTS, _ORDER, _SUMS = range(3)
 _NONE = Value(kinds.NONE)
 
 
-def _guarded(context: Context, value: Value) -> Any:
-    """The Python object. The code is used only while the tables' columns are as they are now."""
-    source = value.kind
-    assert isinstance(source, Outside)
-    outline = Outside((source.key, "outline"), source.label, partial(bindings.outline_of, source.read))
-    if not (now := context.inputs.peek(outline, VALUE)):
-        raise Unsupported(f"{source.label} is from the tables of another game")
-    context.inputs.expect(outline, partial(operator.eq, now))
-    return context.inputs.peek(source)
-
-
 def tables(context: Context, value: Value) -> Value:
-    return Value(CompiledTables(tuple(each.contents for each in vars(_guarded(context, value)).values())))
+    return Value(CompiledTables(tuple(each.contents for each in vars(guarded(context, value)).values())))
 
 
 def table(context: Context, value: Value) -> Value:
-    return Value(CompiledTable(_guarded(context, value).contents))
+    return Value(CompiledTable(guarded(context, value).contents))
 
 
 def row(context: Context, value: Value) -> Value:
     source: Any = value.kind
-    kind = CompiledRow(vars(_guarded(context, value))[TABLE])
+    kind = CompiledRow(vars(guarded(context, value))[TABLE])
     return Value(
         kind, context.inputs.lift(context.body, source.part("row", source.label, bindings.number_of)).parts
     )

@@ -1,6 +1,7 @@
 """A table's rows in compiled code. A row is its number, and reads its columns from arrays."""
 
 import ast
+import operator
 from functools import partial
 from typing import Any
 
@@ -13,15 +14,26 @@ from cellengine.compiler.systems import comparison, kinds, lists, subset_library
 from cellengine.compiler.systems.context import Context
 from cellengine.compiler.systems.errors import Unsupported
 from cellengine.compiler.systems.fields import position
-from cellengine.compiler.systems.kinds import Choice, Keyed, Maybe, Value, Walk
+from cellengine.compiler.systems.kinds import Choice, Keyed, Maybe, Outside, Value, Walk
 from cellengine.compiler.systems.layout import Bound, PartOf
+from cellengine.compiler.systems.observations import VALUE
 from cellengine.compiler.systems.python_objects import Objects
 from cellengine.compiler.systems.storage import in_subset
-from cellengine.core.schema.field import Field
 
 REGION = "tables"
 """The memory of columns and indexes, which nothing writes."""
 _FEW_KEYS = 16
+
+
+def guarded(context: Context, value: Value) -> Any:
+    """The Python object. The code is used only while the tables' columns are as they are now."""
+    source = value.kind
+    assert isinstance(source, Outside)
+    outline = Outside((source.key, "outline"), source.label, partial(bindings.outline_of, source.read))
+    if not (now := context.inputs.peek(outline, VALUE)):
+        raise Unsupported(f"{source.label} is from the tables of another game")
+    context.inputs.expect(outline, partial(operator.eq, now))
+    return context.inputs.peek(source)
 
 
 def word_at(context: Context, array: Operand, index: Operand, type: MachineType = I64) -> Operand:
@@ -94,10 +106,32 @@ def _part(context: Context, table: TableContents, name: str, shape: tuple[int, .
     return Value(kinds.TEXT, (looked_up(context, bindings.CodesOfTexts, (table.name, name), number),))
 
 
-class CompiledRow(Keyed):
-    """A `TableRow`."""
+class TextLike(Keyed):
+    """A kind that does all that its `text` does."""
 
     layout, has_identity, stands_for_text = (I64,), True, True
+
+    def text(self, context: Context, value: Value) -> Value:
+        raise NotImplementedError
+
+    def length(self, context: Context, value: Value) -> Operand:
+        return text.length(context, self.text(context, value))
+
+    def item(self, context: Context, value: Value, index: Value) -> Value:
+        return text.item(context, self.text(context, value), index)
+
+    def contains(self, context: Context, value: Value, item: Value) -> Operand:
+        return text.contains(context, self.text(context, value), item)
+
+    def binary(self, context: Context, op: type[ast.operator], left: Value, right: Value) -> Value:
+        return text.binary(context, op, left, right)
+
+    def formatted(self, context: Context, value: Value, conversion: str, spec: Value | None) -> Value:
+        return text.formatted(context, self.text(context, value), conversion, spec)
+
+
+class CompiledRow(TextLike):
+    """A `TableRow`."""
 
     def __init__(self, table: TableContents) -> None:
         self.table = table
@@ -123,12 +157,6 @@ class CompiledRow(Keyed):
         code = looked_up(context, bindings.CodesOfTexts, (self.table.name, KEY), value.operand)
         return Value(kinds.TEXT, (code,))
 
-    def length(self, context: Context, value: Value) -> Operand:
-        return text.length(context, self.text(context, value))
-
-    def item(self, context: Context, value: Value, index: Value) -> Value:
-        return text.item(context, self.text(context, value), index)
-
     def boxed(self, context: Context, value: Value) -> Operand:
         objects, name = Objects(context), self.table.name
         rows = objects.root(kinds.Outside(("rows", name), name, partial(bindings.rows_of, name)))
@@ -136,9 +164,6 @@ class CompiledRow(Keyed):
 
     def truth(self, context: Context, value: Value) -> Operand:
         return TRUE
-
-    def formatted(self, context: Context, value: Value, conversion: str, spec: Value | None) -> Value:
-        return text.formatted(context, self.text(context, value), conversion, spec)
 
     def compare(self, context: Context, op: type[ast.cmpop], left: Value, right: Value) -> Value | None:
         body, (row, other) = context.body, (left, right) if left.kind == self else (right, left)
@@ -202,25 +227,3 @@ class ColumnTuple(TableTuple):
 
     def at(self, context: Context, index: Operand) -> Value:
         return _part(context, self.table, self.name, self.shape, index)
-
-
-def key_to_write(context: Context, field: Field, value: Value) -> Value:
-    """The code of the key that a field which refers to a table is given. An unknown one is handed back."""
-    body, table = context.body, field.refers.table if field.refers else ""
-
-    def checked(key: Value) -> Value:
-        if key.kind == kinds.NONE:
-            return body.widen(kinds.constant(""), kinds.TEXT)
-        if isinstance(key.kind, Maybe):
-            flag, inner = key.items()
-            return body.fork(flag.operand, partial(checked, inner), partial(checked, Value(kinds.NONE)))
-        if isinstance(key.kind, CompiledRow) and key.kind.table.name == table:
-            return key.kind.text(context, key)
-        key = key.kind.text(context, key) or key
-        if not kinds.is_text(key.kind):
-            raise Unsupported(f"{key.kind.noun} is written to {field.path}, which holds a row's key")
-        is_row = body.compare(">=", find(context, table, key), word(0))
-        body.require(body.either(is_row, body.invert(comparison.truth(body, key))))
-        return body.widen(key, kinds.TEXT)
-
-    return body.each_case(checked, value)

@@ -124,7 +124,8 @@ def link(tables: Mapping[str, TableContents]) -> None:
         table.others = tables
         columns = [_as_read(table, field, table.columns[name]) for name, field in table.fields.items()]
         names = (*table.fields, TABLE, NUMBER)
-        for row, *values in zip(table.rows, *columns, itertools.repeat(table), itertools.count()):
+        records = zip(*columns, itertools.repeat(table), itertools.count())
+        for row, values in zip(table.rows, records, strict=True):
             vars(row).update(zip(names, values, strict=True))
 
 
@@ -133,6 +134,9 @@ def _as_read(table: TableContents, field: Field, values: list[Any]) -> Iterable[
         return [fixed(each.thaw()) for each in values]
     if (target := table.target(field)) is None:
         return values
+
+    if not (field.shape or field.item):
+        return map(target.by_key.get, values)
 
     def rows(keys: Any) -> Any:
         return tuple(map(rows, keys)) if isinstance(keys, tuple) else target.by_key.get(keys)

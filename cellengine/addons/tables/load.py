@@ -7,9 +7,10 @@ from typing import Any
 from cellengine.addons.tables import SCHEMA_SUFFIX
 from cellengine.addons.tables.contents import TableContents, link
 from cellengine.addons.tables.files import GAME, MODS, TableFile, check_columns, merge_rows
+from cellengine.addons.tables.plain_values import plain_values
 from cellengine.addons.tables.schema import KEY, WAS, TableSchema, read_schema
 from cellengine.addons.tables.spreadsheet_values import NUMBER_TYPES, CellReader, decimal_mark
-from cellengine.addons.tables.written import WrittenRows
+from cellengine.addons.tables.written import WrittenRow, WrittenRows
 from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
 from cellengine.core.parsing.names import normal
 from cellengine.core.parsing.report import Report
@@ -22,7 +23,6 @@ from cellengine.core.schema.reference import FieldReference, unknown_row
 
 Resolver = Callable[[str, Report], str]
 """From the name of a prefab or an asset to the form that is kept. Raises CellEngineError."""
-_WRONG = object()
 _SUGGESTIONS = 30
 """Suggesting a key is slow in a long table, so only this many of a file's mistakes get a suggestion."""
 _FORMER_KEYS = Field("", WAS, "list", item=Field("", WAS, "str"), capacity=64)
@@ -72,6 +72,7 @@ class TableLoader:
     ) -> None:
         self._resolvers, self._problems = resolvers, problems
         self._written = {name: _WrittenTable(name, each) for name, each in files.items()}
+        self.tables: Mapping[str, TableContents] = {}
         self.tables = {name: self._contents(name, table) for name, table in self._written.items()}
         link(self.tables)
 
@@ -88,7 +89,7 @@ class TableLoader:
             if not table.has_keys:
                 fix = f'Give it a column "{KEY}", or name one as "$key" in its schema.'
                 raise error(f"the rows of table {show(refers.table)} have no keys to refer to them by", fix)
-            keys = dict.fromkeys(table.rows) if table.is_whole else None
+            keys = self.tables[refers.table].by_key if table.is_whole and self.tables else None
             element = replace(field.element, refers=FieldReference("row", refers.table, keys))
             return replace(field, item=element) if field.item else element
         except CellEngineError as failure:
@@ -96,21 +97,16 @@ class TableLoader:
             return field
 
     def _contents(self, name: str, table: _WrittenTable) -> TableContents:
-        schema, places = table.schema, list[tuple[str, int]]()
+        schema, numbers = table.schema, [list[tuple[int, str, WrittenRow]]() for _ in table.files]
         fields = {**schema.fields, WAS: schema.fields.get(WAS, _FORMER_KEYS)}
         columns = {each: [self._default(field, schema)] * len(table.rows) for each, field in fields.items()}
-        readers = [self._readers(written, schema, fields) for _, written in table.files]
-        # A schema may give the key a column, as to read a level's number. A mapping has that in front.
-        key_columns = [each for each in schema.keys if each in fields]
+        places, files = list[tuple[str, int]](), [written.report.file for _, written in table.files]
         for number, (key, definitions) in enumerate(table.rows.items()):
             for file, row in definitions:
-                reader, given = readers[file], row.values
-                if key_columns and row.key is not None and given.keys().isdisjoint(schema.keys):
-                    given = {**given, key_columns[0]: Scalar(row.line, key)}
-                for column, written in given.items():
-                    if column in reader and (value := reader[column](written, key, row.line)) is not _WRONG:
-                        columns[column][number] = value
-            places.append((table.files[file][1].report.file, row.line))
+                numbers[file].append((number, key, row))
+            places.append((files[file], row.line))
+        for (_, written), rows in zip(table.files, numbers, strict=True):  # They are in order of layer.
+            self._fill(columns, fields, schema, written, rows)
         former = {} if WAS in schema.fields else self._former_keys(name, table, columns.pop(WAS), places)
         return TableContents(schema, list(table.rows), columns, former, places, table.has_keys)
 
@@ -123,43 +119,54 @@ class TableLoader:
                 return self._resolved(field.default, field.element, report)
         return field.default
 
-    def _readers(
-        self, written: WrittenRows, schema: TableSchema, fields: Mapping[str, Field]
-    ) -> dict[str, Callable[[Node | str, str, int], Any]]:
-        """For each column, a function from what a row has in it to the checked value, or _WRONG."""
-        numeric = [name for name, field in fields.items() if field.type in NUMBER_TYPES and not field.shape]
-        texts = (
-            {row.values.get(name) for row in written.rows for name in numeric} if written.delimiter else ()
+    def _fill(
+        self,
+        columns: Mapping[str, list[Any]],
+        fields: Mapping[str, Field],
+        schema: TableSchema,
+        written: WrittenRows,
+        rows: list[tuple[int, str, WrittenRow]],
+    ) -> None:
+        """Check what one file gives, and put it in the columns. Each row comes with its number and key."""
+        given = {
+            name: [row.values.get(name) for _, _, row in rows] for name in written.columns if name in fields
+        }
+        # A schema may give the key a column, as to read a level's number. A mapping has that in front.
+        if name := next((each for each in schema.keys if each in fields), None):
+            given[name] = [
+                Scalar(row.line, key)
+                if row.key and row.values.keys().isdisjoint(schema.keys)
+                else row.values.get(name)
+                for _, key, row in rows
+            ]
+        numeric = (
+            each
+            for name, each in given.items()
+            if fields[name].type in NUMBER_TYPES and not fields[name].shape
         )
-        mark = schema.decimal or decimal_mark(each for each in texts if isinstance(each, str))
-        cells, report = CellReader(written.delimiter, mark), written.report
+        texts = {text for each in numeric for text in each if type(text) is str} if written.delimiter else ()
+        cells, report = CellReader(written.delimiter, schema.decimal or decimal_mark(texts)), written.report
+        for name, values in given.items():
+            field, column = fields[name], columns[name]
+            target = self._written.get(field.refers.table) if field.refers else None
+            known = plain_values(values, field, cells, target.rows if target else ())
+            for (number, key, row), each in zip(rows, values, strict=True):
+                if each in known:
+                    column[number] = known[each]
+                elif each is not None and not report.full:
+                    try:
+                        node = cells.node(each, field, row.line) if isinstance(each, str) else each
+                        column[number] = known[each] = self._value(node, field, report)
+                    except CellEngineError as failure:
+                        for problem in failure.problems:
+                            at = row.line if isinstance(each, str) else problem.line or each.line
+                            report.add(at, problem.cause, problem.fix, f"{schema.cell.name}.{key}.{name}")
 
-        def reader(field: Field) -> Callable[[Node | str, str, int], Any]:
-            known: dict[Node | str, Any] = {}
-
-            def read(given: Node | str, key: str, line: int) -> Any:
-                if given in known:
-                    return known[given]
-                if report.full:
-                    return _WRONG
-                try:
-                    node = cells.node(given, field, line) if isinstance(given, str) else given
-                    if field is _FORMER_KEYS and isinstance(node, Scalar):
-                        node = Items(node.line, [node])
-                    value = read_value(node, field)
-                    known[given] = (
-                        self._resolved(value, field.element, report) if field.element.refers else value
-                    )
-                    return known[given]
-                except CellEngineError as failure:
-                    for each in failure.problems:
-                        at = line if isinstance(given, str) else each.line or given.line
-                        report.add(at, each.cause, each.fix, f"{schema.cell.name}.{key}.{field.name}")
-                    return _WRONG
-
-            return read
-
-        return {name: reader(field) for name, field in fields.items()}
+    def _value(self, node: Node, field: Field, report: Report) -> Any:
+        if field is _FORMER_KEYS and isinstance(node, Scalar):
+            node = Items(node.line, [node])
+        value = read_value(node, field)
+        return self._resolved(value, field.element, report) if field.element.refers else value
 
     def _resolved(self, value: Any, field: Field, report: Report) -> Any:
         """A reference, or tuples of them, in the form that is kept. Raises CellEngineError."""
@@ -182,7 +189,7 @@ class TableLoader:
     ) -> dict[str, str]:
         former: dict[str, str] = {}
         for key, names, place in zip(table.rows, column, places, strict=True):
-            for old in map(normal, names):
+            for old in map(normal, names) if names else ():
                 if old in table.rows or former.setdefault(old, key) != key:
                     whose = (
                         "is still a row" if old in table.rows else f'is also the "was" of {show(former[old])}'

@@ -74,7 +74,7 @@ class TablesPlugin(Plugin):
     def calls(self) -> Mapping[Any, Any]:
         kinds = {Tables: "tables", DataTable: "table", TableRow: "row"}
         values = {f"value {kind.__module__}.{kind.__name__}": name for kind, name in kinds.items()}
-        names: dict[Any, str] = {**values, "row key": "key_to_write", tr: "message"}
+        names: dict[Any, str] = {**values, "row key": "key_to_write", "read row": "read_row", tr: "message"}
         return {twin: lazily(_compiled, name) for twin, name in names.items()}
 
     def references(self) -> Mapping[str, Callable[[Any, Any], Any]]:

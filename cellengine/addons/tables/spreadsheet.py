@@ -98,7 +98,7 @@ def _read_rows(
     column = next((key for key in keys if key in names), None)
     for line, cells in records:
         pairs = itertools.zip_longest(names, cells, fillvalue="")
-        values = {name: cell for name, cell in pairs if cell and not cell.isspace()}
+        values = {name: cell for name, cell in pairs if cell.strip()}
         values.pop("#", None)
         if (room := room - len(values)) < 0:
             cause = f"the file holds more than {limits.FILE_VALUES:,} values, which is the limit"

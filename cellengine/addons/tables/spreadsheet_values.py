@@ -20,13 +20,15 @@ _EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
 _FRACTION = re.compile(r"[-+]?[0-9]*([.,])[0-9]+(?:[eE][-+]?[0-9]+)?")
 _PLAIN = re.compile(r"[-+]?[0-9]*\.?[0-9]+")
+_ONE_DIGIT = str.maketrans("23456789", "11111111")
+"""Few numbers differ in their form."""
 _OTHER = {".": ",", ",": "."}
 
 
 def decimal_mark(numbers: Iterable[str]) -> str | None:
     """The mark that a file's numbers show it to use: "" if none does, and None if they disagree."""
     marks = set()
-    for text in numbers:
+    for text in {text.translate(_ONE_DIGIT) for text in numbers}:
         text = text.strip().rstrip("% \u00a0")
         if _EITHER.fullmatch(text):
             continue
@@ -43,6 +45,7 @@ class CellReader:
     def __init__(self, delimiter: str, mark: str | None) -> None:
         self._mark = mark
         self._usual = "" if mark is None else {",": ".", ";": ","}.get(delimiter, "")
+        self.has_decimal_point = not delimiter or (mark or self._usual) == "."
 
     def node(self, text: str, field: Field, line: int) -> Node:
         """Raises CellEngineError."""

@@ -130,6 +130,7 @@ class ColumnValues(ReadAsArray):
         ours, other = (left, right) if left.kind == self else (right, left)
         if op not in (ast.Eq, ast.NotEq) or self.field.type not in ("enum", "str"):
             return super().compare(context, op, left, right)
+        other = other.kind.text(context, other) or other
         if not kinds.is_text(other.kind):
             return None if other.kind == kinds.NONE else super().compare(context, op, left, right)
 

@@ -79,6 +79,7 @@ class EngineCalls:
     def each_name(self, name: Value, emit: Callable[[str], Value], known: Collection[str] = ()) -> Value:
         """Emit code for each text that a name may be. One from a `str` field is looked for among `known`."""
         body, name = self.body, self.body.present(name)
+        name = name.kind.text(body.context, name) or name
         if name.kind == kinds.TEXT and 0 < len(known) <= MAX_NAMES:
             index = word(-1)
             for number, text in enumerate(known):

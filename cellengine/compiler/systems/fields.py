@@ -289,6 +289,8 @@ class Fields:
                 body.shift_right(number.operand, word(shift), signed=False) for shift in (0, 8, 16, 24)
             )
             return kinds.group(Color, [kinds.integer(body.bit_and(bits, word(255))) for bits in shifted])
+        if field.refers:
+            return body.context.registry.find("read row").emit(body.context, field, number.operand)  # type: ignore[no-any-return]
         return Value(
             {"enum": Choice(field.values), "str": kinds.TEXT}.get(field.type, number.kind), number.parts
         )

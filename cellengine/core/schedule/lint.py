@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from cellengine.compiler.runtime.answers import digest, recall
 from cellengine.core.attributes.remembered import class_digest
-from cellengine.core.errors import CellEngineError, Problem, error
+from cellengine.core.errors import CellEngineError, Problem
 from cellengine.core.parsing.python_source import function_node, nodes_in, own_methods
 from cellengine.core.prefab.spawn import find_prefab
 from cellengine.core.prefab.template import Prefab
@@ -47,7 +47,13 @@ def lint(
 def _described(cell: Cell) -> str:
     """All that the checks ask of a cell."""
     if cell not in _descriptions:
-        fields = [(each.name, each.type, each.shape, each.values) for each in cell.fields.values()]
+        fields: list[Any] = [(each.name, each.type, each.shape, each.values) for each in cell.fields.values()]
+        rows = (
+            next(iter(each.refers.keys.values()))
+            for each in cell.fields.values()
+            if each.refers and each.refers.keys
+        )
+        fields += [tuple(getattr(row, "__dict__", ())) for row in rows]  # Their tables' columns.
         _descriptions[cell] = digest(repr((cell.name, cell.kind, fields)))
     return _descriptions[cell]
 
@@ -186,14 +192,11 @@ class _MethodLinter:
             yield from self._field_checks(cell, [node.attr])
             if cell and cell in self._cells and node.attr == "eid" and isinstance(node.ctx, ast.Store):
                 yield partial(self._cells[cell].field, "eid")
-            if isinstance(node.value, ast.Attribute) and not hasattr(str, node.attr) and self._per_entity:
+            if isinstance(node.value, ast.Attribute) and self._per_entity:
                 owner = self._cells.get(self.cell_of(node.value.value) or "")
-                if (
-                    (field := owner and owner.fields.get(node.value.attr))
-                    and field.refers
-                    and not field.shape
-                ):
-                    yield partial(_refuse_column, ast.unparse(node.value), field.refers.table, node.attr)
+                field = owner.fields.get(node.value.attr) if owner else None
+                if field and field.refers and field.refers.keys and not field.shape:
+                    yield partial(getattr, next(iter(field.refers.keys.values())), node.attr)
             variable = getattr(node.value, "id", "")
             if variable in self._colors and node.attr in CHANNELS and isinstance(node.ctx, ast.Store):
                 yield partial(refuse_assignment, variable, self._colors[variable], node.attr)
@@ -227,12 +230,6 @@ class _MethodLinter:
         yield from (
             partial(find_cell, self._cells, name) for name in named if name and name not in self._broken
         )
-
-
-def _refuse_column(key: str, table: str, column: str) -> None:
-    raise error(
-        f"{key} is the key of a row, and not the row", f"Write self.world.tables.{table}[{key}].{column}."
-    )
 
 
 def _binds(node: ast.AST) -> set[str]:

@@ -322,6 +322,8 @@ class Field:
             stored = np.array(item.values, object)[stored]
         elif item.type == "color":
             stored = np.frompyfunc(unpack_color, 1, 1)(stored)
+        elif item.refers:
+            stored = item.refers.rows(stored)
         values: list[Any] = stored.tolist()
         return list(map(_as_tuples, values)) if item.shape else values
 

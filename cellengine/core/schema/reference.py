@@ -1,7 +1,11 @@
 """What the text of a field names: a row of a table, a prefab, an asset or a translated message."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cellengine.core.errors import show, suggest
 
@@ -11,11 +15,11 @@ _FEW = 2000
 
 
 class FieldReference:
-    """A field's `refers`. `keys` are those of the table's rows, or None while they are not known."""
+    """A field's `refers`. `keys` has the table's rows by key, or is None while they are not known."""
 
     __slots__ = ("keys", "kind", "table")
 
-    def __init__(self, kind: str, table: str = "", keys: Collection[str] | None = None) -> None:
+    def __init__(self, kind: str, table: str = "", keys: Mapping[str, str] | None = None) -> None:
         self.kind, self.table, self.keys = kind, table, keys
 
     def __repr__(self) -> str:
@@ -24,6 +28,15 @@ class FieldReference:
     def allows(self, text: str) -> bool:
         """The empty text, which names nothing, is always allowed."""
         return not text or self.keys is None or text in self.keys
+
+    def row(self, key: str) -> str:
+        """A key as game code reads it: its row, or else itself."""
+        return self.keys.get(key, key) if self.keys else key
+
+    def rows(self, keys: NDArray[Any]) -> NDArray[Any]:
+        """`row`, for an array."""
+        flat = keys.ravel().tolist()
+        return np.fromiter(map((self.keys or {}).get, flat, flat), object, len(flat)).reshape(keys.shape)
 
 
 def unknown_row(table: str, key: str, keys: Collection[str]) -> tuple[str, str]:

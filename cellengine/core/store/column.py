@@ -112,7 +112,8 @@ class Column(ColumnBase):
         if kind == "enum":
             return self.field.values[stored]
         if kind == "str":
-            return self.store.strings.texts[stored]
+            text = self.store.strings.texts[stored]
+            return self.field.refers.row(text) if self.field.refers else text
         return unpack_color(stored, (self.write_channel, place)) if kind == "color" else stored
 
     def read(self, slot: int) -> Any:

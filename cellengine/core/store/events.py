@@ -40,6 +40,8 @@ class Events:
                 return [value.thaw() for value in array]
             if field.item:
                 return field.read_lists(array)
+            if field.refers:
+                array = field.refers.rows(array)
             array = np.array(field.values, object)[array] if field.values else for_arithmetic(field, array)
         array = array.view()
         array.flags.writeable = False

@@ -96,7 +96,8 @@ class FieldArray(NDArrayOperatorsMixin, Sequence[Any]):
         """A copy of stored elements for numpy to work on: 64-bit numbers, names, or colours' channels."""
         field = self._column.field
         if field.type == "str":
-            return self._column.store.strings.decode(stored)
+            texts = self._column.store.strings.decode(stored)
+            return field.refers.rows(texts) if field.refers else texts
         if field.type == "enum":
             return np.array(field.values, object).take(stored)
         if field.type == "color":

@@ -1,11 +1,12 @@
 """Many entities' values of a field that numpy cannot hold as numbers: enums, text and json."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellengine.core.errors import Problem, UnknownFieldError
 from cellengine.core.schema.json_value import freeze
 from cellengine.core.store.allocator import Ids
 from cellengine.core.store.buffers import Slots
@@ -19,7 +20,8 @@ from cellengine.core.store.table import Table
 class Labels(Sequence[Any]):
     """An enum or str field over many entities. It indexes, compares and assigns like an array of names.
 
-    Comparing with one name, or assigning one, runs at the speed of the small integers underneath.
+    Comparing with one name, or assigning one, runs at the speed of the small integers underneath. If
+    the field names rows of a table, each column is an attribute, which gives an array of their values.
     """
 
     __array_priority__ = 1
@@ -58,11 +60,38 @@ class Labels(Sequence[Any]):
 
     def _decode(self, codes: Any) -> Any:
         if np.ndim(codes) == 0:
-            return self.names[codes]
+            return self._column.decode(codes)
         field, strings = self._column.field, self._column.store.strings
         names = np.array(field.values, object)[codes] if field.values else strings.decode(codes)
+        names = field.refers.rows(names) if field.refers else names
         names.flags.writeable = False
         return names
+
+    if not TYPE_CHECKING:  # So that a misspelt name fails there too.
+
+        def __getattr__(self, name: str) -> NDArray[Any]:
+            if name.startswith("_") or not self._column.field.refers:
+                raise AttributeError(f"'Labels' object has no attribute {name!r}")
+            return self._of_rows(name)
+
+    def _of_rows(self, name: str) -> NDArray[Any]:
+        """For a field that names rows of a table, each row's value in a column."""
+        codes, field = self.codes, self._column.field
+        numbers = np.zeros(int(codes.max(initial=0)) + 1, np.intp)
+        numbers[codes] = 1
+        used = numbers.nonzero()[0]
+        rows, numbers[used] = self._decode(used).tolist(), np.arange(len(used))
+        if not all(rows):
+            table = getattr(field.refers, "table", "")
+            fix = f'Write tables.{table}.gather({field.path}, "{name}", default=0).'
+            raise UnknownFieldError(
+                Problem(f"it is empty for some, so they have no {name}", fix, field=field.path)
+            )
+        values = [getattr(row, name) for row in rows]
+        numeric = all(isinstance(each, int | float) for each in values)
+        found: NDArray[Any] = (np.array(values) if numeric else np.fromiter(values, object))[numbers[codes]]
+        found.flags.writeable = False
+        return found
 
     def __getitem__(self, key: Any) -> Any:
         return self._decode(np.asarray(self._codes()[key]))

@@ -62,9 +62,9 @@ _EXACT = 2**53
 
 
 def describe_field(column: Column) -> Packed | None:
-    """None unless the field holds one number, value of an enum or text."""
+    """None unless the field holds one number, value of an enum or plain text."""
     field, size = column.field, column.field.dtype.itemsize
-    if column.labelled and not field.shape:
+    if column.labelled and not (field.shape or field.refers):
         labels = (field.values, field.codes) if field.type == "enum" else ("texts", "codes")
         return Packed(column, size, ENUM if field.type == "enum" else TEXT, 0, 0, *labels)
     if not column.plain:

@@ -159,7 +159,7 @@ def test_check_finds_names_in_systems(armoury, cli):
             cells = ["held"]
             def update(self, held):
                 if self.tick < 0:
-                    print(held.item.damage)
+                    print(held.item.damage, held.item.mas)
             def never_called(self, held):
                 items = self.tables.items
                 print(self.tables.item, items["swrod"])
@@ -169,9 +169,8 @@ def test_check_finds_names_in_systems(armoury, cli):
     result = cli(
         "check", armoury({"systems/a.py": system, "game.yaml": "name: a\nplugins: [tables]\nsystems: [A]"})
     )
-    assert "Write self.world.tables.items[held.item].damage" in result.out + result.err
-    assert result.status == 1 and (result.out + result.err).count("Did you mean") == 4
-    for meant in ("items", "sword", "damage", "hand"):
+    assert result.status == 1 and (result.out + result.err).count("Did you mean") == 5
+    for meant in ("items", "sword", "damage", "hand", "mass"):
         assert f'Did you mean "{meant}"?' in result.out + result.err
 
 

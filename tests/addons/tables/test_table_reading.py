@@ -8,6 +8,7 @@ import pytest
 import cellengine
 from cellengine import CellEngineError
 
+ROW = {"type": "row", "table": "items"}
 LOOT = {
     "tables/loot.schema.json": {
         "monster": "",
@@ -42,7 +43,7 @@ SYSTEMS = """
 
         def update(self, held, seen):
             items, loot = self.tables.items, self.world.tables["loot"]
-            item = items[held.item]
+            item, self.last = items[held.item], str(held.item)
             seen.sum = item.damage + item.mass + item.rare + item.tint.g + item.reach[-1]
             seen.sum += items["rope"].damage + len(items) + (item is self.best)
             seen.sum += self.best.damage + self.levels[self.tick % 2 + 1].count + items.damage.sum()
@@ -50,6 +51,14 @@ SYSTEMS = """
             seen.sum += sum(row.mass for row in items if row.slot == "hand" and row != item and row != "rope")
             seen.sum += len(loot.where(monster="orc", level=self.tick % 3)) + ("x" in items)
             seen.sum += random.choice(items.rows).damage + (item in held.pack) + {"rope": 4}.get(item, 0)
+            seen.sum += held.item.damage + sum(each.mass for each in held.pack) + (held.item is item)
+            seen.sum += (held.item == "rope") + (item != held.item) + ("or" in held.item) + len(self.last)
+            seen.sum += sum(event.item.damage for event in self.read("used") if event.item)
+            seen.sum += (seen.slots[0].damage if seen.slots[0] else 9) + (seen.slots[1] == "")
+            seen.sum += (held.item.next or held.item).damage + len(held.item + "!") + len(held.item.upper())
+            self.found[seen.slots[0]] = self.found.get(held.item, 0) + 2
+            self.emit("used", item=seen.slots[0])
+            seen.slots[0] = held.item
             seen.name, seen.label = item.name, f"{item}: {item.next} {item.upper()} {item[len(item) - 1]}"
             seen.message = tr("found", item=item, count=self.tick, name=tr(item.name))
             if item.drop:
@@ -73,7 +82,14 @@ SYSTEMS = """
 """
 READING = LOOT | {
     "game.yaml": "name: test\nplugins: [tables]\nsystems: [Read, Misspell]",
-    "cells/seen.json": {"sum": {"type": "f64"}, "name": "", "label": "", "message": ""},
+    "cells/seen.json": {
+        "sum": {"type": "f64"},
+        "name": "",
+        "label": "",
+        "message": "",
+        "slots": ROW | {"shape": [2]},
+    },
+    "cells/used.json": {"$kind": "event", "item": ROW},
     "systems/read.py": SYSTEMS,
 }
 
@@ -129,6 +145,12 @@ def test_columns_are_arrays(game):
     world.spawn_many(None, 3, held={"item": ["sword", "", "knife"]})
     assert items.damage.tolist() == [2, 1200, 1] and items.column("reach").shape == (3, 2)
     assert items.gather(world.query("held").held.item, "damage", default=0).tolist() == [1200, 0, 2]
+    with pytest.raises(CellEngineError, match=r"held\.item: it is empty for some.*gather"):
+        _ = world.query("held").held.item.damage
+    world.spawn_many(None, 3, held={"item": ["sword", "rope", "sword"]}, transform={})
+    held = world.query("held", "transform").held
+    assert held.item.damage.tolist() == [1200, 1, 1200] and held.item.slot.tolist() == ["hand", "bag", "hand"]
+    assert held.item[1] is held.item.tolist()[1] is world.get(held.eid[1], "held").item is items["rope"]
     assert items.gather(["rope"], "slot").tolist() == ["bag"]
     assert [level.id for level in world.tables.levels] == [2, 1]
 
