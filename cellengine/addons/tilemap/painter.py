@@ -69,7 +69,7 @@ class MapPainter:
         each = layers.tolist(), positions.tolist(), matrices, self._scene.opacity(layers).tolist()
         for entity, position, matrix, opacity in zip(*each, strict=True):
             layer = self._world.get(entity, "map_layer")
-            color = Color(*layer.color[:3], round(layer.color.a * opacity))
+            color = Color(layer.color.r, layer.color.g, layer.color.b, round(layer.color.a * opacity))
             if entity in kept:
                 self._batches[entity] = kept[entity]
             if layer.visible and color.a and np.isfinite(matrix).all():

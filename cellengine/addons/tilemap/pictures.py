@@ -72,11 +72,16 @@ def picture(tiled: TiledMap, file: str, index: int, local: int) -> Picture:
 
 def named_picture(assets: BaseAssets, name: str) -> Picture:
     """The Picture that a `tile_object.tile` value names. Raises CellEngineError."""
+    return picture(*named_tile(assets, name))
+
+
+def named_tile(assets: BaseAssets, name: str) -> tuple[TiledMap, str, int, int]:
+    """The arguments of `picture` for such a value. Raises CellEngineError."""
     parts, part = assets.split(name, MAPS, "map") or (None, "")
     if not isinstance(parts, MapPictures):
         fix = 'Write "map.tmx#tileset/id". Other pictures go in a sprite.'
         raise error(f"{show(name)} is not a map's tile", fix, field="tile_object.tile")
-    return picture(parts.map, name[: -len(part) - 1], *parts.tile(part))
+    return parts.map, name[: -len(part) - 1], *parts.tile(part)
 
 
 def table(pictures: Sequence[Picture], field: str) -> Floats:

@@ -43,7 +43,9 @@ class Tilemaps(Plugin):
 
     requires = ["draw"]
     _names: Sequence[str] = ()
-    _tiles_collide = False
+    _tiles_collide = _objects_collide = False
+    with_shapes = True
+    """Internal: whether maps have colliders and footprints. In release 0.1.0 they had none."""
 
     def asset_readers(self) -> Readers:
         return MAP_READERS
@@ -60,7 +62,11 @@ class Tilemaps(Plugin):
         sources = read_maps(
             self._names, draft.catalog, drawing.assets, drawing.view, faults, draft.report.warnings
         )
+        sources = {
+            name: each and replace(each, with_shapes=self.with_shapes) for name, each in sources.items()
+        }
         self._tiles_collide = any(source and source.solid_layers for source in sources.values())
+        self._objects_collide = any(source and source.has_solid_tile_objects for source in sources.values())
         draft.foreign |= {name: ForeignPrefab(sources[name], faults[name]) for name in self._names}
 
     def check(self, check: Check) -> None:
@@ -87,6 +93,10 @@ class Tilemaps(Plugin):
         world.hooks.add(hooks := _MapHooks(world, bool(self._names)))
         if self._tiles_collide:
             hooks.keep_colliders()
+        if self._objects_collide and not world.is_replica:
+            from cellengine.addons.tilemap.colliders.tile_objects import TileObjectColliders
+
+            world.hooks.add(TileObjectColliders(world))
 
     def references(self) -> Mapping[str, Callable[[Any, Any], Any]]:
         return {"$tiles": lambda world, entity: world.services.own("tile_layers").layer_of(int(entity))}

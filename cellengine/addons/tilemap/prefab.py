@@ -10,8 +10,16 @@ import orjson
 import cellengine.math
 from cellengine.addons.tilemap import NUMBER
 from cellengine.addons.tilemap.chunks import write_chunks, write_numbering
-from cellengine.addons.tilemap.colliders.objects import ObjectColliders
-from cellengine.addons.tilemap.colliders.settings import flag, has_shapes, is_off, read_settings, tile_shapes
+from cellengine.addons.tilemap.colliders.objects import SHAPED_BY, ObjectColliders, source_of
+from cellengine.addons.tilemap.colliders.settings import (
+    asks,
+    flag,
+    has_shapes,
+    is_for_collision,
+    is_off,
+    read_settings,
+    tile_shapes,
+)
 from cellengine.addons.tilemap.footprints import as_cell, given, tile_footprint
 from cellengine.addons.tilemap.overrides import Overrides, Reference
 from cellengine.addons.tilemap.space import layer_position, object_axes
@@ -49,6 +57,8 @@ class MapSource:
     view: View
     prefabs: Mapping[str, str]
     """The prefab that each class of its objects names, for those that name one."""
+    with_shapes: bool = True
+    """Whether it has colliders and footprints."""
 
     @property
     def bases(self) -> dict[str, int]:
@@ -58,9 +68,22 @@ class MapSource:
     @property
     def solid_layers(self) -> list[TiledLayer]:
         """The tile layers that get colliders, now or once certain tiles are set."""
+        if not self.with_shapes:
+            return []
         any_shape = any(map(has_shapes, self.map.palette.described.values()))
         layers = (each for each in self.map.leaves() if each.tag == "layer" and not is_off(self.map, each))
         return [each for each in layers if any_shape or flag(each.properties, "collider")]
+
+    @property
+    def has_solid_tile_objects(self) -> bool:
+        """Whether any tile object may get colliders, now or once its tile is changed."""
+        any_shape = any(map(has_shapes, self.map.palette.described.values()))
+        return self.with_shapes and any(
+            each.tile
+            and (any_shape or each.kind in self.prefabs or asks(each.properties) or is_for_collision(layer))
+            for layer in self.map.leaves()
+            for each in layer.objects
+        )
 
     def flatten(
         self, trees: Mapping[str, FlatTree], cells: CellFiles, budget: Budget, report: Report
@@ -85,8 +108,8 @@ class _MapBuilder:
         self.axes = object_axes(self.map, source.view).tolist()
         self.solid_layers = source.solid_layers
         self.colliders = ObjectColliders(self.map, source.view, self.overrides)
-        self.collider_cells: dict[object, list[_Cells]] = {}
-        """The cells of objects' colliders."""
+        self.collider_cells: dict[object, tuple[str, list[_Cells]]] = {}
+        """What `_collider_cells` has given."""
         self.tree = FlatTree([], [], [], [], [], [], [])
         self.nodes: dict[int, int] = {}
         self.warned: set[TiledLayer] = set()
@@ -213,8 +236,9 @@ class _MapBuilder:
         elif each.text:
             self._add(node, "", self._checked(self._text(each), each.line))
             self.tree.sizes[node] += 1
-        self._add_footprint(node, each)
-        self._add_colliders(node, layer, each)
+        if self.source.with_shapes:
+            self._add_footprint(node, each)
+            self._add_colliders(node, layer, each)
 
     def _add_footprint(self, node: int, each: MapObject) -> None:
         """Give an object its tile's footprint or, if its prefab has one of no size, its rectangle's."""
@@ -243,20 +267,30 @@ class _MapBuilder:
         alike = each.tile and plain_object and not each.own_properties
         key = (layer, each.tile, each.width, each.height, each.rotation) if alike else node
         if key not in self.collider_cells:
-            prefab = self.trees.get(self.source.prefabs.get(each.kind, ""))
-            unchecked = self.colliders.of(layer, each, own, prefab.cells if prefab else [])
-            self.collider_cells[key] = [self._checked(cells, each.line) for cells in unchecked]
-        if not (found := self.collider_cells[key]):
-            return
-        # A tile object with no cells but its own is sent to clients with its map.
-        if len(found) == 1 and found[0]["collider"].get("points") and not (each.tile and plain_object):
-            del found[0]["transform"]
+            self.collider_cells[key] = self._collider_cells(layer, each, own)
+        settings, found = self.collider_cells[key]
+        if settings and each.tile and own.get("tile_object", {}).keys() >= set(SHAPED_BY):
+            made = {"shape_settings": settings, "shapes_from": source_of(own["tile_object"])}
+            tree.merge(node, {"tile_object": made})
+        if found and "transform" not in found[0]:
             tree.merge(node, found[0])
-            return
-        tree.cells[node] = {name: fields for name, fields in own.items() if name != "collider"}
-        for cells in found:
-            self._add(node, "", cells)
-        tree.sizes[node] += len(found)
+        elif settings:
+            tree.cells[node] = {
+                name: fields for name, fields in tree.cells[node].items() if name != "collider"
+            }
+            for cells in found:
+                self._add(node, "", cells)
+            tree.sizes[node] += len(found)
+
+    def _collider_cells(self, layer: TiledLayer, each: MapObject, own: _Cells) -> tuple[str, list[_Cells]]:
+        """The object's recipe as JSON, and the cells of its colliders."""
+        prefab = self.trees.get(self.source.prefabs.get(each.kind, ""))
+        if not (recipe := self.colliders.recipe(layer, each, own, prefab.cells if prefab else [])):
+            return "", []
+        found = recipe.colliders(self.colliders.shapes(each, whole=recipe.whole))
+        if not (found or "tile_object" in own):
+            return "", []
+        return orjson.dumps(tuple(recipe)).decode(), [self._checked(cells, each.line) for cells in found]
 
     def _raise_layers(self, root: int, by: int, changes: _Cells) -> bool:
         """Add `by` to the draw layer of everything in an instance that is not on the HUD. Returns whether it

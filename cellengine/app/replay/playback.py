@@ -21,8 +21,8 @@ from cellengine.core.save.state import State, live_state
 from cellengine.core.world.build import blank_world, resume_from
 from cellengine.standard.api import Game, World
 
-_WITHOUT_ATTRIBUTES = "0.1.0"
-"""The release whose hashes leave out what systems keep on `self`."""
+_FIRST_RELEASE = "0.1.0"
+"""Its hashes leave out what systems keep on `self`, and its maps had no colliders."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,10 @@ def play_file(
             warnings.warn(
                 str(Problem(cause, "Expect it to differ.", str(name))), CellEngineWarning, stacklevel=3
             )
+        if found["engine"] == _FIRST_RELEASE:
+            from cellengine.app.replay.first_release import as_first_released
+
+            game = as_first_released(game)
         file.seek(records)
         player = _Playback(game, services, str(name), found["engine"])
         for _, (line, record) in zip(range(lines), read_records(file, checksum), strict=False):
@@ -132,7 +136,7 @@ class _Playback:
         return resume_from(blank_world(World, self._game, state.seed, self._services), state)
 
     def _hash(self, world: World) -> str:
-        attributes = self._engine != _WITHOUT_ATTRIBUTES
+        attributes = self._engine != _FIRST_RELEASE
         state = live_state(world.store, self._game.save_schema, unused=False, attributes=attributes)
         return digest(state)[:HASH_DIGITS]
 

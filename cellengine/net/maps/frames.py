@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from cellengine.addons.networking.cells import SCOPE, SCOPES
 from cellengine.core.save.snapshot import frozen
 from cellengine.core.store.buffers import Slots
+from cellengine.net.maps.scenery import SOLID_CELLS, scenery
 from cellengine.net.protocol.framing import sized, varint
 from cellengine.net.protocol.map_format import REMOVE, SET, FieldGroup
 from cellengine.standard.api import World
@@ -16,7 +17,6 @@ Key = tuple[int, int]
 """The number of a field group, and the number of a piece (an entity that is part of a map)."""
 
 _ROOTS = ("tile_map", "map_layer", "tile_layer", "tile_grid")
-_DECORATION = {"node", "transform", "map_object", "tile_object", "footprint", "net_prefab"}
 _PRIVATE = [SCOPES.index("owner"), SCOPES.index("nobody")]
 
 
@@ -29,7 +29,7 @@ class MapFrames:
         self.pieces: dict[int, int] = {}
         """Each entity's piece number. Numbers are never reused."""
         self._count = 0
-        self._versions: list[int] = []
+        self._structure: object = None
         self._found: Slots = np.empty(0, np.int64)
         """The slots of all map parts, including those that may not be sent."""
         self._slots = self._found
@@ -40,13 +40,12 @@ class MapFrames:
     def refresh(self) -> list[tuple[Key, bytes]]:
         """The items that changed since the last call, in an order in which a client can apply them."""
         store = self._store
-        versions = [store.tables[name].version for name in (*_ROOTS, "tile_object")]
-        if versions != self._versions:
-            self._found = self._find()
+        if self._structure != store.structure:
+            self._structure, self._found = store.structure, self._find()
         public = self._found[~self._restricted(self._found)]
-        if versions != self._versions or self._lineage != (public.tobytes(), self._parents()):
-            self._versions, self._slots = versions, self._with_ancestors(public)
-            self._lineage = public.tobytes(), self._parents()
+        if self._lineage != ((ids := store.allocator.ids[public].tobytes()), self._parents()):
+            self._slots = self._with_ancestors(public)
+            self._lineage = ids, self._parents()
         if not (len(self._slots) or self.items):
             return []
         if self._strings is not store.strings:
@@ -71,16 +70,8 @@ class MapFrames:
         return hierarchy.parents.data[slots[hierarchy.nodes.has(slots)]].tobytes() if len(slots) else b""
 
     def _find(self) -> Slots:
-        store, hierarchy = self._store, self._store.hierarchy
-        # A tile object with any other cell is a game entity, which replication may have to hide.
-        plain = store.tables["tile_object"].slots()
-        for name, table in store.tables.items():
-            if len(plain) and name not in _DECORATION:
-                plain = plain[~table.has(plain)]
-        plain = plain[hierarchy.nodes.has(plain)]
-        if len(plain):
-            plain = plain[store.tables["map_layer"].has(store.allocator.slots(hierarchy.parents.data[plain]))]
-        return np.unique(np.concatenate([plain, *(store.tables[name].slots() for name in _ROOTS)]))
+        store = self._store
+        return np.unique(np.concatenate([scenery(store), *(store.tables[name].slots() for name in _ROOTS)]))
 
     def _restricted(self, slots: Slots) -> NDArray[np.bool_]:
         """Which slots `net_scope` hides from any client. All share one map stream, so those go to nobody."""
@@ -112,6 +103,8 @@ class MapFrames:
         for number, group in enumerate(self._groups):
             table = store.tables[group.cell]
             present = table.has(self._slots)
+            if group.cell in SOLID_CELLS:  # An ancestor that is a game entity is replicated as one.
+                present &= np.isin(self._slots, self._found)
             # Every piece has group 0, so setting or removing that group creates or removes the piece.
             slots = self._slots if number == 0 else self._slots[present]
             ids = store.allocator.ids[slots]

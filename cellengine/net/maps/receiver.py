@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from cellengine.addons.tilemap.chunks import Numbering
 
 _LONGEST_ITEM = 2**26
+_STOPPING = "tile_grid", "tile_collision", "collider"
+"""The cells by which a map stops bodies. A neighbour's maps lack them."""
 _EMPTY: Tiles = np.zeros(AREA, np.uint32)
 
 
@@ -55,8 +57,8 @@ class MapReceiver:
             self._anchor = world.spawn(transform={}, persistent={})
             pieces = np.array(list(self._pieces.values()), np.int64)
             pieces = pieces[world.has(pieces, "node")]
-            world.remove(pieces, "tile_grid")
-            world.remove(pieces, "tile_collision")
+            for cell in _STOPPING:
+                world.remove(pieces, cell)
             world.scatter(pieces, "node", "name", "")
             world.set_parent(pieces[world.gather(pieces, "node", "parent") == 0], self._anchor)
         world.add(self._anchor, "transform", x=offset[0], y=offset[1])
@@ -117,7 +119,7 @@ class MapReceiver:
 
     def _set(self, piece: int, cell: str, values: Mapping[str, Any]) -> None:
         world = self._world
-        if self._anchor and cell in ("tile_grid", "tile_collision"):
+        if self._anchor and cell in _STOPPING:
             return
         if self._anchor and cell == "node":
             values = {"name": "", "parent": values["parent"] or self._anchor}

@@ -33,9 +33,12 @@ _GROUPS = (
     ("tile_grid", "cost_edits"),
     ("tile_grid", "explored"),
     ("tile_collision", "settings"),
+    ("collider", "shape radius width height points z_height layer mask response one_way"),
+    ("rigid_body", "restitution friction"),
     ("footprint", "width height anchor_x anchor_y z_height"),
 )
 """The fields that a client needs to draw a map and collide with it. Each depends only on earlier ones."""
+_NEWER = ("collider", "points"), ("collider", "one_way"), ("rigid_body", "friction")
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,9 @@ def groups_of(cells: Mapping[str, Cell]) -> list[FieldGroup]:
     # A game's own cell may have taken the place of the last.
     groups = _GROUPS if cells["footprint"].is_new else _GROUPS[:-1]
     named = [(cell, tuple(fields.split())) for cell, fields in groups]
+    # And so may a game's own field take the place of one of these.
+    taken = {(cell, name) for cell, name in _NEWER if not cells[cell].field(name).since}
+    named = [(cell, tuple(name for name in names if (cell, name) not in taken)) for cell, names in named]
     return [FieldGroup(cell, names, MessageLayout(map(cells[cell].field, names))) for cell, names in named]
 
 

@@ -16,6 +16,7 @@ from cellengine.core.store.members import NO_MEMBERS, Members
 from cellengine.core.store.pages import sparse_zeros
 from cellengine.core.store.store import Store
 from cellengine.core.store.table import Table
+from cellengine.net.maps.scenery import SOLID_CELLS, children_of, scenery
 from cellengine.net.replication.change_kernels import absorb, arrange
 from cellengine.net.replication.families import (
     AVATAR,
@@ -76,7 +77,8 @@ class InterestIndex:
     Slot 0, which no entity has, holds the resources.
     """
 
-    def __init__(self, store: Store, layout: LaneLayout) -> None:
+    def __init__(self, store: Store, layout: LaneLayout, streams_maps: bool) -> None:
+        self._streams_maps = streams_maps
         self._store, self._layout, self._texts = store, layout, Texts()
         self.now = 0
         """The number of the latest send."""
@@ -154,8 +156,14 @@ class InterestIndex:
         if "transform" in for_all:
             public |= placed & ~self._having(*_CLIENT_MADE)
         secret = self._having(*(cell.name for cell in listed if cell.owner_only))
+        sent = (public | secret | looks) & ~self._having("net_record")
+        tables = self._store.tables
+        sent[children_of(self._store, tables["tile_collider"].slots(), "tile_chunk")] = False
+        if self._streams_maps and tables["collider"].allocated and len(solid := scenery(self._store)):
+            solid = solid[tables["collider"].has(solid)]  # A second copy would be in the first one's way.
+            sent[solid] &= self._having(*{cell.name for cell in listed} - SOLID_CELLS - {"transform"})[solid]
         chosen = {
-            LISTED: (public | secret | looks) & ~self._having("net_record", "tile_collider"),
+            LISTED: sent,
             PRIVATE: secret & ~public,
             ICON: looks & ~(public | secret),
             PLACED: placed,

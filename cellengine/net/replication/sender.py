@@ -32,10 +32,10 @@ class Sender:
     Every body that `send` returns must reach the client's `Receiver` in order, unless `resync` is called.
     """
 
-    def __init__(self, store: Store, net: NetConfig) -> None:
+    def __init__(self, store: Store, net: NetConfig, *, streams_maps: bool = False) -> None:
         warm_up("cellengine.net.replication")
         self._store, self._net, self._layout = store, net, LaneLayout(net)
-        self._index = InterestIndex(store, self._layout)
+        self._index = InterestIndex(store, self._layout, streams_maps)
         self._rows: dict[int, int] = {}
         """Each client's row in the arrays, in row order."""
         self._views: dict[int, Region] = {}

@@ -18,6 +18,12 @@ _MAP_BYTES = 8192
 _HEADER_BYTES = 8
 
 
+def streams_maps(schema: Schema) -> bool:
+    """A game that sends its tiles some other way would otherwise have them twice."""
+    sent = {*schema.net.from_prefab, *(each.name for each in schema.net.cells)}
+    return schema.options.maps and sent.isdisjoint(("tile_layer", "tile_grid"))
+
+
 class PacketSender:
     """Sends packets. A client that is behind is skipped, and after too long loses its events and is reset."""
 
@@ -25,10 +31,7 @@ class PacketSender:
         self._world, self._sender, self._sessions = world, sender, sessions
         self._limits = schema.options.limits
         self.events = EventRouter(world, schema, sender, sessions)
-        # A game that sends its tiles some other way would otherwise have them twice.
-        sent = {*schema.net.from_prefab, *(each.name for each in schema.net.cells)}
-        streamed = schema.options.maps and sent.isdisjoint(("tile_layer", "tile_grid"))
-        self._maps = MapSender(world, schema.groups) if streamed else None
+        self._maps = MapSender(world, schema.groups) if streams_maps(schema) else None
 
     def restart(self, session: Session) -> None:
         """Reset a client, so that its next packet holds its whole view."""

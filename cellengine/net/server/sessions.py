@@ -17,7 +17,7 @@ from cellengine.net.protocol.schema import Schema
 from cellengine.net.replication.sender import Sender
 from cellengine.net.server.containment.guard import TickGuard
 from cellengine.net.server.message_handler import MessageHandler
-from cellengine.net.server.packet_sender import PacketSender
+from cellengine.net.server.packet_sender import PacketSender, streams_maps
 from cellengine.net.server.rewind import Rewind
 from cellengine.net.server.seats import SeatTable
 from cellengine.net.server.session import Player, Seat, Session
@@ -42,7 +42,8 @@ class Sessions(Observer):
         self.on_drop: Callable[[Session, str, str], None] = lambda session, code, reason: None
         self._watcher_ids = itertools.count(-1, -1)
         world.game.plugins.warm_up(world.game)
-        self.sender, self.rewind = Sender(world.store, schema.net), Rewind(world)
+        self.sender = Sender(world.store, schema.net, streams_maps=streams_maps(schema))
+        self.rewind = Rewind(world)
         scene_of(world).last_tick.listeners.append(self.sender.teleport)
         self.guard = TickGuard(world, self.sender, self.by_id)
         self.seats = SeatTable(world, schema.options, self.guard)

@@ -86,7 +86,10 @@ def cell_types(
 
     ones = {name: unused(camel(name)) for name in cells}
     arrays = {name: unused(f"{one}Arrays") for name, one in ones.items()}
-    classes = (text for name, cell in cells.items() for text in _classes(cell, ones[name], arrays[name]))
+    row_names = {name: unused(f"{camel(name)}Row") for name in tables or ()}
+    classes = (
+        text for name, cell in cells.items() for text in _classes(cell, ones[name], arrays[name], row_names)
+    )
 
     def overloads(method: str, parameters: str, *kinds: str, result: str = "{}") -> str:
         """One for each cell of these kinds, and a last for a name that is not written out."""
@@ -100,7 +103,7 @@ def cell_types(
 
     queried = [name for name, cell in cells.items() if cell.kind == "cell" and name not in dir(Query)]
     typed = {} if tables is None else {"tables": unused("Tables"), "translations": "_ce.Translations"}
-    rows = [] if tables is None else [_TABLES, *table_classes(tables, unused, typed["tables"])]
+    rows = [] if tables is None else [_TABLES, *table_classes(tables, row_names, unused, typed["tables"])]
     ending = _ENDING.format(
         own_services="".join(f"\n        {name}: {kind}" for name, kind in typed.items()),
         **{name: unused(name) for name in ("Query", "World", "System")},
@@ -116,30 +119,34 @@ def cell_types(
     return "\n\n".join([_OPENING, *[_LIST] * has_lists, *classes, *rows, ending])
 
 
-def _classes(cell: Cell, one: str, arrays: str) -> Iterator[str]:
+def _classes(cell: Cell, one: str, arrays: str, rows: Mapping[str, str]) -> Iterator[str]:
     about = cell.doc or f'The {cell.kind} "{cell.name}".'
     fields = cell.fields.values()
     if cell.kind == "event":
-        members = [(field.name, f"_Fixed[{reads_as(field)}]", field.doc) for field in fields]
+        members = [(field.name, f"_Fixed[{_reads_as(field, rows)}]", field.doc) for field in fields]
         yield class_text(one, about, [("tick", "_Fixed[_b.int]", ""), *members])
         return
-    members = [(field.name, _one(field), field.doc) for field in fields]
+    members = [(field.name, _one(field, rows), field.doc) for field in fields]
     yield class_text(one, about, [("eid", "_Fixed[_b.int]", ""), *members])
     if cell.kind == "cell":
         members = [(field.name, _array(field), field.doc) for field in fields]
         yield class_text(arrays, f"{one} in update_all or a query.", [("eid", _IDS, ""), *members])
 
 
-def _one(field: Field) -> str:
+def _reads_as(field: Field, rows: Mapping[str, str]) -> str:
+    return (field.refers and not field.shape and rows.get(field.refers.table)) or reads_as(field)
+
+
+def _one(field: Field, rows: Mapping[str, str]) -> str:
     if item := field.item:
-        reads = reads_as(replace(item, shape=(), default=None))
+        reads = _reads_as(replace(item, shape=(), default=None), rows)
         for length in reversed(item.shape):
             reads = f"_b.tuple[{', '.join([reads] * length if length <= 4 else [reads, '...'])}]"
-        plain = not item.shape and item.type not in ("color", "entity")
+        plain = not item.shape and item.type not in ("color", "entity") and not item.refers
         return f"_Field[_List[{reads}], _t.Iterable[{reads if plain else '_t.Any'}]]"
     takes = {"color": "_b.str | _t.Sequence[_b.int]", "entity": "_b.int | None"}.get(field.type)
     takes = "_b.str | None" if field.refers else takes
-    return f"_Field[{reads_as(field)}, {takes}]" if takes and not field.shape else reads_as(field)
+    return f"_Field[{_reads_as(field, rows)}, {takes}]" if takes and not field.shape else reads_as(field)
 
 
 def _array(field: Field) -> str:

@@ -21,10 +21,9 @@ from cellengine.tools.types.python_text import camel, class_text, is_attribute, 
 
 
 def table_classes(
-    tables: Mapping[str, TableContents], unused: Callable[[str], str], every: str
+    tables: Mapping[str, TableContents], rows: Mapping[str, str], unused: Callable[[str], str], every: str
 ) -> Iterator[str]:
-    """A class for each table's rows, one for the table, and one called `every` for `world.tables`."""
-    rows = {name: unused(f"{camel(name)}Row") for name in tables}
+    """The classes of each table's `rows`, one for the table, and one called `every` for `world.tables`."""
     wholes = {name: unused(f"{camel(name)}Table") for name in tables}
 
     def column(field: Field) -> str:

@@ -262,6 +262,47 @@ def test_a_prefabs_own_fields_keep_their_names_and_its_tile_gives_it_a_shape(map
     assert world.get(world.find("spikes"), "collider").response == "trigger"
 
 
+@pytest.mark.parametrize("kind", ["", "door"])
+def test_a_tile_objects_colliders_follow_its_tile_size_and_flips(kind, maps, tmp_path):
+    hot = f'<object x="0" y="0" width="8" height="8">{maps.properties(("heat.degrees", "int", 9))}</object>'
+    two = '<object width="2" height="8"/><object x="6" width="2" height="8"/>'
+    tileset = maps.tileset(inside=described(1, SLOPE) + described(2, hot) + described(3, two))
+    system = """
+from cellengine import System
+class Turn(System):
+    cells = ["tile_object"]
+    def update(self, tile_object):
+        if self.tick > 9:
+            tile_object.flip_x = not tile_object.flip_x
+"""
+    files = {"cells/heat.json": '{"degrees": 0}', "prefabs/door.yaml": "cells: {velocity: {}}"}
+    door = maps.objects(f'<object name="door" type="{kind}" gid="1" x="0" y="8"/>')
+    game = maps.game(maps.tmx(tileset, door), files | {"systems/turn.py": system}, "systems: [Turn]")
+    world, x, y = game.new_world(), np.array([1, 4.5, 7, 12]), np.array([4, 4, 4, 7])
+    cell = world.get(world.find("door"), "tile_object")
+    for tile, width, wanted in [
+        (0, 8, "0000"),
+        (2, 8, "1110"),
+        (1, 8, "0110"),
+        (3, 0, "1010"),
+        (1, 16, "0001"),
+    ]:
+        cell.tile, cell.width = f"level.tmx#ground/{tile}", width
+        world.step()
+        assert solid(world, x, y).tolist() == [each == "1" for each in wanted]
+        assert len(world.query("heat")) == (tile == 2) and len(world.query("velocity")) == bool(kind)
+    world.step(5)
+    cell.width = 8
+    snapshot = world.snapshot()
+    world.step(2)
+    world.restore(snapshot)
+    world.save(tmp_path / "save")
+    for each in (world, loaded := game.load_world(tmp_path / "save")):
+        each.step(3)
+        assert solid(each, x, y).tolist() == [True, False, False, False]
+    assert world.hash() == loaded.hash()
+
+
 def test_mistakes_are_reported_with_their_line(maps):
     wrong = described(0, SQUARE, properties=maps.properties(("collider.respons", "string", "fixed")))
     with pytest.raises(CellEngineError, match=r'level.tmx:4: .*Did you mean "response"'):

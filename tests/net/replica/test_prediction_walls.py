@@ -57,24 +57,29 @@ def test_a_streamed_maps_tiles_stop_a_predicted_mover_until_they_are_edited(make
     assert match.client.prediction.corrections and match.replica.grid.source.refresh().terrain is terrain
 
 
-def test_a_streamed_maps_shapes_are_a_clients_colliders_until_they_are_edited(make_game):
+@pytest.mark.parametrize("listed", [True, False])
+def test_a_streamed_maps_shapes_are_a_clients_colliders_until_they_are_edited(make_game, listed):
     art = io.BytesIO()
     Image.new("RGBA", (16, 16), "red").save(art, "PNG")
     shape = '<tile id="0"><objectgroup><object x="4" width="8" height="16"/></objectgroup></tile></tileset>'
-    wall = '<objectgroup name="collision"><object x="56" width="8" height="16"/></objectgroup></map>'
+    wall = '<object x="56" y="-900" width="8" height="916"/><object name="rock" gid="1" x="2000" y="16"/>'
+    wall = f'<objectgroup name="collision">{wall}</objectgroup></map>'
     yard = YARD.replace("</tileset>", shape).replace("</map>", wall).replace("<layer", '<layer mode="screen"')
     body = {"radius": 3, "response": "block"}
     hero = prefab(hero={}, transform={"x": 8, "y": 8}, velocity={}, collider=body)
     files = {"assets/art.png": art.getvalue(), "assets/yard.tmx": yard, "prefabs/hero.yaml": hero}
     systems = [*SYSTEMS, {"system": "Collide", "side": "shared"}]
-    replicate = {**REPLICATE, "collider": "all"}
-    game = shooter(files, systems=systems, config={"start": "yard.tmx"}, replicate=replicate)
+    net = {"replicate": {**REPLICATE, "collider": "all"}} if listed else {"from_prefab": ["collider"]}
+    game = shooter(files, systems=systems, config={"start": "yard.tmx"}, view={"radius": 200}, **net)
     match = Match(make_game(game), latency=0.1)
     play(match, [([], 15)])
-    assert match.replica.spatial.ray(20, 8, 99, 8).x == 36 and len(match.replica.query("collider")) == 3
+    assert match.replica.spatial.ray(20, 8, 99, 8).x == 36 and len(match.replica.query("collider")) == 4
     assert match.replica.get(match.replica.tiles("walls").entity, "map_layer").blend == "screen"
     match.world.tiles("walls").set(2, 0, 0)
+    assert match.replica.spatial.ray(1990, 8, 2100, 8).x == 2004
+    match.world.get(match.world.find("rock"), "tile_object").width = 32
     play(match, [([], 15), ([("set", "move", 1, 0)], 40), ([("set", "move", 0, 0)], 20)])
-    assert match.replica.spatial.ray(99, 8, 20, 8).x == 64 and len(match.replica.query("collider")) == 2
+    assert match.replica.spatial.ray(1990, 8, 2100, 8).x == 2008
+    assert match.replica.spatial.ray(99, 8, 20, 8).x == 64 and len(match.replica.query("collider")) == 3
     assert match.shown(match.avatar)[0] == pytest.approx(53, abs=0.1)
     assert match.client.prediction.corrections == 0

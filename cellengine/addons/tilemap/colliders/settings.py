@@ -17,7 +17,7 @@ from cellengine.addons.tilemap.layout import STAGGER_X
 from cellengine.addons.tilemap.overrides import Overrides
 from cellengine.addons.tilemap.tiled.model import MapObject, TiledLayer, TiledMap
 from cellengine.addons.tilemap.tiled.outline import Pair, TileOutline
-from cellengine.addons.tilemap.tiled.properties import Properties, Property, merged
+from cellengine.addons.tilemap.tiled.properties import Properties, Property, merged, plain
 from cellengine.addons.tilemap.tiled.tileset import Tile
 from cellengine.core.errors import CellEngineError
 
@@ -35,6 +35,10 @@ class TileShape(NamedTuple):
     kind: str
     properties: Properties
     settings: Settings
+
+    def marker(self, folder: Path) -> Settings:
+        """The `tile_collider` of its colliders."""
+        return {"tile_collider": {"kind": self.kind, "properties": plain(self.properties, folder)}}
 
 
 def combined(*layers: Settings) -> dict[str, dict[str, Any]]:

@@ -15,7 +15,6 @@ from cellengine.addons.tilemap.colliders.settings import FIXED, combined, tile_s
 from cellengine.addons.tilemap.grid import Grid
 from cellengine.addons.tilemap.overrides import Overrides
 from cellengine.addons.tilemap.space import from_pixels, middles
-from cellengine.addons.tilemap.tiled.properties import plain
 from cellengine.core.errors import error, show
 from cellengine.core.hooks import Hooks
 from cellengine.core.parsing.report import Report
@@ -68,8 +67,7 @@ class _LayerShapes:
         if tile not in self._tiles:
             boxes, others, ground = list[_Box](), list[_Wanted](), to_ground(self._view)
             for shape in tile_shapes(self._map, self._overrides, tile, None, whole=self._whole):
-                about = {"kind": shape.kind, "properties": plain(shape.properties, self._folder)}
-                group = self._group(combined(self._base, shape.settings, {"tile_collider": about}))
+                group = self._group(combined(self._base, shape.settings, shape.marker(self._folder)))
                 for piece in (each.mapped(ground) for each in shape.pieces):
                     points = {(fine(x), fine(y)) for x, y in piece.points}
                     xs, ys = (sorted(set(axis)) for axis in zip(*points, strict=True))

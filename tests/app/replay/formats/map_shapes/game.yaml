@@ -1,0 +1,3 @@
+name: old
+start: level
+systems: [Look, Movement]
