@@ -23,7 +23,13 @@ def shown(text: str, translator: Translator | None, markup: bool = False) -> str
     if START not in text:
         return text
     if translator is None:
-        return re.sub(MESSAGE, lambda found: (unpacked(found[1]) or [""])[0], text)
+        from cellengine.draw.text.markup import escape_markup, seal_markup
+
+        pieces = re.split(MESSAGE, text)
+        pieces[1::2] = ((unpacked(inside) or [""])[0] for inside in pieces[1::2])
+        if markup:
+            pieces[::2], pieces[1::2] = map(seal_markup, pieces[::2]), map(escape_markup, pieces[1::2])
+        return "".join(pieces)
     return translator.show(text, markup)
 
 

@@ -39,14 +39,8 @@ class Glyph(NamedTuple):
     height: int
 
 
-class Shaped(NamedTuple):
-    """A glyph as shaping placed it, in ems. `at` is the index of its first character."""
-
-    at: int
-    number: int
-    advance: float
-    x: float
-    y: float
+Shaped = tuple[int, int, float, float, float]
+"""A glyph as shaping placed it: its first character's index, its number, and its advance, x and y in ems."""
 
 
 class Font:
@@ -88,9 +82,7 @@ class Font:
         buffer.guess_segment_properties()
         hb.shape(self._font, buffer, _FEATURES)
         return [
-            Shaped(
-                first + info.cluster, info.codepoint, at.x_advance / em, at.x_offset / em, -at.y_offset / em
-            )
+            (first + info.cluster, info.codepoint, at.x_advance / em, at.x_offset / em, -at.y_offset / em)
             for info, at in zip(buffer.glyph_infos, buffer.glyph_positions, strict=True)
         ]
 

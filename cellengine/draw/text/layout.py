@@ -62,24 +62,26 @@ class Typesetter:
         density = min(style.density, limits.FONT_SIZE / style.size)
         size, scale = max(round(style.size * density), 1), style.size * density
         textures: list[str] = []
-        boxes: list[tuple[int, int, int, int]] = []
+        boxes: list[int] = []
         owners: list[int] = []
+        floor = math.floor  # This loop is most of what a changing text costs.
         for line in lines:
             baseline = _whole(line.baseline * density)
             for cluster, x in line.placed:
-                pen, (file, font) = (line.left + x) * density, cluster.font
+                pen, (file, font), at = (line.left + x) * density, cluster.font, line.offset + cluster.start
                 if cluster.icon:
                     top = baseline + _whole(scale * _ICON_DESCENT) - size
                     textures.append(cluster.icon)
-                    boxes.append((_whole(pen), top, max(_whole(cluster.advance * scale), 1), size))
+                    boxes += _whole(pen), top, max(_whole(cluster.advance * scale), 1), size
+                    owners.append(at)
                 for _, number, advance, across, down in cluster.glyphs:
                     part, left, top, width, tall = font.glyph(number, size)
-                    if width and not text[line.offset + cluster.start].isspace():
+                    if width and not text[at].isspace():
                         textures.append(f"{file}#{part}")
-                        left, top = left + _whole(pen + across * scale), top + baseline + _whole(down * scale)
-                        boxes.append((left, top, width, tall))
+                        left += floor(pen + across * scale + 0.5)
+                        boxes += left, top + baseline + (_whole(down * scale) if down else 0), width, tall
+                        owners.append(at)
                     pen += advance * scale
-                owners += [line.offset + cluster.start] * (len(boxes) - len(owners))
         colors = None
         if looks and any(look.color or look.icon for look in looks):
             chosen = (looks[at].color or (ICON_COLOR if looks[at].icon else (0, 0, 0, 0)) for at in owners)
@@ -102,7 +104,7 @@ class Typesetter:
                 at = line.offset + cluster.start
                 found[at] = Caret(at, line.left + first, top, spacing, last - first)
             # Spaces at which a line was broken are not placed, and take no room.
-            start = max((line.offset + cluster.end for cluster, _ in line.placed), default=line.offset)
+            start = max((line.offset + cluster.start + 1 for cluster, _ in line.placed), default=line.offset)
             for at in range(start, line.end + 1):
                 found[at] = Caret(at, line.left + last, top, spacing)
         return [found[at] for at in (*grapheme_starts(text), len(text)) if at in found]
@@ -129,9 +131,9 @@ class Typesetter:
         height, lines = spacing * len(rows), []
         baseline = ascent - (0, height // 2, ascent, height)[VALIGNS.index(style.valign)]
         for row, offset, end in rows:
-            if any(cluster.level for cluster in row):
-                row = [row[at] for at in visual_order([cluster.level for cluster in row])]
-            *pens, width = accumulate((cluster.advance * style.size for cluster in row), initial=0.0)
+            if any(levels := [cluster.level for cluster in row]):
+                row = [row[at] for at in visual_order(levels)]
+            *pens, width = accumulate([cluster.advance * style.size for cluster in row], initial=0.0)
             left = -(math.ceil(width - _SLACK) * ALIGNS.index(style.align) // 2)
             lines.append(_Line(list(zip(row, pens, strict=True)), left, width, baseline, offset, end))
             baseline += spacing
@@ -178,7 +180,7 @@ def _wrap(
         return character.isspace() and character not in _NO_BREAK
 
     start, text = 0, drawable(paragraph)
-    pens = list(accumulate((cluster.advance for cluster in clusters), initial=0.0)) if room else []
+    pens = list(accumulate([cluster.advance for cluster in clusters], initial=0.0)) if room else []
     for index in range(len(pens) - 1):
         while index > start and pens[index + 1] - pens[start] > room + 1e-9 and not is_gap(index):
             chances = (at for at in range(index, start, -1) if may_break(text, clusters[at].start))

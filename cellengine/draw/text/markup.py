@@ -9,6 +9,8 @@ from cellengine.core.schema.color import Color, parse_color
 ICON = "\N{OBJECT REPLACEMENT CHARACTER}"
 """What stands for an icon in the text that is laid out."""
 _TAG = re.compile(r"\[\[|\[(color|font|icon)=([^\[\]\n]+)\]|\[/(color|font)\]")
+_DIRECTION = re.compile("[\u202a-\u202e\u2066-\u2069]")
+_END_EMBEDDING, _END_ISOLATE = "\u202c", "\u2069"
 
 
 class Look(NamedTuple):
@@ -20,8 +22,22 @@ class Look(NamedTuple):
 
 
 def escape_markup(text: str) -> str:
-    """A text that shows as it is inside one that has `markup`. Use it on all that a player has typed."""
-    return text.replace("[", "[[")
+    """A text that shows as it is inside one that has `markup`. Use it on all that a player has typed.
+
+    It also ends the direction controls that the text leaves open, which would reverse what follows it.
+    """
+    ends: list[str] = []
+    isolates: list[int] = []
+    for control in _DIRECTION.findall(text):
+        if control == _END_ISOLATE:
+            if isolates:
+                del ends[isolates.pop() :]
+        elif control != _END_EMBEDDING:
+            isolates += [len(ends)] if (is_isolate := control >= "\u2066") else []
+            ends.append(_END_ISOLATE if is_isolate else _END_EMBEDDING)
+        elif ends[-1:] == [control]:
+            ends.pop()
+    return text.replace("[", "[[") + "".join(reversed(ends))
 
 
 def seal_markup(text: str) -> str:

@@ -15,15 +15,45 @@ _TURNING = frozenset(("R", "AL", "AN", "RLE", "RLO", "RLI", "FSI"))
 _LEVEL = re.compile(r"Level\(\s*(\d+)")
 _CONTEXT = 4
 _REMEMBERED = 8192
+_ALONE, _PREFIX = "a", "\N{ARABIC NUMBER SIGN}"
+_JOINED = re.compile(f"{_ALONE}?(?:{_PREFIX}{_ALONE}|[^{_ALONE}]){{1,32}}")
+"""Stand-ins that may join. uniseg takes cubic time on a run of marks, so a longer grapheme is cut, as in
+Unicode's stream-safe format.
+"""
 
 
 def grapheme_starts(text: str) -> Sequence[int]:
     """Where each letter begins, as a reader counts letters: with its accents, or a whole emoji."""
     if max(text, default="") < _FIRST_MARK:
         return range(len(text))
+    kinds, starts, at = "".join(map(_grapheme_stand_in, text)), list[int](), 0
+    while found := _JOINED.search(kinds, at):
+        first, inner = found.start(), _graphemes_in(found[0])
+        goes_on = len(inner) > 1 and len(found[0]) >= 32
+        starts += (*range(at, first), *(first + each for each in inner[: -1 if goes_on else None]))
+        at = first + inner[-1] if goes_on else found.end()
+    return [*starts, *range(at, len(text))]
+
+
+@functools.lru_cache(_REMEMBERED)
+def _graphemes_in(text: str) -> list[int]:
     from uniseg.graphemecluster import grapheme_cluster_boundaries
 
     return list(grapheme_cluster_boundaries(text))[:-1]
+
+
+_first_of_kind = {("OTHER", "NONE", False): _ALONE, ("PREPEND", "NONE", False): _PREFIX}
+
+
+@functools.lru_cache(_REMEMBERED)
+def _grapheme_stand_in(character: str) -> str:
+    """One character for all that join alike."""
+    from uniseg.derived import indic_conjunct_break
+    from uniseg.emoji import extended_pictographic
+    from uniseg.graphemecluster import grapheme_cluster_break
+
+    kind = grapheme_cluster_break(character).name, indic_conjunct_break(character).name
+    return _first_of_kind.setdefault((*kind, extended_pictographic(character)), character)
 
 
 def may_break(text: str, at: int) -> bool:

@@ -1,7 +1,7 @@
 """Turns a paragraph into clusters: the pieces that are placed, coloured and revealed as one."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from cellengine.draw.text.font import Font, Shaped
@@ -14,18 +14,20 @@ _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TAB = 4
 _PLAIN = Look()
+_Kind = tuple[NamedFont, int, str, str]
+"""What is the same throughout a run: the font, the embedding level, the script and the icon."""
 
 
 class GlyphCluster:
     """The glyphs of the characters from `start` on, from left to right. `advance` is in ems."""
 
-    __slots__ = ("advance", "end", "font", "glyphs", "icon", "level", "start")
+    __slots__ = ("advance", "font", "glyphs", "icon", "level", "start")
 
-    def __init__(self, start: int, level: int, font: NamedFont, icon: str = "") -> None:
-        self.start = self.end = start
-        self.level, self.font, self.icon = level, font, icon
-        self.advance = 0.0
-        self.glyphs: list[Shaped] = []
+    def __init__(
+        self, start: int, level: int, font: NamedFont, glyphs: list[Shaped], advance: float, icon: str = ""
+    ) -> None:
+        self.start, self.level, self.font = start, level, font
+        self.glyphs, self.advance, self.icon = glyphs, advance, icon
 
 
 def drawable(paragraph: str) -> str:
@@ -43,40 +45,53 @@ def shape_paragraph(
     `choose` gives the font for a grapheme, given the one that its markup names. An icon's advance is left 0.
     """
     text = drawable(paragraph)
-    levels = bidi_levels(text)
-    codes, starts, clusters = list(map(ord, text)), grapheme_starts(text), list[GlyphCluster]()
-    keys: list[tuple[NamedFont, int, str, str]] = []
-    script = ""
-    for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
-        script = script_of(text[start]) or script
-        _, named, icon = looks[start] if looks else _PLAIN
-        font = choose(" " if icon else text[start:end], named)
-        keys.append((font, levels[start] if levels else 0, script, icon))
-    first = 0
-    for (font, level, _, icon), run in groupby(keys):
-        last = first + len(list(run))
+    codes, clusters = list(map(ord, text)), list[GlyphCluster]()
+    for (font, level, _, icon), starts, end in _runs(text, looks, choose):
         if icon:
-            clusters += [GlyphCluster(start, level, font, icon) for start in starts[first:last]]
+            clusters += [GlyphCluster(start, level, font, [], 0.0, icon) for start in starts]
         else:
-            end = starts[last] if last < len(starts) else len(text)
-            clusters += _clusters(font[1].shape(codes, starts[first], end, bool(level % 2)), level, font)
-        first = last
+            clusters += _clusters(font[1].shape(codes, starts[0], end, bool(level % 2)), level, font)
     column = 0
-    for cluster, following in zip(
-        clusters, [*(each.start for each in clusters[1:]), len(text)], strict=False
-    ):
-        cluster.end = following
+    for cluster in clusters if "\t" in paragraph else ():
         columns = _TAB - column % _TAB if paragraph[cluster.start] == "\t" else 1
         cluster.advance *= columns
         column += columns
     return clusters
 
 
+def _runs(
+    text: str, looks: Sequence[Look] | None, choose: Callable[[str, str], NamedFont]
+) -> Iterator[tuple[_Kind, Sequence[int], int]]:
+    """The stretches that are shaped as one, each with its graphemes' starts and its end."""
+    levels, starts = bidi_levels(text), grapheme_starts(text)
+    if text and len(starts) == len(text) and not levels and len(set(looks or [_PLAIN])) == 1:
+        # Most texts are one run, which their distinct letters show.
+        (_, named, icon), letters = looks[0] if looks else _PLAIN, set(text)
+        fonts = {choose(letter, named) for letter in letters}
+        if not icon and len(fonts) == 1 and len(set(map(script_of, letters)) - {""}) <= 1:
+            yield (fonts.pop(), 0, "", ""), starts, len(text)
+            return
+    kinds: list[_Kind] = []
+    script, first = next(filter(None, map(script_of, text)), ""), 0
+    for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
+        script = script_of(text[start]) or script
+        _, named, icon = looks[start] if looks else _PLAIN
+        font = choose(" " if icon else text[start:end], named)
+        kinds.append((font, levels[start] if levels else 0, script, icon))
+    for kind, run in groupby(kinds):
+        last = first + len(list(run))
+        yield kind, starts[first:last], starts[last] if last < len(starts) else len(text)
+        first = last
+
+
 def _clusters(glyphs: list[Shaped], level: int, font: NamedFont) -> list[GlyphCluster]:
     clusters: list[GlyphCluster] = []
+    start = -1
     for glyph in glyphs:
-        if not clusters or clusters[-1].start != glyph.at:
-            clusters.append(GlyphCluster(glyph.at, level, font))
-        clusters[-1].glyphs.append(glyph)
-        clusters[-1].advance += glyph.advance
+        if glyph[0] != start:
+            start = glyph[0]
+            clusters.append(GlyphCluster(start, level, font, [glyph], glyph[2]))
+        else:
+            clusters[-1].glyphs.append(glyph)
+            clusters[-1].advance += glyph[2]
     return clusters[::-1] if level % 2 else clusters

@@ -12,7 +12,7 @@ from cellengine.core.errors import error, show
 from cellengine.core.schema.message import END, START, unpacked
 from cellengine.draw.text.markup import escape_markup
 
-_MESSAGE = re.compile(f"({START}[^{END}]*{END})")
+_MESSAGE = re.compile(f"({START}[^{START}{END}]*{END})")
 
 
 class TextTemplate:
@@ -47,8 +47,8 @@ class TextTemplate:
 
 def quoted(text: str) -> str:
     """Markup that shows as this text. A translated message in it stays whole."""
-    if "[" not in text:
-        return text
+    if START not in text:
+        return escape_markup(text)
     pieces = _MESSAGE.split(text)
     pieces[::2] = map(escape_markup, pieces[::2])
     return "".join(pieces)
