@@ -60,12 +60,12 @@ class PlayerSide:
     @property
     def size(self) -> tuple[int, int]:
         """The picture's width and height in the game's pixels, which is the room that the HUD has."""
-        return self._canvas().size
+        return self.canvas.size
 
     @property
     def scale(self) -> float:
         """Real pixels for each of the game's."""
-        return self._canvas().scale
+        return self.canvas.scale
 
     @property
     def loop(self) -> Any:
@@ -174,7 +174,9 @@ class PlayerSide:
             self.held, self._pads_down, self.gamepads = set(), set(), {}
             window.listen(None, None)
 
-    def _canvas(self) -> Canvas:
+    @property
+    def canvas(self) -> Canvas:
+        """Internal: where the picture falls in the window, in real pixels."""
         if self.window:
             return self.window.canvas
         width, height = self.world.services.own("view").size
@@ -214,7 +216,7 @@ class PlayerSide:
         self.frame(self._polled_at - before)
 
     def _point(self) -> None:
-        if self._cursor and (point := self._canvas().from_frame(*self._cursor)) != self.pointer:
+        if self._cursor and (point := self.canvas.from_frame(*self._cursor)) != self.pointer:
             self.send(PlayerEvent("pointer", x=point[0], y=point[1]))
 
     def _shortcut(self, window: Renderer, key: str) -> str:

@@ -115,9 +115,12 @@ class _WidgetChecker:
                         f"the node is both a {kinds[0]} and a {kinds[1]}", "Make one a child of the other."
                     ),
                 )
-            if "transform" in prefab.nodes[node]:
-                fix = "Give the widget an anchor, or x and y. In the world, use a shape or a text."
-                cause, place = "a transform does not move a widget", _place(prefab, node, "transform")
+            screens = (*self._registry.screens, *self._registry.keys.values())
+            if "transform" in prefab.nodes[node] and (spec.parent or prefab.name in screens):
+                cause = (
+                    f"a transform does not move a widget {'inside another' if spec.parent else 'of a screen'}"
+                )
+                fix, place = "Give the widget an anchor, or x and y.", _place(prefab, node, "transform")
                 self.warnings[Problem(cause, fix, *place)] = None
             names = self._types.names_in(spec)
             for name, value in spec.values.items():

@@ -34,7 +34,12 @@ def packed(key: str, names: Iterable[str], values: Iterable[Any]) -> str:
         raise error(f"{show(key)} is not the key of a translation", "Give a str.")
     arguments = {name: _plain(name, value) for name, value in sorted(zip(names, values, strict=True))}
     text = json.dumps([key, arguments] if arguments else [key], ensure_ascii=False, separators=(",", ":"))
-    return START + text.replace(START, r"\ufdd0").replace(END, r"\ufdd1") + END
+    return START + escaped(text) + END
+
+
+def escaped(json_text: str) -> str:
+    """The same JSON, written without the two characters that mark a message."""
+    return json_text.replace(START, r"\ufdd0").replace(END, r"\ufdd1")
 
 
 def _plain(name: str, value: Any) -> Any:
@@ -59,6 +64,15 @@ def unpacked(inside: str) -> tuple[str, Arguments] | None:
         case [str(key), dict(given)] if all(isinstance(each, str | int | float) for each in given.values()):
             return key, given
     return None
+
+
+def without_messages(value: Any) -> Any:
+    """A text or a JSON value from a player, in which nothing starts a message."""
+    if isinstance(value, list):
+        return list(map(without_messages, value))
+    if isinstance(value, dict):
+        return {without_messages(key): without_messages(each) for key, each in value.items()}
+    return re.sub(f"[{START}{END}]", "\N{REPLACEMENT CHARACTER}", value) if isinstance(value, str) else value
 
 
 def messages_in(text: str) -> list[tuple[str, Arguments]]:

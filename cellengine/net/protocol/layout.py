@@ -12,6 +12,7 @@ from cellengine.core.errors import MisfitError
 from cellengine.core.schema.color import unpack_color
 from cellengine.core.schema.field import FLOAT_TYPES, Field
 from cellengine.core.schema.json_value import freeze
+from cellengine.core.schema.message import without_messages
 from cellengine.net.protocol.framing import ByteReader, MalformedError, sized, varint
 
 _CODES = {"bool": "B", "color": "I", "f32": "f", "f64": "d"}
@@ -51,8 +52,13 @@ class MessageLayout:
         """The values of the entity fields, in the order in which they are sent."""
         return [int(each) for field in self.entities for each in _flat(field, stored[field.name])]
 
-    def read(self, reader: ByteReader, resolve: Resolve, *, finite: bool) -> dict[str, Any]:
-        """Read and validate the values, in the form that `emit` takes. Raises MalformedError."""
+    def read(
+        self, reader: ByteReader, resolve: Resolve, *, finite: bool, plain: bool = False
+    ) -> dict[str, Any]:
+        """Read and validate the values, in the form that `emit` takes. Raises MalformedError.
+
+        With `plain`, no text can pass for one of the game's own translated messages.
+        """
         values = {}
         shapes = {
             field: (reader.index(field.capacity + 1, f"{field.path} length"), *field.element.shape)
@@ -62,8 +68,9 @@ class MessageLayout:
             try:
                 shape = shapes.get(field, field.shape)
                 flat = [_read(field.element, reader, resolve, finite) for _ in range(math.prod(shape))]
+                flat = without_messages(flat) if plain and field.element.type in ("str", "json") else flat
                 values[field.name] = field.check(_nested(flat, shape) if flat else ())
-            except (MisfitError, orjson.JSONDecodeError):
+            except (MisfitError, orjson.JSONDecodeError, RecursionError):
                 raise MalformedError(f"a value does not fit {field.path}") from None
         return values
 

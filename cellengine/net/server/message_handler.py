@@ -123,7 +123,7 @@ class MessageHandler:
                 own.append(entity)
             return entity
 
-        values = schema.commands[name].read(reader, resolve, finite=True)
+        values = schema.commands[name].read(reader, resolve, finite=True, plain=True)
         reader.end()
         session.active_at = arrived
         if not self._command_limits.allow(session, name, values, size, arrived):

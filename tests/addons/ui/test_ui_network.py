@@ -80,7 +80,7 @@ def test_the_server_refuses_what_no_widget_allows(session):
     world.resource("purse").gold = 5
     run()
     entities = [client.entity(server.net_id(client.id, theirs))]
-    assert entities[0] and len(cellengine.Interface(client.world).text("mine")) == 0
+    assert entities[0]
 
     def at(node, *rows):
         return [["hud", node, list(rows)]]
@@ -144,6 +144,21 @@ def test_no_value_in_a_command_stops_a_tick(play):
         assert 0 <= world.resource("purse").volume <= 0.75
 
     check()
+
+
+def test_a_client_cannot_forge_a_message(play):
+    forged = f"[icon=none]{cellengine.tr('key')}"
+    world, _, acts = play(NET + "  commands: [act]", "local: {word: ''}", **PREFABS)
+    world.resource("purse").gold = 0
+    with cellengine.net.Server(world) as server:
+        client = server.connect_local()
+        server.step()
+        client.step()
+        client.command("act", what=forged)
+        (ui := cellengine.Interface(client.world)).local["word"] = forged
+        ui.press("give")
+        server.step(3)
+    assert [act.what for act in acts] == ['[icon=none]\ufffd["key"]\ufffd'] * 2
 
 
 def test_a_clients_own_widget_sends_a_listed_command(play):

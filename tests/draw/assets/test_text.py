@@ -12,6 +12,7 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageFont
+from uniseg.graphemecluster import grapheme_cluster_boundaries
 from uniseg.linebreak import line_break_boundaries
 
 from cellengine import Assets, CellEngineError, DrawList, add_text, escape_markup
@@ -19,7 +20,7 @@ from cellengine.draw import Camera, View
 from cellengine.draw.assets import library
 from cellengine.draw.text import cache as set_texts
 from cellengine.draw.text import layout
-from cellengine.draw.text.segments import may_break
+from cellengine.draw.text.segments import grapheme_starts, may_break
 from cellengine.draw.text.style import Style
 
 # Left, bottom, right, top and advance, in tenths of the em. A line is 8 above its baseline and 2 below.
@@ -205,6 +206,27 @@ def test_lines_break_by_the_rules_of_japanese(game, text, first):
 @given(st.text("ab1 -(.)日っ「,$\xa0", min_size=2, max_size=12))
 def test_a_few_letters_around_a_place_say_whether_a_line_may_break_there(text):
     assert [at for at in range(1, len(text)) if may_break(text, at)] == list(line_break_boundaries(text))[:-1]
+
+
+@settings(max_examples=60)
+@given(st.text("a©я\u0301\u200d\u0600\u0915\u094d\u093e\u1100\u1161\uac00\U0001f1e9\U0001f468", max_size=12))
+def test_graphemes_are_those_of_unicode(text):
+    text = (text + "\U0001f1e9") * 4 if len(set(text)) > 4 else text
+    assert list(grapheme_starts(text)) == list(grapheme_cluster_boundaries(text))[:-1]
+
+
+def test_a_run_of_marks_is_cut_so_that_it_cannot_stall_a_frame(game):
+    text = "A" + "\u0301\u0323" * 4000
+    assert max(np.diff(grapheme_starts(text))) <= 33
+    assert game.assets.text_size(text, wrap=50)[1] > 0
+
+
+@pytest.mark.parametrize("typed", ["\u202eg", "\u2067\u202eg", "\u2069\u202e\u2066\u202cg", "\u202eg\u202c"])
+def test_a_players_direction_controls_end_with_their_text(game, typed):
+    def order(value):
+        return game.assets.typesetter.layout(value, Style("", 10, "left", "top", 0, True)).textures
+
+    assert order(f"A{escape_markup(typed)}A-é") == order("AgA-é")
 
 
 def test_carets_stand_between_whole_letters(game):

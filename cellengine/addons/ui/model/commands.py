@@ -36,6 +36,7 @@ from cellengine.addons.ui.model.reading import (
 from cellengine.addons.ui.model.registry import OWN_SOURCES, InterfaceRegistry
 from cellengine.addons.ui.model.spec import Given, WidgetSpec, is_number
 from cellengine.core.errors import CellEngineError, CellEngineWarning
+from cellengine.core.schema.message import escaped, without_messages
 from cellengine.core.world.world import BaseWorld
 
 _UNTYPEABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufdd0-\ufdef]")
@@ -90,7 +91,7 @@ def pack(command: Any) -> tuple[str, list[int]]:
             return {"entries": {str(key): packed(each) for key, each in value.items()}}
         return value if isinstance(value, str) or is_number(value) else None
 
-    return orjson.dumps(packed(command)).decode(), list(entities)
+    return escaped(orjson.dumps(packed(command)).decode()), list(entities)
 
 
 def _unpacked(value: Any, entities: list[int], depth: int = 0) -> Any:
@@ -131,6 +132,7 @@ class WidgetCommands:
         try:
             match _unpacked(orjson.loads(data), entities):
                 case [str(verb), list(address), value, dict(sent)] if verb in VERBS:
+                    sent = sent if self._listed is None else without_messages(sent)
                     self._use(reader, verb, address, value, sent)
         except _TooSoonError:
             return False

@@ -53,6 +53,8 @@ class WidgetSpec:
         self.kind, self.key, self.name = kind, key, name
         self.in_world = False
         """Whether it is an entity."""
+        self.stands = False
+        """Whether it is drawn at its entity's place in the world."""
         self.opacity = 1.0
         """What its entity's `visibility`, and its ancestors', leave of it."""
         self.parent: WidgetSpec | None = None

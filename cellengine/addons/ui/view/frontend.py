@@ -95,6 +95,7 @@ class InterfaceFrontend(Frontend):
             side.loop.step()
 
     def draw(self, draw_list: DrawList) -> None:
+        self.session.screens.drawing = draw_list
         session = self.update()
         draw_list.overlays += session.overlays()
         hover = session.attention.hover

@@ -50,8 +50,12 @@ class ScreenLayout:
     def _place(self, widget: Widget, outer_width: int, outer_height: int) -> None:
         x, y, width, height = self._flex.rectangle(widget.node)
         width, height = round(x + width) - round(x), round(y + height) - round(y)
-        if widget.anchor in ANCHORS:
-            (across, down), (top, right, bottom, left) = ANCHORS[widget.anchor], widget.margin
+        anchor = widget.anchor
+        if widget.spots is not None:
+            outer_width = outer_height = 0
+            anchor = anchor if widget.spec.values["anchor"] in ANCHORS else "center"
+        if anchor in ANCHORS:
+            (across, down), (top, right, bottom, left) = ANCHORS[anchor], widget.margin
             x = left + across * (outer_width - width - left - right)
             y = top + down * (outer_height - height - top - bottom)
         values, scale = widget.spec.values, self._metrics.scale

@@ -1,5 +1,6 @@
 """What the mouse does to widgets."""
 
+from cellengine.addons.ui.model.cells import CONTROLS
 from cellengine.addons.ui.view.acting import WidgetUse, has_effects
 from cellengine.addons.ui.view.focus import Attention, takes_focus
 from cellengine.addons.ui.view.keys import WidgetKeys
@@ -38,9 +39,11 @@ class WidgetMouse:
         return next((each for each in self.under.line() if each.usable), None) if self.under else None
 
     def _covered(self) -> bool:
-        return self._screens.modal is not None or (
-            self.under is not None and any(map(is_solid, self.under.line()))
-        )
+        if self._screens.modal is not None or self.under is None:
+            return self._screens.modal is not None
+        if self.under.layer.spots is not None:  # An orc's bar does not shield it from a click.
+            return any(each.kind in CONTROLS or each.scroll_range for each in self.under.line())
+        return any(map(is_solid, self.under.line()))
 
     def move(self, x: float, y: float) -> None:
         attention, before = self._attention, self.under

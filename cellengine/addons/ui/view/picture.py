@@ -66,8 +66,11 @@ class ScreenPicture:
                 brush = Brush(self._metrics, {})
                 brush.sprite(screen, layer.style.get("backdrop"))
                 self._stamp(screen, brush.take(), 0, 0)
-            if is_drawn:
-                self._visit(layer, layer.x, layer.y, screen)
+            spots = [(0, 0, screen)] if layer.spots is None else layer.spots
+            for x, y, clip in spots if is_drawn else ():
+                self._visit(layer, x + layer.x, y + layer.y, clip)
+            for widget in layer.tree() if len(spots) > 1 else ():
+                self._places.pop(widget, None)  # It has a stamp for each camera.
         self._noting = False
         for widget, x, y in floating:
             self._visit(widget, x, y, screen)

@@ -10,11 +10,13 @@ from cellengine.addons.ui.model.spec import WidgetSpec, default_values
 from cellengine.addons.ui.view.layout import ScreenLayout
 from cellengine.addons.ui.view.lettering import Lettering
 from cellengine.addons.ui.view.metrics import WidgetMetrics
+from cellengine.addons.ui.view.pins import follow_world
 from cellengine.addons.ui.view.tree import WidgetTree
 from cellengine.addons.ui.view.watch import BindingWatch
 from cellengine.addons.ui.view.widget import OpenScreen, Widget
 from cellengine.addons.ui.view.world_widgets import WorldWidgets
 from cellengine.core.errors import error, show, suggest
+from cellengine.draw.draw_list import DrawList
 from cellengine.draw.player_side import PlayerSide
 from cellengine.draw.plugin import assets_of
 
@@ -40,8 +42,12 @@ class PlayerScreens:
         self.layout = ScreenLayout(self.tree)
         self.opened: list[OpenScreen] = []
         """From the first that was opened to the last."""
+        self.drawing: DrawList | None = None
+        """The frame that the next `update` is for, if it is for one."""
         self._entities = WorldWidgets(self.world)
         self._entity_roots: dict[tuple[WidgetSpec, int], Widget] = {}
+        self._standing: list[Widget] = []
+        """Those of them that stand in the world."""
         self._resize()
         for name in registry.screens:
             self._show(OpenScreen(name, [], opened=False), self.scope)
@@ -66,12 +72,14 @@ class PlayerScreens:
         for screen in [each for each in self.opened if not any(root.shown for root in each.roots)]:
             self.close(screen)
         self.layout.settle()
+        # Between two frames of a window, a click must find a widget where it was last drawn.
+        draw_list, self.drawing = self.drawing, None
+        if self._standing and (draw_list is not None or self.side.window is None):
+            self.tree.needs_painting |= follow_world(self.side, self._standing, draw_list)
 
     def _resize(self) -> None:
-        (width, height), scale = self.side.size, self.side.scale
-        self.layout.resize(
-            (round(width * scale), round(height * scale)), scale * self.registry.settings.scale
-        )
+        (_, _, width, height), scale = self.side.canvas
+        self.layout.resize((width, height), scale * self.registry.settings.scale)
 
     def _follow_entities(self) -> None:
         old, wanted = self._entity_roots, self._entities.roots
@@ -81,6 +89,9 @@ class PlayerScreens:
             key: old.get(key) or self.tree.add_root(key[0], self.scope.within(owner=as_entity(key[1])), None)
             for key in wanted
         }
+        for root in self._entity_roots.values():
+            root.spots = (root.spots or []) if root.spec.stands else None
+        self._standing = [root for root in self._entity_roots.values() if root.spec.stands]
         self.tree.roots = [*self._entity_roots.values(), *(root for root in self.tree.roots if root.screen)]
         self.tree.needs_survey = True
 

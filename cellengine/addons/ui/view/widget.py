@@ -12,6 +12,8 @@ from cellengine.addons.ui.model.spec import WidgetSpec
 LISTS = ("list", "grid")
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in real pixels."""
+Spot = tuple[int, int, Box]
+"""Where a camera shows a place in the world, and that camera's part of the screen."""
 
 
 class OpenScreen:
@@ -53,6 +55,8 @@ class Widget:
         self.padding: tuple[int, ...] = (0, 0, 0, 0)
         self.margin: tuple[int, ...] = (0, 0, 0, 0)
         self.anchor = "auto"
+        self.spots: list[Spot] | None = None
+        """For a root that stands in the world: one for each camera that sees it. `x` and `y` are from these."""
         self.content: tuple[int, int] = (-1, -1)
         """The size that its own text or picture would like."""
         self.unsettled = True
@@ -104,6 +108,8 @@ class Widget:
         while widget.kind != "dialog" and widget.parent is not None:
             widget = widget.parent
             x, y = x + widget.x, y + widget.y + widget.skipped - widget.scroll
+        for across, down, _ in (widget.spots or ())[:1]:
+            x, y = x + across, y + down
         return x, y, x + self.width, y + self.height
 
     def address(self) -> list[Any]:

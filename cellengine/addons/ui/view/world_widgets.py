@@ -9,6 +9,7 @@ from cellengine.addons.ui.model.cells import WIDGETS
 from cellengine.addons.ui.model.entities import ancestors, entity_spec, entity_values, owning_player
 from cellengine.addons.ui.model.spec import WidgetSpec
 from cellengine.core.schema.json_value import ChangingJson, freeze
+from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.buffers import Slots
 from cellengine.core.store.table import Table
 from cellengine.core.world.world import BaseWorld
@@ -74,11 +75,14 @@ class WorldWidgets:
         self._tables = [world.store.tables[kind] for kind in WIDGETS]
         self._specs: dict[int, WidgetSpec] = {}
         self._sign: object = None
+        self._memory: object = None
         self._slots = np.zeros(0, np.int64)
         self._ids = self._opacities = b""
         self._visibility = Visibility(world.store)
         self._watched: list[_Watched] = []
         self._parents: _Watched | None = None
+        self._family, self._placed = self._slots, b""
+        """The slots of the roots and their owners, and which of them had a transform."""
         self.roots: list[tuple[WidgetSpec, int]] = []
         """Each root that is this player's to see, with the entity above it or 0."""
 
@@ -108,7 +112,7 @@ class WorldWidgets:
             return False, []
         moved = self._parents is not None and self._parents.changed()
         if sign != self._sign or moved or store.allocator.ids[self._slots].tobytes() != self._ids:
-            changed = self._read_all(player)
+            changed = self._read_all(player, is_watching=self._memory == (store.layout, store.strings))
             self._sign = (
                 (versions, player, store.layout, store.strings) if self._specs else (versions, player)
             )
@@ -116,9 +120,10 @@ class WorldWidgets:
         specs = [
             self._specs[int(store.allocator.ids[slot])] for each in self._watched for slot in each.changed()
         ]
-        orders = [spec.values["order"] for spec in specs]
+        orders = [(spec.values["order"], spec.values["anchor"]) for spec in specs]
         changed = [spec for spec in specs if self._reread(spec)]
-        if reordered := orders != [spec.values["order"] for spec in specs]:
+        reordered = orders != [(spec.values["order"], spec.values["anchor"]) for spec in specs]
+        if reordered := reordered or self._placed != self._have_transforms():
             self._link(player)
         return reordered, changed
 
@@ -129,14 +134,17 @@ class WorldWidgets:
     def _held(self) -> Iterator[tuple[Table, Slots]]:
         return ((table, slots) for table in self._tables if table.allocated and len(slots := table.slots()))
 
-    def _read_all(self, player: int) -> list[WidgetSpec]:
+    def _read_all(self, player: int, *, is_watching: bool) -> list[WidgetSpec]:
+        """`is_watching` says that the columns are where they were, so that changed widgets can be told."""
+        stale = {slot for each in self._watched for slot in each.changed()} if is_watching else None
+        self._memory = self._store.layout, self._store.strings
         old, self._specs, changed, ids = self._specs, {}, [], self._store.allocator.ids
         held = list(self._held())
         for table, slots in held:
             for entity in (each for each in ids[slots].tolist() if each not in self._specs):
                 if (spec := old.get(entity)) is None or spec.kind != table.cell.name:
                     spec = entity_spec(self._world, entity, table.cell.name)
-                elif self._reread(spec):
+                elif (stale is None or entity & SLOT_MASK in stale) and self._reread(spec):
                     changed.append(spec)
                 self._specs[entity] = spec
         self._slots = np.unique(np.concatenate([self._slots[:0], *(slots for _, slots in held)]))
@@ -147,13 +155,24 @@ class WorldWidgets:
         return changed
 
     def _link(self, player: int) -> None:
-        self.roots = []
+        self.roots, world = [], self._world
         for spec in self._specs.values():
             spec.children = []
         for spec in sorted(self._specs.values(), key=lambda each: (each.values["order"] or 2**32, each.key)):
-            above = list(ancestors(self._world, spec.key))
+            above = list(ancestors(world, spec.key))
             spec.parent = next((self._specs[each] for each in above if each in self._specs), None)
             if spec.parent is not None:
                 spec.parent.children.append(spec)
-            elif owning_player(self._world, spec.key) in (None, player):
-                self.roots.append((spec, above[0] if above else 0))
+                continue
+            owner = above[0] if above else 0
+            placed = (spec.key, owner) if owner and spec.values["anchor"] == "auto" else (spec.key,)
+            spec.stands = spec.kind != "dialog" and any(world.has(each, "transform") for each in placed)
+            if spec.stands or owning_player(world, spec.key) in (None, player):
+                self.roots.append((spec, owner))
+        self.roots.sort(key=lambda root: not root[0].stands)
+        family = [entity & SLOT_MASK for spec, owner in self.roots for entity in (spec.key, owner) if entity]
+        self._family = np.array(family, np.int64)
+        self._placed = self._have_transforms()
+
+    def _have_transforms(self) -> bytes:
+        return self._store.tables["transform"].has(self._family).tobytes()
