@@ -107,12 +107,14 @@ class Devices(Frontend):
             self._world.input.release_all(player=player)
 
     def _point(self, *, click: bool) -> None:
-        if self._cursor is not None:
-            if click:
-                self._clicked = self._world.pick(*self._cursor, size=self._side.size)
-            self._send(
-                0, POINTER, (*self._world.to_world(*self._cursor, size=self._side.size), self._clicked)
-            )
+        if self._cursor is None:
+            return
+        (x, y), size, (box, scale) = self._cursor, self._side.size, self._side.canvas
+        if self._world.game.view.scale != "none":  # In the game's pixels, its size would be rounded.
+            x, y, size = x * scale, y * scale, box[2:]
+        if click:
+            self._clicked = self._world.pick(x, y, size=size)
+        self._send(0, POINTER, (*self._world.to_world(x, y, size=size), self._clicked))
 
     def _read_pads(self, pads: Mapping[int, Mapping[str, float]]) -> None:
         self._pad_players = {pad: player for pad, player in self._pad_players.items() if pad in pads}

@@ -56,7 +56,7 @@ class Widget:
         self.margin: tuple[int, ...] = (0, 0, 0, 0)
         self.anchor = "auto"
         self.spots: list[Spot] | None = None
-        """For a root that stands in the world: one for each camera that sees it. `x` and `y` are from these."""
+        """For a root that stands in the world: one for each camera that sees it, in place of a parent."""
         self.content: tuple[int, int] = (-1, -1)
         """The size that its own text or picture would like."""
         self.unsettled = True
