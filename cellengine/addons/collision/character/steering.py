@@ -24,7 +24,7 @@ from cellengine.addons.collision.character.records import STRIDE, MoverColumns, 
 from cellengine.addons.collision.character.walking import snap, walk
 from cellengine.addons.collision.shapes import Colliders
 from cellengine.addons.collision.solver.escape import escape
-from cellengine.addons.collision.solver.records import NONE, ContactRecords, outline
+from cellengine.addons.collision.solver.records import CONTACT, NONE, ContactRecords, outline
 from cellengine.addons.collision.solver.scene import Scene
 from cellengine.addons.collision.solver.walls import SLIDING, slide
 from cellengine.compiler.native.annotations import Array
@@ -38,6 +38,7 @@ from cellengine.core.store.wrapping import shortest
 
 _SETTINGS = "max_slope_degrees", "step_height", "coyote_time", "jump_buffer"
 _WITHOUT_COLLIDERS = Filter(frozenset({"character_mover"}), frozenset({"collider"}))
+_NO_STRIDES, _NO_CONTACTS = np.empty(0, STRIDE), np.empty(0, CONTACT)
 _LIP = 1 / 32
 """Every character steps over this part of its size, since floors placed by eye seldom meet exactly."""
 
@@ -48,7 +49,7 @@ class Characters:
     cell = "character_mover"
 
     def __init__(self, store: Store) -> None:
-        self._store, self._strides = store, np.empty(0, STRIDE)
+        self._store, self._strides = store, _NO_STRIDES
 
     def _columns(self) -> MoverColumns:
         found = self._store.table(self.cell).columns
@@ -68,11 +69,11 @@ class Characters:
             solid[rows[wanted][np.unique(parents[wanted], return_index=True)[1]]] = True
 
     def before(self, scene: Scene) -> None:
-        self._strides = _set_out(scene, self._columns())
+        self._strides = _steer(scene, self._columns(), _NO_STRIDES, _NO_CONTACTS, self._store.allocator.ids)
 
     def after(self, scene: Scene, contacts: Array) -> None:
         if len(self._strides):
-            _arrive(scene, self._columns(), self._strides, contacts, self._store.allocator.ids)
+            _steer(scene, self._columns(), self._strides, contacts, self._store.allocator.ids)
 
 
 @kernel(inline=False)
@@ -137,7 +138,7 @@ def _plan(scene: Scene, movers: MoverColumns, k: int, stride: Any) -> None:
         body.vy = 0.0
 
 
-@kernel
+@kernel(inline=True)
 def _set_out(scene: Scene, movers: MoverColumns) -> Array:
     strides, count = np.empty(len(scene.solids) - scene.first, STRIDE), 0
     for k in range(scene.first, len(scene.solids) if scene.dt > 0 else 0):
@@ -231,7 +232,7 @@ def _report(scene: Scene, movers: MoverColumns, stride: Any, ids: i64_1d) -> Non
     movers.crushed[slot] = is_in_a_wall(scene.walls, scene.solids, stride.body, body.dx, body.dy)
 
 
-@kernel
+@kernel(inline=True)
 def _arrive(
     scene: Scene, movers: MoverColumns, strides: Strides, contacts: ContactRecords, ids: i64_1d
 ) -> None:
@@ -271,3 +272,14 @@ def _arrive(
         walking = stride.floor != NONE and stride.own_x != 0
         movers.ledge_ahead[body.slot] = walking and _ledge_ahead(scene, stride, own, gait)
         _report(scene, movers, stride, ids)
+
+
+@kernel
+def _steer(
+    scene: Scene, movers: MoverColumns, strides: Strides, contacts: ContactRecords, ids: i64_1d
+) -> Array:
+    """Begin the characters' moves, or end those of `strides`. So what both call is compiled once."""
+    if not len(strides):
+        return _set_out(scene, movers)
+    _arrive(scene, movers, strides, contacts, ids)
+    return strides
