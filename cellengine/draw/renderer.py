@@ -244,7 +244,7 @@ class Renderer:
     def fit_window(self) -> None:
         """Internal: give the window the size of the view."""
         if self._window is not None:
-            self._window.fit_view(self._config.size or self._view.size)
+            self._window.fit_view(self._config.opening_size(self._view))
 
     def redraw(self, draw_list: DrawList) -> None:
         """Internal: like `render`, but not counted in `totals`."""
@@ -273,9 +273,8 @@ def open_renderer(
 ) -> Renderer:
     """Start the back end `name`. Raises CellEngineError if it is unknown, or cannot run on this machine."""
     config = config or WindowConfig("cellengine")
-    options = (
-        WindowOptions(config.title, fullscreen or config.fullscreen, vsync, config.size) if window else None
-    )
+    size = config.opening_size(view)
+    options = WindowOptions(config.title, fullscreen or config.fullscreen, vsync, size) if window else None
     backend = find_backend(name)(assets, view.size, options)
     renderer = Renderer(name, backend, view, assets)
     try:

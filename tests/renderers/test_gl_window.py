@@ -8,12 +8,13 @@ import time
 
 import numpy as np
 import pytest
-from PIL import ImageGrab
+from PIL import Image, ImageGrab
 
 # glfw reads the display once for each process, so the windows live in a child that runs what it is sent.
 CHILD = """
 import sys
 import glfw
+import cellengine
 from cellengine import Color, DrawList
 from cellengine import Assets
 from cellengine.draw import View
@@ -124,6 +125,34 @@ def test_two_windows_and_a_headless_renderer_share_a_process(display):
         assert desktop.shows("frame(b, '#ffffff')", (255, 255, 255), (275, 127, 285, 133))
         desktop.run("b.close(), frame(c := start('again'))")
         assert desktop.run("c.pixels()[30, 80].tolist()") == "[255, 0, 0, 255]"
+        assert desktop.child.communicate(timeout=30) == ("", "")
+
+
+def test_a_games_title_icon_cursor_and_first_size(display, write_game):
+    window = "{title: Höhle, icon: dot, cursor: dot, cursor_anchor: [1, 0.5]}"
+    folder = write_game({"game.yaml": f"name: g\nview: {{size: [320, 240], scale: fit}}\nwindow: {window}"})
+    (folder / "assets").mkdir()
+    Image.new("RGB", (4, 4), "#010203").save(folder / "assets/dot.png")
+    with desktop_on(display) as desktop:
+        desktop.run("(made := []), (create := glfw.create_cursor)")
+        desktop.run(
+            "setattr(glfw, 'create_cursor', lambda *a: made.append((a[0].size, *a[1:])) or create(*a))"
+        )
+        desktop.run(f"(a := cellengine.load({str(folder)!r}).open_renderer(window=True))")
+        window = desktop.window("H.+hle")
+        xprop = ["xprop", "-display", display, "-id", window, "-f"]
+        icon, title = (
+            subprocess.check_output([*xprop, name, form, " $0+", name], timeout=30).decode()
+            for form, name in (("32c", "_NET_WM_ICON"), ("8x", "_NET_WM_NAME"))
+        )
+        assert icon.split(" ", 1)[1] == ", ".join(map(str, [4, 4, *[0xFF010203] * 16]))
+        assert title.split(" ", 1)[1] == ", ".join(map(hex, "Höhle".encode()))
+        assert desktop.run("a.pixels().shape, made") == "((480, 640, 4), [((8, 8), 7, 4)])"
+        desktop.xdotool("windowsize", "--sync", window, 320, 240)
+        assert desktop.run("frame(a), frame(a), made[1:]") == "([], [], [((4, 4), 3, 2)])"
+        mode = "glfw.get_input_mode(a._window._handle, glfw.CURSOR) == glfw.CURSOR_HIDDEN"
+        assert desktop.run(f"a.set_cursor('hidden'), {mode}") == "(None, True)"
+        assert desktop.run(f"a.set_cursor('hand'), {mode}") == "(None, False)"
         assert desktop.child.communicate(timeout=30) == ("", "")
 
 

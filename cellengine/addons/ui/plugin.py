@@ -23,6 +23,7 @@ from cellengine.core.world.world import BaseWorld
 from cellengine.draw.plugin import Drawing
 
 _COMMANDS_A_SECOND = 60
+_ADDONS = Path(__file__).parents[1]
 
 
 class InterfacePlugin(Plugin):
@@ -40,7 +41,8 @@ class InterfacePlugin(Plugin):
         self._has_own_cells = any(cell.name in draft.cells for cell in cells)
         for own in (draft.cells[cell.name] for cell in cells if cell.name in draft.cells):
             cause = f'the plugin "ui" has a cell called "{own.name}"'
-            draft.report.problems.append(Problem(cause, "Rename this one.", own.file))
+            fix = f'Rename this one, say to "game_{own.name}". The widgets are {", ".join(WIDGETS)}.'
+            draft.report.problems.append(Problem(cause, fix, own.file))
         draft.add_cells([cell for cell in cells if cell.name not in draft.cells], "ui")
 
     def finish(self, draft: GameDraft) -> None:
@@ -54,7 +56,10 @@ class InterfacePlugin(Plugin):
         if "net" in self.settings:
             self._join_network(draft)
         self.registry.complete(draft.cells, draft.prefabs, self.plugins.of(Drawing).assets)
-        if not self._has_own_cells:
+        if self._has_own_cells:  # The standard prefabs then fail too, which is nothing for the game to mend.
+            problems = draft.report.problems
+            problems[:] = (each for each in problems if not Path(each.file or "").is_relative_to(_ADDONS))
+        else:
             self._warnings = check_interface(draft, self.registry, self.settings.get("net"))
 
     def _join_network(self, draft: GameDraft) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from cellengine.draw.frame import Sprites
 from cellengine.draw.placement import Placer
 from cellengine.draw.plugin import scene_of
 from cellengine.draw.scene import Scene
+from cellengine.draw.view import View
 from cellengine.standard.api import World
 from cellengine.tools.inspector.painter import detach
 from cellengine.tools.inspector.requests import PictureRequest, Viewpoint
@@ -36,8 +37,8 @@ class FrameCopy:
 class _SceneThrough(Scene):
     """Picks through cameras that are not the world's."""
 
-    def __init__(self, world: World, cameras: Sequence[Camera]) -> None:
-        super().__init__(world.store, world.game.view, world.game.assets)
+    def __init__(self, world: World, view: View, cameras: Sequence[Camera]) -> None:
+        super().__init__(world.store, view, world.game.assets)
         self._given = dict(enumerate(cameras))
 
     def cameras_by_entity(self, placer: Placer) -> dict[int, Camera]:
@@ -49,7 +50,7 @@ class Viewer:
 
     def __init__(self, world: World, shot: PictureRequest, cameras: Sequence[Camera] | None = None) -> None:
         """`cameras` stand in for the game's in the picture."""
-        self._world, self._shot, self._view = world, shot, world.game.view
+        self._world, self._shot, self._view = world, shot, replace(world.game.view, scale="none")
         self._fixed_cameras = cameras
         # The game's whole view fits the page, as in a window of the page's shape.
         self._fit = min(shot.width / self._view.size[0], shot.height / self._view.size[1])
@@ -81,7 +82,9 @@ class Viewer:
         """The topmost entity that shows at a point of the page, or else a position or collider there."""
         cameras = scene_of(self._world).cameras() if self._own is None else [self._own]
         size = [max(round(side / self._fit), 1) for side in (self._shot.width, self._shot.height)]
-        if found := _SceneThrough(self._world, cameras).pick(x / self._fit, y / self._fit, (), size):
+        if found := _SceneThrough(self._world, self._view, cameras).pick(
+            x / self._fit, y / self._fit, (), size
+        ):
             return int(found)
         box = x - _NEAR, y - _NEAR, x + _NEAR, y + _NEAR
         segments, owners = self._lines(self._lens(cameras), ["positions"], box=box)["positions"]

@@ -200,7 +200,7 @@ def test_the_pointer_is_on_what_is_drawn_under_it(game_with, scale, size):
     drawn = next(each for each in desk.world.draw().frame(game.view, game.assets, size).passes if each.runs)
     point = tuple(np.array(drawn.affine) @ (60, -40, 1) + drawn.viewport[:2])
     now = desk.frame(point, "+mouse_left")
-    assert (now.pointer_x, now.pointer_y) == pytest.approx((60, -40), abs=1.3)
+    assert (now.pointer_x, now.pointer_y) == pytest.approx((60, -40), abs=0.01)
     assert now.pointer_entity == target
 
 

@@ -1,4 +1,4 @@
-"""Widgets that stand in the world, and what other players' text can do to a label."""
+"""Widgets that stand in the world, and how the interface meets a game's own names and texts."""
 
 import pytest
 from hypothesis import given, settings
@@ -88,3 +88,17 @@ def test_no_text_from_a_binding_is_a_tag(play, plugins):
     for name in (pieces[-1], "\ufdd0[icon=none]\ufdd0\ufdd1"):
         world.resource("purse").name = name
         assert "[icon=none]" in ui.text("chat")
+
+
+def test_a_cell_with_a_widgets_name_is_the_one_mistake(play):
+    with pytest.raises(cellengine.CellEngineError) as caught:
+        play(more={"cells/grid.json": {"n": 1}})
+    assert [each.cause for each in caught.value.problems] == ['the plugin "ui" has a cell called "grid"']
+
+
+def test_the_keyboard_on_the_screen_is_translated(play):
+    more = {"tables/translations.csv": "key,en,de\nkeyboard.done,Done,Fertig\n"}
+    world, ui, _ = play(plugins="ui, tables", more=more)
+    ui.open("ui_keyboard")
+    world.translations.language = "de"
+    assert (ui.text("done"), ui.text("space")) == ("Fertig", "Space")

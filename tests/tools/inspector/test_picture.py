@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,20 @@ def test_a_collider_that_shows_nothing_is_picked_while_it_is_outlined(yard):
         for kinds in (["colliders"], [])
     )
     assert (outlined.pick(170, 60), outlined.pick(130, 80), bare.pick(170, 60)) == (slope, 0, 0)
+
+
+@pytest.mark.parametrize("scale", ["fit", "integer", "fill"])
+def test_the_page_is_the_same_however_the_game_scales_and_shows_its_widgets(make_game, scale):
+    config = f"name: g\nplugins: [ui]\nview: {{size: [100, 100], scale: {scale}}}"
+    world = make_game({"game.yaml": config}).new_world()
+    box = world.spawn(transform={"x": 40}, shape={"width": 4, "height": 4})
+    world.spawn(panel={"anchor": "bottom_right", "width": 20, "height": 20})
+    viewer = Viewer(world, PictureRequest(width=400, height=250))
+    assert viewer.pick(300, 125) == box and viewer.capture().about["eye"]["scale"] == 2.5
+    widgets = (
+        world.draw().frame(replace(world.game.view, scale="none"), world.game.assets, (400, 250)).passes[-1]
+    )
+    assert (widgets.viewport, widgets.affine) == ((75, 0, 250, 250), ((2.5, 0, 0), (0, 2.5, 0)))
 
 
 def test_without_gl_it_is_svg_and_says_so(yard, monkeypatch):

@@ -10,6 +10,6 @@ children:
   - cells: {row: {}}
     children:
       - {name: shift, cells: {button: {text: "Aa#", grow: 1, do: shift, key: pad_left_bumper}}}
-      - {name: space, cells: {button: {text: Space, grow: 3, do: "type(' ')", key: pad_y}}}
-      - {name: erase, cells: {button: {text: Erase, grow: 1, do: erase, key: pad_x}}}
-      - {name: done, cells: {button: {text: Done, grow: 1, style: primary, do: close; submit, key: pad_start}}}
+      - {name: space, cells: {button: {text: "{typing.space}", grow: 3, do: "type(' ')", key: pad_y}}}
+      - {name: erase, cells: {button: {text: "{typing.erase}", grow: 1, do: erase, key: pad_x}}}
+      - {name: done, cells: {button: {text: "{typing.done}", grow: 1, style: primary, do: close; submit, key: pad_start}}}

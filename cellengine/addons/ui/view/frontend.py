@@ -47,7 +47,7 @@ class InterfaceFrontend(Frontend):
         """Catch up with the world, and pause it or let it go on."""
         (session := self.session).update()
         self.blocks_input = session.keys.takes_all
-        pauses = any(layer.spec.values.get("pause") for layer in session.screens.tree.layers)
+        pauses = any(dialog.spec.values["pause"] for dialog in session.screens.tree.dialogs)
         self._side.pauses.add(self) if pauses else self._side.pauses.discard(self)
         return session
 

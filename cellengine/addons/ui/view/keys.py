@@ -41,11 +41,7 @@ class WidgetKeys:
     @property
     def takes_all(self) -> bool:
         """While typing, or under a dialog that the player opened. One that the game shows needs its keys."""
-        opened = (
-            layer.screen is not None and layer.screen.opened
-            for layer in self._screens.tree.layers
-            if layer.kind == "dialog"
-        )
+        opened = (each.screen is not None and each.screen.opened for each in self._screens.tree.dialogs)
         return self._attention.editor is not None or any(opened)
 
     def press(self, button: str, letter: str, *, repeat: bool) -> bool:

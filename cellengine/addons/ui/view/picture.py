@@ -36,7 +36,7 @@ class ScreenPicture:
         self._hits: list[tuple[Widget, int, int, Box]] = []
         self._places: dict[Widget, tuple[int, int]] = {}
         """For each widget whose sprites are one stamp: its part, and its place in that."""
-        self._noting = True
+        self._noting, self._size = True, (1, 1)
 
     def _paint(self, widget: Widget) -> tuple[bytes, bytes]:
         sprites, clipped = self._paint_opaque(widget)
@@ -59,6 +59,8 @@ class ScreenPicture:
         self, size: tuple[int, int], layers: Iterable[Widget], floating: Iterable[tuple[Widget, int, int]]
     ) -> None:
         """Each of `floating` is drawn last, at a point, and is never under the pointer."""
+        if size != self._size:
+            self._size, self._made = size, []
         screen = (0, 0, *size)
         self._parts, self._hits, self._places, self._noting = [], [], {}, True
         for layer, has_backdrop, is_drawn in _uncovered(list(layers)):
@@ -144,7 +146,8 @@ class ScreenPicture:
         given = {name: sealed(column) for name, column in columns.items()}
         given |= {"anchor_x": _CORNER, "anchor_y": _CORNER}
         sprites = Sprites(*self._metrics.lettering.table(), DEFAULTS | given, len(rows))
-        return Overlay(Run(sprites, "", {}), (clip[0], clip[1], clip[2] - clip[0], clip[3] - clip[1]))
+        box = clip[0], clip[1], clip[2] - clip[0], clip[3] - clip[1]
+        return Overlay(Run(sprites, "", {}), box, self._size)
 
 
 def _uncovered(layers: list[Widget]) -> list[tuple[Widget, bool, bool]]:

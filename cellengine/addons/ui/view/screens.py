@@ -10,7 +10,7 @@ from cellengine.addons.ui.model.spec import WidgetSpec, default_values
 from cellengine.addons.ui.view.layout import ScreenLayout
 from cellengine.addons.ui.view.lettering import Lettering
 from cellengine.addons.ui.view.metrics import WidgetMetrics
-from cellengine.addons.ui.view.pins import follow_world
+from cellengine.addons.ui.view.pins import StandingWidgets
 from cellengine.addons.ui.view.tree import WidgetTree
 from cellengine.addons.ui.view.watch import BindingWatch
 from cellengine.addons.ui.view.widget import OpenScreen, Widget
@@ -46,8 +46,7 @@ class PlayerScreens:
         """The frame that the next `update` is for, if it is for one."""
         self._entities = WorldWidgets(self.world)
         self._entity_roots: dict[tuple[WidgetSpec, int], Widget] = {}
-        self._standing: list[Widget] = []
-        """Those of them that stand in the world."""
+        self._standing: StandingWidgets | None = None
         self._resize()
         for name in registry.screens:
             self._show(OpenScreen(name, [], opened=False), self.scope)
@@ -75,7 +74,7 @@ class PlayerScreens:
         # Between two frames of a window, a click must find a widget where it was last drawn.
         draw_list, self.drawing = self.drawing, None
         if self._standing and (draw_list is not None or self.side.window is None):
-            self.tree.needs_painting |= follow_world(self.side, self._standing, draw_list)
+            self.tree.needs_painting |= self._standing.follow(draw_list, resized=self.tree.needs_painting)
 
     def _resize(self) -> None:
         (_, _, width, height), scale = self.side.canvas
@@ -91,7 +90,8 @@ class PlayerScreens:
         }
         for root in self._entity_roots.values():
             root.spots = (root.spots or []) if root.spec.stands else None
-        self._standing = [root for root in self._entity_roots.values() if root.spec.stands]
+        standing = [root for root in self._entity_roots.values() if root.spec.stands]
+        self._standing = StandingWidgets(self.side, standing) if standing else None
         self.tree.roots = [*self._entity_roots.values(), *(root for root in self.tree.roots if root.screen)]
         self.tree.needs_survey = True
 
@@ -131,7 +131,7 @@ class PlayerScreens:
     @property
     def modal(self) -> Widget | None:
         """The topmost dialog."""
-        return next((layer for layer in reversed(self.tree.layers) if layer.kind == "dialog"), None)
+        return self.tree.dialogs[-1] if self.tree.dialogs else None
 
     @property
     def active(self) -> list[Widget]:

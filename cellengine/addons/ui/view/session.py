@@ -15,12 +15,15 @@ from cellengine.addons.ui.view.mouse import WidgetMouse
 from cellengine.addons.ui.view.picture import ScreenPicture
 from cellengine.addons.ui.view.screens import PlayerScreens
 from cellengine.addons.ui.view.widget import Widget
+from cellengine.core.schema.message import tr
 from cellengine.draw.overlay import Overlay
 from cellengine.draw.player_side import PlayerSide
 from cellengine.draw.plugin import assets_of
 
 TOOLTIP_DELAY = 0.4
 _BLINK, _TOOLTIP_GAP = 0.53, 6
+_KEY_NAMES = {"space": "Space", "erase": "Erase", "done": "Done"}
+"""Those of the keyboard on the screen, in a game that does not translate them."""
 
 
 class InterfaceSession:
@@ -42,6 +45,9 @@ class InterfaceSession:
         self._overlays: list[Overlay] | None = None
         self._assets = assets_of(side.world.game)
         self._language = self._assets.language
+        for name, english in _KEY_NAMES.items():
+            message = tr(key := f"keyboard.{name}")
+            self._typing[name] = english if self._assets.shown(message) == key else message
 
     def _actions(self) -> dict[str, Callable[..., object]]:
         screens = self.screens

@@ -34,6 +34,7 @@ class WidgetTree:
         self.roots: list[Widget] = []
         self.layers: list[Widget] = []
         """The roots and dialogs that are shown, from back to front."""
+        self.dialogs: list[Widget] = []
         self.shortcuts: list[Widget] = []
         self.appeared: list[Widget] = []
         """The widgets with `focus` that have come into view, for whoever keeps the focus to take."""
@@ -151,6 +152,7 @@ class WidgetTree:
         old = [each for each in self.layers if each in raised]
         self.layers = [each for each in layers if each not in raised] + old
         self.layers += [each for each in raised if each not in old]
+        self.dialogs = [each for each in self.layers if each.kind == "dialog"]
         self.needs_survey = False
         self.needs_layout = self.needs_painting = self.reshaped = True
 
