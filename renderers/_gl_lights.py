@@ -8,8 +8,7 @@ import moderngl
 import numpy as np
 from numpy.typing import NDArray
 
-from cellengine.draw import Pass, Run
-from cellengine.draw.lighting import Lighting, lit_area
+from cellengine.draw import Lighting, Pass, Run
 
 from ._gl_shader import DEPTHS_UNIT, LIGHT_MAP_UNIT, WALLS_UNIT
 
@@ -52,7 +51,7 @@ class LightMapper:
         """Make the light map of a pass. Returns the number of draw calls."""
         affine, ground = np.array([*view.affine, (0, 0, 1)]), np.eye(3)
         ground[:2, :2] = lighting.ground
-        left, top, width, height = lit_area(view.viewport)
+        left, top, width, height = lighting.area
         step = self._step(lighting, abs(np.linalg.det(affine @ ground)), width * height)
         size = math.ceil(width / step), math.ceil(height / step)
         self._use_map(size, lighting.ambient)

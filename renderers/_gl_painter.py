@@ -32,7 +32,7 @@ from ._gl_shader import (
 from ._gl_stream import Orphans, Ring, open_stream, padded
 
 if TYPE_CHECKING:
-    from cellengine.draw.lighting import Lighting
+    from cellengine.draw import Lighting
 
     from ._gl_effects import EffectPainter
     from ._gl_lights import LightMapper

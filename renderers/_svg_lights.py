@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cellengine.draw import Pass
-from cellengine.draw.lighting import Lighting
+from cellengine.draw import Lighting, Pass
 
 _STOPS = np.linspace(0, 1, 9)
 _FALLOFF = (1 - _STOPS**2) ** 2 / (1 + _STOPS**2)

@@ -1,5 +1,7 @@
 """What a frame shows, in terms that any renderer can draw."""
 
+from typing import TYPE_CHECKING
+
 from cellengine.draw.assets.material import Material
 from cellengine.draw.backend import Backend, FrameStats, Window, WindowOptions
 from cellengine.draw.camera import Camera
@@ -12,6 +14,22 @@ from cellengine.draw.scene import Scene
 from cellengine.draw.static import StaticSprites
 from cellengine.draw.view import View
 
+if TYPE_CHECKING:
+    from cellengine.draw.finish import ScreenEffect
+    from cellengine.draw.lighting import Lighting, Walls
+else:
+
+    def __getattr__(name: str) -> object:
+        """Only a game with lights or effects needs these."""
+        if name == "ScreenEffect":
+            from cellengine.draw import finish as module
+        elif name in ("Lighting", "Walls"):
+            from cellengine.draw import lighting as module
+        else:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(module, name)
+
+
 __all__ = [
     "Affine",
     "Backend",
@@ -20,6 +38,7 @@ __all__ = [
     "FrameStats",
     "Frontend",
     "Hook",
+    "Lighting",
     "Material",
     "Parts",
     "Pass",
@@ -27,9 +46,11 @@ __all__ = [
     "PlayerEvent",
     "Run",
     "Scene",
+    "ScreenEffect",
     "Sprites",
     "StaticSprites",
     "View",
+    "Walls",
     "Window",
     "WindowOptions",
 ]

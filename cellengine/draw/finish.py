@@ -14,6 +14,7 @@ class ScreenEffect(NamedTuple):
     """A material that is drawn over a pass's viewport, with the picture so far as its texture."""
 
     material: str
+    """Its name among the assets."""
     values: Mapping[str, Any]
     """Its inputs by name: each a number, or an array of one row."""
     opacity: float

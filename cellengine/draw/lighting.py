@@ -21,9 +21,11 @@ class Walls(NamedTuple):
     x: float
     """With `y`, the first tile's corner in the world."""
     y: float
+    """See `x`."""
     width: float
     """With `height`, a tile's size in world units."""
     height: float
+    """See `width`."""
 
 
 class Lighting(NamedTuple):
@@ -39,10 +41,13 @@ class Lighting(NamedTuple):
     depths: NDArray[np.float32] | None
     """For each light, how far its rays get. Ray `i` of `n` leaves at `(i + 0.5) / n` of a turn."""
     walls: Walls | None
+    """None unless the world has a grid of rectangles."""
     ground: NDArray[np.float64]
     """The 2 x 2 matrix from the world's ground to projected pixels."""
     upright: bool
     """Whether a sprite that is anchored below its middle stands, and so takes the light at its foot."""
+    area: tuple[float, float, float, float]
+    """The left, top, width and height, in the viewport's pixels, of the ground for which all this holds."""
     backdrop: Color | None = None
     """The frame's background, where no earlier pass has drawn over it. It is lit like a floor."""
 

@@ -80,6 +80,9 @@ class Drawing(Plugin):
         table = draft.report.table(self.settings.get("window"), "{title: My Game}", "window")
         self.window = self.settings["window"] = read_window(table, draft.report)
 
+    def warm_up(self, game: Any) -> None:
+        from cellengine.draw import visibility_kernels  # noqa: F401 - the first real-time frame compiles them
+
     def check(self, check: Check) -> None:
         from cellengine.draw.checks import check_assets, check_window
 

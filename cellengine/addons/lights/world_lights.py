@@ -91,8 +91,9 @@ class WorldLights:
             if reach[which].any():
                 lights[:, :2], depths = self._shadows.cast(rows[:, :2], reach, which)
         lights[:, :2] += np.concatenate(shifts)
+        ground = np.array(self._view.axes)[:, :2]
         return Lighting(
-            ambient, lights, depths, walls, np.array(self._view.axes)[:, :2], self._view.is_upright
+            ambient, lights, depths, walls, ground, self._view.is_upright, (left, top, width, height)
         )
 
     def _copies(self) -> list[tuple[float, float]]:
