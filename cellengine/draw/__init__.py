@@ -16,14 +16,14 @@ from cellengine.draw.view import View
 
 if TYPE_CHECKING:
     from cellengine.draw.finish import ScreenEffect
-    from cellengine.draw.lighting import Lighting, Walls
+    from cellengine.draw.lighting import Lighting, LightWalls
 else:
 
     def __getattr__(name: str) -> object:
         """Only a game with lights or effects needs these."""
         if name == "ScreenEffect":
             from cellengine.draw import finish as module
-        elif name in ("Lighting", "Walls"):
+        elif name in ("Lighting", "LightWalls"):
             from cellengine.draw import lighting as module
         else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -38,6 +38,7 @@ __all__ = [
     "FrameStats",
     "Frontend",
     "Hook",
+    "LightWalls",
     "Lighting",
     "Material",
     "Parts",
@@ -50,7 +51,6 @@ __all__ = [
     "Sprites",
     "StaticSprites",
     "View",
-    "Walls",
     "Window",
     "WindowOptions",
 ]

@@ -13,7 +13,7 @@ from cellengine.draw.scratch import sealed, spread
 from cellengine.draw.view import View
 
 
-class Walls(NamedTuple):
+class LightWalls(NamedTuple):
     """The rectangular tiles in and around a camera's view. All beyond them counts as open."""
 
     opaque: NDArray[np.bool_]
@@ -40,7 +40,7 @@ class Lighting(NamedTuple):
     """
     depths: NDArray[np.float32] | None
     """For each light, how far its rays get. Ray `i` of `n` leaves at `(i + 0.5) / n` of a turn."""
-    walls: Walls | None
+    walls: LightWalls | None
     """None unless the world has a grid of rectangles."""
     ground: NDArray[np.float64]
     """The 2 x 2 matrix from the world's ground to projected pixels."""

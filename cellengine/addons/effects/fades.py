@@ -11,7 +11,7 @@ from cellengine.core.store.event_bus import Inbox
 from cellengine.core.store.events import Events
 from cellengine.core.world.world import BaseWorld
 
-_OPTIONS = "scene", "state", "color", "seconds", "hold", "direction", "hud"
+_OPTIONS = "scene", "state", "color", "seconds", "direction", "hud"
 _READER = "the plugin effects"
 _ROUNDING = 1e-9
 
@@ -53,8 +53,8 @@ class Fades(Hooks):
             fade.amount = 1 if fade.amount + step > 1 - _ROUNDING else fade.amount + step
             if fade.amount == 1:
                 self._arrive()
-        elif phase == "hold" and fade.hold > _ROUNDING:
-            fade.hold = max(fade.hold - dt, 0)
+        elif phase == "hold" and fade.hold_left > _ROUNDING:
+            fade.hold_left = max(fade.hold_left - dt, 0)
         else:
             fade.amount = 0 if fade.amount - step < _ROUNDING else fade.amount - step
             fade.phase = "in" if fade.amount else "none"
@@ -76,7 +76,7 @@ class Fades(Hooks):
             return
         for name in _OPTIONS:
             setattr(fade, name, getattr(event, name))
-        fade.phase = "out"
+        fade.phase, fade.hold_left = "out", event.hold
         if event.direction == "in":
             self._before = fade.amount = 1 if event.scene or event.state else fade.amount or 1
             self._arrive()

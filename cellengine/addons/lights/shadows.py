@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellengine.core.world.world import BaseWorld
-from cellengine.draw.lighting import Walls
+from cellengine.draw.lighting import LightWalls
 
 _OPEN = 1e30
 _FEW_LIGHTS, _RAYS_OF_FEW, _RAYS_OF_MANY = 128, 512, 256
@@ -46,7 +46,7 @@ class Shadows:
             self._cast_for[:] = math.nan
         return True
 
-    def walls(self, corners: NDArray[Any]) -> Walls | None:
+    def walls(self, corners: NDArray[Any]) -> LightWalls | None:
         """The tiles around some points, given as a row of x and one of y. None unless they are rectangles."""
         terrain = self._terrain
         if not terrain.square:
@@ -61,7 +61,7 @@ class Shadows:
                 return None
             tiles = tiles.take(np.arange(first, end), 1 - axis, mode="wrap")
             place[axis] += first * place[2 + axis]
-        return Walls(tiles != 0, *place)
+        return LightWalls(tiles != 0, *place)
 
     def cast(
         self, positions: NDArray[Any], reach: NDArray[Any], which: NDArray[Any]
@@ -99,7 +99,7 @@ class Shadows:
         across, down = np.cos(angles), np.sin(angles)
         depths = ray(self._terrain, x, y, x + reach * across, y + reach * down) * reach
         # A ray goes a little way into its wall, so that the floor is bright right up to it, but not out of
-        # the other side of a corner. Where a renderer is given no `Walls`, that is also what lights the wall.
+        # the other side of a corner. Where there are no `LightWalls`, that also lights the wall.
         into = min(self._terrain.place[2:]) * (0.25 if self._terrain.square else 0.6)
         ends = np.minimum(depths, reach) + into
         depths += into * solid_at(self._terrain, x + ends * across, y + ends * down)

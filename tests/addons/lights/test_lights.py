@@ -189,11 +189,11 @@ def test_a_hidden_light_is_off_and_svg_draws_the_others(flat, tmp_path):
 def test_light_crosses_the_seam_of_a_space_that_wraps(gl, make_game):
     view, space = (
         {"size": [180, 180], "background": "#ffffff"},
-        {"x": -90, "y": -90, "width": 180, "height": 180},
+        {"left": -90, "top": -90, "width": 180, "height": 180},
     )
     game = make_game({"game.yaml": {"name": "lit", "plugins": ["lights"], "view": view, "wrap": space}})
     (world := room(game)).spawn(transform={"x": -80}, light={"radius": 89})
     with game.open_renderer() as renderer:
         renderer.render(world.draw())
         row = renderer.pixels()[90, :, 0]
-    assert row[170] > 220 and row[130] > 100 and row[114] == 32
+    assert row[170] > 220 and 80 < row[130] < 90 and row[114] == 32
