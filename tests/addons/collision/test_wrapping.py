@@ -1,7 +1,10 @@
 """A space that wraps round: movement, distances, drawing and the network. `test_hulls` has the queries."""
 
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from cellengine import CellEngineError
 
@@ -148,3 +151,33 @@ def test_solids_meet_and_ride_across_the_seam(torus):
     world.step(18)
     assert world.world_position(ball)[:2] == pytest.approx((4, 10), abs=0.02)
     assert world.world_position(crate)[:2] == pytest.approx((boarded + 18 - 100, 39.5), abs=0.02)
+
+
+def test_a_smoothed_camera_scrolls_over_tiles_at_the_seam_as_it_does_elsewhere(make_game, gl):
+    """The oracle is a game that does not wrap, whose map is laid out three times."""
+    art = io.BytesIO()
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (10, 80, 3), np.uint8)).save(art, "PNG")
+
+    def frames(copies, **config):
+        data = f'<data encoding="csv">{",".join("12345678" * copies)}</data></layer>'
+        layer = f'<layer width="{8 * copies}" height="1"'
+        sorts = '<properties><property name="sorted" type="bool" value="true"/></properties>'
+        strip = f"""
+            <map orientation="orthogonal" width="{8 * copies}" height="1" tilewidth="10" tileheight="10">
+            <tileset firstgid="1" name="t" tilewidth="10" tileheight="10"><image source="art.png"/></tileset>
+            {layer} name="flat">{data}{layer} name="sorted" offsety="10">{sorts}{data}</map>"""
+        config |= {"name": "g", "start": "strip", "systems": ["Movement", "CameraFollow"]}
+        config["view"] = {"size": [40, 20], "y_sort": True}
+        game = make_game({"game.yaml": config, "assets/art.png": art.getvalue(), "assets/strip.tmx": strip})
+        world, place = game.new_world(), {"x": 53.3, "y": 10}
+        hero = world.spawn(transform=place, velocity={"x": 173}, sprite={"width": 4, "height": 4})
+        world.spawn(transform=place, camera={"follow": hero, "smoothing": 0.05})
+        with game.open_renderer() as renderer:
+            for tick in range(50):
+                world.get(hero, "velocity").x = 173 if tick < 25 else -173
+                world.step()
+                renderer.render(world.draw(0.5))
+                yield renderer.pixels()
+
+    pairs = zip(list(frames(1, wrap={"width": 80})), list(frames(3)), strict=True)
+    assert [tick for tick, (wrapped, plain) in enumerate(pairs) if (wrapped != plain).any()] == []

@@ -133,3 +133,14 @@ def test_a_footprint_from_tiled(way, maps):
     (at,) = np.flatnonzero(np.isclose(high - low, 16).all(1))
     assert np.allclose([*low[at], *high[at]], [-4, -8, 12, 8])
     assert sorted(order[:at]) == [0, 2] and sorted(order[at + 1 :]) == [1, 3, *[255] * 5]
+
+
+def test_a_crowd_on_one_tile_is_split_by_each_wall_that_crosses_it(game):
+    world, rng = game.new_world(), np.random.default_rng(1)
+    building(world, 200, -3, 0.4, 6, 0.2)
+    x, y = rng.uniform(0, 1, (2, 3000))
+    y += np.where(y > 0.5, 0.2, -0.2)
+    color = np.full((3000, 4), 255)
+    color[:, 0] = y > 0.5
+    world.spawn_many(None, 3000, transform={"x": x, "y": y}, sprite={"width": 4, "height": 8, "color": color})
+    assert [red for red, _ in itertools.groupby(drawn(world)[0])] == [0, 200, 1]

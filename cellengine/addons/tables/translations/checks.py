@@ -21,7 +21,7 @@ _LISTED = 20
 """Of the keys that one language lacks, this many are listed one by one."""
 
 
-class _Use(NamedTuple):
+class _MessageUse(NamedTuple):
     """A message that the game makes. `arguments` is None where they cannot be told."""
 
     key: str
@@ -122,7 +122,7 @@ def check_characters(check: Check, translations: Translations, assets: BaseAsset
                 check.warnings.append(Problem(cause, fix, wordings[0].file))
 
 
-def _uses(check: Check, tables: Mapping[str, TableContents]) -> Iterator[_Use]:
+def _uses(check: Check, tables: Mapping[str, TableContents]) -> Iterator[_MessageUse]:
     for prefab in check.prefabs.values():
         for cells, places in zip(prefab.nodes, prefab.places, strict=False):
             for path, value in (
@@ -147,12 +147,12 @@ def _uses(check: Check, tables: Mapping[str, TableContents]) -> Iterator[_Use]:
                 first = node.args[0]
                 for key in (first.body, first.orelse) if isinstance(first, ast.IfExp) else (first,):
                     if isinstance(key, ast.Constant) and isinstance(key.value, str):
-                        yield _Use(key.value, None if "" in names else names, file, node.lineno)
+                        yield _MessageUse(key.value, None if "" in names else names, file, node.lineno)
 
 
-def _in_value(value: Any, file: str | None, line: int | None, field: str) -> Iterator[_Use]:
+def _in_value(value: Any, file: str | None, line: int | None, field: str) -> Iterator[_MessageUse]:
     if isinstance(value, tuple):
         for each in value:
             yield from _in_value(each, file, line, field)
     elif isinstance(value, str) and START in value:
-        yield from (_Use(key, tuple(given), file, line, field) for key, given in messages_in(value))
+        yield from (_MessageUse(key, tuple(given), file, line, field) for key, given in messages_in(value))
