@@ -26,6 +26,7 @@ SUITES = (
     "snapshot",
     "save",
     "collision",
+    "bodies",
     "drawing",
     "interface",
     "audio",

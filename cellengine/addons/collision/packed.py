@@ -14,7 +14,7 @@ MEMORY = "contact_memory"
 _NULL = FrozenJson(b"null")
 
 
-class _Packed(FrozenJson):
+class _ArrayJson(FrozenJson):
     """The text of an array that nothing will change."""
 
     __slots__ = ("_text", "array")
@@ -38,7 +38,7 @@ class _Packed(FrozenJson):
 
 def remembers_solids(store: Store) -> bool:
     stored = store.resources[MEMORY].columns["solids"].cells[0]
-    return stored is not _NULL and (type(stored) is _Packed or freeze(stored).text != _NULL.text)
+    return stored is not _NULL and (type(stored) is _ArrayJson or freeze(stored).text != _NULL.text)
 
 
 class PackedField:
@@ -61,7 +61,7 @@ class PackedField:
         return self._last[1]
 
     def write(self, array: Array) -> None:
-        stored = self._last[0] if array is self._last[1] else _Packed(array) if len(array) else _NULL
+        stored = self._last[0] if array is self._last[1] else _ArrayJson(array) if len(array) else _NULL
         self._store.resources[MEMORY].columns[self._name].cells[0] = stored
         self._last = stored, array
 

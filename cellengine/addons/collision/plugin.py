@@ -102,7 +102,7 @@ class Collision(Plugin):
 
     def warm_up(self, game: GameData) -> None:
         warm_up("cellengine.addons.collision.systems")
-        nodes = (node for prefab in game.prefabs.values() for node in prefab.nodes)
+        nodes = [node for prefab in game.prefabs.values() for node in prefab.nodes]
         if _CONTACTS.name in game.cells or any("collider" in node for node in nodes):
             from cellengine.addons.collision import spatial  # noqa: F401 - it imports all the kernels
             from cellengine.addons.collision.index.index import load_kernels
@@ -110,9 +110,7 @@ class Collision(Plugin):
             if _CONTACTS.name in game.cells:
                 from cellengine.addons.collision.solver import step  # noqa: F401
 
-                if any(
-                    "character_mover" in node for prefab in game.prefabs.values() for node in prefab.nodes
-                ):
+                if any("character_mover" in node for node in nodes):
                     from cellengine.addons.collision.character import steering  # noqa: F401
             warm_up("cellengine.addons.collision")
             load_kernels(game.cells)

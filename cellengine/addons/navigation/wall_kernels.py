@@ -10,7 +10,15 @@ from cellengine.addons.collision.solver import tiles as lattice
 from cellengine.addons.collision.solver.escape import escape
 from cellengine.addons.collision.solver.records import NONE, SOLID, TILE, Pair, Solids, set_size
 from cellengine.addons.collision.solver.tiles import HALF_X, HALF_Y, HULL, SKIN, Tiles, burying_tile
-from cellengine.addons.collision.solver.walls import HALTING, SLIDING, UPRIGHT, Walls, first_hit, only_tiles
+from cellengine.addons.collision.solver.walls import (
+    HALTING,
+    SLIDING,
+    UPRIGHT,
+    WARY,
+    SolverWalls,
+    first_hit,
+    only_tiles,
+)
 from cellengine.addons.collision.solver.walls import slide as slide_body
 from cellengine.addons.navigation.terrain import Terrain, corner_offset, middle
 from cellengine.addons.tilemap.question import Question
@@ -52,63 +60,56 @@ def new_body(count: int) -> Solids:
     return solids
 
 
-@subroutine
-def _slip(walls: Walls, solids: Solids, axis: int, at: Pair, move: Pair) -> tuple[float, float, bool]:
-    """Line a body up with a gap that it only just fits, if its move along one axis was blocked beside one.
+@kernel(inline=True)
+def _struck(walls: SolverWalls, solids: Solids, x: float, y: float, dx: float, dy: float) -> int:
+    """The tile that a move runs into, or -1."""
+    return int(TILE - first_hit(walls, solids, 0, x, y, dx, dy, 1.0, 0)[3])
 
-    Otherwise it would slide past, or come ever closer and never be level.
+
+@subroutine
+def _slip(walls: SolverWalls, solids: Solids, axis: int, at: Pair, move: Pair) -> tuple[float, float, int]:
+    """Put a body into a gap that it only just fits, if its move along one axis was blocked beside one.
+
+    Otherwise it would slide past, or come ever closer and never be level. Returns its offset, and the tile
+    on the far side of the gap or -1.
     """
     body, layout, sign = solids[0], walls.tiles.layout, math.copysign(1.0, move[1 - axis])
     half, centre = (layout[HALF_X], layout[lattice.X]) if axis else (layout[HALF_Y], layout[lattice.Y])
-    low, high = (
-        (body.x + body.left, body.x + body.right) if axis else (body.y + body.top, body.y + body.bottom)
-    )
-    slack = 2 * half * np.ceil((high - low - body.skin) / (2 * half)) - (high - low)
-    behind = sign * ((low if sign > 0 else high) - centre + half)
+    low = body.x + body.left if axis else body.y + body.top
+    width = body.right - body.left if axis else body.bottom - body.top
+    slack = 2 * half * np.ceil((width - body.skin) / (2 * half)) - width
+    behind = sign * ((low if sign > 0 else low + width) - centre + half)
     shift = 2 * half * np.ceil((behind - body.skin) / (2 * half)) - behind
-    if slack > _SNUG * half or shift > abs(move[0]) + abs(move[1]):
-        return at[0], at[1], False
-    aside, ahead = sign * shift - at[1 - axis], math.copysign(min(abs(move[axis]), half), move[axis])
-    deep, beyond = math.copysign(4 * body.skin, ahead), sign * (slack + 4 * body.skin)
-    along, over = (0.0, 1.0) if axis else (1.0, 0.0)
-    x, y = at[0] + over * aside, at[1] + along * aside
-    fits = first_hit(walls, solids, 0, at[0], at[1], over * aside, along * aside, 1.0, 0)[3] == NONE
-    fits = fits and first_hit(walls, solids, 0, x, y, along * ahead, over * ahead, 1.0, 0)[3] == NONE
-    if (
-        not fits
-        or first_hit(
-            walls, solids, 0, x + along * deep, y + over * deep, over * beyond, along * beyond, 1.0, 0
-        )[3]
-        == NONE
-    ):
-        return at[0], at[1], False
-    return x + along * deep, y + over * deep, True
+    if slack <= _SNUG * half and shift <= abs(move[0]) + abs(move[1]):
+        along, over = (0.0, 1.0) if axis else (1.0, 0.0)
+        aside, ahead = sign * shift - at[1 - axis], math.copysign(4 * body.skin, move[axis])
+        x, y, beyond = at[0] + over * aside, at[1] + along * aside, sign * (slack + 4 * body.skin)
+        level = _struck(walls, solids, at[0], at[1], over * aside, along * aside) < 0
+        if level and _struck(walls, solids, x, y, along * ahead, over * ahead) < 0:
+            x, y = x + along * ahead, y + over * ahead
+            return x, y, _struck(walls, solids, x, y, over * beyond, along * beyond)
+    return 0.0, 0.0, -1
 
 
-@subroutine
-def _travel(walls: Walls, solids: Solids, dx: float, dy: float, response: int) -> tuple[float, ...]:
+@kernel(inline=True)
+def _travel(walls: SolverWalls, solids: Solids, dx: float, dy: float, response: int) -> tuple[Any, ...]:
     """The offset at which body 0 ends, the normal of what stopped it, and the first such tile or -1."""
-    body, halts, square = solids[0], response in (STOP, DESPAWN), not walls.tiles.layout[HULL]
-    buried = burying_tile(walls.tiles, body.x, body.y) if halts else -1
-    if buried >= 0:
-        return 0.0, 0.0, 0.0, 0.0, float(buried)
-    sx, sy = escape(walls, solids, 0)
-    sx, sy, hits = slide_body(
-        walls, solids, 0, sx, sy, dx, dy, 1.0, HALTING if halts else UPRIGHT if square else SLIDING
-    )
-    normal_x, normal_y, struck = 0.0, 0.0, float(TILE - walls.hits[0].wall) if hits else -1.0
+    halts, square = response in (STOP, DESPAWN), not walls.tiles.layout[HULL]
+    manner = HALTING if halts else UPRIGHT if square else SLIDING
+    sx, sy, hits = slide_body(walls, solids, 0, 0.0, 0.0, dx, dy, 1.0, manner + WARY)
+    if hits < 0:
+        buried = burying_tile(walls.tiles, solids[0].x, solids[0].y)
+        if halts and buried >= 0:
+            return 0.0, 0.0, 0.0, 0.0, buried
+        sx, sy = escape(walls, solids, 0)
+        sx, sy, hits = slide_body(walls, solids, 0, sx, sy, dx, dy, 1.0, manner)
+    normal_x, normal_y, struck = 0.0, 0.0, TILE - walls.hits[0].wall if hits else -1
     for hit in walls.hits[: hits if square else min(hits, 1)]:
         normal_x, normal_y = normal_x or hit.normal_x, normal_y or hit.normal_y
     if response == SLIDE and square and dx and dy and bool(normal_x) != bool(normal_y):
-        sx, sy, entered = _slip(walls, solids, 1 if normal_y else 0, (sx, sy), (dx, dy))
-        if entered:
-            normal_x, normal_y = (
-                (-math.copysign(1.0, dx), 0.0) if normal_y else (0.0, -math.copysign(1.0, dy))
-            )
-            struck = float(
-                TILE
-                - first_hit(walls, solids, 0, sx, sy, -normal_x * body.size, -normal_y * body.size, 1.0, 0)[3]
-            )
+        x, y, beyond = _slip(walls, solids, 1 if normal_y else 0, (sx, sy), (dx, dy))
+        if beyond >= 0:
+            return x, y, -math.copysign(abs(normal_y), dx), -math.copysign(abs(normal_x), dy), beyond
     return sx, sy, normal_x, normal_y, struck
 
 
@@ -138,7 +139,7 @@ def slide(
 
 
 @kernel(inline=True)
-def _assemble(solids: Solids, walls: Walls, parts: f64_2d, first: int, mover: Any) -> int:
+def _assemble(solids: Solids, walls: SolverWalls, parts: f64_2d, first: int, mover: Any) -> int:
     """Make body 0 of a mover's parts, which start at `first`. Returns the row after them."""
     count, skin = 0, walls.tiles.layout[SKIN]
     while first < len(parts) and parts[first, 0] == mover[0]:
@@ -202,7 +203,7 @@ def meet(
                 radius if dx else 0.0
             )
         if struck >= 0 and (turned or came or not touching[slot] or response == DESPAWN):
-            hits[count, 0], hits[count, 1] = slot, int(struck)
+            hits[count, 0], hits[count, 1] = slot, struck
             count += 1
         touching[slot], normals_x[slot], normals_y[slot] = struck >= 0, side_x, side_y
         if struck >= 0 and response in (SLIDE, BOUNCE):

@@ -144,6 +144,14 @@ def test_a_crate_stays_on_a_slope_if_friction_holds_it(world, friction, stays):
     assert (at(world, crate)[0] < 116.1) == stays and (speed(world, crate) == (0, 0)) == stays
 
 
+def test_a_crate_is_shoved_over_the_join_at_a_crest(world):
+    for points in [[-99, 49.5], [0, 0], [0, 90]], [[0, 0], [99, 0], [0, 90]]:
+        wall(world, 0, 0, 1, 1, collider={"shape": "polygon", "points": points})
+    crate, shover = body(world, -30, 0, size=20), wall(world, -45, -30, 10, 99, velocity={"x": 60})
+    world.step(60)
+    assert at(world, crate) == pytest.approx((at(world, shover)[0] + 15, -10), abs=0.01)
+
+
 @pytest.mark.parametrize("restitution", [0, 0.5, 1])
 def test_a_ball_rolls_on_and_never_bounces_higher(world, restitution):
     for i in range(20):
@@ -314,12 +322,14 @@ def depths(world, ids):
 
 
 @settings(max_examples=12, **SEEDED)
-@given(st.integers(0, 2**32), st.sampled_from([1, 1 / 64]), st.booleans())
-def test_a_heap_comes_to_rest_and_gains_no_energy(game_of, seed, unit, tiles):
-    world, ids, _ = heap(game_of(), seed, unit, tiles=tiles)
+@given(
+    st.integers(0, 2**32), st.sampled_from([1, 1 / 64]), st.booleans(), st.sampled_from(["push", "bounce"])
+)
+def test_a_heap_comes_to_rest_and_gains_no_energy(game_of, seed, unit, tiles, response):
+    world, ids, _ = heap(game_of(), seed, unit, responses=[response], tiles=tiles)
     mass, bodies, energies = world.gather(ids, "rigid_body", "mass"), world.query("transform", "velocity"), []
     for _ in range(60):
-        world.step(5)
+        world.step(8)
         moving = (bodies.velocity.x**2 + bodies.velocity.y**2) / 2
         energies.append(mass @ (moving - 980 * unit * bodies.transform.y) / (mass.sum() * 980 * unit**2))
     assert (energies - np.minimum.accumulate(energies)).max() < 0.1  # As a height, in pixels.

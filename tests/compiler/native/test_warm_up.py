@@ -85,7 +85,9 @@ def test_every_kernel_that_python_calls_declares_its_types():
             if "\n@kernel" in file.read_text("utf-8"):
                 name = ".".join(file.relative_to(root.parent).with_suffix("").parts)
                 values = vars(importlib.import_module(name)).values()
-                kernels |= {each for each in values if isinstance(each, NativeFunction) and not each.inline}
+                kernels |= {
+                    each for each in values if isinstance(each, NativeFunction) and each.inline is None
+                }
     ours = [each.function for each in kernels if not each.function.__module__.startswith("cellengine.math")]
     assert len(ours) > 50
     assert [each.__name__ for each in ours if not declared_signatures(each)] == []

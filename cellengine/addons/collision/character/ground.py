@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from cellengine.addons.collision.convex import Convex, cast_convex, extent, rounded_box, separation, support
 from cellengine.addons.collision.solver.records import NONE, Pair, Solids, outline, swept_box
-from cellengine.addons.collision.solver.walls import Walls, first_hit, gather, wall_outline
-from cellengine.compiler.native.function import kernel
+from cellengine.addons.collision.solver.walls import SolverWalls, first_hit, gather, wall_outline
+from cellengine.compiler.native.function import kernel, subroutine
 
 SLACK = 4
 """So many skins are enough to get clear of a wall, or well into one."""
@@ -55,13 +55,13 @@ def body_bounds(solids: Solids, k: int) -> tuple[float, float, float]:
 
 
 @kernel(inline=True)
-def _gap(walls: Walls, solid: Any, wall: Any, sx: float, sy: float) -> float:
+def _gap(walls: SolverWalls, solid: Any, wall: Any, sx: float, sy: float) -> float:
     x, y = solid.x + sx - wall.x - wall.dx, solid.y + sy - wall.y - wall.dy
     return separation(outline(walls.corners, solid), wall_outline(walls, wall), x, y)[0]
 
 
-@kernel(inline=False)
-def is_in_a_wall(walls: Walls, solids: Solids, k: int, sx: float, sy: float) -> bool:
+@subroutine
+def is_in_a_wall(walls: SolverWalls, solids: Solids, k: int, sx: float, sy: float) -> bool:
     while k != NONE:
         solid = solids[k]
         for i in range(
@@ -74,13 +74,13 @@ def is_in_a_wall(walls: Walls, solids: Solids, k: int, sx: float, sy: float) -> 
 
 
 @kernel(inline=True)
-def contact_offset(walls: Walls, body: Any, surface: Surface) -> Pair:
+def contact_offset(walls: SolverWalls, body: Any, surface: Surface) -> Pair:
     """Where a body touches a surface, from its own place."""
     return support(outline(walls.corners, body), -surface.normal_x, -surface.normal_y)
 
 
-@kernel(inline=False)
-def _is_a_join(walls: Walls, solids: Solids, k: int, sx: float, sy: float, surface: Surface) -> bool:
+@subroutine
+def _is_a_join(walls: SolverWalls, solids: Solids, k: int, sx: float, sy: float, surface: Surface) -> bool:
     """Whether a round body has met the corner where a one-way wall that it is in joins the next."""
     body = solids[k]
     level = body.y + sy + contact_offset(walls, body, surface)[1]
@@ -98,8 +98,10 @@ def _has_sunk_past(wall: Any, body: Any) -> bool:
     return bool(wall.one_way and wall.dy > 0 and body.y + body.bottom > wall.y + wall.top + SLACK * body.skin)
 
 
-@kernel(inline=False)
-def sweep(walls: Walls, solids: Solids, k: int, at: Pair, dx: float, dy: float) -> tuple[float, Surface]:
+@subroutine
+def sweep(
+    walls: SolverWalls, solids: Solids, k: int, at: Pair, dx: float, dy: float
+) -> tuple[float, Surface]:
     """How much of a move a body can make, from 0 to 1, and what stops it."""
     body, (sx, sy) = solids[k], at
     drops, part, met = body.drops, 1.0, NOTHING
@@ -117,7 +119,7 @@ def sweep(walls: Walls, solids: Solids, k: int, at: Pair, dx: float, dy: float) 
     return part, met
 
 
-@kernel(inline=False)
+@subroutine
 def probe(shape: Convex, x: float, y: float, depth: float, slack: float, gait: Gait, here: float) -> bool:
     """Whether a line down from (x, y), measured from a shape's place, finds ground to walk on.
 
@@ -131,9 +133,9 @@ def probe(shape: Convex, x: float, y: float, depth: float, slack: float, gait: G
     return normal_y <= -gait.upright and part * reach <= depth + slack * slope
 
 
-@kernel(inline=False)
+@subroutine
 def finds_ground(
-    walls: Walls, solids: Solids, k: int, at: Pair, depth: float, slack: float, gait: Gait, here: float
+    walls: SolverWalls, solids: Solids, k: int, at: Pair, depth: float, slack: float, gait: Gait, here: float
 ) -> bool:
     """`probe` for all walls, from a point in the world."""
     (x, y), skin = at, solids[k].skin
@@ -146,8 +148,8 @@ def finds_ground(
     return False
 
 
-@kernel(inline=False)
-def is_floor(walls: Walls, solids: Solids, k: int, at: Pair, surface: Surface, gait: Gait) -> bool:
+@subroutine
+def is_floor(walls: SolverWalls, solids: Solids, k: int, at: Pair, surface: Surface, gait: Gait) -> bool:
     """A round body also stands on the corner of a floor that is at most a step above its lowest point."""
     if surface.normal_y <= -gait.upright:
         return True

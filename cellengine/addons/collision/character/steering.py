@@ -25,11 +25,11 @@ from cellengine.addons.collision.character.walking import snap, walk
 from cellengine.addons.collision.shapes import Colliders
 from cellengine.addons.collision.solver.escape import escape
 from cellengine.addons.collision.solver.records import CONTACT, NONE, ContactRecords, outline
-from cellengine.addons.collision.solver.scene import Scene
+from cellengine.addons.collision.solver.scene import SolverScene
 from cellengine.addons.collision.solver.walls import SLIDING, slide
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import i64_1d
-from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.function import kernel, subroutine
 from cellengine.core.store.allocator import SLOT_MASK
 from cellengine.core.store.hierarchy_kernels import PARENT
 from cellengine.core.store.match import Filter, match_for
@@ -68,15 +68,15 @@ class Characters:
             wanted = np.isin(parents, bare.slots) & ~np.isin(parents, parents[solid[rows]])
             solid[rows[wanted][np.unique(parents[wanted], return_index=True)[1]]] = True
 
-    def before(self, scene: Scene) -> None:
+    def before(self, scene: SolverScene) -> None:
         self._strides = _steer(scene, self._columns(), _NO_STRIDES, _NO_CONTACTS, self._store.allocator.ids)
 
-    def after(self, scene: Scene, contacts: Array) -> None:
+    def after(self, scene: SolverScene, contacts: Array) -> None:
         if len(self._strides):
             _steer(scene, self._columns(), self._strides, contacts, self._store.allocator.ids)
 
 
-@kernel(inline=False)
+@subroutine
 def _gait(movers: MoverColumns, body: Any) -> Gait:
     degrees, step = 1.0 * movers.max_slope_degrees[body.slot], 1.0 * movers.step_height[body.slot]
     # A slope of just the greatest angle is a floor, and a step of just the greatest height can be climbed.
@@ -100,7 +100,7 @@ def _take_jump(movers: MoverColumns, slot: int, dt: float) -> float:
 
 
 @kernel(inline=True)
-def _plan(scene: Scene, movers: MoverColumns, k: int, stride: Any) -> None:
+def _plan(scene: SolverScene, movers: MoverColumns, k: int, stride: Any) -> None:
     walls, solids, dt, body = scene.walls, scene.solids, scene.dt, scene.solids[k]
     slot, gait, floor = body.slot, _gait(movers, body), NOTHING
     # It starts short of where it was found if its parent is the platform.
@@ -139,7 +139,7 @@ def _plan(scene: Scene, movers: MoverColumns, k: int, stride: Any) -> None:
 
 
 @kernel(inline=True)
-def _set_out(scene: Scene, movers: MoverColumns) -> Array:
+def _set_out(scene: SolverScene, movers: MoverColumns) -> Array:
     strides, count = np.empty(len(scene.solids) - scene.first, STRIDE), 0
     for k in range(scene.first, len(scene.solids) if scene.dt > 0 else 0):
         if scene.solids[k].steered and scene.solids[k].body == k:
@@ -148,8 +148,8 @@ def _set_out(scene: Scene, movers: MoverColumns) -> Array:
     return strides[:count]
 
 
-@kernel(inline=False)
-def _meet_body(scene: Scene, movers: MoverColumns, stride: Any, other: Surface) -> None:
+@subroutine
+def _meet_body(scene: SolverScene, movers: MoverColumns, stride: Any, other: Surface) -> None:
     body = scene.solids[stride.body]
     upright, held = _gait(movers, body).upright, SLACK * body.skin
     if other.normal_y <= -upright:
@@ -165,7 +165,7 @@ def _meet_body(scene: Scene, movers: MoverColumns, stride: Any, other: Surface) 
 
 
 @kernel(inline=True)
-def _keep_footing(scene: Scene, stride: Any, gait: Gait) -> None:
+def _keep_footing(scene: SolverScene, stride: Any, gait: Gait) -> None:
     """Put a character back on its floor, after other bodies have changed its move."""
     walls, solids, k, body = scene.walls, scene.solids, stride.body, scene.solids[stride.body]
     floor, at = Surface(stride.floor, stride.floor_x, stride.floor_y), (body.dx, body.dy)
@@ -181,7 +181,7 @@ def _keep_footing(scene: Scene, stride: Any, gait: Gait) -> None:
 
 
 @kernel(inline=True)
-def _ledge_ahead(scene: Scene, stride: Any, contacts: ContactRecords, gait: Gait) -> bool:
+def _ledge_ahead(scene: SolverScene, stride: Any, contacts: ContactRecords, gait: Gait) -> bool:
     walls, solids, k, body = scene.walls, scene.solids, stride.body, scene.solids[stride.body]
     (left, right, bottom), near = body_bounds(solids, k), SLACK * body.skin + _LIP * body.size
     x = body.x + body.dx + (right + near if stride.own_x > 0 else left - near)
@@ -207,12 +207,12 @@ def _ledge_ahead(scene: Scene, stride: Any, contacts: ContactRecords, gait: Gait
 
 
 @kernel(inline=True)
-def _entity(scene: Scene, ids: i64_1d, solid: int) -> int:
+def _entity(scene: SolverScene, ids: i64_1d, solid: int) -> int:
     return int(ids[scene.solids[solid].slot]) if solid >= 0 else 0
 
 
 @kernel(inline=True)
-def _report(scene: Scene, movers: MoverColumns, stride: Any, ids: i64_1d) -> None:
+def _report(scene: SolverScene, movers: MoverColumns, stride: Any, ids: i64_1d) -> None:
     body, dt, stands = scene.solids[stride.body], scene.dt, stride.floor != NONE
     slot = body.slot
     movers.landing_speed[slot] = max(stride.vy, 0.0) if stands and not movers.on_floor[slot] else 0.0
@@ -234,7 +234,7 @@ def _report(scene: Scene, movers: MoverColumns, stride: Any, ids: i64_1d) -> Non
 
 @kernel(inline=True)
 def _arrive(
-    scene: Scene, movers: MoverColumns, strides: Strides, contacts: ContactRecords, ids: i64_1d
+    scene: SolverScene, movers: MoverColumns, strides: Strides, contacts: ContactRecords, ids: i64_1d
 ) -> None:
     solids, first = scene.solids, scene.first
     # `met` has the contacts with other bodies, character by character.
@@ -258,7 +258,7 @@ def _arrive(
     for number, stride in enumerate(strides):
         body, own = solids[stride.body], met[ends[number - 1] if number else 0 : ends[number]]
         for contact in own:
-            if contact.touching and contact.binding:
+            if contact.touching and contact.firm:
                 x, y, ours = contact.normal_x, contact.normal_y, solids[contact.a].body == stride.body
                 other = Surface(1 * contact.b, x, y) if ours else Surface(1 * contact.a, 0.0 - x, 0.0 - y)
                 _meet_body(scene, movers, stride, other)
@@ -276,7 +276,7 @@ def _arrive(
 
 @kernel
 def _steer(
-    scene: Scene, movers: MoverColumns, strides: Strides, contacts: ContactRecords, ids: i64_1d
+    scene: SolverScene, movers: MoverColumns, strides: Strides, contacts: ContactRecords, ids: i64_1d
 ) -> Array:
     """Begin the characters' moves, or end those of `strides`. So what both call is compiled once."""
     if not len(strides):

@@ -14,8 +14,8 @@ from cellengine.addons.collision.character.ground import (
     sweep,
 )
 from cellengine.addons.collision.solver.records import NONE, Pair, Solids, outline
-from cellengine.addons.collision.solver.walls import Walls
-from cellengine.compiler.native.function import kernel
+from cellengine.addons.collision.solver.walls import SolverWalls
+from cellengine.compiler.native.function import subroutine
 
 _TURNS = 12
 """The most walls that one stride can meet."""
@@ -23,7 +23,7 @@ _STRIDES = 64
 """A move along the ground is cut into at most so many strides, so that it follows every bump."""
 
 
-class Walk(NamedTuple):
+class WalkOutcome(NamedTuple):
     """Where a move ends, as an offset from the body's start, and what it met."""
 
     at: Pair
@@ -32,8 +32,10 @@ class Walk(NamedTuple):
     ceiling: Surface
 
 
-@kernel(inline=False)
-def _step_up(walls: Walls, solids: Solids, k: int, at: Pair, dx: float, gait: Gait) -> tuple[Pair, Surface]:
+@subroutine
+def _step_up(
+    walls: SolverWalls, solids: Solids, k: int, at: Pair, dx: float, gait: Gait
+) -> tuple[Pair, Surface]:
     """Lift the body, move it on and set it down. The floor is NOTHING if that leads nowhere."""
     body, (x, y) = solids[k], at
     near = SLACK * body.skin
@@ -51,9 +53,9 @@ def _step_up(walls: Walls, solids: Solids, k: int, at: Pair, dx: float, gait: Ga
     return end, floor
 
 
-@kernel(inline=False)
+@subroutine
 def snap(
-    walls: Walls, solids: Solids, k: int, at: Pair, depth: float, run: float, left: Surface, gait: Gait
+    walls: SolverWalls, solids: Solids, k: int, at: Pair, depth: float, run: float, left: Surface, gait: Gait
 ) -> tuple[Pair, Surface]:
     """Set a body down on a floor that lies `depth` below, or as much further as a slope falls in `run`."""
     reach = depth + run * gait.rise
@@ -66,8 +68,10 @@ def snap(
     return at, NOTHING
 
 
-@kernel(inline=False)
-def _move(walls: Walls, solids: Solids, k: int, at: Pair, move: Pair, floor: Surface, gait: Gait) -> Walk:
+@subroutine
+def _move(
+    walls: SolverWalls, solids: Solids, k: int, at: Pair, move: Pair, floor: Surface, gait: Gait
+) -> WalkOutcome:
     (x, y), (dx, dy), wall, ceiling = at, move, NOTHING, NOTHING
     falling, lowest, run, sliding = dy >= 0, y, 0.0, 0.0
     dy = dy if floor.solid == NONE else 0.0
@@ -102,7 +106,7 @@ def _move(walls: Walls, solids: Solids, k: int, at: Pair, move: Pair, floor: Sur
             x, floor, lowest, run = to_x, step, y, 0.0
         elif falling and normal_x * sliding < 0 and (normal_y < 0 or wall.normal_y < 0):
             # Caught between two steep walls, it must be able to jump out.
-            return Walk((x, y), Surface(met.solid, 0.0, -1.0), wall, ceiling)
+            return WalkOutcome((x, y), Surface(met.solid, 0.0, -1.0), wall, ceiling)
         else:
             # Pressing on a wall gains no height, however the wall leans.
             wall, dx = met, dx if dx * normal_x > 0 else 0.0
@@ -112,13 +116,15 @@ def _move(walls: Walls, solids: Solids, k: int, at: Pair, move: Pair, floor: Sur
             else:
                 dx = -into / normal_x
     if floor.solid == NONE:
-        return Walk((x, y), floor, wall, ceiling)
+        return WalkOutcome((x, y), floor, wall, ceiling)
     (x, y), floor = snap(walls, solids, k, (x, y), max(lowest - y, 0.0) + gait.step, run, floor, gait)
-    return Walk((x, y), floor, wall, ceiling)
+    return WalkOutcome((x, y), floor, wall, ceiling)
 
 
-@kernel(inline=False)
-def walk(walls: Walls, solids: Solids, k: int, at: Pair, move: Pair, floor: Surface, gait: Gait) -> Walk:
+@subroutine
+def walk(
+    walls: SolverWalls, solids: Solids, k: int, at: Pair, move: Pair, floor: Surface, gait: Gait
+) -> WalkOutcome:
     """Make a move. With a `floor` the body keeps to the ground, at one speed across on any slope."""
     (dx, dy), ceiling = move, NOTHING
     left = int(min(2 * abs(dx) / solids[k].size, _STRIDES - 1)) + 1
@@ -127,5 +133,5 @@ def walk(walls: Walls, solids: Solids, k: int, at: Pair, move: Pair, floor: Surf
         at, ground, wall, above = _move(walls, solids, k, at, (stride, dy), floor, gait)
         ceiling = ceiling if above.solid == NONE else above
         if stride == dx or wall.solid != NONE:
-            return Walk(at, ground, wall, ceiling)
+            return WalkOutcome(at, ground, wall, ceiling)
         dx, dy, floor, left = dx - stride, 0.0, ground, left - 1

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from cellengine.addons.collision.solver.body_contacts import meet_bodies
-from cellengine.addons.collision.solver.records import NONE, ContactRecords, Touches
-from cellengine.addons.collision.solver.scene import Roster, Scene
+from cellengine.addons.collision.solver.records import BOUNCE, NONE, ContactRecords, Touches
+from cellengine.addons.collision.solver.scene import Roster, SolverScene
 from cellengine.addons.collision.solver.solve import solve
 from cellengine.addons.collision.solver.wall_contacts import meet_other_walls, meet_walls
 from cellengine.addons.collision.solver.walls import SLIDING, slide
@@ -19,7 +19,7 @@ SIDES = 4
 
 
 @kernel(inline=True)
-def numbers_of(scene: Scene, contact: Any) -> tuple[int, int]:
+def numbers_of(scene: SolverScene, contact: Any) -> tuple[int, int]:
     """The `a` and `b` of a contact's TOUCH."""
     a = 1 * scene.solids[contact.a].number
     if contact.b < 0:
@@ -29,7 +29,7 @@ def numbers_of(scene: Scene, contact: Any) -> tuple[int, int]:
 
 
 @kernel(inline=True)
-def _recall(scene: Scene, touches: Touches, solids: int, contacts: ContactRecords) -> None:
+def _recall(scene: SolverScene, touches: Touches, solids: int, contacts: ContactRecords) -> None:
     """Give each contact the impulses that it ended the last tick with."""
     starts = np.zeros(solids + 1, np.int32)
     for touch in touches:
@@ -43,11 +43,11 @@ def _recall(scene: Scene, touches: Touches, solids: int, contacts: ContactRecord
             half = left >> 1
             at, left = at + half * (touches[at + half].b <= b), left - half
         if left and touches[at].b == b:
-            contact.push, contact.grip, contact.touched = touches[at].push, touches[at].grip, True
+            contact.impulse, contact.grip, contact.touched = touches[at].impulse, touches[at].grip, True
 
 
 @kernel(inline=True)
-def _confine(scene: Scene, k: int) -> None:
+def _confine(scene: SolverScene, k: int) -> None:
     """Take a body from where it planned to go to where it has been pushed, as far as the walls allow."""
     walls, body = scene.walls, scene.solids[k]
     sx, sy, dx, dy = body.plan_x, body.plan_y, body.dx - body.plan_x, body.dy - body.plan_y
@@ -55,11 +55,14 @@ def _confine(scene: Scene, k: int) -> None:
     for hit in walls.hits[:hits]:
         closing = -(body.vx * hit.normal_x + body.vy * hit.normal_y)
         if closing > 0:
+            closing *= 1 + (body.restitution if body.kind == BOUNCE and not body.weight else 0.0)
             body.vx, body.vy = body.vx + closing * hit.normal_x, body.vy + closing * hit.normal_y
 
 
 @kernel
-def advance(scene: Scene, roster: Roster, contacts: ContactRecords, islands: i64_1d, may_retry: bool) -> int:
+def advance(
+    scene: SolverScene, roster: Roster, contacts: ContactRecords, islands: i64_1d, may_retry: bool
+) -> int:
     """Returns the number of contacts. After FULL or STRAYED, call it again with more room or more bodies."""
     solids, count, fall = scene.solids, 0, scene.dt * scene.dt
     for number in scene.changed:

@@ -16,17 +16,17 @@ from cellengine.addons.collision.solver.records import (
     outline,
     swept_box,
 )
-from cellengine.addons.collision.solver.scene import Scene
+from cellengine.addons.collision.solver.scene import SolverScene
 from cellengine.addons.collision.solver.sorting import in_key_order
 from cellengine.addons.collision.solver.tree import plant, search
-from cellengine.addons.collision.solver.wall_contacts import add_contact
+from cellengine.addons.collision.solver.wall_contacts import add_contact, within_budget
 from cellengine.addons.collision.solver.walls import shrunk
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.function import kernel, subroutine
 from cellengine.core.store.wrapping import shortest
 
 Plane = tuple[float, float, float, float, bool]
-"""The gap at the start, the normal, the time of meeting, and whether it is binding."""
+"""The gap at the start, the normal, the time of meeting, and whether it is firm."""
 SLOP = 0.01
 """Bodies are level with each other to within this part of the smaller one's size."""
 _MOST = 24
@@ -60,22 +60,22 @@ def _boxes(x: float, y: float, dx: float, dy: float, half_x: float, half_y: floa
         abs(x) - half_x,
         abs(y) - half_y,
     )
-    end_x, end_y, across, binding = gap_x + sign_x * dx, gap_y + sign_y * dy, gap_x > gap_y, True
+    end_x, end_y, across, firm = gap_x + sign_x * dx, gap_y + sign_y * dy, gap_x > gap_y, True
     if gap_x >= -slop and gap_y >= -slop:
         onto, beside = gap_y <= slop and end_x < -slop, gap_x <= slop and end_y < -slop
         if onto != beside:
             across = beside
         elif onto or end_x >= 0 or end_y >= 0 or gap_x <= slop or gap_y <= slop:
-            across, binding = end_x > end_y, onto or min(gap_x, gap_y) > slop
+            across, firm = end_x > end_y, onto or min(gap_x, gap_y) > slop
         else:
             in_x, in_y = gap_x / (gap_x - end_x), gap_y / (gap_y - end_y)
             across = in_x > in_y
-            binding = abs(y + in_x * dy) < half_y if across else abs(x + in_y * dx) < half_x
+            firm = abs(y + in_x * dy) < half_y if across else abs(x + in_y * dx) < half_x
     gap, end = (gap_x, end_x) if across else (gap_y, end_y)
     time = gap / (gap - end) if gap > slop and end < 0 else 1.0
-    if not binding:
+    if not firm:
         gap, across = max(gap_x, gap_y), gap_x > gap_y
-    return gap, sign_x if across else 0.0, 0.0 if across else sign_y, time, binding
+    return gap, sign_x if across else 0.0, 0.0 if across else sign_y, time, firm
 
 
 @subroutine
@@ -92,7 +92,7 @@ def _others(corners: Array, a: Any, b: Any, x: float, y: float, dx: float, dy: f
 
 
 @kernel(inline=True)
-def _meet(scene: Scene, i: int, j: int, contacts: ContactRecords, count: int) -> int:
+def _meet(scene: SolverScene, i: int, j: int, contacts: ContactRecords, count: int) -> int:
     solids, period = scene.solids, scene.walls.period
     a, b = solids[i], solids[j]
     first, second = solids[a.body], solids[b.body]
@@ -122,7 +122,7 @@ def _cell(at: float, origin: float, scale: float) -> int:
 
 
 @kernel(inline=True)
-def _list_boxes(scene: Scene, items: Array) -> Array:
+def _list_boxes(scene: SolverScene, items: Array) -> Array:
     """The box round each solid's planned move, and its copies across the seams."""
     period, count = scene.walls.period, 0
     boxes = np.empty(len(items) * (4 if period[0] or period[1] else 1), _ENTRY)
@@ -144,7 +144,7 @@ def _list_boxes(scene: Scene, items: Array) -> Array:
 
 
 @subroutine
-def _sweep(scene: Scene, items: Array, degrees: Array, contacts: ContactRecords, count: int) -> int:
+def _sweep(scene: SolverScene, items: Array, degrees: Array, contacts: ContactRecords, count: int) -> int:
     """Sweep and prune, in strips that are twice as high as the mean box. So most boxes are in one or two."""
     boxes, wide, high, middle = _list_boxes(scene, items), 0.0, 0.0, scene.solids[items[len(items) // 2]]
     for box in boxes:
@@ -165,6 +165,8 @@ def _sweep(scene: Scene, items: Array, degrees: Array, contacts: ContactRecords,
         entries[i], places[i] = boxes[sources[at]], unsorted[at]
     places[listed], strip, start = 2**62, highest, 0
     for i in range(listed):
+        if count == len(contacts) - 1:
+            break
         ours, j, refused = entries[i], i + 1, 0
         if places[i] >= start + columns:
             strip, start = highest + places[i] // columns, places[i] // columns * columns
@@ -197,7 +199,7 @@ def _crowded(ours: Any, theirs: Any, our_degree: int, their_degree: int) -> bool
 
 
 @subroutine
-def meet_bodies(scene: Scene, contacts: ContactRecords, count: int) -> int:
+def meet_bodies(scene: SolverScene, contacts: ContactRecords, count: int) -> int:
     """Add the contacts between bodies to the first `count`. Returns the new count.
 
     Those that cannot meet their own kind may crowd without limit, so they search a tree that knows layers.
@@ -220,7 +222,7 @@ def meet_bodies(scene: Scene, contacts: ContactRecords, count: int) -> int:
         for a in items[mixing : mixing + apart]:
             solid, body = solids[a], solids[solids[a].body]
             box = swept_box(solid, 0.0, 0.0, body.plan_x, body.plan_y, body.margin)
-            limit = mixing + apart if count < 65536 + 8 * len(solids) else _MOST
+            limit = mixing + apart if within_budget(scene, contacts, count) else _MOST
             for i in range(search(nodes, box, solid.layer, solid.mask, scene.walls.period, found, limit)):
                 b = 1 * found[i].wall
                 if (solids[b].layer & solids[b].mask or a < b) and can_meet(solid, solids[b]):

@@ -4,7 +4,14 @@ from cellengine.addons.collision.convex import separation
 from cellengine.addons.collision.geometry import INF
 from cellengine.addons.collision.solver.records import NONE, Pair, Solids, outline, swept_box
 from cellengine.addons.collision.solver.tiles import burying_tile, nearest_open
-from cellengine.addons.collision.solver.walls import SLIDING, Walls, first_hit, gather, slide, wall_outline
+from cellengine.addons.collision.solver.walls import (
+    SLIDING,
+    SolverWalls,
+    first_hit,
+    gather,
+    slide,
+    wall_outline,
+)
 from cellengine.compiler.native.function import subroutine
 
 _PUSHES = 4
@@ -15,7 +22,7 @@ _MOST = 256
 
 
 @subroutine
-def _deepest(walls: Walls, solids: Solids, k: int, at: Pair, along: Pair) -> tuple[float, ...]:
+def _deepest(walls: SolverWalls, solids: Solids, k: int, at: Pair, along: Pair) -> tuple[float, ...]:
     """How deep a body is in its worst wall, the way out, and how far `along` an axis would clear them all."""
     depth, out_x, out_y, clear = 0.0, 0.0, 0.0, 0.0
     while k != NONE:
@@ -37,7 +44,7 @@ def _deepest(walls: Walls, solids: Solids, k: int, at: Pair, along: Pair) -> tup
 
 
 @subroutine
-def escape(walls: Walls, solids: Solids, k: int) -> Pair:
+def escape(walls: SolverWalls, solids: Solids, k: int) -> Pair:
     """The shortest move that frees a body at its start. It crosses no other wall unless it must.
 
     A body that is only squeezed stays in the walls, if the way out is long.

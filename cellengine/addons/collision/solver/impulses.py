@@ -14,7 +14,7 @@ from cellengine.compiler.native.function import kernel, subroutine
 ROW = np.dtype(
     [
         (name, np.float64)
-        for name in ["x", "y", "share_a", "share_b", "bias", "slip", "friction", "push", "grip"]
+        for name in ["x", "y", "share_a", "share_b", "bias", "slip", "friction", "impulse", "grip"]
     ]
     + [(name, np.int32) for name in ("a", "b", "contact", "flags")]
 )
@@ -48,7 +48,7 @@ def warm_start(
     """Apply the rows' impulses, which are last tick's, as far as that takes energy out of each island."""
     change, sums = np.zeros(len(vectors)), np.zeros(len(vectors))
     for row in rows:
-        apply(row, change, row.push, row.grip)
+        apply(row, change, row.impulse, row.grip)
     for i in range(2, len(vectors), 2):
         x, y, island = change[i], change[i + 1], 2 * islands[i >> 1]
         sums[island] -= masses[i >> 1] * (velocities[i] * x + velocities[i + 1] * y)
@@ -60,7 +60,7 @@ def warm_start(
         vectors[i], vectors[i + 1] = vectors[i] + part * change[i], vectors[i + 1] + part * change[i + 1]
     for row in rows:
         part = sums[2 * islands[row.a >> 1]]
-        row.push, row.grip = part * row.push, part * row.grip
+        row.impulse, row.grip = part * row.impulse, part * row.grip
 
 
 @subroutine
@@ -71,10 +71,10 @@ def relax(rows: Array, vectors: Array, passes: int, enough: float) -> None:
         for row in rows:
             a, b = row.a, row.b
             x, y = vectors[a] - vectors[b], vectors[a + 1] - vectors[b + 1]
-            push = max(row.push - row.bias - (x * row.x + y * row.y), 0.0)
+            push = max(row.impulse - row.bias - (x * row.x + y * row.y), 0.0)
             limit = row.friction * push
             grip = min(max(row.grip - row.slip - (y * row.x - x * row.y), -limit), limit)
-            more, drag, row.push, row.grip = push - row.push, grip - row.grip, push, grip
+            more, drag, row.impulse, row.grip = push - row.impulse, grip - row.grip, push, grip
             apply(row, vectors, more, drag)
             worst = max(worst, abs(more) + abs(drag))
         if worst < enough:
@@ -104,9 +104,9 @@ def brace(rows: Array, vectors: Array, bounds: Any, axis: int, sign: float, root
         now, short = sign * vectors[at], -(along(row, vectors) + row.bias) / normal
         if short > 0:
             to = now + short if normal > ALIGNED else min(now + short, max(now, sign * rest[at]))
-            row.push = max(row.push, 1e-30)
+            row.impulse = max(row.impulse, 1e-30)
         elif (
-            row.push > 0 and not held[upper >> 1]
+            row.impulse > 0 and not held[upper >> 1]
         ):  # It was pushed too far, by an impulse that is out of date.
             to = max(
                 now + short,

@@ -24,7 +24,7 @@ from cellengine.addons.collision.solver.records import (
     Solids,
     set_size,
 )
-from cellengine.addons.collision.solver.scene import Roster, Scene
+from cellengine.addons.collision.solver.scene import Roster, SolverScene
 from cellengine.addons.collision.solver.tiles import SKIN
 from cellengine.addons.collision.solver.tree import plant, search
 from cellengine.compiler.native.annotations import Array
@@ -131,7 +131,7 @@ def _press(body: Any, movers: Any, dt: float) -> None:
 
 @kernel
 def read(
-    scene: Scene, roster: Roster, numbers: i64_1d, shapes: Shapes, ids: i64_1d, cells: BodyCells
+    scene: SolverScene, roster: Roster, numbers: i64_1d, shapes: Shapes, ids: i64_1d, cells: BodyCells
 ) -> None:
     """Walls come before the bodies that they carry, and a leader before its parts."""
     solids, period, dt, last_parent, frame = scene.solids, scene.walls.period, scene.dt, 0, PLAIN
@@ -150,6 +150,7 @@ def read(
         solid.one_way, on_grid = cells.collider[3][slot], state.kind != FIXED and has(cells.grid_mover, owner)
         solid.tiled = (on_grid or solid.steered) and len(scene.walls.tiles.padded) > 0
         solid.on_grid = on_grid and solid.tiled and owner == slot and following == NONE
+        solid.lull, solid.wedged = state.lull / 1000, False
         solid.carry_x = solid.carry_y = solid.drift_x = solid.drift_y = solid.margin = 0.0
         _read_shape(solid, shapes, row, scene.walls.tiles.layout[SKIN] if solid.tiled else 0.0)
         if parent_of(cells.tree, owner) != last_parent:
@@ -181,7 +182,7 @@ def renumber(solids: Solids, numbers: i64_1d) -> None:
 
 
 @kernel
-def wake(scene: Scene, roster: Roster, shapes: Shapes) -> Array:
+def wake(scene: SolverScene, roster: Roster, shapes: Shapes) -> Array:
     """Give an index to all of each island that an active solid may reach, and return their numbers."""
     solids, states, changed = scene.solids, roster.states, len(scene.changed)
     items, woken = np.empty(changed + len(solids) - scene.first, np.int64), np.zeros(len(states), np.bool_)

@@ -26,38 +26,42 @@ def _record(**names: str) -> np.dtype[Any]:
     return np.dtype([(name, f"<{type}") for type, each in names.items() for name in each.split()], align=True)
 
 
-STATE = _record(i8="id signature", f8="x y", f4="vx vy drift_x drift_y calm", i4="support island kind")
+STATE = _record(
+    i8="id signature", f8="x y", f4="vx vy drift_x drift_y calm", i4="support island", i2="kind lull"
+)
 """What the world remembers of a solid: how it ended the last tick, and a hash of how it came to that tick.
 
 `support` is the fixed solid at the bottom of what it stands on, and `drift` the speed at which those between
-carry it. `calm` is for how long it has hardly moved, and `island` is NONE unless it is asleep. For a fixed
-solid, `vx` and `vy` are its last move, and `calm` is 1 if it has ever changed.
+carry it. `calm` is for how long it has hardly moved, `lull` for how many thousandths of a second its
+island has, and `island` is NONE unless it is asleep. For a fixed solid,
+`vx` and `vy` are its last move, and `calm` is 1 if it has ever changed.
 """
-TOUCH = _record(i4="a b", f4="push grip")
+TOUCH = _record(i4="a b", f4="impulse grip")
 """Two solids that touched, by number, and the impulses between them. A negative `b` is a side of a tile."""
 SOLID = _record(
     f8="x y dx dy half_x half_y radius left top right bottom z z_top skin size margin plan_x plan_y "
-    "aim_x aim_y "
+    "aim_x aim_y lull "
     "vx vy carry_x carry_y drift_x drift_y gravity_x gravity_y weight mass restitution friction "
     "found_x found_y found_vx found_vy",
     u4="layer mask",
     i4="hull number row slot body next support",
-    u1="kind tiled on_grid drops steered one_way guessed",
+    u1="kind tiled on_grid drops steered one_way guessed wedged",
 )
 """A solid in this tick, in the world's axes.
 
 It starts at (x, y) and moves by (dx, dy), of which `carry` is due to what it stands on. Only a leader's move
-and velocity count. `plan` is as far as walls alone would let it go, and `found` is how Collide found it.
+and velocity count. `plan` is as far as walls alone would let it go, `aim` is that less the fall which its
+support will stop, and `found` is how Collide found it.
 `left` to `bottom` bound it from its place, and `size` is half its thickness. An overlap of less than `skin`
 is none, and what lies within `margin` is a neighbour. `weight` is the length of its gravity.
 `slot` is the entity that it moves with, and `hull` its record among the corners, or 0.
 """
 CONTACT = _record(
-    f8="normal_x normal_y gap time", f4="push grip", i4="a b", u1="binding touched touching bounced"
+    f8="normal_x normal_y gap time", f4="impulse grip", i4="a b", u1="firm touched touching bounced"
 )
 """Solid `a` may not move more than `gap` against the normal, relative to `b`. Walls count as still.
 
-`time` is how far through the tick they met. One that is not `binding` only gives events.
+`time` is how far through the tick they met. One that is not `firm` only gives events.
 """
 NEAR = _record(f8="x y dx dy half_x half_y radius", i4="hull wall", u1="one_way")
 """A wall that is near some body: where it starts, and its move."""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cellengine.addons.collision.solver.records import Solids, States, Touches
-from cellengine.addons.collision.solver.walls import Walls
+from cellengine.addons.collision.solver.walls import SolverWalls
 from cellengine.compiler.native.declared import bool_1d, i64_1d
 
 
@@ -26,13 +26,13 @@ class Roster(NamedTuple):
     active: bool_1d
 
 
-class Scene(NamedTuple):
+class SolverScene(NamedTuple):
     """`solids` has the fixed ones, and from `first` on those that are awake.
 
     `changed` has the numbers of the fixed ones that are active.
     """
 
-    walls: Walls
+    walls: SolverWalls
     solids: Solids
     first: int
     changed: i64_1d

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellengine.addons.collision.solver.body_contacts import SLOP
+from cellengine.addons.collision.solver.heaps import even_out, steady
 from cellengine.addons.collision.solver.impulses import (
     ALIGNED,
     JAMMING,
@@ -22,17 +23,19 @@ from cellengine.addons.collision.solver.impulses import (
     warm_start,
 )
 from cellengine.addons.collision.solver.records import BLOCK, BOUNCE, FIXED, NONE, PUSH, ContactRecords
-from cellengine.addons.collision.solver.scene import Scene
+from cellengine.addons.collision.solver.scene import SolverScene
 from cellengine.addons.collision.solver.sorting import in_key_order
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.function import kernel, subroutine
 
 FRICTION = 0.6
 """That of a `push` body, if neither it nor what it lies on has its own."""
-_PASSES, _BOUNCES = 6, 8
+_EFFORT, _FEWEST, _MOST = 20_000, 6, 32
+"""How many rows are relaxed in all, within these numbers of passes."""
+_BOUNCES = 8
 _LEANING, _STANDING = 0.1, 0.5
 """How much of a normal must oppose a body's gravity for there to be friction, and for it to be carried."""
-_A_RIDES, _B_RIDES, _DRIFTS, _PRESSED = 4, 8, 16, 32
+_A_RIDES, _B_RIDES, _DRIFTS = 4, 8, 16
 """Flags of a row, beside SHOVING. A body that drifts goes along with the body under it, without friction."""
 
 
@@ -46,7 +49,7 @@ class _Vectors(NamedTuple):
 
 
 @kernel(inline=True)
-def _vector(scene: Scene, k: int) -> int:
+def _vector(scene: SolverScene, k: int) -> int:
     return 0 if k < scene.first else 2 * (scene.solids[k].body - scene.first + 1)
 
 
@@ -65,12 +68,12 @@ def _root(islands: Array, i: int) -> int:
 
 
 @kernel(inline=True)
-def _in_order(scene: Scene, contacts: ContactRecords) -> tuple[Array, int]:
-    """The binding contacts: the upright ones by their y, then the rest by x. And how many are upright."""
+def _in_order(scene: SolverScene, contacts: ContactRecords) -> tuple[Array, int]:
+    """The firm contacts: the upright ones by their y, then the rest by x. And how many are upright."""
     solids, count, upright, low, high, unit = scene.solids, 0, 0, math.inf, -math.inf, math.inf
     chosen, places = np.empty(len(contacts), np.int64), np.empty(len(contacts))
     for i, contact in enumerate(contacts):
-        if contact.binding:
+        if contact.firm:
             a, vertical = solids[contact.a], abs(contact.normal_y) >= abs(contact.normal_x)
             if contact.b >= scene.first:
                 at = (a.y + solids[contact.b].y) / 2 if vertical else (a.x + solids[contact.b].x) / 2
@@ -114,7 +117,7 @@ def _share(a: Any, b: Any, x: float, y: float, flags: int) -> float:
 
 
 @kernel(inline=True)
-def _fill_row(scene: Scene, row: Any, contact: Any) -> None:
+def _fill_row(scene: SolverScene, row: Any, contact: Any) -> None:
     """Set a row up for the moves."""
     solids, x, y, gap = scene.solids, contact.normal_x, contact.normal_y, contact.gap
     a, wall = solids[solids[contact.a].body], contact.b < scene.first
@@ -144,7 +147,7 @@ def _fill_row(scene: Scene, row: Any, contact: Any) -> None:
         friction,
         flags,
     )
-    row.push, row.grip = contact.push, contact.grip
+    row.impulse, row.grip = contact.impulse, contact.grip
 
 
 @kernel(inline=True)
@@ -154,8 +157,8 @@ def _belt(a: Any, b: Any, x: float, y: float, flags: int) -> float:
 
 
 @subroutine
-def _settle(rows: Array, upright: int, vectors: _Vectors, enough: float, down: float) -> None:
-    relax(rows, vectors.now, _PASSES, enough)
+def _brace_all(rows: Array, upright: int, vectors: _Vectors, down: float) -> None:
+    """Shoves first, then walls. The floor has the last word."""
     # A bit for each root and direction that has a row to start from.
     starts, bounds = 0, (vectors.own, vectors.rest)
     for i, row in enumerate(rows):
@@ -171,7 +174,7 @@ def _settle(rows: Array, upright: int, vectors: _Vectors, enough: float, down: f
 
 
 @kernel(inline=True)
-def _spring(scene: Scene, contact: Any) -> tuple[float, float]:
+def _spring(scene: SolverScene, contact: Any) -> tuple[float, float]:
     """A contact's restitution or -1, and the speed below which that would only make a body shiver."""
     a = scene.solids[scene.solids[contact.a].body]
     b = scene.solids[scene.solids[contact.b].body] if contact.b >= scene.first else a
@@ -181,7 +184,7 @@ def _spring(scene: Scene, contact: Any) -> tuple[float, float]:
 
 
 @kernel(inline=True)
-def _wall_speed(scene: Scene, contact: Any) -> float:
+def _wall_speed(scene: SolverScene, contact: Any) -> float:
     if not 0 <= contact.b < scene.first:
         return 0.0
     return float(
@@ -190,7 +193,9 @@ def _wall_speed(scene: Scene, contact: Any) -> float:
 
 
 @kernel(inline=True)
-def _to_velocities(scene: Scene, contacts: ContactRecords, rows: Array, upright: int, moves: _Vectors) -> Any:
+def _to_velocities(
+    scene: SolverScene, contacts: ContactRecords, rows: Array, upright: int, moves: _Vectors
+) -> Any:
     """Keep the rows of bodies that now touch, and set them up for velocities. Returns both counts anew."""
     solids, count, kept_upright, rate = scene.solids, 0, 0, 1 / scene.dt if scene.dt > 0 else 0.0
     for i in range(len(rows)):
@@ -198,7 +203,7 @@ def _to_velocities(scene: Scene, contacts: ContactRecords, rows: Array, upright:
         contact, gap = contacts[row.contact], along(row, moves.now) + row.bias
         a = solids[solids[contact.a].body]
         close = max(moves.close[row.a >> 1], moves.close[row.b >> 1])
-        pressed = row.push > 0 and gap <= close
+        pressed = row.impulse > 0 and gap <= close
         contact.touching = pressed or gap <= (close if contact.touched else a.skin)
         if not pressed:
             # One that is about to bounce, or that GridMovement is about to stop, keeps its speed.
@@ -208,29 +213,25 @@ def _to_velocities(scene: Scene, contacts: ContactRecords, rows: Array, upright:
                 b = solids[solids[contact.b].body]
                 if (b.vx - a.vx) * row.x + (b.vy - a.vy) * row.y > _spring(scene, contact)[1]:
                     continue
-        row.bias, row.slip, row.flags = (
-            0.0 if pressed else max(gap - a.skin, 0.0) * rate,
-            0.0,
-            row.flags | _PRESSED * pressed,
-        )
+        row.bias, row.slip = 0.0 if pressed else max(gap - a.skin, 0.0) * rate, 0.0
         if row.flags & _DRIFTS:
             row.slip = _belt(a, solids[solids[contact.b].body], row.x, row.y, row.flags)
         if not row.b and not row.flags & _A_RIDES:  # A rider's velocity is relative to what it stands on.
             row.bias -= _wall_speed(scene, contact)
-        row.push, row.grip = contact.push, contact.grip
+        row.impulse, row.grip = contact.impulse, contact.grip
         rows[count], count, kept_upright = row, count + 1, kept_upright + (i < upright)
     return count, kept_upright
 
 
 @kernel(inline=True)
-def _bounce(scene: Scene, contacts: ContactRecords, rows: Array, velocities: Array) -> None:
+def _bounce(scene: SolverScene, contacts: ContactRecords, rows: Array, velocities: Array) -> None:
     """One pair at a time, which can never add energy."""
     for _ in range(_BOUNCES):
         bounced = False
         for row in rows:
             contact = contacts[row.contact]
             spring, least = _spring(scene, contact)
-            if spring > 0 and row.flags & _PRESSED:
+            if spring > 0:
                 riding = (
                     not row.b
                     and contact.b >= 0
@@ -240,13 +241,13 @@ def _bounce(scene: Scene, contacts: ContactRecords, rows: Array, velocities: Arr
                 if closing > least:
                     apply(row, velocities, (1 + spring) * closing, 0.0)
                     contact.bounced = bounced = True
-                    row.push = row.grip = 0.0
+                    row.impulse = row.grip = 0.0
         if not bounced:
             break
 
 
 @kernel(inline=True)
-def _find_supports(scene: Scene, contacts: ContactRecords, rows: Array, down: float) -> None:
+def _find_supports(scene: SolverScene, contacts: ContactRecords, rows: Array, down: float) -> None:
     """From the bottom up, note what will carry each body in the next tick. A moving wall comes first."""
     solids = scene.solids
     for step in range(len(rows)):
@@ -271,7 +272,7 @@ def _find_supports(scene: Scene, contacts: ContactRecords, rows: Array, down: fl
 
 
 @kernel(inline=True)
-def _strayed(scene: Scene, moves: Array) -> bool:
+def _strayed(scene: SolverScene, moves: Array) -> bool:
     """Whether any body has been pushed beyond its neighbours. The margin of each such is then widened."""
     strayed = False
     for k in range(scene.first, len(scene.solids)):
@@ -290,7 +291,7 @@ def _strayed(scene: Scene, moves: Array) -> bool:
 
 
 @subroutine
-def solve(scene: Scene, contacts: ContactRecords, islands: Array, may_retry: bool) -> bool:
+def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retry: bool) -> bool:
     """Set moves, velocities and supports, and for each vector one that stands for its island.
 
     With `may_retry`, it instead returns False if some body needs the contacts of a wider margin.
@@ -317,23 +318,27 @@ def solve(scene: Scene, contacts: ContactRecords, islands: Array, may_retry: boo
                 springy or body.kind == BOUNCE,
             )
     order, upright = _in_order(scene, contacts)
-    rows, down = np.empty(len(order), ROW), -1.0 if down < 0 else 1.0
+    rows, down, heaped = np.empty(len(order), ROW), -1.0 if down < 0 else 1.0, False
     for i, index in enumerate(order):
         row = rows[i]
         _fill_row(scene, row, contacts[index])
         row.contact = index
         if row.b:
             a, b = _root(islands, row.a >> 1), _root(islands, row.b >> 1)
-            islands[max(a, b)] = min(a, b)
+            islands[max(a, b)], heaped = min(a, b), heaped | (max(abs(row.x), abs(row.y)) < ALIGNED)
     for i in range(count):
         islands[i] = islands[islands[i]]
 
     warm_start(rows, moves.now, speeds.own, masses, islands, dt)
-    _settle(rows, upright, moves, enough, down)
+    passes = min(max(_EFFORT // (len(rows) + 1), _FEWEST), _MOST)
+    relax(rows, moves.now, passes, enough)
+    _brace_all(rows, upright, moves, down)
+    if heaped:
+        even_out(rows, moves.now, close)
     if may_retry and _strayed(scene, moves.now):
         return False
     for contact in contacts:
-        if not contact.binding:
+        if not contact.firm:
             a, b = _vector(scene, contact.a), _vector(scene, contact.b)
             x, y = moves.now[a] - moves.now[b], moves.now[a + 1] - moves.now[b + 1]
             gap = contact.gap + x * contact.normal_x + y * contact.normal_y
@@ -344,15 +349,17 @@ def solve(scene: Scene, contacts: ContactRecords, islands: Array, may_retry: boo
         _bounce(scene, contacts, rows, speeds.now)
         speeds.own[:] = speeds.now
     warm_start(rows, speeds.now, speeds.own, masses, islands, 1.0)
-    _settle(rows, upright, speeds, enough / dt if dt > 0 else 0.0, down)
+    relax(rows, speeds.now, passes, enough / dt if dt > 0 else 0.0)
+    _brace_all(rows, upright, speeds, down)
+    steady(scene, contacts, rows, moves.now, speeds.now, islands)
 
     for contact in contacts:
-        contact.push = contact.grip = 0.0
+        contact.impulse = contact.grip = 0.0
     for row in rows:
         contact = contacts[row.contact]
         if not (row.b and row.flags & SHOVING):  # A shove into a jam would grow without limit.
-            contact.push, contact.grip = min(row.push, 1e30), min(max(row.grip, -1e30), 1e30)
-        contact.touching |= row.push > 0
+            contact.impulse, contact.grip = min(row.impulse, 1e30), min(max(row.grip, -1e30), 1e30)
+        contact.touching |= row.impulse > 0
     for i in range(1, count):
         body = solids[scene.first + i - 1]
         body.dx, body.dy, body.support = moves.now[2 * i], moves.now[2 * i + 1], NONE

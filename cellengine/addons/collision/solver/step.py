@@ -21,12 +21,12 @@ from cellengine.addons.collision.solver import reading, writing
 from cellengine.addons.collision.solver.advance import FULL, SIDES, advance
 from cellengine.addons.collision.solver.cells import BodyCells, body_cells, columns, kinds_of_responses
 from cellengine.addons.collision.solver.records import CONTACT, HIT, NEAR, NODE, NONE, SOLID, STATE, TOUCH
-from cellengine.addons.collision.solver.scene import Roster, Scene
+from cellengine.addons.collision.solver.scene import Roster, SolverScene
 from cellengine.addons.collision.solver.sorting import INDEX
 from cellengine.addons.collision.solver.survey import survey
 from cellengine.addons.collision.solver.tiles import NO_TILES, Tiles
 from cellengine.addons.collision.solver.tree import plant
-from cellengine.addons.collision.solver.walls import LEGS, Walls
+from cellengine.addons.collision.solver.walls import LEGS, SolverWalls
 from cellengine.compiler.native.annotations import Array
 from cellengine.core.errors import error
 from cellengine.core.store.store import Store
@@ -43,17 +43,17 @@ class Steering(Protocol):
 
     cell: str
 
-    def before(self, scene: Scene) -> None:
+    def before(self, scene: SolverScene) -> None:
         """Set their moves, which must not cross a wall."""
 
-    def after(self, scene: Scene, contacts: Array) -> None:
+    def after(self, scene: SolverScene, contacts: Array) -> None:
         """Read their contacts, and correct their moves and velocities."""
 
 
 class Outcome(NamedTuple):
     """Internal: what a tick came to. `quiet` is whether the same solids touch as before, for certain."""
 
-    scene: Scene
+    scene: SolverScene
     roster: Roster
     contacts: Array
     touches: Array
@@ -69,13 +69,17 @@ class Outcome(NamedTuple):
         writing.describe(self.scene, self.contacts, sources, details, space)
 
     def show(self, colliders: Colliders) -> None:
-        """Change a tick's colliders to have the solids where they ended."""
+        """Change a tick's colliders to have the solids where they ended, as triggers are to meet them."""
         shapes = colliders.shapes
         x, y, dx, dy = shapes.x.copy(), shapes.y.copy(), shapes.dx, shapes.dy
         if self.fast and not len(dx):
             dx, dy = np.zeros((2, len(x)))
         writing.place(self.scene, self.roster, colliders.column("collider", "swept"), x, y, dx, dy)
-        colliders.stored = shapes._replace(x=x, y=y, dx=dx, dy=dy)
+        colliders.stored = shapes = shapes._replace(x=x, y=y, dx=dx, dy=dy)
+        if self.scene.first > 4 * (np.count_nonzero(shapes.present) - len(self.roster.row)) + 64:
+            colliders.stored = shapes._replace(
+                present=writing.without_far_walls(self.scene, self.roster, shapes)
+            )
 
 
 class Solver:
@@ -86,7 +90,7 @@ class Solver:
         self._states = PackedField(store, "solids", STATE)
         self._touches = PackedField(store, "impulses", TOUCH)
         self._solids, self._nodes = np.empty(0, SOLID), np.zeros(1, NODE)
-        self._near, self._hits = np.empty(_TILES_NEAR, NEAR), np.empty(LEGS + 1, HIT)
+        self._near, self._hits = np.empty(_TILES_NEAR, NEAR), np.empty(LEGS, HIT)
         self._contacts = np.empty(1024, CONTACT)
         self._planted: tuple[int, int, int] | None = None
         """How many walls that have never changed are in `_solids`, their hash, and the node after theirs."""
@@ -99,7 +103,9 @@ class Solver:
         store, shapes, ids = self._store, colliders.shapes, colliders.ids
         self._make_room(len(rows))
         cells = body_cells(store, self._kinds, steering.cell if steering else None, self._replica)
-        walls = Walls(self._nodes, shapes.corners, tiles or NO_TILES, shapes.period, self._near, self._hits)
+        walls = SolverWalls(
+            self._nodes, shapes.corners, tiles or NO_TILES, shapes.period, self._near, self._hits
+        )
         before, touched = self._states.read(), self._touches.read()
         followed = before is self._left[0] and touched is self._left[1]
         if not followed:
@@ -107,7 +113,7 @@ class Solver:
         roster, order, changed, still, first, key, same = survey(
             shapes, ids, rows, cells, walls, before, touched
         )
-        scene = Scene(walls, self._solids[: len(order)], first, changed, dt)
+        scene = SolverScene(walls, self._solids[: len(order)], first, changed, dt)
         kept = still if self._planted and self._planted[:2] == (still, key) else 0
         if kept and not (same and followed):
             reading.renumber(self._solids, order[:still])
@@ -136,7 +142,7 @@ class Solver:
         self._left = self._states.read(), self._touches.read()
         return Outcome(scene, roster, contacts, touches, sources, fast, quiet and followed)
 
-    def _advance(self, scene: Scene, roster: Roster, colliders: Colliders, cells: BodyCells) -> Any:
+    def _advance(self, scene: SolverScene, roster: Roster, colliders: Colliders, cells: BodyCells) -> Any:
         shapes, rounds = colliders.shapes, 0
         while True:
             if len(scene.solids) < len(roster.states) and len(woken := reading.wake(scene, roster, shapes)):

@@ -15,7 +15,7 @@ from cellengine.addons.collision.solver.records import BLOCK, FIXED, NONE, STATE
 from cellengine.addons.collision.solver.scene import Roster
 from cellengine.addons.collision.solver.sorting import in_key_order
 from cellengine.addons.collision.solver.tiles import list_tiles
-from cellengine.addons.collision.solver.walls import Walls
+from cellengine.addons.collision.solver.walls import SolverWalls
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import i64_1d
 from cellengine.compiler.native.function import kernel, subroutine
@@ -60,7 +60,7 @@ def _signature(shapes: Shapes, row: int, cells: BodyCells, slot: int, owner: int
 
 
 @subroutine
-def _with_tiles(hashed: int, walls: Walls, x: float, y: float, wide: float, high: float) -> int:
+def _with_tiles(hashed: int, walls: SolverWalls, x: float, y: float, wide: float, high: float) -> int:
     for i in range(list_tiles(walls.tiles, (x - wide, y - high, x + wide, y + high), walls.near, 0)):
         hashed = _with(hashed + walls.near[i].one_way, walls.near[i].x, walls.near[i].y)
     return hashed
@@ -94,7 +94,7 @@ def survey(
     ids: i64_1d,
     rows: i64_1d,
     cells: BodyCells,
-    walls: Walls,
+    walls: SolverWalls,
     before: States,
     touched: Touches,
 ) -> tuple[Any, ...]:
@@ -132,7 +132,7 @@ def survey(
             state.id, state.kind, state.x, state.y = entity, kind, shapes.x[row], shapes.y[row]
             state.vx = state.vy = state.drift_x = state.drift_y = state.calm = 0.0
             state.support = state.island = NONE
-            state.signature = 0
+            state.signature = state.lull = 0
         if kind != FIXED and state.calm > 0 and has(cells.grid_mover, owner) and len(walls.tiles.padded):
             half_x, half_y, radius = size(shapes, row)
             wide, high = 1.25 * (half_x + radius), 1.25 * (half_y + radius)
@@ -174,7 +174,7 @@ def survey(
         index[number] = NONE
         if state.kind != FIXED:
             if state.island != NONE and woken[state.island + 1]:
-                active[number], state.island, state.calm = True, NONE, 0.0
+                active[number], state.island, state.calm, state.lull = True, NONE, 0.0, 0
             state.island, state.support = (
                 _renumbered(numbers, state.island),
                 _renumbered(numbers, state.support),

@@ -8,7 +8,7 @@ import numpy as np
 from cellengine.addons.collision.convex import convex_at, rounded_box, separation
 from cellengine.addons.collision.solver.records import TILE, Box, NearWalls, Pair
 from cellengine.compiler.native.declared import f64_1d, u8_2d
-from cellengine.compiler.native.function import kernel
+from cellengine.compiler.native.function import kernel, subroutine
 
 BLOCKS, ONE_WAY = 3, 4
 """The bits of a tile that stop everything, and the one that stops only what comes down onto it."""
@@ -108,6 +108,7 @@ def _tile_at(layout: f64_1d, x: float, y: float) -> tuple[int, int]:
     return found
 
 
+@subroutine
 def burying_tile(tiles: Tiles, x: float, y: float) -> int:
     """The index of the solid tile that a point is in, or -1."""
     column, row = _tile_at(tiles.layout, x, y)

@@ -4,9 +4,9 @@ from typing import Any
 
 from cellengine.addons.collision.convex import separation
 from cellengine.addons.collision.solver.escape import escape
-from cellengine.addons.collision.solver.records import NONE, ContactRecords, outline, swept_box
-from cellengine.addons.collision.solver.scene import Scene
-from cellengine.addons.collision.solver.walls import FLOOR, SLIDING, gather, slide, wall_outline
+from cellengine.addons.collision.solver.records import NONE, ContactRecords, Hits, Pair, outline, swept_box
+from cellengine.addons.collision.solver.scene import SolverScene
+from cellengine.addons.collision.solver.walls import FLOOR, SLIDING, WARY, gather, slide, wall_outline
 from cellengine.compiler.native.function import kernel, subroutine
 
 _PARALLEL = 0.99999
@@ -16,24 +16,29 @@ _FEW = 8
 
 @kernel(inline=True)
 def add_contact(
-    contacts: ContactRecords, count: int, a: int, b: int, plane: Any, time: float, binding: bool
+    contacts: ContactRecords, count: int, a: int, b: int, plane: Any, time: float, firm: bool
 ) -> int:
     """`plane` is the gap and the normal. Once `contacts` is full, each overwrites its last."""
     contact = contacts[count]
-    contact.a, contact.b, contact.time, contact.binding = a, b, time, binding
+    contact.a, contact.b, contact.time, contact.firm = a, b, time, firm
     contact.gap, contact.normal_x, contact.normal_y = plane
-    contact.push = contact.grip = 0.0
+    contact.impulse = contact.grip = 0.0
     contact.touched = contact.touching = contact.bounced = False
     return min(count + 1, len(contacts) - 1)
 
 
 @kernel(inline=True)
-def _limit(scene: Scene, count: int) -> int:
-    return len(scene.walls.near) - 1 if count < 65536 + 8 * len(scene.solids) else _FEW
+def within_budget(scene: SolverScene, contacts: ContactRecords, count: int) -> bool:
+    return count < min(65536 + 8 * len(scene.solids), len(contacts) - 1)
 
 
 @kernel(inline=True)
-def _forget_move(scene: Scene, k: int) -> None:
+def _limit(scene: SolverScene, contacts: ContactRecords, count: int) -> int:
+    return len(scene.walls.near) - 1 if within_budget(scene, contacts, count) else _FEW
+
+
+@kernel(inline=True)
+def _forget_move(scene: SolverScene, k: int) -> None:
     """Start a body where it was found."""
     body = scene.solids[k]
     body.dx, body.dy = body.dx - (body.found_x - body.x), body.dy - (body.found_y - body.y)
@@ -43,7 +48,7 @@ def _forget_move(scene: Scene, k: int) -> None:
 
 
 @kernel(inline=True)
-def _plan(scene: Scene, k: int, count: int) -> int:
+def _plan(scene: SolverScene, k: int, count: int) -> int:
     """Set the plan of a body with one part and this many walls near, or -1. Returns its number of hits."""
     walls, solids, body = scene.walls, scene.solids, scene.solids[k]
     if body.on_grid and count and walls.near[count - 1].wall < 0:
@@ -52,17 +57,29 @@ def _plan(scene: Scene, k: int, count: int) -> int:
         if walls.near[0].wall < 0 and not (body.carry_x or body.carry_y):
             body.plan_x, body.plan_y = body.found_x - body.x, body.found_y - body.y
             return 0  # GridMovement has done it.
+    body.plan_x, body.plan_y, hits = slide(walls, solids, k, 0.0, 0.0, body.dx, body.dy, 0.0, SLIDING + WARY)
+    if hits >= 0:
+        return int(hits)
     sx, sy = escape(walls, solids, k)
     if body.guessed and abs(sx) + abs(sy) > body.size and (body.dx or body.dy):
         _forget_move(scene, k)
         sx, sy = escape(walls, solids, k)
-    if sx or sy:
-        part = k
-        while part != NONE:
-            solid = solids[part]
-            solid.x, solid.y, part = solid.x + sx, solid.y + sy, solid.next
+    part = k
+    while part != NONE:
+        solid = solids[part]
+        solid.x, solid.y, part = solid.x + sx, solid.y + sy, solid.next
     body.plan_x, body.plan_y, hits = slide(walls, solids, k, 0.0, 0.0, body.dx, body.dy, 0.0, SLIDING)
     return int(hits)
+
+
+@kernel(inline=True)
+def _way_in(hits: Hits, normal_x: float, normal_y: float, depth: float) -> Pair:
+    """A move that goes so far against a normal, along a wall that was hit if that is in the way."""
+    for hit in hits:
+        sine = normal_y * hit.normal_x - normal_x * hit.normal_y
+        if normal_x * hit.normal_x + normal_y * hit.normal_y > 0 and abs(sine) > 0.5:
+            return hit.normal_y * depth / sine, -hit.normal_x * depth / sine
+    return -normal_x * depth, -normal_y * depth
 
 
 @kernel(inline=True)
@@ -70,20 +87,20 @@ def _drop_hidden(contacts: ContactRecords, first: int, stop: int, body: Any, rad
     """Of a body's planes, keep one for each direction, and none for a corner that lies in another's face."""
     for i in range(first, stop):
         ours = contacts[i]
-        for j in range(first, min(stop, first + 64) if ours.binding else first):
+        for j in range(first, min(stop, first + 64) if ours.firm else first):
             theirs = contacts[j]
-            if j != i and theirs.binding:
+            if j != i and theirs.firm:
                 cosine = ours.normal_x * theirs.normal_x + ours.normal_y * theirs.normal_y
                 own = ours.gap + ours.normal_x * body.plan_x + ours.normal_y * body.plan_y
                 other = theirs.gap + theirs.normal_x * body.plan_x + theirs.normal_y * body.plan_y
                 if cosine > _PARALLEL:
-                    ours.binding &= own < other - body.skin or (own <= other + body.skin and i < j)
+                    ours.firm &= own < other - body.skin or (own <= other + body.skin and i < j)
                 elif radius and own > other and cosine > 0:
-                    ours.binding &= (own + radius) * cosine < other + radius - body.skin
+                    ours.firm &= (own + radius) * cosine < other + radius - body.skin
 
 
 @subroutine
-def meet_walls(scene: Scene, k: int, contacts: ContactRecords, count: int) -> int:
+def meet_walls(scene: SolverScene, k: int, contacts: ContactRecords, count: int) -> int:
     """Plan a body's move, and add its contacts with walls to the first `count`. Returns the new count."""
     walls, solids, body, first, part = scene.walls, scene.solids, scene.solids[k], count, k
     body.plan_x, body.plan_y, near = body.dx, body.dy, 0
@@ -101,7 +118,7 @@ def meet_walls(scene: Scene, k: int, contacts: ContactRecords, count: int) -> in
         solid = solids[part]
         ours, skin = outline(walls.corners, solid), solid.skin
         box, radius = swept_box(solid, sx, sy, 0.0, 0.0, body.margin), max(radius, ours.radius)
-        for i in range(gather(walls, solids, part, box, _limit(scene, count))):
+        for i in range(gather(walls, solids, part, box, _limit(scene, contacts, count))):
             wall = walls.near[i]
             x, y, theirs = (
                 solid.x + sx - wall.x - wall.dx,
@@ -112,23 +129,22 @@ def meet_walls(scene: Scene, k: int, contacts: ContactRecords, count: int) -> in
             if gap > body.margin or (wall.one_way and (body.drops or normal_y > FLOOR or gap < -2 * skin)):
                 continue
             # A wall is in the way only if the body could go into it, and not merely along it or back past it.
-            inward, at_start = gap + 4 * skin, gap - normal_x * sx - normal_y * sy
-            binding = separation(ours, theirs, x - inward * normal_x, y - inward * normal_y)[0] < -2 * skin
-            binding = binding and (gap <= skin or at_start >= -2 * skin)
-            count = add_contact(
-                contacts, count, part, wall.wall, (at_start, normal_x, normal_y), 1.0, binding
-            )
+            by_x, by_y = _way_in(walls.hits[: min(hits, 1)], normal_x, normal_y, gap + 4 * skin)
+            at_start = gap - normal_x * sx - normal_y * sy
+            firm = separation(ours, theirs, x + by_x, y + by_y)[0] < -2 * skin
+            firm = firm and (gap <= skin or at_start >= -2 * skin)
+            count = add_contact(contacts, count, part, wall.wall, (at_start, normal_x, normal_y), 1.0, firm)
         part = solid.next
     _drop_hidden(contacts, first, count, body, radius)
     return count
 
 
 @subroutine
-def meet_other_walls(scene: Scene, k: int, contacts: ContactRecords, count: int) -> int:
+def meet_other_walls(scene: SolverScene, k: int, contacts: ContactRecords, count: int) -> int:
     """Add the contacts of one wall with the others that it touches, which only give events."""
     walls, solid = scene.walls, scene.solids[k]
     box = swept_box(solid, solid.dx, solid.dy, 0.0, 0.0, 0.0)
-    for i in range(gather(walls, scene.solids, k, box, _limit(scene, count))):
+    for i in range(gather(walls, scene.solids, k, box, _limit(scene, contacts, count))):
         wall = walls.near[i]
         x, y = solid.x + solid.dx - wall.x - wall.dx, solid.y + solid.dy - wall.y - wall.dy
         plane = separation(outline(walls.corners, solid), wall_outline(walls, wall), x, y)

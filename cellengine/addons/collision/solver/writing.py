@@ -7,20 +7,22 @@ import numpy as np
 
 from cellengine.addons.collision.convex import contact_point
 from cellengine.addons.collision.distances import Space, inside
-from cellengine.addons.collision.shapes import Shapes
+from cellengine.addons.collision.shapes import Shapes, size
 from cellengine.addons.collision.solver.advance import SIDES, numbers_of
 from cellengine.addons.collision.solver.cells import PLAIN, Vectors, frame_of, has, in_parent, parent_of
 from cellengine.addons.collision.solver.records import (
     FIXED,
     NONE,
     PUSH,
+    ROUNDING,
     TOUCH,
     ContactRecords,
     Touches,
     outline,
 )
-from cellengine.addons.collision.solver.scene import Roster, Scene
+from cellengine.addons.collision.solver.scene import Roster, SolverScene
 from cellengine.addons.collision.solver.sorting import in_key_order
+from cellengine.addons.collision.solver.tree import search
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import bool_1d, f64_1d, f64_2d, i64_1d
 from cellengine.compiler.native.function import kernel
@@ -31,20 +33,23 @@ _DROWSY = 0.25
 """For how many seconds all of an island must be calm before it sleeps."""
 _CREEP, _ROLL = 0.25, 0.002
 """A calm body moves less than this part of one tick's fall from rest: if it has friction, and if not."""
+_SHIVER = 1.5
+"""What each second of a lull adds to that, for a body that is wedged in a heap."""
 _RESTLESS, _STOPPING = 1, 2
 
 
 @kernel(inline=True)
-def _is_calm(scene: Scene, body: Any, state: Any) -> bool:
+def _is_calm(scene: SolverScene, body: Any, state: Any) -> bool:
     rough = body.friction > 0 or (body.friction < 0 and body.kind == PUSH)
-    most, dt = (_CREEP if rough else _ROLL) * body.weight * scene.dt * scene.dt, scene.dt
+    part = _CREEP + _SHIVER * body.lull if body.wedged else _CREEP if rough else _ROLL
+    most, dt = part * body.weight * scene.dt * scene.dt, scene.dt
     moved = abs(body.x + body.dx - state.x) + abs(body.y + body.dy - state.y)
     still = moved <= most + body.skin and (abs(body.vx) + abs(body.vy)) * dt <= most
     return bool(still and not (body.steered or body.guessed or body.carry_x or body.carry_y))
 
 
 @kernel(inline=True)
-def _remember(scene: Scene, roster: Roster, islands: i64_1d) -> bool:
+def _remember(scene: SolverScene, roster: Roster, islands: i64_1d) -> bool:
     """Update the states of those awake. Returns whether any came, went or was put farther than its size."""
     solids, moods, fast = scene.solids, np.zeros(len(islands), np.uint8), False
     for k in range(scene.first, len(solids)):
@@ -67,7 +72,7 @@ def _remember(scene: Scene, roster: Roster, islands: i64_1d) -> bool:
         state.island = NONE if moods[island] else solids[scene.first + island - 1].number
         state.x, state.y, state.vx, state.vy = solid.x + body.dx, solid.y + body.dy, body.vx, body.vy
         state.drift_x, state.drift_y, state.support = body.drift_x, body.drift_y, body.support
-        state.calm = roster.states[body.number].calm
+        state.calm, state.lull = roster.states[body.number].calm, int(np.ceil(1000 * body.lull))
         came = abs(solid.found_x - solid.x) + abs(solid.found_y - solid.y)
         put = abs(solid.found_x - state.x) + abs(solid.found_y - state.y)
         fast |= max(abs(body.dx) + abs(body.dy), came, put) > solid.size - 2 * solid.skin
@@ -75,7 +80,7 @@ def _remember(scene: Scene, roster: Roster, islands: i64_1d) -> bool:
 
 
 @kernel(inline=True)
-def _list_touches(scene: Scene, roster: Roster, contacts: ContactRecords) -> tuple[Array, Array]:
+def _list_touches(scene: SolverScene, roster: Roster, contacts: ContactRecords) -> tuple[Array, Array]:
     """Those of this tick's contacts, and those that are left between solids that are not active."""
     before, active, stride, count = roster.touches, roster.active, len(roster.states) + SIDES, 0
     keys, chosen = np.empty(len(contacts), np.int64), np.empty(len(contacts), np.int64)
@@ -97,15 +102,17 @@ def _list_touches(scene: Scene, roster: Roster, contacts: ContactRecords) -> tup
             contact = contacts[chosen[order[step]]]
             if key != last:
                 touches[listed].a, touches[listed].b = numbers_of(scene, contact)
-                touches[listed].push = touches[listed].grip = 0.0
+                touches[listed].impulse = touches[listed].grip = 0.0
                 sources[listed], listed, last = chosen[order[step]], listed + 1, key
-            if contact.push > touches[listed - 1].push:
-                touches[listed - 1].push, touches[listed - 1].grip = contact.push, contact.grip
+            if contact.impulse > touches[listed - 1].impulse:
+                touches[listed - 1].impulse, touches[listed - 1].grip = contact.impulse, contact.grip
     return touches[:listed], sources[:listed]
 
 
 @kernel
-def conclude(scene: Scene, roster: Roster, contacts: ContactRecords, islands: i64_1d) -> tuple[Any, ...]:
+def conclude(
+    scene: SolverScene, roster: Roster, contacts: ContactRecords, islands: i64_1d
+) -> tuple[Any, ...]:
     """Returns the touches, the contact that each came from or NONE, and whether any body is fast."""
     fast = _remember(scene, roster, islands)
     touches, sources = _list_touches(scene, roster, contacts)
@@ -114,7 +121,7 @@ def conclude(scene: Scene, roster: Roster, contacts: ContactRecords, islands: i6
 
 @kernel
 def write(
-    scene: Scene, roster: Roster, shapes: Shapes, tree: TransformTree, places: Vectors, speeds: Vectors
+    scene: SolverScene, roster: Roster, shapes: Shapes, tree: TransformTree, places: Vectors, speeds: Vectors
 ) -> None:
     """Put each body where its state says, in its parent's axes."""
     last_parent, frame = 0, PLAIN
@@ -145,7 +152,9 @@ def write(
 
 
 @kernel
-def place(scene: Scene, roster: Roster, swept: bool_1d, x: f64_1d, y: f64_1d, dx: f64_1d, dy: f64_1d) -> None:
+def place(
+    scene: SolverScene, roster: Roster, swept: bool_1d, x: f64_1d, y: f64_1d, dx: f64_1d, dy: f64_1d
+) -> None:
     """Write where each solid ended into its row, and its move if it is swept or fast."""
     for number, state in enumerate(roster.states):
         row, k = roster.row[number], roster.index[number]
@@ -156,6 +165,26 @@ def place(scene: Scene, roster: Roster, swept: bool_1d, x: f64_1d, y: f64_1d, dx
                 body = scene.solids[scene.solids[k].body]
                 if swept[row] or abs(body.dx) + abs(body.dy) > body.size:
                     dx[row], dy[row] = body.dx, body.dy
+
+
+@kernel
+def without_far_walls(scene: SolverScene, roster: Roster, shapes: Shapes) -> Array:
+    """Which rows are present, if the walls that no trigger can touch are left out."""
+    walls, present = scene.walls, shapes.present.copy()
+    for row in roster.row:
+        present[row] = False
+    triggers = present.nonzero()[0]
+    for number, row in enumerate(roster.row):
+        present[row] = not 0 <= roster.index[number] < scene.first
+    for row in triggers:
+        (half_x, half_y, radius), x, y = size(shapes, row), shapes.x[row], shapes.y[row]
+        dx, dy = (shapes.dx[row], shapes.dy[row]) if len(shapes.dx) else (0.0, 0.0)
+        radius += ROUNDING * (abs(x) + abs(y) + half_x + half_y + radius)
+        wide, high = half_x + radius + abs(dx), half_y + radius + abs(dy)
+        box, layer, mask = (x - wide, y - high, x + wide, y + high), shapes.layer[row], shapes.mask[row]
+        for i in range(search(walls.nodes, box, layer, mask, walls.period, walls.near, len(walls.near) - 1)):
+            present[roster.row[scene.solids[walls.near[i].wall].number]] = True
+    return present
 
 
 @kernel
@@ -179,7 +208,9 @@ def merge_pairs(
 
 
 @kernel
-def describe(scene: Scene, contacts: ContactRecords, sources: i64_1d, details: f64_2d, space: Space) -> None:
+def describe(
+    scene: SolverScene, contacts: ContactRecords, sources: i64_1d, details: f64_2d, space: Space
+) -> None:
     """Write the point and the normal of each contact that is not NONE, as the event has them."""
     for i, source in enumerate(sources):
         if source == NONE:
@@ -198,7 +229,7 @@ def describe(scene: Scene, contacts: ContactRecords, sources: i64_1d, details: f
 
 
 @kernel(inline=True)
-def _when_met(scene: Scene, solid: Any, time: float) -> tuple[float, float]:
+def _when_met(scene: SolverScene, solid: Any, time: float) -> tuple[float, float]:
     if time < 1:
         return solid.x + time * (solid.found_x - solid.x), solid.y + time * (solid.found_y - solid.y)
     return solid.x + scene.solids[solid.body].dx, solid.y + scene.solids[solid.body].dy
