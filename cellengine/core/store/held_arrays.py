@@ -180,10 +180,14 @@ class _LateWrite(HeldArray):
 
     def __init__(self, arrays: "HeldArrays", slot: int, stored: Callable[[], Any]) -> None:
         self.arrays, self.members, self._stored = arrays, Members.of_slots(np.array([slot])), stored
-        self.version, self.shadow, self.array = -1, np.zeros(0), None
+        # Like any copy, it is kept until a push finds that nobody holds its array.
+        self.version, self.shadow, self.array = -1, np.zeros(0), np.zeros(0)
 
     def push(self, span: Span, *, alone: bool = False) -> None:
         self.arrays.column.memory[self.members.first] = self._stored()
+
+    def pull(self, span: Span) -> None:
+        """It has no rows."""
 
 
 class HeldArrays:

@@ -204,3 +204,19 @@ def test_a_short_path_or_an_edit_takes_no_memory_by_the_grids_size(world_of):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 50_000
+
+
+def test_edits_reach_saves_though_the_world_grows_or_is_restored_before_they_are_read(make_game, tmp_path):
+    game = make_game({"prefabs/dot.yaml": "cells: {transform: {}}"})
+    world = game.new_world()
+    world.spawn(tile_grid={"rows": "....", "tile_size": 1})
+    world.grid.set_solid(0.5, 0.5)
+    world.spawn_many("dot", 5000)
+    world.grid.set_solid(1.5, 0.5)
+    snapshot = world.snapshot()
+    world.grid.set_solid(2.5, 0.5)
+    world.restore(snapshot)
+    world.grid.set_solid(3.5, 0.5)
+    world.save(tmp_path / "a.json")
+    for each in world, game.load_world(tmp_path / "a.json"):
+        assert each.grid.solid.tolist() == [[True, True, False, True]]
