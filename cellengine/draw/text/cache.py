@@ -74,8 +74,9 @@ class TextCache:
     def size(self, text: str, style: Style) -> tuple[int, int]:
         key = (text, *style)
         with self._lock:
-            found = self._texts.pop(key) if key in self._texts else self._set(key)
-            self._texts[key] = found
+            if key not in self._texts:
+                self._add([key])
+            found = self._texts[key] = self._texts.pop(key)
             self._sweep()
             return found.size
 
@@ -103,27 +104,34 @@ class TextCache:
 
     def _from_texts(self, count: int, fields: Fields) -> GlyphBatch:
         keys = list(zip(*(each if len(each) > 1 else repeat(each[0], count) for each in fields), strict=True))
-        for key in filterfalse(self._texts.__contains__, keys):
-            self._texts[key] = self._set(key)
+        if new := list(dict.fromkeys(filterfalse(self._texts.__contains__, keys))):
+            self._add(new)
         pieces = list(map(itemgetter(0), map(self._texts.__getitem__, keys)))
         lengths = np.fromiter(map(len, pieces), np.intp, count) // GLYPH.itemsize
         glyphs = np.frombuffer(b"".join(pieces), GLYPH)
         return GlyphBatch(keys, lengths, self._names, glyphs, _columns(glyphs))
 
-    def _set(self, key: Key) -> _LaidOutText:
-        layout = self._lay_out(key[0], checked_style(*key[1:]))
-        glyphs = np.zeros(len(layout.textures), GLYPH)
-        glyphs["texture"] = list(map(self._number, layout.textures))
+    def _add(self, keys: list[Key]) -> None:
+        """New texts are packed together, as numpy's calls would cost more than laying out a short one."""
+        styles = {fields: checked_style(*fields) for fields in dict.fromkeys(key[1:] for key in keys)}
+        layouts = [self._lay_out(key[0], styles[key[1:]]) for key in keys]
+        names = [name for layout in layouts for name in layout.textures]
+        numbers = {name: self._number(name) for name in dict.fromkeys(names)}
+        glyphs, boxes = np.zeros(len(names), GLYPH), np.concatenate([layout.boxes for layout in layouts])
+        glyphs["texture"] = list(map(numbers.__getitem__, names))
         # All of a text's glyphs share its position, so that they sort and rotate together. Anchors give their
         # offsets.
-        glyphs["anchor_x"], glyphs["anchor_y"] = ((-_TIE_BREAK - layout.boxes[:, :2]) / layout.boxes[:, 2:]).T
-        glyphs["order"] = layout.order
-        if layout.colors is not None:
-            glyphs["color"] = layout.colors
-        if layout.colors is not None or layout.density != 1:  # An icon is not drawn at its own size.
-            glyphs["width"], glyphs["height"] = layout.boxes[:, 2:].T / layout.density
-        self._room -= _weight(key)
-        return _LaidOutText(glyphs.tobytes(), (layout.width, layout.height))
+        glyphs["anchor_x"], glyphs["anchor_y"] = ((-_TIE_BREAK - boxes[:, :2]) / boxes[:, 2:]).T
+        glyphs["order"] = np.concatenate([layout.order for layout in layouts])
+        end = 0
+        for key, layout in zip(keys, layouts, strict=True):
+            own = glyphs[end : (end := end + len(layout.textures))]
+            if layout.colors is not None:
+                own["color"] = layout.colors
+            if layout.colors is not None or layout.density != 1:  # An icon is not drawn at its own size.
+                own["width"], own["height"] = layout.boxes[:, 2:].T / layout.density
+            self._room -= _weight(key)
+            self._texts[key] = _LaidOutText(own.tobytes(), (layout.width, layout.height))
 
     def _number(self, name: str) -> int:
         if name not in self._numbers:

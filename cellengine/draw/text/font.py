@@ -59,12 +59,13 @@ class Font:
         )
         self._x_height = small_x.y_bearing / self._em if small_x else 0
         self.has = functools.lru_cache(_REMEMBERED)(self._has)
+        self.metrics = functools.cache(self._metrics)
         self.glyph = functools.lru_cache(_REMEMBERED)(self._glyph)
 
     def __repr__(self) -> str:
         return f"<Font {self._label}>"
 
-    def metrics(self, size: int) -> tuple[int, int]:
+    def _metrics(self, size: int) -> tuple[int, int]:
         """A line's ascent and its full height, in pixels."""
         extents, scale = self._font.get_font_extents("ltr"), size / self._em
         ascent, descent = (

@@ -13,7 +13,7 @@ from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.draw.text.font import default_fonts
 from cellengine.draw.text.markup import Look, parse_markup
-from cellengine.draw.text.segments import grapheme_starts, may_break, visual_order
+from cellengine.draw.text.segments import FIRST_MARK, grapheme_starts, may_break, visual_order
 from cellengine.draw.text.shaping import GlyphCluster, NamedFont, drawable, shape_paragraph
 from cellengine.draw.text.style import ALIGNS, ICON_COLOR, VALIGNS, Caret, Style, TextLayout
 
@@ -57,14 +57,15 @@ class Typesetter:
 
     def layout(self, text: str, style: Style) -> TextLayout:
         """Raises CellEngineError if the text is too long, or a font, an icon or a colour is wrong."""
-        text, looks = parse_markup(_within_limit(text)) if style.markup else (_within_limit(text), None)
+        has_tags = "[" in _within_limit(text) and style.markup
+        text, looks = parse_markup(text) if has_tags else (text, None)
+        if not has_tags and (label := self._label(text, style)):
+            return label
         lines, height = self._lines(text, looks, style)
-        density = min(style.density, limits.FONT_SIZE / style.size)
-        size, scale = max(round(style.size * density), 1), style.size * density
+        density, size, scale = _sizes(style)
         textures: list[str] = []
         boxes: list[int] = []
         owners: list[int] = []
-        floor = math.floor  # This loop is most of what a changing text costs.
         for line in lines:
             baseline = _whole(line.baseline * density)
             for cluster, x in line.placed:
@@ -78,8 +79,8 @@ class Typesetter:
                     part, left, top, width, tall = font.glyph(number, size)
                     if width and not text[at].isspace():
                         textures.append(f"{file}#{part}")
-                        left += floor(pen + across * scale + 0.5)
-                        boxes += left, top + baseline + (_whole(down * scale) if down else 0), width, tall
+                        left += _whole(pen + across * scale)
+                        boxes += left, top + baseline + _whole(down * scale), width, tall
                         owners.append(at)
                     pen += advance * scale
         colors = None
@@ -90,6 +91,28 @@ class Typesetter:
         widest = math.ceil(max(line.width for line in lines) - _SLACK)
         placed = np.array(boxes, np.int32).reshape(-1, 4)
         return TextLayout(tuple(textures), placed, widest, height, density, colors, order)
+
+    def _label(self, text: str, style: Style) -> TextLayout | None:
+        """The quick way for one line of Latin letters in its own font, such as a score. None for the rest."""
+        file, font = self._font(style.font)
+        if not (text.isprintable() and "" < max(text, default="") < FIRST_MARK and all(map(font.has, text))):
+            return None
+        shaped = font.shape(list(map(ord, text)), 0, len(text), False)
+        *pens, widest = accumulate([glyph[2] * style.size for glyph in shaped], initial=0.0)
+        if 0 < style.wrap < widest:
+            return None
+        (ascent, height), (density, size, scale) = font.metrics(style.size), _sizes(style)
+        start, baseline = _left(widest, style), _whole(_first_baseline(ascent, height, style) * density)
+        textures, boxes, order, floor = [], list[int](), [], math.floor
+        for (at, number, _, across, down), pen in zip(shaped, pens, strict=True):
+            part, left, top, width, tall = font.glyph(number, size)
+            if width and text[at] != " ":
+                textures.append(f"{file}#{part}")
+                left += floor((start + pen) * density + across * scale + 0.5)
+                boxes += left, top + baseline + floor(down * scale + 0.5), width, tall
+                order.append((at + 0.5) / len(text))
+        placed, widest = np.array(boxes, np.int32).reshape(-1, 4), math.ceil(widest - _SLACK)
+        return TextLayout(tuple(textures), placed, widest, height, density, None, np.array(order, np.float32))
 
     def carets(self, text: str, style: Style) -> list[Caret]:
         """The places between the letters of a text without markup, and at its ends, in reading order."""
@@ -129,12 +152,12 @@ class Typesetter:
             offset += len(whole)
         ascent, spacing = own[1].metrics(style.size)
         height, lines = spacing * len(rows), []
-        baseline = ascent - (0, height // 2, ascent, height)[VALIGNS.index(style.valign)]
+        baseline = _first_baseline(ascent, height, style)
         for row, offset, end in rows:
             if any(levels := [cluster.level for cluster in row]):
                 row = [row[at] for at in visual_order(levels)]
             *pens, width = accumulate([cluster.advance * style.size for cluster in row], initial=0.0)
-            left = -(math.ceil(width - _SLACK) * ALIGNS.index(style.align) // 2)
+            left = _left(width, style)
             lines.append(_Line(list(zip(row, pens, strict=True)), left, width, baseline, offset, end))
             baseline += spacing
         return lines, height
@@ -164,6 +187,20 @@ def _within_limit(text: str) -> str:
         cause = f"the text {show(text)} has over {limits.TEXT_LENGTH:,} characters, which is the limit"
         raise error(cause, "Draw only the part that is on screen.")
     return text
+
+
+def _sizes(style: Style) -> tuple[float, int, float]:
+    """The density that glyphs can be drawn at, the size of their pictures, and the real pixels to the em."""
+    density = min(style.density, limits.FONT_SIZE / style.size)
+    return density, max(round(style.size * density), 1), style.size * density
+
+
+def _first_baseline(ascent: int, height: int, style: Style) -> int:
+    return ascent - (0, height // 2, ascent, height)[VALIGNS.index(style.valign)]
+
+
+def _left(width: float, style: Style) -> int:
+    return -(math.ceil(width - _SLACK) * ALIGNS.index(style.align) // 2)
 
 
 def _whole(value: float) -> int:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import uharfbuzz as hb
 
-_FIRST_MARK, _FIRST_LEFTWARD = "\u0300", "\u0590"
+FIRST_MARK, _FIRST_LEFTWARD = "\u0300", "\u0590"
 _TURNING = frozenset(("R", "AL", "AN", "RLE", "RLO", "RLI", "FSI"))
 _LEVEL = re.compile(r"Level\(\s*(\d+)")
 _CONTEXT = 4
@@ -24,7 +24,7 @@ Unicode's stream-safe format.
 
 def grapheme_starts(text: str) -> Sequence[int]:
     """Where each letter begins, as a reader counts letters: with its accents, or a whole emoji."""
-    if max(text, default="") < _FIRST_MARK:
+    if max(text, default="") < FIRST_MARK:
         return range(len(text))
     kinds, starts, at = "".join(map(_grapheme_stand_in, text)), list[int](), 0
     while found := _JOINED.search(kinds, at):

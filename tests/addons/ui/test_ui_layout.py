@@ -169,3 +169,34 @@ def test_prefabs_and_themes_reload(play):
     (folder / "assets/ui.theme").write_text("styles: {default: {size: 40}}")
     reloader.reload()
     assert ui.text("a") == "New 3" and ui.box("a")[3] > 2 * height
+
+
+@pytest.mark.parametrize("count", [20, 2000])
+def test_a_list_that_goes_across_scrolls_that_way(play, count):
+    hud = f"""
+        name: cards
+        cells: {{list: {{items: "{count}", direction: row, width: 200, gap: 0}}}}
+        children: [{{cells: {{button: {{text: "{{item}}", width: 50, height: 30, padding: 0, emit: act}}}}}}]
+    """
+    world, ui, acts = play(hud=hud)
+    assert ui.box("cards") == (0, 0, 200, 40) and not ui.click(225, 15)
+    assert ui.click(10, 15, "wheel_down") and ui.box("cards/1") == (2, 0, 50, 30)
+    ui.click(199, 36)  # The end of the scroll bar.
+    ui.click(175, 15)
+    ui.press("cards/10")
+    world.step()
+    world.step()
+    assert [act.index for act in acts] == [count - 1, 10] and 0 <= ui.box("cards/10")[0] <= 150
+    ui.key("tab")
+    first = int(ui.focused.split("/")[1])
+    ui.key(*["right"] * 6)
+    assert ui.focused == f"cards/{first + 6}" and 0 <= ui.box(ui.focused)[0] <= 150
+
+
+def test_a_list_that_fills_from_the_bottom_scrolls_once_it_is_full(play):
+    world, ui, _ = play(hud=LOG.replace("follow: true", "follow: true, justify: end"))
+    for count in 1, 20:
+        world.resource("purse").log = list(map(str, range(count)))
+        assert sum(ui.box(f"log/{count - 1}")[1::2]) == sum(ui.box("log")[1::2])
+    ui.press("log/0")
+    assert ui.box("log/0")[1] == ui.box("log")[1]

@@ -21,7 +21,7 @@ from cellengine.draw.assets import library
 from cellengine.draw.text import cache as set_texts
 from cellengine.draw.text import layout
 from cellengine.draw.text.segments import grapheme_starts, may_break
-from cellengine.draw.text.style import Style
+from cellengine.draw.text.style import ALIGNS, VALIGNS, Style
 
 # Left, bottom, right, top and advance, in tenths of the em. A line is 8 above its baseline and 2 below.
 BOXES = {"A": (1, 0, 5, 7, 6), "g": (0, -2, 3, 4, 4), "é": (0, 0, 2, 6, 3), "-": (0, 2, 1, 3, 2), " ": (3,)}
@@ -227,6 +227,20 @@ def test_a_players_direction_controls_end_with_their_text(game, typed):
         return game.assets.typesetter.layout(value, Style("", 10, "left", "top", 0, True)).textures
 
     assert order(f"A{escape_markup(typed)}A-é") == order("AgA-é")
+
+
+@settings(max_examples=60)
+@given(
+    st.text("AVTo 1.-fié", max_size=9),
+    st.builds(
+        Style,
+        *(st.just(""), st.integers(5, 40), st.sampled_from(ALIGNS), st.sampled_from(VALIGNS)),
+        *(st.sampled_from([0, 60]), st.just(True), st.sampled_from([1.0, 2.37])),
+    ),
+)
+def test_a_plain_label_is_laid_out_as_any_other_text(game, text, style):
+    plain, tagged = (game.assets.typesetter.layout(each, style) for each in (text, text + "[/color]"))
+    assert all(np.array_equal(*pair) for pair in zip(plain, tagged, strict=True))
 
 
 def test_carets_stand_between_whole_letters(game):

@@ -65,8 +65,8 @@ def _native_style(box: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "display": 0 if box.get("hidden") else 2 if columns else 1,
         "box_sizing": 0,
-        "overflow_x": 0,
-        "overflow_y": 1 if box.get("scrolls") else 0,
+        "overflow_x": 1 if box.get("scrolls") == 0 else 0,
+        "overflow_y": 1 if box.get("scrolls") == 1 else 0,
         "scrollbar_width": 0.0,
         "position": 1 if "inset" in box else 0,
         "inset": four(box.get("inset", (None,) * 4)),

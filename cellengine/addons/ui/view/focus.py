@@ -151,7 +151,11 @@ class Attention:
             beyond = ahead > 0 and (gap > 0 or ahead >= (box[axis + 2] - box[axis]) / 2 + 1)
             if beyond:
                 # A list's rows that are out of view come before what is next to the list.
-                return False, not (inside and axis), gap + _ASIDE * aside + off_centre
+                return (
+                    False,
+                    not (inside and scroller and axis == scroller.axis),
+                    gap + _ASIDE * aside + off_centre,
+                )
             return True, aside > 0 or ahead >= 0, ahead + off_centre
 
         costs = {
@@ -166,6 +170,6 @@ class Attention:
 
 def _in_view(widget: Widget, own: Widget | None) -> bool:
     """Whether no list but `own` has scrolled a widget out of sight."""
-    _, top, _, bottom = widget.box
-    lists = (each.box for each in widget.line() if each.scroll_range and each is not own)
-    return all(top < most and bottom > least for _, least, _, most in lists)
+    box = widget.box
+    lists = ((each.box, each.axis) for each in widget.line() if each.scroll_range and each is not own)
+    return all(box[axis] < outer[axis + 2] and box[axis + 2] > outer[axis] for outer, axis in lists)

@@ -134,7 +134,7 @@ class WidgetKeys:
             self.adjust(focus, sign)
         elif not (
             focus.kind in LISTS
-            and axis
+            and axis == focus.axis
             and self._scroll(focus, sign * self._screens.metrics.detail(_SCROLL_STEP))
         ):
             self._attention.go(direction)
@@ -147,7 +147,7 @@ class WidgetKeys:
         if (widget := next(lists, None)) is None:
             return
         was_at = focus.box
-        self._scroll(widget, sign * widget.height * 0.9)
+        self._scroll(widget, sign * widget.length * 0.9)
         if widget is not focus and widget in focus.line():
             inside = [each for each in self._attention.choices() if widget in each.line()]
             nearest = min(

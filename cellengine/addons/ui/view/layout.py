@@ -69,15 +69,23 @@ class ScreenLayout:
             rows = [child for child in widget.children if child.shown and child.kind != "dialog"]
             # A row that was there before stays where it was, though the rows above it come and go.
             kept = next((row for row in rows if row.height), None) if len(widget.items) > WHOLE_LIST else None
-            before = kept.y + widget.skipped if kept else 0
+            before = _start(kept, widget.axis) + widget.skipped if kept else 0
             for child in rows:
                 self._place(child, width, height)
             if widget.kind in LISTS:
                 self._fit_scrolling(widget, rows, kept, before)
 
     def _fit_scrolling(self, widget: Widget, rows: list[Widget], kept: Widget | None, before: int) -> None:
-        top, _, bottom, _ = widget.padding
-        end = max((row.y + row.height + row.margin[2] for row in rows), default=top)
+        axis, (top, bottom) = widget.axis, _ends(widget.padding, widget.axis)
+        if (
+            above := top - min((_start(row, axis) - _ends(row.margin, axis)[0] for row in rows), default=top)
+        ) > 0:
+            for row in rows:  # `justify` has pushed them past the start, where no scrolling reaches.
+                row.x, row.y = (row.x, row.y + above) if axis else (row.x + above, row.y)
+        ends = (
+            _start(row, axis) + (row.width, row.height)[axis] + _ends(row.margin, axis)[1] for row in rows
+        )
+        end = max(ends, default=top)
         columns, after = widget.spec.values.get("columns", 1), 0
         if is_long := len(widget.items) > WHOLE_LIST and bool(widget.children):
             lines = -(-len(widget.children) // columns)
@@ -86,10 +94,12 @@ class ScreenLayout:
         widget.skipped = widget.first // columns * widget.pitch
         had_bar, self._tree.needs_painting = widget.scroll_range > 0, True
         widget.scroll_range, widget.picture = (
-            max(widget.skipped + end + after + bottom - widget.height, 0),
+            max(widget.skipped + end + after + bottom - widget.length, 0),
             None,
         )
-        scroll = widget.scroll + (kept.y + widget.skipped - before if kept and widget.scroll else 0)
+        scroll = widget.scroll + (
+            _start(kept, axis) + widget.skipped - before if kept and widget.scroll else 0
+        )
         widget.scroll = widget.scroll_range if widget.following else min(max(scroll, 0), widget.scroll_range)
         if had_bar != (widget.scroll_range > 0):
             self._tree.reshaped = True
@@ -115,10 +125,19 @@ class ScreenLayout:
         """Scroll the lists around a widget until it is in view."""
         for outer in widget.line():
             if outer is not widget and outer.scroll_range:
-                (_, top, _, bottom), (_, least, _, most) = widget.box, outer.box
-                if shift := min(top - least - outer.padding[0], 0) or max(
-                    bottom - most + outer.padding[2], 0
-                ):
+                (start, end), (least, most) = widget.box[outer.axis :: 2], outer.box[outer.axis :: 2]
+                before, after = _ends(outer.padding, outer.axis)
+                if shift := min(start - least - before, 0) or max(end - most + after, 0):
                     self.scroll_to(outer, outer.scroll + shift)
             if outer.kind == "dialog":
                 return
+
+
+def _start(widget: Widget, axis: int) -> int:
+    return widget.y if axis else widget.x
+
+
+def _ends(sides: tuple[int, ...], axis: int) -> tuple[int, int]:
+    """The two sides of a padding or a margin that are along an axis."""
+    top, right, bottom, left = sides
+    return (top, bottom) if axis else (left, right)

@@ -150,9 +150,10 @@ class WidgetPainter:
         if widget.scroll_range:
             room, top, length = self._metrics.scrollbar(widget)
             thick = max(room * 3 // 5, 1)
-            x, radius = widget.width - thick, self._rounding(thick)
-            self._brush.rounded((x, 0, thick, widget.height), self._look.get("track"), radius)
-            self._brush.rounded((x, top, thick, length), self._look.get("accent"), radius)
+            for start, reach, color in (0, widget.length, "track"), (top, length, "accent"):
+                down = widget.width - thick, start, thick, reach
+                area = down if widget.axis else (start, widget.height - thick, reach, thick)
+                self._brush.rounded(area, self._look.get(color), self._rounding(thick))
 
     def _text_field(self, editor: LineEditor | None, caret: bool) -> None:
         widget, metrics = self._widget, self._metrics

@@ -59,7 +59,11 @@ class WidgetMetrics:
             if (length := style.get(key)) is not None:
                 box[key] = length if isinstance(length, str) else self.pixels(length)
         top, right, bottom, left = map(self.pixels, style.get("padding", _NO_SIDES))
-        right += self.detail(_SCROLLBAR) if widget.kind in LISTS and widget.scroll_range else 0
+        is_bounded = box.keys() & {"width", "max_width"}
+        widget.axis = 0 if widget.kind == "list" and box["direction"] == "row" and is_bounded else 1
+        if widget.kind in LISTS and widget.scroll_range:
+            bar = self.detail(_SCROLLBAR)
+            right, bottom = (right + bar, bottom) if widget.axis else (right, bottom + bar)
         widget.padding = box["padding"] = top, right, bottom, left
         widget.margin = box["margin"] = tuple(map(self.pixels, style.get("margin", _NO_SIDES)))
         is_layer = parent is None or widget.kind == "dialog"
@@ -76,7 +80,7 @@ class WidgetMetrics:
         if any(each.kind in LISTS for each in widget.spec.tree()):
             box.setdefault("min_height", 0)  # So that a list scrolls before its dialog outgrows the screen.
         box |= {"grow": values["grow"], "wrap": values.get("wrap"), "columns": values.get("columns", 0)}
-        return box | {"hidden": not widget.shown, "scrolls": widget.kind in LISTS}
+        return box | {"hidden": not widget.shown, "scrolls": widget.axis if widget.kind in LISTS else None}
 
     def font(self, widget: Widget, wrap: int = 0, align: str = "left") -> Style:
         size = max(round(widget.style["size"]), 1)
@@ -157,8 +161,8 @@ class WidgetMetrics:
         return max(self.pixels(widget.style["size"]) // 2 * 2, 2)
 
     def scrollbar(self, widget: Widget) -> tuple[int, int, int]:
-        """The width of a list's scroll bar, and the top and the length of its handle."""
-        length = round(widget.height**2 / max(widget.height + widget.scroll_range, 1))
-        length = min(max(length, self.detail(20)), widget.height)
-        top = round((widget.height - length) * widget.scroll / max(widget.scroll_range, 1))
+        """The thickness of a list's scroll bar, and the start and the length of its handle."""
+        length = round(widget.length**2 / max(widget.length + widget.scroll_range, 1))
+        length = min(max(length, self.detail(20)), widget.length)
+        top = round((widget.length - length) * widget.scroll / max(widget.scroll_range, 1))
         return self.detail(_SCROLLBAR), top, length

@@ -27,7 +27,7 @@ class WidgetMouse:
         self.under: Widget | None = None
         self._down_at = (0.0, 0.0)
         self._grip: float | None = None
-        """How far down its handle a scroll bar is held."""
+        """How far along its handle a scroll bar is held."""
         self._clicks, self.since_click = 0, _DOUBLE_CLICK
 
     def look(self) -> None:
@@ -65,7 +65,7 @@ class WidgetMouse:
         attention, (left, top, _, _) = self._attention, widget.box
         if self._grip is not None:
             _, _, length = self._metrics.scrollbar(widget)
-            share = (y - top - self._grip) / max(widget.height - length, 1)
+            share = ((x - left, y - top)[widget.axis] - self._grip) / max(widget.length - length, 1)
             self._screens.layout.scroll_to(widget, share * widget.scroll_range)
         elif widget.kind == "slider":
             (start, _, width, _), knob, (low, high) = (
@@ -100,13 +100,17 @@ class WidgetMouse:
             self._attention.mark("carried", None)
         return covered
 
+    def _is_on_scrollbar(self, widget: Widget, x: float, y: float) -> bool:
+        from_edge = widget.box[2] - x if widget.axis else widget.box[3] - y
+        return widget.scroll_range > 0 and from_edge <= self._metrics.scrollbar(widget)[0]
+
     def _press_left(self, x: float, y: float) -> None:
         attention, widget, under = self._attention, self._control(), self.under
         again = self.since_click < _DOUBLE_CLICK and not self._has_moved(x, y)
         self._down_at, self._clicks, self.since_click = (x, y), self._clicks + 1 if again else 1, 0.0
-        if under is not None and under.scroll_range and x >= under.box[2] - self._metrics.scrollbar(under)[0]:
+        if under is not None and self._is_on_scrollbar(under, x, y):
             _, top, length = self._metrics.scrollbar(under)
-            within = y - under.box[1] - top
+            within = (x, y)[under.axis] - under.box[under.axis] - top
             self._grip = within if 0 <= within < length else length / 2
             attention.mark("pressed", under)
             self._drag(under, x, y)

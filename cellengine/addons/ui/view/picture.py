@@ -102,7 +102,8 @@ class ScreenPicture:
             return
         if widget.scroll_range:
             clip = _within(clip, x, y, x + widget.width, y + widget.height)
-        y += widget.skipped - widget.scroll
+        if widget.children:
+            x, y = widget.scrolled(x, y)
         for child in widget.children:
             if child.shown and child.kind != "dialog":
                 self._visit(child, x + child.x, y + child.y, clip)

@@ -264,7 +264,7 @@ class WidgetTree:
         if count <= WHOLE_LIST:
             return range(count)
         total, spare = -(-count // columns), 8
-        lines = widget.height // widget.pitch + 3 * spare if widget.pitch else WHOLE_LIST // columns + 1
+        lines = widget.length // widget.pitch + 3 * spare if widget.pitch else WHOLE_LIST // columns + 1
         top = total if widget.following else widget.scroll // (widget.pitch or 1) // spare * spare - spare
         top = max(min(top, total - lines), 0)
         return range(top * columns, min((top + lines) * columns, count))

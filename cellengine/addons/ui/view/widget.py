@@ -67,8 +67,10 @@ class Widget:
         self.items: list[Any] = []
         self.first = 0
         """The index of a list's first row that exists. A long list has only those near what is shown."""
+        self.axis = 1
+        """The way that a list scrolls: 0 across, or 1 down. Its `scroll` and `pitch` are along that."""
         self.scroll = self.scroll_range = self.skipped = self.pitch = 0
-        """`skipped` is the height of the rows before `first`, each line of which counts as `pitch`."""
+        """`skipped` is the length of the rows before `first`, each line of which counts as `pitch`."""
         self.following = bool(spec.values.get("follow"))
 
     def __repr__(self) -> str:
@@ -107,10 +109,20 @@ class Widget:
         x, y, widget = self.x, self.y, self
         while widget.kind != "dialog" and widget.parent is not None:
             widget = widget.parent
-            x, y = x + widget.x, y + widget.y + widget.skipped - widget.scroll
+            x, y = widget.scrolled(x + widget.x, y + widget.y)
         for across, down, _ in (widget.spots or ())[:1]:
             x, y = x + across, y + down
         return x, y, x + self.width, y + self.height
+
+    @property
+    def length(self) -> int:
+        """Its width or its height, whichever is along its `axis`."""
+        return self.height if self.axis else self.width
+
+    def scrolled(self, x: int, y: int) -> tuple[int, int]:
+        """Where a point of what it holds is, once it has scrolled."""
+        shift = self.skipped - self.scroll
+        return (x, y + shift) if self.axis else (x + shift, y)
 
     def address(self) -> list[Any]:
         """What tells the simulation which widget this is. See `model.commands`."""
