@@ -64,5 +64,5 @@ def test_the_tutorial_can_be_followed(cli, tmp_path, monkeypatch):
     for action, traps in [("lay", 2), ("save", 2), ("lay", 1), ("load", 2)]:
         world.input.tap(action)
         loop.run(2)
-        assert world.get(world.find("tally"), "text").value == f"Traps left: {traps}    Sprung: 0"
+        assert cellengine.Interface(world).text("tally") == f"Traps left: {traps}    Sprung: 0"
     assert len(world.query("trap")) == 1

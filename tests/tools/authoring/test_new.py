@@ -43,8 +43,9 @@ def test_a_maze_is_clean_passes_its_tests_and_can_be_won(cli, tmp_path, template
         head_for_the_nearest_gem(world)
         world.step()
     world.step(2)
-    assert world.get(world.find("status"), "text").value.startswith("You won, with 80 points")
-    world.input.tap("again")
+    ui = cellengine.Interface(world)
+    assert (ui.text("outcome"), ui.text("points")) == ("You won!", "Points: 80")
+    ui.key("enter")
     world.step(3)
     assert (len(world.query("gem")), len(world.query("ghost")), world.resource("score").points) == (8, 1, 0)
 

@@ -20,8 +20,3 @@ children:
     cells:
       transform: {x: 7.5, y: 6}
       camera: {}
-  - name: status
-    cells:
-      hud: {anchor_x: 0.5}
-      transform: {y: 24}
-      text: {size: 24, align: center, color: "#e8ecf8"}
