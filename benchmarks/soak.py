@@ -60,8 +60,8 @@ def shooter() -> Iterator[Match]:
         if state.current == "playing":
             steer(world)
         else:
-            tally["levels won or lost"] += state.current != "menu"
-            world.input.tap("confirm")
+            tally["levels won or lost"] += 1
+            state.next = "playing"
 
     yield Match(world.step, play, tally, world.game.tick_rate)
 

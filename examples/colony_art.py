@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import numpy as np
+from logo_art import pixel_frame, pixel_logo
 from village_art import folk, ground
 from village_art import scenery as s
 from village_art.pixels import INK, coats, noise, save_atlas, save_sheet, tinted
@@ -101,13 +101,17 @@ def boulder(turn):
     return [*((lump, paint) for lump in lumps), (ball(6, -3, 0, 2.4), paint)]
 
 
-def card(building):
-    """A button of the HUD, with a picture of a building and room for two lines below it."""
-    down, right = np.mgrid[:136, :136]
-    edge = np.minimum(np.minimum(down, 135 - down), np.minimum(right, 135 - right))
-    face = coats(INK, (down < 92, 0x4A4668), (edge < 3, 0xF6E2B8))
-    face[3:92, 16:120] = np.where(building >= 0, building, face[3:92, 16:120])
-    return face
+def interface(assets):
+    gold = 0xFFF0B8, 0xFFD57A, 0xFFD57A, 0xF5AA4A, 0xE0783C
+    save_sheet(assets / "logo.png", [pixel_logo(["NEWFOUND", "ISLE"], gold, INK, 4)], 1)
+    skins = {
+        "panel": (INK, (0xD9A86C, 0x8A5A3C), 0x9A6844, (0x6A4432, 0xB08C68), 0x1C162C, INK),
+        "button": (INK, (0xB88050, 0x54362C), 0x7A4E38),
+        "card": (INK, (0xD9A86C, 0x8A5A3C), INK, 0x3C3658),
+        "chosen": (0xFFF0B8, 0xFFD57A, INK, 0x5C5484),
+    }
+    frames = {name: ("forward", [(pixel_frame(16, *rings), 100)]) for name, rings in skins.items()}
+    save_atlas(assets / "frame.png", **frames)
 
 
 def still(pictures):
@@ -116,6 +120,7 @@ def still(pictures):
 
 def draw(assets: Path) -> None:
     (assets / "cards").mkdir(parents=True, exist_ok=True)
+    interface(assets)
     tiles = ground.tiles()
     save_atlas(assets / "shore.png", **still([tiles[90], *tiles[1:15]]))  # With no land, it is a ripple.
     meadows = [ground.grass(seed) for seed in range(1, 9)] + tiles[84:88]
@@ -135,7 +140,7 @@ def draw(assets: Path) -> None:
         small = name in ("wall", "site_1")
         save_atlas(assets / f"{name}.png", **still([p[55:97, 28:76] if small else p for p in pictures]))
         if "site" not in name:
-            save_sheet(assets / "cards" / f"{name}.png", [card(pictures[len(pictures) // 2][17:106])], 1)
+            save_sheet(assets / "cards" / f"{name}.png", [pictures[len(pictures) // 2][17:106, 7:97]], 1)
 
     trees = (
         s.pine(),

@@ -68,6 +68,20 @@ def skirmish(path: Path) -> None:
         renderer.screenshot(path)
 
 
+def menus(path: Path) -> None:
+    """Photographs the platformer's title screen and its options, side by side."""
+    game, both = cellengine.load(EXAMPLES / "platformer"), Image.new("RGB", (2 * WIDTH + 16, 450), "white")
+    world = game.new_world()
+    with game.open_renderer() as renderer:
+        for left, screen in (0, "menu_title"), (WIDTH + 16, "menu_options"):
+            cellengine.Interface(world).open(screen)
+            renderer.render(world.draw())
+            both.paste(
+                Image.fromarray(renderer.pixels()).resize((WIDTH, 450), Image.Resampling.BOX), (left, 0)
+            )
+    both.save(path, optimize=True)
+
+
 def photograph(name: str, path: Path) -> None:
     if name == "arena":
         skirmish(path)
@@ -90,6 +104,7 @@ def main(folder: Path) -> None:
             method = Image.Resampling.BOX if name in PIXEL_ART else Image.Resampling.LANCZOS
             smaller = shot.convert("RGB").resize(size, method)
         smaller.save(path, optimize=True)
+    menus(folder / "menus.png")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 import math
 from pathlib import Path
 
+import numpy as np
+from logo_art import distances
 from PIL import Image, ImageDraw, ImageFilter
 
 FINE = 4
@@ -178,6 +180,26 @@ def wall(sides):
     return p.image()
 
 
+def logo():
+    """Neon tubes, of which the first four are the hives' colour."""
+    far = distances("HIVEBREAKER", 9, 26, slant=0.2)[..., None]
+    y, x = np.indices(far.shape[:2])
+    color = np.where((x + 0.2 * y < 231)[..., None], (255, 79, 139), (80, 224, 255))
+    color = color + (255 - color) * np.clip(1.2 - far / 3, 0, 0.9)
+    alpha = np.maximum(np.clip(5.5 - far, 0, 1), 0.5 * np.clip(1 - far / 25, 0, 1) ** 2.5)
+    return Image.fromarray(np.dstack([color, alpha * 255]).round().astype(np.uint8))
+
+
+def frame():
+    """The skin of dialogs."""
+    p = Picture(48)
+    p.shape("#0b1020", (-8, -24), (23.8, -24), (23.8, 8), (8, 23.8), (-24, 23.8), (-24, -8), edge="#3f78d8")
+    for side in 1, -1:
+        corner = (8, 24), (24, 8), (24, 4.5), (4.5, 24)
+        p.shape("#50e0ff", *[(x * side, y * side) for x, y in corner], edge=None)
+    return p.image()
+
+
 def draw(assets: Path) -> None:
     spark = Picture(16)
     spark.disc("#ffffff", 0, 0, 3)
@@ -195,6 +217,8 @@ def draw(assets: Path) -> None:
         "ring": shot("#d060ff", 6, 6),
         "spark": spark.image("#ffffff", 2.5, 1.3),
         "tiles": sheet,
+        "logo": logo(),
+        "frame": frame(),
     }
     assets.mkdir(parents=True, exist_ok=True)
     for name, picture in pictures.items():

@@ -62,8 +62,8 @@ def _orbits(world: World) -> None:
         world.input.tap("next")
 
 
-def _shooter(world: World) -> None:
-    runpy.run_path(str(GAMES["shooter"] / "pilot.py"))["play"](world, 400)
+def _pilot(world: World) -> None:
+    runpy.run_path(str(GAMES[world.game.name] / "pilot.py"))["play"](world, 400)
 
 
 def _swarm(world: World) -> None:
@@ -74,6 +74,7 @@ _PLAYERS: dict[str, Callable[[World], None]] = {
     "arena": _arena,
     "colony": _colony,
     "orbits": _orbits,
-    "shooter": _shooter,
+    "platformer": _pilot,
+    "shooter": _pilot,
     "swarm": _swarm,
 }

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from logo_art import pixel_frame, pixel_logo
 from village_art.pixels import save_atlas, save_sheet
 
 from . import figures, land
@@ -17,6 +18,17 @@ def draw(assets: Path) -> None:
         save_sheet(assets / name / "tiles.png", land.tiles(season), 16)
         for layer, picture in land.backgrounds(season).items():
             save_sheet(assets / name / f"{layer}.png", [picture], 1)
+
+    fur = 0xFFF6E4, 0xFFC060, 0xF58838, 0xF58838, 0xD85C30
+    save_sheet(assets / "logo.png", [pixel_logo(["FOX TRAIL"], fur, 0x4A2038, 6)], 1)
+    skins = {
+        "panel": (0x142C38, (0xFFF6E4, 0xB8D8D4), 0x142C38, 0x1E4450),
+        "button": (0x142C38, (0x48B0A8, 0x185C68), 0x247C84),
+        "chosen": (0x4A2038, (0xFFC060, 0x9C3C28), 0xD0602C),
+    }
+    save_atlas(
+        assets / "frame.png", **{name: loop(100, [pixel_frame(16, *rings)]) for name, rings in skins.items()}
+    )
 
     phases = [frame / 6 for frame in range(6)]
     atlases = {

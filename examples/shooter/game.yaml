@@ -2,16 +2,26 @@
 name: shooter
 tick_rate: 60
 start: level
-states: [menu, playing, paused, level_complete, game_over]
-view: {size: [960, 600], background: "#080a14"}
+states: [playing, level_complete, game_over, won]
+plugins: [menus, audio, effects]
+view: {size: [960, 600], scale: fit, background: "#080a14"}
+window: {title: Hivebreaker, icon: player, cursor: crosshair}
+ui: {screens: [hud, result]}
+audio: {buses: {music: {volume: 0.7, pauses: false}}}
+settings: {screen_shake: true}
+menus:
+  logo: logo
+  music: sounds/title
+  subtitle: Five hives have taken the station. Destroy them.
+  summary: "Level {mission.level}, {mission.score:,} points"
+  credits: [An example of cellengine, "Its pictures, sounds and music are made by scripts", Thank you for playing]
 
 input:
   pointer: true
   actions:
     fire: [mouse_left, space, pad_right_trigger]
-    switch: [q, mouse_right, pad_right_bumper]
-    confirm: [enter, pad_a]
-    pause: [escape, p, pad_start]
+    thrust: mouse_right
+    switch: [q, wheel_down, pad_right_bumper]
     quick_save: f5
     quick_load: f9
   axes:
@@ -20,7 +30,7 @@ input:
 
 systems:
   # Input
-  - Menus
+  - Campaign
   - {system: Control, states: &playing [playing]}
   # Move players
   - {system: MovePlayers, states: *playing}
@@ -43,17 +53,12 @@ systems:
   - {system: Expire, states: *playing}
   - {system: Judge, states: *playing}
   - {system: TimeInState, states: *playing}
-  # Effects, which go on behind every screen but the pause
-  - {system: Liven, states: &lively [menu, playing, level_complete, game_over]}
-  - {system: AgeSparks, states: *lively}
-  - {system: Movement, states: *lively}
-  - {system: AgeParticles, states: *lively}
-  - {system: EmitParticles, states: *lively}
-  - {system: CameraFollow, states: *lively}
+  # Effects
+  - Liven
+  - AgeSparks
+  - Movement
+  - AgeParticles
+  - EmitParticles
+  - CameraFollow
 
-draw:
-  - Render
-  - DrawSparks
-  - {system: HiveBars, states: [playing, paused]}
-  - {system: Hud, states: [playing, paused]}
-  - {system: Banner, states: [menu, paused, level_complete, game_over]}
+draw: [Render, DrawSparks, Radar]

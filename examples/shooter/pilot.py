@@ -43,9 +43,6 @@ def steer(world):
 def play(world, ticks):
     """Play for so many ticks, or until the level is won or lost. Returns the game's state."""
     state, end = world.resource("game_state"), world.tick + ticks
-    if state.current == "menu":
-        world.input.tap("confirm")
-        world.step()
     while state.current == "playing" and world.tick < end:
         steer(world)
         world.step(min(6, end - world.tick))

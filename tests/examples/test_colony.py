@@ -58,6 +58,34 @@ def test_what_is_placed_gets_built_from_goods_that_were_hauled(world):
     assert len(workers) == 50
 
 
+def test_from_the_title_to_the_credits_by_keys_and_by_mouse(world):
+    ui, colony = cellengine.Interface(world), world.resource("colony")
+    ui.open("menu_title")
+    ui.key("enter", "1", "n")
+    world.input.set("aim", 0.7, 0.7)
+    world.step(22)
+    world.input.set("aim", 0, 0)
+    ui.key("enter")
+    world.step(20)
+    assert world.grid.solid[30:32, 30:32].all()  # The middle of the view, which has moved.
+
+    for card, spot in (0, (31, 34)), (0, (34, 31)), (1, (28, 32)), (2, (29, 23)):
+        ui.press(f"cards/{card}")
+        world.step()
+        ui.click(*world.to_screen(*spot))
+        world.step(2)
+    assert len(world.query("site")) == 6 and ui.key("escape") and not ui.opened
+    while colony.stage == "settling":
+        world.step(30)
+        assert world.tick < 4000
+    assert not colony.chosen and ui.text("goals") == "Cottages: 5 of 5\nStores: 2 of 2\nWindmills: 2 of 2"
+    ui.key("down", "enter")
+    assert ui.opened == ["menu_credits"]
+    ui.key("escape", "up", "enter")
+    world.step(12)
+    assert not ui.shown("Keep building")
+
+
 def test_in_a_crowd_goods_are_conserved_and_nobody_is_stuck_or_in_a_wall(world):
     workers, deposits = world.query("worker", "transform", "inventory"), world.query("deposit", "inventory")
     deposits.inventory.goods[::2] //= 100  # So that some run out.
@@ -172,23 +200,33 @@ def test_a_real_click_places_a_building_that_gets_built(
     game, world, x_server, wait_for, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("DISPLAY", x_server("1200x720"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
 
     def xdotool(*arguments):
         return subprocess.run(
             ["xdotool", *map(str, arguments)], capture_output=True, text=True
         ).stdout.strip()
 
+    def middle_of(widget, screen=None):
+        ui = cellengine.Interface(world)
+        ui.open(screen) if screen else ui.close()
+        left, top, width, height = ui.box(widget)
+        return left + width / 2, top + height / 2
+
     record, spot = tmp_path / "a.replay", (30, 30)
-    flags = "--record", record, "--hash-every", 100, "--save", tmp_path / "a.json"
+    flags = "--record", record, "--hash-every", 10, "--saves", tmp_path, "--save", tmp_path / "a.json"
     with subprocess.Popen(command("run", game.folder, *flags)) as process:
         try:
-            window = wait_for(lambda: xdotool("search", "--name", r"^colony \| [0-9]+ fps"))
+            window = wait_for(lambda: xdotool("search", "--name", r"^Newfound Isle \| [0-9]+ fps"))
             xdotool("windowfocus", "--sync", window)
-            for clicks, pixel in enumerate(
-                [(528, 630), world.to_screen(*spot)], 1
-            ):  # The store's card first.
+            for pixel, recorded in [
+                (middle_of("new_game", "menu_title"), '["hash"'),
+                (middle_of("cards/1"), "ui_command"),
+                (world.to_screen(*spot), '"build",0'),
+            ]:
+                before = record.read_text().count(recorded)
                 xdotool("mousemove", "--window", window, *map(round, pixel), "click", 1)
-                wait_for(lambda clicks=clicks: record.read_text().count('"build",0') >= clicks)
+                wait_for(lambda word=recorded, before=before: record.read_text().count(word) > before)
         finally:
             process.terminate()
     assert process.returncode == 0

@@ -26,7 +26,7 @@ def test_the_gallery_shows_the_examples_as_they_are(examples, tmp_path, gl):
     runpy.run_path(str(examples / "make_gallery.py"))["main"](tmp_path)
     games = [path.parent.name for path in examples.glob("*/game.yaml")]
     assert games
-    for name in games:
+    for name in (*games, "menus"):
         committed = examples.parent / "docs" / "images" / f"{name}.png"
         # Rasterisers differ a little, and numpy may change its random streams.
         assert np.abs(read(tmp_path / f"{name}.png") - read(committed)).mean() < 2, name

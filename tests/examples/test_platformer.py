@@ -12,10 +12,16 @@ def game(examples):
     return cellengine.load(examples / "platformer")
 
 
-def test_a_scripted_player_finishes_every_level_and_the_run_replays_exactly(game, tmp_path):
+def test_a_scripted_player_goes_from_the_title_to_the_credits_and_the_run_replays_exactly(game, tmp_path):
     world, play = game.new_world(), runpy.run_path(str(game.folder / "pilot.py"))["play"]
+    ui = cellengine.Interface(world)
     with cellengine.Recording(world, tmp_path / "run.replay", hash_every=60, new=True):
+        ui.open("menu_title")
+        ui.key("enter")
         assert play(world, 9000) == "won"
+        world.step(70)
+        ui.key("enter")
+    assert ui.opened == ["menu_credits"] and int(ui.text("coins")) == world.resource("progress").coins
     assert world.resource("progress").level == 3 and world.resource("progress").coins > 20
     again = cellengine.replay(game, tmp_path / "run.replay")
     assert again.differs_at is None and again.world.hash() == world.hash()

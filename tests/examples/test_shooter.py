@@ -20,9 +20,7 @@ def play(game):
     return runpy.run_path(str(game.folder / "pilot.py"))["play"]
 
 
-def press(world, action):
-    world.input.tap(action)
-    world.step()
+def state(world):
     return world.resource("game_state").current
 
 
@@ -38,39 +36,52 @@ def test_check_is_clean(game):
     assert (world.pool("bullet").limit, world.pool("wasp").limit) == (512, 128)
 
 
-def test_a_scripted_player_wins(game, play):
+def test_a_scripted_player_goes_from_the_title_to_the_credits(game, play):
     world, states = game.new_world(), set()
+    ui, mission = cellengine.Interface(world), world.resource("mission")
+    ui.open("menu_title")
+    ui.key("enter")
     events = {"hit": [], "spawn": [], "pickup": []}
     for name, heard in events.items():
         world.subscribe(name, heard.append)
     while play(world, 6) == "playing" and world.tick < 9000:
         states.update(world.query("enemy").enemy.state.tolist())
-    assert world.resource("game_state").current == "level_complete" and len(world.draw())
     assert states == {"patrol", "chase", "attack", "stunned", "dying"} and all(events.values())
 
-    mission, score = world.resource("mission"), world.resource("mission").score
-    assert press(world, "confirm") == "playing"
-    assert (mission.level, mission.score, len(world.query("hive"))) == (2, score, 5)
+    score = mission.score
+    for level in 2, 3:
+        assert state(world) == "level_complete" and not ui.shown("go_on") and len(world.draw())
+        world.step(60)
+        ui.key("enter")
+        world.step()
+        assert (mission.level, int(ui.text("score")), len(world.query("hive"))) == (level, score, 5)
+        world.despawn(world.query("hive").ids)
+        world.step()
+    world.step(60)
+    ui.key("down", "enter")
+    assert (state(world), ui.opened) == ("won", ["menu_credits"])
     ticking = [report for report in world.systems if report.phase == "tick"]
     assert [report.name for report in ticking if report.handed_back or report.mode == "python"] == []
 
 
 def test_a_player_who_never_shoots_loses(game):
     world = game.new_world()
-    press(world, "confirm")
     while world.resource("game_state").current == "playing" and world.tick < 3000:
         x, y, _ = world.world_position(world.find("player"))
         hives = world.query("hive", "transform").transform
         world.input.set("move", *world.grid.flow(hives.x, hives.y).direction(x, y))
         world.step(10)
     assert world.resource("game_state").current == "game_over" and len(world.draw())
-    assert press(world, "confirm") == "playing"
-    assert world.get(world.find("player"), "health").hp == 100
+    world.step(60)
+    ui = cellengine.Interface(world)
+    assert ui.shown("GAME OVER") and ui.shown("Credits")
+    ui.press("Play again")
+    world.step()
+    assert (state(world), ui.value("hull")) == ("playing", 100)
 
 
 def test_each_weapon_has_its_cooldown_and_its_price(game):
     world = game.new_world()
-    press(world, "confirm")
     player, shots = world.get(world.find("player"), "player"), []
     for _ in range(3):
         before = world.pool("bullet").spawned
@@ -78,9 +89,21 @@ def test_each_weapon_has_its_cooldown_and_its_price(game):
         world.step(40)
         world.input.release("fire")
         shots.append((world.pool("bullet").spawned - before, player.energy))
-        press(world, "switch")
-        world.step(10)
+        world.input.tap("switch")
+        world.step(11)
     assert shots == [(5, 60), (14, 56), (2, 46)]
+
+
+def test_the_mouse_alone_flies_and_chooses_a_weapon(game):
+    world = game.new_world()
+    player = world.find("player")
+    x, y, _ = world.world_position(player)
+    cellengine.Interface(world).press("lance")
+    world.input.point(x, y - 500)
+    world.input.press("thrust")
+    world.step(6)
+    assert world.world_position(player)[:2] == pytest.approx((x, y - 23), abs=0.01)
+    assert world.get(player, "gun").mode == "lance"
 
 
 def test_a_save_in_mid_fight_resumes_exactly(game, play, tmp_path):
@@ -94,7 +117,7 @@ def test_a_save_in_mid_fight_resumes_exactly(game, play, tmp_path):
     assert loaded.hash() == world.hash() and loaded.resource("mission").score > score
 
 
-def test_pause_quick_save_and_quick_load(game, play, tmp_path):
+def test_quick_save_and_quick_load(game, play, tmp_path):
     def scene():
         bullets = world.query("bullet", "transform")
         return bullets.ids.tolist(), bullets.transform.x.tolist(), world.resource("mission").score
@@ -102,22 +125,23 @@ def test_pause_quick_save_and_quick_load(game, play, tmp_path):
     world = game.new_world()
     loop = cellengine.Loop(world, saves=tmp_path)
     play(world, 420)
-    assert press(world, "pause") == "paused"
-    paused = scene()
     world.input.tap("quick_save")
-    loop.run(30)
-    assert scene() == paused and paused[0]
-
-    assert press(world, "pause") == "playing"
+    loop.step()
+    saved = scene()
     play(world, 30)
-    assert scene() != paused
+    assert scene() != saved and saved[0]
     world.input.tap("quick_load")
     loop.step()
-    assert scene() == paused and world.resource("game_state").current == "paused"
+    assert scene() == saved
 
 
 def test_real_keys_replay_to_the_same_hash(game, x_server, wait_for, tmp_path, monkeypatch):
-    display = {**os.environ, "DISPLAY": x_server("960x600"), "WAYLAND_DISPLAY": ""}
+    display = {
+        **os.environ,
+        "DISPLAY": x_server("960x600"),
+        "WAYLAND_DISPLAY": "",
+        "XDG_DATA_HOME": str(tmp_path),
+    }
     record, end = tmp_path / "keys.replay", tmp_path / "end.json"
 
     def xdotool(*words):
@@ -131,19 +155,19 @@ def test_real_keys_replay_to_the_same_hash(game, x_server, wait_for, tmp_path, m
     flags = "--record", record, "--save", end, "--saves", tmp_path
     with subprocess.Popen(command(game, "run", *flags), env=display) as run:
         try:
-            window = wait_for(lambda: xdotool("search", "--name", r"^shooter \| [0-9]+ fps"))
+            window = wait_for(lambda: xdotool("search", "--name", r"^Hivebreaker \| [0-9]+ fps"))
             keys(f"windowfocus --sync {window} key Return keydown d keydown Right", 70)
             keys("key q key F5", 50)
             keys(f"keyup Right mousemove --window {window} 900 200 mousedown 1", 40)
             keys("key F9", 20)
-            keys("keyup d mouseup 1 key Escape", 20)
+            keys("keyup d mouseup 1", 20)
             run.terminate()
             run.wait(60)
         finally:
             run.kill()
 
     played = game.load_world(end)
-    assert played.resource("game_state").current == "paused" and played.pool("bullet").spawned > 10
+    assert played.pool("bullet").spawned > 10
     assert played.world_position(played.find("player"))[0] > 1200 and '["load"' in record.read_text()
     for jit, mode in ("1", "compiled"), ("0", "python"):
         monkeypatch.setenv("CELLENGINE_JIT", jit)

@@ -13,12 +13,13 @@ HURRY = 8
 
 def announce(system, words):
     system.colony.notice, system.colony.notice_until = words, system.tick + round(3 / system.dt)
+    system.emit("play_sound", clip="sounds/notice")
 
 
-def spot(input, plan):
-    """The middle of the footprint that is nearest to the pointer."""
+def spot(colony, plan):
+    """The middle of the footprint that is nearest to where the player aims."""
     half = plan.size / 2
-    return math.floor(input.pointer_x - half + 0.5) + half, math.floor(input.pointer_y - half + 0.5) + half
+    return math.floor(colony.aim[0] - half + 0.5) + half, math.floor(colony.aim[1] - half + 0.5) + half
 
 
 class Shortcuts(System):
@@ -46,28 +47,45 @@ class Pan(System):
     def update(self, camera, transform, input):
         # Fast-forward runs more ticks, and should not make the camera race.
         step = self.speed * self.dt / camera.zoom / (HURRY if input.hurry else 1)
-        transform.x = min(max(transform.x + input.pan_x * step, 0), self.edge)
-        transform.y = min(max(transform.y + input.pan_y * step, 0), self.edge)
+        transform.x = min(max(transform.x + (input.pan_x + input.aim_x / 3) * step, 0), self.edge)
+        transform.y = min(max(transform.y + (input.pan_y + input.aim_y / 3) * step, 0), self.edge)
         if input.zoom:
             camera.zoom = min(max(camera.zoom + input.zoom, 1), 4)
 
 
-class Choose(System):
-    """A card is chosen by its key or by a click, and then stands out."""
+class Aim(System):
+    """The arrows aim at the middle of the view, until the mouse moves again."""
 
-    cells = ["plan", "transform"]
+    cells = ["camera", "transform"]
     resources = ["input", "colony"]
 
-    def update_all(self, plan, transform):
-        input = self.input
+    def __init__(self):
+        self.pointer_x = self.pointer_y = 0.0
+        self.keys_until = 0
+
+    def update(self, camera, transform, input, colony):
+        moved = input.pointer_x != self.pointer_x or input.pointer_y != self.pointer_y
+        self.pointer_x, self.pointer_y = input.pointer_x, input.pointer_y
+        if input.aim_x or input.aim_y:
+            colony.aim[0], colony.aim[1] = transform.x, transform.y
+            self.keys_until = self.tick + 15  # The pointer's place in the world moves with the view.
+        elif moved and self.tick >= self.keys_until:
+            colony.aim[0], colony.aim[1] = input.pointer_x, input.pointer_y
+
+
+class Choose(System):
+    """By key. The cards in prefabs/hud.yaml choose by a click."""
+
+    cells = ["plan"]
+    resources = ["input", "colony"]
+
+    def update_all(self, plan):
         for card, building in zip(plan.eid, plan.building.tolist(), strict=True):
-            if getattr(input, f"{building}_pressed") or (
-                input.build_pressed and input.pointer_entity == card
-            ):
+            if getattr(self.input, f"{building}_pressed"):
                 self.colony.chosen = card
-        if input.cancel_pressed:
+                self.emit("play_sound", clip="sounds/menu_press")
+        if self.input.cancel_pressed:
             self.colony.chosen = NO_ENTITY
-        transform.y = np.where(plan.eid == self.colony.chosen, -26, -12)
 
 
 class Place(System):
@@ -80,12 +98,12 @@ class Place(System):
 
     def update_all(self, input):
         plan = self.get_cell("plan", self.colony.chosen)
-        if plan is None or not input.build or self.world.has(input.pointer_entity, "hud"):
+        if plan is None or not input.build:
             self.dragged_to = None
             return
         if not input.build_pressed and (plan.size > 1 or self.dragged_to is None):
             return
-        x, y = spot(input, plan)
+        x, y = spot(self.colony, plan)
         if not input.build_pressed:  # One tile a tick, so that a quick drag leaves no gaps.
             last_x, last_y = self.dragged_to
             dx, dy = x - last_x, y - last_y
@@ -100,6 +118,7 @@ class Place(System):
         else:
             site = {"cost": plan.cost.tolist(), "clip": plan.building}
             self.spawn(plan.building, transform={"x": x, "y": y}, site=site)
+            self.emit("play_sound", clip="sounds/place", variation=0.1)
 
     def would_cut_off(self, x, y):
         """Tries it: all free ground must stay in one piece, and touch every place that is in use."""

@@ -1,4 +1,4 @@
-"""What the player sees, besides the sprites: the ground, progress bars, the preview and the HUD's words."""
+"""What the player sees, besides the sprites: the ground, progress bars and the preview."""
 
 from functools import lru_cache
 from itertools import product
@@ -9,16 +9,8 @@ from cellengine import System
 from cellengine.draw import StaticSprites
 
 from .controls import spot
-from .work import STONE, WOOD
 
 TILE = np.array([[16, -16], [8, 8]])  # Turns a square of one pixel into a tile's diamond.
-HINTS = {
-    "": "Choose a building, and your settlers will fetch what it needs.",
-    "cottage": "A cottage brings five more settlers.",
-    "store": "A store near trees or rocks makes for shorter trips.",
-    "windmill": "With each windmill, everybody carries one more.",
-    "wall": "Drag to draw a wall, and watch them find a way round.",
-}
 
 
 @lru_cache(1)
@@ -79,14 +71,14 @@ class Progress(System):
 class Preview(System):
     """A ghost of the chosen building, on tiles that are green where they are free."""
 
-    resources = ["input", "colony"]
+    resources = ["colony"]
     services = ["draw_list"]
 
     def update(self):
         plan = self.get_cell("plan", self.colony.chosen)
         if plan is None:
             return
-        x, y = spot(self.input, plan)
+        x, y = spot(self.colony, plan)
         tint, reach = "#ffffffc0", (plan.size - 1) / 2
         for row, column in product(range(plan.size), repeat=2):
             tile, color = (x - reach + column, y - reach + row), "#96ff8c78"
@@ -94,29 +86,3 @@ class Preview(System):
                 color, tint = "#ff463caa", "#ff807090"
             self.draw_list.add_rectangles(*tile, width=1, height=1, matrix=TILE, color=color, layer=4)
         self.draw_list.add_sprites(x, y, texture=f"{plan.building}#0", anchor_y=0.786, color=tint, layer=3)
-
-
-class Tally(System):
-    resources = ["input", "colony"]
-
-    def __init__(self):
-        self.stores = self.world.query("store", "inventory", without=["site"])
-        self.workers = self.world.query("worker")
-
-    def start(self):
-        self.tally, self.banner = self.world.find("tally"), self.world.find("banner")
-
-    def update(self):
-        stocks = [self.get_cell("inventory", store).goods for store in self.stores]
-        wood, stone = sum(goods[WOOD] for goods in stocks), sum(goods[STONE] for goods in stocks)
-        self.write(self.tally, f"{len(self.workers):,} settlers    {wood:,} wood    {stone:,} stone")
-        plan = self.get_cell("plan", self.colony.chosen)
-        if self.input.hurry:
-            self.write(self.banner, "Fast-forward >>")
-        elif self.tick < self.colony.notice_until:
-            self.write(self.banner, self.colony.notice)
-        else:
-            self.write(self.banner, HINTS["" if plan is None else plan.building])
-
-    def write(self, label, words):
-        self.get_cell("text", label).value = words

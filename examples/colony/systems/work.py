@@ -68,6 +68,10 @@ class Work(System):
             worker.busy -= self.dt
             if worker.busy <= 0:
                 self.finish(worker, inventory, worker.crew % 2)
+                if self.tick >= self.colony.quiet_until:
+                    self.colony.quiet_until = self.tick + 9
+                    clip = "sounds/stone" if worker.crew % 2 else "sounds/wood"
+                    self.emit("play_sound", clip=clip, x=transform.x, y=transform.y, variation=0.15, range=1)
         elif self.touches(transform, worker.goal):
             worker.task = "gather" if worker.task == "fetch" else "unload"
             at_store = self.world.has(worker.goal, "store") and not self.world.has(worker.goal, "site")
@@ -112,6 +116,7 @@ class Raise(System):
         self.colony.load += benefit.load
         animation.clip = site.clip
         self.spawn("dust", transform={"x": transform.x, "y": transform.y})
+        self.emit("play_sound", clip="sounds/built", x=transform.x, y=transform.y)
         self.remove("site")
 
 

@@ -40,6 +40,8 @@ class Pose(System):
             animation.clip = "fox#run" if input.run else "fox#idle"
         else:
             animation.clip = "fox#jump" if velocity.y < 0 else "fox#fall"
+        if character_mover.jumped:
+            self.emit("play_sound", clip="sounds/jump", variation=0.04)
         if character_mover.jumped or character_mover.landing_speed > 200:
             self.spawn(
                 "puff",

@@ -9,24 +9,23 @@ class Levels(System):
     def start(self):
         self.begin(1)
 
-    def update(self, progress, game_state, input):
-        if input.restart_pressed and game_state.current == "won":
-            progress.coins = 0
-            self.begin(1)
-        elif input.restart_pressed or progress.at_goal:
+    def update(self, progress, input):
+        if input.restart_pressed or progress.at_goal:
             self.begin(progress.level + progress.at_goal)
 
     def begin(self, level):
         self.progress.at_goal = False
         if f"level_{level}" not in self.world.game.prefabs:
             self.game_state.next = "won"
+            self.get_cell("sound", self.world.find("stage")).clip = ""
             return
         self.world.switch_scene(f"level_{level}")
         _, _, columns, rows = self.world.tiles("ground").bounds
         camera = self.world.find("camera")
         self.add(camera, "camera", follow=self.world.find("ahead"), bounds=[0, 0, columns * 16, rows * 16])
         self.progress.level, self.progress.bottom = level, rows * 16
-        self.game_state.next = "playing"
+        if self.tick:
+            self.emit("fade", direction="in")
 
 
 class Touch(System):
@@ -46,19 +45,23 @@ class Touch(System):
         place = self.get_cell("transform", thing)
         if touchable.kind == "coin":
             self.progress.coins += 1
-            self.burst(thing, place, "#ffd84a")
+            self.burst(thing, place, "#ffd84a", "sounds/coin")
         elif touchable.kind == "enemy" and from_above:
             self.get_cell("velocity", hero).y = -self.get_cell("hero", hero).jump_speed
-            self.burst(thing, place, "#9a52c8")
+            self.burst(thing, place, "#9a52c8", "sounds/stomp")
         elif touchable.kind == "checkpoint":
+            if home.x != place.x:
+                self.emit("play_sound", clip="sounds/checkpoint")
             home.x, home.y = place.x, place.y
             self.get_cell("animation", thing).clip = "checkpoint#up"
         elif touchable.kind == "goal":
             self.progress.at_goal = True
+            self.emit("play_sound", clip="sounds/goal")
         else:
             home.hurt = True
 
-    def burst(self, thing, place, color):
+    def burst(self, thing, place, color, clip):
+        self.emit("play_sound", clip=clip)
         colors = {"start_color": color, "end_color": color}
         self.spawn("puff", transform={"x": place.x, "y": place.y}, particle_emitter=colors)
         self.despawn(thing)
@@ -74,14 +77,8 @@ class Rescue(System):
     def update(self, home, transform, velocity, progress):
         if home.hurt or transform.y > progress.bottom + 64:
             self.spawn("puff", transform={"x": transform.x, "y": transform.y})
+            self.emit("play_sound", clip="sounds/hurt")
+            self.emit("shake")
             transform.x, transform.y, home.hurt = home.x, home.y, False
             velocity.x = velocity.y = 0
             self.world.teleport(self.eid)
-
-
-class ShowProgress(System):
-    resources = ["progress", "game_state"]
-
-    def update(self, progress, game_state):
-        ending = "    You made it! R plays again." if game_state.current == "won" else ""
-        self.get_cell("text", self.world.find("status")).value = f"{progress.coins}{ending}"

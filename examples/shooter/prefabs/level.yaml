@@ -1,6 +1,9 @@
 prefab: standard/level
 children:
   - prefab: station.tmx
+  - name: music
+    cells:
+      sound: {clip: sounds/battle, bus: music, loop: true, fade: 0.5}
   - name: camera
     prefab: standard/camera
     cells:

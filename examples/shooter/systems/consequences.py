@@ -2,7 +2,7 @@
 
 from cellengine import System
 
-from .effects import COOL, burst
+from .effects import COOL, burst, play
 
 
 class ApplyHits(System):
@@ -10,6 +10,12 @@ class ApplyHits(System):
         for hit in self.read("hit"):
             bullet, health = self.get_cell("bullet", hit.bullet), self.get_cell("health", hit.target)
             health.hp -= bullet.damage
+            if health.flash == 0:
+                if self.world.has(hit.target, "player"):
+                    self.emit("play_sound", clip="sounds/hurt")
+                    self.emit("shake", strength=4, seconds=0.2)
+                else:
+                    play(self, "sounds/hit", self.get_cell("transform", hit.target))
             health.flash = 5
             if health.hp <= 0:
                 self.get_cell("collider", hit.target).mask = 0
@@ -34,6 +40,7 @@ class ApplyPickups(System):
                 health.hp = min(health.hp + item.hp, health.most)
             player.energy = min(player.energy + item.energy, 100)
             burst(sparks, self.get_cell("transform", pickup.item), 40, COOL)
+            self.emit("play_sound", clip="sounds/pickup", pitch=1 if item.hp else 1.5)
             self.despawn(pickup.item)
 
 

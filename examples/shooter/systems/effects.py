@@ -1,4 +1,4 @@
-"""What is only for the eye."""
+"""What is only for the eye and the ear."""
 
 import math
 
@@ -6,6 +6,10 @@ from cellengine import System
 
 HOT, COOL = range(2)
 COLORS = "#ffaa50", "#6effdc"
+
+
+def play(system, clip, at):
+    system.emit("play_sound", clip=clip, x=at.x, y=at.y, variation=0.06)
 
 
 def burst(sparks, at, size, color=HOT):

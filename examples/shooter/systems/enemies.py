@@ -4,7 +4,7 @@ import math
 
 from cellengine import System
 
-from .effects import burst
+from .effects import burst, play
 
 
 def distance(a, b):
@@ -62,6 +62,7 @@ class Think(System):
     def die(self, enemy, transform):
         self.mission.score += enemy.worth
         burst(self.sparks, transform, 64)
+        play(self, "sounds/pop", transform)
         self.despawn()
         luck = self.random()
         if luck < 0.3:
@@ -75,6 +76,8 @@ class Breed(System):
     def update(self, hive, transform, health, mission):
         if health.hp <= 0:
             mission.score += 500
+            play(self, "sounds/blast", transform)
+            self.emit("shake", strength=12, seconds=0.6)
             self.spawn("blast", transform={"x": transform.x, "y": transform.y})
             self.emit("spawn", prefab="medkit", x=transform.x, y=transform.y)
             self.despawn()

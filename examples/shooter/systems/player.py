@@ -20,6 +20,7 @@ class Control(System):
         gun.trigger = aiming or input.fire
         if input.switch_pressed:
             gun.mode = NEXT_MODE[gun.mode]
+            self.emit("play_sound", clip="sounds/menu_move")
 
 
 class MovePlayers(System):
@@ -30,6 +31,9 @@ class MovePlayers(System):
 
     def update(self, player, transform, collider, input):
         step = player.speed * self.dt
+        x, y = input.move_x * step, input.move_y * step
+        if input.thrust:
+            x, y = math.cos(transform.rotation) * step, math.sin(transform.rotation) * step
         transform.x, transform.y, _, _ = self.world.grid.slide(
-            transform.x, transform.y, input.move_x * step, input.move_y * step, radius=collider.radius
+            transform.x, transform.y, x, y, radius=collider.radius
         )

@@ -4,7 +4,7 @@ import math
 
 from cellengine import System
 
-from .effects import burst
+from .effects import burst, play
 
 MODES = {  # cooldown, energy, bullets, radians between them, speed, ticks of life, damage, ticks of stun
     "blaster": (8, 0, 1, 0.0, 760, 45, 10, 0),
@@ -32,6 +32,7 @@ class Fire(System):
                 return
             player.energy -= energy
         gun.cooldown = cooldown
+        play(self, f"sounds/{gun.mode}", transform)
         for index in range(count):
             angle = transform.rotation + (index - (count - 1) / 2) * gap + (self.random() - 0.5) * 0.05
             x, y = math.cos(angle), math.sin(angle)

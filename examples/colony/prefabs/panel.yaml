@@ -1,3 +1,0 @@
-prefab: standard/panel
-cells:
-  shape: {color: "#2a2140"}
