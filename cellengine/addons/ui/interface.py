@@ -204,6 +204,7 @@ class Interface:
 
     def _reach(self, path: str, *kinds: str) -> Widget:
         """Move the pointer to the control that a path names, or that is in or around what it names."""
+        self._session.finish_revealing()  # Or the click would do only that.
         found = self._find(path)
         widget = next((each for each in (*found.line(), *found.tree()) if each.kind in CONTROLS), found)
         if widget.kind not in kinds:
