@@ -1,0 +1,58 @@
+import numpy as np
+
+from cellengine import System
+
+from .floors import REMEMBERED, SIGHT
+
+
+class DrawDungeon(System):
+    """What the hero sees is lit, what they remember is dim, and the rest is dark."""
+
+    resources = ["quest", "input", "game_state"]
+    services = ["draw_list", "tables"]
+
+    def update(self, quest, input):
+        grid, hero = self.world.grid, self.get_cell("place", self.world.find("hero"))
+        seen = grid.field_of_view(hero.x, hero.y, SIGHT)
+        self.add_tiles(seen, quest.floor.tint)
+        with self.draw_list.unlit():
+            self.add_tiles(grid.explored & ~seen, REMEMBERED)
+            x, y = grid.to_world(*grid.to_tile(input.pointer_x, input.pointer_y))
+            if grid.explored_at(x, y) and not grid.solid_at(x, y):
+                self.draw_list.add_sprites(x, y, texture="ground#cursor", layer=-1)
+        if self.game_state.current == "playing":
+            self.add_map(*(each[grid.explored & ~grid.solid] for each in grid.positions()), "#6c6490c0")
+            self.add_map(
+                *(each[grid.explored & (grid.characters == ">")] for each in grid.positions()), "#a0e8f8"
+            )
+            self.add_map(hero.x, hero.y, "#ffc860")
+
+    def add_tiles(self, which, color):
+        x, y = (each[which] for each in self.world.grid.positions())
+        for column, anchor, layer in ("floor", 0.5, -2), ("block", 5 / 6, 0):
+            texture = self.tables.tiles.gather(self.world.grid.characters[which], column)
+            has = texture != ""
+            self.draw_list.add_sprites(
+                x[has], y[has], texture=texture[has], anchor_y=anchor, color=color, layer=layer
+            )
+
+    def add_map(self, x, y, color):
+        self.draw_list.add_rectangles(
+            (x - y) * 2 - 62, x + y + 14, width=4, height=2, color=color, screen=(1, 0)
+        )
+
+
+class DrawHealth(System):
+    """A bar over each wounded monster."""
+
+    cells = ["monster", "fighter", "sprite"]
+    services = ["draw_list", "scene"]
+
+    def update_all(self, monster, fighter, sprite):
+        shown = sprite.visible & (fighter.hp < fighter.max_hp)
+        at, left = self.scene.place(sprite)[shown], np.ceil(14 * fighter.hp / fighter.max_hp)[shown]
+        with self.draw_list.unlit():
+            for width, height, color in (16, 4, "#140e1c"), (left, 2, "#e04840"):
+                self.draw_list.add_rectangles(
+                    at.x, at.y, at.z + 1.7, width=width, height=height, color=color, layer=2
+                )

@@ -1,0 +1,15 @@
+# What a monster leaves behind. A row with no item is the chance of nothing.
+- {monster: rat, weight: 2}
+- {monster: rat, item: gold}
+- {monster: bat, weight: 3}
+- {monster: bat, item: potion}
+- {monster: slime, item: potion}
+- {monster: slime, item: gold}
+- {monster: skeleton, item: gold, weight: 5}
+- {monster: skeleton, item: potion, weight: 2}
+- {monster: skeleton, item: sword}
+- {monster: skeleton, item: mail}
+- {monster: cultist, item: gold, weight: 2}
+- {monster: cultist, item: scroll}
+- {monster: cultist, item: amulet}
+- {monster: king, item: ember}
