@@ -12,6 +12,7 @@ from cellengine.addons.tilemap import NUMBER
 from cellengine.addons.tilemap.chunks import write_chunks, write_numbering
 from cellengine.addons.tilemap.colliders.objects import SHAPED_BY, ObjectColliders, source_of
 from cellengine.addons.tilemap.colliders.settings import (
+    Settings,
     asks,
     flag,
     has_shapes,
@@ -282,7 +283,7 @@ class _MapBuilder:
                 self._add(node, "", cells)
             tree.sizes[node] += len(found)
 
-    def _collider_cells(self, layer: TiledLayer, each: MapObject, own: _Cells) -> tuple[str, list[_Cells]]:
+    def _collider_cells(self, layer: TiledLayer, each: MapObject, own: Settings) -> tuple[str, list[_Cells]]:
         """The object's recipe as JSON, and the cells of its colliders."""
         prefab = self.trees.get(self.source.prefabs.get(each.kind, ""))
         if not (recipe := self.colliders.recipe(layer, each, own, prefab.cells if prefab else [])):

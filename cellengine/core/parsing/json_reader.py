@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import orjson
 
+from cellengine.core import limits
 from cellengine.core.errors import CellEngineError, error, show
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.scalars import HEX_COMMENT, comma_error
@@ -19,6 +20,10 @@ _LITERAL = re.compile(
     r"true|false|null|NaN|[-+]?Infinity|[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 )
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9.]+,[0-9]+")
+_PAIR = r'(\s*+)"([ !#-\[\]-~]*+)" *+: *+(?:"([^"\\\x00-\x1f]*+)"|(true|false|null|-?[0-9]++(?:\.[0-9]++)?))'
+"""A gap, a key in ASCII, and either a text with no escapes or a literal."""
+_FLAT = rf"\{{(?:{_PAIR},)*{_PAIR}\s*+\}}"
+_MANY = 1000
 REPEAT_MARK = "\0"
 _QUOTES = "'`\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}\N{DOUBLE LOW-9 QUOTATION MARK}"
 
@@ -57,7 +62,7 @@ class _Parser:
         if token == "[":
             return Items(line, [self.value(depth + 1) for _ in self.members("]")])
         if token == "{":
-            return self.table(depth + 1)
+            return (self.values > _MANY and self.flat_table()) or self.table(depth + 1)
         if _is_string(token):
             return Scalar(line, self.string(), quoted=True, json=True)
         if not _LITERAL.fullmatch(token):
@@ -66,6 +71,22 @@ class _Parser:
             )
         self.advance()
         return Scalar(line, token, json=True)
+
+    def flat_table(self) -> MappingNode | None:
+        """The quick way for the rows of a long file. None for any mapping that is not plain."""
+        if not (whole := re.compile(_FLAT).match(self.text, self.start)):
+            return None
+        table, line = MappingNode(self.line, {}, {}), self.line
+        pairs = re.compile(_PAIR).findall(self.text, self.start, whole.end())
+        for gap, key, text, literal in pairs:
+            table.lines[key] = line = line + gap.count("\n")
+            table.entries[key] = Scalar(line, literal or text, not literal, True)
+        if len(table.entries) < len(pairs) or self.values + 2 * len(pairs) > limits.FILE_VALUES:
+            return None
+        self.values, self.line = self.values + 2 * len(pairs), self.line + whole[0].count("\n")
+        self.matches = TOKEN.finditer(self.text, whole.end())
+        self.advance()
+        return table
 
     def table(self, depth: int) -> MappingNode:
         table = MappingNode(self.line, {}, {})

@@ -32,6 +32,7 @@ class MapFrames:
         self._structure: object = None
         self._found: Slots = np.empty(0, np.int64)
         """The slots of all map parts, including those that may not be sent."""
+        self._is_found = np.zeros(0, np.bool_)
         self._slots = self._found
         self._lineage = b"", b""
         self._seen: dict[int, tuple[NDArray[np.int64], list[NDArray[Any]]]] = {}
@@ -43,7 +44,8 @@ class MapFrames:
         if self._structure != store.structure:
             self._structure, self._found = store.structure, self._find()
         public = self._found[~self._restricted(self._found)]
-        if self._lineage != ((ids := store.allocator.ids[public].tobytes()), self._parents()):
+        ids = store.allocator.ids[public].tobytes()
+        if ids != self._lineage[0] or self._parents() != self._lineage[1]:
             self._slots = self._with_ancestors(public)
             self._lineage = ids, self._parents()
         if not (len(self._slots) or self.items):
@@ -71,7 +73,10 @@ class MapFrames:
 
     def _find(self) -> Slots:
         store = self._store
-        return np.unique(np.concatenate([scenery(store), *(store.tables[name].slots() for name in _ROOTS)]))
+        self._is_found = np.zeros(store.capacity, np.bool_)
+        for slots in (scenery(store), *(store.tables[name].slots() for name in _ROOTS)):
+            self._is_found[slots] = True
+        return self._is_found.nonzero()[0]
 
     def _restricted(self, slots: Slots) -> NDArray[np.bool_]:
         """Which slots `net_scope` hides from any client. All share one map stream, so those go to nobody."""
@@ -104,7 +109,7 @@ class MapFrames:
             table = store.tables[group.cell]
             present = table.has(self._slots)
             if group.cell in SOLID_CELLS:  # An ancestor that is a game entity is replicated as one.
-                present &= np.isin(self._slots, self._found)
+                present &= self._is_found[self._slots]
             # Every piece has group 0, so setting or removing that group creates or removes the piece.
             slots = self._slots if number == 0 else self._slots[present]
             ids = store.allocator.ids[slots]

@@ -11,15 +11,19 @@ _DECORATION = SOLID_CELLS | {"node", "transform", "map_object", "tile_object", "
 
 def scenery(store: Store) -> Slots:
     """The slots of plain tile objects, of plain objects that collide, and of the colliders below either."""
-    pictures, collider = store.tables["tile_object"], store.tables["collider"]
-    found = np.union1d(pictures.slots(), store.tables["map_object"].slots())
+    pictures, shapes, collider = (store.tables[name] for name in ("tile_object", "map_object", "collider"))
+    found = np.concatenate([shapes.slots(), pictures.slots()[~shapes.has(pictures.slots())]])
     if not len(objects := _plain(store, children_of(store, found, "map_layer"))):
         return objects
-    below = children_of(store, collider.slots(), "map_object")
-    below = below[np.isin(_parents(store, below), objects)]
+    chosen = np.zeros(store.extent, np.bool_)
+    chosen[objects] = True
+    below = collider.slots()[store.hierarchy.nodes.has(collider.slots())]
+    below = below[chosen[_parents(store, below)]] if len(below) else below
     # A tile's shape may bring other cells, such as a hazard. It stops bodies all the same.
-    below = np.union1d(below[store.tables["tile_collider"].has(below)], _plain(store, below))
-    return np.union1d(objects[pictures.has(objects) | collider.has(objects)], below)
+    from_tiles = store.tables["tile_collider"].has(below)
+    chosen[objects] = pictures.has(objects) | collider.has(objects)
+    chosen[below[from_tiles]] = chosen[_plain(store, below[~from_tiles])] = True
+    return chosen.nonzero()[0]
 
 
 def children_of(store: Store, slots: Slots, cell: str) -> Slots:

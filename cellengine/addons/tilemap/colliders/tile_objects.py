@@ -1,7 +1,7 @@
 """Makes a tile object's colliders again when its tile, size or flips have changed."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -15,6 +15,7 @@ from cellengine.core.hooks import Hooks
 from cellengine.core.parsing.report import Report
 from cellengine.core.schema.cell_files import CellFiles
 from cellengine.core.store.buffers import Slots
+from cellengine.core.store.strings import Strings
 from cellengine.core.store.write_reader import WriteReader
 from cellengine.core.world.world import BaseWorld
 from cellengine.draw.plugin import assets_of
@@ -23,17 +24,25 @@ _Colliders = list[dict[str, dict[str, Any]]]
 _COMPARED = (*SHAPED_BY, "shapes_from", "shape_settings")
 
 
+class _ShapedObjects(NamedTuple):
+    """The tile objects that may have colliders, and their stored values for each of _COMPARED."""
+
+    strings: Strings
+    slots: Slots
+    values: list[Any]
+
+
 class TileObjectColliders(Hooks):
     """Looks before and after a tick's systems. What it does depends only on the world's state."""
 
     def __init__(self, world: BaseWorld) -> None:
         self._world, self._table = world, world.store.table("tile_object")
         self._reader, self._is_resumed = WriteReader(self._table, _COMPARED), True
-        self._seen: tuple[Any, Slots, list[Any]] | None = None
+        self._settled: _ShapedObjects | None = None
         self._colliders = functools.lru_cache(1024)(self._work_out)
 
     def resume(self) -> None:
-        self._is_resumed, self._seen = True, None
+        self._is_resumed = True
 
     def before_systems(self) -> None:
         self.after_systems()
@@ -42,26 +51,31 @@ class TileObjectColliders(Hooks):
         written, store = self._reader.look(), self._world.store
         if written is not None and not (len(written) or self._is_resumed):
             return
-        self._is_resumed = False
-        for slot in self._suspects().tolist():
-            cell = self._world.get(entity := store.allocator.cells[slot], "tile_object")
-            if (now := source_of({name: getattr(cell, name) for name in SHAPED_BY})) != cell.shapes_from:
-                self._remake(entity, cell.shape_settings, cell.shapes_from, now)
-                cell.shapes_from = now
+        state = self._state()
+        if len(suspects := self._suspects(state)):
+            for entity in store.allocator.ids[suspects].tolist():
+                cell = self._world.get(entity, "tile_object")
+                if (now := source_of({name: getattr(cell, name) for name in SHAPED_BY})) != cell.shapes_from:
+                    self._remake(entity, cell.shape_settings, cell.shapes_from, now)
+                    cell.shapes_from = now
+            state = self._state()
+        self._settled, self._is_resumed = state, False
 
-    def _suspects(self) -> Slots:
-        """The slots whose fields are not as they were at the last look."""
+    def _state(self) -> _ShapedObjects:
         table, strings = self._table, self._world.store.strings
         if not len(slots := table.slots()):
-            return slots
+            return _ShapedObjects(strings, slots, [])
         slots = slots[table.columns["shape_settings"].readable[slots] != strings.code("")]
-        values = [table.columns[name].readable[slots] for name in _COMPARED]
-        seen, self._seen = self._seen, (strings, slots, values)
-        if not seen or seen[0] is not strings or not len(seen[1]):
-            return slots
-        rows = seen[1].searchsorted(slots).clip(max=len(seen[1]) - 1)
-        differs = [new != old[rows] for new, old in zip(values, seen[2], strict=True)]
-        suspects: Slots = slots[np.any(differs, axis=0) | (seen[1][rows] != slots)]
+        return _ShapedObjects(strings, slots, [table.columns[name].readable[slots] for name in _COMPARED])
+
+    def _suspects(self, now: _ShapedObjects) -> Slots:
+        """The slots whose fields are not as they were when all colliders were last up to date."""
+        old = self._settled
+        if not (old and old.strings is now.strings and len(old.slots) and len(now.slots)):
+            return now.slots
+        rows = old.slots.searchsorted(now.slots).clip(max=len(old.slots) - 1)
+        differs = [new != before[rows] for new, before in zip(now.values, old.values, strict=True)]
+        suspects: Slots = now.slots[np.any(differs, axis=0)]
         return suspects
 
     def _remake(self, entity: int, settings: str, before: str, now: str) -> None:
