@@ -303,6 +303,11 @@ class Turn(System):
     assert world.hash() == loaded.hash()
 
 
+def test_a_grids_mover_keeps_its_size_although_its_tile_has_a_shape(maps):
+    text = maps.tmx(maps.tileset(inside=described(0, SQUARE)), maps.objects('<object type="hero" gid="1"/>'))
+    assert count(maps.world(text, {"prefabs/hero.yaml": "cells: {grid_mover: {}}"})) == 0
+
+
 def test_mistakes_are_reported_with_their_line(maps):
     wrong = described(0, SQUARE, properties=maps.properties(("collider.respons", "string", "fixed")))
     with pytest.raises(CellEngineError, match=r'level.tmx:4: .*Did you mean "response"'):
