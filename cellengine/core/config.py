@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_origin
 
 import pydantic
 
-from cellengine.core.errors import CellEngineError, show
+from cellengine.core.errors import CellEngineError, how_to_get, show
 from cellengine.core.parsing.names import check_cell_name, check_field_name, normal
 from cellengine.core.parsing.report import Report
 from cellengine.core.parsing.scalars import lost_color
@@ -101,7 +101,12 @@ def read_config(
 ) -> GameConfig:
     """The core's own settings in game.yaml. One that is wrong is reported, and has its default."""
     table = table.listing("was", "dropped")
-    keys = read_options(table, GAME_KEYS | dict.fromkeys(sections, Node), report)
+    known = GAME_KEYS | dict.fromkeys(sections, Node)
+    for key in [key for key in table.entries if key not in known]:
+        if fix := how_to_get(key, "sections"):
+            report.add(table.lines[key], f"key {show(key)} is unknown", fix)
+            table = table.without({key})
+    keys = read_options(table, known, report)
     settings = {
         key: keys[key] for key in GAME_KEYS if keys.get(key) is not None and not is_nothing(keys[key])
     }

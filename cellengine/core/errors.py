@@ -1,11 +1,13 @@
 """How the engine reports a user's mistake: where it is, what caused it and how to fix it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 _SYSTEM_MARK = "_cellengine_in_system"
+name_finders: list[Callable[[str, str], str]] = []
+"""Each takes an unknown name and what it was sought among, such as "cells", and says how to get it, or ""."""
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,19 @@ def error(
     return CellEngineError(Problem(cause, fix, file, line, field))
 
 
+def how_to_get(name: object, plural: str) -> str:
+    """The fix for a name that exists outside the game, as in a plugin that is not listed. Otherwise ""."""
+    return next(filter(None, (find(str(name), plural) for find in name_finders)), "")
+
+
 def suggest(name: object, known: Iterable[str], plural: str) -> str:
-    """The fix for an unknown name: its near miss among `known`, or else what there is to choose from."""
+    """The fix for an unknown name: how to get it, its near miss among `known`, or else the choice."""
     names = list(known)
     folded = {other.casefold(): other for other in names}
     close = difflib.get_close_matches(str(name)[:100].casefold(), folded, n=1)
-    if close:
-        return f'Did you mean "{folded[close[0]]}"?'
+    near = f'Did you mean "{folded[close[0]]}"?' if close else ""
+    if fix := f"{how_to_get(name, plural)} {near}".strip():
+        return fix
     if not names:
         return f"There are no {plural}."
     return f"The {plural} are: {', '.join(names[:20])}{', ...' if len(names) > 20 else '.'}"

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from cellengine.core.errors import show, suggest
+
 Factory = Callable[[Any], Any]
 """Takes a world, and returns that world's service."""
 
@@ -20,11 +22,18 @@ class Services(Mapping[str, Any]):
     def own(self, name: str) -> Any:
         """A plugin's service, even if one that was given hides it. Raises KeyError if no plugin has it."""
         if name not in self.made:
+            if name not in self._factories:
+                missing = KeyError(name)
+                missing.add_note(f"The service {show(name)} is unknown. {suggest(name, self, 'services')}")
+                raise missing
             self.made[name] = self._factories[name](self._world)
         return self.made[name]
 
     def __getitem__(self, name: str) -> Any:
         return self.given[name] if name in self.given else self.own(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401 - this is `get`
 
     def __contains__(self, name: object) -> bool:
         return name in self.given or name in self._factories

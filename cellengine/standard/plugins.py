@@ -13,7 +13,7 @@ from cellengine.addons.pools.plugin import PoolsPlugin
 from cellengine.addons.states.plugin import StatesPlugin
 from cellengine.addons.tilemap.plugin import Tilemaps
 from cellengine.compiler.native.function import warm_up
-from cellengine.core.errors import Problem
+from cellengine.core.errors import Problem, name_finders
 from cellengine.core.game.data import GameData, read_data
 from cellengine.core.parsing.python_source import attribute_reads
 from cellengine.core.plugin.check import Check
@@ -151,6 +151,15 @@ OPTIONAL: Mapping[str, Callable[[], type[Plugin]]] = {
     "effects": _effects,
 }
 """The standard plugins that a game must list, each as a function that imports and returns its class."""
+
+
+def _find_in_optional(name: str, plural: str) -> str:
+    from cellengine.standard.unlisted import plugin_to_list
+
+    return plugin_to_list(OPTIONAL, name, plural)
+
+
+name_finders.append(_find_in_optional)
 
 
 def load_data(folder: Path, problems: list[Problem], drafts: Mapping[Path, Path] = {}) -> GameData:

@@ -10,7 +10,7 @@ from cellengine.core.attributes.references import Handles
 from cellengine.core.attributes.world_attributes import WorldAttributes
 from cellengine.core.commands.structure import Structure
 from cellengine.core.commands.timed_enums import TimedEnums
-from cellengine.core.errors import CellEngineError, Problem, error, show, suggest
+from cellengine.core.errors import CellEngineError, Problem, error, how_to_get, show, suggest
 from cellengine.core.hooks import WorldHooks
 from cellengine.core.parsing.python_source import class_location
 from cellengine.core.schedule.definition import Definition
@@ -56,9 +56,8 @@ class Schedule:
         missing = [
             Problem(
                 f"service {show(name)} is unknown",
-                f"Add {name} to the plugins in game.yaml."
-                if name in world.game.plugins.optional
-                else f"{suggest(name, services, 'services')} Pass your own with new_world(services=...).",
+                how_to_get(name, "services")
+                or f"{suggest(name, services, 'services')} Pass your own with new_world(services=...).",
                 *class_location(definition.system, "services"),
                 f"{definition.name}.services",
             )
