@@ -98,6 +98,15 @@ def any_hidden(word: u8_1d, bit: int, visible: bool_1d, extent: int) -> bool:
 
 
 @kernel(thorough=True)
+def any_faded(word: u8_1d, bit: int, opacity: f32_1d, extent: int) -> bool:
+    """Whether any holder of a cell has other than 1 in this column."""
+    found = np.uint8(0)
+    for slot in range(extent):
+        found = np.uint8(found | word[slot] * np.uint8(opacity[slot] != 1))
+    return bool(found & bit)
+
+
+@kernel(thorough=True)
 def renumber(codes: u32_1d, chosen: SlotList, numbers: i32_1d, out: i32_1d, used: i32_1d) -> int:
     """Number the distinct codes from 0 as they come, list them in `used`, and return how many there are.
 

@@ -15,16 +15,17 @@ Opacities = NDArray[np.float32]
 
 
 class Visibility:
-    """Answers for one moment, until `forget`. While nothing is hidden, that takes a look at three columns."""
+    """Answers for one moment, until `forget`. While nothing is hidden, that takes a look at a few columns."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        # A game's own field or cell of the same name means what the game says, and is left alone.
-        drawn = (store.table(name) for name in ("sprite", "shape", "text"))
-        self._drawn = [table for table in drawn if _is_standard(table, "visible", "bool")]
+        self._drawn = [store.table(name) for name in ("sprite", "shape", "text")]
         self._fades = store.table("visibility")
         self._has_fades = self._fades.cell.is_new
         self._opacities: Opacities | None = None
+        self._own: dict[Table, Opacities] = {}
+        """Each drawn cell's own opacity by slot, while any is below 1. `_strongest` is the greatest."""
+        self._strongest: Opacities = np.empty(0, np.float32)
         self._known = False
 
     def forget(self) -> None:
@@ -33,15 +34,18 @@ class Visibility:
     def opacity(self, index: Index, table: Table | None = None) -> Opacities | None:
         """Each slot's opacity, which is 0 if it is hidden. None if all are 1.
 
-        With the `table` of a sprite, shape or text, it is 0 also where only that cell is hidden.
+        With the `table` of a sprite, shape or text, it is that cell's, which may be less than the entity's.
         """
         if not self._known:
             self._opacities, self._known = self._inherited(), True
         if self._opacities is None:
             return None
         found = self._opacities[index]
-        if table in self._drawn and table.allocated:
-            found = found * (table.columns["visible"].readable[index] | ~table.has(index))
+        if len(self._own) > 1 and table in self._own:
+            own, strongest = self._own[table][index], self._strongest[index]
+            found = found * np.divide(
+                own, strongest, out=np.ones_like(own), where=(own >= 0) & (own < strongest)
+            )
         return None if (found == 1).all() else found
 
     def unlit(self, index: Index) -> NDArray[np.bool_] | None:
@@ -55,29 +59,46 @@ class Visibility:
 
     def _inherited(self) -> Opacities | None:
         store, fades = self._store, self._fades
-        hides, extent = False, store.extent
-        for table in self._drawn:
-            if table.allocated:
-                visible = table.columns["visible"].readable
-                hides |= cell_kernels.any_hidden(table.word.data, table.bit, visible, extent)
         fading = fades.allocated and self._has_fades and len(fades.slots())
-        if not (hides or fading):
+        dimmed = any(map(self._dims_any, self._drawn))
+        self._own = {table: self._read(table) for table in self._drawn if dimmed and table.allocated}
+        if not (dimmed or fading):
             return None
         from cellengine.draw import visibility_kernels as kernels
 
-        votes = np.zeros(extent, np.uint8)
-        for table in self._drawn if hides else ():
-            if table.allocated:
-                kernels.vote(table.word.data, table.bit, table.columns["visible"].readable, votes)
-        own: Opacities = (votes != kernels.HIDES).astype(np.float32)
+        extent = store.extent
+        # An entity hands down the opacity of its most opaque cell. -1 stands for no cell, which counts as 1.
+        self._strongest = np.full(extent, -1, np.float32)
+        for each in self._own.values():
+            np.maximum(self._strongest, each, out=self._strongest)
+        own: Opacities = abs(self._strongest)
         if fading:
-            columns = (fades.columns[name].readable for name in ("visible", "opacity"))
-            kernels.fade(fades.word.data, fades.bit, *columns, own)
+            own *= abs(self._read(fades))
         if not store.hierarchy.flat:
             kernels.inherit(
                 store.hierarchy.links, own, np.zeros(extent, np.bool_), np.empty(extent, np.int32)
             )
         return own
+
+    def _dims_any(self, table: Table) -> bool:
+        if not table.allocated:
+            return False
+        word, bit, extent = table.word.data, table.bit, self._store.extent
+        visible, opacity = _standard(table, "visible", "bool"), _standard(table, "opacity", "f32")
+        return (visible is not None and cell_kernels.any_hidden(word, bit, visible, extent)) or (
+            opacity is not None and cell_kernels.any_faded(word, bit, opacity, extent)
+        )
+
+    def _read(self, table: Table) -> Opacities:
+        from cellengine.draw import visibility_kernels as kernels
+
+        out = np.empty(self._store.extent, np.float32)
+        visible, opacity = _standard(table, "visible", "bool"), _standard(table, "opacity", "f32")
+        visible = np.ones(len(out), np.bool_) if visible is None else visible
+        kernels.read(
+            table.word.data, table.bit, visible, np.ones_like(out) if opacity is None else opacity, out
+        )
+        return out
 
 
 def faded(color: NDArray[Any], opacity: Opacities) -> NDArray[np.uint8]:
@@ -89,6 +110,8 @@ def faded(color: NDArray[Any], opacity: Opacities) -> NDArray[np.uint8]:
     return sealed(out)
 
 
-def _is_standard(table: Table, name: str, type: str) -> bool:
+def _standard(table: Table, name: str, type: str) -> NDArray[Any] | None:
+    """A column, unless the game has made the field its own. Then it means what the game says."""
     field = table.cell.fields.get(name)
-    return field is not None and bool(field.since) and (field.type, field.shape) == (type, ())
+    is_standard = field is not None and field.since and (field.type, field.shape) == (type, ())
+    return table.columns[name].readable if is_standard else None

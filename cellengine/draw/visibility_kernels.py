@@ -5,21 +5,13 @@ import numpy as np
 from cellengine.compiler.native.declared import bool_1d, f32_1d, i32_1d, i32_2d, u8_1d, u8_2d
 from cellengine.compiler.native.function import kernel
 
-SHOWS, HIDES = 1, 2
-"""What an entity's sprite, shape and text say. It is hidden if its votes are only HIDES."""
-
 
 @kernel
-def vote(word: u8_1d, bit: int, visible: bool_1d, votes: u8_1d) -> None:
-    for slot in range(len(votes)):
-        votes[slot] |= np.uint8((word[slot] & bit != 0) * (HIDES - visible[slot]))
-
-
-@kernel
-def fade(word: u8_1d, bit: int, visible: bool_1d, opacity: f32_1d, own: f32_1d) -> None:
-    for slot in range(len(own)):
-        if word[slot] & bit:
-            own[slot] *= min(opacity[slot], 1) if visible[slot] and opacity[slot] > 0 else 0
+def read(word: u8_1d, bit: int, visible: bool_1d, opacity: f32_1d, out: f32_1d) -> None:
+    """A cell's own opacity for each slot, from 0 to 1. It is -1 where the slot lacks the cell."""
+    for slot in range(len(out)):
+        amount = min(opacity[slot], 1) if visible[slot] and opacity[slot] > 0 else 0
+        out[slot] = amount if word[slot] & bit else -1
 
 
 @kernel

@@ -38,8 +38,9 @@ def alphas(world):
     return [round(alpha * run.opacity) for run in runs for alpha in run.sprites.color[:, 3].tolist()]
 
 
+OPACITIES = st.sampled_from([1, 1, 0, 0.5, 2, -1])
 NODES = st.tuples(
-    st.integers(0, 30), st.sampled_from([None, True, True, False]), st.sampled_from([None, 0, 0.5, 2])
+    st.integers(0, 30), st.sampled_from([None, True, True, False]), st.none() | OPACITIES, OPACITIES
 )
 
 
@@ -51,10 +52,11 @@ def test_opacity_is_the_product_down_the_tree(game, nodes):
         [world.spawn(transform={}) for _ in nodes][::-1],
         [],
     )  # Children come before their parents.
-    for number, (parent, visible, opacity) in enumerate(nodes):
-        own = (visible is not False) * min(1 if opacity is None else opacity, 1)
+    for number, (parent, visible, opacity, of_sprite) in enumerate(nodes):
+        own = (visible is not False) * np.clip(1 if opacity is None else opacity, 0, 1)
         if visible is not None:
-            world.add(ids[number], "sprite", **BOX, visible=visible)
+            world.add(ids[number], "sprite", **BOX, visible=visible, opacity=of_sprite)
+            own *= np.clip(of_sprite, 0, 1)
         if opacity is not None:
             world.add(ids[number], "visibility", opacity=opacity)
         if (parent := parent % (number + 1)) < number:
@@ -93,10 +95,19 @@ def test_hiding_one_cell_leaves_the_entitys_others(game):
     assert len(alphas(world)) == 3 and world.pick(400, 300) == under
     world.get(both, "text").visible = False
     assert len(alphas(world)) == 1
+    world.get(both, "sprite").visible = world.get(both, "text").visible = True
+    world.get(both, "text").opacity = 0.6
+    world.spawn(tween={"field": "sprite.opacity", "to": 0.2, "seconds": 0, "target": both})
+    world.step()
+    assert alphas(world) == [255, 51, 153, 153]
 
 
 def test_a_games_own_fields_of_these_names_are_left_alone(make_game):
-    files = {"sprite": {"visible": False}, "visibility": {"opacity": 0}, "camera": {"offset_x": 9}}
+    files = {
+        "sprite": {"visible": False, "opacity": 0},
+        "visibility": {"opacity": 0},
+        "camera": {"offset_x": 9},
+    }
     world = make_game({f"cells/{name}.json": cell for name, cell in files.items()}).new_world()
     world.spawn(transform={}, sprite=BOX, visibility={}, camera={})
     assert alphas(world) == [255] and world.to_screen(0, 0) == (400, 300)
