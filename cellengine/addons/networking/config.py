@@ -10,6 +10,7 @@ from cellengine.addons.networking.cells import LOOKS, OWNER, PREFAB, REMOTE
 from cellengine.addons.networking.region import REACH, Region
 from cellengine.addons.networking.session_options import (
     SESSION_KEYS,
+    Route,
     SessionOptions,
     read_session,
     session_problems,
@@ -60,6 +61,11 @@ FIELD_KEYS = {
     "offset": _Finite,
     "owner_only": bool,
 }
+_SEEN_AND_HEARD: Mapping[str, Mapping[str, Route]] = {
+    "audio": {"play_sound": "near"},
+    "effects": {"fade": "all", "shake": "all"},
+}
+"""By plugin, the events that only a player can notice, and so go to clients unless `net.events` says no."""
 _FORMS = "[hp, state], or {x: i16, y: i16}, or all"
 
 
@@ -111,19 +117,20 @@ def read_net(
     prefabs: Collection[str],
     report: Report,
     *,
-    audio: bool,
+    plugins: Collection[str],
 ) -> NetConfig:
     """Parse `net`. Invalid entries are reported and skipped. `broken` cells have been reported already.
 
-    `audio` says whether the game lists that plugin. Otherwise a cell called sound is the game's own.
+    `plugins` names the game's. Without audio, say, a cell called sound is the game's own.
     """
     table = report.table(node, "{replicate: {transform: [x, y]}}", "net").listing("from_prefab")
     keys = read_options(table, NET_KEYS, report, "net")
-    session = read_session(table.entries, report)
+    routes = {name: route for each in plugins for name, route in _SEEN_AND_HEARD.get(each, {}).items()}
+    session = read_session(table.entries, report, routes)
     report.problems.extend(session_problems(session, cells, prefabs))
     listed = report.table(keys.get("replicate"), "{transform: [x, y]}", "net.replicate")
     sent = _read_cells(listed.without(broken), cells, report)
-    usual = (*LOOKS, "sound") if audio else LOOKS
+    usual = (*LOOKS, "sound") if "audio" in plugins else LOOKS
     copied = usual if keys.get("from_prefab") is None else tuple(map(normal, keys["from_prefab"]))
     for name in copied if keys.get("from_prefab") else ():
         try:

@@ -71,8 +71,8 @@ class Networking(Plugin):
         from cellengine.addons.networking.config import read_net
 
         broken, names = draft.cell_files.broken, draft.catalog.names
-        audio = any(plugin.name == "audio" for plugin in self.plugins)
-        net = read_net(self.settings["net"], draft.cells, broken, names, draft.report, audio=audio)
+        plugins = [plugin.name for plugin in self.plugins]
+        net = read_net(self.settings["net"], draft.cells, broken, names, draft.report, plugins=plugins)
         self.settings["net"] = net
         draft.prefabs = MarkedPrefabs(draft.prefabs, net.from_prefab, draft.config.starts)
 

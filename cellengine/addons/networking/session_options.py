@@ -18,7 +18,7 @@ from cellengine.core.schema.field import INTEGER_TYPES, Field
 from cellengine.core.schema.json_value import MAX_DEPTH
 from cellengine.core.schema.option_value import Name, read_options
 
-Route = Literal["all", "near", "player"]
+Route = Literal["all", "near", "player", "none"]
 _Count = Annotated[int, pydantic.Field(ge=1, lt=2**31)]
 _Seconds = Annotated[float, pydantic.Field(gt=0, le=1e6)]
 _Rate = Annotated[float, pydantic.Field(gt=0, le=1e6)]
@@ -146,8 +146,11 @@ SESSION_CELLS = (
 )
 
 
-def read_session(entries: Mapping[str, Node], report: Report) -> SessionOptions:
-    """Parse the `SESSION_KEYS` among the entries of `net`. Invalid ones are reported and skipped."""
+def read_session(entries: Mapping[str, Node], report: Report, usual: Mapping[str, Route]) -> SessionOptions:
+    """Parse the `SESSION_KEYS` among the entries of `net`. Invalid ones are reported and skipped.
+
+    `usual` has the routes of the events that go to clients without being listed.
+    """
     own = {key: node for key, node in entries.items() if key in SESSION_KEYS}
     lines = {key: node.line for key, node in own.items()}
     table = MappingNode(1, own, dict(lines)).listing("messages").listing("origins").listing("proxies")
@@ -156,6 +159,9 @@ def read_session(entries: Mapping[str, Node], report: Report) -> SessionOptions:
     commands = _commands(keys.pop("commands", None), lines, report)
     routes = report.table(keys.pop("events", None), "{explosion: near, news: all}", "net.events")
     events = read_options(routes, dict.fromkeys(routes.entries, Route), report, "net.events")
+    events = {name: route for name, route in usual.items() if name not in commands} | {
+        normal(name): route for name, route in events.items()
+    }
     lines |= {f"events.{normal(name)}": line for name, line in routes.lines.items()}
     limits = report.table(keys.pop("limits", None), "{clients: 64}", "net.limits")
     known = get_type_hints(Limits, include_extras=True)
@@ -165,7 +171,7 @@ def read_session(entries: Mapping[str, Node], report: Report) -> SessionOptions:
     return SessionOptions(
         **keys,
         commands=commands,
-        events={normal(name): route for name, route in events.items()},
+        events={name: route for name, route in events.items() if route != "none"},
         limits=Limits(**read_options(limits, known, report, "net.limits")),
         file=report.file,
         lines=lines,

@@ -112,6 +112,9 @@ class EventRouter:
             radius = np.array([[self._sender.radius(each.seat.client)] for each in recipients])
             x, y = abs(columns["x"] - x), abs(columns["y"] - y)
             heard = (x <= across) & (y <= down) & (hypot(x, y) <= radius)
+            if np.isnan(self._world.game.cells[name].fields["x"].default):  # Its place is optional.
+                plays = np.array([[each.role != "watching"] for each in recipients])
+                heard |= (np.isnan(columns["x"]) | np.isnan(columns["y"])) & plays
         for row in np.flatnonzero(heard.any(axis=1)).tolist():
             yield recipients[row], np.flatnonzero(heard[row]).tolist()
 

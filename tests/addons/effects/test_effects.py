@@ -142,12 +142,29 @@ def test_a_shake_may_be_one_cameras_and_is_undone_by_a_rollback_or_a_setting(gam
     assert not np.any(shifts(world))
 
 
+@pytest.mark.parametrize(("events", "heard"), [("{}", ["near", "anywhere"]), ("{play_sound: none}", [])])
+def test_the_servers_sounds_reach_those_who_can_see_their_place(make_game, events, heard):
+    net = f"name: a\nplugins: [audio]\nnet: {{view: {{radius: 100}}, events: {events}}}"
+    server = Server(make_game({"game.yaml": net}).new_world())
+    client, clips = server.connect_local(), []
+    for tick in range(20):
+        if tick == 10:
+            server.set_view(client.id, 0, 0, 100, 100)
+            client.world.subscribe("play_sound", lambda events: clips.extend(events.clip.tolist()))
+        if tick == 14:
+            server.world.emit("play_sound", clip=["near", "far"], x=[50, 5000], y=0)
+            server.world.emit("play_sound", clip="anywhere")
+        server.step()
+        client.step()
+    assert clips == heard
+
+
 def test_a_client_shows_the_servers_fade_and_shake(make_game):
     net = """
         name: net
         start: hall
         plugins: [effects]
-        net: {replicate: {transform: [x]}, events: {fade: all, shake: all}}
+        net: {replicate: {transform: [x]}}
     """
     game = make_game(FILES | {"game.yaml": net, "prefabs/hall.yaml": "cells: {transform: {}}"})
     server = Server(game.new_world())
