@@ -27,13 +27,21 @@ class Polylines:
         self.lengths: Floats = np.empty(0)
         self._keys: Any = np.empty(0, np.complex128)
         self._segments: Floats = np.empty((6, 0))
+        self._lists: dict[tuple[str, bool], tuple[list[float], list[list[float]]]] = {}
+
+    def as_lists(self, text: str, closed: bool) -> tuple[list[float], list[list[float]]] | None:
+        """A line's starting distances and its segments. None until `numbers` has met its path."""
+        if (text, closed) not in self._lists and text in self._texts:
+            segments = self._segments[:, self._keys.real == 2 * self._texts.index(text) + closed]
+            self._lists[text, closed] = segments[0].tolist(), segments.T.tolist()
+        return self._lists.get((text, closed))
 
     def renumber(self, names: Sequence[str], codes: Any) -> None:
         """Switch to a new string table. The paths of `codes` are kept, and the rest dropped."""
         code_of = {names[code]: code for code in np.unique(codes).tolist()}
         kept = np.array([text in code_of for text in self._texts], np.bool_).repeat(2)
         self.names, self._texts = names, [text for text in self._texts if text in code_of]
-        self._by_code = np.full(len(names), -1)
+        self._by_code, self._lists = np.full(len(names), -1), {}
         self._by_code[[code_of[text] for text in self._texts]] = 2 * np.arange(len(self._texts))
         lines = self._keys.real.astype(np.intp)
         self._keys.real = (kept.cumsum() - 1)[lines]

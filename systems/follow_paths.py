@@ -8,6 +8,7 @@ from cellengine import NO_ENTITY, System
 from cellengine.math import atan2, cos, sin
 
 from ._easing import Floats
+from ._few_followers import FEW, has_usual_types, move_few
 from ._polylines import Polylines
 from .motion_rules import SLACK, check_route, mistake
 
@@ -20,10 +21,13 @@ class FollowPaths(System):
 
     def __init__(self) -> None:
         self._lines = Polylines()
+        self._few = FEW if has_usual_types(self.world) else 0
 
     def update_all(self, waypoint_path: Any, transform: Any) -> None:
         path = waypoint_path
-        if not len(path):
+        if not (count := len(path)):
+            return
+        if count <= self._few and move_few(self.world, self._lines, path.eid.tolist(), self.dt):
             return
         routes = np.asarray(path.route)
         routed = routes != NO_ENTITY

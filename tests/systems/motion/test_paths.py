@@ -127,3 +127,35 @@ def test_no_path_is_read_again_when_texts_are_renumbered(world, monkeypatch):
     assert read == ["50,0 50,9"] and world.get(new, "transform").x == 50
     assert world.gather(ids[1::2], "transform", "x").tolist() == [1, 3, 5, 7]
     assert world.gather(ids[1::2], "transform", "y").tolist() == [world.tick] * 4
+
+
+def test_a_few_followers_move_to_the_same_bits_as_many(world):
+    def play(world, seed, others):
+        random, seen = np.random.default_rng(seed), []
+        world.subscribe("path_finished", lambda events: seen.extend(events.entity.tolist()))
+
+        def frame(**cells):
+            numbers = dict(zip(("x", "y", "rotation", "scale_x"), random.uniform(-3, 3, 4), strict=True))
+            return world.spawn(transform=numbers, **cells)
+
+        route = frame(map_object={"shape": "polygon", "points": random.uniform(-9, 9, (3, 2)).tolist()})
+        ways = {"route": route}, {"points": "0,0 0.1,7 -3,2.5"}, {"points": "4,5"}
+        ids = [
+            frame(
+                waypoint_path={"mode": mode, "face": bool(seed % 2), "offset_x": 0.1, **way},
+                node={"parent": frame() if seed % 3 else 0},
+            )
+            for mode in ("once", "loop", "ping_pong")
+            for way in ways
+        ]
+        world.spawn_many(None, others, transform={}, waypoint_path={"points": "0,0 1,0", "mode": "loop"})
+        for tick in range(48):
+            if tick % 12 == 0:
+                world.add(ids, "waypoint_path", speed=random.choice([0, 60, -47.3, 11.1, 9000], len(ids)))
+            world.step()
+            seen += [repr((world.get(e, "transform"), world.get(e, "waypoint_path").distance)) for e in ids]
+            seen += [(world.get(e, "waypoint_path").heading, *world.world_position(e)) for e in ids]
+        return seen
+
+    for seed in range(4):
+        assert play(world.game.new_world(), seed, 0) == play(world.game.new_world(), seed, 40)
