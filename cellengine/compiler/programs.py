@@ -130,7 +130,8 @@ class Programs:
             background.finish()
             return machine.native_function(text, key)
 
-        if self._in_background and not machine.stored_function(key) and background.start(key, text):
+        job = text, machine.THOROUGH, partial(machine.keep_function, key)
+        if self._in_background and not machine.stored_function(key) and background.start(*job):
             return cache(finished)
         return partial(_itself, machine.native_function(text, key))
 

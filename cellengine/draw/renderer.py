@@ -139,6 +139,11 @@ class Renderer:
             self._on_poll(self, events)
         return keys
 
+    def keep_alive(self) -> None:
+        """Internal: let the window move, resize and close. Its input is kept for the next `poll`."""
+        if self._window is not None:
+            self._window.poll()
+
     def set_title(self, text: str) -> None:
         """Set the window's title, if there is a window."""
         if not isinstance(text, str):

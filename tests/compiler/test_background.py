@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from cellengine.compiler.native.function import kernel, warm_up
+from cellengine.compiler.native.warming import WarmUp
 from cellengine.compiler.runtime import background, machine
 
 NAMES = [f"Add{number}" for number in range(10)]
@@ -59,3 +61,31 @@ def test_a_helper_that_fails_does_no_harm(make_game, compiled_here, tmp_path, mo
             Path.unlink(job)
     assert plays(game, tmp_path) == 15
     assert len(compiled_here) >= 2
+
+
+def kernels_of(module):
+    def make(number):
+        def add(value: int) -> int:
+            return value + number
+
+        add.__module__ = module
+        return kernel(add)
+
+    return [make(number) for number in range(6)]
+
+
+def test_a_warm_up_shares_its_kernels_with_the_helper(compiled_here, tmp_path, wait_for):
+    kernels, pauses = kernels_of("shared"), []
+    with WarmUp(lambda: pauses.append(1)):
+        warm_up("shared")
+        alone = len(compiled_here)
+        wait_for(lambda: len(list(tmp_path.glob("cellengine-*/*.code"))) == 3)
+    assert [each(1) for each in kernels] == [1, 2, 3, 4, 5, 6]
+    assert (len(compiled_here), len(pauses), list(tmp_path.glob("cellengine-*"))) == (alone, 9, [])
+
+
+def test_a_warm_up_that_is_given_up_leaves_its_kernels_to_their_first_call(compiled_here, tmp_path):
+    kernels, patience = kernels_of("dropped"), iter(range(5))
+    with pytest.raises(StopIteration), WarmUp(lambda: next(patience)):
+        warm_up("dropped")
+    assert [each(1) for each in kernels] == [1, 2, 3, 4, 5, 6] and not list(tmp_path.glob("cellengine-*"))

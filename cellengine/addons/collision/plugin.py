@@ -20,6 +20,8 @@ from cellengine.core.world.world import BaseWorld
 
 _FORCES = ("drag", "gravity_x", "gravity_y", "gravity_z")
 _COMPILED = ("within", "in_rectangle", "nearest", "ray", "pairs", "seen_by", "offset", "distance", "wrap")
+_QUERIES = {"index": ("within", "in_rectangle", "nearest", "ray"), "distances": ("spatial",)}
+"""The modules that only these names lead to."""
 _CONTACTS = Cell(
     "contact_memory",
     {
@@ -106,14 +108,17 @@ class Collision(Plugin):
         if _CONTACTS.name in game.cells or any("collider" in node for node in nodes):
             from cellengine.addons.collision import spatial  # noqa: F401 - it imports all the kernels
             from cellengine.addons.collision.index.index import load_kernels
+            from cellengine.core.game.mentions import unmentioned
 
             if _CONTACTS.name in game.cells:
                 from cellengine.addons.collision.solver import step  # noqa: F401
 
                 if any("character_mover" in node for node in nodes):
                     from cellengine.addons.collision.character import steering  # noqa: F401
-            warm_up("cellengine.addons.collision")
-            load_kernels(game.cells)
+            unused = unmentioned(game, _QUERIES)
+            warm_up("cellengine.addons.collision", but=unused + ["seam"] * (not wraps(game.cells)))
+            if "index" not in unused:
+                load_kernels(game.cells)
 
     def services(self) -> Mapping[str, Factory]:
         return {"spatial": _new_spatial}

@@ -14,6 +14,17 @@ from cellengine.core.schema.json_value import freeze
 from cellengine.core.services import Factory
 from cellengine.core.world.world import BaseWorld
 
+_QUESTIONS = {
+    "flow_kernels": ("flow",),
+    "route_kernels": ("path", "reachable"),
+    "view_kernels": ("field_of_view", "visible_tiles", "can_see", "explore"),
+    "sight_kernels": ("ray", "line_of_sight"),
+    "wall_kernels": ("slide", "move_entities"),
+    "open_ground": ("move_entities",),
+    "mover_parts": ("move_entities",),
+}
+"""The modules that only these methods of the grid lead to."""
+
 
 class Navigation(Plugin):
     """The plugin behind `world.grid` and the GridMovement and DrawGrid systems."""
@@ -41,9 +52,15 @@ class Navigation(Plugin):
     def warm_up(self, game: GameData) -> None:
         nodes = (node for prefab in game.prefabs.values() for node in prefab.nodes)
         if any("tile_grid" in node or "grid_mover" in node for node in nodes):
-            from cellengine.addons.navigation import tile_grid  # noqa: F401 - it imports all the kernels
+            from cellengine.addons.navigation import tile_grid, wall_kernels  # noqa: F401 - the first imports all the kernels.
+            from cellengine.core.game.mentions import unmentioned
 
-            warm_up("cellengine.addons.navigation")
+            has_lights = any(plugin.name == "lights" for plugin in self.plugins)
+            unused = [
+                each for each in unmentioned(game, _QUESTIONS) if not (has_lights and each == "sight_kernels")
+            ]
+            warm_up("cellengine.addons.navigation", but=unused)
+            wall_kernels.tiles_of.prepare()  # Collide needs it too.
 
     def calls(self) -> Mapping[Any, Any]:
         return {

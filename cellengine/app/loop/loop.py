@@ -226,8 +226,11 @@ class Loop:
         self.window = shown = None if window is None else GameWindow(self.world, window)
         try:
             with delaying_ctrl_c(self.stop):
-                self.world.game.plugins.warm_up(self.world.game)
-                if shown is not None:
+                if shown is None:
+                    self.world.game.plugins.warm_up(self.world.game)
+                elif not shown.get_ready(lambda: self._stopping):
+                    return
+                else:
                     self.add_tool(shown)
                     preload(self.world.game.assets, self.world.game.prefabs)
                     self._side.attach(shown.renderer)

@@ -1,4 +1,4 @@
-"""What went wrong in a watched or inspected game, as text and as a banner across its window."""
+"""What a window tells of the engine: what went wrong in a watched game, and that a start takes a while."""
 
 import traceback
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any
 
 from cellengine.core.errors import CellEngineError, from_game_code, printable
 from cellengine.core.plugin.code import crash
+from cellengine.core.schema.color import Color
 from cellengine.draw import DrawList
 from cellengine.draw.add_text import add_text
 from cellengine.draw.assets import BaseAssets
@@ -32,6 +33,27 @@ def in_full(failure: BaseException) -> str:
     if isinstance(failure, CellEngineError) and not from_game_code(failure):
         return str(failure)
     return "\n".join(map(printable, "".join(traceback.format_exception(failure)).expandtabs().splitlines()))
+
+
+def add_waiting_notice(draw_list: DrawList, assets: BaseAssets, background: Color, step: int) -> None:
+    """In the middle of the picture, above a row of dots of which `step` picks the bright one."""
+    ink = 0 if 2 * background.r + 5 * background.g + background.b > 1024 else 255
+    middle: dict[str, Any] = {"screen": (0.5, 0.5)}
+    text = "Getting ready\nOnly the first start takes this long"
+    add_text(
+        draw_list,
+        assets,
+        0,
+        0,
+        value=text,
+        color=Color(ink, ink, ink),
+        align="center",
+        valign="bottom",
+        **middle,
+    )
+    for dot in range(3):
+        color = Color(ink, ink, ink, 255 if dot == step % 3 else 70)
+        draw_list.add_rectangles(14 * (dot - 1), 16, width=6, height=6, color=color, **middle)
 
 
 def add_banner(draw_list: DrawList, assets: BaseAssets, notice: str, width: int) -> None:

@@ -1,10 +1,14 @@
 """The window that a loop plays in, with its overlays and notices."""
 
+import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from cellengine.addons.input.plugin import input_map
-from cellengine.app.loop.notice import add_banner
+from cellengine.app.loop.notice import add_banner, add_waiting_notice
 from cellengine.app.loop.tool import Tool
+from cellengine.compiler.native.function import warm_up
+from cellengine.compiler.native.warming import WarmUp
 from cellengine.core.errors import CellEngineError
 from cellengine.draw.draw_list import DrawList
 from cellengine.draw.plugin import window_of
@@ -12,6 +16,12 @@ from cellengine.draw.renderer import Renderer
 from cellengine.standard.api import World
 
 OVERLAY_KEYS = {"f1": {"links"}, "f8": {"wireframes"}, "f10": {"positions", "anchors"}, "f12": {"colliders"}}
+_QUIET_SECONDS, _NOTICE_EVERY = 0.5, 0.4
+"""A start that takes longer than the first is compiling, and says so."""
+
+
+class _GivenUp(Exception):
+    """The window was closed, or the loop stopped, before the game was ready."""
 
 
 class GameWindow(Tool):
@@ -24,6 +34,30 @@ class GameWindow(Tool):
     def has_controls(self) -> bool:
         """Whether the player's keys reach the world, which needs an `input` section."""
         return input_map(self._world.game) is not None
+
+    def get_ready(self, stopping: Callable[[], bool]) -> bool:
+        """Warm the game up, with a notice if that takes long. False if the player did not wait."""
+        game, due, shown = self._world.game, time.perf_counter() + _QUIET_SECONDS, 0
+
+        def meanwhile() -> None:
+            nonlocal due, shown
+            if time.perf_counter() < due:
+                return
+            self.renderer.keep_alive()
+            if self.renderer.closed or stopping():
+                raise _GivenUp
+            add_waiting_notice(draw_list := DrawList(), game.assets, game.view.background, shown)
+            self.renderer.redraw(draw_list)
+            self.renderer.present()
+            due, shown = time.perf_counter() + _NOTICE_EVERY, shown + 1
+
+        try:
+            with WarmUp(meanwhile):
+                game.plugins.warm_up(game)
+                warm_up("cellengine.draw")
+        except _GivenUp:
+            return False
+        return True
 
     def render(self, alpha: float, notice: str, *, blank: bool = False) -> None:
         """Draw the world, or with `blank` nothing of it, under the overlays and the notice."""

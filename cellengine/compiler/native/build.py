@@ -8,7 +8,7 @@ import hashlib
 import io
 import pickle
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -75,10 +75,46 @@ class _FromNumbers(pickle.Unpickler):
         return self._objects[number]
 
 
+class _Translated(NamedTuple):
+    """A function that is not in the cache. `keep` stores and loads the object file of its text."""
+
+    text: str
+    level: int
+    result: NativeType
+    keep: Callable[[bytes], CompiledFunction]
+
+    def compile(self) -> CompiledFunction:
+        return self.keep(machine.compile_text(self.text, self.level))
+
+
 def compiled_function(
     definition: NativeDefinition, types: Sequence[NativeType], earlier: CompiledFunction | None = None
 ) -> CompiledFunction:
     """The code for these types and today's globals, which may be the `earlier`. Raises CellEngineError."""
+    found = _load_or_translate(definition, types, earlier)
+    return found.compile() if isinstance(found, _Translated) else found
+
+
+def compile_ahead(
+    definition: NativeDefinition,
+    types: Sequence[NativeType],
+    done: Callable[[CompiledFunction], object],
+    hand_over: Callable[[str, int, Callable[[bytes], object]], bool],
+) -> NativeType:
+    """Give `done` what `compiled_function` returns, and return the type of the function's result.
+
+    `hand_over` may take the compiling on, as `background.start` does. Then `done` comes later.
+    """
+    if not isinstance(found := _load_or_translate(definition, types, None), _Translated):
+        done(found)
+    elif not hand_over(found.text, found.level, lambda code: done(found.keep(code))):
+        done(found.compile())
+    return found.result
+
+
+def _load_or_translate(
+    definition: NativeDefinition, types: Sequence[NativeType], earlier: CompiledFunction | None
+) -> CompiledFunction | _Translated:
     roots = [definition, *_records(types)]
     reads = OutsideReads(roots)
     key = machine.cache_key(_compiler_digest(), reads.digest(), repr(types))
@@ -98,12 +134,14 @@ def compiled_function(
 
     translator = NativeTranslator(ir.Module(), reads)
     facts = translator.entry(definition, types), list(translator.facts.sites), translator.facts.links
-    code = machine.compile_text(
-        llvm_text(translator.module), machine.THOROUGH if definition.thorough else machine.LEAN
-    )
-    disk_cache.write(machine.cache_key(key, reads.digest()), _dumps((code, *facts), reads))
-    disk_cache.write(key, pickle.dumps(list(reads.steps)))
-    return CompiledFunction(machine.LoadedCode(code), reads, *facts)
+
+    def keep(code: bytes) -> CompiledFunction:
+        disk_cache.write(machine.cache_key(key, reads.digest()), _dumps((code, *facts), reads))
+        disk_cache.write(key, pickle.dumps(list(reads.steps)))
+        return CompiledFunction(machine.LoadedCode(code), reads, *facts)
+
+    level = machine.THOROUGH if definition.thorough else machine.LEAN
+    return _Translated(llvm_text(translator.module), level, facts[0], keep)
 
 
 @cache

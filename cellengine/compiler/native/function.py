@@ -3,13 +3,14 @@
 import functools
 import inspect
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 
 from cellengine.compiler.native.declared import declared_signatures
 from cellengine.compiler.native.definition import Checks, NativeDefinition
+from cellengine.compiler.native.warming import WarmUp
 
 if TYPE_CHECKING:
     from cellengine.compiler.native.plans import CallPlans
@@ -167,13 +168,16 @@ def subroutine(function: Callable[..., _Result]) -> NativeFunction[..., _Result]
     return NativeFunction(function, Checks.IN_TESTS, inline=False)
 
 
-def warm_up(package: str) -> None:
+def warm_up(package: str, but: Sequence[str] = ()) -> None:
     """Compile or load the kernels that have been imported from a package or a module.
 
     Otherwise each would stall the tick or frame that first calls it. A kernel is left out unless all its
-    parameters have the annotations of `declared`. Asking again costs next to nothing.
+    parameters have the annotations of `declared`. Asking again costs next to nothing. `but` names
+    modules and folders of the package to leave out.
     """
+    left_out = tuple(f"{package}.{each}." for each in but)
     for module in list(_unprepared):
-        if module == package or module.startswith(f"{package}."):
+        if f"{module}.".startswith(f"{package}.") and not f"{module}.".startswith(left_out):
             for each in _unprepared.pop(module, ()):
+                WarmUp.pause()
                 each.prepare()

@@ -13,7 +13,12 @@ from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 from cellengine.compiler.native import frame
 from cellengine.compiler.native import python_call as calls
-from cellengine.compiler.native.build import CompiledFunction, compiled_function, python_call_code
+from cellengine.compiler.native.build import (
+    CompiledFunction,
+    compile_ahead,
+    compiled_function,
+    python_call_code,
+)
 from cellengine.compiler.native.built_in import FAST_CALL_WITH_KEYWORDS, NEW_FUNCTION, MethodDefinition
 from cellengine.compiler.native.definition import Checks, NativeDefinition
 from cellengine.compiler.native.failures import raise_failure
@@ -30,6 +35,7 @@ from cellengine.compiler.native.types import (
     TupleType,
     type_of,
 )
+from cellengine.compiler.native.warming import WarmUp
 from cellengine.core.errors import CellEngineError, Problem, show
 
 PlanRow = tuple[Any, ...]
@@ -141,7 +147,8 @@ class CallPlans:
         with _lock:
             _shared()
             if types not in self._compiled:
-                self._compiled[types] = compiled_function(self._definition, types)
+                keep = partial(self._compiled.setdefault, types)
+                compile_ahead(self._definition, types, keep, WarmUp.hand_over)
 
     def add(self, arguments: Sequence[Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
         """Returns a function that follows every plan so far, and one that is sure to take these arguments."""

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from operator import is_
 from typing import Any, ClassVar
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from cellengine.compiler.codegen.ir import I64, POINTER, Operand
 from cellengine.compiler.native import frame
-from cellengine.compiler.native.build import CompiledFunction, compiled_function
+from cellengine.compiler.native.build import CompiledFunction, compile_ahead, compiled_function
 from cellengine.compiler.native.definition import NativeDefinition
 from cellengine.compiler.native.types import NativeType
 from cellengine.compiler.systems.bindings import Binding
@@ -94,9 +94,29 @@ class RecordBinding(Binding):
         return found
 
 
+_begun: dict[tuple[NativeDefinition, tuple[NativeType, ...]], CompiledFunction | None] = {}
+"""The kernels that `result_of` was asked about. None stands for one that the second process still has."""
+
+
+@cache
+def result_of(kernel: NativeDefinition, given: tuple[NativeType, ...]) -> NativeType:
+    """The type that a kernel returns. If a second process is compiling systems, it compiles this too."""
+    from cellengine.compiler.runtime import background
+
+    def hand_over(*job: Any) -> bool:
+        return background.is_running() and background.start(*job)
+
+    _begun[kernel, given] = None
+    return compile_ahead(kernel, given, partial(_begun.__setitem__, (kernel, given)), hand_over)
+
+
 @cache
 def loaded_kernel(kernel: NativeDefinition, given: tuple[NativeType, ...]) -> tuple[CompiledFunction, Any]:
-    compiled = compiled_function(kernel, given)
+    if (kernel, given) in _begun and not _begun[kernel, given]:
+        from cellengine.compiler.runtime import background
+
+        background.finish()
+    compiled = _begun.get((kernel, given)) or compiled_function(kernel, given)
     return compiled, np.array([(address(each), frame.READ_ONLY) for each in compiled.links], np.int64)
 
 

@@ -14,7 +14,7 @@ from cellengine.compiler.native.types import ArrayType, NativeType, TupleType, T
 from cellengine.compiler.systems import undo
 from cellengine.compiler.systems.body import Body
 from cellengine.compiler.systems.layout import Bound, FrameWord, PartOf
-from cellengine.compiler.systems.record_bindings import WATCH_ROW, KernelAddress, loaded_kernel
+from cellengine.compiler.systems.record_bindings import WATCH_ROW, KernelAddress, result_of
 
 
 class InMemory(NamedTuple):
@@ -66,7 +66,7 @@ def call_kernel(
     The `pieces` make up its arguments, whose `types` are the declared ones unless they are given.
     """
     given = types or parameter_types(kernel)
-    result, key = loaded_kernel(kernel, given)[0].result, Bound(KernelAddress, 2, (kernel, given))
+    result, key = result_of(kernel, given), Bound(KernelAddress, 2, (kernel, given))
     layout = TupleType(given).layout
     assert layout == TupleType(tuple(each.type for each in pieces)).layout
     body.go_alone()

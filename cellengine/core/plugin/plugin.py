@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from cellengine.compiler.native.function import warm_up
+from cellengine.compiler.native.warming import WarmUp
 from cellengine.core.errors import Problem, error, show, suggest
 from cellengine.core.parsing.discover import find_named
 from cellengine.core.parsing.python_source import class_location
@@ -205,13 +206,14 @@ class Plugins(list[Plugin]):
             self._warm = True
             from cellengine.core.store import name_index  # noqa: F401 - it has a kernel
 
-            warm_up("cellengine.core")
-            warm_up_maths()
-            for plugin in self:
-                plugin.warm_up(game)
             for _, programs in game.definitions:
                 if programs:
                     programs.finish()
+            with WarmUp():
+                warm_up("cellengine.core")
+                for plugin in self:
+                    plugin.warm_up(game)
+                warm_up_maths()
 
     def of(self, kind: type[P]) -> P:
         """The plugin of this class. Raises CellEngineError if the game lacks it."""

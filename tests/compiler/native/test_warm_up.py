@@ -20,6 +20,8 @@ def noting(definition, types, earlier=None):
         fetched.append(definition.function.__name__)
     return fetch(definition, types, earlier)
 plans.compiled_function = noting
+prepare = plans.compile_ahead
+plans.compile_ahead = lambda *given: fetched.append(given[0].function.__name__) or prepare(*given)
 game = cellengine.load(sys.argv[1])
 world = game.new_world()
 """
@@ -66,6 +68,16 @@ def test_no_kernel_is_fetched_after_a_live_games_first_frame(write_game):
 def test_no_kernel_is_fetched_after_a_server_has_started(write_game):
     finish = "c = server.connect_local(); server.step(), server.step(), c.poll(); assert len(c.world)"
     assert fetched_late(write_game(GAME), "server = cellengine.net.Server(world)", finish) == "[]"
+
+
+def test_a_warm_up_leaves_out_the_queries_that_no_code_mentions(write_game, tmp_path):
+    system = (
+        "import cellengine\nclass Ask(cellengine.System):\n def start(self): self.ask = self.world.grid.path"
+    )
+    folder = write_game(GAME | {"systems/ask.py": system})
+    (program := tmp_path / "main.py").write_text(f"{WATCH}world.draw(0)\nprint(*fetched)")
+    ready = set(subprocess.check_output([sys.executable, program, folder], text=True).split())
+    assert {"route", "meet"} <= ready and not {"ask_all", "visible", "find_all"} & ready
 
 
 def test_spatial_warm_up_readies_every_query(write_game):
