@@ -78,11 +78,12 @@ def set_tiles(
             raise error("only a whole grid of rows can be given a tile_size", "Leave it out.")
         return _set_region(source.refresh(), characters, at, plain, costs, opaque)
     fields: dict[str, Any] = dict.fromkeys(TEXTS, "") | {"rows": _text(characters)}
+    walls = np.isin(characters, code_points(solid)) if costs is not None or opaque is not None else False
     if costs is not None:
-        fields["cost_edits"] = write_runs(costs, (0, 0))
+        # A wall is barred anyway, and must not stay so when it is opened.
+        fields["cost_edits"] = write_runs(np.where(walls & (costs == math.inf), 0, costs), (0, 0))
     if opaque is not None:
         sight = np.where(opaque, editing.DENSE, editing.CLEAR)
-        walls = np.isin(characters, code_points(solid))
         follows = (opaque == walls) & (not (cell and cell.opaque))
         fields["opaque_edits"] = write_runs(np.where(follows, 0, sight), (0, 0))
     if size is not None:  # It is written first, since it alone may be refused.
@@ -118,7 +119,10 @@ def _set_region(
         source.tiles.drop_sight_and_cost_edits(top, left, characters.shape)
     rows, columns = np.mgrid[row : row + height, column : column + width]
     x, y = terrain.to_world(source.terrain, columns, rows)
-    for change, values in (editing.set_wall, walls), (editing.set_cost, costs), (editing.set_opaque, opaque):
-        if values is not None:
-            change(source.editing, x, y, values)
+    editing.set_wall(source.editing, x, y, walls)
+    if costs is not None:
+        priced = (walls != terrain.SOLID) | (costs != math.inf)
+        editing.set_cost(source.editing, x[priced], y[priced], costs[priced])
+    if opaque is not None:
+        editing.set_opaque(source.editing, x, y, opaque)
     source.save_edits()

@@ -251,7 +251,12 @@ def _round_exits(terrain: Terrain, walker: Walker, i: int, j: int, steps: int) -
     (_, _, wide, high), (shift_x, shift_y), margin = terrain.place, _shift(terrain, walker), int(steps != 0)
     least = walker.half[0] * walker.half[0] * (1 - 2 * _SNUG)
     for v in range(-((walker.down - 1) // 2) - margin, walker.down // 2 + margin + 1):
-        for u in range(-((walker.across - 1) // 2) - margin, walker.across // 2 + margin + 1):
+        # A circle that takes a step fits where it is, so the tiles well within it need no look.
+        rise = max(abs(v * high - shift_y) - high / 2, 0.0)
+        inner = int(math.sqrt(max(least - rise * rise, 0.0)) / wide) * margin
+        u, last = -((walker.across - 1) // 2) - margin - 1, walker.across // 2 + margin
+        while u < last:
+            u = inner if -inner < u + 1 < inner else u + 1
             if not terrain.marks[tile_in(terrain, i + u, j + v)] & BARRED:
                 continue
             x, y = u * wide - shift_x, v * high - shift_y

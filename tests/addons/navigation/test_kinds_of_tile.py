@@ -198,3 +198,13 @@ def test_a_bad_field_says_why(game, fields, cause):
     world.spawn(tile_grid={"rows": ".", **fields})
     with pytest.raises(CellEngineError, match=cause):
         world.grid.solid_at(0, 0)
+
+
+@pytest.mark.parametrize("at", [None, (0, 0)])
+def test_a_wall_that_was_given_no_cost_can_be_dug_through(world_of, at):
+    grid = world_of(".#.\n...").grid
+    grid.set_cost(1.5, 1.5, 0)
+    grid.set_tiles(grid.solid, at, costs=grid.costs)
+    assert grid.path(0.5, 0.5, 2.5, 0.5) is None
+    grid.set_solid(1.5, 0.5, False)
+    assert len(grid.path(0.5, 0.5, 2.5, 0.5)) == 3 and grid.costs[:, 1].tolist() == [1, float("inf")]
