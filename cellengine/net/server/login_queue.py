@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from cellengine.addons.networking.login_hook import Hook
 from cellengine.core.errors import error, from_game_code, show
 from cellengine.core.parsing.names import normal
+from cellengine.core.version import __version__
 from cellengine.net.accounts.account import is_visible
 from cellengine.net.accounts.claims import AccountDatabase, AccountLogins, Steps
 from cellengine.net.accounts.login import HookLogins
@@ -24,7 +25,10 @@ from cellengine.net.transport.local import LocalLink, local_pair
 if TYPE_CHECKING:
     from cellengine.net.transport.listener import Listener
 
-_OTHER_GAME = "the server runs another game, or another version of it: what the two would send differs"
+_OTHER_GAME = (
+    "the server runs another game, or another version of it: what the two would send differs. "
+    f"Use the server's copy of the game, with cellengine {__version__}"
+)
 _PATIENCE = 20.0
 """Seconds that a login may wait for the database, for its password to be hashed, or in the throttle."""
 
